@@ -1,0 +1,1 @@
+"""Risk sets and the compiled kernels that fit models on them."""
