@@ -1,0 +1,25 @@
+"""The shape of an analysis kind. This module is read at every launch, so it imports nothing heavy."""
+
+from dataclasses import dataclass
+
+
+@dataclass(frozen=True)
+class Step:
+    """One rule of a kind: a function from a `Task` to a DataFrame for each of `tables`, by name.
+
+    Every step may use the analysis's cohort and features. Its result is taken to depend on every setting of the
+    analysis, its endpoint, samples and assay except `ignores`, so that a new setting can never leave a stale result.
+    """
+
+    name: str
+    function: str  # "module:function", imported only by the job that runs it
+    tables: tuple[str, ...]
+    reads: tuple[str, ...] = ()  # the earlier steps whose tables it uses
+    ignores: tuple[str, ...] = ()  # such as "analysis.group_by"; "assay.path" would be wrong, as it picks the samples
+    sharded: bool = False  # one job for each shard of the features; its tables are not results
+
+
+# What is only described or drawn, and so changes no fit.
+DESCRIPTIVE = ("analysis.group_by", "endpoint.horizons")
+# How the models are fitted, which changes neither who is in the cohort nor the descriptive curves.
+FITTING = ("analysis.ties", "analysis.min_events", "analysis.screen")

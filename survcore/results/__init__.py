@@ -1,0 +1,1 @@
+"""Files in a results folder: written atomically, stamped, and recognised by their content."""

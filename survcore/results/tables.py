@@ -1,0 +1,60 @@
+"""Parquet tables that carry the hash of their settings, and their TSV twins."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
+import pyarrow.csv
+import pyarrow.parquet as pq
+
+from survcore.results.files import FORMAT_VERSION, atomic
+
+STAMP_KEY = b"survcore.settings_hash"
+VERSION_KEY = b"survcore.format_version"
+
+
+def stamp_metadata(stamp: str) -> dict[bytes, bytes]:
+    """The schema metadata of every Parquet file, for writers that stream."""
+    return {STAMP_KEY: stamp.encode(), VERSION_KEY: str(FORMAT_VERSION).encode()}
+
+
+def write_table(frame: pd.DataFrame, path: Path, stamp: str, *, twin: bool = False) -> None:
+    """Write the frame's columns, without its index. `twin` adds a .tsv beside the .parquet."""
+    table = pa.Table.from_pandas(frame, preserve_index=False)
+    with atomic(path) as partial:
+        pq.write_table(table.replace_schema_metadata(table.schema.metadata | stamp_metadata(stamp)), partial)
+    if twin:
+        _write_twin(table, path.with_suffix(".tsv"))
+
+
+def read_table(path: Path, columns: Sequence[str] | None = None) -> pd.DataFrame:
+    # ParquetFile, unlike read_table, neither imports pyarrow.dataset nor reads a folder's name as a partition.
+    with pq.ParquetFile(path) as file:
+        return file.read(columns).to_pandas()
+
+
+def read_stamp(path: Path) -> str:
+    return (pq.read_schema(path).metadata or {}).get(STAMP_KEY, b"").decode()
+
+
+def _write_twin(table: pa.Table, path: Path) -> None:
+    names = _as_text(pa.array(table.column_names, pa.string()))
+    columns = [column if _is_number(column.type) else _as_text(column.cast(pa.string())) for column in table.columns]
+    texts = [names, *(column for column in columns if not _is_number(column.type))]
+    # Arrow quotes all text or none, and most tools that read TSV prefer none.
+    quoted = any(pc.any(pc.match_substring_regex(text, r'[\t\r\n"]')).as_py() for text in texts)
+    style = "needed" if quoted else "none"
+    options = pyarrow.csv.WriteOptions(delimiter="\t", quoting_style=style, quoting_header=style)
+    with atomic(path) as partial:
+        pyarrow.csv.write_csv(pa.table(columns, names=names.to_pylist()), partial, options)
+
+
+def _is_number(kind: pa.DataType) -> bool:
+    return pa.types.is_floating(kind) or pa.types.is_integer(kind)
+
+
+def _as_text(text: pa.Array) -> pa.Array:
+    """Put an apostrophe before anything that a spreadsheet would run as a formula."""
+    return pc.replace_substring_regex(text, r"^(\s*[=+\-@].)", r"'\1", max_replacements=1)
