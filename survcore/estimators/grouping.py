@@ -1,0 +1,26 @@
+"""Cuts samples into groups by the values of a predictor."""
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+MOST_DISCRETE_VALUES = 10
+
+
+def quantile_codes(values: NDArray[np.float64], parts: int) -> NDArray[np.intp]:
+    """Numbers up to `parts` groups of about equal size from 0, lowest first. Equal values share a group."""
+    _, position, counts = np.unique(values, return_inverse=True, return_counts=True)
+    middle_rank = np.cumsum(counts) - counts / 2
+    _, codes = np.unique((middle_rank * parts / len(values)).astype(int), return_inverse=True)
+    return codes[position]
+
+
+def predictor_groups(values: pd.Series, parts: int = 4) -> pd.Series:
+    """A factor: the levels of a factor or of a number with few values, else quantile groups such as `Q1`."""
+    if pd.api.types.is_numeric_dtype(values) and values.nunique() > MOST_DISCRETE_VALUES:
+        known = values.notna().to_numpy()
+        codes = np.full(len(values), -1)
+        codes[known] = quantile_codes(values[known].to_numpy(float), parts)
+        labels = [f"Q{number + 1}" for number in range(codes.max() + 1)]
+        return pd.Series(pd.Categorical.from_codes(codes, labels), values.index, name=values.name)
+    return values.astype("category").cat.remove_unused_categories()
