@@ -1,0 +1,128 @@
+"""The `analyses` section. A kind of analysis is a subclass of `Analysis`."""
+
+from collections.abc import Iterator
+from typing import Annotated, Any, Literal
+
+from pydantic import AfterValidator, Field, model_validator
+
+from survcore.study.row_filter import parse_filter
+from survcore.study.section import Many, Section, Text, repeats
+from survcore.study.wording import examples
+
+
+def _parses(text: str) -> str:
+    parse_filter(text)
+    return text
+
+
+class Analysis(Section):
+    """The keys that mean the same in every kind."""
+
+    kind: str
+    endpoint: Text
+    """The name of an endpoint."""
+    cause: Text | None = None
+    """The cause of interest. It may be left out if the endpoint has only one."""
+    models: Many[Literal["cause_specific", "fine_gray"]] = Field(["cause_specific", "fine_gray"], min_length=1)
+    """`cause_specific` is fitted for every cause, `fine_gray` for the cause of interest.
+    For a scan of `markers` the default is `cause_specific` alone."""
+    include: Annotated[Text, AfterValidator(_parses)] | None = None
+    """A row filter, such as `age >= 50 and er == 'Positive'`."""
+    strata: Many[Text] = []
+    """Columns whose combinations each get their own baseline hazard."""
+    ties: Literal["efron", "breslow"] = "efron"
+    """How cause-specific models treat tied times. Fine–Gray always uses Breslow's method."""
+    weights: Text | None = None
+    """A column of case weights. Standard errors are then sandwich estimates."""
+    cluster: Text | None = None
+    """A column, such as family, for sandwich standard errors. At least 30 clusters are needed."""
+    censoring_groups: Many[Text] = []
+    """Columns within whose combinations Fine–Gray's censoring weights are estimated.
+    A continuous column is cut at its quartiles."""
+    group_by: Text | None = None
+    """A factor for the descriptive curves. It does not change who is fitted."""
+    principal_components: dict[Text, Annotated[int, Field(ge=1, le=50)]] = {}
+    """Assays, each with the number of its leading principal components to adjust for."""
+
+    @property
+    def covariates(self) -> list[str]:
+        """Columns, and features written as `source:name`, that every sample must have."""
+        return []
+
+    @property
+    def scanned_assays(self) -> list[str]:
+        """The assays whose features are fitted in turn, the main one first."""
+        return []
+
+    @property
+    def scanned_markers(self) -> str | None:
+        return None
+
+    @property
+    def scanned_features(self) -> list[str] | None:
+        return None
+
+    def conflicts(self) -> Iterator[str]:
+        for key in ("models", "strata", "censoring_groups"):
+            if twice := repeats(getattr(self, key)):
+                yield f"{key}: {examples(twice)} stands twice."
+        if self.censoring_groups and "fine_gray" not in self.models:
+            yield "censoring_groups: only fine_gray uses them, and it is not among the models."
+
+
+class Scan(Analysis):
+    """One model for each feature of an assay, or for each marker."""
+
+    kind: Literal["scan"]
+    """The kind of analysis."""
+    assay: Text | None = None
+    """The name of the assay to scan."""
+    markers: Text | None = None
+    """Instead of `assay`, the markers to scan. At time t a marker has its last value strictly before t."""
+    features: Many[Text] | None = Field(None, min_length=1)
+    """Scan only these."""
+    adjust: Many[Text] = Field([], max_length=500)
+    """Covariates: columns of `samples`, features such as `rna:GATA3`, or time-varying ones such as `labs:albumin`."""
+    feature_adjust: Many[Text] = []
+    """Other assays. Each feature is adjusted for the feature of the same name in them."""
+    interaction: Text | None = None
+    """A numeric or two-level covariate of `adjust`. The scan then tests its product with each feature."""
+    screen: float | None = Field(None, gt=0, le=1)
+    """Fit exactly only the features whose score test has a p-value below this."""
+    min_events: int = Field(5, ge=1)
+    """With fewer events of a cause, a feature is not fitted for that cause."""
+
+    @model_validator(mode="before")
+    @classmethod
+    def _markers_default_to_cause_specific(cls, given: Any) -> Any:
+        return {"models": ["cause_specific"]} | given if isinstance(given, dict) and given.get("markers") else given
+
+    @property
+    def covariates(self) -> list[str]:
+        return self.adjust
+
+    @property
+    def scanned_assays(self) -> list[str]:
+        return [self.assay, *self.feature_adjust] if self.assay else []
+
+    @property
+    def scanned_markers(self) -> str | None:
+        return self.markers
+
+    @property
+    def scanned_features(self) -> list[str] | None:
+        return self.features
+
+    def conflicts(self) -> Iterator[str]:
+        yield from super().conflicts()
+        if bool(self.assay) == bool(self.markers):
+            yield "assay: a scan needs either assay or markers, and not both."
+        for key in ("adjust", "features", "feature_adjust"):
+            if twice := repeats(getattr(self, key) or []):
+                yield f"{key}: {examples(twice)} stands twice."
+        if both := [name for name in self.adjust if name in self.strata]:
+            yield f"adjust: {examples(both)} is also in strata, which already adjust for it. Keep one."
+        if self.assay in self.feature_adjust:
+            yield f"feature_adjust: {self.assay!r} is the assay that is scanned. Name another."
+        if self.interaction and self.interaction not in self.adjust:
+            yield f"interaction: add {self.interaction!r} to adjust, because the model needs its main effect."

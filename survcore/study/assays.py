@@ -1,0 +1,73 @@
+"""The `assays` and `markers` sections."""
+
+from collections.abc import Iterator
+from typing import Literal
+
+from pydantic import Field
+
+from survcore.study.endpoints import Unit
+from survcore.study.section import Pattern, Section, Text
+from survcore.study.sources import MatrixSource, TableSource
+
+
+class IdMap(Section, TableSource):
+    """A table that translates an assay's sample names into the IDs of `samples`."""
+
+    name: Text
+    """The column with the assay's names."""
+    id: Text
+    """The column with the IDs of `samples`."""
+
+
+class Assay(Section, MatrixSource):
+    """One value for each sample and feature, in either orientation."""
+
+    id_pattern: Pattern | None = None
+    """A regular expression whose one group takes the ID from a sample's name. Other names are left out."""
+    id_map: IdMap | None = None
+    """Translates sample names into IDs, after `id_pattern`."""
+    min_matched: float = Field(0.5, ge=0, le=1)
+    """Refuse the assay if fewer IDs match than this share of the assay or of `samples`, whichever is smaller."""
+    repeated_samples: Literal["refuse", "first", "last", "mean"] = "refuse"
+    """What to do when several names give one ID. `first` and `last` go by the names' sorted order."""
+    repeated_features: Literal["refuse", "number", "first", "highest_mean", "mean", "sum"] = "refuse"
+    """What to do when features share a name. `number` keeps all, as `TP53`, `TP53#2` and so on."""
+    transform: Literal["none", "log2", "log2p1", "log_cpm", "rank_normal"] = "none"
+    """Applied to the values before fitting."""
+    per: Literal["auto", "sd", "unit"] = "auto"
+    """What a hazard ratio is for. `auto` is `unit` for 0/1 features and genotypes, else `sd`."""
+    max_missing: float = Field(0.2, ge=0, le=1)
+    """A feature missing in a larger share of an analysis's samples is not fitted."""
+    min_count: float | None = Field(None, gt=0)
+    """Fit only features that reach this value, before the transform, in `min_count_share` of the samples."""
+    min_count_share: float | None = Field(None, gt=0, le=1)
+    """The share of observed samples that must reach `min_count`; by default half."""
+    min_carriers: int | None = Field(None, ge=1)
+    """Fit only features that are non-zero in this many samples. For genotypes, carriers of the rarer allele."""
+    min_variance: float | None = Field(None, gt=0)
+    """Fit only features with at least this variance after the transform and winsorising."""
+    winsorise: float | None = Field(None, gt=0, lt=0.5)
+    """Pull this share of each tail in to its quantile, after the transform."""
+    impute: Literal["none", "mean", "median", "minimum"] = "none"
+    """Fill a feature's gaps with this summary of its other values. With `none`, it is fitted where observed."""
+
+    def conflicts(self) -> Iterator[str]:
+        if self.min_count_share and not self.min_count:
+            yield "min_count_share: needs min_count."
+        if self.repeated_samples != "refuse" and not (self.id_pattern or self.id_map):
+            yield "repeated_samples: applies only with id_pattern or id_map."
+
+
+class Markers(Section, TableSource):
+    """Repeated measurements: a row for each sample and time, and a column for each marker."""
+
+    id: Text
+    """The column of sample IDs."""
+    time: Text
+    """The column of measurement times, recorded like the endpoint's `time`: same zero, and dates if that is."""
+    recorded_in: Unit | None = None
+    """The unit of `time`, if it differs from that of the endpoint's columns."""
+    transform: Literal["none", "log2", "log2p1", "rank_normal"] = "none"
+    """Applied to every marker's values."""
+    per: Literal["auto", "sd", "unit"] = "unit"
+    """What a hazard ratio is for."""

@@ -1,0 +1,133 @@
+"""The `endpoints` section."""
+
+from collections.abc import Iterator
+from datetime import date
+from typing import Literal
+
+from survcore.study.section import Many, Section, Text, repeats
+from survcore.study.wording import examples, spelling
+
+DAYS_IN = {"hours": 1 / 24, "days": 1.0, "weeks": 7.0, "months": 365.25 / 12, "years": 365.25}
+Unit = Literal["hours", "days", "weeks", "months", "years"]
+Codes = Many[Many[Text | None]]  # each code has a value for every status column
+
+
+def days_in(unit: str) -> float | None:
+    return DAYS_IN.get(unit.lower().removesuffix("s") + "s")
+
+
+class CauseColumns(Section):
+    """One cause's own time and indicator."""
+
+    time: Text
+    """The column with the time of the event or, without one, of the last assessment."""
+    status: Text | None = None
+    """The indicator column. Without it, the event happened wherever `time` is filled in."""
+    event: Many[Text] = []
+    """The values of `status` that mean the event happened."""
+    censored: Many[Text] = []
+    """The values that mean it did not."""
+
+    def conflicts(self) -> Iterator[str]:
+        if bool(self.status) != bool(self.event) or (self.censored and not self.status):
+            yield "status: give status with its event and censored values, or none of the three."
+        if both := set(map(spelling, self.event)) & set(map(spelling, self.censored)):
+            yield f"event: {examples(sorted(both))} cannot also mean censored."
+
+
+class Endpoint(Section):
+    """When follow-up ended, and why. Give `time`, `status` and `causes`, or give `first_of`."""
+
+    time: Many[Text] = []
+    """The column with the time of the event or censoring. Of several, the first that is filled in.
+    With `first_of`, the end of follow-up."""
+    status: Many[Text] = []
+    """The status column, or several whose combinations are then the status values."""
+    censored: Codes = []
+    """The status values that mean no event."""
+    causes: dict[Text, Codes] = {}
+    """Each cause with its status values. A single cause is ordinary survival."""
+    unknown: Codes = []
+    """Status values that mean the outcome is not known. Those samples are left out."""
+    first_of: dict[Text, CauseColumns] = {}
+    """Causes that each have their own columns. The first event is the outcome."""
+    tie_order: Many[Text] = []
+    """The causes of `first_of`, with the winner of a tie first. Needed only if there are ties."""
+    after_gap: Literal["count", "censor"] = "count"
+    """What to do with an event that comes after follow-up for another cause of `first_of` had ended."""
+    entry: Text | None = None
+    """The column of delayed entry. A sample is at risk on (entry, time]."""
+    entry_age: Text | None = None
+    """A column of ages, in `unit`, at the recorded time zero. Age then becomes the time scale, with entry there."""
+    start: float | None = None
+    """Condition on being event-free at this time: an age, a landmark or a wash-out. The clock is not reset."""
+    end: float | None = None
+    """Censor everyone who is still followed at this time."""
+    origin_date: Text | None = None
+    """The column with each sample's date of time zero. All the time columns are then dates."""
+    end_date: date | None = None
+    """Censor everyone who is still followed on this date. Needs `origin_date`."""
+    exclude_prevalent: bool = False
+    """Leave out samples whose event came at or before entry, or time zero."""
+    recorded_in: Unit | None = None
+    """The unit of the time columns, to convert them to `unit`. A year is 365.25 days, a month a twelfth of it."""
+    unit: Text = "time units"
+    """The unit of `start`, `end`, `horizons` and all results."""
+    origin: Text = "the time origin"
+    """What time zero is, in words, for the report."""
+    horizons: Many[float] = []
+    """The times at which risks are reported and checked."""
+
+    @property
+    def cause_names(self) -> list[str]:
+        return list(self.causes or self.first_of)
+
+    def conflicts(self) -> Iterator[str]:
+        yield from self._first_of_conflicts() if self.first_of else self._status_conflicts()
+        if "censored" in self.cause_names:
+            yield "causes: 'censored' cannot name a cause. List its values under the endpoint's own key censored."
+        if (self.origin_date or self.recorded_in) and not days_in(self.unit):
+            yield f"unit: times cannot be converted to {self.unit!r}. Choose from {examples(DAYS_IN)}."
+        if self.origin_date and self.recorded_in:
+            yield "recorded_in: with origin_date the times are dates, which have no unit. Remove one of the two."
+        if self.end_date and not self.origin_date:
+            yield "end_date: needs origin_date. For a time, use end."
+        if self.entry and self.entry_age:
+            yield "entry_age: it sets the entry, so remove either it or entry."
+        begins = self.start or 0
+        if self.end is not None and self.end <= begins:
+            yield f"end: {self.end:g} must be after {begins:g}, where follow-up starts."
+        for horizon in self.horizons:
+            if horizon <= begins:
+                yield f"horizons: {horizon:g} must be after {begins:g}, where follow-up starts."
+        if twice := repeats(self.horizons):
+            yield f"horizons: {twice[0]:g} stands twice."
+
+    def _status_conflicts(self) -> Iterator[str]:
+        for key in ("time", "status", "causes"):
+            if not getattr(self, key):
+                yield f"{key}: is missing. An endpoint needs time, status and causes, or else first_of."
+        if self.tie_order or self.after_gap != "count":
+            yield f"{'tie_order' if self.tie_order else 'after_gap'}: applies only with first_of."
+        for cause, values in self.causes.items():
+            if not values:
+                yield f"causes.{cause}: list the status values that mean this cause."
+        codes = [*self.censored, *self.unknown, *(code for values in self.causes.values() for code in values)]
+        if self.status and (wrong := [code for code in codes if len(code) != len(self.status)]):
+            yield (
+                f"status: with {len(self.status)} column(s), each status value is a list with an item for each, "
+                f"as in censored: [[{', '.join('0' * len(self.status))}]]; found {wrong[0]}."
+            )
+        for code in repeats(tuple(value and spelling(value) for value in code) for code in codes):
+            yield f"causes: the status value {examples(code)} is declared twice. Case and spaces do not count."
+
+    def _first_of_conflicts(self) -> Iterator[str]:
+        for key in ("status", "causes", "censored", "unknown"):
+            if getattr(self, key):
+                yield f"{key}: with first_of, each cause has its own columns and values. Remove it."
+        for cause, columns in self.first_of.items():
+            yield from (f"first_of.{cause}.{conflict}" for conflict in columns.conflicts())
+        if not self.time and not any(columns.status for columns in self.first_of.values()):
+            yield "time: name the column with the end of follow-up, for the samples without an event."
+        if self.tie_order and sorted(self.tie_order) != sorted(self.first_of):
+            yield f"tie_order: list each of {examples(self.first_of, 20)} once."

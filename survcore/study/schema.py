@@ -1,0 +1,97 @@
+"""The whole study file, and the references between its sections."""
+
+from collections.abc import Collection, Iterator
+
+from pydantic import Field
+
+from survcore.study.analyses import Analysis, Scan
+from survcore.study.assays import Assay, Markers
+from survcore.study.endpoints import Endpoint
+from survcore.study.samples import Samples
+from survcore.study.section import Named, Section, Text
+from survcore.study.sources import Source
+from survcore.study.wording import examples, suggestion
+
+
+class About(Section):
+    """The study's title and seed."""
+
+    title: Text = "Survival study"
+    """The report's title."""
+    seed: int = Field(1, ge=0, lt=2**32)
+    """Seeds everything that is random."""
+
+
+class Study(Section):
+    """A survcore study file. Paths are relative to it."""
+
+    study: About = About()
+    """The study's title and seed."""
+    samples: Samples
+    """The clinical table."""
+    endpoints: Named[Endpoint] = Field(max_length=5000)
+    """Outcomes by name."""
+    assays: Named[Assay] = Field({}, max_length=100)
+    """Omics matrices by name."""
+    markers: Named[Markers] = Field({}, max_length=100)
+    """Tables of repeated measurements by name."""
+    analyses: Named[Scan] = Field(max_length=5000)  # further kinds join as a union, told apart by `kind`
+    """Analyses by name. Each gets a folder of results."""
+
+    def sources(self) -> list[Source]:
+        """Every file that the study names."""
+        maps = [assay.id_map for assay in self.assays.values() if assay.id_map]
+        return [*self.samples.tables(), *self.assays.values(), *maps, *self.markers.values()]
+
+    def split(self, covariate: str) -> tuple[str | None, str]:
+        """A covariate's assay or markers (None for a column of samples), and its name there."""
+        source, colon, name = covariate.partition(":")
+        return (source, name.strip()) if colon and source in self.assays | self.markers else (None, covariate)
+
+    def assays_of(self, analysis: str) -> list[str]:
+        """Every assay that an analysis reads, the scanned one first."""
+        settings = self.analyses[analysis]
+        named = [
+            *settings.scanned_assays,
+            *self._sources(settings, self.assays),
+            *sorted(settings.principal_components),
+        ]
+        return list(dict.fromkeys(named))
+
+    def markers_of(self, analysis: str) -> list[str]:
+        """Every table of markers that an analysis reads, the scanned one first."""
+        settings = self.analyses[analysis]
+        return list(dict.fromkeys(filter(None, [settings.scanned_markers, *self._sources(settings, self.markers)])))
+
+    def _sources(self, analysis: Analysis, among: Collection[str]) -> list[str]:
+        return [source for source, _ in map(self.split, analysis.covariates) if source and source in among]
+
+    def broken_references(self, name: str) -> Iterator[str]:
+        """What an analysis asks of the other sections and cannot have, each starting with a key."""
+        analysis = self.analyses[name]
+        references: list[tuple[str, str | None, Collection[str]]] = [
+            ("endpoint", analysis.endpoint, self.endpoints),
+            ("assay", analysis.assay, self.assays),
+            ("markers", analysis.markers, self.markers),
+            *(("feature_adjust", assay, self.assays) for assay in analysis.feature_adjust),
+            *(("principal_components", assay, self.assays) for assay in analysis.principal_components),
+        ]
+        for key, value, known in references:
+            if value is not None and value not in known:
+                yield f"{key}: {value!r} is not defined. {suggestion(value, known)}"
+        if (endpoint := self.endpoints.get(analysis.endpoint)) and (causes := endpoint.cause_names):
+            if analysis.cause is None:
+                yield f"cause: is missing. Choose from {examples(causes, 20)}."
+            elif analysis.cause not in causes:
+                yield f"cause: {analysis.cause!r} is not a cause of that endpoint. {suggestion(analysis.cause, causes)}"
+        if varying := self.markers_of(name):
+            if "fine_gray" in analysis.models:
+                yield (
+                    f"models: fine_gray cannot use the time-varying values of {varying[0]!r}: it keeps a sample in "
+                    "the risk set after a competing event, when they are no longer defined. "
+                    "Set models: [cause_specific]."
+                )
+            if analysis.feature_adjust:
+                yield "feature_adjust: cannot be combined with markers or time-varying covariates."
+            if analysis.interaction and self.split(analysis.interaction)[0] in self.markers:
+                yield f"interaction: {analysis.interaction!r} varies in time. Choose a baseline covariate."

@@ -1,0 +1,50 @@
+"""What the sections of a study file share."""
+
+import re
+from collections import Counter
+from collections.abc import Hashable, Iterable, Iterator
+from typing import Annotated, Any, TypeVar
+
+from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, StringConstraints
+
+
+def _listed(value: Any) -> Any:
+    return [] if value is None else value if isinstance(value, list | tuple) else [value]
+
+
+def _safe_name(name: str) -> str:
+    if not re.fullmatch(r"[A-Za-z0-9][A-Za-z0-9_-]{0,63}", name) or name.lower() == "logs":
+        raise ValueError("a name becomes a folder, so use up to 64 letters, digits, _ and -, and not 'logs'")
+    return name
+
+
+def _one_group(pattern: str) -> str:
+    try:
+        groups = re.compile(pattern).groups
+    except (re.error, OverflowError) as error:
+        raise ValueError(f"not a regular expression: {error}") from None
+    if groups != 1:
+        raise ValueError("put one pair of parentheses around the ID, as in '^(TCGA-..-....)'")
+    return pattern
+
+
+T = TypeVar("T")
+Many = Annotated[list[T], BeforeValidator(_listed)]  # one value stands for a list of one
+Text = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1)]
+Name = Annotated[str, AfterValidator(_safe_name)]
+Named = Annotated[dict[Name, T], BeforeValidator(lambda value: {} if value is None else value)]
+Pattern = Annotated[str, StringConstraints(max_length=200), AfterValidator(_one_group)]
+
+
+class Section(BaseModel):
+    model_config = ConfigDict(
+        extra="forbid", coerce_numbers_to_str=True, allow_inf_nan=False, use_attribute_docstrings=True
+    )
+
+    def conflicts(self) -> Iterator[str]:
+        """The ways in which this section's keys contradict each other, each starting with a key."""
+        return iter(())
+
+
+def repeats(values: Iterable[Hashable]) -> list[Any]:
+    return [value for value, count in Counter(values).items() if count > 1]

@@ -1,0 +1,46 @@
+"""Where a table or a matrix is, and the keys that settle what its file leaves ambiguous."""
+
+from datetime import date
+from pathlib import Path
+from typing import Literal
+
+from pydantic import BaseModel, ConfigDict, Field
+
+
+class Source(BaseModel):
+    """Only `path` is needed for most files; a message asks for another key when the file is ambiguous."""
+
+    model_config = ConfigDict(extra="forbid", coerce_numbers_to_str=True)
+
+    path: Path = Field(description="The file, relative to the study file.")
+    format: str | None = Field(None, description="The file's format, if its name and first lines do not show it.")
+    sheet: str | None = Field(None, description="The name of a workbook's sheet; by default the first with a table.")
+    separator: Literal["tab", "space", "\t", " ", ",", ";", "|"] | None = Field(
+        None, description="What separates the fields of a text file."
+    )
+    header_line: int | None = Field(None, ge=1, le=1000, description="The line or sheet row of the column names.")
+    decimal: Literal[".", ","] | None = Field(None, description="The decimal mark; the other then groups thousands.")
+    missing: list[str] = Field([], description="Words or numbers that mean missing, beside the usual spellings.")
+
+
+class TableSource(Source):
+    """A table with named columns: clinical data, a sample map or repeated measurements."""
+
+    date_order: Literal["dmy", "mdy", "ymd"] | None = Field(None, description="How to read a date such as 01/02/2020.")
+    latest_year: int | None = Field(
+        None, ge=1900, le=2200, description="A two-digit year lies in the hundred years that end with this one."
+    )
+    date_origin: date | None = Field(None, description="Day zero of dates stored as numbers; Excel's is 1899-12-30.")
+
+
+class MatrixSource(Source):
+    """One value for each sample and feature."""
+
+    orientation: Literal["samples_in_rows", "features_in_rows"] | None = Field(
+        None, description="By default, whichever way the sample IDs match."
+    )
+    sample_column: str | None = Field(None, description="The column of sample IDs, when samples are in rows.")
+    feature_column: str | None = Field(None, description="The column of feature names, when features are in rows.")
+    value_column: str | None = Field(None, description="The column of values, with a row per sample and feature.")
+    measure: str | None = Field(None, description="A Firehose measure, an AnnData layer, or DS or GT of a VCF.")
+    ignore_columns: list[str] = Field([], description="Columns to leave unread.")
