@@ -1,0 +1,77 @@
+"""What a cell's text means: a name, a missing value or a number."""
+
+import re
+import unicodedata
+from collections.abc import Iterable, Sequence
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+# In lower case. `'--` is the GDC's spelling; those in brackets are TCGA's.
+MISSING = (
+    *("", "na", "n/a", "n.a.", "nan", "null", "#n/a", "<na>", ".", "--", "'--"),
+    *("[not available]", "[not applicable]", "[not evaluated]", "[not reported]"),
+    *("[unknown]", "[discrepancy]", "[pending]"),
+)
+# Each of these can be a factor's level, so it is missing only among numbers and dates.
+MISSING_QUANTITY = (*MISSING, "-", "–", "—", "?", "none", "missing", "unknown", "not available", "not reported")
+
+PLAIN = r"[-+]?(?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d+)?"
+GROUPED = r"[-+]?[1-9]\d{0,2}(?:,\d{3})+(?:\.\d*)?"
+_SPACED = re.compile(r"[-+]?[1-9]\d{0,2}(?:[\s'’]\d{3})+(?:[.,]\d*)?")
+_WITH_POINT = re.compile(f"{PLAIN}|{GROUPED}")
+SWAP_MARKS = str.maketrans(".,", ",.")
+
+
+def tidy(cells: pa.Array) -> pa.Array:
+    """Trimmed text in which spellings that look the same are the same."""
+    cells = pc.utf8_trim_whitespace(cells.fill_null(""))
+    if pc.all(pc.string_is_ascii(cells), min_count=0).as_py():
+        return cells
+    distinct = cells.dictionary_encode()
+    return pa.array(map(tidy_name, distinct.dictionary.to_pylist()), cells.type).take(distinct.indices)
+
+
+def tidy_name(name: str) -> str:
+    return unicodedata.normalize("NFC", name.replace("\xa0", " ").strip())
+
+
+def fold(name: str) -> str:
+    """A name without its letter case and the way in which its words are joined."""
+    return " ".join(re.split(r"[\s_.]+", unicodedata.normalize("NFKC", name).casefold())).strip()
+
+
+def spelled_as(cells: pa.Array, spellings: Iterable[str]) -> np.ndarray:
+    """Which tidy cells are one of these words, in any letter case."""
+    words = pa.array([tidy_name(word).lower() for word in spellings], cells.type)
+    return pc.is_in(pc.utf8_lower(cells), words).to_numpy(zero_copy_only=False)
+
+
+def numeral(cell: str) -> str:
+    """The cell with a plain minus sign, and without spaces or apostrophes between thousands."""
+    cell = cell.strip().replace("−", "-")
+    return re.sub(r"[\s'’]", "", cell) if _SPACED.fullmatch(cell) else cell
+
+
+def decimal_marks(cell: str) -> str:
+    """The decimal marks under which the cell is a number: both for `7` and `1,234`, none for a word."""
+    cell = numeral(cell)
+    return "." * bool(_WITH_POINT.fullmatch(cell)) + "," * bool(_WITH_POINT.fullmatch(cell.translate(SWAP_MARKS)))
+
+
+def is_number(cell: str) -> bool:
+    """Whether the cell was meant as a number, even if it cannot be used as one."""
+    return bool(decimal_marks(cell)) or cell.strip().lower().lstrip("+-") in ("inf", "infinity")
+
+
+def numeric_codes(missing: Sequence[str]) -> list[float]:
+    """The declared missing values that are numbers, so that -9 also covers -9.0."""
+    return [float(code) for code in missing if re.fullmatch(f"{PLAIN}|[-+]?inf(inity)?", code, re.IGNORECASE)]
+
+
+def quoted(names: Iterable[object], most: int = 5) -> str:
+    """A few names for a message."""
+    names = list(names)
+    shown = ", ".join(repr(text if len(text) <= 60 else text[:57] + "...") for text in map(str, names[:most]))
+    return shown + (f" and {len(names) - most:,} more" if len(names) > most else "")

@@ -1,0 +1,30 @@
+"""The file formats. A new one is a module here, and its class in `FORMATS`."""
+
+from survcore.errors import InputError
+from survcore.readers.files import require_file
+from survcore.readers.formats import anndata, excel, gct, geo, parquet, plink, text, vcf
+from survcore.readers.formats.base import Format
+from survcore.readers.keys import OPTIONAL_KEYS, refuse_keys
+from survcore.study.sources import Source
+
+# The first to recognise a file reads it.
+FORMATS: tuple[type[Format], ...] = (
+    parquet.Parquet,
+    excel.Excel,
+    anndata.AnnData,
+    vcf.Vcf,
+    plink.Plink,
+    gct.Gct,
+    geo.Geo,
+    text.Text,
+)
+
+
+def format_of(source: Source) -> Format:
+    require_file(source.path)
+    for kind in FORMATS:
+        if kind.name == source.format.lower() if source.format else kind.recognises(source.path):
+            refuse_keys(source, kind.name, kind.keys, OPTIONAL_KEYS)
+            return kind(source)
+    names = ", ".join(sorted(kind.name for kind in FORMATS))
+    raise InputError(f"`format` of {source.path.name} is {source.format!r}. Use one of {names}, or leave it out.")

@@ -1,0 +1,35 @@
+"""What a file format provides."""
+
+from pathlib import Path
+from typing import ClassVar
+
+from survcore.errors import InputError
+from survcore.readers.files import suffix
+from survcore.readers.grid import Grid
+from survcore.readers.layouts import matrix_of
+from survcore.readers.matrix import IsSample, Matrix
+from survcore.study.sources import MatrixSource, Source
+
+
+class Format:
+    """A format gives a grid, whose layout is then worked out, or it builds its matrix itself."""
+
+    name: ClassVar[str]  # the value of `format`
+    suffixes: ClassVar[tuple[str, ...]] = ()
+    keys: ClassVar[tuple[str, ...]] = ()  # those that mean something here; the rest are refused
+
+    def __init__(self, source: Source) -> None:
+        self.source, self.path = source, source.path
+
+    @classmethod
+    def recognises(cls, path: Path) -> bool:
+        return suffix(path) in cls.suffixes
+
+    def files(self) -> list[Path]:
+        return [self.path]
+
+    def grid(self) -> Grid:
+        raise InputError(f"{self.path.name} ({self.name}) holds an assay, not a table. Name it under `assays`.")
+
+    def matrix(self, source: MatrixSource, is_sample: IsSample) -> Matrix:
+        return matrix_of(self.grid(), source, is_sample)

@@ -1,0 +1,101 @@
+"""Excel workbooks, through calamine."""
+
+import re
+import zipfile
+import zlib
+from collections.abc import Iterator
+from contextlib import suppress
+from datetime import datetime, time
+from typing import Any
+
+from survcore.errors import InputError
+from survcore.readers import limits
+from survcore.readers.cells import fold, quoted
+from survcore.readers.files import import_extra, reading
+from survcore.readers.formats.base import Format
+from survcore.readers.grid import Grid
+from survcore.readers.keys import DATE_KEYS, LAYOUT_KEYS
+from survcore.readers.records import JOINT, Record, RecordGrid
+
+_CELL = re.compile(rb'c\s[^<>]*?\br="([A-Z]+)(\d+)"[^<>]*(?<!/)>')  # one with content
+_REMEDY = "Delete stray cells far from the table, or save the sheet as CSV."
+
+
+class Excel(Format):
+    name = "excel"
+    suffixes = (".xlsx", ".xlsm", ".xls")
+    keys = ("sheet", "header_line", "decimal", *LAYOUT_KEYS, *DATE_KEYS)
+
+    def grid(self) -> Grid:
+        calamine = import_extra("python_calamine", "excel", self.path)
+        with reading(self.path, "a workbook", calamine.CalamineError, zipfile.BadZipFile, zlib.error, EOFError):
+            self._enforce_limits()
+            with calamine.CalamineWorkbook.from_path(self.path) as book:
+                if self.source.sheet is None:
+                    visible = calamine.SheetVisibleEnum.Visible
+                    return self._first_table(book, [s.name for s in book.sheets_metadata if s.visible == visible])
+                for name in sorted(book.sheet_names, key=lambda name: name != self.source.sheet):
+                    if fold(name) == fold(self.source.sheet):
+                        return self._grid(name, _sheet(book, name))
+                sheets = quoted(book.sheet_names, 20)
+        raise InputError(f"{self.path.name} has no `sheet` {self.source.sheet!r}. Its sheets are {sheets}.")
+
+    def _first_table(self, book: Any, names: list[str]) -> Grid:
+        if len(names) == 1:
+            return self._grid(names[0], _sheet(book, names[0]))
+        sheets = ((name, _sheet(book, name)) for name in names)
+        tables = ((name, sheet) for name, sheet in sheets if sheet.width > 1 and sheet.height > 1)
+        first = next((self._grid(name, sheet) for name, sheet in tables), None)
+        if first is None:
+            raise InputError(f"No sheet of {self.path.name} holds a table. Its sheets are {quoted(names, 20)}.")
+        for name, sheet in tables:
+            header = None
+            with suppress(InputError):  # a fault in a sheet that is not read
+                header = self._grid(name, sheet).header
+            if header == first.header:
+                raise InputError(f"{first.name} and sheet {name!r} have the same columns. Choose one with `sheet`.")
+        first.hint += f" To read another of the sheets {quoted(names, 20)}, set `sheet`."
+        first.notes.append(f"{first.name} was read, as the first of {len(names)} sheets to hold a table.")
+        return first
+
+    def _grid(self, name: str, sheet: Any) -> Grid:
+        def records() -> Iterator[Record]:
+            for number, row in enumerate(sheet.iter_rows() if sheet.height else (), 1):
+                yield number, JOINT.join(map(self._text, row))
+
+        return RecordGrid(self.source, records, f"{self.path.name}, sheet {name!r}")
+
+    def _text(self, value: object) -> str:
+        if isinstance(value, float):
+            return repr(value).removesuffix(".0").replace(".", self.source.decimal or ".")
+        if isinstance(value, bool):
+            return str(value).upper()
+        return str(value.date() if isinstance(value, datetime) and value.time() == time() else value)
+
+    def _enforce_limits(self) -> None:
+        """Calamine lays a sheet out in full, from its first cell to its furthest, so measure that first."""
+        if not zipfile.is_zipfile(self.path):
+            return  # the old format cannot pass 65,536 rows by 256 columns
+        with zipfile.ZipFile(self.path) as archive:
+            size = sum(member.file_size for member in archive.infolist())
+            limits.enforce(self.path.name, "bytes unpacked", size, limits.WORKBOOK_BYTES, "Save the sheet as CSV.")
+            for member in archive.infolist():
+                if "worksheets/" in member.filename:
+                    with archive.open(member) as sheet:
+                        limits.enforce(self.path.name, "cells in a sheet", _area(sheet), limits.SHEET_CELLS, _REMEDY)
+
+
+def _sheet(book: Any, name: str) -> Any:
+    return book.get_sheet_by_name(name, load_merged_cells=False)
+
+
+def _area(sheet: Any) -> int:
+    letters, height, tail = {b""}, 0, b""
+    while piece := sheet.read(2**22):
+        if cells := _CELL.findall(tail + piece):
+            columns, rows = zip(*cells, strict=True)
+            letters.update(columns)
+            height = max(height, *map(int, set(rows)))
+        tail = piece[-200:]
+    last = max(letters, key=lambda name: (len(name), name))
+    return height * sum((letter - 64) * 26**power for power, letter in enumerate(reversed(last)))

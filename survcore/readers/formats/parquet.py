@@ -1,0 +1,143 @@
+"""Parquet, read a group of columns at a time."""
+
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.parquet as pq
+
+from survcore.errors import InputError
+from survcore.readers import limits
+from survcore.readers.cells import is_number, tidy
+from survcore.readers.files import reading
+from survcore.readers.formats.base import Format
+from survcore.readers.grid import HEAD_ROWS, TEXT, Grid, Rows
+from survcore.readers.keys import DATE_KEYS, LAYOUT_KEYS
+from survcore.readers.numbers import NumberParser
+from survcore.readers.spill import transposed
+from survcore.study.sources import Source
+
+Words = dict[int, tuple[int, str]]  # for each column, the row and text of its first word
+_OPEN_COLUMNS = 50  # each holds a page and a dictionary in memory
+_NUMERIC = (pa.types.is_floating, pa.types.is_integer, pa.types.is_decimal, pa.types.is_boolean, pa.types.is_null)
+
+
+class Parquet(Format):
+    name = "parquet"
+    suffixes = (".parquet", ".pq")
+    keys = (*LAYOUT_KEYS, *DATE_KEYS)
+
+    def grid(self) -> Grid:
+        return ParquetGrid(self.source)
+
+
+class ParquetGrid(Grid):
+    def __init__(self, source: Source) -> None:
+        self.source, self._metadata = source, None
+        with self._open() as file:
+            self._metadata = file.metadata
+            fields, paths = list(file.schema_arrow), file.reader.column_paths
+        flat = [field for field in fields if not pa.types.is_nested(field.type)]
+        super().__init__(source, ["" if field.name.startswith("__index_level_") else field.name for field in flat])
+        self._leaves = [leaf for leaf, path in enumerate(paths) if len(path) == 1]
+        self._numeric = [any(test(field.type) for test in _NUMERIC) for field in flat]
+        self._heads: dict[int, pa.Array] = {}
+        self._height = self._metadata.num_rows
+        if not self._height or not flat:
+            raise InputError(f"{self.name} has no rows of data.")
+        limits.enforce(self.name, "columns", len(flat), limits.COLUMNS, "Put the features in rows.")
+        limits.enforce(self.name, "rows for each byte", self._height / source.path.stat().st_size, 100, "Is it data?")
+        if len(flat) < len(fields):
+            self.notes.append(f"{self.name}: {len(fields) - len(flat)} column(s) of lists or records are not read.")
+
+    @contextmanager
+    def _open(self) -> Iterator[pq.ParquetFile]:
+        path = self.source.path
+        with (
+            reading(path, "Parquet", pa.ArrowException),
+            pa.OSFile(str(path)) as handle,
+            pq.ParquetFile(
+                handle,
+                metadata=self._metadata,
+                thrift_string_size_limit=2**30,  # holds the whole Arrow schema
+                thrift_container_size_limit=limits.COLUMNS + 1,
+                pre_buffer=False,
+                buffer_size=2**16,
+            ) as file,
+        ):
+            yield file
+
+    def _batches(self, file: pq.ParquetFile, columns: Sequence[int], rows: int) -> Iterator[pa.RecordBatch]:
+        """By position, which the public reader, going by name, cannot do when names repeat."""
+        leaves = [self._leaves[column] for column in columns]
+        return file.reader.iter_batches(rows, range(file.num_row_groups), leaves, use_threads=False)
+
+    def _head(self, columns: Sequence[int]) -> list[pa.Array]:
+        if unread := [column for column in dict.fromkeys(columns) if column not in self._heads]:
+            with self._open() as file:
+                for first in range(0, len(unread), _OPEN_COLUMNS):
+                    group = unread[first : first + _OPEN_COLUMNS]
+                    cells = next(self._batches(file, group, HEAD_ROWS)).columns
+                    self._heads.update(zip(group, (tidy(column.cast(TEXT)) for column in cells), strict=True))
+        return [self._heads[column] for column in columns]
+
+    def head(self, columns: Sequence[int]) -> list[list[str]]:
+        return [cells.to_pylist() for cells in self._head(columns)]
+
+    def wordy(self, columns: Sequence[int]) -> np.ndarray:
+        text = [column for column in columns if not self._numeric[column]]
+        found = [column for column, cells in zip(text, self._head(text), strict=True) if len(self.words(cells))]
+        return np.isin(columns, found)
+
+    def _numbers(self, batch: pa.RecordBatch, columns: Sequence[int], parser: NumberParser) -> tuple[np.ndarray, Words]:
+        """The batch as columns × rows."""
+        values, words = np.empty((len(columns), len(batch))), {}
+        for position, cells in enumerate(batch.columns):
+            if self._numeric[columns[position]]:
+                cells = cells if cells.type == pa.float64() else cells.cast(pa.float64(), safe=False)
+                values[position] = cells.to_numpy(zero_copy_only=False)
+            else:
+                cells = cells.cast(TEXT)
+                values[position], unread = parser.parse(cells)
+                if len(unread):
+                    words[position] = (unread[0], cells[unread[0]].as_py())
+        return values, words
+
+    def _column_groups(self, columns: Sequence[int], skip_words: bool) -> Iterator[tuple[np.ndarray, np.ndarray]]:
+        step, parser = limits.per_block(self._height), self.parser()
+        with self._open() as file:
+            for first in range(0, len(columns), step):
+                group = list(columns[first : first + step])
+                values, top = np.empty((len(group), self._height)), 0
+                strays: Words = {}
+                for batch in self._batches(file, group, limits.BLOCK_CELLS):
+                    values[:, top : top + len(batch)], words = self._numbers(batch, group, parser)
+                    strays = {position: (top + row, word) for position, (row, word) in words.items()} | strays
+                    top += len(batch)
+                for position, (row, word) in strays.items():
+                    if not skip_words or is_number(word) or not np.isnan(values[position]).all():
+                        raise self.unreadable(row + 1, group[position], word, 0)
+                yield np.delete(group, list(strays)), np.delete(values, list(strays), axis=0)
+
+    def column_blocks(self, columns: Sequence[int]) -> Iterator[tuple[np.ndarray, np.ndarray]]:
+        return ((kept, values.T) for kept, values in self._column_groups(columns, skip_words=True))
+
+    def row_blocks(self, text: Sequence[int], values: Sequence[int] = ()) -> Iterator[Rows]:
+        if len(values) > _OPEN_COLUMNS:
+            numbers, labels = self.text(text)
+            for part, block in transposed(group for _, group in self._column_groups(values, skip_words=False)):
+                yield Rows(numbers[part], [cells[part] for cells in labels], block)
+            return
+        columns, parser, top = list(dict.fromkeys([*values, *text])), self.parser(), 1
+        with self._open() as file:
+            for batch in self._batches(file, columns, min(limits.per_block(len(columns)), 2**16)):
+                block, words = self._numbers(batch.select(range(len(values))), values, parser)
+                for position, (row, word) in words.items():
+                    raise self.unreadable(top + row, values[position], word, 0)
+                cells = dict(zip(columns, batch.columns, strict=True))
+                labels = [cells[column].cast(TEXT) for column in text]
+                yield Rows(
+                    np.arange(top, top + len(batch)), labels, block.T if len(values) else np.empty((len(batch), 0))
+                )
+                top += len(batch)

@@ -1,0 +1,122 @@
+"""Delimited text, which covers CSV, TSV, R's write.table, cBioPortal and UCSC Xena."""
+
+import csv
+import re
+from collections import Counter
+from collections.abc import Callable, Iterator
+from itertools import chain, islice
+from pathlib import Path
+
+import pyarrow as pa
+
+from survcore.errors import InputError
+from survcore.readers.files import read_lines, suffix
+from survcore.readers.formats.base import Format
+from survcore.readers.keys import DATE_KEYS, LAYOUT_KEYS, TEXT_KEYS
+from survcore.readers.numbers import points_may_group
+from survcore.readers.records import JOINT, Record, RecordGrid
+from survcore.study.sources import Source
+
+_SEPARATORS = "\t;,| "  # of two that fit equally well, the first
+_EXPORTS = {
+    **dict.fromkeys((".zip", ".tar", ".tgz", ".7z"), "Unpack it, and name the file inside."),
+    **dict.fromkeys((".rds", ".rdata", ".rda", ".sav", ".dta", ".sas7bdat"), "Export it as CSV or Parquet."),
+    **dict.fromkeys((".ods", ".xlsb", ".numbers"), "Save it as .xlsx or CSV."),
+    **dict.fromkeys((".pgen", ".bgen", ".bcf"), "Convert it to VCF or to PLINK's .bed."),
+}
+
+
+class Text(Format):
+    name = "text"
+    keys = (*TEXT_KEYS, *LAYOUT_KEYS, *DATE_KEYS)
+
+    @classmethod
+    def recognises(cls, path: Path) -> bool:
+        if advice := _EXPORTS.get(suffix(path)):
+            raise InputError(f"{path.name} is in a format that is not read. {advice}")
+        return True
+
+    def grid(self) -> "TextGrid":
+        named = {"tab": "\t", "space": " "}.get(self.source.separator or "", self.source.separator)
+        return TextGrid(self.source, named or _find_separator(self.path))
+
+
+class TextGrid(RecordGrid):
+    row_word = "line"
+
+    def __init__(
+        self,
+        source: Source,
+        separator: str,
+        lines: Callable[[Path], Iterator[Record]] = read_lines,
+        header_line: int | None = None,
+    ) -> None:
+        self._separator = separator
+        super().__init__(source, lambda: records(source.path, lines(source.path), separator), None, header_line)
+
+    def usual_mark(self, cells: pa.Array) -> str | None:
+        # Spreadsheets write semicolons where a point groups thousands.
+        return None if self._separator == ";" or points_may_group(cells) else super().usual_mark(cells)
+
+
+def records(path: Path, lines: Iterator[Record], separator: str) -> Iterator[Record]:
+    for number, line in lines:
+        if '"' not in line:
+            yield number, _plain(line, separator)
+            continue
+        if separator == " ":
+            line = line.replace("\t", " ").strip()
+        try:
+            yield number, _unquoted(line, lines, separator)
+        except csv.Error as error:
+            raise InputError(
+                f"{path.name}, line {number} has a quote that does not close where its cell ends ({error}). "
+                'Remove the quote, or write it as "" within a quoted cell.'
+            ) from None
+
+
+def _unquoted(line: str, lines: Iterator[Record], separator: str) -> str:
+    """Quotes mostly surround only a row's name, so the numbers after the last one skip the slow parser."""
+    cut = line.find(separator, line.rfind('"')) if line.count('"') % 2 == 0 else -1
+    quoted, rest = (line, "") if cut < 0 else (line[:cut], line[cut:])
+    if line.startswith("#") and line.count('"') % 2:
+        return _plain(line, separator)
+    if '" ' in quoted and separator != " ":
+        quoted = re.sub(f'" +(?={re.escape(separator)}|$)', '"', quoted)
+    following = (text + "\n" for _, text in lines) if cut < 0 else ()
+    reader = csv.reader(chain([quoted + "\n"], following), delimiter=separator, skipinitialspace=True, strict=True)
+    try:
+        cells = next(reader)
+    except csv.Error:
+        if reader.line_num > 1 or line.count('"') % 2:
+            raise
+        return _plain(line, separator)  # quotes within a cell, as in: "triple negative" tumour
+    if reader.line_num > 2 and any(cell.count("\n") > 1 and cell.count(separator) > 2 * len(cells) for cell in cells):
+        raise csv.Error("it would swallow the rows below")
+    return JOINT.join([*cells, _plain(rest[1:], separator)] if rest else cells)
+
+
+def _plain(line: str, separator: str) -> str:
+    return JOINT.join(line.split()) if separator == " " else line.replace(separator, JOINT)
+
+
+def _find_separator(path: Path) -> str:
+    """The one that splits most of the first lines into the same number of fields."""
+    counts: dict[str, list[int]] = {separator: [] for separator in _SEPARATORS}
+    size = 0
+    for _, line in islice((line for line in read_lines(path) if line[1].strip()[:1] not in "#"), 60):
+        bare = re.sub(r'"[^"]*"', "x", line)
+        for separator, found in counts.items():
+            found.append(len(bare.split()) - 1 if separator == " " and " " in bare else bare.count(separator))
+        size += len(line)
+        if size > 2**22 and len(counts[" "]) > 3:
+            break
+
+    def fit(separator: str) -> float:
+        tally = Counter(count for count in counts[separator] if count)
+        # R's header is one field short.
+        agreeing = max((lines + min(tally[count - 1], 1) / 2 for count, lines in tally.items()), default=0)
+        # Tabs are rare within cells: even uneven ones are the separator.
+        return tally.total() if separator == "\t" else agreeing
+
+    return max(_SEPARATORS, key=fit)

@@ -1,0 +1,102 @@
+"""VCF, through cyvcf2: the dosage of each alternative allele or, without dosages, its count in the calls."""
+
+from collections import Counter
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
+from itertools import islice
+from typing import Any
+
+import numpy as np
+
+from survcore.errors import InputError
+from survcore.readers import limits
+from survcore.readers.files import import_extra, read_lines, reading
+from survcore.readers.formats.base import Format
+from survcore.readers.matrix import Block, IsSample, Matrix, block
+from survcore.study.sources import MatrixSource
+
+_ANNOTATIONS = ("chromosome", "position", "effect_allele", "other_allele", "imputation_quality")
+_BGZF_START, _BGZF_END = b"BC\x02\x00", bytes.fromhex("1b0003000000000000000000")
+
+
+class Vcf(Format):
+    name = "vcf"
+    suffixes = (".vcf",)
+    keys = ("measure",)
+
+    def matrix(self, source: MatrixSource, is_sample: IsSample) -> Matrix:
+        measure = (source.measure or "").upper()
+        if measure not in ("", "DS", "GT"):
+            raise InputError(f"`measure` of {self.path.name} is {source.measure!r}. Use DS (dosages) or GT (calls).")
+        self._check_lines(whole=False)
+        with self._open() as file:
+            samples = list(file.samples)
+        notes: list[str] = []
+
+        def blocks() -> Iterator[Block]:
+            self._check_lines(whole=True)
+            fields: Counter[str] = Counter()
+            with self._open() as file:
+                alleles = (allele for variant in file for allele in self._alleles(variant, measure, fields))
+                while found := list(islice(alleles, min(limits.per_block(len(samples)), 50_000))):
+                    names, values, annotations = zip(*found, strict=True)
+                    columns = dict(zip(_ANNOTATIONS, zip(*annotations, strict=True), strict=True))
+                    yield block(list(names), np.array(values).T, columns)
+            counts = " and ".join(f"{field} for {count:,}" for field, count in fields.items())
+            notes.append(f"{self.path.name}: values are copies of the ALT allele, from {counts} variant(s).")
+
+        return Matrix(samples, blocks, genotypes=True, notes=notes)
+
+    @contextmanager
+    def _open(self) -> Iterator[Any]:
+        cyvcf2 = import_extra("cyvcf2", "vcf", self.path)
+        # cyvcf2 raises bare Exceptions. An absolute path keeps htslib from taking the name for a URL.
+        with reading(self.path, "VCF", Exception), closing(cyvcf2.VCF(str(self.path.absolute()))) as file:
+            yield file
+
+    def _check_lines(self, whole: bool) -> None:
+        """htslib has no limits on size, and lets some files that were cut short pass."""
+        tabs = None
+        for number, line in read_lines(self.path):
+            if line.startswith("#CHROM"):
+                tabs = line.count("\t")
+                if not whole:
+                    break
+            elif tabs is not None and line and line.count("\t") != tabs:
+                raise InputError(f"{self.path.name}, line {number} lacks or adds fields. Was the file cut short?")
+        with self.path.open("rb") as packed:
+            if packed.read(16)[12:] == _BGZF_START:
+                packed.seek(-len(_BGZF_END), 2)
+                if packed.read() != _BGZF_END:
+                    raise InputError(f"{self.path.name} lacks bgzip's end marker, so it was cut short. Copy it again.")
+
+    def _alleles(self, variant: Any, measure: str, fields: Counter[str]) -> Iterator[tuple[str, np.ndarray, tuple]]:
+        site, alternatives = f"{variant.CHROM}:{variant.POS}:{variant.REF}", variant.ALT or ["."]
+        field = measure or ("DS" if "DS" in variant.FORMAT else "GT")
+        if field not in variant.FORMAT:
+            raise InputError(f"{self.path.name}: variant {site} has no {field} field. Set `measure` to one it has.")
+        fields[field] += 1
+        values = _dosages(variant) if field == "DS" else _counts(variant, len(alternatives))
+        if values.shape[1] != len(alternatives):
+            raise InputError(f"{self.path.name}: variant {site} lacks a DS for each ALT allele. Set `measure: GT`.")
+        scores = (variant.INFO.get(key) for key in ("R2", "DR2", "INFO"))
+        quality = next((f"{score:g}" for score in scores if isinstance(score, float)), "")
+        for allele, copies in zip(alternatives, values.T, strict=True):
+            name = variant.ID if variant.ID and len(alternatives) == 1 else f"{variant.ID or site}:{allele}"
+            yield name, copies, (variant.CHROM, str(variant.POS), allele, variant.REF, quality)
+
+
+def _dosages(variant: Any) -> np.ndarray:
+    stored = variant.format("DS")
+    if stored.dtype.kind in "US":
+        raise ValueError("its header does not declare DS as a number")
+    with np.errstate(invalid="ignore"):  # htslib's missing value is a signalling NaN
+        dosages = stored.astype(float).round(6)  # the decimals that were written, before single precision
+        return np.where(dosages < 0, np.nan, dosages)
+
+
+def _counts(variant: Any, alternatives: int) -> np.ndarray:
+    calls = variant.genotype.array()[:, :-1]  # -1 is a missing allele; -2 pads a haploid call
+    counts = (calls[:, :, None] == np.arange(1, alternatives + 1)).sum(axis=1).astype(float)
+    counts[(calls == -1).any(axis=1) | (calls[:, 0] < 0)] = np.nan
+    return counts

@@ -1,0 +1,32 @@
+"""Broad Firehose, where a second header row says what each of a sample's columns measures."""
+
+from survcore.errors import InputError
+from survcore.readers.cells import fold, is_number, quoted
+from survcore.readers.grid import Grid
+from survcore.readers.keys import refuse_keys
+from survcore.readers.layouts.wide import features_in_rows
+from survcore.readers.matrix import ANNOTATION_NAMES, IsSample, Matrix
+from survcore.readers.records import RecordGrid
+from survcore.study.sources import MatrixSource
+
+
+def read(grid: Grid, source: MatrixSource, is_sample: IsSample) -> Matrix | None:
+    if not isinstance(grid, RecordGrid) or fold(grid.header[0]) not in ("hybridization ref", "sample ref"):
+        return None
+    if any(is_number(cells[0]) for cells in grid.head(range(1, min(len(grid.header), 50)))):
+        return None  # the second row was deleted, which leaves a plain matrix
+    refuse_keys(source, "a Firehose matrix", ["measure"])
+    (measures,) = grid.skip(1)
+    columns: dict[str, list[int]] = {}
+    for column, measure in enumerate(measures[1:], 1):
+        columns.setdefault(measure, []).append(column)
+    # Methylation files repeat the probe's gene and position for every sample.
+    annotations = {name: found[0] for name, found in columns.items() if fold(name) in ANNOTATION_NAMES}
+    numeric = [name for name, found in columns.items() if name not in annotations and not grid.wordy(found).all()]
+    chosen = [name for name in numeric if not source.measure or fold(name) == fold(source.measure)]
+    if len(chosen) != 1:
+        cause = f"has no numeric measure {source.measure!r}" if source.measure else "has several measures a sample"
+        raise InputError(f"{grid.name} {cause}. Set `measure` to one of {quoted(numeric, 10)}.")
+    for name, column in annotations.items():
+        grid.header[column] = name
+    return features_in_rows(grid, 0, list(annotations.values()), columns[chosen[0]])

@@ -1,0 +1,96 @@
+"""A matrix with a row for each sample and feature. A pair without a row is missing."""
+
+from collections.abc import Iterator, Mapping
+from contextlib import closing
+
+import numpy as np
+import pyarrow as pa
+
+from survcore.errors import InputError
+from survcore.readers import limits
+from survcore.readers.cells import tidy
+from survcore.readers.grid import Grid, Rows
+from survcore.readers.keys import refuse_keys
+from survcore.readers.matrix import Block, IsSample, Matrix, block
+from survcore.readers.spill import Spill
+from survcore.study.sources import MatrixSource
+
+KEYS = ("sample_column", "feature_column", "value_column")
+_ENTRY = np.dtype([("feature", "i4"), ("sample", "i4"), ("row", "i8"), ("value", "f8")])
+
+
+def read(grid: Grid, source: MatrixSource, is_sample: IsSample) -> Matrix | None:
+    if not (source.value_column or (source.sample_column and source.feature_column)):
+        return None
+    refuse_keys(source, "a row for each sample and feature", KEYS)
+    if absent := [key for key in KEYS if not getattr(source, key)]:
+        raise InputError(f"{grid.name} has a row for each sample and feature, so it also needs `{absent[0]}`.")
+    sample, feature, value = (grid.find(getattr(source, key)) for key in KEYS)
+    return pivot(grid, sample, feature, value, {}, is_sample)
+
+
+def pivot(
+    grid: Grid, sample: int, feature: int, value: int, annotations: Mapping[str, int], is_sample: IsSample
+) -> Matrix:
+    """An annotation is taken from its feature's first row."""
+    if len({sample, feature, value}) < 3:
+        raise InputError(f"{grid.name}: `sample_column`, `feature_column` and `value_column` must differ.")
+    samples: dict[str, int] = {}
+    for rows in grid.row_blocks([sample]):
+        _encode(grid, rows, 0, sample, samples)
+    step = limits.per_block(len(samples))
+
+    def blocks() -> Iterator[Block]:
+        features: dict[str, int] = {}
+        described: dict[str, list[str]] = {name: [] for name in annotations}
+        pieces = []  # where each was stored, and where each block of features starts within it
+        with closing(Spill()) as spill:
+            for rows in grid.row_blocks([sample, feature, *annotations.values()], [value]):
+                known, entries = len(features), np.empty(len(rows.numbers), _ENTRY)
+                entries["sample"] = _encode(grid, rows, 0, sample, samples)
+                entries["feature"] = _encode(grid, rows, 1, feature, features)
+                entries["row"], entries["value"] = rows.numbers, rows.values[:, 0]
+                codes, first_rows = np.unique(entries["feature"], return_index=True)
+                for cells, text in zip(described.values(), rows.text[2:], strict=True):
+                    cells += tidy(text.take(first_rows[codes >= known])).to_pylist()
+                entries = entries[np.argsort(entries["feature"], kind="stable")]
+                bounds = np.searchsorted(entries["feature"], np.arange(0, len(features) + step, step))
+                pieces.append((spill.append(entries), bounds))
+            names = list(features)
+            for at, first in enumerate(range(0, len(names), step)):
+                part = slice(first, first + step)
+                found = [spill.read(start, _ENTRY, *ends[at : at + 2]) for start, ends in pieces if at + 1 < len(ends)]
+                values = _scatter(grid, np.concatenate(found), first, names[part], list(samples), is_sample)
+                yield block(names[part], values.T, {name: cells[part] for name, cells in described.items()})
+
+    return Matrix(list(samples), blocks, notes=grid.notes)
+
+
+def _encode(grid: Grid, rows: Rows, position: int, column: int, codes: dict[str, int]) -> np.ndarray:
+    """Number the names in order of appearance."""
+    cells: pa.DictionaryArray = rows.text[position].fill_null("").dictionary_encode()
+    names, indices = tidy(cells.dictionary).to_pylist(), cells.indices.to_numpy()
+    if "" in names:
+        number = rows.numbers[np.argmax(indices == names.index(""))]
+        raise InputError(f"{grid.place(number, column)} is empty. Fill it in, or delete the row.")
+    found = np.array([codes.setdefault(name, len(codes)) for name in names])[indices]
+    limits.enforce(grid.name, f"names in column {grid.label(column)}", len(codes), limits.SAMPLES, "Split the file.")
+    return found
+
+
+def _scatter(
+    grid: Grid, entries: np.ndarray, first: int, features: list[str], samples: list[str], is_sample: IsSample
+) -> np.ndarray:
+    values = np.full((len(features), len(samples)), np.nan)
+    cells = (entries["feature"].astype(int) - first) * len(samples) + entries["sample"]
+    values.ravel()[cells] = entries["value"]
+    for cell in np.flatnonzero(np.bincount(cells) > 1):
+        feature, sample = divmod(cell, len(samples))
+        if is_sample(samples[sample]):
+            earlier, later = entries["row"][cells == cell][:2]
+            raise InputError(
+                f"{grid.place(later)} repeats sample {samples[sample]!r} and feature {features[feature]!r} of "
+                f"{grid.row_word} {earlier}. Keep one row, or choose a `feature_column` that tells them apart."
+            )
+        values[feature, sample] = np.nan  # a control that is run on every plate has no one value
+    return values

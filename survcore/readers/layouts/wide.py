@@ -1,0 +1,107 @@
+"""A matrix with a row for each sample, or a row for each feature."""
+
+from collections.abc import Iterator, Sequence
+
+import numpy as np
+import pyarrow.compute as pc
+
+from survcore.errors import InputError
+from survcore.readers.cells import decimal_marks, fold, quoted, tidy
+from survcore.readers.grid import Grid
+from survcore.readers.keys import refuse_keys
+from survcore.readers.layouts.orientation import find_sample_column
+from survcore.readers.matrix import ANNOTATION_NAMES, Block, IsSample, Matrix, block
+from survcore.study.sources import MatrixSource
+
+
+def read(grid: Grid, source: MatrixSource, is_sample: IsSample) -> Matrix:
+    ignored = ignored_columns(grid, source)
+    columns = [column for column in range(len(grid.header)) if column not in ignored]
+    unnamed = [column for column in columns if not grid.header[column]]
+    empty = {column for column, cells in zip(unnamed, grid.head(unnamed), strict=True) if not any(cells)}
+    columns = [column for column in columns if column not in empty]
+    if len(columns) < 2:
+        raise InputError(f"{grid.name} has only the column {quoted(grid.header)}, so no matrix. Check `separator`.")
+    ids = find_sample_column(grid, source, columns, is_sample)
+    kind, key = ("features_in_rows", "feature_column") if ids is None else ("samples_in_rows", "sample_column")
+    refuse_keys(source, kind, [key, "ignore_columns", *["orientation"] * (source.orientation == kind)])
+    if ids is not None:
+        return _samples_in_rows(grid, ids, _named(grid, [column for column in columns if column != ids]))
+    others = [column for column in columns if not (grid.header[column] and is_sample(grid.header[column]))]
+    described = [
+        column
+        for column, wordy in zip(others, grid.wordy(others), strict=True)
+        if wordy or fold(grid.header[column]) in ANNOTATION_NAMES
+    ]
+    names = (
+        grid.find(source.feature_column) if source.feature_column else _name_column(grid, columns[0], others, described)
+    )
+    not_samples = {names, *described}
+    samples = _named(grid, [column for column in columns if column not in not_samples])
+    return features_in_rows(grid, names, described, samples)
+
+
+def ignored_columns(grid: Grid, source: MatrixSource) -> set[int]:
+    return {column for name in source.ignore_columns for column in grid.matches(name) or [grid.find(name)]}
+
+
+def _named(grid: Grid, columns: list[int]) -> list[int]:
+    if unnamed := [column + 1 for column in columns if not grid.header[column]]:
+        grid.notes.append(f"{grid.name}: column(s) {quoted(unnamed)} have no name and are not read.")
+    return [column for column in columns if grid.header[column]]
+
+
+def _name_column(grid: Grid, first: int, others: list[int], described: list[int]) -> int:
+    """The first column, unless it holds row numbers or measurements and a later one holds names."""
+    if first in described:
+        return first
+    if first not in others:
+        if not described:
+            raise InputError(f"{grid.name} has no column of feature names. Add one, or set `feature_column`.")
+        return described[0]
+    cells = grid.head([first])[0]
+    counts_rows = cells in ([str(row + start) for row in range(len(cells))] for start in (0, 1))
+    measured = any(len(decimal_marks(cell)) == 1 for cell in cells)
+    return described[0] if described and (measured or (counts_rows and not grid.header[first])) else first
+
+
+def features_in_rows(
+    grid: Grid, names: int, annotations: Sequence[int], samples: Sequence[int], ids: list[str] | None = None
+) -> Matrix:
+    """`ids` replace the header's names of the sample columns."""
+    annotations = [column for column in annotations if column != names and grid.header[column]]
+
+    def blocks() -> Iterator[Block]:
+        sums = np.zeros(len(samples[:20]))
+        for rows in grid.row_blocks([names, *annotations], samples):
+            cells = [tidy(column) for column in rows.text]
+            features = cells[0].to_pylist()
+            for row in pc.indices_nonzero(pc.equal(cells[0], "")).to_pylist():
+                # cBioPortal leaves some symbols empty beside their Entrez IDs.
+                other = cells[1][row].as_py() if annotations else ""
+                features[row] = other or f"{grid.row_word} {rows.numbers[row]}"
+            sums += np.nansum(rows.values[:, :20], axis=0)
+            described = {grid.header[column]: text for column, text in zip(annotations, cells[1:], strict=True)}
+            yield block(features, rows.values.T, described)
+        if "total" in features[-1].lower() and sums.any() and np.allclose(sums, 2 * rows.values[-1, :20], rtol=1e-4):
+            raise InputError(f"{grid.place(rows.numbers[-1])} holds the totals of the rows above. Delete it.")
+
+    return Matrix(ids or [grid.header[column] for column in samples], blocks, notes=grid.notes)
+
+
+def _samples_in_rows(grid: Grid, ids: int, features: list[int]) -> Matrix:
+    numbers, (cells,) = grid.text([ids])
+    samples = cells.to_pylist()
+    if "" in samples:
+        raise InputError(f"{grid.place(numbers[samples.index('')], ids)} has no sample ID. Add it, or delete the row.")
+
+    def blocks() -> Iterator[Block]:
+        unread = np.zeros(len(grid.header), bool)
+        unread[features] = True
+        for columns, values in grid.column_blocks(features) if features else ():
+            unread[columns] = False
+            yield block([grid.header[column] for column in columns], values)
+        if text := [grid.header[column] for column in np.flatnonzero(unread)]:
+            grid.notes.append(f"{grid.name}: column(s) {quoted(text, 20)} hold no numbers, so they are not features.")
+
+    return Matrix(samples, blocks, notes=grid.notes)

@@ -1,0 +1,135 @@
+"""Text cells to numbers, with the decimal mark settled by the cells themselves."""
+
+import re
+from collections import Counter
+from collections.abc import Callable, Sequence
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from survcore.errors import InputError
+from survcore.readers import cells as spelling
+from survcore.study.sources import Source
+
+_SWAP_MARKS = bytes.maketrans(b".,", b",.")
+_EVIDENCE = 5000  # cells
+
+
+def marked_numbers(cells: pa.Array) -> list[str]:
+    """The first cells that could be numbers and hold a point or a comma."""
+    found: list[str] = []
+    for start in range(0, len(cells), 10 * _EVIDENCE):
+        part = cells.slice(start, 10 * _EVIDENCE)
+        found += part.filter(pc.match_substring_regex(part, r"^\PL*[.,]\d"))[:_EVIDENCE].to_pylist()
+        if len(found) >= _EVIDENCE:
+            break
+    return [spelling.numeral(cell) for cell in found]
+
+
+def evident_mark(numerals: Sequence[str]) -> str | None:
+    """The decimal mark of most of the numerals that can be read in only one way."""
+    votes = Counter(marks for marks in map(spelling.decimal_marks, numerals) if len(marks) == 1)
+    return votes.most_common(1)[0][0] if votes else None
+
+
+class NumberParser:
+    """Reads one column, or one matrix piece by piece.
+
+    `usual_mark` is asked only when every number is like 1.234 or 1,234. Marks are taken to group thousands only
+    if a cell proves it (1,234.5) or the study file gives `decimal`: a wrong guess would be off a thousandfold.
+    """
+
+    def __init__(self, source: Source, usual_mark: Callable[[pa.Array], str | None]) -> None:
+        self._decimal: str | None = source.decimal
+        self._grouped = source.decimal is not None
+        self._usual_mark = usual_mark
+        self._missing = {word.strip().lower() for word in (*spelling.MISSING_QUANTITY, *source.missing)}
+        self._missing_as_met = {"", "NA", *source.missing}
+        self._codes = spelling.numeric_codes(source.missing)
+
+    def parse(self, cells: pa.Array) -> tuple[np.ndarray, np.ndarray]:
+        """The values, NaN where there is none, and the positions of cells that are neither numbers nor missing."""
+        absent = pc.is_in(cells, pa.array(sorted(self._missing_as_met), cells.type))
+        cells = pc.if_else(absent, None, cells) if absent.true_count else cells
+        undecided = self._decimal is None and _holds_marks(cells) and not self._settle(cells)
+        plain = _swap_marks(cells) if self._decimal == "," else cells
+        if undecided:
+            plain = pc.replace_substring(cells, ".", ",")
+        try:
+            values = plain.cast(pa.float64()).to_numpy(zero_copy_only=False)
+        except pa.ArrowInvalid:
+            values = self._parse_untidy(cells, plain)
+        if self._codes:
+            values = np.where(np.isin(values, [code for code in self._codes if np.isfinite(code)]), np.nan, values)
+        unread = np.flatnonzero(np.isinf(values))
+        if len(unread):
+            values = values.copy()
+            values[unread] = np.nan
+            unread = unread[~spelling.spelled_as(spelling.tidy(cells.take(unread)), self._missing)]
+        return values, unread
+
+    def _settle(self, cells: pa.Array) -> bool:
+        numerals = [cell for cell in marked_numbers(cells) if spelling.decimal_marks(cell)]
+        if not numerals:
+            return True
+        self._decimal = evident_mark(numerals) or self._usual_mark(cells)
+        other = "," if self._decimal == "." else "."
+        self._grouped = any(other in cell and spelling.decimal_marks(cell) == self._decimal for cell in numerals)
+        return self._decimal is not None
+
+    def _parse_untidy(self, cells: pa.Array, plain: pa.Array) -> np.ndarray:
+        """Infinity marks a cell that could not be read."""
+        plain = pc.utf8_trim_whitespace(plain)
+        simple = pc.match_substring_regex(plain, f"^{spelling.PLAIN}$")
+        values = pc.if_else(simple, plain, None).cast(pa.float64()).to_numpy(zero_copy_only=False, writable=True)
+        rest = pc.indices_nonzero(pc.invert(simple))
+        odd = cells.take(rest).dictionary_encode()
+        values[rest.to_numpy()] = np.array([self._read(cell) for cell in odd.dictionary.to_pylist()])[odd.indices]
+        return values
+
+    def _read(self, cell: str) -> float:
+        if cell.strip().lower() in self._missing:
+            self._missing_as_met.add(cell)  # keeps later pieces on the fast path
+            return np.nan
+        cell = spelling.numeral(cell)
+        if self._decimal is None and re.search("[.,]", cell):
+            return np.inf
+        if self._decimal == ",":
+            cell = cell.translate(spelling.SWAP_MARKS)
+        if re.fullmatch(spelling.PLAIN, cell) or (self._grouped and re.fullmatch(spelling.GROUPED, cell)):
+            return float(cell.replace(",", ""))
+        return np.inf
+
+
+def not_a_number(place: str, cell: str, others: int = 0, remedy: str = "") -> InputError:
+    cell, marks = cell.strip(), spelling.decimal_marks(cell)
+    shown = spelling.quoted([cell])
+    if len(marks) == 2 and re.search("[.,]", cell):
+        cause = f'{shown} could hold a decimal mark or a thousands mark. Set `decimal` to "." or ",".'
+    elif len(marks) == 1:
+        cause = f'{shown} has another decimal mark than the rest. Correct it, or set `decimal` to "." or ",".'
+    else:
+        kind = "finite number" if spelling.is_number(cell) else "number"
+        cause = f"{shown} is not a {kind}. Correct it, or list it under `missing` if it means no value."
+    more = f" At least {others:,} more cell(s) cannot be read." if others else ""
+    return InputError(f"{place}: {cause}{remedy}{more}")
+
+
+def points_may_group(cells: pa.Array) -> bool:
+    """Whether numbers such as 1.234 stand among many small whole ones, as counts with thousands points would."""
+    cells = spelling.tidy(cells[:_EVIDENCE])
+    whole = pc.match_substring_regex(cells, r"^[1-9]\d{0,2}$").true_count
+    pointed = pc.match_substring_regex(cells, r"^\d+\.\d{3}$").true_count
+    return min(whole, pointed) >= 3 and whole >= pointed / 10
+
+
+def _holds_marks(cells: pa.Array) -> bool:
+    data = bytes(cells.buffers()[2] or b"")
+    return b"." in data or b"," in data
+
+
+def _swap_marks(cells: pa.Array) -> pa.Array:
+    validity, offsets, data = cells.buffers()
+    swapped = pa.py_buffer(bytes(data or b"").translate(_SWAP_MARKS))
+    return pa.Array.from_buffers(cells.type, len(cells), [validity, offsets, swapped], offset=cells.offset)

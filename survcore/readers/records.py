@@ -1,0 +1,190 @@
+"""A grid over rows of text, from a delimited file or a sheet.
+
+A row travels as one string, and a block of rows is split into one flat array. So the cost of a cell is the same
+in a file of five columns and in one of a million.
+"""
+
+from collections.abc import Callable, Iterator, Sequence
+from functools import cached_property
+from itertools import islice
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from survcore.errors import InputError
+from survcore.readers import limits
+from survcore.readers.cells import is_number, tidy
+from survcore.readers.grid import HEAD_ROWS, TEXT, Grid, Rows
+from survcore.readers.header import JUDGED_COLUMNS, find_header
+from survcore.readers.spill import transposed
+from survcore.study.sources import Source
+
+JOINT = "\x1f"  # between the cells of a record
+Record = tuple[int, str]  # a row's number, and its cells
+_BLANK = JOINT + " \t\xa0"
+
+
+class RecordGrid(Grid):
+    def __init__(
+        self,
+        source: Source,
+        records: Callable[[], Iterator[Record]],
+        name: str | None = None,
+        header_line: int | None = None,
+    ) -> None:
+        super().__init__(source, [], name)
+        self._records = records
+        top = _first(self._filled(), 1000 + HEAD_ROWS)
+        if not top:
+            raise InputError(f"{self.name} is empty.")
+        position = self._header_position(top, header_line or source.header_line)
+        self._last_skipped, names = top[position]
+        self.header = self._names(names, [record for _, record in top[position + 1 :]])
+        self.hint = f" If {self.row_word} {self._last_skipped} is not the header, set `header_line`."
+
+    def _filled(self) -> Iterator[Record]:
+        empty = 0
+        for number, record in self._records():
+            if record[:1] not in _BLANK or record.strip(_BLANK):
+                yield number, record
+            else:
+                empty += 1
+                limits.enforce(self.name, "empty rows", empty, limits.EMPTY_ROWS, "Delete them.")
+
+    def _header_position(self, top: list[Record], line: int | None) -> int:
+        numbers = [number for number, _ in top]
+        if line is None:
+            rows = [record.split(JOINT, JUDGED_COLUMNS)[:JUDGED_COLUMNS] for _, record in top]
+            return find_header([[cell.strip() for cell in row] for row in rows])
+        if line not in numbers:
+            raise InputError(f"{self.place(line)} is empty, so it cannot be the `header_line`.")
+        return numbers.index(line)
+
+    def _names(self, record: str, below: list[str]) -> list[str]:
+        place = self.place(self._last_skipped)
+        if not below:
+            raise InputError(f"{place} is taken for the header, and no rows of data follow it.")
+        limits.enforce(place, "columns", record.count(JOINT) + 1, limits.COLUMNS, "Put the features in rows.")
+        names = tidy(pa.array(record.split(JOINT), TEXT)).to_pylist()
+        names[0] = names[0].lstrip("# ") or names[0]
+        named, extents = _extent(record), [_extent(row) for row in below]
+        if max(extents) == named + 1:
+            if all(row.count(JOINT) == len(names) for row in below) and len(names) == named:
+                return ["", *names]  # R writes no header over its row names
+            if min(extents) > named:
+                raise InputError(
+                    f"{place}: column {named + 1} is full of values but has no name. Name it or, if the header "
+                    "stands one cell too far left, as after opening a table from R in a spreadsheet, move it right."
+                )
+        return names[: max(named, *extents)]
+
+    def skip(self, count: int) -> list[list[str]]:
+        """Take rows of annotation from under the header."""
+        rows = list(islice(self._rows(), count))
+        self._last_skipped = rows[-1][0] if rows else self._last_skipped
+        self.__dict__.pop("_head", None)
+        return [[cell.strip() for cell in record.split(JOINT)] for _, record in rows]
+
+    def _rows(self) -> Iterator[Record]:
+        joints, found = len(self.header) - 1, False
+        for number, record in self._filled():
+            if number > self._last_skipped:
+                found = True
+                yield number, record if record.count(JOINT) == joints else self._trimmed(number, record)
+        if not found:
+            raise InputError(f"{self.name} has no rows of data.")
+
+    def _trimmed(self, number: int, record: str) -> str:
+        width, fields = len(self.header), record.count(JOINT) + 1
+        if fields < width and not any(self.header[fields:]):
+            return record + JOINT * (width - fields)
+        if fields < width or _extent(record) > width:
+            raise InputError(
+                f"{self.place(number)} has {fields:,} field(s) where the header has {width:,}. Complete or delete "
+                f"the row, or put quotes around a cell that holds the separator.{self.hint}"
+            )
+        return JOINT.join(record.split(JOINT, width)[:width])
+
+    def _blocks(self) -> Iterator[tuple[np.ndarray, pa.Array]]:
+        rows, most = self._rows(), min(limits.per_block(len(self.header)), 100_000)
+        while block := _first(rows, most, at_least=1):
+            numbers, records = zip(*block, strict=True)
+            yield np.array(numbers), pa.array(records, TEXT)
+
+    def _cells(self, flat: pa.Array, columns: np.ndarray) -> pa.Array:
+        """The cells of these columns, row after row."""
+        return flat.take((np.arange(0, len(flat), len(self.header))[:, None] + columns).ravel())
+
+    @cached_property
+    def _head(self) -> pa.Array:
+        records = [record for _, record in _first(self._rows(), HEAD_ROWS)]
+        return pc.split_pattern(pa.array(records, TEXT), JOINT).flatten()
+
+    def head(self, columns: Sequence[int]) -> list[list[str]]:
+        return [tidy(self._cells(self._head, np.array([column]))).to_pylist() for column in columns]
+
+    def wordy(self, columns: Sequence[int]) -> np.ndarray:
+        if not len(columns):
+            return np.zeros(0, bool)
+        words = self.words(self._cells(self._head, np.asarray(columns)))
+        return np.bincount(words % len(columns), minlength=len(columns)) > 0
+
+    def row_blocks(self, text: Sequence[int], values: Sequence[int] = ()) -> Iterator[Rows]:
+        parser, columns = self.parser(), np.asarray(values, int)
+        splits = max([*text, *values]) + 1
+        for numbers, records in self._blocks():
+            rows = pc.split_pattern(records, JOINT, max_splits=splits)
+            flat, starts = rows.flatten(), rows.offsets.to_numpy()[:-1].astype(int)
+            cells = flat.take((starts[:, None] + columns).ravel())
+            parsed, unread = parser.parse(cells)
+            if len(unread):
+                row, column = divmod(unread[0], len(columns))
+                raise self.unreadable(numbers[row], columns[column], cells[unread[0]].as_py(), len(unread) - 1)
+            labels = [flat.take(starts + column) for column in text]
+            yield Rows(numbers, labels, parsed.reshape(len(numbers), len(columns)))
+
+    def column_blocks(self, columns: Sequence[int]) -> Iterator[tuple[np.ndarray, np.ndarray]]:
+        positions = np.asarray(columns, int)
+        words: dict[int, tuple[int, str]] = {}  # for each column, the row and text of its first word
+        for part, values in transposed(self._numeric_rows(positions, words)):
+            kept = np.array([column not in words for column in positions[part].tolist()])
+            yield positions[part][kept], (values if kept.all() else values[kept]).T
+
+    def _numeric_rows(self, columns: np.ndarray, words: dict[int, tuple[int, str]]) -> Iterator[np.ndarray]:
+        # Columns of text are parsed apart, to keep the others on the fast path.
+        wordy = self.wordy(columns.tolist())
+        groups = [(np.flatnonzero(chosen), self.parser()) for chosen in (~wordy, wordy) if chosen.any()]
+        numeric = np.zeros(len(self.header), bool)
+        for numbers, records in self._blocks():
+            flat = pc.split_pattern(records, JOINT).flatten()
+            values = np.empty((len(numbers), len(columns)))
+            for group, parser in groups:
+                cells = self._cells(flat, columns[group])
+                parsed, unread = parser.parse(cells)
+                values[:, group if len(groups) > 1 else slice(None)] = parsed.reshape(len(numbers), -1)
+                for cell in unread[np.unique(unread % len(group), return_index=True)[1]].tolist():
+                    row, column = divmod(cell, len(group))
+                    words.setdefault(int(columns[group[column]]), (numbers[row], cells[cell].as_py()))
+            numeric[columns] |= ~np.isnan(values).all(axis=0)
+            strays = [column for column, (_, word) in words.items() if numeric[column] or is_number(word)]
+            if strays:
+                number, word = words[strays[0]]
+                raise self.unreadable(number, strays[0], word, len(strays) - 1)
+            yield values
+
+
+def _extent(record: str) -> int:
+    """How many cells there are, up to the last that is filled."""
+    return record.rstrip(_BLANK).count(JOINT) + 1
+
+
+def _first(records: Iterator[Record], most: int, at_least: int = 6) -> list[Record]:
+    """Up to `most` records, or fewer if they are long."""
+    taken, size = [], 0
+    for record in islice(records, most):
+        taken.append(record)
+        size += len(record[1])
+        if size > 8 * limits.BLOCK_CELLS and len(taken) >= at_least:
+            break
+    return taken
