@@ -1,0 +1,96 @@
+"""Linear algebra in lanes. The design has `shared` columns, the same in every lane, and then the lanes' `own`."""
+
+from survcore.engine.elementary import exp
+from survcore.engine.jit import kernel
+from survcore.engine.lanes import Lanes, splat, sqrt, where
+from survcore.engine.risk_sets import Floats
+from survcore.engine.workspace import Array
+
+_TILE = 128  # rows that stay in the first-level cache while each group of columns passes over them
+
+
+@kernel
+def combine(shared: Floats, own: Array, coefficients: Array, base: Array | None, out: Array) -> None:
+    """out = design @ coefficients; or, given `base`, base times its exp."""
+    n, q = shared.shape
+    for i in range(0, n, 4):  # four rows keep the multipliers busy; at the end the last repeats
+        j, k, m = min(i + 1, n - 1), min(i + 2, n - 1), min(i + 3, n - 1)
+        a = b = c = d = splat(0.0)
+        for column in range(len(own)):
+            factor = coefficients[q + column]
+            a, b = a + own[column, i] * factor, b + own[column, j] * factor
+            c, d = c + own[column, k] * factor, d + own[column, m] * factor
+        for column in range(q):
+            factor = coefficients[column]
+            a, b = a + shared[i, column] * factor, b + shared[j, column] * factor
+            c, d = c + shared[k, column] * factor, d + shared[m, column] * factor
+        if base is None:
+            out[i], out[j], out[k], out[m] = a, b, c, d
+        else:
+            out[i], out[j], out[k], out[m] = base[i] * exp(a), base[j] * exp(b), base[k] * exp(c), base[m] * exp(d)
+
+
+@kernel
+def project(shared: Floats, own: Array, values: Array, count: int, out: Array) -> None:
+    """out = design.T @ values, for the first `count` columns."""
+    n, q = shared.shape
+    last = min(q, count) - 1
+    for column in range(count):
+        out[column] = splat(0.0)
+    for start in range(0, n, _TILE):
+        end = min(start + _TILE, n)
+        for i in range(0, last + 1, 5):  # five sums fill the registers; at the end the last column repeats
+            j, k, m, p = min(i + 1, last), min(i + 2, last), min(i + 3, last), min(i + 4, last)
+            a, b, c, d, e = out[i], out[j], out[k], out[m], out[p]
+            for row in range(start, end):
+                value = values[row]
+                a, b, c = a + shared[row, i] * value, b + shared[row, j] * value, c + shared[row, k] * value
+                d, e = d + shared[row, m] * value, e + shared[row, p] * value
+            out[i], out[j], out[k], out[m], out[p] = a, b, c, d, e
+        for column in range(count - q):
+            out[q + column] += dot(own[column, start:end], values[start:end], end - start)
+
+
+@kernel
+def dot(a: Array, b: Array, count: int) -> Lanes:
+    even = odd = splat(0.0)
+    for i in range(1, count, 2):
+        even, odd = even + a[i - 1] * b[i - 1], odd + a[i] * b[i]
+    return even + odd + a[count - 1] * b[count - 1] if count % 2 else even + odd
+
+
+@kernel
+def fill(out: Array, value: Lanes) -> None:
+    for i in range(len(out)):
+        out[i] = value
+
+
+@kernel
+def factorise(matrix: Array, floor: Array, count: int, out: Array) -> None:
+    """Cholesky's factor of the leading block, with the diagonal inverted. Pivots under `floor` are left out."""
+    for i in range(count):
+        for j in range(i + 1):
+            rest = matrix[i, j]
+            for k in range(j):
+                rest -= out[i, k] * out[j, k]
+            out[i, j] = rest * out[j, j] if j < i else where(rest > floor[i], 1.0 / sqrt(rest), 0.0)
+
+
+@kernel
+def solve_lower(factor: Array, target: Array, count: int, out: Array) -> None:
+    """Solve with the leading block of the factor; the other unknowns are 0."""
+    for i in range(len(out)):
+        rest = target[i]
+        for k in range(i):
+            rest -= factor[i, k] * out[k]
+        out[i] = rest * factor[i, i] if i < count else splat(0.0)
+
+
+@kernel
+def solve_upper(factor: Array, count: int, values: Array) -> None:
+    """Solve with the transpose of the factor's leading block, in place."""
+    for i in range(count - 1, -1, -1):
+        rest = values[i]
+        for k in range(i + 1, count):
+            rest -= factor[k, i] * values[k]
+        values[i] = rest * factor[i, i]

@@ -1,0 +1,215 @@
+"""Fit blocks of features, one feature to a lane, from raw values to test statistics."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from survcore.engine.algebra import combine, dot, fill, project, solve_lower
+from survcore.engine.jit import entry_point, inlined, kernel
+from survcore.engine.lanes import WIDTH, Lanes, Mask, any_lane, larger, splat, where
+from survcore.engine.likelihood import evaluate, solve_exactly
+from survcore.engine.loading import Source, Summary, has_gaps, load, standardise, weigh_samples
+from survcore.engine.newton import EXACT, FIRTH, NO_INFORMATION, QUICK, maximise, prepare
+from survcore.engine.null_model import NullModel
+from survcore.engine.risk_sets import Floats, RiskSets
+from survcore.engine.saddlepoint import score_deviate
+from survcore.engine.sandwich import add_residuals, clear_residuals, finish_residuals, sum_of_squares
+from survcore.engine.trend import trend_statistic
+from survcore.engine.workspace import Array, Workspace
+
+STATUSES = ("ok", "firth", "constant", "collinear", "too_missing", "too_few_events", "not_converged", "screened_out")
+OK, PENALISED, CONSTANT, COLLINEAR, TOO_MISSING, TOO_FEW_EVENTS, NOT_CONVERGED, SCREENED_OUT = range(len(STATUSES))
+NEEDS_EXACT, NEEDS_FIRTH, INFINITE = -1, -2, -3
+
+# The results of a block. After these come an estimate and its variance for each contrast.
+STATUS, COUNT, EVENTS, SD, GENOTYPE, DEVIATE, RATIO, WALD, TREND, CONTRASTS = range(10)
+
+_COLLINEAR = 1e-9  # the share of a feature's variance that must be left after adjustment
+_COLLAPSED = 1e-3  # a fit that ran out of iterations with this share of its information was diverging
+_SANDWICH_TOLERANCE = 1e-12  # the squared relative error of its direction
+_ROUGH_DIRECTION = 1e-3  # the same, for the saddlepoint test
+
+
+class Plan(NamedTuple):
+    contrasts: Floats  # combinations of the own columns' coefficients to report; the first is the tested one
+    feature: int  # which own column is the feature itself
+    fewest_samples: float
+    fewest_events: float
+    sandwich: bool
+    trend: bool
+    screen: float  # features with a smaller deviate are not fitted
+
+
+@entry_point
+def fit_blocks(sets: RiskSets, null: NullModel, plan: Plan, source: Source, method: int, work: Workspace, out: Array) -> None:
+    """out[block] gets the results of each WIDTH of the source's features."""
+    rows, parameters, q = work.rows, work.parameters, null.shared.shape[1]
+    weights_are_shared = False
+    for block in range(len(out)):
+        results, status = out[block], splat(OK)
+        fill(results, splat(np.nan))
+        gaps, extreme = False, status < 0.0
+        for column in range(len(rows.own)):
+            values = rows.own[column]
+            summary = load(sets, source, block * WIDTH, column, values)
+            gaps, extreme = has_gaps(summary, values), summary.extreme
+            if column == 0 and (gaps or not weights_are_shared):
+                weigh_samples(sets, null, work, values, plan.trend)
+                weights_are_shared = not gaps
+            sd = standardise(values, summary)
+            parameters.span[column] = summary.span
+            parameters.reach[q + column] = summary.reach
+            parameters.floor[q + column] = _COLLINEAR * sd * sd * summary.events
+            if column == plan.feature:
+                results[COUNT], results[EVENTS], results[SD] = summary.count, summary.events, sd * summary.span
+                results[GENOTYPE] = where(summary.genotype, 1.0, 0.0)
+                status = where(status == OK, _usability(plan, summary), status)
+            status = where((summary.count > 0.0) & ~(abs(summary.mean) < np.inf), INFINITE, status)
+        if any_lane(status == OK):
+            start = _start(sets, null, plan, work, method == QUICK and null.converged and not gaps)
+            status = _fit(sets, null, plan, work, method, status, extreme, start, results)
+        results[STATUS] = status
+
+
+@kernel
+def _usability(plan: Plan, summary: Summary) -> Lanes:
+    status = where(summary.events < plan.fewest_events, TOO_FEW_EVENTS, OK)
+    status = where(summary.span > 0.0, status, CONSTANT)
+    return where(summary.count < plan.fewest_samples, TOO_MISSING, status)
+
+
+@kernel
+def _start(sets: RiskSets, null: NullModel, plan: Plan, work: Workspace, complete: bool) -> Lanes:
+    """Evaluate the likelihood at the covariate-only fit, with the last own column orthogonal to the covariates."""
+    rows, events, parameters, q = work.rows, work.events, work.parameters, null.shared.shape[1]
+    own, part = len(rows.own), parameters.solution
+    tested = rows.own[own - 1]
+    for row in range(len(tested) if plan.trend else 0):
+        rows.tested[row] = tested[row]
+    fill(part, splat(0.0))
+    project(null.curved, rows.own, tested, q, part)
+    for column in range(q):
+        part[column] = -part[column]
+    part[q + own - 1] = splat(1.0)
+    combine(null.shared, rows.own, part, None, tested)
+
+    share = splat(0.0)
+    fill(parameters.observed[q:], share)
+    for row in sets.event_row:
+        share += work.weighting.sample[row]
+        for column in range(own):
+            parameters.observed[q + column] += work.weighting.sample[row] * rows.own[column, row]
+    for column in range(q):
+        fill(parameters.information[column], splat(0.0))
+        parameters.information[column, column] = share / null.events
+        parameters.reach[column], parameters.floor[column] = splat(null.reach[column]), splat(NO_INFORMATION)
+    fill(parameters.value, splat(0.0))
+    if not complete:
+        return evaluate(sets, null.shared, work)
+
+    for row in range(len(tested)):
+        rows.risk[row], rows.expected[row] = splat(null.risk[row]), splat(null.expected[row])
+    for event in range(len(sets.event_row)):
+        events.inverse[event] = splat(null.inverse[event])
+        events.hazard[event] = work.weighting.event[event] * null.inverse[event]
+    fill(parameters.score, splat(0.0))
+    parameters.score[q] = parameters.observed[q] - dot(tested, rows.expected, len(tested))
+    return splat(null.loglik)
+
+
+@kernel
+def _fit(
+    sets: RiskSets,
+    null: NullModel,
+    plan: Plan,
+    work: Workspace,
+    method: int,
+    status: Lanes,
+    extreme: Mask,
+    start: Lanes,
+    results: Array,
+) -> Lanes:
+    """Fit without the tested column, test its score, fit with it, and return each lane's status."""
+    shared, parameters = null.shared, work.parameters
+    last = len(parameters.value) - 1
+    failed = NEEDS_EXACT if method == QUICK else NOT_CONVERGED
+
+    start += prepare(sets, shared, work, method, last)
+    without, gain, converged = maximise(sets, shared, work, method, last, status == OK, start)
+    if method != FIRTH:
+        prepare(sets, shared, work, method, last + 1)
+    informed = parameters.cholesky[last, last] > 0.0
+    status = _mark(status, ~converged, failed)
+    status = _mark(status, ~informed, NEEDS_EXACT if method == QUICK else COLLINEAR)
+    first_information = 1.0 / (parameters.cholesky[last, last] * parameters.cholesky[last, last])
+    if method != FIRTH:
+        if len(null.pool.row_sd):
+            results[DEVIATE] = _test_score(sets, null, work, method, first_information, status == OK)
+            status = _mark(status, abs(results[DEVIATE]) < plan.screen, SCREENED_OUT)
+        status = _mark(status, extreme, NEEDS_FIRTH)
+        parameters.floor[last] = NO_INFORMATION * first_information
+    if not any_lane(status == OK):
+        return status
+
+    within, last_gain, converged = maximise(sets, shared, work, method, last + 1, status == OK, without)
+    results[RATIO] = 2.0 * (within + last_gain - without - gain)
+    inverse_pivot = parameters.cholesky[last, last]
+    results[WALD] = (parameters.value[last] + parameters.step[last]) / inverse_pivot
+    collapsed = ~(inverse_pivot * inverse_pivot * first_information < 1.0 / _COLLAPSED)
+    if method == EXACT:
+        status = _mark(status, (inverse_pivot == 0.0) | (collapsed & ~converged), NEEDS_FIRTH)
+    status = _mark(status, ~converged | (inverse_pivot == 0.0), failed)
+    for index in range(len(plan.contrasts)):
+        estimate, variance = _contrast(sets, shared, plan, work, method, index, status == OK)
+        results[CONTRASTS + 2 * index], results[CONTRASTS + 2 * index + 1] = estimate, variance
+    status = _mark(status, ~(results[CONTRASTS + 1] > 0.0), failed)
+    if plan.trend:
+        results[TREND] = trend_statistic(sets, shared, work, plan.sandwich, status == OK)
+    return _mark(status, status == OK, PENALISED if method == FIRTH else OK)
+
+
+@inlined
+def _mark(status: Lanes, chosen: Mask, mark: int) -> Lanes:
+    """The first reason stands."""
+    return where(chosen & (status == OK), mark, status)
+
+
+@kernel
+def _test_score(sets: RiskSets, null: NullModel, work: Workspace, method: int, information: Lanes, active: Mask) -> Lanes:
+    parameters = work.parameters
+    last = len(parameters.value) - 1
+    solve_lower(parameters.cholesky, parameters.score, last + 1, parameters.step)
+    score = parameters.step[last] / parameters.cholesky[last, last]
+    if not any_lane(active & (parameters.information[last, last] > (1.0 + _ROUGH_DIRECTION) * information)):
+        return score_deviate(sets, null.pool, work, score, active)
+    fill(parameters.target, splat(0.0))
+    parameters.target[last] = information
+    solve_exactly(sets, null.shared, work, where(active, _ROUGH_DIRECTION * information, np.inf))
+    deviate = score_deviate(sets, null.pool, work, dot(parameters.solution, parameters.score, last + 1), active)
+    prepare(sets, null.shared, work, method, last + 1)
+    return deviate
+
+
+@kernel
+def _contrast(
+    sets: RiskSets, shared: Floats, plan: Plan, work: Workspace, method: int, index: int, active: Mask
+) -> tuple[Lanes, Lanes]:
+    """An estimate and its variance, in the units of the input."""
+    parameters, q = work.parameters, shared.shape[1]
+    count, target = len(parameters.value), parameters.target
+    fill(target, splat(0.0))
+    for column in range(count - q):
+        if plan.contrasts[index, column] != 0.0:
+            target[q + column] = plan.contrasts[index, column] / parameters.span[column]
+    estimate = dot(target, parameters.value, count) + dot(target, parameters.step, count)
+    solve_lower(parameters.cholesky, target, count, parameters.correction)
+    variance = dot(parameters.correction, parameters.correction, count)
+    if not plan.sandwich:
+        return estimate, variance
+    variance = solve_exactly(sets, shared, work, where(active, _SANDWICH_TOLERANCE * variance, np.inf))
+    clear_residuals(sets, work)
+    add_residuals(sets, work, work.rows.direction, False, 1.0)
+    finish_residuals(sets, work)
+    sandwich = sum_of_squares(sets, work, work.rows.residual)
+    # Under separation the residuals, and so the sandwich, stay small however little the data say.
+    return estimate, larger(sandwich, variance) if method == FIRTH else sandwich + 0.0 * variance

@@ -1,0 +1,54 @@
+"""Drive the block kernel over many features: in threads, and again with a safer method for the hard ones."""
+
+import threading
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+
+import numpy as np
+
+from survcore.engine.block import CONTRASTS, DEVIATE, NEEDS_EXACT, NEEDS_FIRTH, STATUS, Plan, fit_blocks
+from survcore.engine.lanes import WIDTH, lane_array
+from survcore.engine.loading import Source
+from survcore.engine.newton import EXACT, FIRTH, QUICK
+from survcore.engine.null_model import NullModel
+from survcore.engine.risk_sets import Floats, Integers, RiskSets
+from survcore.engine.workspace import new_workspace
+
+_CELLS_PER_TASK = 2**19
+
+
+def source_of(values: Floats, features: Integers) -> Source:
+    """From a C- or Fortran-contiguous array of samples by features by own columns."""
+    flat = values.ravel(order="K").view()
+    flat.flags.writeable = False  # one compiled signature serves read-only input too
+    sample, feature, column = (stride // values.itemsize for stride in values.strides)
+    return Source(flat, sample, feature, column, features)
+
+
+def scan_features(
+    sets: RiskSets, null: NullModel, plan: Plan, fetch: Callable[[Integers], Source], count: int, threads: int
+) -> Floats:
+    """Results by field and feature. `fetch` gives the values of the features asked for."""
+    own, fields = plan.contrasts.shape[1], CONTRASTS + 2 * len(plan.contrasts)
+    results, local = np.empty((fields, count)), threading.local()
+
+    def fit(task: tuple[Integers, int]) -> None:
+        features, method = task
+        if not hasattr(local, "work"):
+            local.work = new_workspace(sets, null.shared.shape[1], own)
+        out = lane_array(-(-len(features) // WIDTH), fields)
+        fit_blocks(sets, null, plan, fetch(features), method, local.work, out)
+        found = out.floats.transpose(1, 0, 2).reshape(fields, -1)[:, : len(features)]
+        if method == FIRTH:  # the score test belongs to the unpenalised fit
+            found[DEVIATE] = results[DEVIATE, features]
+        results[:, features] = found
+
+    # Tasks depend on the data's size alone, so results are identical for any number of threads.
+    size = WIDTH * max(_CELLS_PER_TASK // (WIDTH * len(sets.order)), 1)
+    results[STATUS] = np.nan if own == 1 else NEEDS_EXACT
+    with ThreadPoolExecutor(threads) as pool:
+        for method, waiting in ((QUICK, None), (EXACT, NEEDS_EXACT), (FIRTH, NEEDS_FIRTH)):
+            features = np.flatnonzero(np.isnan(results[STATUS]) if waiting is None else results[STATUS] == waiting)
+            tasks = [(features[start : start + size], method) for start in range(0, len(features), size)]
+            list(pool.map(fit, tasks) if threads > 1 else map(fit, tasks))
+    return results

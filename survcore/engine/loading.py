@@ -1,0 +1,98 @@
+"""Bring a block of features into the lanes, describe each, and weigh the samples that it has."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from survcore.engine.jit import kernel
+from survcore.engine.lanes import WIDTH, Lanes, Mask, any_lane, lane, larger, smaller, splat, sqrt, where, with_lane
+from survcore.engine.null_model import NullModel
+from survcore.engine.risk_sets import Floats, Integers, RiskSets
+from survcore.engine.weighting import set_clock, set_weights
+from survcore.engine.workspace import Array, Workspace
+
+
+class Source(NamedTuple):
+    """Features in any memory layout. Each has one column of its own, or several with the same gaps."""
+
+    values: Floats  # flat
+    sample_stride: int
+    feature_stride: int
+    column_stride: int
+    features: Integers  # the ones to fit
+
+
+class Summary(NamedTuple):
+    count: Lanes
+    events: Lanes
+    mean: Lanes
+    span: Lanes
+    reach: Lanes  # the largest distance from the mean, as a share of the span
+    genotype: Mask  # every value is 0, 1 or 2
+    extreme: Mask  # every event has the lowest value, or every event the highest
+
+
+@kernel
+def load(sets: RiskSets, source: Source, first: int, column: int, out: Array) -> Summary:
+    """Features from the `first` on, in the risk sets' order. Lanes past the last feature repeat it."""
+    starts = splat(0.0)
+    for j in range(WIDTH):
+        feature = source.features[min(first + j, len(source.features) - 1)]
+        starts = with_lane(starts, j, feature * source.feature_stride + column * source.column_stride)
+    for row in range(len(out)):
+        offset, value = sets.order[row] * source.sample_stride, splat(0.0)
+        for j in range(WIDTH):
+            value = with_lane(value, j, source.values[np.uint64(int(lane(starts, j)) + offset)])
+        out[row] = value
+
+    count = total = fractional = events = splat(0.0)
+    lowest = lowest_event = splat(np.inf)
+    highest = highest_event = splat(-np.inf)
+    for row in range(len(out)):
+        value = out[row]
+        count, total = count + where(value == value, 1.0, 0.0), total + where(value == value, value, 0.0)
+        lowest, highest = smaller(value, lowest), larger(value, highest)
+        fractional = larger(abs(value * (value - 1.0) * (value - 2.0)), fractional)
+    for row in sets.event_row:
+        value = out[row]
+        events += where(value == value, 1.0, 0.0)
+        lowest_event, highest_event = smaller(value, lowest_event), larger(value, highest_event)
+    mean, span = total / count, highest - lowest
+    reach = where(span > 0.0, larger(highest - mean, mean - lowest) / span, 0.0)
+    extreme = (highest_event == lowest) | (lowest_event == highest)
+    return Summary(count, events, mean, span, reach, fractional == 0.0, extreme)
+
+
+@kernel
+def standardise(values: Array, summary: Summary) -> Lanes:
+    """Centre, divide by the span, and put 0 in the gaps. Returns the standard deviation of the result."""
+    factor, squares = where(summary.span > 0.0, 1.0 / summary.span, 0.0), splat(0.0)
+    for row in range(len(values)):
+        value = (values[row] - summary.mean) * factor
+        value = values[row] = where(value == value, value, 0.0)
+        squares += value * value
+    return sqrt(squares / (summary.count - 1.0))
+
+
+@kernel
+def has_gaps(summary: Summary, values: Array) -> bool:
+    return any_lane(summary.count < len(values))
+
+
+@kernel
+def weigh_samples(sets: RiskSets, null: NullModel, work: Workspace, values: Array, timed: bool) -> None:
+    """A missing value is a weight of 0, as if the sample had never been there."""
+    for row in range(len(values)):
+        present = values[row] == values[row]
+        work.weighting.sample[row] = where(present, sets.weight[row], 0.0)
+        work.rows.base[row] = where(present, null.risk[row], 0.0)
+    if timed:
+        set_clock(sets, work.weighting.sample, work.tally, work.events.clock)
+    set_weights(sets, work.weighting, work.tally)
+    observed = work.parameters.observed
+    for column in range(len(null.observed)):
+        observed[column] = splat(null.observed[column])
+    for row in sets.event_row:
+        lost = sets.weight[row] - work.weighting.sample[row]
+        for column in range(len(null.observed)):
+            observed[column] -= lost * null.shared[row, column]

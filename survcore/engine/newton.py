@@ -1,0 +1,145 @@
+"""Newton's method in lanes, with a trust region, step halving and a cap on the iterations.
+
+QUICK takes the shared columns' information to be that of the covariate-only fit. The score is exact, so the maximum
+is too; a lane that converges slowly is given up, for EXACT to take over. FIRTH is EXACT with the penalty.
+"""
+
+import numpy as np
+
+from survcore.engine.algebra import combine, dot, factorise, solve_lower, solve_upper
+from survcore.engine.elementary import log
+from survcore.engine.firth import penalise
+from survcore.engine.jit import kernel
+from survcore.engine.lanes import Lanes, Mask, any_lane, larger, smaller, splat, sqrt, where
+from survcore.engine.likelihood import evaluate, inform
+from survcore.engine.risk_sets import Floats, RiskSets
+from survcore.engine.workspace import Array, Workspace
+
+QUICK, EXACT, FIRTH = range(3)
+_ITERATIONS = (16, 80, 300)
+
+# Lengths of steps are in standard errors.
+_NEGLIGIBLE_STEP = 1e-7
+_SHORT_STEP = 1e-3  # short enough for QUICK to predict its error from the last two steps
+_PREDICTED_ERROR = 3e-7
+_SLOW_CONTRACTION = 0.6
+_LEANING = 1e-6  # the share of the feature's information that the shared columns may explain
+_TRUST_RADIUS = 4.0  # the change in the linear predictor that a step may always make
+_ROUNDING = 1e-11  # relative, in a log likelihood
+NO_INFORMATION = 1e-10  # a pivot that falls to this share of its first value marks a coefficient going to infinity
+
+
+@kernel
+def prepare(sets: RiskSets, shared: Floats, work: Workspace, method: int, free: int) -> Lanes:
+    """After `evaluate`: set the information and its factor, and return the penalty."""
+    parameters, count = work.parameters, len(work.parameters.value)
+    if method != QUICK:
+        inform(sets, shared, work, 0)
+    elif free == count:
+        inform(sets, shared, work, shared.shape[1])
+    factorise(parameters.information, parameters.floor, count if method == FIRTH else free, parameters.cholesky)
+    return penalise(sets, shared, work) if method == FIRTH else splat(0.0)
+
+
+@kernel
+def maximise(
+    sets: RiskSets, shared: Floats, work: Workspace, method: int, free: int, active: Mask, objective: Lanes
+) -> tuple[Lanes, Lanes, Mask]:
+    """Maximise over the first `free` coefficients, from an evaluated and prepared start with this objective.
+
+    Returns the objective at the last point evaluated, the gain that the last `step` from there would bring, and
+    which lanes converged. A lane stops moving when it converges, so that its neighbours do not change its result.
+    """
+    parameters = work.parameters
+    value, step, taken, count = parameters.value, parameters.step, parameters.taken, len(parameters.value)
+    tested_free = free == count and len(work.rows.own) > 0
+    converged = active & ~active
+    best, last_length, last_variance = splat(-np.inf), splat(0.0), splat(0.0)
+    slope, squared_length = splat(np.inf), splat(0.0)
+    for iteration in range(_ITERATIONS[method]):
+        worse = ~(objective >= best - _ROUNDING * (1.0 + abs(best)))
+        if method == FIRTH:  # the steps ignore the penalty's curvature, and can swing around the maximum
+            worse |= dot(parameters.score, taken, count) < -0.5 * slope
+        solve_lower(parameters.cholesky, parameters.score, free, step)
+        squared_length = dot(step, step, free)
+        length = sqrt(squared_length)
+        done = length < _NEGLIGIBLE_STEP
+        leaning = converged & ~converged
+        if method == QUICK:
+            change = length
+            if tested_free:
+                inverse_pivot = parameters.cholesky[count - 1, count - 1]
+                variance = inverse_pivot * inverse_pivot
+                change = larger(length, 0.5 * abs(last_variance / variance - 1.0))
+                leaning = variance * parameters.information[count - 1, count - 1] > 1.0 + _LEANING
+                done |= (length < _SHORT_STEP) & (length * change < _PREDICTED_ERROR * last_length)
+                last_variance = variance
+                if any_lane(active & ~done & (length > _SHORT_STEP)):
+                    step[count - 1] *= _bend(sets, work, step[count - 1] * inverse_pivot * variance)
+            else:  # only the likelihood is wanted, whose error is the step's square times the contraction
+                done |= squared_length * length < _PREDICTED_ERROR * last_length
+            if iteration > 3:
+                active &= done | (length < _SLOW_CONTRACTION * last_length) | (length > 1.0)
+        solve_upper(parameters.cholesky, free, step)
+        converged |= active & done & ~leaning & ~worse
+        active &= ~converged
+        if not any_lane(active):
+            break
+
+        room = larger(_extent(value, parameters.reach), _TRUST_RADIUS)
+        share = smaller(room / _extent(step, parameters.reach), 1.0)
+        for column in range(count):
+            move = where(worse, -0.5 * taken[column], share * step[column])
+            taken[column] = where(worse, -move, move)
+            value[column] += where(active, move, 0.0)
+        slope = where(worse, 0.5 * slope, dot(parameters.score, taken, count))
+        best, last_length = where(worse, best, objective), where(worse, 0.0, length)
+        if any_lane(active & leaning & ~worse):
+            _straighten(shared, work, active & leaning & ~worse)
+        objective = evaluate(sets, shared, work)
+        objective += prepare(sets, shared, work, method, free)
+    return objective, 0.5 * squared_length, converged
+
+
+@kernel
+def _extent(coefficients: Array, reach: Array) -> Lanes:
+    """About the largest linear predictor that these coefficients give."""
+    total = splat(0.0)
+    for column in range(len(reach)):
+        total += (coefficients[column] * reach[column]) * (coefficients[column] * reach[column])
+    return sqrt(total)
+
+
+@kernel
+def _bend(sets: RiskSets, work: Workspace, step_per_information: Lanes) -> Lanes:
+    """The factor on the feature's step that is exact if its information changes exponentially, as skewed ones' does."""
+    rows, events, feature = work.rows, work.events, work.rows.own[len(work.rows.own) - 1]
+    cumulant = splat(0.0)
+    for row in range(len(feature)):
+        value = feature[row]
+        cumulant += value * value * (3.0 * rows.curved[row] - 2.0 * rows.expected[row] * value)
+    for event in range(len(sets.event_row)):
+        mean = events.mean[event]
+        cumulant += 2.0 * work.weighting.event[event] * mean * mean * mean
+    growth = larger(cumulant * step_per_information, -0.8)
+    return where(abs(growth) > 1e-6, log(1.0 + growth) / growth, 1.0)
+
+
+@kernel
+def _straighten(shared: Floats, work: Workspace, chosen: Mask) -> None:
+    """Make the feature orthogonal to the shared columns again, so that their approximate information hardly matters.
+
+    The model stays the same: the shared coefficients take up the part that is removed.
+    """
+    parameters, q = work.parameters, shared.shape[1]
+    part = parameters.solution
+    for column in range(q):
+        part[column] = parameters.cholesky[q, column]
+    solve_upper(parameters.cholesky, q, part)
+    for column in range(q):
+        part[column] = where(chosen, -part[column], 0.0)
+        parameters.value[column] -= part[column] * parameters.value[q]
+        parameters.taken[column] -= part[column] * parameters.taken[q]
+        parameters.observed[q] += part[column] * parameters.observed[column]
+    part[q] = splat(1.0)
+    combine(shared, work.rows.own, part, None, work.rows.own[0])

@@ -1,0 +1,73 @@
+"""The covariate-only fit's martingale residuals, as the distribution from which the saddlepoint test draws."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from survcore.engine.risk_sets import Floats, Indices, RiskSets
+
+NODES = 256
+_ROWS_PER_CLASS, _MOST_CLASSES = 100, 6
+_BINS = 256
+
+
+class Pool(NamedTuple):
+    """Rows fall into classes of like spread, so that a feature that is commoner at high risk is judged fairly."""
+
+    row_class: Indices
+    row_sd: Floats
+    cumulants: Floats  # by class and node: the node, the cumulant generating function there, and two derivatives
+    correlation: float  # of two residuals in one cluster
+
+
+NO_POOL = Pool(np.zeros(0, np.uint32), np.zeros(0), np.zeros((0, NODES, 4)), 0.0)
+
+
+def build_pool(sets: RiskSets, residual: Floats, predictors: Floats) -> Pool:
+    """`predictors` holds what may foretell a residual's size. Residuals carry their case weights."""
+    used = np.flatnonzero(sets.exposed)
+    design = np.column_stack([np.ones(len(used)), predictors[used]])
+    spread = design @ np.linalg.lstsq(design.T @ design, design.T @ residual[used] ** 2, rcond=1e-10)[0]
+    spread = np.round(spread / np.abs(spread).max(initial=1e-300), 9)  # equal rows must share a class
+    count = int(np.clip(len(used) // _ROWS_PER_CLASS, 1, _MOST_CLASSES))
+    cuts = np.quantile(spread, np.arange(1, count) / count)
+    classes = _without_small(np.searchsorted(cuts, spread))
+
+    standardised, row_sd, row_class = np.zeros(len(residual)), np.zeros(len(residual)), np.zeros(len(residual), np.uint32)
+    row_class[used], tables = classes, []
+    for label in range(classes.max() + 1):
+        rows = used[classes == label]
+        sd = residual[rows].std()
+        standardised[rows], row_sd[rows] = (residual[rows] - residual[rows].mean()) / (sd or 1), sd
+        tables.append(_cumulants(standardised[rows]))
+    return Pool(row_class, row_sd, np.array(tables), _correlation(sets, standardised))
+
+
+def _without_small(classes: np.ndarray) -> np.ndarray:
+    """Tied predictions can leave a class nearly empty. It joins the one below."""
+    large = np.bincount(classes) >= _ROWS_PER_CLASS // 2
+    return np.maximum(np.cumsum(large) - 1, 0)[classes]
+
+
+def _cumulants(values: Floats) -> Floats:
+    bent = np.arcsinh(values)
+    bins = ((bent - bent.min()) * (_BINS / (np.ptp(bent) or 1))).astype(int)
+    size = np.bincount(bins)
+    support, chance = np.bincount(bins, values)[size > 0] / size[size > 0], size[size > 0] / len(values)
+    position = (np.arange(NODES) + 0.5) * (2 / NODES) - 1
+    nodes = position / (1 - np.abs(position))
+    exponent = np.outer(nodes, support)
+    peak = exponent.max(axis=1)
+    tilted = chance * np.exp(exponent - peak[:, None])
+    total = tilted.sum(axis=1)
+    mean = tilted @ support / total
+    variance = np.maximum(tilted @ support**2 / total - mean**2, 0)
+    return np.column_stack([nodes, peak + np.log(total), mean, variance])
+
+
+def _correlation(sets: RiskSets, standardised: Floats) -> float:
+    if not sets.cluster_count:
+        return 0.0
+    size = np.bincount(sets.cluster, sets.exposed)
+    products = (np.bincount(sets.cluster, standardised) ** 2).sum() - (standardised**2).sum()
+    return float(products / max((size * (size - 1)).sum(), 1))

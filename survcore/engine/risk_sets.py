@@ -1,0 +1,181 @@
+"""Who is at risk at each event, as index arrays that are built once and shared by every fit.
+
+The risk sets are a matrix with a row for each event and a column for each sample. It is never formed. With samples
+sorted by stratum and falling time it is a staircase, so that a product with it is a running sum. Delayed entry,
+Efron's ties and Fine-Gray's retained samples each add one more staircase, a `Sweep`.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+Floats, Integers, Indices = NDArray[np.float64], NDArray[np.int64], NDArray[np.uint32]
+CENSORED, EVENT, COMPETING, ENTERING = range(4)
+
+
+class Sweep(NamedTuple):
+    """Event j takes the rows from the last restart (a carry of 0) to `event_reach[j]`; and likewise transposed."""
+
+    rows: Indices
+    row_carry: Floats
+    row_reach: Indices
+    events: Indices
+    event_carry: Floats
+    event_reach: Indices
+
+
+class Timeline(NamedTuple):
+    """The distinct times of exit and entry, called ticks, rising within each group of samples."""
+
+    carry: Floats  # 0 at a group's first tick, before which nobody is at risk
+    exit_tick: Indices
+    entry_tick: Indices
+    event_tick: Indices  # the first tick at or after each event
+    event_on_tick: Indices  # 1 if at it
+
+
+class RiskSets(NamedTuple):
+    order: Indices  # each row's position in the input
+    weight: Floats  # case weights, with mean 1
+    kind: Indices  # CENSORED, EVENT or, for Fine-Gray only, COMPETING
+    exposed: Floats  # 0 for a row that is in no risk set
+    row_carry: Floats  # 0 at a stratum's first row
+    row_slot: Indices  # the first event whose risk set holds the row; one past the last if none
+    event_row: Indices
+    event_carry: Floats  # 0 at a stratum's last event
+    tied_events: Indices  # those at the same time as the one before
+    tie_bounds: Indices  # first and one-past-last event of each time that needs Efron's correction
+    late: Sweep  # rows that have not entered yet, to subtract
+    weighted: Sweep  # Efron's tied events, or Fine-Gray's retained rows
+    pooled: Timeline  # all rows as one group
+    censoring: Timeline  # by censoring group; its events are those of `weighted`
+    cluster: Indices  # empty without clusters
+    cluster_count: int
+    lightest: float  # the smallest weight
+    fine_gray: bool
+    has_entry: bool
+
+
+def build_risk_sets(
+    time: Floats,
+    kind: Integers,
+    *,
+    fine_gray: bool = False,
+    efron: bool = True,
+    entry: Floats | None = None,
+    strata: Integers | None = None,
+    weights: Floats | None = None,
+    cluster: Integers | None = None,
+    censoring_groups: Integers | None = None,
+) -> RiskSets:
+    """Strata, clusters and groups are codes from 0. Every entry must be before its time."""
+    n = len(time)
+    nobody = np.zeros(n, np.int64)
+    ranks = np.unique(time if entry is None else np.concatenate([time, entry]), return_inverse=True)[1] + 1
+    order = np.lexsort((-ranks[:n], nobody if strata is None else strata))
+    exit_rank, entry_rank = ranks[:n][order], nobody if entry is None else ranks[n:][order]
+    stratum = nobody if strata is None else strata[order]
+    kind = kind[order] if fine_gray else np.where(kind[order] == EVENT, EVENT, CENSORED)
+    weight = np.ones(n) if weights is None else weights[order] / weights.mean()
+    span = int(ranks.max()) + 2
+
+    event_row = np.flatnonzero(kind == EVENT)
+    events, event_rank, event_stratum = np.arange(len(event_row)), exit_rank[event_row], stratum[event_row]
+    row_key, entry_key = (stratum + 1) * span - exit_rank, (stratum + 1) * span - entry_rank
+    event_key = row_key[event_row]
+    slot = np.searchsorted(event_key, row_key)
+    exposed = slot < np.searchsorted(event_key, entry_key)
+    slot[np.append(event_stratum, -1)[slot] != stratum] = len(events)
+
+    tie = np.cumsum(np.diff(event_key, prepend=-1) > 0) - 1
+    tie_size = np.bincount(tie)
+    tie_end = np.cumsum(tie_size)
+    corrected = (tie_size > 1) & (efron and not fine_gray)
+
+    pooled = _timeline(exit_rank, entry_rank, nobody, event_rank, nobody[event_row], span)
+    censoring = pooled
+    if fine_gray:
+        group = nobody if censoring_groups is None else censoring_groups[order]
+        rows, groups = np.flatnonzero(kind == COMPETING), int(group.max()) + 1
+        copy_group, copy_event = np.repeat(np.arange(groups), len(events)), np.tile(events, groups)
+        weighted = _sweep(
+            rows,
+            (stratum[rows] * groups + group[rows]) * span + exit_rank[rows] + 1,
+            np.arange(len(copy_event)),
+            (event_stratum[copy_event] * groups + copy_group) * span + event_rank[copy_event],
+            span,
+        )
+        copy_group, copy_event = copy_group[weighted.events], copy_event[weighted.events]
+        weighted = weighted._replace(events=_indices(copy_event))
+        censoring = _timeline(exit_rank, entry_rank, group, event_rank[copy_event], copy_group, span)
+        exposed[weighted.rows] = True
+    else:
+        tied = events[corrected[tie]]
+        weighted = _sweep(event_row[tied], tie[tied], tied, tie[tied], 1)
+
+    entering = np.flatnonzero(entry_rank > 0)
+    return RiskSets(
+        order=_indices(order),
+        weight=weight,
+        kind=_indices(kind),
+        exposed=exposed.astype(float),
+        row_carry=_carry(stratum),
+        row_slot=_indices(slot),
+        event_row=_indices(event_row),
+        event_carry=_carry(event_stratum[::-1])[::-1].copy(),
+        tied_events=_indices(np.flatnonzero(_carry(tie))),
+        tie_bounds=_indices(np.column_stack([tie_end - tie_size, tie_end])[corrected]),
+        late=_sweep(entering, entry_key[entering], events, event_key, span),
+        weighted=weighted,
+        pooled=pooled,
+        censoring=censoring,
+        cluster=_indices(nobody[:0] if cluster is None else cluster[order]),
+        cluster_count=0 if cluster is None else int(cluster.max()) + 1,
+        lightest=float(weight.min()),
+        fine_gray=fine_gray,
+        has_entry=entry is not None,
+    )
+
+
+def _indices(values: NDArray) -> Indices:
+    """Unsigned, which spares kernels the test for a negative index."""
+    return np.ascontiguousarray(values, np.uint32)
+
+
+def _carry(segments: Integers) -> Floats:
+    return (np.diff(segments, prepend=-1) == 0).astype(float)
+
+
+def _sweep(rows: Integers, row_key: Integers, events: Integers, event_key: Integers, span: int) -> Sweep:
+    """Pair each event with the rows of its segment, which is key // span, whose key is no larger than its own."""
+    by_row, by_event = np.argsort(row_key, kind="stable"), np.argsort(event_key, kind="stable")
+    rows, row_key, events, event_key = rows[by_row], row_key[by_row], events[by_event], event_key[by_event]
+    row_paired = np.append(event_key // span, -1)[np.searchsorted(event_key, row_key)] == row_key // span
+    event_paired = np.append(-1, row_key // span)[np.searchsorted(row_key, event_key, "right")] == event_key // span
+    row_key, event_key = row_key[row_paired], event_key[event_paired]
+    return Sweep(
+        rows=_indices(rows[row_paired]),
+        row_carry=_carry(row_key // span),
+        row_reach=_indices(np.searchsorted(event_key, row_key)),
+        events=_indices(events[event_paired]),
+        event_carry=_carry(event_key[::-1] // span)[::-1].copy(),
+        event_reach=_indices(np.searchsorted(row_key, event_key, "right") - 1),
+    )
+
+
+def _timeline(
+    exit_rank: Integers, entry_rank: Integers, group: Integers, event_rank: Integers, event_group: Integers, span: int
+) -> Timeline:
+    end = (group.max() + 1) * span  # opens an empty group, for events after the last one's last exit
+    keys = np.concatenate([group * span + exit_rank, group * span + entry_rank, [end]])
+    ticks, tick = np.unique(keys, return_inverse=True)
+    event_key = event_group * span + event_rank
+    event_tick = np.searchsorted(ticks, event_key)
+    return Timeline(
+        carry=_carry(ticks // span),
+        exit_tick=_indices(tick[: len(group)]),
+        entry_tick=_indices(tick[len(group) : -1]),
+        event_tick=_indices(event_tick),
+        event_on_tick=_indices(ticks[event_tick] == event_key),
+    )

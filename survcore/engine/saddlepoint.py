@@ -1,0 +1,86 @@
+"""A score test that is right in the tails, with case weights, clusters and estimated weights too.
+
+The score is about a sum of leverage times martingale residual. Holding the leverages fixed and drawing the residuals
+from their pool gives its null distribution, whose tail Barndorff-Nielsen's r* approximates.
+"""
+
+import math
+
+from survcore.engine.algebra import dot
+from survcore.engine.jit import kernel
+from survcore.engine.lanes import WIDTH, Lanes, Mask, lane, larger, splat, sqrt, where, with_lane
+from survcore.engine.residual_pool import NODES, Pool
+from survcore.engine.risk_sets import EVENT, RiskSets
+from survcore.engine.sandwich import sum_of_squares
+from survcore.engine.workspace import Array, Workspace
+
+_TRUST = 200.0  # the effective number of units at which the sandwich counts as much as the working variance
+_NORMAL_SHARE = 0.005  # of the variance; with it every score has a saddlepoint
+_CENTRE = 0.5  # within this many standard deviations r* is unstable, and not needed
+_TAIL = 2.0
+_DOMINANT = 0.5  # short of the tail, normal is close enough unless z times the largest standardised term passes this
+
+
+@kernel
+def score_deviate(sets: RiskSets, pool: Pool, work: Workspace, score: Lanes, active: Mask) -> Lanes:
+    """The normal deviate with the score's tail probability. `rows.curved` holds the efficient direction's curvature."""
+    rows, n = work.rows, len(work.rows.risk)
+    terms = rows.spare  # each row's standard deviation in the score, signed
+    largest = count = splat(0.0)
+    for row in range(n):
+        # The curvature is the expected count times the row's distance from the risk sets' means.
+        present = rows.expected[row] > 0.0
+        leverage = where(present, rows.curved[row] / rows.expected[row], 0.0)
+        terms[row] = leverage * pool.row_sd[row]
+        rows.residual[row] = leverage * (work.weighting.sample[row] * (sets.kind[row] == EVENT) - rows.expected[row])
+        largest, count = larger(largest, abs(terms[row])), count + where(present, 1.0, 0.0)
+    independent = dot(terms, terms, n)
+    working = independent + pool.correlation * (sum_of_squares(sets, work, terms) - independent)
+    working = larger(working, 0.1 * independent)
+    sandwich = sum_of_squares(sets, work, rows.residual)
+    for row in range(n):
+        rows.residual[row] = terms[row] * terms[row]
+    units = independent * independent / sum_of_squares(sets, work, rows.residual)
+    variance = (_TRUST * working + units * sandwich) / (_TRUST + units)
+    variance *= count / larger(count - len(work.parameters.value), 1.0)
+
+    deviate = score / sqrt(variance)
+    skewed = (abs(deviate) > _CENTRE) & (abs(deviate) * largest > _DOMINANT * sqrt(independent))
+    wanted = where(active & (skewed | (abs(deviate) > _TAIL)), 1.0, 0.0)
+    for j in range(WIDTH):
+        if lane(wanted, j):
+            corrected = _r_star(pool, terms, j, lane(score, j), lane(independent, j), lane(variance, j))
+            deviate = with_lane(deviate, j, corrected)
+    return deviate
+
+
+@kernel
+def _r_star(pool: Pool, terms: Array, j: int, score: float, independent: float, variance: float) -> float:
+    """Variance beyond that of independent terms acts as if each came in that many identical copies."""
+    sign, target = math.copysign(1.0, score), abs(score)
+    drawn, normal = 1 - _NORMAL_SHARE, _NORMAL_SHARE * independent
+    low, high, tilt = 0.0, math.inf, target / independent
+    value = slope = curvature = 0.0
+    for _ in range(100):
+        value = slope = curvature = 0.0
+        for row in range(len(terms)):
+            term = sign * lane(terms[row], j)
+            at = tilt * term
+            node = min(int((at / (1 + abs(at)) + 1) * (NODES / 2)), NODES - 1)
+            group = pool.row_class[row]
+            offset = at - pool.cumulants[group, node, 0]
+            first, second = pool.cumulants[group, node, 2], pool.cumulants[group, node, 3]
+            value += pool.cumulants[group, node, 1] + offset * (first + 0.5 * offset * second)
+            slope += term * (first + offset * second)
+            curvature += term * term * second
+        value = drawn * value + 0.5 * normal * tilt * tilt
+        slope, curvature = drawn * slope + normal * tilt, drawn * curvature + normal
+        step = (target - slope) / curvature
+        if abs(step) < 0.01 * tilt and step * step * curvature < 0.001:
+            break
+        low, high = (tilt, high) if step > 0 else (low, tilt)
+        tilt = tilt + step if low < tilt + step < high else 0.5 * (low + high)
+    copies = variance / independent
+    step = (target - slope) / curvature
+    root = math.sqrt(max(2 * (tilt * target - value) + step * step * curvature, 1e-300) / copies)
+    return sign * max(root + math.log((tilt + step) * math.sqrt(curvature / copies) / root) / root, 0.0)

@@ -1,0 +1,107 @@
+"""Each sample's part in the score along one direction, and the sandwich variance that they make."""
+
+from survcore.engine.algebra import dot, fill
+from survcore.engine.jit import kernel
+from survcore.engine.lanes import Lanes, larger, splat, where
+from survcore.engine.risk_sets import CENSORED, COMPETING, ENTERING, EVENT, RiskSets
+from survcore.engine.sweeps import accumulate_events, accumulate_rows
+from survcore.engine.workspace import Array, Workspace
+
+
+@kernel
+def add_residuals(sets: RiskSets, work: Workspace, direction: Array, timed: bool, sign: float) -> None:
+    """Add sign times the score residuals of a direction, or of it times the clock, whose curvature is at hand.
+
+    For Fine-Gray, the part that comes through the censoring weights waits for `finish_residuals`.
+    """
+    events, weighting, out = work.events, work.weighting, work.rows.residual
+    if sets.fine_gray:
+        _add_flow(sets, work, direction, events.timed_hazard if timed else events.hazard, sign)
+    for row in range(len(out)):
+        out[row] -= sign * work.rows.curved[row]
+    for tie in range(len(sets.tie_bounds)):  # tied events are each compared with the mean of their means
+        total = weight = splat(0.0)
+        for event in range(sets.tie_bounds[tie, 0], sets.tie_bounds[tie, 1]):
+            total += weighting.event[event] * events.mean[event]
+            weight += weighting.event[event]
+        for event in range(sets.tie_bounds[tie, 0], sets.tie_bounds[tie, 1]):
+            events.mean[event] = where(weight > 0.0, total / weight, 0.0)
+    for event in range(len(sets.event_row)):
+        row = sets.event_row[event]
+        size = weighting.sample[row] * events.clock[event] if timed else weighting.sample[row]
+        out[row] += sign * size * (direction[row] - events.mean[event])
+
+
+@kernel
+def clear_residuals(sets: RiskSets, work: Workspace) -> None:
+    fill(work.rows.residual, splat(0.0))
+    if sets.fine_gray:
+        for tick in range(len(sets.censoring.carry)):
+            work.tally.flow[tick, 0] = work.tally.flow[tick, 1] = splat(0.0)
+
+
+@kernel
+def _add_flow(sets: RiskSets, work: Workspace, direction: Array, hazards: Array, sign: float) -> None:
+    """Fine and Gray's q(u), as its changes along the timeline.
+
+    q(u) sums the score's terms for retained samples that left before u and events from u on. So a term comes in
+    at its sample's tick and goes out at its event's.
+    """
+    events, weighting, weighted, risk = work.events, work.weighting, sets.weighted, work.rows.risk
+    flow, line, running = work.tally.flow, sets.censoring, work.weighting.running
+    for centring in range(2):  # (direction - mean) is two products, each a sweep
+        for event in range(len(sets.event_row)):
+            hazard = sign * hazards[event]
+            events.spare[event] = -(hazard * events.mean[event]) if centring else hazard
+        accumulate_events(sets, weighting, events.spare)
+        for k in range(len(weighted.rows)):
+            row = weighted.rows[k]
+            size = risk[row] if centring else risk[row] * direction[row]
+            flow[line.exit_tick[row], 1] += size * weighting.row_factor[k] * running[weighted.row_reach[k]]
+        if centring:
+            accumulate_rows(sets, weighting, risk, None)
+        else:
+            accumulate_rows(sets, weighting, risk, direction)
+        for k in range(len(weighted.events)):
+            size = events.spare[weighted.events[k]] * weighting.event_factor[k]
+            flow[line.event_tick[k], line.event_on_tick[k]] -= size * running[weighted.event_reach[k]]
+
+
+@kernel
+def finish_residuals(sets: RiskSets, work: Workspace) -> None:
+    """Add each sample's influence on the score through the estimated chances of censoring and of entry."""
+    if not sets.fine_gray:
+        return
+    line, tally, lightest, out = sets.censoring, work.tally, sets.lightest, work.rows.residual
+    if_censored, on_exit, on_entry = tally.influence[0], tally.influence[1], tally.influence[2]
+    q = compensator = splat(0.0)
+    for tick in range(len(line.carry) - 1):
+        q = q * line.carry[tick] + tally.flow[tick, 0]
+        each = 1.0 / larger(tally.at_risk[tick], lightest)
+        if_censored[tick] = q * each
+        compensator -= q * each * each * tally.count[tick, CENSORED]
+        on_exit[tick] = compensator
+        q += tally.flow[tick, 1]
+        entering = splat(0.0)
+        if sets.has_entry:
+            leaving = tally.count[tick, CENSORED] + tally.count[tick, EVENT] + tally.count[tick, COMPETING]
+            staying = tally.at_risk[tick] - leaving
+            entering = q / larger(tally.at_risk[tick + 1], lightest)
+            compensator += where(staying > 0.5 * lightest, entering * tally.count[tick, ENTERING] / staying, 0.0)
+        on_entry[tick] = compensator + entering
+    for row in range(len(out)):
+        tick = line.exit_tick[row]
+        own = if_censored[tick] * (sets.kind[row] == CENSORED)
+        out[row] += work.weighting.sample[row] * (own + on_exit[tick] - on_entry[line.entry_tick[row]])
+
+
+@kernel
+def sum_of_squares(sets: RiskSets, work: Workspace, values: Array) -> Lanes:
+    """Over clusters, if there are any, and else over rows."""
+    if sets.cluster_count == 0:
+        return dot(values, values, len(values))
+    sums = work.cluster_sums
+    fill(sums, splat(0.0))
+    for row in range(len(values)):
+        sums[sets.cluster[row]] += values[row]
+    return dot(sums, sums, len(sums))

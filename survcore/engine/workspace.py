@@ -1,0 +1,101 @@
+"""The arrays that one thread reuses for block after block of fits."""
+
+from typing import Any, NamedTuple
+
+from survcore.engine.lanes import lane_array
+from survcore.engine.risk_sets import RiskSets
+
+Array = Any  # an array of lanes
+
+
+class Weighting(NamedTuple):
+    """The numbers in the risk sets. They differ between lanes that miss different samples."""
+
+    sample: Array  # the case weight, or 0 where the lane misses the sample
+    event: Array  # the weight of each event's term of the likelihood
+    row_factor: Array  # of the weighted sweep
+    event_factor: Array
+    running: Array  # scratch for running sums
+
+
+class Tally(NamedTuple):
+    """By tick of a timeline."""
+
+    count: Array  # by tick, then CENSORED, EVENT, COMPETING or ENTERING
+    at_risk: Array
+    curve: Array
+    flow: Array  # by tick, then just before it or at it
+    influence: Array  # by kind, then tick
+
+
+class Rows(NamedTuple):
+    """By row."""
+
+    own: Array  # by column, then row: the columns that differ between lanes
+    base: Array  # the risk at coefficients of zero
+    risk: Array
+    expected: Array  # the expected number of events
+    direction: Array  # some combination of the columns
+    curved: Array  # the Hessian in the linear predictor, times a direction
+    tested: Array  # the last own column, before it is made orthogonal to the shared ones
+    residual: Array
+    spare: Array
+
+
+class Events(NamedTuple):
+    """By event, with one more place that rows outside every risk set write to."""
+
+    inverse: Array  # 1 / the risk set's total risk
+    hazard: Array
+    mean: Array  # of a direction, over the risk set
+    spare: Array
+    clock: Array  # the time scale of the test of proportional hazards
+    timed_hazard: Array
+
+
+class Parameters(NamedTuple):
+    """By coefficient: first the shared columns, then the lanes' own. The last is the one tested."""
+
+    value: Array
+    observed: Array  # each column's weighted sum over the events
+    score: Array
+    step: Array  # Newton's, from `value`
+    taken: Array  # the step that led to `value`
+    reach: Array  # each column's largest magnitude
+    span: Array  # by own column: what it was divided by
+    floor: Array  # a pivot below this counts as no information
+    information: Array  # lower triangle
+    cholesky: Array  # lower triangle, with the diagonal inverted, and 0 there for no information
+    target: Array  # the rest is scratch for solving
+    solution: Array
+    remainder: Array
+    correction: Array
+
+
+class Workspace(NamedTuple):
+    weighting: Weighting
+    tally: Tally
+    rows: Rows
+    events: Events
+    parameters: Parameters
+    cluster_sums: Array
+
+
+def new_weighting(sets: RiskSets) -> Weighting:
+    n, weighted = len(sets.order), sets.weighted
+    sizes = n, len(sets.event_row), len(weighted.rows), len(weighted.events), max(n, len(weighted.events)) + 1
+    return Weighting(*map(lane_array, sizes))
+
+
+def new_workspace(sets: RiskSets, shared: int, own: int) -> Workspace:
+    n, events, count = len(sets.order), len(sets.event_row), shared + own
+    ticks = max(len(sets.pooled.carry), len(sets.censoring.carry))
+    square = ("information", "cholesky")
+    return Workspace(
+        new_weighting(sets),
+        Tally(lane_array(ticks, 4), lane_array(ticks), lane_array(ticks), lane_array(ticks, 2), lane_array(3, ticks)),
+        Rows(lane_array(own, n), *(lane_array(n) for _ in Rows._fields[1:])),
+        Events(*(lane_array(events + 1) for _ in Events._fields)),
+        Parameters(*(lane_array(count, count) if name in square else lane_array(count) for name in Parameters._fields)),
+        lane_array(sets.cluster_count),
+    )

@@ -1,0 +1,154 @@
+"""A fitted model: its coefficients, baseline hazard, residuals and test of proportional hazards."""
+
+from collections.abc import Hashable
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from scipy.special import chdtrc
+
+from survcore.engine.single import SingleFit
+from survcore.errors import InputError
+from survcore.estimators.design import Design, check_rank
+from survcore.estimators.sample import Sample, aligned
+from survcore.estimators.wald import Floats, ratio_columns, two_sided
+
+_NO_INFORMATION = 1e-9
+
+
+class Fit:
+    """`status` is `ok`, or `firth` where the likelihood has no finite maximum and the estimates are penalised."""
+
+    def __init__(self, sample: Sample, cause: Hashable | None, model: str, ties: str) -> None:
+        self.sample, self.model, self.ties = sample, model, ties
+        self._sets = sets = sample.risk_sets(cause, model, ties)
+        self.cause = sample.outcome.causes[sample.outcome.code(cause) - 1]
+        self.n, self.events = len(np.unique(sample.subject)), len(sets.event_row)
+        if not self.events:
+            raise InputError(f"No sample has the event {self.cause!r}, so its hazard cannot be modelled.")
+        check_rank(sample.covariates, sample.strata)
+        self.design = Design.of(sample.covariates)
+        self.sandwich = sample.sampled or sets.fine_gray
+
+        columns = self.design.matrix(sample.covariates)[sets.order]
+        self._fit, self.status = SingleFit(sets, columns), "ok"
+        if self._fit.basis.shape[1] < columns.shape[1]:
+            raise InputError(
+                f"The events of {self.cause!r} say nothing about some of {self.design.names}: among those at risk "
+                "at each event they are constant or collinear. Leave a covariate out, or merge a factor's levels."
+            )
+        if self._fit.diverges or not self._fit.converged:
+            self._fit, self.status = SingleFit(sets, columns, firth=True), "firth"
+        if self._fit.diverges or not self._fit.converged:
+            raise InputError(f"The model for {self.cause!r} did not converge. Use fewer covariates, or transform outliers.")
+        self.loglik, self.null_loglik = self._fit.loglik, self._fit.null_loglik
+        self.beta = self._fit.coefficients
+
+    def __repr__(self) -> str:
+        title = "Fine-Gray" if self.model == "fine_gray" else "Cause-specific Cox"
+        penalty = ", with Firth's penalty" if self.status == "firth" else ""
+        table = self.coefficients.to_string(index=False, float_format="{:.4g}".format) if self.design.names else ""
+        return f"{title} model for {self.cause}: {self.n} samples, {self.events} events{penalty}\n{table}".strip()
+
+    @cached_property
+    def _inverse_information(self) -> Floats:
+        return self._fit.basis @ np.linalg.solve(self._fit.white_information, self._fit.basis.T)
+
+    @cached_property
+    def covariance(self) -> pd.DataFrame:
+        """The inverse information; for Fine-Gray, and with weights or clusters, the sandwich."""
+        matrix = self._inverse_information
+        if self.sandwich:
+            sandwich = self._outer_sum(self._fit.score_residuals(self._fit.columns @ matrix))
+            # Under separation the sandwich stays small however little the data say.
+            matrix = _at_least(sandwich, matrix) if self.status == "firth" else sandwich
+        return pd.DataFrame(matrix, index=self.design.names, columns=self.design.names)
+
+    @property
+    def coefficients(self) -> pd.DataFrame:
+        se = np.sqrt(np.diag(self.covariance))
+        return pd.DataFrame({"term": self.design.names, **ratio_columns(self.beta, se), "p_wald": two_sided(self.beta / se)})
+
+    def linear_predictor(self, covariates: Any) -> Floats:
+        """For new samples; 0 at the means of the fitted ones."""
+        return (self.design.matrix(pd.DataFrame(covariates)) - self._fit.centre) @ self.beta
+
+    def baseline(self) -> pd.DataFrame:
+        """The jumps of the cumulative hazard at a linear predictor of 0, by stratum code and time."""
+        rows = self._event_rows
+        stratum = np.zeros(len(rows), int) if self.sample.strata is None else self.sample.strata[rows]
+        jumps = pd.DataFrame({"stratum": stratum, "time": self.sample.outcome.time[rows], "hazard": self._fit.hazard})
+        return jumps.groupby(["stratum", "time"], as_index=False).sum()
+
+    def schoenfeld(self) -> pd.DataFrame:
+        """Scaled Schoenfeld residuals plus the coefficient, by event: their local mean estimates β(t)."""
+        fit = self._fit
+        residuals = fit.columns[self._sets.event_row] - fit.means(fit.columns)
+        scaled = fit.observed.sum() * residuals @ self._inverse_information + self.beta
+        table = pd.DataFrame(scaled, columns=self.design.names)
+        table.insert(0, "time", self.sample.outcome.time[self._event_rows], allow_duplicates=True)
+        return table.iloc[np.argsort(table.iloc[:, 0].to_numpy(), kind="stable")].reset_index(drop=True)
+
+    def ph_test(self) -> pd.DataFrame:
+        """The score test for a trend in each variable's coefficients over time, and in all of them (`global`)."""
+        fit, clock = self._fit, self._fit.clock
+        columns = fit.columns / fit.columns.std(axis=0)
+        timed = columns.T @ fit.curvature(columns, clock**2)
+        cross = fit.curvature(columns, clock).T @ fit.columns
+        explained = fit.columns @ (self._inverse_information @ cross.T)
+        variance = timed - cross @ self._inverse_information @ cross.T
+        residuals = fit.score_residuals(columns, clock) - fit.score_residuals(explained) if self.sandwich else None
+        events = self._sets.event_row
+        score = (fit.observed[events] * clock) @ (columns[events] - fit.means(columns))
+        score -= (fit.observed - fit.expected) @ explained
+        meat = variance if residuals is None else self._outer_sum(residuals)
+        tests = []
+        for term, places in [*self.design.places.items(), ("global", np.arange(len(score)))] if len(score) else []:
+            block = np.ix_(places, places)
+            testable = np.linalg.eigvalsh(variance[block]).min() > _NO_INFORMATION * np.diag(timed[block]).max()
+            statistic = score[places] @ np.linalg.pinv(meat[block], hermitian=True) @ score[places] if testable else np.nan
+            tests.append((term, statistic, len(places), chdtrc(len(places), statistic)))
+        return pd.DataFrame(tests, columns=["term", "statistic", "df", "p"])
+
+    def martingale_residuals(self) -> pd.Series:
+        """Each sample's observed less its expected number of events, without its case weight."""
+        residuals = (self._fit.observed - self._fit.expected) / self._sets.weight
+        _, first, subject = np.unique(self.sample.subject, return_index=True, return_inverse=True)
+        return pd.Series(np.bincount(subject[self._sets.order], residuals), self.sample.outcome.index[first], name="martingale")
+
+    def observed_expected(self, groups: Any = None) -> pd.DataFrame:
+        """Cumulative events, observed and as the model expects them, in each group at each event time."""
+        fit, sets, outcome = self._fit, self._sets, self.sample.outcome
+        labels = np.full(len(outcome), "all") if groups is None else self._labels(groups)
+        codes, levels = pd.factorize(labels, sort=True, use_na_sentinel=False)
+        times, time = np.unique(outcome.time[self._event_rows], return_inverse=True)
+        weight = fit.observed[sets.event_row] * (1 if self.sample.weights is None else self.sample.weights.mean())
+        tables = []
+        for code, level in enumerate(levels):
+            member = (codes == code)[sets.order].astype(float)
+            counts = {"observed": member[sets.event_row], "expected": fit.means(member[:, None])[:, 0]}
+            totals = {name: np.bincount(time, weight * values).cumsum() for name, values in counts.items()}
+            tables.append(pd.DataFrame({"group": level, "time": times, **totals}))
+        return pd.concat(tables, ignore_index=True)
+
+    def _labels(self, groups: Any) -> Any:
+        if isinstance(groups, pd.Series) and self.sample.outcome.labelled:
+            return aligned(self.sample.outcome, groups, "groups").iloc[:, 0]
+        return pd.Series(groups).iloc[self.sample.subject]
+
+    @property
+    def _event_rows(self) -> np.ndarray:
+        return self._sets.order[self._sets.event_row]
+
+    def _outer_sum(self, residuals: Floats) -> Floats:
+        if self._sets.cluster_count:
+            residuals = pd.DataFrame(residuals).groupby(self._sets.cluster).sum().to_numpy()
+        return residuals.T @ residuals
+
+
+def _at_least(matrix: Floats, floor: Floats) -> Floats:
+    """The covariance `matrix`, raised to `floor` in each direction where it is smaller."""
+    root = np.linalg.cholesky(floor)
+    values, vectors = np.linalg.eigh(np.linalg.solve(root, np.linalg.solve(root, matrix).T))
+    return root @ (vectors * np.maximum(values, 1)) @ vectors.T @ root.T

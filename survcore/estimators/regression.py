@@ -1,0 +1,70 @@
+"""One cause-specific Cox or Fine-Gray model."""
+
+from collections.abc import Hashable
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from survcore.engine.single import SingleFit
+from survcore.estimators.fit import Fit
+from survcore.estimators.outcome import Outcome
+from survcore.estimators.sample import Sample
+
+
+def cox(
+    outcome: Outcome,
+    covariates: Any = None,
+    *,
+    cause: Hashable | None = None,
+    strata: Any = None,
+    weights: Any = None,
+    cluster: Any = None,
+    ties: str = "efron",
+) -> Fit:
+    """The Cox model for the hazard of `cause` among those still free of every event."""
+    return Fit(Sample.of(outcome, covariates, strata, weights, cluster), cause, "cause_specific", ties)
+
+
+def fine_gray(
+    outcome: Outcome,
+    covariates: Any = None,
+    *,
+    cause: Hashable | None = None,
+    strata: Any = None,
+    weights: Any = None,
+    cluster: Any = None,
+    censoring_groups: Any = None,
+) -> Fit:
+    """Fine and Gray's model for the subdistribution hazard of `cause`, which determines its cumulative incidence."""
+    return Fit(Sample.of(outcome, covariates, strata, weights, cluster, censoring_groups), cause, "fine_gray", "breslow")
+
+
+def retained_weights(
+    outcome: Outcome,
+    *,
+    cause: Hashable | None = None,
+    strata: Any = None,
+    weights: Any = None,
+    censoring_groups: Any = None,
+) -> pd.DataFrame:
+    """The Fine-Gray weights of each sample that stays in some risk set after its competing event.
+
+    `max_weight` and `min_weight` are its extremes over the later events. `share` is its part of the weighted risk set,
+    without covariates, averaged over all events.
+    """
+    sample = Sample.of(outcome, None, strata, weights, None, censoring_groups)
+    sets = sample.risk_sets(cause, "fine_gray")
+    fit, sweep = SingleFit(sets, np.zeros((len(sets.order), 0))), sets.weighted
+    by_row, by_event = fit.retention
+    later = pd.DataFrame({"factor": by_event, "share": by_event * fit.hazard[sweep.events] / fit.observed.sum()})[::-1]
+    runs = later.groupby(np.cumsum(sweep.event_carry[::-1] == 0))
+    columns = {
+        "max_weight": runs["factor"].cummax(),
+        "min_weight": runs["factor"].cummin(),
+        "share": runs["share"].cumsum(),
+    }
+    table = pd.DataFrame({name: values.to_numpy()[::-1][sweep.row_reach] * by_row for name, values in columns.items()})
+    table["share"] *= sets.weight[sweep.rows]
+    rows = sets.order[sweep.rows]
+    return table.set_axis(sample.outcome.index[rows]).iloc[np.argsort(rows)]

@@ -1,0 +1,142 @@
+"""The rows of a fit: an outcome with its covariates, strata, weights and clusters, matched up and checked."""
+
+from collections.abc import Hashable
+from dataclasses import dataclass, replace
+from typing import Any, Self
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from survcore.engine.risk_sets import CENSORED, COMPETING, EVENT, RiskSets, build_risk_sets
+from survcore.errors import InputError
+from survcore.estimators.design import group_codes
+from survcore.estimators.outcome import Outcome
+
+MODELS, TIES = ("cause_specific", "fine_gray"), ("efron", "breslow")
+FEWEST_CLUSTERS = 30
+MOST_CENSORING_GROUPS = 100
+
+Codes = NDArray[np.int64]
+
+
+def choose(name: str, value: object, choices: tuple[str, ...]) -> None:
+    if value not in choices:
+        raise InputError(f"{name} is {value!r}. Choose one of {', '.join(choices)}.")
+
+
+def positions(outcome: Outcome, values: Any, name: str) -> Codes:
+    """Where each of the outcome's samples is in `values`: by label if both have labels, else in order."""
+    index = getattr(values, "index", None)
+    if not (outcome.labelled and isinstance(index, pd.Index)) or index.equals(outcome.index):
+        if len(values) != len(outcome):
+            raise InputError(f"{name} has {len(values)} rows and the outcome {len(outcome)}. Give a row to a sample.")
+        return np.arange(len(outcome))
+    if index.has_duplicates:
+        raise InputError(f"{name} has sample {index[index.duplicated()][0]} twice. Keep one row for each sample.")
+    found = index.get_indexer(outcome.index)
+    if (found < 0).any():
+        raise InputError(
+            f"{name} lacks {(found < 0).sum()} of the outcome's samples, such as {outcome.index[found < 0][0]!r}; "
+            f"its own are like {index[:3].tolist()}. Give both the same index, or pass arrays to match by position."
+        )
+    return found
+
+
+def aligned(outcome: Outcome, values: Any, name: str) -> pd.DataFrame:
+    """A frame with a row for each of the outcome's samples. Unnamed columns are x1, x2, and so on."""
+    if values is None:
+        return pd.DataFrame(index=outcome.index)
+    frame = pd.DataFrame(values)
+    if isinstance(frame.columns, pd.RangeIndex):
+        frame = frame.rename(columns=lambda number: f"x{number + 1}")
+    return frame.iloc[positions(outcome, values if hasattr(values, "shape") else frame, name)].set_axis(outcome.index)
+
+
+@dataclass(frozen=True)
+class Sample:
+    """A row is a sample or, with time-varying covariates, a stretch of one's follow-up."""
+
+    outcome: Outcome
+    covariates: pd.DataFrame
+    subject: Codes  # each row's position in the outcome as it was given
+    strata: Codes | None
+    weights: NDArray[np.float64] | None
+    cluster: Codes | None
+    censoring_groups: Codes | None
+
+    @classmethod
+    def of(
+        cls,
+        outcome: Outcome,
+        covariates: Any = None,
+        strata: Any = None,
+        weights: Any = None,
+        cluster: Any = None,
+        censoring_groups: Any = None,
+    ) -> Self:
+        """Keeps the samples that are at risk at some time."""
+        if not isinstance(outcome, Outcome):
+            raise InputError("The first argument must be a survcore.Outcome(time, status, censored=...).")
+
+        def codes(values: Any, name: str) -> Codes | None:
+            frame = aligned(outcome, values, name)
+            return group_codes(frame, name) if frame.shape[1] else None
+
+        sample = cls(
+            outcome,
+            aligned(outcome, covariates, "The covariate table"),
+            np.arange(len(outcome)),
+            codes(strata, "strata"),
+            None if weights is None else _weights(aligned(outcome, weights, "weights").iloc[:, 0]),
+            codes(cluster, "cluster"),
+            codes(censoring_groups, "censoring_groups"),
+        )
+        if not outcome.at_risk.any():
+            raise InputError("No sample is ever at risk. Each needs a time after its entry, and after start.")
+        sample = sample if outcome.at_risk.all() else sample.take(np.flatnonzero(outcome.at_risk))
+        if sample.cluster is not None and (count := len(np.unique(sample.cluster))) < FEWEST_CLUSTERS:
+            raise InputError(
+                f"cluster has {count} levels; a sandwich variance needs at least {FEWEST_CLUSTERS}. Use it as strata."
+            )
+        if sample.censoring_groups is not None and (count := sample.censoring_groups.max() + 1) > MOST_CENSORING_GROUPS:
+            raise InputError(f"censoring_groups has {count} levels, over the limit of {MOST_CENSORING_GROUPS}. Merge some.")
+        return sample
+
+    def take(self, rows: Codes) -> Self:
+        coded = {name: getattr(self, name) for name in ("subject", "strata", "weights", "cluster", "censoring_groups")}
+        taken = {name: None if values is None else values[rows] for name, values in coded.items()}
+        return replace(self, outcome=self.outcome.take(rows), covariates=self.covariates.iloc[rows], **taken)
+
+    @property
+    def sampled(self) -> bool:
+        """Whether weights or clusters make the likelihood's own variance and ratio invalid."""
+        return self.weights is not None or self.cluster is not None
+
+    def risk_sets(self, cause: Hashable | None, model: str, ties: str = "efron") -> RiskSets:
+        choose("model", model, MODELS)
+        choose("ties", ties, TIES)
+        codes, code = self.outcome.codes, self.outcome.code(cause)
+        split = self.cluster is None and (np.diff(self.subject) == 0).any()
+        return build_risk_sets(
+            self.outcome.time,
+            np.select([codes == 0, codes == code], [CENSORED, EVENT], COMPETING),
+            fine_gray=model == "fine_gray",
+            efron=ties == "efron",
+            entry=self.outcome.entry,
+            strata=self.strata,
+            weights=self.weights,
+            cluster=self.subject if split else self.cluster,
+            censoring_groups=self.censoring_groups,
+        )
+
+
+def _weights(values: pd.Series) -> NDArray[np.float64]:
+    numbers = pd.to_numeric(values, errors="coerce").to_numpy(float, na_value=np.nan)
+    wrong = ~(np.isfinite(numbers) & (numbers > 0))
+    if wrong.any():
+        raise InputError(
+            f"weights must be positive numbers, but sample {values.index[wrong][0]} has {values[wrong].iloc[0]}. "
+            "Correct it or leave the sample out."
+        )
+    return numbers

@@ -1,0 +1,183 @@
+"""What the scans of assays and of markers share: the covariate-only fit, and the table of results."""
+
+from collections.abc import Hashable, Sequence
+from functools import cache
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+from scipy.special import log_ndtr, ndtri
+from threadpoolctl import ThreadpoolController
+
+from survcore.engine import block
+from survcore.engine.dispatch import scan_features, source_of
+from survcore.engine.loading import Source
+from survcore.engine.null_model import fit_null, unfitted_null
+from survcore.errors import InputError
+from survcore.estimators.design import Design, check_rank
+from survcore.estimators.multiplicity import corrections
+from survcore.estimators.sample import Sample, choose
+from survcore.estimators.wald import Floats, ratio_columns, two_sided
+
+P_METHODS = ("likelihood_ratio", "penalised_likelihood_ratio", "saddlepoint")
+_SMALL_DEVIATE = 0.02  # here a difference of log likelihoods is mostly rounding, and Wald's test is the same
+
+
+@cache
+def _thread_pools() -> ThreadpoolController:
+    return ThreadpoolController()
+
+
+def one_blas_thread() -> Any:
+    """BLAS's own threads would oversubscribe a job, and change the order of its sums."""
+    return _thread_pools().limit(limits=1, user_api="blas")
+
+
+class Scanner:
+    def __init__(
+        self,
+        sample: Sample,
+        cause: Hashable | None,
+        model: str,
+        ties: str,
+        min_events: int,
+        ph_test: bool,
+        threads: int,
+        interaction: Hashable | None,
+        screen: float | None,
+    ) -> None:
+        if threads < 1:
+            raise InputError(f"threads is {threads}. Give 1 or more.")
+        if screen is not None and not 0 < screen <= 1:
+            raise InputError(f"screen is {screen}. Give a p-value above 0 and at most 1.")
+        self.sets = sets = sample.risk_sets(cause, model, ties)
+        self.model, self.cause = model, sample.outcome.causes[sample.outcome.code(cause) - 1]
+        self.min_events, self.ph_test, self.threads, self.screen = max(min_events, 1), ph_test, threads, screen
+        self.sandwich = sample.sampled or sets.fine_gray
+        # Weights for delayed entry pass 1, and then the weighted likelihood overstates the evidence.
+        self.by_saddlepoint = sample.sampled or (sets.fine_gray and len(sets.late.rows) > 0 and len(sets.weighted.rows) > 0)
+        self.interaction = interaction
+        with one_blas_thread():
+            check_rank(sample.covariates, sample.strata)
+            design = Design.of(sample.covariates)
+            if interaction is not None:
+                self.modifier, self.subgroups = _modifier(design, sample.covariates, interaction)
+            self.null = unfitted_null(sets)
+            if len(sets.event_row) >= self.min_events:
+                pool_by = _circumstances(sample, self.cause)[sets.order] if self.by_saddlepoint or screen else None
+                self.null = fit_null(sets, design.matrix(sample.covariates)[sets.order], pool_by)
+
+    def fit(
+        self, values: NDArray, names: pd.Index, companions: Sequence[NDArray], per: str, max_missing: float
+    ) -> dict[str, Any]:
+        """The columns of the associations table, for a matrix with a row for each of the sample's."""
+        choose("per", per, ("auto", "sd", "unit"))
+        n, feature = len(values), len(companions)
+        contrasts = [[1.0]] if self.interaction is None else [[0, 1.0], *([1, at] for at in self.subgroups.values())]
+        plan = block.Plan(
+            contrasts=np.pad(contrasts, ((0, 0), (feature, 0))),
+            feature=feature,
+            fewest_samples=max(n * (1 - max_missing) - 1e-9 * n, 1.0),
+            fewest_events=float(self.min_events),
+            sandwich=self.sandwich,
+            trend=bool(self.ph_test),
+            screen=float(-ndtri(self.screen / 2)) if self.screen else 0.0,
+        )
+        in_place = plan.contrasts.shape[1] == 1 and values.dtype == np.float64 and values.flags.forc
+
+        def fetch(features: NDArray[np.int64]) -> Source:
+            if in_place:
+                return source_of(values[:, :, None], features)
+            return source_of(self._own_columns([*companions, values], features), np.arange(len(features)))
+
+        results = scan_features(self.sets, self.null, plan, fetch, len(names), self.threads)
+        if (infinite := results[block.STATUS] == block.INFINITE).any():
+            raise InputError(f"Feature {names[infinite][0]!r} has an infinite value. Correct it, or make it missing.")
+        return self._columns(results, names, per)
+
+    def _own_columns(self, matrices: Sequence[NDArray], features: NDArray[np.int64]) -> Floats:
+        consecutive = features[-1] - features[0] + 1 == len(features)
+        chosen = slice(features[0], features[-1] + 1) if consecutive else features
+        shape = len(matrices[0]), len(features), len(matrices) + (self.interaction is not None)
+        own = np.empty(shape, order="F" if matrices[-1].flags.f_contiguous else "C")
+        for column, matrix in enumerate(matrices):
+            own[:, :, column] = matrix[:, chosen]
+        if self.interaction is not None:
+            with np.errstate(invalid="ignore"):  # centred, or the product would nearly copy the modifier
+                own[:, :, -1] = (own[:, :, -2] - np.fmin.reduce(own[:, :, -2])) * self.modifier[:, None]
+        if own.shape[2] > 1:
+            own[np.isnan(own[:, :, : len(matrices)]).any(axis=2)] = np.nan
+        return own
+
+    def _columns(self, results: Floats, names: pd.Index, per: str) -> dict[str, Any]:
+        status = results[block.STATUS].astype(int)
+        fitted, screened = status <= block.PENALISED, status == block.SCREENED_OUT
+        results[block.RATIO :, ~fitted] = np.nan
+        per_unit = results[block.GENOTYPE] == 1 if per == "auto" else np.full(len(names), per == "unit")
+        scale = np.where(per_unit, 1.0, results[block.SD])
+        beta, se = results[block.CONTRASTS :: 2] * scale, np.sqrt(results[block.CONTRASTS + 1 :: 2]) * scale
+
+        by_saddlepoint = screened | (fitted & self.by_saddlepoint)
+        deviate = np.sqrt(np.maximum(results[block.RATIO], 0))
+        deviate = np.where((deviate < _SMALL_DEVIATE) & (status == block.OK), results[block.WALD], deviate)
+        deviate = np.abs(np.where(by_saddlepoint, results[block.DEVIATE], deviate))
+        columns = {
+            "feature": names,
+            "model": _words([self.model], np.zeros(len(names), int)),
+            "cause": pd.Index([self.cause]).repeat(len(names)),
+            "status": _words(block.STATUSES, status),
+            "n": results[block.COUNT].astype(int),
+            "events": results[block.EVENTS].astype(int),
+            "per": _words(["sd", "unit"], per_unit.astype(int)),
+            "scale": scale,
+            **ratio_columns(beta[0], se[0]),
+            "p": two_sided(deviate),
+            "neg_log10_p": np.maximum((log_ndtr(-deviate) + np.log(2)) / -np.log(10), 0),
+            "p_method": _words(P_METHODS, np.select([by_saddlepoint, fitted], [2, status], -1)),
+            "p_wald": two_sided(beta[0] / se[0]),
+            "q": np.nan,
+            "p_bonferroni": np.nan,
+            "ph_p": two_sided(np.sqrt(results[block.TREND])),
+        }
+        if self.interaction is not None:
+            columns["interaction"] = str(self.interaction)
+            for index, level in enumerate(self.subgroups):
+                columns |= {f"level_{index}": level, f"beta_{index}": beta[index + 1], f"se_{index}": se[index + 1]}
+        return columns
+
+
+def with_corrections(columns: dict[str, Any]) -> pd.DataFrame:
+    q, bonferroni = corrections(columns["p"])
+    return pd.DataFrame(columns | {"q": q, "p_bonferroni": bonferroni}, copy=False)
+
+
+def _words(words: Sequence[str], codes: NDArray[np.int64]) -> Any:
+    return pd.array(words, dtype="str").take(codes, allow_fill=True)
+
+
+def _modifier(design: Design, covariates: pd.DataFrame, name: Hashable) -> tuple[Floats, dict[str, float]]:
+    """The column that multiplies the feature, and its value in the two subgroups to report."""
+    term = next((term for term in design.terms if term.variable == name), None)
+    if term is None:
+        raise InputError(f"interaction is {name!r}. Name one of the covariates in adjust: {list(covariates)}.")
+    if len(term.names) > 1:
+        raise InputError(f"interaction {name!r} has {len(term.names) + 1} levels. Merge them into two, or compare two.")
+    values = term.columns(covariates)[:, 0]
+    if term.levels:
+        return values, {str(term.levels[0]): 0.0, str(term.levels[1]): 1.0}
+    mean, distinct = values.mean(), np.unique(values)
+    points = distinct if len(distinct) == 2 else mean + np.array([-1, 1]) * values.std(ddof=1)
+    return values - mean, {f"{point:.6g}": point - mean for point in points}
+
+
+def _circumstances(sample: Sample, cause: Hashable) -> Floats:
+    """Besides the covariates, what makes a sample's event likelier to be seen: its entry and its groups."""
+    outcome = sample.outcome
+    seen = outcome.codes == outcome.code(cause)
+    columns = [np.zeros(len(outcome)) if outcome.entry is None else outcome.entry - outcome.entry.mean()]
+    columns.append(columns[0] ** 2)
+    for codes in (sample.strata, sample.censoring_groups):
+        if codes is not None:
+            columns.append(np.bincount(codes, seen)[codes] / np.bincount(codes)[codes])
+    return np.column_stack(columns)
