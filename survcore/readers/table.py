@@ -32,6 +32,7 @@ class Table:
         self.columns = [name for name in self._names if name]
         self._grid, self._source = grid, source
         self._row_numbers, self._cells = grid.text(range(len(grid.header)))
+        self._drop_empty_rows()
         self._refuse_summary_row()
 
     def __len__(self) -> int:
@@ -110,6 +111,19 @@ class Table:
         if len(self._evident_marks) != 1:
             return self._grid.usual_mark(cells)
         return next(iter(self._evident_marks))
+
+    def _drop_empty_rows(self) -> None:
+        """Rows of nothing but dashes or NA, as under a header or from R."""
+        empty = np.arange(len(self))
+        for cells in self._cells:
+            empty = empty[spelling.spelled_as(cells.take(empty), (*spelling.MISSING, "-"))]
+            if not len(empty):
+                return
+        if len(empty) == len(self):
+            raise InputError(f"{self.name} has no rows of data.")
+        self.notes.append(f"{self.place(empty[0])} and {len(empty) - 1:,} more hold no values and are skipped.")
+        kept = np.delete(np.arange(len(self)), empty)
+        self._row_numbers, self._cells = self._row_numbers[kept], [cells.take(kept) for cells in self._cells]
 
     def _refuse_summary_row(self) -> None:
         for cells in self._cells[:3]:

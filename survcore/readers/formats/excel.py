@@ -60,7 +60,7 @@ class Excel(Format):
 
     def _grid(self, name: str, sheet: Any) -> Grid:
         def records() -> Iterator[Record]:
-            for number, row in enumerate(sheet.iter_rows() if sheet.height else (), 1):
+            for number, row in enumerate(sheet.iter_rows(preserve_errors=True) if sheet.height else (), 1):
                 yield number, JOINT.join(map(self._text, row))
 
         return RecordGrid(self.source, records, f"{self.path.name}, sheet {name!r}")

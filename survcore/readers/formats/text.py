@@ -91,7 +91,8 @@ def _unquoted(line: str, lines: Iterator[Record], separator: str) -> str:
         if reader.line_num > 1 or line.count('"') % 2:
             raise
         return _plain(line, separator)  # quotes within a cell, as in: "triple negative" tumour
-    if reader.line_num > 2 and any(cell.count("\n") > 1 and cell.count(separator) > 2 * len(cells) for cell in cells):
+    # Two stray quotes, such as ditto marks, enclose exactly one row's separators for each line between them.
+    if reader.line_num > 1 and any(0 < cell.count(separator) == cell.count("\n") * (len(cells) - 1) for cell in cells):
         raise csv.Error("it would swallow the rows below")
     return JOINT.join([*cells, _plain(rest[1:], separator)] if rest else cells)
 

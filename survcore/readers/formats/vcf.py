@@ -28,16 +28,19 @@ class Vcf(Format):
         measure = (source.measure or "").upper()
         if measure not in ("", "DS", "GT"):
             raise InputError(f"`measure` of {self.path.name} is {source.measure!r}. Use DS (dosages) or GT (calls).")
-        self._check_lines(whole=False)
+        self._cyvcf2 = import_extra("cyvcf2", "vcf", self.path)
+        self._header(read_lines(self.path))
+        self._check_end()
         with self._open() as file:
             samples = list(file.samples)
         notes: list[str] = []
 
         def blocks() -> Iterator[Block]:
-            self._check_lines(whole=True)
+            lines = self._variant_lines()
             fields: Counter[str] = Counter()
             with self._open() as file:
-                alleles = (allele for variant in file for allele in self._alleles(variant, measure, fields))
+                variants = self._variants(file, lines)
+                alleles = (allele for variant in variants for allele in self._alleles(variant, measure, fields))
                 while found := list(islice(alleles, min(limits.per_block(len(samples)), 50_000))):
                     names, values, annotations = zip(*found, strict=True)
                     columns = dict(zip(_ANNOTATIONS, zip(*annotations, strict=True), strict=True))
@@ -49,21 +52,40 @@ class Vcf(Format):
 
     @contextmanager
     def _open(self) -> Iterator[Any]:
-        cyvcf2 = import_extra("cyvcf2", "vcf", self.path)
         # cyvcf2 raises bare Exceptions. An absolute path keeps htslib from taking the name for a URL.
-        with reading(self.path, "VCF", Exception), closing(cyvcf2.VCF(str(self.path.absolute()))) as file:
+        with reading(self.path, "VCF", Exception), closing(self._cyvcf2.VCF(str(self.path.absolute()))) as file:
             yield file
 
-    def _check_lines(self, whole: bool) -> None:
-        """htslib has no limits on size, and lets some files that were cut short pass."""
-        tabs = None
-        for number, line in read_lines(self.path):
+    def _variants(self, file: Any, lines: range) -> Iterator[Any]:
+        for number in lines:
+            with reading(self.path, f"VCF at line {number}", Exception):
+                variant = next(file)
+            yield variant
+
+    def _variant_lines(self) -> range:
+        """Vet the text: htslib has no limits, reads an empty dosage as 0, and crashes cyvcf2 on an empty line."""
+        lines = read_lines(self.path)
+        header, tabs = self._header(lines)
+        last = header
+        for number, line in lines:
+            if not line.strip():
+                continue
+            place, calls = f"{self.path.name}, line {last + 1}", line.split("\t", 9)[-1].replace(":", "\t")
+            if number > last + 1:
+                raise InputError(f"{place} is empty. Delete it.")
+            if line.count("\t") != tabs or "\t\t" in f"\t{calls}\t":
+                raise InputError(f"{place} lacks or adds fields. Was the file cut short, or edited?")
+            last = number
+        return range(header + 1, last + 1)
+
+    def _header(self, lines: Iterator[tuple[int, str]]) -> tuple[int, int]:
+        """The line that names the samples, and how many tabs it has."""
+        for number, line in lines:
             if line.startswith("#CHROM"):
-                tabs = line.count("\t")
-                if not whole:
-                    break
-            elif tabs is not None and line and line.count("\t") != tabs:
-                raise InputError(f"{self.path.name}, line {number} lacks or adds fields. Was the file cut short?")
+                return number, line.count("\t")
+        raise InputError(f"{self.path.name} cannot be read as VCF: it has no #CHROM line. Is it another format?")
+
+    def _check_end(self) -> None:
         with self.path.open("rb") as packed:
             if packed.read(16)[12:] == _BGZF_START:
                 packed.seek(-len(_BGZF_END), 2)
@@ -97,6 +119,8 @@ def _dosages(variant: Any) -> np.ndarray:
 
 def _counts(variant: Any, alternatives: int) -> np.ndarray:
     calls = variant.genotype.array()[:, :-1]  # -1 is a missing allele; -2 pads a haploid call
+    if calls.max() > alternatives:
+        raise ValueError(f"a call at {variant.CHROM}:{variant.POS} names an allele that ALT does not list")
     counts = (calls[:, :, None] == np.arange(1, alternatives + 1)).sum(axis=1).astype(float)
     counts[(calls == -1).any(axis=1) | (calls[:, 0] < 0)] = np.nan
     return counts

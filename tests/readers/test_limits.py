@@ -1,0 +1,48 @@
+import gzip
+import tracemalloc
+
+import numpy as np
+import pytest
+
+from survcore.errors import InputError
+from survcore.readers import limits, open_matrix
+from survcore.study.sources import MatrixSource
+
+
+@pytest.mark.parametrize("unit", [b"0", b"\n", b"g," + b"0" * 2000 + b"\n"])
+@pytest.mark.parametrize("name", ["a.csv.gz", "a.vcf.gz"])
+def test_a_file_that_expands_hugely_is_refused(matrix, save, monkeypatch, unit, name):
+    monkeypatch.setattr(limits, "EMPTY_ROWS", 1000)
+    monkeypatch.setattr(limits, "EXPANSION", 200)
+    gigabyte = gzip.compress(unit * (2**24 // len(unit))) * 64
+    with pytest.raises(InputError, match="passes the limit of"):
+        matrix(save(gzip.compress(b"gene,S1\n") + gigabyte, name))
+
+
+def test_a_compressed_file_that_was_cut_short_is_refused(matrix, save, frame):
+    with pytest.raises(InputError, match="damaged"):
+        matrix(save(gzip.compress(frame.T.to_csv().encode())[:-50], "a.csv.gz"))
+
+
+@pytest.mark.parametrize(
+    ("limit", "what"), [("COLUMNS", "columns"), ("TABLE_CELLS", "cells"), ("LINE_CHARACTERS", "characters")]
+)
+def test_a_table_past_a_limit_is_refused(table, frame, monkeypatch, limit, what):
+    monkeypatch.setattr(limits, limit, 50)
+    with pytest.raises(InputError, match=f"limit of 50 {what}"):
+        table(frame.to_csv())
+
+
+@pytest.mark.parametrize("samples_in_rows", [False, True])
+def test_memory_stays_far_below_the_size_of_the_matrix(save, monkeypatch, samples_in_rows):
+    monkeypatch.setattr(limits, "BLOCK_CELLS", 20_000)
+    across, down = ("g", "S") if samples_in_rows else ("S", "g")
+    header = ",".join(["id", *(f"{across}{i}" for i in range(1000))])
+    path = save("\n".join([header, *(f"{down}{i}" + ",1.5" * 1000 for i in range(3000))]))
+    matrix = open_matrix(MatrixSource(path=path), lambda name: name.startswith("S"))
+    tracemalloc.start()
+    total = sum(np.sum(block.values) for block in matrix.blocks())
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert total == 1.5 * 3_000_000
+    assert peak < 8 * 3_000_000 / 5

@@ -1,0 +1,65 @@
+import numpy as np
+import pytest
+
+from survcore.errors import InputError
+
+
+def column(cells, separator="\t"):
+    return f"id{separator}x\n" + "".join(f"S{i}{separator}{cell}\n" for i, cell in enumerate(cells))
+
+
+@pytest.fixture(params=["table", "matrix"])
+def read(request, table, matrix):
+    if request.param == "table":
+        return lambda text, **keys: table(text, **keys).numbers("x")
+    return lambda text, **keys: matrix(text, **keys).values["x"]
+
+
+@pytest.mark.parametrize(
+    ("cells", "keys", "expected"),
+    [
+        (["1.234", "2.345"], {}, [1.234, 2.345]),
+        (["1,234", "0,5", "1,5E-3"], {}, [1.234, 0.5, 0.0015]),
+        (["1,234.5", "2,000", "3"], {}, [1234.5, 2000, 3]),
+        (["1.234,5", "2.000"], {}, [1234.5, 2000]),
+        (["1\xa0234,5", "2 000"], {}, [1234.5, 2000]),
+        (["1,234", "5"], {"decimal": "."}, [1234, 5]),
+        (["1,234", "5"], {"decimal": ","}, [1.234, 5]),
+        (["−1.5", " +2 ", "１２"], {}, [-1.5, 2, 12]),
+        (["-100.0", "-Inf", "nd", "N/A", "1"], {"missing": [-100, "-inf", "ND"]}, [np.nan] * 4 + [1]),
+    ],
+)
+def test_spellings_of_numbers(read, cells, keys, expected):
+    np.testing.assert_array_equal(read(column(cells), **keys), expected)
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        (column(["5", "1,234"]), "line 3.*thousands mark. Set `decimal`"),
+        (column(["1,234", "2,345"]), "line 2.*thousands mark. Set `decimal`"),
+        (column(["5", "1.234"], ";"), "line 3.*thousands mark. Set `decimal`"),
+        (column(["950", "1.234", "12", "12.345", "7", "2.001"]), "line 3.*thousands mark. Set `decimal`"),
+        (column(["12,5", "1.234"]), "line 3.*thousands mark. Set `decimal`"),
+        (column(["1.5", "2.5", "3,5"]), "line 4.*another decimal mark"),
+        (column(["1", "-Inf"]), "line 3.*not a finite number"),
+        (column(["1", "1e999"]), "line 3.*not a finite number"),
+        (column(["1", "<0.1"]), "line 3.*'<0.1' is not a number"),
+        (column(["1", "10²"]), "line 3.*not a number"),
+        (column(["1", "#DIV/0!"]), "line 3.*not a number"),
+    ],
+)
+def test_doubtful_numbers_are_refused(read, text, message):
+    with pytest.raises(InputError, match=message):
+        read(text)
+
+
+def test_other_columns_settle_the_decimal_mark_but_never_prove_thousands(table):
+    found = table("id;a;b;c\np;1,234;0,5;1.234\n")
+    assert found.numbers("a").tolist() == [1.234]
+    with pytest.raises(InputError, match="`decimal`"):
+        found.numbers("c")
+
+
+def test_the_decimal_mark_may_first_show_in_a_late_block(matrix, small_blocks):
+    assert matrix(column(["1"] * 400 + ["2,5"])).values["x"].sum() == 402.5
