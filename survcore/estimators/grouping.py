@@ -4,6 +4,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
+EVERYONE = "all"
 MOST_DISCRETE_VALUES = 10
 
 

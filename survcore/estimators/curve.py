@@ -1,0 +1,118 @@
+"""One Aalen-Johansen curve: its values at any times, and where it cannot be trusted."""
+
+import numpy as np
+import pandas as pd
+from numpy.typing import ArrayLike, NDArray
+
+from survcore.errors import InputError
+from survcore.estimators.jackknife import EventCounts, standard_errors
+from survcore.estimators.outcome import TIE_TOLERANCE, Outcome
+from survcore.estimators.wald import Z_95
+
+FEW_AT_RISK = 10
+LONGEST_THIN_SHARE = 0.1
+
+
+def just_after(times: ArrayLike) -> NDArray[np.float64]:
+    """The largest times that count as tied with these."""
+    return np.asarray(times, float) + TIE_TOLERANCE * np.abs(times)
+
+
+def just_before(times: ArrayLike) -> NDArray[np.float64]:
+    return -just_after(np.negative(times))
+
+
+class Curve:
+    """The estimate for one set of samples, each of which is at risk at some time."""
+
+    def __init__(self, outcome: Outcome, weights: NDArray | None = None, cluster: NDArray | None = None) -> None:
+        if not outcome.causes:
+            raise InputError("Every sample is censored and no cause is named. Give the outcome its `causes`.")
+        self.causes = outcome.causes
+        entry = np.full(len(outcome), -np.inf) if outcome.entry is None else outcome.entry
+        self.entries, self.exits = np.sort(entry), np.sort(outcome.time)
+        sizes = np.ones(len(outcome)) if weights is None else weights
+        self.counts = EventCounts(entry, outcome.time, outcome.codes, sizes, len(self.causes))
+        self.se = standard_errors(self.counts, None if cluster is None else cluster.astype(np.intp))
+
+    def times_with(self, horizons: NDArray[np.float64]) -> NDArray[np.float64]:
+        """The event times and the horizons; a horizon stands for an event time that is tied with it."""
+        events = self.counts.times
+        tied = np.searchsorted(horizons, just_after(events), "right") > np.searchsorted(horizons, just_before(events))
+        return np.union1d(events[~tied], horizons)
+
+    def at_risk(self, times: NDArray[np.float64]) -> NDArray[np.intp]:
+        before = just_before(times)
+        return np.searchsorted(self.entries, before) - np.searchsorted(self.exits, before)
+
+    def at(self, times: NDArray[np.float64]) -> pd.DataFrame:
+        step = np.searchsorted(self.counts.times, just_after(times), "right")
+        note, unknown = self._notes(times)
+        blank = np.where(unknown, np.nan, 0.0)
+        tables = []
+        for column, cause in enumerate(self.causes):
+            cif, se = self.counts.cif[step, column] + blank, self.se[step, column] + blank
+            low, high = cloglog_interval(cif, se)
+            estimates = {"cif": cif, "se": se, "ci_low": low, "ci_high": high}
+            context = {"event_free": self.counts.event_free[step] + blank, "at_risk": self.at_risk(times), "note": note}
+            tables.append(pd.DataFrame({"cause": [cause] * len(times), "time": times, **estimates, **context}))
+        return pd.concat(tables, ignore_index=True)
+
+    def _notes(self, times: NDArray[np.float64]) -> tuple[NDArray[np.object_], NDArray[np.bool_]]:
+        note, unknown = np.full(len(times), "", object), np.zeros(len(times), bool)
+        note[:] = self._thin_beginning()
+        for where, reason in (
+            self._withheld(times),
+            (just_after(times) < self.entries[0], f"Nobody enters before {self.entries[0]:g}."),
+            (times > just_after(self.exits[-1]), f"Follow-up ends at {self.exits[-1]:g}."),
+        ):
+            note[where] = reason
+            unknown |= where
+        return note, unknown
+
+    def _withheld(self, times: NDArray[np.float64]) -> tuple[NDArray[np.bool_], str]:
+        """Once everyone at risk has had an event, those who enter later can no longer move the curve."""
+        emptied = self.counts.times[(self.counts.surviving == 0) & (self.counts.times <= self.entries[-1])]
+        if not len(emptied):
+            return np.zeros(len(times), bool), ""
+        return just_after(times) >= emptied[0], (
+            f"Event-free survival reaches zero at {emptied[0]:g}, before others enter, so the curve is withheld "
+            f"from there on. {self._advice(emptied[0])}"
+        )
+
+    def _thin_beginning(self) -> str:
+        """A caution if, before the risk set fills, an event or a long stretch of time has very few at risk."""
+        if self.entries[0] == self.entries[-1]:
+            return ""
+        edges, present = self._present_after_edges()
+        peak = int(present.argmax())
+        thin = np.flatnonzero(present[:peak] < min(FEW_AT_RISK, present[peak] / 2))
+        lasts = (edges[thin + 1] - edges[thin]).sum() > LONGEST_THIN_SHARE * (edges[-1] - edges[0])
+        if not lasts and not np.isin(edges[thin + 1], self.counts.times).any():
+            return ""
+        return (
+            f"Fewer than {FEW_AT_RISK} are at risk at times before {edges[thin[-1] + 1]:g}, which makes the whole "
+            f"curve unstable. {self._advice(edges[thin[-1] + 1])}"
+        )
+
+    def _advice(self, earliest: float) -> str:
+        edges, present = self._present_after_edges()
+        edges, present = edges[edges >= earliest], present[edges >= earliest]
+        start = edges[np.argmax(present >= min(FEW_AT_RISK, present.max()))]
+        return f"Set `start` to {start:g} or later, to describe those who are event-free then."
+
+    def _present_after_edges(self) -> tuple[NDArray[np.float64], NDArray[np.intp]]:
+        """The times at which the risk set changes, and its size just after each."""
+        edges = np.union1d(self.entries, self.exits)
+        return edges, np.searchsorted(self.entries, edges, "right") - np.searchsorted(self.exits, edges, "right")
+
+
+def cloglog_interval(
+    cif: NDArray[np.float64], se: NDArray[np.float64]
+) -> tuple[NDArray[np.float64], NDArray[np.float64]]:
+    """The 95% interval that is symmetric in log(-log(1 - cif)). At 0 and 1 it is the estimate itself."""
+    inside = (cif > 0) & (cif < 1)
+    safe = np.where(inside, cif, 0.5)
+    hazard = -np.log1p(-safe)
+    spread = np.exp(np.minimum(Z_95 * se / ((1 - safe) * hazard), 100))
+    return np.where(inside, -np.expm1(-hazard / spread), cif), np.where(inside, -np.expm1(-hazard * spread), cif)

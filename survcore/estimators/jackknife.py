@@ -1,0 +1,93 @@
+"""The infinitesimal-jackknife variance of an Aalen-Johansen curve, without a samples x times matrix.
+
+After j event times a cluster's influence on the incidence F is b - F a + y (F alpha - beta). Alpha and beta
+are running sums shared by everyone, and (b, a, y) changes only when a member enters or leaves. So the variance
+is a quadratic form in the sum over clusters of that vector's outer product, which those changes update.
+"""
+
+from itertools import combinations_with_replacement
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+ROUNDING = 1e-14
+
+
+def running_sum(steps: NDArray[np.float64]) -> NDArray[np.float64]:
+    """The totals after 0, 1, 2, ... steps along the first axis."""
+    return np.concatenate([np.zeros((1, *steps.shape[1:])), np.cumsum(steps, axis=0)])
+
+
+class EventCounts:
+    """Weighted counts at each event time. Sample i is at risk at the event times numbered first[i] to stop[i] - 1."""
+
+    def __init__(
+        self,
+        entry: NDArray[np.float64],
+        time: NDArray[np.float64],
+        codes: NDArray[np.int64],
+        weights: NDArray[np.float64],
+        n_causes: int,
+    ) -> None:
+        self.codes, self.weights = codes, weights
+        self.times = np.unique(time[codes > 0])
+        self.first, self.stop = (np.searchsorted(self.times, edge, "right") for edge in (entry, time))
+        events = np.column_stack([self._by_exit(weights * (codes == code)) for code in range(1, n_causes + 1)])
+        self.at_risk = self._present(weights)
+        self.hazards = events / self.at_risk[:, None]
+        # Counted without weights, so that rounding cannot leave a survivor.
+        nobody_left = self._present(np.ones(len(time))) == self._by_exit((codes > 0).astype(float))
+        self.surviving = np.where(nobody_left, 0.0, (1 - self.hazards.sum(axis=1)).clip(0))
+        self.event_free = np.concatenate([[1.0], np.cumprod(self.surviving)])
+        self.cif = running_sum(self.event_free[:-1, None] * self.hazards).clip(max=1)
+
+    def _by_exit(self, values: NDArray[np.float64]) -> NDArray[np.float64]:
+        return np.bincount(self.stop, values, len(self.times) + 1)[1:]
+
+    def _present(self, values: NDArray[np.float64]) -> NDArray[np.float64]:
+        net = self._by_exit(values) - np.bincount(self.first, values, len(self.times) + 1)[1:]
+        return np.cumsum(net[::-1])[::-1]
+
+
+def standard_errors(counts: EventCounts, cluster: NDArray[np.intp] | None) -> NDArray[np.float64]:
+    """Standard errors shaped like `counts.cif`."""
+    size = len(counts.codes)
+    owner = np.tile(np.arange(size) if cluster is None else cluster, 2)
+    step = np.concatenate([counts.first, counts.stop])
+    order = np.argsort(owner * len(counts.cif) + step, kind="stable")
+    owner, step = owner[order], step[order]
+    errors = np.empty_like(counts.cif)
+    for cause in range(errors.shape[1]):
+        changes, form = _influence(counts, cause)
+        changes = changes[order]
+        after = pd.DataFrame(changes).groupby(owner, sort=False).cumsum().to_numpy()
+        before = after - changes
+        variance, magnitude = np.zeros((2, len(form)))
+        for i, j in combinations_with_replacement(range(3), 2):
+            growth = np.bincount(step, after[:, i] * after[:, j] - before[:, i] * before[:, j], len(form))
+            factor = (1 if i == j else 2) * form[:, i] * form[:, j]
+            variance += factor * np.cumsum(growth)
+            magnitude += np.abs(factor) * np.cumsum(np.abs(growth))
+        errors[:, cause] = np.sqrt(np.where(variance > ROUNDING * magnitude, variance, 0))
+    return errors
+
+
+def _influence(counts: EventCounts, cause: int) -> tuple[NDArray[np.float64], NDArray[np.float64]]:
+    """The change in (b, a, y) at every entry and then every exit, and the factors of (b, a, y) at each time."""
+    cif = counts.cif[:, cause]
+    survivors = counts.at_risk * counts.surviving
+    per_survivor = np.divide(1, survivors, out=np.zeros_like(survivors), where=survivors > 0)
+    per_event = counts.event_free[:-1] / counts.at_risk
+    alpha_steps = (1 - counts.surviving) * per_survivor
+    alpha = running_sum(alpha_steps)
+    beta = running_sum(per_event * counts.hazards[:, cause] + cif[1:] * alpha_steps)
+
+    shared = np.column_stack([beta, alpha, np.ones(len(cif))])
+    entering, leaving = shared[counts.first], -shared[counts.stop]
+    failed = counts.codes > 0
+    last = counts.stop[failed] - 1
+    leaving[failed, 0] += per_event[last] * (counts.codes[failed] == cause + 1) + cif[last + 1] * per_survivor[last]
+    leaving[failed, 1] += per_survivor[last]
+    changes = np.concatenate([entering, leaving]) * np.tile(counts.weights, 2)[:, None]
+    return changes, np.column_stack([np.ones(len(cif)), -cif, cif * alpha - beta])
