@@ -1,4 +1,5 @@
 """The `analyses` section. A kind of analysis is a subclass of `Analysis`."""
+# ruff: noqa: RUF012  (pydantic copies these defaults)
 
 from collections.abc import Iterator
 from typing import Annotated, Any, Literal
@@ -62,6 +63,10 @@ class Analysis(Section):
     def scanned_features(self) -> list[str] | None:
         return None
 
+    @property
+    def scanned_variables(self) -> list[str]:
+        return []
+
     def conflicts(self) -> Iterator[str]:
         for key in ("models", "strata", "censoring_groups"):
             if twice := repeats(getattr(self, key)):
@@ -71,7 +76,7 @@ class Analysis(Section):
 
 
 class Scan(Analysis):
-    """One model for each feature of an assay, or for each marker."""
+    """One model for each feature, marker or clinical variable."""
 
     kind: Literal["scan"]
     """The kind of analysis."""
@@ -79,8 +84,10 @@ class Scan(Analysis):
     """The name of the assay to scan."""
     markers: Text | None = None
     """Instead of `assay`, the markers to scan. At time t a marker has its last value strictly before t."""
+    variables: Many[Text] = []
+    """Instead of `assay`, variables of `samples` to scan: numbers or two-level factors."""
     features: Many[Text] | None = Field(None, min_length=1)
-    """Scan only these."""
+    """Scan only these features or markers."""
     adjust: Many[Text] = Field([], max_length=500)
     """Covariates: columns of `samples`, features such as `rna:GATA3`, or time-varying ones such as `labs:albumin`."""
     feature_adjust: Many[Text] = []
@@ -113,11 +120,17 @@ class Scan(Analysis):
     def scanned_features(self) -> list[str] | None:
         return self.features
 
+    @property
+    def scanned_variables(self) -> list[str]:
+        return self.variables
+
     def conflicts(self) -> Iterator[str]:
         yield from super().conflicts()
-        if bool(self.assay) == bool(self.markers):
-            yield "assay: a scan needs either assay or markers, and not both."
-        for key in ("adjust", "features", "feature_adjust"):
+        if sum(map(bool, (self.assay, self.markers, self.variables))) != 1:
+            yield "assay: a scan needs exactly one of assay, markers and variables."
+        if self.variables and (self.features or self.feature_adjust):
+            yield f"{'features' if self.features else 'feature_adjust'}: does not apply to a scan of variables."
+        for key in ("adjust", "features", "feature_adjust", "variables"):
             if twice := repeats(getattr(self, key) or []):
                 yield f"{key}: {examples(twice)} stands twice."
         if both := [name for name in self.adjust if name in self.strata]:

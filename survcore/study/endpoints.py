@@ -1,4 +1,5 @@
 """The `endpoints` section."""
+# ruff: noqa: RUF012  (pydantic copies these defaults)
 
 from collections.abc import Iterator
 from datetime import date

@@ -1,4 +1,5 @@
 """The `samples` section."""
+# ruff: noqa: RUF012  (pydantic copies these defaults)
 
 from collections.abc import Iterator
 

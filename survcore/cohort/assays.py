@@ -1,0 +1,69 @@
+"""An assay as one analysis sees it: cleaned on that analysis's samples."""
+
+from collections.abc import Iterator
+from functools import cached_property
+
+import numpy as np
+import pandas as pd
+
+from survcore.cohort.cleaning import FILTERED, Verdicts, clean, refuse_outside_domain
+from survcore.cohort.store import ANNOTATION, Positions, Store
+from survcore.cohort.suspects import Floats, code_note, counts_note, look_like_counts
+from survcore.study.assays import Assay
+
+BLOCK_CELLS = 2**24
+
+
+def in_blocks(rows: Positions, height: int) -> Iterator[Positions]:
+    """Split features evenly, so that a block with `height` cells for each stays within the budget."""
+    count = min(len(rows), -(-len(rows) * height // BLOCK_CELLS))
+    return iter(np.array_split(rows, max(1, count)))
+
+
+class CleanAssay:
+    def __init__(self, store: Store, settings: Assay, ids: pd.Index) -> None:
+        self.store, self.settings = store, settings
+        self.samples = store.samples.get_indexer(ids)
+
+    @property
+    def per(self) -> str:
+        dosages = self.store.genotypes and self.settings.transform == "none"
+        return "unit" if dosages and self.settings.per == "auto" else self.settings.per
+
+    def validate(self, rows: Positions) -> None:
+        features = self.store.features
+        used = features[features["into"].isin(rows)] if self.store.combines else features.iloc[rows]
+        lowest = used["lowest"].set_axis(used["feature"])
+        refuse_outside_domain(self.settings.transform, lowest, self.store.file, self.store.key)
+
+    def read(self, rows: Positions) -> tuple[Floats, Verdicts, np.ndarray]:
+        """Cleaned values, verdicts, and the number of samples in which each feature was observed."""
+        verdicts = Verdicts(len(rows))
+        repeats = self.store.features["into"].to_numpy()[rows] != rows
+        fate = "Combined with" if self.store.combines else "Passed over for"
+        verdicts.drop(repeats, FILTERED, f"{fate} another feature of the same name")
+        values = self.store.read(rows, self.samples)
+        values[repeats] = np.nan
+        observed = (~np.isnan(values)).sum(axis=1)
+        totals = self.store.totals[self.samples]
+        return clean(values, self.settings, totals, self.store.genotypes, verdicts), verdicts, observed
+
+    def annotations(self, rows: Positions) -> pd.DataFrame:
+        features = self.store.features
+        columns = [name for name in features if name.startswith(ANNOTATION)]
+        return features[columns].iloc[rows].rename(columns=lambda name: name.removeprefix(ANNOTATION))
+
+    @cached_property
+    def _counts(self) -> bool:
+        features = self.store.features
+        return look_like_counts(*(features[name].to_numpy() for name in ("lowest", "highest", "whole")))
+
+    def notes(self, rows: Positions) -> pd.Series:
+        """For each feature, what looks wrong with its values; missing if nothing does."""
+        features, key = self.store.features.iloc[rows], self.store.key
+        # Among many counts, some features end on 99 or 999 by chance.
+        codes = features["code"].mask(self._counts & (features["code"] > 0))
+        notes = codes.map({code: code_note(code, key) for code in codes.dropna().unique()}).astype("str")
+        if self._counts and self.settings.transform == "none":
+            notes = notes.mask(notes.isna() & (features["highest"] > 2), counts_note(key))
+        return notes.reset_index(drop=True)

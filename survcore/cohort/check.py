@@ -1,0 +1,115 @@
+"""Check a study against its data before any fit, and say what would be analysed."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+from survcore.cohort.build import Builder
+from survcore.cohort.cohort import Cohort
+from survcore.cohort.design import about
+from survcore.cohort.endpoints import read_follow_up
+from survcore.cohort.first_event import later
+from survcore.cohort.ingest import survey
+from survcore.cohort.quality import tally
+from survcore.cohort.samples import SampleTable
+from survcore.cohort.store import Store
+from survcore.cohort.variables import factor
+from survcore.errors import InputError, Problems
+from survcore.study.load import InvalidStudy
+from survcore.study.schema import Study
+from survcore.study.wording import examples
+
+
+@dataclass(frozen=True)
+class Summary:
+    text: str
+    sizes: dict[str, tuple[int, int]]  # each assay's samples and features
+
+
+def check_study(study: Study) -> Summary:
+    """Read every cell and build every cohort, as a run would. Raises an InputError with all the problems."""
+    problems = Problems()
+    with problems.collect():
+        table = SampleTable(study.samples)
+    if problems.found:
+        absent = [source.path for source in study.sources()[len(study.samples.tables()) :] if not source.path.exists()]
+        raise InputError(*problems.found, *(f"{path} does not exist." for path in absent))
+    for name in study.samples.factors:
+        with about(problems, f"samples.factors.{name}"):
+            factor(table, name, np.zeros(len(table), bool))
+    with about(problems, "samples.patient"):
+        patients = table.patients.nunique()
+    lines = [study.study.title, "", f"Samples: {len(table)}"]
+    if not problems.found and 0 < patients < table.patients.count():
+        lines[-1] += f", of {patients} patients"
+    for name in study.endpoints:
+        with about(problems, f"endpoints.{name}"):
+            lines.append(_check_endpoint(study, name, table))
+
+    stores: dict[str, Store] = {}
+    covariates = [study.split(name) for analysis in study.analyses.values() for name in analysis.covariates]
+    for name in study.assays:
+        with problems.collect():
+            store = survey(study, name, table, [feature for source, feature in covariates if source == name])
+            lines.append(f"Assay {name}: {len(store.features)} features, {len(store.samples)} matched samples")
+            if store.strays:
+                lines[-1] += f"; {len(store.strays)} unmatched, such as {examples(store.strays, 3)}"
+            stores[name] = store
+    for name in study.analyses:
+        with problems.collect():
+            builder = Builder(study, name, table, stores)
+            builder.problems.raise_if_any()
+            if set(study.assays_of(name)) <= set(stores):
+                lines += _described(study, name, builder.cohort(components=False))
+    problems.raise_if_any()
+    return Summary("\n".join(lines), {name: (len(s.samples), len(s.features)) for name, s in stores.items()})
+
+
+def with_data_problems(error: InvalidStudy) -> InputError:
+    """The problems of a study file, followed by those that its sound part has with the data."""
+    problems = Problems()
+    if error.rest is not None:
+        with problems.collect():
+            check_study(error.rest)
+    return InputError(*error.problems, *problems.found)
+
+
+def _check_endpoint(study: Study, name: str, table: SampleTable) -> str:
+    endpoint = study.endpoints[name]
+    # Wrong cells are for each analysis to refuse, since its filter may leave them out.
+    follow_up = read_follow_up(table, endpoint, np.zeros(len(table), bool))
+    frame = follow_up.frame[follow_up.usable]
+    longest = frame["time"].max()
+    if beyond := [f"{horizon:g}" for horizon in endpoint.horizons if later(np.array(horizon), longest)]:
+        raise InputError(
+            f"horizons: {', '.join(beyond)} is past the end of follow-up, {longest:g} {endpoint.unit}. "
+            "Risks are not extrapolated, so choose an earlier time."
+        )
+    return (
+        f"Endpoint {name}: {tally(frame['status'], endpoint.cause_names)}, "
+        f"{len(table) - len(frame)} without a usable outcome; follow-up to {longest:g} {endpoint.unit}"
+    )
+
+
+def _described(study: Study, name: str, cohort: Cohort) -> Iterator[str]:
+    analysis, outcome, tables = study.analyses[name], cohort.outcome, cohort.tables()
+    status = tables["samples"]["status"]
+    yield f"\nAnalysis {name}: {analysis.kind} for {analysis.cause}, by {' and '.join(analysis.models)}"
+    for step in cohort.flow[1:].itertuples():
+        yield f"  left out  {step.excluded}: {step.step}"
+    yield f"  samples   {len(outcome)}: {tally(status, list(map(str, outcome.causes)))}"
+    for variable, values in cohort.covariates.items():
+        is_factor = isinstance(values.dtype, pd.CategoricalDtype)
+        kind = f"levels {examples(values.cat.categories, 8)}" if is_factor else f"{values.min():g} to {values.max():g}"
+        yield f"  covariate {variable}: {kind}"
+    yield from (f"  covariate {variable}: varies in time" for variable in cohort.time_varying)
+    yield from (f"  covariate {assay}: {n} principal components" for assay, n in analysis.principal_components.items())
+    yield from (f"  note      {message}" for message in cohort.notes["message"])
+    for cause in outcome.causes:
+        if (events := int((status == cause).sum())) < analysis.min_events:
+            yield f"  note      {cause} has {events} event(s), under min_events, so it gets no fits."
+    for horizon in study.endpoints[analysis.endpoint].horizons:
+        if horizon > outcome.time.max():
+            yield f"  note      Follow-up ends at {outcome.time.max():g} here, so {horizon:g} gets no risk."

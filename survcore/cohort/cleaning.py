@@ -1,0 +1,113 @@
+"""Filter, transform, winsorise and impute features. Nothing here sees the outcome.
+
+Arrays have a row for each feature and a column for each sample.
+"""
+
+from collections.abc import Callable
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from survcore.cohort.suspects import Floats
+from survcore.errors import InputError
+from survcore.study.assays import Assay
+
+TOO_MISSING, FILTERED = "too_missing", "filtered"
+
+
+def refuse_outside_domain(transform: str, lowest: pd.Series, file: str, key: str) -> None:
+    """Refuse values without a logarithm, given each feature's lowest by name. They must not become gaps."""
+    outside = {"log2": lowest <= 0, "log2p1": lowest < 0, "log_cpm": lowest < 0}.get(transform)
+    if outside is not None and outside.any():
+        needs = "positive values (log2p1 allows zeros)" if transform == "log2" else "values of zero or more"
+        raise InputError(
+            f"{key}.transform: {transform} needs {needs}, but {outside.sum()} feature(s) of {file} go lower; "
+            f"{outside.idxmax()!r} has {lowest[outside].iloc[0]:g}. Choose another transform, "
+            "or list the value under missing if it is a code."
+        )
+
+
+def transformed(values: Floats, transform: str, totals: Floats | None = None) -> Floats:
+    """`totals` are the samples' library sizes, for log_cpm."""
+    if transform == "log2":
+        return np.log2(values)
+    if transform == "log2p1":
+        return np.log1p(values) / np.log(2)
+    if transform == "log_cpm" and totals is not None:
+        return np.log2((values + 0.5) / (totals + 1) * 1e6)
+    if transform == "rank_normal":
+        from scipy.special import ndtri
+
+        ranks = pd.DataFrame(values.T).rank().to_numpy().T
+        return ndtri((ranks - 0.5) / np.maximum((~np.isnan(values)).sum(axis=1, keepdims=True), 1))
+    return values
+
+
+class Verdicts:
+    """Which features are still kept, and the first reason against each of the others."""
+
+    def __init__(self, count: int) -> None:
+        self.status: NDArray[np.object_] = np.full(count, None)
+        self.reason: NDArray[np.object_] = np.full(count, None)
+        self.kept = np.ones(count, bool)
+
+    def drop(self, mask: NDArray[np.bool_], status: str, reason: str) -> None:
+        leaving = mask & self.kept
+        self.status[leaving], self.reason[leaving] = status, reason
+        self.kept &= ~leaving
+
+
+def clean(values: Floats, assay: Assay, totals: Floats, genotypes: bool, verdicts: Verdicts) -> Floats:
+    """The cleaned values of every feature. Those that fail a filter are marked in `verdicts`."""
+    gaps = np.isnan(values).sum(axis=1)
+    observed = values.shape[1] - gaps
+    verdicts.drop(
+        (gaps / values.shape[1] > assay.max_missing) | (observed == 0),
+        TOO_MISSING,
+        f"Missing in more than {100 * assay.max_missing:g}% of samples" if assay.max_missing < 1 else "Never observed",
+    )
+    if assay.min_count:
+        share = assay.min_count_share or 0.5
+        low = (values >= assay.min_count).sum(axis=1) / np.maximum(observed, 1) < share
+        verdicts.drop(low, FILTERED, f"Reaches {assay.min_count:g} in under {100 * share:g}% of samples")
+    if assay.min_carriers:
+        rare = _carriers(values, genotypes) < assay.min_carriers
+        verdicts.drop(rare, FILTERED, f"Fewer than {assay.min_carriers} carriers")
+
+    values = transformed(values, assay.transform, totals)
+    if assay.winsorise:
+        # Clipping would erase the carriers of a rare mutation.
+        rows = verdicts.kept & ~_has_at_most_three_values(values) & (not genotypes)
+        if rows.any():
+            quantile: Callable = np.nanquantile if gaps.any() else np.quantile
+            low, high = quantile(values[rows], [assay.winsorise, 1 - assay.winsorise], axis=1)
+            values[rows] = np.clip(values[rows], low[:, None], high[:, None])
+    if assay.min_variance:
+        variance = np.zeros(len(values))
+        variance[observed > 1] = np.nanvar(values[observed > 1], axis=1, ddof=1)
+        verdicts.drop(variance < assay.min_variance, FILTERED, f"Variance under {assay.min_variance:g}")
+    if assay.impute != "none" and (rows := verdicts.kept & (gaps > 0)).any():
+        values[rows] = _imputed(values[rows], assay.impute, genotypes)
+    return values
+
+
+def _carriers(values: Floats, genotypes: bool) -> NDArray[np.int64]:
+    if genotypes:
+        return np.minimum((values >= 0.5).sum(axis=1), (values <= 1.5).sum(axis=1))
+    return (np.abs(values) > 0).sum(axis=1)
+
+
+def _has_at_most_three_values(values: Floats) -> NDArray[np.bool_]:
+    low, high = np.fmin.reduce(values, axis=1, keepdims=True), np.fmax.reduce(values, axis=1, keepdims=True)
+    inner = np.where((values == low) | (values == high), np.nan, values)
+    return ~(np.fmin.reduce(inner, axis=1) < np.fmax.reduce(inner, axis=1))
+
+
+def _imputed(values: Floats, method: str, genotypes: bool) -> Floats:
+    summaries: dict[str, Callable] = {"mean": np.nanmean, "median": np.nanmedian, "minimum": np.nanmin}
+    fill, gaps = summaries[method](values, axis=1), np.isnan(values)
+    if not genotypes:
+        # A fraction among 0/1 values would change `per: auto` from a unit to a standard deviation.
+        fill = np.where((np.isin(values, (0, 1, 2)) | gaps).all(axis=1), np.rint(fill), fill)
+    return np.where(gaps, fill[:, None], values)

@@ -1,0 +1,44 @@
+"""Put recorded times and dates on an endpoint's time scale."""
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from survcore.cohort.samples import SampleTable
+from survcore.errors import InputError
+from survcore.readers import Table
+from survcore.study.endpoints import DAYS_IN, Endpoint, days_in
+
+Times = NDArray[np.float64]
+Rows = NDArray[np.intp] | slice
+
+
+class Clock:
+    def __init__(self, samples: SampleTable, endpoint: Endpoint) -> None:
+        self.endpoint = endpoint
+        self.origins = samples.dates(endpoint.origin_date).to_numpy() if endpoint.origin_date else None
+        self.zero = samples.numbers(endpoint.entry_age).to_numpy() if endpoint.entry_age else np.zeros(len(samples))
+
+    def read(self, table: SampleTable | Table, column: str, rows: Rows = slice(None), unit: str | None = None) -> Times:
+        """A column's times. `rows` gives the sample of each of the table's rows; `unit` overrides `recorded_in`."""
+        if self.origins is not None and unit is None:
+            return self.since_origin(table.dates(column).to_numpy(), rows)
+        if not table.is_numeric(column) and holds_dates(table, column):
+            raise InputError(f"{column!r} holds dates. Set the endpoint's origin_date to the column of time zero.")
+        recorded = unit or self.endpoint.recorded_in
+        times = table.numbers(column).to_numpy()
+        return self.zero[rows] + (self._from_days(times * DAYS_IN[recorded]) if recorded else times)
+
+    def since_origin(self, dates: NDArray[np.datetime64] | np.datetime64, rows: Rows = slice(None)) -> Times:
+        assert self.origins is not None
+        return self.zero[rows] + self._from_days((dates - self.origins[rows]) / np.timedelta64(1, "D"))
+
+    def _from_days(self, days: Times) -> Times:
+        if not (length := days_in(self.endpoint.unit)):
+            raise InputError(f"Times cannot be converted to the endpoint's unit, {self.endpoint.unit!r}.")
+        return days / length
+
+
+def holds_dates(table: SampleTable | Table, column: str) -> bool:
+    text: pd.Series = table.text(column).dropna().head(100)
+    return bool(text.str.contains(r"\d+[-/. ]+\w+[-/., ]+\d+").mean() > 0.5)

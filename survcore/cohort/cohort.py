@@ -1,0 +1,100 @@
+"""An analysis's samples, with their outcome, covariates and design."""
+
+from collections.abc import Callable
+from functools import cache, cached_property
+from typing import Self
+
+import pandas as pd
+
+from survcore.cohort import TABLES
+from survcore.cohort.status import CENSORED
+from survcore.estimators.outcome import Outcome
+from survcore.study.schema import Study
+
+
+class Cohort:
+    """A view of the cohort's tables. In `samples`, a column beyond the outcome is named `role:variable`."""
+
+    def __init__(self, study: Study, name: str, read: Callable[[str], pd.DataFrame]) -> None:
+        self._study, self._name, self._read = study, name, cache(read)
+
+    @classmethod
+    def from_tables(cls, study: Study, name: str, read: Callable[[str], pd.DataFrame]) -> Self:
+        return cls(study, name, read)
+
+    def tables(self) -> dict[str, pd.DataFrame]:
+        return {name: self._read(name) for name in TABLES}
+
+    @cached_property
+    def _samples(self) -> pd.DataFrame:
+        return self._read("samples").set_index("sample")
+
+    @cached_property
+    def outcome(self) -> Outcome:
+        samples, endpoint = self._samples, self._study.endpoints[self._study.analyses[self._name].endpoint]
+        time, status, entry = samples["time"], samples["status"], samples.get("entry")
+        return Outcome(time, status, CENSORED, entry, start=endpoint.start, causes=endpoint.cause_names)
+
+    def _role(self, role: str) -> pd.DataFrame:
+        columns = [name for name in self._samples if name.startswith(f"{role}:")]
+        return self._samples[columns].rename(columns=lambda name: name.partition(":")[2])
+
+    def _single(self, role: str) -> pd.Series | None:
+        frame = self._role(role)
+        return None if frame.empty else frame.iloc[:, 0]
+
+    @property
+    def covariates(self) -> pd.DataFrame:
+        return self._role("adjust")
+
+    @property
+    def scanned_variables(self) -> pd.DataFrame:
+        return self._role("variables")
+
+    @property
+    def strata(self) -> pd.DataFrame | None:
+        return None if (frame := self._role("strata")).empty else frame
+
+    @property
+    def weights(self) -> pd.Series | None:
+        return self._single("weights")
+
+    @property
+    def cluster(self) -> pd.Series | None:
+        return self._single("cluster")
+
+    @property
+    def censoring_groups(self) -> pd.Series | None:
+        return self._single("censoring_groups")
+
+    @property
+    def groups(self) -> pd.Series | None:
+        """The levels of `group_by`, which may be missing."""
+        return self._single("group_by")
+
+    @property
+    def visits(self) -> pd.DataFrame | None:
+        """A row for each sample and time, with the scanned markers and the time-varying covariates."""
+        return self._read("visits") if self._study.markers_of(self._name) else None
+
+    @property
+    def time_varying(self) -> list[str]:
+        """The columns of `visits` that are covariates."""
+        study = self._study
+        return [name for name in study.analyses[self._name].covariates if study.split(name)[0] in study.markers]
+
+    @property
+    def exclusions(self) -> pd.DataFrame:
+        return self._read("exclusions")
+
+    @property
+    def flow(self) -> pd.DataFrame:
+        return self._read("flow")
+
+    @property
+    def notes(self) -> pd.DataFrame:
+        return self._read("notes")
+
+    @property
+    def qc(self) -> pd.DataFrame:
+        return self._read("qc")

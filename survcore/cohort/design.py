@@ -1,0 +1,125 @@
+"""Read the columns that an analysis names, and refuse designs that cannot be fitted."""
+
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+
+import numpy as np
+import pandas as pd
+
+from survcore.cohort.samples import Mask, SampleTable
+from survcore.cohort.variables import declaration, factor, is_number, variable
+from survcore.errors import InputError, Problems
+from survcore.estimators.grouping import predictor_groups
+from survcore.study.schema import Study
+from survcore.study.wording import examples, spelling
+
+MAX_LEVELS = {"adjust": 200, "censoring_groups": 100, "group_by": 30}
+MIN_CLUSTERS = 30
+MOST_CODES = 30  # whole numbers with no more values than this are taken for codes, such as centres
+
+
+@contextmanager
+def about(problems: Problems, key: str) -> Iterator[None]:
+    """Collect the block's problems, each preceded by the key of the study file that led to it."""
+    with problems.collect():
+        try:
+            yield
+        except InputError as error:
+            raise InputError(*(f"{key}: {problem}" for problem in error.problems)) from None
+
+
+def read_columns(study: Study, name: str, table: SampleTable, rows: Mask, problems: Problems) -> pd.DataFrame:
+    """Every column of the samples that the analysis names, as `role:variable`."""
+    analysis = study.analyses[name]
+    endpoint = study.endpoints[analysis.endpoint]
+    outcome = set(map(spelling, [*endpoint.time, *endpoint.status]))
+
+    def covariate(table: SampleTable, column: str, rows: Mask) -> pd.Series:
+        if spelling(column) in outcome:
+            raise InputError(f"{column!r} is part of the outcome, so it cannot be a covariate.")
+        return variable(table, column, rows)
+
+    roles: dict[str, tuple[list[str | None], Callable[[SampleTable, str, Mask], pd.Series]]] = {
+        "adjust": ([column for column in analysis.covariates if study.split(column)[0] is None], covariate),
+        "variables": ([*analysis.scanned_variables], covariate),
+        "strata": ([*analysis.strata], factor),
+        "weights": ([analysis.weights], _weights),
+        "cluster": ([analysis.cluster], _cluster),
+        "censoring_groups": ([*analysis.censoring_groups], _grouping),
+        "group_by": ([analysis.group_by], factor),
+    }
+    columns = {}
+    for role, (names, read) in roles.items():
+        for column in filter(None, names):
+            with about(problems, f"analyses.{name}.{role}"):
+                columns[f"{role}:{column}"] = read(table, column, rows)
+    return pd.DataFrame(columns, table.ids)
+
+
+def _weights(table: SampleTable, column: str, rows: Mask) -> pd.Series:
+    weights = table.numbers(column)
+    table.refuse(rows & (weights < 0).to_numpy(), column, "is a negative weight", "Weights must be zero or more.")
+    return weights
+
+
+def _cluster(table: SampleTable, column: str, rows: Mask) -> pd.Series:
+    return factor(table, column, rows) if declaration(table, column) else table.text(column)
+
+
+def _grouping(table: SampleTable, column: str, rows: Mask) -> pd.Series:
+    if is_number(table, column):
+        values = table.numbers(column)
+        if values.nunique() > MOST_CODES or (values % 1 > 0).any():
+            return values
+    return factor(table, column, rows)
+
+
+def finish_columns(columns: pd.DataFrame, key: str, problems: Problems) -> pd.DataFrame:
+    """The analysed samples' columns in their final form, with the limits on their levels checked."""
+    finished, groupings = {}, {}
+    for label, values in columns.items():
+        role, _, name = label.partition(":")
+        is_factor = isinstance(values.dtype, pd.CategoricalDtype)
+        values = values.cat.remove_unused_categories() if is_factor else values
+        if role == "censoring_groups":
+            groupings[name] = predictor_groups(values).astype("str")
+        elif role == "variables" and is_factor:
+            with about(problems, f"{key}.variables"):
+                finished |= _indicator(label, values)
+        else:
+            finished[label] = values
+    if groupings:
+        first, *others = groupings.values()
+        crossed = first.str.cat(others, sep=", ") if others else first
+        finished[f"censoring_groups:{', '.join(groupings)}"] = crossed.astype("category")
+    for label, values in finished.items():
+        role, _, name = label.partition(":")
+        with about(problems, f"{key}.{role}"):
+            _check_levels(role, name, values)
+    return pd.DataFrame(finished, columns.index)
+
+
+def _indicator(label: str, values: pd.Series) -> dict[str, pd.Series]:
+    levels = values.cat.categories
+    if len(levels) != 2:
+        raise InputError(
+            f"{label.partition(':')[2]!r} has {len(levels)} level(s), {examples(levels)}, and a scan needs two. "
+            "Use merge in samples.factors."
+        )
+    return {f"{label}={levels[1]}": values.cat.codes.astype(float).mask(values.isna())}
+
+
+def _check_levels(role: str, name: str, values: pd.Series) -> None:
+    count = values.nunique()
+    if role == "cluster" and count < MIN_CLUSTERS:
+        raise InputError(
+            f"{name!r} has {count} clusters, and a sandwich variance needs at least {MIN_CLUSTERS}. "
+            "Put it in strata instead."
+        )
+    if role == "strata" and count > max(10, 0.9 * len(values)):
+        raise InputError(f"{name!r} has {count} values in {len(values)} samples, which leaves nothing to compare.")
+    if isinstance(values.dtype, pd.CategoricalDtype) and count > MAX_LEVELS.get(role, np.inf):
+        raise InputError(
+            f"{name!r} has {count} levels ({examples(values.cat.categories, 3)}); the limit is {MAX_LEVELS[role]}. "
+            "Merge levels in samples.factors, or choose another column."
+        )

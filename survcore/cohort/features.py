@@ -1,0 +1,107 @@
+"""The features that an analysis scans, cleaned, in blocks."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+from survcore.cohort import VISIT_ID, VISIT_TIME
+from survcore.cohort.assays import CleanAssay, in_blocks
+from survcore.cohort.cleaning import TOO_MISSING, Verdicts
+from survcore.cohort.cohort import Cohort
+from survcore.cohort.store import Positions, Store, find_names
+from survcore.cohort.suspects import Floats, code_notes
+from survcore.study.schema import Study
+
+
+@dataclass(frozen=True)
+class Block:
+    table: pd.DataFrame  # every feature: feature, status and reason (missing if kept), note, n, annotations
+    per: str
+    values: pd.DataFrame | None = None  # samples × kept features; None for markers
+    adjust: list[pd.DataFrame] | None = None  # for feature_adjust, shaped like `values`
+    visits: pd.DataFrame | None = None  # for a time-varying model: the kept features and the time-varying covariates
+
+    @property
+    def kept(self) -> list[str]:
+        return self.table["feature"][self.table["status"].isna()].tolist()
+
+
+class Features:
+    def __init__(self, study: Study, name: str, cohort: Cohort, stores: Mapping[str, Store]) -> None:
+        analysis = study.analyses[name]
+        self.cohort, self.ids, self.visits = cohort, cohort.outcome.index, cohort.visits
+        self.assays = [CleanAssay(stores[assay], study.assays[assay], self.ids) for assay in analysis.scanned_assays]
+        self.markers = analysis.scanned_markers
+        if self.assays:
+            self.names, self.per = self.assays[0].store.names, self.assays[0].per
+        elif self.markers and self.visits is not None:
+            self.names = self.visits.columns.drop([VISIT_ID, VISIT_TIME, *cohort.time_varying])
+            self.per = study.markers[self.markers].per
+        else:
+            self.names, self.per = cohort.scanned_variables.columns, "auto"
+        wanted = analysis.scanned_features
+        self.rows = pd.unique(self._find(wanted)) if wanted and self.assays else np.arange(len(self.names))
+
+    def blocks(self, shard: int = 0, n_shards: int = 1) -> Iterator[Block]:
+        """The blocks of one shard, counted from 0. A shard without features has one empty block."""
+        height = len(self.ids) * max(1, len(self.assays)) + (0 if self.visits is None else len(self.visits))
+        return map(self._block, in_blocks(np.array_split(self.rows, n_shards)[shard], height))
+
+    def named(self, names: Sequence[str]) -> Block:
+        return self._block(pd.unique(self._find(names)))
+
+    def _find(self, names: Sequence[str]) -> Positions:
+        return find_names(list(names), self.names, self.assays[0].store.file if self.assays else "The scan")
+
+    def _block(self, rows: Positions) -> Block:
+        names = self.names[rows]
+        if self.markers and self.visits is not None:
+            return self._marker_block(names, self.visits)
+        if self.assays:
+            main, *others = self.assays
+            values, verdicts, observed = main.read(rows)
+            partners = [_partners(other, names, verdicts) for other in others]
+            table = _table(names, verdicts, main.notes(rows), observed)
+            annotations = main.annotations(rows).rename(columns={name: f"annotation_{name}" for name in table})
+            table = pd.concat([table, annotations.reset_index(drop=True)], axis=1)
+        else:
+            columns, verdicts, partners = self.cohort.scanned_variables[names], Verdicts(len(rows)), []
+            values, observed = columns.to_numpy(float).T, columns.count().to_numpy()
+            verdicts.drop(observed == 0, TOO_MISSING, "Never observed")
+            table = _table(names, verdicts, code_notes(columns, "samples"), observed)
+        kept = slice(None) if verdicts.kept.all() else verdicts.kept
+        frames = [pd.DataFrame(cells[kept].T, self.ids, names[kept], copy=False) for cells in (values, *partners)]
+        visits = None if self.visits is None else self._as_visits(frames[0], self.visits)
+        return Block(table, self.per, frames[0], frames[1:] or None, visits)
+
+    def _marker_block(self, names: pd.Index, visits: pd.DataFrame) -> Block:
+        verdicts, columns = Verdicts(len(names)), visits[names]
+        subjects = columns.notna().groupby(visits[VISIT_ID]).any().sum().to_numpy(int)
+        verdicts.drop(subjects == 0, TOO_MISSING, "Never observed")
+        table = _table(names, verdicts, code_notes(columns, f"markers.{self.markers}"), subjects)
+        return Block(table, self.per, visits=visits.drop(columns=self.names.difference(names[verdicts.kept])))
+
+    def _as_visits(self, values: pd.DataFrame, visits: pd.DataFrame) -> pd.DataFrame:
+        """Fixed features as one visit before all others, from which they are carried forward."""
+        before = min(visits[VISIT_TIME].min(), 0) - 1
+        keys = pd.DataFrame({VISIT_ID: self.ids, VISIT_TIME: float(before)})
+        return pd.concat([pd.concat([keys, values.reset_index(drop=True)], axis=1), visits], ignore_index=True)
+
+
+def _partners(other: CleanAssay, names: pd.Index, verdicts: Verdicts) -> Floats:
+    """The features of these names in another assay. A feature whose partner is unusable is not fitted."""
+    rows = other.store.names.get_indexer(names)
+    present, usable = rows >= 0, np.zeros(len(names), bool)
+    values = np.full((len(names), len(other.samples)), np.nan)
+    values[present], theirs, _ = other.read(rows[present])
+    usable[present] = theirs.kept
+    verdicts.drop(~present, TOO_MISSING, f"Not in {other.store.key}")
+    verdicts.drop(~usable, TOO_MISSING, f"Fails the filters of {other.store.key}")
+    return values
+
+
+def _table(names: pd.Index, verdicts: Verdicts, notes: Sequence[str | None], observed: np.ndarray) -> pd.DataFrame:
+    text = {"feature": names, "status": verdicts.status, "reason": verdicts.reason, "note": notes}
+    return pd.DataFrame(text, dtype="str").assign(n=observed)

@@ -1,0 +1,49 @@
+"""Account for every sample and feature that is left out."""
+
+from collections.abc import Mapping, Sequence
+
+import numpy as np
+import pandas as pd
+
+from survcore.cohort.samples import Mask
+
+
+class Roster:
+    """The samples still in an analysis, and the first reason for which each of the others left."""
+
+    def __init__(self, ids: pd.Index) -> None:
+        self.ids = ids
+        self.kept: Mask = np.ones(len(ids), bool)
+        self._left: dict[str, list[str]] = {}
+        self._outside: dict[str, list[str]] = {}
+
+    def drop(self, mask: Mask | pd.Series, reason: str) -> None:
+        leaving = self.kept & np.asarray(mask, bool)
+        if leaving.any():
+            self._left.setdefault(reason, []).extend(self.ids[leaving].tolist())
+            self.kept = self.kept & ~leaving
+
+    def add_outsiders(self, names: Sequence[str], reason: str) -> None:
+        """Record names from another file that are no sample of the table."""
+        listed = {name for group in self._outside.values() for name in group}
+        if new := [name for name in names if name not in listed]:
+            self._outside.setdefault(reason, []).extend(new)
+
+    def exclusions(self) -> pd.DataFrame:
+        rows = [("sample", name, reason) for reason, names in (self._outside | self._left).items() for name in names]
+        return pd.DataFrame(rows, columns=["kind", "id", "reason"], dtype="str")
+
+    def flow(self) -> pd.DataFrame:
+        counts = {reason: len(names) for reason, names in (self._outside | self._left).items()}
+        return _flow("sample", counts, len(self.ids) + sum(map(len, self._outside.values())))
+
+
+def feature_flow(reasons: pd.Series, total: int) -> pd.DataFrame:
+    """The flow of `total` features, given a reason for each one that was left out."""
+    return _flow("feature", reasons.value_counts(sort=False).to_dict(), total)
+
+
+def _flow(kind: str, counts: Mapping[str, int], total: int) -> pd.DataFrame:
+    excluded = np.array([0, *counts.values()])
+    steps = [f"All {kind}s", *counts]
+    return pd.DataFrame({"kind": kind, "step": steps, "excluded": excluded, "remaining": total - excluded.cumsum()})

@@ -1,0 +1,70 @@
+"""Tables and notes that describe a cohort's data. They hold no sample IDs."""
+
+from collections.abc import Mapping
+
+import numpy as np
+import pandas as pd
+
+from survcore.cohort.assays import CleanAssay
+from survcore.cohort.status import CENSORED
+from survcore.cohort.store import Positions
+
+_VARIABLES = {"variable": "str", "level": "str", "n": int, "missing": int, "median": float, "q1": float, "q3": float}
+_QC = {"assay": "str", "measure": "str", "low": float, "high": float, "count": int}
+BINS = 30
+
+
+def describe_variables(frame: pd.DataFrame, missing: Mapping[str, int]) -> pd.DataFrame:
+    """A row for each number and each level. `missing` counts the eligible samples that lacked the variable."""
+    rows: list[tuple] = []
+    for name, values in frame.items():
+        gaps = missing.get(name, 0)
+        if isinstance(values.dtype, pd.CategoricalDtype):
+            rows += [(name, level, n, gaps, None, None, None) for level, n in values.value_counts(sort=False).items()]
+        else:
+            rows.append((name, None, values.count(), gaps, *values.quantile([0.5, 0.25, 0.75])))
+    return pd.DataFrame(rows, columns=list(_VARIABLES)).astype(_VARIABLES)
+
+
+def _sample_measures(assay: CleanAssay) -> tuple[np.ndarray, np.ndarray]:
+    store = assay.store
+    observed = len(store.features) - store.gaps[assay.samples]
+    return 1 - observed / len(store.features), store.totals[assay.samples] / np.where(observed, observed, np.nan)
+
+
+def histograms(assays: Mapping[str, CleanAssay]) -> pd.DataFrame:
+    """How gaps and levels are spread over samples and features, before any cleaning."""
+    rows: list[tuple] = []
+    for name, assay in assays.items():
+        missing, means = _sample_measures(assay)
+        measures = {
+            "Share missing in a sample": missing,
+            "Mean value of a sample": means,
+            "Share missing in a feature": assay.store.features["missing"].to_numpy(),
+            "Mean value of a feature": assay.store.features["mean"].to_numpy(),
+        }
+        for measure, values in measures.items():
+            finite = values[np.isfinite(values)]
+            # Rounding keeps means that differ only by rounding error in one bin.
+            span = (0, 1) if measure.startswith("Share") else None
+            counts, edges = np.histogram(finite.astype(np.float32).round(9).astype(float), BINS, span)
+            rows += [(name, measure, *cells) for cells in zip(edges[:-1], edges[1:], counts, strict=True)]
+    return pd.DataFrame(rows, columns=list(_QC)).astype(_QC)
+
+
+def assay_notes(assay: CleanAssay, rows: Positions) -> list[str]:
+    """What looks wrong with the features in use."""
+    store, notes = assay.store, assay.notes(rows)
+    found = list(store.notes)
+    for note, group in notes.groupby(notes):
+        first = store.names[rows[group.index[0]]]
+        found.append(f"{store.file}, {len(group)} feature(s) such as {first!r}: {note}")
+    missing, _ = _sample_measures(assay)
+    if sparse := int((missing > (1 + np.median(missing)) / 2).sum()):
+        found.append(f"{store.file}: {sparse} sample(s) have fewer than half as many values as is typical.")
+    return found
+
+
+def tally(status: pd.Series, causes: list[str]) -> str:
+    counts = status.value_counts()
+    return ", ".join(f"{counts.get(name, 0)} {name}" for name in (CENSORED, *causes))

@@ -1,0 +1,123 @@
+"""An ingested assay: a Parquet file with a row for each feature, and the samples in its footer."""
+
+import json
+from collections.abc import Sequence
+from functools import cached_property
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pyarrow.parquet as pq
+from numpy.typing import NDArray
+
+from survcore.cohort.suspects import Floats
+from survcore.errors import InputError
+from survcore.study.wording import examples, suggestion
+
+FOOTER_KEY = b"survcore.assay"
+ANNOTATION = "annotation:"
+Positions = NDArray[np.intp]
+
+
+def find_names(wanted: Sequence[str], names: pd.Index, file: str) -> Positions:
+    """The position of each wanted feature: by its exact name or, if only one fits, in another case."""
+    positions = names.get_indexer(wanted)
+    if (positions < 0).any():
+        folded = names.str.lower()
+        single = np.flatnonzero(~folded.duplicated(keep=False))
+        loose = folded[single].get_indexer([name.lower() for name in wanted])
+        positions = np.where(positions < 0, np.append(single, -1)[loose], positions)
+    if absent := [name for name, position in zip(wanted, positions, strict=True) if position < 0]:
+        near = names[folded.str.startswith(absent[0][:2].lower())] if len(names) > 50_000 else names
+        hint = suggestion(absent[0], near[:50_000])
+        raise InputError(f"{file} lacks {len(absent)} named feature(s): {examples(absent)}. {hint}")
+    return positions
+
+
+class Store:
+    def __init__(self, source: Path | pa.BufferReader) -> None:
+        self._source = source
+        self._metadata = pq.read_metadata(source)
+        footer = json.loads(self._metadata.metadata[FOOTER_KEY])
+        self.key: str = footer["key"]
+        self.file: str = footer["file"]
+        self.samples = pd.Index(footer["samples"], dtype="str")
+        self.strays: list[str] = footer["strays"]
+        self.unchosen: list[str] = footer["unchosen"]
+        self.totals: Floats = np.array(footer["totals"])  # over all features, by sample
+        self.gaps: NDArray[np.int64] = np.array(footer["gaps"])
+        self.genotypes: bool = footer["genotypes"]
+        self.notes: list[str] = footer["notes"]
+        self._rule: str = footer["repeated_features"]
+        self._starts = np.cumsum(
+            [0, *(self._metadata.row_group(i).num_rows for i in range(self._metadata.num_row_groups))]
+        )
+
+    @cached_property
+    def features(self) -> pd.DataFrame:
+        """A row for each row of the file: a unique name, a profile of its values and its annotations.
+
+        `into` is the row that stands for it, which differs from its own only where names repeat.
+        """
+        with pq.ParquetFile(self._source, metadata=self._metadata) as file:
+            columns = [name for name in file.schema_arrow.names if name != "values"]
+            rows = file.read(columns).to_pandas(types_mapper={pa.int64(): pd.Int64Dtype()}.get)
+        rows["into"] = rows.index
+        shared = rows[rows["feature"].duplicated(keep=False)]
+        if shared.empty:
+            return rows
+        if self._rule == "refuse":
+            raise InputError(
+                f"{self.file}: {shared['feature'].nunique()} feature name(s) repeat: "
+                f"{examples(shared['feature'].unique())}. "
+                f"Set repeated_features in {self.key} to number, first, highest_mean, mean or sum."
+            )
+        if self._rule == "highest_mean":
+            shared = shared.sort_values("mean", ascending=False, kind="stable")
+        groups = shared.groupby("feature", sort=False)
+        if self._rule != "number":
+            rows.loc[shared.index, "into"] = groups["into"].transform("first")
+        number = groups.cumcount() + 1
+        rows.loc[number.index[number > 1], "feature"] += "#" + number[number > 1].astype("str")
+        if (clash := rows["feature"].duplicated()).any():
+            raise InputError(f"{self.file}: numbering repeats gives {examples(rows['feature'][clash])}, which exists.")
+        return rows
+
+    @cached_property
+    def names(self) -> pd.Index:
+        return pd.Index(self.features["feature"])
+
+    @property
+    def combines(self) -> bool:
+        """Whether rows that share a name all contribute to its values."""
+        return self._rule in ("mean", "sum")
+
+    def find(self, wanted: Sequence[str]) -> Positions:
+        return find_names(wanted, self.names, self.file)
+
+    def read(self, rows: Positions, samples: Positions) -> Floats:
+        """The values of some features (rows) for some samples (columns)."""
+        values = self._read_rows(rows, samples)
+        into = self.features["into"].to_numpy()
+        extra = np.flatnonzero(np.isin(into, rows) & (into != np.arange(len(into)))) if self.combines else rows[:0]
+        if len(extra):
+            counts = (~np.isnan(values)).astype(np.float32)
+            np.nan_to_num(values, copy=False)
+            for part in np.array_split(extra, -(-len(extra) // len(rows))):
+                more, target = self._read_rows(part, samples), pd.Index(rows).get_indexer(into[part])
+                np.add.at(counts, target, ~np.isnan(more))
+                np.add.at(values, target, np.nan_to_num(more))
+            values /= np.where(counts == 0, np.nan, counts if self._rule == "mean" else 1)
+        return values
+
+    def _read_rows(self, rows: Positions, samples: Positions) -> Floats:
+        values = np.empty((len(rows), len(samples)))
+        group_of = np.searchsorted(self._starts, rows, side="right") - 1
+        with pq.ParquetFile(self._source, metadata=self._metadata) as file:
+            for group, chosen in pd.Series(group_of).groupby(group_of).indices.items():
+                column = file.read_row_group(group, ["values"], use_threads=False).column(0)
+                packed = column.take(rows[chosen] - self._starts[group]).combine_chunks()
+                cells = np.frombuffer(packed.buffers()[2], count=len(chosen) * len(self.samples))
+                values[chosen] = cells.reshape(len(chosen), -1).take(samples, axis=1)
+        return values

@@ -1,0 +1,85 @@
+"""A column of the samples as a number or a factor."""
+
+import re
+from collections import defaultdict
+from collections.abc import Sequence
+
+import numpy as np
+import pandas as pd
+
+from survcore.cohort.samples import Mask, SampleTable
+from survcore.errors import InputError
+from survcore.study.samples import Factor
+from survcore.study.wording import examples, spelling
+
+_ALLELES = re.compile(r"(([a-z])\W?\2)+")  # AA, Aa and aa differ only in case, yet are three genotypes
+
+
+def declaration(table: SampleTable, name: str) -> Factor | None:
+    factors = table.settings.factors
+    return factors.get(name) or next((f for key, f in factors.items() if spelling(key) == spelling(name)), None)
+
+
+def is_number(table: SampleTable, name: str) -> bool:
+    return declaration(table, name) is None and table.is_numeric(name)
+
+
+def variable(table: SampleTable, name: str, rows: Mask | None = None) -> pd.Series:
+    """Floats, or a Categorical with the reference first. Only among `rows` is an undeclared level refused."""
+    return table.numbers(name).rename(name) if is_number(table, name) else factor(table, name, rows)
+
+
+def factor(table: SampleTable, name: str, rows: Mask | None = None, spared: Sequence[str] = ()) -> pd.Series:
+    """A Categorical. The `spared` values, like declared levels, are never read as missing."""
+    settings = declaration(table, name) or Factor()
+    column = settings.column or name
+    merged = {value: level for level, values in settings.merge.items() for value in values}
+    declared = {level: level for level in (*settings.levels, *settings.merge)} | merged
+    meanings: dict[str, str | None] = {**declared, **dict.fromkeys(settings.missing)}
+    if not meanings and table.is_numeric(column):
+        codes, numbers = pd.factorize(table.numbers(column), sort=True)
+        labels = [np.format_float_positional(number, trim="-") for number in numbers]
+        return pd.Series(pd.Categorical.from_codes(codes, labels, settings.ordered), table.ids, name=name)
+
+    text = table.text(column, [*declared, *spared])
+    counts = text.value_counts()
+    level_of = _declared_levels(counts.index.tolist(), meanings)
+    others = counts.drop(list(level_of))
+    if settings.levels:
+        wrong = text.isin(others.index).to_numpy()
+        wrong = wrong if rows is None else wrong & rows
+        remedy = f"In samples.factors.{name}, add {examples(text[wrong].unique(), 10)} to levels, merge or missing."
+        table.refuse(wrong, column, f"is not one of the levels {examples(settings.levels, 20)}", remedy)
+    else:
+        level_of |= _commonest_spellings(others, name)
+    levels = settings.levels or _sorted({level for level in level_of.values() if level is not None})
+    return text.map(level_of).astype(object).astype(pd.CategoricalDtype(levels, settings.ordered)).rename(name)
+
+
+def _declared_levels(values: list[str], meanings: dict[str, str | None]) -> dict[str, str | None]:
+    """Match each value exactly or, where that is not ambiguous, in another spelling."""
+    alike = defaultdict(set)
+    for value, level in meanings.items():
+        alike[spelling(value)].add(level)
+    loose = {v: next(iter(levels)) for v in values if len(levels := alike.get(spelling(v), set())) == 1}
+    return loose | {value: meanings[value] for value in values if value in meanings}
+
+
+def _commonest_spellings(counts: pd.Series, name: str) -> dict[str, str]:
+    variants = defaultdict(list)
+    for value in counts.sort_index().sort_values(ascending=False, kind="stable").index:
+        variants[spelling(value)].append(value)
+    for key, values in variants.items():
+        if len(values) > 1 and _ALLELES.fullmatch(key):
+            raise InputError(
+                f"{name!r} has the values {examples(values)}, which differ only in case. "
+                f"List its levels in samples.factors.{name}, to say whether they are the same."
+            )
+    return {value: values[0] for values in variants.values() for value in values}
+
+
+def _sorted(levels: set[str]) -> list[str]:
+    try:
+        return sorted(sorted(levels), key=float)
+    except ValueError:
+        return sorted(levels, key=lambda level: (level.casefold(), level))

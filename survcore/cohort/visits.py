@@ -1,0 +1,76 @@
+"""Repeated measurements, on an endpoint's time scale."""
+
+from collections.abc import Sequence
+
+import numpy as np
+import pandas as pd
+
+from survcore.cohort import VISIT_ID, VISIT_TIME
+from survcore.cohort.cleaning import refuse_outside_domain, transformed
+from survcore.cohort.endpoints import FollowUp
+from survcore.cohort.first_event import later
+from survcore.cohort.matching import refuse_few_matches
+from survcore.cohort.samples import Mask, SampleTable
+from survcore.cohort.suspects import code_notes
+from survcore.errors import InputError, Problems
+from survcore.readers import read_table
+from survcore.study.assays import Markers
+
+
+class Visits:
+    """The rows of one table of markers that belong to a sample."""
+
+    def __init__(self, name: str, settings: Markers, samples: SampleTable, follow_up: FollowUp) -> None:
+        self.key, self.settings, self.ids = f"markers.{name}", settings, samples.ids
+        self.table = read_table(settings)
+        theirs = self.table.ids(settings.id)
+        if theirs.isna().any():
+            raise InputError(f"{self.table.place(int(theirs.isna().argmax()), settings.id)}: the ID is empty.")
+        remedy = f"Set {self.key}.id to the column with the samples' IDs."
+        refuse_few_matches(theirs.unique().tolist(), samples.ids.tolist(), 0.5, self.table.name, remedy)
+        self.rows = samples.ids.get_indexer(theirs)
+        self.strays: list[str] = theirs[self.rows < 0].unique().tolist()
+        self.times = follow_up.clock.read(self.table, settings.time, self.rows, settings.recorded_in)
+        self.exits = follow_up.frame["time"].to_numpy()[self.rows]
+
+    def marker_names(self) -> tuple[list[str], list[str]]:
+        """The numeric columns, and the others, apart from the ID and the time."""
+        own = {self.table.find(self.settings.id), self.table.find(self.settings.time)}
+        numeric = {column: self.table.is_numeric(column) for column in self.table.columns if column not in own}
+        if not any(numeric.values()):
+            raise InputError(f"{self.table.name} has no numeric column beside the ID and the time.")
+        return [name for name in numeric if numeric[name]], [name for name in numeric if not numeric[name]]
+
+    def values(self, names: Sequence[str]) -> pd.DataFrame:
+        problems, columns = Problems(), {}
+        for name in names:
+            with problems.collect():
+                columns[self.table.find(name)] = self.table.numbers(name)
+        problems.raise_if_any()
+        return pd.DataFrame(columns)
+
+    def measured(self, values: pd.DataFrame) -> Mask:
+        """Which samples have any of these values before their follow-up ends."""
+        useful = (self.rows >= 0) & later(self.exits, self.times) & values.notna().any(axis=1).to_numpy()
+        return np.bincount(self.rows[useful], minlength=len(self.ids)) > 0
+
+    def cleaned(self, values: pd.DataFrame, kept: Mask) -> tuple[pd.DataFrame, list[str]]:
+        """The kept samples' values, indexed by sample and time, and notes on what was done."""
+        ours = (self.rows >= 0) & kept[self.rows]
+        undated, late = ours & np.isnan(self.times), ours & later(self.times, self.exits)
+        used = ours & ~undated & ~late & values.notna().any(axis=1).to_numpy()
+        index = pd.MultiIndex.from_arrays([self.ids[self.rows[used]], self.times[used]], names=[VISIT_ID, VISIT_TIME])
+        values = values[used].set_axis(index)
+        refuse_outside_domain(self.settings.transform, values.min(), self.table.name, self.key)
+        # The mean, unlike the last row, does not depend on the file's order.
+        visits = values.groupby(level=[0, 1]).mean()
+        counts = {
+            "visit(s) after the end of follow-up were dropped": late.sum(),
+            "visit(s) without a time were dropped": undated.sum(),
+            "value(s) were averaged with another of the same sample and time": values.count().sum()
+            - visits.count().sum(),
+        }
+        notes = [f"{self.table.name}: {count} {what}." for what, count in counts.items() if count]
+        notes += [f"{name}: {note}" for name, note in zip(values, code_notes(values, self.key), strict=True) if note]
+        cells = transformed(visits.to_numpy().T, self.settings.transform).T
+        return pd.DataFrame(cells, visits.index, visits.columns), [*self.table.notes, *notes]
