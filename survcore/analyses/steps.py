@@ -15,11 +15,18 @@ class Step:
     function: str  # "module:function", imported only by the job that runs it
     tables: tuple[str, ...]
     reads: tuple[str, ...] = ()  # the earlier steps whose tables it uses
-    ignores: tuple[str, ...] = ()  # such as "analysis.group_by"; "assay.path" would be wrong, as it picks the samples
+    ignores: tuple[str, ...] = ()  # keys such as "analysis.group_by", which cannot change its tables
     sharded: bool = False  # one job for each shard of the features; its tables are not results
 
 
 # What is only described or drawn, and so changes no fit.
 DESCRIPTIVE = ("analysis.group_by", "endpoint.horizons")
 # How the models are fitted, which changes neither who is in the cohort nor the descriptive curves.
-FITTING = ("analysis.ties", "analysis.min_events", "analysis.screen")
+FITTING = (
+    "analysis.ties",
+    "analysis.min_events",
+    "analysis.screen",
+    "analysis.models",
+    "analysis.interaction",
+    "assay.per",
+)

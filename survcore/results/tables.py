@@ -57,4 +57,4 @@ def _is_number(kind: pa.DataType) -> bool:
 
 def _as_text(text: pa.Array) -> pa.Array:
     """Put an apostrophe before anything that a spreadsheet would run as a formula."""
-    return pc.replace_substring_regex(text, r"^(\s*[=+\-@].)", r"'\1", max_replacements=1)
+    return pc.replace_substring_regex(text, r"(?s)^(\s*[=+\-@].)", r"'\1", max_replacements=1)

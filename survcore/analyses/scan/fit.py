@@ -1,0 +1,70 @@
+"""Fits one shard of the features, under every model and cause."""
+
+from typing import Any
+
+import pandas as pd
+
+from survcore.analyses.scan.order import models_and_causes
+from survcore.analyses.task import Task
+from survcore.cohort import VISIT_ID, VISIT_TIME
+from survcore.cohort.features import Block
+from survcore.estimators.markers import scan_markers
+from survcore.estimators.scan import scan
+
+# What cleaning says of each feature; the block's other columns are the assay's annotations.
+CLEANING_COLUMNS = ("feature", "status", "n", "reason", "note")
+
+
+def run(task: Task) -> dict[str, pd.DataFrame]:
+    blocks = task.feature_source.blocks(task.shard, task.n_shards)
+    tables = [_rows(task, block, model, cause) for block in blocks for model, cause in models_and_causes(task)]
+    return {"fits": pd.concat(tables, ignore_index=True)}
+
+
+def _rows(task: Task, block: Block, model: str, cause: str) -> pd.DataFrame:
+    """A row for every feature of the block, also for those that cleaning kept from the fit."""
+    cleaned = block.table.reset_index(drop=True)
+    kept = cleaned["status"].isna()
+    fitted = _fit(task, block, model, cause).set_axis(cleaned.index[kept]).astype({"events": "Int64"})
+    rows = fitted.reindex(cleaned.index).assign(feature=cleaned["feature"], model=model, cause=cause)
+    rows["status"] = rows["status"].where(kept, cleaned["status"])
+    rows["n"] = rows["n"].where(kept, cleaned["n"]).astype("int64")
+    annotations = cleaned.drop(columns=list(CLEANING_COLUMNS))
+    annotations = annotations.rename(columns=lambda name: f"annotation_{name}" if name in rows else name)
+    return pd.concat([rows, cleaned[["reason", "note"]].astype("str"), annotations], axis=1)
+
+
+def _fit(task: Task, block: Block, model: str, cause: str) -> pd.DataFrame:
+    cohort, analysis = task.cohort, task.analysis
+    settings: dict[str, Any] = {
+        "cause": cause,
+        "model": model,
+        "adjust": cohort.covariates,
+        "strata": cohort.strata,
+        "weights": cohort.weights,
+        "cluster": cohort.cluster,
+        "ties": analysis.ties,
+        "per": block.per,
+        "min_events": analysis.min_events,
+        "interaction": analysis.interaction,
+        "screen": analysis.screen,
+        "threads": task.threads,
+    }
+    if cohort.visits is not None:
+        return scan_markers(
+            cohort.outcome,
+            block.visits,
+            id=VISIT_ID,
+            time=VISIT_TIME,
+            features=block.kept,
+            adjust_markers=cohort.time_varying,
+            **settings,
+        )
+    return scan(
+        cohort.outcome,
+        block.values,
+        feature_adjust=block.adjust,
+        censoring_groups=cohort.censoring_groups if model == "fine_gray" else None,
+        max_missing=1,  # cleaning has applied the assay's limit
+        **settings,
+    )

@@ -1,0 +1,45 @@
+"""What a step is given: its analysis, the cohort, the features and the tables of earlier steps."""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import pandas as pd
+
+from survcore.cohort.cohort import Cohort
+from survcore.cohort.features import Features
+from survcore.cohort.store import Store
+from survcore.study.schema import Study
+
+
+@dataclass
+class Task:
+    study: Study
+    name: str
+    stores: Mapping[str, Store]
+    cohort_table: Callable[[str], pd.DataFrame]
+    table: Callable[[str], pd.DataFrame]  # by name, from a step in `reads`; shards are joined in order
+    shard: int = 0  # from 0
+    n_shards: int = 1
+    threads: int = 1
+
+    @property
+    def analysis(self) -> Any:
+        return self.study.analyses[self.name]
+
+    @property
+    def endpoint(self) -> Any:
+        return self.study.endpoints[self.analysis.endpoint]
+
+    @cached_property
+    def cohort(self) -> Cohort:
+        return Cohort.from_tables(self.study, self.name, self.cohort_table)
+
+    @cached_property
+    def feature_source(self) -> Features:
+        return Features(self.study, self.name, self.cohort, self.stores)
+
+    def features(self, names: Sequence[str]) -> pd.DataFrame:
+        """Cleaned values for the cohort's samples, before the scaling of `per`."""
+        return self.feature_source.named(names).values

@@ -1,0 +1,111 @@
+"""The survcore command. Each subcommand imports what it needs, so that --help is instant."""
+
+import json
+import os
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from survcore.errors import InputError
+from survcore.pipeline import ROOT
+from survcore.pipeline.exits import exit_on_bad_input
+
+app = typer.Typer(add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False, rich_markup_mode=None)
+
+StudyFile = Annotated[Path, typer.Argument(help="The study file.", show_default=False)]
+
+
+def show_version(wanted: bool) -> None:
+    if wanted:
+        from importlib.metadata import version
+
+        print(f"survcore {version('survcore')}")
+        raise typer.Exit
+
+
+@app.callback()
+def survcore(
+    version: Annotated[bool, typer.Option("--version", help="Show the version.", callback=show_version)] = False,
+) -> None:
+    """Omics survival studies with competing risks, from one study file to a report."""
+
+
+@app.command()
+def run(
+    study: StudyFile,
+    flags: Annotated[list[str] | None, typer.Argument(metavar="[-- SNAKEMAKE FLAGS]", help="For Snakemake.")] = None,
+    results: Annotated[Path, typer.Option(help="The folder for the results.")] = Path("results"),
+    cores: Annotated[int | None, typer.Option(min=1, help="How many jobs run at once.", show_default="all")] = None,
+    dry_run: Annotated[bool, typer.Option("--dry-run", help="List the jobs that would run.")] = False,
+) -> None:
+    """Run a study, redoing only what has changed."""
+    from snakemake.cli import main as snakemake
+
+    # Quoted, since Snakemake reads each value as YAML.
+    paths = {"study_file": study, "results": results.expanduser()}
+    config = [f"{key}={json.dumps(str(path.absolute()), ensure_ascii=False)}" for key, path in paths.items()]
+    arguments = [
+        *("--config", "--snakefile", str(ROOT / "Snakefile"), "--cores", str(cores or "all")),
+        *("--quiet", "host", *(["--dry-run"] if dry_run else ["rules"])),
+        # The results folder has a lock of its own, which a killed run cannot leave behind.
+        *("--scheduler", "greedy", "--rerun-incomplete", "--nolock"),
+        *(flags or []),
+    ]
+    # Only the last --config counts, and it may be the user's.
+    last = max(place for place, argument in enumerate(arguments) if argument.split("=")[0] in ("--config", "-C"))
+    arguments[last : last + 1] = ["--config", *config, *arguments[last].split("=", 1)[1:]]
+    snakemake(arguments)
+
+
+@app.command()
+def check(study: StudyFile) -> None:
+    """Check a study file against its data, and show what would be analysed."""
+    from survcore.cohort.check import check_study
+    from survcore.pipeline.demo import supply_demo_data
+    from survcore.pipeline.settings import parse_or_list_all_problems
+    from survcore.study.yaml_file import read_yaml
+
+    supply_demo_data(study)
+    print(check_study(parse_or_list_all_problems(read_yaml(study), study.parent)).text)
+
+
+@app.command()
+def init(
+    files: Annotated[
+        list[Path] | None, typer.Argument(metavar="[SAMPLES [ASSAY]...]", help="The clinical table, then the assays.")
+    ] = None,
+    samples: Annotated[list[Path] | None, typer.Option(help="A clinical table; repeat it for several.")] = None,
+    assay: Annotated[list[Path] | None, typer.Option(help="An assay; repeat it for several.")] = None,
+    output: Annotated[Path, typer.Option(help="The study file to write.")] = Path("study.yaml"),
+    demo: Annotated[bool, typer.Option("--demo", help="Write the demo study and its simulated data.")] = False,
+) -> None:
+    """Write a commented study file from your own tables, or the demo study."""
+    from survcore.pipeline.demo import DEMO_DATA, DEMO_STUDY, write_demo_data
+    from survcore.results.files import atomic
+
+    files = files or []
+    samples, assays = (samples, [*files, *(assay or [])]) if samples else (files[:1], [*files[1:], *(assay or [])])
+    if demo and (samples or assays):
+        raise InputError("--demo brings its own data. Leave out either it or the files.")
+    if not demo and not samples:
+        raise InputError("Name your files, as in: survcore init clinical.tsv expression.tsv. Or try --demo.")
+    written = [output, *(output.parent / name for name in DEMO_DATA if demo)]
+    if taken := [path for path in written if os.path.lexists(path)]:
+        raise InputError(*(f"{path} exists. Move it, or choose another place with --output." for path in taken))
+    if demo:
+        write_demo_data(output.parent)
+        text, advice = DEMO_STUDY.read_text(encoding="utf-8"), f"Next: survcore run {output}"
+    else:
+        from survcore.cohort.template import study_template
+
+        text = study_template([p.absolute() for p in samples], [p.absolute() for p in assays], output.absolute().parent)
+        advice = f"Fill in what it asks for, then: survcore check {output}"
+    with atomic(output) as partial:
+        partial.write_text(text, encoding="utf-8")
+    print(f"Wrote {', '.join(map(str, written))}. {advice}")
+
+
+def main() -> None:
+    with exit_on_bad_input():
+        app()

@@ -1,0 +1,7 @@
+"""Turns a study into Snakemake jobs, decides by content which must run, and runs each."""
+
+from pathlib import Path
+
+PACKAGE = Path(__file__).resolve().parent.parent
+# The Snakefile, workflow/, scripts/ and config/ lie inside an installed package, and beside it in a checkout.
+ROOT = PACKAGE / "bundled" if (PACKAGE / "bundled").is_dir() else PACKAGE.parent

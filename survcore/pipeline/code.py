@@ -1,0 +1,69 @@
+"""Which source files and libraries a job runs, found without importing them."""
+
+import hashlib
+import platform
+import re
+from functools import cache
+from importlib.metadata import version
+from pathlib import Path
+
+from survcore.pipeline import PACKAGE
+from survcore.pipeline.digests import hash_of
+
+NUMERICAL_LIBRARIES = ("numba", "numpy", "pandas", "pyarrow", "scipy")
+# A pattern, since parsing the library would take a tenth of an idle run. Relative imports are banned by ruff.
+IMPORT = re.compile(r"^\s*(?:from survcore\b([\w.]*) import (\([^)]*\)|.*)|import survcore\b([\w.]*))", re.MULTILINE)
+
+
+@cache
+def software() -> dict[str, str]:
+    names = ("survcore", *NUMERICAL_LIBRARIES, "jinja2", "matplotlib", "snakemake")
+    return {"python": platform.python_version()} | {name: version(name) for name in names}
+
+
+@cache
+def code_hash(module: str) -> str:
+    """Changes when the module, anything that it imports from survcore, or a numerical library does."""
+    files = {file.relative_to(PACKAGE).as_posix(): _sha256(file) for file in source_files(module)}
+    return hash_of([files, [software()[name] for name in NUMERICAL_LIBRARIES]])
+
+
+def source_files(module: str) -> set[Path]:
+    found: set[Path] = set()
+    waiting = _files_of(module.removeprefix("survcore"))
+    while waiting:
+        found |= waiting
+        waiting = {used for file in waiting for used in _used_by(file)} - found
+    return found
+
+
+@cache
+def _used_by(file: Path) -> set[Path]:
+    if file.suffix != ".py":
+        return set()
+    source = file.read_text(encoding="utf-8")
+    used: set[Path] = set()
+    for package, names, module in IMPORT.findall(source):
+        for dotted in (module or package, *(f"{package}.{name}" for name in re.findall(r"\w+", names))):
+            used |= _files_of(dotted)
+    if file.parent != PACKAGE:
+        # A module may load the templates beside it, and a registry may load any module beside it, by name.
+        loads_modules = "import_module(" in source
+        used |= {other for other in _files_under(file.parent) if loads_modules or other.suffix != ".py"}
+    return used
+
+
+def _files_of(dotted: str) -> set[Path]:
+    path = PACKAGE.joinpath(*dotted.split("."))
+    return {file for file in (path.with_suffix(".py"), path / "__init__.py") if file.is_file()}
+
+
+@cache
+def _files_under(folder: Path) -> list[Path]:
+    files = (file for file in folder.rglob("[!.]*") if "__pycache__" not in file.parts)
+    return [file for file in files if file.is_file()]
+
+
+@cache
+def _sha256(file: Path) -> str:
+    return hashlib.sha256(file.read_bytes()).hexdigest()

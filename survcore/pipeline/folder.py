@@ -1,0 +1,87 @@
+"""Care of the results folder: one run at a time, and no harm to anything that the user put there."""
+
+import fcntl
+import os
+import shutil
+from contextlib import suppress
+from pathlib import Path
+
+from survcore.errors import InputError
+from survcore.pipeline.digests import Digests
+from survcore.pipeline.plan import MANIFEST, WORK, Plan, is_result
+from survcore.pipeline.receipts import read_receipt, receipt_path
+from survcore.results.files import read_record, write_json
+
+CLAIMS = f"{WORK}/claims.json"
+
+
+def refuse_foreign_files(plan: Plan) -> None:
+    """Refuse a run that would replace a file which no earlier run wrote."""
+    remedy = "Move it, or choose another results folder."
+    planned, ours = _visible_files(plan), _claimed(plan.results)
+    for folder in sorted({parent for name in planned for parent in (plan.results / name).parents}):
+        if os.path.lexists(folder) and not folder.is_dir():
+            raise InputError(f"{folder} is a file, where the results need a folder. {remedy}")
+    nearest = next(folder for folder in (plan.results, *plan.results.parents) if folder.exists())
+    if not os.access(nearest, os.W_OK):
+        raise InputError(f"{nearest} is not writable. Choose another results folder.")
+    if foreign := [name for name in sorted(planned - ours) if os.path.lexists(plan.results / name)]:
+        raise InputError(*(f"{plan.results / name} was not written by survcore. {remedy}" for name in foreign))
+
+
+def lock(results: Path) -> None:
+    """Hold the folder until this process ends, however it ends."""
+    (results / WORK).mkdir(parents=True, exist_ok=True)
+    descriptor = os.open(results / WORK / "lock", os.O_CREAT | os.O_RDWR, 0o666)
+    with suppress(OSError):  # some cluster file systems have no locks
+        try:
+            fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
+        except BlockingIOError:
+            raise InputError(f"Another run is writing to {results}. Wait for it, or choose another folder.") from None
+
+
+def claim(plan: Plan) -> None:
+    write_json({"files": sorted(_claimed(plan.results) | _visible_files(plan))}, plan.results / CLAIMS)
+
+
+def keep_edited_results(plan: Plan, stale: set[str], digests: Digests) -> list[Path]:
+    """Copy aside each result that was changed by hand and is about to be written again."""
+    copies = []
+    for job in (plan.jobs[name] for name in sorted(stale)):
+        for name, written in read_receipt(plan, job)["outputs"].items():
+            path = plan.results / name
+            if is_result(name) and (found := digests.sha256(path)) and found != written:
+                copies.append(Path(shutil.copy2(path, path.with_stem(f"{path.stem}.edited-{found[:8]}"))))
+    return copies
+
+
+def remove_unused_intermediates(plan: Plan) -> None:
+    """Old shards and stores can be large, and a killed job leaves its partial file."""
+    used = {plan.results / name for job in plan.jobs.values() for name in job.outputs}
+    used |= {receipt_path(plan, job) for job in plan.jobs.values()}
+    found = [file for part in ("assays", "analyses", "receipts") for file in (plan.results / WORK / part).rglob("*")]
+    for file in (plan.results / name for name in _visible_files(plan)):
+        found += file.parent.glob(f".{file.name}.????????.partial")
+    for file in found:
+        if file not in used and file.is_file():
+            file.unlink()
+
+
+def leftover_results(plan: Plan) -> list[Path]:
+    """The folders of analyses that the study no longer has."""
+    names = {Path(name) for name in _claimed(plan.results) if name.endswith(".parquet")}
+    folders = {name.parent for name in names if (plan.results / name).exists()}
+    return [plan.results / folder for folder in sorted(folders) if folder.name not in plan.settings["analyses"]]
+
+
+def _visible_files(plan: Plan) -> set[str]:
+    return {name for job in plan.jobs.values() for name in (*job.outputs, job.log) if is_result(name)}
+
+
+def _claimed(results: Path) -> set[str]:
+    """The files that earlier runs wrote. The manifest still tells if the hidden folder was lost in a copy."""
+    claimed = set(read_record(results / CLAIMS).get("files", []))
+    manifest = read_record(results / MANIFEST)
+    if manifest.get("written_by") == "survcore":
+        claimed |= {MANIFEST, *manifest.get("outputs", []), *(job["log"] for job in manifest.get("jobs", []))}
+    return claimed

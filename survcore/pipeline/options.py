@@ -1,0 +1,47 @@
+"""Reads Snakemake's --configfile and --config. Its own reading of YAML takes `no` as false and hides repeated keys."""
+
+from collections.abc import Iterable
+from pathlib import Path
+from typing import Any
+
+from snakemake.utils import update_config
+
+from survcore.errors import InputError
+from survcore.pipeline.demo import DEMO_STUDY, supply_demo_data
+from survcore.pipeline.settings import parse_or_list_all_problems
+from survcore.study.schema import Study
+from survcore.study.yaml_file import read_yaml
+
+# Keys of --config that are about the run; any other overrides the study file.
+RUN_KEYS = ("study_file", "results", "shards")
+
+
+def load_options_study(configfiles: Iterable[Path], overrides: dict[str, Any]) -> tuple[Study, Path]:
+    """The study, and the folder that its paths are relative to: that of the first file."""
+    files = [Path(overrides["study_file"])] if "study_file" in overrides else []
+    files = [*files, *configfiles] or [DEMO_STUDY]
+    supply_demo_data(files[0])
+    mapping: dict[str, Any] = {}
+    for layer in (*map(read_yaml, files), {key: overrides[key] for key in overrides if key not in RUN_KEYS}):
+        update_config(mapping, layer)
+    folder = files[0].absolute().parent
+    return parse_or_list_all_problems(mapping, folder), folder
+
+
+def results_folder(overrides: dict[str, Any]) -> Path:
+    """Spelt in the one way that Snakemake spells the files under it."""
+    given = overrides.get("results", "results")
+    if not isinstance(given, str | int):
+        raise InputError(f"results is {given!r}. Give the path of a folder.")
+    path = Path(str(given)).expanduser().resolve()
+    path = path.relative_to(Path.cwd()) if path.is_relative_to(Path.cwd()) else path
+    if set(str(path)) & set("{}"):
+        raise InputError(f"The results folder {path} has braces in its path, which Snakemake reads as wildcards.")
+    return path
+
+
+def shard_count(overrides: dict[str, Any]) -> int | None:
+    shards = overrides.get("shards")
+    if shards is not None and (type(shards) is not int or shards < 1):
+        raise InputError(f"shards is {shards!r}. Give a whole number, at least 1.")
+    return shards

@@ -1,0 +1,115 @@
+"""Lists a study's jobs, each with the hash of just the settings, data and code that it depends on."""
+
+from collections.abc import Iterable
+from pathlib import Path
+from typing import Any
+
+from survcore.analyses import KINDS
+from survcore.analyses.steps import FITTING
+from survcore.pipeline import layout
+from survcore.pipeline.code import code_hash, software
+from survcore.pipeline.digests import Digests, hash_of
+from survcore.pipeline.plan import MANIFEST, REPORT, Job, Plan
+from survcore.pipeline.settings import Settings
+
+# About ten seconds of fitting, against the second or two that a job takes to start.
+CELLS_PER_SHARD = 1 << 25
+# Setting up a scan costs about as much as fifty features.
+MIN_FEATURES_PER_SHARD = 256
+
+
+def make_plan(settings: Settings, results: Path, digests: Digests, shards: int | None = None) -> Plan:
+    jobs = _Jobs()
+    for name in settings.study.analyses:
+        _add_analysis(jobs, settings, name, _shard_names(settings, name, shards))
+    everything = [
+        settings.all,
+        settings.inputs,
+        list(settings.study.analyses),
+        software(),
+        [job.stamp for job in jobs.by_id.values()],
+    ]
+    for rule, output in (("report", REPORT), ("manifest", MANIFEST)):
+        jobs.add(rule, {}, f"survcore.pipeline.{rule}:run", [output], list(jobs.by_id.values()), everything)
+    return Plan(results, settings.folder, settings.all, settings.inputs, digests.known, jobs.by_id)
+
+
+def count_shards(samples: int, features: int) -> int:
+    """Depends on the data alone, so that any number of cores gives the same tables."""
+    return max(1, min(-(-samples * features // CELLS_PER_SHARD), features // MIN_FEATURES_PER_SHARD))
+
+
+def _shard_names(settings: Settings, name: str, asked: int | None) -> list[str]:
+    analysis, count = settings.study.analyses[name], 1
+    if analysis.scanned_assays:
+        samples, features = settings.sizes[analysis.scanned_assays[0]]
+        features = len(analysis.scanned_features or range(features))
+        count = min(asked, features) if asked else count_shards(samples, features)
+    return [f"{number}-of-{count}" for number in range(1, count + 1)]
+
+
+def _add_analysis(jobs: "_Jobs", settings: Settings, name: str, shards: list[str]) -> None:
+    stores = [
+        jobs.add(
+            "ingest",
+            {"assay": assay},
+            "survcore.pipeline.ingest:run",
+            [layout.STORE],
+            [],
+            used := settings.of_ingest(assay),
+            sources=used["inputs"],
+        )
+        for assay in settings.study.assays_of(name)
+    ]
+    used = settings.of_analysis(name, (*FITTING, "endpoint.horizons"))
+    wildcards = {"analysis": name}
+    clean = jobs.add(
+        "clean",
+        wildcards,
+        "survcore.pipeline.clean:run",
+        layout.clean_outputs(),
+        stores,
+        used,
+        settings.read_by_clean(name),
+    )
+    kind = settings.study.analyses[name].kind
+    by_step: dict[str, list[Job]] = {}
+    for step in KINDS[kind]:
+        needs = [clean, *(job for earlier in step.reads for job in by_step[earlier])]
+        by_step[step.name] = [
+            jobs.add(
+                layout.rule_name(kind, step),
+                wildcards | shard,
+                "survcore.pipeline.analyse:run",
+                layout.step_outputs(step),
+                needs,
+                settings.of_analysis(name, step.ignores),
+                calls=step.function,
+            )
+            for shard in ([{"shard": each} for each in shards] if step.sharded else [{}])
+        ]
+
+
+class _Jobs:
+    def __init__(self) -> None:
+        self.by_id: dict[str, Job] = {}
+
+    def add(
+        self,
+        rule: str,
+        wildcards: dict[str, str],
+        function: str,
+        patterns: list[str],
+        needs: list[Job],
+        settings: Any,
+        sources: Iterable[str] = (),
+        calls: str | None = None,
+    ) -> Job:
+        """Code and shards upstream enter the stamp, but not settings: a step may ignore one that its input used."""
+        upstream = list(dict.fromkeys(name for job in needs for name in (*job.needs, job.id)))
+        modules = [name.partition(":")[0] for name in (function, calls) if name]
+        code = hash_of([[code_hash(module) for module in modules], sorted({job.code for job in needs})])
+        outputs = [pattern.format(**wildcards) for pattern in patterns]
+        stamp = hash_of([settings, code, outputs, sorted(upstream)])
+        job = Job(rule, wildcards, function, outputs, upstream, sorted(sources), code, stamp)
+        return self.by_id.setdefault(job.id, job)

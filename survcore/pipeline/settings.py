@@ -1,0 +1,107 @@
+"""A checked study's settings as plain data, cut to what one job depends on."""
+
+import json
+from collections.abc import Iterable
+from pathlib import Path
+from typing import Any
+
+from survcore.pipeline.code import code_hash
+from survcore.pipeline.digests import Digests, hash_of
+from survcore.study.load import InvalidStudy, parse_study
+from survcore.study.schema import Study
+from survcore.study.sources import Source
+
+# An assay is stored as read; these keys apply when its features are used.
+CLEANING_KEYS = (
+    *("transform", "per", "winsorise", "impute"),
+    *("max_missing", "min_count", "min_count_share", "min_carriers", "min_variance"),
+)
+
+
+def parse_or_list_all_problems(mapping: dict[str, Any], folder: Path) -> Study:
+    """A faulty study file is also checked against the data, as far as it can be."""
+    try:
+        return parse_study(mapping, folder)
+    except InvalidStudy as error:
+        from survcore.cohort.check import with_data_problems
+
+        raise with_data_problems(error) from None
+
+
+class Settings:
+    """Mappings are sorted and paths are relative, so that neither reordered keys nor a moved folder changes a job."""
+
+    def __init__(self, study: Study, folder: Path, digests: Digests, checked: dict[str, Any]) -> None:
+        """`checked` remembers the last check that passed, so that unchanged data are not parsed again."""
+        self.folder = folder
+        portable = study.model_copy(deep=True)
+        for source in portable.sources():
+            source.path = self._relative(source.path)
+        self.all = json.loads(json.dumps(portable.model_dump(mode="json"), sort_keys=True))
+        self.all["analyses"] = {name: self.all["analyses"][name] for name in study.analyses}  # the report's order
+        self.study = parse_study(self.all, folder)
+        self._untitled = _without(self.all["study"], ["title"])
+        key = hash_of([self.all | {"study": self._untitled}, code_hash("survcore.cohort.check")])
+        known = (file for files in checked.get("files", []) for file in files.items())
+        if checked.get("key") != key or any(digests.sha256(folder / name) != sha256 for name, sha256 in known):
+            checked.update(self._check(digests), key=key)
+        self.sizes: dict[str, list[int]] = checked["sizes"]  # each assay's samples and features
+        self._files = dict(zip(map(id, self.study.sources()), checked["files"], strict=True))
+        self.inputs = self._inputs(self.study.sources())
+
+    def of_ingest(self, assay: str) -> dict[str, Any]:
+        return {
+            "samples": _without(self.all["samples"], ["factors", "one_per_patient"]),
+            "assay": _without(self.all["assays"][assay], CLEANING_KEYS),
+            "inputs": self._inputs([*self.study.samples.tables(), *self._assay_sources(assay)]),
+        }
+
+    def of_analysis(self, name: str, ignores: Iterable[str]) -> dict[str, Any]:
+        """`ignores` holds keys such as "endpoint.horizons"; "assay.per" is that key of every assay used.
+
+        The title and the endpoint's origin are words for the report alone.
+        """
+
+        def kept(section: str, settings: dict[str, Any]) -> dict[str, Any]:
+            return _without(settings, [key.removeprefix(f"{section}.") for key in ignores])
+
+        analysis, assays = self.all["analyses"][name], self.study.assays_of(name)
+        sources = [source for assay in assays for source in self._assay_sources(assay)]
+        return {
+            "study": self._untitled,
+            "samples": self.all["samples"],
+            "analysis": kept("analysis", analysis),
+            "endpoint": kept("endpoint", _without(self.all["endpoints"][analysis["endpoint"]], ["origin"])),
+            "assays": {assay: kept("assay", self.all["assays"][assay]) for assay in assays},
+            "markers": {markers: self.all["markers"][markers] for markers in self.study.markers_of(name)},
+            "inputs": self._inputs(sources) | self.read_by_clean(name),
+        }
+
+    def read_by_clean(self, name: str) -> dict[str, Any]:
+        markers = [self.study.markers[markers] for markers in self.study.markers_of(name)]
+        return self._inputs([*self.study.samples.tables(), *markers])
+
+    def _assay_sources(self, name: str) -> list[Source]:
+        assay = self.study.assays[name]
+        return [assay, assay.id_map] if assay.id_map else [assay]
+
+    def _inputs(self, sources: Iterable[Source]) -> dict[str, Any]:
+        return dict(sorted(file for source in sources for file in self._files[id(source)].items()))
+
+    def _check(self, digests: Digests) -> dict[str, Any]:
+        from survcore.cohort.check import check_study
+        from survcore.readers import source_files
+
+        sizes = check_study(self.study).sizes
+        files = [
+            {self._relative(file).as_posix(): digests.sha256(file) for file in source_files(source)}
+            for source in self.study.sources()
+        ]
+        return {"sizes": sizes, "files": files}
+
+    def _relative(self, path: Path) -> Path:
+        return path.relative_to(self.folder) if path.is_relative_to(self.folder) else path
+
+
+def _without(settings: dict[str, Any], keys: Iterable[str]) -> dict[str, Any]:
+    return {key: value for key, value in settings.items() if key not in keys}

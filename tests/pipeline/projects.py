@@ -1,0 +1,109 @@
+"""A small study in a folder, and ways to edit and run it."""
+
+import json
+import shutil
+import subprocess
+import sys
+from functools import reduce
+from pathlib import Path
+
+import numpy as np
+
+from survcore.pipeline import ROOT
+from survcore.pipeline.digests import Digests
+from survcore.pipeline.job import run_job
+from survcore.pipeline.planning import make_plan
+from survcore.pipeline.receipts import stale_jobs
+from survcore.pipeline.settings import Settings
+from survcore.results.tables import read_table
+from survcore.simulation import simulate
+from survcore.study.load import load_study
+
+SCAN = {"kind": "scan", "assay": "rna", "endpoint": "first", "cause": "relapse"}
+STUDY = {
+    "study": {"title": "Small"},
+    "samples": {"path": "samples.tsv", "id": "sample"},
+    "endpoints": {
+        "first": {
+            "time": "time",
+            "status": "status",
+            "censored": ["censored"],
+            "causes": {"relapse": ["relapse"], "death": ["death"]},
+            "horizons": [24],
+        }
+    },
+    "assays": {"rna": {"path": "rna.tsv"}},
+    "analyses": {"main": SCAN | {"adjust": ["age"]}},
+}
+
+
+def command(*arguments, cwd, **options):
+    """Run a program of this environment, with its output and errors together."""
+    program = Path(sys.executable).with_name(arguments[0])
+    streams = {"stdout": subprocess.PIPE, "stderr": subprocess.STDOUT}
+    return subprocess.run([program, *map(str, arguments[1:])], cwd=cwd, text=True, **streams, **options)
+
+
+class Project:
+    def __init__(self, folder):
+        self.folder, self.file, self.results = folder, folder / "study.yaml", folder / "results"
+
+    @classmethod
+    def create(cls, folder):
+        study, rng = simulate(n_samples=240, n_features=4), np.random.default_rng(5)
+        samples = study.samples.assign(
+            entry=(study.samples["time"] * rng.uniform(0, 0.3, 240)).round(3),
+            weight=rng.uniform(0.5, 2, 240).round(2),
+            family=[f"f{number // 4}" for number in range(240)],
+        )
+        folder.mkdir(exist_ok=True)
+        samples.to_csv(folder / "samples.tsv", sep="\t")
+        study.features.round(4).to_csv(folder / "rna.tsv", sep="\t")
+        (folder / "study.yaml").write_text(json.dumps(STUDY))
+        return cls(folder)
+
+    def copy(self, folder):
+        return Project(shutil.copytree(self.folder, folder))
+
+    def set(self, changes):
+        """Change settings, given by keys such as "analyses.main.ties". None removes one."""
+        study = json.loads(self.file.read_text())
+        for place, value in changes.items():
+            *parents, key = place.split(".")
+            section = reduce(lambda mapping, name: mapping.setdefault(name, {}), parents, study)
+            section.pop(key, None) if value is None else section.update({key: value})
+        self.file.write_text(json.dumps(study))
+
+    def plan(self, shards=None, checked=None):
+        digests = Digests()
+        settings = Settings(load_study(self.file), self.folder, digests, {} if checked is None else checked)
+        return make_plan(settings, self.results, digests, shards)
+
+    def stale(self, **options):
+        return stale_jobs(self.plan(**options), Digests())
+
+    def run(self, rules=None, shards=None):
+        """Run the stale jobs in this process, which is far quicker than through Snakemake."""
+        plan = self.plan(shards)
+        stale = stale_jobs(plan, Digests())
+        for job in plan.jobs.values():
+            if job.id in stale and (job.rule in rules if rules else True):
+                run_job(plan, job, threads=1)
+        return self
+
+    def fit(self, shards=None):
+        return self.run(("ingest", "clean", "scan_fit", "scan_merge"), shards).table("associations")
+
+    def table(self, name, analysis="main"):
+        return read_table(self.results / analysis / f"{name}.parquet")
+
+    def contents(self, pattern="*"):
+        files = (file for file in self.results.rglob(pattern) if file.is_file())
+        return {file.relative_to(self.results).as_posix(): file.read_bytes() for file in files}
+
+    def survcore(self, *arguments):
+        return command("survcore", "run", self.file.name, "--cores", 2, *arguments, cwd=self.folder)
+
+    def snakemake(self, *arguments):
+        start = ("--snakefile", ROOT / "Snakefile", "--configfile", self.file, "--cores", 2)
+        return command("snakemake", *start, *arguments, cwd=self.folder)

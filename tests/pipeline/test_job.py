@@ -1,0 +1,69 @@
+import hashlib
+import json
+import shutil
+
+import pyarrow.parquet as pq
+import pytest
+
+from survcore.errors import InputError
+from survcore.pipeline.job import run_job
+from survcore.pipeline.plan import Plan
+from survcore.pipeline.planning import count_shards
+
+
+def test_the_manifest_lists_every_input_and_result(finished):
+    manifest = json.loads((finished.results / "manifest.json").read_text())
+    files = {
+        name: content for name, content in finished.contents().items() if name[0] != "." and name != "manifest.json"
+    }
+    assert manifest["outputs"] == {name: hashlib.sha256(content).hexdigest() for name, content in files.items()}
+    assert manifest["inputs"] == {
+        name: hashlib.sha256((finished.folder / name).read_bytes()).hexdigest() for name in ("rna.tsv", "samples.tsv")
+    }
+    assert manifest["settings"]["analyses"]["main"]["ties"] == "efron"
+    assert {"survcore", "python", "numpy"} <= set(manifest["software"])
+
+
+def test_every_table_has_its_jobs_stamp_and_every_result_a_twin(finished):
+    tables = [(job, name) for job in finished.plan().jobs.values() for name in job.outputs if name.endswith(".parquet")]
+    assert {name for _, name in tables} == set(finished.contents("*.parquet"))
+    for job, name in tables:
+        metadata = pq.read_schema(finished.results / name).metadata
+        assert (metadata[b"survcore.settings_hash"].decode(), metadata[b"survcore.format_version"]) == (job.stamp, b"1")
+        assert (finished.results / name).with_suffix(".tsv").exists() == name.startswith("main/")
+
+
+def test_a_frozen_plan_outlives_its_study_file(project):
+    plan = project.plan()
+    plan.freeze()
+    project.file.unlink()
+    assert Plan.frozen(project.results) == plan
+
+
+def test_a_job_refuses_data_that_changed_after_the_launch(project):
+    plan = project.plan()
+    with (project.folder / "rna.tsv").open("a") as file:
+        file.write("\n")
+    with pytest.raises(InputError, match=r"rna\.tsv changed after the run started"):
+        run_job(plan, plan.jobs["ingest.rna"], 1)
+
+
+def test_a_job_refuses_inputs_made_with_other_settings(finished):
+    finished.set({"analyses.main.ties": "breslow"})
+    plan = finished.plan()
+    with pytest.raises(InputError, match=r"scan_fit\.main\.1-of-1 last ran with other settings"):
+        run_job(plan, plan.jobs["scan_merge.main"], 1)
+
+
+def test_the_report_checks_the_stamp_in_each_table(finished):
+    plan = finished.plan()
+    shutil.copy(finished.results / "main/incidence.parquet", finished.results / "main/summary.parquet")
+    with pytest.raises(InputError, match=r"summary\.parquet was made with other settings"):
+        run_job(plan, plan.jobs["report"], 1)
+
+
+@pytest.mark.parametrize(
+    ("samples", "features", "shards"), [(12, 1, 1), (1903, 489, 1), (1000, 850_000, 26), (500_000, 3000, 11)]
+)
+def test_shards_follow_the_size_of_the_data(samples, features, shards):
+    assert count_shards(samples, features) == shards

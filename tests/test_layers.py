@@ -1,0 +1,62 @@
+import ast
+import subprocess
+import sys
+
+import pytest
+
+from survcore.pipeline import PACKAGE
+
+ESTIMATING = {"errors", "engine", "estimators"}
+READING = {"errors", "study", "readers"}
+CLEANING = READING | {"cohort", "results", "estimators.outcome", "estimators.design"}
+ANALYSING = CLEANING | ESTIMATING | {"analyses"}
+RUNNING = ANALYSING | {"report", "pipeline", "simulation"}
+MAY_IMPORT = {
+    "__init__": set(),
+    "errors": set(),
+    "results": {"errors", "results"},
+    "simulation": {"errors"},
+    "engine": {"errors", "engine"},
+    "estimators": ESTIMATING,
+    "study": {"errors", "study"},
+    "readers": READING,
+    "cohort": CLEANING,
+    "analyses": ANALYSING,
+    "report": READING | {"results", "analyses", "report"},  # no estimators: it computes no statistic
+    "pipeline": RUNNING,
+    "cli": RUNNING,
+}
+
+
+def imports_of(file):
+    for node in ast.walk(ast.parse(file.read_text(encoding="utf-8"))):
+        if isinstance(node, ast.Import):
+            yield from (alias.name for alias in node.names)
+        elif isinstance(node, ast.ImportFrom):
+            yield from (f"{node.module}.{alias.name}" for alias in node.names)
+
+
+def test_imports_point_backwards():
+    wrong = []
+    for file in PACKAGE.rglob("*.py"):
+        layer = file.relative_to(PACKAGE).parts[0].removesuffix(".py")
+        allowed = tuple(f"survcore.{name}." for name in MAY_IMPORT[layer])
+        ours = (name for name in imports_of(file) if name.split(".")[0] == "survcore")
+        wrong += [f"{file.relative_to(PACKAGE)} imports {name}" for name in ours if not f"{name}.".startswith(allowed)]
+    assert wrong == []
+
+
+@pytest.mark.parametrize(
+    ("statement", "unwanted"),
+    [
+        ("import survcore.cli", {"numpy", "pydantic", "snakemake"}),
+        ("import survcore.pipeline.launch", {"pandas", "pyarrow", "numba"}),
+        ("import survcore.pipeline.job, survcore.pipeline.manifest", {"numpy", "snakemake"}),
+        ("import survcore.cohort.check", {"numba", "matplotlib"}),
+        ("import survcore; survcore.scan, survcore.cox, survcore.aalen_johansen", {"snakemake", "matplotlib"}),
+    ],
+)
+def test_start_up_imports_only_what_it_needs(statement, unwanted):
+    code = f"{statement}; import sys; print(*sys.modules)"
+    loaded = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, check=True).stdout.split()
+    assert unwanted.isdisjoint(loaded)
