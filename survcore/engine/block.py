@@ -1,10 +1,11 @@
 """Fit blocks of features, one feature to a lane, from raw values to test statistics."""
 
-from typing import NamedTuple
+from dataclasses import dataclass
 
 import numpy as np
 
 from survcore.engine.algebra import combine, dot, fill, project, solve_lower
+from survcore.engine.bundle import Bundle
 from survcore.engine.jit import entry_point, inlined, kernel
 from survcore.engine.lanes import WIDTH, Lanes, Mask, any_lane, larger, splat, where
 from survcore.engine.likelihood import evaluate, solve_exactly
@@ -30,7 +31,8 @@ _SANDWICH_TOLERANCE = 1e-12  # the squared relative error of its direction
 _ROUGH_DIRECTION = 1e-3  # the same, for the saddlepoint test
 
 
-class Plan(NamedTuple):
+@dataclass(frozen=True)
+class Plan(Bundle):
     contrasts: Floats  # combinations of the own columns' coefficients to report; the first is the tested one
     feature: int  # which own column is the feature itself
     fewest_samples: float
@@ -41,7 +43,9 @@ class Plan(NamedTuple):
 
 
 @entry_point
-def fit_blocks(sets: RiskSets, null: NullModel, plan: Plan, source: Source, method: int, work: Workspace, out: Array) -> None:
+def fit_blocks(
+    sets: RiskSets, null: NullModel, plan: Plan, source: Source, method: int, work: Workspace, out: Array
+) -> None:
     """out[block] gets the results of each WIDTH of the source's features."""
     rows, parameters, q = work.rows, work.parameters, null.shared.shape[1]
     weights_are_shared = False
@@ -175,7 +179,9 @@ def _mark(status: Lanes, chosen: Mask, mark: int) -> Lanes:
 
 
 @kernel
-def _test_score(sets: RiskSets, null: NullModel, work: Workspace, method: int, information: Lanes, active: Mask) -> Lanes:
+def _test_score(
+    sets: RiskSets, null: NullModel, work: Workspace, method: int, information: Lanes, active: Mask
+) -> Lanes:
     parameters = work.parameters
     last = len(parameters.value) - 1
     solve_lower(parameters.cholesky, parameters.score, last + 1, parameters.step)

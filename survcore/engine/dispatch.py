@@ -19,10 +19,8 @@ _CELLS_PER_TASK = 2**19
 
 def source_of(values: Floats, features: Integers) -> Source:
     """From a C- or Fortran-contiguous array of samples by features by own columns."""
-    flat = values.ravel(order="K").view()
-    flat.flags.writeable = False  # one compiled signature serves read-only input too
     sample, feature, column = (stride // values.itemsize for stride in values.strides)
-    return Source(flat, sample, feature, column, features)
+    return Source(values.ravel(order="K"), sample, feature, column, features)
 
 
 def scan_features(

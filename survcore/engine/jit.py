@@ -1,29 +1,64 @@
-"""The project's wrappers for numba's decorator."""
+"""The project's wrappers for numba's decorator.
+
+numba optimises and assembles each function together with all that it calls, so a deep tree of kernels is compiled
+many times over. Here only the entry points are, which makes the first run several times shorter.
+"""
 
 import hashlib
 from collections.abc import Callable
 from pathlib import Path
+from types import SimpleNamespace
 from typing import Any
 
 from numba import njit
+from numba.core.codegen import JITCodeLibrary
+from numba.core.compiler import Compiler
 
 # Kernels allocate nothing, so they need no reference counts, on which threads would contend.
 _OPTIONS = {"error_model": "numpy", "nogil": True, "_nrt": False, "no_cfunc_wrapper": True}
-_SOURCE_DIGEST = hashlib.sha256(b"".join(f.read_bytes() for f in sorted(Path(__file__).parent.glob("*.py")))).hexdigest()
+_SOURCE = b"".join(path.read_bytes() for path in sorted(Path(__file__).parent.glob("*.py")))
 
 
-def kernel(function: Callable[..., Any]) -> Any:
+class _Unassembled(JITCodeLibrary):
+    """Code that is only ever linked into an entry point."""
+
+    codegen = SimpleNamespace(set_env=lambda *_: None)
+
+    def add_ir_module(self, ir_module: Any) -> None:
+        for function in ir_module.functions:
+            if (
+                "survcore" in function.name
+                and not function.is_declaration
+                and "alwaysinline" not in function.attributes
+            ):
+                function.attributes.add("noinline")
+        super().add_ir_module(ir_module)
+
+    def _optimize_final_module(self) -> None:
+        pass
+
+    def _finalize_final_module(self) -> None:
+        self._finalized = True
+
+
+class _KernelCompiler(Compiler):
+    def compile_extra(self, func: Callable[..., Any]) -> Any:
+        self.state.library = _Unassembled(self.state.targetctx.codegen(), func.__qualname__)
+        return super().compile_extra(func)
+
+
+def kernel(function: Callable[..., Any], **options: bool) -> Any:
     """Compile a function that only other kernels call."""
-    return njit(function, no_cpython_wrapper=True, **_OPTIONS)
+    return njit(function, no_cpython_wrapper=True, pipeline_class=_KernelCompiler, **_OPTIONS, **options)
 
 
 def inlined(function: Callable[..., Any]) -> Any:
     """Compile a small function into each inner loop that calls it."""
-    return njit(function, no_cpython_wrapper=True, forceinline=True, **_OPTIONS)
+    return kernel(function, forceinline=True)
 
 
 def entry_point(function: Callable[..., Any]) -> Any:
     """Compile a kernel that Python calls, and keep the machine code on disk."""
     # numba names the cache after the function, and misses edits to the kernels that it calls.
-    function.__qualname__ += f"_{_SOURCE_DIGEST[:12]}"
+    function.__qualname__ += "_" + hashlib.sha256(_SOURCE).hexdigest()[:12]
     return njit(function, cache=True, **_OPTIONS)

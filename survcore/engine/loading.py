@@ -1,9 +1,11 @@
 """Bring a block of features into the lanes, describe each, and weigh the samples that it has."""
 
+from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
 
+from survcore.engine.bundle import Bundle
 from survcore.engine.jit import kernel
 from survcore.engine.lanes import WIDTH, Lanes, Mask, any_lane, lane, larger, smaller, splat, sqrt, where, with_lane
 from survcore.engine.null_model import NullModel
@@ -12,7 +14,8 @@ from survcore.engine.weighting import set_clock, set_weights
 from survcore.engine.workspace import Array, Workspace
 
 
-class Source(NamedTuple):
+@dataclass(frozen=True)
+class Source(Bundle):
     """Features in any memory layout. Each has one column of its own, or several with the same gaps."""
 
     values: Floats  # flat

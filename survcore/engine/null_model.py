@@ -1,9 +1,10 @@
 """The covariate-only fit, from which every feature's fit starts."""
 
-from typing import NamedTuple
+from dataclasses import dataclass
 
 import numpy as np
 
+from survcore.engine.bundle import Bundle
 from survcore.engine.residual_pool import NO_POOL, Pool, build_pool
 from survcore.engine.risk_sets import Floats, RiskSets
 from survcore.engine.single import SingleFit
@@ -11,7 +12,8 @@ from survcore.engine.single import SingleFit
 _SPENT = 1e-8  # the share of its information that a direction keeps on its way to infinity
 
 
-class NullModel(NamedTuple):
+@dataclass(frozen=True)
+class NullModel(Bundle):
     shared: Floats  # the covariates, whitened so that their information is the identity
     curved: Floats  # the Hessian in the linear predictor, times them
     observed: Floats
@@ -38,7 +40,9 @@ def fit_null(sets: RiskSets, covariates: Floats, pool_by: Floats | None) -> Null
     if pool_by is not None:
         predictor = fit.columns @ fit.coefficients
         predictors = np.column_stack([shared, predictor**2, pool_by])
-        predictors = (predictors - predictors.mean(axis=0)) / (predictors.std(axis=0) + 1e-9 * np.abs(predictors).max(axis=0) + 1e-300)
+        predictors = (predictors - predictors.mean(axis=0)) / (
+            predictors.std(axis=0) + 1e-9 * np.abs(predictors).max(axis=0) + 1e-300
+        )
         pool = build_pool(sets, fit.observed - fit.expected, predictors)
     return NullModel(
         shared=shared,
@@ -58,4 +62,6 @@ def fit_null(sets: RiskSets, covariates: Floats, pool_by: Floats | None) -> Null
 def unfitted_null(sets: RiskSets) -> NullModel:
     """For a cause with too few events, whose features are only counted."""
     none, zeros = np.zeros((len(sets.order), 0)), np.zeros(len(sets.order))
-    return NullModel(none, none, zeros[:0], zeros[:0], zeros, zeros, zeros[: len(sets.event_row)], 0.0, 0.0, False, NO_POOL)
+    return NullModel(
+        none, none, zeros[:0], zeros[:0], zeros, zeros, zeros[: len(sets.event_row)], 0.0, 0.0, False, NO_POOL
+    )

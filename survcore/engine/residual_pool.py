@@ -1,9 +1,10 @@
 """The covariate-only fit's martingale residuals, as the distribution from which the saddlepoint test draws."""
 
-from typing import NamedTuple
+from dataclasses import dataclass
 
 import numpy as np
 
+from survcore.engine.bundle import Bundle
 from survcore.engine.risk_sets import Floats, Indices, RiskSets
 
 NODES = 256
@@ -11,16 +12,19 @@ _ROWS_PER_CLASS, _MOST_CLASSES = 100, 6
 _BINS = 256
 
 
-class Pool(NamedTuple):
+@dataclass(frozen=True)
+class Pool(Bundle):
     """Rows fall into classes of like spread, so that a feature that is commoner at high risk is judged fairly."""
 
     row_class: Indices
     row_sd: Floats
-    cumulants: Floats  # by class and node: the node, the cumulant generating function there, and two derivatives
+    cumulants: (
+        Floats  # for each class in turn, by node: the node, the cumulant generating function there, and two derivatives
+    )
     correlation: float  # of two residuals in one cluster
 
 
-NO_POOL = Pool(np.zeros(0, np.uint32), np.zeros(0), np.zeros((0, NODES, 4)), 0.0)
+NO_POOL = Pool(np.zeros(0, np.uint32), np.zeros(0), np.zeros((0, 4)), 0.0)
 
 
 def build_pool(sets: RiskSets, residual: Floats, predictors: Floats) -> Pool:
@@ -33,14 +37,18 @@ def build_pool(sets: RiskSets, residual: Floats, predictors: Floats) -> Pool:
     cuts = np.quantile(spread, np.arange(1, count) / count)
     classes = _without_small(np.searchsorted(cuts, spread))
 
-    standardised, row_sd, row_class = np.zeros(len(residual)), np.zeros(len(residual)), np.zeros(len(residual), np.uint32)
+    standardised, row_sd, row_class = (
+        np.zeros(len(residual)),
+        np.zeros(len(residual)),
+        np.zeros(len(residual), np.uint32),
+    )
     row_class[used], tables = classes, []
     for label in range(classes.max() + 1):
         rows = used[classes == label]
         sd = residual[rows].std()
         standardised[rows], row_sd[rows] = (residual[rows] - residual[rows].mean()) / (sd or 1), sd
         tables.append(_cumulants(standardised[rows]))
-    return Pool(row_class, row_sd, np.array(tables), _correlation(sets, standardised))
+    return Pool(row_class, row_sd, np.vstack(tables), _correlation(sets, standardised))
 
 
 def _without_small(classes: np.ndarray) -> np.ndarray:

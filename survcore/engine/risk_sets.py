@@ -5,16 +5,21 @@ sorted by stratum and falling time it is a staircase, so that a product with it 
 Efron's ties and Fine-Gray's retained samples each add one more staircase, a `Sweep`.
 """
 
-from typing import NamedTuple
+from dataclasses import dataclass, replace
 
 import numpy as np
 from numpy.typing import NDArray
 
-Floats, Integers, Indices = NDArray[np.float64], NDArray[np.int64], NDArray[np.uint32]
+from survcore.engine.bundle import Bundle
+
+Floats = NDArray[np.float64]
+Integers = NDArray[np.int64]
+Indices = NDArray[np.uint32]
 CENSORED, EVENT, COMPETING, ENTERING = range(4)
 
 
-class Sweep(NamedTuple):
+@dataclass(frozen=True)
+class Sweep(Bundle):
     """Event j takes the rows from the last restart (a carry of 0) to `event_reach[j]`; and likewise transposed."""
 
     rows: Indices
@@ -25,7 +30,8 @@ class Sweep(NamedTuple):
     event_reach: Indices
 
 
-class Timeline(NamedTuple):
+@dataclass(frozen=True)
+class Timeline(Bundle):
     """The distinct times of exit and entry, called ticks, rising within each group of samples."""
 
     carry: Floats  # 0 at a group's first tick, before which nobody is at risk
@@ -35,7 +41,8 @@ class Timeline(NamedTuple):
     event_on_tick: Indices  # 1 if at it
 
 
-class RiskSets(NamedTuple):
+@dataclass(frozen=True)
+class RiskSets(Bundle):
     order: Indices  # each row's position in the input
     weight: Floats  # case weights, with mean 1
     kind: Indices  # CENSORED, EVENT or, for Fine-Gray only, COMPETING
@@ -107,7 +114,7 @@ def build_risk_sets(
             span,
         )
         copy_group, copy_event = copy_group[weighted.events], copy_event[weighted.events]
-        weighted = weighted._replace(events=_indices(copy_event))
+        weighted = replace(weighted, events=_indices(copy_event))
         censoring = _timeline(exit_rank, entry_rank, group, event_rank[copy_event], copy_group, span)
         exposed[weighted.rows] = True
     else:

@@ -66,11 +66,10 @@ def _r_star(pool: Pool, terms: Array, j: int, score: float, independent: float, 
         for row in range(len(terms)):
             term = sign * lane(terms[row], j)
             at = tilt * term
-            node = min(int((at / (1 + abs(at)) + 1) * (NODES / 2)), NODES - 1)
-            group = pool.row_class[row]
-            offset = at - pool.cumulants[group, node, 0]
-            first, second = pool.cumulants[group, node, 2], pool.cumulants[group, node, 3]
-            value += pool.cumulants[group, node, 1] + offset * (first + 0.5 * offset * second)
+            node = pool.row_class[row] * NODES + min(int((at / (1 + abs(at)) + 1) * (NODES / 2)), NODES - 1)
+            offset = at - pool.cumulants[node, 0]
+            first, second = pool.cumulants[node, 2], pool.cumulants[node, 3]
+            value += pool.cumulants[node, 1] + offset * (first + 0.5 * offset * second)
             slope += term * (first + offset * second)
             curvature += term * term * second
         value = drawn * value + 0.5 * normal * tilt * tilt

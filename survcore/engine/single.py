@@ -1,5 +1,7 @@
 """One model, fitted by the scan's own kernels. For residuals, the lanes hold its columns."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from survcore.engine.jit import entry_point
@@ -36,7 +38,7 @@ class SingleFit:
         standard = np.diag(1 / np.where(sd > 0, sd, 1))
         self.basis = standard @ self.whitening(self.columns @ standard, _COLLINEAR * len(sets.event_row))
         white = self.columns @ self.basis
-        self._work = self._work._replace(parameters=new_workspace(sets, white.shape[1], 0).parameters)
+        self._work = replace(self._work, parameters=new_workspace(sets, white.shape[1], 0).parameters)
         parameters = self._work.parameters
         parameters.observed.floats[:] = (self.observed @ white)[:, None]
         parameters.reach.floats[:] = np.abs(white).max(axis=0)[:, None]

@@ -38,7 +38,13 @@ def gather(sets: RiskSets, weighting: Weighting, risk: Array, values: Array | No
 
 @kernel
 def spread(
-    sets: RiskSets, weighting: Weighting, by_event: Array, risk: Array, scale: Array | None, values: Array | None, out: Array
+    sets: RiskSets,
+    weighting: Weighting,
+    by_event: Array,
+    risk: Array,
+    scale: Array | None,
+    values: Array | None,
+    out: Array,
 ) -> None:
     """out[row] = risk times the sum of by_event over the risk sets that hold it, plus scale * values if given."""
     running, events = weighting.running, len(sets.event_row)

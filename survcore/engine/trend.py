@@ -39,7 +39,9 @@ def trend_statistic(sets: RiskSets, shared: Floats, work: Workspace, sandwich: b
     for event in range(len(sets.event_row)):
         row, clock, mean = sets.event_row[event], events.clock[event], events.mean[event]
         score += clock * (weighting.sample[row] * feature[row] - weighting.event[event] * mean)
-        information += clock * clock * weighting.event[event] * (events.spare[event] * events.inverse[event] - mean * mean)
+        information += (
+            clock * clock * weighting.event[event] * (events.spare[event] * events.inverse[event] - mean * mean)
+        )
     if sandwich:
         clear_residuals(sets, work)
         add_residuals(sets, work, feature, True, 1.0)

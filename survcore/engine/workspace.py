@@ -1,14 +1,17 @@
 """The arrays that one thread reuses for block after block of fits."""
 
-from typing import Any, NamedTuple
+from dataclasses import dataclass, fields
+from typing import Any
 
+from survcore.engine.bundle import Bundle
 from survcore.engine.lanes import lane_array
 from survcore.engine.risk_sets import RiskSets
 
 Array = Any  # an array of lanes
 
 
-class Weighting(NamedTuple):
+@dataclass(frozen=True)
+class Weighting(Bundle):
     """The numbers in the risk sets. They differ between lanes that miss different samples."""
 
     sample: Array  # the case weight, or 0 where the lane misses the sample
@@ -18,7 +21,8 @@ class Weighting(NamedTuple):
     running: Array  # scratch for running sums
 
 
-class Tally(NamedTuple):
+@dataclass(frozen=True)
+class Tally(Bundle):
     """By tick of a timeline."""
 
     count: Array  # by tick, then CENSORED, EVENT, COMPETING or ENTERING
@@ -28,7 +32,8 @@ class Tally(NamedTuple):
     influence: Array  # by kind, then tick
 
 
-class Rows(NamedTuple):
+@dataclass(frozen=True)
+class Rows(Bundle):
     """By row."""
 
     own: Array  # by column, then row: the columns that differ between lanes
@@ -42,7 +47,8 @@ class Rows(NamedTuple):
     spare: Array
 
 
-class Events(NamedTuple):
+@dataclass(frozen=True)
+class Events(Bundle):
     """By event, with one more place that rows outside every risk set write to."""
 
     inverse: Array  # 1 / the risk set's total risk
@@ -53,7 +59,8 @@ class Events(NamedTuple):
     timed_hazard: Array
 
 
-class Parameters(NamedTuple):
+@dataclass(frozen=True)
+class Parameters(Bundle):
     """By coefficient: first the shared columns, then the lanes' own. The last is the one tested."""
 
     value: Array
@@ -72,7 +79,8 @@ class Parameters(NamedTuple):
     correction: Array
 
 
-class Workspace(NamedTuple):
+@dataclass(frozen=True)
+class Workspace(Bundle):
     weighting: Weighting
     tally: Tally
     rows: Rows
@@ -94,8 +102,8 @@ def new_workspace(sets: RiskSets, shared: int, own: int) -> Workspace:
     return Workspace(
         new_weighting(sets),
         Tally(lane_array(ticks, 4), lane_array(ticks), lane_array(ticks), lane_array(ticks, 2), lane_array(3, ticks)),
-        Rows(lane_array(own, n), *(lane_array(n) for _ in Rows._fields[1:])),
-        Events(*(lane_array(events + 1) for _ in Events._fields)),
-        Parameters(*(lane_array(count, count) if name in square else lane_array(count) for name in Parameters._fields)),
+        Rows(lane_array(own, n), *(lane_array(n) for _ in fields(Rows)[1:])),
+        Events(*(lane_array(events + 1) for _ in fields(Events))),
+        Parameters(*(lane_array(count, count) if f.name in square else lane_array(count) for f in fields(Parameters))),
         lane_array(sets.cluster_count),
     )

@@ -41,7 +41,9 @@ class Fit:
         if self._fit.diverges or not self._fit.converged:
             self._fit, self.status = SingleFit(sets, columns, firth=True), "firth"
         if self._fit.diverges or not self._fit.converged:
-            raise InputError(f"The model for {self.cause!r} did not converge. Use fewer covariates, or transform outliers.")
+            raise InputError(
+                f"The model for {self.cause!r} did not converge. Use fewer covariates, or transform outliers."
+            )
         self.loglik, self.null_loglik = self._fit.loglik, self._fit.null_loglik
         self.beta = self._fit.coefficients
 
@@ -68,7 +70,9 @@ class Fit:
     @property
     def coefficients(self) -> pd.DataFrame:
         se = np.sqrt(np.diag(self.covariance))
-        return pd.DataFrame({"term": self.design.names, **ratio_columns(self.beta, se), "p_wald": two_sided(self.beta / se)})
+        return pd.DataFrame(
+            {"term": self.design.names, **ratio_columns(self.beta, se), "p_wald": two_sided(self.beta / se)}
+        )
 
     def linear_predictor(self, covariates: Any) -> Floats:
         """For new samples; 0 at the means of the fitted ones."""
@@ -107,7 +111,9 @@ class Fit:
         for term, places in [*self.design.places.items(), ("global", np.arange(len(score)))] if len(score) else []:
             block = np.ix_(places, places)
             testable = np.linalg.eigvalsh(variance[block]).min() > _NO_INFORMATION * np.diag(timed[block]).max()
-            statistic = score[places] @ np.linalg.pinv(meat[block], hermitian=True) @ score[places] if testable else np.nan
+            statistic = (
+                score[places] @ np.linalg.pinv(meat[block], hermitian=True) @ score[places] if testable else np.nan
+            )
             tests.append((term, statistic, len(places), chdtrc(len(places), statistic)))
         return pd.DataFrame(tests, columns=["term", "statistic", "df", "p"])
 
@@ -115,7 +121,9 @@ class Fit:
         """Each sample's observed less its expected number of events, without its case weight."""
         residuals = (self._fit.observed - self._fit.expected) / self._sets.weight
         _, first, subject = np.unique(self.sample.subject, return_index=True, return_inverse=True)
-        return pd.Series(np.bincount(subject[self._sets.order], residuals), self.sample.outcome.index[first], name="martingale")
+        return pd.Series(
+            np.bincount(subject[self._sets.order], residuals), self.sample.outcome.index[first], name="martingale"
+        )
 
     def observed_expected(self, groups: Any = None) -> pd.DataFrame:
         """Cumulative events, observed and as the model expects them, in each group at each event time."""

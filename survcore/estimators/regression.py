@@ -37,7 +37,9 @@ def fine_gray(
     censoring_groups: Any = None,
 ) -> Fit:
     """Fine and Gray's model for the subdistribution hazard of `cause`, which determines its cumulative incidence."""
-    return Fit(Sample.of(outcome, covariates, strata, weights, cluster, censoring_groups), cause, "fine_gray", "breslow")
+    return Fit(
+        Sample.of(outcome, covariates, strata, weights, cluster, censoring_groups), cause, "fine_gray", "breslow"
+    )
 
 
 def retained_weights(

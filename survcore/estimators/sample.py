@@ -100,12 +100,14 @@ class Sample:
                 f"cluster has {count} levels; a sandwich variance needs at least {FEWEST_CLUSTERS}. Use it as strata."
             )
         if sample.censoring_groups is not None and (count := sample.censoring_groups.max() + 1) > MOST_CENSORING_GROUPS:
-            raise InputError(f"censoring_groups has {count} levels, over the limit of {MOST_CENSORING_GROUPS}. Merge some.")
+            raise InputError(
+                f"censoring_groups has {count} levels, over the limit of {MOST_CENSORING_GROUPS}. Merge some."
+            )
         return sample
 
     def take(self, rows: Codes) -> Self:
         coded = {name: getattr(self, name) for name in ("subject", "strata", "weights", "cluster", "censoring_groups")}
-        taken = {name: None if values is None else values[rows] for name, values in coded.items()}
+        taken: dict[str, Any] = {name: None if values is None else values[rows] for name, values in coded.items()}
         return replace(self, outcome=self.outcome.take(rows), covariates=self.covariates.iloc[rows], **taken)
 
     @property

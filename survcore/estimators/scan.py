@@ -9,7 +9,8 @@ import pandas as pd
 from survcore.errors import InputError
 from survcore.estimators.outcome import Outcome
 from survcore.estimators.sample import Sample, positions
-from survcore.estimators.scanner import Scanner, with_corrections
+from survcore.estimators.scanner import Scanner, fewest_samples, in_parts, with_corrections
+from survcore.estimators.visits import Stretches, refuse_fine_gray
 
 
 def scan(
@@ -19,6 +20,7 @@ def scan(
     cause: Hashable | None = None,
     model: str = "cause_specific",
     adjust: Any = None,
+    time_varying: pd.DataFrame | None = None,
     strata: Any = None,
     weights: Any = None,
     cluster: Any = None,
@@ -38,13 +40,19 @@ def scan(
     Each feature is fitted on the samples where it is observed. `feature_adjust` holds matrices like `features`, whose
     matching column joins that feature's model. With `interaction`, a column of `adjust`, the row describes its product
     with the feature. With `screen`, only features whose score test gives a smaller p-value are fitted.
+    `time_varying` holds further covariates by visit, beside the columns `sample` and `time`.
     """
     if not 0 <= max_missing <= 1:
         raise InputError(f"max_missing is {max_missing}. Give a share from 0 to 1.")
     sample = Sample.of(outcome, adjust, strata, weights, cluster, censoring_groups)
+    if time_varying is not None:
+        refuse_fine_gray(model)
+        markers = [column for column in time_varying if column not in ("sample", "time")]
+        sample = Stretches(sample, time_varying, "sample", "time", markers).sample
+    subjects, stretch_subject = np.unique(sample.subject, return_inverse=True)
     scanner = Scanner(sample, cause, model, ties, min_events, ph_test, threads, interaction, screen)
     features = features.to_frame() if isinstance(features, pd.Series) else features
-    values = _matrix(outcome, sample, features, "features")
+    values = _matrix(outcome, subjects, features, "features")
     names = features.columns if isinstance(features, pd.DataFrame) else pd.RangeIndex(values.shape[1])
     if isinstance(feature_adjust, pd.DataFrame | np.ndarray):
         feature_adjust = [feature_adjust]
@@ -54,14 +62,31 @@ def scan(
             if len(absent := names.difference(other.columns)):
                 raise InputError(f"feature_adjust lacks feature {absent[0]!r}. Give it a column for every feature.")
             other = other[names]
-        companions.append(_matrix(outcome, sample, other, "feature_adjust"))
+        companions.append(_matrix(outcome, subjects, other, "feature_adjust"))
         if companions[-1].shape != values.shape:
-            raise InputError(f"feature_adjust has shape {np.shape(other)}. Give it that of features, {np.shape(features)}.")
-    return with_corrections(scanner.fit(values, names, companions, per, max_missing))
+            raise InputError(
+                f"feature_adjust has shape {np.shape(other)}. Give it that of features, {np.shape(features)}."
+            )
+    if time_varying is None:
+        return with_corrections(scanner.fit(values, names, companions, per, max_missing))
+
+    def fit(part: slice) -> dict[str, Any]:
+        others = [other[:, part] for other in companions]
+        own = pd.DataFrame(values[:, part], dtype=float).mask(np.isnan([values[:, part], *others]).any(axis=0))
+        counts = own.count().to_numpy()
+        events = own[outcome.codes[subjects] == outcome.code(cause)].count().to_numpy()
+        usable = np.where(counts < fewest_samples(len(own), max_missing), np.nan, own)[stretch_subject]
+        others = [other[stretch_subject] for other in others]
+        return scanner.fit(usable, names[part], others, per, 1.0, own.std().to_numpy()) | {
+            "n": counts,
+            "events": events,
+        }
+
+    return in_parts(fit, len(names), len(stretch_subject))
 
 
-def _matrix(outcome: Outcome, sample: Sample, values: Any, name: str) -> np.ndarray:
-    """The sample's rows, without a copy where they are in order."""
+def _matrix(outcome: Outcome, subjects: np.ndarray, values: Any, name: str) -> np.ndarray:
+    """These subjects' rows, without a copy where they are in order."""
     if isinstance(values, pd.DataFrame):
         kinds = values.dtypes.unique()
         if any(kind.kind not in "biuf" for kind in kinds):
@@ -74,5 +99,5 @@ def _matrix(outcome: Outcome, sample: Sample, values: Any, name: str) -> np.ndar
         matrix = matrix[:, None] if matrix.ndim == 1 else matrix
         if matrix.ndim != 2 or matrix.dtype.kind not in "biuf":
             raise InputError(f"{name} must be a numeric table of samples by features.")
-    rows = positions(outcome, values, name)[sample.subject]
+    rows = positions(outcome, values, name)[subjects]
     return matrix if np.array_equal(rows, np.arange(len(matrix))) else matrix[rows]

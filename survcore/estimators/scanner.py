@@ -1,6 +1,6 @@
 """What the scans of assays and of markers share: the covariate-only fit, and the table of results."""
 
-from collections.abc import Hashable, Sequence
+from collections.abc import Callable, Hashable, Sequence
 from functools import cache
 from typing import Any
 
@@ -12,15 +12,17 @@ from threadpoolctl import ThreadpoolController
 
 from survcore.engine import block
 from survcore.engine.dispatch import scan_features, source_of
+from survcore.engine.lanes import WIDTH
 from survcore.engine.loading import Source
 from survcore.engine.null_model import fit_null, unfitted_null
 from survcore.errors import InputError
 from survcore.estimators.design import Design, check_rank
-from survcore.estimators.multiplicity import corrections
+from survcore.estimators.multiplicity import adjust_p, corrections
 from survcore.estimators.sample import Sample, choose
 from survcore.estimators.wald import Floats, ratio_columns, two_sided
 
 P_METHODS = ("likelihood_ratio", "penalised_likelihood_ratio", "saddlepoint")
+_CELLS_PER_PART = 2**23
 _SMALL_DEVIATE = 0.02  # here a difference of log likelihoods is mostly rounding, and Wald's test is the same
 
 
@@ -32,6 +34,10 @@ def _thread_pools() -> ThreadpoolController:
 def one_blas_thread() -> Any:
     """BLAS's own threads would oversubscribe a job, and change the order of its sums."""
     return _thread_pools().limit(limits=1, user_api="blas")
+
+
+def fewest_samples(n: int, max_missing: float) -> float:
+    return max(n * (1 - max_missing - 1e-12), 1.0)
 
 
 class Scanner:
@@ -56,7 +62,9 @@ class Scanner:
         self.min_events, self.ph_test, self.threads, self.screen = max(min_events, 1), ph_test, threads, screen
         self.sandwich = sample.sampled or sets.fine_gray
         # Weights for delayed entry pass 1, and then the weighted likelihood overstates the evidence.
-        self.by_saddlepoint = sample.sampled or (sets.fine_gray and len(sets.late.rows) > 0 and len(sets.weighted.rows) > 0)
+        self.by_saddlepoint = sample.sampled or (
+            sets.fine_gray and len(sets.late.rows) > 0 and len(sets.weighted.rows) > 0
+        )
         self.interaction = interaction
         with one_blas_thread():
             check_rank(sample.covariates, sample.strata)
@@ -69,16 +77,25 @@ class Scanner:
                 self.null = fit_null(sets, design.matrix(sample.covariates)[sets.order], pool_by)
 
     def fit(
-        self, values: NDArray, names: pd.Index, companions: Sequence[NDArray], per: str, max_missing: float
+        self,
+        values: NDArray,
+        names: pd.Index,
+        companions: Sequence[NDArray],
+        per: str,
+        max_missing: float,
+        sd: Floats | None = None,
     ) -> dict[str, Any]:
-        """The columns of the associations table, for a matrix with a row for each of the sample's."""
+        """The columns of the associations table, for a matrix with a row for each of the sample's.
+
+        `sd` replaces the SD over those rows, where a subject has several.
+        """
         choose("per", per, ("auto", "sd", "unit"))
         n, feature = len(values), len(companions)
         contrasts = [[1.0]] if self.interaction is None else [[0, 1.0], *([1, at] for at in self.subgroups.values())]
         plan = block.Plan(
             contrasts=np.pad(contrasts, ((0, 0), (feature, 0))),
             feature=feature,
-            fewest_samples=max(n * (1 - max_missing) - 1e-9 * n, 1.0),
+            fewest_samples=fewest_samples(n, max_missing),
             fewest_events=float(self.min_events),
             sandwich=self.sandwich,
             trend=bool(self.ph_test),
@@ -94,6 +111,8 @@ class Scanner:
         results = scan_features(self.sets, self.null, plan, fetch, len(names), self.threads)
         if (infinite := results[block.STATUS] == block.INFINITE).any():
             raise InputError(f"Feature {names[infinite][0]!r} has an infinite value. Correct it, or make it missing.")
+        if sd is not None:
+            results[block.SD] = sd
         return self._columns(results, names, per)
 
     def _own_columns(self, matrices: Sequence[NDArray], features: NDArray[np.int64]) -> Floats:
@@ -150,6 +169,13 @@ class Scanner:
 def with_corrections(columns: dict[str, Any]) -> pd.DataFrame:
     q, bonferroni = corrections(columns["p"])
     return pd.DataFrame(columns | {"q": q, "p_bonferroni": bonferroni}, copy=False)
+
+
+def in_parts(fit: Callable[[slice], dict[str, Any]], features: int, rows: int) -> pd.DataFrame:
+    """The table for features whose values are spread over stretches of follow-up, a few at a time to bound memory."""
+    size = WIDTH * max(_CELLS_PER_PART // (WIDTH * rows), 1)
+    tables = [pd.DataFrame(fit(slice(start, start + size))) for start in range(0, max(features, 1), size)]
+    return adjust_p(pd.concat(tables, ignore_index=True))
 
 
 def _words(words: Sequence[str], codes: NDArray[np.int64]) -> Any:

@@ -1,0 +1,112 @@
+"""Frozen dataclasses of arrays that kernels take by reference.
+
+numba passes a tuple of arrays as seven machine words for each, at every call. A bundle is one pointer, to a table of
+its fields.
+"""
+
+from dataclasses import fields
+from functools import cache, cached_property
+from typing import Any
+
+import numpy as np
+from llvmlite import ir
+from numba import typeof, types
+from numba.core.typing.templates import AttributeTemplate
+from numba.extending import NativeValue, infer_getattr, lower_getattr_generic, models, register_model, unbox
+from numba.np.arrayobj import populate_array
+
+_WORD = ir.IntType(64)
+_WORDS_PER_FIELD = 3  # a number or an address, then an array's shape
+
+
+class Bundle:
+    """Fields are numbers, other bundles, and C-contiguous arrays of one or two dimensions."""
+
+    @cached_property
+    def _numba_type_(self) -> Any:
+        return _BundleType(type(self).__name__, tuple((name, _type_of(value)) for name, value in self._items()))
+
+    @cached_property
+    def address(self) -> int:
+        table = np.zeros((len(self._items()), _WORDS_PER_FIELD), np.int64)
+        for words, (name, value) in zip(table, self._items(), strict=True):
+            if isinstance(value, np.ndarray):
+                if not value.flags.c_contiguous:
+                    raise ValueError(f"{name} is not contiguous")
+                words[: 1 + value.ndim] = value.ctypes.data, *value.shape
+            elif isinstance(value, float):
+                words.view(float)[0] = value
+            else:
+                words[0] = value.address if isinstance(value, Bundle) else value
+        return self.__dict__.setdefault("_table", table).ctypes.data
+
+    def __getstate__(self) -> dict[str, Any]:
+        """A copy must not keep the original's addresses."""
+        return dict(self._items())
+
+    def _items(self) -> list[tuple[str, Any]]:
+        return [(field.name, getattr(self, field.name)) for field in fields(self)]  # type: ignore[arg-type]
+
+
+def _type_of(value: Any) -> Any:
+    kind: Any = type(value)
+    return _array_type(kind, value.dtype, value.ndim) if issubclass(kind, np.ndarray) else typeof(value)
+
+
+@cache
+def _array_type(kind: Any, dtype: np.dtype, dimensions: int) -> Any:
+    return typeof(np.empty((1,) * dimensions, dtype).view(kind))
+
+
+class _BundleType(types.Type):
+    def __init__(self, name: str, members: tuple[tuple[str, Any], ...]) -> None:
+        self.members = members
+        super().__init__(name)
+
+    @property
+    def key(self) -> Any:
+        return self.name, self.members
+
+
+register_model(_BundleType)(lambda manager, kind: models.PrimitiveModel(manager, kind, _WORD.as_pointer()))
+
+
+@unbox(_BundleType)
+def _unbox(_: Any, bundle: Any, c: Any) -> Any:
+    address = c.pyapi.object_getattr_string(bundle, "address")
+    with c.builder.if_then(c.builder.icmp_unsigned("==", address, address.type(None)), likely=False):
+        c.builder.ret(address)
+    pointer = c.builder.inttoptr(c.pyapi.long_as_longlong(address), _WORD.as_pointer())
+    c.pyapi.decref(address)
+    return NativeValue(pointer)
+
+
+@infer_getattr
+class _FieldTypes(AttributeTemplate):
+    key = _BundleType
+
+    def generic_resolve(self, bundle: _BundleType, name: str) -> Any:
+        return dict(bundle.members).get(name)
+
+
+@lower_getattr_generic(_BundleType)
+def _read_field(context: Any, builder: Any, bundle: _BundleType, table: Any, name: str) -> Any:
+    kind, place = dict(bundle.members)[name], list(dict(bundle.members)).index(name)
+
+    def word(offset: int) -> Any:
+        value = builder.load(builder.gep(table, [_WORD(place * _WORDS_PER_FIELD + offset)]))
+        value.set_metadata("invariant.load", builder.module.add_metadata([]))  # so that it leaves inner loops
+        return value
+
+    if isinstance(kind, types.Array):
+        array = context.make_array(kind)(context, builder)
+        shape = [word(1 + axis) for axis in range(kind.ndim)]
+        size = _WORD(context.get_abi_sizeof(context.get_data_type(kind.dtype)))
+        strides = [*(builder.mul(size, length) for length in shape[1:]), size]
+        populate_array(array, builder.inttoptr(word(0), array.data.type), shape, strides, size, None)
+        return array._getvalue()
+    if isinstance(kind, _BundleType):
+        return builder.inttoptr(word(0), table.type)
+    if kind == types.float64:
+        return builder.bitcast(word(0), ir.DoubleType())
+    return context.cast(builder, word(0), types.int64, kind)

@@ -1,0 +1,69 @@
+"""Cause-specific models with repeatedly measured markers, each at its last value strictly before t."""
+
+from collections.abc import Hashable, Sequence
+from typing import Any
+
+import pandas as pd
+
+from survcore.estimators.fit import Fit
+from survcore.estimators.outcome import Outcome
+from survcore.estimators.sample import Sample
+from survcore.estimators.scanner import Scanner, in_parts
+from survcore.estimators.visits import Stretches, refuse_fine_gray
+
+
+def scan_markers(
+    outcome: Outcome,
+    visits: pd.DataFrame,
+    *,
+    cause: Hashable | None = None,
+    model: str = "cause_specific",
+    id: Hashable = "sample",
+    time: Hashable = "time",
+    features: Sequence[Hashable] | None = None,
+    adjust: Any = None,
+    adjust_markers: Sequence[Hashable] = (),
+    strata: Any = None,
+    weights: Any = None,
+    cluster: Any = None,
+    ties: str = "efron",
+    per: str = "unit",
+    min_events: int = 5,
+    ph_test: bool = True,
+    threads: int = 1,
+    interaction: Hashable | None = None,
+    screen: float | None = None,
+) -> pd.DataFrame:
+    """One model for each marker. `visits` has a row for each sample and time; `id` matches the outcome's index.
+
+    A sample is at risk from its first value of the marker, and of every covariate in `adjust_markers`.
+    """
+    refuse_fine_gray(model)
+    names = pd.Index([c for c in visits if c not in (id, time, *adjust_markers)] if features is None else features)
+    stretches = Stretches(Sample.of(outcome, adjust, strata, weights, cluster), visits, id, time, adjust_markers)
+    scanner = Scanner(stretches.sample, cause, model, ties, min_events, ph_test, threads, interaction, screen)
+
+    def fit(part: slice) -> dict[str, Any]:
+        values, sd = stretches.carried(names[part])
+        return scanner.fit(values, names[part], (), per, 1.0, sd) | {"n": stretches.count_subjects(values)}
+
+    return in_parts(fit, len(names), len(visits))
+
+
+def marker_fit(
+    outcome: Outcome,
+    visits: pd.DataFrame,
+    markers: Sequence[Hashable],
+    *,
+    cause: Hashable | None = None,
+    id: Hashable = "sample",
+    time: Hashable = "time",
+    adjust: Any = None,
+    strata: Any = None,
+    weights: Any = None,
+    cluster: Any = None,
+    ties: str = "efron",
+) -> Fit:
+    """One Cox model with the fixed covariates in `adjust` and these time-varying markers."""
+    sample = Stretches(Sample.of(outcome, adjust, strata, weights, cluster), visits, id, time, markers).sample
+    return Fit(sample, cause, "cause_specific", ties)
