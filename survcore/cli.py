@@ -1,7 +1,7 @@
 """The survcore command. Each subcommand imports what it needs, so that --help is instant."""
 
 import json
-import os
+import shlex
 from pathlib import Path
 from typing import Annotated
 
@@ -60,7 +60,7 @@ def run(
 
 @app.command()
 def check(study: StudyFile) -> None:
-    """Check a study file against its data, and show what would be analysed."""
+    """Check a study against its data, without fitting."""
     from survcore.cohort.check import check_study
     from survcore.pipeline.demo import supply_demo_data
     from survcore.pipeline.settings import parse_or_list_all_problems
@@ -80,30 +80,21 @@ def init(
     output: Annotated[Path, typer.Option(help="The study file to write.")] = Path("study.yaml"),
     demo: Annotated[bool, typer.Option("--demo", help="Write the demo study and its simulated data.")] = False,
 ) -> None:
-    """Write a commented study file from your own tables, or the demo study."""
-    from survcore.pipeline.demo import DEMO_DATA, DEMO_STUDY, write_demo_data
-    from survcore.results.files import atomic
+    """Write a study file from your tables, or the demo's."""
+    from survcore.pipeline.starting import write_demo, write_template
 
     files = files or []
     samples, assays = (samples, [*files, *(assay or [])]) if samples else (files[:1], [*files[1:], *(assay or [])])
     if demo and (samples or assays):
         raise InputError("--demo brings its own data. Leave out either it or the files.")
-    if not demo and not samples:
-        raise InputError("Name your files, as in: survcore init clinical.tsv expression.tsv. Or try --demo.")
-    written = [output, *(output.parent / name for name in DEMO_DATA if demo)]
-    if taken := [path for path in written if os.path.lexists(path)]:
-        raise InputError(*(f"{path} exists. Move it, or choose another place with --output." for path in taken))
     if demo:
-        write_demo_data(output.parent)
-        text, advice = DEMO_STUDY.read_text(encoding="utf-8"), f"Next: survcore run {output}"
+        write_demo(output)
+        print(f"Wrote {output} and its data. Next: survcore run {shlex.quote(str(output))}")
+    elif samples:
+        write_template(output, samples, assays)
+        print(f"Wrote {output}. Complete its lines marked TODO, then: survcore check {shlex.quote(str(output))}")
     else:
-        from survcore.cohort.template import study_template
-
-        text = study_template([p.absolute() for p in samples], [p.absolute() for p in assays], output.absolute().parent)
-        advice = f"Fill in what it asks for, then: survcore check {output}"
-    with atomic(output) as partial:
-        partial.write_text(text, encoding="utf-8")
-    print(f"Wrote {', '.join(map(str, written))}. {advice}")
+        raise InputError("Name your files, as in: survcore init clinical.tsv expression.tsv. Or try --demo.")
 
 
 def main() -> None:

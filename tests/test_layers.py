@@ -8,7 +8,7 @@ from survcore.pipeline import PACKAGE
 
 ESTIMATING = {"errors", "engine", "estimators"}
 READING = {"errors", "study", "readers"}
-CLEANING = READING | {"cohort", "results", "estimators.outcome", "estimators.design"}
+CLEANING = READING | {"cohort", "results", "estimators.outcome", "estimators.design", "estimators.grouping"}
 ANALYSING = CLEANING | ESTIMATING | {"analyses"}
 RUNNING = ANALYSING | {"report", "pipeline", "simulation"}
 MAY_IMPORT = {
@@ -22,7 +22,7 @@ MAY_IMPORT = {
     "readers": READING,
     "cohort": CLEANING,
     "analyses": ANALYSING,
-    "report": READING | {"results", "analyses", "report"},  # no estimators: it computes no statistic
+    "report": READING | {"results", "analyses", "report", "estimators.grouping.EVERYONE"},  # it computes nothing
     "pipeline": RUNNING,
     "cli": RUNNING,
 }

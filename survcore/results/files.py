@@ -25,9 +25,13 @@ def atomic(path: Path) -> Iterator[Path]:
         partial.unlink(missing_ok=True)
 
 
-def write_json(content: Any, path: Path) -> None:
+def write_text(text: str, path: Path) -> None:
     with atomic(path) as partial:
-        partial.write_text(json.dumps(content, indent=1, ensure_ascii=False) + "\n", encoding="utf-8")
+        partial.write_text(text, encoding="utf-8")
+
+
+def write_json(content: Any, path: Path) -> None:
+    write_text(json.dumps(content, indent=1) + "\n", path)
 
 
 def read_record(path: Path) -> dict[str, Any]:

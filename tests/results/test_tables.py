@@ -9,7 +9,7 @@ from survcore.results.tables import read_stamp, read_table, write_table
 
 def twin_of(frame, folder):
     write_table(frame, folder / "table.parquet", "abc", twin=True)
-    return pd.read_csv(folder / "table.tsv", sep="\t", float_precision="round_trip")
+    return pd.read_csv(folder / "table.tsv", sep="\t")
 
 
 def test_a_table_comes_back_with_its_stamp_and_version(tmp_path):

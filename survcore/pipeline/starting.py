@@ -1,0 +1,30 @@
+"""Writes a first study file, and never over an existing file."""
+
+import os
+from pathlib import Path
+
+from survcore.cohort.template import SCHEMA_FILE, study_template
+from survcore.errors import InputError
+from survcore.pipeline.demo import DEMO_DATA, DEMO_STUDY, write_demo_data
+from survcore.results.files import write_json, write_text
+from survcore.study.reference import json_schema
+
+
+def write_demo(study_file: Path) -> None:
+    _refuse_existing(study_file, *(study_file.parent / name for name in DEMO_DATA))
+    write_demo_data(study_file.parent)
+    write_text(DEMO_STUDY.read_text(encoding="utf-8"), study_file)
+
+
+def write_template(study_file: Path, samples: list[Path], assays: list[Path]) -> None:
+    _refuse_existing(study_file)
+    folder = study_file.absolute().parent
+    text = study_template([path.absolute() for path in samples], [path.absolute() for path in assays], folder)
+    write_text(text, study_file)
+    if not os.path.lexists(folder / SCHEMA_FILE):
+        write_json(json_schema(), folder / SCHEMA_FILE)
+
+
+def _refuse_existing(*paths: Path) -> None:
+    if taken := [path for path in paths if os.path.lexists(path)]:
+        raise InputError(*(f"{path} exists. Move it, or choose another place with --output." for path in taken))
