@@ -6,8 +6,8 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from survcore.estimators.grouping import quantile_codes
 from survcore.estimators.curve import Curve
+from survcore.estimators.grouping import quantile_codes
 from survcore.estimators.outcome import Outcome
 
 COLUMNS = ["cause", "horizon", "group", "n", "predicted", "observed", "ci_low", "ci_high", "note"]

@@ -8,7 +8,7 @@ from scipy.special import chdtrc
 from survcore.estimators.grouping import predictor_groups
 from survcore.estimators.outcome import Outcome
 
-COLUMNS = ["process", "variable", "statistic", "df", "p", "rate_ratio", "depends"]
+COLUMNS = ["process", "variable", "statistic", "df", "p", "rate_ratio", "depends", "groups"]
 FALSE_ALARM_RATE = 0.01
 SMALLEST_RATE_RATIO = 1.25
 FEWEST_EXPECTED = 5
@@ -26,6 +26,7 @@ def censoring_dependence(
     `depends` marks the variables to add to the censoring groups. They are taken strongest first, each within those
     before it, so a variable that merely goes along with the culprit is not named. To be marked, a variable must
     pass a Bonferroni test at 1% and its groups' rates must differ by a quarter (`rate_ratio`, highest over lowest).
+    `groups` is the number of censoring groups once it is added.
     """
     used = outcome.at_risk
     part = outcome.take(used)
@@ -56,9 +57,9 @@ def censoring_dependence(
             found += tests
             break
         strongest = min(alarms, key=lambda test: (test["p"], -test["statistic"]))["variable"]
-        found += [test for test in tests if test["variable"] == strongest]
         codes = groups.pop(strongest)
         strata = np.unique(strata * (codes.max() + 1) + codes, return_inverse=True)[1]
+        found += [test | {"groups": strata.max() + 1} for test in tests if test["variable"] == strongest]
     return pd.DataFrame(found, columns=COLUMNS).astype({"depends": bool})
 
 

@@ -34,6 +34,9 @@ class Curve:
         sizes = np.ones(len(outcome)) if weights is None else weights
         self.counts = EventCounts(entry, outcome.time, outcome.codes, sizes, len(self.causes))
         self.se = standard_errors(self.counts, None if cluster is None else cluster.astype(np.intp))
+        # Once everyone at risk has had an event, those who enter later can no longer move the curve.
+        emptied = (self.counts.surviving == 0) & (self.counts.times <= self.entries[-1])
+        self.withheld_from = self.counts.times[emptied].min(initial=np.inf)
 
     def times_with(self, horizons: NDArray[np.float64]) -> NDArray[np.float64]:
         """The event times and the horizons; a horizon stands for an event time that is tied with it."""
@@ -60,9 +63,9 @@ class Curve:
 
     def _notes(self, times: NDArray[np.float64]) -> tuple[NDArray[np.object_], NDArray[np.bool_]]:
         note, unknown = np.full(len(times), "", object), np.zeros(len(times), bool)
-        note[:] = self._thin_beginning()
+        note[:] = self.thin_beginning()
         for where, reason in (
-            self._withheld(times),
+            (just_after(times) >= self.withheld_from, self.withholding()),
             (just_after(times) < self.entries[0], f"Nobody enters before {self.entries[0]:g}."),
             (times > just_after(self.exits[-1]), f"Follow-up ends at {self.exits[-1]:g}."),
         ):
@@ -70,17 +73,15 @@ class Curve:
             unknown |= where
         return note, unknown
 
-    def _withheld(self, times: NDArray[np.float64]) -> tuple[NDArray[np.bool_], str]:
-        """Once everyone at risk has had an event, those who enter later can no longer move the curve."""
-        emptied = self.counts.times[(self.counts.surviving == 0) & (self.counts.times <= self.entries[-1])]
-        if not len(emptied):
-            return np.zeros(len(times), bool), ""
-        return just_after(times) >= emptied[0], (
-            f"Event-free survival reaches zero at {emptied[0]:g}, before others enter, so the curve is withheld "
-            f"from there on. {self._advice(emptied[0])}"
+    def withholding(self) -> str:
+        if self.withheld_from == np.inf:
+            return ""
+        return (
+            f"Event-free survival reaches zero at {self.withheld_from:g}, before others enter, so the curve is "
+            f"withheld from there on. {self._advice(self.withheld_from)}"
         )
 
-    def _thin_beginning(self) -> str:
+    def thin_beginning(self) -> str:
         """A caution if, before the risk set fills, an event or a long stretch of time has very few at risk."""
         if self.entries[0] == self.entries[-1]:
             return ""

@@ -12,7 +12,7 @@ def cohort(seed, size=600, log_rate=lambda variables: 0):
     variables["frailty"] = 0.6 * variables.age + 0.8 * random.normal(size=size)
     censoring = random.exponential(np.exp(-log_rate(variables)), size)
     times = np.array([censoring.clip(max=2), random.exponential(np.exp(-variables.age)), random.exponential(2, size)])
-    return sc.Outcome(times.min(axis=0).round(1), times.argmin(axis=0), 0), variables
+    return sc.Outcome(times.min(axis=0).round(2), times.argmin(axis=0), 0), variables
 
 
 def named(outcome, variables, **design):

@@ -11,8 +11,22 @@ STEPS = (
         reads=("fit",),
         ignores=DESCRIPTIVE,
     ),
-    Step("diagnostics", "survcore.analyses.scan.diagnostics:run", ("schoenfeld",), reads=("merge",)),
-    Step("incidence", "survcore.analyses.scan.incidence:run", ("incidence",), ignores=FITTING),
+    Step(
+        "diagnostics",
+        "survcore.analyses.scan.diagnostics:run",
+        (
+            *("checks", "status_counts", "events_per_coefficient", "censoring", "fine_gray_weights"),
+            *("qq", "schoenfeld", "martingale", "observed_expected"),
+        ),
+        reads=("merge",),
+        ignores=DESCRIPTIVE,
+    ),
+    Step(
+        "incidence",
+        "survcore.analyses.incidence:run",
+        ("incidence", "at_risk", "outcomes", "incidence_checks"),
+        ignores=FITTING,
+    ),
     Step(
         "calibration",
         "survcore.analyses.scan.calibration:run",

@@ -1,0 +1,87 @@
+"""Verdicts on a cohort and its design, which hold for any kind of analysis."""
+
+import json
+from typing import NamedTuple
+
+import pandas as pd
+
+from survcore.estimators.diagnostics import FEW_SAMPLES
+from survcore.estimators.sample import MOST_CENSORING_GROUPS
+from survcore.study.wording import examples
+
+FEWEST_EVENTS_PER_COEFFICIENT = 10
+DOMINANT_SHARE, LARGEST_WEIGHT = 0.2, 20
+
+
+class Check(NamedTuple):
+    check: str
+    caution: bool
+    message: str
+
+
+def checks_table(checks: list[Check]) -> pd.DataFrame:
+    rows = [(check, "caution" if caution else "pass", message) for check, caution, message in checks]
+    return pd.DataFrame(rows, columns=["check", "verdict", "message"], dtype="str")
+
+
+def events_check(per_coefficient: pd.DataFrame) -> Check:
+    few = per_coefficient["events_per_coefficient"].min() < FEWEST_EVENTS_PER_COEFFICIENT
+    seen = "; ".join(f"{row.cause} has {row.events_per_coefficient:,.1f}" for row in per_coefficient.itertuples())
+    advice = (
+        f" Under {FEWEST_EVENTS_PER_COEFFICIENT}, estimates are unstable: use fewer covariates or merge rare causes."
+    )
+    size = per_coefficient["coefficients"].iloc[0]
+    return Check("Events per coefficient", few, f"With {size} in a model, {seen}.{advice if few else ''}")
+
+
+def weights_check(spread: dict[str, float]) -> Check:
+    name = "Fine–Gray weights"
+    if not spread["samples"]:
+        return Check(name, False, "No sample stays in a risk set after a competing event, so none is weighted.")
+    dominated = spread["heaviest_share"] > DOMINANT_SHARE or spread["max_weight"] > LARGEST_WEIGHT
+    message = (
+        f"The weights of samples kept after a competing event ({spread['samples']:,}) run from "
+        f"{spread['min_weight']:.2g} to {spread['max_weight']:.3g}. The heaviest "
+        f"{min(FEW_SAMPLES, spread['samples'])} hold {spread['heaviest_share']:.1%} of the risk sets."
+    )
+    advice = (
+        " So a few samples dominate. Rely on the cause-specific results or, with delayed entry, set a later `start`."
+    )
+    return Check(name, dominated, message + (advice if dominated else ""))
+
+
+def censoring_check(tests: pd.DataFrame, already: list[str], assayed: list[str], weighted: bool) -> Check:
+    """`assayed` are the variables that are no column of the samples. `weighted` says if censoring weights are used."""
+    name, found = "Censoring", tests[tests["depends"]]
+    if found.empty:
+        tested = tests.loc[tests["p"].notna(), "variable"].unique()
+        within = " within the censoring groups" if already else ""
+        seen = f"No clear dependence{within} on {examples(tested, 8)}."
+        return Check(name, False, seen if len(tested) else "Too few censored samples, or no covariate, to test.")
+    seen = " ".join(
+        f"{process.capitalize()} depends on {variable}: its rates differ {rate_ratio:.1f}-fold."
+        for process, variable, rate_ratio in found[["process", "variable", "rate_ratio"]].to_numpy()
+    )
+    if not weighted:
+        return Check(name, False, f"{seen} No model here uses censoring weights, so there is nothing to set.")
+    return Check(name, True, f"{seen} Fine–Gray's weights assume otherwise. {_remedy(found, already, assayed)}")
+
+
+def _remedy(found: pd.DataFrame, already: list[str], assayed: list[str]) -> str:
+    outside = found["variable"].isin(assayed)
+    excess = ~outside & (found["groups"] > MOST_CENSORING_GROUPS)
+    sentences = []
+    if added := found.loc[~outside & ~excess, "variable"].unique().tolist():
+        names = (name if name.isidentifier() else json.dumps(name, ensure_ascii=False) for name in already + added)
+        sentences.append(f"Set `censoring_groups: [{', '.join(names)}]`.")
+    if excess.any():
+        sentences.append(
+            f"Adding {examples(found.loc[excess, 'variable'].unique())} to `censoring_groups` would pass the limit of "
+            f"{MOST_CENSORING_GROUPS} groups, so merge levels first."
+        )
+    if outside.any():
+        sentences.append(
+            f"Give {examples(found.loc[outside, 'variable'].unique())} as a column of `samples`, "
+            "and name that in `censoring_groups`."
+        )
+    return " ".join(sentences)

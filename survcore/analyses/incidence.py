@@ -1,0 +1,56 @@
+"""The descriptive curves of an analysis of any kind."""
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from survcore.analyses.checks import Check, checks_table
+from survcore.analyses.task import Task
+from survcore.estimators.curve import Curve
+from survcore.estimators.grouping import EVERYONE
+from survcore.estimators.incidence import curves_by_group, incidence_table
+
+MOST_TICKS, MOST_CAUTIONS = 6, 3
+
+
+def run(task: Task) -> dict[str, pd.DataFrame]:
+    cohort, outcome = task.cohort, task.cohort.outcome
+    curves = curves_by_group(outcome, cohort.groups, cohort.weights, cohort.cluster)
+    counts = np.bincount(outcome.codes, minlength=len(outcome.causes) + 1)
+    outcomes = {"status": ["censored", *outcome.causes], "count": counts, "n": len(outcome)}
+    return {
+        "incidence": incidence_table(curves, task.endpoint.horizons),
+        "at_risk": _at_risk(curves, task.endpoint.unit),
+        "outcomes": pd.DataFrame(outcomes),
+        "incidence_checks": checks_table([] if outcome.entry is None else _entry_checks(curves)),
+    }
+
+
+def _at_risk(curves: dict[str, Curve], unit: str) -> pd.DataFrame:
+    """Numbers at risk at round times. The first counts those at risk just after follow-up begins."""
+    everyone = curves[EVERYONE]
+    begin = everyone.entries[0] if np.isfinite(everyone.entries[0]) else 0.0
+    times = _round_times(begin, everyone.exits[-1], unit)
+    tables = []
+    for group, curve in curves.items():
+        at_risk = [np.count_nonzero(curve.entries <= begin), *curve.at_risk(times)]
+        tables.append(pd.DataFrame({"group": group, "time": [begin, *times], "at_risk": at_risk}))
+    return pd.concat(tables, ignore_index=True)
+
+
+def _round_times(begin: float, end: float, unit: str) -> NDArray[np.float64]:
+    least = (end - begin) / MOST_TICKS or 1.0
+    whole = 12 if unit.lower().startswith("month") and least > 6 else 1
+    steps = whole * 10 ** np.floor(np.log10(least / whole)) * np.array([1, 2, 5, 10])
+    step = steps[steps >= least * (1 - 1e-9)][0]
+    return step * np.arange(np.ceil(begin / step + 0.5), np.floor(end / step) + 1)
+
+
+def _entry_checks(curves: dict[str, Curve]) -> list[Check]:
+    name = "Early risk sets"
+    cautions = [
+        Check(name, True, caution if group == EVERYONE else f"In group {group}: {caution}")
+        for group, curve in curves.items()
+        if (caution := curve.withholding() or curve.thin_beginning())
+    ]
+    return cautions[:MOST_CAUTIONS] or [Check(name, False, "No curve rests on a beginning with very few at risk.")]

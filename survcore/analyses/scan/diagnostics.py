@@ -1,0 +1,103 @@
+"""Counts, residuals and checks that say how far a scan can be trusted."""
+
+from collections import defaultdict
+
+import numpy as np
+import pandas as pd
+
+from survcore.analyses.checks import Check, censoring_check, checks_table, events_check, weights_check
+from survcore.analyses.scan.checks import fits_check, inflation_checks, proportionality_checks
+from survcore.analyses.scan.order import models_and_causes
+from survcore.analyses.scan.refit import Refit, leading_refits
+from survcore.analyses.scan.residuals import COLUMNS, residual_tables
+from survcore.analyses.task import Task
+from survcore.errors import InputError
+from survcore.estimators.censoring import censoring_dependence
+from survcore.estimators.design import Design
+from survcore.estimators.diagnostics import qq_points, status_counts, weight_spread
+from survcore.estimators.grouping import predictor_groups
+from survcore.estimators.regression import retained_weights
+from survcore.estimators.sample import Sample
+
+COUNT_COLUMNS = ["role", "variable", "group", "n", "cause", "count", "share"]
+WEIGHT_COLUMNS = ["samples", "min_weight", "max_weight", "share", "heaviest_share"]
+
+
+def run(task: Task) -> dict[str, pd.DataFrame]:
+    cohort, analysis, associations = task.cohort, task.analysis, task.table("associations")
+    refits = list(leading_refits(task, associations))
+    variables = pd.concat([cohort.covariates, _strata(task)], axis=1)
+    per_coefficient, spread = _events_per_coefficient(task), _weight_spread(task)
+
+    sample = Sample.of(cohort.outcome, variables, cluster=cohort.cluster, censoring_groups=cohort.censoring_groups)
+    untreated = sample.covariates.drop(columns=analysis.censoring_groups, errors="ignore")
+    censoring = censoring_dependence(sample.outcome, untreated, within=sample.censoring_groups, cluster=sample.cluster)
+    assayed = [name for name in variables if task.study.split(name)[0]]
+    residuals, failures = _residuals(refits)
+    checks = [
+        fits_check(associations),
+        events_check(per_coefficient),
+        censoring_check(censoring, analysis.censoring_groups, assayed, any(row["samples"] for row in spread)),
+        *map(weights_check, spread),
+        *inflation_checks(task.table("summary"), analysis.cause),
+        *proportionality_checks(associations, analysis.cause),
+        *failures,
+    ]
+    qq = {fit: qq_points(rows.to_numpy(float)) for fit, rows in associations.groupby(["model", "cause"])["neg_log10_p"]}
+    return residuals | {
+        "checks": checks_table(checks),
+        "status_counts": _status_counts(task, variables, refits),
+        "events_per_coefficient": per_coefficient,
+        "censoring": censoring,
+        "fine_gray_weights": pd.DataFrame(spread, columns=WEIGHT_COLUMNS),
+        "qq": pd.concat(qq, names=["model", "cause"]).reset_index(["model", "cause"]),
+    }
+
+
+def _strata(task: Task) -> pd.DataFrame:
+    return pd.DataFrame(task.cohort.strata, index=task.cohort.outcome.index)
+
+
+def _stacked(tables: list[pd.DataFrame], columns: list[str]) -> pd.DataFrame:
+    return pd.concat(tables or [pd.DataFrame()], ignore_index=True).reindex(columns=columns)
+
+
+def _residuals(refits: list[Refit]) -> tuple[dict[str, pd.DataFrame], list[Check]]:
+    found, failures = defaultdict(list), []
+    for refit in refits:
+        try:
+            for name, table in residual_tables(refit):
+                found[name].append(table)
+        except InputError as error:
+            failures.append(Check("Residuals", True, f"Those of {refit.feature} could not be computed. {error}"))
+    return {name: _stacked(found[name], columns) for name, columns in COLUMNS.items()}, failures
+
+
+def _status_counts(task: Task, variables: pd.DataFrame, refits: list[Refit]) -> pd.DataFrame:
+    predictors = [("feature", refit.feature, refit.values) for refit in refits]
+    predictors += [("covariate", str(name), values) for name, values in variables.items()]
+    tables = [
+        status_counts(task.cohort.outcome, predictor_groups(values)).assign(role=role, variable=name)
+        for role, name, values in predictors
+    ]
+    return _stacked(tables, COUNT_COLUMNS)
+
+
+def _events_per_coefficient(task: Task) -> pd.DataFrame:
+    cohort, analysis = task.cohort, task.analysis
+    own = 1 + len(analysis.feature_adjust) + bool(analysis.interaction)
+    size = own + len(Design.of(cohort.covariates).names) + len(cohort.time_varying or ())
+    causes = list(dict.fromkeys(cause for _, cause in models_and_causes(task)))
+    events = np.array([np.count_nonzero(cohort.outcome.codes == cohort.outcome.code(cause)) for cause in causes])
+    return pd.DataFrame(
+        {"cause": causes, "events": events, "coefficients": size, "events_per_coefficient": events / size}
+    )
+
+
+def _weight_spread(task: Task) -> list[dict[str, float]]:
+    """One row if Fine-Gray has an event to fit, else none."""
+    cohort, cause = task.cohort, task.analysis.cause
+    if "fine_gray" not in task.analysis.models or cohort.outcome.code(cause) not in cohort.outcome.codes:
+        return []
+    design = {"strata": cohort.strata, "weights": cohort.weights, "censoring_groups": cohort.censoring_groups}
+    return [weight_spread(retained_weights(cohort.outcome, cause=cause, **design))]

@@ -1,0 +1,78 @@
+"""The leading features' models, fitted again in full for their residuals and baselines."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+import pandas as pd
+
+from survcore.analyses.scan.ranking import top_features
+from survcore.analyses.task import Task
+from survcore.cohort import VISIT_ID, VISIT_TIME
+from survcore.cohort.features import Block
+from survcore.estimators.design import Design
+from survcore.estimators.fit import Fit
+from survcore.estimators.sample import Sample
+from survcore.estimators.visits import Stretches
+
+
+@dataclass
+class Refit:
+    task: Task
+    block: Block
+    feature: str
+    scale: float
+    models: list[str]  # those with an estimate for the cause of interest
+
+    @cached_property
+    def values(self) -> pd.Series:
+        """The feature for each of the cohort's samples; for a marker, its first measurement."""
+        if self.task.cohort.visits is None:
+            return self.block.values[self.feature]
+        first = self.block.visits.sort_values(VISIT_TIME).groupby(VISIT_ID)[self.feature].first()
+        return first.reindex(self.task.cohort.outcome.index)
+
+    @cached_property
+    def sample(self) -> Sample:
+        """The rows where the feature is observed. The last covariate is the term that the scan reports."""
+        sample, own = self._with_own_columns()
+        observed = np.flatnonzero(own.notna().all(axis=1))
+        sample, own = sample.take(observed), own.iloc[observed].add_prefix("feature ")
+        own.iloc[:, -1] = (own.iloc[:, -1] - own.iloc[:, -1].mean()) / self.scale
+        if modifier := self.task.analysis.interaction:
+            column = sample.covariates[[modifier]]
+            codes = Design.of(column).matrix(column)[:, 0]
+            own["feature product"] = own.iloc[:, -1] * (codes - codes.mean())
+        covariates = pd.concat([sample.covariates, own], axis=1)
+        # A covariate can be constant where this feature is observed.
+        return replace(sample, covariates=covariates.loc[:, (covariates != covariates.iloc[0]).any()])
+
+    def _with_own_columns(self) -> tuple[Sample, pd.DataFrame]:
+        cohort = self.task.cohort
+        design = cohort.strata, cohort.weights, cohort.cluster, cohort.censoring_groups
+        sample = Sample.of(cohort.outcome, cohort.covariates, *design)
+        if cohort.visits is None:
+            matrices = [*(self.block.adjust or []), self.block.values]
+            columns = [matrix[self.feature].to_numpy(float)[sample.subject] for matrix in matrices]
+        else:
+            stretches = Stretches(sample, self.block.visits, VISIT_ID, VISIT_TIME, cohort.time_varying)
+            sample, columns = stretches.sample, [stretches.carried([self.feature])[0][:, 0]]
+        return sample, pd.DataFrame(np.column_stack(columns), sample.outcome.index)
+
+    def fit(self, model: str, cause: str, *, with_covariates: bool = True) -> Fit:
+        sample = self.sample if with_covariates else replace(self.sample, covariates=self.sample.covariates[[]])
+        if model == "fine_gray":
+            return Fit(sample, cause, model, "breslow")
+        return Fit(replace(sample, censoring_groups=None), cause, model, self.task.analysis.ties)
+
+
+def leading_refits(task: Task, associations: pd.DataFrame) -> Iterator[Refit]:
+    cause = task.analysis.cause
+    if not (features := top_features(associations, cause)):
+        return
+    block = task.feature_source.named(features)
+    leading = associations[associations["feature"].isin(features)]
+    for feature in features:
+        rows = leading[(leading["feature"] == feature) & (leading["cause"] == cause) & leading["beta"].notna()]
+        yield Refit(task, block, feature, rows["scale"].iloc[0], rows["model"].tolist())

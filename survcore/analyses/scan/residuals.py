@@ -1,0 +1,58 @@
+"""A leading feature's residuals, binned so that no row stands for a sample."""
+
+from collections.abc import Iterator
+
+import numpy as np
+import pandas as pd
+
+from survcore.analyses.scan.refit import Refit
+from survcore.estimators.diagnostics import binned_means
+from survcore.estimators.fit import Fit
+from survcore.estimators.grouping import quantile_codes
+
+COLUMNS = {
+    "schoenfeld": ["feature", "model", "cause", "time", "events", "beta", "ci_low", "ci_high", "overall"],
+    "martingale": ["feature", "model", "cause", "value", "n", "residual", "ci_low", "ci_high"],
+    "observed_expected": ["feature", "model", "cause", "group", "time", "observed", "expected"],
+}
+LEVELS = {1: ["all"], 2: ["low", "high"], 3: ["low", "middle", "high"]}
+MOST_TIMES = 60
+
+
+def residual_tables(refit: Refit) -> Iterator[tuple[str, pd.DataFrame]]:
+    """Schoenfeld residuals from each model; the others from the first, which is cause-specific if that was fitted."""
+    cause, weights = refit.task.analysis.cause, refit.task.cohort.weights
+    for model in refit.models:
+        fit = refit.fit(model, cause)
+        tables = {"schoenfeld": _schoenfeld(fit, weights)}
+        if model == refit.models[0]:
+            tables["martingale"] = _martingale(fit, refit.values, weights)
+            tables["observed_expected"] = _observed_expected(fit, refit.values)
+        for name, table in tables.items():
+            yield name, table.assign(feature=refit.feature, model=model, cause=cause)
+
+
+def _weights_of(rows: pd.Series | pd.DataFrame, weights: pd.Series | None) -> np.ndarray | None:
+    return None if weights is None else weights.loc[rows.index].to_numpy(float)
+
+
+def _schoenfeld(fit: Fit, weights: pd.Series | None) -> pd.DataFrame:
+    events = fit.schoenfeld()
+    bins = binned_means(events.iloc[:, 0].to_numpy(), events.iloc[:, -1].to_numpy(), _weights_of(events, weights))
+    return bins.rename(columns={"position": "time", "n": "events", "mean": "beta"}).assign(overall=fit.beta[-1])
+
+
+def _martingale(fit: Fit, values: pd.Series, weights: pd.Series | None) -> pd.DataFrame:
+    residuals = fit.martingale_residuals()
+    bins = binned_means(values.loc[residuals.index].to_numpy(), residuals.to_numpy(), _weights_of(residuals, weights))
+    return bins.rename(columns={"position": "value", "mean": "residual"})
+
+
+def _observed_expected(fit: Fit, values: pd.Series) -> pd.DataFrame:
+    known = values.loc[fit.sample.outcome.index.unique()]
+    codes = quantile_codes(known.to_numpy(), len(LEVELS))
+    table = fit.observed_expected(pd.Series(codes, known.index))
+    times = table["time"].unique()
+    kept = times[np.linspace(len(times) - 1, 0, min(MOST_TIMES, len(times))).round().astype(int)]
+    table = table[table["time"].isin(kept)]
+    return table.assign(group=np.array(LEVELS[codes.max() + 1])[table["group"]])

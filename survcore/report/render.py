@@ -1,0 +1,57 @@
+"""Builds the page from a study's result tables."""
+
+from functools import cache
+from pathlib import Path, PurePath
+from typing import Any
+
+import pandas as pd
+from jinja2 import Environment, PackageLoader, StrictUndefined
+
+from survcore.report import formats
+from survcore.report.cohort import describe_cohort
+from survcore.report.scan.section import describe_scan
+from survcore.report.settings import shown_settings
+from survcore.results.tables import read_table
+from survcore.study.schema import Study
+
+# A kind's function gives its template, templates/KIND.html, what to show: at least question, tallies and findings.
+KINDS = {"scan": describe_scan}
+
+
+def render_report(study: Study, results: Path, provenance: dict[str, Any]) -> str:
+    environment = Environment(
+        loader=PackageLoader("survcore.report"),
+        autoescape=True,
+        undefined=StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    for shown in (formats.count, formats.counted, formats.number, formats.ratio, formats.percent, formats.p_value):
+        environment.filters[shown.__name__] = shown
+    environment.tests["known"] = pd.notna
+    return environment.get_template("page.html").render(
+        title=study.study.title,
+        analyses=[_describe(study, name, results / name) for name in study.analyses],
+        settings=shown_settings(study),
+        settings_hash=provenance["settings_hash"],
+        software=provenance["software"],
+        inputs=[(PurePath(path).name, digest) for path, digest in provenance["inputs"].items()],
+    )
+
+
+def _describe(study: Study, name: str, folder: Path) -> dict[str, Any]:
+    @cache
+    def tables(table: str) -> pd.DataFrame:
+        return read_table(folder / f"{table}.parquet")
+
+    analysis = study.analyses[name]
+    endpoint = study.endpoints[analysis.endpoint]
+    checks = pd.concat([tables("incidence_checks"), tables("checks")])
+    return {
+        "name": name,
+        "settings": analysis,
+        "endpoint": endpoint,
+        "checks": list(checks.sort_values("verdict", kind="stable").itertuples()),
+        **describe_cohort(tables, endpoint),
+        **KINDS[analysis.kind](tables, analysis, endpoint),
+    }

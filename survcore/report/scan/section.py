@@ -1,0 +1,67 @@
+"""Gathers what the scan's template shows."""
+
+from typing import Any
+
+import pandas as pd
+
+from survcore.analyses.scan.ranking import EXAMINED, top_features
+from survcore.report.cohort import Tables
+from survcore.report.drawing import Panel
+from survcore.report.scan import feature_plots, overview_plots
+from survcore.report.scan.wording import Wording
+from survcore.study.analyses import Scan
+from survcore.study.endpoints import Endpoint
+
+LISTED = 15
+
+
+def describe_scan(tables: Tables, scan: Scan, endpoint: Endpoint) -> dict[str, Any]:
+    wording, associations = Wording(scan, endpoint), tables("associations")
+    # The cause of interest first, and the subdistribution ratio last.
+    fits = sorted(tables("summary").itertuples(), key=lambda fit: (fit.model == "fine_gray", fit.cause != scan.cause))
+    top = top_features(associations, str(scan.cause), LISTED)
+    leading = associations[associations["feature"].isin(top)]
+    rows = {feature: leading[leading["feature"] == feature] for feature in top}
+
+    volcanoes, qqs = [], []
+    for fit in fits:
+        title, pen = f"{wording.model(str(fit.model))}, {fit.cause}", feature_plots.MODEL_PENS[str(fit.model)]
+        if fit.tested:
+            estimates = _select(associations[["model", "cause", "feature", "beta", "neg_log10_p", "q"]], fit)
+            volcanoes.append(overview_plots.volcano(title, wording.measure(str(fit.model)), estimates, pen))
+            qqs.append(overview_plots.qq(title, fit.inflation, _select(tables("qq"), fit), pen))  # type: ignore[arg-type]
+    return {
+        "wording": wording,
+        "question": wording.question(),
+        "tallies": [wording.tally(fit) for fit in fits],
+        "findings": wording.headline(rows[top[0]]) if top else [],
+        "fits": fits,
+        "volcanoes": volcanoes,
+        "qqs": qqs,
+        "top": {feature: [next(_select(rows[feature], fit).itertuples()) for fit in fits] for feature in top},
+        "examined": {feature: _examine(tables, feature, wording) for feature in top[:EXAMINED]},
+        **{name: tables(name) for name in ("status_counts", "censoring", "fine_gray_weights", "calibration")},
+    }
+
+
+def _select(table: pd.DataFrame, fit: Any) -> pd.DataFrame:
+    return table[(table["model"] == fit.model) & (table["cause"] == fit.cause)]
+
+
+def _examine(tables: Tables, feature: str, wording: Wording) -> dict[str, list[Panel]]:
+    def of(name: str) -> pd.DataFrame:
+        return tables(name)[tables(name)["feature"] == feature]
+
+    residuals = []
+    if len(rows := of("schoenfeld")):
+        residuals.append(feature_plots.schoenfeld(feature, rows, wording))
+    if len(rows := of("martingale")):
+        residuals.append(feature_plots.martingale(feature, rows))
+    if len(rows := of("observed_expected")):
+        residuals.append(feature_plots.observed_expected(feature, rows, wording))
+    known = of("calibration").dropna(subset=["predicted", "observed"])
+    horizons = known["horizon"].unique()
+    return {
+        "residuals": residuals,
+        "calibration": [feature_plots.calibration(feature, h, known[known["horizon"] == h], wording) for h in horizons],
+    }

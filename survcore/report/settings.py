@@ -1,0 +1,48 @@
+"""The settings as the report may show them: without folders, and without a filter that names samples."""
+
+from collections.abc import Iterator
+from pathlib import PurePath
+from typing import Any
+
+from survcore.report.formats import listed
+from survcore.study.schema import Study
+from survcore.study.wording import spelling
+
+WITHHELD = "(withheld: it may name samples)"
+
+
+def shown_settings(study: Study) -> dict[str, list[tuple[str, str]]]:
+    """Each section's keys and values, defaults included. Those that are unset are left out."""
+    sections = study.model_dump()
+    for name, analysis in study.analyses.items():
+        if analysis.include in private_filters(study):
+            sections["analyses"][name]["include"] = WITHHELD
+    return {name: rows for name, section in sections.items() if (rows := list(_flattened(section, "")))}
+
+
+def private_filters(study: Study) -> list[str]:
+    samples = study.samples
+    joins = [name for table in samples.join for name in (table.id, table.by)]
+    identifiers = [spelling(name) for name in (samples.id, samples.patient, *joins) if name]
+    filters = [analysis.include for analysis in study.analyses.values() if analysis.include]
+    return [text for text in filters if any(name in spelling(text) for name in (*identifiers, "patient"))]
+
+
+def _flattened(value: Any, key: str) -> Iterator[tuple[str, str]]:
+    if isinstance(value, list) and any(isinstance(item, dict) for item in value):
+        value = dict(enumerate(value, 1))
+    if isinstance(value, dict):
+        for name, item in value.items():
+            yield from _flattened(item, f"{key}.{name}" if key else name)
+    elif value not in (None, [], ""):
+        yield key, _text(value)
+
+
+def _text(value: Any) -> str:
+    if isinstance(value, list):
+        return ", ".join(map(_text, value)) if len(value) <= 50 else listed(value, 50)
+    if isinstance(value, PurePath):
+        return value.name
+    return (
+        str(value).lower() if isinstance(value, bool) else f"{value:.12g}" if isinstance(value, float) else str(value)
+    )

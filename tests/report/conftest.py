@@ -1,0 +1,72 @@
+"""Runs a small study's steps in this process, and draws its report."""
+
+import pkgutil
+from types import SimpleNamespace
+
+import numpy as np
+import pandas as pd
+import pytest
+
+import survcore as sc
+from survcore.analyses import KINDS
+from survcore.analyses.task import Task
+from survcore.cohort.build import build_cohort
+from survcore.cohort.ingest import ingest
+from survcore.cohort.store import Store
+from survcore.report.render import render_report
+from survcore.results.tables import write_table
+from survcore.study.load import parse_study
+
+
+def example_data():
+    study, random = sc.simulate(500, 4, seed=2), np.random.default_rng(0)
+    samples = study.samples.assign(
+        entry=(study.samples.time * random.uniform(-1, 0.8, 500)).clip(0),
+        weight=random.uniform(0.5, 2, 500),
+        family=random.integers(0, 200, 500),
+    )
+    copies = pd.DataFrame(random.normal(size=(500, 4)), study.features.index, study.features.columns)
+    visits = pd.concat([study.features.assign(time=0), (study.features + copies).assign(time=10)])
+    return {"samples": samples, "rna": study.features, "copies": copies, "labs": visits.iloc[20:]}
+
+
+@pytest.fixture
+def data():
+    return example_data()
+
+
+@pytest.fixture
+def analyse(tmp_path, data):
+    def run(endpoint=None, title="A study", **settings):
+        for name, table in data.items():
+            table.to_csv(tmp_path / f"{name}.csv")
+        causes = {cause: [cause] for cause in sorted(set(data["samples"].status) - {"censored"})}
+        outcome = {"time": "time", "status": "status", "censored": ["censored"], "causes": causes, "horizons": [24]}
+        scan = {"kind": "scan", "endpoint": "first", "cause": "relapse", "assay": "rna", "adjust": ["age", "sex"]}
+        mapping = {
+            "study": {"title": title},
+            "samples": {"path": str(tmp_path / "samples.csv"), "id": "sample"},
+            "endpoints": {"first": outcome | (endpoint or {})},
+            "assays": {name: {"path": f"{name}.csv"} for name in ("rna", "copies")},
+            "markers": {"labs": {"path": "labs.csv", "id": "sample", "time": "time"}},
+            "analyses": {"scan": scan | settings},
+        }
+        study, stores = parse_study(mapping, tmp_path), {}
+        for name in study.assays_of("scan"):
+            ingest(study, name, tmp_path / f"{name}.parquet", "stamp")
+            stores[name] = Store(tmp_path / f"{name}.parquet")
+        cohort, tables = build_cohort(study, "scan", stores).tables(), {}
+        for step in KINDS["scan"]:
+            made = pkgutil.resolve_name(step.function)(Task(study, "scan", stores, cohort.get, tables.get))
+            assert set(made) == set(step.tables)
+            tables |= made
+
+        def page():
+            for name, table in (cohort | tables).items():
+                write_table(table, tmp_path / "results" / "scan" / f"{name}.parquet", "stamp")
+            provenance = {"settings_hash": "stamp", "software": {}, "inputs": {str(tmp_path / "rna.csv"): "0" * 64}}
+            return render_report(study, tmp_path / "results", provenance)
+
+        return SimpleNamespace(**tables, page=page)
+
+    return run

@@ -1,0 +1,59 @@
+import re
+from types import SimpleNamespace
+
+import pytest
+
+from survcore.report import formats
+from survcore.report.scan.wording import Wording
+from survcore.study.analyses import Scan
+from survcore.study.endpoints import Endpoint
+
+
+def wording(**settings):
+    scan = Scan(kind="scan", endpoint="first", cause="progression", assay="rna", **settings)
+    return Wording(scan, Endpoint(causes={"progression": ["p"], "death": ["d"]}, unit="years", origin="diagnosis"))
+
+
+def row(model, hr, low, high, **more):
+    fields = {"feature": "score", "cause": "progression", "per": "sd", "status": "ok"}
+    return SimpleNamespace(model=model, hr=hr, ci_low=low, ci_high=high, **fields | more)
+
+
+def test_a_cause_specific_ratio_is_a_rate_among_the_event_free():
+    sentence = wording().finding(row("cause_specific", 1.5, 1.12, 2.01))
+    for phrase in ("event-free", "one standard deviation", "1.50 times the rate of progression", "1.12 to 2.01"):
+        assert phrase in sentence
+    assert not re.search("risk|probability|incidence", sentence)
+
+
+@pytest.mark.parametrize(
+    ("estimate", "direction"),
+    [((1.18, 1.01, 1.38), "a higher"), ((0.8, 0.7, 0.9), "a lower"), ((1.18, 0.9, 1.5), "no clear difference in the")],
+)
+def test_a_subdistribution_ratio_gives_only_the_direction_of_the_incidence(estimate, direction):
+    sentence = wording().finding(row("fine_gray", *estimate, per="unit"))
+    assert f"{direction} cumulative incidence of progression" in sentence
+    assert f"subdistribution hazard ratio for one unit is {estimate[0]:.2f}" in sentence
+    assert not re.search("risk|rate|times|event-free|% (higher|lower)", sentence)
+
+
+def test_an_interaction_is_a_ratio_of_ratios():
+    subgroups = {"level_0": "placebo", "level_1": "drug", "beta_0": 0, "beta_1": 0.6931}
+    sentence = wording(adjust=["arm"], interaction="arm").finding(row("fine_gray", 2, 1.5, 3, **subgroups))
+    assert "ratio of subdistribution hazard ratios is 2.00" in sentence
+    assert "1.00 at arm = placebo and 2.00 at drug" in sentence
+
+
+def test_the_design_names_what_was_set_and_claims_no_cause():
+    words = wording(adjust=["age", "sex"], strata=["site"], weights="w", cluster="family", feature_adjust=["cna"])
+    text = " ".join([words.question(), *words.design(), words.estimand("fine_gray"), words.estimand("cause_specific")])
+    for phrase in ("age, sex and the same feature in cna", "site", "by w", "family", "years since diagnosis"):
+        assert phrase in text
+    assert "death as a competing event" in text
+    assert "neither a risk ratio nor a rate among the event-free" in text
+    assert not re.search(r"\b(causes|effect|leads to|increases|reduces|protects)\b", text)
+
+
+def test_numbers():
+    assert [formats.p_value(p) for p in (0.05, 9.99e-6, 0)] == ["0.050", "1.0×10⁻⁵", "<10⁻³⁰⁰"]
+    assert [formats.ratio(hr) for hr in (1.5, 1.0004, 0.0123, 12345)] == ["1.50", "1.0004", "0.0123", "12,345"]
