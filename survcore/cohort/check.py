@@ -12,6 +12,7 @@ from survcore.cohort.design import about
 from survcore.cohort.endpoints import read_follow_up
 from survcore.cohort.first_event import later
 from survcore.cohort.ingest import survey
+from survcore.cohort.inputs import Inputs
 from survcore.cohort.quality import tally
 from survcore.cohort.samples import SampleTable
 from survcore.cohort.store import Store
@@ -59,10 +60,9 @@ def check_study(study: Study) -> Summary:
             stores[name] = store
     for name in study.analyses:
         with problems.collect():
-            builder = Builder(study, name, table, stores)
-            builder.problems.raise_if_any()
+            inputs = Inputs(study, name, table, stores)
             if set(study.assays_of(name)) <= set(stores):
-                lines += _described(study, name, builder.cohort(components=False))
+                lines += _described(study, name, Builder(inputs).cohort(components=False))
     problems.raise_if_any()
     return Summary("\n".join(lines), {name: (len(s.samples), len(s.features)) for name, s in stores.items()})
 

@@ -76,7 +76,8 @@ def _grouping(table: SampleTable, column: str, rows: Mask) -> pd.Series:
 
 def finish_columns(columns: pd.DataFrame, key: str, problems: Problems) -> pd.DataFrame:
     """The analysed samples' columns in their final form, with the limits on their levels checked."""
-    finished, groupings = {}, {}
+    finished: dict[str, pd.Series] = {}
+    groupings = {}
     for label, values in columns.items():
         role, _, name = label.partition(":")
         is_factor = isinstance(values.dtype, pd.CategoricalDtype)

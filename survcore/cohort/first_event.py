@@ -28,7 +28,8 @@ def first_event(
         columns = endpoint.first_of[cause]
         with problems.collect():
             times[i] = clock.read(table, columns.time)
-            happened[i] = table.text(columns.time).notna()
+            if not columns.status:
+                happened[i] = _has_time(table, columns.time, bool(endpoint.origin_date), rows)
         if columns.status:
             with problems.collect():
                 meanings: dict[Code, str | None] = {(value,): cause for value in columns.event}
@@ -58,3 +59,11 @@ def first_event(
         notes.append(f"{count} event(s) came after follow-up for another cause had ended. They {treated} (after_gap).")
     names = np.where(has_event, np.array(causes, object)[winners.argmax(axis=0)], CENSORED)
     return np.where(has_event, first, assessed), pd.Series(names, table.ids, "str").mask(unknown), notes
+
+
+def _has_time(table: SampleTable, column: str, dated: bool, rows: Mask) -> Mask:
+    """Without an indicator a gap means no event, which a word such as "unknown" may not."""
+    filled = (table.dates(column) if dated else table.numbers(column)).notna().to_numpy()
+    remedy = "If it means that there was no event, list it under the table's key missing."
+    table.refuse(rows & ~filled & table.text(column).notna().to_numpy(), column, "is not a time", remedy)
+    return filled

@@ -14,6 +14,8 @@ def extra_samples(table: SampleTable, kept: Mask, cluster: pd.Series | None) -> 
     """The samples to drop in favour of another of the same patient."""
     patients, choice = table.patients[kept].dropna(), table.settings.one_per_patient
     if choice:
+        if table.patients.isna().all():
+            raise InputError("samples.one_per_patient needs to know the patients. Set samples.patient.")
         rank = _rank(table, choice.lowest or choice.highest or "")[patients.index].sort_index()
         order = rank.sort_values(ascending=bool(choice.lowest), kind="stable").index
         return table.ids.isin(order[patients[order].duplicated()])

@@ -29,7 +29,7 @@ def describe_variables(frame: pd.DataFrame, missing: Mapping[str, int]) -> pd.Da
 def _sample_measures(assay: CleanAssay) -> tuple[np.ndarray, np.ndarray]:
     store = assay.store
     observed = len(store.features) - store.gaps[assay.samples]
-    return 1 - observed / len(store.features), store.totals[assay.samples] / np.where(observed, observed, np.nan)
+    return store.missing_shares[assay.samples], store.totals[assay.samples] / np.where(observed, observed, np.nan)
 
 
 def histograms(assays: Mapping[str, CleanAssay]) -> pd.DataFrame:
@@ -61,7 +61,10 @@ def assay_notes(assay: CleanAssay, rows: Positions) -> list[str]:
         found.append(f"{store.file}, {len(group)} feature(s) such as {first!r}: {note}")
     missing, _ = _sample_measures(assay)
     if sparse := int((missing > (1 + np.median(missing)) / 2).sum()):
-        found.append(f"{store.file}: {sparse} sample(s) have fewer than half as many values as is typical.")
+        found.append(
+            f"{store.file}: {sparse} sample(s) have under half the usual number of values. "
+            f"max_sample_missing in {store.key} can leave them out."
+        )
     return found
 
 

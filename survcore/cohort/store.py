@@ -89,6 +89,11 @@ class Store:
         return pd.Index(self.features["feature"])
 
     @property
+    def missing_shares(self) -> Floats:
+        """The share of features that each sample lacks."""
+        return self.gaps / self._metadata.num_rows
+
+    @property
     def combines(self) -> bool:
         """Whether rows that share a name all contribute to its values."""
         return self._rule in ("mean", "sum")

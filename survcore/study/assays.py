@@ -38,6 +38,8 @@ class Assay(Section, MatrixSource):
     """What a hazard ratio is for. `auto` is `unit` for 0/1 features and genotypes, else `sd`."""
     max_missing: float = Field(0.2, ge=0, le=1)
     """A feature missing in a larger share of an analysis's samples is not fitted."""
+    max_sample_missing: float | None = Field(None, ge=0, lt=1)
+    """Leave out samples that lack a larger share of the assay's features."""
     min_count: float | None = Field(None, gt=0)
     """Fit only features that reach this value, before the transform, in `min_count_share` of the samples."""
     min_count_share: float | None = Field(None, gt=0, le=1)

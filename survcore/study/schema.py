@@ -18,7 +18,7 @@ class About(Section):
 
     title: Text = "Survival study"
     """The report's title."""
-    seed: int = Field(1, ge=0, lt=2**32)
+    seed: int = Field(default=1, ge=0, lt=2**32)
     """Seeds everything that is random."""
 
 

@@ -37,7 +37,9 @@ def read_yaml(path: Path) -> dict[str, Any]:
             f"{path}, line {mark.line + 1}, column {mark.column + 1}: not valid YAML: {error.problem}. "
             "Indent with spaces, and put quotes around text that holds any of : # [ ] { } , or starts with a symbol."
         ) from None
-    except (YAMLError, AssertionError) as error:  # the parser asserts on an unknown %YAML version
+    except InputError:
+        raise
+    except (YAMLError, AssertionError, OverflowError, ValueError) as error:  # the last three: odd versions, escapes
         raise InputError(f"{path} is not valid YAML: {error}") from None
 
 

@@ -1,0 +1,100 @@
+"""Read everything that an analysis names, and raise all the problems with it at once."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+from survcore.cohort.assays import CleanAssay
+from survcore.cohort.design import about, read_columns
+from survcore.cohort.endpoints import read_follow_up
+from survcore.cohort.samples import SampleTable
+from survcore.cohort.selection import evaluate
+from survcore.cohort.store import Positions, Store
+from survcore.cohort.visits import Visits
+from survcore.errors import Problems
+from survcore.study.row_filter import parse_filter
+from survcore.study.schema import Study
+
+
+@dataclass(frozen=True)
+class Measured:
+    """Markers in use: those to scan, or one time-varying covariate."""
+
+    visits: Visits
+    values: pd.DataFrame
+    covariate: str | None = None
+
+
+class Inputs:
+    """An assay that is not among `stores` is skipped, so that a check can go on after failing to read it."""
+
+    def __init__(self, study: Study, name: str, table: SampleTable, stores: Mapping[str, Store]) -> None:
+        self.study, self.name, self.table, self.key = study, name, table, f"analyses.{name}"
+        self.analysis = study.analyses[name]
+        self.endpoint = study.endpoints[self.analysis.endpoint]
+        self.stores = {assay: stores[assay] for assay in study.assays_of(name) if assay in stores}
+        self.problems = Problems()
+        self.passes = pd.Series(True, table.ids, "boolean")  # missing where the filter cannot tell
+        self.notes: list[str] = []
+        self.used: dict[str, list[Positions]] = {assay: [] for assay in self.stores}
+        self.measured: list[Measured] = []
+
+        if self.analysis.include:
+            with about(self.problems, f"{self.key}.include"):
+                self.passes = evaluate(parse_filter(self.analysis.include), table)
+        rows = self.passes.fillna(False).to_numpy(bool)
+        self.columns = read_columns(study, name, table, rows, self.problems)
+        self._find_features()
+        follow_up = None
+        with about(self.problems, f"endpoints.{self.analysis.endpoint}"):
+            follow_up = read_follow_up(table, self.endpoint, rows)
+        if follow_up:
+            self.follow_up = follow_up
+            self._read_markers()
+        self.problems.raise_if_any()
+
+    def _find_features(self) -> None:
+        analysis, stores = self.analysis, self.stores
+        for assay, count in analysis.principal_components.items():
+            if assay in stores:
+                self.used[assay].append(np.arange(size := len(stores[assay].features)))
+                if count > size:
+                    self.problems.add(f"{self.key}.principal_components: {count} is more than the {size} features.")
+        for source, feature in map(self.study.split, analysis.covariates):
+            if source in stores:
+                with about(self.problems, f"{self.key}.adjust"):
+                    self.used[source].append(stores[source].find([feature]))
+        if analysis.scanned_assays and set(analysis.scanned_assays) <= set(stores):
+            main, *others = analysis.scanned_assays
+            with about(self.problems, f"{self.key}.features"):
+                wanted = analysis.scanned_features
+                rows = stores[main].find(wanted) if wanted else np.arange(len(stores[main].features))
+                self.used[main].append(rows)
+                for other in others:
+                    partners = stores[other].names.get_indexer(stores[main].names[rows])
+                    self.used[other].append(partners[partners >= 0])
+                    if (partners < 0).all():
+                        self.problems.add(f"{self.key}.feature_adjust: {other!r} has none of the names in {main!r}.")
+        for assay, found in self.used.items():
+            with self.problems.collect():
+                for rows in found:
+                    self.assay(assay, self.table.ids[:0]).validate(rows)
+
+    def assay(self, name: str, ids: pd.Index) -> CleanAssay:
+        return CleanAssay(self.stores[name], self.study.assays[name], ids)
+
+    def _read_markers(self) -> None:
+        for name in self.study.markers_of(self.name):
+            with about(self.problems, f"markers.{name}"):
+                visits = Visits(name, self.study.markers[name], self.table, self.follow_up)
+                if name == self.analysis.scanned_markers:
+                    markers, text = (
+                        (wanted, []) if (wanted := self.analysis.scanned_features) else visits.marker_names()
+                    )
+                    self.notes += [f"{visits.table.name}: {column!r} is text, so not a marker." for column in text]
+                    self.measured.append(Measured(visits, visits.values(markers)))
+                for covariate in self.analysis.covariates:
+                    if (parts := self.study.split(covariate))[0] == name:
+                        self.measured.append(Measured(visits, visits.values([parts[1]]), covariate))

@@ -1,0 +1,50 @@
+from pathlib import Path
+
+import pytest
+
+import survcore
+from survcore.cohort.build import build_cohort
+from survcore.cohort.check import check_study, with_data_problems
+from survcore.errors import InputError
+from survcore.study.load import InvalidStudy, parse_study, read_yaml
+
+ROOT = Path(__file__).parents[2]
+FORMATS = ROOT.parent / "shared/data/formats"
+public_data = pytest.mark.skipif(not FORMATS.exists(), reason="needs the public data beside the checkout")
+
+
+def test_problems_of_the_file_and_of_the_data_come_together(bench):
+    bench.clinical(age=[1, 2, 3, "old", 5, 6], status=[1, 2, 0, 1, 2, 37])
+    bench.assays["absent"] = {"path": "absent.csv"}
+    with pytest.raises(InvalidStudy) as error:
+        bench.study(adjust=["age", "sexx"], features="xx", min_event=1)
+    problems = with_data_problems(error.value).problems
+    words = ["'min_events'", "absent.csv", "'old'", "'sexx'", "Did you mean 'x'", "'37'"]
+    assert [word in problem for word, problem in zip(words, problems, strict=True)] == [True] * 6
+
+
+def test_the_check_reads_every_cell(bench):
+    bench.assay(x=range(6), y=[1, 2, 3, 4, "oops", 6])
+    with pytest.raises(InputError, match="oops"):
+        bench.check()
+
+
+def test_the_summary_has_the_sizes(bench):
+    bench.assay(ids="abcdeZ", x=range(6), y=range(6))
+    assert check_study(bench.study()).sizes == {"rna": (5, 2)}
+
+
+@public_data
+def test_the_kidney_example_finds_the_causes_of_death():
+    study = parse_study(read_yaml(ROOT / "config/examples/kidney.yaml"), FORMATS / "cbioportal_kirc")
+    assert "342 censored, 108 cancer_death, 51 other_death, 11 without" in check_study(study).text
+
+
+@public_data
+@pytest.mark.parametrize(("model", "beta", "se"), [("cause_specific", 2.29, 0.258), ("fine_gray", 2.25, 0.255)])
+def test_the_stage_example_gives_the_published_ratios(model, beta, se):
+    pytest.importorskip("python_calamine")
+    study = parse_study(read_yaml(ROOT / "config/examples/kidney_stage.yaml"), FORMATS / "tcga_cdr")
+    cohort = build_cohort(study, "stage", {})
+    row = survcore.scan(cohort.outcome, cohort.scanned_variables, cause="cancer_death", model=model).iloc[0]
+    assert (row["beta"], row["se"]) == (pytest.approx(beta, abs=0.01), pytest.approx(se, abs=0.001))

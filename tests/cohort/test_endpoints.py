@@ -1,0 +1,124 @@
+import pytest
+
+from survcore.errors import InputError
+
+N = None
+
+
+def test_status_matches_in_any_spelling_and_a_declared_word_is_not_missing(bench):
+    bench.clinical(status=["RELAPSE ", "2.0", "NA", "lost", N, "relapse"])
+    bench.endpoint |= {"censored": "NA", "causes": {"relapse": "Relapse", "death": 2}, "unknown": "lost"}
+    assert bench.outcome() == {"a": (1, "relapse"), "b": (2, "death"), "c": (3, "censored"), "f": (6, "relapse")}
+
+
+@pytest.mark.parametrize(
+    ("columns", "keys", "message"),
+    [
+        ({"status": [1, 2, 0, 1, 2, 37]}, {}, "line 7.*'f'.*'37'"),
+        ({"time": [1, 2, 3, 4, 5, -6]}, {}, "'f'.*'-6' is a negative time"),
+        ({"entry": [0, 0, 0, 0, 0, 7]}, {"entry": "entry"}, "'f'.*'7' is an entry after the time, 6"),
+    ],
+)
+def test_impossible_values_are_refused_unless_filtered_out(bench, columns, keys, message):
+    bench.clinical(**columns)
+    bench.endpoint |= keys
+    with pytest.raises(InputError, match=message):
+        bench.check()
+    assert bench.reasons(include="id != 'f'") == {"f": "Fails the include filter"}
+
+
+def test_two_indicators_use_a_gap_only_where_it_cannot_matter(bench):
+    bench.clinical(os=[0, 1, 1, 0, 1, N], dss=[0, 1, 0, N, N, 1])
+    bench.endpoint |= {
+        "status": ["os", "dss"],
+        "censored": [[0, 0]],
+        "causes": {"relapse": [[1, 1]], "death": [[1, 0]]},
+    }
+    statuses = {sample: status for sample, (_, status) in bench.outcome().items()}
+    assert statuses == {"a": "censored", "b": "relapse", "c": "death", "d": "censored", "f": "relapse"}
+    bench.clinical(os=[0, 1, 1, 0, 1, 0], dss=[0, 1, 0, N, N, 1])
+    with pytest.raises(InputError, match=r"'0 \+ 1' of os \+ dss"):
+        bench.check()
+
+
+def test_first_filled_time_is_converted_and_censored_at_the_end(bench):
+    bench.clinical(died=[365.25, 730.5, N, 1461, N, N], seen=[1, 1, 0, 1, N, 3000])
+    bench.endpoint |= {"time": ["died", "seen"], "recorded_in": "days", "unit": "months", "end": 24}
+    censored = {"c": (0, "censored"), "d": (24, "censored"), "f": (24, "censored")}
+    assert bench.outcome() == {"a": (12, "relapse"), "b": (24, "death")} | censored
+
+
+def test_start_and_entry_leave_out_those_never_at_risk(bench):
+    bench.clinical(entry=[0, 0, 3 - 1e-12, N, 1, 5])
+    bench.endpoint |= {"entry": "entry", "start": 2}
+    assert bench.cohort().outcome.entry.tolist() == [2, 5]
+    reasons = bench.reasons()
+    assert reasons["a"] == reasons["b"] == "Event or censoring by the start, 2"
+    assert (reasons["c"], reasons["d"]) == ("Never at risk: time equals entry", "Missing entry time")
+
+
+def test_age_as_the_time_scale(bench):
+    bench.clinical(age=[50, 60, 70, 50, 60, 70], time=[6, 12, 18, 24, 30, 36])
+    bench.endpoint |= {"entry_age": "age", "recorded_in": "months", "unit": "years"}
+    outcome = bench.cohort().outcome
+    assert outcome.entry.tolist() == [50, 60, 70, 50, 60, 70]
+    assert outcome.time == pytest.approx([50.5, 61, 71.5, 52, 62.5, 73])
+
+
+@pytest.fixture
+def pairs(bench):
+    bench.clinical(rt=[2, 3, 4, 2, 1, 1], r=[1, 1, 0, 0, 0, N], dt=[5, 3, 4, 6, 7, 2], d=[1, 1, 1, 1, 0, 1])
+    causes = {"relapse": {"time": "rt", "status": "r"}, "death": {"time": "dt", "status": "d"}}
+    bench.endpoint = {"first_of": {name: keys | {"event": 1, "censored": 0} for name, keys in causes.items()}}
+    return bench
+
+
+def test_a_tie_between_causes_is_never_settled_by_default(pairs):
+    with pytest.raises(InputError, match=r"'b'.*tie_order"):
+        pairs.check()
+
+
+@pytest.mark.parametrize(("order", "gap", "d"), [(1, "count", (6, "death")), (-1, "censor", (2, "censored"))])
+def test_the_first_event_wins(pairs, order, gap, d):
+    ranking = ["relapse", "death"][::order]
+    pairs.endpoint |= {"tie_order": ranking, "after_gap": gap}
+    expected = {"a": (2, "relapse"), "b": (3, ranking[0]), "c": (4, "death"), "d": d, "e": (1, "censored")}
+    assert pairs.outcome() == expected
+    assert "1 event(s) came after follow-up for another cause had ended" in pairs.check()
+
+
+def test_dates_with_prevalent_cases_and_a_closing_date(bench):
+    bench.clinical(
+        joined=["2020-01-01"] * 5 + ["2021-06-01"],
+        ill=["2020-03-01", "2019-01-01", N, "2021-02-01", "2020-01-01", N],
+        seen=["2020-12-01", "2020-12-01", "2020-01-31", "2021-03-01", "2020-12-01", "2021-07-01"],
+    )
+    bench.endpoint = {"origin_date": "joined", "time": "seen", "first_of": {"relapse": {"time": "ill"}}, "unit": "days"}
+    with pytest.raises(InputError, match=r"'2019-01-01' is before origin_date.*exclude_prevalent"):
+        bench.check()
+    bench.endpoint |= {"exclude_prevalent": True, "end_date": "2020-12-31"}
+    assert bench.outcome() == {"a": (60, "relapse"), "c": (30, "censored"), "d": (365, "censored")}
+    assert [reason[:9] for reason in bench.reasons().values()] == ["Prevalent", "Prevalent", "Entered a"]
+
+
+def test_dates_without_an_origin_name_the_key(bench):
+    bench.clinical(time=[f"2020-01-0{day}" for day in range(1, 7)])
+    with pytest.raises(InputError, match="origin_date"):
+        bench.check()
+
+
+def test_a_horizon_may_pass_a_subgroups_follow_up_but_not_the_endpoints(bench):
+    bench.endpoint["horizons"] = [6]
+    assert "Follow-up ends at 4 here" in bench.check(include="time < 5")
+    bench.endpoint["horizons"] = [6.5]
+    with pytest.raises(InputError, match=r"6.5 is past the end of follow-up, 6"):
+        bench.check()
+
+
+def test_without_an_indicator_a_word_is_not_taken_for_no_event(bench):
+    bench.clinical(ill=[1, N, "-", 2, 3, N])
+    bench.endpoint = {"time": "time", "first_of": {"relapse": {"time": "ill"}}}
+    with pytest.raises(InputError, match="'-' is not a time"):
+        bench.check()
+    bench.samples["missing"] = ["-"]
+    assert bench.outcome()["c"] == (3, "censored")

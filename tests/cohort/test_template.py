@@ -1,0 +1,49 @@
+import pytest
+
+from survcore.cohort.check import check_study
+from survcore.cohort.template import study_template
+from survcore.errors import InputError
+from survcore.study.load import load_study, read_yaml
+
+
+def written(bench, samples, assays):
+    path = bench.folder / "study.yaml"
+    text = study_template(
+        [bench.folder / name for name in samples], [bench.folder / name for name in assays], path.parent
+    )
+    path.write_text(text, encoding="utf-8")
+    return path
+
+
+def completed(path):
+    with pytest.raises(InputError, match="list the status values"):
+        load_study(path)
+    path.write_text(path.read_text().replace("censored: []", "censored: [0]").replace("event: []", "event: [1, 2]"))
+    return check_study(load_study(path)).text
+
+
+def test_only_the_meaning_of_the_codes_is_left_to_the_user(bench):
+    path = written(bench, ["samples.csv"], ["rna.csv"])
+    assert "0 (2), 1 (2), 2 (2)" in path.read_text()
+    assert "samples   6: 2 censored, 4 event" in completed(path)
+
+
+def test_tables_are_joined_whatever_their_order(bench):
+    patients = [f"p{i}" for i in range(6)]
+    bench.write("patients.csv", patient=patients, birth_days=range(6), OS_MONTHS=range(1, 7), OS_STATUS=[0, 1, 2] * 2)
+    bench.write("tubes.csv", patient=patients, tube="abcdef")
+    path = written(bench, ["patients.csv", "tubes.csv"], ["rna.csv"])
+    assert "follow-up to 6 months" in completed(path)
+
+
+def test_barcodes_get_a_pattern(bench):
+    bench.assay(ids=[f"{i}-01A" for i in "abcdef"], x=range(6))
+    assert "6 matched samples" in completed(written(bench, ["samples.csv"], ["rna.csv"]))
+
+
+def test_names_from_the_files_stay_text(bench):
+    status = 'status: "a" # \\ [x]'
+    bench.write("odd.csv", id="abcdef", time=range(6), **{status: ["x\nstudy: 1", "y\u2028z: 2"] * 3})
+    content = read_yaml(written(bench, ["odd.csv"], []))
+    assert list(content) == ["study", "samples", "endpoints", "analyses"]
+    assert content["endpoints"]["outcome"]["status"] == status

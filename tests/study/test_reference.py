@@ -1,0 +1,35 @@
+import re
+from pathlib import Path
+
+import jsonschema
+import pytest
+from ruamel.yaml import YAML
+
+from survcore.study.endpoints import Endpoint
+from survcore.study.load import load_study
+from survcore.study.reference import json_schema, refreshed
+
+ROOT = Path(__file__).parents[2]
+PAGE = (ROOT / "docs/study-file.md").read_text(encoding="utf-8")
+EXAMPLES = sorted((ROOT / "config").rglob("*.yaml"))
+
+
+def test_the_manual_is_current_and_explains_every_key():
+    assert refreshed(PAGE) == PAGE, "run: python -m survcore.study.reference docs/study-file.md"
+    assert not re.search(r"^\| `\w+` \|[^|]*\| +\|$", PAGE, re.MULTILINE)
+
+
+def test_the_manuals_examples_are_valid():
+    kidney, dementia, _ = re.findall(r"```yaml\n(.*?)```", PAGE, re.DOTALL)
+    assert kidney == (ROOT / "config/examples/kidney.yaml").read_text()
+    assert len(kidney.splitlines()) < 30
+    assert not list(Endpoint(**YAML(typ="safe").load(dementia)["endpoints"]["dementia"]).conflicts())
+
+
+@pytest.mark.parametrize("path", EXAMPLES, ids=lambda path: path.name)
+def test_editors_accept_the_examples_and_mark_a_misspelt_key(path):
+    assert load_study(path).analyses
+    validator, content = jsonschema.Draft202012Validator(json_schema()), YAML(typ="safe").load(path)
+    validator.validate(content)
+    next(iter(content["analyses"].values()))["adjsut"] = []
+    assert not validator.is_valid(content)
