@@ -21,6 +21,7 @@ PLAIN = r"[-+]?(?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d+)?"
 GROUPED = r"[-+]?[1-9]\d{0,2}(?:,\d{3})+(?:\.\d*)?"
 _SPACED = re.compile(r"[-+]?[1-9]\d{0,2}(?:[\s'’]\d{3})+(?:[.,]\d*)?")
 _WITH_POINT = re.compile(f"{PLAIN}|{GROUPED}")
+_PLAIN_FORMS = str.maketrans("−－＋．，０１２３４５６７８９", "--+.,0123456789")
 SWAP_MARKS = str.maketrans(".,", ",.")
 
 
@@ -49,8 +50,8 @@ def spelled_as(cells: pa.Array, spellings: Iterable[str]) -> np.ndarray:
 
 
 def numeral(cell: str) -> str:
-    """The cell with a plain minus sign, and without spaces or apostrophes between thousands."""
-    cell = cell.strip().replace("−", "-")
+    """The cell in plain signs and digits, and without spaces or apostrophes between thousands."""
+    cell = cell.strip() if cell.isascii() else cell.strip().translate(_PLAIN_FORMS)
     return re.sub(r"[\s'’]", "", cell) if _SPACED.fullmatch(cell) else cell
 
 

@@ -2,18 +2,20 @@
 
 import bz2
 import gzip
+import io
 import lzma
 import zlib
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from functools import partial
 from importlib import import_module
 from pathlib import Path
-from typing import IO, Any
+from typing import Any
 
 from survcore.errors import InputError
 from survcore.readers import limits
 
-UNPACKERS: dict[str, Callable[..., IO[str]]] = {".gz": gzip.open, ".bgz": gzip.open, ".bz2": bz2.open, ".xz": lzma.open}
+UNPACKERS: dict[str, Callable[..., Any]] = {".gz": gzip.open, ".bgz": gzip.open, ".bz2": bz2.open, ".xz": lzma.open}
 NOT_UTF8 = "is not UTF-8 text. Save it as UTF-8 (in Excel, 'CSV UTF-8'), or unpack it if it is an archive."
 
 
@@ -44,18 +46,19 @@ def reading(path: Path, kind: str, *errors: type[BaseException]) -> Iterator[Non
 
 def read_lines(path: Path) -> Iterator[tuple[int, str]]:
     """Numbered lines, without their ends."""
-    unpack = UNPACKERS.get(path.suffix.lower(), open)
-    kind = "text" if unpack is open else f"{path.suffix} text"
-    with reading(path, kind, EOFError, zlib.error, lzma.LZMAError), unpack(path, "rt", encoding="utf-8-sig") as text:
-        packed, size, number, empty = path.stat().st_size, 0, 0, 0
-        watched = min(limits.LINE_CHARACTERS, max(limits.EXPANSION_FROM_BYTES, packed * limits.EXPANSION))
-        while line := text.readline(watched + 1):
-            number += 1
+    unpack = UNPACKERS.get(path.suffix.lower())
+    with (
+        reading(path, f"{path.suffix} text" if unpack else "text", EOFError, zlib.error, lzma.LZMAError),
+        path.open("rb") as packed,
+        io.TextIOWrapper(unpack(packed) if unpack else packed, encoding="utf-8-sig") as text,
+    ):
+        longest, size, next_check, empty = limits.LINE_CHARACTERS, 0, 0, 0
+        for number, line in enumerate(iter(partial(text.readline, longest + 1), ""), 1):
             size += len(line)
-            if size > watched:
-                limits.enforce_expansion(path.name, max(packed, 1), size)
-                if len(line) > watched:
-                    limits.enforce(f"{path.name}, line {number}", "characters", len(line), watched, "Is it a table?")
+            if size > next_check:
+                next_check = size + min(2**20, longest)
+                limits.enforce(f"{path.name}, line {number}", "characters", len(line), longest, "Is it a table?")
+                limits.enforce_expansion(path.name, packed.tell(), size)
             if line == "\n":
                 empty += 1
                 limits.enforce(path.name, "empty rows", empty, limits.EMPTY_ROWS, "Delete them.")

@@ -19,6 +19,7 @@ from survcore.study.sources import Source
 HEAD_ROWS = 200
 ROW_NAMES = "row_names"
 TEXT = pa.large_string()
+_SUMMARIES = ("total", "totals", "grand total", "sum", "mean", "average")
 
 
 class Rows(NamedTuple):
@@ -57,14 +58,21 @@ class Grid(ABC):
 
     def text(self, columns: Sequence[int]) -> tuple[np.ndarray, list[pa.Array]]:
         """The row numbers, and these columns whole, as tidy text."""
-        blocks, cells, size = [], 0, 0
+        numbers, cells, size = [], 0, 0
+        pieces: list[list[pa.Array]] = [[] for _ in columns]
         for rows in self.row_blocks(columns):
-            blocks.append(rows)
-            cells, size = cells + len(rows.numbers) * len(columns), size + sum(part.nbytes for part in rows.text)
+            numbers.append(rows.numbers)
+            for column, piece in zip(pieces, rows.text, strict=True):
+                column.append(piece)
+            cells, size = cells + len(rows.numbers) * len(columns), size + sum(piece.nbytes for piece in rows.text)
             limits.enforce(self.name, "cells in a table", cells, limits.TABLE_CELLS, "Keep only the columns needed.")
             limits.enforce(self.name, "bytes of text", size, limits.TEXT_BYTES, "Keep only the columns needed.")
-        parts = zip(*(rows.text for rows in blocks), strict=True)
-        return np.concatenate([rows.numbers for rows in blocks]), [tidy(pa.concat_arrays(part)) for part in parts]
+        # Each column's pieces are let go as it is joined, so that the table is not held twice.
+        return np.concatenate(numbers), [tidy(pa.concat_arrays(pieces.pop(0))) for _ in columns]
+
+    def refuse_summary_row(self, number: int, label: str) -> None:
+        if label.lower().rstrip(":") in _SUMMARIES:
+            raise InputError(f"{self.place(number)} is a summary row ({label!r}), not a sample. Delete it.")
 
     def usual_mark(self, cells: pa.Array) -> str | None:
         """The decimal mark to assume when all numbers among these cells are like 1.234 or 1,234."""

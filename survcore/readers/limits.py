@@ -12,7 +12,7 @@ TEXT_BYTES = 2**30  # of the cells held in memory as text
 SHEET_CELLS = 10_000_000
 WORKBOOK_BYTES = 2**29
 EXPANSION = 700  # deflate reaches 1,032 on one repeated byte
-EXPANSION_FROM_BYTES = 2**24  # a small file may compress as well as it likes
+EXPANSION_FROM_BYTES = 2**22  # a small file may compress as well as it likes
 
 BLOCK_CELLS = 2**21
 

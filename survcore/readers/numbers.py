@@ -44,12 +44,14 @@ class NumberParser:
         self._decimal: str | None = source.decimal
         self._grouped = source.decimal is not None
         self._usual_mark = usual_mark
+        self._untidy = False
         self._missing = {word.strip().lower() for word in (*spelling.MISSING_QUANTITY, *source.missing)}
         self._missing_as_met = {"", "NA", *source.missing}
         self._codes = spelling.numeric_codes(source.missing)
 
     def parse(self, cells: pa.Array) -> tuple[np.ndarray, np.ndarray]:
         """The values, NaN where there is none, and the positions of cells that are neither numbers nor missing."""
+        cells = pc.utf8_trim_whitespace(cells) if self._untidy else cells
         absent = pc.is_in(cells, pa.array(sorted(self._missing_as_met), cells.type))
         cells = pc.if_else(absent, None, cells) if absent.true_count else cells
         undecided = self._decimal is None and _holds_marks(cells) and not self._settle(cells)
@@ -59,6 +61,7 @@ class NumberParser:
         try:
             values = plain.cast(pa.float64()).to_numpy(zero_copy_only=False)
         except pa.ArrowInvalid:
+            self._untidy = True
             values = self._parse_untidy(cells, plain)
         if self._codes:
             values = np.where(np.isin(values, [code for code in self._codes if np.isfinite(code)]), np.nan, values)
@@ -93,7 +96,7 @@ class NumberParser:
             self._missing_as_met.add(cell)  # keeps later pieces on the fast path
             return np.nan
         cell = spelling.numeral(cell)
-        if self._decimal is None and re.search("[.,]", cell):
+        if self._decimal is None and re.search("[.,]", cell) and spelling.decimal_marks(cell) != ".":
             return np.inf
         if self._decimal == ",":
             cell = cell.translate(spelling.SWAP_MARKS)

@@ -35,12 +35,12 @@ class RecordGrid(Grid):
     ) -> None:
         super().__init__(source, [], name)
         self._records = records
-        top = _first(self._filled(), 1000 + HEAD_ROWS)
+        numbers, top = _first(self._filled(), 1000 + HEAD_ROWS)
         if not top:
             raise InputError(f"{self.name} is empty.")
-        position = self._header_position(top, header_line or source.header_line)
-        self._last_skipped, names = top[position]
-        self.header = self._names(names, [record for _, record in top[position + 1 :]])
+        position = self._header_position(numbers, top, header_line or source.header_line)
+        self._last_skipped = numbers[position]
+        self.header = self._names(top[position], top[position + 1 :])
         self.hint = f" If {self.row_word} {self._last_skipped} is not the header, set `header_line`."
 
     def _filled(self) -> Iterator[Record]:
@@ -52,10 +52,9 @@ class RecordGrid(Grid):
                 empty += 1
                 limits.enforce(self.name, "empty rows", empty, limits.EMPTY_ROWS, "Delete them.")
 
-    def _header_position(self, top: list[Record], line: int | None) -> int:
-        numbers = [number for number, _ in top]
+    def _header_position(self, numbers: list[int], top: list[str], line: int | None) -> int:
         if line is None:
-            rows = [record.split(JOINT, JUDGED_COLUMNS)[:JUDGED_COLUMNS] for _, record in top]
+            rows = [record.split(JOINT, JUDGED_COLUMNS)[:JUDGED_COLUMNS] for record in top]
             return find_header([[cell.strip() for cell in row] for row in rows])
         if line not in numbers:
             raise InputError(f"{self.place(line)} is empty, so it cannot be the `header_line`.")
@@ -108,8 +107,10 @@ class RecordGrid(Grid):
 
     def _blocks(self) -> Iterator[tuple[np.ndarray, pa.Array]]:
         rows, most = self._rows(), min(limits.per_block(len(self.header)), 100_000)
-        while block := _first(rows, most, at_least=1):
-            numbers, records = zip(*block, strict=True)
+        while True:
+            numbers, records = _first(rows, most, at_least=1)
+            if not records:
+                return
             yield np.array(numbers), pa.array(records, TEXT)
 
     def _cells(self, flat: pa.Array, columns: np.ndarray) -> pa.Array:
@@ -118,7 +119,7 @@ class RecordGrid(Grid):
 
     @cached_property
     def _head(self) -> pa.Array:
-        records = [record for _, record in _first(self._rows(), HEAD_ROWS)]
+        _, records = _first(self._rows(), HEAD_ROWS)
         return pc.split_pattern(pa.array(records, TEXT), JOINT).flatten()
 
     def head(self, columns: Sequence[int]) -> list[list[str]]:
@@ -179,12 +180,13 @@ def _extent(record: str) -> int:
     return record.rstrip(_BLANK).count(JOINT) + 1
 
 
-def _first(records: Iterator[Record], most: int, at_least: int = 6) -> list[Record]:
-    """Up to `most` records, or fewer if they are long."""
-    taken, size = [], 0
-    for record in islice(records, most):
-        taken.append(record)
-        size += len(record[1])
-        if size > 8 * limits.BLOCK_CELLS and len(taken) >= at_least:
+def _first(rows: Iterator[Record], most: int, at_least: int = 6) -> tuple[list[int], list[str]]:
+    """The numbers and records of up to `most` rows, or fewer if they are long."""
+    numbers, records, room = [], [], 8 * limits.BLOCK_CELLS
+    for number, record in islice(rows, most):
+        numbers.append(number)
+        records.append(record)
+        room -= len(record)
+        if room < 0 and len(records) >= at_least:
             break
-    return taken
+    return numbers, records

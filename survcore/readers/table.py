@@ -19,7 +19,6 @@ from survcore.study.sources import TableSource
 # A number with a unit, a currency, a bound or an accountant's sign: 51 kg, <0.1, (4.5), 12%.
 _DECORATED = re.compile(r"[<>≤≥~$€£(]?\s*[-+−]?\d[\d.,]*(?:\s+[^\d\s]\S*|[%)€-]|[^\W\d_]{1,6})?")
 _MOST_LEVELS = 10  # more distinct decorated numbers than this are measurements, not levels such as 2a
-_SUMMARIES = ("total", "totals", "grand total", "sum", "mean", "average")
 
 
 class Table:
@@ -128,7 +127,7 @@ class Table:
     def _refuse_summary_row(self) -> None:
         for cells in self._cells[:3]:
             label = cells[-1].as_py()
-            if label.lower().rstrip(":") in _SUMMARIES and pc.equal(cells, label).true_count == 1:
-                raise InputError(f"{self.place(len(self) - 1)} is a summary row ({label!r}), not a sample. Delete it.")
+            if pc.equal(cells, label).true_count == 1:
+                self._grid.refuse_summary_row(self._row_numbers[-1], label)
             if label:
                 break

@@ -81,6 +81,10 @@ def test_gene_names_turned_into_dates_are_pointed_out(matrix):
     assert "3 feature name(s) look like dates: '1-Mar', '2024-09-02', 'Dec-01'" in notes
 
 
+def test_a_row_without_a_name_is_kept_only_if_it_has_values(matrix):
+    assert list(matrix("gene,S1,S2\n,-,-\na,1,2\n,3,4\n").values) == ["a", "line 4"]
+
+
 def test_a_mixed_column_can_be_ignored(matrix):
     assert list(matrix("id,stage,x\nS1,1,5\nS2,2a,6\n", ignore_columns=["Stage"]).values) == ["x"]
 
@@ -92,6 +96,7 @@ def test_a_mixed_column_can_be_ignored(matrix):
         ("id,x\nS1,1\nS1,2\n", {}, "repeats the sample 'S1'"),
         ("gene,S1,S1\ng,1,2\n", {}, "repeats the sample 'S1'"),
         ("id,x\nS1,1\n,2\n", {}, "line 3, column 'id' has no sample ID"),
+        ("id,x\nS1,1\nS2,2\nTotal,3\n", {}, "line 4 is a summary row"),
         ("id,x\nS1,a\nS2,b\n", {}, "no numeric feature"),
         ("S1,S2\n1,2\n3,4\n", {}, "no column of feature names"),
         ("gene,S1,S2\ng1,1,2\ng2,3,low\n", {}, "line 3, column 'S2': 'low'"),

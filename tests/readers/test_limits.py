@@ -9,12 +9,13 @@ from survcore.readers import limits, open_matrix
 from survcore.study.sources import MatrixSource
 
 
-@pytest.mark.parametrize("unit", [b"0", b"\n", b"g," + b"0" * 2000 + b"\n"])
+@pytest.mark.parametrize("unit", [b"0", b"\n", b"g,0.5\n"])
 @pytest.mark.parametrize("name", ["a.csv.gz", "a.vcf.gz"])
 def test_a_file_that_expands_hugely_is_refused(matrix, save, monkeypatch, unit, name):
     monkeypatch.setattr(limits, "EMPTY_ROWS", 1000)
-    monkeypatch.setattr(limits, "EXPANSION", 200)
-    gigabyte = gzip.compress(unit * (2**24 // len(unit))) * 64
+    monkeypatch.setattr(limits, "EXPANSION", 20)
+    monkeypatch.setattr(limits, "EXPANSION_FROM_BYTES", 2**16)
+    gigabyte = gzip.compress(unit * (2**20 // len(unit))) * 1024
     with pytest.raises(InputError, match="passes the limit of"):
         matrix(save(gzip.compress(b"gene,S1\n") + gigabyte, name))
 

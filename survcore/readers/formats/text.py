@@ -105,7 +105,8 @@ def _find_separator(path: Path) -> str:
     """The one that splits most of the first lines into the same number of fields."""
     counts: dict[str, list[int]] = {separator: [] for separator in _SEPARATORS}
     size = 0
-    for _, line in islice((line for line in read_lines(path) if line[1].strip()[:1] not in "#"), 60):
+    top = (line for _, line in islice(read_lines(path), 2000) if line.strip() and not line.startswith("#"))
+    for line in islice(top, 60):
         bare = re.sub(r'"[^"]*"', "x", line)
         for separator, found in counts.items():
             found.append(len(bare.split()) - 1 if separator == " " and " " in bare else bare.count(separator))

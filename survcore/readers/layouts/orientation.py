@@ -39,7 +39,7 @@ def find_sample_column(grid: Grid, source: MatrixSource, columns: Sequence[int],
     if found is None and source.orientation is None:
         raise InputError(
             f"{grid.name} holds none of the study's sample IDs. Its header has {quoted(grid.header[1:])}; its first "
-            f"column has {quoted(cells[columns[0]][:5])}. IDs are compared as text, so 007 is not 7."
+            f"column has {quoted(cells[columns[0]][:5])}. IDs are compared as text, so 007 is not 7, nor p1 P1."
         )
     return columns[0] if found is None else found
 

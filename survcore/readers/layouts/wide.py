@@ -7,7 +7,7 @@ import pyarrow.compute as pc
 
 from survcore.errors import InputError
 from survcore.readers.cells import decimal_marks, fold, quoted, tidy
-from survcore.readers.grid import Grid
+from survcore.readers.grid import Grid, Rows
 from survcore.readers.keys import refuse_keys
 from survcore.readers.layouts.orientation import find_sample_column
 from survcore.readers.matrix import ANNOTATION_NAMES, Block, IsSample, Matrix, block
@@ -74,19 +74,27 @@ def features_in_rows(
     def blocks() -> Iterator[Block]:
         sums = np.zeros(len(samples[:20]))
         for rows in grid.row_blocks([names, *annotations], samples):
-            cells = [tidy(column) for column in rows.text]
-            features = cells[0].to_pylist()
-            for row in pc.indices_nonzero(pc.equal(cells[0], "")).to_pylist():
-                # cBioPortal leaves some symbols empty beside their Entrez IDs.
-                other = cells[1][row].as_py() if annotations else ""
-                features[row] = other or f"{grid.row_word} {rows.numbers[row]}"
             sums += np.nansum(rows.values[:, :20], axis=0)
-            described = {grid.header[column]: text for column, text in zip(annotations, cells[1:], strict=True)}
-            yield block(features, rows.values.T, described)
-        if "total" in features[-1].lower() and sums.any() and np.allclose(sums, 2 * rows.values[-1, :20], rtol=1e-4):
+            yield _feature_block(grid, rows, annotations)
+        label = (rows.text[0][-1].as_py() or "").lower()
+        if "total" in label and sums.any() and np.allclose(sums, 2 * rows.values[-1, :20], rtol=1e-4):
             raise InputError(f"{grid.place(rows.numbers[-1])} holds the totals of the rows above. Delete it.")
 
     return Matrix(ids or [grid.header[column] for column in samples], blocks, notes=grid.notes)
+
+
+def _feature_block(grid: Grid, rows: Rows, annotations: Sequence[int]) -> Block:
+    names, *cells = (tidy(column) for column in rows.text)
+    features, values = names.to_pylist(), rows.values
+    for row in pc.indices_nonzero(pc.equal(names, "")).to_pylist():
+        # cBioPortal leaves some symbols empty beside their Entrez IDs.
+        features[row] = cells[0][row].as_py() if cells else ""
+        if not features[row] and not np.isnan(values[row]).all():
+            features[row] = f"{grid.row_word} {rows.numbers[row]}"
+    if "" in features:  # with no name and no value, the row is empty
+        kept = np.flatnonzero([bool(name) for name in features])
+        features, values, cells = list(filter(None, features)), values[kept], [column.take(kept) for column in cells]
+    return block(features, values.T, {grid.header[c]: text for c, text in zip(annotations, cells, strict=True)})
 
 
 def _samples_in_rows(grid: Grid, ids: int, features: list[int]) -> Matrix:
@@ -94,6 +102,7 @@ def _samples_in_rows(grid: Grid, ids: int, features: list[int]) -> Matrix:
     samples = cells.to_pylist()
     if "" in samples:
         raise InputError(f"{grid.place(numbers[samples.index('')], ids)} has no sample ID. Add it, or delete the row.")
+    grid.refuse_summary_row(numbers[-1], samples[-1])
 
     def blocks() -> Iterator[Block]:
         unread = np.zeros(len(grid.header), bool)
