@@ -64,7 +64,9 @@ class Grid(ABC):
             numbers.append(rows.numbers)
             for column, piece in zip(pieces, rows.text, strict=True):
                 column.append(piece)
-            cells, size = cells + len(rows.numbers) * len(columns), size + sum(piece.nbytes for piece in rows.text)
+            added = len(rows.numbers) * len(columns)
+            cells += added
+            size += sum(piece.nbytes for piece in rows.text) - 8 * added  # without the offsets
             limits.enforce(self.name, "cells in a table", cells, limits.TABLE_CELLS, "Keep only the columns needed.")
             limits.enforce(self.name, "bytes of text", size, limits.TEXT_BYTES, "Keep only the columns needed.")
         # Each column's pieces are let go as it is joined, so that the table is not held twice.
