@@ -41,6 +41,12 @@ def test_geo_is_both_an_assay_and_a_table(matrix, table):
     np.testing.assert_array_equal(table(GEO).numbers("age"), [50, np.nan])
 
 
+def test_a_geo_characteristic_is_not_mixed_with_a_field_of_its_name(table):
+    found = table(GEO.replace("sex", "Status").replace("\n\n", '\n!Sample_status\t"Public"\t"Public"\n'))
+    assert found.text("status").tolist() == ["M", "F"]
+    assert found.text("Sample_status").tolist() == ["Public", "Public"]
+
+
 @pytest.mark.parametrize("name", ["a.vcf", "a.vcf.gz"])
 def test_vcf_gives_copies_of_each_alternative_allele(matrix, save, name):
     found = matrix(save(VCF + "\n", name))

@@ -97,6 +97,7 @@ def test_a_mixed_column_can_be_ignored(matrix):
         ("gene,S1,S1\ng,1,2\n", {}, "repeats the sample 'S1'"),
         ("id,x\nS1,1\n,2\n", {}, "line 3, column 'id' has no sample ID"),
         ("id,x\nS1,1\nS2,2\nTotal,3\n", {}, "line 4 is a summary row"),
+        ("S1,1,2,3,4,5,6\nS2,1,2,3,4,5,6\n", {}, "starts with the sample 'S1'"),
         ("id,x\nS1,a\nS2,b\n", {}, "no numeric feature"),
         ("S1,S2\n1,2\n3,4\n", {}, "no column of feature names"),
         ("gene,S1,S2\ng1,1,2\ng2,3,low\n", {}, "line 3, column 'S2': 'low'"),

@@ -18,6 +18,7 @@ from survcore.readers.keys import DATE_KEYS, LAYOUT_KEYS
 from survcore.readers.records import JOINT, Record, RecordGrid
 
 _CELL = re.compile(rb'c\s[^<>]*?\br="([A-Z]+)(\d+)"[^<>]*(?<!/)>')  # one with content
+_ZIP_FAULTS = (zipfile.BadZipFile, zlib.error, EOFError, RuntimeError)
 _REMEDY = "Delete stray cells far from the table, or save the sheet as CSV."
 
 
@@ -28,7 +29,7 @@ class Excel(Format):
 
     def grid(self) -> Grid:
         calamine = import_extra("python_calamine", "excel", self.path)
-        with reading(self.path, "a workbook", calamine.CalamineError, zipfile.BadZipFile, zlib.error, EOFError):
+        with reading(self.path, "a workbook", calamine.CalamineError, *_ZIP_FAULTS):
             self._enforce_limits()
             with calamine.CalamineWorkbook.from_path(self.path) as book:
                 if self.source.sheet is None:

@@ -6,6 +6,7 @@ from itertools import takewhile
 from pathlib import Path
 
 from survcore.errors import InputError
+from survcore.readers.cells import fold
 from survcore.readers.files import read_lines
 from survcore.readers.formats.base import Format
 from survcore.readers.formats.text import TextGrid, records
@@ -52,13 +53,18 @@ class Geo(Format):
             for sample, cell in enumerate(cells):
                 key, colon, value = cell.partition(":")
                 if not (colon and field.startswith("characteristics")):
-                    key, value = field, cell
+                    key, value = f"!{field}", cell
                 elif not field.endswith("ch1"):
                     key += " " + field.rpartition("_")[2]
                 if value.strip():
                     column = columns.setdefault(key.strip(), {})
                     column[sample] = f"{column[sample]}; {value.strip()}" if sample in column else value.strip()
-        return columns
+        # GEO's own fields, such as status, yield their names to the submitter's characteristics.
+        taken = {fold(key) for key in columns}
+        return {
+            key.replace("!", "Sample_" if fold(key[1:]) in taken else "", 1) if key.startswith("!") else key: cells
+            for key, cells in columns.items()
+        }
 
 
 def _value_lines(path: Path) -> Iterator[Record]:

@@ -71,7 +71,14 @@ class ParquetGrid(Grid):
     def _batches(self, file: pq.ParquetFile, columns: Sequence[int], rows: int) -> Iterator[pa.RecordBatch]:
         """By position, which the public reader, going by name, cannot do when names repeat."""
         leaves = [self._leaves[column] for column in columns]
-        return file.reader.iter_batches(rows, range(file.num_row_groups), leaves, use_threads=False)
+        found = 0
+        for batch in file.reader.iter_batches(rows, range(file.num_row_groups), leaves, use_threads=False):
+            found += len(batch)
+            if found > self._height:
+                break
+            yield batch
+        if found != self._height:
+            raise pa.ArrowInvalid(f"it does not have the {self._height:,} rows that it declares")
 
     def _head(self, columns: Sequence[int]) -> list[pa.Array]:
         if unread := [column for column in dict.fromkeys(columns) if column not in self._heads]:
