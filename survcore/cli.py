@@ -42,9 +42,9 @@ def run(
     """Run a study, redoing only what has changed."""
     from snakemake.cli import main as snakemake
 
-    # Quoted, since Snakemake reads each value as YAML.
+    # Snakemake reads each value as YAML, after stripping any quotes that the spaces did not shield.
     paths = {"study_file": study, "results": results.expanduser()}
-    config = [f"{key}={json.dumps(str(path.absolute()), ensure_ascii=False)}" for key, path in paths.items()]
+    config = [f"{key}= {json.dumps(str(path.absolute()), ensure_ascii=False)} " for key, path in paths.items()]
     arguments = [
         *("--config", "--snakefile", str(ROOT / "Snakefile"), "--cores", str(cores or "all")),
         *("--quiet", "host", *(["--dry-run"] if dry_run else ["rules"])),

@@ -7,7 +7,7 @@ import pytest
 from tests.pipeline.projects import Project, command
 
 PLANTED = ["relapse_driver", "death_driver", "fading"]
-RESULTS = "my results; $(é) 'x'"
+RESULTS = "my: results #1; $(é) 'x'"
 
 
 @pytest.fixture(scope="module")

@@ -1,5 +1,7 @@
 """Each setting of a scan must reach the engine: the pipeline's table equals that of a direct call."""
 
+from functools import partial
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -59,17 +61,21 @@ def test_entry_start_and_a_features_own_covariate(project):
     assert_same(project.fit(), tables)
 
 
-def test_markers_with_a_time_varying_covariate(project):
+@pytest.mark.parametrize("scanned", ["markers", "assay"])
+def test_a_time_varying_covariate(project, scanned):
     samples, rng = read(project, "samples.tsv"), np.random.default_rng(2)
     visits = pd.concat([(samples["time"] * share).reset_index() for share in (0, 0.4)], ignore_index=True)
     visits[["crp", "albumin"]] = rng.normal(size=(len(visits), 2))
     visits.to_csv(project.folder / "visits.tsv", sep="\t", index=False)
-    project.set({"markers.labs": {"path": "visits.tsv", "id": "sample", "time": "time"}, "analyses.main.assay": None})
-    project.set({"analyses.main.markers": "labs", "analyses.main.features": ["crp"]})
-    project.set({"analyses.main.adjust": ["age", "labs:albumin"]})
+    project.set({"markers.labs": {"path": "visits.tsv", "id": "sample", "time": "time"}})
+    project.set({"analyses.main.adjust": ["age", "labs:albumin"], "analyses.main.models": ["cause_specific"]})
     outcome = sc.Outcome(samples["time"], samples["status"])
-    options = {"features": ["crp"], "adjust": samples[["age"]], "adjust_markers": ["albumin"]}
-    tables = [sc.scan_markers(outcome, visits, cause=cause, **options) for cause in ("relapse", "death")]
+    if scanned == "markers":
+        project.set({"analyses.main.assay": None, "analyses.main.markers": "labs", "analyses.main.features": ["crp"]})
+        scan = partial(sc.scan_markers, outcome, visits, features=["crp"], adjust_markers=["albumin"])
+    else:
+        scan = partial(sc.scan, outcome, read(project, "rna.tsv"), time_varying=visits.drop(columns="crp"))
+    tables = [scan(cause=cause, adjust=samples[["age"]]) for cause in ("relapse", "death")]
     assert_same(project.run().table("associations"), tables)
 
 

@@ -22,7 +22,7 @@ def test_snakemake_follows_the_receipts_and_not_dates_or_its_own_records(finishe
     assert "Nothing to be done" in finished.snakemake().stdout
 
     finished.set({"endpoints.first.horizons": [12]})
-    (finished.results / ".survcore/analyses/main/fits/1-of-1.parquet").unlink()
+    (finished.results / ".survcore/analyses/main/fits/1-of-1.parquet").write_text("damaged")
     before = finished.contents()
     curves = {"scan_incidence"}
     rest = {"scan_fit", "scan_calibration", "report", "manifest"}

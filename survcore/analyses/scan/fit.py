@@ -50,7 +50,7 @@ def _fit(task: Task, block: Block, model: str, cause: str) -> pd.DataFrame:
         "screen": analysis.screen,
         "threads": task.threads,
     }
-    if cohort.visits is not None:
+    if block.values is None:
         return scan_markers(
             cohort.outcome,
             block.visits,
@@ -60,6 +60,8 @@ def _fit(task: Task, block: Block, model: str, cause: str) -> pd.DataFrame:
             adjust_markers=cohort.time_varying,
             **settings,
         )
+    if cohort.visits is not None:
+        settings["time_varying"] = cohort.visits.rename(columns={VISIT_ID: "sample", VISIT_TIME: "time"})
     return scan(
         cohort.outcome,
         block.values,
