@@ -67,10 +67,10 @@ class Builder:
         for name, store in self.inputs.stores.items():
             roster.add_outsiders(store.strays, f"In {name}, but not in the samples")
             roster.add_outsiders(store.unchosen, f"In {name}, but another sample with that ID was chosen")
-            roster.drop(~ids.isin(store.samples), f"Not in {name}")
+            roster.drop(store.samples.get_indexer(ids) < 0, f"Not in {name}")
             if (limit := self.inputs.study.assays[name].max_sample_missing) is not None:
                 sparse = store.samples[store.missing_shares > limit]
-                roster.drop(ids.isin(sparse), f"Lacks more than {100 * limit:g}% of the features of {name}")
+                roster.drop(sparse.get_indexer(ids) >= 0, f"Lacks more than {100 * limit:g}% of the features of {name}")
         for covariate in self.analysis.covariates:
             source, feature = self.inputs.study.split(covariate)
             if source in self.inputs.stores and roster.kept.any():
@@ -81,6 +81,7 @@ class Builder:
             roster.drop(values.isna(), f"Missing {label.partition(':')[2]}")
         if self.analysis.weights:
             roster.drop(self.columns[f"weights:{self.analysis.weights}"] == 0, "Weight of zero")
+        self.before_markers = roster.kept
         for part in self.inputs.measured:
             roster.add_outsiders(part.visits.strays, f"In {part.visits.key}, but not in the samples")
             what = part.covariate or "any marker"
@@ -106,7 +107,7 @@ class Builder:
         frames = []
         for part in self.inputs.measured:
             with self.problems.collect():
-                frame, notes = part.visits.cleaned(part.values, self.roster.kept)
+                frame, notes = part.visits.cleaned(part.values, self.before_markers, self.roster.kept)
                 frames.append(frame.set_axis([part.covariate], axis=1) if part.covariate else frame)
                 self.notes += notes
                 if part.covariate and frame.iloc[:, 0].nunique() < 2:

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 import pandas as pd
@@ -21,11 +22,21 @@ class Block:
     per: str
     values: pd.DataFrame | None = None  # samples × kept features; None for markers
     adjust: list[pd.DataFrame] | None = None  # for feature_adjust, shaped like `values`
-    visits: pd.DataFrame | None = None  # for a time-varying model: the kept features and the time-varying covariates
+    measured: pd.DataFrame | None = None  # by visit: the kept markers and the time-varying covariates
 
     @property
     def kept(self) -> list[str]:
         return self.table["feature"][self.table["status"].isna()].tolist()
+
+    @cached_property
+    def visits(self) -> pd.DataFrame | None:
+        """All of a time-varying model's columns. Fixed features are one visit before all others, carried forward."""
+        if self.values is None or self.measured is None:
+            return self.measured
+        before = float(min(self.measured[VISIT_TIME].min(), 0) - 1)
+        keys = pd.DataFrame({VISIT_ID: self.values.index, VISIT_TIME: before})
+        fixed = pd.concat([keys, self.values.reset_index(drop=True)], axis=1)
+        return pd.concat([fixed, self.measured], ignore_index=True)
 
 
 class Features:
@@ -46,7 +57,9 @@ class Features:
 
     def blocks(self, shard: int = 0, n_shards: int = 1) -> Iterator[Block]:
         """The blocks of one shard, counted from 0. A shard without features has one empty block."""
-        height = len(self.ids) * max(1, len(self.assays)) + (0 if self.visits is None else len(self.visits))
+        height = (
+            len(self.visits) if self.markers and self.visits is not None else len(self.ids) * max(1, len(self.assays))
+        )
         return map(self._block, in_blocks(np.array_split(self.rows, n_shards)[shard], height))
 
     def named(self, names: Sequence[str]) -> Block:
@@ -73,21 +86,14 @@ class Features:
             table = _table(names, verdicts, code_notes(columns, "samples"), observed)
         kept = slice(None) if verdicts.kept.all() else verdicts.kept
         frames = [pd.DataFrame(cells[kept].T, self.ids, names[kept], copy=False) for cells in (values, *partners)]
-        visits = None if self.visits is None else self._as_visits(frames[0], self.visits)
-        return Block(table, self.per, frames[0], frames[1:] or None, visits)
+        return Block(table, self.per, frames[0], frames[1:] or None, self.visits)
 
     def _marker_block(self, names: pd.Index, visits: pd.DataFrame) -> Block:
         verdicts, columns = Verdicts(len(names)), visits[names]
         subjects = columns.notna().groupby(visits[VISIT_ID]).any().sum().to_numpy(int)
         verdicts.drop(subjects == 0, TOO_MISSING, "Never observed")
         table = _table(names, verdicts, code_notes(columns, f"markers.{self.markers}"), subjects)
-        return Block(table, self.per, visits=visits.drop(columns=self.names.difference(names[verdicts.kept])))
-
-    def _as_visits(self, values: pd.DataFrame, visits: pd.DataFrame) -> pd.DataFrame:
-        """Fixed features as one visit before all others, from which they are carried forward."""
-        before = min(visits[VISIT_TIME].min(), 0) - 1
-        keys = pd.DataFrame({VISIT_ID: self.ids, VISIT_TIME: float(before)})
-        return pd.concat([pd.concat([keys, values.reset_index(drop=True)], axis=1), visits], ignore_index=True)
+        return Block(table, self.per, measured=visits.drop(columns=self.names.difference(names[verdicts.kept])))
 
 
 def _partners(other: CleanAssay, names: pd.Index, verdicts: Verdicts) -> Floats:

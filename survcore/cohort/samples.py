@@ -127,7 +127,7 @@ class SampleTable:
         remedy = "In samples.join, set `by` to the samples' column that holds these IDs."
         refuse_few_matches(theirs.tolist(), ours.dropna().unique().tolist(), 0.5, table.name, remedy)
         rows = theirs.get_indexer(ours)
-        absent, unused = int((rows < 0).sum()), int((~theirs.isin(ours)).sum())
+        absent, unused = int((rows < 0).sum()), len(theirs) - len(np.unique(rows[rows >= 0]))
         if absent or unused:
             self.notes.append(f"{table.name} has no row for {absent} sample(s), and {unused} row(s) for no sample.")
         return _Part(table, rows, source.prefix)
@@ -139,7 +139,7 @@ class SampleTable:
         found = [(part, name) for part in self._parts if (name := part.own_name(column))]
         if not found:
             files = " or ".join(part.table.name for part in self._parts)
-            hint = suggestion(column, [*self.columns, *self.settings.factors])
+            hint = suggestion(column, [*self.columns, *(name for name in self.settings.factors if name != column)])
             raise InputError(f"There is no column {column!r} in {files}. {hint}")
         first, own = found[0]
         for part, name in found[1:]:

@@ -13,6 +13,7 @@ from survcore.cohort.matching import refuse_few_matches
 from survcore.cohort.samples import Mask, SampleTable
 from survcore.cohort.suspects import code_notes
 from survcore.errors import InputError, Problems
+from survcore.estimators.outcome import merge_near_ties
 from survcore.readers import read_table
 from survcore.study.assays import Markers
 
@@ -54,12 +55,13 @@ class Visits:
         useful = (self.rows >= 0) & later(self.exits, self.times) & values.notna().any(axis=1).to_numpy()
         return np.bincount(self.rows[useful], minlength=len(self.ids)) > 0
 
-    def cleaned(self, values: pd.DataFrame, kept: Mask) -> tuple[pd.DataFrame, list[str]]:
-        """The kept samples' values, indexed by sample and time, and notes on what was done."""
-        ours = (self.rows >= 0) & kept[self.rows]
+    def cleaned(self, values: pd.DataFrame, eligible: Mask, kept: Mask) -> tuple[pd.DataFrame, list[str]]:
+        """The kept samples' values, indexed by sample and time, and notes on the eligible samples' visits."""
+        ours = (self.rows >= 0) & eligible[self.rows]
         undated, late = ours & np.isnan(self.times), ours & later(self.times, self.exits)
-        used = ours & ~undated & ~late & values.notna().any(axis=1).to_numpy()
-        index = pd.MultiIndex.from_arrays([self.ids[self.rows[used]], self.times[used]], names=[VISIT_ID, VISIT_TIME])
+        used = ours & kept[self.rows] & ~undated & ~late & values.notna().any(axis=1).to_numpy()
+        times = merge_near_ties(self.times[used]) if used.any() else self.times[used]
+        index = pd.MultiIndex.from_arrays([self.ids[self.rows[used]], times], names=[VISIT_ID, VISIT_TIME])
         values = values[used].set_axis(index)
         refuse_outside_domain(self.settings.transform, values.min(), self.table.name, self.key)
         # The mean, unlike the last row, does not depend on the file's order.

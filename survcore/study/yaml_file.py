@@ -12,9 +12,9 @@ from ruamel.yaml.error import MarkedYAMLError, YAMLError
 
 from survcore.errors import InputError, Problems
 
-MAX_BYTES = 2_000_000
+MAX_BYTES = 1_000_000
 MAX_DEPTH = 20
-MAX_VALUES = 200_000  # counted with aliases expanded
+MAX_VALUES = 100_000  # counted with aliases expanded
 _NULLS = ("", "~", "null", "Null", "NULL")
 
 

@@ -14,9 +14,10 @@ def labs(bench):
         ("b", 1, 4, N),
         ("a", 0, 1, 30),
         ("a", 1.5, 9, 9),  # after the event
-        ("b", 1, 6, 31),  # the same time again
+        ("b", 1 + 1e-12, 6, 31),  # the same time again, but for rounding
         ("b", N, 7, 7),
         ("c", 3, 2, 32),  # only at the very end
+        ("c", 4, 2, 32),  # late too, and counted although its sample is left out
         ("d", -1, 3, N),
         ("z", 0, 1, 1),
     ]
@@ -32,7 +33,7 @@ def test_late_visits_are_dropped_and_counted_and_repeats_averaged(labs):
     assert block.table[["feature", "n"]].to_numpy().tolist() == [["time", 3], ["albumin", 2]]
     assert sorted(labs.reasons(assay=N, markers="labs")) == ["c", "e", "f", "z"]
     said = labs.check(assay=N, markers="labs")
-    assert all(note in said for note in ("1 visit(s) after", "1 visit(s) without", "1 value(s) were averaged"))
+    assert all(note in said for note in ("2 visit(s) after", "1 visit(s) without", "1 value(s) were averaged"))
 
 
 def test_a_sample_needs_each_time_varying_covariate(labs):

@@ -40,10 +40,10 @@ LADDER = "a0: &a0 [x]\n" + "".join(f"a{i}: &a{i} [*a{i - 1}]\n" for i in range(1
 @pytest.mark.parametrize(
     ("text", "message"),
     [
-        pytest.param(BOMB, "200,000 values", id="aliases"),
+        pytest.param(BOMB, "100,000 values", id="aliases"),
         pytest.param(LADDER, "nested more than 20", id="nested aliases"),
         pytest.param("a: " + "[" * 100_000, "nested more than 20", id="brackets"),
-        pytest.param("#" * (MAX_BYTES + 1), "2,000,000 bytes", id="size"),
+        pytest.param("#" * (MAX_BYTES + 1), "1,000,000 bytes", id="size"),
         ("a: &a [*a]", "names no anchor"),
         ("a: !!python/name:print", "tag"),
         ("a: 1\n\tb: 2", "line 2"),
