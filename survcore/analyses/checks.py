@@ -26,23 +26,32 @@ def checks_table(checks: list[Check]) -> pd.DataFrame:
 
 def events_check(per_coefficient: pd.DataFrame) -> Check:
     few = per_coefficient["events_per_coefficient"].min() < FEWEST_EVENTS_PER_COEFFICIENT
-    seen = "; ".join(f"{row.cause} has {row.events_per_coefficient:,.1f}" for row in per_coefficient.itertuples())
+    seen = ", ".join(f"{row.events_per_coefficient:,.1f} for {row.cause}" for row in per_coefficient.itertuples())
     advice = (
         f" Under {FEWEST_EVENTS_PER_COEFFICIENT}, estimates are unstable: use fewer covariates or merge rare causes."
     )
     size = per_coefficient["coefficients"].iloc[0]
-    return Check("Events per coefficient", few, f"With {size} in a model, {seen}.{advice if few else ''}")
+    return Check(
+        "Events per coefficient",
+        few,
+        f"{seen}, with {size} in each model.{advice if few else ''}",
+    )
 
 
-def weights_check(spread: dict[str, float]) -> Check:
+def weights_check(spread: dict[str, float], n_samples: int) -> Check:
     name = "Fine–Gray weights"
     if not spread["samples"]:
         return Check(name, False, "No sample stays in a risk set after a competing event, so none is weighted.")
-    dominated = spread["heaviest_share"] > DOMINANT_SHARE or spread["max_weight"] > LARGEST_WEIGHT
+    heaviest = min(FEW_SAMPLES, spread["samples"])
+    # In a small cohort any five samples are a large share.
+    dominated = (
+        spread["heaviest_share"] > max(DOMINANT_SHARE, 2 * heaviest / n_samples)
+        or spread["max_weight"] > LARGEST_WEIGHT
+    )
     message = (
         f"The weights of samples kept after a competing event ({spread['samples']:,}) run from "
         f"{spread['min_weight']:.2g} to {spread['max_weight']:.3g}. The heaviest "
-        f"{min(FEW_SAMPLES, spread['samples'])} hold {spread['heaviest_share']:.1%} of the risk sets."
+        f"{heaviest} hold {spread['heaviest_share']:.1%} of the risk sets."
     )
     advice = (
         " So a few samples dominate. Rely on the cause-specific results or, with delayed entry, set a later `start`."

@@ -39,15 +39,14 @@ def calibrate(
         return pd.DataFrame([nobody]).reindex(columns=COLUMNS)
     sizes = np.ones(len(outcome)) if weights is None else weights
     represents = sizes if event_free_at_entry is None else sizes / event_free_at_entry.clip(SMALLEST_CHANCE_OF_ENTERING)
-    code = outcome.code(cause)
-    events = np.count_nonzero(used & (outcome.codes == code) & (outcome.time <= horizon))
+    events = np.count_nonzero(used & (outcome.codes == outcome.code(cause)) & (outcome.time <= horizon))
     # Rounding keeps samples with the same covariates in one group.
     groups = quantile_codes(risk[used].round(12), int(np.clip(events // EVENTS_PER_GROUP, 2, MOST_GROUPS)))
     table = []
     for group in range(groups.max() + 1):
         rows = np.flatnonzero(used)[groups == group]
         curve = Curve(outcome.take(rows), sizes[rows], None if cluster is None else cluster[rows])
-        seen = curve.at(np.array([horizon], float)).iloc[code - 1]
+        seen = curve.at(np.array([horizon], float), [cause]).iloc[0]
         predicted = np.average(risk[rows], weights=represents[rows])
-        table.append((cause, horizon, group + 1, len(rows), predicted, *seen[["cif", "ci_low", "ci_high", "note"]]))
+        table.append((cause, horizon, group + 1, len(rows), predicted, seen.cif, seen.ci_low, seen.ci_high, seen.note))
     return pd.DataFrame(table, columns=COLUMNS)

@@ -1,5 +1,7 @@
 """One Aalen-Johansen curve: its values at any times, and where it cannot be trusted."""
 
+from collections.abc import Hashable, Sequence
+
 import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike, NDArray
@@ -33,7 +35,7 @@ class Curve:
         self.entries, self.exits = np.sort(entry), np.sort(outcome.time)
         sizes = np.ones(len(outcome)) if weights is None else weights
         self.counts = EventCounts(entry, outcome.time, outcome.codes, sizes, len(self.causes))
-        self.se = standard_errors(self.counts, None if cluster is None else cluster.astype(np.intp))
+        self.cluster = cluster
         # Once everyone at risk has had an event, those who enter later can no longer move the curve.
         emptied = (self.counts.surviving == 0) & (self.counts.times <= self.entries[-1])
         self.withheld_from = self.counts.times[emptied].min(initial=np.inf)
@@ -48,13 +50,15 @@ class Curve:
         before = just_before(times)
         return np.searchsorted(self.entries, before) - np.searchsorted(self.exits, before)
 
-    def at(self, times: NDArray[np.float64]) -> pd.DataFrame:
+    def at(self, times: NDArray[np.float64], causes: Sequence[Hashable] | None = None) -> pd.DataFrame:
         step = np.searchsorted(self.counts.times, just_after(times), "right")
         note, unknown = self._notes(times)
         blank = np.where(unknown, np.nan, 0.0)
         tables = []
-        for column, cause in enumerate(self.causes):
-            cif, se = self.counts.cif[step, column] + blank, self.se[step, column] + blank
+        for cause in causes or self.causes:
+            column = self.causes.index(cause)
+            cif = self.counts.cif[step, column] + blank
+            se = standard_errors(self.counts, column, self.cluster)[step] + blank
             low, high = cloglog_interval(cif, se)
             estimates = {"cif": cif, "se": se, "ci_low": low, "ci_high": high}
             context = {"event_free": self.counts.event_free[step] + blank, "at_risk": self.at_risk(times), "note": note}

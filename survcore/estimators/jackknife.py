@@ -43,34 +43,31 @@ class EventCounts:
         self.cif = running_sum(self.event_free[:-1, None] * self.hazards).clip(max=1)
 
     def _by_exit(self, values: NDArray[np.float64]) -> NDArray[np.float64]:
-        return np.bincount(self.stop, values, len(self.times) + 1)[1:]
+        return np.bincount(self.stop, values, len(self.times) + 1)[1:].astype(float)
 
     def _present(self, values: NDArray[np.float64]) -> NDArray[np.float64]:
         net = self._by_exit(values) - np.bincount(self.first, values, len(self.times) + 1)[1:]
         return np.cumsum(net[::-1])[::-1]
 
 
-def standard_errors(counts: EventCounts, cluster: NDArray[np.intp] | None) -> NDArray[np.float64]:
-    """Standard errors shaped like `counts.cif`."""
-    size = len(counts.codes)
-    owner = np.tile(np.arange(size) if cluster is None else cluster, 2)
-    step = np.concatenate([counts.first, counts.stop])
-    order = np.argsort(owner * len(counts.cif) + step, kind="stable")
-    owner, step = owner[order], step[order]
-    errors = np.empty_like(counts.cif)
-    for cause in range(errors.shape[1]):
-        changes, form = _influence(counts, cause)
-        changes = changes[order]
-        after = pd.DataFrame(changes).groupby(owner, sort=False).cumsum().to_numpy()
-        before = after - changes
-        variance, magnitude = np.zeros((2, len(form)))
-        for i, j in combinations_with_replacement(range(3), 2):
-            growth = np.bincount(step, after[:, i] * after[:, j] - before[:, i] * before[:, j], len(form))
-            factor = (1 if i == j else 2) * form[:, i] * form[:, j]
-            variance += factor * np.cumsum(growth)
-            magnitude += np.abs(factor) * np.cumsum(np.abs(growth))
-        errors[:, cause] = np.sqrt(np.where(variance > ROUNDING * magnitude, variance, 0))
-    return errors
+def standard_errors(counts: EventCounts, cause: int, cluster: NDArray[np.integer] | None) -> NDArray[np.float64]:
+    """The standard errors of one column of `counts.cif`."""
+    changes, form = _influence(counts, cause)
+    step, size = np.concatenate([counts.first, counts.stop]), len(counts.codes)
+    if cluster is None:
+        after = np.concatenate([changes[:size], changes[:size] + changes[size:]])
+    else:
+        order = np.argsort(step, kind="stable")
+        step, changes = step[order], changes[order]
+        after = pd.DataFrame(changes).groupby(np.tile(cluster, 2)[order], sort=False).cumsum().to_numpy()
+    after, before = np.asfortranarray(after), np.asfortranarray(after - changes)
+    variance, magnitude = np.zeros((2, len(form)))
+    for i, j in combinations_with_replacement(range(3), 2):
+        growth = np.bincount(step, after[:, i] * after[:, j] - before[:, i] * before[:, j], len(form))
+        factor = (1 if i == j else 2) * form[:, i] * form[:, j]
+        variance += factor * np.cumsum(growth)
+        magnitude += np.abs(factor) * np.cumsum(np.abs(growth))
+    return np.sqrt(np.where(variance > ROUNDING * magnitude, variance, 0))
 
 
 def _influence(counts: EventCounts, cause: int) -> tuple[NDArray[np.float64], NDArray[np.float64]]:

@@ -11,7 +11,8 @@ from survcore.estimators.grouping import EVERYONE
 from survcore.report.drawing import BLUE, PENS, Panel, distinguishable
 from survcore.study.endpoints import Endpoint
 
-Tables = Callable[[str], pd.DataFrame]
+Tables = Callable[..., pd.DataFrame]  # by name, and optionally only some columns
+CENSORED = "censored"
 MOST_BANDS = 4
 
 
@@ -19,30 +20,31 @@ def time_label(endpoint: Endpoint) -> str:
     return f"{endpoint.unit[:1].upper()}{endpoint.unit[1:]} since {endpoint.origin}"
 
 
-def describe_cohort(tables: Tables, endpoint: Endpoint) -> dict[str, Any]:
+def describe_cohort(tables: Tables, endpoint: Endpoint, cause: str) -> dict[str, Any]:
     incidence, at_risk = tables("incidence"), tables("at_risk")
-    groups = [group for group in incidence["group"].unique() if group != EVERYONE]
+    causes = sorted(endpoint.cause_names, key=lambda name: name != cause)
+    groups = [group for group in at_risk["group"].unique() if group != EVERYONE]
     drawn = groups[: len(PENS)] or [EVERYONE]
-    at_horizons = incidence[incidence["time"].isin(endpoint.horizons)]
-    measures = list(tables("qc").groupby(["assay", "measure"], sort=False))
+    measures = [bins for _, bins in tables("qc").groupby(["assay", "measure"], sort=False)]
+    filled = [bins[bins["count"] > 0] for bins in measures]
     return {
-        "outcomes": tables("outcomes"),
+        "causes": causes,
+        "outcomes": tables("outcomes").set_index("status").loc[[*causes, CENSORED]].reset_index(),
         "flow": tables("flow"),
         "variables": tables("variables"),
         "notes": tables("notes")["message"].tolist(),
-        "quality": [_histogram(*names, bins) for names, bins in measures if np.count_nonzero(bins["count"]) > 1],
-        "uniform": [
-            row for _, bins in measures if len(full := bins[bins["count"] > 0]) == 1 for row in full.itertuples()
-        ],
-        "curves": [_curves(incidence, cause, drawn, at_risk, endpoint) for cause in endpoint.cause_names],
+        "quality": [_histogram(bins) for bins, full in zip(measures, filled, strict=True) if len(full) > 1],
+        "uniform": [next(full.itertuples()) for full in filled if len(full) == 1],
+        "curves": [_curves(incidence, name, drawn, at_risk, endpoint) for name in causes],
         "undrawn_groups": len(groups[len(PENS) :]),
         "at_risk": at_risk,
-        "at_horizons": at_horizons,
+        "at_horizons": incidence[incidence["time"].isin(endpoint.horizons)].sort_values("time", kind="stable"),
         "curve_notes": incidence.loc[incidence["note"] != "", ["group", "note"]].drop_duplicates(),
     }
 
 
-def _histogram(assay: Any, measure: Any, bins: pd.DataFrame) -> Panel:
+def _histogram(bins: pd.DataFrame) -> Panel:
+    assay, measure = bins[["assay", "measure"]].iloc[0]
     panel = Panel(f"{assay}: {measure}", f"Histogram for {assay}: {measure}")
     with panel.draw(measure, "Count") as axes:
         outline = np.column_stack([bins["low"], bins["low"], bins["high"], bins["high"]]).ravel()

@@ -96,7 +96,7 @@ def label_text(text: str, longest: int) -> str:
 
 
 def distinguishable(x: ArrayLike, y: ArrayLike, cells: int) -> NDArray[np.intp]:
-    """The positions of one point for each occupied cell of a grid, so that a plot's size does not grow with the data."""
+    """The positions of one point for each occupied cell of a grid, so that plots stay small."""
     places = [np.asarray(values, float) for values in (x, y)]
     if len(places[0]) <= cells:
         return np.arange(len(places[0]))

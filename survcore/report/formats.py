@@ -1,7 +1,8 @@
 """Numbers and lists as a reader expects them."""
 
 from collections.abc import Iterable
-from math import isfinite
+from math import floor, inf, log10
+from typing import Any
 
 import pandas as pd
 
@@ -23,11 +24,17 @@ def number(value: float) -> str:
     return count(value) if 1000 <= abs(value) < 1e9 else f"{value:.3g}".replace("-", "−")
 
 
-def ratio(value: float) -> str:
-    if pd.isna(value) or not isfinite(value):
-        return MISSING if pd.isna(value) else "∞"
-    # A ratio per unit of a wide scale lies very near one.
-    return f"{value:.{4 if 0 < abs(value - 1) < 0.001 else 2}f}" if 0.1 <= value < 100 else number(value)
+def ratio(value: float, decimals: int = 2) -> str:
+    if value == inf:
+        return "∞"
+    return f"{value:.{decimals}f}" if 0.1 <= value < 100 else number(value)
+
+
+def ratio_with_interval(row: Any) -> list[str]:
+    """A row's hr, ci_low and ci_high, with more decimals if the interval is narrow, as per unit of a wide scale."""
+    width = row.ci_high - row.ci_low
+    decimals = min(1 - floor(log10(width)), 9) if 0 < width < 0.1 else 2
+    return [ratio(value, decimals) for value in (row.hr, row.ci_low, row.ci_high)]
 
 
 def percent(value: float) -> str:

@@ -14,8 +14,9 @@ from survcore.report.settings import shown_settings
 from survcore.results.tables import read_table
 from survcore.study.schema import Study
 
-# A kind's function gives its template, templates/KIND.html, what to show: at least question, tallies and findings.
+# A kind's function gives its template, templates/KIND.html, what to show: at least the summary's sentences.
 KINDS = {"scan": describe_scan}
+FORMATS = ("count", "counted", "number", "ratio", "ratio_with_interval", "percent", "p_value")
 
 
 def render_report(study: Study, results: Path, provenance: dict[str, Any]) -> str:
@@ -26,8 +27,7 @@ def render_report(study: Study, results: Path, provenance: dict[str, Any]) -> st
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    for shown in (formats.count, formats.counted, formats.number, formats.ratio, formats.percent, formats.p_value):
-        environment.filters[shown.__name__] = shown
+    environment.filters |= {name: getattr(formats, name) for name in FORMATS}
     environment.tests["known"] = pd.notna
     return environment.get_template("page.html").render(
         title=study.study.title,
@@ -41,8 +41,8 @@ def render_report(study: Study, results: Path, provenance: dict[str, Any]) -> st
 
 def _describe(study: Study, name: str, folder: Path) -> dict[str, Any]:
     @cache
-    def tables(table: str) -> pd.DataFrame:
-        return read_table(folder / f"{table}.parquet")
+    def tables(table: str, columns: tuple[str, ...] | None = None) -> pd.DataFrame:
+        return read_table(folder / f"{table}.parquet", columns)
 
     analysis = study.analyses[name]
     endpoint = study.endpoints[analysis.endpoint]
@@ -52,6 +52,6 @@ def _describe(study: Study, name: str, folder: Path) -> dict[str, Any]:
         "settings": analysis,
         "endpoint": endpoint,
         "checks": list(checks.sort_values("verdict", kind="stable").itertuples()),
-        **describe_cohort(tables, endpoint),
+        **describe_cohort(tables, endpoint, str(analysis.cause)),
         **KINDS[analysis.kind](tables, analysis, endpoint),
     }

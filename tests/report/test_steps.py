@@ -57,6 +57,11 @@ def test_the_fading_effect_is_seen_and_flagged(analyse):
     assert results.checks.query("verdict == 'caution'").check.tolist() == ["Proportional hazards"]
 
 
+def test_a_covariate_that_fails_with_the_features_is_named(data, analyse):
+    data["samples"]["proxy"] = data["rna"].fading + data["copies"].fading / 2
+    assert "also changes for 'proxy'" in caution(analyse(adjust=["age", "proxy"]), "Proportional hazards")
+
+
 def test_the_named_censoring_groups_end_the_caution(data, analyse):
     samples = data["samples"]
     lost = np.random.default_rng(0).exponential(60 * np.exp(-0.1 * (samples.age - 62)))
@@ -90,7 +95,7 @@ def test_a_rare_third_cause_enters_without_covariates(data, analyse):
     risk = (-np.diff(np.exp(-total.cumsum(axis=1)), prepend=1) * rates[0] / total.clip(1e-300)).sum(axis=1)
     groups = np.split(np.sort(risk), results.calibration.n.cumsum()[:-1])
     assert_allclose(results.calibration.predicted, [group.mean() for group in groups], atol=1e-9)
-    assert "transplant has 3.0" in caution(results, "Events per coefficient")
+    assert "3.0 for transplant" in caution(results, "Events per coefficient")
 
 
 def test_a_horizon_past_the_analysed_samples_is_missing(analyse):

@@ -56,4 +56,5 @@ def test_the_design_names_what_was_set_and_claims_no_cause():
 
 def test_numbers():
     assert [formats.p_value(p) for p in (0.05, 9.99e-6, 0)] == ["0.050", "1.0×10⁻⁵", "<10⁻³⁰⁰"]
-    assert [formats.ratio(hr) for hr in (1.5, 1.0004, 0.0123, 12345)] == ["1.50", "1.0004", "0.0123", "12,345"]
+    assert formats.ratio_with_interval(row("fine_gray", 1.5, 0.0123, 12345)) == ["1.50", "0.0123", "12,345"]
+    assert formats.ratio_with_interval(row("fine_gray", 1.0004, 0.9999, 1.0012)) == ["1.0004", "0.9999", "1.0012"]

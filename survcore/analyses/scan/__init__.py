@@ -16,7 +16,7 @@ STEPS = (
         "survcore.analyses.scan.diagnostics:run",
         (
             *("checks", "status_counts", "events_per_coefficient", "censoring", "fine_gray_weights"),
-            *("qq", "schoenfeld", "martingale", "observed_expected"),
+            *("leading", "qq", "schoenfeld", "martingale", "observed_expected", "ph_tests"),
         ),
         reads=("merge",),
         ignores=DESCRIPTIVE,

@@ -1,6 +1,7 @@
 """Apparent calibration of the leading features' models."""
 
 from collections.abc import Hashable, Iterator
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -25,7 +26,8 @@ def run(task: Task) -> dict[str, pd.DataFrame]:
 
 def _calibrations(refit: Refit) -> Iterator[pd.DataFrame]:
     cause, horizons, sample = refit.task.analysis.cause, sorted(refit.task.endpoint.horizons), refit.sample
-    outcome, hazards, at_entry = sample.outcome, {}, None
+    outcome, at_entry = sample.outcome, None
+    hazards: dict[Hashable, Hazard] = {}
     delayed = outcome.entry is not None and np.ptp(outcome.entry) > 0
     for model in refit.models:
         try:
@@ -41,7 +43,7 @@ def _calibrations(refit: Refit) -> Iterator[pd.DataFrame]:
                 {"model": model, "cause": cause, "horizon": horizons, "group": 1, "n": 0, "note": str(error)}
             )
             continue
-        design = {"weights": sample.weights, "cluster": sample.cluster, "event_free_at_entry": at_entry}
+        design: dict[str, Any] = {"weights": sample.weights, "cluster": sample.cluster, "event_free_at_entry": at_entry}
         for horizon, risk in zip(horizons, risks.T, strict=True):
             yield calibrate(outcome, risk, cause=cause, horizon=horizon, **design).assign(model=model)
 

@@ -11,6 +11,7 @@ FEWEST_FOR_INFLATION = 100
 # The standard error of λ from m independent null tests is this over the root of m.
 INFLATION_SPREAD = 2.33
 LARGEST_UNFITTED_SHARE = 0.2
+ONE_MODEL = {"cause_specific": " (cause-specific only)", "fine_gray": " (Fine–Gray only)"}
 
 
 def fits_check(associations: pd.DataFrame) -> Check:
@@ -30,7 +31,8 @@ def inflation_checks(summary: pd.DataFrame, cause: str) -> list[Check]:
     if judged.empty:
         return []
     inflated = (judged["inflation"] > np.maximum(1.1, 1 + 4 * INFLATION_SPREAD / np.sqrt(judged["tested"]))).any()
-    message = f"For {cause}, λ is at most {judged['inflation'].max():.2f}, against 1 if no feature were associated."
+    seen = " and ".join(f"{value:.2f}" for value in judged["inflation"])
+    message = f"For {cause}, λ is {seen}; it would be near 1 if no feature were associated."
     advice = (
         " Either many features are associated, as is common for expression, or they share a confounder such as batch."
         " Add it to `adjust`, or try `principal_components`."
@@ -38,16 +40,26 @@ def inflation_checks(summary: pd.DataFrame, cause: str) -> list[Check]:
     return [Check("Inflation", inflated, message + (advice if inflated else ""))]
 
 
-def proportionality_checks(associations: pd.DataFrame, cause: str) -> list[Check]:
+def proportionality_checks(associations: pd.DataFrame, cause: str, covariate_tests: pd.DataFrame) -> list[Check]:
     leading = associations[associations["feature"].isin(top_features(associations, cause))]
     tested = leading[(leading["cause"] == cause) & leading["ph_p"].notna()]
     if tested.empty:
         return []
-    changing = tested.loc[tested["ph_p"] < 0.05 / len(tested), "feature"].unique()
-    message = (
-        f"Among the leading features, the ratio changes over time for {examples(changing)}. Read such a ratio as an "
-        "average over follow-up, and see its residual plot."
-        if len(changing)
-        else "No leading feature's ratio clearly changes over time."
+    changing = tested[tested["ph_p"] < 0.05 / len(tested)].groupby("feature", sort=False)["model"].agg(list)
+    if changing.empty:
+        return [Check("Proportional hazards", False, "No leading feature's ratio clearly changes over time.")]
+    named = ", ".join(
+        f"{feature!r}{ONE_MODEL[models[0]] if len(models) < tested['model'].nunique() else ''}"
+        for feature, models in changing.items()
     )
-    return [Check("Proportional hazards", len(changing) > 0, message)]
+    message = (
+        f"Among the leading features, the ratio changes over time for {named}. Read such a ratio as an average over "
+        "follow-up, and see its residual plot."
+    )
+    culprits = covariate_tests.loc[covariate_tests["p"] < 0.01 / max(len(covariate_tests), 1), "term"]
+    if len(culprits):
+        message += (
+            f" It also changes for {examples(culprits)} in `adjust`, which can carry over to correlated features and "
+            "to calibration. A factor can be moved to `strata`."
+        )
+    return [Check("Proportional hazards", True, message)]

@@ -8,6 +8,7 @@ import pandas as pd
 from survcore.analyses.checks import Check, censoring_check, checks_table, events_check, weights_check
 from survcore.analyses.scan.checks import fits_check, inflation_checks, proportionality_checks
 from survcore.analyses.scan.order import models_and_causes
+from survcore.analyses.scan.ranking import leading_rows
 from survcore.analyses.scan.refit import Refit, leading_refits
 from survcore.analyses.scan.residuals import COLUMNS, residual_tables
 from survcore.analyses.task import Task
@@ -25,7 +26,8 @@ WEIGHT_COLUMNS = ["samples", "min_weight", "max_weight", "share", "heaviest_shar
 
 def run(task: Task) -> dict[str, pd.DataFrame]:
     cohort, analysis, associations = task.cohort, task.analysis, task.table("associations")
-    refits = list(leading_refits(task, associations))
+    leading = leading_rows(associations, analysis.cause)
+    refits = list(leading_refits(task, leading))
     variables = pd.concat([cohort.covariates, _strata(task)], axis=1)
     per_coefficient, spread = _events_per_coefficient(task), _weight_spread(task)
 
@@ -38,13 +40,14 @@ def run(task: Task) -> dict[str, pd.DataFrame]:
         fits_check(associations),
         events_check(per_coefficient),
         censoring_check(censoring, analysis.censoring_groups, assayed, any(row["samples"] for row in spread)),
-        *map(weights_check, spread),
+        *(weights_check(row, len(cohort.outcome)) for row in spread),
         *inflation_checks(task.table("summary"), analysis.cause),
-        *proportionality_checks(associations, analysis.cause),
+        *proportionality_checks(leading, analysis.cause, _covariate_trends(task, residuals["ph_tests"])),
         *failures,
     ]
     qq = {fit: qq_points(rows.to_numpy(float)) for fit, rows in associations.groupby(["model", "cause"])["neg_log10_p"]}
     return residuals | {
+        "leading": leading,
         "checks": checks_table(checks),
         "status_counts": _status_counts(task, variables, refits),
         "events_per_coefficient": per_coefficient,
@@ -56,6 +59,11 @@ def run(task: Task) -> dict[str, pd.DataFrame]:
 
 def _strata(task: Task) -> pd.DataFrame:
     return pd.DataFrame(task.cohort.strata, index=task.cohort.outcome.index)
+
+
+def _covariate_trends(task: Task, tests: pd.DataFrame) -> pd.DataFrame:
+    """The covariates' tests in the first model that was examined."""
+    return tests[tests["term"].isin(task.cohort.covariates.columns)].drop_duplicates("term")
 
 
 def _stacked(tables: list[pd.DataFrame], columns: list[str]) -> pd.DataFrame:

@@ -28,9 +28,11 @@ class Refit:
     @cached_property
     def values(self) -> pd.Series:
         """The feature for each of the cohort's samples; for a marker, its first measurement."""
-        if self.task.cohort.visits is None:
+        visits = self.task.cohort.visits
+        if self.block.values is not None:
             return self.block.values[self.feature]
-        first = self.block.visits.sort_values(VISIT_TIME).groupby(VISIT_ID)[self.feature].first()
+        assert visits is not None
+        first = visits.sort_values(VISIT_TIME).groupby(VISIT_ID)[self.feature].first()
         return first.reindex(self.task.cohort.outcome.index)
 
     @cached_property
@@ -38,12 +40,14 @@ class Refit:
         """The rows where the feature is observed. The last covariate is the term that the scan reports."""
         sample, own = self._with_own_columns()
         observed = np.flatnonzero(own.notna().all(axis=1))
-        sample, own = sample.take(observed), own.iloc[observed].add_prefix("feature ")
-        own.iloc[:, -1] = (own.iloc[:, -1] - own.iloc[:, -1].mean()) / self.scale
+        sample, own = sample.take(observed), own.iloc[observed]
+        partners = [f"feature in {assay}" for assay in self.task.analysis.feature_adjust]
+        own = own.set_axis([f"({name})" for name in (*partners, "feature")], axis=1)
+        own["(feature)"] = (own["(feature)"] - own["(feature)"].mean()) / self.scale
         if modifier := self.task.analysis.interaction:
             column = sample.covariates[[modifier]]
             codes = Design.of(column).matrix(column)[:, 0]
-            own["feature product"] = own.iloc[:, -1] * (codes - codes.mean())
+            own[f"(feature)*{modifier}"] = own["(feature)"] * (codes - codes.mean())
         covariates = pd.concat([sample.covariates, own], axis=1)
         # A covariate can be constant where this feature is observed.
         return replace(sample, covariates=covariates.loc[:, (covariates != covariates.iloc[0]).any()])
@@ -52,13 +56,13 @@ class Refit:
         cohort = self.task.cohort
         design = cohort.strata, cohort.weights, cohort.cluster, cohort.censoring_groups
         sample = Sample.of(cohort.outcome, cohort.covariates, *design)
-        if cohort.visits is None:
-            matrices = [*(self.block.adjust or []), self.block.values]
-            columns = [matrix[self.feature].to_numpy(float)[sample.subject] for matrix in matrices]
-        else:
-            stretches = Stretches(sample, self.block.visits, VISIT_ID, VISIT_TIME, cohort.time_varying)
-            sample, columns = stretches.sample, [stretches.carried([self.feature])[0][:, 0]]
-        return sample, pd.DataFrame(np.column_stack(columns), sample.outcome.index)
+        if cohort.visits is not None:
+            stretches = Stretches(sample, cohort.visits, VISIT_ID, VISIT_TIME, cohort.time_varying)
+            sample = stretches.sample
+            if self.block.values is None:
+                return sample, pd.DataFrame(stretches.carried([self.feature])[0], sample.outcome.index)
+        own = [*(matrix[self.feature] for matrix in self.block.adjust or []), self.values]
+        return sample, pd.DataFrame(np.column_stack(own)[sample.subject], sample.outcome.index, dtype=float)
 
     def fit(self, model: str, cause: str, *, with_covariates: bool = True) -> Fit:
         sample = self.sample if with_covariates else replace(self.sample, covariates=self.sample.covariates[[]])

@@ -14,6 +14,7 @@ COLUMNS = {
     "schoenfeld": ["feature", "model", "cause", "time", "events", "beta", "ci_low", "ci_high", "overall"],
     "martingale": ["feature", "model", "cause", "value", "n", "residual", "ci_low", "ci_high"],
     "observed_expected": ["feature", "model", "cause", "group", "time", "observed", "expected"],
+    "ph_tests": ["feature", "model", "cause", "term", "statistic", "df", "p"],
 }
 LEVELS = {1: ["all"], 2: ["low", "high"], 3: ["low", "middle", "high"]}
 MOST_TIMES = 60
@@ -24,27 +25,29 @@ def residual_tables(refit: Refit) -> Iterator[tuple[str, pd.DataFrame]]:
     cause, weights = refit.task.analysis.cause, refit.task.cohort.weights
     for model in refit.models:
         fit = refit.fit(model, cause)
-        tables = {"schoenfeld": _schoenfeld(fit, weights)}
+        tables = {"schoenfeld": _schoenfeld(fit)}
         if model == refit.models[0]:
+            tables["ph_tests"] = fit.ph_test()
             tables["martingale"] = _martingale(fit, refit.values, weights)
             tables["observed_expected"] = _observed_expected(fit, refit.values)
         for name, table in tables.items():
             yield name, table.assign(feature=refit.feature, model=model, cause=cause)
 
 
-def _weights_of(rows: pd.Series | pd.DataFrame, weights: pd.Series | None) -> np.ndarray | None:
-    return None if weights is None else weights.loc[rows.index].to_numpy(float)
-
-
-def _schoenfeld(fit: Fit, weights: pd.Series | None) -> pd.DataFrame:
-    events = fit.schoenfeld()
-    bins = binned_means(events.iloc[:, 0].to_numpy(), events.iloc[:, -1].to_numpy(), _weights_of(events, weights))
+def _schoenfeld(fit: Fit) -> pd.DataFrame:
+    events, sample, weights = fit.schoenfeld(), fit.sample, None
+    if sample.weights is not None:
+        sets = sample.risk_sets(fit.cause, fit.model, fit.ties)
+        rows = sets.order[sets.event_row]
+        weights = sample.weights[rows[np.argsort(sample.outcome.time[rows], kind="stable")]]
+    bins = binned_means(events.iloc[:, 0].to_numpy(), events.iloc[:, -1].to_numpy(), weights)
     return bins.rename(columns={"position": "time", "n": "events", "mean": "beta"}).assign(overall=fit.beta[-1])
 
 
 def _martingale(fit: Fit, values: pd.Series, weights: pd.Series | None) -> pd.DataFrame:
     residuals = fit.martingale_residuals()
-    bins = binned_means(values.loc[residuals.index].to_numpy(), residuals.to_numpy(), _weights_of(residuals, weights))
+    sizes = None if weights is None else weights.loc[residuals.index].to_numpy(float)
+    bins = binned_means(values.loc[residuals.index].to_numpy(), residuals.to_numpy(), sizes)
     return bins.rename(columns={"position": "value", "mean": "residual"})
 
 

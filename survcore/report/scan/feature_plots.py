@@ -6,12 +6,12 @@ from matplotlib.axes import Axes
 from matplotlib.ticker import PercentFormatter
 
 from survcore.report.cohort import time_label
-from survcore.report.drawing import BLUE, GREEN, GREY, INK, PURPLE, VERMILION, Panel, Pen
+from survcore.report.drawing import BLUE, GREY, INK, ORANGE, SKY, VERMILION, Panel, Pen
 from survcore.report.scan.overview_plots import ratio_ticks
 from survcore.report.scan.wording import Wording
 
 MODEL_PENS = {"cause_specific": Pen(BLUE, marker="o"), "fine_gray": Pen(VERMILION, (5, 2), "s")}
-GROUP_COLOURS = (GREEN, GREY, PURPLE)
+LEVEL_PENS = {"low": Pen(SKY), "middle": Pen(ORANGE), "high": Pen(INK), "all": Pen(INK)}
 
 
 def _model_key(rows: pd.DataFrame, wording: Wording) -> dict[str, Pen]:
@@ -52,14 +52,11 @@ def martingale(feature: str, rows: pd.DataFrame) -> Panel:
 def observed_expected(feature: str, rows: pd.DataFrame, wording: Wording) -> Panel:
     panel = Panel("Are events where expected?", f"Observed and expected events over time, by level of {feature}")
     with panel.draw(time_label(wording.endpoint), "Cumulative events") as axes:
-        for (group, curve), colour in zip(rows.groupby("group", sort=False), GROUP_COLOURS, strict=False):
-            axes.plot(curve["time"], curve["observed"], color=colour)
-            axes.plot(curve["time"], curve["expected"], color=colour, dashes=(1.5, 1.5))
-            axes.annotate(
-                str(group), (curve["time"].iloc[-1], curve["observed"].iloc[-1]), ha="right", va="bottom", size=8
-            )
-        panel.key = {"observed": Pen(INK), "expected": Pen(INK, (1.5, 1.5))}
-        axes.margins(y=0.1)
+        for group, curve in rows.groupby("group", sort=False):
+            pen = panel.key[str(group)] = LEVEL_PENS[str(group)]
+            axes.plot(curve["time"], curve["observed"], color=pen.colour)
+            axes.plot(curve["time"], curve["expected"], color=pen.colour, dashes=(1.5, 1.5))
+        panel.key["expected"] = Pen(GREY, (1.5, 1.5))
         axes.set_ylim(bottom=0)
     return panel
 
@@ -67,7 +64,7 @@ def observed_expected(feature: str, rows: pd.DataFrame, wording: Wording) -> Pan
 def calibration(feature: str, horizon: float, rows: pd.DataFrame, wording: Wording) -> Panel:
     when = f"{horizon:g} {wording.endpoint.unit}"
     description = f"Apparent calibration for {feature}: observed against predicted incidence at {when}"
-    panel = Panel(f"Apparent calibration at {when}", description, _model_key(rows, wording))
+    panel = Panel(f"{feature} at {when}", description, _model_key(rows, wording))
     with panel.draw("Predicted incidence", "Observed incidence") as axes:
         axes.axline((0, 0), slope=1, color=GREY, linewidth=0.6)
         for model, groups in rows.groupby("model", sort=False):

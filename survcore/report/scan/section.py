@@ -4,7 +4,7 @@ from typing import Any
 
 import pandas as pd
 
-from survcore.analyses.scan.ranking import EXAMINED, top_features
+from survcore.analyses.scan.ranking import EXAMINED
 from survcore.report.cohort import Tables
 from survcore.report.drawing import Panel
 from survcore.report.scan import feature_plots, overview_plots
@@ -12,27 +12,26 @@ from survcore.report.scan.wording import Wording
 from survcore.study.analyses import Scan
 from survcore.study.endpoints import Endpoint
 
-LISTED = 15
-
 
 def describe_scan(tables: Tables, scan: Scan, endpoint: Endpoint) -> dict[str, Any]:
-    wording, associations = Wording(scan, endpoint), tables("associations")
+    wording = Wording(scan, endpoint)
+    associations = tables("associations", ("model", "cause", "feature", "beta", "neg_log10_p", "q"))
     # The cause of interest first, and the subdistribution ratio last.
     fits = sorted(tables("summary").itertuples(), key=lambda fit: (fit.model == "fine_gray", fit.cause != scan.cause))
-    top = top_features(associations, str(scan.cause), LISTED)
-    leading = associations[associations["feature"].isin(top)]
-    rows = {feature: leading[leading["feature"] == feature] for feature in top}
+    rows = {str(feature): table for feature, table in tables("leading").groupby("feature", sort=False)}
+    top = list(rows)
 
     volcanoes, qqs = [], []
     for fit in fits:
         title, pen = f"{wording.model(str(fit.model))}, {fit.cause}", feature_plots.MODEL_PENS[str(fit.model)]
         if fit.tested:
-            estimates = _select(associations[["model", "cause", "feature", "beta", "neg_log10_p", "q"]], fit)
+            estimates = _select(associations, fit)
             volcanoes.append(overview_plots.volcano(title, wording.measure(str(fit.model)), estimates, pen))
-            qqs.append(overview_plots.qq(title, fit.inflation, _select(tables("qq"), fit), pen))  # type: ignore[arg-type]
+            qqs.append(overview_plots.qq(title, fit.inflation, _select(tables("qq"), fit), pen))
     return {
         "wording": wording,
         "question": wording.question(),
+        "adjustment": wording.adjustment(),
         "tallies": [wording.tally(fit) for fit in fits],
         "findings": wording.headline(rows[top[0]]) if top else [],
         "fits": fits,

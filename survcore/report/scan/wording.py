@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from survcore.report.formats import count, counted, listed, ratio
+from survcore.report.formats import count, counted, listed, ratio, ratio_with_interval
 from survcore.study.analyses import Scan
 from survcore.study.endpoints import Endpoint
 
@@ -32,23 +32,28 @@ class Wording:
         subject = f"markers of {self.scan.markers}" if self.scan.markers else subject
         rivals = f", with {listed(self.competing)} as {self._rivals}" if self.competing else ""
         if self.scan.interaction:
-            return f"For which {subject} does the association with {self.scan.cause} vary with {self.scan.interaction}{rivals}?"
+            association = f"the association with {self.scan.cause}"
+            return f"For which {subject} does {association} vary with {self.scan.interaction}{rivals}?"
         return f"Which {subject} are associated with {self.scan.cause}{rivals}?"
 
     @property
     def _rivals(self) -> str:
         return "a competing event" if len(self.competing) == 1 else "competing events"
 
-    def design(self) -> list[str]:
-        scan, endpoint = self.scan, self.endpoint
+    def adjustment(self) -> str:
+        scan = self.scan
         adjustment = [
             *scan.adjust,
             *(f"the same feature in {assay}" for assay in scan.feature_adjust),
             *(f"{counted(k, 'principal component')} of {assay}" for assay, k in scan.principal_components.items()),
         ]
         adjusted = f"adjusted for {listed(adjustment)}" if adjustment else "with no covariates"
+        return f"Each feature has its own model, {adjusted}."
+
+    def design(self) -> list[str]:
+        scan, endpoint = self.scan, self.endpoint
         sentences = [
-            f"Each feature has its own model, {adjusted}.",
+            self.adjustment(),
             scan.strata and f"Each stratum of {listed(scan.strata)} has its own baseline hazard.",
             scan.markers and "At each time a marker has its last value measured strictly before then.",
             scan.interaction
@@ -84,8 +89,8 @@ class Wording:
             )
         return (
             f"A subdistribution hazard ratio above 1 goes with a higher cumulative incidence of {cause}, and one below "
-            "1 with a lower. It is neither a risk ratio nor a rate among the event-free, and it can differ from 1 "
-            f"only because a feature is associated with {listed(self.competing)}."
+            "1 with a lower. It is neither a risk ratio nor a rate among the event-free: even a feature that is "
+            f"associated with {listed(self.competing)} alone moves it from 1."
         )
 
     def tally(self, row: Any) -> str:
@@ -98,21 +103,22 @@ class Wording:
     def finding(self, row: Any) -> str:
         """From a row of the associations table that has an estimate."""
         step = f"one {'standard deviation' if row.per == 'sd' else 'unit'}"
-        interval = f"95% CI {ratio(row.ci_low)} to {ratio(row.ci_high)}{'; Firth estimate' * (row.status == 'firth')}"
+        hr, low, high = ratio_with_interval(row)
+        interval = f"95% CI {low} to {high}{', with a Firth penalty' if row.status == 'firth' else ''}"
         if self.scan.interaction:
             return (
-                f"For {step} of {row.feature} and {row.cause}, the {self.measure(row.model)} is {ratio(row.hr)} "
+                f"For {step} of {row.feature} and {row.cause}, the {self.measure(row.model)} is {hr} "
                 f"({interval}). The hazard ratio itself is {self.subgroups(row)}."
             )
         if row.model == "cause_specific":
             return (
-                f"Among those still event-free, {step} more of {row.feature} goes with {ratio(row.hr)} times "
+                f"Among those still event-free, {step} more of {row.feature} goes with {hr} times "
                 f"the rate of {row.cause} ({interval})."
             )
         direction = "a higher" if row.ci_low > 1 else "a lower" if row.ci_high < 1 else "no clear difference in the"
         return (
             f"More of {row.feature} goes with {direction} cumulative incidence of {row.cause}: the subdistribution "
-            f"hazard ratio for {step} is {ratio(row.hr)} ({interval})."
+            f"hazard ratio for {step} is {hr} ({interval})."
         )
 
     def subgroups(self, row: Any) -> str:
