@@ -19,6 +19,8 @@ def find_sample_column(grid: Grid, source: MatrixSource, columns: Sequence[int],
     if source.orientation == "features_in_rows" or (source.feature_column and not source.orientation):
         return None
     others = [column for column in columns if not (grid.header[column] and is_sample(grid.header[column]))]
+    if columns[0] not in others and _share(grid.head(columns[:1])[0], is_sample) > 0.5:
+        raise InputError(f"{grid.name} starts with the sample {grid.label(columns[0])}. Add a header of feature names.")
     if source.orientation is None and len(others) < len(columns):
         return _either_way(grid, others[:1], 1 - len(others) / len(columns), is_sample)
     candidates = list(dict.fromkeys([*columns[:150], *columns[-50:]]))

@@ -26,8 +26,6 @@ def read(grid: Grid, source: MatrixSource, is_sample: IsSample) -> Matrix:
     kind, key = ("features_in_rows", "feature_column") if ids is None else ("samples_in_rows", "sample_column")
     refuse_keys(source, kind, [key, "ignore_columns", *["orientation"] * (source.orientation == kind)])
     if ids is not None:
-        if grid.header[ids] and is_sample(grid.header[ids]) and not source.orientation:
-            raise InputError(f"{grid.name} starts with the sample {grid.label(ids)}. Add a header of feature names.")
         return _samples_in_rows(grid, ids, _named(grid, [column for column in columns if column != ids]))
     others = [column for column in columns if not (grid.header[column] and is_sample(grid.header[column]))]
     described = [
