@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from functools import cached_property
 
 import numpy as np
 import pandas as pd
@@ -22,21 +21,11 @@ class Block:
     per: str
     values: pd.DataFrame | None = None  # samples × kept features; None for markers
     adjust: list[pd.DataFrame] | None = None  # for feature_adjust, shaped like `values`
-    measured: pd.DataFrame | None = None  # by visit: the kept markers and the time-varying covariates
+    visits: pd.DataFrame | None = None  # for markers: those kept, and the time-varying covariates
 
     @property
     def kept(self) -> list[str]:
         return self.table["feature"][self.table["status"].isna()].tolist()
-
-    @cached_property
-    def visits(self) -> pd.DataFrame | None:
-        """All of a time-varying model's columns. Fixed features are one visit before all others, carried forward."""
-        if self.values is None or self.measured is None:
-            return self.measured
-        before = float(min(self.measured[VISIT_TIME].min(), 0) - 1)
-        keys = pd.DataFrame({VISIT_ID: self.values.index, VISIT_TIME: before})
-        fixed = pd.concat([keys, self.values.reset_index(drop=True)], axis=1)
-        return pd.concat([fixed, self.measured], ignore_index=True)
 
 
 class Features:
@@ -86,14 +75,14 @@ class Features:
             table = _table(names, verdicts, code_notes(columns, "samples"), observed)
         kept = slice(None) if verdicts.kept.all() else verdicts.kept
         frames = [pd.DataFrame(cells[kept].T, self.ids, names[kept], copy=False) for cells in (values, *partners)]
-        return Block(table, self.per, frames[0], frames[1:] or None, self.visits)
+        return Block(table, self.per, frames[0], frames[1:] or None)
 
     def _marker_block(self, names: pd.Index, visits: pd.DataFrame) -> Block:
         verdicts, columns = Verdicts(len(names)), visits[names]
         subjects = columns.notna().groupby(visits[VISIT_ID]).any().sum().to_numpy(int)
         verdicts.drop(subjects == 0, TOO_MISSING, "Never observed")
         table = _table(names, verdicts, code_notes(columns, f"markers.{self.markers}"), subjects)
-        return Block(table, self.per, measured=visits.drop(columns=self.names.difference(names[verdicts.kept])))
+        return Block(table, self.per, visits=visits.drop(columns=self.names.difference(names[verdicts.kept])))
 
 
 def _partners(other: CleanAssay, names: pd.Index, verdicts: Verdicts) -> Floats:

@@ -64,8 +64,8 @@ def test_a_time_varying_covariate_that_never_changes_equals_a_fixed_one(bench):
     expected = survcore.scan(
         fixed.cohort.outcome, next(fixed.blocks()).values, adjust=fixed.cohort.covariates, **settings
     )
-    block = bench.block(adjust="labs:level", models="cause_specific")
-    names = {"id": VISIT_ID, "time": VISIT_TIME, "features": block.kept, "adjust_markers": ["labs:level"]}
-    found = survcore.scan_markers(fixed.cohort.outcome, block.visits, **names, **settings)
+    varying = bench.features(adjust="labs:level", models="cause_specific")
+    visits = varying.cohort.visits.rename(columns={VISIT_ID: "sample", VISIT_TIME: "time"})
+    found = survcore.scan(varying.cohort.outcome, next(varying.blocks()).values, time_varying=visits, **settings)
     columns = ["feature", "per", "n", "beta", "se"]
     pd.testing.assert_frame_equal(found[columns], expected[columns], rtol=1e-6, check_dtype=False)
