@@ -1,5 +1,7 @@
 """Linear algebra in lanes. The design has `shared` columns, the same in every lane, and then the lanes' `own`."""
 
+import numpy as np
+
 from survcore.engine.elementary import exp
 from survcore.engine.jit import kernel
 from survcore.engine.lanes import Lanes, splat, sqrt, where
@@ -13,8 +15,9 @@ _TILE = 128  # rows that stay in the first-level cache while each group of colum
 def combine(shared: Floats, own: Array, coefficients: Array, base: Array | None, out: Array) -> None:
     """out = design @ coefficients; or, given `base`, base times its exp."""
     n, q = shared.shape
-    for i in range(0, n, 4):  # four rows keep the multipliers busy; at the end the last repeats
-        j, k, m = min(i + 1, n - 1), min(i + 2, n - 1), min(i + 3, n - 1)
+    for start in range(0, n, 4):  # four rows keep the multipliers busy; at the end the last repeats
+        i, j = np.uint64(start), np.uint64(min(start + 1, n - 1))
+        k, m = np.uint64(min(start + 2, n - 1)), np.uint64(min(start + 3, n - 1))
         a = b = c = d = splat(0.0)
         for column in range(len(own)):
             factor = coefficients[q + column]
@@ -42,7 +45,7 @@ def project(shared: Floats, own: Array, values: Array, count: int, out: Array) -
         for i in range(0, last + 1, 5):  # five sums fill the registers; at the end the last column repeats
             j, k, m, p = min(i + 1, last), min(i + 2, last), min(i + 3, last), min(i + 4, last)
             a, b, c, d, e = out[i], out[j], out[k], out[m], out[p]
-            for row in range(start, end):
+            for row in range(np.uint64(start), np.uint64(end)):
                 value = values[row]
                 a, b, c = a + shared[row, i] * value, b + shared[row, j] * value, c + shared[row, k] * value
                 d, e = d + shared[row, m] * value, e + shared[row, p] * value

@@ -8,13 +8,19 @@ from survcore.engine.algebra import combine, dot, fill, project, solve_lower
 from survcore.engine.bundle import Bundle
 from survcore.engine.jit import entry_point, inlined, kernel
 from survcore.engine.lanes import WIDTH, Lanes, Mask, any_lane, larger, splat, where
-from survcore.engine.likelihood import evaluate, solve_exactly
+from survcore.engine.likelihood import evaluate, log_likelihood, solve_exactly
 from survcore.engine.loading import Source, Summary, has_gaps, load, standardise, weigh_samples
 from survcore.engine.newton import EXACT, FIRTH, NO_INFORMATION, QUICK, maximise, prepare
 from survcore.engine.null_model import NullModel
 from survcore.engine.risk_sets import Floats, RiskSets
 from survcore.engine.saddlepoint import score_deviate
-from survcore.engine.sandwich import add_residuals, clear_residuals, finish_residuals, sum_of_squares
+from survcore.engine.sandwich import (
+    add_residuals,
+    clear_residuals,
+    degrees_of_freedom,
+    finish_residuals,
+    sum_of_squares,
+)
 from survcore.engine.trend import trend_statistic
 from survcore.engine.workspace import Array, Workspace
 
@@ -23,11 +29,11 @@ OK, PENALISED, CONSTANT, COLLINEAR, TOO_MISSING, TOO_FEW_EVENTS, NOT_CONVERGED, 
 NEEDS_EXACT, NEEDS_FIRTH, INFINITE = -1, -2, -3
 
 # The results of a block. After these come an estimate and its variance for each contrast.
-STATUS, COUNT, EVENTS, SD, GENOTYPE, DEVIATE, RATIO, WALD, TREND, CONTRASTS = range(10)
+STATUS, COUNT, EVENTS, SD, GENOTYPE, DEVIATE, RATIO, WALD, TREND, FREEDOM, CONTRASTS = range(11)
 
 _COLLINEAR = 1e-9  # the share of a feature's variance that must be left after adjustment
 _COLLAPSED = 1e-3  # a fit that ran out of iterations with this share of its information was diverging
-_SANDWICH_TOLERANCE = 1e-12  # the squared relative error of its direction
+_SANDWICH_TOLERANCE = 1e-13  # the squared relative error of its direction
 _ROUGH_DIRECTION = 1e-3  # the same, for the saddlepoint test
 
 
@@ -70,8 +76,9 @@ def fit_blocks(
                 status = where(status == OK, _usability(plan, summary), status)
             status = where((summary.count > 0.0) & ~(abs(summary.mean) < np.inf), INFINITE, status)
         if any_lane(status == OK):
-            start = _start(sets, null, plan, work, method == QUICK and null.converged and not gaps)
-            status = _fit(sets, null, plan, work, method, status, extreme, start, results)
+            at_null = method == QUICK and null.converged and not gaps
+            _start(sets, null, plan, work, at_null)
+            status = _fit(sets, null, plan, work, method, status, extreme, at_null, results)
         results[STATUS] = status
 
 
@@ -83,7 +90,7 @@ def _usability(plan: Plan, summary: Summary) -> Lanes:
 
 
 @kernel
-def _start(sets: RiskSets, null: NullModel, plan: Plan, work: Workspace, complete: bool) -> Lanes:
+def _start(sets: RiskSets, null: NullModel, plan: Plan, work: Workspace, at_null: bool) -> None:
     """Evaluate the likelihood at the covariate-only fit, with the last own column orthogonal to the covariates."""
     rows, events, parameters, q = work.rows, work.events, work.parameters, null.shared.shape[1]
     own, part = len(rows.own), parameters.solution
@@ -108,17 +115,18 @@ def _start(sets: RiskSets, null: NullModel, plan: Plan, work: Workspace, complet
         parameters.information[column, column] = share / null.events
         parameters.reach[column], parameters.floor[column] = splat(null.reach[column]), splat(NO_INFORMATION)
     fill(parameters.value, splat(0.0))
-    if not complete:
-        return evaluate(sets, null.shared, work)
+    if not at_null:
+        evaluate(sets, null.shared, work)
+        return
 
     for row in range(len(tested)):
         rows.risk[row], rows.expected[row] = splat(null.risk[row]), splat(null.expected[row])
     for event in range(len(sets.event_row)):
         events.inverse[event] = splat(null.inverse[event])
         events.hazard[event] = work.weighting.event[event] * null.inverse[event]
+    work.weighting.lopsided[0] = null.lopsided
     fill(parameters.score, splat(0.0))
     parameters.score[q] = parameters.observed[q] - dot(tested, rows.expected, len(tested))
-    return splat(null.loglik)
 
 
 @kernel
@@ -130,7 +138,7 @@ def _fit(
     method: int,
     status: Lanes,
     extreme: Mask,
-    start: Lanes,
+    at_null: bool,
     results: Array,
 ) -> Lanes:
     """Fit without the tested column, test its score, fit with it, and return each lane's status."""
@@ -138,8 +146,11 @@ def _fit(
     last = len(parameters.value) - 1
     failed = NEEDS_EXACT if method == QUICK else NOT_CONVERGED
 
-    start += prepare(sets, shared, work, method, last)
-    without, gain, converged = maximise(sets, shared, work, method, last, status == OK, start)
+    penalty, without, converged = splat(0.0), splat(null.loglik), status == OK
+    if not at_null:
+        penalty = prepare(sets, shared, work, method, last)
+        penalty, gain, converged = maximise(sets, shared, work, method, last, status == OK, penalty)
+        without = log_likelihood(work) + penalty + gain
     if method != FIRTH:
         prepare(sets, shared, work, method, last + 1)
     informed = parameters.cholesky[last, last] > 0.0
@@ -155,8 +166,9 @@ def _fit(
     if not any_lane(status == OK):
         return status
 
-    within, last_gain, converged = maximise(sets, shared, work, method, last + 1, status == OK, without)
-    results[RATIO] = 2.0 * (within + last_gain - without - gain)
+    penalty, gain, converged = maximise(sets, shared, work, method, last + 1, status == OK, penalty)
+    results[RATIO] = 2.0 * (log_likelihood(work) + penalty + gain - without)
+    converged &= results[RATIO] == results[RATIO]
     inverse_pivot = parameters.cholesky[last, last]
     results[WALD] = (parameters.value[last] + parameters.step[last]) / inverse_pivot
     collapsed = ~(inverse_pivot * inverse_pivot * first_information < 1.0 / _COLLAPSED)
@@ -166,6 +178,8 @@ def _fit(
     for index in range(len(plan.contrasts)):
         estimate, variance = _contrast(sets, shared, plan, work, method, index, status == OK)
         results[CONTRASTS + 2 * index], results[CONTRASTS + 2 * index + 1] = estimate, variance
+        if plan.sandwich and index == 0:
+            results[FREEDOM] = degrees_of_freedom(sets, work)
     status = _mark(status, ~(results[CONTRASTS + 1] > 0.0), failed)
     if plan.trend:
         results[TREND] = trend_statistic(sets, shared, work, plan.sandwich, status == OK)
@@ -187,11 +201,12 @@ def _test_score(
     solve_lower(parameters.cholesky, parameters.score, last + 1, parameters.step)
     score = parameters.step[last] / parameters.cholesky[last, last]
     if not any_lane(active & (parameters.information[last, last] > (1.0 + _ROUGH_DIRECTION) * information)):
-        return score_deviate(sets, null.pool, work, score, active)
+        return score_deviate(sets, null.pool, work, work.rows.own[len(work.rows.own) - 1], score, active)
     fill(parameters.target, splat(0.0))
     parameters.target[last] = information
     solve_exactly(sets, null.shared, work, where(active, _ROUGH_DIRECTION * information, np.inf))
-    deviate = score_deviate(sets, null.pool, work, dot(parameters.solution, parameters.score, last + 1), active)
+    score = dot(parameters.solution, parameters.score, last + 1)
+    deviate = score_deviate(sets, null.pool, work, work.rows.direction, score, active)
     prepare(sets, null.shared, work, method, last + 1)
     return deviate
 

@@ -4,9 +4,9 @@ numba passes a tuple of arrays as seven machine words for each, at every call. A
 its fields.
 """
 
-from dataclasses import fields
+import struct
 from functools import cache, cached_property
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
 from llvmlite import ir
@@ -22,40 +22,41 @@ _WORDS_PER_FIELD = 3  # a number or an address, then an array's shape
 class Bundle:
     """Fields are numbers, other bundles, and C-contiguous arrays of one or two dimensions."""
 
+    __dataclass_fields__: ClassVar[dict[str, Any]]
+
     @cached_property
     def _numba_type_(self) -> Any:
-        return _BundleType(type(self).__name__, tuple((name, _type_of(value)) for name, value in self._items()))
+        kind: Any = type(self)
+        return _bundle_type(kind, tuple(map(_describe, self.__getstate__().values())))
 
     @cached_property
     def address(self) -> int:
-        table = np.zeros((len(self._items()), _WORDS_PER_FIELD), np.int64)
-        for words, (name, value) in zip(table, self._items(), strict=True):
-            if isinstance(value, np.ndarray):
-                if not value.flags.c_contiguous:
-                    raise ValueError(f"{name} is not contiguous")
-                words[: 1 + value.ndim] = value.ctypes.data, *value.shape
-            elif isinstance(value, float):
-                words.view(float)[0] = value
-            else:
-                words[0] = value.address if isinstance(value, Bundle) else value
-        return self.__dict__.setdefault("_table", table).ctypes.data
+        words = [word for value in self.__getstate__().values() for word in (*_words(value), 0, 0)[:_WORDS_PER_FIELD]]
+        return self.__dict__.setdefault("_table", np.array(words, np.int64)).ctypes.data
 
     def __getstate__(self) -> dict[str, Any]:
-        """A copy must not keep the original's addresses."""
-        return dict(self._items())
-
-    def _items(self) -> list[tuple[str, Any]]:
-        return [(field.name, getattr(self, field.name)) for field in fields(self)]  # type: ignore[arg-type]
+        """The fields alone, because a copy must not keep the original's addresses."""
+        return {name: self.__dict__[name] for name in self.__dataclass_fields__}
 
 
-def _type_of(value: Any) -> Any:
-    kind: Any = type(value)
-    return _array_type(kind, value.dtype, value.ndim) if issubclass(kind, np.ndarray) else typeof(value)
+def _words(value: Any) -> tuple[int, ...]:
+    if isinstance(value, np.ndarray):
+        if not value.flags.c_contiguous or value.ndim >= _WORDS_PER_FIELD:
+            raise ValueError("a bundle takes only contiguous arrays of one or two dimensions")
+        return value.ctypes.data, *value.shape
+    if isinstance(value, float):
+        return struct.unpack("q", struct.pack("d", value))
+    return (value.address if isinstance(value, Bundle) else value,)
+
+
+def _describe(value: Any) -> Any:
+    return (type(value), value.dtype, value.ndim) if isinstance(value, np.ndarray) else typeof(value)
 
 
 @cache
-def _array_type(kind: Any, dtype: np.dtype, dimensions: int) -> Any:
-    return typeof(np.empty((1,) * dimensions, dtype).view(kind))
+def _bundle_type(kind: Any, described: tuple[Any, ...]) -> Any:
+    members = [typeof(np.empty((1,) * d[2], d[1]).view(d[0])) if isinstance(d, tuple) else d for d in described]
+    return _BundleType(kind.__name__, tuple(zip(kind.__dataclass_fields__, members, strict=True)))
 
 
 class _BundleType(types.Type):
@@ -66,6 +67,9 @@ class _BundleType(types.Type):
     @property
     def key(self) -> Any:
         return self.name, self.members
+
+    def __hash__(self) -> int:
+        return hash(self.name)  # hashing every member would dominate a small fit
 
 
 register_model(_BundleType)(lambda manager, kind: models.PrimitiveModel(manager, kind, _WORD.as_pointer()))

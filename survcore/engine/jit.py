@@ -6,6 +6,7 @@ many times over. Here only the entry points are, which makes the first run sever
 
 import hashlib
 from collections.abc import Callable
+from functools import cache
 from pathlib import Path
 from types import SimpleNamespace
 from typing import Any
@@ -16,7 +17,6 @@ from numba.core.compiler import Compiler
 
 # Kernels allocate nothing, so they need no reference counts, on which threads would contend.
 _OPTIONS = {"error_model": "numpy", "nogil": True, "_nrt": False, "no_cfunc_wrapper": True}
-_SOURCE = b"".join(path.read_bytes() for path in sorted(Path(__file__).parent.glob("*.py")))
 
 
 class _Unassembled(JITCodeLibrary):
@@ -57,8 +57,14 @@ def inlined(function: Callable[..., Any]) -> Any:
     return kernel(function, forceinline=True)
 
 
+@cache
+def _source_digest(folder: Path) -> str:
+    paths = sorted({*folder.glob("*.py"), *Path(__file__).parent.glob("*.py")})
+    return hashlib.sha256(b"".join(path.read_bytes() for path in paths)).hexdigest()[:12]
+
+
 def entry_point(function: Callable[..., Any]) -> Any:
     """Compile a kernel that Python calls, and keep the machine code on disk."""
     # numba names the cache after the function, and misses edits to the kernels that it calls.
-    function.__qualname__ += "_" + hashlib.sha256(_SOURCE).hexdigest()[:12]
+    function.__qualname__ += "_" + _source_digest(Path(function.__code__.co_filename).parent)
     return njit(function, cache=True, **_OPTIONS)

@@ -19,6 +19,7 @@ WIDTH = 8
 _FLOATS, _FLAGS = ir.VectorType(ir.DoubleType(), WIDTH), ir.VectorType(ir.IntType(1), WIDTH)
 _BITS, _INT32 = ir.VectorType(ir.IntType(64), WIDTH), ir.IntType(32)
 _BYTES = 8 * WIDTH
+_ELEMENT = np.dtype(f"V{_BYTES}")
 _SCALARS = (types.Number, types.Boolean)
 
 Lanes = Any  # WIDTH floats, inside a kernel
@@ -52,10 +53,8 @@ typeof_impl.register(LaneArray)(lambda array, _: types.Array(_lanes, array.ndim,
 
 def lane_array(*shape: int) -> Any:
     """Zeros, aligned for vector loads."""
-    size = math.prod(shape) * _BYTES
-    memory = np.zeros(size + _BYTES, np.uint8)
-    start = -memory.ctypes.data % _BYTES
-    return memory[start : start + size].view(f"V{_BYTES}").reshape(shape).view(LaneArray)
+    memory = np.zeros((math.prod(shape) + 1) * _BYTES, np.uint8)
+    return LaneArray(shape, _ELEMENT, memory, -memory.ctypes.data % _BYTES)
 
 
 def _vector(context: Any, builder: Any, value: Any, kind: Any) -> Any:

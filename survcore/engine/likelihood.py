@@ -11,30 +11,51 @@ from survcore.engine.sweeps import gather, spread
 from survcore.engine.workspace import Array, Workspace
 
 _EXTREME = 1e290  # a total risk beyond this has met the clamp in exp
+_CANCELLED = 1e-7
 _REFINEMENTS = 30
 
 
 @kernel
-def evaluate(sets: RiskSets, shared: Floats, work: Workspace) -> Lanes:
-    """Set the risks, hazards, expected counts and score at the current coefficients. Returns the log likelihood."""
+def evaluate(sets: RiskSets, shared: Floats, work: Workspace) -> None:
+    """Set the risks, hazards, expected counts and score at the current coefficients."""
     rows, events, parameters, weighting = work.rows, work.events, work.parameters, work.weighting
     count = len(parameters.value)
     combine(shared, rows.own, parameters.value, rows.base, rows.risk)
+    weighting.lopsided[0] = 0.0
     gather(sets, weighting, rows.risk, None, events.inverse)
-    loglik = dot(parameters.observed, parameters.value, count)
-    lowest = highest = splat(1.0)
+    if len(sets.late.rows) and _is_lopsided(work):
+        weighting.lopsided[0] = 1.0
+        gather(sets, weighting, rows.risk, None, events.inverse)
     for event in range(len(weighting.event)):
         weight = weighting.event[event]
-        total = where(weight > 0.0, events.inverse[event], 1.0)
-        lowest, highest = smaller(lowest, total), larger(highest, total)
-        loglik -= weight * log(total)
-        events.inverse[event] = 1.0 / total
-        events.hazard[event] = weight * events.inverse[event]
+        inverse = events.inverse[event] = 1.0 / where(weight > 0.0, events.inverse[event], 1.0)
+        events.hazard[event] = weight * inverse
     spread(sets, weighting, events.hazard, rows.risk, None, None, rows.expected)
     project(shared, rows.own, rows.expected, count, parameters.score)
     for column in range(count):
         parameters.score[column] = parameters.observed[column] - parameters.score[column]
-    return where((lowest > 1 / _EXTREME) & (highest < _EXTREME), loglik, np.nan)
+
+
+@kernel
+def _is_lopsided(work: Workspace) -> bool:
+    """Whether some risk set's total is a small difference of large sums, as after a late outlier."""
+    everyone, least = splat(0.0), splat(np.inf)
+    for row in range(len(work.rows.risk)):
+        everyone += work.rows.risk[row]
+    for event in range(len(work.weighting.event)):
+        least = smaller(where(work.weighting.event[event] > 0.0, work.events.inverse[event], np.inf), least)
+    return any_lane(least < _CANCELLED * everyone)
+
+
+@kernel
+def log_likelihood(work: Workspace) -> Lanes:
+    """Where last evaluated; NaN if a risk set's total has left the range of floats."""
+    parameters, inverse = work.parameters, work.events.inverse
+    total, lowest, highest = dot(parameters.observed, parameters.value, len(parameters.value)), splat(1.0), splat(1.0)
+    for event in range(len(work.weighting.event)):
+        lowest, highest = smaller(lowest, inverse[event]), larger(highest, inverse[event])
+        total += work.weighting.event[event] * log(inverse[event])
+    return where((lowest > 1 / _EXTREME) & (highest < _EXTREME), total, np.nan)
 
 
 @kernel

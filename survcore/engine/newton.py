@@ -11,7 +11,7 @@ from survcore.engine.elementary import log
 from survcore.engine.firth import penalise
 from survcore.engine.jit import kernel
 from survcore.engine.lanes import Lanes, Mask, any_lane, larger, smaller, splat, sqrt, where
-from survcore.engine.likelihood import evaluate, inform
+from survcore.engine.likelihood import evaluate, inform, log_likelihood
 from survcore.engine.risk_sets import Floats, RiskSets
 from survcore.engine.workspace import Array, Workspace
 
@@ -21,7 +21,10 @@ _ITERATIONS = (16, 80, 300)
 # Lengths of steps are in standard errors.
 _NEGLIGIBLE_STEP = 1e-7
 _SHORT_STEP = 1e-3  # short enough for QUICK to predict its error from the last two steps
-_PREDICTED_ERROR = 3e-7
+_LONG_STEP = 0.05
+_SE_ERROR, _LIKELIHOOD_ERROR = 2e-7, 3e-7
+_PER_LEVERAGE = 0.3
+_OVERSHOOT = 0.6  # of the slope at a step's start, reversed at its end
 _SLOW_CONTRACTION = 0.6
 _LEANING = 1e-6  # the share of the feature's information that the shared columns may explain
 _TRUST_RADIUS = 4.0  # the change in the linear predictor that a step may always make
@@ -43,44 +46,48 @@ def prepare(sets: RiskSets, shared: Floats, work: Workspace, method: int, free: 
 
 @kernel
 def maximise(
-    sets: RiskSets, shared: Floats, work: Workspace, method: int, free: int, active: Mask, objective: Lanes
+    sets: RiskSets, shared: Floats, work: Workspace, method: int, free: int, active: Mask, penalty: Lanes
 ) -> tuple[Lanes, Lanes, Mask]:
-    """Maximise over the first `free` coefficients, from an evaluated and prepared start with this objective.
+    """Maximise over the first `free` coefficients, from a start that is evaluated and prepared, with this penalty.
 
-    Returns the objective at the last point evaluated, the gain that the last `step` from there would bring, and
-    which lanes converged. A lane stops moving when it converges, so that its neighbours do not change its result.
+    Returns the penalty at the last point evaluated, the gain that the last `step` from there would bring, and which
+    lanes converged. A lane stops moving when it converges, so that its neighbours do not change its result.
     """
     parameters = work.parameters
     value, step, taken, count = parameters.value, parameters.step, parameters.taken, len(parameters.value)
-    tested_free = free == count and len(work.rows.own) > 0
     converged = active & ~active
-    best, last_length, last_variance = splat(-np.inf), splat(0.0), splat(0.0)
-    slope, squared_length = splat(np.inf), splat(0.0)
+    best, slope = splat(-np.inf), splat(np.inf)
+    length = last_length = last_variance = splat(0.0)
     for iteration in range(_ITERATIONS[method]):
-        worse = ~(objective >= best - _ROUNDING * (1.0 + abs(best)))
-        if method == FIRTH:  # the steps ignore the penalty's curvature, and can swing around the maximum
-            worse |= dot(parameters.score, taken, count) < -0.5 * slope
+        # The slope along the last step shows an overshoot for free, and also where the likelihood's change is lost
+        # to rounding. Steps that ignore some curvature (the penalty's, or QUICK's) can swing around the maximum.
+        worse = ~(dot(parameters.score, taken, count) >= -_OVERSHOOT * slope) & (slope < np.inf)
+        fallen = converged & ~converged
+        if method != QUICK:
+            objective = log_likelihood(work) + penalty
+            fallen = ~(objective >= best - _ROUNDING * (1.0 + abs(best)))
+            best = where(worse | fallen, best, objective)
         solve_lower(parameters.cholesky, parameters.score, free, step)
-        squared_length = dot(step, step, free)
-        length = sqrt(squared_length)
-        done = length < _NEGLIGIBLE_STEP
-        leaning = converged & ~converged
-        if method == QUICK:
-            change = length
-            if tested_free:
-                inverse_pivot = parameters.cholesky[count - 1, count - 1]
-                variance = inverse_pivot * inverse_pivot
-                change = larger(length, 0.5 * abs(last_variance / variance - 1.0))
-                leaning = variance * parameters.information[count - 1, count - 1] > 1.0 + _LEANING
-                done |= (length < _SHORT_STEP) & (length * change < _PREDICTED_ERROR * last_length)
-                last_variance = variance
-                if any_lane(active & ~done & (length > _SHORT_STEP)):
-                    step[count - 1] *= _bend(sets, work, step[count - 1] * inverse_pivot * variance)
-            else:  # only the likelihood is wanted, whose error is the step's square times the contraction
-                done |= squared_length * length < _PREDICTED_ERROR * last_length
-            if iteration > 3:
-                active &= done | (length < _SLOW_CONTRACTION * last_length) | (length > 1.0)
+        length = sqrt(dot(step, step, free))
+        done, leaning = length < _NEGLIGIBLE_STEP, converged & ~converged
+        if method == QUICK and free < count:  # only the likelihood is wanted, whose error is of third order
+            done |= length * length * length < _LIKELIHOOD_ERROR * last_length
+        elif method == QUICK:
+            inverse_pivot = parameters.cholesky[count - 1, count - 1]
+            variance = inverse_pivot * inverse_pivot
+            # How much the standard error moves for a step of length 1: as it just did, or as its heaviest row could.
+            leverage = parameters.reach[count - 1] * parameters.reach[count - 1] * variance
+            sensitivity = 0.5 * abs(last_variance / variance - 1.0) / last_length
+            done |= (length < _SHORT_STEP) & (length * larger(_PER_LEVERAGE * leverage, sensitivity) < _SE_ERROR)
+            leaning = variance * parameters.information[count - 1, count - 1] > 1.0 + _LEANING
+            last_variance = variance
+            bent = active & (length > _LONG_STEP)
+            if any_lane(bent):
+                step[count - 1] *= where(bent, _bend(sets, work, step[count - 1] * inverse_pivot * variance), 1.0)
+        if method == QUICK and iteration > 3:
+            active &= done | (length < _SLOW_CONTRACTION * last_length) | (length > 1.0)
         solve_upper(parameters.cholesky, free, step)
+        worse = (worse & ~done) | fallen
         converged |= active & done & ~leaning & ~worse
         active &= ~converged
         if not any_lane(active):
@@ -93,12 +100,12 @@ def maximise(
             taken[column] = where(worse, -move, move)
             value[column] += where(active, move, 0.0)
         slope = where(worse, 0.5 * slope, dot(parameters.score, taken, count))
-        best, last_length = where(worse, best, objective), where(worse, 0.0, length)
+        last_length = where(worse, last_length, length)
         if any_lane(active & leaning & ~worse):
             _straighten(shared, work, active & leaning & ~worse)
-        objective = evaluate(sets, shared, work)
-        objective += prepare(sets, shared, work, method, free)
-    return objective, 0.5 * squared_length, converged
+        evaluate(sets, shared, work)
+        penalty = prepare(sets, shared, work, method, free)
+    return penalty, 0.5 * length * length, converged
 
 
 @kernel

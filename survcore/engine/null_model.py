@@ -24,6 +24,7 @@ class NullModel(Bundle):
     events: float  # their total weight
     loglik: float  # with the fitted linear predictor as an offset, which leaves out a constant
     converged: bool
+    lopsided: float
     pool: Pool
 
 
@@ -55,6 +56,7 @@ def fit_null(sets: RiskSets, covariates: Floats, pool_by: Floats | None) -> Null
         events=float(fit.observed.sum()),
         loglik=fit.loglik - float(fit.observed @ fit.columns @ fit.coefficients),
         converged=fit.converged,
+        lopsided=fit.lopsided,
         pool=pool,
     )
 
@@ -63,5 +65,5 @@ def unfitted_null(sets: RiskSets) -> NullModel:
     """For a cause with too few events, whose features are only counted."""
     none, zeros = np.zeros((len(sets.order), 0)), np.zeros(len(sets.order))
     return NullModel(
-        none, none, zeros[:0], zeros[:0], zeros, zeros, zeros[: len(sets.event_row)], 0.0, 0.0, False, NO_POOL
+        none, none, zeros[:0], zeros[:0], zeros, zeros, zeros[: len(sets.event_row)], 0.0, 0.0, False, 0.0, NO_POOL
     )

@@ -5,10 +5,11 @@ from dataclasses import dataclass
 import numpy as np
 
 from survcore.engine.bundle import Bundle
-from survcore.engine.risk_sets import Floats, Indices, RiskSets
+from survcore.engine.risk_sets import Floats, Indices, Integers, RiskSets
 
 NODES = 256
 _ROWS_PER_CLASS, _MOST_CLASSES = 100, 6
+_ROWS_PER_CELL = 12
 _BINS = 256
 
 
@@ -18,18 +19,27 @@ class Pool(Bundle):
 
     row_class: Indices
     row_sd: Floats
+    row_cell: Indices  # rows of one stratum that enter at like times, and so meet like risk sets
+    row_factor: Floats  # makes up for a stratum's residuals summing to 0
+    cells: int
     cumulants: (
         Floats  # for each class in turn, by node: the node, the cumulant generating function there, and two derivatives
     )
+    kurtosis: float
     correlation: float  # of two residuals in one cluster
 
 
-NO_POOL = Pool(np.zeros(0, np.uint32), np.zeros(0), np.zeros((0, 4)), 0.0)
+NO_POOL = Pool(np.zeros(0, np.uint32), np.zeros(0), np.zeros(0, np.uint32), np.zeros(0), 0, np.zeros((0, 4)), 0.0, 0.0)
 
 
 def build_pool(sets: RiskSets, residual: Floats, predictors: Floats) -> Pool:
     """`predictors` holds what may foretell a residual's size. Residuals carry their case weights."""
-    used = np.flatnonzero(sets.exposed)
+    stratum = np.cumsum(sets.row_carry == 0) - 1
+    company = np.bincount(stratum, sets.exposed)[stratum]
+    compared = sets.exposed * (company > 1)  # a row alone in its stratum's risk sets says nothing
+    used = np.flatnonzero(compared)
+    if not len(used):
+        return NO_POOL
     design = np.column_stack([np.ones(len(used)), predictors[used]])
     spread = design @ np.linalg.lstsq(design.T @ design, design.T @ residual[used] ** 2, rcond=1e-10)[0]
     spread = np.round(spread / np.abs(spread).max(initial=1e-300), 9)  # equal rows must share a class
@@ -48,7 +58,29 @@ def build_pool(sets: RiskSets, residual: Floats, predictors: Floats) -> Pool:
         sd = residual[rows].std()
         standardised[rows], row_sd[rows] = (residual[rows] - residual[rows].mean()) / (sd or 1), sd
         tables.append(_cumulants(standardised[rows]))
-    return Pool(row_class, row_sd, np.vstack(tables), _correlation(sets, standardised))
+    cell = _cells(sets, stratum)
+    # With clusters, the residuals' correlation takes the factor's place.
+    factor = compared if sets.cluster_count else compared * np.sqrt(company / np.maximum(company - 1, 1))
+    return Pool(
+        row_class,
+        row_sd,
+        cell,
+        factor,
+        int(cell.max()) + 1,
+        np.vstack(tables),
+        float((standardised[used] ** 4).mean()),
+        _correlation(sets, standardised, compared),
+    )
+
+
+def _cells(sets: RiskSets, stratum: Integers) -> Indices:
+    """Cut each stratum into runs of entry times. Rows that enter together stay together."""
+    span = len(stratum) + 1
+    entries, entry, size = np.unique(stratum * span + sets.row_end, return_inverse=True, return_counts=True)
+    whose, stratum_size = entries // span, np.bincount(stratum)
+    rank = np.cumsum(size) - size - (np.cumsum(stratum_size) - stratum_size)[whose]
+    run = np.minimum(rank // _ROWS_PER_CELL, np.maximum(stratum_size // _ROWS_PER_CELL - 1, 0)[whose])
+    return np.unique(whose * span + run, return_inverse=True)[1][entry].astype(np.uint32)
 
 
 def _without_small(classes: np.ndarray) -> np.ndarray:
@@ -73,9 +105,9 @@ def _cumulants(values: Floats) -> Floats:
     return np.column_stack([nodes, peak + np.log(total), mean, variance])
 
 
-def _correlation(sets: RiskSets, standardised: Floats) -> float:
+def _correlation(sets: RiskSets, standardised: Floats, compared: Floats) -> float:
     if not sets.cluster_count:
         return 0.0
-    size = np.bincount(sets.cluster, sets.exposed)
+    size = np.bincount(sets.cluster, compared)
     products = (np.bincount(sets.cluster, standardised) ** 2).sum() - (standardised**2).sum()
     return float(products / max((size * (size - 1)).sum(), 1))

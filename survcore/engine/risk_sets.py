@@ -49,6 +49,7 @@ class RiskSets(Bundle):
     exposed: Floats  # 0 for a row that is in no risk set
     row_carry: Floats  # 0 at a stratum's first row
     row_slot: Indices  # the first event whose risk set holds the row; one past the last if none
+    row_end: Indices  # one past the last such event
     event_row: Indices
     event_carry: Floats  # 0 at a stratum's last event
     tied_events: Indices  # those at the same time as the one before
@@ -92,7 +93,8 @@ def build_risk_sets(
     row_key, entry_key = (stratum + 1) * span - exit_rank, (stratum + 1) * span - entry_rank
     event_key = row_key[event_row]
     slot = np.searchsorted(event_key, row_key)
-    exposed = slot < np.searchsorted(event_key, entry_key)
+    end = np.searchsorted(event_key, entry_key)
+    exposed = slot < end
     slot[np.append(event_stratum, -1)[slot] != stratum] = len(events)
 
     tie = np.cumsum(np.diff(event_key, prepend=-1) > 0) - 1
@@ -129,6 +131,7 @@ def build_risk_sets(
         exposed=exposed.astype(float),
         row_carry=_carry(stratum),
         row_slot=_indices(slot),
+        row_end=_indices(end),
         event_row=_indices(event_row),
         event_carry=_carry(event_stratum[::-1])[::-1].copy(),
         tied_events=_indices(np.flatnonzero(_carry(tie))),

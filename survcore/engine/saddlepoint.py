@@ -6,7 +6,7 @@ from their pool gives its null distribution, whose tail Barndorff-Nielsen's r* a
 
 import math
 
-from survcore.engine.algebra import dot
+from survcore.engine.algebra import dot, fill
 from survcore.engine.jit import kernel
 from survcore.engine.lanes import WIDTH, Lanes, Mask, lane, larger, splat, sqrt, where, with_lane
 from survcore.engine.residual_pool import NODES, Pool
@@ -14,7 +14,8 @@ from survcore.engine.risk_sets import EVENT, RiskSets
 from survcore.engine.sandwich import sum_of_squares
 from survcore.engine.workspace import Array, Workspace
 
-_TRUST = 200.0  # the effective number of units at which the sandwich counts as much as the working variance
+# The sandwich counts as much as the working variance at this many effective units, times the residuals' kurtosis.
+_TRUST = 200.0
 _NORMAL_SHARE = 0.005  # of the variance; with it every score has a saddlepoint
 _CENTRE = 0.5  # within this many standard deviations r* is unstable, and not needed
 _TAIL = 2.0
@@ -22,18 +23,28 @@ _DOMINANT = 0.5  # short of the tail, normal is close enough unless z times the 
 
 
 @kernel
-def score_deviate(sets: RiskSets, pool: Pool, work: Workspace, score: Lanes, active: Mask) -> Lanes:
-    """The normal deviate with the score's tail probability. `rows.curved` holds the efficient direction's curvature."""
+def score_deviate(sets: RiskSets, pool: Pool, work: Workspace, direction: Array, score: Lanes, active: Mask) -> Lanes:
+    """The normal deviate with the score's tail probability. `rows.curved` holds the direction's curvature."""
     rows, n = work.rows, len(work.rows.risk)
-    terms = rows.spare  # each row's standard deviation in the score, signed
-    largest = count = splat(0.0)
+    terms, sums, sizes = rows.spare, work.weighting.running[: pool.cells], rows.residual[: pool.cells]
+    # A row's leverage is its distance from the means of the risk sets that it meets. Those depend on how long it
+    # lasts, which is the very thing to be drawn, so they are averaged over its cell.
+    fill(sums, splat(0.0))
+    fill(sizes, splat(0.0))
     for row in range(n):
-        # The curvature is the expected count times the row's distance from the risk sets' means.
         present = rows.expected[row] > 0.0
-        leverage = where(present, rows.curved[row] / rows.expected[row], 0.0)
-        terms[row] = leverage * pool.row_sd[row]
+        sums[pool.row_cell[row]] += where(present, direction[row] - rows.curved[row] / rows.expected[row], 0.0)
+        sizes[pool.row_cell[row]] += where(present, 1.0, 0.0)
+    for cell in range(pool.cells):
+        sums[cell] /= sizes[cell]
+    largest = splat(0.0)
+    for row in range(n):
+        leverage = where(
+            rows.expected[row] > 0.0, (direction[row] - sums[pool.row_cell[row]]) * pool.row_factor[row], 0.0
+        )
+        terms[row] = leverage * pool.row_sd[row]  # the row's standard deviation in the score, signed
         rows.residual[row] = leverage * (work.weighting.sample[row] * (sets.kind[row] == EVENT) - rows.expected[row])
-        largest, count = larger(largest, abs(terms[row])), count + where(present, 1.0, 0.0)
+        largest = larger(largest, abs(terms[row]))
     independent = dot(terms, terms, n)
     working = independent + pool.correlation * (sum_of_squares(sets, work, terms) - independent)
     working = larger(working, 0.1 * independent)
@@ -41,8 +52,7 @@ def score_deviate(sets: RiskSets, pool: Pool, work: Workspace, score: Lanes, act
     for row in range(n):
         rows.residual[row] = terms[row] * terms[row]
     units = independent * independent / sum_of_squares(sets, work, rows.residual)
-    variance = (_TRUST * working + units * sandwich) / (_TRUST + units)
-    variance *= count / larger(count - len(work.parameters.value), 1.0)
+    variance = working + (sandwich - working) * units / (_TRUST * pool.kurtosis + units)
 
     deviate = score / sqrt(variance)
     skewed = (abs(deviate) > _CENTRE) & (abs(deviate) * largest > _DOMINANT * sqrt(independent))

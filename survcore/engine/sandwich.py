@@ -105,3 +105,14 @@ def sum_of_squares(sets: RiskSets, work: Workspace, values: Array) -> Lanes:
     for row in range(len(values)):
         sums[sets.cluster[row]] += values[row]
     return dot(sums, sums, len(sums))
+
+
+@kernel
+def degrees_of_freedom(sets: RiskSets, work: Workspace) -> Lanes:
+    """After `sum_of_squares` of the residuals: as many normal residuals would make a sandwich as steady as this."""
+    values = work.cluster_sums if sets.cluster_count else work.rows.residual
+    each, fourth = 1.0 / dot(values, values, len(values)), splat(0.0)
+    for k in range(len(values)):
+        share = values[k] * values[k] * each
+        fourth += share * share
+    return 3.0 / fourth

@@ -6,13 +6,13 @@ import numpy as np
 
 from survcore.engine.jit import entry_point
 from survcore.engine.lanes import WIDTH, any_lane, lane, splat
-from survcore.engine.likelihood import evaluate
+from survcore.engine.likelihood import evaluate, log_likelihood
 from survcore.engine.newton import EXACT, FIRTH, NO_INFORMATION, maximise, prepare
 from survcore.engine.risk_sets import EVENT, Floats, RiskSets
 from survcore.engine.sandwich import add_residuals, clear_residuals, finish_residuals
 from survcore.engine.trend import curve_in_time
 from survcore.engine.weighting import set_clock, set_weights
-from survcore.engine.workspace import Workspace, new_workspace
+from survcore.engine.workspace import Workspace, new_parameters, new_workspace
 
 _COLLINEAR = 1e-10  # an eigenvalue of the standardised columns' information, per event
 
@@ -38,7 +38,7 @@ class SingleFit:
         standard = np.diag(1 / np.where(sd > 0, sd, 1))
         self.basis = standard @ self.whitening(self.columns @ standard, _COLLINEAR * len(sets.event_row))
         white = self.columns @ self.basis
-        self._work = replace(self._work, parameters=new_workspace(sets, white.shape[1], 0).parameters)
+        self._work = replace(self._work, parameters=new_parameters(white.shape[1]))
         parameters = self._work.parameters
         parameters.observed.floats[:] = (self.observed @ white)[:, None]
         parameters.reach.floats[:] = np.abs(white).max(axis=0)[:, None]
@@ -47,6 +47,7 @@ class SingleFit:
         self.coefficients = self.basis @ parameters.value.floats[:, 0]
         lower = np.tril(parameters.information.floats[..., 0])
         self.white_information = lower + np.tril(lower, -1).T
+        self.lopsided = float(self._work.weighting.lopsided[0])
         self.diverges = bool((np.diagonal(parameters.cholesky.floats[..., 0]) == 0).any())
 
     @property
@@ -115,12 +116,13 @@ def _weigh(sets: RiskSets, work: Workspace) -> None:
 @entry_point
 def _fit(sets: RiskSets, shared: Floats, work: Workspace, method: int) -> tuple[float, bool]:
     parameters, count = work.parameters, shared.shape[1]
-    start = evaluate(sets, shared, work)
-    start += prepare(sets, shared, work, method, count)
-    converged = maximise(sets, shared, work, method, count, splat(1.0) > 0.0, start)[2]
+    evaluate(sets, shared, work)
+    penalty = prepare(sets, shared, work, method, count)
+    converged = maximise(sets, shared, work, method, count, splat(1.0) > 0.0, penalty)[2]
     for column in range(count if any_lane(converged) else 0):
         parameters.value[column] += parameters.step[column]
-    return lane(evaluate(sets, shared, work), 0), any_lane(converged)
+    evaluate(sets, shared, work)
+    return lane(log_likelihood(work), 0), any_lane(converged)
 
 
 @entry_point

@@ -3,9 +3,11 @@
 from dataclasses import dataclass, fields
 from typing import Any
 
+import numpy as np
+
 from survcore.engine.bundle import Bundle
 from survcore.engine.lanes import lane_array
-from survcore.engine.risk_sets import RiskSets
+from survcore.engine.risk_sets import Floats, RiskSets
 
 Array = Any  # an array of lanes
 
@@ -19,6 +21,7 @@ class Weighting(Bundle):
     row_factor: Array  # of the weighted sweep
     event_factor: Array
     running: Array  # scratch for running sums
+    lopsided: Floats  # one number: 1 while risks differ too much to subtract late entrants
 
 
 @dataclass(frozen=True)
@@ -90,20 +93,30 @@ class Workspace(Bundle):
 
 
 def new_weighting(sets: RiskSets) -> Weighting:
-    n, weighted = len(sets.order), sets.weighted
-    sizes = n, len(sets.event_row), len(weighted.rows), len(weighted.events), max(n, len(weighted.events)) + 1
-    return Weighting(*map(lane_array, sizes))
+    n, events, weighted = len(sets.order), len(sets.event_row), sets.weighted
+    return Weighting(
+        sample=lane_array(n),
+        event=lane_array(events),
+        row_factor=lane_array(len(weighted.rows)),
+        event_factor=lane_array(len(weighted.events)),
+        running=lane_array(max(n, 2 * events, len(weighted.events)) + 1),
+        lopsided=np.zeros(1),
+    )
+
+
+def new_parameters(count: int) -> Parameters:
+    names, square = Parameters.__dataclass_fields__, ("information", "cholesky")
+    return Parameters(*(lane_array(count, count) if name in square else lane_array(count) for name in names))
 
 
 def new_workspace(sets: RiskSets, shared: int, own: int) -> Workspace:
-    n, events, count = len(sets.order), len(sets.event_row), shared + own
+    n, events = len(sets.order), len(sets.event_row)
     ticks = max(len(sets.pooled.carry), len(sets.censoring.carry))
-    square = ("information", "cholesky")
     return Workspace(
         new_weighting(sets),
         Tally(lane_array(ticks, 4), lane_array(ticks), lane_array(ticks), lane_array(ticks, 2), lane_array(3, ticks)),
         Rows(lane_array(own, n), *(lane_array(n) for _ in fields(Rows)[1:])),
         Events(*(lane_array(events + 1) for _ in fields(Events))),
-        Parameters(*(lane_array(count, count) if f.name in square else lane_array(count) for f in fields(Parameters))),
+        new_parameters(shared + own),
         lane_array(sets.cluster_count),
     )

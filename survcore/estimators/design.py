@@ -32,7 +32,8 @@ class Term:
             raise InputError(f"The covariates lack {self.variable!r}, which the model uses.")
         values = frame[self.variable]
         if self.levels is None:
-            numbers = pd.to_numeric(values, errors="coerce").to_numpy(float, na_value=np.nan)
+            numeric = values if values.dtype.kind in "iuf" else pd.to_numeric(values, errors="coerce")
+            numbers = np.asarray(numeric, float)
             self._refuse(values, ~np.isfinite(numbers), "not a finite number")
             return numbers[:, None]
         codes = pd.Index(self.levels).get_indexer(values)
@@ -78,13 +79,13 @@ class Design:
         return {str(term.variable): np.flatnonzero(owner == index) for index, term in enumerate(self.terms)}
 
     def matrix(self, frame: pd.DataFrame) -> NDArray[np.float64]:
-        return np.hstack([np.zeros((len(frame), 0)), *(term.columns(frame) for term in self.terms)])
+        return np.vstack([np.zeros((0, len(frame))), *(term.columns(frame).T for term in self.terms)]).T
 
 
 def _levels(values: pd.Series) -> tuple[Hashable, ...] | None:
     if values.dtype.kind in "mM":
         raise InputError(f"Covariate {values.name!r} holds dates or durations. Give it as a number or a factor.")
-    if values.infer_objects().dtype.kind in "iuf":
+    if values.dtype.kind in "iuf" or values.infer_objects().dtype.kind in "iuf":
         return None
     return tuple(values.astype("category").cat.remove_unused_categories().cat.categories.tolist())
 
@@ -101,8 +102,10 @@ def group_codes(groups: pd.DataFrame | ArrayLike, name: str = "strata") -> NDArr
     return codes
 
 
-def check_rank(frame: pd.DataFrame, strata: pd.DataFrame | ArrayLike | None = None) -> None:
-    """Refuse covariates that are constant, or that the strata and the other covariates determine."""
+def check_rank(
+    frame: pd.DataFrame, strata: pd.DataFrame | ArrayLike | None = None
+) -> tuple[Design, NDArray[np.float64]]:
+    """The design and its matrix, unless a covariate is constant or the strata and other covariates determine it."""
     design = Design.of(frame)
     names, matrix = design.names, design.matrix(frame)
     span = np.ptp(matrix, axis=0)
@@ -110,11 +113,11 @@ def check_rank(frame: pd.DataFrame, strata: pd.DataFrame | ArrayLike | None = No
     constant += [name for name, width in zip(names, span, strict=True) if width == 0]
     if constant:
         raise InputError(*(f"Covariate {name!r} is the same for every sample. Leave it out." for name in constant))
-    matrix = (matrix - matrix.mean(axis=0)) / span
-    matrix /= np.linalg.norm(matrix, axis=0)
+    unit = (matrix - matrix.mean(axis=0)) / span
+    unit /= np.linalg.norm(unit, axis=0)
     if strata is not None and names:
-        matrix -= pd.DataFrame(matrix).groupby(group_codes(strata)).transform("mean").to_numpy()
-    products = matrix.T @ matrix
+        unit -= pd.DataFrame(unit).groupby(group_codes(strata)).transform("mean").to_numpy()
+    products = unit.T @ unit
     kept: list[int] = []
     problems = []
     for column, name in enumerate(names):
@@ -126,3 +129,4 @@ def check_rank(frame: pd.DataFrame, strata: pd.DataFrame | ArrayLike | None = No
         problems.append(f"Covariate {name!r} is collinear with {', '.join(partners) or 'the strata'}. Leave one out.")
     if problems:
         raise InputError(*problems)
+    return design, matrix

@@ -10,7 +10,7 @@ from scipy.special import chdtrc
 
 from survcore.engine.single import SingleFit
 from survcore.errors import InputError
-from survcore.estimators.design import Design, check_rank
+from survcore.estimators.design import check_rank
 from survcore.estimators.sample import Sample, aligned
 from survcore.estimators.wald import Floats, ratio_columns, two_sided
 
@@ -27,11 +27,10 @@ class Fit:
         self.n, self.events = len(np.unique(sample.subject)), len(sets.event_row)
         if not self.events:
             raise InputError(f"No sample has the event {self.cause!r}, so its hazard cannot be modelled.")
-        check_rank(sample.covariates, sample.strata)
-        self.design = Design.of(sample.covariates)
+        self.design, columns = check_rank(sample.covariates, sample.strata)
         self.sandwich = sample.sampled or sets.fine_gray
 
-        columns = self.design.matrix(sample.covariates)[sets.order]
+        columns = columns[sets.order]
         self._fit, self.status = SingleFit(sets, columns), "ok"
         if self._fit.basis.shape[1] < columns.shape[1]:
             raise InputError(
@@ -58,21 +57,27 @@ class Fit:
         return self._fit.basis @ np.linalg.solve(self._fit.white_information, self._fit.basis.T)
 
     @cached_property
+    def _influence(self) -> Floats:
+        """Each cluster's, or else each sample's, influence on the coefficients."""
+        return self._by_cluster(self._fit.score_residuals(self._fit.columns @ self._inverse_information))
+
+    @cached_property
     def covariance(self) -> pd.DataFrame:
         """The inverse information; for Fine-Gray, and with weights or clusters, the sandwich."""
         matrix = self._inverse_information
         if self.sandwich:
-            sandwich = self._outer_sum(self._fit.score_residuals(self._fit.columns @ matrix))
+            sandwich = self._influence.T @ self._influence
             # Under separation the sandwich stays small however little the data say.
             matrix = _at_least(sandwich, matrix) if self.status == "firth" else sandwich
         return pd.DataFrame(matrix, index=self.design.names, columns=self.design.names)
 
     @property
     def coefficients(self) -> pd.DataFrame:
-        se = np.sqrt(np.diag(self.covariance))
-        return pd.DataFrame(
-            {"term": self.design.names, **ratio_columns(self.beta, se), "p_wald": two_sided(self.beta / se)}
-        )
+        se, freedom = np.sqrt(np.diag(self.covariance)), None
+        if self.sample.sampled:
+            freedom = 3 / ((self._influence / np.linalg.norm(self._influence, axis=0)) ** 4).sum(axis=0)
+        ratios = ratio_columns(self.beta, se, freedom)
+        return pd.DataFrame({"term": self.design.names, **ratios, "p_wald": two_sided(self.beta / se)})
 
     def linear_predictor(self, covariates: Any) -> Floats:
         """For new samples; 0 at the means of the fitted ones."""
@@ -102,11 +107,13 @@ class Fit:
         cross = fit.curvature(columns, clock).T @ fit.columns
         explained = fit.columns @ (self._inverse_information @ cross.T)
         variance = timed - cross @ self._inverse_information @ cross.T
-        residuals = fit.score_residuals(columns, clock) - fit.score_residuals(explained) if self.sandwich else None
         events = self._sets.event_row
         score = (fit.observed[events] * clock) @ (columns[events] - fit.means(columns))
         score -= (fit.observed - fit.expected) @ explained
-        meat = variance if residuals is None else self._outer_sum(residuals)
+        meat = variance
+        if self.sandwich:
+            residuals = self._by_cluster(fit.score_residuals(columns, clock) - fit.score_residuals(explained))
+            meat = residuals.T @ residuals
         tests = []
         for term, places in [*self.design.places.items(), ("global", np.arange(len(score)))] if len(score) else []:
             block = np.ix_(places, places)
@@ -149,10 +156,10 @@ class Fit:
     def _event_rows(self) -> np.ndarray:
         return self._sets.order[self._sets.event_row]
 
-    def _outer_sum(self, residuals: Floats) -> Floats:
-        if self._sets.cluster_count:
-            residuals = pd.DataFrame(residuals).groupby(self._sets.cluster).sum().to_numpy()
-        return residuals.T @ residuals
+    def _by_cluster(self, residuals: Floats) -> Floats:
+        if not self._sets.cluster_count:
+            return residuals
+        return pd.DataFrame(residuals).groupby(self._sets.cluster).sum().to_numpy()
 
 
 def _at_least(matrix: Floats, floor: Floats) -> Floats:

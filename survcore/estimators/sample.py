@@ -80,8 +80,7 @@ class Sample:
             raise InputError("The first argument must be a survcore.Outcome(time, status, censored=...).")
 
         def codes(values: Any, name: str) -> Codes | None:
-            frame = aligned(outcome, values, name)
-            return group_codes(frame, name) if frame.shape[1] else None
+            return None if values is None or not np.size(values) else group_codes(aligned(outcome, values, name), name)
 
         sample = cls(
             outcome,

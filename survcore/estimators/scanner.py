@@ -60,21 +60,20 @@ class Scanner:
         self.sets = sets = sample.risk_sets(cause, model, ties)
         self.model, self.cause = model, sample.outcome.causes[sample.outcome.code(cause) - 1]
         self.min_events, self.ph_test, self.threads, self.screen = max(min_events, 1), ph_test, threads, screen
-        self.sandwich = sample.sampled or sets.fine_gray
+        self.sampled, self.sandwich = sample.sampled, sample.sampled or sets.fine_gray
         # Weights for delayed entry pass 1, and then the weighted likelihood overstates the evidence.
         self.by_saddlepoint = sample.sampled or (
             sets.fine_gray and len(sets.late.rows) > 0 and len(sets.weighted.rows) > 0
         )
         self.interaction = interaction
         with one_blas_thread():
-            check_rank(sample.covariates, sample.strata)
-            design = Design.of(sample.covariates)
+            design, covariates = check_rank(sample.covariates, sample.strata)
             if interaction is not None:
                 self.modifier, self.subgroups = _modifier(design, sample.covariates, interaction)
             self.null = unfitted_null(sets)
             if len(sets.event_row) >= self.min_events:
                 pool_by = _circumstances(sample, self.cause)[sets.order] if self.by_saddlepoint or screen else None
-                self.null = fit_null(sets, design.matrix(sample.covariates)[sets.order], pool_by)
+                self.null = fit_null(sets, covariates[sets.order], pool_by)
 
     def fit(
         self,
@@ -150,7 +149,7 @@ class Scanner:
             "events": results[block.EVENTS].astype(int),
             "per": _words(["sd", "unit"], per_unit.astype(int)),
             "scale": scale,
-            **ratio_columns(beta[0], se[0]),
+            **ratio_columns(beta[0], se[0], results[block.FREEDOM] if self.sampled else None),
             "p": two_sided(deviate),
             "neg_log10_p": np.maximum((log_ndtr(-deviate) + np.log(2)) / -np.log(10), 0),
             "p_method": _words(P_METHODS, np.select([by_saddlepoint, fitted], [2, status], -1)),

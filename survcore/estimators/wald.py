@@ -2,7 +2,7 @@
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy.special import ndtr, ndtri
+from scipy.special import ndtr, ndtri, stdtrit
 
 Z_95 = float(ndtri(0.975))
 
@@ -13,7 +13,9 @@ def two_sided(deviate: Floats) -> Floats:
     return 2 * ndtr(-np.abs(deviate))
 
 
-def ratio_columns(beta: Floats, se: Floats) -> dict[str, Floats]:
+def ratio_columns(beta: Floats, se: Floats, freedom: Floats | None = None) -> dict[str, Floats]:
+    """With degrees of `freedom`, the interval allows for the noise in a sandwich standard error."""
+    margin = se * (Z_95 if freedom is None else stdtrit(freedom, 0.975))
     with np.errstate(over="ignore"):
-        low, ratio, high = np.exp([beta - Z_95 * se, beta, beta + Z_95 * se])
+        low, ratio, high = np.exp([beta - margin, beta, beta + margin])
     return {"beta": beta, "se": se, "hr": ratio, "ci_low": low, "ci_high": high}

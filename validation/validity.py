@@ -1,0 +1,106 @@
+"""False positives far in the tail, and the coverage of intervals: python -m validation.validity
+
+Prints Markdown tables, and exits non-zero if a figure is outside its limits.
+"""
+
+import argparse
+from concurrent.futures import ProcessPoolExecutor
+from itertools import product
+
+import numpy as np
+import pandas as pd
+
+import survcore as sc
+from validation.designs import DESIGNS, FEATURES, make_study, null_variables
+
+ALPHA = 1e-4
+FALSE_POSITIVE_LIMITS, COVERAGE_LIMITS = (0.3, 2.0), (94.0, 96.0)
+MODELS = ("cause_specific", "fine_gray")
+STUDIES = 100  # outcomes among which a cell's null features are shared out
+EFFECT = 0.3
+EFFECT_DESIGNS = ("plain", "delayed entry", "dependent censoring")
+
+
+def null_row(design: str, n: int, model: str, features: int) -> dict[str, float]:
+    """False positives of `p` as a multiple of nominal, and how often normal features' intervals hold 0."""
+    rng = np.random.default_rng([DESIGNS.index(design), n, MODELS.index(model)])
+    hits, tested, covered = dict.fromkeys(FEATURES, 0), dict.fromkeys(FEATURES, 0), 0
+    noise = rng.standard_normal((n, features // STUDIES))  # each outcome is new, so the noise can be reused
+    for _ in range(STUDIES):
+        study = make_study(design, model, n, rng)
+        variables = null_variables(design, study, noise, rng)
+        for kind, shape in FEATURES.items():
+            table = sc.scan(
+                study.outcome,
+                shape(variables),
+                cause=1,
+                model=model,
+                adjust=study.covariates,
+                ph_test=False,
+                **study.options,
+            )
+            hits[kind] += (table["p"] < ALPHA).sum()
+            tested[kind] += table["p"].count()
+            covered += ((table["ci_low"] < 1) & (table["ci_high"] > 1)).sum() * (kind == "normal")
+    return {kind: hits[kind] / tested[kind] / ALPHA for kind in FEATURES} | {
+        "coverage": 100 * covered / tested["normal"]
+    }
+
+
+def effect_row(design: str, n: int, model: str, repeats: int) -> dict[str, float]:
+    """A real effect, in a new study each time."""
+    rng, rows = np.random.default_rng([DESIGNS.index(design), n, MODELS.index(model), 1]), []
+    for _ in range(repeats):
+        study = make_study(design, model, n, rng, EFFECT)
+        table = sc.scan(
+            study.outcome, study.exposure, cause=1, model=model, adjust=study.covariates, per="unit", **study.options
+        )
+        rows.append(
+            (
+                table["beta"][0],
+                table["se"][0],
+                table["ci_low"][0] < np.exp(EFFECT) < table["ci_high"][0],
+                table["ph_p"][0],
+            )
+        )
+    beta, se, covered, ph_p = np.array(rows).T
+    return {
+        "mean beta": beta.mean(),
+        "mean se / SD": se.mean() / beta.std(),
+        "coverage": 100 * covered.mean(),
+        "% ph_p < 0.05": 100 * (ph_p < 0.05).mean(),
+    }
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--samples", type=int, nargs="+", default=[300, 3000])
+    parser.add_argument("--designs", nargs="+", choices=DESIGNS, default=DESIGNS)
+    parser.add_argument("--features", type=int, default=300_000, help="null features of each kind")
+    parser.add_argument("--repeats", type=int, default=5000, help="studies with a real effect")
+    parser.add_argument("--processes", type=int, default=2)
+    options = parser.parse_args()
+    with_effect = [design for design in EFFECT_DESIGNS if design in options.designs and options.repeats]
+    failed = False
+    with ProcessPoolExecutor(options.processes) as pool:
+        for row, designs, size in (
+            (null_row, options.designs, options.features),
+            (effect_row, with_effect, options.repeats),
+        ):
+            cells = list(product(designs, options.samples, MODELS))
+            if not cells:
+                continue
+            table = pd.DataFrame(pool.map(row, *zip(*cells, strict=True), [size] * len(cells)))
+            low, high = FALSE_POSITIVE_LIMITS
+            rates = table.filter(FEATURES)
+            failed |= (
+                bool(((rates < low) | (rates > high)).any(axis=None))
+                or not table["coverage"].between(*COVERAGE_LIMITS).all()
+            )
+            named = pd.DataFrame(cells, columns=["design", "samples", "model"]).join(table)
+            print(named.to_markdown(index=False, floatfmt=".2f"), end="\n\n", flush=True)
+    raise SystemExit("Some figures are outside their limits." if failed else 0)
+
+
+if __name__ == "__main__":
+    main()
