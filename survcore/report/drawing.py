@@ -77,12 +77,12 @@ class Panel:
             warnings.filterwarnings("ignore", "Glyph .* missing|Matplotlib currently does not support")
             figure = Figure((WIDTH, HEIGHT), frameon=False)
             # Fixed margins and label places spare Matplotlib a pass that measures all the text.
-            axes = figure.add_axes((0.17, 0.17, 0.79, 0.79), frame_on=True)
+            axes = figure.add_axes((0.185, 0.17, 0.775, 0.79))
             axes.set_title("", y=1)
-            for axis, label, place in ((axes.xaxis, x_label, (0.5, -0.135)), (axes.yaxis, y_label, (-0.155, 0.5))):
+            for axis, label, place in ((axes.xaxis, x_label, (0.5, -0.135)), (axes.yaxis, y_label, (-0.185, 0.5))):
                 axis.set_label_text(label_text(label, 44))
                 axis.set_label_coords(*place)
-                axis.set_major_locator(MaxNLocator(5, steps=[1, 2, 5, 10]))
+                axis.set_major_locator(MaxNLocator(6, steps=[1, 2, 5, 10], min_n_ticks=3))
             yield axes
             text = StringIO()
             FigureCanvasSVG(figure).print_svg(text, metadata=dict.fromkeys(("Date", "Creator", "Format", "Type")))

@@ -9,7 +9,7 @@ from survcore.analyses.checks import Check, censoring_check, checks_table, event
 from survcore.analyses.scan.checks import fits_check, inflation_checks, proportionality_checks
 from survcore.analyses.scan.order import models_and_causes
 from survcore.analyses.scan.ranking import leading_rows
-from survcore.analyses.scan.refit import Refit, leading_refits
+from survcore.analyses.scan.refit import leading_refits
 from survcore.analyses.scan.residuals import COLUMNS, residual_tables
 from survcore.analyses.task import Task
 from survcore.errors import InputError
@@ -27,7 +27,6 @@ WEIGHT_COLUMNS = ["samples", "min_weight", "max_weight", "share", "heaviest_shar
 def run(task: Task) -> dict[str, pd.DataFrame]:
     cohort, analysis, associations = task.cohort, task.analysis, task.table("associations")
     leading = leading_rows(associations, analysis.cause)
-    refits = list(leading_refits(task, leading))
     variables = pd.concat([cohort.covariates, _strata(task)], axis=1)
     per_coefficient, spread = _events_per_coefficient(task), _weight_spread(task)
 
@@ -35,21 +34,20 @@ def run(task: Task) -> dict[str, pd.DataFrame]:
     untreated = sample.covariates.drop(columns=analysis.censoring_groups, errors="ignore")
     censoring = censoring_dependence(sample.outcome, untreated, within=sample.censoring_groups, cluster=sample.cluster)
     assayed = [name for name in variables if task.study.split(name)[0]]
-    residuals, failures = _residuals(refits)
+    examined, failures = _examine(task, leading, variables)
     checks = [
         fits_check(associations),
         events_check(per_coefficient),
         censoring_check(censoring, analysis.censoring_groups, assayed, any(row["samples"] for row in spread)),
         *(weights_check(row, len(cohort.outcome)) for row in spread),
         *inflation_checks(task.table("summary"), analysis.cause),
-        *proportionality_checks(leading, analysis.cause, _covariate_trends(task, residuals["ph_tests"])),
+        *proportionality_checks(leading, analysis.cause, _covariate_trends(task, examined["ph_tests"])),
         *failures,
     ]
     qq = {fit: qq_points(rows.to_numpy(float)) for fit, rows in associations.groupby(["model", "cause"])["neg_log10_p"]}
-    return residuals | {
+    return examined | {
         "leading": leading,
         "checks": checks_table(checks),
-        "status_counts": _status_counts(task, variables, refits),
         "events_per_coefficient": per_coefficient,
         "censoring": censoring,
         "fine_gray_weights": pd.DataFrame(spread, columns=WEIGHT_COLUMNS),
@@ -70,25 +68,26 @@ def _stacked(tables: list[pd.DataFrame], columns: list[str]) -> pd.DataFrame:
     return pd.concat(tables or [pd.DataFrame()], ignore_index=True).reindex(columns=columns)
 
 
-def _residuals(refits: list[Refit]) -> tuple[dict[str, pd.DataFrame], list[Check]]:
+def _examine(task: Task, leading: pd.DataFrame, variables: pd.DataFrame) -> tuple[dict[str, pd.DataFrame], list[Check]]:
+    """Counts by predictor group and the leading features' residuals, with one fit in memory at a time."""
     found, failures = defaultdict(list), []
-    for refit in refits:
+
+    def count(role: str, name: str, values: pd.Series) -> None:
+        counts = status_counts(task.cohort.outcome, predictor_groups(values))
+        found["status_counts"].append(counts.assign(role=role, variable=name))
+
+    for refit in leading_refits(task, leading):
+        count("feature", refit.feature, refit.values)
         try:
-            for name, table in residual_tables(refit):
-                found[name].append(table)
+            for model in refit.models:
+                for name, table in residual_tables(refit, model).items():
+                    found[name].append(table)
         except InputError as error:
             failures.append(Check("Residuals", True, f"Those of {refit.feature} could not be computed. {error}"))
-    return {name: _stacked(found[name], columns) for name, columns in COLUMNS.items()}, failures
-
-
-def _status_counts(task: Task, variables: pd.DataFrame, refits: list[Refit]) -> pd.DataFrame:
-    predictors = [("feature", refit.feature, refit.values) for refit in refits]
-    predictors += [("covariate", str(name), values) for name, values in variables.items()]
-    tables = [
-        status_counts(task.cohort.outcome, predictor_groups(values)).assign(role=role, variable=name)
-        for role, name, values in predictors
-    ]
-    return _stacked(tables, COUNT_COLUMNS)
+    for name, values in variables.items():
+        count("covariate", str(name), values)
+    layouts = COLUMNS | {"status_counts": COUNT_COLUMNS}
+    return {name: _stacked(found[name], columns) for name, columns in layouts.items()}, failures
 
 
 def _events_per_coefficient(task: Task) -> pd.DataFrame:

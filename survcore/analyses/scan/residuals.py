@@ -1,7 +1,5 @@
 """A leading feature's residuals, binned so that no row stands for a sample."""
 
-from collections.abc import Iterator
-
 import numpy as np
 import pandas as pd
 
@@ -20,18 +18,15 @@ LEVELS = {1: ["all"], 2: ["low", "high"], 3: ["low", "middle", "high"]}
 MOST_TIMES = 60
 
 
-def residual_tables(refit: Refit) -> Iterator[tuple[str, pd.DataFrame]]:
-    """Schoenfeld residuals from each model; the others from the first, which is cause-specific if that was fitted."""
-    cause, weights = refit.task.analysis.cause, refit.task.cohort.weights
-    for model in refit.models:
-        fit = refit.fit(model, cause)
-        tables = {"schoenfeld": _schoenfeld(fit)}
-        if model == refit.models[0]:
-            tables["ph_tests"] = fit.ph_test()
-            tables["martingale"] = _martingale(fit, refit.values, weights)
-            tables["observed_expected"] = _observed_expected(fit, refit.values)
-        for name, table in tables.items():
-            yield name, table.assign(feature=refit.feature, model=model, cause=cause)
+def residual_tables(refit: Refit, model: str) -> dict[str, pd.DataFrame]:
+    """Schoenfeld residuals for any model; the others for the first, which is cause-specific if that was fitted."""
+    fit = refit.fit(model, refit.task.analysis.cause)
+    tables = {"schoenfeld": _schoenfeld(fit)}
+    if model == refit.models[0]:
+        tables["ph_tests"] = fit.ph_test()
+        tables["martingale"] = _martingale(fit, refit.values, refit.task.cohort.weights)
+        tables["observed_expected"] = _observed_expected(fit, refit.values)
+    return {name: table.assign(feature=refit.feature, model=model, cause=fit.cause) for name, table in tables.items()}
 
 
 def _schoenfeld(fit: Fit) -> pd.DataFrame:

@@ -54,7 +54,8 @@ def _examine(tables: Tables, feature: str, wording: Wording) -> dict[str, list[P
     residuals = []
     if len(rows := of("schoenfeld")):
         residuals.append(feature_plots.schoenfeld(feature, rows, wording))
-    if len(rows := of("martingale")):
+    # A feature with two values has no shape to get wrong.
+    if len(rows := of("martingale")) > 2:
         residuals.append(feature_plots.martingale(feature, rows))
     if len(rows := of("observed_expected")):
         residuals.append(feature_plots.observed_expected(feature, rows, wording))
