@@ -31,7 +31,7 @@ def inflation_checks(summary: pd.DataFrame, cause: str) -> list[Check]:
     if judged.empty:
         return []
     inflated = (judged["inflation"] > np.maximum(1.1, 1 + 4 * INFLATION_SPREAD / np.sqrt(judged["tested"]))).any()
-    seen = " and ".join(f"{value:.2f}" for value in judged["inflation"])
+    seen = " and ".join(f"{value:.2f}" for value in judged["inflation"]) + " in the two models" * (len(judged) > 1)
     message = f"For {cause}, λ is {seen}; it would be near 1 if no feature were associated."
     advice = (
         " Either many features are associated, as is common for expression, or they share a confounder such as batch."
