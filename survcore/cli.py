@@ -34,7 +34,7 @@ def survcore(
 @app.command()
 def run(
     study: StudyFile,
-    flags: Annotated[list[str] | None, typer.Argument(metavar="[-- SNAKEMAKE FLAGS]", help="For Snakemake.")] = None,
+    flags: Annotated[list[str] | None, typer.Argument(metavar="-- FLAGS", help="Flags for Snakemake.")] = None,
     results: Annotated[Path, typer.Option(help="The folder for the results.")] = Path("results"),
     cores: Annotated[int | None, typer.Option(min=1, help="How many jobs run at once.", show_default="all")] = None,
     dry_run: Annotated[bool, typer.Option("--dry-run", help="List the jobs that would run.")] = False,
@@ -73,7 +73,7 @@ def check(study: StudyFile) -> None:
 @app.command()
 def init(
     files: Annotated[
-        list[Path] | None, typer.Argument(metavar="[SAMPLES [ASSAY]...]", help="The clinical table, then the assays.")
+        list[Path] | None, typer.Argument(metavar="FILES", help="The clinical table, then the assays.")
     ] = None,
     samples: Annotated[list[Path] | None, typer.Option(help="A clinical table; repeat it for several.")] = None,
     assay: Annotated[list[Path] | None, typer.Option(help="An assay; repeat it for several.")] = None,

@@ -56,5 +56,6 @@ def _is_number(kind: pa.DataType) -> bool:
 
 
 def _as_text(text: pa.Array) -> pa.Array:
-    """Put an apostrophe before anything that a spreadsheet would run as a formula."""
-    return pc.replace_substring_regex(text, r"(?s)^(\s*[=+\-@].)", r"'\1", max_replacements=1)
+    """Put an apostrophe before anything that a spreadsheet would run as a formula. A level such as -1 is none."""
+    marked = pc.replace_substring_regex(text, r"(?s)^(\s*[=+\-@].)", r"'\1", max_replacements=1)
+    return pc.if_else(pc.match_substring_regex(text, r"^[+-][0-9]+(\.[0-9]+)?$"), text, marked)

@@ -24,12 +24,12 @@ def test_a_table_comes_back_with_its_stamp_and_version(tmp_path):
 
 
 def test_the_twin_keeps_every_digit_and_sign(tmp_path):
-    frame = pd.DataFrame({"feature": ["TP53", "HLA-A", "é"], "beta": [-1 / 3, 1e-300, np.nan]})
+    frame = pd.DataFrame({"feature": ["TP53", "-1.5", "é"], "beta": [-1 / 3, 1e-300, np.nan]})
     pd.testing.assert_frame_equal(twin_of(frame, tmp_path), frame, check_exact=True)
     assert '"' not in (tmp_path / "table.tsv").read_text()
 
 
-@pytest.mark.parametrize("text", ["=1+1", "+A1", "-A1", "@SUM(A1)", " =1+1", "\t=1+1", "=\n1+1"])
+@pytest.mark.parametrize("text", ["=1+1", "+A1", "-1+A1", "@SUM(A1)", " =1+1", "\t=1+1", "=\n1+1"])
 def test_a_formula_stays_text_in_the_twin(tmp_path, text):
     frame = pd.DataFrame({text: [text], "level": pd.Categorical([text])})
     twin = twin_of(frame, tmp_path)

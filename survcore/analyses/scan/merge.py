@@ -1,5 +1,6 @@
 """Joins the shards, corrects for multiple testing, and accounts for every feature."""
 
+import numpy as np
 import pandas as pd
 
 from survcore.analyses.scan.order import models_and_causes
@@ -9,31 +10,36 @@ from survcore.estimators.multiplicity import adjust_p, inflation
 
 FALSE_DISCOVERY_RATE = 0.05
 REASONS = {
-    "constant": "has one value in all samples",
-    "collinear": "is a combination of the covariates",
-    "too_missing": "is missing in too many samples",
-    "too_few_events": "has fewer than min_events events",
-    "not_converged": "has a fit that did not converge",
+    "constant": "One value in all samples",
+    "collinear": "A combination of the covariates",
+    "too_missing": "Missing in too many samples",
+    "too_few_events": "Fewer events than min_events",
+    "not_converged": "No fit converged",
 }
 
 
 def run(task: Task) -> dict[str, pd.DataFrame]:
-    shards = task.table("fits").groupby(["model", "cause"])
-    fits = [shards.get_group(key).reset_index(drop=True) for key in models_and_causes(task)]
-    associations = adjust_p(pd.concat(fits, ignore_index=True))
-    left_out = _left_out(fits)
+    fits = list(models_and_causes(task))
+    associations = adjust_p(_in_order(task.table("fits"), fits))
+    count = len(associations) // len(fits)
+    left_out = _left_out(associations, count)
     return {
         "associations": associations.drop(columns="reason"),
         "summary": _summary(associations),
         "exclusions": pd.concat([task.cohort.exclusions, left_out], ignore_index=True),
-        "flow": pd.concat([task.cohort.flow, feature_flow(left_out["reason"], len(fits[0]))], ignore_index=True),
+        "flow": pd.concat([task.cohort.flow, feature_flow(left_out["reason"], count)], ignore_index=True),
     }
 
 
-def _left_out(fits: list[pd.DataFrame]) -> pd.DataFrame:
+def _in_order(shards: pd.DataFrame, fits: list[tuple[str, str]]) -> pd.DataFrame:
+    rows = shards.groupby(["model", "cause"]).indices
+    return shards.take(np.concatenate([rows[fit] for fit in fits])).reset_index(drop=True)
+
+
+def _left_out(associations: pd.DataFrame, count: int) -> pd.DataFrame:
     """The features that no model tested, each with the reason that holds for the cause of interest."""
-    tested = pd.concat([fit["p"].notna() for fit in fits], axis=1).any(axis=1)
-    rows = fits[0][~tested]
+    tested = associations["p"].notna().to_numpy().reshape(-1, count).any(axis=0)
+    rows = associations[:count][~tested]
     reasons = rows["reason"].fillna(rows["status"].replace(REASONS))
     return pd.DataFrame({"kind": "feature", "id": rows["feature"], "reason": reasons}, dtype="str")
 
@@ -49,5 +55,7 @@ def _summary(associations: pd.DataFrame) -> pd.DataFrame:
             "firth": (rows["status"] == "firth").sum(),
             "inflation": inflation(rows["p"]),
         }
-        for (model, cause), rows in associations.groupby(["model", "cause"], sort=False)
+        for (model, cause), rows in associations[["model", "cause", "status", "p", "q"]].groupby(
+            ["model", "cause"], sort=False
+        )
     )
