@@ -28,5 +28,6 @@ FITTING = (
     "analysis.screen",
     "analysis.models",
     "analysis.interaction",
+    *("analysis.per", "analysis.splines", "analysis.reference", "analysis.interactions", "analysis.windows"),
     "assay.per",
 )

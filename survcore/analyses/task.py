@@ -10,6 +10,7 @@ import pandas as pd
 from survcore.cohort.cohort import Cohort
 from survcore.cohort.features import Features
 from survcore.cohort.store import Store
+from survcore.cohort.terms import term_options
 from survcore.study.schema import Study
 
 
@@ -35,6 +36,11 @@ class Task:
     @cached_property
     def cohort(self) -> Cohort:
         return Cohort.from_tables(self.study, self.name, self.cohort_table)
+
+    @property
+    def term_options(self) -> dict[str, Any]:
+        """The keywords of `Design.of`, `cox` and `fine_gray` that shape the cohort's covariates."""
+        return term_options(self.study, self.name, self.stores)
 
     @cached_property
     def feature_source(self) -> Features:

@@ -18,8 +18,10 @@ from survcore.cohort.quality import assay_notes, describe_variables, histograms,
 from survcore.cohort.samples import SampleTable
 from survcore.cohort.store import Store
 from survcore.cohort.suspects import code_notes
+from survcore.cohort.terms import term_options
 from survcore.errors import InputError, Problems
-from survcore.estimators.design import check_rank
+from survcore.estimators.design import Design, check_rank
+from survcore.study.analyses import Scan
 from survcore.study.schema import Study
 
 _OPTIONAL_ROLES = ("group_by", "variables")  # a sample stays without these
@@ -41,7 +43,7 @@ class Builder:
         kept = self.roster.kept
         ids = self.inputs.table.ids[kept]
         assays = {name: self.inputs.assay(name, ids) for name in self.inputs.stores}
-        columns = finish_columns(self.columns[kept], self.key, self.problems)
+        columns = finish_columns(self.columns[kept], self.key, self.analysis.covariates_key, self.problems)
         for name, count in sorted(self.analysis.principal_components.items()) if components else ():
             scores = principal_components(assays[name], count, self.inputs.study.study.seed)
             columns = columns.join(pd.DataFrame(scores, ids, [f"adjust:{name}:PC{i + 1}" for i in range(count)]))
@@ -100,7 +102,9 @@ class Builder:
         ids = self.inputs.table.ids[self.roster.kept]
         values, verdicts, _ = self.inputs.assay(source, ids).read(self.inputs.stores[source].find([feature]))
         if not verdicts.kept[0]:
-            self.problems.add(f"{self.key}.adjust: {source}:{feature} fails its assay's filters. {verdicts.reason[0]}.")
+            self.problems.add(
+                f"{self.inputs.covariates_key}: {source}:{feature} fails its assay's filters. {verdicts.reason[0]}."
+            )
         return pd.Series(values[0], ids)
 
     def _visits(self) -> pd.DataFrame:
@@ -111,7 +115,7 @@ class Builder:
                 frames.append(frame.set_axis([part.covariate], axis=1) if part.covariate else frame)
                 self.notes += notes
                 if part.covariate and frame.iloc[:, 0].nunique() < 2:
-                    raise InputError(f"{self.key}.adjust: {part.covariate!r} is constant. Remove it.")
+                    raise InputError(f"{self.inputs.covariates_key}: {part.covariate!r} is constant. Remove it.")
         if not frames:
             return pd.DataFrame({VISIT_ID: pd.Series(dtype="str"), VISIT_TIME: pd.Series(dtype=float)})
         visits = pd.concat(frames, axis=1, sort=True)
@@ -120,9 +124,11 @@ class Builder:
     def _check_model(self, cohort: Cohort) -> None:
         covariates = cohort.covariates
         if not covariates.empty and not self.problems.found:
-            with about(self.problems, f"{self.key}.adjust"):
-                check_rank(covariates, cohort.strata)
-        values = covariates.get(self.analysis.interaction)
+            with about(self.problems, self.key):
+                design = Design.of(covariates, **term_options(self.inputs.study, self.inputs.name, self.inputs.stores))
+                with about(self.problems, self.inputs.covariates_key):
+                    check_rank(covariates, cohort.strata, design)
+        values = covariates.get(self.analysis.interaction) if isinstance(self.analysis, Scan) else None
         if values is not None and isinstance(values.dtype, pd.CategoricalDtype) and values.nunique() > 2:
             self.problems.add(
                 f"{self.key}.interaction: {values.name!r} has {values.nunique()} levels, and it needs a number or "

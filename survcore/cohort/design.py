@@ -51,7 +51,7 @@ def read_columns(study: Study, name: str, table: SampleTable, rows: Mask, proble
     columns = {}
     for role, (names, read) in roles.items():
         for column in filter(None, names):
-            with about(problems, f"analyses.{name}.{role}"):
+            with about(problems, f"analyses.{name}.{analysis.covariates_key if role == 'adjust' else role}"):
                 columns[f"{role}:{column}"] = read(table, column, rows)
     return pd.DataFrame(columns, table.ids)
 
@@ -74,7 +74,7 @@ def _grouping(table: SampleTable, column: str, rows: Mask) -> pd.Series:
     return factor(table, column, rows)
 
 
-def finish_columns(columns: pd.DataFrame, key: str, problems: Problems) -> pd.DataFrame:
+def finish_columns(columns: pd.DataFrame, key: str, covariates_key: str, problems: Problems) -> pd.DataFrame:
     """The analysed samples' columns in their final form, with the limits on their levels checked."""
     finished: dict[str, pd.Series] = {}
     groupings = {}
@@ -95,7 +95,7 @@ def finish_columns(columns: pd.DataFrame, key: str, problems: Problems) -> pd.Da
         finished[f"censoring_groups:{', '.join(groupings)}"] = crossed.astype("category")
     for label, values in finished.items():
         role, _, name = label.partition(":")
-        with about(problems, f"{key}.{role}"):
+        with about(problems, f"{key}.{covariates_key if role == 'adjust' else role}"):
             _check_levels(role, name, values)
     return pd.DataFrame(finished, columns.index)
 

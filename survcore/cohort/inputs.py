@@ -33,6 +33,7 @@ class Inputs:
     def __init__(self, study: Study, name: str, table: SampleTable, stores: Mapping[str, Store]) -> None:
         self.study, self.name, self.table, self.key = study, name, table, f"analyses.{name}"
         self.analysis = study.analyses[name]
+        self.covariates_key = f"{self.key}.{self.analysis.covariates_key}"
         self.endpoint = study.endpoints[self.analysis.endpoint]
         self.stores = {assay: stores[assay] for assay in study.assays_of(name) if assay in stores}
         self.problems = Problems()
@@ -64,7 +65,7 @@ class Inputs:
                     self.problems.add(f"{self.key}.principal_components: {count} is more than the {size} features.")
         for source, feature in map(self.study.split, analysis.covariates):
             if source in stores:
-                with about(self.problems, f"{self.key}.adjust"):
+                with about(self.problems, self.covariates_key):
                     self.used[source].append(stores[source].find([feature]))
         if analysis.scanned_assays and set(analysis.scanned_assays) <= set(stores):
             main, *others = analysis.scanned_assays

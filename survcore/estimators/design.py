@@ -1,93 +1,117 @@
 """From a frame of covariates to numbered columns. A design is kept, so that new data get the same columns."""
 
-from collections.abc import Hashable
-from dataclasses import dataclass
-from typing import Self
+from collections.abc import Hashable, Iterable, Mapping, Sequence
+from dataclasses import asdict, dataclass, replace
+from typing import Any, Self
 
 import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike, NDArray
 
 from survcore.errors import InputError
+from survcore.estimators.terms import USUAL_KNOTS, Term
 
 MOST_COLUMNS = 500
 _COLLINEAR = 1e-9  # the share of a column's variance that the columns before it must leave
 
 
 @dataclass(frozen=True)
-class Term:
-    """A numeric variable, or a factor whose first level is the reference."""
-
-    variable: Hashable
-    levels: tuple[Hashable, ...] | None = None
-
-    @property
-    def names(self) -> list[str]:
-        if self.levels is None:
-            return [str(self.variable)]
-        return [f"{self.variable}={level}" for level in self.levels[1:]]
-
-    def columns(self, frame: pd.DataFrame) -> NDArray[np.float64]:
-        if self.variable not in frame:
-            raise InputError(f"The covariates lack {self.variable!r}, which the model uses.")
-        values = frame[self.variable]
-        if self.levels is None:
-            numeric = values if values.dtype.kind in "iuf" else pd.to_numeric(values, errors="coerce")
-            numbers = np.asarray(numeric, float)
-            self._refuse(values, ~np.isfinite(numbers), "not a finite number")
-            return numbers[:, None]
-        codes = pd.Index(self.levels).get_indexer(values)
-        self._refuse(values, codes < 0, f"not one of the fitted levels {list(self.levels)}")
-        return (codes[:, None] == np.arange(1, len(self.levels))).astype(float)
-
-    def _refuse(self, values: pd.Series, wrong: NDArray[np.bool_], why: str) -> None:
-        if wrong.any():
-            first = int(wrong.argmax())
-            found = "missing" if pd.isna(values.iloc[first]) else f"'{values.iloc[first]}', {why},"
-            raise InputError(
-                f"Covariate {self.variable!r} is {found} for sample {values.index[first]} "
-                f"({wrong.sum()} such). Correct these samples or leave them out."
-            )
-
-
-@dataclass(frozen=True)
 class Design:
+    """Plain data: the terms, and the pairs of their variables whose columns are multiplied."""
+
     terms: tuple[Term, ...]
+    interactions: tuple[tuple[Hashable, Hashable], ...] = ()
 
     @classmethod
-    def of(cls, frame: pd.DataFrame) -> Self:
-        """Numeric columns stay as they are; any other is a factor, with its used categories or sorted values."""
+    def of(
+        cls,
+        frame: pd.DataFrame,
+        *,
+        per: Mapping[Any, Any] | None = None,
+        splines: Mapping[Any, Any] | Sequence[Any] | None = None,
+        reference: Mapping[Any, Any] | None = None,
+        interactions: Iterable[Sequence[Any]] = (),
+    ) -> Self:
+        """A term for each column. Standard deviations and knots are those of this frame."""
         if frame.columns.has_duplicates:
             raise InputError(f"Covariate {frame.columns[frame.columns.duplicated()][0]!r} is given twice. Keep one.")
-        design = cls(tuple(Term(name, _levels(frame[name])) for name in frame))
+        if not isinstance(splines, Mapping):
+            splines = dict.fromkeys([splines] if isinstance(splines, str) else splines or (), USUAL_KNOTS)
+        shapes, pairs = {"per": per or {}, "splines": splines, "reference": reference or {}}, _pairs(interactions)
+        for key, given in shapes.items():
+            if not isinstance(given, Mapping):
+                raise InputError(f"{key} is {given!r}. Give a mapping from covariates to values.")
+        for key, names in (*shapes.items(), *(("interactions", pair) for pair in pairs)):
+            if absent := [name for name in names if name not in frame]:
+                raise InputError(f"{key}: {absent[0]!r} is not among the covariates {list(frame.columns[:20])}.")
+        terms = (Term.of(frame[name], *(given.get(name) for given in shapes.values())) for name in frame)
+        design = cls(tuple(terms), pairs)
         if len(design.names) > MOST_COLUMNS:
-            widest = max(design.terms, key=lambda term: len(term.names))
+            widest, places = max(design.places.items(), key=lambda item: len(item[1]))
             raise InputError(
                 f"The covariates need {len(design.names)} coefficients, over the limit of {MOST_COLUMNS}; "
-                f"{widest.variable!r} needs {len(widest.names)}. Merge its levels, or use it as strata."
+                f"{widest!r} needs {len(places)}. Merge its levels, or use it as strata."
             )
         return design
 
+    def to_dict(self) -> dict[str, Any]:
+        """Ready for JSON."""
+        return asdict(self)
+
+    @classmethod
+    def from_dict(cls, saved: Mapping[str, Any]) -> Self:
+        def frozen(value: Any) -> Any:
+            return tuple(value) if isinstance(value, list) else value
+
+        terms = (Term(**{key: frozen(value) for key, value in term.items()}) for term in saved["terms"])
+        return cls(tuple(terms), _pairs(saved["interactions"]))
+
+    def term(self, variable: Hashable) -> Term:
+        for term in self.terms:
+            if term.variable == variable:
+                return term
+        raise InputError(f"{variable!r} is not in the model. Choose one of {[term.variable for term in self.terms]}.")
+
+    def without(self, variable: Hashable) -> Self:
+        """Less a variable and its interactions."""
+        terms = tuple(term for term in self.terms if term.variable != variable)
+        return type(self)(terms, tuple(pair for pair in self.interactions if variable not in pair))
+
+    def with_term(self, new: Term) -> Self:
+        """With `new` in place of its variable's term, or else last."""
+        return replace(self, terms=tuple({term.variable: term for term in (*self.terms, new)}.values()))
+
+    @property
+    def _blocks(self) -> list[tuple[str, list[str]]]:
+        products = [
+            (f"{a}*{b}", [f"{left}*{right}" for left in self.term(a).names for right in self.term(b).names])
+            for a, b in self.interactions
+        ]
+        return [(str(term.variable), term.names) for term in self.terms] + products
+
     @property
     def names(self) -> list[str]:
-        return [name for term in self.terms for name in term.names]
+        return [name for _, names in self._blocks for name in names]
 
     @property
     def places(self) -> dict[str, NDArray[np.int64]]:
-        """The columns of each variable."""
-        owner = np.repeat(np.arange(len(self.terms)), [len(term.names) for term in self.terms])
-        return {str(term.variable): np.flatnonzero(owner == index) for index, term in enumerate(self.terms)}
+        """The columns of each variable, and then of each interaction, as `a*b`."""
+        ends = np.cumsum([len(names) for _, names in self._blocks])
+        return {key: np.arange(end - len(names), end) for (key, names), end in zip(self._blocks, ends, strict=True)}
 
     def matrix(self, frame: pd.DataFrame) -> NDArray[np.float64]:
-        return np.vstack([np.zeros((0, len(frame))), *(term.columns(frame).T for term in self.terms)]).T
+        own = {term.variable: term.columns(frame).T for term in self.terms}
+        products = (left * own[b] for a, b in self.interactions for left in own[a])
+        return np.vstack([np.zeros((0, len(frame))), *own.values(), *products]).T
 
 
-def _levels(values: pd.Series) -> tuple[Hashable, ...] | None:
-    if values.dtype.kind in "mM":
-        raise InputError(f"Covariate {values.name!r} holds dates or durations. Give it as a number or a factor.")
-    if values.dtype.kind in "iuf" or values.infer_objects().dtype.kind in "iuf":
-        return None
-    return tuple(values.astype("category").cat.remove_unused_categories().cat.categories.tolist())
+def _pairs(interactions: Iterable[Sequence[Any]]) -> tuple[tuple[Hashable, Hashable], ...]:
+    pairs: dict[frozenset[Hashable], tuple[Hashable, Hashable]] = {}
+    for pair in interactions:
+        if not isinstance(pair, list | tuple) or len(pair) != 2 or pair[0] == pair[1] or frozenset(pair) in pairs:
+            raise InputError(f"interactions: {pair!r} is not a new pair of two covariates. Write [(a, b), (a, c)].")
+        pairs[frozenset(pair)] = (pair[0], pair[1])
+    return tuple(pairs.values())
 
 
 def group_codes(groups: pd.DataFrame | ArrayLike, name: str = "strata") -> NDArray[np.int64]:
@@ -103,16 +127,19 @@ def group_codes(groups: pd.DataFrame | ArrayLike, name: str = "strata") -> NDArr
 
 
 def check_rank(
-    frame: pd.DataFrame, strata: pd.DataFrame | ArrayLike | None = None
+    frame: pd.DataFrame, strata: pd.DataFrame | ArrayLike | None = None, design: Design | None = None
 ) -> tuple[Design, NDArray[np.float64]]:
     """The design and its matrix, unless a covariate is constant or the strata and other covariates determine it."""
-    design = Design.of(frame)
+    design = design or Design.of(frame)
     names, matrix = design.names, design.matrix(frame)
     span = np.ptp(matrix, axis=0)
     constant = [str(term.variable) for term in design.terms if not term.names]
-    constant += [name for name, width in zip(names, span, strict=True) if width == 0]
+    main = sum(len(term.names) for term in design.terms)
+    constant += [names[column] for column in np.flatnonzero(span[:main] == 0)]
     if constant:
         raise InputError(*(f"Covariate {name!r} is the same for every sample. Leave it out." for name in constant))
+    if not span.all():
+        raise InputError(f"No sample has {names[span.argmin()]!r}. Merge levels, or leave the interaction out.")
     unit = (matrix - matrix.mean(axis=0)) / span
     unit /= np.linalg.norm(unit, axis=0)
     if strata is not None and names:

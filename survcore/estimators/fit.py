@@ -1,6 +1,7 @@
 """A fitted model: its coefficients, baseline hazard, residuals and test of proportional hazards."""
 
 from collections.abc import Hashable
+from dataclasses import replace
 from functools import cached_property
 from typing import Any
 
@@ -8,9 +9,10 @@ import numpy as np
 import pandas as pd
 from scipy.special import chdtrc
 
-from survcore.engine.single import SingleFit
+from survcore.engine.risk_sets import RiskSets
 from survcore.errors import InputError
-from survcore.estimators.design import check_rank
+from survcore.estimators.design import Design, check_rank
+from survcore.estimators.influence import InfluenceFit
 from survcore.estimators.sample import Sample, aligned
 from survcore.estimators.wald import Floats, ratio_columns, two_sided
 
@@ -20,31 +22,46 @@ _NO_INFORMATION = 1e-9
 class Fit:
     """`status` is `ok`, or `firth` where the likelihood has no finite maximum and the estimates are penalised."""
 
-    def __init__(self, sample: Sample, cause: Hashable | None, model: str, ties: str) -> None:
+    def __init__(
+        self,
+        sample: Sample,
+        cause: Hashable | None,
+        model: str,
+        ties: str,
+        design: Design | None = None,
+        sets: RiskSets | None = None,
+    ) -> None:
         self.sample, self.model, self.ties = sample, model, ties
-        self._sets = sets = sample.risk_sets(cause, model, ties)
+        self._sets = sets = sets or sample.risk_sets(cause, model, ties)
         self.cause = sample.outcome.causes[sample.outcome.code(cause) - 1]
         self.n, self.events = len(np.unique(sample.subject)), len(sets.event_row)
         if not self.events:
             raise InputError(f"No sample has the event {self.cause!r}, so its hazard cannot be modelled.")
-        self.design, columns = check_rank(sample.covariates, sample.strata)
+        self.design, columns = check_rank(sample.covariates, sample.strata, design)
         self.sandwich = sample.sampled or sets.fine_gray
 
         columns = columns[sets.order]
-        self._fit, self.status = SingleFit(sets, columns), "ok"
+        self._fit, self.status = InfluenceFit(sets, columns), "ok"
         if self._fit.basis.shape[1] < columns.shape[1]:
             raise InputError(
                 f"The events of {self.cause!r} say nothing about some of {self.design.names}: among those at risk "
                 "at each event they are constant or collinear. Leave a covariate out, or merge a factor's levels."
             )
+        reached = self._fit.loglik
         if self._fit.diverges or not self._fit.converged:
-            self._fit, self.status = SingleFit(sets, columns, firth=True), "firth"
+            self._fit, self.status = InfluenceFit(sets, columns, firth=True), "firth"
         if self._fit.diverges or not self._fit.converged:
             raise InputError(
                 f"The model for {self.cause!r} did not converge. Use fewer covariates, or transform outliers."
             )
         self.loglik, self.null_loglik = self._fit.loglik, self._fit.null_loglik
-        self.beta = self._fit.coefficients
+        self.supremum = float(np.fmax(reached, self.loglik))  # of the likelihood, which a Firth estimate is short of
+        self.beta, self.centre = self._fit.coefficients, self._fit.centre
+
+    def with_design(self, design: Design, covariates: pd.DataFrame | None = None) -> "Fit":
+        """Other terms on the same rows."""
+        sample = self.sample if covariates is None else replace(self.sample, covariates=covariates)
+        return Fit(sample, self.cause, self.model, self.ties, design, self._sets)
 
     def __repr__(self) -> str:
         title = "Fine-Gray" if self.model == "fine_gray" else "Cause-specific Cox"
@@ -57,9 +74,40 @@ class Fit:
         return self._fit.basis @ np.linalg.solve(self._fit.white_information, self._fit.basis.T)
 
     @cached_property
+    def _row_influence(self) -> Floats:
+        return self._fit.score_residuals(self._fit.columns @ self._inverse_information)
+
+    @cached_property
     def _influence(self) -> Floats:
         """Each cluster's, or else each sample's, influence on the coefficients."""
-        return self._by_cluster(self._fit.score_residuals(self._fit.columns @ self._inverse_information))
+        return self._by_cluster(self._row_influence)
+
+    def dfbeta(self) -> Floats:
+        """Rows of `sample` x coefficients: about how much lower each would be without the row."""
+        return self._in_sample_order(self._row_influence)
+
+    def influence_on(self, by_coefficient: Floats, by_jump: Floats) -> tuple[Floats, Floats]:
+        """Rows x statistics: the influence on functions of this fit, given their derivatives.
+
+        Those are in the coefficients, and in the baseline's jump at each of `event_rows`. The second result has rows
+        of further error, for the directions in which a Firth estimate is less sure than any row's influence shows.
+        """
+        direct, exposure = self._fit.on_baseline(by_jump)
+        gradient = by_coefficient - self._fit.columns.T @ exposure
+        return self._in_sample_order(direct + self._row_influence @ gradient), self._shortfall @ gradient
+
+    @cached_property
+    def _shortfall(self) -> Floats:
+        if self.status != "firth":
+            return np.zeros((0, len(self.beta)))
+        sandwich = self._influence.T @ self._influence
+        values, vectors = np.linalg.eigh(_at_least(sandwich, self._inverse_information) - sandwich)
+        return (vectors * np.sqrt(values.clip(0))).T
+
+    def _in_sample_order(self, values: Floats) -> Floats:
+        ordered = np.empty_like(values)
+        ordered[self._sets.order] = values
+        return ordered
 
     @cached_property
     def covariance(self) -> pd.DataFrame:
@@ -81,11 +129,11 @@ class Fit:
 
     def linear_predictor(self, covariates: Any) -> Floats:
         """For new samples; 0 at the means of the fitted ones."""
-        return (self.design.matrix(pd.DataFrame(covariates)) - self._fit.centre) @ self.beta
+        return (self.design.matrix(pd.DataFrame(covariates)) - self.centre) @ self.beta
 
     def baseline(self) -> pd.DataFrame:
         """The jumps of the cumulative hazard at a linear predictor of 0, by stratum code and time."""
-        rows = self._event_rows
+        rows = self.event_rows
         stratum = np.zeros(len(rows), int) if self.sample.strata is None else self.sample.strata[rows]
         jumps = pd.DataFrame({"stratum": stratum, "time": self.sample.outcome.time[rows], "hazard": self._fit.hazard})
         return jumps.groupby(["stratum", "time"], as_index=False).sum()
@@ -96,7 +144,7 @@ class Fit:
         residuals = fit.columns[self._sets.event_row] - fit.means(fit.columns)
         scaled = fit.observed.sum() * residuals @ self._inverse_information + self.beta
         table = pd.DataFrame(scaled, columns=self.design.names)
-        table.insert(0, "time", self.sample.outcome.time[self._event_rows], allow_duplicates=True)
+        table.insert(0, "time", self.sample.outcome.time[self.event_rows], allow_duplicates=True)
         return table.iloc[np.argsort(table.iloc[:, 0].to_numpy(), kind="stable")].reset_index(drop=True)
 
     def ph_test(self) -> pd.DataFrame:
@@ -137,7 +185,7 @@ class Fit:
         fit, sets, outcome = self._fit, self._sets, self.sample.outcome
         labels = np.full(len(outcome), "all") if groups is None else self._labels(groups)
         codes, levels = pd.factorize(labels, sort=True, use_na_sentinel=False)
-        times, time = np.unique(outcome.time[self._event_rows], return_inverse=True)
+        times, time = np.unique(outcome.time[self.event_rows], return_inverse=True)
         weight = fit.observed[sets.event_row] * (1 if self.sample.weights is None else self.sample.weights.mean())
         tables = []
         for code, level in enumerate(levels):
@@ -153,7 +201,8 @@ class Fit:
         return pd.Series(groups).iloc[self.sample.subject]
 
     @property
-    def _event_rows(self) -> np.ndarray:
+    def event_rows(self) -> np.ndarray:
+        """The row of `sample` that had each event, in the engine's order."""
         return self._sets.order[self._sets.event_row]
 
     def _by_cluster(self, residuals: Floats) -> Floats:

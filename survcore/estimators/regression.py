@@ -1,12 +1,13 @@
 """One cause-specific Cox or Fine-Gray model."""
 
-from collections.abc import Hashable
+from collections.abc import Hashable, Iterable
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from survcore.engine.single import SingleFit
+from survcore.estimators.design import Design
 from survcore.estimators.fit import Fit
 from survcore.estimators.outcome import Outcome
 from survcore.estimators.sample import Sample
@@ -21,9 +22,14 @@ def cox(
     weights: Any = None,
     cluster: Any = None,
     ties: str = "efron",
+    **terms: Any,
 ) -> Fit:
-    """The Cox model for the hazard of `cause` among those still free of every event."""
-    return Fit(Sample.of(outcome, covariates, strata, weights, cluster), cause, "cause_specific", ties)
+    """The Cox model for the hazard of `cause` among those still free of every event.
+
+    The keywords `per`, `splines`, `reference` and `interactions` shape the terms, as in a study file.
+    """
+    sample = Sample.of(outcome, covariates, strata, weights, cluster)
+    return Fit(sample, cause, "cause_specific", ties, Design.of(sample.covariates, **terms))
 
 
 def fine_gray(
@@ -35,11 +41,28 @@ def fine_gray(
     weights: Any = None,
     cluster: Any = None,
     censoring_groups: Any = None,
+    **terms: Any,
 ) -> Fit:
-    """Fine and Gray's model for the subdistribution hazard of `cause`, which determines its cumulative incidence."""
-    return Fit(
-        Sample.of(outcome, covariates, strata, weights, cluster, censoring_groups), cause, "fine_gray", "breslow"
-    )
+    """Fine and Gray's model for the subdistribution hazard of `cause`, which determines its cumulative incidence.
+
+    The keywords `per`, `splines`, `reference` and `interactions` shape the terms, as in a study file.
+    """
+    sample = Sample.of(outcome, covariates, strata, weights, cluster, censoring_groups)
+    return Fit(sample, cause, "fine_gray", "breslow", Design.of(sample.covariates, **terms))
+
+
+def fit_every_cause(
+    sample: Sample, ties: str, design: Design | None = None, min_events: int = 5, known: Iterable[Fit] = ()
+) -> dict[Hashable, Fit]:
+    """The cause-specific model of each cause that occurs; under `min_events`, without covariates."""
+    outcome, fits = sample.outcome, {fit.cause: fit for fit in known}
+    events = np.bincount(outcome.codes, minlength=len(outcome.causes) + 1)[1:]
+    return {
+        cause: fits.get(cause)
+        or Fit(sample, cause, "cause_specific", ties, design if count >= min_events else Design(()))
+        for cause, count in zip(outcome.causes, events, strict=True)
+        if count
+    }
 
 
 def retained_weights(

@@ -64,6 +64,7 @@ class Sample:
     weights: NDArray[np.float64] | None
     cluster: Codes | None
     censoring_groups: Codes | None
+    strata_values: pd.DataFrame | None = None  # as they were given, so `subject` finds a row's
 
     @classmethod
     def of(
@@ -90,6 +91,7 @@ class Sample:
             None if weights is None else _weights(aligned(outcome, weights, "weights").iloc[:, 0]),
             codes(cluster, "cluster"),
             codes(censoring_groups, "censoring_groups"),
+            aligned(outcome, strata, "strata") if strata is not None and np.size(strata) else None,
         )
         if not outcome.at_risk.any():
             raise InputError("No sample is ever at risk. Each needs a time after its entry, and after start.")

@@ -1,5 +1,6 @@
 """Builds the page from a study's result tables."""
 
+from collections.abc import Callable
 from functools import cache
 from pathlib import Path, PurePath
 from typing import Any
@@ -15,7 +16,7 @@ from survcore.results.tables import read_table
 from survcore.study.schema import Study
 
 # A kind's function gives its template, templates/KIND.html, what to show: at least the summary's sentences.
-KINDS = {"scan": describe_scan}
+KINDS: dict[str, Callable[..., dict[str, Any]]] = {"scan": describe_scan}
 FORMATS = ("count", "counted", "number", "ratio", "ratio_with_interval", "percent", "p_value")
 
 

@@ -2,7 +2,7 @@
 # ruff: noqa: RUF012  (pydantic copies these defaults)
 
 from collections.abc import Iterator
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any, ClassVar, Literal
 
 from pydantic import AfterValidator, Field, model_validator
 
@@ -19,7 +19,10 @@ def _parses(text: str) -> str:
 class Analysis(Section):
     """The keys that mean the same in every kind."""
 
+    covariates_key: ClassVar[str] = "adjust"  # the key that lists them, for messages
+
     kind: str
+    """The kind of analysis, which decides its other keys."""
     endpoint: Text
     """The name of an endpoint."""
     cause: Text | None = None
@@ -66,6 +69,20 @@ class Analysis(Section):
     @property
     def scanned_variables(self) -> list[str]:
         return []
+
+    @property
+    def references(self) -> list[tuple[str, str | None, str]]:
+        """Each key that names an entry of another section, with its value and that section."""
+        components = [("principal_components", assay, "assays") for assay in self.principal_components]
+        return [("endpoint", self.endpoint, "endpoints"), *components]
+
+    def varying_conflicts(self, varying: list[str]) -> Iterator[str]:
+        """What rules out an analysis that reads markers. `varying` lists the covariates among them."""
+        if varying:
+            yield (
+                f"{self.covariates_key}: {varying[0]!r} varies in time, and this kind needs values known at the start. "
+                "Give its first value as a column of samples, or use a scan."
+            )
 
     def conflicts(self) -> Iterator[str]:
         for key in ("models", "strata", "censoring_groups"):
@@ -123,6 +140,24 @@ class Scan(Analysis):
     @property
     def scanned_variables(self) -> list[str]:
         return self.variables
+
+    @property
+    def references(self) -> list[tuple[str, str | None, str]]:
+        partners = [("feature_adjust", assay, "assays") for assay in self.feature_adjust]
+        return [*super().references, ("assay", self.assay, "assays"), ("markers", self.markers, "markers"), *partners]
+
+    def varying_conflicts(self, varying: list[str]) -> Iterator[str]:
+        if "fine_gray" in self.models:
+            source = self.markers or varying[0].partition(":")[0]
+            yield (
+                f"models: fine_gray cannot use the time-varying values of {source!r}: it keeps a sample in "
+                "the risk set after a competing event, when they are no longer defined. "
+                "Set models: [cause_specific]."
+            )
+        if self.feature_adjust:
+            yield "feature_adjust: cannot be combined with markers or time-varying covariates."
+        if self.interaction in varying:
+            yield f"interaction: {self.interaction!r} varies in time. Choose a baseline covariate."
 
     def conflicts(self) -> Iterator[str]:
         yield from super().conflicts()

@@ -7,6 +7,7 @@ from typing import Any, get_args
 from pydantic import BaseModel, ValidationError
 
 from survcore.errors import InputError
+from survcore.study.analyses import Analysis
 from survcore.study.schema import Study
 from survcore.study.section import repeats
 from survcore.study.wording import suggestion
@@ -94,7 +95,7 @@ def _copied(value: Any) -> Any:
 
 def _without_faults(mapping: dict[str, Any], error: ValidationError) -> Study | None:
     """The study without its unknown keys and its ill-typed entries."""
-    for fault in error.errors():
+    for fault in _faults(error):
         place = fault["loc"]
         if fault["type"] == "extra_forbidden":
             _remove(mapping, place)
@@ -116,21 +117,35 @@ def _remove(value: Any, place: Place) -> None:
         value.pop(place[-1], None)
 
 
+def _faults(error: ValidationError) -> Iterator[Any]:
+    """Pydantic's faults at their places in the file. It puts an analysis's kind in the place; here that is `kind`."""
+    for fault in error.errors(include_url=False):
+        place, context = fault["loc"], fault.get("ctx", {})
+        if fault["type"] == "union_tag_not_found":
+            yield {**fault, "type": "missing", "loc": (*place, "kind")}
+        elif fault["type"] == "union_tag_invalid":
+            wrong = {
+                "input": fault["input"]["kind"],
+                "ctx": {"expected": " or ".join(context["expected_tags"].rsplit(", ", 1))},
+            }
+            yield {**fault, **wrong, "type": "literal_error", "loc": (*place, "kind")}
+        elif place[:1] == ("analyses",) and len(place) > 2 and place[2] != "[key]":
+            yield {**fault, "loc": place[:2] + place[3:], "kind": place[2]}
+        else:
+            yield fault
+
+
 def _described(error: ValidationError) -> list[str]:
-    faults = error.errors(include_url=False)
-    # The keys of a kind that does not exist are not worth listing.
-    unknown_kinds = {f["loc"][:2] for f in faults if f["loc"][2:] == ("kind",) and f["type"] == "literal_error"}
     return [
         f"{'.'.join(str(step) for step in fault['loc'] if step != '[key]' and isinstance(step, str))}: {_reason(fault)}"
-        for fault in faults
-        if fault["loc"][:2] not in unknown_kinds or fault["loc"][2:] == ("kind",)
+        for fault in _faults(error)
     ]
 
 
 def _reason(fault: Any) -> str:
     kind, value, place = fault["type"], fault["input"], fault["loc"]
     if kind == "extra_forbidden":
-        return f"unknown key. {suggestion(str(place[-1]), _keys_at(place[:-1]))}"
+        return f"unknown key. {suggestion(str(place[-1]), _keys_at(place[:-1], fault.get('kind')))}"
     if kind == "missing":
         return "is missing."
     shown = "empty" if value is None else repr(value) if len(repr(value)) < 200 else f"{repr(value)[:200]}..."
@@ -140,14 +155,14 @@ def _reason(fault: Any) -> str:
         return f"is {shown}, but must be {choices}. {hint if hint.startswith('Did') else ''}".strip()
     if kind == "value_error":
         return f"is {shown}: {str(fault['ctx']['error']).rstrip('.')}."
-    if kind in ("model_type", "dict_type"):
+    if kind in ("model_type", "model_attributes_type", "dict_type"):
         return f"is {shown}, but must hold keys and values, as in {{key: value}}."
     if kind == "string_type" and isinstance(value, bool | dict):
         return f"is {shown}, but must be text. Put it in quotes."
     return f"is {shown}. {fault['msg'].partition(', unable')[0].replace('Input', 'It')}."
 
 
-def _keys_at(place: Place) -> list[str]:
+def _keys_at(place: Place, kind: str | None) -> list[str]:
     """The keys that the schema allows at a place."""
     model: type[BaseModel] = Study
     steps = iter(place)
@@ -156,8 +171,13 @@ def _keys_at(place: Place) -> list[str]:
             annotation = model.model_fields[step].annotation
             if getattr(annotation, "__origin__", None) is dict:
                 next(steps, None)
-            model = next(models_in(annotation))
+            model = next(inner for inner in models_in(annotation) if kind_of(inner) in (None, kind))
     return list(model.model_fields)
+
+
+def kind_of(model: type[BaseModel]) -> str | None:
+    """The `kind` that selects this class, if it is an analysis."""
+    return get_args(model.model_fields["kind"].annotation)[0] if issubclass(model, Analysis) else None
 
 
 def models_in(annotation: Any) -> Iterator[type[BaseModel]]:

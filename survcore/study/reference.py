@@ -13,12 +13,18 @@ from pydantic import BaseModel
 from pydantic.fields import FieldInfo
 from pydantic.json_schema import GenerateJsonSchema, JsonSchemaValue
 
-from survcore.study.load import models_in
+from survcore.study.analyses import Analysis
+from survcore.study.load import kind_of, models_in
 from survcore.study.schema import Study
 from survcore.study.sources import MatrixSource, Source, TableSource
 
 MARKER = "<!-- Generated from the schema: python -m survcore.study.reference docs/study-file.md -->\n"
-_SOURCES: dict[type[BaseModel], str] = {Source: "Any file", TableSource: "Any table", MatrixSource: "Any assay's file"}
+_BASES: dict[type[BaseModel], str] = {
+    Analysis: "Any analysis",
+    Source: "Any file",
+    TableSource: "Any table",
+    MatrixSource: "Any assay's file",
+}
 
 
 class _AsTyped(GenerateJsonSchema):
@@ -39,23 +45,25 @@ def json_schema() -> dict[str, Any]:
 
 
 def key_tables() -> str:
-    sections = [*_sections(Study, ""), *(_table(title, model, []) for model, title in _SOURCES.items())]
+    sections = [*_sections(Study, ""), *(_table(title, model, []) for model, title in _BASES.items())]
     return "\n".join(sections[1:])
 
 
 def _sections(model: type[BaseModel], place: str) -> Iterator[str]:
-    yield _table(f"`{place}`", model, [model.__doc__ or ""])
+    yield _table(
+        f"`{place}`" + (f" of kind `{kind}`" if (kind := kind_of(model)) else ""), model, [model.__doc__ or ""]
+    )
     for name, field in model.model_fields.items():
-        for inner in models_in(field.annotation):
+        for inner in dict.fromkeys(models_in(field.annotation)):
             named = ".NAME" if get_origin(field.annotation) is dict else ""
             yield from _sections(inner, f"{place}.{name}{named}".lstrip("."))
 
 
 def _table(title: str, model: type[BaseModel], lead: list[str]) -> str:
-    bases = [base for base in _SOURCES if issubclass(model, base) and base is not model]
+    bases = [base for base in _BASES if issubclass(model, base) and base is not model]
     inherited = {name for base in bases for name in base.model_fields}
     if lead and bases:
-        links = (_SOURCES[base].lower() for base in bases)
+        links = (_BASES[base].lower() for base in bases)
         anchors = [f"[{text}](#{text.replace(' ', '-').replace(chr(39), '')})" for text in links]
         lead = [f"{lead[0]} It also takes the keys of {' and '.join(anchors)}."]
     rows = [_row(name, field) for name, field in model.model_fields.items() if name not in inherited]

@@ -1,16 +1,20 @@
 """The whole study file, and the references between its sections."""
 
 from collections.abc import Collection, Iterator
+from typing import Annotated
 
 from pydantic import Field
 
 from survcore.study.analyses import Analysis, Scan
 from survcore.study.assays import Assay, Markers
 from survcore.study.endpoints import Endpoint
+from survcore.study.model import Model
 from survcore.study.samples import Samples
 from survcore.study.section import Named, Section, Text
 from survcore.study.sources import Source
 from survcore.study.wording import examples, suggestion
+
+AnyAnalysis = Annotated[Scan | Model, Field(discriminator="kind")]
 
 
 class About(Section):
@@ -35,7 +39,7 @@ class Study(Section):
     """Omics matrices by name."""
     markers: Named[Markers] = Field({}, max_length=100)
     """Tables of repeated measurements by name."""
-    analyses: Named[Scan] = Field(max_length=5000)  # further kinds join as a union, told apart by `kind`
+    analyses: Named[AnyAnalysis] = Field(max_length=5000)
     """Analyses by name. Each gets a folder of results."""
 
     def sources(self) -> list[Source]:
@@ -69,29 +73,13 @@ class Study(Section):
     def broken_references(self, name: str) -> Iterator[str]:
         """What an analysis asks of the other sections and cannot have, each starting with a key."""
         analysis = self.analyses[name]
-        references: list[tuple[str, str | None, Collection[str]]] = [
-            ("endpoint", analysis.endpoint, self.endpoints),
-            ("assay", analysis.assay, self.assays),
-            ("markers", analysis.markers, self.markers),
-            *(("feature_adjust", assay, self.assays) for assay in analysis.feature_adjust),
-            *(("principal_components", assay, self.assays) for assay in analysis.principal_components),
-        ]
-        for key, value, known in references:
-            if value is not None and value not in known:
+        for key, value, section in analysis.references:
+            if value is not None and value not in (known := getattr(self, section)):
                 yield f"{key}: {value!r} is not defined. {suggestion(value, known)}"
         if (endpoint := self.endpoints.get(analysis.endpoint)) and (causes := endpoint.cause_names):
             if analysis.cause is None:
                 yield f"cause: is missing. Choose from {examples(causes, 20)}."
             elif analysis.cause not in causes:
                 yield f"cause: {analysis.cause!r} is not a cause of that endpoint. {suggestion(analysis.cause, causes)}"
-        if varying := self.markers_of(name):
-            if "fine_gray" in analysis.models:
-                yield (
-                    f"models: fine_gray cannot use the time-varying values of {varying[0]!r}: it keeps a sample in "
-                    "the risk set after a competing event, when they are no longer defined. "
-                    "Set models: [cause_specific]."
-                )
-            if analysis.feature_adjust:
-                yield "feature_adjust: cannot be combined with markers or time-varying covariates."
-            if analysis.interaction and self.split(analysis.interaction)[0] in self.markers:
-                yield f"interaction: {analysis.interaction!r} varies in time. Choose a baseline covariate."
+        if self.markers_of(name):
+            yield from analysis.varying_conflicts([c for c in analysis.covariates if self.split(c)[0] in self.markers])

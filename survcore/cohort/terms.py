@@ -1,0 +1,23 @@
+"""How an analysis shapes its covariates into terms."""
+
+from collections.abc import Mapping
+from typing import Any
+
+from survcore.cohort.assays import CleanAssay
+from survcore.cohort.store import Store
+from survcore.study.schema import Study
+from survcore.study.terms import Terms
+
+
+def term_options(study: Study, name: str, stores: Mapping[str, Store]) -> dict[str, Any]:
+    """The keywords of `Design.of`. A feature is scaled as its assay is, unless `per` names it."""
+    analysis = study.analyses[name]
+    if not isinstance(analysis, Terms):
+        return {}
+    per = {
+        term: CleanAssay(stores[source], study.assays[source], stores[source].samples[:0]).per
+        for term in analysis.terms
+        if (source := study.split(term)[0] or "") in stores
+    }
+    shapes = {key: getattr(analysis, key) for key in ("splines", "reference", "interactions")}
+    return {"per": per | analysis.per, **shapes}

@@ -1,0 +1,45 @@
+"""The engine's single fit, with each row's influence on the baseline hazard."""
+
+from functools import cached_property
+
+import numpy as np
+
+from survcore.engine.lanes import WIDTH
+from survcore.engine.risk_sets import Floats
+from survcore.engine.single import SingleFit, _differentiate
+
+
+class InfluenceFit(SingleFit):
+    @cached_property
+    def observed(self) -> Floats:
+        """Only the listed events count: a window of follow-up lists fewer than its censoring weights need."""
+        rows = self.sets.event_row
+        return np.bincount(rows, self.sets.weight[rows], len(self.sets.order)).astype(float)
+
+    def on_baseline(self, by_jump: Floats) -> tuple[Floats, Floats]:
+        """Each row's influence on sums of the baseline's jumps times `by_jump` (events x sums), at fixed coefficients.
+
+        Also the part of each sum that falls on each row, which gives the derivative in the coefficients.
+        """
+        work, rows, inverse = self._work, self.sets.event_row, self.inverse
+        influence, exposure = np.empty((2, len(self.sets.order), by_jump.shape[1]))
+        # These are the score residuals of a column of ones that is not centred on its risk sets' means.
+        work.events.inverse.floats[:], work.rows.direction.floats[:] = 0.0, 1.0
+        for start in range(0, by_jump.shape[1], WIDTH):
+            part, lanes = by_jump[:, start : start + WIDTH], slice(start, start + WIDTH)
+            work.events.clock.floats[:-1, : part.shape[1]] = part * inverse[:, None]
+            _differentiate(self.sets, work, True)
+            influence[:, lanes] = work.rows.residual.floats[:, : part.shape[1]]
+            exposure[:, lanes] = work.rows.curved.floats[:, : part.shape[1]]
+        work.events.inverse.floats[:-1] = inverse[:, None]
+        if len(self.sets.tie_bounds):
+            influence[rows] += by_jump * self._tie_excess[:, None]
+        return influence, exposure
+
+    @cached_property
+    def _tie_excess(self) -> Floats:
+        """Under Efron's method, tied events share their risk sets equally."""
+        first = np.ones(len(self.sets.event_row), bool)
+        first[self.sets.tied_events] = False
+        tie, inverse = np.cumsum(first) - 1, self.inverse
+        return self.sets.weight[self.sets.event_row] * ((np.bincount(tie, inverse) / np.bincount(tie))[tie] - inverse)

@@ -1,0 +1,92 @@
+"""The keys of an analysis that fits one model of named terms."""
+# ruff: noqa: RUF012  (pydantic copies these defaults)
+
+from collections.abc import Iterator
+from typing import Annotated, Any, ClassVar, Literal
+
+from pydantic import BeforeValidator, Field, ValidationError, ValidatorFunctionWrapHandler, WrapValidator
+
+from survcore.study.analyses import Analysis
+from survcore.study.section import Many, Text, repeats
+from survcore.study.wording import examples, suggestion
+
+
+def _one_message(remedy: str) -> WrapValidator:
+    """Pydantic would list a fault for each member of a union."""
+
+    def validate(value: Any, handler: ValidatorFunctionWrapHandler) -> Any:
+        try:
+            return handler(value)
+        except ValidationError:
+            raise ValueError(remedy) from None
+
+    return WrapValidator(validate)
+
+
+def _lower(value: Any) -> Any:
+    return value.strip().lower() if isinstance(value, str) else value
+
+
+def _with_usual_knots(value: Any) -> Any:
+    names = [] if value is None else [value] if isinstance(value, str) else value
+    return {str(name): 4 for name in names} if isinstance(names, list) else value
+
+
+def _as_pairs(value: Any) -> Any:
+    """One pair may stand alone, and a pair may be written a*b."""
+    items = [] if value is None else value if isinstance(value, list) else [value]
+    if items and all(isinstance(item, str) and "*" not in item for item in items):
+        return [items]
+    return [item.split("*") if isinstance(item, str) else item for item in items]
+
+
+Per = Annotated[
+    Literal["sd", "unit"] | Annotated[float, Field(gt=0)],
+    BeforeValidator(_lower),
+    _one_message("give sd, unit or a positive number"),
+]
+Knots = Annotated[
+    Annotated[int, Field(ge=3, le=7)] | Annotated[list[float], Field(min_length=3, max_length=7)],
+    _one_message("give a number of knots from 3 to 7, or a list of their places"),
+]
+Pair = Annotated[list[Text], Field(min_length=2, max_length=2), _one_message("give two terms, as in [grade, age]")]
+
+
+class Terms(Analysis):
+    covariates_key: ClassVar[str] = "terms"
+
+    terms: Many[Text] = Field([], max_length=500)
+    """Columns of `samples`, or features such as `rna:GATA3`."""
+    per: dict[Text, Per] = {}
+    """Numeric terms, each with the step that its ratio is for: a number of units, or one of the values.
+    The default is one unit, and for a feature its assay's `per`."""
+    reference: dict[Text, Text] = {}
+    """Factors, each with the level that the others are compared with. The default is the first."""
+    splines: Annotated[dict[Text, Knots], BeforeValidator(_with_usual_knots)] = {}
+    """Numeric terms to fit as restricted cubic splines, each with its number of knots or their places.
+    A list of terms gives each four knots."""
+    interactions: Annotated[list[Pair], BeforeValidator(_as_pairs)] = Field([], max_length=100)
+    """Pairs of terms."""
+    min_events: int = Field(5, ge=1)
+    """A cause with fewer events gets no coefficients, and enters risks through its covariate-free hazard."""
+
+    @property
+    def covariates(self) -> list[str]:
+        return self.terms
+
+    def conflicts(self) -> Iterator[str]:
+        yield from super().conflicts()
+        if twice := repeats(self.terms):
+            yield f"terms: {examples(twice)} stands twice."
+        if both := [name for name in self.terms if name in self.strata]:
+            yield f"terms: {examples(both)} is also in strata, which already adjust for it. Keep one."
+        named = [(key, getattr(self, key)) for key in ("per", "reference", "splines")]
+        for key, names in (*named, *(("interactions", pair) for pair in self.interactions)):
+            for name in names:
+                if name not in self.terms:
+                    yield f"{key}: {name!r} is not among the terms. {suggestion(name, self.terms)}"
+        for pair in repeats(map(frozenset, self.interactions)):
+            yield f"interactions: {examples(sorted(pair))} stands twice."
+        for first, second in self.interactions:
+            if first == second:
+                yield f"interactions: {first!r} is paired with itself. For a curve, use splines."
