@@ -26,7 +26,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
     options = parser.parse_args(arguments)
     _start_log(options.log)
     try:
-        plan = Plan.frozen(options.results)
+        plan = Plan.frozen(options.results.absolute())  # Arrow takes a relative path with a colon for a URI
         if plan.stamp != options.plan:
             raise InputError(f"{options.results} now holds the plan of another run. Start this one again.")
         run_job(plan, plan.jobs[options.job], options.threads)
