@@ -17,10 +17,15 @@ class Check(NamedTuple):
     check: str
     caution: bool
     message: str
+    fail: bool = False  # the result cannot be used as it stands
+
+    @property
+    def verdict(self) -> str:
+        return "fail" if self.fail else "caution" if self.caution else "pass"
 
 
 def checks_table(checks: list[Check]) -> pd.DataFrame:
-    rows = [(check, "caution" if caution else "pass", message) for check, caution, message in checks]
+    rows = [(check.check, check.verdict, check.message) for check in checks]
     return pd.DataFrame(rows, columns=["check", "verdict", "message"], dtype="str")
 
 

@@ -1,0 +1,124 @@
+"""What a kind of analysis gives the page. All text is plain: the page escapes it, and sets `this` as code."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any, Literal
+
+import pandas as pd
+
+from survcore.report.drawing import Panel
+from survcore.results.tables import read_table
+from survcore.study.endpoints import Endpoint
+from survcore.study.schema import Study
+
+# In the order of the page. The reporting checklists point to parts by their topic.
+Topic = Literal[
+    "samples",
+    "quality",
+    "incidence",
+    "trajectories",
+    "estimates",
+    "curves",
+    "features",
+    "performance",
+    "calibration",
+    "predictions",
+    "assumptions",
+    "sensitivity",
+    "checks",
+]
+
+
+@dataclass
+class Results:
+    """One analysis, and its tables on disk."""
+
+    study: Study
+    name: str
+    folder: Path
+    _read: dict[Any, pd.DataFrame] = field(default_factory=dict)
+
+    @property
+    def analysis(self) -> Any:
+        return self.study.analyses[self.name]
+
+    @property
+    def endpoint(self) -> Endpoint:
+        return self.study.endpoints[self.analysis.endpoint]
+
+    def table(self, name: str, columns: tuple[str, ...] | None = None) -> pd.DataFrame:
+        if (name, columns) not in self._read:
+            self._read[name, columns] = read_table(self.folder / f"{name}.parquet", columns)
+        return self._read[name, columns]
+
+
+@dataclass(frozen=True)
+class Cell:
+    text: str
+    detail: str = ""  # in small print beneath
+    strong: bool = False
+    flag: str = ""  # a word or two that warn
+
+
+@dataclass(frozen=True)
+class Table:
+    caption: str
+    header: Sequence[str | Cell]
+    rows: Sequence[Sequence[str | Cell]]  # a table with none is not shown
+    sources: Sequence[str]  # the result tables behind it, by name
+    labels: int = 1  # the leading columns that hold words; a repeated first label is shown once
+    note: str = ""
+
+
+@dataclass(frozen=True)
+class Gallery:
+    panels: Sequence[Panel]
+    note: str = ""
+
+
+@dataclass(frozen=True)
+class Note:
+    text: str
+    flag: str = ""
+
+
+@dataclass(frozen=True)
+class Explorer:
+    """Rows to search, sort and filter. The page's script draws them, so a `Table` beside it shows the first few."""
+
+    content: dict[str, Any]
+    note: str
+
+
+@dataclass(frozen=True)
+class Fold:
+    """Blocks under a heading that opens and closes. All are open in print."""
+
+    title: str
+    blocks: Sequence["Block"]
+    open: bool = False
+
+
+Block = str | Note | Table | Gallery | Explorer | Fold  # a string is a paragraph
+
+
+@dataclass(frozen=True)
+class Part:
+    topic: Topic
+    title: str
+    blocks: Sequence[Block]
+
+
+@dataclass(frozen=True)
+class Section:
+    """The page adds the parts that all kinds share: samples, quality, incidence and the verdicts of the checks."""
+
+    question: str
+    estimand: str  # one sentence for the first screen: what is estimated, per what, adjusted for what
+    findings: Sequence[str]  # up to four sentences for the first screen
+    design: Sequence[str]  # sentences that open the section
+    meanings: dict[str, str]  # how to read each measure, by its name
+    parts: Sequence[Part]
+    methods: Sequence[str]  # paragraphs on what ran, in the past tense; "[@key]" cites from references.py
+    checklist: Literal["REMARK", "TRIPOD+AI"] = "REMARK"
