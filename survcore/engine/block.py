@@ -26,13 +26,14 @@ from survcore.engine.workspace import Array, Workspace
 
 STATUSES = ("ok", "firth", "constant", "collinear", "too_missing", "too_few_events", "not_converged", "screened_out")
 OK, PENALISED, CONSTANT, COLLINEAR, TOO_MISSING, TOO_FEW_EVENTS, NOT_CONVERGED, SCREENED_OUT = range(len(STATUSES))
-NEEDS_EXACT, NEEDS_FIRTH, INFINITE = -1, -2, -3
+NEEDS_QUICK, NEEDS_EXACT, NEEDS_FIRTH, INFINITE = range(-4, 0)
 
 # The results of a block. After these come an estimate and its variance for each contrast.
 STATUS, COUNT, EVENTS, SD, GENOTYPE, DEVIATE, RATIO, WALD, TREND, FREEDOM, CONTRASTS = range(11)
 
 _COLLINEAR = 1e-9  # the share of a feature's variance that must be left after adjustment
 _COLLAPSED = 1e-3  # a fit that ran out of iterations with this share of its information was diverging
+_LARGE_EFFECT = 10.0  # the log hazard ratio over the feature's range
 _SANDWICH_TOLERANCE = 1e-13  # the squared relative error of its direction
 _ROUGH_DIRECTION = 1e-3  # the same, for the saddlepoint test
 
@@ -76,7 +77,7 @@ def fit_blocks(
                 status = where(status == OK, _usability(plan, summary), status)
             status = where((summary.count > 0.0) & ~(abs(summary.mean) < np.inf), INFINITE, status)
         if any_lane(status == OK):
-            at_null = method == QUICK and null.converged and not gaps
+            at_null = method == QUICK and null.converged and not gaps and len(rows.own) == 1
             _start(sets, null, plan, work, at_null)
             status = _fit(sets, null, plan, work, method, status, extreme, at_null, results)
         results[STATUS] = status
@@ -154,7 +155,8 @@ def _fit(
     if method != FIRTH:
         prepare(sets, shared, work, method, last + 1)
     informed = parameters.cholesky[last, last] > 0.0
-    status = _mark(status, ~converged, failed)
+    dropped = _dropped(parameters.cholesky)
+    status = _mark(status, ~converged, NEEDS_FIRTH if method == EXACT and not len(null.pool.row_sd) else failed)
     status = _mark(status, ~informed, NEEDS_EXACT if method == QUICK else COLLINEAR)
     first_information = 1.0 / (parameters.cholesky[last, last] * parameters.cholesky[last, last])
     if method != FIRTH:
@@ -173,8 +175,13 @@ def _fit(
     results[WALD] = (parameters.value[last] + parameters.step[last]) / inverse_pivot
     collapsed = ~(inverse_pivot * inverse_pivot * first_information < 1.0 / _COLLAPSED)
     if method == EXACT:
-        status = _mark(status, (inverse_pivot == 0.0) | (collapsed & ~converged), NEEDS_FIRTH)
+        # Covariates that this lane's gaps separate are only near their limit, which a large effect can undo.
+        large = abs(parameters.value[last]) > _LARGE_EFFECT
+        diverging = (_dropped(parameters.cholesky) > dropped) | ((collapsed | large) & (~converged | (dropped > 0.0)))
+        status = _mark(status, diverging, NEEDS_FIRTH)
     status = _mark(status, ~converged | (inverse_pivot == 0.0), failed)
+    for column in range(shared.shape[1], last if method == QUICK else 0):
+        status = _mark(status, parameters.cholesky[column, column] == 0.0, NEEDS_EXACT)
     for index in range(len(plan.contrasts)):
         estimate, variance = _contrast(sets, shared, plan, work, method, index, status == OK)
         results[CONTRASTS + 2 * index], results[CONTRASTS + 2 * index + 1] = estimate, variance
@@ -184,6 +191,15 @@ def _fit(
     if plan.trend:
         results[TREND] = trend_statistic(sets, shared, work, plan.sandwich, status == OK)
     return _mark(status, status == OK, PENALISED if method == FIRTH else OK)
+
+
+@kernel
+def _dropped(cholesky: Array) -> Lanes:
+    """How many coefficients have no information."""
+    count = splat(0.0)
+    for column in range(len(cholesky)):
+        count += where(cholesky[column, column] == 0.0, 1.0, 0.0)
+    return count
 
 
 @inlined

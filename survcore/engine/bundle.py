@@ -89,7 +89,7 @@ def _unbox(_: Any, bundle: Any, c: Any) -> Any:
 class _FieldTypes(AttributeTemplate):
     key = _BundleType
 
-    def generic_resolve(self, bundle: _BundleType, name: str) -> Any:
+    def generic_resolve(self, bundle: _BundleType, name: str) -> Any:  # type: ignore[override]
         return dict(bundle.members).get(name)
 
 

@@ -6,7 +6,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 
-from survcore.engine.block import CONTRASTS, DEVIATE, NEEDS_EXACT, NEEDS_FIRTH, STATUS, Plan, fit_blocks
+from survcore.engine.block import CONTRASTS, DEVIATE, NEEDS_EXACT, NEEDS_FIRTH, NEEDS_QUICK, STATUS, Plan, fit_blocks
 from survcore.engine.lanes import WIDTH, lane_array
 from survcore.engine.loading import Source
 from survcore.engine.newton import EXACT, FIRTH, QUICK
@@ -28,7 +28,7 @@ def scan_features(
 ) -> Floats:
     """Results by field and feature. `fetch` gives the values of the features asked for."""
     own, fields = plan.contrasts.shape[1], CONTRASTS + 2 * len(plan.contrasts)
-    results, local = np.empty((fields, count)), threading.local()
+    results, local = np.full((fields, count), float(NEEDS_QUICK)), threading.local()
 
     def fit(task: tuple[Integers, int]) -> None:
         features, method = task
@@ -43,10 +43,9 @@ def scan_features(
 
     # Tasks depend on the data's size alone, so results are identical for any number of threads.
     size = WIDTH * max(_CELLS_PER_TASK // (WIDTH * len(sets.order)), 1)
-    results[STATUS] = np.nan if own == 1 else NEEDS_EXACT
     with ThreadPoolExecutor(threads) as pool:
-        for method, waiting in ((QUICK, None), (EXACT, NEEDS_EXACT), (FIRTH, NEEDS_FIRTH)):
-            features = np.flatnonzero(np.isnan(results[STATUS]) if waiting is None else results[STATUS] == waiting)
+        for method, waiting in ((QUICK, NEEDS_QUICK), (EXACT, NEEDS_EXACT), (FIRTH, NEEDS_FIRTH)):
+            features = np.flatnonzero(results[STATUS] == waiting)
             tasks = [(features[start : start + size], method) for start in range(0, len(features), size)]
             list(pool.map(fit, tasks) if threads > 1 else map(fit, tasks))
     return results

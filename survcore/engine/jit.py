@@ -16,7 +16,7 @@ from numba.core.codegen import JITCodeLibrary
 from numba.core.compiler import Compiler
 
 # Kernels allocate nothing, so they need no reference counts, on which threads would contend.
-_OPTIONS = {"error_model": "numpy", "nogil": True, "_nrt": False, "no_cfunc_wrapper": True}
+_OPTIONS: dict[str, Any] = {"error_model": "numpy", "nogil": True, "_nrt": False, "no_cfunc_wrapper": True}
 
 
 class _Unassembled(JITCodeLibrary):
@@ -47,9 +47,9 @@ class _KernelCompiler(Compiler):
         return super().compile_extra(func)
 
 
-def kernel(function: Callable[..., Any], **options: bool) -> Any:
+def kernel(function: Callable[..., Any], **options: Any) -> Any:
     """Compile a function that only other kernels call."""
-    return njit(function, no_cpython_wrapper=True, pipeline_class=_KernelCompiler, **_OPTIONS, **options)
+    return njit(function, pipeline_class=_KernelCompiler, **{**_OPTIONS, "no_cpython_wrapper": True, **options})
 
 
 def inlined(function: Callable[..., Any]) -> Any:

@@ -20,6 +20,7 @@ _FLOATS, _FLAGS = ir.VectorType(ir.DoubleType(), WIDTH), ir.VectorType(ir.IntTyp
 _BITS, _INT32 = ir.VectorType(ir.IntType(64), WIDTH), ir.IntType(32)
 _BYTES = 8 * WIDTH
 _ELEMENT = np.dtype(f"V{_BYTES}")
+_instruction: Any = intrinsic  # numba's own annotation counts the typing context as an argument
 _SCALARS = (types.Number, types.Boolean)
 
 Lanes = Any  # WIDTH floats, inside a kernel
@@ -147,13 +148,13 @@ _unary(sqrt, _lanes, _lanes, _llvm("sqrt"))
 _unary(any_lane, _mask, types.boolean, _any)
 
 
-@intrinsic
+@_instruction
 def splat(_: Any, value: Any) -> Any:
     """The same number in every lane."""
     return _lanes(value), lambda context, builder, _, values: _vector(context, builder, values[0], value)
 
 
-@intrinsic
+@_instruction
 def where(_: Any, mask: Any, chosen: Any, otherwise: Any) -> Any:
     def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
         return builder.select(*(_vector(context, builder, v, k) for v, k in zip(values, signature.args, strict=True)))
@@ -161,20 +162,20 @@ def where(_: Any, mask: Any, chosen: Any, otherwise: Any) -> Any:
     return _lanes(mask, chosen, otherwise), emit
 
 
-@intrinsic
+@_instruction
 def lane(_: Any, value: Any, index: Any) -> Any:
     """One lane, as a float."""
     return types.float64(value, types.intp), lambda _, builder, __, values: builder.extract_element(*values)
 
 
-@intrinsic
+@_instruction
 def with_lane(_: Any, value: Any, index: Any, number: Any) -> Any:
     """A copy with one lane replaced."""
     signature = _lanes(value, types.intp, types.float64)
     return signature, lambda _, builder, __, values: builder.insert_element(values[0], values[2], values[1])
 
 
-@intrinsic
+@_instruction
 def shift_bits(_: Any, value: Any, places: Any) -> Any:
     """Shift each float's bit pattern left, or right if `places`, a constant, is negative."""
     if not isinstance(places, types.IntegerLiteral):
@@ -188,7 +189,7 @@ def shift_bits(_: Any, value: Any, places: Any) -> Any:
     return _lanes(value, places), emit
 
 
-@intrinsic
+@_instruction
 def merge_bits(_: Any, value: Any, number: Any) -> Any:
     """The bitwise or of each float with a number."""
 

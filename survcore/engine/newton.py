@@ -6,7 +6,7 @@ is too; a lane that converges slowly is given up, for EXACT to take over. FIRTH 
 
 import numpy as np
 
-from survcore.engine.algebra import combine, dot, factorise, solve_lower, solve_upper
+from survcore.engine.algebra import combine, dot, factorise, fill, solve_lower, solve_upper
 from survcore.engine.elementary import log
 from survcore.engine.firth import penalise
 from survcore.engine.jit import kernel
@@ -38,7 +38,7 @@ def prepare(sets: RiskSets, shared: Floats, work: Workspace, method: int, free: 
     parameters, count = work.parameters, len(work.parameters.value)
     if method != QUICK:
         inform(sets, shared, work, 0)
-    elif free == count:
+    elif free > shared.shape[1]:
         inform(sets, shared, work, shared.shape[1])
     factorise(parameters.information, parameters.floor, count if method == FIRTH else free, parameters.cholesky)
     return penalise(sets, shared, work) if method == FIRTH else splat(0.0)
@@ -79,10 +79,10 @@ def maximise(
             leverage = parameters.reach[count - 1] * parameters.reach[count - 1] * variance
             sensitivity = 0.5 * abs(last_variance / variance - 1.0) / last_length
             done |= (length < _SHORT_STEP) & (length * larger(_PER_LEVERAGE * leverage, sensitivity) < _SE_ERROR)
-            leaning = variance * parameters.information[count - 1, count - 1] > 1.0 + _LEANING
+            leaning = _explained(parameters.cholesky, shared.shape[1]) > _LEANING
             last_variance = variance
             bent = active & (length > _LONG_STEP)
-            if any_lane(bent):
+            if any_lane(bent) and len(work.rows.own) == 1:
                 step[count - 1] *= where(bent, _bend(sets, work, step[count - 1] * inverse_pivot * variance), 1.0)
         if method == QUICK and iteration > 3:
             active &= done | (length < _SLOW_CONTRACTION * last_length) | (length > 1.0)
@@ -118,6 +118,16 @@ def _extent(coefficients: Array, reach: Array) -> Lanes:
 
 
 @kernel
+def _explained(cholesky: Array, q: int) -> Lanes:
+    """About the share of the own columns' information that the q shared columns account for."""
+    overlap = variance = splat(0.0)
+    for column in range(q, len(cholesky)):
+        overlap += dot(cholesky[column], cholesky[column], q)
+        variance += cholesky[column, column] * cholesky[column, column]
+    return overlap * variance
+
+
+@kernel
 def _bend(sets: RiskSets, work: Workspace, step_per_information: Lanes) -> Lanes:
     """The factor on the feature's step that is exact if its information changes exponentially, as skewed ones' does."""
     rows, events, feature = work.rows, work.events, work.rows.own[len(work.rows.own) - 1]
@@ -134,19 +144,21 @@ def _bend(sets: RiskSets, work: Workspace, step_per_information: Lanes) -> Lanes
 
 @kernel
 def _straighten(shared: Floats, work: Workspace, chosen: Mask) -> None:
-    """Make the feature orthogonal to the shared columns again, so that their approximate information hardly matters.
+    """Make the own columns orthogonal to the shared ones again, so that their approximate information hardly matters.
 
     The model stays the same: the shared coefficients take up the part that is removed.
     """
     parameters, q = work.parameters, shared.shape[1]
     part = parameters.solution
-    for column in range(q):
-        part[column] = parameters.cholesky[q, column]
-    solve_upper(parameters.cholesky, q, part)
-    for column in range(q):
-        part[column] = where(chosen, -part[column], 0.0)
-        parameters.value[column] -= part[column] * parameters.value[q]
-        parameters.taken[column] -= part[column] * parameters.taken[q]
-        parameters.observed[q] += part[column] * parameters.observed[column]
-    part[q] = splat(1.0)
-    combine(shared, work.rows.own, part, None, work.rows.own[0])
+    for own in range(q, len(part)):
+        fill(part, splat(0.0))
+        for column in range(q):
+            part[column] = parameters.cholesky[own, column]
+        solve_upper(parameters.cholesky, q, part)
+        for column in range(q):
+            part[column] = where(chosen, -part[column], 0.0)
+            parameters.value[column] -= part[column] * parameters.value[own]
+            parameters.taken[column] -= part[column] * parameters.taken[own]
+            parameters.observed[own] += part[column] * parameters.observed[column]
+        part[own] = splat(1.0)
+        combine(shared, work.rows.own, part, None, work.rows.own[own - q])

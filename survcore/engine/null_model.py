@@ -10,6 +10,7 @@ from survcore.engine.risk_sets import Floats, RiskSets
 from survcore.engine.single import SingleFit
 
 _SPENT = 1e-8  # the share of its information that a direction keeps on its way to infinity
+_SAME = 1e-5  # of the range
 
 
 @dataclass(frozen=True)
@@ -28,15 +29,26 @@ class NullModel(Bundle):
     pool: Pool
 
 
-def fit_null(sets: RiskSets, covariates: Floats, pool_by: Floats | None) -> NullModel:
-    """`pool_by`, given when the saddlepoint test is wanted, holds further predictors of a residual's size.
+def separated_groups(fit: SingleFit) -> Floats:
+    """Columns of labels, by row, for the combinations of covariates whose coefficients go to infinity.
 
-    A combination of covariates that separates the events stays where the fit left it, which is as good as infinity,
-    and is not fitted again.
+    In that limit an event is compared only with rows that have its labels, which makes them strata.
     """
-    fit = SingleFit(sets, covariates)
+    values, vectors = np.linalg.eigh(fit.white_information)
+    heights = fit.columns @ fit.basis @ vectors[:, (values < _SPENT) & fit.diverges & fit.converged]
+    rising = np.argsort(heights, axis=0)
+    steps = np.diff(np.take_along_axis(heights, rising, 0), axis=0, prepend=-np.inf) > _SAME * np.ptp(heights, axis=0)
+    np.put_along_axis(heights, rising, steps.cumsum(axis=0), 0)
+    return heights
+
+
+def null_model(fit: SingleFit, pool_by: Floats | None) -> NullModel:
+    """`pool_by`, given when the saddlepoint test is wanted, holds further predictors of a residual's size."""
+    sets, maximum = fit.sets, fit.converged and not fit.diverges
+    if not maximum:  # the features' fits will be penalised too, and need a finite start
+        fit = SingleFit(sets, fit.columns, firth=True)
     white = fit.columns @ fit.basis
-    shared = white @ fit.whitening(white, _SPENT)
+    shared = white @ fit.whitening(white, _SPENT**2)
     pool = NO_POOL
     if pool_by is not None:
         predictor = fit.columns @ fit.coefficients
@@ -55,7 +67,7 @@ def fit_null(sets: RiskSets, covariates: Floats, pool_by: Floats | None) -> Null
         inverse=fit.inverse,
         events=float(fit.observed.sum()),
         loglik=fit.loglik - float(fit.observed @ fit.columns @ fit.coefficients),
-        converged=fit.converged,
+        converged=maximum,
         lopsided=fit.lopsided,
         pool=pool,
     )

@@ -1,6 +1,7 @@
 """What the scans of assays and of markers share: the covariate-only fit, and the table of results."""
 
 from collections.abc import Callable, Hashable, Sequence
+from dataclasses import replace
 from functools import cache
 from typing import Any
 
@@ -14,9 +15,10 @@ from survcore.engine import block
 from survcore.engine.dispatch import scan_features, source_of
 from survcore.engine.lanes import WIDTH
 from survcore.engine.loading import Source
-from survcore.engine.null_model import fit_null, unfitted_null
+from survcore.engine.null_model import null_model, separated_groups, unfitted_null
+from survcore.engine.single import SingleFit
 from survcore.errors import InputError
-from survcore.estimators.design import Design, check_rank
+from survcore.estimators.design import Design, check_rank, group_codes
 from survcore.estimators.multiplicity import adjust_p, corrections
 from survcore.estimators.sample import Sample, choose
 from survcore.estimators.wald import Floats, ratio_columns, two_sided
@@ -72,8 +74,14 @@ class Scanner:
                 self.modifier, self.subgroups = _modifier(design, sample.covariates, interaction)
             self.null = unfitted_null(sets)
             if len(sets.event_row) >= self.min_events:
+                fit = SingleFit(sets, covariates[sets.order])
+                if (limits := separated_groups(fit)).size:
+                    groups = [limits[np.argsort(sets.order)], *([] if sample.strata is None else [sample.strata])]
+                    sample = replace(sample, strata=group_codes(np.column_stack(groups)))
+                    self.sets = sets = sample.risk_sets(cause, model, ties)
+                    fit = SingleFit(sets, covariates[sets.order])
                 pool_by = _circumstances(sample, self.cause)[sets.order] if self.by_saddlepoint or screen else None
-                self.null = fit_null(sets, covariates[sets.order], pool_by)
+                self.null = null_model(fit, pool_by)
 
     def fit(
         self,
