@@ -15,6 +15,8 @@ from numba import njit
 from numba.core.codegen import JITCodeLibrary
 from numba.core.compiler import Compiler
 
+from survcore.engine.kernel_cache import cached
+
 # Kernels allocate nothing, so they need no reference counts, on which threads would contend.
 _OPTIONS: dict[str, Any] = {"error_model": "numpy", "nogil": True, "_nrt": False, "no_cfunc_wrapper": True}
 
@@ -67,4 +69,4 @@ def entry_point(function: Callable[..., Any]) -> Any:
     """Compile a kernel that Python calls, and keep the machine code on disk."""
     # numba names the cache after the function, and misses edits to the kernels that it calls.
     function.__qualname__ += "_" + _source_digest(Path(function.__code__.co_filename).parent)
-    return njit(function, cache=True, **_OPTIONS)
+    return cached(njit(function, **_OPTIONS))
