@@ -7,7 +7,7 @@ INSTALLED := $(VENV)/installed
 .PHONY: demo test setup pins
 
 demo: setup
-	$(BIN)/snakemake --cores $(CORES) --rerun-incomplete --quiet host rules
+	$(BIN)/survcore run config/config.yaml --cores $(CORES)
 
 test: setup
 	$(BIN)/ruff check

@@ -7,4 +7,4 @@ include: "workflow/rules/report.smk"
 rule all:
     default_target: True
     input:
-        launch.targets(),
+        launch.targets,

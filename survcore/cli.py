@@ -1,6 +1,5 @@
 """The survcore command. Each subcommand imports what it needs, so that --help is instant."""
 
-import json
 import shlex
 from pathlib import Path
 from typing import Annotated
@@ -8,7 +7,6 @@ from typing import Annotated
 import typer
 
 from survcore.errors import InputError
-from survcore.pipeline import ROOT
 from survcore.pipeline.exits import exit_on_bad_input
 
 app = typer.Typer(add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False, rich_markup_mode=None)
@@ -36,26 +34,15 @@ def run(
     study: StudyFile,
     flags: Annotated[list[str] | None, typer.Argument(metavar="-- FLAGS", help="Flags for Snakemake.")] = None,
     results: Annotated[Path, typer.Option(help="The folder for the results.")] = Path("results"),
-    cores: Annotated[int | None, typer.Option(min=1, help="How many jobs run at once.", show_default="all")] = None,
-    dry_run: Annotated[bool, typer.Option("--dry-run", help="List the jobs that would run.")] = False,
+    cores: Annotated[int | None, typer.Option(min=1, help="How many cores to use.", show_default="all")] = None,
+    profile: Annotated[str | None, typer.Option(help="laptop, slurm, or a Snakemake profile of your own.")] = None,
+    dry_run: Annotated[bool, typer.Option("--dry-run", help="Say what would run, and why.")] = False,
+    verbose: Annotated[bool, typer.Option("--verbose", help="Show Snakemake's own messages.")] = False,
 ) -> None:
     """Run a study, redoing only what has changed."""
-    from snakemake.cli import main as snakemake
+    from survcore.pipeline.command import run_study
 
-    # Snakemake reads each value as YAML, after stripping any quotes that the spaces did not shield.
-    paths = {"study_file": study, "results": results.expanduser()}
-    config = [f"{key}= {json.dumps(str(path.absolute()), ensure_ascii=False)} " for key, path in paths.items()]
-    arguments = [
-        *("--config", "--snakefile", str(ROOT / "Snakefile"), "--cores", str(cores or "all")),
-        *("--quiet", "host", *(["--dry-run"] if dry_run else ["rules"])),
-        # The results folder has a lock of its own, which a killed run cannot leave behind.
-        *("--scheduler", "greedy", "--rerun-incomplete", "--nolock"),
-        *(flags or []),
-    ]
-    # Only the last --config counts, and it may be the user's.
-    last = max(place for place, argument in enumerate(arguments) if argument.split("=")[0] in ("--config", "-C"))
-    arguments[last : last + 1] = ["--config", *config, *arguments[last].split("=", 1)[1:]]
-    snakemake(arguments)
+    run_study(study, results, cores, profile, [*["--dry-run"] * dry_run, *(flags or [])], verbose=verbose)
 
 
 @app.command()

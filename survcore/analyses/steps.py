@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 @dataclass(frozen=True)
 class Step:
-    """One rule of a kind: a function from a `Task` to a DataFrame for each of `tables`, by name.
+    """One step of a kind: a function from a `Task` to a DataFrame for each of `tables`, by name.
 
     Every step may use the analysis's cohort and features. Its result is taken to depend on every setting of the
     analysis, its endpoint, samples and assay except `ignores`, so that a new setting can never leave a stale result.

@@ -1,6 +1,6 @@
 """Check a study against its data before any fit, and say what would be analysed."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 
 import numpy as np
@@ -26,11 +26,15 @@ from survcore.study.wording import examples
 @dataclass(frozen=True)
 class Summary:
     text: str
+    samples: int
     sizes: dict[str, tuple[int, int]]  # each assay's samples and features
 
 
-def check_study(study: Study) -> Summary:
-    """Read every cell and build every cohort, as a run would. Raises an InputError with all the problems."""
+def check_study(study: Study, stored: Mapping[str, Store] | None = None) -> Summary:
+    """Read every cell and build every cohort, as a run would. Raises an InputError with all the problems.
+
+    The assays in `stored` were read before, and are not read again.
+    """
     problems = Problems()
     with problems.collect():
         table = SampleTable(study.samples)
@@ -53,7 +57,8 @@ def check_study(study: Study) -> Summary:
     covariates = [study.split(name) for analysis in study.analyses.values() for name in analysis.covariates]
     for name in study.assays:
         with problems.collect():
-            store = survey(study, name, table, [feature for source, feature in covariates if source == name])
+            wanted = [feature for source, feature in covariates if source == name]
+            store = (stored or {}).get(name) or survey(study, name, table, wanted)
             lines.append(f"Assay {name}: {len(store.features)} features, {len(store.samples)} matched samples")
             if store.strays:
                 lines[-1] += f"; {len(store.strays)} unmatched, such as {examples(store.strays, 3)}"
@@ -64,7 +69,9 @@ def check_study(study: Study) -> Summary:
             if set(study.assays_of(name)) <= set(stores):
                 lines += _described(study, name, Builder(inputs).cohort(components=False))
     problems.raise_if_any()
-    return Summary("\n".join(lines), {name: (len(s.samples), len(s.features)) for name, s in stores.items()})
+    return Summary(
+        "\n".join(lines), len(table), {name: (len(s.samples), len(s.features)) for name, s in stores.items()}
+    )
 
 
 def with_data_problems(error: InvalidStudy) -> InputError:

@@ -5,3 +5,4 @@ from pathlib import Path
 PACKAGE = Path(__file__).resolve().parent.parent
 # The Snakefile, workflow/, scripts/ and config/ lie inside an installed package, and beside it in a checkout.
 ROOT = PACKAGE / "bundled" if (PACKAGE / "bundled").is_dir() else PACKAGE.parent
+SNAKEFILE = ROOT / "Snakefile"

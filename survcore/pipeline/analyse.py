@@ -11,11 +11,10 @@ from survcore.pipeline.compilation import announce_compilation
 from survcore.pipeline.plan import Job, Plan
 from survcore.pipeline.tables import open_stores, write_tables
 from survcore.results.tables import read_table
-from survcore.study.load import parse_study
 
 
 def run(plan: Plan, job: Job, threads: int) -> None:
-    study, name = parse_study(plan.settings, plan.folder), job.wildcards["analysis"]
+    study, name = plan.study, job.wildcards["analysis"]
     kind = study.analyses[name].kind
     steps = {layout.rule_name(kind, step): step for step in KINDS[kind]}
     files: dict[str, list[str]] = {}
@@ -30,7 +29,7 @@ def run(plan: Plan, job: Job, threads: int) -> None:
     def cohort_table(table: str) -> pd.DataFrame:
         return read_table(plan.results / layout.cohort_files(table)[0].format(analysis=name))
 
-    number, count = map(int, job.wildcards.get("shard", "1-of-1").split("-of-"))
+    number, count = job.shard
     task = Task(study, name, open_stores(plan, study, name), cohort_table, joined, number - 1, count, threads)
     step = steps[job.rule]
     function = pkgutil.resolve_name(step.function)

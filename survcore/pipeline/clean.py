@@ -4,10 +4,9 @@ from survcore.cohort.build import build_cohort
 from survcore.pipeline import layout
 from survcore.pipeline.plan import Job, Plan
 from survcore.pipeline.tables import open_stores, write_tables
-from survcore.study.load import parse_study
 
 
 def run(plan: Plan, job: Job, threads: int) -> None:
-    study, name = parse_study(plan.settings, plan.folder), job.wildcards["analysis"]
+    study, name = plan.study, job.wildcards["analysis"]
     tables = build_cohort(study, name, open_stores(plan, study, name)).tables()
     write_tables(plan, job, [(layout.cohort_files(table), frame) for table, frame in tables.items()])

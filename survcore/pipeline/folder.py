@@ -1,14 +1,12 @@
-"""Care of the results folder: one run at a time, and no harm to anything that the user put there."""
+"""Care of the results folder: no harm to anything that the user put there."""
 
-import fcntl
 import os
 import shutil
-from contextlib import suppress
 from pathlib import Path
 
 from survcore.errors import InputError
 from survcore.pipeline.digests import Digests
-from survcore.pipeline.plan import MANIFEST, WORK, Plan, is_result
+from survcore.pipeline.plan import MANIFEST, WORK, Plan, history_path, is_result
 from survcore.pipeline.receipts import read_receipt, receipt_path
 from survcore.results.files import read_record, write_json
 
@@ -29,17 +27,6 @@ def refuse_foreign_files(plan: Plan) -> None:
         raise InputError(*(f"{plan.results / name} was not written by survcore. {remedy}" for name in foreign))
 
 
-def lock(results: Path) -> None:
-    """Hold the folder until this process ends, however it ends."""
-    (results / WORK).mkdir(parents=True, exist_ok=True)
-    descriptor = os.open(results / WORK / "lock", os.O_CREAT | os.O_RDWR, 0o666)
-    with suppress(OSError):  # some cluster file systems have no locks
-        try:
-            fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
-        except BlockingIOError:
-            raise InputError(f"Another run is writing to {results}. Wait for it, or choose another folder.") from None
-
-
 def claim(plan: Plan) -> None:
     write_json({"files": sorted(_claimed(plan.results) | _visible_files(plan))}, plan.results / CLAIMS)
 
@@ -58,20 +45,26 @@ def keep_edited_results(plan: Plan, stale: set[str], digests: Digests) -> list[P
 def remove_unused_intermediates(plan: Plan) -> None:
     """Old shards and stores can be large, and a killed job leaves its partial file."""
     used = {plan.results / name for job in plan.jobs.values() for name in job.outputs}
-    used |= {receipt_path(plan, job) for job in plan.jobs.values()}
-    found = [file for part in ("assays", "analyses", "receipts") for file in (plan.results / WORK / part).rglob("*")]
-    for file in (plan.results / name for name in _visible_files(plan)):
-        found += file.parent.glob(f".{file.name}.????????.partial")
+    used |= {receipt_path(plan.results, name) for name in plan.jobs}
+    used |= {history_path(plan.results, read_receipt(plan, job).get("plan", "")) for job in plan.jobs.values()}
+    parts = ("assays", "analyses", "receipts", "history")
+    found = [file for part in parts for file in (plan.results / WORK / part).rglob("*")]
+    found += (plan.results / WORK).glob(".*.partial")
+    ours = {plan.results / name for name in _visible_files(plan)}
+    for folder in {file.parent for file in ours}:
+        partials = folder.glob(".*.????????.partial")
+        found += [file for file in partials if folder / file.name[1:].rsplit(".", 2)[0] in ours]
     for file in found:
         if file not in used and file.is_file():
-            file.unlink()
+            file.unlink(missing_ok=True)
 
 
 def leftover_results(plan: Plan) -> list[Path]:
     """The folders of analyses that the study no longer has."""
-    names = {Path(name) for name in _claimed(plan.results) if name.endswith(".parquet")}
-    folders = {name.parent for name in names if (plan.results / name).exists()}
-    return [plan.results / folder for folder in sorted(folders) if folder.name not in plan.settings["analyses"]]
+    planned = {name.partition("/")[0] for job in plan.jobs.values() for name in job.outputs}
+    names = (name for name in _claimed(plan.results) if name.partition("/")[0] not in planned)
+    tables = (plan.results / name for name in names if name.endswith(".parquet"))
+    return sorted({table.parent for table in tables if table.exists()})
 
 
 def _visible_files(plan: Plan) -> set[str]:

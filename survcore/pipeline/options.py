@@ -13,18 +13,22 @@ from survcore.study.schema import Study
 from survcore.study.yaml_file import read_yaml
 
 # Keys of --config that are about the run; any other overrides the study file.
-RUN_KEYS = ("study_file", "results", "shards")
+RUN_KEYS = ("study_file", "results", "shards", "batch_seconds", "quiet")
 
 
-def load_options_study(configfiles: Iterable[Path], overrides: dict[str, Any]) -> tuple[Study, Path]:
-    """The study, and the folder that its paths are relative to: that of the first file."""
+def load_options_study(configfiles: Iterable[Path] | None, overrides: dict[str, Any]) -> tuple[Study, Path]:
+    """The study, and the folder that its paths are relative to: that of the first file.
+
+    A module has no `configfiles`, and never falls back on the demo.
+    """
     files = [Path(overrides["study_file"])] if "study_file" in overrides else []
-    files = [*files, *configfiles] or [DEMO_STUDY]
-    supply_demo_data(files[0])
+    if configfiles is not None:
+        files = [*files, *configfiles] or [DEMO_STUDY]
+        supply_demo_data(files[0])
     mapping: dict[str, Any] = {}
     for layer in (*map(read_yaml, files), {key: overrides[key] for key in overrides if key not in RUN_KEYS}):
         update_config(mapping, layer)
-    folder = files[0].absolute().parent
+    folder = files[0].absolute().parent if files else Path.cwd()
     return parse_or_list_all_problems(mapping, folder), folder
 
 
@@ -40,8 +44,8 @@ def results_folder(overrides: dict[str, Any]) -> Path:
     return path
 
 
-def shard_count(overrides: dict[str, Any]) -> int | None:
-    shards = overrides.get("shards")
-    if shards is not None and (type(shards) is not int or shards < 1):
-        raise InputError(f"shards is {shards!r}. Give a whole number, at least 1.")
-    return shards
+def whole_number(overrides: dict[str, Any], key: str, least: int) -> int | None:
+    number = overrides.get(key)
+    if number is not None and (type(number) is not int or number < least):
+        raise InputError(f"{key} is {number!r}. Give a whole number, at least {least}.")
+    return number

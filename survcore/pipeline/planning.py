@@ -10,6 +10,7 @@ from survcore.pipeline import layout
 from survcore.pipeline.code import code_hash, software
 from survcore.pipeline.digests import Digests, hash_of
 from survcore.pipeline.plan import MANIFEST, REPORT, Job, Plan
+from survcore.pipeline.receipts import is_current
 from survcore.pipeline.settings import Settings
 
 # About ten seconds of fitting, against the second or two that a job takes to start.
@@ -42,25 +43,27 @@ def count_shards(samples: int, features: int) -> int:
 def _shard_names(settings: Settings, name: str, asked: int | None) -> list[str]:
     analysis, count = settings.study.analyses[name], 1
     if analysis.scanned_assays:
-        samples, features = settings.sizes[analysis.scanned_assays[0]]
-        features = len(analysis.scanned_features or range(features))
+        samples, features = settings.sizes[analysis.scanned_assays[0]][0], settings.count_features(name)
         count = min(asked, features) if asked else count_shards(samples, features)
     return [f"{number}-of-{count}" for number in range(1, count + 1)]
 
 
+def current_store(results: Path, digests: Digests, settings: Settings, assay: str) -> Path | None:
+    """The assay's store, if an earlier run left it as this one would write it."""
+    job = _add_ingest(_Jobs(), settings, assay)
+    plan = Plan(results, settings.folder, {}, {}, {}, {job.id: job})
+    return results.absolute() / job.outputs[0] if is_current(plan, job, digests) else None
+
+
+def _add_ingest(jobs: "_Jobs", settings: Settings, assay: str) -> Job:
+    used = settings.of_ingest(assay)
+    return jobs.add(
+        "ingest", {"assay": assay}, "survcore.pipeline.ingest:run", [layout.STORE], [], used, used["inputs"]
+    )
+
+
 def _add_analysis(jobs: "_Jobs", settings: Settings, name: str, shards: list[str]) -> None:
-    stores = [
-        jobs.add(
-            "ingest",
-            {"assay": assay},
-            "survcore.pipeline.ingest:run",
-            [layout.STORE],
-            [],
-            used := settings.of_ingest(assay),
-            sources=used["inputs"],
-        )
-        for assay in settings.study.assays_of(name)
-    ]
+    stores = [_add_ingest(jobs, settings, assay) for assay in settings.study.assays_of(name)]
     used = settings.of_analysis(name, (*FITTING, "endpoint.horizons"))
     wildcards = {"analysis": name}
     clean = jobs.add(

@@ -11,27 +11,49 @@ from survcore.pipeline.plan import MANIFEST, WORK, Job, Plan, is_result
 from survcore.results.files import read_record, write_json
 
 
-def receipt_path(plan: Plan, job: Job) -> Path:
-    return plan.results / WORK / "receipts" / f"{job.id}.json"
+def receipt_path(results: Path, job: str) -> Path:
+    return results / WORK / "receipts" / f"{job}.json"
 
 
 def read_receipt(plan: Plan, job: Job) -> dict[str, Any]:
-    return {"stamp": None, "outputs": {}} | read_record(receipt_path(plan, job))
+    return {"stamp": None, "outputs": {}} | read_record(receipt_path(plan.results, job.id))
 
 
 def write_receipt(plan: Plan, job: Job) -> None:
-    write_json(_receipt_now(plan, job, Digests()), receipt_path(plan, job))
+    plan.refuse_if_superseded()
+    digests = Digests()
+    receipt = {
+        "stamp": job.stamp,
+        "outputs": {name: digests.sha256(plan.results / name) for name in job.outputs},
+        "known": digests.known,  # so that nobody need read a large file again to vouch for it
+        "run": plan.run,
+        "plan": plan.stamp,
+        "code": job.code,
+    }
+    write_json(receipt, receipt_path(plan.results, job.id))
+
+
+def withdraw_receipt(plan: Plan, job: Job) -> None:
+    """Before a job writes, so that what a kill leaves behind is not taken for the user's edit."""
+    receipt_path(plan.results, job.id).unlink(missing_ok=True)
+
+
+def is_intact(results: Path, receipt: dict[str, Any], digests: Digests) -> bool:
+    """Whether the outputs on a receipt are still the very files that were written."""
+    for path, known in receipt.get("known", {}).items():
+        digests.offer(path, known)
+    return all(digests.sha256(results / name) == sha256 for name, sha256 in receipt["outputs"].items())
 
 
 def is_current(plan: Plan, job: Job, digests: Digests) -> bool:
-    """Whether the job's outputs are the very files that it wrote under the present settings."""
     receipt = read_receipt(plan, job)
-    return receipt["stamp"] == job.stamp and receipt == _receipt_now(plan, job, digests)
+    complete = receipt["stamp"] == job.stamp and list(receipt["outputs"]) == job.outputs
+    return complete and is_intact(plan.results, receipt, digests)
 
 
 def result_checksums(plan: Plan, job: Job) -> dict[str, str]:
     """The SHA-256 of each result upstream of the job, as it was written."""
-    receipts = (read_receipt(plan, earlier) for earlier in plan.upstream(job))
+    receipts = (read_receipt(plan, earlier) for earlier in plan.upstream(job) if any(map(is_result, earlier.outputs)))
     return {name: sha256 for receipt in receipts for name, sha256 in receipt["outputs"].items() if is_result(name)}
 
 
@@ -41,7 +63,3 @@ def stale_jobs(plan: Plan, digests: Digests) -> set[str]:
     if stale or read_record(plan.results / MANIFEST).get("outputs") != result_checksums(plan, plan.jobs["manifest"]):
         stale.add("manifest")
     return stale
-
-
-def _receipt_now(plan: Plan, job: Job, digests: Digests) -> dict[str, Any]:
-    return {"stamp": job.stamp, "outputs": {name: digests.sha256(plan.results / name) for name in job.outputs}}

@@ -1,10 +1,11 @@
 """A checked study's settings as plain data, cut to what one job depends on."""
 
 import json
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from pathlib import Path
 from typing import Any
 
+from survcore.errors import InputError
 from survcore.pipeline.code import code_hash
 from survcore.pipeline.digests import Digests, hash_of
 from survcore.study.load import InvalidStudy, parse_study
@@ -31,8 +32,18 @@ def parse_or_list_all_problems(mapping: dict[str, Any], folder: Path) -> Study:
 class Settings:
     """Mappings are sorted and paths are relative, so that neither reordered keys nor a moved folder changes a job."""
 
-    def __init__(self, study: Study, folder: Path, digests: Digests, checked: dict[str, Any]) -> None:
-        """`checked` remembers the last check that passed, so that unchanged data are not parsed again."""
+    def __init__(
+        self,
+        study: Study,
+        folder: Path,
+        digests: Digests,
+        checked: dict[str, Any],
+        stored: Callable[["Settings", str], Path | None] = lambda settings, assay: None,
+    ) -> None:
+        """`checked` remembers the last check that passed, and `stored` finds an assay that was read before.
+
+        With them, only what has changed is checked again.
+        """
         self.folder = folder
         portable = study.model_copy(deep=True)
         for source in portable.sources():
@@ -44,10 +55,17 @@ class Settings:
         key = hash_of([self.all | {"study": self._untitled}, code_hash("survcore.cohort.check")])
         known = (file for files in checked.get("files", []) for file in files.items())
         if checked.get("key") != key or any(digests.sha256(folder / name) != sha256 for name, sha256 in known):
-            checked.update(self._check(digests), key=key)
+            checked.update(self._check(digests, checked, stored), key=key)
+        self.samples: int = checked["samples"]
         self.sizes: dict[str, list[int]] = checked["sizes"]  # each assay's samples and features
-        self._files = dict(zip(map(id, self.study.sources()), checked["files"], strict=True))
-        self.inputs = self._inputs(self.study.sources())
+        self._use_files(checked["files"])
+
+    def count_features(self, name: str) -> int:
+        """How many features an analysis scans. Markers are counted only if they are named."""
+        analysis = self.study.analyses[name]
+        if analysis.scanned_features or not analysis.scanned_assays:
+            return len(analysis.scanned_features or analysis.scanned_variables)
+        return self.sizes[analysis.scanned_assays[0]][1]
 
     def of_ingest(self, assay: str) -> dict[str, Any]:
         return {
@@ -88,16 +106,49 @@ class Settings:
     def _inputs(self, sources: Iterable[Source]) -> dict[str, Any]:
         return dict(sorted(file for source in sources for file in self._files[id(source)].items()))
 
-    def _check(self, digests: Digests) -> dict[str, Any]:
+    def _use_files(self, files: list[dict[str, Any]]) -> None:
+        self._files = dict(zip(map(id, self.study.sources()), files, strict=True))
+        self.inputs = self._inputs(self.study.sources())
+
+    def _check(
+        self, digests: Digests, last: dict[str, Any], stored: Callable[["Settings", str], Path | None]
+    ) -> dict[str, Any]:
         from survcore.cohort.check import check_study
+        from survcore.cohort.store import Store
         from survcore.readers import source_files
 
-        sizes = check_study(self.study).sizes
-        files = [
-            {self._relative(file).as_posix(): digests.sha256(file) for file in source_files(source)}
-            for source in self.study.sources()
-        ]
-        return {"sizes": sizes, "files": files}
+        study = self.study
+        try:
+            files = [
+                {self._relative(file).as_posix(): digests.sha256(file) for file in source_files(source)}
+                for source in study.sources()
+            ]
+        except (InputError, OSError):
+            check_study(study)  # which lists the other problems too
+            raise
+        self._use_files(files)
+        shared = [code_hash("survcore.cohort.check"), self.all["samples"], self._inputs(study.samples.tables())]
+        keys = {
+            "analyses": {name: hash_of([shared, self.of_analysis(name, ())]) for name in study.analyses},
+            "endpoints": {name: hash_of([shared, self.all["endpoints"][name]]) for name in study.endpoints},
+            "assays": {name: hash_of([shared, self.of_ingest(name)]) for name in study.assays},
+        }
+        passed = last.get("passed", {})
+        due = {
+            part: {name for name, key in named.items() if passed.get(part, {}).get(name) != key}
+            for part, named in keys.items()
+        }
+        due["endpoints"] |= {study.analyses[name].endpoint for name in due["analyses"]}
+        due["assays"] |= {assay for name in due["analyses"] for assay in study.assays_of(name)}
+        parts = {part: {k: v for k, v in getattr(study, part).items() if k in names} for part, names in due.items()}
+        stores = {name: Store(path) for name in parts["assays"] if (path := stored(self, name))}
+        summary = check_study(study.model_copy(update=parts), stores)
+        return {
+            "samples": summary.samples,
+            "sizes": last.get("sizes", {}) | summary.sizes,
+            "files": files,
+            "passed": keys,
+        }
 
     def _relative(self, path: Path) -> Path:
         return path.relative_to(self.folder) if path.is_relative_to(self.folder) else path

@@ -1,6 +1,8 @@
 """A job's way to the stored assays and to its own outputs."""
 
 from collections.abc import Iterable
+from functools import lru_cache
+from pathlib import Path
 
 import pandas as pd
 
@@ -12,10 +14,20 @@ from survcore.study.schema import Study
 
 
 def open_stores(plan: Plan, study: Study, analysis: str) -> dict[str, Store]:
-    return {assay: Store(plan.results / layout.STORE.format(assay=assay)) for assay in study.assays_of(analysis)}
+    return {
+        assay: _store(path := plan.results / layout.STORE.format(assay=assay), path.stat().st_ctime_ns)
+        for assay in study.assays_of(analysis)
+    }
+
+
+@lru_cache(maxsize=4)
+def _store(path: Path, changed: int) -> Store:
+    """Shared by the jobs of a batch, since listing a store's features can take as long as fitting a shard."""
+    return Store(path)
 
 
 def write_tables(plan: Plan, job: Job, tables: Iterable[tuple[list[str], pd.DataFrame]]) -> None:
+    plan.refuse_if_superseded()
     for patterns, frame in tables:
         name = patterns[0].format(**job.wildcards)
         write_table(frame, plan.results / name, job.stamp, twin=is_result(name))

@@ -1,6 +1,5 @@
 """The keys of `kind: model`."""
 
-
 from collections.abc import Iterator
 from typing import Literal
 

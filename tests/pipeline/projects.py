@@ -86,6 +86,7 @@ class Project:
         """Run the stale jobs in this process, which is far quicker than through Snakemake."""
         plan = self.plan(shards)
         stale = stale_jobs(plan, Digests())
+        plan.freeze()
         for job in plan.jobs.values():
             if job.id in stale and (job.rule in rules if rules else True):
                 run_job(plan, job, threads=1)

@@ -44,9 +44,3 @@ def test_tidying_removes_only_old_shards_and_partial_files(finished):
         ".survcore/analyses/main/fits/1-of-1.parquet",
         ".survcore/receipts/scan_fit.main.1-of-1.json",
     }
-
-
-def test_a_second_run_in_the_same_folder_is_refused(tmp_path):
-    folder.lock(tmp_path)
-    with pytest.raises(InputError, match="Another run is writing"):
-        folder.lock(tmp_path)

@@ -55,10 +55,10 @@ def test_a_job_refuses_inputs_made_with_other_settings(finished):
         run_job(plan, plan.jobs["scan_merge.main"], 1)
 
 
-def test_the_report_checks_the_stamp_in_each_table(finished):
+def test_the_report_refuses_a_table_that_was_swapped(finished):
     plan = finished.plan()
     shutil.copy(finished.results / "main/incidence.parquet", finished.results / "main/summary.parquet")
-    with pytest.raises(InputError, match=r"summary\.parquet was made with other settings"):
+    with pytest.raises(InputError, match=r"scan_merge\.main changed after it was written"):
         run_job(plan, plan.jobs["report"], 1)
 
 

@@ -4,17 +4,21 @@ import os
 import re
 import sys
 import zipfile
+from dataclasses import replace
 
 import pytest
 
 from survcore.pipeline import ROOT
+from survcore.pipeline.batches import Batch
 from survcore.pipeline.folder import claim
+from survcore.pipeline.schedule import Schedule
 from tests.pipeline.projects import SCAN, command
 
 
 def planned(run):
+    """What a dry run says of each subject."""
     assert run.returncode == 0, run.stdout
-    return set(re.findall(r"^(?:local)?rule (\w+):", run.stdout, re.MULTILINE)) - {"all"}
+    return dict(re.findall(r"^  (\w+): (.*, because .*)\.$", run.stdout, re.MULTILINE))
 
 
 def test_snakemake_follows_the_receipts_and_not_dates_or_its_own_records(finished):
@@ -22,18 +26,17 @@ def test_snakemake_follows_the_receipts_and_not_dates_or_its_own_records(finishe
     assert "Nothing to be done" in finished.snakemake().stdout
 
     finished.set({"endpoints.first.horizons": [12]})
-    (finished.results / ".survcore/analyses/main/fits/1-of-1.parquet").write_text("damaged")
     before = finished.contents()
-    curves = {"scan_incidence"}
-    rest = {"scan_fit", "scan_calibration", "report", "manifest"}
-    assert planned(finished.survcore("--dry-run")) == curves | rest
-    assert planned(finished.snakemake("--dry-run", "results/main/incidence.tsv")) == curves
+    run = finished.survcore("--dry-run")
+    assert planned(run)["main"] == "incidence, calibration, because horizons changed in first"
+    assert len(run.stdout.splitlines()) == 3
     assert finished.contents() == before
 
 
 def test_a_forced_rule_takes_its_dependents_with_it(finished):
-    run = finished.survcore("--dry-run", "--", "--forcerun", "scan_incidence", "--config", "shards=1")
-    assert planned(run) == {"scan_incidence", "report", "manifest"}
+    run = finished.survcore("--dry-run", "--verbose", "--", "--forcerun", "fit", "--config", "shards=1")
+    assert planned(run)["main"] == "fit, merge, diagnostics, calibration, because it was forced"
+    assert "rule fit:" in run.stdout
 
 
 @pytest.mark.parametrize("launcher", ["survcore", "snakemake"])
@@ -48,26 +51,40 @@ def test_bad_input_gives_every_problem_and_leaves_the_results_whole(finished, la
     assert finished.contents() == before
 
 
-def test_a_failed_job_names_its_cause_and_keeps_the_last_report(finished):
-    report = (finished.results / "report.html").read_bytes()
-    finished.set({"study.title": "New"})
-    run = finished.snakemake("--no-hooks")  # so that no plan is frozen
-    assert run.returncode == 1
-    assert "holds no plan" in run.stdout
-    assert "holds no plan" in (finished.results / "logs/report.log").read_text()
-    assert (finished.results / "report.html").read_bytes() == report
-
-
 def test_a_cluster_job_follows_the_plan_frozen_at_launch(finished):
     finished.set({"analyses.main.ties": "breslow"})
-    plan = finished.plan()
+    plan = replace(finished.plan(), run="abc")
     plan.freeze()
+    Schedule(plan.results, "abc", {"1-abc": Batch("fit", ["scan_fit.main.1-of-1"], [], 1, 1, 1)}).freeze()
     finished.set({"analyses.main.ties": "efron", "analyses.main.adjust": ["absent"]})
-    job = ("--target-jobs", "scan_fit:analysis=main,shard=1-of-1", "--allowed-rules", "scan_fit")
-    run = finished.snakemake("--mode", "remote", "--force", "--no-hooks", "--nolock", *job)
+    run = finished.snakemake("--mode", "remote", "--force", "--no-hooks", "--target-jobs", "fit:batch=1-abc")
     assert run.returncode == 0, run.stdout
     finished.set({"analyses.main.ties": "breslow", "analyses.main.adjust": ["age"]})
     assert "scan_fit.main.1-of-1" not in finished.stale()
+
+
+def test_another_workflow_uses_it_as_a_module(finished):
+    (finished.folder / "Snakefile").write_text("""
+from survcore.pipeline import SNAKEFILE
+
+module survival:
+    snakefile: SNAKEFILE
+    config: {"study_file": "study.yaml"}
+
+use rule * from survival as survival_*
+
+rule count:
+    input: "results/main/incidence.tsv"
+    output: "results/mine.tsv"
+    shell: "cp {input} {output} && echo run >> runs.txt"
+""")
+    for horizon in (12, 12, 18):
+        finished.set({"endpoints.first.horizons": [horizon]})
+        run = command("snakemake", "--cores", 1, "count", cwd=finished.folder)
+        assert run.returncode == 0, run.stdout
+        assert f"\t{horizon}\t" in (finished.results / "mine.tsv").read_text()
+    assert (finished.folder / "runs.txt").read_text() == "run\n" * 2
+    assert finished.stale() == set()
 
 
 def test_a_removed_analysis_leaves_the_report_and_its_files_stay(finished):
@@ -87,8 +104,8 @@ def test_the_wheel_holds_the_workflow(project, tmp_path):
     with zipfile.ZipFile(next(tmp_path.glob("*.whl"))) as wheel:
         wheel.extractall(tmp_path / "site")
         assert not [name for name in wheel.namelist() if "demo/" in name or "__pycache__" in name]
-    arguments = ("run", "study.yaml", "--", "--printshellcmds", "--quiet", "host", "--until", "ingest")
+    arguments = ("run", "study.yaml", "--profile", "laptop", "--", "--printshellcmds", "--until", "ingest")
     environment = os.environ | {"PYTHONPATH": str(tmp_path / "site")}
     run = command("survcore", *arguments, cwd=project.folder, env=environment)
-    assert f"{sys.executable} {tmp_path}/site/survcore/bundled/scripts/run_job.py" in run.stdout
-    assert "ingest.rna" not in project.stale()
+    assert f"{sys.executable} {tmp_path}/site/survcore/bundled/scripts/run_batch.py" in run.stdout
+    assert set(project.plan().jobs) - project.stale() == {"ingest.rna"}

@@ -1,22 +1,32 @@
-# One rule for each step of each kind of analysis: scan_fit, scan_merge, scan_diagnostics and so on.
-from survcore.analyses import KINDS
+rule fit:
+    """Fit shards of features. A small analysis, or a small study, runs here whole."""
+    input:
+        launch.inputs,
+    output:
+        touch(launch.marker("fit")),
+    log:
+        launch.log,
+    threads: launch.threads
+    resources:
+        **launch.resources,
+    params:
+        command=launch.command,
+    shell:
+        BATCH
 
-for kind, steps in KINDS.items():
-    for step in steps:
-        step_rule = layout.rule_name(kind, step)
 
-        rule:
-            name:
-                step_rule
-            input:
-                launch.inputs(step_rule),
-            output:
-                launch.outputs(layout.step_outputs(step)),
-            log:
-                launch.log(step_rule, "analysis", *["shard"] * step.sharded),
-            wildcard_constraints:
-                analysis=launch.analyses_pattern(kind),
-            params:
-                command=launch.command(step_rule),
-            shell:
-                JOB
+rule analyse:
+    """Merge shards and check the fits, or fit an analysis that has no shards."""
+    input:
+        launch.inputs,
+    output:
+        touch(launch.marker("analyse")),
+    log:
+        launch.log,
+    threads: launch.threads
+    resources:
+        **launch.resources,
+    params:
+        command=launch.command,
+    shell:
+        BATCH

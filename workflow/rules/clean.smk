@@ -1,26 +1,32 @@
 rule ingest:
-    """Stream one assay into Parquet, once for all analyses."""
+    """Stream assays into Parquet, once for all analyses."""
     input:
-        launch.inputs("ingest"),
+        launch.inputs,
     output:
-        launch.outputs([layout.STORE]),
+        touch(launch.marker("ingest")),
     log:
-        launch.log("ingest", "assay"),
+        launch.log,
+    threads: launch.threads
+    resources:
+        **launch.resources,
     params:
-        command=launch.command("ingest"),
+        command=launch.command,
     shell:
-        JOB
+        BATCH
 
 
 rule clean:
-    """Settle who is in one analysis, with their outcome and covariates."""
+    """Settle who is in each analysis, with their outcome and covariates."""
     input:
-        launch.inputs("clean"),
+        launch.inputs,
     output:
-        launch.outputs(layout.clean_outputs()),
+        touch(launch.marker("clean")),
     log:
-        launch.log("clean", "analysis"),
+        launch.log,
+    threads: launch.threads
+    resources:
+        **launch.resources,
     params:
-        command=launch.command("clean"),
+        command=launch.command,
     shell:
-        JOB
+        BATCH

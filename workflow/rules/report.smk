@@ -1,30 +1,28 @@
-from survcore.pipeline.plan import MANIFEST, REPORT
-
-
 rule report:
-    """Draw one offline page from the tables of the study's analyses."""
+    """Correct across each grid, draw the report and write the manifest."""
     input:
-        launch.inputs("report"),
+        launch.inputs,
     output:
-        launch.outputs([REPORT]),
+        touch(launch.marker("report")),
     log:
-        launch.log("report"),
+        launch.log,
+    threads: launch.threads
+    resources:
+        **launch.resources,
     params:
-        command=launch.command("report"),
+        command=launch.command,
     shell:
-        JOB
+        BATCH
 
 
-rule manifest:
-    """Record the checksums, settings and versions behind every result."""
+rule result:
+    """Let a user, or another workflow, ask for a result by its name. Its batch has written it."""
     input:
-        launch.inputs("manifest"),
+        launch.result_inputs,
     output:
-        launch.outputs([MANIFEST]),
-    log:
-        launch.log("manifest"),
-    params:
-        command=launch.command("manifest"),
+        launch.result,
+    wildcard_constraints:
+        result=launch.result_pattern,
     localrule: True
     shell:
-        JOB
+        "test -f {output:q}"

@@ -1,0 +1,96 @@
+"""How long a job should take and how much memory it needs, from the size of its data.
+
+The rates were fitted to `python -m benchmarks.scale` and rounded up. They size requests and batches, never a result.
+"""
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+
+from survcore.pipeline.plan import Job
+from survcore.pipeline.settings import Settings
+
+INTERPRETER_MB = 700  # with the scientific stack, and room to compile the kernels
+BLOCKS_MB = 800  # a few copies of the largest block of features
+
+
+@dataclass(frozen=True)
+class Cost:
+    seconds: float
+    megabytes: float
+
+
+@dataclass(frozen=True)
+class Size:
+    samples: int
+    features: int = 0
+    covariates: int = 0
+    fits: int = 1  # of each feature
+
+    @property
+    def cells(self) -> int:
+        return self.samples * self.features
+
+    @property
+    def design(self) -> int:
+        return self.samples * (self.covariates + 5)
+
+
+def _fits(size: Size) -> Cost:
+    seconds = size.fits * (size.cells * (50 + 6 * size.covariates) * 1e-9 + size.features * 5e-6)
+    return Cost(0.3 + seconds, min(BLOCKS_MB, size.cells * 5e-5) + size.design * 6e-5)
+
+
+def _tables(size: Size) -> Cost:
+    rows = size.features * size.fits
+    return Cost(0.2 + rows * 2e-6 + size.design * 2e-7, rows * 5e-4 + size.design * 3e-5)
+
+
+def _refits(size: Size) -> Cost:
+    rows = _tables(size)
+    return Cost(rows.seconds + 0.5 + size.design * 4e-6, rows.megabytes + size.design * 1e-4)
+
+
+def _unknown(size: Size) -> Cost:
+    """Generous, since a step may resample, and hold all its features at once."""
+    return Cost(1 + size.design * 5e-5 + size.cells * 2e-5, size.design * 2e-4 + size.cells * 3e-5)
+
+
+BY_RULE: dict[str, Callable[[Size], Cost]] = {
+    "ingest": lambda size: Cost(0.2 + size.cells * 4e-8, min(BLOCKS_MB, size.cells * 5e-5) + size.features * 3e-4),
+    "clean": _tables,
+    "scan_fit": _fits,
+    "scan_merge": _tables,
+    "scan_diagnostics": _refits,
+    "scan_calibration": _refits,
+}
+
+
+def estimate(job: Job, settings: Settings) -> Cost:
+    cost = _own_cost(job, settings)
+    return replace(cost, megabytes=cost.megabytes + INTERPRETER_MB)
+
+
+def _own_cost(job: Job, settings: Settings) -> Cost:
+    if name := job.wildcards.get("analysis"):
+        size = _size(settings, name)
+        if job.rule.endswith("_incidence"):
+            return _tables(Size(size.samples))
+        if job.rule == "clean" and settings.study.analyses[name].principal_components:
+            return _fits(size)
+        return BY_RULE.get(job.rule, _unknown)(replace(size, features=-(-size.features // job.shard[1])))
+    if job.rule == "ingest":
+        return BY_RULE["ingest"](Size(*settings.sizes[job.wildcards["assay"]]))
+    sizes = [_size(settings, name) for name in settings.study.analyses]
+    rows = [size.features * size.fits for size in sizes]
+    drawing = 1.5 * min(len(sizes), 20) if job.rule == "report" else 0.1
+    return Cost(drawing + sum(rows) * 1e-6 + len(sizes) * 0.02, max(rows) * 3e-4 + sum(rows) * 4e-5)
+
+
+def _size(settings: Settings, name: str) -> Size:
+    study, analysis = settings.study, settings.study.analyses[name]
+    samples, features = settings.samples, settings.count_features(name)
+    if analysis.scanned_assays:
+        samples = settings.sizes[analysis.scanned_assays[0]][0]
+    causes = len(study.endpoints[analysis.endpoint].cause_names)
+    fits = causes * ("cause_specific" in analysis.models) + ("fine_gray" in analysis.models)
+    return Size(samples, features, len(analysis.covariates) + sum(analysis.principal_components.values()), max(fits, 1))
