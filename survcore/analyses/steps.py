@@ -31,3 +31,10 @@ FITTING = (
     *("analysis.per", "analysis.splines", "analysis.reference", "analysis.interactions", "analysis.windows"),
     "assay.per",
 )
+
+INCIDENCE = Step(
+    "incidence",
+    "survcore.analyses.incidence:run",
+    ("incidence", "at_risk", "outcomes", "incidence_checks"),
+    ignores=(*FITTING, "analysis.sensitivity"),
+)

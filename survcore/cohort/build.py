@@ -18,13 +18,14 @@ from survcore.cohort.quality import assay_notes, describe_variables, histograms,
 from survcore.cohort.samples import SampleTable
 from survcore.cohort.store import Store
 from survcore.cohort.suspects import code_notes
-from survcore.cohort.terms import term_options
+from survcore.cohort.terms import check_windows, term_options
 from survcore.errors import InputError, Problems
 from survcore.estimators.design import Design, check_rank
 from survcore.study.analyses import Scan
+from survcore.study.model import Model
 from survcore.study.schema import Study
 
-_OPTIONAL_ROLES = ("group_by", "variables")  # a sample stays without these
+_OPTIONAL_ROLES = ("group_by", "variables", "sensitivity")  # a sample stays without these
 
 
 def build_cohort(study: Study, name: str, stores: Mapping[str, Store]) -> Cohort:
@@ -128,6 +129,9 @@ class Builder:
                 design = Design.of(covariates, **term_options(self.inputs.study, self.inputs.name, self.inputs.stores))
                 with about(self.problems, self.inputs.covariates_key):
                     check_rank(covariates, cohort.strata, design)
+        if isinstance(self.analysis, Model):
+            with about(self.problems, f"{self.key}.windows"):
+                check_windows(self.analysis, cohort.outcome)
         values = covariates.get(self.analysis.interaction) if isinstance(self.analysis, Scan) else None
         if values is not None and isinstance(values.dtype, pd.CategoricalDtype) and values.nunique() > 2:
             self.problems.add(

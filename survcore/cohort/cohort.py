@@ -48,6 +48,11 @@ class Cohort:
         return self._role("adjust")
 
     @property
+    def other_covariates(self) -> pd.DataFrame:
+        """Those of the sensitivity analyses alone, which may be missing."""
+        return self._role("sensitivity")
+
+    @property
     def scanned_variables(self) -> pd.DataFrame:
         return self._role("variables")
 

@@ -13,7 +13,7 @@ from survcore.estimators.grouping import predictor_groups
 from survcore.study.schema import Study
 from survcore.study.wording import examples, spelling
 
-MAX_LEVELS = {"adjust": 200, "censoring_groups": 100, "group_by": 30}
+MAX_LEVELS = {"adjust": 200, "sensitivity": 200, "censoring_groups": 100, "group_by": 30}
 MIN_CLUSTERS = 30
 MOST_CODES = 30  # whole numbers with no more values than this are taken for codes, such as centres
 
@@ -42,6 +42,7 @@ def read_columns(study: Study, name: str, table: SampleTable, rows: Mask, proble
     roles: dict[str, tuple[list[str | None], Callable[[SampleTable, str, Mask], pd.Series]]] = {
         "adjust": ([column for column in analysis.covariates if study.split(column)[0] is None], covariate),
         "variables": ([*analysis.scanned_variables], covariate),
+        "sensitivity": ([*analysis.other_covariates], covariate),
         "strata": ([*analysis.strata], factor),
         "weights": ([analysis.weights], _weights),
         "cluster": ([analysis.cluster], _cluster),

@@ -1,10 +1,15 @@
 """How an analysis shapes its covariates into terms."""
 
 from collections.abc import Mapping
+from itertools import pairwise
+from math import inf
 from typing import Any
 
 from survcore.cohort.assays import CleanAssay
 from survcore.cohort.store import Store
+from survcore.errors import InputError
+from survcore.estimators.outcome import Outcome
+from survcore.study.model import Model
 from survcore.study.schema import Study
 from survcore.study.terms import Terms
 
@@ -21,3 +26,11 @@ def term_options(study: Study, name: str, stores: Mapping[str, Store]) -> dict[s
     }
     shapes = {key: getattr(analysis, key) for key in ("splines", "reference", "interactions")}
     return {"per": per | analysis.per, **shapes}
+
+
+def check_windows(model: Model, outcome: Outcome) -> None:
+    times = outcome.time[outcome.codes == outcome.code(model.cause)]
+    for begin, end in pairwise([-inf, *sorted(model.windows), inf]) if model.windows else ():
+        if not ((times > begin) & (times <= end)).any():
+            where = " and ".join([f"after {begin:g}"] * (begin > -inf) + [f"up to {end:g}"] * (end < inf))
+            raise InputError(f"no sample has {model.cause!r} {where}. Move or remove a time.")

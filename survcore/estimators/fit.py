@@ -121,11 +121,26 @@ class Fit:
 
     @property
     def coefficients(self) -> pd.DataFrame:
-        se, freedom = np.sqrt(np.diag(self.covariance)), None
-        if self.sample.sampled:
-            freedom = 3 / ((self._influence / np.linalg.norm(self._influence, axis=0)) ** 4).sum(axis=0)
-        ratios = ratio_columns(self.beta, se, freedom)
-        return pd.DataFrame({"term": self.design.names, **ratios, "p_wald": two_sided(self.beta / se)})
+        return pd.DataFrame({"term": self.design.names, **self.ratios(np.eye(len(self.beta)))})
+
+    def ratios(self, contrasts: Floats) -> pd.DataFrame:
+        """For each row of `contrasts`, that combination of the coefficients: beta, se, hr, its interval and p_wald."""
+        beta, freedom = contrasts @ self.beta, None
+        se = np.sqrt(((contrasts @ self.covariance.to_numpy()) * contrasts).sum(axis=1))
+        with np.errstate(invalid="ignore"):  # a row of zeros has no error
+            if self.sample.sampled:
+                influence = self._influence @ contrasts.T
+                freedom = np.where(se > 0, 3 / ((influence / np.linalg.norm(influence, axis=0)) ** 4).sum(axis=0), 1)
+            return pd.DataFrame({**ratio_columns(beta, se, freedom), "p_wald": two_sided(beta / se)})
+
+    def score_statistic(self) -> float:
+        """For the hypothesis that every coefficient is zero, with the sandwich variance where `covariance` has it."""
+        null, columns = InfluenceFit(self._sets, self._fit.columns[:, :0]), self._fit.columns @ self._fit.basis
+        score = (null.observed - null.expected) @ columns
+        if self.sandwich:
+            residuals = self._by_cluster(null.score_residuals(columns))
+            return float(score @ np.linalg.pinv(residuals.T @ residuals, hermitian=True) @ score)
+        return float(score @ np.linalg.solve(columns.T @ null.curvature(columns), score))
 
     def linear_predictor(self, covariates: Any) -> Floats:
         """For new samples; 0 at the means of the fitted ones."""

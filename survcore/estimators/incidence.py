@@ -41,8 +41,12 @@ def curves_by_group(outcome: Outcome, groups: Any, weights: Any, cluster: Any) -
             raise InputError(f"groups has {columns.shape[1]} columns. Give one, with a label for each sample.")
         labels = columns.iloc[sample.subject, 0].reset_index(drop=True)
         for level, members in labels.groupby(labels, observed=True):
-            parts[f"{level} (group)" if level == EVERYONE else str(level)] = sample.take(members.index.to_numpy())
+            parts[group_label(level)] = sample.take(members.index.to_numpy())
     return {name: Curve(part.outcome, part.weights, part.cluster) for name, part in parts.items()}
+
+
+def group_label(level: object) -> str:
+    return f"{level} (group)" if level == EVERYONE else str(level)
 
 
 def incidence_table(curves: dict[str, Curve], horizons: ArrayLike) -> pd.DataFrame:

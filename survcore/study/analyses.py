@@ -71,6 +71,11 @@ class Analysis(Section):
         return []
 
     @property
+    def other_covariates(self) -> list[str]:
+        """Columns that only some fits use, so that a sample stays without them."""
+        return []
+
+    @property
     def references(self) -> list[tuple[str, str | None, str]]:
         """Each key that names an entry of another section, with its value and that section."""
         components = [("principal_components", assay, "assays") for assay in self.principal_components]
@@ -90,6 +95,20 @@ class Analysis(Section):
                 yield f"{key}: {examples(twice)} stands twice."
         if self.censoring_groups and "fine_gray" not in self.models:
             yield "censoring_groups: only fine_gray uses them, and it is not among the models."
+
+
+class Sensitivity(Section):
+    """Other analyses of a scan's leading features, to see which conclusions survive."""
+
+    top: int = Field(default=5, ge=0, le=50)
+    """How many features to examine."""
+    adjust: dict[Text, Many[Text]] = Field(default={}, max_length=10)
+    """Other sets of covariates by name, each used instead of the scan's `adjust`: columns of `samples`, or covariates
+    that the scan has. A sample that lacks one leaves only that set's fit."""
+    early: float | None = None
+    """Follow-up up to this time is left out once. The default is when a tenth of the events have happened."""
+    influential: float = Field(default=0.01, gt=0, le=0.2)
+    """The share of samples that is left out once: those that move the feature's coefficient most."""
 
 
 class Scan(Analysis):
@@ -115,6 +134,8 @@ class Scan(Analysis):
     """Fit exactly only the features whose score test has a p-value below this."""
     min_events: int = Field(5, ge=1)
     """With fewer events of a cause, a feature is not fitted for that cause."""
+    sensitivity: Sensitivity = Sensitivity()
+    """How the leading features are analysed again."""
 
     @model_validator(mode="before")
     @classmethod
@@ -140,6 +161,11 @@ class Scan(Analysis):
     @property
     def scanned_variables(self) -> list[str]:
         return self.variables
+
+    @property
+    def other_covariates(self) -> list[str]:
+        named = (name for names in self.sensitivity.adjust.values() for name in names if name not in self.adjust)
+        return list(dict.fromkeys(named))
 
     @property
     def references(self) -> list[tuple[str, str | None, str]]:
@@ -170,6 +196,9 @@ class Scan(Analysis):
                 yield f"{key}: {examples(twice)} stands twice."
         if both := [name for name in self.adjust if name in self.strata]:
             yield f"adjust: {examples(both)} is also in strata, which already adjust for it. Keep one."
+        for name, names in self.sensitivity.adjust.items():
+            if twice := repeats([*names, *dict.fromkeys(self.strata)]):
+                yield f"sensitivity.adjust.{name}: {examples(twice)} stands twice, or is also in strata."
         if self.assay in self.feature_adjust:
             yield f"feature_adjust: {self.assay!r} is the assay that is scanned. Name another."
         if self.interaction and self.interaction not in self.adjust:

@@ -81,5 +81,7 @@ class Study(Section):
                 yield f"cause: is missing. Choose from {examples(causes, 20)}."
             elif analysis.cause not in causes:
                 yield f"cause: {analysis.cause!r} is not a cause of that endpoint. {suggestion(analysis.cause, causes)}"
+        if outside := [column for column in analysis.other_covariates if self.split(column)[0]]:
+            yield f"sensitivity: {examples(outside)} is neither a column of samples nor in adjust. Use `kind: model`."
         if self.markers_of(name):
             yield from analysis.varying_conflicts([c for c in analysis.covariates if self.split(c)[0] in self.markers])

@@ -9,7 +9,7 @@ from survcore.pipeline import PACKAGE, code, digests
 from tests.pipeline.projects import SCAN, Project
 
 PAGE = {"report", "manifest"}
-CHECKS = {"scan_diagnostics.main", "scan_calibration.main"}
+CHECKS = {"scan_diagnostics.main", "scan_sensitivity.main", "scan_calibration.main"}
 FITS = {"scan_fit.main.1-of-1", "scan_merge.main"} | CHECKS | PAGE
 ANALYSIS = FITS | {"clean.main", "scan_incidence.main"}
 EVERYTHING = ANALYSIS | {"ingest.rna"}

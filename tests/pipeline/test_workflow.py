@@ -90,7 +90,17 @@ rule count:
 def test_a_removed_analysis_leaves_the_report_and_its_files_stay(finished):
     tables = finished.contents("*.tsv")
     finished.set({"analyses": {"renamed": SCAN}})
-    finished.run({"clean", "scan_fit", "scan_merge", "scan_diagnostics", "scan_incidence", "scan_calibration"})
+    finished.run(
+        {
+            "clean",
+            "scan_fit",
+            "scan_merge",
+            "scan_diagnostics",
+            "scan_sensitivity",
+            "scan_incidence",
+            "scan_calibration",
+        }
+    )
     claim(finished.plan())
     run = finished.survcore()
     assert "results/main is left from an analysis that the study no longer has" in run.stdout

@@ -1,15 +1,17 @@
 """One model for each feature."""
 
-from survcore.analyses.steps import DESCRIPTIVE, FITTING, Step
+from survcore.analyses.steps import DESCRIPTIVE, INCIDENCE, Step
+
+LATER = (*DESCRIPTIVE, "analysis.sensitivity")
 
 STEPS = (
-    Step("fit", "survcore.analyses.scan.fit:run", ("fits",), ignores=DESCRIPTIVE, sharded=True),
+    Step("fit", "survcore.analyses.scan.fit:run", ("fits",), ignores=LATER, sharded=True),
     Step(
         "merge",
         "survcore.analyses.scan.merge:run",
         ("associations", "summary", "exclusions", "flow"),
         reads=("fit",),
-        ignores=DESCRIPTIVE,
+        ignores=LATER,
     ),
     Step(
         "diagnostics",
@@ -19,19 +21,17 @@ STEPS = (
             *("leading", "qq", "schoenfeld", "martingale", "observed_expected", "ph_tests"),
         ),
         reads=("merge",),
-        ignores=DESCRIPTIVE,
+        ignores=LATER,
     ),
+    INCIDENCE,
     Step(
-        "incidence",
-        "survcore.analyses.incidence:run",
-        ("incidence", "at_risk", "outcomes", "incidence_checks"),
-        ignores=FITTING,
+        "sensitivity", "survcore.analyses.scan.sensitivity:run", ("sensitivity",), reads=("merge",), ignores=DESCRIPTIVE
     ),
     Step(
         "calibration",
         "survcore.analyses.scan.calibration:run",
         ("calibration",),
         reads=("merge",),
-        ignores=("analysis.group_by",),
+        ignores=("analysis.group_by", "analysis.sensitivity"),
     ),
 )

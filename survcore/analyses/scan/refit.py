@@ -7,7 +7,8 @@ from functools import cached_property
 import numpy as np
 import pandas as pd
 
-from survcore.analyses.scan.ranking import top_features
+from survcore.analyses.design import cohort_sample
+from survcore.analyses.scan.ranking import EXAMINED, top_features
 from survcore.analyses.task import Task
 from survcore.cohort import VISIT_ID, VISIT_TIME
 from survcore.cohort.features import Block
@@ -15,6 +16,8 @@ from survcore.estimators.design import Design
 from survcore.estimators.fit import Fit
 from survcore.estimators.sample import Sample
 from survcore.estimators.visits import Stretches
+
+FEATURE = "(feature)"
 
 
 @dataclass
@@ -42,20 +45,19 @@ class Refit:
         observed = np.flatnonzero(own.notna().all(axis=1))
         sample, own = sample.take(observed), own.iloc[observed]
         partners = [f"feature in {assay}" for assay in self.task.analysis.feature_adjust]
-        own = own.set_axis([f"({name})" for name in (*partners, "feature")], axis=1)
-        own["(feature)"] = (own["(feature)"] - own["(feature)"].mean()) / self.scale
+        own = own.set_axis([*(f"({name})" for name in partners), FEATURE], axis=1)
+        own[FEATURE] = (own[FEATURE] - own[FEATURE].mean()) / self.scale
         if modifier := self.task.analysis.interaction:
             column = sample.covariates[[modifier]]
             codes = Design.of(column).matrix(column)[:, 0]
-            own[f"(feature)*{modifier}"] = own["(feature)"] * (codes - codes.mean())
+            own[f"{FEATURE}*{modifier}"] = own[FEATURE] * (codes - codes.mean())
         covariates = pd.concat([sample.covariates, own], axis=1)
         # A covariate can be constant where this feature is observed.
         return replace(sample, covariates=covariates.loc[:, (covariates != covariates.iloc[0]).any()])
 
     def _with_own_columns(self) -> tuple[Sample, pd.DataFrame]:
         cohort = self.task.cohort
-        design = cohort.strata, cohort.weights, cohort.cluster, cohort.censoring_groups
-        sample = Sample.of(cohort.outcome, cohort.covariates, *design)
+        sample = cohort_sample(self.task)
         if cohort.visits is not None:
             stretches = Stretches(sample, cohort.visits, VISIT_ID, VISIT_TIME, cohort.time_varying)
             sample = stretches.sample
@@ -64,16 +66,13 @@ class Refit:
         own = [*(matrix[self.feature] for matrix in self.block.adjust or []), self.values]
         return sample, pd.DataFrame(np.column_stack(own)[sample.subject], sample.outcome.index, dtype=float)
 
-    def fit(self, model: str, cause: str, *, with_covariates: bool = True) -> Fit:
-        sample = self.sample if with_covariates else replace(self.sample, covariates=self.sample.covariates[[]])
-        if model == "fine_gray":
-            return Fit(sample, cause, model, "breslow")
-        return Fit(replace(sample, censoring_groups=None), cause, model, self.task.analysis.ties)
+    def fit(self, model: str, cause: str) -> Fit:
+        return Fit(self.sample, cause, model, "breslow" if model == "fine_gray" else self.task.analysis.ties)
 
 
-def leading_refits(task: Task, associations: pd.DataFrame) -> Iterator[Refit]:
+def leading_refits(task: Task, associations: pd.DataFrame, count: int = EXAMINED) -> Iterator[Refit]:
     cause = task.analysis.cause
-    if not (features := top_features(associations, cause)):
+    if not (features := top_features(associations, cause, count)):
         return
     block = task.feature_source.named(features)
     leading = associations[associations["feature"].isin(features)]

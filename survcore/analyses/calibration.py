@@ -1,0 +1,43 @@
+"""Apparent calibration of a model on the samples that it was fitted to."""
+
+from collections.abc import Callable, Hashable, Iterator, Sequence
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from survcore.errors import InputError
+from survcore.estimators.calibration import calibrate
+from survcore.estimators.fit import Fit
+from survcore.estimators.risk import Hazard, cause_specific_risk, event_free, fine_gray_risk
+from survcore.estimators.sample import Sample
+
+
+def apparent_calibration(
+    sample: Sample, fits: Callable[[str], Sequence[Fit]], models: Sequence[str], cause: str, horizons: Sequence[float]
+) -> Iterator[pd.DataFrame]:
+    """`fits` gives a model's fits: one for each cause that occurs, or Fine-Gray's alone."""
+    outcome, at_entry, horizons = sample.outcome, None, sorted(horizons)
+    hazards: dict[Hashable, Hazard] = {}
+    delayed = outcome.entry is not None and np.ptp(outcome.entry) > 0
+    for model in models:
+        try:
+            if not hazards and (delayed or model == "cause_specific"):
+                hazards = {fit.cause: _hazard(fit) for fit in fits("cause_specific")}
+                at_entry = None if outcome.entry is None else event_free(hazards, outcome.entry, sample.strata)
+            if model == "cause_specific":
+                risks = cause_specific_risk(outcome, hazards, cause, horizons, sample.strata)
+            else:
+                risks = fine_gray_risk(outcome, _hazard(fits(model)[0]), horizons, sample.strata)
+        except InputError as error:
+            yield pd.DataFrame(
+                {"model": model, "cause": cause, "horizon": horizons, "group": 1, "n": 0, "note": str(error)}
+            )
+            continue
+        design: dict[str, Any] = {"weights": sample.weights, "cluster": sample.cluster, "event_free_at_entry": at_entry}
+        for horizon, risk in zip(horizons, risks.T, strict=True):
+            yield calibrate(outcome, risk, cause=cause, horizon=horizon, **design).assign(model=model)
+
+
+def _hazard(fit: Fit) -> Hazard:
+    return Hazard(fit.linear_predictor(fit.sample.covariates), fit.baseline())

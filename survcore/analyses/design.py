@@ -1,0 +1,67 @@
+"""The rows that an analysis fits, and the checks of its design that need no fit."""
+
+import numpy as np
+import pandas as pd
+
+from survcore.analyses.checks import Check, censoring_check, events_check, weights_check
+from survcore.analyses.scan.order import models_and_causes
+from survcore.analyses.task import Task
+from survcore.estimators.censoring import censoring_dependence
+from survcore.estimators.diagnostics import weight_spread
+from survcore.estimators.regression import retained_weights
+from survcore.estimators.sample import Sample
+
+WEIGHT_COLUMNS = ["samples", "min_weight", "max_weight", "share", "heaviest_share"]
+
+
+def stacked(tables: list[pd.DataFrame], columns: list[str]) -> pd.DataFrame:
+    """One table with these columns, even from none."""
+    filled = [table for table in tables if len(table)]
+    return pd.concat(filled or [pd.DataFrame()], ignore_index=True).reindex(columns=columns)
+
+
+def cohort_sample(task: Task) -> Sample:
+    cohort = task.cohort
+    return Sample.of(
+        cohort.outcome, cohort.covariates, cohort.strata, cohort.weights, cohort.cluster, cohort.censoring_groups
+    )
+
+
+def predictors(task: Task) -> pd.DataFrame:
+    """The covariates and the strata."""
+    return pd.concat([task.cohort.covariates, task.cohort.strata], axis=1)
+
+
+def design_checks(task: Task, coefficients: int) -> tuple[list[Check], dict[str, pd.DataFrame]]:
+    """Events per coefficient, dependent censoring and Fine-Gray's weights: the verdicts and their tables."""
+    cohort, groups, variables = task.cohort, task.analysis.censoring_groups, predictors(task)
+    per_coefficient, spread = _events_per_coefficient(task, coefficients), _weight_spread(task)
+    sample = Sample.of(cohort.outcome, variables, cluster=cohort.cluster, censoring_groups=cohort.censoring_groups)
+    untreated = sample.covariates.drop(columns=groups, errors="ignore")
+    censoring = censoring_dependence(sample.outcome, untreated, within=sample.censoring_groups, cluster=sample.cluster)
+    assayed = [name for name in variables if task.study.split(name)[0]]
+    checks = [
+        events_check(per_coefficient),
+        censoring_check(censoring, groups, assayed, any(row["samples"] for row in spread)),
+        *(weights_check(row, len(cohort.outcome)) for row in spread),
+    ]
+    weights = pd.DataFrame(spread, columns=WEIGHT_COLUMNS)
+    return checks, {"events_per_coefficient": per_coefficient, "censoring": censoring, "fine_gray_weights": weights}
+
+
+def _events_per_coefficient(task: Task, size: int) -> pd.DataFrame:
+    outcome = task.cohort.outcome
+    causes = list(dict.fromkeys(cause for _, cause in models_and_causes(task)))
+    events = np.array([np.count_nonzero(outcome.codes == outcome.code(cause)) for cause in causes])
+    return pd.DataFrame(
+        {"cause": causes, "events": events, "coefficients": size, "events_per_coefficient": events / size}
+    )
+
+
+def _weight_spread(task: Task) -> list[dict[str, float]]:
+    """One row if Fine-Gray has an event to fit, else none."""
+    cohort, cause = task.cohort, task.analysis.cause
+    if "fine_gray" not in task.analysis.models or cohort.outcome.code(cause) not in cohort.outcome.codes:
+        return []
+    design = {"strata": cohort.strata, "weights": cohort.weights, "censoring_groups": cohort.censoring_groups}
+    return [weight_spread(retained_weights(cohort.outcome, cause=cause, **design))]

@@ -1,0 +1,28 @@
+"""One model, studied in depth."""
+
+from survcore.analyses.steps import FITTING, INCIDENCE, Step
+
+STEPS = (
+    Step(
+        "fit",
+        "survcore.analyses.model.fit:run",
+        (
+            *("coefficients", "tests", "fits", "over_time", "windows", "shapes", "subgroups", "influence"),
+            *("checks", "censoring", "exclusions", "flow"),
+        ),
+        ignores=("endpoint.horizons",),
+    ),
+    INCIDENCE,
+    Step(
+        "describe",
+        "survcore.analyses.model.describe:run",
+        ("table_one", "kaplan_meier", "medians", "log_log"),
+        ignores=FITTING,
+    ),
+    Step(
+        "adjust",
+        "survcore.analyses.model.adjust:run",
+        ("adjusted", "contrasts", "calibration"),
+        ignores=("analysis.windows",),
+    ),
+)

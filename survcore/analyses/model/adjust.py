@@ -1,0 +1,70 @@
+"""What the model says about absolute risk: adjusted curves, their contrasts, and calibration."""
+
+from dataclasses import replace
+from functools import cache, partial
+
+import numpy as np
+import pandas as pd
+
+from survcore.analyses.calibration import apparent_calibration
+from survcore.analyses.design import cohort_sample, stacked
+from survcore.analyses.task import Task
+from survcore.errors import InputError
+from survcore.estimators.adjusted import CONTRAST_COLUMNS, CURVE_COLUMNS, adjusted_curves
+from survcore.estimators.calibration import COLUMNS
+from survcore.estimators.design import Design
+from survcore.estimators.fit import Fit
+from survcore.estimators.grouping import EVERYONE
+from survcore.estimators.regression import fit_every_cause
+from survcore.estimators.sample import Sample
+from survcore.estimators.terms import Term
+from survcore.study.wording import spelling
+
+
+def run(task: Task) -> dict[str, pd.DataFrame]:
+    analysis, horizons = task.analysis, task.endpoint.horizons
+    sample, design = cohort_sample(task), Design.of(task.cohort.covariates, **task.term_options)
+    fits = cache(partial(_fits, task, sample, design))
+    own = (
+        name for name in (*sample.covariates, *analysis.strata) if spelling(name) == spelling(analysis.group_by or "")
+    )
+    by, curves, contrasts = next(own, None), [], []
+    for model in analysis.models:
+        try:
+            if analysis.group_by and not by:
+                found = adjusted_curves(
+                    _fits(task, *_with_group(task, sample, design), model), analysis.group_by, horizons
+                )
+            else:
+                found = adjusted_curves(fits(model), by, horizons)
+        except InputError as error:
+            found = pd.DataFrame({"group": [EVERYONE], "cause": analysis.cause, "note": str(error)}), pd.DataFrame()
+        curves.append(found[0].assign(model=model))
+        contrasts.append(found[1].assign(model=model))
+    calibration = apparent_calibration(sample, fits, analysis.models, analysis.cause, horizons) if horizons else ()
+    return {
+        "adjusted": stacked(curves, ["model", *CURVE_COLUMNS]),
+        "contrasts": stacked(contrasts, ["model", *CONTRAST_COLUMNS]),
+        "calibration": stacked(
+            [table.assign(cohort="apparent") for table in calibration], ["cohort", "model", *COLUMNS]
+        ),
+    }
+
+
+def _fits(task: Task, sample: Sample, design: Design, model: str) -> list[Fit]:
+    analysis, outcome = task.analysis, sample.outcome
+    if (events := np.count_nonzero(outcome.codes == outcome.code(analysis.cause))) < analysis.min_events:
+        raise InputError(f"{analysis.cause} has {events} event(s), under `min_events`.")
+    if model == "fine_gray":
+        return [Fit(sample, analysis.cause, model, "breslow", design)]
+    return list(fit_every_cause(sample, analysis.ties, design, analysis.min_events).values())
+
+
+def _with_group(task: Task, sample: Sample, design: Design) -> tuple[Sample, Design]:
+    """A group that the model lacks joins its terms, among the samples that have one."""
+    assert task.cohort.groups is not None
+    groups = task.cohort.groups.iloc[sample.subject]
+    wider = replace(sample, covariates=sample.covariates.join(groups)).take(np.flatnonzero(groups.notna()))
+    if groups.nunique() < 2:
+        raise InputError(f"{groups.name!r} has fewer than two groups to compare.")
+    return wider, design.with_term(Term.of(groups.dropna()))

@@ -1,0 +1,110 @@
+"""Fits the model for each cause, and examines it."""
+
+from collections import defaultdict
+from collections.abc import Hashable, Iterator
+from functools import partial
+
+import numpy as np
+import pandas as pd
+
+from survcore.analyses.checks import Check, checks_table
+from survcore.analyses.design import cohort_sample, design_checks, stacked
+from survcore.analyses.model import checks
+from survcore.analyses.scan.order import models_and_causes
+from survcore.analyses.task import Task
+from survcore.errors import InputError
+from survcore.estimators import effects, time_effects
+from survcore.estimators.comparisons import (
+    TEST_COLUMNS,
+    attempted,
+    bent,
+    described,
+    model_tests,
+    ratio_table,
+)
+from survcore.estimators.concordance import concordance
+from survcore.estimators.design import Design
+from survcore.estimators.fit import Fit
+from survcore.estimators.rank_tests import gray_test, logrank_test
+
+COLUMNS = {
+    "coefficients": [
+        *("fit", "term", *effects.RATIO_COLUMNS),
+        *("variable", "level", "reference", "per", "spline", "status", "n", "events"),
+    ],
+    "tests": TEST_COLUMNS,
+    "fits": [
+        *("status", "n", "events", "coefficients", "events_per_coefficient", "loglik"),
+        *("c_index", "se", "ci_low", "ci_high", "note"),
+    ],
+    "over_time": time_effects.SMOOTH_COLUMNS,
+    "windows": [*time_effects.WINDOW_COLUMNS, "note"],
+    "shapes": ["variable", "value", "beta", "se", "hr", "ci_low", "ci_high", "linear", "median"],
+    "subgroups": effects.SUBGROUP_COLUMNS,
+    "influence": ["term", "sample", "dfbeta", "dfbetas"],
+}
+
+
+def run(task: Task) -> dict[str, pd.DataFrame]:
+    cohort, design = task.cohort, Design.of(task.cohort.covariates, **task.term_options)
+    found = defaultdict(list)
+    for model, cause in models_and_causes(task):
+        for name, table in _examined(task, design, model, cause):
+            found[name].append(table.assign(model=model, cause=cause))
+    found["tests"].append(pd.DataFrame(_group_tests(task), columns=["model", "cause", *TEST_COLUMNS]))
+    tables = {name: stacked(found[name], ["model", "cause", *columns]) for name, columns in COLUMNS.items()}
+    general, about_design = design_checks(task, len(design.names))
+    verdicts: list[Check] = [*checks.verdicts(tables, task.analysis.cause), *general]
+    return tables | {
+        "checks": checks_table(verdicts),
+        "censoring": about_design["censoring"],
+        "exclusions": cohort.exclusions,
+        "flow": cohort.flow,
+    }
+
+
+def _examined(task: Task, design: Design, model: str, cause: str) -> Iterator[tuple[str, pd.DataFrame]]:
+    sample, analysis, size = cohort_sample(task), task.analysis, len(design.names)
+    events = np.count_nonzero(sample.outcome.codes == sample.outcome.code(cause))
+    sizes = {"n": len(sample.outcome), "events": events, "coefficients": size, "events_per_coefficient": events / size}
+    try:
+        if events < analysis.min_events:
+            raise InputError(f"It has {events} event(s), under `min_events`.")
+        fit = Fit(sample, cause, model, "breslow" if model == "fine_gray" else analysis.ties, design)
+        ratios = ratio_table(fit)
+    except InputError as error:
+        sizes["status"] = "too_few_events" if events < analysis.min_events else "not_converged"
+        yield "fits", pd.DataFrame([sizes | {"note": str(error)}])
+        yield "coefficients", described(design).assign(fit="multivariable", **sizes)
+        return
+    yield "fits", pd.DataFrame([sizes | {"status": fit.status, "loglik": fit.loglik, **concordance(fit), "note": ""}])
+    yield "coefficients", ratios
+
+    # Each spline serves a test and a curve, and only its small table is kept.
+    shapes = []
+
+    def curve(variable: Hashable) -> Fit:
+        curved = bent(fit, variable)
+        shapes.append(effects.shape(fit, curved, variable))
+        return curved
+
+    yield "tests", (tests := model_tests(fit, curve))
+    yield from (("shapes", table) for table in shapes)
+    yield "over_time", time_effects.smoothed_coefficients(fit)
+    yield "subgroups", effects.subgroup_ratios(fit)
+    yield "influence", effects.influential_samples(fit)
+    if varying := list(design.places) if analysis.windows else checks.failing(tests, "ph"):
+        try:
+            yield "windows", time_effects.window_ratios(fit, analysis.windows or None, varying).assign(note="")
+        except InputError as error:
+            yield "windows", pd.DataFrame({"status": ["not_converged"], "note": str(error)})
+
+
+def _group_tests(task: Task) -> Iterator[tuple]:
+    """They go with the descriptive curves, so they are made for each cause, whichever models are fitted."""
+    cohort = task.cohort
+    for cause in task.endpoint.cause_names if cohort.groups is not None else ():
+        design = {"cause": cause, "weights": cohort.weights, "cluster": cohort.cluster}
+        for model, name, test in (("cause_specific", "logrank", logrank_test), ("fine_gray", "gray", gray_test)):
+            verdict = attempted(partial(test, cohort.outcome, cohort.groups, **design))
+            yield model, cause, name, task.analysis.group_by, *verdict

@@ -1,0 +1,31 @@
+"""Whether the leading features' conclusions survive other reasonable analyses."""
+
+from dataclasses import replace
+
+import pandas as pd
+
+from survcore.analyses.design import stacked
+from survcore.analyses.scan.refit import FEATURE, Refit, leading_refits
+from survcore.analyses.task import Task
+from survcore.estimators.sensitivity import COLUMNS, Sensitivity
+
+
+def run(task: Task) -> dict[str, pd.DataFrame]:
+    scan, settings, tables = task.analysis, task.analysis.sensitivity, []
+    for refit in leading_refits(task, task.table("associations"), settings.top):
+        # Each variant makes its own product with the modifier.
+        covariates = refit.sample.covariates.drop(columns=f"{FEATURE}*{scan.interaction}", errors="ignore")
+        sample = replace(refit.sample, covariates=covariates)
+        adjustments = {name: _covariates(refit, names) for name, names in settings.adjust.items()}
+        for model in refit.models:
+            variants = Sensitivity(sample, scan.cause, model, scan.ties, FEATURE, scan.interaction)
+            table = variants.table(adjustments, settings.early, settings.influential)
+            tables.append(table.assign(feature=refit.feature, model=model, cause=scan.cause))
+    return {"sensitivity": stacked(tables, ["feature", "model", "cause", *COLUMNS])}
+
+
+def _covariates(refit: Refit, names: list[str]) -> pd.DataFrame:
+    sample = refit.sample
+    others = refit.task.cohort.other_covariates.iloc[sample.subject].set_axis(sample.covariates.index)
+    both = pd.concat([sample.covariates, others], axis=1)
+    return both[[name for name in names if name in both]]

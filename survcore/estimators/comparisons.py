@@ -1,0 +1,151 @@
+"""Tests and ratios that compare a fit with smaller and larger models of the same samples."""
+
+from collections.abc import Callable, Hashable, Iterator
+from dataclasses import replace
+from functools import partial
+from typing import NamedTuple
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+from scipy.special import chdtrc
+
+from survcore.errors import InputError
+from survcore.estimators.design import Design
+from survcore.estimators.fit import Fit
+from survcore.estimators.grouping import MOST_DISCRETE_VALUES
+from survcore.estimators.terms import Term, quantile_knots
+
+TEST_COLUMNS = ["test", "term", "statistic", "df", "p", "method", "note"]
+
+
+class Verdict(NamedTuple):
+    statistic: float
+    df: int
+    p: float
+    method: str
+    note: str = ""
+
+
+def chi_squared(statistic: float, df: int, method: str) -> Verdict:
+    return Verdict(max(statistic, 0.0), df, float(chdtrc(df, max(statistic, 0.0))), method)
+
+
+def attempted(test: Callable[[], Verdict]) -> Verdict:
+    """A test whose model cannot be fitted keeps its row."""
+    try:
+        return test()
+    except InputError as error:
+        return Verdict(np.nan, 0, np.nan, "", str(error))
+
+
+def wald_test(fit: Fit, places: NDArray[np.int64]) -> Verdict:
+    covariance = fit.covariance.to_numpy()[np.ix_(places, places)]
+    se = np.sqrt(np.diag(covariance))
+    deviates, correlation = fit.beta[places] / se, covariance / np.outer(se, se)
+    if np.linalg.matrix_rank(correlation, 1e-12, hermitian=True) < len(se):
+        return Verdict(
+            np.nan, len(se), np.nan, "", "There are too few clusters or events to test so many coefficients."
+        )
+    statistic = deviates @ np.linalg.solve(correlation, deviates)
+    return chi_squared(statistic, len(se), "sandwich_wald" if fit.sandwich else "wald")
+
+
+def nested_test(fit: Fit, smaller: Design, fitted: Fit | None = None) -> Verdict:
+    """Whether the fit needs more than `smaller`: the likelihood ratio or, with weights or clusters, a sandwich test."""
+    kept = set(smaller.names)
+    extra = [place for place, name in enumerate(fit.design.names) if name not in kept]
+    if fit.sample.sampled:
+        return wald_test(fit, np.array(extra))
+    below = (fitted or fit.with_design(smaller)).supremum if kept else fit.null_loglik
+    return chi_squared(2 * (fit.supremum - below), len(extra), "likelihood_ratio")
+
+
+def continuous_terms(fit: Fit) -> list[Term]:
+    values = fit.sample.covariates
+    numeric = (term for term in fit.design.terms if term.levels is None)
+    return [term for term in numeric if term.knots or values[term.variable].nunique() > MOST_DISCRETE_VALUES]
+
+
+def bent(fit: Fit, variable: Hashable) -> Fit:
+    """The fit with this variable as a spline."""
+    term = fit.design.term(variable)
+    if term.levels is not None or not (term.knots or fit.sample.covariates[variable].nunique() > MOST_DISCRETE_VALUES):
+        raise InputError(f"{variable!r} is not continuous: it has at most {MOST_DISCRETE_VALUES} values, or levels.")
+    if term.knots:
+        return fit
+    knots = quantile_knots(fit.sample.covariates[variable].to_numpy(float))
+    return fit.with_design(fit.design.with_term(replace(term, knots=knots)))
+
+
+def linearity_test(fit: Fit, curved: Fit, variable: Hashable) -> Verdict:
+    term = fit.design.term(variable)
+    return nested_test(curved, fit.design.with_term(replace(term, knots=())), None if term.knots else fit)
+
+
+def _trend_test(fit: Fit, term: Term) -> Verdict:
+    covariates, others = fit.sample.covariates.copy(), fit.design.without(term.variable)
+    covariates[term.variable] = pd.Index(term.levels).get_indexer(covariates[term.variable])
+    return nested_test(fit.with_design(others.with_term(Term(term.variable)), covariates), others)
+
+
+def _tests(fit: Fit, curve: Callable[[Hashable], Fit]) -> Iterator[tuple[str, str, Callable[[], Verdict]]]:
+    design, places, everything = fit.design, fit.design.places, np.arange(len(fit.beta))
+    likelihood = not fit.sample.sampled
+    if likelihood:
+        yield "likelihood_ratio", "global", partial(nested_test, fit, Design(()))
+    yield "wald", "global", partial(wald_test, fit, everything)
+    method = "sandwich_score" if fit.sandwich else "score"
+    yield "score", "global", lambda: chi_squared(fit.score_statistic(), len(everything), method)
+    for term in design.terms:
+        name, others = str(term.variable), design.without(term.variable)
+        if likelihood:
+            yield "likelihood_ratio", name, partial(nested_test, fit, others)
+        own = np.concatenate([columns for key, columns in places.items() if key not in others.places])
+        yield "wald", name, partial(wald_test, fit, own)
+        if term.ordered:
+            yield "trend", name, partial(_trend_test, fit, term)
+    for pair in design.interactions:
+        rest = tuple(other for other in design.interactions if other != pair)
+        yield "interaction", f"{pair[0]}*{pair[1]}", partial(nested_test, fit, replace(design, interactions=rest))
+    for term in continuous_terms(fit):
+        yield "linearity", str(term.variable), partial(lambda v: linearity_test(fit, curve(v), v), term.variable)
+
+
+def model_tests(fit: Fit, curve: Callable[[Hashable], Fit] | None = None) -> pd.DataFrame:
+    """Every test of a model. A variable's own tests cover its interactions too. `curve` may remember `bent` fits."""
+    if not len(fit.beta):
+        return pd.DataFrame(columns=TEST_COLUMNS)
+    rows = [(test, term, *attempted(run)) for test, term, run in _tests(fit, curve or partial(bent, fit))]
+    method = "sandwich_score" if fit.sandwich else "score"
+    for term, statistic, df, p in fit.ph_test().itertuples(index=False):
+        rows.append(("ph", term, statistic, df, p, method, "The events cannot show a trend." if np.isnan(p) else ""))
+    return pd.DataFrame(rows, columns=TEST_COLUMNS)
+
+
+def described(design: Design) -> pd.DataFrame:
+    """For each coefficient: its `variable`, and its `level` and `reference`, or the step (`per`) that it is for."""
+    rows: list[tuple] = []
+    for term in design.terms:
+        if term.levels is None:
+            rows += [(str(term.variable), None, None, term.per, bool(term.knots))] * len(term.names)
+        else:
+            reference = str(term.levels[term.reference])
+            rows += [(str(term.variable), str(term.levels[k]), reference, np.nan, False) for k in term.compared]
+    for a, b in design.interactions:
+        spline = bool(design.term(a).knots or design.term(b).knots)
+        rows += [(f"{a}*{b}", None, None, np.nan, spline)] * len(design.places[f"{a}*{b}"])
+    types = {"variable": "str", "level": "str", "reference": "str", "per": float, "spline": bool}
+    return pd.DataFrame(rows, columns=list(types)).astype(types).assign(term=design.names)
+
+
+def ratio_table(fit: Fit) -> pd.DataFrame:
+    """Each term alone (`univariable`) and adjusted for the others (`multivariable`), on the same samples and strata."""
+
+    def rows(own: Fit, name: str) -> pd.DataFrame:
+        table = own.coefficients.join(described(own.design).drop(columns="term"))
+        return table.assign(fit=name, status=own.status, n=own.n, events=own.events)
+
+    tables = [rows(fit.with_design(Design((term,))), "univariable") for term in fit.design.terms]
+    table = pd.concat([*tables, rows(fit, "multivariable")], ignore_index=True)
+    return table[["fit", *table.columns.drop("fit")]]

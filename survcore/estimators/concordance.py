@@ -1,0 +1,70 @@
+"""Harrell's concordance and its infinitesimal-jackknife standard error, in O(n log n)."""
+
+import numpy as np
+from numpy.typing import NDArray
+
+from survcore.estimators.fit import Fit
+from survcore.estimators.jackknife import running_sum
+from survcore.estimators.wald import Z_95, Floats
+
+Integers = NDArray[np.int64]
+
+
+def concordance(fit: Fit) -> dict[str, float]:
+    """Among pairs of one stratum whose order is known, the share in which the earlier event has the higher predictor.
+
+    A competing event ends follow-up for a cause-specific model; for Fine-Gray it comes after every event of the cause.
+    """
+    sample, outcome = fit.sample, fit.sample.outcome
+    size, event = len(outcome), outcome.codes == outcome.code(fit.cause)
+    time = np.where((outcome.codes > 0) & ~event & (fit.model == "fine_gray"), np.inf, outcome.time)
+    entry = np.full(size, -np.inf) if outcome.entry is None else outcome.entry
+    weights = np.ones(size) if sample.weights is None else sample.weights
+    # Rounding keeps samples with the same covariates tied.
+    score = np.unique(fit.linear_predictor(sample.covariates).round(12), return_inverse=True)[1]
+
+    # One axis holds the strata end to end. At one time, events come before censoring and entry.
+    span = 4 * size
+    origin = span * (np.zeros(size, int) if sample.strata is None else sample.strata)
+    exits, entries = origin + 2 * np.unique(np.concatenate([time, entry]), return_inverse=True)[1].reshape(2, -1)
+    exits, entries = exits + ~event, entries + 1
+
+    lower, higher, pairs = weight_around(exits[event], score[event], weights[event], entries, exits, score)
+    balance, later = higher - lower, (exits[event] + 1, origin[event] + span, score[event])
+    for keys, sign in ((exits, 1), (entries, -1))[: 1 if outcome.entry is None else 2]:
+        lower, higher, total = weight_around(keys, score, weights, *later)
+        balance[event] += sign * (lower - higher)
+        pairs[event] += sign * total
+    count = weights @ pairs
+    if count <= 0:
+        return dict.fromkeys(("c_index", "se", "ci_low", "ci_high"), np.nan)
+    somers = weights @ balance / count
+    influence = weights * (balance - somers * pairs) / count
+    se = float(np.linalg.norm(influence if sample.cluster is None else np.bincount(sample.cluster, influence)))
+    index = float(somers + 1) / 2
+    return {"c_index": index, "se": se, "ci_low": max(index - Z_95 * se, 0), "ci_high": min(index + Z_95 * se, 1)}
+
+
+def weight_around(
+    keys: Integers, ranks: Integers, weights: Floats, first: Integers, stop: Integers, rank: Integers
+) -> tuple[Floats, Floats, Floats]:
+    """For each query, of the points with a key in [first, stop): the weight ranked lower, higher, and in all.
+
+    The points are sorted by one bit of their rank after another, and each query follows those that share its bits.
+    """
+    order = np.argsort(keys, kind="stable")
+    bounds, ranks, weights = np.searchsorted(keys[order], [first, stop]), ranks[order], weights[order]
+
+    def within(values: Floats) -> Floats:
+        sums = running_sum(values)
+        return sums[bounds[1]] - sums[bounds[0]]
+
+    total, lower = within(weights), np.zeros(len(rank))
+    for bit in reversed(range(int(max(ranks.max(initial=0), rank.max(initial=0))).bit_length())):
+        clear, above = (ranks >> bit) & 1 == 0, (rank >> bit) & 1 == 1
+        lower += above * within(weights * clear)
+        before = np.append(0, np.cumsum(clear))
+        bounds = np.where(above, before[-1] + bounds - before[bounds], before[bounds])
+        order = np.argsort(~clear, kind="stable")
+        ranks, weights = ranks[order], weights[order]
+    return lower, total - lower - within(weights), total

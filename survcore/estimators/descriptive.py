@@ -1,0 +1,94 @@
+"""A cohort as a paper first shows it: its characteristics, event-free survival and length of follow-up."""
+
+from collections.abc import Hashable
+from copy import copy
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from numpy.typing import ArrayLike, NDArray
+
+from survcore.estimators.curve import Curve
+from survcore.estimators.grouping import EVERYONE
+from survcore.estimators.incidence import aalen_johansen, curves_by_group, group_label
+from survcore.estimators.outcome import Outcome
+
+_HALF = 1e-9  # a curve this near one half is at it
+TABLE_ONE_COLUMNS = ["variable", "level", "group", "n", "share", "median", "q1", "q3", "mean", "sd"]
+
+
+def _recoded(outcome: Outcome, happened: NDArray[np.bool_]) -> Outcome:
+    single = copy(outcome)
+    single.causes, single.codes = ("event",), happened.astype(np.int64)
+    return single
+
+
+def kaplan_meier(
+    outcome: Outcome, groups: Any = None, *, horizons: ArrayLike = (), weights: Any = None, cluster: Any = None
+) -> pd.DataFrame:
+    """Survival free of every event, by `group` and `time`: event_free, se, ci_low, ci_high, at_risk and note.
+
+    It takes no cause, because one minus a curve that censors competing events overstates an incidence.
+    """
+    any_event = _recoded(outcome, outcome.codes > 0)
+    table = aalen_johansen(any_event, groups, horizons=horizons, weights=weights, cluster=cluster)
+    table = table.assign(ci_low=1 - table["ci_high"], ci_high=1 - table["ci_low"])
+    return table[["group", "time", "event_free", "se", "ci_low", "ci_high", "at_risk", "note"]]
+
+
+def median_times(outcome: Outcome, groups: Any = None, *, weights: Any = None, cluster: Any = None) -> pd.DataFrame:
+    """By `group`, the `median` of `event_free` survival and of `follow_up` (reverse Kaplan-Meier), with 95% intervals.
+
+    A median or limit that the curve does not reach is missing.
+    """
+    rows = []
+    for measure, happened in (("event_free", outcome.codes > 0), ("follow_up", outcome.codes == 0)):
+        for group, curve in curves_by_group(_recoded(outcome, happened), groups, weights, cluster).items():
+            table = curve.at(curve.counts.times)
+            times = (_halfway(curve, table[column].to_numpy()) for column in ("cif", "ci_high", "ci_low"))
+            rows.append((measure, group, len(curve.exits), *times))
+    return pd.DataFrame(rows, columns=["measure", "group", "n", "median", "ci_low", "ci_high"])
+
+
+def _halfway(curve: Curve, rising: NDArray[np.float64]) -> float:
+    """Where a curve reaches one half; if it rests there, the middle of that stretch."""
+    reached, passed = (curve.counts.times[rising > 0.5 + margin] for margin in (-_HALF, _HALF))
+    return (reached[0] + (passed[0] if len(passed) else curve.exits[-1])) / 2 if len(reached) else np.nan
+
+
+def log_log(outcome: Outcome, groups: Any, cause: Hashable, model: str, weights: Any = None) -> pd.DataFrame:
+    """Each group's log cumulative hazard, cause-specific or subdistribution. Proportional hazards are parallel."""
+    code = outcome.code(cause)
+    if model == "cause_specific":
+        outcome, code = _recoded(outcome, outcome.codes == code), 1
+    tables = []
+    for group, curve in curves_by_group(outcome, groups, weights, None).items():
+        times, risen = curve.counts.times, curve.counts.cif[1:, code - 1]
+        shown = (
+            (curve.counts.hazards[:, code - 1] > 0) & (risen > 0) & (risen < 1 - _HALF) & (times < curve.withheld_from)
+        )
+        tables.append(
+            pd.DataFrame({"group": group, "time": times[shown], "log_hazard": np.log(-np.log1p(-risen[shown]))})
+        )
+    return pd.concat(tables, ignore_index=True)
+
+
+def table_one(variables: pd.DataFrame, groups: pd.Series | None = None) -> pd.DataFrame:
+    """For `all` and each group: a level's `n` and `share`, or a number's median, quartiles, mean and SD. Unweighted."""
+    parts = {EVERYONE: variables}
+    if groups is not None:
+        parts |= {group_label(level): rows for level, rows in variables.groupby(groups, observed=True)}
+    rows: list[tuple] = []
+    for name, everyone in variables.items():
+        numeric = everyone.dtype.kind in "iuf" and not everyone.dropna().isin((0, 1)).all()
+        for group, part in parts.items():
+            values = part[name]
+            if numeric:
+                summary = *values.quantile([0.5, 0.25, 0.75]), values.mean(), values.std()
+                rows.append((str(name), None, group, values.count(), np.nan, *summary))
+                continue
+            counts = values.value_counts().reindex(everyone.astype("category").cat.categories, fill_value=0)
+            for level, n in counts.items():
+                label = f"{level:g}" if isinstance(level, float) else str(level)
+                rows.append((str(name), label, group, n, n / max(values.count(), 1), *[np.nan] * 5))
+    return pd.DataFrame(rows, columns=TABLE_ONE_COLUMNS).astype({"level": "str"})

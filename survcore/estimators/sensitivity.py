@@ -1,0 +1,126 @@
+"""One feature's ratio under other reasonable analyses, and whether its conclusion survives each."""
+
+from collections.abc import Callable, Hashable, Iterator, Mapping
+from dataclasses import dataclass, replace
+from functools import cached_property, partial
+from math import ceil
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from scipy.special import ndtri
+
+from survcore.errors import InputError
+from survcore.estimators.comparisons import bent, linearity_test, nested_test
+from survcore.estimators.curve import just_after
+from survcore.estimators.design import Design
+from survcore.estimators.effects import quartiles
+from survcore.estimators.fit import Fit
+from survcore.estimators.grouping import MOST_DISCRETE_VALUES
+from survcore.estimators.sample import Sample
+
+COLUMNS = [
+    *("variant", "detail", "verdict", "status", "n", "events"),
+    *("beta", "se", "hr", "ci_low", "ci_high", "p", "p_linearity", "note"),
+]
+SIGNIFICANT, KEPT_SHARE = 0.05, 0.5
+EARLY_SHARE = 0.1
+
+
+@dataclass
+class Sensitivity:
+    """`feature` is a covariate of `sample`. With a `modifier`, it is their product that is examined."""
+
+    sample: Sample
+    cause: Hashable
+    model: str
+    ties: str
+    feature: str
+    modifier: str | None = None
+
+    def table(self, adjustments: Mapping[str, pd.DataFrame], early: float | None, influential: float) -> pd.DataFrame:
+        """Each of `adjustments` has other covariates for the sample's rows. `influential` is a share of samples."""
+        rows = []
+        for variant, detail, run in self._variants(adjustments, early, influential):
+            try:
+                rows.append({"variant": variant, "detail": detail, "note": "", **run()})
+            except InputError as error:
+                rows.append({"variant": variant, "detail": detail, "note": str(error)})
+        table = pd.DataFrame(rows, columns=COLUMNS)
+        kept = table["beta"] / (table["beta"].iloc[0] or np.nan)
+        verdicts = {
+            "not_fitted": table["p"].isna(),
+            "no_association": (table["p"] >= SIGNIFICANT) & ~(table["p"].iloc[0] < SIGNIFICANT),
+            "lost": table["p"] >= SIGNIFICANT,
+            "appears": np.full(len(table), not table["p"].iloc[0] < SIGNIFICANT),
+            "reversed": (kept < 0) & (table["variant"] != "spline"),
+            "weakened": kept < KEPT_SHARE,
+        }
+        return table.assign(verdict=np.select(list(verdicts.values()), list(verdicts), "holds"))
+
+    def _variants(
+        self, adjustments: Mapping[str, pd.DataFrame], early: float | None, influential: float
+    ) -> Iterator[tuple[str, str, Callable[[], dict[str, Any]]]]:
+        sample, outcome = self.sample, self.sample.outcome
+        own = sample.covariates[[name for name in (self.modifier, self.feature) if name]]
+        yield "main", "", lambda: self._row(self._main)
+        if own.shape != sample.covariates.shape:
+            yield "unadjusted", "", partial(self._refitted, replace(sample, covariates=own))
+        for name, others in adjustments.items():
+            covariates = pd.concat([others.drop(columns=own.columns, errors="ignore"), own], axis=1)
+            complete = np.flatnonzero(covariates.notna().all(axis=1))
+            yield "adjusted", name, partial(self._refitted, replace(sample, covariates=covariates).take(complete))
+        values = sample.covariates[self.feature]
+        if values.nunique() > 2:
+            scores = ndtri((values.rank().to_numpy() - 0.5) / len(values))
+            ranked = sample.covariates.assign(**{self.feature: scores * values.std() / scores.std(ddof=1)})
+            yield "rank_normal", "", partial(self._refitted, replace(sample, covariates=ranked))
+        if values.nunique() > MOST_DISCRETE_VALUES:
+            yield "spline", "", self._curved
+        if early is None:
+            times = outcome.time[outcome.codes == outcome.code(self.cause)]
+            early = float(np.quantile(times, EARLY_SHARE, method="inverted_cdf"))
+        late = np.flatnonzero(outcome.time > just_after(early))
+        yield "without_early", f"{early:.4g}", partial(self._refitted, sample.take(late))
+        count = ceil(influential * len(np.unique(sample.subject)))
+        yield "without_influential", str(count), partial(self._without_influential, count)
+
+    @property
+    def _target(self) -> str:
+        return f"{self.feature}*{self.modifier}" if self.modifier else self.feature
+
+    @cached_property
+    def _main(self) -> Fit:
+        return self._fit(self.sample)
+
+    def _fit(self, sample: Sample) -> Fit:
+        if not len(sample.outcome):
+            raise InputError("No sample is left.")
+        # A covariate can be constant among the samples that are left.
+        varies = (sample.covariates != sample.covariates.iloc[0]).any()
+        covariates = sample.covariates.loc[:, varies | varies.index.isin([self.feature, self.modifier])]
+        design = Design.of(covariates, interactions=[(self.feature, self.modifier)] if self.modifier else ())
+        return Fit(replace(sample, covariates=covariates), self.cause, self.model, self.ties, design)
+
+    def _refitted(self, sample: Sample) -> dict[str, Any]:
+        return self._row(self._fit(sample))
+
+    def _row(self, fit: Fit) -> dict[str, Any]:
+        """A spline's ratio is its mean slope between the quartiles."""
+        low, high = quartiles(fit.sample.covariates[self.feature])
+        ends = fit.design.term(self.feature).columns(pd.DataFrame({self.feature: [low, high]}))
+        contrast = np.zeros((1, len(fit.beta)))
+        contrast[0, fit.design.places[self._target]] = (ends[1] - ends[0]) / (high - low)
+        smaller = replace(fit.design, interactions=()) if self.modifier else fit.design.without(self.feature)
+        sizes = {"status": fit.status, "n": fit.n, "events": fit.events}
+        return {**fit.ratios(contrast).iloc[0], **sizes, "p": nested_test(fit, smaller).p}
+
+    def _curved(self) -> dict[str, Any]:
+        curved = bent(self._main, self.feature)
+        return self._row(curved) | {"p_linearity": linearity_test(self._main, curved, self.feature).p}
+
+    def _without_influential(self, count: int) -> dict[str, Any]:
+        fit, subject = self._main, self.sample.subject
+        change = np.bincount(subject, fit.dfbeta()[:, fit.design.places[self._target][0]])
+        strongest = np.argsort(-np.abs(change), kind="stable")[:count]
+        return self._refitted(self.sample.take(np.flatnonzero(~np.isin(subject, strongest))))

@@ -1,0 +1,106 @@
+"""How a fit's ratios change over follow-up: smoothed, and within windows."""
+
+from collections.abc import Sequence
+from copy import copy
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+from numpy.typing import ArrayLike
+
+from survcore.engine.risk_sets import EVENT
+from survcore.errors import InputError
+from survcore.estimators.curve import just_after
+from survcore.estimators.design import Design
+from survcore.estimators.fit import Fit
+from survcore.estimators.terms import quantile_knots, spline_basis
+from survcore.estimators.wald import Z_95, Floats
+
+POINTS, EVENTS_PER_KNOT = 60, 15
+MOST_WINDOWS, EVENTS_PER_WINDOW = 3, 30
+SMOOTH_COLUMNS = ["term", "time", "beta", "ci_low", "ci_high", "overall"]
+WINDOW_COLUMNS = ["term", "from", "to", "events", "beta", "se", "hr", "ci_low", "ci_high", "p_wald", "status"]
+
+
+def smoothed_coefficients(fit: Fit) -> pd.DataFrame:
+    """β(t) with a 95% band: a spline in the rank of time through the scaled Schoenfeld residuals."""
+    table = fit.schoenfeld().to_numpy()
+    time, residuals = table[:, 0], table[:, 1:]
+    rank, distinct = pd.Series(time).rank(pct=True).to_numpy(), len(np.unique(time))
+    if distinct < 3:
+        return pd.DataFrame(columns=SMOOTH_COLUMNS)
+    rows = fit.event_rows[np.argsort(fit.sample.outcome.time[fit.event_rows], kind="stable")]
+    weights = np.ones(len(rows)) if fit.sample.weights is None else fit.sample.weights[rows]
+    count = min(5, distinct - 1, len(time) // EVENTS_PER_KNOT)
+    basis = np.column_stack([np.ones(len(rank)), spline_basis(rank, quantile_knots(rank, count) if count > 2 else ())])
+    solver = np.linalg.solve(basis.T @ (basis * weights[:, None]), basis.T * weights).T
+    slopes = solver.T @ residuals
+    errors = (residuals - basis @ slopes) * np.sqrt(len(rank) / (len(rank) - basis.shape[1]))
+
+    shown = np.unique(np.searchsorted(time, time[np.linspace(0, len(time) - 1, POINTS).astype(int)]))
+    tables = []
+    for column, term in enumerate(fit.design.names):
+        influence = solver * errors[:, column, None]
+        if fit.sample.cluster is not None:
+            influence = pd.DataFrame(influence).groupby(fit.sample.cluster[rows]).sum().to_numpy()
+        beta = basis[shown] @ slopes[:, column]
+        margin = Z_95 * np.sqrt(((basis[shown] @ (influence.T @ influence)) * basis[shown]).sum(axis=1).clip(0))
+        values = (term, time[shown], beta, beta - margin, beta + margin, fit.beta[column])
+        tables.append(pd.DataFrame(dict(zip(SMOOTH_COLUMNS, values, strict=True))))
+    return pd.concat(tables, ignore_index=True)
+
+
+def even_cuts(fit: Fit) -> Floats:
+    """Round times that split the events into two or three about equal parts."""
+    times = fit.sample.outcome.time[fit.event_rows]
+    parts = int(np.clip(len(times) // EVENTS_PER_WINDOW, 2, MOST_WINDOWS))
+    exact = np.unique(np.quantile(times, np.arange(1, parts) / parts))
+    digits = 1 - int(np.floor(np.log10(np.ptp(np.quantile(times, [0.25, 0.75])) or 1)))
+    cuts = np.unique(exact.round(digits))
+    return cuts[np.diff(np.searchsorted(np.sort(times), cuts, "right"), prepend=0) * (cuts < times.max()) > 0]
+
+
+def window_ratios(fit: Fit, cuts: ArrayLike | None = None, variables: Sequence[str] | None = None) -> pd.DataFrame:
+    """The ratios of `variables` (by default all) in each window (`from`, `to`]; the other terms keep one ratio."""
+    outcome, design = fit.sample.outcome, fit.design
+    edges = even_cuts(fit) if cuts is None else np.unique(np.asarray(cuts, float))
+    window = np.searchsorted(just_after(edges), outcome.time)
+    events = np.bincount(window[fit.event_rows], minlength=len(edges) + 1)
+    limits = np.array([0 if outcome.entry is None else outcome.entry.min(), *edges, outcome.time.max()])
+    if not events.all():
+        where = f"after {edges[-1]:g}" if events[:-1].all() else f"in the window up to {edges[events.argmin()]:g}"
+        raise InputError(f"No sample has the event {fit.cause!r} {where}. Move or remove that time.")
+    varying = _columns(design, list(design.places) if variables is None else variables)
+
+    # Each window is a stratum that holds a copy of every sample, and counts only its own events.
+    row, own = np.divmod(np.arange(len(outcome) * len(events)), len(events))
+    matrix = design.matrix(fit.sample.covariates)
+    matrix -= matrix.mean(axis=0)
+    columns = {name: matrix[row, column] for column, name in enumerate(design.names) if column not in varying}
+    for column in varying:
+        for place, end in enumerate(limits[1:]):
+            columns[f"{design.names[column]} up to {end:.12g}"] = matrix[row, column] * (own == place)
+    copies = fit.sample.take(row)
+    elsewhere = (copies.outcome.codes == outcome.code(fit.cause)) & (window[row] != own)
+    counted = copy(copies.outcome)
+    counted.codes = np.where(elsewhere, 0, counted.codes)
+    strata = own if copies.strata is None else copies.strata * len(events) + own
+    stacked = replace(copies, outcome=counted, covariates=pd.DataFrame(columns, counted.index), strata=strata)
+    sets = stacked.risk_sets(fit.cause, fit.model, fit.ties)
+    # To Fine-Gray's censoring weights, an event in another window is still an event.
+    sets = replace(sets, kind=np.where(elsewhere[sets.order], EVENT, sets.kind).astype(sets.kind.dtype))
+    split = Fit(stacked, fit.cause, fit.model, fit.ties, sets=sets)
+
+    table = split.coefficients.tail(len(varying) * len(events)).reset_index(drop=True)
+    number = np.tile(np.arange(len(events)), len(varying))
+    about = {"from": limits[number], "to": limits[number + 1], "events": events[number], "status": split.status}
+    return table.assign(term=np.repeat(np.array(design.names)[varying], len(events)), **about)[WINDOW_COLUMNS]
+
+
+def _columns(design: Design, variables: Sequence[str]) -> list[int]:
+    """An interaction that varies takes its main effects along, or the result would depend on the references."""
+    places, wanted = design.places, set(map(str, variables))
+    if unknown := wanted - set(places):
+        raise InputError(f"{min(unknown)!r} is not in the model. Choose from {list(places)}.")
+    wanted |= {str(name) for a, b in design.interactions if f"{a}*{b}" in wanted for name in (a, b)}
+    return [int(column) for name, columns in places.items() if name in wanted for column in columns]

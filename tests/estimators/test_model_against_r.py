@@ -1,0 +1,99 @@
+"""Against stored output of survival, cmprsk and riskRegression; validation/reference/model/make.R made it."""
+
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+
+import survcore as sc
+from survcore.estimators.adjusted import adjusted_curves
+from survcore.estimators.comparisons import model_tests
+from survcore.estimators.concordance import concordance
+from survcore.estimators.descriptive import median_times
+from survcore.estimators.effects import subgroup_ratios
+from survcore.estimators.rank_tests import gray_test, logrank_test
+from survcore.estimators.time_effects import window_ratios
+
+REFERENCE = Path(__file__).parents[2] / "validation/reference"
+DATA = pd.read_csv(REFERENCE / "regression/data.csv")
+DATA["grade"] = pd.Categorical(DATA["grade"], ordered=True)
+VALUES = pd.read_csv(REFERENCE / "model/values.csv").groupby("name")["value"].agg(list)
+TERMS = DATA[["age", "grade", "normal"]]
+TIED, EXACT = (sc.Outcome(DATA[time], DATA.status, 0) for time in ("tied", "exact"))
+DESIGNS = {
+    "efron": (TIED, {}),
+    "strata": (TIED, {"strata": DATA.site}),
+    "entry": (sc.Outcome(DATA.exact, DATA.status, 0, DATA.entry), {}),
+    "weights": (TIED, {"weights": DATA.weight}),
+    "cluster": (TIED, {"cluster": DATA.family}),
+}
+
+
+def agrees(name, found, tolerance=1e-6):
+    np.testing.assert_allclose(np.ravel(found, order="F"), VALUES[name], rtol=tolerance)
+
+
+def statistics(fit):
+    return model_tests(fit).set_index(["test", "term"])["statistic"]
+
+
+@pytest.mark.parametrize("design", DESIGNS)
+def test_concordance_and_global_tests(design):
+    outcome, settings = DESIGNS[design]
+    fit = sc.cox(outcome, TERMS, cause=1, **settings)
+    agrees(f"concordance_{design}", [concordance(fit)[name] for name in ("c_index", "se")])
+    tests = statistics(fit)
+    agrees(f"global_{design}", [tests["wald", "global"], tests["score", "global"]])
+    assert ("likelihood_ratio" in tests) == (design not in ("weights", "cluster"))
+
+
+def test_nested_models_and_influence():
+    fit, crossed = (sc.cox(TIED, TERMS, cause=1, interactions=pairs) for pairs in ([], [("grade", "normal")]))
+    tests = statistics(fit)
+    agrees("factor", tests["likelihood_ratio", "grade"])
+    agrees("trend", tests["trend", "grade"])
+    agrees("linearity", tests["linearity", "normal"])
+    agrees("linearity", statistics(sc.cox(TIED, TERMS, cause=1, splines=["normal"]))["linearity", "normal"])
+    agrees("dfbeta", fit.dfbeta()[:5])
+    agrees("interaction", statistics(crossed)["interaction", "grade*normal"])
+    agrees("subgroups", subgroup_ratios(crossed).query("variable == 'normal'")[["beta", "se"]])
+
+
+def test_windows_are_survsplit_and_time_varying_crr():
+    fit = sc.cox(TIED, TERMS, cause=1, strata=DATA.site)
+    agrees("windows", window_ratios(fit, [3, 8], ["normal"])[["beta", "se"]])
+    fit = sc.fine_gray(TIED, DATA[["age", "normal"]], cause=1)
+    agrees("windows_fine_gray", window_ratios(fit, [3, 8], ["normal"])[["beta", "se"]])
+
+
+def test_rank_tests_are_survdiff_and_cuminc():
+    agrees("logrank", logrank_test(TIED, DATA.grade, cause=1).statistic)
+    agrees("gray", [gray_test(outcome, DATA.grade, cause=c).statistic for outcome in (TIED, EXACT) for c in (1, 2)])
+
+
+@pytest.mark.parametrize("entry", [None, DATA.entry])
+def test_the_score_test_is_the_logrank_test_without_ties(entry):
+    assert DATA.exact.is_unique
+    outcome = sc.Outcome(DATA.exact, DATA.status, 0, entry)
+    score = statistics(sc.cox(outcome, DATA[["grade"]], cause=1))["score", "global"]
+    assert score == pytest.approx(logrank_test(outcome, DATA.grade, cause=1).statistic, rel=1e-10)
+
+
+@pytest.mark.parametrize("measure", ["event_free", "follow_up"])
+def test_medians_are_survfits(measure):
+    table = median_times(EXACT, DATA.grade).query("measure == @measure and group != 'all'")
+    agrees(f"median_{measure}", table[["median", "ci_low", "ci_high"]])
+
+
+@pytest.mark.parametrize("design", ["plain", "strata"])
+def test_adjusted_curves_are_ates(design):
+    # ate adds S(t-) dΛ at each event, where the causes here share 1 - exp(-dΛ). Copies make the jumps small.
+    data = pd.concat([DATA.assign(exact=DATA.exact + copy * 1.01e-3 / 7) for copy in range(16)], ignore_index=True)
+    outcome, strata = sc.Outcome(data.exact, data.status, 0), data.site if design == "strata" else None
+    fits = [sc.cox(outcome, data[TERMS.columns], cause=cause, strata=strata) for cause in (1, 2)]
+    curves, contrasts = adjusted_curves(fits, "grade", [0.3, 0.8], grid=False)
+    tolerance = 0.004 if design == "strata" else 0.002
+    agrees(f"ate_risk_{design}", curves.query("cause == 1")[["cif", "se"]], tolerance)
+    differences = contrasts.query("cause == 1 and measure == 'risk_difference'")
+    agrees(f"ate_difference_{design}", differences[["estimate", "se"]], tolerance)
