@@ -7,8 +7,7 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
-from ruamel.yaml import YAML, events
-from ruamel.yaml.error import MarkedYAMLError, YAMLError
+from yaml import CBaseLoader, MarkedYAMLError, YAMLError, events, parse
 
 from survcore.errors import InputError, Problems
 
@@ -30,16 +29,16 @@ def read_yaml(path: Path) -> dict[str, Any]:
     except UnicodeDecodeError:
         raise InputError(f"{path} is not UTF-8 text. Save it as UTF-8.") from None
     try:
-        return _Builder(path, YAML(typ="safe", pure=True).parse(text)).document()
+        return _Builder(path, parse(text, CBaseLoader)).document()
     except MarkedYAMLError as error:
         mark = error.problem_mark
+        if "nesting depth" in str(error.problem):  # the parser reads ahead, and may meet its own limit before ours
+            raise InputError(f"{path}, line {mark.line + 1}: nested more than {MAX_DEPTH} deep, the limit.") from None
         raise InputError(
             f"{path}, line {mark.line + 1}, column {mark.column + 1}: not valid YAML: {error.problem}. "
             "Indent with spaces, and put quotes around text that holds any of : # [ ] { } , or starts with a symbol."
         ) from None
-    except InputError:
-        raise
-    except (YAMLError, AssertionError, OverflowError, ValueError) as error:  # the last three: odd versions, escapes
+    except YAMLError as error:
         raise InputError(f"{path} is not valid YAML: {error}") from None
 
 

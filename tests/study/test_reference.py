@@ -3,7 +3,7 @@ from pathlib import Path
 
 import jsonschema
 import pytest
-from ruamel.yaml import YAML
+import yaml
 
 from survcore.study.endpoints import Endpoint
 from survcore.study.load import load_study
@@ -23,13 +23,13 @@ def test_the_manuals_examples_are_valid():
     kidney, dementia, _ = re.findall(r"```yaml\n(.*?)```", PAGE, re.DOTALL)
     assert kidney == (ROOT / "config/examples/kidney.yaml").read_text()
     assert len(kidney.splitlines()) < 30
-    assert not list(Endpoint(**YAML(typ="safe").load(dementia)["endpoints"]["dementia"]).conflicts())
+    assert not list(Endpoint(**yaml.safe_load(dementia)["endpoints"]["dementia"]).conflicts())
 
 
 @pytest.mark.parametrize("path", EXAMPLES, ids=lambda path: path.name)
 def test_editors_accept_the_examples_and_mark_a_misspelt_key(path):
     assert load_study(path).analyses
-    validator, content = jsonschema.Draft202012Validator(json_schema()), YAML(typ="safe").load(path)
+    validator, content = jsonschema.Draft202012Validator(json_schema()), yaml.safe_load(path.read_text())
     validator.validate(content)
     next(iter(content["analyses"].values()))["adjsut"] = []
     assert not validator.is_valid(content)

@@ -1,3 +1,6 @@
+import subprocess
+import sys
+
 import pytest
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
@@ -67,3 +70,35 @@ def test_any_text_gives_a_mapping_or_a_message(read, pieces):
         assert isinstance(read("".join(pieces)), dict)
     except InputError as error:
         assert "study.yaml" in str(error)
+
+
+CAPPED = """
+import resource, sys
+from pathlib import Path
+resource.setrlimit(resource.RLIMIT_AS, (256 << 20, 256 << 20))
+resource.setrlimit(resource.RLIMIT_CPU, (3, 3))
+from survcore.errors import InputError
+from survcore.study.yaml_file import read_yaml
+for name in sys.argv[1:]:
+    try:
+        read_yaml(Path(name))
+    except InputError as error:
+        print(error)
+"""
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="only Linux enforces a cap on memory")
+def test_every_limit_holds_under_a_cap_on_memory_and_time(tmp_path):
+    flat, keys = "a: [" + "x," * 400_000 + "]", "".join(f"{number}: x\n" for number in range(60_000))
+    texts = [BOMB, LADDER, flat, keys, "a: " + "[" * 900_000, "a: " + "{" * 900_000, "- " * 400_000, ""]
+    files = [tmp_path / f"{number}.yaml" for number in range(len(texts))]
+    for file, text in zip(files, texts, strict=True):
+        file.write_text(text)
+    with files[-1].open("wb") as sparse:
+        sparse.truncate(1 << 32)
+    run = subprocess.run([sys.executable, "-c", CAPPED, *files], capture_output=True, text=True, check=True)
+    assert ["the limit" in line for line in run.stdout.splitlines()] == [True] * len(texts)
+
+
+def test_colons_inside_a_bracketed_list_stay_in_their_text(read):
+    assert read("a: [rna:GATA3, 0:LIVING, {b: c:d}]") == {"a": ["rna:GATA3", "0:LIVING", {"b": "c:d"}]}
