@@ -9,12 +9,11 @@ import pandas as pd
 from survcore.cohort.samples import Mask, SampleTable
 from survcore.cohort.variables import declaration, factor, is_number, variable
 from survcore.errors import InputError, Problems
-from survcore.estimators.grouping import predictor_groups
+from survcore.estimators.grouping import FEWEST_CLUSTERS, MOST_CENSORING_GROUPS, predictor_groups
 from survcore.study.schema import Study
 from survcore.study.wording import examples, spelling
 
-MAX_LEVELS = {"adjust": 200, "sensitivity": 200, "censoring_groups": 100, "group_by": 30}
-MIN_CLUSTERS = 30
+MAX_LEVELS = {"adjust": 200, "sensitivity": 200, "censoring_groups": MOST_CENSORING_GROUPS, "group_by": 30}
 MOST_CODES = 30  # whole numbers with no more values than this are taken for codes, such as centres
 
 
@@ -113,9 +112,9 @@ def _indicator(label: str, values: pd.Series) -> dict[str, pd.Series]:
 
 def _check_levels(role: str, name: str, values: pd.Series) -> None:
     count = values.nunique()
-    if role == "cluster" and count < MIN_CLUSTERS:
+    if role == "cluster" and count < FEWEST_CLUSTERS:
         raise InputError(
-            f"{name!r} has {count} clusters, and a sandwich variance needs at least {MIN_CLUSTERS}. "
+            f"{name!r} has {count} clusters, and a sandwich variance needs at least {FEWEST_CLUSTERS}. "
             "Put it in strata instead."
         )
     if role == "strata" and count > max(10, 0.9 * len(values)):

@@ -6,6 +6,8 @@ from numpy.typing import NDArray
 
 EVERYONE = "all"
 MOST_DISCRETE_VALUES = 10
+FEWEST_CLUSTERS = 30
+MOST_CENSORING_GROUPS = 100
 
 
 def quantile_codes(values: NDArray[np.float64], parts: int) -> NDArray[np.intp]:

@@ -11,11 +11,10 @@ from numpy.typing import NDArray
 from survcore.engine.risk_sets import CENSORED, COMPETING, EVENT, RiskSets, build_risk_sets
 from survcore.errors import InputError
 from survcore.estimators.design import group_codes
+from survcore.estimators.grouping import FEWEST_CLUSTERS, MOST_CENSORING_GROUPS
 from survcore.estimators.outcome import Outcome
 
 MODELS, TIES = ("cause_specific", "fine_gray"), ("efron", "breslow")
-FEWEST_CLUSTERS = 30
-MOST_CENSORING_GROUPS = 100
 
 Codes = NDArray[np.int64]
 

@@ -180,8 +180,8 @@ class Scan(Analysis):
                 "the risk set after a competing event, when they are no longer defined. "
                 "Set models: [cause_specific]."
             )
-        if self.feature_adjust:
-            yield "feature_adjust: cannot be combined with markers or time-varying covariates."
+        if self.feature_adjust and self.markers:
+            yield "feature_adjust: does not apply to a scan of markers. Name another marker in adjust."
         if self.interaction in varying:
             yield f"interaction: {self.interaction!r} varies in time. Choose a baseline covariate."
 

@@ -61,7 +61,7 @@ def test_entry_start_and_a_features_own_covariate(project):
     assert_same(project.fit(), tables)
 
 
-@pytest.mark.parametrize("scanned", ["markers", "assay"])
+@pytest.mark.parametrize("scanned", ["markers", "assay", "assay with a partner"])
 def test_a_time_varying_covariate(project, scanned):
     samples, rng = read(project, "samples.tsv"), np.random.default_rng(2)
     visits = pd.concat([(samples["time"] * share).reset_index() for share in (0, 0.4)], ignore_index=True)
@@ -75,6 +75,11 @@ def test_a_time_varying_covariate(project, scanned):
         scan = partial(sc.scan_markers, outcome, visits, features=["crp"], adjust_markers=["albumin"])
     else:
         scan = partial(sc.scan, outcome, read(project, "rna.tsv"), time_varying=visits.drop(columns="crp"))
+    if scanned == "assay with a partner":
+        copies = (read(project, "rna.tsv") + rng.normal(size=(len(samples), 4))).round(3)
+        copies.iloc[::-1].to_csv(project.folder / "copies.tsv", sep="\t")
+        project.set({"assays.copies.path": "copies.tsv", "analyses.main.feature_adjust": ["copies"]})
+        scan = partial(scan, feature_adjust=[copies])
     tables = [scan(cause=cause, adjust=samples[["age"]]) for cause in ("relapse", "death")]
     assert_same(project.run().table("associations"), tables)
 
@@ -108,3 +113,9 @@ def test_unusable_features_keep_their_rows_and_stay_out_of_the_correction(with_u
 def test_shards_change_no_result(with_unusable_features):
     whole = with_unusable_features.fit()
     pd.testing.assert_frame_equal(with_unusable_features.fit(shards=7), whole, rtol=1e-6)
+
+
+def test_matched_sets_are_not_named_in_the_counts(project):
+    project.set({"analyses.main.strata": ["family", "sex"]})
+    project.run(("ingest", "clean", "scan_fit", "scan_merge", "scan_diagnostics"))
+    assert set(project.table("status_counts").query("role == 'covariate'")["variable"]) == {"age", "sex"}

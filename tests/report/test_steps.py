@@ -17,6 +17,7 @@ SETTINGS = {
     "feature_adjust": ONE | {"feature_adjust": ["copies"], "interaction": "age"},
     "markers": ONE | {"assay": None, "markers": "labs", "interaction": "sex", "weights": "weight"},
     "time-varying covariate": ONE | {"adjust": ["labs:fading"], "models": ["cause_specific"]},
+    "both": ONE | {"adjust": ["labs:fading"], "models": ["cause_specific"], "feature_adjust": ["copies"]},
 }
 
 
@@ -35,7 +36,7 @@ def test_residuals_and_calibration_come_from_the_model_that_the_scan_reports(nam
     assert results.martingale.n.sum() == fits.n.iloc[0]
     totals = results.observed_expected.groupby("time")[["observed", "expected"]].sum()
     assert_allclose(totals.observed, totals.expected)
-    if name in ("markers", "time-varying covariate"):
+    if name in ("markers", "time-varying covariate", "both"):
         assert results.calibration.empty
         assert "gives no incidence" in results.page()
     else:

@@ -17,6 +17,7 @@ from survcore.estimators.diagnostics import qq_points, status_counts
 from survcore.estimators.grouping import predictor_groups
 
 COUNT_COLUMNS = ["role", "variable", "group", "n", "cause", "count", "share"]
+MOST_STRATA_COUNTED = 30
 
 
 def run(task: Task) -> dict[str, pd.DataFrame]:
@@ -62,7 +63,9 @@ def _examine(task: Task, leading: pd.DataFrame, variables: pd.DataFrame) -> tupl
         except InputError as error:
             failures.append(Check("Residuals", True, f"Those of {refit.feature} could not be computed. {error}"))
     for name, values in variables.items():
-        count("covariate", str(name), values)
+        # Fine strata are matched sets or patients: their counts would name people and give their outcomes.
+        if name in task.cohort.covariates or values.nunique() <= min(MOST_STRATA_COUNTED, len(values) / 3):
+            count("covariate", str(name), values)
     layouts = COLUMNS | {"status_counts": COUNT_COLUMNS}
     return {name: stacked(found[name], columns) for name, columns in layouts.items()}, failures
 
