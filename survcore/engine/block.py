@@ -33,6 +33,7 @@ STATUS, COUNT, EVENTS, SD, GENOTYPE, DEVIATE, RATIO, WALD, TREND, FREEDOM, CONTR
 
 _COLLINEAR = 1e-9  # the share of a feature's variance that must be left after adjustment
 _COLLAPSED = 1e-3  # a fit that ran out of iterations with this share of its information was diverging
+_TRACE = 1e4  # times the floor
 _LARGE_EFFECT = 10.0  # the log hazard ratio over the feature's range
 _SANDWICH_TOLERANCE = 1e-13  # the squared relative error of its direction
 _ROUGH_DIRECTION = 1e-3  # the same, for the saddlepoint test
@@ -159,6 +160,8 @@ def _fit(
     status = _mark(status, ~converged, NEEDS_FIRTH if method == EXACT and not len(null.pool.row_sd) else failed)
     status = _mark(status, ~informed, NEEDS_EXACT if method == QUICK else COLLINEAR)
     first_information = 1.0 / (parameters.cholesky[last, last] * parameters.cholesky[last, last])
+    # Covariates that separate stop just short of their limit, and so leave a trace of information where none is.
+    status = _mark(status, (dropped > 0.0) & (first_information < _TRACE * parameters.floor[last]), COLLINEAR)
     if method != FIRTH:
         if len(null.pool.row_sd):
             results[DEVIATE] = _test_score(sets, null, work, method, first_information, status == OK)

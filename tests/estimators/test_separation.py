@@ -36,3 +36,12 @@ def test_statuses_in_tiny_studies(fine_gray):
         assert table.status.tolist() == [true_status(Model(data, np.c_[z, column], fine_gray)) for column in x.T], seed
         seen |= set(table.status)
     assert seen == {"ok", "firth", "collinear"}
+
+
+def test_gaps_that_let_the_covariates_order_every_event_leave_no_estimate():
+    rng = np.random.default_rng(0)
+    time, status, z = rng.exponential(size=60), np.arange(60) % 2, rng.normal(size=(60, 2))
+    z[:12, 0] = -np.argsort(np.argsort(time[:12])) - z[:12, 1]
+    features = np.where(np.arange(60)[:, None] < 12, rng.normal(size=(60, 8)), np.nan)
+    table = sc.scan(sc.Outcome(time, status, censored=0), features, adjust=z, max_missing=1)
+    assert set(table.status) == {"collinear"}
