@@ -1,6 +1,7 @@
 """The survcore command. Each subcommand imports what it needs, so that --help is instant."""
 
 import shlex
+from collections.abc import Iterable
 from pathlib import Path
 from typing import Annotated
 
@@ -12,6 +13,8 @@ from survcore.pipeline.exits import exit_on_bad_input
 app = typer.Typer(add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False, rich_markup_mode=None)
 
 StudyFile = Annotated[Path, typer.Argument(help="The study file.", show_default=False)]
+ResultsFolder = Annotated[Path, typer.Argument(help="A results folder, or an unpacked bundle.", show_default=False)]
+InputsFolder = Annotated[Path | None, typer.Option(help="The folder with the data files, if they have moved.")]
 
 
 def show_version(wanted: bool) -> None:
@@ -82,6 +85,84 @@ def init(
         print(f"Wrote {output}. Complete its lines marked TODO, then: survcore check {shlex.quote(str(output))}")
     else:
         raise InputError("Name your files, as in: survcore init clinical.tsv expression.tsv. Or try --demo.")
+
+
+@app.command()
+def verify(
+    results: ResultsFolder,
+    rerun: Annotated[bool, typer.Option("--rerun", help="Also compute the study again, and compare.")] = False,
+    inputs: InputsFolder = None,
+    no_inputs: Annotated[bool, typer.Option("--no-inputs", help="Check the results alone.")] = False,
+    cores: Annotated[int | None, typer.Option(min=1, help="Cores for the rerun.", show_default="all")] = None,
+    keep: Annotated[Path | None, typer.Option(help="A new folder in which to keep the rerun's results.")] = None,
+) -> None:
+    """Check results and their inputs against the manifest, naming each file that differs."""
+    from survcore.audit.results import Results
+    from survcore.audit.verify import verify
+
+    if no_inputs and (rerun or inputs):
+        raise InputError("--no-inputs cannot go with --rerun or --inputs. Leave one out.")
+    if (cores or keep) and not rerun:
+        raise InputError("--cores and --keep are for --rerun. Add it, or leave them out.")
+    opened = Results.open(results)
+    found = verify(opened, inputs, with_inputs=not no_inputs)
+    say([*found.problems, *found.remarks])
+    count = len(found.problems)
+    if rerun:
+        from survcore.audit.rerun import rerun as compute_again
+
+        found = compute_again(opened, inputs, cores, keep)
+        say([*found.problems, *found.remarks])
+        count += len(found.problems)
+    say([f"Not verified: {count} problem{'s' * (count > 1)}." if count else "Verified."])
+    raise typer.Exit(bool(count))
+
+
+@app.command()
+def diff(
+    first: ResultsFolder,
+    second: ResultsFolder,
+    level: Annotated[float, typer.Option(help="The level of significance: q for features, else p.")] = 0.05,
+    output: Annotated[Path | None, typer.Option(help="A new TSV file for every change of significance.")] = None,
+) -> None:
+    """Say what changed between two runs, and which findings gained or lost significance."""
+    from survcore.audit.diff import diff
+    from survcore.audit.results import Results
+
+    found = diff(Results.open(first), Results.open(second), level)
+    if output:
+        found.write(output)
+    say(found.lines())
+
+
+@app.command()
+def bundle(
+    results: ResultsFolder,
+    output: Annotated[Path | None, typer.Option(help="The archive to write.", show_default="RESULTS.zip")] = None,
+    with_samples: Annotated[bool, typer.Option("--with-samples", help="Add the tables about single samples.")] = False,
+    with_inputs: Annotated[bool, typer.Option("--with-inputs", help="Add the data files themselves.")] = False,
+    inputs: InputsFolder = None,
+    licence: Annotated[str | None, typer.Option("--licence", "--license", help="Its address, or its words.")] = None,
+) -> None:
+    """Write one RO-Crate archive from which a stranger can rerun the study. It holds no sample's data unless asked."""
+    from survcore.audit.bundle import write_bundle
+    from survcore.audit.results import Results
+
+    if inputs and not with_inputs:
+        raise InputError("--inputs is for --with-inputs. Add it, or leave --inputs out.")
+    opened = Results.open(results)
+    archive = output or Path(f"{opened.folder.resolve().name}.zip")
+    say(
+        write_bundle(
+            opened, archive, with_samples=with_samples, with_inputs=with_inputs, inputs=inputs, licence=licence
+        )
+    )
+
+
+def say(lines: Iterable[str]) -> None:
+    """Names from a stranger's files must not steer the terminal."""
+    for line in lines:
+        print("".join(letter if letter.isprintable() else "?" for letter in line), flush=True)
 
 
 def main() -> None:

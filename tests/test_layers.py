@@ -24,7 +24,9 @@ MAY_IMPORT = {
     "analyses": ANALYSING,
     "report": READING | {"results", "analyses", "report", "estimators.grouping.EVERYONE"},  # it computes nothing
     "pipeline": RUNNING,
-    "cli": RUNNING,
+    "audit": RUNNING | {"audit"},
+    "cli": RUNNING | {"audit"},
+    "__main__": {"cli"},
 }
 
 

@@ -6,7 +6,6 @@ from collections.abc import Iterator
 from itertools import islice
 from pathlib import Path
 
-from survcore.pipeline.folder import leftover_results
 from survcore.pipeline.plan import REPORT, Plan
 
 TOP_HITS, MOST_REMARKS = 3, 20
@@ -30,8 +29,6 @@ def closing_lines(plan: Plan) -> Iterator[str]:
     for name in written:
         if name.stem == "leading" and name.parent.name not in in_grids:
             yield from _top_hits(plan, name)
-    for path in leftover_results(plan):
-        yield f"{_short(path)} is left from an analysis that the study no longer has."
     yield f"Report: {_short(plan.results / REPORT)}"
 
 

@@ -28,6 +28,15 @@ def code_hash(module: str) -> str:
     return hash_of([files, [software()[name] for name in NUMERICAL_LIBRARIES]])
 
 
+def source_hash() -> str:
+    """Identifies the whole library, whether it lies in a checkout or is installed."""
+    return hash_of({file.relative_to(PACKAGE).as_posix(): _sha256(file) for file in library_files()})
+
+
+def library_files() -> list[Path]:
+    return sorted(file for file in _files_under(PACKAGE) if not file.is_relative_to(PACKAGE / "bundled"))
+
+
 def source_files(module: str) -> set[Path]:
     found: set[Path] = set()
     waiting = _files_of(module.removeprefix("survcore"))

@@ -2,11 +2,13 @@
 
 import os
 import shutil
+from collections.abc import Collection
+from contextlib import suppress
 from pathlib import Path
 
 from survcore.errors import InputError
 from survcore.pipeline.digests import Digests
-from survcore.pipeline.plan import MANIFEST, WORK, Plan, history_path, is_result
+from survcore.pipeline.plan import MANIFEST, REMOVED, WORK, Plan, history_path, is_result
 from survcore.pipeline.receipts import read_receipt, receipt_path
 from survcore.results.files import read_record, write_json
 
@@ -59,12 +61,29 @@ def remove_unused_intermediates(plan: Plan) -> None:
             file.unlink(missing_ok=True)
 
 
-def leftover_results(plan: Plan) -> list[Path]:
-    """The folders of analyses that the study no longer has."""
-    planned = {name.partition("/")[0] for job in plan.jobs.values() for name in job.outputs}
-    names = (name for name in _claimed(plan.results) if name.partition("/")[0] not in planned)
-    tables = (plan.results / name for name in names if name.endswith(".parquet"))
-    return sorted({table.parent for table in tables if table.exists()})
+def retire_results(plan: Plan, outputs: Collection[str]) -> list[str]:
+    """Move aside what earlier runs wrote and this study does not, and name the analyses that it belonged to."""
+    current, root = _visible_files(plan) | set(outputs), plan.results.resolve()
+    spelt = {name.lower(): plan.results / name for name in current}
+    retired = set()
+    for name in sorted(_claimed(plan.results) - current):
+        path, target = plan.results / name, plan.results / REMOVED / name
+        if not path.is_file() or path.resolve() != root / name or Path(name).is_absolute():  # a link, or a way out
+            continue
+        if (
+            (other := spelt.get(name.lower())) and other.exists() and other.samefile(path)
+        ):  # a file system blind to case
+            continue
+        if target.exists():
+            target = target.with_stem(f"{path.stem}.{(Digests().sha256(path) or '')[:8]}")
+        target.parent.mkdir(parents=True, exist_ok=True)
+        path.replace(target)
+        for parent in Path(name).parents[:-1]:
+            with suppress(OSError):  # it still holds something
+                (plan.results / parent).rmdir()
+        retired.add(Path(name).parts[0])
+    write_json({"files": sorted(current)}, plan.results / CLAIMS)
+    return sorted(retired - {"logs"})
 
 
 def _visible_files(plan: Plan) -> set[str]:

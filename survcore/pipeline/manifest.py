@@ -1,12 +1,19 @@
 """The record of what a run read, wrote and ran with."""
 
-import platform
+import json
+import logging
+import os
 from typing import Any
 
 from survcore.pipeline.code import software
-from survcore.pipeline.plan import MANIFEST, Job, Plan
-from survcore.pipeline.receipts import result_checksums
-from survcore.results.files import FORMAT_VERSION, write_json
+from survcore.pipeline.digests import hash_of
+from survcore.pipeline.environment import environment
+from survcore.pipeline.folder import retire_results
+from survcore.pipeline.plan import MANIFEST, REMOVED, Job, Plan
+from survcore.pipeline.receipts import read_receipt, result_checksums
+from survcore.results.files import FORMAT_VERSION, write_text
+
+logger = logging.getLogger("survcore")
 
 
 def provenance(plan: Plan) -> dict[str, Any]:
@@ -14,19 +21,32 @@ def provenance(plan: Plan) -> dict[str, Any]:
 
 
 def run(plan: Plan, job: Job, threads: int) -> None:
+    outputs = result_checksums(plan, job)
+    if retired := retire_results(plan, outputs):
+        logger.warning("Files of %s that the study no longer makes were moved to %s/.", ", ".join(retired), REMOVED)
     manifest = {
         "written_by": "survcore",
         "format_version": FORMAT_VERSION,
         **provenance(plan),
-        "platform": platform.platform(),
+        **environment(),
+        "study_folder": os.path.relpath(plan.folder.resolve(), plan.results.resolve()),
+        "study_file": plan.study_file,
+        "seed": plan.settings["study"]["seed"],
+        "shards": plan.shards,
         "settings": plan.settings,
-        "outputs": result_checksums(plan, job),
-        "jobs": [_described(each) for each in plan.jobs.values()],
+        "outputs": outputs,
+        "jobs": [_described(plan, each) for each in plan.jobs.values()],
     }
-    write_json(manifest, plan.results / MANIFEST)
+    write_text(sealed(manifest), plan.results / MANIFEST)
 
 
-def _described(job: Job) -> dict[str, Any]:
+def sealed(manifest: dict[str, Any]) -> str:
+    """The manifest's text. It ends with a checksum of the rest, since no other file vouches for this one."""
+    content = {key: value for key, value in manifest.items() if key != "checksum"}
+    return json.dumps(content | {"checksum": hash_of(json.dumps(content))}, indent=1) + "\n"
+
+
+def _described(plan: Plan, job: Job) -> dict[str, Any]:
     return {
         "id": job.id,
         "rule": job.rule,
@@ -34,6 +54,6 @@ def _described(job: Job) -> dict[str, Any]:
         "code_hash": job.code,
         "inputs": job.sources,
         "needs": job.needs,
-        "outputs": job.outputs,
+        "outputs": job.outputs if job.rule == "manifest" else list(read_receipt(plan, job)["outputs"]),
         "log": job.log,
     }

@@ -16,8 +16,8 @@ from survcore.study.yaml_file import read_yaml
 RUN_KEYS = ("study_file", "results", "shards", "batch_seconds", "quiet")
 
 
-def load_options_study(configfiles: Iterable[Path] | None, overrides: dict[str, Any]) -> tuple[Study, Path]:
-    """The study, and the folder that its paths are relative to: that of the first file.
+def load_options_study(configfiles: Iterable[Path] | None, overrides: dict[str, Any]) -> tuple[Study, Path, str | None]:
+    """The study; the first file's folder, which paths are relative to; and its name, if it gave all the settings.
 
     A module has no `configfiles`, and never falls back on the demo.
     """
@@ -29,7 +29,8 @@ def load_options_study(configfiles: Iterable[Path] | None, overrides: dict[str, 
     for layer in (*map(read_yaml, files), {key: overrides[key] for key in overrides if key not in RUN_KEYS}):
         update_config(mapping, layer)
     folder = files[0].absolute().parent if files else Path.cwd()
-    return parse_or_list_all_problems(mapping, folder), folder
+    lone = files[0].name if len(files) == 1 and overrides.keys() <= set(RUN_KEYS) else None
+    return parse_or_list_all_problems(mapping, folder), folder, lone
 
 
 def results_folder(overrides: dict[str, Any]) -> Path:

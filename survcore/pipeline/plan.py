@@ -16,6 +16,7 @@ if TYPE_CHECKING:
 # Everything in a results folder that is not a result or a log lies under this folder.
 WORK = ".survcore"
 RUN = f"{WORK}/run"  # what only the latest launch needs
+REMOVED = "_removed"  # results that the study no longer makes; no analysis can have this name
 REPORT = "report.html"
 MANIFEST = "manifest.json"
 
@@ -78,6 +79,8 @@ class Plan:
     known_digests: dict[str, Any]
     jobs: dict[str, Job]  # each after those that it needs
     run: str = ""  # unique to the launch, if there is one
+    shards: int | None = None  # for each scan, if the user chose the number
+    study_file: str | None = None  # its name, if one file gave all the settings
 
     @cached_property
     def study(self) -> "Study":

@@ -7,7 +7,7 @@ from typing import Any
 from survcore.analyses import KINDS
 from survcore.analyses.steps import FITTING
 from survcore.pipeline import layout
-from survcore.pipeline.code import code_hash, software
+from survcore.pipeline.code import code_hash, software, source_hash
 from survcore.pipeline.digests import Digests, hash_of
 from survcore.pipeline.plan import MANIFEST, REPORT, Job, Plan
 from survcore.pipeline.receipts import is_current
@@ -30,9 +30,9 @@ def make_plan(settings: Settings, results: Path, digests: Digests, shards: int |
         software(),
         [job.stamp for job in jobs.by_id.values()],
     ]
-    for rule, output in (("report", REPORT), ("manifest", MANIFEST)):
-        jobs.add(rule, {}, f"survcore.pipeline.{rule}:run", [output], list(jobs.by_id.values()), everything)
-    return Plan(results, settings.folder, settings.all, settings.inputs, digests.known, jobs.by_id)
+    for rule, output, used in (("report", REPORT, everything), ("manifest", MANIFEST, [everything, source_hash()])):
+        jobs.add(rule, {}, f"survcore.pipeline.{rule}:run", [output], list(jobs.by_id.values()), used)
+    return Plan(results, settings.folder, settings.all, settings.inputs, digests.known, jobs.by_id, shards=shards)
 
 
 def count_shards(samples: int, features: int) -> int:

@@ -34,11 +34,14 @@ def say(*lines: str) -> None:
 
 
 class Run:
-    def __init__(self, study: Study, study_folder: Path, results: Path, shards: int | None) -> None:
+    def __init__(
+        self, study: Study, study_folder: Path, study_file: str | None, results: Path, shards: int | None
+    ) -> None:
         memo = read_record(MEMO)
         digests, checked = Digests(memo.get("digests")), memo.setdefault("checks", {}).setdefault(str(results), {})
         self.settings = Settings(study, study_folder, digests, checked, partial(current_store, results, digests))
-        self.plan = replace(make_plan(self.settings, results, digests, shards), run=uuid.uuid4().hex[:12])
+        plan = make_plan(self.settings, results, digests, shards)
+        self.plan = replace(plan, run=uuid.uuid4().hex[:12], study_file=study_file)
         self.stale = stale_jobs(self.plan, self.plan.digests)
         if self.stale:
             folder.refuse_foreign_files(self.plan)

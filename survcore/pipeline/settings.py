@@ -29,6 +29,15 @@ def parse_or_list_all_problems(mapping: dict[str, Any], folder: Path) -> Study:
         raise with_data_problems(error) from None
 
 
+def portable_settings(study: Study, folder: Path) -> dict[str, Any]:
+    portable = study.model_copy(deep=True)
+    for source in portable.sources():
+        source.path = _relative(source.path, folder)
+    settings = json.loads(json.dumps(portable.model_dump(mode="json"), sort_keys=True))
+    settings["analyses"] = {name: settings["analyses"][name] for name in study.analyses}  # the report's order
+    return settings
+
+
 class Settings:
     """Mappings are sorted and paths are relative, so that neither reordered keys nor a moved folder changes a job."""
 
@@ -45,11 +54,7 @@ class Settings:
         With them, only what has changed is checked again.
         """
         self.folder = folder
-        portable = study.model_copy(deep=True)
-        for source in portable.sources():
-            source.path = self._relative(source.path)
-        self.all = json.loads(json.dumps(portable.model_dump(mode="json"), sort_keys=True))
-        self.all["analyses"] = {name: self.all["analyses"][name] for name in study.analyses}  # the report's order
+        self.all = portable_settings(study, folder)
         self.study = parse_study(self.all, folder)
         self._untitled = _without(self.all["study"], ["title"])
         key = hash_of([self.all | {"study": self._untitled}, code_hash("survcore.cohort.check")])
@@ -120,7 +125,7 @@ class Settings:
         study = self.study
         try:
             files = [
-                {self._relative(file).as_posix(): digests.sha256(file) for file in source_files(source)}
+                {_relative(file, self.folder).as_posix(): digests.sha256(file) for file in source_files(source)}
                 for source in study.sources()
             ]
         except (InputError, OSError):
@@ -150,8 +155,9 @@ class Settings:
             "passed": keys,
         }
 
-    def _relative(self, path: Path) -> Path:
-        return path.relative_to(self.folder) if path.is_relative_to(self.folder) else path
+
+def _relative(path: Path, folder: Path) -> Path:
+    return path.relative_to(folder) if path.is_relative_to(folder) else path
 
 
 def _without(settings: dict[str, Any], keys: Iterable[str]) -> dict[str, Any]:

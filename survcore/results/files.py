@@ -38,6 +38,6 @@ def read_record(path: Path) -> dict[str, Any]:
     """A JSON record of an earlier run. One that is absent or damaged is empty, and so vouches for nothing."""
     try:
         record = json.loads(path.read_bytes())
-    except (OSError, ValueError):
+    except (OSError, RecursionError, ValueError):
         return {}
     return record if isinstance(record, dict) else {}

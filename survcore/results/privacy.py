@@ -3,6 +3,22 @@
 from collections.abc import Iterable
 
 SAMPLE_COLUMNS = frozenset({"sample", "id"})
+# The tables that hold no sample's ID and no row about one sample. Any other is private.
+SHAREABLE = frozenset(
+    {
+        *("notes", "qc", "variables", "flow", "checks", "censoring", "calibration"),
+        *("incidence", "at_risk", "outcomes", "incidence_checks"),
+        *("associations", "summary", "leading", "qq", "sensitivity", "status_counts", "events_per_coefficient"),
+        *("fine_gray_weights", "schoenfeld", "martingale", "observed_expected", "ph_tests"),
+        *("coefficients", "tests", "fits", "over_time", "windows", "shapes", "subgroups"),
+        *("table_one", "kaplan_meier", "medians", "log_log", "adjusted", "contrasts"),
+        "performance",
+    }
+)
+
+
+def is_shareable(table: str, columns: Iterable[str]) -> bool:
+    return table in SHAREABLE and not has_sample_rows(columns)
 
 
 def has_sample_rows(columns: Iterable[str]) -> bool:

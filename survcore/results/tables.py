@@ -26,7 +26,7 @@ def write_table(frame: pd.DataFrame, path: Path, stamp: str, *, twin: bool = Fal
     with atomic(path) as partial:
         pq.write_table(table.replace_schema_metadata(table.schema.metadata | stamp_metadata(stamp)), partial)
     if twin:
-        _write_twin(table, path.with_suffix(".tsv"))
+        write_twin(table, path.with_suffix(".tsv"))
 
 
 def read_table(path: Path, columns: Sequence[str] | None = None) -> pd.DataFrame:
@@ -39,7 +39,7 @@ def read_stamp(path: Path) -> str:
     return (pq.read_schema(path).metadata or {}).get(STAMP_KEY, b"").decode()
 
 
-def _write_twin(table: pa.Table, path: Path) -> None:
+def write_twin(table: pa.Table, path: Path) -> None:
     names = _as_text(pa.array(table.column_names, pa.string()))
     columns = [column if _is_number(column.type) else _as_text(column.cast(pa.string())) for column in table.columns]
     texts = [names, *(column for column in columns if not _is_number(column.type))]

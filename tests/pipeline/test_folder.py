@@ -1,3 +1,4 @@
+import json
 import shutil
 
 import pytest
@@ -5,6 +6,7 @@ import pytest
 from survcore.errors import InputError
 from survcore.pipeline import folder
 from survcore.pipeline.digests import Digests
+from tests.pipeline.projects import SCAN
 
 
 @pytest.mark.parametrize("name", ["report.html", "manifest.json", "main/associations.tsv", "logs/report.log", "main"])
@@ -44,3 +46,27 @@ def test_tidying_removes_only_old_shards_and_partial_files(finished):
         ".survcore/analyses/main/fits/1-of-1.parquet",
         ".survcore/receipts/scan_fit.main.1-of-1.json",
     }
+
+
+def test_a_removed_analysis_is_moved_aside_and_loses_nothing(finished, caplog):
+    tables = {name: content for name, content in finished.contents().items() if name.startswith("main/")}
+    (finished.results / "main/mine.txt").write_text("my notes")
+    (finished.results / "_removed/main").mkdir(parents=True)
+    (finished.results / "_removed/main/flow.tsv").write_text("from before")
+    finished.set({"analyses": {"renamed": SCAN | {"features": ["fading"], "models": ["cause_specific"]}}})
+    now = finished.run().contents()
+    assert "Files of main that the study no longer makes were moved to _removed/" in caplog.text
+    assert [name for name in now if name.startswith("main/")] == ["main/mine.txt"]
+    assert {content for name, content in now.items() if name.startswith("_removed/")} == {
+        *tables.values(),
+        b"from before",
+    }
+    assert b"main/" not in now["manifest.json"] + now["report.html"]
+
+
+def test_a_strangers_manifest_cannot_move_files_outside_the_results(project):
+    project.results.mkdir()
+    outputs = ["../rna.tsv", str(project.folder / "samples.tsv")]
+    (project.results / "manifest.json").write_text(json.dumps({"written_by": "survcore", "outputs": outputs}))
+    assert folder.retire_results(project.plan(), []) == []
+    assert (project.folder / "rna.tsv").exists() and (project.folder / "samples.tsv").exists()

@@ -6,6 +6,7 @@ import pyarrow.parquet as pq
 import pytest
 
 from survcore.errors import InputError
+from survcore.pipeline.code import source_hash
 from survcore.pipeline.job import run_job
 from survcore.pipeline.plan import Plan
 from survcore.pipeline.planning import count_shards
@@ -22,6 +23,9 @@ def test_the_manifest_lists_every_input_and_result(finished):
     }
     assert manifest["settings"]["analyses"]["main"]["ties"] == "efron"
     assert {"survcore", "python", "numpy"} <= set(manifest["software"])
+    assert {"llvmlite", "pydantic-core"} <= set(manifest["packages"]) and "ruff" not in manifest["packages"]
+    assert (manifest["seed"], manifest["code"]["source_hash"]) == (1, source_hash())
+    assert {name for job in manifest["jobs"] for name in job["outputs"]} >= set(manifest["outputs"])
 
 
 def test_every_table_has_its_jobs_stamp_and_every_result_a_twin(finished):

@@ -10,9 +10,8 @@ import pytest
 
 from survcore.pipeline import ROOT
 from survcore.pipeline.batches import Batch
-from survcore.pipeline.folder import claim
 from survcore.pipeline.schedule import Schedule
-from tests.pipeline.projects import SCAN, command
+from tests.pipeline.projects import command
 
 
 def planned(run):
@@ -85,28 +84,6 @@ rule count:
         assert f"\t{horizon}\t" in (finished.results / "mine.tsv").read_text()
     assert (finished.folder / "runs.txt").read_text() == "run\n" * 2
     assert finished.stale() == set()
-
-
-def test_a_removed_analysis_leaves_the_report_and_its_files_stay(finished):
-    tables = finished.contents("*.tsv")
-    finished.set({"analyses": {"renamed": SCAN}})
-    finished.run(
-        {
-            "clean",
-            "scan_fit",
-            "scan_merge",
-            "scan_diagnostics",
-            "scan_sensitivity",
-            "scan_incidence",
-            "scan_calibration",
-        }
-    )
-    claim(finished.plan())
-    run = finished.survcore()
-    assert "results/main is left from an analysis that the study no longer has" in run.stdout
-    assert tables.items() <= finished.contents("*.tsv").items()
-    assert "main/" not in (finished.results / "manifest.json").read_text()
-    assert "main/" not in (finished.results / "report.html").read_text()
 
 
 def test_the_wheel_holds_the_workflow(project, tmp_path):

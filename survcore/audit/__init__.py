@@ -1,0 +1,1 @@
+"""Verifies, compares and bundles finished results. It starts from the manifest, and writes nothing among them."""

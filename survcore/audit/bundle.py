@@ -1,0 +1,159 @@
+"""Writes one archive from which a stranger, given the inputs, can rerun the study."""
+
+import hashlib
+import io
+import json
+import os
+import zipfile
+from collections.abc import Iterable, Iterator
+from pathlib import Path, PurePosixPath
+from typing import Any
+
+import pyarrow.parquet as pq
+from jinja2 import Environment, PackageLoader
+
+from survcore.audit.crate import METADATA, STUDY_FILE, Packed, describe_crate
+from survcore.audit.results import BUNDLED_RESULTS, Results
+from survcore.audit.settings import as_yaml, with_filters, with_paths
+from survcore.audit.verify import input_problems, result_problems
+from survcore.audit.wheel import member, own_wheel
+from survcore.errors import InputError
+from survcore.pipeline.code import source_hash
+from survcore.pipeline.manifest import sealed
+from survcore.pipeline.plan import MANIFEST
+from survcore.report.settings import WITHHELD, private_filters
+from survcore.results.files import atomic, write_text
+from survcore.results.privacy import is_shareable
+from survcore.study.load import parse_study
+
+README, REQUIREMENTS, SOFTWARE = "README.md", "requirements.txt", "software"
+RESERVED = {name.lower() for name in (README, REQUIREMENTS, SOFTWARE, METADATA, STUDY_FILE, BUNDLED_RESULTS)}
+
+
+def write_bundle(
+    results: Results,
+    archive: Path,
+    *,
+    with_samples: bool = False,
+    with_inputs: bool = False,
+    inputs: Path | None = None,
+    licence: str | None = None,
+) -> list[str]:
+    """Returns what the user should know of it."""
+    manifest = results.manifest
+    filters_file = archive.with_name(f"{archive.stem}-filters.yaml")
+    filters = {} if with_samples or with_inputs or manifest.filters else _private_filters(results)
+    _refuse(results, [archive, *[filters_file] * bool(filters)], input_problems(results, inputs) if with_inputs else ())
+    places = bundle_places(manifest.inputs)
+    shared = [name for name in manifest.outputs if results.has(name)] if with_samples else list(shareable(results))
+    overlay = as_yaml({"analyses": {name: {"include": text} for name, text in filters.items()}})
+    hidden = dict.fromkeys(filters, WITHHELD)
+    record: dict[str, Any] = results.record | {
+        "inputs": {places[name]: sha256 for name, sha256 in manifest.inputs.items()},
+        "study_folder": "..",
+        "study_file": None if filters else STUDY_FILE,
+        "settings": with_filters(with_paths(manifest.settings, places, defaults=True), hidden),
+        "jobs": [job | {"inputs": [places[name] for name in job["inputs"]]} for job in results.record["jobs"]],
+        "withheld": sorted(manifest.outputs.keys() - shared),
+        "filters": filters_file.name if filters else None,
+    }
+    if filters:
+        record["inputs"][filters_file.name] = hashlib.sha256(overlay.encode()).hexdigest()
+    wheel = own_wheel() if source_hash() == manifest.code.get("source_hash") else None
+    texts = {
+        README: _readme(record, wheel and f"{SOFTWARE}/{wheel[0]}", with_inputs),
+        STUDY_FILE: as_yaml(with_filters(with_paths(manifest.settings, places, defaults=False), hidden)),
+        REQUIREMENTS: "".join(f"{name}=={version}\n" for name, version in manifest.packages.items()),
+        f"{BUNDLED_RESULTS}/{MANIFEST}": sealed(record),
+    }
+    files: dict[str, bytes | Path] = {name: text.encode() for name, text in texts.items()}
+    files |= {f"{SOFTWARE}/{wheel[0]}": wheel[1]} if wheel else {}
+    files |= {f"{BUNDLED_RESULTS}/{name}": results.folder / name for name in shared}
+    files |= {places[name]: path for name, path in results.input_files(inputs).items() if with_inputs}
+    with atomic(archive) as partial, zipfile.ZipFile(partial, "w") as packing:
+        packed = {name: _pack(packing, name, content) for name, content in files.items()}
+        _pack(packing, METADATA, json.dumps(describe_crate(record, packed, licence), indent=1).encode())
+        if filters:
+            write_text(overlay, filters_file)
+    remarks = [f"Wrote {archive}, with {len(shared)} results{' and the inputs' * with_inputs}."]
+    if left_out := sorted({Path(name).name for name in record["withheld"] if "/figures/" not in name}):
+        remarks.append(f"Left out as private (--with-samples adds them): {', '.join(left_out)}.")
+    if filters:
+        remarks.append(f"Filters that may name samples are in {filters_file}. Hand it over with the inputs.")
+    if not wheel:
+        remarks.append("survcore has changed since the run, so its code is not included. Run the study again for that.")
+    return remarks
+
+
+def bundle_places(inputs: Iterable[str]) -> dict[str, str]:
+    """Where each input belongs beside the unpacked bundle. Those outside the study's folder lose their folders.
+
+    The files of one folder stay together, as PLINK's must.
+    """
+    folders: dict[PurePosixPath, list[str]] = {}
+    for name in sorted(inputs, key=_is_outside):
+        folders.setdefault(PurePosixPath(name).parent, []).append(name)
+    places: dict[str, str] = {}
+    for number, names in enumerate(folders.values(), 1):
+        wanted = {name: PurePosixPath(name).name if _is_outside(name) else name for name in names}
+        taken = {place.lower() for place in places.values()}
+        if any(place.lower() in taken or place.lower().partition("/")[0] in RESERVED for place in wanted.values()):
+            wanted = {name: f"inputs-{number}/{PurePosixPath(name).name}" for name in names}
+        places |= wanted
+    return places
+
+
+def _is_outside(name: str) -> bool:
+    return name.startswith("/") or ".." in PurePosixPath(name).parts
+
+
+def _refuse(results: Results, targets: list[Path], of_inputs: Iterable[str]) -> None:
+    if results.manifest.filters:
+        raise InputError(f"{results.folder} is a bundle without its filters. Bundle the original results instead.")
+    for path in targets:
+        if os.path.lexists(path):
+            raise InputError(f"{path} exists. Move it, or choose another name with --output.")
+        if path.resolve().is_relative_to(results.folder.resolve()):
+            raise InputError(f"{path} would be a stray among the results. Choose another place with --output.")
+    if problems := [*result_problems(results), *of_inputs]:
+        raise InputError(*(f"{problem}. Run the study again before you bundle it." for problem in problems))
+
+
+def _private_filters(results: Results) -> dict[str, str]:
+    study = parse_study(results.manifest.settings, results.folder)
+    private = set(private_filters(study))
+    return {name: each.include for name, each in study.analyses.items() if each.include and each.include in private}
+
+
+def shareable(results: Results) -> Iterator[str]:
+    """A table that is declared shareable, with its twin; and what the report job made, unless it shows samples."""
+    manifest = results.manifest
+    shows_samples = manifest.settings["study"].get("show_samples")
+    drawn = {name for job in manifest.jobs if job.rule == "report" and not shows_samples for name in job.outputs}
+    tables = {
+        name.removesuffix(".parquet")
+        for name in filter(results.has, results.tables)
+        if is_shareable(Path(name).stem, pq.read_schema(results.folder / name).names)
+    }
+    for name in filter(results.has, manifest.outputs):
+        if name in drawn or (name.endswith((".parquet", ".tsv")) and name.rpartition(".")[0] in tables):
+            yield name
+
+
+def _readme(record: dict[str, Any], wheel: str | None, with_inputs: bool) -> str:
+    """It holds no words of the user's but file names, and those in a block of code."""
+    templates = Environment(loader=PackageLoader("survcore.audit", "."), trim_blocks=True, keep_trailing_newline=True)
+    return templates.get_template("bundle_readme.md").render(record, wheel=wheel, with_inputs=with_inputs)
+
+
+def _pack(archive: zipfile.ZipFile, name: str, content: bytes | Path) -> Packed:
+    entry, digest = member(name), hashlib.sha256()
+    entry.file_size = size = len(content) if isinstance(content, bytes) else content.stat().st_size
+    if name.endswith((".parquet", ".gz", ".xlsx", ".whl")):
+        entry.compress_type = zipfile.ZIP_STORED
+    source = io.BytesIO(content) if isinstance(content, bytes) else content.open("rb")
+    with source, archive.open(entry, "w") as target:
+        while chunk := source.read(1 << 20):
+            digest.update(chunk)
+            target.write(chunk)
+    return Packed(size, digest.hexdigest())

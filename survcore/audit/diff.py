@@ -1,0 +1,114 @@
+"""Says what changed between two runs: inputs, settings, software, conclusions and tables."""
+
+import os
+from collections import defaultdict
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+
+import pandas as pd
+import pyarrow as pa
+
+from survcore.audit.conclusions import (
+    COLUMNS,
+    DECIDED_BY,
+    changed_findings,
+    changed_size,
+    changed_verdicts,
+    described,
+)
+from survcore.audit.results import Results
+from survcore.audit.settings import changed_settings
+from survcore.audit.tables import compare_tables
+from survcore.errors import InputError
+from survcore.results.tables import write_twin
+
+MOST_NAMED = 10
+
+
+@dataclass(frozen=True)
+class Diff:
+    sections: dict[str, list[str]]
+    findings: pd.DataFrame  # every row that gained or lost significance
+
+    def lines(self) -> Iterator[str]:
+        for title, changes in self.sections.items():
+            yield f"{title}:" if changes else f"{title}: no change."
+            yield from (f"  {line}" for line in changes)
+
+    def write(self, path: Path) -> None:
+        if os.path.lexists(path):
+            raise InputError(f"{path} exists. Move it, or choose another name with --output.")
+        write_twin(pa.Table.from_pandas(self.findings, preserve_index=False), path)
+
+
+def diff(old: Results, new: Results, level: float = 0.05) -> Diff:
+    if not 0 < level < 1:
+        raise InputError(f"--level is {level:g}. Give a number between 0 and 1, such as 0.05.")
+    shared = [name for name in old.tables if name in new.manifest.outputs]
+    for results in (old, new):
+        wrong = [name for name in shared if results.fault(name)] + ["manifest.json"] * (not results.seal_holds)
+        if wrong:
+            raise InputError(
+                *(f"{results.folder / name} is not as its run wrote it. See survcore verify." for name in wrong)
+            )
+    conclusions: dict[str, list[str]] = defaultdict(list)
+    tables, found = list(_unshared(old, new)), []
+    for name in shared:
+        first, second, table = old.folder / name, new.folder / name, Path(name)
+        if not (old.has(name) and new.has(name)):
+            twin = table.with_suffix(".tsv").as_posix()
+            if old.manifest.outputs.get(twin) != new.manifest.outputs.get(twin):
+                tables.append(f"{name}: another checksum (a bundle leaves this table out)")
+        elif difference := compare_tables(first, second):
+            tables.append(f"{name}: {'only by rounding' if difference.tolerable else difference.what}")
+            lines = conclusions[table.parent.name]
+            if table.stem in DECIDED_BY:
+                found.append(changed_findings(name, first, second, level))
+                lines += described(found[-1], MOST_NAMED)
+            elif table.stem == "flow":
+                lines[:0] = changed_size(first, second)
+            elif table.stem.endswith("checks"):
+                lines += changed_verdicts(first, second)
+    sections = {
+        "Inputs": list(_changed_inputs(old.manifest.inputs, new.manifest.inputs)),
+        "Settings": changed_settings(_settings(old), _settings(new)),
+        "Software": changed_settings(_software(old), _software(new)),
+        f"Conclusions, at {level:g}": [
+            line for name, lines in conclusions.items() if lines for line in (name, *(f"  {each}" for each in lines))
+        ],
+        "Tables": tables,
+    }
+    return Diff(sections, pd.concat(found, ignore_index=True) if found else pd.DataFrame(columns=COLUMNS))
+
+
+def _changed_inputs(old: dict[str, str], new: dict[str, str]) -> Iterator[str]:
+    added = {name: sha256 for name, sha256 in new.items() if name not in old}
+    for name, sha256 in old.items():
+        if name in new:
+            if new[name] != sha256:
+                yield f"{name}: changed"
+        elif moved := next((other for other in added if added[other] == sha256), None):
+            del added[moved]
+            yield f"{name}: the same content, now at {moved}"
+        else:
+            yield f"{name}: removed"
+    yield from (f"{name}: added" for name in added)
+
+
+def _settings(results: Results) -> dict[str, object]:
+    return results.manifest.settings | {"shards": results.manifest.shards}
+
+
+def _software(results: Results) -> dict[str, object]:
+    manifest = results.manifest
+    return {**manifest.packages, **manifest.software, "survcore": manifest.code, "platform": manifest.platform}
+
+
+def _unshared(old: Results, new: Results) -> Iterator[str]:
+    """Tables that only one run has. A whole analysis is named once."""
+    for ours, theirs, word in ((old, new, "first"), (new, old, "second")):
+        folders = {Path(name).parent for name in theirs.tables}
+        names = (name for name in ours.tables if name not in theirs.manifest.outputs)
+        places = (name if Path(name).parent in folders else f"{Path(name).parent}/" for name in names)
+        yield from (f"{place}: only in the {word} run" for place in dict.fromkeys(places))

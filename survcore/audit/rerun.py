@@ -1,0 +1,78 @@
+"""Computes a study again from its manifest, in another folder, and compares the tables."""
+
+import os
+import subprocess
+import sys
+import tempfile
+from pathlib import Path
+
+from survcore.audit.results import Results
+from survcore.audit.settings import as_yaml, changed_settings, with_filters, with_paths
+from survcore.audit.tables import OF_COLUMN, RELATIVE, compare_tables
+from survcore.audit.verify import Findings, input_problems
+from survcore.errors import InputError
+from survcore.study.yaml_file import read_yaml
+
+
+def rerun(results: Results, inputs: Path | None = None, cores: int | None = None, keep: Path | None = None) -> Findings:
+    if not results.seal_holds or any(input_problems(results, inputs)):
+        return Findings(remarks=["Nothing was recomputed: that needs the manifest and the inputs as they were."])
+    if keep and (os.path.lexists(keep) or keep.resolve().is_relative_to(results.folder.resolve())):
+        raise InputError(f"--keep is {keep}. Name a new folder, outside the results.")
+    manifest, places = results.manifest, results.input_files(inputs)
+    settings = manifest.settings
+    if manifest.filters:
+        analyses = read_yaml(places[manifest.filters])["analyses"]
+        settings = with_filters(settings, {name: analysis["include"] for name, analysis in analyses.items()})
+    with tempfile.TemporaryDirectory(prefix="survcore-rerun-") as scratch:
+        study, again = Path(scratch, "study.yaml"), (keep or Path(scratch, "results")).absolute()
+        study.write_text(as_yaml(with_paths(settings, places, defaults=False)), encoding="utf-8")
+        command = [sys.executable, "-m", "survcore", "run", str(study), "--results", str(again)]
+        command += ["--cores", str(cores)] if cores else []
+        command += ["--", "--config", f"shards={manifest.shards}"] if manifest.shards else []
+        if subprocess.run(command, cwd=scratch).returncode:
+            raise InputError("The rerun failed, for the reasons above. --keep DIR keeps its logs.")
+        return compare_runs(results, Results.open(again))
+
+
+def compare_runs(old: Results, new: Results) -> Findings:
+    """Tables must be identical if the machine and the software are, and else agree within the tolerance."""
+    changes = changed_settings(_conditions(old), _conditions(new))
+    found, identical, close, unchecked = Findings(), 0, 0, 0
+    for name in dict.fromkeys([*old.tables, *new.tables]):
+        twin = name.removesuffix(".parquet") + ".tsv"
+        # A twin holds no stamp, so its checksum vouches even for a table that a bundle leaves out.
+        same_twin = old.manifest.outputs.get(twin) == new.manifest.outputs.get(twin)
+        if name not in new.manifest.outputs or name not in old.manifest.outputs:
+            found.problems.append(f"not reproduced: {name}: only the {'rerun' if new.has(name) else 'original'} has it")
+        elif not old.has(name) or old.fault(name):
+            if same_twin and twin in old.manifest.outputs:
+                identical += 1
+            elif changes:
+                unchecked += 1
+            else:
+                found.problems.append(f"not reproduced: {name}: its twin has another checksum")
+        elif difference := compare_tables(old.folder / name, new.folder / name):
+            if changes and difference.tolerable:
+                close += 1
+            else:
+                found.problems.append(f"not reproduced: {name}: {difference.what}")
+        elif same_twin or changes:
+            identical += 1
+        else:
+            found.problems.append(f"not reproduced: {twin}: it is not the twin of its Parquet file")
+    if changes:
+        found.remarks += ["The rerun had other software or another machine:", *(f"  {line}" for line in changes)]
+    found.remarks.append(f"The rerun gave {identical} of {len(old.tables)} tables identically.")
+    if close:
+        found.remarks.append(
+            f"{close} more agree to {RELATIVE:g} of each number, or {OF_COLUMN:g} of its column's size."
+        )
+    if unchecked:
+        found.remarks.append(f"{unchecked} differ in their checksum, and are not here to be compared within tolerance.")
+    return found
+
+
+def _conditions(results: Results) -> dict[str, object]:
+    manifest = results.manifest
+    return {"software": manifest.software, "source": manifest.code.get("source_hash"), "platform": manifest.platform}

@@ -1,0 +1,114 @@
+"""A finished results folder, as its manifest describes it."""
+
+from dataclasses import dataclass
+from pathlib import Path, PurePosixPath
+from typing import Annotated, Any, Self
+
+from pydantic import AfterValidator, BaseModel, ValidationError
+
+from survcore.errors import InputError
+from survcore.pipeline.digests import Digests
+from survcore.pipeline.manifest import sealed
+from survcore.pipeline.plan import MANIFEST, WORK
+from survcore.results.files import FORMAT_VERSION, read_record
+
+BUNDLED_RESULTS = "results"
+MOST_MANIFEST_BYTES = 1 << 29
+
+
+def _inside(name: str) -> str:
+    if PurePosixPath(name).is_absolute() or ".." in PurePosixPath(name).parts:
+        raise ValueError(f"{name} lies outside the results folder")
+    return name
+
+
+class RecordedJob(BaseModel):
+    rule: str
+    outputs: list[str]
+    log: str
+
+
+class Manifest(BaseModel):
+    """The keys that these commands rely on. The file may be a stranger's."""
+
+    settings: dict[str, Any]
+    inputs: dict[str, str]
+    outputs: dict[Annotated[str, AfterValidator(_inside)], str]
+    jobs: list[RecordedJob]
+    software: dict[str, str]
+    packages: dict[str, str]
+    code: dict[str, str | None]
+    platform: dict[str, str]
+    study_folder: str
+    study_file: str | None
+    shards: int | None
+    withheld: list[str] = []  # in a bundle: the outputs that it leaves out
+    filters: str | None = None  # in a bundle: the input that holds the filters which it leaves out
+
+
+@dataclass(frozen=True)
+class Results:
+    folder: Path
+    manifest: Manifest
+    record: dict[str, Any]  # the whole manifest, as written
+    seal_holds: bool
+
+    @classmethod
+    def open(cls, folder: Path) -> Self:
+        """An unpacked bundle stands for the results in it."""
+        if not (folder / MANIFEST).exists() and (folder / BUNDLED_RESULTS / MANIFEST).exists():
+            folder /= BUNDLED_RESULTS
+        path = folder / MANIFEST
+        if not folder.is_dir():
+            raise InputError(f"{folder} is not a folder. Name a results folder, or a bundle that you have unpacked.")
+        if not path.is_file():
+            raise InputError(f"{path} is missing. Name the results folder of a run that has finished.")
+        if path.stat().st_size > MOST_MANIFEST_BYTES:
+            raise InputError(f"{path} is larger than {MOST_MANIFEST_BYTES:,} bytes, the limit for a manifest.")
+        record = read_record(path)
+        if record.get("written_by") != "survcore":
+            raise InputError(f"{path} is damaged, or was not written by survcore.")
+        if record.get("format_version") != FORMAT_VERSION:
+            raise InputError(f"{path} has format {record.get('format_version')}; this survcore reads {FORMAT_VERSION}.")
+        try:
+            manifest = Manifest.model_validate(record)
+        except ValidationError as error:
+            first = error.errors()[0]
+            raise InputError(f"{path} is damaged at {first['loc'][0]}: {first['msg']}.") from None
+        return cls(folder, manifest, record, sealed(record).encode() == path.read_bytes())
+
+    @property
+    def tables(self) -> list[str]:
+        return [name for name in self.manifest.outputs if name.endswith(".parquet")]
+
+    def fault(self, name: str) -> str | None:
+        """What is wrong with an output. Its bytes are always read: no remembered hash is trusted."""
+        found = Digests().sha256(self.folder / name)
+        if found is None:
+            return None if name in self.manifest.withheld else "missing"
+        return None if found == self.manifest.outputs[name] else "edited"
+
+    def has(self, name: str) -> bool:
+        return name in self.manifest.outputs and (self.folder / name).is_file()
+
+    def study_folder(self, given: Path | None = None) -> Path:
+        """Where the inputs are: as the user says, else as they lay from the results, else where the run found them."""
+        if given:
+            if not given.is_dir():
+                raise InputError(f"--inputs is {given}, which is not a folder. Name the folder of the study file.")
+            return given.absolute()
+        beside = (self.folder.resolve() / self.manifest.study_folder).resolve()
+        names = [name for name in (*self.manifest.inputs, self.manifest.study_file) if name and name[0] != "/"]
+        if any((beside / name).is_file() for name in names):
+            return beside
+        then = Path(str(read_record(self.folder / WORK / "plan.json").get("folder", beside)))
+        return then if then.is_dir() else beside
+
+    def input_files(self, given: Path | None = None) -> dict[str, Path]:
+        """Each input's place. Files that were handed over often lose their folders, so the bare name will do."""
+        folder, places = self.study_folder(given), {}
+        for name in self.manifest.inputs:
+            usual, bare = folder / name, folder / Path(name).name
+            order = (bare, usual) if given and Path(name).is_absolute() else (usual, bare)
+            places[name] = next(filter(Path.is_file, order), usual)
+        return places

@@ -1,0 +1,56 @@
+"""A manifest's settings: compared with others, or made into a study file again."""
+
+import json
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+import yaml
+
+from survcore.study.load import parse_study
+
+_UNSET = object()
+MOST_CHARACTERS = 80
+
+
+def changed_settings(old: Any, new: Any, key: str = "") -> list[str]:
+    """A line for each key that differs. An entry that only one side has is named, not spelt out."""
+    if old == new:
+        return []
+    if isinstance(old, list) and isinstance(new, list) and any(isinstance(item, dict) for item in (*old, *new)):
+        old, new = dict(enumerate(old, 1)), dict(enumerate(new, 1))
+    if isinstance(old, dict) and isinstance(new, dict):
+        pairs = {name: (old.get(name, _UNSET), new.get(name, _UNSET)) for name in old | new}
+        return [line for name, pair in pairs.items() for line in changed_settings(*pair, f"{key}.{name}".lstrip("."))]
+    if old is _UNSET or new is _UNSET:
+        value = new if old is _UNSET else old
+        return [f"{key}: {'added' if old is _UNSET else 'removed'}{'' if isinstance(value, dict) else _shown(value)}"]
+    if isinstance(old, list) and isinstance(new, list) and len(f"{old}{new}") > 2 * MOST_CHARACTERS:
+        before, after = (dict.fromkeys(map(str, side)) for side in (old, new))
+        gained, lost = [item for item in after if item not in before], [item for item in before if item not in after]
+        return [f"{key}: gains{_shown(gained)}, loses{_shown(lost)}" if gained or lost else f"{key}: reordered"]
+    return [f"{key}:{_shown(old, None)} ->{_shown(new, None)}"]
+
+
+def _shown(value: Any, most: int | None = MOST_CHARACTERS) -> str:
+    text = json.dumps(value, ensure_ascii=False)
+    return f" {text}" if most is None or len(text) <= most else f" {text[:most]}..."
+
+
+def with_paths(settings: dict[str, Any], places: Mapping[str, Any], *, defaults: bool) -> dict[str, Any]:
+    """The settings with each input at its new place, and with or without the keys that hold their default."""
+    anchor = Path("/study")
+    study, moved = parse_study(settings, anchor), {anchor / name: place for name, place in places.items()}
+    for source in study.sources():
+        source.path = Path(moved[source.path])
+    return study.model_dump(mode="json", exclude_defaults=not defaults)
+
+
+def with_filters(settings: dict[str, Any], filters: Mapping[str, str | None]) -> dict[str, Any]:
+    """The settings with another `include` in the named analyses."""
+    analyses = settings["analyses"]
+    return settings | {"analyses": analyses | {name: analyses[name] | {"include": filters[name]} for name in filters}}
+
+
+def as_yaml(settings: dict[str, Any]) -> str:
+    return yaml.dump(settings, Dumper=yaml.CSafeDumper, sort_keys=False, allow_unicode=True, default_flow_style=None)

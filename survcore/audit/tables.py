@@ -1,0 +1,59 @@
+"""Compares two result tables cell by cell."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+import pyarrow.parquet as pq
+
+# Another processor rounds differently, so a fit can stop a step earlier or later. A p-value of 1e-100 magnifies that
+# some hundred times, and an estimate near zero has no digits of its own to compare.
+RELATIVE, OF_COLUMN, ABSOLUTE = 1e-4, 1e-6, 1e-12
+
+
+@dataclass(frozen=True)
+class Difference:
+    what: str
+    tolerable: bool = False
+
+
+def compare_tables(first: Path, second: Path) -> Difference | None:
+    """None if every cell is the same. The files' stamps do not count, and one column is in memory at a time."""
+    with pq.ParquetFile(first) as old, pq.ParquetFile(second) as new:
+        names, new_names = old.schema_arrow.names, new.schema_arrow.names
+        if names != new_names:
+            return Difference(f"other columns ({', '.join(sorted({*names} ^ {*new_names})) or 'reordered'})")
+        if old.metadata.num_rows != new.metadata.num_rows:
+            return Difference(f"{old.metadata.num_rows:,} -> {new.metadata.num_rows:,} rows")
+        found = {name: _compare_columns(old.read([name])[name], new.read([name])[name]) for name in names}
+    differing = {name: difference for name, difference in found.items() if difference}
+    if not differing:
+        return None
+    beyond = [name for name, difference in differing.items() if not difference.tolerable]
+    name, *others = beyond or differing
+    more = f", and {len(others)} more column{'s' * (len(others) > 1)}" if others else ""
+    return Difference(f"{name} {differing[name].what}{more}", not beyond)
+
+
+def _compare_columns(old: pa.ChunkedArray, new: pa.ChunkedArray) -> Difference | None:
+    if old.equals(new):
+        return None
+    if pa.types.is_floating(old.type) and pa.types.is_floating(new.type):
+        before, after = old.to_numpy(), new.to_numpy()
+        differs = ~((before == after) | (np.isnan(before) & np.isnan(after)))
+        sizes = np.abs(before[np.isfinite(before)])
+        floor = ABSOLUTE + OF_COLUMN * (np.median(sizes) if len(sizes) else 0)
+        beyond = ~np.isclose(after, before, rtol=RELATIVE, atol=floor, equal_nan=True)
+    else:
+        before, after = (column.cast(pa.string()) for column in (old, new))
+        same = pc.or_(pc.equal(before, after).fill_null(False), pc.and_(before.is_null(), after.is_null()))
+        differs = beyond = ~same.to_numpy()
+    if not len(rows := np.flatnonzero(beyond if beyond.any() else differs)):
+        return None
+    row = int(rows[0])
+    what = (
+        f"differs in {len(rows):,} of {len(old):,} rows (row {row + 1}: {old[row].as_py()!r} -> {new[row].as_py()!r})"
+    )
+    return Difference(what, not beyond.any())

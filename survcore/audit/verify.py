@@ -1,0 +1,88 @@
+"""Checks a results folder, and the inputs behind it, against its manifest."""
+
+import os
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from survcore.audit.results import Results
+from survcore.audit.settings import changed_settings
+from survcore.errors import InputError
+from survcore.pipeline.digests import Digests
+from survcore.pipeline.plan import MANIFEST, REMOVED, WORK
+from survcore.pipeline.settings import portable_settings
+from survcore.study.load import load_study
+
+NOT_RESULTS = (WORK, REMOVED, ".snakemake", "README.md")  # at the top of the folder
+
+
+@dataclass
+class Findings:
+    problems: list[str] = field(default_factory=list)  # each names a file
+    remarks: list[str] = field(default_factory=list)
+
+
+def verify(results: Results, inputs: Path | None = None, *, with_inputs: bool = True) -> Findings:
+    manifest = results.manifest
+    found = Findings([*result_problems(results), *(f"stray: {name}" for name in _strays(results, inputs))])
+    if not found.problems:
+        found.remarks.append(f"All {sum(map(results.has, manifest.outputs))} results match the manifest.")
+    if absent := [name for name in manifest.withheld if not results.has(name)]:
+        found.remarks.append(f"{len(absent)} private results were left out of this bundle.")
+    if not with_inputs:
+        found.remarks.append("The inputs were not checked.")
+    elif wrong := list(input_problems(results, inputs)):
+        found.problems += wrong
+        if any(problem.startswith("missing") for problem in wrong):
+            found.remarks.append("If the inputs lie elsewhere, give --inputs DIR. Without them, give --no-inputs.")
+    else:
+        found.remarks.append(
+            f"All {len(manifest.inputs)} inputs are unchanged, as seen from {results.study_folder(inputs)}."
+        )
+    if with_inputs and manifest.study_file:
+        found.remarks += _study_file_remarks(results, results.study_folder(inputs) / manifest.study_file)
+    found.remarks.append(f"The SHA-256 of {MANIFEST} is {Digests().sha256(results.folder / MANIFEST)}.")
+    return found
+
+
+def result_problems(results: Results) -> Iterator[str]:
+    if not results.seal_holds:
+        yield f"edited: {MANIFEST}"
+    yield from (f"{fault}: {name}" for name in results.manifest.outputs if (fault := results.fault(name)))
+
+
+def input_problems(results: Results, inputs: Path | None) -> Iterator[str]:
+    for name, path in results.input_files(inputs).items():
+        if (found := Digests().sha256(path)) != results.manifest.inputs[name]:
+            yield f"changed input: {name}" if found else f"missing input: {name} (looked for {path})"
+
+
+def _strays(results: Results, inputs: Path | None) -> Iterator[str]:
+    manifest, study_folder = results.manifest, results.study_folder(inputs)
+    known = {MANIFEST, *manifest.outputs, *(job.log for job in manifest.jobs)}
+    users = {
+        path.resolve() for path in (*results.input_files(inputs).values(), study_folder / f"{manifest.study_file}")
+    }
+    parents = {str(Path(name).parent) for name in known}
+    waiting = sorted((path for path in results.folder.iterdir() if path.name not in NOT_RESULTS), reverse=True)
+    while waiting:
+        path = waiting.pop()
+        name = path.relative_to(results.folder).as_posix()
+        if path.is_dir() and (name in parents or not path.is_symlink()):
+            waiting += sorted(path.iterdir(), reverse=True)
+        elif name not in known and path.name != ".DS_Store" and Path(os.path.realpath(path)) not in users:
+            yield name
+
+
+def _study_file_remarks(results: Results, path: Path) -> Iterator[str]:
+    """No problem, since the manifest has the settings that ran. But a reader would take the file for them."""
+    if not path.is_file():
+        return
+    try:
+        now = portable_settings(load_study(path), path.parent)
+    except InputError:
+        yield f"{path.name} is no longer a valid study file. The settings that ran are in the manifest."
+        return
+    if changes := changed_settings(results.manifest.settings, now):
+        yield f"{path.name} has changed since these results were made:"
+        yield from (f"  {change}" for change in changes)

@@ -1,0 +1,59 @@
+import hashlib
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from survcore.audit.rerun import compare_runs
+from survcore.audit.results import Results
+from survcore.audit.tables import compare_tables
+from survcore.results.tables import write_table
+
+TABLE = pd.DataFrame({"name": ["a", None, "c"], "n": [1, 2, 3], "beta": [1.0, 1e-9, np.nan], "top": np.inf})
+
+
+@pytest.mark.parametrize(
+    ("table", "tolerable", "words"),
+    [
+        (TABLE.assign(beta=[1 + 1e-5, -1e-9, np.nan]), True, "beta differs in 2 of 3 rows"),
+        (TABLE.assign(beta=[1.001, 1e-9, np.nan]), False, "row 1: 1.0 -> 1.001"),
+        (TABLE.assign(beta=[1.0, 1e-9, 0]), False, "row 3: None -> 0.0"),
+        (TABLE.assign(top=-np.inf), False, "top differs"),
+        (TABLE.assign(n=[1, 2, 4], name=["a", "b", "c"]), False, "None -> 'b'), and 1 more column"),
+        (TABLE[:2], False, "3 -> 2 rows"),
+        (TABLE.drop(columns="n"), False, "other columns (n)"),
+    ],
+)
+def test_tables_are_compared_by_their_cells(tmp_path, table, tolerable, words):
+    for name, frame in (("old", TABLE), ("same", TABLE), ("new", table)):
+        write_table(frame, tmp_path / name, stamp=name)
+    assert compare_tables(tmp_path / "old", tmp_path / "same") is None
+    difference = compare_tables(tmp_path / "old", tmp_path / "new")
+    assert difference.tolerable == tolerable and words in difference.what
+
+
+@pytest.mark.parametrize(
+    ("factor", "elsewhere", "reproduced"), [(1 + 1e-14, False, False), (1 + 1e-6, True, True), (1.001, True, False)]
+)
+def test_only_another_machine_gets_a_tolerance(audited_run, audited, reseal, factor, elsewhere, reproduced):
+    table, path = audited.table("associations"), audited.results / "main/associations.parquet"
+    write_table(table.assign(beta=table["beta"] * factor), path, "forged")
+
+    def forge(manifest):
+        manifest["outputs"]["main/associations.parquet"] = hashlib.sha256(path.read_bytes()).hexdigest()
+        manifest["platform"]["processor"] += " 2" * elsewhere
+
+    reseal(audited.results, forge)
+    problems = compare_runs(Results.open(audited.results), Results.open(audited_run.results)).problems
+    assert [problem.split(" differs")[0] for problem in problems] == (
+        [] if reproduced else ["not reproduced: main/associations.parquet: beta"]
+    )
+
+
+@pytest.mark.parametrize("withheld", [False, True])
+def test_a_forged_twin_is_not_reproduced(audited_run, audited, reseal, withheld):
+    reseal(audited.results, lambda manifest: manifest["outputs"].update({"main/exclusions.tsv": "0" * 64}))
+    if withheld:
+        (audited.results / "main/exclusions.parquet").unlink()
+    (problem,) = compare_runs(Results.open(audited.results), Results.open(audited_run.results)).problems
+    assert problem.startswith("not reproduced: main/exclusions.")
