@@ -107,7 +107,7 @@ def library(tmp_path, monkeypatch):
 @pytest.mark.parametrize(
     ("pattern", "expected"),
     [
-        ("cli.py", set()),
+        ("cli.py", {"manifest"}),
         ("report/**/*.html*", PAGE),
         ("analyses/scan/merge.py", FITS - {"scan_fit.main.1-of-1"}),
         ("engine/newton.py", FITS),
