@@ -7,6 +7,7 @@ from numpy.typing import NDArray
 from survcore.analyses.checks import Check, checks_table
 from survcore.analyses.task import Task
 from survcore.estimators.curve import Curve
+from survcore.estimators.descriptive import median_times
 from survcore.estimators.grouping import EVERYONE
 from survcore.estimators.incidence import curves_by_group, incidence_table
 
@@ -17,11 +18,12 @@ def run(task: Task) -> dict[str, pd.DataFrame]:
     cohort, outcome = task.cohort, task.cohort.outcome
     curves = curves_by_group(outcome, cohort.groups, cohort.weights, cohort.cluster)
     counts = np.bincount(outcome.codes, minlength=len(outcome.causes) + 1)
+    medians = median_times(outcome, weights=cohort.weights).set_index("measure")["median"]
     outcomes = {"status": ["censored", *outcome.causes], "count": counts, "n": len(outcome)}
     return {
         "incidence": incidence_table(curves, task.endpoint.horizons),
         "at_risk": _at_risk(curves, task.endpoint.unit),
-        "outcomes": pd.DataFrame(outcomes),
+        "outcomes": pd.DataFrame(outcomes).assign(median_follow_up=medians["follow_up"]),
         "incidence_checks": checks_table([] if outcome.entry is None else _entry_checks(curves)),
     }
 

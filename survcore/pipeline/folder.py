@@ -33,6 +33,18 @@ def claim(plan: Plan) -> None:
     write_json({"files": sorted(_claimed(plan.results) | _visible_files(plan))}, plan.results / CLAIMS)
 
 
+def make_way_for_figures(plan: Plan, figures: set[str]) -> None:
+    """Claim the files that the report is about to write, and remove those of its earlier figures that it dropped."""
+    ours = _claimed(plan.results)
+    if foreign := [name for name in sorted(figures - ours) if os.path.lexists(plan.results / name)]:
+        raise InputError(f"{plan.results / foreign[0]} was not written by survcore. Move it, and run again.")
+    folders = {f"{name}/figures" for name in (*plan.settings["analyses"], *plan.settings.get("grids", ()))}
+    dropped = {name for name in ours - figures if name.rpartition("/")[0] in folders}
+    for name in dropped:
+        (plan.results / name).unlink(missing_ok=True)
+    write_json({"files": sorted((ours | figures) - dropped)}, plan.results / CLAIMS)
+
+
 def keep_edited_results(plan: Plan, stale: set[str], digests: Digests) -> list[Path]:
     """Copy aside each result that was changed by hand and is about to be written again."""
     copies = []

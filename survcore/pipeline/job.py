@@ -18,9 +18,9 @@ def run_job(plan: Plan, job: Job, threads: int) -> None:
     logger.info("%s started, with settings hash %s", job.id, job.stamp)
     _refuse_other_inputs(plan, job)
     withdraw_receipt(plan, job)
-    pkgutil.resolve_name(job.function)(plan, job, threads)
+    further = pkgutil.resolve_name(job.function)(plan, job, threads)
     _refuse_other_inputs(plan, job)
-    write_receipt(plan, job)
+    write_receipt(plan, job, further or ())
     logger.info("wrote %s", ", ".join(job.outputs))
     peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / (2**20 if sys.platform == "darwin" else 2**10)
     usage = time.perf_counter() - started, time.process_time() - spent, peak

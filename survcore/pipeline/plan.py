@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any, Self
 
 from survcore.errors import InputError
 from survcore.pipeline.digests import Digests
+from survcore.report import PAGE
 from survcore.results.files import read_record, write_json
 
 if TYPE_CHECKING:
@@ -17,7 +18,7 @@ if TYPE_CHECKING:
 WORK = ".survcore"
 RUN = f"{WORK}/run"  # what only the latest launch needs
 REMOVED = "_removed"  # results that the study no longer makes; no analysis can have this name
-REPORT = "report.html"
+REPORT = PAGE
 MANIFEST = "manifest.json"
 
 

@@ -12,6 +12,7 @@ from survcore.pipeline.digests import Digests, hash_of
 from survcore.pipeline.plan import MANIFEST, REPORT, Job, Plan
 from survcore.pipeline.receipts import is_current
 from survcore.pipeline.settings import Settings
+from survcore.report import METHODS, WORKBOOK
 
 # About ten seconds of fitting, against the second or two that a job takes to start.
 CELLS_PER_SHARD = 1 << 25
@@ -30,8 +31,11 @@ def make_plan(settings: Settings, results: Path, digests: Digests, shards: int |
         software(),
         [job.stamp for job in jobs.by_id.values()],
     ]
-    for rule, output, used in (("report", REPORT, everything), ("manifest", MANIFEST, [everything, source_hash()])):
-        jobs.add(rule, {}, f"survcore.pipeline.{rule}:run", [output], list(jobs.by_id.values()), used)
+    for rule, outputs, used in (
+        ("report", [REPORT, WORKBOOK, METHODS], everything),
+        ("manifest", [MANIFEST], [everything, source_hash()]),
+    ):
+        jobs.add(rule, {}, f"survcore.pipeline.{rule}:run", outputs, list(jobs.by_id.values()), used)
     return Plan(results, settings.folder, settings.all, settings.inputs, digests.known, jobs.by_id, shards=shards)
 
 

@@ -3,6 +3,7 @@
 They lie in the results folder, so that neither file dates nor Snakemake's own records matter.
 """
 
+from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
@@ -19,12 +20,13 @@ def read_receipt(plan: Plan, job: Job) -> dict[str, Any]:
     return {"stamp": None, "outputs": {}} | read_record(receipt_path(plan.results, job.id))
 
 
-def write_receipt(plan: Plan, job: Job) -> None:
+def write_receipt(plan: Plan, job: Job, further: Iterable[str] = ()) -> None:
+    """`further` are outputs that the plan could not name, since their names depend on the results."""
     plan.refuse_if_superseded()
     digests = Digests()
     receipt = {
         "stamp": job.stamp,
-        "outputs": {name: digests.sha256(plan.results / name) for name in job.outputs},
+        "outputs": {name: digests.sha256(plan.results / name) for name in (*job.outputs, *further)},
         "known": digests.known,  # so that nobody need read a large file again to vouch for it
         "run": plan.run,
         "plan": plan.stamp,
@@ -47,7 +49,7 @@ def is_intact(results: Path, receipt: dict[str, Any], digests: Digests) -> bool:
 
 def is_current(plan: Plan, job: Job, digests: Digests) -> bool:
     receipt = read_receipt(plan, job)
-    complete = receipt["stamp"] == job.stamp and list(receipt["outputs"]) == job.outputs
+    complete = receipt["stamp"] == job.stamp and list(receipt["outputs"])[: len(job.outputs)] == job.outputs
     return complete and is_intact(plan.results, receipt, digests)
 
 

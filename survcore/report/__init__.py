@@ -1,1 +1,3 @@
 """The offline HTML page. It shows tables that are on disk, and computes no statistic."""
+
+PAGE, WORKBOOK, METHODS = "report.html", "results.xlsx", "methods.txt"

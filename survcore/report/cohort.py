@@ -1,51 +1,90 @@
 """What every kind of analysis shows: who was studied, data quality and the incidence curves."""
 
-from collections.abc import Callable
-from typing import Any
+from collections.abc import Mapping, Sequence
 
 import numpy as np
 import pandas as pd
-from matplotlib.ticker import PercentFormatter
 
 from survcore.estimators.grouping import EVERYONE
-from survcore.report.drawing import BLUE, PENS, Panel, distinguishable
+from survcore.report.drawing import BLUE, PENS, Panel, Pen, distinguishable, percent_ticks
+from survcore.report.flow import flow_diagram
+from survcore.report.formats import capital, count, counted, listed, number, paragraph, percent, percent_text
+from survcore.report.section import Block, Fold, Gallery, Note, Part, Results, Table
 from survcore.study.endpoints import Endpoint
 
-Tables = Callable[..., pd.DataFrame]  # by name, and optionally only some columns
 CENSORED = "censored"
-MOST_BANDS = 4
+MOST_BANDS, MOST_ROWS, MOST_NAMED = 4, 60, 1000
 
 
 def time_label(endpoint: Endpoint) -> str:
-    return f"{endpoint.unit[:1].upper()}{endpoint.unit[1:]} since {endpoint.origin}"
+    return f"{capital(endpoint.unit)} since {endpoint.origin}"
 
 
-def describe_cohort(tables: Tables, endpoint: Endpoint, cause: str) -> dict[str, Any]:
-    incidence, at_risk = tables("incidence"), tables("at_risk")
-    causes = sorted(endpoint.cause_names, key=lambda name: name != cause)
-    groups = [group for group in at_risk["group"].unique() if group != EVERYONE]
-    drawn = groups[: len(PENS)] or [EVERYONE]
-    measures = [bins for _, bins in tables("qc").groupby(["assay", "measure"], sort=False)]
-    filled = [bins[bins["count"] > 0] for bins in measures]
-    return {
-        "causes": causes,
-        "outcomes": tables("outcomes").set_index("status").loc[[*causes, CENSORED]].reset_index(),
-        "flow": tables("flow"),
-        "variables": tables("variables"),
-        "notes": tables("notes")["message"].tolist(),
-        "quality": [_histogram(bins) for bins, full in zip(measures, filled, strict=True) if len(full) > 1],
-        "uniform": [next(full.itertuples()) for full in filled if len(full) == 1],
-        "curves": [_curves(incidence, name, drawn, at_risk, endpoint) for name in causes],
-        "undrawn_groups": len(groups[len(PENS) :]),
-        "at_risk": at_risk,
-        "at_horizons": incidence[incidence["time"].isin(endpoint.horizons)].sort_values("time", kind="stable"),
-        "curve_notes": incidence.loc[incidence["note"] != "", ["group", "note"]].drop_duplicates(),
-    }
+def causes_of(results: Results) -> list[str]:
+    """The cause of interest first."""
+    return sorted(results.endpoint.cause_names, key=lambda name: name != results.analysis.cause)
 
 
-def _histogram(bins: pd.DataFrame) -> Panel:
-    assay, measure = bins[["assay", "measure"]].iloc[0]
-    panel = Panel(f"{assay}: {measure}", f"Histogram for {assay}: {measure}")
+def outcomes_of(results: Results) -> pd.DataFrame:
+    return results.table("outcomes").set_index("status").loc[[*causes_of(results), CENSORED]].reset_index()
+
+
+def follow_up(results: Results) -> str:
+    median = results.table("outcomes")["median_follow_up"].iloc[0]
+    return "" if pd.isna(median) else f"{number(median)} {results.endpoint.unit}"
+
+
+def shared_parts(results: Results) -> list[Part]:
+    return [_samples(results), _quality(results), _incidence(results)]
+
+
+def _samples(results: Results) -> Part:
+    flow, variables = results.table("flow"), results.table("variables")
+    described = [
+        [
+            str(row.variable),
+            "" if pd.isna(row.level) else str(row.level),
+            count(row.n),
+            count(row.missing) if first else "",
+            "" if pd.isna(row.median) else f"{number(row.median)} ({number(row.q1)} to {number(row.q3)})",
+        ]
+        for row, first in zip(variables.head(MOST_ROWS).itertuples(), ~variables["variable"].duplicated(), strict=False)
+    ]
+    note = f"The first {MOST_ROWS} rows of {count(len(variables))}." if len(variables) > MOST_ROWS else ""
+    header = ["Variable", "Level", "Samples", "Missing", "Median (quartiles)"]
+    blocks: list[Block] = [
+        Gallery([flow_diagram(flow[flow["kind"] == "sample"], outcomes_of(results))]),
+        Table("Covariates", header, described, ["variables"], labels=2, note=note),
+    ]
+    if results.study.study.show_samples:
+        left = results.table("exclusions").query("kind == 'sample'")
+        rows = left[["reason", "id"]].head(MOST_NAMED).to_numpy().tolist()
+        caption = f"The first {MOST_NAMED:,} of {len(left):,}" if len(left) > MOST_NAMED else ""
+        blocks += [Fold("The samples left out", [Table(caption, ["Reason", "Sample"], rows, ["exclusions"], 2)])]
+    return Part("samples", "Who was studied", blocks)
+
+
+def _quality(results: Results) -> Part:
+    notes, flow = results.table("notes")["message"].tolist(), results.table("flow")
+    blocks: list[Block] = [Note(note, "remark") for note in notes] or ["Reading and cleaning raised no remark."]
+    panels, uniform = [], []
+    for (assay, measure), bins in results.table("qc").groupby(["assay", "measure"], sort=False):
+        filled = bins[bins["count"] > 0]
+        if len(filled) > 1:
+            panels.append(_histogram(f"{assay}: {str(measure).lower()}", str(measure), bins))
+        elif len(filled):
+            low, high = filled[["low", "high"]].iloc[0]
+            span = f"between {number(low)} and" if low else "below"
+            uniform.append(f"{measure} of {assay}: always {span} {number(high)}.")
+    steps = flow[flow["kind"] == "feature"]
+    rows = [[str(row.step), count(row.excluded), count(row.remaining)] for row in steps.itertuples()]
+    table = Table("Flow of features", ["Step", "Left out", "Remaining"], rows if len(rows) > 1 else [], ["flow"])
+    return Part("quality", "Data quality", [*blocks, paragraph(*uniform), Gallery(panels), table])
+
+
+def _histogram(title: str, measure: str, bins: pd.DataFrame) -> Panel:
+    low, high = number(bins["low"].min()), number(bins["high"].max())
+    panel = Panel(title, f"Histogram for {title}, which runs from {low} to {high}.", data=bins, source="qc")
     with panel.draw(measure, "Count") as axes:
         outline = np.column_stack([bins["low"], bins["low"], bins["high"], bins["high"]]).ravel()
         axes.fill(outline, np.outer(bins["count"], [0, 1, 1, 0]).ravel(), color=BLUE, linewidth=0.5)
@@ -53,26 +92,71 @@ def _histogram(bins: pd.DataFrame) -> Panel:
     return panel
 
 
-def _curves(incidence: pd.DataFrame, cause: str, groups: list[str], at_risk: pd.DataFrame, endpoint: Endpoint) -> Panel:
-    pens = dict(zip(groups, PENS, strict=False))
-    description = f"Cumulative incidence of {cause} over time; the table below gives its values at the horizons"
-    panel = Panel(cause, description, pens if len(pens) > 1 else {})
-    known = incidence[incidence["cif"].notna() & incidence["group"].isin(groups)]
-    begin = at_risk["time"].min()
+def _incidence(results: Results) -> Part:
+    incidence, at_risk = results.table("incidence"), results.table("at_risk")
+    endpoint, by, causes = results.endpoint, results.analysis.group_by, causes_of(results)
+    groups = [group for group in at_risk["group"].unique() if group != EVERYONE]
+    pens = dict(zip(groups or [EVERYONE], PENS, strict=False))
+    times = at_risk["time"].unique().tolist()
+    horizons = incidence[incidence["time"].isin(endpoint.horizons)].sort_values("time", kind="stable")
+    at_horizons = [
+        [
+            f"{rows['time'].iloc[0]:g}",
+            rows["group"].iloc[0],
+            *(percent_text(*row) for row in rows.set_index("cause").loc[causes, ["cif", "ci_low", "ci_high"]].values),
+            percent(rows["event_free"].iloc[0]),
+        ]
+        for _, rows in horizons.groupby(["time", "group"], sort=False)
+    ]
+    counts = [[str(group), *map(count, rows["at_risk"])] for group, rows in at_risk.groupby("group", sort=False)]
+    notes = incidence.loc[incidence["note"] != "", ["note", "group"]].drop_duplicates().head(12)
+    unit = capital(endpoint.unit)
+    blocks: list[Block] = [
+        paragraph(
+            f"The Aalen–Johansen estimate of the probability of having had each event{' first' * (len(causes) > 1)} "
+            "by a given time, with no covariates. Bands and brackets are pointwise 95% intervals.",
+            endpoint.start is not None and f"It describes those event-free at {endpoint.start:g} {endpoint.unit}.",
+            groups[len(PENS) :] and f"The plots leave out the last {counted(len(groups) - len(PENS), 'group')}.",
+        ),
+        Gallery([curves(cause, cause, incidence, pens, times, endpoint, "incidence") for cause in causes]),
+        *(Note(note, group) for note, group in notes.to_numpy()),
+        Table("At the horizons", [unit, by or "Group", *causes, "Event-free"], at_horizons, ["incidence"], labels=2),
+        Table("Number at risk", [unit, *(f"{time:g}" for time in times)], counts, ["at_risk"]),
+    ]
+    return Part("incidence", f"Cumulative incidence{f' by {by}' if by else ''}", blocks)
+
+
+def curves(
+    title: str,
+    cause: str,
+    incidence: pd.DataFrame,
+    pens: Mapping[str, Pen],
+    ticks: Sequence[float],
+    endpoint: Endpoint,
+    source: str,
+) -> Panel:
+    """One cause's curve for each group that has a pen. The first tick is where follow-up begins."""
+    known = incidence[incidence["cif"].notna() & incidence["group"].isin(list(pens))]
+    drawn = {}
+    for group, curve in known[known["cause"] == cause].groupby("group", sort=False):
+        drawn[str(group)] = curve.iloc[np.union1d(distinguishable(curve["time"], curve["cif"], 300), [len(curve) - 1])]
+    ends = [
+        f"{percent(curve['cif'].iloc[-1])} at {number(curve['time'].iloc[-1])} {endpoint.unit} for {group}"
+        for group, curve in drawn.items()
+    ]
+    description = f"Cumulative incidence of {cause} over time.{f' It ends at {listed(ends)}.' if ends else ''}"
+    key = {group: pens[group] for group in drawn} if len(pens) > 1 else {}
+    panel = Panel(title, description, key, data=pd.concat([known[:0], *drawn.values()]), source=source)
     with panel.draw(time_label(endpoint), "Cumulative incidence") as axes:
-        for group, pen in pens.items():
-            curve = known[(known["cause"] == cause) & (known["group"] == group)]
-            if curve.empty:
-                continue
-            curve = curve.iloc[np.union1d(distinguishable(curve["time"], curve["cif"], 300), [len(curve) - 1])]
-            time = np.r_[begin, curve["time"]]
+        for group, curve in drawn.items():
+            time = np.r_[ticks[0], curve["time"]]
             cif, low, high = (np.r_[0, curve[column]] for column in ("cif", "ci_low", "ci_high"))
-            axes.step(time, cif, where="post", **pen.line)
+            axes.step(time, cif, where="post", **pens[group].line)
             if len(pens) <= MOST_BANDS:
-                axes.fill_between(time, low, high, step="post", color=pen.colour, alpha=0.15, linewidth=0)
-        axes.set_xticks(at_risk["time"].unique())
-        axes.set_xlim(left=begin)
+                axes.fill_between(time, low, high, step="post", color=pens[group].colour, alpha=0.15, linewidth=0)
+        axes.set_xticks(ticks)
+        axes.set_xlim(left=ticks[0])
         # One scale for all the causes lets the panels be compared.
-        axes.set_ylim(0, min(1.01, 1.05 * np.max(known["ci_high"].to_numpy(), initial=0.01)))
-        axes.yaxis.set_major_formatter(PercentFormatter(1, decimals=None if axes.get_ylim()[1] < 0.05 else 0))
+        axes.set_ylim(0, top := min(1.01, 1.05 * np.nanmax([0.01, *known["ci_high"], *known["cif"]])))
+        percent_ticks(axes.yaxis, top)
     return panel

@@ -37,6 +37,27 @@ def ratio_with_interval(row: Any) -> list[str]:
     return [ratio(value, decimals) for value in (row.hr, row.ci_low, row.ci_high)]
 
 
+def ratio_text(row: Any) -> str:
+    return MISSING if pd.isna(row.hr) else "{} ({} to {})".format(*ratio_with_interval(row))
+
+
+def percent_text(value: float, low: float, high: float) -> str:
+    return MISSING if pd.isna(value) else f"{percent(value)} ({percent(low)} to {percent(high)})"
+
+
+def capital(text: str) -> str:
+    return text[:1].upper() + text[1:]
+
+
+def sentences(*parts: object) -> list[str]:
+    """Those of the parts that are text, so that each can be written as `condition and "sentence"`."""
+    return [part for part in parts if isinstance(part, str) and part]
+
+
+def paragraph(*parts: object) -> str:
+    return " ".join(sentences(*parts))
+
+
 def percent(value: float) -> str:
     return MISSING if pd.isna(value) else f"{value:.1%}"
 

@@ -1,26 +1,75 @@
-"""Builds the page from a study's result tables."""
+"""Builds the page, and the files that go with it, from a study's result tables."""
 
 from collections.abc import Callable
-from functools import cache
 from pathlib import Path, PurePath
 from typing import Any
 
-import pandas as pd
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
-from survcore.report import formats
-from survcore.report.cohort import describe_cohort
-from survcore.report.scan.section import describe_scan
+from survcore.report import METHODS, PAGE, WORKBOOK, assets, formats
+from survcore.report.chapter import Chapter
+from survcore.report.checklists import CHECKLISTS
+from survcore.report.exports import Exports
+from survcore.report.methods import software_methods
+from survcore.report.references import REFERENCES, Bibliography
+from survcore.report.scan import section as scan
+from survcore.report.section import Results, Section
 from survcore.report.settings import shown_settings
-from survcore.results.tables import read_table
+from survcore.report.workbook import workbook
 from survcore.study.schema import Study
 
-# A kind's function gives its template, templates/KIND.html, what to show: at least the summary's sentences.
-KINDS: dict[str, Callable[..., dict[str, Any]]] = {"scan": describe_scan}
-FORMATS = ("count", "counted", "number", "ratio", "ratio_with_interval", "percent", "p_value")
+KINDS: dict[str, Callable[[Results], Section]] = {
+    "scan": scan.describe,
+}
 
 
-def render_report(study: Study, results: Path, provenance: dict[str, Any]) -> str:
+def render_report(study: Study, results: Path, provenance: dict[str, Any]) -> dict[str, bytes]:
+    """Every file of the report, by its path in the results folder."""
+    chapters, exports = [], Exports()
+    for name, analysis in study.analyses.items():
+        source = Results(study, name, results / name)
+        chapters.append(chapter := Chapter(source, KINDS[analysis.kind](source)))
+        for part in chapter.parts.values():
+            exports.gather(name, part.blocks)
+        exports.tables |= dict.fromkeys(f"{name}/{table}" for table in chapter.check_tables)
+        if study.study.show_samples:
+            exports.tables |= dict.fromkeys(f"{name}/{table}" for table in chapter.result_tables)
+        source.forget_tables()
+
+    bibliography = Bibliography()
+    methods = {chapter.name: list(map(bibliography.resolve, chapter.methods)) for chapter in chapters}
+    software = bibliography.resolve(software_methods(provenance["software"], study.study.seed))
+    scripts = assets.scripts(exports.interactive)
+    page = _environment().get_template("page.html")
+    html = page.render(
+        title=study.study.title,
+        chapters=chapters,
+        methods=methods,
+        software_methods=software,
+        references=bibliography.cited,
+        checklists={name: (items, REFERENCES[key]) for name, (items, key) in CHECKLISTS.items()},
+        settings=shown_settings(study),
+        settings_hash=provenance["settings_hash"],
+        software=provenance["software"],
+        inputs=[(PurePath(path).name, digest) for path, digest in provenance["inputs"].items()],
+        shows_samples=study.study.show_samples,
+        scripts=scripts,
+        policy=assets.security_policy(scripts),
+        workbook=WORKBOOK,
+        methods_file=METHODS,
+    )
+    paragraphs = [text for name, texts in methods.items() for text in (name, *texts)]
+    works = [f"[{number}] {work}" for number, work in enumerate(bibliography.cited, 1)]
+    text = "\n\n".join([study.study.title, *paragraphs, software, "\n".join(works)]) + "\n"
+    about = study.study.title, provenance["settings_hash"], study.study.show_samples
+    return exports.files | {
+        WORKBOOK: workbook(results, exports.tables, *about),
+        METHODS: text.encode(),
+        PAGE: html.encode(),
+    }
+
+
+def _environment() -> Environment:
     environment = Environment(
         loader=PackageLoader("survcore.report"),
         autoescape=True,
@@ -28,31 +77,10 @@ def render_report(study: Study, results: Path, provenance: dict[str, Any]) -> st
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    environment.filters |= {name: getattr(formats, name) for name in FORMATS}
-    environment.tests["known"] = pd.notna
-    return environment.get_template("page.html").render(
-        title=study.study.title,
-        analyses=[_describe(study, name, results / name) for name in study.analyses],
-        settings=shown_settings(study),
-        settings_hash=provenance["settings_hash"],
-        software=provenance["software"],
-        inputs=[(PurePath(path).name, digest) for path, digest in provenance["inputs"].items()],
-    )
-
-
-def _describe(study: Study, name: str, folder: Path) -> dict[str, Any]:
-    @cache
-    def tables(table: str, columns: tuple[str, ...] | None = None) -> pd.DataFrame:
-        return read_table(folder / f"{table}.parquet", columns)
-
-    analysis = study.analyses[name]
-    endpoint = study.endpoints[analysis.endpoint]
-    checks = pd.concat([tables("incidence_checks"), tables("checks")])
-    return {
-        "name": name,
-        "settings": analysis,
-        "endpoint": endpoint,
-        "checks": list(checks.sort_values("verdict", kind="stable").itertuples()),
-        **describe_cohort(tables, endpoint, str(analysis.cause)),
-        **KINDS[analysis.kind](tables, analysis, endpoint),
+    environment.filters |= {
+        "count": formats.count,
+        "counted": formats.counted,
+        "kind": lambda item: type(item).__name__,
     }
+    environment.policies["json.dumps_kwargs"] = {"separators": (",", ":"), "allow_nan": False}
+    return environment

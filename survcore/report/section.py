@@ -47,10 +47,16 @@ class Results:
     def endpoint(self) -> Endpoint:
         return self.study.endpoints[self.analysis.endpoint]
 
+    def path(self, table: str) -> Path:
+        return self.folder / f"{table}.parquet"
+
     def table(self, name: str, columns: tuple[str, ...] | None = None) -> pd.DataFrame:
         if (name, columns) not in self._read:
-            self._read[name, columns] = read_table(self.folder / f"{name}.parquet", columns)
+            self._read[name, columns] = read_table(self.path(name), columns)
         return self._read[name, columns]
+
+    def forget_tables(self) -> None:
+        self._read.clear()
 
 
 @dataclass(frozen=True)
@@ -89,6 +95,7 @@ class Explorer:
 
     content: dict[str, Any]
     note: str
+    sources: Sequence[str] = ("associations",)
 
 
 @dataclass(frozen=True)
@@ -98,6 +105,8 @@ class Fold:
     title: str
     blocks: Sequence["Block"]
     open: bool = False
+    name: str = ""  # begins the names of its figures' files
+    detail: str = ""  # in small print beside the title
 
 
 Block = str | Note | Table | Gallery | Explorer | Fold  # a string is a paragraph

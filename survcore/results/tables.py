@@ -3,11 +3,13 @@
 from collections.abc import Sequence
 from pathlib import Path
 
+import numpy as np
 import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.csv
 import pyarrow.parquet as pq
+from numpy.typing import NDArray
 
 from survcore.results.files import FORMAT_VERSION, atomic
 
@@ -35,11 +37,36 @@ def read_table(path: Path, columns: Sequence[str] | None = None) -> pd.DataFrame
         return file.read(columns).to_pandas()
 
 
+def read_rows(path: Path, chosen: NDArray[np.bool_]) -> pd.DataFrame:
+    """Some rows of a table that may be too large to hold."""
+    with pq.ParquetFile(path) as file:
+        batches, start = [], 0
+        for batch in file.iter_batches():
+            batches.append(batch.filter(chosen[start : start + len(batch)]))
+            start += len(batch)
+        return pa.Table.from_batches(batches, file.schema_arrow).to_pandas()
+
+
+def read_columns(path: Path) -> list[str]:
+    return pq.read_schema(path).names
+
+
 def read_stamp(path: Path) -> str:
     return (pq.read_schema(path).metadata or {}).get(STAMP_KEY, b"").decode()
 
 
 def write_twin(table: pa.Table, path: Path) -> None:
+    with atomic(path) as partial:
+        _write_tsv(table, partial)
+
+
+def tsv_bytes(frame: pd.DataFrame) -> bytes:
+    sink = pa.BufferOutputStream()
+    _write_tsv(pa.Table.from_pandas(frame, preserve_index=False), sink)
+    return sink.getvalue().to_pybytes()
+
+
+def _write_tsv(table: pa.Table, sink: Path | pa.NativeFile) -> None:
     names = _as_text(pa.array(table.column_names, pa.string()))
     columns = [column if _is_number(column.type) else _as_text(column.cast(pa.string())) for column in table.columns]
     texts = [names, *(column for column in columns if not _is_number(column.type))]
@@ -47,8 +74,7 @@ def write_twin(table: pa.Table, path: Path) -> None:
     quoted = any(pc.any(pc.match_substring_regex(text, r'[\t\r\n"]')).as_py() for text in texts)
     style = "needed" if quoted else "none"
     options = pyarrow.csv.WriteOptions(delimiter="\t", quoting_style=style, quoting_header=style)
-    with atomic(path) as partial:
-        pyarrow.csv.write_csv(pa.table(columns, names=names.to_pylist()), partial, options)
+    pyarrow.csv.write_csv(pa.table(columns, names=names.to_pylist()), sink, options)
 
 
 def _is_number(kind: pa.DataType) -> bool:

@@ -24,6 +24,8 @@ class About(Section):
     """The report's title."""
     seed: int = Field(default=1, ge=0, lt=2**32)
     """Seeds everything that is random."""
+    show_samples: bool = False
+    """List the excluded samples in the report, and put the tables with a row for each sample in the workbook."""
 
 
 class Study(Section):

@@ -63,9 +63,12 @@ def analyse(tmp_path, data):
 
         def page():
             for name, table in (cohort | tables).items():
-                write_table(table, tmp_path / "results" / "scan" / f"{name}.parquet", "stamp")
+                write_table(table, tmp_path / "results" / "scan" / f"{name}.parquet", "stamp", twin=True)
             provenance = {"settings_hash": "stamp", "software": {}, "inputs": {str(tmp_path / "rna.csv"): "0" * 64}}
-            return render_report(study, tmp_path / "results", provenance)
+            for name, content in render_report(study, tmp_path / "results", provenance).items():
+                (tmp_path / "results" / name).parent.mkdir(exist_ok=True)
+                (tmp_path / "results" / name).write_bytes(content)
+            return (tmp_path / "results/report.html").read_text(encoding="utf-8")
 
         return SimpleNamespace(**tables, page=page)
 

@@ -24,7 +24,8 @@ class Page(HTMLParser):
         self.tags.append((tag, dict(attributes)))
 
     def handle_data(self, data):
-        self.text += data
+        if self.lasttag not in ("script", "style"):
+            self.text += data
 
 
 def test_the_page_is_offline_private_and_repeatable(analyse, tmp_path):
@@ -35,7 +36,7 @@ def test_the_page_is_offline_private_and_repeatable(analyse, tmp_path):
     assert tmp_path.name not in html
     assert not re.search(r"\b(nan|None|NaN|inf)\b", page.text.replace("None:", ""))
     anchors = {f"#{attributes['id']}" for _, attributes in page.tags if "id" in attributes}
-    files = {f"scan/{file.stem}.tsv" for file in (tmp_path / "results/scan").iterdir()}
+    files = {file.relative_to(tmp_path / "results").as_posix() for file in (tmp_path / "results").rglob("*")}
     assert {attributes["href"] for tag, attributes in page.tags if tag == "a"} <= anchors | files | {"manifest.json"}
     assert all(attributes["alt"] for tag, attributes in page.tags if tag == "img")
     assert "This is apparent calibration" in page.text
@@ -48,7 +49,11 @@ def test_names_from_files_stay_text(data, analyse):
     data["rna"] = data["rna"][["relapse_driver"]].set_axis([name], axis=1)
     data["samples"]["stage"] = '"><script>' + data["samples"].stage
     page = Page(analyse(title=name, group_by="stage", endpoint={"unit": name}, models=["cause_specific"]).page())
-    assert "script" not in {tag for tag, _ in page.tags}
+    assert [attributes["type"] for tag, attributes in page.tags if tag == "script"] == [
+        "application/json",
+        "module",
+        "module",
+    ]
     assert name in page.text
     assert any("<script>$\\x$&遺" in text for text in page.drawn_text)
 
@@ -72,5 +77,5 @@ def test_a_volcano_of_a_million_features_is_small_and_keeps_its_outlier():
         {"feature": np.arange(len(beta)) + 777777, "beta": beta, "neg_log10_p": beta**2, "q": 1.0 * (beta < 9)}
     )
     panel = volcano("title", "ratio", rows, PENS[0])
-    assert len(panel.source) < 300_000
+    assert len(panel.image) < 300_000
     assert ">777777<" in panel.svg

@@ -4,14 +4,14 @@ from types import SimpleNamespace
 import pytest
 
 from survcore.report import formats
-from survcore.report.scan.wording import Wording
+from survcore.report.scan.wording import ScanWording
 from survcore.study.analyses import Scan
 from survcore.study.endpoints import Endpoint
 
 
 def wording(**settings):
     scan = Scan(kind="scan", endpoint="first", cause="progression", assay="rna", **settings)
-    return Wording(scan, Endpoint(causes={"progression": ["p"], "death": ["d"]}, unit="years", origin="diagnosis"))
+    return ScanWording(scan, Endpoint(causes={"progression": ["p"], "death": ["d"]}, unit="years", origin="diagnosis"))
 
 
 def row(model, hr, low, high, **more):
@@ -33,7 +33,8 @@ def test_a_cause_specific_ratio_is_a_rate_among_the_event_free():
 def test_a_subdistribution_ratio_gives_only_the_direction_of_the_incidence(estimate, direction):
     sentence = wording().finding(row("fine_gray", *estimate, per="unit"))
     assert f"{direction} cumulative incidence of progression" in sentence
-    assert f"subdistribution hazard ratio for one unit is {estimate[0]:.2f}" in sentence
+    assert "one unit more of score" in sentence
+    assert f"subdistribution hazard ratio is {estimate[0]:.2f}" in sentence
     assert not re.search("risk|rate|times|event-free|% (higher|lower)", sentence)
 
 
@@ -46,7 +47,7 @@ def test_an_interaction_is_a_ratio_of_ratios():
 
 def test_the_design_names_what_was_set_and_claims_no_cause():
     words = wording(adjust=["age", "sex"], strata=["site"], weights="w", cluster="family", feature_adjust=["cna"])
-    text = " ".join([words.question(), *words.design(), words.estimand("fine_gray"), words.estimand("cause_specific")])
+    text = " ".join([words.question(), *words.design(), *words.meanings(["fine_gray", "cause_specific"]).values()])
     for phrase in ("age, sex and the same feature in cna", "site", "by w", "family", "years since diagnosis"):
         assert phrase in text
     assert "death as a competing event" in text

@@ -18,7 +18,7 @@ STEPS = (
         "survcore.analyses.scan.diagnostics:run",
         (
             *("checks", "status_counts", "events_per_coefficient", "censoring", "fine_gray_weights"),
-            *("leading", "qq", "schoenfeld", "martingale", "observed_expected", "ph_tests"),
+            *("leading", "qq", "schoenfeld", "martingale", "observed_expected", "ph_tests", "feature_incidence"),
         ),
         reads=("merge",),
         ignores=LATER,

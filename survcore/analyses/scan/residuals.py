@@ -4,6 +4,7 @@ import numpy as np
 import pandas as pd
 
 from survcore.analyses.scan.refit import Refit
+from survcore.estimators.curve import Curve
 from survcore.estimators.diagnostics import binned_means
 from survcore.estimators.fit import Fit
 from survcore.estimators.grouping import quantile_codes
@@ -13,6 +14,7 @@ COLUMNS = {
     "martingale": ["feature", "model", "cause", "value", "n", "residual", "ci_low", "ci_high"],
     "observed_expected": ["feature", "model", "cause", "group", "time", "observed", "expected"],
     "ph_tests": ["feature", "model", "cause", "term", "statistic", "df", "p"],
+    "feature_incidence": ["feature", "group", "cause", "time", "cif", "se", "ci_low", "ci_high", "at_risk"],
 }
 LEVELS = {1: ["all"], 2: ["low", "high"], 3: ["low", "middle", "high"]}
 MOST_TIMES = 60
@@ -26,7 +28,11 @@ def residual_tables(refit: Refit, model: str) -> dict[str, pd.DataFrame]:
         tables["ph_tests"] = fit.ph_test()
         tables["martingale"] = _martingale(fit, refit.values, refit.task.cohort.weights)
         tables["observed_expected"] = _observed_expected(fit, refit.values)
-    return {name: table.assign(feature=refit.feature, model=model, cause=fit.cause) for name, table in tables.items()}
+        # A marker's first value can postdate time zero, so curves by it would count time that had to be survived.
+        if refit.task.cohort.visits is None:
+            tables["feature_incidence"] = _incidence(fit, refit.values)
+    labels = {"feature": refit.feature, "model": model}
+    return {name: table.assign(**labels, cause=table.get("cause", fit.cause)) for name, table in tables.items()}
 
 
 def _schoenfeld(fit: Fit) -> pd.DataFrame:
@@ -44,6 +50,18 @@ def _martingale(fit: Fit, values: pd.Series, weights: pd.Series | None) -> pd.Da
     sizes = None if weights is None else weights.loc[residuals.index].to_numpy(float)
     bins = binned_means(values.loc[residuals.index].to_numpy(), residuals.to_numpy(), sizes)
     return bins.rename(columns={"position": "value", "mean": "residual"})
+
+
+def _incidence(fit: Fit, values: pd.Series) -> pd.DataFrame:
+    """By level of the feature, on an even grid of times."""
+    sample = fit.sample
+    codes, tables = quantile_codes(values.loc[sample.outcome.index].to_numpy(), len(LEVELS)), []
+    for code, level in enumerate(LEVELS[codes.max() + 1]):
+        part = sample.take(np.flatnonzero(codes == code))
+        curve = Curve(part.outcome, part.weights, part.cluster)
+        times = np.linspace(max(curve.entries[0], min(curve.exits[0], 0)), curve.exits[-1], 2 * MOST_TIMES + 1)
+        tables.append(curve.at(times).assign(group=level))
+    return pd.concat(tables, ignore_index=True)
 
 
 def _observed_expected(fit: Fit, values: pd.Series) -> pd.DataFrame:

@@ -1,60 +1,125 @@
 """Plots of all the features of one model and cause."""
 
+import re
+
 import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
-from matplotlib.axis import Axis
-from matplotlib.ticker import FuncFormatter, MaxNLocator
 
-from survcore.report.drawing import GREY, INK, Panel, Pen, distinguishable, label_text
+from survcore.report.drawing import GREY, INK, WIDE, Panel, Pen, distinguishable, label_text, ratio_ticks
+from survcore.report.formats import capital, count, counted, listed, p_value, ratio
 
-LABELLED, GRID = 5, 110
+LABELLED, GRID, MOST_CHROMOSOMES = 5, 110, 30
 # A label's size as shares of the plot.
 CHARACTER_WIDTH, LINE_HEIGHT, GAP = 0.023, 0.06, 0.025
+PALE = "#B9BFC6"
 
 
 def volcano(title: str, measure: str, rows: pd.DataFrame, pen: Pen) -> Panel:
+    """`rows` has feature, beta, neg_log10_p and q."""
     rows = rows[np.isfinite(rows["beta"]) & np.isfinite(rows["neg_log10_p"])]
+    shown = _thinned(rows, rows["beta"], GRID)
+    significant = shown["q"] < 0.05
+    leading = shown[significant].head(LABELLED)
     key = {"q < 0.05": Pen(pen.colour, marker="o", joined=False), "others": Pen(GREY, marker=".", joined=False)}
-    panel = Panel(title, f"Volcano plot, {title}: each feature's evidence against its {measure}", key)
-    with panel.draw(measure[:1].upper() + measure[1:], "−log₁₀ p") as axes:
-        significant = rows["q"] < 0.05
+    description = f"Volcano plot, {title}: each feature's evidence against its {measure}. {_tally(rows, leading)}"
+    panel = Panel(f"Volcano: {title}", description, key, data=shown, source="associations")
+    with panel.draw(capital(measure), "−log₁₀ p") as axes:
         for chosen, style in zip((~significant, significant), reversed(key.values()), strict=True):
-            x, y = rows["beta"][chosen].to_numpy(), rows["neg_log10_p"][chosen].to_numpy()
-            shown = distinguishable(x, y, GRID)
-            axes.plot(x[shown], y[shown], style.marker, color=style.colour, alpha=0.75)
+            axes.plot(shown["beta"][chosen], shown["neg_log10_p"][chosen], style.marker, color=style.colour, alpha=0.75)
         axes.axvline(0, color=GREY, linewidth=0.6)
         reach = 1.3 * np.max(rows["beta"].abs().to_numpy(), initial=1e-6)
         axes.set(xlim=(-reach, reach), ylim=(0, 1.1 * np.max(rows["neg_log10_p"].to_numpy(), initial=2)))
         ratio_ticks(axes.xaxis, -reach, reach)
-        _name_points(axes, rows[significant].nlargest(LABELLED, "neg_log10_p"))
+        _label(axes, leading, leading["beta"])
+        panel.name_points(axes, shown["beta"], shown["neg_log10_p"], shown["feature"], _details(shown))
     return panel
 
 
-def ratio_ticks(axis: Axis, low: float, high: float) -> None:
-    """Label an axis of log ratios with round ratios."""
-    low, high = max(low, -30), min(high, 30)
-    if high - low > np.log(6):
-        base = np.log(2 if high - low < np.log(2000) else 10)
-        ticks = base * np.asarray(MaxNLocator(5, integer=True).tick_values(low / base, high / base))
-    elif high - low > np.log(2) and low <= 0 <= high:
-        ticks = np.log([0.25, 0.33, 0.5, 0.7, 1, 1.4, 2, 3, 4])
-    else:
-        ticks = np.log(np.clip(MaxNLocator(5, steps=[1, 2, 5, 10]).tick_values(np.exp(low), np.exp(high)), 1e-30, None))
-    axis.set_ticks(ticks[(ticks >= low) & (ticks <= high)])
-    axis.set_major_formatter(FuncFormatter(lambda value, _: f"{np.exp(value):.{3 if high - low > 0.1 else 6}g}"))
+def manhattan(title: str, rows: pd.DataFrame, pen: Pen) -> Panel:
+    """`rows` also has chromosome and position, known for all."""
+    spans = rows.groupby("chromosome")["position"].agg(["min", "max"]).astype(float)
+    spans = spans.loc[sorted(spans.index, key=_chromosome_order)]
+    lengths = spans["max"] - spans["min"] + 1
+    gap = 0.1 * lengths.mean()
+    starts = (lengths + gap).cumsum() - lengths
+    place = spans.index.get_indexer(rows["chromosome"])
+    rows = rows.assign(x=rows["position"].to_numpy(float) + (starts - spans["min"]).to_numpy()[place], odd=place % 2)
+    shown = _thinned(rows, rows["x"], 3 * GRID // 2)
+    significant = shown["q"] < 0.05
+    leading = shown[significant].drop_duplicates("chromosome").head(LABELLED)
+    description = f"Manhattan plot, {title}: each feature's evidence along the genome. {_tally(rows, leading)}"
+    key = {"q < 0.05": Pen(pen.colour, marker="o", joined=False), "others": Pen(GREY, marker=".", joined=False)}
+    panel = Panel(
+        f"Manhattan: {title}",
+        description,
+        key,
+        data=shown.drop(columns=["x", "odd"]),
+        source="associations",
+        width=WIDE,
+    )
+    with panel.draw("Chromosome", "−log₁₀ p") as axes:
+        for odd, colour in enumerate((GREY, PALE)):
+            others = shown[~significant & (shown["odd"] == odd)]
+            axes.plot(others["x"], others["neg_log10_p"], "o", color=colour, markersize=3.2)
+        axes.plot(shown["x"][significant], shown["neg_log10_p"][significant], "o", color=pen.colour)
+        end = starts.iloc[-1] + lengths.iloc[-1] + gap
+        axes.set(xlim=(0, end), ylim=(0, 1.1 * np.max(shown["neg_log10_p"].to_numpy(), initial=2)))
+        middles = (starts + lengths / 2).to_numpy()
+        named = np.unique((middles / end * MOST_CHROMOSOMES).astype(int), return_index=True)[1]
+        axes.set_xticks(middles[named], [label_text(_bare(name), 4) for name in spans.index[named]], size=7)
+        _label(axes, leading, leading["x"], 0.42)
+        panel.name_points(axes, shown["x"], shown["neg_log10_p"], shown["feature"], _details(shown))
+    return panel
 
 
-def _name_points(axes: Axes, rows: pd.DataFrame) -> None:
+def _bare(chromosome: str) -> str:
+    return re.sub(r"(?i)^chr(?=.)", "", chromosome)
+
+
+def _chromosome_order(chromosome: str) -> tuple[float, str]:
+    name = _bare(chromosome)
+    return (int(name) if name.isdecimal() else {"X": 1e9, "Y": 2e9}.get(name.upper(), np.inf)), name
+
+
+def _thinned(rows: pd.DataFrame, x: pd.Series, grid: int) -> pd.DataFrame:
+    """The strongest first. Of points that would overlap only the strongest stays, unless there are few in all."""
+    order = np.argsort(-rows["neg_log10_p"].to_numpy(), kind="stable")
+    if len(order) > 10 * grid:
+        apart = distinguishable(x.to_numpy()[order], rows["neg_log10_p"].to_numpy()[order], grid)
+        order = order[np.union1d(apart, np.arange(LABELLED))]
+    return rows.iloc[order]
+
+
+def _names(rows: pd.DataFrame) -> list[str]:
+    symbols = rows["symbol"].fillna("") if "symbol" in rows else [""] * len(rows)
+    return [symbol or str(feature) for feature, symbol in zip(rows["feature"], symbols, strict=True)]
+
+
+def _details(rows: pd.DataFrame) -> list[str]:
+    ratios = np.exp(rows["beta"].clip(-700, 700))
+    return [
+        f"{name + ', ' if name != feature else ''}ratio {ratio(hr)}, q {p_value(q)}"
+        for name, feature, hr, q in zip(_names(rows), rows["feature"].astype(str), ratios, rows["q"], strict=True)
+    ]
+
+
+def _tally(rows: pd.DataFrame, leading: pd.DataFrame) -> str:
+    led = f", led by {listed(_names(leading))}" if len(leading) else ""
+    return f"Of {counted(len(rows), 'feature')}, {count((rows['q'] < 0.05).sum())} have q < 0.05{led}."
+
+
+def _label(axes: Axes, rows: pd.DataFrame, x_values: pd.Series, narrowing: float = 1) -> None:
     """Name each point beside it, outwards if there is room, and on another line if something is in the way."""
     (left, right), top = axes.get_xlim(), axes.get_ylim()[1]
-    points = list(zip((rows["beta"] - left) / (right - left), rows["neg_log10_p"] / top, strict=True))
+    points = list(zip((x_values - left) / (right - left), rows["neg_log10_p"] / top, strict=True))
+    gap = GAP * narrowing
     taken = [(x, x, y) for x, y in points]
-    for feature, (x, y) in zip(rows["feature"], points, strict=True):
+    for feature, (x, y) in zip(_names(rows), points, strict=True):
         name = label_text(str(feature), 18)
-        width = CHARACTER_WIDTH * len(name)
-        leftwards = x + GAP + width > 1.04 if x > 0.5 else x - GAP - width > 0
-        begin = x - GAP - width if leftwards else x + GAP
+        width = CHARACTER_WIDTH * len(name) * narrowing
+        leftwards = x + gap + width > 1.04 if x > 0.5 else x - gap - width > 0
+        begin = x - gap - width if leftwards else x + gap
         rivals = [height for start, end, height in taken if begin < end and start < begin + width]
         for place in (y, y + LINE_HEIGHT, y - LINE_HEIGHT, y - 2 * LINE_HEIGHT):
             if LINE_HEIGHT / 2 < place < 1 and all(abs(place - height) > 0.9 * LINE_HEIGHT for height in rivals):
@@ -67,7 +132,8 @@ def _name_points(axes: Axes, rows: pd.DataFrame) -> None:
 
 
 def qq(title: str, inflation: float, points: pd.DataFrame, pen: Pen) -> Panel:
-    panel = Panel(f"{title}: λ = {inflation:.2f}", f"QQ plot, {title}: observed against expected p-values")
+    description = f"QQ plot, {title}: observed against expected p-values. The inflation factor is {inflation:.2f}."
+    panel = Panel(f"QQ plot: {title}", description, data=points, source="qq")
     with panel.draw("Expected −log₁₀ p", "Observed −log₁₀ p") as axes:
         axes.fill_between(points["expected"], points["band_low"], points["band_high"], color=GREY, alpha=0.25, lw=0)
         axes.axline((0, 0), slope=1, color=INK, linewidth=0.6)
@@ -77,5 +143,6 @@ def qq(title: str, inflation: float, points: pd.DataFrame, pen: Pen) -> Panel:
             shown = points[chosen]
             size = 3 if marker == "o" else 5
             axes.plot(shown["expected"], shown["observed"].clip(upper=ceiling), marker, color=pen.colour, ms=size)
+        axes.text(0.04, 0.95, f"λ = {inflation:.2f}", transform=axes.transAxes, va="top")
         axes.set(xlim=(0, None), ylim=(0, None))
     return panel

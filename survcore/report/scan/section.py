@@ -1,67 +1,134 @@
-"""Gathers what the scan's template shows."""
+"""What the report shows of a scan."""
 
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
-from survcore.analyses.scan.ranking import EXAMINED
-from survcore.report.cohort import Tables
-from survcore.report.drawing import Panel
-from survcore.report.scan import feature_plots, overview_plots
-from survcore.report.scan.wording import Wording
-from survcore.study.analyses import Scan
-from survcore.study.endpoints import Endpoint
+from survcore.report.design import MOST_ROWS, censoring_tests
+from survcore.report.drawing import MODEL_PENS
+from survcore.report.explorer import explorer
+from survcore.report.formats import count, p_value, paragraph, percent, sentences
+from survcore.report.scan import overview_plots
+from survcore.report.scan.features import features_part, ratio_cell
+from survcore.report.scan.methods import scan_methods
+from survcore.report.scan.wording import ScanWording
+from survcore.report.section import Block, Cell, Fold, Gallery, Part, Results, Section, Table
+from survcore.results.tables import read_columns
+
+PLOTTED = ("model", "cause", "feature", "symbol", "chromosome", "position", "beta", "neg_log10_p", "q")
 
 
-def describe_scan(tables: Tables, scan: Scan, endpoint: Endpoint) -> dict[str, Any]:
-    wording = Wording(scan, endpoint)
-    associations = tables("associations", ("model", "cause", "feature", "beta", "neg_log10_p", "q"))
+def describe(results: Results) -> Section:
+    scan, wording = results.analysis, ScanWording(results.analysis, results.endpoint)
     # The cause of interest first, and the subdistribution ratio last.
-    fits = sorted(tables("summary").itertuples(), key=lambda fit: (fit.model == "fine_gray", fit.cause != scan.cause))
-    rows = {str(feature): table for feature, table in tables("leading").groupby("feature", sort=False)}
-    top = list(rows)
-
-    volcanoes, qqs = [], []
-    for fit in fits:
-        title, pen = f"{wording.model(str(fit.model))}, {fit.cause}", feature_plots.MODEL_PENS[str(fit.model)]
-        if fit.tested:
-            estimates = _select(associations, fit)
-            volcanoes.append(overview_plots.volcano(title, wording.measure(str(fit.model)), estimates, pen))
-            qqs.append(overview_plots.qq(title, fit.inflation, _select(tables("qq"), fit), pen))
-    return {
-        "wording": wording,
-        "question": wording.question(),
-        "adjustment": wording.adjustment(),
-        "tallies": [wording.tally(fit) for fit in fits],
-        "findings": wording.headline(rows[top[0]]) if top else [],
-        "fits": fits,
-        "volcanoes": volcanoes,
-        "qqs": qqs,
-        "top": {feature: [next(_select(rows[feature], fit).itertuples()) for fit in fits] for feature in top},
-        "examined": {feature: _examine(tables, feature, wording) for feature in top[:EXAMINED]},
-        **{name: tables(name) for name in ("status_counts", "censoring", "fine_gray_weights", "calibration")},
-    }
+    fits = sorted(
+        results.table("summary").itertuples(), key=lambda fit: (fit.model == "fine_gray", fit.cause != scan.cause)
+    )
+    leading = {str(feature): rows for feature, rows in results.table("leading").groupby("feature", sort=False)}
+    pers = results.table("associations", ("per",))["per"].dropna().unique().tolist()
+    findings = [wording.tally(fits)]
+    for rows in list(leading.values())[:1]:
+        if (rows.loc[rows["cause"] == scan.cause, "q"] < 0.05).any():
+            findings += wording.findings(rows)
+    estimates: list[Block] = [f"No feature has an estimate for {scan.cause}. The checks below give the reasons."]
+    if leading:
+        estimates = [_leading_table(leading, fits, wording)]
+    return Section(
+        question=wording.question(),
+        estimand=wording.estimand(pers),
+        findings=findings,
+        design=wording.design(),
+        meanings=wording.meanings(scan.models),
+        parts=[
+            Part(
+                "estimates", "Associations", [*_plots(results, fits, wording), *estimates, explorer(results, wording)]
+            ),
+            features_part(results, wording, leading),
+            Part("checks", "Checks", [_qq(results, fits, wording), *_counts(results), *censoring_tests(results)]),
+        ],
+        methods=scan_methods(results, wording, pers),
+    )
 
 
 def _select(table: pd.DataFrame, fit: Any) -> pd.DataFrame:
     return table[(table["model"] == fit.model) & (table["cause"] == fit.cause)]
 
 
-def _examine(tables: Tables, feature: str, wording: Wording) -> dict[str, list[Panel]]:
-    def of(name: str) -> pd.DataFrame:
-        return tables(name)[tables(name)["feature"] == feature]
+def _title(fit: Any, wording: ScanWording) -> str:
+    return f"{wording.model(fit.model)}, {fit.cause}"
 
-    residuals = []
-    if len(rows := of("schoenfeld")):
-        residuals.append(feature_plots.schoenfeld(feature, rows, wording))
-    # A feature with two values has no shape to get wrong.
-    if len(rows := of("martingale")) > 2:
-        residuals.append(feature_plots.martingale(feature, rows))
-    if len(rows := of("observed_expected")):
-        residuals.append(feature_plots.observed_expected(feature, rows, wording))
-    known = of("calibration").dropna(subset=["predicted", "observed"])
-    horizons = known["horizon"].unique()
-    return {
-        "residuals": residuals,
-        "calibration": [feature_plots.calibration(feature, h, known[known["horizon"] == h], wording) for h in horizons],
-    }
+
+def _plots(results: Results, fits: list[Any], wording: ScanWording) -> list[Block]:
+    present = read_columns(results.path("associations"))
+    associations = results.table("associations", tuple(name for name in PLOTTED if name in present))
+    volcanoes, manhattans, unplaced = [], [], 0
+    for fit in (fit for fit in fits if fit.tested):
+        rows, title, pen = _select(associations, fit), _title(fit, wording), MODEL_PENS[fit.model]
+        volcanoes.append(overview_plots.volcano(title, wording.measure(fit.model), rows, pen))
+        if "chromosome" in rows and "position" in rows and fit.cause == wording.analysis.cause:
+            rows = rows[np.isfinite(rows["neg_log10_p"])]
+            if len(placed := rows.dropna(subset=["chromosome", "position"])):
+                manhattans.append(overview_plots.manhattan(title, placed, pen))
+                unplaced = max(unplaced, len(rows) - len(placed))
+    note = "q is the false discovery rate within each model and cause. Of points that would overlap, one is drawn."
+    return [
+        Gallery(volcanoes, note),
+        Gallery(manhattans, f"Without a position, and so not drawn: {count(unplaced)}." if unplaced else ""),
+    ]
+
+
+def _qq(results: Results, fits: list[Any], wording: ScanWording) -> Gallery:
+    panels = [
+        overview_plots.qq(_title(fit, wording), fit.inflation, _select(results.table("qq"), fit), MODEL_PENS[fit.model])
+        for fit in fits
+        if fit.tested
+    ]
+    note = (
+        "If no feature were associated, the points would follow the line, mostly within the grey band, and the "
+        "inflation factor λ would be near 1. Triangles lie above the plot."
+    )
+    return Gallery(panels, note)
+
+
+def _leading_table(leading: dict[str, pd.DataFrame], fits: list[Any], wording: ScanWording) -> Table:
+    rows = []
+    for feature, table in leading.items():
+        first = table[table["hr"].notna()].iloc[0]
+        extras = sentences(*(first.get(column) for column in ("symbol", "note")))
+        name = Cell(feature, paragraph(*(text for text in extras if text != feature)))
+        cells = [_estimate(next(_select(table, fit).itertuples()), wording) for fit in fits]
+        rows.append([name, "SD" if first["per"] == "sd" else "unit", count(first["n"]), *cells])
+    note = (
+        "With 95% intervals; bold marks q < 0.05, and “varies” a ratio that changes over time (p < 0.01). "
+        "Ratios picked for being extreme tend to overstate the association."
+    )
+    header: list[str | Cell] = [
+        "Feature",
+        "Per",
+        "Samples",
+        *(Cell(fit.cause, wording.measure(fit.model)) for fit in fits),
+    ]
+    return Table(f"The smallest p for {wording.analysis.cause}", header, rows, ["leading", "summary"], 2, note)
+
+
+def _estimate(row: Any, wording: ScanWording) -> Cell:
+    subgroups = wording.analysis.interaction and pd.notna(row.hr) and wording.subgroups(row)
+    cell = ratio_cell(row, " · ".join(sentences(f"p {p_value(row.p)}", f"q {p_value(row.q)}", subgroups)))
+    return Cell(cell.text, cell.detail, cell.strong, ", ".join(sentences(cell.flag, row.ph_p < 0.01 and "varies")))
+
+
+def _counts(results: Results) -> list[Block]:
+    statuses = ["censored", *results.endpoint.cause_names]
+    table = list(results.table("status_counts").head(MOST_ROWS * len(statuses)).itertuples())
+    groups = [table[start : start + len(statuses)] for start in range(0, len(table), len(statuses))]
+    rows = [
+        [
+            *(str(group[0].variable), str(group[0].group), count(group[0].n)),
+            *(f"{count(row.count)} ({percent(row.share)})" for row in group),
+        ]
+        for group in groups
+    ]
+    note = "Q1 is the lowest group of a continuous predictor."
+    counts = Table("", ["Predictor", "Group", "Samples", *statuses], rows, ["status_counts"], 2, note)
+    return [Fold("Events and censoring by predictor group", [counts])] if rows else []

@@ -1,0 +1,69 @@
+"""One analysis on the page: its kind's section, and the parts that all kinds share."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, get_args
+
+import pandas as pd
+
+from survcore.analyses import KINDS
+from survcore.report import cohort, methods
+from survcore.report.section import Part, Results, Section, Topic
+
+VERDICTS = ("fail", "caution", "pass")
+
+
+@dataclass
+class Chapter:
+    results: Results
+    section: Section
+
+    @property
+    def name(self) -> str:
+        return self.results.name
+
+    @cached_property
+    def parts(self) -> dict[str, Part]:
+        """By anchor, in the order that every analysis keeps. The verdicts head the first part on checks."""
+        parts = [*cohort.shared_parts(self.results), *self.section.parts]
+        if all(part.topic != "checks" for part in parts):
+            parts.append(Part("checks", "Checks", []))
+        found: dict[str, Part] = {}
+        for part in sorted(parts, key=lambda part: get_args(Topic).index(part.topic)):
+            earlier = sum(other.topic == part.topic for other in found.values())
+            found[f"{self.name}.{part.topic}{earlier + 1 if earlier else ''}"] = part
+        return found
+
+    @property
+    def result_tables(self) -> list[str]:
+        return [name for step in KINDS[self.results.analysis.kind] if not step.sharded for name in step.tables]
+
+    @property
+    def check_tables(self) -> list[str]:
+        return [name for name in self.result_tables if name.endswith("checks")]
+
+    @cached_property
+    def checks(self) -> list[Any]:
+        """The gravest first."""
+        rows = pd.concat([self.results.table(name) for name in self.check_tables]).itertuples()
+        return sorted(rows, key=lambda row: VERDICTS.index(row.verdict))
+
+    @property
+    def studied(self) -> dict[str, Any]:
+        return {
+            "outcomes": list(cohort.outcomes_of(self.results).itertuples()),
+            "population": methods.population(self.results),
+            "follow_up": cohort.follow_up(self.results),
+            "remarks": len(self.results.table("notes")),
+        }
+
+    @property
+    def methods(self) -> list[str]:
+        return [text for text in (*methods.shared_methods(self.results), *self.section.methods) if text]
+
+    def places(self, topics: str) -> dict[str, str]:
+        """The anchors and titles that answer an item of a checklist."""
+        wanted = topics.split()
+        found = {f"{self.name}.question": "Question"} if "question" in wanted else {}
+        found |= {anchor: part.title for anchor, part in self.parts.items() if part.topic in wanted}
+        return found | {topic: topic.capitalize() for topic in ("methods", "provenance") if topic in wanted}

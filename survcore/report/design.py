@@ -1,0 +1,19 @@
+"""The tables behind the checks that need no fit."""
+
+from survcore.report.formats import number, p_value, ratio
+from survcore.report.section import Block, Fold, Results, Table
+
+MOST_ROWS = 200
+
+
+def censoring_tests(results: Results) -> list[Block]:
+    rows = [
+        [
+            *(str(row.variable), str(row.process), "yes" if row.depends else "no"),
+            *(ratio(row.rate_ratio), number(row.statistic), number(row.df), p_value(row.p)),
+        ]
+        for row in results.table("censoring").head(MOST_ROWS).itertuples()
+    ]
+    header = ["Variable", "Process", "Depends", "Highest over lowest rate", "χ²", "df", "p"]
+    table = Table("", header, rows, ["censoring"], labels=3)
+    return [Fold("Tests of whether censoring depends on a covariate", [table])] if rows else []

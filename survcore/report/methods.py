@@ -1,0 +1,118 @@
+"""The paragraphs of the methods that all kinds share, from the settings and from what the run found."""
+
+from collections.abc import Mapping
+
+from survcore.report.cohort import CENSORED, follow_up, outcomes_of
+from survcore.report.formats import count, counted, listed, paragraph, sentences
+from survcore.report.section import Results
+from survcore.report.settings import private_filters
+from survcore.report.wording import Wording
+from survcore.study.assays import Assay
+
+TRANSFORMS = {
+    "log2": "transformed to log2(x)",
+    "log2p1": "transformed to log2(x + 1)",
+    "log_cpm": "transformed to log2 counts per million",
+    "rank_normal": "replaced by the normal scores of their ranks",
+}
+
+
+def population(results: Results) -> str:
+    """A clause to follow the number of samples."""
+    include = results.analysis.include
+    if include is None:
+        return ""
+    return " that pass a filter" if include in private_filters(results.study) else f" with `{include}`"
+
+
+def shared_methods(results: Results) -> list[str]:
+    study = results.study
+    data = [_assay(name, study.assays[name], results) for name in study.assays_of(results.name)]
+    data += [
+        f"The markers of {name} were {TRANSFORMS[study.markers[name].transform]}."
+        for name in study.markers_of(results.name)
+        if study.markers[name].transform in TRANSFORMS
+    ]
+    return sentences(_cohort(results), paragraph(*data))
+
+
+def _cohort(results: Results) -> str:
+    analysis, endpoint, outcomes = results.analysis, results.endpoint, outcomes_of(results)
+    steps = results.table("flow").query("kind == 'sample'")
+    total, kept = steps["remaining"].iloc[[0, -1]]
+    reasons = [f"{row.step}: {count(row.excluded)}" for row in steps.itertuples() if row.excluded]
+    ends = [f"{count(n)} {'were' if status == CENSORED else 'had'} {status}" for status, n in outcomes.values[:, :2]]
+    competing = Wording(analysis, endpoint).rivals
+    return paragraph(
+        f"We analysed {counted(kept, 'sample')}{population(results)}"
+        + (f", of {count(total)} in the files (left out: {'; '.join(reasons)})." if reasons else "."),
+        f"The outcome was the time in {endpoint.unit} from {endpoint.origin} to {analysis.cause}{competing}.",
+        (endpoint.entry or endpoint.entry_age) and "Samples joined the risk sets at their entry (left truncation).",
+        endpoint.start is not None and f"The analysis was conditional on being event-free at {endpoint.start:g}.",
+        endpoint.end is not None and f"Follow-up was censored at {endpoint.end:g} {endpoint.unit}.",
+        endpoint.end_date and f"Follow-up was censored on {endpoint.end_date}.",
+        f"By the end of follow-up, {listed(ends)}.",
+        (median := follow_up(results))
+        and f"Median follow-up, by the reverse Kaplan–Meier method [@schemper1996], was {median}.",
+        "Cumulative incidence was estimated by the Aalen–Johansen method [@aalen1978]"
+        + (f", overall and by {analysis.group_by}," if analysis.group_by else ",")
+        + " with infinitesimal-jackknife standard errors and 95% intervals on the complementary log-log scale.",
+    )
+
+
+def _assay(name: str, assay: Assay, results: Results) -> str:
+    steps = sentences(
+        TRANSFORMS.get(assay.transform),
+        assay.winsorise and f"winsorised at {100 * assay.winsorise:g}% in each tail",
+        assay.impute != "none" and f"imputed, where missing, by the feature's {assay.impute}",
+    )
+    filters = sentences(
+        f"were missing in at most {100 * assay.max_missing:g}% of the samples",
+        assay.min_count
+        and f"reached {assay.min_count:g} in {100 * (assay.min_count_share or 0.5):g}% of the observed samples",
+        assay.min_carriers and f"had at least {counted(assay.min_carriers, 'carrier')}",
+        assay.min_variance and f"had a variance of at least {assay.min_variance:g}",
+    )
+    scanned = name in results.analysis.scanned_assays[:1]
+    return paragraph(
+        f"The values of {name} were {listed(steps) or 'used as given'}.",
+        scanned and f"Features were fitted if they {listed(filters)}.",
+    )
+
+
+def hazard_methods(results: Results) -> str:
+    """How the cause-specific and Fine–Gray models were fitted."""
+    analysis, endpoint = results.analysis, results.endpoint
+    ties = {"efron": "Efron's [@efron1977]", "breslow": "Breslow's [@breslow1974]"}[analysis.ties]
+    cox = (
+        "Cause-specific hazards were modelled by Cox regression [@cox1972], with the other causes as censored and "
+        if len(endpoint.cause_names) > 1
+        else "The hazard was modelled by Cox regression [@cox1972], with "
+    )
+    weights = sentences(
+        (endpoint.entry or endpoint.entry_age) and "allowed for delayed entry [@geskus2011]",
+        analysis.censoring_groups and f"were estimated within {listed(analysis.censoring_groups)}",
+    )
+    return paragraph(
+        "cause_specific" in analysis.models and f"{cox}{ties} method for ties.",
+        "fine_gray" in analysis.models
+        and f"The subdistribution hazard of {analysis.cause} was modelled by Fine–Gray regression [@fine1999], with "
+        "Breslow's [@breslow1974] method for ties and a sandwich variance that allows for the estimated weights.",
+        "fine_gray" in analysis.models and weights and f"Its weights {listed(weights)}.",
+        analysis.strata and f"Baseline hazards were stratified by {listed(analysis.strata)}.",
+        analysis.weights and f"Samples were weighted by {analysis.weights}.",
+        (analysis.weights or analysis.cluster)
+        and "Standard errors were sandwich estimates [@lin1989]"
+        + (f", clustered by {analysis.cluster}." if analysis.cluster else "."),
+    )
+
+
+def software_methods(software: Mapping[str, str], seed: int) -> str:
+    def named(label: str) -> str:
+        return f"{label} {software.get(label.lower(), '')}".strip()
+
+    libraries = listed(map(named, ("Python", "NumPy", "SciPy", "pandas")))
+    return (
+        f"The analyses ran in {named('survcore')}, with {libraries}, under {named('Snakemake')} [@molder2021]. "
+        f"The random seed was {seed}. All tests were two-sided."
+    )

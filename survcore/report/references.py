@@ -1,0 +1,52 @@
+"""The works that methods may cite, and their numbering."""
+
+import re
+from dataclasses import dataclass, field
+
+REFERENCES = {
+    "aalen1978": "Aalen OO, Johansen S. An empirical transition matrix for non-homogeneous Markov chains based on "
+    "censored observations. Scand J Stat 1978;5:141–150.",
+    "benjamini1995": "Benjamini Y, Hochberg Y. Controlling the false discovery rate: a practical and powerful approach "
+    "to multiple testing. J R Stat Soc B 1995;57:289–300.",
+    "bi2020": "Bi W, Fritsche LG, Mukherjee B, Kim S, Lee S. A fast and accurate method for genome-wide time-to-event "
+    "data analysis and its application to UK Biobank. Am J Hum Genet 2020;107:222–233.",
+    "breslow1974": "Breslow N. Covariance analysis of censored survival data. Biometrics 1974;30:89–99.",
+    "collins2024": "Collins GS, Moons KGM, Dhiman P, et al. TRIPOD+AI statement: updated guidance for reporting "
+    "clinical prediction models that use regression or machine learning methods. BMJ 2024;385:e078378.",
+    "cox1972": "Cox DR. Regression models and life-tables. J R Stat Soc B 1972;34:187–220.",
+    "efron1977": "Efron B. The efficiency of Cox's likelihood function for censored data. J Am Stat Assoc "
+    "1977;72:557–565.",
+    "fine1999": "Fine JP, Gray RJ. A proportional hazards model for the subdistribution of a competing risk. J Am Stat "
+    "Assoc 1999;94:496–509.",
+    "geskus2011": "Geskus RB. Cause-specific cumulative incidence estimation and the Fine and Gray model under both "
+    "left truncation and right censoring. Biometrics 2011;67:39–49.",
+    "grambsch1994": "Grambsch PM, Therneau TM. Proportional hazards tests and diagnostics based on weighted residuals. "
+    "Biometrika 1994;81:515–526.",
+    "heinze2001": "Heinze G, Schemper M. A solution to the problem of monotone likelihood in Cox regression. "
+    "Biometrics 2001;57:114–119.",
+    "lin1989": "Lin DY, Wei LJ. The robust inference for the Cox proportional hazards model. J Am Stat Assoc "
+    "1989;84:1074–1078.",
+    "mcshane2005": "McShane LM, Altman DG, Sauerbrei W, Taube SE, Gion M, Clark GM. REporting recommendations for "
+    "tumour MARKer prognostic studies (REMARK). Br J Cancer 2005;93:387–391.",
+    "molder2021": "Mölder F, Jablonski KP, Letcher B, et al. Sustainable data analysis with Snakemake. F1000Research "
+    "2021;10:33.",
+    "schemper1996": "Schemper M, Smith TL. A note on quantifying follow-up in studies of failure time. Control Clin "
+    "Trials 1996;17:343–346.",
+}
+
+
+@dataclass
+class Bibliography:
+    """Numbers works in the order of their first citation."""
+
+    cited: list[str] = field(default_factory=list)
+
+    def resolve(self, text: str) -> str:
+        return re.sub(r"\[@(\w+)\]", self._number, text)
+
+    def _number(self, citation: re.Match[str]) -> str:
+        if (work := REFERENCES.get(citation[1])) is None:
+            return citation[0]  # part of a name in the user's files
+        if work not in self.cited:
+            self.cited.append(work)
+        return f"[{self.cited.index(work) + 1}]"

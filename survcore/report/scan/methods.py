@@ -1,0 +1,51 @@
+"""How a scan was done, from its settings and from the fits that it made."""
+
+from survcore.report.formats import counted, listed, paragraph
+from survcore.report.methods import hazard_methods
+from survcore.report.scan.features import variant_names
+from survcore.report.scan.wording import ScanWording
+from survcore.report.section import Results
+
+TESTS = {
+    "likelihood_ratio": "the likelihood-ratio test",
+    "penalised_likelihood_ratio": "the penalised likelihood-ratio test",
+    "saddlepoint": "a score test with a saddlepoint approximation [@bi2020]",
+}
+
+
+def scan_methods(results: Results, wording: ScanWording, pers: list[str]) -> list[str]:
+    scan, summary = results.analysis, results.table("summary")
+    used = results.table("associations", ("p_method",))["p_method"].value_counts()
+    tests = [
+        TESTS.get(str(name), str(name)) + (f" ({counted(n, 'fit')})" if len(used) > 1 else "")
+        for name, n in used.items()
+    ]
+    firth = summary["firth"].sum()
+    fitting = paragraph(
+        f"The scan covered {wording.count_features(summary['features'].iloc[0])}, each in its own model, "
+        f"{wording.adjustment}, as a linear term {wording.scale(pers)}, on the samples in which it was observed.",
+        scan.markers and "A marker was a time-varying covariate, with its last value strictly before each time.",
+        scan.interaction and f"The term tested was its product with {scan.interaction}.",
+        hazard_methods(results),
+        f"A fit needed at least {counted(scan.min_events, 'event')}.",
+        scan.screen and f"Only features with a score-test p below {scan.screen:g} were fitted in full.",
+        firth and f"In {counted(firth, 'fit')} with no finite maximum, Firth's penalty was used [@heinze2001].",
+        tests
+        and f"P-values came from {listed(tests)}, and were adjusted within each model and cause by the "
+        "Benjamini–Hochberg method [@benjamini1995]; q < 0.05 was called significant. Intervals are Wald's, at 95%.",
+    )
+    examined, varied = (results.table(name)["feature"].nunique() for name in ("schoenfeld", "sensitivity"))
+    variants = [name[:1].lower() + name[1:] for name in variant_names(results).unique() if name != "Main analysis"]
+    horizons = [
+        f"{horizon:g}" for horizon in results.table("calibration").dropna(subset="observed")["horizon"].unique()
+    ]
+    checking = paragraph(
+        examined
+        and "Proportional hazards were tested by a score test for a trend in time [@grambsch1994]. Schoenfeld and "
+        f"martingale residuals were plotted for the {counted(examined, 'feature')} with the smallest p.",
+        horizons
+        and f"Their predicted incidence at {listed(horizons)} {results.endpoint.unit} was compared with Aalen–Johansen "
+        "estimates in the same data (apparent calibration).",
+        varied and f"Sensitivity analyses of the leading {counted(varied, 'feature')} were: {'; '.join(variants)}.",
+    )
+    return [fitting, checking]

@@ -1,0 +1,70 @@
+"""The tables behind the report, as one Excel workbook."""
+
+from collections.abc import Iterable
+from datetime import datetime
+from io import BytesIO
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from xlsxwriter import Workbook
+
+from survcore.results.privacy import has_sample_rows
+from survcore.results.tables import read_columns, read_rows, read_table
+
+# Writing takes about a second for 150,000 cells.
+MOST_ROWS, LONGEST_NAME = 10_000, 31
+
+
+def workbook(results: Path, tables: Iterable[str], title: str, stamp: str, with_samples: bool) -> bytes:
+    """`tables` are paths in the results folder, without their ending."""
+    content = BytesIO()
+    with Workbook(content, {"in_memory": True}) as book:
+        book.set_properties({"created": datetime(2000, 1, 1)})  # so that the same results give the same bytes
+        bold = book.add_format({"bold": True, "bottom": 1})
+        contents = book.add_worksheet("Contents")
+        entries: list[tuple[str, str, str]] = []
+        for table in tables:
+            path = results / f"{table}.parquet"
+            if has_sample_rows(read_columns(path)) and not with_samples:
+                continue
+            frame, held = _rows(path)
+            analysis, _, name = table.partition("/")
+            number = f"{len(entries) + 1} "
+            sheet = f"{number}{analysis[: max(LONGEST_NAME - len(number) - len(name) - 1, 3)]} {name}"[:LONGEST_NAME]
+            _fill(book.add_worksheet(sheet), frame, bold)
+            entries.append((sheet, f"{table}.tsv", held))
+        _fill(contents, pd.DataFrame(entries, columns=["sheet", "file", "rows"]), bold)
+        for row, text in enumerate([title, f"Settings hash {stamp}"], len(entries) + 2):
+            contents.write_string(row, 0, text)
+    return content.getvalue()
+
+
+def _rows(path: Path) -> tuple[pd.DataFrame, str]:
+    columns = read_columns(path)
+    key = read_table(path, ["p" if "p" in columns else columns[0]])
+    if len(key) <= MOST_ROWS:
+        return read_table(path), f"all {len(key):,}"
+    chosen = np.zeros(len(key), bool)
+    chosen[np.argsort(key["p"].to_numpy(float), kind="stable")[:MOST_ROWS] if "p" in key else slice(MOST_ROWS)] = True
+    which = f"the {MOST_ROWS:,} with the smallest p" if "p" in key else f"the first {MOST_ROWS:,}"
+    return read_rows(path, chosen), f"{which}, of {len(key):,}; the file has them all"
+
+
+def _fill(sheet: Any, frame: pd.DataFrame, bold: Any) -> None:
+    """Text is written as text, so no name can become a formula, a link or a date."""
+    for column, (name, values) in enumerate(frame.items()):
+        sheet.write_string(0, column, str(name), bold)
+        numeric = pd.api.types.is_numeric_dtype(values) and not pd.api.types.is_bool_dtype(values)
+        known, longest = np.flatnonzero(values.notna()), 9
+        for row, value in zip((known + 1).tolist(), values.iloc[known].tolist(), strict=True):
+            if numeric and abs(value) < np.inf:
+                sheet.write_number(row, column, value)
+            elif text := str(value):
+                # XlsxWriter copies text of this shape into the file as its own markup.
+                sheet.write_string(row, column, f" {text}" if text.startswith("<r>") else text)
+                longest = max(longest, len(text))
+        sheet.set_column(column, column, min(max(longest, len(str(name)) + 2) + 2, 60))
+    sheet.freeze_panes(1, 0)
+    sheet.autofilter(0, 0, len(frame), len(frame.columns) - 1)
