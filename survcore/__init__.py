@@ -8,11 +8,19 @@ _HOMES = {
     "InputError": "errors",
     "Outcome": "estimators.outcome",
     "aalen_johansen": "estimators.incidence",
-    "cox": "estimators.regression",
-    "fine_gray": "estimators.regression",
+    "cox": "library",
+    "fine_gray": "library",
+    "gray_test": "estimators.rank_tests",
+    "kaplan_meier": "estimators.descriptive",
+    "log_log": "estimators.descriptive",
+    "logrank_test": "estimators.rank_tests",
+    "median_times": "estimators.descriptive",
+    "plot_curves": "report.model.figures",
+    "plot_log_log": "report.model.figures",
     "scan": "estimators.scan",
     "scan_markers": "estimators.markers",
     "simulate": "simulation",
+    "table_one": "estimators.descriptive",
 }
 __all__ = sorted(_HOMES)
 

@@ -23,6 +23,7 @@ MAY_IMPORT = {
     "cohort": CLEANING,
     "analyses": ANALYSING,
     "report": READING | {"results", "analyses", "report", "estimators.grouping.EVERYONE"},  # it computes nothing
+    "library": ESTIMATING | {"report"},
     "pipeline": RUNNING,
     "audit": RUNNING | {"audit"},
     "cli": RUNNING | {"audit"},

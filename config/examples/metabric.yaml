@@ -45,3 +45,16 @@ analyses:
     cause: cancer_death
     adjust: [age, er, grade, nodes]
     group_by: er
+    sensitivity:
+      adjust: {age only: [age]}
+
+  paper:
+    kind: model
+    endpoint: death
+    cause: cancer_death
+    terms: ["rna:stat5a", age, grade, er, nodes]
+    per: {age: 10}
+    splines: [nodes]
+    interactions: [["rna:stat5a", er]]
+    windows: [60]
+    group_by: er

@@ -45,7 +45,9 @@ class Cohort:
 
     @property
     def covariates(self) -> pd.DataFrame:
-        return self._role("adjust")
+        """In the order of the study file, and then any principal components."""
+        frame, named = self._role("adjust"), self._study.analyses[self._name].covariates
+        return frame[[name for name in dict.fromkeys([*named, *frame]) if name in frame]]
 
     @property
     def other_covariates(self) -> pd.DataFrame:

@@ -14,7 +14,7 @@ from survcore.estimators.grouping import EVERYONE
 from survcore.estimators.incidence import group_label
 from survcore.estimators.sample import Sample
 from survcore.estimators.standardisation import Estimate, Standardiser, thinned
-from survcore.estimators.wald import Z_95, two_sided
+from survcore.estimators.wald import Z_95, Floats, two_sided
 
 CURVE_POINTS, MOST_GROUPS = 100, 30
 ESTIMATES = ["cif", "se", "ci_low", "ci_high", "event_free", "event_free_low", "event_free_high"]
@@ -67,24 +67,26 @@ def adjusted_curves(
 def _contrasts(
     model: Standardiser, own: tuple[Estimate, Estimate], base: tuple[Estimate, Estimate] | None, reference: str
 ) -> Iterator[dict]:
-    def rows(measure: str, estimate: Estimate, value: NDArray[np.float64], logged: bool) -> Iterator[dict]:
+    def rows(measure: str, value: Floats, estimate: Estimate, *, logged: bool) -> Iterator[dict]:
+        """With `logged`, `estimate` has the derivatives of the value's logarithm, where the interval is symmetric."""
         se, compared = np.sqrt(np.diag(model.covariance(estimate, sampled=True))), measure != "time_lost"
         with np.errstate(all="ignore"):
-            limits = np.array([value, value - Z_95 * se, value + Z_95 * se])
-            limits = np.exp(limits) if logged else limits if compared else limits.clip(0)
-            p = two_sided(value / se) if compared else np.full(len(se), np.nan)
-        for fit, (middle, low, high), error, chance in zip(model.fits, limits.T, se, p, strict=True):
+            centre = np.log(value) if logged else value
+            limits = np.array([centre - Z_95 * se, centre + Z_95 * se])
+            limits, p = np.exp(limits) if logged else limits, two_sided(centre / se) if compared else se * np.nan
+        columns = zip(model.fits, value, se * value if logged else se, *limits, p, strict=True)
+        for fit, middle, error, low, high, chance in columns:
             about = {"measure": measure, "cause": fit.cause, "reference": reference if compared else None}
             yield about | {"estimate": middle, "se": error, "ci_low": low, "ci_high": high, "p": chance}
 
     risk, lost = own
-    yield from rows("time_lost", lost, lost.value, False)
+    yield from rows("time_lost", lost.value, lost * (1 / np.where(lost.value > 0, lost.value, np.inf)), logged=True)
     if base is None or base is own:
         return
     for measure, difference in (("risk_difference", risk - base[0]), ("time_lost_difference", lost - base[1])):
-        yield from rows(measure, difference, difference.value, False)
+        yield from rows(measure, difference.value, difference, logged=False)
     above, below = (np.where(each.value > 0, each.value, np.nan) for each in (risk, base[0]))
-    yield from rows("risk_ratio", risk * (1 / above) - base[0] * (1 / below), np.log(above / below), True)
+    yield from rows("risk_ratio", above / below, risk * (1 / above) - base[0] * (1 / below), logged=True)
 
 
 def _populations(model: Standardiser, by: Hashable | None) -> tuple[list[_Population], str]:
@@ -131,7 +133,7 @@ def _moved(sample: Sample, by: Hashable, level: Hashable) -> NDArray[np.integer]
 
 
 def _population(
-    model: Standardiser, label: str, covariates: pd.DataFrame, strata: NDArray[np.integer], exits: NDArray[np.float64]
+    model: Standardiser, label: str, covariates: pd.DataFrame, strata: NDArray[np.integer], exits: Floats
 ) -> _Population:
     own, shared = float(just_after(exits.max())), model.followed_to(strata)
     note = f"Follow-up ends at {min(own, shared):g}{' in one of the strata' if shared < own else ''}."

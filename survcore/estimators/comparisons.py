@@ -89,17 +89,23 @@ def _trend_test(fit: Fit, term: Term) -> Verdict:
     return nested_test(fit.with_design(others.with_term(Term(term.variable)), covariates), others)
 
 
+def global_tests(fit: Fit) -> pd.DataFrame:
+    """Of the hypothesis that every ratio is 1."""
+    verdicts = {} if fit.sample.sampled else {"likelihood_ratio": nested_test(fit, Design(()))}
+    verdicts["wald"] = wald_test(fit, np.arange(len(fit.beta)))
+    verdicts["score"] = chi_squared(fit.score_statistic(), len(fit.beta), _score_method(fit))
+    return pd.DataFrame([(test, "global", *verdict) for test, verdict in verdicts.items()], columns=TEST_COLUMNS)
+
+
+def _score_method(fit: Fit) -> str:
+    return "sandwich_score" if fit.sandwich else "score"
+
+
 def _tests(fit: Fit, curve: Callable[[Hashable], Fit]) -> Iterator[tuple[str, str, Callable[[], Verdict]]]:
-    design, places, everything = fit.design, fit.design.places, np.arange(len(fit.beta))
-    likelihood = not fit.sample.sampled
-    if likelihood:
-        yield "likelihood_ratio", "global", partial(nested_test, fit, Design(()))
-    yield "wald", "global", partial(wald_test, fit, everything)
-    method = "sandwich_score" if fit.sandwich else "score"
-    yield "score", "global", lambda: chi_squared(fit.score_statistic(), len(everything), method)
+    design, places = fit.design, fit.design.places
     for term in design.terms:
         name, others = str(term.variable), design.without(term.variable)
-        if likelihood:
+        if not fit.sample.sampled:
             yield "likelihood_ratio", name, partial(nested_test, fit, others)
         own = np.concatenate([columns for key, columns in places.items() if key not in others.places])
         yield "wald", name, partial(wald_test, fit, own)
@@ -117,10 +123,10 @@ def model_tests(fit: Fit, curve: Callable[[Hashable], Fit] | None = None) -> pd.
     if not len(fit.beta):
         return pd.DataFrame(columns=TEST_COLUMNS)
     rows = [(test, term, *attempted(run)) for test, term, run in _tests(fit, curve or partial(bent, fit))]
-    method = "sandwich_score" if fit.sandwich else "score"
+    method = _score_method(fit)
     for term, statistic, df, p in fit.ph_test().itertuples(index=False):
         rows.append(("ph", term, statistic, df, p, method, "The events cannot show a trend." if np.isnan(p) else ""))
-    return pd.DataFrame(rows, columns=TEST_COLUMNS)
+    return pd.concat([global_tests(fit), pd.DataFrame(rows, columns=TEST_COLUMNS)], ignore_index=True)
 
 
 def described(design: Design) -> pd.DataFrame:
@@ -128,14 +134,14 @@ def described(design: Design) -> pd.DataFrame:
     rows: list[tuple] = []
     for term in design.terms:
         if term.levels is None:
-            rows += [(str(term.variable), None, None, term.per, bool(term.knots))] * len(term.names)
+            rows += [(str(term.variable), None, None, term.per, term.per_sd, bool(term.knots))] * len(term.names)
         else:
             reference = str(term.levels[term.reference])
-            rows += [(str(term.variable), str(term.levels[k]), reference, np.nan, False) for k in term.compared]
+            rows += [(str(term.variable), str(term.levels[k]), reference, np.nan, False, False) for k in term.compared]
     for a, b in design.interactions:
         spline = bool(design.term(a).knots or design.term(b).knots)
-        rows += [(f"{a}*{b}", None, None, np.nan, spline)] * len(design.places[f"{a}*{b}"])
-    types = {"variable": "str", "level": "str", "reference": "str", "per": float, "spline": bool}
+        rows += [(f"{a}*{b}", None, None, np.nan, False, spline)] * len(design.places[f"{a}*{b}"])
+    types = {"variable": "str", "level": "str", "reference": "str", "per": float, "per_sd": bool, "spline": bool}
     return pd.DataFrame(rows, columns=list(types)).astype(types).assign(term=design.names)
 
 

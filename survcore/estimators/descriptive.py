@@ -12,6 +12,7 @@ from survcore.estimators.curve import Curve
 from survcore.estimators.grouping import EVERYONE
 from survcore.estimators.incidence import aalen_johansen, curves_by_group, group_label
 from survcore.estimators.outcome import Outcome
+from survcore.estimators.sample import MODELS, choose
 
 _HALF = 1e-9  # a curve this near one half is at it
 TABLE_ONE_COLUMNS = ["variable", "level", "group", "n", "share", "median", "q1", "q3", "mean", "sd"]
@@ -56,8 +57,11 @@ def _halfway(curve: Curve, rising: NDArray[np.float64]) -> float:
     return (reached[0] + (passed[0] if len(passed) else curve.exits[-1])) / 2 if len(reached) else np.nan
 
 
-def log_log(outcome: Outcome, groups: Any, cause: Hashable, model: str, weights: Any = None) -> pd.DataFrame:
+def log_log(
+    outcome: Outcome, groups: Any, *, cause: Hashable | None = None, model: str = "cause_specific", weights: Any = None
+) -> pd.DataFrame:
     """Each group's log cumulative hazard, cause-specific or subdistribution. Proportional hazards are parallel."""
+    choose("model", model, MODELS)
     code = outcome.code(cause)
     if model == "cause_specific":
         outcome, code = _recoded(outcome, outcome.codes == code), 1

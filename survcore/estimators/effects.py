@@ -79,7 +79,7 @@ def _subgroups(fit: Fit, term: Term) -> Iterator[tuple[str, Any, np.ndarray | No
         for level in term.levels or np.unique(values):
             yield str(level) if term.levels else f"{level:.6g}", level, (values == level).to_numpy()
     else:
-        yield from ((f"{value:.6g}", value, None) for value in np.unique([*quartiles(values), values.median()]))
+        yield from ((f"{value:.4g}", value, None) for value in np.unique([*quartiles(values), values.median()]))
 
 
 def influential_samples(fit: Fit, count: int = MOST_INFLUENTIAL) -> pd.DataFrame:

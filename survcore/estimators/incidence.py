@@ -22,13 +22,17 @@ def aalen_johansen(
     `se` is the infinitesimal jackknife, summed within clusters; 95% intervals are on the complementary log-log
     scale. `note` says why an estimate is missing, or that it rests on very few samples.
     """
+    curves = curves_by_group(outcome, groups, weights, cluster)
+    return incidence_table(curves, checked_horizons(horizons, curves[EVERYONE].exits[-1]))
+
+
+def checked_horizons(horizons: ArrayLike, end: float) -> np.ndarray:
     times = pd.to_numeric(pd.Series(np.ravel(horizons)), errors="coerce").to_numpy(float)
     if not np.isfinite(times).all():
         raise InputError(f"horizons is {horizons!r}. Give finite numbers, in the unit of time.")
-    curves = curves_by_group(outcome, groups, weights, cluster)
-    if (times > just_after(end := curves[EVERYONE].exits[-1])).any():
+    if (times > just_after(end)).any():
         raise InputError(f"The horizon {times.max():g} is past the end of follow-up, {end:g}. Choose an earlier one.")
-    return incidence_table(curves, times)
+    return times
 
 
 def curves_by_group(outcome: Outcome, groups: Any, weights: Any, cluster: Any) -> dict[str, Curve]:

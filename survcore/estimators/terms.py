@@ -25,6 +25,7 @@ class Term:
     ordered: bool = False
     per: float = 1.0
     knots: tuple[float, ...] = ()
+    per_sd: bool = False  # whether `per` is a standard deviation
 
     @classmethod
     def of(cls, values: pd.Series, per: Any = None, spline: Any = None, reference: Hashable | None = None) -> Self:
@@ -38,9 +39,9 @@ class Term:
             if per is None and spline is None:
                 return cls(name)
             numbers = cls(name).columns(values.to_frame(name))[:, 0]
-            return cls(
-                name, per=_step(name, numbers, per), knots=() if spline is None else _knots(name, numbers, spline)
-            )
+            per_sd = per == "sd" or (per == "auto" and not np.isin(numbers, (0, 1, 2)).all())
+            step = float(numbers.std(ddof=1)) if per_sd and np.ptp(numbers) else _units(name, per)
+            return cls(name, per=step, knots=() if spline is None else _knots(name, numbers, spline), per_sd=per_sd)
         if per is not None or spline is not None:
             raise InputError(f"{'splines' if per is None else 'per'}: {name!r} is a factor, not a number. Remove it.")
         factor = values.astype("category").cat.remove_unused_categories()
@@ -98,10 +99,14 @@ def spline_basis(values: NDArray[np.float64], knots: Sequence[float]) -> NDArray
 
 
 def quantile_knots(values: NDArray[np.float64], count: int = USUAL_KNOTS) -> tuple[float, ...]:
-    """Where many values are equal, as at a detection limit, the quantiles are those of the distinct values."""
+    """Where many values are equal, as at a detection limit, a value that would hold two knots counts only once."""
     levels = np.linspace(OUTER_QUANTILE[count], 1 - OUTER_QUANTILE[count], count)
-    knots = np.quantile(values, levels)
-    return tuple((knots if np.diff(knots).all() else np.quantile(np.unique(values), levels)).tolist())
+    while not np.diff(knots := np.quantile(values, levels)).all():
+        crowded = values == knots[np.diff(knots).argmin()]
+        if crowded.sum() < 2:
+            raise InputError(f"The values near {knots[np.diff(knots).argmin()]:g} are too close together for a spline.")
+        values = np.append(values[~crowded], values[crowded][0])
+    return tuple(knots.tolist())
 
 
 def _knots(name: Hashable, values: NDArray[np.float64], asked: Any) -> tuple[float, ...]:
@@ -121,11 +126,9 @@ def _knots(name: Hashable, values: NDArray[np.float64], asked: Any) -> tuple[flo
     return tuple(knots.tolist())
 
 
-def _step(name: Hashable, values: NDArray[np.float64], per: Any) -> float:
-    if per in (None, "unit") or (per == "auto" and np.isin(values, (0, 1, 2)).all()):
+def _units(name: Hashable, per: Any) -> float:
+    if per in (None, "unit", "auto", "sd"):
         return 1.0
-    if per in ("sd", "auto"):
-        return float(values.std(ddof=1)) if np.ptp(values) else 1.0
     if not isinstance(per, Real) or not 0 < float(per) < np.inf:
         raise InputError(f"per: {name!r} has {per!r}. Give sd, unit or a positive number.")
     return float(per)

@@ -13,10 +13,11 @@ from survcore.errors import InputError
 from survcore.estimators.curve import just_after
 from survcore.estimators.design import Design
 from survcore.estimators.fit import Fit
-from survcore.estimators.terms import quantile_knots, spline_basis
+from survcore.estimators.terms import USUAL_KNOTS, quantile_knots, spline_basis
 from survcore.estimators.wald import Z_95, Floats
 
 POINTS, EVENTS_PER_KNOT = 60, 15
+SHOWN_SHARE = 0.98  # the last few events would stretch the curve over a time that they say little about
 MOST_WINDOWS, EVENTS_PER_WINDOW = 3, 30
 SMOOTH_COLUMNS = ["term", "time", "beta", "ci_low", "ci_high", "overall"]
 WINDOW_COLUMNS = ["term", "from", "to", "events", "beta", "se", "hr", "ci_low", "ci_high", "p_wald", "status"]
@@ -31,13 +32,13 @@ def smoothed_coefficients(fit: Fit) -> pd.DataFrame:
         return pd.DataFrame(columns=SMOOTH_COLUMNS)
     rows = fit.event_rows[np.argsort(fit.sample.outcome.time[fit.event_rows], kind="stable")]
     weights = np.ones(len(rows)) if fit.sample.weights is None else fit.sample.weights[rows]
-    count = min(5, distinct - 1, len(time) // EVENTS_PER_KNOT)
+    count = min(USUAL_KNOTS, distinct - 1, len(time) // EVENTS_PER_KNOT)
     basis = np.column_stack([np.ones(len(rank)), spline_basis(rank, quantile_knots(rank, count) if count > 2 else ())])
     solver = np.linalg.solve(basis.T @ (basis * weights[:, None]), basis.T * weights).T
     slopes = solver.T @ residuals
     errors = (residuals - basis @ slopes) * np.sqrt(len(rank) / (len(rank) - basis.shape[1]))
 
-    shown = np.unique(np.searchsorted(time, time[np.linspace(0, len(time) - 1, POINTS).astype(int)]))
+    shown = np.unique(np.searchsorted(time, time[np.linspace(0, SHOWN_SHARE * len(time), POINTS).astype(int)]))
     tables = []
     for column, term in enumerate(fit.design.names):
         influence = solver * errors[:, column, None]

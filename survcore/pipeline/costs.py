@@ -62,6 +62,7 @@ BY_RULE: dict[str, Callable[[Size], Cost]] = {
     "scan_merge": _tables,
     "scan_diagnostics": _refits,
     "scan_calibration": _refits,
+    "scan_sensitivity": lambda size: replace(cost := _refits(size), seconds=3 * cost.seconds),
 }
 
 

@@ -6,14 +6,15 @@ import numpy as np
 import pandas as pd
 
 from survcore.estimators.grouping import EVERYONE
-from survcore.report.drawing import BLUE, PENS, Panel, Pen, distinguishable, percent_ticks
+from survcore.report.drawing import BLUE, PENS, Panel, Pen
 from survcore.report.flow import flow_diagram
 from survcore.report.formats import capital, count, counted, listed, number, paragraph, percent, percent_text
 from survcore.report.section import Block, Fold, Gallery, Note, Part, Results, Table
+from survcore.report.steps import draw_steps, visible_steps
 from survcore.study.endpoints import Endpoint
 
 CENSORED = "censored"
-MOST_BANDS, MOST_ROWS, MOST_NAMED = 4, 60, 1000
+MOST_ROWS, MOST_NAMED = 60, 1000
 
 
 def time_label(endpoint: Endpoint) -> str:
@@ -137,9 +138,7 @@ def curves(
 ) -> Panel:
     """One cause's curve for each group that has a pen. The first tick is where follow-up begins."""
     known = incidence[incidence["cif"].notna() & incidence["group"].isin(list(pens))]
-    drawn = {}
-    for group, curve in known[known["cause"] == cause].groupby("group", sort=False):
-        drawn[str(group)] = curve.iloc[np.union1d(distinguishable(curve["time"], curve["cif"], 300), [len(curve) - 1])]
+    drawn = visible_steps(known[known["cause"] == cause], "cif", pens)
     ends = [
         f"{percent(curve['cif'].iloc[-1])} at {number(curve['time'].iloc[-1])} {endpoint.unit} for {group}"
         for group, curve in drawn.items()
@@ -148,15 +147,7 @@ def curves(
     key = {group: pens[group] for group in drawn} if len(pens) > 1 else {}
     panel = Panel(title, description, key, data=pd.concat([known[:0], *drawn.values()]), source=source)
     with panel.draw(time_label(endpoint), "Cumulative incidence") as axes:
-        for group, curve in drawn.items():
-            time = np.r_[ticks[0], curve["time"]]
-            cif, low, high = (np.r_[0, curve[column]] for column in ("cif", "ci_low", "ci_high"))
-            axes.step(time, cif, where="post", **pens[group].line)
-            if len(pens) <= MOST_BANDS:
-                axes.fill_between(time, low, high, step="post", color=pens[group].colour, alpha=0.15, linewidth=0)
-        axes.set_xticks(ticks)
-        axes.set_xlim(left=ticks[0])
         # One scale for all the causes lets the panels be compared.
-        axes.set_ylim(0, top := min(1.01, 1.05 * np.nanmax([0.01, *known["ci_high"], *known["cif"]])))
-        percent_ticks(axes.yaxis, top)
+        draw_steps(axes, drawn, pens, ticks[0], "cif", known[["cif", "ci_high"]].max().max())
+        axes.set_xticks(ticks)
     return panel

@@ -26,7 +26,7 @@ def forest(title: str, description: str, rows: pd.DataFrame, x_label: str, sourc
     return panel
 
 
-def draw_forest(axes: Axes, rows: pd.DataFrame) -> None:
+def draw_forest(axes: Axes, rows: pd.DataFrame) -> dict[str, Pen]:
     pens, rows = _pens(rows), _placed(rows)
     with np.errstate(divide="ignore"):
         beta, low, high = (np.log(rows[column].to_numpy(float)) for column in ("hr", "ci_low", "ci_high"))
@@ -48,6 +48,7 @@ def draw_forest(axes: Axes, rows: pd.DataFrame) -> None:
     axes.set(xlim=(begin, end), ylim=(np.max(y, initial=0) + 0.7, -0.7), yticks=[])
     axes.spines["left"].set_visible(False)
     ratio_ticks(axes.xaxis, begin, end)
+    return pens
 
 
 def _pens(rows: pd.DataFrame) -> dict[str, Pen]:

@@ -22,10 +22,13 @@ REFERENCES = {
     "left truncation and right censoring. Biometrics 2011;67:39–49.",
     "grambsch1994": "Grambsch PM, Therneau TM. Proportional hazards tests and diagnostics based on weighted residuals. "
     "Biometrika 1994;81:515–526.",
+    "harrell1982": "Harrell FE, Califf RM, Pryor DB, Lee KL, Rosati RA. Evaluating the yield of medical tests. JAMA "
+    "1982;247:2543–2546.",
     "heinze2001": "Heinze G, Schemper M. A solution to the problem of monotone likelihood in Cox regression. "
     "Biometrics 2001;57:114–119.",
     "lin1989": "Lin DY, Wei LJ. The robust inference for the Cox proportional hazards model. J Am Stat Assoc "
     "1989;84:1074–1078.",
+    "makuch1982": "Makuch RW. Adjusted survival curve estimation using covariates. J Chronic Dis 1982;35:437–443.",
     "mcshane2005": "McShane LM, Altman DG, Sauerbrei W, Taube SE, Gion M, Clark GM. REporting recommendations for "
     "tumour MARKer prognostic studies (REMARK). Br J Cancer 2005;93:387–391.",
     "molder2021": "Mölder F, Jablonski KP, Letcher B, et al. Sustainable data analysis with Snakemake. F1000Research "

@@ -11,6 +11,7 @@ from survcore.report.chapter import Chapter
 from survcore.report.checklists import CHECKLISTS
 from survcore.report.exports import Exports
 from survcore.report.methods import software_methods
+from survcore.report.model import section as model
 from survcore.report.references import REFERENCES, Bibliography
 from survcore.report.scan import section as scan
 from survcore.report.section import Results, Section
@@ -20,6 +21,7 @@ from survcore.study.schema import Study
 
 KINDS: dict[str, Callable[[Results], Section]] = {
     "scan": scan.describe,
+    "model": model.describe,
 }
 
 

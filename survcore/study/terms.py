@@ -62,10 +62,12 @@ class Terms(Analysis):
     The default is one unit, and for a feature its assay's `per`."""
     reference: dict[Text, Text] = {}
     """Factors, each with the level that the others are compared with. The default is the first."""
-    splines: Annotated[dict[Text, Knots], BeforeValidator(_with_usual_knots)] = {}
+    splines: Annotated[
+        dict[Text, Knots], BeforeValidator(_with_usual_knots, dict[str, int | list[float]] | list[str])
+    ] = {}
     """Numeric terms to fit as restricted cubic splines, each with its number of knots or their places.
     A list of terms gives each four knots."""
-    interactions: Annotated[list[Pair], BeforeValidator(_as_pairs)] = Field([], max_length=100)
+    interactions: Annotated[list[Pair], BeforeValidator(_as_pairs, list[list[str]])] = Field([], max_length=100)
     """Pairs of terms."""
     min_events: int = Field(5, ge=1)
     """A cause with fewer events gets no coefficients, and enters risks through its covariate-free hazard."""

@@ -43,6 +43,8 @@ def analyse(tmp_path, data):
         causes = {cause: [cause] for cause in sorted(set(data["samples"].status) - {"censored"})}
         outcome = {"time": "time", "status": "status", "censored": ["censored"], "causes": causes, "horizons": [24]}
         scan = {"kind": "scan", "endpoint": "first", "cause": "relapse", "assay": "rna", "adjust": ["age", "sex"]}
+        if settings.get("kind") == "model":
+            del scan["assay"], scan["adjust"]
         mapping = {
             "study": {"title": title},
             "samples": {"path": str(tmp_path / "samples.csv"), "id": "sample"},
@@ -56,7 +58,7 @@ def analyse(tmp_path, data):
             ingest(study, name, tmp_path / f"{name}.parquet", "stamp")
             stores[name] = Store(tmp_path / f"{name}.parquet")
         cohort, tables = build_cohort(study, "scan", stores).tables(), {}
-        for step in KINDS["scan"]:
+        for step in KINDS[study.analyses["scan"].kind]:
             made = pkgutil.resolve_name(step.function)(Task(study, "scan", stores, cohort.get, tables.get))
             assert set(made) == set(step.tables)
             tables |= made

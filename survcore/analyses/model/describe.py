@@ -18,7 +18,10 @@ def run(task: Task) -> dict[str, pd.DataFrame]:
     variables = variables.drop(columns=task.analysis.group_by or [], errors="ignore")
     # A horizon past this cohort's follow-up has its row, and its reason, in the incidence table.
     horizons = [horizon for horizon in task.endpoint.horizons if horizon <= outcome.time.max()]
-    hazards = {(model, cause): log_log(outcome, cohort.groups, cause, model, cohort.weights) for model in MODELS}
+    hazards = {
+        (model, cause): log_log(outcome, cohort.groups, cause=cause, model=model, weights=cohort.weights)
+        for model in MODELS
+    }
     return {
         "table_one": table_one(variables, cohort.groups),
         "kaplan_meier": kaplan_meier(outcome, cohort.groups, horizons=horizons, **design),

@@ -30,7 +30,7 @@ from survcore.estimators.rank_tests import gray_test, logrank_test
 COLUMNS = {
     "coefficients": [
         *("fit", "term", *effects.RATIO_COLUMNS),
-        *("variable", "level", "reference", "per", "spline", "status", "n", "events"),
+        *("variable", "level", "reference", "per", "per_sd", "spline", "status", "n", "events"),
     ],
     "tests": TEST_COLUMNS,
     "fits": [

@@ -12,6 +12,7 @@ from survcore.report.formats import count, p_value, paragraph, percent, sentence
 from survcore.report.scan import overview_plots
 from survcore.report.scan.features import features_part, ratio_cell
 from survcore.report.scan.methods import scan_methods
+from survcore.report.scan.sensitivity import sensitivity_part
 from survcore.report.scan.wording import ScanWording
 from survcore.report.section import Block, Cell, Fold, Gallery, Part, Results, Section, Table
 from survcore.results.tables import read_columns
@@ -45,6 +46,7 @@ def describe(results: Results) -> Section:
                 "estimates", "Associations", [*_plots(results, fits, wording), *estimates, explorer(results, wording)]
             ),
             features_part(results, wording, leading),
+            sensitivity_part(results),
             Part("checks", "Checks", [_qq(results, fits, wording), *_counts(results), *censoring_tests(results)]),
         ],
         methods=scan_methods(results, wording, pers),

@@ -1,0 +1,40 @@
+"""Why a variable's cause-specific and subdistribution ratios can tell different stories."""
+
+from typing import Any
+
+import pandas as pd
+
+from survcore.report.formats import ratio_text
+
+LEVEL = 0.05
+
+
+def disagreement(rows: pd.DataFrame, cause: str, name: str, p: str = "p") -> str:
+    """From one variable's rows for every model and cause. Empty unless the two models' conclusions differ."""
+    fits = {(row.model, row.cause): row for row in rows[rows["beta"].notna()].itertuples()}
+    own, incidence = fits.pop(("cause_specific", cause), None), fits.pop(("fine_gray", cause), None)
+
+    def direction(row: Any) -> int:
+        return (1 if row.beta > 0 else -1) if getattr(row, p) < LEVEL else 0
+
+    if own is None or incidence is None or not fits or direction(own) == direction(incidence):
+        return ""
+    words = ("no clear difference in the", "a higher", "a lower")
+    seen = (
+        f"{name}: it goes with {words[direction(own)]} rate of {cause}, {ratio_text(own)}, and with "
+        f"{words[direction(incidence)]} cumulative incidence, {ratio_text(incidence)}."
+    )
+    # A higher rate of a competing event lowers the incidence, and so pulls the subdistribution ratio down.
+    pulling = [row for row in fits.values() if direction(row) * (own.beta - incidence.beta) > 0]
+    if not pulling:
+        others = "; ".join(f"{row.cause} {ratio_text(row)}" for row in fits.values())
+        return (
+            f"{seen} No competing event's ratio clearly accounts for this: {others}. Compare the two intervals, "
+            "and not their significance."
+        )
+    rival = min(pulling, key=lambda row: getattr(row, p))
+    return (
+        f"{seen} The competing event explains the gap: the rate of {rival.cause} is "
+        f"{'higher' if rival.beta > 0 else 'lower'}, {ratio_text(rival)}, which leaves "
+        f"{'fewer' if rival.beta > 0 else 'more'} at risk of {cause}."
+    )

@@ -1,0 +1,139 @@
+"""Whether a model's ratios hold over time, along each variable, and without its most influential samples."""
+
+from collections.abc import Callable
+from typing import Any
+
+import pandas as pd
+
+from survcore.analyses.model.checks import LEVEL
+from survcore.report.cohort import time_label
+from survcore.report.drawing import MODEL_PENS, Panel, distinguishable
+from survcore.report.forest import forest
+from survcore.report.formats import MISSING, capital, count, number, p_value, ratio_text
+from survcore.report.model import plots
+from survcore.report.model.labels import fits_of, of_fit, term_labels, window_rows
+from survcore.report.section import Block, Cell, Gallery, Note, Part, Results, Table
+from survcore.report.wording import Wording
+
+MOST_PANELS, MOST_ROWS = 9, 60
+ONLY_SOME = f" Only the {MOST_PANELS} with the smallest p are drawn; the table's file has all."
+
+
+def assumptions_part(results: Results) -> Part:
+    blocks = [_tests(results), *_over_time(results), *_windows(results), *_log_log(results)]
+    return Part("assumptions", "Assumptions", [*blocks, *_shapes(results), _influence(results)])
+
+
+def _own(results: Results, name: str) -> pd.DataFrame:
+    """The rows for the cause of interest, with the name of each model as `series`."""
+    table, wording = results.table(name), Wording(results.analysis, results.endpoint)
+    rows = table[(table["cause"] == results.analysis.cause) & table["model"].isin(results.analysis.models)]
+    return rows.assign(series=[wording.model(model) for model in rows["model"]])
+
+
+def _tests(results: Results) -> Table:
+    tests, fits = results.table("tests"), list(fits_of(results))
+    lines: list[list[str | Cell]] = []
+    for test, name in (("ph", "Constant ratio"), ("linearity", "Linearity")):
+        for term, rows in tests[tests["test"] == test].groupby("term", sort=False):
+            found = (of_fit(rows, fit)["p"].min() for fit, _ in fits)
+            cells = (Cell(p_value(p), strong=p < LEVEL) for p in found)
+            lines.append([name, "all together" if term == "global" else str(term), *cells])
+    note = (
+        f"Bold marks p < {LEVEL}: evidence that the ratio changes over time, or that a spline fits better than a line."
+    )
+    header = ["Assumption", "Term", *(title for _, title in fits)]
+    return Table("p-values for proportional hazards and for linearity", header, lines, ["tests"], labels=2, note=note)
+
+
+def _panel(
+    results: Results, rows: pd.DataFrame, draw: Callable[..., plots.Key], source: str, labels: tuple[str, str, str, str]
+) -> Panel:
+    title, description, *axis_labels = labels
+    pens = {name: MODEL_PENS[model] for name, model in rows[["series", "model"]].drop_duplicates().to_numpy()}
+    panel = Panel(title, description, data=rows, source=source)
+    with panel.draw(axis_labels[0], axis_labels[1]) as axes:
+        panel.key = draw(axes, dict(list(rows.groupby("series", sort=False))), pens)
+    return panel
+
+
+def _most_doubtful(results: Results, test: str, variables: pd.Series) -> list[Any]:
+    """The index of the variables whose test has the smallest p, in their own order."""
+    p = _own(results, "tests").query("test == @test").groupby("term")["p"].min()
+    chosen = variables.map(p).sort_values(kind="stable").index[:MOST_PANELS]
+    return [name for name in variables.index if name in chosen]
+
+
+def _over_time(results: Results) -> list[Block]:
+    curves, terms = _own(results, "over_time"), results.table("coefficients").drop_duplicates("term")
+    terms = terms[terms["term"].isin(curves["term"]) & ~terms["spline"]]
+    panels, labels, cause = [], term_labels(terms), results.analysis.cause
+    for term in _most_doubtful(results, "ph", terms.set_index("term")["variable"]):
+        description = f"The ratio of {labels[term]} for {cause} over follow-up, smoothed, beside its single ratio."
+        texts = f"{labels[term]}, over time", description, time_label(results.endpoint), "Hazard ratio"
+        panels.append(_panel(results, curves[curves["term"] == term], plots.draw_over_time, "over_time", texts))
+    note = (
+        f"Smoothed scaled Schoenfeld residuals trace each ratio for {cause} over time, with a 95% band. "
+        "Under proportional hazards it keeps to the dotted line."
+    )
+    return [Gallery(panels, note + ONLY_SOME * (len(terms) > MOST_PANELS))]
+
+
+def _windows(results: Results) -> list[Block]:
+    table, terms = _own(results, "windows"), results.table("coefficients")
+    notes: list[Block] = [Note(row.note, f"{row.series}: no windows") for row in table.itertuples() if row.note]
+    rows = table[table["term"].isin(terms.loc[~terms["spline"], "term"])]
+    if rows.empty:
+        return notes
+    labels, unit, models = term_labels(terms), results.endpoint.unit, rows["model"].unique()
+    rows = window_rows(rows).assign(name=rows["term"].map(labels))
+    lines = []
+    for (name, span), own in rows.groupby(["name", "span"], sort=False):
+        cells = {row.model: Cell(ratio_text(row), flag="Firth" * (row.status == "firth")) for row in own.itertuples()}
+        lines.append([name, span, count(own["events"].iloc[0]), *(cells.get(model, MISSING) for model in models)])
+    wording = Wording(results.analysis, results.endpoint)
+    header = ["Term", capital(unit), "Events", *(capital(wording.measure(model)) for model in models)]
+    note = (
+        "These terms have a ratio for each window, in one model with the others. A later window compares those who "
+        "are still at risk by then, who are a selected group."
+    )
+    if not results.analysis.windows:
+        note += " The windows hold about equal numbers of events; `windows` sets others."
+    title = f"Ratios for {results.analysis.cause} within windows of follow-up"
+    drawn = rows.head(MOST_ROWS)
+    panel = forest(title, f"Forest plot of the {title.lower()}, as in the table.", drawn, "Hazard ratio", "windows")
+    return [*notes, Table(title, header, lines, ["windows"], labels=2, note=note), Gallery([panel])]
+
+
+def _log_log(results: Results) -> list[Block]:
+    by, panels = results.analysis.group_by, []
+    for name, rows in _own(results, "log_log").groupby("series", sort=False) if by else ():
+        rows = rows.iloc[distinguishable(rows["time"].rank(), rows["log_hazard"], 400)]
+        description = f"Log cumulative hazard of {results.analysis.cause} against log time, by {by}."
+        panels.append(panel := Panel(f"Log-log plot by {by}: {name}", description, data=rows, source="log_log"))
+        with panel.draw(time_label(results.endpoint), "Log cumulative hazard") as axes:
+            panel.key = plots.draw_log_log(axes, rows)
+    return [Gallery(panels, "Without any adjustment: where hazards are proportional, the curves are parallel.")]
+
+
+def _shapes(results: Results) -> list[Block]:
+    curves, cause = _own(results, "shapes"), results.analysis.cause
+    variables = pd.Series(curves["variable"].unique(), curves["variable"].unique())
+    doubtful, panels = _most_doubtful(results, "linearity", variables), []
+    for variable in (name for name in variables if name in doubtful or name in results.analysis.splines):
+        rows = curves[curves["variable"] == variable]
+        title = f"{variable}, against its median of {number(rows['median'].iloc[0])}"
+        description = f"The ratio for {cause} along {variable}, as a restricted cubic spline with a 95% band."
+        panels.append(_panel(results, rows, plots.draw_shape, "shapes", (title, description, variable, "Hazard ratio")))
+    note = f"Each continuous term's ratio for {cause} as a spline, from its 1st to its 99th percentile."
+    if results.analysis.interactions:
+        note += " A variable that it interacts with is at its reference or median."
+    return [Gallery(panels, note + ONLY_SOME * (len(variables) > len(panels)))]
+
+
+def _influence(results: Results) -> Table:
+    rows, labels = _own(results, "influence"), term_labels(results.table("coefficients"))
+    largest = rows["dfbetas"].abs().groupby([rows["term"], rows["series"]], sort=False).max().unstack(sort=False)
+    lines = [[labels[str(term)], *(f"{value:.2f}" for value in values)] for term, values in largest.iterrows()]
+    note = "In standard errors, for the sample that moves it most. `influence.tsv` names the ten strongest for each."
+    return Table("How far one sample moves each coefficient", ["Term", *largest.columns], lines, [], note=note)

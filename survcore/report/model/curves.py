@@ -1,0 +1,175 @@
+"""Table 1, event-free survival, and the adjusted curves beside the unadjusted."""
+
+from typing import Any
+
+import pandas as pd
+
+from survcore.estimators.grouping import EVERYONE
+from survcore.report.cohort import causes_of, time_label
+from survcore.report.drawing import Panel
+from survcore.report.formats import MISSING, capital, count, number, p_value, paragraph, percent, ratio
+from survcore.report.model import plots
+from survcore.report.model.estimates import test_cell
+from survcore.report.model.labels import of_fit
+from survcore.report.section import Block, Cell, Gallery, Note, Part, Results, Table
+from survcore.report.steps import draw_steps, visible_steps
+from survcore.report.wording import Wording
+from survcore.study.wording import spelling
+
+MOST_ROWS = 200
+EVENT_FREE = "Event-free survival"
+
+
+def table_one_part(results: Results) -> Part:
+    table, medians = results.table("table_one"), results.table("medians")
+    follow_up = medians[medians["measure"] == "follow_up"]
+    header = [
+        Cell(capital(row.group) if row.group == EVERYONE else row.group, f"n = {count(row.n)}")
+        for row in follow_up.itertuples()
+    ]
+    lines = [
+        [str(name), "" if pd.isna(level) else str(level), *map(_summary, rows.itertuples())]
+        for (name, level), rows in table.groupby(["variable", "level"], sort=False, dropna=False)
+    ][:MOST_ROWS]
+    lines.append([f"Follow-up, {results.endpoint.unit}", "", *map(_median, follow_up.itertuples())])
+    note = paragraph(
+        "Counts with percentages, or medians with quartiles. Follow-up is the median by reverse Kaplan–Meier, with "
+        "its 95% interval.",
+        results.analysis.weights and "Only the follow-up is weighted.",
+    )
+    by = f" by {results.analysis.group_by}" if results.analysis.group_by else ""
+    shown = Table("", ["Variable", "Level", *header], lines, ["table_one", "medians"], labels=2, note=note)
+    return Part("samples", f"Characteristics{by}", [shown])
+
+
+def _summary(row: Any) -> str:
+    if pd.isna(row.level):
+        return f"{number(row.median)} ({number(row.q1)} to {number(row.q3)})"
+    return f"{count(row.n)} ({percent(row.share)})"
+
+
+def _median(row: Any) -> str:
+    middle, low, high = (
+        "not reached" if pd.isna(time) else number(time) for time in (row.median, row.ci_low, row.ci_high)
+    )
+    return middle if pd.isna(row.ci_low) else f"{middle} ({low} to {high})"
+
+
+def _curves(
+    results: Results, title: str, table: pd.DataFrame, column: str, source: str, behind: pd.DataFrame | None = None
+) -> Panel:
+    pens = plots.group_pens(results.table("at_risk"))
+    ticks, drawn = results.table("at_risk")["time"].unique(), visible_steps(table, column, pens)
+    ends = ", ".join(f"{percent(curve[column].iloc[-1])} for {group}" for group, curve in drawn.items())
+    key = {group: pens[group] for group in drawn}
+    data = pd.concat([table[:0], *drawn.values()])
+    panel = Panel(title, f"{title}, over time. The curves end at {ends}.", key, data=data, source=source)
+    with panel.draw(
+        time_label(results.endpoint), EVENT_FREE if column == "event_free" else "Cumulative incidence"
+    ) as axes:
+        top = max(data["ci_high"].max(), 0.01)
+        if behind is not None:
+            faint = pd.concat([behind[:0], *visible_steps(behind, column, key).values()])
+            panel.key = key | plots.draw_unadjusted(axes, faint, column, key, ticks[0])
+            panel.data = pd.concat([data.assign(curve="adjusted"), faint.assign(curve="unadjusted")])
+            top = max(top, faint[column].max())
+        draw_steps(axes, drawn, pens, ticks[0], column, top)
+        axes.set_xticks(ticks)
+    return panel
+
+
+def survival_part(results: Results) -> Part:
+    by, competing = results.analysis.group_by, len(results.endpoint.cause_names) > 1
+    medians, tests = results.table("medians").query("measure == 'event_free'"), results.table("tests")
+    lines = [[str(row.group), count(row.n), _median(row)] for row in medians.itertuples()]
+    header = [by or "Group", "Samples", f"{capital(results.endpoint.unit)} (95% CI)"]
+    compared: list[list[str | Cell]] = [
+        [cause, *(test_cell(tests[tests["cause"] == cause], test, by) for test in ("logrank", "gray"))]
+        for cause in (causes_of(results) if by else ())
+    ]
+    blocks: list[Block] = [
+        paragraph(
+            "The Kaplan–Meier estimate of being free of every event, with pointwise 95% bands. The numbers at risk are "
+            "those above.",
+            competing and "One minus it is the incidence of any event, never that of one cause.",
+        ),
+        Gallery([_curves(results, EVENT_FREE, results.table("kaplan_meier"), "event_free", "kaplan_meier")]),
+        Table("Median event-free survival", header, lines, ["medians"]),
+        Table(
+            f"Do the groups of {by} differ?",
+            ["Event", "In its rate: log-rank", "In its cumulative incidence: Gray"],
+            compared,
+            ["tests"],
+            note="Neither test is adjusted or stratified.",
+        ),
+    ]
+    return Part("incidence", f"{EVENT_FREE}{f' by {by}' if by else ''}", blocks)
+
+
+def adjusted_part(results: Results) -> Part:
+    analysis, table, incidence = results.analysis, results.table("adjusted"), results.table("incidence")
+    wording, by, panels = Wording(analysis, results.endpoint), analysis.group_by, []
+    known = table[table["cif"].notna()]
+    for model, rows in known.groupby("model", sort=False):
+        name = wording.model(str(model))
+        for cause in (cause for cause in causes_of(results) if cause in set(rows["cause"])):
+            own, crude = (each[each["cause"] == cause] for each in (rows, incidence))
+            panels.append(_curves(results, f"{cause}: {name}", own, "cif", "adjusted", crude))
+        if model == "cause_specific":
+            free = rows[rows["cause"] == analysis.cause]
+            free = free.assign(ci_low=free["event_free_low"], ci_high=free["event_free_high"])
+            crude = results.table("kaplan_meier")
+            panels.append(_curves(results, f"{EVENT_FREE}: {name}", free, "event_free", "adjusted", crude))
+    added = by and spelling(by) not in map(spelling, [*analysis.terms, *analysis.strata])
+    lead = paragraph(
+        f"Every sample's risk is predicted as if it were in one group of {by}, keeping its other values, and the "
+        "predictions are averaged. So the gap between the curves is what the other terms do not account for."
+        if by
+        else "The mean of every sample's predicted risk. Set `group_by` to compare the groups of a factor.",
+        added and f"For these curves alone, {by} was added to the model.",
+        "The thin lines are unadjusted, and the bands are pointwise 95% intervals. The curves rest on the model's "
+        "assumptions: where a ratio changes over time, part of their distance from the thin lines is misfit.",
+        "fine_gray" in analysis.models and wording.competing and f"Fine–Gray describes {analysis.cause} alone.",
+    )
+    notes = table.loc[table["note"] != "", ["note", "group"]].drop_duplicates().head(12)
+    blocks: list[Block] = [lead, Gallery(panels), *(Note(*pair) for pair in notes.to_numpy()), *_contrasts(results)]
+    return Part("curves", f"Adjusted curves{f' by {by}' if by else ''}", blocks)
+
+
+def _contrasts(results: Results) -> list[Block]:
+    contrasts, curves, endpoint = results.table("contrasts"), results.table("adjusted"), results.endpoint
+    if not endpoint.horizons:
+        return ["Set the endpoint's `horizons` for risk differences, risk ratios and the time lost."]
+    measures = {
+        "risk_difference": "Difference, points",
+        "risk_ratio": "Risk ratio",
+        "time_lost": f"{capital(endpoint.unit)} lost",
+        "time_lost_difference": f"Difference in {endpoint.unit} lost",
+    }
+    measures = {name: title for name, title in measures.items() if name in set(contrasts["measure"])}
+    tables: list[Block] = []
+    for fit in results.table("fits").itertuples():
+        lines: list[list[str | Cell]] = []
+        risks = of_fit(curves, fit).set_index(["time", "group"])
+        for place, rows in of_fit(contrasts, fit).groupby(["horizon", "group"], sort=False):
+            cells = {row.measure: _contrast(row) for row in rows.itertuples()}
+            middle, low, high = map(percent, risks.loc[place, ["cif", "ci_low", "ci_high"]])
+            risk = Cell(middle, f"{low} to {high}")
+            lines.append([f"{place[0]:g}", place[1], risk, *(cells.get(name, MISSING) for name in measures)])
+        caption = f"{fit.cause}: {Wording(results.analysis, endpoint).model(str(fit.model))}, with 95% intervals"
+        header = [capital(endpoint.unit), results.analysis.group_by or "Group", "Adjusted risk", *measures.values()]
+        tables.append(Table(caption, header, lines, ["adjusted", "contrasts"], labels=2))
+    lost = paragraph(
+        "Time lost is the area under the incidence curve up to the horizon: the mean event-free time that this event "
+        "takes away.",
+        *(f"Differences and ratios are against {name}." for name in contrasts["reference"].dropna().unique()[:1]),
+    )
+    return [lost, *tables] if measures else []
+
+
+def _contrast(row: Any) -> Cell:
+    if pd.isna(row.estimate):
+        return Cell(MISSING)
+    formats = {"risk_difference": lambda value: f"{100 * value:.1f}".replace("-", "−"), "risk_ratio": ratio}
+    middle, low, high = map(formats.get(row.measure, number), (row.estimate, row.ci_low, row.ci_high))
+    return Cell(middle, f"{low} to {high}" + ("" if pd.isna(row.p) else f" · p\u00a0{p_value(row.p)}"))

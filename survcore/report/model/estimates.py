@@ -1,0 +1,136 @@
+"""The ratios of a model: alone and adjusted, within subgroups, and the tests of its terms."""
+
+from typing import Any
+
+import pandas as pd
+
+from survcore.report.disagreement import disagreement
+from survcore.report.forest import forest
+from survcore.report.formats import MISSING, capital, count, listed, number, p_value, paragraph, ratio_text
+from survcore.report.model.labels import fits_of, of_fit, ratio_rows, subgroup_rows, term_labels
+from survcore.report.section import Block, Cell, Fold, Gallery, Note, Part, Results, Table
+from survcore.report.wording import Wording
+
+FITS = ("univariable", "multivariable")
+MOST_DRAWN = 60
+
+
+def ratios_part(results: Results) -> Part:
+    analysis = results.analysis
+    blocks: list[Block] = [
+        paragraph(
+            "A univariable model has one term, and the multivariable model has all. Both use the same samples"
+            f"{' and strata' if analysis.strata else ''}, so a difference between them comes from the adjustment.",
+            analysis.splines and "A spline has no single ratio: see its curve under the assumptions.",
+            analysis.interactions and main_effects(results),
+        )
+    ]
+    for fit, title in fits_of(results):
+        own = [Note(fit.note, title)] if fit.note else _ratios(results, fit, title)
+        blocks += own if fit.cause == analysis.cause else [Fold(f"The competing event: {fit.cause}", own)]
+    adjusted = results.table("coefficients").query("fit == 'multivariable' and not spline")
+    labels = term_labels(adjusted)
+    for term, rows in adjusted.groupby("term", sort=False):
+        overall = rows["variable"].iloc[0] in set(analysis.terms).difference(*analysis.interactions)
+        if overall and (text := disagreement(rows, analysis.cause, labels[str(term)], "p_wald")):
+            blocks.append(Note(text, "models differ"))
+    return Part("estimates", "Ratios", [*blocks, _summary(results), *_subgroups(results)])
+
+
+def _ratios(results: Results, fit: Any, title: str) -> list[Block]:
+    rows, tests = (of_fit(results.table(name), fit) for name in ("coefficients", "tests"))
+    measure, labels = Wording(results.analysis, results.endpoint).measure(fit.model), term_labels(rows)
+    by_term = {(row.fit, row.term): row for row in rows.itertuples()}
+    # The likelihood ratio where it is valid; it comes before the Wald test.
+    whole = tests[tests["test"].isin(["likelihood_ratio", "wald", "interaction"])].drop_duplicates("term")
+    p, trend = (part.set_index("term")["p"] for part in (whole, tests[tests["test"] == "trend"]))
+    lines: list[list[str | Cell]] = []
+    for variable, own in rows[rows["fit"] == "multivariable"].groupby("variable", sort=False):
+        test = Cell(p_value(p[variable]), f"trend {p_value(trend[variable])}" if variable in trend else "")
+        if own["spline"].any():
+            lines.append([f"{variable}, as a spline", MISSING, MISSING, test])
+            continue
+        for place, term in enumerate(own["term"]):
+            lines.append([labels[term], *(_cell(by_term.get((name, term))) for name in FITS), "" if place else test])
+    header = ["Term", *(f"{capital(name)} (95% CI)" for name in FITS), "p for the whole variable"]
+    table = Table(f"{title}: {measure}s, from {count(fit.events)} events", header, lines, ["coefficients", "tests"])
+    drawn = ratio_rows(rows)
+    drawn = drawn[drawn["term"].isin(drawn["term"].unique()[:MOST_DRAWN])]
+    description = f"Forest plot of the univariable and multivariable {measure}s for {fit.cause}, as in the table."
+    return [table, Gallery([forest(title, description, drawn, capital(measure), "coefficients")] if len(drawn) else [])]
+
+
+def _cell(row: Any) -> Cell:
+    if row is None:
+        return Cell(MISSING)
+    return Cell(ratio_text(row), f"p {p_value(row.p_wald)}", flag="Firth" if row.status == "firth" else "")
+
+
+def test_cell(tests: pd.DataFrame, test: str, term: str) -> Cell:
+    for row in tests[(tests["test"] == test) & (tests["term"] == term) & tests["p"].notna()].itertuples():
+        return Cell(f"p {p_value(row.p)}", f"χ² {number(row.statistic)} on {row.df} df")
+    return Cell(MISSING)
+
+
+def _summary(results: Results) -> Table:
+    tests = {"likelihood_ratio": "Likelihood ratio", "wald": "Wald", "score": "Score"}
+    lines: list[list[str | Cell]] = [
+        [
+            title,
+            Cell(f"{fit.events_per_coefficient:,.1f}", f"{count(fit.events)} for {fit.coefficients}"),
+            *(test_cell(of_fit(results.table("tests"), fit), test, "global") for test in tests),
+            MISSING if pd.isna(fit.c_index) else Cell(f"{fit.c_index:.3f}", f"SE {fit.se:.3f}"),
+        ]
+        for fit, title in fits_of(results)
+    ]
+    note = paragraph(
+        "The tests ask whether any ratio differs from 1. C is the share of comparable pairs that the model ranks "
+        "rightly, in the data that it was fitted to; 0.5 is chance.",
+        (results.analysis.weights or results.analysis.cluster)
+        and "With weights or clusters a likelihood ratio is invalid, and the other tests use the sandwich variance.",
+    )
+    header = ["Model", "Events per coefficient", *tests.values(), "Harrell's C"]
+    return Table("Each model as a whole", header, lines, ["fits", "tests"], note=note)
+
+
+def main_effects(results: Results) -> str:
+    terms = results.table("coefficients").drop_duplicates("variable").set_index("variable")["reference"]
+
+    def held(name: str) -> str:
+        return f"{name} is {terms[name] if pd.notna(terms[name]) else 0}"
+
+    partners: dict[str, list[str]] = {}
+    for pair in results.analysis.interactions:
+        for name, other in (pair, pair[::-1]):
+            partners.setdefault(name, []).append(held(other))
+    clauses = "; ".join(f"that of {name} only where {listed(where)}" for name, where in partners.items())
+    return (
+        f"Beside an interaction, a main effect is no overall ratio: the multivariable model gives {clauses}. "
+        "The row of a product is a ratio of ratios."
+    )
+
+
+def _subgroups(results: Results) -> list[Block]:
+    blocks: list[Block] = []
+    labels, wording = term_labels(results.table("coefficients")), Wording(results.analysis, results.endpoint)
+    table = results.table("subgroups")
+    for pair, rows in table[table["cause"] == results.analysis.cause].groupby("interaction", sort=False):
+        names = [labels.get(term, term) for term in rows["term"]]
+        rows = subgroup_rows(rows.assign(name=names, series=rows["model"].map(wording.model)))
+        fits = [fit for fit, _ in fits_of(results) if len(of_fit(rows, fit))]
+        lines: list[list[str | Cell]] = [
+            [name, within, *map(count, own[["n", "events"]].iloc[0]), *map(ratio_text, own.itertuples())]
+            for (name, within), own in rows.groupby(["name", "within"], sort=False)
+        ]
+        verdicts = (test_cell(of_fit(results.table("tests"), fit), "interaction", str(pair)) for fit in fits)
+        lines.append(["Test of the interaction", "", "", "", *verdicts])
+        header = ["Ratio of", "Within", "Samples", "Events", *(capital(wording.measure(fit.model)) for fit in fits)]
+        note = (
+            f"{main_effects(results)} Only the test says whether subgroups differ: a ratio that is significant in one "
+            "and not in another does not. A continuous variable's subgroups are its quartiles."
+        )
+        title = f"{pair}: ratios for {results.analysis.cause} within subgroups"
+        drawn = rows.head(2 * MOST_DRAWN)
+        panel = forest(title, f"Forest plot of {title}, as in the table.", drawn, "Hazard ratio", "subgroups")
+        blocks += [Table(title, header, lines, ["subgroups", "tests"], labels=2, note=note), Gallery([panel])]
+    return blocks

@@ -1,0 +1,64 @@
+"""What a model's coefficients are called in tables and sentences."""
+
+from collections.abc import Iterator
+from typing import Any
+
+import pandas as pd
+
+from survcore.report.formats import number
+from survcore.report.section import Results
+from survcore.report.wording import Wording
+
+
+def term_label(row: Any) -> str:
+    """From a row of the coefficients table."""
+    if pd.notna(row.level):
+        return f"{row.variable}: {row.level} vs {row.reference}"
+    if row.per_sd and not row.spline:
+        return f"{row.term}, per SD"
+    return row.term if row.spline or pd.isna(row.per) or row.per == 1 else f"{row.term}, per {number(row.per)}"
+
+
+def term_labels(coefficients: pd.DataFrame) -> dict[str, str]:
+    return {row.term: term_label(row) for row in coefficients.itertuples()}
+
+
+def step_of(row: Any) -> str:
+    """What differs between those whom a ratio compares."""
+    if pd.notna(row.level):
+        return f"{row.variable} {row.level}, against {row.reference},"
+    if row.per_sd:
+        return f"one standard deviation ({number(row.per)}) more of {row.variable}"
+    return f"{'one unit' if row.per == 1 else f'{number(row.per)} units'} more of {row.variable}"
+
+
+def of_fit(table: pd.DataFrame, fit: Any) -> pd.DataFrame:
+    return table[(table["model"] == fit.model) & (table["cause"] == fit.cause)]
+
+
+def fits_of(results: Results) -> Iterator[tuple[Any, str]]:
+    """The rows of the fits table with their titles, those for the cause of interest first."""
+    wording = Wording(results.analysis, results.endpoint)
+    for fit in sorted(results.table("fits").itertuples(), key=lambda fit: fit.cause != results.analysis.cause):
+        yield fit, f"{wording.model(str(fit.model))}, {fit.cause}"
+
+
+def ratio_rows(coefficients: pd.DataFrame) -> pd.DataFrame:
+    """As a forest plot takes them. A spline's coefficients mean nothing alone."""
+    rows = coefficients[~coefficients["spline"]]
+    return rows.assign(label=rows["term"].map(term_labels(rows)), series=rows["fit"])
+
+
+def subgroup_rows(subgroups: pd.DataFrame) -> pd.DataFrame:
+    rows = subgroups.iloc[pd.factorize(subgroups["term"])[0].argsort(kind="stable")]
+    within = [f"{modifier}={subgroup}" for modifier, subgroup in rows[["modifier", "subgroup"]].to_numpy()]
+    return rows.assign(
+        within=within, label=[f"{term}, where {group}" for term, group in zip(rows["term"], within, strict=True)]
+    )
+
+
+def window_rows(windows: pd.DataFrame) -> pd.DataFrame:
+    spans = [f"{begin:.4g} to {end:.4g}" for begin, end in windows[["from", "to"]].to_numpy()]
+    return windows.assign(
+        span=spans, label=[f"{term}, {span}" for term, span in zip(windows["term"], spans, strict=True)]
+    )

@@ -1,0 +1,112 @@
+"""What the page says about one model."""
+
+import pandas as pd
+
+from survcore.report.calibration import calibration_panels
+from survcore.report.design import censoring_tests
+from survcore.report.formats import listed, p_value, paragraph, sentences
+from survcore.report.methods import hazard_methods
+from survcore.report.model.assumptions import assumptions_part
+from survcore.report.model.curves import adjusted_part, survival_part, table_one_part
+from survcore.report.model.estimates import ratios_part
+from survcore.report.model.labels import of_fit, step_of
+from survcore.report.section import Gallery, Note, Part, Results, Section
+from survcore.report.wording import Wording
+
+
+def describe(results: Results) -> Section:
+    analysis, wording = results.analysis, Wording(results.analysis, results.endpoint)
+    terms = [*analysis.terms, *wording.components]
+    measures = listed(dict.fromkeys(f"{wording.measure(model)}s" for model in analysis.models))
+    subject = f"{'are' if terms[1:] else 'is'} {listed(terms, 6)}"
+    parts = (table_one_part, survival_part, ratios_part, adjusted_part, _calibration_part, assumptions_part)
+    return Section(
+        question=f"How {subject} associated with {analysis.cause}{wording.rivals}?",
+        estimand=f"One model gives {measures}{', each adjusted for the other terms' if terms[1:] else ''}.",
+        findings=_findings(results, wording),
+        design=wording.setting(),
+        meanings=wording.meanings(analysis.models),
+        parts=[*(part(results) for part in parts), Part("checks", "Checks", censoring_tests(results))],
+        methods=[hazard_methods(results), *_methods(results)],
+    )
+
+
+def _calibration_part(results: Results) -> Part:
+    rows, title = results.table("calibration"), "Apparent calibration"
+    if rows.empty:
+        return Part(
+            "calibration", title, ["Set the endpoint's `horizons` to compare predicted with observed incidence."]
+        )
+    lead = (
+        f"Samples are grouped by their predicted incidence of {results.analysis.cause}, and each group's mean is set "
+        "against its Aalen–Johansen estimate. The same data fitted the model, so new samples are likely to agree less."
+    )
+    notes = [Note(note, "calibration") for note in rows["note"].dropna().unique()[:4] if note]
+    panels = calibration_panels(title, rows, Wording(results.analysis, results.endpoint))
+    return Part("calibration", title, [lead, Gallery(panels), *notes])
+
+
+def _findings(results: Results, wording: Wording) -> list[str]:
+    """From the first model of the cause of interest. A term that is a spline or interacts has no one ratio to quote."""
+    analysis = results.analysis
+    fit = next(
+        (fit for fit in results.table("fits").itertuples() if fit.cause == analysis.cause and not fit.note), None
+    )
+    if fit is None:
+        return [f"No model of {analysis.cause} could be fitted; the checks say why."]
+    tests, rows = of_fit(results.table("tests"), fit), of_fit(results.table("coefficients"), fit)
+    whole = tests[tests["test"].isin(["likelihood_ratio", "wald"]) & (tests["term"] != "global")].drop_duplicates(
+        "term"
+    )
+    clear = whole.loc[whole["p"] < 0.05].sort_values("p")["term"].tolist()
+    interacting = {name for pair in analysis.interactions for name in pair}
+    plain = rows[(rows["fit"] == "multivariable") & ~rows["spline"] & rows["variable"].isin(set(clear) - interacting)]
+    adjusted = "adjusted for the other terms" if len(whole) > 1 else ""
+    changing = set(tests.loc[(tests["test"] == "ph") & (tests["p"] < 0.05), "term"])
+    quoted = [
+        wording.ratio(
+            row, step_of(row), "; ".join(sentences(adjusted, row.variable in changing and "an average over time"))
+        )
+        for row in plain.sort_values("p_wald").drop_duplicates("variable").head(2).itertuples()
+    ]
+    products = tests[(tests["test"] == "interaction") & tests["p"].notna()].head(3)
+    return sentences(
+        f"In the {wording.model(str(fit.model)).replace('Cause', 'cause')} model, {listed(clear, 8) or 'no term'} "
+        f"{'have' if clear[1:] else 'has'} p < 0.05.",
+        *quoted,
+        paragraph(*(f"The interaction {row.term} has p = {p_value(row.p)}." for row in products.itertuples())),
+    )
+
+
+def _methods(results: Results) -> list[str]:
+    analysis, tests, fits = results.analysis, results.table("tests"), results.table("fits")
+    ran = set(tests.loc[pd.notna(tests["p"]), "test"])
+    nested = "sandwich Wald tests" if analysis.weights or analysis.cluster else "likelihood ratios"
+    scored = (tests.loc[tests["test"] == "gray", "method"] == "sandwich_score").any()
+    return [
+        paragraph(
+            f"The terms were {listed(analysis.terms, 100)}, fitted alone and together on the same samples.",
+            analysis.splines and f"Restricted cubic splines were used for {listed(analysis.splines, 100)}.",
+            analysis.interactions and f"The interactions were {listed(map(' × '.join, analysis.interactions), 100)}.",
+            f"Whole variables{' and interactions' if analysis.interactions else ''} were tested by {nested}.",
+            "trend" in ran and "An ordered factor's trend was tested with its level number as a linear term.",
+            (fits["status"] == "firth").any()
+            and "Where the likelihood had no maximum, it had Firth's penalty [@heinze2001].",
+            "Discrimination was measured by Harrell's C [@harrell1982], in the data used for fitting.",
+            "Event-free survival was estimated by the Kaplan–Meier method.",
+            "logrank" in ran
+            and f"The groups of {analysis.group_by} were compared by the log-rank test and by "
+            + ("the Fine–Gray score test." if scored else "Gray's test."),
+        ),
+        paragraph(
+            "ph" in ran and "Proportional hazards were tested by the score test for a trend over time [@grambsch1994].",
+            results.table("windows")["beta"].notna().any()
+            and "Ratios were also estimated within windows of follow-up"
+            + ("." if analysis.windows else ", for the terms that failed that test at p < 0.05."),
+            "linearity" in ran and "Each continuous term's line was tested against a restricted cubic spline.",
+            "Influence was judged by each sample's approximate change to each coefficient (dfbeta).",
+            results.table("adjusted")["cif"].notna().any()
+            and "Adjusted curves were obtained by direct standardisation [@makuch1982] to the samples analysed, with "
+            "pointwise 95% intervals from influence functions.",
+        ),
+    ]

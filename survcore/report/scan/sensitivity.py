@@ -1,0 +1,124 @@
+"""Which of a scan's conclusions survive other analyses, in one table and one figure."""
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from matplotlib.axes import Axes
+
+from survcore.report.disagreement import disagreement
+from survcore.report.drawing import GREY, MODEL_PENS, WIDE, Panel, label_text, ratio_ticks
+from survcore.report.formats import MISSING, count, counted, listed, p_value, ratio
+from survcore.report.section import Block, Cell, Gallery, Note, Part, Results, Table
+from survcore.report.wording import Wording
+
+LABELS = {
+    "main": "As scanned",
+    "unadjusted": "Unadjusted",
+    "adjusted": "Adjusted: {}",
+    "rank_normal": "Rank-normalised",
+    "spline": "As a spline",
+    "without_early": "Without early events",
+    "without_influential": "Without the most influential",
+}
+SURVIVING = ("holds", "no_association")
+ACROSS, LEFT, LINE, MARGIN = 5, 2.1, 0.24, 0.62  # features to a row of the figure; then inches
+
+
+def sensitivity_part(results: Results) -> Part:
+    wording, cause = Wording(results.analysis, results.endpoint), results.analysis.cause
+    rows = results.table("sensitivity")
+    if rows.empty:
+        return Part("sensitivity", "Sensitivity", ["No feature was analysed again."])
+    rows = rows.assign(label=[LABELS[row.variant].format(row.detail) for row in rows.itertuples()])
+    leading = results.table("leading")
+    features = rows["feature"].unique()
+    reasons = (disagreement(leading[leading["feature"] == name], cause, name) for name in features)
+    blocks: list[Block] = [
+        f"The leading features' models for {cause}, fitted again in other ways. {_tally(rows)}",
+        Gallery([_figure(rows, wording)], "A hollow point marks a conclusion that does not survive."),
+        _table(rows, wording),
+        *(Note(text, "models differ") for text in reasons if text and not results.analysis.interaction),
+    ]
+    return Part("sensitivity", "Sensitivity", blocks)
+
+
+def _tally(rows: pd.DataFrame) -> str:
+    claimed = rows[rows["verdict"].isin(["holds", "weakened", "lost", "reversed"])]
+    steady = (claimed["verdict"] == "holds").groupby(claimed["feature"], sort=False).all()
+    if steady.empty:
+        return "None has p < 0.05 to begin with."
+    fragile = f" It does not for {listed(steady.index[~steady])}." if not steady.all() else ""
+    return (
+        f"The association holds in every fit for {count(steady.sum())} of {counted(len(steady), 'feature')}.{fragile}"
+    )
+
+
+def _table(rows: pd.DataFrame, wording: Wording) -> Table:
+    labels, lines = _labels(rows), []
+    for (feature, model), own in rows.groupby(["feature", "model"], sort=False):
+        cells = {row.label: _cell(row) for row in own.itertuples()}
+        lines.append([feature, wording.model(model), *(cells.get(label, MISSING) for label in labels)])
+    note = (
+        "A conclusion holds, and has no flag, if p stays under 0.05 with at least half of the log ratio. That is a low "
+        "bar for features picked from many, and no replication. A spline's ratio is its mean slope between the "
+        "quartiles, and its p is for the whole curve. Each feature's own panel has the intervals and sample sizes."
+    )
+    return Table("Ratios under each analysis", ["Feature", "Model", *labels], lines, ["sensitivity"], 2, note)
+
+
+def _labels(rows: pd.DataFrame) -> list[str]:
+    """In one order, although a feature may lack some."""
+    return list(
+        rows.sort_values("variant", key=lambda names: names.map(list(LABELS).index), kind="stable")["label"].unique()
+    )
+
+
+def _cell(row: Any) -> Cell:
+    flag = "" if row.verdict in SURVIVING else row.verdict.replace("_", " ")
+    return Cell(ratio(row.hr), f"p\u00a0{p_value(row.p)}", flag=flag)
+
+
+def _figure(rows: pd.DataFrame, wording: Wording) -> Panel:
+    features, labels = rows["feature"].unique(), _labels(rows)
+    across, tall = min(len(features), ACROSS), LINE * len(labels)
+    down = -(-len(features) // across)
+    key = {wording.model(model): MODEL_PENS[model] for model in rows["model"].unique()}
+    description = f"The ratios of {listed(features)} under each analysis, as in the table."
+    size: dict[str, Any] = {"width": min(WIDE + 1, LEFT + 2.2 * across), "height": down * (tall + MARGIN)}
+    panel = Panel("Each feature's ratio under each analysis", description, key, data=rows, source="sensitivity", **size)
+    wide = (panel.width - LEFT) / across
+    with panel.canvas() as figure:
+        for place, feature in enumerate(features):
+            line, column = divmod(place, across)
+            box = np.array([LEFT + column * wide, (down - 1 - line) * (tall + MARGIN) + 0.35, wide - 0.22, tall])
+            axes = figure.add_axes(tuple(box / ([panel.width, panel.height] * 2)))
+            axes.set_title(label_text(feature, int(wide / 0.075)), y=1, size=9)
+            draw_sensitivity(axes, rows[rows["feature"] == feature], labels, named=column == 0)
+    return panel
+
+
+def draw_sensitivity(axes: Axes, rows: pd.DataFrame, labels: list[str], *, named: bool = True) -> None:
+    """One feature, with a line for each of `labels`."""
+    rows = rows[np.isfinite(rows["beta"].astype(float))]
+    low, high = (np.log(rows[column].astype(float).clip(1e-300, 1e300)) for column in ("ci_low", "ci_high"))
+    begin, end = max(low.min(), rows["beta"].min() - 2), min(high.max(), rows["beta"].max() + 2)
+    begin, end = np.fmin(begin, 0), np.fmax(end, 0)
+    margin, models = 0.1 * (end - begin) or 0.1, rows["model"].unique()
+    axes.axvline(0, color=GREY, linewidth=0.6)
+    for place, model in enumerate(models):
+        own, pen = rows[rows["model"] == model], MODEL_PENS[model]
+        y = own["label"].map(labels.index) + 0.32 * (place - (len(models) - 1) / 2)
+        axes.hlines(y, low[own.index], high[own.index], color=pen.colour, linewidth=1)
+        faces = np.where(own["verdict"].isin(SURVIVING), pen.colour, "#FFFFFF")
+        axes.scatter(own["beta"], y, 16, faces, marker=pen.marker, edgecolors=pen.colour, linewidths=1, zorder=3)
+    names = [label_text(label, 30) for label in labels if named]
+    axes.set_yticks(range(len(names)), names)
+    axes.tick_params(axis="y", length=0)
+    axes.tick_params(axis="x", labelsize=8)
+    axes.spines["left"].set_visible(False)
+    axes.set(xlim=(begin - margin, end + margin), ylim=(len(labels) - 0.5, -0.5))
+    ratio_ticks(axes.xaxis, begin - margin, end + margin)
+    ticks = axes.get_xticks()
+    if len(ticks) > 3:
+        axes.set_xticks(ticks[np.abs(ticks).argmin() % 2 :: 2])

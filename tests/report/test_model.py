@@ -1,0 +1,97 @@
+"""A model's steps and its section, under each setting of the study file."""
+
+import numpy as np
+import pandas as pd
+import pytest
+
+import survcore as sc
+from survcore.report.disagreement import disagreement
+
+
+def test_terms_are_shaped_as_the_library_shapes_them(analyse, data):
+    shapes = {"per": {"age": 10}, "reference": {"stage": "II"}, "interactions": [["sex", "age"]]}
+    found = analyse(kind="model", terms=["rna:fading", "age", "sex", "stage"], splines=[], group_by="stage", **shapes)
+    samples = data["samples"].assign(**{"rna:fading": data["rna"].fading / data["rna"].fading.std()})
+    outcome, terms = sc.Outcome(samples.time, samples.status), samples[["rna:fading", "age", "sex", "stage"]]
+    expected = sc.fine_gray(outcome, terms, cause="relapse", **shapes).side_by_side()
+    rows = found.coefficients.query("model == 'fine_gray'")
+    assert rows.term.tolist() == expected.term.tolist()
+    np.testing.assert_allclose(rows[["beta", "se"]], expected[["beta", "se"]])
+    assert set(found.contrasts.reference.dropna()) == {"II"}
+    assert "rna:fading" in set(found.windows.term)
+    page = found.page()
+    assert "rna:fading, per SD" in page and "that of age only where sex is female" in page
+    assert not any(sample in page for sample in found.influence["sample"])
+
+
+def test_weights_clusters_entry_and_strata_work_together(analyse):
+    design = {"weights": "weight", "cluster": "family", "strata": ["stage"], "censoring_groups": ["sex"]}
+    found = analyse({"entry": "entry"}, kind="model", terms=["age"], splines=["age"], group_by="stage", **design)
+    assert set(found.tests.method) == {"sandwich_wald", "sandwich_score"}
+    curves = found.adjusted.query("model == 'cause_specific'").groupby(["group", "time"])
+    np.testing.assert_allclose(curves.cif.sum() + curves.event_free.first(), 1)
+    assert set(found.adjusted.query("model == 'fine_gray'").cause) == {"relapse"}
+    assert found.adjusted.query("model == 'fine_gray'").event_free.isna().all()
+
+
+def test_a_group_outside_the_model_and_a_rare_cause(analyse, data):
+    data["samples"].iloc[:2, data["samples"].columns.get_loc("status")] = "accident"
+    data["samples"].iloc[5:9, data["samples"].columns.get_loc("sex")] = None
+    found = analyse(kind="model", terms=["age"], group_by="sex", models=["cause_specific"])
+    assert found.fits.set_index("cause").status["accident"] == "too_few_events"
+    assert set(found.fits.n) == {500}
+    assert found.adjusted.query("time == 24").cif.count() == 6
+
+
+def test_too_few_events_leave_rows_with_reasons(analyse):
+    found = analyse(kind="model", terms=["age"], min_events=400)
+    assert set(found.coefficients.status) == {"too_few_events"}
+    assert found.adjusted.note.str.contains("min_events").all()
+    assert "No model of relapse could be fitted" in found.page()
+
+
+@pytest.mark.parametrize(
+    ("settings", "message"),
+    [
+        ({"terms": ["age", "labs:fading"]}, "terms: 'labs:fading' varies in time"),
+        ({"terms": ["age", "sex"], "per": {"sex": "sd"}}, "per: 'sex' is a factor"),
+        ({"terms": ["age"], "splines": ["aeg"]}, "Did you mean 'age'"),
+        ({"terms": ["age"], "per": {"age": 0}}, "per.age: is 0: give sd, unit or a positive number"),
+        ({"terms": ["age"], "windows": [500]}, "windows: no sample has 'relapse' after 500"),
+        ({"terms": ["age"], "adjust": ["sex"]}, "adjust: unknown key"),
+        ({"terms": ["agee"]}, "terms: .*agee"),
+        ({"terms": []}, "terms: is empty"),
+    ],
+)
+def test_what_cannot_be_fitted_is_refused_before_any_fit(analyse, settings, message):
+    with pytest.raises(sc.InputError, match=message):
+        analyse(kind="model", **settings)
+
+
+def test_another_adjustment_set_changes_only_its_own_fit(analyse, data):
+    data["samples"].iloc[:30, data["samples"].columns.get_loc("stage")] = None
+    found = analyse(sensitivity={"top": 2, "adjust": {"staged": ["age", "stage"]}})
+    sizes = found.sensitivity.groupby("variant").n.agg(set)
+    assert (sizes["main"], sizes["adjusted"], sizes["without_influential"]) == ({500}, {470}, {495})
+    main = found.sensitivity.query("variant == 'main'").merge(found.associations, on=["feature", "model", "cause"])
+    assert len(main) == 4
+    np.testing.assert_allclose(main[["beta_x", "se_x"]], main[["beta_y", "se_y"]], rtol=1e-5)
+
+
+@pytest.mark.parametrize(
+    ("betas", "words"),
+    [
+        ((0, 1, -0.4), "death is higher"),
+        ((0.4, -1, 0.8), ""),
+        ((0.21, 0, 0.19), "No competing"),
+        ((0, -1, 0.4), "more at"),
+    ],
+)
+def test_a_disagreement_is_explained_only_by_a_ratio_that_can_cause_it(betas, words):
+    fits = {"model": ["cause_specific", "cause_specific", "fine_gray"], "cause": ["relapse", "death", "relapse"]}
+    beta = np.array(betas, float)
+    limits = {"hr": np.exp(beta), "ci_low": np.exp(beta - 0.2), "ci_high": np.exp(beta + 0.2)}
+    text = disagreement(
+        pd.DataFrame(fits).assign(beta=beta, p=np.where(abs(beta) > 0.2, 0.01, 0.5), **limits), "relapse", "x"
+    )
+    assert words in text and bool(text) == bool(words)
