@@ -18,6 +18,7 @@ from survcore.cohort.samples import SampleTable
 from survcore.cohort.store import Store
 from survcore.cohort.variables import factor
 from survcore.errors import InputError, Problems
+from survcore.study.grids import folded
 from survcore.study.load import InvalidStudy
 from survcore.study.schema import Study
 from survcore.study.wording import examples
@@ -68,7 +69,8 @@ def check_study(study: Study, stored: Mapping[str, Store] | None = None) -> Summ
             inputs = Inputs(study, name, table, stores)
             if set(study.assays_of(name)) <= set(stores):
                 lines += _described(study, name, Builder(inputs).cohort(components=False))
-    problems.raise_if_any()
+    if problems.found:
+        raise InputError(*folded(problems.found, study.grids))
     return Summary(
         "\n".join(lines), len(table), {name: (len(s.samples), len(s.features)) for name, s in stores.items()}
     )

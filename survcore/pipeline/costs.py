@@ -36,18 +36,18 @@ class Size:
 
 
 def _fits(size: Size) -> Cost:
-    seconds = size.fits * (size.cells * (50 + 6 * size.covariates) * 1e-9 + size.features * 5e-6)
+    seconds = size.fits * (size.cells * (25 + 4 * size.covariates) * 1e-9 + size.features * 5e-6)
     return Cost(0.3 + seconds, min(BLOCKS_MB, size.cells * 5e-5) + size.design * 6e-5)
 
 
 def _tables(size: Size) -> Cost:
     rows = size.features * size.fits
-    return Cost(0.2 + rows * 2e-6 + size.design * 2e-7, rows * 5e-4 + size.design * 3e-5)
+    return Cost(0.2 + rows * 2e-6 + size.design * 1e-6, rows * 5e-4 + size.design * 3e-5)
 
 
 def _refits(size: Size) -> Cost:
     rows = _tables(size)
-    return Cost(rows.seconds + 0.5 + size.design * 4e-6, rows.megabytes + size.design * 1e-4)
+    return Cost(rows.seconds + 0.5 + size.design * 2e-6, rows.megabytes + size.design * 1e-4)
 
 
 def _unknown(size: Size) -> Cost:
@@ -74,6 +74,12 @@ def estimate(job: Job, settings: Settings) -> Cost:
 def _own_cost(job: Job, settings: Settings) -> Cost:
     if name := job.wildcards.get("analysis"):
         size = _size(settings, name)
+        if job.rule == "scan_sensitivity":
+            refits = _refits(size)
+            return replace(
+                refits,
+                seconds=0.2 + (refits.seconds - 0.6) * settings.all["analyses"][name]["sensitivity"]["top"] * 1.5,
+            )
         if job.rule.endswith("_incidence"):
             return _tables(Size(size.samples))
         if job.rule == "clean" and settings.study.analyses[name].principal_components:

@@ -23,7 +23,7 @@ from survcore.errors import InputError
 from survcore.pipeline import ROOT
 from survcore.pipeline.batches import Batch, stage
 from survcore.pipeline.exits import exit_on_bad_input
-from survcore.pipeline.options import load_options_study, results_folder, whole_number
+from survcore.pipeline.options import load_options_study, refuse_shell_characters, results_folder, whole_number
 from survcore.pipeline.plan import MANIFEST, is_result
 from survcore.pipeline.run import Run
 from survcore.pipeline.schedule import Schedule, log_path, marker_path
@@ -113,6 +113,10 @@ class Launch:
         with exit_on_bad_input():
             self.run.force(self._forced_jobs())
             remote = workflow.non_local_exec and not workflow.dryrun
+            if remote:
+                refuse_shell_characters(
+                    Path.cwd(), self.results, self.run.plan.folder, *workflow.config_settings.configfiles
+                )
             cores = None if remote or workflow.nodes not in (None, sys.maxsize) else workflow._cores or 1
             schedule = self.run.schedule(cores, 0 if flags.until or flags.omit_from else self.batch_seconds)
             if workflow.dryrun:

@@ -1,5 +1,6 @@
 """Where each job's files lie in a results folder. Names in braces are Snakemake's wildcards."""
 
+from survcore.analyses import KINDS
 from survcore.analyses.steps import Step
 from survcore.cohort import TABLES
 from survcore.pipeline.plan import WORK
@@ -7,6 +8,7 @@ from survcore.pipeline.plan import WORK
 STORE = f"{WORK}/assays/{{assay}}.parquet"
 # The cohort's other tables have a row for each sample, or enter a step's table.
 COHORT_RESULTS = ("notes", "qc", "variables")
+GRID_TABLES = ("overview", "hits", "leading")
 
 
 def rule_name(kind: str, step: Step) -> str:
@@ -29,6 +31,15 @@ def step_outputs(step: Step) -> list[str]:
     return [file for table in step.tables for file in step_files(step, table)]
 
 
-def _result(table: str) -> list[str]:
+def tests_table(kind: str) -> str:
+    """The table whose p-values a grid corrects."""
+    return "associations" if any("associations" in step.tables for step in KINDS[kind]) else "coefficients"
+
+
+def grid_files(table: str) -> list[str]:
+    return _result(table, "grid")
+
+
+def _result(table: str, folder: str = "analysis") -> list[str]:
     """The Parquet file, and then its twin."""
-    return [f"{{analysis}}/{table}.parquet", f"{{analysis}}/{table}.tsv"]
+    return [f"{{{folder}}}/{table}.parquet", f"{{{folder}}}/{table}.tsv"]

@@ -45,6 +45,13 @@ def results_folder(overrides: dict[str, Any]) -> Path:
     return path
 
 
+def refuse_shell_characters(*paths: Path) -> None:
+    """Snakemake hands a cluster job its paths through a shell, without quoting these."""
+    for path in paths:
+        if found := sorted(set(str(path)) & set("'\"$`\\\n")):
+            raise InputError(f"{path} has {found[0]!r} in its path, which a cluster job would misread. Rename it.")
+
+
 def whole_number(overrides: dict[str, Any], key: str, least: int) -> int | None:
     number = overrides.get(key)
     if number is not None and (type(number) is not int or number < least):

@@ -4,11 +4,12 @@ import sys
 import threading
 import time
 from collections.abc import Mapping, Sequence
+from pathlib import Path
 from typing import Any
 
 from survcore.pipeline.costs import Cost
 from survcore.pipeline.plan import Plan
-from survcore.pipeline.schedule import FAILED, FINISHED, NOTE, STARTED, Schedule, log_path, read_events
+from survcore.pipeline.schedule import FAILED, FINISHED, NOTE, STARTED, Schedule, read_events
 
 POLL_SECONDS = 0.5
 LOG_LINES = 8
@@ -46,11 +47,11 @@ class Progress:
     def batch_started(self, batch: str) -> None:
         with self._lock:
             if failure := self.failures.pop(batch, None):
-                self.say(f"{failure[0]}\nTrying again, with twice the memory and time.")
+                self.say("\n".join([*failure, "Trying again, with twice the memory and time."]))
             self._active.add(batch)
 
     def batch_failed(self, batch: str, message: str | None, logs: Sequence[str]) -> None:
-        """`message` and `logs` are the executor's."""
+        """`message` is the executor's, as are the `logs` after the first."""
         with self._lock:
             self.poll()
             self._active.discard(batch)
@@ -59,11 +60,13 @@ class Progress:
             begun = [rest for word, rest in events if word == STARTED and rest not in (*causes, *self.finished)]
             silent = "It stopped without a word: killed, cancelled, or out of memory, disk space or time."
             causes |= dict.fromkeys(begun, silent)
-            lines = [line for job, cause in causes.items() for line in self._described(job, cause)]
+            lines = []
+            for job, cause in causes.items():
+                lines += [f"{job} failed. {cause}", *_end_of(self.plan.results / self.plan.jobs[job].log)]
             lines = lines or [f"The batch with {self.schedule.batches[batch].jobs[0]} failed outside its jobs."]
             if begun or not causes:
                 lines += [f"  {' '.join(message.split())}"] if message else []
-                lines += [f"  Executor's log: {log}" for log in logs if log != str(log_path(self.plan.results, batch))]
+                lines += [line for log in map(Path, logs[1:]) if log.exists() for line in _end_of(log)]
             self.failures[batch] = lines
 
     def stop(self) -> None:
@@ -102,13 +105,13 @@ class Progress:
             self.say(f"{percent:3d}%  {text}; finished {job}")
         self._percent = percent
 
-    def _described(self, job: str, cause: str) -> list[str]:
-        log = self.plan.results / self.plan.jobs[job].log
-        try:
-            tail = log.read_text(encoding="utf-8", errors="replace").splitlines()[-LOG_LINES:]
-        except OSError:
-            tail = []
-        return [f"{job} failed. {cause}", f"  Log: {log}", *(f"  | {line}" for line in tail)]
+
+def _end_of(log: Path) -> list[str]:
+    try:
+        tail = log.read_text(encoding="utf-8", errors="replace").splitlines()[-LOG_LINES:]
+    except OSError:
+        tail = []
+    return [f"  Log: {log}", *(f"  | {line[:300]}" for line in tail)]
 
 
 def _start_bar(total: float) -> Any:

@@ -78,7 +78,7 @@ class _Reasons:
         elif "assay" in job.wildcards:
             entries = [("assays", job.wildcards["assay"])]
         else:
-            yield from (f"the {key} changed" for key in _differing(old["study"], new["study"]))
+            yield from (f"the {key} changed" for key in _differing(old["study"], new["study"]) if job.rule != "grid")
             if list(old["analyses"]) != list(new["analyses"]):
                 yield "the analyses are not the same"
             elif old | {"study": None} != new | {"study": None} or then["inputs"] != self.plan.inputs:

@@ -47,6 +47,8 @@ class Analysis(Section):
     """A factor for the descriptive curves. It does not change who is fitted."""
     principal_components: dict[Text, Annotated[int, Field(ge=1, le=50)]] = {}
     """Assays, each with the number of its leading principal components to adjust for."""
+    grid: dict[Text, Any] | None = {}
+    """Keys to vary, each with a list of choices or with labelled choices. Every combination becomes an analysis."""
 
     @property
     def covariates(self) -> list[str]:
@@ -101,7 +103,7 @@ class Sensitivity(Section):
     """Other analyses of a scan's leading features, to see which conclusions survive."""
 
     top: int = Field(default=5, ge=0, le=50)
-    """How many features to examine."""
+    """How many features to examine. In a grid the default is 1."""
     adjust: dict[Text, Many[Text]] = Field(default={}, max_length=10)
     """Other sets of covariates by name, each used instead of the scan's `adjust`: columns of `samples`, or covariates
     that the scan has. A sample that lacks one leaves only that set's fit."""

@@ -6,8 +6,9 @@ from typing import Any, get_args
 
 from pydantic import BaseModel, ValidationError
 
-from survcore.errors import InputError
+from survcore.errors import InputError, Problems
 from survcore.study.analyses import Analysis
+from survcore.study.grids import expand_grids, folded
 from survcore.study.schema import Study
 from survcore.study.section import repeats
 from survcore.study.wording import suggestion
@@ -31,12 +32,14 @@ def load_study(path: Path | str) -> Study:
 
 def parse_study(mapping: Mapping[str, Any], folder: Path) -> Study:
     """Validate the settings, and make their paths absolute from `folder`."""
-    problems: list[str] = []
+    of_grids = Problems()
+    mapping = expand_grids(mapping, of_grids)
+    problems = of_grids.found
     study: Study | None
     try:
         study = Study.model_validate(mapping)
     except ValidationError as error:
-        problems = _described(error)
+        problems += _described(error)
         study = _without_faults(_copied(mapping), error)
     if study is not None:
         for source in study.sources():
@@ -45,7 +48,7 @@ def parse_study(mapping: Mapping[str, Any], folder: Path) -> Study:
         if not problems and not study.analyses:
             problems.append("analyses: is empty. Add an analysis.")
     if study is None or problems:
-        invalid = InvalidStudy(*problems)
+        invalid = InvalidStudy(*folded(problems, study.grids if study else {}))
         invalid.rest = None if study is None or any(study.samples.conflicts()) else study
         raise invalid
     return study
@@ -54,8 +57,13 @@ def parse_study(mapping: Mapping[str, Any], folder: Path) -> Study:
 def _remove_conflicts(study: Study, given: Mapping[str, Any]) -> list[str]:
     """List the contradictions in a well-typed study, and take out the entries that have them."""
     problems = [f"samples.{conflict}" for conflict in study.samples.conflicts()]
-    for names in ([*study.assays, *study.markers], study.analyses):
+    for names in ([*study.assays, *study.markers], [*study.analyses, *study.grids]):
         problems += [f"The name {name!r} is used twice, ignoring case." for name in repeats(map(str.lower, names))]
+    listed = given.get("analyses") or {}
+    if unknown := [
+        name for name, cells in study.grids.items() if not cells or not all(map(listed.__contains__, cells))
+    ]:
+        problems.append(f"grids.{unknown[0]}: write a grid as the key `grid` of an analysis.")
     for section in _NAMED:
         entries = getattr(study, section)
         for name, entry in list(entries.items()):

@@ -41,7 +41,12 @@ class _AsTyped(GenerateJsonSchema):
 
 
 def json_schema() -> dict[str, Any]:
-    return {"$schema": _AsTyped.schema_dialect} | Study.model_json_schema(schema_generator=_AsTyped)
+    schema = Study.model_json_schema(schema_generator=_AsTyped)
+    for section in schema["$defs"].values():
+        if "grid" in section.get("properties", {}):  # which may give what is otherwise required
+            section["anyOf"] = [{"required": section["required"]}, {"required": ["grid"]}]
+            section["required"] = ["kind"]
+    return {"$schema": _AsTyped.schema_dialect} | schema
 
 
 def key_tables() -> str:

@@ -4,10 +4,12 @@ from collections.abc import Collection, Iterator
 from typing import Annotated
 
 from pydantic import Field
+from pydantic.json_schema import SkipJsonSchema
 
 from survcore.study.analyses import Analysis, Scan
 from survcore.study.assays import Assay, Markers
 from survcore.study.endpoints import Endpoint
+from survcore.study.grids import MOST_ANALYSES
 from survcore.study.model import Model
 from survcore.study.samples import Samples
 from survcore.study.section import Named, Section, Text
@@ -41,8 +43,10 @@ class Study(Section):
     """Omics matrices by name."""
     markers: Named[Markers] = Field({}, max_length=100)
     """Tables of repeated measurements by name."""
-    analyses: Named[AnyAnalysis] = Field(max_length=5000)
+    analyses: Named[AnyAnalysis] = Field(max_length=MOST_ANALYSES)
     """Analyses by name. Each gets a folder of results."""
+    grids: SkipJsonSchema[Named[dict[Text, dict[Text, Text]]]] = Field({})
+    """Filled in on loading: each grid's analyses, with the label of each key that varies."""
 
     def sources(self) -> list[Source]:
         """Every file that the study names."""

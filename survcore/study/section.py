@@ -7,14 +7,18 @@ from typing import Annotated, Any, TypeVar
 
 from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, StringConstraints
 
+LONGEST_NAME = 120
+
 
 def _listed(value: Any) -> Any:
     return [] if value is None else value if isinstance(value, list | tuple) else [value]
 
 
 def _safe_name(name: str) -> str:
-    if not re.fullmatch(r"[A-Za-z0-9][A-Za-z0-9_-]{0,63}", name) or name.lower() == "logs":
-        raise ValueError("a name becomes a folder, so use up to 64 letters, digits, _ and -, and not 'logs'")
+    if not re.fullmatch(r"[A-Za-z0-9][A-Za-z0-9_-]*", name) or len(name) > LONGEST_NAME or name.lower() == "logs":
+        raise ValueError(
+            f"a name becomes a folder, so use up to {LONGEST_NAME} letters, digits, _ and -, and not 'logs'"
+        )
     return name
 
 

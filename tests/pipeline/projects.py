@@ -4,15 +4,16 @@ import json
 import shutil
 import subprocess
 import sys
-from functools import reduce
+from functools import partial, reduce
 from pathlib import Path
 
 import numpy as np
 
 from survcore.pipeline import ROOT
 from survcore.pipeline.digests import Digests
+from survcore.pipeline.folder import claim
 from survcore.pipeline.job import run_job
-from survcore.pipeline.planning import make_plan
+from survcore.pipeline.planning import current_store, make_plan
 from survcore.pipeline.receipts import stale_jobs
 from survcore.pipeline.settings import Settings
 from survcore.results.tables import read_table
@@ -74,22 +75,26 @@ class Project:
             section.pop(key, None) if value is None else section.update({key: value})
         self.file.write_text(json.dumps(study))
 
+    def settings(self, checked=None):
+        stored = partial(current_store, self.results, Digests())
+        return Settings(load_study(self.file), self.folder, Digests(), {} if checked is None else checked, stored)
+
     def plan(self, shards=None, checked=None):
-        digests = Digests()
-        settings = Settings(load_study(self.file), self.folder, digests, {} if checked is None else checked)
-        return make_plan(settings, self.results, digests, shards)
+        return make_plan(self.settings(checked), self.results, Digests(), shards)
 
     def stale(self, **options):
         return stale_jobs(self.plan(**options), Digests())
 
-    def run(self, rules=None, shards=None):
-        """Run the stale jobs in this process, which is far quicker than through Snakemake."""
-        plan = self.plan(shards)
-        stale = stale_jobs(plan, Digests())
+    def claim(self, **options):
+        claim(self.plan(**options))
+
+    def run(self, rules=None, shards=None, checked=None, most=None, report=True):
+        """Run the first `most` stale jobs in this process, which is far quicker than through Snakemake."""
+        plan = self.plan(shards, checked)
+        stale = stale_jobs(plan, Digests()) - (set() if report else {"report", "manifest"})
         plan.freeze()
-        for job in plan.jobs.values():
-            if job.id in stale and (job.rule in rules if rules else True):
-                run_job(plan, job, threads=1)
+        for job in [job for job in plan.jobs.values() if job.id in stale and job.rule in (rules or [job.rule])][:most]:
+            run_job(plan, job, threads=1)
         return self
 
     def fit(self, shards=None):
@@ -102,8 +107,19 @@ class Project:
         files = (file for file in self.results.rglob(pattern) if file.is_file())
         return {file.relative_to(self.results).as_posix(): file.read_bytes() for file in files}
 
+    def tables(self):
+        """Every table that is a result, and the report."""
+        found = self.contents("*.tsv") | self.contents("*.parquet") | self.contents("report.html")
+        return {name: content for name, content in found.items() if not name.startswith(".")}
+
     def survcore(self, *arguments):
         return command("survcore", "run", self.file.name, "--cores", 2, *arguments, cwd=self.folder)
+
+    def start(self, *arguments, **options):
+        """`survcore run` in the background, in a process group of its own."""
+        program = [Path(sys.executable).with_name("survcore"), "run", self.file.name, "--cores", "2", *arguments]
+        streams = {"stdout": subprocess.PIPE, "stderr": subprocess.STDOUT, "text": True} | options
+        return subprocess.Popen(program, cwd=self.folder, start_new_session=True, **streams)
 
     def snakemake(self, *arguments):
         start = ("--snakefile", ROOT / "Snakefile", "--configfile", self.file, "--cores", 2)

@@ -1,12 +1,13 @@
 import json
 import os
-import random
 import shutil
 
 import pytest
 
-from survcore.pipeline import PACKAGE, code, digests
-from tests.pipeline.projects import SCAN, Project
+from survcore.pipeline import PACKAGE, ROOT, code, digests
+from survcore.pipeline.reasons import explain
+from tests.pipeline.projects import SCAN, command
+from validation.resilience import edits
 
 PAGE = {"report", "manifest"}
 CHECKS = {"scan_diagnostics.main", "scan_sensitivity.main", "scan_calibration.main"}
@@ -42,26 +43,107 @@ def test_an_edit_reruns_what_it_touches(finished, changes, expected):
     assert finished.stale() == expected
 
 
-def test_reordered_keys_rerun_nothing(finished):
-    study = json.loads(finished.file.read_text(), object_pairs_hook=lambda pairs: dict(reversed(pairs)))
-    finished.file.write_text("# A comment\n" + json.dumps(study, indent=4))
-    assert finished.stale() == set()
+def reorder_keys(project):
+    study = json.loads(project.file.read_text(), object_pairs_hook=lambda pairs: dict(reversed(pairs)))
+    project.file.write_text("# A comment\n" + json.dumps(study, indent=4))
 
 
-def test_touched_files_rerun_nothing(finished):
-    for file in finished.folder.rglob("*"):
+def touch_everything(project):
+    for file in project.folder.rglob("*"):
         os.utime(file, (2e9, 2e9))
-    assert finished.stale() == set()
 
 
-@pytest.mark.parametrize("name", ["rna.tsv", "samples.tsv"])
-def test_an_input_replaced_by_one_of_the_same_size_and_date_is_noticed(finished, name):
-    checked, path = {}, finished.folder / name
-    assert finished.stale(checked=checked) == set()
+def touch_a_large_input(project):
+    path = project.folder / "samples.tsv"
+    head, *rows = path.read_text().splitlines()
+    path.write_text("\n".join([f"{head}\tremark", *(f"{row}\t{'x' * 5000}" for row in rows)]))
+    touch_everything(project.run())
+
+
+def replace_with_an_older_file(project, name):
+    path = project.folder / name
     before = path.stat()
     path.write_text(path.read_text().replace(".1", ".2", 1))
-    os.utime(path, ns=(before.st_atime_ns, before.st_mtime_ns))
-    assert finished.stale(checked=checked) == EVERYTHING
+    os.utime(path, ns=(before.st_atime_ns, before.st_mtime_ns - 10**12))
+
+
+def name_another_file(project):
+    (project.folder / "other.tsv").write_text((project.folder / "rna.tsv").read_text().replace(".1", ".2", 1))
+    project.set({"assays.rna.path": "other.tsv"})
+
+
+def drop_a_feature(project):
+    lines = (project.folder / "rna.tsv").read_text().splitlines()
+    (project.folder / "rna.tsv").write_text("".join(line.rpartition("\t")[0] + "\n" for line in lines))
+
+
+def edit_library(pattern):
+    with next(code.PACKAGE.glob(pattern)).open("a") as file:
+        file.write("\n")
+    forget_the_code()
+
+
+def plan_with_another_hash_seed(project):
+    script = (
+        "import pathlib, sys; from tests.pipeline.projects import Project; Project(pathlib.Path(sys.argv[1])).run()"
+    )
+    before = project.contents("*.parquet")
+    seeded = os.environ | {"PYTHONHASHSEED": "12345"}
+    assert command("python", "-c", script, project.folder, cwd=ROOT, env=seeded).returncode == 0
+    assert project.contents("*.parquet") == before
+
+
+# Where Snakemake's own rules keep a stale result, or rerun for nothing. In every row the study has been moved since
+# its run, .snakemake/ is lost, and the library is installed again in another place.
+TRAPS = {
+    "two settings swap values": (lambda project: project.set(EDITS["two values swapped"][0]), ANALYSIS),
+    "a path changes": (name_another_file, EVERYTHING),
+    "an integer changes": (lambda project: project.set({"analyses.main.min_events": 6}), FITS),
+    "a nested object changes": (lambda project: project.set({"samples.factors.sex": {"ordered": False}}), ANALYSIS),
+    "what is derived from an input changes": (drop_a_feature, EVERYTHING),
+    "a setting outside the analysis changes": (lambda project: project.set({"study.seed": 2}), ANALYSIS),
+    "the engine is edited": (lambda _: edit_library("engine/newton.py"), FITS),
+    "a step is edited": (lambda _: edit_library("analyses/scan/merge.py"), FITS - {"scan_fit.main.1-of-1"}),
+    "a reader is edited": (lambda _: edit_library("readers/formats/text.py"), EVERYTHING),
+    "the command is edited": (lambda _: edit_library("cli.py"), {"manifest"}),
+    "a template is edited": (lambda _: edit_library("report/**/*.html*"), PAGE),
+    "the assay gets an older date": (lambda project: replace_with_an_older_file(project, "rna.tsv"), EVERYTHING),
+    "the samples get an older date": (lambda project: replace_with_an_older_file(project, "samples.tsv"), EVERYTHING),
+    "an edit after .snakemake is lost": (lambda project: project.set({"analyses.main.adjust": []}), ANALYSIS),
+    "keys are reordered": (reorder_keys, set()),
+    "sets iterate in another order": (plan_with_another_hash_seed, set()),
+    "every file is touched": (touch_everything, set()),
+    "an input over 1 MB is touched": (touch_a_large_input, set()),
+    "the wheel is reinstalled": (lambda _: [file.touch() for file in code.PACKAGE.rglob("*.py")], set()),
+}
+
+
+@pytest.mark.parametrize(("edit", "expected"), TRAPS.values(), ids=TRAPS)
+def test_no_trap_keeps_a_stale_result_or_reruns_for_nothing(finished, library, edit, expected):
+    checked = {}
+    assert finished.stale(checked=checked) == set()
+    edit(finished)
+    assert finished.stale(checked=checked) == expected
+
+
+@pytest.mark.parametrize(
+    ("edit", "line"),
+    [
+        (lambda project: project.set({"study.title": "New"}), "report: draw, because the title changed."),
+        (lambda project: project.set({"analyses.main.adjust": []}), "because adjust changed in main."),
+        (lambda project: project.set({"assays.rna.transform": "rank_normal"}), "because transform changed in rna."),
+        (lambda project: project.set({"analyses.other": SCAN}), "because it has no results yet."),
+        (drop_a_feature, "rna: read the assay, because rna.tsv changed."),
+        (
+            lambda project: (project.results / "main/flow.tsv").unlink(),
+            "main: merge, because main/flow.tsv is missing.",
+        ),
+        (lambda _: edit_library("engine/newton.py"), "because survcore or a library changed."),
+    ],
+)
+def test_the_reason_is_given_in_plain_words(finished, library, edit, line):
+    edit(finished)
+    assert next(explain(finished.plan(), finished.stale())).endswith(line)
 
 
 def test_a_large_file_is_hashed_once_until_it_changes(tmp_path):
@@ -104,30 +186,5 @@ def library(tmp_path, monkeypatch):
     forget_the_code()
 
 
-@pytest.mark.parametrize(
-    ("pattern", "expected"),
-    [
-        ("cli.py", {"manifest"}),
-        ("report/**/*.html*", PAGE),
-        ("analyses/scan/merge.py", FITS - {"scan_fit.main.1-of-1"}),
-        ("engine/newton.py", FITS),
-        ("readers/formats/text.py", EVERYTHING),
-    ],
-)
-def test_an_edit_of_the_library_reruns_the_jobs_that_use_it(finished, library, pattern, expected):
-    with next(library.glob(pattern)).open("a") as file:
-        file.write("\n")
-    assert finished.stale() == expected
-
-
-def test_random_edits_leave_the_files_of_a_fresh_run(finished, tmp_path):
-    tables = {name.split(".")[0] for name in EVERYTHING - PAGE}
-    edits = [changes for name, (changes, _) in EDITS.items() if name != "another analysis"]
-    random.Random(3).shuffle(edits)
-    for changes in edits:
-        finished.set(changes)
-        finished.run(tables)
-    fresh = Project.create(tmp_path / "fresh")
-    shutil.copy(finished.file, fresh.file)
-    assert fresh.run(tables).contents("*.tsv") == finished.contents("*.tsv")
-    assert fresh.contents("*.parquet") == finished.contents("*.parquet")
+def test_random_edits_leave_the_files_of_a_fresh_run(tmp_path):
+    assert len(list(edits(tmp_path, rounds=2, seed=3, report=False))) == 2

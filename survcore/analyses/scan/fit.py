@@ -1,5 +1,7 @@
 """Fits one shard of the features, under every model and cause."""
 
+import logging
+import time
 from typing import Any
 
 import pandas as pd
@@ -25,7 +27,11 @@ def _rows(task: Task, block: Block, model: str, cause: str) -> pd.DataFrame:
     """A row for every feature of the block, also for those that cleaning kept from the fit."""
     cleaned = block.table.reset_index(drop=True)
     kept = cleaned["status"].isna()
-    fitted = _fit(task, block, model, cause).set_axis(cleaned.index[kept]).astype({"events": "Int64"})
+    started = time.process_time()
+    fitted = _fit(task, block, model, cause)
+    spent = time.process_time() - started
+    logging.getLogger("survcore").info("%s, %s: %d features in %.3f s of the engine", model, cause, len(fitted), spent)
+    fitted = fitted.set_axis(cleaned.index[kept]).astype({"events": "Int64"})
     rows = fitted.reindex(cleaned.index).assign(feature=cleaned["feature"], model=model, cause=cause)
     rows["status"] = rows["status"].where(kept, cleaned["status"])
     rows["n"] = rows["n"].where(kept, cleaned["n"]).astype("int64")

@@ -1,0 +1,85 @@
+import numpy as np
+import pandas as pd
+import pytest
+from scipy.stats import false_discovery_control
+
+from survcore.cohort import check
+from survcore.errors import InputError
+from survcore.pipeline.reasons import explain
+from survcore.study.load import load_study
+from tests.pipeline.projects import Project
+
+DEATH = {"time": "time", "status": "status", "censored": ["censored", "relapse"], "causes": {"death": ["death"]}}
+AXES = {
+    "include": {"all": None, "old": "age > 60"},
+    "adjust": {"basic": ["age"], "full": ["age", "stage"]},
+    "endpoint": ["first:relapse"],
+}
+GRID = {"endpoints.death": DEATH, "analyses": {"wide": {"kind": "scan", "assay": "rna", "grid": AXES}}}
+
+
+@pytest.fixture(scope="module")
+def first_grid(tmp_path_factory):
+    project = Project.create(tmp_path_factory.mktemp("grid"))
+    project.set(GRID)
+    return project.run()
+
+
+def test_a_cell_is_the_analysis_written_out(first_grid, project):
+    project.set({"analyses.main.adjust": ["age", "stage"], "analyses.main.include": "age > 60"})
+    pd.testing.assert_frame_equal(first_grid.table("associations", "wide-first_relapse-full-old"), project.fit())
+
+
+def test_the_false_discovery_rate_is_controlled_across_the_grid(first_grid):
+    cells = load_study(first_grid.file).grids["wide"]
+    rows = pd.concat([first_grid.table("associations", cell).assign(analysis=cell) for cell in cells])
+    rows = rows[rows["cause"] == "relapse"].set_index(["analysis", "model", "feature"]).sort_index()
+    expected = rows.groupby("model")["p"].transform(false_discovery_control)
+    hits = first_grid.table("hits", "wide").set_index(["analysis", "model", "feature"]).sort_index()
+    assert len(cells) == 4 and 0 < len(hits) < len(rows)
+    pd.testing.assert_series_equal(hits["q_grid"], expected[expected < 0.1], check_names=False, rtol=1e-12)
+    overview = first_grid.table("overview", "wide").set_index(["analysis", "model"]).sort_index()
+    np.testing.assert_array_equal(overview["significant_grid"], (expected < 0.05).groupby(level=[0, 1]).sum())
+    assert set(overview["grid_include"]) == {"all", "old"}
+
+
+def test_adding_an_endpoint_checks_and_runs_only_that_endpoint(first_grid, tmp_path, monkeypatch):
+    project, checked, built = first_grid.copy(tmp_path / "copy"), {}, []
+    project.plan(checked=checked)
+    project.set({"analyses.wide.grid.endpoint": ["death", "first:relapse"]})
+    monkeypatch.setattr(check, "survey", lambda *_: pytest.fail("the assay was read again"))
+    monkeypatch.setattr(check, "_described", lambda study, name, cohort: built.append(name) or [])
+    stale = project.stale(checked=checked)
+    assert len(built) == 4 and all(name.startswith("wide-death-") for name in built)
+    assert {job for job in stale if ".wide-death-" not in job} == {"grid.wide", "report", "manifest"}
+    assert len(list(explain(project.plan(checked=checked), stale))) == 3
+
+
+def test_a_grid_of_models_counts_their_multivariable_terms(project):
+    model = {"kind": "model", "endpoint": "death", "terms": ["age", "sex"], "models": ["cause_specific"]}
+    project.set({"endpoints.death": DEATH, "analyses": {"wide": model | {"grid": {"ties": ["efron", "breslow"]}}}})
+    overview = project.run(report=False).table("overview", "wide")
+    assert overview[["analysis", "tested"]].values.tolist() == [["wide-efron", 2], ["wide-breslow", 2]]
+
+
+@pytest.mark.parametrize(
+    ("changes", "message"),
+    [
+        ({"grid.adjust": [["age"], ["sex"]]}, "wide.grid.adjust: .* Give each choice a label"),
+        ({"grid.adjust": {"../up": ["age"]}}, "cannot be part of a folder's name"),
+        ({"grid.adjust": {"a": ["age"], "b": ["age"]}}, "stands twice"),
+        ({"grid.adjust": []}, "give a list of choices"),
+        ({"adjust": ["age"]}, "'adjust' is also set beside the grid"),
+        ({"grid.kind": ["scan", "model"]}, "cannot vary"),
+        ({"grid": ["first"]}, "must hold keys"),
+        ({"grid.stata": ["sex"]}, "^analyses.wide.stata: unknown key. Did you mean 'strata'.$"),
+        ({"grid.endpoint": ["first"]}, "^analyses.wide.cause: is missing[^\n]*$"),
+        ({"grid.min_events": list(range(1, 2000))}, "7996 combinations"),
+        ({"strata": ["absent"]}, "^analyses.wide.strata: [^\n]*$"),
+    ],
+)
+def test_a_faulty_grid_is_refused_with_one_message(project, changes, message):
+    project.set(GRID)
+    project.set({f"analyses.wide.{key}": value for key, value in changes.items()})
+    with pytest.raises(InputError, match=message):
+        project.plan()
