@@ -1,6 +1,7 @@
 PYTHON ?= python3
 VENV ?= .venv
 CORES ?= 2
+WORKERS ?= 2
 BIN := $(VENV)/bin
 INSTALLED := $(VENV)/installed
 
@@ -13,7 +14,7 @@ test: setup
 	$(BIN)/ruff check
 	$(BIN)/ruff format --check
 	$(BIN)/mypy
-	$(BIN)/pytest
+	$(BIN)/pytest -rs --numprocesses $(WORKERS) --dist loadfile
 
 setup: $(INSTALLED)
 

@@ -89,7 +89,8 @@ def _own_cost(job: Job, settings: Settings) -> Cost:
         return BY_RULE["ingest"](Size(*settings.sizes[job.wildcards["assay"]]))
     sizes = [_size(settings, name) for name in settings.study.analyses]
     rows = [size.features * size.fits for size in sizes]
-    drawing = 1.5 * min(len(sizes), 20) if job.rule == "report" else 0.1
+    in_overviews = sum(max(0, len(cells) - 3) for cells in settings.study.grids.values())
+    drawing = 3 * (len(sizes) - in_overviews) if job.rule == "report" else 0.1
     return Cost(drawing + sum(rows) * 1e-6 + len(sizes) * 0.02, max(rows) * 3e-4 + sum(rows) * 4e-5)
 
 

@@ -64,7 +64,7 @@ def remove_unused_intermediates(plan: Plan) -> None:
     parts = ("assays", "analyses", "receipts", "history")
     found = [file for part in parts for file in (plan.results / WORK / part).rglob("*")]
     found += (plan.results / WORK).glob(".*.partial")
-    ours = {plan.results / name for name in _visible_files(plan)}
+    ours = {plan.results / name for name in _visible_files(plan) | _claimed(plan.results)}
     for folder in {file.parent for file in ours}:
         partials = folder.glob(".*.????????.partial")
         found += [file for file in partials if folder / file.name[1:].rsplit(".", 2)[0] in ours]

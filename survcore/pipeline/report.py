@@ -1,19 +1,13 @@
 """The job that draws the report."""
 
-from survcore.errors import InputError
 from survcore.pipeline.folder import make_way_for_figures
 from survcore.pipeline.manifest import provenance
-from survcore.pipeline.plan import Job, Plan, is_result
+from survcore.pipeline.plan import Job, Plan
 from survcore.report.render import render_report
 from survcore.results.files import atomic
-from survcore.results.tables import read_stamp
 
 
 def run(plan: Plan, job: Job, threads: int) -> list[str]:
-    for earlier in plan.upstream(job):
-        for name in filter(is_result, earlier.outputs):
-            if name.endswith(".parquet") and read_stamp(plan.results / name) != earlier.stamp:
-                raise InputError(f"{plan.results / name} was made with other settings. Run the whole study again.")
     files = render_report(plan.study, plan.results, provenance(plan))
     figures = [name for name in files if name not in job.outputs]
     plan.refuse_if_superseded()

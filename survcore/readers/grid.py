@@ -32,6 +32,7 @@ class Grid(ABC):
     """Columns are addressed by position, because names may be empty or repeated."""
 
     row_word = "row"
+    by_column = False  # whether one column can be read without the others
     hint = ""  # added when a column is not found
 
     def __init__(self, source: Source, header: Sequence[str], name: str | None = None) -> None:

@@ -1,7 +1,8 @@
 """A table whose columns are asked for by name, as IDs, text, numbers or dates."""
 
 import re
-from functools import cached_property
+from collections.abc import Iterator
+from functools import cached_property, lru_cache
 
 import numpy as np
 import pandas as pd
@@ -18,6 +19,7 @@ from survcore.study.sources import TableSource
 
 # A number with a unit, a currency, a bound or an accountant's sign: 51 kg, <0.1, (4.5), 12%.
 _DECORATED = re.compile(r"[<>≤≥~$€£(]?\s*[-+−]?\d[\d.,]*(?:\s+[^\d\s]\S*|[%)€-]|[^\W\d_]{1,6})?")
+_HELD_COLUMNS = 32
 _MOST_LEVELS = 10  # more distinct decorated numbers than this are measurements, not levels such as 2a
 
 
@@ -30,7 +32,12 @@ class Table:
         self._names = grid.names()
         self.columns = [name for name in self._names if name]
         self._grid, self._source = grid, source
-        self._row_numbers, self._cells = grid.text(range(len(grid.header)))
+        # A biobank's table has thousands of columns, of which an analysis needs a few.
+        self._row_numbers, first = grid.text(range(1 if grid.by_column else len(grid.header)))
+        self._kept: np.ndarray | None = None
+        self._read = (
+            lru_cache(_HELD_COLUMNS)(lambda column: grid.text([column])[1][0]) if grid.by_column else first.__getitem__
+        )
         self._drop_empty_rows()
         self._refuse_summary_row()
 
@@ -84,7 +91,14 @@ class Table:
         return 2 * (numbers + sum(counts[word] for word in meant)) >= numbers + len(unread)
 
     def _column(self, column: str) -> pa.Array:
-        return self._cells[self._grid.find(column)]
+        return self._at(self._grid.find(column))
+
+    def _at(self, position: int) -> pa.Array:
+        cells = self._read(position)
+        return cells if self._kept is None else cells.take(self._kept)
+
+    def _first(self, count: int | None = None) -> Iterator[pa.Array]:
+        return map(self._at, range(len(self._grid.header))[:count])
 
     def _without(self, column: str, missing: tuple[str, ...]) -> pa.Array:
         cells = self._column(column)
@@ -103,7 +117,10 @@ class Table:
 
     @cached_property
     def _evident_marks(self) -> set[str | None]:
-        return {evident_mark(marked_numbers(cells[:1000])) for cells in self._cells[:1000]} - {None}
+        return {
+            evident_mark(marked_numbers(cells[:1000]))
+            for cells in self._first(_HELD_COLUMNS if self._grid.by_column else 1000)
+        } - {None}
 
     def _usual_mark(self, cells: pa.Array) -> str | None:
         """The other columns settle a column whose numbers are all like 1.234."""
@@ -114,18 +131,18 @@ class Table:
     def _drop_empty_rows(self) -> None:
         """Rows of nothing but dashes or NA, as under a header or from R."""
         empty = np.arange(len(self))
-        for cells in self._cells:
+        for cells in self._first():
             empty = empty[spelling.spelled_as(cells.take(empty), (*spelling.MISSING, "-"))]
             if not len(empty):
                 return
         if len(empty) == len(self):
             raise InputError(f"{self.name} has no rows of data.")
         self.notes.append(f"{self.place(empty[0])} and {len(empty) - 1:,} more hold no values and are skipped.")
-        kept = np.delete(np.arange(len(self)), empty)
-        self._row_numbers, self._cells = self._row_numbers[kept], [cells.take(kept) for cells in self._cells]
+        self._kept = np.delete(np.arange(len(self)), empty)
+        self._row_numbers = self._row_numbers[self._kept]
 
     def _refuse_summary_row(self) -> None:
-        for cells in self._cells[:3]:
+        for cells in self._first(3):
             label = cells[-1].as_py()
             if pc.equal(cells, label).true_count == 1:
                 self._grid.refuse_summary_row(self._row_numbers[-1], label)

@@ -10,6 +10,7 @@ from survcore.report import METHODS, PAGE, WORKBOOK, assets, formats
 from survcore.report.chapter import Chapter
 from survcore.report.checklists import CHECKLISTS
 from survcore.report.exports import Exports
+from survcore.report.grid import Grid
 from survcore.report.methods import software_methods
 from survcore.report.model import section as model
 from survcore.report.references import REFERENCES, Bibliography
@@ -28,7 +29,13 @@ KINDS: dict[str, Callable[[Results], Section]] = {
 def render_report(study: Study, results: Path, provenance: dict[str, Any]) -> dict[str, bytes]:
     """Every file of the report, by its path in the results folder."""
     chapters, exports = [], Exports()
+    grids = [Grid(study, name, results) for name in study.grids]
+    in_overview = {cell for grid in grids for cell in grid.cells if cell not in grid.in_full}
+    for grid in grids:
+        exports.gather(grid.name, grid.blocks)
     for name, analysis in study.analyses.items():
+        if name in in_overview:
+            continue
         source = Results(study, name, results / name)
         chapters.append(chapter := Chapter(source, KINDS[analysis.kind](source)))
         for part in chapter.parts.values():
@@ -39,12 +46,14 @@ def render_report(study: Study, results: Path, provenance: dict[str, Any]) -> di
         source.forget_tables()
 
     bibliography = Bibliography()
-    methods = {chapter.name: list(map(bibliography.resolve, chapter.methods)) for chapter in chapters}
+    methods = {grid.name: [grid.methods] for grid in grids}
+    methods |= {chapter.name: list(map(bibliography.resolve, chapter.methods)) for chapter in chapters}
     software = bibliography.resolve(software_methods(provenance["software"], study.study.seed))
     scripts = assets.scripts(exports.interactive)
     page = _environment().get_template("page.html")
     html = page.render(
         title=study.study.title,
+        grids=grids,
         chapters=chapters,
         methods=methods,
         software_methods=software,

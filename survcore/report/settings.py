@@ -17,6 +17,9 @@ def shown_settings(study: Study) -> dict[str, list[tuple[str, str]]]:
     for name, analysis in study.analyses.items():
         if analysis.include in private_filters(study):
             sections["analyses"][name]["include"] = WITHHELD
+    for cells in sections.pop("grids").values():  # after the first, only what varies
+        for name in [name for name in study.analyses if name in cells][1:]:
+            sections["analyses"][name] = {key: sections["analyses"][name][key] for key in (*cells[name], "cause")}
     return {name: rows for name, section in sections.items() if (rows := list(_flattened(section, "")))}
 
 

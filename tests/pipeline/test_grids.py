@@ -43,6 +43,16 @@ def test_the_false_discovery_rate_is_controlled_across_the_grid(first_grid):
     assert set(overview["grid_include"]) == {"all", "old"}
 
 
+def test_the_report_gives_an_overview_and_only_the_leading_analyses_in_full(first_grid):
+    page = (first_grid.results / "report.html").read_text(encoding="utf-8")
+    overview = first_grid.table("overview", "wide")
+    found = overview.loc[overview["model"] == "fine_gray", "significant_grid"].sum()
+    assert f"{found} of 16 Fine–Gray tests pass a false discovery rate of 5% across the grid" in page
+    assert f'id="{overview.loc[overview["top_p"].idxmin(), "analysis"]}.question"' in page
+    assert page.count('<section class="chapter">') == 3
+    assert (first_grid.results / "wide/figures/log-ratios-fine-gray.svg").exists()
+
+
 def test_adding_an_endpoint_checks_and_runs_only_that_endpoint(first_grid, tmp_path, monkeypatch):
     project, checked, built = first_grid.copy(tmp_path / "copy"), {}, []
     project.plan(checked=checked)

@@ -2,11 +2,13 @@ import gzip
 import tracemalloc
 
 import numpy as np
+import pyarrow as pa
+import pyarrow.parquet as pq
 import pytest
 
 from survcore.errors import InputError
-from survcore.readers import limits, open_matrix
-from survcore.study.sources import MatrixSource
+from survcore.readers import limits, open_matrix, read_table
+from survcore.study.sources import MatrixSource, TableSource
 
 
 @pytest.mark.parametrize("unit", [b"0", b"\n", b"g,0.5\n"])
@@ -47,3 +49,10 @@ def test_memory_stays_far_below_the_size_of_the_matrix(save, monkeypatch, sample
     tracemalloc.stop()
     assert total == 1.5 * 3_000_000
     assert peak < 8 * 3_000_000 / 5
+
+
+def test_only_the_columns_in_use_of_a_parquet_table_count(tmp_path, monkeypatch):
+    monkeypatch.setattr(limits, "TABLE_CELLS", 10)
+    columns = {f"c{number}": [number, None, 0.5] for number in range(50)}
+    pq.write_table(pa.table(columns), tmp_path / "wide.parquet")
+    assert read_table(TableSource(path=tmp_path / "wide.parquet")).numbers("c49").tolist() == [49, 0.5]

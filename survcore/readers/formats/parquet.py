@@ -33,6 +33,8 @@ class Parquet(Format):
 
 
 class ParquetGrid(Grid):
+    by_column = True
+
     def __init__(self, source: Source) -> None:
         self.source, self._metadata = source, None
         with self._open() as file:

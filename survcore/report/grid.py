@@ -1,0 +1,124 @@
+"""The overview of a grid. Only its leading analyses get a section of their own."""
+
+from collections import defaultdict
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from survcore.analyses import KINDS
+from survcore.report.drawing import WIDE, Panel, label_text
+from survcore.report.formats import count, counted, listed, p_value, ratio_text
+from survcore.report.section import Block, Cell, Gallery, Note, Table
+from survcore.results.tables import read_table
+from survcore.study.schema import Study
+
+IN_FULL, MOST_ROWS, MOST_COLUMNS, LEADING = 2, 100, 20, 15
+MODELS = {"cause_specific": "cause-specific", "fine_gray": "Fine–Gray"}
+
+
+class Grid:
+    def __init__(self, study: Study, name: str, results: Path) -> None:
+        self.study, self.name, self.results = study, name, results
+        self.cells = [cell for cell in study.analyses if cell in study.grids[name]]
+        self.overview = self._table("overview").sort_values("top_p", kind="stable")
+        self.leading = self._table("leading")
+        self.in_full = list(dict.fromkeys([*self.overview["analysis"], *self.cells]))[:IN_FULL]
+        self.question = f"What stands out across {count(len(self.cells))} analyses?"
+        self.findings = [self._tally(str(model), rows) for model, rows in self.overview.groupby("model")]
+        self.raised = self._raised_checks()
+        self.blocks = self._blocks()
+
+    @property
+    def methods(self) -> str:
+        labels = pd.DataFrame([self.study.grids[self.name][cell] for cell in self.cells])
+        varied = listed(f"{key} ({listed(labels[key].unique(), 6)})" for key in labels)
+        return (
+            f"The analysis was repeated for every combination of {varied}. Within each model, the p-values of the "
+            "cause of interest were corrected together, across all these analyses, by the Benjamini–Hochberg procedure."
+        )
+
+    def _table(self, name: str) -> pd.DataFrame:
+        return read_table(self.results / self.name / f"{name}.parquet")
+
+    def _label(self, cell: str) -> str:
+        return cell.removeprefix(f"{self.name}-")
+
+    def _tally(self, model: str, rows: pd.DataFrame) -> str:
+        found, tests = rows["significant_grid"], counted(rows["tested"].sum(), f"{MODELS.get(model, model)} test")
+        return (
+            f"{count(found.sum())} of {tests} pass a false discovery rate of 5% across the grid, "
+            f"in {count((found > 0).sum())} of {count(len(rows))} analyses."
+        )
+
+    def _raised_checks(self) -> list[list[str]]:
+        """So that an analysis without a section cannot hide a doubt."""
+        raised = defaultdict(list)
+        for cell in self.cells:
+            steps = KINDS[self.study.analyses[cell].kind]
+            for table in (table for step in steps for table in step.tables if table.endswith("checks")):
+                checks = read_table(self.results / cell / f"{table}.parquet")
+                for row in checks[checks["verdict"] != "pass"].drop_duplicates(["check", "verdict"]).itertuples():
+                    raised[str(row.check), str(row.verdict)].append(self._label(cell))
+        return [[*check, listed(cells, 8), count(len(cells))] for check, cells in sorted(raised.items())]
+
+    def _blocks(self) -> list[Block]:
+        leading = [
+            [
+                row.feature,
+                self._label(row.analysis),
+                MODELS.get(row.model, row.model),
+                Cell(ratio_text(row), strong=row.q_grid < 0.05),
+                *map(p_value, (row.p, row.q_grid)),
+            ]
+            for row in self.leading[:LEADING].itertuples()
+        ]
+        overview = [
+            [
+                self._label(row.analysis),
+                MODELS.get(row.model, row.model),
+                Cell(row.top_feature, f"q {p_value(row.top_q_grid)}") if pd.notna(row.top_feature) else "–",
+                *map(count, (row.n, row.events, row.tested, row.significant, row.significant_grid)),
+            ]
+            for row in self.overview[:MOST_ROWS].itertuples()
+        ]
+        tests: list[str | Cell] = ["Tested", "Analysis", "Model", "Ratio (95% CI)", "p", Cell("q", "across the grid")]
+        passing = [Cell("q < 0.05", "within the analysis"), Cell("q < 0.05", "across the grid")]
+        sizes: list[str | Cell] = ["Analysis", "Model", "Strongest", "Samples", "Events", "Tests", *passing]
+        cut = f"The first {MOST_ROWS} rows, by their smallest p." if len(self.overview) > MOST_ROWS else ""
+        hits = self._table("hits")
+        return [
+            self.methods,
+            Gallery(
+                [self._heat_map(str(model), rows) for model, rows in hits.groupby("model")],
+                "Red raises the rate and blue lowers it. Blank: q of 0.1 or more across the grid, or not tested.",
+            ),
+            Table("The strongest associations", tests, leading, ["leading", "hits"], labels=3),
+            Table("Each analysis", sizes, overview, ["overview"], labels=3, note=cut),
+            Table("Checks that did not pass", ["Check", "Verdict", "In", "Analyses"], self.raised, [], labels=3),
+            Note(
+                f"In full below: {listed(self.in_full)}. Every analysis has all its tables in a folder of its name; "
+                "for the section of another, list it as an analysis of its own."
+            ),
+        ]
+
+    def _heat_map(self, model: str, hits: pd.DataFrame) -> Panel:
+        features = hits["feature"].unique()[:LEADING]
+        hits = hits[hits["feature"].isin(features)]
+        strongest = set(hits["analysis"].unique()[:MOST_COLUMNS])
+        cells = [cell for cell in self.cells if cell in strongest or len(self.cells) <= MOST_COLUMNS]
+        hits = hits[hits["analysis"].isin(cells)]
+        beta = hits.pivot(index="feature", columns="analysis", values="beta").reindex(index=features, columns=cells)
+        title, height = f"Log ratios, {MODELS.get(model, model)}", 1.5 + 0.2 * max(len(features), 4)
+        description = f"The log ratios of {counted(len(features), 'leading feature')}, by analysis."
+        panel = Panel(title, description, data=hits, source="hits", width=WIDE, height=height)
+        with panel.canvas() as figure:
+            box = 1.4 / height, 1 - 1.5 / height
+            axes, reach = figure.add_axes((0.22, box[0], 0.66, box[1])), hits["beta"].abs().max()
+            mesh = axes.pcolormesh(beta.to_numpy(float), cmap="RdBu_r", vmin=-reach, vmax=reach, edgecolors="white")
+            labels = [label_text(self._label(cell), 28) for cell in cells]
+            axes.set_xticks(np.arange(len(cells)) + 0.5, labels, rotation=40, ha="right", rotation_mode="anchor")
+            axes.set_yticks(np.arange(len(features)) + 0.5, [label_text(name, 22) for name in features])
+            axes.invert_yaxis()
+            figure.colorbar(mesh, figure.add_axes((0.9, box[0], 0.015, box[1])))
+        return panel
