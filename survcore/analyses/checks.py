@@ -9,7 +9,7 @@ from survcore.estimators.diagnostics import FEW_SAMPLES
 from survcore.estimators.sample import MOST_CENSORING_GROUPS
 from survcore.study.wording import examples
 
-FEWEST_EVENTS_PER_COEFFICIENT = 10
+FEWEST_EVENTS_PER_COEFFICIENT, HOPELESS = 10, 2
 DOMINANT_SHARE, LARGEST_WEIGHT = 0.2, 20
 
 
@@ -30,6 +30,7 @@ def checks_table(checks: list[Check]) -> pd.DataFrame:
 
 
 def events_check(per_coefficient: pd.DataFrame) -> Check:
+    """The first row is the cause of interest, and only that can fail."""
     few = per_coefficient["events_per_coefficient"].min() < FEWEST_EVENTS_PER_COEFFICIENT
     seen = ", ".join(f"{row.events_per_coefficient:,.1f} for {row.cause}" for row in per_coefficient.itertuples())
     advice = (
@@ -40,6 +41,7 @@ def events_check(per_coefficient: pd.DataFrame) -> Check:
         "Events per coefficient",
         few,
         f"{seen}, with {size} in each model.{advice if few else ''}",
+        fail=per_coefficient["events_per_coefficient"].iloc[0] < HOPELESS,
     )
 
 

@@ -53,8 +53,13 @@ def _samples(results: Results) -> Part:
     ]
     note = f"The first {MOST_ROWS} rows of {count(len(variables))}." if len(variables) > MOST_ROWS else ""
     header = ["Variable", "Level", "Samples", "Missing", "Median (quartiles)"]
+    named = (
+        "`exclusions.tsv` in the results folder names each one left out."
+        if flow.query("kind == 'sample'")["excluded"].any()
+        else ""
+    )
     blocks: list[Block] = [
-        Gallery([flow_diagram(flow[flow["kind"] == "sample"], outcomes_of(results))]),
+        Gallery([flow_diagram(flow[flow["kind"] == "sample"], outcomes_of(results))], named),
         Table("Covariates", header, described, ["variables"], labels=2, note=note),
     ]
     if results.study.study.show_samples:
@@ -75,8 +80,9 @@ def _quality(results: Results) -> Part:
             panels.append(_histogram(f"{assay}: {str(measure).lower()}", str(measure), bins))
         elif len(filled):
             low, high = filled[["low", "high"]].iloc[0]
-            span = f"between {number(low)} and" if low else "below"
-            uniform.append(f"{measure} of {assay}: always {span} {number(high)}.")
+            shown = percent if str(measure).startswith("Share") else number
+            span = f"between {shown(low)} and" if low else "below"
+            uniform.append(f"In {assay}, the {str(measure).lower()} is always {span} {shown(high)}.")
     steps = flow[flow["kind"] == "feature"]
     rows = [[str(row.step), count(row.excluded), count(row.remaining)] for row in steps.itertuples()]
     table = Table("Flow of features", ["Step", "Left out", "Remaining"], rows if len(rows) > 1 else [], ["flow"])
@@ -119,7 +125,9 @@ def _incidence(results: Results) -> Part:
             endpoint.start is not None and f"It describes those event-free at {endpoint.start:g} {endpoint.unit}.",
             groups[len(PENS) :] and f"The plots leave out the last {counted(len(groups) - len(PENS), 'group')}.",
         ),
-        Gallery([curves(cause, cause, incidence, pens, times, endpoint, "incidence") for cause in causes]),
+        Gallery(
+            [curves(f"Incidence of {cause}", cause, incidence, pens, times, endpoint, "incidence") for cause in causes]
+        ),
         *(Note(note, group) for note, group in notes.to_numpy()),
         Table("At the horizons", [unit, by or "Group", *causes, "Event-free"], at_horizons, ["incidence"], labels=2),
         Table("Number at risk", [unit, *(f"{time:g}" for time in times)], counts, ["at_risk"]),

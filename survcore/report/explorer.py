@@ -1,9 +1,11 @@
 """The associations as rows that the page's script can search, sort and filter."""
 
+from math import isfinite
 from typing import Any
 
 import numpy as np
 import pandas as pd
+from numpy.typing import NDArray
 
 from survcore.report.formats import count, counted
 from survcore.report.section import Explorer, Results
@@ -12,7 +14,6 @@ from survcore.results.tables import read_rows
 
 # Shared among a study's analyses: every fit of 20,000 genes, in about 5 MB.
 MOST_ROWS, FEWEST_ROWS = 60_000, 300
-NUMBERS = ("hr", "ci_low", "ci_high", "neg_log10_p", "q", "ph_p", "n", "events")
 
 
 def explorer(results: Results, wording: Wording | None = None) -> Explorer:
@@ -25,12 +26,14 @@ def explorer(results: Results, wording: Wording | None = None) -> Explorer:
     kept = np.zeros(len(names), bool)
     kept[np.argsort(best, kind="stable")[:room]] = True
     rows = read_rows(results.path("associations"), kept[codes])
-    if "neg_log10_p" not in rows:
-        rows["neg_log10_p"] = -np.log10(rows["p"].clip(lower=1e-300))
 
     fits, labels = pd.MultiIndex.from_frame(
         rows[[key for key in ("model", "cause", "link") if key in rows]]
     ).factorize()
+    # The script sorts by p through this order, which holds even where p underflows.
+    evidence = rows["neg_log10_p"] if "neg_log10_p" in rows else -rows["p"]
+    order = np.argsort(-evidence.to_numpy(float), kind="stable")
+    rows, fits = rows.iloc[order], fits[order]
     features, _ = pd.factorize(rows["feature"])
     statuses, status_names = pd.factorize(rows["status"])
     first = rows.drop_duplicates("feature")
@@ -41,18 +44,27 @@ def explorer(results: Results, wording: Wording | None = None) -> Explorer:
         "statuses": [status.replace("_", " ") for status in status_names],
         "columns": {"feature": features.tolist(), "fit": fits.tolist(), "status": statuses.tolist()}
         | {"sd": (rows["per"] == "sd").astype(int).tolist()}
-        | {name: _short(rows[name], name) for name in NUMBERS if name in rows},
+        | _numbers(rows),
         "measure": "Ratio of ratios" if getattr(results.analysis, "interaction", None) else "Hazard ratio",
     }
     held = f"the {count(room)} features with the smallest p, of {count(len(names))}; the file has them all"
-    return Explorer(content, f"It holds every fit of {held if room < len(names) else counted(len(names), 'feature')}.")
+    return Explorer(content, f"Every fit of {held if room < len(names) else counted(len(names), 'feature')}.")
 
 
-def _short(values: pd.Series, name: str) -> list[Any]:
-    """Few digits, but enough for a ratio near 1, and never so few that a q crosses 0.05."""
-    numbers = values.to_numpy(float, na_value=np.nan).tolist()
-    if name in ("n", "events"):
-        return [int(x) if x == x else None for x in numbers]
-    near = {"q": 0.05, "ph_p": 0.01, "neg_log10_p": np.nan}.get(name, 1)
-    digits = 5 if name == "neg_log10_p" else 3 if near != 1 else 4
-    return [float(f"{x:.{9 if abs(x / near - 1) < 0.002 else digits}g}") if abs(x) < np.inf else None for x in numbers]
+def _numbers(rows: pd.DataFrame) -> dict[str, list[Any]]:
+    """Two digits more than the page shows, which for a ratio depends on the width of its interval."""
+    width = (rows["ci_high"] - rows["ci_low"]).fillna(1).clip(1e-9, 0.1).to_numpy(float)
+    digits = 4 - np.floor(np.log10(width)).astype(int)
+    columns = {name: _rounded(rows[name], digits) for name in ("hr", "ci_low", "ci_high")}
+    columns |= {name: _rounded(rows[name], np.full(len(rows), 4)) for name in ("p", "q", "ph_p") if name in rows}
+    return columns | {name: [None if pd.isna(n) else int(n) for n in rows[name].tolist()] for name in ("n", "events")}
+
+
+def _rounded(values: pd.Series, digits: NDArray[np.int_]) -> list[float | None]:
+    """A number that rounding would put on a tie or a threshold stays whole, so that page and file agree."""
+    short: list[float | None] = []
+    for value, size in zip(values.to_numpy(float, na_value=np.nan).tolist(), digits.tolist(), strict=True):
+        text = f"{value:.{size - 1}e}"
+        borderline = text.partition("e")[0].rstrip("0.").endswith("5") or text.startswith("1.00")
+        short.append((value if borderline else float(text)) if isfinite(value) else None)
+    return short

@@ -17,7 +17,7 @@ Box = tuple[list[str], bool]  # its lines, and whether it lies on the main path
 def flow_diagram(steps: pd.DataFrame, outcomes: pd.DataFrame) -> Panel:
     total, kept = steps["remaining"].iloc[[0, -1]]
     left = steps[steps["excluded"] > 0]
-    reasons = [f"{count(row.excluded)}: {row.step}" for row in left.itertuples()]
+    reasons = [f"{row.step}: {count(row.excluded)}" for row in left.itertuples()]
     ends = [f"{count(row.count)} {row.status} ({row.count / kept:.0%})" for row in outcomes.itertuples()]
     boxes: list[Box] = [
         ([f"{counted(total, 'sample')} in the files"], True),

@@ -40,7 +40,7 @@ def _cohort(results: Results) -> str:
     analysis, endpoint, outcomes = results.analysis, results.endpoint, outcomes_of(results)
     steps = results.table("flow").query("kind == 'sample'")
     total, kept = steps["remaining"].iloc[[0, -1]]
-    reasons = [f"{row.step}: {count(row.excluded)}" for row in steps.itertuples() if row.excluded]
+    reasons = [f"{_lower(str(row.step))}, {count(row.excluded)}" for row in steps.itertuples() if row.excluded]
     ends = [f"{count(n)} {'were' if status == CENSORED else 'had'} {status}" for status, n in outcomes.values[:, :2]]
     competing = Wording(analysis, endpoint).rivals
     return paragraph(
@@ -58,6 +58,10 @@ def _cohort(results: Results) -> str:
         + (f", overall and by {analysis.group_by}," if analysis.group_by else ",")
         + " with infinitesimal-jackknife standard errors and 95% intervals on the complementary log-log scale.",
     )
+
+
+def _lower(reason: str) -> str:
+    return reason[:1].lower() + reason[1:]
 
 
 def _assay(name: str, assay: Assay, results: Results) -> str:

@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 from xlsxwriter import Workbook
 
-from survcore.results.privacy import has_sample_rows
+from survcore.results.privacy import is_shareable
 from survcore.results.tables import read_columns, read_rows, read_table
 
 # Writing takes about a second for 150,000 cells.
@@ -27,11 +27,12 @@ def workbook(results: Path, tables: Iterable[str], title: str, stamp: str, with_
         entries: list[tuple[str, str, str]] = []
         for table in tables:
             path = results / f"{table}.parquet"
-            if has_sample_rows(read_columns(path)) and not with_samples:
+            analysis, _, name = table.partition("/")
+            if not (with_samples or is_shareable(name, read_columns(path))):
+                entries.append(("", f"{table}.tsv", "none: it may describe single samples"))
                 continue
             frame, held = _rows(path)
-            analysis, _, name = table.partition("/")
-            number = f"{len(entries) + 1} "
+            number = f"{len(book.worksheets())} "
             sheet = f"{number}{analysis[: max(LONGEST_NAME - len(number) - len(name) - 1, 3)]} {name}"[:LONGEST_NAME]
             _fill(book.add_worksheet(sheet), frame, bold)
             entries.append((sheet, f"{table}.tsv", held))

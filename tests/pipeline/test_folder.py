@@ -61,7 +61,7 @@ def test_a_removed_analysis_is_moved_aside_and_loses_nothing(finished, caplog):
         *tables.values(),
         b"from before",
     }
-    assert b"main/" not in now["manifest.json"] + now["report.html"]
+    assert b'"main/' not in now["manifest.json"] + now["report.html"]
 
 
 def test_a_strangers_manifest_cannot_move_files_outside_the_results(project):

@@ -71,3 +71,17 @@ def test_the_report_refuses_a_table_that_was_swapped(finished):
 )
 def test_shards_follow_the_size_of_the_data(samples, features, shards):
     assert count_shards(samples, features) == shards
+
+
+def test_figures_are_recorded_restored_and_never_left_over(finished):
+    figures = set(finished.contents("*.svg"))
+    assert figures < set(json.loads((finished.results / "manifest.json").read_text())["outputs"])
+    dropped = next(name for name in figures if "fine-gray" in name)
+    (finished.results / dropped).write_text("my version")
+    assert finished.stale() == {"report", "manifest"}
+
+    (finished.results / "main/figures/mine.svg").write_text("my own")
+    finished.set({"analyses.main.models": ["cause_specific"], "analyses.main.features": ["fading"]})
+    now = finished.run().contents("*.svg")
+    assert not [name for name in now if "fine-gray" in name]
+    assert now["main/figures/mine.svg"] == b"my own"

@@ -37,7 +37,30 @@ def data():
 
 @pytest.fixture
 def analyse(tmp_path, data):
-    def run(endpoint=None, title="A study", **settings):
+    return analyser(tmp_path, data)
+
+
+@pytest.fixture(scope="session")
+def hostile(tmp_path_factory):
+    """A finished report on features that have positions, and names that try to become code."""
+    folder, data = tmp_path_factory.mktemp("hostile"), example_data()
+    names = [
+        "</script><img src=x onerror='window.injected=1'>&amp;\"",
+        '=HYPERLINK("x")<!--<script>$\\x$ {{7*7}}',
+        "../<svg onload=window.injected=1>",
+    ]
+    features = data["rna"].rename(columns=dict(zip(data["rna"].columns.drop("fading"), names, strict=True))).T
+    features.insert(0, "position", [100, 5000, 70, 900])
+    features.insert(0, "chromosome", ["1", "1", "2", "X"])
+    data["rna"] = features.rename_axis(index="feature", columns=None)
+    results = analyser(folder, data)(title=names[0], group_by="stage", include="sample != 'P00007'")
+    results.page()
+    results.folder, results.names = folder / "results", names
+    return results
+
+
+def analyser(tmp_path, data):
+    def run(endpoint=None, title="A study", about=None, **settings):
         for name, table in data.items():
             table.to_csv(tmp_path / f"{name}.csv")
         causes = {cause: [cause] for cause in sorted(set(data["samples"].status) - {"censored"})}
@@ -46,7 +69,7 @@ def analyse(tmp_path, data):
         if settings.get("kind") == "model":
             del scan["assay"], scan["adjust"]
         mapping = {
-            "study": {"title": title},
+            "study": {"title": title} | (about or {}),
             "samples": {"path": str(tmp_path / "samples.csv"), "id": "sample"},
             "endpoints": {"first": outcome | (endpoint or {})},
             "assays": {name: {"path": f"{name}.csv"} for name in ("rna", "copies")},
@@ -72,6 +95,6 @@ def analyse(tmp_path, data):
                 (tmp_path / "results" / name).write_bytes(content)
             return (tmp_path / "results/report.html").read_text(encoding="utf-8")
 
-        return SimpleNamespace(**tables, page=page)
+        return SimpleNamespace(**tables, page=page, study=study)
 
     return run

@@ -62,7 +62,7 @@ def test_a_scan_with_no_usable_feature_says_why(data, analyse):
     data["rna"][:] = 1.0
     text = Page(analyse().page()).text
     assert "No feature has an estimate for relapse" in text
-    assert "12 constant" in text
+    assert "fail Fits. Of 12 fits: 12 constant" in text
 
 
 def test_a_single_cause_is_not_called_cause_specific(data, analyse):

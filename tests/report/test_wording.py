@@ -1,6 +1,7 @@
 import re
 from types import SimpleNamespace
 
+import pandas as pd
 import pytest
 
 from survcore.report import formats
@@ -53,6 +54,26 @@ def test_the_design_names_what_was_set_and_claims_no_cause():
     assert "death as a competing event" in text
     assert "neither a risk ratio nor a rate among the event-free" in text
     assert not re.search(r"\b(causes|effect|leads to|increases|reduces|protects)\b", text)
+
+
+@pytest.mark.parametrize("model", ["cause_specific", "fine_gray"])
+def test_a_finding_names_its_population_unit_and_adjustment(model):
+    sentence = wording(adjust=["age"], strata=["site"]).finding(row(model, 1.5, 1.1, 2, status="firth"))
+    assert sentence.startswith("In the cohort as a whole" if model == "fine_gray" else "Among those still event-free")
+    for phrase in ("one standard deviation more", "adjusted for age, within strata of site", "Firth"):
+        assert phrase in sentence
+    assert "unadjusted" in wording().finding(row(model, 1.5, 1.1, 2))
+
+
+@pytest.mark.parametrize(("own_p", "rival_beta", "warned"), [(0.6, 0.7, True), (0.001, 0.7, False), (0.6, -0.7, False)])
+def test_an_incidence_that_only_mirrors_a_competing_cause_is_explained(own_p, rival_beta, warned):
+    rows = [
+        row("cause_specific", 1, 0.9, 1.1, beta=0, p=own_p, q=own_p),
+        row("cause_specific", 2, 1.8, 2.2, beta=rival_beta, p=1e-9, q=1e-9, cause="death"),
+        row("fine_gray", 0.8, 0.7, 0.9, beta=-0.2, p=1e-4, q=1e-3),
+    ]
+    text = " ".join(wording().findings(pd.DataFrame(map(vars, rows))))
+    assert ("may only reflect how many are left to have progression" in text) == warned
 
 
 def test_numbers():

@@ -23,7 +23,10 @@ def fits_check(associations: pd.DataFrame) -> Check:
     message = f"Of {len(associations):,} fits: {seen}."
     if "firth" in counts:
         message += " A Firth estimate is penalised, because the likelihood had no finite maximum."
-    return Check("Fits", caution, message + (" See `status` in the associations table." if failed else ""))
+    advice = " See `status` in the associations table." if failed else ""
+    if caution:
+        advice += " Check the features' values and filters, and that each cause has `min_events` events."
+    return Check("Fits", caution, message + advice, fail=bool(associations["p"].isna().all()))
 
 
 def inflation_checks(summary: pd.DataFrame, cause: str) -> list[Check]:

@@ -17,7 +17,7 @@ COLUMNS = {
     "feature_incidence": ["feature", "group", "cause", "time", "cif", "se", "ci_low", "ci_high", "at_risk"],
 }
 LEVELS = {1: ["all"], 2: ["low", "high"], 3: ["low", "middle", "high"]}
-MOST_TIMES = 60
+MOST_TIMES, FEWEST_AT_RISK = 60, 10
 
 
 def residual_tables(refit: Refit, model: str) -> dict[str, pd.DataFrame]:
@@ -53,13 +53,14 @@ def _martingale(fit: Fit, values: pd.Series, weights: pd.Series | None) -> pd.Da
 
 
 def _incidence(fit: Fit, values: pd.Series) -> pd.DataFrame:
-    """By level of the feature, on an even grid of times."""
+    """By level of the feature, on an even grid of times that ends while a few are still followed."""
     sample = fit.sample
     codes, tables = quantile_codes(values.loc[sample.outcome.index].to_numpy(), len(LEVELS)), []
     for code, level in enumerate(LEVELS[codes.max() + 1]):
         part = sample.take(np.flatnonzero(codes == code))
         curve = Curve(part.outcome, part.weights, part.cluster)
-        times = np.linspace(max(curve.entries[0], min(curve.exits[0], 0)), curve.exits[-1], 2 * MOST_TIMES + 1)
+        end = curve.exits[-min(FEWEST_AT_RISK, 1 + len(curve.exits) // 5)]
+        times = np.linspace(max(curve.entries[0], min(curve.exits[0], 0)), end, 2 * MOST_TIMES + 1)
         tables.append(curve.at(times).assign(group=level))
     return pd.concat(tables, ignore_index=True)
 

@@ -20,7 +20,7 @@ VARIANTS = {
     "adjusted": "With the covariates of {detail}",
     "rank_normal": "Ranks as normal scores",
     "spline": "A spline, as its slope between the quartiles",
-    "without_early": "Without follow-up to {detail} {unit}",
+    "without_early": "Without those whose follow-up ended by {detail} {unit}",
     "without_influential": "Without the {detail} most influential samples",
 }
 SHAKEN = ("lost", "reversed", "weakened", "appears")
@@ -40,7 +40,7 @@ def features_part(results: Results, wording: ScanWording, leading: dict[str, pd.
     calibrated = len(results.table("calibration"))
     guide = paragraph(
         len(results.table("feature_incidence"))
-        and "The incidence curves are unadjusted, by thirds of the feature or by its few values.",
+        and "The incidence curves are unadjusted, by thirds of the feature, and end where few remain at risk.",
         f"Averaged Schoenfeld residuals trace the ratio for {scan.cause} over time; it should keep to the dotted line.",
         "Martingale residuals should stay near zero along the feature"
         + ("'s first measurement" if scan.markers else "")

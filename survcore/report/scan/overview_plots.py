@@ -29,7 +29,7 @@ def volcano(title: str, measure: str, rows: pd.DataFrame, pen: Pen) -> Panel:
             axes.plot(shown["beta"][chosen], shown["neg_log10_p"][chosen], style.marker, color=style.colour, alpha=0.75)
         axes.axvline(0, color=GREY, linewidth=0.6)
         reach = 1.3 * np.max(rows["beta"].abs().to_numpy(), initial=1e-6)
-        axes.set(xlim=(-reach, reach), ylim=(0, 1.1 * np.max(rows["neg_log10_p"].to_numpy(), initial=2)))
+        axes.set(xlim=(-reach, reach), ylim=(0, _top(rows)))
         ratio_ticks(axes.xaxis, -reach, reach)
         _label(axes, leading, leading["beta"])
         panel.name_points(axes, shown["beta"], shown["neg_log10_p"], shown["feature"], _details(shown))
@@ -64,13 +64,18 @@ def manhattan(title: str, rows: pd.DataFrame, pen: Pen) -> Panel:
             axes.plot(others["x"], others["neg_log10_p"], "o", color=colour, markersize=3.2)
         axes.plot(shown["x"][significant], shown["neg_log10_p"][significant], "o", color=pen.colour)
         end = starts.iloc[-1] + lengths.iloc[-1] + gap
-        axes.set(xlim=(0, end), ylim=(0, 1.1 * np.max(shown["neg_log10_p"].to_numpy(), initial=2)))
+        axes.set(xlim=(0, end), ylim=(0, _top(rows)))
         middles = (starts + lengths / 2).to_numpy()
         named = np.unique((middles / end * MOST_CHROMOSOMES).astype(int), return_index=True)[1]
         axes.set_xticks(middles[named], [label_text(_bare(name), 4) for name in spans.index[named]], size=7)
         _label(axes, leading, leading["x"], 0.42)
         panel.name_points(axes, shown["x"], shown["neg_log10_p"], shown["feature"], _details(shown))
     return panel
+
+
+def _top(rows: pd.DataFrame) -> float:
+    """At least Bonferroni's threshold, so that noise does not fill the plot and look like evidence."""
+    return 1.1 * np.max(rows["neg_log10_p"].to_numpy(), initial=np.log10(max(len(rows), 5) / 0.05))
 
 
 def _bare(chromosome: str) -> str:

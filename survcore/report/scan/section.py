@@ -1,5 +1,6 @@
 """What the report shows of a scan."""
 
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -28,10 +29,8 @@ def describe(results: Results) -> Section:
     )
     leading = {str(feature): rows for feature, rows in results.table("leading").groupby("feature", sort=False)}
     pers = results.table("associations", ("per",))["per"].dropna().unique().tolist()
-    findings = [wording.tally(fits)]
-    for rows in list(leading.values())[:1]:
-        if (rows.loc[rows["cause"] == scan.cause, "q"] < 0.05).any():
-            findings += wording.findings(rows)
+    hits = [name for name, rows in leading.items() if (rows.loc[rows["cause"] == scan.cause, "q"] < 0.05).any()]
+    findings = [wording.tally(fits, hits), *(wording.findings(leading[hits[0]]) if hits else [])]
     estimates: list[Block] = [f"No feature has an estimate for {scan.cause}. The checks below give the reasons."]
     if leading:
         estimates = [_leading_table(leading, fits, wording)]
@@ -73,7 +72,10 @@ def _plots(results: Results, fits: list[Any], wording: ScanWording) -> list[Bloc
             if len(placed := rows.dropna(subset=["chromosome", "position"])):
                 manhattans.append(overview_plots.manhattan(title, placed, pen))
                 unplaced = max(unplaced, len(rows) - len(placed))
-    note = "q is the false discovery rate within each model and cause. Of points that would overlap, one is drawn."
+    note = (
+        "q is the false discovery rate within each model and cause. Point at a feature to see its name. "
+        "Of many that overlap, one is drawn."
+    )
     return [
         Gallery(volcanoes, note),
         Gallery(manhattans, f"Without a position, and so not drawn: {count(unplaced)}." if unplaced else ""),
@@ -102,7 +104,7 @@ def _leading_table(leading: dict[str, pd.DataFrame], fits: list[Any], wording: S
         cells = [_estimate(next(_select(table, fit).itertuples()), wording) for fit in fits]
         rows.append([name, "SD" if first["per"] == "sd" else "unit", count(first["n"]), *cells])
     note = (
-        "With 95% intervals; bold marks q < 0.05, and “varies” a ratio that changes over time (p < 0.01). "
+        "With 95% intervals; bold marks q < 0.05, and † a ratio that changes over time (p < 0.01). "
         "Ratios picked for being extreme tend to overstate the association."
     )
     header: list[str | Cell] = [
@@ -117,7 +119,7 @@ def _leading_table(leading: dict[str, pd.DataFrame], fits: list[Any], wording: S
 def _estimate(row: Any, wording: ScanWording) -> Cell:
     subgroups = wording.analysis.interaction and pd.notna(row.hr) and wording.subgroups(row)
     cell = ratio_cell(row, " · ".join(sentences(f"p {p_value(row.p)}", f"q {p_value(row.q)}", subgroups)))
-    return Cell(cell.text, cell.detail, cell.strong, ", ".join(sentences(cell.flag, row.ph_p < 0.01 and "varies")))
+    return replace(cell, text=f"† {cell.text}") if row.ph_p < 0.01 else cell
 
 
 def _counts(results: Results) -> list[Block]:

@@ -9,6 +9,8 @@ import pandas as pd
 from survcore.report.formats import count, counted, listed, ratio, ratio_with_interval, sentences
 from survcore.report.wording import Wording
 
+NAMED = 5
+
 
 class ScanWording(Wording):
     def measure(self, model: str) -> str:
@@ -59,18 +61,22 @@ class ScanWording(Wording):
             *self.setting(),
         )
 
-    def tally(self, fits: Sequence[Any]) -> str:
-        """From the rows of the summary table."""
+    def tally(self, fits: Sequence[Any], hits: Sequence[str]) -> str:
+        """From the rows of the summary table, and the leading features that are significant for the cause."""
         tested = [fit for fit in fits if fit.tested]
         if not tested:
             return "No feature could be tested."
+        even = len({fit.tested for fit in tested}) == 1
         found = [
-            f"{count(fit.significant)} of {count(fit.tested)} with the "
-            f"{'cumulative incidence' if fit.model == 'fine_gray' else 'rate'} of {fit.cause}"
+            f"{count(fit.significant) if fit.significant else 'none'}{'' if even else f' of {count(fit.tested)}'} "
+            f"with the {'cumulative incidence' if fit.model == 'fine_gray' else 'rate'} of {fit.cause}"
             for fit in tested
         ]
-        how = f"Features whose association varies with {self.analysis.interaction}"
-        return f"{how if self.analysis.interaction else 'Features associated'}, at q < 0.05: {'; '.join(found)}."
+        among = f"Of {counted(tested[0].tested, 'feature')} tested" if even else "Of the features tested"
+        modifier = self.analysis.interaction
+        how = f"the association varies with {modifier}" if modifier else "an association was found"
+        lead = f" The strongest for {self.analysis.cause}: {listed(hits[:NAMED])}." if hits else ""
+        return f"{among}, {how} (q < 0.05) for {listed(found)}.{lead}"
 
     def finding(self, row: Any) -> str:
         """From a row of the associations table that has an estimate."""

@@ -9,7 +9,7 @@ function element(tag, properties = {}, ...children) {
 
 function showRatio(value, row) {
   const width = row.ci_high - row.ci_low;
-  const decimals = width > 0 && width < 0.1 ? Math.min(1 - Math.floor(Math.log10(width)), 8) : 2;
+  const decimals = width > 0 && width < 0.1 ? Math.min(1 - Math.floor(Math.log10(width)), 9) : 2;
   if (value === null) return "–";
   return value >= 0.1 && value < 100 ? value.toFixed(decimals) : String(Number(value.toPrecision(3)));
 }
@@ -26,14 +26,14 @@ function explore(explorer) {
   const content = JSON.parse(explorer.querySelector("script").textContent);
   const names = Object.keys(content.columns);
   const rows = content.columns.feature.map((_, at) => {
-    const row = {};
+    const row = { at };
     for (const name of names) row[name] = content.columns[name][at];
     return row;
   });
   // Missing values sort last in the useful direction.
-  const number = (title, key, show, rank = (value) => value) => ({
+  const number = (title, key, show, rank = (row) => row[key]) => ({
     title, type: "num", searchable: false, orderSequence: ["asc", "desc"],
-    data: (row, type) => (type === "display" ? show(row[key], row) : row[key] === null ? 1e308 : rank(row[key])),
+    data: (row, type) => (type === "display" ? show(row[key], row) : row[key] === null ? 1e308 : rank(row)),
   });
   const words = (title, text) => ({
     title, type: "string", className: "text", searchable: false, data: text, render: $.fn.dataTable.render.text(),
@@ -47,7 +47,7 @@ function explore(explorer) {
     words("Model and cause", (row) => content.fits[row.fit]),
     number(`${content.measure} (95% CI)`, "hr", interval),
     words("Per", (row) => (row.sd ? "SD" : "unit")),
-    number("p", "neg_log10_p", (value) => showP(value === null ? null : 10 ** -value), (value) => -value),
+    number("p", "p", showP, (row) => row.at),
     number("q", "q", showP),
     ...(content.columns.ph_p ? [number("PH p", "ph_p", showP)] : []),
     number("Samples", "n", whole),
