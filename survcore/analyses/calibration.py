@@ -12,19 +12,23 @@ from survcore.estimators.fit import Fit
 from survcore.estimators.risk import Hazard, cause_specific_risk, event_free, fine_gray_risk
 from survcore.estimators.sample import Sample
 
+SMALLEST_CHANCE_OF_ENTERING = 0.01
+
 
 def apparent_calibration(
     sample: Sample, fits: Callable[[str], Sequence[Fit]], models: Sequence[str], cause: str, horizons: Sequence[float]
 ) -> Iterator[pd.DataFrame]:
     """`fits` gives a model's fits: one for each cause that occurs, or Fine-Gray's alone."""
-    outcome, at_entry, horizons = sample.outcome, None, sorted(horizons)
+    outcome, represents, horizons = sample.outcome, None, sorted(horizons)
     hazards: dict[Hashable, Hazard] = {}
     delayed = outcome.entry is not None and np.ptp(outcome.entry) > 0
     for model in models:
         try:
             if not hazards and (delayed or model == "cause_specific"):
                 hazards = {fit.cause: _hazard(fit) for fit in fits("cause_specific")}
-                at_entry = None if outcome.entry is None else event_free(hazards, outcome.entry, sample.strata)
+                if outcome.entry is not None:
+                    entering = event_free(hazards, outcome.entry, sample.strata).clip(SMALLEST_CHANCE_OF_ENTERING)
+                    represents = (1 if sample.weights is None else sample.weights) / entering
             if model == "cause_specific":
                 risks = cause_specific_risk(outcome, hazards, cause, horizons, sample.strata)
             else:
@@ -34,7 +38,7 @@ def apparent_calibration(
                 {"model": model, "cause": cause, "horizon": horizons, "group": 1, "n": 0, "note": str(error)}
             )
             continue
-        design: dict[str, Any] = {"weights": sample.weights, "cluster": sample.cluster, "event_free_at_entry": at_entry}
+        design: dict[str, Any] = {"weights": sample.weights, "cluster": sample.cluster, "represents": represents}
         for horizon, risk in zip(horizons, risks.T, strict=True):
             yield calibrate(outcome, risk, cause=cause, horizon=horizon, **design).assign(model=model)
 

@@ -29,7 +29,7 @@ def test_true_risks_look_calibrated_and_risks_that_ignore_the_competing_cause_do
     outcome = sc.Outcome(times.min(axis=0), times.argmin(axis=0), 0, np.minimum(entry, times.min(axis=0)))
 
     def errors(risk):
-        found = calibrate(outcome, risk, cause=1, horizon=3, event_free_at_entry=np.exp(-(rate + other) * entry))
+        found = calibrate(outcome, risk, cause=1, horizon=3, represents=np.exp((rate + other) * entry))
         return (found.predicted - found.observed).abs() / (found.ci_high - found.ci_low) * 3.92
 
     assert errors(rate / (rate + other) * -np.expm1(-3 * (rate + other))).max() < 3

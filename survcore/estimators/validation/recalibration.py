@@ -1,0 +1,52 @@
+"""Regression of the status at the horizon on the predicted risk, on the complementary log-log scale."""
+
+import numpy as np
+
+from survcore.estimators.validation.masses import Estimate, Masses
+from survcore.estimators.wald import Floats
+
+_MOST_STEPS, _SETTLED, _SINGULAR = 200, 1e-6, 1e-12
+_EXTREME = 1e-12
+
+
+def cloglog(risk: Floats) -> Floats:
+    return np.log(-np.log1p(-risk.clip(_EXTREME, 1 - _EXTREME)))
+
+
+def inverse_cloglog(predictor: Floats) -> Floats:
+    return -np.expm1(-np.exp(np.minimum(predictor, 30)))
+
+
+class Recalibration:
+    """Least squares on jackknife pseudo-values. Where those are biased or undefined, on statuses weighted by mass."""
+
+    def __init__(self, masses: Masses) -> None:
+        self.masses = masses
+        self.jackknife = not masses.delayed and masses.shape[0] == 1 and not np.ptp(masses.weights)
+        self.response = masses.pseudo_values() if self.jackknife else masses.case.astype(float)
+        self.weights = np.full(len(masses.mass), 1 / len(masses.mass)) if self.jackknife else masses.mass
+
+    def fit(self, offset: Floats, columns: Floats) -> list[Estimate] | None:
+        """A coefficient for each row of `columns`, or None if the data determine none."""
+        beta = np.zeros(len(columns))
+        loss, residual, slopes, information = self._at(offset, columns)
+        for _ in range(_MOST_STEPS):
+            values = np.linalg.eigvalsh(information)
+            if values[0] <= _SINGULAR * max(values[-1], 1e-6):
+                return None
+            step = np.linalg.solve(information, slopes @ (self.weights * residual))
+            if np.abs(step).max() < _SETTLED:
+                parts = np.linalg.inv(information) @ slopes * (self.weights * residual)
+                parts = parts if self.jackknife else map(self.masses.influence, parts)
+                return [Estimate(value, part) for value, part in zip(beta + step, parts, strict=True)]
+            step /= max(1, np.abs(step).max())
+            while (trial := self._at(offset + (beta + step) @ columns, columns))[0] > loss * (1 + 1e-13):
+                step /= 2
+            beta, (loss, residual, slopes, information) = beta + step, trial
+        return None
+
+    def _at(self, predictor: Floats, columns: Floats) -> tuple[float, Floats, Floats, Floats]:
+        hazard = np.exp(np.minimum(predictor, 30))
+        free = np.exp(-hazard)
+        residual, slopes = self.response - 1 + free, columns * (hazard * free)
+        return float(self.weights @ residual**2), residual, slopes, (slopes * self.weights) @ slopes.T

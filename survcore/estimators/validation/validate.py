@@ -1,0 +1,197 @@
+"""The validation of predicted risks at one horizon, as in van Geloven and others (BMJ 2022;377:e069249)."""
+
+from collections.abc import Hashable
+from dataclasses import replace
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from survcore.errors import InputError
+from survcore.estimators.calibration import calibrate
+from survcore.estimators.outcome import Outcome
+from survcore.estimators.sample import Sample, aligned
+from survcore.estimators.terms import spline_basis
+from survcore.estimators.validation.masses import Estimate, Masses
+from survcore.estimators.validation.ranking import auc, c_index
+from survcore.estimators.validation.recalibration import Recalibration, cloglog, inverse_cloglog
+from survcore.estimators.wald import Z_95, Floats
+
+RANGES = {
+    "oe_ratio": (0, np.inf),
+    "calibration_intercept": (-np.inf, np.inf),
+    "calibration_slope": (-np.inf, np.inf),
+    "c_index": (0, 1),
+    "auc": (0, 1),
+    "brier": (0, 1),
+    "scaled_brier": (-np.inf, 1),
+}
+COMPARED = ("c_index", "auc", "brier", "scaled_brier")
+MOST_GROUPS, CURVE_POINTS, EVENTS_PER_KNOT = 10, 50, 40
+
+
+def validate(
+    outcome: Outcome,
+    risk: Any,
+    *,
+    horizon: float,
+    cause: Hashable | None = None,
+    weights: Any = None,
+    cluster: Any = None,
+    censoring_groups: Any = None,
+) -> "Validation":
+    """Compare each sample's predicted probability of `cause` by `horizon` with what happened."""
+    sample = Sample.of(outcome, None, None, weights, cluster, censoring_groups)
+    given = aligned(outcome, risk, "risk")
+    if given.shape[1] != 1:
+        raise InputError(f"risk has {given.shape[1]} columns. Give the one for the horizon {horizon}.")
+    values = pd.to_numeric(given.iloc[:, 0], errors="coerce").to_numpy(float, na_value=np.nan)[sample.subject]
+    if (wrong := ~((values >= 0) & (values <= 1))).any():
+        raise InputError(
+            f"risk must lie between 0 and 1, but sample {sample.outcome.index[wrong][0]} has {values[wrong][0]} "
+            f"({wrong.sum()} such). Give probabilities, and leave out samples that have none."
+        )
+    return Validation(sample, values, cause, horizon)
+
+
+class Validation:
+    """Samples with no risk, and those that enter after the horizon, take no part. Intervals are 95%."""
+
+    def __init__(self, sample: Sample, risk: Floats, cause: Hashable | None, horizon: float) -> None:
+        outcome = sample.outcome
+        self.code, self.horizon = outcome.code(cause), horizon
+        self.cause = outcome.causes[self.code - 1]
+        used = np.flatnonzero(np.isfinite(risk) & (True if outcome.entry is None else outcome.entry < horizon))
+        if not len(used):
+            raise InputError(f"Nobody with a predicted risk is followed to the horizon {horizon:g}.")
+        used = used[np.argsort(outcome.time[used], kind="stable")]
+        self._index = outcome.index[used]
+        # Labels would only slow down every later subset.
+        numbered = outcome.take(used)
+        numbered.index = pd.RangeIndex(len(used))
+        self.sample = replace(sample.take(used), outcome=numbered, covariates=pd.DataFrame(index=numbered.index))
+        # Rounding keeps samples with the same covariates tied.
+        self.risk = risk[used].round(12)
+        self.masses = Masses(self.sample, self.code, horizon)
+        self.n, self.events = len(used), int(self.masses.case.sum())
+        if not self.events or not self.masses.mass[~self.masses.case].any():
+            who = "Every sample whose status is known" if self.events else "No sample"
+            raise InputError(f"{who} has had {self.cause!r} by {horizon:g}, so predictions cannot be judged there.")
+
+    def __repr__(self) -> str:
+        title = f"Risk of {self.cause} by {self.horizon:g}: {self.n} samples, {self.events} events"
+        return f"{title}\n{self.performance.to_string(index=False, float_format='{:.4g}'.format)}"
+
+    @cached_property
+    def _recalibration(self) -> Recalibration:
+        return Recalibration(self.masses)
+
+    @cached_property
+    def estimates(self) -> dict[str, Estimate]:
+        masses, risk = self.masses, self.risk
+        unknown = Estimate(np.nan, np.full(self.n, np.nan))
+        observed, brier = masses.mean(masses.case), masses.mean((masses.case - risk) ** 2)
+        mean_risk = Estimate(float(np.average(risk, weights=masses.weights)), np.zeros(self.n))
+        expected = masses.mean(risk) if masses.delayed else mean_risk
+        null = Estimate(observed.value * (1 - observed.value), observed.influence * (1 - 2 * observed.value))
+        predictor, ones, rank = cloglog(risk), np.ones(self.n), np.unique(risk, return_inverse=True)[1]
+        intercept = self._recalibration.fit(predictor, ones[None])
+        slope = self._recalibration.fit(predictor, np.array([ones, predictor - predictor.mean()]))
+        return {
+            "oe_ratio": observed / expected if expected.value else unknown,
+            "calibration_intercept": intercept[0] if intercept else unknown,
+            "calibration_slope": replace(slope[1], value=1 + slope[1].value) if slope else unknown,
+            "c_index": c_index(masses, rank),
+            "auc": auc(masses, rank),
+            "brier": brier,
+            "scaled_brier": (null - brier) / null,
+        }
+
+    @property
+    def performance(self) -> pd.DataFrame:
+        """metric, estimate, se, ci_low, ci_high. The interval of `oe_ratio` is symmetric in its logarithm."""
+        table = self._table(self.estimates).set_index("metric")
+        ratio, se = table.loc["oe_ratio", ["estimate", "se"]]
+        table.loc["oe_ratio", ["ci_low", "ci_high"]] = ratio * np.exp(np.array([-1, 1]) * Z_95 * se / ratio)
+        for metric, limits in RANGES.items():
+            table.loc[metric, ["ci_low", "ci_high"]] = table.loc[metric, ["ci_low", "ci_high"]].clip(*limits)
+        return table.reset_index()
+
+    def gain_over(self, other: "Validation") -> pd.DataFrame:
+        """This model's figures less those of another on the same samples, with paired intervals."""
+        if not self._index.equals(other._index) or (self.cause, self.horizon) != (other.cause, other.horizon):
+            raise InputError("A gain needs two validations of the same samples, cause and horizon.")
+        return self._table({name: self.estimates[name] - other.estimates[name] for name in COMPARED})
+
+    def calibration(self) -> pd.DataFrame:
+        """Mean predicted risk against Aalen-Johansen, in up to ten risk groups."""
+        sample, masses = self.sample, self.masses
+        design: dict[str, Any] = {"weights": sample.weights, "cluster": sample.cluster, "most_groups": MOST_GROUPS}
+        represents = masses.mass if masses.delayed else None
+        return calibrate(
+            sample.outcome, self.risk, cause=self.cause, horizon=self.horizon, represents=represents, **design
+        )
+
+    def calibration_curve(self) -> pd.DataFrame:
+        """Observed risk as a natural spline of the predicted, over its central 98%; empty if none can be fitted."""
+        predictor = cloglog(self.risk)
+        low, high = np.quantile(self.risk, [0.01, 0.99])
+        grid = np.linspace(low, high, CURVE_POINTS)
+        for count in range(int(np.clip(2 + self.events // EVENTS_PER_KNOT, 3, 5)), 1, -1):
+            knots = np.unique(np.quantile(predictor, np.linspace(0.05, 0.95, count)))
+            if len(knots) > 1 and (fit := self._recalibration.fit(predictor, _spline(predictor, knots))):
+                parts = np.array([self._by_cluster(estimate.influence) for estimate in fit])
+                basis = _spline(cloglog(grid), knots)
+                centre = cloglog(grid) + np.array([estimate.value for estimate in fit]) @ basis
+                margin = Z_95 * np.sqrt(((parts @ parts.T @ basis) * basis).sum(axis=0))
+                curves = {"observed": centre, "ci_low": centre - margin, "ci_high": centre + margin}
+                return pd.DataFrame({"predicted": grid} | {name: inverse_cloglog(v) for name, v in curves.items()})
+        return pd.DataFrame(columns=["predicted", "observed", "ci_low", "ci_high"], dtype=float)
+
+    def decision_curve(self, thresholds: Any = None) -> pd.DataFrame:
+        """The net benefit of treating those whose risk is above each threshold, beside that of treating all."""
+        if thresholds is None:
+            top = np.quantile(self.risk, 0.99)
+            scale = 100 * 10 ** int(np.clip(-np.log10(max(top, 1e-9)), 0, 4))
+            thresholds = np.arange(1, min(int(top * scale) + 2, 100)) / scale
+        cuts = np.ravel(thresholds).astype(float)
+        if not ((cuts > 0) & (cuts < 1)).all():
+            raise InputError(f"thresholds is {thresholds!r}. Give probabilities between 0 and 1.")
+        table = pd.DataFrame([self._row(self._net_benefit(cut)) for cut in cuts])
+        table.insert(0, "threshold", cuts)
+        observed = self.masses.mass @ self.masses.case
+        return table.rename(columns={"estimate": "net_benefit"}).assign(treat_all=(observed - cuts) / (1 - cuts))
+
+    def _net_benefit(self, threshold: float) -> Estimate:
+        masses, treated = self.masses, self.risk > threshold
+        if treated.any() and not masses.delayed and masses.shape[0] == 1:
+            try:
+                among = Masses(self.sample.take(np.flatnonzero(treated)), self.code, self.horizon)
+            except InputError:
+                pass  # none of the treated is followed to the horizon, so the others' censoring must stand in
+            else:
+                each, parts = (
+                    among.mean((among.case - threshold) / (1 - threshold)),
+                    masses.weights / masses.weights.sum(),
+                )
+                share = parts @ treated
+                influence = each.value * parts * (treated - share)
+                influence[treated] += share * each.influence
+                return Estimate(share * each.value, influence)
+        return masses.mean(treated * (masses.case - threshold) / (1 - threshold))
+
+    def _by_cluster(self, influence: Floats) -> Floats:
+        return influence if self.sample.cluster is None else np.bincount(self.sample.cluster, influence).astype(float)
+
+    def _row(self, estimate: Estimate) -> dict[str, float]:
+        value, se = estimate.value, float(np.linalg.norm(self._by_cluster(estimate.influence)))
+        return {"estimate": value, "se": se, "ci_low": value - Z_95 * se, "ci_high": value + Z_95 * se}
+
+    def _table(self, estimates: dict[str, Estimate]) -> pd.DataFrame:
+        return pd.DataFrame([{"metric": name, **self._row(estimate)} for name, estimate in estimates.items()])
+
+
+def _spline(values: Floats, knots: Floats) -> Floats:
+    """Columns x values, with an intercept. Two knots give a straight line."""
+    return np.vstack([np.ones(len(values)), spline_basis(values - knots.mean(), (knots - knots.mean()).tolist()).T])
