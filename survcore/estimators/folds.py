@@ -1,0 +1,30 @@
+"""Seeded folds for cross-validation."""
+
+import numpy as np
+from numpy.typing import NDArray
+
+from survcore.errors import InputError
+from survcore.estimators.sample import Sample
+
+
+def assign_folds(sample: Sample, count: int, seed: int) -> NDArray[np.intp]:
+    """Each row's fold. Clusters stay whole, and each status, then each stratum, is spread evenly.
+
+    The draw follows the samples' labels, so that reordering the rows changes nothing.
+    """
+    outcome = sample.outcome
+    by_label = np.argsort(np.argsort(outcome.index.astype(str), kind="stable")) if outcome.labelled else sample.subject
+    unit = np.unique(by_label if sample.cluster is None else sample.cluster, return_inverse=True)[1]
+    size = int(unit.max()) + 1
+    if not 2 <= count <= size:
+        raise InputError(f"folds is {count}. Choose from 2 to {size}, the number of independent samples or clusters.")
+    tally, stratum = np.zeros((size, len(outcome.causes) + 1)), np.zeros(size, int)
+    np.add.at(tally, (unit, outcome.codes), 1)
+    if sample.strata is not None:
+        np.maximum.at(stratum, unit, sample.strata)
+    # Units with the same statuses stand together, and are dealt out in turn. The rarest status sorts first.
+    keys = tally.T[np.argsort(-tally.sum(axis=0), kind="stable")]
+    order = np.lexsort([np.random.default_rng(seed).permutation(size), stratum, *-keys])
+    fold = np.empty(size, np.intp)
+    fold[order] = np.arange(size) % count
+    return fold[unit]

@@ -1,0 +1,157 @@
+"""The elastic net's solutions along falling penalties.
+
+It minimises -loglik / n + penalty * (alpha |b| + (1 - alpha) b^2 / 2), summed over standardised features. Each
+solution is a proximal Newton iteration on a working set, whose information is kept while it still serves. One
+single-precision pass over all the features then shows that no other one belongs in the set.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+from survcore.engine.risk_sets import RiskSets
+from survcore.engine.single import SingleFit
+from survcore.estimators.penalised.kernels import Likelihood, Singles
+from survcore.estimators.penalised.quadratic import minimise
+from survcore.estimators.wald import Floats
+
+TOLERANCE = 1e-3  # of the optimality conditions, as a share of the lasso penalty
+_SCREENING_ERROR = 1e-3  # far above that of single precision
+_MOST_STEPS, _MOST_HALVINGS = 100, 30
+_FEWEST_ADMITTED, _DAMPING, _SLOW = 100, 1e-6, 0.3
+_BLOCK_CELLS = 2**16
+
+Rows = NDArray[np.intp]
+
+
+class Standardised:
+    """Features x samples, with weighted mean 0 and variance 1. A gap counts as the mean, and a constant as 0."""
+
+    def __init__(self, values: NDArray[np.floating], weights: Floats | None) -> None:
+        self.values, (count, size) = values, values.shape
+        shares = np.full(size, 1 / size) if weights is None else weights / weights.sum()
+        self.centre, self.scale, self.single = np.empty(count), np.empty(count), np.empty(values.shape, np.float32)
+        for start in range(0, count, step := max(1, _BLOCK_CELLS // size)):
+            rows = slice(start, start + step)
+            block = np.array(values[rows], float)
+            centre = block @ shares
+            if np.isnan(centre).any():
+                seen = ~np.isnan(block)
+                centre = np.where(seen, block, 0) @ shares / np.maximum(seen @ shares, 1e-300)
+                block = np.where(seen, block, centre[:, None])
+            block -= centre[:, None]
+            scale = np.sqrt(np.square(block) @ shares)
+            scale[scale <= 1e-12 * np.abs(centre)] = np.inf
+            self.centre[rows], self.scale[rows] = centre, scale
+            np.multiply(block, 1 / scale[:, None], out=self.single[rows], casting="same_kind")
+
+    def exact(self, features: Rows) -> Floats:
+        columns = (self.values[features] - self.centre[features, None]) / self.scale[features, None]
+        columns[np.isnan(columns)] = 0
+        return columns
+
+
+@dataclass(frozen=True)
+class Solution:
+    penalty: float
+    clinical: Floats  # for the columns as they were given
+    features: Rows  # those with a coefficient
+    beta: Floats  # for the standardised features
+
+
+class Path:
+    """`rows` gives the sample of each row of the risk sets. `clinical`, samples x terms, is not penalised."""
+
+    def __init__(self, sets: RiskSets, rows: Rows, clinical: Floats, features: Standardised, alpha: float) -> None:
+        self.rows, self.features, self.alpha, self.size = rows, features, alpha, len(rows)
+        null = SingleFit(sets, clinical[rows])
+        self.basis = null.basis * np.sqrt(self.size)
+        if null.diverges or not null.converged:
+            # These terms have no finite maximum, so they are held at Firth's estimates.
+            null, self.basis = SingleFit(sets, clinical[rows], firth=True), self.basis[:, :0]
+        self.start, self.offset, self.free = null.coefficients, null.columns @ null.coefficients, self.basis.shape[1]
+        self.likelihood = Likelihood(sets)
+        self.working: Rows = np.zeros(0, np.intp)
+        self.columns = np.ascontiguousarray((null.columns @ self.basis).T)
+        self.beta, self.velocity = np.zeros((2, self.free))
+        self.information: Singles | None = None
+        self._move_to(self.beta)
+        self.pull = self._screen()
+        self.penalty = self.largest = float(self.pull.max(initial=0)) / alpha * (1 + TOLERANCE)
+
+    def solve(self, penalty: float) -> Solution | None:
+        """The solution at a penalty somewhat below the last; None if the iteration fails."""
+        if penalty < self.penalty:
+            lasso, fall, before = self.alpha * penalty, np.log(self.penalty / penalty), self.beta
+            likely = self.pull > lasso * (1 - 0.7 * min(fall, 0.2))
+            guess = before + fall * self.velocity
+            guess[self.free :] *= guess[self.free :] * before[self.free :] > 0
+            keep = np.append(np.ones(self.free, bool), likely[self.working] | (before[self.free :] != 0))
+            self.working, self.columns, self.beta, before = (
+                self.working[keep[self.free :]],
+                self.columns[keep],
+                guess[keep],
+                before[keep],
+            )
+            self._admit(likely)
+            while True:
+                if not self._converge(penalty):
+                    return None
+                self.pull = self._screen()
+                if not self._admit(self.pull > lasso * (1 - _SCREENING_ERROR)):
+                    break
+            self.velocity = (self.beta - np.append(before, np.zeros(len(self.beta) - len(before)))) / fall
+            self.penalty, self.information = penalty, None
+        chosen = np.flatnonzero(self.beta[self.free :])
+        clinical = self.start + self.basis @ self.beta[: self.free]
+        return Solution(penalty, clinical, self.working[chosen], self.beta[self.free :][chosen])
+
+    def _admit(self, wanted: NDArray[np.bool_]) -> bool:
+        """Add features to the working set, the strongest first. It at most doubles."""
+        wanted[self.working] = False
+        new = np.flatnonzero(wanted)
+        if len(new):
+            new = new[np.argsort(-self.pull[new], kind="stable")[: max(_FEWEST_ADMITTED, len(self.working))]]
+            self.working, self.beta = np.append(self.working, new), np.append(self.beta, np.zeros(len(new)))
+            self.columns, self.information = np.vstack([self.columns, self.features.exact(new)[:, self.rows]]), None
+        return bool(len(new))
+
+    def _move_to(self, beta: Floats) -> float:
+        self.loglik = self.likelihood.move_to(self.offset + beta @ self.columns)
+        self.residual = (self.likelihood.counts - self.likelihood.expected) / self.size
+        return -self.loglik / self.size
+
+    def _screen(self) -> Floats:
+        residual = np.zeros(self.features.values.shape[1], np.float32)
+        residual[self.rows] = self.residual
+        return np.abs(self.features.single @ residual)
+
+    def _converge(self, penalty: float) -> bool:
+        penalised = np.arange(len(self.beta)) >= self.free
+        lasso, ridge = penalty * self.alpha * penalised, penalty * (1 - self.alpha) * penalised
+        tolerance, previous = TOLERANCE * penalty * self.alpha, np.inf
+
+        def objective(beta: Floats) -> float:
+            return self._move_to(beta) + lasso @ np.abs(beta) + ridge @ beta**2 / 2
+
+        value = objective(self.beta)
+        for _ in range(_MOST_STEPS):
+            score = self.columns @ self.residual
+            slope = score - ridge * self.beta
+            errors = np.where(self.beta == 0, np.abs(slope) - lasso, np.abs(slope - lasso * np.sign(self.beta)))
+            if (error := errors.max(initial=0)) < tolerance:
+                return True
+            if self.information is None or error > _SLOW * previous:
+                self.information = self.likelihood.information(self.columns)
+                self.information.flat[:: len(score) + 1] += _DAMPING
+            previous = error
+            trial = minimise(self.information, score, self.beta, lasso, ridge, max(tolerance / 2, error / 20))
+            for _ in range(_MOST_HALVINGS):
+                if (reached := objective(trial)) <= value + 1e-13 * abs(value):
+                    break
+                trial = (trial + self.beta) / 2
+            else:
+                return False
+            self.beta, value = trial, reached
+        return False

@@ -1,0 +1,51 @@
+"""Minimises a quadratic model with an elastic-net penalty.
+
+Coordinate descent finds the signs quickly, but crawls once the chosen features are nearly as many as the events.
+So whenever it has cost as much as a factorisation, the coefficients jump to the minimum for their present signs.
+"""
+
+import numpy as np
+from scipy.linalg.lapack import spotrf, spotrs
+
+from survcore.estimators.penalised.kernels import Singles, descend
+from survcore.estimators.wald import Floats
+
+_MOST_ROUNDS, _FEWEST_PASSES, _COORDINATES_PER_PASS = 30, 10, 25
+
+
+def minimise(
+    information: Singles, score: Floats, start: Floats, lasso: Floats, ridge: Floats, tolerance: float
+) -> Floats:
+    """`score` is the likelihood's at `start`."""
+    beta, order = start.copy(), np.arange(len(start), dtype=np.uint32)
+    drift = np.zeros(len(beta), np.float32)  # of the score, since the start
+    passes = _FEWEST_PASSES + len(beta) // _COORDINATES_PER_PASS
+    for _ in range(_MOST_ROUNDS):
+        if descend(information, score, drift, beta, lasso, ridge, tolerance, order, passes):
+            break
+        chosen = np.flatnonzero(beta)
+        slope = score + drift - ridge * beta - lasso * np.sign(beta)
+        curvature = information[chosen].take(chosen, axis=1)
+        curvature.flat[:: len(chosen) + 1] += ridge[chosen]
+        beta[chosen] = _within_signs(curvature, slope[chosen], beta[chosen], lasso[chosen] > 0)
+        drift = information @ (start - beta).astype(np.float32)
+    return beta
+
+
+def _within_signs(curvature: Singles, slope: Floats, beta: Floats, signed: np.ndarray) -> Floats:
+    """Newton's step. A coefficient that reaches zero on the way stays there, and the step bends to allow for it."""
+    factor, failed = spotrf(curvature.T, lower=True, clean=False, overwrite_a=True)
+    if failed or not len(beta):
+        return beta
+    step, bends = spotrs(factor, slope, lower=True)[0].astype(float), np.zeros((0, len(beta)))
+    while len(crossing := np.flatnonzero(signed & (beta * (beta + step) < 0))):
+        shares = -beta[crossing] / step[crossing]
+        first = crossing[shares.argmin()]
+        beta, step = beta + shares.min() * step, (1 - shares.min()) * step
+        bend = spotrs(factor, np.arange(len(beta)) == first, lower=True)[0] - bends[:, first] @ bends
+        beta[first] = 0
+        if bend[first] <= 0:
+            return beta
+        bends = np.vstack([bends, bend / np.sqrt(bend[first])])
+        step = (step - bend * step[first] / bend[first]) * (beta != 0)
+    return beta + step

@@ -1,0 +1,78 @@
+"""Chooses the penalty by cross-validated partial likelihood."""
+
+from collections.abc import Hashable
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+from survcore.estimators.folds import assign_folds
+from survcore.estimators.penalised.kernels import Likelihood
+from survcore.estimators.penalised.path import Path, Solution, Standardised
+from survcore.estimators.sample import Sample
+from survcore.estimators.wald import Floats
+
+STEPS, SMALLEST_SHARE = 100, 0.01
+PATIENCE, CLEARLY_WORSE = 8, 2.0  # the search ends this many steps, and this much log likelihood, past the best
+MOST_SELECTED = 2000
+
+
+@dataclass(frozen=True)
+class Problem:
+    """`clinical` is samples x unpenalised terms."""
+
+    sample: Sample
+    cause: Hashable | None
+    model: str
+    ties: str
+    clinical: Floats
+    features: Standardised
+    alpha: float
+
+    def path(self, rows: np.ndarray | None = None) -> Path:
+        rows = np.arange(len(self.clinical)) if rows is None else rows
+        sets = self.sample.take(rows).risk_sets(self.cause, self.model, self.ties)
+        return Path(sets, rows[sets.order], self.clinical, self.features, self.alpha)
+
+    def predictor(self, solution: Solution) -> Floats:
+        return self.clinical @ solution.clinical + solution.beta @ self.features.exact(solution.features)
+
+
+def penalties(largest: float) -> Floats:
+    return largest * np.geomspace(1, SMALLEST_SHARE, STEPS)
+
+
+def tune(problem: Problem, folds: int, seed: int) -> tuple[Solution, pd.DataFrame]:
+    """The best solution, and the search: penalty, features, and the held-out log likelihood less that of the first.
+
+    A fold scores the likelihood of all samples less that of its training samples, as Verweij and van Houwelingen's.
+    """
+    sample, whole = problem.sample, problem.path()
+    events = sample.outcome.codes == sample.outcome.code(problem.cause)
+    weights = np.ones(len(events)) if sample.weights is None else sample.weights / sample.weights.mean()
+    fold = assign_folds(sample, folds, seed)
+    paths = [problem.path(np.flatnonzero(fold != k)) for k in range(folds) if events[fold != k].any()]
+    judge = Likelihood(whole.likelihood.sets)
+    solutions, scores = [], []
+    for penalty in penalties(whole.largest):
+        found = [solution for path in (whole, *paths) if (solution := path.solve(penalty))]
+        if len(found) <= len(paths) or len(found[0].features) > MOST_SELECTED:
+            break
+        solutions.append(found[0])
+        held_out = (
+            judge.move_to(problem.predictor(solution)[whole.rows]) - path.loglik * weights[path.rows].mean()
+            for path, solution in zip(paths, found[1:], strict=True)
+        )
+        scores.append(np.nan_to_num(sum(held_out), nan=-np.inf))
+        if len(scores) > np.argmax(scores) + PATIENCE and scores[-1] < max(scores) - CLEARLY_WORSE:
+            break
+    if not solutions:
+        solutions, scores = [Solution(whole.largest, whole.start, whole.working[:0], np.zeros(0))], [0.0]
+    best = int(np.argmax(scores))
+    search = {
+        "penalty": [solution.penalty for solution in solutions],
+        "features": [len(solution.features) for solution in solutions],
+        "loglik_gain": np.array(scores) - scores[0],
+        "chosen": np.arange(len(scores)) == best,
+    }
+    return solutions[best], pd.DataFrame(search)
