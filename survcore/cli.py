@@ -165,6 +165,34 @@ def say(lines: Iterable[str]) -> None:
         print("".join(letter if letter.isprintable() else "?" for letter in line), flush=True)
 
 
+@app.command()
+def predict(
+    model: Annotated[Path, typer.Argument(help="The model.json of a risk analysis.", show_default=False)],
+    samples: Annotated[Path, typer.Argument(help="The new samples' clinical table.", show_default=False)],
+    assay: Annotated[list[str] | None, typer.Option(metavar="NAME=FILE", help="An assay of the model.")] = None,
+    horizon: Annotated[list[float] | None, typer.Option(help="A time.", show_default="the study's")] = None,
+    id_column: Annotated[str | None, typer.Option("--id", help="The ID column.", show_default="the study's")] = None,
+    output: Annotated[Path, typer.Option(help="The new TSV file to write.")] = Path("predictions.tsv"),
+) -> None:
+    """Apply a saved risk model to new samples."""
+    from survcore.pipeline.applying import write_predictions
+
+    say(write_predictions(model, samples, assay or [], horizon or [], id_column, output))
+
+
+@app.command()
+def replicate(
+    scans: Annotated[
+        list[Path], typer.Argument(metavar="DISCOVERY OTHER...", help="Scans' folders, such as results/expression.")
+    ],
+    output: Annotated[Path, typer.Option(help="The new folder to write.")] = Path("replication"),
+) -> None:
+    """Combine the scans of independent cohorts."""
+    from survcore.pipeline.applying import write_replication
+
+    say(write_replication(scans, output))
+
+
 def main() -> None:
     with exit_on_bad_input():
         app()

@@ -80,7 +80,7 @@ def censoring_check(tests: pd.DataFrame, already: list[str], assayed: list[str],
     )
     if not weighted:
         return Check(name, False, f"{seen} No model here uses censoring weights, so there is nothing to set.")
-    return Check(name, True, f"{seen} Fine–Gray's weights assume otherwise. {_remedy(found, already, assayed)}")
+    return Check(name, True, f"{seen} The censoring weights assume otherwise. {_remedy(found, already, assayed)}")
 
 
 def _remedy(found: pd.DataFrame, already: list[str], assayed: list[str]) -> str:

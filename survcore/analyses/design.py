@@ -6,6 +6,7 @@ import pandas as pd
 from survcore.analyses.checks import Check, censoring_check, events_check, weights_check
 from survcore.analyses.scan.order import models_and_causes
 from survcore.analyses.task import Task
+from survcore.cohort.cohort import Cohort
 from survcore.estimators.censoring import censoring_dependence
 from survcore.estimators.diagnostics import weight_spread
 from survcore.estimators.regression import retained_weights
@@ -21,7 +22,10 @@ def stacked(tables: list[pd.DataFrame], columns: list[str]) -> pd.DataFrame:
 
 
 def cohort_sample(task: Task) -> Sample:
-    cohort = task.cohort
+    return sample_of(task.cohort)
+
+
+def sample_of(cohort: Cohort) -> Sample:
     return Sample.of(
         cohort.outcome, cohort.covariates, cohort.strata, cohort.weights, cohort.cluster, cohort.censoring_groups
     )
@@ -32,8 +36,13 @@ def predictors(task: Task) -> pd.DataFrame:
     return pd.concat([task.cohort.covariates, task.cohort.strata], axis=1)
 
 
-def design_checks(task: Task, coefficients: int) -> tuple[list[Check], dict[str, pd.DataFrame]]:
-    """Events per coefficient, dependent censoring and Fine-Gray's weights: the verdicts and their tables."""
+def design_checks(
+    task: Task, coefficients: int, *, validated: bool = False
+) -> tuple[list[Check], dict[str, pd.DataFrame]]:
+    """Events per coefficient, dependent censoring and Fine-Gray's weights: the verdicts and their tables.
+
+    An analysis that is `validated` uses censoring weights whatever its models.
+    """
     cohort, groups, variables = task.cohort, task.analysis.censoring_groups, predictors(task)
     per_coefficient, spread = _events_per_coefficient(task, coefficients), _weight_spread(task)
     sample = Sample.of(cohort.outcome, variables, cluster=cohort.cluster, censoring_groups=cohort.censoring_groups)
@@ -42,7 +51,7 @@ def design_checks(task: Task, coefficients: int) -> tuple[list[Check], dict[str,
     assayed = [name for name in variables if task.study.split(name)[0]]
     checks = [
         events_check(per_coefficient),
-        censoring_check(censoring, groups, assayed, any(row["samples"] for row in spread)),
+        censoring_check(censoring, groups, assayed, validated or any(row["samples"] for row in spread)),
         *(weights_check(row, len(cohort.outcome)) for row in spread),
     ]
     weights = pd.DataFrame(spread, columns=WEIGHT_COLUMNS)

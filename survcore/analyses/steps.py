@@ -13,7 +13,7 @@ class Step:
 
     name: str
     function: str  # "module:function", imported only by the job that runs it
-    tables: tuple[str, ...]
+    tables: tuple[str, ...]  # a name with a suffix, such as model.json, is a text file, given as a string
     reads: tuple[str, ...] = ()  # the earlier steps whose tables it uses
     ignores: tuple[str, ...] = ()  # keys such as "analysis.group_by", which cannot change its tables
     sharded: bool = False  # one job for each shard of the features; its tables are not results

@@ -10,6 +10,7 @@ from survcore.cohort.build import Builder
 from survcore.cohort.cohort import Cohort
 from survcore.cohort.design import about
 from survcore.cohort.endpoints import read_follow_up
+from survcore.cohort.external import check_risk
 from survcore.cohort.first_event import later
 from survcore.cohort.ingest import survey
 from survcore.cohort.inputs import Inputs
@@ -20,6 +21,7 @@ from survcore.cohort.variables import factor
 from survcore.errors import InputError, Problems
 from survcore.study.grids import folded
 from survcore.study.load import InvalidStudy
+from survcore.study.risk import Risk
 from survcore.study.schema import Study
 from survcore.study.wording import examples
 
@@ -68,7 +70,9 @@ def check_study(study: Study, stored: Mapping[str, Store] | None = None) -> Summ
         with problems.collect():
             inputs = Inputs(study, name, table, stores)
             if set(study.assays_of(name)) <= set(stores):
-                lines += _described(study, name, Builder(inputs).cohort(components=False))
+                lines += _described(study, name, cohort := Builder(inputs).cohort(components=False))
+                if isinstance(inputs.analysis, Risk):
+                    lines += check_risk(study, name, cohort, stores)
     if problems.found:
         raise InputError(*folded(problems.found, study.grids))
     return Summary(

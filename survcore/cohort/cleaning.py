@@ -76,19 +76,15 @@ def clean(values: Floats, assay: Assay, totals: Floats, genotypes: bool, verdict
         verdicts.drop(rare, FILTERED, f"Fewer than {assay.min_carriers} carriers")
 
     values = transformed(values, assay.transform, totals)
-    if assay.winsorise:
-        # Clipping would erase the carriers of a rare mutation.
-        rows = verdicts.kept & ~_has_at_most_three_values(values) & (not genotypes)
-        if rows.any():
-            quantile: Callable = np.nanquantile if gaps.any() else np.quantile
-            low, high = quantile(values[rows], [assay.winsorise, 1 - assay.winsorise], axis=1)
-            values[rows] = np.clip(values[rows], low[:, None], high[:, None])
+    if assay.winsorise and not genotypes and (rows := verdicts.kept).any():
+        values[rows] = values[rows].clip(*winsor_limits(values[rows], assay.winsorise)[..., None])
     if assay.min_variance:
         variance = np.zeros(len(values))
         variance[observed > 1] = np.nanvar(values[observed > 1], axis=1, ddof=1)
         verdicts.drop(variance < assay.min_variance, FILTERED, f"Variance under {assay.min_variance:g}")
     if assay.impute != "none" and (rows := verdicts.kept & (gaps > 0)).any():
-        values[rows] = _imputed(values[rows], assay.impute, genotypes)
+        fill = fill_values(values[rows], assay.impute, genotypes)
+        values[rows] = np.where(np.isnan(values[rows]), fill[:, None], values[rows])
     return values
 
 
@@ -104,10 +100,17 @@ def _has_at_most_three_values(values: Floats) -> NDArray[np.bool_]:
     return ~(np.fmin.reduce(inner, axis=1) < np.fmax.reduce(inner, axis=1))
 
 
-def _imputed(values: Floats, method: str, genotypes: bool) -> Floats:
+def winsor_limits(values: Floats, share: float) -> Floats:
+    """The lower and the upper limits. With few values there are none, or a rare mutation's carriers would vanish."""
+    quantile: Callable = np.nanquantile if np.isnan(values).any() else np.quantile
+    limits = quantile(values, [share, 1 - share], axis=1)
+    return np.where(_has_at_most_three_values(values), [[-np.inf], [np.inf]], limits)
+
+
+def fill_values(values: Floats, method: str, genotypes: bool) -> Floats:
     summaries: dict[str, Callable] = {"mean": np.nanmean, "median": np.nanmedian, "minimum": np.nanmin}
     fill, gaps = summaries[method](values, axis=1), np.isnan(values)
     if not genotypes:
         # A fraction among 0/1 values would change `per: auto` from a unit to a standard deviation.
         fill = np.where((np.isin(values, (0, 1, 2)) | gaps).all(axis=1), np.rint(fill), fill)
-    return np.where(gaps, fill[:, None], values)
+    return fill

@@ -9,14 +9,18 @@ import pandas as pd
 
 from survcore.cohort.samples import Mask, SampleTable
 from survcore.errors import InputError
-from survcore.study.samples import Factor
+from survcore.study.samples import Factor, Samples
 from survcore.study.wording import examples, spelling
 
 _ALLELES = re.compile(r"(([a-z])\W?\2)+")  # AA, Aa and aa differ only in case, yet are three genotypes
 
 
 def declaration(table: SampleTable, name: str) -> Factor | None:
-    factors = table.settings.factors
+    return declared(table.settings, name)
+
+
+def declared(samples: Samples, name: str) -> Factor | None:
+    factors = samples.factors
     return factors.get(name) or next((f for key, f in factors.items() if spelling(key) == spelling(name)), None)
 
 
@@ -34,14 +38,14 @@ def factor(table: SampleTable, name: str, rows: Mask | None = None, spared: Sequ
     settings = declaration(table, name) or Factor()
     column = settings.column or name
     merged = {value: level for level, values in settings.merge.items() for value in values}
-    declared = {level: level for level in (*settings.levels, *settings.merge)} | merged
-    meanings: dict[str, str | None] = {**declared, **dict.fromkeys(settings.missing)}
+    stated = {level: level for level in (*settings.levels, *settings.merge)} | merged
+    meanings: dict[str, str | None] = {**stated, **dict.fromkeys(settings.missing)}
     if not meanings and table.is_numeric(column):
         codes, numbers = pd.factorize(table.numbers(column), sort=True)
         labels = [np.format_float_positional(number, trim="-") for number in numbers]
         return pd.Series(pd.Categorical.from_codes(codes, labels, settings.ordered), table.ids, name=name)
 
-    text = table.text(column, [*declared, *spared])
+    text = table.text(column, [*stated, *spared])
     counts = text.value_counts()
     level_of = _declared_levels(counts.index.tolist(), meanings)
     others = counts.drop(list(level_of))

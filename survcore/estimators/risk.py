@@ -35,9 +35,19 @@ def cause_specific_risk(
 
     `outcome` and the codes in `strata` are those of the fits. Past the follow-up of its stratum, a risk is missing.
     """
+    return risk_until(np.where(outcome.at_risk, just_after(outcome.time), -np.inf), hazards, cause, horizons, strata)
+
+
+def risk_until(
+    ends: NDArray[np.float64],
+    hazards: Mapping[Hashable, Hazard],
+    cause: Hashable,
+    horizons: ArrayLike,
+    strata: NDArray[np.integer] | None,
+) -> NDArray[np.float64]:
+    """For any samples. A stratum is followed until the last of its samples' `ends`."""
     times, column = np.asarray(horizons, float), list(hazards).index(cause)
-    risks = np.full((len(outcome), len(times)), np.nan)
-    ends = np.where(outcome.at_risk, just_after(outcome.time), -np.inf)
+    risks = np.full((len(ends), len(times)), np.nan)
     for rows, relative, event_times, jumps in _by_stratum(list(hazards.values()), strata):
         followed = times <= ends[rows].max()
         risk, spent, first = np.zeros(len(rows)), np.zeros(len(rows)), 0

@@ -80,6 +80,8 @@ def _own_cost(job: Job, settings: Settings) -> Cost:
                 refits,
                 seconds=0.2 + (refits.seconds - 0.6) * settings.all["analyses"][name]["sensitivity"]["top"] * 1.5,
             )
+        if job.rule == "risk_folds":  # a shard has some of the folds, and all of the features
+            return _unknown(size)
         if job.rule.endswith("_incidence"):
             return _tables(Size(size.samples))
         if job.rule == "clean" and settings.study.analyses[name].principal_components:

@@ -24,6 +24,8 @@ def clean_outputs() -> list[str]:
 
 
 def step_files(step: Step, table: str) -> list[str]:
+    if "." in table:
+        return [f"{{analysis}}/{table}"]
     return [f"{WORK}/analyses/{{analysis}}/{table}/{{shard}}.parquet"] if step.sharded else _result(table)
 
 

@@ -82,19 +82,20 @@ class Settings:
     def of_analysis(self, name: str, ignores: Iterable[str]) -> dict[str, Any]:
         """`ignores` holds keys such as "endpoint.horizons"; "assay.per" is that key of every assay used.
 
-        The title and the endpoint's origin are words for the report alone.
+        The title and the endpoint's origin are words for the report alone, unless the kind's files state them.
         """
 
         def kept(section: str, settings: dict[str, Any]) -> dict[str, Any]:
             return _without(settings, [key.removeprefix(f"{section}.") for key in ignores])
 
         analysis, assays = self.all["analyses"][name], self.study.assays_of(name)
+        words = [] if self.study.analyses[name].states_origin else ["origin"]
         sources = [source for assay in assays for source in self._assay_sources(assay)]
         return {
             "study": self._untitled,
             "samples": self.all["samples"],
             "analysis": kept("analysis", analysis),
-            "endpoint": kept("endpoint", _without(self.all["endpoints"][analysis["endpoint"]], ["origin"])),
+            "endpoint": kept("endpoint", _without(self.all["endpoints"][analysis["endpoint"]], words)),
             "assays": {assay: kept("assay", self.all["assays"][assay]) for assay in assays},
             "markers": {markers: self.all["markers"][markers] for markers in self.study.markers_of(name)},
             "inputs": self._inputs(sources) | self.read_by_clean(name),
@@ -102,7 +103,7 @@ class Settings:
 
     def read_by_clean(self, name: str) -> dict[str, Any]:
         markers = [self.study.markers[markers] for markers in self.study.markers_of(name)]
-        return self._inputs([*self.study.samples.tables(), *markers])
+        return self._inputs([*self.study.samples.tables(), *markers, *self.study.analyses[name].own_sources])
 
     def _assay_sources(self, name: str) -> list[Source]:
         assay = self.study.assays[name]

@@ -9,6 +9,7 @@ import pandas as pd
 from survcore.cohort.store import Store
 from survcore.pipeline import layout
 from survcore.pipeline.plan import Job, Plan, is_result
+from survcore.results.files import write_text
 from survcore.results.tables import write_table
 from survcore.study.schema import Study
 
@@ -26,8 +27,11 @@ def _store(path: Path, changed: int) -> Store:
     return Store(path)
 
 
-def write_tables(plan: Plan, job: Job, tables: Iterable[tuple[list[str], pd.DataFrame]]) -> None:
+def write_tables(plan: Plan, job: Job, tables: Iterable[tuple[list[str], pd.DataFrame | str]]) -> None:
     plan.refuse_if_superseded()
     for patterns, frame in tables:
         name = patterns[0].format(**job.wildcards)
-        write_table(frame, plan.results / name, job.stamp, twin=is_result(name))
+        if isinstance(frame, str):
+            write_text(frame, plan.results / name)
+        else:
+            write_table(frame, plan.results / name, job.stamp, twin=is_result(name))

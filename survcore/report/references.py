@@ -35,6 +35,8 @@ REFERENCES = {
     "2021;10:33.",
     "schemper1996": "Schemper M, Smith TL. A note on quantifying follow-up in studies of failure time. Control Clin "
     "Trials 1996;17:343–346.",
+    "vangeloven2022": "van Geloven N, Giardiello D, Bonneville EF, et al. Validation of prediction models in the "
+    "presence of competing risks: a guide through modern methods. BMJ 2022;377:e069249.",
 }
 
 

@@ -14,6 +14,7 @@ from survcore.report.grid import Grid
 from survcore.report.methods import software_methods
 from survcore.report.model import section as model
 from survcore.report.references import REFERENCES, Bibliography
+from survcore.report.risk import section as risk
 from survcore.report.scan import section as scan
 from survcore.report.section import Results, Section
 from survcore.report.settings import shown_settings
@@ -23,6 +24,7 @@ from survcore.study.schema import Study
 KINDS: dict[str, Callable[[Results], Section]] = {
     "scan": scan.describe,
     "model": model.describe,
+    "risk": risk.describe,
 }
 
 

@@ -13,7 +13,16 @@ SHAREABLE = frozenset(
         *("coefficients", "tests", "fits", "over_time", "windows", "shapes", "subgroups"),
         *("table_one", "kaplan_meier", "medians", "log_log", "adjusted", "contrasts"),
         "feature_incidence",
-        "performance",
+        *(
+            "performance",
+            "gain",
+            "calibration_curve",
+            "decision_curve",
+            "risk_curves",
+            "signature",
+            "tuning",
+            "cohorts",
+        ),
     }
 )
 

@@ -8,6 +8,7 @@ from pydantic import AfterValidator, Field, model_validator
 
 from survcore.study.row_filter import parse_filter
 from survcore.study.section import Many, Section, Text, repeats
+from survcore.study.sources import Source
 from survcore.study.wording import examples
 
 
@@ -20,6 +21,7 @@ class Analysis(Section):
     """The keys that mean the same in every kind."""
 
     covariates_key: ClassVar[str] = "adjust"  # the key that lists them, for messages
+    states_origin: ClassVar[bool] = False  # whether its result files hold the endpoint's `origin`
 
     kind: str
     """The kind of analysis, which decides its other keys."""
@@ -82,6 +84,11 @@ class Analysis(Section):
         """Each key that names an entry of another section, with its value and that section."""
         components = [("principal_components", assay, "assays") for assay in self.principal_components]
         return [("endpoint", self.endpoint, "endpoints"), *components]
+
+    @property
+    def own_sources(self) -> list[Source]:
+        """The files that only this analysis reads."""
+        return []
 
     def varying_conflicts(self, varying: list[str]) -> Iterator[str]:
         """What rules out an analysis that reads markers. `varying` lists the covariates among them."""

@@ -19,8 +19,8 @@ class IdMap(Section, TableSource):
     """The column with the IDs of `samples`."""
 
 
-class Assay(Section, MatrixSource):
-    """One value for each sample and feature, in either orientation."""
+class AssayFile(Section, MatrixSource):
+    """The file of an assay, or just its path."""
 
     id_pattern: Pattern | None = None
     """A regular expression whose one group takes the ID from a sample's name. Other names are left out."""
@@ -32,6 +32,15 @@ class Assay(Section, MatrixSource):
     """What to do when several names give one ID. `first` and `last` go by the names' sorted order."""
     repeated_features: Literal["refuse", "number", "first", "highest_mean", "mean", "sum"] = "refuse"
     """What to do when features share a name. `number` keeps all, as `TP53`, `TP53#2` and so on."""
+
+    def conflicts(self) -> Iterator[str]:
+        if self.repeated_samples != "refuse" and not (self.id_pattern or self.id_map):
+            yield "repeated_samples: applies only with id_pattern or id_map."
+
+
+class Assay(AssayFile):
+    """One value for each sample and feature, in either orientation."""
+
     transform: Literal["none", "log2", "log2p1", "log_cpm", "rank_normal"] = "none"
     """Applied to the values before fitting."""
     per: Literal["auto", "sd", "unit"] = "auto"
@@ -56,8 +65,7 @@ class Assay(Section, MatrixSource):
     def conflicts(self) -> Iterator[str]:
         if self.min_count_share and not self.min_count:
             yield "min_count_share: needs min_count."
-        if self.repeated_samples != "refuse" and not (self.id_pattern or self.id_map):
-            yield "repeated_samples: applies only with id_pattern or id_map."
+        yield from super().conflicts()
 
 
 class Markers(Section, TableSource):

@@ -11,12 +11,13 @@ from survcore.study.assays import Assay, Markers
 from survcore.study.endpoints import Endpoint
 from survcore.study.grids import MOST_ANALYSES
 from survcore.study.model import Model
+from survcore.study.risk import Risk
 from survcore.study.samples import Samples
 from survcore.study.section import Named, Section, Text
 from survcore.study.sources import Source
 from survcore.study.wording import examples, suggestion
 
-AnyAnalysis = Annotated[Scan | Model, Field(discriminator="kind")]
+AnyAnalysis = Annotated[Scan | Model | Risk, Field(discriminator="kind")]
 
 
 class About(Section):
@@ -51,7 +52,8 @@ class Study(Section):
     def sources(self) -> list[Source]:
         """Every file that the study names."""
         maps = [assay.id_map for assay in self.assays.values() if assay.id_map]
-        return [*self.samples.tables(), *self.assays.values(), *maps, *self.markers.values()]
+        own = [source for analysis in self.analyses.values() for source in analysis.own_sources]
+        return [*self.samples.tables(), *self.assays.values(), *maps, *self.markers.values(), *own]
 
     def split(self, covariate: str) -> tuple[str | None, str]:
         """A covariate's assay or markers (None for a column of samples), and its name there."""

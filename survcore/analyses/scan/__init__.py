@@ -9,7 +9,7 @@ STEPS = (
     Step(
         "merge",
         "survcore.analyses.scan.merge:run",
-        ("associations", "summary", "exclusions", "flow"),
+        ("associations", "ranked.rnk", "summary", "exclusions", "flow"),
         reads=("fit",),
         ignores=LATER,
     ),

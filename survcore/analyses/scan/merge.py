@@ -3,6 +3,7 @@
 import numpy as np
 import pandas as pd
 
+from survcore.analyses.replication import rank_file
 from survcore.analyses.scan.order import models_and_causes
 from survcore.analyses.task import Task
 from survcore.cohort.flow import feature_flow
@@ -18,13 +19,14 @@ REASONS = {
 }
 
 
-def run(task: Task) -> dict[str, pd.DataFrame]:
+def run(task: Task) -> dict[str, pd.DataFrame | str]:
     fits = list(models_and_causes(task))
     associations = adjust_p(_in_order(task.table("fits"), fits))
     count = len(associations) // len(fits)
     left_out = _left_out(associations, count)
     return {
         "associations": associations.drop(columns="reason"),
+        "ranked.rnk": rank_file(associations, task.analysis.models[0], task.analysis.cause),
         "summary": _summary(associations),
         "exclusions": pd.concat([task.cohort.exclusions, left_out], ignore_index=True),
         "flow": pd.concat([task.cohort.flow, feature_flow(left_out["reason"], count)], ignore_index=True),

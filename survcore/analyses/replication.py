@@ -1,0 +1,39 @@
+"""A scan's results for use beyond its own study: in a meta-analysis, and by gene-set tools."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+import pandas as pd
+import pyarrow as pa
+
+from survcore.errors import InputError
+from survcore.estimators.meta import ranked_list
+from survcore.results.tables import read_table
+
+
+def rank_file(table: pd.DataFrame, model: str, cause: str) -> str:
+    """The RNK format: a name, a tab and a score on each line. A name can neither break a line nor start a formula."""
+    scores = ranked_list(table[(table["model"] == model) & (table["cause"] == cause)])
+    names = (
+        scores.index.astype("str")
+        .str.replace(r"\s+", " ", regex=True)
+        .str.replace(r'^( ?[=+\-@"])', r"'\1", regex=True)
+    )
+    return "".join(f"{name}\t{score:.8g}\n" for name, score in zip(names.tolist(), scores.tolist(), strict=True))
+
+
+def read_scans(paths: Sequence[Path]) -> dict[str, pd.DataFrame]:
+    """The associations of each scan, given as its folder, its table, or a results folder with only one."""
+    scans = {}
+    for path in paths:
+        found = [path] if path.is_file() else [*path.glob("associations.parquet"), *path.glob("*/associations.parquet")]
+        if len(found) != 1:
+            choices = f"Choose one of {sorted(str(file.parent) for file in found)}."
+            raise InputError(f"{path} has {len(found)} scans. {choices if found else 'Name the folder of one.'}")
+        if str(path) in scans:
+            raise InputError(f"{path} is given twice. A cohort can count only once.")
+        try:
+            scans[str(path)] = read_table(found[0])
+        except (OSError, pa.ArrowInvalid):
+            raise InputError(f"{found[0]} is not a Parquet table. Give a scan's associations.parquet.") from None
+    return scans

@@ -1,0 +1,108 @@
+"""Verdicts on a risk model and its validation."""
+
+from collections.abc import Iterator
+
+import numpy as np
+import pandas as pd
+from scipy.special import ndtri
+
+from survcore.analyses.checks import Check
+from survcore.analyses.task import Task
+from survcore.cohort.cohort import Cohort
+from survcore.cohort.external import ExternalCohort
+from survcore.estimators.prediction.training import Training
+from survcore.study.risk import APPARENT, CROSS_VALIDATED
+from survcore.study.wording import examples
+
+FEWEST_EVENTS_TO_JUDGE = 100
+NAMES = {"oe_ratio": "O/E", "calibration_slope": "the calibration slope"}
+LARGEST_SHIFT, LARGEST_SHARE_OUTSIDE = 1.0, 0.05
+
+
+def model_checks(
+    task: Task, training: Training, predictions: pd.DataFrame, performance: pd.DataFrame, curves: pd.DataFrame
+) -> Iterator[Check]:
+    fits = [fit for model in task.analysis.models for fit in training.fits(model)]
+    if penalised := [fit.cause for fit in fits if fit.status == "firth"]:
+        message = f"A term separates the events of {examples(dict.fromkeys(penalised))}, so Firth's estimates are used."
+        yield Check("Separation", True, f"{message} Merge rare levels.")
+    yield _folds_check(task, predictions)
+    yield _calibration_check(performance, task.endpoint.unit)
+    yield _size_check(performance, task.endpoint.unit)
+    profiles = curves.loc[curves["target"] == "profile", ["name", "outside"]].drop_duplicates()
+    if len(profiles):
+        far = "; ".join(f"{name!r} in {outside}" for name, outside in profiles.to_numpy() if outside)
+        message = f"Outside the range of the data, so extrapolated: {far}."
+        yield Check("Profiles", bool(far), message if far else "Every value lies within the range of the data.")
+
+
+def _folds_check(task: Task, predictions: pd.DataFrame) -> Check:
+    def lacking(cohort: str) -> int:
+        own = predictions[(predictions["cohort"] == cohort) & (predictions["cause"] == task.analysis.cause)]
+        return own.loc[own["risk"].isna(), "sample"].nunique()
+
+    failures, unpredicted = task.table("fold_failures"), lacking(CROSS_VALIDATED)
+    message = f"Each of the {task.analysis.folds} folds was predicted by models that never saw it."
+    if len(failures):
+        message = f"{len(failures)} of {task.analysis.folds} folds have no model. {failures['reason'].iloc[0]}"
+    elif unpredicted:
+        message = "The other folds sometimes lack a sample's level or stratum, or do not follow it to a horizon."
+    if unpredicted:
+        message += (
+            f" So {unpredicted:,} samples lack a cross-validated risk at some horizon, and {lacking(APPARENT):,} "
+            "an apparent one. The figures describe the others."
+        )
+    return Check("Cross-validation", bool(unpredicted), message)
+
+
+def _calibration_check(performance: pd.DataFrame, unit: str) -> Check:
+    rows = performance[(performance["cohort"] != APPARENT) & performance["metric"].isin(list(NAMES))].dropna(
+        subset="se"
+    )
+    if rows.empty:
+        return Check("Calibration", True, "It could not be judged at any horizon.")
+    excess = (rows["estimate"] - 1).abs() / rows["se"]
+    worst = rows.loc[excess.fillna(0).idxmax()]
+    # The limit allows for the number of figures looked at.
+    if not excess.max() > ndtri(1 - 0.025 / len(rows)):
+        return Check("Calibration", False, "In held-out samples, neither O/E nor the slope clearly differs from 1.")
+    return Check(
+        "Calibration",
+        True,
+        f"In {worst.cohort} at {worst.horizon:g} {unit}, {NAMES[worst.metric]} of the {worst.model} model "
+        f"({worst.predictors}) is {worst.estimate:.2f} ({worst.ci_low:.2f} to {worst.ci_high:.2f}), where 1 is ideal. "
+        "See the calibration plots before using these risks.",
+    )
+
+
+def _size_check(performance: pd.DataFrame, unit: str) -> Check:
+    least = performance.loc[performance["events"].idxmin()]
+    message = f"The smallest validation, in {least.cohort} at {least.horizon:g} {unit}, has {least.events:,} events."
+    few = least.events < FEWEST_EVENTS_TO_JUDGE
+    advice = least.note or f"With under {FEWEST_EVENTS_TO_JUDGE}, the figures are rough: read the intervals."
+    return Check("Events for validation", few, f"{message} {advice}" if few else message)
+
+
+def external_check(
+    label: str, external: ExternalCohort, ours: Cohort, outside: pd.Series, features: pd.DataFrame, training: Training
+) -> Check:
+    theirs, cautions = external.cohort.outcome, []
+    same = ours.outcome.index.get_indexer(theirs.index)
+    repeated = np.count_nonzero((same >= 0) & (ours.outcome.time[same] == theirs.time))
+    if repeated > 0.9 * np.count_nonzero(same >= 0):
+        cautions.append(f"{repeated:,} samples have the ID and time of a training sample, so it is not independent.")
+    if (share := (outside != "").mean()) > LARGEST_SHARE_OUTSIDE:
+        cautions.append(
+            f"{share:.0%} of its samples lie outside the training range, mostly in {outside[outside != ''].mode()[0]}."
+        )
+    if training.features is not None and features.shape[1]:
+        trained = training.features[features.columns]
+        if (shift := ((features.mean() - trained.mean()) / trained.std()).abs().median()) > LARGEST_SHIFT:
+            cautions.append(
+                f"The signature's features lie a median of {shift:.1f} SD from their training means: check the scale."
+            )
+    remarks = [f"It lacks the column for `{key}`, so its validation does without." for key in external.unused]
+    if gaps := int(features.isna().to_numpy().sum()):
+        remarks.append(f"{gaps:,} missing values of the signature's features count as their training means.")
+    counts = f"{len(theirs):,} samples were used and {len(external.cohort.exclusions):,} left out."
+    return Check(f"External cohort {label}", bool(cautions), " ".join([counts, *cautions, *remarks]))

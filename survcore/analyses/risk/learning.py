@@ -1,0 +1,109 @@
+"""Trains an analysis's models on some of its samples. No value of the others is read."""
+
+from collections.abc import Mapping
+from dataclasses import replace
+from functools import cached_property
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from survcore.analyses.design import sample_of
+from survcore.analyses.risk.predictor import Predictor
+from survcore.analyses.task import Task
+from survcore.cohort.assays import CleanAssay, in_blocks
+from survcore.cohort.external import ExternalCohort, candidate_rows
+from survcore.cohort.newcomers import raw_values
+from survcore.cohort.recipes import learn_recipes
+from survcore.cohort.store import Positions, Store
+from survcore.cohort.variables import declared
+from survcore.estimators.folds import assign_folds
+from survcore.estimators.prediction.training import Method, Training
+from survcore.study.samples import Samples
+
+
+class Learner:
+    def __init__(self, task: Task) -> None:
+        self.task, self.sample = task, sample_of(task.cohort)
+        analysis, seed = task.analysis, task.study.study.seed
+        tuning = {key: getattr(analysis.signature, key) for key in ("alpha", "inner_folds") if analysis.signature}
+        self.method = Method(analysis.cause, analysis.ties, analysis.min_events, task.term_options, seed=seed, **tuning)
+        self.design = self.method.design(self.sample.covariates)
+        self.fold = assign_folds(self.sample, analysis.folds, seed)
+
+    @cached_property
+    def candidates(self) -> Positions:
+        task, signature = self.task, self.task.analysis.signature
+        labels = task.analysis.external if signature.shared_features else ()
+        others = [ExternalCohort(task.study, task.name, label).stores[signature.assay] for label in labels]
+        return candidate_rows(task.analysis, task.stores[signature.assay], others)
+
+    def train(self, rows: Positions) -> tuple[Predictor, Training, pd.Series]:
+        """The models, their training, and the reason against each candidate feature that cleaning removed."""
+        task, sample, study = self.task, self.sample.take(rows), self.task.study
+        assays = {
+            name: CleanAssay(store, study.assays[name], sample.outcome.index) for name, store in task.stores.items()
+        }
+        terms, covariates = {}, sample.covariates.copy()
+        for term in task.analysis.terms:
+            source, feature = study.split(term)
+            if source:
+                (terms[term],) = learn_recipes(source, assays[source], [feature])
+                values, totals = raw_values(task.stores[source], [feature], covariates.index)
+                covariates[term] = terms[term].apply(values[feature].to_numpy(), totals.to_numpy())
+        sample = replace(sample, covariates=covariates)
+        whole = len(rows) == len(self.fold)
+        design = self.method.design(covariates) if whole else self.method.relearned(self.design, covariates)
+        signature = task.analysis.signature
+        features, removed = self._cleaned(assays[signature.assay]) if signature else (None, pd.Series(dtype="str"))
+        training = Training(self.method, sample, design, features)
+        choices = (False, True) if signature else (False,)
+        models = tuple(training.model(model, signature=choice) for model in task.analysis.models for choice in choices)
+        chosen = list(dict.fromkeys(str(feature) for model in models for feature in model.features))
+        samples, endpoint = study.samples, task.endpoint
+        used = {*task.analysis.terms, *task.analysis.strata}
+        predictor = Predictor(
+            unit=endpoint.unit,
+            origin=endpoint.origin,
+            start=endpoint.start,
+            horizons=tuple(sorted(endpoint.horizons)),
+            samples=Samples.model_construct(
+                path=Path(samples.path.name),
+                id=samples.id,
+                missing=samples.missing,
+                factors={name: factor for name in sorted(used) if (factor := declared(samples, name))},
+            ),
+            assays={
+                name: study.assays[name].model_copy(update={"path": Path(study.assays[name].path.name), "id_map": None})
+                for name in assays
+            },
+            term_recipes=terms,
+            signature_recipes=tuple(
+                learn_recipes(signature.assay, assays[signature.assay], chosen) if signature else ()
+            ),
+            models=models,
+        )
+        return predictor, training, removed
+
+    def _cleaned(self, assay: CleanAssay) -> tuple[pd.DataFrame, pd.Series]:
+        """Single precision halves the memory. A feature that is a term, and so not penalised, is no candidate."""
+        rows, store = self.candidates, assay.store
+        named = map(self.task.study.split, self.task.analysis.terms)
+        terms = [feature for source, feature in named if source == self.task.analysis.signature.assay]
+        rows = rows[~np.isin(rows, store.find(terms))] if terms else rows
+        values, reasons, count = np.empty((len(rows), len(assay.samples)), np.float32), [], 0
+        for block in in_blocks(rows, len(assay.samples)):
+            cleaned, verdicts, _ = assay.read(block)
+            verdicts.drop(np.fmax.reduce(cleaned, axis=1) == np.fmin.reduce(cleaned, axis=1), "constant", "Constant")
+            values[count : (count := count + verdicts.kept.sum())] = cleaned[verdicts.kept]
+            reasons.append(verdicts.reason)
+        verdict = pd.Series(np.concatenate(reasons), store.names[rows], "str")
+        return pd.DataFrame(values[:count].T, columns=verdict.index[verdict.isna()], copy=False), verdict.dropna()
+
+
+def cleaned_like(
+    predictor: Predictor, covariates: pd.DataFrame, stores: Mapping[str, Store]
+) -> tuple[pd.DataFrame, pd.DataFrame]:
+    """What the models take, for the samples of `covariates`."""
+    raw = {assay: raw_values(stores[assay], features, covariates.index) for assay, features in predictor.needed.items()}
+    return predictor.cleaned(covariates, {k: v[0] for k, v in raw.items()}, {k: v[1] for k, v in raw.items()})

@@ -1,0 +1,89 @@
+"""Applies a saved model to the files of new samples."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from survcore.analyses.risk.learning import cleaned_like
+from survcore.analyses.risk.predictor import Predictor
+from survcore.cohort.flow import Roster
+from survcore.cohort.ingest import survey
+from survcore.cohort.newcomers import Levels, like_trained, raw_values, read_variables, refuse_empty
+from survcore.cohort.samples import SampleTable
+from survcore.errors import InputError
+from survcore.study.assays import Assay, AssayFile
+from survcore.study.samples import Samples
+from survcore.study.schema import Study
+from survcore.study.wording import examples
+
+
+def predict_files(
+    predictor: Predictor, samples: Path, assays: Sequence[str], horizons: Sequence[float], id_column: str | None
+) -> pd.DataFrame:
+    """The predictions, and a row with a `note` for each sample that has none. An assay is NAME=FILE, or FILE."""
+    times, trained = (
+        predictor.checked(horizons),
+        predictor.samples or Samples.model_construct(path=samples, id="sample"),
+    )
+    table = SampleTable(trained.model_copy(update={"path": samples, "id": id_column or trained.id}))
+    frame = read_variables(table, _levels(predictor), np.ones(len(table), bool))
+    settings = {
+        name: like_trained(
+            AssayFile.model_construct(path=path), predictor.assays.get(name) or Assay.model_construct(path=path)
+        )
+        for name, path in _assay_files(predictor, assays).items()
+    }
+    study, roster, stores = Study.model_construct(assays=settings), Roster(table.ids), {}  # type: ignore[call-arg]
+    for name, values in frame.items():
+        roster.drop(values.isna(), f"Missing {name}")
+    for name, features in predictor.needed.items():
+        store = stores[name] = survey(study, name, table, features)
+        roster.drop(store.samples.get_indexer(table.ids) < 0, f"Not in {name}")
+        raw = raw_values(store, features, table.ids[roster.kept])[0]
+        refuse_empty(raw, store.file)
+        roster.drop(table.ids.isin(raw.index[raw.isna().all(axis=1)]), f"No value of the features of {name}")
+        if (limit := settings[name].max_sample_missing) is not None:
+            roster.drop(table.ids.isin(store.samples[store.missing_shares > limit]), f"Lacks too much of {name}")
+    covariates, features = cleaned_like(predictor, frame[roster.kept], stores)
+    for term in predictor.term_recipes:
+        roster.drop(table.ids.isin(covariates.index[covariates[term].isna()]), f"Missing {term}")
+    ids, left_out = table.ids[roster.kept], roster.exclusions()
+    if ids.empty:
+        raise InputError(f"No sample of {samples.name} has all that the model needs. {left_out['reason'].iloc[0]}.")
+    risks = predictor.risks(covariates.loc[ids], features.loc[ids], times)
+    gaps = risks["sample"].map(features.isna().sum(axis=1)).where(risks["predictors"] != "clinical", 0)
+    filled = ("Features taken at their training mean: " + gaps.astype("str")).where(gaps > 0, "")
+    risks["note"] = filled.mask(risks["risk"].isna(), "Past the follow-up of its stratum")
+    notes = pd.DataFrame({"sample": left_out["id"], "note": left_out["reason"]})
+    return pd.concat([risks, notes], ignore_index=True).assign(unit=predictor.unit, origin=predictor.origin)
+
+
+def _levels(predictor: Predictor) -> Levels:
+    model = predictor.models[0]
+    if odd := [term.variable for term in model.design.terms if any(not isinstance(v, str) for v in term.levels or ())]:
+        raise InputError(f"The levels of {odd[0]!r} are not text, so no file can give them. Use load_model in Python.")
+    terms = {
+        str(term.variable): term.levels for term in model.design.terms if term.variable not in predictor.term_recipes
+    }
+    strata = zip(model.stratified_by, zip(*(stratum.levels for stratum in model.strata), strict=True), strict=True)
+    return {**terms, **{str(name): sorted(set(levels)) for name, levels in strata}}  # type: ignore[dict-item]
+
+
+def _assay_files(predictor: Predictor, given: Sequence[str]) -> dict[str, Path]:
+    known, files = list(predictor.assays or predictor.needed), {}
+    for argument in given:
+        name, _, path = argument.partition("=")
+        if name not in known:
+            if len(known) != 1:
+                raise InputError(
+                    f"--assay {argument}: the model's assays are {examples(known) or 'none'}. Write NAME=FILE."
+                )
+            name, path = known[0], argument
+        if name in files:
+            raise InputError(f"--assay: {name!r} is given twice. Keep one.")
+        files[name] = Path(path)
+    if absent := [name for name in predictor.needed if name not in files]:
+        raise InputError(f"The model uses the assay {absent[0]!r}. Give it as --assay {absent[0]}=FILE.")
+    return files

@@ -1,0 +1,138 @@
+"""Fitted models with all that it takes to apply them to raw data, and their file."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any, Literal
+
+import numpy as np
+import pandas as pd
+from numpy.typing import ArrayLike
+from pydantic import ConfigDict, TypeAdapter, ValidationError, with_config
+
+from survcore.cohort.recipes import Recipe
+from survcore.errors import InputError
+from survcore.estimators.prediction.model import RiskModel
+from survcore.results.files import write_text
+from survcore.study.assays import Assay
+from survcore.study.samples import Samples
+
+VERSION, LIBRARY_ASSAY = 1, "features"
+COLUMNS = ["sample", "model", "predictors", "cause", "horizon", "risk", "outside"]
+
+
+@with_config(ConfigDict(allow_inf_nan=False, extra="forbid"))
+@dataclass(frozen=True, kw_only=True)
+class Predictor:
+    format: Literal["survcore risk model"] = "survcore risk model"
+    version: int = VERSION
+    unit: str = "time units"
+    origin: str = "the time origin"
+    start: float | None = None
+    horizons: tuple[float, ...] = ()
+    samples: Samples | None = None  # how the training files were read
+    assays: dict[str, Assay] = field(default_factory=dict)
+    term_recipes: dict[str, Recipe] = field(default_factory=dict)  # for the terms that are features
+    signature_recipes: tuple[Recipe, ...] = ()
+    models: tuple[RiskModel, ...]
+
+    def __repr__(self) -> str:
+        return "\n\n".join(map(repr, self.models))
+
+    @property
+    def needed(self) -> dict[str, list[str]]:
+        """The features to supply, by assay."""
+        needed: dict[str, dict[str, None]] = {}
+        for recipe in (*self.term_recipes.values(), *self.signature_recipes):
+            needed.setdefault(recipe.assay, {})[recipe.feature] = None
+        return {assay: list(features) for assay, features in needed.items()}
+
+    def cleaned(
+        self, covariates: pd.DataFrame, assays: Mapping[str, pd.DataFrame], totals: Mapping[str, pd.Series]
+    ) -> tuple[pd.DataFrame, pd.DataFrame]:
+        """The covariates with the terms that are features, and the signature's features."""
+        for assay, features in self.needed.items():
+            if assay not in assays:
+                raise InputError(f"The model needs the assay {assay!r}. Give it among the assays.")
+            if absent := [name for name in features if name not in assays[assay]]:
+                raise InputError(f"{assay} lacks {len(absent)} feature(s) that the model uses: {absent[:10]}.")
+            if len(strays := covariates.index[~covariates.index.isin(assays[assay].index)]):
+                raise InputError(f"{assay} lacks {len(strays)} of the samples, such as {strays[0]!r}. Leave them out.")
+
+        def values(recipe: Recipe) -> np.ndarray:
+            raw, total = assays[recipe.assay][recipe.feature], totals[recipe.assay]
+            return recipe.apply(*(column.reindex(covariates.index).to_numpy(float) for column in (raw, total)))
+
+        terms = {term: values(recipe) for term, recipe in self.term_recipes.items()}
+        signature = {recipe.feature: values(recipe) for recipe in self.signature_recipes}
+        return covariates.assign(**terms), pd.DataFrame(signature, covariates.index)
+
+    def predict(
+        self, covariates: pd.DataFrame, horizons: ArrayLike = (), *, assays: Mapping[str, pd.DataFrame] | None = None
+    ) -> pd.DataFrame:
+        """A row for each sample, model, cause and horizon. `assays` are samples x features, whole and uncleaned."""
+        assays = assays or {}
+        totals = {name: frame.sum(axis=1, numeric_only=True) for name, frame in assays.items()}
+        return self.risks(*self.cleaned(covariates, assays, totals), self.checked(horizons))
+
+    def checked(self, horizons: ArrayLike) -> np.ndarray:
+        times = np.unique(np.asarray(horizons if np.size(horizons) else self.horizons, float))
+        end = max(stratum.followed_to for stratum in self.models[0].strata)
+        if not len(times):
+            raise InputError("The model was saved without horizons. Give at least one.")
+        if np.size(horizons) and len(wrong := times[~((times > (self.start or 0)) & (times <= end))]):
+            raise InputError(
+                f"The horizon {wrong[0]:g} is outside the model's follow-up, {self.start or 0:g} to {end:g} "
+                f"{self.unit}. Risks are not extrapolated."
+            )
+        return times
+
+    def risks(self, covariates: pd.DataFrame, features: pd.DataFrame, horizons: ArrayLike) -> pd.DataFrame:
+        """As `predict`, from cleaned values."""
+        tables = []
+        for model in self.models:
+            for cause in model.causes:
+                risks = model.predict(covariates, horizons, features=features, cause=cause)
+                labels = {"model": model.model, "predictors": model.predictors, "cause": cause}
+                rows = pd.DataFrame({"sample": covariates.index, "outside": model.outside(covariates).array, **labels})
+                tables += [rows.assign(horizon=horizon, risk=risk.to_numpy()) for horizon, risk in risks.items()]
+        return pd.concat(tables, ignore_index=True)[COLUMNS]
+
+    def to_json(self) -> str:
+        return _ADAPTER.dump_json(self, indent=1).decode() + "\n"
+
+
+_ADAPTER = TypeAdapter(Predictor)
+
+
+def save_model(model: RiskModel, path: Path | str, **about: Any) -> None:
+    """Write a model as JSON. `about` may give its unit, origin, start and horizons."""
+    if others := [name for name in model.features if not isinstance(name, str)]:
+        raise InputError(f"The feature {others[0]!r} is not named by text, so no file could supply it. Rename it.")
+    recipes = tuple(Recipe(LIBRARY_ASSAY, str(name)) for name in model.features)
+    about["horizons"] = tuple(np.ravel(about.get("horizons", ())).astype(float).tolist())
+    write_text(Predictor(models=(model,), signature_recipes=recipes, **about).to_json(), Path(path))
+
+
+def load_model(path: Path | str) -> Predictor:
+    """Read a model file. It is only ever parsed as data."""
+    try:
+        text = Path(path).read_bytes()
+        head = TypeAdapter(dict[str, Any]).validate_json(text)
+        if head.get("format") != Predictor.format:
+            raise InputError(f"{path} is not a survcore risk model. A risk analysis writes one as model.json.")
+        if head.get("version") != VERSION:
+            raise InputError(
+                f"{path} has format version {head.get('version')}, and this survcore reads {VERSION}. "
+                "Use the survcore that wrote it, or fit the model again."
+            )
+        predictor = _ADAPTER.validate_json(text)
+    except OSError as error:
+        raise InputError(f"{path} cannot be read: {error.strerror}.") from None
+    except ValidationError as error:
+        fault = error.errors()[0]
+        place = ".".join(map(str, fault["loc"])) or "the top"
+        raise InputError(f"{path} is not a sound model file, at {place}: {fault['msg']}. Get a fresh copy.") from None
+    if not predictor.models:
+        raise InputError(f"{path} holds no model. Get a fresh copy.")
+    return predictor

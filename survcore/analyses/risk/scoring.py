@@ -1,0 +1,51 @@
+"""Validates each cohort's predictions, for every model and horizon."""
+
+from collections import defaultdict
+from collections.abc import Hashable
+
+import pandas as pd
+
+from survcore.analyses.design import stacked
+from survcore.errors import InputError
+from survcore.estimators.calibration import COLUMNS
+from survcore.estimators.prediction.model import CLINICAL, WITH_SIGNATURE
+from survcore.estimators.sample import Sample
+from survcore.estimators.validation.validate import RANGES, Validation
+
+KEYS, INTERVAL = ["cohort", "model", "predictors", "cause", "horizon"], ["ci_low", "ci_high"]
+TABLES = {
+    "performance": [*KEYS, "metric", "estimate", "se", *INTERVAL, "n", "events", "note"],
+    "gain": ["cohort", "model", "cause", "horizon", "metric", "estimate", "se", *INTERVAL],
+    "calibration": [*KEYS[:3], *COLUMNS],
+    "calibration_curve": [*KEYS, "predicted", "observed", *INTERVAL],
+    "decision_curve": [*KEYS, "threshold", "net_benefit", "se", *INTERVAL, "treat_all"],
+}
+
+
+def score(samples: dict[str, Sample], predictions: pd.DataFrame, cause: str) -> dict[str, pd.DataFrame]:
+    """A horizon that cannot be judged keeps its rows of `performance`, with the reason."""
+    parts, rows = defaultdict(list), predictions[predictions["cohort"].isin(samples) & (predictions["cause"] == cause)]
+    clinical: dict[Hashable, Validation] = {}
+    for key, own in rows.groupby(KEYS, sort=False):
+        cohort, model, predictors, _, horizon = key
+        labels, sample = dict(zip(KEYS, key, strict=True)), samples[cohort]
+        risk = own.set_index("sample")["risk"].reindex(sample.outcome.index).to_numpy()
+        try:
+            found = Validation(sample, risk, cause, horizon)
+        except InputError as error:
+            unjudged = {"metric": list(RANGES), "n": 0, "events": 0, "note": str(error)}
+            parts["performance"].append(pd.DataFrame(unjudged | labels))
+            continue
+        tables = {
+            "performance": found.performance.assign(n=found.n, events=found.events, note=""),
+            "calibration": found.calibration(),
+            "calibration_curve": found.calibration_curve(),
+            "decision_curve": found.decision_curve(),
+        }
+        if predictors == CLINICAL:
+            clinical[cohort, model, horizon] = found
+        elif predictors == WITH_SIGNATURE:
+            tables["gain"] = found.gain_over(clinical.pop((cohort, model, horizon)))
+        for name, table in tables.items():
+            parts[name].append(table.assign(**labels))
+    return {name: stacked(parts[name], columns) for name, columns in TABLES.items()}

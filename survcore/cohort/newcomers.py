@@ -1,0 +1,66 @@
+"""Samples that a model was not trained on, read so that their variables mean what the model's do."""
+
+from collections.abc import Collection, Mapping, Sequence
+
+import numpy as np
+import pandas as pd
+
+from survcore.cohort.samples import Mask, SampleTable
+from survcore.cohort.store import Store
+from survcore.cohort.variables import factor
+from survcore.errors import InputError, Problems
+from survcore.study.assays import Assay, AssayFile
+from survcore.study.wording import examples, spelling
+
+Levels = Mapping[str, Sequence[str] | None]  # by variable; None for a number
+
+
+def level_meant(value: str, levels: Collection[str]) -> str | None:
+    """The level that a value is, exactly or, if only one fits, in another spelling."""
+    alike = [level for level in levels if spelling(level) == spelling(value)]
+    return value if value in levels else alike[0] if len(alike) == 1 else None
+
+
+def read_variables(table: SampleTable, variables: Levels, rows: Mask) -> pd.DataFrame:
+    """Among `rows`, a level that the model has not seen is refused."""
+    columns, problems = {}, Problems()
+    for name, levels in variables.items():
+        with problems.collect():
+            if levels is None:
+                columns[name] = table.numbers(name)
+                continue
+            given = factor(table, name, rows)
+            meanings = {value: level_meant(value, levels) for value in given.cat.categories}
+            columns[name] = given.astype(object).map(meanings)
+            if len(unseen := given[rows & given.notna() & columns[name].isna()]):
+                raise InputError(
+                    f"{name!r} has {examples(unseen.unique(), 10)} in {table.settings.path.name}, as for sample "
+                    f"{unseen.index[0]!r}, but the model has seen only {examples(levels, 20)}. "
+                    "Recode these samples or leave them out."
+                )
+    problems.raise_if_any()
+    return pd.DataFrame(columns, table.ids)
+
+
+def like_trained(file: AssayFile, trained: Assay) -> Assay:
+    """A new file of an assay, with the settings that are about the values and not about the file."""
+    inherited = {
+        "missing": [*trained.missing, *file.missing],
+        "repeated_features": trained.repeated_features
+        if file.repeated_features == "refuse"
+        else file.repeated_features,
+        "measure": file.measure or (trained.measure if file.path.suffix == trained.path.suffix else None),
+    }
+    return trained.model_copy(update=dict(file) | inherited)
+
+
+def raw_values(store: Store, features: Sequence[str], ids: pd.Index) -> tuple[pd.DataFrame, pd.Series]:
+    """Samples x features as the file has them, and each sample's total over all its features."""
+    samples = store.samples.get_indexer(ids)
+    values = store.read(store.find(features), samples) if features else np.zeros((0, len(ids)))
+    return pd.DataFrame(values.T, ids, list(features)), pd.Series(store.totals[samples], ids)
+
+
+def refuse_empty(values: pd.DataFrame, file: str) -> None:
+    if len(values) and len(empty := values.columns[values.isna().all()]):
+        raise InputError(f"{file} has no value of {len(empty)} feature(s) that the model uses: {examples(empty, 10)}.")

@@ -1,0 +1,132 @@
+"""Combines the scans of independent cohorts."""
+
+from collections.abc import Mapping
+
+import numpy as np
+import pandas as pd
+from scipy.special import bdtrc, chdtrc, log_ndtr, ndtri_exp, stdtr
+
+from survcore.errors import InputError
+from survcore.estimators.multiplicity import adjust_p, corrections
+from survcore.estimators.wald import Floats, ratio_columns, two_sided
+
+KEYS = ["model", "cause", "feature"]
+DISCOVERY_Q = 0.05
+
+
+def meta_analysis(scans: Mapping[str, pd.DataFrame]) -> pd.DataFrame:
+    """A row for each model, cause and feature of the associations tables, of which the first is the discovery.
+
+    `beta` to `q` are the fixed effect, and `*_random` DerSimonian and Laird's, tested as Knapp and Hartung do
+    but never with a smaller variance. `replication_*` pool the cohorts after the first.
+    """
+    beta, se = _side_by_side(scans)
+    weights = np.nan_to_num(1 / se.to_numpy() ** 2)
+    values, count = np.nan_to_num(beta.to_numpy()), (weights > 0).sum(axis=1)
+    freedom = np.where(count > 1, count - 1, np.nan)
+    fixed, fixed_se, spread = _pooled(values, weights)
+    with np.errstate(divide="ignore", invalid="ignore"):
+        tau2 = np.maximum(spread - freedom, 0) / (weights.sum(axis=1) - (weights**2).sum(axis=1) * fixed_se**2)
+        i2 = np.where(spread > freedom, 1 - freedom / spread, 0 * freedom)
+    random, random_se, left = _pooled(values, np.nan_to_num(weights / (1 + weights * tau2[:, None])))
+    random_se *= np.sqrt(np.maximum(left / freedom, 1))
+    later, later_se, _ = _pooled(values[:, 1:], weights[:, 1:])
+    first, first_se = beta.iloc[:, 0].to_numpy(), se.iloc[:, 0].to_numpy()
+    columns = {
+        "cohorts": count,
+        "signs": ["".join(row) for row in np.select([weights == 0, values > 0, values < 0], ["?", "+", "-"], "0")],
+        "same_sign": pd.Series(np.abs(np.sign(values).sum(axis=1)) == count, dtype="boolean").mask(count < 2).array,
+        **ratio_columns(fixed, fixed_se),
+        "p": two_sided(fixed / fixed_se),
+        "neg_log10_p": -(np.log(2) + log_ndtr(-np.abs(fixed / fixed_se))) / np.log(10),
+        **{f"{name}_random": column for name, column in ratio_columns(random, random_se, freedom).items()},
+        "p_random": 2 * stdtr(freedom, -np.abs(random / random_se)),
+        "tau2": tau2,
+        "i2": i2,
+        "heterogeneity": spread + 0 * freedom,
+        "heterogeneity_p": chdtrc(freedom, spread),
+        "discovery_beta": first,
+        "discovery_se": first_se,
+        "discovery_q": next(iter(scans.values())).set_index(KEYS)["q"].reindex(beta.index).to_numpy(float),
+        "replication_beta": later,
+        "replication_se": later_se,
+        "replication_p": two_sided(later / later_se),
+    }
+    table = adjust_p(pd.DataFrame(columns, beta.index).reset_index())
+    return table.assign(replicated=_replicated(table))
+
+
+def _side_by_side(scans: Mapping[str, pd.DataFrame]) -> tuple[pd.DataFrame, pd.DataFrame]:
+    if len(scans) < 2:
+        raise InputError("A meta-analysis needs the scans of at least two cohorts.")
+    tables: dict[str, pd.DataFrame] = {}
+    for name, scan in scans.items():
+        if absent := [column for column in (*KEYS, "per", "beta", "se", "q") if column not in scan]:
+            raise InputError(f"{name} lacks the column {absent[0]!r}. Give a scan's associations table.")
+        if (twice := scan.duplicated(KEYS)).any():
+            raise InputError(f"{name} has the feature {scan['feature'][twice].iloc[0]!r} twice. Keep one row.")
+        table = scan.set_index(KEYS).reindex(columns=["per", "beta", "se", "interaction"])
+        table = table.where(table["beta"].notna() & (table["se"] > 0), axis=0)
+        if twin := next((other for other, known in tables.items() if known.equals(table)), None):
+            raise InputError(f"{name} has the same estimates as {twin}. A cohort can count only once.")
+        tables[name] = table
+    if len({frozenset(table["interaction"].dropna()) for table in tables.values()}) > 1:
+        raise InputError("The scans test different terms: their `interaction` settings differ. Make them the same.")
+    joined = pd.concat(tables, axis=1, sort=False)
+    beta, se, per = (joined.xs(column, axis=1, level=1) for column in ("beta", "se", "per"))
+    if (mixed := (per == "sd").any(axis=1) & (per == "unit").any(axis=1)).any():
+        raise InputError(
+            f"{per.index[mixed][0][-1]!r} is per SD in one cohort and per unit in another ({mixed.sum()} such rows). "
+            "Set the assay's `per` to the same in all."
+        )
+    for name in list(scans)[1:]:
+        if not (beta[name].notna() & beta.drop(columns=name).notna().any(axis=1)).any():
+            example = ", ".join(map(str, tables[name].index[0])) if len(tables[name]) else "nothing"
+            raise InputError(f"{name} shares no model, cause and feature with the others. It has {example}.")
+    return beta.astype(float), se.astype(float)
+
+
+def _pooled(values: Floats, weights: Floats) -> tuple[Floats, Floats, Floats]:
+    """The weighted mean, its standard error, and Cochran's Q about it."""
+    total = np.where(weights.any(axis=1), weights.sum(axis=1), np.nan)
+    mean = (weights * values).sum(axis=1) / total
+    return mean, total**-0.5, (weights * (values - mean[:, None]) ** 2).sum(axis=1)
+
+
+def _replicated(table: pd.DataFrame) -> pd.Series:
+    """For discoveries that were tested again: whether the one-sided test passes, at a false discovery rate of 5%."""
+    verdict = pd.Series(pd.NA, table.index, "boolean")
+    hits = table[(table["discovery_q"] < DISCOVERY_Q) & table["replication_p"].notna()]
+    for _, rows in hits.groupby(["model", "cause"]):
+        half = rows["replication_p"].to_numpy() / 2
+        one_sided = np.where(rows["discovery_beta"] * rows["replication_beta"] > 0, half, 1 - half)
+        verdict[rows.index] = corrections(one_sided)[0] < DISCOVERY_Q
+    return verdict
+
+
+def agreement(combined: pd.DataFrame) -> pd.DataFrame:
+    """By model and cause, how the discoveries fared. `sign_p` tests whether signs agree more often than by chance."""
+    summary = []
+    for (model, cause), rows in combined.groupby(["model", "cause"], sort=False):
+        retested = rows[rows["replicated"].notna()]
+        agreeing = int((retested["discovery_beta"] * retested["replication_beta"] > 0).sum())
+        counts = {
+            "shared": int((rows["cohorts"] > 1).sum()),
+            "discoveries": int((rows["discovery_q"] < DISCOVERY_Q).sum()),
+            "retested": len(retested),
+            "same_sign": agreeing,
+            "sign_p": bdtrc(agreeing - 1, len(retested), 0.5) if len(retested) else np.nan,
+            "replicated": int(retested["replicated"].sum()),
+        }
+        summary.append({"model": model, "cause": cause, **counts})
+    return pd.DataFrame(summary)
+
+
+def ranked_list(associations: pd.DataFrame) -> pd.Series:
+    """For one model and cause: each tested feature's p-value as a normal deviate with the sign of beta, falling."""
+    if len(associations.drop_duplicates(["model", "cause"])) > 1:
+        raise InputError("A ranked list is for one model and cause. Select their rows first.")
+    tested = associations.dropna(subset=["beta", "neg_log10_p"])
+    deviate = -ndtri_exp(-np.log(10) * tested["neg_log10_p"].to_numpy(float) - np.log(2))
+    scores = pd.Series(np.sign(tested["beta"].to_numpy(float)) * deviate, pd.Index(tested["feature"]), name="score")
+    return scores.sort_index().sort_values(ascending=False, kind="stable")

@@ -1,0 +1,1 @@
+"""Models of absolute risk: training, prediction for new samples, and cross-validation."""

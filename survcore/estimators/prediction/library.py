@@ -1,0 +1,131 @@
+"""The library's calls for a risk model, its curves and its cross-validation."""
+
+from collections.abc import Hashable
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from numpy.typing import ArrayLike
+
+from survcore.errors import InputError
+from survcore.estimators.folds import assign_folds
+from survcore.estimators.outcome import Outcome
+from survcore.estimators.penalised.elastic_net import check_alpha
+from survcore.estimators.prediction.model import RiskModel
+from survcore.estimators.prediction.training import Method, Training, strata_of
+from survcore.estimators.sample import Sample, aligned
+from survcore.estimators.standardisation import standardised_risk, thinned
+
+CURVE_POINTS = 100
+
+
+def _training(
+    outcome: Outcome,
+    covariates: Any,
+    *,
+    cause: Hashable | None = None,
+    features: Any = None,
+    strata: Any = None,
+    weights: Any = None,
+    cluster: Any = None,
+    censoring_groups: Any = None,
+    ties: str = "efron",
+    min_events: int = 5,
+    alpha: float = 0.5,
+    inner_folds: int = 5,
+    seed: int = 1,
+    **terms: Any,
+) -> Training:
+    check_alpha(alpha)
+    sample = Sample.of(outcome, covariates, strata, weights, cluster, censoring_groups)
+    method = Method(outcome.causes[outcome.code(cause) - 1], ties, min_events, terms, alpha, inner_folds, seed)
+    frame = None if features is None else aligned(outcome, features, "The feature table").iloc[sample.subject]
+    return Training(method, sample, method.design(sample.covariates), frame)
+
+
+def risk_model(
+    outcome: Outcome, covariates: Any = None, *, model: str = "cause_specific", **settings: Any
+) -> RiskModel:
+    """A model of the probability of `cause`. With `features`, it has an elastic-net signature of them.
+
+    The settings are those of `cox` and `fine_gray`, and min_events, features, alpha, inner_folds and seed.
+    """
+    training = _training(outcome, covariates, **settings)
+    return training.model(model, signature=training.features is not None)
+
+
+def cross_validate(
+    outcome: Outcome,
+    covariates: Any = None,
+    *,
+    horizons: ArrayLike,
+    model: str = "cause_specific",
+    folds: int = 10,
+    **settings: Any,
+) -> pd.DataFrame:
+    """Samples x horizons: each one's risk from the `risk_model` of the other folds.
+
+    It is missing if those have nobody with the sample's stratum or level, or follow nobody for long enough.
+    """
+    whole = _training(outcome, covariates, **settings)
+    method, sample, features = whole.method, whole.sample, whole.features
+    fold, times = assign_folds(sample, folds, method.seed), np.ravel(horizons)
+    frame, risks = with_strata(sample), np.full((len(outcome), len(times)), np.nan)
+    for number in range(folds):
+        part = sample.take(np.flatnonzero(fold != number))
+        candidates = None if features is None else features[fold != number]
+        training = Training(method, part, method.relearned(whole.design, part.covariates), candidates)
+        fitted = training.model(model, signature=features is not None)
+        rows = (fold == number) & fitted.knows(frame)
+        held_out = None if features is None else features[rows]
+        risks[sample.subject[rows]] = fitted.predict(frame[rows], times, features=held_out)
+    return pd.DataFrame(risks, outcome.index, pd.Index(times.astype(float), name="horizon"))
+
+
+def risk_curves(
+    outcome: Outcome,
+    covariates: Any = None,
+    *,
+    profiles: Any = None,
+    population: Any = None,
+    model: str = "cause_specific",
+    horizons: ArrayLike = (),
+    **settings: Any,
+) -> pd.DataFrame:
+    """Curves with intervals for each row of `profiles`, or averaged over `population`, by default the fitted samples.
+
+    Columns: target, outside, cause, time, cif, se, ci_low, ci_high, and event_free with its interval.
+    """
+    training = _training(outcome, covariates, **settings)
+    if training.features is not None:
+        raise InputError("features: a penalised model has no valid intervals. Use risk_model(...).predict for curves.")
+    targets: dict[Hashable, pd.DataFrame | None] = {}
+    if population is not None or profiles is None:
+        targets["population"] = None if population is None else pd.DataFrame(population)
+    frame = pd.DataFrame(profiles)
+    targets |= {name: frame.iloc[[row]] for row, name in enumerate(frame.index)}
+    tables = [curves_for(training, model, rows, horizons).assign(target=name) for name, rows in targets.items()]
+    return pd.concat(tables).set_index("target").reset_index()
+
+
+def with_strata(sample: Sample) -> pd.DataFrame:
+    return pd.concat([sample.covariates, strata_of(sample)], axis=1)
+
+
+def curves_for(
+    training: Training, model: str, target: pd.DataFrame | None, horizons: ArrayLike, weights: Any = None
+) -> pd.DataFrame:
+    """The mean risk of `target`'s rows, or of the fitted samples, for as long as their strata are followed."""
+    outcome, fits = training.sample.outcome, training.fits(model)
+    codes, outside = None, ""
+    if target is not None:
+        fitted = training.model(model, signature=False)
+        training.design.matrix(target)  # refuses an absent or unusable covariate by name
+        codes = fitted.stratum_codes(target)
+        codes = codes if training.sample.strata is None else np.unique(training.sample.strata)[codes]
+        flags = fitted.outside(target).unique()
+        outside = ", ".join(dict.fromkeys(name for flag in flags if flag for name in flag.split(", ")))
+    times = np.union1d(thinned(np.unique(outcome.time[outcome.codes > 0]), CURVE_POINTS), horizons)
+    table = standardised_risk(fits, times, target, codes, weights).dropna(subset="cif")
+    table.insert(0, "outside", outside)
+    return table

@@ -1,0 +1,171 @@
+"""A model of absolute risk as plain data, which predicts for samples that it has not seen."""
+
+from collections.abc import Hashable
+from dataclasses import dataclass
+from typing import Any, Final, Literal
+
+import numpy as np
+import pandas as pd
+from numpy.typing import ArrayLike, NDArray
+
+from survcore.errors import InputError
+from survcore.estimators.design import Design
+from survcore.estimators.risk import Hazard, risk_until
+from survcore.estimators.wald import Floats
+
+CLINICAL: Final = "clinical"
+WITH_SIGNATURE: Final = "clinical+signature"
+
+
+@dataclass(frozen=True)
+class Weight:
+    """A feature adds `beta` times its distance from `mean`, so a missing value adds nothing."""
+
+    feature: Hashable
+    beta: float
+    mean: float
+    sd: float
+
+
+@dataclass(frozen=True)
+class CauseModel:
+    """The linear predictor is `intercept` + the design's columns times `beta` + the signature."""
+
+    cause: Hashable
+    intercept: float
+    beta: tuple[float, ...]
+    signature: tuple[Weight, ...]
+    baseline_stratum: tuple[int, ...]
+    baseline_time: tuple[float, ...]
+    baseline_jump: tuple[float, ...]
+
+    def hazard(self, columns: Floats, features: pd.DataFrame) -> Hazard:
+        values = features[[weight.feature for weight in self.signature]].to_numpy(float)
+        distances = np.nan_to_num(values - [weight.mean for weight in self.signature])
+        predictor = self.intercept + columns @ self.beta + distances @ [weight.beta for weight in self.signature]
+        jumps = {"stratum": self.baseline_stratum, "time": self.baseline_time, "hazard": self.baseline_jump}
+        return Hazard(predictor, pd.DataFrame(jumps))
+
+
+@dataclass(frozen=True)
+class Stratum:
+    levels: tuple[str, ...]
+    followed_to: float
+
+
+@dataclass(frozen=True)
+class RiskModel:
+    model: Literal["cause_specific", "fine_gray"]
+    predictors: Literal["clinical", "clinical+signature"]
+    cause: Hashable
+    design: Design
+    ranges: tuple[tuple[Hashable, float, float], ...]  # of each numeric covariate, in training
+    stratified_by: tuple[Hashable, ...]
+    strata: tuple[Stratum, ...]
+    hazards: tuple[CauseModel, ...]
+
+    def __post_init__(self) -> None:
+        for part in self.hazards:
+            lengths = {len(part.baseline_stratum), len(part.baseline_time), len(part.baseline_jump)}
+            if len(part.beta) != len(self.design.names) or len(lengths) > 1 or min(part.baseline_jump, default=-1) < 0:
+                raise InputError(f"the coefficients or baseline of {part.cause!r} do not fit the design")
+        if self.cause not in self.causes or {len(each.levels) for each in self.strata} != {len(self.stratified_by)}:
+            raise InputError("the cause or the strata do not fit the hazards")
+
+    def __repr__(self) -> str:
+        table = pd.DataFrame({part.cause: part.beta for part in self.hazards}, self.design.names)
+        chosen = f", and {len(self.features)} features" if self.predictors == WITH_SIGNATURE else ""
+        rows = table.to_string(float_format="{:.4g}".format) if len(table) else ""
+        return f"Risk of {self.cause} by the {self.model} model: {len(table)} terms{chosen}\n{rows}".strip()
+
+    @property
+    def causes(self) -> list[Hashable]:
+        return [part.cause for part in self.hazards]
+
+    @property
+    def features(self) -> list[Hashable]:
+        return list(dict.fromkeys(weight.feature for part in self.hazards for weight in part.signature))
+
+    @property
+    def signature(self) -> pd.DataFrame:
+        """cause, feature, and beta per standard deviation."""
+        rows = [(part.cause, each.feature, each.beta * each.sd) for part in self.hazards for each in part.signature]
+        return pd.DataFrame(rows, columns=["cause", "feature", "beta"]).astype({"beta": float})
+
+    def predict(
+        self, covariates: Any, horizons: ArrayLike, *, features: Any = None, strata: Any = None, cause: Any = None
+    ) -> pd.DataFrame:
+        """Samples x horizons: the probability of the model's cause, or of another `cause`, by then.
+
+        Past the follow-up of a sample's stratum it is missing. The strata may be columns of `covariates`.
+        """
+        frame = _named(features if covariates is None else covariates)
+        times = pd.to_numeric(pd.Series(np.ravel(horizons)), errors="coerce").to_numpy(float)
+        if not np.isfinite(times).all():
+            raise InputError(f"horizons is {horizons!r}. Give finite numbers, in the unit of time.")
+        if (cause := self.cause if cause is None else cause) not in self.causes:
+            raise InputError(f"cause is {cause!r}. This model gives the risk of {self.causes}.")
+        codes = self.stratum_codes(frame if strata is None else _beside(frame, strata, "strata"))
+        columns, values = self.design.matrix(frame), self._feature_values(frame, features)
+        hazards = {part.cause: part.hazard(columns, values) for part in self.hazards}
+        ends = np.array([stratum.followed_to for stratum in self.strata])[codes]
+        risks = risk_until(ends, hazards, cause, times, codes) if len(frame) else np.zeros((0, len(times)))
+        return pd.DataFrame(risks, frame.index, pd.Index(times, name="horizon"))
+
+    def stratum_codes(self, frame: pd.DataFrame, *, refuse: bool = True) -> NDArray[np.intp]:
+        """Each row's place among `strata`. Without `refuse`, it is -1 for one that is not there."""
+        if not self.stratified_by:
+            return np.zeros(len(frame), np.intp)
+        if absent := [name for name in self.stratified_by if name not in frame]:
+            raise InputError(f"The samples lack {absent[0]!r}, by which the model is stratified.")
+        given = pd.MultiIndex.from_frame(frame[list(self.stratified_by)].astype(str))
+        codes = pd.MultiIndex.from_tuples([stratum.levels for stratum in self.strata]).get_indexer(given)
+        if refuse and (codes < 0).any():
+            row = int(codes.argmin())
+            where = ", ".join(f"{name}={level}" for name, level in zip(self.stratified_by, given[row], strict=True))
+            raise InputError(
+                f"Sample {frame.index[row]} is in the stratum {where}, for which the model has no baseline "
+                f"({(codes < 0).sum()} such). Leave these samples out."
+            )
+        return codes
+
+    def knows(self, frame: pd.DataFrame) -> NDArray[np.bool_]:
+        """Which rows have a stratum and levels that the model has seen."""
+        seen = [frame[term.variable].isin(term.levels) for term in self.design.terms if term.levels is not None]
+        return np.all([self.stratum_codes(frame, refuse=False) >= 0, *seen], axis=0)
+
+    def outside(self, covariates: pd.DataFrame) -> pd.Series:
+        """For each row, the covariates that lie outside their range in training; empty if none does."""
+        flags = np.full(len(covariates), "", object)
+        for name, low, high in self.ranges:
+            flags[~covariates[name].between(low, high).to_numpy()] += f", {name}"
+        return pd.Series(flags, covariates.index, "str").str.removeprefix(", ")
+
+    def _feature_values(self, frame: pd.DataFrame, features: Any) -> pd.DataFrame:
+        given = frame[[]] if features is None else _beside(frame, features, "features")
+        if absent := [name for name in self.features if name not in given]:
+            raise InputError(f"The features lack {len(absent)} that the model uses: {absent[:10]}.")
+        values = given[self.features]
+        if values.columns.has_duplicates:
+            raise InputError(f"Feature {values.columns[values.columns.duplicated()][0]!r} is given twice. Keep one.")
+        numbers = pd.DataFrame({name: pd.to_numeric(values[name], errors="coerce") for name in values}, frame.index)
+        if (wrong := (values.notna() & ~np.isfinite(numbers.astype(float))).any()).any():
+            raise InputError(f"Feature {wrong.idxmax()!r} has a value that is not a finite number. Correct it.")
+        return numbers
+
+
+def _named(values: Any) -> pd.DataFrame:
+    frame = pd.DataFrame(values)
+    return frame.rename(columns=lambda n: f"x{n + 1}") if isinstance(frame.columns, pd.RangeIndex) else frame
+
+
+def _beside(frame: pd.DataFrame, values: Any, name: str) -> pd.DataFrame:
+    """A row of `values` for each of the frame's: by label if they have labels, else in order."""
+    other = _named(values)
+    if not isinstance(values, pd.DataFrame | pd.Series) or other.index.equals(frame.index):
+        if len(other) != len(frame):
+            raise InputError(f"{name} has {len(other)} rows and the covariates {len(frame)}. Give a row to a sample.")
+        return other.set_axis(frame.index)
+    if other.index.has_duplicates or not frame.index.isin(other.index).all():
+        raise InputError(f"{name} must have one row for each sample of the covariates. Give both the same index.")
+    return other.loc[frame.index]

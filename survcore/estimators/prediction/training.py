@@ -1,0 +1,121 @@
+"""Everything that a risk model learns from its samples, so that cross-validation can repeat all of it."""
+
+from collections.abc import Hashable, Mapping
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from survcore.errors import InputError
+from survcore.estimators.curve import just_after
+from survcore.estimators.design import Design
+from survcore.estimators.fit import Fit
+from survcore.estimators.penalised.elastic_net import feature_values
+from survcore.estimators.penalised.kernels import Likelihood
+from survcore.estimators.penalised.path import Standardised
+from survcore.estimators.penalised.tuning import Problem, tune
+from survcore.estimators.prediction.model import CLINICAL, WITH_SIGNATURE, CauseModel, RiskModel, Stratum, Weight
+from survcore.estimators.regression import fit_every_cause
+from survcore.estimators.sample import MODELS, Sample, choose
+from survcore.estimators.terms import Term
+
+
+@dataclass(frozen=True)
+class Method:
+    cause: Hashable
+    ties: str = "efron"
+    min_events: int = 5
+    terms: Mapping[str, Any] = field(default_factory=dict)  # the keywords of `Design.of`
+    alpha: float = 0.5
+    inner_folds: int = 5
+    seed: int = 1
+
+    def design(self, covariates: pd.DataFrame) -> Design:
+        return Design.of(covariates, **self.terms)
+
+    def relearned(self, design: Design, covariates: pd.DataFrame) -> Design:
+        """The design for a part of the samples, with their own levels and knots, less what is constant among them."""
+        splines = self.terms.get("splines")
+        for term in design.terms:
+            values = covariates[term.variable]
+            placed = isinstance(splines, Mapping) and np.ndim(splines.get(term.variable, 0)) > 0
+            if values.nunique() < 2:
+                design = design.without(term.variable)
+            elif not placed:
+                design = design.with_term(Term.of(values, spline=len(term.knots) or None))
+        return design
+
+
+def strata_of(sample: Sample) -> pd.DataFrame:
+    """The strata's labels, with a row for each of the sample's."""
+    return sample.covariates[[]] if sample.strata_values is None else sample.strata_values.iloc[sample.subject]
+
+
+class Training:
+    """`features`, the candidates for a signature, has a row for each of the sample's."""
+
+    def __init__(self, method: Method, sample: Sample, design: Design, features: pd.DataFrame | None = None) -> None:
+        self.method, self.sample, self.design, self.features = method, sample, design, features
+        self.searches: list[pd.DataFrame] = []
+        self._fits: dict[str, list[Fit]] = {}
+        codes = np.zeros(len(sample.outcome), int) if sample.strata is None else sample.strata
+        _, self._stratum_rows, self._stratum = np.unique(codes, return_index=True, return_inverse=True)
+
+    def fits(self, model: str) -> list[Fit]:
+        """Without the signature: the cause-specific model of every cause that occurs, or the Fine-Gray model."""
+        choose("model", model, MODELS)
+        method, outcome = self.method, self.sample.outcome
+        if not (events := np.count_nonzero(outcome.codes == outcome.code(method.cause))):
+            raise InputError(f"No sample has the event {method.cause!r}, so its risk cannot be modelled.")
+        if model not in self._fits:
+            design = self.design if events >= method.min_events else Design(())
+            self._fits[model] = (
+                [Fit(self.sample, method.cause, model, "breslow", design)]
+                if model == "fine_gray"
+                else list(fit_every_cause(self.sample, method.ties, self.design, method.min_events).values())
+            )
+        return self._fits[model]
+
+    def model(self, model: Any, *, signature: bool) -> RiskModel:
+        fits, covariates, labels = self.fits(model), self.sample.covariates, strata_of(self.sample)
+        numeric = [term.variable for term in self.design.terms if term.levels is None]
+        ends = just_after(pd.Series(self.sample.outcome.time).groupby(self._stratum).max()).tolist()
+        levels = labels.iloc[self._stratum_rows].astype(str).to_numpy().tolist()
+        return RiskModel(
+            model,
+            WITH_SIGNATURE if signature else CLINICAL,
+            self.method.cause,
+            self.design,
+            tuple((name, float(covariates[name].min()), float(covariates[name].max())) for name in numeric),
+            tuple(labels.columns),
+            tuple(Stratum(tuple(row), end) for row, end in zip(levels, ends, strict=True)),
+            tuple(self._cause_model(fit, signature and fit.events >= self.method.min_events) for fit in fits),
+        )
+
+    @cached_property
+    def _standardised(self) -> Standardised:
+        assert self.features is not None
+        return Standardised(feature_values(self.features), self.sample.weights)
+
+    def _cause_model(self, fit: Fit, penalised: bool) -> CauseModel:
+        method, sample, signature = self.method, self.sample, []
+        columns = self.design.matrix(sample.covariates)
+        beta = fit.beta if len(fit.beta) else np.zeros(columns.shape[1])
+        predictor = columns @ beta
+        if penalised and self.features is not None:
+            scaled = self._standardised
+            problem = Problem(sample, fit.cause, fit.model, fit.ties, columns, scaled, method.alpha)
+            solution, search = tune(problem, method.inner_folds, method.seed)
+            self.searches.append(search.assign(model=fit.model, cause=fit.cause))
+            beta, predictor, chosen = solution.clinical, problem.predictor(solution), solution.features
+            numbers = np.array([solution.beta / scaled.scale[chosen], scaled.centre[chosen], scaled.scale[chosen]]).T
+            named = zip(self.features.columns[chosen].tolist(), numbers.tolist(), strict=True)
+            signature = [Weight(name, *values) for name, values in named]
+        sets = sample.risk_sets(fit.cause, fit.model, fit.ties)
+        centre, rows = predictor.mean(), sets.order[sets.event_row]
+        jumps = pd.Series(Likelihood(sets).jumps((predictor - centre)[sets.order]))
+        baseline = jumps.groupby([self._stratum[rows], sample.outcome.time[rows]]).sum().reset_index()
+        parts = (tuple(values.tolist()) for _, values in baseline.items())
+        return CauseModel(fit.cause, float(-centre), tuple(beta.tolist()), tuple(signature), *parts)

@@ -1,0 +1,65 @@
+"""The commands that use finished results: `predict` and `replicate`. Neither overwrites anything."""
+
+import re
+from collections.abc import Sequence
+from pathlib import Path
+
+import pyarrow as pa
+
+from survcore.errors import InputError
+from survcore.pipeline.digests import hash_of
+from survcore.results.files import atomic, write_text
+from survcore.results.tables import write_table, write_twin
+
+
+def _refuse_existing(output: Path) -> None:
+    if output.exists() and not (output.is_dir() and not any(output.iterdir()) and not output.suffix):
+        raise InputError(f"{output} exists. Remove it, or choose another --output.")
+
+
+def write_predictions(
+    model: Path, samples: Path, assays: Sequence[str], horizons: Sequence[float], id_column: str | None, output: Path
+) -> list[str]:
+    from survcore.analyses.risk.predict import predict_files
+    from survcore.analyses.risk.predictor import load_model
+
+    if output.suffix.lower() != ".tsv":
+        raise InputError(f"--output is {output}. The predictions are tab-separated, so end its name in .tsv.")
+    _refuse_existing(output)
+    predictor = load_model(model)
+    table = predict_files(predictor, samples, assays, horizons, id_column)
+    write_twin(pa.Table.from_pandas(table, preserve_index=False), output)
+    predicted, none = (table.loc[rows, "sample"].nunique() for rows in (table["model"].notna(), table["model"].isna()))
+    far = table.loc[table["outside"].fillna("") != "", "sample"].nunique()
+    among = "" if predictor.start is None else f", for those event-free at {predictor.start:g}"
+    lines = [f"Wrote {output}: risks for {predicted:,} samples, in {predictor.unit} since {predictor.origin}{among}."]
+    lines += [f"{none:,} samples have none; `note` says why."] * bool(none)
+    lines += [f"{far:,} lie outside the range of the training data; `outside` says where."] * bool(far)
+    return lines
+
+
+def write_replication(scans: Sequence[Path], output: Path) -> list[str]:
+    from survcore.analyses.replication import rank_file, read_scans
+    from survcore.estimators.meta import agreement, meta_analysis
+    from survcore.report.replication import discovery_against_replication
+
+    _refuse_existing(output)
+    tables = read_scans(scans)
+    combined = meta_analysis(tables)
+    summary, lines = agreement(combined), [f"Wrote {output}. The discovery cohort is {scans[0]}."]
+    stamp = hash_of([table["beta"].fillna(0).tolist() for table in tables.values()])
+    for name, table in (("meta_analysis", combined), ("agreement", summary)):
+        write_table(table, output / f"{name}.parquet", stamp, twin=True)
+    for number, row in enumerate(summary.itertuples(), 1):
+        name = re.sub(r"[^A-Za-z0-9_-]+", "_", f"{number}_{row.model}_{row.cause}")[:80]
+        own = combined[(combined["model"] == row.model) & (combined["cause"] == row.cause)]
+        panel = discovery_against_replication(f"{row.model}, {row.cause}", own)
+        write_text(rank_file(combined, row.model, row.cause), output / f"{name}.rnk")
+        write_text(panel.svg, output / f"{name}.svg")
+        with atomic(output / f"{name}.pdf") as partial:
+            partial.write_bytes(panel.pdf)
+        lines.append(
+            f"{row.model}, {row.cause}: of {row.discoveries:,} discoveries, {row.retested:,} were tested again, "
+            f"{row.same_sign:,} kept their sign and {row.replicated:,} replicated."
+        )
+    return lines

@@ -1,0 +1,197 @@
+"""A risk model's section: held-out performance first, then calibration, the model and its curves."""
+
+from collections.abc import Iterator
+
+import pandas as pd
+
+from survcore.report.cohort import time_label
+from survcore.report.drawing import Panel
+from survcore.report.formats import count, percent, ratio_with_interval
+from survcore.report.risk import plots
+from survcore.report.risk.wording import MEANINGS, METRICS, RiskWording, cohort_name, figure, interval, methods
+from survcore.report.section import Block, Cell, Fold, Gallery, Note, Part, Results, Section, Table
+from survcore.study.risk import APPARENT, CROSS_VALIDATED
+
+MOST_PLOTTED, MOST_STACKED, MOST_PROFILES, MOST_FEATURES = 6, 4, 6, 25
+
+Rows = list[list[str | Cell]]
+
+
+def describe(results: Results) -> Section:
+    words, signature = RiskWording(results.analysis, results.endpoint), results.analysis.signature
+    parts = [
+        Part("performance", "Performance", list(_performance(results, words))),
+        Part("calibration", "Calibration and net benefit", list(_calibration(results, words))),
+        Part("predictions", "Predicted risks", list(_predictions(results, words))),
+        Part("estimates", "The model", list(_model(results, words))),
+        *([Part("features", "The signature", list(_signature(results, words)))] if signature else []),
+    ]
+    findings = list(words.findings(results.table("performance"), results.table("gain")))
+    design = words.setting()
+    return Section(words.question(), words.estimand(), findings, design, MEANINGS, parts, methods(results), "TRIPOD+AI")
+
+
+def _cohorts(results: Results) -> list[str]:
+    return [CROSS_VALIDATED, APPARENT, *results.analysis.external]
+
+
+def _performance(results: Results, words: RiskWording) -> Iterator[Block]:
+    analysis, performance, gain = results.analysis, results.table("performance"), results.table("gain")
+    cohorts = _cohorts(results)
+
+    def cells(rows: pd.DataFrame) -> list[Cell]:
+        found = {row.cohort: row for row in rows.itertuples()}
+        return [
+            Cell(figure(row.estimate, row.metric), interval(row), strong=name == CROSS_VALIDATED)
+            if (row := found.get(name))
+            else Cell(figure(float("nan"), ""))
+            for name in cohorts
+        ]
+
+    def table(caption: str, rows: pd.DataFrame, source: str) -> Table:
+        kinds = list(rows["predictors"].unique()) if "predictors" in rows and analysis.signature else []
+        lines: Rows = [
+            [
+                name,
+                *(words.predictors(kind) for kind in chosen),
+                *cells(own[own["predictors"].isin(chosen)] if kinds else own),
+            ]
+            for metric, name in METRICS.items()
+            if len(own := rows[rows["metric"] == metric])
+            for chosen in [[kind] for kind in kinds] or [[]]
+        ]
+        sizes = rows.groupby("cohort")[["n", "events"]].max() if "n" in rows else pd.DataFrame()
+        details = {name: f"{count(n)} samples, {count(events)} events" for name, n, events in sizes.itertuples()}
+        labels = ["Measure", "Predictors"][: 2 if kinds else 1]
+        header: list[str | Cell] = [*labels, *(Cell(cohort_name(name), details.get(name, "")) for name in cohorts)]
+        return Table(caption, header, lines, [source], len(labels))
+
+    yield f"Risks are of {analysis.cause}, with time {words.clock}. Beneath each figure is its 95% interval."
+    for number, model in enumerate(analysis.models):
+        blocks: list[Block] = []
+        for horizon, rows in performance[performance["model"] == model].groupby("horizon"):
+            about = f"{analysis.cause} by {words.when(horizon)}, {words.model(model)} model"
+            blocks.append(table(f"Risk of {about}", rows, "performance"))
+            added = gain[(gain["model"] == model) & (gain["horizon"] == horizon)]
+            blocks += [table(f"Change from adding the signature: {about}", added, "gain")] if len(added) else []
+        yield from [Fold(f"The {words.model(model)} model", blocks)] if number else blocks
+    for cohort, note in performance.loc[performance["note"] != "", ["cohort", "note"]].drop_duplicates().to_numpy():
+        yield Note(note, cohort_name(cohort))
+    counts = results.table("cohorts").pivot(index="cohort", columns="status", values="count")
+    rows = [[name, *map(count, counts.loc[name])] for name in analysis.external]
+    yield Table("Outcomes in the external cohorts", ["Cohort", *counts.columns], rows, ["cohorts"])
+
+
+def _calibration(results: Results, words: RiskWording) -> Iterator[Block]:
+    analysis = results.analysis
+
+    def rows(name: str, cohort: str, horizon: float) -> pd.DataFrame:
+        table = results.table(name)
+        own = table[(table["cohort"] == cohort) & (table["horizon"] == horizon)]
+        if not analysis.signature:
+            return own.assign(series=own["model"].map(words.model))
+        own = own[own["model"] == analysis.models[0]]
+        return own.assign(series=own["predictors"].map(words.predictors))
+
+    agreement: list[Panel] = []
+    benefit: list[Panel] = []
+    for horizon in sorted(results.endpoint.horizons):
+        for cohort in (CROSS_VALIDATED, *analysis.external):
+            groups = rows("calibration", cohort, horizon).dropna(subset=["predicted", "observed"])
+            if len(groups) and len(agreement) < MOST_PLOTTED:
+                title = f"{cohort_name(cohort)}, {analysis.cause} by {words.when(horizon)}"
+                agreement.append(plots.calibration(title, groups, rows("calibration_curve", cohort, horizon)))
+                benefit.append(plots.decision_curve(title, rows("decision_curve", cohort, horizon)))
+    if not agreement:
+        yield "No held-out predictions could be judged."
+        return
+    which = f" These are the {words.model(analysis.models[0])} models." if analysis.signature else ""
+    yield (
+        f"Time is {words.clock}.{which} Points set the Aalen–Johansen risk of each group against its mean prediction, "
+        "and the line is a smooth estimate. Both should follow the diagonal, within their 95% intervals."
+    )
+    yield Gallery(agreement)
+    yield (
+        "Net benefit is the share of people rightly treated, less the share needlessly treated weighted by the odds of "
+        "the threshold. A model is useful at the thresholds where it lies above both simple policies."
+    )
+    yield Gallery(benefit, "The result tables hold every cohort, model and horizon, the apparent ones too.")
+
+
+def _target(target: str, name: str, outside: str) -> str:
+    if target == "profile":
+        return f"Profile {name}{' (extrapolated)' if outside else ''}"
+    return f"Mean of {'this study' if name == APPARENT else name}"
+
+
+def _predictions(results: Results, words: RiskWording) -> Iterator[Block]:
+    analysis, endpoint, curves = results.analysis, results.endpoint, results.table("risk_curves")
+    curves = curves.assign(series=[_target(*row) for row in curves[["target", "name", "outside"]].to_numpy()])
+    own, begin, x_label = curves[curves["cause"] == analysis.cause], endpoint.start or 0.0, time_label(endpoint)
+    shown = own["series"].unique()[:MOST_PROFILES]
+    yield (
+        f"Time is {words.clock}. An average is the mean of the curves of a cohort's samples. "
+        "Curves stop where follow-up does, and bands are pointwise 95% intervals."
+        + (" These curves use no signature, since a profile has no features." if analysis.signature else "")
+    )
+    yield Gallery(
+        [
+            plots.risk_curves(f"{words.model(model)} model", rows, begin, x_label)
+            for model in analysis.models
+            if len(rows := own[(own["model"] == model) & own["series"].isin(shown)])
+        ]
+    )
+    if words.competing and "cause_specific" in analysis.models:
+        stacks = list(curves[curves["model"] == "cause_specific"].groupby("series", sort=False))[:MOST_STACKED]
+        causes = [analysis.cause, *words.competing]
+        note = "From the cause-specific models. Fine–Gray gives one cause only, and its separate fits can sum past one."
+        yield Gallery([plots.stacked_risks(name, rows, causes, begin, x_label) for name, rows in stacks], note)
+    horizons = sorted(endpoint.horizons)
+    lines: Rows = []
+    for name, target in own.groupby("series", sort=False):
+        for model, rows in target.groupby("model", sort=False):
+            outside = rows["outside"].iloc[0] if rows["target"].iloc[0] == "profile" else ""
+            risks = [
+                Cell(percent(row.cif), f"{percent(row.ci_low)} to {percent(row.ci_high)}")
+                for row in rows.set_index("time").reindex(horizons).itertuples()
+            ]
+            lines.append([Cell(name, outside and f"outside the data in {outside}"), words.model(model), *risks])
+    header = ["Target", "Model", *(f"By {words.when(horizon)}" for horizon in horizons)]
+    yield Table(f"Risk of {analysis.cause}, {words.clock}", header, lines, ["risk_curves"], 2)
+
+
+def _model(results: Results, words: RiskWording) -> Iterator[Block]:
+    yield (
+        f"`{results.name}/model.json` holds the full models, with their baselines and cleaning constants. "
+        "`survcore predict` applies it to new samples."
+    )
+    rows = results.table("coefficients").query("fit == 'multivariable'")
+    fits = list(dict.fromkeys(zip(rows["model"], rows["cause"], strict=True)))
+    lines = [
+        [term, *(Cell(hr, f"{low} to {high}") for hr, low, high in map(ratio_with_interval, own.itertuples()))]
+        for term, own in rows.groupby("term", sort=False)
+    ]
+    header: list[str | Cell] = ["Term", *(Cell(cause, words.measure(model)) for model, cause in fits)]
+    note = "The rows of a spline have no meaning singly." if results.analysis.splines else ""
+    yield Table(
+        "Ratios in the model of the terms alone, with 95% intervals", header, lines, ["coefficients"], note=note
+    )
+
+
+def _signature(results: Results, words: RiskWording) -> Iterator[Block]:
+    analysis, table, search = results.analysis, results.table("signature"), results.table("tuning")
+    yield (
+        "A feature that few folds choose could as well be another. Coefficients are log ratios per SD, shrunk towards "
+        "zero, and have no valid interval."
+    )
+    for model in analysis.models:
+        own = table[(table["model"] == model) & (table["cause"] == analysis.cause)]
+        lines = [
+            [row.feature, figure(row.beta, "") if row.beta else "not chosen", f"{row.frequency:.0%}"]
+            for row in own.head(MOST_FEATURES).itertuples()
+        ]
+        caption = f"{words.model(model)} model of {analysis.cause}: {count((own['beta'] != 0).sum())} chosen"
+        header = ["Feature", "Coefficient", "Folds that chose it"]
+        yield Table(caption, header, lines, ["signature"]) if lines else f"{caption}, in any fold."
+    if len(search):
+        yield Gallery([plots.tuning(search.assign(series=search["model"].map(words.model) + ", " + search["cause"]))])

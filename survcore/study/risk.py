@@ -1,0 +1,119 @@
+"""The keys of `kind: risk`."""
+# ruff: noqa: RUF012  (pydantic copies these defaults)
+
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Annotated, Any, ClassVar, Literal
+
+from pydantic import BeforeValidator, Field
+
+from survcore.study.assays import AssayFile
+from survcore.study.samples import Samples
+from survcore.study.section import Many, Named, Section, Text, repeats
+from survcore.study.sources import Source
+from survcore.study.terms import Terms
+from survcore.study.wording import examples, suggestion
+
+APPARENT, CROSS_VALIDATED, PROFILES = OWN_COHORTS = "apparent", "cross_validated", "profiles"
+
+
+def _stands_for(key: str) -> BeforeValidator:
+    def expand(value: Any) -> Any:
+        return {key: value} if isinstance(value, str | Path) else value
+
+    return BeforeValidator(expand)
+
+
+class Signature(Section):
+    """An elastic-net score from a whole assay, beside the terms, which are not penalised."""
+
+    assay: Text
+    """The name of the assay."""
+    features: Many[Text] | None = Field(None, min_length=1)
+    """Choose only among these features."""
+    shared_features: bool = False
+    """Choose only among the features that every external cohort has. Otherwise one that lacks any is refused."""
+    alpha: float = Field(0.5, ge=0.05, le=1)
+    """The lasso's share of the penalty. The rest is ridge."""
+    inner_folds: int = Field(5, ge=2, le=20)
+    """The folds that choose the size of the penalty, within each training set."""
+
+
+class NewSamples(Samples):
+    """Another cohort's clinical table, or just its path. The study's `factors` and `missing` apply too."""
+
+    id: Text | None = None  # type: ignore[assignment]
+    """The column of sample IDs; by default named as in the study."""
+
+
+class External(Section):
+    """A cohort that the model is only tested on. Its columns are named and coded like the study's."""
+
+    samples: Annotated[NewSamples, _stands_for("path")]
+    """Its clinical table."""
+    assays: Named[Annotated[AssayFile, _stands_for("path")]] = {}
+    """A file for each assay that the model uses. The values are cleaned with the constants learned in training."""
+
+
+class Risk(Terms):
+    """A model of absolute risk, and its validation."""
+
+    states_origin: ClassVar[bool] = True
+
+    kind: Literal["risk"]
+    """The kind of analysis."""
+    signature: Annotated[Signature, _stands_for("assay")] | None = None
+    """Also fit a model with a penalised omics score, and measure what it adds."""
+    folds: int = Field(10, ge=2, le=50)
+    """The folds of the cross-validation."""
+    external: Named[External] = Field({}, max_length=20)
+    """Cohorts to validate in, by name."""
+    profiles: dict[Text, dict[Text, Text]] = Field({}, max_length=50)
+    """Patients to draw curves for, by name, each with a value for every term and stratum."""
+
+    @property
+    def scanned_assays(self) -> list[str]:
+        return [self.signature.assay] if self.signature else []
+
+    @property
+    def scanned_features(self) -> list[str] | None:
+        return self.signature.features if self.signature else None
+
+    @property
+    def references(self) -> list[tuple[str, str | None, str]]:
+        theirs = [
+            (f"external.{n}.assays", assay, "assays") for n, each in self.external.items() for assay in each.assays
+        ]
+        return [*super().references, *(("signature.assay", assay, "assays") for assay in self.scanned_assays), *theirs]
+
+    @property
+    def own_sources(self) -> list[Source]:
+        sources: list[Source] = []
+        for _, cohort in sorted(self.external.items()):
+            assays = [assay for _, assay in sorted(cohort.assays.items())]
+            sources += [*cohort.samples.tables(), *assays, *(assay.id_map for assay in assays if assay.id_map)]
+        return sources
+
+    def conflicts(self) -> Iterator[str]:
+        # Here censoring_groups also serve the validation, whatever the models.
+        yield from (conflict for conflict in super().conflicts() if not conflict.startswith("censoring_groups: only"))
+        if not self.terms and not self.signature:
+            yield "terms: name at least one, or give a signature."
+        if self.principal_components:
+            yield "principal_components: they describe one cohort, so new samples have none. Use a signature."
+        if self.signature and (twice := repeats(self.signature.features or [])):
+            yield f"signature.features: {examples(twice)} stands twice."
+        if self.signature and self.signature.shared_features and not self.external:
+            yield "signature.shared_features: applies only with external."
+        for name, cohort in self.external.items():
+            if name.lower() in OWN_COHORTS:
+                yield f"external: {name!r} already names a cohort in the results. Choose another name."
+            yield from (f"external.{name}.samples.{conflict}" for conflict in cohort.samples.conflicts())
+            for assay, file in cohort.assays.items():
+                yield from (f"external.{name}.assays.{assay}.{conflict}" for conflict in file.conflicts())
+        needed = [*self.terms, *self.strata]
+        for name, profile in self.profiles.items():
+            for key in (strays := [key for key in profile if key not in needed]):
+                yield f"profiles.{name}: {key!r} is neither a term nor in strata. {suggestion(key, needed)}"
+            if not strays and (absent := [key for key in needed if key not in profile]):
+                yield f"profiles.{name}: give a value for {examples(absent, 20)}."

@@ -1,0 +1,117 @@
+import json
+
+import numpy as np
+import pandas as pd
+import pytest
+
+import survcore as sc
+from survcore.estimators.folds import assign_folds
+from survcore.estimators.prediction.intervals import risk_errors
+from survcore.estimators.regression import fit_every_cause
+from survcore.estimators.sample import Sample
+from survcore.estimators.standardisation import standardised_risk
+
+STUDY = sc.simulate(400, 60, seed=3)
+SAMPLES, FEATURES = STUDY.samples, STUDY.features
+OUTCOME, TERMS = sc.Outcome(SAMPLES.time, SAMPLES.status), SAMPLES[["age", "stage"]]
+
+
+@pytest.mark.parametrize("model", ["cause_specific", "fine_gray"])
+def test_a_saved_model_predicts_the_curves_of_its_fits(model, tmp_path):
+    settings = {"cause": "relapse", "model": model, "strata": SAMPLES.sex, "splines": ["age"]}
+    sc.save_model(sc.risk_model(OUTCOME, TERMS, **settings), tmp_path / "model.json", horizons=[24, 60])
+    profiles = SAMPLES.iloc[:3].assign(age=[50, 70, 140])
+    found = sc.load_model(tmp_path / "model.json").predict(profiles).set_index(["sample", "cause", "horizon"])
+    curves = sc.risk_curves(OUTCOME, TERMS, profiles=profiles, horizons=[24, 60], **settings)
+    curves = curves.set_index(["target", "cause", "time"])
+    np.testing.assert_allclose(found.risk, curves.cif[found.index], rtol=1e-8)
+    assert found.outside.groupby("sample").first().tolist() == ["", "", "age"]
+    assert (curves.cif.groupby(["target", "cause"]).diff().dropna() >= 0).all()
+    if model == "cause_specific":
+        by_time = curves.groupby(["target", "time"])
+        np.testing.assert_allclose(by_time.cif.sum() + by_time.event_free.first(), 1)
+
+
+@pytest.mark.parametrize("fine_gray", [False, True])
+def test_each_samples_error_is_that_of_its_profile(fine_gray):
+    design = {"strata": np.arange(400) % 10, "cluster": np.arange(400) // 4}
+    sample = Sample.of(OUTCOME, TERMS, **design)
+    fits = (
+        [sc.fine_gray(OUTCOME, TERMS, cause="relapse", **design)]
+        if fine_gray
+        else [*fit_every_cause(sample, "efron").values()]
+    )
+    found = risk_errors(fits, 48)
+    for row in (0, 17, 399):
+        expected = standardised_risk(fits, [48], TERMS.iloc[[row]], sample.strata[[row]]).se
+        np.testing.assert_allclose(found[:, row], expected, rtol=0.03)
+
+
+def test_folds_balance_causes_keep_clusters_whole_and_ignore_row_order():
+    fold = pd.Series(assign_folds(Sample.of(OUTCOME), 5, 1), SAMPLES.index)
+    counts = pd.crosstab(fold, SAMPLES.status)
+    assert (counts.max() - counts.min()).max() <= 1
+    shuffled = SAMPLES.sample(frac=1, random_state=1)
+    again = assign_folds(Sample.of(sc.Outcome(shuffled.time, shuffled.status)), 5, 1)
+    assert again.tolist() == fold[shuffled.index].tolist()
+    assert assign_folds(Sample.of(OUTCOME), 5, 2).tolist() != fold.tolist()
+    family = np.arange(400) // 3
+    assert pd.Series(assign_folds(Sample.of(OUTCOME, cluster=family), 5, 1)).groupby(family).nunique().max() == 1
+
+
+def test_a_planted_signal_is_found_and_adds_to_the_terms():
+    model = sc.risk_model(OUTCOME, TERMS, cause="relapse", features=FEATURES)
+    strongest = model.signature.sort_values("beta").groupby("cause").feature.last()
+    assert strongest["death"] == "death_driver" and strongest["relapse"] in ("fading", "relapse_driver")
+    clinical, both = (
+        sc.validate(
+            OUTCOME,
+            sc.cross_validate(OUTCOME, TERMS, cause="relapse", horizons=[36], folds=3, features=features),
+            cause="relapse",
+            horizon=36,
+        )
+        for features in (None, FEATURES)
+    )
+    assert both.gain_over(clinical).set_index("metric").ci_low["auc"] > 0
+
+
+def test_noise_gives_a_cross_validated_auc_near_a_half():
+    noise = np.random.default_rng(1).normal(size=(400, 1000))
+    risk = sc.cross_validate(OUTCOME, cause="relapse", model="fine_gray", features=noise, horizons=[36], folds=4)
+    auc = sc.validate(OUTCOME, risk, cause="relapse", horizon=36).performance.set_index("metric").loc["auc"]
+    assert auc.ci_low < 0.5 < auc.ci_high
+
+
+def test_a_level_that_one_sample_has_is_not_guessed():
+    terms = TERMS.assign(stage=TERMS.stage.mask(TERMS.index == "P00001", "IV"))
+    risk = sc.cross_validate(OUTCOME, terms, cause="relapse", horizons=[36], folds=3)
+    assert risk.index[risk[36.0].isna()].tolist() == ["P00001"]
+
+
+def test_new_samples_are_refused_by_name():
+    model = sc.risk_model(OUTCOME, TERMS, cause="relapse", model="fine_gray", features=FEATURES, strata=SAMPLES.sex)
+    for samples, features, words in [
+        (SAMPLES.assign(stage="IV"), FEATURES, "'IV'"),
+        (SAMPLES.assign(sex="other"), FEATURES, "sex=other"),
+        (SAMPLES, FEATURES.drop(columns="fading"), "fading"),
+    ]:
+        with pytest.raises(sc.InputError, match=words):
+            model.predict(samples, [36], features=features)
+    assert model.predict(SAMPLES, [36, 500], features=FEATURES[::-1]).count().tolist() == [400, 0]
+
+
+@pytest.mark.parametrize(
+    ("damage", "words"),
+    [
+        (lambda saved: saved.update(version=2), "format version 2"),
+        (lambda saved: saved.pop("format"), "not a survcore risk model"),
+        (lambda saved: saved["models"][0]["hazards"][0]["beta"].pop(), "do not fit the design"),
+        (lambda saved: saved["models"][0]["hazards"][0].update(intercept=float("nan")), "finite"),
+    ],
+)
+def test_a_damaged_or_later_file_is_refused(damage, words, tmp_path):
+    sc.save_model(sc.risk_model(OUTCOME, TERMS, cause="relapse"), path := tmp_path / "model.json")
+    damage(saved := json.loads(path.read_text()))
+    path.write_text(json.dumps(saved))
+    with pytest.raises(sc.InputError, match=words):
+        sc.load_model(path)

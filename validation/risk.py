@@ -1,0 +1,94 @@
+"""Does the validation tell the truth? Simulations with known risks.
+
+python -m validation.risk [noise] [calibration]
+"""
+
+import sys
+
+import numpy as np
+import pandas as pd
+from threadpoolctl import threadpool_limits
+
+import survcore as sc
+
+HORIZON, OTHER_RATE = 3.0, 0.2
+IDEAL = pd.Series({"oe_ratio": 1, "calibration_intercept": 0, "calibration_slope": 1})
+
+
+def follow_up(random: np.random.Generator, rate: np.ndarray, censoring: float, late: bool = False) -> sc.Outcome:
+    """With `late`, most enter during the first 2.5 time units, and those who fail before entering are never seen."""
+    size = len(rate)
+    entry = random.uniform(-0.5, 2.5, size).clip(0) * late
+    times = random.exponential(1 / np.array([np.full(size, censoring), rate, np.full(size, OTHER_RATE)]))
+    times[0] += entry
+    return sc.Outcome(
+        times.min(axis=0), times.argmin(axis=0), 0, np.minimum(entry, times.min(axis=0)) if late else None
+    )
+
+
+def true_risk(rate: np.ndarray) -> np.ndarray:
+    return rate / (rate + OTHER_RATE) * -np.expm1(-HORIZON * (rate + OTHER_RATE))
+
+
+def figures(outcome: sc.Outcome, risk: np.ndarray) -> pd.DataFrame:
+    return sc.validate(outcome, risk, cause=1, horizon=HORIZON).performance.set_index("metric")
+
+
+def noise() -> None:
+    print(
+        "| planted | model | cross-validated AUC by seed | mean | apparent, mean | planted ones chosen |\n"
+        + "|---" * 6
+        + "|"
+    )
+    for planted, model, seeds in (
+        (0, "cause_specific", 6),
+        (0, "fine_gray", 6),
+        (5, "cause_specific", 3),
+        (5, "fine_gray", 3),
+    ):
+        held_out, apparent, found = [], [], 0
+        for seed in range(seeds):
+            random = np.random.default_rng(seed)
+            x = random.standard_normal((400, 5000))
+            outcome = follow_up(random, 0.2 * np.exp(0.5 * x[:, :planted].sum(axis=1)), 0.1)
+            settings = {"cause": 1, "model": model, "features": x, "seed": seed}
+            risk, fitted = (
+                sc.cross_validate(outcome, horizons=[HORIZON], folds=5, **settings),
+                sc.risk_model(outcome, **settings),
+            )
+            held_out.append(figures(outcome, risk).estimate["auc"])
+            apparent.append(figures(outcome, fitted.predict(None, [HORIZON], features=x)).estimate["auc"])
+            found += sum(f"x{number + 1}" in fitted.features for number in range(planted))
+        each = ", ".join(f"{value:.2f}" for value in held_out)
+        chosen = f"{found} of {planted * seeds}" if planted else ""
+        print(
+            f"| {planted} | {model} | {each} | {np.mean(held_out):.3f} | {np.mean(apparent):.3f} | {chosen} |",
+            flush=True,
+        )
+
+
+def calibration(runs: int = 400, size: int = 3000) -> None:
+    random = np.random.default_rng(1)
+    rate = 0.2 * np.exp(0.8 * random.standard_normal(1_000_000))
+    truth = figures(follow_up(random, rate, 0.001), true_risk(rate)).estimate
+    truth[IDEAL.index] = IDEAL
+    print(
+        f"| design | censored by the horizon | {' | '.join(truth.index)} | wrong model caught |\n" + "|---" * 10 + "|"
+    )
+    for label, censoring, late in (("heavy censoring", 0.6, False), ("delayed entry", 0.2, True)):
+        covered, caught, censored = [], [], []
+        for _ in range(runs):
+            rate = 0.2 * np.exp(0.8 * random.standard_normal(size))
+            outcome = follow_up(random, rate, censoring, late)
+            right, wrong = figures(outcome, true_risk(rate)), figures(outcome, -np.expm1(-HORIZON * rate))
+            covered.append((right.ci_low <= truth) & (truth <= right.ci_high))
+            caught.append(wrong.ci_high["oe_ratio"] < 1)
+            censored.append(((outcome.codes == 0) & (outcome.time < HORIZON))[outcome.at_risk].mean())
+        shares = [np.mean(censored), *np.mean(covered, axis=0), np.mean(caught)]
+        print(f"| {label} | {' | '.join(f'{share:.1%}' for share in shares)} |", flush=True)
+
+
+if __name__ == "__main__":
+    with threadpool_limits(1):
+        for part in sys.argv[1:] or ("noise", "calibration"):
+            {"noise": noise, "calibration": calibration}[part]()
