@@ -143,6 +143,7 @@ def bundle(
     with_inputs: Annotated[bool, typer.Option("--with-inputs", help="Add the data files themselves.")] = False,
     inputs: InputsFolder = None,
     licence: Annotated[str | None, typer.Option("--licence", "--license", help="Its address, or its words.")] = None,
+    author: Annotated[list[str] | None, typer.Option(help="An author's name; repeat it for several.")] = None,
 ) -> None:
     """Write one RO-Crate archive from which a stranger can rerun the study. It holds no sample's data unless asked."""
     from survcore.audit.bundle import write_bundle
@@ -154,7 +155,13 @@ def bundle(
     archive = output or Path(f"{opened.folder.resolve().name}.zip")
     say(
         write_bundle(
-            opened, archive, with_samples=with_samples, with_inputs=with_inputs, inputs=inputs, licence=licence
+            opened,
+            archive,
+            with_samples=with_samples,
+            with_inputs=with_inputs,
+            inputs=inputs,
+            licence=licence,
+            authors=author or (),
         )
     )
 

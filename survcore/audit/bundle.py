@@ -38,6 +38,7 @@ def write_bundle(
     with_inputs: bool = False,
     inputs: Path | None = None,
     licence: str | None = None,
+    authors: Iterable[str] = (),
 ) -> list[str]:
     """Returns what the user should know of it."""
     manifest = results.manifest
@@ -72,7 +73,7 @@ def write_bundle(
     files |= {places[name]: path for name, path in results.input_files(inputs).items() if with_inputs}
     with atomic(archive) as partial, zipfile.ZipFile(partial, "w") as packing:
         packed = {name: _pack(packing, name, content) for name, content in files.items()}
-        _pack(packing, METADATA, json.dumps(describe_crate(record, packed, licence), indent=1).encode())
+        _pack(packing, METADATA, json.dumps(describe_crate(record, packed, licence, authors), indent=1).encode())
         if filters:
             write_text(overlay, filters_file)
     remarks = [f"Wrote {archive}, with {len(shared)} results{' and the inputs' * with_inputs}."]

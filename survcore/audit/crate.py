@@ -35,12 +35,15 @@ class Packed:
     sha256: str
 
 
-def describe_crate(manifest: dict[str, Any], files: Mapping[str, Packed], licence: str | None) -> dict[str, Any]:
+def describe_crate(
+    manifest: dict[str, Any], files: Mapping[str, Packed], licence: str | None, authors: Iterable[str]
+) -> dict[str, Any]:
     """An input that is not in the archive is a contextual entity, since a data entity would promise its file."""
     title, version = manifest["settings"]["study"]["title"], manifest["software"]["survcore"]
     absent = {name: sha256 for name, sha256 in manifest["inputs"].items() if name not in files}
     inputs = [{"@id": f"#input/{quote(name)}" if name in absent else quote(name)} for name in manifest["inputs"]]
     terms = _licence(licence)
+    people = [{"@id": f"#author/{n}", "@type": "Person", "name": name} for n, name in enumerate(authors, 1)]
     graph = [
         {"@id": METADATA, "@type": "CreativeWork", "conformsTo": {"@id": SPECIFICATION}, "about": {"@id": "./"}},
         {
@@ -50,10 +53,12 @@ def describe_crate(manifest: dict[str, Any], files: Mapping[str, Packed], licenc
             "description": f"The settings, results and software of a survival study run by survcore {version}.",
             "datePublished": date.today().isoformat(),
             "license": {"@id": terms["@id"]},
+            **({"author": [{"@id": person["@id"]} for person in people]} if people else {}),
             "hasPart": _references(files),
             "mentions": {"@id": "#run"},
         },
         terms,
+        *people,
         {
             "@id": "#run",
             "@type": "CreateAction",

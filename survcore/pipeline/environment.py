@@ -1,11 +1,9 @@
-"""The code, packages and machine that a run uses. None of it names a person, a host or a folder."""
+"""The code and packages that a run uses. None of it names a person, a host or a folder."""
 
 import json
-import platform
 import subprocess
 from contextlib import suppress
 from importlib.metadata import PackageNotFoundError, distribution
-from pathlib import Path
 from typing import Any
 
 from packaging.requirements import Requirement
@@ -22,7 +20,6 @@ def environment() -> dict[str, Any]:
         "software": software(),
         "code": {"version": software()["survcore"], "source_hash": source_hash(), "commit": _commit()},
         "packages": _packages(),
-        "platform": {"system": platform.platform(), "processor": _processor()},
     }
 
 
@@ -50,12 +47,3 @@ def _packages() -> dict[str, str]:
                 if not needed.marker or needed.marker.evaluate({"extra": extra}):
                     waiting |= {(canonicalize_name(needed.name), each) for each in ("", *needed.extras)} - seen
     return {name: versions[name] for name in sorted(versions) if name != "survcore"}
-
-
-def _processor() -> str:
-    """Kernels are compiled for it, so it decides the last digits."""
-    with suppress(OSError), Path("/proc/cpuinfo").open(encoding="utf-8") as lines:
-        for line in lines:
-            if line.startswith("model name"):
-                return line.partition(":")[2].strip()
-    return platform.processor() or platform.machine()

@@ -9,6 +9,7 @@ from survcore.pipeline.code import software
 from survcore.pipeline.digests import hash_of
 from survcore.pipeline.environment import environment
 from survcore.pipeline.folder import retire_results
+from survcore.pipeline.machine import machine
 from survcore.pipeline.plan import MANIFEST, REMOVED, Job, Plan
 from survcore.pipeline.receipts import read_receipt, result_checksums
 from survcore.results.files import FORMAT_VERSION, write_text
@@ -29,6 +30,7 @@ def run(plan: Plan, job: Job, threads: int) -> None:
         "format_version": FORMAT_VERSION,
         **provenance(plan),
         **environment(),
+        "platform": _platform(plan, job),
         "study_folder": os.path.relpath(plan.folder.resolve(), plan.results.resolve()),
         "study_file": plan.study_file,
         "seed": plan.settings["study"]["seed"],
@@ -44,6 +46,12 @@ def sealed(manifest: dict[str, Any]) -> str:
     """The manifest's text. It ends with a checksum of the rest, since no other file vouches for this one."""
     content = {key: value for key, value in manifest.items() if key != "checksum"}
     return json.dumps(content | {"checksum": hash_of(json.dumps(content))}, indent=1) + "\n"
+
+
+def _platform(plan: Plan, job: Job) -> dict[str, str]:
+    """On a cluster, or over several runs, the jobs may have had different machines."""
+    machines = [read_receipt(plan, earlier).get("machine", {}) for earlier in plan.upstream(job)]
+    return {key: " and ".join(sorted({each.get(key, "unknown") for each in machines})) for key in machine()}
 
 
 def _described(plan: Plan, job: Job) -> dict[str, Any]:

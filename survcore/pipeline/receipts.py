@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from survcore.pipeline.digests import Digests
+from survcore.pipeline.machine import machine
 from survcore.pipeline.plan import MANIFEST, WORK, Job, Plan, is_result
 from survcore.results.files import read_record, write_json
 
@@ -31,6 +32,7 @@ def write_receipt(plan: Plan, job: Job, further: Iterable[str] = ()) -> None:
         "run": plan.run,
         "plan": plan.stamp,
         "code": job.code,
+        "machine": machine(),
     }
     write_json(receipt, receipt_path(plan.results, job.id))
 

@@ -90,7 +90,9 @@ def test_asked_for_everything_it_stands_alone(audited, bundle, survcore):
     assert "rna 100%.tsv: the same content, now at rna 100%.tsv" in survcore("diff", audited.results, folder)[1]
 
 
-@pytest.mark.parametrize("flags", [(), ("--with-inputs", "--licence", "https://spdx.org/licenses/CC0-1.0")])
+@pytest.mark.parametrize(
+    "flags", [(), ("--with-inputs", "--author", "A. Name", "--licence", "https://spdx.org/licenses/CC0-1.0")]
+)
 def test_it_meets_what_ro_crate_requires(bundle, flags):
     files = files_in(bundle(*flags))
     crate = json.loads(files.pop("ro-crate-metadata.json").read_text())

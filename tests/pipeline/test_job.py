@@ -85,3 +85,13 @@ def test_figures_are_recorded_restored_and_never_left_over(finished):
     now = finished.run().contents("*.svg")
     assert not [name for name in now if "fine-gray" in name]
     assert now["main/figures/mine.svg"] == b"my own"
+
+
+def test_the_manifest_names_every_machine_that_ran_a_job(finished):
+    receipt = finished.results / ".survcore/receipts/scan_merge.main.json"
+    content = json.loads(receipt.read_text())
+    receipt.write_text(json.dumps(content | {"machine": content["machine"] | {"processor": "~other"}}))
+    plan = finished.plan()
+    run_job(plan, plan.jobs["manifest"], 1)
+    platform = json.loads((finished.results / "manifest.json").read_text())["platform"]
+    assert platform == content["machine"] | {"processor": f"{content['machine']['processor']} and ~other"}
