@@ -127,7 +127,7 @@ def _private_filters(results: Results) -> dict[str, str]:
 
 
 def shareable(results: Results) -> Iterator[str]:
-    """A table that is declared shareable, with its twin; and what the report job made, unless it shows samples."""
+    """What is declared shareable, a table with its twin; and what the report job made, unless it shows samples."""
     manifest = results.manifest
     shows_samples = manifest.settings["study"].get("show_samples")
     drawn = {name for job in manifest.jobs if job.rule == "report" and not shows_samples for name in job.outputs}
@@ -137,7 +137,8 @@ def shareable(results: Results) -> Iterator[str]:
         if is_shareable(Path(name).stem, pq.read_schema(results.folder / name).names)
     }
     for name in filter(results.has, manifest.outputs):
-        if name in drawn or (name.endswith((".parquet", ".tsv")) and name.rpartition(".")[0] in tables):
+        is_table = name.endswith((".parquet", ".tsv"))
+        if name in drawn or (name.rpartition(".")[0] in tables if is_table else is_shareable(Path(name).name, ())):
             yield name
 
 

@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 
 SAMPLE_COLUMNS = frozenset({"sample", "id"})
-# The tables that hold no sample's ID and no row about one sample. Any other is private.
+# The tables, and other files by their whole name, that hold nothing about a single sample. Any other is private.
 SHAREABLE = frozenset(
     {
         *("notes", "qc", "variables", "flow", "checks", "censoring", "calibration"),
