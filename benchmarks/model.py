@@ -66,16 +66,15 @@ def memory() -> None:
     print("\n| samples | seconds | peak MiB |\n|---|---|---|")
     for samples in (10_000, 100_000):
         fit = fitted(cohort(samples, 6))
-        spent = seconds(partial(fit.adjusted, "group", HORIZONS), repeats=1)
         tracemalloc.start()
-        fit.adjusted("group", HORIZONS)
+        spent = seconds(partial(fit.adjusted, "group", HORIZONS), repeats=1)
         print(f"| {samples:,} | {spent:.1f} | {tracemalloc.get_traced_memory()[1] / 2**20:.0f} |")
         tracemalloc.stop()
 
 
 PARTS = {
     "fit": partial(compare, "fit", ph_statistic, [(100_000, 20)]),
-    "adjusted": partial(compare, "adjusted", last_error, [(1_000, 6), (2_000, 6), (4_000, 6)]),
+    "adjusted": partial(compare, "adjusted", last_error, [(1_000, 6), (2_000, 6)]),
     "memory": memory,
 }
 

@@ -1,6 +1,8 @@
 """How often the intervals of adjusted curves and their contrasts hold the truth.
 
-python -m validation.adjusted_coverage [REPEATS]
+python -m validation.adjusted_coverage [REPEATS [DESIGN ...]]
+
+Designs are numbered from 1.
 """
 
 import sys
@@ -109,7 +111,7 @@ if __name__ == "__main__":
     MEASURES = ["cif", "event_free", "risk_difference", "risk_ratio", "time_lost", "time_lost_difference"]
     print("| design | " + " | ".join(MEASURES) + " |\n" + "|---" * (len(MEASURES) + 1) + "|")
     with threadpool_limits(1):
-        for name, design in DESIGNS.items():
+        for name, design in [list(DESIGNS.items())[int(number) - 1] for number in sys.argv[2:]] or DESIGNS.items():
             ranges = 100 * coverage(design, int(sys.argv[1]) if sys.argv[1:] else 1000).groupby(level=0).agg(
                 ["min", "max"]
             )
