@@ -1,5 +1,5 @@
 """The kinds of analysis. Each is a package that lists its steps."""
 
-from survcore.analyses import model, risk, scan
+from survcore.analyses import joint, model, risk, scan
 
-KINDS = {"scan": scan.STEPS, "model": model.STEPS, "risk": risk.STEPS}
+KINDS = {"scan": scan.STEPS, "model": model.STEPS, "risk": risk.STEPS, "joint": joint.STEPS}

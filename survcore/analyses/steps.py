@@ -29,6 +29,7 @@ FITTING = (
     "analysis.models",
     "analysis.interaction",
     *("analysis.per", "analysis.splines", "analysis.reference", "analysis.interactions", "analysis.windows"),
+    *("analysis.link", "analysis.baseline", "analysis.knots", "analysis.landmarks", "analysis.contrasts"),
     "assay.per",
 )
 

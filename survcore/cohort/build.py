@@ -12,6 +12,7 @@ from survcore.cohort.components import principal_components
 from survcore.cohort.design import about, finish_columns
 from survcore.cohort.flow import Roster
 from survcore.cohort.inputs import Inputs
+from survcore.cohort.joint import check_joint
 from survcore.cohort.matching import count_lookalikes
 from survcore.cohort.patients import extra_samples
 from survcore.cohort.quality import assay_notes, describe_variables, histograms, tally
@@ -23,6 +24,7 @@ from survcore.errors import InputError, Problems
 from survcore.estimators.design import Design, check_rank
 from survcore.study.analyses import Scan
 from survcore.study.model import Model
+from survcore.study.joint import Joint
 from survcore.study.schema import Study
 
 _OPTIONAL_ROLES = ("group_by", "variables", "sensitivity")  # a sample stays without these
@@ -88,7 +90,8 @@ class Builder:
         for part in self.inputs.measured:
             roster.add_outsiders(part.visits.strays, f"In {part.visits.key}, but not in the samples")
             what = part.covariate or "any marker"
-            roster.drop(~part.visits.measured(part.values), f"No value of {what} before follow-up ended")
+            measured = part.visits.measured(part.values, self.analysis.uses_visits_at_exit)
+            roster.drop(~measured, f"No value of {what} before follow-up ended")
         with about(self.problems, self.key):
             cluster = self.columns.get(f"cluster:{self.analysis.cluster}")
             roster.drop(
@@ -124,7 +127,9 @@ class Builder:
 
     def _check_model(self, cohort: Cohort) -> None:
         covariates = cohort.covariates
-        if not covariates.empty and not self.problems.found:
+        if isinstance(self.analysis, Joint) and not self.problems.found:
+            check_joint(self.analysis, self.inputs.endpoint, cohort, self.key, self.problems)
+        elif not covariates.empty and not self.problems.found:
             with about(self.problems, self.key):
                 design = Design.of(covariates, **term_options(self.inputs.study, self.inputs.name, self.inputs.stores))
                 with about(self.problems, self.inputs.covariates_key):

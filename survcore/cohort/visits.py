@@ -50,9 +50,10 @@ class Visits:
         problems.raise_if_any()
         return pd.DataFrame(columns)
 
-    def measured(self, values: pd.DataFrame) -> Mask:
-        """Which samples have any of these values before their follow-up ends."""
-        useful = (self.rows >= 0) & later(self.exits, self.times) & values.notna().any(axis=1).to_numpy()
+    def measured(self, values: pd.DataFrame, at_exit: bool) -> Mask:
+        """Which samples have any of these values before their follow-up ends, or with `at_exit` also then."""
+        early = np.isfinite(self.times) & ~later(self.times, self.exits) if at_exit else later(self.exits, self.times)
+        useful = (self.rows >= 0) & early & values.notna().any(axis=1).to_numpy()
         return np.bincount(self.rows[useful], minlength=len(self.ids)) > 0
 
     def cleaned(self, values: pd.DataFrame, eligible: Mask, kept: Mask) -> tuple[pd.DataFrame, list[str]]:

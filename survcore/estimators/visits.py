@@ -8,7 +8,7 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from survcore.errors import InputError
-from survcore.estimators.outcome import Outcome, merge_near_ties
+from survcore.estimators.outcome import merge_near_ties
 from survcore.estimators.sample import Sample
 from survcore.estimators.wald import Floats
 
@@ -33,9 +33,9 @@ class Stretches:
         covariates: Sequence[Hashable],
     ) -> None:
         self._visits, outcome = visits, subjects.outcome
-        subject, when = _whose_and_when(outcome, visits, id, time)
+        subject, when = whose_and_when(outcome.index, visits, id, time)
         entry = np.full(len(outcome), -np.inf) if outcome.entry is None else outcome.entry
-        exits, entry, when = _merged(outcome.time, entry, when)
+        exits, entry, when = merged_times(outcome.time, entry, when)
         used = np.flatnonzero((subject >= 0) & (when < exits[subject]))
         self._used = used = used[np.lexsort((when[used], subject[used]))]
         subject, when = subject[used], when[used]
@@ -67,10 +67,7 @@ class Stretches:
         return (~np.isnan(values[np.append(np.diff(self.sample.subject) != 0, True)])).sum(axis=0)
 
     def _measured(self, markers: Sequence[Hashable]) -> Floats:
-        for name in markers:
-            if name not in self._visits or self._visits[name].dtype.kind not in "biuf":
-                raise InputError(f"The visits have no numeric column {name!r}. Convert it, or leave it out.")
-        values = self._visits[list(markers)].to_numpy(float, na_value=np.nan)[self._used]
+        values = numeric_columns(self._visits, markers)[self._used]
         moment = np.cumsum(np.append(True, (np.diff(self._subject) != 0) | (np.diff(self._when) != 0)))[: len(values)]
         if len(values) and moment[-1] < len(values):
             together = pd.DataFrame(values).groupby(moment)
@@ -87,12 +84,19 @@ class Stretches:
         return pd.DataFrame(values).groupby(self._subject).ffill().to_numpy(float)
 
 
-def _whose_and_when(outcome: Outcome, visits: pd.DataFrame, id: Hashable, time: Hashable) -> tuple[NDArray, Floats]:
+def numeric_columns(visits: pd.DataFrame, markers: Sequence[Hashable]) -> Floats:
+    for name in markers:
+        if name not in visits or visits[name].dtype.kind not in "biuf":
+            raise InputError(f"The visits have no numeric column {name!r}. Convert it, or leave it out.")
+    return visits[list(markers)].to_numpy(float, na_value=np.nan)
+
+
+def whose_and_when(samples: pd.Index, visits: pd.DataFrame, id: Hashable, time: Hashable) -> tuple[NDArray, Floats]:
     for name in (id, time):
         if name not in visits:
             raise InputError(f"The visits have no column {name!r}. Name their columns with id= and time=.")
-    if outcome.index.has_duplicates:
-        raise InputError(f"The outcome has sample {outcome.index[outcome.index.duplicated()][0]} twice. Keep one.")
+    if samples.has_duplicates:
+        raise InputError(f"The outcome has sample {samples[samples.duplicated()][0]} twice. Keep one.")
     numeric = visits[time].dtype.kind in "iuf"
     when = visits[time].to_numpy(float, na_value=np.nan) if numeric else np.full(len(visits), np.nan)
     if not np.isfinite(when).all():
@@ -100,10 +104,10 @@ def _whose_and_when(outcome: Outcome, visits: pd.DataFrame, id: Hashable, time: 
         raise InputError(
             f"A visit of sample {first[id]} has {time!r} = {first[time]}. Give every visit a numeric time."
         )
-    return outcome.index.get_indexer(visits[id]), when
+    return samples.get_indexer(visits[id]), when
 
 
-def _merged(*times: Floats) -> list[Floats]:
+def merged_times(*times: Floats) -> list[Floats]:
     together = np.concatenate(times)
     finite = np.isfinite(together)
     together[finite] = merge_near_ties(together[finite])

@@ -22,6 +22,7 @@ class Analysis(Section):
 
     covariates_key: ClassVar[str] = "adjust"  # the key that lists them, for messages
     states_origin: ClassVar[bool] = False  # whether its result files hold the endpoint's `origin`
+    uses_visits_at_exit: ClassVar[bool] = False  # a last value counts only after its visit
 
     kind: str
     """The kind of analysis, which decides its other keys."""

@@ -10,6 +10,7 @@ from survcore.study.analyses import Analysis, Scan
 from survcore.study.assays import Assay, Markers
 from survcore.study.endpoints import Endpoint
 from survcore.study.grids import MOST_ANALYSES
+from survcore.study.joint import Joint
 from survcore.study.model import Model
 from survcore.study.risk import Risk
 from survcore.study.samples import Samples
@@ -17,7 +18,7 @@ from survcore.study.section import Named, Section, Text
 from survcore.study.sources import Source
 from survcore.study.wording import examples, suggestion
 
-AnyAnalysis = Annotated[Scan | Model | Risk, Field(discriminator="kind")]
+AnyAnalysis = Annotated[Scan | Model | Risk | Joint, Field(discriminator="kind")]
 
 
 class About(Section):

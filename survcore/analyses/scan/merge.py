@@ -23,10 +23,15 @@ def run(task: Task) -> dict[str, pd.DataFrame | str]:
     fits = list(models_and_causes(task))
     associations = adjust_p(_in_order(task.table("fits"), fits))
     count = len(associations) // len(fits)
-    left_out = _left_out(associations, count)
+    tables = merged_tables(task, associations.drop(columns="reason"), _left_out(associations, count), count)
+    return tables | {"ranked.rnk": rank_file(associations, task.analysis.models[0], task.analysis.cause)}
+
+
+def merged_tables(
+    task: Task, associations: pd.DataFrame, left_out: pd.DataFrame, count: int
+) -> dict[str, pd.DataFrame]:
     return {
-        "associations": associations.drop(columns="reason"),
-        "ranked.rnk": rank_file(associations, task.analysis.models[0], task.analysis.cause),
+        "associations": associations,
         "summary": _summary(associations),
         "exclusions": pd.concat([task.cohort.exclusions, left_out], ignore_index=True),
         "flow": pd.concat([task.cohort.flow, feature_flow(left_out["reason"], count)], ignore_index=True),

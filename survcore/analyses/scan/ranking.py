@@ -8,8 +8,8 @@ LISTED, EXAMINED = 15, 5
 def top_features(associations: pd.DataFrame, cause: str, count: int = EXAMINED) -> list[str]:
     """The fitted features with the smallest p for the cause of interest, in whichever model."""
     eligible = (associations["cause"] == cause) & associations["beta"].notna()
-    fitted = associations[["feature", "model", "neg_log10_p"]][eligible]
-    leading = fitted.nlargest(count * max(fitted["model"].nunique(), 1), "neg_log10_p")
+    fitted = associations[["feature", "neg_log10_p"]][eligible]
+    leading = fitted.nlargest(2 * count, "neg_log10_p")  # a feature has at most two models, or two links
     return leading["feature"].drop_duplicates().tolist()[:count]
 
 

@@ -1,0 +1,43 @@
+"""One joint model for each marker."""
+
+from survcore.analyses.steps import DESCRIPTIVE, FITTING, Step
+
+_NO_FIT = (*DESCRIPTIVE, "analysis.contrasts", "analysis.landmarks")
+
+STEPS = (
+    Step("fit", "survcore.analyses.joint.fit:run", ("fits",), ignores=_NO_FIT, sharded=True),
+    Step(
+        "merge",
+        "survcore.analyses.joint.merge:run",
+        ("associations", "summary", "exclusions", "flow"),
+        reads=("fit",),
+        ignores=_NO_FIT,
+    ),
+    Step(
+        "diagnostics",
+        "survcore.analyses.joint.diagnostics:run",
+        ("checks", "leading", "parameters", "trajectories", "residuals", "residual_quantiles", "observed_expected"),
+        reads=("merge",),
+        ignores=_NO_FIT,
+    ),
+    Step(
+        "incidence",
+        "survcore.analyses.incidence:run",
+        ("incidence", "at_risk", "outcomes", "incidence_checks"),
+        ignores=FITTING,
+    ),
+    Step(
+        "contrasts",
+        "survcore.analyses.joint.contrasts:run",
+        ("contrasts", "contrast_curves", "contrast_checks"),
+        reads=("merge",),
+        ignores=("analysis.group_by", "analysis.landmarks"),
+    ),
+    Step(
+        "prediction",
+        "survcore.analyses.joint.prediction:run",
+        ("predictions", "calibration"),
+        reads=("merge",),
+        ignores=("analysis.group_by", "analysis.contrasts"),
+    ),
+)

@@ -1,0 +1,51 @@
+"""The study's contrasts, at its chosen times and as curves."""
+
+from collections.abc import Hashable
+from functools import cache, partial
+
+import numpy as np
+import pandas as pd
+
+from survcore.analyses.checks import Check, checks_table
+from survcore.analyses.joint.fit import leading_markers, refit, stacked
+from survcore.analyses.task import Task
+from survcore.cohort.joint import contrast_markers
+from survcore.errors import InputError
+from survcore.estimators.joint.contrasts import Stated
+from survcore.estimators.joint.fit import JointFit
+from survcore.study.joint import Contrast, Side
+
+DEFAULT, CURVE_POINTS = "one_sd_above_mean", 41
+KEYS = ["contrast", "feature", "cause", "time"]
+
+
+def run(task: Task) -> dict[str, pd.DataFrame]:
+    outcome, joint, fit_of = task.cohort.outcome, task.analysis, cache(partial(refit, task))
+    first, last = 0 if outcome.entry is None else outcome.entry.min(), outcome.time.max()
+    horizons = sorted(time for time in task.endpoint.horizons if time <= last) or [float(f"{(first + last) / 2:.4g}")]
+    stated, curves, failures = [], [], []
+    for name, contrast in joint.contrasts.items() or [(DEFAULT, None)]:
+        named = contrast_markers(contrast, task.cohort.visits) if contrast else []
+        times = [*((contrast and contrast.times) or horizons), *np.linspace(first, last, CURVE_POINTS)]
+        for marker in named or leading_markers(task):
+            try:
+                for table in _by_cause(task, fit_of(marker), contrast, times):
+                    stated.append(table[:-CURVE_POINTS].assign(contrast=name, feature=marker))
+                    curves.append(table[-CURVE_POINTS:].assign(contrast=name, feature=marker).drop(columns="sentence"))
+            except InputError as error:
+                failures.append(Check("Contrast", True, f"{name} has no result for {marker!r}. {error}"))
+    if joint.contrasts and not stated and not failures:
+        failures.append(Check("Contrast", True, f"No marker has an estimate for {joint.cause}, so none is computed."))
+    tables = {"contrasts": stacked(stated, KEYS), "contrast_curves": stacked(curves, KEYS)}
+    return tables | {"contrast_checks": checks_table(failures)}
+
+
+def _by_cause(task: Task, fit: JointFit, contrast: Contrast | None, times: list[float]) -> list[pd.DataFrame]:
+    a, b = map(_side, contrast.sides.values()) if contrast else (fit.typical(1), fit.typical(0))
+    hold, cause = bool(contrast and contrast.hold_covariates), task.analysis.cause
+    causes = [cause, *(other for other in fit.causes if other != cause)]
+    return [fit.contrast(a, b, times, cause=c, hold_covariates=hold, unit=task.endpoint.unit) for c in causes]
+
+
+def _side(side: Side) -> Hashable | Stated:
+    return side.sample if side.intercept is None else Stated(side.intercept, side.slope, side.covariates)

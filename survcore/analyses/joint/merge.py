@@ -1,0 +1,18 @@
+"""Joins the shards, corrects for multiple testing, and accounts for every marker."""
+
+import pandas as pd
+
+from survcore.analyses.scan.merge import merged_tables
+from survcore.analyses.task import Task
+from survcore.estimators.multiplicity import adjust_p
+
+
+def run(task: Task) -> dict[str, pd.DataFrame]:
+    order = {cause: place for place, cause in enumerate(task.endpoint.cause_names)} | {task.analysis.cause: -1}
+    rows = task.table("fits").sort_values("cause", key=lambda causes: causes.map(order), kind="stable")
+    associations = adjust_p(rows.reset_index(drop=True))
+    untested = associations[associations.groupby("feature")["p"].transform("count") == 0].drop_duplicates("feature")
+    # The flow counts markers by status; each one's own reason is in its note.
+    reasons = "No joint model: " + untested["status"].str.replace("_", " ")
+    left_out = pd.DataFrame({"kind": "feature", "id": untested["feature"], "reason": reasons}, dtype="str")
+    return merged_tables(task, associations, left_out, associations["feature"].nunique())

@@ -1,0 +1,183 @@
+"""Fits one marker, falling back to a simpler model where the data ask for one."""
+
+from collections.abc import Hashable
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+
+from survcore.errors import InputError
+from survcore.estimators.design import group_codes
+from survcore.estimators.joint.baseline import Spline
+from survcore.estimators.joint.data import Setting
+from survcore.estimators.joint.model import Block, Model
+from survcore.estimators.joint.newton import Mask, Maximum, inverse, maximise
+from survcore.estimators.joint.posterior import predictor
+from survcore.estimators.joint.start import mixed_model, two_stage
+from survcore.estimators.sample import FEWEST_CLUSTERS, Codes
+from survcore.estimators.wald import Z_95, Floats
+
+FEWEST_REPEATED = 5
+_AT_ZERO = 0.05  # in standard errors
+_LEAST_START = 0.05  # zero is a stationary point of a standard deviation, so no search may begin there
+_LEAST_NOISE = 1e-5  # as a share of the marker's SD
+_RUNAWAY = 25.0  # the SD of the log hazard between subjects
+_UNBOUNDED = 5.0  # the standard error of log σ, or of γ for one SD of a covariate
+_IDENTIFIED = 1e-6
+
+
+class NoEstimate(InputError):
+    """The marker has no joint model, for a reason that `status` classifies."""
+
+    def __init__(self, status: str, reason: str) -> None:
+        super().__init__(reason)
+        self.status = status
+
+
+@dataclass(frozen=True)
+class _Attempt:
+    mixed: Maximum
+    joint: Maximum
+    failure: str | None = None
+
+
+class Estimation:
+    """`run` finds the maximum. Before it, only the subjects and their measurements are known."""
+
+    def __init__(self, setting: Setting, marker: Hashable) -> None:
+        self.setting, self.name, self.notes = setting, marker, list[str]()
+        measured, self.late = setting.measurements(marker)
+        rows = np.unique(measured.subject)
+        self.marker, subjects = measured.of(rows), setting.subjects.take(rows)
+        self.mean_weight = float(subjects.weight.mean()) if len(rows) else 1.0
+        self.subjects = replace(subjects, weight=subjects.weight / self.mean_weight)
+        self.events = np.bincount(subjects.code, minlength=len(setting.outcome.causes) + 1)
+
+    def run(self) -> None:
+        self._refuse_uninformative()
+        self._move_events_at_zero()
+        self.model = model = Model(self.setting, self.subjects, self.marker)
+        self.blocks = model.likelihood_blocks(self.subjects, self.marker)
+        self.estimable = model.estimable(self.subjects, self.marker)
+        with np.errstate(all="ignore"):  # a trial step may overflow, and is then refused
+            self.random, self._chosen = self._choose()
+        self.maximum = self._chosen.joint
+        self.theta, self.free = self.maximum.point.theta, self.maximum.free
+        self._note_simplifications()
+
+    @property
+    def loglik(self) -> float:
+        jacobian = self.subjects.weight[self.marker.subject].sum() * np.log(self.model.spread)
+        return float((self.maximum.point.loglik - jacobian) * self.mean_weight)
+
+    @cached_property
+    def clusters(self) -> Codes:
+        cluster = self.setting.sample.cluster
+        return np.arange(len(self.subjects)) if cluster is None else group_codes(cluster[self.subjects.position])
+
+    def start(self, free: Mask, mixed: Maximum | None = None) -> Floats:
+        theta, deviations = (mixed or self._chosen.mixed).point.theta.copy(), self.model.fixed + np.array([0, 2])
+        theta[deviations] = np.copysign(np.maximum(np.abs(theta[deviations]), _LEAST_START), theta[deviations])
+        return two_stage(self.model, self._at_risk, theta * free, free)
+
+    @cached_property
+    def _at_risk(self) -> list[Block]:
+        delayed = self.subjects.entry.any()
+        return list(self.model.blocks(self.subjects, self.marker, from_entry=True)) if delayed else self.blocks
+
+    def _choose(self) -> tuple[str, _Attempt]:
+        p, links, correlated, why = self.model.fixed, self.model.links, None, None
+        if self.setting.trajectory.random == "slope":
+            full = self._fit()
+            if not full.failure and not _at_zero(full.joint, p + 2):
+                return "slope", full
+            why = f"The model with a random slope {full.failure}" if full.failure else "The slopes' variance is zero"
+            correlated = None if full.failure else self._fit(p + 2)
+        alphas = [hazard.alpha for hazard in self.model.hazards.values() if len(hazard.alpha)]
+        simple = self._fit(p + 1, p + 2, *(alpha[links.index("slope")] for alpha in alphas if "slope" in links))
+        if correlated and correlated.failure:
+            why = f"The model with a random slope {correlated.failure}"
+        elif correlated and self._slopes_matter(correlated, simple):
+            self.notes.append("Intercept and slope are perfectly correlated, so one random effect moves both.")
+            return "correlated", correlated
+        if links == ("slope",):
+            status = "constant" if correlated and not correlated.failure else "not_converged"
+            raise NoEstimate(status, f"{why}, so slopes cannot be compared.")
+        if simple.mixed.converged and _at_zero(simple.mixed, p):
+            raise NoEstimate("constant", "The subjects differ by no more than the noise of measurement.")
+        if simple.failure:
+            raise NoEstimate("not_converged", f"The model {simple.failure}.")
+        if why:
+            self.notes.append(f"{why}, so only the intercept is random.")
+        return "intercept", simple
+
+    def _slopes_matter(self, correlated: _Attempt, simple: _Attempt) -> bool:
+        """Under a slope link the marker alone must show them, or slopes near zero could stand in for the level."""
+        if "slope" in self.model.links or simple.failure:
+            return 2 * (correlated.mixed.point.loglik - simple.mixed.point.loglik) > Z_95**2
+        return 2 * (correlated.joint.point.loglik - simple.joint.point.loglik) > Z_95**2
+
+    def _fit(self, *held_at_zero: int) -> _Attempt:
+        free = self.estimable & ~np.isin(np.arange(self.model.size), held_at_zero)
+        mixed = mixed_model(self.model, self.blocks, free)
+        if not self._separates_noise(mixed):
+            return _Attempt(mixed, mixed, "cannot tell the noise of measurement from the differences between subjects")
+        joint = maximise(self.blocks, self.start(free, mixed), free, self._runaway)
+        if self._runaway(joint.point.theta):
+            return _Attempt(mixed, joint, "has no usable maximum: α grew until the marker alone decided each event")
+        return _Attempt(mixed, joint, None if joint.converged else "did not converge")
+
+    def _separates_noise(self, mixed: Maximum) -> bool:
+        p = self.model.fixed
+        if not mixed.converged or np.exp(mixed.point.theta[p + 3]) < _LEAST_NOISE:
+            return False
+        variances = p + np.flatnonzero(mixed.free[p : p + 4])
+        identified = inverse(mixed.point.information[np.ix_(variances, variances)])[1] > _IDENTIFIED
+        return bool(identified and mixed.covariance[p + 3, p + 3] < _UNBOUNDED**2)
+
+    def _runaway(self, theta: Floats) -> bool:
+        exposures = (exposure for block in self._at_risk for exposure in block.exposures if exposure.event.any())
+        spreads = (np.hypot(*predictor(each, theta).loading[:, each.event > 0, -1]).mean() for each in exposures)
+        return not max(spreads) < _RUNAWAY
+
+    def _refuse_uninformative(self) -> None:
+        marker, same = self.marker, np.diff(self.marker.subject) == 0
+        if not len(marker.value):
+            raise NoEstimate("too_missing", "It was never measured during follow-up.")
+        if np.ptp(marker.value) == 0:
+            raise NoEstimate("constant", "All its measurements are equal.")
+        if self.events[1:].max(initial=0) < self.setting.min_events:
+            raise NoEstimate("too_few_events", f"No cause has {self.setting.min_events} events among those measured.")
+        if (repeated := len(np.unique(marker.subject[1:][same]))) < FEWEST_REPEATED:
+            reason = f"{repeated} subject(s) were measured twice, and estimating the noise needs {FEWEST_REPEATED}."
+            raise NoEstimate("too_missing", reason)
+        if np.ptp(marker.time) == 0:
+            raise NoEstimate("too_missing", "All its measurements were taken at one time.")
+        if not np.diff(marker.value)[same].any():
+            raise NoEstimate("constant", "It never changes within a subject. Scan it as a baseline variable.")
+        if self.setting.sample.cluster is not None and (count := self.clusters.max() + 1) < FEWEST_CLUSTERS:
+            raise NoEstimate("too_missing", f"It was measured in {count} clusters, and needs {FEWEST_CLUSTERS}.")
+
+    def _move_events_at_zero(self) -> None:
+        """At time 0 a Weibull hazard is zero or infinite, and a first piece has no length."""
+        exits, times = self.subjects.exit, self.setting.subjects.exit
+        if (instant := (exits == 0) & (self.subjects.code > 0)).any():
+            early = times[times > 0].min() / 2
+            self.subjects = replace(self.subjects, exit=np.where(instant, early, exits))
+            self.notes.append(f"{instant.sum()} event(s) at time 0 count at {early:.3g}, half the first time after it.")
+
+    def _note_simplifications(self) -> None:
+        if aliased := (~self.estimable).sum():
+            self.notes.append(f"{aliased} coefficient(s) are not identified among those measured, and are left out.")
+        asked, variances = self.setting.knots, self.maximum.covariance.diagonal()
+        for code, hazard in self.model.hazards.items():
+            cause = self.setting.outcome.causes[code - 1]
+            if (variances[hazard.gamma] > _UNBOUNDED**2).any():
+                self.notes.append(f"A covariate's coefficient for {cause} is unbounded, as when a level has no events.")
+            kept = [len(baseline.knots) for baseline, _ in hazard.baselines.values() if isinstance(baseline, Spline)]
+            if asked is not None and len(hazard.alpha) and min(kept) < len(asked):
+                self.notes.append(f"{cause} keeps {min(kept)} of {len(asked)} knots, since each piece needs an event.")
+
+
+def _at_zero(maximum: Maximum, place: int) -> bool:
+    return abs(maximum.point.theta[place]) < _AT_ZERO * np.sqrt(maximum.covariance[place, place])

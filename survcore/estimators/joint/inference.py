@@ -1,0 +1,82 @@
+"""The covariance of a joint model's estimates, and tests of each α."""
+
+import numpy as np
+
+from survcore.estimators.joint.estimation import Estimation
+from survcore.estimators.joint.likelihood import Point, evaluate
+from survcore.estimators.joint.model import Model
+from survcore.estimators.joint.newton import Mask, climb_on, grids, inverse
+from survcore.estimators.wald import Floats
+
+_NEAR, _SMALL = 3.0, 0.1  # Wald deviates: the quadratic is a good start; the tests differ by less than their error
+_TOLERANCE = 1e-3
+_TRANSFORM_POINTS = 9
+
+
+def covariance(fit: Estimation) -> Floats:
+    """The inverse of the observed information or, with weights or clusters, the sandwich."""
+    if not fit.setting.sample.sampled:
+        return fit.maximum.covariance
+    influence = _cluster_scores(fit, fit.maximum.point) @ fit.maximum.covariance
+    return influence.T @ influence * len(influence) / (len(influence) - 1)
+
+
+def _cluster_scores(fit: Estimation, point: Point) -> Floats:
+    scores = np.zeros((fit.clusters.max() + 1, len(point.theta)))
+    for rows, places, parts in point.shares:
+        np.add.at(scores, (fit.clusters[rows, None], places), parts.T)
+    return scores
+
+
+def association_deviate(fit: Estimation, place: int) -> float:
+    """From the likelihood ratio for α = 0, or the sandwich score test. NaN if the model without α cannot be fitted."""
+    variance, free, grid = fit.maximum.covariance[place], fit.free.copy(), fit.maximum.grid
+    wald, sampled = abs(fit.theta[place]) / np.sqrt(variance[place]), fit.setting.sample.sampled
+    if wald < _SMALL and not sampled:
+        return wald
+    free[place] = False
+    with np.errstate(all="ignore"):
+        theta = (fit.theta - variance * fit.theta[place] / variance[place]) * free
+        null = climb_on(fit.blocks, theta, free, grid, _TOLERANCE) if wald < _NEAR else None
+        if null is None or not null.last_step < _TOLERANCE:
+            rough = climb_on(fit.blocks, fit.start(free), free, grids(fit.blocks, free)[0], 0.1)
+            null = climb_on(fit.blocks, rough.point.theta, free, grid, _TOLERANCE)
+    statistic = 2 * (fit.maximum.point.loglik - null.point.loglik)
+    if not (null.last_step < _TOLERANCE and statistic > -0.01):
+        return np.nan
+    return _score_deviate(fit, null.point, free, place) if sampled else np.sqrt(max(statistic, 0))
+
+
+def trend_deviates(fit: Estimation) -> dict[int, float]:
+    """For each α, by its place: the score test of its product with the Kaplan-Meier transform of time."""
+    transforms = {code: _transform(fit, code) for code in fit.model.hazards}
+    model = Model(fit.setting, fit.subjects, fit.marker, lambda code, times: np.interp(times, *transforms[code]))
+    added = 0, model.size - len(fit.theta)
+    point = evaluate(model.likelihood_blocks(fit.subjects, fit.marker), np.pad(fit.theta, added), fit.maximum.grid)
+    deviates = {}
+    for hazard in model.hazards.values():
+        for place, product in hazard.alpha.reshape(2, -1).T:
+            free = np.pad(fit.free, added)
+            free[hazard.gamma[-1]] = True  # so that a baseline of the wrong shape is not blamed on the marker
+            deviates[place] = _score_deviate(fit, point, free, product)
+    return deviates
+
+
+def _score_deviate(fit: Estimation, point: Point, nuisance: Mask, place: int) -> float:
+    direction = np.zeros(len(nuisance))
+    direction[nuisance] = -inverse(point.information[nuisance][:, nuisance])[0] @ point.information[nuisance, place]
+    direction[place] = 1
+    if fit.setting.sample.sampled:
+        variance = np.square(_cluster_scores(fit, point) @ direction).sum()
+    else:
+        variance = direction @ point.information @ direction
+    return abs(direction @ point.score) / np.sqrt(variance) if variance > 0 else np.nan
+
+
+def _transform(fit: Estimation, code: int) -> tuple[Floats, Floats]:
+    """A few points of one minus Kaplan-Meier. Lines between them can be integrated accurately, unlike steps."""
+    subjects = fit.subjects
+    times, events = np.unique(subjects.exit[subjects.code == code], return_counts=True)
+    at_risk = np.searchsorted(np.sort(subjects.entry), times) - np.searchsorted(np.sort(subjects.exit), times)
+    chosen = np.unique(np.linspace(0, len(times) - 1, _TRANSFORM_POINTS).round().astype(int))
+    return times[chosen], 1 - np.cumprod(1 - events / at_risk)[chosen]

@@ -1,0 +1,111 @@
+"""The marginal log-likelihood, with its exact score and observed information by Louis's identity."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from survcore.estimators.joint.model import Block
+from survcore.estimators.joint.posterior import Grid, Posterior, combine
+from survcore.estimators.sample import Codes
+from survcore.estimators.wald import Floats
+
+# Each entry of the Cholesky factor multiplies a column of the random design by one of (1, u0, u1).
+_COLUMN, _EFFECT = [0, 1, 1], [1, 1, 2]
+_PAIR = np.array([[0, 1, 2], [1, 3, 4], [2, 4, 5]])  # the place of each product of two of (1, u0, u1)
+
+
+@dataclass(frozen=True)
+class Point:
+    theta: Floats
+    loglik: float
+    score: Floats
+    information: Floats
+    shares: list[tuple[Codes, Codes, Floats]]  # for each block: subjects, places, and their parts of the score
+
+
+def evaluate(blocks: Sequence[Block], theta: Floats, grid: Grid) -> Point:
+    loglik, score, information, shares = 0.0, np.zeros(len(theta)), np.zeros((len(theta), len(theta))), []
+    for block in blocks:
+        posterior = Posterior(block, theta, grid)
+        places, parts, own = _derivatives(posterior)
+        loglik += block.weight @ posterior.loglik
+        score[places] += parts.sum(axis=1)
+        information[np.ix_(places, places)] += own
+        shares.append((block.rows, places, parts))
+    return Point(theta, loglik, score, information, shares)
+
+
+def _derivatives(posterior: Posterior) -> tuple[Codes, Floats, Floats]:
+    """The information is the posterior mean of the complete data's, less the posterior variance of their score."""
+    block, mass, (u0, u1) = posterior.block, posterior.mass, posterior.u
+    owned = [np.append(exposure.alpha, exposure.others) for exposure in block.exposures]
+    places = np.concatenate([np.arange(posterior.fixed + 4), *owned])
+    scores, information = np.zeros((len(places), *mass.shape)), np.zeros((len(places), len(places)))
+    weighted = mass * block.weight[:, None]
+    first, second = weighted * u0, weighted * u1
+    moments = np.stack([weighted, first, second, first * u0, first * u1, second * u1], axis=1)
+    totals = (moments @ np.ones(mass.shape[1])).T
+    if block.count.any():
+        _add_marker(posterior, weighted, totals, scores, information)
+    start = posterior.fixed + 4
+    for index, own in enumerate(owned):
+        _add_hazard(posterior, index, start, moments, totals, scores, information)
+        start += len(own)
+    means = np.einsum("pnq,nq->pn", scores, mass)
+    scores -= means[:, :, None]
+    scores *= np.sqrt(np.abs(weighted))
+    flat = scores.reshape(len(places), -1)
+    return places, means * block.weight, information - np.sign(block.weight[0]) * (flat @ flat.T)
+
+
+def _add_marker(posterior: Posterior, weighted: Floats, totals: Floats, scores: Floats, information: Floats) -> None:
+    block, p, precision, u = posterior.block, posterior.fixed, posterior.precision, posterior.u
+    b = combine(posterior.factor, u)
+    before = posterior.residual_products[:-1, :, None]
+    after = before - (block.products[:, :-1, p:-1] @ b.transpose(1, 0, 2)).transpose(1, 0, 2)
+    squares = precision * (posterior.squares[:, None] - (b * (before[p:] + after[p:])).sum(axis=0))
+    scores[:p] = precision * after[:p]
+    scores[p : p + 3] = precision * after[p:][_COLUMN] * u[[0, 0, 1]]
+    scores[p + 3] = squares - block.count[:, None]
+    columns, effects = [*range(p), *(p + c for c in _COLUMN)], [0] * p + _EFFECT
+    products = block.products[:, columns][:, :, columns]
+    information[: p + 3, : p + 3] = precision * np.einsum("nab,abn->ab", products, totals[_PAIR[effects][:, effects]])
+    mixed = 2 * scores[: p + 3].reshape(p + 3, -1) @ weighted.ravel()
+    information[p + 3, : p + 3] = information[: p + 3, p + 3] = mixed
+    information[p + 3, p + 3] = 2 * squares.ravel() @ weighted.ravel()
+
+
+def _add_hazard(
+    posterior: Posterior, index: int, start: int, moments: Floats, totals: Floats, scores: Floats, information: Floats
+) -> None:
+    exposure, part, hazard = posterior.block.exposures[index], posterior.predictors[index], posterior.hazards[index]
+    p, alpha, links = posterior.fixed, posterior.theta[exposure.alpha], start + np.arange(len(exposure.alpha))
+    random = combine(alpha, exposure.random)
+    # The gradient of the log hazard is linear in u: these are its columns for 1, u0 and u1, and their parameters.
+    gradients = [
+        np.concatenate([combine(alpha, exposure.fixed), part.latent, exposure.design]),
+        np.concatenate([random, part.latent_loading[:, 0]]),
+        np.concatenate([random[1:], part.latent_loading[:, 1]]),
+    ]
+    own = start + np.arange(len(links) + len(exposure.others))
+    targets = [np.append(np.arange(p), own), np.append([p, p + 1], links), np.append([p + 2], links)]
+    expected = np.ascontiguousarray((moments @ hazard).transpose(1, 0, 2))
+    for effect, (gradient, target) in enumerate(zip(gradients, targets, strict=True)):
+        integral = (gradient.transpose(1, 0, 2) @ hazard.transpose(0, 2, 1)).transpose(1, 0, 2)
+        score = (exposure.event * gradient[:, :, -1])[:, :, None] - integral
+        for place, row in zip(target, score * posterior.u[effect - 1] if effect else score, strict=True):
+            scores[place] += row
+        for other in range(effect + 1):
+            scaled = (gradient * expected[_PAIR[effect, other]]).reshape(len(target), -1)
+            product = scaled @ gradients[other].reshape(len(targets[other]), -1).T
+            information[target[:, None], targets[other]] += product
+            if other < effect:
+                information[targets[other][:, None], target] += product.T
+    excess = expected[:3]
+    excess[:, :, -1] -= exposure.event * totals[:3]
+    for link, fixed, loadings in zip(links, exposure.fixed, exposure.random, strict=True):
+        by_factor = [np.vdot(loadings[column], excess[effect]) for column, effect in zip(_COLUMN, _EFFECT, strict=True)]
+        mixed = np.append(fixed.reshape(p, -1) @ excess[0].ravel(), by_factor)
+        information[link, : p + 3] += mixed
+        information[: p + 3, link] += mixed

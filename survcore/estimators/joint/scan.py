@@ -1,0 +1,119 @@
+"""One joint model for each of many markers."""
+
+from collections.abc import Hashable, Iterator, Sequence
+from contextlib import suppress
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from scipy.special import log_ndtr
+
+from survcore.errors import InputError
+from survcore.estimators.joint import inference
+from survcore.estimators.joint.data import Setting
+from survcore.estimators.joint.estimation import Estimation, NoEstimate
+from survcore.estimators.markers import scan_markers
+from survcore.estimators.multiplicity import adjust_p
+from survcore.estimators.outcome import Outcome
+from survcore.estimators.sample import TIES, choose
+from survcore.estimators.scanner import one_blas_thread
+from survcore.estimators.wald import ratio_columns, two_sided
+
+BESIDE = ("status", "beta", "se", "hr", "ci_low", "ci_high", "p")
+_TEXTS = ("model", "link", "status", "per", "p_method", "random", "note")
+_COUNTS = ("n", "events", "measurements", "late_measurements")
+_NUMBERS = ("scale", "beta", "se", "loglik", "deviate", "trend")
+COLUMNS = [
+    *("feature", "model", "cause", "link", "status", "n", "events", "per", "scale", "beta", "se", "hr", "ci_low"),
+    *("ci_high", "p", "neg_log10_p", "p_method", "p_wald", "q", "p_bonferroni", "ph_p", "loglik", "random"),
+    *("measurements", "late_measurements", *(f"cox_{name}" for name in BESIDE), "note"),
+]
+
+
+def scan_joint(
+    outcome: Outcome,
+    visits: pd.DataFrame,
+    *,
+    cause: Hashable | None = None,
+    features: Sequence[Hashable] | None = None,
+    per: str = "unit",
+    ties: str = "efron",
+    ph_test: bool = True,
+    **settings: Any,
+) -> pd.DataFrame:
+    """The associations table, with a row for each cause, marker and link. The settings are `joint_model`'s.
+
+    All causes are fitted together; `cause` keeps the rows of one. The `cox_` columns are the Cox model of the last
+    value, to which `ties` applies.
+    """
+    choose("per", per, ("sd", "unit"))
+    choose("ties", ties, TIES)
+    setting = Setting(outcome, visits, **settings)
+    names = [name for name in visits if name not in (setting.id, setting.time)] if features is None else list(features)
+    names, causes = list(dict.fromkeys(names)), outcome.causes if cause is None else (cause,)
+    codes = [outcome.code(each) for each in causes]
+    with one_blas_thread():
+        rows = [row for name in names for row in _rows(Estimation(setting, name), codes, per, ph_test)]
+    rows.sort(key=lambda row: causes.index(row["cause"]))
+    table = pd.DataFrame(rows, columns=["feature", "cause", *_TEXTS, *_COUNTS, *_NUMBERS])
+    table = table.astype(dict.fromkeys(_NUMBERS, float) | dict.fromkeys(_COUNTS, int))
+    beta, se, deviate, trend = table[["beta", "se", "deviate", "trend"]].to_numpy().T
+    table = table.assign(**ratio_columns(beta, se), p=two_sided(deviate), p_wald=two_sided(beta / se))
+    table = table.assign(
+        ph_p=two_sided(trend), neg_log10_p=np.maximum((log_ndtr(-deviate) + np.log(2)) / -np.log(10), 0)
+    )
+    beside = _last_value_cox(outcome, setting, settings, causes, ties, names)
+    beside = beside.reindex(pd.MultiIndex.from_frame(table[["cause", "feature"]])).set_axis(table.index)
+    ratios = ratio_columns(*(beside[["beta", "se"]].to_numpy(float).T * table["scale"].to_numpy()))
+    table = table.join(beside[["status", "p"]].fillna({"status": "too_missing"}).assign(**ratios).add_prefix("cox_"))
+    return adjust_p(table).reindex(columns=COLUMNS).astype(dict.fromkeys([*_TEXTS, "cox_status"], "str"))
+
+
+def _rows(fit: Estimation, codes: Sequence[int], per: str, ph_test: bool) -> Iterator[dict[str, Any]]:
+    setting, values = fit.setting, fit.marker.value
+    scale = float(values.std(ddof=1)) if per == "sd" and len(values) > 1 else 1.0
+    common = {"feature": fit.name, "model": "joint", "n": len(fit.subjects), "per": per, "scale": scale}
+    common |= {"measurements": len(values), "late_measurements": fit.late}
+    failure = None
+    try:
+        fit.run()
+    except NoEstimate as error:
+        failure = {"status": error.status, "note": str(error)}
+    else:
+        se, trends = np.sqrt(inference.covariance(fit).diagonal()), inference.trend_deviates(fit) if ph_test else {}
+    for code in codes:
+        for index, link in enumerate(setting.links):
+            row = common | {"cause": setting.outcome.causes[code - 1], "link": link, "events": fit.events[code]}
+            if failure:
+                yield row | failure
+            elif fit.events[code] < setting.min_events:
+                yield row | {"status": "too_few_events", "note": f"It has {fit.events[code]} event(s) of this cause."}
+            elif not fit.free[place := fit.model.hazards[code].alpha[index]]:
+                yield row | {"status": "constant", "note": " ".join(fit.notes)}
+            else:
+                unit = scale / fit.model.spread
+                row |= {"status": "ok", "beta": fit.theta[place] * unit, "se": se[place] * unit}
+                row |= {"loglik": fit.loglik, "random": fit.random, "trend": trends.get(place)}
+                yield row | _test(fit, place, se[place])
+
+
+def _test(fit: Estimation, place: int, se: float) -> dict[str, Any]:
+    deviate, notes = inference.association_deviate(fit, place), fit.notes
+    method = "sandwich_score" if fit.setting.sample.sampled else "likelihood_ratio"
+    if np.isnan(deviate):
+        deviate, method = abs(fit.theta[place]) / se, "wald"
+        notes = [*notes, "The model without this α did not converge, so p is Wald's."]
+    return {"deviate": deviate, "p_method": method, "note": " ".join(notes) or None}
+
+
+def _last_value_cox(
+    outcome: Outcome, setting: Setting, settings: dict[str, Any], causes: Sequence, ties: str, names: list[Hashable]
+) -> pd.DataFrame:
+    shared = ("id", "time", "adjust", "strata", "weights", "cluster", "min_events")
+    options = {key: value for key, value in settings.items() if key in shared}
+    visits = setting.visits.groupby([setting.id, setting.time], as_index=False, observed=True)[names].mean()
+    tables = [pd.DataFrame()]
+    with suppress(InputError):  # no value is from before an exit
+        tables = [scan_markers(outcome, visits, cause=cause, ties=ties, ph_test=False, **options) for cause in causes]
+    table = pd.concat(tables).reindex(columns=["cause", "feature", *BESIDE])
+    return table.astype({"status": "str"}).set_index(["cause", "feature"])

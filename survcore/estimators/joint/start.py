@@ -1,0 +1,83 @@
+"""Starting values: the mixed model alone, then each hazard with the trajectories held at their predictions."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from functools import partial
+
+import numpy as np
+
+from survcore.estimators.joint.likelihood import Point
+from survcore.estimators.joint.model import Block, Model
+from survcore.estimators.joint.newton import Mask, Maximum, climb, climb_on
+from survcore.estimators.joint.posterior import Posterior, combine, predictor
+from survcore.estimators.sample import Codes
+from survcore.estimators.wald import Floats
+
+_EXACT_GRID = 3, 3  # without hazards, every integrand is a polynomial of degree 4 times a normal density
+_EM_STEPS = 4
+_TOLERANCE = 1e-2
+
+
+def mixed_model(model: Model, blocks: Sequence[Block], free: Mask) -> Maximum:
+    p = model.fixed
+    whole = _merged(blocks)
+    free = free & (np.arange(len(free)) < p + 4)
+    theta, kept = np.zeros(len(free)), np.flatnonzero(free[:p])
+    total = combine(whole.weight, whole.products)
+    theta[kept] = np.linalg.solve(total[np.ix_(kept, kept)], total[kept, -1])
+    theta[p : p + 4] = np.array([0.7, 0, 0.3, np.log(0.5)]) * free[p : p + 4]
+    for _ in range(_EM_STEPS):
+        theta = _em_step(whole, theta, free)
+    return climb_on([whole], theta, free, _EXACT_GRID, 1e-4)
+
+
+def _merged(blocks: Sequence[Block]) -> Block:
+    """The measurements alone."""
+    own = [block for block in blocks if block.weight[0] > 0]
+    fields = (np.concatenate([getattr(b, name) for b in own]) for name in ("rows", "weight", "count", "products"))
+    rows, weight, count, products = fields
+    return Block(rows, weight, count, products, [])
+
+
+def _em_step(block: Block, theta: Floats, free: Mask) -> Floats:
+    """The variances' update, which brings them near enough for Newton's method from any start."""
+    posterior = Posterior(block, theta, (2, 2))
+    p, weights, (mean, covariance) = posterior.fixed, block.weight[:, None], posterior.random_effects()
+    second = weights[:, None] * (covariance + mean[:, :, None] * mean[:, None])
+    cross = np.vdot(weights * mean, posterior.residual_products[p:-1].T)
+    squares = block.weight @ posterior.squares - 2 * cross + np.vdot(second, block.products[:, p:-1, p:-1])
+    root = np.linalg.cholesky(second.sum(axis=0) / block.weight.sum() + 1e-10 * np.eye(2))
+    theta = theta.copy()
+    theta[p : p + 3] = root[np.tril_indices(2)] * free[p : p + 3]
+    theta[p + 3] = np.log(max(squares / (block.weight @ block.count), 1e-20)) / 2
+    return theta
+
+
+def two_stage(model: Model, blocks: Sequence[Block], theta: Floats, free: Mask) -> Floats:
+    """`blocks` cover each subject's time at risk alone."""
+    theta, parts = theta.copy(), []
+    events, exposed = np.zeros(len(theta)), np.zeros(len(theta))
+    for block in blocks:
+        u = Posterior(replace(block, exposures=[]), theta, (1, 1)).u
+        for exposure in block.exposures:
+            part, places = predictor(exposure, theta), np.append(exposure.alpha, exposure.others)
+            design = np.concatenate([part.latent + (part.latent_loading * u).sum(axis=1), exposure.design])
+            weights, event = exposure.weights * block.weight[:, None], exposure.event * block.weight
+            parts.append((places, design.reshape(len(places), -1), weights.ravel(), design[:, :, -1] @ event))
+            events[places] += event.sum()
+            exposed[places] += weights.sum()
+    for hazard in model.hazards.values():
+        for baseline, places in hazard.baselines.values():
+            level = places[: baseline.levels]
+            theta[level] = np.log(events[level] / exposed[level])
+    return climb(partial(_poisson, parts), theta, free & (events > 0), _TOLERANCE).point.theta
+
+
+def _poisson(parts: Sequence[tuple[Codes, Floats, Floats, Floats]], theta: Floats) -> Point:
+    loglik, score, information = 0.0, np.zeros(len(theta)), np.zeros((len(theta), len(theta)))
+    for places, design, weights, observed in parts:
+        expected = weights * np.exp(theta[places] @ design)
+        loglik += theta[places] @ observed - expected.sum()
+        score[places] += observed - design @ expected
+        information[places[:, None], places] += (design * expected) @ design.T
+    return Point(theta, loglik, score, information, [])

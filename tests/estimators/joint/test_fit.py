@@ -1,0 +1,69 @@
+import numpy as np
+import pytest
+
+import survcore as sc
+from validation.joint_designs import ALPHA, simulate_joint
+
+
+def fitted(link="value", n=200, **design):
+    outcome, visits, covariates = simulate_joint(2, n, **design)
+    return sc.joint_model(outcome, visits, "y", adjust=covariates, baseline="weibull", link=link)
+
+
+@pytest.fixture(scope="module")
+def fit():
+    return fitted()
+
+
+def estimates(fit, part):
+    return fit.parameters[fit.parameters["part"] == part].set_index("term")
+
+
+def test_a_stated_contrast_splits_into_marker_and_covariates(fit):
+    alpha, gamma = estimates(fit, "association").loc["value"], estimates(fit, "hazard")["estimate"]["x"]
+    a, b = sc.Stated(2, 0.5, {"x": 1}), sc.Stated(1, 0, {"x": 0})
+    row = fit.contrast(a, b, [2], unit="years").iloc[0]
+    assert (row.marker_hr, row.covariate_hr) == pytest.approx(np.exp([2 * alpha.estimate, gamma]))
+    assert row.hr == pytest.approx(row.marker_hr * row.covariate_hr)
+    assert row.hr * fit.contrast(b, a, 2)["hr"][0] == pytest.approx(1)
+    for words in ("At 2 years", "2 + 0.5·t (the numerator)", "3 against 1", f"{alpha.estimate:.4g}", "not held equal"):
+        assert words in row.sentence
+    assert not any(word in row.sentence for word in ("risk", "marginal", "causal"))
+    held = fit.contrast(a, sc.Stated(1), 2).iloc[0]
+    assert (held.se, held.covariate_hr, held.covariates_equal) == (pytest.approx(2 * alpha.se), 1, True)
+
+
+@pytest.mark.parametrize(("link", "gaps"), [("slope", [0.5]), ("value_slope", [2.5, 0.5]), ("area", [5.25])])
+def test_each_link_has_its_own_contrast(link, gaps):
+    fit = fitted(link)
+    row = fit.contrast(sc.Stated(2, 0.5), sc.Stated(1), 3).iloc[0]
+    assert row.beta == pytest.approx(estimates(fit, "association")["estimate"] @ np.array(gaps))
+
+
+def test_a_large_cohort_recovers_the_truth_and_is_calibrated():
+    fit = fitted(n=3000, competing=True, delayed=True)
+    alphas = estimates(fit, "association").set_index("cause")
+    assert all(abs(row.estimate - ALPHA[cause]) < 3 * row.se for cause, row in alphas.iterrows())
+    assert estimates(fit, "trajectory")["estimate"].tolist() == pytest.approx([1, 0.2], abs=0.06)
+    groups = fit.calibration(fit.predict(2, 5))
+    assert len(groups) == 10
+    assert ((groups["predicted"] - groups["observed"]).abs() < 0.8 * (groups["ci_high"] - groups["ci_low"])).all()
+    tables = fit.diagnostics()
+    assert tables["residuals"]["residual_sd"].to_numpy() == pytest.approx(1, abs=0.1)
+    events = tables["observed_expected"]
+    assert events["expected"].to_numpy() == pytest.approx(events["observed"].to_numpy(), rel=0.1, abs=15)
+
+
+@pytest.mark.parametrize(
+    ("ask", "words"),
+    [
+        (lambda fit: fit.predict(1, 50), "end of follow-up"),
+        (lambda fit: fit.predict(3, 2), "from 3"),
+        (lambda fit: fit.contrast(0, "nobody", 1), "nobody"),
+        (lambda fit: fit.contrast(0, 0, 1), "two subjects"),
+        (lambda fit: fit.contrast(0, sc.Stated(1, covariates={"age": 1}), 1), "age"),
+    ],
+)
+def test_bad_questions_are_refused(fit, ask, words):
+    with pytest.raises(sc.InputError, match=words):
+        ask(fit)
