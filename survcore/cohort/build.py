@@ -23,8 +23,8 @@ from survcore.cohort.terms import check_windows, term_options
 from survcore.errors import InputError, Problems
 from survcore.estimators.design import Design, check_rank
 from survcore.study.analyses import Scan
-from survcore.study.model import Model
 from survcore.study.joint import Joint
+from survcore.study.model import Model
 from survcore.study.schema import Study
 
 _OPTIONAL_ROLES = ("group_by", "variables", "sensitivity")  # a sample stays without these

@@ -31,6 +31,7 @@ class Summary:
     text: str
     samples: int
     sizes: dict[str, tuple[int, int]]  # each assay's samples and features
+    markers: dict[str, int]  # how many each analysis scans
 
 
 def check_study(study: Study, stored: Mapping[str, Store] | None = None) -> Summary:
@@ -66,18 +67,19 @@ def check_study(study: Study, stored: Mapping[str, Store] | None = None) -> Summ
             if store.strays:
                 lines[-1] += f"; {len(store.strays)} unmatched, such as {examples(store.strays, 3)}"
             stores[name] = store
+    markers = {}
     for name in study.analyses:
         with problems.collect():
             inputs = Inputs(study, name, table, stores)
+            markers[name] = sum(part.values.shape[1] for part in inputs.measured if not part.covariate)
             if set(study.assays_of(name)) <= set(stores):
                 lines += _described(study, name, cohort := Builder(inputs).cohort(components=False))
                 if isinstance(inputs.analysis, Risk):
                     lines += check_risk(study, name, cohort, stores)
     if problems.found:
         raise InputError(*folded(problems.found, study.grids))
-    return Summary(
-        "\n".join(lines), len(table), {name: (len(s.samples), len(s.features)) for name, s in stores.items()}
-    )
+    sizes = {name: (len(store.samples), len(store.features)) for name, store in stores.items()}
+    return Summary("\n".join(lines), len(table), sizes, markers)
 
 
 def with_data_problems(error: InvalidStudy) -> InputError:

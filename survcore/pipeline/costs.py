@@ -50,6 +50,15 @@ def _refits(size: Size) -> Cost:
     return Cost(rows.seconds + 0.5 + size.design * 2e-6, rows.megabytes + size.design * 1e-4)
 
 
+def _joint_fits(size: Size) -> Cost:
+    """One marker at a time, with a row for each subject and time node."""
+    return Cost(1 + size.cells * size.fits * 5e-4, 200 + size.design * size.fits * 2e-3 + size.cells * 3e-4)
+
+
+def _joint_refits(size: Size) -> Cost:
+    return replace(_joint_fits(size), seconds=_joint_fits(replace(size, features=3)).seconds)
+
+
 def _unknown(size: Size) -> Cost:
     """Generous, since a step may resample, and hold all its features at once."""
     return Cost(1 + size.design * 5e-5 + size.cells * 2e-5, size.design * 2e-4 + size.cells * 3e-5)
@@ -60,6 +69,9 @@ BY_RULE: dict[str, Callable[[Size], Cost]] = {
     "clean": _tables,
     "scan_fit": _fits,
     "scan_merge": _tables,
+    "joint_fit": _joint_fits,
+    "joint_merge": _tables,
+    **dict.fromkeys(("joint_diagnostics", "joint_contrasts", "joint_prediction"), _joint_refits),
     "scan_diagnostics": _refits,
     "scan_calibration": _refits,
     "scan_sensitivity": lambda size: replace(cost := _refits(size), seconds=3 * cost.seconds),

@@ -18,6 +18,7 @@ from survcore.report import METHODS, WORKBOOK
 CELLS_PER_SHARD = 1 << 25
 # Setting up a scan costs about as much as fifty features.
 MIN_FEATURES_PER_SHARD = 256
+JOINT_CELLS_PER_SHARD = 1 << 14  # subjects times markers
 
 
 def make_plan(settings: Settings, results: Path, digests: Digests, shards: int | None = None) -> Plan:
@@ -57,6 +58,9 @@ def _shard_names(settings: Settings, name: str, asked: int | None) -> list[str]:
     if analysis.scanned_assays:
         samples, features = settings.sizes[analysis.scanned_assays[0]][0], settings.count_features(name)
         count = min(asked, features) if asked else count_shards(samples, features)
+    elif analysis.kind == "joint":
+        features = settings.count_features(name)
+        count = min(asked or -(-settings.samples * features // JOINT_CELLS_PER_SHARD), features)
     return [f"{number}-of-{count}" for number in range(1, count + 1)]
 
 

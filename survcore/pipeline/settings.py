@@ -63,11 +63,14 @@ class Settings:
             checked.update(self._check(digests, checked, stored), key=key)
         self.samples: int = checked["samples"]
         self.sizes: dict[str, list[int]] = checked["sizes"]  # each assay's samples and features
+        self._markers: dict[str, int] = checked["markers"]
         self._use_files(checked["files"])
 
     def count_features(self, name: str) -> int:
-        """How many features an analysis scans. Markers are counted only if they are named."""
+        """How many features an analysis scans."""
         analysis = self.study.analyses[name]
+        if analysis.scanned_markers:
+            return self._markers[name]
         if analysis.scanned_features or not analysis.scanned_assays:
             return len(analysis.scanned_features or analysis.scanned_variables)
         return self.sizes[analysis.scanned_assays[0]][1]
@@ -152,6 +155,7 @@ class Settings:
         return {
             "samples": summary.samples,
             "sizes": last.get("sizes", {}) | summary.sizes,
+            "markers": last.get("markers", {}) | summary.markers,
             "files": files,
             "passed": keys,
         }

@@ -89,20 +89,23 @@ class Estimation:
         p, links, correlated, why = self.model.fixed, self.model.links, None, None
         if self.setting.trajectory.random == "slope":
             full = self._fit()
-            if not full.failure and not _at_zero(full.joint, p + 2):
+            # Where the marker shows no slopes, a slope link would turn them into a frailty.
+            unseen = "slope" in links and full.mixed.converged and _at_zero(full.mixed, p + 2)
+            if unseen or (not full.failure and _at_zero(full.joint, p + 2)):
+                why, correlated = "The slopes' variance is zero", self._fit(p + 2)
+            elif full.failure:
+                why = f"The model with a random slope {full.failure}"
+            else:
                 return "slope", full
-            why = f"The model with a random slope {full.failure}" if full.failure else "The slopes' variance is zero"
-            correlated = None if full.failure else self._fit(p + 2)
         alphas = [hazard.alpha for hazard in self.model.hazards.values() if len(hazard.alpha)]
         simple = self._fit(p + 1, p + 2, *(alpha[links.index("slope")] for alpha in alphas if "slope" in links))
-        if correlated and correlated.failure:
-            why = f"The model with a random slope {correlated.failure}"
-        elif correlated and self._slopes_matter(correlated, simple):
-            self.notes.append("Intercept and slope are perfectly correlated, so one random effect moves both.")
-            return "correlated", correlated
+        if correlated and self._slopes_matter(correlated, simple):
+            if not correlated.failure:
+                self.notes.append("Intercept and slope are perfectly correlated, so one random effect moves both.")
+                return "correlated", correlated
+            why, correlated = f"The model with a random slope {correlated.failure}", None
         if links == ("slope",):
-            status = "constant" if correlated and not correlated.failure else "not_converged"
-            raise NoEstimate(status, f"{why}, so slopes cannot be compared.")
+            raise NoEstimate("constant" if correlated else "not_converged", f"{why}, so slopes cannot be compared.")
         if simple.mixed.converged and _at_zero(simple.mixed, p):
             raise NoEstimate("constant", "The subjects differ by no more than the noise of measurement.")
         if simple.failure:
@@ -113,7 +116,7 @@ class Estimation:
 
     def _slopes_matter(self, correlated: _Attempt, simple: _Attempt) -> bool:
         """Under a slope link the marker alone must show them, or slopes near zero could stand in for the level."""
-        if "slope" in self.model.links or simple.failure:
+        if "slope" in self.model.links or simple.failure or correlated.failure:
             return 2 * (correlated.mixed.point.loglik - simple.mixed.point.loglik) > Z_95**2
         return 2 * (correlated.joint.point.loglik - simple.joint.point.loglik) > Z_95**2
 
