@@ -1,0 +1,105 @@
+"""Plots of one marker's joint model. Each point is a bin of subjects, never one subject."""
+
+from itertools import cycle
+
+import numpy as np
+import pandas as pd
+
+from survcore.report.cohort import time_label
+from survcore.report.drawing import BLUE, GREY, INK, PENS, VERMILION, Panel, Pen, percent_ticks, ratio_ticks
+from survcore.study.endpoints import Endpoint
+
+
+def trajectories(marker: str, bins: pd.DataFrame, statuses: list[str], endpoint: Endpoint) -> Panel:
+    pens = {name: pen for name, pen in zip(statuses, cycle(PENS)) if (bins["status"] == name).any()}
+    description = f"Mean {marker} over time, by how follow-up ended: measured as points, fitted as lines"
+    panel = Panel(f"{marker} by outcome", description, pens, data=bins, source="trajectories")
+    with panel.draw(time_label(endpoint), marker) as axes:
+        for status, pen in pens.items():
+            own = bins[bins["status"] == status]
+            axes.plot(own["time"], own["fitted"], **pen.line)
+            axes.plot(own["time"], own["observed"], "o", color=pen.colour)
+    return panel
+
+
+def fitted_observed(marker: str, bins: pd.DataFrame) -> Panel:
+    description = f"Mean measured against mean fitted {marker}, in bins of the fitted value"
+    panel = Panel("Fitted against observed", description, data=bins, source="residuals")
+    with panel.draw(f"Fitted {marker}", "Observed") as axes:
+        axes.plot(bins["fitted"], bins["observed"], "o", color=INK)
+        axes.axline((bins["fitted"].iloc[0],) * 2, slope=1, color=GREY, linewidth=0.6)
+    return panel
+
+
+def residuals(marker: str, bins: pd.DataFrame, by: str, label: str) -> Panel:
+    title = "Is the shape in time right?" if by == "time" else "Is the noise even?"
+    description = f"Standardised residuals of {marker} by {label}: their mean, with a band of one SD"
+    panel = Panel(title, description, data=bins, source="residuals")
+    with panel.draw(label, "Residual: mean ± SD") as axes:
+        for level in (-1, 0, 1):
+            axes.axhline(level, color=GREY, linewidth=0.6, dashes=(1.5, 2) if level else ())
+        mean, sd = bins["residual"], bins["residual_sd"]
+        axes.fill_between(bins[by], mean - sd, mean + sd, color=BLUE, alpha=0.15, linewidth=0)
+        axes.plot(bins[by], mean, "o-", color=BLUE)
+    return panel
+
+
+def normality(marker: str, points: pd.DataFrame) -> Panel:
+    description = f"Quantiles of the standardised residuals of {marker} against the normal distribution's"
+    panel = Panel("Is the noise normal?", description, data=points, source="residual_quantiles")
+    with panel.draw("Normal quantile", "Residual quantile") as axes:
+        axes.axline((0, 0), slope=1, color=GREY, linewidth=0.6)
+        axes.plot(points["normal"], points["residual"], "o", color=INK)
+    return panel
+
+
+def events(marker: str, rows: pd.DataFrame, causes: list[str], endpoint: Endpoint) -> Panel:
+    pens = {cause: Pen(pen.colour, marker=marks) for cause, pen, marks in zip(causes, cycle(PENS), cycle("os"))}
+    description = f"Observed events of each cause over time, and those that the model of {marker} expects"
+    key = pens | {"expected": Pen(GREY, (1.5, 1.5))}
+    panel = Panel("Are events when expected?", description, key, data=rows, source="observed_expected")
+    with panel.draw(time_label(endpoint), "Cumulative events") as axes:
+        for cause, pen in pens.items():
+            own = rows[rows["cause"] == cause]
+            axes.plot(own["time"], own["observed"], **pen.line)
+            axes.plot(own["time"], own["expected"], color=pen.colour, dashes=(1.5, 1.5))
+        axes.set_ylim(bottom=0)
+    return panel
+
+
+def contrast(title: str, curve: pd.DataFrame, endpoint: Endpoint) -> Panel:
+    first = curve.iloc[0]
+    key = {"whole ratio": Pen(BLUE)}
+    if not first["covariates_equal"]:
+        key |= {"marker's share": Pen(VERMILION, (5, 2)), "covariates' share": Pen(INK, (1.5, 1.5))}
+    description = (
+        f"Conditional hazard ratio of {first['cause']} over time: {first['numerator']} over {first['denominator']}"
+    )
+    panel = Panel(title, description, key if len(key) > 1 else {}, data=curve, source="contrast_curves")
+    logs = np.log(curve[["hr", "marker_hr", "covariate_hr", "ci_low", "ci_high"]].clip(1e-13, 1e13))
+    with panel.draw(time_label(endpoint), "Conditional hazard ratio") as axes:
+        axes.axhline(0, color=GREY, linewidth=0.6)
+        axes.fill_between(curve["time"], logs["ci_low"], logs["ci_high"], color=BLUE, alpha=0.15, linewidth=0)
+        for column, pen in zip(logs, key.values(), strict=False):
+            axes.plot(curve["time"], logs[column], **pen.line)
+        if len(beyond := curve["time"][curve["extrapolated"]]):
+            axes.axvspan(beyond.min(), beyond.max(), color=GREY, alpha=0.15, linewidth=0)
+        ratio_ticks(axes.yaxis, *axes.get_ylim())
+    return panel
+
+
+def calibration(title: str, groups: pd.DataFrame, causes: list[str]) -> Panel:
+    pens = {cause: Pen(pen.colour, pen.dashes, marks) for cause, pen, marks in zip(causes, cycle(PENS), cycle("os"))}
+    description = f"Apparent calibration, {title}: observed against predicted incidence"
+    panel = Panel(title, description, pens if len(pens) > 1 else {}, data=groups, source="calibration")
+    with panel.draw("Predicted incidence", "Observed incidence") as axes:
+        axes.axline((0, 0), slope=1, color=GREY, linewidth=0.6)
+        for cause, pen in pens.items():
+            own = groups[groups["cause"] == cause]
+            axes.vlines(own["predicted"], own["ci_low"], own["ci_high"], color=pen.colour, linewidth=1, alpha=0.5)
+            axes.plot(own["predicted"], own["observed"], **pen.line)
+        top = 1.05 * max(groups[["predicted", "ci_high"]].max().max(), 0.001)
+        axes.set(xlim=(0, top), ylim=(0, top))
+        for axis in (axes.xaxis, axes.yaxis):
+            percent_ticks(axis, top)
+    return panel

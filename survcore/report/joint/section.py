@@ -1,0 +1,185 @@
+"""The parts of a joint analysis's section."""
+
+from typing import Any
+
+import pandas as pd
+
+from survcore.report.cohort import CENSORED, causes_of, time_label
+from survcore.report.explorer import explorer
+from survcore.report.forest import forest
+from survcore.report.formats import capital, count, number, p_value, ratio, ratio_text
+from survcore.report.joint import plots
+from survcore.report.joint.wording import JointWording, methods
+from survcore.report.section import Block, Cell, Fold, Gallery, Note, Part, Results, Section, Table
+
+MOST_FAILURES, MOST_PANELS = 30, 6
+RATIO = ["hr", "ci_low", "ci_high"]
+
+
+def describe(results: Results) -> Section:
+    wording, leading = JointWording(results.analysis, results.endpoint), results.table("leading")
+    markers = results.table("parameters")["feature"].unique().tolist()
+    first = leading[leading["feature"].isin(markers[:1]) & (leading["cause"] == results.analysis.cause)]
+    hits = first[first["q"] < 0.05]
+    findings = [wording.ratio(row, wording.step(row), wording.adjustment()) for row in hits.itertuples()]
+    parts = [_estimates(results, wording, leading)]
+    if markers:
+        parts += [_trajectories(results, markers), _contrasts(results), _calibration(results), _fits(results, markers)]
+    return Section(
+        question=wording.question(),
+        estimand=wording.estimand(),
+        findings=[*(wording.tally(row) for row in results.table("summary")[:2].itertuples()), *findings],
+        design=wording.design(),
+        meanings=wording.readings(),
+        parts=parts,
+        methods=methods(results, wording),
+    )
+
+
+def _of(results: Results, table: str, marker: str) -> pd.DataFrame:
+    return results.table(table)[results.table(table)["feature"] == marker]
+
+
+def _last_value(rows: pd.DataFrame) -> pd.DataFrame:
+    return rows.assign(**{name: rows[f"cox_{name}"] for name in RATIO})
+
+
+def _estimates(results: Results, wording: JointWording, leading: pd.DataFrame) -> Part:
+    panels = []
+    for (cause, link), rows in leading.dropna(subset="hr").groupby(["cause", "link"], sort=False):
+        # The last value is on the scale of the current value alone.
+        series = [rows.assign(series="joint model"), _last_value(rows).assign(series="last value")]
+        drawn = pd.concat(series[: 1 + (link == "value")]).rename(columns={"feature": "label"})
+        title, per = f"{cause}: {link}", "SD" if rows["per"].iloc[0] == "sd" else "unit"
+        description = f"Forest plot of exp(α) for {cause}, by the {link} of each leading marker"
+        panels.append(forest(title, description, drawn[["label", "series", *RATIO]], f"exp(α) per {per}", "leading"))
+    header = ["Marker", "Cause", "Link", "Subjects", capital(wording.measure("joint")), "α", "Last value"]
+    rows_shown = [
+        _estimate(*pair) for pair in zip(leading.itertuples(), _last_value(leading).itertuples(), strict=True)
+    ]
+    note = "With 95% intervals; bold marks q < 0.05. Ratios picked for being extreme tend to overstate the association."
+    everything = results.table("associations", ("feature", "cause", "status", "note"))
+    failed = everything[(everything["cause"] == results.analysis.cause) & (everything["status"] != "ok")]
+    reasons = failed.drop_duplicates("feature")[["feature", "note"]].fillna("").to_numpy().tolist()
+    caption = f"Without an estimate for {results.analysis.cause}: {count(len(reasons))}"
+    blocks: list[Block] = [
+        Gallery(panels[:MOST_PANELS]),
+        Table("Leading markers", header, rows_shown, ["leading", "associations", "summary"], labels=3, note=note),
+        Table(caption, ["Marker", "Reason"], reasons[:MOST_FAILURES], ["associations"], labels=2),
+        explorer(results, wording),
+    ]
+    return Part("estimates", "Associations", blocks if panels else blocks[1:])
+
+
+def _estimate(row: Any, cox: Any) -> list[str | Cell]:
+    tests = f"p {p_value(row.p)} · q {p_value(row.q)} · PH p {p_value(row.ph_p)}"
+    joint = Cell(ratio_text(row), tests, row.q < 0.05) if row.status == "ok" else row.status.replace("_", " ")
+    return [
+        Cell(row.feature, row.note if pd.notna(row.note) else ""),
+        row.cause,
+        row.link,
+        Cell(count(row.n), f"{count(row.events)} events"),
+        joint,
+        Cell(number(row.beta), f"SE {number(row.se)}"),
+        ratio_text(cox) if pd.notna(cox.hr) else cox.cox_status.replace("_", " "),
+    ]
+
+
+def _trajectories(results: Results, markers: list[str]) -> Part:
+    statuses = [*causes_of(results), CENSORED]
+    binned = {marker: _of(results, "trajectories", marker) for marker in markers}
+    panels = [
+        plots.trajectories(marker, bins, statuses, results.endpoint) for marker, bins in binned.items() if len(bins)
+    ]
+    text = (
+        "Subjects are grouped by how their follow-up ended. Points are means of the measurements, and lines the means "
+        "of the subjects' fitted values at the same visits. Later points hold only those still followed."
+    )
+    return Part("trajectories", "Trajectories by outcome", [text, Gallery(panels)])
+
+
+def _contrasts(results: Results) -> Part:
+    stated, curves = (results.table(name) for name in ("contrasts", "contrast_curves"))
+    blocks: list[Block] = [
+        "A contrast compares two latent trajectories at one time, among those still event-free. In a shaded period, a "
+        "subject's follow-up had ended, so its trajectory is extrapolated."
+    ]
+    if not results.analysis.contrasts:
+        blocks.append(
+            Note("This one sets a trajectory one SD above the mean against the mean. `contrasts` states others.")
+        )
+    header = ["Marker", "Time", "Numerator's value", "Denominator's value", "Marker's share", "Covariates' share"]
+    for name, rows in stated[stated["cause"] == results.analysis.cause].groupby("contrast", sort=False):
+        own = curves[(curves["contrast"] == name) & (curves["cause"] == results.analysis.cause)]
+        panels = [plots.contrast(str(m), curve, results.endpoint) for m, curve in own.groupby("feature", sort=False)]
+        cells = [_contrast_row(row) for row in rows.itertuples()]
+        table = Table(f"{name}: {results.analysis.cause}", [*header, "Conditional hazard ratio"], cells, ["contrasts"])
+        blocks.append(Fold(str(name), [Gallery(panels[:MOST_PANELS]), table, *rows["sentence"]], open=True))
+    return Part("curves", "Contrasts", blocks)
+
+
+def _contrast_row(row: Any) -> list[str | Cell]:
+    values = map(number, (row.time, row.value_numerator, row.value_denominator))
+    whole = Cell(ratio_text(row), flag="extrapolated" * row.extrapolated)
+    return [
+        row.feature,
+        *values,
+        ratio(row.marker_hr),
+        "held equal" if row.covariates_equal else ratio(row.covariate_hr),
+        whole,
+    ]
+
+
+def _calibration(results: Results) -> Part:
+    table, unit = results.table("calibration"), results.endpoint.unit
+    if table.empty:
+        text = "None: it needs a horizon of the endpoint after a landmark at which some subjects have been measured."
+        return Part("calibration", "Dynamic prediction", [text])
+    known = table.dropna(subset=["predicted", "observed"]).groupby(["feature", "landmark", "horizon"], sort=False)
+    panels = [
+        plots.calibration(f"{marker}, from {landmark:g} to {horizon:g} {unit}", groups, causes_of(results))
+        for (marker, landmark, horizon), groups in list(known)[: 2 * MOST_PANELS]
+    ]
+    text = (
+        "Each subject who is event-free at a landmark gets an incidence of each cause, from the measurements up to then. "
+        "Groups of similar prediction are set against their Aalen–Johansen estimate and its 95% interval."
+    )
+    caveat = Note(
+        "The same data chose the markers and fitted the models, so new subjects may agree less well.", "apparent"
+    )
+    notes = map(Note, table["note"][table["note"].fillna("") != ""].unique()[:MOST_PANELS])
+    return Part("calibration", "Dynamic prediction", [text, caveat, Gallery(panels), *notes])
+
+
+def _fits(results: Results, markers: list[str]) -> Part:
+    endpoint, blocks = results.endpoint, list[Block]()
+    for marker in markers:
+        bins, panels = _of(results, "residuals", marker), []
+        by_time, by_level = bins[bins["by"] == "time"], bins[bins["by"] == "fitted"]
+        if len(by_level):
+            panels += [
+                plots.fitted_observed(marker, by_level),
+                plots.residuals(marker, by_level, "fitted", "Fitted value"),
+            ]
+        panels += [
+            plots.residuals(marker, by_time, "time", time_label(endpoint)),
+            plots.normality(marker, _of(results, "residual_quantiles", marker)),
+            plots.events(marker, _of(results, "observed_expected", marker), causes_of(results), endpoint),
+        ]
+        rows = [
+            [
+                row.part,
+                ", ".join(filter(pd.notna, (row.cause, row.stratum))),
+                row.term,
+                number(row.estimate),
+                number(row.se),
+            ]
+            for row in _of(results, "parameters", marker).dropna(subset="se")[:100].itertuples()
+        ]
+        table = Table(f"Parameters for {marker}", ["Part", "Cause", "Term", "Estimate", "SE"], rows, ["parameters"], 3)
+        blocks.append(Fold(marker, [Gallery(panels), table], open=not blocks))
+    text = (
+        "Residuals are measurements less their subject's fitted trajectory, divided by their SD under the model. They "
+        "should have mean 0 and SD 1 throughout. Observed events should keep near the expected ones."
+    )
+    return Part("assumptions", "Residuals and parameters", [text, *blocks])
