@@ -64,6 +64,7 @@ class Contrast(Section):
         return {"numerator": self.numerator, "denominator": self.denominator}
 
     def conflicts(self) -> Iterator[str]:
+        yield from (f"{role}.{conflict}" for role, side in self.sides.items() for conflict in side.conflicts())
         if self.numerator == self.denominator:
             yield "denominator: is the same as the numerator."
         if self.hold_covariates and (self.numerator.covariates or self.denominator.covariates):
@@ -135,6 +136,7 @@ class Joint(Analysis):
         if self.knots is not None and self.baseline == "weibull":
             yield "knots: a weibull baseline has none. Remove them, or choose piecewise or spline."
         for name, contrast in self.contrasts.items():
+            yield from (f"contrasts.{name}.{conflict}" for conflict in contrast.conflicts())
             stated = any(side.sample is None for side in contrast.sides.values())
             if stated and len(contrast.features or self.features or []) != 1:
                 yield f"contrasts.{name}.features: name the one marker in whose unit the trajectory is stated."

@@ -2,7 +2,7 @@
 
 from collections.abc import Hashable
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cache, cached_property
 
 import numpy as np
 
@@ -24,6 +24,7 @@ _LEAST_NOISE = 1e-5  # as a share of the marker's SD
 _RUNAWAY = 25.0  # the SD of the log hazard between subjects
 _UNBOUNDED = 5.0  # the standard error of log σ, or of γ for one SD of a covariate
 _IDENTIFIED = 1e-6
+_SHOWN = 6.0  # a likelihood-ratio statistic of the mixed model, which pure noise seldom reaches
 
 
 class NoEstimate(InputError):
@@ -86,43 +87,43 @@ class Estimation:
         return list(self.model.blocks(self.subjects, self.marker, from_entry=True)) if delayed else self.blocks
 
     def _choose(self) -> tuple[str, _Attempt]:
-        p, links, correlated, why = self.model.fixed, self.model.links, None, None
-        if self.setting.trajectory.random == "slope":
-            full = self._fit()
-            # Where the marker shows no slopes, a slope link would turn them into a frailty.
-            unseen = "slope" in links and full.mixed.converged and _at_zero(full.mixed, p + 2)
-            if unseen or (not full.failure and _at_zero(full.joint, p + 2)):
-                why, correlated = "The slopes' variance is zero", self._fit(p + 2)
-            elif full.failure:
-                why = f"The model with a random slope {full.failure}"
-            else:
-                return "slope", full
-        alphas = [hazard.alpha for hazard in self.model.hazards.values() if len(hazard.alpha)]
-        simple = self._fit(p + 1, p + 2, *(alpha[links.index("slope")] for alpha in alphas if "slope" in links))
-        if correlated and self._slopes_matter(correlated, simple):
-            if not correlated.failure:
-                self.notes.append("Intercept and slope are perfectly correlated, so one random effect moves both.")
-                return "correlated", correlated
-            why, correlated = f"The model with a random slope {correlated.failure}", None
-        if links == ("slope",):
-            raise NoEstimate("constant" if correlated else "not_converged", f"{why}, so slopes cannot be compared.")
-        if simple.mixed.converged and _at_zero(simple.mixed, p):
-            raise NoEstimate("constant", "The subjects differ by no more than the noise of measurement.")
-        if simple.failure:
-            raise NoEstimate("not_converged", f"The model {simple.failure}.")
-        if why:
+        p, links, asked = self.model.fixed, self.model.links, self.setting.trajectory.random
+        effects = {"slope": (), "correlated": (p + 2,), "intercept": (p + 1, p + 2), "none": (p, p + 1, p + 2)}
+        held = {name: np.isin(np.arange(self.model.size), places) for name, places in effects.items()}
+        mixed = cache(lambda name: mixed_model(self.model, self.blocks, self.estimable & ~held[name]))
+        # A random effect that the marker does not show would act as a frailty, with an α of any size.
+        if _gain(mixed(asked), mixed("none")) < _SHOWN:
+            raise NoEstimate("constant", "The subjects differ by no more than the noise of measurement can explain.")
+        if "slope" in links:
+            index = links.index("slope")
+            held["intercept"][[hazard.alpha[index] for hazard in self.model.hazards.values() if len(hazard.alpha)]] = (
+                True
+            )
+        attempt = cache(lambda name: self._fit(mixed(name), self.estimable & ~held[name]))
+
+        if asked == "slope":
+            status, why = "constant", "The slopes' variance is zero"
+            if "slope" in links and _gain(mixed("slope"), mixed("intercept")) < _SHOWN:
+                why = "The slopes differ by no more than noise can explain"
+            elif failure := attempt("slope").failure:
+                status, why = "not_converged", f"The model with a random slope {failure}"
+            elif not _at_zero(attempt("slope").joint, p + 2):
+                return "slope", attempt("slope")
+            elif attempt("intercept").failure or _gain(attempt("slope").joint, attempt("intercept").joint) > Z_95**2:
+                if not (failure := attempt("correlated").failure):
+                    self.notes.append("Intercept and slope are perfectly correlated, so one random effect moves both.")
+                    return "correlated", attempt("correlated")
+                status, why = "not_converged", f"The model with a random slope {failure}"
+            if links == ("slope",):
+                raise NoEstimate(status, f"{why}, so slopes cannot be compared.")
+            if _gain(mixed("intercept"), mixed("none")) < _SHOWN:
+                raise NoEstimate(status, f"{why}, and the levels differ by no more than noise can explain.")
             self.notes.append(f"{why}, so only the intercept is random.")
-        return "intercept", simple
+        if failure := attempt("intercept").failure:
+            raise NoEstimate("not_converged", f"The model {failure}.")
+        return "intercept", attempt("intercept")
 
-    def _slopes_matter(self, correlated: _Attempt, simple: _Attempt) -> bool:
-        """Under a slope link the marker alone must show them, or slopes near zero could stand in for the level."""
-        if "slope" in self.model.links or simple.failure or correlated.failure:
-            return 2 * (correlated.mixed.point.loglik - simple.mixed.point.loglik) > Z_95**2
-        return 2 * (correlated.joint.point.loglik - simple.joint.point.loglik) > Z_95**2
-
-    def _fit(self, *held_at_zero: int) -> _Attempt:
-        free = self.estimable & ~np.isin(np.arange(self.model.size), held_at_zero)
-        mixed = mixed_model(self.model, self.blocks, free)
+    def _fit(self, mixed: Maximum, free: Mask) -> _Attempt:
         if not self._separates_noise(mixed):
             return _Attempt(mixed, mixed, "cannot tell the noise of measurement from the differences between subjects")
         joint = maximise(self.blocks, self.start(free, mixed), free, self._runaway)
@@ -184,3 +185,7 @@ class Estimation:
 
 def _at_zero(maximum: Maximum, place: int) -> bool:
     return abs(maximum.point.theta[place]) < _AT_ZERO * np.sqrt(maximum.covariance[place, place])
+
+
+def _gain(larger: Maximum, smaller: Maximum) -> float:
+    return 2 * (larger.point.loglik - smaller.point.loglik)

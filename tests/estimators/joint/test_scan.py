@@ -82,7 +82,7 @@ def test_each_failure_has_its_true_reason(data):
         "flat": (1.0, "constant", "are equal"),
         "once": (visits["y"].where(visits["time"] == 0), "too_missing", "measured twice"),
         "fixed": (visits["sample"] * 1.0, "constant", "never changes"),
-        "noise": (noise - noise.groupby(visits["sample"]).transform("mean"), "constant", "no more than the noise"),
+        "noise": (noise, "constant", "no more than the noise"),
         "survivors": (visits["y"].where(censored), "too_few_events", "No cause"),
     }
     rows = scan(data, visits.assign(**{name: values[0] for name, values in markers.items()}))
