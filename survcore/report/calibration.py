@@ -23,22 +23,30 @@ def with_intervals(axes: Axes, x: pd.Series, y: pd.Series, rows: pd.DataFrame, p
 def calibration_panels(subject: str, rows: pd.DataFrame, wording: Wording) -> list[Panel]:
     """One for each horizon, from rows of a calibration table. `subject` is such as "Apparent calibration"."""
     known = rows.dropna(subset=["predicted", "observed"])
-    return [_panel(subject, groups, wording) for _, groups in known.groupby("horizon")]
+    return [
+        calibration_panel(
+            f"{subject} at {horizon:g} {wording.endpoint.unit}",
+            own,
+            own["model"].map(wording.model),
+            model_key(own, wording),
+        )
+        for horizon, own in known.groupby("horizon")
+    ]
 
 
-def _panel(subject: str, rows: pd.DataFrame, wording: Wording) -> Panel:
-    title = f"{subject} at {rows['horizon'].iloc[0]:g} {wording.endpoint.unit}"
+def calibration_panel(title: str, rows: pd.DataFrame, series: pd.Series, key: dict[str, Pen]) -> Panel:
+    """`series` gives each row's label in the key."""
     worst = rows.iloc[np.argmax(np.abs(rows["observed"] - rows["predicted"]))]
     description = (
         f"{title}: observed against predicted incidence. The widest gap is {percent(worst['observed'])} observed "
         f"against {percent(worst['predicted'])} predicted."
     )
-    panel = Panel(title, description, model_key(rows, wording), data=rows, source="calibration")
+    panel = Panel(title, description, key, data=rows, source="calibration")
     with panel.draw("Predicted incidence", "Observed incidence") as axes:
         top = 1.05 * max(rows[["predicted", "observed", "ci_high"]].max().max(), 0.001)
         axes.plot([0, top], [0, top], color=GREY, linewidth=0.6)
-        for model, groups in rows.groupby("model", sort=False):
-            with_intervals(axes, groups["predicted"], groups["observed"], groups, MODEL_PENS[str(model)])
+        for label, groups in rows.groupby(series, sort=False):
+            with_intervals(axes, groups["predicted"], groups["observed"], groups, key[str(label)])
         axes.set(xlim=(0, top), ylim=(0, top))
         for axis in (axes.xaxis, axes.yaxis):
             percent_ticks(axis, top)

@@ -37,6 +37,8 @@ REFERENCES = {
     "Trials 1996;17:343–346.",
     "vangeloven2022": "van Geloven N, Giardiello D, Bonneville EF, et al. Validation of prediction models in the "
     "presence of competing risks: a guide through modern methods. BMJ 2022;377:e069249.",
+    "wulfsohn1997": "Wulfsohn MS, Tsiatis AA. A joint model for survival and longitudinal data measured with error. "
+    "Biometrics 1997;53:330–339.",
 }
 
 

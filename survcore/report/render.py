@@ -11,6 +11,7 @@ from survcore.report.chapter import Chapter
 from survcore.report.checklists import CHECKLISTS
 from survcore.report.exports import Exports
 from survcore.report.grid import Grid
+from survcore.report.joint import section as joint
 from survcore.report.methods import software_methods
 from survcore.report.model import section as model
 from survcore.report.references import REFERENCES, Bibliography
@@ -25,6 +26,7 @@ KINDS: dict[str, Callable[[Results], Section]] = {
     "scan": scan.describe,
     "model": model.describe,
     "risk": risk.describe,
+    "joint": joint.describe,
 }
 
 

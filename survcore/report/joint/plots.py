@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from survcore.report.cohort import time_label
-from survcore.report.drawing import BLUE, GREY, INK, PENS, VERMILION, Panel, Pen, percent_ticks, ratio_ticks
+from survcore.report.drawing import BLUE, GREY, INK, PENS, VERMILION, Panel, Pen, ratio_ticks
 from survcore.study.endpoints import Endpoint
 
 
@@ -54,7 +54,7 @@ def normality(marker: str, points: pd.DataFrame) -> Panel:
 
 
 def events(marker: str, rows: pd.DataFrame, causes: list[str], endpoint: Endpoint) -> Panel:
-    pens = {cause: Pen(pen.colour, marker=marks) for cause, pen, marks in zip(causes, cycle(PENS), cycle("os"))}
+    pens = cause_pens(causes)
     description = f"Observed events of each cause over time, and those that the model of {marker} expects"
     key = pens | {"expected": Pen(GREY, (1.5, 1.5))}
     panel = Panel("Are events when expected?", description, key, data=rows, source="observed_expected")
@@ -88,18 +88,5 @@ def contrast(title: str, curve: pd.DataFrame, endpoint: Endpoint) -> Panel:
     return panel
 
 
-def calibration(title: str, groups: pd.DataFrame, causes: list[str]) -> Panel:
-    pens = {cause: Pen(pen.colour, pen.dashes, marks) for cause, pen, marks in zip(causes, cycle(PENS), cycle("os"))}
-    description = f"Apparent calibration, {title}: observed against predicted incidence"
-    panel = Panel(title, description, pens if len(pens) > 1 else {}, data=groups, source="calibration")
-    with panel.draw("Predicted incidence", "Observed incidence") as axes:
-        axes.axline((0, 0), slope=1, color=GREY, linewidth=0.6)
-        for cause, pen in pens.items():
-            own = groups[groups["cause"] == cause]
-            axes.vlines(own["predicted"], own["ci_low"], own["ci_high"], color=pen.colour, linewidth=1, alpha=0.5)
-            axes.plot(own["predicted"], own["observed"], **pen.line)
-        top = 1.05 * max(groups[["predicted", "ci_high"]].max().max(), 0.001)
-        axes.set(xlim=(0, top), ylim=(0, top))
-        for axis in (axes.xaxis, axes.yaxis):
-            percent_ticks(axis, top)
-    return panel
+def cause_pens(causes: list[str]) -> dict[str, Pen]:
+    return {cause: Pen(pen.colour, marker=mark) for cause, pen, mark in zip(causes, cycle(PENS), cycle("os"))}

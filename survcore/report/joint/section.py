@@ -4,6 +4,7 @@ from typing import Any
 
 import pandas as pd
 
+from survcore.report.calibration import calibration_panel
 from survcore.report.cohort import CENSORED, causes_of, time_label
 from survcore.report.explorer import explorer
 from survcore.report.forest import forest
@@ -135,9 +136,10 @@ def _calibration(results: Results) -> Part:
     if table.empty:
         text = "None: it needs a horizon of the endpoint after a landmark at which some subjects have been measured."
         return Part("calibration", "Dynamic prediction", [text])
+    pens = plots.cause_pens(causes_of(results))
     known = table.dropna(subset=["predicted", "observed"]).groupby(["feature", "landmark", "horizon"], sort=False)
     panels = [
-        plots.calibration(f"{marker}, from {landmark:g} to {horizon:g} {unit}", groups, causes_of(results))
+        calibration_panel(f"{marker}, from {landmark:g} to {horizon:g} {unit}", groups, groups["cause"], pens)
         for (marker, landmark, horizon), groups in list(known)[: 2 * MOST_PANELS]
     ]
     text = (
