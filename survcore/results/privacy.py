@@ -23,7 +23,6 @@ SHAREABLE = frozenset(
             "tuning",
             "cohorts",
         ),
-        "performance",
         # A contrast holds the IDs that the study file names for it, as the report does.
         *("parameters", "trajectories", "residuals", "residual_quantiles", "contrast_curves", "contrast_checks"),
     }

@@ -143,7 +143,7 @@ def _calibration(results: Results) -> Part:
         for (marker, landmark, horizon), groups in list(known)[: 2 * MOST_PANELS]
     ]
     text = (
-        "Each subject who is event-free at a landmark gets an incidence of each cause, from the measurements up to then. "
+        "Each subject who is event-free at a landmark gets an incidence of each cause, from its measurements so far. "
         "Groups of similar prediction are set against their Aalen–Johansen estimate and its 95% interval."
     )
     caveat = Note(

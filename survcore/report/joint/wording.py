@@ -20,7 +20,8 @@ class JointWording(Wording):
         return "Joint model"
 
     def question(self) -> str:
-        return f"Which markers of {self.analysis.markers} have trajectories associated with {self.analysis.cause}{self.rivals}?"
+        joint = self.analysis
+        return f"Which markers of {joint.markers} have trajectories associated with {joint.cause}{self.rivals}?"
 
     def adjustment(self) -> str:
         covariates = [*self.analysis.adjust, *self.components]
@@ -28,8 +29,8 @@ class JointWording(Wording):
 
     def estimand(self) -> str:
         return (
-            f"For each marker, the {self.measure('joint')} exp(α) for {LINKS[self.analysis.link]}, free of the noise of "
-            f"measurement, {self.adjustment()}."
+            f"For each marker, the {self.measure('joint')} exp(α) for {LINKS[self.analysis.link]}, free of "
+            f"the noise of measurement, {self.adjustment()}."
         )
 
     def trajectory(self) -> str:
@@ -71,7 +72,7 @@ def methods(results: Results, wording: JointWording) -> list[str]:
     joint, endpoint, fits = results.analysis, results.endpoint, results.table("associations", ("feature", "random"))
     simpler = fits["feature"][fits["random"].notna() & (fits["random"] != joint.trajectory.random)].nunique()
     knots = f" with inner knots at {listed(f'{knot:g}' for knot in joint.knots)}" if joint.knots else ""
-    sampled = joint.weights or joint.cluster
+    sampled, clustered = joint.weights or joint.cluster, f", clustered by {joint.cluster}" if joint.cluster else ""
     model = paragraph(
         "Each marker and the outcome were modelled jointly [@wulfsohn1997] by maximum likelihood, with adaptive "
         "Gauss–Hermite quadrature over the random effects.",
@@ -84,17 +85,17 @@ def methods(results: Results, wording: JointWording) -> list[str]:
         (endpoint.entry or endpoint.entry_age or endpoint.start is not None)
         and "The likelihood was conditional on being event-free at entry.",
         joint.weights and f"Samples were weighted by {joint.weights}.",
-        f"Standard errors and score tests used the sandwich variance{f', clustered by {joint.cluster}' * bool(joint.cluster)}."
+        f"Standard errors and score tests used the sandwich variance{clustered}."
         if sampled
         else "Standard errors came from the observed information, and p-values from likelihood ratios.",
         "The false discovery rate was controlled within each cause [@benjamini1995].",
-        f"For comparison, Cox models [@cox1972] carried the last value forward, with {joint.ties.title()}'s method for ties.",
+        f"Cox models [@cox1972] of the last value, with {joint.ties.title()} ties, served for comparison.",
     )
     derived = paragraph(
         len(results.table("contrasts"))
         and "Contrasts were conditional hazard ratios between latent trajectories, with intervals by the delta method.",
         len(results.table("calibration"))
-        and "Dynamic predictions averaged over the random effects, given the measurements up to a landmark and no event "
-        "by then. They were compared with Aalen–Johansen estimates in the same data.",
+        and "Dynamic predictions averaged over the random effects, given the measurements up to a landmark and no "
+        "event by then. They were compared with Aalen–Johansen estimates in the same data.",
     )
     return sentences(model, derived)
