@@ -12,7 +12,7 @@ SHAREABLE = frozenset(
         *("fine_gray_weights", "schoenfeld", "martingale", "observed_expected", "ph_tests"),
         *("coefficients", "tests", "fits", "over_time", "windows", "shapes", "subgroups"),
         *("table_one", "kaplan_meier", "medians", "log_log", "adjusted", "contrasts"),
-        "feature_incidence",
+        *("feature_incidence", "overview", "hits", "ranked.rnk"),
         *(
             "performance",
             "gain",
