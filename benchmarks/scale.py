@@ -1,6 +1,6 @@
 """Whole runs at the size of a biobank: python -m benchmarks.scale [CASE ...] [--folder DIR]
 
-The cases need about 12 GB of disk and ten minutes of one core. Times are of the CPU, over all processes.
+The cases need about 12 GB of disk and a quarter of an hour of CPU. Times are of the CPU, over all processes.
 """
 
 import argparse
@@ -87,9 +87,9 @@ def write_study(case: Case, folder: Path) -> None:
     (folder / "study.yaml").write_text(json.dumps(study))
 
 
-def timed_run(study: Path, folder: Path) -> tuple[float, float, float]:
+def timed_run(study: Path, folder: Path, cores: int = 2) -> tuple[float, float, float]:
     """Seconds of the CPU and of the clock, and the largest process's MiB."""
-    command = [Path(sys.executable).with_name("survcore"), "run", study, "--cores", "1"]
+    command = [Path(sys.executable).with_name("survcore"), "run", study, "--cores", str(cores)]
     started = time.perf_counter()
     with (folder / "run.log").open("a") as log:
         process = subprocess.Popen(command, cwd=folder, stderr=log)
@@ -139,7 +139,7 @@ def main() -> None:
                 measure(name, Path(folder))
             else:
                 for run in ("from nothing", "with nothing to do"):
-                    cpu, clock, peak = timed_run(Path(name).absolute(), Path(folder))
+                    cpu, clock, peak = timed_run(Path(name).absolute(), Path(folder), cores=1)
                     print(f"{name}, {run}: CPU {cpu:.1f} s, clock {clock:.1f} s, largest process {peak:.0f} MiB")
 
 

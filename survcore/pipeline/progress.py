@@ -1,5 +1,6 @@
 """Follows a run through its batches' logs: a bar on a terminal, and plain lines anywhere else."""
 
+import re
 import sys
 import threading
 import time
@@ -13,6 +14,7 @@ from survcore.pipeline.schedule import FAILED, FINISHED, NOTE, STARTED, Schedule
 
 POLL_SECONDS = 0.5
 LOG_LINES = 8
+_TROUBLE = r"(?i)(error|fatal): \S|killed|cancelled"  # in an executor's log, which ends in Snakemake's own messages
 
 
 def duration(seconds: float) -> str:
@@ -66,7 +68,7 @@ class Progress:
             lines = lines or [f"The batch with {self.schedule.batches[batch].jobs[0]} failed outside its jobs."]
             if begun or not causes:
                 lines += [f"  {' '.join(message.split())}"] if message else []
-                lines += [line for log in map(Path, logs[1:]) if log.exists() for line in _end_of(log)]
+                lines += [line for log in map(Path, logs[1:]) if log.exists() for line in _end_of(log, _TROUBLE)]
             self.failures[batch] = lines
 
     def stop(self) -> None:
@@ -106,11 +108,12 @@ class Progress:
         self._percent = percent
 
 
-def _end_of(log: Path) -> list[str]:
+def _end_of(log: Path, wanted: str = "") -> list[str]:
     try:
-        tail = log.read_text(encoding="utf-8", errors="replace").splitlines()[-LOG_LINES:]
+        lines = log.read_text(encoding="utf-8", errors="replace").splitlines()
     except OSError:
-        tail = []
+        lines = []
+    tail = [line for line in lines if re.search(wanted, line)][-LOG_LINES:]
     return [f"  Log: {log}", *(f"  | {line[:300]}" for line in tail)]
 
 

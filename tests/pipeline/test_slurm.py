@@ -26,7 +26,7 @@ def test_the_demo_gives_the_local_tables_despite_a_cancelled_job_and_an_edit(tmp
     assert local.survcore("--", "--config", "shards=2").returncode == 0
 
     slurm("scontrol", "update", "PartitionName=test", "State=DOWN")  # jobs wait in the queue
-    run = cluster.start("--profile", "slurm", "--", *FLAGS, "--config", "shards=2", "batch_seconds=1")
+    run = cluster.start("--profile", "slurm", "--", *FLAGS, "--config", "shards=2", "batch_seconds=5")
     while not (queued := slurm("squeue", "--noheader", "--format=%i").split()):
         assert run.poll() is None, run.communicate()[0]
         time.sleep(0.2)
