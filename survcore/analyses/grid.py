@@ -16,6 +16,8 @@ def tests_of(table: pd.DataFrame, cause: str | None) -> pd.DataFrame:
     """The tests that count: of the cause of interest, in `associations` or in multivariable `coefficients`."""
     if "term" in table:
         table = table[table["fit"] == "multivariable"].rename(columns={"term": "feature", "p_wald": "p"})
+    if "link" in table and table["link"].nunique() > 1:
+        table = table.assign(feature=table["feature"] + " (" + table["link"] + ")")
     return table.loc[table["cause"] == cause].reindex(columns=ESTIMATES)
 
 

@@ -74,7 +74,6 @@ BY_RULE: dict[str, Callable[[Size], Cost]] = {
     **dict.fromkeys(("joint_diagnostics", "joint_contrasts", "joint_prediction"), _joint_refits),
     "scan_diagnostics": _refits,
     "scan_calibration": _refits,
-    "scan_sensitivity": lambda size: replace(cost := _refits(size), seconds=3 * cost.seconds),
 }
 
 
@@ -87,11 +86,8 @@ def _own_cost(job: Job, settings: Settings) -> Cost:
     if name := job.wildcards.get("analysis"):
         size = _size(settings, name)
         if job.rule == "scan_sensitivity":
-            refits = _refits(size)
-            return replace(
-                refits,
-                seconds=0.2 + (refits.seconds - 0.6) * settings.all["analyses"][name]["sensitivity"]["top"] * 1.5,
-            )
+            refits, top = _refits(size), settings.all["analyses"][name]["sensitivity"]["top"]
+            return replace(refits, seconds=0.2 + top * (0.1 + size.design * 3.5e-6))
         if job.rule == "risk_folds":  # a shard has some of the folds, and all of the features
             return _unknown(size)
         if job.rule.endswith("_incidence"):

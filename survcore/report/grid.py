@@ -107,7 +107,7 @@ class Grid:
         hits = hits[hits["feature"].isin(features)]
         strongest = set(hits["analysis"].unique()[:MOST_COLUMNS])
         cells = [cell for cell in self.cells if cell in strongest or len(self.cells) <= MOST_COLUMNS]
-        hits = hits[hits["analysis"].isin(cells)]
+        hits = hits[hits["analysis"].isin(cells)].drop_duplicates(["feature", "analysis"])
         beta = hits.pivot(index="feature", columns="analysis", values="beta").reindex(index=features, columns=cells)
         title, height = f"Log ratios, {MODELS.get(model, model)}", 1.5 + 0.2 * max(len(features), 4)
         description = f"The log ratios of {counted(len(features), 'leading feature')}, by analysis."

@@ -3,6 +3,7 @@ import pandas as pd
 import pytest
 from scipy.stats import false_discovery_control
 
+from survcore.analyses import grid
 from survcore.cohort import check
 from survcore.errors import InputError
 from survcore.pipeline.reasons import explain
@@ -93,3 +94,8 @@ def test_a_faulty_grid_is_refused_with_one_message(project, changes, message):
     project.set({f"analyses.wide.{key}": value for key, value in changes.items()})
     with pytest.raises(InputError, match=message):
         project.plan()
+
+
+def test_each_link_of_a_joint_model_is_a_test_of_its_own():
+    rows = {"feature": "y", "link": ["value", "slope", "value"], "cause": ["death", "death", "other"], "p": 0.5}
+    assert grid.tests_of(pd.DataFrame(rows), "death")["feature"].tolist() == ["y (value)", "y (slope)"]
