@@ -12,6 +12,7 @@ import subprocess
 import sys
 import tempfile
 from pathlib import Path
+from time import process_time
 
 import numpy as np
 from threadpoolctl import threadpool_limits
@@ -20,7 +21,7 @@ import survcore as sc
 from benchmarks.scan import seconds
 from survcore.estimators.validation.validate import Validation
 
-HORIZON, PATIENCE = 2.0, 30
+HORIZON, R_START_UP = 2.0, 3
 SCIKIT_SURVIVAL = """
 import sys, time
 import numpy as np
@@ -82,17 +83,20 @@ def path() -> None:
         x = (x - x.mean(axis=0)) / x.std(axis=0)
         time, status = follow_up(random, np.exp(0.3 * x[:, :10].sum(axis=1)))
         outcome, data = sc.Outcome(time, status, 0), np.column_stack([time, status, x])
-        ours, weighted = (
-            seconds(lambda: sc.elastic_net(outcome, x, cause=1, alpha=alpha, model=model), repeats=repeats)  # noqa: B023
-            for model, repeats in (("cause_specific", 2), ("fine_gray", 1))
-        )
-        last = sc.elastic_net(outcome, x, cause=1, alpha=alpha).iloc[-1]
+        took = {}
+        for model in ("fine_gray", "cause_specific"):
+            sc.elastic_net(outcome, x[:, :50], cause=1, model=model)  # loads the kernels
+            start = process_time()
+            last = sc.elastic_net(outcome, x, cause=1, alpha=alpha, model=model).iloc[-1]
+            took[model] = process_time() - start
+        weighted, ours = took.values()
         beta = last.reindex([f"x{number + 1}" for number in range(x.shape[1])], fill_value=0).to_numpy()
-        python, r = peer("scikit-survival", data, alpha), peer("glmnet", data, alpha, PATIENCE)
-        best = min(python[0], PATIENCE if r is None else r[0])
+        python = peer("scikit-survival", data, alpha)
+        r = peer("glmnet", data, alpha, python[0] + R_START_UP)
+        best = python[0] if r is None else min(python[0], r[0])
         print(
             f"| {'in modules' if correlation else 'independent'} | {alpha} | {ours:.2f} | {weighted:.2f} "
-            f"| {python[0]:.2f} | {f'stopped at {PATIENCE}' if r is None else f'{r[0]:.2f}'} | {best / ours:.1f}× "
+            f"| {python[0]:.2f} | {'slower; stopped' if r is None else f'{r[0]:.2f}'} | {best / ours:.1f}× "
             f"| {violation(time, status, x, alpha, last.name, beta):.1e} "
             f"| {violation(time, status, x, alpha, python[1], python[2:]):.1e} |",
             flush=True,

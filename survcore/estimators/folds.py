@@ -8,8 +8,9 @@ from survcore.estimators.sample import Sample
 
 
 def assign_folds(sample: Sample, count: int, seed: int) -> NDArray[np.intp]:
-    """Each row's fold. Clusters stay whole, and each status, then each stratum, is spread evenly.
+    """Each row's fold. Clusters stay whole, and each status is spread evenly, over strata and over time.
 
+    Folds with unequal risks by a horizon would bias the pooled AUC downwards.
     The draw follows the samples' labels, so that reordering the rows changes nothing.
     """
     outcome = sample.outcome
@@ -24,7 +25,12 @@ def assign_folds(sample: Sample, count: int, seed: int) -> NDArray[np.intp]:
         np.maximum.at(stratum, unit, sample.strata)
     # Units with the same statuses stand together, and are dealt out in turn. The rarest status sorts first.
     keys = tally.T[np.argsort(-tally.sum(axis=0), kind="stable")]
-    order = np.lexsort([np.random.default_rng(seed).permutation(size), stratum, *-keys])
+    draw, time = np.random.default_rng(seed).permutation(size), np.full(size, np.inf)
+    np.minimum.at(time, unit, outcome.time)
+    order = np.lexsort([draw, time, stratum, *-keys])
+    alike = np.diff(np.vstack([keys, stratum])[:, order], prepend=-1).any(axis=0).cumsum()
+    neighbours = (np.arange(size) - np.searchsorted(alike, alike)) // count
+    order = order[np.lexsort([draw[order], neighbours, alike])]
     fold = np.empty(size, np.intp)
     fold[order] = np.arange(size) % count
     return fold[unit]

@@ -8,6 +8,7 @@ import pyarrow as pa
 
 from survcore.errors import InputError
 from survcore.pipeline.digests import hash_of
+from survcore.report.formats import counted
 from survcore.results.files import atomic, write_text
 from survcore.results.tables import write_table, write_twin
 
@@ -32,9 +33,10 @@ def write_predictions(
     predicted, none = (table.loc[rows, "sample"].nunique() for rows in (table["model"].notna(), table["model"].isna()))
     far = table.loc[table["outside"].fillna("") != "", "sample"].nunique()
     among = "" if predictor.start is None else f", for those event-free at {predictor.start:g}"
-    lines = [f"Wrote {output}: risks for {predicted:,} samples, in {predictor.unit} since {predictor.origin}{among}."]
-    lines += [f"{none:,} samples have none; `note` says why."] * bool(none)
-    lines += [f"{far:,} lie outside the range of the training data; `outside` says where."] * bool(far)
+    clock = f"{predictor.unit} since {predictor.origin}{among}"
+    lines = [f"Wrote {output}: risks for {counted(predicted, 'sample')}, in {clock}."]
+    lines += [f"No risk for {counted(none, 'sample')}; `note` says why."] * bool(none)
+    lines += [f"Outside the range of the training data: {counted(far, 'sample')}; `outside` says where."] * bool(far)
     return lines
 
 

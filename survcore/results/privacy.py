@@ -21,6 +21,7 @@ SHAREABLE = frozenset(
             "risk_curves",
             "signature",
             "tuning",
+            "ranked.rnk",
             "cohorts",
         ),
         # A contrast holds the IDs that the study file names for it, as the report does.

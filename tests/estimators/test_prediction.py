@@ -51,6 +51,8 @@ def test_folds_balance_causes_keep_clusters_whole_and_ignore_row_order():
     fold = pd.Series(assign_folds(Sample.of(OUTCOME), 5, 1), SAMPLES.index)
     counts = pd.crosstab(fold, SAMPLES.status)
     assert (counts.max() - counts.min()).max() <= 1
+    early = pd.crosstab(fold, SAMPLES.status[SAMPLES.time < 24])
+    assert (early.max() - early.min()).max() <= 1
     shuffled = SAMPLES.sample(frac=1, random_state=1)
     again = assign_folds(Sample.of(sc.Outcome(shuffled.time, shuffled.status)), 5, 1)
     assert again.tolist() == fold[shuffled.index].tolist()

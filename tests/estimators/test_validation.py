@@ -121,3 +121,7 @@ def test_one_risk_for_all_has_no_slope_and_no_discrimination():
 def test_what_cannot_be_judged_is_refused(risk, horizon, words):
     with pytest.raises(sc.InputError, match=words):
         figures(OUTCOME, risk, horizon)
+
+
+def test_equal_weights_change_nothing():
+    pd.testing.assert_frame_equal(figures(OUTCOME, DATA.risk, weights=np.full(200, 0.3)), figures(OUTCOME, DATA.risk))

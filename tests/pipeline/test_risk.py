@@ -100,7 +100,7 @@ def test_a_sample_teaches_its_own_fold_nothing(done, tmp_path):
     fold = before.fold.groupby("sample").first()
     changed = fold.index[fold == 1][:30]
     edit(project, "rna.tsv", lambda rna: rna.add(50.0 * rna.index.isin(changed), axis=0))
-    edit(project, "samples.tsv", lambda table: table.assign(time=table.time.mask(table.index.isin(changed), 33.0)))
+    edit(project, "samples.tsv", lambda table: table.assign(age=table.age.mask(table.index.isin(changed), 33)))
     after = risks(project.run(RULES, shards=2), "cross_validated")
     mates = (before.fold == 1) & ~before.index.isin(changed, level="sample")
     np.testing.assert_array_equal(after.risk[mates], before.risk[mates])

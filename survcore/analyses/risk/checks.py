@@ -10,6 +10,7 @@ from survcore.analyses.checks import Check
 from survcore.analyses.task import Task
 from survcore.cohort.cohort import Cohort
 from survcore.cohort.external import ExternalCohort
+from survcore.estimators.prediction.model import CLINICAL
 from survcore.estimators.prediction.training import Training
 from survcore.study.risk import APPARENT, CROSS_VALIDATED
 from survcore.study.wording import examples
@@ -27,7 +28,9 @@ def model_checks(
         message = f"A term separates the events of {examples(dict.fromkeys(penalised))}, so Firth's estimates are used."
         yield Check("Separation", True, f"{message} Merge rare levels.")
     yield _folds_check(task, predictions)
-    yield _calibration_check(performance, task.endpoint.unit)
+    # A model without predictors has no slope but that of its folds' chance differences.
+    informed = performance if task.analysis.terms else performance[performance["predictors"] != CLINICAL]
+    yield _calibration_check(informed, task.endpoint.unit)
     yield _size_check(performance, task.endpoint.unit)
     profiles = curves.loc[curves["target"] == "profile", ["name", "outside"]].drop_duplicates()
     if len(profiles):
@@ -46,7 +49,7 @@ def _folds_check(task: Task, predictions: pd.DataFrame) -> Check:
     if len(failures):
         message = f"{len(failures)} of {task.analysis.folds} folds have no model. {failures['reason'].iloc[0]}"
     elif unpredicted:
-        message = "The other folds sometimes lack a sample's level or stratum, or do not follow it to a horizon."
+        message = "A training set can lack a sample's level or stratum, or not follow it to a horizon."
     if unpredicted:
         message += (
             f" So {unpredicted:,} samples lack a cross-validated risk at some horizon, and {lacking(APPARENT):,} "

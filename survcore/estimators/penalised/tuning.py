@@ -14,6 +14,7 @@ from survcore.estimators.wald import Floats
 
 STEPS, SMALLEST_SHARE = 100, 0.01
 PATIENCE, CLEARLY_WORSE = 8, 2.0  # the search ends this many steps, and this much log likelihood, past the best
+LONGEST_PLATEAU, NEGLIGIBLE = 25, 0.05  # or after this many steps that gain no more than this
 MOST_SELECTED = 2000
 
 
@@ -64,7 +65,8 @@ def tune(problem: Problem, folds: int, seed: int) -> tuple[Solution, pd.DataFram
             for path, solution in zip(paths, found[1:], strict=True)
         )
         scores.append(np.nan_to_num(sum(held_out), nan=-np.inf))
-        if len(scores) > np.argmax(scores) + PATIENCE and scores[-1] < max(scores) - CLEARLY_WORSE:
+        past = len(scores) > np.argmax(scores) + PATIENCE and scores[-1] < max(scores) - CLEARLY_WORSE
+        if past or max(scores) < max(scores[:-LONGEST_PLATEAU], default=-np.inf) + NEGLIGIBLE:
             break
     if not solutions:
         solutions, scores = [Solution(whole.largest, whole.start, whole.working[:0], np.zeros(0))], [0.0]

@@ -42,7 +42,7 @@ class Masses:
 
     def __init__(self, sample: Sample, code: int, horizon: float) -> None:
         outcome, size = sample.outcome, len(sample.outcome)
-        self.weights = np.ones(size) if sample.weights is None else sample.weights
+        self.weights = np.ones(size) if sample.weights is None else sample.weights / sample.weights.max()
         groups = sample.censoring_groups
         self.group = np.zeros(size, int) if groups is None else np.unique(groups, return_inverse=True)[1]
         self.delayed = outcome.entry is not None and bool(np.ptp(outcome.entry) > 0)

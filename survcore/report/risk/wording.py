@@ -128,7 +128,7 @@ def methods(results: Results) -> list[str]:
             f"The penalty maximised the partial likelihood in {signature.inner_folds}-fold cross-validation.",
         ),
         paragraph(
-            f"The models were validated by {analysis.folds}-fold cross-validation, stratified by status"
+            f"The models were validated by {analysis.folds}-fold cross-validation, stratified by status and time"
             + (f" and with each {analysis.cluster} kept whole." if analysis.cluster else "."),
             "Cleaning, scaling, selection, tuning and fitting were repeated within each training set.",
             analysis.external
