@@ -82,7 +82,7 @@ def _quality(results: Results) -> Part:
             low, high = filled[["low", "high"]].iloc[0]
             shown = percent if str(measure).startswith("Share") else number
             span = f"between {shown(low)} and" if low else "below"
-            uniform.append(f"In {assay}, the {str(measure).lower()} is always {span} {shown(high)}.")
+            uniform.append(f"{measure} of {assay}: always {span} {shown(high)}.")
     steps = flow[flow["kind"] == "feature"]
     rows = [[str(row.step), count(row.excluded), count(row.remaining)] for row in steps.itertuples()]
     table = Table("Flow of features", ["Step", "Left out", "Remaining"], rows if len(rows) > 1 else [], ["flow"])

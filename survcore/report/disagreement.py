@@ -21,8 +21,8 @@ def disagreement(rows: pd.DataFrame, cause: str, name: str, p: str = "p") -> str
         return ""
     words = ("no clear difference in the", "a higher", "a lower")
     seen = (
-        f"{name}: it goes with {words[direction(own)]} rate of {cause}, {ratio_text(own)}, and with "
-        f"{words[direction(incidence)]} cumulative incidence, {ratio_text(incidence)}."
+        f"The models differ on {name}. It goes with {words[direction(own)]} rate of {cause}, and with "
+        f"{words[direction(incidence)]} cumulative incidence."
     )
     # A higher rate of a competing event lowers the incidence, and so pulls the subdistribution ratio down.
     pulling = [row for row in fits.values() if direction(row) * (own.beta - incidence.beta) > 0]
@@ -34,7 +34,7 @@ def disagreement(rows: pd.DataFrame, cause: str, name: str, p: str = "p") -> str
         )
     rival = min(pulling, key=lambda row: getattr(row, p))
     return (
-        f"{seen} The competing event explains the gap: the rate of {rival.cause} is "
-        f"{'higher' if rival.beta > 0 else 'lower'}, {ratio_text(rival)}, which leaves "
+        f"{seen} The competing event can account for the gap: the rate of {rival.cause} is "
+        f"{'higher' if rival.beta > 0 else 'lower'}, by a factor of {ratio_text(rival)}, which leaves "
         f"{'fewer' if rival.beta > 0 else 'more'} at risk of {cause}."
     )

@@ -65,15 +65,29 @@ def test_a_finding_names_its_population_unit_and_adjustment(model):
     assert "unadjusted" in wording().finding(row(model, 1.5, 1.1, 2))
 
 
-@pytest.mark.parametrize(("own_p", "rival_beta", "warned"), [(0.6, 0.7, True), (0.001, 0.7, False), (0.6, -0.7, False)])
+@pytest.mark.parametrize(("own_p", "rival_beta", "warned"), [(0.6, 0.7, True), (0.6, -0.7, False)])
 def test_an_incidence_that_only_mirrors_a_competing_cause_is_explained(own_p, rival_beta, warned):
     rows = [
         row("cause_specific", 1, 0.9, 1.1, beta=0, p=own_p, q=own_p),
         row("cause_specific", 2, 1.8, 2.2, beta=rival_beta, p=1e-9, q=1e-9, cause="death"),
         row("fine_gray", 0.8, 0.7, 0.9, beta=-0.2, p=1e-4, q=1e-3),
     ]
-    text = " ".join(wording().findings(pd.DataFrame(map(vars, rows))))
-    assert ("may only reflect how many are left to have progression" in text) == warned
+    text = " ".join(wording().headlines({"score": pd.DataFrame(map(vars, rows))}))
+    assert ("which leaves fewer at risk of progression" in text) == warned
+
+
+def test_the_first_screen_names_no_feature_that_fails_the_correction():
+    rows = pd.DataFrame([vars(row("cause_specific", 1.2, 1.1, 1.3, beta=0.2, p=0.001, q=0.2))])
+    assert wording().headlines({"score": rows}) == []
+
+
+def test_the_tally_keeps_rates_apart_from_incidence():
+    fits = [("cause_specific", "progression", 1), ("cause_specific", "death", 0), ("fine_gray", "progression", 4)]
+    fits = [SimpleNamespace(model=model, cause=cause, significant=n, tested=300) for model, cause, n in fits]
+    assert wording().tally(fits) == (
+        "Of 300 features tested, 1 is associated with the rate of progression, none with the rate of death and 4 with "
+        "the cumulative incidence of progression (q < 0.05)."
+    )
 
 
 def test_numbers():

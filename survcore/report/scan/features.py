@@ -10,26 +10,12 @@ from survcore.report.cohort import causes_of, curves
 from survcore.report.drawing import Panel
 from survcore.report.formats import MISSING, capital, count, listed, p_value, paragraph, ratio_text
 from survcore.report.scan import feature_plots
+from survcore.report.scan.sensitivity import labelled
 from survcore.report.scan.wording import ScanWording
 from survcore.report.section import Block, Cell, Fold, Gallery, Note, Part, Results, Table
 
 MOST_CAUSES = 3
-VARIANTS = {
-    "main": "Main analysis",
-    "unadjusted": "Without covariates",
-    "adjusted": "With the covariates of {detail}",
-    "rank_normal": "Ranks as normal scores",
-    "spline": "A spline, as its slope between the quartiles",
-    "without_early": "Without those whose follow-up ended by {detail} {unit}",
-    "without_influential": "Without the {detail} most influential samples",
-}
 SHAKEN = ("lost", "reversed", "weakened", "appears")
-
-
-def variant_names(results: Results) -> pd.Series:
-    rows = results.table("sensitivity")
-    names = [VARIANTS[row.variant].format(detail=row.detail, unit=results.endpoint.unit) for row in rows.itertuples()]
-    return pd.Series(names, rows.index, dtype="str")
 
 
 def features_part(results: Results, wording: ScanWording, leading: dict[str, pd.DataFrame]) -> Part:
@@ -76,10 +62,14 @@ def _fold(results: Results, wording: ScanWording, feature: str, fits: pd.DataFra
     remarks = calibration[calibration["note"].fillna("") != ""].drop_duplicates("note").head(4).itertuples()
     notes = [Note(str(row.note), f"risk group {row.group}" if row.n else "calibration") for row in remarks]
 
-    variants = of("sensitivity").assign(label=variant_names(results)[of("sensitivity").index])
-    blocks: list[Block] = [] if fits is None else [paragraph(*wording.findings(fits)), _ratios(fits, wording)]
-    blocks += [Gallery(panels), *notes, _sensitivity(variants, wording)]
-    return Fold(feature, blocks, open=first, name=feature, detail=_robustness(variants))
+    variants = labelled(of("sensitivity"))
+    blocks: list[Block] = [Gallery(panels), *notes, _sensitivity(variants, wording)]
+    chance = fits is not None and not wording.significant(fits)
+    if fits is not None:
+        caveat = chance and "With q of 0.05 or more, what follows may be chance among the many features tested."
+        blocks[:0] = [paragraph(caveat, *wording.findings(fits)), wording.disagreement(fits), _ratios(fits, wording)]
+    detail = "not significant after correction" if chance else _robustness(variants)
+    return Fold(feature, blocks, open=first, name=feature, detail=detail)
 
 
 def _incidence(results: Results, rows: pd.DataFrame) -> list[Panel]:
@@ -118,26 +108,28 @@ def ratio_cell(row: Any, detail: str = "") -> Cell:
 
 def _sensitivity(variants: pd.DataFrame, wording: ScanWording) -> Table:
     models = variants["model"].unique().tolist()
-    rows = []
+    rows: list[list[str | Cell]] = []
     for label, group in variants.groupby("label", sort=False):
-        cells = {row.model: _variant_cell(row) for row in group.itertuples()}
-        rows.append([str(label), count(group["n"].iloc[0]), *(cells.get(model, MISSING) for model in models)])
-    header = ["Analysis", "Samples", *(capital(wording.measure(model)) for model in models)]
-    note = (
-        "Against the main analysis: lost has p ≥ 0.05, weakened under half the log ratio, reversed the other sign, "
-        "and appears has p < 0.05 only here."
+        cells, first = {row.model: _variant_cell(row) for row in group.itertuples()}, group.iloc[0]
+        detail = f"to {first['detail']} {wording.endpoint.unit}; " if first["variant"] == "without_early" else ""
+        name = Cell(str(label), f"{detail}n\u00a0=\u00a0{count(first['n'])}")
+        rows.append([name, *(cells.get(model, MISSING) for model in models)])
+    header = ["Analysis", *(capital(wording.measure(model)) for model in models)]
+    note = paragraph(
+        (variants["variant"] == "spline").any()
+        and "A spline's ratio is its mean slope between the quartiles, and its p is for the whole curve.",
+        variants["verdict"].isin(SHAKEN).any()
+        and "Lost has p ≥ 0.05, weakened under half the log ratio, reversed the other sign, and appears has p < 0.05 "
+        "only here.",
     )
-    shaken = variants["verdict"].isin(SHAKEN).any()
-    return Table(
-        f"Sensitivity, for {wording.analysis.cause}", header, rows, ["sensitivity"], note=note if shaken else ""
-    )
+    return Table(f"Sensitivity, for {wording.analysis.cause}", header, rows, ["sensitivity"], note=note)
 
 
 def _variant_cell(row: Any) -> Cell:
     if row.verdict == "not_fitted":
         return Cell(MISSING, row.note or "not fitted")
-    linearity = "" if pd.isna(row.p_linearity) else f"; linearity p {p_value(row.p_linearity)}"
-    return Cell(f"{ratio_text(row)}, p {p_value(row.p)}", linearity[2:], flag=row.verdict * (row.verdict in SHAKEN))
+    linearity = "" if pd.isna(row.p_linearity) else f" · linearity p {p_value(row.p_linearity)}"
+    return Cell(ratio_text(row), f"p {p_value(row.p)}{linearity}", flag=row.verdict * (row.verdict in SHAKEN))
 
 
 def _robustness(variants: pd.DataFrame) -> str:

@@ -2,7 +2,6 @@
 
 from survcore.report.formats import counted, listed, paragraph
 from survcore.report.methods import hazard_methods
-from survcore.report.scan.features import variant_names
 from survcore.report.scan.wording import ScanWording
 from survcore.report.section import Results
 
@@ -10,6 +9,14 @@ TESTS = {
     "likelihood_ratio": "the likelihood-ratio test",
     "penalised_likelihood_ratio": "the penalised likelihood-ratio test",
     "saddlepoint": "a score test with a saddlepoint approximation [@bi2020]",
+}
+VARIANTS = {
+    "unadjusted": "without covariates",
+    "adjusted": "with the covariate set {name}",
+    "rank_normal": "as normal scores of the ranks",
+    "spline": "as restricted cubic splines",
+    "without_early": "without the samples whose follow-up ended by {early}",
+    "without_influential": "without the {share:g}% of samples with the largest influence",
 }
 
 
@@ -35,7 +42,7 @@ def scan_methods(results: Results, wording: ScanWording, pers: list[str]) -> lis
         "Benjamini–Hochberg method [@benjamini1995]; q < 0.05 was called significant. Intervals are Wald's, at 95%.",
     )
     examined, varied = (results.table(name)["feature"].nunique() for name in ("schoenfeld", "sensitivity"))
-    variants = [name[:1].lower() + name[1:] for name in variant_names(results).unique() if name != "Main analysis"]
+    variants = _variants(results)
     horizons = [
         f"{horizon:g}" for horizon in results.table("calibration").dropna(subset="observed")["horizon"].unique()
     ]
@@ -46,6 +53,16 @@ def scan_methods(results: Results, wording: ScanWording, pers: list[str]) -> lis
         horizons
         and f"Their predicted incidence at {listed(horizons)} {results.endpoint.unit} was compared with Aalen–Johansen "
         "estimates in the same data (apparent calibration).",
-        varied and f"Sensitivity analyses of the leading {counted(varied, 'feature')} were: {'; '.join(variants)}.",
+        variants and f"Sensitivity analyses refitted the leading {counted(varied, 'feature')} {listed(variants, 20)}.",
     )
     return [fitting, checking]
+
+
+def _variants(results: Results) -> list[str]:
+    settings, early = results.analysis.sensitivity, "the first tenth of the events"
+    if settings.early is not None:
+        early = f"{settings.early:g} {results.endpoint.unit}"
+    ran = results.table("sensitivity").dropna(subset="p").itertuples()
+    fields = {"share": 100 * settings.influential, "early": early}
+    phrases = (VARIANTS[row.variant].format(name=row.detail, **fields) for row in ran if row.variant != "main")
+    return list(dict.fromkeys(phrases))

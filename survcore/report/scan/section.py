@@ -9,7 +9,7 @@ import pandas as pd
 from survcore.report.design import MOST_ROWS, censoring_tests
 from survcore.report.drawing import MODEL_PENS
 from survcore.report.explorer import explorer
-from survcore.report.formats import count, p_value, paragraph, percent, sentences
+from survcore.report.formats import count, p_value, percent, sentences
 from survcore.report.scan import overview_plots
 from survcore.report.scan.features import features_part, ratio_cell
 from survcore.report.scan.methods import scan_methods
@@ -29,15 +29,13 @@ def describe(results: Results) -> Section:
     )
     leading = {str(feature): rows for feature, rows in results.table("leading").groupby("feature", sort=False)}
     pers = results.table("associations", ("per",))["per"].dropna().unique().tolist()
-    hits = [name for name, rows in leading.items() if (rows.loc[rows["cause"] == scan.cause, "q"] < 0.05).any()]
-    findings = [wording.tally(fits, hits), *(wording.findings(leading[hits[0]]) if hits else [])]
     estimates: list[Block] = [f"No feature has an estimate for {scan.cause}. The checks below give the reasons."]
     if leading:
         estimates = [_leading_table(leading, fits, wording)]
     return Section(
         question=wording.question(),
         estimand=wording.estimand(pers),
-        findings=findings,
+        findings=[wording.tally(fits), *wording.headlines(leading)],
         design=wording.design(),
         meanings=wording.meanings(scan.models),
         parts=[
@@ -45,7 +43,7 @@ def describe(results: Results) -> Section:
                 "estimates", "Associations", [*_plots(results, fits, wording), *estimates, explorer(results, wording)]
             ),
             features_part(results, wording, leading),
-            sensitivity_part(results),
+            sensitivity_part(results, wording),
             Part("checks", "Checks", [_qq(results, fits, wording), *_counts(results), *censoring_tests(results)]),
         ],
         methods=scan_methods(results, wording, pers),
@@ -100,20 +98,19 @@ def _leading_table(leading: dict[str, pd.DataFrame], fits: list[Any], wording: S
     for feature, table in leading.items():
         first = table[table["hr"].notna()].iloc[0]
         extras = sentences(*(first.get(column) for column in ("symbol", "note")))
-        name = Cell(feature, paragraph(*(text for text in extras if text != feature)))
+        basis = f"per {'SD' if first['per'] == 'sd' else 'unit'}, n\u00a0=\u00a0{count(first['n'])}"
+        name = Cell(feature, " · ".join([*(text for text in extras if text != feature), basis]))
         cells = [_estimate(next(_select(table, fit).itertuples()), wording) for fit in fits]
-        rows.append([name, "SD" if first["per"] == "sd" else "unit", count(first["n"]), *cells])
+        rows.append([name, *cells])
     note = (
         "With 95% intervals; bold marks q < 0.05, and † a ratio that changes over time (p < 0.01). "
         "Ratios picked for being extreme tend to overstate the association."
     )
     header: list[str | Cell] = [
         "Feature",
-        "Per",
-        "Samples",
         *(Cell(fit.cause, wording.measure(fit.model)) for fit in fits),
     ]
-    return Table(f"The smallest p for {wording.analysis.cause}", header, rows, ["leading", "summary"], 2, note)
+    return Table(f"The smallest p for {wording.analysis.cause}", header, rows, ["leading", "summary"], note=note)
 
 
 def _estimate(row: Any, wording: ScanWording) -> Cell:

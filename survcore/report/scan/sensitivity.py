@@ -1,4 +1,4 @@
-"""Which of a scan's conclusions survive other analyses, in one table and one figure."""
+"""Which of a scan's conclusions survive other analyses, in one figure."""
 
 from typing import Any
 
@@ -6,11 +6,10 @@ import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
 
-from survcore.report.disagreement import disagreement
 from survcore.report.drawing import GREY, MODEL_PENS, WIDE, Panel, label_text, ratio_ticks
-from survcore.report.formats import MISSING, count, counted, listed, p_value, ratio
-from survcore.report.section import Block, Cell, Gallery, Note, Part, Results, Table
-from survcore.report.wording import Wording
+from survcore.report.formats import count, counted, listed
+from survcore.report.scan.wording import ScanWording
+from survcore.report.section import Gallery, Part, Results
 
 LABELS = {
     "main": "As scanned",
@@ -25,46 +24,34 @@ SURVIVING = ("holds", "no_association")
 ACROSS, LEFT, LINE, MARGIN = 5, 2.1, 0.24, 0.62  # features to a row of the figure; then inches
 
 
-def sensitivity_part(results: Results) -> Part:
-    wording, cause = Wording(results.analysis, results.endpoint), results.analysis.cause
-    rows = results.table("sensitivity")
+def labelled(rows: pd.DataFrame) -> pd.DataFrame:
+    return rows.assign(label=[LABELS[row.variant].format(row.detail) for row in rows.itertuples()])
+
+
+def sensitivity_part(results: Results, wording: ScanWording) -> Part:
+    rows, cause = labelled(results.table("sensitivity")), results.analysis.cause
     if rows.empty:
         return Part("sensitivity", "Sensitivity", ["No feature was analysed again."])
-    rows = rows.assign(label=[LABELS[row.variant].format(row.detail) for row in rows.itertuples()])
-    leading = results.table("leading")
-    features = rows["feature"].unique()
-    reasons = (disagreement(leading[leading["feature"] == name], cause, name) for name in features)
-    blocks: list[Block] = [
-        f"The leading features' models for {cause}, fitted again in other ways. {_tally(rows)}",
-        Gallery([_figure(rows, wording)], "A hollow point marks a conclusion that does not survive."),
-        _table(rows, wording),
-        *(Note(text, "models differ") for text in reasons if text and not results.analysis.interaction),
-    ]
-    return Part("sensitivity", "Sensitivity", blocks)
+    fits = results.table("associations", ("feature", "cause", "q"))
+    significant = fits.loc[(fits["q"] < 0.05) & (fits["cause"] == cause), "feature"]
+    tally = _tally(rows[rows["feature"].isin(significant)])
+    note = (
+        "A conclusion holds if p stays under 0.05 with at least half of the log ratio; a hollow point marks one that "
+        "does not. That is a low bar for features picked from many, and no replication. The numbers are in each "
+        "feature's panel above."
+    )
+    lead = f"The leading features' models for {cause}, fitted again in other ways. {tally}"
+    return Part("sensitivity", "Sensitivity", [lead, Gallery([_figure(rows, wording)], note)])
 
 
 def _tally(rows: pd.DataFrame) -> str:
     claimed = rows[rows["verdict"].isin(["holds", "weakened", "lost", "reversed"])]
     steady = (claimed["verdict"] == "holds").groupby(claimed["feature"], sort=False).all()
     if steady.empty:
-        return "None has p < 0.05 to begin with."
+        return "None has q < 0.05 to begin with."
     fragile = f" It does not for {listed(steady.index[~steady])}." if not steady.all() else ""
-    return (
-        f"The association holds in every fit for {count(steady.sum())} of {counted(len(steady), 'feature')}.{fragile}"
-    )
-
-
-def _table(rows: pd.DataFrame, wording: Wording) -> Table:
-    labels, lines = _labels(rows), []
-    for (feature, model), own in rows.groupby(["feature", "model"], sort=False):
-        cells = {row.label: _cell(row) for row in own.itertuples()}
-        lines.append([feature, wording.model(model), *(cells.get(label, MISSING) for label in labels)])
-    note = (
-        "A conclusion holds, and has no flag, if p stays under 0.05 with at least half of the log ratio. That is a low "
-        "bar for features picked from many, and no replication. A spline's ratio is its mean slope between the "
-        "quartiles, and its p is for the whole curve. Each feature's own panel has the intervals and sample sizes."
-    )
-    return Table("Ratios under each analysis", ["Feature", "Model", *labels], lines, ["sensitivity"], 2, note)
+    among = f"Of the {counted(len(steady), 'feature')} here with q < 0.05"
+    return f"{among}, the association holds in every fit for {count(steady.sum())}.{fragile}"
 
 
 def _labels(rows: pd.DataFrame) -> list[str]:
@@ -74,17 +61,12 @@ def _labels(rows: pd.DataFrame) -> list[str]:
     )
 
 
-def _cell(row: Any) -> Cell:
-    flag = "" if row.verdict in SURVIVING else row.verdict.replace("_", " ")
-    return Cell(ratio(row.hr), f"p\u00a0{p_value(row.p)}", flag=flag)
-
-
-def _figure(rows: pd.DataFrame, wording: Wording) -> Panel:
+def _figure(rows: pd.DataFrame, wording: ScanWording) -> Panel:
     features, labels = rows["feature"].unique(), _labels(rows)
     across, tall = min(len(features), ACROSS), LINE * len(labels)
     down = -(-len(features) // across)
     key = {wording.model(model): MODEL_PENS[model] for model in rows["model"].unique()}
-    description = f"The ratios of {listed(features)} under each analysis, as in the table."
+    description = f"The ratios of {listed(features)} under each analysis, as in their own tables."
     size: dict[str, Any] = {"width": min(WIDE + 1, LEFT + 2.2 * across), "height": down * (tall + MARGIN)}
     panel = Panel("Each feature's ratio under each analysis", description, key, data=rows, source="sensitivity", **size)
     wide = (panel.width - LEFT) / across

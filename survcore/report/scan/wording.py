@@ -1,11 +1,12 @@
 """Sentences that say what a scan estimates and what it found."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
+from survcore.report.disagreement import disagreement
 from survcore.report.formats import count, counted, listed, ratio, ratio_with_interval, sentences
 from survcore.report.wording import Wording
 
@@ -61,22 +62,42 @@ class ScanWording(Wording):
             *self.setting(),
         )
 
-    def tally(self, fits: Sequence[Any], hits: Sequence[str]) -> str:
-        """From the rows of the summary table, and the leading features that are significant for the cause."""
+    def tally(self, fits: Sequence[Any]) -> str:
+        """From the rows of the summary table."""
         tested = [fit for fit in fits if fit.tested]
         if not tested:
             return "No feature could be tested."
-        even = len({fit.tested for fit in tested}) == 1
-        found = [
-            f"{count(fit.significant) if fit.significant else 'none'}{'' if even else f' of {count(fit.tested)}'} "
-            f"with the {'cumulative incidence' if fit.model == 'fine_gray' else 'rate'} of {fit.cause}"
-            for fit in tested
-        ]
-        among = f"Of {counted(tested[0].tested, 'feature')} tested" if even else "Of the features tested"
-        modifier = self.analysis.interaction
-        how = f"the association varies with {modifier}" if modifier else "an association was found"
-        lead = f" The strongest for {self.analysis.cause}: {listed(hits[:NAMED])}." if hits else ""
-        return f"{among}, {how} (q < 0.05) for {listed(found)}.{lead}"
+        even, modifier, found = len({fit.tested for fit in tested}) == 1, self.analysis.interaction, []
+        for fit in tested:
+            share = (count(fit.significant) if fit.significant else "none") + (
+                "" if even else f" of {count(fit.tested)}"
+            )
+            verbs = (
+                (f"interacts with {modifier}", f"interact with {modifier}")
+                if modifier
+                else ("is associated", "are associated")
+            )
+            verb = "" if fit is not tested[0] else f" {verbs[int(fit.significant > 1)]}"
+            quantity = "cumulative incidence" if fit.model == "fine_gray" else "rate"
+            found.append(f"{share}{verb} {'for' if modifier else 'with'} the {quantity} of {fit.cause}")
+        among = counted(tested[0].tested, "feature") if even else "the features"
+        return f"Of {among} tested, {listed(found)} (q < 0.05)."
+
+    def significant(self, rows: pd.DataFrame) -> bool:
+        """For the cause of interest in either model, given one feature's rows."""
+        return bool((rows.loc[rows["cause"] == self.analysis.cause, "q"] < 0.05).any())
+
+    def headlines(self, leading: Mapping[str, pd.DataFrame]) -> list[str]:
+        """The strongest features, the first one's ratios, and the first on which the models disagree."""
+        hits = {name: rows for name, rows in leading.items() if self.significant(rows)}
+        names = list(hits)[:NAMED]
+        if not names:
+            return []
+        return sentences(
+            names[1:] and f"The strongest for {self.analysis.cause} are {listed(names)}.",
+            *self.findings(hits[names[0]]),
+            next(filter(None, (self.disagreement(hits[name]) for name in names)), ""),
+        )
 
     def finding(self, row: Any) -> str:
         """From a row of the associations table that has an estimate."""
@@ -97,21 +118,12 @@ class ScanWording(Wording):
     def findings(self, rows: pd.DataFrame) -> list[str]:
         """For the cause of interest, given one feature's rows."""
         own = rows[(rows["cause"] == self.analysis.cause) & rows["hr"].notna()]
-        return sentences(*map(self.finding, own.itertuples()), self._through_rivals(rows))
+        return [self.finding(row) for row in own.itertuples()]
 
-    def _through_rivals(self, rows: pd.DataFrame) -> str:
-        """The case that is most often misread: a subdistribution ratio that only mirrors a competing cause."""
-        cause, rates = self.analysis.cause, rows[rows["model"] == "cause_specific"]
-        own, shifted = rates[rates["cause"] == cause], rows[(rows["model"] == "fine_gray") & (rows["q"] < 0.05)]
-        if self.analysis.interaction or shifted.empty or not (own["p"] >= 0.05).any():
+    def disagreement(self, rows: pd.DataFrame) -> str:
+        if self.analysis.interaction or not self.significant(rows):
             return ""
-        opposed = rates[(rates["p"] < 0.05) & (rates["beta"] * shifted["beta"].iloc[0] < 0)]
-        if opposed.empty:
-            return ""
-        return (
-            f"Its rate of {cause} is not clearly different, but that of {listed(opposed['cause'])} is: the difference "
-            f"in incidence may only reflect how many are left to have {cause}."
-        )
+        return disagreement(rows, self.analysis.cause, rows["feature"].iloc[0])
 
     def count_features(self, total: int) -> str:
         return counted(total, "feature") if total == 1 else f"{count(total)} {self.subject}"
