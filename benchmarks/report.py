@@ -51,13 +51,23 @@ def measure(results: Path) -> None:
     print("drawing it", *re.findall(r"took .*", (results / "logs/report.log").read_text()))
     with sync_playwright() as playwright:
         browser = playwright.chromium.launch(executable_path=shutil.which("chromium"))
+        session = browser.new_browser_cdp_session()
+
+        def spent() -> float:
+            return sum(process["cpuTime"] for process in session.send("SystemInfo.getProcessInfo")["processInfo"])
+
         for _ in range(REPEATS):
             page = browser.new_page()
+            page.evaluate(PAINTED)
+            before = spent()
             page.goto((results / "report.html").absolute().as_uri())
-            opened, started = page.evaluate(PAINTED) / 1000, time.perf_counter()
+            opened, between, started = page.evaluate(PAINTED) / 1000, spent(), time.perf_counter()
             page.evaluate("document.querySelector('.explorer').scrollIntoView()")
             page.wait_for_selector(".mount tbody tr")
-            print(f"loaded and painted in {opened:.2f} s; the table took {time.perf_counter() - started:.2f} s more")
+            print(
+                f"loaded and painted in {opened:.2f} s ({between - before:.2f} s of CPU in all its processes); the "
+                f"table, once in view, in {time.perf_counter() - started:.2f} s ({spent() - between:.2f} s of CPU)"
+            )
             page.close()
 
 

@@ -33,6 +33,7 @@ STYLE = {
     "svg.fonttype": "none",
     "svg.hashsalt": "survcore",
     "text.parse_math": False,
+    "path.simplify": False,  # the plots thin their own points
     "font.size": 9,
     "font.sans-serif": ["DejaVu Sans", "Verdana"],
     "axes.spines.top": False,

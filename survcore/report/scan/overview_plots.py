@@ -25,8 +25,8 @@ def volcano(title: str, measure: str, rows: pd.DataFrame, pen: Pen) -> Panel:
     description = f"Volcano plot, {title}: each feature's evidence against its {measure}. {_tally(rows, leading)}"
     panel = Panel(f"Volcano: {title}", description, key, data=shown, source="associations")
     with panel.draw(capital(measure), "−log₁₀ p") as axes:
-        for chosen, style in zip((~significant, significant), reversed(key.values()), strict=True):
-            axes.plot(shown["beta"][chosen], shown["neg_log10_p"][chosen], style.marker, color=style.colour, alpha=0.75)
+        _dots(axes, shown[~significant], "beta", GREY, 2.4)
+        _dots(axes, shown[significant], "beta", pen.colour, 4)
         axes.axvline(0, color=GREY, linewidth=0.6)
         reach = 1.3 * np.max(rows["beta"].abs().to_numpy(), initial=1e-6)
         axes.set(xlim=(-reach, reach), ylim=(0, _top(rows)))
@@ -45,7 +45,7 @@ def manhattan(title: str, rows: pd.DataFrame, pen: Pen) -> Panel:
     starts = (lengths + gap).cumsum() - lengths
     place = spans.index.get_indexer(rows["chromosome"])
     rows = rows.assign(x=rows["position"].to_numpy(float) + (starts - spans["min"]).to_numpy()[place], odd=place % 2)
-    shown = _thinned(rows, rows["x"], 3 * GRID // 2)
+    shown = _thinned(rows, rows["x"], GRID)
     significant = shown["q"] < 0.05
     leading = shown[significant].drop_duplicates("chromosome").head(LABELLED)
     description = f"Manhattan plot, {title}: each feature's evidence along the genome. {_tally(rows, leading)}"
@@ -60,9 +60,8 @@ def manhattan(title: str, rows: pd.DataFrame, pen: Pen) -> Panel:
     )
     with panel.draw("Chromosome", "−log₁₀ p") as axes:
         for odd, colour in enumerate((GREY, PALE)):
-            others = shown[~significant & (shown["odd"] == odd)]
-            axes.plot(others["x"], others["neg_log10_p"], "o", color=colour, markersize=3.2)
-        axes.plot(shown["x"][significant], shown["neg_log10_p"][significant], "o", color=pen.colour)
+            _dots(axes, shown[~significant & (shown["odd"] == odd)], "x", colour, 4)
+        _dots(axes, shown[significant], "x", pen.colour, 4.5)
         end = starts.iloc[-1] + lengths.iloc[-1] + gap
         axes.set(xlim=(0, end), ylim=(0, _top(rows)))
         middles = (starts + lengths / 2).to_numpy()
@@ -71,6 +70,13 @@ def manhattan(title: str, rows: pd.DataFrame, pen: Pen) -> Panel:
         _label(axes, leading, leading["x"], 0.42)
         panel.name_points(axes, shown["x"], shown["neg_log10_p"], shown["feature"], _details(shown))
     return panel
+
+
+def _dots(axes: Axes, rows: pd.DataFrame, x: str, colour: str, size: float) -> None:
+    """As one line of tiny strokes with round ends, which a browser opens far sooner than thousands of markers."""
+    heights = rows["neg_log10_p"].to_numpy(float)[:, None] * [1, 1.0001, np.nan] + [0, 1e-4, 0]
+    across = rows[x].to_numpy(float).repeat(3)
+    axes.plot(across, heights.ravel(), color=colour, linewidth=size, solid_capstyle="round", snap=False)
 
 
 def _top(rows: pd.DataFrame) -> float:
