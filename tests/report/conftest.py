@@ -88,7 +88,8 @@ def analyser(tmp_path, data):
 
         def page():
             for name, table in (cohort | tables).items():
-                write_table(table, tmp_path / "results" / "scan" / f"{name}.parquet", "stamp", twin=True)
+                if isinstance(table, pd.DataFrame):
+                    write_table(table, tmp_path / "results" / "scan" / f"{name}.parquet", "stamp", twin=True)
             provenance = {"settings_hash": "stamp", "software": {}, "inputs": {str(tmp_path / "rna.csv"): "0" * 64}}
             for name, content in render_report(study, tmp_path / "results", provenance).items():
                 (tmp_path / "results" / name).parent.mkdir(exist_ok=True)

@@ -35,9 +35,8 @@ def _events_check(task: Task) -> Check:
     outcome, joint = task.cohort.outcome, task.analysis
     size = len(Design.of(covariates_by_key(joint, task.cohort)["adjust"]).names) + len(joint.link.split("_"))
     events = np.bincount(outcome.codes, minlength=len(outcome.causes) + 1)[1:]
-    return events_check(
-        pd.DataFrame({"cause": outcome.causes, "events_per_coefficient": events / size, "coefficients": size})
-    )
+    table = pd.DataFrame({"cause": outcome.causes, "events_per_coefficient": events / size, "coefficients": size})
+    return events_check(table.sort_values("cause", key=lambda cause: cause != joint.cause, kind="stable"))
 
 
 def _simpler_check(task: Task, associations: pd.DataFrame) -> Check:

@@ -69,10 +69,12 @@ def _calibration_check(performance: pd.DataFrame, unit: str) -> Check:
     # The limit allows for the number of figures looked at.
     if not excess.max() > ndtri(1 - 0.025 / len(rows)):
         return Check("Calibration", False, "In held-out samples, neither O/E nor the slope clearly differs from 1.")
+    where = "cross-validation" if worst.cohort == CROSS_VALIDATED else f"the external cohort {worst.cohort}"
+    model = "Fine–Gray" if worst.model == "fine_gray" else "cause-specific"
     return Check(
         "Calibration",
         True,
-        f"In {worst.cohort} at {worst.horizon:g} {unit}, {NAMES[worst.metric]} of the {worst.model} model "
+        f"In {where} at {worst.horizon:g} {unit}, {NAMES[worst.metric]} of the {model} model "
         f"({worst.predictors}) is {worst.estimate:.2f} ({worst.ci_low:.2f} to {worst.ci_high:.2f}), where 1 is ideal. "
         "See the calibration plots before using these risks.",
     )

@@ -115,7 +115,9 @@ def _contrasts(results: Results) -> Part:
         panels = [plots.contrast(str(m), curve, results.endpoint) for m, curve in own.groupby("feature", sort=False)]
         cells = [_contrast_row(row) for row in rows.itertuples()]
         table = Table(f"{name}: {results.analysis.cause}", [*header, "Conditional hazard ratio"], cells, ["contrasts"])
-        blocks.append(Fold(str(name), [Gallery(panels[:MOST_PANELS]), table, *rows["sentence"]], open=True))
+        blocks.append(
+            Fold(str(name), [Gallery(panels[:MOST_PANELS]), table, *rows["sentence"]], open=True, name=str(name))
+        )
     return Part("curves", "Contrasts", blocks)
 
 
@@ -179,7 +181,7 @@ def _fits(results: Results, markers: list[str]) -> Part:
             for row in _of(results, "parameters", marker).dropna(subset="se")[:100].itertuples()
         ]
         table = Table(f"Parameters for {marker}", ["Part", "Cause", "Term", "Estimate", "SE"], rows, ["parameters"], 3)
-        blocks.append(Fold(marker, [Gallery(panels), table], open=not blocks))
+        blocks.append(Fold(marker, [Gallery(panels), table], open=not blocks, name=marker))
     text = (
         "Residuals are measurements less their subject's fitted trajectory, divided by their SD under the model. They "
         "should have mean 0 and SD 1 throughout. Observed events should keep near the expected ones."

@@ -63,9 +63,9 @@ class JointWording(Wording):
 
     def tally(self, row: Any) -> str:
         if not row.tested:
-            return f"{row.cause}: no marker could be tested."
+            return f"No marker could be tested for {row.cause}."
         noun = "tested association" if self.analysis.link == "value_slope" else "tested marker"
-        return f"{row.cause}: {count(row.significant)} of {counted(row.tested, noun)} with q < 0.05."
+        return f"For the rate of {row.cause}, q < 0.05 in {count(row.significant)} of {counted(row.tested, noun)}."
 
 
 def methods(results: Results, wording: JointWording) -> list[str]:

@@ -33,7 +33,7 @@ def ratios_part(results: Results) -> Part:
     for term, rows in adjusted.groupby("term", sort=False):
         overall = rows["variable"].iloc[0] in set(analysis.terms).difference(*analysis.interactions)
         if overall and (text := disagreement(rows, analysis.cause, labels[str(term)], "p_wald")):
-            blocks.append(Note(text, "models differ"))
+            blocks.append(Note(text))
     return Part("estimates", "Ratios", [*blocks, _summary(results), *_subgroups(results)])
 
 

@@ -29,7 +29,9 @@ def step_of(row: Any) -> str:
         return f"{row.variable} {row.level}, against {row.reference},"
     if row.per_sd:
         return f"one standard deviation ({number(row.per)}) more of {row.variable}"
-    return f"{'one unit' if row.per == 1 else f'{number(row.per)} units'} more of {row.variable}"
+    if row.per == 1:
+        return f"one unit more of {row.variable}"
+    return f"a step of {number(row.per)} units up in {row.variable}"
 
 
 def of_fit(table: pd.DataFrame, fit: Any) -> pd.DataFrame:

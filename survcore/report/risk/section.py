@@ -105,7 +105,11 @@ def _calibration(results: Results, words: RiskWording) -> Iterator[Block]:
     if not agreement:
         yield "No held-out predictions could be judged."
         return
-    which = f" These are the {words.model(analysis.models[0])} models." if analysis.signature else ""
+    which = (
+        f" These are the {words.model(analysis.models[0]).replace('Cause', 'cause')} models."
+        if analysis.signature
+        else ""
+    )
     yield (
         f"Time is {words.clock}.{which} Points set the Aalen–Johansen risk of each group against its mean prediction, "
         "and the line is a smooth estimate. Both should follow the diagonal, within their 95% intervals."

@@ -39,7 +39,7 @@ def cohort_name(cohort: str) -> str:
 
 def figure(value: float, metric: str) -> str:
     decimals = 2 if metric.startswith(("oe", "calibration")) else 3
-    return MISSING if pd.isna(value) else f"{value:.{decimals}f}".replace("-", "−")
+    return MISSING if pd.isna(value) else f"{value:z.{decimals}f}".replace("-", "−")
 
 
 def interval(row: Any) -> str:
@@ -71,7 +71,8 @@ class RiskWording(Wording):
     def estimand(self) -> str:
         analysis, horizons = self.analysis, listed(f"{horizon:g}" for horizon in sorted(self.endpoint.horizons))
         inputs = [*analysis.terms, *(f"a signature of {assay}" for assay in analysis.scanned_assays)]
-        return f"The probability of {analysis.cause} by {horizons}, {self.clock}{self.rivals}, from {listed(inputs)}."
+        when = f"{horizons} {self.clock.removeprefix('in ')}"
+        return f"The probability of {analysis.cause} by {when}{self.rivals}, from {listed(inputs)}."
 
     def findings(self, performance: pd.DataFrame, gain: pd.DataFrame) -> Iterator[str]:
         """For the first model with all its predictors, at the first horizon that could be judged."""
@@ -102,7 +103,8 @@ class RiskWording(Wording):
                 f"(95% CI {interval(row)})."
             )
         for name in list(self.analysis.external)[:2]:
-            yield f"In {name}, the AUC is {stated(name, 'auc')} and O/E is {stated(name, 'oe_ratio')}."
+            auc, ratio = stated(name, "auc"), stated(name, "oe_ratio")
+            yield f"In the external cohort {name}, the AUC is {auc} and O/E is {ratio}."
 
 
 def methods(results: Results) -> list[str]:
