@@ -7,7 +7,7 @@ import numpy as np
 from survcore.engine.jit import entry_point
 from survcore.engine.lanes import WIDTH, any_lane, lane, splat
 from survcore.engine.likelihood import evaluate, log_likelihood
-from survcore.engine.newton import EXACT, FIRTH, NO_INFORMATION, maximise, prepare
+from survcore.engine.newton import EXACT, FIRTH, NO_INFORMATION, QUICK, maximise, prepare
 from survcore.engine.risk_sets import EVENT, Floats, RiskSets
 from survcore.engine.sandwich import add_residuals, clear_residuals, finish_residuals
 from survcore.engine.trend import curve_in_time
@@ -43,6 +43,10 @@ class SingleFit:
         parameters.observed.floats[:] = (self.observed @ white)[:, None]
         parameters.reach.floats[:] = np.abs(white).max(axis=0)[:, None]
         parameters.floor.floats[:] = NO_INFORMATION
+        if not firth:  # steps with the information at zero are cheap, and leave Newton little to do
+            parameters.information.floats[:] = np.eye(white.shape[1])[..., None]
+            if not _fit(sets, white, self._work, QUICK)[1]:
+                parameters.value.floats[:] = 0
         self.loglik, self.converged = _fit(sets, white, self._work, FIRTH if firth else EXACT)
         self.coefficients = self.basis @ parameters.value.floats[:, 0]
         lower = np.tril(parameters.information.floats[..., 0])

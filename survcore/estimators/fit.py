@@ -9,10 +9,10 @@ import numpy as np
 import pandas as pd
 from scipy.special import chdtrc
 
+from survcore.engine.influence import InfluenceFit
 from survcore.engine.risk_sets import RiskSets
 from survcore.errors import InputError
 from survcore.estimators.design import Design, check_rank
-from survcore.estimators.influence import InfluenceFit
 from survcore.estimators.sample import Sample, aligned
 from survcore.estimators.wald import Floats, ratio_columns, two_sided
 
