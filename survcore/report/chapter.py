@@ -36,7 +36,9 @@ class Chapter:
 
     @property
     def result_tables(self) -> list[str]:
-        return [name for step in KINDS[self.results.analysis.kind] if not step.sharded for name in step.tables]
+        """An output with an ending of its own, such as model.json, is no table."""
+        steps = KINDS[self.results.analysis.kind]
+        return [name for step in steps if not step.sharded for name in step.tables if "." not in name]
 
     @property
     def check_tables(self) -> list[str]:
