@@ -8,6 +8,7 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from survcore.report.formats import count, counted
+from survcore.report.grid import IN_FULL
 from survcore.report.section import Explorer, Results
 from survcore.report.wording import Wording
 from survcore.results.tables import read_rows
@@ -22,7 +23,8 @@ def explorer(results: Results, wording: Wording | None = None) -> Explorer:
     codes, names = pd.factorize(ranked["feature"])
     best = np.full(len(names), np.inf)
     np.fmin.at(best, codes, ranked["p"].to_numpy(float))
-    room = max(MOST_ROWS // len(results.study.analyses), FEWEST_ROWS) * len(names) // max(len(ranked), 1)
+    hidden = sum(max(len(cells) - IN_FULL, 0) for cells in results.study.grids.values())
+    room = max(MOST_ROWS // (len(results.study.analyses) - hidden), FEWEST_ROWS) * len(names) // max(len(ranked), 1)
     kept = np.zeros(len(names), bool)
     kept[np.argsort(best, kind="stable")[:room]] = True
     rows = read_rows(results.path("associations"), kept[codes])

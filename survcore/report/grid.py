@@ -91,7 +91,7 @@ class Grid:
             self.methods,
             Gallery(
                 [self._heat_map(str(model), rows) for model, rows in hits.groupby("model")],
-                "Red raises the rate and blue lowers it. Blank: q of 0.1 or more across the grid, or not tested.",
+                "Red is a ratio above 1, and blue below. Blank: q of 0.1 or more across the grid, or not tested.",
             ),
             Table("The strongest associations", tests, leading, ["leading", "hits"], labels=3),
             Table("Each analysis", sizes, overview, ["overview"], labels=3, note=cut),

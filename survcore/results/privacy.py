@@ -13,17 +13,8 @@ SHAREABLE = frozenset(
         *("coefficients", "tests", "fits", "over_time", "windows", "shapes", "subgroups"),
         *("table_one", "kaplan_meier", "medians", "log_log", "adjusted", "contrasts"),
         *("feature_incidence", "overview", "hits", "ranked.rnk"),
-        *(
-            "performance",
-            "gain",
-            "calibration_curve",
-            "decision_curve",
-            "risk_curves",
-            "signature",
-            "tuning",
-            "ranked.rnk",
-            "cohorts",
-        ),
+        *("performance", "gain", "calibration_curve", "decision_curve", "risk_curves"),
+        *("signature", "tuning", "cohorts"),
         # A contrast holds the IDs that the study file names for it, as the report does.
         *("parameters", "trajectories", "residuals", "residual_quantiles", "contrast_curves", "contrast_checks"),
     }

@@ -1,6 +1,7 @@
 """Plots of all the features of one model and cause."""
 
 import re
+from itertools import product
 
 import numpy as np
 import pandas as pd
@@ -31,7 +32,7 @@ def volcano(title: str, measure: str, rows: pd.DataFrame, pen: Pen) -> Panel:
         reach = 1.3 * np.max(rows["beta"].abs().to_numpy(), initial=1e-6)
         axes.set(xlim=(-reach, reach), ylim=(0, _top(rows)))
         ratio_ticks(axes.xaxis, -reach, reach)
-        _label(axes, leading, leading["beta"])
+        _label(axes, leading, shown, "beta")
         panel.name_points(axes, shown["beta"], shown["neg_log10_p"], shown["feature"], _details(shown))
     return panel
 
@@ -67,7 +68,7 @@ def manhattan(title: str, rows: pd.DataFrame, pen: Pen) -> Panel:
         middles = (starts + lengths / 2).to_numpy()
         named = np.unique((middles / end * MOST_CHROMOSOMES).astype(int), return_index=True)[1]
         axes.set_xticks(middles[named], [label_text(_bare(name), 4) for name in spans.index[named]], size=7)
-        _label(axes, leading, leading["x"], 0.42)
+        _label(axes, leading, shown, "x", 0.42)
         panel.name_points(axes, shown["x"], shown["neg_log10_p"], shown["feature"], _details(shown))
     return panel
 
@@ -120,24 +121,24 @@ def _tally(rows: pd.DataFrame, leading: pd.DataFrame) -> str:
     return f"Of {counted(len(rows), 'feature')}, {count((rows['q'] < 0.05).sum())} have q < 0.05{led}."
 
 
-def _label(axes: Axes, rows: pd.DataFrame, x_values: pd.Series, narrowing: float = 1) -> None:
-    """Name each point beside it, outwards if there is room, and on another line if something is in the way."""
-    (left, right), top = axes.get_xlim(), axes.get_ylim()[1]
-    points = list(zip((x_values - left) / (right - left), rows["neg_log10_p"] / top, strict=True))
-    gap = GAP * narrowing
-    taken = [(x, x, y) for x, y in points]
-    for feature, (x, y) in zip(_names(rows), points, strict=True):
-        name = label_text(str(feature), 18)
+def _label(axes: Axes, rows: pd.DataFrame, shown: pd.DataFrame, column: str, narrowing: float = 1) -> None:
+    """Name each point at the nearest place that no point or label takes, outwards first."""
+    (left, right), top, gap = axes.get_xlim(), axes.get_ylim()[1], GAP * narrowing
+    across, up = (shown[column] - left) / (right - left), shown["neg_log10_p"] / top
+    taken = np.column_stack([across - gap / 2, across + gap / 2, up, np.full(len(shown), 0.6 * LINE_HEIGHT)])
+    for feature, x, y in zip(_names(rows), across[rows.index], up[rows.index], strict=True):
+        name = label_text(feature, 18)
         width = CHARACTER_WIDTH * len(name) * narrowing
-        leftwards = x + gap + width > 1.04 if x > 0.5 else x - gap - width > 0
-        begin = x - gap - width if leftwards else x + gap
-        rivals = [height for start, end, height in taken if begin < end and start < begin + width]
-        for place in (y, y + LINE_HEIGHT, y - LINE_HEIGHT, y - 2 * LINE_HEIGHT):
-            if LINE_HEIGHT / 2 < place < 1 and all(abs(place - height) > 0.9 * LINE_HEIGHT for height in rivals):
-                taken.append((begin, begin + width, place))
-                edge, side = (begin + width, "right") if leftwards else (begin, "left")
-                axes.text(edge, place, name, ha=side, va="center", size=8, transform=axes.transAxes)
-                if place != y:
+        for away, lines, side in product((1, 4), (0, 1, -1, 2), (1, -1) if x > 0.5 else (-1, 1)):
+            edge, place = x + side * away * gap, y + lines * LINE_HEIGHT
+            begin, end = sorted((edge, edge + side * width))
+            inside = begin > 0 and end < 1 + 0.04 * narrowing and LINE_HEIGHT / 2 < place < 1
+            clashes = (begin < taken[:, 1]) & (taken[:, 0] < end) & (abs(place - taken[:, 2]) < taken[:, 3])
+            if inside and not clashes.any():
+                taken = np.vstack([taken, (begin, end, place, 0.9 * LINE_HEIGHT)])
+                align = "left" if side > 0 else "right"
+                axes.text(edge, place, name, ha=align, va="center", size=8, transform=axes.transAxes)
+                if lines or away > 1:
                     axes.plot([x, edge], [y, place], color=GREY, linewidth=0.5, transform=axes.transAxes)
                 break
 

@@ -123,7 +123,8 @@ class ScanWording(Wording):
     def disagreement(self, rows: pd.DataFrame) -> str:
         if self.analysis.interaction or not self.significant(rows):
             return ""
-        return disagreement(rows, self.analysis.cause, rows["feature"].iloc[0])
+        name = f"{rows['feature'].iloc[0]}, {self.scale(rows['per'].dropna().tolist())}"
+        return disagreement(rows, self.analysis.cause, name)
 
     def count_features(self, total: int) -> str:
         return counted(total, "feature") if total == 1 else f"{count(total)} {self.subject}"
