@@ -52,9 +52,11 @@ class Chapter:
 
     @property
     def studied(self) -> dict[str, Any]:
+        endpoint = self.results.endpoint
+        start = "" if endpoint.start is None else f", event-free at {endpoint.start:g} {endpoint.unit}"
         return {
             "outcomes": list(cohort.outcomes_of(self.results).itertuples()),
-            "population": methods.population(self.results),
+            "population": methods.population(self.results) + start,
             "follow_up": cohort.follow_up(self.results),
             "remarks": len(self.results.table("notes")),
         }

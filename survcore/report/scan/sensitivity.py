@@ -71,6 +71,8 @@ def _figure(rows: pd.DataFrame, wording: ScanWording) -> Panel:
     panel = Panel("Each feature's ratio under each analysis", description, key, data=rows, source="sensitivity", **size)
     wide = (panel.width - LEFT) / across
     with panel.canvas() as figure:
+        measure = "Ratio of ratios" if wording.analysis.interaction else "Hazard ratio"
+        figure.text((LEFT - 0.25) / panel.width, 0.17 / panel.height, f"{measure}:", ha="right", size=8)
         for place, feature in enumerate(features):
             line, column = divmod(place, across)
             box = np.array([LEFT + column * wide, (down - 1 - line) * (tall + MARGIN) + 0.35, wide - 0.22, tall])
