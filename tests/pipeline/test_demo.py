@@ -59,7 +59,7 @@ def test_the_report_names_the_planted_genes_and_each_job_has_a_log(demo):
     page = (demo.results / "report.html").read_text(encoding="utf-8")
     assert all(gene in page for gene in PLANTED)
     jobs = json.loads((demo.results / "manifest.json").read_text(encoding="utf-8"))["jobs"]
-    assert len(jobs) == 9
+    assert len(jobs) == 10
     assert all("wrote" in (demo.results / job["log"]).read_text() for job in jobs)
 
 
