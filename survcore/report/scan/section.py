@@ -115,7 +115,7 @@ def _leading_table(leading: dict[str, pd.DataFrame], fits: list[Any], wording: S
 
 def _estimate(row: Any, wording: ScanWording) -> Cell:
     subgroups = wording.analysis.interaction and pd.notna(row.hr) and wording.subgroups(row)
-    cell = ratio_cell(row, " · ".join(sentences(f"p {p_value(row.p)}", f"q {p_value(row.q)}", subgroups)))
+    cell = ratio_cell(row, " · ".join(sentences(f"p\u00a0{p_value(row.p)}", f"q\u00a0{p_value(row.q)}", subgroups)))
     return replace(cell, text=f"† {cell.text}") if row.ph_p < 0.01 else cell
 
 
