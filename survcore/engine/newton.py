@@ -70,9 +70,8 @@ def maximise(
         solve_lower(parameters.cholesky, parameters.score, free, step)
         length = sqrt(dot(step, step, free))
         done, leaning = length < _NEGLIGIBLE_STEP, converged & ~converged
-        if method == QUICK and (
-            free < count or len(work.rows.own) == 0
-        ):  # only the likelihood is wanted, whose error is of third order
+        if method == QUICK and (free < count or len(work.rows.own) == 0):
+            # Only the likelihood is wanted, whose error is of third order.
             done |= length * length * length < _LIKELIHOOD_ERROR * last_length
         elif method == QUICK:
             inverse_pivot = parameters.cholesky[count - 1, count - 1]
