@@ -12,11 +12,10 @@ from survcore.cohort.first_event import later
 from survcore.cohort.store import find_names
 from survcore.errors import InputError, Problems
 from survcore.estimators.design import Design, check_rank, group_codes
+from survcore.estimators.grouping import MOST_JOINT_STRATA
 from survcore.study.endpoints import Endpoint
 from survcore.study.joint import Contrast, Joint
 from survcore.study.wording import suggestion
-
-MOST_STRATA = 50
 
 
 def covariates_by_key(joint: Joint, cohort: Cohort) -> dict[str, pd.DataFrame]:
@@ -48,8 +47,8 @@ def check_joint(joint: Joint, endpoint: Endpoint, cohort: Cohort, key: str, prob
             check_rank(frame, cohort.strata if role == "adjust" else None)
     for problem in _time_problems(joint, endpoint, cohort):
         problems.add(f"{key}.{problem}")
-    if cohort.strata is not None and (count := group_codes(cohort.strata).max() + 1) > MOST_STRATA:
-        problems.add(f"{key}.strata: there are {count}, and each needs a baseline; the limit is {MOST_STRATA}.")
+    if cohort.strata is not None and (count := group_codes(cohort.strata).max() + 1) > MOST_JOINT_STRATA:
+        problems.add(f"{key}.strata: there are {count}, and each needs a baseline; the limit is {MOST_JOINT_STRATA}.")
     for name, contrast in joint.contrasts.items():
         _check_contrast(contrast, cohort, frames["adjust"], f"{key}.contrasts.{name}", problems)
 

@@ -8,6 +8,7 @@ EVERYONE = "all"
 MOST_DISCRETE_VALUES = 10
 FEWEST_CLUSTERS = 30
 MOST_CENSORING_GROUPS = 100
+MOST_JOINT_STRATA = 50
 
 
 def quantile_codes(values: NDArray[np.float64], parts: int) -> NDArray[np.intp]:

@@ -1,6 +1,6 @@
 """One joint model for each marker."""
 
-from survcore.analyses.steps import DESCRIPTIVE, FITTING, Step
+from survcore.analyses.steps import DESCRIPTIVE, INCIDENCE, Step
 
 _NO_FIT = (*DESCRIPTIVE, "analysis.contrasts", "analysis.landmarks")
 
@@ -20,12 +20,7 @@ STEPS = (
         reads=("merge",),
         ignores=_NO_FIT,
     ),
-    Step(
-        "incidence",
-        "survcore.analyses.incidence:run",
-        ("incidence", "at_risk", "outcomes", "incidence_checks"),
-        ignores=FITTING,
-    ),
+    INCIDENCE,
     Step(
         "contrasts",
         "survcore.analyses.joint.contrasts:run",

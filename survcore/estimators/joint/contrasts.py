@@ -103,7 +103,8 @@ def contrast(
     columns |= {"numerator": a.label, "denominator": b.label}
     for index in sorted({0, *used}):
         columns |= {f"{MEASURES[index]}_numerator": mean_a[index], f"{MEASURES[index]}_denominator": mean_b[index]}
-    columns |= {f"alpha_{link}": value / spread for link, value in zip(fit.model.links, alpha, strict=True)}
+    estimates = np.where(fit.free[hazard.alpha], alpha / spread, np.nan)
+    columns |= {f"alpha_{link}": value for link, value in zip(fit.model.links, estimates, strict=True)}
     with np.errstate(over="ignore"):
         columns |= {
             "marker_hr": np.exp(shares[0]),
@@ -131,10 +132,12 @@ def _sentence(fit: Estimation, row: dict, differing: list[str], unit: str) -> st
     def versus(measure: str) -> str:
         return f"{row[f'{measure}_numerator']:.4g} against {row[f'{measure}_denominator']:.4g}"
 
-    links = fit.model.links
+    links = [link for link in fit.model.links if not np.isnan(row[f"alpha_{link}"])]
     names = {"value": "its value", "slope": "its slope", "area": "its area from time 0"}
     others = "".join(f", and {names[link]} is {versus(link)}" for link in links if link != "value")
     alphas = " and ".join(f"{row[f'alpha_{link}']:.4g} per unit of {names[link]}" for link in links)
+    if len(links) < len(fit.model.links):
+        alphas += ". The slope's α has no estimate, so the ratio leaves slopes out"
     covariates = "Covariates are held equal, so the whole ratio is the marker's."
     if differing:
         covariates = (

@@ -9,6 +9,7 @@ import pandas as pd
 
 from survcore.errors import InputError
 from survcore.estimators.design import Design, check_rank
+from survcore.estimators.grouping import MOST_JOINT_STRATA
 from survcore.estimators.joint.baseline import BASELINES
 from survcore.estimators.joint.trajectory import LINKS
 from survcore.estimators.outcome import Outcome
@@ -16,7 +17,7 @@ from survcore.estimators.sample import Codes, Sample, aligned, choose
 from survcore.estimators.visits import merged_times, numeric_columns, whose_and_when
 from survcore.estimators.wald import Floats
 
-MOST_STRATA, MOST_KNOTS = 50, 30
+MOST_KNOTS = 30
 ROLES = ("hazard", "levels", "rates")
 
 
@@ -162,8 +163,10 @@ class Setting:
             raise InputError(f"An entry is {self.outcome.entry.min():g}, and a joint model starts at 0. Set start=0.")
         if not self.outcome.time.max() > 0:
             raise InputError("Every time is 0. A joint model needs follow-up.")
-        if self.sample.strata is not None and (count := len(np.unique(self.sample.strata))) > MOST_STRATA:
-            raise InputError(f"strata has {count} levels, over a joint model's limit of {MOST_STRATA}. Merge some.")
+        if self.sample.strata is not None and (count := len(np.unique(self.sample.strata))) > MOST_JOINT_STRATA:
+            raise InputError(
+                f"strata has {count} levels, over a joint model's limit of {MOST_JOINT_STRATA}. Merge some."
+            )
 
 
 def marker_values(visits: pd.DataFrame, marker: Hashable) -> Floats:

@@ -25,6 +25,7 @@ _RUNAWAY = 25.0  # the SD of the log hazard between subjects
 _UNBOUNDED = 5.0  # the standard error of log σ, or of γ for one SD of a covariate
 _IDENTIFIED = 1e-6
 _SHOWN = 6.0  # a likelihood-ratio statistic of the mixed model, which pure noise seldom reaches
+_HEAVY_TAILS = 10.0  # a kurtosis; normal values have 3
 
 
 class NoEstimate(InputError):
@@ -93,7 +94,7 @@ class Estimation:
         mixed = cache(lambda name: mixed_model(self.model, self.blocks, self.estimable & ~held[name]))
         # A random effect that the marker does not show would act as a frailty, with an α of any size.
         if _gain(mixed(asked), mixed("none")) < _SHOWN:
-            raise NoEstimate("constant", "The subjects differ by no more than the noise of measurement can explain.")
+            raise self._hidden("constant", "The subjects differ by no more than the noise of measurement can explain.")
         if "slope" in links:
             index = links.index("slope")
             held["intercept"][[hazard.alpha[index] for hazard in self.model.hazards.values() if len(hazard.alpha)]] = (
@@ -115,13 +116,24 @@ class Estimation:
                     return "correlated", attempt("correlated")
                 status, why = "not_converged", f"The model with a random slope {failure}"
             if links == ("slope",):
-                raise NoEstimate(status, f"{why}, so slopes cannot be compared.")
+                raise self._hidden(status, f"{why}, so slopes cannot be compared.")
             if _gain(mixed("intercept"), mixed("none")) < _SHOWN:
-                raise NoEstimate(status, f"{why}, and the levels differ by no more than noise can explain.")
+                raise self._hidden(status, f"{why}, and the levels differ by no more than noise can explain.")
             self.notes.append(f"{why}, so only the intercept is random.")
         if failure := attempt("intercept").failure:
             raise NoEstimate("not_converged", f"The model {failure}.")
         return "intercept", attempt("intercept")
+
+    def _hidden(self, status: str, reason: str) -> NoEstimate:
+        """Where outliers make up the noise, the mixed model's verdict says nothing about the subjects."""
+        deviates = (self.marker.value - self.model.centre) / self.model.spread
+        if np.mean(deviates**4) < _HEAVY_TAILS:
+            return NoEstimate(status, reason)
+        return NoEstimate(
+            "not_converged",
+            f"A few extreme values, up to {np.abs(deviates).max():.0f} SD from the mean, inflate the noise and hide "
+            "any differences between subjects. Check them, or use a transform such as log2 or rank_normal.",
+        )
 
     def _fit(self, mixed: Maximum, free: Mask) -> _Attempt:
         if not self._separates_noise(mixed):

@@ -77,12 +77,14 @@ def test_each_failure_has_its_true_reason(data):
     visits, rng = data[1], np.random.default_rng(1)
     noise = pd.Series(rng.normal(size=len(visits)))
     censored = visits["sample"].isin(data[0].index[data[0].codes == 0])
+    midway = (visits["time"] == 6).idxmax() - 3
     markers = {
         "never": (np.nan, "too_missing", "never measured"),
         "flat": (1.0, "constant", "are equal"),
         "once": (visits["y"].where(visits["time"] == 0), "too_missing", "measured twice"),
         "fixed": (visits["sample"] * 1.0, "constant", "never changes"),
         "noise": (noise, "constant", "no more than the noise"),
+        "slipped": (visits["y"].mask(visits.index == midway, 1e4), "not_converged", "extreme values"),
         "survivors": (visits["y"].where(censored), "too_few_events", "No cause"),
     }
     rows = scan(data, visits.assign(**{name: values[0] for name, values in markers.items()}))
@@ -102,6 +104,9 @@ def test_a_variance_at_zero_falls_back():
     assert "variance is zero" in row.note
     assert scan(data, link="value_slope")["status"].tolist() == ["ok", "constant"]
     assert scan(data, link="slope")["status"].tolist() == ["constant"]
+    fit = sc.joint_model(*data[:2], "y", link="value_slope", baseline="weibull")
+    contrast = fit.contrast(sc.Stated(1, 1), sc.Stated(1), 2).iloc[0]
+    assert np.isnan(contrast.alpha_slope) and "slope's α has no estimate" in contrast.sentence
 
 
 def test_rare_causes_get_fewer_knots_or_no_estimate(data):
