@@ -1,5 +1,7 @@
 """The rows that an analysis fits, and the checks of its design that need no fit."""
 
+from collections.abc import Iterator
+
 import numpy as np
 import pandas as pd
 
@@ -8,11 +10,13 @@ from survcore.analyses.scan.order import models_and_causes
 from survcore.analyses.task import Task
 from survcore.cohort.cohort import Cohort
 from survcore.estimators.censoring import censoring_dependence
+from survcore.estimators.design import group_codes
 from survcore.estimators.diagnostics import weight_spread
 from survcore.estimators.regression import retained_weights
 from survcore.estimators.sample import Sample
 
 WEIGHT_COLUMNS = ["samples", "min_weight", "max_weight", "share", "heaviest_share"]
+LARGEST_SHARE_MISSED = 0.05  # of all events, before a stratum's first entry
 
 
 def stacked(tables: list[pd.DataFrame], columns: list[str]) -> pd.DataFrame:
@@ -53,9 +57,26 @@ def design_checks(
         events_check(per_coefficient),
         censoring_check(censoring, groups, assayed, validated or any(row["samples"] for row in spread)),
         *(weights_check(row, len(cohort.outcome)) for row in spread),
+        *_late_strata(cohort),
     ]
     weights = pd.DataFrame(spread, columns=WEIGHT_COLUMNS)
     return checks, {"events_per_coefficient": per_coefficient, "censoring": censoring, "fine_gray_weights": weights}
+
+
+def _late_strata(cohort: Cohort) -> Iterator[Check]:
+    """A stratum's baseline is zero until its first entry, as with birth cohorts on an age scale."""
+    outcome = cohort.outcome
+    if cohort.strata is None or outcome.entry is None:
+        return
+    latest = pd.Series(outcome.entry).groupby(group_codes(cohort.strata)).min().max()
+    events = outcome.time[outcome.codes > 0]
+    if (missed := np.count_nonzero(events <= latest)) > LARGEST_SHARE_MISSED * len(events):
+        message = (
+            f"Nobody in one of the strata is at risk before {latest:g}, by when the others have {missed:,} events. "
+            "Its hazard until then counts as zero, so absolute risks and adjusted curves are too low. "
+            f"Cause-specific ratios are not affected. For risks, set `start` to {latest:g} or later, or merge strata."
+        )
+        yield Check("Late strata", True, message)
 
 
 def _events_per_coefficient(task: Task, size: int) -> pd.DataFrame:

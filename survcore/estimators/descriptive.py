@@ -11,7 +11,7 @@ from numpy.typing import ArrayLike, NDArray
 from survcore.estimators.curve import Curve
 from survcore.estimators.grouping import EVERYONE
 from survcore.estimators.incidence import aalen_johansen, curves_by_group, group_label
-from survcore.estimators.outcome import Outcome
+from survcore.estimators.outcome import Outcome, merge_near_ties
 from survcore.estimators.sample import MODELS, choose
 
 _HALF = 1e-9  # a curve this near one half is at it
@@ -40,11 +40,13 @@ def kaplan_meier(
 def median_times(outcome: Outcome, groups: Any = None, *, weights: Any = None, cluster: Any = None) -> pd.DataFrame:
     """By `group`, the `median` of `event_free` survival and of `follow_up` (reverse Kaplan-Meier), with 95% intervals.
 
-    A median or limit that the curve does not reach is missing.
+    Follow-up is a length, counted from each sample's entry. A median or limit that a curve does not reach is missing.
     """
-    rows = []
-    for measure, happened in (("event_free", outcome.codes > 0), ("follow_up", outcome.codes == 0)):
-        for group, curve in curves_by_group(_recoded(outcome, happened), groups, weights, cluster).items():
+    rows, followed = [], _recoded(outcome, outcome.codes == 0)
+    if outcome.entry is not None:
+        followed.time, followed.entry = merge_near_ties(outcome.time - outcome.entry), np.zeros(len(outcome))
+    for measure, recoded in (("event_free", _recoded(outcome, outcome.codes > 0)), ("follow_up", followed)):
+        for group, curve in curves_by_group(recoded, groups, weights, cluster).items():
             table = curve.at(curve.counts.times)
             times = (_halfway(curve, table[column].to_numpy()) for column in ("cif", "ci_high", "ci_low"))
             rows.append((measure, group, len(curve.exits), *times))

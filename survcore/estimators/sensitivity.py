@@ -18,6 +18,7 @@ from survcore.estimators.effects import quartiles
 from survcore.estimators.fit import Fit
 from survcore.estimators.grouping import MOST_DISCRETE_VALUES
 from survcore.estimators.sample import Sample
+from survcore.estimators.wald import Floats
 
 COLUMNS = [
     *("variant", "detail", "verdict", "status", "n", "events"),
@@ -77,11 +78,11 @@ class Sensitivity:
             yield "rank_normal", "", partial(self._refitted, replace(sample, covariates=ranked))
         if values.nunique() > MOST_DISCRETE_VALUES:
             yield "spline", "", self._curved
+        began = _first_at_risk(sample)
         if early is None:
-            times = outcome.time[outcome.codes == outcome.code(self.cause)]
+            times = (outcome.time - began)[outcome.codes == outcome.code(self.cause)]
             early = float(np.quantile(times, EARLY_SHARE, method="inverted_cdf"))
-        late = np.flatnonzero(outcome.time > just_after(early))
-        yield "without_early", f"{early:.4g}", partial(self._refitted, sample.take(late))
+        yield "without_early", f"{early:.4g}", partial(self._refitted, _after(sample, just_after(began + early)))
         count = ceil(influential * len(np.unique(sample.subject)))
         yield "without_influential", str(count), partial(self._without_influential, count)
 
@@ -124,3 +125,19 @@ class Sensitivity:
         change = np.bincount(subject, fit.dfbeta()[:, fit.design.places[self._target][0]])
         strongest = np.argsort(-np.abs(change), kind="stable")[:count]
         return self._refitted(self.sample.take(np.flatnonzero(~np.isin(subject, strongest))))
+
+
+def _first_at_risk(sample: Sample) -> Floats:
+    """For each row, its subject's entry. On an age scale, early events are those soon after it, not the youngest."""
+    if sample.outcome.entry is None:
+        return np.zeros(len(sample.outcome))
+    return pd.Series(sample.outcome.entry).groupby(sample.subject).transform("min").to_numpy().clip(0)
+
+
+def _after(sample: Sample, times: Floats) -> Sample:
+    """The follow-up of each row past its own time."""
+    rows = np.flatnonzero(sample.outcome.time > times)
+    late = sample.take(rows)
+    if late.outcome.entry is not None:
+        late.outcome.entry = np.maximum(late.outcome.entry, times[rows])
+    return late

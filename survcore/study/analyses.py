@@ -115,8 +115,8 @@ class Sensitivity(Section):
     adjust: dict[Text, Many[Text]] = Field(default={}, max_length=10)
     """Other sets of covariates by name, each used instead of the scan's `adjust`: columns of `samples`, or covariates
     that the scan has. A sample that lacks one leaves only that set's fit."""
-    early: float | None = None
-    """Follow-up up to this time is left out once. The default is when a tenth of the events have happened."""
+    early: float | None = Field(default=None, ge=0)
+    """This much follow-up after each sample's entry is left out once. By default, enough to lose a tenth of events."""
     influential: float = Field(default=0.01, gt=0, le=0.2)
     """The share of samples that is left out once: those that move the feature's coefficient most."""
 

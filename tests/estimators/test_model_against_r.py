@@ -97,3 +97,10 @@ def test_adjusted_curves_are_ates(design):
     agrees(f"ate_risk_{design}", curves.query("cause == 1")[["cif", "se"]], tolerance)
     differences = contrasts.query("cause == 1 and measure == 'risk_difference'")
     agrees(f"ate_difference_{design}", differences[["estimate", "se"]], tolerance)
+
+
+def test_follow_up_is_a_length_on_any_time_scale():
+    age = np.random.default_rng(0).uniform(40, 70, len(DATA))
+    aged = sc.Outcome(DATA.exact + age, DATA.status, 0, age)
+    table = median_times(aged, DATA.grade).query("measure == 'follow_up' and group != 'all'")
+    agrees("median_follow_up", table[["median", "ci_low", "ci_high"]])

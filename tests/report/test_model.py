@@ -95,3 +95,18 @@ def test_a_disagreement_is_explained_only_by_a_ratio_that_can_cause_it(betas, wo
         pd.DataFrame(fits).assign(beta=beta, p=np.where(abs(beta) > 0.2, 0.01, 0.5), **limits), "relapse", "x"
     )
     assert words in text and bool(text) == bool(words)
+
+
+def test_another_adjustment_set_replaces_only_adjust(analyse):
+    same = {"top": 1, "adjust": {"same": ["sex", "age"]}}
+    found = analyse(principal_components={"copies": 1}, feature_adjust=["copies"], sensitivity=same)
+    betas = found.sensitivity.pivot(index="model", columns="variant", values="beta")
+    np.testing.assert_allclose(betas["adjusted"], betas["main"], rtol=1e-6)
+
+
+def test_a_stratum_that_enters_late_is_flagged(analyse, data):
+    samples, model = data["samples"], {"kind": "model", "terms": ["age"], "strata": ["sex"]}
+    assert "Late strata" not in set(analyse({"entry": "entry"}, **model).checks.check)
+    samples["entry"] = np.where(samples.sex == "male", np.minimum(samples.time, 12), 0)
+    checks = analyse({"entry": "entry"}, **model).checks.set_index("check")
+    assert "before 12" in checks.message["Late strata"]

@@ -7,6 +7,7 @@ import pandas as pd
 from survcore.analyses.design import stacked
 from survcore.analyses.scan.refit import FEATURE, Refit, leading_refits
 from survcore.analyses.task import Task
+from survcore.estimators.sample import Sample
 from survcore.estimators.sensitivity import COLUMNS, Sensitivity
 
 
@@ -16,7 +17,7 @@ def run(task: Task) -> dict[str, pd.DataFrame]:
         # Each variant makes its own product with the modifier.
         covariates = refit.sample.covariates.drop(columns=f"{FEATURE}*{scan.interaction}", errors="ignore")
         sample = replace(refit.sample, covariates=covariates)
-        adjustments = {name: _covariates(refit, names) for name, names in settings.adjust.items()}
+        adjustments = {name: _covariates(refit, sample, names) for name, names in settings.adjust.items()}
         for model in refit.models:
             variants = Sensitivity(sample, scan.cause, model, scan.ties, FEATURE, scan.interaction)
             table = variants.table(adjustments, settings.early, settings.influential)
@@ -24,8 +25,9 @@ def run(task: Task) -> dict[str, pd.DataFrame]:
     return {"sensitivity": stacked(tables, ["feature", "model", "cause", *COLUMNS])}
 
 
-def _covariates(refit: Refit, names: list[str]) -> pd.DataFrame:
-    sample = refit.sample
+def _covariates(refit: Refit, sample: Sample, names: list[str]) -> pd.DataFrame:
+    """The names replace `adjust` alone, so principal components and the feature's partners stay."""
     others = refit.task.cohort.other_covariates.iloc[sample.subject].set_axis(sample.covariates.index)
     both = pd.concat([sample.covariates, others], axis=1)
-    return both[[name for name in names if name in both]]
+    kept = [name for name in sample.covariates if name not in refit.task.analysis.adjust]
+    return both[[name for name in dict.fromkeys([*names, *kept]) if name in both]]

@@ -35,6 +35,8 @@ def table_one_part(results: Results) -> Part:
     note = paragraph(
         "Counts with percentages, or medians with quartiles. Follow-up is the median by reverse Kaplan–Meier, with "
         "its 95% interval.",
+        (results.endpoint.entry or results.endpoint.entry_age or results.endpoint.start is not None)
+        and "It is counted from when each sample is first at risk.",
         results.analysis.weights and "Only the follow-up is weighted.",
     )
     by = f" by {results.analysis.group_by}" if results.analysis.group_by else ""

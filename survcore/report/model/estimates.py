@@ -127,7 +127,7 @@ def _subgroups(results: Results) -> list[Block]:
         header = ["Ratio of", "Within", "Samples", "Events", *(capital(wording.measure(fit.model)) for fit in fits)]
         note = (
             f"{main_effects(results)} Only the test says whether subgroups differ: a ratio that is significant in one "
-            "and not in another does not. A continuous variable's subgroups are its quartiles."
+            "and not in another does not. For a continuous modifier, ratios are read at its quartiles."
         )
         title = f"{pair}: ratios for {results.analysis.cause} within subgroups"
         drawn = rows.head(2 * MOST_DRAWN)
