@@ -63,15 +63,18 @@ def _side_by_side(scans: Mapping[str, pd.DataFrame]) -> tuple[pd.DataFrame, pd.D
     for name, scan in scans.items():
         if absent := [column for column in (*KEYS, "per", "beta", "se", "q") if column not in scan]:
             raise InputError(f"{name} lacks the column {absent[0]!r}. Give a scan's associations table.")
+        if "link" in scan and scan["link"].nunique() > 1:
+            raise InputError(f"{name} has an α for each of two links. Combine joint scans of a single link.")
         if (twice := scan.duplicated(KEYS)).any():
             raise InputError(f"{name} has the feature {scan['feature'][twice].iloc[0]!r} twice. Keep one row.")
-        table = scan.set_index(KEYS).reindex(columns=["per", "beta", "se", "interaction"])
+        table = scan.set_index(KEYS).reindex(columns=["per", "beta", "se", "interaction", "link"])
         table = table.where(table["beta"].notna() & (table["se"] > 0), axis=0)
         if twin := next((other for other, known in tables.items() if known.equals(table)), None):
             raise InputError(f"{name} has the same estimates as {twin}. A cohort can count only once.")
         tables[name] = table
-    if len({frozenset(table["interaction"].dropna()) for table in tables.values()}) > 1:
-        raise InputError("The scans test different terms: their `interaction` settings differ. Make them the same.")
+    for key in ("interaction", "link"):
+        if len({frozenset(table[key].dropna()) for table in tables.values()}) > 1:
+            raise InputError(f"The scans test different terms: their `{key}` settings differ. Make them the same.")
     joined = pd.concat(tables, axis=1, sort=False)
     beta, se, per = (joined.xs(column, axis=1, level=1) for column in ("beta", "se", "per"))
     if (mixed := (per == "sd").any(axis=1) & (per == "unit").any(axis=1)).any():

@@ -43,6 +43,8 @@ def test_a_meta_analysis_worked_by_hand():
         (SCANS["third"].assign(per="unit"), "per unit"),
         (SCANS["third"].assign(cause="relapse"), "shares no"),
         (SCANS["third"].assign(interaction="sex"), "different terms"),
+        (SCANS["third"].assign(link="area"), "`link` settings differ"),
+        (pd.concat(SCANS["third"].assign(link=link) for link in ("value", "slope")), "single link"),
     ],
 )
 def test_scans_that_cannot_be_combined_are_refused(other, words):

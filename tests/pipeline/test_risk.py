@@ -168,3 +168,9 @@ def test_two_scans_replicate(project, tmp_path):
     combined = pd.read_parquet(tmp_path / "both/meta_analysis.parquet").set_index(["cause", "feature"])
     assert combined.replicated["death", "death_driver"]
     assert len(list((tmp_path / "both").glob("*.svg"))) == 2
+
+
+def test_features_chosen_beforehand_are_not_passed_off_as_cross_validated(done):
+    named = done.table("checks").set_index("check").loc["Named features"]
+    assert named.verdict == "caution" and "'rna:fading'" in named.message
+    assert "was not repeated" in (done.results / "report.html").read_text(encoding="utf-8")

@@ -28,6 +28,7 @@ def model_checks(
         message = f"A term separates the events of {examples(dict.fromkeys(penalised))}, so Firth's estimates are used."
         yield Check("Separation", True, f"{message} Merge rare levels.")
     yield _folds_check(task, predictions)
+    yield from _named_features_check(task)
     # A model without predictors has no slope but that of its folds' chance differences.
     informed = performance if task.analysis.terms else performance[performance["predictors"] != CLINICAL]
     yield _calibration_check(informed, task.endpoint.unit)
@@ -37,6 +38,18 @@ def model_checks(
         far = "; ".join(f"{name!r} in {outside}" for name, outside in profiles.to_numpy() if outside)
         message = f"Outside the range of the data, so extrapolated: {far}."
         yield Check("Profiles", bool(far), message if far else "Every value lies within the range of the data.")
+
+
+def _named_features_check(task: Task) -> Iterator[Check]:
+    """The folds cannot repeat a choice that was made before the study file was written."""
+    named = [term for term in task.analysis.terms if task.study.split(term)[0]]
+    if named := [*named, *(task.analysis.scanned_features or [])]:
+        message = (
+            f"The study file names {examples(named)}, so no fold repeats that choice. If it rests on these samples' "
+            "outcomes, as a scan's hits do, the cross-validated figures are still apparent, and too good. Let a "
+            "`signature` choose from the whole assay, or validate in an `external` cohort."
+        )
+        yield Check("Named features", True, message)
 
 
 def _folds_check(task: Task, predictions: pd.DataFrame) -> Check:

@@ -133,6 +133,8 @@ def methods(results: Results) -> list[str]:
             f"The models were validated by {analysis.folds}-fold cross-validation, stratified by status and time"
             + (f" and with each {analysis.cluster} kept whole." if analysis.cluster else "."),
             "Cleaning, scaling, selection, tuning and fitting were repeated within each training set.",
+            (analysis.scanned_features or any(results.study.split(term)[0] for term in analysis.terms))
+            and "The choice of the named features was made beforehand, and was not repeated.",
             analysis.external
             and f"The final models were applied unchanged to {counted(len(analysis.external), 'external cohort')}.",
             "Calibration, discrimination, prediction error and net benefit were measured as van Geloven and others "
