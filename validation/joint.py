@@ -15,7 +15,7 @@ from validation.joint_designs import ALPHA, simulate_joint
 
 # The simulation's settings, the baseline that is fitted, and the number of replicates.
 DESIGNS = {
-    "competing": ({"competing": True}, "spline", 500),
+    "competing": ({"competing": True}, "spline", 1500),
     "delayed": ({"delayed": True}, "weibull", 500),
     "both": ({"competing": True, "delayed": True}, "spline", 500),
     "large": ({"competing": True, "n": 4000}, "spline", 60),
