@@ -5,6 +5,7 @@ import gc
 import logging
 import os
 import sys
+import time
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 from pathlib import Path
@@ -27,6 +28,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
     options = parser.parse_args(arguments)
     options.results = options.results.absolute()  # Arrow takes a relative path with a colon for a URI
     limit_threads(options.threads)
+    gc.set_threshold(20_000)  # imports make many objects, and no garbage
     events = _Events(log_path(options.results, options.batch))
     logger.addHandler(events)
     logger.setLevel(logging.INFO)
@@ -39,6 +41,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
             refuse_if_superseded(plan.results, schedule.run)
             if not failed.isdisjoint(job.needs) or not _succeeds(plan, job, options.threads, events):
                 failed.add(job.id)
+    gc.freeze()  # the process is about to end
     return bool(failed)
 
 
@@ -52,13 +55,15 @@ def limit_threads(threads: int) -> None:
 def _succeeds(plan: Plan, job: Job, threads: int, events: "_Events") -> bool:
     if read_receipt(plan, job).get("run") != plan.run:  # else an earlier attempt at this batch has done it
         events.tell(STARTED, job.id)
+        spent = time.process_time()
         try:
             with _logged(plan.results / job.log):
                 run_job(plan, job, threads)
         except Exception as error:
             events.tell(FAILED, f"{job.id} {_cause(error)}")
             return False
-        gc.collect()
+        if time.process_time() - spent > 2:  # only a long job can have left much behind
+            gc.collect()
     events.tell(FINISHED, job.id)
     return True
 

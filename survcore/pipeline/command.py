@@ -1,5 +1,7 @@
 """`survcore run`: starts Snakemake on the packaged workflow."""
 
+import atexit
+import gc
 import json
 from collections.abc import Sequence
 from importlib.util import find_spec
@@ -36,6 +38,8 @@ def run_study(
     config += [] if verbose or "--verbose" in flags else ["quiet=True"]
     arguments[last : last + 1] = ["--config", *config, *arguments[last].split("=", 1)[1:]]
 
+    gc.set_threshold(20_000)  # imports make many objects, and no garbage
+    atexit.register(gc.freeze)
     from snakemake.cli import main
 
     main(arguments)
