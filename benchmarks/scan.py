@@ -93,7 +93,7 @@ def variants() -> pd.DataFrame:
     """Each design's CPU time, as a multiple of the plain case's."""
     columns = {}
     for samples, covariates, features in SHAPES:
-        study, rng = make_study(samples, covariates, features // 2), np.random.default_rng(2)
+        study, rng = make_study(samples, covariates, features // 3), np.random.default_rng(2)
         designs = {
             "heavy ties (20 times)": {"time": np.ceil(20 * pd.Series(study.time).rank(pct=True).to_numpy())},
             "delayed entry": {"entry": study.time * rng.uniform(size=samples) * (rng.uniform(size=samples) < 0.8)},

@@ -8,6 +8,7 @@ import pandas as pd
 
 from survcore.errors import InputError
 from survcore.estimators.calibration import calibrate
+from survcore.estimators.design import refuse_late_strata
 from survcore.estimators.fit import Fit
 from survcore.estimators.risk import Hazard, cause_specific_risk, event_free, fine_gray_risk
 from survcore.estimators.sample import Sample
@@ -24,6 +25,7 @@ def apparent_calibration(
     delayed = outcome.entry is not None and np.ptp(outcome.entry) > 0
     for model in models:
         try:
+            refuse_late_strata(outcome, sample.strata)
             if not hazards and (delayed or model == "cause_specific"):
                 hazards = {fit.cause: _hazard(fit) for fit in fits("cause_specific")}
                 if outcome.entry is not None:

@@ -9,14 +9,14 @@ from survcore.analyses.checks import Check, censoring_check, events_check, weigh
 from survcore.analyses.scan.order import models_and_causes
 from survcore.analyses.task import Task
 from survcore.cohort.cohort import Cohort
+from survcore.errors import InputError
 from survcore.estimators.censoring import censoring_dependence
-from survcore.estimators.design import group_codes
+from survcore.estimators.design import group_codes, refuse_late_strata
 from survcore.estimators.diagnostics import weight_spread
 from survcore.estimators.regression import retained_weights
 from survcore.estimators.sample import Sample
 
 WEIGHT_COLUMNS = ["samples", "min_weight", "max_weight", "share", "heaviest_share"]
-LARGEST_SHARE_MISSED = 0.05  # of all events, before a stratum's first entry
 
 
 def stacked(tables: list[pd.DataFrame], columns: list[str]) -> pd.DataFrame:
@@ -64,19 +64,10 @@ def design_checks(
 
 
 def _late_strata(cohort: Cohort) -> Iterator[Check]:
-    """A stratum's baseline is zero until its first entry, as with birth cohorts on an age scale."""
-    outcome = cohort.outcome
-    if cohort.strata is None or outcome.entry is None:
-        return
-    latest = pd.Series(outcome.entry).groupby(group_codes(cohort.strata)).min().max()
-    events = outcome.time[outcome.codes > 0]
-    if (missed := np.count_nonzero(events <= latest)) > LARGEST_SHARE_MISSED * len(events):
-        message = (
-            f"Nobody in one of the strata is at risk before {latest:g}, by when the others have {missed:,} events. "
-            "Its hazard until then counts as zero, so absolute risks and adjusted curves are too low. "
-            f"Cause-specific ratios are not affected. For risks, set `start` to {latest:g} or later, or merge strata."
-        )
-        yield Check("Late strata", True, message)
+    try:
+        refuse_late_strata(cohort.outcome, None if cohort.strata is None else group_codes(cohort.strata))
+    except InputError as error:
+        yield Check("Late strata", True, str(error))
 
 
 def _events_per_coefficient(task: Task, size: int) -> pd.DataFrame:

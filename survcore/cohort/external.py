@@ -15,6 +15,7 @@ from survcore.cohort.newcomers import Levels, level_meant, like_trained, raw_val
 from survcore.cohort.samples import SampleTable
 from survcore.cohort.store import Positions, Store
 from survcore.errors import InputError, Problems
+from survcore.estimators.design import group_codes, refuse_late_strata
 from survcore.study.risk import Risk
 from survcore.study.samples import Samples
 from survcore.study.schema import Study
@@ -144,6 +145,8 @@ def check_risk(study: Study, name: str, cohort: Cohort, stores: Mapping[str, Sto
     units = len(outcome) if cohort.cluster is None else cohort.cluster.nunique()
     if analysis.folds > units:
         problems.add(f"{key}.folds: {analysis.folds} is more than the {units} independent samples or clusters.")
+    with about(problems, f"{key}.strata"):
+        refuse_late_strata(outcome, None if cohort.strata is None else group_codes(cohort.strata))
     with about(problems, key):
         read_profiles(analysis, cohort)
     others = {}

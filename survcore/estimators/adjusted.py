@@ -9,6 +9,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from survcore.errors import InputError
 from survcore.estimators.curve import just_after
+from survcore.estimators.design import refuse_late_strata
 from survcore.estimators.fit import Fit
 from survcore.estimators.grouping import EVERYONE
 from survcore.estimators.incidence import group_label
@@ -38,6 +39,7 @@ def adjusted_curves(
     `fits` are as for `Standardiser`. With `grid`, the curves are also read at up to 100 event times.
     """
     sample, horizons = fits[0].sample, np.unique(np.asarray(horizons, float))
+    refuse_late_strata(sample.outcome, sample.strata)
     events = np.unique(sample.outcome.time[sample.outcome.codes > 0])
     model = Standardiser(fits, np.union1d(horizons, thinned(events, CURVE_POINTS) if grid else []))
     populations, reference = _populations(model, by)

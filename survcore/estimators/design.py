@@ -9,9 +9,11 @@ import pandas as pd
 from numpy.typing import ArrayLike, NDArray
 
 from survcore.errors import InputError
+from survcore.estimators.outcome import Outcome
 from survcore.estimators.terms import USUAL_KNOTS, Term
 
 MOST_COLUMNS = 500
+_LARGEST_SHARE_MISSED = 0.05  # of all events, before a stratum's first entry
 _COLLINEAR = 1e-9  # the share of a column's variance that the columns before it must leave
 
 
@@ -157,3 +159,17 @@ def check_rank(
     if problems:
         raise InputError(*problems)
     return design, matrix
+
+
+def refuse_late_strata(outcome: Outcome, strata: NDArray[np.int64] | None) -> None:
+    """A stratum has no hazard before its first entry, as with birth cohorts on an age scale, so risks would be low."""
+    if strata is None or outcome.entry is None:
+        return
+    latest = pd.Series(outcome.entry).groupby(strata).min().max()
+    events = outcome.time[outcome.codes > 0]
+    if (missed := np.count_nonzero(events <= latest)) > _LARGEST_SHARE_MISSED * len(events):
+        raise InputError(
+            f"Nobody in one of the strata is at risk before {latest:g}, by when the others have {missed:,} events, "
+            "so absolute risks cannot be estimated. Cause-specific ratios are not affected. "
+            f"For risks, set `start` to {latest:g} or later, or merge strata."
+        )

@@ -104,9 +104,12 @@ def test_another_adjustment_set_replaces_only_adjust(analyse):
     np.testing.assert_allclose(betas["adjusted"], betas["main"], rtol=1e-6)
 
 
-def test_a_stratum_that_enters_late_is_flagged(analyse, data):
+def test_a_stratum_that_enters_late_withholds_absolute_risks(analyse, data):
     samples, model = data["samples"], {"kind": "model", "terms": ["age"], "strata": ["sex"]}
     assert "Late strata" not in set(analyse({"entry": "entry"}, **model).checks.check)
     samples["entry"] = np.where(samples.sex == "male", np.minimum(samples.time, 12), 0)
-    checks = analyse({"entry": "entry"}, **model).checks.set_index("check")
-    assert "before 12" in checks.message["Late strata"]
+    late = analyse({"entry": "entry"}, **model)
+    assert "before 12" in late.checks.set_index("check").message["Late strata"]
+    assert late.adjusted.cif.isna().all() and late.calibration.predicted.isna().all()
+    assert late.coefficients.beta.notna().all()
+    assert "absolute risks cannot be estimated" in late.page()

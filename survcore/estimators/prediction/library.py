@@ -8,6 +8,7 @@ import pandas as pd
 from numpy.typing import ArrayLike
 
 from survcore.errors import InputError
+from survcore.estimators.design import refuse_late_strata
 from survcore.estimators.folds import assign_folds
 from survcore.estimators.outcome import Outcome
 from survcore.estimators.penalised.elastic_net import check_alpha
@@ -38,6 +39,7 @@ def _training(
 ) -> Training:
     check_alpha(alpha)
     sample = Sample.of(outcome, covariates, strata, weights, cluster, censoring_groups)
+    refuse_late_strata(sample.outcome, sample.strata)
     method = Method(outcome.causes[outcome.code(cause) - 1], ties, min_events, terms, alpha, inner_folds, seed)
     frame = None if features is None else aligned(outcome, features, "The feature table").iloc[sample.subject]
     return Training(method, sample, method.design(sample.covariates), frame)
