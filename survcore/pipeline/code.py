@@ -57,8 +57,10 @@ def _used_by(file: Path) -> set[Path]:
             used |= _files_of(dotted)
     if file.parent != PACKAGE:
         # A module may load the templates beside it, and a registry may load any module beside it, by name.
-        loads_modules = "import_module(" in source
-        used |= {other for other in _files_under(file.parent) if loads_modules or other.suffix != ".py"}
+        if "import_module(" in source:
+            used |= set(_files_under(file.parent))
+        elif file.name != "__init__.py":
+            used |= {other for other in _files_under(file.parent) if other.suffix != ".py"}
     return used
 
 
