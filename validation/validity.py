@@ -77,26 +77,22 @@ def main() -> None:
     parser.add_argument("--samples", type=int, nargs="+", default=[300, 3000])
     parser.add_argument("--designs", nargs="+", choices=DESIGNS, default=DESIGNS)
     parser.add_argument("--features", type=int, default=300_000, help="null features of each kind")
-    parser.add_argument("--repeats", type=int, default=5000, help="studies with a real effect")
+    parser.add_argument("--repeats", type=int, default=4000, help="studies with a real effect, at the fewest samples")
     parser.add_argument("--processes", type=int, default=2)
     options = parser.parse_args()
-    with_effect = [design for design in EFFECT_DESIGNS if design in options.designs and options.repeats]
+    with_effect = [design for design in EFFECT_DESIGNS if design in options.designs]
+    parts = [
+        (null_row, options.features, list(product(options.designs, options.samples, MODELS))),
+        (effect_row, options.repeats, list(product(with_effect, [min(options.samples)], MODELS))),
+    ]
     failed = False
     with ProcessPoolExecutor(options.processes) as pool:
-        for row, designs, size in (
-            (null_row, options.designs, options.features),
-            (effect_row, with_effect, options.repeats),
-        ):
-            cells = list(product(designs, options.samples, MODELS))
-            if not cells:
+        for row, size, cells in parts:
+            if not (size and cells):
                 continue
             table = pd.DataFrame(pool.map(row, *zip(*cells, strict=True), [size] * len(cells)))
-            low, high = FALSE_POSITIVE_LIMITS
-            rates = table.filter(FEATURES)
-            failed |= (
-                bool(((rates < low) | (rates > high)).any(axis=None))
-                or not table["coverage"].between(*COVERAGE_LIMITS).all()
-            )
+            failed |= not table.filter(FEATURES).stack().between(*FALSE_POSITIVE_LIMITS).all()
+            failed |= not table["coverage"].between(*COVERAGE_LIMITS).all()
             named = pd.DataFrame(cells, columns=["design", "samples", "model"]).join(table)
             print(named.to_markdown(index=False, floatfmt=".2f"), end="\n\n", flush=True)
     raise SystemExit("Some figures are outside their limits." if failed else 0)

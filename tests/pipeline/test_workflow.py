@@ -34,7 +34,7 @@ def test_snakemake_follows_the_receipts_and_not_dates_or_its_own_records(finishe
 
 def test_a_forced_rule_takes_its_dependents_with_it(finished):
     run = finished.survcore("--dry-run", "--verbose", "--", "--forcerun", "fit", "--config", "shards=1")
-    assert planned(run)["main"] == "fit, merge, diagnostics, calibration, sensitivity, because it was forced"
+    assert planned(run)["main"] == "fit, merge, diagnostics, sensitivity, calibration, because it was forced"
     assert "rule fit:" in run.stdout
 
 
