@@ -1,6 +1,6 @@
 """Time survcore.scan beside its fastest peers.
 
-python -m benchmarks.scan [peers] [untuned] [variants] [threads] [memory]
+python -m benchmarks.scan [peers] [untuned] [variants] [threads] [arithmetic] [memory]
 
 Needs Rscript with the survival package, and `pip install comprisk`. Prints Markdown tables.
 """
@@ -25,7 +25,7 @@ from benchmarks.studies import Study, make_study
 
 # samples, covariates, features
 SHAPES = [(300, 4, 20_000), (1_000, 5, 20_000), (1_000, 20, 20_000), (50_000, 15, 3_000)]
-UNTUNED = [(120, 1, 50_000), (650, 9, 12_345), (4_000, 3, 8_000), (12_000, 32, 3_000), (200_000, 7, 700)]
+UNTUNED = [(120, 1, 50_000), (650, 9, 12_345), (4_000, 3, 4_000), (12_000, 32, 2_000)]
 MODELS = ("cause_specific", "fine_gray")
 
 
@@ -122,10 +122,23 @@ def threads() -> pd.DataFrame:
     for shape in SHAPES:
         study = make_study(*shape)
         rows[f"{shape[0]:,} × {shape[1]}"] = {
-            model: seconds(lambda: scan(study, model), time.perf_counter, 5)  # noqa: B023
-            / seconds(lambda: scan(study, model, threads=2), time.perf_counter, 5)  # noqa: B023
+            model: seconds(lambda: scan(study, model), time.perf_counter, 2)  # noqa: B023
+            / seconds(lambda: scan(study, model, threads=2), time.perf_counter, 2)  # noqa: B023
             for model in MODELS
         }
+    return pd.DataFrame(rows).T
+
+
+def arithmetic() -> pd.DataFrame:
+    """The Cox scan's rate beside that of a large matrix product, which is about the most that this core can do."""
+    square, rows = np.ones((1500, 1500)), {}
+    peak = 2 * len(square) ** 3 / seconds(lambda: square @ square) / 1e9
+    for samples, covariates, features in SHAPES[:3]:
+        study = make_study(samples, covariates, features // 2)
+        # About four passes, each with three products with the design, and 45 operations for exp and the sweeps.
+        operations = 4 * (6 * (covariates + 1) + 45) * study.features.size
+        rate = operations / seconds(lambda: scan(study, MODELS[0])) / 1e9  # noqa: B023
+        rows[f"{samples:,} × {covariates}"] = {"GFLOP/s": rate, "matrix product": peak, "share": rate / peak}
     return pd.DataFrame(rows).T
 
 
@@ -158,6 +171,7 @@ PARTS = {
     "untuned": lambda: beside_peers(UNTUNED),
     "variants": variants,
     "threads": threads,
+    "arithmetic": arithmetic,
     "memory": memory,
 }
 
