@@ -50,6 +50,9 @@ def summarise_grid(
             overview.append(place | counts | {f"top_{key}": first.get(key) for key in ("feature", "hr", "p", "q_grid")})
             hits.append(rows[rows["q_grid"] < KEPT_BELOW])
             best.append(top)
+    if not overview:  # such as risk models of a signature alone
+        none = pd.DataFrame(columns=[*place, *ESTIMATES, "q_grid"])
+        return {"overview": pd.DataFrame(columns=[*place, "model", "top_p"]), "hits": none, "leading": none}
     return {"overview": pd.DataFrame(overview), "hits": _ranked(hits), "leading": _ranked(best)[:LISTED]}
 
 

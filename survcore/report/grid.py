@@ -26,6 +26,7 @@ class Grid:
         self.in_full = list(dict.fromkeys([*self.overview["analysis"], *self.cells]))[:IN_FULL]
         self.question = f"What stands out across {count(len(self.cells))} analyses?"
         self.findings = [self._tally(str(model), rows) for model, rows in self.overview.groupby("model")]
+        self.findings = self.findings or ["None of these analyses tests a feature or a term."]
         self.raised = self._raised_checks()
         self.blocks = self._blocks()
 

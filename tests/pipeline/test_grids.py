@@ -73,6 +73,21 @@ def test_a_grid_of_models_counts_their_multivariable_terms(project):
     assert overview[["analysis", "tested"]].values.tolist() == [["wide-efron", 2], ["wide-breslow", 2]]
 
 
+def test_a_grid_of_risk_models_without_terms_has_a_report(project):
+    risk = {"kind": "risk", "endpoint": "first", "cause": "relapse", "folds": 2, "models": ["cause_specific"]}
+    project.set({"analyses": {"wide": risk | {"grid": {"signature": {"rna": {"assay": "rna", "inner_folds": 2}}}}}})
+    assert project.run().table("overview", "wide").empty
+    assert "None of these analyses tests" in (project.results / "report.html").read_text(encoding="utf-8")
+
+
+def test_an_annotation_is_not_taken_for_a_term_or_a_link(project):
+    rna = pd.read_csv(project.folder / "rna.tsv", sep="\t", index_col=0).T.rename_axis("gene")
+    rna.assign(term=list("abcd"), link=list("wxyz")).to_csv(project.folder / "rna.tsv", sep="\t")
+    table = project.fit()
+    assert {"annotation_term", "annotation_link"} <= set(table)
+    assert set(grid.tests_of(table, "relapse")["feature"]) == set(rna.index)
+
+
 @pytest.mark.parametrize(
     ("changes", "message"),
     [

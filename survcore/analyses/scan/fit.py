@@ -36,7 +36,8 @@ def _rows(task: Task, block: Block, model: str, cause: str) -> pd.DataFrame:
     rows["status"] = rows["status"].where(kept, cleaned["status"])
     rows["n"] = rows["n"].where(kept, cleaned["n"]).astype("int64")
     annotations = cleaned.drop(columns=list(CLEANING_COLUMNS))
-    annotations = annotations.rename(columns=lambda name: f"annotation_{name}" if name in rows else name)
+    taken = [*rows, "link", "term"]  # by these two, a table is known as a joint model's or as coefficients
+    annotations = annotations.rename(columns={name: f"annotation_{name}" for name in taken})
     return pd.concat([rows, cleaned[["reason", "note"]].astype("str"), annotations], axis=1)
 
 
