@@ -13,9 +13,9 @@ WITHHELD = "(withheld: it may name samples)"
 
 def shown_settings(study: Study) -> dict[str, list[tuple[str, str]]]:
     """Each section's keys and values, defaults included. Those that are unset are left out."""
-    sections = study.model_dump()
+    sections, private = study.model_dump(), set(private_filters(study))
     for name, analysis in study.analyses.items():
-        if analysis.include in private_filters(study):
+        if analysis.include in private:
             sections["analyses"][name]["include"] = WITHHELD
     for cells in sections.pop("grids").values():  # after the first, only what varies
         for name in [name for name in study.analyses if name in cells][1:]:
