@@ -9,6 +9,7 @@ from pathlib import Path
 from survcore.pipeline.plan import REPORT, Plan
 
 TOP_HITS, MOST_REMARKS = 3, 20
+REMARKS = ("Failed check", "Caution", "Note")
 
 
 def closing_lines(plan: Plan) -> Iterator[str]:
@@ -21,8 +22,10 @@ def closing_lines(plan: Plan) -> Iterator[str]:
                 remarks["Note", row["message"]].append(name.parent.name)
         elif name.stem.endswith("checks"):
             for row in (row for row in _rows(plan.results / name) if row["verdict"] != "pass"):
-                remarks["Caution", row["message"]].append(name.parent.name)
-    for (kind, message), names in islice(sorted(remarks.items(), key=lambda remark: remark[0][0]), MOST_REMARKS):
+                kind = "Failed check" if row["verdict"] == "fail" else "Caution"
+                remarks[kind, row["message"]].append(name.parent.name)
+    gravest_first = sorted(remarks.items(), key=lambda remark: REMARKS.index(remark[0][0]))
+    for (kind, message), names in islice(gravest_first, MOST_REMARKS):
         yield f"{kind} on {names[0]}{f' and {len(names) - 1} more' if names[1:] else ''}: {message}"
     if len(remarks) > MOST_REMARKS:
         yield f"{len(remarks) - MOST_REMARKS} more remarks are in the tables `checks` and `notes`."
