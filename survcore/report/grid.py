@@ -39,6 +39,13 @@ class Grid:
             "cause of interest were corrected together, across all these analyses, by the Benjamini–Hochberg procedure."
         )
 
+    @property
+    def studied(self) -> str:
+        if "n" not in self.overview or (sizes := self.overview["n"].dropna()).empty:
+            return ""
+        low, high = count(sizes.min()), count(sizes.max())
+        return f"{low if low == high else f'{low} to {high}'} samples in each analysis."
+
     def _table(self, name: str) -> pd.DataFrame:
         return read_table(self.results / self.name / f"{name}.parquet")
 
@@ -54,14 +61,15 @@ class Grid:
 
     def _raised_checks(self) -> list[list[str]]:
         """So that an analysis without a section cannot hide a doubt."""
-        raised = defaultdict(list)
+        raised, advice = defaultdict(list), {}
         for cell in self.cells:
             steps = KINDS[self.study.analyses[cell].kind]
             for table in (table for step in steps for table in step.tables if table.endswith("checks")):
                 checks = read_table(self.results / cell / f"{table}.parquet")
                 for row in checks[checks["verdict"] != "pass"].drop_duplicates(["check", "verdict"]).itertuples():
-                    raised[str(row.check), str(row.verdict)].append(self._label(cell))
-        return [[*check, listed(cells, 8), count(len(cells))] for check, cells in sorted(raised.items())]
+                    raised[check := (str(row.check), str(row.verdict))].append(self._label(cell))
+                    advice[check] = f"In {self._label(cell)}: {row.message}"
+        return [[*check, listed(cells, 8), count(len(cells)), advice[check]] for check, cells in sorted(raised.items())]
 
     def _blocks(self) -> list[Block]:
         leading = [
@@ -89,14 +97,19 @@ class Grid:
         cut = f"The first {MOST_ROWS} rows, by their smallest p." if len(self.overview) > MOST_ROWS else ""
         hits = self._table("hits")
         return [
-            self.methods,
             Gallery(
                 [self._heat_map(str(model), rows) for model, rows in hits.groupby("model")],
                 "Red is a ratio above 1, and blue below. Blank: q of 0.1 or more across the grid, or not tested.",
             ),
             Table("The strongest associations", tests, leading, ["leading", "hits"], labels=3),
             Table("Each analysis", sizes, overview, ["overview"], labels=3, note=cut),
-            Table("Checks that did not pass", ["Check", "Verdict", "In", "Analyses"], self.raised, [], labels=3),
+            Table(
+                "Checks that did not pass",
+                ["Check", "Verdict", "In", "Analyses"],
+                [row[:4] for row in self.raised],
+                [],
+                labels=3,
+            ),
             Note(
                 f"In full below: {listed(self.in_full)}. Every analysis has all its tables in a folder of its name; "
                 "for the section of another, list it as an analysis of its own."
