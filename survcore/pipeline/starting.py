@@ -7,7 +7,7 @@ from survcore.cohort.template import SCHEMA_FILE, study_template
 from survcore.errors import InputError
 from survcore.pipeline.demo import DEMO_DATA, DEMO_STUDY, write_demo_data
 from survcore.results.files import write_json, write_text
-from survcore.study.reference import json_schema
+from survcore.study.editor import json_schema
 
 
 def write_demo(study_file: Path) -> None:

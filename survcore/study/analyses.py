@@ -18,7 +18,7 @@ def _parses(text: str) -> str:
 
 
 class Analysis(Section):
-    """The keys that mean the same in every kind."""
+    """Each entry of `analyses` has a `kind` and these keys, and gets a folder of results under its name."""
 
     covariates_key: ClassVar[str] = "adjust"  # the key that lists them, for messages
     states_origin: ClassVar[bool] = False  # whether its result files hold the endpoint's `origin`

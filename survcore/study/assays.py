@@ -6,11 +6,11 @@ from typing import Literal
 from pydantic import Field
 
 from survcore.study.endpoints import Unit
-from survcore.study.section import Pattern, Section, Text
+from survcore.study.section import Pattern, Text
 from survcore.study.sources import MatrixSource, TableSource
 
 
-class IdMap(Section, TableSource):
+class IdMap(TableSource):
     """A table that translates an assay's sample names into the IDs of `samples`."""
 
     name: Text
@@ -19,8 +19,8 @@ class IdMap(Section, TableSource):
     """The column with the IDs of `samples`."""
 
 
-class AssayFile(Section, MatrixSource):
-    """The file of an assay, or just its path."""
+class AssayFile(MatrixSource):
+    """Where an assay's values are, and how its sample names become IDs."""
 
     id_pattern: Pattern | None = None
     """A regular expression whose one group takes the ID from a sample's name. Other names are left out."""
@@ -68,7 +68,7 @@ class Assay(AssayFile):
         yield from super().conflicts()
 
 
-class Markers(Section, TableSource):
+class Markers(TableSource):
     """Repeated measurements: a row for each sample and time, and a column for each marker."""
 
     id: Text

@@ -1,23 +1,23 @@
 """Turn a study file into a `Study`, or into a list of everything that is wrong with it."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from pathlib import Path
-from typing import Any, get_args
+from typing import Any, TypeVar
 
-from pydantic import BaseModel, ValidationError
+from pydantic import ValidationError
 
 from survcore.errors import InputError, Problems
-from survcore.study.analyses import Analysis
+from survcore.study.faults import Place, described, faults
 from survcore.study.grids import expand_grids, folded
 from survcore.study.schema import Study
-from survcore.study.section import repeats
-from survcore.study.wording import suggestion
+from survcore.study.section import Section, repeats
+from survcore.study.sources import Source
 from survcore.study.yaml_file import read_yaml
 
-__all__ = ["InvalidStudy", "load_study", "parse_study", "read_yaml"]
+__all__ = ["InvalidStudy", "load_section", "load_study", "parse_study", "read_yaml"]
 
 _NAMED = ("endpoints", "assays", "markers", "analyses")
-Place = tuple[int | str, ...]
+S = TypeVar("S", bound=Section)
 
 
 class InvalidStudy(InputError):
@@ -30,6 +30,29 @@ def load_study(path: Path | str) -> Study:
     return parse_study(read_yaml(Path(path)), Path(path).parent)
 
 
+def load_section(model: type[S], path: Path) -> S:
+    """A YAML file that holds one section of a study file. Its paths are relative to it."""
+    try:
+        section = model.model_validate(read_yaml(path))
+        problems = list(section.conflicts())
+    except ValidationError as error:
+        problems = described(error, model)
+    if problems:
+        raise InputError(*(f"{path.name}: {problem}" for problem in problems))
+    _anchor(section, path.parent)
+    return section
+
+
+def _anchor(value: Any, folder: Path) -> None:
+    """Make the path of every file within a section absolute."""
+    if isinstance(value, Source):
+        value.path = folder.absolute() / value.path
+    if isinstance(value, Section):
+        value = vars(value)
+    for inner in value.values() if isinstance(value, dict) else value if isinstance(value, list) else ():
+        _anchor(inner, folder)
+
+
 def parse_study(mapping: Mapping[str, Any], folder: Path) -> Study:
     """Validate the settings, and make their paths absolute from `folder`."""
     of_grids = Problems()
@@ -39,11 +62,10 @@ def parse_study(mapping: Mapping[str, Any], folder: Path) -> Study:
     try:
         study = Study.model_validate(mapping)
     except ValidationError as error:
-        problems += _described(error)
+        problems += described(error, Study)
         study = _without_faults(_copied(mapping), error)
     if study is not None:
-        for source in study.sources():
-            source.path = folder.absolute() / source.path
+        _anchor(study, folder)
         problems += _remove_conflicts(study, mapping)
         if not problems and not study.analyses:
             problems.append("analyses: is empty. Add an analysis.")
@@ -103,7 +125,7 @@ def _copied(value: Any) -> Any:
 
 def _without_faults(mapping: dict[str, Any], error: ValidationError) -> Study | None:
     """The study without its unknown keys and its ill-typed entries."""
-    for fault in _faults(error):
+    for fault in faults(error):
         place = fault["loc"]
         if fault["type"] == "extra_forbidden":
             _remove(mapping, place)
@@ -123,73 +145,3 @@ def _remove(value: Any, place: Place) -> None:
             value = value.get(step)
     if isinstance(value, dict):
         value.pop(place[-1], None)
-
-
-def _faults(error: ValidationError) -> Iterator[Any]:
-    """Pydantic's faults at their places in the file. It puts an analysis's kind in the place; here that is `kind`."""
-    for fault in error.errors(include_url=False):
-        place, context = fault["loc"], fault.get("ctx", {})
-        if fault["type"] == "union_tag_not_found":
-            yield {**fault, "type": "missing", "loc": (*place, "kind")}
-        elif fault["type"] == "union_tag_invalid":
-            wrong = {
-                "input": fault["input"]["kind"],
-                "ctx": {"expected": " or ".join(context["expected_tags"].rsplit(", ", 1))},
-            }
-            yield {**fault, **wrong, "type": "literal_error", "loc": (*place, "kind")}
-        elif place[:1] == ("analyses",) and len(place) > 2 and place[2] != "[key]":
-            yield {**fault, "loc": place[:2] + place[3:], "kind": place[2]}
-        else:
-            yield fault
-
-
-def _described(error: ValidationError) -> list[str]:
-    return [
-        f"{'.'.join(str(step) for step in fault['loc'] if step != '[key]' and isinstance(step, str))}: {_reason(fault)}"
-        for fault in _faults(error)
-    ]
-
-
-def _reason(fault: Any) -> str:
-    kind, value, place = fault["type"], fault["input"], fault["loc"]
-    if kind == "extra_forbidden":
-        return f"unknown key. {suggestion(str(place[-1]), _keys_at(place[:-1], fault.get('kind')))}"
-    if kind == "missing":
-        return "is missing."
-    shown = "empty" if value is None else repr(value) if len(repr(value)) < 200 else f"{repr(value)[:200]}..."
-    if kind == "literal_error":
-        choices = fault["ctx"]["expected"]
-        hint = suggestion(str(value), choices.split("'")[1::2])
-        return f"is {shown}, but must be {choices}. {hint if hint.startswith('Did') else ''}".strip()
-    if kind == "value_error":
-        return f"is {shown}: {str(fault['ctx']['error']).rstrip('.')}."
-    if kind in ("model_type", "model_attributes_type", "dict_type"):
-        return f"is {shown}, but must hold keys and values, as in {{key: value}}."
-    if kind == "string_type" and isinstance(value, bool | dict):
-        return f"is {shown}, but must be text. Put it in quotes."
-    return f"is {shown}. {fault['msg'].partition(', unable')[0].replace('Input', 'It')}."
-
-
-def _keys_at(place: Place, kind: str | None) -> list[str]:
-    """The keys that the schema allows at a place."""
-    model: type[BaseModel] = Study
-    steps = iter(place)
-    for step in steps:
-        if isinstance(step, str):
-            annotation = model.model_fields[step].annotation
-            if getattr(annotation, "__origin__", None) is dict:
-                next(steps, None)
-            model = next(inner for inner in models_in(annotation) if kind_of(inner) in (None, kind))
-    return list(model.model_fields)
-
-
-def kind_of(model: type[BaseModel]) -> str | None:
-    """The `kind` that selects this class, if it is an analysis."""
-    return get_args(model.model_fields["kind"].annotation)[0] if issubclass(model, Analysis) else None
-
-
-def models_in(annotation: Any) -> Iterator[type[BaseModel]]:
-    if isinstance(annotation, type) and issubclass(annotation, BaseModel):
-        yield annotation
-    for argument in get_args(annotation):
-        yield from models_in(argument)

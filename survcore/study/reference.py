@@ -1,100 +1,107 @@
-"""The schema as JSON Schema for editors, and as the manual's table of keys.
+"""The schema as the manual's tables of keys.
 
 `python -m survcore.study.reference docs/study-file.md` refreshes the tables.
 """
 
 import json
+import re
 import sys
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import Any, Literal, get_args, get_origin
 
 from pydantic import BaseModel
 from pydantic.fields import FieldInfo
-from pydantic.json_schema import GenerateJsonSchema, JsonSchemaValue
 
 from survcore.study.analyses import Analysis
-from survcore.study.load import kind_of, models_in
+from survcore.study.assays import AssayFile
+from survcore.study.faults import kind_of, models_in
 from survcore.study.schema import Study
-from survcore.study.sources import MatrixSource, Source, TableSource
+from survcore.study.sources import Source, TableSource
+from survcore.study.terms import Terms
 
 MARKER = "<!-- Generated from the schema: python -m survcore.study.reference docs/study-file.md -->\n"
-_BASES: dict[type[BaseModel], str] = {
+Titles = dict[type[BaseModel], str]
+# Keys that several sections take are listed once, under these titles.
+_SHARED: Titles = {
     Analysis: "Any analysis",
+    Terms: "Any model or risk",
     Source: "Any file",
     TableSource: "Any table",
-    MatrixSource: "Any assay's file",
+    AssayFile: "Any assay file",
 }
-
-
-class _AsTyped(GenerateJsonSchema):
-    """Accepts what the loader does: an editor sees `1` and `true` as other types, and one value may be a list."""
-
-    def str_schema(self, schema: Any) -> JsonSchemaValue:
-        return {**super().str_schema(schema), "type": ["string", "number", "boolean"]}
-
-    def list_schema(self, schema: Any) -> JsonSchemaValue:
-        return {"anyOf": [super().list_schema(schema), {"type": "null"}, self.generate_inner(schema["items_schema"])]}
-
-    def field_title_should_be_set(self, schema: Any) -> bool:
-        return False
-
-
-def json_schema() -> dict[str, Any]:
-    schema = Study.model_json_schema(schema_generator=_AsTyped)
-    for section in schema["$defs"].values():
-        if "grid" in section.get("properties", {}):  # which may give what is otherwise required
-            section["anyOf"] = [{"required": section["required"]}, {"required": ["grid"]}]
-            section["required"] = ["kind"]
-    return {"$schema": _AsTyped.schema_dialect} | schema
+_UNLISTED = ("kind", "grids")  # a title gives the first, and loading fills in the second
 
 
 def key_tables() -> str:
-    sections = [*_sections(Study, ""), *(_table(title, model, []) for model, title in _BASES.items())]
-    return "\n".join(sections[1:])
+    titles: Titles = {}
+    for name, field in Study.model_fields.items():
+        for model in models_in(field.annotation):
+            kind = kind_of(model)
+            titles |= {base: _SHARED[base] for base in reversed(model.__mro__) if kind and base in _SHARED}
+            titles[model] = f"`kind: {kind}`" if kind else f"`{_key(name, field)}`"
+    titles |= _SHARED
+    return "\n".join(_table(model, titles) for model in titles)
 
 
-def _sections(model: type[BaseModel], place: str) -> Iterator[str]:
-    yield _table(
-        f"`{place}`" + (f" of kind `{kind}`" if (kind := kind_of(model)) else ""), model, [model.__doc__ or ""]
-    )
+def _table(model: type[BaseModel], titles: Titles) -> str:
+    lead = " ".join(filter(None, [_sentences(model.__doc__), _also(model.__mro__[1:], titles)]))
+    head = [f"### {titles[model]}", "", lead, "", "| key | default | meaning |", "|---|---|---|"]
+    return "\n".join([*head, *_rows(model, "", titles, {}), ""])
+
+
+def _rows(model: type[BaseModel], prefix: str, titles: Titles, listed: Titles) -> Iterator[str]:
+    """The keys that a section adds to those of its base, or changes. Those of inner sections follow their own key."""
+    base = next((base for base in model.__mro__[1:] if base in titles), None)
     for name, field in model.model_fields.items():
-        for inner in dict.fromkeys(models_in(field.annotation)):
-            named = ".NAME" if get_origin(field.annotation) is dict else ""
-            yield from _sections(inner, f"{place}.{name}{named}".lstrip("."))
+        inherited = base.model_fields.get(name) if base else None
+        if name in _UNLISTED or (inherited and _row(name, inherited) == _row(name, field)):
+            continue
+        key, inner = prefix + _key(name, field), next(models_in(field.annotation), None)
+        if inner is None:
+            yield _row(prefix + name, field)
+        elif inner in listed:
+            yield _row(key, field, f"See `{listed[inner]}`.")
+        else:
+            listed[inner] = key
+            yield _row(key, field, _also(inner.__mro__, titles))
+            yield from () if inner in titles else _rows(inner, f"{key}.", titles, listed)
 
 
-def _table(title: str, model: type[BaseModel], lead: list[str]) -> str:
-    bases = [base for base in _BASES if issubclass(model, base) and base is not model]
-    inherited = {name for base in bases for name in base.model_fields}
-    if lead and bases:
-        links = (_BASES[base].lower() for base in bases)
-        anchors = [f"[{text}](#{text.replace(' ', '-').replace(chr(39), '')})" for text in links]
-        lead = [f"{lead[0]} It also takes the keys of {' and '.join(anchors)}."]
-    rows = [_row(name, field) for name, field in model.model_fields.items() if name not in inherited]
-    head = [f"### {title}", "", *(f"{line}\n" for line in lead), "| key | default | meaning |", "|---|---|---|"]
-    return "\n".join([*head, *rows, ""])
+def _key(name: str, field: FieldInfo) -> str:
+    return f"{name}.NAME" if get_origin(field.annotation) is dict else name
+
+
+def _also(bases: Iterable[type], titles: Titles) -> str:
+    """A link to the nearest base, whose own section links to the next."""
+    for title in (titles[base] for base in bases if base in titles):
+        anchor = re.sub(r"[^\w -]", "", title.lower()).replace(" ", "-")
+        return f"See also [{title[0].lower()}{title[1:]}](#{anchor})."
+    return ""
+
+
+def _sentences(text: str | None) -> str:
+    return " ".join((text or "").split())
 
 
 def _choices(annotation: Any) -> Iterator[str]:
     if get_origin(annotation) is Literal:
         yield from (choice for choice in get_args(annotation) if choice.strip())
-    else:
+    elif get_origin(annotation) is not dict:
         for argument in get_args(annotation):
             yield from _choices(argument)
 
 
-def _row(name: str, field: FieldInfo) -> str:
+def _row(key: str, field: FieldInfo, more: str = "") -> str:
     if field.is_required():
         default = "required"
-    elif field.default in (None, "", [], {}):
+    elif field.default in (None, "", [], {}) or isinstance(field.default, BaseModel):
         default = ""
     else:
-        default = f"`{json.dumps(field.default, default=str)}`".replace('"', "")
-    meaning = " ".join((field.description or "").split())
-    if choices := [f"`{choice}`" for choice in _choices(field.annotation)]:
-        meaning += f" Values: {', '.join(choices)}."
-    return f"| `{name}` | {default} | " + meaning.replace("|", r"\|") + " |"
+        default = f"`{json.dumps(field.default)}`".replace('"', "")
+    choices = ", ".join(f"`{choice}`" for choice in _choices(field.annotation))
+    meaning = " ".join(filter(None, [_sentences(field.description), choices and f"Values: {choices}.", more]))
+    return f"| `{key}` | {default} | " + meaning.replace("|", r"\|") + " |"
 
 
 def refreshed(page: str) -> str:

@@ -32,7 +32,7 @@ class Factor(Section):
             yield f"levels: add {examples(absent)}, which merge makes."
 
 
-class JoinedTable(Section, TableSource):
+class JoinedTable(TableSource):
     """A further clinical table, whose columns are added to the samples."""
 
     id: Text
@@ -52,7 +52,7 @@ class Choice(Section):
     """Keep the sample with the highest."""
 
 
-class Samples(Section, TableSource):
+class Samples(TableSource):
     """The clinical table, with one row for each sample."""
 
     id: Text

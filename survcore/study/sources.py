@@ -4,23 +4,23 @@ from datetime import date
 from pathlib import Path
 from typing import Literal
 
-from pydantic import BaseModel, ConfigDict, Field
+from pydantic import Field
+
+from survcore.study.section import Many, Section
 
 
-class Source(BaseModel):
+class Source(Section):
     """Only `path` is needed for most files; a message asks for another key when the file is ambiguous."""
 
-    model_config = ConfigDict(extra="forbid", coerce_numbers_to_str=True)
-
     path: Path = Field(description="The file, relative to the study file.")
-    format: str | None = Field(None, description="The file's format, if its name and first lines do not show it.")
+    format: str | None = Field(None, description="The [format](formats.md), if the file's name does not show it.")
     sheet: str | None = Field(None, description="The name of a workbook's sheet; by default the first with a table.")
     separator: Literal["tab", "space", "\t", " ", ",", ";", "|"] | None = Field(
         None, description="What separates the fields of a text file."
     )
     header_line: int | None = Field(None, ge=1, le=1000, description="The line or sheet row of the column names.")
     decimal: Literal[".", ","] | None = Field(None, description="The decimal mark; the other then groups thousands.")
-    missing: list[str] = Field([], description="Words or numbers that mean missing, beside the usual spellings.")
+    missing: Many[str] = Field([], description="Words or numbers that mean missing, beside the usual spellings.")
 
 
 class TableSource(Source):
@@ -37,10 +37,13 @@ class MatrixSource(Source):
     """One value for each sample and feature."""
 
     orientation: Literal["samples_in_rows", "features_in_rows"] | None = Field(
-        None, description="By default, whichever way the sample IDs match."
+        None, description="Which way round the file is. By default, the way in which the sample IDs match."
     )
     sample_column: str | None = Field(None, description="The column of sample IDs, when samples are in rows.")
     feature_column: str | None = Field(None, description="The column of feature names, when features are in rows.")
     value_column: str | None = Field(None, description="The column of values, with a row per sample and feature.")
     measure: str | None = Field(None, description="A Firehose measure, an AnnData layer, or DS or GT of a VCF.")
-    ignore_columns: list[str] = Field([], description="Columns to leave unread.")
+    ignore_columns: Many[str] = Field([], description="Columns to leave unread.")
+    qc_warnings: Literal["drop", "keep"] | None = Field(
+        None, description="What to do with the values that an Olink export warns of. By default they are dropped."
+    )

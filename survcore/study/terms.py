@@ -53,12 +53,14 @@ Pair = Annotated[list[Text], Field(min_length=2, max_length=2), _one_message("gi
 
 
 class Terms(Analysis):
+    """One model of named terms."""
+
     covariates_key: ClassVar[str] = "terms"
 
     terms: Many[Text] = Field([], max_length=500)
     """Columns of `samples`, or features such as `rna:GATA3`."""
     per: dict[Text, Per] = {}
-    """Numeric terms, each with the step that its ratio is for: a number of units, or one of the values.
+    """Numeric terms, each with the step that its ratio is for: a number of units, `sd` or `unit`.
     The default is one unit, and for a feature its assay's `per`."""
     reference: dict[Text, Text] = {}
     """Factors, each with the level that the others are compared with. The default is the first."""

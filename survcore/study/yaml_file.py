@@ -57,7 +57,7 @@ class _Builder:
         self.problems.raise_if_any()
         found = [document for document in found if document is not None]
         if len(found) != 1 or not isinstance(found[0], dict):
-            raise InputError(f"{self.path} must be one YAML document with the keys samples, endpoints and analyses.")
+            raise InputError(f"{self.path} must be one YAML document of keys and values, such as `samples:`.")
         return found[0]
 
     def _at(self, event: events.Event) -> str:

@@ -150,3 +150,26 @@ def test_olink_keeps_one_protein_on_two_panels_apart(matrix):
     np.testing.assert_array_equal(found.values, [[1.5, 2.5], [np.nan, 3.5], [np.nan, np.nan]])
     assert found.annotations["symbol"].to_dict() == {"O1": "IL6", "O2": "IL6"}
     assert matrix(text, value_column="ExtNPX").values.loc["S2", "O2"] == 0.3
+
+
+OLINK = """SampleID,OlinkID,AssayType,NPX,AssayQC,SampleQC
+S1,O1,assay,1,PASS,PASS
+S2,O1,assay,2,PASS,Warning
+S3,O1,assay,9,PASS,FAIL
+S3,O1,assay,3,NA,PASS
+S1,O2,assay,4,WARN,PASS
+S1,O3,ext_ctrl,5,PASS,PASS
+"""
+
+
+def test_olink_values_that_did_not_pass_are_missing_and_counted(matrix, small_blocks):
+    found = matrix(OLINK)
+    assert found.values.stack().dropna().to_dict() == {("S1", "O1"): 1, ("S3", "O1"): 3}  # S3 was run again
+    assert list(found.values) == ["O1", "O2", "O3"]
+    assert "1 value(s) whose SampleQC is 'Warning' are read as missing. They are of the sample(s) 'S2'" in found.notes
+    assert "AssayType is 'ext_ctrl' are read as missing. They are of the feature(s) 'O3'" in found.notes
+    kept = matrix(OLINK, qc_warnings="keep").values.stack().dropna()
+    assert kept.to_dict() == {("S1", "O1"): 1, ("S2", "O1"): 2, ("S3", "O1"): 3, ("S1", "O2"): 4}
+    for text in ("SampleID,OlinkID,NPX\nS1,O1,1\n", "id,x\nS1,1\n"):
+        with pytest.raises(InputError, match="`qc_warnings` has no meaning"):
+            matrix(text, qc_warnings="keep")

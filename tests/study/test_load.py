@@ -6,7 +6,9 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from survcore.study.load import InvalidStudy, parse_study
+from survcore.errors import InputError
+from survcore.study.load import InvalidStudy, load_section, parse_study
+from survcore.study.samples import Samples
 
 STUDY = {
     "samples": {"path": "s.csv", "id": "id", "join": {"path": "j.csv", "id": "id"}, "factors": {"g": {"levels": 1}}},
@@ -85,6 +87,15 @@ def test_independent_problems_come_together_and_consequences_do_not():
         parse({"assays.rna.per": "SDs", "analyses.other": other})
     places = [problem.partition(":")[0] for problem in error.value.problems]
     assert places == ["assays.rna.per", "analyses.other.strta", "analyses.other.cause"]
+
+
+def test_one_section_loads_like_a_study(tmp_path):
+    (path := tmp_path / "new.yaml").write_text("{path: a.csv, id: id, missing: ND, join: {path: b.csv, id: id}}")
+    found = load_section(Samples, path)
+    assert (found.path, found.join[0].path, found.missing) == (tmp_path / "a.csv", tmp_path / "b.csv", ["ND"])
+    path.write_text("{path: a.csv, id: id, shet: one}")
+    with pytest.raises(InputError, match=r"new\.yaml: shet: unknown key\. Did you mean 'sheet'"):
+        load_section(Samples, path)
 
 
 def places(value, prefix=""):

@@ -5,9 +5,10 @@ import jsonschema
 import pytest
 import yaml
 
+from survcore.study.editor import json_schema
 from survcore.study.endpoints import Endpoint
 from survcore.study.load import load_study
-from survcore.study.reference import json_schema, refreshed
+from survcore.study.reference import refreshed
 
 ROOT = Path(__file__).parents[2]
 PAGE = (ROOT / "docs/study-file.md").read_text(encoding="utf-8")
@@ -17,6 +18,13 @@ EXAMPLES = sorted((ROOT / "config").rglob("*.yaml"))
 def test_the_manual_is_current_and_explains_every_key():
     assert refreshed(PAGE) == PAGE, "run: python -m survcore.study.reference docs/study-file.md"
     assert not re.search(r"^\| `\w+` \|[^|]*\| +\|$", PAGE, re.MULTILINE)
+
+
+def test_the_manual_lists_every_key_of_the_schema_and_shared_ones_once():
+    listed = re.findall(r"^\| `([\w.]+)` \|", PAGE.partition("## Keys")[2], re.MULTILINE)
+    keys = {key for section in json_schema()["$defs"].values() for key in section["properties"]}
+    assert {key.removesuffix(".NAME").rpartition(".")[2] for key in listed} == keys - {"kind"}
+    assert [listed.count(key) for key in ("path", "strata", "splines", "id_pattern")] == [1] * 4
 
 
 def test_the_manuals_examples_are_valid():

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Mapping
 from contextlib import closing
+from typing import Protocol
 
 import numpy as np
 import pyarrow as pa
@@ -19,6 +20,14 @@ KEYS = ("sample_column", "feature_column", "value_column")
 _ENTRY = np.dtype([("feature", "i4"), ("sample", "i4"), ("row", "i8"), ("value", "f8")])
 
 
+class Screen(Protocol):
+    """Judges rows, whose text is the sample, the feature, and then these columns."""
+
+    columns: list[int]
+
+    def passes(self, rows: Rows) -> np.ndarray: ...
+
+
 def read(grid: Grid, source: MatrixSource, is_sample: IsSample) -> Matrix | None:
     if not (source.value_column or (source.sample_column and source.feature_column)):
         return None
@@ -30,29 +39,37 @@ def read(grid: Grid, source: MatrixSource, is_sample: IsSample) -> Matrix | None
 
 
 def pivot(
-    grid: Grid, sample: int, feature: int, value: int, annotations: Mapping[str, int], is_sample: IsSample
+    grid: Grid,
+    sample: int,
+    feature: int,
+    value: int,
+    annotations: Mapping[str, int],
+    is_sample: IsSample,
+    screen: Screen | None = None,
 ) -> Matrix:
-    """An annotation is taken from its feature's first row."""
+    """An annotation is taken from its feature's first row. A row that fails the screen gives no value."""
     if len({sample, feature, value}) < 3:
         raise InputError(f"{grid.name}: `sample_column`, `feature_column` and `value_column` must differ.")
     samples: dict[str, int] = {}
     for rows in grid.row_blocks([sample]):
         _encode(grid, rows, 0, sample, samples)
     step = limits.per_block(len(samples))
+    text = [sample, feature, *(screen.columns if screen else ())]
 
     def blocks() -> Iterator[Block]:
         features: dict[str, int] = {}
         described: dict[str, list[str]] = {name: [] for name in annotations}
         pieces = []  # where each was stored, and where each block of features starts within it
         with closing(Spill()) as spill:
-            for rows in grid.row_blocks([sample, feature, *annotations.values()], [value]):
+            for rows in grid.row_blocks([*text, *annotations.values()], [value]):
                 known, entries = len(features), np.empty(len(rows.numbers), _ENTRY)
                 entries["sample"] = _encode(grid, rows, 0, sample, samples)
                 entries["feature"] = _encode(grid, rows, 1, feature, features)
                 entries["row"], entries["value"] = rows.numbers, rows.values[:, 0]
                 codes, first_rows = np.unique(entries["feature"], return_index=True)
-                for cells, text in zip(described.values(), rows.text[2:], strict=True):
-                    cells += tidy(text.take(first_rows[codes >= known])).to_pylist()
+                for cells, column in zip(described.values(), rows.text[len(text) :], strict=True):
+                    cells += tidy(column.take(first_rows[codes >= known])).to_pylist()
+                entries = entries[screen.passes(rows)] if screen else entries
                 entries = entries[np.argsort(entries["feature"], kind="stable")]
                 bounds = np.searchsorted(entries["feature"], np.arange(0, len(features) + step, step))
                 pieces.append((spill.append(entries), bounds))

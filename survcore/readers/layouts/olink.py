@@ -1,20 +1,75 @@
 """Olink's NPX exports. OlinkID names a feature, because one protein can be on several panels."""
 
-from survcore.readers.grid import Grid
+from collections import Counter, defaultdict
+from collections.abc import Iterator
+from dataclasses import replace
+
+import numpy as np
+import pyarrow.compute as pc
+
+from survcore.errors import InputError
+from survcore.readers.cells import quoted, tidy
+from survcore.readers.grid import Grid, Rows
 from survcore.readers.keys import refuse_keys
 from survcore.readers.layouts import long
-from survcore.readers.matrix import IsSample, Matrix
+from survcore.readers.matrix import Block, IsSample, Matrix
 from survcore.study.sources import MatrixSource
 
 _COLUMNS = ("SampleID", "OlinkID", "NPX")
 _ANNOTATIONS = {"symbol": "Assay", "uniprot": "UniProt", "panel": "Panel"}
+# Each product has its own names for the verdicts. A verdict is on the sample (0) or on the assay (1).
+_VERDICTS = {"QC_Warning": 0, "SampleQC": 0, "Assay_Warning": 1, "AssayQC": 1, "AssayType": 1}
+_WARNED, _UNUSABLE = "warn", "fail|exclu|ctrl|control"
 
 
 def read(grid: Grid, source: MatrixSource, is_sample: IsSample) -> Matrix | None:
     if len(grid.header) > 200 or not all(map(grid.matches, _COLUMNS)):
         return None
-    refuse_keys(source, "an Olink export", long.KEYS)
+    refuse_keys(source, "an Olink export", (*long.KEYS, "qc_warnings"))
     names = (getattr(source, key) or usual for key, usual in zip(long.KEYS, _COLUMNS, strict=True))
     sample, feature, value = map(grid.find, names)
     annotations = {name: grid.find(column) for name, column in _ANNOTATIONS.items() if grid.matches(column)}
-    return long.pivot(grid, sample, feature, value, annotations, is_sample)
+    quality = _Quality(grid, source.qc_warnings == "keep")
+    if source.qc_warnings and not quality.columns:
+        raise InputError(f"`qc_warnings` has no meaning for {grid.name}, which has no QC column. Remove it.")
+    matrix = long.pivot(grid, sample, feature, value, annotations, is_sample, quality)
+
+    def blocks() -> Iterator[Block]:
+        quality.flagged.clear()
+        yield from matrix.blocks()
+        matrix.notes.extend(quality.notes())
+
+    return replace(matrix, blocks=blocks)
+
+
+class _Quality:
+    """Leaves out the values that did not pass Olink's quality control, and counts them."""
+
+    def __init__(self, grid: Grid, keep_warned: bool) -> None:
+        self._grid, self._keep_warned = grid, keep_warned
+        self._names = [name for name in _VERDICTS if grid.matches(name)]
+        self.columns = [grid.find(name) for name in self._names]
+        self.flagged: dict[tuple[str, str, bool], Counter[str]] = defaultdict(Counter)  # by column, word and warning
+
+    def passes(self, rows: Rows) -> np.ndarray:
+        passing = np.ones(len(rows.numbers), bool)
+        for name, cells in zip(self._names, rows.text[2:], strict=False):
+            coded = cells.fill_null("").dictionary_encode()
+            for pattern in (_UNUSABLE, _WARNED):
+                for code in pc.indices_nonzero(pc.match_substring_regex(coded.dictionary, f"(?i){pattern}")):
+                    flagged, warned = coded.indices.to_numpy() == code.as_py(), pattern == _WARNED
+                    word = coded.dictionary[code.as_py()].as_py().strip()
+                    self.flagged[name, word, warned].update(
+                        tidy(rows.text[_VERDICTS[name]].filter(flagged)).to_pylist()
+                    )
+                    passing &= ~flagged | (warned and self._keep_warned)
+        return passing
+
+    def notes(self) -> Iterator[str]:
+        for (name, word, warned), counts in self.flagged.items():
+            fate = "kept" if warned and self._keep_warned else "read as missing"
+            remedy = " To use them, set `qc_warnings: keep`." * (warned and not self._keep_warned)
+            yield (
+                f"{self._grid.name}: {counts.total():,} value(s) whose {name} is {word!r} are {fate}. They are of the "
+                f"{('sample', 'feature')[_VERDICTS[name]]}(s) {quoted(counts, 20)}.{remedy}"
+            )

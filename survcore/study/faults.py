@@ -1,0 +1,81 @@
+"""Pydantic's faults, in the words and at the places of the user's file."""
+
+from collections.abc import Iterator
+from typing import Any, get_args
+
+from pydantic import BaseModel, ValidationError
+
+from survcore.study.analyses import Analysis
+from survcore.study.wording import suggestion
+
+Place = tuple[int | str, ...]
+
+
+def faults(error: ValidationError) -> Iterator[Any]:
+    """Pydantic's faults at their places in the file. It puts an analysis's kind in the place; here that is `kind`."""
+    for fault in error.errors(include_url=False):
+        place, context = fault["loc"], fault.get("ctx", {})
+        if fault["type"] == "union_tag_not_found":
+            yield {**fault, "type": "missing", "loc": (*place, "kind")}
+        elif fault["type"] == "union_tag_invalid":
+            wrong = {
+                "input": fault["input"]["kind"],
+                "ctx": {"expected": " or ".join(context["expected_tags"].rsplit(", ", 1))},
+            }
+            yield {**fault, **wrong, "type": "literal_error", "loc": (*place, "kind")}
+        elif place[:1] == ("analyses",) and len(place) > 2 and place[2] != "[key]":
+            yield {**fault, "loc": place[:2] + place[3:], "kind": place[2]}
+        else:
+            yield fault
+
+
+def described(error: ValidationError, root: type[BaseModel]) -> list[str]:
+    return [f"{_dotted(fault['loc'])}: {_reason(fault, root)}" for fault in faults(error)]
+
+
+def _dotted(place: Place) -> str:
+    return ".".join(step for step in place if step != "[key]" and isinstance(step, str))
+
+
+def _reason(fault: Any, root: type[BaseModel]) -> str:
+    kind, value, place = fault["type"], fault["input"], fault["loc"]
+    if kind == "extra_forbidden":
+        return f"unknown key. {suggestion(str(place[-1]), _keys_at(root, place[:-1], fault.get('kind')))}"
+    if kind == "missing":
+        return "is missing."
+    shown = "empty" if value is None else repr(value) if len(repr(value)) < 200 else f"{repr(value)[:200]}..."
+    if kind == "literal_error":
+        choices = fault["ctx"]["expected"]
+        hint = suggestion(str(value), choices.split("'")[1::2])
+        return f"is {shown}, but must be {choices}. {hint if hint.startswith('Did') else ''}".strip()
+    if kind == "value_error":
+        return f"is {shown}: {str(fault['ctx']['error']).rstrip('.')}."
+    if kind in ("model_type", "model_attributes_type", "dict_type"):
+        return f"is {shown}, but must hold keys and values, as in {{key: value}}."
+    if kind == "string_type" and isinstance(value, bool | dict):
+        return f"is {shown}, but must be text. Put it in quotes."
+    return f"is {shown}. {fault['msg'].partition(', unable')[0].replace('Input', 'It')}."
+
+
+def _keys_at(model: type[BaseModel], place: Place, kind: str | None) -> list[str]:
+    """The keys that the schema allows at a place."""
+    steps = iter(place)
+    for step in steps:
+        if isinstance(step, str):
+            annotation = model.model_fields[step].annotation
+            if getattr(annotation, "__origin__", None) is dict:
+                next(steps, None)
+            model = next(inner for inner in models_in(annotation) if kind_of(inner) in (None, kind))
+    return list(model.model_fields)
+
+
+def kind_of(model: type[BaseModel]) -> str | None:
+    """The `kind` that selects this class, if it is an analysis."""
+    return get_args(model.model_fields["kind"].annotation)[0] if issubclass(model, Analysis) else None
+
+
+def models_in(annotation: Any) -> Iterator[type[BaseModel]]:
+    if isinstance(annotation, type) and issubclass(annotation, BaseModel):
+        yield annotation
+    for argument in get_args(annotation):
+        yield from models_in(argument)
