@@ -1,4 +1,4 @@
-"""The rows that an analysis fits, and the checks of its design that need no fit."""
+"""The checks of an analysis's design that need no fit."""
 
 from collections.abc import Iterator
 
@@ -6,7 +6,6 @@ import numpy as np
 import pandas as pd
 
 from survcore.analyses.checks import Check, censoring_check, events_check, weights_check
-from survcore.analyses.scan.order import models_and_causes
 from survcore.analyses.task import Task
 from survcore.cohort.cohort import Cohort
 from survcore.errors import InputError
@@ -17,22 +16,6 @@ from survcore.estimators.regression import retained_weights
 from survcore.estimators.sample import Sample
 
 WEIGHT_COLUMNS = ["samples", "min_weight", "max_weight", "share", "heaviest_share"]
-
-
-def stacked(tables: list[pd.DataFrame], columns: list[str]) -> pd.DataFrame:
-    """One table with these columns, even from none."""
-    filled = [table for table in tables if len(table)]
-    return pd.concat(filled or [pd.DataFrame()], ignore_index=True).reindex(columns=columns)
-
-
-def cohort_sample(task: Task) -> Sample:
-    return sample_of(task.cohort)
-
-
-def sample_of(cohort: Cohort) -> Sample:
-    return Sample.of(
-        cohort.outcome, cohort.covariates, cohort.strata, cohort.weights, cohort.cluster, cohort.censoring_groups
-    )
 
 
 def predictors(task: Task) -> pd.DataFrame:
@@ -72,7 +55,7 @@ def _late_strata(cohort: Cohort) -> Iterator[Check]:
 
 def _events_per_coefficient(task: Task, size: int) -> pd.DataFrame:
     outcome = task.cohort.outcome
-    causes = list(dict.fromkeys(cause for _, cause in models_and_causes(task)))
+    causes = list(dict.fromkeys(cause for _, cause in task.models_and_causes))
     events = np.array([np.count_nonzero(outcome.codes == outcome.code(cause)) for cause in causes])
     return pd.DataFrame(
         {"cause": causes, "events": events, "coefficients": size, "events_per_coefficient": events / size}

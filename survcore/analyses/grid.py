@@ -5,8 +5,7 @@ from collections.abc import Callable, Mapping
 import numpy as np
 import pandas as pd
 
-from survcore.analyses.scan.merge import FALSE_DISCOVERY_RATE
-from survcore.estimators.multiplicity import corrections
+from survcore.estimators.multiplicity import FALSE_DISCOVERY_RATE, corrections
 
 LISTED, KEPT_BELOW = 25, 0.1
 ESTIMATES = ["feature", "model", "cause", "n", "events", "beta", "se", "hr", "ci_low", "ci_high", "p", "q"]

@@ -11,7 +11,14 @@ from survcore.cohort.cohort import Cohort
 from survcore.cohort.features import Features
 from survcore.cohort.store import Store
 from survcore.cohort.terms import term_options
+from survcore.estimators.sample import Sample
 from survcore.study.schema import Study
+
+
+def sample_of(cohort: Cohort) -> Sample:
+    return Sample.of(
+        cohort.outcome, cohort.covariates, cohort.strata, cohort.weights, cohort.cluster, cohort.censoring_groups
+    )
 
 
 @dataclass
@@ -36,6 +43,19 @@ class Task:
     @cached_property
     def cohort(self) -> Cohort:
         return Cohort.from_tables(self.study, self.name, self.cohort_table)
+
+    @cached_property
+    def sample(self) -> Sample:
+        """The cohort as the estimators take it."""
+        return sample_of(self.cohort)
+
+    @property
+    def models_and_causes(self) -> list[tuple[str, str]]:
+        """The fits to make, in the order of the results: the cause of interest comes first."""
+        cause = self.analysis.cause
+        causes = sorted(self.endpoint.cause_names, key=lambda other: other != cause)
+        fits = [*(("cause_specific", each) for each in causes), ("fine_gray", cause)]
+        return [fit for fit in fits if fit[0] in self.analysis.models]
 
     @property
     def term_options(self) -> dict[str, Any]:

@@ -5,6 +5,8 @@ import pandas as pd
 from numpy.typing import ArrayLike, NDArray
 from scipy.special import ndtri
 
+FALSE_DISCOVERY_RATE = 0.05
+
 
 def corrections(p: NDArray[np.float64]) -> tuple[NDArray[np.float64], NDArray[np.float64]]:
     """Benjamini and Hochberg's q, and Bonferroni's p."""

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from survcore.analyses.calibration import apparent_calibration
-from survcore.analyses.design import cohort_sample, stacked
+from survcore.analyses.tables import stacked
 from survcore.analyses.task import Task
 from survcore.errors import InputError
 from survcore.estimators.adjusted import CONTRAST_COLUMNS, CURVE_COLUMNS, adjusted_curves
@@ -23,7 +23,7 @@ from survcore.study.wording import spelling
 
 def run(task: Task) -> dict[str, pd.DataFrame]:
     analysis, horizons = task.analysis, task.endpoint.horizons
-    sample, design = cohort_sample(task), Design.of(task.cohort.covariates, **task.term_options)
+    sample, design = task.sample, Design.of(task.cohort.covariates, **task.term_options)
     fits = cache(partial(_fits, task, sample, design))
     own = (
         name for name in (*sample.covariates, *analysis.strata) if spelling(name) == spelling(analysis.group_by or "")

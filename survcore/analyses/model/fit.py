@@ -8,9 +8,9 @@ import numpy as np
 import pandas as pd
 
 from survcore.analyses.checks import Check, checks_table
-from survcore.analyses.design import cohort_sample, design_checks, stacked
+from survcore.analyses.design import design_checks
 from survcore.analyses.model import checks
-from survcore.analyses.scan.order import models_and_causes
+from survcore.analyses.tables import stacked
 from survcore.analyses.task import Task
 from survcore.errors import InputError
 from survcore.estimators import effects, time_effects
@@ -48,7 +48,7 @@ COLUMNS = {
 def run(task: Task) -> dict[str, pd.DataFrame]:
     cohort, design = task.cohort, Design.of(task.cohort.covariates, **task.term_options)
     found = defaultdict(list)
-    for model, cause in models_and_causes(task):
+    for model, cause in task.models_and_causes:
         for name, table in _examined(task, design, model, cause):
             found[name].append(table.assign(model=model, cause=cause))
     found["tests"].append(pd.DataFrame(_group_tests(task), columns=["model", "cause", *TEST_COLUMNS]))
@@ -64,7 +64,7 @@ def run(task: Task) -> dict[str, pd.DataFrame]:
 
 
 def _examined(task: Task, design: Design, model: str, cause: str) -> Iterator[tuple[str, pd.DataFrame]]:
-    sample, analysis, size = cohort_sample(task), task.analysis, len(design.names)
+    sample, analysis, size = task.sample, task.analysis, len(design.names)
     events = np.count_nonzero(sample.outcome.codes == sample.outcome.code(cause))
     sizes = {"n": len(sample.outcome), "events": events, "coefficients": size, "events_per_coefficient": events / size}
     try:

@@ -6,13 +6,14 @@ import numpy as np
 import pandas as pd
 
 from survcore.analyses.checks import checks_table
-from survcore.analyses.design import design_checks, sample_of, stacked
+from survcore.analyses.design import design_checks
 from survcore.analyses.risk import checks
 from survcore.analyses.risk.folds import signatures
 from survcore.analyses.risk.learning import Learner, cleaned_like
 from survcore.analyses.risk.predictor import COLUMNS, Predictor
 from survcore.analyses.risk.scoring import INTERVAL, score
-from survcore.analyses.task import Task
+from survcore.analyses.tables import stacked
+from survcore.analyses.task import Task, sample_of
 from survcore.cohort.external import ExternalCohort, read_profiles
 from survcore.cohort.flow import feature_flow
 from survcore.cohort.newcomers import raw_values, refuse_empty

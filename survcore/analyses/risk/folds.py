@@ -3,9 +3,9 @@
 import numpy as np
 import pandas as pd
 
-from survcore.analyses.design import stacked
 from survcore.analyses.risk.learning import Learner, cleaned_like
 from survcore.analyses.risk.predictor import COLUMNS, Predictor
+from survcore.analyses.tables import stacked
 from survcore.analyses.task import Task
 from survcore.errors import InputError
 from survcore.estimators.prediction.library import with_strata

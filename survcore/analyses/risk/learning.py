@@ -8,9 +8,8 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from survcore.analyses.design import sample_of
 from survcore.analyses.risk.predictor import Predictor
-from survcore.analyses.task import Task
+from survcore.analyses.task import Task, sample_of
 from survcore.cohort.assays import CleanAssay, in_blocks
 from survcore.cohort.external import ExternalCohort, candidate_rows
 from survcore.cohort.newcomers import raw_values

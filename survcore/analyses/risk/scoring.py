@@ -5,7 +5,7 @@ from collections.abc import Hashable
 
 import pandas as pd
 
-from survcore.analyses.design import stacked
+from survcore.analyses.tables import stacked
 from survcore.errors import InputError
 from survcore.estimators.calibration import COLUMNS
 from survcore.estimators.prediction.model import CLINICAL, WITH_SIGNATURE

@@ -5,8 +5,8 @@ from functools import partial
 import pandas as pd
 
 from survcore.analyses.calibration import apparent_calibration
-from survcore.analyses.design import stacked
 from survcore.analyses.scan.refit import Refit, leading_refits
+from survcore.analyses.tables import stacked
 from survcore.analyses.task import Task
 from survcore.estimators.calibration import COLUMNS
 from survcore.estimators.fit import Fit

@@ -5,11 +5,12 @@ from collections import defaultdict
 import pandas as pd
 
 from survcore.analyses.checks import Check, checks_table
-from survcore.analyses.design import design_checks, predictors, stacked
+from survcore.analyses.design import design_checks, predictors
 from survcore.analyses.scan.checks import fits_check, inflation_checks, proportionality_checks
 from survcore.analyses.scan.ranking import leading_rows
 from survcore.analyses.scan.refit import leading_refits
 from survcore.analyses.scan.residuals import COLUMNS, residual_tables
+from survcore.analyses.tables import stacked
 from survcore.analyses.task import Task
 from survcore.errors import InputError
 from survcore.estimators.design import Design

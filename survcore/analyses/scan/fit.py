@@ -6,7 +6,6 @@ from typing import Any
 
 import pandas as pd
 
-from survcore.analyses.scan.order import models_and_causes
 from survcore.analyses.task import Task
 from survcore.cohort import VISIT_ID, VISIT_TIME
 from survcore.cohort.features import Block
@@ -19,7 +18,7 @@ CLEANING_COLUMNS = ("feature", "status", "n", "reason", "note")
 
 def run(task: Task) -> dict[str, pd.DataFrame]:
     blocks = task.feature_source.blocks(task.shard, task.n_shards)
-    tables = [_rows(task, block, model, cause) for block in blocks for model, cause in models_and_causes(task)]
+    tables = [_rows(task, block, model, cause) for block in blocks for model, cause in task.models_and_causes]
     return {"fits": pd.concat(tables, ignore_index=True)}
 
 

@@ -4,12 +4,10 @@ import numpy as np
 import pandas as pd
 
 from survcore.analyses.replication import rank_file
-from survcore.analyses.scan.order import models_and_causes
 from survcore.analyses.task import Task
 from survcore.cohort.flow import feature_flow
-from survcore.estimators.multiplicity import adjust_p, inflation
+from survcore.estimators.multiplicity import FALSE_DISCOVERY_RATE, adjust_p, inflation
 
-FALSE_DISCOVERY_RATE = 0.05
 REASONS = {
     "constant": "One value in all samples",
     "collinear": "A combination of the covariates",
@@ -20,7 +18,7 @@ REASONS = {
 
 
 def run(task: Task) -> dict[str, pd.DataFrame | str]:
-    fits = list(models_and_causes(task))
+    fits = task.models_and_causes
     associations = adjust_p(_in_order(task.table("fits"), fits))
     count = len(associations) // len(fits)
     tables = merged_tables(task, associations.drop(columns="reason"), _left_out(associations, count), count)

@@ -7,7 +7,6 @@ from functools import cached_property
 import numpy as np
 import pandas as pd
 
-from survcore.analyses.design import cohort_sample
 from survcore.analyses.scan.ranking import EXAMINED, top_features
 from survcore.analyses.task import Task
 from survcore.cohort import VISIT_ID, VISIT_TIME
@@ -57,7 +56,7 @@ class Refit:
 
     def _with_own_columns(self) -> tuple[Sample, pd.DataFrame]:
         cohort = self.task.cohort
-        sample = cohort_sample(self.task)
+        sample = self.task.sample
         if cohort.visits is not None:
             stretches = Stretches(sample, cohort.visits, VISIT_ID, VISIT_TIME, cohort.time_varying)
             sample = stretches.sample

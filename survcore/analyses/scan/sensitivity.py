@@ -4,8 +4,8 @@ from dataclasses import replace
 
 import pandas as pd
 
-from survcore.analyses.design import stacked
 from survcore.analyses.scan.refit import FEATURE, Refit, leading_refits
+from survcore.analyses.tables import stacked
 from survcore.analyses.task import Task
 from survcore.estimators.sample import Sample
 from survcore.estimators.sensitivity import COLUMNS, Sensitivity
