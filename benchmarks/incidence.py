@@ -1,16 +1,23 @@
 """CPU time of Aalen-Johansen curves and of combined cause-specific risks, with every event time distinct."""
 
-from time import process_time
+from collections.abc import Iterator
+from typing import Any
 
 import numpy as np
 import pandas as pd
-from threadpoolctl import threadpool_limits
 
 import survcore as sc
+from benchmarks.options import Options
+from benchmarks.timing import seconds
 from survcore.estimators.risk import Hazard, cause_specific_risk
 
 
-def measure(size: int, causes: int) -> str:
+def curves_and_risks(options: Options) -> Iterator[dict[str, Any]]:
+    for size, causes in ((50_000, 2), (500_000, 2), (500_000, 3), (500_000, 5)):
+        yield {"samples": size, "causes": causes} | _measure(size, causes)
+
+
+def _measure(size: int, causes: int) -> dict[str, float]:
     random = np.random.default_rng(0)
     predictors = pd.DataFrame(random.normal(size=(size, causes)))
     times = np.column_stack([random.exponential(1, size), random.exponential(causes * np.exp(-predictors))])
@@ -20,15 +27,7 @@ def measure(size: int, causes: int) -> str:
         covariate = predictors[cause - 1].to_frame("x")
         fit = sc.cox(outcome, covariate, cause=cause)
         hazards[cause] = Hazard(fit.linear_predictor(covariate), fit.baseline())
-    start = process_time()
-    sc.aalen_johansen(outcome)
-    middle = process_time()
-    cause_specific_risk(outcome, hazards, 1, [0.5, 2])
-    return f"{size} samples, {causes} causes: curves {middle - start:.2f} s, risks {process_time() - middle:.2f} s"
-
-
-if __name__ == "__main__":
-    with threadpool_limits(1):
-        for size in (50_000, 500_000):
-            for causes in (2, 3, 5):
-                print(measure(size, causes))
+    return {
+        "curves": seconds(lambda: sc.aalen_johansen(outcome), repeats=1),
+        "risks at two horizons": seconds(lambda: cause_specific_risk(outcome, hazards, 1, [0.5, 2]), repeats=1),
+    }

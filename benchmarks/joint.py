@@ -1,60 +1,34 @@
-"""CPU time of one joint model with its standard errors: beside nlme::lme, and as the subjects grow.
+"""CPU seconds of one joint model with its standard errors, a Weibull baseline and a random slope."""
 
-python -m benchmarks.joint [FOLDER]
-
-FOLDER holds the Mayo liver data as clinical.tsv and markers.tsv. The comparison needs Rscript with nlme.
-"""
-
-import subprocess
-import sys
-from pathlib import Path
-from statistics import median
-from time import process_time
+from collections.abc import Iterator
+from functools import partial
+from typing import Any
 
 import pandas as pd
-from threadpoolctl import threadpool_limits
 
 import survcore as sc
+from benchmarks.options import Options
+from benchmarks.peers import in_r
+from benchmarks.timing import seconds
 from validation.joint_designs import simulate_joint
 
-LME = """
-visits <- read.delim(commandArgs(TRUE))
-fit <- function() system.time(nlme::lme(log_bilirubin ~ time, random = ~ time | sample, data = visits))
-cat(median(replicate(9, sum(fit()[1:2]))))
-"""
+
+def growth(options: Options) -> Iterator[dict[str, Any]]:
+    for subjects in (300, 3_000, 30_000):
+        outcome, visits, covariates = simulate_joint(1, subjects)
+        spent = seconds(partial(_fit, outcome, visits, "y", covariates))
+        yield {"subjects": subjects, "seconds": spent, "µs each": 1e6 * spent / subjects}
 
 
-def seconds(work, repeats):
-    times = []
-    for _ in range(repeats):
-        begin = process_time()
-        work()
-        times.append(process_time() - begin)
-    return median(times)
-
-
-def liver(folder):
-    samples, visits = (pd.read_csv(folder / f"{name}.tsv", sep="\t") for name in ("clinical", "markers"))
+def liver(options: Options) -> Iterator[dict[str, Any]]:
+    samples, visits = (pd.read_csv(options.data_file(name), sep="\t") for name in ("clinical.tsv", "markers.tsv"))
     samples = samples.set_index("sample")
     outcome = sc.Outcome(samples["time"], samples["status"], ["censored", "transplant"])
-    settings = {"adjust": samples[["drug"]], "baseline": "weibull"}
-    ours = seconds(lambda: sc.joint_model(outcome, visits, "log_bilirubin", **settings).parameters, 9)
-    command = ["Rscript", "-e", "; ".join(LME.strip().splitlines()), str(folder / "markers.tsv")]
-    theirs = float(subprocess.run(command, capture_output=True, text=True, check=True).stdout)
-    print(f"liver: joint model {ours:.3f} s, lme alone {theirs:.3f} s, ratio {ours / theirs:.2f}")
-    scan = seconds(lambda: sc.scan_joint(outcome, visits, **settings), 3) / (visits.shape[1] - 2)
-    print(f"liver: a scan, with its tests and Cox models, {scan:.3f} s a marker")
+    ours = seconds(partial(_fit, outcome, visits, "log_bilirubin", samples[["drug"]]), repeats=9)
+    data = visits[["time"]].assign(subject=pd.factorize(visits["sample"])[0], x=visits["log_bilirubin"])
+    theirs = in_r("mixed_model", data).seconds
+    yield {"joint model": ours, "lme, the mixed model alone": theirs, "ours ÷ its": ours / theirs}
 
 
-def growth(n):
-    outcome, visits, covariates = simulate_joint(1, n)
-    taken = seconds(lambda: sc.joint_model(outcome, visits, "y", adjust=covariates, baseline="weibull").parameters, 3)
-    print(f"{n:>6} subjects: {taken:.3f} s, {1e6 * taken / n:.0f} µs each")
-
-
-if __name__ == "__main__":
-    with threadpool_limits(1):
-        if sys.argv[1:]:
-            liver(Path(sys.argv[1]))
-        for n in (300, 3_000, 30_000):
-            growth(n)
+def _fit(outcome: Any, visits: pd.DataFrame, marker: str, covariates: pd.DataFrame) -> pd.DataFrame:
+    return sc.joint_model(outcome, visits, marker, adjust=covariates, baseline="weibull").parameters

@@ -1,84 +1,55 @@
-"""Time one model beside survival and riskRegression.
+"""One model, in CPU seconds beside survival and riskRegression."""
 
-python -m benchmarks.model [fit] [adjusted] [memory]
-
-Needs Rscript with those packages. Prints Markdown tables of CPU seconds on one thread.
-"""
-
-import subprocess
-import sys
-import tempfile
 import tracemalloc
+from collections.abc import Iterator
 from functools import partial
-from pathlib import Path
+from typing import Any
 
-import numpy as np
 import pandas as pd
-from threadpoolctl import threadpool_limits
 
 import survcore as sc
-from benchmarks.scan import seconds
+from benchmarks.options import Options
+from benchmarks.peers import follow_up, in_r
 from benchmarks.studies import make_study
+from benchmarks.timing import seconds
 
 HORIZONS = [0.25, 0.5, 1]
 
 
-def cohort(samples: int, terms: int) -> pd.DataFrame:
-    study = make_study(samples, terms, 0)
-    data = pd.DataFrame(study.covariates).add_prefix("x").rename(columns={"x0": "group"})
-    return data.assign(group=np.where(data["group"] > 0, "b", "a"), time=study.time, status=study.status)
+def beside_r(options: Options) -> Iterator[dict[str, Any]]:
+    cases = ("fit", ph_statistic, 100_000, 20), ("adjusted", _last_se, 1_000, 6), ("adjusted", _last_se, 2_000, 6)
+    for task, work, samples, terms in cases:
+        data = _cohort(samples, terms)
+        result, peer, ours = work(data), in_r(task, data), seconds(partial(work, data))
+        row = {"task": task, "samples": samples, "terms": terms, "survcore": ours, "R": peer.seconds}
+        yield row | {"ratio": peer.seconds / ours, "our result": f"{result:.5g}", "R's": f"{peer.answers[0]:.5g}"}
 
 
-def in_r(task: str, data: pd.DataFrame) -> list[float]:
-    with tempfile.TemporaryDirectory() as folder:
-        data.to_csv(file := Path(folder, "data.csv"), index=False)
-        command = ["Rscript", Path(__file__).with_suffix(".R"), task, file]
-        return [float(word) for word in subprocess.run(command, check=True, capture_output=True).stdout.split()]
-
-
-def fitted(data: pd.DataFrame):
-    return sc.cox(sc.Outcome(data["time"], data["status"], 0), data.drop(columns=["time", "status"]), cause=1)
+def memory(options: Options) -> Iterator[dict[str, Any]]:
+    for samples in (10_000, 100_000):
+        fit = _fit(_cohort(samples, 6).astype({"z0": "category"}))
+        tracemalloc.start()
+        spent = seconds(partial(fit.adjusted, "z0", HORIZONS), repeats=1)
+        peak = tracemalloc.get_traced_memory()[1] / 2**20
+        tracemalloc.stop()
+        yield {"samples": samples, "seconds": spent, "peak MiB": peak}
 
 
 def ph_statistic(data: pd.DataFrame) -> float:
-    return fitted(data).ph_test()["statistic"].iloc[-1]
+    return _fit(data).ph_test()["statistic"].iloc[-1]
 
 
-def last_error(data: pd.DataFrame) -> float:
+def _cohort(samples: int, terms: int) -> pd.DataFrame:
+    study = make_study(samples, terms, 0)
+    data = follow_up(study.time, study.status, z=study.covariates)
+    return data.assign(z0=(data["z0"] > 0).astype(int))
+
+
+def _fit(data: pd.DataFrame) -> Any:
+    return sc.cox(sc.Outcome(data["time"], data["status"], 0), data.filter(like="z"), cause=1)
+
+
+def _last_se(data: pd.DataFrame) -> float:
     """Both fits, and the risks, differences and ratios with their intervals, as `ate` gives them."""
-    curves, _ = fitted(data).adjusted("group", HORIZONS, grid=False)
+    curves, _ = _fit(data.astype({"z0": "category"})).adjusted("z0", HORIZONS, grid=False)
     return curves.query("cause == 1")["se"].iloc[-1]
-
-
-def compare(task: str, ours, shapes: list[tuple[int, int]]) -> None:
-    print(f"\n{task}\n| samples | terms | survcore | R | ratio | survcore's result | R's |\n" + "|---" * 7 + "|")
-    for samples, terms in shapes:
-        data = cohort(samples, terms)
-        result, (theirs, expected) = ours(data), in_r(task, data)
-        own = seconds(partial(ours, data))
-        print(
-            f"| {samples:,} | {terms} | {own:.3f} | {theirs:.2f} | {theirs / own:.1f}× | {result:.5g} "
-            f"| {expected:.5g} |"
-        )
-
-
-def memory() -> None:
-    print("\n| samples | seconds | peak MiB |\n|---|---|---|")
-    for samples in (10_000, 100_000):
-        fit = fitted(cohort(samples, 6))
-        tracemalloc.start()
-        spent = seconds(partial(fit.adjusted, "group", HORIZONS), repeats=1)
-        print(f"| {samples:,} | {spent:.1f} | {tracemalloc.get_traced_memory()[1] / 2**20:.0f} |")
-        tracemalloc.stop()
-
-
-PARTS = {
-    "fit": partial(compare, "fit", ph_statistic, [(100_000, 20)]),
-    "adjusted": partial(compare, "adjusted", last_error, [(1_000, 6), (2_000, 6)]),
-    "memory": memory,
-}
-
-if __name__ == "__main__":
-    with threadpool_limits(1):
-        for part in sys.argv[1:] or PARTS:
-            PARTS[part]()

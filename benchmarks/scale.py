@@ -1,19 +1,21 @@
-"""Whole runs at the size of a biobank: python -m benchmarks.scale [CASE ...] [--folder DIR]
+"""Whole runs at the size of a biobank. Times are of the CPU, over all processes."""
 
-The cases need about 12 GB of disk and a quarter of an hour of CPU. Times are of the CPU, over all processes.
-"""
-
-import argparse
 import json
-import multiprocessing
-import os
 import re
-import subprocess
-import sys
-import tempfile
-import time
+import shutil
+from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.csv
+import pyarrow.parquet as pq
+
+from benchmarks.commands import seconds_by_job
+from benchmarks.options import Options
+from benchmarks.timing import SURVCORE, usage
 
 
 @dataclass(frozen=True)
@@ -35,13 +37,8 @@ CASES = {
 BIOBANK = Case(500_000, 3000, 1000, 15)
 
 
-def write_study(case: Case, folder: Path) -> None:
+def _write_in_parts(case: Case, folder: Path) -> None:
     """Each endpoint has about 10% events and 10% competing events. One feature in a hundred is prognostic."""
-    import numpy as np
-    import pyarrow as pa
-    import pyarrow.csv
-    import pyarrow.parquet as pq
-
     rng, n = np.random.default_rng(1), case.samples
     ids, z, hidden = [f"s{i}" for i in range(n)], rng.normal(size=(case.covariates, n)), rng.normal(size=n)
     columns = {"id": ids} | {f"z{j}": values.round(4) for j, values in enumerate(z)}
@@ -54,12 +51,12 @@ def write_study(case: Case, folder: Path) -> None:
         endpoints[f"e{e}"] = {"time": f"time{e}", "status": f"status{e}", **coding}
     pyarrow.csv.write_csv(pa.table(columns), folder / "samples.csv")
 
-    def values(features: int, rows: slice) -> "np.ndarray":
+    def values(features: int, rows: slice) -> np.ndarray:
         block = rng.standard_normal((features, len(hidden[rows])), np.float32)
         block[::100] += 0.5 * hidden[rows]
         return block
 
-    def parts():
+    def parts() -> Iterator[pa.Table]:
         if case.features > n:
             for start in range(0, case.features, 17_000):
                 block = values(min(17_000, case.features - start), slice(None)).T.copy()
@@ -87,61 +84,27 @@ def write_study(case: Case, folder: Path) -> None:
     (folder / "study.yaml").write_text(json.dumps(study))
 
 
-def timed_run(study: Path, folder: Path, cores: int = 2) -> tuple[float, float, float]:
-    """Seconds of the CPU and of the clock, and the largest process's MiB."""
-    command = [Path(sys.executable).with_name("survcore"), "run", study, "--cores", str(cores)]
-    started = time.perf_counter()
-    with (folder / "run.log").open("a") as log:
-        process = subprocess.Popen(command, cwd=folder, stderr=log)
-        _, process.returncode, usage = os.wait4(process.pid, 0)
-    if process.returncode:
-        sys.exit((folder / "run.log").read_text())
-    return usage.ru_utime + usage.ru_stime, time.perf_counter() - started, usage.ru_maxrss / 1024
-
-
-def measure(name: str, folder: Path) -> None:
-    case = CASES[name]
-    # A child's peak memory starts from its parent's, so this process must stay small.
-    writer = multiprocessing.Process(target=write_study, args=(case, folder))
-    writer.start()
-    writer.join()
-    cpu, _, peak = timed_run(folder / "study.yaml", folder)
-    idle, idle_clock, _ = timed_run(folder / "study.yaml", folder)
-    logs = "".join(log.read_text() for log in (folder / "results/logs").glob("scan_fit.*"))
-    engine = sum(map(float, re.findall(r"([\d.]+) s of the engine", logs)))
-    cells = case.samples * case.features * case.endpoints
-    print(
-        f"{name}: {case}\n  CPU {cpu:.1f} s, of which the engine {engine:.1f} s; per cell and endpoint "
-        f"{engine / cells * 1e6:.3f} µs inside and {(cpu - engine) / cells * 1e6:.3f} µs outside\n"
-        f"  largest process {peak:.0f} MiB; with nothing to do {idle:.1f} s of CPU, {idle_clock:.1f} s by the clock"
-    )
-    by_rule: dict[str, float] = {}
-    for log in (folder / "results/logs").iterdir():
-        rule = log.name.split(".")[0]
-        by_rule[rule] = by_rule.get(rule, 0) + float(re.findall(r"([\d.]+) s of CPU", log.read_text())[-1])
-    print("  " + ", ".join(f"{rule} {seconds:.1f} s" for rule, seconds in sorted(by_rule.items())))
-    if case.covariates == BIOBANK.covariates:
-        fits = by_rule["scan_fit"] / cells * BIOBANK.samples * BIOBANK.features
-        others = sum(by_rule.values()) - sum(by_rule[rule] for rule in ("scan_fit", "ingest", "report"))
-        hours = (fits + others / case.endpoints * BIOBANK.samples / case.samples) * BIOBANK.endpoints / 3600
-        print(f"  at these rates, {BIOBANK} would take {hours:.0f} core-hours")
-    sys.stdout.flush()
-
-
-def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("cases", nargs="*", default=list(CASES), help=f"{', '.join(CASES)}, or a study file")
-    parser.add_argument("--folder", type=Path, help="for the temporary files")
-    options = parser.parse_args()
-    for name in options.cases:
-        with tempfile.TemporaryDirectory(dir=options.folder) as folder:
-            if name in CASES:
-                measure(name, Path(folder))
-            else:
-                for run in ("from nothing", "with nothing to do"):
-                    cpu, clock, peak = timed_run(Path(name).absolute(), Path(folder), cores=1)
-                    print(f"{name}, {run}: CPU {cpu:.1f} s, clock {clock:.1f} s, largest process {peak:.0f} MiB")
-
-
-if __name__ == "__main__":
-    main()
+def whole_runs(options: Options) -> Iterator[dict[str, Any]]:
+    for name in filter(options.wants, CASES):
+        case, folder = CASES[name], options.new_folder(name)
+        _write_in_parts(case, folder)
+        run, idle = (usage([SURVCORE, "run", "study.yaml", "--cores", "2"], folder) for _ in range(2))
+        logs = "".join(log.read_text() for log in (folder / "results/logs").glob("scan_fit.*"))
+        engine = sum(map(float, re.findall(r"([\d.]+) s of the engine", logs)))
+        cells, by_job = case.samples * case.features * case.endpoints, seconds_by_job(folder / "results")
+        row = {
+            "case": f"{name}: {case.samples:,} × {case.features:,} × {case.endpoints}",
+            "seconds": run.cpu,
+            "engine, µs per cell and endpoint": engine / cells * 1e6,
+            "outside it": (run.cpu - engine) / cells * 1e6,
+            "peak MiB": run.peak,
+            "with nothing to do": idle.cpu,
+            "by job": ", ".join(f"{job} {spent:.0f}" for job, spent in by_job.items() if spent >= 1),
+        }
+        if case.covariates == BIOBANK.covariates:
+            fits = by_job["scan_fit"] / cells * BIOBANK.samples * BIOBANK.features
+            others = sum(spent for job, spent in by_job.items() if job not in ("scan_fit", "ingest", "report"))
+            each = fits + others / case.endpoints * BIOBANK.samples / case.samples
+            row["a biobank's core-hours"] = each * BIOBANK.endpoints / 3600
+        yield row
+        shutil.rmtree(folder)

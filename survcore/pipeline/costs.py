@@ -1,6 +1,6 @@
 """How long a job should take and how much memory it needs, from the size of its data.
 
-The rates were fitted to `python -m benchmarks.scale` and rounded up. They size requests and batches, never a result.
+The rates were fitted to `python -m benchmarks scale` and rounded up. They size requests and batches, never a result.
 """
 
 from collections.abc import Callable
