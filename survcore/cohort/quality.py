@@ -15,12 +15,17 @@ BINS = 30
 
 
 def describe_variables(frame: pd.DataFrame, missing: Mapping[str, int]) -> pd.DataFrame:
-    """A row for each number and each level. `missing` counts the eligible samples that lacked the variable."""
+    """A row for each number, and each level of a factor or of a 0/1 variable.
+
+    `missing` counts the eligible samples that lacked the variable.
+    """
     rows: list[tuple] = []
     for name, values in frame.items():
         gaps = missing.get(name, 0)
         if isinstance(values.dtype, pd.CategoricalDtype):
             rows += [(name, level, n, gaps, None, None, None) for level, n in values.value_counts(sort=False).items()]
+        elif set(values.dropna().unique()) == {0, 1}:
+            rows += [(name, str(level), (values == level).sum(), gaps, None, None, None) for level in (0, 1)]
         else:
             rows.append((name, None, values.count(), gaps, *values.quantile([0.5, 0.25, 0.75])))
     return pd.DataFrame(rows, columns=list(_VARIABLES)).astype(_VARIABLES)
@@ -44,10 +49,10 @@ def histograms(assays: Mapping[str, CleanAssay]) -> pd.DataFrame:
             "Mean value of a feature": assay.store.features["mean"].to_numpy(),
         }
         for measure, values in measures.items():
-            finite = values[np.isfinite(values)]
             # Rounding keeps means that differ only by rounding error in one bin.
-            span = (0, 1) if measure.startswith("Share") else None
-            counts, edges = np.histogram(finite.astype(np.float32).round(9).astype(float), BINS, span)
+            finite = values[np.isfinite(values)].astype(np.float32).round(9).astype(float)
+            varies = len(np.unique(finite)) != 1
+            counts, edges = np.histogram(finite, BINS if varies else finite[[0, 0]])
             rows += [(name, measure, *cells) for cells in zip(edges[:-1], edges[1:], counts, strict=True)]
     return pd.DataFrame(rows, columns=list(_QC)).astype(_QC)
 

@@ -5,7 +5,7 @@ import pandas as pd
 from matplotlib.axes import Axes
 
 from survcore.report.drawing import GREY, MODEL_PENS, Panel, Pen, percent_ticks
-from survcore.report.formats import percent
+from survcore.report.formats import duration, percent
 from survcore.report.wording import Wording
 
 
@@ -25,7 +25,7 @@ def calibration_panels(subject: str, rows: pd.DataFrame, wording: Wording) -> li
     known = rows.dropna(subset=["predicted", "observed"])
     return [
         calibration_panel(
-            f"{subject} at {horizon:g} {wording.endpoint.unit}",
+            f"{subject} at {duration(horizon, wording.endpoint.unit)}",
             own,
             own["model"].map(wording.model),
             model_key(own, wording),

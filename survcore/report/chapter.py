@@ -8,6 +8,7 @@ import pandas as pd
 
 from survcore.analyses import KINDS
 from survcore.report import cohort, methods
+from survcore.report.formats import duration
 from survcore.report.section import Part, Results, Section, Topic
 
 VERDICTS = ("fail", "caution", "pass")
@@ -53,7 +54,7 @@ class Chapter:
     @property
     def studied(self) -> dict[str, Any]:
         endpoint = self.results.endpoint
-        start = "" if endpoint.start is None else f", event-free at {endpoint.start:g} {endpoint.unit}"
+        start = "" if endpoint.start is None else f", event-free at {duration(endpoint.start, endpoint.unit)}"
         return {
             "outcomes": list(cohort.outcomes_of(self.results).itertuples()),
             "population": methods.population(self.results) + start,

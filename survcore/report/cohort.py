@@ -6,11 +6,11 @@ import numpy as np
 import pandas as pd
 
 from survcore.estimators.grouping import EVERYONE
-from survcore.report.drawing import BLUE, PENS, Panel, Pen
+from survcore.report.drawing import BLUE, HEIGHT, PENS, Panel, Pen
 from survcore.report.flow import flow_diagram
-from survcore.report.formats import capital, count, counted, listed, number, paragraph, percent, percent_text
+from survcore.report.formats import capital, count, counted, duration, listed, number, paragraph, percent, percent_text
 from survcore.report.section import Block, Fold, Gallery, Note, Part, Results, Table
-from survcore.report.steps import draw_steps, visible_steps
+from survcore.report.steps import draw_counts, draw_steps, room_for_counts, visible_steps, well_followed
 from survcore.study.endpoints import Endpoint
 
 CENSORED = "censored"
@@ -53,6 +53,7 @@ def _samples(results: Results) -> Part:
     ]
     note = f"The first {MOST_ROWS} rows of {count(len(variables))}." if len(variables) > MOST_ROWS else ""
     header = ["Variable", "Level", "Samples", "Missing", "Median (quartiles)"]
+    width = len(header) - variables["median"].isna().all()
     named = (
         "`exclusions.tsv` in the results folder names each one left out."
         if flow.query("kind == 'sample'")["excluded"].any()
@@ -60,7 +61,7 @@ def _samples(results: Results) -> Part:
     )
     blocks: list[Block] = [
         Gallery([flow_diagram(flow[flow["kind"] == "sample"], outcomes_of(results))], named),
-        Table("Covariates", header, described, ["variables"], labels=2, note=note),
+        Table("Covariates", header[:width], [row[:width] for row in described], ["variables"], labels=2, note=note),
     ]
     if results.study.study.show_samples:
         left = results.table("exclusions").query("kind == 'sample'")
@@ -81,8 +82,8 @@ def _quality(results: Results) -> Part:
         elif len(filled):
             low, high = filled[["low", "high"]].iloc[0]
             shown = percent if str(measure).startswith("Share") else number
-            span = f"between {shown(low)} and" if low else "below"
-            uniform.append(f"{measure} of {assay}: always {span} {shown(high)}.")
+            span = shown(low) if shown(low) == shown(high) else f"between {shown(low)} and {shown(high)}"
+            uniform.append(f"{measure} of {assay}: always {span}.")
     steps = flow[flow["kind"] == "feature"]
     rows = [[str(row.step), count(row.excluded), count(row.remaining)] for row in steps.itertuples()]
     table = Table("Flow of features", ["Step", "Left out", "Remaining"], rows if len(rows) > 1 else [], ["flow"])
@@ -104,7 +105,7 @@ def _incidence(results: Results) -> Part:
     endpoint, by, causes = results.endpoint, results.analysis.group_by, causes_of(results)
     groups = [group for group in at_risk["group"].unique() if group != EVERYONE]
     pens = dict(zip(groups or [EVERYONE], PENS, strict=False))
-    times = at_risk["time"].unique().tolist()
+    times, followed = at_risk["time"].unique().tolist(), well_followed(incidence, incidence)
     horizons = incidence[incidence["time"].isin(endpoint.horizons)].sort_values("time", kind="stable")
     at_horizons = [
         [
@@ -122,11 +123,16 @@ def _incidence(results: Results) -> Part:
         paragraph(
             f"The Aalen–Johansen estimate of the probability of having had each event{' first' * (len(causes) > 1)} "
             "by a given time, with no covariates. Bands and brackets are pointwise 95% intervals.",
-            endpoint.start is not None and f"It describes those event-free at {endpoint.start:g} {endpoint.unit}.",
+            endpoint.start is not None
+            and f"It describes those event-free at {duration(endpoint.start, endpoint.unit)}.",
+            len(followed) < len(incidence) and "A curve ends where only a few remain at risk.",
             groups[len(PENS) :] and f"The plots leave out the last {counted(len(groups) - len(PENS), 'group')}.",
         ),
         Gallery(
-            [curves(f"Incidence of {cause}", cause, incidence, pens, times, endpoint, "incidence") for cause in causes]
+            [
+                curves(f"Incidence of {cause}", cause, followed, pens, times, endpoint, "incidence", at_risk)
+                for cause in causes
+            ]
         ),
         *(Note(note, group) for note, group in notes.to_numpy()),
         Table("At the horizons", [unit, by or "Group", *causes, "Event-free"], at_horizons, ["incidence"], labels=2),
@@ -143,6 +149,7 @@ def curves(
     ticks: Sequence[float],
     endpoint: Endpoint,
     source: str,
+    at_risk: pd.DataFrame | None = None,
 ) -> Panel:
     """One cause's curve for each group that has a pen. The first tick is where follow-up begins."""
     known = incidence[incidence["cif"].notna() & incidence["group"].isin(list(pens))]
@@ -153,9 +160,12 @@ def curves(
     ]
     description = f"Cumulative incidence of {cause} over time.{f' It ends at {listed(ends)}.' if ends else ''}"
     key = {group: pens[group] for group in drawn} if len(pens) > 1 else {}
-    panel = Panel(title, description, key, data=pd.concat([known[:0], *drawn.values()]), source=source)
-    with panel.draw(time_label(endpoint), "Cumulative incidence") as axes:
+    below, data = 0 if at_risk is None else room_for_counts(pens), pd.concat([known[:0], *drawn.values()])
+    panel = Panel(title, description, key, data=data, source=source, height=HEIGHT + below)
+    with panel.draw(time_label(endpoint), "Cumulative incidence", below=below) as axes:
         # One scale for all the causes lets the panels be compared.
         draw_steps(axes, drawn, pens, ticks[0], "cif", known[["cif", "ci_high"]].max().max())
         axes.set_xticks(ticks)
+        if at_risk is not None:
+            draw_counts(axes, at_risk, pens)
     return panel

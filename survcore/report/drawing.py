@@ -17,6 +17,8 @@ from matplotlib.axes import Axes
 from matplotlib.axis import Axis
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
+from matplotlib.patheffects import Normal
+from matplotlib.text import Text
 from matplotlib.ticker import FuncFormatter, MaxNLocator, PercentFormatter
 from matplotlib.transforms import Bbox
 from numpy.typing import ArrayLike, NDArray
@@ -106,16 +108,22 @@ class Panel:
             box = Bbox.from_bounds(0, 0, self.width, self.height + self._key_height)
             svg, pdf = StringIO(), BytesIO()
             figure.savefig(svg, format="svg", bbox_inches=box, metadata=dict.fromkeys(SVG_METADATA))
+            # Journals refuse Type 3 fonts, and embedding TrueType takes three times as long as the rest of a figure.
+            for text in figure.findobj(Text):
+                text.set_path_effects([Normal()])  # draws the letters as outlines
             figure.savefig(pdf, format="pdf", bbox_inches=box, metadata={"CreationDate": None})
         self.svg, self.pdf = svg.getvalue(), pdf.getvalue()
 
     @contextmanager
-    def draw(self, x_label: str, y_label: str, left: float = 0.67, right: float = 0.14) -> Iterator[Axes]:
-        """`left` and `right` are the room beside the plot, in inches."""
+    def draw(
+        self, x_label: str, y_label: str, left: float = 0.67, right: float = 0.14, below: float = 0
+    ) -> Iterator[Axes]:
+        """`left` and `right` are the room beside the plot, and `below` that under its label, in inches."""
         with self.canvas() as figure:
             # Fixed margins and label places spare Matplotlib a pass that measures all the text.
-            across, up = self.width - left - right, self.height - 0.55
-            axes = figure.add_axes((left / self.width, 0.44 / self.height, across / self.width, up / self.height))
+            across, up = self.width - left - right, self.height - 0.55 - below
+            corner = left / self.width, (0.44 + below) / self.height
+            axes = figure.add_axes((*corner, across / self.width, up / self.height))
             axes.set_title("", y=1)
             places = (0.5, -0.275 / up), (-0.515 / across, 0.5)
             for axis, label, place in zip((axes.xaxis, axes.yaxis), (x_label, y_label), places, strict=True):

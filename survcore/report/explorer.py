@@ -27,7 +27,7 @@ def explorer(results: Results, wording: Wording | None = None) -> Explorer:
     room = max(MOST_ROWS // (len(results.study.analyses) - hidden), FEWEST_ROWS) * len(names) // max(len(ranked), 1)
     kept = np.zeros(len(names), bool)
     kept[np.argsort(best, kind="stable")[:room]] = True
-    rows = read_rows(results.path("associations"), kept[codes])
+    rows = results.shown(read_rows(results.path("associations"), kept[codes]))
 
     fits, labels = pd.MultiIndex.from_frame(
         rows[[key for key in ("model", "cause", "link") if key in rows]]

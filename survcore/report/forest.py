@@ -1,5 +1,6 @@
 """Ratios with their intervals, one to a line. Rows have label, hr, ci_low and ci_high, and may have a series."""
 
+import textwrap
 from typing import Any
 
 import numpy as np
@@ -10,14 +11,17 @@ from survcore.report.drawing import CHARACTER, GREY, INK, PENS, Panel, Pen, labe
 from survcore.report.formats import ratio_text
 
 LINE, PLOT, LONGEST_LABEL, MARKERS = 0.2, 2.4, 40, "osD^"
+LEADING = 0.7  # the height of a label's further line, in rows
 # An interval that runs further than this, in log ratios beyond the estimates, is cut off at the plot's edge.
 REACH = 3
 
 
 def forest(title: str, description: str, rows: pd.DataFrame, x_label: str, source: str) -> Panel:
     placed, pens = _placed(rows), _pens(rows)
-    left, right = (0.2 + CHARACTER * max(map(len, placed[text]), default=0) for text in ("label", "numbers"))
-    width, height = left + PLOT + right, 0.6 + LINE * (np.max(placed["y"].to_numpy(), initial=0) + 1.4)
+    left, right = (
+        0.2 + CHARACTER * max(map(len, "\n".join(placed[text]).split("\n"))) for text in ("label", "numbers")
+    )
+    width, height = left + PLOT + right, 0.6 + LINE * (_bottom(placed) + 0.7)
     panel = Panel(
         title, description, pens if len(pens) > 1 else {}, data=rows, source=source, width=width, height=height
     )
@@ -43,9 +47,9 @@ def draw_forest(axes: Axes, rows: pd.DataFrame) -> dict[str, Pen]:
     beside: dict[str, Any] = {"transform": axes.get_yaxis_transform(), "va": "center", "size": 8, "color": INK}
     for row, first in zip(rows.itertuples(), ~rows["group"].duplicated(), strict=True):
         if first:
-            axes.text(-0.03, row.y, row.label, ha="right", parse_math=False, **beside)
+            axes.text(-0.03, row.y + (row.lines - 1) * LEADING / 2, row.label, ha="right", parse_math=False, **beside)
         axes.text(1.03, row.y, row.numbers, **beside)
-    axes.set(xlim=(begin, end), ylim=(np.max(y, initial=0) + 0.7, -0.7), yticks=[])
+    axes.set(xlim=(begin, end), ylim=(_bottom(rows), -0.7), yticks=[])
     axes.spines["left"].set_visible(False)
     ratio_ticks(axes.xaxis, begin, end)
     return pens
@@ -63,8 +67,19 @@ def _placed(rows: pd.DataFrame) -> pd.DataFrame:
     rows = rows[(rows["hr"] > 0) & np.isfinite(rows["hr"])]
     rows = rows.assign(group=pd.factorize(rows["label"])[0], series=rows.get("series", ""))
     rows = rows.sort_values("group", kind="stable")
+    # Long labels often differ only in their ends, so they wrap.
+    labels = [textwrap.wrap(label_text(str(label), 3 * LONGEST_LABEL), LONGEST_LABEL) for label in rows["label"]]
+    lines, sizes = np.array([len(label) for label in labels]), rows.groupby("group")["hr"].transform("size").to_numpy()
+    gap = 0.4 * (sizes > 1).any() + np.maximum(LEADING * (lines - 1) - (sizes - 1), 0)
+    heights = 1 + gap * ~rows["group"].duplicated(keep="last").to_numpy()
     return rows.assign(
-        y=np.arange(len(rows)) + (0.4 * rows["group"] if rows["group"].duplicated().any() else 0),
-        label=[label_text(str(label), LONGEST_LABEL) for label in rows["label"]],
+        y=np.cumsum(heights) - heights,
+        lines=lines,
+        label=["\n".join(label) for label in labels],
         numbers=[ratio_text(row) for row in rows.itertuples()],
     )
+
+
+def _bottom(placed: pd.DataFrame) -> float:
+    first = placed.drop_duplicates("group")
+    return np.max([0, *placed["y"], *(first["y"] + LEADING * (first["lines"] - 1))]) + 0.7

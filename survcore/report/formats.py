@@ -24,10 +24,17 @@ def number(value: float) -> str:
     return count(value) if 1000 <= abs(value) < 1e9 else f"{value:.3g}".replace("-", "−")
 
 
+def duration(value: float, unit: str) -> str:
+    """Units are named in the plural, as in "years"."""
+    return f"{value:g} {unit.removesuffix('s') if value == 1 else unit}"
+
+
 def ratio(value: float, decimals: int = 2) -> str:
     if value == inf:
         return "∞"
-    return f"{value:.{decimals}f}" if 0.1 <= value < 100 else number(value)
+    if 0 < value < 0.1:
+        return f"{value:#.{decimals}g}"
+    return f"{value:.{decimals}f}" if value < 100 else number(value)
 
 
 def ratio_with_interval(row: Any) -> list[str]:

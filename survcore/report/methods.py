@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 
 from survcore.report.cohort import CENSORED, follow_up, outcomes_of
-from survcore.report.formats import count, counted, listed, paragraph, sentences
+from survcore.report.formats import count, counted, duration, listed, paragraph, sentences
 from survcore.report.section import Results
 from survcore.report.settings import private_filters
 from survcore.report.wording import Wording
@@ -48,8 +48,9 @@ def _cohort(results: Results) -> str:
         + (f", of {count(total)} in the files (left out: {'; '.join(reasons)})." if reasons else "."),
         f"The outcome was the time in {endpoint.unit} from {endpoint.origin} to {analysis.cause}{competing}.",
         (endpoint.entry or endpoint.entry_age) and "Samples joined the risk sets at their entry (left truncation).",
-        endpoint.start is not None and f"The analysis was conditional on being event-free at {endpoint.start:g}.",
-        endpoint.end is not None and f"Follow-up was censored at {endpoint.end:g} {endpoint.unit}.",
+        endpoint.start is not None
+        and f"The analysis was conditional on being event-free at {duration(endpoint.start, endpoint.unit)}.",
+        endpoint.end is not None and f"Follow-up was censored at {duration(endpoint.end, endpoint.unit)}.",
         endpoint.end_date and f"Follow-up was censored on {endpoint.end_date}.",
         f"By the end of follow-up, {listed(ends)}.",
         (median := follow_up(results))
@@ -103,6 +104,7 @@ def hazard_methods(results: Results) -> str:
         and f"The subdistribution hazard of {analysis.cause} was modelled by Fine–Gray regression [@fine1999], with "
         "Breslow's [@breslow1974] method for ties and a sandwich variance that allows for the estimated weights.",
         "fine_gray" in analysis.models and weights and f"Its weights {listed(weights)}.",
+        results.repeats_cox and "With no competing event, the Fine–Gray model is the same model, and is not shown.",
         analysis.strata and f"Baseline hazards were stratified by {listed(analysis.strata)}.",
         analysis.weights and f"Samples were weighted by {analysis.weights}.",
         (analysis.weights or analysis.cluster)

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from functools import cached_property
 from pathlib import Path
 from typing import Any, Literal
 
@@ -39,21 +40,32 @@ class Results:
     folder: Path
     _read: dict[Any, pd.DataFrame] = field(default_factory=dict)
 
-    @property
+    @cached_property
+    def repeats_cox(self) -> bool:
+        """With one cause, Fine–Gray is the Cox model again. The page then leaves it to the files."""
+        return len(self.endpoint.cause_names) == 1 and len(self.study.analyses[self.name].models) == 2
+
+    @cached_property
     def analysis(self) -> Any:
-        return self.study.analyses[self.name]
+        analysis = self.study.analyses[self.name]
+        return analysis.model_copy(update={"models": ["cause_specific"]}) if self.repeats_cox else analysis
 
     @property
     def endpoint(self) -> Endpoint:
-        return self.study.endpoints[self.analysis.endpoint]
+        return self.study.endpoints[self.study.analyses[self.name].endpoint]
 
     def path(self, table: str) -> Path:
         return self.folder / f"{table}.parquet"
 
     def table(self, name: str, columns: tuple[str, ...] | None = None) -> pd.DataFrame:
         if (name, columns) not in self._read:
-            self._read[name, columns] = read_table(self.path(name), columns)
+            self._read[name, columns] = self.shown(read_table(self.path(name), columns))
         return self._read[name, columns]
+
+    def shown(self, rows: pd.DataFrame) -> pd.DataFrame:
+        if self.repeats_cox and "model" in rows:
+            return rows[rows["model"] != "fine_gray"].reset_index(drop=True)
+        return rows
 
     def forget_tables(self) -> None:
         self._read.clear()

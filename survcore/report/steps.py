@@ -1,14 +1,45 @@
 """Step curves of incidence or of event-free survival, with their bands."""
 
 from collections.abc import Collection, Mapping
+from typing import Any
 
 import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
+from matplotlib.lines import Line2D
+from matplotlib.transforms import blended_transform_factory
 
-from survcore.report.drawing import Pen, distinguishable, percent_ticks
+from survcore.report.drawing import INK, Pen, distinguishable, percent_ticks
+from survcore.report.formats import count
 
 MOST_BANDS = 4
+FEW, FEW_SHARE = 5, 0.05  # a curve ends once fewer are at risk than both this number and this share of the most
+ROW = 0.15  # of the numbers at risk, in inches
+
+
+def well_followed(table: pd.DataFrame, incidence: pd.DataFrame) -> pd.DataFrame:
+    """Less each group's tail, where one event among the last few would make the curve leap."""
+    most = incidence.groupby("group")["at_risk"].transform("max")
+    ends = incidence[incidence["at_risk"] >= np.minimum(FEW, FEW_SHARE * most)].groupby("group")["time"].max()
+    return table[~(table["time"] > table["group"].map(ends))]
+
+
+def room_for_counts(pens: Collection[str]) -> float:
+    return ROW * (len(pens) + 1.3)
+
+
+def draw_counts(axes: Axes, at_risk: pd.DataFrame, pens: Mapping[str, Pen]) -> None:
+    """The numbers at risk, under their ticks. Each row begins with its group's line."""
+    figure = axes.figure
+    height = figure.bbox.height / figure.dpi
+    under = blended_transform_factory(axes.transData, figure.transFigure)
+    style: dict[str, Any] = {"size": 7.5, "color": INK, "va": "center"}
+    figure.text(0.02, ROW * (len(pens) + 0.7) / height, "Number at risk", **style)
+    for row, (group, pen) in enumerate(pens.items()):
+        y = ROW * (len(pens) - row - 0.3) / height
+        figure.add_artist(Line2D([0.02, 0.09], [y, y], **pen.line))
+        for time, n in at_risk.loc[at_risk["group"] == group, ["time", "at_risk"]].to_numpy():
+            figure.text(time, y, count(n), transform=under, ha="center", **style)
 
 
 def visible_steps(table: pd.DataFrame, column: str, groups: Collection[str]) -> dict[str, pd.DataFrame]:

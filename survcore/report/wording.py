@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Any
 
-from survcore.report.formats import counted, listed, ratio_with_interval, sentences
+from survcore.report.formats import counted, duration, listed, ratio_with_interval, sentences
 from survcore.study.endpoints import Endpoint
 
 
@@ -42,7 +42,7 @@ class Wording:
             f"Time is in {endpoint.unit} since {endpoint.origin}.",
             (endpoint.entry or endpoint.entry_age) and "A sample is at risk only after its entry.",
             endpoint.start is not None
-            and f"Results describe those still event-free at {endpoint.start:g} {endpoint.unit}.",
+            and f"Results describe those still event-free at {duration(endpoint.start, endpoint.unit)}.",
             analysis.weights and f"Samples are weighted by {analysis.weights}.",
             analysis.cluster and f"Standard errors allow for clustering by {analysis.cluster}.",
             analysis.censoring_groups

@@ -32,7 +32,8 @@ def test_every_figure_has_its_three_files_and_links(hostile):
     for drawing in drawings:
         assert re.fullmatch(r"[a-z0-9-]+", drawing.stem)
         assert not [node for node in ElementTree.parse(drawing).iter() if node.tag.endswith("script")]
-        assert drawing.with_suffix(".pdf").read_bytes().startswith(b"%PDF")
+        pdf = drawing.with_suffix(".pdf").read_bytes()
+        assert pdf.startswith(b"%PDF") and b"/Type3" not in pdf
         assert len(pd.read_csv(drawing.with_suffix(".tsv"), sep="\t"))
         assert all(f'href="scan/figures/{drawing.stem}.{ending}"' in html for ending in ("svg", "pdf", "tsv"))
     volcano = hostile.folder / "scan/figures/volcano-fine-gray-relapse"

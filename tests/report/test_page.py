@@ -7,7 +7,9 @@ import numpy as np
 import pandas as pd
 
 from survcore.report.drawing import PENS
+from survcore.report.forest import forest
 from survcore.report.scan.overview_plots import volcano
+from survcore.report.steps import well_followed
 
 
 class Page(HTMLParser):
@@ -41,6 +43,8 @@ def test_the_page_is_offline_private_and_repeatable(analyse, tmp_path):
     assert all(attributes["alt"] for tag, attributes in page.tags if tag == "img")
     assert "This is apparent calibration" in page.text
     assert "499 samples" in page.text
+    counts = [f"{n:.0f}" for n in results.at_risk.query("group != 'all'").at_risk]
+    assert any(text.partition("Number at risk")[2].split()[: len(counts)] == counts for text in page.drawn_text)
     assert html == results.page()
 
 
@@ -67,8 +71,11 @@ def test_a_scan_with_no_usable_feature_says_why(data, analyse):
 
 def test_a_single_cause_is_not_called_cause_specific(data, analyse):
     data["samples"] = data["samples"].replace({"status": {"death": "censored"}})
-    text = Page(analyse(features=["fading"], models=["cause_specific"]).page()).text
-    assert not re.search("cause-specific|competing|subdistribution", text, re.IGNORECASE)
+    results = analyse(features=["fading"], endpoint={"horizons": [1], "unit": "months"})
+    html = results.page()
+    assert not re.search("cause-specific|subdistribution", Page(html).text, re.IGNORECASE)
+    assert set(results.associations.model) == {"cause_specific", "fine_gray"} and '"fits":["Cox, relapse"]' in html
+    assert "Share missing in a sample of rna: always 0.0%." in html and "at 1 month<" in html
 
 
 def test_a_volcano_of_a_million_features_is_small_and_keeps_its_outlier():
@@ -79,3 +86,17 @@ def test_a_volcano_of_a_million_features_is_small_and_keeps_its_outlier():
     panel = volcano("title", "ratio", rows, PENS[0])
     assert len(panel.image) < 300_000
     assert ">777777<" in panel.svg
+
+
+def test_a_curve_ends_where_few_remain_unless_its_group_was_always_small():
+    rows = pd.DataFrame(
+        {"group": list("aaaabbb"), "time": [1, 2, 3, 4, 1, 2, 3], "at_risk": [2, 200, 5, 4, 9, 4, 1]},
+    )
+    assert well_followed(rows, rows).at_risk.tolist() == [2, 200, 5, 9, 4, 1]
+
+
+def test_long_labels_of_a_forest_keep_their_ends():
+    labels = [f"mutations:NPM1, where mutations:FLT3_ITD={level}" for level in (0, 1)]
+    rows = pd.DataFrame({"label": labels, "hr": 1.5, "ci_low": 1.0, "ci_high": 2.0})
+    svg = forest("title", "", rows, "ratio", "table").svg
+    assert "FLT3_ITD=0" in svg and "FLT3_ITD=1" in svg

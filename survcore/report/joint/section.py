@@ -8,7 +8,7 @@ from survcore.report.calibration import calibration_panel
 from survcore.report.cohort import CENSORED, causes_of, time_label
 from survcore.report.explorer import explorer
 from survcore.report.forest import forest
-from survcore.report.formats import capital, count, number, p_value, ratio, ratio_text
+from survcore.report.formats import capital, count, duration, number, p_value, ratio, ratio_text
 from survcore.report.joint import plots
 from survcore.report.joint.wording import JointWording, methods
 from survcore.report.section import Block, Cell, Fold, Gallery, Note, Part, Results, Section, Table
@@ -141,7 +141,7 @@ def _calibration(results: Results) -> Part:
     pens = plots.cause_pens(causes_of(results))
     known = table.dropna(subset=["predicted", "observed"]).groupby(["feature", "landmark", "horizon"], sort=False)
     panels = [
-        calibration_panel(f"{marker}, from {landmark:g} to {horizon:g} {unit}", groups, groups["cause"], pens)
+        calibration_panel(f"{marker}, from {landmark:g} to {duration(horizon, unit)}", groups, groups["cause"], pens)
         for (marker, landmark, horizon), groups in list(known)[: 2 * MOST_PANELS]
     ]
     text = (

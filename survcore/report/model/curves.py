@@ -6,13 +6,13 @@ import pandas as pd
 
 from survcore.estimators.grouping import EVERYONE
 from survcore.report.cohort import causes_of, time_label
-from survcore.report.drawing import Panel
+from survcore.report.drawing import HEIGHT, Panel
 from survcore.report.formats import MISSING, capital, count, number, p_value, paragraph, percent, ratio
 from survcore.report.model import plots
 from survcore.report.model.estimates import test_cell
 from survcore.report.model.labels import of_fit
 from survcore.report.section import Block, Cell, Gallery, Note, Part, Results, Table
-from survcore.report.steps import draw_steps, visible_steps
+from survcore.report.steps import draw_counts, draw_steps, room_for_counts, visible_steps, well_followed
 from survcore.report.wording import Wording
 from survcore.study.wording import spelling
 
@@ -60,23 +60,28 @@ def _median(row: Any) -> str:
 def _curves(
     results: Results, title: str, table: pd.DataFrame, column: str, source: str, behind: pd.DataFrame | None = None
 ) -> Panel:
-    pens = plots.group_pens(results.table("at_risk"))
+    pens, incidence = plots.group_pens(results.table("at_risk")), results.table("incidence")
+    table, below = well_followed(table, incidence), room_for_counts(pens) * (behind is None)
     ticks, drawn = results.table("at_risk")["time"].unique(), visible_steps(table, column, pens)
     ends = ", ".join(f"{percent(curve[column].iloc[-1])} for {group}" for group, curve in drawn.items())
     key = {group: pens[group] for group in drawn}
     data = pd.concat([table[:0], *drawn.values()])
-    panel = Panel(title, f"{title}, over time. The curves end at {ends}.", key, data=data, source=source)
+    panel = Panel(
+        title, f"{title}, over time. The curves end at {ends}.", key, data=data, source=source, height=HEIGHT + below
+    )
     with panel.draw(
-        time_label(results.endpoint), EVENT_FREE if column == "event_free" else "Cumulative incidence"
+        time_label(results.endpoint), EVENT_FREE if column == "event_free" else "Cumulative incidence", below=below
     ) as axes:
         top = max(data["ci_high"].max(), 0.01)
         if behind is not None:
-            faint = pd.concat([behind[:0], *visible_steps(behind, column, key).values()])
+            faint = pd.concat([behind[:0], *visible_steps(well_followed(behind, incidence), column, key).values()])
             panel.key = key | plots.draw_unadjusted(axes, faint, column, key, ticks[0])
             panel.data = pd.concat([data.assign(curve="adjusted"), faint.assign(curve="unadjusted")])
             top = max(top, faint[column].max())
         draw_steps(axes, drawn, pens, ticks[0], column, top)
         axes.set_xticks(ticks)
+        if below:
+            draw_counts(axes, results.table("at_risk"), pens)
     return panel
 
 
@@ -86,23 +91,22 @@ def survival_part(results: Results) -> Part:
     lines = [[str(row.group), count(row.n), _median(row)] for row in medians.itertuples()]
     header = [by or "Group", "Samples", f"{capital(results.endpoint.unit)} (95% CI)"]
     compared: list[list[str | Cell]] = [
-        [cause, *(test_cell(tests[tests["cause"] == cause], test, by) for test in ("logrank", "gray"))]
+        [cause, *(test_cell(tests[tests["cause"] == cause], test, by) for test in ("logrank", "gray")[: 1 + competing])]
         for cause in (causes_of(results) if by else ())
     ]
     blocks: list[Block] = [
         paragraph(
-            "The Kaplan–Meier estimate of being free of every event, with pointwise 95% bands. The numbers at risk are "
-            "those above.",
+            "The Kaplan–Meier estimate of being free of every event, with pointwise 95% bands.",
             competing and "One minus it is the incidence of any event, never that of one cause.",
         ),
         Gallery([_curves(results, EVENT_FREE, results.table("kaplan_meier"), "event_free", "kaplan_meier")]),
         Table("Median event-free survival", header, lines, ["medians"]),
         Table(
             f"Do the groups of {by} differ?",
-            ["Event", "In its rate: log-rank", "In its cumulative incidence: Gray"],
+            ["Event", "In its rate: log-rank", "In its cumulative incidence: Gray"][: 2 + competing],
             compared,
             ["tests"],
-            note="Neither test is adjusted or stratified.",
+            note="No test here is adjusted or stratified.",
         ),
     ]
     return Part("incidence", f"{EVENT_FREE}{f' by {by}' if by else ''}", blocks)

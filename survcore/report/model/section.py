@@ -95,8 +95,8 @@ def _methods(results: Results) -> list[str]:
             "Discrimination was measured by Harrell's C [@harrell1982], in the data used for fitting.",
             "Event-free survival was estimated by the Kaplan–Meier method.",
             "logrank" in ran
-            and f"The groups of {analysis.group_by} were compared by the log-rank test and by "
-            + ("the Fine–Gray score test." if scored else "Gray's test."),
+            and f"The groups of {analysis.group_by} were compared by the log-rank test"
+            + ("." if "gray" not in ran else " and by the Fine–Gray score test." if scored else " and by Gray's test."),
         ),
         paragraph(
             "ph" in ran and "Proportional hazards were tested by the score test for a trend over time [@grambsch1994].",

@@ -5,7 +5,7 @@ from typing import Any
 
 import pandas as pd
 
-from survcore.report.formats import MISSING, counted, listed, paragraph, sentences
+from survcore.report.formats import MISSING, counted, duration, listed, paragraph, sentences
 from survcore.report.methods import hazard_methods
 from survcore.report.section import Results
 from survcore.report.wording import Wording
@@ -48,7 +48,7 @@ def interval(row: Any) -> str:
 
 class RiskWording(Wording):
     def when(self, horizon: float) -> str:
-        return f"{horizon:g} {self.endpoint.unit}"
+        return duration(horizon, self.endpoint.unit)
 
     @property
     def clock(self) -> str:

@@ -11,7 +11,8 @@ function showRatio(value, row) {
   const width = row.ci_high - row.ci_low;
   const decimals = width > 0 && width < 0.1 ? Math.min(1 - Math.floor(Math.log10(width)), 9) : 2;
   if (value === null) return "–";
-  return value >= 0.1 && value < 100 ? value.toFixed(decimals) : String(Number(value.toPrecision(3)));
+  if (value > 0 && value < 0.1) return value.toPrecision(decimals);
+  return value < 100 ? value.toFixed(decimals) : String(Number(value.toPrecision(3)));
 }
 
 function showP(value) {
