@@ -49,7 +49,7 @@ def ratio_text(row: Any) -> str:
 
 
 def percent_text(value: float, low: float, high: float) -> str:
-    return MISSING if pd.isna(value) else f"{percent(value)} ({percent(low)} to {percent(high)})"
+    return percent(value) if pd.isna(low) else f"{percent(value)} ({percent(low)} to {percent(high)})"
 
 
 def capital(text: str) -> str:

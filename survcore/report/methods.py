@@ -109,7 +109,8 @@ def hazard_methods(results: Results) -> str:
         analysis.weights and f"Samples were weighted by {analysis.weights}.",
         (analysis.weights or analysis.cluster)
         and "Standard errors were sandwich estimates [@lin1989]"
-        + (f", clustered by {analysis.cluster}." if analysis.cluster else "."),
+        + (f", clustered by {analysis.cluster}." if analysis.cluster else ".")
+        + " Intervals for ratios used Student's t, with degrees of freedom from the spread of the influences.",
     )
 
 
