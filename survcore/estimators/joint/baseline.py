@@ -70,7 +70,8 @@ class Spline:
         for left, right in pairwise(edges):
             low, high = np.clip(left, begin, end)[:, None], np.clip(right, begin, end)[:, None]
             if (high > low).any():
-                count = _NODES_PER_PIECE + int(np.ceil(_NODES_BY_LENGTH * (right - left) / edges[-1] - 1e-6))
+                share = (right - left) / max(edges[-1] - self.first, right - left)
+                count = _NODES_PER_PIECE + int(np.ceil(_NODES_BY_LENGTH * share - 1e-6))
                 nodes, shares = _legendre(count + self.degree // 2)
                 times.append(low + (high - low) * nodes)
                 weights.append((high - low) * shares)

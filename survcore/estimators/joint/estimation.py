@@ -84,7 +84,7 @@ class Estimation:
 
     @cached_property
     def _at_risk(self) -> list[Block]:
-        delayed = self.subjects.entry.any()
+        delayed = np.ptp(self.subjects.entry) > 0
         return list(self.model.blocks(self.subjects, self.marker, from_entry=True)) if delayed else self.blocks
 
     def _choose(self) -> tuple[str, _Attempt]:

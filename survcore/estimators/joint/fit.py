@@ -93,7 +93,7 @@ class JointFit:
         """
         choose("random_effects", random_effects, ("average", "mode"))
         fit, causes = self._fit, self._fit.setting.outcome.causes
-        prediction.checked_times(fit, "landmark", landmark, fit.setting.outcome.start or 0)
+        prediction.checked_times(fit, "landmark", landmark, fit.setting.subjects.entry.min())
         horizons = prediction.checked_times(fit, "horizons", horizons, landmark)
         if visits is not None:
             ids, subjects, known = prediction.newcomers(fit, visits, covariates)

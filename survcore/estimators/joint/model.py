@@ -62,6 +62,8 @@ class Model:
 
     def __init__(self, setting: Setting, subjects: Subjects, marker: Measurements, trend: Trend | None = None) -> None:
         self.links, self.trend = setting.links, trend
+        # The random effects describe those event-free at the first entry, since no earlier hazard can be estimated.
+        self.begin = float(subjects.entry.min())
         self.centre, self.spread = float(marker.value.mean()), float(marker.value.std())
         self.basis = TimeBasis(setting.trajectory.time, marker.time)
         self.fixed = self.basis.size + subjects.levels.shape[1] + subjects.rates.shape[1] * (self.basis.size - 1)
@@ -122,11 +124,11 @@ class Model:
             own = order[subjects.stratum[order] == stratum]
             for rows in np.array_split(own, -(-len(own) // _BLOCK)):
                 part = subjects.take(rows)
-                begin = part.entry if from_entry else np.zeros(len(rows))
+                begin = part.entry if from_entry else np.full(len(rows), self.begin)
                 yield Block(rows, part.weight, count[rows], products[rows], self.exposures(part, begin, part.exit))
 
     def likelihood_blocks(self, subjects: Subjects, marker: Measurements) -> list[Block]:
-        late = np.flatnonzero(subjects.entry > 0)
+        late = np.flatnonzero(subjects.entry > self.begin)
         entering = subjects.take(late).event_free_at(subjects.entry[late])
         divisors = self.blocks(entering, marker.take(slice(0))) if len(late) else ()
         return [*self.blocks(subjects, marker), *(replace(b, rows=late[b.rows], weight=-b.weight) for b in divisors)]

@@ -1,4 +1,5 @@
 import numpy as np
+import pandas as pd
 import pytest
 
 import survcore as sc
@@ -67,3 +68,14 @@ def test_a_large_cohort_recovers_the_truth_and_is_calibrated():
 def test_bad_questions_are_refused(fit, ask, words):
     with pytest.raises(sc.InputError, match=words):
         ask(fit)
+
+
+def test_a_clock_that_starts_long_before_the_first_entry_changes_nothing():
+    outcome, visits, covariates = simulate_joint(3, 150, competing=True, delayed=True)
+    time, status, entry = (pd.Series(values, outcome.index) for values in (outcome.time, outcome.codes, outcome.entry))
+
+    def scanned(age):
+        on_scale = sc.Outcome(time + age, status, 0, entry + age), visits.assign(time=visits["time"] + age)
+        return sc.scan_joint(*on_scale, adjust=covariates)[["random", "beta", "se", "p", "ph_p", "loglik"]]
+
+    pd.testing.assert_frame_equal(scanned(50), scanned(0), rtol=1e-3)

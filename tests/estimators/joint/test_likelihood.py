@@ -48,7 +48,7 @@ class Definition:
 
     def survival(self, x, end):
         total, (nodes, weights) = 0, np.polynomial.legendre.leggauss(24)
-        for low, high in [(0, min(end, KNOTS[0])), (min(end, KNOTS[0]), end)]:
+        for low, high in [(self.outcome.entry.min(), min(end, KNOTS[0])), (min(end, KNOTS[0]), end)]:
             share = (nodes + 1) / 2
             t, widths = low + (high - low) * share**2, (high - low) * share * weights
             total += sum(self.hazard(cause, x, t) for cause in self.outcome.causes) @ widths
