@@ -10,9 +10,9 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
+from survcore.engine.given import Likelihood, Singles
 from survcore.engine.risk_sets import RiskSets
 from survcore.engine.single import SingleFit
-from survcore.estimators.penalised.kernels import Likelihood, Singles
 from survcore.estimators.penalised.quadratic import minimise
 from survcore.estimators.wald import Floats
 

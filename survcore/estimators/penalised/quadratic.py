@@ -5,9 +5,11 @@ So whenever it has cost as much as a factorisation, the coefficients jump to the
 """
 
 import numpy as np
+from numpy.typing import NDArray
 from scipy.linalg.lapack import spotrf, spotrs
 
-from survcore.estimators.penalised.kernels import Singles, descend
+from survcore.engine.given import Singles
+from survcore.engine.jit import entry_point
 from survcore.estimators.wald import Floats
 
 _MOST_ROUNDS, _FEWEST_PASSES, _COORDINATES_PER_PASS = 30, 10, 25
@@ -21,7 +23,7 @@ def minimise(
     drift = np.zeros(len(beta), np.float32)  # of the score, since the start
     passes = _FEWEST_PASSES + len(beta) // _COORDINATES_PER_PASS
     for _ in range(_MOST_ROUNDS):
-        if descend(information, score, drift, beta, lasso, ridge, tolerance, order, passes):
+        if _descend(information, score, drift, beta, lasso, ridge, tolerance, order, passes):
             break
         chosen = np.flatnonzero(beta)
         slope = score + drift - ridge * beta - lasso * np.sign(beta)
@@ -49,3 +51,41 @@ def _within_signs(curvature: Singles, slope: Floats, beta: Floats, signed: np.nd
         bends = np.vstack([bends, bend / np.sqrt(bend[first])])
         step = (step - bend * step[first] / bend[first]) * (beta != 0)
     return beta + step
+
+
+@entry_point
+def _descend(
+    information: Singles,
+    score: Floats,
+    drift: Singles,
+    beta: Floats,
+    lasso: Floats,
+    ridge: Floats,
+    tolerance: float,
+    order: NDArray[np.uint32],
+    passes: int,
+) -> bool:
+    """Move `beta`, and the `drift` of the score with it. Says whether all conditions hold to within `tolerance`.
+
+    Each pass takes the coordinates in a new pseudo-random order, which converges far faster than a fixed one.
+    """
+    state = 1
+    for _ in range(passes):
+        worst = 0.0
+        for place in range(len(order) - 1, -1, -1):
+            state = state * 48271 % 2147483647
+            other = state * (place + 1) >> 31
+            j = order[other]
+            order[other], order[place] = order[place], j
+            row = information[j]
+            curvature, pull = row[j] + ridge[j], score[j] + drift[j] + row[j] * beta[j]
+            change = np.sign(pull) * max(abs(pull) - lasso[j], 0.0) / curvature - beta[j]
+            size = abs(change) * curvature
+            if size > tolerance / 8 or (change != 0.0 and beta[j] + change == 0.0):
+                beta[j] += change
+                worst, single = max(worst, size), np.float32(change)
+                for k in range(len(row)):
+                    drift[k] -= single * row[k]
+        if worst < tolerance:
+            return True
+    return False

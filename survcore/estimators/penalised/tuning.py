@@ -6,8 +6,8 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
+from survcore.engine.given import Likelihood
 from survcore.estimators.folds import assign_folds
-from survcore.estimators.penalised.kernels import Likelihood
 from survcore.estimators.penalised.path import Path, Solution, Standardised
 from survcore.estimators.sample import Sample
 from survcore.estimators.wald import Floats

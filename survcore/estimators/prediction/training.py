@@ -8,12 +8,12 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from survcore.engine.given import Likelihood
 from survcore.errors import InputError
 from survcore.estimators.curve import just_after
 from survcore.estimators.design import Design
 from survcore.estimators.fit import Fit
 from survcore.estimators.penalised.elastic_net import feature_values
-from survcore.estimators.penalised.kernels import Likelihood
 from survcore.estimators.penalised.path import Standardised
 from survcore.estimators.penalised.tuning import Problem, tune
 from survcore.estimators.prediction.model import CLINICAL, WITH_SIGNATURE, CauseModel, RiskModel, Stratum, Weight

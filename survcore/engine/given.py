@@ -1,4 +1,4 @@
-"""The partial likelihood as a function of the linear predictor, and coordinate descent on its quadratic model."""
+"""The partial likelihood as a function of a linear predictor that is given, as penalised fits need it."""
 
 import numpy as np
 from numpy.typing import NDArray
@@ -70,41 +70,3 @@ def _means(
         for place in range(WIDTH):
             for event in range(out.shape[1]):
                 out[start + place, event] = sums[event, place]
-
-
-@entry_point
-def descend(
-    information: Singles,
-    score: Floats,
-    drift: Singles,
-    beta: Floats,
-    lasso: Floats,
-    ridge: Floats,
-    tolerance: float,
-    order: NDArray[np.uint32],
-    passes: int,
-) -> bool:
-    """Move `beta`, and the `drift` of the score with it. Says whether all conditions hold to within `tolerance`.
-
-    Each pass takes the coordinates in a new pseudo-random order, which converges far faster than a fixed one.
-    """
-    state = 1
-    for _ in range(passes):
-        worst = 0.0
-        for place in range(len(order) - 1, -1, -1):
-            state = state * 48271 % 2147483647
-            other = state * (place + 1) >> 31
-            j = order[other]
-            order[other], order[place] = order[place], j
-            row = information[j]
-            curvature, pull = row[j] + ridge[j], score[j] + drift[j] + row[j] * beta[j]
-            change = np.sign(pull) * max(abs(pull) - lasso[j], 0.0) / curvature - beta[j]
-            size = abs(change) * curvature
-            if size > tolerance / 8 or (change != 0.0 and beta[j] + change == 0.0):
-                beta[j] += change
-                worst, single = max(worst, size), np.float32(change)
-                for k in range(len(row)):
-                    drift[k] -= single * row[k]
-        if worst < tolerance:
-            return True
-    return False
