@@ -1,6 +1,6 @@
 """Does the validation tell the truth? Simulations with known risks.
 
-python -m validation.risk [noise] [calibration]
+python -m validation.risk [noise] [calibration] [gain]
 """
 
 import sys
@@ -13,6 +13,11 @@ import survcore as sc
 
 HORIZON, OTHER_RATE = 3.0, 0.2
 IDEAL = pd.Series({"oe_ratio": 1, "calibration_intercept": 0, "calibration_slope": 1})
+GAIN_DESIGNS = {
+    "noise, beside a two-level term": (0.5, 0, False),
+    "noise, no term, 50 clusters": (None, 0, True),
+    "three planted features": (0.5, 0.25, False),
+}
 
 
 def follow_up(random: np.random.Generator, rate: np.ndarray, censoring: float, late: bool = False) -> sc.Outcome:
@@ -88,7 +93,29 @@ def calibration(runs: int = 400, size: int = 3000) -> None:
         print(f"| {label} | {' | '.join(f'{share:.1%}' for share in shares)} |", flush=True)
 
 
+def gains(seed: int, term: float | None, planted: float, families: bool) -> pd.DataFrame:
+    """What a signature from 20 features adds to a two-level term, or to none, in 300 samples."""
+    random = np.random.default_rng(seed)
+    z, x = random.integers(0, 2, 300), random.standard_normal((300, 20))
+    outcome = follow_up(random, 0.2 * np.exp((term or 0) * z + planted * x[:, :3].sum(axis=1)), 0.1)
+    shared = {"cause": 1, "cluster": np.arange(300) // 6 if families else None}
+    method = {"model": "fine_gray", "horizons": [HORIZON], "folds": 5, "inner_folds": 3, **shared}
+    risks = (sc.cross_validate(outcome, term and z, features=features, **method) for features in (None, x))
+    clinical, both = (sc.validate(outcome, risk, horizon=HORIZON, **shared) for risk in risks)
+    return both.gain_over(clinical).assign(seed=seed)
+
+
+def gain(runs: int = 200) -> None:
+    """The interval is held to the mean gain of all the runs."""
+    print("| design | metric | mean gain | gain claimed | coverage |\n" + "|---" * 5 + "|")
+    for label, design in GAIN_DESIGNS.items():
+        for metric, rows in pd.concat(gains(seed, *design) for seed in range(runs)).groupby("metric"):
+            mean, claimed = rows.estimate.mean(), (rows.ci_high < 0 if metric == "brier" else rows.ci_low > 0).mean()
+            covered = ((rows.ci_low <= mean) & (mean <= rows.ci_high)).mean()
+            print(f"| {label} | {metric} | {mean:.4f} | {claimed:.1%} | {covered:.1%} |", flush=True)
+
+
 if __name__ == "__main__":
     with threadpool_limits(1):
-        for part in sys.argv[1:] or ("noise", "calibration"):
-            {"noise": noise, "calibration": calibration}[part]()
+        for part in sys.argv[1:] or ("noise", "calibration", "gain"):
+            {"noise": noise, "calibration": calibration, "gain": gain}[part]()

@@ -1,13 +1,10 @@
 """Harrell's concordance and its infinitesimal-jackknife standard error, in O(n log n)."""
 
 import numpy as np
-from numpy.typing import NDArray
 
+from survcore.engine.ranks import Integers, weight_before
 from survcore.estimators.fit import Fit
-from survcore.estimators.jackknife import running_sum
 from survcore.estimators.wald import Z_95, Floats
-
-Integers = NDArray[np.int64]
 
 
 def concordance(fit: Fit) -> dict[str, float]:
@@ -29,11 +26,11 @@ def concordance(fit: Fit) -> dict[str, float]:
     exits, entries = origin + 2 * np.unique(np.concatenate([time, entry]), return_inverse=True)[1].reshape(2, -1)
     exits, entries = exits + ~event, entries + 1
 
-    lower, higher, pairs = weight_around(exits[event], score[event], weights[event], entries, exits, score)
-    balance, later = higher - lower, (exits[event] + 1, origin[event] + span, score[event])
+    lead, pairs = _balance(exits[event], score[event], weights[event], entries, exits, score)
+    balance, later = -lead, (exits[event] + 1, origin[event] + span, score[event])
     for keys, sign in ((exits, 1), (entries, -1))[: 1 if outcome.entry is None else 2]:
-        lower, higher, total = weight_around(keys, score, weights, *later)
-        balance[event] += sign * (lower - higher)
+        lead, total = _balance(keys, score, weights, *later)
+        balance[event] += sign * lead
         pairs[event] += sign * total
     count = weights @ pairs
     if count <= 0:
@@ -45,26 +42,10 @@ def concordance(fit: Fit) -> dict[str, float]:
     return {"c_index": index, "se": se, "ci_low": max(index - Z_95 * se, 0), "ci_high": min(index + Z_95 * se, 1)}
 
 
-def weight_around(
+def _balance(
     keys: Integers, ranks: Integers, weights: Floats, first: Integers, stop: Integers, rank: Integers
-) -> tuple[Floats, Floats, Floats]:
-    """For each query, of the points with a key in [first, stop): the weight ranked lower, higher, and in all.
-
-    The points are sorted by one bit of their rank after another, and each query follows those that share its bits.
-    """
-    order = np.argsort(keys, kind="stable")
-    bounds, ranks, weights = np.searchsorted(keys[order], [first, stop]), ranks[order], weights[order]
-
-    def within(values: Floats) -> Floats:
-        sums = running_sum(values)
-        return sums[bounds[1]] - sums[bounds[0]]
-
-    total, lower = within(weights), np.zeros(len(rank))
-    for bit in reversed(range(int(max(ranks.max(initial=0), rank.max(initial=0))).bit_length())):
-        clear, above = (ranks >> bit) & 1 == 0, (rank >> bit) & 1 == 1
-        lower += above * within(weights * clear)
-        before = np.append(0, np.cumsum(clear))
-        bounds = np.where(above, before[-1] + bounds - before[bounds], before[bounds])
-        order = np.argsort(~clear, kind="stable")
-        ranks, weights = ranks[order], weights[order]
-    return lower, total - lower - within(weights), total
+) -> Floats:
+    """For each query, of the points with a key in [first, stop): the weight ranked lower less higher, and in all."""
+    sums = weight_before(keys, ranks, weights, np.append(first, stop), np.tile(rank, 2))
+    lower, total = (sums[len(rank) :] - sums[: len(rank)]).T
+    return np.array([2 * lower - total, total])

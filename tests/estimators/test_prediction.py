@@ -117,3 +117,10 @@ def test_a_damaged_or_later_file_is_refused(damage, words, tmp_path):
     path.write_text(json.dumps(saved))
     with pytest.raises(sc.InputError, match=words):
         sc.load_model(path)
+
+
+def test_the_folds_own_differences_do_not_count_as_discrimination():
+    design = {"cause": "relapse", "cluster": np.arange(400) // 8}
+    risk = sc.cross_validate(OUTCOME, horizons=[24, 36], **design)
+    found = sc.validate(OUTCOME, risk, horizon=36, **design).performance.set_index("metric").estimate
+    assert found[["auc", "c_index"]].tolist() == pytest.approx([0.5, 0.5])

@@ -125,3 +125,25 @@ def test_what_cannot_be_judged_is_refused(risk, horizon, words):
 
 def test_equal_weights_change_nothing():
     pd.testing.assert_frame_equal(figures(OUTCOME, DATA.risk, weights=np.full(200, 0.3)), figures(OUTCOME, DATA.risk))
+
+
+@pytest.mark.parametrize("cluster", [None, DATA.index // 5])
+def test_cross_validated_risks_are_compared_within_folds_and_between_clusters(cluster):
+    ended = DATA.assign(status=DATA.status.mask((DATA.time <= 3) & (DATA.status == 0), 2), fold=DATA.index // 50)
+    time, status, risk, fold, weight = ended[["time", "status", "risk", "fold", "weight"]].to_numpy().T
+    case, unit = (status == 1) & (time <= 3), DATA.index.to_numpy() if cluster is None else cluster.to_numpy()
+    pairs = np.outer(case * weight, weight) * np.equal.outer(fold, fold) * np.not_equal.outer(unit, unit)
+    agree = (np.sign(np.subtract.outer(risk, risk)) + 1) / 2
+    rivals = {"auc": ~case, "c_index": np.less.outer(time, time) | (status == 2)}
+
+    def run(weights):
+        outcome, design = sc.Outcome(time, status, 0), {"weights": weights, "cluster": cluster}
+        return sc.validate(outcome, ended[["risk", "fold"]], cause=1, horizon=3, **design)
+
+    direction = np.random.default_rng(1).normal(size=len(DATA))
+    here, moved = run(weight), run(weight * np.exp(1e-6 * direction))
+    for name, compared in rivals.items():
+        found = here.estimates[name]
+        assert found.value == pytest.approx(np.average(agree, weights=pairs * compared), rel=1e-10)
+        slope = (moved.estimates[name].value - found.value) / 1e-6
+        assert found.influence @ direction[here._index] == pytest.approx(slope, abs=1e-6)

@@ -11,6 +11,7 @@ from survcore.estimators.calibration import COLUMNS
 from survcore.estimators.prediction.model import CLINICAL, WITH_SIGNATURE
 from survcore.estimators.sample import Sample
 from survcore.estimators.validation.validate import RANGES, Validation
+from survcore.study.risk import APPARENT, CROSS_VALIDATED
 
 KEYS, INTERVAL = ["cohort", "model", "predictors", "cause", "horizon"], ["ci_low", "ci_high"]
 TABLES = {
@@ -29,9 +30,10 @@ def score(samples: dict[str, Sample], predictions: pd.DataFrame, cause: str) -> 
     for key, own in rows.groupby(KEYS, sort=False):
         cohort, model, predictors, _, horizon = key
         labels, sample = dict(zip(KEYS, key, strict=True)), samples[cohort]
-        risk = own.set_index("sample")["risk"].reindex(sample.outcome.index).to_numpy()
+        own = own.set_index("sample").reindex(sample.outcome.index)
+        fold = own["fold"].to_numpy(int) if cohort == CROSS_VALIDATED else None
         try:
-            found = Validation(sample, risk, cause, horizon)
+            found = Validation(sample, own["risk"].to_numpy(), cause, horizon, fold)
         except InputError as error:
             unjudged = {"metric": list(RANGES), "n": 0, "events": 0, "note": str(error)}
             parts["performance"].append(pd.DataFrame(unjudged | labels))
@@ -46,6 +48,8 @@ def score(samples: dict[str, Sample], predictions: pd.DataFrame, cause: str) -> 
             clinical[cohort, model, horizon] = found
         elif predictors == WITH_SIGNATURE:
             tables["gain"] = found.gain_over(clinical.pop((cohort, model, horizon)))
+            if cohort == APPARENT:  # noise alone gives an apparent gain, so an interval would mislead
+                tables["gain"][["se", *INTERVAL]] = float("nan")
         for name, table in tables.items():
             parts[name].append(table.assign(**labels))
     return {name: stacked(parts[name], columns) for name, columns in TABLES.items()}

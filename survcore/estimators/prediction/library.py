@@ -65,9 +65,9 @@ def cross_validate(
     folds: int = 10,
     **settings: Any,
 ) -> pd.DataFrame:
-    """Samples x horizons: each one's risk from the `risk_model` of the other folds.
+    """Samples x horizons: each one's risk from the `risk_model` of the other folds, and then its `fold`.
 
-    It is missing if those have nobody with the sample's stratum or level, or follow nobody for long enough.
+    A risk is missing if those have nobody with the sample's stratum or level, or follow nobody for long enough.
     """
     whole = _training(outcome, covariates, **settings)
     method, sample, features = whole.method, whole.sample, whole.features
@@ -81,7 +81,9 @@ def cross_validate(
         rows = (fold == number) & fitted.knows(frame)
         held_out = None if features is None else features[rows]
         risks[sample.subject[rows]] = fitted.predict(frame[rows], times, features=held_out)
-    return pd.DataFrame(risks, outcome.index, pd.Index(times.astype(float), name="horizon"))
+    numbers = np.zeros(len(outcome), int)  # 0 for a sample that is never at risk
+    numbers[sample.subject] = fold + 1
+    return pd.DataFrame(risks, outcome.index, times.astype(float)).assign(fold=numbers)
 
 
 def risk_curves(

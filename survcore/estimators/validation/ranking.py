@@ -1,45 +1,65 @@
 """Discrimination: the competing-risks C-index and the AUC at the horizon."""
 
-import numpy as np
-from numpy.typing import NDArray
+from collections.abc import Callable
 
-from survcore.engine.jit import entry_point
+import numpy as np
+
+from survcore.engine.ranks import Integers, weight_before
 from survcore.estimators.validation.masses import Estimate, Masses
 from survcore.estimators.wald import Floats
 
-Integers = NDArray[np.int64]
+_NO_PAIRS = 1e-12
+
+# From masses, ranks and blocks: the weight of the pairs within blocks, and its derivatives in the logarithms of each
+# mass, unit and case weight. Each has a last axis of two, for the concordant and for all pairs.
+Pairs = Callable[[Masses, Integers, Integers], list[Floats]]
 
 
-def auc(masses: Masses, rank: Integers) -> Estimate:
-    """The chance that a case outranks a sample without the cause by the horizon, competing events included."""
-    cases, controls = masses.mass * masses.case, masses.mass * ~masses.case
-    pairs = cases.sum() * controls.sum()
-    beaten = cases * _below(rank, controls)
-    value = beaten.sum() / pairs
-    concordant = beaten + controls * (cases.sum() - _below(rank, cases))
-    compared = cases * controls.sum() + controls * cases.sum()
-    return Estimate(value, masses.influence((concordant - value * compared) / pairs))
+def concordant_share(
+    pairs: Pairs, masses: Masses, rank: Integers, fold: Integers | None, cluster: Integers | None
+) -> Estimate:
+    """With `fold`, only samples of one fold and of different clusters are compared.
 
-
-def _below(rank: Integers, weights: Floats) -> Floats:
-    """For each sample, the weight of those of lower rank, and half that of its equals."""
-    at_rank = np.bincount(rank, weights)
-    return (at_rank.cumsum() - at_rank / 2)[rank]
-
-
-def c_index(masses: Masses, rank: Integers) -> Estimate:
-    """Wolbers' concordance: a case is compared with all who are then event-free or have had a competing event.
-
-    Arrays have two columns, for the concordant and for all pairs.
+    A fold with many events is predicted by a model that saw few. Pairs across folds would therefore lower the figure,
+    most of all where risks are nearly tied, and noise that breaks those ties would seem to improve it.
     """
+    parts = pairs(masses, rank, np.zeros_like(rank) if fold is None else fold)
+    if fold is not None and cluster is not None:
+        related = pairs(masses, rank, np.unique(cluster * (fold.max() + 1) + fold, return_inverse=True)[1])
+        parts = [whole - part for whole, part in zip(parts, related, strict=True)]
+    (concordant, compared), by_mass, by_unit, by_weight = parts
+    if compared < _NO_PAIRS:
+        return Estimate(np.nan, np.full(len(rank), np.nan))
+    contrast = np.array([1, -concordant / compared]) / compared
+    influence = masses.influence(by_mass @ contrast, by_unit @ contrast) + by_weight @ contrast
+    return Estimate(concordant / compared, influence)
+
+
+def auc_pairs(masses: Masses, rank: Integers, block: Integers) -> list[Floats]:
+    """A case is compared with all who are without the cause by the horizon, competing events included."""
+    cases, controls = masses.mass * masses.case, masses.mass * ~masses.case
+    place = np.unique(block * (rank.max() + 1) + rank, return_inverse=True)[1]
+
+    def below(weights: Floats) -> Floats:
+        at_place, in_block = np.bincount(place, weights), np.bincount(block, weights)
+        lower = (at_place.cumsum() - at_place / 2)[place] - (in_block.cumsum() - in_block)[block]
+        return np.column_stack([lower, in_block[block]])
+
+    by_case, (lower, total) = cases[:, None] * below(controls), controls * below(cases).T
+    return [by_case.sum(axis=0), by_case + np.column_stack([total - lower, total]), np.zeros(2), np.zeros(2)]
+
+
+def c_index_pairs(masses: Masses, rank: Integers, block: Integers) -> list[Floats]:
+    """Wolbers' concordance: a case is compared with all who are then event-free or have had a competing event."""
     cases, rivals = np.flatnonzero(masses.case), np.flatnonzero(masses.failed & ~masses.case)
     tick, mass, top = masses.stop[cases] - 1, masses.mass[cases], int(rank.max())
+    origin = block * (masses.shape[1] + 1)  # one axis holds the blocks' ticks end to end
 
     def pairs(rows: Integers, begin: Integers, end: Integers, weight: Floats, share: Floats) -> tuple[Floats, Floats]:
         """The pairs' weights by case, which has `share`, and by row, which is compared at ticks [begin, end)."""
-        edges, ranks, signs = np.append(begin, end), np.tile(rank[rows], 2), np.append(weight, -weight)
-        by_case = _earlier(edges, ranks, signs, tick + 1, rank[cases])
-        by_edge = _earlier(tick, top - rank[cases], share, edges, top - ranks)
+        edges, ranks = np.append(origin[rows] + begin, origin[rows] + end), np.tile(rank[rows], 2)
+        by_case = weight_before(edges, ranks, np.append(weight, -weight), origin[cases] + tick + 1, rank[cases])
+        by_edge = weight_before(origin[cases] + tick, top - rank[cases], share, edges, top - ranks)
         return by_case * share[:, None], (by_edge[len(rows) :] - by_edge[: len(rows)]) * weight[:, None]
 
     by_mass, by_weight, by_unit = np.zeros((len(rank), 2)), np.zeros((len(rank), 2)), np.zeros((*masses.shape, 2))
@@ -51,41 +71,4 @@ def c_index(masses: Masses, rank: Integers) -> Estimate:
         by_case, by_weight[rows] = pairs(rows, begin, end, masses.weights[rows], mass * masses.unit[group, tick])
         by_mass[cases] += by_case
         np.add.at(by_unit[group], tick, by_case)
-    concordant, compared = by_mass[cases].sum(axis=0)
-    value = concordant / compared
-    contrast = np.array([1, -value]) / compared
-    return Estimate(value, masses.influence(by_mass @ contrast, by_unit @ contrast) + by_weight @ contrast)
-
-
-def _earlier(tick: Integers, rank: Integers, weight: Floats, asked_tick: Integers, asked_rank: Integers) -> Floats:
-    """For each question, the weight at earlier ticks: that of lower rank, with half of its equals, and all of it."""
-    order, asked = np.argsort(tick, kind="stable"), np.argsort(asked_tick, kind="stable")
-    reach = np.searchsorted(tick[order], asked_tick[asked])
-    tree, level = np.zeros((2, max(rank.max(initial=0), asked_rank.max(initial=0)) + 2))
-    sums, answers = np.empty((2, len(asked), 2))
-    _sweep(rank[order], weight[order], reach, asked_rank[asked], tree, level, sums)
-    answers[asked] = sums
-    return answers
-
-
-@entry_point
-def _sweep(
-    rank: Integers, weight: Floats, reach: Integers, asked: Integers, tree: Floats, level: Floats, out: Floats
-) -> None:
-    """`tree` is Fenwick's, and `level` the weight at each rank."""
-    added, total = 0, 0.0
-    for question in range(len(asked)):
-        while added < reach[question]:
-            total += weight[added]
-            level[rank[added]] += weight[added]
-            node = rank[added] + 1
-            while node < len(tree):
-                tree[node] += weight[added]
-                node += node & -node
-            added += 1
-        node = asked[question]
-        lower = level[node] / 2
-        while node > 0:
-            lower += tree[node]
-            node -= node & -node
-        out[question, 0], out[question, 1] = lower, total
+    return [by_mass[cases].sum(axis=0), by_mass, by_unit, by_weight]

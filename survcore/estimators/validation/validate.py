@@ -10,11 +10,12 @@ import pandas as pd
 
 from survcore.errors import InputError
 from survcore.estimators.calibration import calibrate
+from survcore.estimators.design import group_codes
 from survcore.estimators.outcome import Outcome
-from survcore.estimators.sample import Sample, aligned
+from survcore.estimators.sample import Codes, Sample, aligned
 from survcore.estimators.terms import spline_basis
 from survcore.estimators.validation.masses import Estimate, Masses
-from survcore.estimators.validation.ranking import auc, c_index
+from survcore.estimators.validation.ranking import auc_pairs, c_index_pairs, concordant_share
 from survcore.estimators.validation.recalibration import Recalibration, cloglog, inverse_cloglog
 from survcore.estimators.wald import Z_95, Floats
 
@@ -41,9 +42,15 @@ def validate(
     cluster: Any = None,
     censoring_groups: Any = None,
 ) -> "Validation":
-    """Compare each sample's predicted probability of `cause` by `horizon` with what happened."""
+    """Compare each sample's predicted probability of `cause` by `horizon` with what happened.
+
+    `risk` is one column, or a table with a column for the horizon. If it has a column `fold`, as that of
+    `cross_validate` does, the figures allow for the risks' coming from several models.
+    """
     sample = Sample.of(outcome, None, None, weights, cluster, censoring_groups)
     given = aligned(outcome, risk, "risk")
+    fold = group_codes(given[["fold"]], "fold")[sample.subject] if "fold" in given else None
+    given = given[[horizon]] if horizon in given else given.drop(columns="fold", errors="ignore")
     if given.shape[1] != 1:
         raise InputError(f"risk has {given.shape[1]} columns. Give the one for the horizon {horizon}.")
     values = pd.to_numeric(given.iloc[:, 0], errors="coerce").to_numpy(float, na_value=np.nan)[sample.subject]
@@ -52,13 +59,18 @@ def validate(
             f"risk must lie between 0 and 1, but sample {sample.outcome.index[wrong][0]} has {values[wrong][0]} "
             f"({wrong.sum()} such). Give probabilities, and leave out samples that have none."
         )
-    return Validation(sample, values, cause, horizon)
+    return Validation(sample, values, cause, horizon, fold)
 
 
 class Validation:
-    """Samples with no risk, and those that enter after the horizon, take no part. Intervals are 95%."""
+    """Samples with no risk, and those that enter after the horizon, take no part. Intervals are 95%.
 
-    def __init__(self, sample: Sample, risk: Floats, cause: Hashable | None, horizon: float) -> None:
+    `fold` says, for cross-validated risks, which samples were predicted by the same model.
+    """
+
+    def __init__(
+        self, sample: Sample, risk: Floats, cause: Hashable | None, horizon: float, fold: Codes | None = None
+    ) -> None:
         outcome = sample.outcome
         self.code, self.horizon = outcome.code(cause), horizon
         self.cause = outcome.causes[self.code - 1]
@@ -66,7 +78,7 @@ class Validation:
         if not len(used):
             raise InputError(f"Nobody with a predicted risk is followed to the horizon {horizon:g}.")
         used = used[np.argsort(outcome.time[used], kind="stable")]
-        self._index = outcome.index[used]
+        self._index, self.fold = outcome.index[used], None if fold is None else fold[used]
         # Labels would only slow down every later subset.
         numbered = outcome.take(used)
         numbered.index = pd.RangeIndex(len(used))
@@ -102,8 +114,8 @@ class Validation:
             "oe_ratio": observed / expected if expected.value else unknown,
             "calibration_intercept": intercept[0] if intercept else unknown,
             "calibration_slope": replace(slope[1], value=1 + slope[1].value) if slope else unknown,
-            "c_index": c_index(masses, rank),
-            "auc": auc(masses, rank),
+            "c_index": concordant_share(c_index_pairs, masses, rank, self.fold, self.sample.cluster),
+            "auc": concordant_share(auc_pairs, masses, rank, self.fold, self.sample.cluster),
             "brier": brier,
             "scaled_brier": (null - brier) / null,
         }

@@ -43,7 +43,7 @@ def figure(value: float, metric: str) -> str:
 
 
 def interval(row: Any) -> str:
-    return "" if pd.isna(row.estimate) else f"{figure(row.ci_low, row.metric)} to {figure(row.ci_high, row.metric)}"
+    return "" if pd.isna(row.ci_low) else f"{figure(row.ci_low, row.metric)} to {figure(row.ci_high, row.metric)}"
 
 
 class RiskWording(Wording):
