@@ -63,9 +63,15 @@ def check(study: StudyFile) -> None:
 @app.command()
 def init(
     files: Annotated[
-        list[Path] | None, typer.Argument(metavar="FILES", help="The clinical table, then the assays.")
+        list[Path] | None,
+        typer.Argument(
+            metavar="FILES", help="The clinical table, then any assays and tables of repeated measurements."
+        ),
     ] = None,
     samples: Annotated[list[Path] | None, typer.Option(help="A clinical table; repeat it for several.")] = None,
+    markers: Annotated[
+        list[Path] | None, typer.Option(help="Repeated measurements, if init took them for an assay.")
+    ] = None,
     assay: Annotated[list[Path] | None, typer.Option(help="An assay; repeat it for several.")] = None,
     output: Annotated[Path, typer.Option(help="The study file to write.")] = Path("study.yaml"),
     demo: Annotated[bool, typer.Option("--demo", help="Write the demo study and its simulated data.")] = False,
@@ -75,13 +81,13 @@ def init(
 
     files = files or []
     samples, assays = (samples, [*files, *(assay or [])]) if samples else (files[:1], [*files[1:], *(assay or [])])
-    if demo and (samples or assays):
+    if demo and (samples or assays or markers):
         raise InputError("--demo brings its own data. Leave out either it or the files.")
     if demo:
         write_demo(output)
         print(f"Wrote {output} and its data. Next: survcore run {shlex.quote(str(output))}")
     elif samples:
-        write_template(output, samples, assays)
+        write_template(output, samples, assays, markers or [])
         print(f"Wrote {output}. Complete its lines marked TODO, then: survcore check {shlex.quote(str(output))}")
     else:
         raise InputError("Name your files, as in: survcore init clinical.tsv expression.tsv. Or try --demo.")

@@ -15,8 +15,8 @@ MOST_TICKS, MOST_CAUTIONS = 6, 3
 
 
 def run(task: Task) -> dict[str, pd.DataFrame]:
-    cohort, outcome = task.cohort, task.cohort.outcome
-    curves = curves_by_group(outcome, cohort.groups, cohort.weights, cohort.cluster)
+    cohort, outcome, eligible = task.cohort, task.cohort.outcome, task.cohort.eligible
+    curves = curves_by_group(eligible.outcome, eligible.groups, eligible.weights, eligible.cluster)
     counts = np.bincount(outcome.codes, minlength=len(outcome.causes) + 1)
     medians = median_times(outcome, weights=cohort.weights).set_index("measure")["median"]
     outcomes = {"status": ["censored", *outcome.causes], "count": counts, "n": len(outcome)}

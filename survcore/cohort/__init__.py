@@ -1,4 +1,5 @@
 """From a study's files to the samples, outcome, covariates and cleaned features of each analysis."""
 
-TABLES = ("samples", "visits", "exclusions", "flow", "notes", "variables", "qc")  # what a cohort is stored as
+# What a cohort is stored as.
+TABLES = ("samples", "eligible", "visits", "exclusions", "flow", "notes", "variables", "qc")
 VISIT_ID, VISIT_TIME = ":sample", ":time"  # named so that they cannot collide with a marker

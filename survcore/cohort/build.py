@@ -28,6 +28,7 @@ from survcore.study.model import Model
 from survcore.study.schema import Study
 
 _OPTIONAL_ROLES = ("group_by", "variables", "sensitivity")  # a sample stays without these
+_DESCRIPTIVE_ROLES = ("group_by", "weights", "cluster")
 
 
 def build_cohort(study: Study, name: str, stores: Mapping[str, Store]) -> Cohort:
@@ -51,8 +52,8 @@ class Builder:
             scores = principal_components(assays[name], count, self.inputs.study.study.seed)
             columns = columns.join(pd.DataFrame(scores, ids, [f"adjust:{name}:PC{i + 1}" for i in range(count)]))
         visits = self._visits()
-        samples = self.inputs.follow_up.frame[kept].join(columns).rename_axis("sample").reset_index()
-        tables = {"samples": samples, "visits": visits, "exclusions": self.roster.exclusions()}
+        tables = {"samples": self._samples(columns), "eligible": self._eligible(), "visits": visits}
+        tables["exclusions"] = self.roster.exclusions()
         cohort = Cohort(self.inputs.study, self.inputs.name, tables.__getitem__)
         self._check_model(cohort)
         self.problems.raise_if_any()
@@ -60,6 +61,19 @@ class Builder:
         tables["variables"] = describe_variables(cohort.covariates, missing)
         tables["notes"] = pd.DataFrame({"message": self._notes(cohort, assays)}, dtype="str")
         return cohort
+
+    def _samples(self, columns: pd.DataFrame) -> pd.DataFrame:
+        return self.inputs.follow_up.frame.loc[columns.index].join(columns).rename_axis("sample").reset_index()
+
+    def _eligible(self) -> pd.DataFrame:
+        """The kept samples and the unmeasured ones, for the descriptive curves. Empty if none is unmeasured."""
+        unmeasured, patients = self.unmeasured.copy(), self.inputs.table.patients
+        if unmeasured.any() and not self.analysis.cluster:
+            again = patients.isin(patients[self.roster.kept]) | patients.where(unmeasured).duplicated()
+            unmeasured &= ~(again & patients.notna()).to_numpy()
+        roles = [label for label in self.columns if label.startswith(_DESCRIPTIVE_ROLES)]
+        columns = self.columns.loc[(self.roster.kept | unmeasured) & unmeasured.any(), roles]
+        return self._samples(finish_columns(columns, self.key, "", Problems()))
 
     def _select(self) -> dict[str, int]:
         """Drop samples step by step. Returns how many of the otherwise eligible lack each covariate."""
@@ -92,6 +106,7 @@ class Builder:
             what = part.covariate or "any marker"
             measured = part.visits.measured(part.values, self.analysis.uses_visits_at_exit)
             roster.drop(~measured, f"No value of {what} before follow-up ended")
+        self.unmeasured = self.before_markers & ~roster.kept
         with about(self.problems, self.key):
             cluster = self.columns.get(f"cluster:{self.analysis.cluster}")
             roster.drop(
@@ -147,10 +162,10 @@ class Builder:
     def _notes(self, cohort: Cohort, assays: Mapping[str, CleanAssay]) -> list[str]:
         status, causes, kept = self.inputs.follow_up.frame["status"], self.inputs.endpoint.cause_names, self.roster.kept
         notes = [*self.inputs.table.reading_notes, *self.inputs.follow_up.notes, *self.notes]
-        if kept.sum() < self.with_outcome.sum():
+        if (lost := self.with_outcome & ~kept).any():
             notes.append(
-                f"Of {self.with_outcome.sum()} samples with an outcome ({tally(status[self.with_outcome], causes)}), "
-                f"{kept.sum()} have all that the analysis needs ({tally(status[kept], causes)})."
+                f"{lost.sum()} of the {self.with_outcome.sum()} samples with an outcome were left out: "
+                f"{tally(status[lost], causes)}."
             )
         numbers = cohort.covariates.select_dtypes("number")
         numbers = numbers[[name for name in numbers if self.inputs.study.split(name)[0] is None]]

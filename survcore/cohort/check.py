@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
+from survcore.cohort import VISIT_ID, VISIT_TIME
 from survcore.cohort.build import Builder
 from survcore.cohort.cohort import Cohort
 from survcore.cohort.design import about
@@ -14,7 +15,7 @@ from survcore.cohort.external import check_risk
 from survcore.cohort.first_event import later
 from survcore.cohort.ingest import survey
 from survcore.cohort.inputs import Inputs
-from survcore.cohort.quality import tally
+from survcore.cohort.quality import level_counts, tally
 from survcore.cohort.samples import SampleTable
 from survcore.cohort.store import Store
 from survcore.cohort.variables import factor
@@ -45,9 +46,10 @@ def check_study(study: Study, stored: Mapping[str, Store] | None = None) -> Summ
     if problems.found:
         absent = [source.path for source in study.sources()[len(study.samples.tables()) :] if not source.path.exists()]
         raise InputError(*problems.found, *(f"{path} does not exist." for path in absent))
-    for name in study.samples.factors:
+    for name, declared in study.samples.factors.items():
         with about(problems, f"samples.factors.{name}"):
-            factor(table, name, np.zeros(len(table), bool))
+            if study.split(declared.column or name)[0] not in study.assays:
+                factor(table, name, np.zeros(len(table), bool))
     with about(problems, "samples.patient"):
         patients = table.patients.nunique()
     lines = [study.study.title, "", f"Samples: {len(table)}"]
@@ -58,17 +60,19 @@ def check_study(study: Study, stored: Mapping[str, Store] | None = None) -> Summ
             lines.append(_check_endpoint(study, name, table))
 
     stores: dict[str, Store] = {}
-    covariates = [study.split(name) for analysis in study.analyses.values() for name in analysis.covariates]
+    named = [study.split(name) for analysis in study.analyses.values() for name in analysis.covariates]
+    as_columns = {name: study.feature_columns(name) for name in study.analyses}
+    named += [study.split(name) for assays in as_columns.values() for columns in assays.values() for name in columns]
     for name in study.assays:
         with problems.collect():
-            wanted = [feature for source, feature in covariates if source == name]
+            wanted = [feature for source, feature in named if source == name]
             store = (stored or {}).get(name) or survey(study, name, table, wanted)
             lines.append(f"Assay {name}: {len(store.features)} features, {len(store.samples)} matched samples")
             if store.strays:
                 lines[-1] += f"; {len(store.strays)} unmatched, such as {examples(store.strays, 3)}"
             stores[name] = store
     markers = {}
-    for name in study.analyses:
+    for name in (name for name, assays in as_columns.items() if set(assays) <= set(stores)):
         with problems.collect():
             inputs = Inputs(study, name, table, stores)
             markers[name] = sum(part.values.shape[1] for part in inputs.measured if not part.covariate)
@@ -104,21 +108,27 @@ def _check_endpoint(study: Study, name: str, table: SampleTable) -> str:
         )
     return (
         f"Endpoint {name}: {tally(frame['status'], endpoint.cause_names)}, "
-        f"{len(table) - len(frame)} without a usable outcome; follow-up to {longest:g} {endpoint.unit}"
+        f"{len(table) - len(frame)} without a usable outcome; follow-up to {longest:.5g} {endpoint.unit}"
     )
 
 
 def _described(study: Study, name: str, cohort: Cohort) -> Iterator[str]:
     analysis, outcome, tables = study.analyses[name], cohort.outcome, cohort.tables()
-    status = tables["samples"]["status"]
-    yield f"\nAnalysis {name}: {analysis.kind} for {analysis.cause}, by {' and '.join(analysis.models)}"
+    status, unit = tables["samples"]["status"], study.endpoints[analysis.endpoint].unit
+    models = "" if analysis.kind == "joint" else f", by {' and '.join(analysis.models)}"
+    yield f"\nAnalysis {name}: {analysis.kind} for {analysis.cause}{models}"
     for step in cohort.flow[1:].itertuples():
         yield f"  left out  {step.excluded}: {step.step}"
     yield f"  samples   {len(outcome)}: {tally(status, list(map(str, outcome.causes)))}"
-    for variable, values in cohort.covariates.items():
-        is_factor = isinstance(values.dtype, pd.CategoricalDtype)
-        kind = f"levels {examples(values.cat.categories, 8)}" if is_factor else f"{values.min():g} to {values.max():g}"
-        yield f"  covariate {variable}: {kind}"
+    if outcome.entry is not None:
+        yield f"  entry     {outcome.entry.min():.4g} to {outcome.entry.max():.4g} {unit}"
+    if analysis.scanned_markers and (visits := cohort.visits) is not None:
+        markers = visits.columns.drop([VISIT_ID, VISIT_TIME, *cohort.time_varying])
+        span = f"{visits[VISIT_TIME].min():.4g} to {visits[VISIT_TIME].max():.4g} {unit}"
+        yield f"  markers   {examples(markers, 8)}, at {len(visits)} visits from {span}"
+    roles = {"covariate": cohort.covariates, "strata": cohort.strata, "group_by": cohort.groups}
+    for role, frame in roles.items():
+        yield from (f"  {role:9} {variable}: {_values(values)}" for variable, values in pd.DataFrame(frame).items())
     yield from (f"  covariate {variable}: varies in time" for variable in cohort.time_varying)
     yield from (f"  covariate {assay}: {n} principal components" for assay, n in analysis.principal_components.items())
     yield from (f"  note      {message}" for message in cohort.notes["message"])
@@ -128,3 +138,9 @@ def _described(study: Study, name: str, cohort: Cohort) -> Iterator[str]:
     for horizon in study.endpoints[analysis.endpoint].horizons:
         if horizon > outcome.time.max():
             yield f"  note      Follow-up ends at {outcome.time.max():g} here, so {horizon:g} gets no risk."
+
+
+def _values(values: pd.Series) -> str:
+    if (counts := level_counts(values)) is None:
+        return f"{values.min():g} to {values.max():g}"
+    return ", ".join(f"{level!r} ({n})" for level, n in counts[:8].items()) + ", ..." * (len(counts) > 8)

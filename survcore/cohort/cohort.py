@@ -26,6 +26,13 @@ class Cohort:
         return {name: self._read(name) for name in TABLES}
 
     @cached_property
+    def eligible(self) -> "Cohort":
+        """With the samples that left only for lack of a measurement, whose absence would hide early events."""
+        if (samples := self._read("eligible")).empty:
+            return self
+        return Cohort(self._study, self._name, {"samples": samples}.__getitem__)
+
+    @cached_property
     def _samples(self) -> pd.DataFrame:
         return self._read("samples").set_index("sample")
 

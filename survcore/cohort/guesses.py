@@ -1,4 +1,4 @@
-"""First guesses, from the user's files alone, at how they fit together. Only a new study file uses them."""
+"""First guesses, from the user's files alone, at how they fit together. They never decide what is analysed."""
 
 import re
 from collections.abc import Sequence
@@ -8,12 +8,18 @@ from pathlib import Path
 import pandas as pd
 
 from survcore.errors import InputError
-from survcore.readers import Table, open_matrix
-from survcore.study.sources import MatrixSource
+from survcore.readers import Table, open_matrix, read_table
+from survcore.study.sources import MatrixSource, TableSource
 
 _ID_NAME = re.compile(r"sample|patient|subject|participant|barcode|(^|[^a-z])e?id([^a-z]|$)", re.IGNORECASE)
 _STATUS_NAME = re.compile(r"status|event|dead|death|died|censor|outcome|cause|^(os|dss|pf[is]|df[is]|rfs)$", re.I)
 _TIME_NAME = re.compile(r"time|days|months|years|weeks|follow|surv|^fu", re.IGNORECASE)
+_ENTRY_NAME = re.compile(r"entry|^t?_?start", re.IGNORECASE)
+_AGE_NAME = re.compile(r"(^|[^a-z])age", re.IGNORECASE)
+_VISIT_NAMES = [re.compile(name, re.IGNORECASE) for name in ("^time$", "time|day|week|month|year|date", "visit|^age")]
+_MARKER_NAME = re.compile(r"marker|test|analyte|variable|parameter|lab|name|item", re.IGNORECASE)
+_VALUE_NAME = re.compile(r"(.*[\W_])?(value|result)(num)?", re.IGNORECASE)
+_NO_CAUSE = re.compile(r"censor|alive|living|lost|unknown|withdr|^(none|no|not)([^a-z]|$)|free", re.IGNORECASE)
 MOST_STATUS_VALUES = 12
 
 
@@ -24,6 +30,16 @@ class Link:
     matched: int = 0
     pattern: str | None = None
     problem: str = ""
+
+
+@dataclass(frozen=True)
+class Repeated:
+    """The columns of a table with several rows for each sample."""
+
+    id: str
+    time: str | None
+    matched: int
+    long: tuple[str, str] | None
 
 
 def id_columns(table: Table) -> list[str]:
@@ -46,6 +62,60 @@ def link(path: Path, ids: pd.Series) -> Link:
         return Link(problem=str(error))
     exact, longer = len(known.intersection(names)), len({name[:width] for name in names if extends_an_id(name)})
     return Link(exact) if exact >= longer else Link(longer, f"^(.{{{width}}})")
+
+
+def repeated(path: Path, ids: pd.Series) -> Repeated | None:
+    """How a file would be read as markers, if it is a table with a column of these IDs."""
+    try:
+        table = read_table(TableSource.model_validate({"path": path}))
+    except InputError:
+        return None
+    matches = {name: int(ids.isin(table.ids(name)).sum()) for name in table.columns[:50]}
+    column = max(matches, key=lambda name: (bool(matches[name] and _ID_NAME.search(name)), matches[name]))
+    if not matches[column]:
+        return None
+    times = (name for usual in _VISIT_NAMES for name in table.columns if usual.search(name) and name != column)
+    time = next(times, None)
+    return Repeated(column, time, matches[column], long_layout(table, column, time) if time else None)
+
+
+def long_layout(table: Table, sample: str, time: str) -> tuple[str, str] | None:
+    """The columns of names and of values, if a table seems to have a row for each sample, time and marker."""
+    others = [name for name in table.columns if name not in (table.find(sample), table.find(time))]
+    numeric = [name for name in others if table.is_numeric(name)]
+    usual = next(filter(_VALUE_NAME.fullmatch, numeric), None)
+    if not usual and len(numeric) != 1:
+        return None
+    visits = pd.DataFrame({"sample": table.ids(sample), "time": table.text(time)})
+    repeats = visits.duplicated().mean()
+    for name in sorted(set(others) - set(numeric), key=lambda name: (not _MARKER_NAME.search(name), name)):
+        names = table.text(name)
+        tells_apart = repeats > 0.2 and visits.assign(name=names).duplicated().mean() < repeats / 4
+        if tells_apart or (usual and _MARKER_NAME.search(name) and names.nunique() > 1):
+            return name, usual or numeric[0]
+    return None
+
+
+def entry_columns(tables: Sequence[Table], time: str) -> tuple[str | None, list[str]]:
+    """The column that can only be the delayed entry of `time`, and others whose names suggest an entry."""
+    table = next(table for table in tables if time in table.columns)
+    named = [name for name in table.columns if name != time and _ENTRY_NAME.search(name) and table.is_numeric(name)]
+    for name in named:
+        try:
+            fits = (table.numbers(name) > table.numbers(time)).mean() < 0.01 and (table.numbers(name) > 0).any()
+        except InputError:
+            continue
+        # An age in years can lie below every time in days.
+        if fits and (_AGE_NAME.search(time) or not _AGE_NAME.search(name)):
+            return name, []
+    return None, named
+
+
+def evident_causes(values: Sequence[str]) -> tuple[str, list[str]] | None:
+    """The value for no event and those for events, if the status is in words and one of them is "censored"."""
+    causes = [value for value in values if not _NO_CAUSE.search(value)]
+    rest = [value for value in values if value not in causes]
+    return (rest[0], causes) if len(rest) == 1 and rest[0].lower() == "censored" else None
 
 
 def join_columns(base: Table, other: Table) -> tuple[str, str] | None:

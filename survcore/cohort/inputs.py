@@ -28,20 +28,24 @@ class Measured:
 
 
 class Inputs:
-    """An assay that is not among `stores` is skipped, so that a check can go on after failing to read it."""
+    """A fitted assay that is not among `stores` is skipped, so that a check can go on after failing to read it."""
 
     def __init__(self, study: Study, name: str, table: SampleTable, stores: Mapping[str, Store]) -> None:
         self.study, self.name, self.table, self.key = study, name, table, f"analyses.{name}"
         self.analysis = study.analyses[name]
         self.covariates_key = f"{self.key}.{self.analysis.covariates_key}"
         self.endpoint = study.endpoints[self.analysis.endpoint]
-        self.stores = {assay: stores[assay] for assay in study.assays_of(name) if assay in stores}
+        self.stores = {assay: stores[assay] for assay in study.fitted_assays_of(name) if assay in stores}
         self.problems = Problems()
         self.passes = pd.Series(True, table.ids, "boolean")  # missing where the filter cannot tell
         self.notes: list[str] = []
         self.used: dict[str, list[Positions]] = {assay: [] for assay in self.stores}
         self.measured: list[Measured] = []
 
+        for assay, features in study.feature_columns(name).items():
+            with about(self.problems, self.key):
+                self.table = table = table.with_features(stores[assay], features)
+        self.problems.raise_if_any()
         if self.analysis.include:
             with about(self.problems, f"{self.key}.include"):
                 self.passes = evaluate(parse_filter(self.analysis.include), table)

@@ -14,18 +14,21 @@ _QC = {"assay": "str", "measure": "str", "low": float, "high": float, "count": i
 BINS = 30
 
 
-def describe_variables(frame: pd.DataFrame, missing: Mapping[str, int]) -> pd.DataFrame:
-    """A row for each number, and each level of a factor or of a 0/1 variable.
+def level_counts(values: pd.Series) -> pd.Series | None:
+    """How many samples have each level of a factor, or of a 0/1 variable. Other numbers have no levels."""
+    if isinstance(values.dtype, pd.CategoricalDtype):
+        return values.value_counts(sort=False)
+    counts = values.value_counts().sort_index()
+    return counts.set_axis(["0", "1"]) if counts.index.tolist() == [0, 1] else None
 
-    `missing` counts the eligible samples that lacked the variable.
-    """
+
+def describe_variables(frame: pd.DataFrame, missing: Mapping[str, int]) -> pd.DataFrame:
+    """A row for each number and each level. `missing` counts the eligible samples that lacked the variable."""
     rows: list[tuple] = []
     for name, values in frame.items():
         gaps = missing.get(name, 0)
-        if isinstance(values.dtype, pd.CategoricalDtype):
-            rows += [(name, level, n, gaps, None, None, None) for level, n in values.value_counts(sort=False).items()]
-        elif set(values.dropna().unique()) == {0, 1}:
-            rows += [(name, str(level), (values == level).sum(), gaps, None, None, None) for level in (0, 1)]
+        if (counts := level_counts(values)) is not None:
+            rows += [(name, level, n, gaps, None, None, None) for level, n in counts.items()]
         else:
             rows.append((name, None, values.count(), gaps, *values.quantile([0.5, 0.25, 0.75])))
     return pd.DataFrame(rows, columns=list(_VARIABLES)).astype(_VARIABLES)

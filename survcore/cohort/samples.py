@@ -1,15 +1,19 @@
 """The clinical tables, joined by ID into one set of columns."""
 
 import re
-from collections.abc import Collection
+from collections.abc import Collection, Mapping
+from copy import copy
 from dataclasses import dataclass
 from functools import cached_property
+from typing import Self
 
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
+from survcore.cohort.feature_table import FeatureTable
 from survcore.cohort.matching import extract, refuse_few_matches, unique_ids
+from survcore.cohort.store import Store
 from survcore.errors import InputError, Problems
 from survcore.readers import Table, read_table
 from survcore.study.samples import JoinedTable, Samples
@@ -22,7 +26,7 @@ _TCGA_PATIENT = r"^(TCGA[-.]\w\w[-.]\w{4})[-.]\d\d"
 
 @dataclass(frozen=True)
 class _Part:
-    table: Table
+    table: Table | FeatureTable
     rows: NDArray[np.intp]  # the table's row for each sample, or -1
     prefix: str = ""
 
@@ -50,6 +54,12 @@ class SampleTable:
 
     def __len__(self) -> int:
         return len(self.ids)
+
+    def with_features(self, store: Store, features: Mapping[str, str]) -> Self:
+        """A copy with a further column for each of these features. A sample that the assay lacks has no value."""
+        wider = copy(self)
+        wider._parts = [*self._parts, _Part(FeatureTable(store, features), store.samples.get_indexer(self.ids))]
+        return wider
 
     @property
     def columns(self) -> list[str]:

@@ -1,6 +1,7 @@
 """Repeated measurements, on an endpoint's time scale."""
 
 from collections.abc import Sequence
+from functools import cached_property
 
 import numpy as np
 import pandas as pd
@@ -9,12 +10,14 @@ from survcore.cohort import VISIT_ID, VISIT_TIME
 from survcore.cohort.cleaning import refuse_outside_domain, transformed
 from survcore.cohort.endpoints import FollowUp
 from survcore.cohort.first_event import later
+from survcore.cohort.guesses import long_layout
 from survcore.cohort.matching import refuse_few_matches
 from survcore.cohort.samples import Mask, SampleTable
+from survcore.cohort.store import find_names
 from survcore.cohort.suspects import code_notes
 from survcore.errors import InputError, Problems
 from survcore.estimators.outcome import merge_near_ties
-from survcore.readers import read_table
+from survcore.readers import limits, read_table
 from survcore.study.assays import Markers
 
 
@@ -23,6 +26,8 @@ class Visits:
 
     def __init__(self, name: str, settings: Markers, samples: SampleTable, follow_up: FollowUp) -> None:
         self.key, self.settings, self.ids = f"markers.{name}", settings, samples.ids
+        if bool(settings.feature_column) != bool(settings.value_column):
+            raise InputError("Give both feature_column and value_column, or neither.")
         self.table = read_table(settings)
         theirs = self.table.ids(settings.id)
         if theirs.isna().any():
@@ -35,14 +40,37 @@ class Visits:
         self.exits = follow_up.frame["time"].to_numpy()[self.rows]
 
     def marker_names(self) -> tuple[list[str], list[str]]:
-        """The numeric columns, and the others, apart from the ID and the time."""
+        """The markers, and the columns that are none because they hold text."""
+        if self.settings.feature_column:
+            return self._long_names.dropna().unique().tolist(), []
         own = {self.table.find(self.settings.id), self.table.find(self.settings.time)}
         numeric = {column: self.table.is_numeric(column) for column in self.table.columns if column not in own}
         if not any(numeric.values()):
             raise InputError(f"{self.table.name} has no numeric column beside the ID and the time.")
+        if long := long_layout(self.table, self.settings.id, self.settings.time):
+            raise InputError(
+                f"{self.table.name} seems to hold several markers in its column {long[1]!r}. If so, set feature_column "
+                f"to {long[0]!r} and value_column to {long[1]!r}. If not, name the markers in the analysis's features."
+            )
         return [name for name in numeric if numeric[name]], [name for name in numeric if not numeric[name]]
 
+    @cached_property
+    def _long_names(self) -> pd.Series:
+        return self.table.ids(self.settings.feature_column or "")
+
+    def _long_values(self, column: str, names: Sequence[str]) -> pd.DataFrame:
+        values, known = self.table.numbers(column), pd.Index(self._long_names.dropna().unique())
+        if (unnamed := values.notna() & self._long_names.isna()).any():
+            place = self.table.place(int(unnamed.argmax()), self.settings.feature_column)
+            raise InputError(f"{place}: the marker's name is empty.")
+        remedy = "Name fewer markers in the analysis's features."
+        limits.enforce(self.table.name, "rows × markers", len(values) * len(names), limits.TABLE_CELLS, remedy)
+        found = known[find_names(names, known, self.table.name)]
+        return pd.DataFrame({name: values.where(self._long_names == name) for name in found})
+
     def values(self, names: Sequence[str]) -> pd.DataFrame:
+        if self.settings.value_column:
+            return self._long_values(self.settings.value_column, names)
         problems, columns = Problems(), {}
         for name in names:
             with problems.collect():

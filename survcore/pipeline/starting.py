@@ -16,11 +16,11 @@ def write_demo(study_file: Path) -> None:
     write_text(DEMO_STUDY.read_text(encoding="utf-8"), study_file)
 
 
-def write_template(study_file: Path, samples: list[Path], assays: list[Path]) -> None:
+def write_template(study_file: Path, samples: list[Path], assays: list[Path], markers: list[Path]) -> None:
     _refuse_existing(study_file)
     folder = study_file.absolute().parent
-    text = study_template([path.absolute() for path in samples], [path.absolute() for path in assays], folder)
-    write_text(text, study_file)
+    samples, assays, markers = ([path.absolute() for path in paths] for paths in (samples, assays, markers))
+    write_text(study_template(samples, assays, markers, folder), study_file)
     if not os.path.lexists(folder / SCHEMA_FILE):
         write_json(json_schema(), folder / SCHEMA_FILE)
 

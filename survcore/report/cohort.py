@@ -125,6 +125,9 @@ def _incidence(results: Results) -> Part:
             "by a given time, with no covariates. Bands and brackets are pointwise 95% intervals.",
             endpoint.start is not None
             and f"It describes those event-free at {duration(endpoint.start, endpoint.unit)}.",
+            results.study.markers_of(results.name)
+            and "It includes any samples that the models leave out for having no measurement, since those often have "
+            "early events.",
             len(followed) < len(incidence) and "A curve ends where only a few remain at risk.",
             groups[len(PENS) :] and f"The plots leave out the last {counted(len(groups) - len(PENS), 'group')}.",
         ),

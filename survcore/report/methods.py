@@ -27,7 +27,7 @@ def population(results: Results) -> str:
 
 def shared_methods(results: Results) -> list[str]:
     study = results.study
-    data = [_assay(name, study.assays[name], results) for name in study.assays_of(results.name)]
+    data = [_assay(name, study.assays[name], results) for name in study.fitted_assays_of(results.name)]
     data += [
         f"The markers of {name} were {TRANSFORMS[study.markers[name].transform]}."
         for name in study.markers_of(results.name)

@@ -36,7 +36,7 @@ class Analysis(Section):
     include: Annotated[Text, AfterValidator(_parses)] | None = None
     """A row filter, such as `age >= 50 and er == 'Positive'`."""
     strata: Many[Text] = []
-    """Columns whose combinations each get their own baseline hazard."""
+    """Columns, or features such as `mutations:TP53`, whose combinations each get their own baseline hazard."""
     ties: Literal["efron", "breslow"] = "efron"
     """How cause-specific models treat tied times. Fine–Gray always uses Breslow's method."""
     weights: Text | None = None
@@ -47,7 +47,7 @@ class Analysis(Section):
     """Columns within whose combinations Fine–Gray's censoring weights are estimated.
     A continuous column is cut at its quartiles."""
     group_by: Text | None = None
-    """A factor for the descriptive curves. It does not change who is fitted."""
+    """A factor, or a feature such as `mutations:TP53`, for the descriptive curves. It does not change who is fitted."""
     principal_components: dict[Text, Annotated[int, Field(ge=1, le=50)]] = {}
     """Assays, each with the number of its leading principal components to adjust for."""
     grid: dict[Text, Any] | None = {}

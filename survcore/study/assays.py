@@ -75,6 +75,10 @@ class Markers(TableSource):
     """The column of sample IDs."""
     time: Text
     """The column of measurement times, recorded like the endpoint's `time`: same zero, and dates if that is."""
+    feature_column: Text | None = None
+    """The column of marker names, if the table has a row for each sample, time and marker."""
+    value_column: Text | None = None
+    """The column of values in such a table."""
     recorded_in: Unit | None = None
     """The unit of `time`, if it differs from that of the endpoint's columns."""
     transform: Literal["none", "log2", "log2p1", "rank_normal"] = "none"

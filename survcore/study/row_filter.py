@@ -51,7 +51,7 @@ _TOKEN = re.compile(
     r"""(?P<number>[-+]?(?:[0-9]+(?:\.[0-9]*)?|\.[0-9]+)(?:[eE][-+]?[0-9]+)?(?![\w.]))
       | (?P<text>'[^']*'|"[^"]*"|‘[^’]*’|“[^”]*”)
       | (?P<quoted_name>`[^`]+`)
-      | (?P<name>\w[\w.]*)
+      | (?P<name>\w[\w.]*(?::\w[\w.]*)?)
       | (?P<symbol>[<>=!]=|&&|\|\||%in%|[<>=!&|()\[\],])
       | (?P<other>\S)""",
     re.VERBOSE,
@@ -59,6 +59,12 @@ _TOKEN = re.compile(
 _WORDS = ("and", "or", "not", "in", "is")
 _SYNONYMS = {"&": "and", "&&": "and", "|": "or", "||": "or", "!": "not", "=": "==", "%in%": "in"}
 _MIRRORED = {"==": "==", "!=": "!=", "<": ">", "<=": ">=", ">": "<", ">=": "<="}
+
+
+def columns_of(condition: Condition) -> list[str]:
+    if isinstance(condition, Logic):
+        return [name for part in condition.parts for name in columns_of(part)]
+    return [side.name for side in (condition.column, getattr(condition, "other", None)) if isinstance(side, Column)]
 
 
 def parse_filter(text: str) -> Condition:

@@ -13,10 +13,11 @@ from survcore.study.grids import MOST_ANALYSES
 from survcore.study.joint import Joint
 from survcore.study.model import Model
 from survcore.study.risk import Risk
+from survcore.study.row_filter import columns_of, parse_filter
 from survcore.study.samples import Samples
 from survcore.study.section import Named, Section, Text
 from survcore.study.sources import Source
-from survcore.study.wording import examples, suggestion
+from survcore.study.wording import examples, spelling, suggestion
 
 AnyAnalysis = Annotated[Scan | Model | Risk | Joint, Field(discriminator="kind")]
 
@@ -63,6 +64,23 @@ class Study(Section):
 
     def assays_of(self, analysis: str) -> list[str]:
         """Every assay that an analysis reads, the scanned one first."""
+        return list(dict.fromkeys([*self.fitted_assays_of(analysis), *self.feature_columns(analysis)]))
+
+    def feature_columns(self, analysis: str) -> dict[str, dict[str, str]]:
+        """By assay, the features that an analysis reads as if they were columns of samples, by the column's name."""
+        settings, found = self.analyses[analysis], dict[str, dict[str, str]]()
+        filtered = columns_of(parse_filter(settings.include)) if settings.include and self.assays else []
+        covariates = [name for name in settings.covariates if self.split(name)[0] is None]
+        named = [*covariates, *settings.scanned_variables, *settings.other_covariates, *filtered]
+        behind = {spelling(name): factor.column for name, factor in self.samples.factors.items()}
+        for name in filter(None, [*named, *settings.strata, *settings.censoring_groups, settings.group_by]):
+            source, feature = self.split(column := behind.get(spelling(name)) or name)
+            if source and source in self.assays:
+                found.setdefault(source, {})[column] = feature
+        return found
+
+    def fitted_assays_of(self, analysis: str) -> list[str]:
+        """The assays whose cleaned values enter an analysis's models, the scanned one first."""
         settings = self.analyses[analysis]
         named = [
             *settings.scanned_assays,
@@ -92,5 +110,10 @@ class Study(Section):
                 yield f"cause: {analysis.cause!r} is not a cause of that endpoint. {suggestion(analysis.cause, causes)}"
         if outside := [column for column in analysis.other_covariates if self.split(column)[0]]:
             yield f"sensitivity: {examples(outside)} is neither a column of samples nor in adjust. Use `kind: model`."
+        if isinstance(analysis, Risk) and (assays := self.feature_columns(name)):
+            yield (
+                f"kind: a risk model reads {examples(assays)} only through `terms` and `signature`, since it must be "
+                "applied to new samples. To filter, stratify or group by a feature, make it a column of samples."
+            )
         if self.markers_of(name):
             yield from analysis.varying_conflicts([c for c in analysis.covariates if self.split(c)[0] in self.markers])

@@ -1,3 +1,5 @@
+import re
+
 import pytest
 
 from survcore.cohort.check import check_study
@@ -9,7 +11,7 @@ from survcore.study.load import load_study, read_yaml
 def written(bench, samples, assays):
     path = bench.folder / "study.yaml"
     text = study_template(
-        [bench.folder / name for name in samples], [bench.folder / name for name in assays], path.parent
+        [bench.folder / name for name in samples], [bench.folder / name for name in assays], [], path.parent
     )
     path.write_text(text, encoding="utf-8")
     return path
@@ -47,3 +49,30 @@ def test_names_from_the_files_stay_text(bench):
     content = read_yaml(written(bench, ["odd.csv"], []))
     assert list(content) == ["study", "samples", "endpoints", "analyses"]
     assert content["endpoints"]["outcome"]["status"] == status
+
+
+def test_delayed_entry_and_causes_in_words_are_filled_in(bench):
+    bench.clinical(entry=[0, 1, 1, 2, 0, 3], status=["relapse", "non_relapse_death", "censored"] * 2)
+    endpoint = read_yaml(written(bench, ["samples.csv"], ["rna.csv"]))["endpoints"]["outcome"]
+    assert (endpoint["entry"], endpoint["censored"]) == ("entry", ["censored"])
+    assert list(endpoint["causes"]) == ["non_relapse_death", "relapse"]
+
+
+def test_what_only_may_be_an_entry_or_a_cause_is_left_to_the_user(bench):
+    bench.clinical(time=range(100, 106), entry_age=range(60, 66), status=["dead", "lost", "censored"] * 2)
+    endpoint = read_yaml(path := written(bench, ["samples.csv"], []))["endpoints"]["outcome"]
+    assert "entry" not in endpoint and "# entry_age: entry_age" in path.read_text()
+    assert endpoint["censored"] == []
+
+
+@pytest.mark.parametrize("long", [False, True])
+def test_repeated_measurements_become_markers_and_every_commented_analysis_is_valid(bench, long):
+    bench.clinical(status=["death", "censored"] * 3)
+    more = {"test": "x" * 6 + "y" * 6, "value": range(12)} if long else {"x": range(12), "y": range(12, 0, -1)}
+    bench.write("labs.csv", patient="abcdef" * 2, day=[0] * 6 + [0.5] * 6, **more)
+    path = written(bench, ["samples.csv"], ["rna.csv", "labs.csv"])
+    assert "markers   'x', 'y', at 12 visits" in check_study(load_study(path)).text
+    live, _, commented = path.read_text().partition("before its lines.")
+    text = live + re.sub(r"(?m)^  # ", "  ", commented)
+    path.write_text(text.replace("terms: []", "terms: [age]").replace("horizons: []", "horizons: [3]"))
+    assert [each.kind for each in load_study(path).analyses.values()] == ["scan", "scan", "model", "risk", "joint"]

@@ -4,6 +4,7 @@ import pytest
 
 import survcore
 from survcore.cohort import VISIT_ID, VISIT_TIME
+from survcore.errors import InputError
 
 N = None
 
@@ -69,3 +70,22 @@ def test_a_time_varying_covariate_that_never_changes_equals_a_fixed_one(bench):
     found = survcore.scan(varying.cohort.outcome, next(varying.blocks()).values, time_varying=visits, **settings)
     columns = ["feature", "per", "n", "beta", "se"]
     pd.testing.assert_frame_equal(found[columns], expected[columns], rtol=1e-6, check_dtype=False)
+
+
+def test_the_curves_keep_those_who_were_never_measured(labs):
+    cohort = labs.cohort(assay=N, markers="labs")
+    assert (list(cohort.outcome.index), list(cohort.eligible.outcome.index)) == (list("abd"), list("abcdef"))
+    labs.clinical(patient_id=["1", "2", "1", "4", "5", "5"])
+    assert list(labs.cohort(assay=N, markers="labs").eligible.outcome.index) == list("abde")
+
+
+def test_a_row_for_each_marker_is_read_only_when_declared(labs):
+    wide = labs.block(assay=N, markers="labs").visits
+    rows = pd.read_csv(labs.folder / "labs.csv").melt(["id", "day"], var_name="what", value_name="level")
+    rows.to_csv(labs.folder / "labs.csv", index=False)
+    with pytest.raises(InputError, match="set feature_column to 'what' and value_column to 'level'"):
+        labs.check(assay=N, markers="labs")
+    labs.markers["labs"] |= {"feature_column": "what", "value_column": "level"}
+    pd.testing.assert_frame_equal(labs.block(assay=N, markers="labs").visits, wide)
+    with pytest.raises(InputError, match="Did you mean 'albumin'"):
+        labs.check(assay=N, markers="labs", features="albumen")
