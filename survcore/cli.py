@@ -8,7 +8,7 @@ from typing import Annotated
 import typer
 
 from survcore.errors import InputError
-from survcore.pipeline.exits import exit_on_bad_input
+from survcore.pipeline.exits import exit_on_bad_input, printable
 
 app = typer.Typer(add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False, rich_markup_mode=None)
 
@@ -57,7 +57,7 @@ def check(study: StudyFile) -> None:
     from survcore.study.yaml_file import read_yaml
 
     supply_demo_data(study)
-    print(check_study(parse_or_list_all_problems(read_yaml(study), study.parent)).text)
+    say(check_study(parse_or_list_all_problems(read_yaml(study), study.parent)).text.split("\n"))
 
 
 @app.command()
@@ -102,7 +102,10 @@ def verify(
     cores: Annotated[int | None, typer.Option(min=1, help="Cores for the rerun.", show_default="all")] = None,
     keep: Annotated[Path | None, typer.Option(help="A new folder in which to keep the rerun's results.")] = None,
 ) -> None:
-    """Check results and their inputs against the manifest, naming each file that differs."""
+    """Check results and inputs against the manifest.
+
+    Names each file that differs.
+    """
     from survcore.audit.results import Results
     from survcore.audit.verify import verify
 
@@ -131,7 +134,10 @@ def diff(
     level: Annotated[float, typer.Option(help="The level of significance: q for features, else p.")] = 0.05,
     output: Annotated[Path | None, typer.Option(help="A new TSV file for every change of significance.")] = None,
 ) -> None:
-    """Say what changed between two runs, and which findings gained or lost significance."""
+    """Say what changed between two runs.
+
+    Lists inputs, settings and software, and the findings that gained or lost significance.
+    """
     from survcore.audit.diff import diff
     from survcore.audit.results import Results
 
@@ -151,7 +157,10 @@ def bundle(
     licence: Annotated[str | None, typer.Option("--licence", "--license", help="Its address, or its words.")] = None,
     author: Annotated[list[str] | None, typer.Option(help="An author's name; repeat it for several.")] = None,
 ) -> None:
-    """Write one RO-Crate archive from which a stranger can rerun the study. It holds no sample's data unless asked."""
+    """Write an archive from which a stranger can rerun the study.
+
+    It is an RO-Crate, and holds no sample's data unless asked.
+    """
     from survcore.audit.bundle import write_bundle
     from survcore.audit.results import Results
 
@@ -173,9 +182,8 @@ def bundle(
 
 
 def say(lines: Iterable[str]) -> None:
-    """Names from a stranger's files must not steer the terminal."""
     for line in lines:
-        print("".join(letter if letter.isprintable() else "?" for letter in line), flush=True)
+        print(printable(line), flush=True)
 
 
 @app.command()

@@ -6,15 +6,21 @@ from collections.abc import Iterator
 from itertools import islice
 from pathlib import Path
 
+from survcore.pipeline.exits import printable
 from survcore.pipeline.plan import REPORT, Plan
 
-TOP_HITS, MOST_REMARKS = 3, 20
+Row = dict[str, str]
+TOP_HITS, MOST_TERMS, MOST_REMARKS, LEVEL = 3, 8, 20, 0.05
 REMARKS = ("Failed check", "Caution", "Note")
 
 
 def closing_lines(plan: Plan) -> Iterator[str]:
     written = [Path(name) for job in plan.jobs.values() for name in job.outputs if name.endswith(".tsv")]
-    in_grids = {cell for cells in plan.settings.get("grids", {}).values() for cell in cells}
+    for line in (*_remarks(plan, written), *_findings(plan, written), f"Report: {_short(plan.results / REPORT)}"):
+        yield printable(line)
+
+
+def _remarks(plan: Plan, written: list[Path]) -> Iterator[str]:
     remarks: dict[tuple[str, str], list[str]] = defaultdict(list)
     for name in written:
         if name.stem == "notes":
@@ -29,33 +35,71 @@ def closing_lines(plan: Plan) -> Iterator[str]:
         yield f"{kind} on {names[0]}{f' and {len(names) - 1} more' if names[1:] else ''}: {message}"
     if len(remarks) > MOST_REMARKS:
         yield f"{len(remarks) - MOST_REMARKS} more remarks are in the tables `checks` and `notes`."
-    for name in written:
-        if name.stem == "leading" and name.parent.name not in in_grids:
-            yield from _top_hits(plan, name)
-    yield f"Report: {_short(plan.results / REPORT)}"
 
 
-def _top_hits(plan: Plan, table: Path) -> Iterator[str]:
-    analysis = plan.settings["analyses"].get(table.parent.name)  # or else a grid
-    rows = [row for row in _rows(plan.results / table) if row["hr"] and row["p"]]
-    best: dict[str, dict[str, str]] = {}
-    for row in sorted(rows, key=lambda row: float(row["p"])):
-        if not analysis or row["cause"].removeprefix("'") == analysis["cause"]:
-            best.setdefault(row["feature"] if analysis else f"{row['feature']} in {row['analysis']}", row)
+def _findings(plan: Plan, written: list[Path]) -> Iterator[str]:
+    """For the cause of interest, and by the first of the analysis's models."""
+    in_grids = {cell for cells in plan.settings.get("grids", {}).values() for cell in cells}
+    for table in written:
+        if (name := table.parent.name) in in_grids or table.stem not in FINDINGS:
+            continue
+        rows = _rows(plan.results / table)
+        if analysis := plan.settings["analyses"].get(name):  # or else it is a grid
+            if table.stem == "coefficients" and table.with_stem("performance") in written:
+                continue
+            rows = [row for row in rows if row["cause"].removeprefix("'") == analysis["cause"]]
+            rows = [row for row in rows if row["model"] not in analysis["models"][1:]]
+        yield from FINDINGS[table.stem](name, rows)
+
+
+def _top_hits(name: str, rows: list[Row]) -> Iterator[str]:
+    best: dict[str, Row] = {}
+    for row in sorted((row for row in rows if row["hr"] and row["p"]), key=lambda row: float(row["p"])):
+        best.setdefault(f"{row['feature']} in {row['analysis']}" if "q_grid" in row else row["feature"], row)
+    q = {label: float(row["q_grid" if "q_grid" in row else "q"] or "nan") for label, row in best.items()}
+    hits = [label for label in best if q[label] < LEVEL]
     if best:
-        yield f"Top hits in {table.parent}:"
-    for name, row in islice(best.items(), TOP_HITS):
-        hr, low, high, q = (
-            float(row[key] or "nan") for key in ("hr", "ci_low", "ci_high", "q" if analysis else "q_grid")
-        )
-        shown = "".join(letter if letter.isprintable() else "?" for letter in name)
-        yield f"  {shown}: hazard ratio {hr:.3g} ({low:.3g} to {high:.3g}), q = {q:.2g}, {row['model']}"
+        yield f"Top hits in {name}:" if hits else f"No feature of {name} has q < {LEVEL}. The nearest:"
+    for label in hits[:TOP_HITS] or list(best)[:1]:
+        per = " per SD" if best[label].get("per") == "sd" else ""
+        yield f"  {label}: {_ratio(best[label])}{per}, q = {q[label]:.2g}"
+
+
+def _terms(name: str, rows: list[Row]) -> Iterator[str]:
+    rows = [row for row in rows if row["fit"] == "multivariable" and row["hr"] and row["spline"] != "true"]
+    if rows:
+        yield f"Terms of {name}, each adjusted for the others:"
+    for row in rows[:MOST_TERMS]:
+        per = " per SD" if row["per_sd"] == "true" else f" per {row['per']}" if row["per"] not in ("", "1") else ""
+        yield f"  {row['term']}: {_ratio(row)}{per}"
+    if len(rows) > MOST_TERMS:
+        yield f"  and {len(rows) - MOST_TERMS} more"
+
+
+def _performance(name: str, rows: list[Row]) -> Iterator[str]:
+    rows = [row for row in rows if row["metric"] == "auc" and row["cohort"] != "apparent" and row["estimate"]]
+    last = {(row["cohort"], row["predictors"]): row for row in sorted(rows, key=lambda row: float(row["horizon"]))}
+    if last:
+        yield f"Validation of {name}:"
+    for (cohort, predictors), row in last.items():
+        yield f"  {cohort}, {predictors}: AUC {_interval(row, 'estimate')} at time {row['horizon']}"
+
+
+FINDINGS = {"leading": _top_hits, "coefficients": _terms, "performance": _performance}
+
+
+def _ratio(row: Row) -> str:
+    return f"{'subdistribution ' * (row['model'] == 'fine_gray')}hazard ratio {_interval(row, 'hr')}"
+
+
+def _interval(row: Row, column: str) -> str:
+    return "{:#.3g} ({:#.3g} to {:#.3g})".format(*(float(row[key] or "nan") for key in (column, "ci_low", "ci_high")))
 
 
 def _short(path: Path) -> Path:
     return path.relative_to(Path.cwd()) if path.is_relative_to(Path.cwd()) else path
 
 
-def _rows(twin: Path) -> list[dict[str, str]]:
+def _rows(twin: Path) -> list[Row]:
     with twin.open(encoding="utf-8", newline="") as file:
         return list(csv.DictReader(file, delimiter="\t"))

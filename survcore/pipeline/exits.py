@@ -18,3 +18,8 @@ def exit_on_bad_input() -> Iterator[None]:
         sys.exit("\n- ".join([f"{len(error.problems)} problems:", *error.problems]))
     except OSError as error:
         sys.exit(f"Error: {error}")
+
+
+def printable(line: str) -> str:
+    """Names from a stranger's files must not steer the terminal."""
+    return "".join(letter if letter.isprintable() else "?" for letter in line)
