@@ -22,7 +22,7 @@ PAINTED = "new Promise(done => requestAnimationFrame(() => requestAnimationFrame
 
 def million_features(options: Options) -> Iterator[dict[str, Any]]:
     usage([SURVCORE, "run", _write(options.folder), "--cores", "1"], options.folder)
-    page, log = options.folder / "results/report.html", options.folder / "results/logs/report.log"
+    page, log = options.folder / "results/report.html", options.folder / "results/logs/draw.scan.log"
     yield {"what": "size", "measured": f"{page.stat().st_size / 1e6:.1f} MB"}
     yield {"what": "drawing it", "measured": re.findall(r"took (.*)", log.read_text())[-1]}
     with sync_playwright() as playwright:

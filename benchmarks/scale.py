@@ -103,7 +103,7 @@ def whole_runs(options: Options) -> Iterator[dict[str, Any]]:
         }
         if case.covariates == BIOBANK.covariates:
             fits = by_job["scan_fit"] / cells * BIOBANK.samples * BIOBANK.features
-            others = sum(spent for job, spent in by_job.items() if job not in ("scan_fit", "ingest", "report"))
+            others = sum(spent for job, spent in by_job.items() if job not in ("scan_fit", "ingest", "draw", "report"))
             each = fits + others / case.endpoints * BIOBANK.samples / case.samples
             row["a biobank's core-hours"] = each * BIOBANK.endpoints / 3600
         yield row

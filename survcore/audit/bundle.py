@@ -127,10 +127,12 @@ def _private_filters(results: Results) -> dict[str, str]:
 
 
 def shareable(results: Results) -> Iterator[str]:
-    """What is declared shareable, a table with its twin; and what the report job made, unless it shows samples."""
+    """What is declared shareable, a table with its twin; and the report with its figures, unless it shows samples."""
     manifest = results.manifest
     shows_samples = manifest.settings["study"].get("show_samples")
-    drawn = {name for job in manifest.jobs if job.rule == "report" and not shows_samples for name in job.outputs}
+    drawn = {
+        name for job in manifest.jobs if job.rule in ("draw", "report") and not shows_samples for name in job.outputs
+    }
     tables = {
         name.removesuffix(".parquet")
         for name in filter(results.has, results.tables)

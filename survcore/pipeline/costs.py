@@ -8,6 +8,7 @@ from dataclasses import dataclass, replace
 
 from survcore.pipeline.plan import Job
 from survcore.pipeline.settings import Settings
+from survcore.report.outline import IN_FULL
 
 INTERPRETER_MB = 700  # with the scientific stack, and room to compile the kernels
 BLOCKS_MB = 800  # a few copies of the largest block of features
@@ -59,6 +60,11 @@ def _joint_refits(size: Size) -> Cost:
     return replace(_joint_fits(size), seconds=_joint_fits(replace(size, features=3)).seconds)
 
 
+def _drawing(size: Size) -> Cost:
+    rows = size.features * size.fits
+    return Cost(3 + rows * 3e-6, rows * 4e-4)
+
+
 def _unknown(size: Size) -> Cost:
     """Generous, since a step may resample, and hold all its features at once."""
     return Cost(1 + size.design * 5e-5 + size.cells * 2e-5, size.design * 2e-4 + size.cells * 3e-5)
@@ -67,6 +73,7 @@ def _unknown(size: Size) -> Cost:
 BY_RULE: dict[str, Callable[[Size], Cost]] = {
     "ingest": lambda size: Cost(0.2 + size.cells * 4e-8, min(BLOCKS_MB, size.cells * 5e-5) + size.features * 3e-4),
     "clean": _tables,
+    "draw": _drawing,
     "scan_fit": _fits,
     "scan_merge": _tables,
     "joint_fit": _joint_fits,
@@ -97,10 +104,10 @@ def _own_cost(job: Job, settings: Settings) -> Cost:
         return BY_RULE.get(job.rule, _unknown)(replace(size, features=-(-size.features // job.shard[1])))
     if job.rule == "ingest":
         return BY_RULE["ingest"](Size(*settings.sizes[job.wildcards["assay"]]))
-    sizes = [_size(settings, name) for name in settings.study.analyses]
+    grid = settings.study.grids.get(job.wildcards.get("grid", ""))
+    sizes = [_size(settings, name) for name in grid or settings.study.analyses]
     rows = [size.features * size.fits for size in sizes]
-    in_overviews = sum(max(0, len(cells) - 3) for cells in settings.study.grids.values())
-    drawing = 3 * (len(sizes) - in_overviews) if job.rule == "report" else 0.1
+    drawing = IN_FULL * _drawing(sizes[0]).seconds if job.rule == "draw" else 0.5
     return Cost(drawing + sum(rows) * 1e-6 + len(sizes) * 0.02, max(rows) * 3e-4 + sum(rows) * 4e-5)
 
 

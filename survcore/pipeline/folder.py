@@ -12,7 +12,7 @@ from survcore.pipeline.plan import MANIFEST, REMOVED, WORK, Plan, history_path, 
 from survcore.pipeline.receipts import read_receipt, receipt_path
 from survcore.results.files import read_record, write_json
 
-CLAIMS = f"{WORK}/claims.json"
+CLAIMS, FIGURE_CLAIMS = f"{WORK}/claims.json", f"{WORK}/claims"
 
 
 def refuse_foreign_files(plan: Plan) -> None:
@@ -33,16 +33,19 @@ def claim(plan: Plan) -> None:
     write_json({"files": sorted(_claimed(plan.results) | _visible_files(plan))}, plan.results / CLAIMS)
 
 
-def make_way_for_figures(plan: Plan, figures: set[str]) -> None:
-    """Claim the files that the report is about to write, and remove those of its earlier figures that it dropped."""
+def make_way_for_figures(plan: Plan, subject: str, figures: set[str]) -> None:
+    """Claim the figures that an analysis or grid is about to write, and remove the earlier ones that it dropped.
+
+    Each has its own file of claims, since they are drawn at the same time.
+    """
     ours = _claimed(plan.results)
     if foreign := [name for name in sorted(figures - ours) if os.path.lexists(plan.results / name)]:
         raise InputError(f"{plan.results / foreign[0]} was not written by survcore. Move it, and run again.")
-    folders = {f"{name}/figures" for name in (*plan.settings["analyses"], *plan.settings.get("grids", ()))}
-    dropped = {name for name in ours - figures if name.rpartition("/")[0] in folders}
-    for name in dropped:
-        (plan.results / name).unlink(missing_ok=True)
-    write_json({"files": sorted((ours | figures) - dropped)}, plan.results / CLAIMS)
+    folders = {f"{name}/figures" for name in (subject, *plan.study.grids.get(subject, ()))}
+    for name in ours - figures:
+        if name.rpartition("/")[0] in folders:
+            (plan.results / name).unlink(missing_ok=True)
+    write_json({"files": sorted(figures)}, plan.results / FIGURE_CLAIMS / f"{subject}.json")
 
 
 def keep_edited_results(plan: Plan, stale: set[str], digests: Digests) -> list[Path]:
@@ -95,6 +98,7 @@ def retire_results(plan: Plan, outputs: Collection[str]) -> list[str]:
                 (plan.results / parent).rmdir()
         retired.add(Path(name).parts[0])
     write_json({"files": sorted(current)}, plan.results / CLAIMS)
+    shutil.rmtree(plan.results / FIGURE_CLAIMS, ignore_errors=True)
     return sorted(retired - {"logs"})
 
 
@@ -104,7 +108,8 @@ def _visible_files(plan: Plan) -> set[str]:
 
 def _claimed(results: Path) -> set[str]:
     """The files that earlier runs wrote. The manifest still tells if the hidden folder was lost in a copy."""
-    claimed = set(read_record(results / CLAIMS).get("files", []))
+    records = map(read_record, [results / CLAIMS, *(results / FIGURE_CLAIMS).glob("*.json")])
+    claimed = {name for record in records for name in record.get("files", [])}
     manifest = read_record(results / MANIFEST)
     if manifest.get("written_by") == "survcore":
         claimed |= {MANIFEST, *manifest.get("outputs", []), *(job["log"] for job in manifest.get("jobs", []))}

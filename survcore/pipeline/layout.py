@@ -1,4 +1,4 @@
-"""Where each job's files lie in a results folder. Names in braces are Snakemake's wildcards."""
+"""Where each job's files lie in a results folder. Names in braces are a job's wildcards."""
 
 from survcore.analyses import KINDS
 from survcore.analyses.steps import Step
@@ -6,6 +6,7 @@ from survcore.cohort import TABLES
 from survcore.pipeline.plan import WORK
 
 STORE = f"{WORK}/assays/{{assay}}.parquet"
+FRAGMENTS = f"{WORK}/analyses/{{subject}}/fragments.json"
 # The cohort's other tables have a row for each sample, or enter a step's table.
 COHORT_RESULTS = ("notes", "qc", "variables")
 GRID_TABLES = ("overview", "hits", "leading")

@@ -79,6 +79,7 @@ class Plan:
     inputs: dict[str, str]  # the SHA-256 of each of the user's files
     known_digests: dict[str, Any]
     jobs: dict[str, Job]  # each after those that it needs
+    code: str = ""  # the hash of the whole library and its dependencies
     run: str = ""  # unique to the launch, if there is one
     shards: int | None = None  # for each scan, if the user chose the number
     study_file: str | None = None  # its name, if one file gave all the settings
@@ -98,7 +99,8 @@ class Plan:
         return self.jobs["manifest"].stamp
 
     def freeze(self) -> None:
-        write_json({"settings": self.settings, "inputs": self.inputs}, history_path(self.results, self.stamp))
+        history = {"settings": self.settings, "inputs": self.inputs, "code": self.code}
+        write_json(history, history_path(self.results, self.stamp))
         jobs = {name: _fields_of(job) for name, job in self.jobs.items()}
         content = _fields_of(self) | {"folder": str(self.folder), "jobs": jobs}
         del content["results"]

@@ -1,5 +1,6 @@
 """Lists a study's jobs, each with the hash of just the settings, data and code that it depends on."""
 
+from collections import defaultdict
 from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
@@ -13,6 +14,7 @@ from survcore.pipeline.plan import MANIFEST, REPORT, Job, Plan
 from survcore.pipeline.receipts import is_current
 from survcore.pipeline.settings import Settings
 from survcore.report import METHODS, WORKBOOK
+from survcore.report.outline import searchable_rows, subjects
 
 # About ten seconds of fitting, against the second or two that a job takes to start.
 CELLS_PER_SHARD = 1 << 25
@@ -33,6 +35,8 @@ def make_plan(settings: Settings, results: Path, digests: Digests, shards: int |
         jobs.add(
             "grid", {"grid": name}, "survcore.pipeline.grid:run", outputs, needs, [cells, [job.stamp for job in needs]]
         )
+    _add_drawings(jobs, settings)
+    code = hash_of([source_hash(), software()])
     everything = [
         settings.all,
         settings.inputs,
@@ -42,10 +46,10 @@ def make_plan(settings: Settings, results: Path, digests: Digests, shards: int |
     ]
     for rule, outputs, used in (
         ("report", [REPORT, WORKBOOK, METHODS], everything),
-        ("manifest", [MANIFEST], [everything, source_hash()]),
+        ("manifest", [MANIFEST], [everything, code]),
     ):
         jobs.add(rule, {}, f"survcore.pipeline.{rule}:run", outputs, list(jobs.by_id.values()), used)
-    return Plan(results, settings.folder, settings.all, settings.inputs, digests.known, jobs.by_id, shards=shards)
+    return Plan(results, settings.folder, settings.all, settings.inputs, digests.known, jobs.by_id, code, shards=shards)
 
 
 def count_shards(samples: int, features: int) -> int:
@@ -107,6 +111,24 @@ def _add_analysis(jobs: "_Jobs", settings: Settings, name: str, shards: list[str
             )
             for shard in ([{"shard": each} for each in shards] if step.sharded else [{}])
         ]
+
+
+def _add_drawings(jobs: "_Jobs", settings: Settings) -> None:
+    study, room, by_owner = settings.study, searchable_rows(settings.study), defaultdict(list)
+    for job in jobs.by_id.values():
+        by_owner[job.wildcards.get("analysis") or job.wildcards.get("grid")].append(job)
+    for name, analyses in subjects(study).items():
+        needs = [job for owner in dict.fromkeys([*analyses, name]) for job in by_owner[owner]]
+        used = {
+            "analyses": [settings.of_analysis(each, ()) for each in analyses],
+            "endpoints": [settings.all["endpoints"][study.analyses[each].endpoint] for each in analyses],
+            "tables": [job.stamp for job in needs],
+            # Other analyses matter only if they leave its searchable table too little room.
+            "room": min(room, max(map(settings.most_associations, analyses))),
+            "software": software(),
+        }
+        wildcards = {"grid" if name in study.grids else "analysis": name}
+        jobs.add("draw", wildcards, "survcore.pipeline.draw:run", [layout.FRAGMENTS.format(subject=name)], needs, used)
 
 
 class _Jobs:

@@ -10,10 +10,12 @@ from typing import Any
 
 from survcore.pipeline.costs import Cost
 from survcore.pipeline.plan import Plan
+from survcore.pipeline.reasons import in_words
 from survcore.pipeline.schedule import FAILED, FINISHED, NOTE, STARTED, Schedule, read_events
 
 POLL_SECONDS = 0.5
 LOG_LINES = 8
+TRUSTED_SECONDS = 30  # until about this much work is done, the pace mostly shows start-up and compilation
 _TROUBLE = r"(?i)(error|fatal): \S|killed|cancelled"  # in an executor's log, which ends in Snakemake's own messages
 
 
@@ -99,12 +101,13 @@ class Progress:
         self._done += self.costs[job].seconds
         text = f"{len(self.finished)} of {len(self.costs)} jobs"
         if len(self.finished) < len(self.costs):
-            text += f", about {duration(self.elapsed * (self.total / self._done - 1))} left"
+            pace = (self.elapsed + TRUSTED_SECONDS) / (self._done + TRUSTED_SECONDS)
+            text += f", about {duration(pace * (self.total - self._done))} left"
         percent = int(100 * self._done / self.total + 1e-6)
         if self._bar:
             self._bar.update(self._bar.task_ids[0], completed=self._done, description=text)
         elif percent > self._percent:
-            self.say(f"{percent:3d}%  {text}; finished {job}")
+            self.say(f"{percent:3d}%  {text}; finished {in_words(self.plan.jobs[job])}")
         self._percent = percent
 
 

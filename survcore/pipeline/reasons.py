@@ -28,7 +28,7 @@ def explain(plan: Plan, stale: Collection[str], forced: Collection[str] = ()) ->
         lines[_work(jobs), shared].append(subject)
     for (work, causes), names in lines.items():
         because = "; ".join(_few(list(causes))).replace("{}", names[0] if len(names) == 1 else "each")
-        yield f"{', '.join(_few(names))}: {work}, because {because}."
+        yield f"{', '.join(_few(names))}: {work}" + (f", because {because}." if reasons.begun or forced else ".")
 
 
 def _few(items: list[str]) -> list[str]:
@@ -39,9 +39,18 @@ def _subject(job: Job) -> str:
     return job.wildcards.get("analysis") or next(iter(job.wildcards.values()), job.rule)
 
 
+def in_words(job: Job) -> str:
+    number, count = job.shard
+    return f"{_subject(job)}: {_step(job)}" + f", shard {number} of {count}" * (count > 1)
+
+
+def _step(job: Job) -> str:
+    verbs = {"ingest": "read the assay", "grid": "correct across the grid", "report": "write", "manifest": "write"}
+    return verbs.get(job.rule) or job.rule.split("_", 1)[-1].replace("_", " ")
+
+
 def _work(jobs: list[Job]) -> str:
-    verbs = {"ingest": "read the assay", "grid": "correct across the grid", "report": "draw", "manifest": "write"}
-    counts = Counter(verbs.get(job.rule) or job.rule.split("_", 1)[-1].replace("_", " ") for job in jobs)
+    counts = Counter(map(_step, jobs))
     return ", ".join(step if count == 1 else f"{step} ({count} shards)" for step, count in counts.items())
 
 
@@ -64,7 +73,8 @@ class _Reasons:
             return [f"{name} {state}" for name, state in states.items()] or ["the results changed"]
         then = self.earlier(receipt.get("plan", ""))
         found = list(self._changes(job, then)) if then else []
-        if receipt.get("code") != job.code and not any(reason.startswith("the analyses") for reason in found):
+        # A job's code also changes when it needs other jobs than before.
+        if then.get("code") != self.plan.code and (receipt.get("code") != job.code or not found):
             found.append("survcore or a library changed")
         return found or ["its inputs changed"]
 
@@ -88,8 +98,7 @@ class _Reasons:
             if entry in old[section]:
                 yield from (f"{key} changed in {entry}" for key in _differing(old[section][entry], new[section][entry]))
         yield from (f"{key} changed in samples" for key in _differing(old["samples"], new["samples"]))
-        if name and old["study"]["seed"] != new["study"]["seed"]:
-            yield "the seed changed"
+        yield from (f"the {key} changed" for key in _differing(old["study"], new["study"]) if name and key != "title")
         read = sorted({source for each in (*self.plan.upstream(job), job) for source in each.sources})
         yield from (
             f"{file} changed" for file in read if then["inputs"].get(file) not in (None, self.plan.inputs[file])

@@ -57,7 +57,7 @@ def is_current(plan: Plan, job: Job, digests: Digests) -> bool:
 
 def result_checksums(plan: Plan, job: Job) -> dict[str, str]:
     """The SHA-256 of each result upstream of the job, as it was written."""
-    receipts = (read_receipt(plan, earlier) for earlier in plan.upstream(job) if any(map(is_result, earlier.outputs)))
+    receipts = (read_receipt(plan, earlier) for earlier in plan.upstream(job))
     return {name: sha256 for receipt in receipts for name, sha256 in receipt["outputs"].items() if is_result(name)}
 
 

@@ -1,18 +1,18 @@
-"""The job that draws the report."""
+"""The job that joins the drawn analyses into the report."""
 
-from survcore.pipeline.folder import make_way_for_figures
+import json
+
 from survcore.pipeline.manifest import provenance
 from survcore.pipeline.plan import Job, Plan
+from survcore.report.fragment import Fragment
 from survcore.report.render import render_report
-from survcore.results.files import atomic
+from survcore.results.files import write_bytes
 
 
-def run(plan: Plan, job: Job, threads: int) -> list[str]:
-    files = render_report(plan.study, plan.results, provenance(plan))
-    figures = [name for name in files if name not in job.outputs]
+def run(plan: Plan, job: Job, threads: int) -> None:
+    files = (plan.results / earlier.outputs[0] for earlier in plan.upstream(job) if earlier.rule == "draw")
+    fragments = [Fragment(**fields) for file in files for fields in json.loads(file.read_bytes())]
+    made = render_report(plan.study, plan.results, fragments, provenance(plan))
     plan.refuse_if_superseded()
-    make_way_for_figures(plan, set(figures))
-    for name, content in files.items():
-        with atomic(plan.results / name) as partial:
-            partial.write_bytes(content)
-    return figures
+    for name, content in made.items():
+        write_bytes(content, plan.results / name)

@@ -75,6 +75,11 @@ class Settings:
             return len(analysis.scanned_features or analysis.scanned_variables)
         return self.sizes[analysis.scanned_assays[0]][1]
 
+    def most_associations(self, name: str) -> int:
+        """A feature has a row for each cause under each of two models, or of a joint model's two links."""
+        causes = self.study.endpoints[self.study.analyses[name].endpoint].cause_names
+        return 2 * len(causes) * self.count_features(name)
+
     def of_ingest(self, assay: str) -> dict[str, Any]:
         return {
             "samples": _without(self.all["samples"], ["factors", "one_per_patient"]),

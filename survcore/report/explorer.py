@@ -8,13 +8,10 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from survcore.report.formats import count, counted
-from survcore.report.grid import IN_FULL
+from survcore.report.outline import searchable_rows
 from survcore.report.section import Explorer, Results
 from survcore.report.wording import Wording
 from survcore.results.tables import read_rows
-
-# Shared among a study's analyses: every fit of 20,000 genes, in about 5 MB.
-MOST_ROWS, FEWEST_ROWS = 60_000, 300
 
 
 def explorer(results: Results, wording: Wording | None = None) -> Explorer:
@@ -23,8 +20,7 @@ def explorer(results: Results, wording: Wording | None = None) -> Explorer:
     codes, names = pd.factorize(ranked["feature"])
     best = np.full(len(names), np.inf)
     np.fmin.at(best, codes, ranked["p"].to_numpy(float))
-    hidden = sum(max(len(cells) - IN_FULL, 0) for cells in results.study.grids.values())
-    room = max(MOST_ROWS // (len(results.study.analyses) - hidden), FEWEST_ROWS) * len(names) // max(len(ranked), 1)
+    room = searchable_rows(results.study) * len(names) // max(len(ranked), 1)
     kept = np.zeros(len(names), bool)
     kept[np.argsort(best, kind="stable")[:room]] = True
     rows = results.shown(read_rows(results.path("associations"), kept[codes]))

@@ -9,11 +9,12 @@ import pandas as pd
 from survcore.analyses import KINDS
 from survcore.report.drawing import WIDE, Panel, label_text
 from survcore.report.formats import count, counted, listed, p_value, ratio_text
+from survcore.report.outline import IN_FULL
 from survcore.report.section import Block, Cell, Gallery, Note, Table
 from survcore.results.tables import read_table
 from survcore.study.schema import Study
 
-IN_FULL, MOST_ROWS, MOST_COLUMNS, LEADING = 2, 100, 20, 15
+MOST_ROWS, MOST_COLUMNS, LEADING = 100, 20, 15
 MODELS = {"cause_specific": "cause-specific", "fine_gray": "Fine–Gray"}
 
 

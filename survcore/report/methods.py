@@ -1,7 +1,5 @@
 """The paragraphs of the methods that all kinds share, from the settings and from what the run found."""
 
-from collections.abc import Mapping
-
 from survcore.report.cohort import CENSORED, follow_up, outcomes_of
 from survcore.report.formats import count, counted, duration, listed, paragraph, sentences
 from survcore.report.section import Results
@@ -111,15 +109,4 @@ def hazard_methods(results: Results) -> str:
         and "Standard errors were sandwich estimates [@lin1989]"
         + (f", clustered by {analysis.cluster}." if analysis.cluster else ".")
         + " Intervals for ratios used Student's t, with degrees of freedom from the spread of the influences.",
-    )
-
-
-def software_methods(software: Mapping[str, str], seed: int) -> str:
-    def named(label: str) -> str:
-        return f"{label} {software.get(label.lower(), '')}".strip()
-
-    libraries = listed(map(named, ("Python", "NumPy", "SciPy", "pandas")))
-    return (
-        f"The analyses ran in {named('survcore')}, with {libraries}, under {named('Snakemake')} [@molder2021]. "
-        f"The random seed was {seed}. All tests were two-sided."
     )

@@ -67,9 +67,6 @@ class Results:
             return rows[rows["model"] != "fine_gray"].reset_index(drop=True)
         return rows
 
-    def forget_tables(self) -> None:
-        self._read.clear()
-
 
 @dataclass(frozen=True)
 class Cell:

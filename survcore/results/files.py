@@ -25,9 +25,13 @@ def atomic(path: Path) -> Iterator[Path]:
         partial.unlink(missing_ok=True)
 
 
-def write_text(text: str, path: Path) -> None:
+def write_bytes(content: bytes, path: Path) -> None:
     with atomic(path) as partial:
-        partial.write_text(text, encoding="utf-8")
+        partial.write_bytes(content)
+
+
+def write_text(text: str, path: Path) -> None:
+    write_bytes(text.encode(), path)
 
 
 def write_json(content: Any, path: Path) -> None:

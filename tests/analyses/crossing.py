@@ -14,9 +14,9 @@ from survcore.cohort.build import build_cohort
 from survcore.cohort.check import check_study
 from survcore.cohort.ingest import ingest
 from survcore.cohort.store import Store
-from survcore.report.render import render_report
 from survcore.results.tables import write_table
 from survcore.study.load import parse_study
+from tests.report.pages import report_files
 
 NAME = "crossed"
 
@@ -136,7 +136,7 @@ class Crossed:
         for name, table in (self.cohort | self.tables()).items():
             write_table(table, self.folder / "results" / NAME / f"{name}.parquet", "stamp", twin=False)
         provenance = {"settings_hash": "stamp", "software": {}, "inputs": {}}
-        return render_report(self.study, self.folder / "results", provenance)
+        return report_files(self.study, self.folder / "results", provenance)
 
 
 def differences(first, second, rtol=1e-5):

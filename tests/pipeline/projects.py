@@ -91,7 +91,8 @@ class Project:
     def run(self, rules=None, shards=None, checked=None, most=None, report=True):
         """Run the first `most` stale jobs in this process, which is far quicker than through Snakemake."""
         plan = self.plan(shards, checked)
-        stale = stale_jobs(plan, Digests()) - (set() if report else {"report", "manifest"})
+        skipped = () if report else ("draw", "report", "manifest")
+        stale = {job for job in stale_jobs(plan, Digests()) if plan.jobs[job].rule not in skipped}
         plan.freeze()
         for job in [job for job in plan.jobs.values() if job.id in stale and job.rule in (rules or [job.rule])][:most]:
             run_job(plan, job, threads=1)

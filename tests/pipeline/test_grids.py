@@ -62,7 +62,7 @@ def test_adding_an_endpoint_checks_and_runs_only_that_endpoint(first_grid, tmp_p
     monkeypatch.setattr(check, "_described", lambda study, name, cohort: built.append(name) or [])
     stale = project.stale(checked=checked)
     assert len(built) == 4 and all(name.startswith("wide-death-") for name in built)
-    assert {job for job in stale if ".wide-death-" not in job} == {"grid.wide", "report", "manifest"}
+    assert {job for job in stale if ".wide-death-" not in job} == {"grid.wide", "draw.wide", "report", "manifest"}
     assert len(list(explain(project.plan(checked=checked), stale))) == 3
 
 

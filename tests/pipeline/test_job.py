@@ -78,7 +78,7 @@ def test_figures_are_recorded_restored_and_never_left_over(finished):
     assert figures < set(json.loads((finished.results / "manifest.json").read_text())["outputs"])
     dropped = next(name for name in figures if "fine-gray" in name)
     (finished.results / dropped).write_text("my version")
-    assert finished.stale() == {"report", "manifest"}
+    assert finished.stale() == {"draw.main", "manifest"}
 
     (finished.results / "main/figures/mine.svg").write_text("my own")
     finished.set({"analyses.main.models": ["cause_specific"], "analyses.main.features": ["fading"]})

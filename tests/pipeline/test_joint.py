@@ -73,7 +73,7 @@ def test_the_report_states_contrasts_and_names_only_their_subjects(study):
     assert {number for number in range(150) if f"subject-{number}" in page} == {1, 2}
     assert study.table("calibration")["landmark"].unique().tolist() == [2]
     study.set({"analyses.main.contrasts": None})
-    assert {study.plan().jobs[job].rule for job in study.stale()} == {"joint_contrasts", "report", "manifest"}
+    assert {study.plan().jobs[job].rule for job in study.stale()} == {"joint_contrasts", "draw", "report", "manifest"}
     assert study.run().table("contrasts")["contrast"].unique().tolist() == ["one_sd_above_mean"]
 
 

@@ -6,12 +6,14 @@ import pytest
 
 from survcore.pipeline import PACKAGE, ROOT, code, digests
 from survcore.pipeline.reasons import explain
+from survcore.report import outline
 from tests.pipeline.projects import SCAN, command
 from validation.resilience import edits
 
 PAGE = {"report", "manifest"}
+DRAWING = PAGE | {"draw.main"}
 CHECKS = {"scan_diagnostics.main", "scan_sensitivity.main", "scan_calibration.main"}
-FITS = {"scan_fit.main.1-of-1", "scan_merge.main"} | CHECKS | PAGE
+FITS = {"scan_fit.main.1-of-1", "scan_merge.main"} | CHECKS | DRAWING
 ANALYSIS = FITS | {"clean.main", "scan_incidence.main"}
 EVERYTHING = ANALYSIS | {"ingest.rna"}
 OTHER = {name.replace("main", "other") for name in ANALYSIS}
@@ -20,11 +22,11 @@ EDITS = {
     "nothing": ({}, set()),
     "a default written out": ({"analyses.main.ties": "efron"}, set()),
     "title": ({"study.title": "New"}, PAGE),
-    "origin": ({"endpoints.first.origin": "surgery"}, PAGE),
-    "horizons": ({"endpoints.first.horizons": [12]}, {"scan_incidence.main", "scan_calibration.main"} | PAGE),
+    "origin": ({"endpoints.first.origin": "surgery"}, DRAWING),
+    "horizons": ({"endpoints.first.horizons": [12]}, {"scan_incidence.main", "scan_calibration.main"} | DRAWING),
     "group_by": (
         {"analyses.main.group_by": "stage"},
-        {"clean.main", "scan_incidence.main"} | PAGE,
+        {"clean.main", "scan_incidence.main"} | DRAWING,
     ),
     "ties": ({"analyses.main.ties": "breslow"}, FITS),
     "per": ({"assays.rna.per": "unit"}, FITS),
@@ -106,7 +108,7 @@ TRAPS = {
     "a step is edited": (lambda _: edit_library("analyses/scan/merge.py"), FITS - {"scan_fit.main.1-of-1"}),
     "a reader is edited": (lambda _: edit_library("readers/formats/text.py"), EVERYTHING),
     "the command is edited": (lambda _: edit_library("cli.py"), {"manifest"}),
-    "a template is edited": (lambda _: edit_library("report/**/*.html*"), PAGE),
+    "a template is edited": (lambda _: edit_library("report/**/*.html*"), DRAWING),
     "the assay gets an older date": (lambda project: replace_with_an_older_file(project, "rna.tsv"), EVERYTHING),
     "the samples get an older date": (lambda project: replace_with_an_older_file(project, "samples.tsv"), EVERYTHING),
     "an edit after .snakemake is lost": (lambda project: project.set({"analyses.main.adjust": []}), ANALYSIS),
@@ -129,7 +131,7 @@ def test_no_trap_keeps_a_stale_result_or_reruns_for_nothing(finished, library, e
 @pytest.mark.parametrize(
     ("edit", "line"),
     [
-        (lambda project: project.set({"study.title": "New"}), "report: draw, because the title changed."),
+        (lambda project: project.set({"study.title": "New"}), "report: write, because the title changed."),
         (lambda project: project.set({"analyses.main.adjust": []}), "because adjust changed in main."),
         (lambda project: project.set({"assays.rna.transform": "rank_normal"}), "because transform changed in rna."),
         (lambda project: project.set({"analyses.other": SCAN}), "because it has no results yet."),
@@ -144,6 +146,22 @@ def test_no_trap_keeps_a_stale_result_or_reruns_for_nothing(finished, library, e
 def test_the_reason_is_given_in_plain_words(finished, library, edit, line):
     edit(finished)
     assert next(explain(finished.plan(), finished.stale())).endswith(line)
+
+
+def test_needing_another_job_is_not_blamed_on_the_code(project):
+    model = {"kind": "model", "endpoint": "first", "cause": "relapse", "terms": ["age"]}
+    project.set({"analyses.main": model})
+    project.run(["clean"]).set({"analyses.main.terms": ["age", "rna:fading"]})
+    reasons = " ".join(explain(project.plan(), project.stale()))
+    assert "terms changed in main" in reasons and "library" not in reasons
+
+
+def test_a_scan_is_drawn_again_when_others_take_its_table_room(finished, monkeypatch):
+    monkeypatch.setattr(outline, "MOST_ROWS", 16)
+    monkeypatch.setattr(outline, "FEWEST_ROWS", 1)
+    assert finished.stale() == set()
+    finished.set({"analyses.other": SCAN})
+    assert finished.stale() == OTHER | {"draw.main"}
 
 
 def test_a_large_file_is_hashed_once_until_it_changes(tmp_path):

@@ -13,9 +13,9 @@ from survcore.analyses.task import Task
 from survcore.cohort.build import build_cohort
 from survcore.cohort.ingest import ingest
 from survcore.cohort.store import Store
-from survcore.report.render import render_report
 from survcore.results.tables import write_table
 from survcore.study.load import parse_study
+from tests.report.pages import report_files
 
 
 def example_data():
@@ -91,7 +91,7 @@ def analyser(tmp_path, data):
                 if isinstance(table, pd.DataFrame):
                     write_table(table, tmp_path / "results" / "scan" / f"{name}.parquet", "stamp", twin=True)
             provenance = {"settings_hash": "stamp", "software": {}, "inputs": {str(tmp_path / "rna.csv"): "0" * 64}}
-            for name, content in render_report(study, tmp_path / "results", provenance).items():
+            for name, content in report_files(study, tmp_path / "results", provenance).items():
                 (tmp_path / "results" / name).parent.mkdir(exist_ok=True)
                 (tmp_path / "results" / name).write_bytes(content)
             return (tmp_path / "results/report.html").read_text(encoding="utf-8")

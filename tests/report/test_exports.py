@@ -10,7 +10,7 @@ import pandas as pd
 import pytest
 
 from survcore.pipeline import PACKAGE
-from survcore.report import explorer, workbook
+from survcore.report import explorer, outline, workbook
 from survcore.report.checklists import CHECKLISTS
 from survcore.report.drawing import PENS
 from survcore.report.forest import forest
@@ -84,8 +84,8 @@ def test_a_long_table_keeps_its_smallest_p_and_says_so(tmp_path, monkeypatch):
 
 
 def test_a_crowded_explorer_keeps_every_fit_of_the_strongest_features(hostile, monkeypatch):
-    monkeypatch.setattr(explorer, "MOST_ROWS", 6)
-    monkeypatch.setattr(explorer, "FEWEST_ROWS", 6)
+    monkeypatch.setattr(outline, "MOST_ROWS", 6)
+    monkeypatch.setattr(outline, "FEWEST_ROWS", 6)
     found = explorer.explorer(Results(hostile.study, "scan", hostile.folder / "scan"))
     assert found.content["features"] == hostile.associations.groupby("feature").p.min().nsmallest(2).index.tolist()
     assert len(found.content["columns"]["hr"]) == 6

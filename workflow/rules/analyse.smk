@@ -16,7 +16,7 @@ rule fit:
 
 
 rule analyse:
-    """Merge shards and check the fits, or fit an analysis that has no shards."""
+    """Merge shards, check the fits and draw them, or fit an analysis that has no shards."""
     input:
         launch.inputs,
     output:

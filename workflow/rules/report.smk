@@ -1,5 +1,5 @@
 rule report:
-    """Correct across each grid, draw the report and write the manifest."""
+    """Correct across each grid and draw it, then write the report and the manifest."""
     input:
         launch.inputs,
     output:

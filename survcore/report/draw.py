@@ -1,0 +1,56 @@
+"""Draws one analysis, or one grid, from its result tables."""
+
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+from survcore.report.chapter import Chapter
+from survcore.report.checklists import CHECKLISTS
+from survcore.report.exports import Exports
+from survcore.report.fragment import Fragment, templates
+from survcore.report.grid import Grid
+from survcore.report.joint import section as joint
+from survcore.report.model import section as model
+from survcore.report.references import REFERENCES
+from survcore.report.risk import section as risk
+from survcore.report.scan import section as scan
+from survcore.report.section import Results, Section
+from survcore.study.schema import Study
+
+KINDS: dict[str, Callable[[Results], Section]] = {
+    "scan": scan.describe,
+    "model": model.describe,
+    "risk": risk.describe,
+    "joint": joint.describe,
+}
+
+
+def draw(study: Study, name: str, results: Path) -> tuple[list[Fragment], dict[str, bytes]]:
+    """Its parts of the page, and its figures' files by their path in the results folder."""
+    if name in study.grids:
+        grid = Grid(study, name, results)
+        drawn = [_overview(grid), *(_chapter(Results(study, cell, results / cell)) for cell in grid.in_full)]
+    else:
+        drawn = [_chapter(Results(study, name, results / name))]
+    return [fragment for fragment, _ in drawn], {path: file for _, files in drawn for path, file in files.items()}
+
+
+def _overview(grid: Grid) -> tuple[Fragment, dict[str, bytes]]:
+    exports = Exports()
+    exports.gather(grid.name, grid.blocks)
+    layout: Any = templates().get_template("grid.html").module
+    places = layout.summary(grid), layout.contents(grid), layout.body(grid), ""
+    return Fragment(grid.name, *places, [grid.methods], list(exports.tables), exports.interactive), exports.files
+
+
+def _chapter(source: Results) -> tuple[Fragment, dict[str, bytes]]:
+    chapter, exports = Chapter(source, KINDS[source.analysis.kind](source)), Exports()
+    for part in chapter.parts.values():
+        exports.gather(source.name, part.blocks)
+    listed = chapter.check_tables + (chapter.result_tables if source.study.study.show_samples else [])
+    tables = list(exports.tables | dict.fromkeys(f"{source.name}/{table}" for table in listed))
+    items, reference = CHECKLISTS[chapter.section.checklist]
+    layout: Any = templates().get_template("chapter.html").module
+    checklist = layout.checklist(chapter, items, REFERENCES[reference])
+    places = layout.summary(chapter), layout.contents(chapter), layout.body(chapter), checklist
+    return Fragment(source.name, *places, chapter.methods, tables, exports.interactive), exports.files

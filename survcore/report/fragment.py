@@ -1,0 +1,39 @@
+"""A finished part of the page, and the templates that make and join such parts."""
+
+from dataclasses import dataclass
+
+from jinja2 import Environment, PackageLoader, StrictUndefined
+
+from survcore.report import formats
+
+
+@dataclass(frozen=True)
+class Fragment:
+    """One analysis, or a grid's overview. It is plain data, so that a later run can reuse it."""
+
+    name: str
+    # Escaped HTML, for four places on the page.
+    summary: str
+    contents: str
+    body: str
+    checklist: str
+    methods: list[str]  # plain paragraphs, whose citations are not yet numbered
+    tables: list[str]  # for the workbook
+    interactive: bool
+
+
+def templates() -> Environment:
+    environment = Environment(
+        loader=PackageLoader("survcore.report"),
+        autoescape=True,
+        undefined=StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    environment.filters |= {
+        "count": formats.count,
+        "counted": formats.counted,
+        "kind": lambda item: type(item).__name__,
+    }
+    environment.policies["json.dumps_kwargs"] = {"separators": (",", ":"), "allow_nan": False}
+    return environment
