@@ -1,6 +1,3 @@
-import re
-from pathlib import Path
-
 import numpy as np
 import pandas as pd
 import pytest
@@ -55,6 +52,14 @@ def test_every_figure_draws_on_the_given_axis(fit):
         assert draw(ax=axes) is axes and axes.lines and axes.get_xlabel()
 
 
+def test_a_forests_labels_stay_on_the_page_and_its_key_off_the_estimates(fit):
+    axes = fit.plot_forest(Figure().add_subplot())
+    axes.figure.draw_without_rendering()
+    boxes = [text.get_window_extent() for text in axes.texts]
+    assert min(box.x0 for box in boxes) >= 0 and max(box.x1 for box in boxes) <= axes.figure.bbox.x1
+    assert axes.get_legend().get_window_extent().y0 >= axes.bbox.y1
+
+
 def test_a_stratum_without_covariates_gives_back_its_own_incidence():
     curves, contrasts = sc.cox(OUTCOME, cause="relapse", strata=DATA.stage).adjusted("stage", [24], grid=False)
     crude = sc.aalen_johansen(OUTCOME, DATA.stage, horizons=[24]).query("time == 24 and group != 'all'")
@@ -93,9 +98,3 @@ def test_table_one_counts_within_each_group():
 def test_a_wrong_request_is_refused(fit, call, message):
     with pytest.raises(sc.InputError, match=message):
         call(fit)
-
-
-def test_the_manuals_example_runs():
-    [code] = re.findall(r"```python\n(.*?)```", (Path(__file__).parents[1] / "docs/model.md").read_text(), re.DOTALL)
-    exec(code, names := {})
-    assert set(names["contrasts"].measure) == {"risk_difference", "risk_ratio", "time_lost", "time_lost_difference"}

@@ -6,6 +6,7 @@ from contextlib import contextmanager
 import matplotlib
 import pandas as pd
 from matplotlib.axes import Axes
+from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 
 from survcore.errors import InputError
@@ -19,26 +20,33 @@ MEASURES = {"cause_specific": "Hazard ratio", "fine_gray": "Subdistribution haza
 
 
 @contextmanager
-def _drawing(axes: Axes | None, x_label: str, y_label: str = "") -> Iterator[tuple[Axes, plots.Key]]:
-    """Gives the axis, and a key to fill in."""
+def _drawing(axes: Axes | None, x_label: str, y_label: str = "", lines: int = 0) -> Iterator[tuple[Axes, plots.Key]]:
+    """Gives the axis, and a key to fill in. A plot of `lines` labelled lines has no empty corner for its key."""
     if axes is None:
         from matplotlib import pyplot
 
-        axes = pyplot.subplots(layout="constrained")[1]
+        axes = pyplot.subplots(figsize=(6.4, 1.2 + 0.25 * lines) if lines else None, layout="constrained")[1]
+    figure = axes.figure
+    if lines and isinstance(figure, Figure) and not figure.get_layout_engine() and figure.axes == [axes]:
+        figure.set_layout_engine("constrained")  # or the labels would fall off the page
+    axes.spines[["top", "right"]].set_visible(False)
     key: plots.Key = {}
     with matplotlib.rc_context({"text.parse_math": False}):
         yield axes, key
         axes.set_xlabel(x_label, parse_math=False)
         axes.set_ylabel(y_label, parse_math=False)
         if len(key) > 1:
-            lines = [Line2D([], [], linewidth=None if pen.joined else 0, **pen.line) for pen in key.values()]
-            axes.legend(lines, list(key), frameon=False)
+            swatches = [Line2D([], [], linewidth=None if pen.joined else 0, **pen.line) for pen in key.values()]
+            if lines:
+                axes.legend(swatches, list(key), frameon=False, loc="lower center", bbox_to_anchor=(0.5, 1), ncols=2)
+            else:
+                axes.legend(swatches, list(key), frameon=False)
 
 
 def _forest(rows: pd.DataFrame, model: str, ax: Axes | None) -> Axes:
     if rows.empty:
         raise InputError("The model has no such ratio to draw. Subgroups need `interactions`; a spline has plot_shape.")
-    with _drawing(ax, MEASURES[model]) as (axes, key):
+    with _drawing(ax, MEASURES[model], lines=len(rows)) as (axes, key):
         key |= draw_forest(axes, rows)
     return axes
 
@@ -70,13 +78,14 @@ def shape(table: pd.DataFrame, model: str, ax: Axes | None) -> Axes:
 
 
 def influence(table: pd.DataFrame, ax: Axes | None) -> Axes:
-    with _drawing(ax, "Change in the coefficient, in standard errors") as (axes, _):
+    with _drawing(ax, "Change in the coefficient, in standard errors", lines=table["term"].nunique()) as (axes, _):
         plots.draw_influence(axes, table)
     return axes
 
 
 def plot_curves(table: pd.DataFrame, cause: Hashable | None = None, ax: Axes | None = None) -> Axes:
-    """The curves of `aalen_johansen` or `adjusted` for one cause, or those of `kaplan_meier`."""
+    """The curves of `aalen_johansen`, `adjusted` or `risk_curves` for one cause, or those of `kaplan_meier`."""
+    table = table.rename(columns={"target": "group"})
     column = "cif" if "cif" in table else "event_free"
     causes = table["cause"].unique().tolist() if "cause" in table else [None]
     if cause not in causes and (cause is not None or len(causes) > 1):
