@@ -17,14 +17,16 @@ PLANTED = {
     "death_driver": {"relapse_early": 0.0, "relapse_late": 0.0, "death": 1.3},
     "fading": {"relapse_early": 1.0, "relapse_late": 0.0, "death": 0.0},
 }
+MONTHS_BETWEEN_VISITS, MARKER_NOISE = 12, 0.8
 
 
 @dataclass(frozen=True)
 class SimulatedStudy:
-    """Tables indexed by sample, and `truth`: the log hazard ratios of the planted features. The rest have none."""
+    """`truth` has the log hazard ratios of the planted features. The rest have none."""
 
     samples: pd.DataFrame
     features: pd.DataFrame
+    visits: pd.DataFrame
     truth: pd.DataFrame
 
 
@@ -34,6 +36,7 @@ def simulate(n_samples: int = 1500, n_features: int = 300, seed: int = 1) -> Sim
     `samples` has time, status, age, sex and stage. Three features are planted among correlated noise:
     `relapse_driver` raises the rate of relapse. `death_driver` raises only the rate of death, so it lowers the
     incidence of relapse while leaving its rate alone. `fading` raises the rate of relapse for 18 months only.
+    `visits` has two yearly markers: `tumour_marker` is a noisy reading of `relapse_driver`, and `bystander` is noise.
     """
     if n_samples < 2 or n_features < len(PLANTED):
         raise InputError(
@@ -41,7 +44,7 @@ def simulate(n_samples: int = 1500, n_features: int = 300, seed: int = 1) -> Sim
             f"Ask for at least 2 samples and {len(PLANTED)} features."
         )
     # Separate streams keep the patients the same whatever the number of features.
-    patients, noise = np.random.default_rng(seed).spawn(2)
+    patients, noise, clinic = np.random.default_rng(seed).spawn(3)
     index = pd.Index([f"P{number:05d}" for number in range(1, n_samples + 1)], name="sample")
     truth = pd.DataFrame.from_dict(PLANTED, orient="index").rename_axis("feature")
     planted = patients.standard_normal((n_samples, len(truth)))
@@ -50,7 +53,8 @@ def simulate(n_samples: int = 1500, n_features: int = 300, seed: int = 1) -> Sim
     scores = np.hstack([planted, _coexpressed(noise, n_samples, n_features - len(truth))])
     values = noise.uniform(6, 12, n_features) + noise.uniform(0.5, 1.5, n_features) * scores
     names = [*truth.index, *(f"gene_{number:04d}" for number in range(1, n_features - len(truth) + 1))]
-    return SimulatedStudy(samples, pd.DataFrame(values.round(3), index, names), truth)
+    visits = _visits(clinic, samples["time"], planted[:, truth.index.get_loc("relapse_driver")])
+    return SimulatedStudy(samples, pd.DataFrame(values.round(3), index, names), visits, truth)
 
 
 def _follow_up(random: np.random.Generator, planted: NDArray[np.float64], truth: pd.DataFrame) -> pd.DataFrame:
@@ -75,6 +79,19 @@ def _follow_up(random: np.random.Generator, planted: NDArray[np.float64], truth:
             "stage": np.array(["I", "II", "III"])[stage],
         }
     )
+
+
+def _visits(random: np.random.Generator, follow_up: pd.Series, driver: NDArray[np.float64]) -> pd.DataFrame:
+    """Everyone's `tumour_marker` drifts alike, so a unit of its true value has the hazard ratio of the driver's SD."""
+    schedule = np.arange(0, follow_up.max(), MONTHS_BETWEEN_VISITS)
+    patient, visit = np.nonzero(schedule < follow_up.to_numpy()[:, None])
+    time = schedule[visit]
+    true = {
+        "tumour_marker": 5 + driver[patient] + 0.01 * time,
+        "bystander": 5 + random.standard_normal(len(follow_up))[patient],
+    }
+    measured = {name: random.normal(level, MARKER_NOISE).round(3) for name, level in true.items()}
+    return pd.DataFrame({"sample": follow_up.index[patient], "time": time, **measured})
 
 
 def _coexpressed(random: np.random.Generator, n_samples: int, n_features: int) -> NDArray[np.float64]:

@@ -3,7 +3,7 @@ import pandas as pd
 import pytest
 
 import survcore as sc
-from survcore.simulation import FADES_AT
+from survcore.simulation import FADES_AT, MARKER_NOISE
 
 
 def test_a_seed_fixes_the_study_and_more_features_keep_the_patients():
@@ -30,6 +30,14 @@ def test_fits_recover_the_planted_truths(effect, cause, window):
     scores = (study.features - study.features.mean()) / study.features.std()
     found = sc.cox(outcome, scores.join(samples[["age", "sex", "stage"]]), cause=cause).coefficients[:4]
     assert (np.abs(found.beta - [*study.truth[effect], 0]) < 3.5 * found.se).all()
+
+
+def test_one_marker_reads_the_driver_with_noise_and_no_visit_follows_the_outcome():
+    study = sc.simulate(6000, 3)
+    first = study.visits.query("time == 0").set_index("sample").drop(columns="time")
+    correlations = first.corrwith(study.features["relapse_driver"])
+    np.testing.assert_allclose(correlations, [(1 + MARKER_NOISE**2) ** -0.5, 0], atol=0.04)
+    assert (study.visits.groupby("sample")["time"].max() < study.samples["time"]).all()
 
 
 def test_too_few_features_are_refused():

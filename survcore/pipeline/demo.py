@@ -6,7 +6,7 @@ from survcore.pipeline import ROOT
 from survcore.results.files import atomic
 
 DEMO_STUDY = ROOT / "config" / "config.yaml"
-DEMO_DATA = ("demo/samples.tsv", "demo/expression.tsv")
+DEMO_DATA = ("demo/samples.tsv", "demo/expression.tsv", "demo/visits.tsv")
 
 
 def supply_demo_data(study_file: Path) -> None:
@@ -19,7 +19,8 @@ def write_demo_data(folder: Path) -> None:
     from survcore.simulation import simulate
 
     study = simulate()
-    for name, table in zip(DEMO_DATA, (study.samples, study.features.T.rename_axis("gene")), strict=True):
+    tables = study.samples, study.features.T.rename_axis("gene"), study.visits.set_index("sample")
+    for name, table in zip(DEMO_DATA, tables, strict=True):
         if not (folder / name).exists():
             with atomic(folder / name) as partial:
                 table.to_csv(partial, sep="\t", float_format="%.6g")
