@@ -10,14 +10,14 @@ import pyarrow.compute as pc
 
 # In lower case. `'--` is the GDC's spelling; those in brackets are TCGA's.
 MISSING = (
-    *("", "na", "n/a", "n.a.", "nan", "null", "#n/a", "<na>", ".", "--", "'--"),
+    *("", "na", "n/a", "n.a.", "nan", "-nan", "null", "#n/a", "<na>", ".", "--", "'--"),
     *("[not available]", "[not applicable]", "[not evaluated]", "[not reported]"),
     *("[unknown]", "[discrepancy]", "[pending]"),
 )
 # Each of these can be a factor's level, so it is missing only among numbers and dates.
 MISSING_QUANTITY = (*MISSING, "-", "–", "—", "?", "none", "missing", "unknown", "not available", "not reported")
 
-PLAIN = r"[-+]?(?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d+)?"
+PLAIN = r"[-+]?(?:\d+(?:\.\d*)?|\.\d+)(?:[eE][-+]?\d+)?"
 GROUPED = r"[-+]?[1-9]\d{0,2}(?:,\d{3})+(?:\.\d*)?"
 _SPACED = re.compile(r"[-+]?[1-9]\d{0,2}(?:[\s'’]\d{3})+(?:[.,]\d*)?")
 _WITH_POINT = re.compile(f"{PLAIN}|{GROUPED}")

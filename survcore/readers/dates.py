@@ -13,6 +13,7 @@ from survcore.readers.cells import quoted
 from survcore.study.sources import TableSource
 
 _MONTHS = "january february march april may june july august september october november december".split()  # noqa: SIM905
+_LONGEST = 60  # characters
 _JOIN = r"[-/., ]+"
 _NUMERIC = re.compile(rf"(\d{{1,4}}){_JOIN}(\d\d?){_JOIN}(\d{{1,4}})")
 _NAMED = (
@@ -20,8 +21,8 @@ _NAMED = (
     re.compile(rf"(?P<m>[a-z]{{3,9}})[-/. ]*(?P<d>\d\d?)(?:st|nd|rd|th)?{_JOIN}(?P<y>\d{{4}}|\d\d)"),
     re.compile(rf"(?P<y>\d{{4}}){_JOIN}(?P<m>[a-z]{{3,9}}){_JOIN}(?P<d>\d\d?)"),
 )
-_CLOCK = re.compile(r"(.+?)[ t:,]+(\d\d?):(\d\d)(?::(\d\d))?(?:\.0+)? ?([ap]m)?(?: ?utc)?")
-_ISO = re.compile(r"\d{4}-\d\d-\d\d.*|(?:19|20)\d{6}")
+_CLOCK = re.compile(r"(.+?)[ t:,]+(\d\d?):(\d\d)(?::([0-5]\d(?:\.\d+)?))? ?([ap]m)?(?: ?utc)?")
+_ISO = re.compile(r"\d{4}-\d\d-\d\d(?:[ T].*)?|(?:19|20)\d{6}")
 
 
 class _Unreadable(Exception):
@@ -55,11 +56,14 @@ def _readings(cell: str, source: TableSource, orders: list[str]) -> dict[str, da
     """The moment that the cell means under each order of day, month and year that can read it."""
     if (moment := _self_evident(cell, source)) is not None:
         return dict.fromkeys(orders, moment)
-    day, clock = _split_clock(cell.lower())
+    day, clock = _split_clock(cell.lower()) if len(cell) <= _LONGEST else ("", timedelta())
     candidates: dict[str, dict[str, str]] = {}
     if named := next(filter(None, (pattern.fullmatch(day) for pattern in _NAMED)), None):
         months = [number for number, month in enumerate(_MONTHS, 1) if month.startswith(named["m"])]
-        candidates = {order: named.groupdict() | {"m": str(months[0])} for order in orders if months}
+        found = named.groupdict()
+        if source.date_order == "ymd" and len(found["y"]) == 2 and day[0].isdigit():  # 20-Feb-01
+            found |= {"y": found["d"], "d": found["y"]}
+        candidates = {order: found | {"m": str(months[0])} for order in orders if months}
     elif numeric := _NUMERIC.fullmatch(day):
         year_first = len(numeric[1]) == 4
         candidates = {o: dict(zip("ymd" if year_first else o, numeric.groups(), strict=True)) for o in orders}
@@ -93,10 +97,10 @@ def _self_evident(cell: str, source: TableSource) -> datetime | None:
 
 def _split_clock(cell: str) -> tuple[str, timedelta]:
     found = _CLOCK.fullmatch(cell)
-    if not found or int(found[2]) > 23 or int(found[3]) > 59:
+    if not found or int(found[2]) > (12 if found[5] else 23) or int(found[3]) > 59:
         return cell, timedelta()
     hour = int(found[2]) % 12 + 12 * (found[5] == "pm") if found[5] else int(found[2])
-    return found[1], timedelta(hours=hour, minutes=int(found[3]), seconds=int(found[4] or 0))
+    return found[1], timedelta(hours=hour, minutes=int(found[3]), seconds=float(found[4] or 0))
 
 
 def _year(digits: str, source: TableSource) -> int:

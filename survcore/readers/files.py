@@ -4,19 +4,22 @@ import bz2
 import gzip
 import io
 import lzma
+import os
 import zlib
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from functools import partial
 from importlib import import_module
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
 from survcore.errors import InputError
 from survcore.readers import limits
+from survcore.readers.batches import Batch, Line, unbatched
 
 UNPACKERS: dict[str, Callable[..., Any]] = {".gz": gzip.open, ".bgz": gzip.open, ".bz2": bz2.open, ".xz": lzma.open}
-NOT_UTF8 = "is not UTF-8 text. Save it as UTF-8 (in Excel, 'CSV UTF-8'), or unpack it if it is an archive."
+_AS_UTF8 = "Save it as UTF-8 (in Excel, 'CSV UTF-8'), or unpack it if it is an archive."
 
 
 def suffix(path: Path) -> str:
@@ -25,8 +28,8 @@ def suffix(path: Path) -> str:
 
 
 def require_file(path: Path) -> None:
-    if not path.is_file():
-        raise InputError(f"{path} {'is not a file' if path.exists() else 'does not exist'}. Correct `path`.")
+    if not os.path.isfile(path):  # noqa: PTH113  (Path.is_file raises if the name is too long, or not to be seen)
+        raise InputError(f"{path} {'is not a file' if os.path.lexists(path) else 'does not exist'}. Correct `path`.")
 
 
 @contextmanager
@@ -37,34 +40,41 @@ def reading(path: Path, kind: str, *errors: type[BaseException]) -> Iterator[Non
         yield
     except InputError:
         raise
-    except UnicodeDecodeError:
-        raise InputError(f"{path.name} {NOT_UTF8}") from None
+    except UnicodeDecodeError as error:
+        near = error.object[max(0, error.start - 15) : error.end + 15].decode(errors="replace")
+        raise InputError(f"{path.name} is not UTF-8 text, at {near!r}. {_AS_UTF8}") from None
     except faults as error:
         cause = " ".join(str(error).split())[:200]
         raise InputError(f"{path.name} cannot be read as {kind}: {cause}. Is it damaged, or another format?") from None
 
 
-def read_lines(path: Path) -> Iterator[tuple[int, str]]:
-    """Numbered lines, without their ends."""
+def read_batches(path: Path) -> Iterator[Batch]:
+    """Numbered lines without their ends, many at a time."""
     unpack = UNPACKERS.get(path.suffix.lower())
     with (
         reading(path, f"{path.suffix} text" if unpack else "text", EOFError, zlib.error, lzma.LZMAError),
         path.open("rb") as packed,
         io.TextIOWrapper(unpack(packed) if unpack else packed, encoding="utf-8-sig") as text,
     ):
-        longest, size, next_check, empty = limits.LINE_CHARACTERS, 0, 0, 0
-        for number, line in enumerate(iter(partial(text.readline, longest + 1), ""), 1):
-            size += len(line)
-            if size > next_check:
-                next_check = size + min(2**20, longest)
-                limits.enforce(f"{path.name}, line {number}", "characters", len(line), longest, "Is it a table?")
-                limits.enforce_expansion(path.name, packed.tell(), size)
-            if line == "\n":
-                empty += 1
-                limits.enforce(path.name, "empty rows", empty, limits.EMPTY_ROWS, "Delete them.")
-            elif "\0" in line:
-                raise InputError(f"{path.name}, line {number} holds a NUL character, so the file {NOT_UTF8}")
-            yield number, line.removesuffix("\n")
+        first, size, empty, longest = 1, 0, 0, limits.LINE_CHARACTERS
+        while piece := text.read(min(limits.BATCH_CHARACTERS, longest)):
+            piece += text.readline(longest + 1)
+            lines = piece.removesuffix("\n").split("\n")
+            size, empty, stop = size + len(piece), empty + lines.count(""), first + len(lines)
+            limits.enforce(f"{path.name}, line {stop - 1}", "characters", len(lines[-1]), longest, "Is it a table?")
+            limits.enforce_expansion(path.name, packed.tell(), size)
+            limits.enforce(path.name, "empty rows", empty, limits.EMPTY_ROWS, "Delete them.")
+            if (at := piece.find("\0")) >= 0:
+                number = first + piece.count("\n", 0, at)
+                raise InputError(
+                    f"{path.name}, line {number} holds a NUL character, so it is not UTF-8 text. {_AS_UTF8}"
+                )
+            yield np.arange(first, stop), lines
+            first = stop
+
+
+def read_lines(path: Path) -> Iterator[Line]:
+    return unbatched(read_batches(path))
 
 
 def import_extra(module: str, extra: str, path: Path) -> Any:

@@ -15,6 +15,7 @@ EXPANSION = 700  # deflate reaches 1,032 on one repeated byte
 EXPANSION_FROM_BYTES = 2**22  # a small file may compress as well as it likes
 
 BLOCK_CELLS = 2**21
+BATCH_CHARACTERS = 2**18
 
 
 def enforce(place: str, what: str, size: float, limit: int, remedy: str) -> None:

@@ -6,7 +6,7 @@ in a file of five columns and in one of a million.
 
 from collections.abc import Callable, Iterator, Sequence
 from functools import cached_property
-from itertools import islice
+from itertools import compress, islice, repeat
 
 import numpy as np
 import pyarrow as pa
@@ -14,14 +14,14 @@ import pyarrow.compute as pc
 
 from survcore.errors import InputError
 from survcore.readers import limits
+from survcore.readers.batches import Batch, regrouped, unbatched
 from survcore.readers.cells import is_number, tidy
 from survcore.readers.grid import HEAD_ROWS, TEXT, Grid, Rows
 from survcore.readers.header import JUDGED_COLUMNS, find_header
 from survcore.readers.spill import transposed
 from survcore.study.sources import Source
 
-JOINT = "\x1f"  # between the cells of a record
-Record = tuple[int, str]  # a row's number, and its cells
+JOINT = "\0"  # between the cells of a record; text never holds it
 _BLANK = JOINT + " \t\xa0"
 
 
@@ -29,28 +29,29 @@ class RecordGrid(Grid):
     def __init__(
         self,
         source: Source,
-        records: Callable[[], Iterator[Record]],
+        records: Callable[[], Iterator[Batch]],
         name: str | None = None,
         header_line: int | None = None,
     ) -> None:
         super().__init__(source, [], name)
         self._records = records
-        numbers, top = _first(self._filled(), 1000 + HEAD_ROWS)
+        numbers, top = next(regrouped(self._filled(), 1000 + HEAD_ROWS), (np.zeros(0, int), []))
         if not top:
             raise InputError(f"{self.name} is empty.")
-        position = self._header_position(numbers, top, header_line or source.header_line)
-        self._last_skipped = numbers[position]
+        position = self._header_position(numbers.tolist(), top, header_line or source.header_line)
+        self._last_skipped = int(numbers[position])
+        self._header_fields = top[position].count(JOINT) + 1
         self.header = self._names(top[position], top[position + 1 :])
         self.hint = f" If {self.row_word} {self._last_skipped} is not the header, set `header_line`."
 
-    def _filled(self) -> Iterator[Record]:
+    def _filled(self) -> Iterator[Batch]:
         empty = 0
-        for number, record in self._records():
-            if record[:1] not in _BLANK or record.strip(_BLANK):
-                yield number, record
-            else:
-                empty += 1
+        for numbers, records in self._records():
+            if not all(map(str.strip, records, repeat(_BLANK))):
+                filled = [bool(record.strip(_BLANK)) for record in records]
+                numbers, records, empty = numbers[filled], list(compress(records, filled)), empty + filled.count(False)
                 limits.enforce(self.name, "empty rows", empty, limits.EMPTY_ROWS, "Delete them.")
+            yield numbers, records
 
     def _header_position(self, numbers: list[int], top: list[str], line: int | None) -> int:
         if line is None:
@@ -80,17 +81,20 @@ class RecordGrid(Grid):
 
     def skip(self, count: int) -> list[list[str]]:
         """Take rows of annotation from under the header."""
-        rows = list(islice(self._rows(), count))
+        rows = list(islice(unbatched(self._rows()), count))
         self._last_skipped = rows[-1][0] if rows else self._last_skipped
         self.__dict__.pop("_head", None)
         return [[cell.strip() for cell in record.split(JOINT)] for _, record in rows]
 
-    def _rows(self) -> Iterator[Record]:
+    def _rows(self) -> Iterator[Batch]:
         joints, found = len(self.header) - 1, False
-        for number, record in self._filled():
-            if number > self._last_skipped:
-                found = True
-                yield number, record if record.count(JOINT) == joints else self._trimmed(number, record)
+        for numbers, records in self._filled():
+            start = int(np.searchsorted(numbers, self._last_skipped, "right"))
+            numbers, records = numbers[start:], records[start:]
+            if set(map(str.count, records, repeat(JOINT))) != {joints}:
+                records = list(map(self._trimmed, numbers.tolist(), records))
+            found |= bool(records)
+            yield numbers, records
         if not found:
             raise InputError(f"{self.name} has no rows of data.")
 
@@ -98,7 +102,9 @@ class RecordGrid(Grid):
         width, fields = len(self.header), record.count(JOINT) + 1
         if fields < width and not any(self.header[fields:]):
             return record + JOINT * (width - fields)
-        if fields < width or _extent(record) > width:
+        # A margin may hold notes, but a row that is also longer than the header was pushed into it.
+        pushed = fields > max(width, self._header_fields) and not any(self.header[_extent(record) - 1 :])
+        if fields < width or _extent(record) > width or pushed:
             raise InputError(
                 f"{self.place(number)} has {fields:,} field(s) where the header has {width:,}. Complete or delete "
                 f"the row, or put quotes around a cell that holds the separator.{self.hint}"
@@ -106,12 +112,8 @@ class RecordGrid(Grid):
         return JOINT.join(record.split(JOINT, width)[:width])
 
     def _blocks(self) -> Iterator[tuple[np.ndarray, pa.Array]]:
-        rows, most = self._rows(), min(limits.per_block(len(self.header)), 100_000)
-        while True:
-            numbers, records = _first(rows, most, at_least=1)
-            if not records:
-                return
-            yield np.array(numbers), pa.array(records, TEXT)
+        for numbers, records in regrouped(self._rows(), min(limits.per_block(len(self.header)), 100_000), at_least=1):
+            yield numbers, pa.array(records, TEXT)
 
     def _cells(self, flat: pa.Array, columns: np.ndarray) -> pa.Array:
         """The cells of these columns, row after row."""
@@ -119,7 +121,7 @@ class RecordGrid(Grid):
 
     @cached_property
     def _head(self) -> pa.Array:
-        _, records = _first(self._rows(), HEAD_ROWS)
+        _, records = next(regrouped(self._rows(), HEAD_ROWS))
         return pc.split_pattern(pa.array(records, TEXT), JOINT).flatten()
 
     def head(self, columns: Sequence[int]) -> list[list[str]]:
@@ -178,15 +180,3 @@ class RecordGrid(Grid):
 def _extent(record: str) -> int:
     """How many cells there are, up to the last that is filled."""
     return record.rstrip(_BLANK).count(JOINT) + 1
-
-
-def _first(rows: Iterator[Record], most: int, at_least: int = 6) -> tuple[list[int], list[str]]:
-    """The numbers and records of up to `most` rows, or fewer if they are long."""
-    numbers, records, room = [], [], 8 * limits.BLOCK_CELLS
-    for number, record in islice(rows, most):
-        numbers.append(number)
-        records.append(record)
-        room -= len(record)
-        if room < 0 and len(records) >= at_least:
-            break
-    return numbers, records

@@ -1,5 +1,6 @@
 """Turning a matrix that arrives in rows into blocks of columns, in bounded memory."""
 
+import weakref
 from collections.abc import Iterable, Iterator
 from tempfile import SpooledTemporaryFile, gettempdir
 
@@ -14,6 +15,7 @@ class Spill:
 
     def __init__(self) -> None:
         self._file = SpooledTemporaryFile(max_size=32 * limits.BLOCK_CELLS)  # noqa: SIM115
+        self.close = weakref.finalize(self, self._file.close)
 
     def append(self, values: np.ndarray) -> int:
         """Store the values in C order, and say at which byte they start."""
@@ -29,9 +31,6 @@ class Spill:
         size = np.dtype(dtype).itemsize
         self._file.seek(start + first * size)
         return np.frombuffer(self._file.read((stop - first) * size), dtype)
-
-    def close(self) -> None:
-        self._file.close()
 
 
 def transposed(pieces: Iterable[np.ndarray]) -> Iterator[tuple[slice, np.ndarray]]:

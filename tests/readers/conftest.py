@@ -46,6 +46,7 @@ def matrix(save):
 @pytest.fixture
 def small_blocks(monkeypatch):
     monkeypatch.setattr(limits, "BLOCK_CELLS", 150)
+    monkeypatch.setattr(limits, "BATCH_CHARACTERS", 40)
 
 
 @pytest.fixture

@@ -44,6 +44,8 @@ def test_a_two_digit_year_never_lies_after_the_latest(dates):
         (["2020-02-30"], "line 2.*not a date"),
         (["2020-02"], "not a date"),
         (["Feb 2020"], "not a date"),
+        (["2020-02-01+05:00"], "not a date"),
+        (["1 Feb 2020 13:00 am"], "not a date"),
         (["soon"], "not a date"),
     ],
 )

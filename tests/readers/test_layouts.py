@@ -1,5 +1,7 @@
 import numpy as np
 import pandas as pd
+import pyarrow as pa
+import pyarrow.parquet as pq
 import pytest
 from pandas.testing import assert_frame_equal
 
@@ -173,3 +175,10 @@ def test_olink_values_that_did_not_pass_are_missing_and_counted(matrix, small_bl
     for text in ("SampleID,OlinkID,NPX\nS1,O1,1\n", "id,x\nS1,1\n"):
         with pytest.raises(InputError, match="`qc_warnings` has no meaning"):
             matrix(text, qc_warnings="keep")
+
+
+def test_parquet_columns_may_share_a_name(matrix, tmp_path):
+    columns = [["S1", "S2"], [{"b": 0}] * 2, [1, 2], [3, 4], [5, 6], [7, 8]]
+    pq.write_table(pa.table(columns, names=["id", "a", "a.b", "x", "a", "x"]), tmp_path / "a.parquet")
+    found = matrix(tmp_path / "a.parquet").values
+    assert (list(found), found.loc["S1"].tolist()) == (["a.b", "x", "a", "x"], [1, 3, 5, 7])

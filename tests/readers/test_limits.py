@@ -1,4 +1,5 @@
 import gzip
+import time
 import tracemalloc
 
 import numpy as np
@@ -9,6 +10,7 @@ import pytest
 from survcore.errors import InputError
 from survcore.readers import limits, open_matrix, read_table
 from survcore.study.sources import MatrixSource, TableSource
+from tests.fuzzing import or_refused
 
 
 @pytest.mark.parametrize("unit", [b"0", b"\n", b"g,0.5\n"])
@@ -56,3 +58,12 @@ def test_only_the_columns_in_use_of_a_parquet_table_count(tmp_path, monkeypatch)
     columns = {f"c{number}": [number, None, 0.5] for number in range(50)}
     pq.write_table(pa.table(columns), tmp_path / "wide.parquet")
     assert read_table(TableSource(path=tmp_path / "wide.parquet")).numbers("c49").tolist() == [49, 0.5]
+
+
+@pytest.mark.parametrize("unit", ["1", "1 ", ", ", "1,", '" ', "t:"])
+def test_a_long_cell_takes_no_more_time_than_its_length(table, unit):
+    started = time.process_time()
+    for read in ("is_numeric", "numbers", "dates"):
+        with or_refused("data.txt"):
+            getattr(table(f"id\tx\na\t1{unit * 100_000}x\nb\t2.5\n"), read)("x")
+    assert time.process_time() - started < 3

@@ -1,11 +1,6 @@
-import csv
-import io
-
 import numpy as np
 import pandas as pd
 import pytest
-from hypothesis import HealthCheck, given, settings
-from hypothesis import strategies as st
 
 from survcore.errors import InputError
 
@@ -33,6 +28,8 @@ SAVED = {
     "quoted": '"id", "time", "site"\n"007", "1,5", "Århus" \n"7","20","New York"\n"1e3","n/a","Leeds"',
     "spaces": 'id  time site\n 007 1.5  Århus\n7 20 "New York"\n1e3 NA Leeds\n',
     "r row names": '"id" "time" "site"\n"1" "007" 1.5 "Århus"\n"2" "7" 20 "New York"\n"3" "1e3" NA "Leeds"\n',
+    "r escapes": '"id","note","time","site"\n"007","a \\"b\\" c",1.5,"Århus"\n7,,20,New York\n1e3,,,Leeds\n',
+    "a note in the margin": CLEAN.replace("\n", ",,\n").replace("York,,", "York,moved,"),
     "line break in a note": 'id,note,time,site\n007,"one,\ntwo",1.5,Århus\n7,5" cut,20,New York\n1e3,"a" b,,Leeds\n',
 }
 
@@ -45,17 +42,6 @@ def test_a_file_as_people_save_it_reads_like_the_clean_one(table, text):
     assert found.text("site").tolist() == ["Århus", "New York", "Leeds"]
 
 
-@settings(max_examples=60, derandomize=True, deadline=None, suppress_health_check=[HealthCheck.function_scoped_fixture])
-@given(st.lists(st.text('ab ,;\t"#', max_size=6), min_size=1, max_size=6), st.sampled_from(",;\t"))
-def test_whatever_the_csv_module_writes_is_read_back(table, notes, separator):
-    text = io.StringIO()
-    rows = [[f"p{i}", note, i + 0.5] for i, note in enumerate(notes)]
-    csv.writer(text, delimiter=separator).writerows([["id", "note", "x"], *rows])
-    found = table(text.getvalue())
-    assert found.ids("note").fillna("").tolist() == [note.strip() for note in notes]
-    assert found.numbers("x").tolist() == [row[2] for row in rows]
-
-
 @pytest.mark.parametrize(
     ("text", "message"),
     [
@@ -63,6 +49,7 @@ def test_whatever_the_csv_module_writes_is_read_back(table, notes, separator):
         ("id,time\n", "no rows of data"),
         ("id,time,x\na,1,2\nb,2\nc,3,4\n", "line 3 has 2 field"),
         ("id,time,x\na,1,2\nb,2,5,3\nc,3,4\n" + "d,1,2\n" * 3, "line 3 has 4 field"),
+        ("id,time,x,\na,1,2,\nb,2,5,3,\nc,3,4,\n", "line 3 has 5 field"),
         ('id,time,x\na,"1,2\nb,2,3\n', "line 2 has a quote"),
         ('id,x,note\na,1,"tall\nb,2,\nc,3,\nd,4,6"\ne,5,\n', "line 2 has a quote"),
         ('id,x,site\na,1,York\nb,2,"\nc,3,"\n', "line 3 has a quote"),

@@ -11,6 +11,7 @@ import numpy as np
 
 from survcore.errors import InputError
 from survcore.readers import limits
+from survcore.readers.batches import batched
 from survcore.readers.cells import quoted
 from survcore.readers.files import import_extra, reading
 from survcore.readers.formats.base import Format
@@ -38,7 +39,7 @@ class AnnData(Format):
         with self._open() as file:
             columns = self._frame(file["obs"])
         rows = [JOINT.join(row) for row in (columns, *zip(*columns.values(), strict=True))]
-        grid = RecordGrid(self.source, lambda: enumerate(rows, 1), header_line=1)
+        grid = RecordGrid(self.source, lambda: batched(enumerate(rows, 1)), header_line=1)
         grid.hint = ""
         return grid
 

@@ -10,12 +10,13 @@ from typing import Any
 
 from survcore.errors import InputError
 from survcore.readers import limits
+from survcore.readers.batches import Line, batched
 from survcore.readers.cells import fold, quoted
 from survcore.readers.files import import_extra, reading
 from survcore.readers.formats.base import Format
 from survcore.readers.grid import Grid
 from survcore.readers.keys import DATE_KEYS, LAYOUT_KEYS
-from survcore.readers.records import JOINT, Record, RecordGrid
+from survcore.readers.records import JOINT, RecordGrid
 
 _CELL = re.compile(rb'c\s[^<>]*?\br="([A-Z]+)(\d+)"[^<>]*(?<!/)>')  # one with content
 _ZIP_FAULTS = (zipfile.BadZipFile, zlib.error, EOFError, RuntimeError)
@@ -60,11 +61,11 @@ class Excel(Format):
         return first
 
     def _grid(self, name: str, sheet: Any) -> Grid:
-        def records() -> Iterator[Record]:
+        def records() -> Iterator[Line]:
             for number, row in enumerate(sheet.iter_rows(preserve_errors=True) if sheet.height else (), 1):
                 yield number, JOINT.join(map(self._text, row))
 
-        return RecordGrid(self.source, records, f"{self.path.name}, sheet {name!r}")
+        return RecordGrid(self.source, lambda: batched(records()), f"{self.path.name}, sheet {name!r}")
 
     def _text(self, value: object) -> str:
         if isinstance(value, float):

@@ -1,5 +1,6 @@
 """GCT 1.2 and 1.3, whose second line gives the numbers of features, samples and annotations."""
 
+import re
 from collections.abc import Iterator
 from dataclasses import replace
 from itertools import islice
@@ -12,6 +13,8 @@ from survcore.readers.formats.text import TextGrid
 from survcore.readers.layouts.wide import features_in_rows, ignored_columns
 from survcore.readers.matrix import Block, IsSample, Matrix
 from survcore.study.sources import MatrixSource
+
+_COUNT = re.compile("[0-9]{1,12}")
 
 
 class Gct(Format):
@@ -49,9 +52,9 @@ class Gct(Format):
 
     def _dimensions(self) -> list[int]:
         match [line.split() for _, line in islice(read_lines(self.path), 2)]:
-            case [["#1.2"], [_, _] as sizes] if "".join(sizes).isdecimal():
+            case [["#1.2"], [_, _] as sizes] if all(map(_COUNT.fullmatch, sizes)):
                 return [*map(int, sizes), 1, 0]
-            case [["#1.3"], [_, _, _, _] as sizes] if "".join(sizes).isdecimal():
+            case [["#1.3"], [_, _, _, _] as sizes] if all(map(_COUNT.fullmatch, sizes)):
                 return [*map(int, sizes)]
         raise InputError(
             f"{self.path.name} does not start with #1.2 or #1.3 and a line of dimensions, as a GCT file does. "

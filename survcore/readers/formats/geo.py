@@ -6,18 +6,20 @@ from itertools import takewhile
 from pathlib import Path
 
 from survcore.errors import InputError
+from survcore.readers.batches import Line, batched
 from survcore.readers.cells import fold
 from survcore.readers.files import read_lines
 from survcore.readers.formats.base import Format
-from survcore.readers.formats.text import TextGrid, records
+from survcore.readers.formats.text import TextGrid, bare
 from survcore.readers.grid import Grid
 from survcore.readers.keys import DATE_KEYS
 from survcore.readers.layouts.wide import features_in_rows
 from survcore.readers.matrix import IsSample, Matrix
-from survcore.readers.records import JOINT, Record, RecordGrid
+from survcore.readers.records import JOINT, RecordGrid
 from survcore.study.sources import MatrixSource
 
 _BEGIN, _END = "!series_matrix_table_begin", "!series_matrix_table_end"
+SampleLine = tuple[int, str, list[str]]  # its number, its field, and a cell for each sample
 
 
 class Geo(Format):
@@ -31,43 +33,60 @@ class Geo(Format):
         return False
 
     def matrix(self, source: MatrixSource, is_sample: IsSample) -> Matrix:
-        grid = TextGrid(source, "\t", _value_lines)
+        grid = TextGrid(source, "\t", lambda path: batched(_value_lines(path)))
+        if fold(grid.header[0]) != "id ref":
+            raise InputError(
+                f"{self.path.name}: the values do not stand under a header with ID_REF. Download it again."
+            )
         return features_in_rows(grid, 0, [], list(range(1, len(grid.header))))
 
     def grid(self) -> Grid:
-        columns = self._sample_fields()
-        if "geo_accession" not in columns:
-            raise InputError(f"{self.path.name} has no !Sample_geo_accession line. Download it again.")
-        samples = range(len(columns["geo_accession"]))
+        lines = self._sample_lines()
+        accessions = next((cells for _, field, cells in lines if field == "geo_accession"), [])
+        samples = range(len(list(filter(None, accessions))))
+        if not samples:
+            raise InputError(f"{self.path.name} has no !Sample_geo_accession line with IDs. Download it again.")
+        for number, _, cells in lines:
+            if len(cells) < len(samples) or any(cells[len(samples) :]):
+                raise InputError(
+                    f"{self.path.name}, line {number} does not have a cell for each of the {len(samples):,} samples. "
+                    "Download it again."
+                )
+        columns = _columns(lines)
         rows = [list(columns), *([cells.get(sample, "") for cells in columns.values()] for sample in samples)]
-        grid = RecordGrid(self.source, lambda: enumerate(map(JOINT.join, rows), 1), header_line=1)
+        grid = RecordGrid(self.source, lambda: batched(enumerate(map(JOINT.join, rows), 1)), header_line=1)
         grid.row_word, grid.hint = "field", ""
         return grid
 
-    def _sample_fields(self) -> dict[str, dict[int, str]]:
-        """Characteristics go by their keys, because samples need not list them in the same order."""
-        columns: dict[str, dict[int, str]] = {}
+    def _sample_lines(self) -> list[SampleLine]:
+        """GEO does not double a quote within a cell, so tabs alone part the cells."""
         above = takewhile(lambda line: not line[1].startswith(_BEGIN), read_lines(self.path))
-        for _, record in records(self.path, (line for line in above if line[1].startswith("!Sample_")), "\t"):
-            field, *cells = record.removeprefix("!Sample_").split(JOINT)
-            for sample, cell in enumerate(cells):
-                key, colon, value = cell.partition(":")
-                if not (colon and field.startswith("characteristics")):
-                    key, value = f"!{field}", cell
-                elif not field.endswith("ch1"):
-                    key += " " + field.rpartition("_")[2]
-                if value.strip():
-                    column = columns.setdefault(key.strip(), {})
-                    column[sample] = f"{column[sample]}; {value.strip()}" if sample in column else value.strip()
-        # GEO's own fields, such as status, yield their names to the submitter's characteristics.
-        taken = {fold(key) for key in columns}
-        return {
-            key.replace("!", "Sample_" if fold(key[1:]) in taken else "", 1) if key.startswith("!") else key: cells
-            for key, cells in columns.items()
-        }
+        split = ((number, line.split("\t")) for number, line in above if line.startswith("!Sample_"))
+        return [(number, field.removeprefix("!Sample_"), list(map(bare, cells))) for number, (field, *cells) in split]
 
 
-def _value_lines(path: Path) -> Iterator[Record]:
+def _columns(lines: list[SampleLine]) -> dict[str, dict[int, str]]:
+    """Characteristics go by their keys, because samples need not list them in the same order."""
+    columns: dict[str, dict[int, str]] = {}
+    for _, field, cells in lines:
+        for sample, cell in enumerate(cells):
+            key, colon, value = cell.partition(":")
+            if not (colon and field.startswith("characteristics")):
+                key, value = f"!{field}", cell
+            elif not field.endswith("ch1"):
+                key += " " + field.rpartition("_")[2]
+            if value.strip():
+                column = columns.setdefault(key.strip(), {})
+                column[sample] = f"{column[sample]}; {value.strip()}" if sample in column else value.strip()
+    # GEO's own fields, such as status, yield their names to the submitter's characteristics.
+    taken = {fold(key) for key in columns}
+    return {
+        key.replace("!", "Sample_" if fold(key[1:]) in taken else "", 1) if key.startswith("!") else key: cells
+        for key, cells in columns.items()
+    }
+
+
+def _value_lines(path: Path) -> Iterator[Line]:
     lines = read_lines(path)
     start = next((number for number, line in lines if line.startswith(_BEGIN)), 0)
     for number, line in lines:

@@ -1,7 +1,9 @@
 """Parquet, read a group of columns at a time."""
 
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from itertools import count
 
 import numpy as np
 import pyarrow as pa
@@ -39,10 +41,12 @@ class ParquetGrid(Grid):
         self.source, self._metadata = source, None
         with self._open() as file:
             self._metadata = file.metadata
-            fields, paths = list(file.schema_arrow), file.reader.column_paths
+            fields = list(file.schema_arrow)
         flat = [field for field in fields if not pa.types.is_nested(field.type)]
         super().__init__(source, ["" if field.name.startswith("__index_level_") else field.name for field in flat])
-        self._leaves = [leaf for leaf, path in enumerate(paths) if len(path) == 1]
+        earlier: dict[str, Iterator[int]] = defaultdict(count)
+        namesakes = [(field, next(earlier[field.name])) for field in fields]
+        self._stored_as = [(field.name, rank) for field, rank in namesakes if not pa.types.is_nested(field.type)]
         self._numeric = [any(test(field.type) for test in _NUMERIC) for field in flat]
         self._heads: dict[int, pa.Array] = {}
         self._height = self._metadata.num_rows
@@ -71,14 +75,16 @@ class ParquetGrid(Grid):
             yield file
 
     def _batches(self, file: pq.ParquetFile, columns: Sequence[int], rows: int) -> Iterator[pa.RecordBatch]:
-        """By position, which the public reader, going by name, cannot do when names repeat."""
-        leaves = [self._leaves[column] for column in columns]
-        found = 0
-        for batch in file.reader.iter_batches(rows, range(file.num_row_groups), leaves, use_threads=False):
+        """PyArrow goes by name, and so also brings a column's namesakes."""
+        wanted, found = [self._stored_as[column] for column in columns], 0
+        for batch in file.iter_batches(
+            rows, columns=list(dict.fromkeys(name for name, _ in wanted)), use_threads=False
+        ):
             found += len(batch)
             if found > self._height:
                 break
-            yield batch
+            schema = batch.schema
+            yield batch.select([schema.get_all_field_indices(name)[rank] for name, rank in wanted])
         if found != self._height:
             raise pa.ArrowInvalid(f"it does not have the {self._height:,} rows that it declares")
 

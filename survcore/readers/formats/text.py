@@ -4,17 +4,18 @@ import csv
 import re
 from collections import Counter
 from collections.abc import Callable, Iterator
-from itertools import chain, islice
+from itertools import chain, islice, repeat
 from pathlib import Path
 
 import pyarrow as pa
 
 from survcore.errors import InputError
-from survcore.readers.files import read_lines, suffix
+from survcore.readers.batches import Batch, Line, batched, unbatched
+from survcore.readers.files import read_batches, read_lines, suffix
 from survcore.readers.formats.base import Format
 from survcore.readers.keys import DATE_KEYS, LAYOUT_KEYS, TEXT_KEYS
 from survcore.readers.numbers import points_may_group
-from survcore.readers.records import JOINT, Record, RecordGrid
+from survcore.readers.records import JOINT, RecordGrid
 from survcore.study.sources import Source
 
 _SEPARATORS = "\t;,| "  # of two that fit equally well, the first
@@ -48,18 +49,42 @@ class TextGrid(RecordGrid):
         self,
         source: Source,
         separator: str,
-        lines: Callable[[Path], Iterator[Record]] = read_lines,
+        lines: Callable[[Path], Iterator[Batch]] = read_batches,
         header_line: int | None = None,
     ) -> None:
         self._separator = separator
-        super().__init__(source, lambda: records(source.path, lines(source.path), separator), None, header_line)
+        super().__init__(source, lambda: _records(source.path, lines(source.path), separator), None, header_line)
 
     def usual_mark(self, cells: pa.Array) -> str | None:
         # Spreadsheets write semicolons where a point groups thousands.
         return None if self._separator == ";" or points_may_group(cells) else super().usual_mark(cells)
 
 
-def records(path: Path, lines: Iterator[Record], separator: str) -> Iterator[Record]:
+def _records(path: Path, batches: Iterator[Batch], separator: str) -> Iterator[Batch]:
+    for numbers, lines in batches:
+        if (records := _all_at_once(lines, separator)) is None:
+            # A quoted cell may run on into the next batch, so the rest goes line by line.
+            yield from batched(_line_by_line(path, unbatched(chain([(numbers, lines)], batches)), separator))
+            return
+        yield numbers, records
+
+
+def _all_at_once(lines: list[str], separator: str) -> list[str] | None:
+    """None unless every quote can simply be dropped: it surrounds a whole cell, which needs none."""
+    if separator == " ":
+        return None
+    if '"' in (text := "\n".join(["", *lines, ""])):
+        parts, ends = text.split('"'), repeat((separator, "\n"))
+        outside, inside = parts[::2], "".join(parts[1::2])
+        if separator in inside or "\n" in inside:
+            return None
+        if not (all(map(str.endswith, outside, ends)) and all(map(str.startswith, outside, ends))):
+            return None
+        lines = "".join(parts).split("\n")[1:-1]
+    return list(map(str.replace, lines, repeat(separator), repeat(JOINT)))
+
+
+def _line_by_line(path: Path, lines: Iterator[Line], separator: str) -> Iterator[Line]:
     for number, line in lines:
         if '"' not in line:
             yield number, _plain(line, separator)
@@ -75,7 +100,7 @@ def records(path: Path, lines: Iterator[Record], separator: str) -> Iterator[Rec
             ) from None
 
 
-def _unquoted(line: str, lines: Iterator[Record], separator: str) -> str:
+def _unquoted(line: str, lines: Iterator[Line], separator: str) -> str:
     """Quotes mostly surround only a row's name, so the numbers after the last one skip the slow parser."""
     cut = line.find(separator, line.rfind('"')) if line.count('"') % 2 == 0 else -1
     quoted, rest = (line, "") if cut < 0 else (line[:cut], line[cut:])
@@ -90,11 +115,18 @@ def _unquoted(line: str, lines: Iterator[Record], separator: str) -> str:
     except csv.Error:
         if reader.line_num > 1 or line.count('"') % 2:
             raise
-        return _plain(line, separator)  # quotes within a cell, as in: "triple negative" tumour
+        # Quotes within a cell, as in: "triple negative" tumour. The line's other cells must still lose theirs.
+        return JOINT.join(map(bare, _plain(line, separator).split(JOINT)))
     # Two stray quotes, such as ditto marks, enclose exactly one row's separators for each line between them.
     if reader.line_num > 1 and any(0 < cell.count(separator) == cell.count("\n") * (len(cells) - 1) for cell in cells):
         raise csv.Error("it would swallow the rows below")
     return JOINT.join([*cells, _plain(rest[1:], separator)] if rest else cells)
+
+
+def bare(cell: str) -> str:
+    """The cell without the quotes around it."""
+    cell = cell.strip()
+    return cell[1:-1] if len(cell) > 1 and cell[0] == cell[-1] == '"' else cell
 
 
 def _plain(line: str, separator: str) -> str:
@@ -107,9 +139,9 @@ def _find_separator(path: Path) -> str:
     size = 0
     top = (line for _, line in islice(read_lines(path), 2000) if line.strip() and not line.startswith("#"))
     for line in islice(top, 60):
-        bare = re.sub(r'"[^"]*"', "x", line)
+        plain = re.sub(r'"[^"]*"', "x", line)
         for separator, found in counts.items():
-            found.append(len(bare.split()) - 1 if separator == " " and " " in bare else bare.count(separator))
+            found.append(len(plain.split()) - 1 if separator == " " and " " in plain else plain.count(separator))
         size += len(line)
         if size > 2**22 and len(counts[" "]) > 3:
             break

@@ -1,7 +1,7 @@
 """Broad Firehose, where a second header row says what each of a sample's columns measures."""
 
 from survcore.errors import InputError
-from survcore.readers.cells import fold, is_number, quoted
+from survcore.readers.cells import MISSING_QUANTITY, fold, is_number, quoted
 from survcore.readers.grid import Grid
 from survcore.readers.keys import refuse_keys
 from survcore.readers.layouts.wide import features_in_rows
@@ -13,7 +13,8 @@ from survcore.study.sources import MatrixSource
 def read(grid: Grid, source: MatrixSource, is_sample: IsSample) -> Matrix | None:
     if not isinstance(grid, RecordGrid) or fold(grid.header[0]) not in ("hybridization ref", "sample ref"):
         return None
-    if any(is_number(cells[0]) for cells in grid.head(range(1, min(len(grid.header), 50)))):
+    below = [cells[0].lower() for cells in grid.head(range(1, min(len(grid.header), 50)))]
+    if any(map(is_number, below)) or set(below) <= {*MISSING_QUANTITY, *map(str.lower, source.missing)}:
         return None  # the second row was deleted, which leaves a plain matrix
     refuse_keys(source, "a Firehose matrix", ["measure"])
     (measures,) = grid.skip(1)

@@ -1,7 +1,6 @@
 """A matrix with a row for each sample and feature. A pair without a row is missing."""
 
 from collections.abc import Iterator, Mapping
-from contextlib import closing
 from typing import Protocol
 
 import numpy as np
@@ -18,6 +17,7 @@ from survcore.study.sources import MatrixSource
 
 KEYS = ("sample_column", "feature_column", "value_column")
 _ENTRY = np.dtype([("feature", "i4"), ("sample", "i4"), ("row", "i8"), ("value", "f8")])
+_NONE = np.zeros(0, _ENTRY)
 
 
 class Screen(Protocol):
@@ -51,34 +51,31 @@ def pivot(
     if len({sample, feature, value}) < 3:
         raise InputError(f"{grid.name}: `sample_column`, `feature_column` and `value_column` must differ.")
     samples: dict[str, int] = {}
-    for rows in grid.row_blocks([sample]):
-        _encode(grid, rows, 0, sample, samples)
-    step = limits.per_block(len(samples))
+    features: dict[str, int] = {}
+    described: dict[str, list[str]] = {name: [] for name in annotations}
     text = [sample, feature, *(screen.columns if screen else ())]
+    spill, pieces = Spill(), []  # where each piece was stored, and its length
+    for rows in grid.row_blocks([*text, *annotations.values()], [value]):
+        known, entries = len(features), np.empty(len(rows.numbers), _ENTRY)
+        entries["sample"] = _encode(grid, rows, 0, sample, samples)
+        entries["feature"] = _encode(grid, rows, 1, feature, features)
+        entries["row"], entries["value"] = rows.numbers, rows.values[:, 0]
+        order = np.argsort(entries["feature"], kind="stable")
+        first_rows = order[np.searchsorted(entries["feature"][order], np.arange(known, len(features)))]
+        for cells, column in zip(described.values(), rows.text[len(text) :], strict=True):
+            cells += tidy(column.take(first_rows)).to_pylist()
+        if len(order := order[screen.passes(rows)[order]] if screen else order):
+            pieces.append((spill.append(entries[order]), len(order)))
 
     def blocks() -> Iterator[Block]:
-        features: dict[str, int] = {}
-        described: dict[str, list[str]] = {name: [] for name in annotations}
-        pieces = []  # where each was stored, and where each block of features starts within it
-        with closing(Spill()) as spill:
-            for rows in grid.row_blocks([*text, *annotations.values()], [value]):
-                known, entries = len(features), np.empty(len(rows.numbers), _ENTRY)
-                entries["sample"] = _encode(grid, rows, 0, sample, samples)
-                entries["feature"] = _encode(grid, rows, 1, feature, features)
-                entries["row"], entries["value"] = rows.numbers, rows.values[:, 0]
-                codes, first_rows = np.unique(entries["feature"], return_index=True)
-                for cells, column in zip(described.values(), rows.text[len(text) :], strict=True):
-                    cells += tidy(column.take(first_rows[codes >= known])).to_pylist()
-                entries = entries[screen.passes(rows)] if screen else entries
-                entries = entries[np.argsort(entries["feature"], kind="stable")]
-                bounds = np.searchsorted(entries["feature"], np.arange(0, len(features) + step, step))
-                pieces.append((spill.append(entries), bounds))
-            names = list(features)
-            for at, first in enumerate(range(0, len(names), step)):
-                part = slice(first, first + step)
-                found = [spill.read(start, _ENTRY, *ends[at : at + 2]) for start, ends in pieces if at + 1 < len(ends)]
-                values = _scatter(grid, np.concatenate(found), first, names[part], list(samples), is_sample)
-                yield block(names[part], values.T, {name: cells[part] for name, cells in described.items()})
+        names, step = list(features), limits.per_block(len(samples))
+        firsts = np.arange(0, len(names) + step, step)
+        bounds = {at: np.searchsorted(spill.read(at, _ENTRY, 0, length)["feature"], firsts) for at, length in pieces}
+        for number, first in enumerate(firsts[:-1]):
+            part = slice(first, first + step)
+            found = [spill.read(at, _ENTRY, *ends[number : number + 2]) for at, ends in bounds.items()]
+            values = _scatter(grid, np.concatenate([_NONE, *found]), first, names[part], list(samples), is_sample)
+            yield block(names[part], values.T, {name: cells[part] for name, cells in described.items()})
 
     return Matrix(list(samples), blocks, notes=grid.notes)
 

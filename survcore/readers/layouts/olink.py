@@ -2,7 +2,6 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Iterator
-from dataclasses import replace
 
 import numpy as np
 import pyarrow.compute as pc
@@ -12,7 +11,7 @@ from survcore.readers.cells import quoted, tidy
 from survcore.readers.grid import Grid, Rows
 from survcore.readers.keys import refuse_keys
 from survcore.readers.layouts import long
-from survcore.readers.matrix import Block, IsSample, Matrix
+from survcore.readers.matrix import IsSample, Matrix
 from survcore.study.sources import MatrixSource
 
 _COLUMNS = ("SampleID", "OlinkID", "NPX")
@@ -33,13 +32,8 @@ def read(grid: Grid, source: MatrixSource, is_sample: IsSample) -> Matrix | None
     if source.qc_warnings and not quality.columns:
         raise InputError(f"`qc_warnings` has no meaning for {grid.name}, which has no QC column. Remove it.")
     matrix = long.pivot(grid, sample, feature, value, annotations, is_sample, quality)
-
-    def blocks() -> Iterator[Block]:
-        quality.flagged.clear()
-        yield from matrix.blocks()
-        matrix.notes.extend(quality.notes())
-
-    return replace(matrix, blocks=blocks)
+    matrix.notes.extend(quality.notes())
+    return matrix
 
 
 class _Quality:
@@ -49,7 +43,8 @@ class _Quality:
         self._grid, self._keep_warned = grid, keep_warned
         self._names = [name for name in _VERDICTS if grid.matches(name)]
         self.columns = [grid.find(name) for name in self._names]
-        self.flagged: dict[tuple[str, str, bool], Counter[str]] = defaultdict(Counter)  # by column, word and warning
+        # By column, word, and whether that is only a warning: how many values each sample or feature has.
+        self.flagged: dict[tuple[str, str, bool], Counter[str]] = defaultdict(Counter)
 
     def passes(self, rows: Rows) -> np.ndarray:
         passing = np.ones(len(rows.numbers), bool)
