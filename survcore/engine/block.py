@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from survcore.engine.algebra import combine, dot, fill, project, solve_lower
+from survcore.engine.algebra import combine, dot, factorise, fill, project, solve_lower
 from survcore.engine.bundle import Bundle
 from survcore.engine.jit import entry_point, inlined, kernel
 from survcore.engine.lanes import WIDTH, Lanes, Mask, any_lane, larger, splat, where
@@ -153,8 +153,10 @@ def _fit(
         penalty = prepare(sets, shared, work, method, last)
         penalty, gain, converged = maximise(sets, shared, work, method, last, status == OK, penalty)
         without = log_likelihood(work) + penalty + gain
-    if method != FIRTH:
+    if method == QUICK:
         prepare(sets, shared, work, method, last + 1)
+    elif method == EXACT:  # its information already has the tested column
+        factorise(parameters.information, parameters.floor, last + 1, parameters.cholesky)
     informed = parameters.cholesky[last, last] > 0.0
     dropped = _dropped(parameters.cholesky)
     status = _mark(status, ~converged, NEEDS_FIRTH if method == EXACT and not len(null.pool.row_sd) else failed)

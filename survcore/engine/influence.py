@@ -4,9 +4,8 @@ from functools import cached_property
 
 import numpy as np
 
-from survcore.engine.lanes import WIDTH
 from survcore.engine.risk_sets import Floats
-from survcore.engine.single import SingleFit, _differentiate
+from survcore.engine.single import SingleFit
 
 
 class InfluenceFit(SingleFit):
@@ -22,15 +21,10 @@ class InfluenceFit(SingleFit):
         Also the part of each sum that falls on each row, which gives the derivative in the coefficients.
         """
         work, rows, inverse = self._work, self.sets.event_row, self.inverse
-        influence, exposure = np.empty((2, len(self.sets.order), by_jump.shape[1]))
         # These are the score residuals of a column of ones that is not centred on its risk sets' means.
         work.events.inverse.floats[:], work.rows.direction.floats[:] = 0.0, 1.0
-        for start in range(0, by_jump.shape[1], WIDTH):
-            part, lanes = by_jump[:, start : start + WIDTH], slice(start, start + WIDTH)
-            work.events.clock.floats[:-1, : part.shape[1]] = part * inverse[:, None]
-            _differentiate(self.sets, work, True)
-            influence[:, lanes] = work.rows.residual.floats[:, : part.shape[1]]
-            exposure[:, lanes] = work.rows.curved.floats[:, : part.shape[1]]
+        clock, results = work.events.clock.floats[:-1], [work.rows.residual.floats, work.rows.curved.floats]
+        influence, exposure = self._in_lanes(by_jump * inverse[:, None], clock, results, residuals=True)
         work.events.inverse.floats[:-1] = inverse[:, None]
         if len(self.sets.tie_bounds):
             influence[rows] += by_jump * self._tie_excess[:, None]

@@ -77,5 +77,16 @@ def unfitted_null(sets: RiskSets) -> NullModel:
     """For a cause with too few events, whose features are only counted."""
     none, zeros = np.zeros((len(sets.order), 0)), np.zeros(len(sets.order))
     return NullModel(
-        none, none, zeros[:0], zeros[:0], zeros, zeros, zeros[: len(sets.event_row)], 0.0, 0.0, False, 0.0, NO_POOL
+        shared=none,
+        curved=none,
+        observed=zeros[:0],
+        reach=zeros[:0],
+        risk=zeros,
+        expected=zeros,
+        inverse=zeros[: len(sets.event_row)],
+        events=0.0,
+        loglik=0.0,
+        converged=False,
+        lopsided=0.0,
+        pool=NO_POOL,
     )

@@ -101,14 +101,19 @@ class SingleFit:
         return vectors[:, values > floor] / np.sqrt(values[values > floor])
 
     def _each_column(self, columns: Floats, emphasis: Floats | float, result: Floats, *, residuals: bool) -> Floats:
-        out = np.empty((len(result), columns.shape[1]))
         self._work.events.clock.floats[:-1] = np.reshape(emphasis, (-1, 1))
+        return self._in_lanes(columns, self._work.rows.direction.floats, [result], residuals=residuals)[0]
+
+    def _in_lanes(self, columns: Floats, lanes: Floats, results: list[Floats], *, residuals: bool) -> list[Floats]:
+        """Differentiate with the columns in `lanes`, a few at a time, and collect what that leaves in `results`."""
+        found = [np.empty((len(result), columns.shape[1])) for result in results]
         for start in range(0, columns.shape[1], WIDTH):
             part = columns[:, start : start + WIDTH]
-            self._work.rows.direction.floats[:, : part.shape[1]] = part
+            lanes[:, : part.shape[1]] = part
             _differentiate(self.sets, self._work, residuals)
-            out[:, start : start + WIDTH] = result[:, : part.shape[1]]
-        return out
+            for out, result in zip(found, results, strict=True):
+                out[:, start : start + WIDTH] = result[:, : part.shape[1]]
+        return found
 
 
 @entry_point
