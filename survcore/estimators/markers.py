@@ -8,7 +8,7 @@ import pandas as pd
 from survcore.estimators.fit import Fit
 from survcore.estimators.outcome import Outcome
 from survcore.estimators.sample import Sample
-from survcore.estimators.scanner import Scanner, in_parts
+from survcore.estimators.scanner import Options, Scanner, in_parts
 from survcore.estimators.visits import Stretches, refuse_fine_gray
 
 
@@ -41,7 +41,8 @@ def scan_markers(
     refuse_fine_gray(model)
     names = pd.Index([c for c in visits if c not in (id, time, *adjust_markers)] if features is None else features)
     stretches = Stretches(Sample.of(outcome, adjust, strata, weights, cluster), visits, id, time, adjust_markers)
-    scanner = Scanner(stretches.sample, cause, model, ties, min_events, ph_test, threads, interaction, screen)
+    options = Options(ties, min_events, ph_test, threads, interaction, screen)
+    scanner = Scanner(stretches.sample, cause, model, options)
 
     def fit(part: slice) -> dict[str, Any]:
         values, sd = stretches.carried(names[part])

@@ -1,6 +1,7 @@
 """One model for each of many features."""
 
-from collections.abc import Hashable, Sequence
+from collections.abc import Callable, Hashable, Sequence
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -9,7 +10,7 @@ import pandas as pd
 from survcore.errors import InputError
 from survcore.estimators.outcome import Outcome
 from survcore.estimators.sample import Sample, positions
-from survcore.estimators.scanner import Scanner, fewest_samples, in_parts, with_corrections
+from survcore.estimators.scanner import Options, Scanner, fewest_samples, in_parts, with_corrections
 from survcore.estimators.visits import Stretches, refuse_fine_gray
 
 
@@ -45,12 +46,39 @@ def scan(
     if not 0 <= max_missing <= 1:
         raise InputError(f"max_missing is {max_missing}. Give a share from 0 to 1.")
     sample = Sample.of(outcome, adjust, strata, weights, cluster, censoring_groups)
+    options = Options(ties, min_events, ph_test, threads, interaction, screen)
+    return prepare_scan(outcome, sample, time_varying, cause, model, options)(
+        features, feature_adjust, per, max_missing
+    )
+
+
+def prepare_scan(
+    outcome: Outcome,
+    sample: Sample,
+    time_varying: pd.DataFrame | None,
+    cause: Hashable | None,
+    model: str,
+    options: Options,
+) -> Callable[[Any, Sequence[Any] | None, str, float], pd.DataFrame]:
+    """Make the covariate-only fit once, for a scan whose features come in blocks."""
     if time_varying is not None:
         refuse_fine_gray(model)
         markers = [column for column in time_varying if column not in ("sample", "time")]
         sample = Stretches(sample, time_varying, "sample", "time", markers).sample
-    subjects, stretch_subject = np.unique(sample.subject, return_inverse=True)
-    scanner = Scanner(sample, cause, model, ties, min_events, ph_test, threads, interaction, screen)
+    return partial(_table, outcome, sample.subject, time_varying is not None, Scanner(sample, cause, model, options))
+
+
+def _table(
+    outcome: Outcome,
+    subject: np.ndarray,
+    in_stretches: bool,
+    scanner: Scanner,
+    features: Any,
+    feature_adjust: Sequence[Any] | None,
+    per: str,
+    max_missing: float,
+) -> pd.DataFrame:
+    subjects, stretch_subject = np.unique(subject, return_inverse=True)
     features = features.to_frame() if isinstance(features, pd.Series) else features
     values = _matrix(outcome, subjects, features, "features")
     names = features.columns if isinstance(features, pd.DataFrame) else pd.RangeIndex(values.shape[1])
@@ -67,14 +95,14 @@ def scan(
             raise InputError(
                 f"feature_adjust has shape {np.shape(other)}. Give it that of features, {np.shape(features)}."
             )
-    if time_varying is None:
+    if not in_stretches:
         return with_corrections(scanner.fit(values, names, companions, per, max_missing))
 
     def fit(part: slice) -> dict[str, Any]:
         others = [other[:, part] for other in companions]
         own = pd.DataFrame(values[:, part], dtype=float).mask(np.isnan([values[:, part], *others]).any(axis=0))
         counts = own.count().to_numpy()
-        events = own[outcome.codes[subjects] == outcome.code(cause)].count().to_numpy()
+        events = own[outcome.codes[subjects] == outcome.code(scanner.cause)].count().to_numpy()
         usable = np.where(counts < fewest_samples(len(own), max_missing), np.nan, own)[stretch_subject]
         others = [other[stretch_subject] for other in others]
         return scanner.fit(usable, names[part], others, per, 1.0, own.std().to_numpy()) | {

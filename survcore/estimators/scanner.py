@@ -1,7 +1,7 @@
 """What the scans of assays and of markers share: the covariate-only fit, and the table of results."""
 
 from collections.abc import Callable, Hashable, Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from functools import cache
 from typing import Any
 
@@ -42,26 +42,28 @@ def fewest_samples(n: int, max_missing: float) -> float:
     return max(n * (1 - max_missing - 1e-12), 1.0)
 
 
+@dataclass(frozen=True)
+class Options:
+    ties: str = "efron"
+    min_events: int = 5
+    ph_test: bool = True
+    threads: int = 1
+    interaction: Hashable | None = None
+    screen: float | None = None
+
+    def __post_init__(self) -> None:
+        if self.threads < 1:
+            raise InputError(f"threads is {self.threads}. Give 1 or more.")
+        if self.screen is not None and not 0 < self.screen <= 1:
+            raise InputError(f"screen is {self.screen}. Give a p-value above 0 and at most 1.")
+
+
 class Scanner:
-    def __init__(
-        self,
-        sample: Sample,
-        cause: Hashable | None,
-        model: str,
-        ties: str,
-        min_events: int,
-        ph_test: bool,
-        threads: int,
-        interaction: Hashable | None,
-        screen: float | None,
-    ) -> None:
-        if threads < 1:
-            raise InputError(f"threads is {threads}. Give 1 or more.")
-        if screen is not None and not 0 < screen <= 1:
-            raise InputError(f"screen is {screen}. Give a p-value above 0 and at most 1.")
+    def __init__(self, sample: Sample, cause: Hashable | None, model: str, options: Options) -> None:
+        self.options, ties, interaction = options, options.ties, options.interaction
         self.sets = sets = sample.risk_sets(cause, model, ties)
         self.model, self.cause = model, sample.outcome.causes[sample.outcome.code(cause) - 1]
-        self.min_events, self.ph_test, self.threads, self.screen = max(min_events, 1), ph_test, threads, screen
+        self.min_events, self.screen = max(options.min_events, 1), options.screen
         self.sampled, self.sandwich = sample.sampled, sample.sampled or sets.fine_gray
         # Weights for delayed entry pass 1, and then the weighted likelihood overstates the evidence.
         self.by_saddlepoint = sample.sampled or (
@@ -80,7 +82,7 @@ class Scanner:
                     sample = replace(sample, strata=group_codes(np.column_stack(groups)))
                     self.sets = sets = sample.risk_sets(cause, model, ties)
                     fit = SingleFit(sets, covariates[sets.order])
-                pool_by = _circumstances(sample, self.cause)[sets.order] if self.by_saddlepoint or screen else None
+                pool_by = _circumstances(sample, self.cause)[sets.order] if self.by_saddlepoint or self.screen else None
                 self.null = null_model(fit, pool_by)
 
     def fit(
@@ -105,7 +107,7 @@ class Scanner:
             fewest_samples=fewest_samples(n, max_missing),
             fewest_events=float(self.min_events),
             sandwich=self.sandwich,
-            trend=bool(self.ph_test),
+            trend=bool(self.options.ph_test),
             screen=float(-ndtri(self.screen / 2)) if self.screen else 0.0,
         )
         in_place = plan.contrasts.shape[1] == 1 and values.dtype == np.float64 and values.flags.forc
@@ -115,7 +117,7 @@ class Scanner:
                 return source_of(values[:, :, None], features)
             return source_of(self._own_columns([*companions, values], features), np.arange(len(features)))
 
-        results = scan_features(self.sets, self.null, plan, fetch, len(names), self.threads)
+        results = scan_features(self.sets, self.null, plan, fetch, len(names), self.options.threads)
         if (infinite := results[block.STATUS] == block.INFINITE).any():
             raise InputError(f"Feature {names[infinite][0]!r} has an infinite value. Correct it, or make it missing.")
         if sd is not None:

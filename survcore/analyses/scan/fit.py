@@ -2,7 +2,9 @@
 
 import logging
 import time
-from typing import Any
+from collections.abc import Callable
+from dataclasses import replace
+from functools import cache, partial
 
 import pandas as pd
 
@@ -10,26 +12,34 @@ from survcore.analyses.task import Task
 from survcore.cohort import VISIT_ID, VISIT_TIME
 from survcore.cohort.features import Block
 from survcore.estimators.markers import scan_markers
-from survcore.estimators.scan import scan
+from survcore.estimators.scan import prepare_scan
+from survcore.estimators.scanner import Options
+
+logger = logging.getLogger("survcore")
 
 # What cleaning says of each feature; the block's other columns are the assay's annotations.
 CLEANING_COLUMNS = ("feature", "status", "n", "reason", "note")
 
+Fitter = Callable[[Block], pd.DataFrame]
+
 
 def run(task: Task) -> dict[str, pd.DataFrame]:
     blocks = task.feature_source.blocks(task.shard, task.n_shards)
-    tables = [_rows(task, block, model, cause) for block in blocks for model, cause in task.models_and_causes]
+    fitter, tables = cache(partial(_prepare, task)), []
+    for block in blocks:
+        for model, cause in task.models_and_causes:
+            started = time.process_time()
+            fitted = fitter(model, cause)(block)
+            spent = time.process_time() - started
+            logger.info("%s, %s: %d features in %.3f s of the engine", model, cause, len(fitted), spent)
+            tables.append(_rows(block, fitted, model, cause))
     return {"fits": pd.concat(tables, ignore_index=True)}
 
 
-def _rows(task: Task, block: Block, model: str, cause: str) -> pd.DataFrame:
+def _rows(block: Block, fitted: pd.DataFrame, model: str, cause: str) -> pd.DataFrame:
     """A row for every feature of the block, also for those that cleaning kept from the fit."""
     cleaned = block.table.reset_index(drop=True)
     kept = cleaned["status"].isna()
-    started = time.process_time()
-    fitted = _fit(task, block, model, cause)
-    spent = time.process_time() - started
-    logging.getLogger("survcore").info("%s, %s: %d features in %.3f s of the engine", model, cause, len(fitted), spent)
     fitted = fitted.set_axis(cleaned.index[kept]).astype({"events": "Int64"})
     rows = fitted.reindex(cleaned.index).assign(feature=cleaned["feature"], model=model, cause=cause)
     rows["status"] = rows["status"].where(kept, cleaned["status"])
@@ -40,39 +50,28 @@ def _rows(task: Task, block: Block, model: str, cause: str) -> pd.DataFrame:
     return pd.concat([rows, cleaned[["reason", "note"]].astype("str"), annotations], axis=1)
 
 
-def _fit(task: Task, block: Block, model: str, cause: str) -> pd.DataFrame:
+def _prepare(task: Task, model: str, cause: str) -> Fitter:
     cohort, analysis = task.cohort, task.analysis
-    settings: dict[str, Any] = {
-        "cause": cause,
-        "model": model,
-        "adjust": cohort.covariates,
-        "strata": cohort.strata,
-        "weights": cohort.weights,
-        "cluster": cohort.cluster,
-        "ties": analysis.ties,
-        "per": block.per,
-        "min_events": analysis.min_events,
-        "interaction": analysis.interaction,
-        "screen": analysis.screen,
-        "threads": task.threads,
-    }
-    if block.values is None:
-        return scan_markers(
+    options = {key: getattr(analysis, key) for key in ("ties", "min_events", "interaction", "screen")}
+    options["threads"] = task.threads
+    if analysis.scanned_markers:
+        return lambda block: scan_markers(
             cohort.outcome,
             block.visits,
+            cause=cause,
+            model=model,
             id=VISIT_ID,
             time=VISIT_TIME,
             features=block.kept,
+            adjust=cohort.covariates,
             adjust_markers=cohort.time_varying,
-            **settings,
+            strata=cohort.strata,
+            weights=cohort.weights,
+            cluster=cohort.cluster,
+            per=block.per,
+            **options,
         )
-    if cohort.visits is not None:
-        settings["time_varying"] = cohort.visits.rename(columns={VISIT_ID: "sample", VISIT_TIME: "time"})
-    return scan(
-        cohort.outcome,
-        block.values,
-        feature_adjust=block.adjust,
-        censoring_groups=cohort.censoring_groups if model == "fine_gray" else None,
-        max_missing=1,  # cleaning has applied the assay's limit
-        **settings,
-    )
+    sample = task.sample if model == "fine_gray" else replace(task.sample, censoring_groups=None)
+    visits = None if cohort.visits is None else cohort.visits.rename(columns={VISIT_ID: "sample", VISIT_TIME: "time"})
+    scan = prepare_scan(cohort.outcome, sample, visits, cause, model, Options(**options))
+    return lambda block: scan(block.values, block.adjust, block.per, 1)  # cleaning has applied `max_missing`
