@@ -45,10 +45,11 @@ def events_check(per_coefficient: pd.DataFrame) -> Check:
     )
 
 
-def weights_check(spread: dict[str, float], n_samples: int) -> Check:
+def weights_check(spread: dict[str, float], n_samples: int, grouped: bool) -> Check:
     name = "Fine–Gray weights"
     if not spread["samples"]:
-        return Check(name, False, "No sample stays in a risk set after a competing event, so none is weighted.")
+        idle = " So `censoring_groups` changes no ratio." if grouped else ""
+        return Check(name, False, f"No sample stays in a risk set after a competing event, so none is weighted.{idle}")
     heaviest = min(FEW_SAMPLES, spread["samples"])
     # In a small cohort any five samples are a large share.
     dominated = (

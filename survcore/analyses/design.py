@@ -12,15 +12,24 @@ from survcore.errors import InputError
 from survcore.estimators.censoring import censoring_dependence
 from survcore.estimators.design import group_codes, refuse_late_strata
 from survcore.estimators.diagnostics import weight_spread
+from survcore.estimators.grouping import FEWEST_CLUSTERS_IN_GROUP, level_label, too_few_clusters
 from survcore.estimators.regression import retained_weights
-from survcore.estimators.sample import Sample
+from survcore.study.wording import examples
 
 WEIGHT_COLUMNS = ["samples", "min_weight", "max_weight", "share", "heaviest_share"]
+MOST_STRATA_DESCRIBED = 30
 
 
 def predictors(task: Task) -> pd.DataFrame:
     """The covariates and the strata."""
     return pd.concat([task.cohort.covariates, task.cohort.strata], axis=1)
+
+
+def described_predictors(task: Task) -> pd.DataFrame:
+    """Less fine strata, which are matched sets or patients: their counts would name people and give their outcomes."""
+    variables = predictors(task)
+    most = min(MOST_STRATA_DESCRIBED, len(variables) / 3)
+    return variables.drop(columns=[name for name in task.analysis.strata if variables[name].nunique() > most])
 
 
 def design_checks(
@@ -32,15 +41,18 @@ def design_checks(
     """
     cohort, groups, variables = task.cohort, task.analysis.censoring_groups, predictors(task)
     per_coefficient, spread = _events_per_coefficient(task, coefficients), _weight_spread(task)
-    sample = Sample.of(cohort.outcome, variables, cluster=cohort.cluster, censoring_groups=cohort.censoring_groups)
-    untreated = sample.covariates.drop(columns=groups, errors="ignore")
-    censoring = censoring_dependence(sample.outcome, untreated, within=sample.censoring_groups, cluster=sample.cluster)
+    sample = task.sample
+    untreated = variables.iloc[sample.subject].drop(columns=groups, errors="ignore")
+    censoring = censoring_dependence(
+        sample.outcome, untreated, within=sample.censoring_groups, weights=sample.weights, cluster=sample.cluster
+    )
     assayed = [name for name in variables if task.study.split(name)[0]]
     checks = [
         events_check(per_coefficient),
         censoring_check(censoring, groups, assayed, validated or any(row["samples"] for row in spread)),
-        *(weights_check(row, len(cohort.outcome)) for row in spread),
+        *(weights_check(row, len(cohort.outcome), bool(groups)) for row in spread),
         *_late_strata(cohort),
+        *_thin_levels(cohort),
     ]
     weights = pd.DataFrame(spread, columns=WEIGHT_COLUMNS)
     return checks, {"events_per_coefficient": per_coefficient, "censoring": censoring, "fine_gray_weights": weights}
@@ -51,6 +63,25 @@ def _late_strata(cohort: Cohort) -> Iterator[Check]:
         refuse_late_strata(cohort.outcome, None if cohort.strata is None else group_codes(cohort.strata))
     except InputError as error:
         yield Check("Late strata", True, str(error))
+
+
+def _thin_levels(cohort: Cohort) -> Iterator[Check]:
+    """A sandwich sees only what varies between clusters, so it misses the error of a level that lies in very few."""
+    if cohort.cluster is None:
+        return
+    thin = {
+        f"{name}={level_label(level)}"
+        for name, values in pd.concat([cohort.covariates, cohort.groups], axis=1).items()
+        if isinstance(values.dtype, pd.CategoricalDtype) or values.nunique() == 2
+        for level, members in cohort.cluster.groupby(values, observed=True)
+        if too_few_clusters(members.to_numpy())
+    }
+    if thin:
+        message = (
+            f"The samples with {examples(sorted(thin))} come from under {FEWEST_CLUSTERS_IN_GROUP} clusters, so the "
+            "intervals and p-values for that variable overstate the evidence. Merge levels, or use it only as `strata`."
+        )
+        yield Check("Clusters", True, message)
 
 
 def _events_per_coefficient(task: Task, size: int) -> pd.DataFrame:

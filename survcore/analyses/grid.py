@@ -5,7 +5,7 @@ from collections.abc import Callable, Mapping
 import numpy as np
 import pandas as pd
 
-from survcore.estimators.multiplicity import FALSE_DISCOVERY_RATE, corrections
+from survcore.estimators.multiplicity import FALSE_DISCOVERY_RATE, adjust_p, corrections
 
 LISTED, KEPT_BELOW = 25, 0.1
 ESTIMATES = ["feature", "model", "cause", "n", "events", "beta", "se", "hr", "ci_low", "ci_high", "p", "q"]
@@ -14,7 +14,9 @@ ESTIMATES = ["feature", "model", "cause", "n", "events", "beta", "se", "hr", "ci
 def tests_of(table: pd.DataFrame, cause: str | None) -> pd.DataFrame:
     """The tests that count: of the cause of interest, in `associations` or in multivariable `coefficients`."""
     if "term" in table:
-        table = table[table["fit"] == "multivariable"].rename(columns={"term": "feature", "p_wald": "p"})
+        # One coefficient of a spline means nothing alone.
+        table = table[(table["fit"] == "multivariable") & ~np.asarray(table.get("spline", False), bool)]
+        table = adjust_p(table.rename(columns={"term": "feature", "p_wald": "p"}))
     if "link" in table and table["link"].nunique() > 1:
         table = table.assign(feature=table["feature"] + " (" + table["link"] + ")")
     return table.loc[table["cause"] == cause].reindex(columns=ESTIMATES)

@@ -11,8 +11,7 @@ from survcore.errors import InputError
 from survcore.estimators.curve import just_after
 from survcore.estimators.design import refuse_late_strata
 from survcore.estimators.fit import Fit
-from survcore.estimators.grouping import EVERYONE
-from survcore.estimators.incidence import group_label
+from survcore.estimators.grouping import EVERYONE, group_label
 from survcore.estimators.sample import Sample
 from survcore.estimators.standardisation import Estimate, Standardiser, thinned
 from survcore.estimators.wald import Z_95, Floats, two_sided
@@ -43,17 +42,20 @@ def adjusted_curves(
     events = np.unique(sample.outcome.time[sample.outcome.codes > 0])
     model = Standardiser(fits, np.union1d(horizons, thinned(events, CURVE_POINTS) if grid else []))
     populations, reference = _populations(model, by)
+    begin = -np.inf if sample.outcome.entry is None else sample.outcome.entry.min()
     curves, kept = [], {}
     for label, covariates, strata, end, note in populations:
         estimates = model.estimates(covariates, strata, sample.weights) if end > -np.inf else iter(())
         for time in model.times:
             if time <= end:
                 risk, lost = next(estimates)
+            if begin <= time <= end:
                 curves += [row | {"group": label, "note": ""} for row in model.table(time, risk, sampled=True)]
                 if time in horizons:
                     kept[label, time] = risk, lost
             elif time in horizons:
-                curves += [{"group": label, "cause": fit.cause, "time": time, "note": note} for fit in fits]
+                reason = f"Nobody enters before {begin:g}." if time < begin else note
+                curves += [{"group": label, "cause": fit.cause, "time": time, "note": reason} for fit in fits]
     contrasts = [
         {"group": group.label, "horizon": horizon, **row}
         for horizon in horizons
@@ -109,8 +111,8 @@ def _populations(model: Standardiser, by: Hashable | None) -> tuple[list[_Popula
         else:
             covariates = covariates.copy()
             covariates[by] = level
-        label = np.format_float_positional(level, trim="-") if isinstance(level, float) else group_label(level)
-        populations.append(_population(model, label, covariates, strata, sample.outcome.time[values == level]))
+        exits = sample.outcome.time[values == level]
+        populations.append(_population(model, group_label(level), covariates, strata, exits))
     reference = next((term.reference for term in design.terms if term.variable == by), 0)
     return populations, populations[reference].label
 

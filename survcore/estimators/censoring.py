@@ -6,7 +6,9 @@ from numpy.typing import NDArray
 from scipy.special import chdtrc
 
 from survcore.estimators.grouping import predictor_groups
+from survcore.estimators.jackknife import EventCounts, running_sum
 from survcore.estimators.outcome import Outcome
+from survcore.estimators.wald import Floats
 
 COLUMNS = ["process", "variable", "statistic", "df", "p", "rate_ratio", "depends", "groups"]
 FALSE_ALARM_RATE = 0.01
@@ -19,6 +21,7 @@ def censoring_dependence(
     variables: pd.DataFrame,
     *,
     within: NDArray[np.integer] | None = None,
+    weights: Floats | None = None,
     cluster: NDArray[np.integer] | None = None,
 ) -> pd.DataFrame:
     """A log-rank test of censoring, and of delayed entry, across each variable's groups, stratified by `within`.
@@ -40,16 +43,17 @@ def censoring_dependence(
         processes["entry"] = (-part.time, -entry, np.ones(len(part), bool))
     groups = {name: predictor_groups(variables[name][used]).cat.codes.to_numpy(np.int64) for name in variables}
     strata = np.zeros(len(part), np.int64) if within is None else within[used].astype(np.int64)
-    clusters = None if cluster is None else cluster[used]
+    sizes = np.ones(len(part)) if weights is None else weights[used] / weights[used].mean()
+    clusters = cluster[used] if cluster is not None else None if weights is None else np.arange(len(part))
     threshold = FALSE_ALARM_RATE / max(len(groups) * len(processes), 1)
 
     found: list[dict] = []
     while groups:
         tests = []
         for process, (begin, end, happened) in processes.items():
-            expected = _expected(begin, end, happened, strata)
+            expected = _expected(begin, end, happened, strata, sizes)
             for name, codes in groups.items():
-                test = _compare(happened, expected, codes, clusters)
+                test = _compare(happened, expected, codes, sizes, clusters)
                 depends = test["p"] < threshold and test["rate_ratio"] >= SMALLEST_RATE_RATIO
                 tests.append({"process": process, "variable": name, **test, "depends": depends})
         alarms = [test for test in tests if test["depends"]]
@@ -64,30 +68,28 @@ def censoring_dependence(
 
 
 def _expected(
-    begin: NDArray[np.float64], end: NDArray[np.float64], happened: NDArray[np.bool_], strata: NDArray[np.int64]
-) -> NDArray[np.float64]:
+    begin: Floats, end: Floats, happened: NDArray[np.bool_], strata: NDArray[np.int64], sizes: Floats
+) -> Floats:
     """Each sample's Nelson-Aalen cumulative hazard over (begin, end], within its stratum."""
     distinct, ranks = np.unique(np.concatenate([begin, end]), return_inverse=True)
     # Laying the strata end to end on one axis lets a single pass serve them all.
     opens, closes = ranks.reshape(2, -1) + strata * len(distinct)
-    times, counts = np.unique(closes[happened], return_counts=True)
-    at_risk = np.searchsorted(np.sort(opens), times) - np.searchsorted(np.sort(closes), times)
-    hazard = np.concatenate([[0.0], np.cumsum(counts / at_risk)])
-    return hazard[np.searchsorted(times, closes, "right")] - hazard[np.searchsorted(times, opens, "right")]
+    counts = EventCounts(opens, closes, happened.astype(np.int64), sizes, 1)
+    hazard = running_sum(counts.hazards[:, 0])
+    return hazard[counts.stop] - hazard[counts.first]
 
 
 def _compare(
-    happened: NDArray[np.bool_], expected: NDArray[np.float64], codes: NDArray[np.int64], cluster: NDArray | None
+    happened: NDArray[np.bool_], expected: Floats, codes: NDArray[np.int64], sizes: Floats, cluster: NDArray | None
 ) -> dict[str, float]:
     """Peto's conservative form of the log-rank test. Groups too small for its chi-square tail are pooled."""
     small = np.bincount(codes, expected) < FEWEST_EXPECTED
     codes = np.where(small[codes], len(small), codes)
-    seen, due = np.bincount(codes, happened), np.bincount(codes, expected)
-    variance = due
+    seen, due, variance = (np.bincount(codes, sizes * each) for each in (happened, expected, sizes * expected))
     if cluster is not None:
-        sums = pd.Series(happened - expected).groupby([codes, cluster]).sum()
-        variance = np.maximum(due, np.bincount(sums.index.get_level_values(0), sums.to_numpy() ** 2))
-    kept = due >= FEWEST_EXPECTED
+        sums = pd.Series(sizes * (happened - expected)).groupby([codes, cluster]).sum()
+        variance = np.maximum(variance, np.bincount(sums.index.get_level_values(0), sums.to_numpy() ** 2))
+    kept = np.bincount(codes, expected) >= FEWEST_EXPECTED
     if kept.sum() < 2:
         return {"statistic": np.nan, "df": 0, "p": np.nan, "rate_ratio": np.nan}
     statistic, df = float(((seen - due)[kept] ** 2 / variance[kept]).sum()), int(kept.sum()) - 1

@@ -52,10 +52,10 @@ def wald_test(fit: Fit, places: NDArray[np.int64]) -> Verdict:
 
 
 def nested_test(fit: Fit, smaller: Design, fitted: Fit | None = None) -> Verdict:
-    """Whether the fit needs more than `smaller`: the likelihood ratio or, with weights or clusters, a sandwich test."""
+    """Whether the fit needs more than `smaller`: the likelihood ratio where it holds, or else a sandwich test."""
     kept = set(smaller.names)
     extra = [place for place, name in enumerate(fit.design.names) if name not in kept]
-    if fit.sample.sampled:
+    if not fit.likelihood_holds:
         return wald_test(fit, np.array(extra))
     below = (fitted or fit.with_design(smaller)).supremum if kept else fit.null_loglik
     return chi_squared(2 * (fit.supremum - below), len(extra), "likelihood_ratio")
@@ -91,7 +91,7 @@ def _trend_test(fit: Fit, term: Term) -> Verdict:
 
 def global_tests(fit: Fit) -> pd.DataFrame:
     """Of the hypothesis that every ratio is 1."""
-    verdicts = {} if fit.sample.sampled else {"likelihood_ratio": nested_test(fit, Design(()))}
+    verdicts = {"likelihood_ratio": nested_test(fit, Design(()))} if fit.likelihood_holds else {}
     verdicts["wald"] = wald_test(fit, np.arange(len(fit.beta)))
     verdicts["score"] = chi_squared(fit.score_statistic(), len(fit.beta), _score_method(fit))
     return pd.DataFrame([(test, "global", *verdict) for test, verdict in verdicts.items()], columns=TEST_COLUMNS)
@@ -105,7 +105,7 @@ def _tests(fit: Fit, curve: Callable[[Hashable], Fit]) -> Iterator[tuple[str, st
     design, places = fit.design, fit.design.places
     for term in design.terms:
         name, others = str(term.variable), design.without(term.variable)
-        if not fit.sample.sampled:
+        if fit.likelihood_holds:
             yield "likelihood_ratio", name, partial(nested_test, fit, others)
         own = np.concatenate([columns for key, columns in places.items() if key not in others.places])
         yield "wald", name, partial(wald_test, fit, own)
@@ -129,11 +129,13 @@ def model_tests(fit: Fit, curve: Callable[[Hashable], Fit] | None = None) -> pd.
     return pd.concat([global_tests(fit), pd.DataFrame(rows, columns=TEST_COLUMNS)], ignore_index=True)
 
 
-def described(design: Design) -> pd.DataFrame:
+def described(design: Design, covariates: pd.DataFrame) -> pd.DataFrame:
     """For each coefficient: its `variable`, and its `level` and `reference`, or the step (`per`) that it is for."""
     rows: list[tuple] = []
     for term in design.terms:
-        if term.levels is None:
+        if term.levels is None and term.per == 1 and covariates[term.variable].isin((0, 1)).all():
+            rows.append((str(term.variable), "1", "0", term.per, False, False))
+        elif term.levels is None:
             rows += [(str(term.variable), None, None, term.per, term.per_sd, bool(term.knots))] * len(term.names)
         else:
             reference = str(term.levels[term.reference])
@@ -149,7 +151,7 @@ def ratio_table(fit: Fit) -> pd.DataFrame:
     """Each term alone (`univariable`) and adjusted for the others (`multivariable`), on the same samples and strata."""
 
     def rows(own: Fit, name: str) -> pd.DataFrame:
-        table = own.coefficients.join(described(own.design).drop(columns="term"))
+        table = own.coefficients.join(described(own.design, own.sample.covariates).drop(columns="term"))
         return table.assign(fit=name, status=own.status, n=own.n, events=own.events)
 
     tables = [rows(fit.with_design(Design((term,))), "univariable") for term in fit.design.terms]

@@ -7,6 +7,7 @@ import pandas as pd
 from numpy.typing import ArrayLike, NDArray
 
 from survcore.errors import InputError
+from survcore.estimators.grouping import too_few_clusters
 from survcore.estimators.jackknife import EventCounts, standard_errors
 from survcore.estimators.outcome import TIE_TOLERANCE, Outcome
 from survcore.estimators.wald import Z_95
@@ -35,7 +36,7 @@ class Curve:
         self.entries, self.exits = np.sort(entry), np.sort(outcome.time)
         sizes = np.ones(len(outcome)) if weights is None else weights
         self.counts = EventCounts(entry, outcome.time, outcome.codes, sizes, len(self.causes))
-        self.cluster = cluster
+        self.cluster, self.has_errors = cluster, cluster is None or not too_few_clusters(cluster)
         # Once everyone at risk has had an event, those who enter later can no longer move the curve.
         emptied = (self.counts.surviving == 0) & (self.counts.times <= self.entries[-1])
         self.withheld_from = self.counts.times[emptied].min(initial=np.inf)
@@ -58,8 +59,8 @@ class Curve:
         for cause in causes or self.causes:
             column = self.causes.index(cause)
             cif = self.counts.cif[step, column] + blank
-            se = standard_errors(self.counts, column, self.cluster)[step] + blank
-            low, high = cloglog_interval(cif, se)
+            se = standard_errors(self.counts, column, self.cluster)[step] + (blank if self.has_errors else np.nan)
+            low, high = np.where(np.isnan(se), np.nan, cloglog_interval(cif, se))
             estimates = {"cif": cif, "se": se, "ci_low": low, "ci_high": high}
             context = {"event_free": self.counts.event_free[step] + blank, "at_risk": self.at_risk(times), "note": note}
             tables.append(pd.DataFrame({"cause": [cause] * len(times), "time": times, **estimates, **context}))
@@ -67,7 +68,7 @@ class Curve:
 
     def _notes(self, times: NDArray[np.float64]) -> tuple[NDArray[np.object_], NDArray[np.bool_]]:
         note, unknown = np.full(len(times), "", object), np.zeros(len(times), bool)
-        note[:] = self.thin_beginning()
+        note[:] = self.thin_beginning() if self.has_errors else "These samples lie in too few clusters for an interval."
         for where, reason in (
             (just_after(times) >= self.withheld_from, self.withholding()),
             (just_after(times) < self.entries[0], f"Nobody enters before {self.entries[0]:g}."),

@@ -9,10 +9,11 @@ import pandas as pd
 from numpy.typing import ArrayLike, NDArray
 
 from survcore.estimators.curve import Curve
-from survcore.estimators.grouping import EVERYONE
-from survcore.estimators.incidence import aalen_johansen, curves_by_group, group_label
+from survcore.estimators.grouping import EVERYONE, group_label, level_label
+from survcore.estimators.incidence import aalen_johansen, curves_by_group
 from survcore.estimators.outcome import Outcome, merge_near_ties
-from survcore.estimators.sample import MODELS, choose
+from survcore.estimators.sample import MODELS, checked_weights, choose
+from survcore.estimators.wald import Floats
 
 _HALF = 1e-9  # a curve this near one half is at it
 TABLE_ONE_COLUMNS = ["variable", "level", "group", "n", "share", "median", "q1", "q3", "mean", "sd"]
@@ -53,7 +54,7 @@ def median_times(outcome: Outcome, groups: Any = None, *, weights: Any = None, c
     return pd.DataFrame(rows, columns=["measure", "group", "n", "median", "ci_low", "ci_high"])
 
 
-def _halfway(curve: Curve, rising: NDArray[np.float64]) -> float:
+def _halfway(curve: Curve, rising: Floats) -> float:
     """Where a curve reaches one half; if it rests there, the middle of that stretch."""
     reached, passed = (curve.counts.times[rising > 0.5 + margin] for margin in (-_HALF, _HALF))
     return (reached[0] + (passed[0] if len(passed) else curve.exits[-1])) / 2 if len(reached) else np.nan
@@ -79,22 +80,38 @@ def log_log(
     return pd.concat(tables, ignore_index=True)
 
 
-def table_one(variables: pd.DataFrame, groups: pd.Series | None = None) -> pd.DataFrame:
-    """For `all` and each group: a level's `n` and `share`, or a number's median, quartiles, mean and SD. Unweighted."""
-    parts = {EVERYONE: variables}
+def table_one(variables: pd.DataFrame, groups: pd.Series | None = None, *, weights: Any = None) -> pd.DataFrame:
+    """For `all` and each group: a level's `n` and `share`, or a number's median, quartiles, mean and SD.
+
+    `n` counts samples; all else follows the `weights`.
+    """
+    sizes = np.ones(len(variables)) if weights is None else checked_weights(pd.Series(weights, variables.index))
+    parts = {EVERYONE: np.arange(len(variables))}
     if groups is not None:
-        parts |= {group_label(level): rows for level, rows in variables.groupby(groups, observed=True)}
+        members = pd.Series(parts[EVERYONE], variables.index).groupby(groups, observed=True)
+        parts |= {group_label(level): places.to_numpy() for level, places in members}
     rows: list[tuple] = []
-    for name, everyone in variables.items():
-        numeric = everyone.dtype.kind in "iuf" and not everyone.dropna().isin((0, 1)).all()
-        for group, part in parts.items():
-            values = part[name]
+    for name, values in variables.items():
+        numeric = values.dtype.kind in "iuf" and not values.dropna().isin((0, 1)).all()
+        numbers = values.to_numpy(float, na_value=np.nan) if numeric else np.empty(0)
+        factor = values.astype("category").cat
+        codes, levels = factor.codes.to_numpy(), factor.categories
+        for group, places in parts.items():
+            known = places[codes[places] >= 0]
             if numeric:
-                summary = *values.quantile([0.5, 0.25, 0.75]), values.mean(), values.std()
-                rows.append((str(name), None, group, values.count(), np.nan, *summary))
+                rows.append((str(name), None, group, len(known), np.nan, *_summary(numbers[known], sizes[known])))
                 continue
-            counts = values.value_counts().reindex(everyone.astype("category").cat.categories, fill_value=0)
-            for level, n in counts.items():
-                label = f"{level:g}" if isinstance(level, float) else str(level)
-                rows.append((str(name), label, group, n, n / max(values.count(), 1), *[np.nan] * 5))
+            counts, mass = (np.bincount(codes[known], each, len(levels)) for each in (None, sizes[known]))
+            for level, n, share in zip(levels, counts, mass / (mass.sum() or 1), strict=True):
+                rows.append((str(name), level_label(level), group, n, share, *[np.nan] * 5))
     return pd.DataFrame(rows, columns=TABLE_ONE_COLUMNS).astype({"level": "str"})
+
+
+def _summary(values: Floats, weights: Floats) -> list[float]:
+    """Median, quartiles, mean and SD. A value stands at the middle of its weight, so equal weights change nothing."""
+    if len(values) < 2:
+        return [values[0] if len(values) else np.nan] * 4 + [np.nan]
+    order = np.lexsort([weights, values])
+    middles = np.cumsum(weights[order]) - weights[order] / 2
+    quantiles = np.interp(middles[0] + np.ptp(middles) * np.array([0.5, 0.25, 0.75]), middles, values[order])
+    return [*quantiles, np.average(values, weights=weights), float(np.cov(values, aweights=weights)) ** 0.5]

@@ -5,8 +5,9 @@ import pandas as pd
 from numpy.typing import NDArray
 from scipy.special import betaincinv, stdtrit
 
-from survcore.estimators.grouping import quantile_codes
+from survcore.estimators.grouping import level_label, quantile_codes
 from survcore.estimators.outcome import Outcome
+from survcore.estimators.wald import Floats
 
 MOST_BINS, SMALLEST_BIN = 10, 10
 FEW_SAMPLES = 5
@@ -16,7 +17,7 @@ QQ_POINTS = 400
 def status_counts(outcome: Outcome, groups: pd.Series) -> pd.DataFrame:
     """By `group` (of size `n`) and `cause` (missing for censoring): the `count`, and its `share` of the group."""
     used = outcome.at_risk & groups.notna().to_numpy()
-    levels, statuses = groups.cat.categories.astype(str), [None, *outcome.causes]
+    levels, statuses = groups.cat.categories.map(level_label), [None, *outcome.causes]
     cells = groups.cat.codes.to_numpy(np.int64)[used] * len(statuses) + outcome.codes[used]
     counts = np.bincount(cells, minlength=len(levels) * len(statuses))
     table = pd.DataFrame({"group": levels.repeat(len(statuses)), "cause": statuses * len(levels), "count": counts})
@@ -25,16 +26,17 @@ def status_counts(outcome: Outcome, groups: pd.Series) -> pd.DataFrame:
 
 
 def binned_means(
-    position: NDArray[np.float64], values: NDArray[np.float64], weights: NDArray[np.float64] | None = None
+    position: Floats, values: Floats, weights: Floats | None = None, cluster: NDArray[np.integer] | None = None
 ) -> pd.DataFrame:
     """In up to ten equal bins along `position`: `n`, the mean `position`, and the `mean` value with a 95% interval."""
     sizes = np.ones(len(values)) if weights is None else weights
     bins = quantile_codes(position, int(np.clip(len(values) // SMALLEST_BIN, 1, MOST_BINS)))
     n, total = np.bincount(bins), np.bincount(bins, sizes)
     mean = np.bincount(bins, sizes * values) / total
-    spare = np.where(n > 1, n - 1, np.nan)
-    se = np.sqrt(np.bincount(bins, (sizes * (values - mean[bins])) ** 2) * n / spare) / total
-    margin = stdtrit(spare, 0.975) * se
+    units = np.arange(len(values)) if cluster is None else cluster
+    squares = (pd.Series(sizes * (values - mean[bins])).groupby([bins, units]).sum() ** 2).groupby(level=0)
+    spare = np.where(squares.size() > 1, squares.size() - 1, np.nan)
+    margin = stdtrit(spare, 0.975) * np.sqrt(squares.sum().to_numpy() * (spare + 1) / spare) / total
     middle = np.bincount(bins, sizes * position) / total
     return pd.DataFrame({"n": n, "position": middle, "mean": mean, "ci_low": mean - margin, "ci_high": mean + margin})
 
@@ -50,7 +52,7 @@ def weight_spread(retained: pd.DataFrame) -> dict[str, float]:
     }
 
 
-def qq_points(neg_log10_p: NDArray[np.float64]) -> pd.DataFrame:
+def qq_points(neg_log10_p: Floats) -> pd.DataFrame:
     """Observed and expected -log10 p with the 95% band of independent null tests, thinned away from the tail."""
     observed = np.sort(neg_log10_p[~np.isnan(neg_log10_p)])[::-1]
     size = len(observed)

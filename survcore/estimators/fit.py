@@ -31,14 +31,15 @@ class Fit:
         design: Design | None = None,
         sets: RiskSets | None = None,
     ) -> None:
-        self.sample, self.model, self.ties = sample, model, ties
-        self._sets = sets = sets or sample.risk_sets(cause, model, ties)
+        self.sample, self.model, self.ties = sample, model, "breslow" if model == "fine_gray" else ties
+        self._sets = sets = sets or sample.risk_sets(cause, model, self.ties)
         self.cause = sample.outcome.causes[sample.outcome.code(cause) - 1]
         self.n, self.events = len(np.unique(sample.subject)), len(sets.event_row)
         if not self.events:
             raise InputError(f"No sample has the event {self.cause!r}, so its hazard cannot be modelled.")
         self.design, columns = check_rank(sample.covariates, sample.strata, design)
         self.sandwich = sample.sampled or sets.fine_gray
+        self.likelihood_holds = sample.likelihood_holds(sets)
 
         columns = columns[sets.order]
         self._fit, self.status = InfluenceFit(sets, columns), "ok"
@@ -160,7 +161,16 @@ class Fit:
         scaled = fit.observed.sum() * residuals @ self._inverse_information + self.beta
         table = pd.DataFrame(scaled, columns=self.design.names)
         table.insert(0, "time", self.sample.outcome.time[self.event_rows], allow_duplicates=True)
-        return table.iloc[np.argsort(table.iloc[:, 0].to_numpy(), kind="stable")].reset_index(drop=True)
+        return table.iloc[self._by_time].reset_index(drop=True)
+
+    @property
+    def schoenfeld_sample(self) -> Sample:
+        """The rows behind `schoenfeld`, in its order."""
+        return self.sample.take(self.event_rows[self._by_time])
+
+    @property
+    def _by_time(self) -> np.ndarray:
+        return np.argsort(self.sample.outcome.time[self.event_rows], kind="stable")
 
     def ph_test(self) -> pd.DataFrame:
         """The score test for a trend in each variable's coefficients over time, and in all of them (`global`)."""

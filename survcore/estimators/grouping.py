@@ -6,9 +6,22 @@ from numpy.typing import NDArray
 
 EVERYONE = "all"
 MOST_DISCRETE_VALUES = 10
-FEWEST_CLUSTERS = 30
+FEWEST_CLUSTERS, FEWEST_CLUSTERS_IN_GROUP = 30, 5
 MOST_CENSORING_GROUPS = 100
 MOST_JOINT_STRATA = 50
+
+
+def level_label(level: object) -> str:
+    return np.format_float_positional(level, trim="-") if isinstance(level, float) else str(level)
+
+
+def group_label(level: object) -> str:
+    return f"{level} (group)" if level == EVERYONE else level_label(level)
+
+
+def too_few_clusters(cluster: NDArray) -> bool:
+    """Whether these samples lie in so few clusters that their influences nearly cancel, as they wholly do in one."""
+    return len(pd.unique(cluster)) < min(FEWEST_CLUSTERS_IN_GROUP, len(cluster) / 2 + 0.5)
 
 
 def quantile_codes(values: NDArray[np.float64], parts: int) -> NDArray[np.intp]:

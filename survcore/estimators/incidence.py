@@ -8,7 +8,7 @@ from numpy.typing import ArrayLike
 
 from survcore.errors import InputError
 from survcore.estimators.curve import Curve, just_after
-from survcore.estimators.grouping import EVERYONE
+from survcore.estimators.grouping import EVERYONE, group_label
 from survcore.estimators.outcome import Outcome
 from survcore.estimators.sample import Sample, aligned
 
@@ -47,10 +47,6 @@ def curves_by_group(outcome: Outcome, groups: Any, weights: Any, cluster: Any) -
         for level, members in labels.groupby(labels, observed=True):
             parts[group_label(level)] = sample.take(members.index.to_numpy())
     return {name: Curve(part.outcome, part.weights, part.cluster) for name, part in parts.items()}
-
-
-def group_label(level: object) -> str:
-    return f"{level} (group)" if level == EVERYONE else str(level)
 
 
 def incidence_table(curves: dict[str, Curve], horizons: ArrayLike) -> pd.DataFrame:

@@ -87,7 +87,7 @@ class Sample:
             aligned(outcome, covariates, "The covariate table"),
             np.arange(len(outcome)),
             codes(strata, "strata"),
-            None if weights is None else _weights(aligned(outcome, weights, "weights").iloc[:, 0]),
+            None if weights is None else checked_weights(aligned(outcome, weights, "weights").iloc[:, 0]),
             codes(cluster, "cluster"),
             codes(censoring_groups, "censoring_groups"),
             aligned(outcome, strata, "strata") if strata is not None and np.size(strata) else None,
@@ -115,6 +115,10 @@ class Sample:
         """Whether weights or clusters make the likelihood's own variance and ratio invalid."""
         return self.weights is not None or self.cluster is not None
 
+    def likelihood_holds(self, sets: RiskSets) -> bool:
+        """Whether a likelihood ratio is a valid test. Fine-Gray's weights for delayed entry pass 1, and inflate it."""
+        return not (self.sampled or (sets.fine_gray and len(sets.late.rows) and len(sets.weighted.rows)))
+
     def risk_sets(self, cause: Hashable | None, model: str, ties: str = "efron") -> RiskSets:
         choose("model", model, MODELS)
         choose("ties", ties, TIES)
@@ -133,7 +137,7 @@ class Sample:
         )
 
 
-def _weights(values: pd.Series) -> NDArray[np.float64]:
+def checked_weights(values: pd.Series) -> NDArray[np.float64]:
     numbers = pd.to_numeric(values, errors="coerce").to_numpy(float, na_value=np.nan)
     wrong = ~(np.isfinite(numbers) & (numbers > 0))
     if wrong.any():

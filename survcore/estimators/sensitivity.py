@@ -18,6 +18,7 @@ from survcore.estimators.effects import quartiles
 from survcore.estimators.fit import Fit
 from survcore.estimators.grouping import MOST_DISCRETE_VALUES
 from survcore.estimators.sample import Sample
+from survcore.estimators.scanner import Scanner
 from survcore.estimators.wald import Floats
 
 COLUMNS = [
@@ -38,6 +39,7 @@ class Sensitivity:
     ties: str
     feature: str
     modifier: str | None = None
+    scanned_p: float | None = None  # the main fit's, as the scan approximated it
 
     def table(self, adjustments: Mapping[str, pd.DataFrame], early: float | None, influential: float) -> pd.DataFrame:
         """Each of `adjustments` has other covariates for the sample's rows. `influential` is a share of samples."""
@@ -64,7 +66,7 @@ class Sensitivity:
     ) -> Iterator[tuple[str, str, Callable[[], dict[str, Any]]]]:
         sample, outcome = self.sample, self.sample.outcome
         own = sample.covariates[[name for name in (self.modifier, self.feature) if name]]
-        yield "main", "", lambda: self._row(self._main)
+        yield "main", "", lambda: self._row(self._main, self.scanned_p)
         if own.shape != sample.covariates.shape:
             yield "unadjusted", "", partial(self._refitted, replace(sample, covariates=own))
         for name, others in adjustments.items():
@@ -83,7 +85,8 @@ class Sensitivity:
             times = (outcome.time - began)[outcome.codes == outcome.code(self.cause)]
             early = float(np.quantile(times, EARLY_SHARE, method="inverted_cdf"))
         yield "without_early", f"{early:.4g}", partial(self._refitted, _after(sample, just_after(began + early)))
-        count = ceil(influential * len(np.unique(sample.subject)))
+        # A rare feature's influence lies with its carriers, and a share of everyone would take all their events.
+        count = ceil(influential * len(np.unique(sample.subject[values != values.mode().iloc[0]])))
         yield "without_influential", str(count), partial(self._without_influential, count)
 
     @property
@@ -106,15 +109,24 @@ class Sensitivity:
     def _refitted(self, sample: Sample) -> dict[str, Any]:
         return self._row(self._fit(sample))
 
-    def _row(self, fit: Fit) -> dict[str, Any]:
+    def _row(self, fit: Fit, p: float | None = None) -> dict[str, Any]:
         """A spline's ratio is its mean slope between the quartiles."""
         low, high = quartiles(fit.sample.covariates[self.feature])
         ends = fit.design.term(self.feature).columns(pd.DataFrame({self.feature: [low, high]}))
         contrast = np.zeros((1, len(fit.beta)))
         contrast[0, fit.design.places[self._target]] = (ends[1] - ends[0]) / (high - low)
-        smaller = replace(fit.design, interactions=()) if self.modifier else fit.design.without(self.feature)
         sizes = {"status": fit.status, "n": fit.n, "events": fit.events}
-        return {**fit.ratios(contrast).iloc[0], **sizes, "p": nested_test(fit, smaller).p}
+        return {**fit.ratios(contrast).iloc[0], **sizes, "p": self._p(fit) if p is None else p}
+
+    def _p(self, fit: Fit) -> float:
+        """By the scan's own test. That takes one coefficient, so a spline has the test of nested models."""
+        if (fit.likelihood_holds and fit.status == "ok") or fit.design.term(self.feature).knots:
+            smaller = replace(fit.design, interactions=()) if self.modifier else fit.design.without(self.feature)
+            return nested_test(fit, smaller).p
+        others = replace(fit.sample, covariates=fit.sample.covariates.drop(columns=self.feature))
+        scanner = Scanner(others, self.cause, self.model, self.ties, 1, False, 1, self.modifier, None)
+        values = fit.sample.covariates[[self.feature]]
+        return float(scanner.fit(values.to_numpy(float, copy=True), values.columns, (), "unit", 1.0)["p"][0])
 
     def _curved(self) -> dict[str, Any]:
         curved = bent(self._main, self.feature)

@@ -30,8 +30,8 @@ def smoothed_coefficients(fit: Fit) -> pd.DataFrame:
     rank, distinct = pd.Series(time).rank(pct=True).to_numpy(), len(np.unique(time))
     if distinct < 3:
         return pd.DataFrame(columns=SMOOTH_COLUMNS)
-    rows = fit.event_rows[np.argsort(fit.sample.outcome.time[fit.event_rows], kind="stable")]
-    weights = np.ones(len(rows)) if fit.sample.weights is None else fit.sample.weights[rows]
+    events = fit.schoenfeld_sample
+    weights = np.ones(len(time)) if events.weights is None else events.weights
     count = min(USUAL_KNOTS, distinct - 1, len(time) // EVENTS_PER_KNOT)
     basis = np.column_stack([np.ones(len(rank)), spline_basis(rank, quantile_knots(rank, count) if count > 2 else ())])
     solver = np.linalg.solve(basis.T @ (basis * weights[:, None]), basis.T * weights).T
@@ -42,8 +42,8 @@ def smoothed_coefficients(fit: Fit) -> pd.DataFrame:
     tables = []
     for column, term in enumerate(fit.design.names):
         influence = solver * errors[:, column, None]
-        if fit.sample.cluster is not None:
-            influence = pd.DataFrame(influence).groupby(fit.sample.cluster[rows]).sum().to_numpy()
+        if events.cluster is not None:
+            influence = pd.DataFrame(influence).groupby(events.cluster).sum().to_numpy()
         beta = basis[shown] @ slopes[:, column]
         margin = Z_95 * np.sqrt(((basis[shown] @ (influence.T @ influence)) * basis[shown]).sum(axis=1).clip(0))
         values = (term, time[shown], beta, beta - margin, beta + margin, fit.beta[column])

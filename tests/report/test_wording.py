@@ -16,7 +16,7 @@ def wording(**settings):
 
 
 def row(model, hr, low, high, **more):
-    fields = {"feature": "score", "cause": "progression", "per": "sd", "status": "ok"}
+    fields = {"feature": "score", "cause": "progression", "per": "sd", "status": "ok", "carriers": None}
     return SimpleNamespace(model=model, hr=hr, ci_low=low, ci_high=high, **fields | more)
 
 
@@ -37,6 +37,12 @@ def test_a_subdistribution_ratio_gives_only_the_direction_of_the_incidence(estim
     assert "one unit more of score" in sentence
     assert f"subdistribution hazard ratio is {estimate[0]:.2f}" in sentence
     assert not re.search("risk|rate|times|event-free|% (higher|lower)", sentence)
+
+
+def test_a_mutation_is_compared_with_its_absence():
+    mutation = row("cause_specific", 2.5, 1.5, 4, per="unit", carriers=46, n=1260)
+    assert "score (1 against 0) goes with 2.50 times" in wording().finding(mutation)
+    assert wording().basis(mutation).endswith("1,260, 46 with 1")
 
 
 def test_an_interaction_is_a_ratio_of_ratios():

@@ -19,7 +19,7 @@ def failing(tests: pd.DataFrame, test: str) -> list[str]:
 
 def verdicts(tables: dict[str, pd.DataFrame], cause: str) -> Iterator[Check]:
     """The assumptions are judged for the cause of interest."""
-    yield _fits(tables["fits"])
+    yield _fits(tables["fits"], cause)
     tests, influence, terms = (
         tables[name][tables[name]["cause"] == cause] for name in ("tests", "influence", "coefficients")
     )
@@ -49,7 +49,7 @@ def verdicts(tables: dict[str, pd.DataFrame], cause: str) -> Iterator[Check]:
         yield Check("Influential samples", shift > LARGEST_SHIFT, message + advice * bool(shift > LARGEST_SHIFT))
 
 
-def _fits(fits: pd.DataFrame) -> Check:
+def _fits(fits: pd.DataFrame, cause: str) -> Check:
     firth = (
         "The likelihood has no finite maximum, as when a level has no events, so the estimates have Firth's penalty."
     )
@@ -57,4 +57,5 @@ def _fits(fits: pd.DataFrame) -> Check:
         f"{'Fine–Gray' if fit.model == 'fine_gray' else 'Cause-specific'} model of {fit.cause}: {fit.note or firth}"
         for fit in fits[fits["status"] != "ok"].itertuples()
     ]
-    return Check("Fits", bool(troubles), " ".join(troubles) or "Every model converged.")
+    unfitted = fits.loc[fits["cause"] == cause, "loglik"].isna().all()
+    return Check("Fits", bool(troubles), " ".join(troubles) or "Every model converged.", fail=bool(unfitted))

@@ -2,6 +2,7 @@
 
 import pandas as pd
 
+from survcore.analyses.design import described_predictors
 from survcore.analyses.task import Task
 from survcore.cohort.status import CENSORED
 from survcore.estimators.descriptive import kaplan_meier, log_log, median_times, table_one
@@ -14,7 +15,7 @@ def run(task: Task) -> dict[str, pd.DataFrame]:
     cohort, outcome, cause = task.cohort, task.cohort.outcome, task.analysis.cause
     design = {"weights": cohort.weights, "cluster": cohort.cluster}
     status = pd.Categorical.from_codes(outcome.codes, [CENSORED, *outcome.causes])
-    variables = pd.concat([cohort.covariates, cohort.strata], axis=1).assign(**{OUTCOME: status})
+    variables = described_predictors(task).assign(**{OUTCOME: status})
     variables = variables.drop(columns=task.analysis.group_by or [], errors="ignore")
     # A horizon past this cohort's follow-up has its row, and its reason, in the incidence table.
     horizons = [horizon for horizon in task.endpoint.horizons if horizon <= outcome.time.max()]
@@ -23,7 +24,7 @@ def run(task: Task) -> dict[str, pd.DataFrame]:
         for model in MODELS
     }
     return {
-        "table_one": table_one(variables, cohort.groups),
+        "table_one": table_one(variables, cohort.groups, weights=cohort.weights),
         "kaplan_meier": kaplan_meier(outcome, cohort.groups, horizons=horizons, **design),
         "medians": median_times(outcome, cohort.groups, **design),
         "log_log": pd.concat(hazards, names=["model", "cause"]).reset_index(["model", "cause"]),

@@ -70,12 +70,12 @@ def _examined(task: Task, design: Design, model: str, cause: str) -> Iterator[tu
     try:
         if events < analysis.min_events:
             raise InputError(f"It has {events} event(s), under `min_events`.")
-        fit = Fit(sample, cause, model, "breslow" if model == "fine_gray" else analysis.ties, design)
+        fit = Fit(sample, cause, model, analysis.ties, design)
         ratios = ratio_table(fit)
     except InputError as error:
         sizes["status"] = "too_few_events" if events < analysis.min_events else "not_converged"
         yield "fits", pd.DataFrame([sizes | {"note": str(error)}])
-        yield "coefficients", described(design).assign(fit="multivariable", **sizes)
+        yield "coefficients", described(design, sample.covariates).assign(fit="multivariable", **sizes)
         return
     yield "fits", pd.DataFrame([sizes | {"status": fit.status, "loglik": fit.loglik, **concordance(fit), "note": ""}])
     yield "coefficients", ratios

@@ -5,7 +5,7 @@ from collections import defaultdict
 import pandas as pd
 
 from survcore.analyses.checks import Check, checks_table
-from survcore.analyses.design import design_checks, predictors
+from survcore.analyses.design import described_predictors, design_checks
 from survcore.analyses.scan.checks import fits_check, inflation_checks, proportionality_checks
 from survcore.analyses.scan.ranking import leading_rows
 from survcore.analyses.scan.refit import leading_refits
@@ -18,14 +18,13 @@ from survcore.estimators.diagnostics import qq_points, status_counts
 from survcore.estimators.grouping import predictor_groups
 
 COUNT_COLUMNS = ["role", "variable", "group", "n", "cause", "count", "share"]
-MOST_STRATA_COUNTED = 30
 
 
 def run(task: Task) -> dict[str, pd.DataFrame]:
     analysis, associations = task.analysis, task.table("associations")
     leading = leading_rows(associations, analysis.cause)
     general, about_design = design_checks(task, _coefficients(task))
-    examined, failures = _examine(task, leading, predictors(task))
+    examined, failures = _examine(task, leading, described_predictors(task))
     checks = [
         fits_check(associations),
         *general,
@@ -35,11 +34,24 @@ def run(task: Task) -> dict[str, pd.DataFrame]:
     ]
     qq = {fit: qq_points(rows.to_numpy(float)) for fit, rows in associations.groupby(["model", "cause"])["neg_log10_p"]}
     return examined | {
-        "leading": leading,
+        "leading": leading.assign(carriers=_carriers(task, leading["feature"])),
         "checks": checks_table(checks),
         **about_design,
         "qq": pd.concat(qq, names=["model", "cause"]).reset_index(["model", "cause"]),
     }
+
+
+def _carriers(task: Task, features: pd.Series) -> pd.Series:
+    """For a feature that is 0 or 1, such as a mutation, how many of the fitted samples have 1."""
+    counts = pd.Series(dtype="Int64")
+    if len(features) and not task.analysis.markers:
+        block = task.feature_source.named(features.unique().tolist())
+        assert block.values is not None
+        values = block.values
+        for partner in block.adjust or ():
+            values = values.where(partner.notna())
+        counts = values.sum()[(values.isin((0, 1)) | values.isna()).all()].astype("Int64")
+    return counts.reindex(features).set_axis(features.index)
 
 
 def _covariate_trends(task: Task, tests: pd.DataFrame) -> pd.DataFrame:
@@ -64,9 +76,7 @@ def _examine(task: Task, leading: pd.DataFrame, variables: pd.DataFrame) -> tupl
         except InputError as error:
             failures.append(Check("Residuals", True, f"Those of {refit.feature} could not be computed. {error}"))
     for name, values in variables.items():
-        # Fine strata are matched sets or patients: their counts would name people and give their outcomes.
-        if name in task.cohort.covariates or values.nunique() <= min(MOST_STRATA_COUNTED, len(values) / 3):
-            count("covariate", str(name), values)
+        count("covariate", str(name), values)
     layouts = COLUMNS | {"status_counts": COUNT_COLUMNS}
     return {name: stacked(found[name], columns) for name, columns in layouts.items()}, failures
 

@@ -25,7 +25,11 @@ class Refit:
     block: Block
     feature: str
     scale: float
-    models: list[str]  # those with an estimate for the cause of interest
+    p: dict[str, float]  # by model, for those with an estimate for the cause of interest
+
+    @property
+    def models(self) -> list[str]:
+        return list(self.p)
 
     @cached_property
     def values(self) -> pd.Series:
@@ -66,7 +70,7 @@ class Refit:
         return sample, pd.DataFrame(np.column_stack(own)[sample.subject], sample.outcome.index, dtype=float)
 
     def fit(self, model: str, cause: str) -> Fit:
-        return Fit(self.sample, cause, model, "breslow" if model == "fine_gray" else self.task.analysis.ties)
+        return Fit(self.sample, cause, model, self.task.analysis.ties)
 
 
 def leading_refits(task: Task, associations: pd.DataFrame, count: int = EXAMINED) -> Iterator[Refit]:
@@ -77,4 +81,4 @@ def leading_refits(task: Task, associations: pd.DataFrame, count: int = EXAMINED
     leading = associations[associations["feature"].isin(features)]
     for feature in features:
         rows = leading[(leading["feature"] == feature) & (leading["cause"] == cause) & leading["beta"].notna()]
-        yield Refit(task, block, feature, rows["scale"].iloc[0], rows["model"].tolist())
+        yield Refit(task, block, feature, rows["scale"].iloc[0], dict(zip(rows["model"], rows["p"], strict=True)))

@@ -16,7 +16,7 @@ COLUMNS = {
     "ph_tests": ["feature", "model", "cause", "term", "statistic", "df", "p"],
     "feature_incidence": ["feature", "group", "cause", "time", "cif", "se", "ci_low", "ci_high", "at_risk"],
 }
-LEVELS = {1: ["all"], 2: ["low", "high"], 3: ["low", "middle", "high"]}
+THIRDS = {1: ["all"], 2: ["low", "high"], 3: ["low", "middle", "high"]}
 MOST_TIMES, FEWEST_AT_RISK = 60, 10
 
 
@@ -26,7 +26,7 @@ def residual_tables(refit: Refit, model: str) -> dict[str, pd.DataFrame]:
     tables = {"schoenfeld": _schoenfeld(fit)}
     if model == refit.models[0]:
         tables["ph_tests"] = fit.ph_test()
-        tables["martingale"] = _martingale(fit, refit.values, refit.task.cohort.weights)
+        tables["martingale"] = _martingale(fit, refit.values)
         tables["observed_expected"] = _observed_expected(fit, refit.values)
         # A marker's first value can postdate time zero, so curves by it would count time that had to be survived.
         if refit.task.cohort.visits is None:
@@ -36,27 +36,34 @@ def residual_tables(refit: Refit, model: str) -> dict[str, pd.DataFrame]:
 
 
 def _schoenfeld(fit: Fit) -> pd.DataFrame:
-    events, sample, weights = fit.schoenfeld(), fit.sample, None
-    if sample.weights is not None:
-        sets = sample.risk_sets(fit.cause, fit.model, fit.ties)
-        rows = sets.order[sets.event_row]
-        weights = sample.weights[rows[np.argsort(sample.outcome.time[rows], kind="stable")]]
-    bins = binned_means(events.iloc[:, 0].to_numpy(), events.iloc[:, -1].to_numpy(), weights)
+    residuals, events = fit.schoenfeld().to_numpy(), fit.schoenfeld_sample
+    bins = binned_means(residuals[:, 0], residuals[:, -1], events.weights, events.cluster)
     return bins.rename(columns={"position": "time", "n": "events", "mean": "beta"}).assign(overall=fit.beta[-1])
 
 
-def _martingale(fit: Fit, values: pd.Series, weights: pd.Series | None) -> pd.DataFrame:
+def _martingale(fit: Fit, values: pd.Series) -> pd.DataFrame:
     residuals = fit.martingale_residuals()
-    sizes = None if weights is None else weights.loc[residuals.index].to_numpy(float)
-    bins = binned_means(values.loc[residuals.index].to_numpy(), residuals.to_numpy(), sizes)
+    subjects = fit.sample.take(np.unique(fit.sample.subject, return_index=True)[1])
+    bins = binned_means(
+        values.loc[residuals.index].to_numpy(), residuals.to_numpy(), subjects.weights, subjects.cluster
+    )
     return bins.rename(columns={"position": "value", "mean": "residual"})
+
+
+def _levels(values: pd.Series) -> tuple[np.ndarray, list[str]]:
+    """Codes and labels for a feature's thirds, or for its own values if it has no more, as a mutation or genotype."""
+    distinct, codes = np.unique(values, return_inverse=True)
+    if len(distinct) <= len(THIRDS):
+        return codes, [f"{value:g}" for value in distinct]
+    codes = quantile_codes(values.to_numpy(), len(THIRDS))
+    return codes, THIRDS[codes.max() + 1]
 
 
 def _incidence(fit: Fit, values: pd.Series) -> pd.DataFrame:
     """By level of the feature, on an even grid of times that ends while a few are still followed."""
     sample = fit.sample
-    codes, tables = quantile_codes(values.loc[sample.outcome.index].to_numpy(), len(LEVELS)), []
-    for code, level in enumerate(LEVELS[codes.max() + 1]):
+    (codes, levels), tables = _levels(values.loc[sample.outcome.index]), []
+    for code, level in enumerate(levels):
         part = sample.take(np.flatnonzero(codes == code))
         curve = Curve(part.outcome, part.weights, part.cluster)
         end = curve.exits[-min(FEWEST_AT_RISK, 1 + len(curve.exits) // 5)]
@@ -67,9 +74,9 @@ def _incidence(fit: Fit, values: pd.Series) -> pd.DataFrame:
 
 def _observed_expected(fit: Fit, values: pd.Series) -> pd.DataFrame:
     known = values.loc[fit.sample.outcome.index.unique()]
-    codes = quantile_codes(known.to_numpy(), len(LEVELS))
+    codes, levels = _levels(known)
     table = fit.observed_expected(pd.Series(codes, known.index))
     times = table["time"].unique()
     kept = times[np.linspace(len(times) - 1, 0, min(MOST_TIMES, len(times))).round().astype(int)]
     table = table[table["time"].isin(kept)]
-    return table.assign(group=np.array(LEVELS[codes.max() + 1])[table["group"]])
+    return table.assign(group=np.array(levels)[table["group"]])

@@ -86,7 +86,7 @@ def _windows(results: Results) -> list[Block]:
     if rows.empty:
         return notes
     labels, unit, models = term_labels(terms), results.endpoint.unit, rows["model"].unique()
-    rows = window_rows(rows).assign(name=rows["term"].map(labels))
+    rows = window_rows(rows.assign(name=rows["term"].map(labels)))
     lines = []
     for (name, span), own in rows.groupby(["name", "span"], sort=False):
         cells = {row.model: Cell(ratio_text(row), flag="Firth" * (row.status == "firth")) for row in own.itertuples()}

@@ -7,10 +7,10 @@ import pandas as pd
 from survcore.estimators.grouping import EVERYONE
 from survcore.report.cohort import causes_of, time_label
 from survcore.report.drawing import HEIGHT, Panel
-from survcore.report.formats import MISSING, capital, count, number, p_value, paragraph, percent, ratio
+from survcore.report.formats import MISSING, capital, count, listed, number, p_value, paragraph, percent, ratio
 from survcore.report.model import plots
 from survcore.report.model.estimates import test_cell
-from survcore.report.model.labels import of_fit
+from survcore.report.model.labels import group_tests, of_fit, points
 from survcore.report.section import Block, Cell, Gallery, Note, Part, Results, Table
 from survcore.report.steps import draw_counts, draw_steps, room_for_counts, visible_steps, well_followed
 from survcore.report.wording import Wording
@@ -37,7 +37,7 @@ def table_one_part(results: Results) -> Part:
         "its 95% interval.",
         (results.endpoint.entry or results.endpoint.entry_age or results.endpoint.start is not None)
         and "It is counted from when each sample is first at risk.",
-        results.analysis.weights and "Only the follow-up is weighted.",
+        results.analysis.weights and "Counts are of samples, and all else is weighted.",
     )
     by = f" by {results.analysis.group_by}" if results.analysis.group_by else ""
     shown = Table("", ["Variable", "Level", *header], lines, ["table_one", "medians"], labels=2, note=note)
@@ -103,10 +103,10 @@ def survival_part(results: Results) -> Part:
         Table("Median event-free survival", header, lines, ["medians"]),
         Table(
             f"Do the groups of {by} differ?",
-            ["Event", "In its rate: log-rank", "In its cumulative incidence: Gray"][: 2 + competing],
+            ["Event", "In its rate", "In its cumulative incidence"][: 2 + competing],
             compared,
             ["tests"],
-            note="No test here is adjusted or stratified.",
+            note=f"By {listed(group_tests(results)) or 'no test'}, with no adjustment or strata.",
         ),
     ]
     return Part("incidence", f"{EVENT_FREE}{f' by {by}' if by else ''}", blocks)
@@ -135,6 +135,9 @@ def adjusted_part(results: Results) -> Part:
         added and f"For these curves alone, {by} was added to the model.",
         "The thin lines are unadjusted, and the bands are pointwise 95% intervals. The curves rest on the model's "
         "assumptions: where a ratio changes over time, part of their distance from the thin lines is misfit.",
+        (results.endpoint.entry or results.endpoint.entry_age)
+        and "They average over the samples that entered, whereas the thin lines describe everyone at the origin, also "
+        "those who had an event before they could enter. So with late entry the thin lines tend to show more events.",
         "fine_gray" in analysis.models and wording.competing and f"Fine–Gray describes {analysis.cause} alone.",
     )
     notes = table.loc[table["note"] != "", ["note", "group"]].drop_duplicates().head(12)
@@ -176,6 +179,6 @@ def _contrasts(results: Results) -> list[Block]:
 def _contrast(row: Any) -> Cell:
     if pd.isna(row.estimate):
         return Cell(MISSING)
-    formats = {"risk_difference": lambda value: f"{100 * value:.1f}".replace("-", "−"), "risk_ratio": ratio}
+    formats: dict[str, Any] = {"risk_difference": points, "risk_ratio": ratio}
     middle, low, high = map(formats.get(row.measure, number), (row.estimate, row.ci_low, row.ci_high))
     return Cell(middle, f"{low} to {high}" + ("" if pd.isna(row.p) else f" · p\u00a0{p_value(row.p)}"))

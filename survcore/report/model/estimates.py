@@ -7,7 +7,15 @@ import pandas as pd
 from survcore.report.disagreement import disagreement
 from survcore.report.forest import forest
 from survcore.report.formats import MISSING, capital, count, listed, number, p_value, paragraph, ratio_text
-from survcore.report.model.labels import fits_of, of_fit, ratio_rows, subgroup_rows, term_labels
+from survcore.report.model.labels import (
+    fits_of,
+    lacking_likelihood,
+    of_fit,
+    ratio_rows,
+    subgroup_rows,
+    term_labels,
+    whole_tests,
+)
 from survcore.report.section import Block, Cell, Fold, Gallery, Note, Part, Results, Table
 from survcore.report.wording import Wording
 
@@ -41,9 +49,7 @@ def _ratios(results: Results, fit: Any, title: str) -> list[Block]:
     rows, tests = (of_fit(results.table(name), fit) for name in ("coefficients", "tests"))
     measure, labels = Wording(results.analysis, results.endpoint).measure(fit.model), term_labels(rows)
     by_term = {(row.fit, row.term): row for row in rows.itertuples()}
-    # The likelihood ratio where it is valid; it comes before the Wald test.
-    whole = tests[tests["test"].isin(["likelihood_ratio", "wald", "interaction"])].drop_duplicates("term")
-    p, trend = (part.set_index("term")["p"] for part in (whole, tests[tests["test"] == "trend"]))
+    p, trend = (part.set_index("term")["p"] for part in (whole_tests(tests), tests[tests["test"] == "trend"]))
     lines: list[list[str | Cell]] = []
     for variable, own in rows[rows["fit"] == "multivariable"].groupby("variable", sort=False):
         test = Cell(p_value(p[variable]), f"trend {p_value(trend[variable])}" if variable in trend else "")
@@ -86,8 +92,9 @@ def _summary(results: Results) -> Table:
     note = paragraph(
         "The tests ask whether any ratio differs from 1. C is the share of comparable pairs that the model ranks "
         "rightly, in the data that it was fitted to; 0.5 is chance.",
-        (results.analysis.weights or results.analysis.cluster)
-        and "With weights or clusters a likelihood ratio is invalid, and the other tests use the sandwich variance.",
+        lacking_likelihood(results)
+        and "A likelihood ratio is invalid with weights or clusters, and for Fine–Gray with delayed entry. The other "
+        "tests then use the sandwich variance.",
     )
     header = ["Model", "Events per coefficient", *tests.values(), "Harrell's C"]
     return Table("Each model as a whole", header, lines, ["fits", "tests"], note=note)

@@ -9,6 +9,11 @@ from survcore.report.formats import number
 from survcore.report.section import Results
 from survcore.report.wording import Wording
 
+GROUP_TESTS = {
+    "logrank": ("the log-rank test", "the Cox score test with a sandwich variance"),
+    "gray": ("Gray's test", "the Fine–Gray score test"),
+}
+
 
 def term_label(row: Any) -> str:
     """From a row of the coefficients table."""
@@ -26,7 +31,7 @@ def term_labels(coefficients: pd.DataFrame) -> dict[str, str]:
 def step_of(row: Any) -> str:
     """What differs between those whom a ratio compares."""
     if pd.notna(row.level):
-        return f"{row.variable} {row.level}, against {row.reference},"
+        return f"{row.variable} ({row.level} against {row.reference})"
     if row.per_sd:
         return f"one standard deviation ({number(row.per)}) more of {row.variable}"
     if row.per == 1:
@@ -45,6 +50,29 @@ def fits_of(results: Results) -> Iterator[tuple[Any, str]]:
         yield fit, f"{wording.model(str(fit.model))}, {fit.cause}"
 
 
+def points(difference: float) -> str:
+    return f"{100 * difference:.1f}".replace("-", "−")
+
+
+def whole_tests(tests: pd.DataFrame) -> pd.DataFrame:
+    """One fit's test of each variable and interaction: the likelihood ratio where it is valid, else Wald's."""
+    rows = tests[tests["test"].isin(["likelihood_ratio", "wald", "interaction"]) & (tests["term"] != "global")]
+    return rows.drop_duplicates("term")
+
+
+def lacking_likelihood(results: Results) -> bool:
+    """Whether some model has no likelihood ratio beside its Wald test."""
+    counts = results.table("tests").query("term == 'global'")["test"].value_counts()
+    return counts.get("likelihood_ratio", 0) < counts.get("wald", 0)
+
+
+def group_tests(results: Results) -> list[str]:
+    """The names of the tests that compared the groups' rates, and their incidence."""
+    tests = results.table("tests").dropna(subset="p").itertuples()
+    names = (GROUP_TESTS[row.test][row.method != "rank"] for row in tests if row.test in GROUP_TESTS)
+    return list(dict.fromkeys(names))
+
+
 def ratio_rows(coefficients: pd.DataFrame) -> pd.DataFrame:
     """As a forest plot takes them. A spline's coefficients mean nothing alone."""
     rows = coefficients[~coefficients["spline"]]
@@ -55,12 +83,14 @@ def subgroup_rows(subgroups: pd.DataFrame) -> pd.DataFrame:
     rows = subgroups.iloc[pd.factorize(subgroups["term"])[0].argsort(kind="stable")]
     within = [f"{modifier}={subgroup}" for modifier, subgroup in rows[["modifier", "subgroup"]].to_numpy()]
     return rows.assign(
-        within=within, label=[f"{term}, where {group}" for term, group in zip(rows["term"], within, strict=True)]
+        within=within,
+        label=[f"{term}, where {group}" for term, group in zip(rows.get("name", rows["term"]), within, strict=True)],
     )
 
 
 def window_rows(windows: pd.DataFrame) -> pd.DataFrame:
     spans = [f"{begin:.4g} to {end:.4g}" for begin, end in windows[["from", "to"]].to_numpy()]
     return windows.assign(
-        span=spans, label=[f"{term}, {span}" for term, span in zip(windows["term"], spans, strict=True)]
+        span=spans,
+        label=[f"{term}, {span}" for term, span in zip(windows.get("name", windows["term"]), spans, strict=True)],
     )

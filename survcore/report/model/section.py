@@ -4,12 +4,13 @@ import pandas as pd
 
 from survcore.report.calibration import calibration_panels
 from survcore.report.design import censoring_tests
-from survcore.report.formats import listed, p_value, paragraph, sentences
+from survcore.report.formats import listed, paragraph
 from survcore.report.methods import hazard_methods
 from survcore.report.model.assumptions import assumptions_part
 from survcore.report.model.curves import adjusted_part, survival_part, table_one_part
 from survcore.report.model.estimates import ratios_part
-from survcore.report.model.labels import of_fit, step_of
+from survcore.report.model.findings import findings
+from survcore.report.model.labels import group_tests, lacking_likelihood
 from survcore.report.section import Gallery, Note, Part, Results, Section
 from survcore.report.wording import Wording
 
@@ -23,7 +24,7 @@ def describe(results: Results) -> Section:
     return Section(
         question=f"How {subject} associated with {analysis.cause}{wording.rivals}?",
         estimand=f"One model gives {measures}{', each adjusted for the other terms' if terms[1:] else ''}.",
-        findings=_findings(results, wording),
+        findings=findings(results, wording),
         design=wording.setting(),
         meanings=wording.meanings(analysis.models),
         parts=[*(part(results) for part in parts), Part("checks", "Checks", censoring_tests(results))],
@@ -46,43 +47,12 @@ def _calibration_part(results: Results) -> Part:
     return Part("calibration", title, [lead, Gallery(panels), *notes])
 
 
-def _findings(results: Results, wording: Wording) -> list[str]:
-    """From the first model of the cause of interest. A term that is a spline or interacts has no one ratio to quote."""
-    analysis = results.analysis
-    fit = next(
-        (fit for fit in results.table("fits").itertuples() if fit.cause == analysis.cause and not fit.note), None
-    )
-    if fit is None:
-        return [f"No model of {analysis.cause} could be fitted; the checks say why."]
-    tests, rows = of_fit(results.table("tests"), fit), of_fit(results.table("coefficients"), fit)
-    whole = tests[tests["test"].isin(["likelihood_ratio", "wald"]) & (tests["term"] != "global")].drop_duplicates(
-        "term"
-    )
-    clear = whole.loc[whole["p"] < 0.05].sort_values("p")["term"].tolist()
-    interacting = {name for pair in analysis.interactions for name in pair}
-    plain = rows[(rows["fit"] == "multivariable") & ~rows["spline"] & rows["variable"].isin(set(clear) - interacting)]
-    adjusted = "adjusted for the other terms" if len(whole) > 1 else ""
-    changing = set(tests.loc[(tests["test"] == "ph") & (tests["p"] < 0.05), "term"])
-    quoted = [
-        wording.ratio(
-            row, step_of(row), "; ".join(sentences(adjusted, row.variable in changing and "an average over time"))
-        )
-        for row in plain.sort_values("p_wald").drop_duplicates("variable").head(2).itertuples()
-    ]
-    products = tests[(tests["test"] == "interaction") & tests["p"].notna()].head(3)
-    return sentences(
-        f"In the {wording.model(str(fit.model)).replace('Cause', 'cause')} model, {listed(clear, 8) or 'no term'} "
-        f"{'have' if clear[1:] else 'has'} p < 0.05.",
-        *quoted,
-        paragraph(*(f"The interaction {row.term} has p = {p_value(row.p)}." for row in products.itertuples())),
-    )
-
-
 def _methods(results: Results) -> list[str]:
     analysis, tests, fits = results.analysis, results.table("tests"), results.table("fits")
     ran = set(tests.loc[pd.notna(tests["p"]), "test"])
-    nested = "sandwich Wald tests" if analysis.weights or analysis.cluster else "likelihood ratios"
-    scored = (tests.loc[tests["test"] == "gray", "method"] == "sandwich_score").any()
+    nested = "likelihood ratios" if "likelihood_ratio" in ran else "sandwich Wald tests"
+    if "likelihood_ratio" in ran and lacking_likelihood(results):
+        nested += " and, in the Fine–Gray model, by sandwich Wald tests"
     return [
         paragraph(
             f"The terms were {listed(analysis.terms, 100)}, fitted alone and together on the same samples.",
@@ -94,9 +64,7 @@ def _methods(results: Results) -> list[str]:
             and "Where the likelihood had no maximum, it had Firth's penalty [@heinze2001].",
             "Discrimination was measured by Harrell's C [@harrell1982], in the data used for fitting.",
             "Event-free survival was estimated by the Kaplan–Meier method.",
-            "logrank" in ran
-            and f"The groups of {analysis.group_by} were compared by the log-rank test"
-            + ("." if "gray" not in ran else " and by the Fine–Gray score test." if scored else " and by Gray's test."),
+            "logrank" in ran and f"The groups of {analysis.group_by} were compared by {listed(group_tests(results))}.",
         ),
         paragraph(
             "ph" in ran and "Proportional hazards were tested by the score test for a trend over time [@grambsch1994].",

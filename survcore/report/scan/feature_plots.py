@@ -9,7 +9,13 @@ from survcore.report.drawing import GREY, INK, MODEL_PENS, ORANGE, SKY, Panel, P
 from survcore.report.formats import ratio
 from survcore.report.scan.wording import ScanWording
 
-LEVEL_PENS = {"low": Pen(SKY, (5, 2)), "middle": Pen(ORANGE, (6, 2, 1.5, 2)), "high": Pen(INK), "all": Pen(INK)}
+LOW, MIDDLE, HIGH = Pen(SKY, (5, 2)), Pen(ORANGE, (6, 2, 1.5, 2)), Pen(INK)
+
+
+def level_pens(rows: pd.DataFrame) -> dict[str, Pen]:
+    """The feature's levels come lowest first."""
+    levels = rows["group"].unique().tolist()
+    return dict(zip(levels, ([HIGH], [LOW, HIGH], [LOW, MIDDLE, HIGH])[len(levels) - 1], strict=True))
 
 
 def schoenfeld(feature: str, rows: pd.DataFrame, wording: ScanWording) -> Panel:
@@ -50,7 +56,7 @@ def observed_expected(feature: str, rows: pd.DataFrame, wording: ScanWording) ->
     panel = Panel("Are events where expected?", description, data=rows, source="observed_expected")
     with panel.draw(time_label(wording.endpoint), "Cumulative events") as axes:
         for group, curve in rows.groupby("group", sort=False):
-            pen = panel.key[str(group)] = LEVEL_PENS[str(group)]
+            pen = panel.key[str(group)] = level_pens(rows)[str(group)]
             axes.plot(curve["time"], curve["observed"], **pen.line)
             axes.plot(curve["time"], curve["expected"], color=pen.colour, dashes=(1, 1.5), linewidth=1)
         panel.key["expected"] = Pen(GREY, (1, 1.5))

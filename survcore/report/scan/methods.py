@@ -15,8 +15,8 @@ VARIANTS = {
     "adjusted": "with the covariate set {name}",
     "rank_normal": "as normal scores of the ranks",
     "spline": "as restricted cubic splines",
-    "without_early": "without the samples whose follow-up ended by {early}",
-    "without_influential": "without the {share:g}% of samples with the largest influence",
+    "without_early": "without {early}",
+    "without_influential": "without the most influential samples ({share:g}% of those not at the commonest value)",
 }
 
 
@@ -29,9 +29,9 @@ def scan_methods(results: Results, wording: ScanWording, pers: list[str]) -> lis
     ]
     firth = summary["firth"].sum()
     fitting = paragraph(
-        f"The scan covered {wording.count_features(summary['features'].iloc[0])}, each in its own model, "
+        f"The scan covered {wording.count_features(summary['features'].iloc[0])}, "
         f"{wording.adjustment}, as a linear term {wording.scale(pers)}, on the samples in which it was observed.",
-        scan.markers and "A marker was a time-varying covariate, with its last value strictly before each time.",
+        wording.varying and "A marker was a time-varying covariate, with its last value strictly before each time.",
         scan.interaction and f"The term tested was its product with {scan.interaction}.",
         hazard_methods(results),
         f"A fit needed at least {counted(scan.min_events, 'event')}.",
@@ -49,19 +49,24 @@ def scan_methods(results: Results, wording: ScanWording, pers: list[str]) -> lis
     checking = paragraph(
         examined
         and "Proportional hazards were tested by a score test for a trend in time [@grambsch1994]. Schoenfeld and "
-        f"martingale residuals were plotted for the {counted(examined, 'feature')} with the smallest p.",
+        f"martingale residuals were plotted for the {_leading(examined)}.",
         horizons
-        and f"Their predicted incidence at {listed(horizons)} {results.endpoint.unit} was compared with Aalen–Johansen "
+        and f"Predicted incidence at {listed(horizons)} {results.endpoint.unit} was compared with Aalen–Johansen "
         "estimates in the same data (apparent calibration).",
-        variants and f"Sensitivity analyses refitted the leading {counted(varied, 'feature')} {listed(variants, 20)}.",
+        variants and f"Sensitivity analyses refitted the {_leading(varied)} {listed(variants, 20)}.",
     )
     return [fitting, checking]
 
 
+def _leading(number: int) -> str:
+    return f"{'feature' if number == 1 else counted(number, 'feature')} with the smallest p"
+
+
 def _variants(results: Results) -> list[str]:
-    settings, early = results.analysis.sensitivity, "the first tenth of the events"
+    settings = results.analysis.sensitivity
+    early = "the start of each sample's follow-up, to lose a tenth of the events"
     if settings.early is not None:
-        early = f"{settings.early:g} {results.endpoint.unit}"
+        early = f"the first {settings.early:g} {results.endpoint.unit} of each sample's follow-up"
     ran = results.table("sensitivity").dropna(subset="p").itertuples()
     fields = {"share": 100 * settings.influential, "early": early}
     phrases = (VARIANTS[row.variant].format(name=row.detail, **fields) for row in ran if row.variant != "main")

@@ -9,7 +9,7 @@ import pandas as pd
 from survcore.report.design import MOST_ROWS, censoring_tests
 from survcore.report.drawing import MODEL_PENS
 from survcore.report.explorer import explorer
-from survcore.report.formats import count, p_value, percent, sentences
+from survcore.report.formats import count, p_value, paragraph, percent, sentences
 from survcore.report.scan import overview_plots
 from survcore.report.scan.features import features_part, ratio_cell
 from survcore.report.scan.methods import scan_methods
@@ -19,10 +19,12 @@ from survcore.report.section import Block, Cell, Fold, Gallery, Part, Results, S
 from survcore.results.tables import read_columns
 
 PLOTTED = ("model", "cause", "feature", "symbol", "chromosome", "position", "beta", "neg_log10_p", "q")
+FEWEST_FOR_VOLCANO, FEWEST_FOR_QQ = 3, 20
 
 
 def describe(results: Results) -> Section:
-    scan, wording = results.analysis, ScanWording(results.analysis, results.endpoint)
+    scan = results.analysis
+    wording = ScanWording(scan, results.endpoint, bool(results.study.markers_of(results.name)))
     # The cause of interest first, and the subdistribution ratio last.
     fits = sorted(
         results.table("summary").itertuples(), key=lambda fit: (fit.model == "fine_gray", fit.cause != scan.cause)
@@ -62,7 +64,7 @@ def _plots(results: Results, fits: list[Any], wording: ScanWording) -> list[Bloc
     present = read_columns(results.path("associations"))
     associations = results.table("associations", tuple(name for name in PLOTTED if name in present))
     volcanoes, manhattans, unplaced = [], [], 0
-    for fit in (fit for fit in fits if fit.tested):
+    for fit in (fit for fit in fits if fit.tested >= FEWEST_FOR_VOLCANO):
         rows, title, pen = _select(associations, fit), _title(fit, wording), MODEL_PENS[fit.model]
         volcanoes.append(overview_plots.volcano(title, wording.measure(fit.model), rows, pen))
         if "chromosome" in rows and "position" in rows and fit.cause == wording.analysis.cause:
@@ -84,7 +86,7 @@ def _qq(results: Results, fits: list[Any], wording: ScanWording) -> Gallery:
     panels = [
         overview_plots.qq(_title(fit, wording), fit.inflation, _select(results.table("qq"), fit), MODEL_PENS[fit.model])
         for fit in fits
-        if fit.tested
+        if fit.tested >= FEWEST_FOR_QQ
     ]
     note = (
         "If no feature were associated, the points would follow the line, mostly within the grey band, and the "
@@ -98,8 +100,7 @@ def _leading_table(leading: dict[str, pd.DataFrame], fits: list[Any], wording: S
     for feature, table in leading.items():
         first = table[table["hr"].notna()].iloc[0]
         extras = sentences(*(first.get(column) for column in ("symbol", "note")))
-        basis = f"per {'SD' if first['per'] == 'sd' else 'unit'}, n\u00a0=\u00a0{count(first['n'])}"
-        name = Cell(feature, " · ".join([*(text for text in extras if text != feature), basis]))
+        name = Cell(feature, " · ".join([*(text for text in extras if text != feature), wording.basis(first)]))
         cells = [_estimate(next(_select(table, fit).itertuples()), wording) for fit in fits]
         rows.append([name, *cells])
     note = (
@@ -130,6 +131,8 @@ def _counts(results: Results) -> list[Block]:
         ]
         for group in groups
     ]
-    note = "Q1 is the lowest group of a continuous predictor."
+    note = paragraph(
+        "Q1 is the lowest group of a continuous predictor.", results.analysis.weights and "No count is weighted."
+    )
     counts = Table("", ["Predictor", "Group", "Samples", *statuses], rows, ["status_counts"], 2, note)
     return [Fold("Events and censoring by predictor group", [counts])] if rows else []

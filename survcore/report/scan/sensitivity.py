@@ -7,9 +7,9 @@ import pandas as pd
 from matplotlib.axes import Axes
 
 from survcore.report.drawing import GREY, MODEL_PENS, WIDE, Panel, label_text, ratio_ticks
-from survcore.report.formats import count, counted, listed
+from survcore.report.formats import MISSING, capital, count, listed, p_value, paragraph, ratio_text, sentences
 from survcore.report.scan.wording import ScanWording
-from survcore.report.section import Gallery, Part, Results
+from survcore.report.section import Cell, Fold, Gallery, Part, Results, Table
 
 LABELS = {
     "main": "As scanned",
@@ -20,28 +20,50 @@ LABELS = {
     "without_early": "Without early events",
     "without_influential": "Without the most influential",
 }
-SURVIVING = ("holds", "no_association")
+SHAKEN = ("lost", "reversed", "weakened", "appears")
 ACROSS, LEFT, LINE, MARGIN = 5, 2.1, 0.24, 0.62  # features to a row of the figure; then inches
 
 
-def labelled(rows: pd.DataFrame) -> pd.DataFrame:
-    return rows.assign(label=[LABELS[row.variant].format(row.detail) for row in rows.itertuples()])
-
-
 def sensitivity_part(results: Results, wording: ScanWording) -> Part:
-    rows, cause = labelled(results.table("sensitivity")), results.analysis.cause
+    rows, cause = results.table("sensitivity"), results.analysis.cause
     if rows.empty:
         return Part("sensitivity", "Sensitivity", ["No feature was analysed again."])
+    rows = rows.assign(label=[LABELS[row.variant].format(row.detail) for row in rows.itertuples()])
     fits = results.table("associations", ("feature", "cause", "q"))
     significant = fits.loc[(fits["q"] < 0.05) & (fits["cause"] == cause), "feature"]
     tally = _tally(rows[rows["feature"].isin(significant)])
     note = (
         "A conclusion holds if p stays under 0.05 with at least half of the log ratio; a hollow point marks one that "
-        "does not. That is a low bar for features picked from many, and no replication. The numbers are in each "
-        "feature's panel above."
+        "does not. That is a low bar for features picked from many, and no replication."
     )
     lead = f"The leading features' models for {cause}, fitted again in other ways. {tally}"
-    return Part("sensitivity", "Sensitivity", [lead, Gallery([_figure(rows, wording)], note)])
+    return Part("sensitivity", "Sensitivity", [lead, Gallery([_figure(rows, wording)], note), _numbers(rows, wording)])
+
+
+def _numbers(rows: pd.DataFrame, wording: ScanWording) -> Fold:
+    models = rows["model"].unique().tolist()
+    lines: list[list[str | Cell]] = []
+    for (feature, label), own in rows.groupby(["feature", "label"], sort=False):
+        cells, first = {row.model: _cell(row) for row in own.itertuples()}, own.iloc[0]
+        early = f"the first {first['detail']} {wording.endpoint.unit}; " * (first["variant"] == "without_early")
+        name = Cell(str(label), f"{early}n\u00a0=\u00a0{count(first['n'])}")
+        lines.append([str(feature), name, *(cells.get(model, MISSING) for model in models)])
+    header = ["Feature", "Analysis", *(capital(wording.measure(model)) for model in models)]
+    note = paragraph(
+        (rows["variant"] == "spline").any()
+        and "A spline's ratio is its mean slope between the quartiles, and its p is for the whole curve.",
+        rows["verdict"].isin(SHAKEN).any()
+        and "Lost has p ≥ 0.05, weakened under half the log ratio, reversed the other sign, and appears has p < 0.05 "
+        "only here.",
+    )
+    return Fold("The numbers behind the figure", [Table("", header, lines, ["sensitivity"], labels=2, note=note)])
+
+
+def _cell(row: Any) -> Cell:
+    if row.verdict == "not_fitted":
+        return Cell(MISSING, row.note or "not fitted")
+    linearity = "" if pd.isna(row.p_linearity) else f" · linearity p {p_value(row.p_linearity)}"
+    return Cell(ratio_text(row), f"p {p_value(row.p)}{linearity}", flag=row.verdict * (row.verdict in SHAKEN))
 
 
 def _tally(rows: pd.DataFrame) -> str:
@@ -49,9 +71,9 @@ def _tally(rows: pd.DataFrame) -> str:
     steady = (claimed["verdict"] == "holds").groupby(claimed["feature"], sort=False).all()
     if steady.empty:
         return "None has q < 0.05 to begin with."
-    fragile = f" It does not for {listed(steady.index[~steady])}." if not steady.all() else ""
-    among = f"Of the {counted(len(steady), 'feature')} here with q < 0.05"
-    return f"{among}, the association holds in every fit for {count(steady.sum())}.{fragile}"
+    held, fragile = (listed(steady.index[kept]) for kept in (steady, ~steady))
+    clauses = sentences(held and f"holds in every fit for {held}", fragile and f"fails in some fit for {fragile}")
+    return f"Among those with q < 0.05, the association {', and '.join(clauses)}."
 
 
 def _labels(rows: pd.DataFrame) -> list[str]:
@@ -66,7 +88,7 @@ def _figure(rows: pd.DataFrame, wording: ScanWording) -> Panel:
     across, tall = min(len(features), ACROSS), LINE * len(labels)
     down = -(-len(features) // across)
     key = {wording.model(model): MODEL_PENS[model] for model in rows["model"].unique()}
-    description = f"The ratios of {listed(features)} under each analysis, as in their own tables."
+    description = f"The ratios of {listed(features)} under each analysis, as in the table below."
     size: dict[str, Any] = {"width": min(WIDE + 1, LEFT + 2.2 * across), "height": down * (tall + MARGIN)}
     panel = Panel("Each feature's ratio under each analysis", description, key, data=rows, source="sensitivity", **size)
     wide = (panel.width - LEFT) / across
@@ -78,11 +100,11 @@ def _figure(rows: pd.DataFrame, wording: ScanWording) -> Panel:
             box = np.array([LEFT + column * wide, (down - 1 - line) * (tall + MARGIN) + 0.35, wide - 0.22, tall])
             axes = figure.add_axes(tuple(box / ([panel.width, panel.height] * 2)))
             axes.set_title(label_text(feature, int(wide / 0.075)), y=1, size=9)
-            draw_sensitivity(axes, rows[rows["feature"] == feature], labels, named=column == 0)
+            _draw(axes, rows[rows["feature"] == feature], labels, named=column == 0)
     return panel
 
 
-def draw_sensitivity(axes: Axes, rows: pd.DataFrame, labels: list[str], *, named: bool = True) -> None:
+def _draw(axes: Axes, rows: pd.DataFrame, labels: list[str], *, named: bool) -> None:
     """One feature, with a line for each of `labels`."""
     rows = rows[np.isfinite(rows["beta"].astype(float))]
     low, high = (np.log(rows[column].astype(float).clip(1e-300, 1e300)) for column in ("ci_low", "ci_high"))
@@ -94,7 +116,7 @@ def draw_sensitivity(axes: Axes, rows: pd.DataFrame, labels: list[str], *, named
         own, pen = rows[rows["model"] == model], MODEL_PENS[model]
         y = own["label"].map(labels.index) + 0.32 * (place - (len(models) - 1) / 2)
         axes.hlines(y, low[own.index], high[own.index], color=pen.colour, linewidth=1)
-        faces = np.where(own["verdict"].isin(SURVIVING), pen.colour, "#FFFFFF")
+        faces = np.where(own["verdict"].isin(SHAKEN), "#FFFFFF", pen.colour)
         axes.scatter(own["beta"], y, 16, faces, marker=pen.marker, edgecolors=pen.colour, linewidths=1, zorder=3)
     names = [label_text(label, 30) for label in labels if named]
     axes.set_yticks(range(len(names)), names)

@@ -1,6 +1,7 @@
 """Sentences that say what a scan estimates and what it found."""
 
 from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -13,7 +14,10 @@ from survcore.report.wording import Wording
 NAMED = 5
 
 
+@dataclass(frozen=True)
 class ScanWording(Wording):
+    varying: bool = False  # whether a marker is scanned or is a covariate
+
     def measure(self, model: str) -> str:
         return f"ratio of {super().measure(model)}s" if self.analysis.interaction else super().measure(model)
 
@@ -52,7 +56,8 @@ class ScanWording(Wording):
         scan = self.analysis
         return sentences(
             f"Each feature has its own model, {self.adjustment}.",
-            scan.markers and "At each time a marker has its last value measured strictly before then.",
+            self.varying and "At each time a marker has its last value measured strictly before then.",
+            self.varying and "A sample joins the fits at its first measurement.",
             scan.interaction
             and (
                 f"The estimate is the factor by which a feature's hazard ratio changes with {scan.interaction}: "
@@ -99,11 +104,20 @@ class ScanWording(Wording):
             next(filter(None, (self.disagreement(hits[name]) for name in names)), ""),
         )
 
+    def is_indicator(self, row: Any) -> bool:
+        """Whether a leading feature's ratio compares those who have it with those who do not."""
+        return row.per == "unit" and pd.notna(row.carriers)
+
+    def basis(self, row: Any) -> str:
+        step = "1 against 0" if self.is_indicator(row) else f"per {'SD' if row.per == 'sd' else 'unit'}"
+        return f"{step}, n\u00a0=\u00a0{count(row.n)}" + f", {count(row.carriers)} with 1" * pd.notna(row.carriers)
+
     def finding(self, row: Any) -> str:
-        """From a row of the associations table that has an estimate."""
+        """From a row of the table `leading` that has an estimate."""
         step = f"one {'standard deviation' if row.per == 'sd' else 'unit'}"
         if not self.analysis.interaction:
-            return self.ratio(row, f"{step} more of {row.feature}", self.adjustment)
+            change = f"{row.feature} (1 against 0)" if self.is_indicator(row) else f"{step} more of {row.feature}"
+            return self.ratio(row, change, self.adjustment)
         return (
             f"For {step} of {row.feature} and {row.cause}, the {self.measure(row.model)} is "
             f"{ratio_with_interval(row)[0]} ({self.interval(row, self.adjustment)}). "
@@ -127,4 +141,4 @@ class ScanWording(Wording):
         return disagreement(rows, self.analysis.cause, name)
 
     def count_features(self, total: int) -> str:
-        return counted(total, "feature") if total == 1 else f"{count(total)} {self.subject}"
+        return "one feature" if total == 1 else f"{count(total)} {self.subject}, each in its own model"
