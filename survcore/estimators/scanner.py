@@ -65,10 +65,7 @@ class Scanner:
         self.model, self.cause = model, sample.outcome.causes[sample.outcome.code(cause) - 1]
         self.min_events, self.screen = max(options.min_events, 1), options.screen
         self.sampled, self.sandwich = sample.sampled, sample.sampled or sets.fine_gray
-        # Weights for delayed entry pass 1, and then the weighted likelihood overstates the evidence.
-        self.by_saddlepoint = sample.sampled or (
-            sets.fine_gray and len(sets.late.rows) > 0 and len(sets.weighted.rows) > 0
-        )
+        self.by_saddlepoint = not sample.likelihood_holds(sets)
         self.interaction = interaction
         with one_blas_thread():
             design, covariates = check_rank(sample.covariates, sample.strata)

@@ -18,7 +18,7 @@ from survcore.estimators.effects import quartiles
 from survcore.estimators.fit import Fit
 from survcore.estimators.grouping import MOST_DISCRETE_VALUES
 from survcore.estimators.sample import Sample
-from survcore.estimators.scanner import Scanner
+from survcore.estimators.scanner import Options, Scanner
 from survcore.estimators.wald import Floats
 
 COLUMNS = [
@@ -124,7 +124,8 @@ class Sensitivity:
             smaller = replace(fit.design, interactions=()) if self.modifier else fit.design.without(self.feature)
             return nested_test(fit, smaller).p
         others = replace(fit.sample, covariates=fit.sample.covariates.drop(columns=self.feature))
-        scanner = Scanner(others, self.cause, self.model, self.ties, 1, False, 1, self.modifier, None)
+        options = Options(self.ties, min_events=1, ph_test=False, interaction=self.modifier)
+        scanner = Scanner(others, self.cause, self.model, options)
         values = fit.sample.covariates[[self.feature]]
         return float(scanner.fit(values.to_numpy(float, copy=True), values.columns, (), "unit", 1.0)["p"][0])
 
