@@ -26,13 +26,13 @@ class Problems:
             self.found.append(problem)
 
     @contextmanager
-    def collect(self) -> Iterator[None]:
-        """Record an InputError raised in the block, and carry on after the block."""
+    def collect(self, key: str = "") -> Iterator[None]:
+        """Record an InputError raised in the block, after the study file's `key` that led to it, and carry on."""
         try:
             yield
         except InputError as error:
             for problem in error.problems:
-                self.add(problem)
+                self.add(f"{key}: {problem}" if key else problem)
 
     def raise_if_any(self) -> None:
         if self.found:

@@ -42,7 +42,7 @@ class Task:
 
     @cached_property
     def cohort(self) -> Cohort:
-        return Cohort.from_tables(self.study, self.name, self.cohort_table)
+        return Cohort(self.study, self.name, self.cohort_table)
 
     @cached_property
     def sample(self) -> Sample:

@@ -9,7 +9,7 @@ from survcore.cohort import VISIT_ID, VISIT_TIME
 from survcore.cohort.assays import CleanAssay
 from survcore.cohort.cohort import Cohort
 from survcore.cohort.components import principal_components
-from survcore.cohort.design import about, finish_columns
+from survcore.cohort.design import finish_columns
 from survcore.cohort.flow import Roster
 from survcore.cohort.inputs import Inputs
 from survcore.cohort.joint import check_joint
@@ -107,7 +107,7 @@ class Builder:
             measured = part.visits.measured(part.values, self.analysis.uses_visits_at_exit)
             roster.drop(~measured, f"No value of {what} before follow-up ended")
         self.unmeasured = self.before_markers & ~roster.kept
-        with about(self.problems, self.key):
+        with self.problems.collect(self.key):
             cluster = self.columns.get(f"cluster:{self.analysis.cluster}")
             roster.drop(
                 extra_samples(self.inputs.table, roster.kept, cluster), "Another sample of the patient was chosen"
@@ -145,12 +145,12 @@ class Builder:
         if isinstance(self.analysis, Joint) and not self.problems.found:
             check_joint(self.analysis, self.inputs.endpoint, cohort, self.key, self.problems)
         elif not covariates.empty and not self.problems.found:
-            with about(self.problems, self.key):
+            with self.problems.collect(self.key):
                 design = Design.of(covariates, **term_options(self.inputs.study, self.inputs.name, self.inputs.stores))
-                with about(self.problems, self.inputs.covariates_key):
+                with self.problems.collect(self.inputs.covariates_key):
                     check_rank(covariates, cohort.strata, design)
         if isinstance(self.analysis, Model):
-            with about(self.problems, f"{self.key}.windows"):
+            with self.problems.collect(f"{self.key}.windows"):
                 check_windows(self.analysis, cohort.outcome)
         values = covariates.get(self.analysis.interaction) if isinstance(self.analysis, Scan) else None
         if values is not None and isinstance(values.dtype, pd.CategoricalDtype) and values.nunique() > 2:

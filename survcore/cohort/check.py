@@ -8,11 +8,10 @@ import pandas as pd
 
 from survcore.cohort import VISIT_ID, VISIT_TIME
 from survcore.cohort.build import Builder
+from survcore.cohort.clock import later
 from survcore.cohort.cohort import Cohort
-from survcore.cohort.design import about
 from survcore.cohort.endpoints import read_follow_up
 from survcore.cohort.external import check_risk
-from survcore.cohort.first_event import later
 from survcore.cohort.ingest import survey
 from survcore.cohort.inputs import Inputs
 from survcore.cohort.quality import level_counts, tally
@@ -47,16 +46,16 @@ def check_study(study: Study, stored: Mapping[str, Store] | None = None) -> Summ
         absent = [source.path for source in study.sources()[len(study.samples.tables()) :] if not source.path.exists()]
         raise InputError(*problems.found, *(f"{path} does not exist." for path in absent))
     for name, declared in study.samples.factors.items():
-        with about(problems, f"samples.factors.{name}"):
+        with problems.collect(f"samples.factors.{name}"):
             if study.split(declared.column or name)[0] not in study.assays:
                 factor(table, name, np.zeros(len(table), bool))
-    with about(problems, "samples.patient"):
+    with problems.collect("samples.patient"):
         patients = table.patients.nunique()
     lines = [study.study.title, "", f"Samples: {len(table)}"]
     if not problems.found and 0 < patients < table.patients.count():
         lines[-1] += f", of {patients} patients"
     for name in study.endpoints:
-        with about(problems, f"endpoints.{name}"):
+        with problems.collect(f"endpoints.{name}"):
             lines.append(_check_endpoint(study, name, table))
 
     stores: dict[str, Store] = {}

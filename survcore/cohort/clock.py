@@ -4,13 +4,19 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from survcore.cohort.samples import SampleTable
+from survcore.cohort.samples import Mask, SampleTable
 from survcore.errors import InputError
+from survcore.estimators.outcome import TIE_TOLERANCE
 from survcore.readers import Table
 from survcore.study.endpoints import DAYS_IN, Endpoint, days_in
 
 Times = NDArray[np.float64]
 Rows = NDArray[np.intp] | slice
+
+
+def later(first: Times, second: Times | float) -> Mask:
+    """Whether a time is after another by more than rounding error."""
+    return first - TIE_TOLERANCE * np.abs(np.nan_to_num(first, posinf=0)) > second
 
 
 class Clock:

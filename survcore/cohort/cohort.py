@@ -2,7 +2,6 @@
 
 from collections.abc import Callable
 from functools import cache, cached_property
-from typing import Self
 
 import pandas as pd
 
@@ -17,10 +16,6 @@ class Cohort:
 
     def __init__(self, study: Study, name: str, read: Callable[[str], pd.DataFrame]) -> None:
         self._study, self._name, self._read = study, name, cache(read)
-
-    @classmethod
-    def from_tables(cls, study: Study, name: str, read: Callable[[str], pd.DataFrame]) -> Self:
-        return cls(study, name, read)
 
     def tables(self) -> dict[str, pd.DataFrame]:
         return {name: self._read(name) for name in TABLES}
@@ -108,7 +103,3 @@ class Cohort:
     @property
     def notes(self) -> pd.DataFrame:
         return self._read("notes")
-
-    @property
-    def qc(self) -> pd.DataFrame:
-        return self._read("qc")

@@ -1,7 +1,6 @@
 """Read the columns that an analysis names, and refuse designs that cannot be fitted."""
 
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable
 
 import numpy as np
 import pandas as pd
@@ -15,16 +14,6 @@ from survcore.study.wording import examples, spelling
 
 MAX_LEVELS = {"adjust": 200, "sensitivity": 200, "censoring_groups": MOST_CENSORING_GROUPS, "group_by": 30}
 MOST_CODES = 30  # whole numbers with no more values than this are taken for codes, such as centres
-
-
-@contextmanager
-def about(problems: Problems, key: str) -> Iterator[None]:
-    """Collect the block's problems, each preceded by the key of the study file that led to it."""
-    with problems.collect():
-        try:
-            yield
-        except InputError as error:
-            raise InputError(*(f"{key}: {problem}" for problem in error.problems)) from None
 
 
 def read_columns(study: Study, name: str, table: SampleTable, rows: Mask, problems: Problems) -> pd.DataFrame:
@@ -51,7 +40,7 @@ def read_columns(study: Study, name: str, table: SampleTable, rows: Mask, proble
     columns = {}
     for role, (names, read) in roles.items():
         for column in filter(None, names):
-            with about(problems, f"analyses.{name}.{analysis.covariates_key if role == 'adjust' else role}"):
+            with problems.collect(f"analyses.{name}.{analysis.covariates_key if role == 'adjust' else role}"):
                 columns[f"{role}:{column}"] = read(table, column, rows)
     return pd.DataFrame(columns, table.ids)
 
@@ -85,7 +74,7 @@ def finish_columns(columns: pd.DataFrame, key: str, covariates_key: str, problem
         if role == "censoring_groups":
             groupings[name] = predictor_groups(values).astype("str")
         elif role == "variables" and is_factor:
-            with about(problems, f"{key}.variables"):
+            with problems.collect(f"{key}.variables"):
                 finished |= _indicator(label, values)
         else:
             finished[label] = values
@@ -95,7 +84,7 @@ def finish_columns(columns: pd.DataFrame, key: str, covariates_key: str, problem
         finished[f"censoring_groups:{', '.join(groupings)}"] = crossed.astype("category")
     for label, values in finished.items():
         role, _, name = label.partition(":")
-        with about(problems, f"{key}.{covariates_key if role == 'adjust' else role}"):
+        with problems.collect(f"{key}.{covariates_key if role == 'adjust' else role}"):
             _check_levels(role, name, values)
     return pd.DataFrame(finished, columns.index)
 

@@ -5,8 +5,8 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from survcore.cohort.clock import Clock, Times
-from survcore.cohort.first_event import first_event, later
+from survcore.cohort.clock import Clock, Times, later
+from survcore.cohort.first_event import first_event
 from survcore.cohort.samples import Mask, SampleTable
 from survcore.cohort.status import CENSORED, Code, decode
 from survcore.errors import Problems
@@ -50,6 +50,12 @@ def read_follow_up(table: SampleTable, endpoint: Endpoint, rows: Mask) -> Follow
     if endpoint.exclude_prevalent:
         unusable["Prevalent: event at or before entry"] = (status != CENSORED).to_numpy() & ~later(time, begins)
     _refuse_impossible(table, endpoint, time, begins, rows & ~np.any(list(unusable.values()), axis=0))
+
+    if endpoint.entry_age and (known := time + begins > 0).sum() >= 20 and (time > 2 * begins)[known].all():
+        notes.append(
+            f"Every time is greater than {endpoint.entry_age}, and was added to it. If the times are ages already, "
+            f"set entry: {endpoint.entry_age} instead of entry_age."
+        )
 
     end = np.full(len(table), np.inf if endpoint.end is None else endpoint.end)
     if endpoint.end_date:

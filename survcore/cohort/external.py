@@ -8,7 +8,6 @@ import pandas as pd
 
 from survcore.cohort.build import Builder
 from survcore.cohort.cohort import Cohort
-from survcore.cohort.design import about
 from survcore.cohort.ingest import survey
 from survcore.cohort.inputs import Inputs
 from survcore.cohort.newcomers import Levels, level_meant, like_trained, raw_values, read_variables
@@ -114,7 +113,7 @@ def read_profiles(analysis: Risk, cohort: Cohort) -> pd.DataFrame:
             problems.add(f"profiles.{profile}: {name} is {value!r}, which the model does not know. {remedy}")
     problems.raise_if_any()
     if analysis.profiles:
-        with about(problems, "profiles"):
+        with problems.collect("profiles"):
             _refuse_new_strata(frame, cohort)
     problems.raise_if_any()
     return frame
@@ -145,13 +144,13 @@ def check_risk(study: Study, name: str, cohort: Cohort, stores: Mapping[str, Sto
     units = len(outcome) if cohort.cluster is None else cohort.cluster.nunique()
     if analysis.folds > units:
         problems.add(f"{key}.folds: {analysis.folds} is more than the {units} independent samples or clusters.")
-    with about(problems, f"{key}.strata"):
+    with problems.collect(f"{key}.strata"):
         refuse_late_strata(outcome, None if cohort.strata is None else group_codes(cohort.strata))
-    with about(problems, key):
+    with problems.collect(key):
         read_profiles(analysis, cohort)
     others = {}
     for label in analysis.external:
-        with about(problems, f"{key}.external.{label}"):
+        with problems.collect(f"{key}.external.{label}"):
             external = ExternalCohort(study, name, label)
             yield f"  external  {label}: {len(external.variables(cohort))} samples"
             others[label] = external.stores

@@ -3,17 +3,11 @@
 import numpy as np
 import pandas as pd
 
-from survcore.cohort.clock import Clock, Times
+from survcore.cohort.clock import Clock, Times, later
 from survcore.cohort.samples import Mask, SampleTable
 from survcore.cohort.status import CENSORED, Code, decode
 from survcore.errors import Problems
-from survcore.estimators.outcome import TIE_TOLERANCE
 from survcore.study.endpoints import Endpoint
-
-
-def later(first: Times, second: Times | float) -> Mask:
-    """Whether a time is after another by more than rounding error."""
-    return first - TIE_TOLERANCE * np.abs(np.nan_to_num(first, posinf=0)) > second
 
 
 def first_event(

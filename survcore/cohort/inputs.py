@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from survcore.cohort.assays import CleanAssay
-from survcore.cohort.design import about, read_columns
+from survcore.cohort.design import read_columns
 from survcore.cohort.endpoints import read_follow_up
 from survcore.cohort.samples import SampleTable
 from survcore.cohort.selection import evaluate
@@ -43,17 +43,17 @@ class Inputs:
         self.measured: list[Measured] = []
 
         for assay, features in study.feature_columns(name).items():
-            with about(self.problems, self.key):
+            with self.problems.collect(self.key):
                 self.table = table = table.with_features(stores[assay], features)
         self.problems.raise_if_any()
         if self.analysis.include:
-            with about(self.problems, f"{self.key}.include"):
+            with self.problems.collect(f"{self.key}.include"):
                 self.passes = evaluate(parse_filter(self.analysis.include), table)
         rows = self.passes.fillna(False).to_numpy(bool)
         self.columns = read_columns(study, name, table, rows, self.problems)
         self._find_features()
         follow_up = None
-        with about(self.problems, f"endpoints.{self.analysis.endpoint}"):
+        with self.problems.collect(f"endpoints.{self.analysis.endpoint}"):
             follow_up = read_follow_up(table, self.endpoint, rows)
         if follow_up:
             self.follow_up = follow_up
@@ -69,11 +69,11 @@ class Inputs:
                     self.problems.add(f"{self.key}.principal_components: {count} is more than the {size} features.")
         for source, feature in map(self.study.split, analysis.covariates):
             if source in stores:
-                with about(self.problems, self.covariates_key):
+                with self.problems.collect(self.covariates_key):
                     self.used[source].append(stores[source].find([feature]))
         if analysis.scanned_assays and set(analysis.scanned_assays) <= set(stores):
             main, *others = analysis.scanned_assays
-            with about(self.problems, f"{self.key}.features"):
+            with self.problems.collect(f"{self.key}.features"):
                 wanted = analysis.scanned_features
                 rows = stores[main].find(wanted) if wanted else np.arange(len(stores[main].features))
                 self.used[main].append(rows)
@@ -92,7 +92,7 @@ class Inputs:
 
     def _read_markers(self) -> None:
         for name in self.study.markers_of(self.name):
-            with about(self.problems, f"markers.{name}"):
+            with self.problems.collect(f"markers.{name}"):
                 visits = Visits(name, self.study.markers[name], self.table, self.follow_up)
                 if name == self.analysis.scanned_markers:
                     markers, text = (

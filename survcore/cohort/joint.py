@@ -6,9 +6,8 @@ import numpy as np
 import pandas as pd
 
 from survcore.cohort import VISIT_ID, VISIT_TIME
+from survcore.cohort.clock import later
 from survcore.cohort.cohort import Cohort
-from survcore.cohort.design import about
-from survcore.cohort.first_event import later
 from survcore.cohort.store import find_names
 from survcore.errors import InputError, Problems
 from survcore.estimators.design import Design, check_rank, group_codes
@@ -43,7 +42,7 @@ def landmarks_of(joint: Joint, endpoint: Endpoint, cohort: Cohort) -> list[float
 def check_joint(joint: Joint, endpoint: Endpoint, cohort: Cohort, key: str, problems: Problems) -> None:
     frames = covariates_by_key(joint, cohort)
     for role, frame in frames.items():
-        with about(problems, f"{key}.{role}"):
+        with problems.collect(f"{key}.{role}"):
             check_rank(frame, cohort.strata if role == "adjust" else None)
     for problem in _time_problems(joint, endpoint, cohort):
         problems.add(f"{key}.{problem}")
@@ -73,15 +72,15 @@ def _time_problems(joint: Joint, endpoint: Endpoint, cohort: Cohort) -> Iterator
 def _check_contrast(contrast: Contrast, cohort: Cohort, covariates: pd.DataFrame, key: str, problems: Problems) -> None:
     assert cohort.visits is not None
     visits, markers = cohort.visits, []
-    with about(problems, f"{key}.features"):
+    with problems.collect(f"{key}.features"):
         markers = contrast_markers(contrast, visits)
     samples = []
     for role, side in contrast.sides.items():
-        with about(problems, f"{key}.{role}.sample"):
+        with problems.collect(f"{key}.{role}.sample"):
             if side.sample is not None:
                 samples.append(_measured_sample(side.sample, cohort, visits, markers))
         for name, value in side.covariates.items():
-            with about(problems, f"{key}.{role}.covariates"):
+            with problems.collect(f"{key}.{role}.covariates"):
                 if name not in covariates:
                     raise InputError(f"{name!r} is not in adjust. {suggestion(name, list(covariates))}")
                 Design.of(covariates[[name]]).matrix(pd.DataFrame({name: [value]}, [role]))

@@ -8,8 +8,8 @@ import pandas as pd
 
 from survcore.cohort import VISIT_ID, VISIT_TIME
 from survcore.cohort.cleaning import refuse_outside_domain, transformed
+from survcore.cohort.clock import later
 from survcore.cohort.endpoints import FollowUp
-from survcore.cohort.first_event import later
 from survcore.cohort.guesses import long_layout
 from survcore.cohort.matching import refuse_few_matches
 from survcore.cohort.samples import Mask, SampleTable

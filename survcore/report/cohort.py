@@ -10,7 +10,7 @@ from survcore.report.drawing import BLUE, HEIGHT, PENS, Panel, Pen
 from survcore.report.flow import flow_diagram
 from survcore.report.formats import capital, count, counted, duration, listed, number, paragraph, percent, percent_text
 from survcore.report.section import Block, Fold, Gallery, Note, Part, Results, Table
-from survcore.report.steps import draw_counts, draw_steps, room_for_counts, visible_steps, well_followed
+from survcore.report.steps import curve_ends, draw_counts, draw_steps, group_key, room_for_counts, until, visible_steps
 from survcore.study.endpoints import Endpoint
 
 CENSORED = "censored"
@@ -105,7 +105,7 @@ def _incidence(results: Results) -> Part:
     endpoint, by, causes = results.endpoint, results.analysis.group_by, causes_of(results)
     groups = [group for group in at_risk["group"].unique() if group != EVERYONE]
     pens = dict(zip(groups or [EVERYONE], PENS, strict=False))
-    times, followed = at_risk["time"].unique().tolist(), well_followed(incidence, incidence)
+    times, followed = at_risk["time"].unique().tolist(), until(incidence, curve_ends(incidence, at_risk))
     horizons = incidence[incidence["time"].isin(endpoint.horizons)].sort_values("time", kind="stable")
     at_horizons = [
         [
@@ -128,12 +128,12 @@ def _incidence(results: Results) -> Part:
             results.study.markers_of(results.name)
             and "It includes any samples that the models leave out for having no measurement, since those often have "
             "early events.",
-            len(followed) < len(incidence) and "A curve ends where only a few remain at risk.",
+            "A curve ends where only a few remain at risk.",
             groups[len(PENS) :] and f"The plots leave out the last {counted(len(groups) - len(PENS), 'group')}.",
         ),
         Gallery(
             [
-                curves(f"Incidence of {cause}", cause, followed, pens, times, endpoint, "incidence", at_risk)
+                curves(f"Incidence of {cause}", cause, followed, pens, times, endpoint, "incidence", at_risk, by)
                 for cause in causes
             ]
         ),
@@ -153,6 +153,7 @@ def curves(
     endpoint: Endpoint,
     source: str,
     at_risk: pd.DataFrame | None = None,
+    by: str | None = None,
 ) -> Panel:
     """One cause's curve for each group that has a pen. The first tick is where follow-up begins."""
     known = incidence[incidence["cif"].notna() & incidence["group"].isin(list(pens))]
@@ -162,10 +163,11 @@ def curves(
         for group, curve in drawn.items()
     ]
     description = f"Cumulative incidence of {cause} over time.{f' It ends at {listed(ends)}.' if ends else ''}"
-    key = {group: pens[group] for group in drawn} if len(pens) > 1 else {}
+    key = group_key({group: pens[group] for group in drawn}, by) if len(pens) > 1 else {}
     below, data = 0 if at_risk is None else room_for_counts(pens), pd.concat([known[:0], *drawn.values()])
     panel = Panel(title, description, key, data=data, source=source, height=HEIGHT + below)
-    with panel.draw(time_label(endpoint), "Cumulative incidence", below=below) as axes:
+    y_label = f"Incidence of {cause}" if len(cause) < 20 else "Cumulative incidence"
+    with panel.draw(time_label(endpoint), y_label, below=below) as axes:
         # One scale for all the causes lets the panels be compared.
         draw_steps(axes, drawn, pens, ticks[0], "cif", known[["cif", "ci_high"]].max().max())
         axes.set_xticks(ticks)

@@ -1,5 +1,6 @@
 """Step curves of incidence or of event-free survival, with their bands."""
 
+import re
 from collections.abc import Collection, Mapping
 from typing import Any
 
@@ -17,11 +18,26 @@ FEW, FEW_SHARE = 5, 0.05  # a curve ends once fewer are at risk than both this n
 ROW = 0.15  # of the numbers at risk, in inches
 
 
-def well_followed(table: pd.DataFrame, incidence: pd.DataFrame) -> pd.DataFrame:
-    """Less each group's tail, where one event among the last few would make the curve leap."""
-    most = incidence.groupby("group")["at_risk"].transform("max")
-    ends = incidence[incidence["at_risk"] >= np.minimum(FEW, FEW_SHARE * most)].groupby("group")["time"].max()
-    return table[~(table["time"] > table["group"].map(ends))]
+def curve_ends(incidence: pd.DataFrame, at_risk: pd.DataFrame) -> pd.Series:
+    """Each group's last known time with more than a few at risk. After it, one event would make the curve leap."""
+    withheld = incidence[incidence["cif"].isna()].groupby("group")["time"].min()
+    rows = pd.concat([incidence, at_risk], ignore_index=True)
+    enough = rows["at_risk"] >= np.minimum(FEW, FEW_SHARE * rows.groupby("group")["at_risk"].transform("max"))
+    return rows[enough & ~(rows["time"] >= rows["group"].map(withheld))].groupby("group")["time"].max()
+
+
+def until(table: pd.DataFrame, ends: pd.Series, *, flat: bool = True) -> pd.DataFrame:
+    """The curves up to their group's end. With `flat`, they have a row for every step and so go on level to there."""
+    table = table[table["time"] <= table["group"].map(ends)]
+    last = table.drop_duplicates(table.columns.intersection(["group", "cause"]), keep="last")
+    last = last[flat & (last["time"] < last["group"].map(ends))].drop(columns="at_risk", errors="ignore")
+    return pd.concat([table, last.assign(time=last["group"].map(ends))], ignore_index=True)
+
+
+def group_key(pens: Mapping[str, Pen], by: str | None) -> dict[str, Pen]:
+    """In a figure's own file, groups such as 0 and 1 need their variable's name."""
+    bare = by and all(re.fullmatch(r"[-\d.]+|yes|no|true|false", group, re.IGNORECASE) for group in pens)
+    return {f"{by} = {group}" if bare else group: pen for group, pen in pens.items()}
 
 
 def room_for_counts(pens: Collection[str]) -> float:

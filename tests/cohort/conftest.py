@@ -55,7 +55,7 @@ class Workbench:
             stores[name] = Store(self.folder / f"{name}.store")
         for name, table in build_cohort(study, "main", stores).tables().items():
             write_table(table, self.folder / f"{name}.table", "stamp")
-        cohort = Cohort.from_tables(study, "main", lambda name: read_table(self.folder / f"{name}.table"))
+        cohort = Cohort(study, "main", lambda name: read_table(self.folder / f"{name}.table"))
         return Features(study, "main", cohort, stores)
 
     def cohort(self, **analysis):

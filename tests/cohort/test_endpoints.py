@@ -122,3 +122,10 @@ def test_without_an_indicator_a_word_is_not_taken_for_no_event(bench):
         bench.check()
     bench.samples["missing"] = ["-"]
     assert bench.outcome()["c"] == (3, "censored")
+
+
+@pytest.mark.parametrize(("first", "noted"), [(61, True), (1, False)])
+def test_ages_that_are_added_to_ages_are_pointed_out(bench, first, noted):
+    bench.clinical(id=[*"abcdef", *range(18)], time=range(first, first + 24), status=[0, 1] * 12, age=[60] * 24)
+    bench.endpoint["entry_age"] = "age"
+    assert ("set entry: age instead" in bench.check()) == noted

@@ -9,7 +9,7 @@ import pandas as pd
 from survcore.report.drawing import PENS
 from survcore.report.forest import forest
 from survcore.report.scan.overview_plots import volcano
-from survcore.report.steps import well_followed
+from survcore.report.steps import curve_ends, until
 
 
 class Page(HTMLParser):
@@ -88,11 +88,15 @@ def test_a_volcano_of_a_million_features_is_small_and_keeps_its_outlier():
     assert ">777777<" in panel.svg
 
 
-def test_a_curve_ends_where_few_remain_unless_its_group_was_always_small():
-    rows = pd.DataFrame(
-        {"group": list("aaaabbb"), "time": [1, 2, 3, 4, 1, 2, 3], "at_risk": [2, 200, 5, 4, 9, 4, 1]},
-    )
-    assert well_followed(rows, rows).at_risk.tolist() == [2, 200, 5, 9, 4, 1]
+def test_a_curve_goes_on_while_enough_are_at_risk_and_no_further():
+    columns = ["group", "time", "at_risk", "cif"]
+    late_entry = [("a", 1, 2, 0.1), ("a", 2, 200, 0.2), ("a", 3, 5, 0.3), ("a", 4, 4, 0.9)]
+    small, quiet = [("b", 1, 9, 0.1), ("b", 2, 1, 0.5)], [("c", 1, 100, 0.1)]
+    withheld = [("d", 1, 50, 0.1), ("d", 2, 60, np.nan)]
+    rows = pd.DataFrame([*late_entry, *small, *quiet, *withheld], columns=columns)
+    ticks = pd.DataFrame({"group": list("abcd"), "time": 5, "at_risk": [3, 0, 50, 50]})
+    ends = until(rows, curve_ends(rows, ticks)).groupby("group")[["time", "cif"]].last()
+    assert ends.to_numpy().tolist() == [[3, 0.3], [2, 0.5], [5, 0.1], [1, 0.1]]
 
 
 def test_long_labels_of_a_forest_keep_their_ends():

@@ -12,7 +12,7 @@ from survcore.report.model import plots
 from survcore.report.model.estimates import test_cell
 from survcore.report.model.labels import group_tests, of_fit, points
 from survcore.report.section import Block, Cell, Gallery, Note, Part, Results, Table
-from survcore.report.steps import draw_counts, draw_steps, room_for_counts, visible_steps, well_followed
+from survcore.report.steps import curve_ends, draw_counts, draw_steps, group_key, room_for_counts, until, visible_steps
 from survcore.report.wording import Wording
 from survcore.study.wording import spelling
 
@@ -60,22 +60,28 @@ def _median(row: Any) -> str:
 def _curves(
     results: Results, title: str, table: pd.DataFrame, column: str, source: str, behind: pd.DataFrame | None = None
 ) -> Panel:
-    pens, incidence = plots.group_pens(results.table("at_risk")), results.table("incidence")
-    table, below = well_followed(table, incidence), room_for_counts(pens) * (behind is None)
+    pens, by = plots.group_pens(results.table("at_risk")), results.analysis.group_by
+    last = curve_ends(results.table("incidence"), results.table("at_risk"))
+    table, below = until(table, last, flat=behind is None), room_for_counts(pens) * (behind is None)
     ticks, drawn = results.table("at_risk")["time"].unique(), visible_steps(table, column, pens)
     ends = ", ".join(f"{percent(curve[column].iloc[-1])} for {group}" for group, curve in drawn.items())
     key = {group: pens[group] for group in drawn}
     data = pd.concat([table[:0], *drawn.values()])
     panel = Panel(
-        title, f"{title}, over time. The curves end at {ends}.", key, data=data, source=source, height=HEIGHT + below
+        title,
+        f"{title}, over time. The curves end at {ends}.",
+        group_key(key, by),
+        data=data,
+        source=source,
+        height=HEIGHT + below,
     )
     with panel.draw(
         time_label(results.endpoint), EVENT_FREE if column == "event_free" else "Cumulative incidence", below=below
     ) as axes:
         top = max(data["ci_high"].max(), 0.01)
         if behind is not None:
-            faint = pd.concat([behind[:0], *visible_steps(well_followed(behind, incidence), column, key).values()])
-            panel.key = key | plots.draw_unadjusted(axes, faint, column, key, ticks[0])
+            faint = pd.concat([behind[:0], *visible_steps(until(behind, last), column, key).values()])
+            panel.key |= plots.draw_unadjusted(axes, faint, column, key, ticks[0])
             panel.data = pd.concat([data.assign(curve="adjusted"), faint.assign(curve="unadjusted")])
             top = max(top, faint[column].max())
         draw_steps(axes, drawn, pens, ticks[0], column, top)
