@@ -1,7 +1,6 @@
 """Repeated measurements, on an endpoint's time scale."""
 
 from collections.abc import Sequence
-from functools import cached_property
 
 import numpy as np
 import pandas as pd
@@ -37,12 +36,14 @@ class Visits:
         self.rows = samples.ids.get_indexer(theirs)
         self.strays: list[str] = theirs[self.rows < 0].unique().tolist()
         self.times = follow_up.clock.read(self.table, settings.time, self.rows, settings.recorded_in)
+        if settings.feature_column:
+            self._gather_long_rows(settings.feature_column)
         self.exits = follow_up.frame["time"].to_numpy()[self.rows]
 
     def marker_names(self) -> tuple[list[str], list[str]]:
         """The markers, and the columns that are none because they hold text."""
         if self.settings.feature_column:
-            return self._long_names.dropna().unique().tolist(), []
+            return self._names.dropna().unique().tolist(), []
         own = {self.table.find(self.settings.id), self.table.find(self.settings.time)}
         numeric = {column: self.table.is_numeric(column) for column in self.table.columns if column not in own}
         if not any(numeric.values()):
@@ -54,19 +55,26 @@ class Visits:
             )
         return [name for name in numeric if numeric[name]], [name for name in numeric if not numeric[name]]
 
-    @cached_property
-    def _long_names(self) -> pd.Series:
-        return self.table.ids(self.settings.feature_column or "")
+    def _gather_long_rows(self, column: str) -> None:
+        """Let the rows of one sample and time be one visit. A marker that is there twice opens a second visit."""
+        self._names = self.table.ids(column)
+        rows = pd.DataFrame({"sample": self.rows, "time": self.times, "name": self._names})
+        rows["again"] = rows.groupby(["sample", "time", "name"], dropna=False).cumcount()
+        self._visit = rows.groupby(["sample", "time", "again"], dropna=False).ngroup().to_numpy()
+        first = np.unique(self._visit, return_index=True)[1]
+        self.rows, self.times = self.rows[first], self.times[first]
 
     def _long_values(self, column: str, names: Sequence[str]) -> pd.DataFrame:
-        values, known = self.table.numbers(column), pd.Index(self._long_names.dropna().unique())
-        if (unnamed := values.notna() & self._long_names.isna()).any():
+        values, known = self.table.numbers(column), pd.Index(self._names.dropna().unique())
+        if (unnamed := values.notna() & self._names.isna()).any():
             place = self.table.place(int(unnamed.argmax()), self.settings.feature_column)
             raise InputError(f"{place}: the marker's name is empty.")
         remedy = "Name fewer markers in the analysis's features."
-        limits.enforce(self.table.name, "rows × markers", len(values) * len(names), limits.TABLE_CELLS, remedy)
-        found = known[find_names(names, known, self.table.name)]
-        return pd.DataFrame({name: values.where(self._long_names == name) for name in found})
+        limits.enforce(self.table.name, "visits × markers", len(self.rows) * len(names), limits.TABLE_CELLS, remedy)
+        found = known[find_names(names, known, self.table.name)].unique()
+        cells, marker = np.full((len(self.rows), len(found)), np.nan), found.get_indexer(self._names)
+        cells[self._visit[marker >= 0], marker[marker >= 0]] = values[marker >= 0]
+        return pd.DataFrame(cells, columns=found)
 
     def values(self, names: Sequence[str]) -> pd.DataFrame:
         if self.settings.value_column:

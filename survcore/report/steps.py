@@ -23,15 +23,19 @@ def curve_ends(incidence: pd.DataFrame, at_risk: pd.DataFrame) -> pd.Series:
     withheld = incidence[incidence["cif"].isna()].groupby("group")["time"].min()
     rows = pd.concat([incidence, at_risk], ignore_index=True)
     enough = rows["at_risk"] >= np.minimum(FEW, FEW_SHARE * rows.groupby("group")["at_risk"].transform("max"))
-    return rows[enough & ~(rows["time"] >= rows["group"].map(withheld))].groupby("group")["time"].max()
+    return rows[enough & ~(rows["time"] >= _by_row(withheld, rows))].groupby("group")["time"].max()
 
 
 def until(table: pd.DataFrame, ends: pd.Series, *, flat: bool = True) -> pd.DataFrame:
     """The curves up to their group's end. With `flat`, they have a row for every step and so go on level to there."""
-    table = table[table["time"] <= table["group"].map(ends)]
+    table = table[table["time"] <= _by_row(ends, table)]
     last = table.drop_duplicates(table.columns.intersection(["group", "cause"]), keep="last")
-    last = last[flat & (last["time"] < last["group"].map(ends))].drop(columns="at_risk", errors="ignore")
-    return pd.concat([table, last.assign(time=last["group"].map(ends))], ignore_index=True)
+    last = last[flat & (last["time"] < _by_row(ends, last))].drop(columns="at_risk", errors="ignore")
+    return pd.concat([table, last.assign(time=_by_row(ends, last))], ignore_index=True)
+
+
+def _by_row(times: pd.Series, table: pd.DataFrame) -> np.ndarray:
+    return times.reindex(table["group"]).to_numpy(float)
 
 
 def group_key(pens: Mapping[str, Pen], by: str | None) -> dict[str, Pen]:

@@ -87,5 +87,6 @@ def test_a_row_for_each_marker_is_read_only_when_declared(labs):
         labs.check(assay=N, markers="labs")
     labs.markers["labs"] |= {"feature_column": "what", "value_column": "level"}
     pd.testing.assert_frame_equal(labs.block(assay=N, markers="labs").visits, wide)
+    assert "2 visit(s) after" in labs.check(assay=N, markers="labs")
     with pytest.raises(InputError, match="Did you mean 'albumin'"):
         labs.check(assay=N, markers="labs", features="albumen")
