@@ -45,7 +45,8 @@ def reading(path: Path, kind: str, *errors: type[BaseException]) -> Iterator[Non
         raise InputError(f"{path.name} is not UTF-8 text, at {near!r}. {_AS_UTF8}") from None
     except faults as error:
         cause = " ".join(str(error).split())[:200]
-        raise InputError(f"{path.name} cannot be read as {kind}: {cause}. Is it damaged, or another format?") from None
+        remedy = "If it is damaged, copy it again; if it is in another format, set `format`."
+        raise InputError(f"{path.name} cannot be read as {kind}: {cause}. {remedy}") from None
 
 
 def read_batches(path: Path) -> Iterator[Batch]:

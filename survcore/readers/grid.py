@@ -22,6 +22,10 @@ TEXT = pa.large_string()
 _SUMMARIES = ("total", "totals", "grand total", "sum", "mean", "average")
 
 
+def is_summary(label: str) -> bool:
+    return label.lower().rstrip(":") in _SUMMARIES
+
+
 class Rows(NamedTuple):
     numbers: np.ndarray  # as the user's editor counts them
     text: list[pa.Array]
@@ -34,6 +38,7 @@ class Grid(ABC):
     row_word = "row"
     by_column = False  # whether one column can be read without the others
     hint = ""  # added when a column is not found
+    column_remedy = ""  # added when a word stands among numbers
 
     def __init__(self, source: Source, header: Sequence[str], name: str | None = None) -> None:
         self.source = source
@@ -57,6 +62,10 @@ class Grid(ABC):
     def column_blocks(self, columns: Sequence[int]) -> Iterator[tuple[np.ndarray, np.ndarray]]:
         """Positions of columns with their values (rows × columns), leaving out wholly non-numeric ones."""
 
+    def stored_numbers(self, column: int) -> np.ndarray | None:
+        """The whole column, if the file holds it as numbers and not as text."""
+        return None
+
     def text(self, columns: Sequence[int]) -> tuple[np.ndarray, list[pa.Array]]:
         """The row numbers, and these columns whole, as tidy text."""
         numbers, cells, size = [], 0, 0
@@ -74,7 +83,7 @@ class Grid(ABC):
         return np.concatenate(numbers), [tidy(pa.concat_arrays(pieces.pop(0))) for _ in columns]
 
     def refuse_summary_row(self, number: int, label: str) -> None:
-        if label.lower().rstrip(":") in _SUMMARIES:
+        if is_summary(label):
             raise InputError(f"{self.place(number)} is a summary row ({label!r}), not a sample. Delete it.")
 
     def usual_mark(self, cells: pa.Array) -> str | None:
@@ -98,7 +107,7 @@ class Grid(ABC):
         return quoted([self.header[column]]) if self.header[column] else str(column + 1)
 
     def unreadable(self, row_number: int, column: int, cell: str, others: int) -> InputError:
-        remedy = "" if is_number(cell) else " If the column is not data, list it under `ignore_columns`."
+        remedy = "" if is_number(cell) else self.column_remedy
         return not_a_number(self.place(row_number, column), cell, others, remedy)
 
     def names(self) -> list[str]:

@@ -73,6 +73,9 @@ class NumberParser:
         return values, unread
 
     def _settle(self, cells: pa.Array) -> bool:
+        if b"," not in _bytes(cells) and "." in map(spelling.decimal_marks, cells[:100].drop_null().to_pylist()):
+            self._decimal = "."  # as in most files, so it is worth not counting votes
+            return True
         numerals = [cell for cell in marked_numbers(cells) if spelling.decimal_marks(cell)]
         if not numerals:
             return True
@@ -127,12 +130,16 @@ def points_may_group(cells: pa.Array) -> bool:
     return min(whole, pointed) >= 3 and whole >= pointed / 10
 
 
+def _bytes(cells: pa.Array) -> bytes:
+    return bytes(cells.buffers()[2] or b"")
+
+
 def _holds_marks(cells: pa.Array) -> bool:
-    data = bytes(cells.buffers()[2] or b"")
+    data = _bytes(cells)
     return b"." in data or b"," in data
 
 
 def _swap_marks(cells: pa.Array) -> pa.Array:
-    validity, offsets, data = cells.buffers()
-    swapped = pa.py_buffer(bytes(data or b"").translate(_SWAP_MARKS))
+    validity, offsets, _ = cells.buffers()
+    swapped = pa.py_buffer(_bytes(cells).translate(_SWAP_MARKS))
     return pa.Array.from_buffers(cells.type, len(cells), [validity, offsets, swapped], offset=cells.offset)

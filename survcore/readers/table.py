@@ -38,6 +38,7 @@ class Table:
         self._read = (
             lru_cache(_HELD_COLUMNS)(lambda column: grid.text([column])[1][0]) if grid.by_column else first.__getitem__
         )
+        self._parsed: dict[int, tuple[np.ndarray, np.ndarray]] = {}
         self._drop_empty_rows()
         self._refuse_summary_row()
 
@@ -113,7 +114,19 @@ class Table:
         return pd.Series(cells, dtype="str", name=column)
 
     def _parse(self, column: str) -> tuple[np.ndarray, np.ndarray]:
-        return NumberParser(self._source, self._usual_mark).parse(self._column(column))
+        position = self._grid.find(column)
+        values = self._grid.stored_numbers(position)
+        if values is None or np.isinf(values).any():
+            return self._parse_text(position)
+        values[np.isin(values, spelling.numeric_codes(self._source.missing))] = np.nan
+        return values if self._kept is None else values[self._kept], np.zeros(0, int)
+
+    def _parse_text(self, position: int) -> tuple[np.ndarray, np.ndarray]:
+        if position not in self._parsed:
+            if self._grid.by_column:  # such a table is not held whole
+                self._parsed.clear()
+            self._parsed[position] = NumberParser(self._source, self._usual_mark).parse(self._at(position))
+        return self._parsed[position]
 
     @cached_property
     def _evident_marks(self) -> set[str | None]:

@@ -206,6 +206,8 @@ class Scan(Analysis):
                 yield f"{key}: {examples(twice)} stands twice."
         if both := [name for name in self.adjust if name in self.strata]:
             yield f"adjust: {examples(both)} is also in strata, which already adjust for it. Keep one."
+        if not self.sensitivity.top and self.sensitivity != Sensitivity(top=0):
+            yield "sensitivity: with top: 0 no feature is examined, so its other keys do nothing. Remove them."
         for name, names in self.sensitivity.adjust.items():
             if twice := repeats([*names, *dict.fromkeys(self.strata)]):
                 yield f"sensitivity.adjust.{name}: {examples(twice)} stands twice, or is also in strata."

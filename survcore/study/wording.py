@@ -1,8 +1,12 @@
 """Pieces of the messages about a study."""
 
+import re
+import unicodedata
 from collections.abc import Iterable
 from difflib import get_close_matches
 from itertools import islice
+
+_WHOLE = re.compile(r"(-?\d+)(?!,000$)[.,]0+")  # but 1,000 may be a thousand
 
 
 def examples(values: Iterable[object], limit: int = 5) -> str:
@@ -20,7 +24,7 @@ def suggestion(name: str, known: Iterable[str]) -> str:
 
 
 def spelling(value: str) -> str:
-    """What two spellings of one code share: case and spacing are ignored, and 1.0 is 1."""
-    folded = " ".join(value.casefold().split())
-    whole, _, fraction = folded.replace(",", ".").partition(".")
-    return whole if whole.lstrip("-").isdigit() and fraction and not fraction.strip("0") else folded
+    """What two spellings of one code share. Case, spacing, width and a closing point are ignored, and 1.0 is 1."""
+    folded = " ".join(unicodedata.normalize("NFKC", value).casefold().split())
+    whole = _WHOLE.fullmatch(folded)
+    return whole[1] if whole else folded.removesuffix(".") or folded

@@ -23,7 +23,7 @@ def read_yaml(path: Path) -> dict[str, Any]:
             content = file.read(MAX_BYTES + 1)
         if len(content) > MAX_BYTES:
             raise InputError(f"{path} is larger than {MAX_BYTES:,} bytes, the limit for a study file.")
-        text = content.decode("utf-8-sig")
+        text = content.decode("utf-8-sig").replace("\xa0", " ")  # no-break spaces come with text from web pages
     except OSError as error:
         raise InputError(f"{path} cannot be read: {error.strerror}.") from None
     except UnicodeDecodeError:

@@ -1,5 +1,6 @@
 import sys
 from datetime import datetime
+from pathlib import Path
 
 import h5py
 import numpy as np
@@ -39,6 +40,12 @@ def test_geo_is_both_an_assay_and_a_table(matrix, table):
     np.testing.assert_array_equal(matrix(GEO).values["a"], [1.5, np.nan])
     assert table(GEO).text("sex").tolist() == ["M", "F"]
     np.testing.assert_array_equal(table(GEO).numbers("age"), [50, np.nan])
+
+
+def test_geo_fields_may_hold_quotes_but_not_lack_a_sample(table):
+    assert table(GEO.replace("sex: F", 'sex: 5" F')).text("sex").tolist() == ["M", '5" F']
+    with pytest.raises(InputError, match="line 4 does not have a cell for each of the 2 samples"):
+        table(GEO.replace('"age: 50"\t', ""))
 
 
 def test_a_geo_characteristic_is_not_mixed_with_a_field_of_its_name(table):
@@ -122,6 +129,20 @@ def test_excel_cells_keep_their_meaning_and_place(table, workbook):
     np.testing.assert_array_equal(found.numbers("x"), [1.234, np.nan, 2])
     assert found.dates("day").tolist() == [pd.Timestamp("2020-02-01"), pd.Timestamp("2021-12-31"), pd.NaT]
     assert found.place(1, "x") == "a.xlsx, sheet 'data', row 5, column 'x'"
+
+
+def test_the_old_excel_format(table, save):
+    """The file holds the cells of the test above, written with xlwt 1.3.0."""
+    path = Path(__file__).with_name("old_format.xls")
+    found = table(path)
+    assert found.ids("id").tolist() == ["007", "7", "8"]
+    np.testing.assert_array_equal(found.numbers("x"), [1.234, np.nan, 2])
+    assert found.dates("day").tolist() == [pd.Timestamp("2020-02-01"), pd.Timestamp("2021-12-31"), pd.NaT]
+    assert found.place(1, "x") == "old_format.xls, sheet 'data', row 5, column 'x'"
+    for content in (path.read_bytes()[:1500], b"id\tx\na\t1\n"):  # instruments often call their text .xls
+        with pytest.raises(InputError, match=r"a\.xls cannot be read as a workbook.*`format`"):
+            table(save(content, "a.xls"))
+    assert table(save(content, "a.xls"), format="text").numbers("x").tolist() == [1]
 
 
 def test_excel_sheets_with_the_same_columns_need_choosing(matrix, workbook):

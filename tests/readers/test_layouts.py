@@ -105,6 +105,7 @@ def test_a_mixed_column_can_be_ignored(matrix):
         ("gene,S1,S2\ng1,1,2\ng2,3,low\n", {}, "line 3, column 'S2': 'low'"),
         ("id,x\n" + "".join(f"S{i},low\n" for i in range(300)) + "S300,1\n", {}, "line 2, column 'x': 'low'"),
         ("gene,S1,S2\ng1,1,2\ng2,3,4\nTotal,4,6\n", {}, "line 4 holds the totals"),
+        ("gene,S1,S2\ng1,1,\ng2,3,4\nMean,2,NA\n", {}, "line 4 holds the totals or means"),
         ("id,x\nS1,1\n", {"measure": "counts"}, "`measure` has no meaning"),
         ("id,x\nS1,1\n", {"sample_column": "id", "orientation": "features_in_rows"}, "`orientation` has no meaning"),
         ("who,what,value\nS1,a,1\n", {"value_column": "value"}, "also needs `sample_column`"),
@@ -154,7 +155,7 @@ def test_olink_keeps_one_protein_on_two_panels_apart(matrix):
     assert matrix(text, value_column="ExtNPX").values.loc["S2", "O2"] == 0.3
 
 
-OLINK = """SampleID,OlinkID,AssayType,NPX,AssayQC,SampleQC
+OLINK = """SampleID,OlinkID,AssayType,NPX,AssayQC,Sample QC
 S1,O1,assay,1,PASS,PASS
 S2,O1,assay,2,PASS,Warning
 S3,O1,assay,9,PASS,FAIL

@@ -143,3 +143,17 @@ def test_parquet_columns_read_like_text(table, tmp_path):
     assert found.text("arm").isna().tolist() == [False, True]
     np.testing.assert_array_equal(found.numbers("x"), [1.234, np.nan])
     np.testing.assert_array_equal(found.dates("day"), days)
+
+
+def test_stored_numbers_meet_the_same_rules_as_text(table, tmp_path):
+    columns = {
+        "id": ["a", None, "c"],
+        "n": [-9, None, 2],
+        "single": np.float32([0.1, np.nan, 1]),
+        "log": [1, None, np.inf],
+    }
+    pd.DataFrame(columns).to_parquet(tmp_path / "a.parquet")
+    found = table(tmp_path / "a.parquet", missing=-9)
+    np.testing.assert_array_equal([found.numbers("n"), found.numbers("single")], [[np.nan, 2], [0.1, 1]])
+    with pytest.raises(InputError, match="row 3, column 'log': 'inf' is not a finite number"):
+        found.numbers("log")

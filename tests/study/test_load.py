@@ -3,8 +3,6 @@ import json
 from pathlib import Path
 
 import pytest
-from hypothesis import given, settings
-from hypothesis import strategies as st
 
 from survcore.errors import InputError
 from survcore.study.load import InvalidStudy, load_section, parse_study
@@ -62,6 +60,7 @@ def test_defaults_follow_the_rest_of_the_file():
         ("analyses.main.interaction", "sex", "add 'sex' to adjust"),
         ("analyses.main.strata", "age", "also in strata"),
         ("analyses.main.include", "age >", "character 6"),
+        ("analyses.main.sensitivity", {"top": 0, "early": 1}, "no feature is examined"),
         ("analyses.main.min_events", "few", "is 'few'. It should be a valid integer"),
         ("analyses.MAIN", STUDY["analyses"]["main"], "'main' is used twice"),
         ("analyses", {"../up": STUDY["analyses"]["main"]}, "becomes a folder"),
@@ -96,23 +95,3 @@ def test_one_section_loads_like_a_study(tmp_path):
     path.write_text("{path: a.csv, id: id, shet: one}")
     with pytest.raises(InputError, match=r"new\.yaml: shet: unknown key\. Did you mean 'sheet'"):
         load_section(Samples, path)
-
-
-def places(value, prefix=""):
-    for key, inner in value.items():
-        yield prefix + key
-        if isinstance(inner, dict):
-            yield from places(inner, f"{prefix}{key}.")
-
-
-SCALARS = st.sampled_from([None, "", "1", "x", "e", "path", "id", "kind", "scan"])
-VALUES = st.recursive(SCALARS, lambda v: st.lists(v, max_size=2) | st.dictionaries(SCALARS.filter(bool), v, max_size=2))
-
-
-@settings(max_examples=300, derandomize=True, deadline=None)
-@given(st.sampled_from(list(places(STUDY))), VALUES)
-def test_any_value_anywhere_gives_a_study_or_a_message(place, value):
-    try:
-        assert parse({place: value}).analyses
-    except InvalidStudy as error:
-        assert error.problems

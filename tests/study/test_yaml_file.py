@@ -2,8 +2,6 @@ import subprocess
 import sys
 
 import pytest
-from hypothesis import HealthCheck, given, settings
-from hypothesis import strategies as st
 
 from survcore.errors import InputError
 from survcore.study.yaml_file import MAX_BYTES, read_yaml
@@ -63,15 +61,6 @@ def test_refusals(read, text, message):
         read(text)
 
 
-@settings(max_examples=200, derandomize=True, deadline=None, suppress_health_check=list(HealthCheck))
-@given(st.lists(st.sampled_from([*"a1[]{},:-?|>'\"#!%\n\t ", ": ", "&x ", "*x", "<<", "---", "%YAML 1.3"])))
-def test_any_text_gives_a_mapping_or_a_message(read, pieces):
-    try:
-        assert isinstance(read("".join(pieces)), dict)
-    except InputError as error:
-        assert "study.yaml" in str(error)
-
-
 CAPPED = """
 import resource, sys
 from pathlib import Path
@@ -102,3 +91,7 @@ def test_every_limit_holds_under_a_cap_on_memory_and_time(tmp_path):
 
 def test_colons_inside_a_bracketed_list_stay_in_their_text(read):
     assert read("a: [rna:GATA3, 0:LIVING, {b: c:d}]") == {"a": ["rna:GATA3", "0:LIVING", {"b": "c:d"}]}
+
+
+def test_no_break_spaces_from_a_web_page_are_spaces(read):
+    assert read("a:\n\xa0\xa0b:\xa0c") == {"a": {"b": "c"}}

@@ -61,6 +61,8 @@ class Excel(Format):
         return first
 
     def _grid(self, name: str, sheet: Any) -> Grid:
+        limits.enforce(self.path.name, "cells in a sheet", sheet.width * sheet.height, limits.SHEET_CELLS, _REMEDY)
+
         def records() -> Iterator[Line]:
             for number, row in enumerate(sheet.iter_rows(preserve_errors=True) if sheet.height else (), 1):
                 yield number, JOINT.join(map(self._text, row))

@@ -29,7 +29,7 @@ class Geo(Format):
     @classmethod
     def recognises(cls, path: Path) -> bool:
         with suppress(InputError):  # the text format says what is wrong
-            return next(read_lines(path), (0, ""))[1].startswith("!Series_")
+            return _starts(next(read_lines(path), (0, ""))[1], "!Series_")
         return False
 
     def matrix(self, source: MatrixSource, is_sample: IsSample) -> Matrix:
@@ -60,9 +60,15 @@ class Geo(Format):
 
     def _sample_lines(self) -> list[SampleLine]:
         """GEO does not double a quote within a cell, so tabs alone part the cells."""
-        above = takewhile(lambda line: not line[1].startswith(_BEGIN), read_lines(self.path))
-        split = ((number, line.split("\t")) for number, line in above if line.startswith("!Sample_"))
-        return [(number, field.removeprefix("!Sample_"), list(map(bare, cells))) for number, (field, *cells) in split]
+        above = takewhile(lambda line: not _starts(line[1], _BEGIN), read_lines(self.path))
+        split = ((number, line.split("\t")) for number, line in above if _starts(line, "!Sample_"))
+        return [
+            (number, bare(field).removeprefix("!Sample_"), list(map(bare, cells))) for number, (field, *cells) in split
+        ]
+
+
+def _starts(line: str, word: str) -> bool:
+    return line.lstrip(' "').startswith(word)
 
 
 def _columns(lines: list[SampleLine]) -> dict[str, dict[int, str]]:
@@ -88,9 +94,9 @@ def _columns(lines: list[SampleLine]) -> dict[str, dict[int, str]]:
 
 def _value_lines(path: Path) -> Iterator[Line]:
     lines = read_lines(path)
-    start = next((number for number, line in lines if line.startswith(_BEGIN)), 0)
+    start = next((number for number, line in lines if _starts(line, _BEGIN)), 0)
     for number, line in lines:
-        if line.startswith(_END):
+        if _starts(line, _END):
             if number <= start + 2:
                 raise InputError(f"{path.name} holds no values. GEO keeps those of sequencing in supplementary files.")
             return

@@ -48,6 +48,8 @@ class ParquetGrid(Grid):
         namesakes = [(field, next(earlier[field.name])) for field in fields]
         self._stored_as = [(field.name, rank) for field, rank in namesakes if not pa.types.is_nested(field.type)]
         self._numeric = [any(test(field.type) for test in _NUMERIC) for field in flat]
+        # Single precision goes through text, which gives back the decimals that were meant.
+        self._exact = [field.type == pa.float64() or pa.types.is_integer(field.type) for field in flat]
         self._heads: dict[int, pa.Array] = {}
         self._height = self._metadata.num_rows
         if not self._height or not flat:
@@ -134,6 +136,13 @@ class ParquetGrid(Grid):
                     if not skip_words or is_number(word) or not np.isnan(values[position]).all():
                         raise self.unreadable(row + 1, group[position], word, 0)
                 yield np.delete(group, list(strays)), np.delete(values, list(strays), axis=0)
+
+    def stored_numbers(self, column: int) -> np.ndarray | None:
+        if not self._exact[column]:
+            return None
+        limits.enforce(self.name, "cells in a table", self._height, limits.TABLE_CELLS, "Keep only the rows needed.")
+        ((_, values),) = self._column_groups([column], skip_words=False)
+        return values[0]
 
     def column_blocks(self, columns: Sequence[int]) -> Iterator[tuple[np.ndarray, np.ndarray]]:
         return ((kept, values.T) for kept, values in self._column_groups(columns, skip_words=True))

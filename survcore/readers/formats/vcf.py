@@ -118,9 +118,11 @@ def _dosages(variant: Any) -> np.ndarray:
 
 
 def _counts(variant: Any, alternatives: int) -> np.ndarray:
-    calls = variant.genotype.array()[:, :-1]  # -1 is a missing allele; -2 pads a haploid call
+    # A row for each chromosome copy. -1 is a missing allele; -2 pads a haploid call.
+    calls = np.ascontiguousarray(variant.genotype.array().T[:-1])
     if calls.max() > alternatives:
         raise ValueError(f"a call at {variant.CHROM}:{variant.POS} names an allele that ALT does not list")
-    counts = (calls[:, :, None] == np.arange(1, alternatives + 1)).sum(axis=1).astype(float)
-    counts[(calls == -1).any(axis=1) | (calls[:, 0] < 0)] = np.nan
-    return counts
+    counts = np.array([(calls == allele).sum(axis=0) for allele in range(1, alternatives + 1)], float)
+    if calls.min() < 0:
+        counts[:, (calls == -1).any(axis=0) | (calls[0] < 0)] = np.nan
+    return counts.T

@@ -7,7 +7,7 @@ import numpy as np
 import pyarrow.compute as pc
 
 from survcore.errors import InputError
-from survcore.readers.cells import quoted, tidy
+from survcore.readers.cells import fold, quoted, tidy
 from survcore.readers.grid import Grid, Rows
 from survcore.readers.keys import refuse_keys
 from survcore.readers.layouts import long
@@ -22,12 +22,12 @@ _WARNED, _UNUSABLE = "warn", "fail|exclu|ctrl|control"
 
 
 def read(grid: Grid, source: MatrixSource, is_sample: IsSample) -> Matrix | None:
-    if len(grid.header) > 200 or not all(map(grid.matches, _COLUMNS)):
+    if len(grid.header) > 200 or not all(_spelled(grid, name) for name in _COLUMNS):
         return None
     refuse_keys(source, "an Olink export", (*long.KEYS, "qc_warnings"))
-    names = (getattr(source, key) or usual for key, usual in zip(long.KEYS, _COLUMNS, strict=True))
+    names = (getattr(source, key) or _spelled(grid, usual) for key, usual in zip(long.KEYS, _COLUMNS, strict=True))
     sample, feature, value = map(grid.find, names)
-    annotations = {name: grid.find(column) for name, column in _ANNOTATIONS.items() if grid.matches(column)}
+    annotations = {name: grid.find(found) for name, column in _ANNOTATIONS.items() if (found := _spelled(grid, column))}
     quality = _Quality(grid, source.qc_warnings == "keep")
     if source.qc_warnings and not quality.columns:
         raise InputError(f"`qc_warnings` has no meaning for {grid.name}, which has no QC column. Remove it.")
@@ -36,13 +36,18 @@ def read(grid: Grid, source: MatrixSource, is_sample: IsSample) -> Matrix | None
     return matrix
 
 
+def _spelled(grid: Grid, name: str) -> str:
+    """The file's own spelling of one of Olink's columns, such as `Sample QC`. Empty if it has none."""
+    return next((own for own in grid.header if fold(own).replace(" ", "") == fold(name).replace(" ", "")), "")
+
+
 class _Quality:
     """Leaves out the values that did not pass Olink's quality control, and counts them."""
 
     def __init__(self, grid: Grid, keep_warned: bool) -> None:
         self._grid, self._keep_warned = grid, keep_warned
-        self._names = [name for name in _VERDICTS if grid.matches(name)]
-        self.columns = [grid.find(name) for name in self._names]
+        self._names = [name for name in _VERDICTS if _spelled(grid, name)]
+        self.columns = [grid.find(_spelled(grid, name)) for name in self._names]
         # By column, word, and whether that is only a warning: how many values each sample or feature has.
         self.flagged: dict[tuple[str, str, bool], Counter[str]] = defaultdict(Counter)
 

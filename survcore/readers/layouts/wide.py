@@ -7,7 +7,7 @@ import pyarrow.compute as pc
 
 from survcore.errors import InputError
 from survcore.readers.cells import decimal_marks, fold, quoted, tidy
-from survcore.readers.grid import Grid, Rows
+from survcore.readers.grid import Grid, Rows, is_summary
 from survcore.readers.keys import refuse_keys
 from survcore.readers.layouts.orientation import find_sample_column
 from survcore.readers.matrix import ANNOTATION_NAMES, Block, IsSample, Matrix, block
@@ -42,6 +42,7 @@ def read(grid: Grid, source: MatrixSource, is_sample: IsSample) -> Matrix:
 
 
 def ignored_columns(grid: Grid, source: MatrixSource) -> set[int]:
+    grid.column_remedy = " If the column is not data, list it under `ignore_columns`."
     return {column for name in source.ignore_columns for column in grid.matches(name) or [grid.find(name)]}
 
 
@@ -72,13 +73,19 @@ def features_in_rows(
     annotations = [column for column in annotations if column != names and grid.header[column]]
 
     def blocks() -> Iterator[Block]:
-        sums = np.zeros(len(samples[:20]))
+        sums, counts = np.zeros((2, len(samples[:20])))
         for rows in grid.row_blocks([names, *annotations], samples):
             sums += np.nansum(rows.values[:, :20], axis=0)
+            counts += np.isfinite(rows.values[:, :20]).sum(axis=0)
             yield _feature_block(grid, rows, annotations)
-        label = (rows.text[0][-1].as_py() or "").lower()
-        if "total" in label and sums.any() and np.allclose(sums, 2 * rows.values[-1, :20], rtol=1e-4):
-            raise InputError(f"{grid.place(rows.numbers[-1])} holds the totals of the rows above. Delete it.")
+        # A feature may have such a name, so the numbers decide.
+        label, last = (rows.text[0][-1].as_py() or "").strip().lower(), rows.values[-1, :20]
+        if ("total" in label or is_summary(label)) and (seen := np.isfinite(last) & (last != 0) & (counts > 1)).any():
+            above, last = (sums - last)[seen], last[seen]
+            if any(np.allclose(last, summary, rtol=1e-3) for summary in (above, above / (counts[seen] - 1))):
+                raise InputError(
+                    f"{grid.place(rows.numbers[-1])} holds the totals or means of the rows above. Delete it."
+                )
 
     return Matrix(ids or [grid.header[column] for column in samples], blocks, notes=grid.notes)
 
