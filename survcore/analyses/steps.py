@@ -17,6 +17,13 @@ class Step:
     reads: tuple[str, ...] = ()  # the earlier steps whose tables it uses
     ignores: tuple[str, ...] = ()  # keys such as "analysis.group_by", which cannot change its tables
     sharded: bool = False  # one job for each shard of the features; its tables are not results
+    # Samples times features for about ten seconds of work, against the second or two that a job takes to start.
+    shard_cells: int = 1 << 25
+    shard_features: int = 256  # at least, since setting up a scan costs about as much as fifty features
+
+    def count_shards(self, samples: int, features: int) -> int:
+        """Depends on the data alone, so that any number of cores gives the same tables."""
+        return max(1, min(-(-samples * features // self.shard_cells), features // self.shard_features))
 
 
 # What is only described or drawn, and so changes no fit.

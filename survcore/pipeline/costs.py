@@ -113,9 +113,7 @@ def _own_cost(job: Job, settings: Settings) -> Cost:
 
 def _size(settings: Settings, name: str) -> Size:
     study, analysis = settings.study, settings.study.analyses[name]
-    samples, features = settings.samples, settings.count_features(name)
-    if analysis.scanned_assays:
-        samples = settings.sizes[analysis.scanned_assays[0]][0]
+    samples, features = settings.count_samples(name), settings.count_features(name)
     causes = len(study.endpoints[analysis.endpoint].cause_names)
     fits = causes * ("cause_specific" in analysis.models) + ("fine_gray" in analysis.models)
     return Size(samples, features, len(analysis.covariates) + sum(analysis.principal_components.values()), max(fits, 1))

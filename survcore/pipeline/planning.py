@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from survcore.analyses import KINDS
-from survcore.analyses.steps import FITTING
+from survcore.analyses.steps import FITTING, Step
 from survcore.pipeline import layout
 from survcore.pipeline.code import code_hash, software, source_hash
 from survcore.pipeline.digests import Digests, hash_of
@@ -16,17 +16,11 @@ from survcore.pipeline.settings import Settings
 from survcore.report import METHODS, WORKBOOK
 from survcore.report.outline import searchable_rows, subjects
 
-# About ten seconds of fitting, against the second or two that a job takes to start.
-CELLS_PER_SHARD = 1 << 25
-# Setting up a scan costs about as much as fifty features.
-MIN_FEATURES_PER_SHARD = 256
-JOINT_CELLS_PER_SHARD = 1 << 14  # subjects times markers
-
 
 def make_plan(settings: Settings, results: Path, digests: Digests, shards: int | None = None) -> Plan:
     jobs = _Jobs()
     for name in settings.study.analyses:
-        _add_analysis(jobs, settings, name, _shard_names(settings, name, shards))
+        _add_analysis(jobs, settings, name, shards)
     writers = {name: job for job in jobs.by_id.values() for name in job.outputs} if settings.study.grids else {}
     for name, cells in settings.study.grids.items():
         kinds = {cell: analysis.kind for cell, analysis in settings.study.analyses.items() if cell in cells}
@@ -52,19 +46,9 @@ def make_plan(settings: Settings, results: Path, digests: Digests, shards: int |
     return Plan(results, settings.folder, settings.all, settings.inputs, digests.known, jobs.by_id, code, shards=shards)
 
 
-def count_shards(samples: int, features: int) -> int:
-    """Depends on the data alone, so that any number of cores gives the same tables."""
-    return max(1, min(-(-samples * features // CELLS_PER_SHARD), features // MIN_FEATURES_PER_SHARD))
-
-
-def _shard_names(settings: Settings, name: str, asked: int | None) -> list[str]:
-    analysis, count = settings.study.analyses[name], 1
-    if analysis.scanned_assays:
-        samples, features = settings.sizes[analysis.scanned_assays[0]][0], settings.count_features(name)
-        count = min(asked, features) if asked else count_shards(samples, features)
-    elif analysis.kind == "joint":
-        features = settings.count_features(name)
-        count = min(asked or -(-settings.samples * features // JOINT_CELLS_PER_SHARD), features)
+def _shard_names(settings: Settings, name: str, step: Step, asked: int | None) -> list[str]:
+    features = settings.count_features(name)
+    count = max(min(asked, features), 1) if asked else step.count_shards(settings.count_samples(name), features)
     return [f"{number}-of-{count}" for number in range(1, count + 1)]
 
 
@@ -82,7 +66,7 @@ def _add_ingest(jobs: "_Jobs", settings: Settings, assay: str) -> Job:
     )
 
 
-def _add_analysis(jobs: "_Jobs", settings: Settings, name: str, shards: list[str]) -> None:
+def _add_analysis(jobs: "_Jobs", settings: Settings, name: str, shards: int | None) -> None:
     stores = [_add_ingest(jobs, settings, assay) for assay in settings.study.assays_of(name)]
     used = settings.of_analysis(name, (*FITTING, "endpoint.horizons"))
     wildcards = {"analysis": name}
@@ -99,6 +83,7 @@ def _add_analysis(jobs: "_Jobs", settings: Settings, name: str, shards: list[str
     by_step: dict[str, list[Job]] = {}
     for step in KINDS[kind]:
         needs = [clean, *(job for earlier in step.reads for job in by_step[earlier])]
+        parts = [{"shard": each} for each in _shard_names(settings, name, step, shards)] if step.sharded else [{}]
         by_step[step.name] = [
             jobs.add(
                 layout.rule_name(kind, step),
@@ -109,7 +94,7 @@ def _add_analysis(jobs: "_Jobs", settings: Settings, name: str, shards: list[str
                 settings.of_analysis(name, step.ignores),
                 calls=step.function,
             )
-            for shard in ([{"shard": each} for each in shards] if step.sharded else [{}])
+            for shard in parts
         ]
 
 

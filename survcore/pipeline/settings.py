@@ -66,6 +66,11 @@ class Settings:
         self._markers: dict[str, int] = checked["markers"]
         self._use_files(checked["files"])
 
+    def count_samples(self, name: str) -> int:
+        """At most how many samples an analysis has."""
+        assays = self.study.analyses[name].scanned_assays
+        return self.sizes[assays[0]][0] if assays else self.samples
+
     def count_features(self, name: str) -> int:
         """How many features an analysis scans."""
         analysis = self.study.analyses[name]

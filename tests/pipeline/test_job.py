@@ -5,11 +5,11 @@ import shutil
 import pyarrow.parquet as pq
 import pytest
 
+from survcore.analyses import KINDS
 from survcore.errors import InputError
 from survcore.pipeline.code import source_hash
 from survcore.pipeline.job import run_job
 from survcore.pipeline.plan import Plan
-from survcore.pipeline.planning import count_shards
 
 
 def test_the_manifest_lists_every_input_and_result(finished):
@@ -70,7 +70,7 @@ def test_the_report_refuses_a_table_that_was_swapped(finished):
     ("samples", "features", "shards"), [(12, 1, 1), (1903, 489, 1), (1000, 850_000, 26), (500_000, 3000, 11)]
 )
 def test_shards_follow_the_size_of_the_data(samples, features, shards):
-    assert count_shards(samples, features) == shards
+    assert KINDS["scan"][0].count_shards(samples, features) == shards
 
 
 def test_figures_are_recorded_restored_and_never_left_over(finished):

@@ -23,6 +23,7 @@ def test_the_demo_gives_the_local_tables_despite_a_cancelled_job_and_an_edit(tmp
     for demo in (local, cluster):
         demo.folder.mkdir()
         assert command("survcore", "init", "--demo", cwd=demo.folder).returncode == 0
+        demo.file.write_text(demo.file.read_text().partition("  clinical:")[0])  # the scan alone is quicker
     assert local.survcore("--", "--config", "shards=2").returncode == 0
 
     slurm("scontrol", "update", "PartitionName=test", "State=DOWN")  # jobs wait in the queue

@@ -5,7 +5,15 @@ from survcore.analyses.steps import DESCRIPTIVE, INCIDENCE, Step
 _NO_FIT = (*DESCRIPTIVE, "analysis.contrasts", "analysis.landmarks")
 
 STEPS = (
-    Step("fit", "survcore.analyses.joint.fit:run", ("fits",), ignores=_NO_FIT, sharded=True),
+    Step(
+        "fit",
+        "survcore.analyses.joint.fit:run",
+        ("fits",),
+        ignores=_NO_FIT,
+        sharded=True,
+        shard_cells=1 << 14,
+        shard_features=1,
+    ),
     Step(
         "merge",
         "survcore.analyses.joint.merge:run",
