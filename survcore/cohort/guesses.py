@@ -20,7 +20,7 @@ _VISIT_NAMES = [re.compile(name, re.IGNORECASE) for name in ("^time$", "time|day
 _MARKER_NAME = re.compile(r"marker|test|analyte|variable|parameter|lab|name|item", re.IGNORECASE)
 _VALUE_NAME = re.compile(r"(.*[\W_])?(value|result)(num)?", re.IGNORECASE)
 _NO_CAUSE = re.compile(r"censor|alive|living|lost|unknown|withdr|^(none|no|not)([^a-z]|$)|free", re.IGNORECASE)
-MOST_STATUS_VALUES = 12
+MOST_STATUS_VALUES, MOST_LONG_COLUMNS = 12, 30
 
 
 @dataclass(frozen=True)
@@ -82,6 +82,8 @@ def repeated(path: Path, ids: pd.Series) -> Repeated | None:
 def long_layout(table: Table, sample: str, time: str) -> tuple[str, str] | None:
     """The columns of names and of values, if a table seems to have a row for each sample, time and marker."""
     others = [name for name in table.columns if name not in (table.find(sample), table.find(time))]
+    if len(others) > MOST_LONG_COLUMNS:
+        return None
     numeric = [name for name in others if table.is_numeric(name)]
     usual = next(filter(_VALUE_NAME.fullmatch, numeric), None)
     if not usual and len(numeric) != 1:
