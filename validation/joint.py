@@ -17,9 +17,12 @@ from validation.joint_designs import ALPHA, simulate_joint
 DESIGNS = {
     "competing": ({"competing": True}, "spline", 1500),
     "delayed": ({"delayed": True}, "weibull", 500),
-    "both": ({"competing": True, "delayed": True}, "spline", 500),
-    "large": ({"competing": True, "n": 4000}, "spline", 60),
+    "both": ({"competing": True, "delayed": True}, "spline", 400),
+    "old": ({"competing": True, "delayed": True, "first_entry": 3}, "spline", 150),
+    "large": ({"competing": True, "n": 4000}, "spline", 40),
 }
+# The simulation's settings, and whether the 200 subjects have weights and are in 40 clusters.
+NULLS = {"null": ({}, False), "null_both": ({"competing": True, "delayed": True}, False), "null_sampled": ({}, True)}
 NULL_REPLICATES = 500
 
 
@@ -44,13 +47,21 @@ def accuracy(name):
         )
 
 
-def false_positives():
-    nulls = (simulate_joint(seed, 200, alpha={"death": 0}) for seed in range(NULL_REPLICATES))
-    table = pd.concat(sc.scan_joint(outcome, visits, adjust=covariates) for outcome, visits, covariates in nulls)
-    print("α = 0: share under 0.05", (table[["p", "ph_p"]] < 0.05).mean().to_dict())
-    print(table["status"].value_counts().to_dict())
+def null_scan(seed, design, sampled):
+    outcome, visits, covariates = simulate_joint(seed, 200, alpha={"death": 0, "other": 0}, **design)
+    weights = np.random.default_rng([seed, 1]).lognormal(0, 0.5, len(outcome))
+    settings = {"weights": weights, "cluster": np.arange(len(outcome)) % 40} if sampled else {}
+    return sc.scan_joint(outcome, visits, adjust=covariates, **settings)
+
+
+def false_positives(name):
+    table = pd.concat(null_scan(seed, *NULLS[name]) for seed in range(NULL_REPLICATES))
+    fitted = table[table["status"] == "ok"]
+    rates = {f"{p} < {level}": f"{(fitted[p] < level).mean():.1%}" for p in ("p", "ph_p") for level in (0.05, 0.01)}
+    covered = ((fitted["ci_low"] < 1) & (fitted["ci_high"] > 1)).mean()
+    print(name, rates, f"coverage {covered:.1%}", table["status"].value_counts().to_dict(), flush=True)
 
 
 if __name__ == "__main__":
-    for name in sys.argv[1:] or [*DESIGNS, "null"]:
-        false_positives() if name == "null" else accuracy(name)
+    for name in sys.argv[1:] or [*DESIGNS, *NULLS]:
+        false_positives(name) if name in NULLS else accuracy(name)

@@ -9,10 +9,12 @@ ALPHA = {"death": 0.7, "other": -0.4}
 _GRID = np.linspace(0, 8, 401)
 
 
-def simulate_joint(seed, n=400, *, competing=False, delayed=False, alpha=ALPHA, slope_sd=0.25, noise=0.7):
+def simulate_joint(
+    seed, n=400, *, competing=False, delayed=False, alpha=ALPHA, slope_sd=0.25, noise=0.7, first_entry=0
+):
     """An outcome, its visits and its covariates. With `delayed`, only those who last until their entry are seen."""
     rng = np.random.default_rng(seed)
-    size = 3 * n if delayed else n
+    size = (3 + first_entry) * n if delayed else n
     u, x = rng.normal(size=(2, size)), rng.integers(0, 2, size).astype(float)
     intercept, slope = 1 + u[0], 0.2 + slope_sd * (0.3 * u[0] + np.sqrt(0.91) * u[1])
     middles = (_GRID[1:] + _GRID[:-1]) / 2
@@ -25,7 +27,7 @@ def simulate_joint(seed, n=400, *, competing=False, delayed=False, alpha=ALPHA, 
         ]
     ends = pd.DataFrame(ends)
     samples = pd.DataFrame({"time": ends.min(axis=1), "status": ends.idxmin(axis=1), "x": x})
-    samples["entry"] = rng.uniform(0, 3, size) * delayed
+    samples["entry"] = rng.uniform(first_entry, first_entry + 3, size) * delayed
     samples = samples[samples["time"] > samples["entry"]][:n]
     who = np.repeat(samples.index, 8)
     when = np.repeat(samples["entry"].to_numpy(), 8) + np.tile(np.arange(8.0), len(samples))

@@ -34,7 +34,7 @@ def contrast_markers(contrast: Contrast, visits: pd.DataFrame) -> list[str]:
 
 
 def landmarks_of(joint: Joint, endpoint: Endpoint, cohort: Cohort) -> list[float]:
-    begin = 0.0 if cohort.outcome.entry is None else float(cohort.outcome.entry.min())
+    begin = cohort.outcome.first_entry
     ahead = [horizon for horizon in endpoint.horizons if horizon > begin]
     return sorted(joint.landmarks) or ([float(f"{(begin + min(ahead)) / 2:.4g}")] if ahead else [])
 
@@ -54,19 +54,19 @@ def check_joint(joint: Joint, endpoint: Endpoint, cohort: Cohort, key: str, prob
 
 def _time_problems(joint: Joint, endpoint: Endpoint, cohort: Cohort) -> Iterator[str]:
     outcome, last = cohort.outcome, cohort.outcome.time.max()
-    if outcome.entry is not None and outcome.entry.min() < 0:
-        yield f"endpoint: an entry is {outcome.entry.min():g}, and a joint model starts at time 0. Set its start to 0."
+    if outcome.first_entry < 0:
+        yield f"endpoint: an entry is {outcome.first_entry:g}, and a joint model starts at time 0. Set its start to 0."
     if not last > 0:
         yield "endpoint: every time is 0, and a joint model needs follow-up."
     times = {"knots": joint.knots or [], "landmarks": joint.landmarks}
     times |= {f"contrasts.{name}.times": contrast.times for name, contrast in joint.contrasts.items()}
     for key, values in times.items():
+        if values and min(values) < outcome.first_entry:
+            yield f"{key}: nobody is at risk at {min(values):g}. The first enters at {outcome.first_entry:g}."
         if values and later(np.array(max(values)), last):
             yield f"{key}: {max(values):g} is past the end of follow-up, {last:g} {endpoint.unit}."
     if joint.landmarks and max(joint.landmarks) >= max(endpoint.horizons, default=0):
         yield f"landmarks: no horizon lies after {max(joint.landmarks):g}. Add one to the endpoint's horizons."
-    if joint.landmarks and outcome.entry is not None and min(joint.landmarks) < outcome.entry.min():
-        yield f"landmarks: nobody is at risk at {min(joint.landmarks):g}. The first enters at {outcome.entry.min():g}."
 
 
 def _check_contrast(contrast: Contrast, cohort: Cohort, covariates: pd.DataFrame, key: str, problems: Problems) -> None:

@@ -63,6 +63,11 @@ class Outcome:
         """Which samples are at risk at some time."""
         return np.ones(len(self), bool) if self.entry is None else self.entry < self.time
 
+    @property
+    def first_entry(self) -> float:
+        """When the first sample comes under risk. Absolute risks are those of someone who is event-free then."""
+        return 0.0 if self.entry is None else float(self.entry[self.at_risk].min())
+
     def code(self, cause: Hashable | None) -> int:
         """The number that stands for `cause` in `codes`, where 0 is censored. None means the only cause."""
         if cause is None and len(self.causes) == 1:

@@ -23,7 +23,8 @@ class Trajectory(Section):
     adjust: Many[Text] = Field(default=[], max_length=20)
     """Covariates that shift the trajectory."""
     by_time: Many[Text] = Field(default=[], max_length=20)
-    """Covariates whose product with time enters the trajectory."""
+    """Covariates whose product with time enters the trajectory. For a difference at time 0 too, also list them in
+    `adjust`."""
 
 
 class Side(Section):
@@ -51,7 +52,7 @@ class Contrast(Section):
     numerator: Side
     """The side whose hazard is divided."""
     denominator: Side
-    """The side that it is compared with. It takes the same keys."""
+    """The side that it is compared with."""
     times: Many[Time] = Field(default=[], max_length=20)
     """When to state the ratio. By default, at the endpoint's horizons."""
     hold_covariates: bool = False
@@ -96,6 +97,9 @@ class Joint(Analysis):
     """The baseline's inner knots. By default, quantiles of each cause's event times."""
     min_events: int = Field(5, ge=1)
     """With fewer events, a cause gets a constant hazard and no estimate."""
+    from_first_value: bool = True
+    """A subject is at risk only from its first value of the marker, since those who did not last until one are
+    absent. Set it to false only if every subject was sure to be measured, even one with an early event."""
     landmarks: Many[Time] = Field([], max_length=10)
     """Times from which risks are predicted to each later horizon. By default, half way to the first horizon."""
     contrasts: Named[Contrast] = Field({}, max_length=20)
@@ -118,7 +122,9 @@ class Joint(Analysis):
         return [*super().references, ("markers", self.markers, "markers")]
 
     def conflicts(self) -> Iterator[str]:
-        yield from super().conflicts()
+        yield from (conflict for conflict in super().conflicts() if not conflict.startswith("censoring_groups:"))
+        if self.censoring_groups:
+            yield "censoring_groups: a joint model's likelihood has no censoring weights. Remove them."
         if "fine_gray" in self.models:
             yield (
                 "models: fine_gray cannot use a marker measured during follow-up, which is undefined after a "

@@ -58,7 +58,7 @@ def test_every_setting_reaches_the_library_in_any_number_of_shards(study):
     found = study.run(FITS, shards=2).table("associations").query("feature != 'never'").reset_index(drop=True)
     compared = ["feature", "status", "n", "beta", "se", "p", "q", "loglik", "cox_beta"]
     pd.testing.assert_frame_equal(found[compared], expected[compared], check_dtype=False, rtol=1e-5)
-    assert found["n"][0] == 150  # one was measured only at its exit
+    assert found["n"][0] == 149 and "1 subject(s) were first measured at their exit" in found["note"][0]
     assert "flat" in study.table("exclusions")["id"].tolist()
 
 
@@ -86,7 +86,7 @@ def test_a_study_with_no_estimate_still_gets_its_report(study):
     ("settings", "words"),
     [
         ({"models": ["fine_gray"]}, "competing event"),
-        ({"censoring_groups": "arm"}, "only fine_gray"),
+        ({"censoring_groups": "arm"}, "no censoring weights"),
         ({"adjust": ["labs:flat"]}, "varies in time"),
         ({"link": "slope", "trajectory": {"random": "intercept"}}, "slopes that differ"),
         ({"baseline": "weibull", "knots": [1]}, "has none"),

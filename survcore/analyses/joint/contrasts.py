@@ -21,8 +21,9 @@ KEYS = ["contrast", "feature", "cause", "time"]
 
 def run(task: Task) -> dict[str, pd.DataFrame]:
     outcome, joint, fit_of = task.cohort.outcome, task.analysis, cache(partial(refit, task))
-    first, last = 0 if outcome.entry is None else outcome.entry.min(), outcome.time.max()
-    horizons = sorted(time for time in task.endpoint.horizons if time <= last) or [float(f"{(first + last) / 2:.4g}")]
+    first, last = outcome.first_entry, outcome.time.max()
+    horizons = sorted(time for time in task.endpoint.horizons if first <= time <= last)
+    horizons = horizons or [float(f"{(first + last) / 2:.4g}")]
     stated, curves, failures = [], [], []
     for name, contrast in joint.contrasts.items() or [(DEFAULT, None)]:
         named = contrast_markers(contrast, task.cohort.visits) if contrast else []

@@ -26,7 +26,7 @@ def run(task: Task) -> dict[str, pd.DataFrame]:
     leading = leading_rows(associations, cause)
     checks = [fits_check(associations), _events_check(task), *inflation_checks(task.table("summary"), cause)]
     if fits:
-        examined = leading[leading["feature"].isin(list(fits)) & (leading["cause"] == cause)]
+        examined = leading[leading["feature"].isin(list(fits))]
         checks += [_simpler_check(task, associations), _trend_check(examined), *_residual_checks(tables["residuals"])]
     return {"checks": checks_table(checks), "leading": leading, **tables}
 
@@ -49,14 +49,13 @@ def _simpler_check(task: Task, associations: pd.DataFrame) -> Check:
 
 
 def _trend_check(rows: pd.DataFrame) -> Check:
-    name, changing = "Proportional hazards", rows["feature"][rows["ph_p"] < 0.05 / len(rows)].unique()
+    name, changing = "Proportional hazards", rows[rows["ph_p"] < 0.05 / len(rows)]
     if len(changing):
-        return Check(
-            name, True, f"α changes over time for {examples(changing)}. Read it as an average, or try another `link`."
-        )
-    return Check(
-        name, False, f"No clear change of α over time, in {rows['ph_p'].count()} test(s) of the leading markers."
-    )
+        which = examples(dict.fromkeys(changing["feature"] + " and " + changing["cause"]))
+        return Check(name, True, f"α changes over time for {which}. Read it as an average, or try another `link`.")
+    if not rows["ph_p"].count():
+        return Check(name, True, "Whether α changes over time could not be tested.")
+    return Check(name, False, "No α of the leading markers clearly changes over time.")
 
 
 def _residual_checks(bins: pd.DataFrame) -> Iterator[Check]:

@@ -38,7 +38,7 @@ def _settings(task: Task) -> dict[str, Any]:
         "time": VISIT_TIME,
         "adjust": adjust,
         "trajectory": Trajectory(joint.trajectory.time, joint.trajectory.random, levels, rates),
-        **{key: getattr(joint, key) for key in ("link", "baseline", "knots", "min_events")},
+        **{key: getattr(joint, key) for key in ("link", "baseline", "knots", "min_events", "from_first_value")},
         **{key: getattr(cohort, key) for key in ("strata", "weights", "cluster")},
     }
 

@@ -9,6 +9,7 @@ import pandas as pd
 
 from survcore.errors import InputError
 from survcore.estimators.joint.estimation import Estimation
+from survcore.estimators.joint.inference import freedom
 from survcore.estimators.joint.model import Hazard
 from survcore.estimators.joint.parameters import delta_variance
 from survcore.estimators.joint.posterior import Posterior, factor
@@ -72,7 +73,9 @@ def typical(fit: Estimation, deviations: float) -> Stated:
     ends = np.array([subjects.entry.min(), np.quantile(subjects.exit[subjects.exit > 0], 0.75)])
     fixed, random = model.link_design("value", subjects, np.tile(ends, (len(subjects), 1)))
     spread = np.hypot(*factor(fit.theta, model.fixed).T @ random[:, 0])
-    values = model.centre + model.spread * (fit.theta[: model.fixed] @ fixed.mean(axis=1) + deviations * spread)
+    values = model.centre + model.spread * (
+        fit.theta[: model.fixed] @ np.average(fixed, 1, subjects.weight) + deviations * spread
+    )
     slope = (values[1] - values[0]) / (ends[1] - ends[0])
     return Stated(float(values[0] - slope * ends[0]), float(slope))
 
@@ -111,7 +114,8 @@ def contrast(
             "covariate_hr": np.exp(shares[1]),
             "covariates_equal": not differing,
         }
-    columns |= ratio_columns(shares[0] + shares[1], np.sqrt(variance)) | {"extrapolated": times > min(a.exit, b.exit)}
+    columns |= ratio_columns(shares[0] + shares[1], np.sqrt(variance), np.array(freedom(fit, hazard.alpha)))
+    columns |= {"extrapolated": times > min(a.exit, b.exit)}
     table = pd.DataFrame(columns)
     return table.assign(sentence=[_sentence(fit, row, differing, unit) for row in table.to_dict("records")])
 
@@ -144,7 +148,7 @@ def _sentence(fit: Estimation, row: dict, differing: list[str], unit: str) -> st
             f"Covariates are not held equal ({'; '.join(differing)}): the marker gives a factor of "
             f"{row['marker_hr']:.3g} and the covariates a factor of {row['covariate_hr']:.3g}."
         )
-    when = f"{row['time']:g} {unit}" if unit else f"time {row['time']:g}"
+    when = f"{row['time']:g} {unit.removesuffix('s' * (row['time'] == 1))}" if unit else f"time {row['time']:g}"
     return (
         f"At {when}, the conditional hazard ratio of {row['cause']} for {row['numerator']} (the numerator) against "
         f"{row['denominator']} is {row['hr']:.3g} (95% CI {row['ci_low']:.3g} to {row['ci_high']:.3g}). "

@@ -7,9 +7,10 @@ from functools import cache, cached_property
 import numpy as np
 
 from survcore.errors import InputError
+from survcore.estimators.curve import just_after
 from survcore.estimators.design import group_codes
 from survcore.estimators.joint.baseline import Spline
-from survcore.estimators.joint.data import Setting
+from survcore.estimators.joint.data import Measurements, Setting, Subjects
 from survcore.estimators.joint.model import Block, Model
 from survcore.estimators.joint.newton import Mask, Maximum, inverse, maximise
 from survcore.estimators.joint.posterior import predictor
@@ -49,11 +50,23 @@ class Estimation:
     def __init__(self, setting: Setting, marker: Hashable) -> None:
         self.setting, self.name, self.notes = setting, marker, list[str]()
         measured, self.late = setting.measurements(marker)
-        rows = np.unique(measured.subject)
-        self.marker, subjects = measured.of(rows), setting.subjects.take(rows)
+        subjects = self._at_risk_once(measured)
+        rows = subjects.position
+        self.marker = measured.of(rows)
         self.mean_weight = float(subjects.weight.mean()) if len(rows) else 1.0
         self.subjects = replace(subjects, weight=subjects.weight / self.mean_weight)
         self.events = np.bincount(subjects.code, minlength=len(setting.outcome.causes) + 1)
+
+    def _at_risk_once(self, measured: Measurements) -> Subjects:
+        """Only those who last until a measurement are here, so the time before their first could hold no event."""
+        rows, first = np.unique(measured.subject, return_index=True)
+        subjects = self.setting.subjects.take(rows)
+        if not self.setting.from_first_value:
+            return subjects
+        entry = np.maximum(subjects.entry, measured.time[first])
+        if (never := (entry > subjects.entry) & (just_after(entry) >= subjects.exit)).any():
+            self.notes.append(f"{never.sum()} subject(s) were first measured at their exit, and are left out.")
+        return replace(subjects, entry=entry).take(~never)
 
     def run(self) -> None:
         self._refuse_uninformative()
@@ -159,7 +172,7 @@ class Estimation:
     def _refuse_uninformative(self) -> None:
         marker, same = self.marker, np.diff(self.marker.subject) == 0
         if not len(marker.value):
-            raise NoEstimate("too_missing", "It was never measured during follow-up.")
+            raise NoEstimate("too_missing", "It was never measured before follow-up ended.")
         if np.ptp(marker.value) == 0:
             raise NoEstimate("constant", "All its measurements are equal.")
         if self.events[1:].max(initial=0) < self.setting.min_events:

@@ -26,7 +26,7 @@ def joint_model(outcome: Outcome, visits: pd.DataFrame, marker: Hashable, **sett
     """Fit a marker's trajectory and every cause's hazard together, by maximum likelihood.
 
     `visits` has a row for each sample and time. The settings are `id` and `time` (columns of `visits`), `adjust`,
-    `trajectory`, `link`, `baseline`, `knots`, `strata`, `weights`, `cluster` and `min_events`.
+    `trajectory`, `link`, `baseline`, `knots`, `strata`, `weights`, `cluster`, `min_events` and `from_first_value`.
     A marker that cannot be fitted raises an InputError with the reason.
     """
     return JointFit(Setting(outcome, visits, **settings), marker)
@@ -93,7 +93,7 @@ class JointFit:
         """
         choose("random_effects", random_effects, ("average", "mode"))
         fit, causes = self._fit, self._fit.setting.outcome.causes
-        prediction.checked_times(fit, "landmark", landmark, fit.setting.subjects.entry.min())
+        prediction.checked_times(fit, "landmark", landmark, 0 if visits is None else fit.model.begin)
         horizons = prediction.checked_times(fit, "horizons", horizons, landmark)
         if visits is not None:
             ids, subjects, known = prediction.newcomers(fit, visits, covariates)

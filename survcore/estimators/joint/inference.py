@@ -6,6 +6,7 @@ from survcore.estimators.joint.estimation import Estimation
 from survcore.estimators.joint.likelihood import Point, evaluate
 from survcore.estimators.joint.model import Model
 from survcore.estimators.joint.newton import Mask, climb_on, grids, inverse
+from survcore.estimators.sample import Codes
 from survcore.estimators.wald import Floats
 
 _NEAR, _SMALL = 3.0, 0.1  # Wald deviates: the quadratic is a good start; the tests differ by less than their error
@@ -19,6 +20,15 @@ def covariance(fit: Estimation) -> Floats:
         return fit.maximum.covariance
     influence = _cluster_scores(fit, fit.maximum.point) @ fit.maximum.covariance
     return influence.T @ influence * len(influence) / (len(influence) - 1)
+
+
+def freedom(fit: Estimation, places: Codes | int) -> float:
+    """For the t quantile of an interval: a sandwich variance that rests on few clusters or heavy weights is noisy."""
+    if not fit.setting.sample.sampled:
+        return np.inf
+    places = np.ravel(places)[fit.free[np.ravel(places)]]
+    influence = _cluster_scores(fit, fit.maximum.point) @ fit.maximum.covariance[:, places]
+    return float(3 / ((influence / np.linalg.norm(influence, axis=0)) ** 4).sum(axis=0).max(initial=3 / len(influence)))
 
 
 def _cluster_scores(fit: Estimation, point: Point) -> Floats:
@@ -76,7 +86,12 @@ def _score_deviate(fit: Estimation, point: Point, nuisance: Mask, place: int) ->
 def _transform(fit: Estimation, code: int) -> tuple[Floats, Floats]:
     """A few points of one minus Kaplan-Meier. Lines between them can be integrated accurately, unlike steps."""
     subjects = fit.subjects
-    times, events = np.unique(subjects.exit[subjects.code == code], return_counts=True)
-    at_risk = np.searchsorted(np.sort(subjects.entry), times) - np.searchsorted(np.sort(subjects.exit), times)
+    own = subjects.code == code
+    times, tick = np.unique(subjects.exit[own], return_inverse=True)
+    entered, left = (
+        np.bincount(np.searchsorted(times, edge, "right"), subjects.weight, len(times) + 1).cumsum()[:-1]
+        for edge in (subjects.entry, subjects.exit)
+    )
+    events, at_risk = np.bincount(tick, subjects.weight[own]), entered - left
     chosen = np.unique(np.linspace(0, len(times) - 1, _TRANSFORM_POINTS).round().astype(int))
     return times[chosen], 1 - np.cumprod(1 - events / at_risk)[chosen]

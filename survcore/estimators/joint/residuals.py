@@ -44,12 +44,11 @@ def summaries(fit: Estimation) -> dict[str, pd.DataFrame]:
     by_status = (_binned(rows, "time").assign(status=status) for status, rows in fits.groupby("status"))
     count = min(_QUANTILES, len(fits) // FEWEST_SUBJECTS)
     shares = np.arange(1, count) / count
+    quantiles = np.quantile(fits["residual"], shares, weights=fits["weight"], method="inverted_cdf")
     return {
         "trajectories": pd.concat(by_status, ignore_index=True),
         "residuals": pd.concat([_binned(fits, by).assign(by=by) for by in ("time", "fitted")], ignore_index=True),
-        "residual_quantiles": pd.DataFrame(
-            {"normal": ndtri(shares), "residual": np.quantile(fits["residual"], shares)}
-        ),
+        "residual_quantiles": pd.DataFrame({"normal": ndtri(shares), "residual": quantiles}),
         "observed_expected": _observed_expected(fit),
     }
 
@@ -67,14 +66,17 @@ def _binned(fits: pd.DataFrame, by: str) -> pd.DataFrame:
 def _observed_expected(fit: Estimation) -> pd.DataFrame:
     """Each cause's events by a time, and the cumulative hazards' sum. The gap is that of the martingale residuals."""
     subjects, causes = fit.subjects, fit.setting.outcome.causes
-    times, weights = np.linspace(subjects.entry.min(), subjects.exit.max(), _TIMES + 1), subjects.weight
+    times, weights = (
+        np.linspace(subjects.entry.min(), subjects.exit.max(), _TIMES + 1),
+        subjects.weight * fit.mean_weight,
+    )
     expected = np.zeros((len(causes), len(times)))
     for block in fit.blocks:
         if block.weight[0] > 0:
             part, posterior = subjects.take(block.rows), Posterior(block, fit.theta, fit.maximum.grid)
             for index, time in enumerate(times):
                 hazards = cumulative_hazards(fit, posterior, part, part.entry, np.clip(time, part.entry, part.exit))
-                expected[:, index] += (hazards * posterior.mass).sum(axis=2) @ part.weight
+                expected[:, index] += (hazards * posterior.mass).sum(axis=2) @ weights[block.rows]
     tables = []
     for code in fit.model.hazards:
         observed = (subjects.exit <= times[:, None]) @ (weights * (subjects.code == code))

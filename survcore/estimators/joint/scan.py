@@ -22,7 +22,7 @@ from survcore.estimators.wald import ratio_columns, two_sided
 BESIDE = ("status", "beta", "se", "hr", "ci_low", "ci_high", "p")
 _TEXTS = ("model", "link", "status", "per", "p_method", "random", "note")
 _COUNTS = ("n", "events", "measurements", "late_measurements")
-_NUMBERS = ("scale", "beta", "se", "loglik", "deviate", "trend")
+_NUMBERS = ("scale", "beta", "se", "loglik", "deviate", "trend", "freedom")
 COLUMNS = [
     *("feature", "model", "cause", "link", "status", "n", "events", "per", "scale", "beta", "se", "hr", "ci_low"),
     *("ci_high", "p", "neg_log10_p", "p_method", "p_wald", "q", "p_bonferroni", "ph_p", "loglik", "random"),
@@ -46,7 +46,7 @@ def scan_joint(
     All causes are fitted together; `cause` keeps the rows of one. The `cox_` columns are the Cox model of the last
     value, to which `ties` applies.
     """
-    choose("per", per, ("sd", "unit"))
+    choose("per", per, ("auto", "sd", "unit"))
     choose("ties", ties, TIES)
     setting = Setting(outcome, visits, **settings)
     names = [name for name in visits if name not in (setting.id, setting.time)] if features is None else list(features)
@@ -57,20 +57,25 @@ def scan_joint(
     rows.sort(key=lambda row: causes.index(row["cause"]))
     table = pd.DataFrame(rows, columns=["feature", "cause", *_TEXTS, *_COUNTS, *_NUMBERS])
     table = table.astype(dict.fromkeys(_NUMBERS, float) | dict.fromkeys(_COUNTS, int))
-    beta, se, deviate, trend = table[["beta", "se", "deviate", "trend"]].to_numpy().T
-    table = table.assign(**ratio_columns(beta, se), p=two_sided(deviate), p_wald=two_sided(beta / se))
+    beta, se, deviate, trend, freedom = table[["beta", "se", "deviate", "trend", "freedom"]].to_numpy().T
+    table = table.assign(**ratio_columns(beta, se, freedom), p=two_sided(deviate), p_wald=two_sided(beta / se))
     table = table.assign(
         ph_p=two_sided(trend), neg_log10_p=np.maximum((log_ndtr(-deviate) + np.log(2)) / -np.log(10), 0)
     )
     beside = _last_value_cox(outcome, setting, settings, causes, ties, names)
     beside = beside.reindex(pd.MultiIndex.from_frame(table[["cause", "feature"]])).set_axis(table.index)
-    ratios = ratio_columns(*(beside[["beta", "se"]].to_numpy(float).T * table["scale"].to_numpy()))
+    scale = table["scale"] / beside["scale"].astype(float)
+    with np.errstate(over="ignore"):
+        ratios = {name: beside[name].astype(float) ** scale for name in ("hr", "ci_low", "ci_high")}
+    ratios |= {name: beside[name].astype(float) * scale for name in ("beta", "se")}
     table = table.join(beside[["status", "p"]].fillna({"status": "too_missing"}).assign(**ratios).add_prefix("cox_"))
     return adjust_p(table).reindex(columns=COLUMNS).astype(dict.fromkeys([*_TEXTS, "cox_status"], "str"))
 
 
 def _rows(fit: Estimation, codes: Sequence[int], per: str, ph_test: bool) -> Iterator[dict[str, Any]]:
     setting, values = fit.setting, fit.marker.value
+    if per == "auto":
+        per = "unit" if np.isin(values, (0, 1, 2)).all() else "sd"
     scale = float(values.std(ddof=1)) if per == "sd" and len(values) > 1 else 1.0
     common = {"feature": fit.name, "model": "joint", "n": len(fit.subjects), "per": per, "scale": scale}
     common |= {"measurements": len(values), "late_measurements": fit.late}
@@ -94,6 +99,7 @@ def _rows(fit: Estimation, codes: Sequence[int], per: str, ph_test: bool) -> Ite
                 unit = scale / fit.model.spread
                 row |= {"status": "ok", "beta": fit.theta[place] * unit, "se": se[place] * unit}
                 row |= {"loglik": fit.loglik, "random": fit.random, "trend": trends.get(place)}
+                row["freedom"] = inference.freedom(fit, place)
                 yield row | _test(fit, place, se[place])
 
 
@@ -114,6 +120,9 @@ def _last_value_cox(
     visits = setting.visits.groupby([setting.id, setting.time], as_index=False, observed=True)[names].mean()
     tables = [pd.DataFrame()]
     with suppress(InputError):  # no value is from before an exit
-        tables = [scan_markers(outcome, visits, cause=cause, ties=ties, ph_test=False, **options) for cause in causes]
-    table = pd.concat(tables).reindex(columns=["cause", "feature", *BESIDE])
+        tables = [
+            scan_markers(outcome, visits, cause=cause, ties=ties, per="sd", ph_test=False, **options)
+            for cause in causes
+        ]
+    table = pd.concat(tables).reindex(columns=["cause", "feature", "scale", *BESIDE])
     return table.astype({"status": "str"}).set_index(["cause", "feature"])
