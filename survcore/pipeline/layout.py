@@ -1,6 +1,5 @@
 """Where each job's files lie in a results folder. Names in braces are a job's wildcards."""
 
-from survcore.analyses import KINDS
 from survcore.analyses.steps import Step
 from survcore.cohort import TABLES
 from survcore.pipeline.plan import WORK
@@ -9,7 +8,6 @@ STORE = f"{WORK}/assays/{{assay}}.parquet"
 FRAGMENTS = f"{WORK}/analyses/{{subject}}/fragments.json"
 # The cohort's other tables have a row for each sample, or enter a step's table.
 COHORT_RESULTS = ("notes", "qc", "variables")
-GRID_TABLES = ("overview", "hits", "leading")
 
 
 def rule_name(kind: str, step: Step) -> str:
@@ -34,9 +32,13 @@ def step_outputs(step: Step) -> list[str]:
     return [file for table in step.tables for file in step_files(step, table)]
 
 
-def tests_table(kind: str) -> str:
-    """The table whose p-values a grid corrects."""
-    return "associations" if any("associations" in step.tables for step in KINDS[kind]) else "coefficients"
+def grid_source(kind: str) -> str:
+    """The table of each analysis that a grid puts together."""
+    return {"risk": "performance", "model": "coefficients"}.get(kind, "associations")
+
+
+def grid_tables(kind: str) -> tuple[str, ...]:
+    return ("overview",) if kind == "risk" else ("overview", "hits", "leading")
 
 
 def grid_files(table: str) -> list[str]:

@@ -23,9 +23,11 @@ def make_plan(settings: Settings, results: Path, digests: Digests, shards: int |
         _add_analysis(jobs, settings, name, shards)
     writers = {name: job for job in jobs.by_id.values() for name in job.outputs} if settings.study.grids else {}
     for name, cells in settings.study.grids.items():
-        kinds = {cell: analysis.kind for cell, analysis in settings.study.analyses.items() if cell in cells}
-        needs = [writers[f"{cell}/{layout.tests_table(kind)}.parquet"] for cell, kind in kinds.items()]
-        outputs = [file for table in layout.GRID_TABLES for file in layout.grid_files(table)]
+        kind = settings.study.analyses[next(iter(cells))].kind
+        needs = [
+            writers[f"{cell}/{layout.grid_source(kind)}.parquet"] for cell in settings.study.analyses if cell in cells
+        ]
+        outputs = [file for table in layout.grid_tables(kind) for file in layout.grid_files(table)]
         jobs.add(
             "grid", {"grid": name}, "survcore.pipeline.grid:run", outputs, needs, [cells, [job.stamp for job in needs]]
         )

@@ -45,7 +45,7 @@ def in_words(job: Job) -> str:
 
 
 def _step(job: Job) -> str:
-    verbs = {"ingest": "read the assay", "grid": "correct across the grid", "report": "write", "manifest": "write"}
+    verbs = {"ingest": "read the assay", "grid": "summarise the grid", "report": "write", "manifest": "write"}
     return verbs.get(job.rule) or job.rule.split("_", 1)[-1].replace("_", " ")
 
 

@@ -8,11 +8,12 @@ from survcore.report.chapter import Chapter
 from survcore.report.checklists import CHECKLISTS
 from survcore.report.exports import Exports
 from survcore.report.fragment import Fragment, templates
-from survcore.report.grid import Grid
+from survcore.report.grid import AssociationGrid, Grid
 from survcore.report.joint import section as joint
 from survcore.report.model import section as model
 from survcore.report.references import REFERENCES
 from survcore.report.risk import section as risk
+from survcore.report.risk.grid import RiskGrid
 from survcore.report.scan import section as scan
 from survcore.report.section import Results, Section
 from survcore.study.schema import Study
@@ -28,7 +29,8 @@ KINDS: dict[str, Callable[[Results], Section]] = {
 def draw(study: Study, name: str, results: Path) -> tuple[list[Fragment], dict[str, bytes]]:
     """Its parts of the page, and its figures' files by their path in the results folder."""
     if name in study.grids:
-        grid = Grid(study, name, results)
+        kind = study.analyses[next(iter(study.grids[name]))].kind
+        grid = (RiskGrid if kind == "risk" else AssociationGrid)(study, name, results)
         drawn = [_overview(grid), *(_chapter(Results(study, cell, results / cell)) for cell in grid.in_full)]
     else:
         drawn = [_chapter(Results(study, name, results / name))]

@@ -1,5 +1,6 @@
 """The overview of a grid. Only its leading analyses get a section of their own."""
 
+from abc import ABC, abstractmethod
 from collections import defaultdict
 from pathlib import Path
 
@@ -18,31 +19,50 @@ MOST_ROWS, MOST_COLUMNS, LEADING = 100, 20, 15
 MODELS = {"cause_specific": "cause-specific", "fine_gray": "Fine–Gray"}
 
 
-class Grid:
+class Grid(ABC):
+    method: str  # how the analyses were put together
+
     def __init__(self, study: Study, name: str, results: Path) -> None:
         self.study, self.name, self.results = study, name, results
         self.cells = [cell for cell in study.analyses if cell in study.grids[name]]
-        self.overview = self._table("overview").sort_values("top_p", kind="stable")
-        self.leading = self._table("leading")
-        self.in_full = list(dict.fromkeys([*self.overview["analysis"], *self.cells]))[:IN_FULL]
-        self.question = f"What stands out across {count(len(self.cells))} analyses?"
-        self.findings = [self._tally(str(model), rows) for model, rows in self.overview.groupby("model")]
-        self.findings = self.findings or ["None of these analyses tests a feature or a term."]
+        self.overview = self._table("overview")
+        self.in_full = self.ranked[:IN_FULL]
         self.raised = self._raised_checks()
-        self.blocks = self._blocks()
+        self.blocks: list[Block] = [
+            *self._summary(),
+            Table(
+                "Checks that did not pass",
+                ["Check", "Verdict", "In", "Analyses"],
+                [row[:4] for row in self.raised],
+                [],
+                labels=3,
+            ),
+            Note(
+                f"In full below: {listed(self.in_full)}. Every analysis has all its tables in a folder of its name; "
+                "for the section of another, list it as an analysis of its own."
+            ),
+        ]
+
+    @property
+    @abstractmethod
+    def ranked(self) -> list[str]: ...
+
+    @abstractmethod
+    def _summary(self) -> list[Block]: ...
 
     @property
     def methods(self) -> str:
         labels = pd.DataFrame([self.study.grids[self.name][cell] for cell in self.cells])
         varied = listed(f"{key} ({listed(labels[key].unique(), 6)})" for key in labels)
-        return (
-            f"The analysis was repeated for every combination of {varied}. Within each model, the p-values of the "
-            "cause of interest were corrected together, across all these analyses, by the Benjamini–Hochberg procedure."
-        )
+        return f"The analysis was repeated for every combination of {varied}. {self.method}"
+
+    @property
+    def _sizes(self) -> pd.Series:
+        return self.overview.get("n", pd.Series())
 
     @property
     def studied(self) -> str:
-        if "n" not in self.overview or (sizes := self.overview["n"].dropna()).empty:
+        if (sizes := self._sizes.dropna()).empty:
             return ""
         low, high = count(sizes.min()), count(sizes.max())
         return f"{low if low == high else f'{low} to {high}'} samples in each analysis."
@@ -52,13 +72,6 @@ class Grid:
 
     def _label(self, cell: str) -> str:
         return cell.removeprefix(f"{self.name}-")
-
-    def _tally(self, model: str, rows: pd.DataFrame) -> str:
-        found, tests = rows["significant_grid"], counted(rows["tested"].sum(), f"{MODELS.get(model, model)} test")
-        return (
-            f"{count(found.sum())} of {tests} pass a false discovery rate of 5% across the grid, "
-            f"in {count((found > 0).sum())} of {count(len(rows))} analyses."
-        )
 
     def _raised_checks(self) -> list[list[str]]:
         """So that an analysis without a section cannot hide a doubt."""
@@ -72,7 +85,38 @@ class Grid:
                     advice[check] = f"In {self._label(cell)}: {row.message}"
         return [[*check, listed(cells, 8), count(len(cells)), advice[check]] for check, cells in sorted(raised.items())]
 
-    def _blocks(self) -> list[Block]:
+
+class AssociationGrid(Grid):
+    method = (
+        "Within each model, the p-values of the cause of interest were corrected together, across all these "
+        "analyses, by the Benjamini–Hochberg procedure."
+    )
+
+    @property
+    def question(self) -> str:
+        return f"What stands out across {count(len(self.cells))} analyses?"
+
+    @property
+    def ranked(self) -> list[str]:
+        return list(dict.fromkeys([*self._by_p["analysis"], *self.cells]))
+
+    @property
+    def _by_p(self) -> pd.DataFrame:
+        return self.overview.sort_values("top_p", kind="stable")
+
+    @property
+    def findings(self) -> list[str]:
+        tallies = [self._tally(str(model), rows) for model, rows in self.overview.groupby("model")]
+        return tallies or ["None of these analyses tests a feature or a term."]
+
+    def _tally(self, model: str, rows: pd.DataFrame) -> str:
+        found, tests = rows["significant_grid"], counted(rows["tested"].sum(), f"{MODELS.get(model, model)} test")
+        return (
+            f"{count(found.sum())} of {tests} pass a false discovery rate of 5% across the grid, "
+            f"in {count((found > 0).sum())} of {count(len(rows))} analyses."
+        )
+
+    def _summary(self) -> list[Block]:
         leading = [
             [
                 row.feature,
@@ -81,7 +125,7 @@ class Grid:
                 Cell(ratio_text(row), strong=row.q_grid < 0.05),
                 *map(p_value, (row.p, row.q_grid)),
             ]
-            for row in self.leading[:LEADING].itertuples()
+            for row in self._table("leading")[:LEADING].itertuples()
         ]
         overview = [
             [
@@ -90,7 +134,7 @@ class Grid:
                 Cell(row.top_feature, f"q {p_value(row.top_q_grid)}") if pd.notna(row.top_feature) else "–",
                 *map(count, (row.n, row.events, row.tested, row.significant, row.significant_grid)),
             ]
-            for row in self.overview[:MOST_ROWS].itertuples()
+            for row in self._by_p[:MOST_ROWS].itertuples()
         ]
         tests: list[str | Cell] = ["Tested", "Analysis", "Model", "Ratio (95% CI)", "p", Cell("q", "across the grid")]
         passing = [Cell("q < 0.05", "within the analysis"), Cell("q < 0.05", "across the grid")]
@@ -104,17 +148,6 @@ class Grid:
             ),
             Table("The strongest associations", tests, leading, ["leading", "hits"], labels=3),
             Table("Each analysis", sizes, overview, ["overview"], labels=3, note=cut),
-            Table(
-                "Checks that did not pass",
-                ["Check", "Verdict", "In", "Analyses"],
-                [row[:4] for row in self.raised],
-                [],
-                labels=3,
-            ),
-            Note(
-                f"In full below: {listed(self.in_full)}. Every analysis has all its tables in a folder of its name; "
-                "for the section of another, list it as an analysis of its own."
-            ),
         ]
 
     def _heat_map(self, model: str, hits: pd.DataFrame) -> Panel:

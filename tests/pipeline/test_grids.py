@@ -73,11 +73,15 @@ def test_a_grid_of_models_counts_their_multivariable_terms(project):
     assert overview[["analysis", "tested"]].values.tolist() == [["wide-efron", 2], ["wide-breslow", 2]]
 
 
-def test_a_grid_of_risk_models_without_terms_has_a_report(project):
+def test_a_grid_of_risk_models_compares_their_held_out_figures(project):
     risk = {"kind": "risk", "endpoint": "first", "cause": "relapse", "folds": 2, "models": ["cause_specific"]}
-    project.set({"analyses": {"wide": risk | {"grid": {"signature": {"rna": {"assay": "rna", "inner_folds": 2}}}}}})
-    assert project.run().table("overview", "wide").empty
-    assert "None of these analyses tests" in (project.results / "report.html").read_text(encoding="utf-8")
+    risk |= {"signature": {"assay": "rna", "inner_folds": 2}, "grid": {"terms": {"none": [], "age": ["age"]}}}
+    project.set({"analyses": {"wide": risk}})
+    found = project.run().table("overview", "wide").query("analysis == 'wide-age'")
+    own = [project.table(name, "wide-age").query("cohort == 'cross_validated'") for name in ("performance", "gain")]
+    assert found["estimate"].tolist() == pd.concat(own)["estimate"].tolist()
+    page = (project.results / "report.html").read_text(encoding="utf-8")
+    assert "240 samples in each analysis" in page and "of 2 comparisons" in page
 
 
 def test_an_annotation_is_not_taken_for_a_term_or_a_link(project):

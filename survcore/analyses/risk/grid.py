@@ -1,0 +1,18 @@
+"""The overview of a grid of risk models: their figures in samples that they were not trained on."""
+
+from collections.abc import Callable, Mapping
+
+import pandas as pd
+
+from survcore.study.risk import APPARENT
+
+
+def summarise_risks(cells: Mapping[str, Mapping[str, str]], read: Callable[[str, str], pd.DataFrame]) -> pd.DataFrame:
+    """`cells` holds each analysis's labels, and `read` gives its table of a name. A gain's `predictors` is `gain`."""
+    tables = []
+    for name, labels in cells.items():
+        place = {"analysis": name, **{f"grid_{key}": label for key, label in labels.items()}}
+        rows, gain = read(name, "performance"), read(name, "gain")
+        rows = pd.concat([rows, gain.assign(predictors="gain")]) if len(gain) else rows
+        tables.append(rows[rows["cohort"] != APPARENT].assign(**place)[[*place, *rows]])
+    return pd.concat(tables, ignore_index=True).astype({"n": "Int64", "events": "Int64"}).fillna({"note": ""})

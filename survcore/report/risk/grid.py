@@ -1,0 +1,69 @@
+"""The overview of a grid of risk models. They stay in the study's order, since the best of many is flattered."""
+
+import pandas as pd
+
+from survcore.report.formats import count, counted, duration
+from survcore.report.grid import MODELS, MOST_ROWS, Grid
+from survcore.report.risk.wording import METRICS, cohort_name, figure, interval
+from survcore.report.section import Block, Cell, Table
+from survcore.study.risk import CROSS_VALIDATED
+
+SHOWN = ("auc", "scaled_brier", "oe_ratio", "calibration_slope")
+PREDICTORS = {"clinical": "terms alone", "clinical+signature": "with the signature", "gain": "the signature's gain"}
+
+
+class RiskGrid(Grid):
+    method = "Each analysis was validated by itself, and no interval allows for their number."
+
+    @property
+    def question(self) -> str:
+        return f"How well do the models of {count(len(self.cells))} analyses predict?"
+
+    @property
+    def ranked(self) -> list[str]:
+        return self.cells
+
+    @property
+    def _held_out(self) -> pd.DataFrame:
+        return self.overview[self.overview["cohort"] == CROSS_VALIDATED]
+
+    @property
+    def _sizes(self) -> pd.Series:
+        return self._held_out.groupby("analysis")["n"].max()
+
+    @property
+    def findings(self) -> list[str]:
+        rows = self._held_out[self._held_out["metric"] == "auc"].dropna(subset="estimate")
+        own, gains = rows["estimate"][rows["predictors"] != "gain"], rows[rows["predictors"] == "gain"]
+        if own.empty:
+            return ["No model could be cross-validated; the checks say why."]
+        found = [
+            f"Over all models and horizons, the cross-validated AUC runs from {figure(own.min(), 'auc')} to "
+            f"{figure(own.max(), 'auc')}. The highest of many is too good, so confirm a choice in an external cohort."
+        ]
+        if len(gains):
+            raised = count((gains["ci_low"] > 0).sum())
+            found.append(f"A signature clearly raises it in {raised} of {counted(len(gains), 'comparison')}.")
+        return found
+
+    def _summary(self) -> list[Block]:
+        return [self._cohort(str(name), rows) for name, rows in self.overview.groupby("cohort", sort=False)]
+
+    def _cohort(self, cohort: str, rows: pd.DataFrame) -> Table:
+        groups, lines = rows.groupby(["analysis", "model", "horizon", "predictors"], sort=False), []
+        for (cell, model, horizon, predictors), own in groups:
+            found, analysis = {row.metric: row for row in own.itertuples()}, self.study.analyses[cell]
+            endpoint, auc = self.study.endpoints[analysis.endpoint], found["auc"]
+            line: list[str | Cell] = [
+                self._label(cell),
+                Cell(MODELS[model], PREDICTORS[predictors] if analysis.scanned_assays else ""),
+                f"{analysis.cause} by {duration(horizon, endpoint.unit)}",
+                "" if predictors == "gain" else Cell(count(auc.n), f"{count(auc.events)} events"),
+                *(Cell(figure(found[m].estimate, m), interval(found[m])) if m in found else "" for m in SHOWN),
+            ]
+            lines.append(((self.cells.index(cell), analysis.models.index(model), horizon), line))
+        header = ["Analysis", "Model", "Risk of", "Samples", *(METRICS[metric] for metric in SHOWN)]
+        note = "With 95% intervals. Figures are comparable only for the same endpoint, horizon and samples."
+        note += f" These are the first {MOST_ROWS} rows." * (len(lines) > MOST_ROWS)
+        shown = [line for _, line in sorted(lines, key=lambda pair: pair[0])[:MOST_ROWS]]
+        return Table(cohort_name(cohort), header, shown, ["overview"], labels=3, note=note)
