@@ -189,7 +189,9 @@ def say(lines: Iterable[str]) -> None:
 @app.command()
 def predict(
     model: Annotated[Path, typer.Argument(help="The model.json of a risk analysis.", show_default=False)],
-    samples: Annotated[Path, typer.Argument(help="The new samples' clinical table.", show_default=False)],
+    samples: Annotated[
+        Path, typer.Argument(help="Their clinical table, or a YAML of their files.", show_default=False)
+    ],
     assay: Annotated[list[str] | None, typer.Option(metavar="NAME=FILE", help="An assay of the model.")] = None,
     horizon: Annotated[list[float] | None, typer.Option(help="A time.", show_default="the study's")] = None,
     id_column: Annotated[str | None, typer.Option("--id", help="The ID column.", show_default="the study's")] = None,

@@ -8,7 +8,11 @@ from survcore.pipeline import PACKAGE
 
 ESTIMATING = {"errors", "engine", "estimators"}
 READING = {"errors", "study", "readers"}
-CLEANING = READING | {"cohort", "results", "estimators.outcome", "estimators.design", "estimators.grouping"}
+CLEANING = READING | {
+    "cohort",
+    "results",
+    *(f"estimators.{name}" for name in ("outcome", "design", "grouping", "jackknife")),
+}
 ANALYSING = CLEANING | ESTIMATING | {"analyses"}
 RUNNING = ANALYSING | {"report", "pipeline", "simulation"}
 MAY_IMPORT = {

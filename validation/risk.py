@@ -94,25 +94,47 @@ def calibration(runs: int = 400, size: int = 3000) -> None:
 
 
 def gains(seed: int, term: float | None, planted: float, families: bool) -> pd.DataFrame:
-    """What a signature from 20 features adds to a two-level term, or to none, in 300 samples."""
-    random = np.random.default_rng(seed)
-    z, x = random.integers(0, 2, 300), random.standard_normal((300, 20))
-    outcome = follow_up(random, 0.2 * np.exp((term or 0) * z + planted * x[:, :3].sum(axis=1)), 0.1)
-    shared = {"cause": 1, "cluster": np.arange(300) // 6 if families else None}
-    method = {"model": "fine_gray", "horizons": [HORIZON], "folds": 5, "inner_folds": 3, **shared}
-    risks = (sc.cross_validate(outcome, term and z, features=features, **method) for features in (None, x))
-    clinical, both = (sc.validate(outcome, risk, horizon=HORIZON, **shared) for risk in risks)
-    return both.gain_over(clinical).assign(seed=seed)
+    """What a signature from 20 features adds to a two-level term, or to none, in 300 samples.
+
+    The `truth` is the gain of the folds' models in 10,000 other samples.
+    """
+    random, cluster = np.random.default_rng(seed), np.arange(300) // 6 if families else None
+    z, x = random.integers(0, 2, 10_300), random.standard_normal((10_300, 20))
+    rate, terms = 0.2 * np.exp((term or 0) * z + planted * x[:, :3].sum(axis=1)), pd.DataFrame({"z": z})
+    outcome, terms, method = (
+        follow_up(random, rate[:300], 0.1),
+        terms if term else terms[[]],
+        {"cause": 1, "model": "fine_gray"},
+    )
+    fold = sc.cross_validate(outcome, horizons=[HORIZON], folds=5, cluster=cluster, **method)["fold"].to_numpy()
+    judged, aucs, cases = [], [], true_risk(rate[300:])
+    for signature in (False, True):
+        risks = []
+        for rows in (np.flatnonzero(fold != number) for number in range(1, 6)):
+            features = {"features": x[rows], "inner_folds": 3} if signature else {}
+            model = sc.risk_model(outcome.take(rows), terms.iloc[rows], **method, **features)
+            risks.append(model.predict(terms, [HORIZON], features=x).to_numpy()[:, 0])
+        held_out = pd.DataFrame({"risk": np.choose(fold - 1, [risk[:300] for risk in risks]), "fold": fold})
+        judged.append(sc.validate(outcome, held_out, cause=1, horizon=HORIZON, cluster=cluster))
+        aucs.append(np.mean([true_auc(risk[300:], cases) for risk in risks]))
+    return judged[1].gain_over(judged[0]).query("metric == 'auc'").assign(truth=aucs[1] - aucs[0])
 
 
-def gain(runs: int = 200) -> None:
-    """The interval is held to the mean gain of all the runs."""
-    print("| design | metric | mean gain | gain claimed | coverage |\n" + "|---" * 5 + "|")
+def true_auc(predicted: np.ndarray, risk: np.ndarray) -> float:
+    rank = np.unique(predicted.round(12), return_inverse=True)[1]
+    cases, controls = np.bincount(rank, risk), np.bincount(rank, 1 - risk)
+    return cases @ (controls.cumsum() - controls / 2) / cases.sum() / controls.sum()
+
+
+def gain(runs: int = 150) -> None:
+    print("| design | true gain in AUC | estimated | gain claimed | coverage |\n" + "|---" * 5 + "|")
     for label, design in GAIN_DESIGNS.items():
-        for metric, rows in pd.concat(gains(seed, *design) for seed in range(runs)).groupby("metric"):
-            mean, claimed = rows.estimate.mean(), (rows.ci_high < 0 if metric == "brier" else rows.ci_low > 0).mean()
-            covered = ((rows.ci_low <= mean) & (mean <= rows.ci_high)).mean()
-            print(f"| {label} | {metric} | {mean:.4f} | {claimed:.1%} | {covered:.1%} |", flush=True)
+        rows = pd.concat(gains(seed, *design) for seed in range(runs)).round(9)
+        claimed, covered = (rows.ci_low > 0).mean(), rows.truth.between(rows.ci_low, rows.ci_high).mean()
+        print(
+            f"| {label} | {rows.truth.mean():.3f} | {rows.estimate.mean():.3f} | {claimed:.1%} | {covered:.1%} |",
+            flush=True,
+        )
 
 
 if __name__ == "__main__":

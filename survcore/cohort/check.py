@@ -11,10 +11,10 @@ from survcore.cohort.build import Builder
 from survcore.cohort.clock import later
 from survcore.cohort.cohort import Cohort
 from survcore.cohort.endpoints import read_follow_up
-from survcore.cohort.external import check_risk
 from survcore.cohort.ingest import survey
 from survcore.cohort.inputs import Inputs
 from survcore.cohort.quality import level_counts, tally
+from survcore.cohort.risk import check_risk
 from survcore.cohort.samples import SampleTable
 from survcore.cohort.store import Store
 from survcore.cohort.variables import factor

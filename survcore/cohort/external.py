@@ -1,6 +1,6 @@
-"""The external cohorts and profiles of a risk analysis."""
+"""The external cohorts of a risk analysis."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Sequence
 from functools import cached_property
 
 import numpy as np
@@ -10,17 +10,11 @@ from survcore.cohort.build import Builder
 from survcore.cohort.cohort import Cohort
 from survcore.cohort.ingest import survey
 from survcore.cohort.inputs import Inputs
-from survcore.cohort.newcomers import Levels, level_meant, like_trained, raw_values, read_variables
-from survcore.cohort.samples import SampleTable
-from survcore.cohort.store import Positions, Store
-from survcore.errors import InputError, Problems
-from survcore.estimators.design import group_codes, refuse_late_strata
+from survcore.cohort.newcomers import Levels, like_trained, raw_values, read_variables, table_like_trained
+from survcore.errors import InputError
 from survcore.study.risk import Risk
-from survcore.study.samples import Samples
 from survcore.study.schema import Study
 from survcore.study.wording import examples
-
-MOST_SIGNATURE_CELLS = 10**9
 
 
 class _Unfitted(Builder):
@@ -41,17 +35,12 @@ class ExternalCohort:
     def __init__(self, study: Study, name: str, label: str, chosen: Sequence[str] = ()) -> None:
         analysis = study.analyses[name]
         assert isinstance(analysis, Risk)
-        files, ours = analysis.external[label], study.samples
+        files = analysis.external[label]
         if differing := set(files.assays) ^ set(study.assays_of(name)):
             raise InputError(
                 f"assays: give a file for each assay that the model uses, and no other: {examples(differing)}."
             )
-        inherited = {
-            "id": files.samples.id or ours.id,
-            "factors": ours.factors | files.samples.factors,
-            "missing": [*ours.missing, *files.samples.missing],
-        }
-        self.table = SampleTable(Samples.model_validate(dict(files.samples) | inherited))
+        self.table = table_like_trained(files.samples, study.samples)
         design = {key: getattr(analysis, key) for key in ("weights", "cluster", "censoring_groups")}
         self.unused = [key for key, names in design.items() if names and not all(map(self._has, np.ravel(names)))]
         changes = {key: Risk.model_fields[key].default for key in (*self.unused, "group_by")}
@@ -80,93 +69,20 @@ class ExternalCohort:
     def variables(self, trained: Cohort) -> pd.DataFrame:
         """The clinical terms and strata of the cohort's samples."""
         ids = self.cohort.outcome.index
-        levels = {name: seen for name, seen in _levels(trained).items() if self.study.split(name)[0] is None}
+        levels = {name: seen for name, seen in levels_of(trained).items() if self.study.split(name)[0] is None}
         frame = read_variables(self.table, levels, self.table.ids.isin(ids)).loc[ids]
-        _refuse_new_strata(frame, trained)
+        refuse_new_strata(frame, trained)
         return frame
 
 
-def _levels(cohort: Cohort) -> Levels:
+def levels_of(cohort: Cohort) -> Levels:
     frame = pd.concat([cohort.covariates, cohort.strata], axis=1)
     return {name: None if v.dtype.kind in "iuf" else v.cat.categories.tolist() for name, v in frame.items()}
 
 
-def _refuse_new_strata(frame: pd.DataFrame, trained: Cohort) -> None:
+def refuse_new_strata(frame: pd.DataFrame, trained: Cohort) -> None:
     if (strata := trained.strata) is not None:
         given = pd.MultiIndex.from_frame(frame[strata.columns])
         if len(new := given[~given.isin(pd.MultiIndex.from_frame(strata.astype(object)))]):
             where = ", ".join(f"{name}={level}" for name, level in zip(strata.columns, new[0], strict=True))
             raise InputError(f"No fitted sample is in the stratum {where}, so it has no baseline. Leave it out.")
-
-
-def read_profiles(analysis: Risk, cohort: Cohort) -> pd.DataFrame:
-    """A row for each profile."""
-    frame, problems = pd.DataFrame.from_dict(analysis.profiles, orient="index"), Problems()
-    for name, levels in _levels(cohort).items() if analysis.profiles else ():
-        given = frame[name]
-        if levels is None:
-            frame[name] = pd.to_numeric(given, errors="coerce").astype(float).where(np.isfinite)
-        else:
-            frame[name] = [level_meant(value, levels) for value in given]
-        remedy = "Give a number." if levels is None else f"Choose one of {examples(levels, 20)}."
-        for profile, value in given[frame[name].isna()].items():
-            problems.add(f"profiles.{profile}: {name} is {value!r}, which the model does not know. {remedy}")
-    problems.raise_if_any()
-    if analysis.profiles:
-        with problems.collect("profiles"):
-            _refuse_new_strata(frame, cohort)
-    problems.raise_if_any()
-    return frame
-
-
-def candidate_rows(analysis: Risk, store: Store, others: Sequence[Store]) -> Positions:
-    """The features that the signature may choose. With `shared_features`, those that the `others` have too."""
-    assert analysis.signature
-    wanted = analysis.signature.features
-    rows = pd.unique(store.find(wanted)) if wanted else np.arange(len(store.names))
-    for other in others if analysis.signature.shared_features else ():
-        rows = rows[store.names[rows].isin(other.names[other.features["missing"] < 1])]
-    if not len(rows):
-        raise InputError(f"signature: no feature of {store.file} is in every external cohort under the same name.")
-    return rows
-
-
-def check_risk(study: Study, name: str, cohort: Cohort, stores: Mapping[str, Store]) -> Iterator[str]:
-    """Lines for the summary of a check, or an InputError with all that stands in the way."""
-    analysis, outcome, problems, key = study.analyses[name], cohort.outcome, Problems(), f"analyses.{name}"
-    assert isinstance(analysis, Risk)
-    if not study.endpoints[analysis.endpoint].horizons:
-        problems.add(
-            f"endpoints.{analysis.endpoint}.horizons: {key} needs the times to predict for. Give at least one."
-        )
-    if (events := np.count_nonzero(outcome.codes == outcome.code(analysis.cause))) < max(analysis.min_events, 2):
-        problems.add(f"{key}.cause: {analysis.cause!r} has {events} event(s), too few for a model; see min_events.")
-    units = len(outcome) if cohort.cluster is None else cohort.cluster.nunique()
-    if analysis.folds > units:
-        problems.add(f"{key}.folds: {analysis.folds} is more than the {units} independent samples or clusters.")
-    with problems.collect(f"{key}.strata"):
-        refuse_late_strata(outcome, None if cohort.strata is None else group_codes(cohort.strata))
-    with problems.collect(key):
-        read_profiles(analysis, cohort)
-    others = {}
-    for label in analysis.external:
-        with problems.collect(f"{key}.external.{label}"):
-            external = ExternalCohort(study, name, label)
-            yield f"  external  {label}: {len(external.variables(cohort))} samples"
-            others[label] = external.stores
-    problems.raise_if_any()
-    for assay in analysis.scanned_assays:
-        store = stores[assay]
-        rows = candidate_rows(analysis, store, [theirs[assay] for theirs in others.values()])
-        yield f"  signature {assay}: {len(rows)} candidate features"
-        if len(rows) * len(outcome) > MOST_SIGNATURE_CELLS:
-            problems.add(
-                f"{key}.signature: {len(rows):,} features of {len(outcome):,} samples are over the limit of "
-                f"{MOST_SIGNATURE_CELLS:,} cells. List fewer in signature.features."
-            )
-        for label, theirs in others.items():
-            try:
-                theirs[assay].find(store.names[rows[store.features["into"].to_numpy()[rows] == rows]].tolist())
-            except InputError as error:
-                problems.add(f"{key}.external.{label}: {error} To do without, set signature.shared_features: true.")
-    problems.raise_if_any()

@@ -10,6 +10,8 @@ from survcore.cohort.store import Store
 from survcore.cohort.variables import factor
 from survcore.errors import InputError, Problems
 from survcore.study.assays import Assay, AssayFile
+from survcore.study.risk import NewSamples
+from survcore.study.samples import Samples
 from survcore.study.wording import examples, spelling
 
 Levels = Mapping[str, Sequence[str] | None]  # by variable; None for a number
@@ -40,6 +42,16 @@ def read_variables(table: SampleTable, variables: Levels, rows: Mask) -> pd.Data
                 )
     problems.raise_if_any()
     return pd.DataFrame(columns, table.ids)
+
+
+def table_like_trained(file: NewSamples, trained: Samples) -> SampleTable:
+    """A new clinical table, with the settings that are about the values and not about the file."""
+    inherited = {
+        "id": file.id or trained.id,
+        "factors": trained.factors | file.factors,
+        "missing": [*trained.missing, *file.missing],
+    }
+    return SampleTable(Samples.model_validate(dict(file) | inherited))
 
 
 def like_trained(file: AssayFile, trained: Assay) -> Assay:

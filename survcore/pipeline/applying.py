@@ -21,14 +21,14 @@ def _refuse_existing(output: Path) -> None:
 def write_predictions(
     model: Path, samples: Path, assays: Sequence[str], horizons: Sequence[float], id_column: str | None, output: Path
 ) -> list[str]:
-    from survcore.analyses.risk.predict import predict_files
+    from survcore.analyses.risk.predict import new_files, predict_files
     from survcore.analyses.risk.predictor import load_model
 
     if output.suffix.lower() != ".tsv":
         raise InputError(f"--output is {output}. The predictions are tab-separated, so end its name in .tsv.")
     _refuse_existing(output)
     predictor = load_model(model)
-    table = predict_files(predictor, samples, assays, horizons, id_column)
+    table = predict_files(predictor, new_files(predictor, samples, assays, id_column), horizons)
     write_twin(pa.Table.from_pandas(table, preserve_index=False), output)
     predicted, none = (table.loc[rows, "sample"].nunique() for rows in (table["model"].notna(), table["model"].isna()))
     far = table.loc[table["outside"].fillna("") != "", "sample"].nunique()

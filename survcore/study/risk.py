@@ -54,6 +54,11 @@ class External(Section):
     assays: Named[Annotated[AssayFile, _stands_for("path")]] = {}
     """A file for each assay that the model uses. The values are cleaned with the constants learned in training."""
 
+    def conflicts(self) -> Iterator[str]:
+        yield from (f"samples.{conflict}" for conflict in self.samples.conflicts())
+        for assay, file in self.assays.items():
+            yield from (f"assays.{assay}.{conflict}" for conflict in file.conflicts())
+
 
 class Risk(Terms):
     """A model of absolute risk, and its validation."""
@@ -69,7 +74,8 @@ class Risk(Terms):
     external: Named[External] = Field({}, max_length=20)
     """Cohorts to validate in, by name."""
     profiles: dict[Text, dict[Text, Text]] = Field({}, max_length=50)
-    """Patients to draw curves for, by name, each with a value for every term and stratum."""
+    """Patients to draw curves for, by name, each with a value for every term and stratum.
+    A feature's value is given as it is after the assay's `transform`."""
 
     @property
     def scanned_assays(self) -> list[str]:
@@ -108,9 +114,7 @@ class Risk(Terms):
         for name, cohort in self.external.items():
             if name.lower() in OWN_COHORTS:
                 yield f"external: {name!r} already names a cohort in the results. Choose another name."
-            yield from (f"external.{name}.samples.{conflict}" for conflict in cohort.samples.conflicts())
-            for assay, file in cohort.assays.items():
-                yield from (f"external.{name}.assays.{assay}.{conflict}" for conflict in file.conflicts())
+            yield from (f"external.{name}.{conflict}" for conflict in cohort.conflicts())
         needed = [*self.terms, *self.strata]
         for name, profile in self.profiles.items():
             for key in (strays := [key for key in profile if key not in needed]):

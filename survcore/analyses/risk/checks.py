@@ -1,6 +1,7 @@
 """Verdicts on a risk model and its validation."""
 
-from collections.abc import Iterator
+from collections.abc import Hashable, Iterator
+from functools import partial
 
 import numpy as np
 import pandas as pd
@@ -10,6 +11,8 @@ from survcore.analyses.checks import Check
 from survcore.analyses.task import Task
 from survcore.cohort.cohort import Cohort
 from survcore.cohort.external import ExternalCohort
+from survcore.estimators.comparisons import Verdict, attempted, bent, continuous_terms, linearity_test
+from survcore.estimators.fit import Fit
 from survcore.estimators.prediction.model import CLINICAL
 from survcore.estimators.prediction.training import Training
 from survcore.study.risk import APPARENT, CROSS_VALIDATED
@@ -18,6 +21,8 @@ from survcore.study.wording import examples
 FEWEST_EVENTS_TO_JUDGE = 100
 NAMES = {"oe_ratio": "O/E", "calibration_slope": "the calibration slope"}
 LARGEST_SHIFT, LARGEST_SHARE_OUTSIDE = 1.0, 0.05
+MOST_BENT, BEND_LEVEL = 20, 0.01
+LARGEST_FACTOR = 1.25  # by which O/E or the slope may miss 1
 
 
 def model_checks(
@@ -27,6 +32,7 @@ def model_checks(
     if penalised := [fit.cause for fit in fits if fit.status == "firth"]:
         message = f"A term separates the events of {examples(dict.fromkeys(penalised))}, so Firth's estimates are used."
         yield Check("Separation", True, f"{message} Merge rare levels.")
+    yield from _linearity_check(training.fits(task.analysis.models[0]))
     yield _folds_check(task, predictions)
     yield from _named_features_check(task)
     # A model without predictors has no slope but that of its folds' chance differences.
@@ -38,6 +44,21 @@ def model_checks(
         far = "; ".join(f"{name!r} in {outside}" for name, outside in profiles.to_numpy() if outside)
         message = f"Outside the range of the data, so extrapolated: {far}."
         yield Check("Profiles", bool(far), message if far else "Every value lies within the range of the data.")
+
+
+def _linearity_check(fits: list[Fit]) -> Iterator[Check]:
+    """A wrong shape in any cause's hazard spoils the risks, and overall calibration need not show it."""
+    lines = [(fit, t.variable) for fit in fits for t in [t for t in continuous_terms(fit) if not t.knots][:MOST_BENT]]
+    p = [attempted(partial(_bend_test, *line)).p for line in lines]
+    if bending := dict.fromkeys(name for (_, name), own in zip(lines, p, strict=True) if own < BEND_LEVEL / len(p)):
+        message = f"A curve fits better than a line for {examples(bending, 8)}. Name such a term in `splines`."
+        yield Check("Linearity", True, message)
+    elif tested := dict.fromkeys(name for (_, name), own in zip(lines, p, strict=True) if not np.isnan(own)):
+        yield Check("Linearity", False, f"No clear bend in {examples(tested, 8)}.")
+
+
+def _bend_test(fit: Fit, variable: Hashable) -> Verdict:
+    return linearity_test(fit, bent(fit, variable), variable)
 
 
 def _named_features_check(task: Task) -> Iterator[Check]:
@@ -78,10 +99,13 @@ def _calibration_check(performance: pd.DataFrame, unit: str) -> Check:
     if rows.empty:
         return Check("Calibration", True, "It could not be judged at any horizon.")
     excess = (rows["estimate"] - 1).abs() / rows["se"]
-    worst = rows.loc[excess.fillna(0).idxmax()]
-    # The limit allows for the number of figures looked at.
-    if not excess.max() > ndtri(1 - 0.025 / len(rows)):
+    large = ~rows["estimate"].between(1 / LARGEST_FACTOR, LARGEST_FACTOR) & (
+        (rows["ci_low"] > 1) | (rows["ci_high"] < 1)
+    )
+    # For a small departure, the limit allows for the number of figures looked at.
+    if not (clear := large | (excess > ndtri(1 - 0.025 / len(rows)))).any():
         return Check("Calibration", False, "In held-out samples, neither O/E nor the slope clearly differs from 1.")
+    worst = rows.loc[excess[clear].idxmax()]
     where = "cross-validation" if worst.cohort == CROSS_VALIDATED else f"the external cohort {worst.cohort}"
     model = "Fine–Gray" if worst.model == "fine_gray" else "cause-specific"
     return Check(

@@ -14,11 +14,12 @@ from survcore.analyses.risk.predictor import COLUMNS, Predictor
 from survcore.analyses.risk.scoring import INTERVAL, score
 from survcore.analyses.tables import stacked
 from survcore.analyses.task import Task, sample_of
-from survcore.cohort.external import ExternalCohort, read_profiles
+from survcore.cohort.external import ExternalCohort
 from survcore.cohort.flow import feature_flow
 from survcore.cohort.newcomers import raw_values, refuse_empty
+from survcore.cohort.risk import read_profiles
+from survcore.estimators.comparisons import ratio_table
 from survcore.estimators.curve import cloglog_interval
-from survcore.estimators.design import Design
 from survcore.estimators.prediction.intervals import risk_errors
 from survcore.estimators.prediction.library import curves_for, with_strata
 from survcore.estimators.prediction.model import CLINICAL
@@ -101,7 +102,7 @@ def _curves(task: Task, training: Training, targets: list[tuple[str, str, pd.Dat
         for model in task.analysis.models
     ]
     table = pd.concat(tables).set_index(keys).reset_index()
-    return table.assign(unit=endpoint.unit, origin=endpoint.origin)
+    return table.assign(unit=endpoint.unit, origin=endpoint.origin, start=training.sample.outcome.first_entry)
 
 
 def _of_profiles(curves: pd.DataFrame, profiles: pd.DataFrame, predictor: Predictor) -> pd.DataFrame:
@@ -115,12 +116,9 @@ def _of_profiles(curves: pd.DataFrame, profiles: pd.DataFrame, predictor: Predic
 
 
 def _coefficients(task: Task, training: Training) -> pd.DataFrame:
-    tables = []
-    for fit in (fit for model in task.analysis.models for fit in training.fits(model)):
-        alone = [("univariable", fit.with_design(Design((term,)))) for term in fit.design.terms]
-        for kind, each in (*alone, ("multivariable", fit)):
-            tables.append(each.coefficients.assign(model=fit.model, cause=fit.cause, fit=kind))
-    return stacked(tables, ["model", "cause", "fit", "term", "beta", "se", "hr", *INTERVAL, "p_wald"])
+    fits = [fit for model in task.analysis.models for fit in training.fits(model)]
+    tables = [ratio_table(fit).assign(model=fit.model, cause=fit.cause) for fit in fits]
+    return stacked(tables, ["model", "cause", *tables[0].columns.drop(["model", "cause"])])
 
 
 def _signature(task: Task, predictor: Predictor) -> pd.DataFrame:

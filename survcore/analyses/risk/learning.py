@@ -11,9 +11,10 @@ import pandas as pd
 from survcore.analyses.risk.predictor import Predictor
 from survcore.analyses.task import Task, sample_of
 from survcore.cohort.assays import CleanAssay, in_blocks
-from survcore.cohort.external import ExternalCohort, candidate_rows
+from survcore.cohort.external import ExternalCohort
 from survcore.cohort.newcomers import raw_values
 from survcore.cohort.recipes import learn_recipes
+from survcore.cohort.risk import candidate_rows
 from survcore.cohort.store import Positions, Store
 from survcore.cohort.variables import declared
 from survcore.estimators.folds import assign_folds
@@ -64,7 +65,7 @@ class Learner:
         predictor = Predictor(
             unit=endpoint.unit,
             origin=endpoint.origin,
-            start=endpoint.start,
+            start=sample.outcome.first_entry or None,
             horizons=tuple(sorted(endpoint.horizons)),
             samples=Samples.model_construct(
                 path=Path(samples.path.name),

@@ -10,30 +10,26 @@ from survcore.analyses.risk.learning import cleaned_like
 from survcore.analyses.risk.predictor import Predictor
 from survcore.cohort.flow import Roster
 from survcore.cohort.ingest import survey
-from survcore.cohort.newcomers import Levels, like_trained, raw_values, read_variables, refuse_empty
-from survcore.cohort.samples import SampleTable
+from survcore.cohort.newcomers import Levels, like_trained, raw_values, read_variables, refuse_empty, table_like_trained
 from survcore.errors import InputError
 from survcore.study.assays import Assay, AssayFile
+from survcore.study.load import load_section
+from survcore.study.risk import External
 from survcore.study.samples import Samples
 from survcore.study.schema import Study
 from survcore.study.wording import examples
 
 
-def predict_files(
-    predictor: Predictor, samples: Path, assays: Sequence[str], horizons: Sequence[float], id_column: str | None
-) -> pd.DataFrame:
-    """The predictions, and a row with a `note` for each sample that has none. An assay is NAME=FILE, or FILE."""
-    times, trained = (
-        predictor.checked(horizons),
-        predictor.samples or Samples.model_construct(path=samples, id="sample"),
+def predict_files(predictor: Predictor, files: External, horizons: Sequence[float]) -> pd.DataFrame:
+    """The predictions, and a row with a `note` for each sample that has none."""
+    times, samples = predictor.checked(horizons), files.samples.path
+    table = table_like_trained(
+        files.samples, predictor.samples or Samples.model_validate({"path": samples, "id": "sample"})
     )
-    table = SampleTable(trained.model_copy(update={"path": samples, "id": id_column or trained.id}))
     frame = read_variables(table, _levels(predictor), np.ones(len(table), bool))
     settings = {
-        name: like_trained(
-            AssayFile.model_construct(path=path), predictor.assays.get(name) or Assay.model_construct(path=path)
-        )
-        for name, path in _assay_files(predictor, assays).items()
+        name: like_trained(file, predictor.assays.get(name) or Assay.model_validate({"path": file.path}))
+        for name, file in files.assays.items()
     }
     study, roster, stores = Study.model_construct(assays=settings), Roster(table.ids), {}  # type: ignore[call-arg]
     for name, values in frame.items():
@@ -57,7 +53,8 @@ def predict_files(
     filled = ("Features taken at their training mean: " + gaps.astype("str")).where(gaps > 0, "")
     risks["note"] = filled.mask(risks["risk"].isna(), "Past the follow-up of its stratum")
     notes = pd.DataFrame({"sample": left_out["id"], "note": left_out["reason"]})
-    return pd.concat([risks, notes], ignore_index=True).assign(unit=predictor.unit, origin=predictor.origin)
+    clock = {"unit": predictor.unit, "origin": predictor.origin, "start": predictor.start or 0.0}
+    return pd.concat([risks, notes], ignore_index=True).assign(**clock)
 
 
 def _levels(predictor: Predictor) -> Levels:
@@ -71,9 +68,16 @@ def _levels(predictor: Predictor) -> Levels:
     return {**terms, **{str(name): sorted(set(levels)) for name, levels in strata}}  # type: ignore[dict-item]
 
 
-def _assay_files(predictor: Predictor, given: Sequence[str]) -> dict[str, Path]:
-    known, files = list(predictor.assays or predictor.needed), {}
-    for argument in given:
+def new_files(predictor: Predictor, samples: Path, assays: Sequence[str], id_column: str | None) -> External:
+    """`samples` is a table, or a YAML file with the keys of an external cohort. An assay is NAME=FILE, or FILE."""
+    described = samples.suffix.lower() in (".yaml", ".yml")
+    files = load_section(External, samples) if described else External.model_validate({"samples": samples})
+    if files.samples.one_per_patient:
+        raise InputError(f"{samples.name}: samples.one_per_patient does not apply, since every sample gets a risk.")
+    known, files.samples.id = list(predictor.assays or predictor.needed), id_column or files.samples.id
+    if strays := [name for name in files.assays if name not in known]:
+        raise InputError(f"{samples.name}: assays.{strays[0]}: the model's assays are {examples(known) or 'none'}.")
+    for argument in assays:
         name, _, path = argument.partition("=")
         if name not in known:
             if len(known) != 1:
@@ -81,9 +85,9 @@ def _assay_files(predictor: Predictor, given: Sequence[str]) -> dict[str, Path]:
                     f"--assay {argument}: the model's assays are {examples(known) or 'none'}. Write NAME=FILE."
                 )
             name, path = known[0], argument
-        if name in files:
+        if name in files.assays:
             raise InputError(f"--assay: {name!r} is given twice. Keep one.")
-        files[name] = Path(path)
-    if absent := [name for name in predictor.needed if name not in files]:
+        files.assays[name] = AssayFile.model_validate({"path": path})
+    if absent := [name for name in predictor.needed if name not in files.assays]:
         raise InputError(f"The model uses the assay {absent[0]!r}. Give it as --assay {absent[0]}=FILE.")
     return files

@@ -89,12 +89,12 @@ class Predictor:
 
     def risks(self, covariates: pd.DataFrame, features: pd.DataFrame, horizons: ArrayLike) -> pd.DataFrame:
         """As `predict`, from cleaned values."""
-        tables = []
+        tables, outside = [], self.models[0].outside(covariates).array
         for model in self.models:
             for cause in model.causes:
                 risks = model.predict(covariates, horizons, features=features, cause=cause)
                 labels = {"model": model.model, "predictors": model.predictors, "cause": cause}
-                rows = pd.DataFrame({"sample": covariates.index, "outside": model.outside(covariates).array, **labels})
+                rows = pd.DataFrame({"sample": covariates.index, "outside": outside, **labels})
                 tables += [rows.assign(horizon=horizon, risk=risk.to_numpy()) for horizon, risk in risks.items()]
         return pd.concat(tables, ignore_index=True)[COLUMNS]
 

@@ -42,6 +42,8 @@ class Masses:
 
     def __init__(self, sample: Sample, code: int, horizon: float) -> None:
         outcome, size = sample.outcome, len(sample.outcome)
+        if not size:
+            raise InputError(f"Nobody with a predicted risk is followed to the horizon {horizon:g}.")
         self.weights = np.ones(size) if sample.weights is None else sample.weights / sample.weights.max()
         groups = sample.censoring_groups
         self.group = np.zeros(size, int) if groups is None else np.unique(groups, return_inverse=True)[1]

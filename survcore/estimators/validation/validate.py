@@ -10,6 +10,7 @@ import pandas as pd
 
 from survcore.errors import InputError
 from survcore.estimators.calibration import calibrate
+from survcore.estimators.curve import cloglog_interval
 from survcore.estimators.design import group_codes
 from survcore.estimators.outcome import Outcome
 from survcore.estimators.sample import Codes, Sample, aligned
@@ -75,8 +76,6 @@ class Validation:
         self.code, self.horizon = outcome.code(cause), horizon
         self.cause = outcome.causes[self.code - 1]
         used = np.flatnonzero(np.isfinite(risk) & (True if outcome.entry is None else outcome.entry < horizon))
-        if not len(used):
-            raise InputError(f"Nobody with a predicted risk is followed to the horizon {horizon:g}.")
         used = used[np.argsort(outcome.time[used], kind="stable")]
         self._index, self.fold = outcome.index[used], None if fold is None else fold[used]
         # Labels would only slow down every later subset.
@@ -123,27 +122,49 @@ class Validation:
     @property
     def performance(self) -> pd.DataFrame:
         """metric, estimate, se, ci_low, ci_high. The interval of `oe_ratio` is symmetric in its logarithm."""
-        table = self._table(self.estimates).set_index("metric")
-        ratio, se = table.loc["oe_ratio", ["estimate", "se"]]
-        table.loc["oe_ratio", ["ci_low", "ci_high"]] = ratio * np.exp(np.array([-1, 1]) * Z_95 * se / ratio)
-        for metric, limits in RANGES.items():
-            table.loc[metric, ["ci_low", "ci_high"]] = table.loc[metric, ["ci_low", "ci_high"]].clip(*limits)
-        return table.reset_index()
+        table = self._table(self.estimates)
+        value, se, low, high = table[["estimate", "se", "ci_low", "ci_high"]].to_numpy(copy=True).T
+        low[0], high[0] = value[0] * np.exp(np.array([-1, 1]) * Z_95 * se[0] / value[0])
+        limits = np.array([RANGES[metric] for metric in self.estimates]).T
+        return table.assign(ci_low=low.clip(*limits), ci_high=high.clip(*limits))
 
     def gain_over(self, other: "Validation") -> pd.DataFrame:
-        """This model's figures less those of another on the same samples, with paired intervals."""
+        """This model's figures less those of another on the same samples, with paired intervals.
+
+        In cross-validation, a chance pattern that two folds share helps each to predict the other. Where all of a
+        gain is learned, that doubles its variance, so the variance with the risks taken as fixed is doubled.
+        """
         if not self._index.equals(other._index) or (self.cause, self.horizon) != (other.cause, other.horizon):
             raise InputError("A gain needs two validations of the same samples, cause and horizon.")
-        return self._table({name: self.estimates[name] - other.estimates[name] for name in COMPARED})
+        if not np.array_equal(self.fold, other.fold):  # type: ignore[arg-type]
+            raise InputError("A gain needs two validations with the same folds. Use one seed, and keep `fold` in both.")
+        gains = {name: self.estimates[name] - other.estimates[name] for name in COMPARED}
+        widening = 1.0 if self.fold is None else np.sqrt(2)
+        return self._table({name: replace(gain, influence=widening * gain.influence) for name, gain in gains.items()})
 
     def calibration(self) -> pd.DataFrame:
-        """Mean predicted risk against Aalen-Johansen, in up to ten risk groups."""
+        """Mean predicted risk against Aalen-Johansen, in up to ten risk groups.
+
+        With censoring groups, a risk group's incidence is weighted as in the other figures.
+        """
         sample, masses = self.sample, self.masses
         design: dict[str, Any] = {"weights": sample.weights, "cluster": sample.cluster, "most_groups": MOST_GROUPS}
         represents = masses.mass if masses.delayed else None
-        return calibrate(
+        table = calibrate(
             sample.outcome, self.risk, cause=self.cause, horizon=self.horizon, represents=represents, **design
         )
+        if masses.shape[0] == 1:
+            return table
+        group = np.repeat(table.index, table["n"])[np.argsort(np.argsort(self.risk))]
+        rows = {
+            number: self._row(masses.mean(members & masses.case) / masses.mean(members))
+            for number in table.index
+            if masses.mass[members := group == number].any()
+        }
+        found = pd.DataFrame.from_dict(rows, orient="index").reindex(table.index)
+        low, high = cloglog_interval(found["estimate"].to_numpy(), found["se"].to_numpy())
+        note = np.where(np.isnan(low), "Nobody's status at the horizon is known.", "")
+        return table.assign(observed=found["estimate"], ci_low=low, ci_high=high, note=note)
 
     def calibration_curve(self) -> pd.DataFrame:
         """Observed risk as a natural spline of the predicted, over its central 98%; empty if none can be fitted."""

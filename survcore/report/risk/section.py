@@ -6,7 +6,8 @@ import pandas as pd
 
 from survcore.report.cohort import time_label
 from survcore.report.drawing import Panel
-from survcore.report.formats import count, percent, ratio_with_interval
+from survcore.report.formats import count, counted, percent, ratio_with_interval
+from survcore.report.model.labels import term_labels
 from survcore.report.risk import plots
 from survcore.report.risk.wording import MEANINGS, METRICS, RiskWording, cohort_name, figure, interval, methods
 from survcore.report.section import Block, Cell, Fold, Gallery, Note, Part, Results, Section, Table
@@ -18,7 +19,8 @@ Rows = list[list[str | Cell]]
 
 
 def describe(results: Results) -> Section:
-    words, signature = RiskWording(results.analysis, results.endpoint), results.analysis.signature
+    start, signature = results.table("risk_curves")["start"].min(), results.analysis.signature
+    words = RiskWording(results.analysis, results.endpoint, start)
     parts = [
         Part("performance", "Performance", list(_performance(results, words))),
         Part("calibration", "Calibration and net benefit", list(_calibration(results, words))),
@@ -131,7 +133,7 @@ def _target(target: str, name: str, outside: str) -> str:
 def _predictions(results: Results, words: RiskWording) -> Iterator[Block]:
     analysis, endpoint, curves = results.analysis, results.endpoint, results.table("risk_curves")
     curves = curves.assign(series=[_target(*row) for row in curves[["target", "name", "outside"]].to_numpy()])
-    own, begin, x_label = curves[curves["cause"] == analysis.cause], endpoint.start or 0.0, time_label(endpoint)
+    own, begin, x_label = curves[curves["cause"] == analysis.cause], words.start, time_label(endpoint)
     shown = own["series"].unique()[:MOST_PROFILES]
     yield (
         f"Time is {words.clock}. An average is the mean of the curves of a cohort's samples. "
@@ -166,13 +168,14 @@ def _predictions(results: Results, words: RiskWording) -> Iterator[Block]:
 
 def _model(results: Results, words: RiskWording) -> Iterator[Block]:
     yield (
-        f"`{results.name}/model.json` holds the full models, with their baselines and cleaning constants. "
-        "`survcore predict` applies it to new samples."
+        f"In the results folder, `{results.name}/model.json` holds the full models with their baselines and cleaning "
+        "constants. `survcore predict` applies it to new samples. A bundle includes it only with `--with-samples`."
     )
     rows = results.table("coefficients").query("fit == 'multivariable'")
     fits = list(dict.fromkeys(zip(rows["model"], rows["cause"], strict=True)))
-    lines = [
-        [term, *(Cell(hr, f"{low} to {high}") for hr, low, high in map(ratio_with_interval, own.itertuples()))]
+    labels = term_labels(rows)
+    lines: Rows = [
+        [labels[term], *(Cell(hr, f"{low} to {high}") for hr, low, high in map(ratio_with_interval, own.itertuples()))]
         for term, own in rows.groupby("term", sort=False)
     ]
     header: list[str | Cell] = ["Term", *(Cell(cause, words.measure(model)) for model, cause in fits)]
@@ -190,12 +193,15 @@ def _signature(results: Results, words: RiskWording) -> Iterator[Block]:
     )
     for model in analysis.models:
         own = table[(table["model"] == model) & (table["cause"] == analysis.cause)]
+        chosen = own[own["beta"] != 0]
+        others = len(own) - len(chosen)
+        note = f"Some folds chose {counted(others, 'other feature')}." if others else ""
         lines = [
-            [row.feature, figure(row.beta, "") if row.beta else "not chosen", f"{row.frequency:.0%}"]
-            for row in own.head(MOST_FEATURES).itertuples()
+            [row.feature, figure(row.beta, ""), f"{row.frequency:.0%}"]
+            for row in chosen.head(MOST_FEATURES).itertuples()
         ]
-        caption = f"{words.model(model)} model of {analysis.cause}: {count((own['beta'] != 0).sum())} chosen"
+        caption = f"{words.model(model)} model of {analysis.cause}: {count(len(chosen))} chosen"
         header = ["Feature", "Coefficient", "Folds that chose it"]
-        yield Table(caption, header, lines, ["signature"]) if lines else f"{caption}, in any fold."
+        yield Table(caption, header, lines, ["signature"], note=note) if lines else f"{caption}. {note}".strip()
     if len(search):
         yield Gallery([plots.tuning(search.assign(series=search["model"].map(words.model) + ", " + search["cause"]))])

@@ -1,6 +1,7 @@
 """Sentences about a risk model."""
 
 from collections.abc import Iterator
+from dataclasses import dataclass
 from typing import Any
 
 import pandas as pd
@@ -46,17 +47,17 @@ def interval(row: Any) -> str:
     return "" if pd.isna(row.ci_low) else f"{figure(row.ci_low, row.metric)} to {figure(row.ci_high, row.metric)}"
 
 
+@dataclass(frozen=True)
 class RiskWording(Wording):
+    start: float  # the first entry
+
     def when(self, horizon: float) -> str:
         return duration(horizon, self.endpoint.unit)
 
     @property
     def clock(self) -> str:
         """What every figure and table is about."""
-        start = self.endpoint.start
-        among = "" if start is None else f", for those event-free at {self.when(start)}"
-        if start is None and (self.endpoint.entry or self.endpoint.entry_age):
-            among = ", for those event-free when the first entered"
+        among = f", for those event-free at {self.when(self.start)}" if self.start else ""
         return f"in {self.endpoint.unit} since {self.endpoint.origin}{among}"
 
     def predictors(self, predictors: str) -> str:
@@ -85,12 +86,14 @@ class RiskWording(Wording):
         horizon = judged["horizon"].min()
         found = {(row.cohort, row.metric): row for row in rows[rows["horizon"] == horizon].itertuples()}
 
+        whose = " and with the signature" if self.analysis.signature else ""
+
         def stated(cohort: str, metric: str) -> str:
             row = found[cohort, metric]
             return "unknown" if pd.isna(row.estimate) else f"{figure(row.estimate, metric)} (95% CI {interval(row)})"
 
         yield (
-            f"At {self.when(horizon)}, the cross-validated AUC is {stated(CROSS_VALIDATED, 'auc')} "
+            f"At {self.when(horizon)}{whose}, the cross-validated AUC is {stated(CROSS_VALIDATED, 'auc')} "
             f"and the apparent one is {figure(found[APPARENT, 'auc'].estimate, 'auc')}. Cross-validated O/E is "
             f"{stated(CROSS_VALIDATED, 'oe_ratio')}, and the calibration slope "
             f"{stated(CROSS_VALIDATED, 'calibration_slope')}."
@@ -142,6 +145,8 @@ def methods(results: Results) -> list[str]:
             + (" and delayed entry." if delayed else "."),
             "The calibration intercept, slope and spline were fitted on the complementary log-log scale to "
             + ("the weighted statuses at the horizon." if weighted else "jackknife pseudo-values."),
+            "The cross-validated AUC and C-index compared only samples of the same fold.",
             "Intervals came from influence functions, with the predicted risks taken as fixed.",
+            signature and "The variance of a cross-validated gain was doubled, since the folds are not independent.",
         ),
     )

@@ -1,0 +1,132 @@
+"""A risk analysis's profiles and candidate features, and its settings checked against its cohorts."""
+
+from collections.abc import Iterator, Mapping, Sequence
+
+import numpy as np
+import pandas as pd
+
+from survcore.cohort.beginning import refuse_late_beginning, refuse_unknown_beginning
+from survcore.cohort.clock import later
+from survcore.cohort.cohort import Cohort
+from survcore.cohort.external import ExternalCohort, levels_of, refuse_new_strata
+from survcore.cohort.newcomers import level_meant
+from survcore.cohort.store import Positions, Store
+from survcore.errors import InputError, Problems
+from survcore.estimators.design import group_codes, refuse_late_strata
+from survcore.study.risk import Risk
+from survcore.study.schema import Study
+from survcore.study.wording import examples
+
+MOST_SIGNATURE_CELLS = 10**9
+
+
+def read_profiles(analysis: Risk, cohort: Cohort) -> pd.DataFrame:
+    """A row for each profile."""
+    frame, problems = pd.DataFrame.from_dict(analysis.profiles, orient="index"), Problems()
+    for name, levels in levels_of(cohort).items() if analysis.profiles else ():
+        given = frame[name]
+        if levels is None:
+            frame[name] = pd.to_numeric(given, errors="coerce").astype(float).where(np.isfinite)
+        else:
+            frame[name] = [level_meant(value, levels) for value in given]
+        remedy = "Give a number." if levels is None else f"Choose one of {examples(levels, 20)}."
+        for profile, value in given[frame[name].isna()].items():
+            problems.add(f"profiles.{profile}: {name} is {value!r}, which the model does not know. {remedy}")
+    problems.raise_if_any()
+    if analysis.profiles:
+        with problems.collect("profiles"):
+            refuse_new_strata(frame, cohort)
+    problems.raise_if_any()
+    return frame
+
+
+def candidate_rows(analysis: Risk, store: Store, others: Sequence[Store]) -> Positions:
+    """The features that the signature may choose. With `shared_features`, those that the `others` have too."""
+    assert analysis.signature
+    wanted = analysis.signature.features
+    rows = pd.unique(store.find(wanted)) if wanted else np.arange(len(store.names))
+    for other in others if analysis.signature.shared_features else ():
+        rows = rows[store.names[rows].isin(other.names[other.features["missing"] < 1])]
+    if not len(rows):
+        raise InputError(f"signature: no feature of {store.file} is in every external cohort under the same name.")
+    return rows
+
+
+def check_risk(study: Study, name: str, cohort: Cohort, stores: Mapping[str, Store]) -> Iterator[str]:
+    """Lines for the summary of a check, or an InputError with all that stands in the way."""
+    analysis, outcome, problems, key = study.analyses[name], cohort.outcome, Problems(), f"analyses.{name}"
+    assert isinstance(analysis, Risk)
+    if not (horizons := study.endpoints[analysis.endpoint].horizons):
+        problems.add(
+            f"endpoints.{analysis.endpoint}.horizons: {key} needs the times to predict for. Give at least one."
+        )
+    with problems.collect(key):
+        if horizons:
+            refuse_unknown_beginning(outcome, horizons)
+            yield from _check_follow_up(cohort, horizons, "the study")
+    if (events := np.count_nonzero(outcome.codes == outcome.code(analysis.cause))) < max(analysis.min_events, 2):
+        problems.add(f"{key}.cause: {analysis.cause!r} has {events} event(s), too few for a model; see min_events.")
+    for problem in _fold_problems(analysis, cohort):
+        problems.add(f"{key}.{problem}")
+    with problems.collect(f"{key}.strata"):
+        refuse_late_strata(outcome, None if cohort.strata is None else group_codes(cohort.strata))
+    with problems.collect(key):
+        read_profiles(analysis, cohort)
+    others = {}
+    for label in analysis.external:
+        with problems.collect(f"{key}.external.{label}"):
+            external = ExternalCohort(study, name, label)
+            yield f"  external  {label}: {len(external.variables(cohort))} samples"
+            others[label] = external.stores
+            for unused in external.unused:
+                yield f"  note      {label} lacks the column for {unused}, so its validation does without."
+            if horizons:
+                theirs, first = external.cohort.outcome, min(horizons)
+                refuse_late_beginning(outcome, theirs.first_entry, first, "this cohort")
+                refuse_late_beginning(theirs, outcome.first_entry, first, "the study itself")
+                yield from _check_follow_up(external.cohort, horizons, label)
+                if later(np.array(max(horizons)), end := theirs.time.max()):
+                    yield f"  note      {label} is followed only to {end:g}, so later risks are not validated."
+    problems.raise_if_any()
+    for assay in analysis.scanned_assays:
+        store = stores[assay]
+        rows = candidate_rows(analysis, store, [own[assay] for own in others.values()])
+        yield f"  signature {assay}: {len(rows)} candidate features"
+        if len(rows) * len(outcome) > MOST_SIGNATURE_CELLS:
+            problems.add(
+                f"{key}.signature: {len(rows):,} features of {len(outcome):,} samples are over the limit of "
+                f"{MOST_SIGNATURE_CELLS:,} cells. List fewer in signature.features."
+            )
+        for label, own in others.items():
+            try:
+                own[assay].find(store.names[rows[store.features["into"].to_numpy()[rows] == rows]].tolist())
+            except InputError as error:
+                problems.add(f"{key}.external.{label}: {error} To do without, set signature.shared_features: true.")
+    problems.raise_if_any()
+
+
+def _fold_problems(analysis: Risk, cohort: Cohort) -> Iterator[str]:
+    units = len(cohort.outcome) if cohort.cluster is None else cohort.cluster.nunique()
+    if analysis.folds > units // 2:
+        yield (
+            f"folds: {analysis.folds} is too many for {units} independent samples or clusters, since risks are "
+            f"compared within a fold. Choose at most {units // 2}."
+        )
+    elif analysis.signature and analysis.signature.inner_folds > (trained := units + units // -analysis.folds):
+        yield f"signature.inner_folds: a training set has only {trained} samples or clusters. Choose fewer folds."
+
+
+def _check_follow_up(cohort: Cohort, horizons: Sequence[float], label: str) -> Iterator[str]:
+    """The validation weights each censoring group by itself, so each must be followed from beginning to horizon."""
+    outcome, groups = cohort.outcome, cohort.censoring_groups
+    if groups is None:
+        return
+    if outcome.entry is not None:
+        firsts = pd.Series(outcome.entry, outcome.index).groupby(groups, observed=True).min()
+        refuse_late_beginning(outcome, firsts.max(), min(horizons), f"the censoring group {firsts.idxmax()!r}")
+    ends = pd.Series(outcome.time, outcome.index).groupby(groups, observed=True).max()
+    if later(np.array(max(horizons)), ends.min()):
+        yield (
+            f"  note      The censoring group {ends.idxmin()!r} of {label} is followed only to {ends.min():g}, "
+            "so later risks may not be validated."
+        )
