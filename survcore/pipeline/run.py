@@ -5,6 +5,7 @@ import shutil
 import sys
 import uuid
 from collections.abc import Collection
+from contextlib import suppress
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
@@ -103,4 +104,5 @@ class Run:
                 say(f"{left} of {len(self.stale)} jobs are not done. A new run of the whole study does only those.")
                 return
             say(f"Finished in {duration(progress.elapsed)}.")
-        say(*closing_lines(self.plan_at_exit))
+        with suppress(BrokenPipeError):
+            print(*closing_lines(self.plan_at_exit), sep="\n", flush=True)  # the result, where the rest is progress
