@@ -3,8 +3,9 @@
 Survival falls by exp(-r . dL) at each event time and the causes share the fall in proportion, where r holds a
 sample's relative hazards and L the baselines. That makes the risk of cause k the integral of r_k exp(-r . L) dL_k
 along the broken line through the values of L. Summing it directly costs samples x event times. Instead the line
-is cut into stretches over which no baseline grows by more than a tenth, and exp is expanded about the middle of
-each. The stretches' moments serve every sample, and the error is below (STRETCH / 2) ** (ORDER + 1), about 4e-11.
+is cut into stretches over which no baseline grows by more than a small share, and exp is expanded about the middle of
+each. The stretches' moments serve every sample, and the error is below (share / 2) ** (order + 1). Many causes would
+give a series many terms, so they get a lower order and shorter stretches.
 """
 
 from itertools import combinations_with_replacement, pairwise
@@ -16,7 +17,8 @@ from scipy.special import exprel
 
 from survcore.estimators.jackknife import running_sum
 
-STRETCH, ORDER = 0.1, 7
+LARGEST_ERROR = 4e-11
+ORDERS, MOST_TERMS = range(3, 8), 500
 LARGEST_EXPANDED_HAZARD = 1e6
 BLOCK_CELLS = 2**18
 
@@ -24,14 +26,16 @@ BLOCK_CELLS = 2**18
 def accumulate(relative: NDArray[np.float64], jumps: NDArray[np.float64], cause: int) -> NDArray[np.float64]:
     """The risk of column `cause` after all `jumps` (event times x causes), given `relative` (samples x causes)."""
     path = running_sum(jumps)
-    n_terms = comb(ORDER + jumps.shape[1], ORDER)
+    order = max((each for each in ORDERS if comb(each + jumps.shape[1], each) <= MOST_TERMS), default=ORDERS[0])
+    n_terms = comb(order + jumps.shape[1], order)
+    n_stretches = 2 / LARGEST_ERROR ** (1 / (order + 1))  # roughly
     expanded = relative @ path[-1] < LARGEST_EXPANDED_HAZARD
-    if min(len(jumps), expanded.sum()) <= 4 * n_terms:
+    if min(len(jumps), expanded.sum()) <= n_terms * max(4, n_stretches / 10):
         return _directly(relative, path[:-1], jumps, cause)
     risk = np.empty(len(relative))
     risk[~expanded] = _directly(relative[~expanded], path[:-1], jumps, cause)
     scale = relative[expanded].max(axis=0)
-    risk[expanded] = _by_stretches(relative[expanded] / scale, jumps * scale, cause)
+    risk[expanded] = _by_stretches(relative[expanded] / scale, jumps * scale, cause, order)
     return risk
 
 
@@ -52,18 +56,20 @@ def _directly(
     return risk * relative[:, cause]
 
 
-def _by_stretches(relative: NDArray[np.float64], jumps: NDArray[np.float64], cause: int) -> NDArray[np.float64]:
+def _by_stretches(
+    relative: NDArray[np.float64], jumps: NDArray[np.float64], cause: int, order: int
+) -> NDArray[np.float64]:
     """As `_directly`, for relative hazards of at most one."""
     path = running_sum(jumps)
-    edges = _stretch_edges(path)
+    edges = _stretch_edges(path, 2 * LARGEST_ERROR ** (1 / (order + 1)))
     # A jump that is a stretch by itself may be too long to expand.
     alone = edges[:-1][np.diff(edges) == 1]
     risk = _directly(relative, path[alone], jumps[alone], cause)
 
     stretches = [(first, stop) for first, stop in pairwise(edges) if stop - first > 1]
-    terms = [t for order in range(ORDER + 1) for t in combinations_with_replacement(range(jumps.shape[1]), order)]
+    terms = [t for size in range(order + 1) for t in combinations_with_replacement(range(jumps.shape[1]), size)]
     middles, moments = np.empty((len(stretches), jumps.shape[1])), np.zeros((len(terms), len(stretches)))
-    nodes, node_weights = np.polynomial.legendre.leggauss(ORDER // 2 + 1)
+    nodes, node_weights = np.polynomial.legendre.leggauss(order // 2 + 1)
     for number, (first, stop) in enumerate(stretches):
         middles[number] = (path[first] + path[stop]) / 2
         own = first + np.flatnonzero(jumps[first:stop, cause])
@@ -80,12 +86,12 @@ def _by_stretches(relative: NDArray[np.float64], jumps: NDArray[np.float64], cau
     return risk
 
 
-def _stretch_edges(path: NDArray[np.float64]) -> NDArray[np.intp]:
+def _stretch_edges(path: NDArray[np.float64], share: float) -> NDArray[np.intp]:
     columns = np.ascontiguousarray(path.T)
     edges = [0]
     while edges[-1] < len(path) - 1:
         here = path[edges[-1]]
-        limits = here + STRETCH * np.maximum(here, 1 / len(here))
+        limits = here + share * np.maximum(here, 1 / len(here))
         reach = min(np.searchsorted(column, limit, "right") - 1 for column, limit in zip(columns, limits, strict=True))
         edges.append(max(int(reach), edges[-1] + 1))
     return np.array(edges)

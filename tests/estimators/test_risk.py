@@ -7,6 +7,7 @@ import pytest
 from numpy.testing import assert_allclose
 
 import survcore as sc
+from survcore.estimators.accumulation import accumulate
 from survcore.estimators.design import group_codes
 from survcore.estimators.risk import Hazard, cause_specific_risk, event_free, fine_gray_risk
 
@@ -98,3 +99,12 @@ def test_memory_is_linear():
     _, peak = tracemalloc.get_traced_memory()
     tracemalloc.stop()
     assert peak < 40 * 2**20
+
+
+def test_many_causes_take_a_shorter_series_with_the_same_result():
+    random, times = np.random.default_rng(1), 6000
+    relative = np.exp(random.normal(0, 0.5, (5000, 6)))
+    jumps = np.eye(6)[random.integers(0, 6, times)] * random.exponential(1 / times, (times, 1))
+    rates = relative[:50] @ jumps.T
+    fall = -np.diff(np.exp(-rates.cumsum(axis=1)), prepend=1)
+    assert_allclose(accumulate(relative, jumps, 2)[:50], fall @ (jumps[:, 2] > 0), atol=1e-10)
