@@ -6,6 +6,7 @@ from survcore.report.formats import count, counted, duration
 from survcore.report.grid import MODELS, MOST_ROWS, Grid
 from survcore.report.risk.wording import METRICS, cohort_name, figure, interval
 from survcore.report.section import Block, Cell, Table
+from survcore.results.tables import read_table
 from survcore.study.risk import CROSS_VALIDATED
 
 SHOWN = ("auc", "scaled_brier", "oe_ratio", "calibration_slope")
@@ -29,7 +30,7 @@ class RiskGrid(Grid):
 
     @property
     def _sizes(self) -> pd.Series:
-        return self._held_out.groupby("analysis")["n"].max()
+        return pd.Series([read_table(self.results / cell / "outcomes.parquet")["n"].max() for cell in self.cells])
 
     @property
     def findings(self) -> list[str]:
