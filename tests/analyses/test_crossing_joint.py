@@ -61,14 +61,19 @@ def test_weights_are_repeated_rows(cross):
     assert "weighted by weight" in weighted.report()["report.html"].decode()
 
 
-def test_a_late_first_value_is_a_delayed_entry(cross):
+def test_a_late_first_value_is_nearly_a_delayed_entry(cross):
     samples, labs = DATA["samples"], DATA["labs"]
     first = pd.Series(np.where(np.arange(len(samples)) % 2, 6.5, 0), samples.index)
     data = DATA | {"labs": labs[labs["time"] >= first[labs.index]]}
     stated = data | {"samples": samples.assign(entry=np.minimum(first, samples["time"]))}
-    found, expected = cross({}, None, data), cross({"from_first_value": False}, {"entry": "entry"}, stated)
-    assert differences(fitted(found), fitted(expected)) <= {"exclusions.reason", "flow.step"}
-    assert differences(*({"fits": run["fits"]} for run in (found, cross({"from_first_value": False}, None, data))))
+    found, immortal = (cross({"from_first_value": choice}, None, data)["parameters"] for choice in (True, False))
+    expected = cross({}, {"entry": "entry"}, stated)["parameters"]
+
+    def largest_error(table):
+        """Of the hazards. The trajectories describe those who lasted until a first value, so they differ a little."""
+        return ((table["estimate"] - expected["estimate"]) / expected["se"])[expected["cause"].notna()].abs().max()
+
+    assert largest_error(found) < 0.3 < 0.6 < largest_error(immortal)
 
 
 def test_every_key_has_an_effect(cross):

@@ -36,7 +36,8 @@ class Subjects:
     """Covariates are centred and scaled. `levels` and `rates` are the trajectory's `adjust` and `by_time`."""
 
     position: Codes  # among the samples that are at risk
-    entry: Floats
+    joined: Floats  # the outcome's entry
+    entry: Floats  # then, or at the first value of the marker
     exit: Floats
     code: Codes
     stratum: Codes
@@ -52,7 +53,7 @@ class Subjects:
         return replace(self, **{field.name: getattr(self, field.name)[rows] for field in fields(self)})
 
     def event_free_at(self, time: Floats | float) -> Self:
-        return replace(self, exit=np.full(len(self), time, float), code=np.zeros_like(self.code))
+        return replace(self, entry=self.joined, exit=np.full(len(self), time, float), code=np.zeros_like(self.code))
 
 
 @dataclass(frozen=True)
@@ -123,9 +124,11 @@ class Setting:
         self.scaled = {r: Scaled.of(f, sample.strata if r == "hazard" else None) for r, f in self.frames.items()}
         self.stratum_labels = self._aligned(strata, "strata")
         n = len(outcome)
+        entry = np.zeros(n) if outcome.entry is None else outcome.entry
         self.subjects = Subjects(
             np.arange(n),
-            np.zeros(n) if outcome.entry is None else outcome.entry,
+            entry,
+            entry,
             outcome.time,
             outcome.codes,
             np.zeros(n, np.int64) if sample.strata is None else sample.strata,

@@ -124,22 +124,33 @@ class Model:
             own = order[subjects.stratum[order] == stratum]
             for rows in np.array_split(own, -(-len(own) // _BLOCK)):
                 part = subjects.take(rows)
-                begin = part.entry if from_entry else np.full(len(rows), self.begin)
-                yield Block(rows, part.weight, count[rows], products[rows], self.exposures(part, begin, part.exit))
+                begin, gap = np.full(len(rows), self.begin), None
+                if from_entry:
+                    begin = part.entry
+                elif (part.entry > part.joined).any():
+                    gap = np.maximum(part.joined, begin), np.maximum(part.entry, begin)
+                yield Block(rows, part.weight, count[rows], products[rows], self.exposures(part, begin, part.exit, gap))
 
     def likelihood_blocks(self, subjects: Subjects, marker: Measurements) -> list[Block]:
-        late = np.flatnonzero(subjects.entry > self.begin)
-        entering = subjects.take(late).event_free_at(subjects.entry[late])
+        """The wait for a first value holds no hazard. Conditioning on it as on entry is a little more exact, but the
+        selection that it implies can mimic a skewed marker, and α then has no finite estimate.
+        """
+        late = np.flatnonzero(subjects.joined > self.begin)
+        entering = subjects.take(late).event_free_at(subjects.joined[late])
         divisors = self.blocks(entering, marker.take(slice(0))) if len(late) else ()
         return [*self.blocks(subjects, marker), *(replace(b, rows=late[b.rows], weight=-b.weight) for b in divisors)]
 
-    def exposures(self, subjects: Subjects, begin: Floats, end: Floats) -> list[Exposure]:
-        """For subjects of one stratum."""
+    def exposures(
+        self, subjects: Subjects, begin: Floats, end: Floats, gap: tuple[Floats, Floats] | None = None
+    ) -> list[Exposure]:
+        """For subjects of one stratum, from `begin` to `end` less a `gap`."""
+        spans = [(begin, end)] if gap is None else [(begin, gap[0]), (gap[1], end)]
         found = []
         for hazard in self.hazards.values():
             if int(subjects.stratum[0]) in hazard.baselines:
                 baseline, places = hazard.baselines[int(subjects.stratum[0])]
-                times, weights = baseline.rule(begin, end)
+                rules = [baseline.rule(low, high) for low, high in spans if (high > low).any() or high is end]
+                times, weights = map(np.hstack, zip(*rules, strict=True))
                 times, weights = np.column_stack([times, end]), np.column_stack([weights, np.zeros(len(end))])
                 found.append(self._exposure(hazard, baseline, places, subjects, times, weights))
         return found

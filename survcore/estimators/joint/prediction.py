@@ -70,7 +70,7 @@ def newcomers(
     values, n = marker_values(visits, fit.name), len(covariates)
     matrices = (setting.scaled[role].matrix(covariates) for role in ROLES)
     codes, zeros = np.zeros(n, np.int64), np.zeros(n)
-    subjects = Subjects(np.arange(n), zeros, zeros, codes, _strata(fit, covariates), np.ones(n), *matrices)
+    subjects = Subjects(np.arange(n), zeros, zeros, zeros, codes, _strata(fit, covariates), np.ones(n), *matrices)
     return covariates.index, subjects, Measurements(subject, when, values).take(~np.isnan(values))
 
 
