@@ -1,4 +1,4 @@
-"""Apparent calibration of a model on the samples that it was fitted to."""
+"""The fits behind a model's absolute risks, and their calibration on the samples that they were fitted to."""
 
 from collections.abc import Callable, Hashable, Iterator, Sequence
 from typing import Any
@@ -8,18 +8,29 @@ import pandas as pd
 
 from survcore.errors import InputError
 from survcore.estimators.calibration import calibrate
-from survcore.estimators.design import refuse_late_strata
+from survcore.estimators.design import Design, refuse_late_strata
 from survcore.estimators.fit import Fit
+from survcore.estimators.regression import fit_every_cause
 from survcore.estimators.risk import Hazard, cause_specific_risk, event_free, fine_gray_risk
 from survcore.estimators.sample import Sample
 
 SMALLEST_CHANCE_OF_ENTERING = 0.01
 
 
+def fits_for_risks(analysis: Any, sample: Sample, design: Design | None, model: str) -> list[Fit]:
+    """One for each cause that occurs, or Fine-Gray's alone."""
+    outcome = sample.outcome
+    if (events := np.count_nonzero(outcome.codes == outcome.code(analysis.cause))) < analysis.min_events:
+        raise InputError(f"{analysis.cause} has {events} event(s), under `min_events`.")
+    if model == "fine_gray":
+        return [Fit(sample, analysis.cause, model, analysis.ties, design)]
+    return list(fit_every_cause(sample, analysis.ties, design, analysis.min_events).values())
+
+
 def apparent_calibration(
     sample: Sample, fits: Callable[[str], Sequence[Fit]], models: Sequence[str], cause: str, horizons: Sequence[float]
 ) -> Iterator[pd.DataFrame]:
-    """`fits` gives a model's fits: one for each cause that occurs, or Fine-Gray's alone."""
+    """`fits` gives those of a model, as `fits_for_risks` does."""
     outcome, represents, horizons = sample.outcome, None, sorted(horizons)
     hazards: dict[Hashable, Hazard] = {}
     delayed = outcome.entry is not None and np.ptp(outcome.entry) > 0

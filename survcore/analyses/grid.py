@@ -15,7 +15,7 @@ def tests_of(table: pd.DataFrame, cause: str | None) -> pd.DataFrame:
     """The tests that count: of the cause of interest, in `associations` or in multivariable `coefficients`."""
     if "term" in table:
         # One coefficient of a spline means nothing alone.
-        table = table[(table["fit"] == "multivariable") & ~np.asarray(table.get("spline", False), bool)]
+        table = table[(table["fit"] == "multivariable") & ~table["spline"].astype(bool)]
         table = adjust_p(table.rename(columns={"term": "feature", "p_wald": "p"}))
     if "link" in table and table["link"].nunique() > 1:
         table = table.assign(feature=table["feature"] + " (" + table["link"] + ")")
@@ -51,7 +51,7 @@ def summarise_grid(
             overview.append(place | counts | {f"top_{key}": first.get(key) for key in ("feature", "hr", "p", "q_grid")})
             hits.append(rows[rows["q_grid"] < KEPT_BELOW])
             best.append(top)
-    if not overview:  # such as risk models of a signature alone
+    if not overview:  # such as models of a spline alone
         none = pd.DataFrame(columns=[*place, *ESTIMATES, "q_grid"])
         return {"overview": pd.DataFrame(columns=[*place, "model", "top_p"]), "hits": none, "leading": none}
     return {"overview": pd.DataFrame(overview), "hits": _ranked(hits), "leading": _ranked(best)[:LISTED]}

@@ -85,7 +85,7 @@ def linearity_test(fit: Fit, curved: Fit, variable: Hashable) -> Verdict:
 
 def _trend_test(fit: Fit, term: Term) -> Verdict:
     covariates, others = fit.sample.covariates.copy(), fit.design.without(term.variable)
-    covariates[term.variable] = pd.Index(term.levels).get_indexer(covariates[term.variable])
+    covariates[term.variable] = term.codes(covariates[term.variable])
     return nested_test(fit.with_design(others.with_term(Term(term.variable)), covariates), others)
 
 
@@ -133,7 +133,7 @@ def described(design: Design, covariates: pd.DataFrame) -> pd.DataFrame:
     """For each coefficient: its `variable`, and its `level` and `reference`, or the step (`per`) that it is for."""
     rows: list[tuple] = []
     for term in design.terms:
-        if term.levels is None and term.per == 1 and covariates[term.variable].isin((0, 1)).all():
+        if term.levels is None and term.per == 1 and np.isin(covariates[term.variable], (0, 1)).all():
             rows.append((str(term.variable), "1", "0", term.per, False, False))
         elif term.levels is None:
             rows += [(str(term.variable), None, None, term.per, term.per_sd, bool(term.knots))] * len(term.names)

@@ -1,6 +1,6 @@
 """From a frame of covariates to numbered columns. A design is kept, so that new data get the same columns."""
 
-from collections.abc import Hashable, Iterable, Mapping, Sequence
+from collections.abc import Collection, Hashable, Iterable, Mapping, Sequence
 from dataclasses import asdict, dataclass, replace
 from typing import Any, Self
 
@@ -114,6 +114,11 @@ def _pairs(interactions: Iterable[Sequence[Any]]) -> tuple[tuple[Hashable, Hasha
             raise InputError(f"interactions: {pair!r} is not a new pair of two covariates. Write [(a, b), (a, c)].")
         pairs[frozenset(pair)] = (pair[0], pair[1])
     return tuple(pairs.values())
+
+
+def varying(frame: pd.DataFrame, kept: Collection[Hashable] = ()) -> pd.DataFrame:
+    """Less the covariates that are constant, as they can be in a part of the samples."""
+    return frame[[name for name, values in frame.items() if name in kept or len(pd.unique(values.array)) > 1]]
 
 
 def group_codes(groups: pd.DataFrame | ArrayLike, name: str = "strata") -> NDArray[np.int64]:

@@ -25,8 +25,8 @@ def typical(fit: Fit) -> dict[Hashable, Any]:
 def _ratios(fit: Fit, these: list[dict], against: list[dict]) -> pd.DataFrame:
     """Between samples that are typical but for the values given."""
     usual = typical(fit)
-    first, second = (fit.design.matrix(pd.DataFrame([usual | row for row in rows])) for rows in (these, against))
-    return fit.ratios(first - second)
+    matrix = fit.design.matrix(pd.DataFrame([usual | row for row in (*these, *against)]))
+    return fit.ratios(matrix[: len(these)] - matrix[len(these) :])
 
 
 def shape(fit: Fit, curved: Fit, variable: Hashable) -> pd.DataFrame:

@@ -7,11 +7,10 @@ import pandas as pd
 from scipy.special import bdtrc, chdtrc, log_ndtr, ndtri_exp, stdtr
 
 from survcore.errors import InputError
-from survcore.estimators.multiplicity import adjust_p, corrections
+from survcore.estimators.multiplicity import FALSE_DISCOVERY_RATE, adjust_p, corrections
 from survcore.estimators.wald import Floats, ratio_columns, two_sided
 
 KEYS = ["model", "cause", "feature"]
-DISCOVERY_Q = 0.05
 
 
 def meta_analysis(scans: Mapping[str, pd.DataFrame]) -> pd.DataFrame:
@@ -99,11 +98,11 @@ def _pooled(values: Floats, weights: Floats) -> tuple[Floats, Floats, Floats]:
 def _replicated(table: pd.DataFrame) -> pd.Series:
     """For discoveries that were tested again: whether the one-sided test passes, at a false discovery rate of 5%."""
     verdict = pd.Series(pd.NA, table.index, "boolean")
-    hits = table[(table["discovery_q"] < DISCOVERY_Q) & table["replication_p"].notna()]
+    hits = table[(table["discovery_q"] < FALSE_DISCOVERY_RATE) & table["replication_p"].notna()]
     for _, rows in hits.groupby(["model", "cause"]):
         half = rows["replication_p"].to_numpy() / 2
         one_sided = np.where(rows["discovery_beta"] * rows["replication_beta"] > 0, half, 1 - half)
-        verdict[rows.index] = corrections(one_sided)[0] < DISCOVERY_Q
+        verdict[rows.index] = corrections(one_sided)[0] < FALSE_DISCOVERY_RATE
     return verdict
 
 
@@ -115,7 +114,7 @@ def agreement(combined: pd.DataFrame) -> pd.DataFrame:
         agreeing = int((retested["discovery_beta"] * retested["replication_beta"] > 0).sum())
         counts = {
             "shared": int((rows["cohorts"] > 1).sum()),
-            "discoveries": int((rows["discovery_q"] < DISCOVERY_Q).sum()),
+            "discoveries": int((rows["discovery_q"] < FALSE_DISCOVERY_RATE).sum()),
             "retested": len(retested),
             "same_sign": agreeing,
             "sign_p": bdtrc(agreeing - 1, len(retested), 0.5) if len(retested) else np.nan,

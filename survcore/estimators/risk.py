@@ -79,16 +79,22 @@ def event_free(
     return free
 
 
+def joined_baselines(
+    baselines: list[pd.DataFrame],
+) -> tuple[NDArray[np.int64], NDArray[np.float64], NDArray[np.float64]]:
+    """Each stratum and time at which any of them jumps, in that order, and a column of jumps for each."""
+    table = pd.concat([each.set_index(["stratum", "time"])["hazard"] for each in baselines], axis=1).sort_index()
+    strata, times = (table.index.get_level_values(level).to_numpy() for level in (0, 1))
+    return strata, times, table.to_numpy(float, na_value=0.0)
+
+
 def _by_stratum(
     hazards: list[Hazard], strata: NDArray[np.integer] | None
 ) -> Iterator[tuple[NDArray[np.intp], NDArray[np.float64], NDArray[np.float64], NDArray[np.float64]]]:
     """Each stratum's rows, their relative hazards, and its event times with every cause's jump at each."""
     predictors = np.column_stack([hazard.linear_predictor for hazard in hazards])
     relative = np.exp(predictors.clip(-LARGEST_LOG_HAZARD, LARGEST_LOG_HAZARD))
-    baselines = [hazard.baseline.set_index(["stratum", "time"])["hazard"] for hazard in hazards]
-    table = pd.concat(baselines, axis=1).fillna(0.0).sort_index()
-    owners, times = (table.index.get_level_values(level).to_numpy() for level in (0, 1))
-    jumps = table.to_numpy(float)
+    owners, times, jumps = joined_baselines([hazard.baseline for hazard in hazards])
     codes = np.zeros(len(relative), int) if strata is None else strata
     order = np.argsort(codes, kind="stable")
     for rows in np.split(order, np.flatnonzero(np.diff(codes[order])) + 1):

@@ -10,10 +10,11 @@ import numpy as np
 import pandas as pd
 from scipy.special import ndtri
 
+from survcore.engine.risk_sets import RiskSets
 from survcore.errors import InputError
 from survcore.estimators.comparisons import bent, linearity_test, nested_test
 from survcore.estimators.curve import just_after
-from survcore.estimators.design import Design
+from survcore.estimators.design import Design, varying
 from survcore.estimators.effects import quartiles
 from survcore.estimators.fit import Fit
 from survcore.estimators.grouping import MOST_DISCRETE_VALUES
@@ -94,17 +95,20 @@ class Sensitivity:
         return f"{self.feature}*{self.modifier}" if self.modifier else self.feature
 
     @cached_property
+    def _sets(self) -> RiskSets:
+        return self.sample.risk_sets(self.cause, self.model, self.ties)
+
+    @cached_property
     def _main(self) -> Fit:
         return self._fit(self.sample)
 
     def _fit(self, sample: Sample) -> Fit:
         if not len(sample.outcome):
             raise InputError("No sample is left.")
-        # A covariate can be constant among the samples that are left.
-        varies = (sample.covariates != sample.covariates.iloc[0]).any()
-        covariates = sample.covariates.loc[:, varies | varies.index.isin([self.feature, self.modifier])]
+        covariates = varying(sample.covariates, kept=(self.feature, self.modifier))
         design = Design.of(covariates, interactions=[(self.feature, self.modifier)] if self.modifier else ())
-        return Fit(replace(sample, covariates=covariates), self.cause, self.model, self.ties, design)
+        sets = self._sets if sample.outcome is self.sample.outcome else None
+        return Fit(replace(sample, covariates=covariates), self.cause, self.model, self.ties, design, sets)
 
     def _refitted(self, sample: Sample) -> dict[str, Any]:
         return self._row(self._fit(sample))

@@ -16,6 +16,7 @@ from scipy.special import exprel
 from survcore.estimators.accumulation import accumulate
 from survcore.estimators.curve import cloglog_interval, just_after
 from survcore.estimators.fit import Fit
+from survcore.estimators.risk import joined_baselines
 from survcore.estimators.wald import Floats
 
 STEPS = 64
@@ -51,15 +52,13 @@ class Standardiser:
         outcome = self.sample.outcome
         self.strata = np.zeros(len(outcome), int) if self.sample.strata is None else self.sample.strata
         self._followed = pd.Series(outcome.time).groupby(self.strata).max()
-        baselines = [fit.baseline().set_index(["stratum", "time"])["hazard"] for fit in fits]
-        table = pd.concat(baselines, axis=1).fillna(0.0).sort_index()
-        owner, when = (table.index.get_level_values(level).to_numpy() for level in (0, 1))
+        owner, when, jumps = joined_baselines([fit.baseline() for fit in fits])
         self.ends = _step_ends(np.unique(when), self.times)
 
         self._count = int(self.strata.max()) + 1
         key = np.searchsorted(self.ends, when) * self._count + owner
         order = np.argsort(key, kind="stable")
-        self._jumps = table.to_numpy(float)[order]
+        self._jumps = jumps[order]
         self._cells, first = np.unique(key[order], return_index=True)
         self._bounds = np.append(first, len(order))
         self._rise = np.add.reduceat(self._jumps, first)

@@ -68,12 +68,18 @@ class Term:
         values = frame[self.variable]
         if self.levels is None:
             numeric = values if values.dtype.kind in "iuf" else pd.to_numeric(values, errors="coerce")
-            numbers = np.asarray(numeric, float)
+            numbers = numeric.to_numpy(float, na_value=np.nan)
             self._refuse(values, ~np.isfinite(numbers), "not a finite number")
             return spline_basis(numbers, self.knots) / self.per
-        codes = pd.Index(self.levels).get_indexer(values)
+        codes = self.codes(values)
         self._refuse(values, codes < 0, f"not one of the fitted levels {list(self.levels)}")
         return (codes[:, None] == np.array(self.compared, int)).astype(float)
+
+    def codes(self, values: pd.Series) -> NDArray[np.intp]:
+        """Each value's place among the levels, or -1."""
+        factor = values.array if isinstance(values.array, pd.Categorical) else pd.Categorical(values)
+        places = {level: place for place, level in enumerate(self.levels or ())}
+        return np.array([*(places.get(level, -1) for level in factor.categories.tolist()), -1])[factor.codes]
 
     def _refuse(self, values: pd.Series, wrong: NDArray[np.bool_], why: str) -> None:
         if wrong.any():

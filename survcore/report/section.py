@@ -68,6 +68,11 @@ class Results:
         return rows
 
 
+def of_fit(table: pd.DataFrame, fit: Any) -> pd.DataFrame:
+    """The rows for one model and cause."""
+    return table[(table["model"] == fit.model) & (table["cause"] == fit.cause)]
+
+
 @dataclass(frozen=True)
 class Cell:
     text: str

@@ -6,16 +6,14 @@ from functools import cache, partial
 import numpy as np
 import pandas as pd
 
-from survcore.analyses.calibration import apparent_calibration
+from survcore.analyses.calibration import apparent_calibration, fits_for_risks
 from survcore.analyses.tables import stacked
 from survcore.analyses.task import Task
 from survcore.errors import InputError
 from survcore.estimators.adjusted import CONTRAST_COLUMNS, CURVE_COLUMNS, adjusted_curves
 from survcore.estimators.calibration import COLUMNS
 from survcore.estimators.design import Design
-from survcore.estimators.fit import Fit
 from survcore.estimators.grouping import EVERYONE
-from survcore.estimators.regression import fit_every_cause
 from survcore.estimators.sample import Sample
 from survcore.estimators.terms import Term
 from survcore.study.wording import spelling
@@ -24,7 +22,7 @@ from survcore.study.wording import spelling
 def run(task: Task) -> dict[str, pd.DataFrame]:
     analysis, horizons = task.analysis, task.endpoint.horizons
     sample, design = task.sample, Design.of(task.cohort.covariates, **task.term_options)
-    fits = cache(partial(_fits, task, sample, design))
+    fits = cache(partial(fits_for_risks, analysis, sample, design))
     own = (
         name for name in (*sample.covariates, *analysis.strata) if spelling(name) == spelling(analysis.group_by or "")
     )
@@ -33,7 +31,7 @@ def run(task: Task) -> dict[str, pd.DataFrame]:
         try:
             if analysis.group_by and not by:
                 found = adjusted_curves(
-                    _fits(task, *_with_group(task, sample, design), model), analysis.group_by, horizons
+                    fits_for_risks(analysis, *_with_group(task, sample, design), model), analysis.group_by, horizons
                 )
             else:
                 found = adjusted_curves(fits(model), by, horizons)
@@ -49,15 +47,6 @@ def run(task: Task) -> dict[str, pd.DataFrame]:
             [table.assign(cohort="apparent") for table in calibration], ["cohort", "model", *COLUMNS]
         ),
     }
-
-
-def _fits(task: Task, sample: Sample, design: Design, model: str) -> list[Fit]:
-    analysis, outcome = task.analysis, sample.outcome
-    if (events := np.count_nonzero(outcome.codes == outcome.code(analysis.cause))) < analysis.min_events:
-        raise InputError(f"{analysis.cause} has {events} event(s), under `min_events`.")
-    if model == "fine_gray":
-        return [Fit(sample, analysis.cause, model, "breslow", design)]
-    return list(fit_every_cause(sample, analysis.ties, design, analysis.min_events).values())
 
 
 def _with_group(task: Task, sample: Sample, design: Design) -> tuple[Sample, Design]:

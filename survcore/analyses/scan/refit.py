@@ -11,7 +11,7 @@ from survcore.analyses.scan.ranking import EXAMINED, top_features
 from survcore.analyses.task import Task
 from survcore.cohort import VISIT_ID, VISIT_TIME
 from survcore.cohort.features import Block
-from survcore.estimators.design import Design
+from survcore.estimators.design import Design, varying
 from survcore.estimators.fit import Fit
 from survcore.estimators.sample import Sample
 from survcore.estimators.visits import Stretches
@@ -54,9 +54,7 @@ class Refit:
             column = sample.covariates[[modifier]]
             codes = Design.of(column).matrix(column)[:, 0]
             own[f"{FEATURE}*{modifier}"] = own[FEATURE] * (codes - codes.mean())
-        covariates = pd.concat([sample.covariates, own], axis=1)
-        # A covariate can be constant where this feature is observed.
-        return replace(sample, covariates=covariates.loc[:, (covariates != covariates.iloc[0]).any()])
+        return replace(sample, covariates=varying(pd.concat([sample.covariates, own], axis=1)))
 
     def _with_own_columns(self) -> tuple[Sample, pd.DataFrame]:
         cohort = self.task.cohort

@@ -11,8 +11,8 @@ from survcore.report.drawing import MODEL_PENS, Panel, distinguishable
 from survcore.report.forest import forest
 from survcore.report.formats import MISSING, capital, count, number, p_value, ratio_text
 from survcore.report.model import plots
-from survcore.report.model.labels import fits_of, of_fit, term_labels, window_rows
-from survcore.report.section import Block, Cell, Gallery, Note, Part, Results, Table
+from survcore.report.model.labels import fits_of, term_labels, window_rows
+from survcore.report.section import Block, Cell, Gallery, Note, Part, Results, Table, of_fit
 from survcore.report.wording import Wording
 
 MOST_PANELS, MOST_ROWS = 9, 60

@@ -10,8 +10,8 @@ from survcore.report.drawing import HEIGHT, Panel
 from survcore.report.formats import MISSING, capital, count, listed, number, p_value, paragraph, percent, ratio
 from survcore.report.model import plots
 from survcore.report.model.estimates import test_cell
-from survcore.report.model.labels import group_tests, of_fit, points
-from survcore.report.section import Block, Cell, Gallery, Note, Part, Results, Table
+from survcore.report.model.labels import group_tests, points
+from survcore.report.section import Block, Cell, Gallery, Note, Part, Results, Table, of_fit
 from survcore.report.steps import curve_ends, draw_counts, draw_steps, group_key, room_for_counts, until, visible_steps
 from survcore.report.wording import Wording
 from survcore.study.wording import spelling

@@ -10,13 +10,12 @@ from survcore.report.formats import MISSING, capital, count, listed, number, p_v
 from survcore.report.model.labels import (
     fits_of,
     lacking_likelihood,
-    of_fit,
     ratio_rows,
     subgroup_rows,
     term_labels,
     whole_tests,
 )
-from survcore.report.section import Block, Cell, Fold, Gallery, Note, Part, Results, Table
+from survcore.report.section import Block, Cell, Fold, Gallery, Note, Part, Results, Table, of_fit
 from survcore.report.wording import Wording
 
 FITS = ("univariable", "multivariable")

@@ -4,10 +4,10 @@ from typing import Any
 
 import pandas as pd
 
-from survcore.analyses.model.checks import LEVEL
+from survcore.analyses.model.checks import LEVEL, failing
 from survcore.report.formats import duration, listed, p_value, paragraph, percent, sentences
-from survcore.report.model.labels import of_fit, points, step_of, whole_tests
-from survcore.report.section import Results
+from survcore.report.model.labels import points, step_of, whole_tests
+from survcore.report.section import Results, of_fit
 from survcore.report.wording import Wording
 from survcore.study.wording import spelling
 
@@ -23,22 +23,22 @@ def findings(results: Results, wording: Wording) -> list[str]:
     tests = whole_tests(of_fit(results.table("tests"), fit))
     products = tests[tests["test"] == "interaction"].dropna(subset="p").head(3)
     clear = tests[(tests["test"] != "interaction") & (tests["p"] < LEVEL)].sort_values("p")["term"].tolist()
+    changing = failing(of_fit(results.table("tests"), fit), "ph")
     model = wording.model(str(fit.model)).replace("Cause", "cause")
     tally = paragraph(
         f"In the {model} model, {listed(clear, 8) or 'no term'} {'have' if clear[1:] else 'has'} p < {LEVEL}.",
         *(f"The interaction {row.term} has p = {p_value(row.p)}." for row in products.itertuples()),
     )
-    return sentences(*_ratios(results, wording, fit, clear), _risks(results, fit), tally)
+    return sentences(*_ratios(results, wording, fit, clear, changing), _risks(results, fit, changing), tally)
 
 
-def _ratios(results: Results, wording: Wording, fit: Any, clear: list[str]) -> list[str]:
+def _ratios(results: Results, wording: Wording, fit: Any, clear: list[str], changing: list[str]) -> list[str]:
     """The groups' ratio, and then the clearest. A term that is a spline or interacts has no one ratio to quote."""
     analysis, rows = results.analysis, of_fit(results.table("coefficients"), fit).query("fit == 'multivariable'")
     grouping = [term for term in analysis.terms if spelling(term) == spelling(analysis.group_by or "")]
     adjusted = rows["variable"].nunique() > 1 and "adjusted for the other terms"
     rows = rows[~rows["spline"] & rows["variable"].isin(set(rows["variable"]).difference(*analysis.interactions))]
     plain = {row.variable: row for row in rows.sort_values("p_wald").drop_duplicates("variable").itertuples()}
-    changing = set(of_fit(results.table("tests"), fit).query("test == 'ph' and p < @LEVEL")["term"])
     return [
         wording.ratio(row, step_of(row), "; ".join(sentences(adjusted, name in changing and "an average over time")))
         for name in dict.fromkeys([*grouping, *clear])
@@ -46,7 +46,7 @@ def _ratios(results: Results, wording: Wording, fit: Any, clear: list[str]) -> l
     ][:QUOTED]
 
 
-def _risks(results: Results, fit: Any) -> str:
+def _risks(results: Results, fit: Any, changing: list[str]) -> str:
     """The last group against the reference, at the last horizon that has both."""
     rows = of_fit(results.table("contrasts"), fit).query("measure == 'risk_difference'").dropna(subset="estimate")
     if rows.empty:
@@ -54,9 +54,12 @@ def _risks(results: Results, fit: Any) -> str:
     row, curves = rows.iloc[-1], of_fit(results.table("adjusted"), fit)
     risks: pd.Series = curves[curves["time"] == row["horizon"]].set_index("group")["cif"]
     difference, low, high = map(points, row[["estimate", "ci_low", "ci_high"]])
-    return (
+    by = results.analysis.group_by
+    return paragraph(
         f"At {duration(row['horizon'], results.endpoint.unit)}, the adjusted risk of {fit.cause} is "
-        f"{percent(risks[row['group']])} with {results.analysis.group_by} {row['group']} and "
+        f"{percent(risks[row['group']])} with {by} {row['group']} and "
         f"{percent(risks[row['reference']])} with {row['reference']}: a difference of {difference} percentage points "
-        f"(95% CI {low} to {high})."
+        f"(95% CI {low} to {high}).",
+        spelling(by) in map(spelling, changing)
+        and f"This assumes a constant ratio for {by}, which the data reject: move it from `terms` to `strata`.",
     )

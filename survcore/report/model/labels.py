@@ -39,10 +39,6 @@ def step_of(row: Any) -> str:
     return f"a step of {number(row.per)} units up in {row.variable}"
 
 
-def of_fit(table: pd.DataFrame, fit: Any) -> pd.DataFrame:
-    return table[(table["model"] == fit.model) & (table["cause"] == fit.cause)]
-
-
 def fits_of(results: Results) -> Iterator[tuple[Any, str]]:
     """The rows of the fits table with their titles, those for the cause of interest first."""
     wording = Wording(results.analysis, results.endpoint)

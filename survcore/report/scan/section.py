@@ -15,7 +15,7 @@ from survcore.report.scan.features import features_part, ratio_cell
 from survcore.report.scan.methods import scan_methods
 from survcore.report.scan.sensitivity import sensitivity_part
 from survcore.report.scan.wording import ScanWording
-from survcore.report.section import Block, Cell, Fold, Gallery, Part, Results, Section, Table
+from survcore.report.section import Block, Cell, Fold, Gallery, Part, Results, Section, Table, of_fit
 from survcore.results.tables import read_columns
 
 PLOTTED = ("model", "cause", "feature", "symbol", "chromosome", "position", "beta", "neg_log10_p", "q")
@@ -52,10 +52,6 @@ def describe(results: Results) -> Section:
     )
 
 
-def _select(table: pd.DataFrame, fit: Any) -> pd.DataFrame:
-    return table[(table["model"] == fit.model) & (table["cause"] == fit.cause)]
-
-
 def _title(fit: Any, wording: ScanWording) -> str:
     return f"{wording.model(fit.model)}, {fit.cause}"
 
@@ -65,7 +61,7 @@ def _plots(results: Results, fits: list[Any], wording: ScanWording) -> list[Bloc
     associations = results.table("associations", tuple(name for name in PLOTTED if name in present))
     volcanoes, manhattans, unplaced = [], [], 0
     for fit in (fit for fit in fits if fit.tested >= FEWEST_FOR_VOLCANO):
-        rows, title, pen = _select(associations, fit), _title(fit, wording), MODEL_PENS[fit.model]
+        rows, title, pen = of_fit(associations, fit), _title(fit, wording), MODEL_PENS[fit.model]
         volcanoes.append(overview_plots.volcano(title, wording.measure(fit.model), rows, pen))
         if "chromosome" in rows and "position" in rows and fit.cause == wording.analysis.cause:
             rows = rows[np.isfinite(rows["neg_log10_p"])]
@@ -84,7 +80,7 @@ def _plots(results: Results, fits: list[Any], wording: ScanWording) -> list[Bloc
 
 def _qq(results: Results, fits: list[Any], wording: ScanWording) -> Gallery:
     panels = [
-        overview_plots.qq(_title(fit, wording), fit.inflation, _select(results.table("qq"), fit), MODEL_PENS[fit.model])
+        overview_plots.qq(_title(fit, wording), fit.inflation, of_fit(results.table("qq"), fit), MODEL_PENS[fit.model])
         for fit in fits
         if fit.tested >= FEWEST_FOR_QQ
     ]
@@ -101,7 +97,7 @@ def _leading_table(leading: dict[str, pd.DataFrame], fits: list[Any], wording: S
         first = table[table["hr"].notna()].iloc[0]
         extras = sentences(*(first.get(column) for column in ("symbol", "note")))
         name = Cell(feature, " · ".join([*(text for text in extras if text != feature), wording.basis(first)]))
-        cells = [_estimate(next(_select(table, fit).itertuples()), wording) for fit in fits]
+        cells = [_estimate(next(of_fit(table, fit).itertuples()), wording) for fit in fits]
         rows.append([name, *cells])
     note = (
         "With 95% intervals; bold marks q < 0.05, and † a ratio that changes over time (p < 0.01). "
