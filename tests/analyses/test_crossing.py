@@ -115,6 +115,11 @@ def test_no_risk_is_given_before_anyone_enters(tmp_path):
     assert model["adjusted"].query("time == 30").cif.isna().all() and set(model["contrasts"].horizon) == {60}
 
 
+def test_a_group_outside_the_model_gets_its_own_baseline(tmp_path):
+    outside, stratified = (Crossed(tmp_path, DATA, MODEL | {"group_by": "site", "strata": by}) for by in (None, "site"))
+    assert not differences(*({"adjusted": model["adjusted"]} for model in (outside, stratified)))
+
+
 def test_matched_sets_stay_out_of_table_one(tmp_path):
     model = Crossed(tmp_path, DATA, MODEL | {"strata": ["family", "site"]})
     assert set(model["table_one"].variable) == {"age", "arm", "site", "(outcome)"}

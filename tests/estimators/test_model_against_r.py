@@ -99,6 +99,14 @@ def test_adjusted_curves_are_ates(design):
     agrees(f"ate_difference_{design}", differences[["estimate", "se"]], tolerance)
 
 
+def test_table_one_follows_the_weights():
+    weights = 1 + 4 * (DATA.age > DATA.age.median())
+    columns = ["share", "median", "q1", "q3", "mean", "sd"]
+    weighted, copied = sc.table_one(TERMS, weights=weights), sc.table_one(TERMS.loc[TERMS.index.repeat(weights)])
+    np.testing.assert_allclose(weighted[columns], copied[columns], rtol=0.01, atol=0.02)
+    assert copied.loc[0, ["median", "q1"]].tolist() == pytest.approx(DATA.age.repeat(weights).quantile([0.5, 0.25]))
+
+
 def test_follow_up_is_a_length_on_any_time_scale():
     age = np.random.default_rng(0).uniform(40, 70, len(DATA))
     aged = sc.Outcome(DATA.exact + age, DATA.status, 0, age)

@@ -1,5 +1,7 @@
 """A model's steps and its section, under each setting of the study file."""
 
+import re
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -21,6 +23,7 @@ def test_terms_are_shaped_as_the_library_shapes_them(analyse, data):
     assert "rna:fading" in set(found.windows.term)
     page = found.page()
     assert "rna:fading, per SD" in page and "that of age only where sex is female" in page
+    assert re.search("adjusted risk of relapse is .{4,5} with stage III and .{4,5} with II: a difference", page)
     assert not any(sample in page for sample in found.influence["sample"])
 
 

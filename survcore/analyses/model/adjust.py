@@ -50,10 +50,16 @@ def run(task: Task) -> dict[str, pd.DataFrame]:
 
 
 def _with_group(task: Task, sample: Sample, design: Design) -> tuple[Sample, Design]:
-    """A group that the model lacks joins its terms, among the samples that have one."""
+    """A group that the model lacks joins it, among the samples that have one.
+
+    As strata it needs no constant ratio, which nothing would test. But other strata seldom hold every group for long.
+    """
     assert task.cohort.groups is not None
     groups = task.cohort.groups.iloc[sample.subject]
-    wider = replace(sample, covariates=sample.covariates.join(groups)).take(np.flatnonzero(groups.notna()))
     if groups.nunique() < 2:
         raise InputError(f"{groups.name!r} has fewer than two groups to compare.")
-    return wider, design.with_term(Term.of(groups.dropna()))
+    if sample.strata is None:
+        wider = replace(sample, strata=groups.cat.codes.to_numpy(np.int64), strata_values=task.cohort.groups.to_frame())
+    else:
+        wider, design = replace(sample, covariates=sample.covariates.join(groups)), design.with_term(Term.of(groups))
+    return wider.take(np.flatnonzero(groups.notna())), design

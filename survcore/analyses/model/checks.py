@@ -45,7 +45,7 @@ def verdicts(tables: dict[str, pd.DataFrame], cause: str) -> Iterator[Check]:
         worst = influence.loc[influence["dfbetas"].abs().idxmax()]
         shift = abs(worst["dfbetas"])
         message = f"The most that one sample moves a coefficient is {shift:.2f} standard errors, for {worst['term']!r}."
-        advice = " Check its values: the influence table names it. A skewed term may need a transform or `splines`."
+        advice = " Check its values: the influence table names it. A skewed term may need a transform."
         yield Check("Influential samples", shift > LARGEST_SHIFT, message + advice * bool(shift > LARGEST_SHIFT))
 
 

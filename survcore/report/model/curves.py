@@ -7,10 +7,21 @@ import pandas as pd
 from survcore.estimators.grouping import EVERYONE
 from survcore.report.cohort import causes_of, time_label
 from survcore.report.drawing import HEIGHT, Panel
-from survcore.report.formats import MISSING, capital, count, listed, number, p_value, paragraph, percent, ratio
+from survcore.report.formats import (
+    MISSING,
+    capital,
+    count,
+    listed,
+    number,
+    p_value,
+    paragraph,
+    percent,
+    ratio,
+    sentences,
+)
 from survcore.report.model import plots
 from survcore.report.model.estimates import test_cell
-from survcore.report.model.labels import group_tests, points
+from survcore.report.model.labels import group_tests, misfit, points
 from survcore.report.section import Block, Cell, Gallery, Note, Part, Results, Table, of_fit
 from survcore.report.steps import curve_ends, draw_counts, draw_steps, group_key, room_for_counts, until, visible_steps
 from survcore.report.wording import Wording
@@ -138,7 +149,7 @@ def adjusted_part(results: Results) -> Part:
         "predictions are averaged. So the gap between the curves is what the other terms do not account for."
         if by
         else "The mean of every sample's predicted risk. Set `group_by` to compare the groups of a factor.",
-        added and f"For these curves alone, {by} was added to the model.",
+        added and f"For these curves alone, {by} joined the model as {'a term' if analysis.strata else 'strata'}.",
         "The thin lines are unadjusted, and the bands are pointwise 95% intervals. The curves rest on the model's "
         "assumptions: where a ratio changes over time, part of their distance from the thin lines is misfit.",
         (results.endpoint.entry or results.endpoint.entry_age)
@@ -147,7 +158,14 @@ def adjusted_part(results: Results) -> Part:
         "fine_gray" in analysis.models and wording.competing and f"Fine–Gray describes {analysis.cause} alone.",
     )
     notes = table.loc[table["note"] != "", ["note", "group"]].drop_duplicates().head(12)
-    blocks: list[Block] = [lead, Gallery(panels), *(Note(*pair) for pair in notes.to_numpy()), *_contrasts(results)]
+    doubt = [Note(text, "misfit") for text in sentences(misfit(results, results.table("tests")))]
+    blocks: list[Block] = [
+        lead,
+        *doubt,
+        Gallery(panels),
+        *map(Note, notes["note"], notes["group"]),
+        *_contrasts(results),
+    ]
     return Part("curves", f"Adjusted curves{f' by {by}' if by else ''}", blocks)
 
 

@@ -6,7 +6,7 @@ import pandas as pd
 
 from survcore.analyses.model.checks import LEVEL, failing
 from survcore.report.formats import duration, listed, p_value, paragraph, percent, sentences
-from survcore.report.model.labels import points, step_of, whole_tests
+from survcore.report.model.labels import misfit, points, step_of, whole_tests
 from survcore.report.section import Results, of_fit
 from survcore.report.wording import Wording
 from survcore.study.wording import spelling
@@ -29,7 +29,8 @@ def findings(results: Results, wording: Wording) -> list[str]:
         f"In the {model} model, {listed(clear, 8) or 'no term'} {'have' if clear[1:] else 'has'} p < {LEVEL}.",
         *(f"The interaction {row.term} has p = {p_value(row.p)}." for row in products.itertuples()),
     )
-    return sentences(*_ratios(results, wording, fit, clear, changing), _risks(results, fit, changing), tally)
+    risks = misfit(results, of_fit(results.table("tests"), fit)) or _risks(results, fit)
+    return sentences(*_ratios(results, wording, fit, clear, changing), risks, tally)
 
 
 def _ratios(results: Results, wording: Wording, fit: Any, clear: list[str], changing: list[str]) -> list[str]:
@@ -46,7 +47,7 @@ def _ratios(results: Results, wording: Wording, fit: Any, clear: list[str], chan
     ][:QUOTED]
 
 
-def _risks(results: Results, fit: Any, changing: list[str]) -> str:
+def _risks(results: Results, fit: Any) -> str:
     """The last group against the reference, at the last horizon that has both."""
     rows = of_fit(results.table("contrasts"), fit).query("measure == 'risk_difference'").dropna(subset="estimate")
     if rows.empty:
@@ -55,11 +56,9 @@ def _risks(results: Results, fit: Any, changing: list[str]) -> str:
     risks: pd.Series = curves[curves["time"] == row["horizon"]].set_index("group")["cif"]
     difference, low, high = map(points, row[["estimate", "ci_low", "ci_high"]])
     by = results.analysis.group_by
-    return paragraph(
+    return (
         f"At {duration(row['horizon'], results.endpoint.unit)}, the adjusted risk of {fit.cause} is "
         f"{percent(risks[row['group']])} with {by} {row['group']} and "
         f"{percent(risks[row['reference']])} with {row['reference']}: a difference of {difference} percentage points "
-        f"(95% CI {low} to {high}).",
-        spelling(by) in map(spelling, changing)
-        and f"This assumes a constant ratio for {by}, which the data reject: move it from `terms` to `strata`.",
+        f"(95% CI {low} to {high})."
     )

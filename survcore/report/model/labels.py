@@ -5,9 +5,11 @@ from typing import Any
 
 import pandas as pd
 
+from survcore.analyses.model.checks import failing
 from survcore.report.formats import number
 from survcore.report.section import Results
 from survcore.report.wording import Wording
+from survcore.study.wording import spelling
 
 GROUP_TESTS = {
     "logrank": ("the log-rank test", "the Cox score test with a sandwich variance"),
@@ -54,6 +56,17 @@ def whole_tests(tests: pd.DataFrame) -> pd.DataFrame:
     """One fit's test of each variable and interaction: the likelihood ratio where it is valid, else Wald's."""
     rows = tests[tests["test"].isin(["likelihood_ratio", "wald", "interaction"]) & (tests["term"] != "global")]
     return rows.drop_duplicates("term")
+
+
+def misfit(results: Results, tests: pd.DataFrame) -> str:
+    """A warning if, for the cause of interest, the groups' ratio changes over time in these tests."""
+    by, own = results.analysis.group_by or "", tests[tests["cause"] == results.analysis.cause]
+    if spelling(by) not in map(spelling, failing(own, "ph")):
+        return ""
+    return (
+        f"The ratio for {by} changes over time, so its adjusted risks, which assume one ratio, can be far off. "
+        "For risks, move it from `terms` to `strata`."
+    )
 
 
 def lacking_likelihood(results: Results) -> bool:
