@@ -14,7 +14,7 @@ from jinja2 import Environment, PackageLoader
 
 from survcore.audit.crate import METADATA, STUDY_FILE, Packed, describe_crate
 from survcore.audit.results import BUNDLED_RESULTS, Results
-from survcore.audit.settings import as_yaml, with_filters, with_paths
+from survcore.audit.settings import as_yaml, with_filters
 from survcore.audit.verify import input_problems, result_problems
 from survcore.audit.wheel import member, own_wheel
 from survcore.errors import InputError
@@ -24,7 +24,7 @@ from survcore.pipeline.plan import MANIFEST
 from survcore.report.settings import WITHHELD, private_filters
 from survcore.results.files import atomic, write_text
 from survcore.results.privacy import is_shareable
-from survcore.study.load import parse_study
+from survcore.study.schema import Study
 
 README, REQUIREMENTS, SOFTWARE = "README.md", "requirements.txt", "software"
 RESERVED = {name.lower() for name in (README, REQUIREMENTS, SOFTWARE, METADATA, STUDY_FILE, BUNDLED_RESULTS)}
@@ -43,7 +43,7 @@ def write_bundle(
     """Returns what the user should know of it."""
     manifest = results.manifest
     filters_file = archive.with_name(f"{archive.stem}-filters.yaml")
-    filters = {} if with_samples or with_inputs or manifest.filters else _private_filters(results)
+    filters = {} if with_samples or with_inputs or manifest.filters else _private_filters(results.study())
     _refuse(results, [archive, *[filters_file] * bool(filters)], input_problems(results, inputs) if with_inputs else ())
     places = bundle_places(manifest.inputs)
     shared = [name for name in manifest.outputs if results.has(name)] if with_samples else list(shareable(results))
@@ -53,7 +53,7 @@ def write_bundle(
         "inputs": {places[name]: sha256 for name, sha256 in manifest.inputs.items()},
         "study_folder": "..",
         "study_file": None if filters else STUDY_FILE,
-        "settings": with_filters(with_paths(manifest.settings, places, defaults=True), hidden),
+        "settings": with_filters(results.settings_at(places, defaults=True), hidden),
         "jobs": [job | {"inputs": [places[name] for name in job["inputs"]]} for job in results.record["jobs"]],
         "withheld": sorted(manifest.outputs.keys() - shared),
         "filters": filters_file.name if filters else None,
@@ -63,7 +63,7 @@ def write_bundle(
     wheel = own_wheel() if source_hash() == manifest.code.get("source_hash") else None
     texts = {
         README: _readme(record, wheel and f"{SOFTWARE}/{wheel[0]}", with_inputs),
-        STUDY_FILE: as_yaml(with_filters(with_paths(manifest.settings, places, defaults=False), hidden)),
+        STUDY_FILE: as_yaml(with_filters(results.settings_at(places), hidden)),
         REQUIREMENTS: "".join(f"{name}=={version}\n" for name, version in manifest.packages.items()),
         f"{BUNDLED_RESULTS}/{MANIFEST}": sealed(record),
     }
@@ -120,8 +120,7 @@ def _refuse(results: Results, targets: list[Path], of_inputs: Iterable[str]) -> 
         raise InputError(*(f"{problem}. Run the study again before you bundle it." for problem in problems))
 
 
-def _private_filters(results: Results) -> dict[str, str]:
-    study = parse_study(results.manifest.settings, results.folder)
+def _private_filters(study: Study) -> dict[str, str]:
     private = set(private_filters(study))
     return {name: each.include for name, each in study.analyses.items() if each.include and each.include in private}
 
@@ -129,7 +128,7 @@ def _private_filters(results: Results) -> dict[str, str]:
 def shareable(results: Results) -> Iterator[str]:
     """What is declared shareable, a table with its twin; and the report with its figures, unless it shows samples."""
     manifest = results.manifest
-    shows_samples = manifest.settings["study"].get("show_samples")
+    shows_samples = results.study().study.show_samples
     drawn = {
         name for job in manifest.jobs if job.rule in ("draw", "report") and not shows_samples for name in job.outputs
     }

@@ -1,4 +1,4 @@
-"""Computes a study again from its manifest, in another folder, and compares the tables."""
+"""Computes a study again from its manifest, in another folder, and compares the results."""
 
 import os
 import subprocess
@@ -6,8 +6,9 @@ import sys
 import tempfile
 from pathlib import Path
 
+from survcore.audit.files import STAMPED, models_agree, same_but_for_stamp
 from survcore.audit.results import Results
-from survcore.audit.settings import as_yaml, changed_settings, with_filters, with_paths
+from survcore.audit.settings import as_yaml, changed_settings
 from survcore.audit.tables import OF_COLUMN, RELATIVE, compare_tables
 from survcore.audit.verify import Findings, input_problems
 from survcore.errors import InputError
@@ -20,13 +21,11 @@ def rerun(results: Results, inputs: Path | None = None, cores: int | None = None
     if keep and (os.path.lexists(keep) or keep.resolve().is_relative_to(results.folder.resolve())):
         raise InputError(f"--keep is {keep}. Name a new folder, outside the results.")
     manifest, places = results.manifest, results.input_files(inputs)
-    settings = manifest.settings
-    if manifest.filters:
-        analyses = read_yaml(places[manifest.filters])["analyses"]
-        settings = with_filters(settings, {name: analysis["include"] for name, analysis in analyses.items()})
+    withheld = read_yaml(places[manifest.filters])["analyses"] if manifest.filters else {}
+    settings = results.settings_at(places, {name: analysis["include"] for name, analysis in withheld.items()})
     with tempfile.TemporaryDirectory(prefix="survcore-rerun-") as scratch:
         study, again = Path(scratch, "study.yaml"), (keep or Path(scratch, "results")).absolute()
-        study.write_text(as_yaml(with_paths(settings, places, defaults=False)), encoding="utf-8")
+        study.write_text(as_yaml(settings), encoding="utf-8")
         command = [sys.executable, "-m", "survcore", "run", str(study), "--results", str(again)]
         command += ["--cores", str(cores)] if cores else []
         command += ["--", "--config", f"shards={manifest.shards}"] if manifest.shards else []
@@ -70,7 +69,33 @@ def compare_runs(old: Results, new: Results) -> Findings:
         )
     if unchecked:
         found.remarks.append(f"{unchecked} differ in their checksum, and are not here to be compared within tolerance.")
+    _compare_files(old, new, bool(changes), found)
     return found
+
+
+def _compare_files(old: Results, new: Results, elsewhere: bool, found: Findings) -> None:
+    """A model must agree as tables do. What is drawn can be compared only if every package is the same."""
+    ours, theirs = old.manifest.outputs, new.manifest.outputs
+    twins = {name.removesuffix(".parquet") + ".tsv" for name in (*old.tables, *new.tables)}
+    names = [name for name in ours | theirs if not name.endswith(".parquet") and name not in twins]
+    alike, same, unchecked = not elsewhere and old.manifest.packages == new.manifest.packages, 0, []
+    for name in names:
+        is_model, at_hand = name.endswith(".json"), old.has(name) and new.has(name) and not old.fault(name)
+        if (
+            ours.get(name) == theirs.get(name)
+            or (at_hand and is_model and elsewhere and models_agree(old.folder / name, new.folder / name))
+            or (at_hand and name.endswith(STAMPED) and same_but_for_stamp(old, new, name))
+        ):
+            same += 1
+        elif (is_model and (at_hand or not elsewhere)) or (alike and (at_hand or not name.endswith(STAMPED))):
+            found.problems.append(f"not reproduced: {name}")
+        else:
+            unchecked.append(name)
+    found.remarks.append(f"It also gave {same} of {len(names)} other files: models, figures and the report.")
+    if unchecked:
+        found.remarks.append(
+            f"{len(unchecked)} cannot be compared here, such as {unchecked[-1]}. --keep DIR keeps the rerun's, to read."
+        )
 
 
 def _conditions(results: Results) -> dict[str, object]:

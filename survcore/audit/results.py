@@ -1,19 +1,30 @@
 """A finished results folder, as its manifest describes it."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path, PurePosixPath
 from typing import Annotated, Any, Self
 
-from pydantic import AfterValidator, BaseModel, ValidationError
+from pydantic import AfterValidator, BaseModel, ValidationError, model_validator
 
+from survcore.audit.settings import with_filters
 from survcore.errors import InputError
 from survcore.pipeline.digests import Digests
 from survcore.pipeline.manifest import sealed
 from survcore.pipeline.plan import MANIFEST, WORK
 from survcore.results.files import FORMAT_VERSION, read_record
+from survcore.study.load import parse_study
+from survcore.study.schema import Study
 
 BUNDLED_RESULTS = "results"
 MOST_MANIFEST_BYTES = 1 << 29
+_RESTORE = "Copy it again, or run the study again."
+
+
+def _file_name(name: str) -> str:
+    if not name or "\0" in name or len(name) > 2000 or max(map(len, name.encode().split(b"/"))) > 255:
+        raise ValueError(f"no file can be named {name[:40]!r}")
+    return name
 
 
 def _inside(name: str) -> str:
@@ -22,8 +33,13 @@ def _inside(name: str) -> str:
     return name
 
 
+FileName = Annotated[str, AfterValidator(_file_name)]
+Output = Annotated[FileName, AfterValidator(_inside)]
+
+
 class RecordedJob(BaseModel):
     rule: str
+    inputs: list[str]
     outputs: list[str]
     log: str
 
@@ -32,18 +48,26 @@ class Manifest(BaseModel):
     """The keys that these commands rely on. The file may be a stranger's."""
 
     settings: dict[str, Any]
-    inputs: dict[str, str]
-    outputs: dict[Annotated[str, AfterValidator(_inside)], str]
+    settings_hash: str
+    inputs: dict[FileName, str]
+    outputs: dict[Output, str]
     jobs: list[RecordedJob]
     software: dict[str, str]
     packages: dict[str, str]
     code: dict[str, str | None]
     platform: dict[str, str]
-    study_folder: str
-    study_file: str | None
+    study_folder: FileName
+    study_file: FileName | None
     shards: int | None
-    withheld: list[str] = []  # in a bundle: the outputs that it leaves out
+    withheld: list[Output] = []  # in a bundle: the outputs that it leaves out
     filters: str | None = None  # in a bundle: the input that holds the filters which it leaves out
+
+    @model_validator(mode="after")
+    def _holds_together(self) -> Self:
+        named = {*(name for job in self.jobs for name in job.inputs), *filter(None, [self.filters])}
+        if not named <= self.inputs.keys() or not {"python", "survcore"} <= self.software.keys():
+            raise ValueError("an input or a version is not listed")
+        return self
 
 
 @dataclass(frozen=True)
@@ -67,15 +91,38 @@ class Results:
             raise InputError(f"{path} is larger than {MOST_MANIFEST_BYTES:,} bytes, the limit for a manifest.")
         record = read_record(path)
         if record.get("written_by") != "survcore":
-            raise InputError(f"{path} is damaged, or was not written by survcore.")
+            raise InputError(f"{path} is damaged, or was not written by survcore. {_RESTORE}")
         if record.get("format_version") != FORMAT_VERSION:
-            raise InputError(f"{path} has format {record.get('format_version')}; this survcore reads {FORMAT_VERSION}.")
+            raise InputError(
+                f"{path} has format {record.get('format_version')}, and this survcore reads {FORMAT_VERSION}. "
+                "Use the survcore that wrote it."
+            )
         try:
-            manifest = Manifest.model_validate(record)
+            manifest = Manifest.model_validate_json(text := path.read_bytes())
         except ValidationError as error:
             first = error.errors()[0]
-            raise InputError(f"{path} is damaged at {first['loc'][0]}: {first['msg']}.") from None
-        return cls(folder, manifest, record, sealed(record).encode() == path.read_bytes())
+            place = first["loc"][0] if first["loc"] else "its top"
+            raise InputError(f"{path} is damaged at {place}: {first['msg']}. {_RESTORE}") from None
+        return cls(folder, manifest, record, sealed(record).encode() == text)
+
+    def study(self, filters: Mapping[str, str] | None = None) -> Study:
+        """The settings that ran, with any filters that a bundle left out."""
+        settings = self.manifest.settings
+        try:
+            return parse_study(with_filters(settings, filters) if filters else settings, self.folder)
+        except InputError as error:
+            raise InputError(f"{self.folder / MANIFEST} has unsound settings: {error.problems[0]} {_RESTORE}") from None
+
+    def settings_at(
+        self, places: Mapping[str, Any], filters: Mapping[str, str] | None = None, *, defaults: bool = False
+    ) -> dict[str, Any]:
+        """The settings with each input at its new place, and with or without the keys that hold their default."""
+        study, moved = self.study(filters), {self.folder.absolute() / name: place for name, place in places.items()}
+        for source in study.sources():
+            if source.path not in moved:
+                raise InputError(f"{self.folder / MANIFEST} does not list the input {source.path.name}. {_RESTORE}")
+            source.path = Path(moved[source.path])
+        return study.model_dump(mode="json", exclude_defaults=not defaults)
 
     @property
     def tables(self) -> list[str]:

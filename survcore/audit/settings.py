@@ -2,12 +2,9 @@
 
 import json
 from collections.abc import Mapping
-from pathlib import Path
 from typing import Any
 
 import yaml
-
-from survcore.study.load import parse_study
 
 _UNSET = object()
 MOST_CHARACTERS = 80
@@ -35,15 +32,6 @@ def changed_settings(old: Any, new: Any, key: str = "") -> list[str]:
 def _shown(value: Any, most: int | None = MOST_CHARACTERS) -> str:
     text = json.dumps(value, ensure_ascii=False)
     return f" {text}" if most is None or len(text) <= most else f" {text[:most]}..."
-
-
-def with_paths(settings: dict[str, Any], places: Mapping[str, Any], *, defaults: bool) -> dict[str, Any]:
-    """The settings with each input at its new place, and with or without the keys that hold their default."""
-    anchor = Path("/study")
-    study, moved = parse_study(settings, anchor), {anchor / name: place for name, place in places.items()}
-    for source in study.sources():
-        source.path = Path(moved[source.path])
-    return study.model_dump(mode="json", exclude_defaults=not defaults)
 
 
 def with_filters(settings: dict[str, Any], filters: Mapping[str, str | None]) -> dict[str, Any]:

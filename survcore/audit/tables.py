@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 import pyarrow as pa
@@ -11,12 +12,22 @@ import pyarrow.parquet as pq
 # Another processor rounds differently, so a fit can stop a step earlier or later. A p-value of 1e-100 magnifies that
 # some hundred times, and an estimate near zero has no digits of its own to compare.
 RELATIVE, OF_COLUMN, ABSOLUTE = 1e-4, 1e-6, 1e-12
+KEYS = ("feature", "term", "check", "metric", "test", "cohort", "group", "fit", "model", "cause")  # name a row
 
 
 @dataclass(frozen=True)
 class Difference:
     what: str
     tolerable: bool = False
+
+
+class _Cells(NamedTuple):
+    """How a column differs."""
+
+    changed: int
+    row: int  # of the largest change
+    change: str
+    tolerable: bool
 
 
 def compare_tables(first: Path, second: Path) -> Difference | None:
@@ -28,16 +39,20 @@ def compare_tables(first: Path, second: Path) -> Difference | None:
         if old.metadata.num_rows != new.metadata.num_rows:
             return Difference(f"{old.metadata.num_rows:,} -> {new.metadata.num_rows:,} rows")
         found = {name: _compare_columns(old.read([name])[name], new.read([name])[name]) for name in names}
-    differing = {name: difference for name, difference in found.items() if difference}
-    if not differing:
-        return None
-    beyond = [name for name, difference in differing.items() if not difference.tolerable]
-    name, *others = beyond or differing
+        differing = {name: cells for name, cells in found.items() if cells}
+        if not differing:
+            return None
+        beyond = [name for name, cells in differing.items() if not cells.tolerable]
+        name, *others = beyond or differing
+        cells, height = differing[name], old.metadata.num_rows
+        keys = [old.read([key])[key][cells.row].as_py() for key in KEYS if key in names and key not in differing]
+    row = ", ".join(str(key) for key in keys if key is not None) or f"row {cells.row + 1}"
+    count = "" if height == 1 else f" in {cells.changed:,} of {height:,} rows"
     more = f", and {len(others)} more column{'s' * (len(others) > 1)}" if others else ""
-    return Difference(f"{name} {differing[name].what}{more}", not beyond)
+    return Difference(f"{name} differs{count} ({row}: {cells.change}){more}", not beyond)
 
 
-def _compare_columns(old: pa.ChunkedArray, new: pa.ChunkedArray) -> Difference | None:
+def _compare_columns(old: pa.ChunkedArray, new: pa.ChunkedArray) -> _Cells | None:
     if old.equals(new):
         return None
     if pa.types.is_floating(old.type) and pa.types.is_floating(new.type):
@@ -46,14 +61,23 @@ def _compare_columns(old: pa.ChunkedArray, new: pa.ChunkedArray) -> Difference |
         sizes = np.abs(before[np.isfinite(before)])
         floor = ABSOLUTE + OF_COLUMN * (np.median(sizes) if len(sizes) else 0)
         beyond = ~np.isclose(after, before, rtol=RELATIVE, atol=floor, equal_nan=True)
+        with np.errstate(invalid="ignore", over="ignore"):
+            change = np.nan_to_num(np.abs(after - before))
     else:
         before, after = (column.cast(pa.string()) for column in (old, new))
         same = pc.or_(pc.equal(before, after).fill_null(False), pc.and_(before.is_null(), after.is_null()))
         differs = beyond = ~same.to_numpy()
+        change = np.zeros(len(old))
     if not len(rows := np.flatnonzero(beyond if beyond.any() else differs)):
         return None
-    row = int(rows[0])
-    what = (
-        f"differs in {len(rows):,} of {len(old):,} rows (row {row + 1}: {old[row].as_py()!r} -> {new[row].as_py()!r})"
-    )
-    return Difference(what, not beyond.any())
+    row = int(rows[change[rows].argmax()])
+    return _Cells(len(rows), row, _change(old[row].as_py(), new[row].as_py()), not beyond.any())
+
+
+def _change(old: object, new: object) -> str:
+    """Numbers get four digits, or as many as tell them apart."""
+    for digits in range(4, 18):
+        before, after = (f"{each:.{digits}g}" if isinstance(each, float) else repr(each) for each in (old, new))
+        if before != after:
+            break
+    return f"{before} -> {after}"

@@ -33,7 +33,7 @@ def render_report(
         settings=shown_settings(study),
         settings_hash=provenance["settings_hash"],
         software=provenance["software"],
-        inputs=[(PurePath(path).name, digest) for path, digest in provenance["inputs"].items()],
+        inputs=sorted((PurePath(path).name, digest) for path, digest in provenance["inputs"].items()),
         shows_samples=study.study.show_samples,
         scripts=scripts,
         policy=assets.security_policy(scripts),

@@ -1,4 +1,6 @@
 import hashlib
+import json
+import re
 
 import numpy as np
 import pandas as pd
@@ -16,8 +18,9 @@ TABLE = pd.DataFrame({"name": ["a", None, "c"], "n": [1, 2, 3], "beta": [1.0, 1e
     ("table", "tolerable", "words"),
     [
         (TABLE.assign(beta=[1 + 1e-5, -1e-9, np.nan]), True, "beta differs in 2 of 3 rows"),
-        (TABLE.assign(beta=[1.001, 1e-9, np.nan]), False, "row 1: 1.0 -> 1.001"),
-        (TABLE.assign(beta=[1.0, 1e-9, 0]), False, "row 3: None -> 0.0"),
+        (TABLE.assign(beta=[1.001, 1e-9, np.nan]), False, "row 1: 1 -> 1.001"),
+        (TABLE.assign(beta=[1.0, 1e-9, 0]), False, "row 3: None -> 0"),
+        (TABLE.assign(beta=[1.01, 0.5, np.nan]), False, "(row 2: 1e-09 -> 0.5)"),
         (TABLE.assign(top=-np.inf), False, "top differs"),
         (TABLE.assign(n=[1, 2, 4], name=["a", "b", "c"]), False, "None -> 'b'), and 1 more column"),
         (TABLE[:2], False, "3 -> 2 rows"),
@@ -45,6 +48,7 @@ def test_only_another_machine_gets_a_tolerance(audited_run, audited, reseal, fac
 
     reseal(audited.results, forge)
     problems = compare_runs(Results.open(audited.results), Results.open(audited_run.results)).problems
+    assert all(re.search(r"\(\w+_driver, \w+, \w+: ", problem) for problem in problems)
     assert [problem.split(" differs")[0] for problem in problems] == (
         [] if reproduced else ["not reproduced: main/associations.parquet: beta"]
     )
@@ -57,3 +61,32 @@ def test_a_forged_twin_is_not_reproduced(audited_run, audited, reseal, withheld)
         (audited.results / "main/exclusions.parquet").unlink()
     (problem,) = compare_runs(Results.open(audited.results), Results.open(audited_run.results)).problems
     assert problem.startswith("not reproduced: main/exclusions.")
+
+
+def put(project, reseal, name, content, elsewhere=False):
+    def vouch(manifest):
+        manifest["outputs"][name] = hashlib.sha256(content).hexdigest()
+        manifest["platform"]["processor"] += " 2" * elsewhere
+
+    (project.results / name).write_bytes(content)
+    reseal(project.results, vouch)
+
+
+@pytest.mark.parametrize("name", ["report.html", "results.xlsx", "methods.txt", "main/ranked.rnk"])
+@pytest.mark.parametrize("elsewhere", [False, True])
+def test_a_rewritten_report_is_not_reproduced(audited_run, audited, reseal, name, elsewhere):
+    put(audited, reseal, name, b"All is well.", elsewhere)
+    found = compare_runs(Results.open(audited.results), Results.open(audited_run.results))
+    assert found.problems == ([] if elsewhere else [f"not reproduced: {name}"])
+    assert (f"1 cannot be compared here, such as {name}" in found.remarks[-1]) == elsewhere
+
+
+@pytest.mark.parametrize(
+    ("beta", "elsewhere", "reproduced"), [(1 + 1e-9, False, False), (1 + 1e-9, True, True), (1.01, True, False)]
+)
+def test_a_model_is_held_to_the_tables_tolerance(audited, reseal, tmp_path, beta, elsewhere, reproduced):
+    other = audited.copy(tmp_path / "other")
+    for project, value, moved in ((audited, beta, elsewhere), (other, 1.0, False)):
+        put(project, reseal, "main/model.json", json.dumps({"beta": [value], "checksum": str(value)}).encode(), moved)
+    problems = compare_runs(Results.open(audited.results), Results.open(other.results)).problems
+    assert problems == ([] if reproduced else ["not reproduced: main/model.json"])

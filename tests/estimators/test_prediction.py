@@ -1,8 +1,10 @@
+import hashlib
 import json
 
 import numpy as np
 import pandas as pd
 import pytest
+from hypothesis import strategies as st
 
 import survcore as sc
 from survcore.estimators.folds import assign_folds
@@ -10,6 +12,7 @@ from survcore.estimators.prediction.intervals import risk_errors
 from survcore.estimators.regression import fit_every_cause
 from survcore.estimators.sample import Sample
 from survcore.estimators.standardisation import standardised_risk
+from tests.fuzzing import fuzz, mangled, or_refused
 
 STUDY = sc.simulate(400, 60, seed=3)
 SAMPLES, FEATURES = STUDY.samples, STUDY.features
@@ -114,9 +117,31 @@ def test_new_samples_are_refused_by_name():
 def test_a_damaged_or_later_file_is_refused(damage, words, tmp_path):
     sc.save_model(sc.risk_model(OUTCOME, TERMS, cause="relapse"), path := tmp_path / "model.json")
     damage(saved := json.loads(path.read_text()))
+    del saved["checksum"]
+    saved["checksum"] = hashlib.sha256(json.dumps(saved, sort_keys=True).encode()).hexdigest()
     path.write_text(json.dumps(saved))
     with pytest.raises(sc.InputError, match=words):
         sc.load_model(path)
+
+
+@pytest.fixture
+def stored(tmp_path):
+    sc.save_model(sc.risk_model(OUTCOME, TERMS, cause="relapse"), path := tmp_path / "model.json", horizons=24)
+    return path, path.read_text(), sc.load_model(path)
+
+
+@fuzz(60, st.data())
+def test_a_mangled_file_is_the_same_model_or_refused(stored, data):
+    path, text, model = stored
+    path.write_text(data.draw(mangled(text, [*'"{}[],:-.07e \n\0', "NaN", "[" * 5000])))
+    with or_refused("model.json"):
+        assert sc.load_model(path) == model
+
+
+def test_a_file_that_an_editor_saved_again_is_the_same_model(stored):
+    path, text, model = stored
+    path.write_text(json.dumps(json.loads(text), indent=4, sort_keys=True), "utf-8-sig", newline="\r\n")
+    assert sc.load_model(path) == model
 
 
 def test_the_folds_own_differences_do_not_count_as_discrimination():

@@ -1,5 +1,7 @@
 """Fitted models with all that it takes to apply them to raw data, and their file."""
 
+import hashlib
+import json
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -99,10 +101,16 @@ class Predictor:
         return pd.concat(tables, ignore_index=True)[COLUMNS]
 
     def to_json(self) -> str:
-        return _ADAPTER.dump_json(self, indent=1).decode() + "\n"
+        content = json.loads(_ADAPTER.dump_json(self))
+        return json.dumps(content | {"checksum": _checksum(content)}, indent=1, ensure_ascii=False) + "\n"
 
 
 _ADAPTER = TypeAdapter(Predictor)
+
+
+def _checksum(content: dict[str, Any]) -> str:
+    """Of the content and not its layout. Without it, one damaged digit would give other risks unnoticed."""
+    return hashlib.sha256(json.dumps(content, sort_keys=True).encode()).hexdigest()
 
 
 def save_model(model: RiskModel, path: Path | str, **about: Any) -> None:
@@ -117,8 +125,7 @@ def save_model(model: RiskModel, path: Path | str, **about: Any) -> None:
 def load_model(path: Path | str) -> Predictor:
     """Read a model file. It is only ever parsed as data."""
     try:
-        text = Path(path).read_bytes()
-        head = TypeAdapter(dict[str, Any]).validate_json(text)
+        head = TypeAdapter(dict[str, Any]).validate_json(Path(path).read_text(encoding="utf-8-sig", errors="replace"))
         if head.get("format") != Predictor.format:
             raise InputError(f"{path} is not a survcore risk model. A risk analysis writes one as model.json.")
         if head.get("version") != VERSION:
@@ -126,7 +133,9 @@ def load_model(path: Path | str) -> Predictor:
                 f"{path} has format version {head.get('version')}, and this survcore reads {VERSION}. "
                 "Use the survcore that wrote it, or fit the model again."
             )
-        predictor = _ADAPTER.validate_json(text)
+        if head.pop("checksum", None) != _checksum(head):
+            raise InputError(f"{path} has been damaged or edited: it does not match its checksum. Get a fresh copy.")
+        predictor = _ADAPTER.validate_json(json.dumps(head))
     except OSError as error:
         raise InputError(f"{path} cannot be read: {error.strerror}.") from None
     except ValidationError as error:
