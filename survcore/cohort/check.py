@@ -131,6 +131,8 @@ def _described(study: Study, name: str, cohort: Cohort) -> Iterator[str]:
     yield from (f"  covariate {variable}: varies in time" for variable in cohort.time_varying)
     yield from (f"  covariate {assay}: {n} principal components" for assay, n in analysis.principal_components.items())
     yield from (f"  note      {message}" for message in cohort.notes["message"])
+    if "ties" in analysis.model_fields_set and analysis.ties == "efron" and "cause_specific" not in analysis.models:
+        yield "  note      ties: efron does not apply, since Fine–Gray always uses Breslow's method."
     for cause in outcome.causes:
         if (events := int((status == cause).sum())) < analysis.min_events:
             yield f"  note      {cause} has {events} event(s), under min_events, so it gets no fits."

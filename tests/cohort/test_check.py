@@ -48,3 +48,8 @@ def test_the_stage_example_gives_the_published_ratios(model, beta, se):
     cohort = build_cohort(study, "stage", {})
     row = survcore.scan(cohort.outcome, cohort.scanned_variables, cause="cancer_death", model=model).iloc[0]
     assert (row["beta"], row["se"]) == (pytest.approx(beta, abs=0.01), pytest.approx(se, abs=0.001))
+
+
+def test_ties_that_no_model_uses_are_pointed_out(bench):
+    assert "does not apply" in bench.check(models="fine_gray", ties="efron")
+    assert "does not apply" not in bench.check(models="fine_gray") + bench.check(ties="efron")
