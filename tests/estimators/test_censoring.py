@@ -63,3 +63,14 @@ def test_entry_that_depends_on_a_variable_is_named():
     entry = np.minimum(random.exponential(0.5 + variables.site), time)
     found = censoring_dependence(sc.Outcome(time, ["a"] * 2000, [], entry), variables).query("depends")
     assert found[["process", "variable"]].to_numpy().tolist() == [["entry", "site"]]
+
+
+def test_weights_undo_the_sampling_of_cases():
+    random = np.random.default_rng(0)
+    exposed = random.random(20000) < 0.5
+    event, leaving = random.exponential(np.where(exposed, 3, 30)), random.exponential(1, len(exposed))
+    kept = (event < leaving) | (random.random(len(exposed)) < 0.05)
+    case, variables = (event < leaving)[kept], pd.DataFrame({"exposed": exposed[kept]})
+    outcome = sc.Outcome(np.minimum(event, leaving)[kept], case, False)
+    assert censoring_dependence(outcome, variables).depends.all()
+    assert not censoring_dependence(outcome, variables, weights=np.where(case, 1.0, 20.0)).depends.any()

@@ -34,3 +34,9 @@ def test_qq_points_keep_the_tail_and_stay_few():
     assert found["rank"].tolist()[:20] == list(range(1, 21))
     assert_allclose(found.observed, found.expected, atol=0.02)
     assert_allclose(found.band_high[0], -np.log10(1 - 0.975 ** (1 / size)))
+
+
+def test_copies_within_a_cluster_do_not_narrow_a_bins_interval():
+    position, values = np.random.default_rng(0).normal(size=(2, 200))
+    copied = binned_means(position.repeat(3), values.repeat(3), cluster=np.arange(200).repeat(3))
+    np.testing.assert_allclose(copied.drop(columns="n"), binned_means(position, values).drop(columns="n"))
