@@ -37,6 +37,8 @@ def model_checks(
     yield from _named_features_check(task)
     # A model without predictors has no slope but that of its folds' chance differences.
     informed = performance if task.analysis.terms else performance[performance["predictors"] != CLINICAL]
+    if len(task.endpoint.cause_names) == 1:  # Fine-Gray then repeats the Cox model
+        informed = informed[informed["model"] == min(task.analysis.models)]
     yield _calibration_check(informed, task.endpoint.unit)
     yield _size_check(performance, task.endpoint.unit)
     profiles = curves.loc[curves["target"] == "profile", ["name", "outside"]].drop_duplicates()

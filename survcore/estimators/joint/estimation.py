@@ -27,6 +27,7 @@ _UNBOUNDED = 5.0  # the standard error of log σ, or of γ for one SD of a covar
 _IDENTIFIED = 1e-6
 _SHOWN = 6.0  # a likelihood-ratio statistic of the mixed model, which pure noise seldom reaches
 _HEAVY_TAILS = 10.0  # a kurtosis; normal values have 3
+_UNCONDITIONED = "Conditioning on survival to entry did not converge, so the random effects describe those who entered."
 
 
 class NoEstimate(InputError):
@@ -72,13 +73,24 @@ class Estimation:
         self._refuse_uninformative()
         self._move_events_at_zero()
         self.model = model = Model(self.setting, self.subjects, self.marker)
-        self.blocks = model.likelihood_blocks(self.subjects, self.marker)
-        self.estimable = model.estimable(self.subjects, self.marker)
-        with np.errstate(all="ignore"):  # a trial step may overflow, and is then refused
-            self.random, self._chosen = self._choose()
+        self.estimable, notes = model.estimable(self.subjects, self.marker), self.notes.copy()
+        try:
+            self._search()
+        except NoEstimate as failure:
+            if failure.status != "not_converged" or not (self.subjects.joined > model.begin).any():
+                raise
+            # The selection of those who last until entry can mimic a skewed marker, and so let α grow without end.
+            self.subjects = replace(self.subjects, joined=np.full(len(self.subjects), model.begin))
+            self.notes = [*notes, _UNCONDITIONED]
+            self._search()
         self.maximum = self._chosen.joint
         self.theta, self.free = self.maximum.point.theta, self.maximum.free
         self._note_simplifications()
+
+    def _search(self) -> None:
+        self.blocks = self.model.likelihood_blocks(self.subjects, self.marker)
+        with np.errstate(all="ignore"):  # a trial step may overflow, and is then refused
+            self.random, self._chosen = self._choose()
 
     @property
     def loglik(self) -> float:

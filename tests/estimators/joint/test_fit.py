@@ -3,6 +3,7 @@ import pandas as pd
 import pytest
 
 import survcore as sc
+from survcore.estimators.joint.estimation import Estimation, NoEstimate
 from validation.joint_designs import ALPHA, simulate_joint
 
 
@@ -79,3 +80,18 @@ def test_a_clock_that_starts_long_before_the_first_entry_changes_nothing():
         return sc.scan_joint(*on_scale, adjust=covariates)[["random", "beta", "se", "p", "ph_p", "loglik"]]
 
     pd.testing.assert_frame_equal(scanned(50), scanned(0), rtol=1e-3)
+
+
+def test_if_conditioning_on_entry_fails_the_entry_counts_as_a_wait_for_the_first_value(monkeypatch):
+    outcome, visits, _ = simulate_joint(3, 150, delayed=True)
+    time, status = (pd.Series(values, outcome.index) for values in (outcome.time, outcome.codes))
+    expected, choose = sc.joint_model(sc.Outcome(time, status, 0), visits, "y"), Estimation._choose
+
+    def failing(fit):
+        if any(block.weight[0] < 0 for block in fit.blocks):
+            raise NoEstimate("not_converged", "The model did not converge.")
+        return choose(fit)
+
+    monkeypatch.setattr(Estimation, "_choose", failing)
+    found = sc.joint_model(outcome, visits, "y")
+    assert found.loglik == pytest.approx(expected.loglik) and "those who entered" in found.notes[0]

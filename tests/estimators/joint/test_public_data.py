@@ -64,3 +64,13 @@ def test_dynamic_predictions_agree(method, column):
         )
         assert rows["measurements"].iloc[0] == case["measurements_used"]
         assert rows["event_free"].tolist() == pytest.approx(case[column][: len(times)], abs=3e-4)
+
+
+@pytest.mark.parametrize(
+    ("folder", "marker", "censored"), [("epileptic", "dose", "censored"), ("covid_wuhan", "d_dimer", [])]
+)
+def test_skewed_markers_with_late_first_visits_are_fitted(folder, marker, censored):
+    samples = pd.read_csv(DATA / folder / "clinical.tsv", sep="\t", index_col="sample")
+    outcome, visits = sc.Outcome(samples["time"], samples["status"], censored), DATA / folder / "markers.tsv"
+    table = sc.scan_joint(outcome, pd.read_csv(visits, sep="\t"), features=[marker], ph_test=False)
+    assert set(table["status"]) == {"ok"} and ((table["beta"] - table["cox_beta"]).abs() < 3 * table["se"]).all()
