@@ -28,7 +28,7 @@ def cross(tmp_path_factory):
 
 @pytest.fixture(scope="module")
 def hard(cross):
-    return cross(FULL | HARD, LATE)
+    return cross(FULL | HARD | {"models": "cause_specific"}, LATE)
 
 
 def of(table, cohort):
