@@ -97,9 +97,9 @@ class Joint(Analysis):
     """The baseline's inner knots. By default, quantiles of each cause's event times."""
     min_events: int = Field(5, ge=1)
     """With fewer events, a cause gets a constant hazard and no estimate."""
-    from_first_value: bool = True
-    """A subject is at risk only from its first value of the marker, since those who did not last until one are
-    absent. Set it to false only if every subject was sure to be measured, even one with an early event."""
+    from_first_value: bool | None = None
+    """Whether a subject is at risk only from its first value of the marker. By default it is, unless events seem to
+    prompt a measurement. False suits a study in which even a subject with an early event was sure to be measured."""
     landmarks: Many[Time] = Field([], max_length=10)
     """Times from which risks are predicted to each later horizon. By default, half way to the first horizon."""
     contrasts: Named[Contrast] = Field({}, max_length=20)

@@ -66,7 +66,7 @@ def test_a_late_first_value_is_nearly_a_delayed_entry(cross):
     first = pd.Series(np.where(np.arange(len(samples)) % 2, 6.5, 0), samples.index)
     data = DATA | {"labs": labs[labs["time"] >= first[labs.index]]}
     stated = data | {"samples": samples.assign(entry=np.minimum(first, samples["time"]))}
-    found, immortal = (cross({"from_first_value": choice}, None, data)["parameters"] for choice in (True, False))
+    found, immortal = (cross({"from_first_value": choice}, None, data)["parameters"] for choice in (None, False))
     expected = cross({}, {"entry": "entry"}, stated)["parameters"]
 
     def largest_error(table):
@@ -74,6 +74,16 @@ def test_a_late_first_value_is_nearly_a_delayed_entry(cross):
         return ((table["estimate"] - expected["estimate"]) / expected["se"])[expected["cause"].notna()].abs().max()
 
     assert largest_error(found) < 0.3 < 0.6 < largest_error(immortal)
+
+
+def test_events_that_prompt_a_first_value_are_kept(cross):
+    samples, labs = DATA["samples"], DATA["labs"]
+    early = samples.index[(samples["status"] != "censored") & (samples["time"] < 10)]
+    at_event = labs[labs["time"] == 0].loc[early].assign(time=samples["time"][early])
+    data = DATA | {"labs": pd.concat([labs[~labs.index.isin(early)], at_event])}
+    found, whole, cut = (cross({"from_first_value": v}, None, data)["associations"] for v in (None, False, True))
+    assert found["note"].str.contains(f"{len(early)} events came with a first value").all()
+    assert found["beta"].equals(whole["beta"]) and (found["n"] == cut["n"] + len(early)).all()
 
 
 def test_every_key_has_an_effect(cross):

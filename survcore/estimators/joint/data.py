@@ -107,9 +107,9 @@ class Setting:
         weights: Any = None,
         cluster: Any = None,
         min_events: int = 5,
-        from_first_value: bool = True,
+        from_first_value: bool | None = None,
     ) -> None:
-        self.from_first_value = from_first_value
+        self.from_first_value = None if from_first_value is None else bool(from_first_value)
         self.trajectory = trajectory = trajectory or Trajectory()
         self.baseline, self.knots = baseline, None if knots is None else np.asarray(knots, float).ravel()
         self.min_events, self.id, self.time, self.visits = max(min_events, 1), id, time, visits

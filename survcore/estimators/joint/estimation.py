@@ -27,6 +27,8 @@ _UNBOUNDED = 5.0  # the standard error of log σ, or of γ for one SD of a covar
 _IDENTIFIED = 1e-6
 _SHOWN = 6.0  # a likelihood-ratio statistic of the mixed model, which pure noise seldom reaches
 _HEAVY_TAILS = 10.0  # a kurtosis; normal values have 3
+_PROMPTED = 0.05  # the share of events that come with their subject's first value, if events prompt a measurement
+_FROM_ENTRY = "{} events came with a first value, so early events were measured too, and all follow-up counts."
 _UNCONDITIONED = "Conditioning on survival to entry did not converge, so the random effects describe those who entered."
 
 
@@ -62,10 +64,14 @@ class Estimation:
         """Only those who last until a measurement are here, so the time before their first could hold no event."""
         rows, first = np.unique(measured.subject, return_index=True)
         subjects = self.setting.subjects.take(rows)
-        if not self.setting.from_first_value:
-            return subjects
         entry = np.maximum(subjects.entry, measured.time[first])
-        if (never := (entry > subjects.entry) & (just_after(entry) >= subjects.exit)).any():
+        never, ended = (entry > subjects.entry) & (just_after(entry) >= subjects.exit), subjects.code > 0
+        if self.setting.from_first_value is False:
+            return subjects
+        if self.setting.from_first_value is None and (never & ended).sum() > _PROMPTED * ended.sum():
+            self.notes.append(_FROM_ENTRY.format((never & ended).sum()))
+            return subjects
+        if never.any():
             self.notes.append(f"{never.sum()} subject(s) were first measured at their exit, and are left out.")
         return replace(subjects, entry=entry).take(~never)
 

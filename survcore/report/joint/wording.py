@@ -84,7 +84,9 @@ def methods(results: Results, wording: JointWording) -> list[str]:
         joint.strata and f"Baseline hazards were stratified by {listed(joint.strata)}.",
         (endpoint.entry or endpoint.entry_age or endpoint.start is not None)
         and "The likelihood was conditional on being event-free at entry, except where a marker's note says otherwise.",
-        joint.from_first_value and "A subject was at risk only from its first value of the marker.",
+        joint.from_first_value is not False
+        and "A subject was at risk only from its first value of the marker"
+        + ("." if joint.from_first_value else ", except where a marker's note says that all follow-up counts."),
         joint.weights and f"Samples were weighted by {joint.weights}.",
         f"Standard errors and score tests used the sandwich variance{clustered}."
         if sampled
