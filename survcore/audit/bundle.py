@@ -25,6 +25,7 @@ from survcore.report.settings import WITHHELD, private_filters
 from survcore.results.files import atomic, write_text
 from survcore.results.privacy import is_shareable
 from survcore.study.schema import Study
+from survcore.study.wording import examples
 
 README, REQUIREMENTS, SOFTWARE = "README.md", "requirements.txt", "software"
 RESERVED = {name.lower() for name in (README, REQUIREMENTS, SOFTWARE, METADATA, STUDY_FILE, BUNDLED_RESULTS)}
@@ -117,7 +118,9 @@ def _refuse(results: Results, targets: list[Path], of_inputs: Iterable[str]) -> 
         if path.resolve().is_relative_to(results.folder.resolve()):
             raise InputError(f"{path} would be a stray among the results. Choose another place with --output.")
     if problems := [*result_problems(results), *of_inputs]:
-        raise InputError(*(f"{problem}. Run the study again before you bundle it." for problem in problems))
+        raise InputError(
+            f"The files are not as the run left them ({examples(problems)}). Run the study again before you bundle it."
+        )
 
 
 def _private_filters(study: Study) -> dict[str, str]:

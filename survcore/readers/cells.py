@@ -10,7 +10,7 @@ import pyarrow.compute as pc
 
 # In lower case. `'--` is the GDC's spelling; those in brackets are TCGA's.
 MISSING = (
-    *("", "na", "n/a", "n.a.", "nan", "-nan", "null", "#n/a", "<na>", ".", "--", "'--"),
+    *("", "na", "n/a", "n.a.", "nan", "-nan", "+nan", "null", "#n/a", "<na>", ".", "--", "'--"),
     *("[not available]", "[not applicable]", "[not evaluated]", "[not reported]"),
     *("[unknown]", "[discrepancy]", "[pending]"),
 )
@@ -69,10 +69,3 @@ def is_number(cell: str) -> bool:
 def numeric_codes(missing: Sequence[str]) -> list[float]:
     """The declared missing values that are numbers, so that -9 also covers -9.0."""
     return [float(code) for code in missing if re.fullmatch(f"{PLAIN}|[-+]?inf(inity)?", code, re.IGNORECASE)]
-
-
-def quoted(names: Iterable[object], most: int = 5) -> str:
-    """A few names for a message."""
-    names = list(names)
-    shown = ", ".join(repr(text if len(text) <= 60 else text[:57] + "...") for text in map(str, names[:most]))
-    return shown + (f" and {len(names) - most:,} more" if len(names) > most else "")

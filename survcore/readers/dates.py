@@ -9,8 +9,8 @@ import numpy as np
 import pandas as pd
 
 from survcore.errors import InputError
-from survcore.readers.cells import quoted
 from survcore.study.sources import TableSource
+from survcore.study.wording import examples
 
 _MONTHS = "january february march april may june july august september october november december".split()  # noqa: SIM905
 _LONGEST = 60  # characters
@@ -35,7 +35,7 @@ def parse_dates(cells: pd.Series, source: TableSource, place: Callable[[int], st
     chosen: list[dict[str, datetime]] = []
 
     def refuse(position: int, cause: object) -> InputError:
-        return InputError(f"{place(int(np.argmax(codes == position)))}: {quoted([distinct[position]])} {cause}")
+        return InputError(f"{place(int(np.argmax(codes == position)))}: {examples([distinct[position]])} {cause}")
 
     for position, cell in enumerate(distinct):
         try:

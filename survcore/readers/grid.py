@@ -12,9 +12,10 @@ import pyarrow as pa
 
 from survcore.errors import InputError
 from survcore.readers import limits
-from survcore.readers.cells import fold, is_number, quoted, tidy, tidy_name
+from survcore.readers.cells import fold, is_number, tidy, tidy_name
 from survcore.readers.numbers import NumberParser, marked_numbers, not_a_number
 from survcore.study.sources import Source
+from survcore.study.wording import examples
 
 HEAD_ROWS = 200
 ROW_NAMES = "row_names"
@@ -104,7 +105,7 @@ class Grid(ABC):
         return place if column is None else f"{place}, column {self.label(column)}"
 
     def label(self, column: int) -> str:
-        return quoted([self.header[column]]) if self.header[column] else str(column + 1)
+        return examples([self.header[column]]) if self.header[column] else str(column + 1)
 
     def unreadable(self, row_number: int, column: int, cell: str, others: int) -> InputError:
         remedy = "" if is_number(cell) else self.column_remedy
@@ -142,5 +143,5 @@ class Grid(ABC):
         if close:
             advice = f"Did you mean {self.label(self._by_folded_name[close[0]][0])}?"
         else:
-            advice = f"Its columns are {quoted(filter(None, self.names()), 12)}.{self.hint}"
+            advice = f"Its columns are {examples(filter(None, self.names()), 12)}.{self.hint}"
         raise InputError(f"{self.name} has no column {name!r}. {advice}")

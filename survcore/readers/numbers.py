@@ -11,6 +11,7 @@ import pyarrow.compute as pc
 from survcore.errors import InputError
 from survcore.readers import cells as spelling
 from survcore.study.sources import Source
+from survcore.study.wording import examples
 
 _SWAP_MARKS = bytes.maketrans(b".,", b",.")
 _EVIDENCE = 5000  # cells
@@ -110,7 +111,7 @@ class NumberParser:
 
 def not_a_number(place: str, cell: str, others: int = 0, remedy: str = "") -> InputError:
     cell, marks = cell.strip(), spelling.decimal_marks(cell)
-    shown = spelling.quoted([cell])
+    shown = examples([cell])
     if len(marks) == 2 and re.search("[.,]", cell):
         cause = f'{shown} could hold a decimal mark or a thousands mark. Set `decimal` to "." or ",".'
     elif len(marks) == 1:

@@ -9,9 +9,10 @@ import numpy as np
 
 from survcore.errors import InputError
 from survcore.readers import limits
-from survcore.readers.cells import numeric_codes, quoted, tidy_name
+from survcore.readers.cells import numeric_codes, tidy_name
 from survcore.readers.matrix import Block, IsSample, Matrix
 from survcore.study.sources import MatrixSource
+from survcore.study.wording import examples
 
 _MONTH = "(?:jan|feb|mar|mär|mrz|apr|may|jun|jul|aug|sep|sept|oct|okt|nov|dec|dez)"
 _DATE = re.compile(
@@ -43,8 +44,8 @@ def vetted(matrix: Matrix, source: MatrixSource, is_sample: IsSample) -> Matrix:
             raise InputError(" ".join([f"{name} holds no numeric feature.", *matrix.notes]))
         if dates:
             matrix.notes.append(
-                f"{name}: {len(dates):,} feature name(s) look like dates: {quoted(dates)}. A spreadsheet does this to "
-                "genes such as MARCH1 and SEPT2; take the names from the original file."
+                f"{name}: {len(dates):,} feature name(s) look like dates: {examples(dates)}. A spreadsheet does this "
+                "to genes such as MARCH1 and SEPT2; take the names from the original file."
             )
         matrix.notes[:] = dict.fromkeys(matrix.notes)
 
@@ -59,7 +60,7 @@ def _distinct(name: str, samples: list[str], is_sample: IsSample) -> list[str]:
     counts = Counter(samples)
     if repeated := [sample for sample, count in counts.items() if count > 1 and is_sample(sample)]:
         raise InputError(
-            f"{name} repeats the sample {quoted(repeated)}. Keep one of each or, if the file has a row for each "
+            f"{name} repeats the sample {examples(repeated)}. Keep one of each or, if the file has a row for each "
             "sample and feature, set `sample_column`, `feature_column` and `value_column`."
         )
     return [sample if counts[sample] == 1 else f"{sample} (no. {at})" for at, sample in enumerate(samples, 1)]

@@ -1,18 +1,18 @@
-"""Pieces of the messages about a study."""
+"""Pieces of the messages about a study and its files."""
 
 import re
 import unicodedata
 from collections.abc import Iterable
 from difflib import get_close_matches
-from itertools import islice
 
 _WHOLE = re.compile(r"(-?\d+)(?!,000$)[.,]0+")  # but 1,000 may be a thousand
 
 
 def examples(values: Iterable[object], limit: int = 5) -> str:
-    """The first few values, quoted."""
-    first = [repr(str(value)[:80]) for value in islice(values, limit + 1)]
-    return ", ".join(first[:limit]) + (", ..." if len(first) > limit else "")
+    """The first few values, quoted, and how many more there are."""
+    values = list(values)
+    shown = ", ".join(repr(text if len(text) <= 80 else text[:77] + "...") for text in map(str, values[:limit]))
+    return shown + (f" and {len(values) - limit:,} more" if len(values) > limit else "")
 
 
 def suggestion(name: str, known: Iterable[str]) -> str:

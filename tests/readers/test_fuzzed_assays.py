@@ -83,7 +83,7 @@ def read(matrix, save, small_blocks):
 
 @fuzz(150, st.sampled_from(list(ROWS)), counts(), st.sampled_from(["\n", "\r\n"]))
 def test_every_layout_reads_back(read, name, frame, end):
-    with or_refused(name, min(frame.shape) < 2):
+    with or_refused(name, min(frame.shape) < 2 or frame.columns[-1] == "total"):
         assert_frame_equal(read(name, text_of(rows_of(name, frame), end), frame), frame)
 
 

@@ -112,6 +112,14 @@ def test_measurements_are_told_from_levels(table, cells, numeric):
     assert table("id\tx\n" + "".join(f"p\t{cell}\n" for cell in cells)).is_numeric("x") is numeric
 
 
+def test_separators_within_cells_of_several_lines_do_not_count(table):
+    assert table('id|note\na|"x\n;\n;"\nb|"y\n;\n;"\n').ids("id").tolist() == ["a", "b"]
+
+
+def test_spaces_after_a_quote_are_dropped_only_outside_the_cell(table):
+    assert table('id,note\n"a" ,"5"" , cut"\n').ids("note").tolist() == ['5" , cut']
+
+
 def test_keys_override_what_is_found(table):
     found = table("a|b;c\nid|x;y\np|1;2\n", separator="|", header_line=2)
     assert found.text("x;y").tolist() == ["1;2"]

@@ -12,7 +12,6 @@ import numpy as np
 from survcore.errors import InputError
 from survcore.readers import limits
 from survcore.readers.batches import batched
-from survcore.readers.cells import quoted
 from survcore.readers.files import import_extra, reading
 from survcore.readers.formats.base import Format
 from survcore.readers.grid import Grid
@@ -21,6 +20,7 @@ from survcore.readers.matrix import Block, IsSample, Matrix, block
 from survcore.readers.records import JOINT, RecordGrid
 from survcore.readers.spill import transposed
 from survcore.study.sources import MatrixSource
+from survcore.study.wording import examples
 
 
 class AnnData(Format):
@@ -49,7 +49,7 @@ class AnnData(Format):
             layers = {name: place for name, place in layers.items() if place in file}
             measure = source.measure or "X"
             if measure not in layers:
-                raise InputError(f"{self.path.name} has no layer {measure!r}. Set `measure` to {quoted(layers, 20)}.")
+                raise InputError(f"{self.path.name} has no layer {measure!r}. Set `measure` to {examples(layers, 20)}.")
             samples = next(iter(self._frame(file["obs"], index_only=True).values()))
 
         def blocks() -> Iterator[Block]:
@@ -59,7 +59,7 @@ class AnnData(Format):
                 for part, values in _feature_blocks(file[layers[measure]], (len(samples), len(features))):
                     yield block(features[part], values.T, {name: cells[part] for name, cells in annotations.items()})
 
-        note = f"{self.path.name}: {measure!r} was read; `measure` chooses among {quoted(layers, 20)}."
+        note = f"{self.path.name}: {measure!r} was read; `measure` chooses among {examples(layers, 20)}."
         return Matrix(samples, blocks, notes=[note] if len(layers) > 1 and not source.measure else [])
 
     def _frame(self, group: Any, index_only: bool = False) -> dict[str, list[str]]:

@@ -11,12 +11,13 @@ from typing import Any
 from survcore.errors import InputError
 from survcore.readers import limits
 from survcore.readers.batches import Line, batched
-from survcore.readers.cells import fold, quoted
+from survcore.readers.cells import fold
 from survcore.readers.files import import_extra, reading
 from survcore.readers.formats.base import Format
 from survcore.readers.grid import Grid
 from survcore.readers.keys import DATE_KEYS, LAYOUT_KEYS
 from survcore.readers.records import JOINT, RecordGrid
+from survcore.study.wording import examples
 
 _CELL = re.compile(rb'c\s[^<>]*?\br="([A-Z]+)(\d+)"[^<>]*(?<!/)>')  # one with content
 _ZIP_FAULTS = (zipfile.BadZipFile, zlib.error, EOFError, RuntimeError)
@@ -39,7 +40,7 @@ class Excel(Format):
                 for name in sorted(book.sheet_names, key=lambda name: name != self.source.sheet):
                     if fold(name) == fold(self.source.sheet):
                         return self._grid(name, _sheet(book, name))
-                sheets = quoted(book.sheet_names, 20)
+                sheets = examples(book.sheet_names, 20)
         raise InputError(f"{self.path.name} has no `sheet` {self.source.sheet!r}. Its sheets are {sheets}.")
 
     def _first_table(self, book: Any, names: list[str]) -> Grid:
@@ -49,14 +50,14 @@ class Excel(Format):
         tables = ((name, sheet) for name, sheet in sheets if sheet.width > 1 and sheet.height > 1)
         first = next((self._grid(name, sheet) for name, sheet in tables), None)
         if first is None:
-            raise InputError(f"No sheet of {self.path.name} holds a table. Its sheets are {quoted(names, 20)}.")
+            raise InputError(f"No sheet of {self.path.name} holds a table. Its sheets are {examples(names, 20)}.")
         for name, sheet in tables:
             header = None
             with suppress(InputError):  # a fault in a sheet that is not read
                 header = self._grid(name, sheet).header
             if header == first.header:
                 raise InputError(f"{first.name} and sheet {name!r} have the same columns. Choose one with `sheet`.")
-        first.hint += f" To read another of the sheets {quoted(names, 20)}, set `sheet`."
+        first.hint += f" To read another of the sheets {examples(names, 20)}, set `sheet`."
         first.notes.append(f"{first.name} was read, as the first of {len(names)} sheets to hold a table.")
         return first
 

@@ -19,6 +19,7 @@ from survcore.readers.records import JOINT, RecordGrid
 from survcore.study.sources import Source
 
 _SEPARATORS = "\t;,| "  # of two that fit equally well, the first
+_QUOTED_CELL = re.compile(rf'(?<![^{_SEPARATORS}\n])"(?:[^"]++|"")*+"')
 _EXPORTS = {
     **dict.fromkeys((".zip", ".tar", ".tgz", ".7z"), "Unpack it, and name the file inside."),
     **dict.fromkeys((".rds", ".rdata", ".rda", ".sav", ".dta", ".sas7bdat"), "Export it as CSV or Parquet."),
@@ -107,7 +108,7 @@ def _unquoted(line: str, lines: Iterator[Line], separator: str) -> str:
     if line.startswith("#") and line.count('"') % 2:
         return _plain(line, separator)
     if '" ' in quoted and separator != " ":
-        quoted = re.sub(f'" +(?={re.escape(separator)}|$)', '"', quoted)
+        quoted = re.sub(f"({_QUOTED_CELL.pattern}) *", r"\1", quoted)
     following = (text + "\n" for _, text in lines) if cut < 0 else ()
     reader = csv.reader(chain([quoted + "\n"], following), delimiter=separator, skipinitialspace=True, strict=True)
     try:
@@ -135,21 +136,20 @@ def _plain(line: str, separator: str) -> str:
 
 def _find_separator(path: Path) -> str:
     """The one that splits most of the first lines into the same number of fields."""
-    counts: dict[str, list[int]] = {separator: [] for separator in _SEPARATORS}
-    size = 0
-    top = (line for _, line in islice(read_lines(path), 2000) if line.strip() and not line.startswith("#"))
-    for line in islice(top, 60):
-        plain = re.sub(r'"[^"]*"', "x", line)
-        for separator, found in counts.items():
-            found.append(len(plain.split()) - 1 if separator == " " and " " in plain else plain.count(separator))
+    size, top = 0, []
+    for line in islice((text for _, text in islice(read_lines(path), 2000) if text.strip() and text[0] != "#"), 60):
+        top.append(line)
         size += len(line)
-        if size > 2**22 and len(counts[" "]) > 3:
+        if size > 2**22 and len(top) > 3:
             break
+    lines = _QUOTED_CELL.sub("x", "\n".join(top)).split("\n")
+    counts = {separator: [line.count(separator) for line in lines] for separator in _SEPARATORS}
+    counts[" "] = [len(line.split()) - 1 if " " in line else 0 for line in lines]
 
     def fit(separator: str) -> float:
         tally = Counter(count for count in counts[separator] if count)
         # R's header is one field short.
-        agreeing = max((lines + min(tally[count - 1], 1) / 2 for count, lines in tally.items()), default=0)
+        agreeing = max((often + min(tally[count - 1], 1) / 2 for count, often in tally.items()), default=0)
         # Tabs are rare within cells: even uneven ones are the separator.
         return tally.total() if separator == "\t" else agreeing
 

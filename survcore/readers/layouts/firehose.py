@@ -1,13 +1,14 @@
 """Broad Firehose, where a second header row says what each of a sample's columns measures."""
 
 from survcore.errors import InputError
-from survcore.readers.cells import MISSING_QUANTITY, fold, is_number, quoted
+from survcore.readers.cells import MISSING_QUANTITY, fold, is_number
 from survcore.readers.grid import Grid
 from survcore.readers.keys import refuse_keys
 from survcore.readers.layouts.wide import features_in_rows
 from survcore.readers.matrix import ANNOTATION_NAMES, IsSample, Matrix
 from survcore.readers.records import RecordGrid
 from survcore.study.sources import MatrixSource
+from survcore.study.wording import examples
 
 
 def read(grid: Grid, source: MatrixSource, is_sample: IsSample) -> Matrix | None:
@@ -27,7 +28,7 @@ def read(grid: Grid, source: MatrixSource, is_sample: IsSample) -> Matrix | None
     chosen = [name for name in numeric if not source.measure or fold(name) == fold(source.measure)]
     if len(chosen) != 1:
         cause = f"has no numeric measure {source.measure!r}" if source.measure else "has several measures a sample"
-        raise InputError(f"{grid.name} {cause}. Set `measure` to one of {quoted(numeric, 10)}.")
+        raise InputError(f"{grid.name} {cause}. Set `measure` to one of {examples(numeric, 10)}.")
     for name, column in annotations.items():
         grid.header[column] = name
     return features_in_rows(grid, 0, list(annotations.values()), columns[chosen[0]])

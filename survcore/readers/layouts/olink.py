@@ -7,12 +7,13 @@ import numpy as np
 import pyarrow.compute as pc
 
 from survcore.errors import InputError
-from survcore.readers.cells import fold, quoted, tidy
+from survcore.readers.cells import fold, tidy
 from survcore.readers.grid import Grid, Rows
 from survcore.readers.keys import refuse_keys
 from survcore.readers.layouts import long
 from survcore.readers.matrix import IsSample, Matrix
 from survcore.study.sources import MatrixSource
+from survcore.study.wording import examples
 
 _COLUMNS = ("SampleID", "OlinkID", "NPX")
 _ANNOTATIONS = {"symbol": "Assay", "uniprot": "UniProt", "panel": "Panel"}
@@ -71,5 +72,5 @@ class _Quality:
             remedy = " To use them, set `qc_warnings: keep`." * (warned and not self._keep_warned)
             yield (
                 f"{self._grid.name}: {counts.total():,} value(s) whose {name} is {word!r} are {fate}. They are of the "
-                f"{('sample', 'feature')[_VERDICTS[name]]}(s) {quoted(counts, 20)}.{remedy}"
+                f"{('sample', 'feature')[_VERDICTS[name]]}(s) {examples(counts, 20)}.{remedy}"
             )

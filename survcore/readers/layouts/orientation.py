@@ -3,10 +3,11 @@
 from collections.abc import Sequence
 
 from survcore.errors import InputError
-from survcore.readers.cells import fold, quoted
+from survcore.readers.cells import fold
 from survcore.readers.grid import Grid
 from survcore.readers.matrix import IsSample
 from survcore.study.sources import MatrixSource
+from survcore.study.wording import examples
 
 _ID_WORDS = {"id", "iid", "eid", "sample", "sampleid", "patient", "subject", "barcode"}
 _CLEARLY = 5  # times the other side's share of matching IDs
@@ -40,8 +41,8 @@ def find_sample_column(grid: Grid, source: MatrixSource, columns: Sequence[int],
         found = _best(grid, dict(zip(likely, whole, strict=False)), is_sample)
     if found is None and source.orientation is None:
         raise InputError(
-            f"{grid.name} holds none of the study's sample IDs. Its header has {quoted(grid.header[1:])}; its first "
-            f"column has {quoted(cells[columns[0]][:5])}. IDs are compared as text, so 007 is not 7, nor p1 P1."
+            f"{grid.name} holds none of the study's sample IDs. Its header has {examples(grid.header[1:])}; its first "
+            f"column has {examples(cells[columns[0]][:5])}. IDs are compared as text, so 007 is not 7, nor p1 P1."
         )
     return columns[0] if found is None else found
 

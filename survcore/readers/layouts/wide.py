@@ -6,12 +6,13 @@ import numpy as np
 import pyarrow.compute as pc
 
 from survcore.errors import InputError
-from survcore.readers.cells import decimal_marks, fold, quoted, tidy
+from survcore.readers.cells import decimal_marks, fold, tidy
 from survcore.readers.grid import Grid, Rows, is_summary
 from survcore.readers.keys import refuse_keys
 from survcore.readers.layouts.orientation import find_sample_column
 from survcore.readers.matrix import ANNOTATION_NAMES, Block, IsSample, Matrix, block
 from survcore.study.sources import MatrixSource
+from survcore.study.wording import examples
 
 
 def read(grid: Grid, source: MatrixSource, is_sample: IsSample) -> Matrix:
@@ -21,7 +22,7 @@ def read(grid: Grid, source: MatrixSource, is_sample: IsSample) -> Matrix:
     empty = {column for column, cells in zip(unnamed, grid.head(unnamed), strict=True) if not any(cells)}
     columns = [column for column in columns if column not in empty]
     if len(columns) < 2:
-        raise InputError(f"{grid.name} has only the column {quoted(grid.header)}, so no matrix. Check `separator`.")
+        raise InputError(f"{grid.name} has only the column {examples(grid.header)}, so no matrix. Check `separator`.")
     ids = find_sample_column(grid, source, columns, is_sample)
     kind, key = ("features_in_rows", "feature_column") if ids is None else ("samples_in_rows", "sample_column")
     refuse_keys(source, kind, [key, "ignore_columns", *["orientation"] * (source.orientation == kind)])
@@ -48,7 +49,7 @@ def ignored_columns(grid: Grid, source: MatrixSource) -> set[int]:
 
 def _named(grid: Grid, columns: list[int]) -> list[int]:
     if unnamed := [column + 1 for column in columns if not grid.header[column]]:
-        grid.notes.append(f"{grid.name}: column(s) {quoted(unnamed)} have no name and are not read.")
+        grid.notes.append(f"{grid.name}: column(s) {examples(unnamed)} have no name and are not read.")
     return [column for column in columns if grid.header[column]]
 
 
@@ -80,7 +81,8 @@ def features_in_rows(
             yield _feature_block(grid, rows, annotations)
         # A feature may have such a name, so the numbers decide.
         label, last = (rows.text[0][-1].as_py() or "").strip().lower(), rows.values[-1, :20]
-        if ("total" in label or is_summary(label)) and (seen := np.isfinite(last) & (last != 0) & (counts > 1)).any():
+        seen = np.isfinite(last) & (counts > 1)
+        if ("total" in label or is_summary(label)) and last[seen].any():
             above, last = (sums - last)[seen], last[seen]
             if any(np.allclose(last, summary, rtol=1e-3) for summary in (above, above / (counts[seen] - 1))):
                 raise InputError(
@@ -118,6 +120,6 @@ def _samples_in_rows(grid: Grid, ids: int, features: list[int]) -> Matrix:
             unread[columns] = False
             yield block([grid.header[column] for column in columns], values)
         if text := [grid.header[column] for column in np.flatnonzero(unread)]:
-            grid.notes.append(f"{grid.name}: column(s) {quoted(text, 20)} hold no numbers, so they are not features.")
+            grid.notes.append(f"{grid.name}: column(s) {examples(text, 20)} hold no numbers, so they are not features.")
 
     return Matrix(samples, blocks, notes=grid.notes)
