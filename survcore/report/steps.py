@@ -20,7 +20,8 @@ ROW = 0.15  # of the numbers at risk, in inches
 
 def curve_ends(incidence: pd.DataFrame, at_risk: pd.DataFrame) -> pd.Series:
     """Each group's last known time with more than a few at risk. After it, one event would make the curve leap."""
-    withheld = incidence[incidence["cif"].isna()].groupby("group")["time"].min()
+    # A horizon before a group's first entry is unknown too, but ends nothing.
+    withheld = incidence[incidence["cif"].isna() & (incidence["at_risk"] > 0)].groupby("group")["time"].min()
     rows = pd.concat([incidence, at_risk], ignore_index=True)
     enough = rows["at_risk"] >= np.minimum(FEW, FEW_SHARE * rows.groupby("group")["at_risk"].transform("max"))
     return rows[enough & ~(rows["time"] >= _by_row(withheld, rows))].groupby("group")["time"].max()

@@ -90,7 +90,7 @@ def test_a_volcano_of_a_million_features_is_small_and_keeps_its_outlier():
 
 def test_a_curve_goes_on_while_enough_are_at_risk_and_no_further():
     columns = ["group", "time", "at_risk", "cif"]
-    late_entry = [("a", 1, 2, 0.1), ("a", 2, 200, 0.2), ("a", 3, 5, 0.3), ("a", 4, 4, 0.9)]
+    late_entry = [("a", 0.5, 0, np.nan), ("a", 1, 2, 0.1), ("a", 2, 200, 0.2), ("a", 3, 5, 0.3), ("a", 4, 4, 0.9)]
     small, quiet = [("b", 1, 9, 0.1), ("b", 2, 1, 0.5)], [("c", 1, 100, 0.1)]
     withheld = [("d", 1, 50, 0.1), ("d", 2, 60, np.nan)]
     rows = pd.DataFrame([*late_entry, *small, *quiet, *withheld], columns=columns)
