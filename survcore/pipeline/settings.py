@@ -159,6 +159,9 @@ class Settings:
         }
         due["endpoints"] |= {study.analyses[name].endpoint for name in due["analyses"]}
         due["assays"] |= {assay for name in due["analyses"] for assay in study.assays_of(name)}
+        # Every factor is checked, and one may stand for a feature.
+        behind = (study.split(factor.column or name)[0] for name, factor in study.samples.factors.items())
+        due["assays"].update(filter(None, behind))
         parts = {part: {k: v for k, v in getattr(study, part).items() if k in names} for part, names in due.items()}
         stores = {name: Store(path) for name in parts["assays"] if (path := stored(self, name))}
         summary = check_study(study.model_copy(update=parts), stores)

@@ -156,6 +156,14 @@ def test_needing_another_job_is_not_blamed_on_the_code(project):
     assert "terms changed in main" in reasons and "library" not in reasons
 
 
+def test_a_factor_made_of_a_feature_does_not_stop_an_edit_elsewhere(project):
+    plain = {"kind": "model", "endpoint": "first", "cause": "relapse", "terms": ["age"]}
+    project.set({"samples.factors.high": {"column": "rna:fading"}, "analyses.plain": plain})
+    project.settings(checked := {})
+    project.set({"analyses.plain.terms": ["age", "sex"]})
+    assert project.settings(checked).count_features("main") == 4
+
+
 def test_a_scan_is_drawn_again_when_others_take_its_table_room(finished, monkeypatch):
     monkeypatch.setattr(outline, "MOST_ROWS", 16)
     monkeypatch.setattr(outline, "FEWEST_ROWS", 1)
