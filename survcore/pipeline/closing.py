@@ -38,7 +38,7 @@ def _remarks(plan: Plan, written: list[Path]) -> Iterator[str]:
 
 
 def _findings(plan: Plan, written: list[Path]) -> Iterator[str]:
-    """For the cause of interest, and by the first of the analysis's models."""
+    """For the cause of interest, and like the report by the cause-specific model, if there is one."""
     in_grids = {cell for cells in plan.settings.get("grids", {}).values() for cell in cells}
     for table in written:
         if (name := table.parent.name) in in_grids or table.stem not in FINDINGS:
@@ -48,21 +48,31 @@ def _findings(plan: Plan, written: list[Path]) -> Iterator[str]:
             if table.stem == "coefficients" and table.with_stem("performance") in written:
                 continue
             rows = [row for row in rows if row["cause"].removeprefix("'") == analysis["cause"]]
-            rows = [row for row in rows if row["model"] not in analysis["models"][1:]]
+            if table.stem != "leading" and "cause_specific" in analysis["models"]:
+                rows = [row for row in rows if row["model"] != "fine_gray"]
         yield from FINDINGS[table.stem](name, rows)
 
 
 def _top_hits(name: str, rows: list[Row]) -> Iterator[str]:
+    """Those that only Fine-Gray finds come last."""
+
+    def q(row: Row) -> float:
+        return float(row["q_grid" if "q_grid" in row else "q"] or "inf")
+
+    def rank(row: Row) -> tuple[bool, bool, float]:
+        return q(row) >= LEVEL, row["model"] == "fine_gray", float(row["p"])
+
     best: dict[str, Row] = {}
-    for row in sorted((row for row in rows if row["hr"] and row["p"]), key=lambda row: float(row["p"])):
+    for row in sorted((row for row in rows if row["hr"] and row["p"]), key=rank):
         best.setdefault(f"{row['feature']} in {row['analysis']}" if "q_grid" in row else row["feature"], row)
-    q = {label: float(row["q_grid" if "q_grid" in row else "q"] or "nan") for label, row in best.items()}
-    hits = [label for label in best if q[label] < LEVEL]
-    if best:
-        yield f"Top hits in {name}:" if hits else f"No feature of {name} has q < {LEVEL}. The nearest:"
+    hits = [label for label in best if q(best[label]) < LEVEL]
+    if hits:
+        yield f"Top hits in {name}:"
+    elif best:
+        yield f"No feature of {name} has q < {LEVEL} for the cause of interest. The nearest:"
     for label in hits[:TOP_HITS] or list(best)[:1]:
         per = " per SD" if best[label].get("per") == "sd" else ""
-        yield f"  {label}: {_ratio(best[label])}{per}, q = {q[label]:.2g}"
+        yield f"  {label}: {_ratio(best[label])}{per}, q = {q(best[label]):.2g}"
 
 
 def _terms(name: str, rows: list[Row]) -> Iterator[str]:

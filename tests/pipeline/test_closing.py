@@ -12,7 +12,7 @@ def said(folder, **tables):
     for name, rows in tables.items():
         pd.DataFrame(rows).to_csv(folder / f"main/{name}.tsv", sep="\t", index=False)
     jobs = {"job": SimpleNamespace(outputs=[f"main/{name}.tsv" for name in tables])}
-    settings = {"analyses": {"main": {"cause": "relapse", "models": ["cause_specific", "fine_gray"]}}}
+    settings = {"analyses": {"main": {"cause": "relapse", "models": ["fine_gray", "cause_specific"]}}}
     return list(closing_lines(SimpleNamespace(results=folder, jobs=jobs, settings=settings)))[:-1]
 
 
@@ -29,9 +29,16 @@ def test_a_scan_without_hits_says_so(tmp_path):
     assert said(tmp_path, leading=[RATIO | {"feature": "a", "p": 0.3, "q": 0.6}])[0].startswith("No feature of main")
 
 
+def test_a_hit_of_fine_gray_alone_is_not_denied(tmp_path):
+    miss = RATIO | {"feature": "a", "p": 0.3, "q": 0.6}
+    lines = said(tmp_path, leading=[miss, miss | {"model": "fine_gray", "p": 1e-4, "q": 0.01}])
+    assert lines == ["Top hits in main:", "  a: subdistribution hazard ratio 2.00 (1.50 to 3.00), q = 0.01"]
+
+
 def test_a_model_gives_its_adjusted_ratios(tmp_path):
     term = RATIO | {"term": "age", "fit": "multivariable", "per": 10, "per_sd": "false", "spline": "false"}
-    lines = said(tmp_path, coefficients=[term, term | {"fit": "univariable"}, term | {"spline": "true"}])
+    others = [{"fit": "univariable"}, {"spline": "true"}, {"model": "fine_gray"}]
+    lines = said(tmp_path, coefficients=[term, *(term | other for other in others)])
     assert lines[1:] == ["  age: hazard ratio 2.00 (1.50 to 3.00) per 10"]
 
 
