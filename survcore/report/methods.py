@@ -56,6 +56,7 @@ def _cohort(results: Results) -> str:
         "Cumulative incidence was estimated by the Aalen–Johansen method [@aalen1978]"
         + (f", overall and by {analysis.group_by}," if analysis.group_by else ",")
         + " with infinitesimal-jackknife standard errors and 95% intervals on the complementary log-log scale.",
+        results.study.markers_of(results.name) and "It also counted any samples left out for having no measurement.",
     )
 
 

@@ -38,7 +38,8 @@ def test_residuals_and_calibration_come_from_the_model_that_the_scan_reports(nam
     assert_allclose(totals.observed, totals.expected)
     if name in ("markers", "time-varying covariate", "both"):
         assert results.calibration.empty
-        assert "predicts no incidence" in results.page()
+        page = results.page()
+        assert "predicts no incidence" in page and "also counted any samples left out" in page
     else:
         assert set(results.calibration.model) == set(fits.index)
         assert (results.calibration.predicted - results.calibration.observed).abs().mean() < 0.06

@@ -64,7 +64,7 @@ def _leading(number: int) -> str:
 
 def _variants(results: Results) -> list[str]:
     settings = results.analysis.sensitivity
-    early = "the start of each sample's follow-up, to lose a tenth of the events"
+    early = "the start of each sample's follow-up (a tenth of the events)"
     if settings.early is not None:
         early = f"the first {settings.early:g} {results.endpoint.unit} of each sample's follow-up"
     ran = results.table("sensitivity").dropna(subset="p").itertuples()
