@@ -45,5 +45,5 @@ class MatrixSource(Source):
     measure: str | None = Field(None, description="A Firehose measure, an AnnData layer, or DS or GT of a VCF.")
     ignore_columns: Many[str] = Field([], description="Columns to leave unread.")
     qc_warnings: Literal["drop", "keep"] | None = Field(
-        None, description="What to do with the values that an Olink export warns of. By default they are dropped."
+        None, description="What to do with the values that an Olink export warns of. By default they are kept."
     )

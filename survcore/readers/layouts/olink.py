@@ -29,7 +29,7 @@ def read(grid: Grid, source: MatrixSource, is_sample: IsSample) -> Matrix | None
     names = (getattr(source, key) or _spelled(grid, usual) for key, usual in zip(long.KEYS, _COLUMNS, strict=True))
     sample, feature, value = map(grid.find, names)
     annotations = {name: grid.find(found) for name, column in _ANNOTATIONS.items() if (found := _spelled(grid, column))}
-    quality = _Quality(grid, source.qc_warnings == "keep")
+    quality = _Quality(grid, source.qc_warnings != "drop")
     if source.qc_warnings and not quality.columns:
         raise InputError(f"`qc_warnings` has no meaning for {grid.name}, which has no QC column. Remove it.")
     matrix = long.pivot(grid, sample, feature, value, annotations, is_sample, quality)
@@ -43,7 +43,7 @@ def _spelled(grid: Grid, name: str) -> str:
 
 
 class _Quality:
-    """Leaves out the values that did not pass Olink's quality control, and counts them."""
+    """Leaves out the values that failed Olink's quality control, and counts them and those with a warning."""
 
     def __init__(self, grid: Grid, keep_warned: bool) -> None:
         self._grid, self._keep_warned = grid, keep_warned
@@ -69,7 +69,7 @@ class _Quality:
     def notes(self) -> Iterator[str]:
         for (name, word, warned), counts in self.flagged.items():
             fate = "kept" if warned and self._keep_warned else "read as missing"
-            remedy = " To use them, set `qc_warnings: keep`." * (warned and not self._keep_warned)
+            remedy = " To leave them out, set `qc_warnings: drop`." * (fate == "kept")
             yield (
                 f"{self._grid.name}: {counts.total():,} value(s) whose {name} is {word!r} are {fate}. They are of the "
                 f"{('sample', 'feature')[_VERDICTS[name]]}(s) {examples(counts, 20)}.{remedy}"
