@@ -98,3 +98,12 @@ def test_table_one_counts_within_each_group():
 def test_a_wrong_request_is_refused(fit, call, message):
     with pytest.raises(sc.InputError, match=message):
         call(fit)
+
+
+def test_a_stratum_in_one_cluster_gets_no_adjusted_curve():
+    family = pd.Series(np.arange(len(DATA)) // 30, DATA.index)
+    site = family.clip(upper=1).map({0: "lone", 1: "rest"}).rename("site")
+    fit = sc.cox(OUTCOME, DATA[["age"]], cause="relapse", strata=site, cluster=family)
+    rows = fit.adjusted("site", [24])[0].query("time == 24 and cause == 'relapse'").set_index("group")
+    assert np.isnan(rows.cif["lone"]) and "too few clusters" in rows.note["lone"]
+    assert rows.se["rest"] > 0

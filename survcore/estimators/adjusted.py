@@ -11,7 +11,7 @@ from survcore.errors import InputError
 from survcore.estimators.curve import just_after
 from survcore.estimators.design import refuse_late_strata
 from survcore.estimators.fit import Fit
-from survcore.estimators.grouping import EVERYONE, group_label
+from survcore.estimators.grouping import EVERYONE, group_label, too_few_clusters
 from survcore.estimators.sample import Sample
 from survcore.estimators.standardisation import Estimate, Standardiser, thinned
 from survcore.estimators.wald import Z_95, Floats, two_sided
@@ -20,6 +20,7 @@ CURVE_POINTS, MOST_GROUPS = 100, 30
 ESTIMATES = ["cif", "se", "ci_low", "ci_high", "event_free", "event_free_low", "event_free_high"]
 CURVE_COLUMNS = ["group", "cause", "time", *ESTIMATES, "note"]
 CONTRAST_COLUMNS = ["measure", "group", "reference", "cause", "horizon", "estimate", "se", "ci_low", "ci_high", "p"]
+FEW_CLUSTERS = "This group lies in too few clusters to show the error of a baseline of its own."
 
 
 class _Population(NamedTuple):
@@ -111,8 +112,11 @@ def _populations(model: Standardiser, by: Hashable | None) -> tuple[list[_Popula
         else:
             covariates = covariates.copy()
             covariates[by] = level
-        exits = sample.outcome.time[values == level]
-        populations.append(_population(model, group_label(level), covariates, strata, exits))
+        members = (values == level).to_numpy()
+        population = _population(model, group_label(level), covariates, strata, sample.outcome.time[members])
+        if stratified and sample.cluster is not None and too_few_clusters(sample.cluster[members]):
+            population = population._replace(followed_to=-np.inf, note=FEW_CLUSTERS)
+        populations.append(population)
     reference = next((term.reference for term in design.terms if term.variable == by), 0)
     return populations, populations[reference].label
 
