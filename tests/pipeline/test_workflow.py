@@ -27,14 +27,14 @@ def test_snakemake_follows_the_receipts_and_not_dates_or_its_own_records(finishe
     finished.set({"endpoints.first.horizons": [12]})
     before = finished.contents()
     run = finished.survcore("--dry-run")
-    assert planned(run)["main"] == "incidence, calibration, because horizons changed in first"
+    assert planned(run)["main"] == "incidence, calibration, draw, because horizons changed in first"
     assert len(run.stdout.splitlines()) == 3
     assert finished.contents() == before
 
 
 def test_a_forced_rule_takes_its_dependents_with_it(finished):
     run = finished.survcore("--dry-run", "--verbose", "--", "--forcerun", "fit", "--config", "shards=1")
-    assert planned(run)["main"] == "fit, merge, diagnostics, sensitivity, calibration, because it was forced"
+    assert planned(run)["main"] == "fit, merge, diagnostics, sensitivity, calibration, draw, because it was forced"
     assert "rule fit:" in run.stdout
 
 

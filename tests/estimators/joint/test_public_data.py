@@ -70,7 +70,10 @@ def test_dynamic_predictions_agree(method, column):
     ("folder", "marker", "censored"), [("epileptic", "dose", "censored"), ("covid_wuhan", "d_dimer", [])]
 )
 def test_skewed_markers_with_late_first_visits_are_fitted(folder, marker, censored):
+    """From each subject's first value, since the Cox model beside it starts there too."""
     samples = pd.read_csv(DATA / folder / "clinical.tsv", sep="\t", index_col="sample")
     outcome, visits = sc.Outcome(samples["time"], samples["status"], censored), DATA / folder / "markers.tsv"
-    table = sc.scan_joint(outcome, pd.read_csv(visits, sep="\t"), features=[marker], ph_test=False)
+    table = sc.scan_joint(
+        outcome, pd.read_csv(visits, sep="\t"), features=[marker], ph_test=False, from_first_value=True
+    )
     assert set(table["status"]) == {"ok"} and ((table["beta"] - table["cox_beta"]).abs() < 3 * table["se"]).all()
