@@ -67,6 +67,9 @@ def _time_problems(joint: Joint, endpoint: Endpoint, cohort: Cohort) -> Iterator
             yield f"{key}: {max(values):g} is past the end of follow-up, {last:g} {endpoint.unit}."
     if joint.landmarks and max(joint.landmarks) >= max(endpoint.horizons, default=0):
         yield f"landmarks: no horizon lies after {max(joint.landmarks):g}. Add one to the endpoint's horizons."
+    assert cohort.visits is not None
+    if joint.landmarks and later(np.array(first := cohort.visits[VISIT_TIME].min()), min(joint.landmarks)):
+        yield f"landmarks: nobody has been measured by {min(joint.landmarks):g}. The first visit is at {first:g}."
 
 
 def _check_contrast(contrast: Contrast, cohort: Cohort, covariates: pd.DataFrame, key: str, problems: Problems) -> None:

@@ -63,8 +63,12 @@ class Grid(ABC):
     def column_blocks(self, columns: Sequence[int]) -> Iterator[tuple[np.ndarray, np.ndarray]]:
         """Positions of columns with their values (rows × columns), leaving out wholly non-numeric ones."""
 
+    def is_typed(self, column: int) -> bool:
+        """Whether the file holds the column as numbers, so that its decimal mark is not in doubt."""
+        return False
+
     def stored_numbers(self, column: int) -> np.ndarray | None:
-        """The whole column, if the file holds it as numbers and not as text."""
+        """The whole column, if it need not go through text."""
         return None
 
     def text(self, columns: Sequence[int]) -> tuple[np.ndarray, list[pa.Array]]:

@@ -125,7 +125,8 @@ class Table:
         if position not in self._parsed:
             if self._grid.by_column:  # such a table is not held whole
                 self._parsed.clear()
-            self._parsed[position] = NumberParser(self._source, self._usual_mark).parse(self._at(position))
+            mark = (lambda _: ".") if self._grid.is_typed(position) else self._usual_mark
+            self._parsed[position] = NumberParser(self._source, mark).parse(self._at(position))
         return self._parsed[position]
 
     @cached_property

@@ -121,3 +121,9 @@ PAIR = {"numerator": {"intercept": 1}, "denominator": {"intercept": 0}}
 def test_a_time_before_the_first_entry_is_refused(cross, analysis):
     with pytest.raises(InputError, match="nobody is at risk at 1"):
         cross(analysis, LATE).check()
+
+
+def test_a_landmark_before_every_visit_is_refused(cross):
+    late = DATA | {"labs": DATA["labs"].assign(time=DATA["labs"]["time"] + 2)}
+    with pytest.raises(InputError, match=r"nobody has been measured by 1\. The first visit is at 2"):
+        cross({"landmarks": [1, 10]}, None, late).check()

@@ -153,6 +153,13 @@ def test_parquet_columns_read_like_text(table, tmp_path):
     np.testing.assert_array_equal(found.dates("day"), days)
 
 
+def test_commas_in_a_text_column_cast_no_doubt_on_stored_numbers(table, tmp_path):
+    columns = {"id": ["a", "b"], "single": np.float32([1.234, 2.345]), "typed": ["1,5", "2,25"]}
+    pd.DataFrame(columns).to_parquet(tmp_path / "a.parquet")
+    found = table(tmp_path / "a.parquet")
+    assert [found.numbers(name).tolist() for name in ("single", "typed")] == [[1.234, 2.345], [1.5, 2.25]]
+
+
 def test_stored_numbers_meet_the_same_rules_as_text(table, tmp_path):
     columns = {
         "id": ["a", None, "c"],

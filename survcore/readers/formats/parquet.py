@@ -137,6 +137,9 @@ class ParquetGrid(Grid):
                         raise self.unreadable(row + 1, group[position], word, 0)
                 yield np.delete(group, list(strays)), np.delete(values, list(strays), axis=0)
 
+    def is_typed(self, column: int) -> bool:
+        return self._numeric[column]
+
     def stored_numbers(self, column: int) -> np.ndarray | None:
         if not self._exact[column]:
             return None
