@@ -169,10 +169,11 @@ def test_olink_failures_are_missing_and_warnings_only_on_request(matrix, small_b
     found = matrix(OLINK, qc_warnings="drop")
     assert found.values.stack().dropna().to_dict() == {("S1", "O1"): 1, ("S3", "O1"): 3}  # S3 was run again
     assert list(found.values) == ["O1", "O2", "O3"]
-    assert "1 value(s) whose SampleQC is 'Warning' are read as missing. They are of the sample(s) 'S2'" in found.notes
+    assert "1 value(s) whose SampleQC is 'Warning' are read as missing. They are of 1 sample(s)" in found.notes
     assert "AssayType is 'ext_ctrl' are read as missing. They are of the feature(s) 'O3'" in found.notes
     found = matrix(OLINK)
-    assert "are kept. They are of the sample(s) 'S2'. To leave them out, set `qc_warnings: drop`" in found.notes
+    assert "are kept. They are of 1 sample(s). To leave them out, set `qc_warnings: drop`" in found.notes
+    assert "S2" not in found.notes and "S3" not in found.notes
     kept = found.values.stack().dropna()
     assert kept.to_dict() == {("S1", "O1"): 1, ("S2", "O1"): 2, ("S3", "O1"): 3, ("S1", "O2"): 4}
     for text in ("SampleID,OlinkID,NPX\nS1,O1,1\n", "id,x\nS1,1\n"):

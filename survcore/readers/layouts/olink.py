@@ -70,7 +70,9 @@ class _Quality:
         for (name, word, warned), counts in self.flagged.items():
             fate = "kept" if warned and self._keep_warned else "read as missing"
             remedy = " To leave them out, set `qc_warnings: drop`." * (fate == "kept")
+            # Notes are shared with the report, so they name no sample.
+            whose = f"the feature(s) {examples(counts, 20)}" if _VERDICTS[name] else f"{len(counts):,} sample(s)"
             yield (
-                f"{self._grid.name}: {counts.total():,} value(s) whose {name} is {word!r} are {fate}. They are of the "
-                f"{('sample', 'feature')[_VERDICTS[name]]}(s) {examples(counts, 20)}.{remedy}"
+                f"{self._grid.name}: {counts.total():,} value(s) whose {name} is {word!r} are {fate}. "
+                f"They are of {whose}.{remedy}"
             )
