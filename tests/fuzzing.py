@@ -5,10 +5,14 @@ from contextlib import contextmanager
 
 from hypothesis import HealthCheck, Phase, given, settings
 from hypothesis import strategies as st
+from hypothesis.internal.conjecture import providers
 
 from survcore.errors import InputError
 
 SCALE = int(os.environ.get("FUZZ", "1"))
+# Hypothesis also draws constants from the project's imported modules, so examples would depend on what else had run.
+assert hasattr(providers, "is_local_module_file")
+providers.is_local_module_file = lambda _: False
 
 
 def fuzz(examples, *strategies):

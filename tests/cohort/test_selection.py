@@ -1,11 +1,11 @@
 import pytest
-from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
 from survcore.cohort.samples import SampleTable
 from survcore.cohort.selection import evaluate
 from survcore.errors import InputError
 from survcore.study.row_filter import parse_filter
+from tests.fuzzing import fuzz
 
 
 @pytest.fixture
@@ -70,8 +70,7 @@ OPERANDS = st.sampled_from(["age", "er", "stage", "seen", "id", "1", "'low'", "'
 SIGNS = st.sampled_from(["==", "!=", "<", ">=", "in [", "]", "is missing", "and", "or not", "(", ")", ",", "'", "`"])
 
 
-@settings(max_examples=200, derandomize=True, deadline=None, suppress_health_check=list(HealthCheck))
-@given(OPERANDS, st.lists(st.tuples(SIGNS, OPERANDS), min_size=1, max_size=3))
+@fuzz(200, OPERANDS, st.lists(st.tuples(SIGNS, OPERANDS), min_size=1, max_size=3))
 def test_any_filter_is_refused_or_disjoint_from_its_negation(passing, first, rest):
     text = " ".join([first, *(word for pair in rest for word in pair)])
     try:

@@ -57,6 +57,12 @@ def test_a_saved_table_reads_back(table, small_blocks, saved):
                 np.testing.assert_array_equal(found.numbers(name), np.array(cells, float))
 
 
+def test_a_row_that_starts_like_a_comment_may_hold_a_cell_of_two_lines(table, small_blocks):
+    found = table('# says;"who\nz;id;note;;\n1;p1;a;;\n#N/A;p2;"b\n;c";;\n3;p3;d;;\n')
+    assert found.ids("id").tolist() == ["p1", "p2", "p3"]
+    assert found.text("note")[1].split() == ["b", ";c"]
+
+
 @fuzz(60, mangled('id,x,day,note\np1,1.5,2020-01-31,"a, b"\np2,,1 Feb 2020,c\np3,7,,"d ""e"""\n', '",;\t\n#\0 .-1é'))
 def test_a_mangled_table_is_read_or_refused(table, text):
     with or_refused("data.txt"):

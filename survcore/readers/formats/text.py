@@ -62,12 +62,18 @@ class TextGrid(RecordGrid):
 
 
 def _records(path: Path, batches: Iterator[Batch], separator: str) -> Iterator[Batch]:
+    on_top = True
     for numbers, lines in batches:
         if (records := _all_at_once(lines, separator)) is None:
             # A quoted cell may run on into the next batch, so the rest goes line by line.
-            yield from batched(_line_by_line(path, unbatched(chain([(numbers, lines)], batches)), separator))
+            yield from batched(_line_by_line(path, unbatched(chain([(numbers, lines)], batches)), separator, on_top))
             return
+        on_top = on_top and all(map(_may_be_comment, lines))
         yield numbers, records
+
+
+def _may_be_comment(line: str) -> bool:
+    return not line or line[0] == "#"
 
 
 def _all_at_once(lines: list[str], separator: str) -> list[str] | None:
@@ -85,9 +91,11 @@ def _all_at_once(lines: list[str], separator: str) -> list[str] | None:
     return list(map(str.replace, lines, repeat(separator), repeat(JOINT)))
 
 
-def _line_by_line(path: Path, lines: Iterator[Line], separator: str) -> Iterator[Line]:
+def _line_by_line(path: Path, lines: Iterator[Line], separator: str, on_top: bool) -> Iterator[Line]:
+    """A comment `on_top` of the file may hold a stray quote. Further down, such a line is a row, as with #N/A."""
     for number, line in lines:
-        if '"' not in line:
+        on_top = on_top and _may_be_comment(line)
+        if '"' not in line or (on_top and line.count('"') % 2):
             yield number, _plain(line, separator)
             continue
         if separator == " ":
@@ -105,8 +113,6 @@ def _unquoted(line: str, lines: Iterator[Line], separator: str) -> str:
     """Quotes mostly surround only a row's name, so the numbers after the last one skip the slow parser."""
     cut = line.find(separator, line.rfind('"')) if line.count('"') % 2 == 0 else -1
     quoted, rest = (line, "") if cut < 0 else (line[:cut], line[cut:])
-    if line.startswith("#") and line.count('"') % 2:
-        return _plain(line, separator)
     if '" ' in quoted and separator != " ":
         quoted = re.sub(f"({_QUOTED_CELL.pattern}) *", r"\1", quoted)
     following = (text + "\n" for _, text in lines) if cut < 0 else ()
