@@ -14,17 +14,16 @@ from jinja2 import Environment, PackageLoader
 
 from survcore.audit.crate import METADATA, STUDY_FILE, Packed, describe_crate
 from survcore.audit.results import BUNDLED_RESULTS, Results
-from survcore.audit.settings import as_yaml, with_filters
+from survcore.audit.settings import as_yaml
 from survcore.audit.verify import input_problems, result_problems
 from survcore.audit.wheel import member, own_wheel
 from survcore.errors import InputError
 from survcore.pipeline.code import source_hash
 from survcore.pipeline.manifest import sealed
 from survcore.pipeline.plan import MANIFEST
-from survcore.report.settings import WITHHELD, private_filters
+from survcore.report.settings import overlaid, private_settings
 from survcore.results.files import atomic, write_text
 from survcore.results.privacy import is_shareable
-from survcore.study.schema import Study
 from survcore.study.wording import examples
 
 README, REQUIREMENTS, SOFTWARE = "README.md", "requirements.txt", "software"
@@ -44,17 +43,16 @@ def write_bundle(
     """Returns what the user should know of it."""
     manifest = results.manifest
     filters_file = archive.with_name(f"{archive.stem}-filters.yaml")
-    filters = {} if with_samples or with_inputs or manifest.filters else _private_filters(results.study())
+    filters = {} if with_samples or with_inputs or manifest.filters else private_settings(results.study())
     _refuse(results, [archive, *[filters_file] * bool(filters)], input_problems(results, inputs) if with_inputs else ())
     places = bundle_places(manifest.inputs)
     shared = [name for name in manifest.outputs if results.has(name)] if with_samples else list(shareable(results))
-    overlay = as_yaml({"analyses": {name: {"include": text} for name, text in filters.items()}})
-    hidden = dict.fromkeys(filters, WITHHELD)
+    overlay = as_yaml(filters)
     record: dict[str, Any] = results.record | {
         "inputs": {places[name]: sha256 for name, sha256 in manifest.inputs.items()},
         "study_folder": "..",
         "study_file": None if filters else STUDY_FILE,
-        "settings": with_filters(results.settings_at(places, defaults=True), hidden),
+        "settings": overlaid(results.settings_at(places, defaults=True), filters, hide=True),
         "jobs": [job | {"inputs": [places[name] for name in job["inputs"]]} for job in results.record["jobs"]],
         "withheld": sorted(manifest.outputs.keys() - shared),
         "filters": filters_file.name if filters else None,
@@ -64,7 +62,7 @@ def write_bundle(
     wheel = own_wheel() if source_hash() == manifest.code.get("source_hash") else None
     texts = {
         README: _readme(record, wheel and f"{SOFTWARE}/{wheel[0]}", with_inputs),
-        STUDY_FILE: as_yaml(with_filters(results.settings_at(places), hidden)),
+        STUDY_FILE: as_yaml(overlaid(results.settings_at(places), filters, hide=True)),
         REQUIREMENTS: "".join(f"{name}=={version}\n" for name, version in manifest.packages.items()),
         f"{BUNDLED_RESULTS}/{MANIFEST}": sealed(record),
     }
@@ -121,11 +119,6 @@ def _refuse(results: Results, targets: list[Path], of_inputs: Iterable[str]) -> 
         raise InputError(
             f"The files are not as the run left them ({examples(problems)}). Run the study again before you bundle it."
         )
-
-
-def _private_filters(study: Study) -> dict[str, str]:
-    private = set(private_filters(study))
-    return {name: each.include for name, each in study.analyses.items() if each.include and each.include in private}
 
 
 def shareable(results: Results) -> Iterator[str]:

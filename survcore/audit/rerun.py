@@ -21,8 +21,7 @@ def rerun(results: Results, inputs: Path | None = None, cores: int | None = None
     if keep and (os.path.lexists(keep) or keep.resolve().is_relative_to(results.folder.resolve())):
         raise InputError(f"--keep is {keep}. Name a new folder, outside the results.")
     manifest, places = results.manifest, results.input_files(inputs)
-    withheld = read_yaml(places[manifest.filters])["analyses"] if manifest.filters else {}
-    settings = results.settings_at(places, {name: analysis["include"] for name, analysis in withheld.items()})
+    settings = results.settings_at(places, read_yaml(places[manifest.filters]) if manifest.filters else None)
     with tempfile.TemporaryDirectory(prefix="survcore-rerun-") as scratch:
         study, again = Path(scratch, "study.yaml"), (keep or Path(scratch, "results")).absolute()
         study.write_text(as_yaml(settings), encoding="utf-8")

@@ -7,11 +7,11 @@ from typing import Annotated, Any, Self
 
 from pydantic import AfterValidator, BaseModel, ValidationError, model_validator
 
-from survcore.audit.settings import with_filters
 from survcore.errors import InputError
 from survcore.pipeline.digests import Digests
 from survcore.pipeline.manifest import sealed
 from survcore.pipeline.plan import MANIFEST, WORK
+from survcore.report.settings import overlaid
 from survcore.results.files import FORMAT_VERSION, read_record
 from survcore.study.load import parse_study
 from survcore.study.schema import Study
@@ -105,16 +105,16 @@ class Results:
             raise InputError(f"{path} is damaged at {place}: {first['msg']}. {_RESTORE}") from None
         return cls(folder, manifest, record, sealed(record).encode() == text)
 
-    def study(self, filters: Mapping[str, str] | None = None) -> Study:
+    def study(self, filters: dict[str, Any] | None = None) -> Study:
         """The settings that ran, with any filters that a bundle left out."""
         settings = self.manifest.settings
         try:
-            return parse_study(with_filters(settings, filters) if filters else settings, self.folder)
+            return parse_study(overlaid(settings, filters or {}), self.folder)
         except InputError as error:
             raise InputError(f"{self.folder / MANIFEST} has unsound settings: {error.problems[0]} {_RESTORE}") from None
 
     def settings_at(
-        self, places: Mapping[str, Any], filters: Mapping[str, str] | None = None, *, defaults: bool = False
+        self, places: Mapping[str, Any], filters: dict[str, Any] | None = None, *, defaults: bool = False
     ) -> dict[str, Any]:
         """The settings with each input at its new place, and with or without the keys that hold their default."""
         study, moved = self.study(filters), {self.folder.absolute() / name: place for name, place in places.items()}

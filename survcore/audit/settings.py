@@ -1,7 +1,6 @@
 """A manifest's settings: compared with others, or made into a study file again."""
 
 import json
-from collections.abc import Mapping
 from typing import Any
 
 import yaml
@@ -32,12 +31,6 @@ def changed_settings(old: Any, new: Any, key: str = "") -> list[str]:
 def _shown(value: Any, most: int | None = MOST_CHARACTERS) -> str:
     text = json.dumps(value, ensure_ascii=False)
     return f" {text}" if most is None or len(text) <= most else f" {text[:most]}..."
-
-
-def with_filters(settings: dict[str, Any], filters: Mapping[str, str | None]) -> dict[str, Any]:
-    """The settings with another `include` in the named analyses."""
-    analyses = settings["analyses"]
-    return settings | {"analyses": analyses | {name: analyses[name] | {"include": filters[name]} for name in filters}}
 
 
 def as_yaml(settings: dict[str, Any]) -> str:

@@ -1,4 +1,4 @@
-"""The settings as the report may show them: without folders, and without a filter that names samples."""
+"""The settings as the report may show them: without folders, and without those that may name samples."""
 
 from collections.abc import Iterator
 from pathlib import PurePath
@@ -13,14 +13,35 @@ WITHHELD = "(withheld: it may name samples)"
 
 def shown_settings(study: Study) -> dict[str, list[tuple[str, str]]]:
     """Each section's keys and values, defaults included. Those that are unset are left out."""
-    sections, private = study.model_dump(), set(private_filters(study))
-    for name, analysis in study.analyses.items():
-        if analysis.include in private:
-            sections["analyses"][name]["include"] = WITHHELD
+    sections = overlaid(study.model_dump(), private_settings(study), hide=True)
     for cells in sections.pop("grids").values():  # after the first, only what varies
         for name in [name for name in study.analyses if name in cells][1:]:
             sections["analyses"][name] = {key: sections["analyses"][name][key] for key in (*cells[name], "cause")}
     return {name: rows for name, section in sections.items() if (rows := list(_flattened(section, "")))}
+
+
+def private_settings(study: Study) -> dict[str, Any]:
+    """The part of the study file that may name samples: filters on an ID, and an assay's ignored columns."""
+    filters = set(private_filters(study))
+
+    def within(section: dict[str, Any]) -> dict[str, Any]:
+        found = {}
+        for key, value in section.items():
+            if isinstance(value, dict):
+                found[key] = within(value)
+            elif key == "ignore_columns" or (key == "include" and value in filters):
+                found[key] = value
+        return {key: value for key, value in found.items() if value}
+
+    return within(study.model_dump(mode="json", include={"assays", "analyses"}))
+
+
+def overlaid(settings: dict[str, Any], private: dict[str, Any], *, hide: bool = False) -> dict[str, Any]:
+    """The settings with the private ones put back, or with a placeholder for each."""
+    return settings | {
+        key: overlaid(settings[key], value, hide=hide) if isinstance(value, dict) else WITHHELD if hide else value
+        for key, value in private.items()
+    }
 
 
 def private_filters(study: Study) -> list[str]:

@@ -11,10 +11,13 @@ from tests.pipeline.projects import Project
 
 @pytest.fixture(scope="session")
 def audited_run(tmp_path_factory):
-    """A study that leaves out a sample by name, and reads its assay from a folder of its own by an absolute path."""
+    """A study that names samples in its settings, and reads its assay from a folder of its own by an absolute path."""
     project = Project.create(tmp_path_factory.mktemp("audited"))
     assay = (project.folder / "rna.tsv").rename(tmp_path_factory.mktemp("laboratory") / "rna 100%.tsv")
+    lines = assay.read_text().splitlines()
     project.set({"assays.rna.path": str(assay), "analyses.main.include": "sample not in ['P00007']"})
+    assay.write_text("".join(f"{line}\t{'P00008 again' if not row else 1}\n" for row, line in enumerate(lines)))
+    project.set({"assays.rna.ignore_columns": ["P00008 again"]})
     project.set({"analyses.main.features": ["relapse_driver", "death_driver"]})
     return project.run(shards=2)
 
