@@ -130,7 +130,7 @@ def _arrow_csv(skip: int = 0, after: int = 0) -> Callable[[Path], Any]:
 def _calamine(path: Path) -> Any:
     from python_calamine import CalamineWorkbook
 
-    return CalamineWorkbook.from_path(path).get_sheet_by_index(0).to_python()
+    return CalamineWorkbook.from_path(path).get_sheet_by_index(0, load_merged_cells=False).to_python()
 
 
 def _h5py(path: Path) -> Any:

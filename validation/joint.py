@@ -9,7 +9,6 @@ import numpy as np
 import pandas as pd
 
 import survcore as sc
-from survcore.estimators.markers import marker_fit
 from survcore.estimators.wald import Z_95
 from validation.joint_designs import ALPHA, simulate_joint
 
@@ -30,7 +29,7 @@ def estimates(seed, design, baseline):
     outcome, visits, covariates = simulate_joint(seed, **design)
     parameters = sc.joint_model(outcome, visits, "y", adjust=covariates, baseline=baseline).parameters
     for row in parameters[parameters["part"] == "association"].itertuples():
-        cox = marker_fit(outcome, visits, ["y"], cause=row.cause, adjust=covariates).coefficients.iloc[-1]
+        cox = sc.scan_markers(outcome, visits, cause=row.cause, adjust=covariates).iloc[0]
         yield row.cause, "joint", row.estimate, row.se
         yield row.cause, "last value", cox["beta"], cox["se"]
 

@@ -5,7 +5,6 @@ from typing import Any
 
 import pandas as pd
 
-from survcore.estimators.fit import Fit
 from survcore.estimators.outcome import Outcome
 from survcore.estimators.sample import Sample
 from survcore.estimators.scanner import Options, Scanner, in_parts
@@ -49,22 +48,3 @@ def scan_markers(
         return scanner.fit(values, names[part], (), per, 1.0, sd) | {"n": stretches.count_subjects(values)}
 
     return in_parts(fit, len(names), len(visits))
-
-
-def marker_fit(
-    outcome: Outcome,
-    visits: pd.DataFrame,
-    markers: Sequence[Hashable],
-    *,
-    cause: Hashable | None = None,
-    id: Hashable = "sample",
-    time: Hashable = "time",
-    adjust: Any = None,
-    strata: Any = None,
-    weights: Any = None,
-    cluster: Any = None,
-    ties: str = "efron",
-) -> Fit:
-    """One Cox model with the fixed covariates in `adjust` and these time-varying markers."""
-    sample = Stretches(Sample.of(outcome, adjust, strata, weights, cluster), visits, id, time, markers).sample
-    return Fit(sample, cause, "cause_specific", ties)

@@ -51,10 +51,6 @@ def read_columns(path: Path) -> list[str]:
     return pq.read_schema(path).names
 
 
-def read_stamp(path: Path) -> str:
-    return (pq.read_schema(path).metadata or {}).get(STAMP_KEY, b"").decode()
-
-
 def write_twin(table: pa.Table, path: Path) -> None:
     with atomic(path) as partial:
         _write_tsv(table, partial)

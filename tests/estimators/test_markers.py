@@ -4,7 +4,9 @@ import pytest
 from scipy.optimize import minimize
 
 import survcore as sc
-from survcore.estimators.markers import marker_fit
+from survcore.estimators.fit import Fit
+from survcore.estimators.sample import Sample
+from survcore.estimators.visits import Stretches
 
 N = 70
 RNG = np.random.default_rng(8)
@@ -44,7 +46,8 @@ def test_last_value_strictly_before_in_any_order():
 def test_time_varying_adjustment():
     beta, _ = brute_force(["b", "a"], AGE)
     table = sc.scan_markers(OUTCOME, VISITS, cause=1, adjust=AGE, adjust_markers=["b"], ties="breslow")
-    fit = marker_fit(OUTCOME, VISITS, ["b", "a"], cause=1, adjust=AGE, ties="breslow")
+    stretches = Stretches(Sample.of(OUTCOME, AGE), VISITS, "sample", "time", ["b", "a"])
+    fit = Fit(stretches.sample, 1, "cause_specific", "breslow")
     assert table.feature.tolist() == ["a"]
     np.testing.assert_allclose([*fit.beta, table.beta[0]], [*beta, beta[-1]], atol=1e-6)
     assert len(fit.martingale_residuals()) == fit.n == table.n[0]

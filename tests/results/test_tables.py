@@ -4,7 +4,7 @@ import pyarrow.parquet as pq
 import pytest
 
 from survcore.results.files import atomic, read_record
-from survcore.results.tables import read_stamp, read_table, write_table
+from survcore.results.tables import STAMP_KEY, read_table, write_table
 
 
 def twin_of(frame, folder):
@@ -19,7 +19,7 @@ def test_a_table_comes_back_with_its_stamp_and_version(tmp_path):
     path = tmp_path / "cohort=1" / "table.parquet"
     write_table(frame, path, "abc")
     pd.testing.assert_frame_equal(read_table(path), frame)
-    assert read_stamp(path) == "abc"
+    assert pq.read_schema(path).metadata[STAMP_KEY] == b"abc"
     assert pq.read_schema(path).metadata[b"survcore.format_version"] == b"1"
 
 
