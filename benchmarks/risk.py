@@ -46,10 +46,10 @@ def validation(options: Options) -> Iterator[dict[str, Any]]:
         time, status, risk = data = _predicted(size)
         ours = _validated(*data, False).performance.set_index("metric").loc[["auc", "brier"], ["estimate", "se"]]
         row = {"samples": size, "seven metrics": seconds(partial(_validated, *data, False))}
-        row |= in_own_process(_with_curves, size) | {"AUC, SE, Brier, SE": ours.stack().to_numpy().round(6)}
+        row |= in_own_process(_with_curves, size) | {"AUC, SE, Brier, SE": _listed(ours.stack())}
         if size <= 100_000:
             peer = in_r("score", follow_up(time, status, z=risk), HORIZON)
-            row |= {"Score": peer.seconds, "ratio": peer.seconds / row["seven metrics"], "its": peer.answers.round(6)}
+            row |= {"Score": peer.seconds, "ratio": peer.seconds / row["seven metrics"], "its": _listed(peer.answers)}
         yield row
 
 
@@ -78,6 +78,10 @@ def _validated(time: np.ndarray, status: np.ndarray, risk: np.ndarray, curves: b
     found = sc.validate(sc.Outcome(time, status, 0), risk, cause=1, horizon=HORIZON)
     _ = found.performance, curves and (found.calibration(), found.calibration_curve(), found.decision_curve())
     return found
+
+
+def _listed(values: Any) -> str:
+    return ", ".join(f"{value:.6f}" for value in values)
 
 
 def _with_curves(size: int) -> dict[str, float]:
