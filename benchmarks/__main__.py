@@ -1,6 +1,7 @@
 """Time survcore beside its peers, and print Markdown tables. Without parts: readers, kinds, commands and scan."""
 
 import argparse
+import os
 import pkgutil
 import tempfile
 from pathlib import Path
@@ -48,6 +49,8 @@ def main() -> None:
     given = parser.parse_args()
     if unknown := set(given.parts) - set(PARTS):
         parser.error(f"there is no part {', '.join(sorted(unknown))}")
+    # Before any import of a BLAS, whose idle threads would count as CPU time. Peers and runs inherit it.
+    os.environ.update(dict.fromkeys(("OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "VECLIB_MAXIMUM_THREADS"), "1"))
     for name in given.parts or SURVEY:
         with tempfile.TemporaryDirectory() as folder:
             sizes = (given.size,) if given.size else SIZES
@@ -57,11 +60,8 @@ def main() -> None:
 
 def table(name: str, options: Options) -> str:
     """A part yields rows, each a dictionary."""
-    from threadpoolctl import threadpool_limits
-
     part = pkgutil.resolve_name(f"benchmarks.{PARTS[name][0]}")
-    with threadpool_limits(1):
-        rows = list(part(options))
+    rows = list(part(options))
     columns = list(dict.fromkeys(column for row in rows for column in row))
     lines = [columns, ["---"] * len(columns), *([_cell(row.get(column)) for column in columns] for row in rows)]
     return "\n".join(f"| {' | '.join(line)} |" for line in lines)

@@ -12,7 +12,7 @@ import numpy as np
 import pandas as pd
 
 START_UP_SECONDS = 3
-ONE_THREAD = {"OMP_NUM_THREADS": "1", "OPENBLAS_NUM_THREADS": "1"}
+ONE_THREAD = {"OMP_NUM_THREADS": "1"}
 
 
 class Peer(NamedTuple):

@@ -12,8 +12,6 @@ from subprocess import STDOUT, Popen
 from tempfile import TemporaryFile
 from typing import Any, NamedTuple
 
-from threadpoolctl import threadpool_limits
-
 SURVCORE = Path(sys.executable).with_name("survcore")
 _RSS_PER_MIB = 2**20 if sys.platform == "darwin" else 2**10
 
@@ -42,12 +40,7 @@ def usage(command: Sequence[Any], folder: Path, environment: Mapping[str, str] |
 
 def in_own_process(function: Callable[..., Any], *arguments: Any) -> Any:
     with ProcessPoolExecutor(1, get_context("forkserver")) as pool:
-        return pool.submit(_on_one_thread, function, *arguments).result()
-
-
-def _on_one_thread(function: Callable[..., Any], *arguments: Any) -> Any:
-    with threadpool_limits(1):
-        return function(*arguments)
+        return pool.submit(function, *arguments).result()
 
 
 def peak_mib() -> float:
