@@ -104,7 +104,7 @@ class Curve:
     def _advice(self, earliest: float) -> str:
         edges, present = self._present_after_edges()
         edges, present = edges[edges >= earliest], present[edges >= earliest]
-        start = edges[np.argmax(present >= min(FEW_AT_RISK, present.max()))]
+        start = edges[np.argmax(present >= np.minimum(FEW_AT_RISK, present.max()))]
         return f"Set `start` to {start:g} or later, to describe those who are event-free then."
 
     def _present_after_edges(self) -> tuple[NDArray[np.float64], NDArray[np.intp]]:

@@ -99,7 +99,8 @@ class Sample:
             raise InputError(
                 f"cluster has {count} levels; a sandwich variance needs at least {FEWEST_CLUSTERS}. Use it as strata."
             )
-        if sample.censoring_groups is not None and (count := sample.censoring_groups.max() + 1) > MOST_CENSORING_GROUPS:
+        groups = sample.censoring_groups
+        if groups is not None and (count := int(groups.max()) + 1) > MOST_CENSORING_GROUPS:
             raise InputError(
                 f"censoring_groups has {count} levels, over the limit of {MOST_CENSORING_GROUPS}. Merge some."
             )

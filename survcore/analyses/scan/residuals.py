@@ -56,7 +56,7 @@ def _levels(values: pd.Series) -> tuple[np.ndarray, list[str]]:
     if len(distinct) <= len(THIRDS):
         return codes, [f"{value:g}" for value in distinct]
     codes = quantile_codes(values.to_numpy(), len(THIRDS))
-    return codes, THIRDS[codes.max() + 1]
+    return codes, THIRDS[int(codes.max()) + 1]
 
 
 def _incidence(fit: Fit, values: pd.Series) -> pd.DataFrame:

@@ -3,6 +3,7 @@
 The random effects are b = Λu with u standard normal, so that a variance of zero is an ordinary point of the likelihood.
 """
 
+import math
 from dataclasses import dataclass
 from functools import cache
 
@@ -34,7 +35,7 @@ def factor(theta: Floats, fixed: int) -> Floats:
 def combine(coefficients: Floats, columns: Floats) -> Floats:
     """Sum over the first axis of `columns`."""
     shape = columns.shape[1:]
-    return (coefficients @ columns.reshape(len(columns), np.prod(shape))).reshape(*coefficients.shape[:-1], *shape)
+    return (coefficients @ columns.reshape(len(columns), math.prod(shape))).reshape(*coefficients.shape[:-1], *shape)
 
 
 def predictor(exposure: Exposure, theta: Floats) -> Predictor:

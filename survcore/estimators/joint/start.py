@@ -77,7 +77,7 @@ def _poisson(parts: Sequence[tuple[Codes, Floats, Floats, Floats]], theta: Float
     loglik, score, information = 0.0, np.zeros(len(theta)), np.zeros((len(theta), len(theta)))
     for places, design, weights, observed in parts:
         expected = weights * np.exp(theta[places] @ design)
-        loglik += theta[places] @ observed - expected.sum()
+        loglik += float(theta[places] @ observed - expected.sum())
         score[places] += observed - design @ expected
         information[places[:, None], places] += (design * expected) @ design.T
     return Point(theta, loglik, score, information, [])

@@ -37,8 +37,8 @@ class Recalibration:
             step = np.linalg.solve(information, slopes @ (self.weights * residual))
             if np.abs(step).max() < _SETTLED:
                 parts = np.linalg.inv(information) @ slopes * (self.weights * residual)
-                parts = parts if self.jackknife else map(self.masses.influence, parts)
-                return [Estimate(value, part) for value, part in zip(beta + step, parts, strict=True)]
+                influences = parts if self.jackknife else map(self.masses.influence, parts)
+                return [Estimate(value, part) for value, part in zip(beta + step, influences, strict=True)]
             step /= max(1, np.abs(step).max())
             while (trial := self._at(offset + (beta + step) @ columns, columns))[0] > loss * (1 + 1e-13):
                 step /= 2

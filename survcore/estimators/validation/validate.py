@@ -208,7 +208,7 @@ class Validation:
                     among.mean((among.case - threshold) / (1 - threshold)),
                     masses.weights / masses.weights.sum(),
                 )
-                share = parts @ treated
+                share = float(parts @ treated)
                 influence = each.value * parts * (treated - share)
                 influence[treated] += share * each.influence
                 return Estimate(share * each.value, influence)
