@@ -11,7 +11,7 @@ MOST_CHARACTERS = 80
 
 def changed_settings(old: Any, new: Any, key: str = "") -> list[str]:
     """A line for each key that differs. An entry that only one side has is named, not spelt out."""
-    if old == new:
+    if old == new or all(side is None or side is _UNSET for side in (old, new)):  # a later release may add keys
         return []
     if isinstance(old, list) and isinstance(new, list) and any(isinstance(item, dict) for item in (*old, *new)):
         old, new = dict(enumerate(old, 1)), dict(enumerate(new, 1))

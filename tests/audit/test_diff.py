@@ -62,3 +62,8 @@ def test_coefficients_gain_lose_and_reverse(tmp_path):
 )
 def test_settings_differ_key_by_key(old, new, line):
     assert changed_settings(old, new) == [line]
+
+
+def test_a_key_that_is_new_and_unset_is_no_change():
+    assert changed_settings({"a": 1}, {"a": 1, "b": None}) == []
+    assert changed_settings({"a": 1}, {"a": 1, "b": 2}) == ["b: added 2"]

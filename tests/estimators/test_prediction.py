@@ -108,7 +108,7 @@ def test_new_samples_are_refused_by_name():
 @pytest.mark.parametrize(
     ("damage", "words"),
     [
-        (lambda saved: saved.update(version=2), "format version 2"),
+        (lambda saved: saved.update(version=3), "format version 3"),
         (lambda saved: saved.pop("format"), "not a survcore risk model"),
         (lambda saved: saved["models"][0]["hazards"][0]["beta"].pop(), "do not fit the design"),
         (lambda saved: saved["models"][0]["hazards"][0].update(intercept=float("nan")), "finite"),
@@ -149,3 +149,16 @@ def test_the_folds_own_differences_do_not_count_as_discrimination():
     risk = sc.cross_validate(OUTCOME, horizons=[24, 36], **design)
     found = sc.validate(OUTCOME, risk, horizon=36, **design).performance.set_index("metric").estimate
     assert found[["auc", "c_index"]].tolist() == pytest.approx([0.5, 0.5])
+
+
+def test_a_model_file_of_version_1_gives_the_same_risks(tmp_path):
+    samples, path = sc.simulate(200, 3).samples, tmp_path / "model.json"
+    model = sc.risk_model(sc.Outcome(samples.time, samples.status), samples[["age"]], cause="relapse")
+    sc.save_model(model, path, horizons=[24])
+    expected, saved = sc.load_model(path).predict(samples), json.loads(path.read_text())
+    del saved["checksum"]
+    path.write_text(json.dumps(saved))
+    with pytest.raises(sc.InputError, match="checksum"):
+        sc.load_model(path)
+    path.write_text(json.dumps(saved | {"version": 1}))
+    assert sc.load_model(path).predict(samples).equals(expected)

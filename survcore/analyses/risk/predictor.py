@@ -19,7 +19,7 @@ from survcore.results.files import write_text
 from survcore.study.assays import Assay
 from survcore.study.samples import Samples
 
-VERSION, LIBRARY_ASSAY = 1, "features"
+VERSION, LIBRARY_ASSAY = 2, "features"
 COLUMNS = ["sample", "model", "predictors", "cause", "horizon", "risk", "outside"]
 
 
@@ -128,6 +128,9 @@ def load_model(path: Path | str) -> Predictor:
         head = TypeAdapter(dict[str, Any]).validate_json(Path(path).read_text(encoding="utf-8-sig", errors="replace"))
         if head.get("format") != Predictor.format:
             raise InputError(f"{path} is not a survcore risk model. A risk analysis writes one as model.json.")
+        if head.get("version") == 1 and "checksum" not in head:  # which is all that version 2 adds
+            head["version"] = VERSION
+            head["checksum"] = _checksum(head)
         if head.get("version") != VERSION:
             raise InputError(
                 f"{path} has format version {head.get('version')}, and this survcore reads {VERSION}. "
