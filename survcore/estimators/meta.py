@@ -4,11 +4,11 @@ from collections.abc import Mapping
 
 import numpy as np
 import pandas as pd
-from scipy.special import bdtrc, chdtrc, log_ndtr, ndtri_exp, stdtr
+from scipy.special import bdtrc, chdtrc, ndtri_exp, stdtr
 
 from survcore.errors import InputError
 from survcore.estimators.multiplicity import FALSE_DISCOVERY_RATE, adjust_p, corrections
-from survcore.estimators.wald import Floats, ratio_columns, two_sided
+from survcore.estimators.wald import Floats, neg_log10_two_sided, ratio_columns, two_sided
 
 KEYS = ["model", "cause", "feature"]
 
@@ -37,7 +37,7 @@ def meta_analysis(scans: Mapping[str, pd.DataFrame]) -> pd.DataFrame:
         "same_sign": pd.Series(np.abs(np.sign(values).sum(axis=1)) == count, dtype="boolean").mask(count < 2).array,
         **ratio_columns(fixed, fixed_se),
         "p": two_sided(fixed / fixed_se),
-        "neg_log10_p": -(np.log(2) + log_ndtr(-np.abs(fixed / fixed_se))) / np.log(10),
+        "neg_log10_p": neg_log10_two_sided(np.abs(fixed / fixed_se)),
         **{f"{name}_random": column for name, column in ratio_columns(random, random_se, freedom).items()},
         "p_random": 2 * stdtr(freedom, -np.abs(random / random_se)),
         "tau2": tau2,

@@ -65,20 +65,21 @@ def prepare_scan(
         refuse_fine_gray(model)
         markers = [column for column in time_varying if column not in ("sample", "time")]
         sample = Stretches(sample, time_varying, "sample", "time", markers).sample
-    return partial(_table, outcome, sample.subject, time_varying is not None, Scanner(sample, cause, model, options))
+    subjects, stretch_subject = np.unique(sample.subject, return_inverse=True)
+    scanner = Scanner(sample, cause, model, options)
+    return partial(_table, outcome, subjects, None if time_varying is None else stretch_subject, scanner)
 
 
 def _table(
     outcome: Outcome,
-    subject: np.ndarray,
-    in_stretches: bool,
+    subjects: np.ndarray,
+    stretch_subject: np.ndarray | None,
     scanner: Scanner,
     features: Any,
     feature_adjust: Sequence[Any] | None,
     per: str,
     max_missing: float,
 ) -> pd.DataFrame:
-    subjects, stretch_subject = np.unique(subject, return_inverse=True)
     features = features.to_frame() if isinstance(features, pd.Series) else features
     values = _matrix(outcome, subjects, features, "features")
     names = features.columns if isinstance(features, pd.DataFrame) else pd.RangeIndex(values.shape[1])
@@ -95,7 +96,7 @@ def _table(
             raise InputError(
                 f"feature_adjust has shape {np.shape(other)}. Give it that of features, {np.shape(features)}."
             )
-    if not in_stretches:
+    if stretch_subject is None:
         return with_corrections(scanner.fit(values, names, companions, per, max_missing))
 
     def fit(part: slice) -> dict[str, Any]:

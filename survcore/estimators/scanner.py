@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
-from scipy.special import log_ndtr, ndtri
+from scipy.special import ndtri
 from threadpoolctl import ThreadpoolController
 
 from survcore.engine import block
@@ -21,7 +21,7 @@ from survcore.errors import InputError
 from survcore.estimators.design import Design, check_rank, group_codes
 from survcore.estimators.multiplicity import adjust_p, corrections
 from survcore.estimators.sample import Sample, choose
-from survcore.estimators.wald import Floats, ratio_columns, two_sided
+from survcore.estimators.wald import Floats, neg_log10_two_sided, ratio_columns, two_sided
 
 P_METHODS = ("likelihood_ratio", "penalised_likelihood_ratio", "saddlepoint")
 _CELLS_PER_PART = 2**23
@@ -158,7 +158,7 @@ class Scanner:
             "scale": scale,
             **ratio_columns(beta[0], se[0], results[block.FREEDOM] if self.sampled else None),
             "p": two_sided(deviate),
-            "neg_log10_p": np.maximum((log_ndtr(-deviate) + np.log(2)) / -np.log(10), 0),
+            "neg_log10_p": neg_log10_two_sided(deviate),
             "p_method": _words(P_METHODS, np.select([by_saddlepoint, fitted], [2, status], -1)),
             "p_wald": two_sided(beta[0] / se[0]),
             "q": np.nan,

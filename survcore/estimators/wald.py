@@ -2,7 +2,7 @@
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy.special import ndtr, ndtri, stdtrit
+from scipy.special import log_ndtr, ndtr, ndtri, stdtrit
 
 Z_95 = float(ndtri(0.975))
 
@@ -19,3 +19,8 @@ def ratio_columns(beta: Floats, se: Floats, freedom: Floats | None = None) -> di
     with np.errstate(over="ignore"):
         low, ratio, high = np.exp([beta - margin, beta, beta + margin])
     return {"beta": beta, "se": se, "hr": ratio, "ci_low": low, "ci_high": high}
+
+
+def neg_log10_two_sided(deviate: Floats) -> Floats:
+    """For a deviate of at least 0. It stays finite where the p-value underflows."""
+    return np.maximum((log_ndtr(-deviate) + np.log(2)) / -np.log(10), 0)

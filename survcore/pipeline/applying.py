@@ -9,7 +9,7 @@ import pyarrow as pa
 from survcore.errors import InputError
 from survcore.pipeline.digests import hash_of
 from survcore.report.formats import counted
-from survcore.results.files import atomic, write_text
+from survcore.results.files import write_bytes, write_text
 from survcore.results.tables import write_table, write_twin
 
 
@@ -58,8 +58,7 @@ def write_replication(scans: Sequence[Path], output: Path) -> list[str]:
         panel = discovery_against_replication(f"{row.model}, {row.cause}", own)
         write_text(rank_file(combined, row.model, row.cause), output / f"{name}.rnk")
         write_text(panel.svg, output / f"{name}.svg")
-        with atomic(output / f"{name}.pdf") as partial:
-            partial.write_bytes(panel.pdf)
+        write_bytes(panel.pdf, output / f"{name}.pdf")
         lines.append(
             f"{row.model}, {row.cause}: of {row.discoveries:,} discoveries, {row.retested:,} were tested again, "
             f"{row.same_sign:,} kept their sign and {row.replicated:,} replicated."

@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from survcore.analyses.risk.predictor import Predictor
-from survcore.analyses.task import Task, sample_of
+from survcore.analyses.task import Task
 from survcore.cohort.assays import CleanAssay, in_blocks
 from survcore.cohort.external import ExternalCohort
 from survcore.cohort.newcomers import raw_values
@@ -24,7 +24,7 @@ from survcore.study.samples import Samples
 
 class Learner:
     def __init__(self, task: Task) -> None:
-        self.task, self.sample = task, sample_of(task.cohort)
+        self.task, self.sample = task, task.sample
         analysis, seed = task.analysis, task.study.study.seed
         tuning = {key: getattr(analysis.signature, key) for key in ("alpha", "inner_folds") if analysis.signature}
         self.method = Method(analysis.cause, analysis.ties, analysis.min_events, task.term_options, seed=seed, **tuning)

@@ -12,6 +12,7 @@ from survcore.cohort.flow import Roster
 from survcore.cohort.ingest import survey
 from survcore.cohort.newcomers import Levels, like_trained, raw_values, read_variables, refuse_empty, table_like_trained
 from survcore.errors import InputError
+from survcore.estimators.prediction.model import CLINICAL
 from survcore.study.assays import Assay, AssayFile
 from survcore.study.load import load_section
 from survcore.study.risk import External
@@ -49,7 +50,7 @@ def predict_files(predictor: Predictor, files: External, horizons: Sequence[floa
     if ids.empty:
         raise InputError(f"No sample of {samples.name} has all that the model needs. {left_out['reason'].iloc[0]}.")
     risks = predictor.risks(covariates.loc[ids], features.loc[ids], times)
-    gaps = risks["sample"].map(features.isna().sum(axis=1)).where(risks["predictors"] != "clinical", 0)
+    gaps = risks["sample"].map(features.isna().sum(axis=1)).where(risks["predictors"] != CLINICAL, 0)
     filled = ("Features taken at their training mean: " + gaps.astype("str")).where(gaps > 0, "")
     risks["note"] = filled.mask(risks["risk"].isna(), "Past the follow-up of its stratum")
     notes = pd.DataFrame({"sample": left_out["id"], "note": left_out["reason"]})

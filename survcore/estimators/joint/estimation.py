@@ -64,10 +64,10 @@ class Estimation:
         """Only those who last until a measurement are here, so the time before their first could hold no event."""
         rows, first = np.unique(measured.subject, return_index=True)
         subjects = self.setting.subjects.take(rows)
-        entry = np.maximum(subjects.entry, measured.time[first])
-        never, ended = (entry > subjects.entry) & (just_after(entry) >= subjects.exit), subjects.code > 0
         if self.setting.from_first_value is False:
             return subjects
+        entry = np.maximum(subjects.entry, measured.time[first])
+        never, ended = (entry > subjects.entry) & (just_after(entry) >= subjects.exit), subjects.code > 0
         if self.setting.from_first_value is None and (never & ended).sum() > _PROMPTED * ended.sum():
             self.notes.append(_FROM_ENTRY.format((never & ended).sum()))
             return subjects

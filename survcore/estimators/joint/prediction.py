@@ -7,10 +7,10 @@ import numpy as np
 import pandas as pd
 
 from survcore.errors import InputError
+from survcore.estimators.curve import just_after
 from survcore.estimators.joint.data import ROLES, Measurements, Subjects, marker_values
 from survcore.estimators.joint.estimation import Estimation
 from survcore.estimators.joint.posterior import Grid, Posterior, predictor
-from survcore.estimators.outcome import TIE_TOLERANCE
 from survcore.estimators.visits import whose_and_when
 from survcore.estimators.wald import Floats
 
@@ -34,7 +34,7 @@ def incidence(
     for block in fit.model.blocks(subjects.event_free_at(landmark), known):
         part, posterior, ones = subjects.take(block.rows), Posterior(block, fit.theta, grid), np.ones(len(block.rows))
         last = fit.subjects.exit[fit.subjects.stratum == part.stratum[0]].max(initial=0)
-        for index in np.flatnonzero(horizons <= last * (1 + TIE_TOLERANCE)):
+        for index in np.flatnonzero(horizons <= just_after(last)):
             event_free, risk = posterior.mass, 0.0
             for begin, end in pairwise(np.linspace(landmark, horizons[index], _STEPS + 1)):
                 hazards = cumulative_hazards(fit, posterior, part, begin * ones, end * ones)
@@ -47,12 +47,12 @@ def incidence(
 
 
 def up_to(marker: Measurements, landmark: float) -> Measurements:
-    return marker.take(marker.time <= landmark * (1 + TIE_TOLERANCE))
+    return marker.take(marker.time <= just_after(landmark))
 
 
 def at_landmark(fit: Estimation, landmark: float) -> tuple[Subjects, Measurements]:
     """Those who have entered, are event-free and have been measured."""
-    known, subjects, moment = up_to(fit.marker, landmark), fit.subjects, landmark * (1 + TIE_TOLERANCE)
+    known, subjects, moment = up_to(fit.marker, landmark), fit.subjects, just_after(landmark)
     rows = np.unique(known.subject)
     rows = rows[(subjects.entry[rows] <= moment) & (subjects.exit[rows] > moment)]
     return subjects.take(rows), known.of(rows)
@@ -94,7 +94,7 @@ def _strata(fit: Estimation, covariates: pd.DataFrame) -> np.ndarray:
 
 def checked_times(fit: Estimation, name: str, times: Sequence[float] | Floats | float, first: float = 0) -> Floats:
     values, last = np.ravel(np.asarray(times, float)), fit.setting.outcome.time.max()
-    wrong = ~((values >= first) & (values <= last * (1 + TIE_TOLERANCE)))
+    wrong = ~((values >= first) & (values <= just_after(last)))
     if wrong.any() or not len(values):
         raise InputError(
             f"{name} is {values[wrong].tolist()}. Give times from {first:g} to the end of follow-up, {last:g}."

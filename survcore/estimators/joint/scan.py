@@ -6,7 +6,6 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from scipy.special import log_ndtr
 
 from survcore.errors import InputError
 from survcore.estimators.joint import inference
@@ -17,7 +16,7 @@ from survcore.estimators.multiplicity import adjust_p
 from survcore.estimators.outcome import Outcome
 from survcore.estimators.sample import TIES, choose
 from survcore.estimators.scanner import one_blas_thread
-from survcore.estimators.wald import ratio_columns, two_sided
+from survcore.estimators.wald import neg_log10_two_sided, ratio_columns, two_sided
 
 BESIDE = ("status", "beta", "se", "hr", "ci_low", "ci_high", "p")
 _TEXTS = ("model", "link", "status", "per", "p_method", "random", "note")
@@ -59,9 +58,7 @@ def scan_joint(
     table = table.astype(dict.fromkeys(_NUMBERS, float) | dict.fromkeys(_COUNTS, int))
     beta, se, deviate, trend, freedom = table[["beta", "se", "deviate", "trend", "freedom"]].to_numpy().T
     table = table.assign(**ratio_columns(beta, se, freedom), p=two_sided(deviate), p_wald=two_sided(beta / se))
-    table = table.assign(
-        ph_p=two_sided(trend), neg_log10_p=np.maximum((log_ndtr(-deviate) + np.log(2)) / -np.log(10), 0)
-    )
+    table = table.assign(ph_p=two_sided(trend), neg_log10_p=neg_log10_two_sided(deviate))
     beside = _last_value_cox(outcome, setting, settings, causes, ties, names)
     beside = beside.reindex(pd.MultiIndex.from_frame(table[["cause", "feature"]])).set_axis(table.index)
     scale = table["scale"] / beside["scale"].astype(float)

@@ -72,7 +72,7 @@ class Training:
         if model not in self._fits:
             design = self.design if events >= method.min_events else Design(())
             self._fits[model] = (
-                [Fit(self.sample, method.cause, model, "breslow", design)]
+                [Fit(self.sample, method.cause, model, method.ties, design)]
                 if model == "fine_gray"
                 else list(fit_every_cause(self.sample, method.ties, self.design, method.min_events).values())
             )
