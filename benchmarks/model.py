@@ -51,5 +51,5 @@ def _fit(data: pd.DataFrame) -> Any:
 
 def _last_se(data: pd.DataFrame) -> float:
     """Both fits, and the risks, differences and ratios with their intervals, as `ate` gives them."""
-    curves, _ = _fit(data.astype({"z0": "category"})).adjusted("z0", HORIZONS, grid=False)
+    curves, _ = _fit(data.astype({"z0": "category"})).adjusted("z0", HORIZONS, grid=False, constant_ratio=True)
     return curves.query("cause == 1")["se"].iloc[-1]

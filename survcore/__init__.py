@@ -25,6 +25,7 @@ _HOMES = {
     "plot_curves": "report.model.figures",
     "plot_log_log": "report.model.figures",
     "ranked_list": "estimators.meta",
+    "restricted_means": "estimators.restricted_means",
     "risk_curves": "estimators.prediction.library",
     "risk_model": "estimators.prediction.library",
     "save_model": "analyses.risk.predictor",

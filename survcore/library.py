@@ -10,6 +10,7 @@ from numpy.typing import ArrayLike
 from survcore.errors import InputError
 from survcore.estimators import comparisons, effects, regression, time_effects
 from survcore.estimators.adjusted import adjusted_curves
+from survcore.estimators.baselines import own_baselines
 from survcore.estimators.concordance import concordance
 from survcore.estimators.fit import Fit
 from survcore.estimators.incidence import checked_horizons
@@ -72,18 +73,23 @@ class Model(Fit):
         return effects.influential_samples(self, count)
 
     def adjusted(
-        self, by: Hashable | None = None, horizons: ArrayLike = (), *, grid: bool = True
+        self, by: Hashable | None = None, horizons: ArrayLike = (), *, grid: bool = True, constant_ratio: bool = False
     ) -> tuple[pd.DataFrame, pd.DataFrame]:
         """Standardised curves for the levels of a term or stratum, and their contrasts at the horizons.
 
+        Each level has its own baseline hazard, unless `constant_ratio` keeps a term as the model has it.
         A cause-specific model is fitted to the other causes too. Without `grid`, only the horizons are read.
         """
         times = checked_horizons(horizons, self.sample.outcome.time.max())
         if not grid and not len(times):
             raise InputError("With grid=False the curves are read only at the horizons. Give some.")
-        fits: list[Fit] = [self]
+        fit: Fit = self
+        if by in self.sample.covariates and not constant_ratio:
+            sample, design = own_baselines(self.sample, self.design, by)
+            fit = Fit(sample, self.cause, self.model, self.ties, design)
+        fits = [fit]
         if self.model == "cause_specific":
-            fits = list(regression.fit_every_cause(self.sample, self.ties, self.design, known=fits).values())
+            fits = list(regression.fit_every_cause(fit.sample, fit.ties, fit.design, known=fits).values())
         return adjusted_curves(fits, by, times, grid=grid)
 
     def plot_forest(self, ax: "Axes | None" = None) -> "Axes":
@@ -106,8 +112,10 @@ class Model(Fit):
     def plot_influence(self, ax: "Axes | None" = None) -> "Axes":
         return _figures().influence(self.influential(), ax)
 
-    def plot_adjusted(self, by: Hashable | None = None, ax: "Axes | None" = None) -> "Axes":
-        return _figures().plot_curves(self.adjusted(by)[0], self.cause, ax)
+    def plot_adjusted(
+        self, by: Hashable | None = None, ax: "Axes | None" = None, *, constant_ratio: bool = False
+    ) -> "Axes":
+        return _figures().plot_curves(self.adjusted(by, constant_ratio=constant_ratio)[0], self.cause, ax)
 
 
 def _figures() -> Any:

@@ -69,12 +69,17 @@ def test_a_stratum_without_covariates_gives_back_its_own_incidence():
     np.testing.assert_allclose(ratios.estimate, risks[1:] / risks[0])
 
 
-def test_a_group_without_events_has_a_wide_interval_not_a_sure_zero():
+def test_a_group_without_events_is_never_a_sure_zero():
     data = DATA[:200].assign(arm=np.where((DATA.status[:200] != "relapse") & (np.arange(200) % 8 == 0), "b", "a"))
-    fit = sc.cox(sc.Outcome(data.time, data.status), data[["arm"]], cause="relapse")
-    row = fit.adjusted("arm", [24], grid=False)[0].query("group == 'b' and cause == 'relapse'").iloc[0]
+    outcome, own = sc.Outcome(data.time, data.status), "group == 'b' and cause == 'relapse'"
+    fit = sc.cox(outcome, data[["arm"]], cause="relapse")
+    row = fit.adjusted("arm", [24], grid=False, constant_ratio=True)[0].query(own).iloc[0]
     assert fit.status == "firth"
     assert row.ci_high > 5 * row.cif > 0
+    curves, contrasts = fit.adjusted("arm", [24], grid=False)
+    assert curves.query(own).note.item() == "This group has had no relapse by 24, so that risk has no interval."
+    for table in (curves, contrasts, sc.restricted_means(outcome, data.arm, horizons=[24])):
+        assert len(table.query(own)) and table.query(own).filter(["ci_low", "ci_high", "p"]).isna().all(axis=None)
 
 
 def test_table_one_counts_within_each_group():

@@ -14,7 +14,6 @@ from scipy.special import ndtr
 from threadpoolctl import threadpool_limits
 
 import survcore as sc
-from survcore.estimators.adjusted import adjusted_curves
 
 SAMPLES, HORIZONS = 500, (0.5, 1.2)
 SHARE_OF_CAUSE = 0.5  # in the Fine-Gray designs, at a linear predictor of 0
@@ -92,9 +91,8 @@ def intervals(design, data):
     outcome = sc.Outcome(data.time, data.status, 0, data.entry if design.strata_and_entry else None)
     settings = {"strata": data.site} if design.strata_and_entry else {}
     settings |= {"weights": data.weight, "cluster": data.family} if design.weights_and_clusters else {}
-    fitter, causes = (sc.fine_gray, [1]) if design.fine_gray else (sc.cox, [1, 2])
-    fits = [fitter(outcome, data[["group", "x"]], cause=cause, **settings) for cause in causes]
-    curves, contrasts = adjusted_curves(fits, "group", HORIZONS, grid=False)
+    fit = (sc.fine_gray if design.fine_gray else sc.cox)(outcome, data[["group", "x"]], cause=1, **settings)
+    curves, contrasts = fit.adjusted("group", HORIZONS, grid=False)
     curves = curves.rename(columns={"time": "horizon"})
     free = curves.assign(measure="event_free", ci_low=curves.event_free_low, ci_high=curves.event_free_high)
     table = pd.concat([curves.assign(measure="cif"), free, contrasts])

@@ -60,7 +60,7 @@ def from_survcore() -> dict[str, Any]:
         "cengroup_beta": sc.fine_gray(outcome, terms, censoring_groups=stage, **relapse).coefficients["beta"],
         "gray": sc.gray_test(outcome, stage, **relapse).statistic,
         "predictRisk": sc.risk_model(outcome, terms, **relapse).predict(terms, [60]),
-        "ate": cox.adjusted("stage", [60], grid=False)[0].query("cause == 'relapse'")["cif"],
+        "ate": cox.adjusted("stage", [60], grid=False, constant_ratio=True)[0].query("cause == 'relapse'")["cif"],
         "Score": scores.loc[["auc", "brier"], "estimate"],
         "Score_se": scores.loc[["auc", "brier"], "se"],
         "glmnet": sc.elastic_net(outcome, STUDY.features, adjust=age, penalties=[0.05], **relapse)[

@@ -58,13 +58,3 @@ analyses:
     interactions: [["rna:stat5a", er]]
     windows: [60]
     group_by: er
-
-  # The ratio for er changes over time, so the absolute risks come from a model that is stratified by it.
-  curves:
-    kind: model
-    endpoint: death
-    cause: cancer_death
-    terms: ["rna:stat5a", age, grade, nodes]
-    splines: [nodes]
-    strata: [er]
-    group_by: er

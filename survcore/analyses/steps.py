@@ -35,6 +35,7 @@ FITTING = (
     "analysis.screen",
     "analysis.models",
     "analysis.interaction",
+    "analysis.constant_ratio",
     *("analysis.per", "analysis.splines", "analysis.reference", "analysis.interactions", "analysis.windows"),
     *("analysis.link", "analysis.baseline", "analysis.knots", "analysis.landmarks", "analysis.contrasts"),
     "assay.per",

@@ -1,6 +1,7 @@
 """Curves adjusted by direct standardisation: everyone's risk as if they were in one group, averaged."""
 
 from collections.abc import Hashable, Iterator, Sequence
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
@@ -8,19 +9,22 @@ import pandas as pd
 from numpy.typing import ArrayLike, NDArray
 
 from survcore.errors import InputError
+from survcore.estimators.baselines import STRATA_AS_TERM, STRATA_TERM, group_levels
 from survcore.estimators.curve import just_after
 from survcore.estimators.design import refuse_late_strata
 from survcore.estimators.fit import Fit
-from survcore.estimators.grouping import EVERYONE, group_label, too_few_clusters
+from survcore.estimators.grouping import EVERYONE, FEWEST_EVENTS_COMPARED, group_label, too_few_clusters
+from survcore.estimators.outcome import Outcome
 from survcore.estimators.sample import Sample
 from survcore.estimators.standardisation import Estimate, Standardiser, thinned
-from survcore.estimators.wald import Z_95, Floats, two_sided
+from survcore.estimators.wald import Floats, normal_interval, two_sided
 
-CURVE_POINTS, MOST_GROUPS = 100, 30
+CURVE_POINTS = 100
 ESTIMATES = ["cif", "se", "ci_low", "ci_high", "event_free", "event_free_low", "event_free_high"]
 CURVE_COLUMNS = ["group", "cause", "time", *ESTIMATES, "note"]
 CONTRAST_COLUMNS = ["measure", "group", "reference", "cause", "horizon", "estimate", "se", "ci_low", "ci_high", "p"]
 FEW_CLUSTERS = "This group lies in too few clusters to show the error of a baseline of its own."
+NO_EVENT = "This group has had no {} by {:g}, so that risk has no interval."
 
 
 class _Population(NamedTuple):
@@ -29,6 +33,20 @@ class _Population(NamedTuple):
     strata: NDArray[np.integer]
     followed_to: float
     note: str
+    behind_baseline: Outcome | None = None  # the group's own follow-up, if it has a baseline of its own
+
+    def events_by(self, time: float, fits: Sequence[Fit]) -> Floats:
+        """How many events of each cause its baseline rests on. A shared baseline sets no limit."""
+        if (outcome := self.behind_baseline) is None:
+            return np.full(len(fits), np.inf)
+        codes = outcome.codes[outcome.time <= just_after(time)]
+        return np.array([np.count_nonzero(codes == outcome.code(fit.cause)) for fit in fits], float)
+
+
+class _AtHorizon(NamedTuple):
+    risk: Estimate
+    lost: Estimate
+    events: Floats
 
 
 def adjusted_curves(
@@ -36,27 +54,30 @@ def adjusted_curves(
 ) -> tuple[pd.DataFrame, pd.DataFrame]:
     """The curves of the levels of `by`, a term or stratum, and their contrasts with the reference at the horizons.
 
-    `fits` are as for `Standardiser`. With `grid`, the curves are also read at up to 100 event times.
+    `fits` are as for `Standardiser`; see `own_baselines` for a term.
+    With `grid`, the curves are also read at up to 100 event times.
     """
     sample, horizons = fits[0].sample, np.unique(np.asarray(horizons, float))
-    refuse_late_strata(sample.outcome, sample.strata)
+    stratified = sample.strata_values is not None and by in sample.strata_values
+    refuse_late_strata(sample.outcome, sample.strata, "groups or strata" if stratified else "strata")
     events = np.unique(sample.outcome.time[sample.outcome.codes > 0])
     model = Standardiser(fits, np.union1d(horizons, thinned(events, CURVE_POINTS) if grid else []))
     populations, reference = _populations(model, by)
     begin = -np.inf if sample.outcome.entry is None else sample.outcome.entry.min()
     curves, kept = [], {}
-    for label, covariates, strata, end, note in populations:
-        estimates = model.estimates(covariates, strata, sample.weights) if end > -np.inf else iter(())
+    for group in populations:
+        end = group.followed_to
+        estimates = model.estimates(group.covariates, group.strata, sample.weights) if end > -np.inf else iter(())
         for time in model.times:
             if time <= end:
                 risk, lost = next(estimates)
             if begin <= time <= end:
-                curves += [row | {"group": label, "note": ""} for row in model.table(time, risk, sampled=True)]
+                curves += _curve_rows(model, group, time, risk, explained=time in horizons)
                 if time in horizons:
-                    kept[label, time] = risk, lost
+                    kept[group.label, time] = _AtHorizon(risk, lost, group.events_by(time, fits))
             elif time in horizons:
-                reason = f"Nobody enters before {begin:g}." if time < begin else note
-                curves += [{"group": label, "cause": fit.cause, "time": time, "note": reason} for fit in fits]
+                reason = f"Nobody enters before {begin:g}." if time < begin else group.note
+                curves += [{"group": group.label, "cause": fit.cause, "time": time, "note": reason} for fit in fits]
     contrasts = [
         {"group": group.label, "horizon": horizon, **row}
         for horizon in horizons
@@ -69,29 +90,51 @@ def adjusted_curves(
     return table.iloc[order].reset_index(drop=True), pd.DataFrame(contrasts, columns=CONTRAST_COLUMNS)
 
 
-def _contrasts(
-    model: Standardiser, own: tuple[Estimate, Estimate], base: tuple[Estimate, Estimate] | None, reference: str
-) -> Iterator[dict]:
-    def rows(measure: str, value: Floats, estimate: Estimate, *, logged: bool) -> Iterator[dict]:
-        """With `logged`, `estimate` has the derivatives of the value's logarithm, where the interval is symmetric."""
-        se, compared = np.sqrt(np.diag(model.covariance(estimate, sampled=True))), measure != "time_lost"
-        with np.errstate(all="ignore"):
-            centre = np.log(value) if logged else value
-            limits = np.array([centre - Z_95 * se, centre + Z_95 * se])
-            limits, p = np.exp(limits) if logged else limits, two_sided(centre / se) if compared else se * np.nan
-        columns = zip(model.fits, value, se * value if logged else se, *limits, p, strict=True)
-        for fit, middle, error, low, high, chance in columns:
-            about = {"measure": measure, "cause": fit.cause, "reference": reference if compared else None}
-            yield about | {"estimate": middle, "se": error, "ci_low": low, "ci_high": high, "p": chance}
+def _curve_rows(model: Standardiser, group: _Population, time: float, risk: Estimate, *, explained: bool) -> list[dict]:
+    """A baseline without events gives a risk of 0 with no error, which is no reason to be sure of it."""
+    rows = model.table(time, risk, sampled=True)
+    events = group.events_by(time, model.fits)
+    for row, count in zip(rows, events, strict=True):
+        row.update(group=group.label, note=STRATA_AS_TERM if STRATA_TERM in group.covariates else "")
+        if not count:
+            row.update(ci_low=np.nan, ci_high=np.nan)
+        if not count and explained:
+            row["note"] = NO_EVENT.format(row["cause"], time)
+        if not events.any():
+            row.update(event_free_low=np.nan, event_free_high=np.nan)
+    return rows
 
-    risk, lost = own
-    yield from rows("time_lost", lost.value, lost * (1 / np.where(lost.value > 0, lost.value, np.inf)), logged=True)
+
+def _contrasts(model: Standardiser, own: _AtHorizon, base: _AtHorizon | None, reference: str) -> Iterator[dict]:
+    def error(estimate: Estimate) -> Floats:
+        return np.sqrt(np.diag(model.covariance(estimate, sampled=True)))
+
+    def rows(measure: str, **columns: Floats) -> Iterator[dict]:
+        for place, fit in enumerate(model.fits):
+            about = {"measure": measure, "cause": fit.cause, "reference": None if measure == "time_lost" else reference}
+            yield about | {name: values[place] for name, values in columns.items()}
+
+    se = error(own.lost)
+    low, high = normal_interval(own.lost.value, se, logged=True)
+    yield from rows("time_lost", estimate=own.lost.value, se=se, ci_low=low, ci_high=high)
     if base is None or base is own:
         return
-    for measure, difference in (("risk_difference", risk - base[0]), ("time_lost_difference", lost - base[1])):
-        yield from rows(measure, difference.value, difference, logged=False)
-    above, below = (np.where(each.value > 0, each.value, np.nan) for each in (risk, base[0]))
-    yield from rows("risk_ratio", above / below, risk * (1 / above) - base[0] * (1 / below), logged=True)
+    enough = np.minimum(own.events, base.events) >= FEWEST_EVENTS_COMPARED
+    above, below = (np.where(each.value > 0, each.value, np.nan) for each in (own.risk, base.risk))
+    ratio = above / below
+    # d(a / b) = (a / b) (da / a - db / b)
+    of_ratio = replace(own.risk * (ratio / above) - base.risk * (ratio / below), value=ratio)
+    measures = {
+        "risk_difference": own.risk - base.risk,
+        "time_lost_difference": own.lost - base.lost,
+        "risk_ratio": of_ratio,
+    }
+    for measure, estimate in measures.items():
+        se = error(estimate)
+        usable = np.where(enough & (se > 0), se, np.nan)
+        low, high = normal_interval(estimate.value, usable, logged=estimate is of_ratio)
+        deviate = np.log(ratio) * ratio / usable if estimate is of_ratio else estimate.value / usable
+        yield from rows(measure, estimate=estimate.value, se=se, ci_low=low, ci_high=high, p=two_sided(deviate))
 
 
 def _populations(model: Standardiser, by: Hashable | None) -> tuple[list[_Population], str]:
@@ -100,20 +143,20 @@ def _populations(model: Standardiser, by: Hashable | None) -> tuple[list[_Popula
     design = max((fit.design for fit in model.fits), key=lambda design: len(design.terms))
     if by is None:
         return [_population(model, EVERYONE, sample.covariates, model.strata, sample.outcome.time)], EVERYONE
-    values, stratified = _values(sample, by), by not in sample.covariates
-    levels = values.astype("category").cat.remove_unused_categories().cat.categories
-    if len(levels) > MOST_GROUPS:
-        raise InputError(f"{by!r} has {len(levels)} values, and adjusted curves compare at most {MOST_GROUPS} groups.")
+    values = _values(sample, by)
+    stratified = sample.strata_values is not None and by in sample.strata_values
     populations = []
-    for level in levels:
+    for level in group_levels(values):
         covariates, strata = sample.covariates, model.strata
         if stratified:
             strata = _moved(sample, by, level)
-        else:
+        if by in covariates:
             covariates = covariates.copy()
             covariates[by] = level
         members = (values == level).to_numpy()
         population = _population(model, group_label(level), covariates, strata, sample.outcome.time[members])
+        if stratified:
+            population = population._replace(behind_baseline=sample.outcome.take(members))
         if stratified and sample.cluster is not None and too_few_clusters(sample.cluster[members]):
             population = population._replace(followed_to=-np.inf, note=FEW_CLUSTERS)
         populations.append(population)

@@ -53,7 +53,7 @@ class Curve:
 
     def at(self, times: NDArray[np.float64], causes: Sequence[Hashable] | None = None) -> pd.DataFrame:
         step = np.searchsorted(self.counts.times, just_after(times), "right")
-        note, unknown = self._notes(times)
+        note, unknown = self.notes(times)
         blank = np.where(unknown, np.nan, 0.0)
         tables = []
         for cause in causes or self.causes:
@@ -66,7 +66,8 @@ class Curve:
             tables.append(pd.DataFrame({"cause": [cause] * len(times), "time": times, **estimates, **context}))
         return pd.concat(tables, ignore_index=True)
 
-    def _notes(self, times: NDArray[np.float64]) -> tuple[NDArray[np.object_], NDArray[np.bool_]]:
+    def notes(self, times: NDArray[np.float64]) -> tuple[NDArray[np.object_], NDArray[np.bool_]]:
+        """For each time: any doubt about the curve there, and whether it is unknown."""
         note, unknown = np.full(len(times), "", object), np.zeros(len(times), bool)
         note[:] = self.thin_beginning() if self.has_errors else "These samples lie in too few clusters for an interval."
         for where, reason in (

@@ -166,7 +166,7 @@ def check_rank(
     return design, matrix
 
 
-def refuse_late_strata(outcome: Outcome, strata: NDArray[np.int64] | None) -> None:
+def refuse_late_strata(outcome: Outcome, strata: NDArray[np.int64] | None, called: str = "strata") -> None:
     """A stratum has no hazard before its first entry, as with birth cohorts on an age scale, so risks would be low."""
     if strata is None or outcome.entry is None:
         return
@@ -174,7 +174,7 @@ def refuse_late_strata(outcome: Outcome, strata: NDArray[np.int64] | None) -> No
     events = outcome.time[outcome.codes > 0]
     if (missed := np.count_nonzero(events <= latest)) > _LARGEST_SHARE_MISSED * len(events):
         raise InputError(
-            f"Nobody in one of the strata is at risk before {latest:g}, by when the others have {missed:,} events, "
+            f"Nobody in one of the {called} is at risk before {latest:g}, by when the others have {missed:,} events, "
             "so absolute risks cannot be estimated. Cause-specific ratios are not affected. "
-            f"For risks, set `start` to {latest:g} or later, or merge strata."
+            f"For risks, set `start` to {latest:g} or later, or merge {called}."
         )

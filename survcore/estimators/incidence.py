@@ -36,6 +36,11 @@ def checked_horizons(horizons: ArrayLike, end: float) -> np.ndarray:
 
 
 def curves_by_group(outcome: Outcome, groups: Any, weights: Any, cluster: Any) -> dict[str, Curve]:
+    parts = samples_by_group(outcome, groups, weights, cluster)
+    return {name: Curve(part.outcome, part.weights, part.cluster) for name, part in parts.items()}
+
+
+def samples_by_group(outcome: Outcome, groups: Any, weights: Any, cluster: Any) -> dict[str, Sample]:
     """A sample whose group is missing counts only in `all`."""
     sample = Sample.of(outcome, weights=weights, cluster=cluster)
     parts = {EVERYONE: sample}
@@ -46,7 +51,7 @@ def curves_by_group(outcome: Outcome, groups: Any, weights: Any, cluster: Any) -
         labels = columns.iloc[sample.subject, 0].reset_index(drop=True)
         for level, members in labels.groupby(labels, observed=True):
             parts[group_label(level)] = sample.take(members.index.to_numpy())
-    return {name: Curve(part.outcome, part.weights, part.cluster) for name, part in parts.items()}
+    return parts
 
 
 def incidence_table(curves: dict[str, Curve], horizons: ArrayLike) -> pd.DataFrame:

@@ -70,6 +70,18 @@ def standard_errors(counts: EventCounts, cause: int, cluster: NDArray[np.integer
     return np.sqrt(np.where(variance > ROUNDING * magnitude, variance, 0))
 
 
+def area_under(counts: EventCounts, cause: int, horizon: float) -> tuple[float, NDArray[np.float64]]:
+    """The area under one column of `counts.cif` up to the horizon, and each sample's influence on it."""
+    # How long the curve rests at each of its values. The first, 0, has neither area nor error.
+    widths = np.append(0, np.diff(np.append(counts.times, np.inf).clip(max=horizon)))
+    changes, form = _influence(counts, cause)
+    # A change in (b, a, y) at step j acts on every later step: its factor is the sum over k >= j of width_k form_k.
+    remaining = np.cumsum((widths[:, None] * form)[::-1], axis=0)[::-1]
+    steps = np.concatenate([counts.first, counts.stop])
+    on_entry, on_exit = np.split((changes * remaining[steps]).sum(axis=1), 2)
+    return float(widths @ counts.cif[:, cause]), on_entry + on_exit
+
+
 def _influence(counts: EventCounts, cause: int) -> tuple[NDArray[np.float64], NDArray[np.float64]]:
     """The change in (b, a, y) at every entry and then every exit, and the factors of (b, a, y) at each time."""
     cif = counts.cif[:, cause]

@@ -1,7 +1,7 @@
 """What follows from an estimate and its standard error."""
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 from scipy.special import log_ndtr, ndtr, ndtri, stdtrit
 
 Z_95 = float(ndtri(0.975))
@@ -11,6 +11,16 @@ Floats = NDArray[np.float64]
 
 def two_sided(deviate: Floats) -> Floats:
     return 2 * ndtr(-np.abs(deviate))
+
+
+def normal_interval(estimate: ArrayLike, se: ArrayLike, *, logged: bool = False) -> tuple[Floats, Floats]:
+    """The 95% interval. With `logged` it is symmetric in the logarithm, and an estimate of 0 has none."""
+    estimate, margin = np.asarray(estimate, float), Z_95 * np.asarray(se, float)
+    if not logged:
+        return estimate - margin, estimate + margin
+    with np.errstate(all="ignore"):
+        factor = np.exp(margin / estimate)
+        return estimate / factor, estimate * factor
 
 
 def ratio_columns(beta: Floats, se: Floats, freedom: Floats | None = None) -> dict[str, Floats]:

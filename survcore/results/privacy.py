@@ -11,7 +11,7 @@ SHAREABLE = frozenset(
         *("associations", "summary", "leading", "qq", "sensitivity", "status_counts", "events_per_coefficient"),
         *("fine_gray_weights", "schoenfeld", "martingale", "observed_expected", "ph_tests"),
         *("coefficients", "tests", "fits", "over_time", "windows", "shapes", "subgroups"),
-        *("table_one", "kaplan_meier", "medians", "log_log", "adjusted", "contrasts"),
+        *("table_one", "kaplan_meier", "medians", "restricted_means", "log_log", "adjusted", "contrasts"),
         *("feature_incidence", "overview", "hits", "ranked.rnk"),
         *("performance", "gain", "calibration_curve", "decision_curve", "risk_curves"),
         *("signature", "tuning", "cohorts"),

@@ -13,6 +13,7 @@ DATA = {name: pd.read_csv(REFERENCE / f"{name}.csv", index_col="sample") for nam
 DESIGNS = [row.dropna().to_dict() for _, row in pd.read_csv(REFERENCE / "designs.csv").iterrows()]
 VALUES = pd.read_csv(REFERENCE / "values.csv").groupby(["design", "name"])["value"].agg(list)
 COX, FINE_GRAY = "model == 'cause_specific'", "model == 'fine_gray'"
+MODEL = {"kind": "model", "terms": ["age", "arm"], "group_by": "arm"}
 
 
 @pytest.fixture(params=range(len(DESIGNS)))
@@ -52,7 +53,7 @@ def test_a_scan_of_markers(tmp_path, number):
 
 
 def test_a_model(tmp_path, number):
-    run = crossed(tmp_path, number, kind="model", terms=["age", "arm"], group_by="arm", windows=[12])
+    run = crossed(tmp_path, number, **MODEL, windows=[12], constant_ratio=True)
     together, tests = run["coefficients"].query("fit == 'multivariable'"), run["tests"].query("term == 'global'")
     incidence, adjusted = (run[name].query("time == 24 and cause == 'relapse'") for name in ("incidence", "adjusted"))
     found = {
@@ -70,3 +71,8 @@ def test_a_model(tmp_path, number):
         "incidence": incidence.query("group != 'all'")[["cif", "se"]],
     }
     agree(number, found)
+
+
+def test_adjusted_curves_with_their_own_baselines(tmp_path, number):
+    adjusted = crossed(tmp_path, number, **MODEL)["adjusted"].query("time == 24 and cause == 'relapse'")
+    agree(number, {"model_own_baselines": adjusted.cif})

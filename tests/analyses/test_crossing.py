@@ -64,6 +64,7 @@ def test_a_weight_is_repeated_rows_in_one_cluster(run, usual):
         "incidence": ["cif", "se"],
         "kaplan_meier": ["event_free", "se"],
         "medians": ["median", "ci_low"],
+        "restricted_means": ["estimate", "se"],
         "log_log": ["log_hazard"],
         "adjusted": ["cif", "se"],
         "contrasts": ["estimate", "se"],

@@ -49,6 +49,7 @@ EFFECTS = {
         "reference": ({"arm": "treated"}, ESTIMATES),
         "splines": ("age", ESTIMATES),
         "interactions": ("age*arm", ESTIMATES),
+        "constant_ratio": (True, "adjusted", {"group_by": "arm"}),
         "windows": (12, "windows"),
     },
 }

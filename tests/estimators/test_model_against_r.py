@@ -7,7 +7,6 @@ import pandas as pd
 import pytest
 
 import survcore as sc
-from survcore.estimators.adjusted import adjusted_curves
 from survcore.estimators.comparisons import model_tests
 from survcore.estimators.concordance import concordance
 from survcore.estimators.descriptive import median_times
@@ -86,17 +85,30 @@ def test_medians_are_survfits(measure):
     agrees(f"median_{measure}", table[["median", "ci_low", "ci_high"]])
 
 
-@pytest.mark.parametrize("design", ["plain", "strata"])
-def test_adjusted_curves_are_ates(design):
+@pytest.mark.parametrize("design", ["plain", "strata", "own"])
+def test_adjusted_curves_are_ates(design, monkeypatch):
     # ate adds S(t-) dΛ at each event, where the causes here share 1 - exp(-dΛ). Copies make the jumps small.
     data = pd.concat([DATA.assign(exact=DATA.exact + copy * 1.01e-3 / 7) for copy in range(16)], ignore_index=True)
     outcome, strata = sc.Outcome(data.exact, data.status, 0), data.site if design == "strata" else None
-    fits = [sc.cox(outcome, data[TERMS.columns], cause=cause, strata=strata) for cause in (1, 2)]
-    curves, contrasts = adjusted_curves(fits, "grade", [0.3, 0.8], grid=False)
-    tolerance = 0.004 if design == "strata" else 0.002
+    fit = sc.cox(outcome, data[TERMS.columns], cause=1, strata=strata)
+    if design == "own":  # the copies of an event are a lump, which does not rise evenly within a long step
+        monkeypatch.setattr("survcore.estimators.standardisation.STEPS", 1000)
+    curves, contrasts = fit.adjusted("grade", [0.3, 0.8], grid=False, constant_ratio=design != "own")
+    tolerance = 0.002 if design == "plain" else 0.004
     agrees(f"ate_risk_{design}", curves.query("cause == 1")[["cif", "se"]], tolerance)
     differences = contrasts.query("cause == 1 and measure == 'risk_difference'")
     agrees(f"ate_difference_{design}", differences[["estimate", "se"]], tolerance)
+
+
+@pytest.mark.parametrize("design", ["plain", "weights", "cluster", "entry"])
+def test_restricted_means_and_time_lost_are_survfits(design):
+    outcome, settings = DESIGNS.get(design, (TIED, {}))
+    table = sc.restricted_means(outcome, DATA.grade, horizons=[0.8 if design == "entry" else 6], **settings)
+    areas = table[table.reference.isna() & (table.group != "all")]
+    agrees(f"areas_{design}", areas[["estimate", "se"]])
+    agrees(f"area_differences_{design}", table[table.reference.notna() & (table.group == "III")][["estimate", "se"]])
+    if design == "plain":
+        agrees("rmean", areas.query("measure == 'restricted_mean'")[["estimate", "se"]])
 
 
 def test_table_one_follows_the_weights():

@@ -10,14 +10,14 @@ STEPS = (
             *("coefficients", "tests", "fits", "over_time", "windows", "shapes", "subgroups", "influence"),
             *("checks", "censoring", "exclusions", "flow"),
         ),
-        ignores=("endpoint.horizons",),
+        ignores=("endpoint.horizons", "analysis.constant_ratio"),
     ),
     INCIDENCE,
     Step(
         "describe",
         "survcore.analyses.model.describe:run",
-        ("table_one", "kaplan_meier", "medians", "log_log"),
-        ignores=FITTING,
+        ("table_one", "kaplan_meier", "medians", "restricted_means", "log_log"),
+        ignores=tuple(key for key in FITTING if key != "analysis.reference"),
     ),
     Step(
         "adjust",

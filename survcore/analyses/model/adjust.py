@@ -11,6 +11,7 @@ from survcore.analyses.tables import stacked
 from survcore.analyses.task import Task
 from survcore.errors import InputError
 from survcore.estimators.adjusted import CONTRAST_COLUMNS, CURVE_COLUMNS, adjusted_curves
+from survcore.estimators.baselines import own_baselines
 from survcore.estimators.calibration import COLUMNS
 from survcore.estimators.design import Design
 from survcore.estimators.grouping import EVERYONE
@@ -23,18 +24,12 @@ def run(task: Task) -> dict[str, pd.DataFrame]:
     analysis, horizons = task.analysis, task.endpoint.horizons
     sample, design = task.sample, Design.of(task.cohort.covariates, **task.term_options)
     fits = cache(partial(fits_for_risks, analysis, sample, design))
-    own = (
-        name for name in (*sample.covariates, *analysis.strata) if spelling(name) == spelling(analysis.group_by or "")
-    )
-    by, curves, contrasts = next(own, None), [], []
+    curves, contrasts = [], []
     for model in analysis.models:
         try:
-            if analysis.group_by and not by:
-                found = adjusted_curves(
-                    fits_for_risks(analysis, *_with_group(task, sample, design), model), analysis.group_by, horizons
-                )
-            else:
-                found = adjusted_curves(fits(model), by, horizons)
+            grouped, terms, by = _with_groups(task, sample, design)
+            refitted = fits(model) if grouped is sample else fits_for_risks(analysis, grouped, terms, model)
+            found = adjusted_curves(refitted, by, horizons)
         except InputError as error:
             found = pd.DataFrame({"group": [EVERYONE], "cause": analysis.cause, "note": str(error)}), pd.DataFrame()
         curves.append(found[0].assign(model=model))
@@ -49,17 +44,21 @@ def run(task: Task) -> dict[str, pd.DataFrame]:
     }
 
 
-def _with_group(task: Task, sample: Sample, design: Design) -> tuple[Sample, Design]:
-    """A group that the model lacks joins it, among the samples that have one.
-
-    As strata it needs no constant ratio, which nothing would test. But other strata seldom hold every group for long.
-    """
-    assert task.cohort.groups is not None
-    groups = task.cohort.groups.iloc[sample.subject]
-    if groups.nunique() < 2:
-        raise InputError(f"{groups.name!r} has fewer than two groups to compare.")
-    if sample.strata is None:
-        wider = replace(sample, strata=groups.cat.codes.to_numpy(np.int64), strata_values=task.cohort.groups.to_frame())
-    else:
-        wider, design = replace(sample, covariates=sample.covariates.join(groups)), design.with_term(Term.of(groups))
-    return wider.take(np.flatnonzero(groups.notna())), design
+def _with_groups(task: Task, sample: Sample, design: Design) -> tuple[Sample, Design, str | None]:
+    """The model behind the curves, and its name for `group_by`. One that it lacks joins it, where it is known."""
+    analysis, groups = task.analysis, task.cohort.groups
+    if groups is None:
+        return sample, design, None
+    names = [*analysis.strata, *sample.covariates]
+    by = next((name for name in names if spelling(name) == spelling(analysis.group_by)), analysis.group_by)
+    if by in analysis.strata:
+        return sample, design, by
+    if by not in sample.covariates:
+        groups = groups.iloc[sample.subject]
+        if groups.nunique() < 2:
+            raise InputError(f"{by!r} has fewer than two groups to compare.")
+        sample = replace(sample, covariates=sample.covariates.join(groups)).take(np.flatnonzero(groups.notna()))
+        design = design.with_term(Term.of(groups))
+    if not analysis.constant_ratio:
+        sample, design = own_baselines(sample, design, by)
+    return sample, design, by

@@ -6,7 +6,9 @@ from survcore.analyses.design import described_predictors
 from survcore.analyses.task import Task
 from survcore.cohort.status import CENSORED
 from survcore.estimators.descriptive import kaplan_meier, log_log, median_times, table_one
+from survcore.estimators.restricted_means import restricted_means
 from survcore.estimators.sample import MODELS
+from survcore.study.wording import spelling
 
 OUTCOME = "(outcome)"
 
@@ -23,9 +25,17 @@ def run(task: Task) -> dict[str, pd.DataFrame]:
         (model, cause): log_log(outcome, cohort.groups, cause=cause, model=model, weights=cohort.weights)
         for model in MODELS
     }
+    reference = _reference_group(task)
     return {
         "table_one": table_one(variables, cohort.groups, weights=cohort.weights),
         "kaplan_meier": kaplan_meier(outcome, cohort.groups, horizons=horizons, **design),
         "medians": median_times(outcome, cohort.groups, **design),
+        "restricted_means": restricted_means(outcome, cohort.groups, horizons=horizons, reference=reference, **design),
         "log_log": pd.concat(hazards, names=["model", "cause"]).reset_index(["model", "cause"]),
     }
+
+
+def _reference_group(task: Task) -> str | None:
+    """That of the model's ratios, so that adjusted and unadjusted differences have one sign."""
+    stated = {spelling(term): level for term, level in task.analysis.reference.items()}
+    return stated.get(spelling(task.analysis.group_by or ""))

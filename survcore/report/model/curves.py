@@ -1,5 +1,6 @@
 """Table 1, event-free survival, and the adjusted curves beside the unadjusted."""
 
+from collections.abc import Callable, Iterable
 from typing import Any
 
 import pandas as pd
@@ -25,10 +26,10 @@ from survcore.report.model.labels import group_tests, misfit, points
 from survcore.report.section import Block, Cell, Gallery, Note, Part, Results, Table, of_fit
 from survcore.report.steps import curve_ends, draw_counts, draw_steps, group_key, room_for_counts, until, visible_steps
 from survcore.report.wording import Wording
-from survcore.study.wording import spelling
 
 MOST_ROWS = 200
 EVENT_FREE = "Event-free survival"
+FEW_EVENTS = "A comparison has no interval where a group has had too few of its events."
 
 
 def table_one_part(results: Results) -> Part:
@@ -118,6 +119,7 @@ def survival_part(results: Results) -> Part:
         ),
         Gallery([_curves(results, EVENT_FREE, results.table("kaplan_meier"), "event_free", "kaplan_meier")]),
         Table("Median event-free survival", header, lines, ["medians"]),
+        _restricted_means(results),
         Table(
             f"Do the groups of {by} differ?",
             ["Event", "In its rate", "In its cumulative incidence"][: 2 + competing],
@@ -127,6 +129,25 @@ def survival_part(results: Results) -> Part:
         ),
     ]
     return Part("incidence", f"{EVENT_FREE}{f' by {by}' if by else ''}", blocks)
+
+
+def _restricted_means(results: Results) -> Table:
+    table, unit = results.table("restricted_means"), results.endpoint.unit
+    causes = causes_of(results) if len(results.endpoint.cause_names) > 1 else []
+    lines: list[list[str | Cell]] = []
+    for (horizon, group, reference), rows in table.groupby(["horizon", "group", "reference"], sort=False, dropna=False):
+        cells = {row.cause if pd.notna(row.cause) else None: _contrast(row) for row in rows.itertuples()}
+        label = group if pd.isna(reference) else f"{group} less {reference}"
+        lines.append([f"{horizon:g}", label, *(cells[cause] for cause in (None, *causes))])
+    header = [f"Up to, {unit}", results.analysis.group_by or "Group", "Event-free", *(f"Lost to {c}" for c in causes)]
+    late = results.endpoint.entry or results.endpoint.entry_age or results.endpoint.start is not None
+    note = paragraph(
+        "The areas under the curves, with no adjustment and no model.",
+        late and "They count from the first time at which anyone is at risk.",
+        *table["note"].unique(),
+    )
+    caption = f"Restricted mean time in {unit}, with 95% intervals"
+    return Table(caption, header, lines, ["restricted_means"], labels=2, note=note)
 
 
 def adjusted_part(results: Results) -> Part:
@@ -143,27 +164,28 @@ def adjusted_part(results: Results) -> Part:
             free = free.assign(ci_low=free["event_free_low"], ci_high=free["event_free_high"])
             crude = results.table("kaplan_meier")
             panels.append(_curves(results, f"{EVENT_FREE}: {name}", free, "event_free", "adjusted", crude))
-    added = by and spelling(by) not in map(spelling, [*analysis.terms, *analysis.strata])
     lead = paragraph(
         f"Every sample's risk is predicted as if it were in one group of {by}, keeping its other values, and the "
         "predictions are averaged. So the gap between the curves is what the other terms do not account for."
         if by
         else "The mean of every sample's predicted risk. Set `group_by` to compare the groups of a factor.",
-        added and f"For these curves alone, {by} joined the model as {'a term' if analysis.strata else 'strata'}.",
+        by and analysis.constant_ratio and "The groups share a baseline hazard, and their ratio is taken as constant.",
+        by and not analysis.constant_ratio and "Each group has its own baseline hazard, so the curves may cross.",
         "The thin lines are unadjusted, and the bands are pointwise 95% intervals. The curves rest on the model's "
-        "assumptions: where a ratio changes over time, part of their distance from the thin lines is misfit.",
+        "assumptions: where a term's ratio changes over time, part of their distance from the thin lines is misfit.",
         (results.endpoint.entry or results.endpoint.entry_age)
         and "They average over the samples that entered, whereas the thin lines describe everyone at the origin, also "
         "those who had an event before they could enter. So with late entry the thin lines tend to show more events.",
         "fine_gray" in analysis.models and wording.competing and f"Fine–Gray describes {analysis.cause} alone.",
     )
-    notes = table.loc[table["note"] != "", ["note", "group"]].drop_duplicates().head(12)
+    notes = table.loc[table["note"] != "", ["note", "group"]].drop_duplicates()
+    groups_of = notes.groupby("note", sort=False)["group"].agg(lambda groups: listed(groups, 4))
     doubt = [Note(text, "misfit") for text in sentences(misfit(results, results.table("tests")))]
     blocks: list[Block] = [
         lead,
         *doubt,
         Gallery(panels),
-        *map(Note, notes["note"], notes["group"]),
+        *map(Note, groups_of.index, groups_of),
         *_contrasts(results),
     ]
     return Part("curves", f"Adjusted curves{f' by {by}' if by else ''}", blocks)
@@ -186,8 +208,7 @@ def _contrasts(results: Results) -> list[Block]:
         risks = of_fit(curves, fit).set_index(["time", "group"])
         for place, rows in of_fit(contrasts, fit).groupby(["horizon", "group"], sort=False):
             cells = {row.measure: _contrast(row) for row in rows.itertuples()}
-            middle, low, high = map(percent, risks.loc[place, ["cif", "ci_low", "ci_high"]])
-            risk = Cell(middle, f"{low} to {high}")
+            risk = _with_interval(risks.loc[place, ["cif", "ci_low", "ci_high"]], percent)
             lines.append([f"{place[0]:g}", place[1], risk, *(cells.get(name, MISSING) for name in measures)])
         caption = f"{fit.cause}: {Wording(results.analysis, endpoint).model(str(fit.model))}, with 95% intervals"
         header = [capital(endpoint.unit), results.analysis.group_by or "Group", "Adjusted risk", *measures.values()]
@@ -196,13 +217,19 @@ def _contrasts(results: Results) -> list[Block]:
         "Time lost is the area under the incidence curve up to the horizon: the mean event-free time that this event "
         "takes away.",
         *(f"Differences and ratios are against {name}." for name in contrasts["reference"].dropna().unique()[:1]),
+        (contrasts["reference"].notna() & contrasts["p"].isna()).any() and FEW_EVENTS,
     )
     return [lost, *tables] if measures else []
 
 
 def _contrast(row: Any) -> Cell:
-    if pd.isna(row.estimate):
-        return Cell(MISSING)
     formats: dict[str, Any] = {"risk_difference": points, "risk_ratio": ratio}
-    middle, low, high = map(formats.get(row.measure, number), (row.estimate, row.ci_low, row.ci_high))
-    return Cell(middle, f"{low} to {high}" + ("" if pd.isna(row.p) else f" · p\u00a0{p_value(row.p)}"))
+    return _with_interval((row.estimate, row.ci_low, row.ci_high), formats.get(row.measure, number), row.p)
+
+
+def _with_interval(values: Iterable[float], written: Callable[[float], str], p: float | None = None) -> Cell:
+    middle, low, high = values
+    if pd.isna(middle):
+        return Cell(MISSING)
+    interval = "no interval" if pd.isna(low) else f"{written(low)} to {written(high)}"
+    return Cell(written(middle), interval if p is None or pd.isna(p) else f"{interval} · p\u00a0{p_value(p)}")

@@ -48,8 +48,8 @@ def _ratios(results: Results, wording: Wording, fit: Any, clear: list[str], chan
 
 
 def _risks(results: Results, fit: Any) -> str:
-    """The last group against the reference, at the last horizon that has both."""
-    rows = of_fit(results.table("contrasts"), fit).query("measure == 'risk_difference'").dropna(subset="estimate")
+    """The last group against the reference, at the last horizon at which they can be compared."""
+    rows = of_fit(results.table("contrasts"), fit).query("measure == 'risk_difference'").dropna(subset="ci_low")
     if rows.empty:
         return ""
     row, curves = rows.iloc[-1], of_fit(results.table("adjusted"), fit)

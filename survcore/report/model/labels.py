@@ -59,13 +59,13 @@ def whole_tests(tests: pd.DataFrame) -> pd.DataFrame:
 
 
 def misfit(results: Results, tests: pd.DataFrame) -> str:
-    """A warning if, for the cause of interest, the groups' ratio changes over time in these tests."""
+    """A warning if the curves assume a constant ratio for the groups, and these tests of the cause reject that."""
     by, own = results.analysis.group_by or "", tests[tests["cause"] == results.analysis.cause]
-    if spelling(by) not in map(spelling, failing(own, "ph")):
+    if not results.analysis.constant_ratio or spelling(by) not in map(spelling, failing(own, "ph")):
         return ""
     return (
         f"The ratio for {by} changes over time, so its adjusted risks, which assume one ratio, can be far off. "
-        "For risks, move it from `terms` to `strata`."
+        "Remove `constant_ratio`."
     )
 
 

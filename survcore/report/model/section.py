@@ -13,6 +13,7 @@ from survcore.report.model.findings import findings
 from survcore.report.model.labels import group_tests, lacking_likelihood
 from survcore.report.section import Gallery, Note, Part, Results, Section
 from survcore.report.wording import Wording
+from survcore.study.model import Model
 
 
 def describe(results: Results) -> Section:
@@ -47,6 +48,13 @@ def _calibration_part(results: Results) -> Part:
     return Part("calibration", title, [lead, Gallery(panels), *notes])
 
 
+def _baselines(analysis: Model) -> str:
+    if not analysis.group_by:
+        return ""
+    shape = "a constant hazard ratio" if analysis.constant_ratio else "separate baseline hazards"
+    return f"For these, the groups of {analysis.group_by} had {shape}."
+
+
 def _methods(results: Results) -> list[str]:
     analysis, tests, fits = results.analysis, results.table("tests"), results.table("fits")
     ran = set(tests.loc[pd.notna(tests["p"]), "test"])
@@ -64,6 +72,8 @@ def _methods(results: Results) -> list[str]:
             and "Where the likelihood had no maximum, it had Firth's penalty [@heinze2001].",
             "Discrimination was measured by Harrell's C [@harrell1982], in the data used for fitting.",
             "Event-free survival was estimated by the Kaplan–Meier method.",
+            results.table("restricted_means")["estimate"].notna().any()
+            and "Restricted mean times, and the time lost to each event, were areas under the unadjusted curves.",
             "logrank" in ran and f"The groups of {analysis.group_by} were compared by {listed(group_tests(results))}.",
         ),
         paragraph(
@@ -76,5 +86,6 @@ def _methods(results: Results) -> list[str]:
             results.table("adjusted")["cif"].notna().any()
             and "Adjusted curves were obtained by direct standardisation [@makuch1982] to the samples analysed, with "
             "pointwise 95% intervals from influence functions.",
+            results.table("adjusted")["cif"].notna().any() and _baselines(analysis),
         ),
     ]

@@ -69,7 +69,7 @@ standardised <- function(d, fits, arm) {
     base <- basehaz(fit, centered = FALSE)
     layer <- if (is.null(base$strata)) "all" else sub(".*=", "", base$strata)
     rise <- sapply(split(base, layer), function(b) diff(c(0, stepfun(b$time, c(0, b$hazard))(times))))
-    t(rise[, d$layer]) * c(exp(cbind(d$age, d$arm == "treated") %*% coef(fit)))
+    t(rise[, d$layer]) * c(exp(cbind(age = d$age, armtreated = d$arm == "treated")[, names(coef(fit)), drop = FALSE] %*% coef(fit)))
   })
   total <- Reduce(`+`, jumps)
   before <- exp(total - t(apply(total, 1, cumsum)))
@@ -124,6 +124,11 @@ for (number in seq_len(nrow(designs))) {
   subdistribution <- cox(retained(d), "age + arm", ties = "breslow", robust = FALSE)
   keep("model_fine_gray", coef(subdistribution))
   keep("model_adjusted_fine_gray", sapply(arms, function(arm) standardised(d, list(subdistribution), arm)))
+  # Each arm with its own baseline.
+  split_up <- function(d, level = d$arm) transform(d, layer = paste(layer, level))
+  own <- list(lapply(causes, function(cause) cox(split_up(d), "age", cause)),
+              list(cox(split_up(retained(d)), "age", ties = "breslow", robust = FALSE)))
+  for (fitted in own) keep("model_own_baselines", sapply(arms, function(arm) standardised(split_up(d, arm), fitted, arm)))
   # With censoring groups, only the estimate of crr is a reference.
   if (!sampled && all(is.na(s[c("entry", "strata", "censoring_groups")])) && length(causes) > 1) {
     fit <- crr(d$time, d$state, cbind(d$age, d$arm == "treated"), failcode = "relapse",

@@ -46,10 +46,33 @@ for (measure in c("event_free", "follow_up")) {
   keep(paste0("median_", measure), summary(curve)$table[, 7:9])
 }
 
+# Areas under the curves of each grade up to time 6, with each sample's influence on them.
+d$id <- seq_len(nrow(d))
+d$state <- factor(d$status)
+for (design in c("plain", "weights", "cluster", "entry")) {
+  d$w <- if (design == "weights") d$weight else 1
+  d$begin <- if (design == "entry") d$entry else 0
+  horizon <- if (design == "entry") 0.8 else 6
+  d$end <- if (design == "entry") d$exact else d$tied
+  areas <- lapply(split(d, d$grade), function(part) {
+    curve <- survfit(Surv(begin, end, state) ~ 1, part, id = id, weights = w, influence = TRUE, start.time = min(d$begin))
+    stopifnot(all.equal(sqrt(colSums(curve$influence.pstate[, , 2]^2))[dim(curve$influence.pstate)[2]], tail(curve$std.err[, 2], 1)))
+    widths <- diff(pmin(c(min(d$begin), curve$time, Inf), horizon))
+    influence <- matrix(0, nrow(d), 3)
+    influence[part$id, ] <- sapply(1:3, function(state) curve$influence.pstate[, , state] %*% tail(widths, dim(curve$influence.pstate)[2]))
+    list(mean = summary(curve, rmean = horizon)$table[, "rmean"], influence = rowsum(influence, if (design == "cluster") d$family else d$id))
+  })
+  se <- function(influence) sqrt(colSums(influence^2))
+  keep(paste0("areas_", design), c(sapply(areas, function(a) a$mean), sapply(areas, function(a) se(a$influence))))
+  keep(paste0("area_differences_", design), c(areas[[3]]$mean - areas[[1]]$mean, se(areas[[3]]$influence - areas[[1]]$influence)))
+}
+keep("rmean", summary(survfit(Surv(tied, status > 0) ~ grade, d), rmean = 6)$table[, c("rmean", "se(rmean)")])
+
 # ate adds S(t-) dL at each event, which differs from survcore's rule by half a jump. Copies make the jumps small.
 d <- do.call(rbind, lapply(0:15, function(copy) transform(d, exact = exact + copy * 1.01e-3 / 7)))
-for (design in c("plain", "strata")) {
-  terms <- c("age", "grade", "normal", if (design == "strata") "strata(site)")
+designs <- list(plain = "grade", strata = c("grade", "strata(site)"), own = "strata(grade)")
+for (design in names(designs)) {
+  terms <- c("age", "normal", designs[[design]])
   model <- do.call(CSC, list(reformulate(terms, quote(Hist(exact, status))), quote(d)))
   found <- ate(model, treatment = "grade", data = d, times = c(0.3, 0.8), cause = 1, product.limit = FALSE, verbose = FALSE)
   risk <- found$meanRisk[order(treatment, time)]

@@ -1,0 +1,120 @@
+"""Areas under the unadjusted curves: the time spent free of events, and the time lost to each cause."""
+
+from collections.abc import Hashable, Iterator
+from typing import Any, NamedTuple
+
+import numpy as np
+import pandas as pd
+from numpy.typing import ArrayLike
+
+from survcore.errors import InputError
+from survcore.estimators.curve import Curve, just_after
+from survcore.estimators.design import refuse_late_strata
+from survcore.estimators.grouping import EVERYONE, FEWEST_EVENTS_COMPARED, group_label
+from survcore.estimators.incidence import checked_horizons, samples_by_group
+from survcore.estimators.jackknife import area_under
+from survcore.estimators.outcome import Outcome
+from survcore.estimators.sample import Sample
+from survcore.estimators.wald import Floats, normal_interval, two_sided
+
+ESTIMATES = ["estimate", "se", "ci_low", "ci_high", "p"]
+COLUMNS = ["measure", "group", "reference", "cause", "horizon", *ESTIMATES, "note"]
+FEW_EVENTS = f"A group has under {FEWEST_EVENTS_COMPARED} such events by then, too few for an interval."
+
+
+class _Lost(NamedTuple):
+    """The time that one group loses by one horizon, to one cause or to all."""
+
+    value: float
+    influence: Floats  # of each cluster, or else each sample, of the whole cohort
+    events: int
+    note: str
+
+
+def restricted_means(
+    outcome: Outcome,
+    groups: Any = None,
+    *,
+    horizons: ArrayLike,
+    reference: Hashable | None = None,
+    weights: Any = None,
+    cluster: Any = None,
+) -> pd.DataFrame:
+    """The `restricted_mean` event-free time and each cause's `time_lost`, for `all` and each group, by horizon.
+
+    They add up to the time from the first entry to the horizon. The measures that end in `_difference` are against
+    the `reference` group, by default the first. `se` is the infinitesimal jackknife, summed within clusters.
+    """
+    samples = samples_by_group(outcome, groups, weights, cluster)
+    times = np.unique(checked_horizons(horizons, samples[EVERYONE].outcome.time.max()))
+    labels = [label for label in samples if label != EVERYONE]
+    base = next(iter(labels), None) if reference is None else group_label(reference)
+    if reference is not None and base not in labels:
+        raise InputError(f"reference is {reference!r}. Choose one of the groups: {labels[:20]}.")
+    late = _late_entry(outcome, [samples[label] for label in labels])
+    curves = {label: Curve(part.outcome, part.weights, part.cluster) for label, part in samples.items()}
+    rows = []
+    for horizon in times:
+        lost = {label: dict(_lost(curves[label], part, horizon, len(outcome))) for label, part in samples.items()}
+        for label in samples:
+            for cause, own in lost[label].items():
+                about = {"group": label, "cause": cause, "horizon": horizon}
+                if late and label != EVERYONE:
+                    own = own._replace(value=np.nan, note=late)
+                rows.append(about | _level(own, horizon - outcome.first_entry if cause is None else None))
+                if base is not None and label not in (EVERYONE, base):
+                    rows.append(about | {"reference": base} | _difference(own, lost[base][cause], free=cause is None))
+    table = pd.DataFrame(rows, columns=COLUMNS).astype(dict.fromkeys(["horizon", *ESTIMATES], float))
+    table.loc[table["estimate"].isna(), ESTIMATES] = np.nan
+    return table
+
+
+def _late_entry(outcome: Outcome, groups: list[Sample]) -> str:
+    """Why the groups cannot be compared, if one of them enters after many of the events."""
+    if not groups:
+        return ""
+    rows = np.concatenate([group.subject for group in groups])
+    codes = np.repeat(np.arange(len(groups)), [len(group.subject) for group in groups])
+    try:
+        refuse_late_strata(outcome.take(rows), codes, "groups")
+    except InputError as error:
+        return str(error)
+    return ""
+
+
+def _lost(curve: Curve, sample: Sample, horizon: float, size: int) -> Iterator[tuple[Hashable | None, _Lost]]:
+    """To any event, under the key None, and then to each cause."""
+    notes, unknown = curve.notes(np.array([horizon]))
+    units = sample.subject if sample.cluster is None else sample.cluster
+    counts = np.bincount(sample.outcome.codes[sample.outcome.time <= just_after(horizon)], None, len(curve.causes) + 1)
+    each = {}
+    for column, cause in enumerate(curve.causes):
+        area, influence = area_under(curve.counts, column, horizon)
+        by_unit = np.bincount(units, influence if curve.has_errors else influence * np.nan, size).astype(float)
+        each[cause] = _Lost(np.nan if unknown[0] else area, by_unit, counts[column + 1], notes[0])
+    values, influences, events, _ = zip(*each.values(), strict=True)
+    yield None, _Lost(sum(values), np.sum(influences, axis=0), sum(events), notes[0])
+    yield from each.items()
+
+
+def _level(lost: _Lost, span: float | None) -> dict[str, Any]:
+    """The time lost or, given the `span` of follow-up, what is left of it. The interval is on the log of the loss."""
+    se = np.linalg.norm(lost.influence)
+    low, high = normal_interval(lost.value, se, logged=True)
+    note = lost.note or ("" if lost.events else "No such event by then, so there is no interval.")
+    if span is None:
+        return {"measure": "time_lost", "estimate": lost.value, "se": se, "ci_low": low, "ci_high": high, "note": note}
+    limits = {"ci_low": np.maximum(span - high, 0), "ci_high": span - low}
+    return {"measure": "restricted_mean", "estimate": span - lost.value, "se": se, **limits, "note": note}
+
+
+def _difference(own: _Lost, base: _Lost, *, free: bool) -> dict[str, Any]:
+    """In the time lost or, with `free`, in the time without events."""
+    estimate = base.value - own.value if free else own.value - base.value
+    se = np.linalg.norm(own.influence - base.influence)
+    row = {"measure": "restricted_mean_difference" if free else "time_lost_difference", "estimate": estimate, "se": se}
+    note = own.note or base.note
+    if min(own.events, base.events) < FEWEST_EVENTS_COMPARED or not se:
+        return row | {"note": note or FEW_EVENTS}
+    low, high = normal_interval(estimate, se)
+    return row | {"ci_low": low, "ci_high": high, "p": two_sided(estimate / se), "note": note}
