@@ -11,7 +11,7 @@ READING = {"errors", "study", "readers"}
 CLEANING = READING | {
     "cohort",
     "results",
-    *(f"estimators.{name}" for name in ("outcome", "design", "grouping", "jackknife")),
+    *(f"estimators.{name}" for name in ("outcome", "design", "grouping", "jackknife", "levels", "alleles")),
 }
 ANALYSING = CLEANING | ESTIMATING | {"analyses"}
 RUNNING = ANALYSING | {"report", "pipeline", "simulation"}

@@ -7,8 +7,9 @@ import numpy as np
 import pandas as pd
 
 from survcore.cohort.cleaning import FILTERED, Verdicts, clean, refuse_outside_domain
+from survcore.cohort.missing_codes import code_note
 from survcore.cohort.store import ANNOTATION, Positions, Store
-from survcore.cohort.suspects import Floats, code_note, counts_note, look_like_counts
+from survcore.cohort.suspects import Floats, counts_note, look_like_counts
 from survcore.study.assays import Assay
 
 BLOCK_CELLS = 2**24
@@ -62,7 +63,7 @@ class CleanAssay:
         """For each feature, what looks wrong with its values; missing if nothing does."""
         features, key = self.store.features.iloc[rows], self.store.key
         # Among many counts, some features end on 99 or 999 by chance.
-        codes = features["code"].mask(self._counts & (features["code"] > 0))
+        codes = features["codes"].mask(self._counts & ~features["codes"].str.startswith("-"))
         notes = codes.map({code: code_note(code, key) for code in codes.dropna().unique()}).astype("str")
         if self._counts and self.settings.transform == "none":
             notes = notes.mask(notes.isna() & (features["highest"] > 2), counts_note(key))

@@ -9,6 +9,7 @@ from survcore.cohort import VISIT_ID, VISIT_TIME
 from survcore.cohort.assays import CleanAssay
 from survcore.cohort.cohort import Cohort
 from survcore.cohort.components import principal_components
+from survcore.cohort.covariate_notes import coding_notes
 from survcore.cohort.design import finish_columns
 from survcore.cohort.flow import Roster
 from survcore.cohort.inputs import Inputs
@@ -18,7 +19,6 @@ from survcore.cohort.patients import extra_samples
 from survcore.cohort.quality import assay_notes, describe_variables, histograms, tally
 from survcore.cohort.samples import SampleTable
 from survcore.cohort.store import Store
-from survcore.cohort.suspects import code_notes
 from survcore.cohort.terms import check_windows, term_options
 from survcore.errors import InputError, Problems
 from survcore.estimators.design import Design, check_rank
@@ -167,9 +167,8 @@ class Builder:
                 f"{lost.sum()} of the {self.with_outcome.sum()} samples with an outcome were left out: "
                 f"{tally(status[lost], causes)}."
             )
-        numbers = cohort.covariates.select_dtypes("number")
-        numbers = numbers[[name for name in numbers if self.inputs.study.split(name)[0] is None]]
-        notes += [f"{name}: {note}" for name, note in zip(numbers, code_notes(numbers, "samples"), strict=True) if note]
+        variables = pd.concat([cohort.covariates, cohort.strata, cohort.groups], axis=1)
+        notes += coding_notes(variables.loc[:, [self.inputs.study.split(name)[0] is None for name in variables]])
         for name, assay in assays.items():
             notes += assay_notes(assay, np.unique(np.concatenate(self.inputs.used[name])))
             if count := count_lookalikes(assay.store.strays, self.inputs.table.ids.difference(assay.store.samples)):

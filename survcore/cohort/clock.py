@@ -24,9 +24,13 @@ class Clock:
         self.endpoint = endpoint
         self.origins = samples.dates(endpoint.origin_date).to_numpy() if endpoint.origin_date else None
         self.zero = samples.numbers(endpoint.entry_age).to_numpy() if endpoint.entry_age else np.zeros(len(samples))
+        if endpoint.entry_age and samples.is_duration(endpoint.entry_age) and days_in(endpoint.unit):
+            self.zero = self._from_days(self.zero)
 
     def read(self, table: SampleTable | Table, column: str, rows: Rows = slice(None), unit: str | None = None) -> Times:
         """A column's times. `rows` gives the sample of each of the table's rows; `unit` overrides `recorded_in`."""
+        if table.is_duration(column) and days_in(self.endpoint.unit):
+            unit = "days"
         if self.origins is not None and unit is None:
             return self.since_origin(table.dates(column).to_numpy(), rows)
         if not table.is_numeric(column) and holds_dates(table, column):

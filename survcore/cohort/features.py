@@ -10,8 +10,9 @@ from survcore.cohort import VISIT_ID, VISIT_TIME
 from survcore.cohort.assays import CleanAssay, in_blocks
 from survcore.cohort.cleaning import TOO_MISSING, Verdicts
 from survcore.cohort.cohort import Cohort
+from survcore.cohort.missing_codes import code_notes
 from survcore.cohort.store import Positions, Store, find_names
-from survcore.cohort.suspects import Floats, code_notes
+from survcore.cohort.suspects import Floats
 from survcore.study.schema import Study
 
 

@@ -7,6 +7,7 @@ from survcore.cohort.clock import Clock, Times, later
 from survcore.cohort.samples import Mask, SampleTable
 from survcore.cohort.status import CENSORED, Code, decode
 from survcore.errors import Problems
+from survcore.readers.cells import SPREADSHEET_ERRORS
 from survcore.study.endpoints import Endpoint
 
 
@@ -56,8 +57,10 @@ def first_event(
 
 
 def _has_time(table: SampleTable, column: str, dated: bool, rows: Mask) -> Mask:
-    """Without an indicator a gap means no event, which a word such as "unknown" may not."""
+    """Without an indicator a gap means no event, which a word such as "unknown" or #REF! may not."""
     filled = (table.dates(column) if dated else table.numbers(column)).notna().to_numpy()
     remedy = "If it means that there was no event, list it under the table's key missing."
-    table.refuse(rows & ~filled & table.text(column).notna().to_numpy(), column, "is not a time", remedy)
+    declared = {word.lower() for source in table.settings.tables() for word in source.missing}
+    written = table.text(column, set(SPREADSHEET_ERRORS) - declared).notna().to_numpy()
+    table.refuse(rows & ~filled & written, column, "is not a time", remedy)
     return filled

@@ -12,9 +12,10 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from survcore.cohort.matching import Match, Matcher
+from survcore.cohort.missing_codes import missing_codes
 from survcore.cohort.samples import SampleTable
 from survcore.cohort.store import ANNOTATION, FOOTER_KEY, Store
-from survcore.cohort.suspects import Floats, missing_codes
+from survcore.cohort.suspects import Floats
 from survcore.errors import InputError
 from survcore.readers import Block, Matrix, open_matrix
 from survcore.results.files import atomic
@@ -108,7 +109,7 @@ def _matched(values: Floats, match: Match) -> Floats:
     return np.ascontiguousarray(chosen)
 
 
-def _profile(values: Floats, filled: Floats, absent: np.ndarray) -> dict[str, np.ndarray]:
+def _profile(values: Floats, filled: Floats, absent: np.ndarray) -> dict[str, Any]:
     lowest, highest = np.fmin.reduce(values, axis=1), np.fmax.reduce(values, axis=1)
     observed = values.shape[1] - absent.sum(axis=1)
     some = filled[:, :: max(1, values.shape[1] // 64)]
@@ -118,7 +119,7 @@ def _profile(values: Floats, filled: Floats, absent: np.ndarray) -> dict[str, np
         "lowest": lowest,
         "highest": highest,
         "whole": (some == np.rint(some)).all(axis=1),
-        "code": missing_codes(values, lowest, highest),
+        "codes": pa.array(missing_codes(values, lowest, highest), pa.string()),
     }
 
 

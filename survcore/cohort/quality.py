@@ -12,6 +12,7 @@ from survcore.cohort.store import Positions
 _VARIABLES = {"variable": "str", "level": "str", "n": int, "missing": int, "median": float, "q1": float, "q3": float}
 _QC = {"assay": "str", "measure": "str", "low": float, "high": float, "count": int}
 BINS = 30
+MOST_NOTES = 8
 
 
 def level_counts(values: pd.Series) -> pd.Series | None:
@@ -64,9 +65,12 @@ def assay_notes(assay: CleanAssay, rows: Positions) -> list[str]:
     """What looks wrong with the features in use."""
     store, notes = assay.store, assay.notes(rows)
     found = list(store.notes)
-    for note, group in notes.groupby(notes):
-        first = store.names[rows[group.index[0]]]
-        found.append(f"{store.file}, {len(group)} feature(s) such as {first!r}: {note}")
+    counts = notes.value_counts()
+    for note, count in counts[:MOST_NOTES].items():
+        first = store.names[rows[(notes == note).argmax()]]
+        found.append(f"{store.file}, {count} feature(s) such as {first!r}: {note}")
+    if others := counts[MOST_NOTES:].sum():
+        found.append(f"{store.file}: {others} more feature(s) may hold other codes; see `note` in the associations.")
     missing, _ = _sample_measures(assay)
     if sparse := int((missing > (1 + np.median(missing)) / 2).sum()):
         found.append(

@@ -76,6 +76,10 @@ class SampleTable:
         part, name = self._find(column)
         return part.table.is_numeric(name)
 
+    def is_duration(self, column: str) -> bool:
+        part, name = self._find(column)
+        return isinstance(part.table, Table) and part.table.is_duration(name)
+
     def numbers(self, column: str) -> pd.Series:
         part, name = self._find(column)
         return self._aligned(part, part.table.numbers(name))

@@ -9,6 +9,7 @@ import pandas as pd
 from survcore.cohort.samples import SampleTable
 from survcore.cohort.variables import declaration, factor, is_number, variable
 from survcore.errors import InputError, Problems
+from survcore.estimators.levels import means_unknown
 from survcore.study.row_filter import Column, Comparison, Condition, Constant, Logic, Membership, Missing
 from survcore.study.wording import spelling, suggestion
 
@@ -87,7 +88,9 @@ def _ordered(table: SampleTable, name: str, constant: Constant) -> tuple[pd.Seri
     if settings and settings.ordered:
         values = factor(table, name)
         levels = values.cat.categories.tolist()
-        return values.cat.codes.mask(values.isna()), levels.index(_levels(name, [constant.text], levels)[0])
+        unordered = [] if settings.levels else [level for level in levels if means_unknown(level, levels)]
+        places = values.cat.codes.mask(values.isna() | values.isin(unordered))
+        return places, levels.index(_levels(name, [constant.text], levels)[0])
     column = settings.column or name if settings else name
     if constant.is_number:
         return table.numbers(column), float(constant.text)

@@ -7,8 +7,10 @@ from collections.abc import Sequence
 import numpy as np
 import pandas as pd
 
+from survcore.cohort.missing_codes import codes_among
 from survcore.cohort.samples import Mask, SampleTable
 from survcore.errors import InputError
+from survcore.estimators.levels import means_unknown
 from survcore.study.samples import Factor, Samples
 from survcore.study.wording import examples, spelling
 
@@ -43,7 +45,8 @@ def factor(table: SampleTable, name: str, rows: Mask | None = None, spared: Sequ
     if not meanings and table.is_numeric(column):
         codes, numbers = pd.factorize(table.numbers(column), sort=True)
         labels = [np.format_float_positional(number, trim="-") for number in numbers]
-        return pd.Series(pd.Categorical.from_codes(codes, labels, settings.ordered), table.ids, name=name)
+        values = pd.Series(pd.Categorical.from_codes(codes, labels, settings.ordered), table.ids, name=name)
+        return values if settings.ordered else values.cat.reorder_categories(_sorted(set(labels)))
 
     text = table.text(column, [*stated, *spared])
     counts = text.value_counts()
@@ -83,7 +86,12 @@ def _commonest_spellings(counts: pd.Series, name: str) -> dict[str, str]:
 
 
 def _sorted(levels: set[str]) -> list[str]:
+    """The first is the reference, so the levels that say "not known", in words or by a code, come last."""
+    unknown = sorted(level for level in levels if means_unknown(level, levels))
+    known = sorted(levels.difference(unknown), key=lambda level: (level.casefold(), level))
     try:
-        return sorted(sorted(levels), key=float)
+        known = sorted(known, key=float)
     except ValueError:
-        return sorted(levels, key=lambda level: (level.casefold(), level))
+        return known + unknown
+    codes = (codes_among(pd.Series(known, dtype=float)) or "").split(", ")
+    return sorted(known, key=lambda level: level in codes) + unknown

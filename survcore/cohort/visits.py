@@ -11,9 +11,9 @@ from survcore.cohort.clock import later
 from survcore.cohort.endpoints import FollowUp
 from survcore.cohort.guesses import long_layout
 from survcore.cohort.matching import refuse_few_matches
+from survcore.cohort.missing_codes import code_notes
 from survcore.cohort.samples import Mask, SampleTable
 from survcore.cohort.store import find_names
-from survcore.cohort.suspects import code_notes
 from survcore.errors import InputError, Problems
 from survcore.estimators.outcome import merge_near_ties
 from survcore.readers import limits, read_table
@@ -65,7 +65,9 @@ class Visits:
         self.rows, self.times = self.rows[first], self.times[first]
 
     def _long_values(self, column: str, names: Sequence[str]) -> pd.DataFrame:
-        values, known = self.table.numbers(column), pd.Index(self._names.dropna().unique())
+        failed = self.table.failed_quality_control(self.settings.id, str(self.settings.feature_column))
+        values = self.table.numbers(column).mask(failed)
+        known = pd.Index(self._names.dropna().unique())
         if (unnamed := values.notna() & self._names.isna()).any():
             place = self.table.place(int(unnamed.argmax()), self.settings.feature_column)
             raise InputError(f"{place}: the marker's name is empty.")

@@ -14,6 +14,7 @@ from survcore.estimators.curve import just_after
 from survcore.estimators.design import refuse_late_strata
 from survcore.estimators.fit import Fit
 from survcore.estimators.grouping import EVERYONE, FEWEST_EVENTS_COMPARED, group_label, too_few_clusters
+from survcore.estimators.levels import usual_reference
 from survcore.estimators.outcome import Outcome
 from survcore.estimators.sample import Sample
 from survcore.estimators.standardisation import Estimate, Standardiser, thinned
@@ -160,7 +161,8 @@ def _populations(model: Standardiser, by: Hashable | None) -> tuple[list[_Popula
         if stratified and sample.cluster is not None and too_few_clusters(sample.cluster[members]):
             population = population._replace(followed_to=-np.inf, note=FEW_CLUSTERS)
         populations.append(population)
-    reference = next((term.reference for term in design.terms if term.variable == by), 0)
+    usual = usual_reference([population.label for population in populations], values)
+    reference = next((term.reference for term in design.terms if term.variable == by), usual)
     return populations, populations[reference].label
 
 

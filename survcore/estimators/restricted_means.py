@@ -13,6 +13,7 @@ from survcore.estimators.design import refuse_late_strata
 from survcore.estimators.grouping import EVERYONE, FEWEST_EVENTS_COMPARED, group_label
 from survcore.estimators.incidence import checked_horizons, samples_by_group
 from survcore.estimators.jackknife import area_under
+from survcore.estimators.levels import usual_reference
 from survcore.estimators.outcome import Outcome
 from survcore.estimators.sample import Sample
 from survcore.estimators.wald import Floats, normal_interval, two_sided
@@ -48,7 +49,8 @@ def restricted_means(
     samples = samples_by_group(outcome, groups, weights, cluster)
     times = np.unique(checked_horizons(horizons, samples[EVERYONE].outcome.time.max()))
     labels = [label for label in samples if label != EVERYONE]
-    base = next(iter(labels), None) if reference is None else group_label(reference)
+    usual = labels[usual_reference(labels, groups)] if labels else None
+    base = usual if reference is None else group_label(reference)
     if reference is not None and base not in labels:
         raise InputError(f"reference is {reference!r}. Choose one of the groups: {labels[:20]}.")
     late = _late_entry(outcome, [samples[label] for label in labels])

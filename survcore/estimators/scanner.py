@@ -197,7 +197,7 @@ def _modifier(design: Design, covariates: pd.DataFrame, name: Hashable) -> tuple
         raise InputError(f"interaction {name!r} has {len(term.names) + 1} levels. Merge them into two, or compare two.")
     values = term.columns(covariates)[:, 0]
     if term.levels:
-        return values, {str(term.levels[0]): 0.0, str(term.levels[1]): 1.0}
+        return values, {str(term.levels[term.reference]): 0.0, str(term.levels[term.compared[0]]): 1.0}
     mean, distinct = values.mean(), np.unique(values)
     points = distinct if len(distinct) == 2 else mean + np.array([-1, 1]) * values.std(ddof=1)
     return values - mean, {f"{point:.6g}": point - mean for point in points}

@@ -10,6 +10,7 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from survcore.errors import InputError
+from survcore.estimators.levels import usual_reference
 
 USUAL_KNOTS = 4
 OUTER_QUANTILE = {3: 0.1, 4: 0.05, 5: 0.05, 6: 0.05, 7: 0.025}  # by number of knots; the rest are evenly between
@@ -49,7 +50,8 @@ class Term:
         labels = list(map(str, levels))
         if reference is not None and str(reference) not in labels:
             raise InputError(f"reference: no sample has {reference!r} for {name!r}. Choose one of {labels[:20]}.")
-        return cls(name, levels, 0 if reference is None else labels.index(str(reference)), bool(factor.cat.ordered))
+        place = usual_reference(levels, values) if reference is None else labels.index(str(reference))
+        return cls(name, levels, place, bool(factor.cat.ordered))
 
     @property
     def compared(self) -> list[int]:

@@ -8,11 +8,21 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+# What Excel, Google Sheets and LibreOffice show for a formula that failed, in lower case.
+SPREADSHEET_ERRORS = (
+    *("#null!", "#div/0!", "#value!", "#ref!", "#name?", "#num!", "#spill!", "#calc!", "#getting_data", "#field!"),
+    *("#blocked!", "#connect!", "#busy!", "#unknown!", "#python!", "#error!", *(f"err:{n}" for n in range(501, 541))),
+    *("#wert!", "#bezug!", "#zahl!", "#nul!", "#valeur!", "#nom?", "#nombre!", "#waarde!", "#verw!", "#naam?"),
+    *("#getal!", "#deel/0!", "#valore!", "#rif!", "#nome?", "#valor!", "#núm!", "#nulo!"),
+    *("#¡valor!", "#¡ref!", "#¡div/0!", "#¡num!", "#¡nulo!", "#¿nombre?"),
+)
 # In lower case. `'--` is the GDC's spelling; those in brackets are TCGA's.
 MISSING = (
     *("", "na", "n/a", "n.a.", "nan", "-nan", "+nan", "null", "#n/a", "<na>", ".", "--", "'--"),
     *("[not available]", "[not applicable]", "[not evaluated]", "[not reported]"),
     *("[unknown]", "[discrepancy]", "[pending]"),
+    *("#nv", "#n/d", "#n/b"),  # #N/A in other languages
+    *SPREADSHEET_ERRORS,
 )
 # Each of these can be a factor's level, so it is missing only among numbers and dates.
 MISSING_QUANTITY = (*MISSING, "-", "–", "—", "?", "none", "missing", "unknown", "not available", "not reported")

@@ -67,6 +67,10 @@ class Grid(ABC):
         """Whether the file holds the column as numbers, so that its decimal mark is not in doubt."""
         return False
 
+    def is_duration(self, column: int) -> bool:
+        """Whether the file holds the column as lengths of time, which are read in days."""
+        return False
+
     def stored_numbers(self, column: int) -> np.ndarray | None:
         """The whole column, if it need not go through text."""
         return None

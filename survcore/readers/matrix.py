@@ -7,22 +7,9 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
-from survcore.readers.cells import fold
+from survcore.readers.annotations import standard_annotations
 
 IsSample = Callable[[str], bool]
-
-# Folded column names that describe features even when they hold numbers, and the name that each gets in results.
-_STANDARD = {
-    "symbol": ("symbol", "gene symbol", "genesymbol", "hugo symbol", "hgnc symbol", "gene name", "pr gene symbol"),
-    "chromosome": ("chromosome", "chrom", "chr", "seqnames", "chromosome name"),
-    "position": ("position", "pos", "bp", "start", "start position", "mapinfo", "genomic coordinate"),
-}
-_STANDARD_NAMES = {alias: name for name, aliases in _STANDARD.items() for alias in aliases}
-ANNOTATION_NAMES = {
-    *_STANDARD_NAMES,
-    *("entrez gene id", "entrez", "entrez id", "entrezid", "gene id", "geneid", "locus id", "description"),
-    *("end", "end position", "stop", "strand", "length", "gene length", "width", "mz", "m/z", "rt"),
-}
 
 
 class Block(NamedTuple):
@@ -42,15 +29,4 @@ class Matrix:
 
 
 def block(features: list[str], values: np.ndarray, annotations: Mapping[str, Any] | None = None) -> Block:
-    """A block whose annotations are text, but for `position`, under standard names where they have one."""
-    columns: dict[str, Any] = {}
-    for name, cells in (annotations or {}).items():
-        standard = _STANDARD_NAMES.get(fold(name), name)
-        column = pd.Series(cells, dtype="str").replace(["", "NA", "."], None)
-        if standard in ("chromosome", "position"):
-            column = column.str.replace(";.*", "", regex=True)  # of a list, as of a gene's exons, the first
-        if standard == "position" and standard not in columns:
-            position = pd.to_numeric(column, errors="coerce").astype(float)
-            column = position.where((position % 1 == 0) & (position.abs() < 2**53)).astype("Int64")
-        columns.setdefault(name if standard in columns else standard, column)
-    return Block(features, values, pd.DataFrame(columns, index=pd.RangeIndex(len(features))))
+    return Block(features, values, standard_annotations(annotations or {}, len(features)))

@@ -39,7 +39,7 @@ class RecordGrid(Grid):
         if not top:
             raise InputError(f"{self.name} is empty.")
         position = self._header_position(numbers.tolist(), top, header_line or source.header_line)
-        self._last_skipped = int(numbers[position])
+        self.header_number = self._last_skipped = int(numbers[position])
         self._header_fields = top[position].count(JOINT) + 1
         self.header = self._names(top[position], top[position + 1 :])
         self.hint = f" If {self.row_word} {self._last_skipped} is not the header, set `header_line`."

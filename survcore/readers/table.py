@@ -14,6 +14,7 @@ from survcore.readers import cells as spelling
 from survcore.readers import limits
 from survcore.readers.dates import parse_dates
 from survcore.readers.grid import Grid
+from survcore.readers.layouts.olink import failed_rows
 from survcore.readers.numbers import NumberParser, evident_mark, marked_numbers, not_a_number
 from survcore.study.sources import TableSource
 
@@ -72,6 +73,14 @@ class Table:
     def dates(self, column: str) -> pd.Series:
         cells = self._series(column, self._without(column, spelling.MISSING_QUANTITY))
         return parse_dates(cells, self._source, lambda row: self.place(row, column))
+
+    def failed_quality_control(self, sample: str, feature: str) -> np.ndarray:
+        """Which rows the instrument rejected, if the table is an Olink export."""
+        return np.isin(self._row_numbers, failed_rows(self._grid, sample, feature))
+
+    def is_duration(self, column: str) -> bool:
+        """Whether the file itself says that the column's numbers are days."""
+        return self._grid.is_duration(self._grid.find(column))
 
     def is_numeric(self, column: str) -> bool:
         """Whether the column is meant to hold numbers. A stray word does not change that: `numbers` names it."""

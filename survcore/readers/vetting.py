@@ -11,6 +11,7 @@ from survcore.errors import InputError
 from survcore.readers import limits
 from survcore.readers.cells import numeric_codes, tidy_name
 from survcore.readers.matrix import Block, IsSample, Matrix
+from survcore.readers.summaries import UNASSIGNED
 from survcore.study.sources import MatrixSource
 from survcore.study.wording import examples
 
@@ -30,8 +31,12 @@ def vetted(matrix: Matrix, source: MatrixSource, is_sample: IsSample) -> Matrix:
 
     def blocks() -> Iterator[Block]:
         dates: list[str] = []
+        unassigned: list[str] = []
         count = 0
         for found in matrix.blocks():
+            if summaries := list(filter(UNASSIGNED.fullmatch, found.features)):
+                unassigned += summaries
+                found = _without(found, summaries)
             if not found.features:
                 continue
             if codes:
@@ -42,6 +47,11 @@ def vetted(matrix: Matrix, source: MatrixSource, is_sample: IsSample) -> Matrix:
             yield found
         if not count:
             raise InputError(" ".join([f"{name} holds no numeric feature.", *matrix.notes]))
+        if unassigned:
+            matrix.notes.append(
+                f"{name}: {examples(unassigned, 20)} count the reads that no feature got. "
+                "They are not features, and not part of a library's size."
+            )
         if dates:
             matrix.notes.append(
                 f"{name}: {len(dates):,} feature name(s) look like dates: {examples(dates)}. A spreadsheet does this "
@@ -50,6 +60,12 @@ def vetted(matrix: Matrix, source: MatrixSource, is_sample: IsSample) -> Matrix:
         matrix.notes[:] = dict.fromkeys(matrix.notes)
 
     return replace(matrix, samples=samples, blocks=blocks)
+
+
+def _without(found: Block, names: list[str]) -> Block:
+    kept = np.flatnonzero(~np.isin(found.features, names))
+    annotations = found.annotations.iloc[kept].reset_index(drop=True)
+    return Block([found.features[row] for row in kept], found.values[:, kept], annotations)
 
 
 def _distinct(name: str, samples: list[str], is_sample: IsSample) -> list[str]:

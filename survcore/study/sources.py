@@ -44,6 +44,9 @@ class MatrixSource(Source):
     value_column: str | None = Field(None, description="The column of values, with a row per sample and feature.")
     measure: str | None = Field(None, description="A Firehose measure, an AnnData layer, or DS or GT of a VCF.")
     ignore_columns: Many[str] = Field([], description="Columns to leave unread.")
+    annotation_columns: Many[str] = Field(
+        [], description="Columns that describe features, beside those with usual names. They are shared with results."
+    )
     qc_warnings: Literal["drop", "keep"] | None = Field(
         None, description="What to do with the values that an Olink export warns of. By default they are kept."
     )

@@ -59,7 +59,7 @@ def test_vcf_gives_copies_of_each_alternative_allele(matrix, save, name):
     found = matrix(save(VCF + "\n", name))
     assert found.genotypes
     assert list(found.values) == ["rs1", "1:20:A:G", "1:20:A:T", "rs3"]
-    np.testing.assert_array_equal(found.values, [[0.7, 1, 1, 1], [1.9, 0, 2, 1], [np.nan] * 4])
+    np.testing.assert_array_equal(found.values, [[0.7, 1, 1, 2], [1.9, 0, 2, 1], [np.nan] * 4])
     assert found.annotations.loc["rs1"].tolist() == ["1", 10, "T", "C", "0.9"]
     np.testing.assert_array_equal(matrix(save(VCF, name), measure="gt").values["rs1"], [0, 2, np.nan])
 
@@ -129,6 +129,21 @@ def test_excel_cells_keep_their_meaning_and_place(table, workbook):
     np.testing.assert_array_equal(found.numbers("x"), [1.234, np.nan, 2])
     assert found.dates("day").tolist() == [pd.Timestamp("2020-02-01"), pd.Timestamp("2021-12-31"), pd.NaT]
     assert found.place(1, "x") == "a.xlsx, sheet 'data', row 5, column 'x'"
+
+
+def test_a_merged_cell_holds_for_each_of_its_rows(table, workbook):
+    rows = [["Cohort"], ["id", "centre", "dose", "grade"], ["a", "North", 1, 2], ["b", None, "withdrew"]]
+    rows += [["c", None, 3, "#REF!"], ["d", "South", 4, 1], [], ["e", None, 5, 3]]
+    book = openpyxl.load_workbook(path := workbook(data=[[None, *row] for row in rows]))
+    for cells in ("B1:E1", "C3:C5", "D4:E4", "B6:B7", "C6:C7", "H1:H3"):
+        book["data"].merge_cells(cells)
+    book.save(path)
+    found = table(path)
+    assert found.ids("id").tolist() == list("abcde")
+    assert found.text("centre").fillna("").tolist() == ["North", "North", "North", "South", ""]
+    np.testing.assert_array_equal(found.numbers("grade"), [2, np.nan, np.nan, 1, 3])
+    assert "row 3: 3 cell(s) are merged over rows" in found.notes[0]
+    assert "row 4: 1 cell(s) are merged over columns" in found.notes[1]
 
 
 def test_the_old_excel_format(table, save):

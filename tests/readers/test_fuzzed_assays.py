@@ -54,7 +54,7 @@ ROWS = {
         *by_feature(c, "1;1", "5;9", "7;12", "+;+", "7"),
     ],
     "calls.vcf": lambda c: vcf(c, "GT", {"0": "0/0", "1": "1|0", "2": "1/1", "NA": "./."}),
-    "dosages.vcf": lambda c: vcf(c, "GT:DS", {"0": "0/1:0", "1": "0/1:1.0", "2": "./.:2", "NA": "0/1:."}),
+    "dosages.vcf": lambda c: vcf(c, "GT:DS", {"0": "0/1:0", "1": "0/1:1.0", "2": "./.:2", "NA": "./.:."}),
 }
 KEYS = {"long.txt": {"sample_column": "who", "feature_column": "what", "value_column": "value"}}
 FEATURES = st.sampled_from(["TP53", "7157", "NA", "A|1", "1-Mar", "5'UTR", "#2", "é", "a,b", "1e3", "total"])

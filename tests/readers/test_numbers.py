@@ -46,7 +46,7 @@ def test_spellings_of_numbers(read, cells, keys, expected):
         (column(["1", "1e999"]), "line 3.*not a finite number"),
         (column(["1", "<0.1"]), "line 3.*'<0.1' is not a number"),
         (column(["1", "10²"]), "line 3.*not a number"),
-        (column(["1", "#DIV/0!"]), "line 3.*not a number"),
+        (column(["1", "#3"]), "line 3.*not a number"),
     ],
 )
 def test_doubtful_numbers_are_refused(read, text, message):

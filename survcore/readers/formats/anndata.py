@@ -11,6 +11,7 @@ import numpy as np
 
 from survcore.errors import InputError
 from survcore.readers import limits
+from survcore.readers.annotations import describes_features, unread_note
 from survcore.readers.batches import batched
 from survcore.readers.files import import_extra, reading
 from survcore.readers.formats.base import Format
@@ -20,13 +21,13 @@ from survcore.readers.matrix import Block, IsSample, Matrix, block
 from survcore.readers.records import JOINT, RecordGrid
 from survcore.readers.spill import transposed
 from survcore.study.sources import MatrixSource
-from survcore.study.wording import examples
+from survcore.study.wording import examples, suggestion
 
 
 class AnnData(Format):
     name = "anndata"
     suffixes = (".h5ad",)
-    keys = ("measure", *DATE_KEYS)
+    keys = ("measure", "annotation_columns", *DATE_KEYS)
 
     @contextmanager
     def _open(self) -> Iterator[Any]:
@@ -56,11 +57,24 @@ class AnnData(Format):
             with self._open() as file:
                 annotations = self._frame(file["raw/var" if layers[measure] == "raw/X" else "var"])
                 features = annotations.pop(next(iter(annotations)))
+                annotations = self._describing_features(annotations, source, notes)
                 for part, values in _feature_blocks(file[layers[measure]], (len(samples), len(features))):
                     yield block(features[part], values.T, {name: cells[part] for name, cells in annotations.items()})
 
         note = f"{self.path.name}: {measure!r} was read; `measure` chooses among {examples(layers, 20)}."
-        return Matrix(samples, blocks, notes=[note] if len(layers) > 1 and not source.measure else [])
+        notes = [note] if len(layers) > 1 and not source.measure else []
+        return Matrix(samples, blocks, notes=notes)
+
+    def _describing_features(
+        self, columns: dict[str, list[str]], source: MatrixSource, notes: list[str]
+    ) -> dict[str, list[str]]:
+        """Joining AnnData files leaves a column of `var` for each of them, which is often one person's."""
+        if absent := [name for name in source.annotation_columns if name not in columns]:
+            raise InputError(f"{self.path.name} has no column {absent[0]!r} in var. {suggestion(absent[0], columns)}")
+        kept = [name for name in columns if describes_features(name) or name in source.annotation_columns]
+        if len(kept) < len(columns):
+            notes.append(unread_note(self.path.name, len(columns) - len(kept)))
+        return {name: columns[name] for name in kept}
 
     def _frame(self, group: Any, index_only: bool = False) -> dict[str, list[str]]:
         """A data frame as text, its index first."""

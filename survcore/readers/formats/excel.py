@@ -3,6 +3,7 @@
 import re
 import zipfile
 import zlib
+from collections import defaultdict
 from collections.abc import Iterator
 from contextlib import suppress
 from datetime import datetime, time
@@ -65,10 +66,12 @@ class Excel(Format):
         limits.enforce(self.path.name, "cells in a sheet", sheet.width * sheet.height, limits.SHEET_CELLS, _REMEDY)
 
         def records() -> Iterator[Line]:
-            for number, row in enumerate(sheet.iter_rows(preserve_errors=True) if sheet.height else (), 1):
+            for number, row in enumerate(_merged_downwards(sheet) if sheet.height else (), 1):
                 yield number, JOINT.join(map(self._text, row))
 
-        return RecordGrid(self.source, lambda: batched(records()), f"{self.path.name}, sheet {name!r}")
+        grid = RecordGrid(self.source, lambda: batched(records()), f"{self.path.name}, sheet {name!r}")
+        grid.notes += _merge_notes(grid, sheet)
+        return grid
 
     def _text(self, value: object) -> str:
         if isinstance(value, float):
@@ -91,7 +94,36 @@ class Excel(Format):
 
 
 def _sheet(book: Any, name: str) -> Any:
-    return book.get_sheet_by_name(name, load_merged_cells=False)
+    return book.get_sheet_by_name(name, load_merged_cells=True)
+
+
+def _merged_downwards(sheet: Any) -> Iterator[list[object]]:
+    """The rows, each with the value of a cell that spans it. The file holds that value only in the top row."""
+    starting = defaultdict(list)
+    for (top, left), (bottom, _) in sheet.merged_cell_ranges:
+        if bottom > top and 0 <= left - sheet.start[1] < sheet.width:
+            starting[top].append((left - sheet.start[1], bottom))  # rows come from the sheet's first filled column
+    spanning: dict[int, tuple[int, object]] = {}  # by column: the last row, and the value
+    for number, row in enumerate(sheet.iter_rows(preserve_errors=True)):
+        spanning = {column: span for column, span in spanning.items() if span[0] >= number}
+        # A row with nothing of its own only makes the one above taller.
+        if spanning and any(cell != "" for cell in row):
+            for column, (_, value) in spanning.items():
+                row[column] = value
+        spanning |= {column: (bottom, row[column]) for column, bottom in starting.get(number, ())}
+        yield row
+
+
+def _merge_notes(grid: RecordGrid, sheet: Any) -> Iterator[str]:
+    """A value across several columns is a remark more often than it is the value of each."""
+    below = [(first, last) for first, last in sheet.merged_cell_ranges if first[0] >= grid.header_number]
+    if tops := [first[0] + 1 for first, last in below if last[0] > first[0]]:
+        yield f"{grid.place(min(tops))}: {len(tops):,} cell(s) are merged over rows. Each row gets the cell's value."
+    if tops := [first[0] + 1 for first, last in below if last[1] > first[1]]:
+        yield (
+            f"{grid.place(min(tops))}: {len(tops):,} cell(s) are merged over columns. "
+            "The first column gets the cell's value, and it is missing in the others."
+        )
 
 
 def _area(sheet: Any) -> int:

@@ -20,7 +20,7 @@ _COUNT = re.compile("[0-9]{1,12}")
 class Gct(Format):
     name = "gct"
     suffixes = (".gct",)
-    keys = ("decimal", "feature_column", "ignore_columns")
+    keys = ("decimal", "feature_column", "ignore_columns", "annotation_columns")
 
     @classmethod
     def recognises(cls, path: Path) -> bool:

@@ -3,10 +3,11 @@
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from itertools import count
+from itertools import compress, count
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
 from survcore.errors import InputError
@@ -19,10 +20,12 @@ from survcore.readers.keys import DATE_KEYS, LAYOUT_KEYS
 from survcore.readers.numbers import NumberParser
 from survcore.readers.spill import transposed
 from survcore.study.sources import Source
+from survcore.study.wording import examples
 
 Words = dict[int, tuple[int, str]]  # for each column, the row and text of its first word
 _OPEN_COLUMNS = 50  # each holds a page and a dictionary in memory
 _NUMERIC = (pa.types.is_floating, pa.types.is_integer, pa.types.is_decimal, pa.types.is_boolean, pa.types.is_null)
+_TICKS_A_SECOND = {"s": 1, "ms": 10**3, "us": 10**6, "ns": 10**9}
 
 
 class Parquet(Format):
@@ -47,9 +50,11 @@ class ParquetGrid(Grid):
         earlier: dict[str, Iterator[int]] = defaultdict(count)
         namesakes = [(field, next(earlier[field.name])) for field in fields]
         self._stored_as = [(field.name, rank) for field, rank in namesakes if not pa.types.is_nested(field.type)]
-        self._numeric = [any(test(field.type) for test in _NUMERIC) for field in flat]
+        self._durations = [pa.types.is_duration(field.type) for field in flat]
+        types = [pa.float64() if pa.types.is_duration(field.type) else field.type for field in flat]
+        self._numeric = [any(test(kind) for test in _NUMERIC) for kind in types]
         # Single precision goes through text, which gives back the decimals that were meant.
-        self._exact = [field.type == pa.float64() or pa.types.is_integer(field.type) for field in flat]
+        self._exact = [kind == pa.float64() or pa.types.is_integer(kind) for kind in types]
         self._heads: dict[int, pa.Array] = {}
         self._height = self._metadata.num_rows
         if not self._height or not flat:
@@ -58,6 +63,8 @@ class ParquetGrid(Grid):
         limits.enforce(self.name, "rows for each byte", self._height / source.path.stat().st_size, 100, "Is it data?")
         if len(flat) < len(fields):
             self.notes.append(f"{self.name}: {len(fields) - len(flat)} column(s) of lists or records are not read.")
+        if durations := list(compress(self.header, self._durations)):
+            self.notes.append(f"{self.name}: the durations in {examples(durations)} are read in days.")
 
     @contextmanager
     def _open(self) -> Iterator[pq.ParquetFile]:
@@ -86,7 +93,11 @@ class ParquetGrid(Grid):
             if found > self._height:
                 break
             schema = batch.schema
-            yield batch.select([schema.get_all_field_indices(name)[rank] for name, rank in wanted])
+            chosen = batch.select([schema.get_all_field_indices(name)[rank] for name, rank in wanted])
+            for position, column in enumerate(columns):
+                if self._durations[column]:
+                    chosen = chosen.set_column(position, wanted[position][0], _in_days(chosen.column(position)))
+            yield chosen
         if found != self._height:
             raise pa.ArrowInvalid(f"it does not have the {self._height:,} rows that it declares")
 
@@ -140,6 +151,9 @@ class ParquetGrid(Grid):
     def is_typed(self, column: int) -> bool:
         return self._numeric[column]
 
+    def is_duration(self, column: int) -> bool:
+        return self._durations[column]
+
     def stored_numbers(self, column: int) -> np.ndarray | None:
         if not self._exact[column]:
             return None
@@ -168,3 +182,8 @@ class ParquetGrid(Grid):
                     np.arange(top, top + len(batch)), labels, block.T if len(values) else np.empty((len(batch), 0))
                 )
                 top += len(batch)
+
+
+def _in_days(durations: pa.Array) -> pa.Array:
+    ticks = durations.cast(pa.int64()).cast(pa.float64(), safe=False)
+    return pc.divide(ticks, 86_400.0 * _TICKS_A_SECOND[durations.type.unit])

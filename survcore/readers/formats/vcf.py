@@ -1,5 +1,6 @@
 """VCF, through cyvcf2: the dosage of each alternative allele or, without dosages, its count in the calls."""
 
+import re
 from collections import Counter
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
@@ -10,12 +11,22 @@ import numpy as np
 
 from survcore.errors import InputError
 from survcore.readers import limits
+from survcore.readers.cells import PLAIN
 from survcore.readers.files import import_extra, read_lines, reading
 from survcore.readers.formats.base import Format
 from survcore.readers.matrix import Block, IsSample, Matrix, block
 from survcore.study.sources import MatrixSource
 
 _ANNOTATIONS = ("chromosome", "position", "effect_allele", "other_allele", "imputation_quality")
+# An overlapping deletion, which has a line of its own, and the ways to write "any other allele".
+_PLACEHOLDERS = {"*", "<*>", "<NON_REF>", "<X>", "<*:DEL>"}
+_PASSED = {"PASS", "GENOTYPED", "GENOTYPED_ONLY"}  # Minimac marks typed variants in FILTER
+_NOT_CALLED, _NO_COPY = -1, -2  # in cyvcf2's array of calls
+_NOTES = {
+    "placeholders": "ALT allele(s) such as * and <NON_REF> are no variants, and so no features",
+    "filtered": "variant(s) did not pass their FILTER, and are read all the same",
+    "unknown ploidy": "variant(s) on X, Y or MT have no GT to show who is haploid, so their DS is not doubled",
+}
 _BGZF_START, _BGZF_END = b"BC\x02\x00", bytes.fromhex("1b0003000000000000000000")
 
 
@@ -37,16 +48,17 @@ class Vcf(Format):
 
         def blocks() -> Iterator[Block]:
             lines = self._variant_lines()
-            fields: Counter[str] = Counter()
+            tally: Counter[str] = Counter()
             with self._open() as file:
                 variants = self._variants(file, lines)
-                alleles = (allele for variant in variants for allele in self._alleles(variant, measure, fields))
+                alleles = (allele for variant in variants for allele in self._alleles(variant, measure, tally))
                 while found := list(islice(alleles, min(limits.per_block(len(samples)), 50_000))):
                     names, values, annotations = zip(*found, strict=True)
                     columns = dict(zip(_ANNOTATIONS, zip(*annotations, strict=True), strict=True))
                     yield block(list(names), np.array(values).T, columns)
-            counts = " and ".join(f"{field} for {count:,}" for field, count in fields.items())
+            counts = " and ".join(f"{field} for {tally[field]:,}" for field in ("DS", "GT") if tally[field]) or "no"
             notes.append(f"{self.path.name}: values are copies of the ALT allele, from {counts} variant(s).")
+            notes.extend(f"{self.path.name}: {tally[key]:,} {what}." for key, what in _NOTES.items() if tally[key])
 
         return Matrix(samples, blocks, genotypes=True, notes=notes)
 
@@ -92,20 +104,45 @@ class Vcf(Format):
                 if packed.read() != _BGZF_END:
                     raise InputError(f"{self.path.name} lacks bgzip's end marker, so it was cut short. Copy it again.")
 
-    def _alleles(self, variant: Any, measure: str, fields: Counter[str]) -> Iterator[tuple[str, np.ndarray, tuple]]:
+    def _alleles(self, variant: Any, measure: str, tally: Counter[str]) -> Iterator[tuple[str, np.ndarray, tuple]]:
         site, alternatives = f"{variant.CHROM}:{variant.POS}:{variant.REF}", variant.ALT or ["."]
+        tally["placeholders"] += sum(allele in _PLACEHOLDERS for allele in alternatives)
+        if set(alternatives) <= _PLACEHOLDERS:
+            return
         field = measure or ("DS" if "DS" in variant.FORMAT else "GT")
         if field not in variant.FORMAT:
             raise InputError(f"{self.path.name}: variant {site} has no {field} field. Set `measure` to one it has.")
-        fields[field] += 1
-        values = _dosages(variant) if field == "DS" else _counts(variant, len(alternatives))
-        if values.shape[1] != len(alternatives):
-            raise InputError(f"{self.path.name}: variant {site} lacks a DS for each ALT allele. Set `measure: GT`.")
-        scores = (variant.INFO.get(key) for key in ("R2", "DR2", "INFO"))
-        quality = next((f"{score:g}" for score in scores if isinstance(score, float)), "")
-        for allele, copies in zip(alternatives, values.T, strict=True):
+        tally[field] += 1
+        tally["filtered"] += not set(variant.FILTERS) <= _PASSED
+        if field == "GT":
+            values = _counts(variant, _calls(variant), len(alternatives))
+        else:
+            values = _dosages(variant)
+            if values.shape[1] != len(alternatives) and not np.isnan(values).all():
+                raise InputError(f"{self.path.name}: variant {site} lacks a DS for each ALT allele. Set `measure: GT`.")
+            values = np.broadcast_to(values[:, : len(alternatives)], (len(values), len(alternatives)))
+            if "GT" in variant.FORMAT:
+                values = _with_calls(variant, values)
+            else:
+                tally["unknown ploidy"] += _may_be_haploid(variant)
+        qualities = _imputation_qualities(variant, len(alternatives))
+        for allele, copies, quality in zip(alternatives, values.T, qualities, strict=True):
             name = variant.ID if variant.ID and len(alternatives) == 1 else f"{variant.ID or site}:{allele}"
-            yield name, copies, (variant.CHROM, str(variant.POS), allele, variant.REF, quality)
+            if allele not in _PLACEHOLDERS:
+                yield name, copies, (variant.CHROM, str(variant.POS), allele, variant.REF, quality)
+
+
+def _imputation_qualities(variant: Any, alternatives: int) -> list[str]:
+    """One for each ALT allele. The file gives one for the site, for each ALT, or for REF and each ALT."""
+    for key in ("R2", "DR2", "INFO"):
+        scores = variant.INFO.get(key)
+        if scores is None or isinstance(scores, bool):
+            continue
+        if not isinstance(scores, tuple):
+            scores = str(scores).split(",")  # text, if the header does not declare the key
+        texts = [f"{float(score):g}" if re.fullmatch(PLAIN, str(score)) else "" for score in scores]
+        return texts[-alternatives:] if len(texts) >= alternatives else texts[:1] * alternatives
+    return [""] * alternatives
 
 
 def _dosages(variant: Any) -> np.ndarray:
@@ -117,12 +154,39 @@ def _dosages(variant: Any) -> np.ndarray:
         return np.where(dosages < 0, np.nan, dosages)
 
 
-def _counts(variant: Any, alternatives: int) -> np.ndarray:
-    # A row for each chromosome copy. -1 is a missing allele; -2 pads a haploid call.
-    calls = np.ascontiguousarray(variant.genotype.array().T[:-1])
+def _with_calls(variant: Any, dosages: np.ndarray) -> np.ndarray:
+    """The dosages on a scale of two copies. PLINK 2 writes none where the call is certain."""
+    calls = _calls(variant)
+    if (haploid := _haploid(calls)).any():
+        called = calls[0] >= 0
+        # A lone `.` can also stand for a missing pair of alleles.
+        haploid &= called | (_may_be_haploid(variant) & (dosages <= 1).all(axis=1))
+        if not (dosages[haploid] > 1).any():  # or else the file has doubled them itself
+            dosages = np.where(haploid[:, None], 2 * dosages, dosages)
+    if (absent := np.isnan(dosages)).any():
+        dosages = np.where(absent, _counts(variant, calls, dosages.shape[1]), dosages)
+    return dosages
+
+
+def _calls(variant: Any) -> np.ndarray:
+    """A row for each chromosome copy, and a column for each sample."""
+    return np.ascontiguousarray(variant.genotype.array().T[:-1])
+
+
+def _haploid(calls: np.ndarray) -> np.ndarray:
+    return (calls[1:] == _NO_COPY).all(axis=0)
+
+
+def _may_be_haploid(variant: Any) -> bool:
+    return variant.CHROM.upper().removeprefix("CHR") in ("X", "Y", "M", "MT", "23", "24", "26")
+
+
+def _counts(variant: Any, calls: np.ndarray, alternatives: int) -> np.ndarray:
+    """A haploid call counts twice, as in PLINK's files."""
     if calls.max() > alternatives:
         raise ValueError(f"a call at {variant.CHROM}:{variant.POS} names an allele that ALT does not list")
     counts = np.array([(calls == allele).sum(axis=0) for allele in range(1, alternatives + 1)], float)
-    if calls.min() < 0:
-        counts[:, (calls == -1).any(axis=0) | (calls[0] < 0)] = np.nan
+    if calls.min() < 0 or len(calls) == 1:
+        counts[:, _haploid(calls)] *= 2
+        counts[:, (calls == _NOT_CALLED).any(axis=0) | (calls[0] < 0)] = np.nan
     return counts.T

@@ -1,7 +1,7 @@
 """How samples and features are arranged in a grid. A new layout is a module here, and its name in `LAYOUTS`."""
 
 from survcore.readers.grid import Grid
-from survcore.readers.layouts import featurecounts, firehose, long, olink, wide
+from survcore.readers.layouts import featurecounts, firehose, long, olink, plink, wide
 from survcore.readers.matrix import IsSample, Matrix
 from survcore.study.sources import MatrixSource
 
@@ -11,6 +11,8 @@ LAYOUTS = (
     long.read,
     featurecounts.read,
     firehose.read,
+    plink.read_raw,
+    plink.read_traw,
 )
 
 

@@ -15,7 +15,7 @@ _FIRST_COLUMNS = ["geneid", "chr", "start", "end", "strand", "length"]
 def read(grid: Grid, source: MatrixSource, is_sample: IsSample) -> Matrix | None:
     if [name.lower() for name in grid.header[:6]] != _FIRST_COLUMNS:
         return None
-    refuse_keys(source, "featureCounts output", ["ignore_columns"])
+    refuse_keys(source, "featureCounts output", ["ignore_columns", "annotation_columns"])
     ignored = ignored_columns(grid, source)
     rest = [column for column in range(6, len(grid.header)) if column not in ignored]
     # Columns from --extraAttributes come before the counts.

@@ -1,11 +1,12 @@
 """Broad Firehose, where a second header row says what each of a sample's columns measures."""
 
 from survcore.errors import InputError
+from survcore.readers.annotations import NUMERIC_ANNOTATIONS
 from survcore.readers.cells import MISSING_QUANTITY, fold, is_number
 from survcore.readers.grid import Grid
 from survcore.readers.keys import refuse_keys
 from survcore.readers.layouts.wide import features_in_rows
-from survcore.readers.matrix import ANNOTATION_NAMES, IsSample, Matrix
+from survcore.readers.matrix import IsSample, Matrix
 from survcore.readers.records import RecordGrid
 from survcore.study.sources import MatrixSource
 from survcore.study.wording import examples
@@ -23,7 +24,7 @@ def read(grid: Grid, source: MatrixSource, is_sample: IsSample) -> Matrix | None
     for column, measure in enumerate(measures[1:], 1):
         columns.setdefault(measure, []).append(column)
     # Methylation files repeat the probe's gene and position for every sample.
-    annotations = {name: found[0] for name, found in columns.items() if fold(name) in ANNOTATION_NAMES}
+    annotations = {name: found[0] for name, found in columns.items() if fold(name) in NUMERIC_ANNOTATIONS}
     numeric = [name for name, found in columns.items() if name not in annotations and not grid.wordy(found).all()]
     chosen = [name for name in numeric if not source.measure or fold(name) == fold(source.measure)]
     if len(chosen) != 1:

@@ -16,6 +16,7 @@ from survcore.study.sources import MatrixSource
 from survcore.study.wording import examples
 
 _COLUMNS = ("SampleID", "OlinkID", "NPX")
+_MOST_COLUMNS = 200
 _ANNOTATIONS = {"symbol": "Assay", "uniprot": "UniProt", "panel": "Panel"}
 # Each product has its own names for the verdicts. A verdict is on the sample (0) or on the assay (1).
 _VERDICTS = {"QC_Warning": 0, "SampleQC": 0, "Assay_Warning": 1, "AssayQC": 1, "AssayType": 1}
@@ -23,18 +24,32 @@ _WARNED, _UNUSABLE = "warn", "fail|exclu|ctrl|control"
 
 
 def read(grid: Grid, source: MatrixSource, is_sample: IsSample) -> Matrix | None:
-    if len(grid.header) > 200 or not all(_spelled(grid, name) for name in _COLUMNS):
+    """An export is known by its IDs or its verdicts, whichever columns hold the samples, features and values."""
+    if len(grid.header) > _MOST_COLUMNS:
+        return None
+    quality = _Quality(grid, source.qc_warnings != "drop")
+    names = [getattr(source, key) or _spelled(grid, usual) for key, usual in zip(long.KEYS, _COLUMNS, strict=True)]
+    if not all(names) or not (quality.columns or _spelled(grid, "OlinkID")):
         return None
     refuse_keys(source, "an Olink export", (*long.KEYS, "qc_warnings"))
-    names = (getattr(source, key) or _spelled(grid, usual) for key, usual in zip(long.KEYS, _COLUMNS, strict=True))
     sample, feature, value = map(grid.find, names)
     annotations = {name: grid.find(found) for name, column in _ANNOTATIONS.items() if (found := _spelled(grid, column))}
-    quality = _Quality(grid, source.qc_warnings != "drop")
     if source.qc_warnings and not quality.columns:
         raise InputError(f"`qc_warnings` has no meaning for {grid.name}, which has no QC column. Remove it.")
     matrix = long.pivot(grid, sample, feature, value, annotations, is_sample, quality)
     matrix.notes.extend(quality.notes())
     return matrix
+
+
+def failed_rows(grid: Grid, sample: str, feature: str) -> np.ndarray:
+    """The numbers of the rows that failed quality control, in an export that is read as a table of visits."""
+    quality = _Quality(grid, keep_warned=True)
+    if not quality.columns:
+        return np.zeros(0, int)
+    numbers, text = grid.text([grid.find(sample), grid.find(feature), *quality.columns])
+    passing = quality.passes(Rows(numbers, text, np.zeros((len(numbers), 0))))
+    grid.notes.extend(quality.notes(can_drop=False))
+    return numbers[~passing]
 
 
 def _spelled(grid: Grid, name: str) -> str:
@@ -66,10 +81,10 @@ class _Quality:
                     passing &= ~flagged | (warned and self._keep_warned)
         return passing
 
-    def notes(self) -> Iterator[str]:
+    def notes(self, can_drop: bool = True) -> Iterator[str]:
         for (name, word, warned), counts in self.flagged.items():
             fate = "kept" if warned and self._keep_warned else "read as missing"
-            remedy = " To leave them out, set `qc_warnings: drop`." * (fate == "kept")
+            remedy = " To leave them out, set `qc_warnings: drop`." * (fate == "kept" and can_drop)
             # Notes are shared with the report, so they name no sample.
             whose = f"the feature(s) {examples(counts, 20)}" if _VERDICTS[name] else f"{len(counts):,} sample(s)"
             yield (

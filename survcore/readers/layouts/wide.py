@@ -6,13 +6,21 @@ import numpy as np
 import pyarrow.compute as pc
 
 from survcore.errors import InputError
+from survcore.readers.annotations import NUMERIC_ANNOTATIONS, describes_features, unread_note
 from survcore.readers.cells import decimal_marks, fold, tidy
-from survcore.readers.grid import Grid, Rows, is_summary
+from survcore.readers.grid import Grid, Rows
 from survcore.readers.keys import refuse_keys
 from survcore.readers.layouts.orientation import find_sample_column
-from survcore.readers.matrix import ANNOTATION_NAMES, Block, IsSample, Matrix, block
+from survcore.readers.matrix import Block, IsSample, Matrix, block
+from survcore.readers.summaries import Totals
 from survcore.study.sources import MatrixSource
 from survcore.study.wording import examples
+
+# What PLINK writes beside IID in its scores and components: other IDs, the outcome, and counts of called alleles.
+_BESIDE_IID = ("fid", "sid", "pat", "mat", "pheno", "pheno1", "phenotype", "allele ct", "cnt", "cnt2")
+# What pandas, R and readr call a column of row numbers, folded.
+_ROW_NUMBERS = ("unnamed: 0", "index", "x", "1")
+_FEWEST_SUMMED_COLUMNS = 50  # the total of fewer may be a questionnaire's score
 
 
 def read(grid: Grid, source: MatrixSource, is_sample: IsSample) -> Matrix:
@@ -25,14 +33,17 @@ def read(grid: Grid, source: MatrixSource, is_sample: IsSample) -> Matrix:
         raise InputError(f"{grid.name} has only the column {examples(grid.header)}, so no matrix. Check `separator`.")
     ids = find_sample_column(grid, source, columns, is_sample)
     kind, key = ("features_in_rows", "feature_column") if ids is None else ("samples_in_rows", "sample_column")
-    refuse_keys(source, kind, [key, "ignore_columns", *["orientation"] * (source.orientation == kind)])
+    keys = [key, "ignore_columns", *["orientation"] * (source.orientation == kind)]
+    refuse_keys(source, kind, [*keys, "annotation_columns"] if ids is None else keys)
     if ids is not None:
-        return _samples_in_rows(grid, ids, _named(grid, [column for column in columns if column != ids]))
+        named = _named(grid, [column for column in columns if column != ids])
+        return samples_in_rows(grid, ids, _without_bookkeeping(grid, ids, named))
+    declared = _declared_annotations(grid)
     others = [column for column in columns if not (grid.header[column] and is_sample(grid.header[column]))]
     described = [
         column
         for column, wordy in zip(others, grid.wordy(others), strict=True)
-        if wordy or fold(grid.header[column]) in ANNOTATION_NAMES
+        if wordy or fold(grid.header[column]) in NUMERIC_ANNOTATIONS or column in declared
     ]
     names = (
         grid.find(source.feature_column) if source.feature_column else _name_column(grid, columns[0], others, described)
@@ -53,6 +64,35 @@ def _named(grid: Grid, columns: list[int]) -> list[int]:
     return [column for column in columns if grid.header[column]]
 
 
+def _without_bookkeeping(grid: Grid, ids: int, columns: list[int]) -> list[int]:
+    """Less the numeric columns that say who a sample is, or in which row it stands."""
+    others = {column for column in columns[:1] if fold(grid.header[column]) in _ROW_NUMBERS and column < ids}
+    others = {column for column in others if _counts_rows(grid, column)}
+    if fold(grid.header[ids]) == "iid":
+        others |= {column for column in columns[:10] if fold(grid.header[column]) in _BESIDE_IID}
+    if others:
+        names = examples([grid.header[column] for column in sorted(others)], 10)
+        grid.notes.append(f"{grid.name}: column(s) {names} are no measurements, so they are not features.")
+    return [column for column in columns if column not in others]
+
+
+def _counts_rows(grid: Grid, column: int) -> bool:
+    cells = grid.head([column])[0]
+    return cells in ([str(row + start) for row in range(len(cells))] for start in (0, 1))
+
+
+def _declared_annotations(grid: Grid) -> set[int]:
+    return set(map(grid.find, getattr(grid.source, "annotation_columns", ())))
+
+
+def _describing_features(grid: Grid, columns: list[int]) -> list[int]:
+    declared = _declared_annotations(grid)
+    kept = [column for column in columns if column in declared or describes_features(grid.header[column])]
+    if len(kept) < len(columns):
+        grid.notes.append(unread_note(grid.name, len(columns) - len(kept)))
+    return kept
+
+
 def _name_column(grid: Grid, first: int, others: list[int], described: list[int]) -> int:
     """The first column, unless it holds row numbers or measurements and a later one holds names."""
     if first in described:
@@ -61,33 +101,27 @@ def _name_column(grid: Grid, first: int, others: list[int], described: list[int]
         if not described:
             raise InputError(f"{grid.name} has no column of feature names. Add one, or set `feature_column`.")
         return described[0]
-    cells = grid.head([first])[0]
-    counts_rows = cells in ([str(row + start) for row in range(len(cells))] for start in (0, 1))
-    measured = any(len(decimal_marks(cell)) == 1 for cell in cells)
-    return described[0] if described and (measured or (counts_rows and not grid.header[first])) else first
+    numbered = fold(grid.header[first]) in ("", *_ROW_NUMBERS) and _counts_rows(grid, first)
+    measured = any(len(decimal_marks(cell)) == 1 for cell in grid.head([first])[0])
+    return described[0] if described and (measured or numbered) else first
 
 
 def features_in_rows(
     grid: Grid, names: int, annotations: Sequence[int], samples: Sequence[int], ids: list[str] | None = None
 ) -> Matrix:
     """`ids` replace the header's names of the sample columns."""
-    annotations = [column for column in annotations if column != names and grid.header[column]]
+    annotations = _describing_features(grid, [c for c in annotations if c != names and grid.header[c]])
 
     def blocks() -> Iterator[Block]:
-        sums, counts = np.zeros((2, len(samples[:20])))
+        totals = Totals()
         for rows in grid.row_blocks([names, *annotations], samples):
-            sums += np.nansum(rows.values[:, :20], axis=0)
-            counts += np.isfinite(rows.values[:, :20]).sum(axis=0)
+            totals.add(tidy(rows.text[0]).to_pylist(), rows.numbers, rows.values)
             yield _feature_block(grid, rows, annotations)
-        # A feature may have such a name, so the numbers decide.
-        label, last = (rows.text[0][-1].as_py() or "").strip().lower(), rows.values[-1, :20]
-        seen = np.isfinite(last) & (counts > 1)
-        if ("total" in label or is_summary(label)) and last[seen].any():
-            above, last = (sums - last)[seen], last[seen]
-            if any(np.allclose(last, summary, rtol=1e-3) for summary in (above, above / (counts[seen] - 1))):
-                raise InputError(
-                    f"{grid.place(rows.numbers[-1])} holds the totals or means of the rows above. Delete it."
-                )
+        if (number := totals.find(fewest_others=1)) is not None:
+            raise InputError(
+                f"{grid.place(number)} holds the totals or means of the other rows. "
+                "Delete it or, if it is a feature, rename it."
+            )
 
     return Matrix(ids or [grid.header[column] for column in samples], blocks, notes=grid.notes)
 
@@ -106,7 +140,7 @@ def _feature_block(grid: Grid, rows: Rows, annotations: Sequence[int]) -> Block:
     return block(features, values.T, {grid.header[c]: text for c, text in zip(annotations, cells, strict=True)})
 
 
-def _samples_in_rows(grid: Grid, ids: int, features: list[int]) -> Matrix:
+def samples_in_rows(grid: Grid, ids: int, features: list[int]) -> Matrix:
     numbers, (cells,) = grid.text([ids])
     samples = cells.to_pylist()
     if "" in samples:
@@ -116,9 +150,17 @@ def _samples_in_rows(grid: Grid, ids: int, features: list[int]) -> Matrix:
     def blocks() -> Iterator[Block]:
         unread = np.zeros(len(grid.header), bool)
         unread[features] = True
+        totals = Totals()
         for columns, values in grid.column_blocks(features) if features else ():
             unread[columns] = False
-            yield block([grid.header[column] for column in columns], values)
+            names = [grid.header[column] for column in columns]
+            totals.add(names, columns, values.T)
+            yield block(names, values)
+        if (total := totals.find(_FEWEST_SUMMED_COLUMNS)) is not None:
+            raise InputError(
+                f"{grid.name}, column {grid.label(total)} holds the totals or means of the other columns. "
+                "List it under `ignore_columns` or, if it is a feature, rename it."
+            )
         if text := [grid.header[column] for column in np.flatnonzero(unread)]:
             grid.notes.append(f"{grid.name}: column(s) {examples(text, 20)} hold no numbers, so they are not features.")
 
