@@ -59,14 +59,14 @@ def kills(folder: Path, count: int, seed: int) -> Iterator[str]:
     rng, clean = random.Random(seed), Project.create(folder / "clean")
     earlier = clean.copy(folder / "earlier")
     earlier.set({"analyses.main.adjust": ["sex"]})
-    earlier.run(shards=2).claim(shards=2)
+    earlier.run(shards=2)
     shutil.copy(clean.file, earlier.file)
     started = time.monotonic()
     finish(clean)
     length, expected = time.monotonic() - started, clean.tables()
     for trial in range(count):
         project = earlier.copy(folder / "trial") if trial % 2 == 0 else Project.create(folder / "trial")
-        report = project.contents("report.html")
+        before = project.tables()
         how, moment = list(KILLS)[trial // 2 % len(KILLS)], rng.uniform(0.1, 0.95) * length
         run = project.start(*SEVERAL_BATCHES, stdout=subprocess.DEVNULL)
         with suppress(subprocess.TimeoutExpired):
@@ -75,14 +75,17 @@ def kills(folder: Path, count: int, seed: int) -> Iterator[str]:
             send, number = KILLS[how]
             send(run.pid, number)
         ending = "was killed" if run.wait() else "had finished"
-        assert not report or project.contents("report.html") in (report, clean.contents("report.html"))
+        left = project.tables()
+        assert "report.html" not in left or left in (before, expected), "a report stands beside other tables"
+        assert not before or project.contents("report*.html")
         plan = project.plan(shards=2)
         done = [plan.jobs[name] for name in set(plan.jobs) - project.stale(shards=2)]
         kept = {name: (project.results / name).stat().st_mtime_ns for job in done for name in job.outputs}
         finish(project)
         assert project.tables() == expected
         assert {name: (project.results / name).stat().st_mtime_ns for name in kept} == kept, "work was redone"
-        assert not project.contents("*.partial") and not project.stale(shards=2)
+        assert not project.contents("*.partial") and not project.contents("*.edited-*")
+        assert not project.stale(shards=2)
         with suppress(ProcessLookupError):
             os.killpg(run.pid, signal.SIGKILL)
         shutil.rmtree(project.folder)

@@ -19,7 +19,7 @@ from survcore.audit.verify import input_problems, result_problems
 from survcore.audit.wheel import member, own_wheel
 from survcore.errors import InputError
 from survcore.pipeline.code import source_hash
-from survcore.pipeline.manifest import sealed
+from survcore.pipeline.digests import sealed
 from survcore.pipeline.plan import MANIFEST
 from survcore.report.settings import overlaid, private_settings
 from survcore.results.files import atomic, write_text

@@ -8,8 +8,7 @@ from typing import Annotated, Any, Self
 from pydantic import AfterValidator, BaseModel, ValidationError, model_validator
 
 from survcore.errors import InputError
-from survcore.pipeline.digests import Digests
-from survcore.pipeline.manifest import sealed
+from survcore.pipeline.digests import Digests, sealed
 from survcore.pipeline.plan import MANIFEST, WORK
 from survcore.report.settings import overlaid
 from survcore.results.files import FORMAT_VERSION, read_record

@@ -27,6 +27,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
     parser.add_argument("--threads", type=int, required=True)
     options = parser.parse_args(arguments)
     options.results = options.results.absolute()  # Arrow takes a relative path with a colon for a URI
+    os.chdir(Path(__file__).parent)  # numba and Matplotlib obey files of settings in the working folder
     limit_threads(options.threads)
     gc.set_threshold(20_000)  # imports make many objects, and no garbage
     events = _Events(log_path(options.results, options.batch))

@@ -3,6 +3,7 @@
 import atexit
 import gc
 import json
+import os
 from collections.abc import Sequence
 from importlib.util import find_spec
 from pathlib import Path
@@ -31,8 +32,12 @@ def run_study(
         *(["--profile", _profile_folder(profile)] if profile else []),
         # The results folder has a lock of its own, which a killed run cannot leave behind.
         *("--scheduler", "greedy", "--rerun-incomplete", "--nolock"),
+        # A profile can replace any setting and run Python, so only one that the command names is obeyed.
+        *([] if any(flag.startswith("--workflow-profile") for flag in flags) else ["--workflow-profile", "none"]),
         *flags,
     ]
+    os.environ.pop("SNAKEMAKE_PROFILE", None)
+    os.environ["PYTHONSAFEPATH"] = "1"  # a cluster job starts with `python -m`, which imports from the working folder
     # Only the last --config counts, and it may be the user's.
     last = max(place for place, argument in enumerate(arguments) if argument.split("=")[0] in ("--config", "-C"))
     config += [] if verbose or "--verbose" in flags else ["quiet=True"]

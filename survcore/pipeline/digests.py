@@ -14,16 +14,21 @@ def hash_of(settings: Any) -> str:
     return hashlib.sha256(json.dumps(settings, sort_keys=True).encode()).hexdigest()
 
 
+def sealed(manifest: dict[str, Any]) -> str:
+    """A manifest's text. It ends with a checksum of the rest, since no other file vouches for this one."""
+    content = {key: value for key, value in manifest.items() if key != "checksum"}
+    return json.dumps(content | {"checksum": hash_of(json.dumps(content))}, indent=1) + "\n"
+
+
+def is_sealed(manifest: dict[str, Any]) -> bool:
+    return json.loads(sealed(manifest))["checksum"] == manifest.get("checksum")
+
+
 class Digests:
     """Hashes files, and remembers large ones for as long as the file system shows no change to them."""
 
     def __init__(self, known: dict[str, Any] | None = None) -> None:
         self.known = dict(known or {})
-
-    def offer(self, path: str, known: dict[str, Any]) -> None:
-        """Adopt what another process found, unless the file has been seen since: its change time only grows."""
-        if path not in self.known or self.known[path]["fingerprint"][2] < known["fingerprint"][2]:
-            self.known[path] = known
 
     def sha256(self, path: Path) -> str | None:
         """None if there is no such file."""

@@ -2,7 +2,6 @@
 
 from dataclasses import asdict
 
-from survcore.pipeline.folder import make_way_for_figures
 from survcore.pipeline.plan import Job, Plan
 from survcore.report.draw import draw
 from survcore.results.files import write_bytes, write_json
@@ -11,9 +10,7 @@ from survcore.results.files import write_bytes, write_json
 def run(plan: Plan, job: Job, threads: int) -> list[str]:
     (name,) = job.wildcards.values()
     fragments, figures = draw(plan.study, name, plan.results)
-    plan.refuse_if_superseded()
-    make_way_for_figures(plan, name, set(figures))
     for path, content in figures.items():
-        write_bytes(content, plan.results / path)
-    write_json(list(map(asdict, fragments)), plan.results / job.outputs[0])
+        write_bytes(content, plan.staging(job) / path)
+    write_json(list(map(asdict, fragments)), plan.staging(job) / job.outputs[0])
     return list(figures)

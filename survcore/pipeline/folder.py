@@ -1,94 +1,146 @@
-"""Care of the results folder: no harm to anything that the user put there."""
+"""Care of the results folder. A file is survcore's to replace or delete only if a record vouches for its bytes."""
 
+import logging
 import os
 import shutil
-from collections.abc import Collection
+from collections import defaultdict
+from collections.abc import Collection, Mapping
 from contextlib import suppress
 from pathlib import Path
+from typing import Any
 
 from survcore.errors import InputError
-from survcore.pipeline.digests import Digests
-from survcore.pipeline.plan import MANIFEST, REMOVED, WORK, Plan, history_path, is_result
+from survcore.pipeline.digests import Digests, is_sealed
+from survcore.pipeline.plan import MANIFEST, REMOVED, WORK, Job, Plan, history_path, is_result
 from survcore.pipeline.receipts import read_receipt, receipt_path
+from survcore.report import METHODS, PAGE, WORKBOOK
 from survcore.results.files import read_record, write_json
 
-CLAIMS, FIGURE_CLAIMS = f"{WORK}/claims.json", f"{WORK}/claims"
+logger = logging.getLogger("survcore")
+
+Written = Mapping[str, Collection[str]]  # by result, the checksums that survcore gave it
+SUMMARIES = (PAGE, WORKBOOK, METHODS)
+LOG_OPENING = "started, with settings hash"
+
+
+def written_files(results: Path) -> dict[str, list[str]]:
+    """What earlier runs wrote. The manifest still tells if the hidden folder was lost in a copy."""
+    records = [read_record(path) for path in (results / WORK / "receipts").glob("*.json")]
+    written = defaultdict(list)
+    manifest = read_record(results / MANIFEST)
+    if manifest.get("written_by") == "survcore":
+        records.append(manifest)
+        written[MANIFEST] = [Digests().sha256(results / MANIFEST) or ""] if is_sealed(manifest) else []
+    for record in records:
+        for name, sha256 in _vouched_for(record):
+            written[name].append(sha256)
+    return dict(written)
+
+
+def _vouched_for(record: dict[str, Any]) -> list[tuple[str, str]]:
+    listed = [record.get(key) for key in ("outputs", "replaced")]
+    return [pair for files in listed if isinstance(files, dict) for pair in files.items() if is_result(pair[0])]
 
 
 def refuse_foreign_files(plan: Plan) -> None:
     """Refuse a run that would replace a file which no earlier run wrote."""
     remedy = "Move it, or choose another results folder."
-    planned, ours = _visible_files(plan), _claimed(plan.results)
-    for folder in sorted({parent for name in planned for parent in (plan.results / name).parents}):
+    outputs = {name for job in plan.jobs.values() for name in job.outputs if is_result(name)}
+    logs = {job.log for job in plan.jobs.values()}
+    for folder in sorted({parent for name in outputs | logs for parent in (plan.results / name).parents}):
         if os.path.lexists(folder) and not folder.is_dir():
             raise InputError(f"{folder} is a file, where the results need a folder. {remedy}")
     nearest = next(folder for folder in (plan.results, *plan.results.parents) if folder.exists())
     if not os.access(nearest, os.W_OK):
         raise InputError(f"{nearest} is not writable. Choose another results folder.")
-    if foreign := [name for name in sorted(planned - ours) if os.path.lexists(plan.results / name)]:
+    unknown = [*(outputs - plan.written.keys()), *(name for name in logs if not _is_log(plan.results / name))]
+    if foreign := [name for name in sorted(unknown) if os.path.lexists(plan.results / name)]:
         raise InputError(*(f"{plan.results / name} was not written by survcore. {remedy}" for name in foreign))
 
 
-def claim(plan: Plan) -> None:
-    write_json({"files": sorted(_claimed(plan.results) | _visible_files(plan))}, plan.results / CLAIMS)
+def _is_log(path: Path) -> bool:
+    if not path.is_file():
+        return False
+    with path.open(encoding="utf-8", errors="replace") as file:
+        first = file.readline(1000)
+    return not first or LOG_OPENING in first
 
 
-def make_way_for_figures(plan: Plan, subject: str, figures: set[str]) -> None:
-    """Claim the figures that an analysis or grid is about to write, and remove the earlier ones that it dropped.
+def publish(plan: Plan, job: Job, staging: Path, receipt: dict[str, Any]) -> None:
+    """Move a job's finished files into place.
 
-    Each has its own file of claims, since they are drawn at the same time.
+    The receipt goes first and lists the old checksums too, so that no kill leaves a file that nothing vouches for.
     """
-    ours = _claimed(plan.results)
-    if foreign := [name for name in sorted(figures - ours) if os.path.lexists(plan.results / name)]:
-        raise InputError(f"{plan.results / foreign[0]} was not written by survcore. Move it, and run again.")
-    folders = {f"{name}/figures" for name in (subject, *plan.study.grids.get(subject, ()))}
-    for name in ours - figures:
-        if name.rpartition("/")[0] in folders:
-            (plan.results / name).unlink(missing_ok=True)
-    write_json({"files": sorted(figures)}, plan.results / FIGURE_CLAIMS / f"{subject}.json")
+    results, earlier = plan.results, read_receipt(plan, job)
+    ours = {
+        *_vouched_for(earlier),
+        *((name, sha256) for name in receipt["outputs"] for sha256 in plan.written.get(name, ())),
+    }
+    dropped = [name for name, _ in _vouched_for(earlier) if "/figures/" in name and name not in receipt["outputs"]]
+    names = [name for name in (*receipt["outputs"], *dropped) if is_result(name) and _is_inside(name)]
+    found = {name: plan.digests.sha256(results / name) for name in names}
+    for name, sha256 in found.items():
+        if sha256 and (name, sha256) not in ours and sha256 != receipt["outputs"].get(name):
+            _keep_edited(results / name)
+    if job.rule not in ("report", "manifest") and any(found[name] != receipt["outputs"].get(name) for name in found):
+        _mark_outdated(plan)
+    replaced = {name: sha256 for name, sha256 in found.items() if (name, sha256) in ours}
+    write_json(receipt | {"replaced": replaced}, receipt_path(results, job.id))
+    for name in receipt["outputs"]:
+        (results / name).parent.mkdir(parents=True, exist_ok=True)
+        shutil.move(staging / name, results / name)
+    for name in found.keys() - receipt["outputs"].keys():
+        (results / name).unlink(missing_ok=True)
+    for name in found.keys() & SUMMARIES:
+        if (name, Digests().sha256(_outdated(results / name))) in ours:
+            _outdated(results / name).unlink()
 
 
-def keep_edited_results(plan: Plan, stale: set[str], digests: Digests) -> list[Path]:
-    """Copy aside each result that was changed by hand and is about to be written again."""
-    copies = []
-    for job in (plan.jobs[name] for name in sorted(stale)):
-        for name, written in read_receipt(plan, job)["outputs"].items():
-            path = plan.results / name
-            if is_result(name) and (found := digests.sha256(path)) and found != written:
-                copies.append(Path(shutil.copy2(path, path.with_stem(f"{path.stem}.edited-{found[:8]}"))))
-    return copies
+def _keep_edited(path: Path) -> None:
+    copy = path.with_stem(f"{path.stem}.edited-{(Digests().sha256(path) or '')[:8]}")
+    path.replace(copy)
+    logger.warning("%s was not as survcore wrote it, so it is kept as %s.", path.name, copy)
+
+
+def _outdated(path: Path) -> Path:
+    return path.with_stem(f"{path.stem}.outdated")
+
+
+def _mark_outdated(plan: Plan) -> None:
+    """Once a table changes, the report must not pass for its summary, whether or not the run gets to write another."""
+    for name in SUMMARIES:
+        path = plan.results / name
+        with suppress(FileNotFoundError):  # another job was first
+            for candidate in (path, _outdated(path)) if path.exists() else ():
+                if Digests().sha256(candidate) not in (None, *plan.written.get(name, ())):
+                    _keep_edited(candidate)
+            path.replace(_outdated(path))
 
 
 def remove_unused_intermediates(plan: Plan) -> None:
-    """Old shards and stores can be large, and a killed job leaves its partial file."""
+    """Old shards and stores can be large."""
     used = {plan.results / name for job in plan.jobs.values() for name in job.outputs}
-    used |= {receipt_path(plan.results, name) for name in plan.jobs}
     used |= {history_path(plan.results, read_receipt(plan, job).get("plan", "")) for job in plan.jobs.values()}
-    parts = ("assays", "analyses", "receipts", "history")
-    found = [file for part in parts for file in (plan.results / WORK / part).rglob("*")]
-    found += (plan.results / WORK).glob(".*.partial")
-    ours = {plan.results / name for name in _visible_files(plan) | _claimed(plan.results)}
-    for folder in {file.parent for file in ours}:
-        partials = folder.glob(".*.????????.partial")
-        found += [file for file in partials if folder / file.name[1:].rsplit(".", 2)[0] in ours]
-    for file in found:
-        if file not in used and file.is_file():
-            file.unlink(missing_ok=True)
+    for part in ("assays", "analyses", "history"):
+        for file in (plan.results / WORK / part).rglob("*"):
+            if file not in used and file.is_file():
+                file.unlink(missing_ok=True)
 
 
 def retire_results(plan: Plan, outputs: Collection[str]) -> list[str]:
     """Move aside what earlier runs wrote and this study does not, and name the analyses that it belonged to."""
-    current, root = _visible_files(plan) | set(outputs), plan.results.resolve()
+    current = {MANIFEST, *outputs, *(job.log for job in plan.jobs.values())}
+    logs = {f"logs/{path.name}" for path in plan.results.glob("logs/*.log") if path.stat().st_size and _is_log(path)}
     spelt = {name.lower(): plan.results / name for name in current}
     retired = set()
-    for name in sorted(_claimed(plan.results) - current):
-        path, target = plan.results / name, plan.results / REMOVED / name
-        if not path.is_file() or path.resolve() != root / name or Path(name).is_absolute():  # a link, or a way out
+    for name in sorted((plan.written.keys() | logs) - current):
+        path = plan.results / name
+        if not _is_inside(name) or not path.is_file() or path.resolve() != plan.results.resolve() / name:  # a link
             continue
-        if (
-            (other := spelt.get(name.lower())) and other.exists() and other.samefile(path)
-        ):  # a file system blind to case
+        other = spelt.get(name.lower())
+        if other and other.exists() and other.samefile(path):  # a file system blind to case
             continue
+        target = plan.results / REMOVED / name
         if target.exists():
             target = target.with_stem(f"{path.stem}.{(Digests().sha256(path) or '')[:8]}")
         target.parent.mkdir(parents=True, exist_ok=True)
@@ -97,20 +149,12 @@ def retire_results(plan: Plan, outputs: Collection[str]) -> list[str]:
             with suppress(OSError):  # it still holds something
                 (plan.results / parent).rmdir()
         retired.add(Path(name).parts[0])
-    write_json({"files": sorted(current)}, plan.results / CLAIMS)
-    shutil.rmtree(plan.results / FIGURE_CLAIMS, ignore_errors=True)
+    for receipt in (plan.results / WORK / "receipts").glob("*.json"):
+        if receipt.stem not in plan.jobs:
+            receipt.unlink()
     return sorted(retired - {"logs"})
 
 
-def _visible_files(plan: Plan) -> set[str]:
-    return {name for job in plan.jobs.values() for name in (*job.outputs, job.log) if is_result(name)}
-
-
-def _claimed(results: Path) -> set[str]:
-    """The files that earlier runs wrote. The manifest still tells if the hidden folder was lost in a copy."""
-    records = map(read_record, [results / CLAIMS, *(results / FIGURE_CLAIMS).glob("*.json")])
-    claimed = {name for record in records for name in record.get("files", [])}
-    manifest = read_record(results / MANIFEST)
-    if manifest.get("written_by") == "survcore":
-        claimed |= {MANIFEST, *manifest.get("outputs", []), *(job["log"] for job in manifest.get("jobs", []))}
-    return claimed
+def _is_inside(name: str) -> bool:
+    """The records may be a stranger's."""
+    return not Path(name).is_absolute() and ".." not in Path(name).parts

@@ -5,4 +5,4 @@ from survcore.pipeline.plan import Job, Plan
 
 
 def run(plan: Plan, job: Job, threads: int) -> None:
-    ingest(plan.study, job.wildcards["assay"], plan.results / job.outputs[0], job.stamp)
+    ingest(plan.study, job.wildcards["assay"], plan.staging(job) / job.outputs[0], job.stamp)

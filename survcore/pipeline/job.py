@@ -3,24 +3,30 @@
 import logging
 import pkgutil
 import resource
+import shutil
 import sys
 import time
 
 from survcore.errors import InputError
+from survcore.pipeline.folder import LOG_OPENING, publish
 from survcore.pipeline.plan import Job, Plan
-from survcore.pipeline.receipts import is_intact, read_receipt, withdraw_receipt, write_receipt
+from survcore.pipeline.receipts import is_intact, make_receipt, read_receipt
 
 logger = logging.getLogger("survcore")
 
 
 def run_job(plan: Plan, job: Job, threads: int) -> None:
     started, spent = time.perf_counter(), time.process_time()
-    logger.info("%s started, with settings hash %s", job.id, job.stamp)
+    logger.info("%s %s %s", job.id, LOG_OPENING, job.stamp)
     _refuse_other_inputs(plan, job)
-    withdraw_receipt(plan, job)
-    further = pkgutil.resolve_name(job.function)(plan, job, threads)
-    _refuse_other_inputs(plan, job)
-    write_receipt(plan, job, further or ())
+    try:
+        further = pkgutil.resolve_name(job.function)(plan, job, threads)
+        _refuse_other_inputs(plan, job)
+        receipt = make_receipt(plan, job, further or ())
+        plan.refuse_if_superseded()
+        publish(plan, job, plan.staging(job), receipt)
+    finally:
+        shutil.rmtree(plan.staging(job), ignore_errors=True)
     logger.info("wrote %s", ", ".join(job.outputs))
     peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / (2**20 if sys.platform == "darwin" else 2**10)
     usage = time.perf_counter() - started, time.process_time() - spent, peak

@@ -1,12 +1,11 @@
 """The record of what a run read, wrote and ran with."""
 
-import json
 import logging
 import os
 from typing import Any
 
 from survcore.pipeline.code import software
-from survcore.pipeline.digests import hash_of
+from survcore.pipeline.digests import sealed
 from survcore.pipeline.environment import environment
 from survcore.pipeline.folder import retire_results
 from survcore.pipeline.machine import machine
@@ -39,13 +38,7 @@ def run(plan: Plan, job: Job, threads: int) -> None:
         "outputs": outputs,
         "jobs": [_described(plan, each) for each in plan.jobs.values()],
     }
-    write_text(sealed(manifest), plan.results / MANIFEST)
-
-
-def sealed(manifest: dict[str, Any]) -> str:
-    """The manifest's text. It ends with a checksum of the rest, since no other file vouches for this one."""
-    content = {key: value for key, value in manifest.items() if key != "checksum"}
-    return json.dumps(content | {"checksum": hash_of(json.dumps(content))}, indent=1) + "\n"
+    write_text(sealed(manifest), plan.staging(job) / MANIFEST)
 
 
 def _platform(plan: Plan, job: Job) -> dict[str, str]:

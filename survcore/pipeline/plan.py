@@ -1,7 +1,8 @@
 """The jobs of one launch, frozen in a file so that later edits of the study cannot reach them."""
 
+import os
 from collections.abc import Mapping
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, field, fields
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self
@@ -83,6 +84,7 @@ class Plan:
     run: str = ""  # unique to the launch, if there is one
     shards: int | None = None  # for each scan, if the user chose the number
     study_file: str | None = None  # its name, if one file gave all the settings
+    written: dict[str, list[str]] = field(default_factory=dict)  # the checksums of earlier runs' results
 
     @cached_property
     def study(self) -> "Study":
@@ -118,9 +120,13 @@ class Plan:
         if self.run:
             refuse_if_superseded(self.results, self.run)
 
+    def staging(self, job: Job) -> Path:
+        """Where a job writes. Its files move into place once all are complete."""
+        return self.results / RUN / f"{job.id}.{os.getpid()}"
+
     def upstream(self, job: Job) -> list[Job]:
         return [self.jobs[name] for name in job.needs]
 
 
 def _fields_of(record: Job | Plan) -> dict[str, Any]:
-    return {field.name: getattr(record, field.name) for field in fields(record)}
+    return {each.name: getattr(record, each.name) for each in fields(record)}

@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterable
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -10,6 +11,7 @@ from survcore.analyses.steps import FITTING, Step
 from survcore.pipeline import layout
 from survcore.pipeline.code import code_hash, software, source_hash
 from survcore.pipeline.digests import Digests, hash_of
+from survcore.pipeline.folder import written_files
 from survcore.pipeline.plan import MANIFEST, REPORT, Job, Plan
 from survcore.pipeline.receipts import is_current
 from survcore.pipeline.settings import Settings
@@ -45,7 +47,8 @@ def make_plan(settings: Settings, results: Path, digests: Digests, shards: int |
         ("manifest", [MANIFEST], [everything, code]),
     ):
         jobs.add(rule, {}, f"survcore.pipeline.{rule}:run", outputs, list(jobs.by_id.values()), used)
-    return Plan(results, settings.folder, settings.all, settings.inputs, digests.known, jobs.by_id, code, shards=shards)
+    plan = Plan(results, settings.folder, settings.all, settings.inputs, digests.known, jobs.by_id, code, shards=shards)
+    return replace(plan, written=written_files(results))
 
 
 def _shard_names(settings: Settings, name: str, step: Step, asked: int | None) -> list[str]:

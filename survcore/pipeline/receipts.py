@@ -10,7 +10,7 @@ from typing import Any
 from survcore.pipeline.digests import Digests
 from survcore.pipeline.machine import machine
 from survcore.pipeline.plan import MANIFEST, WORK, Job, Plan, is_result
-from survcore.results.files import read_record, write_json
+from survcore.results.files import read_record
 
 
 def receipt_path(results: Path, job: str) -> Path:
@@ -21,31 +21,20 @@ def read_receipt(plan: Plan, job: Job) -> dict[str, Any]:
     return {"stamp": None, "outputs": {}} | read_record(receipt_path(plan.results, job.id))
 
 
-def write_receipt(plan: Plan, job: Job, further: Iterable[str] = ()) -> None:
+def make_receipt(plan: Plan, job: Job, further: Iterable[str] = ()) -> dict[str, Any]:
     """`further` are outputs that the plan could not name, since their names depend on the results."""
-    plan.refuse_if_superseded()
-    digests = Digests()
-    receipt = {
+    return {
         "stamp": job.stamp,
-        "outputs": {name: digests.sha256(plan.results / name) for name in (*job.outputs, *further)},
-        "known": digests.known,  # so that nobody need read a large file again to vouch for it
+        "outputs": {name: Digests().sha256(plan.staging(job) / name) for name in (*job.outputs, *further)},
         "run": plan.run,
         "plan": plan.stamp,
         "code": job.code,
         "machine": machine(),
     }
-    write_json(receipt, receipt_path(plan.results, job.id))
-
-
-def withdraw_receipt(plan: Plan, job: Job) -> None:
-    """Before a job writes, so that what a kill leaves behind is not taken for the user's edit."""
-    receipt_path(plan.results, job.id).unlink(missing_ok=True)
 
 
 def is_intact(results: Path, receipt: dict[str, Any], digests: Digests) -> bool:
     """Whether the outputs on a receipt are still the very files that were written."""
-    for path, known in receipt.get("known", {}).items():
-        digests.offer(path, known)
     return all(digests.sha256(results / name) == sha256 for name, sha256 in receipt["outputs"].items())
 
 

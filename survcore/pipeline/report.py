@@ -13,6 +13,5 @@ def run(plan: Plan, job: Job, threads: int) -> None:
     files = (plan.results / earlier.outputs[0] for earlier in plan.upstream(job) if earlier.rule == "draw")
     fragments = [Fragment(**fields) for file in files for fields in json.loads(file.read_bytes())]
     made = render_report(plan.study, plan.results, fragments, provenance(plan))
-    plan.refuse_if_superseded()
     for name, content in made.items():
-        write_bytes(content, plan.results / name)
+        write_bytes(content, plan.staging(job) / name)

@@ -85,9 +85,6 @@ class Run:
             self.describe(schedule, "Running")
             shutil.rmtree(plan.results / RUN, ignore_errors=True)  # stops what is left of a killed run
             folder.remove_unused_intermediates(plan)
-            folder.claim(plan)
-            for copy in folder.keep_edited_results(self.plan, self.stale, plan.digests):
-                say(f"A result that was changed after it was written is kept as {copy}.")
             plan.freeze()
             schedule.freeze()
             self.progress = Progress(plan, replace(schedule, results=plan.results), self.costs, bar=bar)
@@ -102,6 +99,8 @@ class Run:
             say(*(line for lines in progress.failures.values() for line in lines), "")
             if left := len(self.stale - progress.finished):
                 say(f"{left} of {len(self.stale)} jobs are not done. A new run of the whole study does only those.")
+                if (self.plan_at_exit.results / "report.outdated.html").exists():
+                    say("Tables have changed since the last report, so that is now report.outdated.html.")
                 return
             say(f"Finished in {duration(progress.elapsed)}.")
         with suppress(BrokenPipeError):

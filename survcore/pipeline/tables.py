@@ -28,10 +28,9 @@ def _store(path: Path, changed: int) -> Store:
 
 
 def write_tables(plan: Plan, job: Job, tables: Iterable[tuple[list[str], pd.DataFrame | str]]) -> None:
-    plan.refuse_if_superseded()
     for patterns, frame in tables:
         name = patterns[0].format(**job.wildcards)
         if isinstance(frame, str):
-            write_text(frame, plan.results / name)
+            write_text(frame, plan.staging(job) / name)
         else:
-            write_table(frame, plan.results / name, job.stamp, twin=is_result(name))
+            write_table(frame, plan.staging(job) / name, job.stamp, twin=is_result(name))

@@ -11,7 +11,6 @@ import numpy as np
 
 from survcore.pipeline import ROOT
 from survcore.pipeline.digests import Digests
-from survcore.pipeline.folder import claim
 from survcore.pipeline.job import run_job
 from survcore.pipeline.planning import current_store, make_plan
 from survcore.pipeline.receipts import stale_jobs
@@ -84,9 +83,6 @@ class Project:
 
     def stale(self, **options):
         return stale_jobs(self.plan(**options), Digests())
-
-    def claim(self, **options):
-        claim(self.plan(**options))
 
     def run(self, rules=None, shards=None, checked=None, most=None, report=True):
         """Run the first `most` stale jobs in this process, which is far quicker than through Snakemake."""

@@ -23,7 +23,6 @@ def test_a_killed_rerun_loses_nothing(tmp_path):
 
 
 def test_a_full_disk_names_the_cause_and_the_log_and_keeps_the_report(finished):
-    finished.claim()
     before = finished.tables()
     finished.set({"study.title": "New"})
     limit = len(before["report.html"]) // 2

@@ -5,7 +5,6 @@ import pytest
 
 from survcore.errors import InputError
 from survcore.pipeline import folder
-from survcore.pipeline.digests import Digests
 from tests.pipeline.projects import SCAN
 
 
@@ -17,35 +16,70 @@ def test_a_users_file_in_the_way_stops_the_run(project, name):
         folder.refuse_foreign_files(project.plan())
 
 
-def test_results_are_recognised_by_the_manifest_or_by_the_claims(finished):
-    plan = finished.plan()
+@pytest.mark.parametrize("lost", [".survcore", "manifest.json"])
+def test_an_edited_result_is_kept_whichever_record_is_lost(finished, lost):
+    (finished.results / lost).rename(finished.folder / "lost")
+    figure = min(finished.contents("*.svg"))
+    for name in ("main/associations.tsv", "report.html", figure):
+        (finished.results / name).write_text(f"my {name}")
+    folder.refuse_foreign_files(finished.plan())
+    finished.set({"analyses.main.ties": "breslow"})
+    copies = finished.run().contents("*.edited-*")
+    assert sorted(copies.values()) == sorted(
+        f"my {n}".encode() for n in ("main/associations.tsv", "report.html", figure)
+    )
+    assert not finished.contents("*.outdated.*")
+
+
+def test_without_either_record_nothing_is_replaced(finished):
     shutil.rmtree(finished.results / ".survcore")
-    folder.claim(plan)
     (finished.results / "manifest.json").unlink()
-    folder.refuse_foreign_files(plan)
-    shutil.rmtree(finished.results / ".survcore")
     with pytest.raises(InputError, match="was not written by survcore"):
-        folder.refuse_foreign_files(plan)
+        folder.refuse_foreign_files(finished.plan())
 
 
-def test_a_result_edited_by_hand_is_kept(finished):
-    (finished.results / "main/associations.tsv").write_text("my notes")
-    (copy,) = folder.keep_edited_results(finished.plan(), finished.stale(), Digests())
-    assert copy.name.startswith("associations.edited-")
-    assert copy.read_text() == "my notes"
+def test_a_killed_first_run_has_no_claim_on_what_it_never_wrote(project):
+    project.run(["ingest", "clean"])
+    (project.results / "main/associations.tsv").write_text("mine")
+    with pytest.raises(InputError, match=r"associations\.tsv was not written by survcore"):
+        folder.refuse_foreign_files(project.plan())
+    # As if it had appeared after that check.
+    assert list(project.run(report=False).contents("*.edited-*").values()) == [b"mine"]
 
 
-def test_tidying_removes_only_old_shards_and_partial_files(finished):
-    for name in ("main/mine.parquet", "main/.mine.partial", "main/.flow.tsv.0123abcd.partial"):
-        (finished.results / name).write_text("")
+def test_a_kill_between_two_files_of_a_job_is_not_taken_for_an_edit(finished, monkeypatch):
+    finished.set({"analyses.main.ties": "breslow"})
+    (finished.results / "manifest.json").unlink()
+    move = shutil.move
+
+    def interrupted(source, target):
+        if target.name == "associations.tsv":
+            raise KeyboardInterrupt
+        move(source, target)
+
+    with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
+        patch.setattr(shutil, "move", interrupted)
+        finished.run()
+    assert "scan_merge.main" in finished.stale()
+    assert not finished.run(report=False).contents("*.edited-*")
+
+
+def test_a_report_is_marked_from_the_first_changed_table_until_it_is_written_again(finished):
+    before = finished.contents()
+    finished.set({"analyses.main.ties": "breslow"})
+    assert "report.html" in finished.run(["scan_fit"]).contents()
+    now = finished.run(["scan_merge"]).contents()
+    for name in ("report.html", "results.xlsx", "methods.txt"):
+        assert name not in now and now[name.replace(".", ".outdated.")] == before[name]
+    assert not finished.run().contents("*.outdated.*")
+
+
+def test_tidying_removes_only_old_shards(finished):
+    (finished.results / "main/mine.parquet").write_text("")
     finished.fit(shards=2)
     before = set(finished.contents())
     folder.remove_unused_intermediates(finished.plan(shards=2))
-    assert before - set(finished.contents()) == {
-        "main/.flow.tsv.0123abcd.partial",
-        ".survcore/analyses/main/fits/1-of-1.parquet",
-        ".survcore/receipts/scan_fit.main.1-of-1.json",
-    }
+    assert before - set(finished.contents()) == {".survcore/analyses/main/fits/1-of-1.parquet"}
 
 
 def test_a_removed_analysis_is_moved_aside_and_loses_nothing(finished, caplog):
@@ -66,7 +100,7 @@ def test_a_removed_analysis_is_moved_aside_and_loses_nothing(finished, caplog):
 
 def test_a_strangers_manifest_cannot_move_files_outside_the_results(project):
     project.results.mkdir()
-    outputs = ["../rna.tsv", str(project.folder / "samples.tsv")]
+    outputs = {"../rna.tsv": "0", str(project.folder / "samples.tsv"): "0"}
     (project.results / "manifest.json").write_text(json.dumps({"written_by": "survcore", "outputs": outputs}))
     assert folder.retire_results(project.plan(), []) == []
     assert (project.folder / "rna.tsv").exists() and (project.folder / "samples.tsv").exists()

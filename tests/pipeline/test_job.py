@@ -83,7 +83,7 @@ def test_figures_are_recorded_restored_and_never_left_over(finished):
     (finished.results / "main/figures/mine.svg").write_text("my own")
     finished.set({"analyses.main.models": ["cause_specific"], "analyses.main.features": ["fading"]})
     now = finished.run().contents("*.svg")
-    assert not [name for name in now if "fine-gray" in name]
+    assert [now[name] for name in now if "fine-gray" in name] == [b"my version"]
     assert now["main/figures/mine.svg"] == b"my own"
 
 

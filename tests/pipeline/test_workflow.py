@@ -50,6 +50,17 @@ def test_bad_input_gives_every_problem_and_leaves_the_results_whole(finished, la
     assert finished.contents() == before
 
 
+def test_a_run_obeys_no_settings_that_lie_about(project):
+    for folder in ("profiles/default", "default", "elsewhere"):
+        (project.folder / folder).mkdir(parents=True)
+        (project.folder / folder / "config.yaml").write_text("dry-run: true")
+    (project.folder / ".numba_config.yaml").write_text(f"cache_dir: {project.folder / 'cache'}")
+    environment = os.environ | {"SNAKEMAKE_PROFILE": str(project.folder / "elsewhere")}
+    run = command("survcore", "run", "study.yaml", "--", "--until", "fit", cwd=project.folder, env=environment)
+    assert run.returncode == 0, run.stdout
+    assert "scan_fit.main.1-of-1" not in project.stale() and not (project.folder / "cache").exists()
+
+
 def test_a_cluster_job_follows_the_plan_frozen_at_launch(finished):
     finished.set({"analyses.main.ties": "breslow"})
     plan = replace(finished.plan(), run="abc")
