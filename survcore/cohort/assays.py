@@ -10,6 +10,7 @@ from survcore.cohort.cleaning import FILTERED, Verdicts, clean, refuse_outside_d
 from survcore.cohort.missing_codes import code_note
 from survcore.cohort.store import ANNOTATION, Positions, Store
 from survcore.cohort.suspects import Floats, counts_note, look_like_counts
+from survcore.estimators.alleles import FREQUENCY
 from survcore.study.assays import Assay
 
 BLOCK_CELLS = 2**24
@@ -52,7 +53,10 @@ class CleanAssay:
     def annotations(self, rows: Positions) -> pd.DataFrame:
         features = self.store.features
         columns = [name for name in features if name.startswith(ANNOTATION)]
-        return features[columns].iloc[rows].rename(columns=lambda name: name.removeprefix(ANNOTATION))
+        table = features[columns].iloc[rows].rename(columns=lambda name: name.removeprefix(ANNOTATION))
+        if self.store.has_alleles:
+            table[FREQUENCY] = self.store.variants[FREQUENCY].to_numpy()[rows]
+        return table
 
     @cached_property
     def _counts(self) -> bool:

@@ -1,6 +1,6 @@
 """The external cohorts of a risk analysis."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from functools import cached_property
 
 import numpy as np
@@ -11,6 +11,7 @@ from survcore.cohort.cohort import Cohort
 from survcore.cohort.ingest import survey
 from survcore.cohort.inputs import Inputs
 from survcore.cohort.newcomers import Levels, like_trained, raw_values, read_variables, table_like_trained
+from survcore.cohort.store import Store
 from survcore.errors import InputError
 from survcore.study.risk import Risk
 from survcore.study.schema import Study
@@ -30,9 +31,19 @@ class _Unfitted(Builder):
 
 
 class ExternalCohort:
-    """The study, with another cohort's files in place of its own. Of the signature's assay, `chosen` is read."""
+    """The study, with another cohort's files in place of its own. Of the signature's assay, `chosen` is read.
 
-    def __init__(self, study: Study, name: str, label: str, chosen: Sequence[str] = ()) -> None:
+    Its variants are named and counted as in the study's own stores, `trained`.
+    """
+
+    def __init__(
+        self,
+        study: Study,
+        name: str,
+        label: str,
+        trained: Mapping[str, Store] | None = None,
+        chosen: Sequence[str] = (),
+    ) -> None:
         analysis = study.analyses[name]
         assert isinstance(analysis, Risk)
         files = analysis.external[label]
@@ -50,10 +61,15 @@ class ExternalCohort:
         parts = {"assays": study.assays | assays, "analyses": {name: analysis.model_copy(update=changes)}}
         self.name, self.study = name, study.model_copy(update=parts | {"samples": self.table.settings})
         terms = [study.split(term) for term in analysis.terms]
-        self.stores = {
-            assay: survey(self.study, assay, self.table, [*chosen, *(f for source, f in terms if source == assay)])
-            for assay in assays
-        }
+        self.stores: dict[str, Store] = {}
+        self.notes: list[str] = []  # on the alignment of the features that are read
+        for assay in assays:
+            wanted = [feature for source, feature in terms if source == assay]
+            wanted += chosen if assay in analysis.scanned_assays else []
+            self.stores[assay] = survey(
+                self.study, assay, self.table, wanted, trained[assay].variants if trained else None
+            )
+            self.notes += self.stores[assay].alignment_notes(wanted)
 
     def _has(self, column: str) -> bool:
         declared = self.table.settings.factors.get(column)

@@ -33,7 +33,10 @@ class Features:
     def __init__(self, study: Study, name: str, cohort: Cohort, stores: Mapping[str, Store]) -> None:
         analysis = study.analyses[name]
         self.cohort, self.ids, self.visits = cohort, cohort.outcome.index, cohort.visits
-        self.assays = [CleanAssay(stores[assay], study.assays[assay], self.ids) for assay in analysis.scanned_assays]
+        self.assays: list[CleanAssay] = []
+        for assay in analysis.scanned_assays:
+            store = stores[assay].as_partner_of(self.assays[0].store) if self.assays else stores[assay]
+            self.assays.append(CleanAssay(store, study.assays[assay], self.ids))
         self.markers = analysis.scanned_markers
         if self.assays:
             self.names, self.per = self.assays[0].store.names, self.assays[0].per
@@ -93,6 +96,9 @@ def _partners(other: CleanAssay, names: pd.Index, verdicts: Verdicts) -> Floats:
     values = np.full((len(names), len(other.samples)), np.nan)
     values[present], theirs, _ = other.read(rows[present])
     usable[present] = theirs.kept
+    if alignment := other.store.alignment:
+        reason = f"Its alleles cannot be aligned with those in {other.store.key}"
+        verdicts.drop(names.isin(alignment.problems.index), TOO_MISSING, reason)
     verdicts.drop(~present, TOO_MISSING, f"Not in {other.store.key}")
     verdicts.drop(~usable, TOO_MISSING, f"Fails the filters of {other.store.key}")
     return values

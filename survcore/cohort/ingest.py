@@ -2,7 +2,7 @@
 
 import json
 import re
-from collections.abc import Collection, Iterator
+from collections.abc import Callable, Collection, Iterator
 from pathlib import Path
 from typing import Any
 
@@ -17,6 +17,7 @@ from survcore.cohort.samples import SampleTable
 from survcore.cohort.store import ANNOTATION, FOOTER_KEY, Store
 from survcore.cohort.suspects import Floats
 from survcore.errors import InputError
+from survcore.estimators.alleles import has_alleles, sites
 from survcore.readers import Block, Matrix, open_matrix
 from survcore.results.files import atomic
 from survcore.results.tables import stamp_metadata
@@ -31,14 +32,33 @@ def ingest(study: Study, name: str, path: Path, stamp: str) -> None:
         _write(study, name, SampleTable(study.samples), partial, stamp, None)
 
 
-def survey(study: Study, name: str, table: SampleTable, wanted: Collection[str]) -> Store:
-    """Read every cell as `ingest` does, into a store in memory that has the values of only the `wanted` features."""
+def survey(
+    study: Study, name: str, table: SampleTable, wanted: Collection[str], variants: pd.DataFrame | None = None
+) -> Store:
+    """Read every cell as `ingest` does, into a store in memory that has the values of only the `wanted` features.
+
+    With another cohort's `variants`, the wanted names are that cohort's, and the store is aligned with it.
+    """
+    names = {spelled.casefold() for feature in wanted for spelled in (feature, re.sub(r"#\d+$", "", feature))}
+    wanted_sites = set()
+    if variants is not None and has_alleles(variants):
+        wanted_sites = set(sites(variants[variants.index.str.casefold().isin(names)]))
+
+    def is_wanted(block: Block) -> np.ndarray:
+        found = np.array([feature.casefold() in names for feature in block.features])
+        if wanted_sites:
+            found |= [site in wanted_sites for site in sites(block.annotations.set_axis(block.features))]
+        return found
+
     sink = pa.BufferOutputStream()
-    _write(study, name, table, sink, "", {re.sub(r"#\d+$", "", f).casefold() for f in wanted} | set(wanted))
-    return Store(pa.BufferReader(sink.getvalue()))
+    _write(study, name, table, sink, "", is_wanted)
+    store = Store(pa.BufferReader(sink.getvalue()))
+    return store if variants is None else store.aligned_with(variants)
 
 
-def _write(study: Study, name: str, table: SampleTable, sink: Any, stamp: str, wanted: set[str] | None) -> None:
+def _write(
+    study: Study, name: str, table: SampleTable, sink: Any, stamp: str, is_wanted: Callable[[Block], np.ndarray] | None
+) -> None:
     assay, key = study.assays[name], f"assays.{name}"
     matcher = Matcher(assay, table.ids, key)
     matrix = _open(matcher, table)
@@ -52,7 +72,9 @@ def _write(study: Study, name: str, table: SampleTable, sink: Any, stamp: str, w
             filled = np.where(absent, 0, values) if absent.any() else values
             totals[:] += filled.sum(axis=0)
             gaps[:] += absent.sum(axis=0)
-            columns = _profile(values, filled, absent) | {"values": _packed(values, block, wanted)}
+            columns = _profile(values, filled, absent) | {
+                "values": _packed(values, is_wanted(block) if is_wanted else None)
+            }
             annotations = {ANNOTATION + column: pa.array(cells) for column, cells in block.annotations.items()}
             yield pa.table({"feature": pa.array(block.features, pa.string())} | columns | annotations)
 
@@ -123,11 +145,10 @@ def _profile(values: Floats, filled: Floats, absent: np.ndarray) -> dict[str, An
     }
 
 
-def _packed(values: Floats, block: Block, wanted: set[str] | None) -> pa.Array:
+def _packed(values: Floats, keep: np.ndarray | None) -> pa.Array:
     """Each feature's values as one run of bytes, which Parquet writes and reads at the speed of a copy."""
     sizes = np.full(len(values), values.shape[1] * values.itemsize)
-    if wanted is not None:
-        keep = np.array([name in wanted or name.casefold() in wanted for name in block.features], bool)
+    if keep is not None:
         values, sizes = values[keep], sizes * keep
     buffers = [None, pa.py_buffer(np.concatenate([[0], sizes.cumsum()])), pa.py_buffer(values.ravel())]
     return pa.Array.from_buffers(pa.large_binary(), len(sizes), buffers)

@@ -78,7 +78,7 @@ class Inputs:
                 rows = stores[main].find(wanted) if wanted else np.arange(len(stores[main].features))
                 self.used[main].append(rows)
                 for other in others:
-                    partners = stores[other].names.get_indexer(stores[main].names[rows])
+                    partners = stores[other].as_partner_of(stores[main]).names.get_indexer(stores[main].names[rows])
                     self.used[other].append(partners[partners >= 0])
                     if (partners < 0).all():
                         self.problems.add(f"{self.key}.feature_adjust: {other!r} has none of the names in {main!r}.")

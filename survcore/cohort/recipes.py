@@ -1,8 +1,8 @@
 """The constants that cleaning learned from some samples, so that others can be cleaned in the same way."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
-from typing import Literal
+from dataclasses import dataclass, replace
+from typing import Literal, Self
 
 import numpy as np
 import pandas as pd
@@ -10,6 +10,7 @@ import pandas as pd
 from survcore.cohort.assays import CleanAssay
 from survcore.cohort.cleaning import fill_values, refuse_outside_domain, transformed, winsor_limits
 from survcore.cohort.suspects import Floats
+from survcore.estimators.alleles import COLUMNS
 
 MOST_RANK_KNOTS = 257
 
@@ -22,6 +23,13 @@ class Recipe:
     ranks: tuple[tuple[float, float], ...] = ()  # for rank_normal: values with their scores, to interpolate between
     limits: tuple[float, float] | None = None
     fill: float | None = None
+    effect_allele: str | None = None  # of a variant, the allele whose copies are the values
+    other_allele: str | None = None
+    effect_allele_frequency: float | None = None
+
+    def counting(self, variants: pd.DataFrame) -> Self:
+        """With the feature's alleles, from a table of variants by name."""
+        return replace(self, **variants.reindex([self.feature], columns=COLUMNS).iloc[0].dropna().to_dict())
 
     def apply(self, values: Floats, totals: Floats) -> Floats:
         """`totals` are the samples' sums over all the assay's features."""
@@ -39,7 +47,8 @@ def learn_recipes(name: str, assay: CleanAssay, features: Sequence[str]) -> list
     if not features:
         return []
     settings, store = assay.settings, assay.store
-    raw = store.read(store.find(features), assay.samples)
+    rows = store.find(features)
+    raw = store.read(rows, assay.samples)
     recipes = []
     for feature, before in zip(features, raw, strict=True):
         values = transformed(before[None], settings.transform, store.totals[assay.samples])
@@ -55,7 +64,8 @@ def learn_recipes(name: str, assay: CleanAssay, features: Sequence[str]) -> list
         if settings.impute != "none":
             fill = float(fill_values(values, settings.impute, store.genotypes)[0])
         recipes.append(Recipe(name, feature, settings.transform, ranks, limits, fill))
-    return recipes
+    variants = store.variants.iloc[rows].set_axis(features)
+    return [recipe.counting(variants) for recipe in recipes] if store.has_alleles else recipes
 
 
 def _rank_knots(values: Floats, scores: Floats) -> tuple[tuple[float, float], ...]:

@@ -2,8 +2,10 @@
 
 import json
 from collections.abc import Sequence
+from copy import copy
 from functools import cached_property
 from pathlib import Path
+from typing import Self
 
 import numpy as np
 import pandas as pd
@@ -13,6 +15,7 @@ from numpy.typing import NDArray
 
 from survcore.cohort.suspects import Floats
 from survcore.errors import InputError
+from survcore.estimators import alleles
 from survcore.study.wording import examples, suggestion
 
 FOOTER_KEY = b"survcore.assay"
@@ -50,6 +53,8 @@ class Store:
         self.genotypes: bool = footer["genotypes"]
         self.notes: list[str] = footer["notes"]
         self._rule: str = footer["repeated_features"]
+        self.alignment: alleles.Alignment | None = None
+        self._swapped = np.zeros(self._metadata.num_rows, bool)
         self._starts = np.cumsum(
             [0, *(self._metadata.row_group(i).num_rows for i in range(self._metadata.num_row_groups))]
         )
@@ -98,7 +103,51 @@ class Store:
         """Whether rows that share a name all contribute to its values."""
         return self._rule in ("mean", "sum")
 
+    @cached_property
+    def variants(self) -> pd.DataFrame:
+        """Every feature by name, with its alleles if it has any."""
+        features = self.features
+        table = pd.DataFrame(
+            {name: features.get(ANNOTATION + name) for name in alleles.ALLELES}, features.index, dtype="str"
+        )
+        observed = np.rint((1 - features["missing"]) * len(self.samples))
+        copies = features["mean"].where((features["lowest"] >= 0) & (features["highest"] <= 2))
+        table[alleles.FREQUENCY] = alleles.allele_frequency(copies.where(table.notna().any(axis=1)), observed)
+        return table.set_axis(self.names)
+
+    @cached_property
+    def has_alleles(self) -> bool:
+        return ANNOTATION + alleles.ALLELES[0] in self.features and alleles.has_alleles(self.variants)
+
+    def aligned_with(self, variants: pd.DataFrame) -> Self:
+        """The store as if its file had the names of these variants, and counted their effect alleles."""
+        if not (self.has_alleles or alleles.has_alleles(variants)):
+            return self
+        features = self.features.copy()
+        standing = np.flatnonzero(features["into"] == features.index)
+        alignment = alleles.align(variants, self.variants.iloc[standing])
+        found = alignment.rows >= 0
+        swapped = standing[alignment.rows[alignment.swapped]]
+        features.loc[features["feature"].isin(variants.index), "feature"] += " (another variant)"
+        features.loc[standing[alignment.rows[found]], "feature"] = variants.index[found]
+        features.loc[swapped, ["lowest", "highest"]] = 2 - features.loc[swapped, ["highest", "lowest"]].to_numpy()
+        aligned = copy(self)
+        aligned.features = features
+        aligned.names = pd.Index(features["feature"])
+        aligned.alignment = alignment
+        aligned._swapped = features.index.isin(swapped)
+        return aligned
+
+    def as_partner_of(self, main: "Store") -> "Store":
+        """For `feature_adjust`. A partner without alleles is another measure of the feature, and goes by name."""
+        return self.aligned_with(main.variants) if self.has_alleles and main.has_alleles else self
+
+    def alignment_notes(self, wanted: Sequence[str]) -> list[str]:
+        return [f"{self.file}: {note}" for note in self.alignment.notes(wanted)] if self.alignment else []
+
     def find(self, wanted: Sequence[str]) -> Positions:
+        if self.alignment:
+            self.alignment.refuse_problems(wanted, self.file)
         return find_names(wanted, self.names, self.file)
 
     def read(self, rows: Positions, samples: Positions) -> Floats:
@@ -114,6 +163,8 @@ class Store:
                 np.add.at(counts, target, ~np.isnan(more))
                 np.add.at(values, target, np.nan_to_num(more))
             values /= np.where(counts == 0, np.nan, counts if self._rule == "mean" else 1)
+        if (swapped := self._swapped[rows]).any():
+            values[swapped] = alleles.copies_of_other_allele(values[swapped], self.names[rows[swapped]])
         return values
 
     def _read_rows(self, rows: Positions, samples: Positions) -> Floats:

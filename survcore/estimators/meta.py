@@ -7,18 +7,24 @@ import pandas as pd
 from scipy.special import bdtrc, chdtrc, ndtri_exp, stdtr
 
 from survcore.errors import InputError
+from survcore.estimators.alleles import ALLELES, COLUMNS, align, has_alleles
 from survcore.estimators.multiplicity import FALSE_DISCOVERY_RATE, adjust_p, corrections
 from survcore.estimators.wald import Floats, neg_log10_two_sided, ratio_columns, two_sided
 
 KEYS = ["model", "cause", "feature"]
+AMBIGUOUS = "Strand-ambiguous"
+NOT_POOLED = "Not pooled"
 
 
 def meta_analysis(scans: Mapping[str, pd.DataFrame]) -> pd.DataFrame:
     """A row for each model, cause and feature of the associations tables, of which the first is the discovery.
 
     `beta` to `q` are the fixed effect, and `*_random` DerSimonian and Laird's, tested as Knapp and Hartung do
-    but never with a smaller variance. `replication_*` pool the cohorts after the first.
+    but never with a smaller variance. `replication_*` pool the cohorts after the first. A variant's effects
+    are those of its effect allele in the first cohort that has it.
     """
+    _refuse_unfit(scans)
+    scans, variants = _aligned(scans)
     beta, se = _side_by_side(scans)
     weights = np.nan_to_num(1 / se.to_numpy() ** 2)
     values, count = np.nan_to_num(beta.to_numpy()), (weights > 0).sum(axis=1)
@@ -52,13 +58,12 @@ def meta_analysis(scans: Mapping[str, pd.DataFrame]) -> pd.DataFrame:
         "replication_p": two_sided(later / later_se),
     }
     table = adjust_p(pd.DataFrame(columns, beta.index).reset_index())
-    return table.assign(replicated=_replicated(table))
+    return table.assign(replicated=_replicated(table)).join(variants, on="feature")
 
 
-def _side_by_side(scans: Mapping[str, pd.DataFrame]) -> tuple[pd.DataFrame, pd.DataFrame]:
+def _refuse_unfit(scans: Mapping[str, pd.DataFrame]) -> None:
     if len(scans) < 2:
         raise InputError("A meta-analysis needs the scans of at least two cohorts.")
-    tables: dict[str, pd.DataFrame] = {}
     for name, scan in scans.items():
         if absent := [column for column in (*KEYS, "per", "beta", "se", "q") if column not in scan]:
             raise InputError(f"{name} lacks the column {absent[0]!r}. Give a scan's associations table.")
@@ -66,6 +71,52 @@ def _side_by_side(scans: Mapping[str, pd.DataFrame]) -> tuple[pd.DataFrame, pd.D
             raise InputError(f"{name} has an α for each of two links. Combine joint scans of a single link.")
         if (twice := scan.duplicated(KEYS)).any():
             raise InputError(f"{name} has the feature {scan['feature'][twice].iloc[0]!r} twice. Keep one row.")
+
+
+def _aligned(scans: Mapping[str, pd.DataFrame]) -> tuple[dict[str, pd.DataFrame], pd.DataFrame]:
+    """The scans with each variant named and signed as in the first that has it, and the variants' alleles and notes."""
+    lacking = [name for name, scan in scans.items() if not has_alleles(scan)]
+    if len(lacking) == len(scans):
+        return dict(scans), pd.DataFrame({"note": pd.Series(dtype="str")})
+    if lacking:
+        raise InputError(
+            f"{lacking[0]} does not say which alleles it counts, so it cannot be aligned with the others. "
+            "Give its assay, or its table, the columns effect_allele and other_allele."
+        )
+    (first, discovery), *others = scans.items()
+    aligned = {first: discovery}
+    known = _variants(discovery)
+    notes = []
+    for name, scan in others:
+        theirs = _variants(scan)
+        alignment = align(known, theirs)
+        found = alignment.rows >= 0
+        if len(problems := alignment.problems) and not found.any():
+            raise InputError(
+                f"The alleles of no variant of {name} can be aligned. For {problems.index[0]!r}, {problems.iloc[0]}. "
+                "Give all the cohorts' alleles as bases on the forward strand."
+            )
+        names = theirs.index.to_numpy(object, copy=True)
+        names[alignment.rows[found]] = known.index[found]
+        # A variant that only shares its name with a known one gives no estimate.
+        signs = np.where(theirs.index.isin(known.index), np.nan, 1.0)
+        signs[alignment.rows[found]] = np.where(alignment.swapped[found], -1, 1)
+        rows = theirs.index.get_indexer(scan["feature"])
+        aligned[name] = scan.assign(feature=names[rows], beta=scan["beta"] * signs[rows])[~np.isnan(signs[rows])]
+        notes.append(f"{NOT_POOLED} with {name}: " + problems + ".")
+        notes.append(pd.Series(f"{AMBIGUOUS} (A/T or C/G).", known.index[alignment.ambiguous], "str"))
+        known = pd.concat([known, theirs[~pd.Index(names).isin(known.index)]])
+    noted = pd.concat(notes).rename("note").rename_axis("feature").reset_index().drop_duplicates()
+    return aligned, known[ALLELES].assign(note=(noted["note"] + " ").groupby(noted["feature"]).sum().str.strip())
+
+
+def _variants(scan: pd.DataFrame) -> pd.DataFrame:
+    return scan.drop_duplicates("feature").set_index("feature").reindex(columns=COLUMNS)
+
+
+def _side_by_side(scans: Mapping[str, pd.DataFrame]) -> tuple[pd.DataFrame, pd.DataFrame]:
+    tables: dict[str, pd.DataFrame] = {}
+    for name, scan in scans.items():
         table = scan.set_index(KEYS).reindex(columns=["per", "beta", "se", "interaction", "link"])
         table = table.where(table["beta"].notna() & (table["se"] > 0), axis=0)
         if twin := next((other for other, known in tables.items() if known.equals(table)), None):

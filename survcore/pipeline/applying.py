@@ -11,6 +11,7 @@ from survcore.pipeline.digests import hash_of
 from survcore.report.formats import counted
 from survcore.results.files import write_bytes, write_text
 from survcore.results.tables import write_table, write_twin
+from survcore.study.wording import examples
 
 
 def _refuse_existing(output: Path) -> None:
@@ -28,7 +29,7 @@ def write_predictions(
         raise InputError(f"--output is {output}. The predictions are tab-separated, so end its name in .tsv.")
     _refuse_existing(output)
     predictor = load_model(model)
-    table = predict_files(predictor, new_files(predictor, samples, assays, id_column), horizons)
+    table, notes = predict_files(predictor, new_files(predictor, samples, assays, id_column), horizons)
     write_twin(pa.Table.from_pandas(table, preserve_index=False), output)
     predicted, none = (table.loc[rows, "sample"].nunique() for rows in (table["model"].notna(), table["model"].isna()))
     far = table.loc[table["outside"].fillna("") != "", "sample"].nunique()
@@ -37,12 +38,12 @@ def write_predictions(
     lines = [f"Wrote {output}: risks for {counted(predicted, 'sample')}, in {clock}."]
     lines += [f"No risk for {counted(none, 'sample')}; `note` says why."] * bool(none)
     lines += [f"Outside the range of the training data: {counted(far, 'sample')}; `outside` says where."] * bool(far)
-    return lines
+    return lines + notes
 
 
 def write_replication(scans: Sequence[Path], output: Path) -> list[str]:
     from survcore.analyses.replication import rank_file, read_scans
-    from survcore.estimators.meta import agreement, meta_analysis
+    from survcore.estimators.meta import AMBIGUOUS, NOT_POOLED, agreement, meta_analysis
     from survcore.report.replication import discovery_against_replication
 
     _refuse_existing(output)
@@ -63,4 +64,8 @@ def write_replication(scans: Sequence[Path], output: Path) -> list[str]:
             f"{row.model}, {row.cause}: of {row.discoveries:,} discoveries, {row.retested:,} were tested again, "
             f"{row.same_sign:,} kept their sign and {row.replicated:,} replicated."
         )
+    noted = combined.dropna(subset="note").drop_duplicates("feature")
+    for words, what in ((NOT_POOLED, "have alleles that cannot be aligned"), (AMBIGUOUS, "are strand-ambiguous")):
+        if len(names := noted["feature"][noted["note"].str.contains(words, regex=False)]):
+            lines.append(f"{len(names):,} variant(s) {what}: {examples(names)}. See `note` in meta_analysis.")
     return lines

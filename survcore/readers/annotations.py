@@ -31,10 +31,11 @@ _WORDS = """
     variant marker locus metabolite compound biochemical chemical lipid taxon taxonomy otu asv composite element
     id identifier name symbol alias synonym title description annotation accession number version full short external
     majority leading first stable base modified fasta header sequence seq group family class type biotype category
-    ensembl entrez entrezgene hugo hgnc refseq refgene genbank ucsc ncbi uniprot swissprot mirbase olink soma ilmn
-    hmdb kegg pubchem chebi cas inchi inchikey smiles formula adduct super sub pathway panel go term function
-    genome chromosome cytoband band location region strand relation to island phosphosite amino acid
-    allele ref alt reference alternate consequence impact organism kingdom phylum order genus species pr pg
+    ensembl entrez entrezgene hugo hgnc refseq refgene genbank gb acc ucsc ncbi uniprot swissprot mirbase
+    olink soma ilmn hmdb kegg pubchem chebi cas inchi inchikey smiles formula adduct super sub pathway
+    panel go term function genome chromosome cytoband band location region strand relation to island phosphosite
+    amino acid allele ref alt reference alternate consequence impact
+    organism kingdom phylum order genus species pr pg
 """
 _DESCRIBES_FEATURES = re.compile(rf"(?:(?:{'|'.join(_WORDS.split())})s?\W*)+")
 _LONGEST_NAME = 60
@@ -65,7 +66,7 @@ def standard_annotations(annotations: Mapping[str, Any], height: int) -> pd.Data
         if standard in ("chromosome", "position"):
             column = column.str.replace(";.*", "", regex=True)  # of a list, as of a gene's exons, the first
         if standard == "position" and standard not in columns:
-            position = pd.to_numeric(column, errors="coerce").astype(float)
+            position = pd.to_numeric(column.str.replace(",", ""), errors="coerce").astype(float)
             column = position.where((position % 1 == 0) & (position.abs() < 2**53)).astype("Int64")
         columns.setdefault(name if standard in columns else standard, column)
     return pd.DataFrame(columns, index=pd.RangeIndex(height))

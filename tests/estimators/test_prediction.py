@@ -1,5 +1,6 @@
 import hashlib
 import json
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -108,7 +109,7 @@ def test_new_samples_are_refused_by_name():
 @pytest.mark.parametrize(
     ("damage", "words"),
     [
-        (lambda saved: saved.update(version=3), "format version 3"),
+        (lambda saved: saved.update(version=4), "format version 4"),
         (lambda saved: saved.pop("format"), "not a survcore risk model"),
         (lambda saved: saved["models"][0]["hazards"][0]["beta"].pop(), "do not fit the design"),
         (lambda saved: saved["models"][0]["hazards"][0].update(intercept=float("nan")), "finite"),
@@ -151,14 +152,16 @@ def test_the_folds_own_differences_do_not_count_as_discrimination():
     assert found[["auc", "c_index"]].tolist() == pytest.approx([0.5, 0.5])
 
 
-def test_a_model_file_of_version_1_gives_the_same_risks(tmp_path):
-    samples, path = sc.simulate(200, 3).samples, tmp_path / "model.json"
-    model = sc.risk_model(sc.Outcome(samples.time, samples.status), samples[["age"]], cause="relapse")
-    sc.save_model(model, path, horizons=[24])
-    expected, saved = sc.load_model(path).predict(samples), json.loads(path.read_text())
-    del saved["checksum"]
-    path.write_text(json.dumps(saved))
+@pytest.mark.parametrize("version", [1, 2])
+def test_a_model_file_of_an_earlier_version_gives_the_same_risks(version, tmp_path):
+    """Release 0.1.0 wrote the file in a run on a VCF, and gave these risks. Version 1 only lacks the checksum."""
+    saved = json.loads(Path(__file__).with_name("model_version_2.json").read_text())
+    without_checksum = {key: value for key, value in saved.items() if key != "checksum"}
+    path = tmp_path / "model.json"
+    path.write_text(json.dumps(saved if version == 2 else without_checksum | {"version": 1}))
+    samples = pd.DataFrame({"arm": ["a", "b"]})
+    risks = sc.load_model(path).predict(samples, assays={"dna": pd.DataFrame({"rs1": [0, 2]})})
+    assert risks["risk"].tolist() == pytest.approx([0.4200768062730203, 0.8271109066861203], rel=1e-12)
+    path.write_text(json.dumps(without_checksum))
     with pytest.raises(sc.InputError, match="checksum"):
         sc.load_model(path)
-    path.write_text(json.dumps(saved | {"version": 1}))
-    assert sc.load_model(path).predict(samples).equals(expected)

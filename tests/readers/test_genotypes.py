@@ -70,6 +70,8 @@ def test_the_pedigree_of_a_raw_file_holds_no_variants(matrix):
     assert found.genotypes
     assert found.values.loc["1"].to_dict() == {"rs1_A": 0, "rs2_T(/C)": 1, "1:5:G:GA_G": 2, "rs1_HET": 0}
     assert found.annotations.fillna("").to_numpy().tolist() == [["A", ""], ["T", "C"], ["G", "GA"], ["", ""]]
+    assert list(matrix("rs1_A,SEX,IID\n0,1,S1\n").values) == ["rs1_A"]
+    assert not matrix("IID,vitamin_A\nS1,1.5\n").genotypes
 
 
 @pytest.mark.parametrize("names", ["0_S_1\t0_S_2", "S_1_S_1\tS_2_S_2", "S_1\tS_2"])

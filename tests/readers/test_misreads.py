@@ -40,6 +40,7 @@ def test_totals_are_refused_wherever_they_stand(matrix, small_blocks, frame):
     "text",
     [
         "#FID\tIID\tPHENO1\tALLELE_CT\tscore\n1\tS1\t2\t80\t0.5\n2\tS2\t1\t78\t0.7\n",
+        "FID IID PAT MAT SEX PHENOTYPE score\n1 S1 0 0 1 -9 0.5\n2 S2 0 0 2 -9 0.7\n",
         "Unnamed: 0,id,score\n0,S1,0.5\n1,S2,0.7\n",
         "...1,id,score\n1,S1,0.5\n2,S2,0.7\n",
     ],
@@ -93,6 +94,8 @@ def test_only_what_describes_features_is_an_annotation(matrix):
     assert "2 column(s) are not known to describe features" in found.notes
     assert "S1" not in found.notes and "P77" not in found.notes
     assert matrix(PROTEINS, annotation_columns="tier").annotations["Tier"].tolist() == ["1", "2"]
+    with pytest.raises(InputError, match="Set `feature_column`"):
+        matrix("S1,P77,gene\n1,positive,TP53\n")
 
 
 @pytest.mark.parametrize(

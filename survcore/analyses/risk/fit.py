@@ -41,7 +41,8 @@ def run(task: Task) -> dict[str, Any]:
     targets: list[tuple[str, str, pd.DataFrame | None, Any]] = [("population", APPARENT, None, None)]
     left_out, verdicts = [], []
     for label in analysis.external:
-        external = ExternalCohort(task.study, task.name, label, [each.feature for each in predictor.signature_recipes])
+        chosen = [recipe.feature for recipe in predictor.signature_recipes]
+        external = ExternalCohort(task.study, task.name, label, task.stores, chosen)
         samples[label], variables = sample_of(external.cohort), external.variables(task.cohort)
         for assay, features in predictor.needed.items():
             refuse_empty(raw_values(external.stores[assay], features, variables.index)[0], external.stores[assay].file)

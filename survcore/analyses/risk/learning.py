@@ -35,7 +35,7 @@ class Learner:
     def candidates(self) -> Positions:
         task, signature = self.task, self.task.analysis.signature
         labels = task.analysis.external if signature.shared_features else ()
-        others = [ExternalCohort(task.study, task.name, label).stores[signature.assay] for label in labels]
+        others = [ExternalCohort(task.study, task.name, label, task.stores).stores[signature.assay] for label in labels]
         return candidate_rows(task.analysis, task.stores[signature.assay], others)
 
     def train(self, rows: Positions) -> tuple[Predictor, Training, pd.Series]:

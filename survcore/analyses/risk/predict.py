@@ -21,8 +21,8 @@ from survcore.study.schema import Study
 from survcore.study.wording import examples
 
 
-def predict_files(predictor: Predictor, files: External, horizons: Sequence[float]) -> pd.DataFrame:
-    """The predictions, and a row with a `note` for each sample that has none."""
+def predict_files(predictor: Predictor, files: External, horizons: Sequence[float]) -> tuple[pd.DataFrame, list[str]]:
+    """The predictions, with a `note` in the row of each sample that has none, and notes on the variants' alleles."""
     times, samples = predictor.checked(horizons), files.samples.path
     table = table_like_trained(
         files.samples, predictor.samples or Samples.model_validate({"path": samples, "id": "sample"})
@@ -35,8 +35,15 @@ def predict_files(predictor: Predictor, files: External, horizons: Sequence[floa
     study, roster, stores = Study.model_construct(assays=settings), Roster(table.ids), {}  # type: ignore[call-arg]
     for name, values in frame.items():
         roster.drop(values.isna(), f"Missing {name}")
+    on_alleles = []
     for name, features in predictor.needed.items():
-        store = stores[name] = survey(study, name, table, features)
+        store = stores[name] = survey(study, name, table, features, predictor.alleles.get(name))
+        on_alleles += store.alignment_notes(features)
+        if store.has_alleles and not store.alignment:
+            on_alleles.append(
+                f"{store.file}: the model does not say which alleles it counts, so they are taken to be this file's. "
+                "To have them aligned, fit the model again on genotypes with their alleles."
+            )
         roster.drop(store.samples.get_indexer(table.ids) < 0, f"Not in {name}")
         raw = raw_values(store, features, table.ids[roster.kept])[0]
         refuse_empty(raw, store.file)
@@ -55,7 +62,7 @@ def predict_files(predictor: Predictor, files: External, horizons: Sequence[floa
     risks["note"] = filled.mask(risks["risk"].isna(), "Past the follow-up of its stratum")
     notes = pd.DataFrame({"sample": left_out["id"], "note": left_out["reason"]})
     clock = {"unit": predictor.unit, "origin": predictor.origin, "start": predictor.start or 0.0}
-    return pd.concat([risks, notes], ignore_index=True).assign(**clock)
+    return pd.concat([risks, notes], ignore_index=True).assign(**clock), on_alleles
 
 
 def _levels(predictor: Predictor) -> Levels:

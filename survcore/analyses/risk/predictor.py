@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+import warnings
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -14,12 +15,14 @@ from pydantic import ConfigDict, TypeAdapter, ValidationError, with_config
 
 from survcore.cohort.recipes import Recipe
 from survcore.errors import InputError
+from survcore.estimators import alleles as genotypes
 from survcore.estimators.prediction.model import RiskModel
 from survcore.results.files import write_text
 from survcore.study.assays import Assay
 from survcore.study.samples import Samples
 
-VERSION, LIBRARY_ASSAY = 2, "features"
+VERSION = 3
+LIBRARY_ASSAY = "features"
 COLUMNS = ["sample", "model", "predictors", "cause", "horizon", "risk", "outside"]
 
 
@@ -49,6 +52,16 @@ class Predictor:
             needed.setdefault(recipe.assay, {})[recipe.feature] = None
         return {assay: list(features) for assay, features in needed.items()}
 
+    @property
+    def alleles(self) -> dict[str, pd.DataFrame]:
+        """For each assay of genotypes, the variants to supply and the alleles that the model counts."""
+        recipes = pd.DataFrame(map(vars, (*self.term_recipes.values(), *self.signature_recipes)))
+        tables = {
+            assay: recipes[recipes["assay"] == assay].drop_duplicates("feature").set_index("feature")[genotypes.COLUMNS]
+            for assay in self.needed
+        }
+        return {assay: table for assay, table in tables.items() if genotypes.has_alleles(table)}
+
     def cleaned(
         self, covariates: pd.DataFrame, assays: Mapping[str, pd.DataFrame], totals: Mapping[str, pd.Series]
     ) -> tuple[pd.DataFrame, pd.DataFrame]:
@@ -70,10 +83,21 @@ class Predictor:
         return covariates.assign(**terms), pd.DataFrame(signature, covariates.index)
 
     def predict(
-        self, covariates: pd.DataFrame, horizons: ArrayLike = (), *, assays: Mapping[str, pd.DataFrame] | None = None
+        self,
+        covariates: pd.DataFrame,
+        horizons: ArrayLike = (),
+        *,
+        assays: Mapping[str, pd.DataFrame] | None = None,
+        alleles: Mapping[str, pd.DataFrame] | None = None,
     ) -> pd.DataFrame:
-        """A row for each sample, model, cause and horizon. `assays` are samples x features, whole and uncleaned."""
-        assays = assays or {}
+        """A row for each sample, model, cause and horizon. `assays` are samples x features, whole and uncleaned.
+
+        An assay of genotypes needs its `alleles`: `effect_allele` and `other_allele`, indexed by variant.
+        """
+        assays = dict(assays or {})
+        for name, variants in self.alleles.items():
+            if name in assays:
+                assays[name] = _aligned(name, assays[name], (alleles or {}).get(name), variants)
         totals = {name: frame.sum(axis=1, numeric_only=True) for name, frame in assays.items()}
         return self.risks(*self.cleaned(covariates, assays, totals), self.checked(horizons))
 
@@ -108,16 +132,46 @@ class Predictor:
 _ADAPTER = TypeAdapter(Predictor)
 
 
+def _aligned(assay: str, copies: pd.DataFrame, alleles: pd.DataFrame | None, variants: pd.DataFrame) -> pd.DataFrame:
+    """The model's `variants` among these samples' copies of their own effect alleles."""
+    if alleles is None:
+        raise InputError(
+            f"The model counts alleles in {assay!r}. Say which the new values count, as alleles={{{assay!r}: table}} "
+            "with effect_allele and other_allele for each variant. If they are the same, give model.alleles."
+        )
+    if copies.columns.has_duplicates or alleles.index.has_duplicates:
+        raise InputError(f"{assay} or its alleles name a variant twice. Keep one.")
+    copies = copies.select_dtypes("number")
+    theirs = alleles.reindex(copies.columns)
+    if genotypes.FREQUENCY not in theirs:
+        theirs[genotypes.FREQUENCY] = genotypes.allele_frequency(copies.mean(), copies.count())
+    alignment = genotypes.align(variants, theirs)
+    alignment.refuse_problems(variants.index, assay)
+    if alignment.ambiguous.any():
+        warnings.warn(" ".join(alignment.notes(variants.index)), stacklevel=3)
+    found = alignment.rows >= 0
+    names = variants.index[found]
+    swapped = alignment.swapped[found]
+    values = copies.iloc[:, alignment.rows[found]].to_numpy(float, copy=True, na_value=np.nan).T
+    values[swapped] = genotypes.copies_of_other_allele(values[swapped], names[swapped])
+    return pd.DataFrame(values.T, copies.index, names)
+
+
 def _checksum(content: dict[str, Any]) -> str:
     """Of the content and not its layout. Without it, one damaged digit would give other risks unnoticed."""
     return hashlib.sha256(json.dumps(content, sort_keys=True).encode()).hexdigest()
 
 
-def save_model(model: RiskModel, path: Path | str, **about: Any) -> None:
-    """Write a model as JSON. `about` may give its unit, origin, start and horizons."""
+def save_model(model: RiskModel, path: Path | str, *, alleles: pd.DataFrame | None = None, **about: Any) -> None:
+    """Write a model as JSON. `about` may give its unit, origin, start and horizons.
+
+    If the features are genotypes, `alleles` has their `effect_allele` and `other_allele`, indexed by variant.
+    """
     if others := [name for name in model.features if not isinstance(name, str)]:
         raise InputError(f"The feature {others[0]!r} is not named by text, so no file could supply it. Rename it.")
     recipes = tuple(Recipe(LIBRARY_ASSAY, str(name)) for name in model.features)
+    if alleles is not None:
+        recipes = tuple(recipe.counting(alleles) for recipe in recipes)
     about["horizons"] = tuple(np.ravel(about.get("horizons", ())).astype(float).tolist())
     write_text(Predictor(models=(model,), signature_recipes=recipes, **about).to_json(), Path(path))
 
@@ -128,17 +182,17 @@ def load_model(path: Path | str) -> Predictor:
         head = TypeAdapter(dict[str, Any]).validate_json(Path(path).read_text(encoding="utf-8-sig", errors="replace"))
         if head.get("format") != Predictor.format:
             raise InputError(f"{path} is not a survcore risk model. A risk analysis writes one as model.json.")
-        if head.get("version") == 1 and "checksum" not in head:  # which is all that version 2 adds
-            head["version"] = VERSION
-            head["checksum"] = _checksum(head)
-        if head.get("version") != VERSION:
+        version = head.get("version")
+        if version not in range(1, VERSION + 1):
             raise InputError(
-                f"{path} has format version {head.get('version')}, and this survcore reads {VERSION}. "
+                f"{path} has format version {version}, and this survcore reads up to {VERSION}. "
                 "Use the survcore that wrote it, or fit the model again."
             )
-        if head.pop("checksum", None) != _checksum(head):
+        checksum = head.pop("checksum", None)
+        if checksum != (None if version == 1 else _checksum(head)):
             raise InputError(f"{path} has been damaged or edited: it does not match its checksum. Get a fresh copy.")
-        predictor = _ADAPTER.validate_json(json.dumps(head))
+        # Version 2 added the checksum, and version 3 the alleles, which a recipe may go without.
+        predictor = _ADAPTER.validate_json(json.dumps(head | {"version": VERSION}))
     except OSError as error:
         raise InputError(f"{path} cannot be read: {error.strerror}.") from None
     except ValidationError as error:

@@ -22,10 +22,11 @@ _ANNOTATIONS = ("chromosome", "position", "effect_allele", "other_allele", "impu
 _PLACEHOLDERS = {"*", "<*>", "<NON_REF>", "<X>", "<*:DEL>"}
 _PASSED = {"PASS", "GENOTYPED", "GENOTYPED_ONLY"}  # Minimac marks typed variants in FILTER
 _NOT_CALLED, _NO_COPY = -1, -2  # in cyvcf2's array of calls
+_AUTOSOMES = {str(number) for number in range(1, 23)}
 _NOTES = {
     "placeholders": "ALT allele(s) such as * and <NON_REF> are no variants, and so no features",
     "filtered": "variant(s) did not pass their FILTER, and are read all the same",
-    "unknown ploidy": "variant(s) on X, Y or MT have no GT to show who is haploid, so their DS is not doubled",
+    "unknown ploidy": "variant(s) off the autosomes lack GT to show who is haploid, so their DS is not doubled",
 }
 _BGZF_START, _BGZF_END = b"BC\x02\x00", bytes.fromhex("1b0003000000000000000000")
 
@@ -156,6 +157,8 @@ def _dosages(variant: Any) -> np.ndarray:
 
 def _with_calls(variant: Any, dosages: np.ndarray) -> np.ndarray:
     """The dosages on a scale of two copies. PLINK 2 writes none where the call is certain."""
+    if not (_may_be_haploid(variant) or np.isnan(dosages).any()):
+        return dosages
     calls = _calls(variant)
     if (haploid := _haploid(calls)).any():
         called = calls[0] >= 0
@@ -178,7 +181,7 @@ def _haploid(calls: np.ndarray) -> np.ndarray:
 
 
 def _may_be_haploid(variant: Any) -> bool:
-    return variant.CHROM.upper().removeprefix("CHR") in ("X", "Y", "M", "MT", "23", "24", "26")
+    return variant.CHROM.lower().removeprefix("chr") not in _AUTOSOMES
 
 
 def _counts(variant: Any, calls: np.ndarray, alternatives: int) -> np.ndarray:

@@ -10,19 +10,22 @@ from survcore.readers.layouts.wide import features_in_rows, ignored_columns, sam
 from survcore.readers.matrix import Block, IsSample, Matrix, block
 from survcore.study.sources import MatrixSource
 
+_PEDIGREE = ("FID", "IID", "SID", "PAT", "MAT", "SEX", "PHENOTYPE")
+_ENDS_IN_BASES = re.compile(r"_(?:[ACGT]+|HET)(?:\(/.+\))?$", re.IGNORECASE)
 _TRAW_COLUMNS = ["CHR", "SNP", "(C)M", "POS", "COUNTED", "ALT"]
 # The ID, which may end in both alleles; the counted allele; and the other, if PLINK was asked to include it.
 _RAW_NAME = re.compile(r".+?(?:[:_]([ACGT]+)[:_]([ACGT]+))?_(?!HET$)([^_()]+)(?:\(/(.+)\))?")
 
 
 def read_raw(grid: Grid, source: MatrixSource, is_sample: IsSample) -> Matrix | None:
-    names = [name.upper() for name in grid.header[:8]]
-    if not {"IID", "PAT", "MAT", "SEX", "PHENOTYPE"} <= set(names):
+    if not any(name.upper() == "IID" for name in grid.header):
+        return None
+    variants = [column for column, name in enumerate(grid.header) if name and name.upper() not in _PEDIGREE]
+    if 2 * sum(_names_variant(grid.header[column]) for column in variants) <= len(variants):
         return None
     refuse_keys(source, "PLINK's .raw", ["sample_column", "ignore_columns", "orientation"])
     ids = grid.find(source.sample_column or "IID")
     skipped = {ids, *ignored_columns(grid, source)}
-    variants = range(names.index("PHENOTYPE") + 1, len(grid.header))
     matrix = samples_in_rows(grid, ids, [column for column in variants if column not in skipped])
 
     def blocks() -> Iterator[Block]:
@@ -33,6 +36,11 @@ def read_raw(grid: Grid, source: MatrixSource, is_sample: IsSample) -> Matrix | 
 
     matrix.notes.append(f"{grid.name}: values are copies of the allele after each variant's ID.")
     return replace(matrix, blocks=blocks, genotypes=True)
+
+
+def _names_variant(name: str) -> bool:
+    """As `rs1_A` does, and `vitamin_A` does not."""
+    return any(map(str.isdigit, name)) and bool(_ENDS_IN_BASES.search(name))
 
 
 def _alleles_in(name: str) -> tuple[str, str]:

@@ -69,7 +69,8 @@ def _without_bookkeeping(grid: Grid, ids: int, columns: list[int]) -> list[int]:
     others = {column for column in columns[:1] if fold(grid.header[column]) in _ROW_NUMBERS and column < ids}
     others = {column for column in others if _counts_rows(grid, column)}
     if fold(grid.header[ids]) == "iid":
-        others |= {column for column in columns[:10] if fold(grid.header[column]) in _BESIDE_IID}
+        pedigree = (*_BESIDE_IID, "sex") if grid.matches("PAT") else _BESIDE_IID
+        others |= {column for column in columns[:10] if fold(grid.header[column]) in pedigree}
     if others:
         names = examples([grid.header[column] for column in sorted(others)], 10)
         grid.notes.append(f"{grid.name}: column(s) {names} are no measurements, so they are not features.")
@@ -100,10 +101,19 @@ def _name_column(grid: Grid, first: int, others: list[int], described: list[int]
     if first not in others:
         if not described:
             raise InputError(f"{grid.name} has no column of feature names. Add one, or set `feature_column`.")
-        return described[0]
+        return _later_name_column(grid, described)
     numbered = fold(grid.header[first]) in ("", *_ROW_NUMBERS) and _counts_rows(grid, first)
     measured = any(len(decimal_marks(cell)) == 1 for cell in grid.head([first])[0])
-    return described[0] if described and (measured or numbered) else first
+    return _later_name_column(grid, described) if described and (measured or numbered) else first
+
+
+def _later_name_column(grid: Grid, described: list[int]) -> int:
+    """The first column of text, unless that may be one person's."""
+    first, *others = described
+    if others and grid.header[first] and not describes_features(grid.header[first]):
+        names = ", ".join(map(grid.label, described[:5]))
+        raise InputError(f"{grid.name} has text in the columns {names}. Set `feature_column` to that of the names.")
+    return first
 
 
 def features_in_rows(
