@@ -1,16 +1,26 @@
 """Decide who is in an analysis, and assemble its cohort."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 
 import numpy as np
 import pandas as pd
 
 from survcore.cohort import VISIT_ID, VISIT_TIME
 from survcore.cohort.assays import CleanAssay
+from survcore.cohort.cautions import (
+    Caution,
+    cautions_table,
+    filter_on_outcome,
+    groups_without_events,
+    many_lost,
+    selective_losses,
+    undated_events,
+)
 from survcore.cohort.cohort import Cohort
 from survcore.cohort.components import principal_components
 from survcore.cohort.covariate_notes import coding_notes
 from survcore.cohort.design import finish_columns
+from survcore.cohort.endpoints import UNDATED
 from survcore.cohort.flow import Roster
 from survcore.cohort.inputs import Inputs
 from survcore.cohort.joint import check_joint
@@ -28,6 +38,7 @@ from survcore.study.model import Model
 from survcore.study.schema import Study
 
 _OPTIONAL_ROLES = ("group_by", "variables", "sensitivity")  # a sample stays without these
+UNFILTERED = "Missing a value that the include filter needs"
 _DESCRIPTIVE_ROLES = ("group_by", "weights", "cluster")
 
 
@@ -60,6 +71,7 @@ class Builder:
         tables["flow"], tables["qc"] = self.roster.flow(), histograms(assays)
         tables["variables"] = describe_variables(cohort.covariates, missing)
         tables["notes"] = pd.DataFrame({"message": self._notes(cohort, assays)}, dtype="str")
+        tables["cohort_checks"] = cautions_table(list(self._cautions(cohort)))
         return cohort
 
     def _samples(self, columns: pd.DataFrame) -> pd.DataFrame:
@@ -79,17 +91,19 @@ class Builder:
         """Drop samples step by step. Returns how many of the otherwise eligible lack each covariate."""
         roster, ids = self.roster, self.inputs.table.ids
         roster.drop(~self.inputs.passes.fillna(True), "Fails the include filter")
-        roster.drop(self.inputs.passes.isna(), "Missing a value that the include filter needs")
-        for reason, mask in self.inputs.follow_up.unusable.items():
+        roster.lose(self.inputs.passes.isna(), UNFILTERED)
+        for reason, mask in self.inputs.follow_up.lacking.items():
+            roster.lose(mask, reason)
+        for reason, mask in self.inputs.follow_up.not_at_risk.items():
             roster.drop(mask, reason)
         self.with_outcome = roster.kept
         for name, store in self.inputs.stores.items():
             roster.add_outsiders(store.strays, f"In {name}, but not in the samples")
             roster.add_outsiders(store.unchosen, f"In {name}, but another sample with that ID was chosen")
-            roster.drop(store.samples.get_indexer(ids) < 0, f"Not in {name}")
+            roster.lose(store.samples.get_indexer(ids) < 0, f"Not in {name}")
             if (limit := self.inputs.study.assays[name].max_sample_missing) is not None:
                 sparse = store.samples[store.missing_shares > limit]
-                roster.drop(sparse.get_indexer(ids) >= 0, f"Lacks more than {100 * limit:g}% of the features of {name}")
+                roster.lose(sparse.get_indexer(ids) >= 0, f"Lacks more than {100 * limit:g}% of the features of {name}")
         for covariate in self.analysis.covariates:
             source, feature = self.inputs.study.split(covariate)
             if source in self.inputs.stores and roster.kept.any():
@@ -97,15 +111,16 @@ class Builder:
         required = {k: v for k, v in self.columns.items() if not k.startswith(_OPTIONAL_ROLES)}
         missing = {label.partition(":")[2]: int(values[roster.kept].isna().sum()) for label, values in required.items()}
         for label, values in required.items():
-            roster.drop(values.isna(), f"Missing {label.partition(':')[2]}")
+            roster.lose(values.isna(), f"Missing {label.partition(':')[2]}")
         if self.analysis.weights:
             roster.drop(self.columns[f"weights:{self.analysis.weights}"] == 0, "Weight of zero")
         self.before_markers = roster.kept
+        self.lost_at_baseline = dict(roster.lost)
         for part in self.inputs.measured:
             roster.add_outsiders(part.visits.strays, f"In {part.visits.key}, but not in the samples")
             what = part.covariate or "any marker"
             measured = part.visits.measured(part.values, self.analysis.uses_visits_at_exit)
-            roster.drop(~measured, f"No value of {what} before follow-up ended")
+            roster.lose(~measured, f"No value of {what} before follow-up ended")
         self.unmeasured = self.before_markers & ~roster.kept
         with self.problems.collect(self.key):
             cluster = self.columns.get(f"cluster:{self.analysis.cluster}")
@@ -159,6 +174,21 @@ class Builder:
                 "two levels. Use merge in samples.factors, or include."
             )
 
+    def _cautions(self, cohort: Cohort) -> Iterator[Caution]:
+        inputs, kept, follow_up = self.inputs, self.roster.kept, self.inputs.follow_up
+        yield from follow_up.cautions
+        yield from many_lost(self.roster.lost, kept)
+        # Waiting for a first visit loses early events, but is delayed entry, which the models allow for.
+        lost = dict(self.lost_at_baseline)
+        lost.pop(UNFILTERED, None)  # many would have failed the filter, and so differ from the kept by design
+        if (undated := lost.pop(UNDATED, None)) is not None:
+            yield undated_events(undated.sum(), inputs.endpoint)
+        yield from selective_losses(lost, kept, follow_up.frame)
+        dropped = ~inputs.passes.fillna(False).to_numpy(bool) & follow_up.usable
+        yield from filter_on_outcome(self.analysis.include, inputs.endpoint, dropped)
+        variables = pd.concat([cohort.covariates, cohort.strata, cohort.groups], axis=1)
+        yield from groups_without_events(inputs.table, variables, follow_up.frame[kept], str(self.analysis.cause))
+
     def _notes(self, cohort: Cohort, assays: Mapping[str, CleanAssay]) -> list[str]:
         status, causes, kept = self.inputs.follow_up.frame["status"], self.inputs.endpoint.cause_names, self.roster.kept
         notes = [*self.inputs.table.reading_notes, *self.inputs.follow_up.notes, *self.notes]
@@ -167,6 +197,8 @@ class Builder:
                 f"{lost.sum()} of the {self.with_outcome.sum()} samples with an outcome were left out: "
                 f"{tally(status[lost], causes)}."
             )
+        if cohort.groups is not None and (ungrouped := cohort.groups.isna().sum()):
+            notes.append(f"{ungrouped} sample(s) have no {self.analysis.group_by}, so they are in no group's curve.")
         variables = pd.concat([cohort.covariates, cohort.strata, cohort.groups], axis=1)
         notes += coding_notes(variables.loc[:, [self.inputs.study.split(name)[0] is None for name in variables]])
         for name, assay in assays.items():

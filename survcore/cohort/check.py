@@ -130,6 +130,7 @@ def _described(study: Study, name: str, cohort: Cohort) -> Iterator[str]:
         yield from (f"  {role:9} {variable}: {_values(values)}" for variable, values in pd.DataFrame(frame).items())
     yield from (f"  covariate {variable}: varies in time" for variable in cohort.time_varying)
     yield from (f"  covariate {assay}: {n} principal components" for assay, n in analysis.principal_components.items())
+    yield from (f"  caution   {message}" for message in cohort.cautions)
     yield from (f"  note      {message}" for message in cohort.notes["message"])
     if "ties" in analysis.model_fields_set and analysis.ties == "efron" and "cause_specific" not in analysis.models:
         yield "  note      ties: efron does not apply, since Fine–Gray always uses Breslow's method."

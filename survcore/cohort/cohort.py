@@ -101,5 +101,9 @@ class Cohort:
         return self._read("flow")
 
     @property
+    def cautions(self) -> list[str]:
+        return self._read("cohort_checks")["message"].tolist()
+
+    @property
     def notes(self) -> pd.DataFrame:
         return self._read("notes")

@@ -20,7 +20,7 @@ def read_columns(study: Study, name: str, table: SampleTable, rows: Mask, proble
     """Every column of the samples that the analysis names, as `role:variable`."""
     analysis = study.analyses[name]
     endpoint = study.endpoints[analysis.endpoint]
-    outcome = set(map(spelling, [*endpoint.time, *endpoint.status]))
+    outcome = set(map(spelling, [*endpoint.time, *endpoint.outcome_columns]))
 
     def covariate(table: SampleTable, column: str, rows: Mask) -> pd.Series:
         if spelling(column) in outcome:

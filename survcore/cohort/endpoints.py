@@ -5,51 +5,76 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from survcore.cohort.clock import Clock, Times, later
+from survcore.cohort.cautions import Caution
+from survcore.cohort.clock import Clock, later
 from survcore.cohort.first_event import first_event
+from survcore.cohort.impossible import refuse_impossible_times, refuse_placeholders
+from survcore.cohort.losses import refuse_lost_outcome
 from survcore.cohort.samples import Mask, SampleTable
 from survcore.cohort.status import CENSORED, Code, decode
+from survcore.cohort.time_columns import date_outcomes, first_filled
 from survcore.errors import Problems
 from survcore.study.endpoints import Endpoint
+
+UNDATED = "Event without a time of its own, only that of a last visit"
+_DECLARED_UNKNOWN = "(unknown)"
 
 
 @dataclass(frozen=True)
 class FollowUp:
     frame: pd.DataFrame  # time, status and, with delayed entry, entry
-    unusable: dict[str, Mask]  # by reason; a sample's first is the one to report
+    lacking: dict[str, Mask]  # the samples without a whole outcome, by reason; a sample's first is the one to report
+    not_at_risk: dict[str, Mask]  # likewise, those that the endpoint is not about
     clock: Clock
     notes: list[str]
+    cautions: list[Caution]
 
     @property
     def usable(self) -> Mask:
-        return ~np.any(list(self.unusable.values()), axis=0)
+        return ~np.any([*self.lacking.values(), *self.not_at_risk.values()], axis=0)
 
 
 def read_follow_up(table: SampleTable, endpoint: Endpoint, rows: Mask) -> FollowUp:
     """The endpoint for every sample. Impossible values are refused only among `rows`."""
     clock, problems = Clock(table, endpoint), Problems()
-    time = np.full(len(table), np.nan)
-    entry = clock.zero if endpoint.entry_age else None
-    notes: list[str] = []
-    for column in endpoint.time:
+    times = {}
+    for column in endpoint.time_columns:
         with problems.collect():
-            time = np.where(np.isnan(time), clock.read(table, column), time)
+            times[column] = clock.read(table, column)
+    entry = clock.zero if endpoint.entry_age else None
     if endpoint.entry:
         with problems.collect():
             entry = clock.read(table, endpoint.entry)
+    if not problems.found:
+        refuse_placeholders(table, endpoint, rows)
+    end = np.full(len(table), np.inf if endpoint.end is None else endpoint.end)
+    if endpoint.end_date:
+        end = np.minimum(end, clock.since_origin(np.datetime64(endpoint.end_date)))
+
+    undated = declared_unknown = np.zeros(len(table), bool)
+    cautions: list[Caution] = []
     with problems.collect():
         if endpoint.first_of:
-            time, status, notes = first_event(table, endpoint, clock, time, rows)
+            followed = first_filled({name: times[name] for name in endpoint.time if name in times}, len(table))
+            time, status, notes, cautions = first_event(table, endpoint, clock, followed, end, rows)
         else:
             status = decode(table, endpoint.status, _meanings(endpoint), rows)
+            declared_unknown = (status == _DECLARED_UNKNOWN).to_numpy()
+            status = status.mask(declared_unknown)
+            time, undated, notes = date_outcomes(table, times, status, rows)
     problems.raise_if_any()
 
+    # Whoever was last seen after `end` was event-free then, whenever the event came.
+    undated = undated & ~later(time, end)
     begins = clock.zero if entry is None else entry
-    unusable = {"Outcome not known": status.isna().to_numpy(), "Missing time": np.isnan(time)}
-    unusable["Missing entry time"] = np.isnan(begins)
+    lacking = {"Outcome not known": status.isna().to_numpy(), "Missing time": np.isnan(time), UNDATED: undated}
+    refuse_lost_outcome(table, endpoint, status, np.isnan(time) | undated, rows & ~declared_unknown)
+    lacking["Missing entry time"] = np.isnan(begins)
+    not_at_risk = {}
     if endpoint.exclude_prevalent:
-        unusable["Prevalent: event at or before entry"] = (status != CENSORED).to_numpy() & ~later(time, begins)
-    _refuse_impossible(table, endpoint, time, begins, rows & ~np.any(list(unusable.values()), axis=0))
+        not_at_risk["Prevalent: event at or before entry"] = (status != CENSORED).to_numpy() & ~later(time, begins)
+    in_use = rows & ~np.any([*lacking.values(), *not_at_risk.values()], axis=0)
+    refuse_impossible_times(table, endpoint, time, begins, in_use)
 
     if endpoint.entry_age and (known := time + begins > 0).sum() >= 20 and (time > 2 * begins)[known].all():
         notes.append(
@@ -57,39 +82,18 @@ def read_follow_up(table: SampleTable, endpoint: Endpoint, rows: Mask) -> Follow
             f"set entry: {endpoint.entry_age} instead of entry_age."
         )
 
-    end = np.full(len(table), np.inf if endpoint.end is None else endpoint.end)
-    if endpoint.end_date:
-        end = np.minimum(end, clock.since_origin(np.datetime64(endpoint.end_date)))
     beyond = later(time, end)
     time, status = np.where(beyond, end, time), status.mask(beyond & status.notna(), CENSORED)
-    unusable["Entered after follow-up had closed"] = later(begins, time)
+    not_at_risk["Entered after follow-up had closed"] = later(begins, time)
     if entry is not None:
-        unusable["Never at risk: time equals entry"] = ~later(time, entry)
+        not_at_risk["Never at risk: time equals entry"] = ~later(time, entry)
     if endpoint.start is not None:
-        unusable[f"Event or censoring by the start, {endpoint.start:g}"] = ~later(time, endpoint.start)
+        not_at_risk[f"Event or censoring by the start, {endpoint.start:g}"] = ~later(time, endpoint.start)
 
     frame = pd.DataFrame({"time": time, "status": status} | ({} if entry is None else {"entry": entry}), table.ids)
-    return FollowUp(frame, unusable, clock, notes)
+    return FollowUp(frame, lacking, not_at_risk, clock, notes, cautions)
 
 
 def _meanings(endpoint: Endpoint) -> dict[Code, str | None]:
-    groups = [(CENSORED, endpoint.censored), *endpoint.causes.items(), (None, endpoint.unknown)]
+    groups = [(CENSORED, endpoint.censored), *endpoint.causes.items(), (_DECLARED_UNKNOWN, endpoint.unknown)]
     return {tuple(code): meaning for meaning, codes in groups for code in codes}
-
-
-def _refuse_impossible(table: SampleTable, endpoint: Endpoint, time: Times, begins: Times, rows: Mask) -> None:
-    remedy = (
-        "Correct it, declare it under samples.missing if it is a code, or leave the sample out with include. "
-        "For events before the study, set exclude_prevalent: true."
-    )
-    early = rows & later(begins, time)
-    negative = rows & (time < 0)
-    if endpoint.entry and (early & ~negative).any():
-        row = (early & ~negative).argmax()
-        table.refuse(early & ~negative, endpoint.entry, f"is an entry after the time, {time[row]:g}", remedy)
-    if (wrong := early | negative).any():
-        row = wrong.argmax()
-        columns = [*endpoint.time, *(cause.time for cause in endpoint.first_of.values())]
-        clock = Clock(table, endpoint)
-        column = next(name for name in columns if clock.read(table, name)[row] == time[row])
-        table.refuse(wrong, column, "is before origin_date" if endpoint.origin_date else "is a negative time", remedy)

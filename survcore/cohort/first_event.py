@@ -1,20 +1,38 @@
 """The outcome of an endpoint whose causes each have their own time and indicator."""
 
+from typing import NamedTuple
+
 import numpy as np
 import pandas as pd
 
+from survcore.cohort.cautions import Caution
 from survcore.cohort.clock import Clock, Times, later
+from survcore.cohort.impossible import refuse_events_after_death
 from survcore.cohort.samples import Mask, SampleTable
 from survcore.cohort.status import CENSORED, Code, decode
-from survcore.errors import Problems
+from survcore.errors import InputError, Problems
 from survcore.readers.cells import SPREADSHEET_ERRORS
 from survcore.study.endpoints import Endpoint
+from survcore.study.wording import examples
+
+LARGEST_SHARE_AFTER_GAP = 0.05  # of the events, for them to count without a caution
+AFTER_GAP = (
+    "Set after_gap: count if that was a last visit, and any event since would be known. Set after_gap: censor if the "
+    "records of some cause end there, as when deaths are linked for longer than diagnoses."
+)
+
+
+class FirstEvent(NamedTuple):
+    time: Times
+    status: pd.Series
+    notes: list[str]
+    cautions: list[Caution]
 
 
 def first_event(
-    table: SampleTable, endpoint: Endpoint, clock: Clock, followed: Times, rows: Mask
-) -> tuple[Times, pd.Series, list[str]]:
-    """Time, status and notes. `followed` is the end of follow-up from the endpoint's own `time`, or NaN."""
+    table: SampleTable, endpoint: Endpoint, clock: Clock, followed: Times, end: Times, rows: Mask
+) -> FirstEvent:
+    """`followed` is the end of follow-up from the endpoint's own `time`, or NaN. At `end` everyone is censored."""
     causes = endpoint.tie_order or endpoint.cause_names
     times = np.full((len(causes), len(table)), np.nan)
     happened, unknown = np.zeros(times.shape, bool), np.zeros(len(table), bool)
@@ -33,13 +51,19 @@ def first_event(
                 unknown |= status.isna().to_numpy()
     problems.raise_if_any()
 
+    by_cause = dict(zip(causes, np.where(happened, times, np.nan), strict=True))
+    notes = refuse_events_after_death(table, endpoint, by_cause, rows)
+
     events = np.where(happened, times, np.inf)
     first = events.min(axis=0)  # NaN if an event has no time, since it may then have been the first
     winners = happened & ~later(events, first)
     # Being free of every cause is known only until the earliest last assessment.
     assessed = np.fmin(np.fmin.reduce(np.where(happened, np.nan, times)), followed)
     has_event = happened.any(axis=0)
+    winner = np.array(causes, object)[winners.argmax(axis=0)]
     after_gap = has_event & later(first, assessed) & ~unknown
+    if not endpoint.after_gap:
+        _refuse_late_events(table, endpoint, winner, rows & after_gap & later(np.minimum(first, end), followed))
     if endpoint.after_gap == "censor":
         has_event &= ~after_gap
     if not endpoint.tie_order:
@@ -48,12 +72,27 @@ def first_event(
         remedy = f"Say which cause wins, as in tie_order: [{', '.join(causes)}]."
         table.refuse(tied, column, "is also the time of another cause", remedy)
 
-    notes = []
-    if count := int((after_gap & rows).sum()):
-        treated = "count as events" if endpoint.after_gap == "count" else "are censored where it ended"
-        notes.append(f"{count} event(s) came after follow-up for another cause had ended. They {treated} (after_gap).")
-    names = np.where(has_event, np.array(causes, object)[winners.argmax(axis=0)], CENSORED)
-    return np.where(has_event, first, assessed), pd.Series(names, table.ids, "str").mask(unknown), notes
+    cautions = []
+    if count := np.count_nonzero(after_gap & rows & later(end, assessed)):
+        treated = "are censored where it ended" if endpoint.after_gap == "censor" else "count as events"
+        message = f"{count:,} event(s) came after follow-up for another cause had ended. They {treated}"
+        if not endpoint.after_gap and count > LARGEST_SHARE_AFTER_GAP * np.count_nonzero(has_event & rows):
+            cautions.append(Caution("Events after a gap", f"{message}. {AFTER_GAP}"))
+        else:
+            notes.append(f"{message} (after_gap).")
+    status = pd.Series(np.where(has_event, winner, CENSORED), table.ids, "str").mask(unknown)
+    return FirstEvent(np.where(has_event, first, assessed), status, notes, cautions)
+
+
+def _refuse_late_events(table: SampleTable, endpoint: Endpoint, cause: np.ndarray, late: Mask) -> None:
+    """Counting them follows those who had an event for longer than those who had none."""
+    if late.any():
+        row = int(late.argmax())
+        counts = ", ".join(f"{n:,} {name}" for name, n in pd.Series(cause[late]).value_counts().items())
+        raise InputError(
+            f"{late.sum():,} event(s) ({counts}) come after follow-up ended, by {examples(endpoint.time)}. "
+            f"The first is in {table.place(row, endpoint.first_of[cause[row]].time)}. {AFTER_GAP}"
+        )
 
 
 def _has_time(table: SampleTable, column: str, dated: bool, rows: Mask) -> Mask:

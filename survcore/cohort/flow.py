@@ -14,6 +14,7 @@ class Roster:
     def __init__(self, ids: pd.Index) -> None:
         self.ids = ids
         self.kept: Mask = np.ones(len(ids), bool)
+        self.lost: dict[str, Mask] = {}  # by reason, those that belong in the analysis, but lack data
         self._left: dict[str, list[str]] = {}
         self._outside: dict[str, list[str]] = {}
 
@@ -22,6 +23,12 @@ class Roster:
         if leaving.any():
             self._left.setdefault(reason, []).extend(self.ids[leaving].tolist())
             self.kept = self.kept & ~leaving
+
+    def lose(self, mask: Mask | pd.Series, reason: str) -> None:
+        """Drop samples for want of data, and not by design."""
+        if (leaving := self.kept & np.asarray(mask, bool)).any():
+            self.lost[reason] = self.lost.get(reason, False) | leaving
+        self.drop(mask, reason)
 
     def add_outsiders(self, names: Sequence[str], reason: str) -> None:
         """Record names from another file that are no sample of the table."""

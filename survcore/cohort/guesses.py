@@ -14,6 +14,9 @@ from survcore.study.sources import MatrixSource, TableSource
 _ID_NAME = re.compile(r"sample|patient|subject|participant|barcode|(^|[^a-z])e?id([^a-z]|$)", re.IGNORECASE)
 _STATUS_NAME = re.compile(r"status|event|dead|death|died|censor|outcome|cause|^(os|dss|pf[is]|df[is]|rfs)$", re.I)
 _TIME_NAME = re.compile(r"time|days|months|years|weeks|follow|surv|^fu", re.IGNORECASE)
+_LAST_SEEN_NAME = re.compile(r"follow|contact|alive|seen|visit|censor|^fu", re.IGNORECASE)
+_DEATH_NAME = re.compile(r"death|dead|died|vital", re.IGNORECASE)
+_BEFORE_FOLLOW_UP = re.compile(r"birth|to.(initial.)?(pathologic.)?diagnosis|(^|[^a-z])age", re.IGNORECASE)
 _ENTRY_NAME = re.compile(r"entry|^t?_?start", re.IGNORECASE)
 _AGE_NAME = re.compile(r"(^|[^a-z])age", re.IGNORECASE)
 _VISIT_NAMES = [re.compile(name, re.IGNORECASE) for name in ("^time$", "time|day|week|month|year|date", "visit|^age")]
@@ -21,6 +24,8 @@ _MARKER_NAME = re.compile(r"marker|test|analyte|variable|parameter|lab|name|item
 _VALUE_NAME = re.compile(r"(.*[\W_])?(value|result)(num)?", re.IGNORECASE)
 _NO_CAUSE = re.compile(r"censor|alive|living|lost|unknown|withdr|^(none|no|not)([^a-z]|$)|free", re.IGNORECASE)
 MOST_STATUS_VALUES, MOST_LONG_COLUMNS = 12, 30
+LEAST_FILLED = 0.9  # of the fullest status column
+LEAST_SHARE = 0.02  # of the samples, for a status value to need its own time column
 
 
 @dataclass(frozen=True)
@@ -141,6 +146,30 @@ def outcome_columns(tables: Sequence[Table]) -> tuple[list[str], dict[str, pd.Se
     def plain(name: str) -> bool:
         return name.lower() in ("time", "status", "event")
 
-    statuses.sort(key=lambda name: (not plain(name), not any(kinship(name, time) for time in times)))
-    times.sort(key=lambda name: (not (statuses and kinship(statuses[0], name)), not plain(name)))
-    return times, {name: counts[name] for name in statuses}
+    def patchy(status: str) -> bool:
+        """As a cause of death is, which says nothing of the living."""
+        return counts[status].sum() < LEAST_FILLED * max(counts[name].sum() for name in counts if name not in times)
+
+    def rank(time: str) -> tuple[bool, ...]:
+        status = statuses[0] if statuses else ""
+        of_death = _DEATH_NAME.search(status) and _DEATH_NAME.search(time)
+        return not kinship(status, time), not plain(time), not of_death, bool(_BEFORE_FOLLOW_UP.search(time))
+
+    statuses.sort(key=lambda name: (not plain(name), not any(kinship(name, time) for time in times), patchy(name)))
+    return sorted(times, key=rank), {name: counts[name] for name in statuses}
+
+
+def time_columns(tables: Sequence[Table], times: list[str], status: str | None) -> list[str]:
+    """The likeliest time and, if nearly all with one status lack it, the column that has theirs; the events' first."""
+    table = next((table for table in tables if {*times[:1], status} <= set(table.columns)), None)
+    if table is None or not times or status is None:
+        return times[:1]
+    filled = pd.DataFrame({name: table.text(name).notna() for name in times if name in table.columns})
+    values = table.text(status)
+    common = values.map(values.value_counts(normalize=True)) >= LEAST_SHARE
+    shares = filled[common].groupby(values[common]).mean()
+    lacking = shares[shares[times[0]] < 0.5]
+    partners = [name for name in shares if _LAST_SEEN_NAME.search(name) or _DEATH_NAME.search(name)]
+    if lacking.empty or not partners or (best := lacking[partners].min()).max() < 0.5:
+        return times[:1]
+    return sorted([times[0], str(best.idxmax())], key=lambda name: bool(_LAST_SEEN_NAME.search(name)))

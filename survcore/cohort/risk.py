@@ -78,6 +78,8 @@ def check_risk(study: Study, name: str, cohort: Cohort, stores: Mapping[str, Sto
             external = ExternalCohort(study, name, label)
             yield f"  external  {label}: {len(external.variables(cohort))} samples"
             others[label] = external.stores
+            yield from (f"  caution   In {label}: {message}" for message in external.cohort.cautions)
+            yield from (f"  note      In {label}: {message}" for message in external.cohort.notes["message"])
             for unused in external.unused:
                 yield f"  note      {label} lacks the column for {unused}, so its validation does without."
             if horizons:

@@ -17,6 +17,7 @@ from survcore.cohort.guesses import (
     link,
     outcome_columns,
     repeated,
+    time_columns,
 )
 from survcore.errors import InputError, Problems
 from survcore.readers import Table, read_table
@@ -125,8 +126,12 @@ def _endpoint(tables: list[Table]) -> tuple[list[str], list[str], list[str] | No
     times, statuses = outcome_columns(tables)
     entry, near = entry_columns(tables, times[0]) if times else (None, [])
     lines = ["endpoints:", "  outcome:"]
-    lines += _key("time", next(iter(times), None), "the column with the time; for dates, add origin_date")
-    lines += _comment("Or", (_quoted(name) for name in times[1:] if name != entry), 4)
+    chosen = time_columns(tables, times, next(iter(statuses), None))
+    if len(chosen) > 1:
+        lines.append(f"    time: [{', '.join(map(_quoted, chosen))}]  # the first that is filled in")
+    else:
+        lines += _key("time", next(iter(chosen), None), "the column with the time; for dates, add origin_date")
+    lines += _comment("Or", (_quoted(name) for name in times if name not in (*chosen, entry)), 4)
     if entry:
         lines.append(f"    entry: {_quoted(entry)}  # delayed entry: a sample is at risk only after this time")
     for name in near[:1]:
@@ -151,7 +156,7 @@ def _endpoint(tables: list[Table]) -> tuple[list[str], list[str], list[str] | No
         "    origin: the time origin  # TODO: what time zero is, such as diagnosis, or birth if the times are ages",
         "    horizons: []  # TODO: the times, in `unit`, at which to report and check risks",
     ]
-    return lines, [*times[:1], *list(statuses)[:1], entry or ""], evident[1] if evident else None
+    return lines, [*chosen, *list(statuses)[:1], entry or ""], evident[1] if evident else None
 
 
 def _key(key: str, value: str | None, wanted: str) -> list[str]:

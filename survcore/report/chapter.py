@@ -14,6 +14,10 @@ from survcore.report.section import Part, Results, Section, Topic
 VERDICTS = ("fail", "caution", "pass")
 
 
+def check_tables(kind: str) -> list[str]:
+    return ["cohort_checks", *(name for step in KINDS[kind] for name in step.tables if name.endswith("checks"))]
+
+
 @dataclass
 class Chapter:
     results: Results
@@ -43,7 +47,7 @@ class Chapter:
 
     @property
     def check_tables(self) -> list[str]:
-        return [name for name in self.result_tables if name.endswith("checks")]
+        return check_tables(self.results.analysis.kind)
 
     @cached_property
     def checks(self) -> list[Any]:

@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from survcore.analyses import KINDS
+from survcore.report.chapter import check_tables
 from survcore.report.drawing import WIDE, Panel, label_text
 from survcore.report.formats import count, counted, listed, p_value, ratio_text
 from survcore.report.outline import IN_FULL
@@ -77,8 +77,7 @@ class Grid(ABC):
         """So that an analysis without a section cannot hide a doubt."""
         raised, advice = defaultdict(list), {}
         for cell in self.cells:
-            steps = KINDS[self.study.analyses[cell].kind]
-            for table in (table for step in steps for table in step.tables if table.endswith("checks")):
+            for table in check_tables(self.study.analyses[cell].kind):
                 checks = read_table(self.results / cell / f"{table}.parquet")
                 for row in checks[checks["verdict"] != "pass"].drop_duplicates(["check", "verdict"]).itertuples():
                     raised[check := (str(row.check), str(row.verdict))].append(self._label(cell))

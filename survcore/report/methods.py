@@ -13,6 +13,10 @@ TRANSFORMS = {
     "log_cpm": "transformed to log2 counts per million",
     "rank_normal": "replaced by the normal scores of their ranks",
 }
+AFTER_GAP = {
+    "count": "An event counted also if it came after the last visit.",
+    "censor": "Follow-up was censored where the records of any cause ended, also if an event came later.",
+}
 
 
 def population(results: Results) -> str:
@@ -48,6 +52,7 @@ def _cohort(results: Results) -> str:
         (endpoint.entry or endpoint.entry_age) and "Samples joined the risk sets at their entry (left truncation).",
         endpoint.start is not None
         and f"The analysis was conditional on being event-free at {duration(endpoint.start, endpoint.unit)}.",
+        endpoint.first_of and endpoint.after_gap and AFTER_GAP[endpoint.after_gap],
         endpoint.end is not None and f"Follow-up was censored at {duration(endpoint.end, endpoint.unit)}.",
         endpoint.end_date and f"Follow-up was censored on {endpoint.end_date}.",
         f"By the end of follow-up, {listed(ends)}.",

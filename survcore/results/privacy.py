@@ -6,7 +6,7 @@ SAMPLE_COLUMNS = frozenset({"sample", "id"})
 # The tables, and other files by their whole name, that hold nothing about a single sample. Any other is private.
 SHAREABLE = frozenset(
     {
-        *("notes", "qc", "variables", "flow", "checks", "censoring", "calibration"),
+        *("notes", "qc", "variables", "flow", "checks", "cohort_checks", "censoring", "calibration"),
         *("incidence", "at_risk", "outcomes", "incidence_checks"),
         *("associations", "summary", "leading", "qq", "sensitivity", "status_counts", "events_per_coefficient"),
         *("fine_gray_weights", "schoenfeld", "martingale", "observed_expected", "ph_tests"),

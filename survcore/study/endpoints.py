@@ -54,8 +54,10 @@ class Endpoint(Section):
     """Causes that each have their own columns. The first event is the outcome."""
     tie_order: Many[Text] = []
     """The causes of `first_of`, with the winner of a tie first. Needed only if there are ties."""
-    after_gap: Literal["count", "censor"] = "count"
-    """What to do with an event that comes after follow-up for another cause of `first_of` had ended."""
+    after_gap: Literal["count", "censor"] | None = None
+    """What to do with an event of `first_of` that comes after `time`, or after another cause's last assessment:
+    `count` it if that was a last visit, or `censor` there if it was the end of linkage.
+    Unless this is set, an event after `time` is refused."""
     entry: Text | None = None
     """The column of delayed entry. A sample is at risk on (entry, time]."""
     entry_age: Text | None = None
@@ -83,6 +85,20 @@ class Endpoint(Section):
     def cause_names(self) -> list[str]:
         return list(self.causes or self.first_of)
 
+    @property
+    def time_columns(self) -> list[str]:
+        return list(dict.fromkeys([*self.time, *(columns.time for columns in self.first_of.values())]))
+
+    @property
+    def status_columns(self) -> list[str]:
+        return self.status or [columns.status for columns in self.first_of.values() if columns.status]
+
+    @property
+    def outcome_columns(self) -> list[str]:
+        """Those that say what happened, or when. With `first_of`, `time` may be a date that was fixed beforehand."""
+        times = [columns.time for columns in self.first_of.values()] or self.time
+        return [*times, *self.status_columns]
+
     def conflicts(self) -> Iterator[str]:
         yield from self._first_of_conflicts() if self.first_of else self._status_conflicts()
         if "censored" in self.cause_names:
@@ -108,7 +124,7 @@ class Endpoint(Section):
         for key in ("time", "status", "causes"):
             if not getattr(self, key):
                 yield f"{key}: is missing. An endpoint needs time, status and causes, or else first_of."
-        if self.tie_order or self.after_gap != "count":
+        if self.tie_order or self.after_gap == "censor":  # manifests hold `count` for every endpoint
             yield f"{'tie_order' if self.tie_order else 'after_gap'}: applies only with first_of."
         for cause, values in self.causes.items():
             if not values:

@@ -129,3 +129,73 @@ def test_ages_that_are_added_to_ages_are_pointed_out(bench, first, noted):
     bench.clinical(id=[*"abcdef", *range(18)], time=range(first, first + 24), status=[0, 1] * 12, age=[60] * 24)
     bench.endpoint["entry_age"] = "age"
     assert ("set entry: age instead" in bench.check()) == noted
+
+
+@pytest.fixture
+def linked(bench):
+    """Diagnoses are linked to the end of 2020, and deaths for longer."""
+    bench.clinical(
+        joined=["2020-01-01"] * 6,
+        ill=["2020-03-01", N, N, N, "2020-01-31", N],
+        died=["2021-06-01", "2021-03-01", "2022-01-01", "2020-01-11", N, N],
+        linked=["2020-12-31"] * 6,
+    )
+    causes = {"relapse": {"time": "ill"}, "death": {"time": "died"}}
+    bench.endpoint = {"origin_date": "joined", "time": "linked", "first_of": causes, "unit": "days"}
+    return bench
+
+
+def test_an_event_after_follow_up_ended_is_refused_until_its_meaning_is_stated(linked):
+    with pytest.raises(InputError, match=r"2 event\(s\) \(2 death\) come after.*'b'.*after_gap: censor"):
+        linked.check()
+    for keys, expected in (
+        ({"after_gap": "count"}, (425, "death")),
+        ({"after_gap": "censor"}, (365, "censored")),
+        ({"after_gap": None, "end_date": "2020-12-31"}, (365, "censored")),
+    ):
+        linked.endpoint |= keys
+        assert linked.outcome()["b"] == expected
+
+
+def test_many_events_after_another_causes_last_assessment_raise_a_caution(pairs):
+    pairs.endpoint["tie_order"] = ["relapse", "death"]
+    assert pairs.outcome()["d"] == (6, "death") and "after_gap: censor" in pairs.cohort().cautions[0]
+
+
+def test_the_after_gap_of_a_manifest_suits_any_endpoint(bench):
+    bench.endpoint["after_gap"] = "count"
+    assert len(bench.outcome()) == 6
+
+
+@pytest.mark.parametrize(
+    ("cell", "wrong", "message"),
+    [
+        ("2020-01-31", "2099-07-07", "'e'.*'2099-07-07' lies in the future"),
+        ("2020-01-31", "9999-12-31", "'e'.*'9999-12-31' lies in the future"),
+        ("2020-01-31", "1900-01-01", "'e'.*'1900-01-01' lies decades before"),
+        ("2020-03-01", "2021-08-01", "'a'.*'2021-08-01' puts relapse after the sample's death"),
+    ],
+)
+def test_an_impossible_date_is_named(linked, cell, wrong, message):
+    linked.endpoint |= {"after_gap": "censor", "exclude_prevalent": True}
+    path = linked.folder / "samples.csv"
+    path.write_text(path.read_text().replace(cell, wrong))
+    with pytest.raises(InputError, match=message):
+        linked.check()
+    linked.samples["missing"] = [wrong]
+    assert len(linked.outcome()) == 6
+
+
+def test_a_record_dated_just_after_death_is_only_noted(linked):
+    linked.endpoint["after_gap"] = "count"
+    path = linked.folder / "samples.csv"
+    path.write_text(path.read_text().replace("2020-03-01", "2021-06-02"))
+    assert linked.outcome()["a"] == (517, "death") and "days after their death" in linked.check()
+
+
+@pytest.mark.parametrize(("last", "message"), [(999, "'f'.*looks like a code"), (1600, "'f'.*longer than 125 years")])
+def test_an_impossible_time_is_named(bench, last, message):
+    bench.clinical(id=[*"abcdefghijkl"], time=[*range(1, 6), last, *range(6, 12)], status=[0, 1, 2] * 4)
+    bench.endpoint["unit"] = "months"
+    with pytest.raises(InputError, match=message):
+        bench.check()

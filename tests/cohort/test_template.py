@@ -76,3 +76,17 @@ def test_repeated_measurements_become_markers_and_every_commented_analysis_is_va
     text = live + re.sub(r"(?m)^  # ", "  ", commented)
     path.write_text(text.replace("terms: []", "terms: [age]").replace("horizons: []", "horizons: [3]"))
     assert [each.kind for each in load_study(path).analyses.values()] == ["scan", "scan", "model", "risk", "joint"]
+
+
+@pytest.mark.parametrize("order", [1, -1])
+def test_the_living_and_the_dead_each_get_their_time_column(bench, order):
+    columns = {
+        "days_to_birth": [-20000] * 6,
+        "cause_of_death": ["cancer", None, "other", None, "cancer", None],
+        "days_to_death": [5, None, 7, None, 9, None],
+        "days_to_last_follow_up": [None, 20, 3, 30, None, 40],
+        "vital_status": ["Dead", "Alive"] * 3,
+    }
+    bench.write("gdc.csv", id="abcdef", **dict(list(columns.items())[::order]))
+    endpoint = read_yaml(written(bench, ["gdc.csv"], []))["endpoints"]["outcome"]
+    assert (endpoint["time"], endpoint["status"]) == (["days_to_death", "days_to_last_follow_up"], "vital_status")

@@ -130,7 +130,8 @@ def _size_check(performance: pd.DataFrame, unit: str) -> Check:
 def external_check(
     label: str, external: ExternalCohort, ours: Cohort, outside: pd.Series, features: pd.DataFrame, training: Training
 ) -> Check:
-    theirs, cautions = external.cohort.outcome, []
+    theirs = external.cohort.outcome
+    cautions = external.cohort.cautions
     same = ours.outcome.index.get_indexer(theirs.index)
     repeated = np.count_nonzero((same >= 0) & (ours.outcome.time[same] == theirs.time))
     if repeated > 0.9 * np.count_nonzero(same >= 0):
@@ -148,5 +149,6 @@ def external_check(
     remarks = [f"It lacks the column for `{key}`, so its validation does without." for key in external.unused]
     if gaps := int(features.isna().to_numpy().sum()):
         remarks.append(f"{gaps:,} missing values of the signature's features count as their training means.")
+    remarks += external.cohort.notes["message"].tolist()
     counts = f"{len(theirs):,} samples were used and {len(external.cohort.exclusions):,} left out."
     return Check(f"External cohort {label}", bool(cautions), " ".join([counts, *cautions, *remarks]))
