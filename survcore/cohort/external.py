@@ -37,12 +37,7 @@ class ExternalCohort:
     """
 
     def __init__(
-        self,
-        study: Study,
-        name: str,
-        label: str,
-        trained: Mapping[str, Store] | None = None,
-        chosen: Sequence[str] = (),
+        self, study: Study, name: str, label: str, trained: Mapping[str, Store], chosen: Sequence[str] = ()
     ) -> None:
         analysis = study.analyses[name]
         assert isinstance(analysis, Risk)
@@ -66,9 +61,7 @@ class ExternalCohort:
         for assay in assays:
             wanted = [feature for source, feature in terms if source == assay]
             wanted += chosen if assay in analysis.scanned_assays else []
-            self.stores[assay] = survey(
-                self.study, assay, self.table, wanted, trained[assay].variants if trained else None
-            )
+            self.stores[assay] = survey(self.study, assay, self.table, wanted, trained[assay].variants)
             self.notes += self.stores[assay].alignment_notes(wanted)
 
     def _has(self, column: str) -> bool:

@@ -75,11 +75,12 @@ def check_risk(study: Study, name: str, cohort: Cohort, stores: Mapping[str, Sto
     others = {}
     for label in analysis.external:
         with problems.collect(f"{key}.external.{label}"):
-            external = ExternalCohort(study, name, label)
+            external = ExternalCohort(study, name, label, stores)
             yield f"  external  {label}: {len(external.variables(cohort))} samples"
             others[label] = external.stores
             yield from (f"  caution   In {label}: {message}" for message in external.cohort.cautions)
             yield from (f"  note      In {label}: {message}" for message in external.cohort.notes["message"])
+            yield from (f"  note      In {label}: {note}" for note in external.notes)
             for unused in external.unused:
                 yield f"  note      {label} lacks the column for {unused}, so its validation does without."
             if horizons:
@@ -100,8 +101,10 @@ def check_risk(study: Study, name: str, cohort: Cohort, stores: Mapping[str, Sto
                 f"{MOST_SIGNATURE_CELLS:,} cells. List fewer in signature.features."
             )
         for label, own in others.items():
+            candidates = store.names[rows[store.features["into"].to_numpy()[rows] == rows]].tolist()
+            yield from (f"  note      {note}" for note in own[assay].alignment_notes(candidates))
             try:
-                own[assay].find(store.names[rows[store.features["into"].to_numpy()[rows] == rows]].tolist())
+                own[assay].find(candidates)
             except InputError as error:
                 problems.add(f"{key}.external.{label}: {error} To do without, set signature.shared_features: true.")
     problems.raise_if_any()

@@ -74,7 +74,7 @@ def copies_of_other_allele(copies: NDArray[np.float64], names: pd.Index) -> NDAr
             f"{_listed(names[wrong])} must be aligned, but the values are not 0 to 2 copies of an allele. "
             "Correct them, or list a code under `missing`."
         )
-    return (2 - copies).clip(0)
+    return (2 - copies).clip(0).round(12)  # the decimals that a file would hold
 
 
 def sites(variants: pd.DataFrame) -> list[str]:

@@ -151,4 +151,4 @@ def external_check(
         remarks.append(f"{gaps:,} missing values of the signature's features count as their training means.")
     remarks += external.cohort.notes["message"].tolist()
     counts = f"{len(theirs):,} samples were used and {len(external.cohort.exclusions):,} left out."
-    return Check(f"External cohort {label}", bool(cautions), " ".join([counts, *cautions, *remarks]))
+    return Check(f"External cohort {label}", bool(cautions), " ".join([counts, *cautions, *remarks, *external.notes]))
