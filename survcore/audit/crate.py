@@ -9,6 +9,7 @@ from urllib.parse import quote, urlsplit
 
 from survcore.audit.results import BUNDLED_RESULTS
 
+README = "README.md"
 METADATA, STUDY_FILE = "ro-crate-metadata.json", "study.yaml"
 SPECIFICATION = "https://w3id.org/ro/crate/1.1"
 NO_LICENCE = "No licence is granted. Ask the study's authors before you reuse it."
@@ -43,6 +44,8 @@ def describe_crate(
     absent = {name: sha256 for name, sha256 in manifest["inputs"].items() if name not in files}
     inputs = [{"@id": f"#input/{quote(name)}" if name in absent else quote(name)} for name in manifest["inputs"]]
     terms = _licence(licence)
+    # The software that ran is the archive's own wheel or, without one, what the README says to install.
+    software = quote(next((name for name in files if name.endswith(".whl") and name not in manifest["inputs"]), README))
     people = [{"@id": f"#author/{n}", "@type": "Person", "name": name} for n, name in enumerate(authors, 1)]
     graph = [
         {"@id": METADATA, "@type": "CreativeWork", "conformsTo": {"@id": SPECIFICATION}, "about": {"@id": "./"}},
@@ -68,7 +71,7 @@ def describe_crate(
             "object": [{"@id": STUDY_FILE}, *inputs],
             "result": _references(name for name in files if name.startswith(f"{BUNDLED_RESULTS}/")),
         },
-        {"@id": "#survcore", "@type": "SoftwareApplication", "name": "survcore", "version": version},
+        {"@id": "#survcore", "@type": "SoftwareApplication", "name": "survcore", "version": version, "url": software},
         *(_file(name, packed) for name, packed in files.items()),
         *(
             {

@@ -20,7 +20,7 @@ from survcore.estimators.wald import Floats, normal_interval, two_sided
 
 ESTIMATES = ["estimate", "se", "ci_low", "ci_high", "p"]
 COLUMNS = ["measure", "group", "reference", "cause", "horizon", *ESTIMATES, "note"]
-FEW_EVENTS = f"A group has under {FEWEST_EVENTS_COMPARED} such events by then, too few for an interval."
+FEW_EVENTS = f"A difference has no interval where a group has had under {FEWEST_EVENTS_COMPARED} of its events."
 
 
 class _Lost(NamedTuple):
@@ -103,7 +103,7 @@ def _level(lost: _Lost, span: float | None) -> dict[str, Any]:
     """The time lost or, given the `span` of follow-up, what is left of it. The interval is on the log of the loss."""
     se = np.linalg.norm(lost.influence)
     low, high = normal_interval(lost.value, se, logged=True)
-    note = lost.note or ("" if lost.events else "No such event by then, so there is no interval.")
+    note = lost.note or ("" if lost.events else "Before the first such event, a time has no interval.")
     if span is None:
         return {"measure": "time_lost", "estimate": lost.value, "se": se, "ci_low": low, "ci_high": high, "note": note}
     limits = {"ci_low": np.maximum(span - high, 0), "ci_high": span - low}

@@ -5,13 +5,16 @@ from collections import defaultdict
 from collections.abc import Iterator
 from itertools import islice
 from pathlib import Path
+from typing import Any
 
 from survcore.pipeline.exits import printable
 from survcore.pipeline.plan import REPORT, Plan
 
 Row = dict[str, str]
+Settings = dict[str, Any]
 TOP_HITS, MOST_TERMS, MOST_REMARKS, LEVEL = 3, 8, 20, 0.05
 REMARKS = ("Failed check", "Caution", "Note")
+LINKS = {"slope": " of its slope", "area": " of the area under it"}
 
 
 def closing_lines(plan: Plan) -> Iterator[str]:
@@ -50,10 +53,10 @@ def _findings(plan: Plan, written: list[Path]) -> Iterator[str]:
             rows = [row for row in rows if row["cause"].removeprefix("'") == analysis["cause"]]
             if table.stem != "leading" and "cause_specific" in analysis["models"]:
                 rows = [row for row in rows if row["model"] != "fine_gray"]
-        yield from FINDINGS[table.stem](name, rows)
+        yield from FINDINGS[table.stem](name, rows, plan.settings)
 
 
-def _top_hits(name: str, rows: list[Row]) -> Iterator[str]:
+def _top_hits(name: str, rows: list[Row], settings: Settings) -> Iterator[str]:
     """Those that only Fine-Gray finds come last."""
 
     def q(row: Row) -> float:
@@ -66,40 +69,70 @@ def _top_hits(name: str, rows: list[Row]) -> Iterator[str]:
     for row in sorted((row for row in rows if row["hr"] and row["p"]), key=rank):
         best.setdefault(f"{row['feature']} in {row['analysis']}" if "q_grid" in row else row["feature"], row)
     hits = [label for label in best if q(best[label]) < LEVEL]
+    in_grid = name not in settings["analyses"]
+    about = "with q across the grid" if in_grid else f"for {settings['analyses'][name]['cause']}"
     if hits:
-        yield f"Top hits in {name}:"
+        yield f"Top hits in {name}, {about}:"
     elif best:
-        yield f"No feature of {name} has q < {LEVEL} for the cause of interest. The nearest:"
+        yield f"Nothing in {name} has q < {LEVEL} {'across the grid' if in_grid else about}. The nearest:"
     for label in hits[:TOP_HITS] or list(best)[:1]:
-        per = " per SD" if best[label].get("per") == "sd" else ""
-        yield f"  {label}: {_ratio(best[label])}{per}, q = {q(best[label]):.2g}"
+        row = best[label]
+        analysis = settings["analyses"][row["analysis"] if in_grid else name]
+        modifier = analysis.get("interaction")
+        product = bool(modifier) or _is_product(row["feature"], analysis)
+        per = {"sd": " per SD", "unit": " per unit" * (row.get("link") in LINKS)}.get(row.get("per", ""), "")
+        yield (
+            f"  {label}{f' by {modifier}' if modifier else ''}: {_ratio(row, product=product)}"
+            f"{per}{LINKS.get(row.get('link', ''), '')}, q = {q(row):.2g}"
+        )
 
 
-def _terms(name: str, rows: list[Row]) -> Iterator[str]:
-    rows = [row for row in rows if row["fit"] == "multivariable" and row["hr"] and row["spline"] != "true"]
+def _terms(name: str, rows: list[Row], settings: Settings) -> Iterator[str]:
+    analysis = settings["analyses"][name]
+    rows = [row for row in rows if row["fit"] == "multivariable" and row["hr"]]
+    adjusted = ", each adjusted for the others" if len({row["variable"] for row in rows}) > 1 else ""
+    splines = dict.fromkeys(row["variable"] for row in rows if row["spline"] == "true")
+    rows = [row for row in rows if row["spline"] != "true"]
+    references = {row["variable"]: row["reference"] for row in rows}
     if rows:
-        yield f"Terms of {name}, each adjusted for the others:"
+        yield f"Terms of {name}, for {analysis['cause']}{adjusted}:"
     for row in rows[:MOST_TERMS]:
         per = " per SD" if row["per_sd"] == "true" else f" per {row['per']}" if row["per"] not in ("", "1") else ""
-        yield f"  {row['term']}: {_ratio(row)}{per}"
+        pairs = [pair for pair in analysis["interactions"] if row["variable"] in pair]
+        partners = [other for pair in pairs for other in pair if other != row["variable"]]
+        where = " and ".join(f"{other} is {references.get(other) or 0}" for other in partners)
+        ratio = _ratio(row, product=_is_product(row["term"], analysis))
+        yield f"  {row['term']}: {ratio}{per}{f', where {where}' if where else ''}"
     if len(rows) > MOST_TERMS:
         yield f"  and {len(rows) - MOST_TERMS} more"
+    if rows and splines:
+        yield f"  {', '.join(splines)}: no single ratio, because of a spline"
 
 
-def _performance(name: str, rows: list[Row]) -> Iterator[str]:
+def _is_product(term: str, analysis: Settings) -> bool:
+    """A model's product is named `a*b`, with any level after each name."""
+    return any(term.startswith(first) and f"*{second}" in term for first, second in analysis.get("interactions", ()))
+
+
+def _performance(name: str, rows: list[Row], settings: Settings) -> Iterator[str]:
     rows = [row for row in rows if row["metric"] == "auc" and row["cohort"] != "apparent" and row["estimate"]]
     last = {(row["cohort"], row["predictors"]): row for row in sorted(rows, key=lambda row: float(row["horizon"]))}
+    analysis = settings["analyses"][name]
+    unit = settings["endpoints"][analysis["endpoint"]]["unit"]
     if last:
-        yield f"Validation of {name}:"
+        yield f"Validation of {name}, for {analysis['cause']}:"
     for (cohort, predictors), row in last.items():
-        yield f"  {cohort}, {predictors}: AUC {_interval(row, 'estimate')} at time {row['horizon']}"
+        when = f"{row['horizon']} {unit.removesuffix('s') if row['horizon'] == '1' else unit}"
+        yield f"  {cohort}, {predictors}: AUC {_interval(row, 'estimate')} at {when}"
 
 
 FINDINGS = {"leading": _top_hits, "coefficients": _terms, "performance": _performance}
 
 
-def _ratio(row: Row) -> str:
-    return f"{'subdistribution ' * (row['model'] == 'fine_gray')}hazard ratio {_interval(row, 'hr')}"
+def _ratio(row: Row, *, product: bool) -> str:
+    measure = "subdistribution hazard ratio" if row["model"] == "fine_gray" else "hazard ratio"
+    penalty = " with Firth's penalty" if row.get("status") == "firth" else ""
+    return f"{f'ratio of {measure}s' if product else measure} {_interval(row, 'hr')}{penalty}"
 
 
 def _interval(row: Row, column: str) -> str:

@@ -2,6 +2,8 @@
 
 from typing import NamedTuple
 
+from survcore.report.section import Results
+
 
 class Item(NamedTuple):
     number: str
@@ -10,6 +12,8 @@ class Item(NamedTuple):
     author: str = ""  # what is left to add; with no topics, everything is
 
 
+NOTHING = "", ""
+UNMODELLED = "those of any variable that is not a term or covariate"
 REMARK = [
     Item("1", "Markers, aims and hypotheses", "question", "which hypotheses were set beforehand"),
     Item("2", "The patients, their source and eligibility", "samples", "where they came from"),
@@ -23,12 +27,17 @@ REMARK = [
     Item("10", "Statistical methods, assumptions and missing data", "methods checks"),
     Item("11", "Scales and cut points of the markers", "methods"),
     Item("12", "Numbers of patients and events at each stage", "samples"),
-    Item("13", "Distributions of covariates and markers, and gaps", "samples quality"),
+    Item("13", "Distributions of age, sex, established factors and markers, and gaps", "samples quality", UNMODELLED),
     Item("14", "How the marker relates to established factors"),
-    Item("15", "Unadjusted associations, with curves", "incidence features curves"),
-    Item("16", "Adjusted estimates with intervals", "estimates"),
+    Item("15", "The marker's unadjusted ratio, with curves", "estimates incidence"),
+    Item("16", "Adjusted ratios with intervals, for the marker and every other variable", "estimates"),
     Item("17", "Estimates beside the established factors", "estimates", "whether the covariates are those factors"),
-    Item("18", "Assumptions, sensitivity and internal validation", "features assumptions sensitivity checks"),
+    Item(
+        "18",
+        "Assumptions, sensitivity and internal validation",
+        "features assumptions sensitivity checks",
+        "any internal validation",
+    ),
     Item("19", "Interpretation and limitations"),
     Item("20", "Clinical value and further research"),
 ]
@@ -54,7 +63,12 @@ TRIPOD_AI = [
     Item("19", "Involvement of patients and the public"),
     Item("20", "Flow and characteristics of participants", "samples incidence", "those of any external cohort"),
     Item("21", "Participants and events in each analysis", "samples performance"),
-    Item("22", "The full model, so that others can use it", "estimates predictions"),
+    Item(
+        "22",
+        "The full model, so that others can use it",
+        "estimates predictions",
+        "how to get model.json, which alone holds the baselines",
+    ),
     Item("23", "Performance, with intervals", "performance calibration", "results in key subgroups"),
     Item("24", "Any updating of the model"),
     Item("25", "Interpretation"),
@@ -62,3 +76,41 @@ TRIPOD_AI = [
     Item("27", "Use in practice, and next steps"),
 ]
 CHECKLISTS = {"REMARK": (REMARK, "mcshane2005"), "TRIPOD+AI": (TRIPOD_AI, "collins2024")}
+
+
+def as_answered(items: list[Item], results: Results) -> list[Item]:
+    """The lists above hold for a model of several terms with groups. Any other analysis answers less."""
+    if items is not REMARK:
+        return items
+    answers = _model_answers(results) if results.analysis.kind == "model" else _scan_answers(results)
+    return [Item(item.number, item.asks, *answers[item.number]) if item.number in answers else item for item in items]
+
+
+def _model_answers(results: Results) -> dict[str, tuple[str, str]]:
+    model = results.analysis
+    if results.table("coefficients")["hr"].isna().all():
+        return dict.fromkeys(("15", "16", "17"), NOTHING)
+    answers = dict.fromkeys(("16", "17"), NOTHING) if len(model.terms) == 1 else {}
+    if model.group_by not in model.terms:
+        answers["15"] = "estimates", "curves by the marker, which group_by gives"
+    return answers
+
+
+def _scan_answers(results: Results) -> dict[str, tuple[str, str]]:
+    """Also for joint models. Only the scanned features get ratios, and only the leading ones curves."""
+    scan = results.analysis
+    if results.table("leading")["hr"].isna().all():
+        return dict.fromkeys(("15", "16", "17"), NOTHING)
+    curves = scan.kind == "scan" and len(results.table("feature_incidence")) > 0
+    if not (scan.adjust or scan.principal_components or getattr(scan, "feature_adjust", None)):
+        unadjusted = (
+            ("estimates features", "curves of any but the leading features") if curves else ("estimates", "curves")
+        )
+        return {"15": unadjusted, "16": NOTHING, "17": NOTHING}
+    answers = {"15": NOTHING, "16": ("estimates", "the covariates' ratios, which an analysis of kind model gives")}
+    if scan.kind == "scan" and "unadjusted" in set(results.table("sensitivity")["variant"]):
+        rest = "those of any but the leading features"
+        answers["15"] = ("sensitivity features", rest) if curves else ("sensitivity", f"curves, and {rest}")
+    elif curves:
+        answers["15"] = "features", "the unadjusted ratios"
+    return answers

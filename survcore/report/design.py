@@ -1,5 +1,6 @@
 """The tables behind the checks that need no fit."""
 
+from survcore.report.cuts import cut_note
 from survcore.report.formats import number, p_value, ratio
 from survcore.report.section import Block, Fold, Results, Table
 
@@ -15,5 +16,5 @@ def censoring_tests(results: Results) -> list[Block]:
         for row in results.table("censoring").head(MOST_ROWS).itertuples()
     ]
     header = ["Variable", "Process", "Depends", "Highest over lowest rate", "χ²", "df", "p"]
-    table = Table("", header, rows, ["censoring"], labels=3)
+    table = Table("", header, rows, ["censoring"], labels=3, note=cut_note(results.table("censoring"), MOST_ROWS))
     return [Fold("Tests of whether censoring depends on a covariate", [table])] if rows else []

@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import Any
 
 from survcore.report.chapter import Chapter
-from survcore.report.checklists import CHECKLISTS
+from survcore.report.checklists import CHECKLISTS, as_answered
 from survcore.report.exports import Exports
 from survcore.report.fragment import Fragment, templates
 from survcore.report.grid import AssociationGrid, Grid
@@ -31,7 +31,7 @@ def draw(study: Study, name: str, results: Path) -> tuple[list[Fragment], dict[s
     if name in study.grids:
         kind = study.analyses[next(iter(study.grids[name]))].kind
         grid = (RiskGrid if kind == "risk" else AssociationGrid)(study, name, results)
-        drawn = [_overview(grid), *(_chapter(Results(study, cell, results / cell)) for cell in grid.in_full)]
+        drawn = [_overview(grid), *(_chapter(Results(study, cell, results / cell), grid) for cell in grid.in_full)]
     else:
         drawn = [_chapter(Results(study, name, results / name))]
     return [fragment for fragment, _ in drawn], {path: file for _, files in drawn for path, file in files.items()}
@@ -45,14 +45,16 @@ def _overview(grid: Grid) -> tuple[Fragment, dict[str, bytes]]:
     return Fragment(grid.name, *places, [grid.methods], list(exports.tables), exports.interactive), exports.files
 
 
-def _chapter(source: Results) -> tuple[Fragment, dict[str, bytes]]:
-    chapter, exports = Chapter(source, KINDS[source.analysis.kind](source)), Exports()
+def _chapter(source: Results, grid: Grid | None = None) -> tuple[Fragment, dict[str, bytes]]:
+    section = KINDS[source.analysis.kind](source)
+    chapter = Chapter(source, grid.within(source.name, section) if grid else section)
+    exports = Exports()
     for part in chapter.parts.values():
         exports.gather(source.name, part.blocks)
     listed = chapter.check_tables + (chapter.result_tables if source.study.study.show_samples else [])
     tables = list(exports.tables | dict.fromkeys(f"{source.name}/{table}" for table in listed))
     items, reference = CHECKLISTS[chapter.section.checklist]
     layout: Any = templates().get_template("chapter.html").module
-    checklist = layout.checklist(chapter, items, REFERENCES[reference])
+    checklist = layout.checklist(chapter, as_answered(items, source), REFERENCES[reference])
     places = layout.summary(chapter), layout.contents(chapter), layout.body(chapter), checklist
     return Fragment(source.name, *places, chapter.methods, tables, exports.interactive), exports.files

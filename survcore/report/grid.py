@@ -2,16 +2,18 @@
 
 from abc import ABC, abstractmethod
 from collections import defaultdict
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 
 from survcore.report.chapter import check_tables
+from survcore.report.cuts import cut_note
 from survcore.report.drawing import WIDE, Panel, label_text
-from survcore.report.formats import count, counted, listed, p_value, ratio_text
+from survcore.report.formats import count, counted, listed, p_value, paragraph, ratio_text
 from survcore.report.outline import IN_FULL
-from survcore.report.section import Block, Cell, Gallery, Note, Table
+from survcore.report.section import Block, Cell, Gallery, Note, Section, Table
 from survcore.results.tables import read_table
 from survcore.study.schema import Study
 
@@ -49,6 +51,10 @@ class Grid(ABC):
 
     @abstractmethod
     def _summary(self) -> list[Block]: ...
+
+    def within(self, cell: str, section: Section) -> Section:
+        """The section of one of its analyses, as it must read beside the others."""
+        return section
 
     @property
     def methods(self) -> str:
@@ -108,6 +114,24 @@ class AssociationGrid(Grid):
         tallies = [self._tally(str(model), rows) for model, rows in self.overview.groupby("model")]
         return tallies or ["None of these analyses tests a feature or a term."]
 
+    def within(self, cell: str, section: Section) -> Section:
+        """It is shown because it has the smallest p of many, so only the q across the grid can call it a finding."""
+        if len(self.cells) == 1:
+            return section
+        own = self.overview[self.overview["analysis"] == cell]
+        hits = self._table("hits")
+        found = hits.loc[(hits["analysis"] == cell) & (hits["q_grid"] < 0.05), "feature"].unique() if len(hits) else []
+        where = f"a false discovery rate of 5% across the grid {self.name}"
+        finding = f"For {self.study.analyses[cell].cause}, {listed(found, 6) or 'nothing'} here"
+        finding += f" {'pass' if len(found) > 1 else 'passes'} {where}."
+        if not len(found) and len(own) and own["top_q_grid"].notna().any():
+            finding += f" The smallest q across the grid is {p_value(own['top_q_grid'].min())}."
+        caveat = (
+            f"This analysis is shown for its small p among {count(len(self.cells))}. Each p and q in its section "
+            "ignores the other analyses, and so overstates the evidence."
+        )
+        return replace(section, findings=[finding], design=[*section.design, caveat])
+
     def _tally(self, model: str, rows: pd.DataFrame) -> str:
         found, tests = rows["significant_grid"], counted(rows["tested"].sum(), f"{MODELS.get(model, model)} test")
         return (
@@ -138,14 +162,21 @@ class AssociationGrid(Grid):
         tests: list[str | Cell] = ["Tested", "Analysis", "Model", "Ratio (95% CI)", "p", Cell("q", "across the grid")]
         passing = [Cell("q < 0.05", "within the analysis"), Cell("q < 0.05", "across the grid")]
         sizes: list[str | Cell] = ["Analysis", "Model", "Strongest", "Samples", "Events", "Tests", *passing]
-        cut = f"The first {MOST_ROWS} rows, by their smallest p." if len(self.overview) > MOST_ROWS else ""
+        cut = cut_note(self.overview, MOST_ROWS, "rows, by their smallest p,")
         hits = self._table("hits")
+        analyses = [self.study.analyses[cell] for cell in self.cells]
+        note = paragraph(
+            f"Up to {LEADING}, whether or not they pass; bold marks q < 0.05.",
+            any(getattr(each, "interaction", None) or getattr(each, "interactions", None) for each in analyses)
+            and "The row of an interaction is a ratio of ratios.",
+        )
         return [
             Gallery(
                 [self._heat_map(str(model), rows) for model, rows in hits.groupby("model")],
-                "Red is a ratio above 1, and blue below. Blank: q of 0.1 or more across the grid, or not tested.",
+                "Red is a ratio above 1, and blue below. Blank: q of 0.1 or more across the grid, or not tested. "
+                f"Up to {LEADING} features and {MOST_COLUMNS} analyses are drawn, those with the smallest p.",
             ),
-            Table("The strongest associations", tests, leading, ["leading", "hits"], labels=3),
+            Table("The strongest associations", tests, leading, ["leading", "hits"], labels=3, note=note),
             Table("Each analysis", sizes, overview, ["overview"], labels=3, note=cut),
         ]
 

@@ -22,6 +22,8 @@ REFERENCES = {
     "left truncation and right censoring. Biometrics 2011;67:39–49.",
     "grambsch1994": "Grambsch PM, Therneau TM. Proportional hazards tests and diagnostics based on weighted residuals. "
     "Biometrika 1994;81:515–526.",
+    "gray1988": "Gray RJ. A class of K-sample tests for comparing the cumulative incidence of a competing risk. Ann "
+    "Stat 1988;16:1141–1154.",
     "harrell1982": "Harrell FE, Califf RM, Pryor DB, Lee KL, Rosati RA. Evaluating the yield of medical tests. JAMA "
     "1982;247:2543–2546.",
     "heinze2001": "Heinze G, Schemper M. A solution to the problem of monotone likelihood in Cox regression. "

@@ -107,6 +107,8 @@ def test_it_meets_what_ro_crate_requires(bundle, flags):
         assert entity["@type"] and re.fullmatch(r"([\w./:#~-]|%[0-9A-F]{2})+", name)
         values = [item for value in entity.values() for item in (value if isinstance(value, list) else [value])]
         assert all(list(item) == ["@id"] and item["@id"] in entities for item in values if isinstance(item, dict))
+    software = entities["#survcore"]
+    assert software["name"] and software["version"] and files[unquote(software["url"])].suffix == ".whl"
     parts = {unquote(part["@id"]): entities[part["@id"]] for part in root["hasPart"]}
     assert {name: (part["@type"], part["sha256"]) for name, part in parts.items()} == {
         name: ("File", hashlib.sha256(file.read_bytes()).hexdigest()) for name, file in files.items()

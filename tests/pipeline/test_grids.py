@@ -51,6 +51,10 @@ def test_the_report_gives_an_overview_and_only_the_leading_analyses_in_full(firs
     assert f"{found} of 16 Fine–Gray tests pass a false discovery rate of 5% across the grid" in page
     assert f'id="{overview.loc[overview["top_p"].idxmin(), "analysis"]}.question"' in page
     assert page.count('<section class="chapter">') == 3
+    # The analyses in full were picked for their p, so their own q makes no finding on the first screen.
+    summaries = [part.partition("</section>")[0] for part in page.split('<section class="summary">')[2:]]
+    assert len(summaries) == 2
+    assert all("of 5% across the grid wide" in text and "(q &lt; 0.05)" not in text for text in summaries)
     assert (first_grid.results / "wide/figures/log-ratios-fine-gray.svg").exists()
 
 

@@ -122,5 +122,5 @@ def test_only_a_constant_ratio_that_fails_its_test_withholds_the_risks(analyse, 
     data["samples"]["high"] = np.where(data["rna"].fading > data["rna"].fading.median(), "yes", "no")
     model = {"kind": "model", "terms": ["high"], "group_by": "high", "models": ["cause_specific"]}
     own, shared = analyse(**model).page(), analyse(**model, constant_ratio=True).page()
-    assert "own baseline hazard" in own and "adjusted risk of relapse is" in own and "yes less no" in own
-    assert "can be far off" in shared and "adjusted risk of relapse is" not in shared
+    assert "own baseline hazard" in own and "the risk of relapse is" in own and "yes less no" in own
+    assert "can be far off" in shared and "risk of relapse is" not in shared

@@ -51,8 +51,12 @@ def _simpler_check(task: Task, associations: pd.DataFrame) -> Check:
 def _trend_check(rows: pd.DataFrame) -> Check:
     name, changing = "Proportional hazards", rows[rows["ph_p"] < 0.05 / len(rows)]
     if len(changing):
-        which = examples(dict.fromkeys(changing["feature"] + " and " + changing["cause"]))
-        return Check(name, True, f"α changes over time for {which}. Read it as an average, or try another `link`.")
+        which = "; ".join(f"{examples(own.unique())} on {cause}" for cause, own in changing.groupby("cause")["feature"])
+        return Check(
+            name,
+            True,
+            f"In the joint model, α changes over time for {which}. Read it as an average, or try another `link`.",
+        )
     if not rows["ph_p"].count():
         return Check(name, True, "Whether α changes over time could not be tested.")
     return Check(name, False, "No α of the leading markers clearly changes over time.")

@@ -52,8 +52,13 @@ def _linearity_check(fits: list[Fit]) -> Iterator[Check]:
     """A wrong shape in any cause's hazard spoils the risks, and overall calibration need not show it."""
     lines = [(fit, t.variable) for fit in fits for t in [t for t in continuous_terms(fit) if not t.knots][:MOST_BENT]]
     p = [attempted(partial(_bend_test, *line)).p for line in lines]
-    if bending := dict.fromkeys(name for (_, name), own in zip(lines, p, strict=True) if own < BEND_LEVEL / len(p)):
-        message = f"A curve fits better than a line for {examples(bending, 8)}. Name such a term in `splines`."
+    bending: dict[Hashable, list[Hashable]] = {}
+    for (fit, name), own in zip(lines, p, strict=True):
+        if own < BEND_LEVEL / len(p):
+            bending.setdefault(fit.cause, []).append(name)
+    if bending:
+        which = "; ".join(f"{examples(names, 8)} in the model of {cause}" for cause, names in bending.items())
+        message = f"A curve fits better than a line for {which}. Name such a term in `splines`."
         yield Check("Linearity", True, message)
     elif tested := dict.fromkeys(name for (_, name), own in zip(lines, p, strict=True) if not np.isnan(own)):
         yield Check("Linearity", False, f"No clear bend in {examples(tested, 8)}.")
@@ -108,20 +113,25 @@ def _calibration_check(performance: pd.DataFrame, unit: str) -> Check:
     if not (clear := large | (excess > ndtri(1 - 0.025 / len(rows)))).any():
         return Check("Calibration", False, "In held-out samples, neither O/E nor the slope clearly differs from 1.")
     worst = rows.loc[excess[clear].idxmax()]
-    where = "cross-validation" if worst.cohort == CROSS_VALIDATED else f"the external cohort {worst.cohort}"
     model = "Fine–Gray" if worst.model == "fine_gray" else "cause-specific"
     return Check(
         "Calibration",
         True,
-        f"In {where} at {worst.horizon:g} {unit}, {NAMES[worst.metric]} of the {model} model "
+        f"In {_where(worst, unit)}, {NAMES[worst.metric]} of the {model} model "
         f"({worst.predictors}) is {worst.estimate:.2f} ({worst.ci_low:.2f} to {worst.ci_high:.2f}), where 1 is ideal. "
         "See the calibration plots before using these risks.",
     )
 
 
+def _where(row: pd.Series, unit: str) -> str:
+    known = {CROSS_VALIDATED: "cross-validation", APPARENT: "the training samples"}
+    cohort = known.get(row.cohort, f"the external cohort {row.cohort}")
+    return f"{cohort} at {row.horizon:g} {unit.removesuffix('s') if row.horizon == 1 else unit}"
+
+
 def _size_check(performance: pd.DataFrame, unit: str) -> Check:
     least = performance.loc[performance["events"].idxmin()]
-    message = f"The smallest validation, in {least.cohort} at {least.horizon:g} {unit}, has {least.events:,} events."
+    message = f"The smallest validation, in {_where(least, unit)}, has {least.events:,} events."
     few = least.events < FEWEST_EVENTS_TO_JUDGE
     advice = least.note or f"With under {FEWEST_EVENTS_TO_JUDGE}, the figures are rough: read the intervals."
     return Check("Events for validation", few, f"{message} {advice}" if few else message)

@@ -6,6 +6,7 @@ import pandas as pd
 
 from survcore.report.calibration import calibration_panel
 from survcore.report.cohort import CENSORED, causes_of, time_label
+from survcore.report.cuts import cut_note
 from survcore.report.explorer import explorer
 from survcore.report.forest import forest
 from survcore.report.formats import capital, count, duration, number, p_value, ratio, ratio_text
@@ -14,6 +15,7 @@ from survcore.report.joint.wording import JointWording, methods
 from survcore.report.section import Block, Cell, Fold, Gallery, Note, Part, Results, Section, Table
 
 MOST_FAILURES, MOST_PANELS = 30, 6
+MOST_PARAMETERS = 100
 RATIO = ["hr", "ci_low", "ci_high"]
 
 
@@ -29,7 +31,7 @@ def describe(results: Results) -> Section:
     return Section(
         question=wording.question(),
         estimand=wording.estimand(),
-        findings=[*(wording.tally(row) for row in results.table("summary")[:2].itertuples()), *findings],
+        findings=[" ".join(map(wording.tally, results.table("summary").itertuples())), *findings],
         design=wording.design(),
         meanings=wording.readings(),
         parts=parts,
@@ -64,9 +66,16 @@ def _estimates(results: Results, wording: JointWording, leading: pd.DataFrame) -
     reasons = failed.drop_duplicates("feature")[["feature", "note"]].fillna("").to_numpy().tolist()
     caption = f"Without an estimate for {results.analysis.cause}: {count(len(reasons))}"
     blocks: list[Block] = [
-        Gallery(panels[:MOST_PANELS]),
+        Gallery(panels[:MOST_PANELS], cut_note(panels, MOST_PANELS, "plots")),
         Table("Leading markers", header, rows_shown, ["leading", "associations", "summary"], labels=3, note=note),
-        Table(caption, ["Marker", "Reason"], reasons[:MOST_FAILURES], ["associations"], labels=2),
+        Table(
+            caption,
+            ["Marker", "Reason"],
+            reasons[:MOST_FAILURES],
+            ["associations"],
+            2,
+            cut_note(reasons, MOST_FAILURES),
+        ),
         explorer(results, wording),
     ]
     return Part("estimates", "Associations", blocks if panels else blocks[1:])
@@ -115,9 +124,8 @@ def _contrasts(results: Results) -> Part:
         panels = [plots.contrast(str(m), curve, results.endpoint) for m, curve in own.groupby("feature", sort=False)]
         cells = [_contrast_row(row) for row in rows.itertuples()]
         table = Table(f"{name}: {results.analysis.cause}", [*header, "Conditional hazard ratio"], cells, ["contrasts"])
-        blocks.append(
-            Fold(str(name), [Gallery(panels[:MOST_PANELS]), table, *rows["sentence"]], open=True, name=str(name))
-        )
+        gallery = Gallery(panels[:MOST_PANELS], cut_note(panels, MOST_PANELS, "plots"))
+        blocks.append(Fold(str(name), [gallery, table, *rows["sentence"]], open=True, name=str(name)))
     return Part("curves", "Contrasts", blocks)
 
 
@@ -151,8 +159,12 @@ def _calibration(results: Results) -> Part:
     caveat = Note(
         "The same data chose the markers and fitted the models, so new subjects may agree less well.", "apparent"
     )
-    notes = map(Note, table["note"][table["note"].fillna("") != ""].unique()[:MOST_PANELS])
-    return Part("calibration", "Dynamic prediction", [text, caveat, Gallery(panels), *notes])
+    notes = map(Note, table["note"][table["note"].fillna("") != ""].unique())
+    return Part(
+        "calibration",
+        "Dynamic prediction",
+        [text, caveat, Gallery(panels, cut_note(known, 2 * MOST_PANELS, "plots")), *notes],
+    )
 
 
 def _fits(results: Results, markers: list[str]) -> Part:
@@ -178,9 +190,10 @@ def _fits(results: Results, markers: list[str]) -> Part:
                 number(row.estimate),
                 number(row.se),
             ]
-            for row in _of(results, "parameters", marker).dropna(subset="se")[:100].itertuples()
+            for row in _of(results, "parameters", marker).dropna(subset="se").itertuples()
         ]
-        table = Table(f"Parameters for {marker}", ["Part", "Cause", "Term", "Estimate", "SE"], rows, ["parameters"], 3)
+        header, cut = ["Part", "Cause", "Term", "Estimate", "SE"], cut_note(rows, MOST_PARAMETERS)
+        table = Table(f"Parameters for {marker}", header, rows[:MOST_PARAMETERS], ["parameters"], 3, cut)
         blocks.append(Fold(marker, [Gallery(panels), table], open=not blocks, name=marker))
     text = (
         "Residuals are measurements less their subject's fitted trajectory, divided by their SD under the model. They "

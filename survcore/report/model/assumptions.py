@@ -7,6 +7,7 @@ import pandas as pd
 
 from survcore.analyses.model.checks import LEVEL
 from survcore.report.cohort import time_label
+from survcore.report.cuts import cut_note
 from survcore.report.drawing import MODEL_PENS, Panel, distinguishable
 from survcore.report.forest import forest
 from survcore.report.formats import MISSING, capital, count, number, p_value, ratio_text
@@ -102,7 +103,11 @@ def _windows(results: Results) -> list[Block]:
     title = f"Ratios for {results.analysis.cause} within windows of follow-up"
     drawn = rows.head(MOST_ROWS)
     panel = forest(title, f"Forest plot of the {title.lower()}, as in the table.", drawn, "Hazard ratio", "windows")
-    return [*notes, Table(title, header, lines, ["windows"], labels=2, note=note), Gallery([panel])]
+    return [
+        *notes,
+        Table(title, header, lines, ["windows"], labels=2, note=note),
+        Gallery([panel], cut_note(rows, MOST_ROWS)),
+    ]
 
 
 def _log_log(results: Results) -> list[Block]:

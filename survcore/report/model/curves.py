@@ -7,6 +7,7 @@ import pandas as pd
 
 from survcore.estimators.grouping import EVERYONE
 from survcore.report.cohort import causes_of, time_label
+from survcore.report.cuts import cut_note
 from survcore.report.drawing import HEIGHT, Panel
 from survcore.report.formats import (
     MISSING,
@@ -20,9 +21,10 @@ from survcore.report.formats import (
     ratio,
     sentences,
 )
+from survcore.report.groups import undrawn, ungrouped
 from survcore.report.model import plots
 from survcore.report.model.estimates import test_cell
-from survcore.report.model.labels import group_tests, misfit, points
+from survcore.report.model.labels import group_tests, is_adjusted, misfit, points
 from survcore.report.section import Block, Cell, Gallery, Note, Part, Results, Table, of_fit
 from survcore.report.steps import curve_ends, draw_counts, draw_steps, group_key, room_for_counts, until, visible_steps
 from survcore.report.wording import Wording
@@ -42,7 +44,8 @@ def table_one_part(results: Results) -> Part:
     lines = [
         [str(name), "" if pd.isna(level) else str(level), *map(_summary, rows.itertuples())]
         for (name, level), rows in table.groupby(["variable", "level"], sort=False, dropna=False)
-    ][:MOST_ROWS]
+    ]
+    cut, lines = cut_note(lines, MOST_ROWS), lines[:MOST_ROWS]
     lines.append([f"Follow-up, {results.endpoint.unit}", "", *map(_median, follow_up.itertuples())])
     note = paragraph(
         "Counts with percentages, or medians with quartiles. Follow-up is the median by reverse Kaplan–Meier, with "
@@ -50,6 +53,8 @@ def table_one_part(results: Results) -> Part:
         (results.endpoint.entry or results.endpoint.entry_age or results.endpoint.start is not None)
         and "It is counted from when each sample is first at risk.",
         results.analysis.weights and "Counts are of samples, and all else is weighted.",
+        ungrouped(results),
+        cut,
     )
     by = f" by {results.analysis.group_by}" if results.analysis.group_by else ""
     shown = Table("", ["Variable", "Level", *header], lines, ["table_one", "medians"], labels=2, note=note)
@@ -116,6 +121,8 @@ def survival_part(results: Results) -> Part:
         paragraph(
             "The Kaplan–Meier estimate of being free of every event, with pointwise 95% bands.",
             competing and "One minus it is the incidence of any event, never that of one cause.",
+            ungrouped(results),
+            undrawn(results),
         ),
         Gallery([_curves(results, EVENT_FREE, results.table("kaplan_meier"), "event_free", "kaplan_meier")]),
         Table("Median event-free survival", header, lines, ["medians"]),
@@ -166,9 +173,13 @@ def adjusted_part(results: Results) -> Part:
             panels.append(_curves(results, f"{EVENT_FREE}: {name}", free, "event_free", "adjusted", crude))
     lead = paragraph(
         f"Every sample's risk is predicted as if it were in one group of {by}, keeping its other values, and the "
-        "predictions are averaged. So the gap between the curves is what the other terms do not account for."
+        "predictions are averaged."
         if by
         else "The mean of every sample's predicted risk. Set `group_by` to compare the groups of a factor.",
+        by and is_adjusted(results) and "So the gap between the curves is what the other terms do not account for.",
+        by and not is_adjusted(results) and "With no other term, there is nothing to adjust for.",
+        ungrouped(results) and f"The samples without a value of {by} are in neither these models nor the average.",
+        undrawn(results),
         by and analysis.constant_ratio and "The groups share a baseline hazard, and their ratio is taken as constant.",
         by and not analysis.constant_ratio and "Each group has its own baseline hazard, so the curves may cross.",
         "The thin lines are unadjusted, and the bands are pointwise 95% intervals. The curves rest on the model's "

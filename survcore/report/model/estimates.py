@@ -4,6 +4,7 @@ from typing import Any
 
 import pandas as pd
 
+from survcore.report.cuts import cut_note
 from survcore.report.disagreement import disagreement
 from survcore.report.forest import forest
 from survcore.report.formats import MISSING, capital, count, listed, number, p_value, paragraph, ratio_text
@@ -27,7 +28,8 @@ def ratios_part(results: Results) -> Part:
     blocks: list[Block] = [
         paragraph(
             "A univariable model has one term, and the multivariable model has all. Both use the same samples"
-            f"{' and strata' if analysis.strata else ''}, so a difference between them comes from the adjustment.",
+            f"{' and strata' if analysis.strata else ''}, so a difference between them comes from the adjustment"
+            f"{' or an interaction' if analysis.interactions else ''}.",
             analysis.splines and "A spline has no single ratio: see its curve under the assumptions.",
             analysis.interactions and main_effects(results),
         )
@@ -60,9 +62,11 @@ def _ratios(results: Results, fit: Any, title: str) -> list[Block]:
     header = ["Term", *(f"{capital(name)} (95% CI)" for name in FITS), "p for the whole variable"]
     table = Table(f"{title}: {measure}s, from {count(fit.events)} events", header, lines, ["coefficients", "tests"])
     drawn = ratio_rows(rows)
-    drawn = drawn[drawn["term"].isin(drawn["term"].unique()[:MOST_DRAWN])]
+    terms = drawn["term"].unique()
+    drawn = drawn[drawn["term"].isin(terms[:MOST_DRAWN])]
     description = f"Forest plot of the univariable and multivariable {measure}s for {fit.cause}, as in the table."
-    return [table, Gallery([forest(title, description, drawn, capital(measure), "coefficients")] if len(drawn) else [])]
+    panels = [forest(title, description, drawn, capital(measure), "coefficients")] if len(drawn) else []
+    return [table, Gallery(panels, cut_note(terms, MOST_DRAWN, "terms"))]
 
 
 def _cell(row: Any) -> Cell:
@@ -138,5 +142,6 @@ def _subgroups(results: Results) -> list[Block]:
         title = f"{pair}: ratios for {results.analysis.cause} within subgroups"
         drawn = rows.head(2 * MOST_DRAWN)
         panel = forest(title, f"Forest plot of {title}, as in the table.", drawn, "Hazard ratio", "subgroups")
-        blocks += [Table(title, header, lines, ["subgroups", "tests"], labels=2, note=note), Gallery([panel])]
+        blocks += [Table(title, header, lines, ["subgroups", "tests"], labels=2, note=note)]
+        blocks += [Gallery([panel], cut_note(rows, 2 * MOST_DRAWN))]
     return blocks

@@ -6,12 +6,13 @@ import pandas as pd
 
 from survcore.analyses.model.checks import LEVEL, failing
 from survcore.report.formats import duration, listed, p_value, paragraph, percent, sentences
-from survcore.report.model.labels import misfit, points, step_of, whole_tests
+from survcore.report.model.labels import is_adjusted, misfit, points, step_of, whole_tests
 from survcore.report.section import Results, of_fit
 from survcore.report.wording import Wording
 from survcore.study.wording import spelling
 
 QUOTED = 2
+MOST_PRODUCTS = 3
 
 
 def findings(results: Results, wording: Wording) -> list[str]:
@@ -21,13 +22,14 @@ def findings(results: Results, wording: Wording) -> list[str]:
     if fit is None:
         return [f"No model of {cause} could be fitted; the checks say why."]
     tests = whole_tests(of_fit(results.table("tests"), fit))
-    products = tests[tests["test"] == "interaction"].dropna(subset="p").head(3)
+    products = tests[tests["test"] == "interaction"].dropna(subset="p").sort_values("p")
     clear = tests[(tests["test"] != "interaction") & (tests["p"] < LEVEL)].sort_values("p")["term"].tolist()
     changing = failing(of_fit(results.table("tests"), fit), "ph")
     model = wording.model(str(fit.model)).replace("Cause", "cause")
     tally = paragraph(
         f"In the {model} model, {listed(clear, 8) or 'no term'} {'have' if clear[1:] else 'has'} p < {LEVEL}.",
-        *(f"The interaction {row.term} has p = {p_value(row.p)}." for row in products.itertuples()),
+        *(f"The interaction {row.term} has p = {p_value(row.p)}." for row in products[:MOST_PRODUCTS].itertuples()),
+        len(products) > MOST_PRODUCTS and f"These are the smallest of {len(products)}.",
     )
     risks = misfit(results, of_fit(results.table("tests"), fit)) or _risks(results, fit)
     return sentences(*_ratios(results, wording, fit, clear, changing), risks, tally)
@@ -56,8 +58,9 @@ def _risks(results: Results, fit: Any) -> str:
     risks: pd.Series = curves[curves["time"] == row["horizon"]].set_index("group")["cif"]
     difference, low, high = map(points, row[["estimate", "ci_low", "ci_high"]])
     by = results.analysis.group_by
+    adjusted = "adjusted " if is_adjusted(results) else ""
     return (
-        f"At {duration(row['horizon'], results.endpoint.unit)}, the adjusted risk of {fit.cause} is "
+        f"At {duration(row['horizon'], results.endpoint.unit)}, the {adjusted}risk of {fit.cause} is "
         f"{percent(risks[row['group']])} with {by} {row['group']} and "
         f"{percent(risks[row['reference']])} with {row['reference']}: a difference of {difference} percentage points "
         f"(95% CI {low} to {high})."

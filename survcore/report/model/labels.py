@@ -58,6 +58,13 @@ def whole_tests(tests: pd.DataFrame) -> pd.DataFrame:
     return rows.drop_duplicates("term")
 
 
+def is_adjusted(results: Results) -> bool:
+    """Whether the model holds anything but `group_by`."""
+    analysis = results.analysis
+    others = {*map(spelling, [*analysis.terms, *analysis.strata])} - {spelling(analysis.group_by or "")}
+    return bool(others or analysis.principal_components)
+
+
 def misfit(results: Results, tests: pd.DataFrame) -> str:
     """A warning if the curves assume a constant ratio for the groups, and these tests of the cause reject that."""
     by, own = results.analysis.group_by or "", tests[tests["cause"] == results.analysis.cause]

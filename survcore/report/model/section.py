@@ -43,7 +43,7 @@ def _calibration_part(results: Results) -> Part:
         f"Samples are grouped by their predicted incidence of {results.analysis.cause}, and each group's mean is set "
         "against its Aalen–Johansen estimate. The same data fitted the model, so new samples are likely to agree less."
     )
-    notes = [Note(note, "calibration") for note in rows["note"].dropna().unique()[:4] if note]
+    notes = [Note(note, "calibration") for note in rows["note"].dropna().unique() if note]
     panels = calibration_panels(title, rows, Wording(results.analysis, results.endpoint))
     return Part("calibration", title, [lead, Gallery(panels), *notes])
 
@@ -61,9 +61,12 @@ def _methods(results: Results) -> list[str]:
     nested = "likelihood ratios" if "likelihood_ratio" in ran else "sandwich Wald tests"
     if "likelihood_ratio" in ran and lacking_likelihood(results):
         nested += " and, in the Fine–Gray model, by sandwich Wald tests"
+    compared = [f"{test} [@gray1988]" if test == "Gray's test" else test for test in group_tests(results)]
     return [
         paragraph(
-            f"The terms were {listed(analysis.terms, 100)}, fitted alone and together on the same samples.",
+            f"The terms were {listed(analysis.terms, 500)}, fitted alone and together on the same samples."
+            if analysis.terms[1:]
+            else f"The only term was {analysis.terms[0]}.",
             analysis.splines and f"Restricted cubic splines were used for {listed(analysis.splines, 100)}.",
             analysis.interactions and f"The interactions were {listed(map(' × '.join, analysis.interactions), 100)}.",
             f"Whole variables{' and interactions' if analysis.interactions else ''} were tested by {nested}.",
@@ -74,7 +77,7 @@ def _methods(results: Results) -> list[str]:
             "Event-free survival was estimated by the Kaplan–Meier method.",
             results.table("restricted_means")["estimate"].notna().any()
             and "Restricted mean times, and the time lost to each event, were areas under the unadjusted curves.",
-            "logrank" in ran and f"The groups of {analysis.group_by} were compared by {listed(group_tests(results))}.",
+            "logrank" in ran and f"The groups of {analysis.group_by} were compared by {listed(compared)}.",
         ),
         paragraph(
             "ph" in ran and "Proportional hazards were tested by the score test for a trend over time [@grambsch1994].",

@@ -7,6 +7,7 @@ import pandas as pd
 from survcore.analyses.scan.ranking import EXAMINED
 from survcore.report.calibration import calibration_panels
 from survcore.report.cohort import causes_of, curves
+from survcore.report.cuts import cut_note
 from survcore.report.drawing import Panel
 from survcore.report.formats import MISSING, capital, count, p_value, paragraph, ratio_text
 from survcore.report.scan import feature_plots
@@ -26,6 +27,7 @@ def features_part(results: Results, wording: ScanWording, leading: dict[str, pd.
         len(results.table("feature_incidence"))
         and "The incidence curves are unadjusted, by thirds of the feature or by its two or three values, and end "
         "where few remain at risk.",
+        len(results.table("feature_incidence")) and cut_note(causes_of(results), MOST_CAUSES, "causes"),
         f"Averaged Schoenfeld residuals trace the ratio for {scan.cause} over time; it should keep to the dotted line.",
         "Martingale residuals should stay near zero along the feature"
         + ("'s first measurement" if scan.markers else "")
@@ -58,7 +60,7 @@ def _fold(results: Results, wording: ScanWording, feature: str, fits: pd.DataFra
         panels.append(feature_plots.observed_expected(feature, rows, wording))
     calibration = of("calibration")
     panels += calibration_panels("Apparent calibration", calibration, wording)
-    remarks = calibration[calibration["note"].fillna("") != ""].drop_duplicates("note").head(4).itertuples()
+    remarks = calibration[calibration["note"].fillna("") != ""].drop_duplicates("note").itertuples()
     notes = [Note(str(row.note), f"risk group {row.group}" if row.n else "calibration") for row in remarks]
 
     chance = not wording.significant(fits)

@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from survcore.report.cuts import cut_note
 from survcore.report.design import MOST_ROWS, censoring_tests
 from survcore.report.drawing import MODEL_PENS
 from survcore.report.explorer import explorer
@@ -107,6 +108,8 @@ def _leading_table(leading: dict[str, pd.DataFrame], fits: list[Any], wording: S
         "Feature",
         *(Cell(fit.cause, wording.measure(fit.model)) for fit in fits),
     ]
+    if (features := fits[0].features) > len(rows):
+        note = f"{count(len(rows))} of {count(features)} features. {note}"
     return Table(f"The smallest p for {wording.analysis.cause}", header, rows, ["leading", "summary"], note=note)
 
 
@@ -128,7 +131,9 @@ def _counts(results: Results) -> list[Block]:
         for group in groups
     ]
     note = paragraph(
-        "Q1 is the lowest group of a continuous predictor.", results.analysis.weights and "No count is weighted."
+        "Q1 is the lowest group of a continuous predictor.",
+        results.analysis.weights and "No count is weighted.",
+        cut_note(range(len(results.table("status_counts")) // len(statuses)), MOST_ROWS),
     )
     counts = Table("", ["Predictor", "Group", "Samples", *statuses], rows, ["status_counts"], 2, note)
     return [Fold("Events and censoring by predictor group", [counts])] if rows else []
