@@ -12,9 +12,11 @@ CLEANING = READING | {
     "cohort",
     "results",
     *(f"estimators.{name}" for name in ("outcome", "design", "grouping", "jackknife", "levels", "alleles")),
+    "estimators.carriers",
 }
 ANALYSING = CLEANING | ESTIMATING | {"analyses"}
 RUNNING = ANALYSING | {"report", "pipeline", "simulation"}
+CONSTANTS = {"estimators.grouping.EVERYONE", "estimators.carriers.MIN_CARRIERS"}
 MAY_IMPORT = {
     "__init__": set(),
     "errors": set(),
@@ -26,7 +28,7 @@ MAY_IMPORT = {
     "readers": READING,
     "cohort": CLEANING,
     "analyses": ANALYSING,
-    "report": READING | {"results", "analyses", "report", "estimators.grouping.EVERYONE"},  # it computes nothing
+    "report": READING | {"results", "analyses", "report"} | CONSTANTS,  # it computes nothing
     "library": ESTIMATING | {"report"},
     "pipeline": RUNNING,
     "audit": RUNNING | {"audit"},

@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 
 from survcore import Outcome
-from survcore.estimators.censoring import censoring_dependence
+from survcore.estimators.censoring import find_censoring_groups
 
 RUNS = 1000
 
@@ -16,7 +16,7 @@ def named(seed: int, size: int, culprit: str | None) -> set[str]:
     variables = pd.DataFrame({"age": age, "site": site, "frailty": 0.6 * age + 0.8 * random.normal(size=size)})
     censoring = random.exponential(0.5 ** {None: 0, "age": age, "site": site == 0}[culprit], size).clip(max=2)
     times = np.array([censoring, random.exponential(np.exp(-age)), random.exponential(2, size)])
-    tests = censoring_dependence(Outcome(times.min(axis=0), times.argmin(axis=0), 0), variables)
+    tests = find_censoring_groups(Outcome(times.min(axis=0), times.argmin(axis=0), 0), variables).table
     return set(tests.loc[tests["depends"], "variable"])
 
 

@@ -51,7 +51,6 @@ def make_study(design: str, model: str, n: int, rng: np.random.Generator, effect
     options = {
         "100 clusters": {"cluster": cluster[rows]},
         "weights": {"weights": rng.lognormal(sigma=0.5, size=n)},
-        "dependent censoring": {"censoring_groups": group[rows]} if model == "fine_gray" else {},
     }
     return Study(
         outcome, pd.DataFrame({"age": age[rows], "group": group[rows]}), exposure[rows], options.get(design, {})

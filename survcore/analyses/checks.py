@@ -1,12 +1,10 @@
 """Verdicts on a cohort and its design, which hold for any kind of analysis."""
 
-import json
 from typing import NamedTuple
 
 import pandas as pd
 
 from survcore.estimators.diagnostics import FEW_SAMPLES
-from survcore.estimators.sample import MOST_CENSORING_GROUPS
 from survcore.study.wording import examples
 
 FEWEST_EVENTS_PER_COEFFICIENT, HOPELESS = 10, 2
@@ -67,12 +65,12 @@ def weights_check(spread: dict[str, float], n_samples: int, grouped: bool) -> Ch
     return Check(name, dominated, message + (advice if dominated else ""))
 
 
-def censoring_check(tests: pd.DataFrame, already: list[str], assayed: list[str], weighted: bool) -> Check:
-    """`assayed` are the variables that are no column of the samples. `weighted` says if censoring weights are used."""
+def censoring_check(tests: pd.DataFrame, named: list[str] | None, weighted: bool) -> Check:
+    """`named` is the study's own `censoring_groups`, and `weighted` says whether censoring weights are used."""
     name, found = "Censoring", tests[tests["depends"]]
     if found.empty:
         tested = tests.loc[tests["p"].notna(), "variable"].unique()
-        within = " within the censoring groups" if already else ""
+        within = " within the censoring groups" if named else ""
         seen = f"No clear dependence{within} on {examples(tested, 8)}."
         return Check(name, False, seen if len(tested) else "Too few censored samples, or no covariate, to test.")
     seen = " ".join(
@@ -81,24 +79,9 @@ def censoring_check(tests: pd.DataFrame, already: list[str], assayed: list[str],
     )
     if not weighted:
         return Check(name, False, f"{seen} No model here uses censoring weights, so there is nothing to set.")
-    return Check(name, True, f"{seen} The censoring weights assume otherwise. {_remedy(found, already, assayed)}")
-
-
-def _remedy(found: pd.DataFrame, already: list[str], assayed: list[str]) -> str:
-    outside = found["variable"].isin(assayed)
-    excess = ~outside & (found["groups"] > MOST_CENSORING_GROUPS)
-    sentences = []
-    if added := found.loc[~outside & ~excess, "variable"].unique().tolist():
-        names = (name if name.isidentifier() else json.dumps(name, ensure_ascii=False) for name in already + added)
-        sentences.append(f"Set `censoring_groups: [{', '.join(names)}]`.")
-    if excess.any():
-        sentences.append(
-            f"Adding {examples(found.loc[excess, 'variable'].unique())} to `censoring_groups` would pass the limit of "
-            f"{MOST_CENSORING_GROUPS} groups, so merge levels first."
-        )
-    if outside.any():
-        sentences.append(
-            f"Give {examples(found.loc[outside, 'variable'].unique())} as a column of `samples`, "
-            "and name that in `censoring_groups`."
-        )
-    return " ".join(sentences)
+    if named is not None:
+        remedy = "Remove `censoring_groups`, so that they follow the data."
+        return Check(name, True, f"{seen} The censoring weights assume otherwise. {remedy}")
+    if found["groups"].max() == 1:
+        return Check(name, True, f"{seen} The samples are too few to estimate the censoring weights in groups.")
+    return Check(name, False, f"{seen} The censoring weights allow for that.")

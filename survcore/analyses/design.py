@@ -9,7 +9,7 @@ from survcore.analyses.checks import Check, censoring_check, events_check, weigh
 from survcore.analyses.task import Task
 from survcore.cohort.cohort import Cohort
 from survcore.errors import InputError
-from survcore.estimators.censoring import censoring_dependence
+from survcore.estimators.censoring import find_censoring_groups
 from survcore.estimators.design import group_codes, refuse_late_strata
 from survcore.estimators.diagnostics import weight_spread
 from survcore.estimators.grouping import FEWEST_CLUSTERS_IN_GROUP, level_label, too_few_clusters
@@ -39,23 +39,29 @@ def design_checks(
 
     An analysis that is `validated` uses censoring weights whatever its models.
     """
-    cohort, groups, variables = task.cohort, task.analysis.censoring_groups, predictors(task)
+    cohort, groups = task.cohort, task.analysis.censoring_groups
     per_coefficient, spread = _events_per_coefficient(task, coefficients), _weight_spread(task)
-    sample = task.sample
-    untreated = variables.iloc[sample.subject].drop(columns=groups, errors="ignore")
-    censoring = censoring_dependence(
-        sample.outcome, untreated, within=sample.censoring_groups, weights=sample.weights, cluster=sample.cluster
-    )
-    assayed = [name for name in variables if task.study.split(name)[0]]
+    censoring = _censoring_tests(task)
     checks = [
         events_check(per_coefficient),
-        censoring_check(censoring, groups, assayed, validated or any(row["samples"] for row in spread)),
+        censoring_check(censoring, groups, validated or any(row["samples"] for row in spread)),
         *(weights_check(row, len(cohort.outcome), bool(groups)) for row in spread),
         *_late_strata(cohort),
         *_thin_levels(cohort),
     ]
     weights = pd.DataFrame(spread, columns=WEIGHT_COLUMNS)
     return checks, {"events_per_coefficient": per_coefficient, "censoring": censoring, "fine_gray_weights": weights}
+
+
+def _censoring_tests(task: Task) -> pd.DataFrame:
+    """Within any groups that the study names."""
+    sample, named = task.sample, task.analysis.censoring_groups
+    if named is None:
+        return sample.weighting.table
+    others = sample.predictors.drop(columns=named, errors="ignore")
+    return find_censoring_groups(
+        sample.outcome, others, within=sample.censoring_groups, weights=sample.weights, cluster=sample.cluster
+    ).table
 
 
 def _late_strata(cohort: Cohort) -> Iterator[Check]:
@@ -66,7 +72,7 @@ def _late_strata(cohort: Cohort) -> Iterator[Check]:
 
 
 def _thin_levels(cohort: Cohort) -> Iterator[Check]:
-    """A sandwich sees only what varies between clusters, so it misses the error of a level that lies in very few."""
+    """A sandwich sees only what varies between clusters, so it has few degrees of freedom for such a level."""
     if cohort.cluster is None:
         return
     thin = {
@@ -78,8 +84,8 @@ def _thin_levels(cohort: Cohort) -> Iterator[Check]:
     }
     if thin:
         message = (
-            f"The samples with {examples(sorted(thin))} come from under {FEWEST_CLUSTERS_IN_GROUP} clusters, so the "
-            "intervals and p-values for that variable overstate the evidence. Merge levels, or use it only as `strata`."
+            f"The samples with {examples(sorted(thin))} come from under {FEWEST_CLUSTERS_IN_GROUP} clusters, which "
+            "say little about that variable, so its intervals are very wide. Merge levels, or use it only as `strata`."
         )
         yield Check("Clusters", True, message)
 
@@ -98,5 +104,4 @@ def _weight_spread(task: Task) -> list[dict[str, float]]:
     cohort, cause = task.cohort, task.analysis.cause
     if "fine_gray" not in task.analysis.models or cohort.outcome.code(cause) not in cohort.outcome.codes:
         return []
-    design = {"strata": cohort.strata, "weights": cohort.weights, "censoring_groups": cohort.censoring_groups}
-    return [weight_spread(retained_weights(cohort.outcome, cause=cause, **design))]
+    return [weight_spread(retained_weights(task.sample, cause))]

@@ -11,14 +11,14 @@ from survcore.cohort.cohort import Cohort
 from survcore.cohort.features import Features
 from survcore.cohort.store import Store
 from survcore.cohort.terms import term_options
+from survcore.estimators.carriers import MIN_CARRIERS
 from survcore.estimators.sample import Sample
 from survcore.study.schema import Study
 
 
 def sample_of(cohort: Cohort) -> Sample:
-    return Sample.of(
-        cohort.outcome, cohort.covariates, cohort.strata, cohort.weights, cohort.cluster, cohort.censoring_groups
-    )
+    groups = [] if cohort.analysis.censoring_groups == [] else cohort.censoring_groups
+    return Sample.of(cohort.outcome, cohort.covariates, cohort.strata, cohort.weights, cohort.cluster, groups)
 
 
 @dataclass
@@ -56,6 +56,12 @@ class Task:
         causes = sorted(self.endpoint.cause_names, key=lambda other: other != cause)
         fits = [*(("cause_specific", each) for each in causes), ("fine_gray", cause)]
         return [fit for fit in fits if fit[0] in self.analysis.models]
+
+    @property
+    def min_carriers(self) -> int:
+        """For the features that are scanned, or that a signature chooses from."""
+        assays = [self.study.assays[name] for name in self.analysis.scanned_assays[:1]]
+        return next((assay.min_carriers for assay in assays if assay.min_carriers), MIN_CARRIERS)
 
     @property
     def term_options(self) -> dict[str, Any]:

@@ -11,6 +11,7 @@ from survcore.cohort.missing_codes import code_note
 from survcore.cohort.store import ANNOTATION, Positions, Store
 from survcore.cohort.suspects import Floats, counts_note, look_like_counts
 from survcore.estimators.alleles import FREQUENCY
+from survcore.estimators.carriers import MIN_CARRIERS
 from survcore.study.assays import Assay
 
 BLOCK_CELLS = 2**24
@@ -27,10 +28,21 @@ class CleanAssay:
         self.store, self.settings = store, settings
         self.samples = store.samples.get_indexer(ids)
 
+    def for_testing(self) -> "CleanAssay":
+        """With the default `min_carriers`, where the transform would hide from the estimators how rare a feature is."""
+        hidden = self.settings.transform == "log_cpm" or (self.store.genotypes and not self.dosages)
+        if self.settings.min_carriers or not hidden:
+            return self
+        settings = self.settings.model_copy(update={"min_carriers": MIN_CARRIERS})
+        return CleanAssay(self.store, settings, self.store.samples[self.samples])
+
+    @property
+    def dosages(self) -> bool:
+        return self.store.genotypes and self.settings.transform == "none"
+
     @property
     def per(self) -> str:
-        dosages = self.store.genotypes and self.settings.transform == "none"
-        return "unit" if dosages and self.settings.per == "auto" else self.settings.per
+        return "unit" if self.dosages and self.settings.per == "auto" else self.settings.per
 
     def validate(self, rows: Positions) -> None:
         features = self.store.features

@@ -8,6 +8,7 @@ import pandas as pd
 from survcore.cohort import TABLES
 from survcore.cohort.status import CENSORED
 from survcore.estimators.outcome import Outcome
+from survcore.study.analyses import Analysis
 from survcore.study.schema import Study
 
 
@@ -16,6 +17,10 @@ class Cohort:
 
     def __init__(self, study: Study, name: str, read: Callable[[str], pd.DataFrame]) -> None:
         self._study, self._name, self._read = study, name, cache(read)
+
+    @property
+    def analysis(self) -> Analysis:
+        return self._study.analyses[self._name]
 
     def tables(self) -> dict[str, pd.DataFrame]:
         return {name: self._read(name) for name in TABLES}
@@ -33,7 +38,7 @@ class Cohort:
 
     @cached_property
     def outcome(self) -> Outcome:
-        samples, endpoint = self._samples, self._study.endpoints[self._study.analyses[self._name].endpoint]
+        samples, endpoint = self._samples, self._study.endpoints[self.analysis.endpoint]
         time, status, entry = samples["time"], samples["status"], samples.get("entry")
         return Outcome(time, status, CENSORED, entry, start=endpoint.start, causes=endpoint.cause_names)
 
@@ -48,7 +53,7 @@ class Cohort:
     @property
     def covariates(self) -> pd.DataFrame:
         """In the order of the study file, and then any principal components."""
-        frame, named = self._role("adjust"), self._study.analyses[self._name].covariates
+        frame, named = self._role("adjust"), self.analysis.covariates
         return frame[[name for name in dict.fromkeys([*named, *frame]) if name in frame]]
 
     @property
@@ -90,7 +95,7 @@ class Cohort:
     def time_varying(self) -> list[str]:
         """The columns of `visits` that are covariates."""
         study = self._study
-        return [name for name in study.analyses[self._name].covariates if study.split(name)[0] in study.markers]
+        return [name for name in self.analysis.covariates if study.split(name)[0] in study.markers]
 
     @property
     def exclusions(self) -> pd.DataFrame:

@@ -34,7 +34,7 @@ def read_columns(study: Study, name: str, table: SampleTable, rows: Mask, proble
         "strata": ([*analysis.strata], factor),
         "weights": ([analysis.weights], _weights),
         "cluster": ([analysis.cluster], _cluster),
-        "censoring_groups": ([*analysis.censoring_groups], _grouping),
+        "censoring_groups": ([*(analysis.censoring_groups or ())], _grouping),
         "group_by": ([analysis.group_by], factor),
     }
     columns = {}

@@ -6,10 +6,11 @@ import numpy as np
 
 from survcore.engine.algebra import combine, dot, factorise, fill, project, solve_lower
 from survcore.engine.bundle import Bundle
+from survcore.engine.dependence import follows_observation
 from survcore.engine.jit import entry_point, inlined, kernel
-from survcore.engine.lanes import WIDTH, Lanes, Mask, any_lane, larger, splat, where
+from survcore.engine.lanes import WIDTH, Lanes, Mask, any_lane, larger, smaller, splat, where
 from survcore.engine.likelihood import evaluate, log_likelihood, solve_exactly
-from survcore.engine.loading import Source, Summary, has_gaps, load, standardise, weigh_samples
+from survcore.engine.loading import Source, Summary, count_carriers, has_gaps, load, standardise, weigh_samples
 from survcore.engine.newton import EXACT, FIRTH, NO_INFORMATION, QUICK, maximise, prepare
 from survcore.engine.null_model import NullModel
 from survcore.engine.risk_sets import Floats, RiskSets
@@ -18,18 +19,24 @@ from survcore.engine.sandwich import (
     add_residuals,
     clear_residuals,
     degrees_of_freedom,
+    effective_units,
     finish_residuals,
     sum_of_squares,
 )
+from survcore.engine.tilt import tilt_weights
 from survcore.engine.trend import trend_statistic
 from survcore.engine.workspace import Array, Workspace
 
-STATUSES = ("ok", "firth", "constant", "collinear", "too_missing", "too_few_events", "not_converged", "screened_out")
-OK, PENALISED, CONSTANT, COLLINEAR, TOO_MISSING, TOO_FEW_EVENTS, NOT_CONVERGED, SCREENED_OUT = range(len(STATUSES))
-NEEDS_QUICK, NEEDS_EXACT, NEEDS_FIRTH, INFINITE = range(-4, 0)
+STATUSES = (
+    *("ok", "firth", "constant", "collinear", "too_missing", "too_few_events"),
+    *("filtered", "not_converged", "screened_out"),
+)
+OK, PENALISED, CONSTANT, COLLINEAR, TOO_MISSING, TOO_FEW_EVENTS, FILTERED, NOT_CONVERGED, SCREENED_OUT = range(9)
+NEEDS_QUICK, NEEDS_EXACT, NEEDS_FIRTH, NEEDS_TILT, INFINITE = range(-5, 0)
 
 # The results of a block. After these come an estimate and its variance for each contrast.
-STATUS, COUNT, EVENTS, SD, GENOTYPE, DEVIATE, RATIO, WALD, TREND, FREEDOM, CONTRASTS = range(11)
+STATUS, COUNT, EVENTS, SD, GENOTYPE, CARRIERS, CARRIER_EVENTS, TILTED = range(8)
+SCORE, DEVIATE, RATIO, WALD, TREND, FREEDOM, CONTRASTS = range(8, 15)
 
 _COLLINEAR = 1e-9  # the share of a feature's variance that must be left after adjustment
 _COLLAPSED = 1e-3  # a fit that ran out of iterations with this share of its information was diverging
@@ -45,7 +52,10 @@ class Plan(Bundle):
     feature: int  # which own column is the feature itself
     fewest_samples: float
     fewest_events: float
+    fewest_carriers: float
+    dosages: bool  # whether a value counts as its nearest genotype
     sandwich: bool
+    sampled: bool  # whether intervals allow for the sandwich's own error
     trend: bool
     screen: float  # features with a smaller deviate are not fitted
 
@@ -67,7 +77,10 @@ def fit_blocks(
             gaps, extreme = has_gaps(summary, values), summary.extreme
             if column == 0 and (gaps or not weights_are_shared):
                 weigh_samples(sets, null, work, values, plan.trend)
-                weights_are_shared = not gaps
+                weights_are_shared = not gaps and not sets.knots.count
+            rarer = splat(np.inf)
+            if column == plan.feature:
+                results[CARRIERS], results[CARRIER_EVENTS], rarer = count_carriers(sets, values, summary, plan.dosages)
             sd = standardise(values, summary)
             parameters.span[column] = summary.span
             parameters.reach[q + column] = summary.reach
@@ -75,37 +88,67 @@ def fit_blocks(
             if column == plan.feature:
                 results[COUNT], results[EVENTS], results[SD] = summary.count, summary.events, sd * summary.span
                 results[GENOTYPE] = where(summary.genotype, 1.0, 0.0)
-                status = where(status == OK, _usability(plan, summary), status)
+                status = where(status == OK, _usability(plan, summary, rarer), status)
             status = where((summary.count > 0.0) & ~(abs(summary.mean) < np.inf), INFINITE, status)
         if any_lane(status == OK):
-            at_null = method == QUICK and null.converged and not gaps and len(rows.own) == 1
-            _start(sets, null, plan, work, at_null)
+            status = _mark(status, _orient(sets, null, plan, work), NEEDS_TILT)
+        if any_lane(status == OK):
+            at_null = method == QUICK and null.converged and weights_are_shared and len(rows.own) == 1
+            _start(sets, null, work, at_null)
             status = _fit(sets, null, plan, work, method, status, extreme, at_null, results)
         results[STATUS] = status
+        results[TILTED] = splat(sets.knots.count > 0)
 
 
 @kernel
-def _usability(plan: Plan, summary: Summary) -> Lanes:
-    status = where(summary.events < plan.fewest_events, TOO_FEW_EVENTS, OK)
+def _usability(plan: Plan, summary: Summary, carriers: Lanes) -> Lanes:
+    status = where(carriers < plan.fewest_carriers, FILTERED, OK)
+    status = where(summary.events < plan.fewest_events, TOO_FEW_EVENTS, status)
     status = where(summary.span > 0.0, status, CONSTANT)
     return where(summary.count < plan.fewest_samples, TOO_MISSING, status)
 
 
 @kernel
-def _start(sets: RiskSets, null: NullModel, plan: Plan, work: Workspace, at_null: bool) -> None:
-    """Evaluate the likelihood at the covariate-only fit, with the last own column orthogonal to the covariates."""
-    rows, events, parameters, q = work.rows, work.events, work.parameters, null.shared.shape[1]
-    own, part = len(rows.own), parameters.solution
-    tested = rows.own[own - 1]
+def _orient(sets: RiskSets, null: NullModel, plan: Plan, work: Workspace) -> Mask:
+    """Make the last own column orthogonal to the covariates, and tilt the weights if the risk sets allow.
+
+    Returns the lanes whose weights should follow the feature, and cannot in these risk sets.
+    """
+    rows, last = work.rows, len(work.rows.own) - 1
+    tested, nobody = rows.own[last], splat(0.0) > 0.0
     for row in range(len(tested) if plan.trend else 0):
         rows.tested[row] = tested[row]
+    _take_out_covariates(null, work, last, tested)
+    if not len(null.observation):
+        return nobody
+    for column in range(last):
+        _take_out_covariates(null, work, column, work.tilt.columns[column])
+    for row in range(len(tested)):
+        work.tilt.columns[last, row] = tested[row]
+    follows = follows_observation(null, work)
+    if not sets.knots.count:
+        return follows
+    tilt_weights(sets, work)
+    return nobody
+
+
+@kernel
+def _take_out_covariates(null: NullModel, work: Workspace, own: int, out: Array) -> None:
+    part, q = work.parameters.solution, null.shared.shape[1]
     fill(part, splat(0.0))
-    project(null.curved, rows.own, tested, q, part)
+    project(null.curved, work.rows.own, work.rows.own[own], q, part)
     for column in range(q):
         part[column] = -part[column]
-    part[q + own - 1] = splat(1.0)
-    combine(null.shared, rows.own, part, None, tested)
+    part[q + own] = splat(1.0)
+    combine(null.shared, work.rows.own, part, None, out)
 
+
+@kernel
+def _start(sets: RiskSets, null: NullModel, work: Workspace, at_null: bool) -> None:
+    """Evaluate the likelihood at the covariate-only fit."""
+    rows, events, parameters, q = work.rows, work.events, work.parameters, null.shared.shape[1]
+    own = len(rows.own)
+    tested = rows.own[own - 1]
     share = splat(0.0)
     fill(parameters.observed[q:], share)
     for row in sets.event_row:
@@ -165,6 +208,8 @@ def _fit(
     # Covariates that separate stop just short of their limit, and so leave a trace of information where none is.
     status = _mark(status, (dropped > 0.0) & (first_information < _TRACE * parameters.floor[last]), COLLINEAR)
     if method != FIRTH:
+        solve_lower(parameters.cholesky, parameters.score, last + 1, parameters.step)
+        results[SCORE] = parameters.step[last]
         if len(null.pool.row_sd):
             results[DEVIATE] = _test_score(sets, null, work, method, first_information, status == OK)
             status = _mark(status, abs(results[DEVIATE]) < plan.screen, SCREENED_OUT)
@@ -190,8 +235,9 @@ def _fit(
     for index in range(len(plan.contrasts)):
         estimate, variance = _contrast(sets, shared, plan, work, method, index, status == OK)
         results[CONTRASTS + 2 * index], results[CONTRASTS + 2 * index + 1] = estimate, variance
-        if plan.sandwich and index == 0:
+        if plan.sampled and index == 0:
             results[FREEDOM] = degrees_of_freedom(sets, work)
+            results[FREEDOM] = smaller(effective_units(sets, work) - 1.0, results[FREEDOM])
     status = _mark(status, ~(results[CONTRASTS + 1] > 0.0), failed)
     if plan.trend:
         results[TREND] = trend_statistic(sets, shared, work, plan.sandwich, status == OK)
@@ -219,7 +265,6 @@ def _test_score(
 ) -> Lanes:
     parameters = work.parameters
     last = len(parameters.value) - 1
-    solve_lower(parameters.cholesky, parameters.score, last + 1, parameters.step)
     score = parameters.step[last] / parameters.cholesky[last, last]
     if not any_lane(active & (parameters.information[last, last] > (1.0 + _ROUGH_DIRECTION) * information)):
         return score_deviate(sets, null.pool, work, work.rows.own[len(work.rows.own) - 1], score, active)

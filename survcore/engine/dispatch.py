@@ -6,7 +6,9 @@ from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 
-from survcore.engine.block import CONTRASTS, DEVIATE, NEEDS_EXACT, NEEDS_FIRTH, NEEDS_QUICK, STATUS, Plan, fit_blocks
+from survcore.engine import block
+from survcore.engine.block import Plan, fit_blocks
+from survcore.engine.knots import with_knots
 from survcore.engine.lanes import WIDTH, lane_array
 from survcore.engine.loading import Source
 from survcore.engine.newton import EXACT, FIRTH, QUICK
@@ -27,8 +29,21 @@ def scan_features(
     sets: RiskSets, null: NullModel, plan: Plan, fetch: Callable[[Integers], Source], count: int, threads: int
 ) -> Floats:
     """Results by field and feature. `fetch` gives the values of the features asked for."""
-    own, fields = plan.contrasts.shape[1], CONTRASTS + 2 * len(plan.contrasts)
-    results, local = np.full((fields, count), float(NEEDS_QUICK)), threading.local()
+    results = np.full((block.CONTRASTS + 2 * len(plan.contrasts), count), float(block.NEEDS_QUICK))
+    _fit_waiting(sets, null, plan, fetch, threads, results)
+    dependent = results[block.STATUS] == block.NEEDS_TILT
+    if dependent.any():
+        results[block.STATUS, dependent] = block.NEEDS_QUICK
+        _fit_waiting(with_knots(sets), null, plan, fetch, threads, results)
+    return results
+
+
+def _fit_waiting(
+    sets: RiskSets, null: NullModel, plan: Plan, fetch: Callable[[Integers], Source], threads: int, results: Floats
+) -> None:
+    own = plan.contrasts.shape[1]
+    fields = len(results)
+    local = threading.local()
 
     def fit(task: tuple[Integers, int]) -> None:
         features, method = task
@@ -37,15 +52,15 @@ def scan_features(
         out = lane_array(-(-len(features) // WIDTH), fields)
         fit_blocks(sets, null, plan, fetch(features), method, local.work, out)
         found = out.floats.transpose(1, 0, 2).reshape(fields, -1)[:, : len(features)]
-        if method == FIRTH:  # the score test belongs to the unpenalised fit
-            found[DEVIATE] = results[DEVIATE, features]
+        if method == FIRTH:  # the score tests belong to the unpenalised fit
+            for field in (block.SCORE, block.DEVIATE):
+                found[field] = results[field, features]
         results[:, features] = found
 
     # Tasks depend on the data's size alone, so results are identical for any number of threads.
     size = WIDTH * max(_CELLS_PER_TASK // (WIDTH * len(sets.order)), 1)
     with ThreadPoolExecutor(threads) as pool:
-        for method, waiting in ((QUICK, NEEDS_QUICK), (EXACT, NEEDS_EXACT), (FIRTH, NEEDS_FIRTH)):
-            features = np.flatnonzero(results[STATUS] == waiting)
+        for method, waiting in ((QUICK, block.NEEDS_QUICK), (EXACT, block.NEEDS_EXACT), (FIRTH, block.NEEDS_FIRTH)):
+            features = np.flatnonzero(results[block.STATUS] == waiting)
             tasks = [(features[start : start + size], method) for start in range(0, len(features), size)]
             list(pool.map(fit, tasks) if threads > 1 else map(fit, tasks))
-    return results

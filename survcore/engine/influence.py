@@ -30,6 +30,11 @@ class InfluenceFit(SingleFit):
             influence[rows] += by_jump * self._tie_excess[:, None]
         return influence, exposure
 
+    def through_weights(self) -> Floats:
+        """By row: how much its censoring and entry lower the retained rows' expected number of events."""
+        influence = self.on_baseline(1 / self.inverse[:, None])[0][:, 0]
+        return influence - (self.observed - self.expected)
+
     @cached_property
     def _tie_excess(self) -> Floats:
         """Under Efron's method, tied events share their risk sets equally."""

@@ -29,6 +29,8 @@ class Summary(NamedTuple):
     count: Lanes
     events: Lanes
     mean: Lanes
+    lowest: Lanes
+    highest: Lanes
     span: Lanes
     reach: Lanes  # the largest distance from the mean, as a share of the span
     genotype: Mask  # every value is 0, 1 or 2
@@ -63,7 +65,23 @@ def load(sets: RiskSets, source: Source, first: int, column: int, out: Array) ->
     mean, span = total / count, highest - lowest
     reach = where(span > 0.0, larger(highest - mean, mean - lowest) / span, 0.0)
     extreme = (highest_event == lowest) | (lowest_event == highest)
-    return Summary(count, events, mean, span, reach, fractional == 0.0, extreme)
+    return Summary(count, events, mean, lowest, highest, span, reach, fractional == 0.0, extreme)
+
+
+@kernel
+def count_carriers(sets: RiskSets, values: Array, summary: Summary, dosages: bool) -> tuple[Lanes, Lanes, Lanes]:
+    """The samples above the lowest value, their events, and the fewer of those samples and those below the highest."""
+    low, high = summary.lowest, summary.highest
+    if dosages:
+        low = where(low < 0.5, 0.5, 1.5) - 1e-9
+        high = where(high > 1.5, 1.5, 0.5) + 1e-9
+    above = below = events = splat(0.0)
+    for row in range(len(values)):
+        above += where(values[row] > low, 1.0, 0.0)
+        below += where(values[row] < high, 1.0, 0.0)
+    for row in sets.event_row:
+        events += where(values[row] > low, 1.0, 0.0)
+    return above, events, smaller(above, below)
 
 
 @kernel

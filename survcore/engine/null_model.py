@@ -5,12 +5,15 @@ from dataclasses import dataclass
 import numpy as np
 
 from survcore.engine.bundle import Bundle
+from survcore.engine.influence import InfluenceFit
 from survcore.engine.residual_pool import NO_POOL, Pool, build_pool
 from survcore.engine.risk_sets import Floats, RiskSets
-from survcore.engine.single import SingleFit
+from survcore.engine.single import SPENT, SingleFit
 
-_SPENT = 1e-8  # the share of its information that a direction keeps on its way to infinity
 _SAME = 1e-5  # of the range
+_LARGEST_SHIFT = 0.5  # in standard errors, that an unnoticed dependence may give a score
+_DEPENDENCE_LIMITS = (1.5, 3.0)
+_NEGLIGIBLE = 1e-9
 
 
 @dataclass(frozen=True)
@@ -27,6 +30,8 @@ class NullModel(Bundle):
     converged: bool
     lopsided: float
     pool: Pool
+    observation: Floats  # each row's influence through Fine-Gray's weights; empty if those follow no feature
+    dependence_limit: float  # the deviate of a feature's sum of those, past which they follow it
 
 
 def separated_groups(fit: SingleFit) -> Floats:
@@ -34,29 +39,28 @@ def separated_groups(fit: SingleFit) -> Floats:
 
     In that limit an event is compared only with rows that have its labels, which makes them strata.
     """
-    values, vectors = np.linalg.eigh(fit.white_information)
-    heights = fit.columns @ fit.basis @ vectors[:, (values < _SPENT) & fit.diverges & fit.converged]
+    heights = fit.columns @ (fit.unbounded if fit.converged else fit.unbounded[:, :0])
     rising = np.argsort(heights, axis=0)
     steps = np.diff(np.take_along_axis(heights, rising, 0), axis=0, prepend=-np.inf) > _SAME * np.ptp(heights, axis=0)
     np.put_along_axis(heights, rising, steps.cumsum(axis=0), 0)
     return heights
 
 
-def null_model(fit: SingleFit, pool_by: Floats | None) -> NullModel:
-    """`pool_by`, given when the saddlepoint test is wanted, holds further predictors of a residual's size."""
+def null_model(fit: InfluenceFit, pool_by: Floats | None, *, adaptive: bool) -> NullModel:
+    """`pool_by`, given when the saddlepoint test is wanted, holds further predictors of a residual's size.
+
+    With `adaptive`, Fine-Gray's weights follow each feature on which censoring or entry depends.
+    """
     sets, maximum = fit.sets, fit.converged and not fit.diverges
     if not maximum:  # the features' fits will be penalised too, and need a finite start
-        fit = SingleFit(sets, fit.columns, firth=True)
+        fit = InfluenceFit(sets, fit.columns, firth=True)
     white = fit.columns @ fit.basis
-    shared = white @ fit.whitening(white, _SPENT**2)
+    shared = white @ fit.whitening(white, SPENT**2)
     pool = NO_POOL
     if pool_by is not None:
         predictor = fit.columns @ fit.coefficients
-        predictors = np.column_stack([shared, predictor**2, pool_by])
-        predictors = (predictors - predictors.mean(axis=0)) / (
-            predictors.std(axis=0) + 1e-9 * np.abs(predictors).max(axis=0) + 1e-300
-        )
-        pool = build_pool(sets, fit.observed - fit.expected, predictors)
+        pool = build_pool(sets, fit.observed - fit.expected, np.column_stack([shared, predictor**2]), pool_by)
+    observation = fit.through_weights() if adaptive and sets.fine_gray and len(sets.weighted.rows) else np.zeros(0)
     return NullModel(
         shared=shared,
         curved=fit.curvature(shared),
@@ -70,7 +74,17 @@ def null_model(fit: SingleFit, pool_by: Floats | None) -> NullModel:
         converged=maximum,
         lopsided=fit.lopsided,
         pool=pool,
+        observation=observation,
+        dependence_limit=_dependence_limit(observation, fit.observed - fit.expected),
     )
+
+
+def _dependence_limit(observation: Floats, martingale: Floats) -> float:
+    """A dependence with the deviate d moves a score by d times the ratio of these two spreads, in standard errors."""
+    shift = np.linalg.norm(observation) / (np.linalg.norm(martingale) or 1.0)
+    if shift < _NEGLIGIBLE:
+        return np.inf
+    return float(np.clip(_LARGEST_SHIFT / shift, *_DEPENDENCE_LIMITS))
 
 
 def unfitted_null(sets: RiskSets) -> NullModel:
@@ -89,4 +103,6 @@ def unfitted_null(sets: RiskSets) -> NullModel:
         converged=False,
         lopsided=0.0,
         pool=NO_POOL,
+        observation=zeros[:0],
+        dependence_limit=0.0,
     )

@@ -11,6 +11,8 @@ NODES = 256
 _ROWS_PER_CLASS, _MOST_CLASSES = 100, 6
 _ROWS_PER_CELL = 12
 _BINS = 256
+# Classes depend on the outcome if their means hold this share of the residuals' squares, and this many rows' worth.
+_BETWEEN_SHARE, _BETWEEN_ROWS = 0.02, 20
 
 
 @dataclass(frozen=True)
@@ -19,6 +21,7 @@ class Pool(Bundle):
 
     row_class: Indices
     row_sd: Floats
+    row_residual: Floats
     row_cell: Indices  # rows of one stratum that enter at like times, and so meet like risk sets
     row_factor: Floats  # makes up for a stratum's residuals summing to 0
     cells: int
@@ -29,23 +32,23 @@ class Pool(Bundle):
     correlation: float  # of two residuals in one cluster
 
 
-NO_POOL = Pool(np.zeros(0, np.uint32), np.zeros(0), np.zeros(0, np.uint32), np.zeros(0), 0, np.zeros((0, 4)), 0.0, 0.0)
+_NONE, _EMPTY = np.zeros(0, np.uint32), np.zeros(0)
+NO_POOL = Pool(_NONE, _EMPTY, _EMPTY, _NONE, _EMPTY, 0, np.zeros((0, 4)), 0.0, 0.0)
 
 
-def build_pool(sets: RiskSets, residual: Floats, predictors: Floats) -> Pool:
-    """`predictors` holds what may foretell a residual's size. Residuals carry their case weights."""
+def build_pool(sets: RiskSets, residual: Floats, covariates: Floats, circumstances: Floats) -> Pool:
+    """Both tables hold what may foretell a residual's size. Residuals carry their case weights."""
     stratum = np.cumsum(sets.row_carry == 0) - 1
     company = np.bincount(stratum, sets.exposed)[stratum]
     compared = sets.exposed * (company > 1)  # a row alone in its stratum's risk sets says nothing
     used = np.flatnonzero(compared)
     if not len(used):
         return NO_POOL
-    design = np.column_stack([np.ones(len(used)), predictors[used]])
-    spread = design @ np.linalg.lstsq(design.T @ design, design.T @ residual[used] ** 2, rcond=1e-10)[0]
-    spread = np.round(spread / np.abs(spread).max(initial=1e-300), 9)  # equal rows must share a class
-    count = int(np.clip(len(used) // _ROWS_PER_CLASS, 1, _MOST_CLASSES))
-    cuts = np.quantile(spread, np.arange(1, count) / count)
-    classes = _without_small(np.searchsorted(cuts, spread))
+    # In a case-cohort sample, entry or weight gives the outcome away. A class must not, or its draws would not vary.
+    for predictors in (np.column_stack([covariates, circumstances]), covariates, covariates[:, :0]):
+        classes = _classes(residual[used], predictors[used])
+        if not _differ_in_mean(residual[used], classes):
+            break
 
     standardised, row_sd, row_class = (
         np.zeros(len(residual)),
@@ -55,8 +58,8 @@ def build_pool(sets: RiskSets, residual: Floats, predictors: Floats) -> Pool:
     row_class[used], tables = classes, []
     for label in range(classes.max() + 1):
         rows = used[classes == label]
-        sd = residual[rows].std()
-        standardised[rows], row_sd[rows] = (residual[rows] - residual[rows].mean()) / (sd or 1), sd
+        standardised[rows] = (residual[rows] - residual[rows].mean()) / (residual[rows].std() or 1)
+        row_sd[rows] = np.sqrt(np.mean(residual[rows] ** 2))
         tables.append(_cumulants(standardised[rows]))
     cell = _cells(sets, stratum)
     # With clusters, the residuals' correlation takes the factor's place.
@@ -64,6 +67,7 @@ def build_pool(sets: RiskSets, residual: Floats, predictors: Floats) -> Pool:
     return Pool(
         row_class,
         row_sd,
+        residual,
         cell,
         factor,
         int(cell.max()) + 1,
@@ -71,6 +75,21 @@ def build_pool(sets: RiskSets, residual: Floats, predictors: Floats) -> Pool:
         float((standardised[used] ** 4).mean()),
         _correlation(sets, standardised, compared),
     )
+
+
+def _classes(residual: Floats, predictors: Floats) -> Integers:
+    spread = predictors.std(axis=0) + 1e-9 * np.abs(predictors).max(axis=0) + 1e-300
+    design = np.column_stack([np.ones(len(residual)), (predictors - predictors.mean(axis=0)) / spread])
+    size = design @ np.linalg.lstsq(design.T @ design, design.T @ residual**2, rcond=1e-10)[0]
+    size = np.round(size / np.abs(size).max(initial=1e-300), 9)  # equal rows must share a class
+    count = int(np.clip(len(residual) // _ROWS_PER_CLASS, 1, _MOST_CLASSES))
+    cuts = np.quantile(size, np.arange(1, count) / count)
+    return _without_small(np.searchsorted(cuts, size))
+
+
+def _differ_in_mean(residual: Floats, classes: Integers) -> bool:
+    between = (np.bincount(classes, residual) ** 2 / np.bincount(classes)).sum()
+    return between > max(_BETWEEN_SHARE, _BETWEEN_ROWS / len(residual)) * (residual @ residual)
 
 
 def _cells(sets: RiskSets, stratum: Integers) -> Indices:

@@ -42,6 +42,28 @@ class Timeline(Bundle):
 
 
 @dataclass(frozen=True)
+class Knots(Bundle):
+    """Where each censoring group's follow-up is cut, for weights that follow a feature. See `with_knots`."""
+
+    count: int  # of knots, and so of intervals; 0 where the weights follow no feature
+    entry_interval: Indices
+    exit_interval: Indices
+    exit_share: Floats  # how much of that interval a row is at risk of censoring for
+    censored: Indices  # 1 if at a time that changes some weight
+    entered: Indices
+    retained: Indices  # the rows that have copies
+    last_knot: Indices  # by retained row
+    place: Indices  # by retained row and then knot: its copy's place in the sweep, or one past the last
+    event_interval: Indices  # by event of the sweep
+    event_share: Floats  # how much of that interval has passed
+    event_at_next: Indices  # 1 for the copy at the interval's end
+
+
+_NONE, _EMPTY = np.zeros(0, np.uint32), np.zeros(0)
+NO_KNOTS = Knots(0, _NONE, _NONE, _EMPTY, _NONE, _NONE, _NONE, _NONE, _NONE, _NONE, _EMPTY, _NONE)
+
+
+@dataclass(frozen=True)
 class RiskSets(Bundle):
     order: Indices  # each row's position in the input
     weight: Floats  # case weights, with mean 1
@@ -63,6 +85,7 @@ class RiskSets(Bundle):
     lightest: float  # the smallest weight
     fine_gray: bool
     has_entry: bool
+    knots: Knots = NO_KNOTS
 
 
 def build_risk_sets(
@@ -108,7 +131,7 @@ def build_risk_sets(
         group = nobody if censoring_groups is None else censoring_groups[order]
         rows, groups = np.flatnonzero(kind == COMPETING), int(group.max()) + 1
         copy_group, copy_event = np.repeat(np.arange(groups), len(events)), np.tile(events, groups)
-        weighted = _sweep(
+        weighted = build_sweep(
             rows,
             (stratum[rows] * groups + group[rows]) * span + exit_rank[rows] + 1,
             np.arange(len(copy_event)),
@@ -116,31 +139,31 @@ def build_risk_sets(
             span,
         )
         copy_group, copy_event = copy_group[weighted.events], copy_event[weighted.events]
-        weighted = replace(weighted, events=_indices(copy_event))
+        weighted = replace(weighted, events=indices(copy_event))
         censoring = _timeline(exit_rank, entry_rank, group, event_rank[copy_event], copy_group, span)
         exposed[weighted.rows] = True
     else:
         tied = events[corrected[tie]]
-        weighted = _sweep(event_row[tied], tie[tied], tied, tie[tied], 1)
+        weighted = build_sweep(event_row[tied], tie[tied], tied, tie[tied], 1)
 
     entering = np.flatnonzero(entry_rank > 0)
     return RiskSets(
-        order=_indices(order),
+        order=indices(order),
         weight=weight,
-        kind=_indices(kind),
+        kind=indices(kind),
         exposed=exposed.astype(float),
         row_carry=_carry(stratum),
-        row_slot=_indices(slot),
-        row_end=_indices(end),
-        event_row=_indices(event_row),
+        row_slot=indices(slot),
+        row_end=indices(end),
+        event_row=indices(event_row),
         event_carry=_carry(event_stratum[::-1])[::-1].copy(),
-        tied_events=_indices(np.flatnonzero(_carry(tie))),
-        tie_bounds=_indices(np.column_stack([tie_end - tie_size, tie_end])[corrected]),
-        late=_sweep(entering, entry_key[entering], events, event_key, span),
+        tied_events=indices(np.flatnonzero(_carry(tie))),
+        tie_bounds=indices(np.column_stack([tie_end - tie_size, tie_end])[corrected]),
+        late=build_sweep(entering, entry_key[entering], events, event_key, span),
         weighted=weighted,
         pooled=pooled,
         censoring=censoring,
-        cluster=_indices(nobody[:0] if cluster is None else cluster[order]),
+        cluster=indices(nobody[:0] if cluster is None else cluster[order]),
         cluster_count=0 if cluster is None else int(cluster.max()) + 1,
         lightest=float(weight.min()),
         fine_gray=fine_gray,
@@ -148,7 +171,7 @@ def build_risk_sets(
     )
 
 
-def _indices(values: NDArray) -> Indices:
+def indices(values: NDArray) -> Indices:
     """Unsigned, which spares kernels the test for a negative index."""
     return np.ascontiguousarray(values, np.uint32)
 
@@ -157,7 +180,7 @@ def _carry(segments: Integers) -> Floats:
     return (np.diff(segments, prepend=-1) == 0).astype(float)
 
 
-def _sweep(rows: Integers, row_key: Integers, events: Integers, event_key: Integers, span: int) -> Sweep:
+def build_sweep(rows: Integers, row_key: Integers, events: Integers, event_key: Integers, span: int) -> Sweep:
     """Pair each event with the rows of its segment, which is key // span, whose key is no larger than its own."""
     by_row, by_event = np.argsort(row_key, kind="stable"), np.argsort(event_key, kind="stable")
     rows, row_key, events, event_key = rows[by_row], row_key[by_row], events[by_event], event_key[by_event]
@@ -165,12 +188,12 @@ def _sweep(rows: Integers, row_key: Integers, events: Integers, event_key: Integ
     event_paired = np.append(-1, row_key // span)[np.searchsorted(row_key, event_key, "right")] == event_key // span
     row_key, event_key = row_key[row_paired], event_key[event_paired]
     return Sweep(
-        rows=_indices(rows[row_paired]),
+        rows=indices(rows[row_paired]),
         row_carry=_carry(row_key // span),
-        row_reach=_indices(np.searchsorted(event_key, row_key)),
-        events=_indices(events[event_paired]),
+        row_reach=indices(np.searchsorted(event_key, row_key)),
+        events=indices(events[event_paired]),
         event_carry=_carry(event_key[::-1] // span)[::-1].copy(),
-        event_reach=_indices(np.searchsorted(row_key, event_key, "right") - 1),
+        event_reach=indices(np.searchsorted(row_key, event_key, "right") - 1),
     )
 
 
@@ -184,8 +207,8 @@ def _timeline(
     event_tick = np.searchsorted(ticks, event_key)
     return Timeline(
         carry=_carry(ticks // span),
-        exit_tick=_indices(tick[: len(group)]),
-        entry_tick=_indices(tick[len(group) : -1]),
-        event_tick=_indices(event_tick),
-        event_on_tick=_indices(ticks[event_tick] == event_key),
+        exit_tick=indices(tick[: len(group)]),
+        entry_tick=indices(tick[len(group) : -1]),
+        event_tick=indices(event_tick),
+        event_on_tick=indices(ticks[event_tick] == event_key),
     )

@@ -16,6 +16,7 @@ from survcore.engine.workspace import Array, Workspace
 
 # The sandwich counts as much as the working variance at this many effective units, times the residuals' kurtosis.
 _TRUST = 200.0
+_CHANCE = 2.5  # standard errors by which the sandwich may differ from the working variance, and not refute it
 _NORMAL_SHARE = 0.005  # of the variance; with it every score has a saddlepoint
 _CENTRE = 0.5  # within this many standard deviations r* is unstable, and not needed
 _TAIL = 2.0
@@ -37,7 +38,7 @@ def score_deviate(sets: RiskSets, pool: Pool, work: Workspace, direction: Array,
         sizes[pool.row_cell[row]] += where(present, 1.0, 0.0)
     for cell in range(pool.cells):
         sums[cell] /= sizes[cell]
-    largest = splat(0.0)
+    largest = untilted = splat(0.0)
     for row in range(n):
         leverage = where(
             rows.expected[row] > 0.0, (direction[row] - sums[pool.row_cell[row]]) * pool.row_factor[row], 0.0
@@ -45,14 +46,23 @@ def score_deviate(sets: RiskSets, pool: Pool, work: Workspace, direction: Array,
         terms[row] = leverage * pool.row_sd[row]  # the row's standard deviation in the score, signed
         rows.residual[row] = leverage * (work.weighting.sample[row] * (sets.kind[row] == EVENT) - rows.expected[row])
         largest = larger(largest, abs(terms[row]))
+        untilted += leverage * leverage * (pool.row_residual[row] * pool.row_residual[row])
     independent = dot(terms, terms, n)
     working = independent + pool.correlation * (sum_of_squares(sets, work, terms) - independent)
     working = larger(working, 0.1 * independent)
+    if sets.knots.count:  # the pool's residuals were made without the weights that follow the feature
+        working += larger(dot(rows.residual, rows.residual, n) - untilted, 0.0)
     sandwich = sum_of_squares(sets, work, rows.residual)
     for row in range(n):
         rows.residual[row] = terms[row] * terms[row]
-    units = independent * independent / sum_of_squares(sets, work, rows.residual)
-    variance = working + (sandwich - working) * units / (_TRUST * pool.kurtosis + units)
+    fourth = sum_of_squares(sets, work, rows.residual)
+    units = independent * independent / fourth
+    skewness = dot(rows.residual, terms, n) / sqrt(independent * dot(rows.residual, rows.residual, n))
+    # A skewed feature's sandwich grows with its score, which is no sign that the working variance is wrong.
+    allowed = (_CHANCE + abs(skewness * score) / sqrt(working)) * sqrt(pool.kurtosis / units)
+    excess = (sandwich / working - 1.0) / allowed
+    trust = larger(1.0 - 1.0 / (excess * excess), units / (_TRUST * pool.kurtosis + units))
+    variance = working + (sandwich - working) * trust
 
     deviate = score / sqrt(variance)
     skewed = (abs(deviate) > _CENTRE) & (abs(deviate) * largest > _DOMINANT * sqrt(independent))

@@ -5,6 +5,7 @@ from survcore.engine.jit import kernel
 from survcore.engine.lanes import Lanes, larger, splat, where
 from survcore.engine.risk_sets import CENSORED, COMPETING, ENTERING, EVENT, RiskSets
 from survcore.engine.sweeps import accumulate_events, accumulate_rows
+from survcore.engine.tilt import add_tilt_influence
 from survcore.engine.workspace import Array, Workspace
 
 
@@ -35,6 +36,7 @@ def add_residuals(sets: RiskSets, work: Workspace, direction: Array, timed: bool
 @kernel
 def clear_residuals(sets: RiskSets, work: Workspace) -> None:
     fill(work.rows.residual, splat(0.0))
+    fill(work.tilt.terms, splat(0.0))
     if sets.fine_gray:
         for tick in range(len(sets.censoring.carry)):
             work.tally.flow[tick, 0] = work.tally.flow[tick, 1] = splat(0.0)
@@ -45,7 +47,7 @@ def _add_flow(sets: RiskSets, work: Workspace, direction: Array, hazards: Array,
     """Fine and Gray's q(u), as its changes along the timeline.
 
     q(u) sums the score's terms for retained samples that left before u and events from u on. So a term comes in
-    at its sample's tick and goes out at its event's.
+    at its sample's tick and goes out at its event's. Weights that follow a feature need each sample's terms instead.
     """
     events, weighting, weighted, risk = work.events, work.weighting, sets.weighted, work.rows.risk
     flow, line, running = work.tally.flow, sets.censoring, work.weighting.running
@@ -57,7 +59,13 @@ def _add_flow(sets: RiskSets, work: Workspace, direction: Array, hazards: Array,
         for k in range(len(weighted.rows)):
             row = weighted.rows[k]
             size = risk[row] if centring else risk[row] * direction[row]
-            flow[line.exit_tick[row], 1] += size * weighting.row_factor[k] * running[weighted.row_reach[k]]
+            term = size * weighting.row_factor[k] * running[weighted.row_reach[k]]
+            if sets.knots.count:
+                work.tilt.terms[k] += term
+            else:
+                flow[line.exit_tick[row], 1] += term
+        if sets.knots.count:
+            continue
         if centring:
             accumulate_rows(sets, weighting, risk, None)
         else:
@@ -71,6 +79,9 @@ def _add_flow(sets: RiskSets, work: Workspace, direction: Array, hazards: Array,
 def finish_residuals(sets: RiskSets, work: Workspace) -> None:
     """Add each sample's influence on the score through the estimated chances of censoring and of entry."""
     if not sets.fine_gray:
+        return
+    if sets.knots.count:
+        add_tilt_influence(sets, work)
         return
     line, tally, lightest, out = sets.censoring, work.tally, sets.lightest, work.rows.residual
     if_censored, on_exit, on_entry = tally.influence[0], tally.influence[1], tally.influence[2]
@@ -116,3 +127,17 @@ def degrees_of_freedom(sets: RiskSets, work: Workspace) -> Lanes:
         share = values[k] * values[k] * each
         fourth += share * share
     return 3.0 / fourth
+
+
+@kernel
+def effective_units(sets: RiskSets, work: Workspace) -> Lanes:
+    """How many clusters, or rows, hold the information of the direction whose curvature is at hand.
+
+    A sandwich sees only what varies between them, so it misses the error of a feature that lies in very few.
+    """
+    rows, total = work.rows, splat(0.0)
+    for row in range(len(rows.spare)):
+        share = rows.curved[row] * rows.curved[row] / rows.expected[row]
+        rows.spare[row] = where(rows.expected[row] > 0.0, share, 0.0)
+        total += rows.spare[row]
+    return total * total / sum_of_squares(sets, work, rows.spare)

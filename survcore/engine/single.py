@@ -15,6 +15,7 @@ from survcore.engine.weighting import set_clock, set_weights
 from survcore.engine.workspace import Workspace, new_parameters, new_workspace
 
 _COLLINEAR = 1e-10  # an eigenvalue of the standardised columns' information, per event
+SPENT = 1e-8  # the share of its information that a direction keeps on its way to infinity
 
 
 class SingleFit:
@@ -52,7 +53,10 @@ class SingleFit:
         lower = np.tril(parameters.information.floats[..., 0])
         self.white_information = lower + np.tril(lower, -1).T
         self.lopsided = float(self._work.weighting.lopsided[0])
-        self.diverges = bool((np.diagonal(parameters.cholesky.floats[..., 0]) == 0).any())
+        # The pivots alone would miss a direction that is spread over several columns, as a reference level's is.
+        values, vectors = np.linalg.eigh(np.nan_to_num(self.white_information))
+        self.unbounded = self.basis @ vectors[:, values < SPENT]  # directions of the coefficients, as columns
+        self.diverges = bool(self.unbounded.size)
 
     @property
     def observed(self) -> Floats:

@@ -10,6 +10,7 @@ from survcore.engine.lanes import lane_array
 from survcore.engine.risk_sets import Floats, RiskSets
 
 Array = Any  # an array of lanes
+POWERS = 4  # of a cubic
 
 
 @dataclass(frozen=True)
@@ -33,6 +34,23 @@ class Tally(Bundle):
     curve: Array
     flow: Array  # by tick, then just before it or at it
     influence: Array  # by kind, then tick
+
+
+@dataclass(frozen=True)
+class Tilt(Bundle):
+    """For weights that follow a feature. Where there are two rows to an interval, they are censoring's and entry's."""
+
+    columns: Array  # by own column, then row: what the columns before it do not explain
+    index: Array  # by row: the combination of those that the weights follow
+    moments: Array  # by interval, then power of the index
+    cholesky: Array  # POWERS rows to an interval
+    chances: Array  # two rows to an interval, each with a cubic's coefficients
+    gradient: Array
+    staying: Array  # two to an interval: 1 less the group's own chance
+    change: Array  # by interval: the group's factor
+    inverse_change: Array
+    terms: Array  # by row of the weighted sweep
+    solution: Array
 
 
 @dataclass(frozen=True)
@@ -86,6 +104,7 @@ class Parameters(Bundle):
 class Workspace(Bundle):
     weighting: Weighting
     tally: Tally
+    tilt: Tilt
     rows: Rows
     events: Events
     parameters: Parameters
@@ -99,8 +118,25 @@ def new_weighting(sets: RiskSets) -> Weighting:
         event=lane_array(events),
         row_factor=lane_array(len(weighted.rows)),
         event_factor=lane_array(len(weighted.events)),
-        running=lane_array(max(n, 2 * events, len(weighted.events)) + 1),
+        running=lane_array(max(n, 2 * events, len(weighted.rows), len(weighted.events)) + 1),
         lopsided=np.zeros(1),
+    )
+
+
+def new_tilt(sets: RiskSets, own: int) -> Tilt:
+    n, knots = len(sets.order), sets.knots.count
+    return Tilt(
+        columns=lane_array(own, n if sets.fine_gray else 0),
+        index=lane_array(n if knots else 0),
+        moments=lane_array(knots + 1, 2 * POWERS - 1),
+        cholesky=lane_array(POWERS * knots, POWERS),
+        chances=lane_array(2 * knots, POWERS),
+        gradient=lane_array(2 * knots, POWERS),
+        staying=lane_array(2 * knots),
+        change=lane_array(knots),
+        inverse_change=lane_array(knots),
+        terms=lane_array(len(sets.weighted.rows) if knots else 0),
+        solution=lane_array(POWERS),
     )
 
 
@@ -115,6 +151,7 @@ def new_workspace(sets: RiskSets, shared: int, own: int) -> Workspace:
     return Workspace(
         new_weighting(sets),
         Tally(lane_array(ticks, 4), lane_array(ticks), lane_array(ticks), lane_array(ticks, 2), lane_array(3, ticks)),
+        new_tilt(sets, own),
         Rows(lane_array(own, n), *(lane_array(n) for _ in fields(Rows)[1:])),
         Events(*(lane_array(events + 1) for _ in fields(Events))),
         new_parameters(shared + own),

@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
-from scipy.special import chdtrc
+from scipy.special import chdtrc, ndtri
 
 from survcore.errors import InputError
 from survcore.estimators.design import Design
@@ -41,6 +41,8 @@ def attempted(test: Callable[[], Verdict]) -> Verdict:
 
 def wald_test(fit: Fit, places: NDArray[np.int64]) -> Verdict:
     covariance = fit.covariance.to_numpy()[np.ix_(places, places)]
+    if fit.sandwich or fit.status == "firth":
+        covariance = covariance + np.diag(_further_variance(fit, places))
     se = np.sqrt(np.diag(covariance))
     deviates, correlation = fit.beta[places] / se, covariance / np.outer(se, se)
     if np.linalg.matrix_rank(correlation, 1e-12, hermitian=True) < len(se):
@@ -49,6 +51,15 @@ def wald_test(fit: Fit, places: NDArray[np.int64]) -> Verdict:
         )
     statistic = deviates @ np.linalg.solve(correlation, deviates)
     return chi_squared(statistic, len(se), "sandwich_wald" if fit.sandwich else "wald")
+
+
+def _further_variance(fit: Fit, places: NDArray[np.int64]) -> NDArray[np.float64]:
+    """What makes each coefficient's own test give its `p_wald`, where that is not the normal tail of beta / se."""
+    table = fit.ratios(np.eye(len(fit.beta))[places])
+    variance = table["se"].to_numpy() ** 2
+    deviate = np.maximum(-ndtri(table["p_wald"].to_numpy() / 2), 1e-4)
+    further = (fit.beta[places] / deviate) ** 2 - variance
+    return np.where(further > 1e-6 * variance, further, 0)
 
 
 def nested_test(fit: Fit, smaller: Design, fitted: Fit | None = None) -> Verdict:

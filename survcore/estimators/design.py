@@ -13,7 +13,7 @@ from survcore.estimators.outcome import Outcome
 from survcore.estimators.terms import USUAL_KNOTS, Term
 
 MOST_COLUMNS = 500
-_LARGEST_SHARE_MISSED = 0.05  # of all events, before a stratum's first entry
+LARGEST_SHARE_MISSED = 0.05  # of all events, before a stratum's first entry
 _COLLINEAR = 1e-9  # the share of a column's variance that the columns before it must leave
 
 
@@ -172,7 +172,7 @@ def refuse_late_strata(outcome: Outcome, strata: NDArray[np.int64] | None, calle
         return
     latest = pd.Series(outcome.entry).groupby(strata).min().max()
     events = outcome.time[outcome.codes > 0]
-    if (missed := np.count_nonzero(events <= latest)) > _LARGEST_SHARE_MISSED * len(events):
+    if (missed := np.count_nonzero(events <= latest)) > LARGEST_SHARE_MISSED * len(events):
         raise InputError(
             f"Nobody in one of the {called} is at risk before {latest:g}, by when the others have {missed:,} events, "
             "so absolute risks cannot be estimated. Cause-specific ratios are not affected. "

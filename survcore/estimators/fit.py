@@ -7,16 +7,19 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from scipy.special import chdtrc
+from scipy.special import chdtrc, stdtr
 
 from survcore.engine.influence import InfluenceFit
 from survcore.engine.risk_sets import RiskSets
 from survcore.errors import InputError
 from survcore.estimators.design import Design, check_rank
+from survcore.estimators.grouping import FEWEST_CLUSTERS_IN_GROUP
 from survcore.estimators.sample import Sample, aligned
-from survcore.estimators.wald import Floats, ratio_columns, two_sided
+from survcore.estimators.separation import escaping, explain_separation
+from survcore.estimators.wald import LEAST_FREEDOM, Floats, held_at_one, ratio_columns, sandwich_bias, two_sided
 
 _NO_INFORMATION = 1e-9
+_ENOUGH_CLUSTERS = 10  # for the normal distribution of a sandwich Wald test
 
 
 class Fit:
@@ -49,6 +52,7 @@ class Fit:
                 "at each event they are constant or collinear. Leave a covariate out, or merge a factor's levels."
             )
         reached = self._fit.loglik
+        self._unbounded, self._unpenalised = self._fit.unbounded, self._fit.coefficients
         if self._fit.diverges or not self._fit.converged:
             self._fit, self.status = InfluenceFit(sets, columns, firth=True), "firth"
         if self._fit.diverges or not self._fit.converged:
@@ -66,9 +70,34 @@ class Fit:
 
     def __repr__(self) -> str:
         title = "Fine-Gray" if self.model == "fine_gray" else "Cause-specific Cox"
-        penalty = ", with Firth's penalty" if self.status == "firth" else ""
+        penalty = f", with Firth's penalty. {self.separation}" if self.status == "firth" else ""
         table = self.coefficients.to_string(index=False, float_format="{:.4g}".format) if self.design.names else ""
         return f"{title} model for {self.cause}: {self.n} samples, {self.events} events{penalty}\n{table}".strip()
+
+    @property
+    def separation(self) -> str:
+        """Why the likelihood has no finite maximum; empty if it has one."""
+        if self.status != "firth":
+            return ""
+        event = self.sample.outcome.codes == self.sample.outcome.code(self.cause)
+        return explain_separation(self.design, self.sample.covariates, event, self._escaping(np.eye(len(self.beta))))
+
+    def _escaping(self, contrasts: Floats) -> np.ndarray:
+        if not self._unbounded.size:
+            return np.zeros(len(contrasts), bool)
+        return escaping(contrasts, self._unbounded, self._fit.columns.std(axis=0))
+
+    @property
+    def weighted_sample(self) -> Sample:
+        """With the censoring groups that this fit chose, for refits that must keep its weights."""
+        return self.sample.within(self.sample.weighting) if self.model == "fine_gray" else self.sample
+
+    @property
+    def censoring_weights(self) -> str | None:
+        """The variables that Fine-Gray's weights follow, or `pooled`."""
+        if self.model != "fine_gray":
+            return None
+        return ", ".join(self.sample.weighting.variables if len(self._sets.weighted.rows) else ()) or "pooled"
 
     @cached_property
     def _inverse_information(self) -> Floats:
@@ -126,13 +155,34 @@ class Fit:
 
     def ratios(self, contrasts: Floats) -> pd.DataFrame:
         """For each row of `contrasts`, that combination of the coefficients: beta, se, hr, its interval and p_wald."""
-        beta, freedom = contrasts @ self.beta, None
+        beta = contrasts @ self.beta
         se = np.sqrt(((contrasts @ self.covariance.to_numpy()) * contrasts).sum(axis=1))
-        with np.errstate(invalid="ignore"):  # a row of zeros has no error
-            if self.sample.sampled:
-                influence = self._influence @ contrasts.T
-                freedom = np.where(se > 0, 3 / ((influence / np.linalg.norm(influence, axis=0)) ** 4).sum(axis=0), 1)
-            return pd.DataFrame({**ratio_columns(beta, se, freedom), "p_wald": two_sided(beta / se)})
+        contrary = self._escaping(contrasts) & (beta * (contrasts @ self._unpenalised) < 0)
+        with np.errstate(invalid="ignore", divide="ignore"):  # a row of zeros has no error
+            deviate = np.where(contrary, 0, beta) / se
+            freedom, p = None, two_sided(deviate)
+            if self.sandwich:
+                freedom, thin = self._freedom(contrasts)
+                p = np.where(thin, 2 * stdtr(freedom, -np.abs(deviate) / sandwich_bias(freedom)), p)
+            return pd.DataFrame({**held_at_one(ratio_columns(beta, se, freedom), contrary), "p_wald": p})
+
+    def _freedom(self, contrasts: Floats) -> tuple[Floats, np.ndarray]:
+        """Each sandwich's degrees of freedom, and whether it rests on so few clusters or samples as to change p."""
+        # A row's part in a contrast's information is its expected events times its squared distance from the mean.
+        parts = self._information_by_row @ (self._inverse_information @ contrasts.T)
+        shares = self._by_cluster(parts**2)
+        units = np.nan_to_num(shares.sum(axis=0) ** 2 / (shares**2).sum(axis=0), nan=np.inf)
+        thin = units < (FEWEST_CLUSTERS_IN_GROUP if self.sample.cluster is None else _ENOUGH_CLUSTERS)
+        if not self.sample.sampled:
+            return np.where(thin, np.maximum(units - 1, LEAST_FREEDOM), np.inf), thin
+        influence = self._influence @ contrasts.T
+        steadiness = 3 / ((influence / np.linalg.norm(influence, axis=0)) ** 4).sum(axis=0)
+        return np.maximum(np.fmin(units - 1, steadiness), LEAST_FREEDOM), thin
+
+    @cached_property
+    def _information_by_row(self) -> Floats:
+        expected = self._fit.expected
+        return self._fit.curvature(self._fit.columns) / np.sqrt(np.where(expected > 0, expected, np.inf))[:, None]
 
     def score_statistic(self) -> float:
         """For the hypothesis that every coefficient is zero, with the sandwich variance where `covariance` has it."""

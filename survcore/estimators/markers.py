@@ -3,8 +3,10 @@
 from collections.abc import Hashable, Sequence
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
+from survcore.estimators.carriers import MIN_CARRIERS
 from survcore.estimators.outcome import Outcome
 from survcore.estimators.sample import Sample
 from survcore.estimators.scanner import Options, Scanner, in_parts
@@ -32,6 +34,7 @@ def scan_markers(
     threads: int = 1,
     interaction: Hashable | None = None,
     screen: float | None = None,
+    min_carriers: int = MIN_CARRIERS,
 ) -> pd.DataFrame:
     """One model for each marker. `visits` has a row for each sample and time; `id` matches the outcome's index.
 
@@ -40,11 +43,17 @@ def scan_markers(
     refuse_fine_gray(model)
     names = pd.Index([c for c in visits if c not in (id, time, *adjust_markers)] if features is None else features)
     stretches = Stretches(Sample.of(outcome, adjust, strata, weights, cluster), visits, id, time, adjust_markers)
-    options = Options(ties, min_events, ph_test, threads, interaction, screen)
+    options = Options(ties, min_events, ph_test, threads, interaction, screen, min_carriers)
     scanner = Scanner(stretches.sample, cause, model, options)
 
     def fit(part: slice) -> dict[str, Any]:
         values, sd = stretches.carried(names[part])
-        return scanner.fit(values, names[part], (), per, 1.0, sd) | {"n": stretches.count_subjects(values)}
+        # A subject is a carrier if it ever leaves the lowest value, or the highest.
+        by_subject = pd.DataFrame(values).groupby(stretches.sample.subject)
+        highest, lowest = by_subject.max(), by_subject.min()
+        above, below = (highest > lowest.min()).sum(), (lowest < highest.max()).sum()
+        columns = scanner.fit(values, names[part], (), per, 1.0, sd, np.minimum(above, below).to_numpy() < min_carriers)
+        carriers = above.astype("Int64").mask(columns["carriers"].isna()).array
+        return columns | {"n": stretches.count_subjects(values), "carriers": carriers}
 
     return in_parts(fit, len(names), len(visits))

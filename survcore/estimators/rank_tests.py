@@ -37,7 +37,7 @@ def gray_test(
     sample = _grouped(outcome, groups, weights, cluster)
     if sample.sampled or (sample.outcome.entry is not None and np.ptp(sample.outcome.entry) > 0):
         codes = sample.covariates["group"].cat.codes.to_numpy(np.int64)
-        return _score_test(replace(sample, censoring_groups=codes), cause, "fine_gray")
+        return _score_test(replace(sample, censoring_groups=codes, censored_by=("group",)), cause, "fine_gray")
     at_risk, events, rivals = _counts(sample, cause)
     free = np.cumprod(1 - _ratio(events + rivals, at_risk), axis=0)
     free_before = np.vstack([np.ones(free.shape[1]), free[:-1]])

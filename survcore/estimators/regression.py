@@ -45,6 +45,7 @@ def fine_gray(
 ) -> Fit:
     """Fine and Gray's model for the subdistribution hazard of `cause`, which determines its cumulative incidence.
 
+    Unless `censoring_groups` is given, the weights follow the covariates and strata that censoring or entry depends on.
     The keywords `per`, `splines`, `reference` and `interactions` shape the terms, as in a study file.
     """
     sample = Sample.of(outcome, covariates, strata, weights, cluster, censoring_groups)
@@ -65,20 +66,12 @@ def fit_every_cause(
     }
 
 
-def retained_weights(
-    outcome: Outcome,
-    *,
-    cause: Hashable | None = None,
-    strata: Any = None,
-    weights: Any = None,
-    censoring_groups: Any = None,
-) -> pd.DataFrame:
+def retained_weights(sample: Sample, cause: Hashable | None) -> pd.DataFrame:
     """The Fine-Gray weights of each sample that stays in some risk set after its competing event.
 
     `max_weight` and `min_weight` are its extremes over the later events. `share` is its part of the weighted risk set,
     without covariates, averaged over all events.
     """
-    sample = Sample.of(outcome, None, strata, weights, None, censoring_groups)
     sets = sample.risk_sets(cause, "fine_gray")
     fit, sweep = SingleFit(sets, np.zeros((len(sets.order), 0))), sets.weighted
     by_row, by_event = fit.retention

@@ -2,6 +2,7 @@
 
 from collections.abc import Hashable
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Any, Self
 
 import numpy as np
@@ -10,6 +11,7 @@ from numpy.typing import NDArray
 
 from survcore.engine.risk_sets import CENSORED, COMPETING, EVENT, RiskSets, build_risk_sets
 from survcore.errors import InputError
+from survcore.estimators.censoring import CensoringGroups, find_censoring_groups
 from survcore.estimators.design import group_codes
 from survcore.estimators.grouping import FEWEST_CLUSTERS, MOST_CENSORING_GROUPS
 from survcore.estimators.outcome import Outcome
@@ -64,6 +66,7 @@ class Sample:
     cluster: Codes | None
     censoring_groups: Codes | None
     strata_values: pd.DataFrame | None = None  # as they were given, so `subject` finds a row's
+    censored_by: tuple[str, ...] | None = ()  # the groups' variables; None leaves it to the data to choose them
 
     @classmethod
     def of(
@@ -75,7 +78,7 @@ class Sample:
         cluster: Any = None,
         censoring_groups: Any = None,
     ) -> Self:
-        """Keeps the samples that are at risk at some time."""
+        """Keeps the samples that are at risk at some time. With `censoring_groups=[]` everyone is one group."""
         if not isinstance(outcome, Outcome):
             raise InputError("The first argument must be a survcore.Outcome(time, status, censored=...).")
 
@@ -91,6 +94,7 @@ class Sample:
             codes(cluster, "cluster"),
             codes(censoring_groups, "censoring_groups"),
             aligned(outcome, strata, "strata") if strata is not None and np.size(strata) else None,
+            None if censoring_groups is None else tuple(map(str, pd.DataFrame(censoring_groups).columns)),
         )
         if not outcome.at_risk.any():
             raise InputError("No sample is ever at risk. Each needs a time after its entry, and after start.")
@@ -116,6 +120,30 @@ class Sample:
         """Whether weights or clusters make the likelihood's own variance and ratio invalid."""
         return self.weights is not None or self.cluster is not None
 
+    @property
+    def predictors(self) -> pd.DataFrame:
+        """The covariates, and the strata as factors."""
+        frame = self.covariates.reset_index(drop=True)
+        if self.strata_values is None:
+            return frame
+        strata = self.strata_values.iloc[self.subject].reset_index(drop=True)
+        return pd.concat([frame, strata.astype("category")], axis=1)
+
+    @cached_property
+    def weighting(self) -> CensoringGroups:
+        """The groups within which Fine-Gray's weights are estimated."""
+        return self.groups_following(pd.DataFrame())
+
+    def groups_following(self, others: pd.DataFrame, until: float = np.inf) -> CensoringGroups:
+        """The censoring groups that were given, or else those that the predictors and `others` call for."""
+        if self.censored_by is not None:
+            return CensoringGroups(self.censoring_groups, self.censored_by)
+        variables = pd.concat([self.predictors, others], axis=1)
+        return find_censoring_groups(self.outcome, variables, weights=self.weights, cluster=self.cluster, until=until)
+
+    def within(self, groups: CensoringGroups) -> Self:
+        return replace(self, censoring_groups=groups.codes, censored_by=groups.variables)
+
     def likelihood_holds(self, sets: RiskSets) -> bool:
         """Whether a likelihood ratio is a valid test. Fine-Gray's weights for delayed entry pass 1, and inflate it."""
         return not (self.sampled or (sets.fine_gray and len(sets.late.rows) and len(sets.weighted.rows)))
@@ -124,6 +152,7 @@ class Sample:
         choose("model", model, MODELS)
         choose("ties", ties, TIES)
         codes, code = self.outcome.codes, self.outcome.code(cause)
+        retains = model == "fine_gray" and ((codes != 0) & (codes != code)).any()
         split = self.cluster is None and (np.diff(self.subject) == 0).any()
         return build_risk_sets(
             self.outcome.time,
@@ -134,7 +163,7 @@ class Sample:
             strata=self.strata,
             weights=self.weights,
             cluster=self.subject if split else self.cluster,
-            censoring_groups=self.censoring_groups,
+            censoring_groups=self.weighting.codes if retains else None,
         )
 
 

@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 
 from survcore.errors import InputError
+from survcore.estimators.carriers import MIN_CARRIERS, too_rare
 from survcore.estimators.outcome import Outcome
 from survcore.estimators.sample import Sample, positions
 from survcore.estimators.scanner import Options, Scanner, fewest_samples, in_parts, with_corrections
@@ -35,6 +36,7 @@ def scan(
     feature_adjust: Sequence[Any] | None = None,
     interaction: Hashable | None = None,
     screen: float | None = None,
+    min_carriers: int = MIN_CARRIERS,
 ) -> pd.DataFrame:
     """Fit `adjust` plus each column of `features` (samples by features), and return the associations table.
 
@@ -46,7 +48,7 @@ def scan(
     if not 0 <= max_missing <= 1:
         raise InputError(f"max_missing is {max_missing}. Give a share from 0 to 1.")
     sample = Sample.of(outcome, adjust, strata, weights, cluster, censoring_groups)
-    options = Options(ties, min_events, ph_test, threads, interaction, screen)
+    options = Options(ties, min_events, ph_test, threads, interaction, screen, min_carriers)
     return prepare_scan(outcome, sample, time_varying, cause, model, options)(
         features, feature_adjust, per, max_missing
     )
@@ -106,10 +108,10 @@ def _table(
         events = own[outcome.codes[subjects] == outcome.code(scanner.cause)].count().to_numpy()
         usable = np.where(counts < fewest_samples(len(own), max_missing), np.nan, own)[stretch_subject]
         others = [other[stretch_subject] for other in others]
-        return scanner.fit(usable, names[part], others, per, 1.0, own.std().to_numpy()) | {
-            "n": counts,
-            "events": events,
-        }
+        rare = too_rare(own.to_numpy().T, scanner.options.min_carriers)
+        columns = scanner.fit(usable, names[part], others, per, 1.0, own.std().to_numpy(), rare)
+        carriers = (own > own.min()).sum().astype("Int64").mask(columns["carriers"].isna()).array
+        return columns | {"n": counts, "events": events, "carriers": carriers}
 
     return in_parts(fit, len(names), len(stretch_subject))
 

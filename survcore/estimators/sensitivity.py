@@ -40,7 +40,7 @@ class Sensitivity:
     ties: str
     feature: str
     modifier: str | None = None
-    scanned_p: float | None = None  # the main fit's, as the scan approximated it
+    scanned: Mapping[str, float] | None = None  # the scan's own ratio and p, whose weights may follow the feature
 
     def table(self, adjustments: Mapping[str, pd.DataFrame], early: float | None, influential: float) -> pd.DataFrame:
         """Each of `adjustments` has other covariates for the sample's rows. `influential` is a share of samples."""
@@ -67,7 +67,7 @@ class Sensitivity:
     ) -> Iterator[tuple[str, str, Callable[[], dict[str, Any]]]]:
         sample, outcome = self.sample, self.sample.outcome
         own = sample.covariates[[name for name in (self.modifier, self.feature) if name]]
-        yield "main", "", lambda: self._row(self._main, self.scanned_p)
+        yield "main", "", self._main_row
         if own.shape != sample.covariates.shape:
             yield "unadjusted", "", partial(self._refitted, replace(sample, covariates=own))
         for name, others in adjustments.items():
@@ -110,6 +110,11 @@ class Sensitivity:
         sets = self._sets if sample.outcome is self.sample.outcome else None
         return Fit(replace(sample, covariates=covariates), self.cause, self.model, self.ties, design, sets)
 
+    def _main_row(self) -> dict[str, Any]:
+        if self.scanned is None:
+            return self._row(self._main)
+        return self._row(self._main, self.scanned["p"]) | dict(self.scanned)
+
     def _refitted(self, sample: Sample) -> dict[str, Any]:
         return self._row(self._fit(sample))
 
@@ -128,7 +133,7 @@ class Sensitivity:
             smaller = replace(fit.design, interactions=()) if self.modifier else fit.design.without(self.feature)
             return nested_test(fit, smaller).p
         others = replace(fit.sample, covariates=fit.sample.covariates.drop(columns=self.feature))
-        options = Options(self.ties, min_events=1, ph_test=False, interaction=self.modifier)
+        options = Options(self.ties, min_events=1, ph_test=False, interaction=self.modifier, min_carriers=1)
         scanner = Scanner(others, self.cause, self.model, options)
         values = fit.sample.covariates[[self.feature]]
         return float(scanner.fit(values.to_numpy(float, copy=True), values.columns, (), "unit", 1.0)["p"][0])

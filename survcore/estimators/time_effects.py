@@ -81,7 +81,7 @@ def window_ratios(fit: Fit, cuts: ArrayLike | None = None, variables: Sequence[s
     for column in varying:
         for place, end in enumerate(limits[1:]):
             columns[f"{design.names[column]} up to {end:.12g}"] = matrix[row, column] * (own == place)
-    copies = fit.sample.take(row)
+    copies = fit.weighted_sample.take(row)
     elsewhere = (copies.outcome.codes == outcome.code(fit.cause)) & (window[row] != own)
     counted = copy(copies.outcome)
     counted.codes = np.where(elsewhere, 0, counted.codes)

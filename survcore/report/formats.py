@@ -85,3 +85,7 @@ def listed(items: Iterable[object], most: int = 12) -> str:
     if len(words) > most:
         words = [*words[: most - 1], f"{len(words) - most + 1:,} others"]
     return " and ".join(filter(None, [", ".join(words[:-1]), *words[-1:]]))
+
+
+def carriers_text(row: Any) -> str:
+    return f"{counted(row.carriers, 'carrier')} with {counted(row.carrier_events, 'event')}"

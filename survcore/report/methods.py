@@ -1,5 +1,6 @@
 """The paragraphs of the methods that all kinds share, from the settings and from what the run found."""
 
+from survcore.estimators.carriers import MIN_CARRIERS
 from survcore.report.cohort import CENSORED, follow_up, outcomes_of
 from survcore.report.formats import count, counted, duration, listed, paragraph, sentences
 from survcore.report.section import Results
@@ -79,7 +80,9 @@ def _assay(name: str, assay: Assay, results: Results) -> str:
         f"were missing in at most {100 * assay.max_missing:g}% of the samples",
         assay.min_count
         and f"reached {assay.min_count:g} in {100 * (assay.min_count_share or 0.5):g}% of the observed samples",
-        assay.min_carriers and f"had at least {counted(assay.min_carriers, 'carrier')}",
+        f"had at least {counted(assay.min_carriers, 'carrier')}"
+        if assay.min_carriers
+        else f"differed from their lowest and their highest value in at least {MIN_CARRIERS} samples",
         assay.min_variance and f"had a variance of at least {assay.min_variance:g}",
     )
     scanned = name in results.analysis.scanned_assays[:1]
@@ -87,6 +90,15 @@ def _assay(name: str, assay: Assay, results: Results) -> str:
         f"The values of {name} were {listed(steps) or 'used as given'}.",
         scanned and f"Features were fitted if they {listed(filters)}.",
     )
+
+
+def _weighting(results: Results) -> str:
+    named = results.analysis.censoring_groups
+    if named is not None:
+        return f"were estimated within {listed(named)}" if named else ""
+    tests = results.table("censoring")
+    found = tests.loc[tests["depends"] & (tests["groups"] > 1), "variable"].unique().tolist()
+    return f"were estimated within groups of {listed(found)}, on which censoring or entry depended" if found else ""
 
 
 def hazard_methods(results: Results) -> str:
@@ -100,7 +112,7 @@ def hazard_methods(results: Results) -> str:
     )
     weights = sentences(
         (endpoint.entry or endpoint.entry_age) and "allowed for delayed entry [@geskus2011]",
-        analysis.censoring_groups and f"were estimated within {listed(analysis.censoring_groups)}",
+        "fine_gray" in analysis.models and _weighting(results),
     )
     return paragraph(
         "cause_specific" in analysis.models and f"{cox}{ties} method for ties.",

@@ -43,9 +43,9 @@ class Analysis(Section):
     """A column of case weights. Standard errors are then sandwich estimates."""
     cluster: Text | None = None
     """A column, such as family, for sandwich standard errors. At least 30 clusters are needed."""
-    censoring_groups: Many[Text] = []
-    """Columns within whose combinations Fine–Gray's censoring weights are estimated.
-    A continuous column is cut at its quartiles."""
+    censoring_groups: Many[Text] | None = None
+    """By default the censoring weights follow the covariates, strata and tested feature that censoring or entry
+    depends on. With a list they follow only these columns, a continuous one by its quartiles. `[]` pools everyone."""
     group_by: Text | None = None
     """A factor, or a feature such as `mutations:TP53`, for the descriptive curves. It does not change who is fitted."""
     principal_components: dict[Text, Annotated[int, Field(ge=1, le=50)]] = {}
@@ -101,7 +101,7 @@ class Analysis(Section):
 
     def conflicts(self) -> Iterator[str]:
         for key in ("models", "strata", "censoring_groups"):
-            if twice := repeats(getattr(self, key)):
+            if twice := repeats(getattr(self, key) or []):
                 yield f"{key}: {examples(twice)} stands twice."
         if self.censoring_groups and "fine_gray" not in self.models:
             yield "censoring_groups: only fine_gray uses them, and it is not among the models."

@@ -54,7 +54,8 @@ class Assay(AssayFile):
     min_count_share: float | None = Field(None, gt=0, le=1)
     """The share of observed samples that must reach `min_count`; by default half."""
     min_carriers: int | None = Field(None, ge=1)
-    """Fit only features that are non-zero in this many samples. For genotypes, carriers of the rarer allele."""
+    """Fit only features that are non-zero in this many samples. For genotypes, carriers of the rarer allele.
+    By default, a scan or signature leaves out a feature if under 5 samples differ from its lowest or highest value."""
     min_variance: float | None = Field(None, gt=0)
     """Fit only features with at least this variance after the transform and winsorising."""
     winsorise: float | None = Field(None, gt=0, lt=0.5)

@@ -73,7 +73,7 @@ class Study(Section):
         covariates = [name for name in settings.covariates if self.split(name)[0] is None]
         named = [*covariates, *settings.scanned_variables, *settings.other_covariates, *filtered]
         behind = {spelling(name): factor.column for name, factor in self.samples.factors.items()}
-        for name in filter(None, [*named, *settings.strata, *settings.censoring_groups, settings.group_by]):
+        for name in filter(None, [*named, *settings.strata, *(settings.censoring_groups or ()), settings.group_by]):
             source, feature = self.split(column := behind.get(spelling(name)) or name)
             if source and source in self.assays:
                 found.setdefault(source, {})[column] = feature

@@ -15,7 +15,10 @@ N = None
     [
         ({"transform": "log2"}, [0, np.log2(3), np.log2(3), np.log2(7), np.nan]),
         ({"transform": "log2p1"}, [1, 2, 2, 3, np.nan]),
-        ({"transform": "log_cpm"}, np.log2([1.5e6 / 10, 3.5e6 / 12, 3.5e6 / 12, 7.5e6 / 16, np.nan])),
+        (
+            {"transform": "log_cpm", "min_carriers": 1},
+            np.log2([1.5e6 / 10, 3.5e6 / 12, 3.5e6 / 12, 7.5e6 / 16, np.nan]),
+        ),
         ({"transform": "rank_normal"}, [*map(NormalDist().inv_cdf, [1 / 8, 0.5, 0.5, 7 / 8]), np.nan]),
         ({"impute": "mean"}, [1, 3, 3, 7, 3.5]),
         ({"impute": "median"}, [1, 3, 3, 7, 3]),
@@ -147,3 +150,9 @@ def test_the_quality_tables_count_every_sample_and_feature(bench):
     tables = bench.cohort(adjust="age").tables()
     assert tables["qc"].groupby("measure", sort=False)["count"].sum().tolist() == [5, 5, 3, 2]
     assert tables["variables"][["n", "missing", "median", "q1", "q3"]].to_numpy().tolist() == [[5, 1, 3, 2, 4]]
+
+
+def test_a_gene_that_is_hardly_ever_counted_is_not_tested_as_the_library_size(bench):
+    bench.assay(rare=[0, 0, 3, 0, 0, 0], common=[8, 2, 5, 9, 4, 1])
+    bench.assays["rna"] |= {"transform": "log_cpm"}
+    assert bench.block().kept == ["common"]

@@ -3,7 +3,7 @@ import pandas as pd
 import pytest
 
 import survcore as sc
-from survcore.estimators.censoring import censoring_dependence
+from survcore.estimators.censoring import find_censoring_groups
 
 
 def cohort(seed, size=600, log_rate=lambda variables: 0):
@@ -16,12 +16,12 @@ def cohort(seed, size=600, log_rate=lambda variables: 0):
 
 
 def named(outcome, variables, **design):
-    return set(censoring_dependence(outcome, variables, **design).query("depends").variable)
+    return set(find_censoring_groups(outcome, variables, **design).table.query("depends").variable)
 
 
 def test_the_statistic_by_hand():
     outcome = sc.Outcome([1] * 10 + [2] * 20, ["censored"] * 20 + ["event"] * 10)
-    found = censoring_dependence(outcome, pd.DataFrame({"site": ["a"] * 15 + ["b"] * 15})).iloc[0]
+    found = find_censoring_groups(outcome, pd.DataFrame({"site": ["a"] * 15 + ["b"] * 15})).table.iloc[0]
     due_a, due_b = 10 * 15 / 30 + 5, 10 * 15 / 30 + 5
     assert found.statistic == pytest.approx((15 - due_a) ** 2 / due_a + (5 - due_b) ** 2 / due_b)
 
@@ -61,7 +61,9 @@ def test_entry_that_depends_on_a_variable_is_named():
     variables = pd.DataFrame({"site": random.integers(0, 2, 2000), "noise": random.normal(size=2000)})
     time = random.exponential(np.exp(variables.noise) * 3)
     entry = np.minimum(random.exponential(0.5 + variables.site), time)
-    found = censoring_dependence(sc.Outcome(time, ["a"] * 2000, [], entry), variables).query("depends")
+    seen = entry < time
+    found = find_censoring_groups(sc.Outcome(time, ["a"] * 2000, [], entry).take(seen), variables[seen])
+    found = found.table.query("depends")
     assert found[["process", "variable"]].to_numpy().tolist() == [["entry", "site"]]
 
 
@@ -72,5 +74,5 @@ def test_weights_undo_the_sampling_of_cases():
     kept = (event < leaving) | (random.random(len(exposed)) < 0.05)
     case, variables = (event < leaving)[kept], pd.DataFrame({"exposed": exposed[kept]})
     outcome = sc.Outcome(np.minimum(event, leaving)[kept], case, False)
-    assert censoring_dependence(outcome, variables).depends.all()
-    assert not censoring_dependence(outcome, variables, weights=np.where(case, 1.0, 20.0)).depends.any()
+    assert find_censoring_groups(outcome, variables).table.depends.all()
+    assert not find_censoring_groups(outcome, variables, weights=np.where(case, 1.0, 20.0)).table.depends.any()

@@ -4,6 +4,7 @@ import pytest
 
 import survcore as sc
 from survcore.estimators.regression import retained_weights
+from survcore.estimators.sample import Sample
 
 
 def test_three_samples_by_hand():
@@ -31,6 +32,6 @@ def test_new_data_get_the_fitted_columns():
 
 def test_retained_weights_by_hand():
     """One of three is censored between the two events, so the retained sample goes from 1 to 2/3."""
-    table = retained_weights(sc.Outcome([1, 2, 3, 4, 5], [2, 1, 0, 1, 0], censored=0), cause=1)
+    table = retained_weights(Sample.of(sc.Outcome([1, 2, 3, 4, 5], [2, 1, 0, 1, 0], censored=0)), 1)
     assert table.index.tolist() == [0]
     np.testing.assert_allclose(table.iloc[0], [1, 2 / 3, (1 / 5 + (2 / 3) / (2 + 2 / 3)) / 2])

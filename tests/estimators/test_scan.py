@@ -172,13 +172,12 @@ def test_the_score_test_is_not_inflated_where_risk_sets_differ(design):
 
 def test_saddlepoint_p_matches_permutation_for_a_rare_feature():
     rng = np.random.default_rng(6)
-    weights = rng.uniform(0.5, 2, N)
-    residuals = weights * sc.cox(OUTCOME, cause=1, weights=weights).martingale_residuals().to_numpy()
+    residuals = sc.cox(OUTCOME, cause=1).martingale_residuals().to_numpy()
     draws = residuals[rng.integers(N, size=(400_000, 5))].sum(axis=1)
     for carriers in (np.argsort(residuals)[[-30, -20, -15, -10, -5]], np.argsort(residuals)[[3, 6, 10, 20, 30]]):
         total = residuals[carriers].sum()
         exact = 2 * min((draws >= total).mean(), (draws <= total).mean())
-        p = scan(np.isin(np.arange(N), carriers), adjust=None, weights=weights).p[0]
+        p = scan(np.isin(np.arange(N), carriers), adjust=None, cluster=np.arange(N)).p[0]
         assert exact < 0.01 and 0.6 < p / exact < 1.6
 
 

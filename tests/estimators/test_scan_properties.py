@@ -112,7 +112,7 @@ def test_separation_gets_firths_estimate(seed):
     spared = np.isin(np.arange(60), np.flatnonzero((data.status != 1) & (data.time >= np.median(data.time)))[:5])
     first_to_fail = (data.status == 1) & (data.time <= np.quantile(data.time, 0.3))
     x = np.column_stack([spared, first_to_fail])
-    for j, row in scan(outcome, x, z, options, fine_gray).iterrows():
+    for j, row in scan(outcome, x, z, options | {"min_carriers": 1}, fine_gray).iterrows():
         model = brute(data, np.column_stack([z, x[:, j]]), options, fine_gray)
         beta, best = model.penalised_fit(z.shape[1] + 1)
         assert row.status == "firth"

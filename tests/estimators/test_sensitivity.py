@@ -58,8 +58,8 @@ def test_with_a_modifier_the_product_is_examined_and_two_values_have_no_shape():
 @pytest.mark.parametrize("model", ["cause_specific", "fine_gray"])
 def test_on_an_age_scale_early_events_are_those_soon_after_entry(model):
     entry = np.random.default_rng(0).uniform(40, 41, 400)
-    sample = Sample.of(sc.Outcome(entry + TIME, STATUS, 0, entry), pd.DataFrame({"x": AGE}))
+    sample = Sample.of(sc.Outcome(entry + TIME, STATUS, 0, entry), pd.DataFrame({"x": AGE}), censoring_groups=[])
     found = Sensitivity(sample, 1, model, "efron", "x").table({}, 0.1, 0.01).set_index("variant").loc["without_early"]
     lagged = sc.Outcome(entry + TIME, STATUS, 0, entry + np.minimum(TIME, 0.1))
-    row = sc.scan(lagged, AGE[:, None], cause=1, model=model, per="unit").iloc[0]
+    row = sc.scan(lagged, AGE[:, None], cause=1, model=model, per="unit", censoring_groups=[]).iloc[0]
     assert [found.n, found.beta, found.se] == pytest.approx([(TIME > 0.1).sum(), row.beta, row.se], rel=1e-5)

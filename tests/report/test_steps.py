@@ -64,13 +64,16 @@ def test_a_covariate_that_fails_with_the_features_is_named(data, analyse):
     assert "also changes for 'proxy'" in caution(analyse(adjust=["age", "proxy"]), "Proportional hazards")
 
 
-def test_the_named_censoring_groups_end_the_caution(data, analyse):
+def test_only_weights_that_are_kept_from_following_censoring_get_a_caution(data, analyse):
     samples = data["samples"]
     lost = np.random.default_rng(0).exponential(60 * np.exp(-0.1 * (samples.age - 62)))
     data["samples"] = samples.assign(
         time=samples.time.clip(upper=lost), status=samples.status.mask(lost < samples.time, "censored")
     )
-    assert "`censoring_groups: [age]`" in caution(analyse(**ONE), "Censoring")
+    assert "Remove `censoring_groups`" in caution(analyse(**ONE, censoring_groups=[]), "Censoring")
+    followed = analyse(**ONE)
+    assert not caution(followed, "Censoring")
+    assert followed.fits["censoring_weights"].dropna().str.startswith("age").all()
     assert not caution(analyse(**ONE, censoring_groups=["age"]), "Censoring")
     assert not caution(analyse(**ONE, models=["cause_specific"]), "Censoring")
 

@@ -16,7 +16,7 @@ def wording(**settings):
 
 
 def row(model, hr, low, high, **more):
-    fields = {"feature": "score", "cause": "progression", "per": "sd", "status": "ok", "carriers": None}
+    fields = {"feature": "score", "cause": "progression", "per": "sd", "status": "ok", "binary": False}
     return SimpleNamespace(model=model, hr=hr, ci_low=low, ci_high=high, **fields | more)
 
 
@@ -40,9 +40,9 @@ def test_a_subdistribution_ratio_gives_only_the_direction_of_the_incidence(estim
 
 
 def test_a_mutation_is_compared_with_its_absence():
-    mutation = row("cause_specific", 2.5, 1.5, 4, per="unit", carriers=46, n=1260)
+    mutation = row("cause_specific", 2.5, 1.5, 4, per="unit", binary=True, carriers=46, carrier_events=12, n=1260)
     assert "score (1 against 0) goes with 2.50 times" in wording().finding(mutation)
-    assert wording().basis(mutation).endswith("1,260, 46 with 1")
+    assert wording().basis(mutation).endswith("1,260, 46 carriers with 12 events")
 
 
 def test_an_interaction_is_a_ratio_of_ratios():

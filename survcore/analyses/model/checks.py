@@ -50,11 +50,10 @@ def verdicts(tables: dict[str, pd.DataFrame], cause: str) -> Iterator[Check]:
 
 
 def _fits(fits: pd.DataFrame, cause: str) -> Check:
-    firth = (
-        "The likelihood has no finite maximum, as when a level has no events, so the estimates have Firth's penalty."
-    )
+    firth = " So the likelihood has no finite maximum, and the estimates have Firth's penalty."
     troubles = [
-        f"{'Fine–Gray' if fit.model == 'fine_gray' else 'Cause-specific'} model of {fit.cause}: {fit.note or firth}"
+        f"{'Fine–Gray' if fit.model == 'fine_gray' else 'Cause-specific'} model of {fit.cause}: {fit.note}"
+        + (firth if fit.status == "firth" else "")
         for fit in fits[fits["status"] != "ok"].itertuples()
     ]
     unfitted = fits.loc[fits["cause"] == cause, "loglik"].isna().all()

@@ -35,7 +35,7 @@ COLUMNS = {
     "tests": TEST_COLUMNS,
     "fits": [
         *("status", "n", "events", "coefficients", "events_per_coefficient", "loglik"),
-        *("c_index", "se", "ci_low", "ci_high", "note"),
+        *("c_index", "se", "ci_low", "ci_high", "censoring_weights", "note"),
     ],
     "over_time": time_effects.SMOOTH_COLUMNS,
     "windows": [*time_effects.WINDOW_COLUMNS, "note"],
@@ -77,7 +77,8 @@ def _examined(task: Task, design: Design, model: str, cause: str) -> Iterator[tu
         yield "fits", pd.DataFrame([sizes | {"note": str(error)}])
         yield "coefficients", described(design, sample.covariates).assign(fit="multivariable", **sizes)
         return
-    yield "fits", pd.DataFrame([sizes | {"status": fit.status, "loglik": fit.loglik, **concordance(fit), "note": ""}])
+    about = {"status": fit.status, "censoring_weights": fit.censoring_weights, "note": fit.separation}
+    yield "fits", pd.DataFrame([sizes | about | {"loglik": fit.loglik, **concordance(fit)}])
     yield "coefficients", ratios
 
     # Each spline serves a test and a curve, and only its small table is kept.

@@ -68,7 +68,7 @@ def run(task: Task) -> dict[str, Any]:
     return scores | {
         "model.json": predictor.to_json(),
         "coefficients": _coefficients(task, training),
-        "signature": _signature(task, predictor),
+        "signature": _with_carriers(_signature(task, predictor), task, training),
         "tuning": stacked(training.searches, ["model", "cause", "penalty", "features", "loglik_gain", "chosen"]),
         "predictions": table,
         "risk_curves": curves,
@@ -127,7 +127,23 @@ def _signature(task: Task, predictor: Predictor) -> pd.DataFrame:
     keys, fitted = ["model", "cause", "feature"], task.analysis.folds - len(task.table("fold_failures"))
     counts = task.table("fold_signatures").groupby(keys).size().rename("folds").reset_index()
     final, counts = (part.astype(dict.fromkeys(keys, "str")) for part in (signatures(predictor), counts))
-    table = final.merge(counts, "outer", keys).fillna({"beta": 0.0, "folds": 0}).astype({"folds": int})
+    table = final.merge(counts, "outer", keys).fillna({"beta": 0.0, "beta_unit": 0.0, "folds": 0})
+    table = table.astype({"folds": int})
     table = table.assign(frequency=table["folds"] / max(fitted, 1), size=table["beta"].abs())
     order = table.sort_values([*keys[:2], "folds", "size"], ascending=[True, True, False, False], kind="stable")
     return order.drop(columns="size")
+
+
+def _with_carriers(signature: pd.DataFrame, task: Task, training: Training) -> pd.DataFrame:
+    """For 0/1 features and genotypes, the samples that carry each, and their events of the row's cause."""
+    outcome, features = training.sample.outcome, training.features
+    dosages = any(assay.dosages for assay in task.feature_source.assays)
+    counts = []
+    for feature, cause in zip(signature["feature"], signature["cause"], strict=True):
+        values = None if features is None else features.get(feature)
+        if values is None or not (dosages or values.dropna().isin((0, 1, 2)).all()):
+            counts.append((None, None))
+            continue
+        carries = (values.round() > values.round().min()).to_numpy()
+        counts.append((carries.sum(), (outcome.codes[carries] == outcome.code(cause)).sum()))
+    return signature.join(pd.DataFrame(counts, signature.index, ["carriers", "carrier_events"], "Int64"))

@@ -33,4 +33,4 @@ def run(task: Task) -> dict[str, pd.DataFrame]:
 
 def signatures(predictor: Predictor) -> pd.DataFrame:
     tables = [model.signature.assign(model=model.model) for model in predictor.models]
-    return stacked(tables, ["model", "cause", "feature", "beta"])
+    return stacked(tables, ["model", "cause", "feature", "beta", "beta_unit"])

@@ -11,12 +11,14 @@ import pandas as pd
 from survcore.analyses.risk.predictor import Predictor
 from survcore.analyses.task import Task
 from survcore.cohort.assays import CleanAssay, in_blocks
+from survcore.cohort.cleaning import FILTERED
 from survcore.cohort.external import ExternalCohort
 from survcore.cohort.newcomers import raw_values
 from survcore.cohort.recipes import learn_recipes
 from survcore.cohort.risk import candidate_rows
 from survcore.cohort.store import Positions, Store
 from survcore.cohort.variables import declared
+from survcore.estimators.carriers import count_carriers
 from survcore.estimators.folds import assign_folds
 from survcore.estimators.prediction.training import Method, Training
 from survcore.study.samples import Samples
@@ -27,6 +29,7 @@ class Learner:
         self.task, self.sample = task, task.sample
         analysis, seed = task.analysis, task.study.study.seed
         tuning = {key: getattr(analysis.signature, key) for key in ("alpha", "inner_folds") if analysis.signature}
+        tuning["min_carriers"] = 1  # the features are filtered as they are cleaned, each with a reason
         self.method = Method(analysis.cause, analysis.ties, analysis.min_events, task.term_options, seed=seed, **tuning)
         self.design = self.method.design(self.sample.covariates)
         self.fold = assign_folds(self.sample, analysis.folds, seed)
@@ -93,8 +96,11 @@ class Learner:
         rows = rows[~np.isin(rows, store.find(terms))] if terms else rows
         values, reasons, count = np.empty((len(rows), len(assay.samples)), np.float32), [], 0
         for block in in_blocks(rows, len(assay.samples)):
-            cleaned, verdicts, _ = assay.read(block)
+            cleaned, verdicts, _ = assay.for_testing().read(block)
             verdicts.drop(np.fmax.reduce(cleaned, axis=1) == np.fmin.reduce(cleaned, axis=1), "constant", "Constant")
+            if (fewest := self.task.min_carriers) > 1:
+                rare = count_carriers(cleaned, dosages=assay.dosages) < fewest
+                verdicts.drop(rare, FILTERED, f"Fewer than {fewest} carriers")
             values[count : (count := count + verdicts.kept.sum())] = cleaned[verdicts.kept]
             reasons.append(verdicts.reason)
         verdict = pd.Series(np.concatenate(reasons), store.names[rows], "str")

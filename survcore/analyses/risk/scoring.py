@@ -27,19 +27,25 @@ def score(samples: dict[str, Sample], predictions: pd.DataFrame, cause: str) -> 
     """A horizon that cannot be judged keeps its rows of `performance`, with the reason."""
     parts, rows = defaultdict(list), predictions[predictions["cohort"].isin(samples) & (predictions["cause"] == cause)]
     clinical: dict[Hashable, Validation] = {}
+    # The models of one cohort and horizon get the same censoring groups, so that their figures can be compared.
+    rivals = {
+        key: own.pivot(index="sample", columns=["model", "predictors"], values="risk")
+        for key, own in rows.groupby(["cohort", "horizon"])
+    }
     for key, own in rows.groupby(KEYS, sort=False):
         cohort, model, predictors, _, horizon = key
         labels, sample = dict(zip(KEYS, key, strict=True)), samples[cohort]
         own = own.set_index("sample").reindex(sample.outcome.index)
         fold = own["fold"].to_numpy(int) if cohort == CROSS_VALIDATED else None
+        risks = rivals[cohort, horizon].reindex(sample.outcome.index).to_numpy()
         try:
-            found = Validation(sample, own["risk"].to_numpy(), cause, horizon, fold)
+            found = Validation(sample, own["risk"].to_numpy(), cause, horizon, fold, risks)
         except InputError as error:
             unjudged = {"metric": list(RANGES), "n": 0, "events": 0, "note": str(error)}
             parts["performance"].append(pd.DataFrame(unjudged | labels))
             continue
         tables = {
-            "performance": found.performance.assign(n=found.n, events=found.events, note=""),
+            "performance": found.performance.assign(n=found.n, events=found.events, note=found.note),
             "calibration": found.calibration(),
             "calibration_curve": found.calibration_curve(),
             "decision_curve": found.decision_curve(),

@@ -17,13 +17,13 @@ ONE_MODEL = {"cause_specific": " (cause-specific only)", "fine_gray": " (Fine–
 def fits_check(associations: pd.DataFrame) -> Check:
     counts = associations["status"].value_counts()
     counts = counts[counts > 0]
-    failed = counts.drop(["ok", "firth", "screened_out"], errors="ignore").sum()
+    failed = counts.drop(["ok", "firth", "screened_out", "filtered"], errors="ignore").sum()
     caution = failed > LARGEST_UNFITTED_SHARE * len(associations) or "not_converged" in counts
     seen = ", ".join(f"{count:,} {str(status).replace('_', ' ')}" for status, count in counts.items())
     message = f"Of {len(associations):,} fits: {seen}."
     if "firth" in counts:
         message += " A Firth estimate is penalised, because the likelihood had no finite maximum."
-    advice = " See `status` in the associations table." if failed else ""
+    advice = " See `status` in the associations table." if failed or "filtered" in counts else ""
     if caution:
         advice += " Check the features' values and filters, and that each cause has `min_events` events."
     return Check("Fits", caution, message + advice, fail=bool(associations["p"].isna().all()))

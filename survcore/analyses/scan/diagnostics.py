@@ -34,24 +34,19 @@ def run(task: Task) -> dict[str, pd.DataFrame]:
     ]
     qq = {fit: qq_points(rows.to_numpy(float)) for fit, rows in associations.groupby(["model", "cause"])["neg_log10_p"]}
     return examined | {
-        "leading": leading.assign(carriers=_carriers(task, leading["feature"])),
+        "leading": leading.assign(binary=_binary(task, leading["feature"])),
         "checks": checks_table(checks),
         **about_design,
         "qq": pd.concat(qq, names=["model", "cause"]).reset_index(["model", "cause"]),
     }
 
 
-def _carriers(task: Task, features: pd.Series) -> pd.Series:
-    """For a feature that is 0 or 1, such as a mutation, how many of the fitted samples have 1."""
-    counts = pd.Series(dtype="Int64")
-    if len(features) and not task.analysis.markers:
-        block = task.feature_source.named(features.unique().tolist())
-        assert block.values is not None
-        values = block.values
-        for partner in block.adjust or ():
-            values = values.where(partner.notna())
-        counts = values.sum()[(values.isin((0, 1)) | values.isna()).all()].astype("Int64")
-    return counts.reindex(features).set_axis(features.index)
+def _binary(task: Task, features: pd.Series) -> pd.Series:
+    """Whether each feature is 0 or 1, such as a mutation."""
+    if features.empty or task.analysis.markers:
+        return pd.Series(False, features.index)
+    values = task.features(features.unique().tolist())
+    return features.map((values.isin((0, 1)) | values.isna()).all())
 
 
 def _covariate_trends(task: Task, tests: pd.DataFrame) -> pd.DataFrame:

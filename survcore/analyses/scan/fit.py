@@ -3,7 +3,6 @@
 import logging
 import time
 from collections.abc import Callable
-from dataclasses import replace
 from functools import cache, partial
 
 import pandas as pd
@@ -54,6 +53,7 @@ def _prepare(task: Task, model: str, cause: str) -> Fitter:
     cohort, analysis = task.cohort, task.analysis
     options = {key: getattr(analysis, key) for key in ("ties", "min_events", "interaction", "screen")}
     options["threads"] = task.threads
+    options["min_carriers"] = task.min_carriers
     if analysis.scanned_markers:
         return lambda block: scan_markers(
             cohort.outcome,
@@ -71,7 +71,7 @@ def _prepare(task: Task, model: str, cause: str) -> Fitter:
             per=block.per,
             **options,
         )
-    sample = task.sample if model == "fine_gray" else replace(task.sample, censoring_groups=None)
+    options["dosages"] = any(assay.dosages for assay in task.feature_source.assays[:1])
     visits = None if cohort.visits is None else cohort.visits.rename(columns={VISIT_ID: "sample", VISIT_TIME: "time"})
-    scan = prepare_scan(cohort.outcome, sample, visits, cause, model, Options(**options))
+    scan = prepare_scan(cohort.outcome, task.sample, visits, cause, model, Options(**options))
     return lambda block: scan(block.values, block.adjust, block.per, 1)  # cleaning has applied `max_missing`

@@ -13,6 +13,7 @@ REASONS = {
     "collinear": "A combination of the covariates",
     "too_missing": "Missing in too many samples",
     "too_few_events": "Fewer events than min_events",
+    "filtered": "Fewer carriers than min_carriers",
     "not_converged": "No fit converged",
 }
 

@@ -25,11 +25,11 @@ class Refit:
     block: Block
     feature: str
     scale: float
-    p: dict[str, float]  # by model, for those with an estimate for the cause of interest
+    scanned: dict[str, dict[str, float]]  # the scan's row by model, where it has an estimate for the cause of interest
 
     @property
     def models(self) -> list[str]:
-        return list(self.p)
+        return list(self.scanned)
 
     @cached_property
     def values(self) -> pd.Series:
@@ -79,4 +79,5 @@ def leading_refits(task: Task, associations: pd.DataFrame, count: int = EXAMINED
     leading = associations[associations["feature"].isin(features)]
     for feature in features:
         rows = leading[(leading["feature"] == feature) & (leading["cause"] == cause) & leading["beta"].notna()]
-        yield Refit(task, block, feature, rows["scale"].iloc[0], dict(zip(rows["model"], rows["p"], strict=True)))
+        scanned = rows.set_index("model")[["beta", "se", "hr", "ci_low", "ci_high", "p"]].to_dict("index")
+        yield Refit(task, block, feature, rows["scale"].iloc[0], scanned)

@@ -18,8 +18,8 @@ def run(task: Task) -> dict[str, pd.DataFrame]:
         covariates = refit.sample.covariates.drop(columns=f"{FEATURE}*{scan.interaction}", errors="ignore")
         sample = replace(refit.sample, covariates=covariates)
         adjustments = {name: _covariates(refit, sample, names) for name, names in settings.adjust.items()}
-        for model, p in refit.p.items():
-            variants = Sensitivity(sample, scan.cause, model, scan.ties, FEATURE, scan.interaction, p)
+        for model, scanned in refit.scanned.items():
+            variants = Sensitivity(sample, scan.cause, model, scan.ties, FEATURE, scan.interaction, scanned)
             table = variants.table(adjustments, settings.early, settings.influential)
             tables.append(table.assign(feature=refit.feature, model=model, cause=scan.cause))
     return {"sensitivity": stacked(tables, ["feature", "model", "cause", *COLUMNS])}

@@ -23,7 +23,7 @@ _AT_ZERO = 0.05  # in standard errors
 _LEAST_START = 0.05  # zero is a stationary point of a standard deviation, so no search may begin there
 _LEAST_NOISE = 1e-5  # as a share of the marker's SD
 _RUNAWAY = 25.0  # the SD of the log hazard between subjects
-_UNBOUNDED = 5.0  # the standard error of log σ, or of γ for one SD of a covariate
+UNBOUNDED = 5.0  # the standard error of log σ, or of γ for one SD of a covariate
 _IDENTIFIED = 1e-6
 _SHOWN = 6.0  # a likelihood-ratio statistic of the mixed model, which pure noise seldom reaches
 _HEAVY_TAILS = 10.0  # a kurtosis; normal values have 3
@@ -180,7 +180,7 @@ class Estimation:
             return False
         variances = p + np.flatnonzero(mixed.free[p : p + 4])
         identified = inverse(mixed.point.information[np.ix_(variances, variances)])[1] > _IDENTIFIED
-        return bool(identified and mixed.covariance[p + 3, p + 3] < _UNBOUNDED**2)
+        return bool(identified and mixed.covariance[p + 3, p + 3] < UNBOUNDED**2)
 
     def _runaway(self, theta: Floats) -> bool:
         exposures = (exposure for block in self._at_risk for exposure in block.exposures if exposure.event.any())
@@ -219,7 +219,7 @@ class Estimation:
         asked, variances = self.setting.knots, self.maximum.covariance.diagonal()
         for code, hazard in self.model.hazards.items():
             cause = self.setting.outcome.causes[code - 1]
-            if (variances[hazard.gamma] > _UNBOUNDED**2).any():
+            if (variances[hazard.gamma] > UNBOUNDED**2).any():
                 self.notes.append(f"A covariate's coefficient for {cause} is unbounded, as when a level has no events.")
             kept = [len(baseline.knots) for baseline, _ in hazard.baselines.values() if isinstance(baseline, Spline)]
             if asked is not None and len(hazard.alpha) and min(kept) < len(asked):

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from survcore.estimators.joint.estimation import Estimation
+from survcore.estimators.joint.estimation import UNBOUNDED, Estimation
 from survcore.estimators.joint.likelihood import Point, evaluate
 from survcore.estimators.joint.model import Model
 from survcore.estimators.joint.newton import Mask, climb_on, grids, inverse
@@ -19,7 +19,10 @@ def covariance(fit: Estimation) -> Floats:
     if not fit.setting.sample.sampled:
         return fit.maximum.covariance
     influence = _cluster_scores(fit, fit.maximum.point) @ fit.maximum.covariance
-    return influence.T @ influence * len(influence) / (len(influence) - 1)
+    sandwich = influence.T @ influence * len(influence) / (len(influence) - 1)
+    # The sandwich of a coefficient that goes to infinity stays small, however little the data say.
+    variances = fit.maximum.covariance.diagonal()
+    return sandwich + np.diag(np.where(variances > UNBOUNDED**2, variances, 0))
 
 
 def freedom(fit: Estimation, places: Codes | int) -> float:

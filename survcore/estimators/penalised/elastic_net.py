@@ -8,6 +8,7 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from survcore.errors import InputError
+from survcore.estimators.carriers import MIN_CARRIERS, too_rare
 from survcore.estimators.design import check_rank
 from survcore.estimators.outcome import Outcome
 from survcore.estimators.penalised import tuning
@@ -29,6 +30,13 @@ def feature_values(frame: pd.DataFrame) -> NDArray[np.floating]:
     return values
 
 
+def without_rare(frame: pd.DataFrame, min_carriers: int) -> pd.DataFrame:
+    if min_carriers < 2:
+        return frame
+    rare = too_rare(feature_values(frame), min_carriers)
+    return frame.loc[:, ~rare] if rare.any() else frame
+
+
 def check_alpha(alpha: float) -> None:
     if not SMALLEST_ALPHA <= alpha <= 1:
         raise InputError(f"alpha is {alpha}. Choose from {SMALLEST_ALPHA} (nearly ridge) to 1 (the lasso).")
@@ -47,6 +55,7 @@ def elastic_net(
     weights: Any = None,
     censoring_groups: Any = None,
     ties: str = "efron",
+    min_carriers: int = MIN_CARRIERS,
 ) -> pd.DataFrame:
     """Coefficients per unit along the path: a row for each penalty, a column for each term and each chosen feature.
 
@@ -60,7 +69,9 @@ def elastic_net(
     frame = aligned(outcome, features, "The feature table")
     frame = frame if len(sample.subject) == len(frame) else frame.iloc[sample.subject]
     design, clinical = check_rank(sample.covariates, sample.strata)
+    frame = without_rare(frame, min_carriers)
     standardised = Standardised(feature_values(frame), sample.weights)
+    sample = tuning.weighted_for(sample, model, standardised)
     path = tuning.Problem(sample, cause, model, ties, clinical, standardised, alpha).path()
     wanted = tuning.penalties(path.largest) if penalties is None else np.unique(np.asarray(penalties, float))[::-1]
     if penalties is not None and not (wanted > 0).all():

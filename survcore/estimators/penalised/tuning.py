@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 
 from survcore.engine.given import Likelihood
+from survcore.estimators.censoring import processes
 from survcore.estimators.folds import assign_folds
 from survcore.estimators.penalised.path import Path, Solution, Standardised
 from survcore.estimators.sample import Sample
@@ -16,6 +17,7 @@ STEPS, SMALLEST_SHARE = 100, 0.01
 PATIENCE, CLEARLY_WORSE = 8, 2.0  # the search ends this many steps, and this much log likelihood, past the best
 LONGEST_PLATEAU, NEGLIGIBLE = 25, 0.05  # or after this many steps that gain no more than this
 MOST_SELECTED = 2000
+_CLEAR_DEVIATE = 3.5
 
 
 @dataclass(frozen=True)
@@ -37,6 +39,21 @@ class Problem:
 
     def predictor(self, solution: Solution) -> Floats:
         return self.clinical @ solution.clinical + solution.beta @ self.features.exact(solution.features)
+
+
+def weighted_for(sample: Sample, model: str, features: Standardised) -> Sample:
+    """With Fine-Gray's censoring groups settled, so that no feature is chosen for following censoring or entry."""
+    if model != "fine_gray" or sample.censored_by is not None:
+        return sample
+    scores = {}
+    for process in processes(sample.outcome, sample.weights):
+        residuals = process.weights * (process.happened - process.expected(np.zeros(len(sample.outcome), int)))
+        deviates = features.single @ residuals.astype(np.float32) / (np.linalg.norm(residuals) or 1)
+        # The limit grows with the number of features, so that noise alone gives no score.
+        clear = np.abs(deviates) > np.sqrt(_CLEAR_DEVIATE**2 + 2 * np.log(max(len(deviates), 1)))
+        if clear.any():
+            scores[f"features that predict {process.name}"] = np.where(clear, deviates, 0) @ features.single
+    return sample.within(sample.groups_following(pd.DataFrame(scores)))
 
 
 def penalties(largest: float) -> Floats:

@@ -8,6 +8,7 @@ import pandas as pd
 from numpy.typing import ArrayLike
 
 from survcore.errors import InputError
+from survcore.estimators.carriers import MIN_CARRIERS
 from survcore.estimators.design import refuse_late_strata
 from survcore.estimators.folds import assign_folds
 from survcore.estimators.outcome import Outcome
@@ -35,12 +36,14 @@ def _training(
     alpha: float = 0.5,
     inner_folds: int = 5,
     seed: int = 1,
+    min_carriers: int = MIN_CARRIERS,
     **terms: Any,
 ) -> Training:
     check_alpha(alpha)
     sample = Sample.of(outcome, covariates, strata, weights, cluster, censoring_groups)
     refuse_late_strata(sample.outcome, sample.strata)
-    method = Method(outcome.causes[outcome.code(cause) - 1], ties, min_events, terms, alpha, inner_folds, seed)
+    cause = outcome.causes[outcome.code(cause) - 1]
+    method = Method(cause, ties, min_events, terms, alpha, inner_folds, seed, min_carriers)
     frame = None if features is None else aligned(outcome, features, "The feature table").iloc[sample.subject]
     return Training(method, sample, method.design(sample.covariates), frame)
 
@@ -50,7 +53,7 @@ def risk_model(
 ) -> RiskModel:
     """A model of the probability of `cause`. With `features`, it has an elastic-net signature of them.
 
-    The settings are those of `cox` and `fine_gray`, and min_events, features, alpha, inner_folds and seed.
+    It takes the settings of `cox` and `fine_gray`, min_events, features, min_carriers, alpha, inner_folds and seed.
     """
     training = _training(outcome, covariates, **settings)
     return training.model(model, signature=training.features is not None)

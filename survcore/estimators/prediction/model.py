@@ -88,9 +88,14 @@ class RiskModel:
 
     @property
     def signature(self) -> pd.DataFrame:
-        """cause, feature, and beta per standard deviation."""
-        rows = [(part.cause, each.feature, each.beta * each.sd) for part in self.hazards for each in part.signature]
-        return pd.DataFrame(rows, columns=["cause", "feature", "beta"]).astype({"beta": float})
+        """cause, feature, `beta` per standard deviation, and `beta_unit` per unit."""
+        rows = [
+            (part.cause, each.feature, each.beta * each.sd, each.beta)
+            for part in self.hazards
+            for each in part.signature
+        ]
+        table = pd.DataFrame(rows, columns=["cause", "feature", "beta", "beta_unit"])
+        return table.astype({"beta": float, "beta_unit": float})
 
     def predict(
         self, covariates: Any, horizons: ArrayLike, *, features: Any = None, strata: Any = None, cause: Any = None

@@ -10,12 +10,13 @@ import pandas as pd
 
 from survcore.engine.given import Likelihood
 from survcore.errors import InputError
+from survcore.estimators.carriers import MIN_CARRIERS
 from survcore.estimators.curve import just_after
 from survcore.estimators.design import Design
 from survcore.estimators.fit import Fit
-from survcore.estimators.penalised.elastic_net import feature_values
+from survcore.estimators.penalised.elastic_net import feature_values, without_rare
 from survcore.estimators.penalised.path import Standardised
-from survcore.estimators.penalised.tuning import Problem, tune
+from survcore.estimators.penalised.tuning import Problem, tune, weighted_for
 from survcore.estimators.prediction.model import CLINICAL, WITH_SIGNATURE, CauseModel, RiskModel, Stratum, Weight
 from survcore.estimators.regression import fit_every_cause
 from survcore.estimators.sample import MODELS, Sample, choose
@@ -31,6 +32,7 @@ class Method:
     alpha: float = 0.5
     inner_folds: int = 5
     seed: int = 1
+    min_carriers: int = MIN_CARRIERS
 
     def design(self, covariates: pd.DataFrame) -> Design:
         return Design.of(covariates, **self.terms)
@@ -57,7 +59,8 @@ class Training:
     """`features`, the candidates for a signature, has a row for each of the sample's."""
 
     def __init__(self, method: Method, sample: Sample, design: Design, features: pd.DataFrame | None = None) -> None:
-        self.method, self.sample, self.design, self.features = method, sample, design, features
+        self.method, self.sample, self.design = method, sample, design
+        self.features = None if features is None else without_rare(features, method.min_carriers)
         self.searches: list[pd.DataFrame] = []
         self._fits: dict[str, list[Fit]] = {}
         codes = np.zeros(len(sample.outcome), int) if sample.strata is None else sample.strata
@@ -106,6 +109,7 @@ class Training:
         predictor = columns @ beta
         if penalised and self.features is not None:
             scaled = self._standardised
+            sample = weighted_for(sample, fit.model, scaled)
             problem = Problem(sample, fit.cause, fit.model, fit.ties, columns, scaled, method.alpha)
             solution, search = tune(problem, method.inner_folds, method.seed)
             self.searches.append(search.assign(model=fit.model, cause=fit.cause))

@@ -15,6 +15,7 @@ from survcore.estimators.design import group_codes
 from survcore.estimators.outcome import Outcome
 from survcore.estimators.sample import Codes, Sample, aligned
 from survcore.estimators.terms import spline_basis
+from survcore.estimators.validation.groups import grouped_for_validation
 from survcore.estimators.validation.masses import Estimate, Masses
 from survcore.estimators.validation.ranking import auc_pairs, c_index_pairs, concordant_share
 from survcore.estimators.validation.recalibration import Recalibration, cloglog, inverse_cloglog
@@ -46,7 +47,8 @@ def validate(
     """Compare each sample's predicted probability of `cause` by `horizon` with what happened.
 
     `risk` is one column, or a table with a column for the horizon. If it has a column `fold`, as that of
-    `cross_validate` does, the figures allow for the risks' coming from several models.
+    `cross_validate` does, the figures allow for the risks' coming from several models. Unless `censoring_groups` is
+    given, the censoring weights follow the risk if censoring or entry depends on it.
     """
     sample = Sample.of(outcome, None, None, weights, cluster, censoring_groups)
     given = aligned(outcome, risk, "risk")
@@ -66,22 +68,39 @@ def validate(
 class Validation:
     """Samples with no risk, and those that enter after the horizon, take no part. Intervals are 95%.
 
-    `fold` says, for cross-validated risks, which samples were predicted by the same model.
+    `fold` says, for cross-validated risks, which samples were predicted by the same model. `rivals` holds the risks of
+    all the models to be compared, so that they get the same censoring groups.
     """
 
     def __init__(
-        self, sample: Sample, risk: Floats, cause: Hashable | None, horizon: float, fold: Codes | None = None
+        self,
+        sample: Sample,
+        risk: Floats,
+        cause: Hashable | None,
+        horizon: float,
+        fold: Codes | None = None,
+        rivals: Floats | None = None,
     ) -> None:
         outcome = sample.outcome
+        self._given = sample, risk, fold
         self.code, self.horizon = outcome.code(cause), horizon
         self.cause = outcome.causes[self.code - 1]
         used = np.flatnonzero(np.isfinite(risk) & (True if outcome.entry is None else outcome.entry < horizon))
-        used = used[np.argsort(outcome.time[used], kind="stable")]
+        self.unfollowed = 0  # samples of censoring groups that the study did not follow to the horizon
+        part = sample.take(used)
+        if len(used):
+            risks = (risk[:, None] if rivals is None else rivals)[used].round(12)
+            candidates = pd.DataFrame(cloglog(risks), columns=["predicted risk"] * risks.shape[1])
+            part, followed = grouped_for_validation(part, candidates, horizon)
+            self.unfollowed = len(used) - len(followed)
+            part, used = part.take(followed), used[followed]
+        by_time = np.argsort(outcome.time[used], kind="stable")
+        part, used = part.take(by_time), used[by_time]
         self._index, self.fold = outcome.index[used], None if fold is None else fold[used]
         # Labels would only slow down every later subset.
         numbered = outcome.take(used)
         numbered.index = pd.RangeIndex(len(used))
-        self.sample = replace(sample.take(used), outcome=numbered, covariates=pd.DataFrame(index=numbered.index))
+        self.sample = replace(part, outcome=numbered, covariates=pd.DataFrame(index=numbered.index))
         # Rounding keeps samples with the same covariates tied.
         self.risk = risk[used].round(12)
         self.masses = Masses(self.sample, self.code, horizon)
@@ -92,7 +111,18 @@ class Validation:
 
     def __repr__(self) -> str:
         title = f"Risk of {self.cause} by {self.horizon:g}: {self.n} samples, {self.events} events"
-        return f"{title}\n{self.performance.to_string(index=False, float_format='{:.4g}'.format)}"
+        table = self.performance.to_string(index=False, float_format="{:.4g}".format)
+        return f"{title}\n{table}\n{self.note}".strip()
+
+    @property
+    def note(self) -> str:
+        """What the censoring weights follow, and whom that leaves out."""
+        if self._given[0].censored_by is not None or not self.sample.censored_by:
+            return ""
+        note = f"The censoring weights follow {', '.join(self.sample.censored_by)}."
+        if self.unfollowed:
+            note += f" {self.unfollowed:,} samples are left out, since none like them was followed to the horizon."
+        return note
 
     @cached_property
     def _recalibration(self) -> Recalibration:
@@ -134,6 +164,23 @@ class Validation:
         In cross-validation, a chance pattern that two folds share helps each to predict the other. Where all of a
         gain is learned, that doubles its variance, so the variance with the risks taken as fixed is doubled.
         """
+        if self._given[0].censored_by is None and not self._groups.equals(other._groups):
+            return self._beside(other)._gain_over(other._beside(self, first=False))
+        return self._gain_over(other)
+
+    @property
+    def _groups(self) -> pd.Series:
+        return pd.Series(self.masses.group, self._index)
+
+    def _beside(self, other: "Validation", *, first: bool = True) -> "Validation":
+        """Again, with censoring groups that follow both models' risks."""
+        sample, risk, fold = self._given
+        if len(risk) != len(other._given[1]):
+            return self
+        both = [risk, other._given[1]] if first else [other._given[1], risk]
+        return Validation(sample, risk, self.cause, self.horizon, fold, np.column_stack(both))
+
+    def _gain_over(self, other: "Validation") -> pd.DataFrame:
         if not self._index.equals(other._index) or (self.cause, self.horizon) != (other.cause, other.horizon):
             raise InputError("A gain needs two validations of the same samples, cause and horizon.")
         if not np.array_equal(self.fold, other.fold):  # type: ignore[arg-type]

@@ -1,12 +1,13 @@
 """A risk model's section: held-out performance first, then calibration, the model and its curves."""
 
 from collections.abc import Iterator
+from typing import Any
 
 import pandas as pd
 
 from survcore.report.cohort import time_label
 from survcore.report.drawing import Panel
-from survcore.report.formats import count, counted, percent, ratio_with_interval
+from survcore.report.formats import carriers_text, count, counted, percent, ratio_with_interval
 from survcore.report.model.labels import term_labels
 from survcore.report.risk import plots
 from survcore.report.risk.wording import MEANINGS, METRICS, RiskWording, cohort_name, figure, interval, methods
@@ -185,10 +186,16 @@ def _model(results: Results, words: RiskWording) -> Iterator[Block]:
     )
 
 
+def _coefficient(row: Any) -> list[str]:
+    if pd.isna(row.carriers):
+        return [figure(row.beta, ""), "SD"]
+    return [figure(row.beta_unit, ""), f"unit; {carriers_text(row)}"]
+
+
 def _signature(results: Results, words: RiskWording) -> Iterator[Block]:
     analysis, table, search = results.analysis, results.table("signature"), results.table("tuning")
     yield (
-        "A feature that few folds choose could as well be another. Coefficients are log ratios per SD, shrunk towards "
+        "A feature that few folds choose could as well be another. Coefficients are log ratios, shrunk towards "
         "zero, and have no valid interval."
     )
     for model in analysis.models:
@@ -197,11 +204,10 @@ def _signature(results: Results, words: RiskWording) -> Iterator[Block]:
         others = len(own) - len(chosen)
         note = f"Some folds chose {counted(others, 'other feature')}." if others else ""
         lines = [
-            [row.feature, figure(row.beta, ""), f"{row.frequency:.0%}"]
-            for row in chosen.head(MOST_FEATURES).itertuples()
+            [row.feature, *_coefficient(row), f"{row.frequency:.0%}"] for row in chosen.head(MOST_FEATURES).itertuples()
         ]
         caption = f"{words.model(model)} model of {analysis.cause}: {count(len(chosen))} chosen"
-        header = ["Feature", "Coefficient", "Folds that chose it"]
+        header = ["Feature", "Coefficient", "Per", "Folds that chose it"]
         yield Table(caption, header, lines, ["signature"], note=note) if lines else f"{caption}. {note}".strip()
     if len(search):
         yield Gallery([plots.tuning(search.assign(series=search["model"].map(words.model) + ", " + search["cause"]))])

@@ -113,7 +113,8 @@ class RiskWording(Wording):
 def methods(results: Results) -> list[str]:
     analysis, endpoint, signature = results.analysis, results.endpoint, results.analysis.signature
     delayed = endpoint.entry or endpoint.entry_age
-    weighted = delayed or analysis.weights or analysis.censoring_groups
+    followed = results.table("performance")["note"].str.contains("weights follow").any()
+    weighted = delayed or analysis.weights or analysis.censoring_groups or followed
     return sentences(
         paragraph(
             hazard_methods(results),

@@ -9,6 +9,7 @@ TESTS = {
     "likelihood_ratio": "the likelihood-ratio test",
     "penalised_likelihood_ratio": "the penalised likelihood-ratio test",
     "saddlepoint": "a score test with a saddlepoint approximation [@bi2020]",
+    "score": "the score test",
 }
 VARIANTS = {
     "unadjusted": "without covariates",
@@ -28,12 +29,17 @@ def scan_methods(results: Results, wording: ScanWording, pers: list[str]) -> lis
         for name, n in used.items()
     ]
     firth = summary["firth"].sum()
+    followed = results.table("associations", ("censoring_weights",))["censoring_weights"].dropna()
+    followed = followed.astype("str").str.split(", ").str[-1].eq("feature").sum()
     fitting = paragraph(
         f"The scan covered {wording.count_features(summary['features'].iloc[0])}, "
         f"{wording.adjustment}, as a linear term {wording.scale(pers)}, on the samples in which it was observed.",
         wording.varying and "A marker was a time-varying covariate, with its last value strictly before each time.",
         scan.interaction and f"The term tested was its product with {scan.interaction}.",
         hazard_methods(results),
+        followed
+        and f"Censoring or entry depended on {counted(followed, 'feature')}; for each, the Fine–Gray weights also "
+        "followed that feature, through piecewise regressions of censoring and entry on it.",
         f"A fit needed at least {counted(scan.min_events, 'event')}.",
         scan.screen and f"Only features with a score-test p below {scan.screen:g} were fitted in full.",
         firth and f"In {counted(firth, 'fit')} with no finite maximum, Firth's penalty was used [@heinze2001].",

@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from survcore.report.disagreement import disagreement
-from survcore.report.formats import count, counted, listed, ratio, ratio_with_interval, sentences
+from survcore.report.formats import carriers_text, count, counted, listed, ratio, ratio_with_interval, sentences
 from survcore.report.wording import Wording
 
 NAMED = 5
@@ -106,11 +106,12 @@ class ScanWording(Wording):
 
     def is_indicator(self, row: Any) -> bool:
         """Whether a leading feature's ratio compares those who have it with those who do not."""
-        return row.per == "unit" and pd.notna(row.carriers)
+        return row.per == "unit" and bool(row.binary)
 
     def basis(self, row: Any) -> str:
         step = "1 against 0" if self.is_indicator(row) else f"per {'SD' if row.per == 'sd' else 'unit'}"
-        return f"{step}, n\u00a0=\u00a0{count(row.n)}" + f", {count(row.carriers)} with 1" * pd.notna(row.carriers)
+        basis = f"{step}, n\u00a0=\u00a0{count(row.n)}"
+        return basis if pd.isna(row.carriers) else f"{basis}, {carriers_text(row)}"
 
     def finding(self, row: Any) -> str:
         """From a row of the table `leading` that has an estimate."""

@@ -1,0 +1,43 @@
+"""Says why a likelihood has no finite maximum."""
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from survcore.estimators.design import Design
+from survcore.estimators.grouping import level_label
+from survcore.estimators.wald import Floats
+
+_INVOLVED = 1e-3  # of the largest part that a column has in a direction
+_MOST_NAMED = 5
+
+
+def escaping(contrasts: Floats, unbounded: Floats, spread: Floats) -> NDArray[np.bool_]:
+    """Which contrasts go to infinity along the `unbounded` directions of columns with these standard deviations."""
+    directions = np.linalg.qr(unbounded * spread[:, None])[0]
+    standard = contrasts / spread
+    return np.linalg.norm(standard @ directions, axis=1) > _INVOLVED * np.linalg.norm(standard, axis=1)
+
+
+def explain_separation(
+    design: Design, covariates: pd.DataFrame, event: NDArray[np.bool_], involved: NDArray[np.bool_]
+) -> str:
+    """`involved` marks the design's columns whose coefficients go to infinity."""
+    variables = [name for name, places in design.places.items() if involved[places].any()]
+    sets = [(term.variable,) for term in design.terms if str(term.variable) in variables]
+    empty = [level for names in sets for level in _levels_without_events(covariates, names, event)]
+    pairs = [pair for pair in design.interactions if f"{pair[0]}*{pair[1]}" in variables and not empty]
+    empty += [level for pair in pairs for level in _levels_without_events(covariates, pair, event)]
+    if empty:
+        more = f" or {len(empty) - _MOST_NAMED} other level(s)" if len(empty) > _MOST_NAMED else ""
+        return f"No sample with {' or '.join(empty[:_MOST_NAMED])}{more} has the event."
+    return f"The order of the events follows wholly from {', '.join(variables) or 'the terms'}."
+
+
+def _levels_without_events(covariates: pd.DataFrame, names: tuple, event: NDArray[np.bool_]) -> list[str]:
+    columns = [covariates[name] for name in names]
+    if any(values.dtype.kind in "iuf" and values.nunique() > 3 for values in columns):
+        return []
+    counts = pd.Series(event).groupby([values.to_numpy() for values in columns]).sum()
+    levels = counts.index[counts == 0].to_frame().itertuples(index=False)
+    return [" and ".join(f"{name}={level_label(own)}" for name, own in zip(names, row, strict=True)) for row in levels]
