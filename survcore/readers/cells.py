@@ -37,11 +37,23 @@ SWAP_MARKS = str.maketrans(".,", ",.")
 
 def tidy(cells: pa.Array) -> pa.Array:
     """Trimmed text in which spellings that look the same are the same."""
-    cells = pc.utf8_trim_whitespace(cells.fill_null(""))
-    if pc.all(pc.string_is_ascii(cells), min_count=0).as_py():
+    cells = cells.fill_null("") if cells.null_count else cells
+    text = np.frombuffer(cells.buffers()[2] or b"", np.int8)  # beyond ASCII, a byte is negative
+    lowest = text.min(initial=127)
+    if lowest > ord(" "):
+        return cells
+    cells = pc.utf8_trim_whitespace(cells)
+    if lowest >= 0:
         return cells
     distinct = cells.dictionary_encode()
     return pa.array(map(tidy_name, distinct.dictionary.to_pylist()), cells.type).take(distinct.indices)
+
+
+def is_blank(cells: pa.Array) -> np.ndarray:
+    """Which cells are empty, or hold only spaces."""
+    if np.frombuffer(cells.buffers()[2] or b"", np.int8).min(initial=127) <= ord(" "):
+        cells = pc.utf8_trim_whitespace(cells)
+    return pc.binary_length(cells).to_numpy() == 0
 
 
 def tidy_name(name: str) -> str:

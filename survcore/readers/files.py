@@ -10,16 +10,26 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from importlib import import_module
 from pathlib import Path
-from typing import Any
-
-import numpy as np
+from typing import Any, NamedTuple
 
 from survcore.errors import InputError
 from survcore.readers import limits
-from survcore.readers.batches import Batch, Line, unbatched
 
 UNPACKERS: dict[str, Callable[..., Any]] = {".gz": gzip.open, ".bgz": gzip.open, ".bz2": bz2.open, ".xz": lzma.open}
 _AS_UTF8 = "Save it as UTF-8 (in Excel, 'CSV UTF-8'), or unpack it if it is an archive."
+
+Line = tuple[int, str]  # with its number
+
+
+class Piece(NamedTuple):
+    """Whole lines of a file. They travel together, so that a short line costs no Python step."""
+
+    first_line: int
+    height: int
+    text: str  # ends with a line break
+
+    def lines(self) -> list[str]:
+        return self.text.split("\n")[:-1]
 
 
 def suffix(path: Path) -> str:
@@ -49,33 +59,44 @@ def reading(path: Path, kind: str, *errors: type[BaseException]) -> Iterator[Non
         raise InputError(f"{path.name} cannot be read as {kind}: {cause}. {remedy}") from None
 
 
-def read_batches(path: Path) -> Iterator[Batch]:
-    """Numbered lines without their ends, many at a time."""
+def read_pieces(path: Path, size: int, first_line: int = 1) -> Iterator[Piece]:
+    """The text from `first_line` on, in whole lines of about `size` characters together."""
     unpack = UNPACKERS.get(path.suffix.lower())
+    longest = limits.LINE_CHARACTERS
     with (
         reading(path, f"{path.suffix} text" if unpack else "text", EOFError, zlib.error, lzma.LZMAError),
         path.open("rb") as packed,
-        io.TextIOWrapper(unpack(packed) if unpack else packed, encoding="utf-8-sig") as text,
+        io.TextIOWrapper(unpack(packed) if unpack else packed, encoding="utf-8-sig") as file,
     ):
-        first, size, empty, longest = 1, 0, 0, limits.LINE_CHARACTERS
-        while piece := text.read(min(limits.BATCH_CHARACTERS, longest)):
-            piece += text.readline(longest + 1)
-            lines = piece.removesuffix("\n").split("\n")
-            size, empty, stop = size + len(piece), empty + lines.count(""), first + len(lines)
-            limits.enforce(f"{path.name}, line {stop - 1}", "characters", len(lines[-1]), longest, "Is it a table?")
-            limits.enforce_expansion(path.name, packed.tell(), size)
-            limits.enforce(path.name, "empty rows", empty, limits.EMPTY_ROWS, "Delete them.")
-            if (at := piece.find("\0")) >= 0:
-                number = first + piece.count("\n", 0, at)
+        for _ in range(first_line - 1):
+            file.readline(longest + 1)
+        characters = 0
+        while text := file.read(min(size, longest)):
+            text += file.readline(longest + 1)
+            if not text.endswith("\n"):
+                text += "\n"
+            piece = Piece(first_line, text.count("\n"), text)
+            first_line += piece.height
+            characters += len(text)
+            last_length = len(text) - text.rfind("\n", 0, -1) - 2
+            limits.enforce(f"{path.name}, line {first_line - 1}", "characters", last_length, longest, "Is it a table?")
+            limits.enforce_expansion(path.name, packed.tell(), characters)
+            if (at := text.find("\0")) >= 0:
+                number = piece.first_line + text.count("\n", 0, at)
                 raise InputError(
                     f"{path.name}, line {number} holds a NUL character, so it is not UTF-8 text. {_AS_UTF8}"
                 )
-            yield np.arange(first, stop), lines
-            first = stop
+            yield piece
 
 
 def read_lines(path: Path) -> Iterator[Line]:
-    return unbatched(read_batches(path))
+    """Numbered lines without their ends."""
+    empty = 0
+    for piece in read_pieces(path, limits.BATCH_CHARACTERS):
+        lines = piece.lines()
+        empty += lines.count("")
+        limits.enforce(path.name, "empty rows", empty, limits.EMPTY_ROWS, "Delete them.")
+        yield from enumerate(lines, piece.first_line)
 
 
 def import_extra(module: str, extra: str, path: Path) -> Any:

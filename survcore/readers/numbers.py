@@ -53,8 +53,7 @@ class NumberParser:
     def parse(self, cells: pa.Array) -> tuple[np.ndarray, np.ndarray]:
         """The values, NaN where there is none, and the positions of cells that are neither numbers nor missing."""
         cells = pc.utf8_trim_whitespace(cells) if self._untidy else cells
-        absent = pc.is_in(cells, pa.array(sorted(self._missing_as_met), cells.type))
-        cells = pc.if_else(absent, None, cells) if absent.true_count else cells
+        cells = self._without_missing(cells)
         undecided = self._decimal is None and _holds_marks(cells) and not self._settle(cells)
         plain = _swap_marks(cells) if self._decimal == "," else cells
         if undecided:
@@ -72,6 +71,20 @@ class NumberParser:
             values[unread] = np.nan
             unread = unread[~spelling.spelled_as(spelling.tidy(cells.take(unread)), self._missing)]
         return values, unread
+
+    def _without_missing(self, cells: pa.Array) -> pa.Array:
+        # Most cells are longer than any missing word, and need not be looked up.
+        words = sorted(self._missing_as_met)
+        lengths = pc.binary_length(cells).fill_null(0).to_numpy()
+        short = np.flatnonzero(lengths <= max(len(word.encode()) for word in words))
+        candidates = cells if len(short) == len(cells) else cells.take(short)
+        found = pc.is_in(candidates, pa.array([*words, None], cells.type))
+        if not found.true_count:
+            return cells
+        present = np.ones(cells.offset + len(cells), bool)
+        present[cells.offset + short[found.to_numpy(zero_copy_only=False)]] = False
+        validity = pa.py_buffer(np.packbits(present, bitorder="little"))
+        return pa.Array.from_buffers(cells.type, len(cells), [validity, *cells.buffers()[1:]], offset=cells.offset)
 
     def _settle(self, cells: pa.Array) -> bool:
         if b"," not in _bytes(cells) and "." in map(spelling.decimal_marks, cells[:100].drop_null().to_pylist()):

@@ -172,3 +172,18 @@ def test_stored_numbers_meet_the_same_rules_as_text(table, tmp_path):
     np.testing.assert_array_equal([found.numbers("n"), found.numbers("single")], [[np.nan, 2], [0.1, 1]])
     with pytest.raises(InputError, match="row 3, column 'log': 'inf' is not a finite number"):
         found.numbers("log")
+
+
+@pytest.mark.parametrize("odd", ["", "\n", ",,\n", 'q,1,"two\nlines"\n', 'q, 1, "a, b"\n'])
+def test_lines_keep_their_numbers_among_regular_and_irregular_blocks(table, small_blocks, odd):
+    regular = "".join(f'p{row},{row},"x, y"\n' for row in range(300))
+    text = "id,x,note\n" + regular + odd + regular + "last,oops,z\n"
+    found = table(text)
+    assert len(found) == 601 + odd.startswith("q")
+    with pytest.raises(InputError, match=f"line {text.count(chr(10))}, column 'x': 'oops'"):
+        found.numbers("x")
+
+
+def test_a_quote_left_open_in_the_last_line_is_refused(table):
+    with pytest.raises(InputError, match="line 2002 has a quote"):
+        table("id,x\n" + "a,1\n" * 2000 + 'b,"2\n')

@@ -12,13 +12,12 @@ import numpy as np
 from survcore.errors import InputError
 from survcore.readers import limits
 from survcore.readers.annotations import describes_features, unread_note
-from survcore.readers.batches import batched
 from survcore.readers.files import import_extra, reading
 from survcore.readers.formats.base import Format
 from survcore.readers.grid import Grid
 from survcore.readers.keys import DATE_KEYS
 from survcore.readers.matrix import Block, IsSample, Matrix, block
-from survcore.readers.records import JOINT, RecordGrid
+from survcore.readers.records import ListGrid
 from survcore.readers.spill import transposed
 from survcore.study.sources import MatrixSource
 from survcore.study.wording import examples, suggestion
@@ -39,8 +38,7 @@ class AnnData(Format):
     def grid(self) -> Grid:
         with self._open() as file:
             columns = self._frame(file["obs"])
-        rows = [JOINT.join(row) for row in (columns, *zip(*columns.values(), strict=True))]
-        grid = RecordGrid(self.source, lambda: batched(enumerate(rows, 1)), header_line=1)
+        grid = ListGrid(self.source, [list(columns), *zip(*columns.values(), strict=True)], header_line=1)
         grid.hint = ""
         return grid
 

@@ -11,13 +11,12 @@ from typing import Any
 
 from survcore.errors import InputError
 from survcore.readers import limits
-from survcore.readers.batches import Line, batched
 from survcore.readers.cells import fold
 from survcore.readers.files import import_extra, reading
 from survcore.readers.formats.base import Format
 from survcore.readers.grid import Grid
 from survcore.readers.keys import DATE_KEYS, LAYOUT_KEYS
-from survcore.readers.records import JOINT, RecordGrid
+from survcore.readers.records import ListGrid, RecordGrid
 from survcore.study.wording import examples
 
 _CELL = re.compile(rb'c\s[^<>]*?\br="([A-Z]+)(\d+)"[^<>]*(?<!/)>')  # one with content
@@ -65,11 +64,8 @@ class Excel(Format):
     def _grid(self, name: str, sheet: Any) -> Grid:
         limits.enforce(self.path.name, "cells in a sheet", sheet.width * sheet.height, limits.SHEET_CELLS, _REMEDY)
 
-        def records() -> Iterator[Line]:
-            for number, row in enumerate(_merged_downwards(sheet) if sheet.height else (), 1):
-                yield number, JOINT.join(map(self._text, row))
-
-        grid = RecordGrid(self.source, lambda: batched(records()), f"{self.path.name}, sheet {name!r}")
+        rows = (list(map(self._text, row)) for row in (_merged_downwards(sheet) if sheet.height else ()))
+        grid = ListGrid(self.source, rows, f"{self.path.name}, sheet {name!r}")
         grid.notes += _merge_notes(grid, sheet)
         return grid
 

@@ -2,20 +2,19 @@
 
 from collections.abc import Iterator
 from contextlib import suppress
-from itertools import takewhile
+from itertools import islice, takewhile
 from pathlib import Path
 
 from survcore.errors import InputError
-from survcore.readers.batches import Line, batched
 from survcore.readers.cells import fold
-from survcore.readers.files import read_lines
+from survcore.readers.files import Piece, read_lines
 from survcore.readers.formats.base import Format
-from survcore.readers.formats.text import TextGrid, bare
+from survcore.readers.formats.text import TextGrid
 from survcore.readers.grid import Grid
 from survcore.readers.keys import DATE_KEYS
 from survcore.readers.layouts.wide import features_in_rows
 from survcore.readers.matrix import IsSample, Matrix
-from survcore.readers.records import JOINT, RecordGrid
+from survcore.readers.records import ListGrid
 from survcore.study.sources import MatrixSource
 
 _BEGIN, _END = "!series_matrix_table_begin", "!series_matrix_table_end"
@@ -33,7 +32,7 @@ class Geo(Format):
         return False
 
     def matrix(self, source: MatrixSource, is_sample: IsSample) -> Matrix:
-        grid = TextGrid(source, "\t", lambda path: batched(_value_lines(path)))
+        grid = _Values(source)
         if fold(grid.header[0]) != "id ref":
             raise InputError(
                 f"{self.path.name}: the values do not stand under a header with ID_REF. Download it again."
@@ -54,7 +53,7 @@ class Geo(Format):
                 )
         columns = _columns(lines)
         rows = [list(columns), *([cells.get(sample, "") for cells in columns.values()] for sample in samples)]
-        grid = RecordGrid(self.source, lambda: batched(enumerate(map(JOINT.join, rows), 1)), header_line=1)
+        grid = ListGrid(self.source, rows, header_line=1)
         grid.row_word, grid.hint = "field", ""
         return grid
 
@@ -63,8 +62,15 @@ class Geo(Format):
         above = takewhile(lambda line: not _starts(line[1], _BEGIN), read_lines(self.path))
         split = ((number, line.split("\t")) for number, line in above if _starts(line, "!Sample_"))
         return [
-            (number, bare(field).removeprefix("!Sample_"), list(map(bare, cells))) for number, (field, *cells) in split
+            (number, _bare(field).removeprefix("!Sample_"), list(map(_bare, cells)))
+            for number, (field, *cells) in split
         ]
+
+
+def _bare(cell: str) -> str:
+    """The cell without the quotes around it."""
+    cell = cell.strip()
+    return cell[1:-1] if len(cell) > 1 and cell[0] == cell[-1] == '"' else cell
 
 
 def _starts(line: str, word: str) -> bool:
@@ -92,13 +98,31 @@ def _columns(lines: list[SampleLine]) -> dict[str, dict[int, str]]:
     }
 
 
-def _value_lines(path: Path) -> Iterator[Line]:
-    lines = read_lines(path)
-    start = next((number for number, line in lines if _starts(line, _BEGIN)), 0)
-    for number, line in lines:
-        if _starts(line, _END):
-            if number <= start + 2:
-                raise InputError(f"{path.name} holds no values. GEO keeps those of sequencing in supplementary files.")
+class _Values(TextGrid):
+    """The table between the two marker lines."""
+
+    def __init__(self, source: MatrixSource) -> None:
+        lines = read_lines(source.path)
+        self._begin = next((number for number, line in lines if _starts(line, _BEGIN)), 0)
+        top = [line for _, line in islice(lines, 2)]
+        if any(_starts(line, _END) for line in top):
+            raise InputError(
+                f"{source.path.name} holds no values. GEO keeps those of sequencing in supplementary files."
+            )
+        if not top:
+            raise _cut_short(source.path)
+        super().__init__(source, "\t")
+
+    def _pieces(self, size: int, first_line: int) -> Iterator[Piece]:
+        for piece in super()._pieces(size, max(first_line, self._begin + 1)):
+            if (end := piece.text.find(_END)) < 0:
+                yield piece
+                continue
+            if text := piece.text[: piece.text.rfind("\n", 0, end) + 1]:
+                yield Piece(piece.first_line, text.count("\n"), text)
             return
-        yield number, line
-    raise InputError(f"{path.name} ends before its {_END} line. Download it again.")
+        raise _cut_short(self.source.path)
+
+
+def _cut_short(path: Path) -> InputError:
+    return InputError(f"{path.name} ends before its {_END} line. Download it again.")

@@ -1,25 +1,28 @@
 """Delimited text, which covers CSV, TSV, R's write.table, cBioPortal and UCSC Xena."""
 
-import csv
 import re
 from collections import Counter
-from collections.abc import Callable, Iterator
-from itertools import chain, islice, repeat
+from collections.abc import Iterator, Sequence
+from itertools import islice
 from pathlib import Path
 
 import pyarrow as pa
 
 from survcore.errors import InputError
-from survcore.readers.batches import Batch, Line, batched, unbatched
-from survcore.readers.files import read_batches, read_lines, suffix
+from survcore.readers import limits
+from survcore.readers.delimited import may_be_comment, split_columns, split_records
+from survcore.readers.files import Piece, read_lines, read_pieces, suffix
 from survcore.readers.formats.base import Format
 from survcore.readers.keys import DATE_KEYS, LAYOUT_KEYS, TEXT_KEYS
 from survcore.readers.numbers import points_may_group
-from survcore.readers.records import JOINT, RecordGrid
+from survcore.readers.records import RecordGrid
+from survcore.readers.rows import Columns, Records
 from survcore.study.sources import Source
 
 _SEPARATORS = "\t;,| "  # of two that fit equally well, the first
 _QUOTED_CELL = re.compile(rf'(?<![^{_SEPARATORS}\n])"(?:[^"]++|"")*+"')
+_CHARACTERS_A_CELL = 6  # a guess, which only sets the size of a block
+_MOST_ROWS = 100_000
 _EXPORTS = {
     **dict.fromkeys((".zip", ".tar", ".tgz", ".7z"), "Unpack it, and name the file inside."),
     **dict.fromkeys((".rds", ".rdata", ".rda", ".sav", ".dta", ".sas7bdat"), "Export it as CSV or Parquet."),
@@ -46,98 +49,31 @@ class Text(Format):
 class TextGrid(RecordGrid):
     row_word = "line"
 
-    def __init__(
-        self,
-        source: Source,
-        separator: str,
-        lines: Callable[[Path], Iterator[Batch]] = read_batches,
-        header_line: int | None = None,
-    ) -> None:
+    def __init__(self, source: Source, separator: str, header_line: int | None = None) -> None:
         self._separator = separator
-        super().__init__(source, lambda: _records(source.path, lines(source.path), separator), None, header_line)
+        super().__init__(source, None, header_line)
+
+    def _pieces(self, size: int, first_line: int) -> Iterator[Piece]:
+        return read_pieces(self.source.path, size, first_line)
+
+    def _records(self, first_row: int) -> Iterator[Records]:
+        pieces = self._pieces(limits.BATCH_CHARACTERS, first_row)
+        on_top = first_row == 1
+        for piece in pieces:
+            yield split_records(piece, pieces, self._separator, self.name, on_top)
+            on_top = on_top and all(map(may_be_comment, piece.lines()))
+
+    def _blocks(self, columns: Sequence[int]) -> Iterator[Columns | Records]:
+        width = len(self.header)
+        size = _CHARACTERS_A_CELL * width * min(limits.per_block(width), _MOST_ROWS)
+        pieces = self._pieces(size, self._first_row)
+        for piece in pieces:
+            regular = split_columns(piece, self._separator, width, columns)
+            yield regular or split_records(piece, pieces, self._separator, self.name)
 
     def usual_mark(self, cells: pa.Array) -> str | None:
         # Spreadsheets write semicolons where a point groups thousands.
         return None if self._separator == ";" or points_may_group(cells) else super().usual_mark(cells)
-
-
-def _records(path: Path, batches: Iterator[Batch], separator: str) -> Iterator[Batch]:
-    on_top = True
-    for numbers, lines in batches:
-        if (records := _all_at_once(lines, separator)) is None:
-            # A quoted cell may run on into the next batch, so the rest goes line by line.
-            yield from batched(_line_by_line(path, unbatched(chain([(numbers, lines)], batches)), separator, on_top))
-            return
-        on_top = on_top and all(map(_may_be_comment, lines))
-        yield numbers, records
-
-
-def _may_be_comment(line: str) -> bool:
-    return not line or line[0] == "#"
-
-
-def _all_at_once(lines: list[str], separator: str) -> list[str] | None:
-    """None unless every quote can simply be dropped: it surrounds a whole cell, which needs none."""
-    if separator == " ":
-        return None
-    if '"' in (text := "\n".join(["", *lines, ""])):
-        parts, ends = text.split('"'), repeat((separator, "\n"))
-        outside, inside = parts[::2], "".join(parts[1::2])
-        if separator in inside or "\n" in inside:
-            return None
-        if not (all(map(str.endswith, outside, ends)) and all(map(str.startswith, outside, ends))):
-            return None
-        lines = "".join(parts).split("\n")[1:-1]
-    return list(map(str.replace, lines, repeat(separator), repeat(JOINT)))
-
-
-def _line_by_line(path: Path, lines: Iterator[Line], separator: str, on_top: bool) -> Iterator[Line]:
-    """A comment `on_top` of the file may hold a stray quote. Further down, such a line is a row, as with #N/A."""
-    for number, line in lines:
-        on_top = on_top and _may_be_comment(line)
-        if '"' not in line or (on_top and line.count('"') % 2):
-            yield number, _plain(line, separator)
-            continue
-        if separator == " ":
-            line = line.replace("\t", " ").strip()
-        try:
-            yield number, _unquoted(line, lines, separator)
-        except csv.Error as error:
-            raise InputError(
-                f"{path.name}, line {number} has a quote that does not close where its cell ends ({error}). "
-                'Remove the quote, or write it as "" within a quoted cell.'
-            ) from None
-
-
-def _unquoted(line: str, lines: Iterator[Line], separator: str) -> str:
-    """Quotes mostly surround only a row's name, so the numbers after the last one skip the slow parser."""
-    cut = line.find(separator, line.rfind('"')) if line.count('"') % 2 == 0 else -1
-    quoted, rest = (line, "") if cut < 0 else (line[:cut], line[cut:])
-    if '" ' in quoted and separator != " ":
-        quoted = re.sub(f"({_QUOTED_CELL.pattern}) *", r"\1", quoted)
-    following = (text + "\n" for _, text in lines) if cut < 0 else ()
-    reader = csv.reader(chain([quoted + "\n"], following), delimiter=separator, skipinitialspace=True, strict=True)
-    try:
-        cells = next(reader)
-    except csv.Error:
-        if reader.line_num > 1 or line.count('"') % 2:
-            raise
-        # Quotes within a cell, as in: "triple negative" tumour. The line's other cells must still lose theirs.
-        return JOINT.join(map(bare, _plain(line, separator).split(JOINT)))
-    # Two stray quotes, such as ditto marks, enclose exactly one row's separators for each line between them.
-    if reader.line_num > 1 and any(0 < cell.count(separator) == cell.count("\n") * (len(cells) - 1) for cell in cells):
-        raise csv.Error("it would swallow the rows below")
-    return JOINT.join([*cells, _plain(rest[1:], separator)] if rest else cells)
-
-
-def bare(cell: str) -> str:
-    """The cell without the quotes around it."""
-    cell = cell.strip()
-    return cell[1:-1] if len(cell) > 1 and cell[0] == cell[-1] == '"' else cell
-
-
-def _plain(line: str, separator: str) -> str:
-    return JOINT.join(line.split()) if separator == " " else line.replace(separator, JOINT)
 
 
 def _find_separator(path: Path) -> str:

@@ -9,7 +9,7 @@ import pyarrow as pa
 from survcore.errors import InputError
 from survcore.readers import limits
 from survcore.readers.cells import tidy
-from survcore.readers.grid import Grid, Rows
+from survcore.readers.grid import TEXT, Grid, Rows
 from survcore.readers.keys import refuse_keys
 from survcore.readers.matrix import Block, IsSample, Matrix, block
 from survcore.readers.spill import Spill
@@ -17,7 +17,6 @@ from survcore.study.sources import MatrixSource
 
 KEYS = ("sample_column", "feature_column", "value_column")
 _ENTRY = np.dtype([("feature", "i4"), ("sample", "i4"), ("row", "i8"), ("value", "f8")])
-_NONE = np.zeros(0, _ENTRY)
 
 
 class Screen(Protocol):
@@ -50,58 +49,111 @@ def pivot(
     """An annotation is taken from its feature's first row. A row that fails the screen gives no value."""
     if len({sample, feature, value}) < 3:
         raise InputError(f"{grid.name}: `sample_column`, `feature_column` and `value_column` must differ.")
-    samples: dict[str, int] = {}
-    features: dict[str, int] = {}
+    samples = _Names(grid, sample)
+    features = _Names(grid, feature)
     described: dict[str, list[str]] = {name: [] for name in annotations}
     text = [sample, feature, *(screen.columns if screen else ())]
-    spill, pieces = Spill(), []  # where each piece was stored, and its length
+    entries = _Entries()
     for rows in grid.row_blocks([*text, *annotations.values()], [value]):
-        known, entries = len(features), np.empty(len(rows.numbers), _ENTRY)
-        entries["sample"] = _encode(grid, rows, 0, sample, samples)
-        entries["feature"] = _encode(grid, rows, 1, feature, features)
-        entries["row"], entries["value"] = rows.numbers, rows.values[:, 0]
-        order = np.argsort(entries["feature"], kind="stable")
-        first_rows = order[np.searchsorted(entries["feature"][order], np.arange(known, len(features)))]
-        for cells, column in zip(described.values(), rows.text[len(text) :], strict=True):
-            cells += tidy(column.take(first_rows)).to_pylist()
-        if len(order := order[screen.passes(rows)[order]] if screen else order):
-            pieces.append((spill.append(entries[order]), len(order)))
+        known = len(features.codes)
+        sample_codes = samples.encode(rows.text[0], rows.numbers)
+        feature_codes = features.encode(rows.text[1], rows.numbers)
+        if described and len(features.codes) > known:
+            # Codes are given in order of appearance.
+            first_rows = np.searchsorted(np.maximum.accumulate(feature_codes), np.arange(known, len(features.codes)))
+            for cells, column in zip(described.values(), rows.text[len(text) :], strict=True):
+                cells += tidy(column.take(first_rows)).to_pylist()
+        kept = screen.passes(rows) if screen and screen.columns else slice(None)
+        entries.add(feature_codes[kept], sample_codes[kept], rows.values[kept, 0], rows.numbers[kept])
 
     def blocks() -> Iterator[Block]:
-        names, step = list(features), limits.per_block(len(samples))
-        firsts = np.arange(0, len(names) + step, step)
-        bounds = {at: np.searchsorted(spill.read(at, _ENTRY, 0, length)["feature"], firsts) for at, length in pieces}
-        for number, first in enumerate(firsts[:-1]):
-            part = slice(first, first + step)
-            found = [spill.read(at, _ENTRY, *ends[number : number + 2]) for at, ends in bounds.items()]
-            values = _scatter(grid, np.concatenate([_NONE, *found]), first, names[part], list(samples), is_sample)
+        names = list(features.codes)
+        ids = list(samples.codes)
+        for part, found in entries.by_feature(len(names), limits.per_block(len(ids))):
+            values = _scatter(grid, found, part.start, names[part], ids, is_sample)
             yield block(names[part], values.T, {name: cells[part] for name, cells in described.items()})
 
-    return Matrix(list(samples), blocks, notes=grid.notes)
+    return Matrix(list(samples.codes), blocks, notes=grid.notes)
 
 
-def _encode(grid: Grid, rows: Rows, position: int, column: int, codes: dict[str, int]) -> np.ndarray:
-    """Number the names in order of appearance."""
-    cells: pa.DictionaryArray = rows.text[position].fill_null("").dictionary_encode()
-    names, indices = tidy(cells.dictionary).to_pylist(), cells.indices.to_numpy()
-    if "" in names:
-        number = rows.numbers[np.argmax(indices == names.index(""))]
-        raise InputError(f"{grid.place(number, column)} is empty. Fill it in, or delete the row.")
-    found = np.array([codes.setdefault(name, len(codes)) for name in names])[indices]
-    limits.enforce(grid.name, f"names in column {grid.label(column)}", len(codes), limits.SAMPLES, "Split the file.")
-    return found
+class _Names:
+    """Numbers the names in one column, in order of appearance."""
+
+    def __init__(self, grid: Grid, column: int) -> None:
+        self.codes: dict[str, int] = {}
+        self._grid = grid
+        self._column = column
+        # The spellings of the last block mostly recur, and then need no Python step.
+        self._recent = pa.array([], TEXT)
+        self._recent_codes = np.zeros(0, np.int32)
+
+    def encode(self, cells: pa.Array, row_numbers: np.ndarray) -> np.ndarray:
+        coded = pa.chunked_array([self._recent, cells.fill_null("")]).dictionary_encode().chunks[-1]
+        indices = coded.indices.to_numpy()
+        names = tidy(coded.dictionary[len(self._recent) :]).to_pylist()
+        if "" in names:
+            number = row_numbers[np.argmax(indices == len(self._recent) + names.index(""))]
+            raise InputError(f"{self._grid.place(number, self._column)} is empty. Fill it in, or delete the row.")
+        added = np.array([self.codes.setdefault(name, len(self.codes)) for name in names], np.int32)
+        what = f"names in column {self._grid.label(self._column)}"
+        limits.enforce(self._grid.name, what, len(self.codes), limits.SAMPLES, "Split the file.")
+        codes = np.concatenate([self._recent_codes, added])
+        remembered = slice(None) if len(codes) <= 2 * len(cells) else slice(0)
+        self._recent = coded.dictionary[remembered]
+        self._recent_codes = codes[remembered]
+        return codes[indices]
+
+
+class _Entries:
+    """The rows read so far, stored a piece at a time in order of feature."""
+
+    def __init__(self) -> None:
+        self._spill = Spill()
+        self._pieces: list[tuple[int, int]] = []  # where each was stored, and its length
+
+    def add(self, features: np.ndarray, samples: np.ndarray, values: np.ndarray, row_numbers: np.ndarray) -> None:
+        if not len(features):
+            return
+        entries = np.empty(len(features), _ENTRY)
+        entries["feature"] = features
+        entries["sample"] = samples
+        entries["value"] = values
+        entries["row"] = row_numbers
+        if (features[1:] < features[:-1]).any():
+            # NumPy sorts 16-bit numbers in linear time.
+            keys = features.astype(np.uint16) if features.max() < 2**16 else features
+            entries = entries.take(np.argsort(keys, kind="stable"))
+        self._pieces.append((self._spill.append(entries), len(entries)))
+
+    def by_feature(self, count: int, step: int) -> Iterator[tuple[slice, list[np.ndarray]]]:
+        """Each slice of features, with its entries."""
+        firsts = np.arange(0, count + step, step)
+        bounds = {
+            start: np.searchsorted(self._spill.read(start, _ENTRY, 0, length)["feature"], firsts)
+            for start, length in self._pieces
+        }
+        for number, first in enumerate(firsts[:-1]):
+            spans = [(start, *ends[number : number + 2]) for start, ends in bounds.items()]
+            found = [self._spill.read(start, _ENTRY, begin, end) for start, begin, end in spans if end > begin]
+            yield slice(first, first + step), found
 
 
 def _scatter(
-    grid: Grid, entries: np.ndarray, first: int, features: list[str], samples: list[str], is_sample: IsSample
+    grid: Grid, found: list[np.ndarray], first: int, features: list[str], samples: list[str], is_sample: IsSample
 ) -> np.ndarray:
     values = np.full((len(features), len(samples)), np.nan)
-    cells = (entries["feature"].astype(int) - first) * len(samples) + entries["sample"]
-    values.ravel()[cells] = entries["value"]
+    filled = np.zeros(values.size, bool)
+    places = [(entries["feature"].astype(int) - first) * len(samples) + entries["sample"] for entries in found]
+    for entries, cells in zip(found, places, strict=True):
+        values.ravel()[cells] = entries["value"]
+        filled[cells] = True
+    if np.count_nonzero(filled) == sum(map(len, found)):
+        return values
+    cells = np.concatenate(places)
     for cell in np.flatnonzero(np.bincount(cells) > 1):
         feature, sample = divmod(cell, len(samples))
         if is_sample(samples[sample]):
-            earlier, later = entries["row"][cells == cell][:2]
+            earlier, later = np.concatenate([entries["row"] for entries in found])[cells == cell][:2]
             raise InputError(
                 f"{grid.place(later)} repeats sample {samples[sample]!r} and feature {features[feature]!r} of "
                 f"{grid.row_word} {earlier}. Keep one row, or choose a `feature_column` that tells them apart."
