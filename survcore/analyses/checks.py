@@ -1,5 +1,6 @@
 """Verdicts on a cohort and its design, which hold for any kind of analysis."""
 
+from collections.abc import Mapping
 from typing import NamedTuple
 
 import pandas as pd
@@ -85,3 +86,21 @@ def censoring_check(tests: pd.DataFrame, named: list[str] | None, weighted: bool
     if found["groups"].max() == 1:
         return Check(name, True, f"{seen} The samples are too few to estimate the censoring weights in groups.")
     return Check(name, False, f"{seen} The censoring weights allow for that.")
+
+
+def judged_models(fits: pd.DataFrame) -> dict[str, str]:
+    """The names of the models among these rows. With one cause Fine-Gray repeats Cox, and the report leaves it out."""
+    models = set(fits["model"])
+    if "cause_specific" in models and fits["cause"].nunique() == 1:
+        return {"cause_specific": "Cox"}
+    names = {"cause_specific": "cause-specific", "fine_gray": "Fine–Gray"}
+    return {model: name for model, name in names.items() if model in models}
+
+
+def by_model(rows: pd.DataFrame, column: str, models: Mapping[str, str]) -> str:
+    """The values of a column with the model that each is in, as in "'age' in the Fine–Gray model"."""
+    own = rows[rows["model"].isin(models)].drop_duplicates([column, "model"])
+    where = own.groupby(column, sort=False)["model"].agg(
+        lambda found: "both models" if len(found) > 1 else f"the {models[found.iloc[0]]} model"
+    )
+    return "; ".join(f"{examples(names.index, 8)} in {place}" for place, names in where.groupby(where, sort=False))

@@ -84,5 +84,5 @@ def _study_file_remarks(results: Results, path: Path) -> Iterator[str]:
         yield f"{path.name} is no longer a valid study file. The settings that ran are in the manifest."
         return
     if changes := changed_settings(results.manifest.settings, now):
-        yield f"{path.name} has changed since these results were made:"
+        yield f"{path.name} has changed since these results were made, or a default has:"
         yield from (f"  {change}" for change in changes)

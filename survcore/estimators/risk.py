@@ -1,5 +1,6 @@
 """Absolute risk of each sample, from fitted hazards."""
 
+import warnings
 from collections.abc import Hashable, Iterator, Mapping
 from dataclasses import dataclass
 
@@ -59,6 +60,16 @@ def risk_until(
             spent, first = spent + hazard, stop
             risks[rows, place] = risk.clip(0, -np.expm1(-spent))
     return risks
+
+
+class PastFollowUp(UserWarning):
+    """Some risks are missing, because they would be extrapolated."""
+
+
+def warn_of_short_strata(samples: int) -> None:
+    if samples:
+        message = f"{samples:,} sample(s) have no risk at some horizon, which is past the follow-up of their stratum."
+        warnings.warn(message, PastFollowUp, stacklevel=3)
 
 
 def fine_gray_risk(

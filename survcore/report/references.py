@@ -41,6 +41,8 @@ REFERENCES = {
     "presence of competing risks: a guide through modern methods. BMJ 2022;377:e069249.",
     "wulfsohn1997": "Wulfsohn MS, Tsiatis AA. A joint model for survival and longitudinal data measured with error. "
     "Biometrics 1997;53:330–339.",
+    "zou2005": "Zou H, Hastie T. Regularization and variable selection via the elastic net. J R Stat Soc B "
+    "2005;67:301–320.",
 }
 
 

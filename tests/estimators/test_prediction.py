@@ -103,7 +103,21 @@ def test_new_samples_are_refused_by_name():
     ]:
         with pytest.raises(sc.InputError, match=words):
             model.predict(samples, [36], features=features)
-    assert model.predict(SAMPLES, [36, 500], features=FEATURES[::-1]).count().tolist() == [400, 0]
+    assert model.predict(SAMPLES, [36], features=FEATURES[::-1]).count().tolist() == [400]
+
+
+def test_no_risk_is_missing_past_follow_up_without_a_word(tmp_path):
+    early = pd.Series(OUTCOME.time < 30, TERMS.index, name="early")
+    model, new = sc.risk_model(OUTCOME, TERMS, cause="relapse", strata=early), TERMS.join(early)
+    sc.save_model(model, tmp_path / "model.json")
+    for predict in (model.predict, sc.load_model(tmp_path / "model.json").predict):
+        with pytest.warns(UserWarning, match=rf"{early.sum()} sample\(s\) have no risk"):
+            predict(new, [36])
+        with pytest.raises(sc.InputError, match="horizon 500"):
+            predict(new, [36, 500])
+    for call in (sc.cross_validate, sc.risk_curves):
+        with pytest.raises(sc.InputError, match="horizon 500"):
+            call(OUTCOME, TERMS, cause="relapse", horizons=[500])
 
 
 @pytest.mark.parametrize(

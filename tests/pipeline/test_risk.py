@@ -91,7 +91,7 @@ def test_the_tables_and_the_page(done):
     verdicts = done.table("checks").set_index("check").verdict
     assert verdicts["Profiles"] == verdicts["External cohort again"] == "caution"
     page = (done.results / "report.html").read_text()
-    assert 0 < page.index("cross-validated AUC is") < page.index("the apparent one is")
+    assert 0 < page.index("cross-validated AUC is") < page.index("The apparent AUC is")
     assert not re.search(r"P00\d\d\d", page)
 
 

@@ -2,9 +2,17 @@
 
 import re
 from html import unescape
+from types import SimpleNamespace
 
+import numpy as np
+import pandas as pd
 import pytest
 
+from survcore.analyses.checks import by_model, judged_models
+from survcore.errors import InputError
+from survcore.report.risk.findings import findings
+from survcore.report.risk.wording import RiskWording
+from survcore.study.endpoints import Endpoint
 from tests.analyses.crossing import Crossed, example_data
 
 DATA = example_data(150)
@@ -47,3 +55,52 @@ def test_a_model_says_who_and_what_it_leaves_out_and_cites_its_tests(tmp_path, m
     assert "Only the first 3 of 6 rows are shown" in page and "Only the first 1 of 2 terms" in page
     assert re.search(r"Gray's test \[\d+\]", page) and "Ann Stat 1988" in page
     assert "curves by the marker" in left_to_author(page, 15) and not left_to_author(page, 16)
+
+
+def test_the_verdict_on_a_signature_covers_every_horizon_and_cohort():
+    analysis = SimpleNamespace(models=["cause_specific"], signature=True, external=dict.fromkeys("abc"))
+    about = {"model": "cause_specific", "predictors": "clinical+signature", "metric": "auc"}
+    rows = [
+        about | {"cohort": cohort, "horizon": horizon, "estimate": low + 0.03, "ci_low": low, "ci_high": low + 0.06}
+        for cohort in ("cross_validated", "c")
+        for horizon, low in ((1, -0.01), (2, 0.03), (5, 0.04))
+    ]
+    words = RiskWording(analysis, Endpoint(unit="years"), 0)
+    own, verdict, *_, last = findings(words, pd.DataFrame(rows), pd.DataFrame(rows))
+    assert (
+        "At 5 years and with the signature, the cross-validated AUC is 0.070" in own
+        and "0.020 at 1 year and 0.060 at 2 years" in own
+    )
+    assert "raises the cross-validated AUC at 2 and 5 years, and does not clearly change it at 1 year" in verdict
+    assert last.startswith("In the external cohort c") and "raises the AUC there at 2 and 5 years" in last
+
+
+@pytest.mark.parametrize(
+    ("causes", "expected"),
+    [(["a", "b"], "'x' in both models; 'y' in the Fine–Gray model"), (["a"], "'x' in the Cox model")],
+)
+def test_a_failed_assumption_names_its_model(causes, expected):
+    fits = pd.DataFrame(
+        [*(("cause_specific", cause) for cause in causes), ("fine_gray", "a")], columns=["model", "cause"]
+    )
+    failed = pd.DataFrame({"term": list("xxy"), "model": ["cause_specific", "fine_gray", "fine_gray"]})
+    assert by_model(failed, "term", judged_models(fits)) == expected
+
+
+def test_a_penalised_model_is_reported_with_its_ratios(tmp_path):
+    samples = DATA["samples"]
+    spared = (samples.status2 != "relapse") & (np.arange(len(samples)) % 4 == 0)
+    data = DATA | {"samples": samples.assign(kind=np.where(spared, "b", "a"))}
+    page = page_of(tmp_path, {"kind": "model", "terms": ["kind"], "models": "cause_specific"}, data)
+    assert "could be fitted" not in page and "kind: b vs a" in page.partition("Ratios</h3>")[2].split("<h3")[0]
+    assert "A group without events" in page.partition('<section class="summary">')[2].split("</section>")[0]
+
+
+def test_an_external_cohort_is_held_to_the_same_outcomes(tmp_path):
+    samples, risk = DATA["samples"], {"kind": "risk", "terms": ["age"], "folds": 2, "models": "cause_specific"}
+    risk["external"] = {"other": {"samples": "other.csv"}}
+    thinned = Crossed(tmp_path, DATA | {"other": samples.assign(age=samples.age[30:])}, risk)
+    assert "30 of 150 samples (20%)" in thinned["checks"].set_index("check").message["External cohort other"]
+    untimed = samples.assign(time=samples.time.mask(samples.status2 == "censored"))
+    with pytest.raises(InputError, match=r"external\.other.*whose status2 is 'censored' have no usable time"):
+        Crossed(tmp_path, DATA | {"other": untimed}, risk).check()

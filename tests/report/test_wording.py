@@ -48,7 +48,7 @@ def test_a_mutation_is_compared_with_its_absence():
 def test_an_interaction_is_a_ratio_of_ratios():
     subgroups = {"level_0": "placebo", "level_1": "drug", "beta_0": 0, "beta_1": 0.6931}
     sentence = wording(adjust=["arm"], interaction="arm").finding(row("fine_gray", 2, 1.5, 3, **subgroups))
-    assert "ratio of subdistribution hazard ratios is 2.00" in sentence
+    assert "ratio of subdistribution hazard ratios for drug against placebo is 2.00" in sentence
     assert "1.00 at arm = placebo and 2.00 at drug" in sentence
 
 

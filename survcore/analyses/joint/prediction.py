@@ -1,11 +1,14 @@
 """Dynamic predictions from the leading markers, and their apparent calibration."""
 
+import warnings
+
 import pandas as pd
 
 from survcore.analyses.joint.fit import leading_markers, refit, stacked
 from survcore.analyses.task import Task
 from survcore.cohort.joint import landmarks_of
 from survcore.estimators.calibration import COLUMNS
+from survcore.estimators.risk import PastFollowUp
 
 
 def run(task: Task) -> dict[str, pd.DataFrame]:
@@ -15,7 +18,8 @@ def run(task: Task) -> dict[str, pd.DataFrame]:
         fit, labels = refit(task, marker), {"cohort": "apparent", "feature": marker, "model": "joint"}
         for landmark in landmarks:
             if horizons := sorted(horizon for horizon in task.endpoint.horizons if landmark < horizon <= last):
-                risks = fit.predict(landmark, horizons)
+                with warnings.catch_warnings(action="ignore", category=PastFollowUp):  # its row stays, without a risk
+                    risks = fit.predict(landmark, horizons)
                 predictions += [risks.assign(**labels)] if len(risks) else []
                 calibrations += [fit.calibration(risks).assign(**labels)] if len(risks) else []
     first = ["cohort", "feature", "model"]

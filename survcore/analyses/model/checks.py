@@ -4,8 +4,7 @@ from collections.abc import Iterator
 
 import pandas as pd
 
-from survcore.analyses.checks import Check
-from survcore.study.wording import examples
+from survcore.analyses.checks import Check, by_model, judged_models
 
 LEVEL = 0.05
 LARGEST_SHIFT = 0.5  # in standard errors
@@ -13,8 +12,11 @@ LARGEST_SHIFT = 0.5  # in standard errors
 
 def failing(tests: pd.DataFrame, test: str) -> list[str]:
     """The terms that fail a test in any of the fits."""
-    rows = tests[(tests["test"] == test) & (tests["term"] != "global") & (tests["p"] < LEVEL)]
-    return rows["term"].unique().tolist()
+    return _failures(tests, test)["term"].unique().tolist()
+
+
+def _failures(tests: pd.DataFrame, test: str) -> pd.DataFrame:
+    return tests[(tests["test"] == test) & (tests["term"] != "global") & (tests["p"] < LEVEL)]
 
 
 def verdicts(tables: dict[str, pd.DataFrame], cause: str) -> Iterator[Check]:
@@ -24,27 +26,27 @@ def verdicts(tables: dict[str, pd.DataFrame], cause: str) -> Iterator[Check]:
         tables[name][tables[name]["cause"] == cause] for name in ("tests", "influence", "coefficients")
     )
     tested = set(tests.loc[tests["p"].notna(), "test"])
+    models = judged_models(tables["fits"])
     if "ph" in tested:
-        changing = failing(tests, "ph")
+        changing = by_model(_failures(tests, "ph"), "term", models)
         message = (
-            f"The ratio changes over time for {examples(changing, 8)} (p < {LEVEL}), so the single ratio is an average "
-            "over follow-up. Report the ratios within windows, or move a factor to `strata`. In a large study a "
-            "trivial change is significant, so see the plots."
+            f"For {cause}, the ratio changes over time (p < {LEVEL}) for {changing}. There the single ratio is an "
+            "average over follow-up. Report the ratios within windows, or move a factor to `strata`. In a large study "
+            "a trivial change is significant, so see the plots."
         )
-        yield Check(
-            "Proportional hazards", bool(changing), message if changing else "No ratio clearly changes over time."
-        )
+        steady = f"No ratio for {cause} clearly changes over time."
+        yield Check("Proportional hazards", bool(changing), message if changing else steady)
     if "linearity" in tested:
-        splines = set(terms.loc[terms["spline"], "variable"])
-        bending = [term for term in failing(tests, "linearity") if term not in splines]
-        message = (
-            f"A curve fits better than a line for {examples(bending, 8)} (p < {LEVEL}). Name such a term in `splines`."
-        )
-        yield Check("Linearity", bool(bending), message if bending else "No term that enters as a line clearly bends.")
+        bends = _failures(tests, "linearity")
+        bending = by_model(bends[~bends["term"].isin(terms.loc[terms["spline"], "variable"])], "term", models)
+        message = f"A curve fits better than a line (p < {LEVEL}) for {bending}. Name such a term in `splines`."
+        straight = f"For {cause}, no term that enters as a line clearly bends."
+        yield Check("Linearity", bool(bending), message if bending else straight)
     if len(influence):
         worst = influence.loc[influence["dfbetas"].abs().idxmax()]
         shift = abs(worst["dfbetas"])
-        message = f"The most that one sample moves a coefficient is {shift:.2f} standard errors, for {worst['term']!r}."
+        message = f"The most that one sample moves a coefficient of {cause} is {shift:.2f} standard errors, "
+        message += f"for {worst['term']!r}."
         advice = " Check its values: the influence table names it. A skewed term may need a transform."
         yield Check("Influential samples", shift > LARGEST_SHIFT, message + advice * bool(shift > LARGEST_SHIFT))
 

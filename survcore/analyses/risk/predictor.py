@@ -17,6 +17,7 @@ from survcore.cohort.recipes import Recipe
 from survcore.errors import InputError
 from survcore.estimators import alleles as genotypes
 from survcore.estimators.prediction.model import RiskModel
+from survcore.estimators.risk import warn_of_short_strata
 from survcore.results.files import write_text
 from survcore.study.assays import Assay
 from survcore.study.samples import Samples
@@ -99,7 +100,9 @@ class Predictor:
             if name in assays:
                 assays[name] = _aligned(name, assays[name], (alleles or {}).get(name), variants)
         totals = {name: frame.sum(axis=1, numeric_only=True) for name, frame in assays.items()}
-        return self.risks(*self.cleaned(covariates, assays, totals), self.checked(horizons))
+        risks = self.risks(*self.cleaned(covariates, assays, totals), self.checked(horizons))
+        warn_of_short_strata(risks.loc[risks["risk"].isna(), "sample"].nunique())
+        return risks
 
     def checked(self, horizons: ArrayLike) -> np.ndarray:
         times = np.unique(np.asarray(horizons if np.size(horizons) else self.horizons, float))
@@ -118,7 +121,7 @@ class Predictor:
         tables, outside = [], self.models[0].outside(covariates).array
         for model in self.models:
             for cause in model.causes:
-                risks = model.predict(covariates, horizons, features=features, cause=cause)
+                risks = model.known_risks(covariates, horizons, features=features, cause=cause)
                 labels = {"model": model.model, "predictors": model.predictors, "cause": cause}
                 rows = pd.DataFrame({"sample": covariates.index, "outside": outside, **labels})
                 tables += [rows.assign(horizon=horizon, risk=risk.to_numpy()) for horizon, risk in risks.items()]

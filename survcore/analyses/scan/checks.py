@@ -3,15 +3,13 @@
 import numpy as np
 import pandas as pd
 
-from survcore.analyses.checks import Check
+from survcore.analyses.checks import Check, by_model, judged_models
 from survcore.analyses.scan.ranking import top_features
-from survcore.study.wording import examples
 
 FEWEST_FOR_INFLATION = 100
 # The standard error of λ from m independent null tests is this over the root of m.
 INFLATION_SPREAD = 2.33
 LARGEST_UNFITTED_SHARE = 0.2
-ONE_MODEL = {"cause_specific": " (cause-specific only)", "fine_gray": " (Fine–Gray only)"}
 
 
 def fits_check(associations: pd.DataFrame) -> Check:
@@ -45,24 +43,23 @@ def inflation_checks(summary: pd.DataFrame, cause: str) -> list[Check]:
 
 def proportionality_checks(associations: pd.DataFrame, cause: str, covariate_tests: pd.DataFrame) -> list[Check]:
     leading = associations[associations["feature"].isin(top_features(associations, cause))]
-    tested = leading[(leading["cause"] == cause) & leading["ph_p"].notna()]
+    models = judged_models(associations)
+    tested = leading[(leading["cause"] == cause) & leading["ph_p"].notna() & leading["model"].isin(models)]
     if tested.empty:
         return []
-    changing = tested[tested["ph_p"] < 0.05 / len(tested)].groupby("feature", sort=False)["model"].agg(list)
-    if changing.empty:
-        return [Check("Proportional hazards", False, "No leading feature's ratio clearly changes over time.")]
-    named = ", ".join(
-        f"{feature!r}{ONE_MODEL[models[0]] if len(models) < tested['model'].nunique() else ''}"
-        for feature, models in changing.items()
-    )
+    changing = by_model(tested[tested["ph_p"] < 0.05 / len(tested)], "feature", models)
+    if not changing:
+        return [
+            Check("Proportional hazards", False, f"No leading feature's ratio for {cause} clearly changes over time.")
+        ]
     message = (
-        f"Among the leading features, the ratio changes over time for {named}. Read such a ratio as an average over "
-        "follow-up, and see its residual plot."
+        f"Among the leading features, the ratio for {cause} changes over time for {changing}. Read such a ratio as an "
+        "average over follow-up, and see its residual plot."
     )
-    culprits = covariate_tests.loc[covariate_tests["p"] < 0.01 / max(len(covariate_tests), 1), "term"]
-    if len(culprits):
+    culprits = by_model(covariate_tests[covariate_tests["p"] < 0.01 / max(len(covariate_tests), 1)], "term", models)
+    if culprits:
         message += (
-            f" It also changes for {examples(culprits)} in `adjust`, which can carry over to correlated features and "
-            "to calibration. A factor can be moved to `strata`."
+            f" Among the covariates it changes for {culprits}, which can carry over to correlated features and to "
+            "calibration. A factor can be moved to `strata`."
         )
     return [Check("Proportional hazards", True, message)]

@@ -16,6 +16,7 @@ from survcore.estimators.joint.estimation import Estimation
 from survcore.estimators.joint.model import Hazard
 from survcore.estimators.joint.parameters import parameter_table
 from survcore.estimators.outcome import Outcome
+from survcore.estimators.risk import warn_of_short_strata
 from survcore.estimators.sample import choose
 from survcore.estimators.scanner import one_blas_thread
 
@@ -105,6 +106,7 @@ class JointFit:
             ids = fit.setting.outcome.index[subjects.position]
         nodes = prediction.NODES if random_effects == "average" else 1
         risks = prediction.incidence(fit, subjects, known, landmark, horizons, (nodes, nodes))
+        warn_of_short_strata(np.isnan(risks).any(axis=(1, 2)).sum())
         table = pd.MultiIndex.from_product([ids, horizons, causes], names=["sample", "horizon", "cause"]).to_frame(
             False
         )

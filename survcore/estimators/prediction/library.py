@@ -11,6 +11,7 @@ from survcore.errors import InputError
 from survcore.estimators.carriers import MIN_CARRIERS
 from survcore.estimators.design import refuse_late_strata
 from survcore.estimators.folds import assign_folds
+from survcore.estimators.incidence import checked_horizons
 from survcore.estimators.outcome import Outcome
 from survcore.estimators.penalised.elastic_net import check_alpha
 from survcore.estimators.prediction.model import RiskModel
@@ -74,7 +75,8 @@ def cross_validate(
     """
     whole = _training(outcome, covariates, **settings)
     method, sample, features = whole.method, whole.sample, whole.features
-    fold, times = assign_folds(sample, folds, method.seed), np.ravel(horizons)
+    times = checked_horizons(horizons, sample.outcome.time.max())
+    fold = assign_folds(sample, folds, method.seed)
     frame, risks = with_strata(sample), np.full((len(outcome), len(times)), np.nan)
     for number in range(folds):
         part = sample.take(np.flatnonzero(fold != number))
@@ -83,7 +85,7 @@ def cross_validate(
         fitted = training.model(model, signature=features is not None)
         rows = (fold == number) & fitted.knows(frame)
         held_out = None if features is None else features[rows]
-        risks[sample.subject[rows]] = fitted.predict(frame[rows], times, features=held_out)
+        risks[sample.subject[rows]] = fitted.known_risks(frame[rows], times, features=held_out)
     numbers = np.zeros(len(outcome), int)  # 0 for a sample that is never at risk
     numbers[sample.subject] = fold + 1
     return pd.DataFrame(risks, outcome.index, times.astype(float)).assign(fold=numbers)
@@ -106,6 +108,7 @@ def risk_curves(
     training = _training(outcome, covariates, **settings)
     if training.features is not None:
         raise InputError("features: a penalised model has no valid intervals. Use risk_model(...).predict for curves.")
+    horizons = checked_horizons(horizons, training.sample.outcome.time.max())
     targets: dict[Hashable, pd.DataFrame | None] = {}
     if population is not None or profiles is None:
         targets["population"] = None if population is None else pd.DataFrame(population)

@@ -10,7 +10,8 @@ from numpy.typing import ArrayLike, NDArray
 
 from survcore.errors import InputError
 from survcore.estimators.design import Design
-from survcore.estimators.risk import Hazard, risk_until
+from survcore.estimators.incidence import checked_horizons
+from survcore.estimators.risk import Hazard, risk_until, warn_of_short_strata
 from survcore.estimators.wald import Floats
 
 CLINICAL: Final = "clinical"
@@ -102,12 +103,20 @@ class RiskModel:
     ) -> pd.DataFrame:
         """Samples x horizons: the probability of the model's cause, or of another `cause`, by then.
 
-        Past the follow-up of a sample's stratum it is missing. The strata may be columns of `covariates`.
+        A horizon past the end of follow-up is refused. Past that of a sample's own stratum, its risk is missing, with
+        a warning. The strata may be columns of `covariates`.
         """
+        times = checked_horizons(horizons, max(stratum.followed_to for stratum in self.strata))
+        risks = self.known_risks(covariates, times, features=features, strata=strata, cause=cause)
+        warn_of_short_strata(risks.isna().any(axis=1).sum())
+        return risks
+
+    def known_risks(
+        self, covariates: Any, horizons: ArrayLike, *, features: Any = None, strata: Any = None, cause: Any = None
+    ) -> pd.DataFrame:
+        """As `predict`, for a caller that itself accounts for the risks that are missing."""
         frame = _named(features if covariates is None else covariates)
-        times = pd.to_numeric(pd.Series(np.ravel(horizons)), errors="coerce").to_numpy(float)
-        if not np.isfinite(times).all():
-            raise InputError(f"horizons is {horizons!r}. Give finite numbers, in the unit of time.")
+        times = np.asarray(horizons, float)
         if (cause := self.cause if cause is None else cause) not in self.causes:
             raise InputError(f"cause is {cause!r}. This model gives the risk of {self.causes}.")
         codes = self.stratum_codes(frame if strata is None else _beside(frame, strata, "strata"))

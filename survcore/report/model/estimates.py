@@ -35,7 +35,7 @@ def ratios_part(results: Results) -> Part:
         )
     ]
     for fit, title in fits_of(results):
-        own = [Note(fit.note, title)] if fit.note else _ratios(results, fit, title)
+        own = [Note(fit.note, title)] if pd.isna(fit.loglik) else _ratios(results, fit, title)
         blocks += own if fit.cause == analysis.cause else [Fold(f"The competing event: {fit.cause}", own)]
     adjusted = results.table("coefficients").query("fit == 'multivariable' and not spline")
     labels = term_labels(adjusted)

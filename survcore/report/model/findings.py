@@ -18,7 +18,8 @@ MOST_PRODUCTS = 3
 def findings(results: Results, wording: Wording) -> list[str]:
     """From the first model of the cause of interest."""
     cause = results.analysis.cause
-    fit = next((fit for fit in results.table("fits").itertuples() if fit.cause == cause and not fit.note), None)
+    fitted = results.table("fits").dropna(subset="loglik")
+    fit = next(fitted[fitted["cause"] == cause].itertuples(), None)
     if fit is None:
         return [f"No model of {cause} could be fitted; the checks say why."]
     tests = whole_tests(of_fit(results.table("tests"), fit))

@@ -6,10 +6,13 @@ from typing import Any
 import pandas as pd
 
 from survcore.report.cohort import time_label
+from survcore.report.cuts import cut_note
 from survcore.report.drawing import Panel
-from survcore.report.formats import carriers_text, count, counted, percent, ratio_with_interval
+from survcore.report.formats import carriers_text, count, counted, paragraph, percent, ratio_with_interval
+from survcore.report.model.estimates import main_effects
 from survcore.report.model.labels import term_labels
 from survcore.report.risk import plots
+from survcore.report.risk.findings import findings
 from survcore.report.risk.wording import MEANINGS, METRICS, RiskWording, cohort_name, figure, interval, methods
 from survcore.report.section import Block, Cell, Fold, Gallery, Note, Part, Results, Section, Table
 from survcore.study.risk import APPARENT, CROSS_VALIDATED
@@ -29,9 +32,9 @@ def describe(results: Results) -> Section:
         Part("estimates", "The model", list(_model(results, words))),
         *([Part("features", "The signature", list(_signature(results, words)))] if signature else []),
     ]
-    findings = list(words.findings(results.table("performance"), results.table("gain")))
+    found = [text for text in findings(words, results.table("performance"), results.table("gain")) if text]
     design = words.setting()
-    return Section(words.question(), words.estimand(), findings, design, MEANINGS, parts, methods(results), "TRIPOD+AI")
+    return Section(words.question(), words.estimand(), found, design, MEANINGS, parts, methods(results), "TRIPOD+AI")
 
 
 def _cohorts(results: Results) -> list[str]:
@@ -98,9 +101,11 @@ def _calibration(results: Results, words: RiskWording) -> Iterator[Block]:
 
     agreement: list[Panel] = []
     benefit: list[Panel] = []
+    judged: list[tuple[float, str]] = []
     for horizon in sorted(results.endpoint.horizons):
         for cohort in (CROSS_VALIDATED, *analysis.external):
             groups = rows("calibration", cohort, horizon).dropna(subset=["predicted", "observed"])
+            judged += [(horizon, cohort)] if len(groups) else []
             if len(groups) and len(agreement) < MOST_PLOTTED:
                 title = f"{cohort_name(cohort)}, {analysis.cause} by {words.when(horizon)}"
                 agreement.append(plots.calibration(title, groups, rows("calibration_curve", cohort, horizon)))
@@ -117,7 +122,7 @@ def _calibration(results: Results, words: RiskWording) -> Iterator[Block]:
         f"Time is {words.clock}.{which} Points set the Aalen–Johansen risk of each group against its mean prediction, "
         "and the line is a smooth estimate. Both should follow the diagonal, within their 95% intervals."
     )
-    yield Gallery(agreement)
+    yield Gallery(agreement, cut_note(judged, MOST_PLOTTED, "horizons and cohorts"))
     yield (
         "Net benefit is the share of people rightly treated, less the share needlessly treated weighted by the odds of "
         "the threshold. A model is useful at the thresholds where it lies above both simple policies."
@@ -146,13 +151,15 @@ def _predictions(results: Results, words: RiskWording) -> Iterator[Block]:
             plots.risk_curves(f"{words.model(model)} model", rows, begin, x_label)
             for model in analysis.models
             if len(rows := own[(own["model"] == model) & own["series"].isin(shown)])
-        ]
+        ],
+        cut_note(own["series"].unique(), MOST_PROFILES, "curves"),
     )
     if words.competing and "cause_specific" in analysis.models:
-        stacks = list(curves[curves["model"] == "cause_specific"].groupby("series", sort=False))[:MOST_STACKED]
+        stacks = list(curves[curves["model"] == "cause_specific"].groupby("series", sort=False))
         causes = [analysis.cause, *words.competing]
         note = "From the cause-specific models. Fine–Gray gives one cause only, and its separate fits can sum past one."
-        yield Gallery([plots.stacked_risks(name, rows, causes, begin, x_label) for name, rows in stacks], note)
+        panels = [plots.stacked_risks(name, rows, causes, begin, x_label) for name, rows in stacks[:MOST_STACKED]]
+        yield Gallery(panels, paragraph(note, cut_note(stacks, MOST_STACKED, "plots")))
     horizons = sorted(endpoint.horizons)
     lines: Rows = []
     for name, target in own.groupby("series", sort=False):
@@ -180,7 +187,10 @@ def _model(results: Results, words: RiskWording) -> Iterator[Block]:
         for term, own in rows.groupby("term", sort=False)
     ]
     header: list[str | Cell] = ["Term", *(Cell(cause, words.measure(model)) for model, cause in fits)]
-    note = "The rows of a spline have no meaning singly." if results.analysis.splines else ""
+    note = paragraph(
+        results.analysis.splines and "The rows of a spline have no meaning singly.",
+        results.analysis.interactions and main_effects(results),
+    )
     yield Table(
         "Ratios in the model of the terms alone, with 95% intervals", header, lines, ["coefficients"], note=note
     )
@@ -203,6 +213,7 @@ def _signature(results: Results, words: RiskWording) -> Iterator[Block]:
         chosen = own[own["beta"] != 0]
         others = len(own) - len(chosen)
         note = f"Some folds chose {counted(others, 'other feature')}." if others else ""
+        note = paragraph(cut_note(chosen, MOST_FEATURES, "features"), note)
         lines = [
             [row.feature, *_coefficient(row), f"{row.frequency:.0%}"] for row in chosen.head(MOST_FEATURES).itertuples()
         ]

@@ -1,6 +1,5 @@
 """Sentences about a risk model."""
 
-from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
 
@@ -75,40 +74,6 @@ class RiskWording(Wording):
         when = f"{horizons} {self.clock.removeprefix('in ')}"
         return f"The probability of {analysis.cause} by {when}{self.rivals}, from {listed(inputs)}."
 
-    def findings(self, performance: pd.DataFrame, gain: pd.DataFrame) -> Iterator[str]:
-        """For the first model with all its predictors, at the first horizon that could be judged."""
-        model, fullest = self.analysis.models[0], performance["predictors"].iloc[-1]
-        rows = performance[(performance["model"] == model) & (performance["predictors"] == fullest)]
-        judged = rows[(rows["cohort"] == CROSS_VALIDATED) & rows["estimate"].notna()]
-        if judged.empty:
-            yield "The model could not be cross-validated at any horizon; the checks say why."
-            return
-        horizon = judged["horizon"].min()
-        found = {(row.cohort, row.metric): row for row in rows[rows["horizon"] == horizon].itertuples()}
-
-        whose = " and with the signature" if self.analysis.signature else ""
-
-        def stated(cohort: str, metric: str) -> str:
-            row = found[cohort, metric]
-            return "unknown" if pd.isna(row.estimate) else f"{figure(row.estimate, metric)} (95% CI {interval(row)})"
-
-        yield (
-            f"At {self.when(horizon)}{whose}, the cross-validated AUC is {stated(CROSS_VALIDATED, 'auc')} "
-            f"and the apparent one is {figure(found[APPARENT, 'auc'].estimate, 'auc')}. Cross-validated O/E is "
-            f"{stated(CROSS_VALIDATED, 'oe_ratio')}, and the calibration slope "
-            f"{stated(CROSS_VALIDATED, 'calibration_slope')}."
-        )
-        same = (gain["model"] == model) & (gain["horizon"] == horizon) & (gain["metric"] == "auc")
-        for row in gain[same & (gain["cohort"] == CROSS_VALIDATED)].itertuples():
-            verdict = "raises" if row.ci_low > 0 else "lowers" if row.ci_high < 0 else "does not clearly change"
-            yield (
-                f"The signature {verdict} the cross-validated AUC: the difference is {figure(row.estimate, 'auc')} "
-                f"(95% CI {interval(row)})."
-            )
-        for name in list(self.analysis.external)[:2]:
-            auc, ratio = stated(name, "auc"), stated(name, "oe_ratio")
-            yield f"In the external cohort {name}, the AUC is {auc} and O/E is {ratio}."
-
 
 def methods(results: Results) -> list[str]:
     analysis, endpoint, signature = results.analysis, results.endpoint, results.analysis.signature
@@ -128,8 +93,8 @@ def methods(results: Results) -> list[str]:
         ),
         signature
         and paragraph(
-            f"For each hazard, an elastic-net signature (alpha {signature.alpha:g}) was chosen among the standardised "
-            f"features of {signature.assay}, with any other predictors unpenalised.",
+            f"For each hazard, an elastic-net signature [@zou2005] (alpha {signature.alpha:g}) was chosen among the "
+            f"standardised features of {signature.assay}, with any other predictors unpenalised.",
             "A missing value counted as the feature's training mean.",
             f"The penalty maximised the partial likelihood in {signature.inner_folds}-fold cross-validation.",
         ),

@@ -54,8 +54,8 @@ def scan_methods(results: Results, wording: ScanWording, pers: list[str]) -> lis
     ]
     checking = paragraph(
         examined
-        and "Proportional hazards were tested by a score test for a trend in time [@grambsch1994]. Schoenfeld and "
-        f"martingale residuals were plotted for the {_leading(examined)}.",
+        and "Proportional hazards were tested by a score test for a trend in time [@grambsch1994]. Residuals "
+        f"were plotted for the {_leading(examined)}.",
         horizons
         and f"Predicted incidence at {listed(horizons)} {results.endpoint.unit} was compared with Aalen–Johansen "
         "estimates in the same data (apparent calibration).",

@@ -17,6 +17,7 @@ NAMED = 5
 @dataclass(frozen=True)
 class ScanWording(Wording):
     varying: bool = False  # whether a marker is scanned or is a covariate
+    factors: tuple[str, ...] = ()  # the covariates that have levels
 
     def measure(self, model: str) -> str:
         return f"ratio of {super().measure(model)}s" if self.analysis.interaction else super().measure(model)
@@ -120,10 +121,17 @@ class ScanWording(Wording):
             change = f"{row.feature} (1 against 0)" if self.is_indicator(row) else f"{step} more of {row.feature}"
             return self.ratio(row, change, self.adjustment)
         return (
-            f"For {step} of {row.feature} and {row.cause}, the {self.measure(row.model)} is "
+            f"For {step} of {row.feature} and {row.cause}, the {self.measure(row.model)} {self._change(row)} is "
             f"{ratio_with_interval(row)[0]} ({self.interval(row, self.adjustment)}). "
             f"The {super().measure(row.model)} itself is {self.subgroups(row)}."
         )
+
+    def _change(self, row: Any) -> str:
+        """A number's subgroups are two of its values, but its ratio of ratios is for one unit."""
+        levels = pd.to_numeric(pd.Series([row.level_0, row.level_1]), errors="coerce")
+        if levels.notna().all() and self.analysis.interaction not in self.factors:
+            return f"for each unit of {self.analysis.interaction}"
+        return f"for {row.level_1} against {row.level_0}"
 
     def subgroups(self, row: Any) -> str:
         with np.errstate(over="ignore"):
