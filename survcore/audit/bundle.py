@@ -14,16 +14,18 @@ from jinja2 import Environment, PackageLoader
 
 from survcore.audit.crate import METADATA, STUDY_FILE, Packed, describe_crate
 from survcore.audit.results import BUNDLED_RESULTS, Results
-from survcore.audit.settings import as_yaml
+from survcore.audit.screening import is_screened
+from survcore.audit.settings import as_yaml, withheld_part
 from survcore.audit.verify import input_problems, result_problems
 from survcore.audit.wheel import member, own_wheel
 from survcore.errors import InputError
 from survcore.pipeline.code import source_hash
 from survcore.pipeline.digests import sealed
 from survcore.pipeline.plan import MANIFEST
-from survcore.report.settings import overlaid, private_settings
 from survcore.results.files import atomic, write_text
 from survcore.results.privacy import is_shareable
+from survcore.results.tables import cleared_in
+from survcore.study.sharing import file_role, shown, source_roles
 from survcore.study.wording import examples
 
 README, REQUIREMENTS, SOFTWARE = "README.md", "requirements.txt", "software"
@@ -43,16 +45,26 @@ def write_bundle(
     """Returns what the user should know of it."""
     manifest = results.manifest
     filters_file = archive.with_name(f"{archive.stem}-filters.yaml")
-    filters = {} if with_samples or with_inputs or manifest.filters else private_settings(results.study())
-    _refuse(results, [archive, *[filters_file] * bool(filters)], input_problems(results, inputs) if with_inputs else ())
-    places = bundle_places(manifest.inputs)
+    _refuse(results, input_problems(results, inputs) if with_inputs else ())
+    as_it_is = with_samples or with_inputs
+    places = bundle_places(manifest.inputs) if as_it_is else _places_by_role(results)
+    study = results.study_at(places)
+    cleared = cleared_in(results.folder, study.analyses)
+
+    def settings(*, defaults: bool) -> dict[str, Any]:
+        if as_it_is:
+            return study.model_dump(mode="json", exclude_defaults=not defaults)
+        return shown(study, cleared, defaults=defaults)
+
+    filters = withheld_part(study.model_dump(mode="json"), settings(defaults=True))
+    _refuse_targets(results, [archive, *[filters_file] * bool(filters)])
     shared = [name for name in manifest.outputs if results.has(name)] if with_samples else list(shareable(results))
     overlay = as_yaml(filters)
     record: dict[str, Any] = results.record | {
         "inputs": {places[name]: sha256 for name, sha256 in manifest.inputs.items()},
         "study_folder": "..",
         "study_file": None if filters else STUDY_FILE,
-        "settings": overlaid(results.settings_at(places, defaults=True), filters, hide=True),
+        "settings": settings(defaults=True),
         "jobs": [job | {"inputs": [places[name] for name in job["inputs"]]} for job in results.record["jobs"]],
         "withheld": sorted(manifest.outputs.keys() - shared),
         "filters": filters_file.name if filters else None,
@@ -62,7 +74,7 @@ def write_bundle(
     wheel = own_wheel() if source_hash() == manifest.code.get("source_hash") else None
     texts = {
         README: _readme(record, wheel and f"{SOFTWARE}/{wheel[0]}", with_inputs),
-        STUDY_FILE: as_yaml(overlaid(results.settings_at(places), filters, hide=True)),
+        STUDY_FILE: as_yaml(settings(defaults=False)),
         REQUIREMENTS: "".join(f"{name}=={version}\n" for name, version in manifest.packages.items()),
         f"{BUNDLED_RESULTS}/{MANIFEST}": sealed(record),
     }
@@ -76,13 +88,23 @@ def write_bundle(
         if filters:
             write_text(overlay, filters_file)
     remarks = [f"Wrote {archive}, with {len(shared)} results{' and the inputs' * with_inputs}."]
-    if left_out := sorted({Path(name).name for name in record["withheld"] if "/figures/" not in name}):
+    if not (with_samples or is_screened(results)):
+        remarks.append(
+            "These results are from a survcore that did not screen them for IDs, so only their checksums are included. "
+            "Run the study again, or add them with --with-samples."
+        )
+    elif left_out := sorted({Path(name).name for name in record["withheld"] if "/figures/" not in name}):
         remarks.append(f"Left out as private (--with-samples adds them): {', '.join(left_out)}.")
     if filters:
-        remarks.append(f"Filters that may name samples are in {filters_file}. Hand it over with the inputs.")
+        remarks.append(f"Settings that may name samples are in {filters_file}. Hand it over with the inputs.")
     if not wheel:
         remarks.append("survcore has changed since the run, so its code is not included. Run the study again for that.")
     return remarks
+
+
+def _places_by_role(results: Results) -> dict[str, str]:
+    roles = source_roles(results.study())
+    return {name: file_role(results.folder.absolute() / name, roles) for name in results.manifest.inputs}
 
 
 def bundle_places(inputs: Iterable[str]) -> dict[str, str]:
@@ -107,23 +129,28 @@ def _is_outside(name: str) -> bool:
     return name.startswith("/") or ".." in PurePosixPath(name).parts
 
 
-def _refuse(results: Results, targets: list[Path], of_inputs: Iterable[str]) -> None:
+def _refuse(results: Results, of_inputs: Iterable[str]) -> None:
     if results.manifest.filters:
         raise InputError(f"{results.folder} is a bundle without its filters. Bundle the original results instead.")
-    for path in targets:
-        if os.path.lexists(path):
-            raise InputError(f"{path} exists. Move it, or choose another name with --output.")
-        if path.resolve().is_relative_to(results.folder.resolve()):
-            raise InputError(f"{path} would be a stray among the results. Choose another place with --output.")
     if problems := [*result_problems(results), *of_inputs]:
         raise InputError(
             f"The files are not as the run left them ({examples(problems)}). Run the study again before you bundle it."
         )
 
 
+def _refuse_targets(results: Results, targets: list[Path]) -> None:
+    for path in targets:
+        if os.path.lexists(path):
+            raise InputError(f"{path} exists. Move it, or choose another name with --output.")
+        if path.resolve().is_relative_to(results.folder.resolve()):
+            raise InputError(f"{path} would be a stray among the results. Choose another place with --output.")
+
+
 def shareable(results: Results) -> Iterator[str]:
     """What is declared shareable, a table with its twin; and the report with its figures, unless it shows samples."""
     manifest = results.manifest
+    if not is_screened(results):
+        return
     shows_samples = results.study().study.show_samples
     drawn = {
         name for job in manifest.jobs if job.rule in ("draw", "report") and not shows_samples for name in job.outputs

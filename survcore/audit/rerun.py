@@ -21,7 +21,8 @@ def rerun(results: Results, inputs: Path | None = None, cores: int | None = None
     if keep and (os.path.lexists(keep) or keep.resolve().is_relative_to(results.folder.resolve())):
         raise InputError(f"--keep is {keep}. Name a new folder, outside the results.")
     manifest, places = results.manifest, results.input_files(inputs)
-    settings = results.settings_at(places, read_yaml(places[manifest.filters]) if manifest.filters else None)
+    filters = read_yaml(places[manifest.filters]) if manifest.filters else None
+    settings = results.study_at(places, filters).model_dump(mode="json", exclude_defaults=True)
     with tempfile.TemporaryDirectory(prefix="survcore-rerun-") as scratch:
         study, again = Path(scratch, "study.yaml"), (keep or Path(scratch, "results")).absolute()
         study.write_text(as_yaml(settings), encoding="utf-8")

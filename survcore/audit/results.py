@@ -7,10 +7,10 @@ from typing import Annotated, Any, Self
 
 from pydantic import AfterValidator, BaseModel, ValidationError, model_validator
 
+from survcore.audit.settings import overlaid
 from survcore.errors import InputError
 from survcore.pipeline.digests import Digests, sealed
 from survcore.pipeline.plan import MANIFEST, WORK
-from survcore.report.settings import overlaid
 from survcore.results.files import FORMAT_VERSION, read_record
 from survcore.study.load import parse_study
 from survcore.study.schema import Study
@@ -112,16 +112,14 @@ class Results:
         except InputError as error:
             raise InputError(f"{self.folder / MANIFEST} has unsound settings: {error.problems[0]} {_RESTORE}") from None
 
-    def settings_at(
-        self, places: Mapping[str, Any], filters: dict[str, Any] | None = None, *, defaults: bool = False
-    ) -> dict[str, Any]:
-        """The settings with each input at its new place, and with or without the keys that hold their default."""
+    def study_at(self, places: Mapping[str, Any], filters: dict[str, Any] | None = None) -> Study:
+        """The study with each input at its new place."""
         study, moved = self.study(filters), {self.folder.absolute() / name: place for name, place in places.items()}
         for source in study.sources():
             if source.path not in moved:
                 raise InputError(f"{self.folder / MANIFEST} does not list the input {source.path.name}. {_RESTORE}")
             source.path = Path(moved[source.path])
-        return study.model_dump(mode="json", exclude_defaults=not defaults)
+        return study
 
     @property
     def tables(self) -> list[str]:
@@ -157,4 +155,10 @@ class Results:
             usual, bare = folder / name, folder / Path(name).name
             order = (bare, usual) if given and Path(name).is_absolute() else (usual, bare)
             places[name] = next(filter(Path.is_file, order), usual)
+        absent = [name for name in places if not places[name].is_file()]
+        if absent and "withheld" in self.record:  # a bundle, which names its inputs by their role
+            endings = {Path(name).suffix for name in absent}
+            files = (file for file in folder.glob("*") if file.suffix in endings)
+            by_content = {Digests().sha256(file): file for file in sorted(files)}
+            places |= {name: by_content.get(self.manifest.inputs[name], places[name]) for name in absent}
         return places

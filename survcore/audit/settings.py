@@ -33,5 +33,21 @@ def _shown(value: Any, most: int | None = MOST_CHARACTERS) -> str:
     return f" {text}" if most is None or len(text) <= most else f" {text[:most]}..."
 
 
+def withheld_part(settings: dict[str, Any], shown: dict[str, Any]) -> dict[str, Any]:
+    """What `overlaid` must add to the shown settings, to give the whole."""
+    return {
+        key: withheld_part(value, shown[key]) if isinstance(shown[key], dict) else value
+        for key, value in settings.items()
+        if value != shown[key]
+    }
+
+
+def overlaid(shown: dict[str, Any], withheld: dict[str, Any]) -> dict[str, Any]:
+    return shown | {
+        key: overlaid(shown[key], value) if isinstance(value, dict) and isinstance(shown.get(key), dict) else value
+        for key, value in withheld.items()
+    }
+
+
 def as_yaml(settings: dict[str, Any]) -> str:
     return yaml.dump(settings, Dumper=yaml.CSafeDumper, sort_keys=False, allow_unicode=True, default_flow_style=None)

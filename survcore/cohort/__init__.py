@@ -1,5 +1,8 @@
 """From a study's files to the samples, outcome, covariates and cleaned features of each analysis."""
 
 # What a cohort is stored as.
-TABLES = ("samples", "eligible", "visits", "exclusions", "flow", "notes", "cohort_checks", "variables", "qc")
+TABLES = (
+    *("samples", "eligible", "visits", "exclusions", "flow"),
+    *("notes", "shared_notes", "cleared_settings", "cohort_checks", "variables", "qc"),
+)
 VISIT_ID, VISIT_TIME = ":sample", ":time"  # named so that they cannot collide with a marker

@@ -22,12 +22,14 @@ from survcore.cohort.covariate_notes import coding_notes
 from survcore.cohort.design import finish_columns
 from survcore.cohort.endpoints import UNDATED
 from survcore.cohort.flow import Roster
+from survcore.cohort.identifiers import Identifiers
 from survcore.cohort.inputs import Inputs
 from survcore.cohort.joint import check_joint
 from survcore.cohort.matching import count_lookalikes
 from survcore.cohort.patients import extra_samples
 from survcore.cohort.quality import assay_notes, describe_variables, histograms, tally
 from survcore.cohort.samples import SampleTable
+from survcore.cohort.sharing import cleared_settings, shared_notes
 from survcore.cohort.store import Store
 from survcore.cohort.terms import check_windows, term_options
 from survcore.errors import InputError, Problems
@@ -51,6 +53,7 @@ class Builder:
         self.inputs, self.analysis, self.key = inputs, inputs.analysis, inputs.key
         self.roster, self.problems = Roster(inputs.table.ids), Problems()
         self.columns, self.notes = inputs.columns.copy(), list(inputs.notes)
+        self.identifiers = Identifiers(inputs.table)
 
     def cohort(self, *, components: bool = True) -> Cohort:
         """Without `components`, the stores need only the values of the features that are covariates."""
@@ -59,6 +62,7 @@ class Builder:
         ids = self.inputs.table.ids[kept]
         assays = {name: self.inputs.assay(name, ids) for name in self.inputs.stores}
         columns = finish_columns(self.columns[kept], self.key, self.analysis.covariates_key, self.problems)
+        columns = self.identifiers.screened(columns, self.key, self.problems)
         for name, count in sorted(self.analysis.principal_components.items()) if components else ():
             scores = principal_components(assays[name], count, self.inputs.study.study.seed)
             columns = columns.join(pd.DataFrame(scores, ids, [f"adjust:{name}:PC{i + 1}" for i in range(count)]))
@@ -70,7 +74,10 @@ class Builder:
         self.problems.raise_if_any()
         tables["flow"], tables["qc"] = self.roster.flow(), histograms(assays)
         tables["variables"] = describe_variables(cohort.covariates, missing)
-        tables["notes"] = pd.DataFrame({"message": self._notes(cohort, assays)}, dtype="str")
+        notes = self._notes(cohort, assays)
+        tables["notes"] = pd.DataFrame({"message": notes}, dtype="str")
+        tables["shared_notes"] = shared_notes(notes, self.inputs, cohort)
+        tables["cleared_settings"] = cleared_settings(self.inputs, self.identifiers)
         tables["cohort_checks"] = cautions_table(list(self._cautions(cohort)))
         return cohort
 
@@ -85,7 +92,8 @@ class Builder:
             unmeasured &= ~(again & patients.notna()).to_numpy()
         roles = [label for label in self.columns if label.startswith(_DESCRIPTIVE_ROLES)]
         columns = self.columns.loc[(self.roster.kept | unmeasured) & unmeasured.any(), roles]
-        return self._samples(finish_columns(columns, self.key, "", Problems()))
+        columns = finish_columns(columns, self.key, "", Problems())
+        return self._samples(self.identifiers.screened(columns, self.key, self.problems))
 
     def _select(self) -> dict[str, int]:
         """Drop samples step by step. Returns how many of the otherwise eligible lack each covariate."""

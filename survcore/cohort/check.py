@@ -11,6 +11,7 @@ from survcore.cohort.build import Builder
 from survcore.cohort.clock import later
 from survcore.cohort.cohort import Cohort
 from survcore.cohort.endpoints import read_follow_up
+from survcore.cohort.identifiers import Identifiers
 from survcore.cohort.ingest import survey
 from survcore.cohort.inputs import Inputs
 from survcore.cohort.quality import level_counts, tally
@@ -51,6 +52,9 @@ def check_study(study: Study, stored: Mapping[str, Store] | None = None) -> Summ
                 factor(table, name, np.zeros(len(table), bool))
     with problems.collect("samples.patient"):
         patients = table.patients.nunique()
+    if not problems.found:
+        with problems.collect():
+            Identifiers(table).refuse_labels(study)
     lines = [study.study.title, "", f"Samples: {len(table)}"]
     if not problems.found and 0 < patients < table.patients.count():
         lines[-1] += f", of {patients} patients"

@@ -11,6 +11,7 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.parquet as pq
 
+from survcore.cohort.identifiers import Identifiers
 from survcore.cohort.matching import Match, Matcher
 from survcore.cohort.missing_codes import missing_codes
 from survcore.cohort.samples import SampleTable
@@ -61,6 +62,7 @@ def _write(
 ) -> None:
     assay, key = study.assays[name], f"assays.{name}"
     matcher = Matcher(assay, table.ids, key)
+    identifiers = Identifiers(table)
     matrix = _open(matcher, table)
     match = matcher.match(matrix.samples)
     totals, gaps = np.zeros(len(match.columns)), np.zeros(len(match.columns), int)
@@ -75,7 +77,9 @@ def _write(
             columns = _profile(values, filled, absent) | {
                 "values": _packed(values, is_wanted(block) if is_wanted else None)
             }
-            annotations = {ANNOTATION + column: pa.array(cells) for column, cells in block.annotations.items()}
+            annotations = {
+                ANNOTATION + column: pa.array(identifiers.blanked(cells)) for column, cells in block.annotations.items()
+            }
             yield pa.table({"feature": pa.array(block.features, pa.string())} | columns | annotations)
 
     stream = batches()

@@ -7,7 +7,7 @@ from survcore.pipeline.plan import WORK
 STORE = f"{WORK}/assays/{{assay}}.parquet"
 FRAGMENTS = f"{WORK}/analyses/{{subject}}/fragments.json"
 # The cohort's other tables have a row for each sample, or enter a step's table.
-COHORT_RESULTS = ("notes", "cohort_checks", "qc", "variables")
+COHORT_RESULTS = ("notes", "shared_notes", "cleared_settings", "cohort_checks", "qc", "variables")
 
 
 def rule_name(kind: str, step: Step) -> str:

@@ -57,7 +57,7 @@ class Settings:
         self.all = portable_settings(study, folder)
         self.study = parse_study(self.all, folder)
         self._untitled = _without(self.all["study"], ["title"])
-        key = hash_of([self.all | {"study": self._untitled}, code_hash("survcore.cohort.check")])
+        key = hash_of([self.all, code_hash("survcore.cohort.check")])
         known = (file for files in checked.get("files", []) for file in files.items())
         if checked.get("key") != key or any(digests.sha256(folder / name) != sha256 for name, sha256 in known):
             checked.update(self._check(digests, checked, stored), key=key)

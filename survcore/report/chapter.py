@@ -63,7 +63,7 @@ class Chapter:
             "outcomes": list(cohort.outcomes_of(self.results).itertuples()),
             "population": methods.population(self.results) + start,
             "follow_up": cohort.follow_up(self.results),
-            "remarks": len(self.results.table("notes")),
+            "remarks": len(self.results.table(self.results.notes_table)),
         }
 
     @property

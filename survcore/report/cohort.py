@@ -72,8 +72,10 @@ def _samples(results: Results) -> Part:
 
 
 def _quality(results: Results) -> Part:
-    notes, flow = results.table("notes")["message"].tolist(), results.table("flow")
+    notes, flow = results.table(results.notes_table)["message"].tolist(), results.table("flow")
     blocks: list[Block] = [Note(note, "remark") for note in notes] or ["Reading and cleaning raised no remark."]
+    if any("'…'" in note for note in notes):
+        blocks.append("`notes.tsv` in the results folder has the words that are left out here, which may name samples.")
     panels, uniform = [], []
     for (assay, measure), bins in results.table("qc").groupby(["assay", "measure"], sort=False):
         filled = bins[bins["count"] > 0]

@@ -4,9 +4,9 @@ from survcore.estimators.carriers import MIN_CARRIERS
 from survcore.report.cohort import CENSORED, follow_up, outcomes_of
 from survcore.report.formats import count, counted, duration, listed, paragraph, sentences
 from survcore.report.section import Results
-from survcore.report.settings import private_filters
 from survcore.report.wording import Wording
 from survcore.study.assays import Assay
+from survcore.study.section import WITHHELD
 
 TRANSFORMS = {
     "log2": "transformed to log2(x)",
@@ -25,7 +25,7 @@ def population(results: Results) -> str:
     include = results.analysis.include
     if include is None:
         return ""
-    return " that pass a filter" if include in private_filters(results.study) else f" with `{include}`"
+    return " that pass a filter" if include == WITHHELD else f" with `{include}`"
 
 
 def shared_methods(results: Results) -> list[str]:

@@ -1,7 +1,7 @@
 """Joins the drawn analyses into the page, and builds the files that go with it."""
 
-from collections.abc import Mapping, Sequence
-from pathlib import Path, PurePath
+from collections.abc import Iterator, Mapping, Sequence
+from pathlib import Path
 from typing import Any
 
 from survcore.report import METHODS, PAGE, WORKBOOK, assets
@@ -10,7 +10,9 @@ from survcore.report.fragment import Fragment, templates
 from survcore.report.references import Bibliography
 from survcore.report.settings import shown_settings
 from survcore.report.workbook import workbook
+from survcore.results.tables import cleared_in
 from survcore.study.schema import Study
+from survcore.study.sharing import file_role, source_roles
 
 
 def render_report(
@@ -30,10 +32,10 @@ def render_report(
         methods=methods,
         software_methods=software,
         references=bibliography.cited,
-        settings=shown_settings(study),
+        settings=shown_settings(study, cleared_in(results, study.analyses)),
         settings_hash=provenance["settings_hash"],
         software=provenance["software"],
-        inputs=sorted((PurePath(path).name, digest) for path, digest in provenance["inputs"].items()),
+        inputs=sorted(_named_inputs(study, provenance["inputs"])),
         shows_samples=study.study.show_samples,
         scripts=scripts,
         policy=assets.security_policy(scripts),
@@ -50,6 +52,13 @@ def render_report(
         METHODS: text.encode(),
         PAGE: html.encode(),
     }
+
+
+def _named_inputs(study: Study, inputs: Mapping[Path, str]) -> Iterator[tuple[str, str]]:
+    roles = source_roles(study)
+    for file, sha256 in inputs.items():
+        role = roles.get(Path(file)) or file_role(Path(file), roles)
+        yield f"{role}: {Path(file).name}" if study.study.show_samples else role, sha256
 
 
 def _software_methods(software: Mapping[str, str], seed: int) -> str:

@@ -9,9 +9,10 @@ from typing import Any, Literal
 import pandas as pd
 
 from survcore.report.drawing import Panel
-from survcore.results.tables import read_table
+from survcore.results.tables import cleared_in, read_table
 from survcore.study.endpoints import Endpoint
 from survcore.study.schema import Study
+from survcore.study.section import WITHHELD
 
 # In the order of the page. The reporting checklists point to parts by their topic.
 Topic = Literal[
@@ -47,7 +48,10 @@ class Results:
 
     @cached_property
     def analysis(self) -> Any:
+        """As the page may describe it."""
         analysis = self.study.analyses[self.name]
+        if analysis.include and not self._may_show("include"):
+            analysis = analysis.model_copy(update={"include": WITHHELD})
         return analysis.model_copy(update={"models": ["cause_specific"]}) if self.repeats_cox else analysis
 
     @property
@@ -61,6 +65,14 @@ class Results:
         if (name, columns) not in self._read:
             self._read[name, columns] = self.shown(read_table(self.path(name), columns))
         return self._read[name, columns]
+
+    @property
+    def notes_table(self) -> str:
+        return "notes" if self.study.study.show_samples else "shared_notes"
+
+    def _may_show(self, key: str) -> bool:
+        cleared = cleared_in(self.folder.parent, [self.name])
+        return self.study.study.show_samples or f"analyses.{self.name}.{key}" in cleared
 
     def shown(self, rows: pd.DataFrame) -> pd.DataFrame:
         if self.repeats_cox and "model" in rows:

@@ -6,7 +6,8 @@ SAMPLE_COLUMNS = frozenset({"sample", "id"})
 # The tables, and other files by their whole name, that hold nothing about a single sample. Any other is private.
 SHAREABLE = frozenset(
     {
-        *("notes", "qc", "variables", "flow", "checks", "cohort_checks", "censoring", "calibration"),
+        *("shared_notes", "cleared_settings", "qc", "variables"),
+        *("flow", "checks", "cohort_checks", "censoring", "calibration"),
         *("incidence", "at_risk", "outcomes", "incidence_checks"),
         *("associations", "summary", "leading", "qq", "sensitivity", "status_counts", "events_per_coefficient"),
         *("fine_gray_weights", "schoenfeld", "martingale", "observed_expected", "ph_tests"),
@@ -15,7 +16,6 @@ SHAREABLE = frozenset(
         *("feature_incidence", "overview", "hits", "ranked.rnk"),
         *("performance", "gain", "calibration_curve", "decision_curve", "risk_curves"),
         *("signature", "tuning", "cohorts"),
-        # A contrast holds the IDs that the study file names for it, as the report does.
         *("parameters", "trajectories", "residuals", "residual_quantiles", "contrast_curves", "contrast_checks"),
     }
 )

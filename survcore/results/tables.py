@@ -1,6 +1,6 @@
 """Parquet tables that carry the hash of their settings, and their TSV twins."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 
 import numpy as np
@@ -35,6 +35,12 @@ def read_table(path: Path, columns: Sequence[str] | None = None) -> pd.DataFrame
     # ParquetFile, unlike read_table, neither imports pyarrow.dataset nor reads a folder's name as a partition.
     with pq.ParquetFile(path) as file:
         return file.read(columns).to_pandas()
+
+
+def cleared_in(results: Path, analyses: Iterable[str]) -> set[str]:
+    """The settings that the data of these analyses have shown to be safe to share."""
+    paths = (results / name / "cleared_settings.parquet" for name in analyses)
+    return {place for path in paths if path.exists() for place in pq.ParquetFile(path).read()["setting"].to_pylist()}
 
 
 def read_rows(path: Path, chosen: NDArray[np.bool_]) -> pd.DataFrame:

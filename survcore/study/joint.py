@@ -31,7 +31,7 @@ class Side(Section):
     """A subject, or the stated trajectory intercept + slope·t on the marker's scale after `transform`."""
 
     sample: Text | None = None
-    """A subject's ID. The report names it."""
+    """A subject's ID. Results call the numerator's A and the denominator's B."""
     intercept: float | None = None
     """Instead of `sample`, the latent value at time 0."""
     slope: float = 0

@@ -5,9 +5,10 @@ from collections import Counter
 from collections.abc import Hashable, Iterable, Iterator
 from typing import Annotated, Any, TypeVar
 
-from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, StringConstraints
+from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, StringConstraints, model_validator
 
 LONGEST_NAME = 120
+WITHHELD = "(withheld: it may name samples)"
 
 
 def _listed(value: Any) -> Any:
@@ -44,6 +45,14 @@ class Section(BaseModel):
     model_config = ConfigDict(
         extra="forbid", coerce_numbers_to_str=True, allow_inf_nan=False, use_attribute_docstrings=True
     )
+
+    @model_validator(mode="before")
+    @classmethod
+    def _nothing_is_withheld(cls, given: Any) -> Any:
+        """A bundle's study file must never run as if a withheld setting had not been there."""
+        if isinstance(given, dict) and (keys := [str(key) for key in given if given[key] == WITHHELD]):
+            raise ValueError(f"a bundle withheld {', '.join(keys)}. Add the file of filters that came with the inputs")
+        return given
 
     def conflicts(self) -> Iterator[str]:
         """The ways in which this section's keys contradict each other, each starting with a key."""

@@ -62,7 +62,7 @@ def test_every_setting_reaches_the_library_in_any_number_of_shards(study):
     assert "flat" in study.table("exclusions")["id"].tolist()
 
 
-def test_the_report_states_contrasts_and_names_only_their_subjects(study):
+def test_the_report_states_contrasts_and_names_no_subject(study):
     contrasts = {"pair": PAIR | {"times": [1, 3]}, "stated": STATED}
     study.set({"analyses.main.contrasts": contrasts, "analyses.main.adjust": ["x", "arm"]})
     page = (study.run().results / "report.html").read_text()
@@ -70,7 +70,7 @@ def test_the_report_states_contrasts_and_names_only_their_subjects(study):
     assert rows[["contrast", "time"]].to_numpy().tolist() == [["pair", 1], ["pair", 3], ["stated", 4]]
     assert rows["hr"].iloc[-1] == pytest.approx(study.table("associations")["hr"][0])
     assert all(sentence[:150] in page for sentence in rows["sentence"])
-    assert {number for number in range(150) if f"subject-{number}" in page} == {1, 2}
+    assert "subject A (the numerator) against subject B" in page and "subject-" not in page
     assert study.table("calibration")["landmark"].unique().tolist() == [2]
     study.set({"analyses.main.contrasts": None})
     assert {study.plan().jobs[job].rule for job in study.stale()} == {"joint_contrasts", "draw", "report", "manifest"}

@@ -34,7 +34,9 @@ def run(task: Task) -> dict[str, pd.DataFrame]:
                     stated.append(table[:-CURVE_POINTS].assign(contrast=name, feature=marker))
                     curves.append(table[-CURVE_POINTS:].assign(contrast=name, feature=marker).drop(columns="sentence"))
             except InputError as error:
-                failures.append(Check("Contrast", True, f"{name} has no result for {marker!r}. {error}"))
+                failures.append(
+                    Check("Contrast", True, f"{name} has no result for {marker!r}. {_unnamed(str(error), contrast)}")
+                )
     if joint.contrasts and not stated and not failures:
         failures.append(Check("Contrast", True, f"No marker has an estimate for {joint.cause}, so none is computed."))
     tables = {"contrasts": stacked(stated, KEYS), "contrast_curves": stacked(curves, KEYS)}
@@ -45,7 +47,20 @@ def _by_cause(task: Task, fit: JointFit, contrast: Contrast | None, times: list[
     a, b = map(_side, contrast.sides.values()) if contrast else (fit.typical(1), fit.typical(0))
     hold, cause = bool(contrast and contrast.hold_covariates), task.analysis.cause
     causes = [cause, *(other for other in fit.causes if other != cause)]
-    return [fit.contrast(a, b, times, cause=c, hold_covariates=hold, unit=task.endpoint.unit) for c in causes]
+    tables = [fit.contrast(a, b, times, cause=c, hold_covariates=hold, unit=task.endpoint.unit) for c in causes]
+    for table in tables:
+        for column in ("numerator", "denominator", "sentence"):
+            table[column] = table[column].map(partial(_unnamed, contrast=contrast))
+    return tables
+
+
+def _unnamed(text: str, contrast: Contrast | None) -> str:
+    """These tables are shared, so the subjects are A and B."""
+    samples = [side.sample for side in contrast.sides.values()] if contrast else []
+    named = [(sample, letter) for sample, letter in zip(samples, "AB", strict=False) if sample]
+    for sample, letter in sorted(named, key=lambda pair: -len(pair[0])):
+        text = text.replace(f"sample {sample}", f"subject {letter}").replace(f"Sample {sample!r}", f"Subject {letter}")
+    return text
 
 
 def _side(side: Side) -> Hashable | Stated:

@@ -12,6 +12,7 @@ from survcore.analyses.risk.folds import signatures
 from survcore.analyses.risk.learning import Learner, cleaned_like
 from survcore.analyses.risk.predictor import COLUMNS, Predictor
 from survcore.analyses.risk.scoring import INTERVAL, score
+from survcore.analyses.risk.sharing import with_shared_settings
 from survcore.analyses.tables import stacked
 from survcore.analyses.task import Task, sample_of
 from survcore.cohort.external import ExternalCohort
@@ -65,8 +66,9 @@ def run(task: Task) -> dict[str, Any]:
     verdicts = [*general, *checks.model_checks(task, training, table, scores["performance"], curves), *verdicts]
     features_left_out = pd.DataFrame({"kind": "feature", "id": removed.index, "reason": removed.array}, dtype="str")
     flows = [task.cohort.flow, *([feature_flow(removed, len(learner.candidates))] if analysis.signature else [])]
+    cleared = task.cohort_table("cleared_settings")["setting"].tolist()
     return scores | {
-        "model.json": predictor.to_json(),
+        "model.json": with_shared_settings(predictor, task.study, cleared).to_json(),
         "coefficients": _coefficients(task, training),
         "signature": _with_carriers(_signature(task, predictor), task, training),
         "tuning": stacked(training.searches, ["model", "cause", "penalty", "features", "loglik_gain", "chosen"]),

@@ -3,7 +3,6 @@
 from collections.abc import Mapping
 from dataclasses import replace
 from functools import cached_property
-from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -21,7 +20,6 @@ from survcore.cohort.variables import declared
 from survcore.estimators.carriers import count_carriers
 from survcore.estimators.folds import assign_folds
 from survcore.estimators.prediction.training import Method, Training
-from survcore.study.samples import Samples
 
 
 class Learner:
@@ -65,21 +63,14 @@ class Learner:
         chosen = list(dict.fromkeys(str(feature) for model in models for feature in model.features))
         samples, endpoint = study.samples, task.endpoint
         used = {*task.analysis.terms, *task.analysis.strata}
+        factors = {name: factor for name in sorted(used) if (factor := declared(samples, name))}
         predictor = Predictor(
             unit=endpoint.unit,
             origin=endpoint.origin,
             start=sample.outcome.first_entry or None,
             horizons=tuple(sorted(endpoint.horizons)),
-            samples=Samples.model_construct(
-                path=Path(samples.path.name),
-                id=samples.id,
-                missing=samples.missing,
-                factors={name: factor for name in sorted(used) if (factor := declared(samples, name))},
-            ),
-            assays={
-                name: study.assays[name].model_copy(update={"path": Path(study.assays[name].path.name), "id_map": None})
-                for name in assays
-            },
+            samples=samples.model_copy(update={"factors": factors}),
+            assays={name: study.assays[name] for name in assays},
             term_recipes=terms,
             signature_recipes=tuple(
                 learn_recipes(signature.assay, assays[signature.assay], chosen) if signature else ()

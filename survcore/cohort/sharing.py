@@ -1,0 +1,93 @@
+"""What an analysis's data show to be safe to share: some of its settings, and some of the words in its notes."""
+
+import re
+from collections.abc import Iterator
+from itertools import chain
+
+import pandas as pd
+
+from survcore.cohort.cohort import Cohort
+from survcore.cohort.identifiers import Identifiers
+from survcore.cohort.inputs import Inputs
+from survcore.cohort.variables import declaration
+from survcore.readers import source_files
+from survcore.study.row_filter import Comparison, Condition, Constant, Logic, Membership, parse_filter
+from survcore.study.sharing import file_role, is_plain, published_texts, source_roles, texts_in
+from survcore.study.sources import Source
+from survcore.study.wording import spelling
+
+_QUOTED = re.compile(r"""(?<!\w)(?:'(?:[^'\\]|\\.)*'|"(?:[^"\\]|\\.)*")(?!\w)""")
+# What instruments and counters write, and notes quote.
+_TOOLS_WORDS = re.compile(r"warn(ing)?|fail(ed)?|excluded|\w+_(ctrl|control)|(raw/)?x|(n_|__)[a-z_]+", re.IGNORECASE)
+_BOUND = re.compile(r"[-+]?\d{0,4}(\.\d*)?([eE]-\d+)?|[1-9]\d?0+|\d{4}-\d\d-\d\d")
+UNSHOWN = "'…'"
+
+
+def cleared_settings(inputs: Inputs, identifiers: Identifiers) -> pd.DataFrame:
+    """The places of the filter and the factors, if they name only groups of people."""
+    places = []
+    include = inputs.analysis.include
+    if include and _names_groups(parse_filter(include), inputs, identifiers):
+        places.append(f"{inputs.key}.include")
+    used = {spelling(text) for text in published_texts(inputs.analysis)}
+    for name, factor in inputs.study.samples.factors.items():
+        if spelling(name) not in used and spelling(name) not in spelling(include or ""):
+            continue
+        values = list(texts_in([factor.levels, factor.merge, factor.missing]))
+        if inputs.table.has(factor.column or name) and _are_groups(name, values, inputs, identifiers):
+            places += [f"samples.factors.{name}.{key}" for key in ("levels", "merge", "missing")]
+    return pd.DataFrame({"setting": places}, dtype="str")
+
+
+def _names_groups(condition: Condition, inputs: Inputs, identifiers: Identifiers) -> bool:
+    match condition:
+        case Logic(_, parts):
+            return all(_names_groups(part, inputs, identifiers) for part in parts)
+        case Membership(column, constants):
+            return _are_groups(column.name, [constant.text for constant in constants], inputs, identifiers)
+        case Comparison(column, operator, Constant(text, _)):
+            is_id = spelling(column.name) == spelling(inputs.table.settings.id)
+            is_bound = operator not in ("==", "!=") and not is_id and _BOUND.fullmatch(text)
+            return bool(is_bound) or _are_groups(column.name, [text], inputs, identifiers)
+    return True  # it names only columns
+
+
+def _are_groups(variable: str, texts: list[str], inputs: Inputs, identifiers: Identifiers) -> bool:
+    factor = declaration(inputs.table, variable)
+    cells = inputs.table.labels((factor and factor.column) or variable)
+    if not identifiers.holds_groups(cells) or identifiers.personal(cells, texts):
+        return False
+    shares = cells.value_counts()
+    present = {spelling(value) for value in shares.index[shares > 1]}
+    return all(spelling(text) in present or is_plain(text) for text in texts)
+
+
+def shared_notes(notes: list[str], inputs: Inputs, cohort: Cohort) -> pd.DataFrame:
+    """The notes with each file named by its role, and with only those quoted words that the results show anyway."""
+    study, roles = inputs.study, source_roles(inputs.study)
+    names: dict[str, set[str]] = {}
+    for source in _sources(inputs):
+        for file in source_files(source):
+            names.setdefault(file.name, set()).add(roles.get(file) or file_role(file, roles))
+    files = re.compile(rf"(?<![\w.'])({'|'.join(map(re.escape, sorted(names, key=len, reverse=True)))})(?![\w'])")
+    sections = (study.samples, inputs.analysis, inputs.endpoint)
+    known = {*chain.from_iterable(map(published_texts, sections)), *inputs.endpoint.cause_names}
+    variables = pd.concat([cohort.covariates, cohort.strata, cohort.groups, cohort.other_covariates], axis=1)
+    known.update(level for _, values in variables.select_dtypes("category").items() for level in values.cat.categories)
+    known.update(marker for part in inputs.measured for marker in part.values)
+
+    def quoted(match: re.Match[str]) -> str:
+        word = match[0][1:-1]
+        is_feature = any(word in store.names for store in inputs.stores.values())
+        return match[0] if word in known or is_feature or _TOOLS_WORDS.fullmatch(word) else UNSHOWN
+
+    by_role = (files.sub(lambda match: " or ".join(sorted(names[match[0]])), note) for note in notes)
+    return pd.DataFrame({"message": [_QUOTED.sub(quoted, note) for note in by_role]}, dtype="str")
+
+
+def _sources(inputs: Inputs) -> Iterator[Source]:
+    study = inputs.study
+    yield from study.samples.tables()
+    yield from (study.markers[name] for name in study.markers_of(inputs.name))
+    for name in study.assays_of(inputs.name):
+        yield from filter(None, [study.assays[name], study.assays[name].id_map])

@@ -1,0 +1,110 @@
+"""Which settings may be shown to others. Numbers and fixed choices may; text may only where this module says so."""
+
+import re
+from collections.abc import Collection, Iterator
+from pathlib import Path
+from typing import Any, Literal, get_args, get_origin
+
+from survcore.study.section import WITHHELD, Section
+from survcore.study.sources import Source
+
+# Their text is a label for readers, or names a column, feature, level or entry that the results name anyway.
+PUBLISHED_KEYS = frozenset(
+    {
+        *("title", "unit", "origin", "grid", "grids", "format", "measure"),
+        *("id", "by", "prefix", "patient", "name", "column", "lowest", "highest"),
+        *("sample_column", "feature_column", "value_column", "annotation_columns"),
+        *("time", "status", "entry", "entry_age", "origin_date", "tie_order"),
+        *("endpoint", "cause", "assay", "markers", "features", "variables", "feature_adjust", "principal_components"),
+        *("adjust", "terms", "strata", "weights", "cluster", "censoring_groups", "group_by", "by_time"),
+        *("interaction", "interactions", "per", "splines", "reference", "profiles", "covariates"),
+    }
+)
+# These list the codes in a column. They are shown if all are plain.
+CODE_KEYS = frozenset({"missing", "censored", "causes", "unknown", "event"})
+_PLAIN_WORD = re.compile(r"[^\W\d]+|\w{1,3}|\d{4}|(\d)\1+")
+
+
+def is_plain(code: str) -> bool:
+    """Whether it is made of words and short numbers, as `1:DECEASED` and -9999 are and a hospital number is not."""
+    return all(_PLAIN_WORD.fullmatch(word) for word in re.findall(r"[^\W_]+", code)) and not re.search(r"\d-\d", code)
+
+
+def shown(section: Section, cleared: Collection[str], *, defaults: bool = True, place: str = "") -> dict[str, Any]:
+    """The section as plain data, with a placeholder for each setting that is not known to be safe.
+
+    `cleared` holds the places, such as `analyses.main.include`, that the data have shown to name nobody.
+    Paths are left as they are, for the caller to replace by `source_roles`.
+    """
+    settings = section.model_dump(mode="json", exclude_defaults=not defaults)
+    for key in settings:
+        value, field = getattr(section, key), type(section).model_fields[key]
+        inner = dict(_sections_in(value, f"{place}{key}"))
+        if inner:
+            parts = [shown(part, cleared, defaults=defaults, place=f"{at}.") for at, part in inner.items()]
+            if isinstance(value, dict):
+                settings[key] = dict(zip(value, parts, strict=True))
+            else:
+                settings[key] = parts if isinstance(value, list) else parts[0]
+        elif key not in PUBLISHED_KEYS and f"{place}{key}" not in cleared:
+            free = set(texts_in(value)) - set(_choices(field.annotation))
+            if key == "causes":
+                free -= set(value)  # the causes' names are labels
+            if not all(key in CODE_KEYS and is_plain(text) for text in free):
+                settings[key] = WITHHELD
+    return settings
+
+
+def published_texts(section: Section) -> Iterator[str]:
+    for _, part in sections(section):
+        for key in PUBLISHED_KEYS.intersection(type(part).model_fields):
+            yield from texts_in(getattr(part, key))
+
+
+def source_roles(section: Section) -> dict[Path, str]:
+    """Each file by its place in the study file, such as `assays.rna`. Its own name may be a person's."""
+    roles: dict[Path, str] = {}
+    for place, part in sections(section):
+        if isinstance(part, Source):
+            roles.setdefault(part.path, place)
+    return roles
+
+
+def file_role(file: Path, roles: dict[Path, str]) -> str:
+    """A name for any file that the study reads. One that goes with a named file, as PLINK's do, shares its role."""
+    beside = (role for path, role in roles.items() if path.with_suffix("") == file.with_suffix(""))
+    ending = re.search(
+        r"(\.gct(?=\.txt))?(\.[a-z][a-z0-9]{1,6}(?=\.(gz|bgz|bz2|xz)$))?\.[a-z][a-z0-9]{1,6}$", file.name, re.I
+    )
+    return (roles.get(file) or next(beside, "input")) + (ending[0] if ending else "")
+
+
+def sections(section: Section, place: str = "") -> Iterator[tuple[str, Section]]:
+    """The section and all those within it, each with its place."""
+    yield place, section
+    for key, value in section:
+        for at, part in _sections_in(value, f"{place}.{key}".lstrip(".")):
+            yield from sections(part, at)
+
+
+def _sections_in(value: Any, place: str) -> Iterator[tuple[str, Section]]:
+    if isinstance(value, Section):
+        yield place, value
+    elif isinstance(value, dict | list):
+        entries = value.items() if isinstance(value, dict) else enumerate(value, 1)
+        yield from ((f"{place}.{name}", entry) for name, entry in entries if isinstance(entry, Section))
+
+
+def texts_in(value: Any) -> Iterator[str]:
+    if isinstance(value, str):
+        yield value
+    elif isinstance(value, dict):
+        yield from texts_in([*value, *value.values()])
+    elif isinstance(value, list | tuple):
+        for item in value:
+            yield from texts_in(item)
+
+
+def _choices(annotation: Any) -> Iterator[Any]:
+    for argument in get_args(annotation):
+        yield from [argument] if get_origin(annotation) is Literal else _choices(argument)
