@@ -14,6 +14,9 @@ from survcore.audit.verify import Findings, input_problems
 from survcore.errors import InputError
 from survcore.study.yaml_file import read_yaml
 
+# What the software says about the results, which a later version may improve.
+JUDGEMENTS = ("checks.parquet", "notes.parquet", "/censoring.parquet")
+
 
 def rerun(results: Results, inputs: Path | None = None, cores: int | None = None, keep: Path | None = None) -> Findings:
     if not results.seal_holds or any(input_problems(results, inputs)):
@@ -38,7 +41,10 @@ def compare_runs(old: Results, new: Results) -> Findings:
     """Tables must be identical if the machine and the software are, and else agree within the tolerance."""
     changes = changed_settings(_conditions(old), _conditions(new))
     found, identical, close, unchecked = Findings(), 0, 0, 0
-    for name in dict.fromkeys([*old.tables, *new.tables]):
+    across_versions = old.manifest.code.get("source_hash") != new.manifest.code.get("source_hash")
+    added = [name for name in new.tables if name not in old.manifest.outputs] if across_versions else []
+    rejudged = []
+    for name in dict.fromkeys([*old.tables, *(name for name in new.tables if name not in added)]):
         twin = name.removesuffix(".parquet") + ".tsv"
         # A twin holds no stamp, so its checksum vouches even for a table that a bundle leaves out.
         same_twin = old.manifest.outputs.get(twin) == new.manifest.outputs.get(twin)
@@ -51,9 +57,11 @@ def compare_runs(old: Results, new: Results) -> Findings:
                 unchecked += 1
             else:
                 found.problems.append(f"not reproduced: {name}: its twin has another checksum")
-        elif difference := compare_tables(old.folder / name, new.folder / name):
+        elif difference := compare_tables(old.folder / name, new.folder / name, across_versions=across_versions):
             if changes and difference.tolerable:
                 close += 1
+            elif across_versions and name.endswith(JUDGEMENTS):
+                rejudged.append(f"  {name}: {difference.what}")
             else:
                 found.problems.append(f"not reproduced: {name}: {difference.what}")
         elif same_twin or changes:
@@ -67,6 +75,10 @@ def compare_runs(old: Results, new: Results) -> Findings:
         found.remarks.append(
             f"{close} more agree to {RELATIVE:g} of each number, or {OF_COLUMN:g} of its column's size."
         )
+    if added:
+        found.remarks.append(f"This version adds {len(added)} table(s), such as {added[0]}.")
+    if rejudged:
+        found.remarks += ["It words or judges these checks and notes in another way:", *rejudged]
     if unchecked:
         found.remarks.append(f"{unchecked} differ in their checksum, and are not here to be compared within tolerance.")
     _compare_files(old, new, bool(changes), found)

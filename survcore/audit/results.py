@@ -7,6 +7,7 @@ from typing import Annotated, Any, Self
 
 from pydantic import AfterValidator, BaseModel, ValidationError, model_validator
 
+from survcore.audit.released import as_meant
 from survcore.audit.settings import overlaid
 from survcore.errors import InputError
 from survcore.pipeline.digests import Digests, sealed
@@ -106,7 +107,7 @@ class Results:
 
     def study(self, filters: dict[str, Any] | None = None) -> Study:
         """The settings that ran, with any filters that a bundle left out."""
-        settings = self.manifest.settings
+        settings = as_meant(self.manifest.settings, self.manifest.outputs)
         try:
             return parse_study(overlaid(settings, filters or {}), self.folder)
         except InputError as error:

@@ -30,11 +30,16 @@ class _Cells(NamedTuple):
     tolerable: bool
 
 
-def compare_tables(first: Path, second: Path) -> Difference | None:
-    """None if every cell is the same. The files' stamps do not count, and one column is in memory at a time."""
+def compare_tables(first: Path, second: Path, *, across_versions: bool = False) -> Difference | None:
+    """None if every cell is the same. The files' stamps do not count, and one column is in memory at a time.
+
+    `across_versions`, the second table may have further columns, and may word its notes in another way.
+    """
     with pq.ParquetFile(first) as old, pq.ParquetFile(second) as new:
         names, new_names = old.schema_arrow.names, new.schema_arrow.names
-        if names != new_names:
+        if across_versions and set(names) <= set(new_names):
+            names = [name for name in names if name != "note"]
+        elif names != new_names:
             return Difference(f"other columns ({', '.join(sorted({*names} ^ {*new_names})) or 'reordered'})")
         if old.metadata.num_rows != new.metadata.num_rows:
             return Difference(f"{old.metadata.num_rows:,} -> {new.metadata.num_rows:,} rows")

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from survcore.audit.released import as_meant
 from survcore.audit.results import Results
 from survcore.audit.settings import changed_settings
 from survcore.errors import InputError
@@ -83,6 +84,6 @@ def _study_file_remarks(results: Results, path: Path) -> Iterator[str]:
     except InputError:
         yield f"{path.name} is no longer a valid study file. The settings that ran are in the manifest."
         return
-    if changes := changed_settings(results.manifest.settings, now):
+    if changes := changed_settings(as_meant(results.manifest.settings, results.manifest.outputs), now):
         yield f"{path.name} has changed since these results were made, or a default has:"
         yield from (f"  {change}" for change in changes)

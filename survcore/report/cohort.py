@@ -8,7 +8,8 @@ import pandas as pd
 from survcore.estimators.grouping import EVERYONE
 from survcore.report.drawing import BLUE, HEIGHT, PENS, Panel, Pen
 from survcore.report.flow import flow_diagram
-from survcore.report.formats import capital, count, counted, duration, listed, number, paragraph, percent, percent_text
+from survcore.report.formats import capital, count, duration, listed, number, paragraph, percent, percent_text
+from survcore.report.groups import undrawn, ungrouped
 from survcore.report.section import Block, Fold, Gallery, Note, Part, Results, Table
 from survcore.report.steps import curve_ends, draw_counts, draw_steps, group_key, room_for_counts, until, visible_steps
 from survcore.study.endpoints import Endpoint
@@ -119,7 +120,8 @@ def _incidence(results: Results) -> Part:
         for _, rows in horizons.groupby(["time", "group"], sort=False)
     ]
     counts = [[str(group), *map(count, rows["at_risk"])] for group, rows in at_risk.groupby("group", sort=False)]
-    notes = incidence.loc[incidence["note"] != "", ["note", "group"]].drop_duplicates().head(12)
+    notes = incidence.loc[incidence["note"] != "", ["note", "group"]].drop_duplicates()
+    groups_of = notes.groupby("note", sort=False)["group"].agg(lambda names: listed(names, 4))
     unit = capital(endpoint.unit)
     blocks: list[Block] = [
         paragraph(
@@ -131,7 +133,8 @@ def _incidence(results: Results) -> Part:
             and "It includes any samples that the models leave out for having no measurement, since those often have "
             "early events.",
             "A curve ends where only a few remain at risk.",
-            groups[len(PENS) :] and f"The plots leave out the last {counted(len(groups) - len(PENS), 'group')}.",
+            ungrouped(results),
+            undrawn(results),
         ),
         Gallery(
             [
@@ -139,7 +142,7 @@ def _incidence(results: Results) -> Part:
                 for cause in causes
             ]
         ),
-        *(Note(note, group) for note, group in notes.to_numpy()),
+        *map(Note, groups_of.index, groups_of),
         Table("At the horizons", [unit, by or "Group", *causes, "Event-free"], at_horizons, ["incidence"], labels=2),
         Table("Number at risk", [unit, *(f"{time:g}" for time in times)], counts, ["at_risk"]),
     ]

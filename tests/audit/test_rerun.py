@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
+from survcore.audit.released import as_meant
 from survcore.audit.rerun import compare_runs
 from survcore.audit.results import Results
 from survcore.audit.tables import compare_tables
@@ -90,3 +91,35 @@ def test_a_model_is_held_to_the_tables_tolerance(audited, reseal, tmp_path, beta
         put(project, reseal, "main/model.json", json.dumps({"beta": [value], "checksum": str(value)}).encode(), moved)
     problems = compare_runs(Results.open(audited.results), Results.open(other.results)).problems
     assert problems == ([] if reproduced else ["not reproduced: main/model.json"])
+
+
+@pytest.mark.parametrize("other_source", [False, True])
+def test_only_another_version_may_add_tables_and_columns_and_reword_checks(audited_run, audited, reseal, other_source):
+    older = {
+        "associations": audited.table("associations").drop(columns="p_wald"),
+        "checks": audited.table("checks")[1:],
+    }
+    for name, table in older.items():
+        write_table(table, path := audited.results / f"main/{name}.parquet", "older")
+        put(audited, reseal, f"main/{name}.parquet", path.read_bytes())
+
+    def age(manifest):
+        del manifest["outputs"]["main/cohort_checks.parquet"]
+        manifest["code"]["source_hash"] += "0" * other_source
+
+    reseal(audited.results, age)
+    found = compare_runs(Results.open(audited.results), Results.open(audited_run.results))
+    assert len(found.problems) == (0 if other_source else 3)
+    assert any("main/checks.parquet" in remark for remark in found.remarks) == other_source
+
+
+@pytest.mark.parametrize(
+    ("terms", "strata", "constant"),
+    [(["er"], [], True), (["age"], ["site"], True), (["age"], [], False), (["age"], ["er"], False)],
+)
+def test_a_released_manifest_keeps_its_defaults(terms, strata, constant):
+    model = {"kind": "model", "terms": terms, "strata": strata, "group_by": "er"}
+    settings = {"assays": {"dna": {"min_carriers": None}}, "analyses": {"main": model}}
+    meant = as_meant(settings, ["main/checks.parquet"])
+    assert meant["analyses"]["main"]["constant_ratio"] is constant and meant["assays"]["dna"]["min_carriers"] == 1
+    assert as_meant(settings, ["main/cohort_checks.parquet"]) is settings

@@ -47,7 +47,7 @@ def test_a_model_says_who_and_what_it_leaves_out_and_cites_its_tests(tmp_path, m
     data = DATA | {"samples": DATA["samples"].assign(site=DATA["samples"].site[7:])}
     model = {"kind": "model", "terms": ["age", "arm"], "group_by": "site", "models": "cause_specific"}
     page = page_of(tmp_path, model, data)
-    for topic in ("incidence2", "samples2"):
+    for topic in ("incidence", "incidence2", "samples2"):
         assert (
             "7 sample(s) have no site" in page.partition(f'.{topic}">')[2].partition(f'.{topic}">')[2].split("<h3")[0]
         )
