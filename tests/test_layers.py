@@ -25,7 +25,7 @@ MAY_IMPORT = {
     "engine": {"errors", "engine"},
     "estimators": ESTIMATING,
     "study": {"errors", "study"},
-    "readers": READING,
+    "readers": READING | {"estimators.levels"},
     "cohort": CLEANING,
     "analyses": ANALYSING,
     "report": READING | {"results", "analyses", "report"} | CONSTANTS,  # it computes nothing

@@ -1,17 +1,21 @@
 """Put recorded times and dates on an endpoint's time scale."""
 
 import numpy as np
-import pandas as pd
 from numpy.typing import NDArray
 
 from survcore.cohort.samples import Mask, SampleTable
 from survcore.errors import InputError
 from survcore.estimators.outcome import TIE_TOLERANCE
 from survcore.readers import Table
+from survcore.readers.expressions.columns import holds_dates
 from survcore.study.endpoints import DAYS_IN, Endpoint, days_in
 
 Times = NDArray[np.float64]
 Rows = NDArray[np.intp] | slice
+_TIME_UNITS = {unit.removesuffix("s"): unit for unit in DAYS_IN} | {
+    **dict.fromkeys(("y", "yr"), "years"),
+    **{"mo": "months", "wk": "weeks", "d": "days", "h": "hours"},
+}
 
 
 def later(first: Times, second: Times | float) -> Mask:
@@ -24,13 +28,12 @@ class Clock:
         self.endpoint = endpoint
         self.origins = samples.dates(endpoint.origin_date).to_numpy() if endpoint.origin_date else None
         self.zero = samples.numbers(endpoint.entry_age).to_numpy() if endpoint.entry_age else np.zeros(len(samples))
-        if endpoint.entry_age and samples.is_duration(endpoint.entry_age) and days_in(endpoint.unit):
-            self.zero = self._from_days(self.zero)
+        if endpoint.entry_age and (unit := self._own_unit(samples, endpoint.entry_age)):
+            self.zero = self._from_days(self.zero * DAYS_IN[unit])
 
     def read(self, table: SampleTable | Table, column: str, rows: Rows = slice(None), unit: str | None = None) -> Times:
         """A column's times. `rows` gives the sample of each of the table's rows; `unit` overrides `recorded_in`."""
-        if table.is_duration(column) and days_in(self.endpoint.unit):
-            unit = "days"
+        unit = self._own_unit(table, column) or unit
         if self.origins is not None and unit is None:
             return self.since_origin(table.dates(column).to_numpy(), rows)
         if not table.is_numeric(column) and holds_dates(table, column):
@@ -43,12 +46,12 @@ class Clock:
         assert self.origins is not None
         return self.zero[rows] + self._from_days((dates - self.origins[rows]) / np.timedelta64(1, "D"))
 
+    def _own_unit(self, table: SampleTable | Table, column: str) -> str | None:
+        """The unit of time that the file itself gives the column, if the endpoint's can be converted to."""
+        unit = table.unit(column)
+        return _TIME_UNITS.get(unit) if unit and days_in(self.endpoint.unit) else None
+
     def _from_days(self, days: Times) -> Times:
         if not (length := days_in(self.endpoint.unit)):
             raise InputError(f"Times cannot be converted to the endpoint's unit, {self.endpoint.unit!r}.")
         return days / length
-
-
-def holds_dates(table: SampleTable | Table, column: str) -> bool:
-    text: pd.Series = table.text(column).dropna().head(100)
-    return bool(text.str.contains(r"\d+[-/. ]+\w+[-/., ]+\d+").mean() > 0.5)

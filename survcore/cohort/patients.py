@@ -3,10 +3,10 @@
 import numpy as np
 import pandas as pd
 
-from survcore.cohort.clock import holds_dates
 from survcore.cohort.samples import Mask, SampleTable
 from survcore.cohort.variables import declaration, factor
 from survcore.errors import InputError
+from survcore.readers.expressions.columns import holds_dates
 from survcore.study.wording import examples
 
 

@@ -76,9 +76,9 @@ class SampleTable:
         part, name = self._find(column)
         return part.table.is_numeric(name)
 
-    def is_duration(self, column: str) -> bool:
+    def unit(self, column: str) -> str | None:
         part, name = self._find(column)
-        return isinstance(part.table, Table) and part.table.is_duration(name)
+        return part.table.unit(name) if isinstance(part.table, Table) else None
 
     def numbers(self, column: str) -> pd.Series:
         part, name = self._find(column)
@@ -103,8 +103,8 @@ class SampleTable:
         rescued = [value for value in raw[text.isna()].dropna().unique() if spelling(value) in wanted]
         return text.mask(raw.isin(rescued), raw)
 
-    def place(self, row: int, column: str) -> str:
-        part, name = self._find(column)
+    def place(self, row: int, column: str | None = None) -> str:
+        part, name = self._find(column or self.settings.id)
         cell = part.table.place(int(part.rows[row]), name) if part.rows[row] >= 0 else part.table.name
         return f"{cell} (sample {self.ids[row]!r})"
 

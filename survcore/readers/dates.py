@@ -1,14 +1,18 @@
 """Dates as people spell them. What the column does not settle, a key must."""
 
 import re
+from calendar import monthrange
 from collections.abc import Callable
 from contextlib import suppress
 from datetime import UTC, datetime, time, timedelta
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
 
 from survcore.errors import InputError
+from survcore.readers.cells import MISSING_QUANTITY
 from survcore.study.sources import TableSource
 from survcore.study.wording import examples
 
@@ -23,19 +27,58 @@ _NAMED = (
 )
 _CLOCK = re.compile(r"(.+?)[ t:,]+(\d\d?):(\d\d)(?::([0-5]\d(?:\.\d+)?))? ?([ap]m)?(?: ?utc)?")
 _ISO = re.compile(r"\d{4}-\d\d-\d\d(?:[ T].*)?|(?:19|20)\d{6}")
+_ISO_DAY = r"^[1-9]\d{3}-\d\d-\d\d(?:[ T]\d\d:\d\d:\d\d(?:\.\d{1,6})?)?$"
+_NOT_KNOWN = r"(?:00|99|un[k]?n?|uk|nk|uu|xxx?|\?\?\??|--)"
+_MONTH = rf"(?P<m>{_NOT_KNOWN}|\d\d?|[a-z]{{3,9}})"
+_YEAR = r"(?P<y>(?:1[89]|2[01])\d\d)"
+_PARTIAL = (
+    re.compile(rf"{_YEAR}(?:[-/ ]{_MONTH}(?:[-/ ]{_NOT_KNOWN})?)?"),  # 2008, 2008-06, 2008-06-UN
+    re.compile(rf"(?:{_NOT_KNOWN}[-/. ]?)?{_MONTH}[-/., ]*(?<!\d){_YEAR}"),  # 06/2008, Jun 2008, UN-JUN-2008
+    re.compile(rf"{_MONTH}[-/. ]{_NOT_KNOWN}[-/. ]{_YEAR}"),  # 06/UN/2008
+)
 
 
 class _Unreadable(Exception):
     """Says what is wrong with a cell, and the remedy."""
 
 
-def parse_dates(cells: pd.Series, source: TableSource, place: Callable[[int], str]) -> pd.Series:
-    codes, distinct = pd.factorize(cells)
+def is_date(cell: str) -> bool:
+    """Whether the cell is spelled like a date, and unlike a number."""
+    day = _split_clock(cell.lower())[0] if len(cell) <= _LONGEST else ""
+    if re.fullmatch(r"\d*\.?\d*", day):
+        return False
+    named = next(filter(None, (pattern.fullmatch(day) for pattern in _NAMED)), None)
+    return bool(_ISO.fullmatch(cell) or _NUMERIC.fullmatch(day) or (named and _month(named["m"])) or _period(day))
+
+
+def look_like_dates(text: pd.Series) -> bool:
+    """Whether most of the first cells are dates. Among them, a year may stand alone."""
+    first = text.head(10_000).dropna() if text.head(10_000).count() >= 100 else text.dropna()
+    cells = [cell for cell in first.head(100) if not re.fullmatch(_YEAR, cell) and cell.lower() not in MISSING_QUANTITY]
+    return sum(map(is_date, cells)) > len(cells) / 2
+
+
+def parse_dates(cells: pa.Array, source: TableSource, place: Callable[[int], str]) -> tuple[np.ndarray, np.ndarray]:
+    """The moment of each of these distinct cells, and whether it was only a month or a year."""
+    moments = np.full(len(cells), None, "datetime64[us]")
+    with suppress(pa.ArrowInvalid):  # a day such as 30 February, which is named below
+        plain = pc.if_else(pc.match_substring_regex(cells, _ISO_DAY), cells, None)
+        moments = plain.cast(pa.timestamp("us")).to_numpy(zero_copy_only=False, writable=True)
+    rest = np.flatnonzero(np.isnat(moments) & cells.is_valid().to_numpy(zero_copy_only=False))
+    texts = cells.take(rest).to_pylist()
+    moments[rest] = _parse_any(texts, source, lambda position: place(rest[position]))
+    partial = np.zeros(len(cells), bool)
+    if source.partial_dates:
+        partial[rest] = [bool(_partial(text, source)) for text in texts]
+    return moments, partial
+
+
+def _parse_any(distinct: list[str], source: TableSource, place: Callable[[int], str]) -> np.ndarray:
     orders: list[str] = [source.date_order] if source.date_order else ["dmy", "mdy", "ymd"]
     chosen: list[dict[str, datetime]] = []
 
     def refuse(position: int, cause: object) -> InputError:
-        return InputError(f"{place(int(np.argmax(codes == position)))}: {examples([distinct[position]])} {cause}")
+        return InputError(f"{place(position)}: {examples([distinct[position]])} {cause}")
 
     for position, cell in enumerate(distinct):
         try:
@@ -48,22 +91,21 @@ def parse_dates(cells: pd.Series, source: TableSource, place: Callable[[int], st
         if len({readings[order] for order in orders}) > 1:
             options = " or ".join(f"{order} ({readings[order]:%Y-%m-%d})" for order in orders)
             raise refuse(position, f"is ambiguous, and no other date settles it. Set `date_order` to {options}.")
-    moments = np.array([*(readings[orders[0]] for readings in chosen), None], "datetime64[us]")
-    return pd.Series(moments[codes], name=cells.name)
+    return np.array([readings[orders[0]] for readings in chosen], "datetime64[us]")
 
 
 def _readings(cell: str, source: TableSource, orders: list[str]) -> dict[str, datetime]:
     """The moment that the cell means under each order of day, month and year that can read it."""
-    if (moment := _self_evident(cell, source)) is not None:
+    if (moment := _partial(cell, source) or _self_evident(cell, source)) is not None:
         return dict.fromkeys(orders, moment)
     day, clock = _split_clock(cell.lower()) if len(cell) <= _LONGEST else ("", timedelta())
     candidates: dict[str, dict[str, str]] = {}
     if named := next(filter(None, (pattern.fullmatch(day) for pattern in _NAMED)), None):
-        months = [number for number, month in enumerate(_MONTHS, 1) if month.startswith(named["m"])]
+        month = _month(named["m"])
         found = named.groupdict()
         if source.date_order == "ymd" and len(found["y"]) == 2 and day[0].isdigit():  # 20-Feb-01
             found |= {"y": found["d"], "d": found["y"]}
-        candidates = {order: found | {"m": str(months[0])} for order in orders if months}
+        candidates = {order: found | {"m": str(month)} for order in orders if month}
     elif numeric := _NUMERIC.fullmatch(day):
         year_first = len(numeric[1]) == 4
         candidates = {o: dict(zip("ymd" if year_first else o, numeric.groups(), strict=True)) for o in orders}
@@ -76,6 +118,38 @@ def _readings(cell: str, source: TableSource, orders: list[str]) -> dict[str, da
         order = f" in the order {' or '.join(orders)}, which the column follows" if len(orders) == 1 else ""
         raise _Unreadable(f"is not a date{order}. Write it as 2020-12-31, or list it under `missing`.")
     return readings
+
+
+def _month(name: str) -> int | None:
+    if name.isdigit():
+        return int(name) if 1 <= int(name) <= 12 else None
+    return next((number for number, month in enumerate(_MONTHS, 1) if month.startswith(name)), None)
+
+
+def _period(cell: str) -> tuple[int, int | None] | None:
+    """The year and any month of a date that lacks its day."""
+    for found in filter(None, (pattern.fullmatch(cell.lower()) for pattern in _PARTIAL)):
+        if not found["m"] or re.fullmatch(_NOT_KNOWN, found["m"]):
+            return int(found["y"]), None
+        if month := _month(found["m"]):
+            return int(found["y"]), month
+    return None
+
+
+def _partial(cell: str, source: TableSource) -> datetime | None:
+    counts_days = source.date_origin and cell.isdigit()
+    period = None if counts_days or len(cell) > _LONGEST else _period(cell)
+    if period is None:
+        return None
+    if source.partial_dates is None:
+        count = ", or `date_origin` if it counts days" * cell.isdigit()
+        raise _Unreadable(f"lacks the day. Set `partial_dates` to first, middle or last{count}.")
+    year, month = period
+    if source.partial_dates == "first":
+        return datetime(year, month or 1, 1)
+    if source.partial_dates == "middle":
+        return datetime(year, month, 15) if month else datetime(year, 7, 1)
+    return datetime(year, month or 12, monthrange(year, month or 12)[1])
 
 
 def _self_evident(cell: str, source: TableSource) -> datetime | None:

@@ -1,6 +1,7 @@
 """Opening files: lines of text, optional libraries, and their failures as messages."""
 
 import bz2
+import codecs
 import gzip
 import io
 import lzma
@@ -16,7 +17,7 @@ from survcore.errors import InputError
 from survcore.readers import limits
 
 UNPACKERS: dict[str, Callable[..., Any]] = {".gz": gzip.open, ".bgz": gzip.open, ".bz2": bz2.open, ".xz": lzma.open}
-_AS_UTF8 = "Save it as UTF-8 (in Excel, 'CSV UTF-8'), or unpack it if it is an archive."
+_ENCODING = "Set `encoding`, such as windows-1252 or utf-16, or save it as UTF-8. If it is an archive, unpack it."
 
 Line = tuple[int, str]  # with its number
 
@@ -52,21 +53,24 @@ def reading(path: Path, kind: str, *errors: type[BaseException]) -> Iterator[Non
         raise
     except UnicodeDecodeError as error:
         near = error.object[max(0, error.start - 15) : error.end + 15].decode(errors="replace")
-        raise InputError(f"{path.name} is not UTF-8 text, at {near!r}. {_AS_UTF8}") from None
+        encoding = "UTF-8 text" if error.encoding == "utf-8" else "text in that encoding"
+        raise InputError(f"{path.name} is not {encoding}, at {near!r}. {_ENCODING}") from None
     except faults as error:
         cause = " ".join(str(error).split())[:200]
         remedy = "If it is damaged, copy it again; if it is in another format, set `format`."
         raise InputError(f"{path.name} cannot be read as {kind}: {cause}. {remedy}") from None
 
 
-def read_pieces(path: Path, size: int, first_line: int = 1) -> Iterator[Piece]:
+def read_pieces(path: Path, size: int, first_line: int = 1, encoding: str | None = None) -> Iterator[Piece]:
     """The text from `first_line` on, in whole lines of about `size` characters together."""
     unpack = UNPACKERS.get(path.suffix.lower())
     longest = limits.LINE_CHARACTERS
+    if encoding is None or codecs.lookup(encoding).name == "utf-8":
+        encoding = "utf-8-sig"
     with (
-        reading(path, f"{path.suffix} text" if unpack else "text", EOFError, zlib.error, lzma.LZMAError),
+        reading(path, f"{path.suffix} text" if unpack else "text", EOFError, UnicodeError, zlib.error, lzma.LZMAError),
         path.open("rb") as packed,
-        io.TextIOWrapper(unpack(packed) if unpack else packed, encoding="utf-8-sig") as file,
+        io.TextIOWrapper(unpack(packed) if unpack else packed, encoding=encoding) as file,
     ):
         for _ in range(first_line - 1):
             file.readline(longest + 1)
@@ -84,15 +88,15 @@ def read_pieces(path: Path, size: int, first_line: int = 1) -> Iterator[Piece]:
             if (at := text.find("\0")) >= 0:
                 number = piece.first_line + text.count("\n", 0, at)
                 raise InputError(
-                    f"{path.name}, line {number} holds a NUL character, so it is not UTF-8 text. {_AS_UTF8}"
+                    f"{path.name}, line {number} holds a NUL character, so it is not UTF-8 text. {_ENCODING}"
                 )
             yield piece
 
 
-def read_lines(path: Path) -> Iterator[Line]:
+def read_lines(path: Path, encoding: str | None = None) -> Iterator[Line]:
     """Numbered lines without their ends."""
     empty = 0
-    for piece in read_pieces(path, limits.BATCH_CHARACTERS):
+    for piece in read_pieces(path, limits.BATCH_CHARACTERS, encoding=encoding):
         lines = piece.lines()
         empty += lines.count("")
         limits.enforce(path.name, "empty rows", empty, limits.EMPTY_ROWS, "Delete them.")

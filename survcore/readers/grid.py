@@ -71,6 +71,10 @@ class Grid(ABC):
         """Whether the file holds the column as lengths of time, which are read in days."""
         return False
 
+    def labels(self, column: int) -> dict[str, str]:
+        """The words that the file gives to the column's codes, in its own order."""
+        return {}
+
     def stored_numbers(self, column: int) -> np.ndarray | None:
         """The whole column, if it need not go through text."""
         return None

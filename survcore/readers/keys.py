@@ -5,9 +5,9 @@ from collections.abc import Iterable
 from survcore.errors import InputError
 from survcore.study.sources import MatrixSource, Source, TableSource
 
-TEXT_KEYS = ("separator", "header_line", "decimal")
+TEXT_KEYS = ("encoding", "separator", "header_line", "decimal")
 LAYOUT_KEYS = tuple(key for key in MatrixSource.model_fields if key not in Source.model_fields)
-DATE_KEYS = tuple(key for key in TableSource.model_fields if key not in Source.model_fields)
+TABLE_KEYS = ("where", *(key for key in TableSource.model_fields if key not in Source.model_fields))
 OPTIONAL_KEYS = tuple(
     key for key in TableSource.model_fields | MatrixSource.model_fields if key not in ("path", "format", "missing")
 )

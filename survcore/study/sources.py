@@ -1,12 +1,25 @@
 """Where a table or a matrix is, and the keys that settle what its file leaves ambiguous."""
+# ruff: noqa: RUF012  (pydantic copies these defaults)
 
+import io
 from datetime import date
 from pathlib import Path
-from typing import Literal
+from typing import Annotated, Literal
 
-from pydantic import Field
+from pydantic import AfterValidator, Field
 
-from survcore.study.section import Many, Section
+from survcore.study.parser import Expression
+from survcore.study.section import Many, Section, Text
+
+Summary = Literal["min", "max", "first", "last", "mean", "sum", "count"]
+
+
+def _known_encoding(name: str) -> str:
+    try:
+        io.TextIOWrapper(io.BytesIO(), name)
+    except (LookupError, ValueError):
+        raise ValueError("no such encoding. Usual ones are windows-1252, latin-1, utf-16 and gb18030") from None
+    return name
 
 
 class Source(Section):
@@ -14,13 +27,28 @@ class Source(Section):
 
     path: Path = Field(description="The file, relative to the study file.")
     format: str | None = Field(None, description="The [format](formats.md), if the file's name does not show it.")
-    sheet: str | None = Field(None, description="The name of a workbook's sheet; by default the first with a table.")
+    sheet: str | None = Field(
+        None, description="A workbook's sheet, by default the first with a table; or an R object."
+    )
+    encoding: Annotated[Text, AfterValidator(_known_encoding)] | None = Field(
+        None, description="The encoding of the file's text, such as `windows-1252`, if it is not UTF-8."
+    )
     separator: Literal["tab", "space", "\t", " ", ",", ";", "|"] | None = Field(
         None, description="What separates the fields of a text file."
     )
     header_line: int | None = Field(None, ge=1, le=1000, description="The line or sheet row of the column names.")
     decimal: Literal[".", ","] | None = Field(None, description="The decimal mark; the other then groups thousands.")
     missing: Many[str] = Field([], description="Words or numbers that mean missing, beside the usual spellings.")
+    where: Expression | None = Field(None, description="The rows to read, such as `PARAMCD == 'OS'`.")
+
+
+class ColumnRule(Section):
+    """How one column's cells are read. A value matches in any case and spacing, and 98 matches 098."""
+
+    missing: Many[str] = []
+    """Values that mean missing in this column alone."""
+    recode: dict[str, str | None] = {}
+    """Values to replace, as in `{">89": 90}`. `""` is the empty cell."""
 
 
 class TableSource(Source):
@@ -31,6 +59,10 @@ class TableSource(Source):
         None, ge=1900, le=2200, description="A two-digit year lies in the hundred years that end with this one."
     )
     date_origin: date | None = Field(None, description="Day zero of dates stored as numbers; Excel's is 1899-12-30.")
+    partial_dates: Literal["first", "middle", "last"] | None = Field(
+        None, description="The day to take when a date lacks its day or month. The middle is the 15th, or 1 July."
+    )
+    columns: dict[Text, ColumnRule] = Field({}, description="Missing codes and recodes, by column.")
 
 
 class MatrixSource(Source):

@@ -129,8 +129,8 @@ def test_keys_override_what_is_found(table):
     ("name", "keys", "message"),
     [
         ("a.csv", {"sheet": "one"}, "`sheet` has no meaning"),
-        ("a.csv", {"format": "sas"}, "Use one of anndata, excel"),
-        ("a.rds", {}, "Export it as CSV"),
+        ("a.csv", {"format": "minitab"}, "Use one of anndata, excel"),
+        ("a.rds", {}, "cannot be read as an R file"),
         ("a.vcf", {}, "not a table"),
         ("a.parquet", {}, "cannot be read as Parquet"),
         ("a.csv.gz", {}, "cannot be read as .gz text"),

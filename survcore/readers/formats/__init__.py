@@ -2,7 +2,7 @@
 
 from survcore.errors import InputError
 from survcore.readers.files import require_file
-from survcore.readers.formats import anndata, excel, gct, geo, parquet, plink, text, vcf
+from survcore.readers.formats import anndata, excel, gct, geo, parquet, plink, statistical, text, vcf
 from survcore.readers.formats.base import Format
 from survcore.readers.keys import OPTIONAL_KEYS, refuse_keys
 from survcore.study.sources import Source
@@ -11,6 +11,10 @@ from survcore.study.sources import Source
 FORMATS: tuple[type[Format], ...] = (
     parquet.Parquet,
     excel.Excel,
+    statistical.Stata,
+    statistical.Spss,
+    statistical.Sas,
+    statistical.R,
     anndata.AnnData,
     vcf.Vcf,
     plink.Plink,

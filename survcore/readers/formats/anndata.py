@@ -15,7 +15,7 @@ from survcore.readers.annotations import describes_features, unread_note
 from survcore.readers.files import import_extra, reading
 from survcore.readers.formats.base import Format
 from survcore.readers.grid import Grid
-from survcore.readers.keys import DATE_KEYS
+from survcore.readers.keys import TABLE_KEYS
 from survcore.readers.matrix import Block, IsSample, Matrix, block
 from survcore.readers.records import ListGrid
 from survcore.readers.spill import transposed
@@ -26,7 +26,7 @@ from survcore.study.wording import examples, suggestion
 class AnnData(Format):
     name = "anndata"
     suffixes = (".h5ad",)
-    keys = ("measure", "annotation_columns", *DATE_KEYS)
+    keys = ("measure", "annotation_columns", *TABLE_KEYS)
 
     @contextmanager
     def _open(self) -> Iterator[Any]:

@@ -5,6 +5,7 @@ from typing import ClassVar
 
 from survcore.errors import InputError
 from survcore.readers.files import suffix
+from survcore.readers.filtered import FilteredGrid
 from survcore.readers.grid import Grid
 from survcore.readers.layouts import matrix_of
 from survcore.readers.matrix import IsSample, Matrix
@@ -32,4 +33,5 @@ class Format:
         raise InputError(f"{self.path.name} ({self.name}) holds an assay, not a table. Name it under `assays`.")
 
     def matrix(self, source: MatrixSource, is_sample: IsSample) -> Matrix:
-        return matrix_of(self.grid(), source, is_sample)
+        grid = self.grid()
+        return matrix_of(FilteredGrid(grid, source.where) if source.where else grid, source, is_sample)

@@ -15,7 +15,7 @@ from survcore.readers.cells import fold
 from survcore.readers.files import import_extra, reading
 from survcore.readers.formats.base import Format
 from survcore.readers.grid import Grid
-from survcore.readers.keys import DATE_KEYS, LAYOUT_KEYS
+from survcore.readers.keys import LAYOUT_KEYS, TABLE_KEYS
 from survcore.readers.records import ListGrid, RecordGrid
 from survcore.study.wording import examples
 
@@ -27,7 +27,7 @@ _REMEDY = "Delete stray cells far from the table, or save the sheet as CSV."
 class Excel(Format):
     name = "excel"
     suffixes = (".xlsx", ".xlsm", ".xls")
-    keys = ("sheet", "header_line", "decimal", *LAYOUT_KEYS, *DATE_KEYS)
+    keys = ("sheet", "header_line", "decimal", *LAYOUT_KEYS, *TABLE_KEYS)
 
     def grid(self) -> Grid:
         calamine = import_extra("python_calamine", "excel", self.path)

@@ -20,7 +20,7 @@ _COUNT = re.compile("[0-9]{1,12}")
 class Gct(Format):
     name = "gct"
     suffixes = (".gct",)
-    keys = ("decimal", "feature_column", "ignore_columns", "annotation_columns")
+    keys = ("encoding", "decimal", "feature_column", "ignore_columns", "annotation_columns")
 
     @classmethod
     def recognises(cls, path: Path) -> bool:
@@ -51,7 +51,7 @@ class Gct(Format):
         return replace(matrix, blocks=blocks)
 
     def _dimensions(self) -> list[int]:
-        match [line.split() for _, line in islice(read_lines(self.path), 2)]:
+        match [line.split() for _, line in islice(read_lines(self.path, self.source.encoding), 2)]:
             case [["#1.2"], [_, _] as sizes] if all(map(_COUNT.fullmatch, sizes)):
                 return [*map(int, sizes), 1, 0]
             case [["#1.3"], [_, _, _, _] as sizes] if all(map(_COUNT.fullmatch, sizes)):

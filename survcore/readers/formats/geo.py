@@ -11,7 +11,7 @@ from survcore.readers.files import Piece, read_lines
 from survcore.readers.formats.base import Format
 from survcore.readers.formats.text import TextGrid
 from survcore.readers.grid import Grid
-from survcore.readers.keys import DATE_KEYS
+from survcore.readers.keys import TABLE_KEYS
 from survcore.readers.layouts.wide import features_in_rows
 from survcore.readers.matrix import IsSample, Matrix
 from survcore.readers.records import ListGrid
@@ -23,12 +23,14 @@ SampleLine = tuple[int, str, list[str]]  # its number, its field, and a cell for
 
 class Geo(Format):
     name = "geo"
-    keys = ("decimal", *DATE_KEYS)
+    keys = ("encoding", "decimal", *TABLE_KEYS)
 
     @classmethod
     def recognises(cls, path: Path) -> bool:
         with suppress(InputError):  # the text format says what is wrong
-            return _starts(next(read_lines(path), (0, ""))[1], "!Series_")
+            return _starts(
+                next(read_lines(path, "latin-1"), (0, ""))[1].removeprefix("ï»¿"), "!Series_"
+            )  # any byte reads
         return False
 
     def matrix(self, source: MatrixSource, is_sample: IsSample) -> Matrix:
@@ -59,7 +61,7 @@ class Geo(Format):
 
     def _sample_lines(self) -> list[SampleLine]:
         """GEO does not double a quote within a cell, so tabs alone part the cells."""
-        above = takewhile(lambda line: not _starts(line[1], _BEGIN), read_lines(self.path))
+        above = takewhile(lambda line: not _starts(line[1], _BEGIN), read_lines(self.path, self.source.encoding))
         split = ((number, line.split("\t")) for number, line in above if _starts(line, "!Sample_"))
         return [
             (number, _bare(field).removeprefix("!Sample_"), list(map(_bare, cells)))
@@ -102,7 +104,7 @@ class _Values(TextGrid):
     """The table between the two marker lines."""
 
     def __init__(self, source: MatrixSource) -> None:
-        lines = read_lines(source.path)
+        lines = read_lines(source.path, source.encoding)
         self._begin = next((number for number, line in lines if _starts(line, _BEGIN)), 0)
         top = [line for _, line in islice(lines, 2)]
         if any(_starts(line, _END) for line in top):

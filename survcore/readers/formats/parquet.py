@@ -2,8 +2,9 @@
 
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from itertools import compress, count
+from uuid import UUID
 
 import numpy as np
 import pyarrow as pa
@@ -16,7 +17,7 @@ from survcore.readers.cells import is_number, tidy
 from survcore.readers.files import reading
 from survcore.readers.formats.base import Format
 from survcore.readers.grid import HEAD_ROWS, TEXT, Grid, Rows
-from survcore.readers.keys import DATE_KEYS, LAYOUT_KEYS
+from survcore.readers.keys import LAYOUT_KEYS, TABLE_KEYS
 from survcore.readers.numbers import NumberParser
 from survcore.readers.spill import transposed
 from survcore.study.sources import Source
@@ -31,7 +32,7 @@ _TICKS_A_SECOND = {"s": 1, "ms": 10**3, "us": 10**6, "ns": 10**9}
 class Parquet(Format):
     name = "parquet"
     suffixes = (".parquet", ".pq")
-    keys = (*LAYOUT_KEYS, *DATE_KEYS)
+    keys = (*LAYOUT_KEYS, *TABLE_KEYS)
 
     def grid(self) -> Grid:
         return ParquetGrid(self.source)
@@ -40,17 +41,22 @@ class Parquet(Format):
 class ParquetGrid(Grid):
     by_column = True
 
-    def __init__(self, source: Source) -> None:
+    def __init__(self, source: Source, content: pa.Buffer | None = None) -> None:
+        """With `content`, that is read in place of the source's file."""
         self.source, self._metadata = source, None
+        self._content = content
         with self._open() as file:
             self._metadata = file.metadata
             fields = list(file.schema_arrow)
+            self._range_index = _range_index(file)
+        fields += [pa.field(name, pa.int64()) for name in self._range_index]
         flat = [field for field in fields if not pa.types.is_nested(field.type)]
         super().__init__(source, ["" if field.name.startswith("__index_level_") else field.name for field in flat])
         earlier: dict[str, Iterator[int]] = defaultdict(count)
         namesakes = [(field, next(earlier[field.name])) for field in fields]
         self._stored_as = [(field.name, rank) for field, rank in namesakes if not pa.types.is_nested(field.type)]
         self._durations = [pa.types.is_duration(field.type) for field in flat]
+        self._uuids = [getattr(field.type, "storage_type", field.type) == pa.binary(16) for field in flat]
         types = [pa.float64() if pa.types.is_duration(field.type) else field.type for field in flat]
         self._numeric = [any(test(kind) for test in _NUMERIC) for kind in types]
         # Single precision goes through text, which gives back the decimals that were meant.
@@ -60,7 +66,8 @@ class ParquetGrid(Grid):
         if not self._height or not flat:
             raise InputError(f"{self.name} has no rows of data.")
         limits.enforce(self.name, "columns", len(flat), limits.COLUMNS, "Put the features in rows.")
-        limits.enforce(self.name, "rows for each byte", self._height / source.path.stat().st_size, 100, "Is it data?")
+        size = source.path.stat().st_size if content is None else self._height
+        limits.enforce(self.name, "rows for each byte", self._height / size, 100, "Is it data?")
         if len(flat) < len(fields):
             self.notes.append(f"{self.name}: {len(fields) - len(flat)} column(s) of lists or records are not read.")
         if durations := list(compress(self.header, self._durations)):
@@ -71,7 +78,7 @@ class ParquetGrid(Grid):
         path = self.source.path
         with (
             reading(path, "Parquet", pa.ArrowException),
-            pa.OSFile(str(path)) as handle,
+            pa.OSFile(str(path)) if self._content is None else pa.BufferReader(self._content) as handle,
             pq.ParquetFile(
                 handle,
                 metadata=self._metadata,
@@ -86,9 +93,12 @@ class ParquetGrid(Grid):
     def _batches(self, file: pq.ParquetFile, columns: Sequence[int], rows: int) -> Iterator[pa.RecordBatch]:
         """PyArrow goes by name, and so also brings a column's namesakes."""
         wanted, found = [self._stored_as[column] for column in columns], 0
-        for batch in file.iter_batches(
-            rows, columns=list(dict.fromkeys(name for name, _ in wanted)), use_threads=False
-        ):
+        stored = [name for name in dict(wanted) if name not in self._range_index] or [self._stored_as[0][0]]
+        for batch in file.iter_batches(rows, columns=stored, use_threads=False):
+            for name, labels in self._range_index.items():
+                batch = batch.append_column(
+                    name, pa.array(labels.start + labels.step * (found + np.arange(len(batch))))
+                )
             found += len(batch)
             if found > self._height:
                 break
@@ -97,6 +107,8 @@ class ParquetGrid(Grid):
             for position, column in enumerate(columns):
                 if self._durations[column]:
                     chosen = chosen.set_column(position, wanted[position][0], _in_days(chosen.column(position)))
+                elif self._uuids[column]:
+                    chosen = chosen.set_column(position, wanted[position][0], _spelled_out(chosen.column(position)))
             yield chosen
         if found != self._height:
             raise pa.ArrowInvalid(f"it does not have the {self._height:,} rows that it declares")
@@ -182,6 +194,21 @@ class ParquetGrid(Grid):
                     np.arange(top, top + len(batch)), labels, block.T if len(values) else np.empty((len(batch), 0))
                 )
                 top += len(batch)
+
+
+def _range_index(file: pq.ParquetFile) -> dict[str, range]:
+    """pandas stores an index of evenly spaced numbers only as a description. With a name, it is a column."""
+    with suppress(ValueError, LookupError, TypeError):  # the description is optional, and others write their own
+        for index in (file.schema_arrow.pandas_metadata or {})["index_columns"]:
+            labels = range(index["start"], index["stop"], index["step"])
+            if index["name"] not in (None, *file.schema_arrow.names) and len(labels) == file.metadata.num_rows:
+                return {str(index["name"]): labels}
+    return {}
+
+
+def _spelled_out(uuids: pa.Array) -> pa.Array:
+    raw = getattr(uuids, "storage", uuids).to_pylist()
+    return pa.array([value and str(UUID(bytes=value)) for value in raw], TEXT)
 
 
 def _in_days(durations: pa.Array) -> pa.Array:

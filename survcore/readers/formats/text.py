@@ -13,7 +13,7 @@ from survcore.readers import limits
 from survcore.readers.delimited import may_be_comment, split_columns, split_records
 from survcore.readers.files import Piece, read_lines, read_pieces, suffix
 from survcore.readers.formats.base import Format
-from survcore.readers.keys import DATE_KEYS, LAYOUT_KEYS, TEXT_KEYS
+from survcore.readers.keys import LAYOUT_KEYS, TABLE_KEYS, TEXT_KEYS
 from survcore.readers.numbers import points_may_group
 from survcore.readers.records import RecordGrid
 from survcore.readers.rows import Columns, Records
@@ -25,7 +25,6 @@ _CHARACTERS_A_CELL = 6  # a guess, which only sets the size of a block
 _MOST_ROWS = 100_000
 _EXPORTS = {
     **dict.fromkeys((".zip", ".tar", ".tgz", ".7z"), "Unpack it, and name the file inside."),
-    **dict.fromkeys((".rds", ".rdata", ".rda", ".sav", ".dta", ".sas7bdat"), "Export it as CSV or Parquet."),
     **dict.fromkeys((".ods", ".xlsb", ".numbers"), "Save it as .xlsx or CSV."),
     **dict.fromkeys((".pgen", ".bgen", ".bcf"), "Convert it to VCF or to PLINK's .bed."),
 }
@@ -33,7 +32,7 @@ _EXPORTS = {
 
 class Text(Format):
     name = "text"
-    keys = (*TEXT_KEYS, *LAYOUT_KEYS, *DATE_KEYS)
+    keys = (*TEXT_KEYS, *LAYOUT_KEYS, *TABLE_KEYS)
 
     @classmethod
     def recognises(cls, path: Path) -> bool:
@@ -43,7 +42,7 @@ class Text(Format):
 
     def grid(self) -> "TextGrid":
         named = {"tab": "\t", "space": " "}.get(self.source.separator or "", self.source.separator)
-        return TextGrid(self.source, named or _find_separator(self.path))
+        return TextGrid(self.source, named or _find_separator(self.source))
 
 
 class TextGrid(RecordGrid):
@@ -54,7 +53,7 @@ class TextGrid(RecordGrid):
         super().__init__(source, None, header_line)
 
     def _pieces(self, size: int, first_line: int) -> Iterator[Piece]:
-        return read_pieces(self.source.path, size, first_line)
+        return read_pieces(self.source.path, size, first_line, self.source.encoding)
 
     def _records(self, first_row: int) -> Iterator[Records]:
         pieces = self._pieces(limits.BATCH_CHARACTERS, first_row)
@@ -76,10 +75,11 @@ class TextGrid(RecordGrid):
         return None if self._separator == ";" or points_may_group(cells) else super().usual_mark(cells)
 
 
-def _find_separator(path: Path) -> str:
+def _find_separator(source: Source) -> str:
     """The one that splits most of the first lines into the same number of fields."""
     size, top = 0, []
-    for line in islice((text for _, text in islice(read_lines(path), 2000) if text.strip() and text[0] != "#"), 60):
+    first_lines = islice(read_lines(source.path, source.encoding), 2000)
+    for line in islice((text for _, text in first_lines if text.strip() and text[0] != "#"), 60):
         top.append(line)
         size += len(line)
         if size > 2**22 and len(top) > 3:
