@@ -10,8 +10,11 @@ from survcore.cohort.cleaning import FILTERED, Verdicts, clean, refuse_outside_d
 from survcore.cohort.missing_codes import code_note
 from survcore.cohort.store import ANNOTATION, Positions, Store
 from survcore.cohort.suspects import Floats, counts_note, look_like_counts
+from survcore.errors import InputError, Problems
 from survcore.estimators.alleles import FREQUENCY
 from survcore.estimators.carriers import MIN_CARRIERS
+from survcore.readers.expressions import rows_passing
+from survcore.readers.frame import FrameTable
 from survcore.study.assays import Assay
 
 BLOCK_CELLS = 2**24
@@ -30,7 +33,9 @@ class CleanAssay:
 
     def for_testing(self) -> "CleanAssay":
         """With the default `min_carriers`, where the transform would hide from the estimators how rare a feature is."""
-        hidden = self.settings.transform == "log_cpm" or (self.store.genotypes and not self.dosages)
+        hidden = not self.dosages and (
+            self.settings.transform == "log_cpm" or self.settings.within_batch != "none" or self.store.genotypes
+        )
         if self.settings.min_carriers or not hidden:
             return self
         settings = self.settings.model_copy(update={"min_carriers": MIN_CARRIERS})
@@ -44,8 +49,33 @@ class CleanAssay:
     def per(self) -> str:
         return "unit" if self.dosages and self.settings.per == "auto" else self.settings.per
 
+    @property
+    def included(self) -> np.ndarray:
+        """Which of the store's features pass `include`."""
+        store, test = self.store, self.settings.include
+        if test is None:
+            return np.broadcast_to(True, len(store.features))
+        if test not in store.passing:
+            store.passing[test] = self._passing(test)
+        return store.passing[test]
+
+    def _passing(self, test: str) -> np.ndarray:
+        store = self.store
+        table = self.annotations(np.arange(len(store.features))).assign(feature=store.names)
+        if store.genotypes or store.has_alleles:
+            table[FREQUENCY] = store.features["mean"] / 2
+            table["minor_allele_frequency"] = np.minimum(table[FREQUENCY], 1 - table[FREQUENCY])
+        problems = Problems()
+        with problems.collect(f"{store.key}.include"):
+            passing = rows_passing(test, FrameTable(table.set_axis(store.names), "the features' annotations"))
+            if not passing.any():
+                raise InputError(f"no feature of {store.file} passes it.")
+        problems.raise_if_any()
+        return passing
+
     def validate(self, rows: Positions) -> None:
         features = self.store.features
+        rows = rows[self.included[rows]]
         used = features[features["into"].isin(rows)] if self.store.combines else features.iloc[rows]
         lowest = used["lowest"].set_axis(used["feature"])
         refuse_outside_domain(self.settings.transform, lowest, self.store.file, self.store.key)
@@ -55,12 +85,18 @@ class CleanAssay:
         verdicts = Verdicts(len(rows))
         repeats = self.store.features["into"].to_numpy()[rows] != rows
         fate = "Combined with" if self.store.combines else "Passed over for"
+        left_out = self.store.features["left_out"].iloc[rows]
+        for reason in left_out.dropna().unique():
+            verdicts.drop((left_out == reason).to_numpy(), FILTERED, reason)
         verdicts.drop(repeats, FILTERED, f"{fate} another feature of the same name")
+        verdicts.drop(~self.included[rows], FILTERED, "Fails the assay's include filter")
         values = self.store.read(rows, self.samples)
         values[repeats] = np.nan
         observed = (~np.isnan(values)).sum(axis=1)
-        totals = self.store.totals[self.samples]
-        return clean(values, self.settings, totals, self.store.genotypes, verdicts), verdicts, observed
+        values[~verdicts.kept] = np.nan  # they need not suit the transform
+        sizes = self.store.library_sizes[self.samples]
+        batches = self.store.batches[self.samples]
+        return clean(values, self.settings, sizes, batches, self.store.genotypes, verdicts), verdicts, observed
 
     def annotations(self, rows: Positions) -> pd.DataFrame:
         features = self.store.features

@@ -7,6 +7,7 @@ import pandas as pd
 
 from survcore.cohort import VISIT_ID, VISIT_TIME
 from survcore.cohort.assays import CleanAssay
+from survcore.cohort.batches import without_batch
 from survcore.cohort.cautions import (
     Caution,
     cautions_table,
@@ -109,6 +110,8 @@ class Builder:
             roster.add_outsiders(store.strays, f"In {name}, but not in the samples")
             roster.add_outsiders(store.unchosen, f"In {name}, but another sample with that ID was chosen")
             roster.lose(store.samples.get_indexer(ids) < 0, f"Not in {name}")
+            for reason, unfit in self._without_batch(name).items():
+                roster.lose(ids.isin(unfit), reason)
             if (limit := self.inputs.study.assays[name].max_sample_missing) is not None:
                 sparse = store.samples[store.missing_shares > limit]
                 roster.lose(sparse.get_indexer(ids) >= 0, f"Lacks more than {100 * limit:g}% of the features of {name}")
@@ -139,6 +142,9 @@ class Builder:
             steps = "; ".join(f"{row.step}: {row.excluded}" for row in roster.flow()[1:].itertuples())
             raise InputError(*self.problems.found, f"{self.key}: {roster.kept.sum()} sample(s) are left. {steps}")
         return missing
+
+    def _without_batch(self, assay: str) -> dict[str, pd.Index]:
+        return without_batch(self.inputs.stores[assay], self.inputs.study.assays[assay], assay)
 
     def _feature_covariate(self, source: str, feature: str) -> pd.Series:
         ids = self.inputs.table.ids[self.roster.kept]

@@ -1,4 +1,4 @@
-"""Filter, transform, winsorise and impute features. Nothing here sees the outcome.
+"""Filter, transform, level batches, winsorise and impute features. Nothing here sees the outcome.
 
 Arrays have a row for each feature and a column for each sample.
 """
@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
+from survcore.cohort.batch_effects import remove_batches
 from survcore.cohort.suspects import Floats
 from survcore.errors import InputError
 from survcore.study.assays import Assay
@@ -58,7 +59,9 @@ class Verdicts:
         self.kept &= ~leaving
 
 
-def clean(values: Floats, assay: Assay, totals: Floats, genotypes: bool, verdicts: Verdicts) -> Floats:
+def clean(
+    values: Floats, assay: Assay, totals: Floats, batches: np.ndarray, genotypes: bool, verdicts: Verdicts
+) -> Floats:
     """The cleaned values of every feature. Those that fail a filter are marked in `verdicts`."""
     gaps = np.isnan(values).sum(axis=1)
     observed = values.shape[1] - gaps
@@ -76,6 +79,8 @@ def clean(values: Floats, assay: Assay, totals: Floats, genotypes: bool, verdict
         verdicts.drop(rare, FILTERED, f"Fewer than {assay.min_carriers} carriers")
 
     values = transformed(values, assay.transform, totals)
+    if assay.within_batch != "none" and not genotypes and (rows := is_graded(values) & verdicts.kept).any():
+        values[rows] = remove_batches(values[rows], batches, assay.within_batch == "standardise")
     if assay.winsorise and not genotypes and (rows := verdicts.kept).any():
         values[rows] = values[rows].clip(*winsor_limits(values[rows], assay.winsorise)[..., None])
     if assay.min_variance:
@@ -94,17 +99,18 @@ def _carriers(values: Floats, genotypes: bool) -> NDArray[np.int64]:
     return (np.abs(values) > 0).sum(axis=1)
 
 
-def _has_at_most_three_values(values: Floats) -> NDArray[np.bool_]:
+def is_graded(values: Floats) -> NDArray[np.bool_]:
+    """Whether each feature has more than three values, as a mutation or a call does not."""
     low, high = np.fmin.reduce(values, axis=1, keepdims=True), np.fmax.reduce(values, axis=1, keepdims=True)
     inner = np.where((values == low) | (values == high), np.nan, values)
-    return ~(np.fmin.reduce(inner, axis=1) < np.fmax.reduce(inner, axis=1))
+    return np.fmin.reduce(inner, axis=1) < np.fmax.reduce(inner, axis=1)
 
 
 def winsor_limits(values: Floats, share: float) -> Floats:
     """The lower and the upper limits. With few values there are none, or a rare mutation's carriers would vanish."""
     quantile: Callable = np.nanquantile if np.isnan(values).any() else np.quantile
     limits = quantile(values, [share, 1 - share], axis=1)
-    return np.where(_has_at_most_three_values(values), [[-np.inf], [np.inf]], limits)
+    return np.where(is_graded(values), limits, [[-np.inf], [np.inf]])
 
 
 def fill_values(values: Floats, method: str, genotypes: bool) -> Floats:

@@ -1,11 +1,12 @@
 """The external cohorts of a risk analysis."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from functools import cached_property
 
 import numpy as np
 import pandas as pd
 
+from survcore.cohort.batches import without_batch
 from survcore.cohort.build import Builder
 from survcore.cohort.cohort import Cohort
 from survcore.cohort.ingest import survey
@@ -21,10 +22,18 @@ from survcore.study.wording import examples
 class _Unfitted(Builder):
     """No model is fitted to these samples, so neither the features' filters nor the design's rank apply."""
 
+    def __init__(self, inputs: Inputs, known: Mapping[str, Collection[str]]) -> None:
+        """`known` are the batches of each assay whose constants come from training."""
+        self.known = known
+        super().__init__(inputs)
+
     def _feature_covariate(self, source: str, feature: str) -> pd.Series:
-        values = raw_values(self.inputs.stores[source], [feature], self.inputs.table.ids[self.roster.kept])[0][feature]
+        values = raw_values(self.inputs.stores[source], [feature], self.inputs.table.ids[self.roster.kept])[feature]
         # Only whether there is a value matters here; the model's own constant fills a gap.
         return values if self.inputs.study.assays[source].impute == "none" else values.fillna(0)
+
+    def _without_batch(self, assay: str) -> dict[str, pd.Index]:
+        return without_batch(self.inputs.stores[assay], self.inputs.study.assays[assay], assay, self.known[assay])
 
     def _check_model(self, cohort: Cohort) -> None:
         pass
@@ -56,6 +65,8 @@ class ExternalCohort:
         parts = {"assays": study.assays | assays, "analyses": {name: analysis.model_copy(update=changes)}}
         self.name, self.study = name, study.model_copy(update=parts | {"samples": self.table.settings})
         terms = [study.split(term) for term in analysis.terms]
+        self.same_batches = {assay: file.same_batches for assay, file in files.assays.items()}
+        self._known = {assay: set(trained[assay].batches) if same else () for assay, same in self.same_batches.items()}
         self.stores: dict[str, Store] = {}
         self.notes: list[str] = []  # on the alignment of the features that are read
         for assay in assays:
@@ -71,7 +82,9 @@ class ExternalCohort:
     @cached_property
     def cohort(self) -> Cohort:
         try:
-            return _Unfitted(Inputs(self.study, self.name, self.table, self.stores)).cohort(components=False)
+            return _Unfitted(Inputs(self.study, self.name, self.table, self.stores), self._known).cohort(
+                components=False
+            )
         except InputError as error:
             raise InputError(*(problem.removeprefix(f"analyses.{self.name}.") for problem in error.problems)) from None
 

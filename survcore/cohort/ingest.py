@@ -2,6 +2,7 @@
 
 import json
 import re
+from collections import Counter
 from collections.abc import Callable, Collection, Iterator
 from pathlib import Path
 from typing import Any
@@ -11,17 +12,23 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.parquet as pq
 
+from survcore.cohort.annotation_table import annotated
+from survcore.cohort.batches import batch_labels
 from survcore.cohort.identifiers import Identifiers
+from survcore.cohort.library_sizes import Counts, own_sizes
 from survcore.cohort.matching import Match, Matcher
 from survcore.cohort.missing_codes import missing_codes
+from survcore.cohort.mutations import with_sequenced_samples
 from survcore.cohort.samples import SampleTable
 from survcore.cohort.store import ANNOTATION, FOOTER_KEY, Store
 from survcore.cohort.suspects import Floats
 from survcore.errors import InputError
-from survcore.estimators.alleles import has_alleles, sites
+from survcore.estimators.alleles import has_alleles, sites, without_versions
 from survcore.readers import Block, Matrix, open_matrix
+from survcore.readers.joining import NOT_IN_EVERY_FILE
 from survcore.results.files import atomic
 from survcore.results.tables import stamp_metadata
+from survcore.study.assays import Assay
 from survcore.study.schema import Study
 from survcore.study.wording import examples
 
@@ -40,98 +47,150 @@ def survey(
 
     With another cohort's `variants`, the wanted names are that cohort's, and the store is aligned with it.
     """
-    names = {spelled.casefold() for feature in wanted for spelled in (feature, re.sub(r"#\d+$", "", feature))}
+    spellings = pd.Index([spelled for feature in wanted for spelled in (feature, re.sub(r"#\d+$", "", feature))])
+    names = set(without_versions(spellings).str.casefold())
     wanted_sites = set()
     if variants is not None and has_alleles(variants):
         wanted_sites = set(sites(variants[variants.index.str.casefold().isin(names)]))
 
     def is_wanted(block: Block) -> np.ndarray:
-        found = np.array([feature.casefold() in names for feature in block.features])
+        found = without_versions(pd.Index(block.features)).str.casefold().isin(names)
         if wanted_sites:
             found |= [site in wanted_sites for site in sites(block.annotations.set_axis(block.features))]
         return found
 
     sink = pa.BufferOutputStream()
-    _write(study, name, table, sink, "", is_wanted)
-    store = Store(pa.BufferReader(sink.getvalue()))
+    counts = _write(study, name, table, sink, "", is_wanted)
+    store = Store(pa.BufferReader(sink.getvalue()), counts)
     return store if variants is None else store.aligned_with(variants)
 
 
 def _write(
     study: Study, name: str, table: SampleTable, sink: Any, stamp: str, is_wanted: Callable[[Block], np.ndarray] | None
-) -> None:
+) -> Counts | None:
+    """Gives all the values, if library sizes need them."""
     assay, key = study.assays[name], f"assays.{name}"
     matcher = Matcher(assay, table.ids, key)
     identifiers = Identifiers(table)
     matrix = _open(matcher, table)
-    match = matcher.match(matrix.samples)
+    if matrix.mutation_list:
+        matrix, match = with_sequenced_samples(matrix, matcher)
+    else:
+        matcher.refuse_few(matrix.samples)
+        match = matcher.match(matrix.samples)
+    batches = batch_labels(matcher, matrix, match, table)
     totals, gaps = np.zeros(len(match.columns)), np.zeros(len(match.columns), int)
+    counts = None if assay.library_size == "total" else Counts(len(totals))
+    reasons: Counter[str] = Counter()
 
-    def batches() -> Iterator[pa.Table]:
-        for block in matrix.blocks():
-            values = _matched(block.values.T, match)
+    def tables() -> Iterator[pa.Table]:
+        for block in annotated(matrix, assay.annotations, key) if assay.annotations else matrix.blocks():
+            values = _matched(block.values.T, match, assay.repeated_samples)
+            left_out = pa.array(_left_out(block, assay), pa.string())
+            if (unused := left_out.is_valid().to_numpy(zero_copy_only=False)).any():
+                values = np.where(unused[:, None], np.nan, values)
+                reasons.update(left_out.drop_null().to_pylist())
             absent = np.isnan(values)
             filled = np.where(absent, 0, values) if absent.any() else values
             totals[:] += filled.sum(axis=0)
-            gaps[:] += absent.sum(axis=0)
+            gaps[:] += absent.sum(axis=0) - unused.sum()
+            if counts is not None:
+                counts.add(values)
             columns = _profile(values, filled, absent) | {
-                "values": _packed(values, is_wanted(block) if is_wanted else None)
+                "left_out": left_out,
+                "values": _packed(values, is_wanted(block) if is_wanted else None),
             }
             annotations = {
                 ANNOTATION + column: pa.array(identifiers.blanked(cells)) for column, cells in block.annotations.items()
             }
             yield pa.table({"feature": pa.array(block.features, pa.string())} | columns | annotations)
 
-    stream = batches()
-    if (batch := next(stream, None)) is None:
-        raise InputError(f"{assay.path.name} has no numeric features.")
-    schema = batch.schema.with_metadata(stamp_metadata(stamp))
-    compression = "lz4" if matrix.genotypes else "none"
+    stream = tables()
+    if (part := next(stream, None)) is None:
+        raise InputError(f"{matcher.file} has no numeric features.")
+    schema = part.schema.with_metadata(stamp_metadata(stamp))
+    compression = "lz4" if matrix.genotypes or matrix.mutation_list else "none"
     with pq.ParquetWriter(sink, schema, compression=compression, use_dictionary=False, write_statistics=False) as out:
-        while batch is not None:
-            out.write_table(batch.cast(schema), row_group_size=max(1, ROW_GROUP_CELLS // len(totals)))
-            batch = next(stream, None)
+        while part is not None:
+            out.write_table(part.cast(schema), row_group_size=max(1, ROW_GROUP_CELLS // len(totals)))
+            part = next(stream, None)
+        # A survey may be of new samples, whose sizes come from a model's reference instead.
+        sizes = None if counts is None or is_wanted else own_sizes(counts, assay.library_size, key).tolist()
         footer = {
             "key": key,
-            "file": assay.path.name,
+            "file": matcher.file,
             "samples": list(match.columns),
             "strays": match.strays,
             "unchosen": match.unchosen,
             "totals": totals.tolist(),
             "gaps": gaps.tolist(),
+            "left_out": reasons.total(),
+            "library_size": assay.library_size,
+            "library_sizes": sizes,
+            "batches": batches,
             "genotypes": bool(matrix.genotypes),
             "repeated_features": assay.repeated_features,
-            "notes": list(matrix.notes),
+            "notes": [*matrix.notes, *match.notes, *_left_out_notes(matcher.file, reasons)],
         }
         out.add_key_value_metadata({FOOTER_KEY: json.dumps(footer)})
+    return counts
 
 
 def _open(matcher: Matcher, table: SampleTable) -> Matrix:
-    matched = False
+    """Names as R changes them settle the layout only if those as spelled do not: X1 is more often a feature."""
+    met = {"as spelled": False, "changed": False}
 
     def is_sample(name: str) -> bool:
-        nonlocal matched
         found = matcher.is_sample(name)
-        matched |= found
+        met["as spelled"] |= found
+        met["changed"] |= not found and matcher.is_changed_by_r(name)
         return found
 
+    def share(matrix: Matrix) -> float:
+        return sum(sample in matcher.known for sample in matcher.ids_of(matrix.samples)) / len(matrix.samples)
+
+    def with_changed_names() -> Matrix:
+        return open_matrix(matcher.assay, lambda name: matcher.is_sample(name) or matcher.is_changed_by_r(name))
+
     try:
-        return open_matrix(matcher.assay, is_sample)
+        matrix = open_matrix(matcher.assay, is_sample)
     except InputError as error:
-        if matched or not matcher.assay.path.is_file():
+        if met["changed"]:
+            return with_changed_names()
+        if met["as spelled"] or not matcher.assay.path.is_file():
             raise
         raise InputError(
             f"{error} The samples' IDs are {examples(table.ids)}; "
             f"id_pattern or id_map in {matcher.key} can translate the file's names into them."
         ) from None
+    # A reader may skip what it does not take for a sample.
+    skipped = any(not matcher.is_sample(name) and matcher.is_changed_by_r(name) for name in matrix.samples)
+    return with_changed_names() if met["changed"] and (skipped or share(matrix) < 0.5) else matrix
 
 
-def _matched(values: Floats, match: Match) -> Floats:
+def _left_out(block: Block, assay: Assay) -> list[str | None]:
+    reasons = block.left_out or [None] * len(block.features)
+    if assay.flagged_features == "drop":
+        return reasons
+    return [reason if reason == NOT_IN_EVERY_FILE else None for reason in reasons]
+
+
+def _left_out_notes(file: str, reasons: Counter[str]) -> Iterator[str]:
+    flagged = [f"{reason} ({count:,})" for reason, count in reasons.most_common() if reason != NOT_IN_EVERY_FILE]
+    if flagged:
+        yield (
+            f"{file}: features that the file rules out are not analysed. {'. '.join(flagged[:10])}. "
+            "`flagged_features: keep` restores them."
+        )
+
+
+def _matched(values: Floats, match: Match, rule: str) -> Floats:
     """Features × the matched samples, in the order of `match`."""
     first = match.first_columns
     chosen = values if np.array_equal(first, np.arange(values.shape[1])) else values.take(first, axis=1)
     for position, columns in match.replicates.items():
-        chosen[:, position] = pd.DataFrame(values[:, columns]).mean(axis=1)
+        replicates = pd.DataFrame(values[:, columns])
+        chosen[:, position] = replicates.max(axis=1) if rule == "max" else replicates.mean(axis=1)
     return np.ascontiguousarray(chosen)
 
 

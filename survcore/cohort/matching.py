@@ -2,7 +2,7 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -13,8 +13,11 @@ import pyarrow.compute as pc
 
 from survcore.errors import InputError
 from survcore.readers import Table, read_table
+from survcore.readers.paths import label_of
 from survcore.study.assays import Assay, IdMap
 from survcore.study.wording import examples
+
+_R_WORDS = ("NA", "NaN", "Inf", "NULL", "TRUE", "FALSE", "if", "else", "for", "in", "while", "next", "break")
 
 
 def unique_ids(table: Table, column: str, remedy: str) -> pd.Index:
@@ -60,11 +63,27 @@ def count_lookalikes(strays: Collection[str], absent: Collection[str]) -> int:
     return len(set(map(loose, strays)) & set(map(loose, absent))) if strays else 0
 
 
+def r_name(name: str) -> str:
+    """The name as R's `make.names` changes it, which `read.table` does to a header."""
+    name = re.sub(r"[^\w.]", ".", name if re.match(r"[^\W\d_]|\.(?!\d)", name) else f"X{name}")
+    return f"{name}." if name in _R_WORDS else name
+
+
+def _by_r_name(names: Iterable[str]) -> dict[str, list[str]]:
+    """The names that R changes, by what they become."""
+    found = defaultdict(list)
+    for name in names:
+        if (changed := r_name(name)) != name:
+            found[changed].append(name)
+    return dict(found)
+
+
 @dataclass(frozen=True)
 class Match:
     columns: dict[str, list[int]]  # the matrix's samples behind each ID
     strays: list[str]  # names that give no ID of the samples
     unchosen: list[str]  # names that lost to another with the same ID
+    notes: list[str]
 
     @cached_property
     def first_columns(self) -> np.ndarray:
@@ -72,7 +91,7 @@ class Match:
 
     @cached_property
     def replicates(self) -> dict[int, list[int]]:
-        """The columns to average, by the position of their ID."""
+        """The columns to combine, by the position of their ID."""
         return {position: found for position, found in enumerate(self.columns.values()) if len(found) > 1}
 
 
@@ -81,6 +100,7 @@ class Matcher:
 
     def __init__(self, assay: Assay, ids: pd.Index, key: str) -> None:
         self.assay, self.key = assay, key
+        self.file = label_of(assay)
         self.known = dict.fromkeys(ids.tolist())
         self.mapping = self._read_map(assay.id_map) if assay.id_map else None
 
@@ -91,21 +111,66 @@ class Matcher:
         return dict(zip(names[ids.notna()], ids.dropna(), strict=True))
 
     def ids_of(self, names: Sequence[str]) -> Sequence[str | None]:
-        ids = extract(self.assay.id_pattern, names) if self.assay.id_pattern else names
-        return ids if self.mapping is None else [self.mapping.get(name) for name in ids]
+        return self._translated(names)[0]
+
+    def _translated(self, names: Sequence[str]) -> tuple[Sequence[str | None], int]:
+        """The IDs, and how many of them were found by undoing R's changes."""
+        found = list(extract(self.assay.id_pattern, names) if self.assay.id_pattern else names)
+        changed = [at for at, name in enumerate(found) if name in self._r_names and name not in self._spelled]
+        written = set(found) if changed else set()
+        restored = 0
+        for at in changed:
+            meant = self._r_names[str(found[at])]
+            if len(meant) > 1:
+                self._refuse_clash(str(found[at]), meant)
+            if meant[0] not in written:
+                found[at] = meant[0]
+                restored += 1
+        # Where R changed the names, A.1 may be the sample A.1 or the sample A-1.
+        for name in written.intersection(self._r_names, self._spelled) if restored else ():
+            self._refuse_clash(str(name), [str(name), *self._r_names[str(name)]])
+        return (found if self.mapping is None else [self.mapping.get(name) for name in found]), restored
+
+    @property
+    def _spelled(self) -> Collection[str | None]:
+        """The names that need no change to be matched."""
+        return self.known if self.mapping is None else self.mapping
+
+    @cached_property
+    def _r_names(self) -> dict[str, list[str]]:
+        return _by_r_name(filter(None, self._spelled))
+
+    def _refuse_clash(self, name: str, meant: list[str]) -> None:
+        raise InputError(
+            f"{self.file} seems to have been through R, which gives the name {name!r} to each of {examples(meant)}. "
+            f"Save it with check.names = FALSE, or say who is who with id_map in {self.key}."
+        )
 
     def is_sample(self, name: str) -> bool:
-        return self.ids_of([name])[0] in self.known
+        """Whether the name, as it is spelled, gives an ID of the samples."""
+        found = self._extracted(name)
+        return (found if self.mapping is None else self.mapping.get(found)) in self.known
 
-    def match(self, names: Sequence[str]) -> Match:
-        ids = self.ids_of(names)
+    def is_changed_by_r(self, name: str) -> bool:
+        return self._extracted(name) in self._r_names
+
+    def _extracted(self, name: str) -> str | None:
+        return extract(self.assay.id_pattern, [name])[0] if self.assay.id_pattern else name
+
+    def refuse_few(self, names: Sequence[str]) -> None:
         refuse_few_matches(
-            dict.fromkeys(filter(None, ids)) or names,
+            dict.fromkeys(filter(None, self.ids_of(names))) or names,
             self.known,
             self.assay.min_matched,
-            self.assay.path.name,
+            self.file,
             f"Set id_pattern or id_map in {self.key} or, if the overlap really is small, lower its min_matched.",
         )
+
+    def match(self, names: Sequence[str], plain_ids: Sequence[str] = ()) -> Match:
+        """`plain_ids` are further samples, after the named ones, that need no translating."""
+        ids, restored = self._translated(names)
+        ids = [*ids, *plain_ids]
+        names = [*names, *plain_ids]
         columns, strays = defaultdict(list), []
         for position, (name, sample) in enumerate(zip(names, ids, strict=True)):
             if sample in self.known:
@@ -117,11 +182,12 @@ class Matcher:
         for sample, found in shared.items():
             if rule == "refuse":
                 raise InputError(
-                    f"{self.assay.path.name}: {len(shared)} ID(s) have more than one sample; {sample!r} has "
+                    f"{self.file}: {len(shared)} ID(s) have more than one sample; {sample!r} has "
                     f"{examples(names[i] for i in found)}. In {self.key}, narrow id_pattern to the kind of sample "
-                    "that you want, or set repeated_samples to first, last or mean."
+                    "that you want, or set repeated_samples to first, last, mean or max."
                 )
-            if rule != "mean":
+            if rule in ("first", "last"):
                 columns[sample] = [found.pop(0 if rule == "first" else -1)]
                 unchosen += [names[i] for i in found]
-        return Match(dict(columns), strays, unchosen)
+        note = f"{self.file}: {restored:,} sample name(s) were matched in the form that R's make.names gives them."
+        return Match(dict(columns), strays, unchosen, [note] if restored else [])

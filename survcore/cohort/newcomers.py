@@ -1,6 +1,7 @@
 """Samples that a model was not trained on, read so that their variables mean what the model's do."""
 
 from collections.abc import Collection, Mapping, Sequence
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -56,21 +57,29 @@ def table_like_trained(file: NewSamples, trained: Samples) -> SampleTable:
 
 def like_trained(file: AssayFile, trained: Assay) -> Assay:
     """A new file of an assay, with the settings that are about the values and not about the file."""
-    inherited = {
+    inherited: dict[str, Any] = {
         "missing": [*trained.missing, *file.missing],
         "repeated_features": trained.repeated_features
         if file.repeated_features == "refuse"
         else file.repeated_features,
         "measure": file.measure or (trained.measure if file.path.suffix == trained.path.suffix else None),
     }
-    return trained.model_copy(update=dict(file) | inherited)
+    inherited |= {key: getattr(file, key) or getattr(trained, key) for key in ("below_limit", "above_limit")}
+    # A batch is needed only to correct for it, and classes only by another mutation list.
+    inherited["batch"] = file.batch or (trained.batch if trained.within_batch != "none" else None)
+    inherited["variant_classes"] = file.variant_classes or (trained.variant_classes if file.profiled else [])
+    if file.flagged_features == "drop":
+        inherited["flagged_features"] = trained.flagged_features
+    own = {key: getattr(file, key) for key in AssayFile.model_fields}
+    # The model's features are chosen already.
+    return trained.model_copy(update=own | inherited | {"include": None})
 
 
-def raw_values(store: Store, features: Sequence[str], ids: pd.Index) -> tuple[pd.DataFrame, pd.Series]:
-    """Samples x features as the file has them, and each sample's total over all its features."""
+def raw_values(store: Store, features: Sequence[str], ids: pd.Index) -> pd.DataFrame:
+    """Samples x features as the file has them."""
     samples = store.samples.get_indexer(ids)
     values = store.read(store.find(features), samples) if features else np.zeros((0, len(ids)))
-    return pd.DataFrame(values.T, ids, list(features)), pd.Series(store.totals[samples], ids)
+    return pd.DataFrame(values.T, ids, list(features))
 
 
 def refuse_empty(values: pd.DataFrame, file: str) -> None:

@@ -37,7 +37,7 @@ def describe_variables(frame: pd.DataFrame, missing: Mapping[str, int]) -> pd.Da
 
 def _sample_measures(assay: CleanAssay) -> tuple[np.ndarray, np.ndarray]:
     store = assay.store
-    observed = len(store.features) - store.gaps[assay.samples]
+    observed = store.measured - store.gaps[assay.samples]
     return store.missing_shares[assay.samples], store.totals[assay.samples] / np.where(observed, observed, np.nan)
 
 
@@ -46,11 +46,12 @@ def histograms(assays: Mapping[str, CleanAssay]) -> pd.DataFrame:
     rows: list[tuple] = []
     for name, assay in assays.items():
         missing, means = _sample_measures(assay)
+        features = assay.store.features[assay.store.features["left_out"].isna()]
         measures = {
             "Share missing in a sample": missing,
             "Mean value of a sample": means,
-            "Share missing in a feature": assay.store.features["missing"].to_numpy(),
-            "Mean value of a feature": assay.store.features["mean"].to_numpy(),
+            "Share missing in a feature": features["missing"].to_numpy(),
+            "Mean value of a feature": features["mean"].to_numpy(),
         }
         for measure, values in measures.items():
             # Rounding keeps means that differ only by rounding error in one bin.

@@ -90,4 +90,4 @@ def _sources(inputs: Inputs) -> Iterator[Source]:
     yield from study.samples.tables()
     yield from (study.markers[name] for name in study.markers_of(inputs.name))
     for name in study.assays_of(inputs.name):
-        yield from filter(None, [study.assays[name], study.assays[name].id_map])
+        yield from study.assays[name].sources()

@@ -4,6 +4,7 @@ import json
 from collections.abc import Sequence
 from copy import copy
 from functools import cached_property
+from itertools import pairwise
 from pathlib import Path
 from typing import Self
 
@@ -13,9 +14,11 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 from numpy.typing import NDArray
 
+from survcore.cohort.library_sizes import Counts, Reference, own_sizes
 from survcore.cohort.suspects import Floats
 from survcore.errors import InputError
 from survcore.estimators import alleles
+from survcore.estimators.alleles import find_features
 from survcore.study.wording import examples, suggestion
 
 FOOTER_KEY = b"survcore.assay"
@@ -24,8 +27,8 @@ Positions = NDArray[np.intp]
 
 
 def find_names(wanted: Sequence[str], names: pd.Index, file: str) -> Positions:
-    """The position of each wanted feature: by its exact name or, if only one fits, in another case."""
-    positions = names.get_indexer(wanted)
+    """The position of each wanted feature: by its exact name or, if only one fits, in another case or version."""
+    positions = find_features(pd.Index(wanted, dtype="str"), names)
     if (positions < 0).any():
         folded = names.str.lower()
         single = np.flatnonzero(~folded.duplicated(keep=False))
@@ -39,8 +42,10 @@ def find_names(wanted: Sequence[str], names: pd.Index, file: str) -> Positions:
 
 
 class Store:
-    def __init__(self, source: Path | pa.BufferReader) -> None:
+    def __init__(self, source: Path | pa.BufferReader, counts: Counts | None = None) -> None:
+        """`counts` are all the values, for a source that holds only some."""
         self._source = source
+        self._counts = counts
         self._metadata = pq.read_metadata(source)
         footer = json.loads(self._metadata.metadata[FOOTER_KEY])
         self.key: str = footer["key"]
@@ -50,10 +55,16 @@ class Store:
         self.unchosen: list[str] = footer["unchosen"]
         self.totals: Floats = np.array(footer["totals"])  # over all features, by sample
         self.gaps: NDArray[np.int64] = np.array(footer["gaps"])
+        self.measured: int = self._metadata.num_rows - footer["left_out"]  # how many features the gaps are among
+        self.batches = np.array(footer["batches"] or [""] * len(self.samples), object)
+        self._size_method: str = footer["library_size"]
+        self._sizes: list[float] | Floats | None = footer["library_sizes"]
+        self.passing: dict[str, NDArray[np.bool_]] = {}  # which features pass each `include` met so far
         self.genotypes: bool = footer["genotypes"]
         self.notes: list[str] = footer["notes"]
         self._rule: str = footer["repeated_features"]
         self.alignment: alleles.Alignment | None = None
+        self._other_versions = pd.Index([], dtype="str")
         self._swapped = np.zeros(self._metadata.num_rows, bool)
         self._starts = np.cumsum(
             [0, *(self._metadata.row_group(i).num_rows for i in range(self._metadata.num_row_groups))]
@@ -72,16 +83,17 @@ class Store:
         shared = rows[rows["feature"].duplicated(keep=False)]
         if shared.empty:
             return rows
-        if self._rule == "refuse":
+        used = shared["feature"][shared["left_out"].isna()]
+        if self._rule == "refuse" and len(repeated := used[used.duplicated()].unique()):
             raise InputError(
-                f"{self.file}: {shared['feature'].nunique()} feature name(s) repeat: "
-                f"{examples(shared['feature'].unique())}. "
+                f"{self.file}: {len(repeated)} feature name(s) repeat: {examples(repeated)}. "
                 f"Set repeated_features in {self.key} to number, first, highest_mean, mean or sum."
             )
         if self._rule == "highest_mean":
             shared = shared.sort_values("mean", ascending=False, kind="stable")
+        shared = shared.sort_values("left_out", key=pd.Series.notna, kind="stable")  # these yield their names
         groups = shared.groupby("feature", sort=False)
-        if self._rule != "number":
+        if self._rule not in ("number", "refuse"):
             rows.loc[shared.index, "into"] = groups["into"].transform("first")
         number = groups.cumcount() + 1
         rows.loc[number.index[number > 1], "feature"] += "#" + number[number > 1].astype("str")
@@ -96,7 +108,34 @@ class Store:
     @property
     def missing_shares(self) -> Floats:
         """The share of features that each sample lacks."""
-        return self.gaps / self._metadata.num_rows
+        return self.gaps / max(1, self.measured)
+
+    @property
+    def counts(self) -> Counts:
+        if self._counts is None:
+            self._counts = Counts(len(self.samples))
+            for first, stop in pairwise(self._starts):
+                self._counts.add(self._read_rows(np.arange(first, stop), np.arange(len(self.samples))))
+        return self._counts
+
+    @property
+    def library_sizes(self) -> Floats:
+        """What `log_cpm` divides by."""
+        if self._size_method == "total":
+            return self.totals
+        if self._sizes is None:
+            self._sizes = own_sizes(self.counts, self._size_method, self.key)
+        self._sizes = np.asarray(self._sizes, float)
+        return self._sizes
+
+    def sized_by(self, reference: Reference, samples: Positions) -> Self:
+        """The store with these samples' library sizes taken against a model's reference."""
+        sizes = np.full(len(self.samples), np.nan)
+        sizes[samples] = reference.sizes(self.counts.of(samples), self.names, self.file)
+        sized = copy(self)
+        sized._size_method = reference.method
+        sized._sizes = sizes
+        return sized
 
     @property
     def combines(self) -> bool:
@@ -122,7 +161,7 @@ class Store:
     def aligned_with(self, variants: pd.DataFrame) -> Self:
         """The store as if its file had the names of these variants, and counted their effect alleles."""
         if not (self.has_alleles or alleles.has_alleles(variants)):
-            return self
+            return self._named_like(variants.index)
         features = self.features.copy()
         standing = np.flatnonzero(features["into"] == features.index)
         alignment = alleles.align(variants, self.variants.iloc[standing])
@@ -138,12 +177,30 @@ class Store:
         aligned._swapped = features.index.isin(swapped)
         return aligned
 
+    def _named_like(self, names: pd.Index) -> Self:
+        """With these names in place of other versions of the same Ensembl IDs."""
+        rows = find_features(names, self.names)
+        renamed = (rows >= 0) & ~names.isin(self.names)
+        if not renamed.any():
+            return self
+        named = copy(self)
+        named.features = self.features.copy()
+        named.features.loc[rows[renamed], "feature"] = names[renamed]
+        named.names = pd.Index(named.features["feature"])
+        named._other_versions = names[renamed]
+        return named
+
     def as_partner_of(self, main: "Store") -> "Store":
         """For `feature_adjust`. A partner without alleles is another measure of the feature, and goes by name."""
-        return self.aligned_with(main.variants) if self.has_alleles and main.has_alleles else self
+        return (
+            self.aligned_with(main.variants) if self.has_alleles and main.has_alleles else self._named_like(main.names)
+        )
 
     def alignment_notes(self, wanted: Sequence[str]) -> list[str]:
-        return [f"{self.file}: {note}" for note in self.alignment.notes(wanted)] if self.alignment else []
+        notes = list(self.alignment.notes(wanted)) if self.alignment else []
+        if count := self._other_versions.isin(wanted).sum():
+            notes.append(f"{count:,} Ensembl ID(s) were matched to another version of themselves.")
+        return [f"{self.file}: {note}" for note in notes]
 
     def find(self, wanted: Sequence[str]) -> Positions:
         if self.alignment:

@@ -27,6 +27,7 @@ _COMPLEMENT = {"A": "T", "T": "A", "C": "G", "G": "C", "": ""}
 _NOT_KNOWN = ["0", "."]  # as PLINK and VCF write an allele that nobody carries
 _REPEAT_OR_RAW_SUFFIX = re.compile(r"#\d+$|\(/.*\)")
 _NAME_PARTS = re.compile("[:_/]")
+_VERSIONED = r"^(ENS[A-Z]*\d{11})\.\d+"
 _VERDICT = ["sign", "flipped", "ambiguous", "shows_strand"]
 Pair = tuple[str, str]  # the effect allele and the other; empty if not known
 
@@ -75,6 +76,27 @@ def copies_of_other_allele(copies: NDArray[np.float64], names: pd.Index) -> NDAr
             "Correct them, or list a code under `missing`."
         )
     return (2 - copies).clip(0).round(12)  # the decimals that a file would hold
+
+
+def without_versions(names: pd.Index) -> pd.Index:
+    """An Ensembl ID names one gene, whatever version follows its point."""
+    return names.astype("str").str.replace(_VERSIONED, r"\1", regex=True)
+
+
+def find_features(wanted: pd.Index, names: pd.Index) -> NDArray[np.intp]:
+    """The position of each wanted name, or -1. An Ensembl ID also meets another version, if only one can be meant."""
+    positions = names.get_indexer(wanted)
+    absent = np.flatnonzero(positions < 0)
+    if not wanted[absent].astype("str").str.startswith("ENS").any():
+        return positions
+    ours = without_versions(wanted)
+    theirs = without_versions(names)
+    single = np.flatnonzero(~theirs.duplicated(keep=False))
+    # Two versions of one gene among the wanted names are two features.
+    rivals = ours[~wanted.duplicated()]
+    absent = absent[~ours[absent].isin(rivals[rivals.duplicated()])]
+    positions[absent] = np.append(single, -1)[theirs[single].get_indexer(ours[absent])]
+    return positions
 
 
 def sites(variants: pd.DataFrame) -> list[str]:

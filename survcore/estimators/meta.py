@@ -7,7 +7,7 @@ import pandas as pd
 from scipy.special import bdtrc, chdtrc, ndtri_exp, stdtr
 
 from survcore.errors import InputError
-from survcore.estimators.alleles import ALLELES, COLUMNS, align, has_alleles
+from survcore.estimators.alleles import ALLELES, COLUMNS, align, find_features, has_alleles
 from survcore.estimators.multiplicity import FALSE_DISCOVERY_RATE, adjust_p, corrections
 from survcore.estimators.wald import Floats, neg_log10_two_sided, ratio_columns, two_sided
 
@@ -77,7 +77,7 @@ def _aligned(scans: Mapping[str, pd.DataFrame]) -> tuple[dict[str, pd.DataFrame]
     """The scans with each variant named and signed as in the first that has it, and the variants' alleles and notes."""
     lacking = [name for name, scan in scans.items() if not has_alleles(scan)]
     if len(lacking) == len(scans):
-        return dict(scans), pd.DataFrame({"note": pd.Series(dtype="str")})
+        return _named_alike(scans), pd.DataFrame({"note": pd.Series(dtype="str")})
     if lacking:
         raise InputError(
             f"{lacking[0]} does not say which alleles it counts, so it cannot be aligned with the others. "
@@ -108,6 +108,19 @@ def _aligned(scans: Mapping[str, pd.DataFrame]) -> tuple[dict[str, pd.DataFrame]
         known = pd.concat([known, theirs[~pd.Index(names).isin(known.index)]])
     noted = pd.concat(notes).rename("note").rename_axis("feature").reset_index().drop_duplicates()
     return aligned, known[ALLELES].assign(note=(noted["note"] + " ").groupby(noted["feature"]).sum().str.strip())
+
+
+def _named_alike(scans: Mapping[str, pd.DataFrame]) -> dict[str, pd.DataFrame]:
+    """The scans with each Ensembl ID in the version of the first that has it."""
+    known = pd.Index([], dtype="str")
+    named = {}
+    for name, scan in scans.items():
+        theirs = pd.Index(scan["feature"].unique())
+        rows = find_features(known, theirs)
+        renamed = dict(zip(theirs[rows[rows >= 0]], known[rows >= 0], strict=True))
+        named[name] = scan.assign(feature=scan["feature"].map(lambda each, to=renamed: to.get(each, each)))
+        known = known.append(theirs[~theirs.isin(renamed)])
+    return named
 
 
 def _variants(scan: pd.DataFrame) -> pd.DataFrame:

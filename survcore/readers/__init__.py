@@ -5,14 +5,14 @@ from pathlib import Path
 
 import numpy as np
 
-from survcore.errors import InputError
 from survcore.readers.file_table import FileTable
-from survcore.readers.formats import format_of
-from survcore.readers.formats.base import Format
+from survcore.readers.formats import format_of, with_companions
 from survcore.readers.matrix import Block, IsSample, Matrix
+from survcore.readers.parts import read_parts
+from survcore.readers.paths import files_of, has_many_files, is_pattern
 from survcore.readers.table import Table
 from survcore.readers.vetting import vetted
-from survcore.study.sources import ColumnRule, MatrixSource, Source, TableSource
+from survcore.study.sources import ColumnRule, FileSet, MatrixSource, Source, TableSource
 
 __all__ = ["Block", "Matrix", "Table", "open_matrix", "read_table", "source_files"]
 
@@ -25,12 +25,13 @@ def read_table(source: TableSource, shared_rules: Mapping[str, ColumnRule] | Non
 
 def open_matrix(source: MatrixSource, is_sample: IsSample) -> Matrix:
     """`is_sample` recognises the study's sample IDs, which settles the matrix's orientation."""
-    kind = format_of(source)
-    if source.where and type(kind).matrix is not Format.matrix:
-        raise InputError(f"`where` has no meaning for {source.path.name}, whose values stand in no table. Remove it.")
-    return vetted(kind.matrix(source, is_sample), source, is_sample)
+    matrix = read_parts(source, is_sample) if has_many_files(source) else format_of(source).read(source, is_sample)
+    return vetted(matrix, source, is_sample)
 
 
 def source_files(source: Source) -> list[Path]:
-    """Every file whose content decides what is read."""
+    """Every file whose content decides what is read for the source's own `path`."""
+    if isinstance(source, FileSet) and is_pattern(source.path):
+        found = (with_companions(source.for_file(path)) for path in files_of(source.for_file(source.path)))
+        return list(dict.fromkeys(file for files in found for file in files))
     return format_of(source).files()

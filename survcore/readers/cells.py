@@ -30,6 +30,7 @@ MISSING_QUANTITY = (*MISSING, "-", "–", "—", "?", "none", "missing", "unknow
 PLAIN = r"[-+]?(?:\d+(?:\.\d*)?|\.\d+)(?:[eE][-+]?\d+)?"
 GROUPED = r"[-+]?[1-9]\d{0,2}(?:,\d{3})+(?:\.\d*)?"
 _SPACED = re.compile(r"[-+]?[1-9]\d{0,2}(?:[\s'’]\d{3})+(?:[.,]\d*)?")
+_BOUND = re.compile(r"([<≤>≥])=?\s*(.*)|bdl|blq|bql|blo[dq]|below (?:lo[dq]|detection.*)", re.IGNORECASE | re.DOTALL)
 _WITH_POINT = re.compile(f"{PLAIN}|{GROUPED}")
 _PLAIN_FORMS = str.maketrans("−－＋．，０１２３４５６７８９", "--+.,0123456789")
 SWAP_MARKS = str.maketrans(".,", ",.")
@@ -75,6 +76,13 @@ def numeral(cell: str) -> str:
     """The cell in plain signs and digits, and without spaces or apostrophes between thousands."""
     cell = cell.strip() if cell.isascii() else cell.strip().translate(_PLAIN_FORMS)
     return re.sub(r"[\s'’]", "", cell) if _SPACED.fullmatch(cell) else cell
+
+
+def bound(cell: str) -> tuple[str, str] | None:
+    """For a value past a limit, such as `<0.5` or `BLQ`: the key that says what to do, and the limit's text."""
+    if not (found := _BOUND.fullmatch(cell.strip().replace("＜", "<").replace("＞", ">"))):
+        return None
+    return "above_limit" if found[1] in (">", "≥") else "below_limit", found[2] or ""
 
 
 def decimal_marks(cell: str) -> str:

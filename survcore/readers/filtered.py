@@ -21,7 +21,7 @@ class FilteredGrid(Grid):
         self.row_word = whole.row_word
         self.hint = whole.hint
         self.notes = whole.notes
-        self._whole = whole
+        self.whole = whole
         source = TableSource.model_construct(decimal=whole.source.decimal, missing=whole.source.missing)  # type: ignore[call-arg]
         names = columns_of(parse(where))
         table = LongTable(whole, source, list(filter(whole.matches, names)) or names)
@@ -39,21 +39,21 @@ class FilteredGrid(Grid):
         return heads
 
     def wordy(self, columns: Sequence[int]) -> np.ndarray:
-        return self._whole.wordy(columns)
+        return self.whole.wordy(columns)
 
     def is_typed(self, column: int) -> bool:
-        return self._whole.is_typed(column)
+        return self.whole.is_typed(column)
 
     def usual_mark(self, cells: pa.Array) -> str | None:
-        return self._whole.usual_mark(cells)
+        return self.whole.usual_mark(cells)
 
     def row_blocks(self, text: Sequence[int], values: Sequence[int] = ()) -> Iterator[Rows]:
         if len(values) != 1 or self.is_typed(values[0]):
-            yield from self._kept(self._whole.row_blocks(text, values))
+            yield from self._kept(self.whole.row_blocks(text, values))
             return
         # In a long table, the rows that are left out may hold words where the others hold numbers.
         parser = self.parser()
-        for rows in self._kept(self._whole.row_blocks([*text, *values])):
+        for rows in self._kept(self.whole.row_blocks([*text, *values])):
             numbers, unread = parser.parse(rows.text[-1])
             if len(unread):
                 cell = rows.text[-1][unread[0]].as_py()
@@ -61,10 +61,14 @@ class FilteredGrid(Grid):
             yield Rows(rows.numbers, rows.text[:-1], numbers[:, None])
 
     def column_blocks(self, columns: Sequence[int]) -> Iterator[tuple[np.ndarray, np.ndarray]]:
-        return ((kept, values[self._passes]) for kept, values in self._whole.column_blocks(columns))
+        return ((kept, values[self._passes]) for kept, values in self.whole.column_blocks(columns))
 
     def _kept(self, blocks: Iterator[Rows]) -> Iterator[Rows]:
         for rows in blocks:
             kept = self._by_number[rows.numbers]
             if kept.any():
                 yield Rows(rows.numbers[kept], [cells.filter(kept) for cells in rows.text], rows.values[kept])
+
+
+def rows_in_use(grid: Grid) -> Grid:
+    return FilteredGrid(grid, grid.source.where) if grid.source.where else grid

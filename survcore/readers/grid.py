@@ -27,6 +27,10 @@ def is_summary(label: str) -> bool:
     return label.lower().rstrip(":") in _SUMMARIES
 
 
+class NoRows(InputError):
+    """A file with a header and nothing under it."""
+
+
 class Rows(NamedTuple):
     numbers: np.ndarray  # as the user's editor counts them
     text: list[pa.Array]

@@ -6,11 +6,11 @@ from survcore.errors import InputError
 from survcore.study.sources import MatrixSource, Source, TableSource
 
 TEXT_KEYS = ("encoding", "separator", "header_line", "decimal")
-LAYOUT_KEYS = tuple(key for key in MatrixSource.model_fields if key not in Source.model_fields)
+# These hold for a file in any format.
+_GENERAL = ("path", "format", "missing", "below_limit", "above_limit", "further_paths", "differing_features", "batch")
+LAYOUT_KEYS = tuple(key for key in MatrixSource.model_fields if key not in (*Source.model_fields, *_GENERAL))
 TABLE_KEYS = ("where", *(key for key in TableSource.model_fields if key not in Source.model_fields))
-OPTIONAL_KEYS = tuple(
-    key for key in TableSource.model_fields | MatrixSource.model_fields if key not in ("path", "format", "missing")
-)
+OPTIONAL_KEYS = tuple(key for key in TableSource.model_fields | MatrixSource.model_fields if key not in _GENERAL)
 
 
 def refuse_keys(source: Source, kind: str, allowed: Iterable[str], among: Iterable[str] = LAYOUT_KEYS) -> None:

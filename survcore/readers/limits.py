@@ -5,6 +5,7 @@ from survcore.errors import InputError
 LINE_CHARACTERS = 64 * 2**20
 COLUMNS = 2_000_000
 SAMPLES = 5_000_000
+FILES = 100_000  # of one assay
 EMPTY_ROWS = 2_000_000  # a spreadsheet may export all of its 1,048,576
 TABLE_COLUMNS = 100_000
 TABLE_CELLS = 100_000_000

@@ -16,6 +16,15 @@ class Block(NamedTuple):
     features: list[str]
     values: np.ndarray  # float64, samples × features, NaN where missing
     annotations: pd.DataFrame  # a row for each feature, and the same columns in every block
+    left_out: list[str | None] | None = None  # for each feature, why the file says that it is not to be analysed
+
+    def take(self, kept: np.ndarray) -> "Block":
+        return Block(
+            [self.features[row] for row in kept],
+            self.values[:, kept],
+            self.annotations.iloc[kept].reset_index(drop=True),
+            self.left_out and [self.left_out[row] for row in kept],
+        )
 
 
 @dataclass(frozen=True)
@@ -26,7 +35,15 @@ class Matrix:
     blocks: Callable[[], Iterator[Block]]
     genotypes: bool = False
     notes: list[str] = field(default_factory=list)
+    batches: list[str] = field(default_factory=list)  # for each sample, if the file has the column `batch`
+    mutation_list: bool = False  # then `samples` holds only those with a variant
+    sequenced: list[str] = field(default_factory=list)  # whom a mutation list says were sequenced
 
 
-def block(features: list[str], values: np.ndarray, annotations: Mapping[str, Any] | None = None) -> Block:
-    return Block(features, values, standard_annotations(annotations or {}, len(features)))
+def block(
+    features: list[str],
+    values: np.ndarray,
+    annotations: Mapping[str, Any] | None = None,
+    left_out: list[str | None] | None = None,
+) -> Block:
+    return Block(features, values, standard_annotations(annotations or {}, len(features)), left_out)

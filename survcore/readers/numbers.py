@@ -25,7 +25,7 @@ def marked_numbers(cells: pa.Array) -> list[str]:
         found += part.filter(pc.match_substring_regex(part, r"^\PL*[.,]\d"))[:_EVIDENCE].to_pylist()
         if len(found) >= _EVIDENCE:
             break
-    return [spelling.numeral(cell) for cell in found]
+    return [spelling.numeral(cell.lstrip(" <>=≤≥")) for cell in found]
 
 
 def evident_mark(numerals: Sequence[str]) -> str | None:
@@ -46,6 +46,7 @@ class NumberParser:
         self._grouped = source.decimal is not None
         self._usual_mark = usual_mark
         self._untidy = False
+        self._limit_rules = {"below_limit": source.below_limit, "above_limit": source.above_limit}
         self._missing = {word.strip().lower() for word in (*spelling.MISSING_QUANTITY, *source.missing)}
         self._missing_as_met = {"", "NA", *source.missing}
         self._codes = spelling.numeric_codes(source.missing)
@@ -112,6 +113,20 @@ class NumberParser:
         if cell.strip().lower() in self._missing:
             self._missing_as_met.add(cell)  # keeps later pieces on the fast path
             return np.nan
+        if past := spelling.bound(cell):
+            return self._past_limit(*past)
+        return self._number(cell)
+
+    def _past_limit(self, key: str, text: str) -> float:
+        rule = self._limit_rules[key]
+        if rule is None or rule == "missing":
+            return np.nan if rule else np.inf
+        limit = self._number(text)
+        if rule == "limit":
+            return limit
+        return limit / 2 if limit > 0 else np.inf
+
+    def _number(self, cell: str) -> float:
         cell = spelling.numeral(cell)
         if self._decimal is None and re.search("[.,]", cell) and spelling.decimal_marks(cell) != ".":
             return np.inf
@@ -125,7 +140,9 @@ class NumberParser:
 def not_a_number(place: str, cell: str, others: int = 0, remedy: str = "") -> InputError:
     cell, marks = cell.strip(), spelling.decimal_marks(cell)
     shown = examples([cell])
-    if len(marks) == 2 and re.search("[.,]", cell):
+    if past := spelling.bound(cell):
+        cause = f"{shown} {_past_limit(*past)}"
+    elif len(marks) == 2 and re.search("[.,]", cell):
         cause = f'{shown} could hold a decimal mark or a thousands mark. Set `decimal` to "." or ",".'
     elif len(marks) == 1:
         cause = f'{shown} has another decimal mark than the rest. Correct it, or set `decimal` to "." or ",".'
@@ -134,6 +151,20 @@ def not_a_number(place: str, cell: str, others: int = 0, remedy: str = "") -> In
         cause = f"{shown} is not a {kind}. Correct it, or list it under `missing` if it means no value."
     more = f" At least {others:,} more cell(s) cannot be read." if others else ""
     return InputError(f"{place}: {cause}{remedy}{more}")
+
+
+def _past_limit(key: str, text: str) -> str:
+    side, values = ("below", "lowest") if key == "below_limit" else ("above", "highest")
+    loss = f"drops the {values} values, and so biases the estimates"
+    if not spelling.is_number(text):
+        return (
+            f"lies {side} a limit that it does not state, so `{key}` can only be missing, which {loss}. "
+            f"Better, write the limit, as in {'<0.5' if side == 'below' else '>100'}."
+        )
+    halves = side == "below" and not re.fullmatch(r"[-−].*|[0.,]+", text)
+    choices = "half (of the limit) or limit" if halves else "limit"
+    unclear = " If it is set, set `decimal` too." if "," in text else ""
+    return f"lies {side} a limit. Set `{key}` to {choices}. Setting it to missing {loss}.{unclear}"
 
 
 def points_may_group(cells: pa.Array) -> bool:

@@ -3,13 +3,14 @@
 from abc import abstractmethod
 from collections.abc import Iterable, Iterator, Sequence
 from functools import cached_property
+from typing import TypeVar, cast
 
 import numpy as np
 
 from survcore.errors import InputError
 from survcore.readers import limits
 from survcore.readers.cells import is_number, tidy
-from survcore.readers.grid import HEAD_ROWS, Grid, Rows
+from survcore.readers.grid import HEAD_ROWS, Grid, NoRows, Rows
 from survcore.readers.header import JUDGED_COLUMNS, find_header
 from survcore.readers.numbers import NumberParser
 from survcore.readers.rows import Columns, Records
@@ -17,6 +18,7 @@ from survcore.readers.spill import transposed
 from survcore.study.sources import Source
 
 Words = dict[int, tuple[int, str]]  # for each column, the row and text of its first word
+Block = TypeVar("Block", bound=Columns | Records)
 _FEWEST_TOP_ROWS = 6
 
 
@@ -31,6 +33,9 @@ class RecordGrid(Grid):
         self._header_fields = int(top.lengths()[position])
         self.header = self._names(top[position : position + 1], top[position + 1 :])
         self._first_row = int(top.numbers[position + 1])
+        self._last_row: int | None = None
+        # Some layouts are known by what stands at the start of their first rows.
+        self.top_labels = [next(filter(None, map(str.strip, row)), "").lower() for row in top[:20].first_cells(5)]
         self.hint = f" If {self.row_word} {self.header_number} is not the header, set `header_line`."
 
     @abstractmethod
@@ -65,7 +70,7 @@ class RecordGrid(Grid):
     def _names(self, header: Records, below: Records) -> list[str]:
         place = self.place(self.header_number)
         if not len(below.numbers):
-            raise InputError(f"{place} is taken for the header, and no rows of data follow it.")
+            raise NoRows(f"{place} is taken for the header, and no rows of data follow it.")
         limits.enforce(place, "columns", self._header_fields, limits.COLUMNS, "Put the features in rows.")
         names = tidy(header.row(0)).to_pylist()
         names[0] = names[0].lstrip("# ") or names[0]
@@ -80,6 +85,28 @@ class RecordGrid(Grid):
                     "stands one cell too far left, as after opening a table from R in a spreadsheet, move it right."
                 )
         return names[: max(named, extents.max())]
+
+    def filled_rows(self) -> Iterator[tuple[int, list[str]]]:
+        """Every row from the top of the file, with its number and its tidy cells."""
+        for records in self._records(1):
+            filled = records.without_blank_rows()
+            for position, number in enumerate(filled.numbers.tolist()):
+                yield number, tidy(filled.row(position)).to_pylist()
+
+    def set_header(self, names: list[str], first_row: int, last_row: int | None = None) -> None:
+        """For a layout whose table is not where a header is looked for."""
+        self.header = names
+        self._header_fields = len(names)
+        self._first_row = first_row
+        self._last_row = last_row
+        self.hint = ""
+        for cached in ("_head", "_by_folded_name"):
+            self.__dict__.pop(cached, None)
+
+    def _in_table(self, block: Block) -> Block:
+        if self._last_row is None:
+            return block
+        return cast(Block, block[: int(block.numbers.searchsorted(self._last_row, "right"))])
 
     def skip(self, count: int) -> list[list[str]]:
         """Take rows of annotation from under the header."""
@@ -98,7 +125,7 @@ class RecordGrid(Grid):
     def _rows(self, columns: Sequence[int]) -> Iterator[Columns | Records]:
         """Blocks of filled rows that fit the header."""
         empty = 0
-        for block in self._blocks(columns):
+        for block in map(self._in_table, self._blocks(columns)):
             if isinstance(block, Records):
                 filled = block.without_blank_rows()
                 empty += len(block.numbers) - len(filled.numbers)
@@ -126,7 +153,7 @@ class RecordGrid(Grid):
 
     @cached_property
     def _head(self) -> Records:
-        return self._vetted(self._top(self._first_row, HEAD_ROWS))
+        return self._vetted(self._in_table(self._top(self._first_row, HEAD_ROWS)))
 
     def head(self, columns: Sequence[int]) -> list[list[str]]:
         return [tidy(self._head.column(column)).to_pylist() for column in columns]

@@ -21,6 +21,9 @@ class Columns:
     numbers: np.ndarray
     columns: Mapping[int, pa.Array]
 
+    def __getitem__(self, rows: slice) -> Self:
+        return type(self)(self.numbers[rows], {position: cells[rows] for position, cells in self.columns.items()})
+
     def column(self, position: int) -> pa.Array:
         return self.columns[position]
 

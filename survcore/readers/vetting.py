@@ -11,6 +11,7 @@ from survcore.errors import InputError
 from survcore.readers import limits
 from survcore.readers.cells import numeric_codes, tidy_name
 from survcore.readers.matrix import Block, IsSample, Matrix
+from survcore.readers.paths import label_of
 from survcore.readers.summaries import UNASSIGNED
 from survcore.study.sources import MatrixSource
 from survcore.study.wording import examples
@@ -24,8 +25,8 @@ _DATE = re.compile(
 
 
 def vetted(matrix: Matrix, source: MatrixSource, is_sample: IsSample) -> Matrix:
-    name = source.path.name
-    samples = _distinct(name, [tidy_name(sample) for sample in matrix.samples], is_sample)
+    name = label_of(source)
+    samples = distinct_samples(name, [tidy_name(sample) for sample in matrix.samples], is_sample)
     codes = numeric_codes(source.missing)
     codes += [float(np.float32(code)) for code in codes if abs(code) < 1e38]  # as single precision stores them
 
@@ -36,7 +37,7 @@ def vetted(matrix: Matrix, source: MatrixSource, is_sample: IsSample) -> Matrix:
         for found in matrix.blocks():
             if summaries := list(filter(UNASSIGNED.fullmatch, found.features)):
                 unassigned += summaries
-                found = _without(found, summaries)
+                found = found.take(np.flatnonzero(~np.isin(found.features, summaries)))
             if not found.features:
                 continue
             if codes:
@@ -62,13 +63,7 @@ def vetted(matrix: Matrix, source: MatrixSource, is_sample: IsSample) -> Matrix:
     return replace(matrix, samples=samples, blocks=blocks)
 
 
-def _without(found: Block, names: list[str]) -> Block:
-    kept = np.flatnonzero(~np.isin(found.features, names))
-    annotations = found.annotations.iloc[kept].reset_index(drop=True)
-    return Block([found.features[row] for row in kept], found.values[:, kept], annotations)
-
-
-def _distinct(name: str, samples: list[str], is_sample: IsSample) -> list[str]:
+def distinct_samples(name: str, samples: list[str], is_sample: IsSample) -> list[str]:
     """Refuse a study's sample that is repeated. Others, such as pooled controls, are numbered."""
     if not samples:
         raise InputError(f"{name} holds no samples.")

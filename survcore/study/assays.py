@@ -1,13 +1,15 @@
 """The `assays` and `markers` sections."""
+# ruff: noqa: RUF012  (pydantic copies these defaults)
 
 from collections.abc import Iterator
-from typing import Literal
+from typing import Annotated, Literal
 
-from pydantic import Field
+from pydantic import BeforeValidator, Field
 
 from survcore.study.endpoints import Unit
-from survcore.study.section import Pattern, Text
-from survcore.study.sources import MatrixSource, TableSource
+from survcore.study.parser import Expression
+from survcore.study.section import Many, Pattern, Text
+from survcore.study.sources import MatrixSource, Source, TableSource, as_file
 
 
 class IdMap(TableSource):
@@ -19,6 +21,15 @@ class IdMap(TableSource):
     """The column with the IDs of `samples`."""
 
 
+class AnnotationTable(TableSource):
+    """A table with a row for each feature."""
+
+    feature_column: Text | None = None
+    """The column with the assay's feature names. By default, the one that holds most."""
+    annotation_columns: Many[Text] = []
+    """Columns to take, beside those with usual names. They are shared with results."""
+
+
 class AssayFile(MatrixSource):
     """Where an assay's values are, and how its sample names become IDs."""
 
@@ -28,10 +39,20 @@ class AssayFile(MatrixSource):
     """Translates sample names into IDs, after `id_pattern`."""
     min_matched: float = Field(0.5, ge=0, le=1)
     """Refuse the assay if fewer IDs match than this share of the assay or of `samples`, whichever is smaller."""
-    repeated_samples: Literal["refuse", "first", "last", "mean"] = "refuse"
+    repeated_samples: Literal["refuse", "first", "last", "mean", "max"] = "refuse"
     """What to do when several names give one ID. `first` and `last` go by the names' sorted order."""
     repeated_features: Literal["refuse", "number", "first", "highest_mean", "mean", "sum"] = "refuse"
     """What to do when features share a name. `number` keeps all, as `TP53`, `TP53#2` and so on."""
+    flagged_features: Literal["drop", "keep"] = "drop"
+    """What to do with features that the file rules out: a VCF's failed `FILTER`, decoys, contaminants and controls."""
+    annotations: Annotated[AnnotationTable | None, BeforeValidator(as_file)] = None
+    """A table that describes the features, such as each probe's symbol; or just its path."""
+
+    def sources(self) -> list[Source]:
+        """Every file that it names."""
+        others = [self.id_map, self.annotations, self.profiled, self.panels]
+        listed = [*self.further_paths, *(self.panels.further_paths if self.panels else ())]
+        return [self, *listed, *(other for other in others if isinstance(other, Source))]
 
     def conflicts(self) -> Iterator[str]:
         if self.repeated_samples != "refuse" and not (self.id_pattern or self.id_map):
@@ -43,6 +64,12 @@ class Assay(AssayFile):
 
     transform: Literal["none", "log2", "log2p1", "log_cpm", "rank_normal"] = "none"
     """Applied to the values before fitting."""
+    library_size: Literal["total", "tmm", "median_of_ratios"] = "total"
+    """For `log_cpm`: the sum of a sample's counts, edgeR's TMM, or DESeq2's median of ratios."""
+    within_batch: Literal["none", "centre", "standardise"] = "none"
+    """After the transform, give each feature the same mean in every `batch`, or the same mean and SD."""
+    include: Expression | None = None
+    """Fit only features whose annotations pass this test, such as `gene_type == 'protein_coding'`."""
     per: Literal["auto", "sd", "unit"] = "auto"
     """What a hazard ratio is for. `auto` is `unit` for 0/1 features and genotypes, else `sd`."""
     max_missing: float = Field(0.2, ge=0, le=1)
@@ -66,6 +93,10 @@ class Assay(AssayFile):
     def conflicts(self) -> Iterator[str]:
         if self.min_count_share and not self.min_count:
             yield "min_count_share: needs min_count."
+        if self.library_size != "total" and self.transform != "log_cpm":
+            yield "library_size: needs transform: log_cpm."
+        if self.within_batch != "none" and not self.batch:
+            yield "within_batch: needs batch."
         yield from super().conflicts()
 
 

@@ -30,7 +30,7 @@ _SHARED: Titles = {
     TableSource: "Any table",
     AssayFile: "Any assay file",
 }
-_UNLISTED = ("kind", "grids")  # a title gives the first, and loading fills in the second
+_UNLISTED = ("kind", "grids", "further_paths")  # a title gives the first, and loading fills in the others
 
 
 def key_tables() -> str:

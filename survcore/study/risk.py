@@ -10,7 +10,7 @@ from pydantic import BeforeValidator, Field
 from survcore.study.assays import AssayFile
 from survcore.study.samples import Samples
 from survcore.study.section import Many, Named, Section, Text, repeats
-from survcore.study.sources import Source
+from survcore.study.sources import Source, as_file
 from survcore.study.terms import Terms
 from survcore.study.wording import examples, suggestion
 
@@ -46,12 +46,19 @@ class NewSamples(Samples):
     """The column of sample IDs; by default named as in the study."""
 
 
+class NewAssay(AssayFile):
+    """Another cohort's file of an assay, or just its path."""
+
+    same_batches: bool = False
+    """Whether a batch named as in training is that batch. By default each is new, and is estimated from its samples."""
+
+
 class External(Section):
     """A cohort that the model is only tested on. Its columns are named and coded like the study's."""
 
     samples: Annotated[NewSamples, _stands_for("path")]
     """Its clinical table."""
-    assays: Named[Annotated[AssayFile, _stands_for("path")]] = {}
+    assays: Named[Annotated[NewAssay, BeforeValidator(as_file)]] = {}
     """A file for each assay that the model uses. The values are cleaned with the constants learned in training."""
 
     def conflicts(self) -> Iterator[str]:
@@ -97,7 +104,7 @@ class Risk(Terms):
         sources: list[Source] = []
         for _, cohort in sorted(self.external.items()):
             assays = [assay for _, assay in sorted(cohort.assays.items())]
-            sources += [*cohort.samples.tables(), *assays, *(assay.id_map for assay in assays if assay.id_map)]
+            sources += [*cohort.samples.tables(), *(source for assay in assays for source in assay.sources())]
         return sources
 
     def conflicts(self) -> Iterator[str]:

@@ -53,9 +53,9 @@ class Study(Section):
 
     def sources(self) -> list[Source]:
         """Every file that the study names."""
-        maps = [assay.id_map for assay in self.assays.values() if assay.id_map]
+        assays = [source for assay in self.assays.values() for source in assay.sources()]
         own = [source for analysis in self.analyses.values() for source in analysis.own_sources]
-        return [*self.samples.tables(), *self.assays.values(), *maps, *self.markers.values(), *own]
+        return [*self.samples.tables(), *assays, *self.markers.values(), *own]
 
     def split(self, covariate: str) -> tuple[str | None, str]:
         """A covariate's assay or markers (None for a column of samples), and its name there."""

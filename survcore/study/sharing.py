@@ -13,7 +13,7 @@ PUBLISHED_KEYS = frozenset(
     {
         *("title", "unit", "origin", "grid", "grids", "format", "measure"),
         *("id", "by", "prefix", "patient", "name", "column", "lowest", "highest"),
-        *("sample_column", "feature_column", "value_column", "annotation_columns"),
+        *("sample_column", "feature_column", "value_column", "annotation_columns", "batch", "panel"),
         *("time", "status", "entry", "entry_age", "origin_date", "tie_order"),
         *("endpoint", "cause", "assay", "markers", "features", "variables", "feature_adjust", "principal_components"),
         *("adjust", "terms", "strata", "weights", "cluster", "censoring_groups", "group_by", "by_time"),
@@ -21,7 +21,7 @@ PUBLISHED_KEYS = frozenset(
     }
 )
 # These list the codes in a column. They are shown if all are plain.
-CODE_KEYS = frozenset({"missing", "censored", "causes", "unknown", "event"})
+CODE_KEYS = frozenset({"missing", "censored", "causes", "unknown", "event", "variant_classes"})
 _PLAIN_WORD = re.compile(r"[^\W\d]+|\w{1,3}|\d{4}|(\d)\1+")
 
 

@@ -4,14 +4,16 @@
 import io
 from datetime import date
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import Annotated, Any, Literal, Self
 
-from pydantic import AfterValidator, Field
+from pydantic import AfterValidator, BeforeValidator, Field, WithJsonSchema, model_validator
+from pydantic.json_schema import SkipJsonSchema
 
 from survcore.study.parser import Expression
 from survcore.study.section import Many, Section, Text
 
 Summary = Literal["min", "max", "first", "last", "mean", "sum", "count"]
+_PATH = "The file, relative to the study file. An assay or its `panels` may have a pattern, or a list."
 
 
 def _known_encoding(name: str) -> str:
@@ -25,7 +27,7 @@ def _known_encoding(name: str) -> str:
 class Source(Section):
     """Only `path` is needed for most files; a message asks for another key when the file is ambiguous."""
 
-    path: Path = Field(description="The file, relative to the study file.")
+    path: Path = Field(description=_PATH)
     format: str | None = Field(None, description="The [format](formats.md), if the file's name does not show it.")
     sheet: str | None = Field(
         None, description="A workbook's sheet, by default the first with a table; or an R object."
@@ -39,6 +41,10 @@ class Source(Section):
     header_line: int | None = Field(None, ge=1, le=1000, description="The line or sheet row of the column names.")
     decimal: Literal[".", ","] | None = Field(None, description="The decimal mark; the other then groups thousands.")
     missing: Many[str] = Field([], description="Words or numbers that mean missing, beside the usual spellings.")
+    below_limit: Literal["half", "limit", "missing"] | None = Field(
+        None, description="What a value such as `<0.5` becomes: half its limit, the limit, or missing."
+    )
+    above_limit: Literal["limit", "missing"] | None = Field(None, description="What a value such as `>100` becomes.")
     where: Expression | None = Field(None, description="The rows to read, such as `PARAMCD == 'OS'`.")
 
 
@@ -65,7 +71,48 @@ class TableSource(Source):
     columns: dict[Text, ColumnRule] = Field({}, description="Missing codes and recodes, by column.")
 
 
-class MatrixSource(Source):
+class FileSet(Source):
+    """One file, or several."""
+
+    path: Annotated[Path, WithJsonSchema({"type": ["string", "array"], "items": {"type": "string"}})] = Field(
+        description=_PATH
+    )
+    # A list's later entries are files in their own right, so that whatever moves or hashes files meets them too.
+    further_paths: SkipJsonSchema[list[Source]] = []
+
+    @model_validator(mode="before")
+    @classmethod
+    def _split_list(cls, given: Any) -> Any:
+        if isinstance(given, dict) and isinstance(paths := given.get("path"), list) and paths:
+            return given | {"path": paths[0], "further_paths": [{"path": path} for path in paths[1:]]}
+        return given
+
+    def for_file(self, path: Path) -> Self:
+        return self.model_copy(update={"path": path, "further_paths": []})
+
+
+class ProfiledSamples(TableSource):
+    """Who was sequenced: a list of IDs, a cBioPortal case list or panel matrix, or a table."""
+
+    id: Text | None = Field(None, description="The column of IDs, in a table.")
+    panel: Text | None = Field(
+        None, description="The column of each sample's panel. Without one, it was not sequenced."
+    )
+
+
+def as_file(given: Any) -> Any:
+    """A path stands for a file's section."""
+    return {"path": given} if isinstance(given, str | Path | list) else given
+
+
+def _all_or_file(given: Any) -> Any:
+    """Validated here, so that a fault is not also reported for not being `all`."""
+    if isinstance(given, str) and given.strip().lower() == "all":
+        return "all"
+    return given if given is None else ProfiledSamples.model_validate(as_file(given))
+
+
+class MatrixSource(FileSet):
     """One value for each sample and feature."""
 
     orientation: Literal["samples_in_rows", "features_in_rows"] | None = Field(
@@ -73,12 +120,27 @@ class MatrixSource(Source):
     )
     sample_column: str | None = Field(None, description="The column of sample IDs, when samples are in rows.")
     feature_column: str | None = Field(None, description="The column of feature names, when features are in rows.")
-    value_column: str | None = Field(None, description="The column of values, with a row per sample and feature.")
-    measure: str | None = Field(None, description="A Firehose measure, an AnnData layer, or DS or GT of a VCF.")
+    value_column: str | None = Field(None, description="The column of values, in a long table or a file of one sample.")
+    measure: str | None = Field(
+        None, description="A measure of Firehose or MaxQuant, an AnnData layer, or DS or GT of a VCF."
+    )
     ignore_columns: Many[str] = Field([], description="Columns to leave unread.")
     annotation_columns: Many[str] = Field(
         [], description="Columns that describe features, beside those with usual names. They are shared with results."
     )
     qc_warnings: Literal["drop", "keep"] | None = Field(
-        None, description="What to do with the values that an Olink export warns of. By default they are kept."
+        None, description="What to do with the values that Olink or SomaScan warn of. By default they are kept."
+    )
+    differing_features: Literal["drop", "keep"] | None = Field(
+        None, description="What to do with features that only some samples' files list. By default, files must agree."
+    )
+    batch: Text | None = Field(None, description="The column of each sample's batch, in this file or in `samples`.")
+    variant_classes: Many[Text] = Field(
+        [], description="The classes that count in a mutation list, or `all`. By default, those that change a protein."
+    )
+    profiled: Annotated[Literal["all"] | ProfiledSamples | None, BeforeValidator(_all_or_file)] = Field(
+        None, description="For a mutation list, who was sequenced: every sample, or those in a file."
+    )
+    panels: Annotated[FileSet | None, BeforeValidator(as_file)] = Field(
+        None, description="For a mutation list, the [genes that were sequenced](formats.md#mutation-lists)."
     )

@@ -36,6 +36,7 @@ class Whole:
         self.values = pd.DataFrame(np.hstack([block.values for block in self.blocks]), matrix.samples, features)
         self.annotations = pd.concat([block.annotations for block in self.blocks]).set_axis(features)
         self.notes, self.genotypes = " ".join(matrix.notes), matrix.genotypes
+        self.batches = matrix.batches
 
 
 @pytest.fixture

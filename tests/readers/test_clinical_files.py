@@ -28,7 +28,7 @@ def test_missing_codes_and_recodes_hold_for_their_column_alone(table):
     read = table("id;nodes;age\na;098;98\nb;3;> 89\nc;98,0;61,5\nd;0;\n", columns=rules)
     assert listed(read.numbers("nodes")) == [None, 3, None, 0]
     assert listed(read.numbers("age")) == [98, 90.5, 61.5, 0]
-    with pytest.raises(InputError, match=r"'>89' is not a number.*`recode` under `columns\.x`"):
+    with pytest.raises(InputError, match=r"'>89' lies above a limit.*`recode` under `columns\.x`"):
         column_of(table, 50, 60, ">89").numbers("x")
     with pytest.raises(InputError, match="no column 'y'"):
         column_of(table, 1, columns={"y": {"missing": [1]}})

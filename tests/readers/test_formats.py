@@ -214,3 +214,16 @@ def test_an_absent_reader_gives_the_install_command(matrix, save, monkeypatch, n
     monkeypatch.setitem(sys.modules, module, None)
     with pytest.raises(InputError, match=rf"pip install 'survcore\[{extra}\]'"):
         matrix(save("", name))
+
+
+@pytest.mark.parametrize(
+    "cell",
+    [
+        "age: 61; event (1: dead, 0: alive): 1; site: lung, left",
+        "age:61, event (1: dead, 0: alive): 1, site: lung, left",
+        "age=61;event (1: dead, 0: alive)=1;site=lung, left;",
+    ],
+)
+def test_geos_characteristics_may_share_a_cell(table, cell):
+    found = table(f'!Series_title\t"A"\n!Sample_geo_accession\t"GSM1"\n!Sample_characteristics_ch1\t"{cell}"\n')
+    assert [found.text(name)[0] for name in ("age", "event (1: dead, 0: alive)", "site")] == ["61", "1", "lung, left"]

@@ -51,7 +51,7 @@ def test_placeholder_alleles_are_no_features(vcf):
     assert found.values.to_dict("list") == {"rs1:G": [1, 2, 0, 0], "rs3:<DEL>": [1, 0, 2, 0]}
     assert found.annotations.loc["rs1:G", "imputation_quality"] == "0.8"
     assert "4 ALT allele(s) such as *" in found.notes
-    assert "1 variant(s) did not pass their FILTER" in found.notes
+    assert list(filter(None, found.blocks[0].left_out)) == ["Failed the VCF's FILTER (LowQual)"]
 
 
 @pytest.mark.parametrize(

@@ -186,3 +186,30 @@ def test_parquet_columns_may_share_a_name(matrix, tmp_path):
     pq.write_table(pa.table(columns, names=["id", "a", "a.b", "x", "a", "x"]), tmp_path / "a.parquet")
     found = matrix(tmp_path / "a.parquet").values
     assert (list(found), found.loc["S1"].tolist()) == (["a.b", "x", "a", "x"], [1, 3, 5, 7])
+
+
+@pytest.mark.parametrize("order", [["patient", "protein", "level"], ["level", "protein", "patient"]])
+@pytest.mark.parametrize("by", ["patient", "protein"])
+def test_a_long_table_of_three_plain_columns_needs_no_keys(matrix, frame, order, by):
+    rows = frame.rename_axis(index="patient", columns="protein").stack().rename("level").reset_index()
+    found = matrix(rows.sort_values(by)[order].to_csv())
+    np.testing.assert_array_equal(found.values.loc[frame.index, frame.columns], frame)
+
+
+def test_numbered_features_of_a_long_table_are_known_by_their_heading(matrix):
+    found = matrix("eid,result,protein_id\n1,0.5,1\n1,0.7,2\n2,3,1\n2,4,2\n", ["1", "2"])
+    assert found.values.to_dict("list") == {"1": [0.5, 3], "2": [0.7, 4]}
+
+
+@pytest.mark.parametrize(
+    "text", ["id,sex,crp\nS1,F,1\nS2,M,2\nS3,F,3\nS1,M,4\n", "id,visit,crp\nS1,V1,1\nS1,V2,2\nS2,V1,3\nS2,V2,4\n"]
+)
+def test_a_repeated_sample_or_visits_make_no_long_table(matrix, text):
+    with pytest.raises(InputError, match="repeats the sample"):
+        matrix(text)
+
+
+def test_a_row_of_totals_in_a_traw_file_is_refused(matrix):
+    rows = ["CHR SNP (C)M POS COUNTED ALT f_S1 f_S2", "1 a 0 5 A C 1 2", "1 b 0 6 A C 2 2", "Total      3 4"]
+    with pytest.raises(InputError, match="line 4 holds the totals"):
+        matrix("\n".join(rows).replace(" ", "\t"))

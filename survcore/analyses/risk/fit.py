@@ -46,8 +46,8 @@ def run(task: Task) -> dict[str, Any]:
         external = ExternalCohort(task.study, task.name, label, task.stores, chosen)
         samples[label], variables = sample_of(external.cohort), external.variables(task.cohort)
         for assay, features in predictor.needed.items():
-            refuse_empty(raw_values(external.stores[assay], features, variables.index)[0], external.stores[assay].file)
-        covariates, features = cleaned_like(predictor, variables, external.stores)
+            refuse_empty(raw_values(external.stores[assay], features, variables.index), external.stores[assay].file)
+        covariates, features = cleaned_like(predictor, variables, external.stores, external.same_batches)
         predictions[label] = predictor.risks(covariates, features, predictor.horizons)
         targets.append(("population", label, covariates, samples[label].weights))
         left_out.append(external.cohort.exclusions.assign(cohort=label))

@@ -12,8 +12,9 @@ from survcore.analyses.task import Task
 from survcore.cohort.assays import CleanAssay, in_blocks
 from survcore.cohort.cleaning import FILTERED
 from survcore.cohort.external import ExternalCohort
+from survcore.cohort.library_sizes import Reference
 from survcore.cohort.newcomers import raw_values
-from survcore.cohort.recipes import learn_recipes
+from survcore.cohort.recipes import Context, learn_recipes
 from survcore.cohort.risk import candidate_rows
 from survcore.cohort.store import Positions, Store
 from survcore.cohort.variables import declared
@@ -42,16 +43,17 @@ class Learner:
     def train(self, rows: Positions) -> tuple[Predictor, Training, pd.Series]:
         """The models, their training, and the reason against each candidate feature that cleaning removed."""
         task, sample, study = self.task, self.sample.take(rows), self.task.study
-        assays = {
-            name: CleanAssay(store, study.assays[name], sample.outcome.index) for name, store in task.stores.items()
-        }
+        ids = sample.outcome.index
+        references = self._references(ids)
+        stores = _sized(task.stores, references, ids)
+        assays = {name: CleanAssay(store, study.assays[name], ids) for name, store in stores.items()}
         terms, covariates = {}, sample.covariates.copy()
         for term in task.analysis.terms:
             source, feature = study.split(term)
             if source:
                 (terms[term],) = learn_recipes(source, assays[source], [feature])
-                values, totals = raw_values(task.stores[source], [feature], covariates.index)
-                covariates[term] = terms[term].apply(values[feature].to_numpy(), totals.to_numpy())
+                values = raw_values(stores[source], [feature], ids)[feature].to_numpy()
+                covariates[term] = terms[term].apply(values, Context.of(stores[source], ids))
         sample = replace(sample, covariates=covariates)
         whole = len(rows) == len(self.fold)
         design = self.method.design(covariates) if whole else self.method.relearned(self.design, covariates)
@@ -75,9 +77,21 @@ class Learner:
             signature_recipes=tuple(
                 learn_recipes(signature.assay, assays[signature.assay], chosen) if signature else ()
             ),
+            library_references=references,
             models=models,
         )
         return predictor, training, removed
+
+    def _references(self, ids: pd.Index) -> dict[str, Reference]:
+        """For each fitted assay whose library sizes depend on other samples."""
+        study = self.task.study
+        references = {}
+        for name in study.fitted_assays_of(self.task.name):
+            store = self.task.stores[name]
+            if (method := study.assays[name].library_size) != "total":
+                samples = store.counts.of(store.samples.get_indexer(ids))
+                references[name] = Reference.learn(samples, store.names, method, store.key)
+        return references
 
     def _cleaned(self, assay: CleanAssay) -> tuple[pd.DataFrame, pd.Series]:
         """Single precision halves the memory. A feature that is a term, and so not penalised, is no candidate."""
@@ -98,9 +112,22 @@ class Learner:
         return pd.DataFrame(values[:count].T, columns=verdict.index[verdict.isna()], copy=False), verdict.dropna()
 
 
+def _sized(stores: Mapping[str, Store], references: Mapping[str, Reference], ids: pd.Index) -> dict[str, Store]:
+    return {
+        name: store.sized_by(references[name], store.samples.get_indexer(ids)) if name in references else store
+        for name, store in stores.items()
+    }
+
+
 def cleaned_like(
-    predictor: Predictor, covariates: pd.DataFrame, stores: Mapping[str, Store]
+    predictor: Predictor,
+    covariates: pd.DataFrame,
+    stores: Mapping[str, Store],
+    same_batches: Mapping[str, bool] | None = None,
 ) -> tuple[pd.DataFrame, pd.DataFrame]:
-    """What the models take, for the samples of `covariates`."""
-    raw = {assay: raw_values(stores[assay], features, covariates.index) for assay, features in predictor.needed.items()}
-    return predictor.cleaned(covariates, {k: v[0] for k, v in raw.items()}, {k: v[1] for k, v in raw.items()})
+    """What the models take, for the samples of `covariates`. Only another cohort's batches may be new ones."""
+    ids = covariates.index
+    stores = _sized({name: stores[name] for name in predictor.needed}, predictor.library_references, ids)
+    raw = {name: raw_values(stores[name], features, ids) for name, features in predictor.needed.items()}
+    contexts = {name: Context.of(store, ids, not same_batches or same_batches[name]) for name, store in stores.items()}
+    return predictor.cleaned(covariates, raw, contexts)

@@ -8,14 +8,15 @@ import pandas as pd
 
 from survcore.analyses.risk.learning import cleaned_like
 from survcore.analyses.risk.predictor import Predictor
+from survcore.cohort.batches import without_batch
 from survcore.cohort.flow import Roster
 from survcore.cohort.ingest import survey
 from survcore.cohort.newcomers import Levels, like_trained, raw_values, read_variables, refuse_empty, table_like_trained
 from survcore.errors import InputError
 from survcore.estimators.prediction.model import CLINICAL
-from survcore.study.assays import Assay, AssayFile
+from survcore.study.assays import Assay
 from survcore.study.load import load_section
-from survcore.study.risk import External
+from survcore.study.risk import External, NewAssay
 from survcore.study.samples import Samples
 from survcore.study.schema import Study
 from survcore.study.wording import examples
@@ -36,6 +37,7 @@ def predict_files(predictor: Predictor, files: External, horizons: Sequence[floa
     for name, values in frame.items():
         roster.drop(values.isna(), f"Missing {name}")
     on_alleles = []
+    same_batches = {name: file.same_batches for name, file in files.assays.items()}
     for name, features in predictor.needed.items():
         store = stores[name] = survey(study, name, table, features, predictor.alleles.get(name))
         on_alleles += store.alignment_notes(features)
@@ -45,12 +47,15 @@ def predict_files(predictor: Predictor, files: External, horizons: Sequence[floa
                 "To have them aligned, fit the model again on genotypes with their alleles."
             )
         roster.drop(store.samples.get_indexer(table.ids) < 0, f"Not in {name}")
-        raw = raw_values(store, features, table.ids[roster.kept])[0]
+        known = predictor.batches(name) if same_batches[name] else ()
+        for reason, unfit in without_batch(store, settings[name], name, known).items():
+            roster.drop(table.ids.isin(unfit), reason)
+        raw = raw_values(store, features, table.ids[roster.kept])
         refuse_empty(raw, store.file)
         roster.drop(table.ids.isin(raw.index[raw.isna().all(axis=1)]), f"No value of the features of {name}")
         if (limit := settings[name].max_sample_missing) is not None:
             roster.drop(table.ids.isin(store.samples[store.missing_shares > limit]), f"Lacks too much of {name}")
-    covariates, features = cleaned_like(predictor, frame[roster.kept], stores)
+    covariates, features = cleaned_like(predictor, frame[roster.kept], stores, same_batches)
     for term in predictor.term_recipes:
         roster.drop(table.ids.isin(covariates.index[covariates[term].isna()]), f"Missing {term}")
     ids, left_out = table.ids[roster.kept], roster.exclusions()
@@ -95,7 +100,7 @@ def new_files(predictor: Predictor, samples: Path, assays: Sequence[str], id_col
             name, path = known[0], argument
         if name in files.assays:
             raise InputError(f"--assay: {name!r} is given twice. Keep one.")
-        files.assays[name] = AssayFile.model_validate({"path": path})
+        files.assays[name] = NewAssay.model_validate({"path": path})
     if absent := [name for name in predictor.needed if name not in files.assays]:
         raise InputError(f"The model uses the assay {absent[0]!r}. Give it as --assay {absent[0]}=FILE.")
     return files

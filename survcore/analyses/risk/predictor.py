@@ -13,9 +13,12 @@ import pandas as pd
 from numpy.typing import ArrayLike
 from pydantic import ConfigDict, TypeAdapter, ValidationError, with_config
 
-from survcore.cohort.recipes import Recipe
+from survcore.cohort.batch_effects import FEWEST_FOR_SD
+from survcore.cohort.library_sizes import Reference
+from survcore.cohort.recipes import Context, Recipe
 from survcore.errors import InputError
 from survcore.estimators import alleles as genotypes
+from survcore.estimators.alleles import find_features
 from survcore.estimators.prediction.model import RiskModel
 from survcore.estimators.risk import warn_of_short_strata
 from survcore.results.files import write_text
@@ -40,6 +43,7 @@ class Predictor:
     assays: dict[str, Assay] = field(default_factory=dict)
     term_recipes: dict[str, Recipe] = field(default_factory=dict)  # for the terms that are features
     signature_recipes: tuple[Recipe, ...] = ()
+    library_references: dict[str, Reference] = field(default_factory=dict)  # by assay
     models: tuple[RiskModel, ...]
 
     def __repr__(self) -> str:
@@ -63,21 +67,19 @@ class Predictor:
         }
         return {assay: table for assay, table in tables.items() if genotypes.has_alleles(table)}
 
+    def batches(self, assay: str) -> set[str]:
+        """The batches whose constants were learned. Empty if the assay's features are not corrected for batch."""
+        recipes = (*self.term_recipes.values(), *self.signature_recipes)
+        return {label for each in recipes if each.assay == assay and each.levelling for label in each.levelling.batches}
+
     def cleaned(
-        self, covariates: pd.DataFrame, assays: Mapping[str, pd.DataFrame], totals: Mapping[str, pd.Series]
+        self, covariates: pd.DataFrame, assays: Mapping[str, pd.DataFrame], contexts: Mapping[str, Context]
     ) -> tuple[pd.DataFrame, pd.DataFrame]:
         """The covariates with the terms that are features, and the signature's features."""
-        for assay, features in self.needed.items():
-            if assay not in assays:
-                raise InputError(f"The model needs the assay {assay!r}. Give it among the assays.")
-            if absent := [name for name in features if name not in assays[assay]]:
-                raise InputError(f"{assay} lacks {len(absent)} feature(s) that the model uses: {absent[:10]}.")
-            if len(strays := covariates.index[~covariates.index.isin(assays[assay].index)]):
-                raise InputError(f"{assay} lacks {len(strays)} of the samples, such as {strays[0]!r}. Leave them out.")
 
         def values(recipe: Recipe) -> np.ndarray:
-            raw, total = assays[recipe.assay][recipe.feature], totals[recipe.assay]
-            return recipe.apply(*(column.reindex(covariates.index).to_numpy(float) for column in (raw, total)))
+            raw = assays[recipe.assay][recipe.feature].reindex(covariates.index)
+            return recipe.apply(raw.to_numpy(float), contexts[recipe.assay])
 
         terms = {term: values(recipe) for term, recipe in self.term_recipes.items()}
         signature = {recipe.feature: values(recipe) for recipe in self.signature_recipes}
@@ -90,19 +92,57 @@ class Predictor:
         *,
         assays: Mapping[str, pd.DataFrame] | None = None,
         alleles: Mapping[str, pd.DataFrame] | None = None,
+        batches: Mapping[str, pd.Series] | None = None,
+        same_batches: bool = False,
     ) -> pd.DataFrame:
         """A row for each sample, model, cause and horizon. `assays` are samples x features, whole and uncleaned.
 
         An assay of genotypes needs its `alleles`: `effect_allele` and `other_allele`, indexed by variant.
+        One that is corrected for batch needs each sample's in `batches`. They are new ones, unless `same_batches`.
         """
-        assays = dict(assays or {})
-        for name, variants in self.alleles.items():
-            if name in assays:
-                assays[name] = _aligned(name, assays[name], (alleles or {}).get(name), variants)
-        totals = {name: frame.sum(axis=1, numeric_only=True) for name, frame in assays.items()}
-        risks = self.risks(*self.cleaned(covariates, assays, totals), self.checked(horizons))
+        ids = covariates.index
+        values = {}
+        contexts = {}
+        for name, features in self.needed.items():
+            if (whole := (assays or {}).get(name)) is None:
+                raise InputError(f"The model needs the assay {name!r}. Give it among the assays.")
+            if name in self.alleles:
+                whole = _aligned(name, whole, (alleles or {}).get(name), self.alleles[name])
+            whole = whole.loc[:, ~whole.columns.duplicated(keep=False)]
+            columns = find_features(pd.Index(features), whole.columns)
+            if absent := [feature for feature, column in zip(features, columns, strict=True) if column < 0]:
+                raise InputError(f"{name} lacks {len(absent)} feature(s) that the model uses: {absent[:10]}.")
+            if len(strays := ids[~ids.isin(whole.index)]):
+                raise InputError(f"{name} lacks {len(strays)} of the samples, such as {strays[0]!r}. Leave them out.")
+            values[name] = whole.iloc[:, columns].set_axis(features, axis=1)
+            labels = self._batch_labels(name, (batches or {}).get(name), ids, same_batches)
+            contexts[name] = Context(self._library_sizes(name, (assays or {})[name].reindex(ids)), labels, same_batches)
+        risks = self.risks(*self.cleaned(covariates, values, contexts), self.checked(horizons))
         warn_of_short_strata(risks.loc[risks["risk"].isna(), "sample"].nunique())
         return risks
+
+    def _library_sizes(self, assay: str, whole: pd.DataFrame) -> np.ndarray:
+        if assay not in self.library_references:
+            return whole.sum(axis=1, numeric_only=True).to_numpy(float)
+        counts = whole.select_dtypes("number")
+        rows = counts.to_numpy(float, na_value=np.nan)
+        return self.library_references[assay].sizes(lambda: rows, counts.columns, assay)
+
+    def _batch_labels(self, assay: str, given: pd.Series | None, ids: pd.Index, same_batches: bool) -> np.ndarray:
+        if not (learned := self.batches(assay)):
+            return np.full(len(ids), "", object)
+        if given is None or given.reindex(ids).isna().any():
+            raise InputError(
+                f"The model corrects {assay!r} for batch. Give every sample's, as batches={{{assay!r}: ...}}."
+            )
+        labels = given.reindex(ids).astype("str")
+        small = (labels.map(labels.value_counts()) < FEWEST_FOR_SD) & ~labels.isin(learned if same_batches else ())
+        if small.any():
+            raise InputError(
+                f"The batch {labels[small].iloc[0]!r} of {assay} has under {FEWEST_FOR_SD} samples, too few to correct "
+                "for it. If it is a batch of the training samples, pass same_batches=True."
+            )
+        return labels.to_numpy(object)
 
     def checked(self, horizons: ArrayLike) -> np.ndarray:
         times = np.unique(np.asarray(horizons if np.size(horizons) else self.horizons, float))
@@ -194,7 +234,7 @@ def load_model(path: Path | str) -> Predictor:
         checksum = head.pop("checksum", None)
         if checksum != (None if version == 1 else _checksum(head)):
             raise InputError(f"{path} has been damaged or edited: it does not match its checksum. Get a fresh copy.")
-        # Version 2 added the checksum, and version 3 the alleles, which a recipe may go without.
+        # Version 2 added the checksum, and version 3 alleles, batches and library sizes, which a model may go without.
         predictor = _ADAPTER.validate_json(json.dumps(head | {"version": VERSION}))
     except OSError as error:
         raise InputError(f"{path} cannot be read: {error.strerror}.") from None

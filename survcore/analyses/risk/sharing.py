@@ -13,7 +13,9 @@ from survcore.study.sharing import file_role, is_plain, source_roles
 from survcore.study.wording import spelling
 
 # Of the keys that say how a file is read, those that `like_trained` applies to a new one.
-_INHERITED = ("measure", "repeated_features")
+_INHERITED = (
+    *("measure", "repeated_features", "flagged_features", "below_limit", "above_limit", "batch", "variant_classes"),
+)
 
 
 def with_shared_settings(predictor: Predictor, study: Study, cleared: Collection[str]) -> Predictor:
@@ -33,6 +35,7 @@ def with_shared_settings(predictor: Predictor, study: Study, cleared: Collection
     for name in predictor.assays:
         assay = study.assays[name]
         kept = {key: value for key, value in assay if key in _INHERITED or key not in AssayFile.model_fields}
+        del kept["include"]  # the model's features are chosen already
         assays[name] = Assay(path=Path(file_role(assay.path, roles)), missing=_codes(assay.missing), **kept)
     return replace(predictor, samples=samples, assays=assays)
 

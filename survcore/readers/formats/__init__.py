@@ -1,5 +1,7 @@
 """The file formats. A new one is a module here, and its class in `FORMATS`."""
 
+from pathlib import Path
+
 from survcore.errors import InputError
 from survcore.readers.files import require_file
 from survcore.readers.formats import anndata, excel, gct, geo, parquet, plink, statistical, text, vcf
@@ -32,3 +34,9 @@ def format_of(source: Source) -> Format:
             return kind(source)
     names = ", ".join(sorted(kind.name for kind in FORMATS))
     raise InputError(f"`format` of {source.path.name} is {source.format!r}. Use one of {names}, or leave it out.")
+
+
+def with_companions(source: Source) -> list[Path]:
+    """The file with those that go with it, such as PLINK's .bim. Its name shows whether there are any."""
+    named = any(kind.files is not Format.files and kind.recognises(source.path) for kind in FORMATS)
+    return format_of(source).files() if named or source.format else [source.path]

@@ -5,9 +5,8 @@ from typing import ClassVar
 
 from survcore.errors import InputError
 from survcore.readers.files import suffix
-from survcore.readers.filtered import FilteredGrid
 from survcore.readers.grid import Grid
-from survcore.readers.layouts import matrix_of
+from survcore.readers.layouts.choice import matrix_of
 from survcore.readers.matrix import IsSample, Matrix
 from survcore.study.sources import MatrixSource, Source
 
@@ -33,5 +32,9 @@ class Format:
         raise InputError(f"{self.path.name} ({self.name}) holds an assay, not a table. Name it under `assays`.")
 
     def matrix(self, source: MatrixSource, is_sample: IsSample) -> Matrix:
-        grid = self.grid()
-        return matrix_of(FilteredGrid(grid, source.where) if source.where else grid, source, is_sample)
+        return matrix_of(self.grid(), source, is_sample)
+
+    def read(self, source: MatrixSource, is_sample: IsSample) -> Matrix:
+        if source.where and type(self).matrix is not Format.matrix:
+            raise InputError(f"`where` has no meaning for {self.path.name}, whose values stand in no table. Remove it.")
+        return self.matrix(source, is_sample)

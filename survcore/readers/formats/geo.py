@@ -1,13 +1,14 @@
 """GEO series matrices: the values as an assay, and the samples' characteristics as a table."""
 
+import re
 from collections.abc import Iterator
 from contextlib import suppress
-from itertools import islice, takewhile
+from itertools import islice, pairwise, takewhile
 from pathlib import Path
 
 from survcore.errors import InputError
 from survcore.readers.cells import fold
-from survcore.readers.files import Piece, read_lines
+from survcore.readers.files import Piece, read_lines, read_pieces
 from survcore.readers.formats.base import Format
 from survcore.readers.formats.text import TextGrid
 from survcore.readers.grid import Grid
@@ -18,6 +19,8 @@ from survcore.readers.records import ListGrid
 from survcore.study.sources import MatrixSource
 
 _BEGIN, _END = "!series_matrix_table_begin", "!series_matrix_table_end"
+_ASIDE = re.compile(r"\([^()]*\)|\[[^\[\]]*\]")
+_KEY = r"\s*[^\W\d_][^:=;,|]{0,80}"
 SampleLine = tuple[int, str, list[str]]  # its number, its field, and a cell for each sample
 
 
@@ -28,9 +31,8 @@ class Geo(Format):
     @classmethod
     def recognises(cls, path: Path) -> bool:
         with suppress(InputError):  # the text format says what is wrong
-            return _starts(
-                next(read_lines(path, "latin-1"), (0, ""))[1].removeprefix("ï»¿"), "!Series_"
-            )  # any byte reads
+            first = next(read_pieces(path, 1, encoding="latin-1"), None)  # any byte reads
+            return first is not None and _starts(first.text.removeprefix("ï»¿"), "!Series_")
         return False
 
     def matrix(self, source: MatrixSource, is_sample: IsSample) -> Matrix:
@@ -84,20 +86,36 @@ def _columns(lines: list[SampleLine]) -> dict[str, dict[int, str]]:
     columns: dict[str, dict[int, str]] = {}
     for _, field, cells in lines:
         for sample, cell in enumerate(cells):
-            key, colon, value = cell.partition(":")
-            if not (colon and field.startswith("characteristics")):
-                key, value = f"!{field}", cell
-            elif not field.endswith("ch1"):
-                key += " " + field.rpartition("_")[2]
-            if value.strip():
-                column = columns.setdefault(key.strip(), {})
-                column[sample] = f"{column[sample]}; {value.strip()}" if sample in column else value.strip()
+            pairs = _characteristics(cell) if field.startswith("characteristics") else []
+            channel = "" if field.endswith("ch1") else " " + field.rpartition("_")[2]
+            for key, value in [(key + channel, value) for key, value in pairs] or [(f"!{field}", cell)]:
+                if value := value.strip():
+                    column = columns.setdefault(key.strip(), {})
+                    column[sample] = f"{column[sample]}; {value}" if sample in column else value
     # GEO's own fields, such as status, yield their names to the submitter's characteristics.
     taken = {fold(key) for key in columns}
     return {
         key.replace("!", "Sample_" if fold(key[1:]) in taken else "", 1) if key.startswith("!") else key: cells
         for key, cells in columns.items()
     }
+
+
+def _characteristics(cell: str) -> list[tuple[str, str]]:
+    """The keys and values of `age: 61`, or of several in one cell, as in `age: 61; sex: F` or `age=61, sex=F`."""
+    # Marks within brackets part nothing, as in `event (1: dead, 0: alive): 1`.
+    plain = _ASIDE.sub(lambda found: "x" * len(found[0]), cell)
+    mark = ":" if ":" in plain or plain.count("=") < 2 else "="
+    if mark not in plain:
+        return []
+    cuts: list[int] = []
+    for separator in ";|,":
+        cuts = cuts or [found.start() for found in re.finditer(f"[{separator}](?={_KEY}{mark})", plain)]
+    cuts = [cut for cut in cuts if cut > plain.index(mark)]
+    pairs = []
+    for start, end in pairwise([-1, *cuts, len(cell)]):
+        at = plain.index(mark, start + 1)
+        pairs.append((cell[start + 1 : at], cell[at + 1 : end].rstrip(" ;")))
+    return pairs
 
 
 class _Values(TextGrid):

@@ -3,6 +3,7 @@
 import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
+from copy import copy
 from itertools import islice
 from pathlib import Path
 
@@ -10,6 +11,7 @@ import pyarrow as pa
 
 from survcore.errors import InputError
 from survcore.readers import limits
+from survcore.readers.cells import tidy
 from survcore.readers.delimited import may_be_comment, split_columns, split_records
 from survcore.readers.files import Piece, read_lines, read_pieces, suffix
 from survcore.readers.formats.base import Format
@@ -69,6 +71,16 @@ class TextGrid(RecordGrid):
         for piece in pieces:
             regular = split_columns(piece, self._separator, width, columns)
             yield regular or split_records(piece, pieces, self._separator, self.name)
+
+    def twin(self, path: Path) -> tuple["TextGrid", list[str]]:
+        """Another file as if it were laid out like this one, and the cells that it has on the header's line."""
+        other = copy(self)
+        other.source = self.source.model_copy(update={"path": path})
+        other.name = path.name
+        other.__dict__.pop("_head", None)
+        pieces = other._pieces(1, self.header_number)
+        line = next(pieces, Piece(self.header_number, 1, "\n"))
+        return other, tidy(split_records(line, pieces, self._separator, path.name).row(0)).to_pylist()
 
     def usual_mark(self, cells: pa.Array) -> str | None:
         # Spreadsheets write semicolons where a point groups thousands.

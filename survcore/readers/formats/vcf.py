@@ -20,14 +20,14 @@ from survcore.study.sources import MatrixSource
 _ANNOTATIONS = ("chromosome", "position", "effect_allele", "other_allele", "imputation_quality")
 # An overlapping deletion, which has a line of its own, and the ways to write "any other allele".
 _PLACEHOLDERS = {"*", "<*>", "<NON_REF>", "<X>", "<*:DEL>"}
-_PASSED = {"PASS", "GENOTYPED", "GENOTYPED_ONLY"}  # Minimac marks typed variants in FILTER
+_PASSED = {"PASS", "GENOTYPED", "GENOTYPED_ONLY", "TYPED", "IMPUTED", "."}  # Minimac marks typed variants in FILTER
 _NOT_CALLED, _NO_COPY = -1, -2  # in cyvcf2's array of calls
 _AUTOSOMES = {str(number) for number in range(1, 23)}
 _NOTES = {
     "placeholders": "ALT allele(s) such as * and <NON_REF> are no variants, and so no features",
-    "filtered": "variant(s) did not pass their FILTER, and are read all the same",
     "unknown ploidy": "variant(s) off the autosomes lack GT to show who is haploid, so their DS is not doubled",
 }
+_Allele = tuple[str, np.ndarray, tuple, str | None]  # its name, copies, annotations, and why it is left out
 _BGZF_START, _BGZF_END = b"BC\x02\x00", bytes.fromhex("1b0003000000000000000000")
 
 
@@ -54,9 +54,9 @@ class Vcf(Format):
                 variants = self._variants(file, lines)
                 alleles = (allele for variant in variants for allele in self._alleles(variant, measure, tally))
                 while found := list(islice(alleles, min(limits.per_block(len(samples)), 50_000))):
-                    names, values, annotations = zip(*found, strict=True)
+                    names, values, annotations, failures = zip(*found, strict=True)
                     columns = dict(zip(_ANNOTATIONS, zip(*annotations, strict=True), strict=True))
-                    yield block(list(names), np.array(values).T, columns)
+                    yield block(list(names), np.array(values).T, columns, list(failures))
             counts = " and ".join(f"{field} for {tally[field]:,}" for field in ("DS", "GT") if tally[field]) or "no"
             notes.append(f"{self.path.name}: values are copies of the ALT allele, from {counts} variant(s).")
             notes.extend(f"{self.path.name}: {tally[key]:,} {what}." for key, what in _NOTES.items() if tally[key])
@@ -105,7 +105,7 @@ class Vcf(Format):
                 if packed.read() != _BGZF_END:
                     raise InputError(f"{self.path.name} lacks bgzip's end marker, so it was cut short. Copy it again.")
 
-    def _alleles(self, variant: Any, measure: str, tally: Counter[str]) -> Iterator[tuple[str, np.ndarray, tuple]]:
+    def _alleles(self, variant: Any, measure: str, tally: Counter[str]) -> Iterator[_Allele]:
         site, alternatives = f"{variant.CHROM}:{variant.POS}:{variant.REF}", variant.ALT or ["."]
         tally["placeholders"] += sum(allele in _PLACEHOLDERS for allele in alternatives)
         if set(alternatives) <= _PLACEHOLDERS:
@@ -114,7 +114,8 @@ class Vcf(Format):
         if field not in variant.FORMAT:
             raise InputError(f"{self.path.name}: variant {site} has no {field} field. Set `measure` to one it has.")
         tally[field] += 1
-        tally["filtered"] += not set(variant.FILTERS) <= _PASSED
+        failed = [name for name in variant.FILTERS if name.upper() not in _PASSED]
+        reason = f"Failed the VCF's FILTER ({';'.join(failed)})" if failed else None
         if field == "GT":
             values = _counts(variant, _calls(variant), len(alternatives))
         else:
@@ -130,7 +131,7 @@ class Vcf(Format):
         for allele, copies, quality in zip(alternatives, values.T, qualities, strict=True):
             name = variant.ID if variant.ID and len(alternatives) == 1 else f"{variant.ID or site}:{allele}"
             if allele not in _PLACEHOLDERS:
-                yield name, copies, (variant.CHROM, str(variant.POS), allele, variant.REF, quality)
+                yield name, copies, (variant.CHROM, str(variant.POS), allele, variant.REF, quality), reason
 
 
 def _imputation_qualities(variant: Any, alternatives: int) -> list[str]:

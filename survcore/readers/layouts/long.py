@@ -1,5 +1,7 @@
 """A matrix with a row for each sample and feature. A pair without a row is missing."""
 
+import re
+from collections import defaultdict
 from collections.abc import Iterator, Mapping
 from typing import Protocol
 
@@ -8,14 +10,19 @@ import pyarrow as pa
 
 from survcore.errors import InputError
 from survcore.readers import limits
-from survcore.readers.cells import tidy
+from survcore.readers.annotations import describes_features
+from survcore.readers.cells import fold, is_number, tidy
 from survcore.readers.grid import TEXT, Grid, Rows
 from survcore.readers.keys import refuse_keys
+from survcore.readers.layouts.wide import batch_position
 from survcore.readers.matrix import Block, IsSample, Matrix, block
 from survcore.readers.spill import Spill
 from survcore.study.sources import MatrixSource
 
 KEYS = ("sample_column", "feature_column", "value_column")
+_MOST_PLAIN_COLUMNS = 6  # with row names, and empty columns
+_ID_NAME = re.compile(r"sample|patient|subject|participant|barcode|\b[ei]?id\b")
+_VISIT_NAME = re.compile(r"visit|time|date|\b(day|week|month|year)s?\b")
 _ENTRY = np.dtype([("feature", "i4"), ("sample", "i4"), ("row", "i8"), ("value", "f8")])
 
 
@@ -35,6 +42,47 @@ def read(grid: Grid, source: MatrixSource, is_sample: IsSample) -> Matrix | None
         raise InputError(f"{grid.name} has a row for each sample and feature, so it also needs `{absent[0]}`.")
     sample, feature, value = (grid.find(getattr(source, key)) for key in KEYS)
     return pivot(grid, sample, feature, value, {}, is_sample)
+
+
+def read_plain(grid: Grid, source: MatrixSource, is_sample: IsSample) -> Matrix | None:
+    """Three columns need no keys, if one holds IDs that recur, one names and one numbers."""
+    if len(grid.header) > _MOST_PLAIN_COLUMNS or source.orientation or source.ignore_columns:
+        return None
+    columns = [column for column, name in enumerate(grid.header) if name]
+    if len(columns) != 3 or any(is_sample(grid.header[column]) for column in columns):
+        return None
+    wordy = dict(zip(columns, grid.wordy(columns), strict=True))
+    names = {column: fold(grid.header[column]) for column in columns}
+    ids = [column for column in columns if _ID_NAME.search(names[column]) and not describes_features(names[column])]
+    for sample in [grid.find(source.sample_column)] if source.sample_column else dict.fromkeys([*ids, *columns]):
+        # The feature is the column of text or, of two of numbers, the one that is called so.
+        rest = [column for column in columns if column != sample]
+        feature, value = sorted(rest, key=lambda c: (not wordy[c], not describes_features(names[c])))[:2]
+        named = wordy[feature] or (describes_features(names[feature]) and not describes_features(names[value]))
+        numeric = not wordy[value] or any(map(is_number, grid.head([value])[0]))
+        if (
+            named
+            and numeric
+            and not _VISIT_NAME.search(names[feature])
+            and _holds_recurring_ids(grid, sample, is_sample)
+        ):
+            grid.notes.append(
+                f"{grid.name} has a row for each sample ({grid.label(sample)}) and feature ({grid.label(feature)})."
+            )
+            return pivot(grid, sample, feature, value, {}, is_sample)
+    return None
+
+
+def _holds_recurring_ids(grid: Grid, column: int, is_sample: IsSample) -> bool:
+    """Most rows must repeat an ID. A few repeats are a slip in a table with a row for each sample."""
+    seen: set[str] = set()
+    height = 0
+    for rows in grid.row_blocks([column]):
+        seen.update(tidy(rows.text[0].unique()).to_pylist())
+        height += len(rows.numbers)
+        if height >= 1.5 * len(seen) or len(seen) > limits.SAMPLES:
+            break
+    return height >= 1.5 * len(seen) and any(map(is_sample, seen - {""}))
 
 
 def pivot(
@@ -73,7 +121,19 @@ def pivot(
             values = _scatter(grid, found, part.start, names[part], ids, is_sample)
             yield block(names[part], values.T, {name: cells[part] for name, cells in described.items()})
 
-    return Matrix(list(samples.codes), blocks, notes=grid.notes)
+    return Matrix(list(samples.codes), blocks, notes=grid.notes, batches=_batches(grid, sample, list(samples.codes)))
+
+
+def _batches(grid: Grid, sample: int, samples: list[str]) -> list[str]:
+    """A sample that was on several plates, as for several panels, is in the batch of their combination."""
+    if (batch := batch_position(grid)) is None:
+        return []
+    found: dict[str, set[str]] = defaultdict(set)
+    for rows in grid.row_blocks([sample, batch]):
+        pairs = pa.table(rows.text, ["sample", "batch"]).group_by(["sample", "batch"], use_threads=False).aggregate([])
+        for name, label in zip(*(tidy(cells.combine_chunks()).to_pylist() for cells in pairs.columns), strict=True):
+            found[name].add(label)
+    return [" + ".join(sorted(found[name] - {""})) for name in samples]
 
 
 class _Names:

@@ -20,7 +20,8 @@ _MOST_COLUMNS = 200
 _ANNOTATIONS = {"symbol": "Assay", "uniprot": "UniProt", "panel": "Panel"}
 # Each product has its own names for the verdicts. A verdict is on the sample (0) or on the assay (1).
 _VERDICTS = {"QC_Warning": 0, "SampleQC": 0, "Assay_Warning": 1, "AssayQC": 1, "AssayType": 1}
-_WARNED, _UNUSABLE = "warn", "fail|exclu|ctrl|control"
+WARNED = "warn"
+UNUSABLE = "fail|exclu|ctrl|control"
 
 
 def read(grid: Grid, source: MatrixSource, is_sample: IsSample) -> Matrix | None:
@@ -71,9 +72,9 @@ class _Quality:
         passing = np.ones(len(rows.numbers), bool)
         for name, cells in zip(self._names, rows.text[2:], strict=False):
             coded = cells.fill_null("").dictionary_encode()
-            for pattern in (_UNUSABLE, _WARNED):
+            for pattern in (UNUSABLE, WARNED):
                 for code in pc.indices_nonzero(pc.match_substring_regex(coded.dictionary, f"(?i){pattern}")):
-                    flagged, warned = coded.indices.to_numpy() == code.as_py(), pattern == _WARNED
+                    flagged, warned = coded.indices.to_numpy() == code.as_py(), pattern == WARNED
                     word = coded.dictionary[code.as_py()].as_py().strip()
                     self.flagged[name, word, warned].update(
                         tidy(rows.text[_VERDICTS[name]].filter(flagged)).to_pylist()

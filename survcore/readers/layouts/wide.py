@@ -1,8 +1,10 @@
 """A matrix with a row for each sample, or a row for each feature."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from typing import NamedTuple
 
 import numpy as np
+import pyarrow as pa
 import pyarrow.compute as pc
 
 from survcore.errors import InputError
@@ -12,6 +14,7 @@ from survcore.readers.grid import Grid, Rows
 from survcore.readers.keys import refuse_keys
 from survcore.readers.layouts.orientation import find_sample_column
 from survcore.readers.matrix import Block, IsSample, Matrix, block
+from survcore.readers.spill import transposed
 from survcore.readers.summaries import Totals
 from survcore.study.sources import MatrixSource
 from survcore.study.wording import examples
@@ -21,6 +24,13 @@ _BESIDE_IID = ("fid", "sid", "pat", "mat", "pheno", "pheno1", "phenotype", "alle
 # What pandas, R and readr call a column of row numbers, folded.
 _ROW_NUMBERS = ("unnamed: 0", "index", "x", "1")
 _FEWEST_SUMMED_COLUMNS = 50  # the total of fewer may be a questionnaire's score
+
+
+class Flags(NamedTuple):
+    """Columns in which a file marks the features that are not to be analysed."""
+
+    columns: list[int]
+    reason: Callable[[Sequence[str]], str | None]  # from a row's cells in these columns
 
 
 def read(grid: Grid, source: MatrixSource, is_sample: IsSample) -> Matrix:
@@ -38,7 +48,7 @@ def read(grid: Grid, source: MatrixSource, is_sample: IsSample) -> Matrix:
     if ids is not None:
         named = _named(grid, [column for column in columns if column != ids])
         return samples_in_rows(grid, ids, _without_bookkeeping(grid, ids, named))
-    declared = _declared_annotations(grid)
+    declared = declared_annotations(grid)
     others = [column for column in columns if not (grid.header[column] and is_sample(grid.header[column]))]
     described = [
         column
@@ -82,12 +92,12 @@ def _counts_rows(grid: Grid, column: int) -> bool:
     return cells in ([str(row + start) for row in range(len(cells))] for start in (0, 1))
 
 
-def _declared_annotations(grid: Grid) -> set[int]:
+def declared_annotations(grid: Grid) -> set[int]:
     return set(map(grid.find, getattr(grid.source, "annotation_columns", ())))
 
 
 def _describing_features(grid: Grid, columns: list[int]) -> list[int]:
-    declared = _declared_annotations(grid)
+    declared = declared_annotations(grid)
     kept = [column for column in columns if column in declared or describes_features(grid.header[column])]
     if len(kept) < len(columns):
         grid.notes.append(unread_note(grid.name, len(columns) - len(kept)))
@@ -117,16 +127,28 @@ def _later_name_column(grid: Grid, described: list[int]) -> int:
 
 
 def features_in_rows(
-    grid: Grid, names: int, annotations: Sequence[int], samples: Sequence[int], ids: list[str] | None = None
+    grid: Grid,
+    names: int,
+    annotations: Sequence[int],
+    samples: Sequence[int],
+    ids: list[str] | None = None,
+    flags: Flags | None = None,
 ) -> Matrix:
     """`ids` replace the header's names of the sample columns."""
     annotations = _describing_features(grid, [c for c in annotations if c != names and grid.header[c]])
+    text = [names, *annotations]
 
     def blocks() -> Iterator[Block]:
         totals = Totals()
-        for rows in grid.row_blocks([names, *annotations], samples):
-            totals.add(tidy(rows.text[0]).to_pylist(), rows.numbers, rows.values)
-            yield _feature_block(grid, rows, annotations)
+        for rows in grid.row_blocks([*text, *(flags.columns if flags else ())], samples):
+            cells = list(map(tidy, rows.text))
+            features = _feature_names(grid, rows, cells[: len(text)])
+            totals.add(features, rows.numbers, rows.values)
+            described = {grid.header[column]: found for column, found in zip(annotations, cells[1:], strict=False)}
+            marks = zip(*(column.to_pylist() for column in cells[len(text) :]), strict=True)
+            found = block(features, rows.values.T, described, list(map(flags.reason, marks)) if flags else None)
+            # With no name and no value, a row is empty.
+            yield found.take(np.flatnonzero(np.array(features) != "")) if "" in features else found
         if (number := totals.find(fewest_others=1)) is not None:
             raise InputError(
                 f"{grid.place(number)} holds the totals or means of the other rows. "
@@ -136,21 +158,36 @@ def features_in_rows(
     return Matrix(ids or [grid.header[column] for column in samples], blocks, notes=grid.notes)
 
 
-def _feature_block(grid: Grid, rows: Rows, annotations: Sequence[int]) -> Block:
-    names, *cells = (tidy(column) for column in rows.text)
-    features, values = names.to_pylist(), rows.values
-    for row in pc.indices_nonzero(pc.equal(names, "")).to_pylist():
-        # cBioPortal leaves some symbols empty beside their Entrez IDs.
-        features[row] = cells[0][row].as_py() if cells else ""
-        if not features[row] and not np.isnan(values[row]).all():
+def _feature_names(grid: Grid, rows: Rows, text: list[pa.Array]) -> list[str]:
+    """cBioPortal leaves some symbols empty beside their Entrez IDs, so the first annotation stands in."""
+    features = text[0].to_pylist()
+    for row in pc.indices_nonzero(pc.equal(text[0], "")).to_pylist():
+        features[row] = text[1][row].as_py() if len(text) > 1 else ""
+        if not features[row] and not np.isnan(rows.values[row]).all():
             features[row] = f"{grid.row_word} {rows.numbers[row]}"
-    if "" in features:  # with no name and no value, the row is empty
-        kept = np.flatnonzero([bool(name) for name in features])
-        features, values, cells = list(filter(None, features)), values[kept], [column.take(kept) for column in cells]
-    return block(features, values.T, {grid.header[c]: text for c, text in zip(annotations, cells, strict=True)})
+    return features
+
+
+def value_blocks(grid: Grid, columns: Sequence[int]) -> Iterator[tuple[slice, np.ndarray]]:
+    """Each slice of these columns, with its numbers as rows × columns."""
+    pieces = (rows.values for rows in grid.row_blocks([], columns))
+    return ((part, values.T) for part, values in transposed(pieces))
+
+
+def batch_position(grid: Grid) -> int | None:
+    """Where the assay's own file has the column `batch`, if it has."""
+    name = getattr(grid.source, "batch", None)
+    return grid.find(name) if name and grid.matches(name) else None
+
+
+def batch_column(grid: Grid) -> list[str]:
+    position = batch_position(grid)
+    return [] if position is None else grid.text([position])[1][0].to_pylist()
 
 
 def samples_in_rows(grid: Grid, ids: int, features: list[int]) -> Matrix:
+    batch = batch_position(grid)
+    features = [column for column in features if column != batch]
     numbers, (cells,) = grid.text([ids])
     samples = cells.to_pylist()
     if "" in samples:
@@ -174,4 +211,4 @@ def samples_in_rows(grid: Grid, ids: int, features: list[int]) -> Matrix:
         if text := [grid.header[column] for column in np.flatnonzero(unread)]:
             grid.notes.append(f"{grid.name}: column(s) {examples(text, 20)} hold no numbers, so they are not features.")
 
-    return Matrix(samples, blocks, notes=grid.notes)
+    return Matrix(samples, blocks, notes=grid.notes, batches=batch_column(grid))
