@@ -38,9 +38,9 @@ def make_study(design: str, model: str, n: int, rng: np.random.Generator, effect
     rate = np.exp(0.5 * age + 0.4 * group + effect * exposure)
     cluster = np.arange(drawn) % CLUSTERS
     if design == "100 clusters":
-        time, cause = _events(model, rate, exposure, _correlated_uniforms(cluster, rng))
+        time, cause = first_events(model, rate, exposure, _correlated_uniforms(cluster, rng))
     else:
-        time, cause = _events(model, rate, exposure, rng.uniform(size=(2, drawn)))
+        time, cause = first_events(model, rate, exposure, rng.uniform(size=(2, drawn)))
     entry = rng.uniform(0, 1.0, drawn) * (rng.uniform(size=drawn) < 0.7) * (design == "delayed entry")
     censoring = entry + rng.exponential(size=drawn) / (0.3 + 1.5 * group if design == "dependent censoring" else 0.6)
     rows = np.flatnonzero(time > entry)[:n]
@@ -74,7 +74,7 @@ def _correlated_uniforms(cluster: NDArray[np.int64], rng: np.random.Generator) -
     return ndtr(np.sqrt(0.4) * shared + np.sqrt(0.6) * own)
 
 
-def _events(model: str, rate: Floats, exposure: Floats, uniforms: Floats) -> tuple[Floats, NDArray[np.int64]]:
+def first_events(model: str, rate: Floats, exposure: Floats, uniforms: Floats) -> tuple[Floats, NDArray[np.int64]]:
     competing = -np.log(uniforms[1]) / (0.6 * np.exp(0.6 * exposure))
     if model == "cause_specific":
         own = -np.log(uniforms[0]) / (0.7 * rate)

@@ -8,7 +8,7 @@ from survcore.engine.algebra import combine, dot, factorise, fill, project, solv
 from survcore.engine.bundle import Bundle
 from survcore.engine.dependence import follows_observation
 from survcore.engine.jit import entry_point, inlined, kernel
-from survcore.engine.lanes import WIDTH, Lanes, Mask, any_lane, larger, smaller, splat, where
+from survcore.engine.lanes import WIDTH, Lanes, Mask, any_lane, larger, smaller, splat, sqrt, where
 from survcore.engine.likelihood import evaluate, log_likelihood, solve_exactly
 from survcore.engine.loading import Source, Summary, count_carriers, has_gaps, load, standardise, weigh_samples
 from survcore.engine.newton import EXACT, FIRTH, NO_INFORMATION, QUICK, maximise, prepare
@@ -212,7 +212,11 @@ def _fit(
         results[SCORE] = parameters.step[last]
         if len(null.pool.row_sd):
             results[DEVIATE] = _test_score(sets, null, work, method, first_information, status == OK)
-            status = _mark(status, abs(results[DEVIATE]) < plan.screen, SCREENED_OUT)
+            if len(work.rows.own) > 1:  # which the screen by matrix products does not take
+                status = _mark(status, abs(results[DEVIATE]) < plan.screen, SCREENED_OUT)
+                beta = results[SCORE] / (sqrt(first_information) * parameters.span[len(work.rows.own) - 1])
+                results[CONTRASTS] = beta
+                results[CONTRASTS + 1] = (beta / results[DEVIATE]) * (beta / results[DEVIATE])
         status = _mark(status, extreme, NEEDS_FIRTH)
         parameters.floor[last] = NO_INFORMATION * first_information
     if not any_lane(status == OK):
@@ -234,7 +238,8 @@ def _fit(
         status = _mark(status, parameters.cholesky[column, column] == 0.0, NEEDS_EXACT)
     for index in range(len(plan.contrasts)):
         estimate, variance = _contrast(sets, shared, plan, work, method, index, status == OK)
-        results[CONTRASTS + 2 * index], results[CONTRASTS + 2 * index + 1] = estimate, variance
+        for place, value in enumerate((estimate, variance), CONTRASTS + 2 * index):
+            results[place] = where(status == SCREENED_OUT, results[place], value)
         if plan.sampled and index == 0:
             results[FREEDOM] = degrees_of_freedom(sets, work)
             results[FREEDOM] = smaller(effective_units(sets, work) - 1.0, results[FREEDOM])

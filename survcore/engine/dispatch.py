@@ -13,29 +13,32 @@ from survcore.engine.lanes import WIDTH, lane_array
 from survcore.engine.loading import Source
 from survcore.engine.newton import EXACT, FIRTH, QUICK
 from survcore.engine.null_model import NullModel
-from survcore.engine.risk_sets import Floats, Integers, RiskSets
+from survcore.engine.risk_sets import Floats, Indices, Integers, RiskSets
 from survcore.engine.workspace import new_workspace
 
 _CELLS_PER_TASK = 2**19
 
 
-def source_of(values: Floats, features: Integers) -> Source:
+def source_of(values: Floats, rows: Indices, features: Integers) -> Source:
     """From a C- or Fortran-contiguous array of samples by features by own columns."""
     sample, feature, column = (stride // values.itemsize for stride in values.strides)
-    return Source(values.ravel(order="K"), sample, feature, column, features)
+    return Source(values.ravel(order="K"), rows, sample, feature, column, features)
+
+
+def unfitted(plan: Plan, count: int) -> Floats:
+    """Results by field and feature, with every feature still to be fitted."""
+    return np.full((block.CONTRASTS + 2 * len(plan.contrasts), count), float(block.NEEDS_QUICK))
 
 
 def scan_features(
-    sets: RiskSets, null: NullModel, plan: Plan, fetch: Callable[[Integers], Source], count: int, threads: int
-) -> Floats:
-    """Results by field and feature. `fetch` gives the values of the features asked for."""
-    results = np.full((block.CONTRASTS + 2 * len(plan.contrasts), count), float(block.NEEDS_QUICK))
+    sets: RiskSets, null: NullModel, plan: Plan, fetch: Callable[[Integers], Source], threads: int, results: Floats
+) -> None:
+    """Fill in the results of the features whose status is NEEDS_QUICK. `fetch` gives the values of those asked for."""
     _fit_waiting(sets, null, plan, fetch, threads, results)
     dependent = results[block.STATUS] == block.NEEDS_TILT
     if dependent.any():
         results[block.STATUS, dependent] = block.NEEDS_QUICK
         _fit_waiting(with_knots(sets), null, plan, fetch, threads, results)
-    return results
 
 
 def _fit_waiting(

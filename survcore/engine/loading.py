@@ -9,7 +9,7 @@ from survcore.engine.bundle import Bundle
 from survcore.engine.jit import kernel
 from survcore.engine.lanes import WIDTH, Lanes, Mask, any_lane, lane, larger, smaller, splat, sqrt, where, with_lane
 from survcore.engine.null_model import NullModel
-from survcore.engine.risk_sets import Floats, Integers, RiskSets
+from survcore.engine.risk_sets import Floats, Indices, Integers, RiskSets
 from survcore.engine.weighting import set_clock, set_weights
 from survcore.engine.workspace import Array, Workspace
 
@@ -19,6 +19,7 @@ class Source(Bundle):
     """Features in any memory layout. Each has one column of its own, or several with the same gaps."""
 
     values: Floats  # flat
+    rows: Indices  # the place among its samples of each row of the risk sets
     sample_stride: int
     feature_stride: int
     column_stride: int
@@ -45,7 +46,7 @@ def load(sets: RiskSets, source: Source, first: int, column: int, out: Array) ->
         feature = source.features[min(first + j, len(source.features) - 1)]
         starts = with_lane(starts, j, feature * source.feature_stride + column * source.column_stride)
     for row in range(len(out)):
-        offset, value = sets.order[row] * source.sample_stride, splat(0.0)
+        offset, value = source.rows[row] * source.sample_stride, splat(0.0)
         for j in range(WIDTH):
             value = with_lane(value, j, source.values[np.uint64(int(lane(starts, j)) + offset)])
         out[row] = value

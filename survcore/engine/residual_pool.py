@@ -22,6 +22,7 @@ class Pool(Bundle):
     row_class: Indices
     row_sd: Floats
     row_residual: Floats
+    row_third: Floats  # the third moment of its class
     row_cell: Indices  # rows of one stratum that enter at like times, and so meet like risk sets
     row_factor: Floats  # makes up for a stratum's residuals summing to 0
     cells: int
@@ -33,7 +34,7 @@ class Pool(Bundle):
 
 
 _NONE, _EMPTY = np.zeros(0, np.uint32), np.zeros(0)
-NO_POOL = Pool(_NONE, _EMPTY, _EMPTY, _NONE, _EMPTY, 0, np.zeros((0, 4)), 0.0, 0.0)
+NO_POOL = Pool(_NONE, _EMPTY, _EMPTY, _EMPTY, _NONE, _EMPTY, 0, np.zeros((0, 4)), 0.0, 0.0)
 
 
 def build_pool(sets: RiskSets, residual: Floats, covariates: Floats, circumstances: Floats) -> Pool:
@@ -68,6 +69,7 @@ def build_pool(sets: RiskSets, residual: Floats, covariates: Floats, circumstanc
         row_class,
         row_sd,
         residual,
+        (np.bincount(classes, residual[used] ** 3) / np.bincount(classes))[row_class] * compared,
         cell,
         factor,
         int(cell.max()) + 1,

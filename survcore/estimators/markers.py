@@ -6,10 +6,13 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from survcore.estimators.associations import in_parts
 from survcore.estimators.carriers import MIN_CARRIERS
+from survcore.estimators.imputation.covariates import IMPUTATIONS, imputed_covariates
+from survcore.estimators.imputation.scanner import PooledScanner, scanner_for
 from survcore.estimators.outcome import Outcome
 from survcore.estimators.sample import Sample
-from survcore.estimators.scanner import Options, Scanner, in_parts
+from survcore.estimators.scanner import FeatureBlock, Options, Scanner
 from survcore.estimators.visits import Stretches, refuse_fine_gray
 
 
@@ -35,6 +38,10 @@ def scan_markers(
     interaction: Hashable | None = None,
     screen: float | None = None,
     min_carriers: int = MIN_CARRIERS,
+    missing_covariates: str = "refuse",
+    imputations: int = IMPUTATIONS,
+    auxiliary: Any = None,
+    seed: int = 1,
 ) -> pd.DataFrame:
     """One model for each marker. `visits` has a row for each sample and time; `id` matches the outcome's index.
 
@@ -42,9 +49,14 @@ def scan_markers(
     """
     refuse_fine_gray(model)
     names = pd.Index([c for c in visits if c not in (id, time, *adjust_markers)] if features is None else features)
-    stretches = Stretches(Sample.of(outcome, adjust, strata, weights, cluster), visits, id, time, adjust_markers)
+    sample = Sample.of(outcome, adjust, strata, weights, cluster)
+    stretches = Stretches(sample, visits, id, time, adjust_markers)
     options = Options(ties, min_events, ph_test, threads, interaction, screen, min_carriers)
-    scanner = Scanner(stretches.sample, cause, model, options)
+    imputed = imputed_covariates(outcome, sample, missing_covariates, imputations, auxiliary, seed)
+    return marker_table(stretches, names, scanner_for(stretches.sample, imputed, cause, model, options), per)
+
+
+def marker_table(stretches: Stretches, names: pd.Index, scanner: Scanner | PooledScanner, per: str) -> pd.DataFrame:
 
     def fit(part: slice) -> dict[str, Any]:
         values, sd = stretches.carried(names[part])
@@ -52,8 +64,9 @@ def scan_markers(
         by_subject = pd.DataFrame(values).groupby(stretches.sample.subject)
         highest, lowest = by_subject.max(), by_subject.min()
         above, below = (highest > lowest.min()).sum(), (lowest < highest.max()).sum()
-        columns = scanner.fit(values, names[part], (), per, 1.0, sd, np.minimum(above, below).to_numpy() < min_carriers)
+        rare = np.minimum(above, below).to_numpy() < scanner.options.min_carriers
+        columns = scanner.estimate(FeatureBlock(values, names[part], sd=sd, rare=rare)).columns(names[part], per)
         carriers = above.astype("Int64").mask(columns["carriers"].isna()).array
         return columns | {"n": stretches.count_subjects(values), "carriers": carriers}
 
-    return in_parts(fit, len(names), len(visits))
+    return in_parts(fit, len(names), len(stretches.sample.outcome))

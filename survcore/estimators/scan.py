@@ -1,6 +1,7 @@
 """One model for each of many features."""
 
 from collections.abc import Callable, Hashable, Sequence
+from dataclasses import replace
 from functools import partial
 from typing import Any
 
@@ -8,10 +9,13 @@ import numpy as np
 import pandas as pd
 
 from survcore.errors import InputError
+from survcore.estimators.associations import in_parts, with_corrections
 from survcore.estimators.carriers import MIN_CARRIERS, too_rare
+from survcore.estimators.imputation.covariates import IMPUTATIONS, Imputed, imputed_covariates
+from survcore.estimators.imputation.scanner import PooledScanner, scanner_for
 from survcore.estimators.outcome import Outcome
 from survcore.estimators.sample import Sample, positions
-from survcore.estimators.scanner import Options, Scanner, fewest_samples, in_parts, with_corrections
+from survcore.estimators.scanner import FeatureBlock, Options, Scanner, fewest_samples
 from survcore.estimators.visits import Stretches, refuse_fine_gray
 
 
@@ -37,21 +41,29 @@ def scan(
     interaction: Hashable | None = None,
     screen: float | None = None,
     min_carriers: int = MIN_CARRIERS,
+    missing_covariates: str = "refuse",
+    imputations: int = IMPUTATIONS,
+    auxiliary: Any = None,
+    seed: int = 1,
 ) -> pd.DataFrame:
     """Fit `adjust` plus each column of `features` (samples by features), and return the associations table.
 
     Each feature is fitted on the samples where it is observed. `feature_adjust` holds matrices like `features`, whose
     matching column joins that feature's model. With `interaction`, a column of `adjust`, the row describes its product
-    with the feature. With `screen`, only features whose score test gives a smaller p-value are fitted.
+    with the feature. With `screen`, only features that may have a smaller p-value are fitted exactly.
     `time_varying` holds further covariates by visit, beside the columns `sample` and `time`.
+    With `missing_covariates="multiple"`, gaps in `adjust` are imputed, and the results pooled.
     """
     if not 0 <= max_missing <= 1:
         raise InputError(f"max_missing is {max_missing}. Give a share from 0 to 1.")
     sample = Sample.of(outcome, adjust, strata, weights, cluster, censoring_groups)
+    if isinstance(feature_adjust, pd.DataFrame | np.ndarray):
+        feature_adjust = [feature_adjust]
     options = Options(ties, min_events, ph_test, threads, interaction, screen, min_carriers)
-    return prepare_scan(outcome, sample, time_varying, cause, model, options)(
-        features, feature_adjust, per, max_missing
-    )
+    options = replace(options, companions=len(feature_adjust or ()))
+    imputed = imputed_covariates(outcome, sample, missing_covariates, imputations, auxiliary, seed)
+    fit = prepare_scan(outcome, sample, time_varying, cause, model, options, imputed)
+    return fit(features, feature_adjust, per, max_missing)
 
 
 def prepare_scan(
@@ -61,6 +73,7 @@ def prepare_scan(
     cause: Hashable | None,
     model: str,
     options: Options,
+    imputed: Imputed | None = None,
 ) -> Callable[[Any, Sequence[Any] | None, str, float], pd.DataFrame]:
     """Make the covariate-only fit once, for a scan whose features come in blocks."""
     if time_varying is not None:
@@ -68,7 +81,7 @@ def prepare_scan(
         markers = [column for column in time_varying if column not in ("sample", "time")]
         sample = Stretches(sample, time_varying, "sample", "time", markers).sample
     subjects, stretch_subject = np.unique(sample.subject, return_inverse=True)
-    scanner = Scanner(sample, cause, model, options)
+    scanner = scanner_for(sample, imputed, cause, model, options)
     return partial(_table, outcome, subjects, None if time_varying is None else stretch_subject, scanner)
 
 
@@ -76,7 +89,7 @@ def _table(
     outcome: Outcome,
     subjects: np.ndarray,
     stretch_subject: np.ndarray | None,
-    scanner: Scanner,
+    scanner: Scanner | PooledScanner,
     features: Any,
     feature_adjust: Sequence[Any] | None,
     per: str,
@@ -85,8 +98,6 @@ def _table(
     features = features.to_frame() if isinstance(features, pd.Series) else features
     values = _matrix(outcome, subjects, features, "features")
     names = features.columns if isinstance(features, pd.DataFrame) else pd.RangeIndex(values.shape[1])
-    if isinstance(feature_adjust, pd.DataFrame | np.ndarray):
-        feature_adjust = [feature_adjust]
     companions = []
     for other in feature_adjust or ():
         if isinstance(other, pd.DataFrame) and isinstance(features, pd.DataFrame) and not other.columns.equals(names):
@@ -99,7 +110,9 @@ def _table(
                 f"feature_adjust has shape {np.shape(other)}. Give it that of features, {np.shape(features)}."
             )
     if stretch_subject is None:
-        return with_corrections(scanner.fit(values, names, companions, per, max_missing))
+        return with_corrections(
+            scanner.estimate(FeatureBlock(values, names, companions, max_missing)).columns(names, per)
+        )
 
     def fit(part: slice) -> dict[str, Any]:
         others = [other[:, part] for other in companions]
@@ -109,7 +122,8 @@ def _table(
         usable = np.where(counts < fewest_samples(len(own), max_missing), np.nan, own)[stretch_subject]
         others = [other[stretch_subject] for other in others]
         rare = too_rare(own.to_numpy().T, scanner.options.min_carriers)
-        columns = scanner.fit(usable, names[part], others, per, 1.0, own.std().to_numpy(), rare)
+        stretched = FeatureBlock(usable, names[part], others, sd=own.std().to_numpy(), rare=rare)
+        columns = scanner.estimate(stretched).columns(names[part], per)
         carriers = (own > own.min()).sum().astype("Int64").mask(columns["carriers"].isna()).array
         return columns | {"n": counts, "events": events, "carriers": carriers}
 

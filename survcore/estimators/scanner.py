@@ -1,8 +1,8 @@
-"""What the scans of assays and of markers share: the covariate-only fit, and the table of results."""
+"""What the scans of assays and of markers share: the covariate-only fit, the screen and the exact fits."""
 
-from collections.abc import Callable, Hashable, Sequence
+from collections.abc import Hashable, Sequence
 from dataclasses import dataclass, replace
-from functools import cache
+from functools import cache, cached_property
 from typing import Any
 
 import numpy as np
@@ -12,21 +12,19 @@ from scipy.special import ndtri
 from threadpoolctl import ThreadpoolController
 
 from survcore.engine import block
-from survcore.engine.dispatch import scan_features, source_of
+from survcore.engine.dispatch import scan_features, source_of, unfitted
 from survcore.engine.influence import InfluenceFit
-from survcore.engine.lanes import WIDTH
 from survcore.engine.loading import Source
 from survcore.engine.null_model import null_model, separated_groups, unfitted_null
+from survcore.engine.projection import Projection, project
+from survcore.engine.risk_sets import indices
+from survcore.engine.screen import LENIENCE, Screen
 from survcore.errors import InputError
+from survcore.estimators.associations import Estimates, Heading
 from survcore.estimators.carriers import MIN_CARRIERS, too_rare
 from survcore.estimators.design import Design, check_rank, group_codes
-from survcore.estimators.multiplicity import adjust_p, corrections
-from survcore.estimators.sample import Sample, choose
-from survcore.estimators.wald import Floats, held_at_one, neg_log10_two_sided, ratio_columns, two_sided
-
-P_METHODS = ("likelihood_ratio", "penalised_likelihood_ratio", "saddlepoint", "score")
-_CELLS_PER_PART = 2**23
-_SMALL_DEVIATE = 0.02  # here a difference of log likelihoods is mostly rounding, and Wald's test is the same
+from survcore.estimators.sample import Codes, Sample
+from survcore.estimators.wald import Floats
 
 
 @cache
@@ -53,6 +51,8 @@ class Options:
     screen: float | None = None
     min_carriers: int = MIN_CARRIERS
     dosages: bool = False
+    companions: int = 0  # how many other matrices have a column in each feature's model
+    projected: bool = False  # whether approximate results are wanted even without a screen
 
     def __post_init__(self) -> None:
         if self.threads < 1:
@@ -61,168 +61,171 @@ class Options:
             raise InputError(f"screen is {self.screen}. Give a p-value above 0 and at most 1.")
 
 
+@dataclass(frozen=True)
+class FeatureBlock:
+    """Rows x features. Where a subject has several rows, `sd` replaces their SD, and `rare` marks too few carriers."""
+
+    values: NDArray
+    names: pd.Index
+    companions: Sequence[NDArray] = ()
+    max_missing: float = 1.0
+    sd: Floats | None = None
+    rare: NDArray[np.bool_] | bool = False
+
+
 class Scanner:
-    def __init__(self, sample: Sample, cause: Hashable | None, model: str, options: Options) -> None:
-        self.options, ties, interaction = options, options.ties, options.interaction
-        self.sets = sets = sample.risk_sets(cause, model, ties)
-        self.model, self.cause = model, sample.outcome.causes[sample.outcome.code(cause) - 1]
-        self.min_events, self.screen = max(options.min_events, 1), options.screen
-        self.sampled, self.sandwich = sample.sampled, sample.sampled or sets.fine_gray
-        self.by_saddlepoint = not sample.likelihood_holds(sets)
-        self.interaction = interaction
+    """One outcome's covariate-only fit, from which its features are fitted.
+
+    The features have a row for each of the sample's. Or `rows` gives each one's place among their `size` rows.
+    """
+
+    def __init__(
+        self,
+        sample: Sample,
+        cause: Hashable | None,
+        model: str,
+        options: Options,
+        rows: Codes | None = None,
+        size: int | None = None,
+    ) -> None:
+        self.options = options
+        self.rows = np.arange(len(sample.outcome)) if rows is None else rows
+        self.size = size or len(self.rows)
+        self.sets = sample.risk_sets(cause, model, options.ties)
+        self.cause = sample.outcome.causes[sample.outcome.code(cause) - 1]
+        self.subgroups: dict[str, float] = {}
+        self.projection: Projection | None = None
         adaptive = sample.censored_by is None
-        if sets.fine_gray and len(sets.weighted.rows):
+        if self.sets.fine_gray and len(self.sets.weighted.rows):
             sample = sample.within(sample.weighting)
-        self.censored_by = sample.censored_by or ()
+        by_saddlepoint = not sample.likelihood_holds(self.sets)
         with one_blas_thread():
             design, covariates = check_rank(sample.covariates, sample.strata)
-            if interaction is not None:
-                self.modifier, self.subgroups = _modifier(design, sample.covariates, interaction)
-            self.null = unfitted_null(sets)
-            if len(sets.event_row) >= self.min_events:
-                fit = InfluenceFit(sets, covariates[sets.order])
-                if (limits := separated_groups(fit)).size:
-                    groups = [limits[np.argsort(sets.order)], *([] if sample.strata is None else [sample.strata])]
-                    sample = replace(sample, strata=group_codes(np.column_stack(groups)))
-                    self.sets = sets = sample.risk_sets(cause, model, ties)
-                    fit = InfluenceFit(sets, covariates[sets.order])
-                pool_by = _circumstances(sample, self.cause)[sets.order] if self.by_saddlepoint or self.screen else None
-                self.null = null_model(fit, pool_by, adaptive=adaptive)
-
-    def fit(
-        self,
-        values: NDArray,
-        names: pd.Index,
-        companions: Sequence[NDArray],
-        per: str,
-        max_missing: float,
-        sd: Floats | None = None,
-        rare: NDArray[np.bool_] | bool = False,
-    ) -> dict[str, Any]:
-        """The columns of the associations table, for a matrix with a row for each of the sample's.
-
-        Where a subject has several rows, `sd` replaces the SD over them, and `rare` marks too few carriers.
-        """
-        choose("per", per, ("auto", "sd", "unit"))
-        n, feature = len(values), len(companions)
-        contrasts = [[1.0]] if self.interaction is None else [[0, 1.0], *([1, at] for at in self.subgroups.values())]
-        plan = block.Plan(
-            contrasts=np.pad(contrasts, ((0, 0), (feature, 0))),
-            feature=feature,
-            fewest_samples=fewest_samples(n, max_missing),
-            fewest_events=float(self.min_events),
-            fewest_carriers=float(self.options.min_carriers if self.options.min_carriers > 1 else 0),
-            dosages=self.options.dosages,
-            sandwich=self.sandwich,
-            sampled=self.sampled,
-            trend=bool(self.options.ph_test),
-            screen=float(-ndtri(self.screen / 2)) if self.screen else 0.0,
+            if options.interaction is not None:
+                self.modifier = np.zeros(self.size)
+                self.modifier[self.rows], self.subgroups = _modifier(design, sample.covariates, options.interaction)
+            self.null = unfitted_null(self.sets)
+            self.coefficients = np.zeros(covariates.shape[1])
+            if len(self.sets.event_row) >= max(options.min_events, 1):
+                self._fit_covariates(sample, covariates, model, adaptive, by_saddlepoint)
+        self.heading = Heading(
+            model=model,
+            cause=self.cause,
+            sampled=sample.sampled,
+            by_saddlepoint=by_saddlepoint,
+            dosages=options.dosages,
+            censored_by=sample.censored_by or (),
+            interaction=options.interaction,
+            subgroups=tuple(self.subgroups),
         )
+
+    def _fit_covariates(
+        self, sample: Sample, covariates: Floats, model: str, adaptive: bool, by_saddlepoint: bool
+    ) -> None:
+        options = self.options
+        fit = InfluenceFit(self.sets, covariates[self.sets.order])
+        if (limits := separated_groups(fit)).size:
+            groups = [limits[np.argsort(self.sets.order)], *([] if sample.strata is None else [sample.strata])]
+            sample = replace(sample, strata=group_codes(np.column_stack(groups)))
+            self.sets = sample.risk_sets(self.cause, model, options.ties)
+            fit = InfluenceFit(self.sets, covariates[self.sets.order])
+        several = options.interaction is not None or options.companions
+        pooled = by_saddlepoint or (options.screen and several)
+        pool_by = _circumstances(sample, self.cause)[self.sets.order] if pooled else None
+        self.null = null_model(fit, pool_by, adaptive=adaptive)
+        self.coefficients = fit.coefficients
+        if (options.screen or options.projected) and self.null.converged and not several:
+            self.projection = project(fit, self.null, self.rows[self.sets.order], self.size)
+
+    def plan(self, max_missing: float) -> block.Plan:
+        options = self.options
+        contrasts = [[1.0]] if options.interaction is None else [[0, 1.0], *([1, at] for at in self.subgroups.values())]
+        return block.Plan(
+            contrasts=np.pad(contrasts, ((0, 0), (options.companions, 0))),
+            feature=options.companions,
+            fewest_samples=fewest_samples(len(self.rows), max_missing),
+            fewest_events=float(max(options.min_events, 1)),
+            fewest_carriers=float(options.min_carriers if options.min_carriers > 1 else 0),
+            dosages=options.dosages,
+            sandwich=self.heading.sampled or self.sets.fine_gray,
+            sampled=self.heading.sampled,
+            trend=bool(options.ph_test),
+            screen=float(-LENIENCE * ndtri(options.screen / 2)) if options.screen else 0.0,
+        )
+
+    @cached_property
+    def _alone(self) -> "Scanners":
+        return Scanners([self])
+
+    def estimate(self, features: FeatureBlock) -> Estimates:
+        return self._alone.estimate(features)[0]
+
+    def fit_exactly(self, features: FeatureBlock, results: Floats | None = None) -> Estimates:
+        """Every feature, or those that a screen's `results` leave to be fitted."""
+        plan, values = self.plan(features.max_missing), features.values
+        results = unfitted(plan, len(features.names)) if results is None else results
+        rows = indices(self.rows[self.sets.order])
         in_place = plan.contrasts.shape[1] == 1 and values.dtype == np.float64 and values.flags.forc
 
-        def fetch(features: NDArray[np.int64]) -> Source:
+        def fetch(chosen: Codes) -> Source:
             if in_place:
-                return source_of(values[:, :, None], features)
-            return source_of(self._own_columns([*companions, values], features), np.arange(len(features)))
+                return source_of(values[:, :, None], rows, chosen)
+            return source_of(self._own_columns([*features.companions, values], chosen), rows, np.arange(len(chosen)))
 
-        results = scan_features(self.sets, self.null, plan, fetch, len(names), self.options.threads)
+        scan_features(self.sets, self.null, plan, fetch, self.options.threads, results)
         if (infinite := results[block.STATUS] == block.INFINITE).any():
-            raise InputError(f"Feature {names[infinite][0]!r} has an infinite value. Correct it, or make it missing.")
-        if sd is not None:
-            results[block.SD] = sd
-        if self.interaction is not None and len(levels := np.unique(self.modifier)) == 2:
-            for level in levels:  # each subgroup's ratio needs its own carriers
-                rare = rare | too_rare(values[self.modifier == level].T, self.options.min_carriers)
+            name = features.names[infinite][0]
+            raise InputError(f"Feature {name!r} has an infinite value. Correct it, or make it missing.")
+        if features.sd is not None:
+            results[block.SD] = features.sd
         tested = np.isin(results[block.STATUS], (block.OK, block.PENALISED, block.SCREENED_OUT))
-        results[block.STATUS, tested & rare] = block.FILTERED
-        return self._columns(results, names, per)
+        results[block.STATUS, tested & (features.rare | self._rare_in_a_subgroup(values))] = block.FILTERED
+        return Estimates(self.heading, results)
 
-    def _own_columns(self, matrices: Sequence[NDArray], features: NDArray[np.int64]) -> Floats:
+    def _rare_in_a_subgroup(self, values: NDArray) -> NDArray[np.bool_] | bool:
+        """Each of two subgroups' ratios needs its own carriers."""
+        if self.options.interaction is None or len(levels := np.unique(self.modifier[self.rows])) != 2:
+            return False
+        members = (self.rows[self.modifier[self.rows] == level] for level in levels)
+        return np.any([too_rare(values[rows].T, self.options.min_carriers) for rows in members], axis=0)
+
+    def _own_columns(self, matrices: Sequence[NDArray], features: Codes) -> Floats:
         consecutive = features[-1] - features[0] + 1 == len(features)
         chosen = slice(features[0], features[-1] + 1) if consecutive else features
-        shape = len(matrices[0]), len(features), len(matrices) + (self.interaction is not None)
+        product = self.options.interaction is not None
+        shape = len(matrices[0]), len(features), len(matrices) + product
         own = np.empty(shape, order="F" if matrices[-1].flags.f_contiguous else "C")
         for column, matrix in enumerate(matrices):
             own[:, :, column] = matrix[:, chosen]
-        if self.interaction is not None:
+        if product:
             with np.errstate(invalid="ignore"):  # centred, or the product would nearly copy the modifier
                 own[:, :, -1] = (own[:, :, -2] - np.fmin.reduce(own[:, :, -2])) * self.modifier[:, None]
         if own.shape[2] > 1:
             own[np.isnan(own[:, :, : len(matrices)]).any(axis=2)] = np.nan
         return own
 
-    @property
-    def _weightings(self) -> list[str | None]:
-        """What Fine-Gray's weights follow, in an untilted row and in a tilted one."""
-        if not self.sets.fine_gray:
-            return [None]
-        return [", ".join(self.censored_by) or "pooled", ", ".join([*self.censored_by, "feature"])]
 
-    def _columns(self, results: Floats, names: pd.Index, per: str) -> dict[str, Any]:
-        status = results[block.STATUS].astype(int)
-        fitted, screened = status <= block.PENALISED, status == block.SCREENED_OUT
-        results[block.RATIO :, ~fitted] = np.nan
-        per_unit = results[block.GENOTYPE] == 1 if per == "auto" else np.full(len(names), per == "unit")
-        scale = np.where(per_unit, 1.0, results[block.SD])
-        beta, se = results[block.CONTRASTS :: 2] * scale, np.sqrt(results[block.CONTRASTS + 1 :: 2]) * scale
-        # Firth's penalty pulls towards half an event, which is more than a few carriers without events are due.
-        contrary = (status == block.PENALISED) & (beta[0] * results[block.SCORE] < 0)
-        ratios = ratio_columns(beta[0], se[0], results[block.FREEDOM] if self.sampled else None)
-        ratios = held_at_one(ratios, contrary)
-        counted = (results[block.GENOTYPE] == 1) | self.options.dosages
+class Scanners:
+    """Several outcomes that meet the same features, so that one matrix product screens them all."""
 
-        by_saddlepoint = screened | (fitted & self.by_saddlepoint)
-        deviate = np.sqrt(np.maximum(results[block.RATIO], 0))
-        deviate = np.where((deviate < _SMALL_DEVIATE) & (status == block.OK), results[block.WALD], deviate)
-        deviate = np.where(contrary, results[block.SCORE], deviate)
-        method = np.select([by_saddlepoint, contrary, fitted], [2, 3, status], -1)
-        deviate = np.abs(np.where(by_saddlepoint, results[block.DEVIATE], deviate))
-        columns = {
-            "feature": names,
-            "model": _words([self.model], np.zeros(len(names), int)),
-            "cause": pd.Index([self.cause]).repeat(len(names)),
-            "status": _words(block.STATUSES, status),
-            "n": results[block.COUNT].astype(int),
-            "events": results[block.EVENTS].astype(int),
-            "per": _words(["sd", "unit"], per_unit.astype(int)),
-            "scale": scale,
-            **ratios,
-            "p": two_sided(deviate),
-            "neg_log10_p": neg_log10_two_sided(deviate),
-            "p_method": _words(P_METHODS, method),
-            "p_wald": two_sided(ratios["beta"] / se[0]),
-            "q": np.nan,
-            "p_bonferroni": np.nan,
-            "ph_p": two_sided(np.sqrt(results[block.TREND])),
-            "carriers": _counts(results[block.CARRIERS], counted),
-            "carrier_events": _counts(results[block.CARRIER_EVENTS], counted),
-            "censoring_weights": _words(self._weightings, np.where(fitted | screened, results[block.TILTED], -1)),
-        }
-        if self.interaction is not None:
-            columns["interaction"] = str(self.interaction)
-            for index, level in enumerate(self.subgroups):
-                columns |= {f"level_{index}": level, f"beta_{index}": beta[index + 1], f"se_{index}": se[index + 1]}
-        return columns
+    def __init__(self, scanners: Sequence[Scanner]) -> None:
+        self.scanners = scanners
+        self._projected = [scanner for scanner in scanners if scanner.projection is not None]
+        projections = [scanner.projection for scanner in scanners if scanner.projection is not None]
+        self._screen = Screen(projections) if projections else None
 
+    def screen(self, features: FeatureBlock) -> list[Floats | None]:
+        """Each scanner's approximate results, if it has any."""
+        if self._screen is None:
+            return [None] * len(self.scanners)
+        plans = [scanner.plan(features.max_missing) for scanner in self._projected]
+        with one_blas_thread():
+            results = iter(self._screen.test(features.values.T, plans))
+        return [None if scanner.projection is None else next(results) for scanner in self.scanners]
 
-def with_corrections(columns: dict[str, Any]) -> pd.DataFrame:
-    q, bonferroni = corrections(columns["p"])
-    return pd.DataFrame(columns | {"q": q, "p_bonferroni": bonferroni}, copy=False)
-
-
-def in_parts(fit: Callable[[slice], dict[str, Any]], features: int, rows: int) -> pd.DataFrame:
-    """The table for features whose values are spread over stretches of follow-up, a few at a time to bound memory."""
-    size = WIDTH * max(_CELLS_PER_PART // (WIDTH * rows), 1)
-    tables = [pd.DataFrame(fit(slice(start, start + size))) for start in range(0, max(features, 1), size)]
-    return adjust_p(pd.concat(tables, ignore_index=True))
-
-
-def _words(words: Sequence[str | None], codes: NDArray) -> Any:
-    return pd.array(words, dtype="str").take(codes.astype(int), allow_fill=True)
-
-
-def _counts(values: Floats, known: NDArray[np.bool_]) -> Any:
-    return pd.arrays.IntegerArray(values.astype(np.int64), ~known)
+    def estimate(self, features: FeatureBlock) -> list[Estimates]:
+        screened = zip(self.scanners, self.screen(features), strict=True)
+        return [scanner.fit_exactly(features, results) for scanner, results in screened]
 
 
 def _modifier(design: Design, covariates: pd.DataFrame, name: Hashable) -> tuple[Floats, dict[str, float]]:

@@ -19,8 +19,8 @@ from survcore.estimators.effects import quartiles
 from survcore.estimators.fit import Fit
 from survcore.estimators.grouping import MOST_DISCRETE_VALUES
 from survcore.estimators.sample import Sample
-from survcore.estimators.scanner import Options, Scanner
-from survcore.estimators.wald import Floats
+from survcore.estimators.scanner import FeatureBlock, Options, Scanner
+from survcore.estimators.wald import Floats, two_sided
 
 COLUMNS = [
     *("variant", "detail", "verdict", "status", "n", "events"),
@@ -136,7 +136,9 @@ class Sensitivity:
         options = Options(self.ties, min_events=1, ph_test=False, interaction=self.modifier, min_carriers=1)
         scanner = Scanner(others, self.cause, self.model, options)
         values = fit.sample.covariates[[self.feature]]
-        return float(scanner.fit(values.to_numpy(float, copy=True), values.columns, (), "unit", 1.0)["p"][0])
+        return float(
+            two_sided(scanner.estimate(FeatureBlock(values.to_numpy(float, copy=True), values.columns)).deviate)[0]
+        )
 
     def _curved(self) -> dict[str, Any]:
         curved = bent(self._main, self.feature)

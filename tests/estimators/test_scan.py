@@ -155,7 +155,7 @@ def test_the_screen_fits_only_what_passes(model):
     passed = screened.status == "ok"
     assert passed[0] and 10 < (~passed).sum() == (screened.status == "screened_out").sum()
     assert_same(screened[passed], full[passed])
-    assert (screened.p[~passed] >= 0.05).all() and set(screened.p_method[~passed]) == {"saddlepoint"}
+    assert (screened.p[~passed] >= 0.05).all() and set(screened.p_method[~passed]) == {"screen"}
     np.testing.assert_allclose(norm.isf(screened.p[~passed] / 2), norm.isf(full.p[~passed] / 2), atol=0.2)
 
 

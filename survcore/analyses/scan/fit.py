@@ -72,6 +72,7 @@ def _prepare(task: Task, model: str, cause: str) -> Fitter:
             **options,
         )
     options["dosages"] = any(assay.dosages for assay in task.feature_source.assays[:1])
+    options["companions"] = len(analysis.feature_adjust)
     visits = None if cohort.visits is None else cohort.visits.rename(columns={VISIT_ID: "sample", VISIT_TIME: "time"})
     scan = prepare_scan(cohort.outcome, task.sample, visits, cause, model, Options(**options))
     return lambda block: scan(block.values, block.adjust, block.per, 1)  # cleaning has applied `max_missing`

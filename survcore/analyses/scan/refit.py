@@ -78,6 +78,8 @@ def leading_refits(task: Task, associations: pd.DataFrame, count: int = EXAMINED
     block = task.feature_source.named(features)
     leading = associations[associations["feature"].isin(features)]
     for feature in features:
-        rows = leading[(leading["feature"] == feature) & (leading["cause"] == cause) & leading["beta"].notna()]
+        rows = leading[
+            (leading["feature"] == feature) & (leading["cause"] == cause) & leading["status"].isin(("ok", "firth"))
+        ]
         scanned = rows.set_index("model")[["beta", "se", "hr", "ci_low", "ci_high", "p"]].to_dict("index")
         yield Refit(task, block, feature, rows["scale"].iloc[0], scanned)

@@ -10,6 +10,7 @@ TESTS = {
     "penalised_likelihood_ratio": "the penalised likelihood-ratio test",
     "saddlepoint": "a score test with a saddlepoint approximation [@bi2020]",
     "score": "the score test",
+    "screen": "the screen's score test",
 }
 VARIANTS = {
     "unadjusted": "without covariates",
@@ -41,7 +42,9 @@ def scan_methods(results: Results, wording: ScanWording, pers: list[str]) -> lis
         and f"Censoring or entry depended on {counted(followed, 'feature')}; for each, the Fine–Gray weights also "
         "followed that feature, through piecewise regressions of censoring and entry on it.",
         f"A fit needed at least {counted(scan.min_events, 'event')}.",
-        scan.screen and f"Only features with a score-test p below {scan.screen:g} were fitted in full.",
+        scan.screen
+        and f"Features whose score test left room for a p below {scan.screen:g} were fitted in full; the others "
+        "have its approximate estimate and p.",
         firth and f"In {counted(firth, 'fit')} with no finite maximum, Firth's penalty was used [@heinze2001].",
         tests
         and f"P-values came from {listed(tests)}, and were adjusted within each model and cause by the "

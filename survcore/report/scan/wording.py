@@ -64,7 +64,7 @@ class ScanWording(Wording):
                 f"The estimate is the factor by which a feature's hazard ratio changes with {scan.interaction}: "
                 "from the first level to the second, or for one unit of a number."
             ),
-            scan.screen and f"Only features that pass a score test at p < {scan.screen:g} have an estimate.",
+            scan.screen and f"Features that a screen showed to have p > {scan.screen:g} have approximate estimates.",
             *self.setting(),
         )
 

@@ -1,0 +1,45 @@
+"""What an imputation must know of the outcome and the design, after White and Royston (2009)."""
+
+from collections.abc import Hashable
+
+import numpy as np
+
+from survcore.engine.single import SingleFit
+from survcore.estimators.design import Design, varying
+from survcore.estimators.sample import Sample
+from survcore.estimators.wald import Floats
+
+MOST_STRATA = 50  # finer strata are matched sets, whose indicators would be fitted to noise
+_EVENTS_PER_COEFFICIENT = 5
+
+
+def outcome_predictors(sample: Sample) -> Floats:
+    """Each cause's indicator and cumulative hazard, then the entry, the weight and the strata.
+
+    Given the outcome, a covariate's mean moves with the event less its expected count. So the hazard is each sample's
+    own, from the covariates that are complete. That leaves far less confounding than one hazard for everyone.
+    """
+    outcome, size = sample.outcome, len(sample.outcome)
+    strata = np.zeros(size, np.int64) if sample.strata is None else np.unique(sample.strata, return_inverse=True)[1]
+    fine = strata.max() >= MOST_STRATA
+    complete = varying(sample.covariates.dropna(axis=1))
+    covariates = Design.of(complete).matrix(complete)
+    columns = []
+    for code, cause in enumerate(outcome.causes, 1):
+        event = outcome.codes == code
+        if event.any():
+            enough = event.sum() >= _EVENTS_PER_COEFFICIENT * covariates.shape[1]
+            hazard = _hazard(sample, cause, covariates if enough else covariates[:, :0])
+            columns += [event, hazard, np.sqrt(hazard), event * hazard]
+    if outcome.entry is not None:
+        columns.append(outcome.entry)
+    if sample.weights is not None:
+        columns.append(np.log(sample.weights))
+    return np.column_stack([*columns, strata[:, None] == np.arange(1, 0 if fine else strata.max() + 1)])
+
+
+def _hazard(sample: Sample, cause: Hashable, covariates: Floats) -> Floats:
+    sets = sample.risk_sets(cause, "cause_specific")
+    hazard = np.empty(len(covariates))
+    hazard[sets.order] = SingleFit(sets, covariates[sets.order]).expected / sets.weight
+    return hazard.clip(0)
