@@ -13,6 +13,7 @@ from survcore.cohort.store import Store
 from survcore.cohort.terms import term_options
 from survcore.estimators.carriers import MIN_CARRIERS
 from survcore.estimators.sample import Sample
+from survcore.study.analyses import Scan
 from survcore.study.schema import Study
 
 
@@ -47,7 +48,8 @@ class Task:
     @cached_property
     def sample(self) -> Sample:
         """The cohort as the estimators take it."""
-        return sample_of(self.cohort)
+        # A model's terms have a design of their own.
+        return sample_of(self.cohort).with_splines(self.analysis.splines if isinstance(self.analysis, Scan) else None)
 
     @property
     def models_and_causes(self) -> list[tuple[str, str]]:

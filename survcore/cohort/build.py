@@ -17,11 +17,13 @@ from survcore.cohort.cautions import (
     selective_losses,
     undated_events,
 )
+from survcore.cohort.code_counts import code_counts
 from survcore.cohort.cohort import Cohort
 from survcore.cohort.components import principal_components
 from survcore.cohort.covariate_notes import coding_notes
+from survcore.cohort.derivation import derivation_table
 from survcore.cohort.design import finish_columns
-from survcore.cohort.endpoints import UNDATED
+from survcore.cohort.endpoints import UNDATED, UNFILTERED
 from survcore.cohort.flow import Roster
 from survcore.cohort.identifiers import Identifiers
 from survcore.cohort.inputs import Inputs
@@ -41,7 +43,6 @@ from survcore.study.model import Model
 from survcore.study.schema import Study
 
 _OPTIONAL_ROLES = ("group_by", "variables", "sensitivity")  # a sample stays without these
-UNFILTERED = "Missing a value that the include filter needs"
 _DESCRIPTIVE_ROLES = ("group_by", "weights", "cluster")
 
 
@@ -52,7 +53,7 @@ def build_cohort(study: Study, name: str, stores: Mapping[str, Store]) -> Cohort
 class Builder:
     def __init__(self, inputs: Inputs) -> None:
         self.inputs, self.analysis, self.key = inputs, inputs.analysis, inputs.key
-        self.roster, self.problems = Roster(inputs.table.ids), Problems()
+        self.roster, self.problems = Roster(inputs.table.ids, inputs.table.withdrawals), Problems()
         self.columns, self.notes = inputs.columns.copy(), list(inputs.notes)
         self.identifiers = Identifiers(inputs.table)
 
@@ -67,8 +68,11 @@ class Builder:
         for name, count in sorted(self.analysis.principal_components.items()) if components else ():
             scores = principal_components(assays[name], count, self.inputs.study.study.seed)
             columns = columns.join(pd.DataFrame(scores, ids, [f"adjust:{name}:PC{i + 1}" for i in range(count)]))
+        columns = columns.join(self._sources().add_prefix("source:"))
         visits = self._visits()
         tables = {"samples": self._samples(columns), "eligible": self._eligible(), "visits": visits}
+        tables["derived"] = derivation_table(self.inputs.table, self.inputs.study.variables_of(self.inputs.name))
+        tables["codes"] = code_counts(self.inputs.endpoint, self.inputs.found)
         tables["exclusions"] = self.roster.exclusions()
         cohort = Cohort(self.inputs.study, self.inputs.name, tables.__getitem__)
         self._check_model(cohort)
@@ -81,6 +85,10 @@ class Builder:
         tables["cleared_settings"] = cleared_settings(self.inputs, self.identifiers)
         tables["cohort_checks"] = cautions_table(list(self._cautions(cohort)))
         return cohort
+
+    def _sources(self) -> pd.DataFrame:
+        """What the model's own variables are derived from, so that a step can derive them again."""
+        return self.inputs.table.derived.sources([*self.analysis.covariates, *self.analysis.strata])
 
     def _samples(self, columns: pd.DataFrame) -> pd.DataFrame:
         return self.inputs.follow_up.frame.loc[columns.index].join(columns).rename_axis("sample").reset_index()
@@ -199,7 +207,10 @@ class Builder:
             yield undated_events(undated.sum(), inputs.endpoint)
         yield from selective_losses(lost, kept, follow_up.frame)
         dropped = ~inputs.passes.fillna(False).to_numpy(bool) & follow_up.usable
-        yield from filter_on_outcome(self.analysis.include, inputs.endpoint, dropped)
+        yield from filter_on_outcome(self.analysis.include, inputs.endpoint, inputs.study.samples, dropped)
+        yield from filter_on_outcome(
+            inputs.endpoint.include, inputs.endpoint, inputs.study.samples, ~follow_up.included
+        )
         variables = pd.concat([cohort.covariates, cohort.strata, cohort.groups], axis=1)
         yield from groups_without_events(inputs.table, variables, follow_up.frame[kept], str(self.analysis.cause))
 

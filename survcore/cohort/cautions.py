@@ -14,7 +14,9 @@ from survcore.cohort.variables import factor
 from survcore.estimators.grouping import level_label
 from survcore.estimators.jackknife import EventCounts, running_sum
 from survcore.study.endpoints import Endpoint
-from survcore.study.row_filter import columns_of, parse_filter
+from survcore.study.expression import columns_of
+from survcore.study.parser import parse
+from survcore.study.samples import Samples
 from survcore.study.wording import examples, spelling
 
 LARGEST_SHARE_LOST = 0.1
@@ -117,10 +119,11 @@ def _expected_events(frame: pd.DataFrame, event: Mask) -> np.ndarray:
     return hazard[counts.stop] - hazard[counts.first]
 
 
-def filter_on_outcome(include: str | None, endpoint: Endpoint, dropped: Mask) -> Iterator[Caution]:
+def filter_on_outcome(include: str | None, endpoint: Endpoint, samples: Samples, dropped: Mask) -> Iterator[Caution]:
     """`dropped` are the samples with an outcome that the filter leaves out."""
     outcome = set(map(spelling, endpoint.outcome_columns))
-    named = [name for name in columns_of(parse_filter(include)) if spelling(name) in outcome] if include else []
+    read = samples.variables_behind(columns_of(parse(include)) if include else ())
+    named = [name for name in read if spelling(name) in outcome]
     if named and dropped.any():
         message = (
             f"`include` reads {examples(dict.fromkeys(named))}, which is part of the outcome. Choosing samples by what "

@@ -20,7 +20,7 @@ _TIME_UNITS = {unit.removesuffix("s"): unit for unit in DAYS_IN} | {
 
 def later(first: Times, second: Times | float) -> Mask:
     """Whether a time is after another by more than rounding error."""
-    return first - TIE_TOLERANCE * np.abs(np.nan_to_num(first, posinf=0)) > second
+    return np.minimum(first * (1 - TIE_TOLERANCE), first * (1 + TIE_TOLERANCE)) > second
 
 
 class Clock:

@@ -6,6 +6,7 @@ from functools import cache, cached_property
 import pandas as pd
 
 from survcore.cohort import TABLES
+from survcore.cohort.derived import Learned, tested_levels
 from survcore.cohort.status import CENSORED
 from survcore.estimators.outcome import Outcome
 from survcore.study.analyses import Analysis
@@ -62,8 +63,42 @@ class Cohort:
         return self._role("sensitivity")
 
     @property
+    def sources(self) -> pd.DataFrame:
+        """What the derived covariates and strata are made from. `rederive` makes them again."""
+        return self._role("source")
+
+    @property
+    def learned(self) -> Learned:
+        """What the derived covariates and strata took from the samples."""
+        variables = [*self.analysis.covariates, *self.analysis.strata]
+        rows = self._read("derived").dropna(subset="summary")
+        rows = rows[rows["variable"].isin(self._study.samples.derived_behind(variables))]
+        constants = {str(name): own.set_index("summary")["value"].to_dict() for name, own in rows.groupby("variable")}
+        return Learned(constants, tested_levels(self._study.samples, self.sources, variables))
+
+    @cached_property
     def scanned_variables(self) -> pd.DataFrame:
-        return self._role("variables")
+        """Numbers. A factor has a 0/1 column for each level but the first, named as `stage=II`."""
+        columns = {}
+        for name, values in self._role("variables").items():
+            if name not in self.scanned_factors:
+                columns[name] = values
+            for code, column in enumerate(self.scanned_factors.get(str(name), ()), 1):
+                columns[column] = (values.cat.codes == code).astype(float).mask(values.isna())
+        return pd.DataFrame(columns, self._samples.index)
+
+    @cached_property
+    def scanned_factors(self) -> dict[str, list[str]]:
+        """Each with its columns of `scanned_variables`."""
+        factors = self._role("variables").select_dtypes("category")
+        return {
+            str(name): [f"{name}={level}" for level in values.cat.categories[1:]] for name, values in factors.items()
+        }
+
+    def other_levels(self, column: str) -> pd.DataFrame:
+        """The columns that share a model with this one of `scanned_variables`, since they are of one factor."""
+        siblings = next((columns for columns in self.scanned_factors.values() if column in columns), [])
+        return self.scanned_variables[[name for name in siblings if name != column]]
 
     @property
     def strata(self) -> pd.DataFrame | None:

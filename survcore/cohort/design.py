@@ -12,7 +12,13 @@ from survcore.estimators.grouping import FEWEST_CLUSTERS, MOST_CENSORING_GROUPS,
 from survcore.study.schema import Study
 from survcore.study.wording import examples, spelling
 
-MAX_LEVELS = {"adjust": 200, "sensitivity": 200, "censoring_groups": MOST_CENSORING_GROUPS, "group_by": 30}
+MAX_LEVELS = {
+    "adjust": 200,
+    "sensitivity": 200,
+    "variables": 200,
+    "censoring_groups": MOST_CENSORING_GROUPS,
+    "group_by": 30,
+}
 MOST_CODES = 30  # whole numbers with no more values than this are taken for codes, such as centres
 
 
@@ -23,8 +29,10 @@ def read_columns(study: Study, name: str, table: SampleTable, rows: Mask, proble
     outcome = set(map(spelling, [*endpoint.time, *endpoint.outcome_columns]))
 
     def covariate(table: SampleTable, column: str, rows: Mask) -> pd.Series:
-        if spelling(column) in outcome:
-            raise InputError(f"{column!r} is part of the outcome, so it cannot be a covariate.")
+        for name in study.samples.variables_behind([column]):
+            if spelling(name) in outcome:
+                use = "it" if name == column else f"{column!r}, which is derived from it,"
+                raise InputError(f"{name!r} is part of the outcome, so {use} cannot be a covariate.")
         return variable(table, column, rows)
 
     roles: dict[str, tuple[list[str | None], Callable[[SampleTable, str, Mask], pd.Series]]] = {
@@ -73,9 +81,6 @@ def finish_columns(columns: pd.DataFrame, key: str, covariates_key: str, problem
         values = values.cat.remove_unused_categories() if is_factor else values
         if role == "censoring_groups":
             groupings[name] = predictor_groups(values).astype("str")
-        elif role == "variables" and is_factor:
-            with problems.collect(f"{key}.variables"):
-                finished |= _indicator(label, values)
         else:
             finished[label] = values
     if groupings:
@@ -89,18 +94,10 @@ def finish_columns(columns: pd.DataFrame, key: str, covariates_key: str, problem
     return pd.DataFrame(finished, columns.index)
 
 
-def _indicator(label: str, values: pd.Series) -> dict[str, pd.Series]:
-    levels = values.cat.categories
-    if len(levels) != 2:
-        raise InputError(
-            f"{label.partition(':')[2]!r} has {len(levels)} level(s), {examples(levels)}, and a scan needs two. "
-            "Use merge in samples.factors."
-        )
-    return {f"{label}={levels[1]}": values.cat.codes.astype(float).mask(values.isna())}
-
-
 def _check_levels(role: str, name: str, values: pd.Series) -> None:
     count = values.nunique()
+    if role == "variables" and isinstance(values.dtype, pd.CategoricalDtype) and count < 2:
+        raise InputError(f"{name!r} has {count} level(s), {examples(values.cat.categories)}, and a scan needs two.")
     if role == "cluster" and count < FEWEST_CLUSTERS:
         raise InputError(
             f"{name!r} has {count} clusters, and a sandwich variance needs at least {FEWEST_CLUSTERS}. "

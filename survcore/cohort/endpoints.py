@@ -7,16 +7,20 @@ import pandas as pd
 
 from survcore.cohort.cautions import Caution
 from survcore.cohort.clock import Clock, later
+from survcore.cohort.code_counts import causes_without_records, record_notes
 from survcore.cohort.first_event import first_event
 from survcore.cohort.impossible import refuse_impossible_times, refuse_placeholders
 from survcore.cohort.losses import refuse_lost_outcome
+from survcore.cohort.records import FirstRecords, Found, RecordColumn
 from survcore.cohort.samples import Mask, SampleTable
+from survcore.cohort.selection import passing
 from survcore.cohort.status import CENSORED, Code, decode
 from survcore.cohort.time_columns import date_outcomes, first_filled
-from survcore.errors import Problems
+from survcore.errors import InputError, Problems
 from survcore.study.endpoints import Endpoint
 
 UNDATED = "Event without a time of its own, only that of a last visit"
+UNFILTERED = "Missing a value that the include filter needs"
 _DECLARED_UNKNOWN = "(unknown)"
 
 
@@ -28,14 +32,33 @@ class FollowUp:
     clock: Clock
     notes: list[str]
     cautions: list[Caution]
+    included: Mask  # by the endpoint's own filter
 
     @property
     def usable(self) -> Mask:
         return ~np.any([*self.lacking.values(), *self.not_at_risk.values()], axis=0)
 
 
-def read_follow_up(table: SampleTable, endpoint: Endpoint, rows: Mask) -> FollowUp:
-    """The endpoint for every sample. Impossible values are refused only among `rows`."""
+def read_follow_up(table: SampleTable, endpoint: Endpoint, rows: Mask, found: Found | None = None) -> FollowUp:
+    """The endpoint for every sample. Impossible values are refused only among `rows`.
+
+    Without what was `found` in the records, it is as if nobody had one.
+    """
+    if found is None:
+        found = dict.fromkeys(endpoint.searches.values(), FirstRecords(np.zeros(0, int), np.zeros(0), [], []))
+    try:
+        included = passing(endpoint.include, table, rows)
+    except InputError as error:
+        raise InputError(*(f"include: {problem}" for problem in error.problems)) from None
+    excluded = ~included.to_numpy(bool, na_value=True)
+    rows = rows & included.to_numpy(bool, na_value=False)
+    table.derived.refuse_faults(endpoint.own_columns, rows)
+    recorded = {}
+    for cause, search in endpoint.searches.items():
+        first = RecordColumn(endpoint.time_of(cause), search, found[search], len(table))
+        table = table.with_columns(first)
+        recorded[cause] = first.has_match
+
     clock, problems = Clock(table, endpoint), Problems()
     times = {}
     for column in endpoint.time_columns:
@@ -56,7 +79,7 @@ def read_follow_up(table: SampleTable, endpoint: Endpoint, rows: Mask) -> Follow
     with problems.collect():
         if endpoint.first_of:
             followed = first_filled({name: times[name] for name in endpoint.time if name in times}, len(table))
-            time, status, notes, cautions = first_event(table, endpoint, clock, followed, end, rows)
+            time, status, notes, cautions = first_event(table, endpoint, clock, followed, end, rows, recorded)
         else:
             status = decode(table, endpoint.status, _meanings(endpoint), rows)
             declared_unknown = (status == _DECLARED_UNKNOWN).to_numpy()
@@ -67,10 +90,16 @@ def read_follow_up(table: SampleTable, endpoint: Endpoint, rows: Mask) -> Follow
     # Whoever was last seen after `end` was event-free then, whenever the event came.
     undated = undated & ~later(time, end)
     begins = clock.zero if entry is None else entry
-    lacking = {"Outcome not known": status.isna().to_numpy(), "Missing time": np.isnan(time), UNDATED: undated}
+    lacking = {
+        UNFILTERED: included.isna().to_numpy(),
+        "Outcome not known": status.isna().to_numpy(),
+        "Missing time": np.isnan(time),
+        UNDATED: undated,
+    }
     refuse_lost_outcome(table, endpoint, status, np.isnan(time) | undated, rows & ~declared_unknown)
     lacking["Missing entry time"] = np.isnan(begins)
-    not_at_risk = {}
+    lacking = {reason: mask & ~excluded for reason, mask in lacking.items()}
+    not_at_risk = {"Not at risk, by the endpoint's include": excluded}
     if endpoint.exclude_prevalent:
         not_at_risk["Prevalent: event at or before entry"] = (status != CENSORED).to_numpy() & ~later(time, begins)
     in_use = rows & ~np.any([*lacking.values(), *not_at_risk.values()], axis=0)
@@ -90,8 +119,10 @@ def read_follow_up(table: SampleTable, endpoint: Endpoint, rows: Mask) -> Follow
     if endpoint.start is not None:
         not_at_risk[f"Event or censoring by the start, {endpoint.start:g}"] = ~later(time, endpoint.start)
 
+    notes += record_notes(endpoint, found)
+    cautions += causes_without_records(endpoint, found)
     frame = pd.DataFrame({"time": time, "status": status} | ({} if entry is None else {"entry": entry}), table.ids)
-    return FollowUp(frame, lacking, not_at_risk, clock, notes, cautions)
+    return FollowUp(frame, lacking, not_at_risk, clock, notes, cautions, included.to_numpy(bool, na_value=False))
 
 
 def _meanings(endpoint: Endpoint) -> dict[Code, str | None]:

@@ -9,6 +9,7 @@ import pandas as pd
 from survcore.cohort.batches import without_batch
 from survcore.cohort.build import Builder
 from survcore.cohort.cohort import Cohort
+from survcore.cohort.derived import Learned
 from survcore.cohort.ingest import survey
 from survcore.cohort.inputs import Inputs
 from survcore.cohort.newcomers import Levels, like_trained, raw_values, read_variables, table_like_trained
@@ -42,11 +43,18 @@ class _Unfitted(Builder):
 class ExternalCohort:
     """The study, with another cohort's files in place of its own. Of the signature's assay, `chosen` is read.
 
-    Its variants are named and counted as in the study's own stores, `trained`.
+    Its variants are named and counted as in the study's own stores, `trained`. Its derived variables use what was
+    `learned` in the study.
     """
 
     def __init__(
-        self, study: Study, name: str, label: str, trained: Mapping[str, Store], chosen: Sequence[str] = ()
+        self,
+        study: Study,
+        name: str,
+        label: str,
+        trained: Mapping[str, Store],
+        chosen: Sequence[str] = (),
+        learned: Learned | None = None,
     ) -> None:
         analysis = study.analyses[name]
         assert isinstance(analysis, Risk)
@@ -55,7 +63,7 @@ class ExternalCohort:
             raise InputError(
                 f"assays: give a file for each assay that the model uses, and no other: {examples(differing)}."
             )
-        self.table = table_like_trained(files.samples, study.samples)
+        self.table = table_like_trained(files.samples, study.samples).learning(learned or Learned())
         design = {key: getattr(analysis, key) for key in ("weights", "cluster", "censoring_groups")}
         self.unused = [key for key, names in design.items() if names and not all(map(self._has, np.ravel(names)))]
         changes = {key: Risk.model_fields[key].default for key in (*self.unused, "group_by")}
@@ -63,7 +71,10 @@ class ExternalCohort:
             changes["signature"] = analysis.signature.model_copy(update={"features": list(chosen) or None})
         assays = {assay: like_trained(file, study.assays[assay]) for assay, file in files.assays.items()}
         parts = {"assays": study.assays | assays, "analyses": {name: analysis.model_copy(update=changes)}}
-        self.name, self.study = name, study.model_copy(update=parts | {"samples": self.table.settings})
+        self.name, self.study = (
+            name,
+            study.model_copy(update=parts | {"samples": self.table.settings, "records": files.records}),
+        )
         terms = [study.split(term) for term in analysis.terms]
         self.same_batches = {assay: file.same_batches for assay, file in files.assays.items()}
         self._known = {assay: set(trained[assay].batches) if same else () for assay, same in self.same_batches.items()}
@@ -71,20 +82,22 @@ class ExternalCohort:
         self.notes: list[str] = []  # on the alignment of the features that are read
         for assay in assays:
             wanted = [feature for source, feature in terms if source == assay]
+            wanted += self.study.feature_columns(name).get(assay, {}).values()
             wanted += chosen if assay in analysis.scanned_assays else []
             self.stores[assay] = survey(self.study, assay, self.table, wanted, trained[assay].variants)
             self.notes += self.stores[assay].alignment_notes(wanted)
 
     def _has(self, column: str) -> bool:
-        declared = self.table.settings.factors.get(column)
-        return self.table.has((declared and declared.column) or column)
+        return self.table.has(self.table.settings.column_of(column))
+
+    @cached_property
+    def _inputs(self) -> Inputs:
+        return Inputs(self.study, self.name, self.table, self.stores)
 
     @cached_property
     def cohort(self) -> Cohort:
         try:
-            return _Unfitted(Inputs(self.study, self.name, self.table, self.stores), self._known).cohort(
-                components=False
-            )
+            return _Unfitted(self._inputs, self._known).cohort(components=False)
         except InputError as error:
             raise InputError(*(problem.removeprefix(f"analyses.{self.name}.") for problem in error.problems)) from None
 
@@ -92,7 +105,7 @@ class ExternalCohort:
         """The clinical terms and strata of the cohort's samples."""
         ids = self.cohort.outcome.index
         levels = {name: seen for name, seen in levels_of(trained).items() if self.study.split(name)[0] is None}
-        frame = read_variables(self.table, levels, self.table.ids.isin(ids)).loc[ids]
+        frame = read_variables(self._inputs.table, levels, self.table.ids.isin(ids)).loc[ids]
         refuse_new_strata(frame, trained)
         return frame
 

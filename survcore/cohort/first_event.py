@@ -1,9 +1,11 @@
 """The outcome of an endpoint whose causes each have their own time and indicator."""
 
+from collections.abc import Mapping
 from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 
 from survcore.cohort.cautions import Caution
 from survcore.cohort.clock import Clock, Times, later
@@ -30,9 +32,18 @@ class FirstEvent(NamedTuple):
 
 
 def first_event(
-    table: SampleTable, endpoint: Endpoint, clock: Clock, followed: Times, end: Times, rows: Mask
+    table: SampleTable,
+    endpoint: Endpoint,
+    clock: Clock,
+    followed: Times,
+    end: Times,
+    rows: Mask,
+    recorded: Mapping[str, Mask],
 ) -> FirstEvent:
-    """`followed` is the end of follow-up from the endpoint's own `time`, or NaN. At `end` everyone is censored."""
+    """`followed` is the end of follow-up from the endpoint's own `time`, or NaN. At `end` everyone is censored.
+
+    `recorded` says who has a record of each cause that is found in records, even if without a date.
+    """
     causes = endpoint.tie_order or endpoint.cause_names
     times = np.full((len(causes), len(table)), np.nan)
     happened, unknown = np.zeros(times.shape, bool), np.zeros(len(table), bool)
@@ -40,9 +51,11 @@ def first_event(
     for i, cause in enumerate(causes):
         columns = endpoint.first_of[cause]
         with problems.collect():
-            times[i] = clock.read(table, columns.time)
-            if not columns.status:
-                happened[i] = _has_time(table, columns.time, bool(endpoint.origin_date), rows)
+            times[i] = clock.read(table, endpoint.time_of(cause))
+            if cause in recorded:
+                happened[i] = recorded[cause]
+            elif not columns.status:
+                happened[i] = _has_time(table, endpoint.time_of(cause), bool(endpoint.origin_date), rows)
         if columns.status:
             with problems.collect():
                 meanings: dict[Code, str | None] = {(value,): cause for value in columns.event}
@@ -60,15 +73,20 @@ def first_event(
     # Being free of every cause is known only until the earliest last assessment.
     assessed = np.fmin(np.fmin.reduce(np.where(happened, np.nan, times)), followed)
     has_event = happened.any(axis=0)
-    winner = np.array(causes, object)[winners.argmax(axis=0)]
+    winner = np.select(list(winners), range(len(causes)))
     after_gap = has_event & later(first, assessed) & ~unknown
     if not endpoint.after_gap:
-        _refuse_late_events(table, endpoint, winner, rows & after_gap & later(np.minimum(first, end), followed))
+        _refuse_late_events(
+            table,
+            endpoint,
+            np.array(causes, object)[winner],
+            rows & after_gap & later(np.minimum(first, end), followed),
+        )
     if endpoint.after_gap == "censor":
         has_event &= ~after_gap
     if not endpoint.tie_order:
         tied = rows & has_event & ~unknown & np.isfinite(first) & (winners.sum(axis=0) > 1)
-        column = endpoint.first_of[causes[winners[:, tied.argmax()].argmax()]].time
+        column = endpoint.time_of(causes[winner[tied.argmax()]])
         remedy = f"Say which cause wins, as in tie_order: [{', '.join(causes)}]."
         table.refuse(tied, column, "is also the time of another cause", remedy)
 
@@ -80,7 +98,8 @@ def first_event(
             cautions.append(Caution("Events after a gap", f"{message}. {AFTER_GAP}"))
         else:
             notes.append(f"{message} (after_gap).")
-    status = pd.Series(np.where(has_event, winner, CENSORED), table.ids, "str").mask(unknown)
+    outcome = np.select([unknown, has_event], [len(causes) + 1, winner], len(causes))
+    status = pd.Series(pa.array([*causes, CENSORED, None], pa.large_string()).take(outcome), table.ids, "str")
     return FirstEvent(np.where(has_event, first, assessed), status, notes, cautions)
 
 
@@ -91,7 +110,7 @@ def _refuse_late_events(table: SampleTable, endpoint: Endpoint, cause: np.ndarra
         counts = ", ".join(f"{n:,} {name}" for name, n in pd.Series(cause[late]).value_counts().items())
         raise InputError(
             f"{late.sum():,} event(s) ({counts}) come after follow-up ended, by {examples(endpoint.time)}. "
-            f"The first is in {table.place(row, endpoint.first_of[cause[row]].time)}. {AFTER_GAP}"
+            f"The first is in {table.place(row, endpoint.time_of(cause[row]))}. {AFTER_GAP}"
         )
 
 

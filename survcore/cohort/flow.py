@@ -6,13 +6,15 @@ import numpy as np
 import pandas as pd
 
 from survcore.cohort.samples import Mask
+from survcore.cohort.withdrawals import Withdrawals
 
 
 class Roster:
     """The samples still in an analysis, and the first reason for which each of the others left."""
 
-    def __init__(self, ids: pd.Index) -> None:
+    def __init__(self, ids: pd.Index, withdrawals: Withdrawals) -> None:
         self.ids = ids
+        self._withdrawals = withdrawals
         self.kept: Mask = np.ones(len(ids), bool)
         self.lost: dict[str, Mask] = {}  # by reason, those that belong in the analysis, but lack data
         self._left: dict[str, list[str]] = {}
@@ -33,7 +35,7 @@ class Roster:
     def add_outsiders(self, names: Sequence[str], reason: str) -> None:
         """Record names from another file that are no sample of the table."""
         listed = {name for group in self._outside.values() for name in group}
-        if new := [name for name in names if name not in listed]:
+        if new := [name for name in self._withdrawals.without(names) if name not in listed]:
             self._outside.setdefault(reason, []).extend(new)
 
     def exclusions(self) -> pd.DataFrame:
@@ -41,8 +43,10 @@ class Roster:
         return pd.DataFrame(rows, columns=["kind", "id", "reason"], dtype="str")
 
     def flow(self) -> pd.DataFrame:
-        counts = {reason: len(names) for reason, names in (self._outside | self._left).items()}
-        return _flow("sample", counts, len(self.ids) + sum(map(len, self._outside.values())))
+        withdrawn = len(self._withdrawals.samples)  # they are counted, but never listed
+        counts = {"Withdrew from the study": withdrawn} if withdrawn else {}
+        counts |= {reason: len(names) for reason, names in (self._outside | self._left).items()}
+        return _flow("sample", counts, int(self.kept.sum()) + sum(counts.values()))
 
 
 def feature_flow(reasons: pd.Series, total: int) -> pd.DataFrame:

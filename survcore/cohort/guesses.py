@@ -3,19 +3,21 @@
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
-from pathlib import Path
 
 import pandas as pd
 
+from survcore.cohort.row_guesses import PERSON_NAME
 from survcore.errors import InputError
-from survcore.readers import Table, open_matrix, read_table
-from survcore.study.sources import MatrixSource, TableSource
+from survcore.readers import Table, open_matrix
+from survcore.study.sources import MatrixSource
 
 _ID_NAME = re.compile(r"sample|patient|subject|participant|barcode|(^|[^a-z])e?id([^a-z]|$)", re.IGNORECASE)
-_STATUS_NAME = re.compile(r"status|event|dead|death|died|censor|outcome|cause|^(os|dss|pf[is]|df[is]|rfs)$", re.I)
-_TIME_NAME = re.compile(r"time|days|months|years|weeks|follow|surv|^fu", re.IGNORECASE)
+_STATUS_NAME = re.compile(r"status|event|dead|death|died|censor|cnsr|outcome|cause|^(os|dss|pf[is]|df[is]|rfs)$", re.I)
+_TIME_NAME = re.compile(r"time|days|months|years|weeks|follow|surv|^fu|^aval$", re.IGNORECASE)
 _LAST_SEEN_NAME = re.compile(r"follow|contact|alive|seen|visit|censor|^fu", re.IGNORECASE)
 _DEATH_NAME = re.compile(r"death|dead|died|vital", re.IGNORECASE)
+_END_NAME = re.compile(r"(?<![a-z])end|censor|last|link|follow", re.IGNORECASE)
+_ORIGIN_NAME = re.compile(r"recruit|enrol|baseline|assess|attend|index|random|diagnos|entry|start", re.IGNORECASE)
 _BEFORE_FOLLOW_UP = re.compile(r"birth|to.(initial.)?(pathologic.)?diagnosis|(^|[^a-z])age", re.IGNORECASE)
 _ENTRY_NAME = re.compile(r"entry|^t?_?start", re.IGNORECASE)
 _AGE_NAME = re.compile(r"(^|[^a-z])age", re.IGNORECASE)
@@ -35,6 +37,7 @@ class Link:
     matched: int = 0
     pattern: str | None = None
     problem: str = ""
+    keys: tuple[str, ...] = ()  # further lines for the assay
 
 
 @dataclass(frozen=True)
@@ -48,12 +51,17 @@ class Repeated:
 
 
 def id_columns(table: Table) -> list[str]:
-    """The columns that could hold IDs, the likeliest first."""
-    unique = [name for name in table.columns[:50] if (ids := table.ids(name)).notna().all() and ids.is_unique]
-    return sorted(unique, key=lambda name: (not _ID_NAME.search(name), table.is_numeric(name)))[:4]
+    """The columns that could hold IDs, the likeliest first. One that is named for a person may repeat."""
+    ranks = {}
+    for name in table.columns[:50]:
+        ids = table.ids(name)
+        is_person = bool(PERSON_NAME.fullmatch(name))
+        if ids.notna().all() and (ids.is_unique or (is_person and ids.nunique() > 1)):
+            ranks[name] = (not is_person, not ids.is_unique, not _ID_NAME.search(name), table.is_numeric(name))
+    return sorted(ranks, key=ranks.__getitem__)[:4]
 
 
-def link(path: Path, ids: pd.Series) -> Link:
+def link(source: MatrixSource, ids: pd.Series) -> Link:
     """Match names as they are or, where the IDs have one length, as barcodes that start with an ID."""
     known, width = set(ids), ids.str.len().max() if ids.str.len().nunique() == 1 else 0
 
@@ -61,7 +69,6 @@ def link(path: Path, ids: pd.Series) -> Link:
         return name[:width] in known and not name[width : width + 1].isalnum()
 
     try:
-        source = MatrixSource.model_validate({"path": path})
         names = open_matrix(source, lambda name: name in known or extends_an_id(name)).samples
     except InputError as error:
         return Link(problem=str(error))
@@ -69,12 +76,8 @@ def link(path: Path, ids: pd.Series) -> Link:
     return Link(exact) if exact >= longer else Link(longer, f"^(.{{{width}}})")
 
 
-def repeated(path: Path, ids: pd.Series) -> Repeated | None:
-    """How a file would be read as markers, if it is a table with a column of these IDs."""
-    try:
-        table = read_table(TableSource.model_validate({"path": path}))
-    except InputError:
-        return None
+def repeated(table: Table, ids: pd.Series) -> Repeated | None:
+    """How a table would be read as markers, if it has a column of these IDs."""
     matches = {name: int(ids.isin(table.ids(name)).sum()) for name in table.columns[:50]}
     column = max(matches, key=lambda name: (bool(matches[name] and _ID_NAME.search(name)), matches[name]))
     if not matches[column]:
@@ -127,9 +130,19 @@ def evident_causes(values: Sequence[str]) -> tuple[str, list[str]] | None:
 
 def join_columns(base: Table, other: Table) -> tuple[str, str] | None:
     """The other table's ID column, and the base's column that holds most of those IDs."""
-    ours = [name for name in base.columns[:50] if _ID_NAME.search(name)] or id_columns(base)
+    ours = [name for name in base.columns[:50] if _ID_NAME.search(name) or PERSON_NAME.fullmatch(name)] or id_columns(
+        base
+    )
     counts = {(a, b): base.ids(b).isin(other.ids(a)).sum() for a in id_columns(other) for b in ours}
     return max(counts, key=counts.__getitem__) if any(counts.values()) else None
+
+
+def dates_of_follow_up(names: Sequence[str]) -> tuple[str | None, str | None, str | None]:
+    """Among columns of dates, the likeliest origin, end of follow-up and date of death."""
+    death = next(filter(_DEATH_NAME.search, names), None)
+    end = next((name for name in names if name != death and _END_NAME.search(name)), None)
+    origin = next((name for name in names if name not in (death, end) and _ORIGIN_NAME.search(name)), None)
+    return origin, end, death
 
 
 def outcome_columns(tables: Sequence[Table]) -> tuple[list[str], dict[str, pd.Series]]:
@@ -159,13 +172,15 @@ def outcome_columns(tables: Sequence[Table]) -> tuple[list[str], dict[str, pd.Se
     return sorted(times, key=rank), {name: counts[name] for name in statuses}
 
 
-def time_columns(tables: Sequence[Table], times: list[str], status: str | None) -> list[str]:
-    """The likeliest time and, if nearly all with one status lack it, the column that has theirs; the events' first."""
-    table = next((table for table in tables if {*times[:1], status} <= set(table.columns)), None)
-    if table is None or not times or status is None:
+def time_columns(columns: pd.DataFrame, times: list[str], status: str | None) -> list[str]:
+    """The likeliest time and, if nearly all with one status lack it, the column that has theirs; the events' first.
+
+    `columns` has the samples' values of the times and the status, from whichever table.
+    """
+    if not times or status is None or not {times[0], status} <= set(columns):
         return times[:1]
-    filled = pd.DataFrame({name: table.text(name).notna() for name in times if name in table.columns})
-    values = table.text(status)
+    filled = columns[[name for name in times if name in columns]].notna()
+    values = columns[status]
     common = values.map(values.value_counts(normalize=True)) >= LEAST_SHARE
     shares = filled[common].groupby(values[common]).mean()
     lacking = shares[shares[times[0]] < 0.5]

@@ -87,13 +87,14 @@ class Identifiers:
 
     def refuse_labels(self, study: Study) -> None:
         """Titles and names stand in the report and in the names of its files."""
+        self.table.withdrawals.refuse_mentions(study)
         problems = []
         for place, section in sections(study):
             for key, value in section:
                 if key in ("title", "origin", "unit"):
                     labels = [value]
                 else:
-                    labels = list(value) if isinstance(value, dict) and key not in ("per", "splines") else []
+                    labels = list(value) if isinstance(value, dict) and key not in ("per", "splines", "recode") else []
                 problems += [
                     f"{place}.{key}: {label!r} holds a sample's ID, and the report would show it. Reword it.".lstrip(
                         "."

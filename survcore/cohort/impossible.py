@@ -9,7 +9,7 @@ from survcore.cohort.clock import Clock, Times, later
 from survcore.cohort.samples import Mask, SampleTable
 from survcore.study.endpoints import DAYS_IN, Endpoint, days_in
 
-CORRECT = "Correct it, declare it under samples.missing if it is a code, or leave the sample out with include."
+CORRECT = "Correct it, declare it under its table's `missing` if it is a code, or leave the sample out with include."
 YEAR = np.timedelta64(365, "D")
 GAP_TO_FUTURE, GAP_TO_PAST = 5 * YEAR, 20 * YEAR  # between a placeholder and the nearest real date
 LAST_PAST_PLACEHOLDER = np.datetime64("1910-01-01")
@@ -36,7 +36,10 @@ def refuse_placeholders(table: SampleTable, endpoint: Endpoint, rows: Mask) -> N
 
 
 def _refuse_placeholder_dates(table: SampleTable, dates: Mapping[str, np.ndarray], rows: Mask) -> None:
-    known = np.unique(np.concatenate(list(dates.values())))
+    pooled = np.concatenate(list(dates.values()))
+    if not ((pooled > np.datetime64("today")) | (pooled < LAST_PAST_PLACEHOLDER)).any():
+        return
+    known = np.unique(pooled)
     known = known[~np.isnat(known)]
     gaps = np.diff(known)
     # Today's date only ever lifts this refusal, so a study that ran once runs again.
@@ -81,10 +84,15 @@ def refuse_events_after_death(
     notes = []
     for cause in (cause for cause in events if cause not in deaths):
         wrong = rows & later(events[cause], died + lag)
-        table.refuse(wrong, endpoint.first_of[cause].time, f"puts {cause} after the sample's death", CORRECT)
+        # Among millions of records some are always misdated, and the death comes first in any case.
+        is_record = not endpoint.first_of[cause].time
+        table.refuse(
+            wrong & (not is_record), endpoint.time_of(cause), f"puts {cause} after the sample's death", CORRECT
+        )
         if count := np.count_nonzero(rows & later(events[cause], died)):
+            within = "" if is_record else f"up to {RECORDS_LAG_DAYS} days "
             notes.append(
-                f"{count} sample(s) have {cause} recorded up to {RECORDS_LAG_DAYS} days after their death. "
+                f"{count} sample(s) have {cause} recorded {within}after their death. "
                 "The death counts as their first event."
             )
     return notes
@@ -93,5 +101,5 @@ def refuse_events_after_death(
 def _is_death(cause: str, endpoint: Endpoint) -> bool:
     """By its name or that of its own column. Beside an indicator, a column may hold the times of other events too."""
     columns = endpoint.first_of[cause]
-    names = [cause, columns.status or columns.time]
+    names = [cause, columns.status or columns.time or cause]
     return any(map(_DEATH.search, names)) and not any(map(_COMPOSITE.search, names))

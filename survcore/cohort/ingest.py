@@ -120,7 +120,7 @@ def _write(
             "key": key,
             "file": matcher.file,
             "samples": list(match.columns),
-            "strays": match.strays,
+            "strays": _not_withdrawn(match.strays, matcher, table),
             "unchosen": match.unchosen,
             "totals": totals.tolist(),
             "gaps": gaps.tolist(),
@@ -134,6 +134,11 @@ def _write(
         }
         out.add_key_value_metadata({FOOTER_KEY: json.dumps(footer)})
     return counts
+
+
+def _not_withdrawn(names: list[str], matcher: Matcher, table: SampleTable) -> list[str]:
+    ids = zip(names, matcher.ids_of(names), strict=True)
+    return table.withdrawals.without(name for name, sample in ids if sample not in table.withdrawals.ids)
 
 
 def _open(matcher: Matcher, table: SampleTable) -> Matrix:

@@ -1,7 +1,7 @@
 """Read everything that an analysis names, and raise all the problems with it at once."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import pandas as pd
@@ -9,12 +9,12 @@ import pandas as pd
 from survcore.cohort.assays import CleanAssay
 from survcore.cohort.design import read_columns
 from survcore.cohort.endpoints import read_follow_up
-from survcore.cohort.samples import SampleTable
-from survcore.cohort.selection import evaluate
+from survcore.cohort.records import Found, find_records
+from survcore.cohort.samples import Mask, SampleTable
+from survcore.cohort.selection import passing
 from survcore.cohort.store import Positions, Store
 from survcore.cohort.visits import Visits
 from survcore.errors import Problems
-from survcore.study.row_filter import parse_filter
 from survcore.study.schema import Study
 
 
@@ -30,7 +30,10 @@ class Measured:
 class Inputs:
     """A fitted assay that is not among `stores` is skipped, so that a check can go on after failing to read it."""
 
-    def __init__(self, study: Study, name: str, table: SampleTable, stores: Mapping[str, Store]) -> None:
+    def __init__(
+        self, study: Study, name: str, table: SampleTable, stores: Mapping[str, Store], found: Found | None = None
+    ) -> None:
+        """Without `found`, the endpoint's records are read here."""
         self.study, self.name, self.table, self.key = study, name, table, f"analyses.{name}"
         self.analysis = study.analyses[name]
         self.covariates_key = f"{self.key}.{self.analysis.covariates_key}"
@@ -46,19 +49,43 @@ class Inputs:
             with self.problems.collect(self.key):
                 self.table = table = table.with_features(stores[assay], features)
         self.problems.raise_if_any()
-        if self.analysis.include:
-            with self.problems.collect(f"{self.key}.include"):
-                self.passes = evaluate(parse_filter(self.analysis.include), table)
+        with self.problems.collect(f"{self.key}.include"):
+            self.passes = passing(self.analysis.include, table)
         rows = self.passes.fillna(False).to_numpy(bool)
-        self.columns = read_columns(study, name, table, rows, self.problems)
-        self._find_features()
+        if found is None:
+            found = find_records(study.records, table, self.endpoint.searches.values())
+        self.found = found
         follow_up = None
-        with self.problems.collect(f"endpoints.{self.analysis.endpoint}"):
-            follow_up = read_follow_up(table, self.endpoint, rows)
+        of_endpoint = Problems()
+        with of_endpoint.collect(f"endpoints.{self.analysis.endpoint}"):
+            follow_up = read_follow_up(table, self.endpoint, rows, found)
         if follow_up:
             self.follow_up = follow_up
+            self._read_variables(rows & follow_up.included, follow_up.usable)
+        else:
+            self._read_variables(rows, rows)
+        self._find_features()
+        self.problems.found += of_endpoint.found
+        if follow_up:
             self._read_markers()
         self.problems.raise_if_any()
+
+    def _read_variables(self, rows: Mask, with_outcome: Mask) -> None:
+        """A summary, such as a median, is learned from the samples with an outcome and with the assays."""
+        eligible = rows & with_outcome
+        for store in self.stores.values():
+            eligible &= store.samples.get_indexer(self.table.ids) >= 0
+        variables = self.study.fitted_variables(self.name)
+        if self.study.samples.learning(variables) and eligible.any():
+            with self.problems.collect():
+                # One that chose the samples keeps its meaning.
+                settled = self.table.derived.learned(self.study.selecting_variables(self.name)).constants
+                given = self.table.derived.given
+                self.table = self.table.learning(replace(given, constants=settled | given.constants), eligible)
+        self.columns = read_columns(self.study, self.name, self.table, rows, self.problems)
+        if not self.problems.found:
+            with self.problems.collect():
+                self.table.derived.refuse_faults(variables, eligible)
 
     def _find_features(self) -> None:
         analysis, stores = self.analysis, self.stores

@@ -42,17 +42,30 @@ def read_variables(table: SampleTable, variables: Levels, rows: Mask) -> pd.Data
                     "Recode these samples or leave them out."
                 )
     problems.raise_if_any()
+    table.derived.refuse_faults(variables, rows)
     return pd.DataFrame(columns, table.ids)
 
 
 def table_like_trained(file: NewSamples, trained: Samples) -> SampleTable:
-    """A new clinical table, with the settings that are about the values and not about the file."""
+    """A new clinical table, with the settings that are about the values and not about the file.
+
+    If it has a column named as a derived variable, that stands for it.
+    """
     inherited = {
         "id": file.id or trained.id,
         "factors": trained.factors | file.factors,
         "missing": [*trained.missing, *file.missing],
+        "columns": trained.column_rules() | file.columns,
+        "partial_dates": file.partial_dates or trained.partial_dates,
     }
-    return SampleTable(Samples.model_validate(dict(file) | inherited))
+    table = SampleTable(
+        Samples.model_validate(dict(file) | inherited), optional_rules=set(trained.column_rules()) - set(file.columns)
+    )
+    derive = {name: text for name, text in trained.derive.items() if not table.has(name)} | file.derive
+    table.settings = table.settings.model_copy(update={"derive": derive})
+    if conflicts := list(table.settings.conflicts()):
+        raise InputError(*(f"samples.{conflict}" for conflict in conflicts))
+    return table
 
 
 def like_trained(file: AssayFile, trained: Assay) -> Assay:

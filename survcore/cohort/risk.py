@@ -75,7 +75,7 @@ def check_risk(study: Study, name: str, cohort: Cohort, stores: Mapping[str, Sto
     others = {}
     for label in analysis.external:
         with problems.collect(f"{key}.external.{label}"):
-            external = ExternalCohort(study, name, label, stores)
+            external = ExternalCohort(study, name, label, stores, learned=cohort.learned)
             yield f"  external  {label}: {len(external.variables(cohort))} samples"
             others[label] = external.stores
             yield from (f"  caution   In {label}: {message}" for message in external.cohort.cautions)

@@ -1,34 +1,52 @@
 """The clinical tables, joined by ID into one set of columns."""
 
 import re
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Iterable, Mapping
 from copy import copy
-from dataclasses import dataclass
-from functools import cached_property
-from typing import Self
+from dataclasses import dataclass, field
+from functools import cached_property, lru_cache
+from typing import Protocol, Self
 
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from survcore.cohort.feature_table import FeatureTable
-from survcore.cohort.matching import extract, refuse_few_matches, unique_ids
+from survcore.cohort.derived import Derived, Learned
+from survcore.cohort.matching import extract, refuse_few_matches
 from survcore.cohort.store import Store
+from survcore.cohort.withdrawals import Withdrawals
 from survcore.errors import InputError, Problems
 from survcore.readers import Table, read_table
+from survcore.readers.expressions.columns import AnyTable
+from survcore.readers.frame import FrameTable
+from survcore.readers.merged import Merged, one_row_each
+from survcore.readers.table import HELD_COLUMNS
 from survcore.study.samples import JoinedTable, Samples
-from survcore.study.wording import spelling, suggestion
+from survcore.study.wording import suggestion
 
 Mask = NDArray[np.bool_]
 _PATIENT_COLUMN = re.compile(r"_?(patient|participant|subject)([ ._]?id)?|bcr_patient_barcode", re.IGNORECASE)
 _TCGA_PATIENT = r"^(TCGA[-.]\w\w[-.]\w{4})[-.]\d\d"
 
 
+class Part(AnyTable, Protocol):
+    """A table that gives the samples some of their columns."""
+
+    name: str
+    columns: list[str]
+    notes: list[str]
+
+    def ids(self, column: str) -> pd.Series: ...
+    def unit(self, column: str) -> str | None: ...
+    def categories(self, column: str) -> pd.CategoricalDtype | None: ...
+
+
 @dataclass(frozen=True)
-class _Part:
-    table: Table | FeatureTable
-    rows: NDArray[np.intp]  # the table's row for each sample, or -1
+class _Joined:
+    table: Part
+    rows: NDArray[np.intp] | None = None  # the table's row for each sample, or -1. None if they are the samples.
     prefix: str = ""
+    recent: dict[tuple, pd.Series] = field(default_factory=dict)  # many endpoints read the same few columns
 
     def own_name(self, column: str) -> str | None:
         name = column[len(self.prefix) :]
@@ -38,31 +56,45 @@ class _Part:
 class SampleTable:
     """Every column as a Series with a value for each sample, in the order of `ids`."""
 
-    def __init__(self, settings: Samples) -> None:
+    def __init__(
+        self, settings: Samples, frame: pd.DataFrame | None = None, optional_rules: Collection[str] = ()
+    ) -> None:
+        """A `frame` stands for the files. The `optional_rules` of `columns` may be about columns that they lack."""
         self.settings = settings
-        table = read_table(settings)
-        self.ids = unique_ids(table, settings.id, "Remove the extra rows, or name the column of sample IDs.")
-        if self.ids.empty:
-            raise InputError(f"{table.name} has no samples.")
-        self._parts = [_Part(table, np.arange(len(table)))]
+        self.withdrawals = Withdrawals()
         self.notes: list[str] = []
-        problems = Problems()
-        for source in settings.join:
-            with problems.collect():
-                self._parts.append(self._joined(source))
-        problems.raise_if_any()
+        if frame is None:
+            self._read_files()
+            for name in settings.columns:
+                if name not in optional_rules and not self.has_recorded(name):
+                    raise InputError(f"samples.columns: there is no column {name!r}. {suggestion(name, self.columns)}")
+        else:
+            self.ids = frame.index
+            self._use([_Joined(FrameTable(frame, "the samples"))])
 
     def __len__(self) -> int:
         return len(self.ids)
 
-    def with_features(self, store: Store, features: Mapping[str, str]) -> Self:
-        """A copy with a further column for each of these features. A sample that the assay lacks has no value."""
+    def with_columns(self, table: Part, rows: NDArray[np.intp] | None = None) -> Self:
         wider = copy(self)
-        wider._parts = [*self._parts, _Part(FeatureTable(store, features), store.samples.get_indexer(self.ids))]
+        wider._use([*self._parts, _Joined(table, rows)], self.derived.given, self.derived.training)
         return wider
+
+    def with_features(self, store: Store, features: Mapping[str, str]) -> Self:
+        """A copy with a column for each of these features, as recorded. A sample that the assay lacks has no value."""
+        values = store.read(store.find(list(features.values())), np.arange(len(store.samples)))
+        table = FrameTable(pd.DataFrame(values.T, columns=list(features)), store.file)
+        return self.with_columns(table, store.samples.get_indexer(self.ids))
+
+    def learning(self, learned: Learned, training: Mask | None = None) -> Self:
+        """A copy whose derived variables keep what was `learned`, and learn the rest from the `training` rows."""
+        other = copy(self)
+        other._use(self._parts, learned, training)
+        return other
 
     @property
     def columns(self) -> list[str]:
+        """Without the derived ones."""
         return list(dict.fromkeys(part.prefix + column for part in self._parts for column in part.table.columns))
 
     @property
@@ -70,6 +102,9 @@ class SampleTable:
         return [*(note for part in self._parts for note in part.table.notes), *self.notes]
 
     def has(self, column: str) -> bool:
+        return bool(self.settings.derived(column)) or self.has_recorded(column)
+
+    def has_recorded(self, column: str) -> bool:
         return any(part.own_name(column) for part in self._parts)
 
     def is_numeric(self, column: str) -> bool:
@@ -78,34 +113,30 @@ class SampleTable:
 
     def unit(self, column: str) -> str | None:
         part, name = self._find(column)
-        return part.table.unit(name) if isinstance(part.table, Table) else None
+        return part.table.unit(name)
+
+    def categories(self, column: str) -> pd.CategoricalDtype | None:
+        part, name = self._find(column)
+        return part.table.categories(name)
 
     def numbers(self, column: str) -> pd.Series:
-        part, name = self._find(column)
-        return self._aligned(part, part.table.numbers(name))
+        return self._read("numbers", *self._find(column))
 
     def dates(self, column: str) -> pd.Series:
-        part, name = self._find(column)
-        return self._aligned(part, part.table.dates(name))
+        return self._read("dates", *self._find(column))
 
     def labels(self, column: str) -> pd.Series:
         """A column of IDs, in which only an empty cell is missing."""
-        part, name = self._find(column)
-        return self._aligned(part, part.table.ids(name))
+        return self._read("ids", *self._find(column))
 
     def text(self, column: str, declared: Collection[str] = ()) -> pd.Series:
         """A `declared` value is data even if, like None or NA, it usually means missing."""
-        part, name = self._find(column)
-        text = self._aligned(part, part.table.text(name))
-        if not declared:
-            return text
-        raw, wanted = self.labels(column), set(map(spelling, declared))
-        rescued = [value for value in raw[text.isna()].dropna().unique() if spelling(value) in wanted]
-        return text.mask(raw.isin(rescued), raw)
+        return self._read("text", *self._find(column), frozenset(declared))
 
     def place(self, row: int, column: str | None = None) -> str:
-        part, name = self._find(column or self.settings.id)
-        cell = part.table.place(int(part.rows[row]), name) if part.rows[row] >= 0 else part.table.name
+        part, name = self._find(column) if column else (self._parts[0], None)
+        own_row = row if part.rows is None else int(part.rows[row])
+        cell = part.table.place(own_row, name) if own_row >= 0 else part.table.name
         return f"{cell} (sample {self.ids[row]!r})"
 
     def refuse(self, wrong: Mask, column: str, problem: str, remedy: str) -> None:
@@ -129,35 +160,96 @@ class SampleTable:
             self.refuse(patients.isna().to_numpy(), settings.id, "does not match patient_pattern", "Widen the pattern.")
         return patients
 
-    def _joined(self, source: JoinedTable) -> _Part:
-        table = read_table(source)
-        theirs = unique_ids(table, source.id, "A joined table has one row for each ID.")
+    def _use(self, parts: Iterable[_Joined], learned: Learned | None = None, training: Mask | None = None) -> None:
+        self._parts = list(parts)
+        self._find = lru_cache(HELD_COLUMNS)(self._search)
+        self.derived = Derived(self, learned, training)
+
+    def _read_files(self) -> None:
+        settings = self.settings
+        # A rule under `columns` holds for whichever table has that column.
+        table = read_table(settings.model_copy(update={"columns": {}}), settings.columns)
+        others = []
+        problems = Problems()
+        for source in settings.join:
+            with problems.collect():
+                own = {
+                    name[len(source.prefix) :]: rule
+                    for name, rule in settings.columns.items()
+                    if name.startswith(source.prefix)
+                }
+                others.append(read_table(source, own))
+        problems.raise_if_any()
+        self._join(table, others)
+        if settings.withdrawn:
+            self.withdrawals = Withdrawals.among(self)
+            self.__dict__.pop("patients", None)
+            self._join(table.take(np.flatnonzero(~table.ids(settings.id).isin(self.withdrawals.samples))), others)
+
+    def _join(self, table: Table, others: list[Table]) -> None:
+        table, self.ids = one_row_each(table, self.settings.id, self.settings.summarise)
+        if self.ids.empty:
+            raise InputError(f"{table.name} has no samples.")
+        self.notes = []
+        self._use([_Joined(table)])
+        problems = Problems()
+        for source, other in zip(self.settings.join, others, strict=True):
+            with problems.collect():
+                self._use([*self._parts, self._joined(source, other)])
+        problems.raise_if_any()
+
+    def _joined(self, source: JoinedTable, table: Table) -> _Joined:
         if source.by or self.has(source.id):
             ours = self.labels(source.by or source.id)
         elif self.settings.patient or self.settings.patient_pattern:
             ours = self.patients
         else:
             ours = self.ids.to_series()
+        theirs = table.ids(source.id)
         remedy = "In samples.join, set `by` to the samples' column that holds these IDs."
-        refuse_few_matches(theirs.tolist(), ours.dropna().unique().tolist(), 0.5, table.name, remedy)
-        rows = theirs.get_indexer(ours)
-        absent, unused = int((rows < 0).sum()), len(theirs) - len(np.unique(rows[rows >= 0]))
-        if absent or unused:
-            self.notes.append(f"{table.name} has no row for {absent} sample(s), and {unused} row(s) for no sample.")
-        return _Part(table, rows, source.prefix)
+        refuse_few_matches(theirs.dropna().unique().tolist(), ours.dropna().unique().tolist(), 0.5, table.name, remedy)
+        unused = (theirs.notna() & ~theirs.isin(ours)).to_numpy()
+        if self.withdrawals.ids:
+            table = table.take(np.flatnonzero(~unused))
+        table, ids = one_row_each(table, source.id, source.summarise)
+        rows = ids.get_indexer(ours)
+        if (rows < 0).any() or unused.any():
+            self.notes.append(
+                f"{table.name} has no row for {(rows < 0).sum()} sample(s), and {unused.sum()} row(s) for no sample."
+            )
+        return _Joined(table, rows, source.prefix)
 
-    def _aligned(self, part: _Part, values: pd.Series) -> pd.Series:
-        return values.reindex(part.rows).set_axis(self.ids)
+    def _read(self, method: str, part: _Joined, name: str, *arguments: frozenset[str]) -> pd.Series:
+        """A part's column, by one of its methods, with a value for each sample."""
+        key = (method, name, *arguments)
+        if key not in part.recent:
+            values = getattr(part.table, method)(name, *arguments)
+            if part.rows is not None:
+                values = values.reindex(part.rows)
+                if isinstance(part.table, Merged) and part.table.is_count(name):
+                    values = values.fillna(0.0 if method == "numbers" else "0")
+            if len(part.recent) >= HELD_COLUMNS:
+                part.recent.clear()
+            part.recent[key] = values.set_axis(self.ids)
+        return part.recent[key].copy(deep=False)
 
-    def _find(self, column: str) -> tuple[_Part, str]:
+    def _search(self, column: str) -> tuple[_Joined, str]:
+        if derived := self.settings.derived(column):
+            if self.has_recorded(column):
+                raise InputError(f"samples.derive.{derived}: a table has a column of that name. Choose another.")
+            return _Joined(self.derived.column(derived)), derived
         found = [(part, name) for part in self._parts if (name := part.own_name(column))]
         if not found:
             files = " or ".join(part.table.name for part in self._parts)
-            hint = suggestion(column, [*self.columns, *(name for name in self.settings.factors if name != column)])
+            hint = suggestion(
+                column,
+                [*self.columns, *self.settings.derive, *(name for name in self.settings.factors if name != column)],
+            )
             raise InputError(f"There is no column {column!r} in {files}. {hint}")
         first, own = found[0]
         for part, name in found[1:]:
-            ours, theirs = self._aligned(first, first.table.text(own)), self._aligned(part, part.table.text(name))
+            ours = self._read("text", first, own)
+            theirs = self._read("text", part, name)
             if (theirs.notna() & (ours != theirs)).any():
                 raise InputError(
                     f"The column {column!r} is in both {first.table.name} and {part.table.name}, with different "

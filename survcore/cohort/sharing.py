@@ -9,9 +9,9 @@ import pandas as pd
 from survcore.cohort.cohort import Cohort
 from survcore.cohort.identifiers import Identifiers
 from survcore.cohort.inputs import Inputs
-from survcore.cohort.variables import declaration
 from survcore.readers import source_files
-from survcore.study.row_filter import Comparison, Condition, Constant, Logic, Membership, parse_filter
+from survcore.study.expression import Column, Comparison, Constant, Membership, Node, columns_of
+from survcore.study.parser import parse
 from survcore.study.sharing import file_role, is_plain, published_texts, source_roles, texts_in
 from survcore.study.sources import Source
 from survcore.study.wording import spelling
@@ -24,14 +24,18 @@ UNSHOWN = "'…'"
 
 
 def cleared_settings(inputs: Inputs, identifiers: Identifiers) -> pd.DataFrame:
-    """The places of the filter and the factors, if they name only groups of people."""
-    places = []
-    include = inputs.analysis.include
-    if include and _names_groups(parse_filter(include), inputs, identifiers):
-        places.append(f"{inputs.key}.include")
-    used = {spelling(text) for text in published_texts(inputs.analysis)}
-    for name, factor in inputs.study.samples.factors.items():
-        if spelling(name) not in used and spelling(name) not in spelling(include or ""):
+    """The places of the filters, derived variables and factors, if they name only groups of people."""
+    samples = inputs.study.samples
+    variables = samples.variables_behind(inputs.study.variables_of(inputs.name))
+    expressions = {
+        f"{inputs.key}.include": inputs.analysis.include,
+        f"endpoints.{inputs.analysis.endpoint}.include": inputs.endpoint.include,
+        **{f"samples.derive.{name}": samples.derive[name] for name in samples.derived_behind(variables)},
+    }
+    places = [place for place, text in expressions.items() if text and _names_groups(parse(text), inputs, identifiers)]
+    used = set(map(spelling, [*variables, *published_texts(inputs.analysis)]))
+    for name, factor in samples.factors.items():
+        if spelling(name) not in used:
             continue
         values = list(texts_in([factor.levels, factor.merge, factor.missing]))
         if inputs.table.has(factor.column or name) and _are_groups(name, values, inputs, identifiers):
@@ -39,22 +43,27 @@ def cleared_settings(inputs: Inputs, identifiers: Identifiers) -> pd.DataFrame:
     return pd.DataFrame({"setting": places}, dtype="str")
 
 
-def _names_groups(condition: Condition, inputs: Inputs, identifiers: Identifiers) -> bool:
-    match condition:
-        case Logic(_, parts):
-            return all(_names_groups(part, inputs, identifiers) for part in parts)
-        case Membership(column, constants):
-            return _are_groups(column.name, [constant.text for constant in constants], inputs, identifiers)
-        case Comparison(column, operator, Constant(text, _)):
-            is_id = spelling(column.name) == spelling(inputs.table.settings.id)
-            is_bound = operator not in ("==", "!=") and not is_id and _BOUND.fullmatch(text)
-            return bool(is_bound) or _are_groups(column.name, [text], inputs, identifiers)
-    return True  # it names only columns
+def _names_groups(node: Node, inputs: Inputs, identifiers: Identifiers) -> bool:
+    is_id = spelling(inputs.table.settings.id) in map(spelling, columns_of(node))
+    match node:
+        case Membership(Column(name), constants):
+            return _are_groups(name, [constant.text for constant in constants], inputs, identifiers)
+        case Comparison(Column(name), sign, Constant(text, _)):
+            is_bound = (sign not in ("==", "!=") or text == "0") and not is_id and _BOUND.fullmatch(text)
+            return bool(is_bound) or _are_groups(name, [text], inputs, identifiers)
+        case Comparison() | Membership():
+            # The constants are compared with no one column, so only their own form can clear them.
+            constants = tuple(part for part in node.parts if isinstance(part, Constant))
+            if is_id or not all(_BOUND.fullmatch(c.text) for c in constants):
+                return False
+        case Constant(text, _):
+            return not identifiers.are_in(text)
+    return all(_names_groups(part, inputs, identifiers) for part in node.parts)
 
 
 def _are_groups(variable: str, texts: list[str], inputs: Inputs, identifiers: Identifiers) -> bool:
-    factor = declaration(inputs.table, variable)
-    cells = inputs.table.labels((factor and factor.column) or variable)
+    column = inputs.table.settings.column_of(variable)
+    cells = inputs.table.labels(column)
     if not identifiers.holds_groups(cells) or identifiers.personal(cells, texts):
         return False
     shares = cells.value_counts()
@@ -70,10 +79,11 @@ def shared_notes(notes: list[str], inputs: Inputs, cohort: Cohort) -> pd.DataFra
         for file in source_files(source):
             names.setdefault(file.name, set()).add(roles.get(file) or file_role(file, roles))
     files = re.compile(rf"(?<![\w.'])({'|'.join(map(re.escape, sorted(names, key=len, reverse=True)))})(?![\w'])")
-    sections = (study.samples, inputs.analysis, inputs.endpoint)
+    sections = (study.samples, inputs.analysis, inputs.endpoint, *study.records.values())
     known = {*chain.from_iterable(map(published_texts, sections)), *inputs.endpoint.cause_names}
     variables = pd.concat([cohort.covariates, cohort.strata, cohort.groups, cohort.other_covariates], axis=1)
     known.update(level for _, values in variables.select_dtypes("category").items() for level in values.cat.categories)
+    known.update(study.samples.variables_behind(study.variables_of(inputs.name)))
     known.update(marker for part in inputs.measured for marker in part.values)
 
     def quoted(match: re.Match[str]) -> str:
@@ -88,6 +98,7 @@ def shared_notes(notes: list[str], inputs: Inputs, cohort: Cohort) -> pd.DataFra
 def _sources(inputs: Inputs) -> Iterator[Source]:
     study = inputs.study
     yield from study.samples.tables()
+    yield from (table for name in inputs.endpoint.record_sources for table in study.records[name].tables())
     yield from (study.markers[name] for name in study.markers_of(inputs.name))
     for name in study.assays_of(inputs.name):
         yield from study.assays[name].sources()

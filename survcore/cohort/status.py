@@ -12,6 +12,7 @@ from survcore.study.wording import examples, spelling
 Code = tuple[str | None, ...]
 CENSORED = "censored"
 _UNDECLARED = object()
+_ANY_ENDING = "*"
 
 
 def decode(table: SampleTable, columns: list[str], meanings: Mapping[Code, str | None], rows: Mask) -> pd.Series:
@@ -42,9 +43,22 @@ def _meaning(code: Code, declared: Mapping[Code, str | None]) -> object:
         return declared[code]
     if not any(code):
         return None
-    possible = {
-        meaning
-        for full, meaning in declared.items()
-        if all(value in (None, other) for value, other in zip(code, full, strict=True))
-    }
-    return _UNDECLARED if not possible else possible.pop() if len(possible) == 1 else None
+    fitting = [full for full in declared if all(map(_fits, code, full))]
+    exact = [full for full in fitting if all(value or not other for value, other in zip(code, full, strict=True))]
+    if exact:
+        fitting = [full for full in exact if not any(_is_narrower(other, full) for other in exact)]
+    possible = {declared[full] for full in fitting}
+    if len(possible) == 1:
+        return possible.pop()
+    return None if possible and not all(code) else _UNDECLARED
+
+
+def _fits(value: str | None, declared: str | None) -> bool:
+    if value is None or value == declared:
+        return True
+    return declared is not None and declared.endswith(_ANY_ENDING) and value.startswith(declared[:-1])
+
+
+def _is_narrower(first: Code, second: Code) -> bool:
+    """I21* is narrower than I*, and so decides."""
+    return first != second and all(a == b or (a and _fits(a, b)) for a, b in zip(first, second, strict=True))

@@ -6,10 +6,16 @@ import textwrap
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import zip_longest
 from pathlib import Path
+from tempfile import TemporaryDirectory
 
+import numpy as np
+import pandas as pd
+
+from survcore.cohort.given_files import Files
 from survcore.cohort.guesses import (
     Link,
     Repeated,
+    dates_of_follow_up,
     entry_columns,
     evident_causes,
     id_columns,
@@ -19,65 +25,140 @@ from survcore.cohort.guesses import (
     repeated,
     time_columns,
 )
-from survcore.errors import InputError, Problems
-from survcore.readers import Table, read_table
+from survcore.cohort.row_guesses import (
+    RecordLayout,
+    choice_of_rows,
+    date_columns,
+    differing,
+    long_assay,
+    record_layouts,
+)
+from survcore.errors import InputError
+from survcore.readers import Table
 from survcore.study.endpoints import DAYS_IN
-from survcore.study.sources import TableSource
 
 SCHEMA_FILE = "study.schema.json"
 _MOST_LISTED = 60
 
 
 def study_template(
-    sample_paths: Sequence[Path], assay_paths: Sequence[Path], marker_paths: Sequence[Path], folder: Path
+    sample_paths: Sequence[Path],
+    assay_paths: Sequence[Path],
+    marker_paths: Sequence[Path],
+    folder: Path,
+    encoding: str | None = None,
 ) -> str:
     """The text of a study file that will be saved in `folder`. An assay with several times a sample becomes markers."""
-    problems, tables = Problems(), {}
-    for path in sample_paths:
-        with problems.collect():
-            tables[path] = read_table(TableSource.model_validate({"path": path}))
-    for path in (*assay_paths, *marker_paths):
-        if not path.exists():
-            problems.add(f"{path} does not exist.")
-    problems.raise_if_any()
+    with TemporaryDirectory() as scratch:
+        files = Files(sample_paths, [*assay_paths, *marker_paths], encoding, Path(scratch), folder)
+        return "\n".join(_lines(files, sample_paths, assay_paths, marker_paths)) + "\n"
+
+
+def _lines(
+    files: Files, sample_paths: Sequence[Path], assay_paths: Sequence[Path], marker_paths: Sequence[Path]
+) -> list[str]:
+    records = record_layouts({p: t for p, t in files.tables.items() if p not in marker_paths}, sample_paths)
+    dating = [layout.dated_by for layout in records.values() if layout.dated_by]
+    deaths = [path for path in dating if dates_of_follow_up(date_columns(files.tables[path]))[2]]
+    clinical = [path for path in sample_paths if path not in (*records, *dating)]
+    assay_paths = [path for path in assay_paths if path not in (*records, *dating)]
     links = {
-        (path, column): [link(assay, table.ids(column)) for assay in assay_paths]
-        for path, table in tables.items()
-        for column in id_columns(table)
+        (path, column): [_link(files, assay, path, column) for assay in assay_paths]
+        for path in clinical
+        for column in id_columns(files.tables[path])
     }
     if not links:
-        raise InputError("No clinical table has a column that could hold IDs: filled in, and different in every row.")
+        raise InputError("No clinical table has a column that could hold IDs. Name one, with a row for each person.")
     # Exact matches beat barcodes cut short, and with no assay a table of samples beats one of patients.
+    people = {path: files.tables[path].ids(column).nunique() for path, column in reversed(links)}
     base, column = max(
-        links, key=lambda key: (sum(2 * x.matched - bool(x.pattern) for x in links[key]), len(tables[key[0]]))
+        links, key=lambda key: (sum(2 * x.matched - bool(x.pattern) for x in links[key]), people[key[0]])
     )
-    ids, paths = tables[base].ids(column), [*assay_paths, *marker_paths]
+    tables = {path: files.tables[path] for path in (*clinical, *deaths)}
+    tables[base], selection = _selected(tables[base], column)
+    paths = [*assay_paths, *marker_paths]
     assays: dict[str, tuple[Path, Link]] = {}
     markers: dict[str, tuple[Path, Repeated | None]] = {}
     for name, path, found in zip_longest(_names(paths), paths, links[base, column]):
-        visits = repeated(path, ids) if found is None or found.problem else None
+        visits = None
+        if (found is None or found.problem) and path in files.tables:
+            visits = repeated(files.tables[path], files.ids(base, column))
+            visits = visits or repeated(files.tables[path], files.all_ids(base, column))
         if found is None or (visits and visits.time):
             markers[name] = path, visits
         else:
-            assays[name] = path, found
-    endpoint, used, causes = _endpoint(list(tables.values()))
-    lines = [
+            assays[name] = path, (visits and _as_long_assay(files.tables[path], visits)) or found
+    joins = {path: join_columns(tables[base], table) for path, table in tables.items() if path != base}
+    named_records = dict(zip(_names(list(records)), records.items(), strict=True))
+    if records:
+        endpoint, used, causes = _endpoint_of_records(tables, named_records)
+    else:
+        endpoint, used, causes = _endpoint(tables, base, joins)
+    return [
         f"# yaml-language-server: $schema={SCHEMA_FILE}",
         "# Columns were guessed from their names. Review them, complete each TODO, then run survcore check.",
+        *_comment("Only the first rows were read of", (_quoted(path.name) for path in files.cut), 0),
         "study:",
         "  title: Survival study",
         "",
-        *_samples(tables, base, column, folder),
+        "samples:",
+        *_file(files, base, "  "),
+        f"  id: {_quoted(column)}",
+        *selection,
+        *_joins(files, joins, used),
+        "  # Text columns are factors anyway. Declare one to choose its reference, or if it is coded in numbers:",
+        "  # factors: {grade: {levels: [1, 2, 3], ordered: true}}",
         "",
+        *_records(files, named_records),
         *endpoint,
         "",
-        *_assays(assays, folder),
-        *_markers(markers, folder),
+        *_assays(assays, files),
+        *_markers(markers, files),
         "analyses:",
         *_columns(list(tables.values()), [column, *used]),
         *_analyses(list(assays), list(markers), causes),
     ]
-    return "\n".join(lines) + "\n"
+
+
+def _link(files: Files, assay: Path, table: Path, column: str) -> Link:
+    found = link(files.matrix(assay), files.ids(table, column))
+    # The beginnings of two large files may have no sample in common.
+    if not found.matched and table in files.cut and column == id_columns(files.tables[table])[0]:
+        return link(files.matrix(assay), files.all_ids(table, column))
+    return found
+
+
+def _selected(table: Table, id_column: str) -> tuple[Table, list[str]]:
+    """The rows that a `where` would leave, and its lines, if a person's rows hold different outcomes."""
+    if table.ids(id_column).is_unique:
+        return table, []
+    times, statuses = outcome_columns([table])
+    if not (varying := differing(table, id_column, [*times[:1], *list(statuses)[:1]])):
+        return table, ["  # The rows of one ID are merged, as long as the columns in use agree."]
+    if choice := choice_of_rows(table, [id_column]):
+        return table.take(np.flatnonzero(table.text(choice[0]) == choice[1][0])), _where(*choice, 2)
+    summaries = ", ".join(f"{_quoted(name)}: {'max' if name in times else 'last'}" for name in varying)
+    return table, [f"  summarise: {{{summaries}}}  # TODO: these differ between the rows of one ID"]
+
+
+def _where(column: str, values: list[str], indent: int) -> list[str]:
+    name = column if re.fullmatch(r"[A-Za-z_]\w*", column) else f"`{column}`"
+    value = values[0] if values[0].isdigit() else f'"{values[0]}"' if "'" in values[0] else f"'{values[0]}'"
+    return [
+        f"{' ' * indent}where: {_quoted(f'{name} == {value}')}  # TODO: the rows to read",
+        *_comment("Or", map(_quoted, values[1:]), indent),
+    ]
+
+
+def _as_long_assay(table: Table, found: Repeated) -> Link | None:
+    if not (columns := long_assay(table, found.id)):
+        return None
+    names = zip(("sample_column", "feature_column", "value_column"), (found.id, *columns), strict=True)
+    keys = [f"    {key}: {_quoted(name)}" for key, name in names]
+    pairs = pd.DataFrame({"sample": table.ids(found.id), "feature": table.ids(columns[0])})
+    if pairs.duplicated().any() and (choice := choice_of_rows(table, [found.id, columns[0]])):
+        keys += _where(*choice, 4)
+    return Link(found.matched, keys=tuple(keys))
 
 
 def _quoted(text: str) -> str:
@@ -88,8 +169,11 @@ def _quoted(text: str) -> str:
     return '"' + "".join(escaped) + '"'
 
 
-def _path(path: Path, folder: Path) -> str:
-    return _quoted(Path(os.path.relpath(path.parent.resolve() / path.name, folder.resolve())).as_posix())
+def _file(files: Files, path: Path, start: str) -> Iterator[str]:
+    relative = Path(os.path.relpath(path.parent.resolve() / path.name, files.study_folder.resolve()))
+    yield f"{start}path: {_quoted(relative.as_posix())}"
+    if encoding := files.encoding_of(path):
+        yield f"{' ' * len(start)}encoding: {_quoted(encoding)}"
 
 
 def _comment(label: str, names: Iterable[str], indent: int) -> list[str]:
@@ -107,26 +191,86 @@ def _names(paths: Sequence[Path]) -> list[str]:
     ]
 
 
-def _samples(tables: dict[Path, Table], base: Path, column: str, folder: Path) -> Iterator[str]:
-    yield from ("samples:", f"  path: {_path(base, folder)}", f"  id: {_quoted(column)}")
-    if others := {path: table for path, table in tables.items() if path != base}:
+Joins = dict[Path, tuple[str, str] | None]  # each table's ID column, and the samples' column that holds the same
+Outcome = tuple[list[str], list[str], list[str] | None]  # an endpoint's lines, its columns, and its evident causes
+
+
+def _joins(files: Files, joins: Joins, used: list[str]) -> Iterator[str]:
+    if joins:
         yield "  join:"
-    for path, table in others.items():
-        yield f"    - path: {_path(path, folder)}"
-        if keys := join_columns(tables[base], table):
-            yield from (f"      id: {_quoted(keys[0])}", f"      by: {_quoted(keys[1])}")
-        else:
+    for path, keys in joins.items():
+        yield from _file(files, path, "    - ")
+        if not keys:
             yield "      id:  # TODO: this table's ID column; none matches the samples"
-    yield "  # Text columns are factors anyway. Declare one to choose its reference, or if it is coded in numbers:"
-    yield "  # factors: {grade: {levels: [1, 2, 3], ordered: true}}"
+            continue
+        yield from (f"      id: {_quoted(keys[0])}", f"      by: {_quoted(keys[1])}")
+        table = files.tables[path]
+        if varying := differing(table, keys[0], used):
+            dated = date_columns(table)
+            ways = (f"{_quoted(x)}: {'max' if table.is_numeric(x) or x in dated else 'last'}" for x in varying)
+            yield f"      summarise: {{{', '.join(ways)}}}  # these differ between the rows of one ID"
 
 
-def _endpoint(tables: list[Table]) -> tuple[list[str], list[str], list[str] | None]:
-    """Its lines, the columns that it uses, and its causes if they are evident."""
+def _records(files: Files, records: dict[str, tuple[Path, RecordLayout]]) -> Iterator[str]:
+    if records:
+        yield "records:  # a row for each code"
+    for name, (path, layout) in records.items():
+        yield f"  {name}:"
+        yield from _file(files, path, "    ")
+        yield from (f"    id: {_quoted(layout.id)}", f"    code: {_quoted(layout.codes[0])}")
+        yield from _comment("Or", map(_quoted, layout.codes[1:]), 4)
+        codes = files.tables[path].text(layout.codes[0]).dropna()
+        yield from _comment("Its commonest codes", map(_quoted, codes.value_counts().index[:8]), 4)
+        if codes.str.isdigit().mean() > 0.5:
+            yield "    match:  # TODO: prefix if a code covers those that start with it (ICD-9), else exact"
+        yield from _key("date", layout.date, "the column of dates; join the table that has it")
+        if layout.dated_by:
+            yield "    join:"
+            yield from _file(files, layout.dated_by, "      - ")
+            yield f"        id: [{', '.join(map(_quoted, layout.keys))}]"
+        yield ""
+
+
+def _endpoint_of_records(tables: dict[Path, Table], records: Iterable[str]) -> Outcome:
+    dates = [name for table in tables.values() for name in date_columns(table)]
+    origin, end, death = dates_of_follow_up(dates)
+    lines = [
+        "endpoints:",
+        "  outcome:",
+        *_key("origin_date", origin, "the column with the date of time zero"),
+        *_key("time", end, "the column with the date on which the records end; samples.derive can make one"),
+        *_comment("Columns of dates", map(_quoted, dates), 4),
+        "    after_gap: censor  # an event after the records' end does not count",
+        "    exclude_prevalent: true",
+        "    first_of:",
+        f"      disease: {{records: [{', '.join(records)}], codes: []}}  # TODO: such as [I60-I64, G45]",
+        f"      death: {{time: {_quoted(death)}}}" if death else "      death: {time: }  # TODO: the date of death",
+        "    tie_order: [disease, death]",
+        "    unit: years",
+        "    origin: the time origin  # TODO: what time zero is, such as recruitment",
+        "    horizons: []  # TODO: the times, in `unit`, at which to report and check risks",
+    ]
+    return lines, list(filter(None, [origin, end, death])), ["disease", "death"]
+
+
+def _side_by_side(tables: dict[Path, Table], base: Path, joins: Joins, names: list[str]) -> pd.DataFrame:
+    """The first value of each of these columns for each row of the base, from the first table that has any."""
+    columns = {}
+    for path, keys in (*reversed(joins.items()), (base, None)):
+        for name in filter(tables[path].has, names) if keys or path == base else ():
+            values = tables[path].text(name)
+            if keys:
+                values = tables[base].ids(keys[1]).map(values.groupby(tables[path].ids(keys[0])).first())
+            columns[name] = values
+    return pd.DataFrame(columns)
+
+
+def _endpoint(by_path: dict[Path, Table], base: Path, joins: Joins) -> Outcome:
+    tables = list(by_path.values())
     times, statuses = outcome_columns(tables)
     entry, near = entry_columns(tables, times[0]) if times else (None, [])
     lines = ["endpoints:", "  outcome:"]
-    chosen = time_columns(tables, times, next(iter(statuses), None))
+    chosen = time_columns(_side_by_side(by_path, base, joins, [*times, *statuses]), times, next(iter(statuses), None))
     if len(chosen) > 1:
         lines.append(f"    time: [{', '.join(map(_quoted, chosen))}]  # the first that is filled in")
     else:
@@ -163,7 +307,7 @@ def _key(key: str, value: str | None, wanted: str) -> list[str]:
     return [f"    {key}: {_quoted(value)}" if value else f"    {key}:  # TODO: {wanted}"]
 
 
-def _assays(assays: dict[str, tuple[Path, Link]], folder: Path) -> Iterator[str]:
+def _assays(assays: dict[str, tuple[Path, Link]], files: Files) -> Iterator[str]:
     if assays:
         yield "assays:"
     for name, (path, found) in assays.items():
@@ -171,18 +315,19 @@ def _assays(assays: dict[str, tuple[Path, Link]], folder: Path) -> Iterator[str]
         yield from (
             _comment("TODO", [_quoted(found.problem)], 4) if found.problem else [f"    # {found.matched} samples match"]
         )
-        yield f"    path: {_path(path, folder)}"
+        yield from _file(files, path, "    ")
+        yield from found.keys
         if found.pattern:
             yield f"    id_pattern: '{found.pattern}'  # the ID is the start of the sample's name"
         yield from ("    transform: none  # or log2, log2p1, log_cpm, rank_normal", "    max_missing: 0.2", "")
 
 
-def _markers(markers: dict[str, tuple[Path, Repeated | None]], folder: Path) -> Iterator[str]:
+def _markers(markers: dict[str, tuple[Path, Repeated | None]], files: Files) -> Iterator[str]:
     if markers:
         yield "markers:  # repeated measurements"
     for name, (path, found) in markers.items():
         yield from (f"  {name}:", f"    # {found.matched if found else 'No'} samples match")
-        yield f"    path: {_path(path, folder)}"
+        yield from _file(files, path, "    ")
         yield from _key("id", found.id if found else None, "the column of sample IDs")
         yield from _key("time", found.time if found else None, "the column of times, recorded like the endpoint's")
         if found and found.long:

@@ -9,6 +9,7 @@ from survcore.cohort.assays import CleanAssay
 from survcore.cohort.store import Store
 from survcore.errors import InputError
 from survcore.estimators.outcome import Outcome
+from survcore.study.analyses import Scan
 from survcore.study.model import Model
 from survcore.study.schema import Study
 from survcore.study.terms import Terms
@@ -17,6 +18,8 @@ from survcore.study.terms import Terms
 def term_options(study: Study, name: str, stores: Mapping[str, Store]) -> dict[str, Any]:
     """The keywords of `Design.of`. A feature is scaled as its assay is, unless `per` names it."""
     analysis = study.analyses[name]
+    if isinstance(analysis, Scan):
+        return {"splines": analysis.splines}
     if not isinstance(analysis, Terms):
         return {}
     per = {

@@ -1,29 +1,33 @@
 """A column of the samples as a number or a factor."""
 
+from __future__ import annotations
+
 import re
 from collections import defaultdict
 from collections.abc import Sequence
+from typing import TYPE_CHECKING
 
 import numpy as np
 import pandas as pd
 
 from survcore.cohort.missing_codes import codes_among
-from survcore.cohort.samples import Mask, SampleTable
 from survcore.errors import InputError
 from survcore.estimators.levels import means_unknown
-from survcore.study.samples import Factor, Samples
+from survcore.study.samples import Factor
 from survcore.study.wording import examples, spelling
+
+if TYPE_CHECKING:
+    from survcore.cohort.samples import Mask, SampleTable
 
 _ALLELES = re.compile(r"(([a-z])\W?\2)+")  # AA, Aa and aa differ only in case, yet are three genotypes
 
 
 def declaration(table: SampleTable, name: str) -> Factor | None:
-    return declared(table.settings, name)
+    return table.settings.factor(name)
 
 
-def declared(samples: Samples, name: str) -> Factor | None:
-    factors = samples.factors
-    return factors.get(name) or next((f for key, f in factors.items() if spelling(key) == spelling(name)), None)
+def column_behind(table: SampleTable, name: str) -> str:
+    return table.settings.column_of(name)
 
 
 def is_number(table: SampleTable, name: str) -> bool:
@@ -59,7 +63,9 @@ def factor(table: SampleTable, name: str, rows: Mask | None = None, spared: Sequ
         table.refuse(wrong, column, f"is not one of the levels {examples(settings.levels, 20)}", remedy)
     else:
         level_of |= _commonest_spellings(others, name)
-    levels = settings.levels or _sorted({level for level in level_of.values() if level is not None})
+    found = {level for level in level_of.values() if level is not None}
+    own_order = table.categories(column)
+    levels = settings.levels or (_sorted(found) if own_order is None else _in_order(found, own_order, meanings))
     return text.map(level_of).astype(object).astype(pd.CategoricalDtype(levels, settings.ordered)).rename(name)
 
 
@@ -83,6 +89,16 @@ def _commonest_spellings(counts: pd.Series, name: str) -> dict[str, str]:
                 f"List its levels in samples.factors.{name}, to say whether they are the same."
             )
     return {value: values[0] for values in variants.values() for value in values}
+
+
+def _in_order(found: set[str], order: pd.CategoricalDtype, meanings: dict[str, str | None]) -> list[str]:
+    """As the file's labels or an expression list them, even those that nobody has, but again the unknown last."""
+    same = {spelling(level): level for level in found}
+    listed = (
+        meanings.get(level, level if level in found else same.get(spelling(level), level)) for level in order.categories
+    )
+    levels = list(dict.fromkeys([*filter(None, listed), *_sorted(found)]))
+    return sorted(levels, key=lambda level: means_unknown(level, levels))
 
 
 def _sorted(levels: set[str]) -> list[str]:

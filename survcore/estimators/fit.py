@@ -40,7 +40,7 @@ class Fit:
         self.n, self.events = len(np.unique(sample.subject)), len(sets.event_row)
         if not self.events:
             raise InputError(f"No sample has the event {self.cause!r}, so its hazard cannot be modelled.")
-        self.design, columns = check_rank(sample.covariates, sample.strata, design)
+        self.design, columns = check_rank(sample.covariates, sample.strata, design or sample.design())
         self.sandwich = sample.sampled or sets.fine_gray
         self.likelihood_holds = sample.likelihood_holds(sets)
 

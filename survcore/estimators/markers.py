@@ -26,6 +26,7 @@ def scan_markers(
     time: Hashable = "time",
     features: Sequence[Hashable] | None = None,
     adjust: Any = None,
+    splines: Any = None,
     adjust_markers: Sequence[Hashable] = (),
     strata: Any = None,
     weights: Any = None,
@@ -49,7 +50,7 @@ def scan_markers(
     """
     refuse_fine_gray(model)
     names = pd.Index([c for c in visits if c not in (id, time, *adjust_markers)] if features is None else features)
-    sample = Sample.of(outcome, adjust, strata, weights, cluster)
+    sample = Sample.of(outcome, adjust, strata, weights, cluster).with_splines(splines)
     stretches = Stretches(sample, visits, id, time, adjust_markers)
     options = Options(ties, min_events, ph_test, threads, interaction, screen, min_carriers)
     imputed = imputed_covariates(outcome, sample, missing_covariates, imputations, auxiliary, seed)

@@ -1,6 +1,6 @@
 """The rows of a fit: an outcome with its covariates, strata, weights and clusters, matched up and checked."""
 
-from collections.abc import Hashable
+from collections.abc import Hashable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, Self
@@ -12,9 +12,10 @@ from numpy.typing import NDArray
 from survcore.engine.risk_sets import CENSORED, COMPETING, EVENT, RiskSets, build_risk_sets
 from survcore.errors import InputError
 from survcore.estimators.censoring import CensoringGroups, find_censoring_groups
-from survcore.estimators.design import group_codes
+from survcore.estimators.design import Design, group_codes
 from survcore.estimators.grouping import FEWEST_CLUSTERS, MOST_CENSORING_GROUPS
 from survcore.estimators.outcome import Outcome
+from survcore.estimators.terms import USUAL_KNOTS, Term
 
 MODELS, TIES = ("cause_specific", "fine_gray"), ("efron", "breslow")
 
@@ -67,6 +68,7 @@ class Sample:
     censoring_groups: Codes | None
     strata_values: pd.DataFrame | None = None  # as they were given, so `subject` finds a row's
     censored_by: tuple[str, ...] | None = ()  # the groups' variables; None leaves it to the data to choose them
+    splines: tuple[Term, ...] = ()  # the covariates that are curves, wherever no design says otherwise
 
     @classmethod
     def of(
@@ -109,6 +111,22 @@ class Sample:
                 f"censoring_groups has {count} levels, over the limit of {MOST_CENSORING_GROUPS}. Merge some."
             )
         return sample
+
+    def with_splines(self, splines: Mapping[Any, Any] | Sequence[Any] | None) -> Self:
+        """The knots are placed once, so that a part of the sample keeps them."""
+        if not splines:
+            return self
+        names = [splines] if isinstance(splines, str) else list(splines)
+        if absent := [name for name in names if name not in self.covariates]:
+            raise InputError(f"splines: {absent[0]!r} is not among the covariates {list(self.covariates)[:20]}.")
+        knots = splines if isinstance(splines, Mapping) else dict.fromkeys(names, USUAL_KNOTS)
+        return replace(self, splines=tuple(Term.of(self.covariates[x].dropna(), spline=knots[x]) for x in names))
+
+    def design(self, covariates: pd.DataFrame | None = None, **keywords: Any) -> Design:
+        """For the sample's covariates or others, with its splines."""
+        design = Design.of(self.covariates if covariates is None else covariates, **keywords)
+        curves = {term.variable: term for term in self.splines}
+        return replace(design, terms=tuple(curves.get(term.variable, term) for term in design.terms))
 
     def take(self, rows: Codes) -> Self:
         coded = {name: getattr(self, name) for name in ("subject", "strata", "weights", "cluster", "censoring_groups")}

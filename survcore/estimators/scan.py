@@ -26,6 +26,7 @@ def scan(
     cause: Hashable | None = None,
     model: str = "cause_specific",
     adjust: Any = None,
+    splines: Any = None,
     time_varying: pd.DataFrame | None = None,
     strata: Any = None,
     weights: Any = None,
@@ -51,12 +52,13 @@ def scan(
     Each feature is fitted on the samples where it is observed. `feature_adjust` holds matrices like `features`, whose
     matching column joins that feature's model. With `interaction`, a column of `adjust`, the row describes its product
     with the feature. With `screen`, only features that may have a smaller p-value are fitted exactly.
+    `splines` names columns of `adjust` to fit as curves, as in `cox`.
     `time_varying` holds further covariates by visit, beside the columns `sample` and `time`.
     With `missing_covariates="multiple"`, gaps in `adjust` are imputed, and the results pooled.
     """
     if not 0 <= max_missing <= 1:
         raise InputError(f"max_missing is {max_missing}. Give a share from 0 to 1.")
-    sample = Sample.of(outcome, adjust, strata, weights, cluster, censoring_groups)
+    sample = Sample.of(outcome, adjust, strata, weights, cluster, censoring_groups).with_splines(splines)
     if isinstance(feature_adjust, pd.DataFrame | np.ndarray):
         feature_adjust = [feature_adjust]
     options = Options(ties, min_events, ph_test, threads, interaction, screen, min_carriers)

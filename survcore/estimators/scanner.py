@@ -100,7 +100,7 @@ class Scanner:
             sample = sample.within(sample.weighting)
         by_saddlepoint = not sample.likelihood_holds(self.sets)
         with one_blas_thread():
-            design, covariates = check_rank(sample.covariates, sample.strata)
+            design, covariates = check_rank(sample.covariates, sample.strata, sample.design())
             if options.interaction is not None:
                 self.modifier = np.zeros(self.size)
                 self.modifier[self.rows], self.subgroups = _modifier(design, sample.covariates, options.interaction)
@@ -233,6 +233,8 @@ def _modifier(design: Design, covariates: pd.DataFrame, name: Hashable) -> tuple
     term = next((term for term in design.terms if term.variable == name), None)
     if term is None:
         raise InputError(f"interaction is {name!r}. Name one of the covariates in adjust: {list(covariates)}.")
+    if term.knots:
+        raise InputError(f"interaction {name!r} is a spline, which has no one product with a feature. Make it linear.")
     if len(term.names) > 1:
         raise InputError(f"interaction {name!r} has {len(term.names) + 1} levels. Merge them into two, or compare two.")
     values = term.columns(covariates)[:, 0]

@@ -14,7 +14,7 @@ from survcore.engine.risk_sets import RiskSets
 from survcore.errors import InputError
 from survcore.estimators.comparisons import bent, linearity_test, nested_test
 from survcore.estimators.curve import just_after
-from survcore.estimators.design import Design, varying
+from survcore.estimators.design import varying
 from survcore.estimators.effects import quartiles
 from survcore.estimators.fit import Fit
 from survcore.estimators.grouping import MOST_DISCRETE_VALUES
@@ -106,7 +106,7 @@ class Sensitivity:
         if not len(sample.outcome):
             raise InputError("No sample is left.")
         covariates = varying(sample.covariates, kept=(self.feature, self.modifier))
-        design = Design.of(covariates, interactions=[(self.feature, self.modifier)] if self.modifier else ())
+        design = sample.design(covariates, interactions=[(self.feature, self.modifier)] if self.modifier else ())
         sets = self._sets if sample.outcome is self.sample.outcome else None
         return Fit(replace(sample, covariates=covariates), self.cause, self.model, self.ties, design, sets)
 

@@ -49,17 +49,31 @@ class Column:
     rule: ColumnRule = field(default_factory=ColumnRule)
     labels: Mapping[str, str] = field(default_factory=dict)  # the file's own words for its codes, in order
     stored_unit: str | None = None
+    whole: pa.Array | None = None  # the distinct cells before any were left out, which may settle the order of dates
 
     def take(self, rows: np.ndarray) -> Self:
         """These rows, of which -1 is an empty cell. What the others hold no longer matters."""
         distinct = pa.concat_arrays([self.distinct, pa.array([""], TEXT)])
-        codes = np.where(rows < 0, np.int32(len(self.distinct)), self.codes[rows])
+        codes = np.append(self.codes, np.int32(len(self.distinct)))[rows]
         used = np.zeros(len(distinct), bool)
         used[codes] = True
-        codes = (np.cumsum(used, dtype=np.int32) - 1)[codes]
+        if not used[:-1].all():
+            codes = (np.cumsum(used, dtype=np.int32) - 1)[codes]
         return replace(
-            self, distinct=distinct.filter(used), codes=codes, place=lambda row: self.place(max(rows[row], 0))
+            self,
+            distinct=distinct.filter(used),
+            codes=codes,
+            place=lambda row: self.place(max(rows[row], 0)),
+            whole=self._whole,
         )
+
+    def only(self, rows: np.ndarray) -> Self:
+        """With every cell emptied whose value is in none of these rows. The codes stay."""
+        if rows.all():
+            return self
+        used = np.zeros(len(self.distinct), bool)
+        used[self.codes[rows]] = True
+        return replace(self, distinct=pc.if_else(used, self.distinct, ""), whole=self._whole)
 
     def each_value(self) -> Self:
         """A row for each distinct cell, placed where that first stands."""
@@ -105,7 +119,9 @@ class Column:
 
     def unit(self) -> str | None:
         """The unit that the file stores, or that follows each of the numbers as in 61 years."""
-        return self.stored_unit or self._numbers.unit
+        if self.stored_unit or not self._has_letters:
+            return self.stored_unit
+        return self._numbers.unit
 
     def is_numeric(self) -> bool:
         """Whether the column is meant to hold numbers. A stray word does not change that: `numbers` names it."""
@@ -136,6 +152,14 @@ class Column:
 
     def _place_of_value(self, position: int) -> str:
         return self.place(int(np.argmax(self.codes == position)))
+
+    @property
+    def _whole(self) -> pa.Array:
+        return self.distinct if self.whole is None else self.whole
+
+    @cached_property
+    def _has_letters(self) -> bool:
+        return bool(pc.any(pc.match_substring_regex(self._cells, r"\d\s*[\pL%]")).as_py())
 
     @cached_property
     def _counts(self) -> np.ndarray:
@@ -213,7 +237,8 @@ class Column:
 
     @cached_property
     def _dates(self) -> np.ndarray:
-        moments, partial = parse_dates(self._without(self._cells, MISSING_QUANTITY), self.source, self._place_of_value)
+        cells = self._without(self._cells, MISSING_QUANTITY)
+        moments, partial = parse_dates(cells, self.source, self._place_of_value, self._whole)
         if partial.any():
             self.note(
                 f"{self._counts[partial].sum():,} date(s) in {self.name!r} lack the day or the month, "

@@ -58,22 +58,27 @@ def look_like_dates(text: pd.Series) -> bool:
     return sum(map(is_date, cells)) > len(cells) / 2
 
 
-def parse_dates(cells: pa.Array, source: TableSource, place: Callable[[int], str]) -> tuple[np.ndarray, np.ndarray]:
-    """The moment of each of these distinct cells, and whether it was only a month or a year."""
+def parse_dates(
+    cells: pa.Array, source: TableSource, place: Callable[[int], str], others: pa.Array
+) -> tuple[np.ndarray, np.ndarray]:
+    """The moment of each of these distinct cells, and whether it was only a month or a year.
+
+    The `others` of the column are not read, but may settle the order of day and month.
+    """
     moments = np.full(len(cells), None, "datetime64[us]")
     with suppress(pa.ArrowInvalid):  # a day such as 30 February, which is named below
         plain = pc.if_else(pc.match_substring_regex(cells, _ISO_DAY), cells, None)
         moments = plain.cast(pa.timestamp("us")).to_numpy(zero_copy_only=False, writable=True)
     rest = np.flatnonzero(np.isnat(moments) & cells.is_valid().to_numpy(zero_copy_only=False))
     texts = cells.take(rest).to_pylist()
-    moments[rest] = _parse_any(texts, source, lambda position: place(rest[position]))
+    moments[rest] = _parse_any(texts, source, lambda position: place(rest[position]), others)
     partial = np.zeros(len(cells), bool)
     if source.partial_dates:
         partial[rest] = [bool(_partial(text, source)) for text in texts]
     return moments, partial
 
 
-def _parse_any(distinct: list[str], source: TableSource, place: Callable[[int], str]) -> np.ndarray:
+def _parse_any(distinct: list[str], source: TableSource, place: Callable[[int], str], others: pa.Array) -> np.ndarray:
     orders: list[str] = [source.date_order] if source.date_order else ["dmy", "mdy", "ymd"]
     chosen: list[dict[str, datetime]] = []
 
@@ -87,6 +92,10 @@ def _parse_any(distinct: list[str], source: TableSource, place: Callable[[int], 
             raise refuse(position, cause) from None
         orders = list(readings)
         chosen.append(readings)
+    if any(len({readings[order] for order in orders}) > 1 for readings in chosen):
+        for cell in others.to_pylist():
+            with suppress(_Unreadable):
+                orders = list(_readings(cell, source, orders))
     for position, readings in enumerate(chosen):
         if len({readings[order] for order in orders}) > 1:
             options = " or ".join(f"{order} ({readings[order]:%Y-%m-%d})" for order in orders)

@@ -10,17 +10,17 @@ import pyarrow.compute as pc
 
 from survcore.errors import InputError
 from survcore.readers import limits
-from survcore.readers.cells import MISSING, MISSING_QUANTITY, numeric_codes, spelled_as, tidy
+from survcore.readers.cells import MISSING, MISSING_QUANTITY, numeric_codes, spelled_as
+from survcore.readers.coder import Coder
 from survcore.readers.column import DECORATED, Column
 from survcore.readers.dates import is_date
-from survcore.readers.grid import HEAD_ROWS, TEXT, Grid
+from survcore.readers.grid import HEAD_ROWS, Grid
 from survcore.readers.layouts.olink import failed_rows
 from survcore.readers.numbers import evident_mark, marked_numbers
 from survcore.readers.table import HELD_COLUMNS, Table
 from survcore.study.sources import ColumnRule, TableSource
 
 MOST_ROWS = 200_000_000  # of a long table
-_ROWS_CODED_AT_ONCE = 2**23
 _MOST_FURTHER_HEADERS = 4
 _FEWEST_NUMBERS = 3
 
@@ -199,7 +199,7 @@ class LongTable(_GridTable):
     def __init__(self, grid: Grid, source: TableSource, wanted: Sequence[str]) -> None:
         super().__init__(grid, source, None)
         positions = list(dict.fromkeys(map(grid.find, wanted)))
-        coders = {position: _Coder() for position in positions}
+        coders = {position: Coder() for position in positions}
         numbers = []
         height = 0
         for rows in grid.row_blocks(positions):
@@ -217,36 +217,3 @@ class LongTable(_GridTable):
 
     def _column(self, name: str) -> Column:
         return self._coded_column(name, *self._coded[self._grid.find(name)])
-
-
-class _Coder:
-    """Numbers the distinct cells of a column that arrives in blocks."""
-
-    def __init__(self) -> None:
-        self._distinct = pa.array([], TEXT)
-        self._codes: list[np.ndarray] = []
-        self._waiting: list[pa.Array] = []
-        self._height = 0
-
-    def add(self, cells: pa.Array) -> None:
-        self._waiting.append(cells.fill_null("") if cells.null_count else cells)
-        self._height += len(cells)
-        if self._height >= _ROWS_CODED_AT_ONCE:
-            self._encode()
-
-    def finish(self) -> tuple[pa.Array, np.ndarray]:
-        self._encode()
-        tidied = tidy(self._distinct).dictionary_encode()
-        codes = np.concatenate(self._codes)
-        self._codes.clear()
-        if len(tidied.dictionary) < len(tidied):
-            codes = tidied.indices.to_numpy()[codes]
-        return tidied.dictionary, codes
-
-    def _encode(self) -> None:
-        # The known cells go first, and so keep their codes.
-        coded = pa.chunked_array([self._distinct, *self._waiting], TEXT).dictionary_encode()
-        self._codes.append(np.concatenate([chunk.indices.to_numpy() for chunk in coded.chunks])[len(self._distinct) :])
-        self._distinct = coded.chunks[-1].dictionary
-        self._waiting = []
-        self._height = 0

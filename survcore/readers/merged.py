@@ -31,6 +31,8 @@ class Merged(Selection):
         self._id_column = id_column
         self._summaries = {whole.find(name): how for name, how in summarise.items()}
         self._remedy = remedy
+        if len(self) < len(whole):
+            self.note("rows with one ID are merged.")
 
     def is_count(self, column: str) -> bool:
         return self._summaries.get(self.find(column)) == "count"
@@ -81,6 +83,17 @@ class Merged(Selection):
             f"{self.whole.place(earlier)}. The rows of {len(np.unique(self._groups[differing])):,} ID(s) differ in "
             f"{column.name!r}. {self._remedy}"
         )
+
+
+def one_row_each(table: Table, id_column: str, summarise: Mapping[str, str]) -> tuple[Table, pd.Index]:
+    """The table with a row for each ID, and those IDs."""
+    ids = table.ids(id_column)
+    if ids.isna().any():
+        raise InputError(f"{table.place(int(ids.isna().argmax()), id_column)}: the ID is empty. Fill it in.")
+    groups, distinct = pd.factorize(ids)
+    if len(distinct) < len(ids) or summarise:
+        table = Merged(table, groups, id_column, summarise)
+    return table, pd.Index(distinct.array)
 
 
 def _comparable(column: Column, how: str | None) -> np.ndarray:

@@ -6,6 +6,7 @@ from functools import lru_cache
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 
 from survcore.errors import InputError, Problems
 from survcore.readers.column import Column
@@ -120,7 +121,10 @@ def crossed(first: np.ndarray, second: np.ndarray) -> np.ndarray:
     """A code for each combination of two codes, counted from 0 without gaps if `second` is."""
     if not first.any():
         return second
-    return pd.factorize(first.astype(np.int64) * (int(second.max()) + 1) + second)[0]
+    pairs = first.astype(np.int64)
+    pairs *= int(second.max()) + 1
+    pairs += second
+    return pa.array(pairs).dictionary_encode().indices.to_numpy()
 
 
 def first_rows(codes: np.ndarray, rows: np.ndarray | None = None) -> np.ndarray:

@@ -50,7 +50,7 @@ class Results:
     def analysis(self) -> Any:
         """As the page may describe it."""
         analysis = self.study.analyses[self.name]
-        if analysis.include and not self._may_show("include"):
+        if analysis.include and not self.may_show(f"analyses.{self.name}.include"):
             analysis = analysis.model_copy(update={"include": WITHHELD})
         return analysis.model_copy(update={"models": ["cause_specific"]}) if self.repeats_cox else analysis
 
@@ -70,9 +70,8 @@ class Results:
     def notes_table(self) -> str:
         return "notes" if self.study.study.show_samples else "shared_notes"
 
-    def _may_show(self, key: str) -> bool:
-        cleared = cleared_in(self.folder.parent, [self.name])
-        return self.study.study.show_samples or f"analyses.{self.name}.{key}" in cleared
+    def may_show(self, setting: str) -> bool:
+        return self.study.study.show_samples or setting in cleared_in(self.folder.parent, [self.name])
 
     def shown(self, rows: pd.DataFrame) -> pd.DataFrame:
         if self.repeats_cox and "model" in rows:

@@ -4,17 +4,24 @@
 from collections.abc import Iterator
 from typing import Annotated, Any, ClassVar, Literal
 
-from pydantic import AfterValidator, Field, model_validator
+from pydantic import BeforeValidator, Field, model_validator
 
-from survcore.study.row_filter import parse_filter
-from survcore.study.section import Many, Section, Text, repeats
+from survcore.study.parser import Expression
+from survcore.study.section import Many, Section, Text, one_message, repeats
 from survcore.study.sources import Source
 from survcore.study.wording import examples
 
 
-def _parses(text: str) -> str:
-    parse_filter(text)
-    return text
+def _with_usual_knots(value: Any) -> Any:
+    names = [] if value is None else [value] if isinstance(value, str) else value
+    return {str(name): 4 for name in names} if isinstance(names, list) else value
+
+
+Knots = Annotated[
+    Annotated[int, Field(ge=3, le=7)] | Annotated[list[float], Field(min_length=3, max_length=7)],
+    one_message("give a number of knots from 3 to 7, or a list of their places"),
+]
+Splines = Annotated[dict[Text, Knots], BeforeValidator(_with_usual_knots, dict[str, int | list[float]] | list[str])]
 
 
 class Analysis(Section):
@@ -33,7 +40,7 @@ class Analysis(Section):
     models: Many[Literal["cause_specific", "fine_gray"]] = Field(["cause_specific", "fine_gray"], min_length=1)
     """`cause_specific` is fitted for every cause, `fine_gray` for the cause of interest.
     For a scan of `markers` the default is `cause_specific` alone."""
-    include: Annotated[Text, AfterValidator(_parses)] | None = None
+    include: Expression | None = None
     """A row filter, such as `age >= 50 and er == 'Positive'`."""
     strata: Many[Text] = []
     """Columns, or features such as `mutations:TP53`, whose combinations each get their own baseline hazard."""
@@ -79,6 +86,12 @@ class Analysis(Section):
     def other_covariates(self) -> list[str]:
         """Columns that only some fits use, so that a sample stays without them."""
         return []
+
+    @property
+    def design_columns(self) -> list[str]:
+        """The other columns that the analysis names, apart from those in its filter."""
+        named = [*self.scanned_variables, *self.other_covariates, *self.strata, *(self.censoring_groups or ())]
+        return [*named, *filter(None, [self.group_by, self.weights, self.cluster])]
 
     @property
     def references(self) -> list[tuple[str, str | None, str]]:
@@ -131,11 +144,15 @@ class Scan(Analysis):
     markers: Text | None = None
     """Instead of `assay`, the markers to scan. At time t a marker has its last value strictly before t."""
     variables: Many[Text] = []
-    """Instead of `assay`, variables of `samples` to scan: numbers or two-level factors."""
+    """Instead of `assay`, variables of `samples` to scan: numbers, or factors, with a row for each level but the
+    reference."""
     features: Many[Text] | None = Field(None, min_length=1)
     """Scan only these features or markers."""
     adjust: Many[Text] = Field([], max_length=500)
     """Covariates: columns of `samples`, features such as `rna:GATA3`, or time-varying ones such as `labs:albumin`."""
+    splines: Splines = {}
+    """Covariates of `adjust` to fit as restricted cubic splines, each with its number of knots or their places.
+    A list gives each four knots."""
     feature_adjust: Many[Text] = []
     """Other assays. Each feature is adjusted for the feature of the same name in them."""
     interaction: Text | None = None
@@ -192,6 +209,8 @@ class Scan(Analysis):
             )
         if self.feature_adjust and self.markers:
             yield "feature_adjust: does not apply to a scan of markers. Name another marker in adjust."
+        if curved := [name for name in self.splines if name in varying]:
+            yield f"splines: {examples(curved)} varies in time. Choose a baseline covariate."
         if self.interaction in varying:
             yield f"interaction: {self.interaction!r} varies in time. Choose a baseline covariate."
 
@@ -213,5 +232,9 @@ class Scan(Analysis):
                 yield f"sensitivity.adjust.{name}: {examples(twice)} stands twice, or is also in strata."
         if self.assay in self.feature_adjust:
             yield f"feature_adjust: {self.assay!r} is the assay that is scanned. Name another."
+        if absent := [name for name in self.splines if name not in self.adjust]:
+            yield f"splines: add {examples(absent)} to adjust."
+        if self.interaction in self.splines:
+            yield f"splines: {self.interaction!r} is the interaction's covariate, which must be linear."
         if self.interaction and self.interaction not in self.adjust:
             yield f"interaction: add {self.interaction!r} to adjust, because the model needs its main effect."

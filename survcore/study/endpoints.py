@@ -3,14 +3,20 @@
 
 from collections.abc import Iterator
 from datetime import date
-from typing import Literal
+from typing import Annotated, Literal
 
-from survcore.study.section import Many, Section, Text, repeats
+from pydantic import AfterValidator
+
+from survcore.study.expression import columns_of
+from survcore.study.parser import Expression, parse
+from survcore.study.records import CodeList, CodeSearch
+from survcore.study.section import Many, Section, Text, one_message, repeats
 from survcore.study.wording import examples, spelling
 
 DAYS_IN = {"hours": 1 / 24, "days": 1.0, "weeks": 7.0, "months": 365.25 / 12, "years": 365.25}
 Unit = Literal["hours", "days", "weeks", "months", "years"]
-Codes = Many[Many[Text | None]]  # each code has a value for every status column
+Status = Annotated[str | None, AfterValidator(lambda value: (value or "").strip() or None)]  # None is the empty cell
+Codes = Many[Many[Status]]  # each code has a value for every status column
 
 
 def days_in(unit: str) -> float | None:
@@ -18,21 +24,35 @@ def days_in(unit: str) -> float | None:
 
 
 class CauseColumns(Section):
-    """One cause's own time and indicator."""
+    """One cause's own time and indicator, or its codes in records."""
 
-    time: Text
+    time: Text | None = None
     """The column with the time of the event or, without one, of the last assessment."""
     status: Text | None = None
     """The indicator column. Without it, the event happened wherever `time` is filled in."""
-    event: Many[Text] = []
+    event: Many[Status] = []
     """The values of `status` that mean the event happened."""
-    censored: Many[Text] = []
+    censored: Many[Status] = []
     """The values that mean it did not."""
+    records: Many[Text] = []
+    """Instead of `time`, the records to search. The event is the earliest match in any."""
+    codes: Annotated[CodeList | dict[Text, CodeList], one_message("give a list, or one for each source")] = []
+    """Codes, or ranges such as `I60-I64`. For sources that are coded differently, a list under the name of each."""
+
+    @property
+    def codes_by_source(self) -> dict[str, list[str]]:
+        return self.codes if isinstance(self.codes, dict) else dict.fromkeys(self.records, self.codes)
 
     def conflicts(self) -> Iterator[str]:
+        if bool(self.time) == bool(self.records or self.codes) or (self.status and not self.time):
+            yield "time: give either time, or records and codes."
+        elif not self.time and not (self.codes_by_source and all(self.codes_by_source.values())):
+            yield "codes: give both records and the codes to find in them."
+        elif self.records and set(self.codes_by_source) != set(self.records):
+            yield f"codes: give a list for each of {examples(self.records)}, and for no other."
         if bool(self.status) != bool(self.event) or (self.censored and not self.status):
             yield "status: give status with its event and censored values, or none of the three."
-        if both := set(map(spelling, self.event)) & set(map(spelling, self.censored)):
+        if both := {spelling(v or "") for v in self.event} & {spelling(v or "") for v in self.censored}:
             yield f"event: {examples(sorted(both))} cannot also mean censored."
 
 
@@ -45,7 +65,7 @@ class Endpoint(Section):
     status: Many[Text] = []
     """The status column, or several whose combinations are then the status values."""
     censored: Codes = []
-    """The status values that mean no event."""
+    """The status values that mean no event. `""` is the empty cell, and `I*` any value that starts so."""
     causes: dict[Text, Codes] = {}
     """Each cause with its status values. A single cause is ordinary survival."""
     unknown: Codes = []
@@ -72,6 +92,8 @@ class Endpoint(Section):
     """Censor everyone who is still followed on this date. Needs `origin_date`."""
     exclude_prevalent: bool = False
     """Leave out samples whose event came at or before entry, or time zero."""
+    include: Expression | None = None
+    """Who is at risk of this endpoint, such as `sex == 'Male'`."""
     recorded_in: Unit | None = None
     """The unit of the time columns, to convert them to `unit`. A year is 365.25 days, a month a twelfth of it."""
     unit: Text = "time units"
@@ -86,8 +108,39 @@ class Endpoint(Section):
         return list(self.causes or self.first_of)
 
     @property
+    def searches(self) -> dict[str, CodeSearch]:
+        """The causes that are found in records."""
+        return {
+            cause: CodeSearch(
+                tuple((source, tuple(codes)) for source, codes in sorted(columns.codes_by_source.items())),
+                dated=bool(self.origin_date),
+            )
+            for cause, columns in self.first_of.items()
+            if not columns.time
+        }
+
+    @property
+    def record_sources(self) -> list[str]:
+        return sorted({source for search in self.searches.values() for source, _ in search.codes})
+
+    def time_of(self, cause: str) -> str:
+        """The column with a cause's time. One that is found in records gets a column of this name."""
+        return self.first_of[cause].time or f"first record of {cause}"
+
+    @property
     def time_columns(self) -> list[str]:
-        return list(dict.fromkeys([*self.time, *(columns.time for columns in self.first_of.values())]))
+        return list(dict.fromkeys([*self.time, *map(self.time_of, self.first_of)]))
+
+    @property
+    def own_columns(self) -> list[str]:
+        """Those of the times and the status."""
+        return list(
+            filter(None, [*self.time_columns, *self.status_columns, self.entry, self.entry_age, self.origin_date])
+        )
+
+    @property
+    def columns(self) -> list[str]:
+        return [*self.own_columns, *(columns_of(parse(self.include)) if self.include else ())]
 
     @property
     def status_columns(self) -> list[str]:
@@ -96,7 +149,7 @@ class Endpoint(Section):
     @property
     def outcome_columns(self) -> list[str]:
         """Those that say what happened, or when. With `first_of`, `time` may be a date that was fixed beforehand."""
-        times = [columns.time for columns in self.first_of.values()] or self.time
+        times = list(map(self.time_of, self.first_of)) or self.time
         return [*times, *self.status_columns]
 
     def conflicts(self) -> Iterator[str]:

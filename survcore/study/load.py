@@ -16,7 +16,7 @@ from survcore.study.yaml_file import read_yaml
 
 __all__ = ["InvalidStudy", "load_section", "load_study", "parse_study", "read_yaml"]
 
-_NAMED = ("endpoints", "assays", "markers", "analyses")
+_NAMED = ("records", "endpoints", "assays", "markers", "analyses")
 S = TypeVar("S", bound=Section)
 
 
@@ -64,6 +64,7 @@ def parse_study(mapping: Mapping[str, Any], folder: Path) -> Study:
     except ValidationError as error:
         problems += described(error, Study)
         study = _without_faults(_copied(mapping), error)
+    sound_samples = study is not None and not any(study.samples.conflicts())
     if study is not None:
         _anchor(study, folder)
         problems += _remove_conflicts(study, mapping)
@@ -71,7 +72,7 @@ def parse_study(mapping: Mapping[str, Any], folder: Path) -> Study:
             problems.append("analyses: is empty. Add an analysis.")
     if study is None or problems:
         invalid = InvalidStudy(*folded(problems, study.grids if study else {}))
-        invalid.rest = None if study is None or any(study.samples.conflicts()) else study
+        invalid.rest = None if study is None or not sound_samples else study
         raise invalid
     return study
 
@@ -79,6 +80,9 @@ def parse_study(mapping: Mapping[str, Any], folder: Path) -> Study:
 def _remove_conflicts(study: Study, given: Mapping[str, Any]) -> list[str]:
     """List the contradictions in a well-typed study, and take out the entries that have them."""
     problems = [f"samples.{conflict}" for conflict in study.samples.conflicts()]
+    if any(problem.startswith("samples.derive") for problem in problems):
+        # The other sections are still checked, which must not follow a cycle.
+        study.samples = study.samples.model_copy(update={"derive": dict.fromkeys(study.samples.derive, "0")})
     for names in ([*study.assays, *study.markers], [*study.analyses, *study.grids]):
         problems += [f"The name {name!r} is used twice, ignoring case." for name in repeats(map(str.lower, names))]
     listed = given.get("analyses") or {}
@@ -90,6 +94,11 @@ def _remove_conflicts(study: Study, given: Mapping[str, Any]) -> list[str]:
         entries = getattr(study, section)
         for name, entry in list(entries.items()):
             found = list(entry.conflicts())
+            if section == "endpoints":
+                if set(entry.record_sources) & _removed(study, given, "records"):
+                    del entries[name]
+                else:
+                    found += study.broken_searches(name)
             if section == "analyses":
                 endpoint = study.endpoints.get(entry.endpoint)
                 if entry.cause is None and endpoint and len(endpoint.cause_names) == 1:
@@ -106,14 +115,15 @@ def _remove_conflicts(study: Study, given: Mapping[str, Any]) -> list[str]:
 
 def _needs_a_faulty_entry(study: Study, name: str, given: Mapping[str, Any]) -> bool:
     """Whether an analysis names an entry that was taken out, and whose own problem is already listed."""
-
-    def removed(section: str) -> set[str]:
-        entries = given.get(section)
-        return set(map(str, entries)) - set(getattr(study, section)) if isinstance(entries, Mapping) else set()
-
     analysis = study.analyses[name]
     sources = {*study.assays_of(name), *study.markers_of(name), *(c.partition(":")[0] for c in analysis.covariates)}
-    return analysis.endpoint in removed("endpoints") or bool(sources & (removed("assays") | removed("markers")))
+    removed = _removed(study, given, "assays") | _removed(study, given, "markers")
+    return analysis.endpoint in _removed(study, given, "endpoints") or bool(sources & removed)
+
+
+def _removed(study: Study, given: Mapping[str, Any], section: str) -> set[str]:
+    entries = given.get(section)
+    return set(map(str, entries)) - set(getattr(study, section)) if isinstance(entries, Mapping) else set()
 
 
 def _copied(value: Any) -> Any:

@@ -25,7 +25,7 @@ from survcore.study.expression import (
     Node,
     NoValue,
 )
-from survcore.study.section import Text
+from survcore.study.section import WITHHELD, Text
 from survcore.study.wording import suggestion
 
 MAX_LENGTH = 100_000
@@ -63,6 +63,8 @@ def parse(text: str) -> Node:
 
 
 def _parses(text: str) -> str:
+    if text == WITHHELD:
+        raise ValueError("a bundle withheld it. Add the file of filters that came with the inputs")
     parse(text)
     return text
 

@@ -2,26 +2,19 @@
 # ruff: noqa: RUF012  (pydantic copies these defaults)
 
 from collections.abc import Iterator
-from pathlib import Path
-from typing import Annotated, Any, ClassVar, Literal
+from typing import Annotated, ClassVar, Literal
 
 from pydantic import BeforeValidator, Field
 
 from survcore.study.assays import AssayFile
+from survcore.study.records import Records
 from survcore.study.samples import Samples
-from survcore.study.section import Many, Named, Section, Text, repeats
+from survcore.study.section import Many, Named, Section, Text, repeats, stands_for
 from survcore.study.sources import Source, as_file
 from survcore.study.terms import Terms
 from survcore.study.wording import examples, suggestion
 
 APPARENT, CROSS_VALIDATED, PROFILES = OWN_COHORTS = "apparent", "cross_validated", "profiles"
-
-
-def _stands_for(key: str) -> BeforeValidator:
-    def expand(value: Any) -> Any:
-        return {key: value} if isinstance(value, str | Path) else value
-
-    return BeforeValidator(expand)
 
 
 class Signature(Section):
@@ -40,7 +33,8 @@ class Signature(Section):
 
 
 class NewSamples(Samples):
-    """Another cohort's clinical table, or just its path. The study's `factors` and `missing` apply too."""
+    """Another cohort's clinical table, or just its path. The study's `factors`, `missing`, `columns` and `derive`
+    apply too."""
 
     id: Text | None = None  # type: ignore[assignment]
     """The column of sample IDs; by default named as in the study."""
@@ -56,10 +50,12 @@ class NewAssay(AssayFile):
 class External(Section):
     """A cohort that the model is only tested on. Its columns are named and coded like the study's."""
 
-    samples: Annotated[NewSamples, _stands_for("path")]
+    samples: Annotated[NewSamples, stands_for("path")]
     """Its clinical table."""
     assays: Named[Annotated[NewAssay, BeforeValidator(as_file)]] = {}
     """A file for each assay that the model uses. The values are cleaned with the constants learned in training."""
+    records: Named[Records] = {}
+    """Its own records, for each source that the endpoint uses."""
 
     def conflicts(self) -> Iterator[str]:
         yield from (f"samples.{conflict}" for conflict in self.samples.conflicts())
@@ -74,7 +70,7 @@ class Risk(Terms):
 
     kind: Literal["risk"]
     """The kind of analysis."""
-    signature: Annotated[Signature, _stands_for("assay")] | None = None
+    signature: Annotated[Signature, stands_for("assay")] | None = None
     """Also fit a model with a penalised omics score, and measure what it adds."""
     folds: int = Field(10, ge=2, le=50)
     """The folds of the cross-validation."""
@@ -105,6 +101,7 @@ class Risk(Terms):
         for _, cohort in sorted(self.external.items()):
             assays = [assay for _, assay in sorted(cohort.assays.items())]
             sources += [*cohort.samples.tables(), *(source for assay in assays for source in assay.sources())]
+            sources += [table for _, records in sorted(cohort.records.items()) for table in records.tables()]
         return sources
 
     def conflicts(self) -> Iterator[str]:

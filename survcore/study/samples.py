@@ -1,13 +1,17 @@
 """The `samples` section."""
 # ruff: noqa: RUF012  (pydantic copies these defaults)
 
-from collections.abc import Iterator
+from collections.abc import Container, Iterable, Iterator, Mapping
+from graphlib import CycleError, TopologicalSorter
+from typing import Annotated
 
 from pydantic import Field
 
-from survcore.study.section import Many, Pattern, Section, Text, repeats
-from survcore.study.sources import TableSource
-from survcore.study.wording import examples
+from survcore.study.expression import columns_of, learns
+from survcore.study.parser import Expression, parse
+from survcore.study.section import Many, Pattern, Section, Text, repeats, stands_for
+from survcore.study.sources import ColumnRule, Summary, TableSource
+from survcore.study.wording import examples, spelling
 
 
 class Factor(Section):
@@ -36,11 +40,22 @@ class JoinedTable(TableSource):
     """A further clinical table, whose columns are added to the samples."""
 
     id: Text
-    """This table's ID column. Each ID stands once."""
+    """This table's ID column."""
     by: Text | None = None
     """The samples' column that holds these IDs. By default the column named as `id`, else the patient's ID."""
     prefix: str = ""
     """Put before this table's column names, to tell them from those of the other tables."""
+    summarise: dict[Text, Summary] = {}
+    """Columns that differ between the rows of one ID, each with the way to combine them."""
+
+
+class Withdrawn(TableSource):
+    """The IDs of people who withdrew, one a line."""
+
+    id: Text | None = None
+    """The column of IDs, if the file is a table. By default named as that of `samples`."""
+    by: Text | None = None
+    """The samples' column that holds these IDs. By default those of both samples and patients."""
 
 
 class Choice(Section):
@@ -53,10 +68,16 @@ class Choice(Section):
 
 
 class Samples(TableSource):
-    """The clinical table, with one row for each sample."""
+    """The clinical table. Rows with one ID are merged."""
 
     id: Text
     """The column of sample IDs. They are text: `007` is not `7`."""
+    summarise: dict[Text, Summary] = {}
+    """Columns that differ between the rows of one ID, each with the way to combine them."""
+    withdrawn: Annotated[Withdrawn, stands_for("path")] | None = None
+    """A file with the IDs of people who withdrew, one a line. They are only counted."""
+    derive: dict[Text, Expression] = Field({}, max_length=1000)
+    """New variables, each with its [expression](#expressions). One may use another."""
     factors: dict[Text, Factor] = {}
     """Categorical variables by name."""
     join: Many[JoinedTable] = Field([], max_length=50)
@@ -70,7 +91,47 @@ class Samples(TableSource):
     """How to choose among a patient's samples. Without it, or a `cluster`, two samples of a patient are refused."""
 
     def tables(self) -> list[TableSource]:
-        return [self, *self.join]
+        return [self, *self.join, *filter(None, [self.withdrawn])]
+
+    def column_rules(self) -> dict[str, ColumnRule]:
+        """Those of every clinical table, by the names that the samples' columns have."""
+        return self.columns | {table.prefix + name: rule for table in self.join for name, rule in table.columns.items()}
+
+    def factor(self, name: str) -> Factor | None:
+        return self.factors.get(_key_meant(name, self.factors) or "")
+
+    def derived(self, name: str) -> str | None:
+        """The derived variable of this name, as `derive` spells it."""
+        return _key_meant(name, self.derive)
+
+    def column_of(self, variable: str) -> str:
+        factor = self.factor(variable)
+        return (factor and factor.column) or variable
+
+    def derived_behind(self, variables: Iterable[str], known: Container[str] = ()) -> list[str]:
+        """The derived variables that these need, each after those that it uses. The `known` are not followed."""
+
+        def derived_among(names: Iterable[str]) -> list[str]:
+            return [name for name in map(self.derived, names) if name and name not in known]
+
+        uses: dict[str, list[str]] = {}
+        waiting = derived_among(name for variable in variables for name in (variable, self.column_of(variable)))
+        while waiting:
+            name = waiting.pop(0)
+            if name not in uses:
+                uses[name] = derived_among(map(self.column_of, columns_of(parse(self.derive[name]))))
+                waiting += uses[name]
+        return list(TopologicalSorter(uses).static_order())
+
+    def variables_behind(self, variables: Iterable[str]) -> list[str]:
+        """These variables, and all that they are derived from."""
+        variables = list(variables)
+        used = (name for derived in self.derived_behind(variables) for name in columns_of(parse(self.derive[derived])))
+        return list(dict.fromkeys([*variables, *used]))
+
+    def learning(self, variables: Iterable[str]) -> list[str]:
+        """The derived variables behind these that take a summary, such as a median, from the data."""
+        return [name for name in self.derived_behind(variables) if learns(parse(self.derive[name]))]
 
     def conflicts(self) -> Iterator[str]:
         if self.patient and self.patient_pattern:
@@ -79,3 +140,15 @@ class Samples(TableSource):
             yield "one_per_patient: give either lowest or highest."
         for name, factor in self.factors.items():
             yield from (f"factors.{name}.{conflict}" for conflict in factor.conflicts())
+        if twice := repeats(map(spelling, self.derive)):
+            yield f"derive: {examples(twice)} stands twice, ignoring case."
+        try:
+            self.derived_behind(self.derive)
+        except CycleError as error:
+            yield f"derive.{error.args[1][0]}: is derived from itself. A new variable needs a new name."
+
+
+def _key_meant(name: str, keys: Mapping[str, object]) -> str | None:
+    if name in keys or not keys:
+        return name if keys else None
+    return next((key for key in keys if spelling(key) == spelling(name)), None)

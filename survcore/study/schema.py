@@ -9,15 +9,17 @@ from pydantic.json_schema import SkipJsonSchema
 from survcore.study.analyses import Analysis, Scan
 from survcore.study.assays import Assay, Markers
 from survcore.study.endpoints import Endpoint
+from survcore.study.expression import columns_of, learns
 from survcore.study.grids import MOST_ANALYSES
 from survcore.study.joint import Joint
 from survcore.study.model import Model
+from survcore.study.parser import parse
+from survcore.study.records import Records, code_range
 from survcore.study.risk import Risk
-from survcore.study.row_filter import columns_of, parse_filter
 from survcore.study.samples import Samples
 from survcore.study.section import Named, Section, Text
 from survcore.study.sources import Source
-from survcore.study.wording import examples, spelling, suggestion
+from survcore.study.wording import examples, suggestion
 
 AnyAnalysis = Annotated[Scan | Model | Risk | Joint, Field(discriminator="kind")]
 
@@ -40,6 +42,8 @@ class Study(Section):
     """The study's title and seed."""
     samples: Samples
     """The clinical table."""
+    records: Named[Records] = Field({}, max_length=100)
+    """Tables of coded records by name."""
     endpoints: Named[Endpoint] = Field(max_length=5000)
     """Outcomes by name."""
     assays: Named[Assay] = Field({}, max_length=100)
@@ -54,8 +58,9 @@ class Study(Section):
     def sources(self) -> list[Source]:
         """Every file that the study names."""
         assays = [source for assay in self.assays.values() for source in assay.sources()]
+        records = [table for source in self.records.values() for table in source.tables()]
         own = [source for analysis in self.analyses.values() for source in analysis.own_sources]
-        return [*self.samples.tables(), *assays, *self.markers.values(), *own]
+        return [*self.samples.tables(), *assays, *self.markers.values(), *records, *own]
 
     def split(self, covariate: str) -> tuple[str | None, str]:
         """A covariate's assay or markers (None for a column of samples), and its name there."""
@@ -66,15 +71,31 @@ class Study(Section):
         """Every assay that an analysis reads, the scanned one first."""
         return list(dict.fromkeys([*self.fitted_assays_of(analysis), *self.feature_columns(analysis)]))
 
+    def selecting_variables(self, analysis: str) -> list[str]:
+        """The variables that decide who is in an analysis."""
+        settings = self.analyses[analysis]
+        endpoint = self.endpoints.get(settings.endpoint)
+        choice = self.samples.one_per_patient
+        chosen_by = filter(None, [choice.lowest, choice.highest] if choice else ())
+        filtered = columns_of(parse(settings.include)) if settings.include else []
+        return [*filtered, *(endpoint.columns if endpoint else ()), *chosen_by]
+
+    def fitted_variables(self, analysis: str) -> list[str]:
+        """The variables of the samples that an analysis's models and tables use."""
+        settings = self.analyses[analysis]
+        return [*(name for name in settings.covariates if self.split(name)[0] is None), *settings.design_columns]
+
+    def variables_of(self, analysis: str) -> list[str]:
+        return [*self.fitted_variables(analysis), *self.selecting_variables(analysis)]
+
     def feature_columns(self, analysis: str) -> dict[str, dict[str, str]]:
         """By assay, the features that an analysis reads as if they were columns of samples, by the column's name."""
-        settings, found = self.analyses[analysis], dict[str, dict[str, str]]()
-        filtered = columns_of(parse_filter(settings.include)) if settings.include and self.assays else []
-        covariates = [name for name in settings.covariates if self.split(name)[0] is None]
-        named = [*covariates, *settings.scanned_variables, *settings.other_covariates, *filtered]
-        behind = {spelling(name): factor.column for name, factor in self.samples.factors.items()}
-        for name in filter(None, [*named, *settings.strata, *(settings.censoring_groups or ()), settings.group_by]):
-            source, feature = self.split(column := behind.get(spelling(name)) or name)
+        return self.features_behind(self.variables_of(analysis))
+
+    def features_behind(self, variables: list[str]) -> dict[str, dict[str, str]]:
+        found: dict[str, dict[str, str]] = {}
+        for column in map(self.samples.column_of, self.samples.variables_behind(variables) if self.assays else ()):
+            source, feature = self.split(column)
             if source and source in self.assays:
                 found.setdefault(source, {})[column] = feature
         return found
@@ -110,10 +131,40 @@ class Study(Section):
                 yield f"cause: {analysis.cause!r} is not a cause of that endpoint. {suggestion(analysis.cause, causes)}"
         if outside := [column for column in analysis.other_covariates if self.split(column)[0]]:
             yield f"sensitivity: {examples(outside)} is neither a column of samples nor in adjust. Use `kind: model`."
-        if isinstance(analysis, Risk) and (assays := self.feature_columns(name)):
-            yield (
-                f"kind: a risk model reads {examples(assays)} only through `terms` and `signature`, since it must be "
-                "applied to new samples. To filter, stratify or group by a feature, make it a column of samples."
-            )
+        if isinstance(analysis, Risk):
+            yield from self._not_for_new_samples(name, analysis)
         if self.markers_of(name):
             yield from analysis.varying_conflicts([c for c in analysis.covariates if self.split(c)[0] in self.markers])
+
+    def _not_for_new_samples(self, name: str, analysis: Risk) -> Iterator[str]:
+        selecting = self.selecting_variables(name)
+        columns = map(self.samples.column_of, self.variables_of(name))
+        if assays := [source for source, _ in map(self.split, columns) if source in self.assays]:
+            yield (
+                f"kind: a risk model reads {examples(dict.fromkeys(assays))} only through `terms`, `signature` and "
+                "derived variables. To filter, stratify or group by a feature, give it a name in samples.derive."
+            )
+        endpoint = self.endpoints.get(analysis.endpoint)
+        filters = filter(None, [analysis.include, endpoint and endpoint.include])
+        if self.samples.learning(selecting) or any(learns(parse(text)) for text in filters):
+            yield (
+                "include: a summary such as a median decides who is in this risk model, so its validation would have "
+                "learned from the held-out samples. Write the number."
+            )
+        for label, cohort in analysis.external.items() if endpoint else ():
+            if differing := set(cohort.records) ^ set(self.endpoints[analysis.endpoint].record_sources):
+                yield f"external.{label}.records: give exactly those that the endpoint uses: {examples(differing)}."
+
+    def broken_searches(self, name: str) -> Iterator[str]:
+        """What an endpoint asks of the records and cannot have, each starting with a key."""
+        for cause, columns in self.endpoints[name].first_of.items():
+            for source, codes in columns.codes_by_source.items():
+                if source not in self.records:
+                    yield f"first_of.{cause}.records: {source!r} is not defined. {suggestion(source, self.records)}"
+                elif not self.records[source].match and (
+                    digits := [code for code in codes if code_range(code).low.isdigit()]
+                ):
+                    yield (
+                        f"first_of.{cause}.codes: {examples(digits)} is all digits. Set records.{source}.match to "
+                        "prefix if a code covers those that start with it (ICD-9), or to exact (SNOMED, OMOP)."
+                    )

@@ -3,9 +3,20 @@
 import re
 from collections import Counter
 from collections.abc import Hashable, Iterable, Iterator
+from pathlib import Path
 from typing import Annotated, Any, TypeVar
 
-from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, StringConstraints, model_validator
+from pydantic import (
+    AfterValidator,
+    BaseModel,
+    BeforeValidator,
+    ConfigDict,
+    StringConstraints,
+    ValidationError,
+    ValidatorFunctionWrapHandler,
+    WrapValidator,
+    model_validator,
+)
 
 LONGEST_NAME = 120
 WITHHELD = "(withheld: it may name samples)"
@@ -15,12 +26,34 @@ def _listed(value: Any) -> Any:
     return [] if value is None else value if isinstance(value, list | tuple) else [value]
 
 
+def stands_for(key: str) -> BeforeValidator:
+    """A section may be written as just the value of this key."""
+
+    def expand(value: Any) -> Any:
+        return {key: value} if isinstance(value, str | Path) else value
+
+    return BeforeValidator(expand)
+
+
 def _safe_name(name: str) -> str:
     if not re.fullmatch(r"[A-Za-z0-9][A-Za-z0-9_-]*", name) or len(name) > LONGEST_NAME or name.lower() == "logs":
         raise ValueError(
             f"a name becomes a folder, so use up to {LONGEST_NAME} letters, digits, _ and -, and not 'logs'"
         )
     return name
+
+
+def one_message(remedy: str) -> WrapValidator:
+    """Pydantic would list a fault for each member of a union. A reason that one of ours gives is kept."""
+
+    def validate(value: Any, handler: ValidatorFunctionWrapHandler) -> Any:
+        try:
+            return handler(value)
+        except ValidationError as error:
+            ours = (fault["ctx"]["error"] for fault in error.errors() if fault["type"] == "value_error")
+            raise ValueError(next(ours, remedy)) from None
+
+    return WrapValidator(validate)
 
 
 def _one_group(pattern: str) -> str:

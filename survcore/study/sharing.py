@@ -5,8 +5,11 @@ from collections.abc import Collection, Iterator
 from pathlib import Path
 from typing import Any, Literal, get_args, get_origin
 
+from survcore.study.expression import Constant, columns_of, walk
+from survcore.study.parser import parse
 from survcore.study.section import WITHHELD, Section
 from survcore.study.sources import Source
+from survcore.study.wording import spelling
 
 # Their text is a label for readers, or names a column, feature, level or entry that the results name anyway.
 PUBLISHED_KEYS = frozenset(
@@ -15,19 +18,30 @@ PUBLISHED_KEYS = frozenset(
         *("id", "by", "prefix", "patient", "name", "column", "lowest", "highest"),
         *("sample_column", "feature_column", "value_column", "annotation_columns", "batch", "panel"),
         *("time", "status", "entry", "entry_age", "origin_date", "tie_order"),
+        *("encoding", "summarise", "records", "code", "codes", "date"),
         *("endpoint", "cause", "assay", "markers", "features", "variables", "feature_adjust", "principal_components"),
         *("adjust", "terms", "strata", "weights", "cluster", "censoring_groups", "group_by", "by_time"),
         *("interaction", "interactions", "per", "splines", "reference", "profiles", "covariates"),
     }
 )
 # These list the codes in a column. They are shown if all are plain.
-CODE_KEYS = frozenset({"missing", "censored", "causes", "unknown", "event", "variant_classes"})
+CODE_KEYS = frozenset({"missing", "censored", "causes", "unknown", "event", "recode", "variant_classes"})
 _PLAIN_WORD = re.compile(r"[^\W\d]+|\w{1,3}|\d{4}|(\d)\1+")
 
 
 def is_plain(code: str) -> bool:
     """Whether it is made of words and short numbers, as `1:DECEASED` and -9999 are and a hospital number is not."""
     return all(_PLAIN_WORD.fullmatch(word) for word in re.findall(r"[^\W_]+", code)) and not re.search(r"\d-\d", code)
+
+
+def keeps_a_kind_of_row(where: str, source: Section) -> bool:
+    """As PARAMCD == 'OS' does. To leave a person out, or to list people, takes `!=`, `not`, `or` or a long list."""
+    nodes = list(walk(parse(where)))
+    constants = [node.text for node in nodes if isinstance(node, Constant)]
+    excludes = any(getattr(node, "sign", None) == "!=" or getattr(node, "word", "and") != "and" for node in nodes)
+    ids = texts_in([getattr(source, key, None) for key in ("id", "name", "sample_column")])
+    names_ids = set(map(spelling, ids)) & set(map(spelling, columns_of(nodes[0])))
+    return not constants or not (excludes or names_ids or len(constants) > 5 or not all(map(is_plain, constants)))
 
 
 def shown(section: Section, cleared: Collection[str], *, defaults: bool = True, place: str = "") -> dict[str, Any]:
@@ -46,6 +60,10 @@ def shown(section: Section, cleared: Collection[str], *, defaults: bool = True, 
                 settings[key] = dict(zip(value, parts, strict=True))
             else:
                 settings[key] = parts if isinstance(value, list) else parts[0]
+        elif key == "derive":
+            settings[key] = {name: value[name] if f"{place}{key}.{name}" in cleared else WITHHELD for name in value}
+        elif key == "where" and value and keeps_a_kind_of_row(value, section):
+            continue
         elif key not in PUBLISHED_KEYS and f"{place}{key}" not in cleared:
             free = set(texts_in(value)) - set(_choices(field.annotation))
             if key == "causes":

@@ -4,32 +4,15 @@
 from collections.abc import Iterator
 from typing import Annotated, Any, ClassVar, Literal
 
-from pydantic import BeforeValidator, Field, ValidationError, ValidatorFunctionWrapHandler, WrapValidator
+from pydantic import BeforeValidator, Field
 
-from survcore.study.analyses import Analysis
-from survcore.study.section import Many, Text, repeats
+from survcore.study.analyses import Analysis, Splines
+from survcore.study.section import Many, Text, one_message, repeats
 from survcore.study.wording import examples, suggestion
-
-
-def _one_message(remedy: str) -> WrapValidator:
-    """Pydantic would list a fault for each member of a union."""
-
-    def validate(value: Any, handler: ValidatorFunctionWrapHandler) -> Any:
-        try:
-            return handler(value)
-        except ValidationError:
-            raise ValueError(remedy) from None
-
-    return WrapValidator(validate)
 
 
 def _lower(value: Any) -> Any:
     return value.strip().lower() if isinstance(value, str) else value
-
-
-def _with_usual_knots(value: Any) -> Any:
-    names = [] if value is None else [value] if isinstance(value, str) else value
-    return {str(name): 4 for name in names} if isinstance(names, list) else value
 
 
 def _as_pairs(value: Any) -> Any:
@@ -43,13 +26,9 @@ def _as_pairs(value: Any) -> Any:
 Per = Annotated[
     Literal["sd", "unit"] | Annotated[float, Field(gt=0)],
     BeforeValidator(_lower),
-    _one_message("give sd, unit or a positive number"),
+    one_message("give sd, unit or a positive number"),
 ]
-Knots = Annotated[
-    Annotated[int, Field(ge=3, le=7)] | Annotated[list[float], Field(min_length=3, max_length=7)],
-    _one_message("give a number of knots from 3 to 7, or a list of their places"),
-]
-Pair = Annotated[list[Text], Field(min_length=2, max_length=2), _one_message("give two terms, as in [grade, age]")]
+Pair = Annotated[list[Text], Field(min_length=2, max_length=2), one_message("give two terms, as in [grade, age]")]
 
 
 class Terms(Analysis):
@@ -64,9 +43,7 @@ class Terms(Analysis):
     The default is one unit, and for a feature its assay's `per`."""
     reference: dict[Text, Text] = {}
     """Factors, each with the level that the others are compared with. The default is the first."""
-    splines: Annotated[
-        dict[Text, Knots], BeforeValidator(_with_usual_knots, dict[str, int | list[float]] | list[str])
-    ] = {}
+    splines: Splines = {}
     """Numeric terms to fit as restricted cubic splines, each with its number of knots or their places.
     A list of terms gives each four knots."""
     interactions: Annotated[list[Pair], BeforeValidator(_as_pairs, list[list[str]])] = Field([], max_length=100)

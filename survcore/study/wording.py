@@ -4,6 +4,7 @@ import re
 import unicodedata
 from collections.abc import Iterable
 from difflib import get_close_matches
+from functools import lru_cache
 
 _WHOLE = re.compile(r"(-?\d+)(?!,000$)[.,]0+")  # but 1,000 may be a thousand
 
@@ -23,6 +24,7 @@ def suggestion(name: str, known: Iterable[str]) -> str:
     return f"Choose from {examples(by_folded.values(), 20)}." if by_folded else "There are none."
 
 
+@lru_cache(2**14)
 def spelling(value: str) -> str:
     """What two spellings of one code share. Case, spacing, width and a closing point are ignored, and 1.0 is 1."""
     folded = " ".join(unicodedata.normalize("NFKC", value).casefold().split())

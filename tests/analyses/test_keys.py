@@ -34,6 +34,7 @@ EFFECTS = {
         "features": ("g2", ESTIMATES),
         "adjust": ("arm", ESTIMATES),
         "feature_adjust": ("copies", ESTIMATES),
+        "splines": ("age", ESTIMATES),
         "interaction": ("age", ESTIMATES),
         "screen": (1e-9, ESTIMATES),
         "variables": ("size", ESTIMATES, {"assay": None, "variables": "arm"}),

@@ -34,5 +34,5 @@ def test_an_unknown_feature_and_a_risk_model_are_refused(mutated):
         mutated.check(group_by="dna:TP35")
     mutated.analysis = {"kind": "risk", "endpoint": "e", "cause": "relapse", "terms": "rna:x"}
     mutated.endpoint["horizons"] = [3]
-    with pytest.raises(InputError, match="make it a column of samples"):
+    with pytest.raises(InputError, match="give it a name in samples"):
         mutated.check(strata="dna:TP53")

@@ -100,7 +100,7 @@ def test_factor_levels(bench, cells, factor, levels, codes):
         ([2, 4, 6, 8, 10, 12], {"adjust": ["g", "twin"]}, "'twin' is collinear with 'g'"),
         ("uvwuvw", {"adjust": "g", "interaction": "g"}, "3 levels"),
         ("uvwuvw", {"cluster": "g"}, "3 clusters.*30.*strata"),
-        ("uvwuvw", {"assay": N, "variables": "g"}, "needs two"),
+        ("uuuuuu", {"assay": N, "variables": "g"}, "needs two"),
         ("uvwuvw", {"adjust": "Time"}, "part of the outcome"),
         ("uvwuvw", {"include": "time > 6"}, "0 sample.*Fails the include filter: 6"),
         ([1, 1, -1, 1, 1, 1], {"weights": "g"}, "'c'.*negative weight"),

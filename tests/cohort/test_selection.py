@@ -2,9 +2,8 @@ import pytest
 from hypothesis import strategies as st
 
 from survcore.cohort.samples import SampleTable
-from survcore.cohort.selection import evaluate
+from survcore.cohort.selection import passing as passes
 from survcore.errors import InputError
-from survcore.study.row_filter import parse_filter
 from tests.fuzzing import fuzz
 
 
@@ -19,7 +18,7 @@ def passing(bench):
     )
     bench.samples["factors"] = {"stage": {"levels": ["low", "mid", "high"], "ordered": True}}
     table = SampleTable(bench.study().samples)
-    return lambda text: "".join(table.ids[evaluate(parse_filter(text), table).fillna(False).to_numpy(bool)])
+    return lambda text: "".join(table.ids[passes(text, table).fillna(False).to_numpy(bool)])
 
 
 @pytest.mark.parametrize(
@@ -54,8 +53,8 @@ def test_filters(passing, text, expected):
         ("er > 'Negative'", "ordered: true"),
         ("age == 'old'", "holds numbers"),
         ("'tumour site' == 'l'", "backticks"),
-        ("len(er) > 1", "character 4"),
-        ("age + 1 > 2", "character 5"),
+        ("len(er) > 1", "character 1"),
+        ("age % 1 > 2", "character 5"),
         pytest.param("(" * 5000, "nested more than 20", id="parentheses"),
         pytest.param("not " * 5000, "nested more than 20", id="negations"),
         pytest.param("x" * 100_001, "100,000 characters", id="length"),

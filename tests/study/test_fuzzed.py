@@ -12,11 +12,11 @@ import yaml
 from hypothesis import strategies as st
 
 from survcore.cohort.samples import SampleTable
-from survcore.cohort.selection import evaluate
+from survcore.cohort.selection import passing
 from survcore.errors import InputError
 from survcore.study.load import parse_study
 from survcore.study.model import Model
-from survcore.study.row_filter import MAX_LENGTH, parse_filter
+from survcore.study.parser import MAX_LENGTH, parse
 from survcore.study.samples import Samples
 from survcore.study.yaml_file import read_yaml
 from tests.fuzzing import LOST, fuzz, mangled, or_refused, places, replaced
@@ -70,20 +70,20 @@ def test_a_filter_selects_as_sql_does(samples, spellings):
     with closing(sqlite3.connect(":memory:")) as base:
         base.execute("create table t (x, y, site)").executemany("insert into t values (?, ?, ?)", ROWS)
         expected = [-1 if value is None else value for (value,) in base.execute(f"select {sql} from t")]
-    assert evaluate(parse_filter(ours), samples).astype("Int64").fillna(-1).tolist() == expected
+    assert passing(ours, samples).astype("Int64").fillna(-1).tolist() == expected
 
 
 @fuzz(60, FILTERS.flatmap(lambda pair: mangled(pair[1], [*"()[]'\"`<=!,.:-e9 ", "not ", "'nan'", "1e999"])))
 def test_a_mangled_filter_selects_or_is_refused(samples, text):
     with or_refused(""):
-        assert len(evaluate(parse_filter(text), samples)) == len(ROWS)
+        assert len(passing(text, samples)) == len(ROWS)
 
 
-@pytest.mark.parametrize("unit", ["(", "not ", "‘", "`", "1", "x<", "x<1&", "1e"])
+@pytest.mark.parametrize("unit", ["(", "not ", "‘", "`", "1", "x<", "x<1&", "1e", "x+", "x^", "-", "log("])
 def test_the_longest_filters_are_quick(unit):
     started = time.process_time()
     with suppress(InputError):
-        parse_filter(unit * (MAX_LENGTH // len(unit) - 1) + "x")
+        parse(unit * (MAX_LENGTH // len(unit) - 1) + "x")
     assert time.process_time() - started < 2
 
 

@@ -24,7 +24,7 @@ def test_the_manual_lists_every_key_of_the_schema_and_shared_ones_once():
     listed = re.findall(r"^\| `([\w.]+)` \|", PAGE.partition("## Keys")[2], re.MULTILINE)
     keys = {key for section in json_schema()["$defs"].values() for key in section["properties"]}
     assert {key.removesuffix(".NAME").rpartition(".")[2] for key in listed} == keys - {"kind"}
-    assert [listed.count(key) for key in ("path", "strata", "splines", "id_pattern")] == [1] * 4
+    assert [listed.count(key) for key in ("path", "strata", "interactions", "id_pattern")] == [1] * 4
 
 
 def test_the_manuals_examples_are_valid():

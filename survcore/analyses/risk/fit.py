@@ -43,7 +43,7 @@ def run(task: Task) -> dict[str, Any]:
     left_out, verdicts = [], []
     for label in analysis.external:
         chosen = [recipe.feature for recipe in predictor.signature_recipes]
-        external = ExternalCohort(task.study, task.name, label, task.stores, chosen)
+        external = ExternalCohort(task.study, task.name, label, task.stores, chosen, predictor.learned)
         samples[label], variables = sample_of(external.cohort), external.variables(task.cohort)
         for assay, features in predictor.needed.items():
             refuse_empty(raw_values(external.stores[assay], features, variables.index), external.stores[assay].file)

@@ -13,15 +13,15 @@ from survcore.estimators.prediction.library import with_strata
 
 def run(task: Task) -> dict[str, pd.DataFrame]:
     learner = Learner(task)
-    frame = with_strata(learner.sample)
     risks, chosen, failures = [], [], []
     for fold in range(task.shard, task.analysis.folds, task.n_shards):
         try:
             predictor = learner.train(np.flatnonzero(learner.fold != fold))[0]
+            frame = with_strata(learner.derived_with(predictor.learned, np.flatnonzero(learner.fold == fold)))
         except InputError as error:
             failures.append(pd.DataFrame({"fold": [fold + 1], "reason": str(error)}))
             continue
-        held_out = frame[(learner.fold == fold) & predictor.models[0].knows(frame)]
+        held_out = frame[predictor.models[0].knows(frame)]
         risks.append(predictor.risks(*cleaned_like(predictor, held_out, task.stores), predictor.horizons))
         chosen.append(signatures(predictor).assign(fold=fold + 1))
     return {

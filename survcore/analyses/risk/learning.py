@@ -11,16 +11,19 @@ from survcore.analyses.risk.predictor import Predictor
 from survcore.analyses.task import Task
 from survcore.cohort.assays import CleanAssay, in_blocks
 from survcore.cohort.cleaning import FILTERED
+from survcore.cohort.derivation import derived_among, rederive
+from survcore.cohort.derived import Learned
 from survcore.cohort.external import ExternalCohort
 from survcore.cohort.library_sizes import Reference
 from survcore.cohort.newcomers import raw_values
-from survcore.cohort.recipes import Context, learn_recipes
+from survcore.cohort.recipes import Context, Recipe, learn_recipes
 from survcore.cohort.risk import candidate_rows
 from survcore.cohort.store import Positions, Store
-from survcore.cohort.variables import declared
 from survcore.estimators.carriers import count_carriers
+from survcore.estimators.design import group_codes
 from survcore.estimators.folds import assign_folds
 from survcore.estimators.prediction.training import Method, Training
+from survcore.estimators.sample import Sample
 
 
 class Learner:
@@ -42,7 +45,13 @@ class Learner:
 
     def train(self, rows: Positions) -> tuple[Predictor, Training, pd.Series]:
         """The models, their training, and the reason against each candidate feature that cleaning removed."""
-        task, sample, study = self.task, self.sample.take(rows), self.task.study
+        task, study = self.task, self.task.study
+        whole = len(rows) == len(self.fold)
+        learned = task.cohort.learned
+        if learned.constants and not whole:
+            sources = task.cohort.sources.loc[self.sample.outcome.index[rows]]
+            learned = rederive(study.samples, sources, self._derived)[1]
+        sample = self.derived_with(learned, rows)
         ids = sample.outcome.index
         references = self._references(ids)
         stores = _sized(task.stores, references, ids)
@@ -55,7 +64,6 @@ class Learner:
                 values = raw_values(stores[source], [feature], ids)[feature].to_numpy()
                 covariates[term] = terms[term].apply(values, Context.of(stores[source], ids))
         sample = replace(sample, covariates=covariates)
-        whole = len(rows) == len(self.fold)
         design = self.method.design(covariates) if whole else self.method.relearned(self.design, covariates)
         signature = task.analysis.signature
         features, removed = self._cleaned(assays[signature.assay]) if signature else (None, pd.Series(dtype="str"))
@@ -64,23 +72,62 @@ class Learner:
         models = tuple(training.model(model, signature=choice) for model in task.analysis.models for choice in choices)
         chosen = list(dict.fromkeys(str(feature) for model in models for feature in model.features))
         samples, endpoint = study.samples, task.endpoint
-        used = {*task.analysis.terms, *task.analysis.strata}
-        factors = {name: factor for name in sorted(used) if (factor := declared(samples, name))}
+        variables = [*task.analysis.terms, *task.analysis.strata]
+        factors = {name: each for name in sorted(samples.variables_behind(variables)) if (each := samples.factor(name))}
+        derive = {name: samples.derive[name] for name in sorted(samples.derived_behind(variables))}
         predictor = Predictor(
             unit=endpoint.unit,
             origin=endpoint.origin,
             start=sample.outcome.first_entry or None,
             horizons=tuple(sorted(endpoint.horizons)),
-            samples=samples.model_copy(update={"factors": factors}),
+            samples=samples.model_copy(update={"factors": factors, "derive": derive}),
             assays={name: study.assays[name] for name in assays},
             term_recipes=terms,
             signature_recipes=tuple(
                 learn_recipes(signature.assay, assays[signature.assay], chosen) if signature else ()
             ),
+            source_recipes=self._source_recipes(),
+            learned=learned,
             library_references=references,
             models=models,
         )
         return predictor, training, removed
+
+    @property
+    def _derived(self) -> list[str]:
+        return derived_among(self.task.study.samples, [*self.task.analysis.terms, *self.task.analysis.strata])
+
+    def derived_with(self, learned: Learned, rows: Positions) -> Sample:
+        """These rows, with the derived variables as those constants make them. One that gets a gap is left out."""
+        cohort = self.task.cohort
+        sample = self.sample.take(rows)
+        if learned.constants == cohort.learned.constants:
+            return sample
+        ids = sample.outcome.index
+        derived = rederive(self.task.study.samples, cohort.sources.loc[ids], self._derived, learned)[0]
+        complete = derived.notna().all(axis=1).to_numpy()
+        sample = sample.take(np.flatnonzero(complete))
+        derived = derived[complete]
+        for name in derived.select_dtypes("category"):
+            derived[name] = derived[name].cat.remove_unused_categories()
+        sample = replace(sample, covariates=sample.covariates.assign(**derived.filter(self.task.analysis.terms)))
+        if sample.strata_values is None:
+            return sample
+        strata = sample.strata_values.assign(**derived.filter(self.task.analysis.strata))
+        return replace(sample, strata=group_codes(strata.iloc[sample.subject]), strata_values=strata)
+
+    def _source_recipes(self) -> dict[str, Recipe]:
+        """A derived variable reads a feature as it is recorded, so only a variant's alleles are kept."""
+        recipes = {}
+        for assay, columns in self.task.study.features_behind(self._derived).items():
+            store = self.task.stores[assay]
+            for column, feature in columns.items():
+                recipes[column] = Recipe(assay, feature)
+                if store.has_alleles:
+                    recipes[column] = recipes[column].counting(
+                        store.variants.iloc[store.find([feature])].set_axis([feature])
+                    )
+        return recipes
 
     def _references(self, ids: pd.Index) -> dict[str, Reference]:
         """For each fitted assay whose library sizes depend on other samples."""

@@ -27,19 +27,28 @@ def predict_files(predictor: Predictor, files: External, horizons: Sequence[floa
     times, samples = predictor.checked(horizons), files.samples.path
     table = table_like_trained(
         files.samples, predictor.samples or Samples.model_validate({"path": samples, "id": "sample"})
-    )
-    frame = read_variables(table, _levels(predictor), np.ones(len(table), bool))
+    ).learning(predictor.learned)
     settings = {
         name: like_trained(file, predictor.assays.get(name) or Assay.model_validate({"path": file.path}))
         for name, file in files.assays.items()
     }
-    study, roster, stores = Study.model_construct(assays=settings), Roster(table.ids), {}  # type: ignore[call-arg]
+    study = Study.model_construct(assays=settings)  # type: ignore[call-arg]
+    stores = {}
+    for name, features in predictor.needed.items():
+        stores[name] = survey(study, name, table, features, predictor.alleles.get(name))
+        sources = {
+            column: recipe.feature for column, recipe in predictor.source_recipes.items() if recipe.assay == name
+        }
+        if sources:
+            table = table.with_features(stores[name], sources)
+    frame = read_variables(table, _levels(predictor), np.ones(len(table), bool))
+    roster = Roster(table.ids, table.withdrawals)
     for name, values in frame.items():
         roster.drop(values.isna(), f"Missing {name}")
     on_alleles = []
     same_batches = {name: file.same_batches for name, file in files.assays.items()}
     for name, features in predictor.needed.items():
-        store = stores[name] = survey(study, name, table, features, predictor.alleles.get(name))
+        store = stores[name]
         on_alleles += store.alignment_notes(features)
         if store.has_alleles and not store.alignment:
             on_alleles.append(

@@ -14,6 +14,8 @@ from numpy.typing import ArrayLike
 from pydantic import ConfigDict, TypeAdapter, ValidationError, with_config
 
 from survcore.cohort.batch_effects import FEWEST_FOR_SD
+from survcore.cohort.derivation import derived_among, rederive
+from survcore.cohort.derived import Learned
 from survcore.cohort.library_sizes import Reference
 from survcore.cohort.recipes import Context, Recipe
 from survcore.errors import InputError
@@ -43,6 +45,8 @@ class Predictor:
     assays: dict[str, Assay] = field(default_factory=dict)
     term_recipes: dict[str, Recipe] = field(default_factory=dict)  # for the terms that are features
     signature_recipes: tuple[Recipe, ...] = ()
+    source_recipes: dict[str, Recipe] = field(default_factory=dict)  # for the features that `derive` reads
+    learned: Learned = field(default_factory=Learned)  # by the variables of `samples.derive`
     library_references: dict[str, Reference] = field(default_factory=dict)  # by assay
     models: tuple[RiskModel, ...]
 
@@ -50,17 +54,27 @@ class Predictor:
         return "\n\n".join(map(repr, self.models))
 
     @property
+    def _recipes(self) -> tuple[Recipe, ...]:
+        return (*self.term_recipes.values(), *self.signature_recipes, *self.source_recipes.values())
+
+    @property
+    def variables(self) -> list[str]:
+        """The terms and strata."""
+        model = self.models[0]
+        return [*(str(term.variable) for term in model.design.terms), *map(str, model.stratified_by)]
+
+    @property
     def needed(self) -> dict[str, list[str]]:
         """The features to supply, by assay."""
         needed: dict[str, dict[str, None]] = {}
-        for recipe in (*self.term_recipes.values(), *self.signature_recipes):
+        for recipe in self._recipes:
             needed.setdefault(recipe.assay, {})[recipe.feature] = None
         return {assay: list(features) for assay, features in needed.items()}
 
     @property
     def alleles(self) -> dict[str, pd.DataFrame]:
         """For each assay of genotypes, the variants to supply and the alleles that the model counts."""
-        recipes = pd.DataFrame(map(vars, (*self.term_recipes.values(), *self.signature_recipes)))
+        recipes = pd.DataFrame(map(vars, self._recipes))
         tables = {
             assay: recipes[recipes["assay"] == assay].drop_duplicates("feature").set_index("feature")[genotypes.COLUMNS]
             for assay in self.needed
@@ -71,6 +85,15 @@ class Predictor:
         """The batches whose constants were learned. Empty if the assay's features are not corrected for batch."""
         recipes = (*self.term_recipes.values(), *self.signature_recipes)
         return {label for each in recipes if each.assay == assay and each.levelling for label in each.levelling.batches}
+
+    def with_derived(self, covariates: pd.DataFrame) -> pd.DataFrame:
+        """With each derived variable that the frame lacks, made from its other columns."""
+        if self.samples is None:
+            return covariates
+        derive = {name: text for name, text in self.samples.derive.items() if name not in covariates}
+        samples = self.samples.model_copy(update={"derive": derive})
+        absent = [name for name in derived_among(samples, self.variables) if name not in covariates]
+        return covariates.assign(**rederive(samples, covariates, absent, self.learned)[0]) if absent else covariates
 
     def cleaned(
         self, covariates: pd.DataFrame, assays: Mapping[str, pd.DataFrame], contexts: Mapping[str, Context]
@@ -117,6 +140,8 @@ class Predictor:
             values[name] = whole.iloc[:, columns].set_axis(features, axis=1)
             labels = self._batch_labels(name, (batches or {}).get(name), ids, same_batches)
             contexts[name] = Context(self._library_sizes(name, (assays or {})[name].reindex(ids)), labels, same_batches)
+        sources = {name: values[each.assay][each.feature].reindex(ids) for name, each in self.source_recipes.items()}
+        covariates = self.with_derived(covariates.assign(**sources))
         risks = self.risks(*self.cleaned(covariates, values, contexts), self.checked(horizons))
         warn_of_short_strata(risks.loc[risks["risk"].isna(), "sample"].nunique())
         return risks

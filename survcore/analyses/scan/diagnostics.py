@@ -13,7 +13,6 @@ from survcore.analyses.scan.residuals import COLUMNS, residual_tables
 from survcore.analyses.tables import stacked
 from survcore.analyses.task import Task
 from survcore.errors import InputError
-from survcore.estimators.design import Design
 from survcore.estimators.diagnostics import qq_points, status_counts
 from survcore.estimators.grouping import predictor_groups
 
@@ -79,4 +78,4 @@ def _examine(task: Task, leading: pd.DataFrame, variables: pd.DataFrame) -> tupl
 def _coefficients(task: Task) -> int:
     cohort, analysis = task.cohort, task.analysis
     own = 1 + len(analysis.feature_adjust) + bool(analysis.interaction)
-    return own + len(Design.of(cohort.covariates).names) + len(cohort.time_varying or ())
+    return own + len(task.sample.design().names) + len(cohort.time_varying or ())

@@ -2,11 +2,11 @@
 
 import logging
 import time
-from collections.abc import Callable
 from functools import cache, partial
 
 import pandas as pd
 
+from survcore.analyses.scan.factors import Fitter, fit_levels
 from survcore.analyses.task import Task
 from survcore.cohort import VISIT_ID, VISIT_TIME
 from survcore.cohort.features import Block
@@ -19,16 +19,17 @@ logger = logging.getLogger("survcore")
 # What cleaning says of each feature; the block's other columns are the assay's annotations.
 CLEANING_COLUMNS = ("feature", "status", "n", "reason", "note")
 
-Fitter = Callable[[Block], pd.DataFrame]
-
 
 def run(task: Task) -> dict[str, pd.DataFrame]:
     blocks = task.feature_source.blocks(task.shard, task.n_shards)
     fitter, tables = cache(partial(_prepare, task)), []
+    has_many_levels = any(len(columns) > 1 for columns in task.cohort.scanned_factors.values())
     for block in blocks:
         for model, cause in task.models_and_causes:
             started = time.process_time()
-            fitted = fitter(model, cause)(block)
+            fitted = (
+                fit_levels(task, block, fitter, model, cause) if has_many_levels else fitter(model, cause, 0)(block)
+            )
             spent = time.process_time() - started
             logger.info("%s, %s: %d features in %.3f s of the engine", model, cause, len(fitted), spent)
             tables.append(_rows(block, fitted, model, cause))
@@ -49,7 +50,7 @@ def _rows(block: Block, fitted: pd.DataFrame, model: str, cause: str) -> pd.Data
     return pd.concat([rows, cleaned[["reason", "note"]].astype("str"), annotations], axis=1)
 
 
-def _prepare(task: Task, model: str, cause: str) -> Fitter:
+def _prepare(task: Task, model: str, cause: str, other_levels: int) -> Fitter:
     cohort, analysis = task.cohort, task.analysis
     options = {key: getattr(analysis, key) for key in ("ties", "min_events", "interaction", "screen")}
     options["threads"] = task.threads
@@ -64,6 +65,7 @@ def _prepare(task: Task, model: str, cause: str) -> Fitter:
             time=VISIT_TIME,
             features=block.kept,
             adjust=cohort.covariates,
+            splines=analysis.splines,
             adjust_markers=cohort.time_varying,
             strata=cohort.strata,
             weights=cohort.weights,
@@ -72,7 +74,7 @@ def _prepare(task: Task, model: str, cause: str) -> Fitter:
             **options,
         )
     options["dosages"] = any(assay.dosages for assay in task.feature_source.assays[:1])
-    options["companions"] = len(analysis.feature_adjust)
+    options["companions"] = len(analysis.feature_adjust) + other_levels
     visits = None if cohort.visits is None else cohort.visits.rename(columns={VISIT_ID: "sample", VISIT_TIME: "time"})
     scan = prepare_scan(cohort.outcome, task.sample, visits, cause, model, Options(**options))
     return lambda block: scan(block.values, block.adjust, block.per, 1)  # cleaning has applied `max_missing`

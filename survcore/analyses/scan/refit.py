@@ -31,6 +31,10 @@ class Refit:
     def models(self) -> list[str]:
         return list(self.scanned)
 
+    @property
+    def other_levels(self) -> pd.DataFrame:
+        return self.task.cohort.other_levels(self.feature)
+
     @cached_property
     def values(self) -> pd.Series:
         """The feature for each of the cohort's samples; for a marker, its first measurement."""
@@ -47,7 +51,7 @@ class Refit:
         sample, own = self._with_own_columns()
         observed = np.flatnonzero(own.notna().all(axis=1))
         sample, own = sample.take(observed), own.iloc[observed]
-        partners = [f"feature in {assay}" for assay in self.task.analysis.feature_adjust]
+        partners = [*(f"feature in {assay}" for assay in self.task.analysis.feature_adjust), *self.other_levels]
         own = own.set_axis([*(f"({name})" for name in partners), FEATURE], axis=1)
         own[FEATURE] = (own[FEATURE] - own[FEATURE].mean()) / self.scale
         if modifier := self.task.analysis.interaction:
@@ -64,7 +68,7 @@ class Refit:
             sample = stretches.sample
             if self.block.values is None:
                 return sample, pd.DataFrame(stretches.carried([self.feature])[0], sample.outcome.index)
-        own = [*(matrix[self.feature] for matrix in self.block.adjust or []), self.values]
+        own = [*(matrix[self.feature] for matrix in self.block.adjust or []), self.other_levels, self.values]
         return sample, pd.DataFrame(np.column_stack(own)[sample.subject], sample.outcome.index, dtype=float)
 
     def fit(self, model: str, cause: str) -> Fit:

@@ -15,7 +15,7 @@ import pandas as pd
 from survcore.engine import block
 from survcore.errors import InputError
 from survcore.estimators.associations import Estimates
-from survcore.estimators.design import Design, varying
+from survcore.estimators.design import varying
 from survcore.estimators.imputation.covariates import Imputed
 from survcore.estimators.imputation.link import Link
 from survcore.estimators.imputation.pooling import pool, pool_deviates
@@ -66,7 +66,7 @@ class PooledScanner:
         self._subject = np.searchsorted(imputed.sample.subject, sample.subject)
         self._split = len(sample.subject) != len(imputed.sample.subject) or (np.diff(self._subject) != 1).any()
         self._frames = imputed.covariates
-        self._design = Design.of(self._frames[0])
+        self._design = sample.design(self._frames[0])
         with one_blas_thread():
             self._link = Link([self._design.matrix(frame) for frame in self._frames], imputed.known, imputed.seed)
         projected = replace(options, projected=True)
@@ -160,7 +160,7 @@ class PooledScanner:
             matrix = pd.DataFrame(self._design.matrix(sample.covariates), sample.covariates.index, self._design.names)
             matrix = matrix.drop(columns=matrix.columns[[*self._link.columns[own], *fixed]])
             others = [name for name in sample.covariates if name not in self._frames[0] or name == modifier]
-            sample = replace(sample, covariates=pd.concat([matrix, sample.covariates[others]], axis=1))
+            sample = replace(sample, covariates=pd.concat([matrix, sample.covariates[others]], axis=1), splines=())
             options = replace(self.options, companions=len(own) + self.options.companions, screen=None, ph_test=False)
             self._update_scanners[key] = Scanner(sample, self.cause, self.model, options)
         return self._update_scanners[key], own

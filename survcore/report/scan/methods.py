@@ -36,6 +36,12 @@ def scan_methods(results: Results, wording: ScanWording, pers: list[str]) -> lis
         f"The scan covered {wording.count_features(summary['features'].iloc[0])}, "
         f"{wording.adjustment}, as a linear term {wording.scale(pers)}, on the samples in which it was observed.",
         wording.varying and "A marker was a time-varying covariate, with its last value strictly before each time.",
+        *(
+            f"{name} was a restricted cubic spline with "
+            + (f"{knots} knots." if isinstance(knots, int) else f"knots at {listed([f'{knot:g}' for knot in knots])}.")
+            for name, knots in scan.splines.items()
+        ),
+        scan.variables and "A factor's levels were fitted together, each against the first.",
         scan.interaction and f"The term tested was its product with {scan.interaction}.",
         hazard_methods(results),
         followed

@@ -1,0 +1,65 @@
+"""The files that `init` is given. Of a large one only the beginning is read."""
+
+from collections.abc import Sequence
+from contextlib import suppress
+from functools import cache
+from pathlib import Path
+
+import pandas as pd
+
+from survcore.errors import InputError, Problems
+from survcore.readers import Table, read_table
+from survcore.readers.file_table import LongTable
+from survcore.readers.formats import format_of
+from survcore.readers.glimpse import glimpse
+from survcore.study.sources import MatrixSource, TableSource
+
+_WIDEST_OTHER_TABLE = 2_000  # a wider one is an assay
+
+
+class Files:
+    def __init__(
+        self, clinical: Sequence[Path], others: Sequence[Path], encoding: str | None, scratch: Path, study_folder: Path
+    ) -> None:
+        """The `others` need not be tables."""
+        self.study_folder = study_folder
+        self.tables: dict[Path, Table] = {}
+        self.all_ids = cache(self._all_ids)
+        self._encoding = encoding
+        self._glimpses = {path: path for path in (*clinical, *others)}
+        problems = Problems()
+        for path in clinical:
+            with problems.collect():
+                self._glimpses[path] = glimpse(self._source(path), scratch)
+                self.tables[path] = read_table(self._source(self._glimpses[path]))
+        for path in others:
+            if not path.exists():
+                problems.add(f"{path} does not exist.")
+            with suppress(InputError):
+                self._glimpses[path] = glimpse(self._source(path), scratch)
+                source = self._source(self._glimpses[path])
+                if len(format_of(source).grid().header) <= _WIDEST_OTHER_TABLE:
+                    self.tables[path] = read_table(source)
+        problems.raise_if_any()
+        self.cut = [path for path, read in self._glimpses.items() if read != path]
+
+    def encoding_of(self, path: Path) -> str | None:
+        """The given one, if the file's format has any."""
+        with suppress(InputError):
+            return self._encoding if "encoding" in format_of(TableSource.model_validate({"path": path})).keys else None
+        return None
+
+    def matrix(self, path: Path) -> MatrixSource:
+        return MatrixSource.model_validate({"path": self._glimpses[path], "encoding": self.encoding_of(path)})
+
+    def ids(self, path: Path, column: str) -> pd.Series:
+        return self.tables[path].ids(column).drop_duplicates()
+
+    def _all_ids(self, path: Path, column: str) -> pd.Series:
+        if path not in self.cut:
+            return self.ids(path, column)
+        source = self._source(path)
+        return LongTable(format_of(source).grid(), source, [column]).column(column).each_value().ids().dropna()
+
+    def _source(self, path: Path) -> TableSource:
+        return TableSource.model_validate({"path": path, "encoding": self.encoding_of(path)})
