@@ -148,7 +148,8 @@ def dates_of_follow_up(names: Sequence[str]) -> tuple[str | None, str | None, st
 def outcome_columns(tables: Sequence[Table]) -> tuple[list[str], dict[str, pd.Series]]:
     """Likely time columns, and likely status columns with the counts of their values; the likeliest first."""
     columns = {name: table for table in reversed(tables) for name in table.columns}
-    times = [name for name, table in columns.items() if _TIME_NAME.search(name) and table.is_numeric(name)]
+    timed = [name for name in columns if _TIME_NAME.search(name) and not name.lower().endswith("_id")]
+    times = [name for name in timed if columns[name].is_numeric(name)]
     counts = {name: table.text(name).value_counts() for name, table in columns.items() if _STATUS_NAME.search(name)}
     statuses = [name for name in counts if 2 <= len(counts[name]) <= MOST_STATUS_VALUES and name not in times]
 

@@ -11,7 +11,7 @@ from survcore.readers import Table
 from survcore.readers.expressions.columns import holds_dates
 
 PERSON_NAME = re.compile(
-    r"(?:.*[\W_])?(?:case|patient|subject|participant|person|record|sample)[\W_]?(?:submitter[\W_])?(?:id|barcode)?"
+    r"(?:.*[\W_])?(?:case|patient|subject|participant|person|record|sample)(?:s\.)?[\W_]?(?:submitter[\W_])?(?:id|barcode)?"
     r"|u?subjid|e?id|patid|f\.eid",
     re.IGNORECASE,
 )

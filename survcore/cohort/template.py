@@ -26,11 +26,13 @@ from survcore.cohort.guesses import (
     time_columns,
 )
 from survcore.cohort.row_guesses import (
+    MOST_COLUMNS,
     RecordLayout,
     choice_of_rows,
     date_columns,
     differing,
     long_assay,
+    person_column,
     record_layouts,
 )
 from survcore.errors import InputError
@@ -60,8 +62,9 @@ def _lines(
     records = record_layouts({p: t for p, t in files.tables.items() if p not in marker_paths}, sample_paths)
     dating = [layout.dated_by for layout in records.values() if layout.dated_by]
     deaths = [path for path in dating if dates_of_follow_up(date_columns(files.tables[path]))[2]]
-    clinical = [path for path in sample_paths if path not in (*records, *dating)]
-    assay_paths = [path for path in assay_paths if path not in (*records, *dating)]
+    with_outcome = [path for path in assay_paths if _holds_the_outcome(files, path, sample_paths)]
+    clinical = [path for path in (*sample_paths, *with_outcome) if path not in (*records, *dating)]
+    assay_paths = [path for path in assay_paths if path not in (*records, *dating, *clinical)]
     links = {
         (path, column): [_link(files, assay, path, column) for assay in assay_paths]
         for path in clinical
@@ -75,7 +78,11 @@ def _lines(
         links, key=lambda key: (sum(2 * x.matched - bool(x.pattern) for x in links[key]), people[key[0]])
     )
     tables = {path: files.tables[path] for path in (*clinical, *deaths)}
-    tables[base], selection = _selected(tables[base], column)
+    joins = {path: join_columns(tables[base], table) for path, table in tables.items() if path != base}
+    selections = {}
+    for path, keys in {base: (column,), **joins}.items():
+        if keys:
+            tables[path], selections[path] = _selected(tables[path], keys[0], 2 if path == base else 6)
     paths = [*assay_paths, *marker_paths]
     assays: dict[str, tuple[Path, Link]] = {}
     markers: dict[str, tuple[Path, Repeated | None]] = {}
@@ -88,7 +95,6 @@ def _lines(
             markers[name] = path, visits
         else:
             assays[name] = path, (visits and _as_long_assay(files.tables[path], visits)) or found
-    joins = {path: join_columns(tables[base], table) for path, table in tables.items() if path != base}
     named_records = dict(zip(_names(list(records)), records.items(), strict=True))
     if records:
         endpoint, used, causes = _endpoint_of_records(tables, named_records)
@@ -104,8 +110,8 @@ def _lines(
         "samples:",
         *_file(files, base, "  "),
         f"  id: {_quoted(column)}",
-        *selection,
-        *_joins(files, joins, used),
+        *selections[base],
+        *_joins(files, joins, selections),
         "  # Text columns are factors anyway. Declare one to choose its reference, or if it is coded in numbers:",
         "  # factors: {grade: {levels: [1, 2, 3], ordered: true}}",
         "",
@@ -128,17 +134,31 @@ def _link(files: Files, assay: Path, table: Path, column: str) -> Link:
     return found
 
 
-def _selected(table: Table, id_column: str) -> tuple[Table, list[str]]:
-    """The rows that a `where` would leave, and its lines, if a person's rows hold different outcomes."""
+def _holds_the_outcome(files: Files, path: Path, sample_paths: Sequence[Path]) -> bool:
+    """Whether a file that was given as an assay is a narrow table of deaths, or of the only times and statuses."""
+    table = files.tables.get(path)
+    if table is None or len(table.columns) > MOST_COLUMNS or not person_column(table):
+        return False
+    is_needed = not all(outcome_columns([files.tables[each] for each in sample_paths]))
+    return bool(dates_of_follow_up(date_columns(table))[2]) or (is_needed and all(outcome_columns([table])))
+
+
+def _selected(table: Table, id_column: str, indent: int) -> tuple[Table, list[str]]:
+    """The keys that make one row of a person's several, and the rows that they leave."""
     if table.ids(id_column).is_unique:
         return table, []
+    start = " " * indent
     times, statuses = outcome_columns([table])
-    if not (varying := differing(table, id_column, [*times[:1], *list(statuses)[:1]])):
-        return table, ["  # The rows of one ID are merged, as long as the columns in use agree."]
-    if choice := choice_of_rows(table, [id_column]):
-        return table.take(np.flatnonzero(table.text(choice[0]) == choice[1][0])), _where(*choice, 2)
-    summaries = ", ".join(f"{_quoted(name)}: {'max' if name in times else 'last'}" for name in varying)
-    return table, [f"  summarise: {{{summaries}}}  # TODO: these differ between the rows of one ID"]
+    death = dates_of_follow_up(date_columns(table))[2]
+    # Rows with different outcomes are alternatives. Rows with only different times are visits.
+    if differing(table, id_column, list(statuses)[:1]):
+        if choice := choice_of_rows(table, [id_column]):
+            return table.take(np.flatnonzero(table.text(choice[0]) == choice[1][0])), _where(*choice, indent)
+        return table, [f"{start}where:  # TODO: the rows to read, since those of one ID have different outcomes"]
+    if varying := differing(table, id_column, [*times[:3], *filter(None, [death])]):
+        ways = ", ".join(f"{_quoted(name)}: {'min' if name == death else 'max'}" for name in varying)
+        return table, [f"{start}summarise: {{{ways}}}  # these differ between the rows of one ID"]
+    return table, [f"{start}# The rows of one ID are merged, as long as the columns in use agree."]
 
 
 def _where(column: str, values: list[str], indent: int) -> list[str]:
@@ -195,7 +215,7 @@ Joins = dict[Path, tuple[str, str] | None]  # each table's ID column, and the sa
 Outcome = tuple[list[str], list[str], list[str] | None]  # an endpoint's lines, its columns, and its evident causes
 
 
-def _joins(files: Files, joins: Joins, used: list[str]) -> Iterator[str]:
+def _joins(files: Files, joins: Joins, selections: dict[Path, list[str]]) -> Iterator[str]:
     if joins:
         yield "  join:"
     for path, keys in joins.items():
@@ -204,11 +224,7 @@ def _joins(files: Files, joins: Joins, used: list[str]) -> Iterator[str]:
             yield "      id:  # TODO: this table's ID column; none matches the samples"
             continue
         yield from (f"      id: {_quoted(keys[0])}", f"      by: {_quoted(keys[1])}")
-        table = files.tables[path]
-        if varying := differing(table, keys[0], used):
-            dated = date_columns(table)
-            ways = (f"{_quoted(x)}: {'max' if table.is_numeric(x) or x in dated else 'last'}" for x in varying)
-            yield f"      summarise: {{{', '.join(ways)}}}  # these differ between the rows of one ID"
+        yield from selections[path]
 
 
 def _records(files: Files, records: dict[str, tuple[Path, RecordLayout]]) -> Iterator[str]:
