@@ -94,11 +94,49 @@ def _frame(samples: list[str], features: list[str]) -> pd.DataFrame:
 
 def _long(*columns: str) -> Callable[[Path, list[str], list[str]], None]:
     def write(path: Path, samples: list[str], features: list[str]) -> None:
-        cells = np.tile(samples, len(features)), np.repeat(features, len(samples))
-        table = pa.table([*cells, pa.array(expression(1, len(cells[0]))[0], from_pandas=True)], columns)
-        pyarrow.csv.write_csv(table, path, pyarrow.csv.WriteOptions(delimiter="\t", quoting_style="none"))
+        schema = pa.schema(zip(columns, (pa.string(), pa.string(), pa.float64()), strict=True))
+        options = pyarrow.csv.WriteOptions(delimiter="\t", quoting_style="none")
+        with pyarrow.csv.CSVWriter(path, schema, write_options=options) as out:
+            for part in np.array_split(features, 1 + len(features) * len(samples) // DISTINCT_CELLS):
+                cells = np.tile(samples, len(part)), np.repeat(part, len(samples))
+                out.write(
+                    pa.table([*cells, pa.array(expression(1, len(cells[0]))[0], from_pandas=True)], schema=schema)
+                )
 
     return write
+
+
+def _by_sample(wide: bool) -> Callable[[Path, list[str], list[str]], None]:
+    """A file for each sample: HTSeq's two columns, or the nine that the GDC gives for STAR."""
+
+    def write(pattern: Path, samples: list[str], features: list[str]) -> None:
+        random = np.random.default_rng(1)
+        means = np.exp(random.normal(2, 3, len(features)))
+        ids = pa.array([f"ENSG{number:011}.{number % 13}" for number in range(len(features))])
+        about = {"gene_name": pa.array(features), "gene_type": pa.array(["protein_coding"] * len(features))}
+        options = pyarrow.csv.WriteOptions(wide, delimiter="\t", quoting_style="none", quoting_header="none")
+        for sample in samples:
+            counts = random.poisson(means)
+            columns = {"gene_id": ids, "unstranded": counts}
+            if wide:
+                columns = {"gene_id": ids, **about, "unstranded": counts}
+                columns |= dict.fromkeys(["stranded_first", "stranded_second"], counts // 2)
+                columns |= {f"{name}_unstranded": (counts / 7).round(4) for name in ("tpm", "fpkm", "fpkm_uq")}
+            pyarrow.csv.write_csv(pa.table(columns), pattern.with_name(f"{sample}.tsv"), options)
+
+    return write
+
+
+def _adat(path: Path, samples: list[str], features: list[str]) -> None:
+    ids = [f"{10_000 + number}-1" for number in range(len(features))]
+    header = "^HEADER\n^TABLE_BEGIN\n" + _tabs("\t\tSeqId", *ids) + "\n" + _tabs("\t\tTarget", *features)
+    header += "\nSampleId\tSampleType" + "\t" * (len(features) + 1)
+    _write_lines(path, header, [f"{sample}\tSample\t" for sample in samples], len(features))
+
+
+def _maxquant(path: Path, samples: list[str], features: list[str]) -> None:
+    header = _tabs("Protein IDs", "Reverse", *(f"LFQ intensity {sample}" for sample in samples))
+    _write_lines(path, header, [f"{name}\t" for name in features], len(samples))
 
 
 def _parquet(path: Path, samples: list[str], features: list[str]) -> None:
@@ -125,6 +163,12 @@ def _arrow_csv(skip: int = 0, after: int = 0) -> Callable[[Path], Any]:
     reading = pyarrow.csv.ReadOptions(skip_rows=skip, skip_rows_after_names=after, block_size=2**24)
     parsing = pyarrow.csv.ParseOptions(delimiter="\t", invalid_row_handler=lambda row: "skip")
     return lambda path: pyarrow.csv.read_csv(path, reading, parsing)
+
+
+def _arrow_each(pattern: Path) -> None:
+    reading = pyarrow.csv.ReadOptions(use_threads=False)
+    for path in pattern.parent.glob(pattern.name):
+        pyarrow.csv.read_csv(path, reading, pyarrow.csv.ParseOptions(delimiter="\t"))
 
 
 def _calamine(path: Path) -> Any:
@@ -163,6 +207,10 @@ FORMATS = {
     "featurecounts": Format("x.txt", _featurecounts, "PyArrow", _arrow_csv(1)),
     "long": Format("x.tsv", _long(*LONG_COLUMNS.values()), "PyArrow", _arrow_csv(), 0.2, LONG_COLUMNS),
     "olink": Format("x.tsv", _long("SampleID", "OlinkID", "NPX"), "PyArrow", _arrow_csv(), 0.2),
+    "htseq-files": Format("*.tsv", _by_sample(wide=False), "PyArrow", _arrow_each),
+    "gdc-files": Format("*.tsv", _by_sample(wide=True), "PyArrow", _arrow_each),
+    "maxquant": Format("x.txt", _maxquant, "PyArrow", _arrow_csv(), 0.4),
+    "somascan": Format("x.adat", _adat, "PyArrow", _arrow_csv(4), 0.4),
     "parquet": Format("x.parquet", _parquet, "PyArrow", pq.read_table),
     "excel": Format("x.xlsx", lambda path, s, f: _frame(s, f).T.to_excel(path), "calamine", _calamine, 0.03),
     "anndata": Format("x.h5ad", _anndata, "h5py", _h5py),

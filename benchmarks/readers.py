@@ -14,6 +14,16 @@ from survcore.study.load import parse_study
 from survcore.study.schema import Study
 
 SHAPES = {"small": (150, 2_000), "large": (1_200, 20_000)}
+LARGE_INPUTS = (
+    ("text", "small", 1_000, 60_000),
+    ("text", "large", 1_000, 600_000),
+    ("text-by-sample", "small", 1_000, 60_000),
+    ("text-by-sample", "large", 1_000, 600_000),
+    ("htseq-files", "small", 1_000, 60_000),
+    ("gdc-files", "small", 1_000, 60_000),
+    ("long", "small", 5_000, 3_000),
+    ("long", "large", 50_000, 3_000),
+)
 
 
 def formats(options: Options) -> Iterator[dict[str, Any]]:
@@ -39,17 +49,18 @@ def formats(options: Options) -> Iterator[dict[str, Any]]:
 
 
 def tenfold(options: Options) -> Iterator[dict[str, Any]]:
-    for name in ("text", "text-by-sample"):
-        for size in options.sizes:
-            features = {"small": 60_000, "large": 600_000}[size]
-            study = _write(options.new_folder(f"{name}-{size}"), name, 1_000, features)
-            row = {"format": name, "features": features} | in_own_process(_measured, _ingest, study)
-            if (name, size) == ("text", "small"):
-                theirs = in_own_process(_measured, _arrow, study)
-                row |= {f"PyArrow's {what}": value for what, value in theirs.items()}
-            yield row
-            for file in study.assays["x"].path.parent.iterdir():
-                file.unlink()
+    for name, size, samples, features in LARGE_INPUTS:
+        if size not in options.sizes or not options.wants(name):
+            continue
+        study = _write(options.new_folder(f"{name}-{size}"), name, samples, features)
+        row = {"format": name, "samples × features": f"{samples:,} × {features:,}"}
+        row |= in_own_process(_measured, _ingest, study)
+        if size == "small":
+            theirs = in_own_process(_measured, partial(_peer, name), study)
+            row |= {f"PyArrow's {what}": value for what, value in theirs.items()}
+        yield row
+        for file in study.assays["x"].path.parent.iterdir():
+            file.unlink()
 
 
 def _write(folder: Path, name: str, samples: int, features: int) -> Study:
@@ -75,8 +86,8 @@ def _ingest(study: Study) -> None:
     ingest(study, "x", study.assays["x"].path.with_name("store.parquet"), "benchmark")
 
 
-def _arrow(study: Study) -> None:
-    FORMATS["text"].read(study.assays["x"].path)
+def _peer(name: str, study: Study) -> None:
+    FORMATS[name].read(study.assays["x"].path)
 
 
 def _measured(work: Any, study: Study) -> dict[str, float]:

@@ -3,7 +3,7 @@
 import csv
 import re
 from collections import deque
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 
 import numpy as np
 import pyarrow as pa
@@ -26,28 +26,38 @@ def split_columns(piece: Piece, separator: str, width: int, wanted: Sequence[int
     if width > _WIDEST or not _means_the_same_to_arrow(text, separator):
         return None
     # An empty line is added, which a quote that is still open would swallow.
-    data = (text + "\n" if '"' in text else text).encode()
-    names = list(map(str, range(width)))
+    quoted = '"' in text
+    data = (text + "\n" if quoted else text).encode()
     positions = list(dict.fromkeys(wanted))
-    included = [names[position] for position in positions]
-    try:
-        table = pyarrow.csv.read_csv(
-            pa.BufferReader(data),
-            pyarrow.csv.ReadOptions(column_names=names, use_threads=False, block_size=len(data) + 1),
-            pyarrow.csv.ParseOptions(delimiter=separator, ignore_empty_lines=False, newlines_in_values=True),
-            pyarrow.csv.ConvertOptions(
-                column_types=dict.fromkeys(included, TEXT), include_columns=included, check_utf8=False
-            ),
-        )
-    except pa.ArrowInvalid:
-        return None
-    if len(table) != piece.height + ('"' in text):
+    table = read_columns(data, separator, width, dict.fromkeys(positions, TEXT), quoted)
+    if table is None or len(table) != piece.height + quoted:
         return None
     (batch,) = table.slice(0, piece.height).combine_chunks().to_batches()
     columns = batch.columns
     if _has_blank_row(columns):
         return None
     return Columns(piece.first_line + np.arange(piece.height), dict(zip(positions, columns, strict=True)))
+
+
+def read_columns(
+    data: bytes, separator: str, width: int, types: Mapping[int, pa.DataType], quoted: bool, skipped_lines: int = 0
+) -> pa.Table | None:
+    """None if a row has not `width` cells, or a cell is not of its column's type."""
+    names = list(map(str, range(width)))
+    included = {names[position]: kind for position, kind in types.items()}
+    reading = pyarrow.csv.ReadOptions(
+        column_names=names, skip_rows=skipped_lines, use_threads=False, block_size=len(data) + 1
+    )
+    parsing = pyarrow.csv.ParseOptions(
+        delimiter=separator, quote_char=quoted and '"', ignore_empty_lines=False, newlines_in_values=quoted
+    )
+    converting = pyarrow.csv.ConvertOptions(
+        column_types=included, include_columns=list(included), check_utf8=False, null_values=[]
+    )
+    try:
+        return pyarrow.csv.read_csv(pa.BufferReader(data), reading, parsing, converting)
+    except pa.ArrowInvalid:
+        return None
 
 
 def _means_the_same_to_arrow(text: str, separator: str) -> bool:

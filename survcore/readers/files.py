@@ -13,6 +13,8 @@ from importlib import import_module
 from pathlib import Path
 from typing import Any, NamedTuple
 
+import numpy as np
+
 from survcore.errors import InputError
 from survcore.readers import limits
 
@@ -79,7 +81,9 @@ def read_pieces(path: Path, size: int, first_line: int = 1, encoding: str | None
             text += file.readline(longest + 1)
             if not text.endswith("\n"):
                 text += "\n"
-            piece = Piece(first_line, text.count("\n"), text)
+            # NumPy counts several times as fast as `str.count`.
+            breaks = np.frombuffer(text.encode(), np.uint8) == ord("\n")
+            piece = Piece(first_line, int(np.count_nonzero(breaks)), text)
             first_line += piece.height
             characters += len(text)
             last_length = len(text) - text.rfind("\n", 0, -1) - 2

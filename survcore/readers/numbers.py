@@ -14,6 +14,7 @@ from survcore.study.sources import Source
 from survcore.study.wording import examples
 
 _SWAP_MARKS = bytes.maketrans(b".,", b",.")
+_MISSING = frozenset(spelling.MISSING_QUANTITY)
 _EVIDENCE = 5000  # cells
 
 
@@ -46,15 +47,18 @@ class NumberParser:
         self._grouped = source.decimal is not None
         self._usual_mark = usual_mark
         self._untidy = False
+        self._has_gaps = bool(source.missing)  # until one is met, none is looked for
         self._limit_rules = {"below_limit": source.below_limit, "above_limit": source.above_limit}
-        self._missing = {word.strip().lower() for word in (*spelling.MISSING_QUANTITY, *source.missing)}
+        self._missing = _MISSING | {word.strip().lower() for word in source.missing}
         self._missing_as_met = {"", "NA", *source.missing}
         self._codes = spelling.numeric_codes(source.missing)
 
     def parse(self, cells: pa.Array) -> tuple[np.ndarray, np.ndarray]:
         """The values, NaN where there is none, and the positions of cells that are neither numbers nor missing."""
         cells = pc.utf8_trim_whitespace(cells) if self._untidy else cells
-        cells = self._without_missing(cells)
+        # A cast is slow to fail on many cells, so the first few are tried alone.
+        self._has_gaps = self._has_gaps or pc.is_in(cells[:500], pa.array(["", "NA"], cells.type)).true_count > 0
+        cells = self._without_missing(cells) if self._has_gaps else cells
         undecided = self._decimal is None and _holds_marks(cells) and not self._settle(cells)
         plain = _swap_marks(cells) if self._decimal == "," else cells
         if undecided:
@@ -62,6 +66,9 @@ class NumberParser:
         try:
             values = plain.cast(pa.float64()).to_numpy(zero_copy_only=False)
         except pa.ArrowInvalid:
+            if not self._has_gaps:
+                self._has_gaps = True
+                return self.parse(cells)
             self._untidy = True
             values = self._parse_untidy(cells, plain)
         if self._codes:

@@ -48,7 +48,7 @@ def read_single_samples(source: MatrixSource, files: Sequence[Path], names: list
                 join.add_like_first(place, column, values)
                 continue
             try:
-                file = _File(source, path, names[column])
+                file = first if path == wanted[0][1] else _File(source, path, names[column])
                 first.refuse_other_measure(file)
                 join.add(place, slice(column, column + 1), file.blocks())
             except InputError as error:
@@ -85,7 +85,8 @@ class _File:
             name = grid.header[self._value]
             shown = name if name in (*_COUNTS, *_STAR_COLUMNS) else repr(name)  # shared notes hide what is quoted
             self.choice = f" The values are the column {shown}; `value_column` chooses another."
-        self._regular = False
+        self._feature_count = 0
+        self._whole_numbers = True
         self._features: pa.ChunkedArray | None = None
 
     def _value_column(self, others: list[int]) -> int:
@@ -114,7 +115,10 @@ class _File:
 
     def blocks(self) -> Iterator[Block]:
         annotations = [column for column in self._annotations if column != self._value]
-        return features_in_rows(self._grid, self._names, annotations, [self._value]).blocks()
+        self._feature_count = 0
+        for found in features_in_rows(self._grid, self._names, annotations, [self._value]).blocks():
+            self._feature_count += len(found.features)
+            yield found
 
     def values_in(self, path: Path) -> np.ndarray | None:
         """The values of another file, if it has this one's layout and features. That takes no Python step a row."""
@@ -122,13 +126,17 @@ class _File:
             return None
         if self._features is None:
             self._features = _columns(self._grid, self._names, self._value)[0]
-            # A row without a name may be no feature, and then the rows are not those of the blocks.
-            self._regular = sum(len(block.features) for block in self.blocks()) == len(self._features)
+        if len(self._features) != self._feature_count:
+            return None  # a row without a name was no feature
         with suppress(InputError):  # reading the file on its own says what is wrong
             grid, header = self._grid.twin(path)
             ours = self._grid.header
             differing = {column for column, name in enumerate(header) if ours[column : column + 1] != [name]}
-            if self._regular and (not self._headed or differing <= ({self._value} if not self._measure() else set())):
+            if not self._headed or differing <= ({self._value} if not self._measure() else set()):
+                counts = grid.counts(self._names, self._value) if self._whole_numbers else None
+                self._whole_numbers = counts is not None  # once it fails, it is likely to fail again
+                if counts is not None and counts.column(0).equals(self._features):
+                    return counts.column(1).to_numpy().astype(float)
                 features, values = _columns(grid, self._names, self._value)
                 return values if features.equals(self._features) else None
         return None

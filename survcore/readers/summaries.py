@@ -3,6 +3,8 @@
 import re
 
 import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
 
 from survcore.readers.grid import is_summary
 
@@ -13,6 +15,7 @@ UNASSIGNED = re.compile(
     r"|Unassigned_[A-Za-z_]+|UNMAPPED"
 )
 _TOTAL = re.compile(r"total|lib(?:rary)?[ ._]?size", re.IGNORECASE)
+_LIKELY = "(?i)total|size|sum|mean|average"
 _JUDGED_SAMPLES = 20
 
 
@@ -29,8 +32,9 @@ class Totals:
         values = values[:, :_JUDGED_SAMPLES]
         self._sums = self._sums + np.nansum(values, axis=0)
         self._counts = self._counts + np.isfinite(values).sum(axis=0)
-        for row, name in enumerate(names):
-            if is_summary(name) or _TOTAL.search(name):
+        likely = pc.match_substring_regex(pa.array(names, pa.string()), _LIKELY)
+        for row in pc.indices_nonzero(likely).to_pylist():
+            if is_summary(names[row]) or _TOTAL.search(names[row]):
                 self._suspects[int(places[row])] = values[row].copy()
 
     def find(self, fewest_others: int) -> int | None:

@@ -12,9 +12,10 @@ import pyarrow as pa
 from survcore.errors import InputError
 from survcore.readers import limits
 from survcore.readers.cells import tidy
-from survcore.readers.delimited import may_be_comment, split_columns, split_records
-from survcore.readers.files import Piece, read_lines, read_pieces, suffix
+from survcore.readers.delimited import may_be_comment, read_columns, split_columns, split_records
+from survcore.readers.files import UNPACKERS, Piece, read_lines, read_pieces, reading, suffix
 from survcore.readers.formats.base import Format
+from survcore.readers.grid import TEXT
 from survcore.readers.keys import LAYOUT_KEYS, TABLE_KEYS, TEXT_KEYS
 from survcore.readers.numbers import points_may_group
 from survcore.readers.records import RecordGrid
@@ -81,6 +82,18 @@ class TextGrid(RecordGrid):
         pieces = other._pieces(1, self.header_number)
         line = next(pieces, Piece(self.header_number, 1, "\n"))
         return other, tidy(split_records(line, pieces, self._separator, path.name).row(0)).to_pylist()
+
+    def counts(self, names: int, values: int) -> pa.Table | None:
+        """These two columns in one step, if the file is plain and the values are whole numbers, which read one way."""
+        path = self.source.path
+        if path.suffix.lower() in UNPACKERS or self.source.encoding or self.source.missing:
+            return None
+        with reading(path, "text"):
+            if path.stat().st_size > 8 * limits.BLOCK_CELLS:
+                return None
+            data = path.read_bytes()
+        types = {names: TEXT, values: pa.int64()}
+        return read_columns(data, self._separator, len(self.header), types, b'"' in data, self._first_row - 1)
 
     def usual_mark(self, cells: pa.Array) -> str | None:
         # Spreadsheets write semicolons where a point groups thousands.
