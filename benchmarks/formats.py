@@ -114,7 +114,9 @@ def _by_sample(wide: bool) -> Callable[[Path, list[str], list[str]], None]:
         means = np.exp(random.normal(2, 3, len(features)))
         ids = pa.array([f"ENSG{number:011}.{number % 13}" for number in range(len(features))])
         about = {"gene_name": pa.array(features), "gene_type": pa.array(["protein_coding"] * len(features))}
-        options = pyarrow.csv.WriteOptions(wide, delimiter="\t", quoting_style="none", quoting_header="none")
+        options = pyarrow.csv.WriteOptions(
+            include_header=wide, delimiter="\t", quoting_style="none", quoting_header="none"
+        )
         for sample in samples:
             counts = random.poisson(means)
             columns = {"gene_id": ids, "unstranded": counts}

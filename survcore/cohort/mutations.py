@@ -9,6 +9,7 @@ import numpy as np
 from survcore.cohort.matching import Match, Matcher, count_lookalikes
 from survcore.errors import InputError
 from survcore.readers import Block, Matrix, limits
+from survcore.readers.cells import fold
 from survcore.readers.matrix import block
 from survcore.readers.profiled import read_panels, read_profiled
 from survcore.study.wording import examples
@@ -40,23 +41,26 @@ def with_sequenced_samples(listed: Matrix, matcher: Matcher) -> tuple[Matrix, Ma
     if matcher.assay.panels is None:
         notes.append(f"{matcher.file}: each gene is taken as sequenced in every sample. If it was not, set `panels`.")
 
+    folded = [panel and set(map(fold, panel)) for panel in genes]
+
     def covered(names: list[str]) -> np.ndarray:
         """Samples × genes."""
-        return np.array([[panel is None or name in panel for name in names] for panel in genes])[kinds]
+        return np.array([[panel is None or fold(name) in panel for name in names] for panel in folded])[kinds]
 
     def blocks() -> Iterator[Block]:
-        unmutated = set().union(*filter(None, genes))
+        unmutated = {fold(name): name for panel in genes for name in sorted(panel or ())}
         outside = 0
         step = limits.per_block(len(rows))
         for whole in listed.blocks():
-            unmutated.difference_update(whole.features)
+            for name in whole.features:
+                unmutated.pop(fold(name), None)
             for first in range(0, len(whole.features), step):
                 names = whole.features[first : first + step]
                 values = np.where(rows[:, None] >= 0, whole.values[rows, first : first + step], 0)
                 sequenced = covered(names)
                 outside += int(values[~sequenced].sum())
                 yield block(names, np.where(sequenced, values, np.nan))
-        rest = sorted(unmutated)
+        rest = sorted(unmutated.values())
         for first in range(0, len(rest), step):
             yield block(rest[first : first + step], np.where(covered(rest[first : first + step]), 0.0, np.nan))
         if outside:

@@ -66,7 +66,10 @@ def standard_annotations(annotations: Mapping[str, Any], height: int) -> pd.Data
         if standard in ("chromosome", "position"):
             column = column.str.replace(";.*", "", regex=True)  # of a list, as of a gene's exons, the first
         if standard == "position" and standard not in columns:
-            position = pd.to_numeric(column.str.replace(",", ""), errors="coerce").astype(float)
+            grouped = column.str.fullmatch(r"\d{1,3}(\D\d{3})+", na=False)
+            position = pd.to_numeric(
+                column.mask(grouped, column.str.replace(r"\D", "", regex=True)), errors="coerce"
+            ).astype(float)
             column = position.where((position % 1 == 0) & (position.abs() < 2**53)).astype("Int64")
         columns.setdefault(name if standard in columns else standard, column)
     return pd.DataFrame(columns, index=pd.RangeIndex(height))

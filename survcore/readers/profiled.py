@@ -7,7 +7,7 @@ from survcore.errors import InputError
 from survcore.readers import read_table
 from survcore.readers.cells import MISSING, fold, tidy_name
 from survcore.readers.files import read_lines, require_file, suffix
-from survcore.readers.paths import files_of
+from survcore.readers.paths import files_of, label_of
 from survcore.readers.table import Table
 from survcore.study.sources import FileSet, ProfiledSamples, Source, TableSource
 from survcore.study.wording import examples
@@ -71,6 +71,8 @@ def read_panels(source: FileSet) -> dict[str, set[str]]:
         ):
             if isinstance(gene, str) and isinstance(panel, str):
                 panels.setdefault(panel, set()).add(gene)
+    if not panels or not all(panels.values()):
+        raise InputError(f"{label_of(source)}: a panel has no genes. Correct the file, or `panels`.")
     return panels
 
 

@@ -21,6 +21,7 @@ from survcore.readers.layouts.wide import features_in_rows, ignored_columns
 from survcore.readers.matrix import Block, IsSample, Matrix
 from survcore.readers.paths import label_of
 from survcore.readers.records import RecordGrid
+from survcore.readers.summaries import UNASSIGNED
 from survcore.study.sources import MatrixSource
 from survcore.study.wording import examples
 
@@ -87,6 +88,7 @@ class _File:
             self.choice = f" The values are the column {shown}; `value_column` chooses another."
         self._feature_count = 0
         self._whole_numbers = True
+        self._whole_reads = False  # whether this is STAR's or HTSeq's own output
         self._features: pa.ChunkedArray | None = None
 
     def _value_column(self, others: list[int]) -> int:
@@ -115,14 +117,25 @@ class _File:
 
     def blocks(self) -> Iterator[Block]:
         annotations = [column for column in self._annotations if column != self._value]
+        counted = self._measure() in (None, *map(fold, _STAR_COLUMNS))
+        fraction = None
         self._feature_count = 0
         for found in features_in_rows(self._grid, self._names, annotations, [self._value]).blocks():
             self._feature_count += len(found.features)
+            self._whole_reads |= counted and any(map(UNASSIGNED.fullmatch, found.features[:10] + found.features[-10:]))
+            if (fractions := found.values[found.values % 1 > 0]).size:
+                fraction = fractions[0]
             yield found
+        if self._whole_reads and fraction and not self._source.decimal:
+            raise InputError(
+                f"{self._grid.name} counts reads, but holds {fraction:g}. If its points group thousands, set `decimal` "
+                'to ",". If the counts were scaled, set it to ".".'
+            )
 
     def values_in(self, path: Path) -> np.ndarray | None:
         """The values of another file, if it has this one's layout and features. That takes no Python step a row."""
-        if not isinstance(self._grid, TextGrid):
+        # Without a header to compare, nothing shows that the other file's first lines can be skipped too.
+        if not isinstance(self._grid, TextGrid) or not (self._headed or self._grid.header_number == 1):
             return None
         if self._features is None:
             self._features = _columns(self._grid, self._names, self._value)[0]
@@ -138,7 +151,8 @@ class _File:
                 if counts is not None and counts.column(0).equals(self._features):
                     return counts.column(1).to_numpy().astype(float)
                 features, values = _columns(grid, self._names, self._value)
-                return values if features.equals(self._features) else None
+                sound = not (self._whole_reads and (values % 1 > 0).any())
+                return values if sound and features.equals(self._features) else None
         return None
 
 

@@ -111,3 +111,11 @@ def test_a_list_for_each_sample_even_without_rows(read):
 def test_any_list_of_samples_and_genes(read):
     keys = {"sample_column": "ID", "feature_column": "GENE", "profiled": "all"}
     assert read("ID,GENE,VAF\nb,TET2,0.4\nb,TET2,0.1\nf,TET2,0.2\n", **keys)[1] == {"TET2": "010001"}
+
+
+def test_a_gene_in_two_spellings_is_one(read):
+    text = HEADER + ROWS + "Tp53\tMissense_Mutation\tf\n"
+    assert read(text, {"g.txt": "tp53\nkras\n"}, profiled="all", panels="g.txt")[1] == {
+        "KRAS": "010000",
+        "TP53": "101001",
+    }

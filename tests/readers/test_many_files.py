@@ -165,3 +165,18 @@ def test_plink_files_that_go_together_are_one_part(matrix, put):
     for pattern in ("chr*.bed", "chr*"):
         assert matrix(put.folder / pattern).values.to_dict("list") == {"rs1": [0, 2], "rs2": [1, 0]}
         assert len(source_files(MatrixSource(path=put.folder / pattern))) == 6
+
+
+@pytest.mark.parametrize("sample", ["S1", "S2"])
+def test_counts_saved_with_points_between_thousands_are_refused(matrix, put, sample):
+    for name in ("S1", "S2"):
+        put(f"{name}.txt", f"g1\t{'1.200' if name == sample else 1200}\ng2\t7\n__no_feature\t5\n")
+    with pytest.raises(InputError, match=f"{sample}.txt counts reads, but holds 1.2"):
+        matrix(put.folder / "*.txt")
+
+
+def test_a_first_line_that_one_file_lacks_is_not_skipped_in_the_rest(matrix, put):
+    put("S1.txt", "# title\ng2\t7\ng3\t8\n")
+    put("S2.txt", "g1\t6\ng2\t7\ng3\t8\n")
+    with pytest.raises(InputError, match="do not list the same features"):
+        matrix(put.folder / "*.txt")

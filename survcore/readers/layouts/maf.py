@@ -62,7 +62,7 @@ def read(grid: Grid, source: MatrixSource, is_sample: IsSample) -> Matrix | None
         grid.notes.append(f"{grid.name}: {np.count_nonzero(~in_gene):,} row(s) name no gene, and are not counted.")
     counted = in_gene & _of_chosen_class(grid, source, cells.get(_CLASS)) & _called(grid, cells)
     sample_codes, samples = pd.factorize(pd.Series(barcodes, dtype="str"))
-    gene_codes, names = pd.factorize(pd.Series(genes, dtype="str").where(in_gene), sort=True)
+    gene_codes, names = pd.factorize(_one_spelling(pd.Series(genes, dtype="str").where(in_gene)), sort=True)
     order = np.flatnonzero(counted)[np.argsort(gene_codes[counted])]
     sample_codes = sample_codes[order]
     gene_codes = gene_codes[order]
@@ -77,6 +77,13 @@ def read(grid: Grid, source: MatrixSource, is_sample: IsSample) -> Matrix | None
             yield block(features, values.T)
 
     return Matrix(samples.tolist(), blocks, notes=grid.notes, mutation_list=True, sequenced=_sequenced(grid))
+
+
+def _one_spelling(genes: pd.Series) -> pd.Series:
+    """C9orf72 and C9ORF72 are one gene, under its commoner spelling. Apart, each would make the other's carriers 0."""
+    spellings = genes.value_counts().index.tolist()
+    commonest = {fold(name): name for name in reversed(spellings)}
+    return genes.map({name: commonest[fold(name)] for name in spellings})
 
 
 def _of_chosen_class(grid: Grid, source: MatrixSource, classes: pa.Array | None) -> np.ndarray | bool:
