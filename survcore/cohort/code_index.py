@@ -14,14 +14,13 @@ from survcore.cohort.record_owners import Owners
 from survcore.errors import InputError
 from survcore.readers.column import Column
 from survcore.readers.dates import look_like_dates
-from survcore.readers.joined import RecordTable
+from survcore.readers.joined import CACHED_ROWS, RecordTable
 from survcore.study.records import IGNORED_IN_CODES, Records, code_range
 from survcore.study.wording import examples
 
 UNDATED = np.inf  # so that any date is earlier
 _AFTER_ANY_ENDING = "\U0010ffff"
 _READ_CODE = r"[A-Z][0-9A-Z]{1,3}[a-z][0-9A-Za-z.]{0,3}"
-_ROWS_AT_ONCE = 2**16  # which stay in the processor's cache
 
 
 class CodeIndex:
@@ -83,8 +82,8 @@ class CodeIndex:
         codes = [self._table.column(name).codes for name in self._source.code]
         dates = [self._table.column(name).codes for name in self._source.date]
         undated = len(self._times) - 1
-        for start in range(0, len(usable), _ROWS_AT_ONCE):
-            rows = slice(start, start + _ROWS_AT_ONCE)
+        for start in range(0, len(usable), CACHED_ROWS):
+            rows = slice(start, start + CACHED_ROWS)
             time = self._time_ranks[0].take(dates[0][rows])
             for ranks, cells in zip(self._time_ranks[1:], dates[1:], strict=True):
                 time = np.where(time == undated, ranks.take(cells[rows]), time)

@@ -61,6 +61,6 @@ def _refuse_mismatches(file: str, strays: pd.Series, unmatched: pd.Series, sampl
     alike = samples.withdrawals.without(strays[_positions(loose_ids(strays), loose_ids(unmatched)) >= 0])
     if alike:
         raise InputError(
-            f"{file}: {len(alike):,} ID(s) differ from a sample's only in case or in zeros, such as "
+            f"{file}: {len(alike):,} ID(s) differ from a sample's only in case, punctuation or zeros, such as "
             f"{examples(alike, 2)}. IDs must match exactly, so correct them."
         )

@@ -46,6 +46,8 @@ class Withdrawals:
         for ids in candidates:
             _refuse_lookalikes(listed, ids, source)
         named = pd.concat([ids.isin(listed) for ids in candidates], axis=1).any(axis=1)
+        if not named.any():
+            _refuse_another_kind(listed, pd.concat(candidates).dropna(), source)
         gone = people.isin(people[named])
         remaining = {*samples[~gone], *people[~gone]}
         return cls(frozenset(samples[gone]), frozenset({*listed, *samples[gone], *people[gone]} - remaining))
@@ -100,17 +102,39 @@ def _listed(source: Withdrawn, usual_column: str) -> set[str]:
 
 
 def loose_ids(ids: pd.Series) -> pd.Series:
-    """What IDs share with those that a spreadsheet or a typist made of them."""
-    return ids.str.lower().str.replace(r"^0+|\.0+$", "", regex=True)
+    """What IDs share with those that a spreadsheet, R or a typist made of them."""
+    return ids.str.lower().str.replace(r"^0+|\.0+$", "", regex=True).str.replace(r"[-._ ]", "-", regex=True)
 
 
 def _refuse_lookalikes(listed: Collection[str], ids: pd.Series, source: Withdrawn) -> None:
     """Such a person would silently stay in the study."""
     ids = ids.dropna()
-    unmatched = pd.Series(sorted(set(listed).difference(ids)), dtype="str")
-    alike = unmatched[loose_ids(unmatched).isin(loose_ids(ids[~ids.isin(listed)]))]
-    if len(alike):
+    unmatched = pd.Series(list(listed), dtype="str")
+    unmatched = unmatched[~unmatched.isin(ids[ids.isin(listed)])].str.normalize("NFKC")
+    spellings = pd.concat([unmatched, unmatched.map(_as_whole_number).astype("str")])
+    if alike := loose_ids(ids[~ids.isin(listed)]).isin(loose_ids(spellings)).sum():
         raise InputError(
-            f"{source.path.name}: {len(alike)} ID(s) differ from a sample's only in case or in zeros. "
+            f"{source.path.name}: {alike} ID(s) differ from a sample's only in case, punctuation or zeros. "
             "IDs must match exactly, so correct the list."
+        )
+
+
+def _as_whole_number(text: str) -> str:
+    """1,003 and 1.003E+03 are how a spreadsheet may show 1003."""
+    if re.fullmatch(r"\d[.,]\d+[eE]\+?\d\d?", text):
+        return f"{float(text.replace(',', '.')):.0f}"
+    return re.sub(r"(?<=\d)[,.\s'’](?=\d{3})", "", text)
+
+
+def _refuse_another_kind(listed: Collection[str], ours: pd.Series, source: Withdrawn) -> None:
+    """The tables may have lost these people already. But IDs of another form are from another list."""
+
+    def forms(ids: pd.Series) -> set[str]:
+        return set(ids.str.replace(r"\d", "9", regex=True).str.replace(r"[A-Za-z]", "a", regex=True).unique())
+
+    numbered = pd.Series([name for name in listed if re.search(r"\d", name)], dtype="str")
+    if len(numbered) and forms(numbered).isdisjoint(forms(ours)):
+        raise InputError(
+            f"{source.path.name}: none of its IDs has the form of the samples', such as {examples(ours[:2])}. "
+            "Name the samples' column that holds such IDs in samples.withdrawn.by."
         )

@@ -1,5 +1,6 @@
 """A long table of records, with the columns of the tables that are joined to it."""
 
+from collections.abc import Iterator
 from functools import reduce
 
 import numpy as np
@@ -19,6 +20,7 @@ from survcore.study.wording import examples, suggestion
 
 # For each row of a joined table, its key, counted from 0. Then the key of each record, or -1 if no row has it.
 Keys = tuple[np.ndarray, np.ndarray]
+CACHED_ROWS = 2**16  # worked on at once, so that they stay in the processor's cache
 _MOST_SLOTS_A_ROW = 8
 _SHARED_KEYS = ("date_order", "latest_year", "date_origin", "partial_dates", "missing")
 _REMEDY = "List in the join's `id` every column that tells its rows apart, or combine them with `summarise`."
@@ -106,17 +108,22 @@ def _crossed(first: Keys, second: Keys) -> Keys:
     np.maximum.at(widths, first[0], second[0].astype(np.int64) + 1)
     starts = widths.cumsum() - widths
     theirs = starts[first[0]] + second[0]
-    ours = starts[first[1]]
-    ours += second[1]
-    ours[(second[1] < 0) | (second[1] >= widths[first[1]])] = -1
+
+    def slots() -> Iterator[np.ndarray]:
+        for start in range(0, len(first[1]), CACHED_ROWS):
+            one = first[1][start : start + CACHED_ROWS].astype(np.intp)
+            other = second[1][start : start + CACHED_ROWS]
+            yield np.where((other >= 0) & (other < widths.take(one)), starts.take(one) + other, -1)
+
     if widths.sum() > _MOST_SLOTS_A_ROW * len(theirs):
         coded = pa.array(theirs).dictionary_encode()
-        return coded.indices.to_numpy(), pc.index_in(ours, coded.dictionary).fill_null(-1).to_numpy()
+        ours = pc.index_in(pa.chunked_array(slots()), coded.dictionary)
+        return coded.indices.to_numpy(), ours.fill_null(-1).to_numpy()
     # A person's admissions are numbered from 0, so nearly every slot is used, and looking one up needs no hashing.
     used = np.zeros(widths.sum() + 1, bool)
     used[theirs] = True
     keys = np.where(used, used.cumsum(dtype=np.int32) - 1, -1)
-    return keys[theirs], keys[ours]
+    return keys[theirs], np.concatenate([keys.take(part) for part in slots()])
 
 
 def _tested(where: str | None) -> list[str]:

@@ -71,6 +71,7 @@ def test_the_earliest_of_several_sources_each_with_its_own_codes(cohort):
 
 @pytest.mark.parametrize("slots", [8, 0])
 def test_dates_from_another_table_by_two_columns(cohort, monkeypatch, slots):
+    monkeypatch.setattr(joined, "CACHED_ROWS", 2)
     monkeypatch.setattr(joined, "_MOST_SLOTS_A_ROW", slots)
     cohort.write("codes.csv", eid="aacdf", visit=[0, 1, 1, 5, 0], icd=["I60"] * 5, level=[2, 1, 1, 1, 1])
     start = ["2010-01-02", "2010-01-04", None, "2010-01-03", "2010-01-09"]
@@ -106,7 +107,7 @@ def test_a_patients_records_count_for_each_sample_and_times_may_be_numbers(cohor
 @pytest.mark.parametrize(
     ("rows", "message"),
     [
-        ({"eid": "Ac"}, "only in case or in zeros"),
+        ({"eid": "Ac"}, "only in case, punctuation or zeros"),
         ({"eid": "yz"}, "none of its IDs"),
         ({"day": ["2011-01-01", "soon"]}, "line 3, column 'day': 'soon' is not a date"),
         ({"day": ["2011-01-01", "2099-07-07"]}, r"records\.hospital.*sample 'c'.*in the future"),
@@ -157,5 +158,5 @@ def test_many_lists_agree_with_a_loop_over_the_rows(bench, small_pieces, match):
 @pytest.fixture
 def small_pieces(monkeypatch):
     monkeypatch.setattr(coder, "_ROWS_AT_ONCE", 100)
-    monkeypatch.setattr("survcore.cohort.code_index._ROWS_AT_ONCE", 64)
+    monkeypatch.setattr("survcore.cohort.code_index.CACHED_ROWS", 64)
     monkeypatch.setattr("survcore.readers.limits.BLOCK_CELLS", 90)

@@ -112,9 +112,10 @@ def test_a_person_withdraws_with_all_samples_and_is_only_counted(tubes, text):
 
 
 def test_a_withdrawal_that_would_miss_its_person_or_be_stored_is_refused(tubes):
-    (tubes.folder / "withdrawn.txt").write_text("t-100\n")
-    with pytest.raises(InputError, match="only in case or in zeros"):
-        tubes.check()
+    for listed, message in [("t-100", "only in case"), ("T.100", "only in case"), ("5550001", "has the form")]:
+        (tubes.folder / "withdrawn.txt").write_text(listed)
+        with pytest.raises(InputError, match=message):
+            tubes.check()
     (tubes.folder / "withdrawn.txt").write_text("T-100\n")
     tubes.samples["where"] = "id != 'T-100' or age is not missing"
     with pytest.raises(InputError, match="names someone who withdrew"):
