@@ -24,8 +24,9 @@ Rows = Iterator[dict[str, Any]]
 def scan(study: Study, model: str, **changes: Any) -> pd.DataFrame:
     """A whole call as a user makes it, set-up included, for the estimate, standard error and p-value."""
     outcome = sc.Outcome(changes.pop("time", study.time), study.status, censored=0, entry=changes.pop("entry", None))
-    settings = {"features": study.features, "adjust": study.covariates, "ph_test": False, "per": "unit", **changes}
-    return sc.scan(outcome, cause=1, model=model, **settings)
+    settings = {"features": study.features, "adjust": study.covariates, "ph_test": False, "per": "unit"}
+    settings["censoring_groups"] = []  # the pooled weights of the peer
+    return sc.scan(outcome, cause=1, model=model, **settings | changes)
 
 
 def coxph_fit(study: Study) -> Peer:
@@ -82,6 +83,7 @@ def variants(options: Options) -> Rows:
     rows: dict[str, dict[str, Any]] = {}
     for samples, covariates, features in SHAPES:
         study, rng = make_study(samples, covariates, features // 3), np.random.default_rng(2)
+        following = study.features + 2 * np.where(study.status == 0, study.time, study.time + 1)[:, None]
         designs = {
             "heavy ties (20 times)": {"time": np.ceil(20 * pd.Series(study.time).rank(pct=True).to_numpy())},
             "delayed entry": {"entry": study.time * rng.uniform(size=samples) * (rng.uniform(size=samples) < 0.8)},
@@ -92,6 +94,8 @@ def variants(options: Options) -> Rows:
             "2% carriers": {"features": (study.features > 2.054).astype(float)},
             "weights": {"weights": rng.uniform(0.5, 3, samples)},
             "clusters of 3": {"cluster": np.arange(samples) // 3},
+            "weights that may follow censoring": {"censoring_groups": None},
+            "weights that all follow it": {"censoring_groups": None, "features": following},
             "interaction": {"interaction": "x1"},
             "screen at 0.001": {"screen": 1e-3},
         }
