@@ -55,11 +55,42 @@ def project(shared: Floats, own: Array, values: Array, count: int, out: Array) -
 
 
 @kernel
+def project_pair(shared: Floats, own: Array, first: Array, second: Array, first_out: Array, second_out: Array) -> None:
+    """`project` of two vectors, on the shared columns and one own. Twice the sums hide each other's waiting."""
+    n, q = shared.shape
+    fill(first_out, splat(0.0))
+    fill(second_out, splat(0.0))
+    for start in range(0, n, _TILE):
+        begin, end = np.uint64(start), np.uint64(min(start + _TILE, n))
+        for i in range(0, max(q, 1), 4):  # at the end the last column repeats
+            j, k, m = min(i + 1, q - 1), min(i + 2, q - 1), min(i + 3, q - 1)
+            a = b = c = d = e = f = g = h = x = y = splat(0.0)
+            for row in range(begin, end):
+                one, two = first[row], second[row]
+                if q:
+                    a, b = a + shared[row, i] * one, b + shared[row, j] * one
+                    c, d = c + shared[row, k] * one, d + shared[row, m] * one
+                    e, f = e + shared[row, i] * two, f + shared[row, j] * two
+                    g, h = g + shared[row, k] * two, h + shared[row, m] * two
+                if i == 0:
+                    x, y = x + own[row] * one, y + own[row] * two
+            for column, sums in enumerate(((a, e), (b, f), (c, g), (d, h)), i):
+                if column < q:
+                    first_out[column] += sums[0]
+                    second_out[column] += sums[1]
+            first_out[q] += x
+            second_out[q] += y
+
+
+@kernel
 def dot(a: Array, b: Array, count: int) -> Lanes:
-    even = odd = splat(0.0)
-    for i in range(1, count, 2):
-        even, odd = even + a[i - 1] * b[i - 1], odd + a[i] * b[i]
-    return even + odd + a[count - 1] * b[count - 1] if count % 2 else even + odd
+    w = x = y = z = splat(0.0)  # four sums, so that each need not wait for the last
+    for i in range(3, count, 4):
+        w, x = w + a[i - 3] * b[i - 3], x + a[i - 2] * b[i - 2]
+        y, z = y + a[i - 1] * b[i - 1], z + a[i] * b[i]
+    for i in range(count - count % 4, count):
+        w += a[i] * b[i]
+    return (w + x) + (y + z)
 
 
 @kernel

@@ -7,9 +7,10 @@ import numpy as np
 from survcore.engine.algebra import combine, dot, factorise, fill, project, solve_lower
 from survcore.engine.bundle import Bundle
 from survcore.engine.dependence import follows_observation
+from survcore.engine.first_step import expand
 from survcore.engine.jit import entry_point, inlined, kernel
 from survcore.engine.lanes import WIDTH, Lanes, Mask, any_lane, larger, smaller, splat, sqrt, where
-from survcore.engine.likelihood import evaluate, log_likelihood, solve_exactly
+from survcore.engine.likelihood import curve, evaluate, log_likelihood, solve_exactly
 from survcore.engine.loading import Source, Summary, count_carriers, has_gaps, load, standardise, weigh_samples
 from survcore.engine.newton import EXACT, FIRTH, NO_INFORMATION, QUICK, maximise, prepare
 from survcore.engine.null_model import NullModel
@@ -42,7 +43,7 @@ _COLLINEAR = 1e-9  # the share of a feature's variance that must be left after a
 _COLLAPSED = 1e-3  # a fit that ran out of iterations with this share of its information was diverging
 _TRACE = 1e4  # times the floor
 _LARGE_EFFECT = 10.0  # the log hazard ratio over the feature's range
-_SANDWICH_TOLERANCE = 1e-13  # the squared relative error of its direction
+_SANDWICH_TOLERANCE = 4e-12  # the squared relative error of its direction
 _ROUGH_DIRECTION = 1e-3  # the same, for the saddlepoint test
 
 
@@ -66,7 +67,7 @@ def fit_blocks(
 ) -> None:
     """out[block] gets the results of each WIDTH of the source's features."""
     rows, parameters, q = work.rows, work.parameters, null.shared.shape[1]
-    weights_are_shared = False
+    complete = work.weighting.complete
     for block in range(len(out)):
         results, status = out[block], splat(OK)
         fill(results, splat(np.nan))
@@ -75,9 +76,9 @@ def fit_blocks(
             values = rows.own[column]
             summary = load(sets, source, block * WIDTH, column, values)
             gaps, extreme = has_gaps(summary, values), summary.extreme
-            if column == 0 and (gaps or not weights_are_shared):
+            if column == 0 and (gaps or not complete[0]):
                 weigh_samples(sets, null, work, values, plan.trend)
-                weights_are_shared = not gaps and not sets.knots.count
+                complete[0] = not gaps and not sets.knots.count
             rarer = splat(np.inf)
             if column == plan.feature:
                 results[CARRIERS], results[CARRIER_EVENTS], rarer = count_carriers(sets, values, summary, plan.dosages)
@@ -93,7 +94,7 @@ def fit_blocks(
         if any_lane(status == OK):
             status = _mark(status, _orient(sets, null, plan, work), NEEDS_TILT)
         if any_lane(status == OK):
-            at_null = method == QUICK and null.converged and weights_are_shared and len(rows.own) == 1
+            at_null = method == QUICK and null.converged and complete[0] > 0 and len(rows.own) == 1
             _start(sets, null, work, at_null)
             status = _fit(sets, null, plan, work, method, status, extreme, at_null, results)
         results[STATUS] = status
@@ -150,11 +151,12 @@ def _start(sets: RiskSets, null: NullModel, work: Workspace, at_null: bool) -> N
     own = len(rows.own)
     tested = rows.own[own - 1]
     share = splat(0.0)
-    fill(parameters.observed[q:], share)
-    for row in sets.event_row:
-        share += work.weighting.sample[row]
-        for column in range(own):
-            parameters.observed[q + column] += work.weighting.sample[row] * rows.own[column, row]
+    for column in range(own):
+        share = observed = splat(0.0)
+        for row in sets.event_row:
+            share += work.weighting.sample[row]
+            observed += work.weighting.sample[row] * rows.own[column, row]
+        parameters.observed[q + column] = observed
     for column in range(q):
         fill(parameters.information[column], splat(0.0))
         parameters.information[column, column] = share / null.events
@@ -164,14 +166,16 @@ def _start(sets: RiskSets, null: NullModel, work: Workspace, at_null: bool) -> N
         evaluate(sets, null.shared, work)
         return
 
+    expected = splat(0.0)
     for row in range(len(tested)):
         rows.risk[row], rows.expected[row] = splat(null.risk[row]), splat(null.expected[row])
+        expected += tested[row] * null.expected[row]
     for event in range(len(sets.event_row)):
         events.inverse[event] = splat(null.inverse[event])
         events.hazard[event] = work.weighting.event[event] * null.inverse[event]
     work.weighting.lopsided[0] = null.lopsided
     fill(parameters.score, splat(0.0))
-    parameters.score[q] = parameters.observed[q] - dot(tested, rows.expected, len(tested))
+    parameters.score[q] = parameters.observed[q] - expected
 
 
 @kernel
@@ -194,9 +198,11 @@ def _fit(
     penalty, without, converged = splat(0.0), splat(null.loglik), status == OK
     if not at_null:
         penalty = prepare(sets, shared, work, method, last)
-        penalty, gain, converged = maximise(sets, shared, work, method, last, status == OK, penalty)
+        penalty, gain, converged = maximise(sets, shared, work, method, last, status == OK, penalty, False)
         without = log_likelihood(work) + penalty + gain
-    if method == QUICK:
+    if at_null:
+        _inform_at_null(sets, work)
+    elif method == QUICK:
         prepare(sets, shared, work, method, last + 1)
     elif method == EXACT:  # its information already has the tested column
         factorise(parameters.information, parameters.floor, last + 1, parameters.cholesky)
@@ -222,7 +228,9 @@ def _fit(
     if not any_lane(status == OK):
         return status
 
-    penalty, gain, converged = maximise(sets, shared, work, method, last + 1, status == OK, penalty)
+    if at_null:
+        expand(sets, null, work)
+    penalty, gain, converged = maximise(sets, shared, work, method, last + 1, status == OK, penalty, at_null)
     results[RATIO] = 2.0 * (log_likelihood(work) + penalty + gain - without)
     converged &= results[RATIO] == results[RATIO]
     inverse_pivot = parameters.cholesky[last, last]
@@ -247,6 +255,17 @@ def _fit(
     if plan.trend:
         results[TREND] = trend_statistic(sets, shared, work, plan.sandwich, status == OK)
     return _mark(status, status == OK, PENALISED if method == FIRTH else OK)
+
+
+@kernel
+def _inform_at_null(sets: RiskSets, work: Workspace) -> None:
+    """`prepare`, where the feature is known to be orthogonal to the covariates."""
+    rows, parameters = work.rows, work.parameters
+    last = len(parameters.value) - 1
+    curve(sets, work, rows.own[0], work.events.hazard, rows.expected)
+    fill(parameters.information[last], splat(0.0))
+    parameters.information[last, last] = dot(rows.own[0], rows.curved, len(rows.curved))
+    factorise(parameters.information, parameters.floor, last + 1, parameters.cholesky)
 
 
 @kernel

@@ -1,17 +1,19 @@
 """The project's wrappers for numba's decorator.
 
 numba optimises and assembles each function together with all that it calls, so a deep tree of kernels is compiled
-many times over. Here only the entry points are, which makes the first run several times shorter.
+many times over. Here only the entry points are, which makes the first run several times shorter. That reaches into
+numba's compiler, so a release that it has not been tried with compiles the usual way.
 """
 
 import hashlib
+import os
 from collections.abc import Callable
 from functools import cache
 from pathlib import Path
 from types import SimpleNamespace
 from typing import Any
 
-from numba import njit
+from numba import njit, version_info
 from numba.core.codegen import JITCodeLibrary
 from numba.core.compiler import Compiler
 
@@ -19,6 +21,7 @@ from survcore.engine.kernel_cache import cached
 
 # Kernels allocate nothing, so they need no reference counts, on which threads would contend.
 _OPTIONS: dict[str, Any] = {"error_model": "numpy", "nogil": True, "_nrt": False, "no_cfunc_wrapper": True}
+_LAST_TRIED = (0, 68)
 
 
 class _Unassembled(JITCodeLibrary):
@@ -51,7 +54,9 @@ class _KernelCompiler(Compiler):
 
 def kernel(function: Callable[..., Any], **options: Any) -> Any:
     """Compile a function that only other kernels call."""
-    return njit(function, pipeline_class=_KernelCompiler, **{**_OPTIONS, "no_cpython_wrapper": True, **options})
+    if version_info.short <= _LAST_TRIED and not os.environ.get("SURVCORE_STOCK_NUMBA"):
+        options["pipeline_class"] = _KernelCompiler
+    return njit(function, **{**_OPTIONS, "no_cpython_wrapper": True, **options})
 
 
 def inlined(function: Callable[..., Any]) -> Any:

@@ -176,6 +176,20 @@ def with_lane(_: Any, value: Any, index: Any, number: Any) -> Any:
 
 
 @_instruction
+def prefetch(_: Any, values: Any, index: Any) -> Any:
+    """Ask for an element of a flat array to be brought into the cache."""
+
+    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
+        array = context.make_array(values)(context, builder, arguments[0])
+        address = builder.bitcast(builder.gep(array.data, [arguments[1]]), cgutils.voidptr_t)
+        kind = ir.FunctionType(ir.VoidType(), [cgutils.voidptr_t, _INT32, _INT32, _INT32])
+        function = cgutils.get_or_insert_function(builder.module, kind, "llvm.prefetch.p0")
+        builder.call(function, [address, _INT32(0), _INT32(3), _INT32(1)])  # to read, into every level, as data
+
+    return types.none(values, types.intp), emit
+
+
+@_instruction
 def shift_bits(_: Any, value: Any, places: Any) -> Any:
     """Shift each float's bit pattern left, or right if `places`, a constant, is negative."""
     if not isinstance(places, types.IntegerLiteral):

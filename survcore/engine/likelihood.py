@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from survcore.engine.algebra import combine, dot, fill, project, solve_lower, solve_upper
+from survcore.engine.algebra import combine, dot, fill, project, project_pair, solve_lower, solve_upper
 from survcore.engine.elementary import log
 from survcore.engine.jit import kernel
 from survcore.engine.lanes import Lanes, any_lane, larger, smaller, splat, where
@@ -18,8 +18,33 @@ _REFINEMENTS = 30
 @kernel
 def evaluate(sets: RiskSets, shared: Floats, work: Workspace) -> None:
     """Set the risks, hazards, expected counts and score at the current coefficients."""
+    _expect(sets, shared, work)
+    parameters = work.parameters
+    project(shared, work.rows.own, work.rows.expected, len(parameters.value), parameters.score)
+    _subtract_from_observed(work)
+
+
+@kernel
+def evaluate_with_curvature(sets: RiskSets, shared: Floats, work: Workspace) -> None:
+    """`evaluate`, and `inform` for the one own column, with one pass over the design for both."""
+    rows, parameters = work.rows, work.parameters
+    _expect(sets, shared, work)
+    curve(sets, work, rows.own[0], work.events.hazard, rows.expected)
+    last = len(parameters.value) - 1
+    project_pair(shared, rows.own[0], rows.expected, rows.curved, parameters.score, parameters.information[last])
+    _subtract_from_observed(work)
+
+
+@kernel
+def _subtract_from_observed(work: Workspace) -> None:
+    parameters = work.parameters
+    for column in range(len(parameters.value)):
+        parameters.score[column] = parameters.observed[column] - parameters.score[column]
+
+
+@kernel
+def _expect(sets: RiskSets, shared: Floats, work: Workspace) -> None:
     rows, events, parameters, weighting = work.rows, work.events, work.parameters, work.weighting
-    count = len(parameters.value)
     combine(shared, rows.own, parameters.value, rows.base, rows.risk)
     weighting.lopsided[0] = 0.0
     gather(sets, weighting, rows.risk, None, events.inverse)
@@ -31,9 +56,6 @@ def evaluate(sets: RiskSets, shared: Floats, work: Workspace) -> None:
         inverse = events.inverse[event] = 1.0 / where(weight > 0.0, events.inverse[event], 1.0)
         events.hazard[event] = weight * inverse
     spread(sets, weighting, events.hazard, rows.risk, None, None, rows.expected)
-    project(shared, rows.own, rows.expected, count, parameters.score)
-    for column in range(count):
-        parameters.score[column] = parameters.observed[column] - parameters.score[column]
 
 
 @kernel

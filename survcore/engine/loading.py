@@ -7,11 +7,26 @@ import numpy as np
 
 from survcore.engine.bundle import Bundle
 from survcore.engine.jit import kernel
-from survcore.engine.lanes import WIDTH, Lanes, Mask, any_lane, lane, larger, smaller, splat, sqrt, where, with_lane
+from survcore.engine.lanes import (
+    WIDTH,
+    Lanes,
+    Mask,
+    any_lane,
+    lane,
+    larger,
+    prefetch,
+    smaller,
+    splat,
+    sqrt,
+    where,
+    with_lane,
+)
 from survcore.engine.null_model import NullModel
 from survcore.engine.risk_sets import Floats, Indices, Integers, RiskSets
 from survcore.engine.weighting import set_clock, set_weights
 from survcore.engine.workspace import Array, Workspace
+
+_AHEAD = 24  # rows: their order is not the memory's, so the processor cannot guess it
 
 
 @dataclass(frozen=True)
@@ -45,17 +60,17 @@ def load(sets: RiskSets, source: Source, first: int, column: int, out: Array) ->
     for j in range(WIDTH):
         feature = source.features[min(first + j, len(source.features) - 1)]
         starts = with_lane(starts, j, feature * source.feature_stride + column * source.column_stride)
-    for row in range(len(out)):
-        offset, value = source.rows[row] * source.sample_stride, splat(0.0)
-        for j in range(WIDTH):
-            value = with_lane(value, j, source.values[np.uint64(int(lane(starts, j)) + offset)])
-        out[row] = value
-
     count = total = fractional = events = splat(0.0)
     lowest = lowest_event = splat(np.inf)
     highest = highest_event = splat(-np.inf)
     for row in range(len(out)):
-        value = out[row]
+        ahead = source.rows[min(row + _AHEAD, len(out) - 1)] * source.sample_stride
+        prefetch(source.values, int(lane(starts, 0)) + ahead)
+        prefetch(source.values, int(lane(starts, WIDTH - 1)) + ahead)
+        offset, value = source.rows[row] * source.sample_stride, splat(0.0)
+        for j in range(WIDTH):
+            value = with_lane(value, j, source.values[np.uint64(int(lane(starts, j)) + offset)])
+        out[row] = value
         count, total = count + where(value == value, 1.0, 0.0), total + where(value == value, value, 0.0)
         lowest, highest = smaller(value, lowest), larger(value, highest)
         fractional = larger(abs(value * (value - 1.0) * (value - 2.0)), fractional)

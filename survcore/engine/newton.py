@@ -11,7 +11,7 @@ from survcore.engine.elementary import log
 from survcore.engine.firth import penalise
 from survcore.engine.jit import kernel
 from survcore.engine.lanes import Lanes, Mask, any_lane, larger, smaller, splat, sqrt, where
-from survcore.engine.likelihood import evaluate, inform, log_likelihood
+from survcore.engine.likelihood import evaluate, evaluate_with_curvature, inform, log_likelihood
 from survcore.engine.risk_sets import Floats, RiskSets
 from survcore.engine.workspace import Array, Workspace
 
@@ -23,6 +23,7 @@ _NEGLIGIBLE_STEP = 1e-7
 _SHORT_STEP = 1e-3  # short enough for QUICK to predict its error from the last two steps
 _LONG_STEP = 0.05
 _SE_ERROR, _LIKELIHOOD_ERROR = 2e-7, 3e-7
+_SE_ERROR_AFTER_GUESS = 5e-7  # only a large study gets that close in one step, and there the prediction is sure
 _PER_LEVERAGE = 0.3
 _OVERSHOOT = 0.6  # of the slope at a step's start, reversed at its end
 _SLOW_CONTRACTION = 0.6
@@ -46,12 +47,13 @@ def prepare(sets: RiskSets, shared: Floats, work: Workspace, method: int, free: 
 
 @kernel
 def maximise(
-    sets: RiskSets, shared: Floats, work: Workspace, method: int, free: int, active: Mask, penalty: Lanes
+    sets: RiskSets, shared: Floats, work: Workspace, method: int, free: int, active: Mask, penalty: Lanes, guided: bool
 ) -> tuple[Lanes, Lanes, Mask]:
     """Maximise over the first `free` coefficients, from a start that is evaluated and prepared, with this penalty.
 
     Returns the penalty at the last point evaluated, the gain that the last `step` from there would bring, and which
     lanes converged. A lane stops moving when it converges, so that its neighbours do not change its result.
+    If `guided`, the first step is `parameters.guess`.
     """
     parameters = work.parameters
     value, step, taken, count = parameters.value, parameters.step, parameters.taken, len(parameters.value)
@@ -79,15 +81,20 @@ def maximise(
             # How much the standard error moves for a step of length 1: as it just did, or as its heaviest row could.
             leverage = parameters.reach[count - 1] * parameters.reach[count - 1] * variance
             sensitivity = 0.5 * abs(last_variance / variance - 1.0) / last_length
-            done |= (length < _SHORT_STEP) & (length * larger(_PER_LEVERAGE * leverage, sensitivity) < _SE_ERROR)
-            leaning = _explained(parameters.cholesky, shared.shape[1]) > _LEANING
+            allowed = _SE_ERROR_AFTER_GUESS if guided and iteration == 1 else _SE_ERROR
+            done |= (length < _SHORT_STEP) & (length * larger(_PER_LEVERAGE * leverage, sensitivity) < allowed)
+            # From the covariate-only fit, the covariates' information is off by about the linear predictor's change.
+            change = 0.5 * abs(value[count - 1]) * parameters.reach[count - 1] if guided else splat(1.0)
+            leaning = _explained(parameters.cholesky, shared.shape[1]) * smaller(change, 1.0) > _LEANING
             last_variance = variance
             bent = active & (length > _LONG_STEP)
-            if any_lane(bent) and len(work.rows.own) == 1:
+            if any_lane(bent) and len(work.rows.own) == 1 and not (guided and iteration == 0):
                 step[count - 1] *= where(bent, _bend(sets, work, step[count - 1] * inverse_pivot * variance), 1.0)
         if method == QUICK and iteration > 3:
             active &= done | (length < _SLOW_CONTRACTION * last_length) | (length > 1.0)
         solve_upper(parameters.cholesky, free, step)
+        for column in range(count if guided and iteration == 0 else 0):
+            step[column] = where(done, step[column], parameters.guess[column])
         worse = (worse & ~done) | fallen
         converged |= active & done & ~leaning & ~worse
         active &= ~converged
@@ -104,8 +111,12 @@ def maximise(
         last_length = where(worse, last_length, length)
         if any_lane(active & leaning & ~worse):
             _straighten(shared, work, active & leaning & ~worse)
-        evaluate(sets, shared, work)
-        penalty = prepare(sets, shared, work, method, free)
+        if method == QUICK and free == count and len(work.rows.own) == 1:
+            evaluate_with_curvature(sets, shared, work)
+            factorise(parameters.information, parameters.floor, free, parameters.cholesky)
+        else:
+            evaluate(sets, shared, work)
+            penalty = prepare(sets, shared, work, method, free)
     return penalty, 0.5 * length * length, converged
 
 
@@ -139,7 +150,13 @@ def _bend(sets: RiskSets, work: Workspace, step_per_information: Lanes) -> Lanes
     for event in range(len(sets.event_row)):
         mean = events.mean[event]
         cumulant += 2.0 * work.weighting.event[event] * mean * mean * mean
-    growth = larger(cumulant * step_per_information, -0.8)
+    return bend(cumulant * step_per_information)
+
+
+@kernel
+def bend(growth: Lanes) -> Lanes:
+    """The factor on a step over which, at its first rate, the information would grow by this share."""
+    growth = larger(growth, -0.8)
     return where(abs(growth) > 1e-6, log(1.0 + growth) / growth, 1.0)
 
 

@@ -131,7 +131,7 @@ def _fit(sets: RiskSets, shared: Floats, work: Workspace, method: int) -> tuple[
     parameters, count = work.parameters, shared.shape[1]
     evaluate(sets, shared, work)
     penalty = prepare(sets, shared, work, method, count)
-    converged = maximise(sets, shared, work, method, count, splat(1.0) > 0.0, penalty)[2]
+    converged = maximise(sets, shared, work, method, count, splat(1.0) > 0.0, penalty, count < 0)[2]
     for column in range(count if any_lane(converged) else 0):
         parameters.value[column] += parameters.step[column]
     evaluate(sets, shared, work)

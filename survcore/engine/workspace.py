@@ -23,6 +23,7 @@ class Weighting(Bundle):
     event_factor: Array
     running: Array  # scratch for running sums
     lopsided: Floats  # one number: 1 while risks differ too much to subtract late entrants
+    complete: Floats  # one number: 1 while every lane has every sample, and the weights need not be set again
 
 
 @dataclass(frozen=True)
@@ -89,6 +90,7 @@ class Parameters(Bundle):
     score: Array
     step: Array  # Newton's, from `value`
     taken: Array  # the step that led to `value`
+    guess: Array  # a better first step than Newton's
     reach: Array  # each column's largest magnitude
     span: Array  # by own column: what it was divided by
     floor: Array  # a pivot below this counts as no information
@@ -120,6 +122,7 @@ def new_weighting(sets: RiskSets) -> Weighting:
         event_factor=lane_array(len(weighted.events)),
         running=lane_array(max(n, 2 * events, len(weighted.rows), len(weighted.events)) + 1),
         lopsided=np.zeros(1),
+        complete=np.zeros(1),
     )
 
 
