@@ -1,10 +1,14 @@
-include: "workflow/rules/launch.smk"
-include: "workflow/rules/clean.smk"
-include: "workflow/rules/analyse.smk"
-include: "workflow/rules/report.smk"
+include: "workflow/rules/common.smk"
 
 
 rule all:
-    default_target: True
     input:
-        launch.targets,
+        f"{study.results}/manifest.json",
+
+
+include: "workflow/rules/cohort.smk"
+include: "workflow/rules/scan.smk"
+include: "workflow/rules/model.smk"
+include: "workflow/rules/risk.smk"
+include: "workflow/rules/joint.smk"
+include: "workflow/rules/report.smk"

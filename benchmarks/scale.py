@@ -89,7 +89,7 @@ def whole_runs(options: Options) -> Iterator[dict[str, Any]]:
         case, folder = CASES[name], options.new_folder(name)
         _write_in_parts(case, folder)
         run, idle = (usage([SURVCORE, "run", "study.yaml", "--cores", "2"], folder) for _ in range(2))
-        logs = "".join(log.read_text() for log in (folder / "results/logs").glob("scan_fit.*"))
+        logs = "".join(log.read_text() for log in (folder / "results/logs").glob("fit.*"))
         engine = sum(map(float, re.findall(r"([\d.]+) s of the engine", logs)))
         cells, by_job = case.samples * case.features * case.endpoints, seconds_by_job(folder / "results")
         row = {
@@ -102,8 +102,8 @@ def whole_runs(options: Options) -> Iterator[dict[str, Any]]:
             "by job": ", ".join(f"{job} {spent:.0f}" for job, spent in by_job.items() if spent >= 1),
         }
         if case.covariates == BIOBANK.covariates:
-            fits = by_job["scan_fit"] / cells * BIOBANK.samples * BIOBANK.features
-            others = sum(spent for job, spent in by_job.items() if job not in ("scan_fit", "ingest", "draw", "report"))
+            fits = by_job["fit"] / cells * BIOBANK.samples * BIOBANK.features
+            others = sum(spent for job, spent in by_job.items() if job not in ("fit", "ingest", "draw", "report"))
             each = fits + others / case.endpoints * BIOBANK.samples / case.samples
             row["a biobank's core-hours"] = each * BIOBANK.endpoints / 3600
         yield row

@@ -94,14 +94,6 @@ NodeName=localhost NodeAddr=127.0.0.1 CPUs=$(nproc) RealMemory=16000
 PartitionName=test Nodes=localhost Default=YES State=UP
 CONFIG
 
-# Snakemake drops SLURM_CONF from the environment of a job step.
-mkdir "$state/bin"
-for client in srun scontrol sinfo; do
-    printf '#!/bin/sh\nSLURM_CONF="%s" exec %s "$@"\n' "$SLURM_CONF" "$(command -v $client)" >"$state/bin/$client"
-    chmod +x "$state/bin/$client"
-done
-PATH="$state/bin:$PATH"
-
 mungekey --create --keyfile="$state/munge.key"
 start munged --foreground --socket="$state/munge.socket" --key-file="$state/munge.key" \
     --pid-file="$state/munged.pid" --seed-file="$state/munged.seed"

@@ -57,7 +57,7 @@ def check(study: StudyFile) -> None:
     from survcore.study.yaml_file import read_yaml
 
     supply_demo_data(study)
-    say(check_study(parse_or_list_all_problems(read_yaml(study), study.parent)).text.split("\n"))
+    say(check_study(parse_or_list_all_problems(read_yaml(study), study.parent)).split("\n"))
 
 
 @app.command()

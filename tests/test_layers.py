@@ -59,8 +59,8 @@ def test_imports_point_backwards():
     ("statement", "unwanted"),
     [
         ("import survcore.cli", {"numpy", "pydantic", "snakemake"}),
-        ("import survcore.pipeline.launch", {"pandas", "pyarrow", "numba"}),
-        ("import survcore.pipeline.job, survcore.pipeline.manifest", {"numpy", "snakemake"}),
+        ("import survcore.pipeline.rules", {"pandas", "pyarrow", "numba"}),
+        ("import survcore.pipeline.worker, survcore.pipeline.manifest", {"numpy", "snakemake"}),
         ("import survcore.cohort.check", {"numba", "matplotlib"}),
         ("import survcore; survcore.scan, survcore.cox, survcore.aalen_johansen", {"snakemake", "matplotlib"}),
     ],

@@ -12,9 +12,11 @@ from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
 
+from survcore.pipeline.receipts import Receipts
 from tests.pipeline.projects import SCAN, Project
 
-SEVERAL_BATCHES = ("--", "--config", "shards=2", "batch_seconds=3")
+TWO_SHARDS = ("--", "--config", "shards=2")
+STOPS = ("ingest", "clean", "fit", "scan_merge", "incidence", "scan_diagnostics")
 # The launch alone leaves its jobs running, as on a cluster.
 KILLS = {
     "SIGKILL to all": (os.killpg, signal.SIGKILL),
@@ -49,8 +51,8 @@ CHOICES = {
 }
 
 
-def finish(project: Project) -> None:
-    run = project.survcore(*SEVERAL_BATCHES)
+def finish(project: Project, *flags: str) -> None:
+    run = project.survcore(*TWO_SHARDS, *flags)
     assert run.returncode == 0, run.stdout
 
 
@@ -68,7 +70,7 @@ def kills(folder: Path, count: int, seed: int) -> Iterator[str]:
         project = earlier.copy(folder / "trial") if trial % 2 == 0 else Project.create(folder / "trial")
         before = project.tables()
         how, moment = list(KILLS)[trial // 2 % len(KILLS)], rng.uniform(0.1, 0.95) * length
-        run = project.start(*SEVERAL_BATCHES, stdout=subprocess.DEVNULL)
+        run = project.start(*TWO_SHARDS, stdout=subprocess.DEVNULL)
         with suppress(subprocess.TimeoutExpired):
             run.wait(moment)
         if run.returncode is None:
@@ -79,11 +81,11 @@ def kills(folder: Path, count: int, seed: int) -> Iterator[str]:
         assert "report.html" not in left or left in (before, expected), "a report stands beside other tables"
         assert not before or project.contents("report*.html")
         plan = project.plan(shards=2)
-        done = [plan.jobs[name] for name in set(plan.jobs) - project.stale(shards=2)]
-        kept = {name: (project.results / name).stat().st_mtime_ns for job in done for name in job.outputs}
+        done = plan.jobs.keys() - Receipts(plan).verdicts().keys()
+        kept = {name: when for name, when in project.receipts().items() if name in done}
         finish(project)
         assert project.tables() == expected
-        assert {name: (project.results / name).stat().st_mtime_ns for name in kept} == kept, "work was redone"
+        assert project.receipts().items() >= kept.items(), "work was redone"
         assert not project.contents("*.partial") and not project.contents("*.edited-*")
         assert not project.stale(shards=2)
         with suppress(ProcessLookupError):
@@ -92,15 +94,16 @@ def kills(folder: Path, count: int, seed: int) -> Iterator[str]:
         yield f"{how} at {moment:.1f} s of {length:.1f}: it {ending}, with {len(done)} of {len(plan.jobs)} jobs kept"
 
 
-def edits(folder: Path, rounds: int, seed: int, *, report: bool = True) -> Iterator[str]:
+def edits(folder: Path, rounds: int, seed: int) -> Iterator[str]:
     """Each round makes a few edits and partial runs, then compares a finishing run with a fresh one."""
-    rng, project, checked = random.Random(seed), Project.create(folder / "edited"), {}
+    rng, project = random.Random(seed), Project.create(folder / "edited")
     for number in range(rounds):
         for _ in range(3):
             done = [_edit(project, rng) for _ in range(rng.randint(1, 3))]
-            project.run(checked=checked, most=rng.randint(0, 12), report=False)
+            finish(project, "--until", rng.choice(STOPS))
         fresh = Project(shutil.copytree(project.folder, folder / "fresh", ignore=shutil.ignore_patterns("results")))
-        expected, found = fresh.run(report=report).tables(), project.run(checked=checked, report=report).tables()
+        finish(project)
+        expected, found = fresh.run(shards=2).tables(), project.tables()
         assert {name: found[name] for name in expected} == expected
         shutil.rmtree(fresh.folder)
         yield f"round {number + 1}: {len(expected)} files are equal after {', '.join(done)}"

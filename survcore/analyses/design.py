@@ -47,7 +47,7 @@ def design_checks(
         censoring_check(censoring, groups, validated or any(row["samples"] for row in spread)),
         *(weights_check(row, len(cohort.outcome), bool(groups)) for row in spread),
         *_late_strata(cohort),
-        *_thin_levels(cohort),
+        *thin_levels(cohort.covariates, cohort.cluster),
     ]
     weights = pd.DataFrame(spread, columns=WEIGHT_COLUMNS)
     return checks, {"events_per_coefficient": per_coefficient, "censoring": censoring, "fine_gray_weights": weights}
@@ -71,15 +71,15 @@ def _late_strata(cohort: Cohort) -> Iterator[Check]:
         yield Check("Late strata", True, str(error))
 
 
-def _thin_levels(cohort: Cohort) -> Iterator[Check]:
+def thin_levels(variables: pd.DataFrame, cluster: pd.Series | None) -> Iterator[Check]:
     """A sandwich sees only what varies between clusters, so it has few degrees of freedom for such a level."""
-    if cohort.cluster is None:
+    if cluster is None:
         return
     thin = {
         f"{name}={level_label(level)}"
-        for name, values in pd.concat([cohort.covariates, cohort.groups], axis=1).items()
+        for name, values in variables.items()
         if isinstance(values.dtype, pd.CategoricalDtype) or values.nunique() == 2
-        for level, members in cohort.cluster.groupby(values, observed=True)
+        for level, members in cluster.groupby(values, observed=True)
         if too_few_clusters(members.to_numpy())
     }
     if thin:

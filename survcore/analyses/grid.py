@@ -5,10 +5,18 @@ from collections.abc import Callable, Mapping
 import numpy as np
 import pandas as pd
 
+from survcore.analyses.cells import Cells
 from survcore.estimators.multiplicity import FALSE_DISCOVERY_RATE, adjust_p, corrections
 
 LISTED, KEPT_BELOW = 25, 0.1
 ESTIMATES = ["feature", "model", "cause", "n", "events", "beta", "se", "hr", "ci_low", "ci_high", "p", "q"]
+
+
+def run(cells: Cells) -> dict[str, pd.DataFrame]:
+    def tests(name: str) -> pd.DataFrame:
+        return tests_of(cells.table(name, cells.reads[0]), cells.study.analyses[name].cause)
+
+    return summarise_grid(cells.labels, tests)
 
 
 def tests_of(table: pd.DataFrame, cause: str | None) -> pd.DataFrame:

@@ -5,6 +5,7 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from survcore.analyses.checks import Check, checks_table
+from survcore.analyses.design import thin_levels
 from survcore.analyses.task import Task
 from survcore.estimators.curve import Curve
 from survcore.estimators.descriptive import median_times
@@ -20,11 +21,14 @@ def run(task: Task) -> dict[str, pd.DataFrame]:
     counts = np.bincount(outcome.codes, minlength=len(outcome.causes) + 1)
     medians = median_times(outcome, weights=cohort.weights).set_index("measure")["median"]
     outcomes = {"status": ["censored", *outcome.causes], "count": counts, "n": len(outcome)}
+    checks = [] if outcome.entry is None else _entry_checks(curves)
+    if cohort.groups is not None and cohort.groups.name not in cohort.covariates:  # or else its fits have said so
+        checks += thin_levels(cohort.groups.to_frame(), cohort.cluster)
     return {
         "incidence": incidence_table(curves, task.endpoint.horizons),
         "at_risk": _at_risk(curves, task.endpoint.unit),
         "outcomes": pd.DataFrame(outcomes).assign(median_follow_up=medians["follow_up"]),
-        "incidence_checks": checks_table([] if outcome.entry is None else _entry_checks(curves)),
+        "incidence_checks": checks_table(checks),
     }
 
 

@@ -1,31 +1,57 @@
 """The shape of an analysis kind. This module is read at every launch, so it imports nothing heavy."""
 
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
+from typing import Any
+
+from survcore.analyses import costs
+from survcore.analyses.costs import Cost, Size
+
+
+@dataclass(frozen=True)
+class Shards:
+    """Splits a step by features. It depends on the data alone, so that any number of cores gives the same tables."""
+
+    cells: int = 1 << 25  # samples times features, for about ten seconds of work
+    features: int = 256  # at least, since setting up a scan costs about as much as fifty features
+
+    def __call__(self, size: Size, asked: int | None) -> dict[str, tuple[int, int]]:
+        wanted = (
+            min(asked, size.features) if asked else min(-(-size.cells // self.cells), size.features // self.features)
+        )
+        count = max(1, wanted)
+        return {f"{shard + 1}-of-{count}": (shard, count) for shard in range(count)}
 
 
 @dataclass(frozen=True)
 class Step:
-    """One step of a kind: a function from a `Task` to a DataFrame for each of `tables`, by name.
+    """One rule of a kind: a function from a `Task` to a DataFrame for each of `tables`, by name.
 
-    Every step may use the analysis's cohort and features. Its result is taken to depend on every setting of the
-    analysis, its endpoint, samples and assay except `ignores`, so that a new setting can never leave a stale result.
+    Every step may use the cohort's samples and features. Its result is taken to depend on every setting of the
+    analysis, its endpoint and its assays except `ignores`, so that a new setting can never leave a stale result.
     """
 
-    name: str
+    rule: str
     function: str  # "module:function", imported only by the job that runs it
     tables: tuple[str, ...]  # a name with a suffix, such as model.json, is a text file, given as a string
-    reads: tuple[str, ...] = ()  # the earlier steps whose tables it uses
+    reads: tuple[str, ...] = ()  # tables of its other steps, and further ones of the cohort, such as "cohort/flow"
     ignores: tuple[str, ...] = ()  # keys such as "analysis.group_by", which cannot change its tables
-    sharded: bool = False  # one job for each shard of the features; its tables are not results
-    # Samples times features for about ten seconds of work, against the second or two that a job takes to start.
-    shard_cells: int = 1 << 25
-    shard_features: int = 256  # at least, since setting up a scan costs about as much as fifty features
+    cost: Callable[[Size], Cost] = costs.unknown
+    # Splits it into jobs, given the number of shards that the user asked for: each part's name, and what it stands
+    # for in plain data. A part reruns when that changes. The tables of parts are not results.
+    parts: Callable[[Size, int | None], dict[str, Any]] | None = None
+    # Given the analysis's settings, the other analyses and their tables that it reads, as "ANALYSIS/TABLE".
+    borrows: Callable[[Any], Iterable[str]] = lambda analysis: ()
+    reads_files: bool = False  # it reads the analysis's own files, and so uses the settings of READING
 
-    def count_shards(self, samples: int, features: int) -> int:
-        """Depends on the data alone, so that any number of cores gives the same tables."""
-        return max(1, min(-(-samples * features // self.shard_cells), features // self.shard_features))
+    @property
+    def sharded(self) -> bool:
+        return self.parts is not None
 
 
+# What only decides who is in the cohort and with which values. Steps see its effect in the cohort's tables.
+READING = ("samples", "records", "analysis.include", "assay.path", "markers.path")
+ACCOUNTS = ("cohort/exclusions", "cohort/flow")
 # What is only described or drawn, and so changes no fit.
 DESCRIPTIVE = ("analysis.group_by", "endpoint.horizons")
 # How the models are fitted, which changes neither who is in the cohort nor the descriptive curves.
@@ -45,5 +71,7 @@ INCIDENCE = Step(
     "incidence",
     "survcore.analyses.incidence:run",
     ("incidence", "at_risk", "outcomes", "incidence_checks"),
+    reads=("cohort/eligible",),
     ignores=(*FITTING, "analysis.sensitivity"),
+    cost=costs.curves,
 )

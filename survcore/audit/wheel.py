@@ -10,7 +10,14 @@ from survcore.pipeline import PACKAGE, ROOT
 from survcore.pipeline.code import library_files
 
 # What a wheel holds under survcore/bundled/.
-WORKFLOW = ("Snakefile", "workflow/rules/*.smk", "workflow/profiles/*/*.yaml", "scripts/run_*.py", "config/config.yaml")
+WORKFLOW = (
+    "Snakefile",
+    "workflow/rules/*.smk",
+    "workflow/profiles/*/*.yaml",
+    "workflow/envs/jobs.yaml",
+    "scripts/run_*.py",
+    "config/config.yaml",
+)
 WHEEL = "Wheel-Version: 1.0\nGenerator: survcore\nRoot-Is-Purelib: true\nTag: py3-none-any\n"
 
 

@@ -1,7 +1,6 @@
 """Check a study against its data before any fit, and say what would be analysed."""
 
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
@@ -27,40 +26,15 @@ from survcore.study.schema import Study
 from survcore.study.wording import examples
 
 
-@dataclass(frozen=True)
-class Summary:
-    text: str
-    samples: int
-    sizes: dict[str, tuple[int, int]]  # each assay's samples and features
-    markers: dict[str, int]  # how many each analysis scans
-
-
-def check_study(study: Study, stored: Mapping[str, Store] | None = None) -> Summary:
-    """Read every cell and build every cohort, as a run would. Raises an InputError with all the problems.
-
-    The assays in `stored` were read before, and are not read again.
-    """
+def check_study(study: Study) -> str:
+    """Read every cell and build every cohort, as a run would. Raises an InputError with all the problems."""
     problems = Problems()
     with problems.collect():
         table = SampleTable(study.samples)
     if problems.found:
         absent = [source.path for source in study.sources()[len(study.samples.tables()) :] if not source.path.exists()]
         raise InputError(*problems.found, *(f"{path} does not exist." for path in absent))
-    for name, declared in study.samples.factors.items():
-        with problems.collect(f"samples.factors.{name}"):
-            if study.split(declared.column or name)[0] not in study.assays:
-                factor(table, name, np.zeros(len(table), bool))
-    with problems.collect("samples.patient"):
-        patients = table.patients.nunique()
-    if not problems.found:
-        with problems.collect():
-            Identifiers(table).refuse_labels(study)
-    lines = [study.study.title, "", f"Samples: {len(table)}"]
-    if not problems.found and 0 < patients < table.patients.count():
-        lines[-1] += f", of {patients} patients"
-    for name in study.endpoints:
-        with problems.collect(f"endpoints.{name}"):
-            lines.append(_check_endpoint(study, name, table))
+    lines = check_samples(study, table, problems)
 
     stores: dict[str, Store] = {}
     named = [study.split(name) for analysis in study.analyses.values() for name in analysis.covariates]
@@ -69,24 +43,50 @@ def check_study(study: Study, stored: Mapping[str, Store] | None = None) -> Summ
     for name in study.assays:
         with problems.collect():
             wanted = [feature for source, feature in named if source == name]
-            store = (stored or {}).get(name) or survey(study, name, table, wanted)
+            store = survey(study, name, table, wanted)
             lines.append(f"Assay {name}: {len(store.features)} features, {len(store.samples)} matched samples")
             if store.strays:
                 lines[-1] += f"; {len(store.strays)} unmatched, such as {examples(store.strays, 3)}"
             stores[name] = store
-    markers = {}
     for name in (name for name, assays in as_columns.items() if set(assays) <= set(stores)):
         with problems.collect():
             inputs = Inputs(study, name, table, stores)
-            markers[name] = sum(part.values.shape[1] for part in inputs.measured if not part.covariate)
             if set(study.assays_of(name)) <= set(stores):
                 lines += _described(study, name, cohort := Builder(inputs).cohort(components=False))
-                if isinstance(inputs.analysis, Risk):
-                    lines += check_risk(study, name, cohort, stores)
+                lines += _kinds_checks(inputs, cohort, stores)
     if problems.found:
         raise InputError(*folded(problems.found, study.grids))
-    sizes = {name: (len(store.samples), len(store.features)) for name, store in stores.items()}
-    return Summary("\n".join(lines), len(table), sizes, markers)
+    return "\n".join(lines)
+
+
+def check_samples(study: Study, table: SampleTable, problems: Problems) -> list[str]:
+    """What can be checked from the clinical tables alone, as lines of the summary."""
+    for name, declared in study.samples.factors.items():
+        with problems.collect(f"samples.factors.{name}"):
+            if study.split(declared.column or name)[0] not in study.assays:
+                factor(table, name, np.zeros(len(table), bool))
+    with problems.collect("samples.patient"):
+        patients = table.patients.nunique()
+    lines = [study.study.title, "", f"Samples: {len(table)}"]
+    if not problems.found:
+        if 0 < patients < table.patients.count():
+            lines[-1] += f", of {patients} patients"
+        with problems.collect():
+            Identifiers(table).refuse_labels(study)
+    for name in study.endpoints:
+        with problems.collect(f"endpoints.{name}"):
+            lines.append(_check_endpoint(study, name, table))
+    return lines
+
+
+def checked_cohort(inputs: Inputs, stores: Mapping[str, Store]) -> Cohort:
+    cohort = Builder(inputs).cohort()
+    _kinds_checks(inputs, cohort, stores)
+    return cohort
+
+
+def _kinds_checks(inputs: Inputs, cohort: Cohort, stores: Mapping[str, Store]) -> list[str]:
+    return list(check_risk(inputs.study, inputs.name, cohort, stores)) if isinstance(inputs.analysis, Risk) else []
 
 
 def with_data_problems(error: InvalidStudy) -> InputError:

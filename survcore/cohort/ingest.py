@@ -1,5 +1,6 @@
 """Stream an assay into its store, once for all the analyses that use it."""
 
+import hashlib
 import json
 import re
 from collections import Counter
@@ -38,6 +39,13 @@ ROW_GROUP_CELLS = 2**18  # small, so that fetching a few named features reads li
 def ingest(study: Study, name: str, path: Path, stamp: str) -> None:
     with atomic(path) as partial:
         _write(study, name, SampleTable(study.samples), partial, stamp, None)
+
+
+def taken_from(table: SampleTable, assay: Assay) -> str:
+    """A hash of all that `ingest` takes from the clinical tables, so that no other change reads an assay again."""
+    batches = table.text(assay.batch).sort_index().tolist() if assay.batch and table.has(assay.batch) else None
+    used = [sorted(table.ids), sorted(table.patients.dropna().unique()), sorted(table.withdrawals.ids), batches]
+    return hashlib.sha256(repr(used).encode()).hexdigest()
 
 
 def survey(

@@ -1,6 +1,7 @@
-"""The job that runs one step of an analysis, or one shard of it."""
+"""The job that runs one step of an analysis, or one part of it."""
 
 import pkgutil
+from pathlib import PurePosixPath
 
 import pandas as pd
 
@@ -9,30 +10,31 @@ from survcore.analyses.task import Task
 from survcore.pipeline import layout
 from survcore.pipeline.compilation import announce_compilation
 from survcore.pipeline.plan import Job, Plan
-from survcore.pipeline.tables import open_stores, write_tables
+from survcore.pipeline.tables import open_stores, write_output
 from survcore.results.tables import read_table
 
 
-def run(plan: Plan, job: Job, threads: int) -> None:
-    study, name = plan.study, job.wildcards["analysis"]
-    kind = study.analyses[name].kind
-    steps = {layout.rule_name(kind, step): step for step in KINDS[kind]}
-    files: dict[str, list[str]] = {}
-    for earlier in plan.upstream(job):
-        if step := steps.get(earlier.rule):
-            for table in step.tables:
-                files.setdefault(table, []).append(layout.step_files(step, table)[0].format(**earlier.wildcards))
+def run(plan: Plan, job: Job, stamp: str, threads: int) -> None:
+    name = job.subject
+    step = next(step for step in KINDS[plan.study.analyses[name].kind] if step.rule == job.rule)
+    cohort = {PurePosixPath(file).stem: plan.results / file for file in job.inputs["cohort"]}
+    borrowed = step.borrows(plan.study.analyses[name])
 
-    def joined(table: str) -> pd.DataFrame:
-        return pd.concat([read_table(plan.results / file) for file in files[table]], ignore_index=True)
+    def table(role: str) -> pd.DataFrame:
+        """Only what the step says it reads, since no other change would rerun it."""
+        files = [f"{role}.parquet"] if role in borrowed else job.inputs[role]
+        return pd.concat([read_table(plan.results / file) for file in files], ignore_index=True)
 
-    def cohort_table(table: str) -> pd.DataFrame:
-        return read_table(plan.results / layout.cohort_files(table)[0].format(analysis=name))
+    def cohort_table(own: str) -> pd.DataFrame:
+        if own == "samples":
+            return pd.concat([read_table(cohort[each]) for each in (own, *layout.APART) if each in cohort], axis=1)
+        return read_table(cohort[own]) if own in cohort else table(f"cohort/{own}")
 
-    number, count = job.shard
-    task = Task(study, name, open_stores(plan, study, name), cohort_table, joined, number - 1, count, threads)
-    step = steps[job.rule]
+    shard, shards = job.part or (0, 1)
+    task = Task(plan.study, name, open_stores(plan, name), cohort_table, table, shard, shards, threads)
     function = pkgutil.resolve_name(step.function)
     with announce_compilation():
         tables = function(task)
-    write_tables(plan, job, [(layout.step_files(step, table), tables[table]) for table in step.tables])
+    place = layout.part_files if step.parts else layout.result_files
+    for each in step.tables:
+        write_output(plan, job, stamp, place(each), tables[each])

@@ -1,12 +1,21 @@
 """The job that builds an analysis's cohort."""
 
-from survcore.cohort.build import build_cohort
+from survcore.cohort.check import checked_cohort
+from survcore.cohort.fingerprints import fingerprints
+from survcore.cohort.inputs import Inputs
+from survcore.cohort.samples import SampleTable
 from survcore.pipeline import layout
 from survcore.pipeline.plan import Job, Plan
-from survcore.pipeline.tables import open_stores, write_tables
+from survcore.pipeline.tables import open_stores, write_output
 
 
-def run(plan: Plan, job: Job, threads: int) -> None:
-    study, name = plan.study, job.wildcards["analysis"]
-    tables = build_cohort(study, name, open_stores(plan, study, name)).tables()
-    write_tables(plan, job, [(layout.cohort_files(table), frame) for table, frame in tables.items()])
+def run(plan: Plan, job: Job, stamp: str, threads: int) -> None:
+    stores = open_stores(plan, job.subject)
+    inputs = Inputs(plan.study, job.subject, SampleTable(plan.study.samples), stores)
+    cohort = checked_cohort(inputs, stores)
+    tables = cohort.tables() | {"assays": fingerprints(inputs, cohort.outcome.index)}
+    for role in layout.APART:
+        tables[role] = tables["samples"].filter(regex=f"^{role}:")
+        tables["samples"] = tables["samples"].drop(columns=tables[role].columns)
+    for name, table in tables.items():
+        write_output(plan, job, stamp, layout.cohort_files(name), table)

@@ -3,8 +3,9 @@
 import hashlib
 import platform
 import re
+from contextlib import suppress
 from functools import cache
-from importlib.metadata import version
+from importlib.metadata import PackageNotFoundError, version
 from pathlib import Path
 
 from survcore.pipeline import PACKAGE
@@ -18,7 +19,11 @@ IMPORT = re.compile(r"^\s*(?:from survcore\b([\w.]*) import (\([^)]*\)|.*)|impor
 @cache
 def software() -> dict[str, str]:
     names = ("survcore", *NUMERICAL_LIBRARIES, "jinja2", "matplotlib", "snakemake")
-    return {"python": platform.python_version()} | {name: version(name) for name in names}
+    versions = {"python": platform.python_version()}
+    for name in names:
+        with suppress(PackageNotFoundError):  # the jobs' own environment has no Snakemake
+            versions[name] = version(name)
+    return versions
 
 
 @cache
@@ -28,6 +33,7 @@ def code_hash(module: str) -> str:
     return hash_of([files, [software()[name] for name in NUMERICAL_LIBRARIES]])
 
 
+@cache
 def source_hash() -> str:
     """Identifies the whole library, whether it lies in a checkout or is installed."""
     return hash_of({file.relative_to(PACKAGE).as_posix(): _sha256(file) for file in library_files()})

@@ -17,7 +17,6 @@ READERS = ("anndata", "excel", "plink", "vcf")  # the extras that a result can d
 
 def environment() -> dict[str, Any]:
     return {
-        "software": software(),
         "code": {"version": software()["survcore"], "source_hash": source_hash(), "commit": _commit()},
         "packages": _packages(),
     }

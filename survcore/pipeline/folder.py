@@ -3,23 +3,24 @@
 import logging
 import os
 import shutil
+import time
 from collections import defaultdict
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Iterable
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
 from survcore.errors import InputError
 from survcore.pipeline.digests import Digests, is_sealed
-from survcore.pipeline.plan import MANIFEST, REMOVED, WORK, Job, Plan, history_path, is_result
-from survcore.pipeline.receipts import read_receipt, receipt_path
+from survcore.pipeline.plan import MANIFEST, REMOVED, RUNS, WORK, Job, Plan, history_path, is_result
+from survcore.pipeline.receipts import Receipts, read_receipt, receipt_path
 from survcore.report import METHODS, PAGE, WORKBOOK
-from survcore.results.files import read_record, write_json
+from survcore.results.files import atomic, is_writable, read_record, write_json
 
 logger = logging.getLogger("survcore")
 
-Written = Mapping[str, Collection[str]]  # by result, the checksums that survcore gave it
 SUMMARIES = (PAGE, WORKBOOK, METHODS)
+SPARES = "spares"
 LOG_OPENING = "started, with settings hash"
 
 
@@ -50,9 +51,8 @@ def refuse_foreign_files(plan: Plan) -> None:
     for folder in sorted({parent for name in outputs | logs for parent in (plan.results / name).parents}):
         if os.path.lexists(folder) and not folder.is_dir():
             raise InputError(f"{folder} is a file, where the results need a folder. {remedy}")
-    nearest = next(folder for folder in (plan.results, *plan.results.parents) if folder.exists())
-    if not os.access(nearest, os.W_OK):
-        raise InputError(f"{nearest} is not writable. Choose another results folder.")
+    if not is_writable(plan.results):
+        raise InputError(f"{plan.results} is not writable. Choose another results folder.")
     unknown = [*(outputs - plan.written.keys()), *(name for name in logs if not _is_log(plan.results / name))]
     if foreign := [name for name in sorted(unknown) if os.path.lexists(plan.results / name)]:
         raise InputError(*(f"{plan.results / name} was not written by survcore. {remedy}" for name in foreign))
@@ -66,7 +66,7 @@ def _is_log(path: Path) -> bool:
     return not first or LOG_OPENING in first
 
 
-def publish(plan: Plan, job: Job, staging: Path, receipt: dict[str, Any]) -> None:
+def publish(plan: Plan, job: Job, receipt: dict[str, Any]) -> None:
     """Move a job's finished files into place.
 
     The receipt goes first and lists the old checksums too, so that no kill leaves a file that nothing vouches for.
@@ -88,12 +88,12 @@ def publish(plan: Plan, job: Job, staging: Path, receipt: dict[str, Any]) -> Non
     write_json(receipt | {"replaced": replaced}, receipt_path(results, job.id))
     for name in receipt["outputs"]:
         (results / name).parent.mkdir(parents=True, exist_ok=True)
-        shutil.move(staging / name, results / name)
+        shutil.move(plan.staging(job) / name, results / name)
     for name in found.keys() - receipt["outputs"].keys():
         (results / name).unlink(missing_ok=True)
     for name in found.keys() & SUMMARIES:
-        if (name, Digests().sha256(_outdated(results / name))) in ours:
-            _outdated(results / name).unlink()
+        if (name, Digests().sha256(outdated(results / name))) in ours:
+            outdated(results / name).unlink()
 
 
 def _keep_edited(path: Path) -> None:
@@ -102,7 +102,7 @@ def _keep_edited(path: Path) -> None:
     logger.warning("%s was not as survcore wrote it, so it is kept as %s.", path.name, copy)
 
 
-def _outdated(path: Path) -> Path:
+def outdated(path: Path) -> Path:
     return path.with_stem(f"{path.stem}.outdated")
 
 
@@ -111,16 +111,66 @@ def _mark_outdated(plan: Plan) -> None:
     for name in SUMMARIES:
         path = plan.results / name
         with suppress(FileNotFoundError):  # another job was first
-            for candidate in (path, _outdated(path)) if path.exists() else ():
+            for candidate in (path, outdated(path)) if path.exists() else ():
                 if Digests().sha256(candidate) not in (None, *plan.written.get(name, ())):
                     _keep_edited(candidate)
-            path.replace(_outdated(path))
+            (plan.run_folder / SPARES / name).unlink(missing_ok=True)
+            if path.exists():
+                path.replace(outdated(path))
 
 
-def remove_unused_intermediates(plan: Plan) -> None:
+def prepare(receipts: Receipts, due: list[Job]) -> None:
+    """Make the folder ready for Snakemake, which goes by dates, and deletes a job's outputs before it starts.
+
+    So each such file gets a second name, from which `put_back` restores it. Snakemake's own `update` would copy it,
+    and into the working folder.
+    """
+    plan = receipts.plan
+    for killed in (plan.results / RUNS).glob("*"):
+        end_run(plan.results, killed)
+    before = time.time() - 2  # some file systems keep whole seconds
+    for name in (name for job in due for name in job.outputs):
+        path, spare = plan.results / name, plan.run_folder / SPARES / name
+        if path.is_file():
+            if path.stat().st_mtime > before:
+                os.utime(path, (before, before))
+            _link(path, spare)
+    for name in {name for job in due for name in job.files}:  # Snakemake fails a job that reads from the future
+        with suppress(FileNotFoundError):
+            if (plan.results / name).stat().st_mtime > time.time():
+                os.utime(plan.results / name)
+    if due:
+        _remove_unused_intermediates(receipts)
+
+
+def put_back(results: Path, run_folder: Path, names: Iterable[str]) -> None:
+    for name in names:
+        spare = run_folder / SPARES / name
+        if spare.is_file() and not os.path.lexists(results / name):
+            _link(spare, results / name)
+
+
+def end_run(results: Path, run_folder: Path) -> None:
+    """Without its folder, whatever is left of a run stops."""
+    spares = run_folder / SPARES
+    put_back(results, run_folder, (path.relative_to(spares).as_posix() for path in spares.rglob("*")))
+    shutil.rmtree(run_folder, ignore_errors=True)
+
+
+def _link(source: Path, target: Path) -> None:
+    target.parent.mkdir(parents=True, exist_ok=True)
+    try:
+        target.hardlink_to(source)
+    except OSError:  # a file system without links
+        with atomic(target) as partial:
+            shutil.copy2(source, partial)
+
+
+def _remove_unused_intermediates(receipts: Receipts) -> None:
     """Old shards and stores can be large."""
-    used = {plan.results / name for job in plan.jobs.values() for name in job.outputs}
-    used |= {history_path(plan.results, read_receipt(plan, job).get("plan", "")) for job in plan.jobs.values()}
+    plan = receipts.plan
+    used = {plan.results / name for name in plan.writers}
+    used |= {history_path(plan.results, receipts.of(job).get("plan", "")) for job in plan.jobs.values()}
     for part in ("assays", "analyses", "history"):
         for file in (plan.results / WORK / part).rglob("*"):
             if file not in used and file.is_file():

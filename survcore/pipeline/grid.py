@@ -1,25 +1,24 @@
 """The job that puts the analyses of a grid together."""
 
+import pkgutil
+
 import pandas as pd
 
-from survcore.analyses.grid import summarise_grid, tests_of
-from survcore.analyses.risk.grid import summarise_risks
+from survcore.analyses import GRIDS
+from survcore.analyses.cells import Cells
 from survcore.pipeline import layout
 from survcore.pipeline.plan import Job, Plan
-from survcore.pipeline.tables import write_tables
+from survcore.pipeline.tables import write_output
 from survcore.results.tables import read_table
 
 
-def run(plan: Plan, job: Job, threads: int) -> None:
-    def read(name: str, table: str) -> pd.DataFrame:
-        return read_table(plan.results / name / f"{table}.parquet")
+def run(plan: Plan, job: Job, stamp: str, threads: int) -> None:
+    def read(analysis: str, table: str) -> pd.DataFrame:
+        return read_table(plan.results / layout.result_files(table, analysis)[0])
 
-    analyses, labels = plan.study.analyses, plan.study.grids[job.wildcards["grid"]]
-    cells = {name: labels[name] for name in analyses if name in labels}
-    if (kind := analyses[next(iter(cells))].kind) == "risk":
-        tables = {"overview": summarise_risks(cells, read)}
-    else:
-        tables = summarise_grid(
-            cells, lambda name: tests_of(read(name, layout.grid_source(kind)), analyses[name].cause)
-        )
-    write_tables(plan, job, [(layout.grid_files(table), frame) for table, frame in tables.items()])
+    study = plan.study
+    labels = {name: study.grids[job.subject][name] for name in study.analyses if name in study.grids[job.subject]}
+    step = GRIDS[study.analyses[next(iter(labels))].kind]
+    tables = pkgutil.resolve_name(step.function)(Cells(study, labels, step.reads, read))
+    for name in step.tables:
+        write_output(plan, job, stamp, layout.result_files(name, "{grid}"), tables[name])

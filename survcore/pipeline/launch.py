@@ -1,177 +1,157 @@
-"""What the Snakefile needs: each rule's files, command and resources. Only this module knows Snakemake's internals.
+"""Plans a run for the Snakefile, and hands Snakemake the receipts' verdict on each job.
 
-Snakemake schedules batches, whose outputs are empty markers. It never owns a result, so it cannot delete one or keep
-a stale one; receipts decide what runs.
+The verdict is a matter of dates. Every job reads a file that is new at each launch, and a job whose receipt holds
+has all its inputs flagged `ancient`. So Snakemake runs just the others, and whatever follows from them.
 """
 
+import glob
 import logging
 import os
-import re
-import shlex
-import sys
-from collections.abc import Callable, Mapping
+import time
+import uuid
+from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
 from typing import Any
 
-from snakemake.io import IOFile
-from snakemake.ioflags import update
-from snakemake.logging import logger
-from snakemake_interface_logger_plugins.common import LogEvent
+from snakemake.io import ancient
+from snakemake.settings.enums import RerunTrigger
 
-from survcore.errors import InputError
-from survcore.pipeline import ROOT
-from survcore.pipeline.batches import Batch, stage
+from survcore.pipeline import cluster, deployment
+from survcore.pipeline.digests import hash_of
 from survcore.pipeline.exits import exit_on_bad_input
-from survcore.pipeline.options import load_options_study, refuse_shell_characters, results_folder, whole_number
-from survcore.pipeline.plan import MANIFEST, is_result
+from survcore.pipeline.options import load_options_study, results_folder, spelt, whole_number
+from survcore.pipeline.plan import RUN_VARIABLE, WORK, Job, Plan
+from survcore.pipeline.planning import make_plan
 from survcore.pipeline.run import Run
-from survcore.pipeline.schedule import Schedule, log_path, marker_path
+from survcore.pipeline.settings import Settings
+from survcore.pipeline.worker import PATIENCE
+from survcore.results.files import read_record, write_json, write_text
+from survcore.study.schema import Study
 
-Wildcards = Mapping[str, str]
+RUN_ID = f"{time.time_ns()}-{uuid.uuid4().hex[:8]}"
+LAUNCHES: dict[Path, "Launch"] = {}  # by results folder, since a module is read again for each `use rule`
+
+
+def launch(workflow: Any, config: dict[str, Any], checkpoints: Any) -> "Launch":
+    with exit_on_bad_input():
+        is_module = not workflow.modifier.is_main_snakefile()
+        options = dict(config if is_module else workflow.config_settings.config)
+        results = results_folder(options)
+        if results not in LAUNCHES:
+            LAUNCHES[results] = Launch(workflow, options, results, checkpoints, is_module)
+    return LAUNCHES[results]
+
+
+def _data_files(study: Study) -> list[Path]:
+    """A pattern stands for the files that match it now."""
+    files: list[Path] = []
+    for path in dict.fromkeys(source.path for source in study.sources()):
+        is_pattern = not path.exists() and not set(str(path)).isdisjoint("*?[")
+        files += map(Path, glob.glob(str(path), recursive=True)) if is_pattern else [path]  # noqa: PTH207
+    return files
 
 
 class Launch:
-    def __init__(self, workflow: Any, config: dict[str, Any]) -> None:
-        self.workflow, self.is_module = workflow, not workflow.modifier.is_main_snakefile()
-        self.options = dict(config if self.is_module else workflow.config_settings.config)
-        self.rule_named = workflow.modifier.modify_rulename
-        self._frozen: Schedule | None = None
-        with exit_on_bad_input():
-            self.results = results_folder(self.options)
-            # A cluster job reads the Snakefile again, perhaps long after the launch. It must not read the study.
-            if workflow.is_main_process:
-                study = load_options_study(None if self.is_module else workflow.overwrite_configfiles, self.options)
-                self.batch_seconds = whole_number(self.options, "batch_seconds", 0)
-                self.run = Run(*study, self.results, whole_number(self.options, "shards", 1))
-                logger.addFilter(self._observe)
-        self.quiet = bool(self.options.get("quiet"))
-        for handler in logger.handlers if self.quiet else ():
-            if handler.name == "DefaultStreamHandler":
-                handler.addFilter(self._is_no_chatter)
-
-    def targets(self, wildcards: Wildcards) -> list[str]:
-        return [self._marker(name) for name in self.schedule.batches] or [str(self.results / MANIFEST)]
-
-    def inputs(self, wildcards: Wildcards) -> list[str]:
-        if not self.workflow.is_main_process:
-            return []
-        return [self._marker(name) for name in self._batch(wildcards).needs]
-
-    def marker(self, rule: str) -> str:
-        return str(marker_path(self.results, rule, "{batch}"))
-
-    @property
-    def log(self) -> str:
-        return str(log_path(self.results, "{batch}"))
-
-    @property
-    def command(self) -> str:
-        return shlex.join([sys.executable, str(ROOT / "scripts" / "run_batch.py"), f"--results={self.results}"])
-
-    def threads(self, wildcards: Wildcards) -> int:
-        return self._batch(wildcards).threads
-
-    @property
-    def resources(self) -> dict[str, Callable[[Wildcards, int], int]]:
-        def mem_mb(wildcards: Wildcards, attempt: int) -> int:
-            wanted, limit = self._batch(wildcards).mem_mb(attempt), self.workflow.global_resources.get("mem_mb")
-            return min(wanted, limit.value) if limit is not None and limit.value else wanted
-
-        return {"mem_mb": mem_mb, "runtime": lambda wildcards, attempt: self._batch(wildcards).runtime(attempt)}
-
-    @property
-    def result(self) -> str:
-        """Snakemake deletes a job's outputs before it starts, unless they are marked for update."""
-        return update(str(self.results / "{result}"))
-
-    @property
-    def result_pattern(self) -> str:
-        """Narrow, so that another workflow can keep its own files in the same folder."""
-        names = [Path(name) for name in self._writers] if self.workflow.is_main_process else []
-        folders = "|".join(sorted({re.escape(name.parent.name) for name in names}))
-        files = "|".join(sorted({re.escape(name.name) for name in names}))
-        return f"(?:(?:{folders})/)?(?:{files})"
-
-    def result_inputs(self, wildcards: Wildcards) -> list[str]:
-        """The batch that writes a result which was asked for by name, if it is stale."""
-        name, schedule = wildcards["result"], self.schedule
-        with exit_on_bad_input():
-            if name not in self._writers:
-                raise InputError(f"The study writes no {name}. Check the names of the files that you asked for.")
-        path = str(self.results / name)
-        self.workflow.persistence.cleanup_metadata(IOFile(path))  # else another batch's marker would count as a change
-        markers = [self._marker(key) for key, batch in schedule.batches.items() if self._writers[name] in batch.jobs]
-        if markers and (self.results / name).exists():
-            self.workflow.dag.forcefiles.add(path)
-        return markers
+    def __init__(
+        self, workflow: Any, options: dict[str, Any], results: Path, checkpoints: Any, is_module: bool
+    ) -> None:
+        self.workflow = workflow
+        self.options = options
+        self.results = results
+        self.checkpoints = checkpoints
+        self.study: Study | None = None
+        self.run: Run | None = None
+        self.scratch = deployment.SCRATCH / hash_of(str(results))[:12]
+        self.verdict_file = self.scratch / "plan"
+        self.data_file = self.scratch / "data"
+        deployment.prepare(workflow)
+        cluster.hide_spaces_in_python()
+        if options.get("quiet"):
+            logging.disable(logging.INFO)
+        # A cluster job reads the Snakefile again, perhaps long after the launch. It must not read the study.
+        if workflow.is_main_process:
+            os.environ[RUN_VARIABLE] = RUN_ID
+            files = None if is_module else workflow.overwrite_configfiles
+            self.study, self.folder, self.study_file = load_options_study(files, options)
+            self.shards = whole_number(options, "shards", 1)
+            # While the data are as new as their rules can make them, the checkpoint counts as passed.
+            self.data_file.unlink(missing_ok=True)
+            if all(map(os.path.exists, _data_files(self.study))):
+                write_text("", self.data_file)
 
     @cached_property
-    def schedule(self) -> Schedule:
+    def made_data(self) -> dict[Path, str]:
+        """The data files that another rule makes, each as that rule spells it."""
+        paths = _data_files(self.study) if self.study else []
+        spellings = (
+            (path, name) for path in paths for name in (spelt(path), os.path.normpath(path), os.path.relpath(path))
+        )
+        return {path: name for path, name in spellings if any(rule.is_producer(name) for rule in self.workflow.rules)}
+
+    @property
+    def plan(self) -> Plan:
+        if self.made_data:
+            self.checkpoints.data.get()
+        return self._plan
+
+    @cached_property
+    def _plan(self) -> Plan:
         """Snakemake has chosen its executor only once it asks for inputs, so the run begins here."""
-        workflow, flags = self.workflow, self.workflow.dag_settings
+        workflow, results = self.workflow, self.results.absolute()
         with exit_on_bad_input():
-            self.run.force(self._forced_jobs())
-            remote = workflow.non_local_exec and not workflow.dryrun
-            if remote:
-                refuse_shell_characters(
-                    Path.cwd(), self.results, self.run.plan.folder, *workflow.config_settings.configfiles
-                )
-            cores = None if remote or workflow.nodes not in (None, sys.maxsize) else workflow._cores or 1
-            schedule = self.run.schedule(cores, 0 if flags.until or flags.omit_from else self.batch_seconds)
+            if self.study is None:
+                patience = max(PATIENCE, workflow.execution_settings.latency_wait)
+                return Plan.frozen(results, os.environ[RUN_VARIABLE], patience)
+            memos = results / WORK / "memo.json", self.scratch / "memo.json"  # a dry run may write only the second
+            settings = Settings(self.study, self.folder, read_record(memos[0]) | read_record(memos[1]))
+            plan = make_plan(settings, results, self.shards, deployment.environment(workflow))
+            plan = replace(plan, run=RUN_ID, study_file=self.study_file, forced=self._forced(plan))
+            self.run = Run(plan)
+            memo = settings.memo | {"digests": plan.digests.known}
+            write_json(memo, memos[1])
             if workflow.dryrun:
-                self.run.describe(schedule, "Would run")
+                self.run.describe()
             elif workflow.executor_plugin is not None and not workflow.touch:
-                self.run.begin(schedule, bar=self.quiet and sys.stderr.isatty())
-        return schedule
+                if workflow.non_local_exec:
+                    cluster.prepare(workflow, plan)
+                bar = bool(self.options.get("quiet")) and os.isatty(2)
+                self.run.begin(bar=bar, expect_jobs=set(workflow.rerun_triggers) != {RerunTrigger.MTIME})
+                if self.run.due:
+                    write_json(memo, memos[0])
+            write_text(RUN_ID, self.verdict_file)
+        return plan
 
     @cached_property
-    def _writers(self) -> dict[str, str]:
-        return {name: job.id for job in self.run.plan.jobs.values() for name in job.outputs if is_result(name)}
+    def groups(self) -> dict[str, str]:
+        groups = cluster.groups(self.plan)
+        for name in groups.values():
+            self.workflow.group_settings.group_components.setdefault(name, int(name.rpartition("x")[2]))
+        return groups
 
-    def _forced_jobs(self) -> set[str]:
-        flags, jobs = self.workflow.dag_settings, self.run.plan.jobs
-        if flags.forceall:
-            return set(jobs)
-        if not (asked := {*flags.forcerun, *(flags.targets if flags.forcetargets else ())}):
-            return set()
+    def inputs(self, job: Job) -> list[str]:
+        plan = self.plan
+        files = [str(self.results / name) for name in job.files]
+        if self.run is None:
+            return files
+        # Snakemake fails a job whose input is dated in the future.
+        data = (path for name in job.sources if (path := plan.folder / name).stat().st_mtime < time.time())
+        files = [*(self.made_data.get(path) or spelt(path) for path in data), *files, str(self.verdict_file)]
+        return files if self.run.is_due(job) else list(map(ancient, files))
+
+    def _forced(self, plan: Plan) -> list[str]:
+        """The jobs that the command line forces, and all that follow from them."""
+        flags = self.workflow.dag_settings
+        asked = {*flags.forcerun, *(flags.targets if flags.forcetargets else ())}
+        if not asked and not flags.forceall:
+            return []
         paths = set(map(os.path.realpath, asked))
-        by_file = {job for name, job in self._writers.items() if os.path.realpath(self.results / name) in paths}
-        return by_file | {job.id for job in jobs.values() if self.rule_named(stage(job)) in asked}
-
-    def _batch(self, wildcards: Wildcards) -> Batch:
-        name = wildcards["batch"]
-        if self.workflow.is_main_process:
-            return self.schedule.batches[name]
-        with exit_on_bad_input():
-            self._frozen = self._frozen or Schedule.of_batch(self.results, name)
-        return self._frozen.batches[name]
-
-    def _marker(self, name: str) -> str:
-        return str(marker_path(self.results, self.schedule.batches[name].rule, name))
-
-    def _observe(self, record: Any) -> bool:
-        """Tells the progress display when Snakemake starts a batch, and when one fails."""
-        event, progress = getattr(record, "event", None), self.run.progress
-        if progress and event in (LogEvent.JOB_INFO, LogEvent.JOB_ERROR) and record.log:
-            logs = [str(log).split(" (check log")[0] for log in record.log]
-            if (batch := Path(logs[0]).stem) not in self.schedule.batches:
-                return True
-            if event == LogEvent.JOB_INFO:
-                progress.batch_started(batch)
-            else:
-                progress.batch_failed(batch, record.rule_msg, logs)
-        return True
-
-    def _is_no_chatter(self, record: Any) -> bool:
-        """Errors pass, except those that only repeat a failure which the summary explains."""
-        event = getattr(record, "event", None)
-        if event == LogEvent.WORKFLOW_STARTED or record.getMessage().startswith("Assuming unrestricted shared"):
-            return False
-        if self.workflow.executor_plugin is None or not self.workflow.is_main_process or event == LogEvent.SHELLCMD:
-            return True
-        explained = event == LogEvent.JOB_ERROR or any(text in record.getMessage() for text in _AFTER_A_FAILURE)
-        return record.levelno >= logging.ERROR and not explained
-
-
-_AFTER_A_FAILURE = ("CalledProcessError", "job execution failed", "At least one job did not complete")
+        # A module's rules have a prefix.
+        ours = {job.rule for job in plan.jobs.values()}
+        rules = {max((rule for rule in ours if f"_{name}".endswith(f"_{rule}")), key=len, default="") for name in asked}
+        forced: dict[str, None] = {}
+        for job in plan.jobs.values():
+            is_named = job.rule in rules or any(os.path.realpath(plan.results / name) in paths for name in job.outputs)
+            if flags.forceall or is_named or any(earlier.id in forced for earlier in plan.needs(job)):
+                forced[job.id] = None
+        return list(forced)

@@ -1,6 +1,5 @@
 """Where each job's files lie in a results folder. Names in braces are a job's wildcards."""
 
-from survcore.analyses.steps import Step
 from survcore.cohort import TABLES
 from survcore.pipeline.plan import WORK
 
@@ -8,43 +7,19 @@ STORE = f"{WORK}/assays/{{assay}}.parquet"
 FRAGMENTS = f"{WORK}/analyses/{{subject}}/fragments.json"
 # The cohort's other tables have a row for each sample, or enter a step's table.
 COHORT_RESULTS = ("notes", "shared_notes", "cleared_settings", "cohort_checks", "qc", "variables")
+# The samples' columns for these keys are stored apart, and hidden from a step that ignores the key.
+APART = ("group_by", "sensitivity")
+COHORT_TABLES = (*TABLES, *APART, "assays")  # the last has a hash of what the analysis takes from each
 
 
-def rule_name(kind: str, step: Step) -> str:
-    return f"{kind}_{step.name}"
+def result_files(table: str, folder: str = "{analysis}") -> list[str]:
+    """The Parquet file, and then its twin. A name with an ending of its own is one file of text."""
+    return [f"{folder}/{table}"] if "." in table else [f"{folder}/{table}.parquet", f"{folder}/{table}.tsv"]
 
 
 def cohort_files(table: str) -> list[str]:
-    return _result(table) if table in COHORT_RESULTS else [f"{WORK}/analyses/{{analysis}}/cohort/{table}.parquet"]
+    return result_files(table) if table in COHORT_RESULTS else [f"{WORK}/analyses/{{analysis}}/cohort/{table}.parquet"]
 
 
-def clean_outputs() -> list[str]:
-    return [file for table in TABLES for file in cohort_files(table)]
-
-
-def step_files(step: Step, table: str) -> list[str]:
-    if "." in table:
-        return [f"{{analysis}}/{table}"]
-    return [f"{WORK}/analyses/{{analysis}}/{table}/{{shard}}.parquet"] if step.sharded else _result(table)
-
-
-def step_outputs(step: Step) -> list[str]:
-    return [file for table in step.tables for file in step_files(step, table)]
-
-
-def grid_source(kind: str) -> str:
-    """The table of each analysis that a grid puts together."""
-    return {"risk": "performance", "model": "coefficients"}.get(kind, "associations")
-
-
-def grid_tables(kind: str) -> tuple[str, ...]:
-    return ("overview",) if kind == "risk" else ("overview", "hits", "leading")
-
-
-def grid_files(table: str) -> list[str]:
-    return _result(table, "grid")
-
-
-def _result(table: str, folder: str = "analysis") -> list[str]:
-    """The Parquet file, and then its twin."""
-    return [f"{{{folder}}}/{table}.parquet", f"{{{folder}}}/{table}.tsv"]
+def part_files(table: str) -> list[str]:
+    return [f"{WORK}/analyses/{{analysis}}/{table}/{{part}}.parquet"]

@@ -10,51 +10,50 @@ from survcore.pipeline.environment import environment
 from survcore.pipeline.folder import retire_results
 from survcore.pipeline.machine import machine
 from survcore.pipeline.plan import MANIFEST, REMOVED, Job, Plan
-from survcore.pipeline.receipts import read_receipt, result_checksums
+from survcore.pipeline.receipts import Receipts
 from survcore.results.files import FORMAT_VERSION, write_text
 
 logger = logging.getLogger("survcore")
 
 
-def provenance(plan: Plan) -> dict[str, Any]:
-    return {"settings_hash": plan.jobs["report"].stamp, "software": software(), "inputs": plan.inputs}
-
-
-def run(plan: Plan, job: Job, threads: int) -> None:
-    outputs = result_checksums(plan, job)
+def run(plan: Plan, job: Job, stamp: str, threads: int) -> None:
+    receipts = Receipts(plan)
+    outputs = receipts.results()
     if retired := retire_results(plan, outputs):
         logger.warning("Files of %s that the study no longer makes were moved to %s/.", ", ".join(retired), REMOVED)
     manifest = {
         "written_by": "survcore",
         "format_version": FORMAT_VERSION,
-        **provenance(plan),
+        "settings_hash": receipts.of(plan.jobs["report"])["stamp"],
+        "software": plan.software | software(),
+        "inputs": plan.inputs,
         **environment(),
-        "platform": _platform(plan, job),
+        "platform": _platform(receipts),
         "study_folder": os.path.relpath(plan.folder.resolve(), plan.results.resolve()),
         "study_file": plan.study_file,
         "seed": plan.settings["study"]["seed"],
         "shards": plan.shards,
         "settings": plan.settings,
         "outputs": outputs,
-        "jobs": [_described(plan, each) for each in plan.jobs.values()],
+        "jobs": [_described(receipts, each) for each in plan.jobs.values()],
     }
     write_text(sealed(manifest), plan.staging(job) / MANIFEST)
 
 
-def _platform(plan: Plan, job: Job) -> dict[str, str]:
+def _platform(receipts: Receipts) -> dict[str, str]:
     """On a cluster, or over several runs, the jobs may have had different machines."""
-    machines = [read_receipt(plan, earlier).get("machine", {}) for earlier in plan.upstream(job)]
+    machines = [receipts.of(job).get("machine", {}) for job in receipts.plan.jobs.values() if job.rule != "manifest"]
     return {key: " and ".join(sorted({each.get(key, "unknown") for each in machines})) for key in machine()}
 
 
-def _described(plan: Plan, job: Job) -> dict[str, Any]:
+def _described(receipts: Receipts, job: Job) -> dict[str, Any]:
     return {
         "id": job.id,
         "rule": job.rule,
-        "settings_hash": job.stamp,
+        "settings_hash": receipts.stamp(job),
         "code_hash": job.code,
         "inputs": job.sources,
-        "needs": job.needs,
-        "outputs": job.outputs if job.rule == "manifest" else list(read_receipt(plan, job)["outputs"]),
+        "needs": [earlier.id for earlier in receipts.plan.needs(job)],
+        "outputs": job.outputs if job.rule == "manifest" else list(receipts.of(job)["outputs"]),
         "log": job.log,
     }

@@ -13,7 +13,7 @@ from survcore.study.schema import Study
 from survcore.study.yaml_file import read_yaml
 
 # Keys of --config that are about the run; any other overrides the study file.
-RUN_KEYS = ("study_file", "results", "shards", "batch_seconds", "quiet")
+RUN_KEYS = ("study_file", "results", "shards", "quiet")
 
 
 def load_options_study(configfiles: Iterable[Path] | None, overrides: dict[str, Any]) -> tuple[Study, Path, str | None]:
@@ -21,6 +21,8 @@ def load_options_study(configfiles: Iterable[Path] | None, overrides: dict[str, 
 
     A module has no `configfiles`, and never falls back on the demo.
     """
+    if "batch_seconds" in overrides:
+        raise InputError("batch_seconds is no longer a key, since every job is now Snakemake's own. Remove it.")
     files = [Path(overrides["study_file"])] if "study_file" in overrides else []
     if configfiles is not None:
         files = [*files, *configfiles] or [DEMO_STUDY]
@@ -38,18 +40,15 @@ def results_folder(overrides: dict[str, Any]) -> Path:
     given = overrides.get("results", "results")
     if not isinstance(given, str | int):
         raise InputError(f"results is {given!r}. Give the path of a folder.")
-    path = Path(str(given)).expanduser().resolve()
-    path = path.relative_to(Path.cwd()) if path.is_relative_to(Path.cwd()) else path
+    path = Path(spelt(Path(str(given)).expanduser().resolve()))
     if set(str(path)) & set("{}"):
         raise InputError(f"The results folder {path} has braces in its path, which Snakemake reads as wildcards.")
     return path
 
 
-def refuse_shell_characters(*paths: Path) -> None:
-    """Snakemake hands a cluster job its paths through a shell, without quoting these."""
-    for path in paths:
-        if found := sorted(set(str(path)) & set("'\"$`\\\n")):
-            raise InputError(f"{path} has {found[0]!r} in its path, which a cluster job would misread. Rename it.")
+def spelt(path: Path) -> str:
+    """From the working folder if it lies within it, as rules usually spell their files."""
+    return str(path.relative_to(Path.cwd()) if path.is_relative_to(Path.cwd()) else path)
 
 
 def whole_number(overrides: dict[str, Any], key: str, least: int) -> int | None:

@@ -1,6 +1,8 @@
-"""The jobs of one launch, frozen in a file so that later edits of the study cannot reach them."""
+"""The jobs of one run, frozen in a file so that later edits of the study cannot reach them."""
 
+import json
 import os
+import time
 from collections.abc import Mapping
 from dataclasses import dataclass, field, fields
 from functools import cached_property
@@ -8,38 +10,29 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self
 
 from survcore.errors import InputError
-from survcore.pipeline.digests import Digests
+from survcore.pipeline.digests import Digests, hash_of
 from survcore.report import PAGE
-from survcore.results.files import read_record, write_json
+from survcore.results.files import read_record, write_text
 
 if TYPE_CHECKING:
     from survcore.study.schema import Study
 
 # Everything in a results folder that is not a result or a log lies under this folder.
 WORK = ".survcore"
-RUN = f"{WORK}/run"  # what only the latest launch needs
+RUNS = f"{WORK}/run"  # holds a folder for the live run, and no other
 REMOVED = "_removed"  # results that the study no longer makes; no analysis can have this name
 REPORT = PAGE
 MANIFEST = "manifest.json"
+RUN_VARIABLE = "SURVCORE_RUN"  # tells a job, on any machine, which run it belongs to
 
 
 def job_id(rule: str, wildcards: Mapping[str, str]) -> str:
     return ".".join([rule, *(wildcards[name] for name in sorted(wildcards))])
 
 
-def history_path(results: Path, stamp: str) -> Path:
+def history_path(results: Path, key: str) -> Path:
     """The settings and inputs of a plan, kept so that a later run can say what has changed."""
-    return results / WORK / "history" / f"{stamp}.json"
-
-
-def schedule_path(results: Path, run: str) -> Path:
-    return results / RUN / f"{run}.json"
-
-
-def refuse_if_superseded(results: Path, run: str) -> None:
-    """A job can outlive a launch that was killed. The next launch removes its schedule, which stops it."""
-    if not schedule_path(results, run).exists():
-        raise InputError(f"This job belongs to an earlier run, and another has taken over {results}.")
+    return results / WORK / "history" / f"{key}.json"
 
 
 def is_result(output: str) -> bool:
@@ -50,12 +43,15 @@ def is_result(output: str) -> bool:
 class Job:
     rule: str
     wildcards: dict[str, str]
-    function: str  # "module:function", called with the plan and the job
+    function: str  # "module:function", called with the plan, the job and its threads
     outputs: list[str]  # relative to the results folder
-    needs: list[str]  # the ID of every job upstream, however far
+    inputs: dict[str, list[str]]  # likewise, under the names that its rule gives them
     sources: list[str]  # the user's files that it reads, relative to the study file
-    code: str  # the hash of its code and of all code upstream
-    stamp: str  # the hash of everything that its outputs depend on
+    code: str  # the hash of its code
+    recipe: str  # the hash of all that its outputs depend on, except the contents of `inputs`
+    seconds: float  # estimates, for the progress display and a cluster's requests
+    megabytes: float
+    part: Any = None  # what its part of a step stands for
 
     @cached_property
     def id(self) -> str:
@@ -66,10 +62,13 @@ class Job:
         return f"logs/{self.id}.log"
 
     @property
-    def shard(self) -> tuple[int, int]:
-        """Its number, from 1, and the number of shards."""
-        number, count = self.wildcards.get("shard", "1-of-1").split("-of-")
-        return int(number), int(count)
+    def subject(self) -> str:
+        """The assay, analysis or grid that it works on."""
+        return next((name for key, name in self.wildcards.items() if key != "part"), self.rule)
+
+    @cached_property
+    def files(self) -> list[str]:
+        return [name for names in self.inputs.values() for name in names]
 
 
 @dataclass(frozen=True)
@@ -80,11 +79,13 @@ class Plan:
     inputs: dict[str, str]  # the SHA-256 of each of the user's files
     known_digests: dict[str, Any]
     jobs: dict[str, Job]  # each after those that it needs
-    code: str = ""  # the hash of the whole library and its dependencies
-    run: str = ""  # unique to the launch, if there is one
+    code: str  # the hash of the whole library
+    software: dict[str, str]
+    written: dict[str, list[str]]  # the checksums of earlier runs' results
     shards: int | None = None  # for each scan, if the user chose the number
     study_file: str | None = None  # its name, if one file gave all the settings
-    written: dict[str, list[str]] = field(default_factory=dict)  # the checksums of earlier runs' results
+    run: str = ""  # begins with the time, so that a later run sorts later
+    forced: list[str] = field(default_factory=list)  # the jobs to do again, although their receipts hold
 
     @cached_property
     def study(self) -> "Study":
@@ -96,36 +97,55 @@ class Plan:
     def digests(self) -> Digests:
         return Digests(self.known_digests)
 
+    @cached_property
+    def writers(self) -> dict[str, Job]:
+        return {name: job for job in self.jobs.values() for name in job.outputs}
+
+    def needs(self, job: Job) -> list[Job]:
+        return list({self.writers[name].id: self.writers[name] for name in job.files}.values())
+
+    @cached_property
+    def history(self) -> dict[str, Any]:
+        return {"settings": self.settings, "inputs": self.inputs, "code": [self.code, self.software]}
+
+    @cached_property
+    def history_key(self) -> str:
+        return hash_of(self.history)
+
     @property
-    def stamp(self) -> str:
-        return self.jobs["manifest"].stamp
-
-    def freeze(self) -> None:
-        history = {"settings": self.settings, "inputs": self.inputs, "code": self.code}
-        write_json(history, history_path(self.results, self.stamp))
-        jobs = {name: _fields_of(job) for name, job in self.jobs.items()}
-        content = _fields_of(self) | {"folder": str(self.folder), "jobs": jobs}
-        del content["results"]
-        write_json(content, self.results / WORK / "plan.json")
-
-    @classmethod
-    def frozen(cls, results: Path) -> Self:
-        content = read_record(results / WORK / "plan.json")
-        if not content:
-            raise InputError(f"{results} holds no plan. Start the run again.")
-        jobs = {name: Job(**job) for name, job in content.pop("jobs").items()}
-        return cls(results=results, folder=Path(content.pop("folder")), jobs=jobs, **content)
-
-    def refuse_if_superseded(self) -> None:
-        if self.run:
-            refuse_if_superseded(self.results, self.run)
+    def run_folder(self) -> Path:
+        return self.results / RUNS / self.run
 
     def staging(self, job: Job) -> Path:
         """Where a job writes. Its files move into place once all are complete."""
-        return self.results / RUN / f"{job.id}.{os.getpid()}"
+        return self.run_folder / f"{job.id}.{os.getpid()}"
 
-    def upstream(self, job: Job) -> list[Job]:
-        return [self.jobs[name] for name in job.needs]
+    def freeze(self) -> None:
+        write_text(json.dumps(self.history), history_path(self.results, self.history_key))
+        write_text(json.dumps({"folder": str(self.folder)}), self.results / WORK / "plan.json")  # for `verify`
+        content = _fields_of(self) | {"folder": str(self.folder), "jobs": list(map(_fields_of, self.jobs.values()))}
+        del content["results"]
+        write_text(json.dumps(content), self.run_folder / "plan.json")
+
+    @classmethod
+    def frozen(cls, results: Path, run: str, patience: float = 0) -> Self:
+        """A shared file system may take `patience` seconds to show the plan to another machine."""
+        deadline = time.monotonic() + patience
+        while not (content := read_record(results / RUNS / run / "plan.json")):
+            if time.monotonic() > deadline or any(other.name > run for other in (results / RUNS).glob("*")):
+                raise _superseded(results)
+            time.sleep(1)
+        jobs = (Job(**job) for job in content.pop("jobs"))
+        return cls(results=results, folder=Path(content.pop("folder")), jobs={job.id: job for job in jobs}, **content)
+
+    def refuse_if_superseded(self) -> None:
+        """A job can outlive a run that was killed. The next run removes its plan, which stops it."""
+        if not (self.run_folder / "plan.json").exists():
+            raise _superseded(self.results)
+
+
+def _superseded(results: Path) -> InputError:
+    return InputError(f"This job belongs to a run that has ended, and no longer holds {results}.")
 
 
 def _fields_of(record: Job | Plan) -> dict[str, Any]:

@@ -1,146 +1,186 @@
-"""Lists a study's jobs, each with the hash of just the settings, data and code that it depends on."""
+"""Lists a study's jobs, each with its files and the hash of just the settings, data and code that it uses."""
 
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from dataclasses import replace
+from graphlib import CycleError, TopologicalSorter
 from pathlib import Path
 from typing import Any
 
-from survcore.analyses import KINDS
-from survcore.analyses.steps import FITTING, Step
+from survcore.analyses import GRIDS, KINDS, costs
+from survcore.analyses.costs import Cost
+from survcore.analyses.steps import FITTING, READING, Step
+from survcore.errors import InputError
 from survcore.pipeline import layout
 from survcore.pipeline.code import code_hash, software, source_hash
-from survcore.pipeline.digests import Digests, hash_of
-from survcore.pipeline.folder import written_files
-from survcore.pipeline.plan import MANIFEST, REPORT, Job, Plan
-from survcore.pipeline.receipts import is_current
+from survcore.pipeline.digests import hash_of
+from survcore.pipeline.folder import SUMMARIES, written_files
+from survcore.pipeline.plan import MANIFEST, Job, Plan, is_result
 from survcore.pipeline.settings import Settings
-from survcore.report import METHODS, WORKBOOK
-from survcore.report.outline import searchable_rows, subjects
+from survcore.report.outline import IN_FULL, searchable_rows, subjects
 
 
-def make_plan(settings: Settings, results: Path, digests: Digests, shards: int | None = None) -> Plan:
-    jobs = _Jobs()
-    for name in settings.study.analyses:
-        _add_analysis(jobs, settings, name, shards)
-    writers = {name: job for job in jobs.by_id.values() for name in job.outputs} if settings.study.grids else {}
-    for name, cells in settings.study.grids.items():
-        kind = settings.study.analyses[next(iter(cells))].kind
-        needs = [
-            writers[f"{cell}/{layout.grid_source(kind)}.parquet"] for cell in settings.study.analyses if cell in cells
-        ]
-        outputs = [file for table in layout.grid_tables(kind) for file in layout.grid_files(table)]
-        jobs.add(
-            "grid", {"grid": name}, "survcore.pipeline.grid:run", outputs, needs, [cells, [job.stamp for job in needs]]
-        )
-    _add_drawings(jobs, settings)
-    code = hash_of([source_hash(), software()])
-    everything = [
-        settings.all,
-        settings.inputs,
-        list(settings.study.analyses),
-        software(),
-        [job.stamp for job in jobs.by_id.values()],
-    ]
-    for rule, outputs, used in (
-        ("report", [REPORT, WORKBOOK, METHODS], everything),
-        ("manifest", [MANIFEST], [everything, code]),
-    ):
-        jobs.add(rule, {}, f"survcore.pipeline.{rule}:run", outputs, list(jobs.by_id.values()), used)
-    plan = Plan(results, settings.folder, settings.all, settings.inputs, digests.known, jobs.by_id, code, shards=shards)
-    return replace(plan, written=written_files(results))
-
-
-def _shard_names(settings: Settings, name: str, step: Step, asked: int | None) -> list[str]:
-    features = settings.count_features(name)
-    count = max(min(asked, features), 1) if asked else step.count_shards(settings.count_samples(name), features)
-    return [f"{number}-of-{count}" for number in range(1, count + 1)]
-
-
-def current_store(results: Path, digests: Digests, settings: Settings, assay: str) -> Path | None:
-    """The assay's store, if an earlier run left it as this one would write it."""
-    job = _add_ingest(_Jobs(), settings, assay)
-    plan = Plan(results, settings.folder, {}, {}, {}, {job.id: job})
-    return results.absolute() / job.outputs[0] if is_current(plan, job, digests) else None
-
-
-def _add_ingest(jobs: "_Jobs", settings: Settings, assay: str) -> Job:
-    used = settings.of_ingest(assay)
-    return jobs.add(
-        "ingest", {"assay": assay}, "survcore.pipeline.ingest:run", [layout.STORE], [], used, used["inputs"]
+def make_plan(settings: Settings, results: Path, shards: int | None = None, environment: str = "") -> Plan:
+    """`environment` describes the software that jobs run in, if that is not this process's."""
+    planner = _Planner(settings, shards, environment)
+    jobs = _in_order(list(planner.jobs()))
+    known = settings.digests.known
+    written = written_files(results)
+    return Plan(
+        results, settings.folder, settings.all, settings.inputs, known, jobs, source_hash(), software(), written, shards
     )
 
 
-def _add_analysis(jobs: "_Jobs", settings: Settings, name: str, shards: int | None) -> None:
-    stores = [_add_ingest(jobs, settings, assay) for assay in settings.study.assays_of(name)]
-    used = settings.of_analysis(name, (*FITTING, "endpoint.horizons"))
-    wildcards = {"analysis": name}
-    clean = jobs.add(
-        "clean",
-        wildcards,
-        "survcore.pipeline.clean:run",
-        layout.clean_outputs(),
-        stores,
-        used,
-        settings.read_by_clean(name),
-    )
-    kind = settings.study.analyses[name].kind
-    by_step: dict[str, list[Job]] = {}
-    for step in KINDS[kind]:
-        needs = [clean, *(job for earlier in step.reads for job in by_step[earlier])]
-        parts = [{"shard": each} for each in _shard_names(settings, name, step, shards)] if step.sharded else [{}]
-        by_step[step.name] = [
-            jobs.add(
-                layout.rule_name(kind, step),
-                wildcards | shard,
-                "survcore.pipeline.analyse:run",
-                layout.step_outputs(step),
-                needs,
-                settings.of_analysis(name, step.ignores),
-                calls=step.function,
-            )
-            for shard in parts
+def _in_order(jobs: list[Job]) -> dict[str, Job]:
+    """The study's own order, except that a job comes after any that it reads."""
+    writers = {name: job.id for job in jobs for name in job.outputs}
+    by_id = {job.id: job for job in jobs}
+    needs = {job.id: list(dict.fromkeys(writers[name] for name in job.files)) for job in jobs}
+    try:
+        TopologicalSorter(needs).prepare()
+    except CycleError as error:
+        raise InputError(f"These jobs read each other's tables: {', '.join(error.args[1][1:])}.") from None
+    ordered: dict[str, Job] = {}
+
+    def place(name: str) -> None:
+        if name not in ordered:
+            for earlier in needs[name]:
+                place(earlier)
+            ordered[name] = by_id[name]
+
+    for name in by_id:
+        place(name)
+    return ordered
+
+
+class _Planner:
+    def __init__(self, settings: Settings, shards: int | None, environment: str) -> None:
+        self.settings = settings
+        self.study = settings.study
+        self.shards = shards
+        self.environment = environment
+        self.sizes = {name: settings.size(name) for name in self.study.analyses}
+
+    def jobs(self) -> Iterator[Job]:
+        ingests = {assay: self._ingest(assay) for assay in self.settings.sizes}
+        yield from ingests.values()
+        tables: dict[str, list[str]] = defaultdict(list)
+        for job in self._analyses(ingests):
+            tables[job.subject] += [name for name in job.outputs if is_result(name) and name.endswith(".parquet")]
+            yield job
+        drawings = [self._draw(name, analyses, tables) for name, analyses in subjects(self.study).items()]
+        yield from drawings
+        yield from self._summaries(drawings)
+
+    def _analyses(self, ingests: dict[str, Job]) -> Iterator[Job]:
+        for name, analysis in self.study.analyses.items():
+            stores = [ingests[assay] for assay in self.study.assays_of(name)]
+            yield self._clean(name, stores)
+            for step in KINDS[analysis.kind]:
+                yield from self._step(name, step, stores)
+        yield from map(self._grid, self.study.grids)
+
+    def _ingest(self, assay: str) -> Job:
+        cost = costs.ingestion(costs.Size(*self.settings.sizes[assay]))
+        sources = self.settings.read_by_ingest(assay)
+        return self._job("ingest", {"assay": assay}, [layout.STORE], {}, self.settings.of_ingest(assay), cost, sources)
+
+    def _clean(self, name: str, stores: list[Job]) -> Job:
+        sources = self.settings.read_by_clean(name)
+        used = [
+            self.settings.of_analysis(name, (*FITTING, "endpoint.horizons")),
+            sources,
+            [job.recipe for job in stores],
+        ]
+        outputs = [file for table in layout.COHORT_TABLES for file in layout.cohort_files(table)]
+        inputs = {"assays": [job.outputs[0] for job in stores]}
+        return self._job("clean", {"analysis": name}, outputs, inputs, used, costs.cleaning(self.sizes[name]), sources)
+
+    def _step(self, name: str, step: Step, stores: list[Job]) -> Iterator[Job]:
+        analysis = self.study.analyses[name]
+        sources = self.settings.checksums(analysis.own_sources) if step.reads_files else {}
+        used = self.settings.of_analysis(name, step.ignores if step.reads_files else (*step.ignores, *READING))
+        settings = hash_of([used, sources])
+        parts = self._parts(name, step)
+        cost = step.cost(replace(self.sizes[name], parts=len(parts)))
+        place = layout.part_files if step.parts else layout.result_files
+        outputs = [file for table in step.tables for file in place(table)]
+        cohort = [
+            "samples",
+            "visits",
+            "assays",
+            *(role for role in layout.APART if f"analysis.{role}" not in step.ignores),
+        ]
+        for part, meaning in parts.items():
+            inputs = {
+                "assays": [job.outputs[0] for job in stores],
+                "cohort": [layout.cohort_files(table)[0].format(analysis=name) for table in cohort],
+                **{table: self._files(name, table, part) for table in step.reads},
+                "other analyses": [file for other in step.borrows(analysis) for file in self._files(*other.split("/"))],
+            }
+            wildcards = {"analysis": name, "part": part} if step.parts else {"analysis": name}
+            yield self._job(step.rule, wildcards, outputs, inputs, settings, cost, sources, step.function, meaning)
+
+    def _parts(self, name: str, step: Step) -> dict[str, Any]:
+        return step.parts(self.sizes[name], self.shards) if step.parts else {"": None}
+
+    def _files(self, name: str, table: str, part: str = "") -> list[str]:
+        """Of a table in parts, a job reads the part of its own name if there is one, and otherwise all."""
+        if table.startswith("cohort/"):
+            return [layout.cohort_files(table.removeprefix("cohort/"))[0].format(analysis=name)]
+        step = next(step for step in KINDS[self.study.analyses[name].kind] if table in step.tables)
+        if not step.parts:
+            return layout.result_files(table, name)[:1]
+        parts = self._parts(name, step)
+        return [
+            layout.part_files(table)[0].format(analysis=name, part=each)
+            for each in ([part] if part in parts else parts)
         ]
 
+    def _grid(self, name: str) -> Job:
+        cells = {cell: self.study.grids[name][cell] for cell in self.study.analyses if cell in self.study.grids[name]}
+        step = GRIDS[self.study.analyses[next(iter(cells))].kind]
+        inputs = {table: [file for cell in cells for file in self._files(cell, table)] for table in step.reads}
+        outputs = [file for table in step.tables for file in layout.result_files(table, "{grid}")]
+        used = [list(cells.items()), [self.study.analyses[cell].cause for cell in cells]]
+        cost = costs.summary([self.sizes[cell] for cell in cells])
+        return self._job(step.rule, {"grid": name}, outputs, inputs, used, cost, calls=step.function)
 
-def _add_drawings(jobs: "_Jobs", settings: Settings) -> None:
-    study, room, by_owner = settings.study, searchable_rows(settings.study), defaultdict(list)
-    for job in jobs.by_id.values():
-        by_owner[job.wildcards.get("analysis") or job.wildcards.get("grid")].append(job)
-    for name, analyses in subjects(study).items():
-        needs = [job for owner in dict.fromkeys([*analyses, name]) for job in by_owner[owner]]
+    def _draw(self, name: str, analyses: list[str], tables: dict[str, list[str]]) -> Job:
+        settings = self.settings
         used = {
             "analyses": [settings.of_analysis(each, ()) for each in analyses],
-            "endpoints": [settings.all["endpoints"][study.analyses[each].endpoint] for each in analyses],
-            "tables": [job.stamp for job in needs],
+            "endpoints": [settings.all["endpoints"][self.study.analyses[each].endpoint] for each in analyses],
             # Other analyses matter only if they leave its searchable table too little room.
-            "room": min(room, max(map(settings.most_associations, analyses))),
+            "room": min(searchable_rows(self.study), max(map(settings.most_associations, analyses))),
             "software": software(),
         }
-        wildcards = {"grid" if name in study.grids else "analysis": name}
-        jobs.add("draw", wildcards, "survcore.pipeline.draw:run", [layout.FRAGMENTS.format(subject=name)], needs, used)
+        inputs = {"tables": [file for owner in dict.fromkeys([*analyses, name]) for file in tables[owner]]}
+        cost = costs.drawing([self.sizes[each] for each in analyses], IN_FULL)
+        return self._job("draw", {"subject": name}, [layout.FRAGMENTS], inputs, used, cost)
 
+    def _summaries(self, drawings: list[Job]) -> Iterator[Job]:
+        used = [self.settings.all, self.settings.inputs, list(self.study.analyses), software()]
+        cost = costs.summary(list(self.sizes.values()))
+        yield self._job("report", {}, list(SUMMARIES), {"sections": [job.outputs[0] for job in drawings]}, used, cost)
+        yield self._job("manifest", {}, [MANIFEST], {"report": list(SUMMARIES)}, [used, source_hash()], Cost(0.5, 0))
 
-class _Jobs:
-    def __init__(self) -> None:
-        self.by_id: dict[str, Job] = {}
-
-    def add(
+    def _job(
         self,
         rule: str,
         wildcards: dict[str, str],
-        function: str,
         patterns: list[str],
-        needs: list[Job],
+        inputs: dict[str, list[str]],
         settings: Any,
+        cost: Cost,
         sources: Iterable[str] = (),
-        calls: str | None = None,
+        calls: str = "",
+        part: Any = None,
     ) -> Job:
-        """Code and shards upstream enter the stamp, but not settings: a step may ignore one that its input used."""
-        upstream = list(dict.fromkeys(name for job in needs for name in (*job.needs, job.id)))
-        modules = [name.partition(":")[0] for name in (function, calls) if name]
-        code = hash_of([[code_hash(module) for module in modules], sorted({job.code for job in needs})])
+        """A rule has the module of its name, unless it `calls` a kind's function."""
+        module = f"survcore.pipeline.{('grid' if 'grid' in wildcards else 'analyse') if calls else rule}"
+        code = hash_of([code_hash(module), calls and code_hash(calls.partition(":")[0]), self.environment])
         outputs = [pattern.format(**wildcards) for pattern in patterns]
-        stamp = hash_of([settings, code, outputs, sorted(upstream)])
-        job = Job(rule, wildcards, function, outputs, upstream, sorted(sources), code, stamp)
-        return self.by_id.setdefault(job.id, job)
+        inputs = {role: files for role, files in inputs.items() if files}
+        recipe = hash_of([settings, part, code, outputs, inputs])
+        return Job(rule, wildcards, f"{module}:run", outputs, inputs, sorted(sources), code, recipe, *cost, part)

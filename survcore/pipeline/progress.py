@@ -1,22 +1,19 @@
-"""Follows a run through its batches' logs: a bar on a terminal, and plain lines anywhere else."""
+"""Follows a run through its jobs' events: a bar on a terminal, and plain lines anywhere else."""
 
-import re
 import sys
 import threading
 import time
-from collections.abc import Mapping, Sequence
-from pathlib import Path
+from collections.abc import Callable, Collection
 from typing import Any
 
-from survcore.pipeline.costs import Cost
+from survcore.pipeline.events import FAILED, FINISHED, KEPT, NOTE, STARTED, Listener
+from survcore.pipeline.exits import printable
 from survcore.pipeline.plan import Plan
 from survcore.pipeline.reasons import in_words
-from survcore.pipeline.schedule import FAILED, FINISHED, NOTE, STARTED, Schedule, read_events
 
 POLL_SECONDS = 0.5
-LOG_LINES = 8
 TRUSTED_SECONDS = 30  # until about this much work is done, the pace mostly shows start-up and compilation
-_TROUBLE = r"(?i)(error|fatal): \S|killed|cancelled"  # in an executor's log, which ends in Snakemake's own messages
+SILENT = "It stopped without a word: killed, cancelled, or out of memory, disk space or time."
 
 
 def duration(seconds: float) -> str:
@@ -25,106 +22,89 @@ def duration(seconds: float) -> str:
     return f"{seconds / 60:.0f} min" if seconds < 5400 else f"{seconds / 3600:.1f} h"
 
 
+def say(*lines: str) -> None:
+    """To the real standard error, since `survcore run` holds back what Snakemake writes to it."""
+    print(*map(printable, lines), sep="\n", file=sys.__stderr__, flush=True)
+
+
 class Progress:
-    def __init__(self, plan: Plan, schedule: Schedule, costs: Mapping[str, Cost], *, bar: bool) -> None:
-        self.plan, self.schedule, self.costs = plan, schedule, costs
-        self.total = sum(cost.seconds for cost in costs.values())
-        self.finished: set[str] = set()
-        self.failures: dict[str, list[str]] = {}  # by batch, from its last attempt
-        self._active: set[str] = set()
+    def __init__(self, plan: Plan, wanted: Callable[[], Collection[str]], *, bar: bool) -> None:
+        """`wanted` gives the jobs that are due and that Snakemake has asked for."""
+        self.plan = plan
+        self.wanted = wanted
+        self.done: dict[str, str] = {}  # by job, whether it finished or kept its files
+        self.unfinished: dict[str, str] = {}  # by job that has started, why it failed
         self._notes: set[str] = set()
-        self._done, self._percent, self._started = 0.0, -1, time.monotonic()
-        self._lock, self._stopped = threading.RLock(), threading.Event()
-        self._bar = _start_bar(self.total) if bar else None
-        threading.Thread(target=self._follow, daemon=True).start()
+        self._percent = -1
+        self._started = time.monotonic()
+        self._listener = Listener(plan)
+        self._bar = _start_bar() if bar else None
+        self._stopped = threading.Event()
+        self._thread = threading.Thread(target=self._follow, daemon=True)
+        self._thread.start()
 
     @property
     def elapsed(self) -> float:
         return time.monotonic() - self._started
 
-    def say(self, line: str) -> None:
-        if self._bar:
-            self._bar.console.print(line, markup=False, highlight=False, emoji=False, soft_wrap=True)
-        else:
-            print(line, file=sys.stderr, flush=True)
-
-    def batch_started(self, batch: str) -> None:
-        with self._lock:
-            if failure := self.failures.pop(batch, None):
-                self.say("\n".join([*failure, "Trying again, with twice the memory and time."]))
-            self._active.add(batch)
-
-    def batch_failed(self, batch: str, message: str | None, logs: Sequence[str]) -> None:
-        """`message` is the executor's, as are the `logs` after the first."""
-        with self._lock:
-            self.poll()
-            self._active.discard(batch)
-            events = read_events(self.schedule.results, batch)
-            causes = dict(rest.split(" ", 1) for word, rest in events if word == FAILED)
-            begun = [rest for word, rest in events if word == STARTED and rest not in (*causes, *self.finished)]
-            silent = "It stopped without a word: killed, cancelled, or out of memory, disk space or time."
-            causes |= dict.fromkeys(begun, silent)
-            lines = []
-            for job, cause in causes.items():
-                lines += [f"{job} failed. {cause}", *_end_of(self.plan.results / self.plan.jobs[job].log)]
-            lines = lines or [f"The batch with {self.schedule.batches[batch].jobs[0]} failed outside its jobs."]
-            if begun or not causes:
-                lines += [f"  {' '.join(message.split())}"] if message else []
-                lines += [line for log in map(Path, logs[1:]) if log.exists() for line in _end_of(log, _TROUBLE)]
-            self.failures[batch] = lines
-
     def stop(self) -> None:
-        with self._lock:
-            self.poll()
-            self._stopped.set()
-            if self._bar:
-                self._bar.stop()
-
-    def poll(self) -> None:
-        with self._lock:
-            for batch in sorted(self._active):
-                for word, rest in read_events(self.schedule.results, batch):
-                    if word == NOTE and rest not in self._notes:
-                        self._notes.add(rest)
-                        self.say(rest)
-                    elif word == FINISHED and rest not in self.finished:
-                        self._advance(rest)
-                if self.finished.issuperset(self.schedule.batches[batch].jobs):
-                    self._active.remove(batch)
+        self._stopped.set()
+        self._thread.join()
+        self._poll()
+        if self._bar:
+            self._bar.stop()
 
     def _follow(self) -> None:
         while not self._stopped.wait(POLL_SECONDS):
-            self.poll()
+            self._poll()
+
+    def _poll(self) -> None:
+        last = None
+        for word, job, text in self._listener.news():
+            if word == NOTE and text not in self._notes:
+                self._notes.add(text)
+                self._say(text)
+            elif word == STARTED and job not in self.done:
+                if job in self.unfinished:
+                    self._say(f"{job} failed, and is tried again. {self.unfinished[job].splitlines()[0]}")
+                self.unfinished[job] = SILENT
+            elif word == FAILED and job not in self.done:
+                self.unfinished[job] = text
+            elif word in (FINISHED, KEPT):
+                self.unfinished.pop(job, None)
+                self.done.setdefault(job, word)
+                last = job
+        if last:
+            self._advance(last)
 
     def _advance(self, job: str) -> None:
-        self.finished.add(job)
-        self._done += self.costs[job].seconds
-        text = f"{len(self.finished)} of {len(self.costs)} jobs"
-        if len(self.finished) < len(self.costs):
-            pace = (self.elapsed + TRUSTED_SECONDS) / (self._done + TRUSTED_SECONDS)
-            text += f", about {duration(pace * (self.total - self._done))} left"
-        percent = int(100 * self._done / self.total + 1e-6)
+        wanted = {*self.wanted(), *self.done}
+        total = sum(self.plan.jobs[name].seconds for name in wanted)
+        done = sum(self.plan.jobs[name].seconds for name in self.done)
+        text = f"{len(self.done)} of {len(wanted)} jobs"
+        if len(self.done) < len(wanted):
+            pace = (self.elapsed + TRUSTED_SECONDS) / (done + TRUSTED_SECONDS)
+            text += f", about {duration(pace * (total - done))} left"
+        percent = int(100 * done / total + 1e-6)
         if self._bar:
-            self._bar.update(self._bar.task_ids[0], completed=self._done, description=text)
+            self._bar.update(self._bar.task_ids[0], completed=percent, description=text)
         elif percent > self._percent:
-            self.say(f"{percent:3d}%  {text}; finished {in_words(self.plan.jobs[job])}")
+            say(f"{percent:3d}%  {text}; {self.done[job]} {in_words(self.plan.jobs[job])}")
         self._percent = percent
 
-
-def _end_of(log: Path, wanted: str = "") -> list[str]:
-    try:
-        lines = log.read_text(encoding="utf-8", errors="replace").splitlines()
-    except OSError:
-        lines = []
-    tail = [line for line in lines if re.search(wanted, line)][-LOG_LINES:]
-    return [f"  Log: {log}", *(f"  | {line[:300]}" for line in tail)]
+    def _say(self, line: str) -> None:
+        if self._bar:
+            self._bar.console.print(printable(line), markup=False, highlight=False, emoji=False, soft_wrap=True)
+        else:
+            say(line)
 
 
-def _start_bar(total: float) -> Any:
+def _start_bar() -> Any:
     from rich import console, progress
 
     columns = progress.BarColumn(), progress.TaskProgressColumn(), progress.TimeElapsedColumn(), "{task.description}"
-    bar = progress.Progress(*columns, console=console.Console(stderr=True), transient=True, refresh_per_second=2)
-    bar.add_task("starting", total=total)
+    screen = console.Console(file=sys.__stderr__)
+    bar = progress.Progress(*columns, console=screen, transient=True, refresh_per_second=2, redirect_stderr=False)
+    bar.add_task("starting", total=100)
     bar.start()
     return bar

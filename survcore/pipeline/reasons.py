@@ -5,21 +5,21 @@ from collections.abc import Collection, Iterator
 from functools import cache
 from typing import Any
 
-from survcore.pipeline.plan import Job, Plan, history_path
-from survcore.pipeline.receipts import read_receipt
+from survcore.pipeline.plan import Job, history_path
+from survcore.pipeline.receipts import Receipts
 from survcore.results.files import read_record
 
 MOST_NAMED = 4
 _MISSING = object()
 
 
-def explain(plan: Plan, stale: Collection[str], forced: Collection[str] = ()) -> Iterator[str]:
+def explain(receipts: Receipts, due: Collection[str]) -> Iterator[str]:
     """A line for each analysis, assay or page with work to do. Those with the same work and reasons share one."""
     subjects: dict[str, list[Job]] = defaultdict(list)
-    for job in plan.jobs.values():
-        if job.id in stale and (job.rule != "manifest" or not subjects):
-            subjects[_subject(job)].append(job)
-    reasons, lines = _Reasons(plan, forced), defaultdict(list)
+    for job in map(receipts.plan.jobs.__getitem__, due):
+        if job.rule != "manifest" or not subjects:
+            subjects[job.subject].append(job)
+    reasons, lines = _Reasons(receipts), defaultdict(list)
     for subject, jobs in subjects.items():
         why = list(dict.fromkeys(reason for job in jobs for reason in reasons.of(job)))
         shared = tuple(
@@ -28,67 +28,64 @@ def explain(plan: Plan, stale: Collection[str], forced: Collection[str] = ()) ->
         lines[_work(jobs), shared].append(subject)
     for (work, causes), names in lines.items():
         because = "; ".join(_few(list(causes))).replace("{}", names[0] if len(names) == 1 else "each")
-        yield f"{', '.join(_few(names))}: {work}" + (f", because {because}." if reasons.begun or forced else ".")
+        yield f"{', '.join(_few(names))}: {work}" + (f", because {because}." if reasons.begun else ".")
 
 
 def _few(items: list[str]) -> list[str]:
     return items if len(items) <= MOST_NAMED + 1 else [*items[:MOST_NAMED], f"and {len(items) - MOST_NAMED} more"]
 
 
-def _subject(job: Job) -> str:
-    return job.wildcards.get("analysis") or next(iter(job.wildcards.values()), job.rule)
-
-
 def in_words(job: Job) -> str:
-    number, count = job.shard
-    return f"{_subject(job)}: {_step(job)}" + f", shard {number} of {count}" * (count > 1)
+    part = job.wildcards.get("part", "1-of-1")
+    return f"{job.subject}: {_step(job)}" + ("" if part == "1-of-1" else f", part {part.replace('-', ' ')}")
 
 
 def _step(job: Job) -> str:
     verbs = {"ingest": "read the assay", "grid": "summarise the grid", "report": "write", "manifest": "write"}
-    return verbs.get(job.rule) or job.rule.split("_", 1)[-1].replace("_", " ")
+    name = job.rule.split("_", 1)[-1]
+    return verbs.get(name) or name.replace("_", " ")
 
 
 def _work(jobs: list[Job]) -> str:
     counts = Counter(map(_step, jobs))
-    return ", ".join(step if count == 1 else f"{step} ({count} shards)" for step, count in counts.items())
+    return ", ".join(step if count == 1 else f"{step} ({count} parts)" for step, count in counts.items())
 
 
 class _Reasons:
-    def __init__(self, plan: Plan, forced: Collection[str]) -> None:
-        self.plan, self.forced = plan, forced
-        self.earlier = cache(lambda stamp: read_record(history_path(plan.results, stamp)))
-        self.begun = {_subject(job) for job in plan.jobs.values() if read_receipt(plan, job)["stamp"]}
+    def __init__(self, receipts: Receipts) -> None:
+        self.receipts = receipts
+        self.plan = plan = receipts.plan
+        self.earlier = cache(lambda key: read_record(history_path(plan.results, key)))
+        self.begun = {job.subject for job in plan.jobs.values() if receipts.of(job)["stamp"]}
 
     def of(self, job: Job) -> list[str]:
-        receipt = read_receipt(self.plan, job)
-        if job.id in self.forced:
+        receipt = self.receipts.of(job)
+        if job.id in self.plan.forced:
             return ["it was forced"]
         if receipt["stamp"] is None:
-            return ["some of its work is not done yet" if _subject(job) in self.begun else "it has no results yet"]
-        if receipt["stamp"] == job.stamp:
-            files = receipt["outputs"].items()
-            wrong = [name for name, sha256 in files if self.plan.digests.sha256(self.plan.results / name) != sha256]
-            states = {name: "was altered" if (self.plan.results / name).exists() else "is missing" for name in wrong}
-            return [f"{name} {state}" for name, state in states.items()] or ["the results changed"]
+            return ["some of its work is not done yet" if job.subject in self.begun else "it has no results yet"]
+        if receipt["recipe"] == job.recipe:
+            states = {name: (self.plan.results / name).exists() for name in self.receipts.damaged(job)}
+            wrong = [f"{name} {'was altered' if exists else 'is missing'}" for name, exists in states.items()]
+            return wrong or ["a table that it reads changed"]
         then = self.earlier(receipt.get("plan", ""))
         found = list(self._changes(job, then)) if then else []
-        # A job's code also changes when it needs other jobs than before.
-        if then.get("code") != self.plan.code and (receipt.get("code") != job.code or not found):
+        if receipt.get("code") != job.code or (not found and then.get("code") != self.plan.history["code"]):
             found.append("survcore or a library changed")
         return found or ["its inputs changed"]
 
     def _changes(self, job: Job, then: dict[str, Any]) -> Iterator[str]:
         old, new, study = then["settings"], self.plan.settings, self.plan.study
         entries: list[tuple[str, str]] = []
-        if name := job.wildcards.get("analysis"):
+        name = job.subject if "assay" not in job.wildcards and job.subject in study.analyses else None
+        if name and job.wildcards:
             entries = [("analyses", name), ("endpoints", study.analyses[name].endpoint)]
             entries += [("assays", each) for each in study.assays_of(name)]
             entries += [("markers", each) for each in study.markers_of(name)]
         elif "assay" in job.wildcards:
             entries = [("assays", job.wildcards["assay"])]
         else:
-            yield from (f"the {key} changed" for key in _differing(old["study"], new["study"]) if job.rule != "grid")
+            yield from (f"the {key} changed" for key in _differing(old["study"], new["study"]) if not job.wildcards)
             if list(old["analyses"]) != list(new["analyses"]):
                 yield "the analyses are not the same"
             elif old | {"study": None} != new | {"study": None} or then["inputs"] != self.plan.inputs:
@@ -99,10 +96,10 @@ class _Reasons:
                 yield from (f"{key} changed in {entry}" for key in _differing(old[section][entry], new[section][entry]))
         yield from (f"{key} changed in samples" for key in _differing(old["samples"], new["samples"]))
         yield from (f"the {key} changed" for key in _differing(old["study"], new["study"]) if name and key != "title")
-        read = sorted({source for each in (*self.plan.upstream(job), job) for source in each.sources})
-        yield from (
-            f"{file} changed" for file in read if then["inputs"].get(file) not in (None, self.plan.inputs[file])
-        )
+        stored = [source for each in self.plan.needs(job) if each.rule == "ingest" for source in each.sources]
+        for file in sorted({*job.sources, *(stored if job.rule == "clean" else ())}):
+            if then["inputs"].get(file) not in (None, self.plan.inputs[file]):
+                yield f"{file} changed"
 
 
 def _differing(old: dict[str, Any], new: dict[str, Any]) -> list[str]:

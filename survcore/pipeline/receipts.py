@@ -1,58 +1,76 @@
-"""What each finished job made, and from which settings. Receipts alone decide what reruns.
+"""What each finished job made, and from what. Receipts alone decide what reruns.
 
 They lie in the results folder, so that neither file dates nor Snakemake's own records matter.
 """
 
-from collections.abc import Iterable
+from functools import cache
 from pathlib import Path
 from typing import Any
 
-from survcore.pipeline.digests import Digests
-from survcore.pipeline.machine import machine
-from survcore.pipeline.plan import MANIFEST, WORK, Job, Plan, is_result
+from survcore.pipeline.digests import hash_of
+from survcore.pipeline.plan import WORK, Job, Plan, is_result
 from survcore.results.files import read_record
+
+Receipt = dict[str, Any]
 
 
 def receipt_path(results: Path, job: str) -> Path:
     return results / WORK / "receipts" / f"{job}.json"
 
 
-def read_receipt(plan: Plan, job: Job) -> dict[str, Any]:
-    return {"stamp": None, "outputs": {}} | read_record(receipt_path(plan.results, job.id))
+def read_receipt(plan: Plan, job: Job) -> Receipt:
+    return {"stamp": None, "recipe": None, "outputs": {}} | read_record(receipt_path(plan.results, job.id))
 
 
-def make_receipt(plan: Plan, job: Job, further: Iterable[str] = ()) -> dict[str, Any]:
-    """`further` are outputs that the plan could not name, since their names depend on the results."""
-    return {
-        "stamp": job.stamp,
-        "outputs": {name: Digests().sha256(plan.staging(job) / name) for name in (*job.outputs, *further)},
-        "run": plan.run,
-        "plan": plan.stamp,
-        "code": job.code,
-        "machine": machine(),
-    }
+class Receipts:
+    """The receipts of a plan's jobs, each read once."""
 
+    def __init__(self, plan: Plan) -> None:
+        self.plan = plan
+        self._read = cache(lambda name: read_receipt(plan, plan.jobs[name]))
 
-def is_intact(results: Path, receipt: dict[str, Any], digests: Digests) -> bool:
-    """Whether the outputs on a receipt are still the very files that were written."""
-    return all(digests.sha256(results / name) == sha256 for name, sha256 in receipt["outputs"].items())
+    def of(self, job: Job) -> Receipt:
+        return self._read(job.id)
 
+    def checksum(self, name: str) -> str | None:
+        """Of a file as its job wrote it."""
+        return self.of(self.plan.writers[name])["outputs"].get(name)
 
-def is_current(plan: Plan, job: Job, digests: Digests) -> bool:
-    receipt = read_receipt(plan, job)
-    complete = receipt["stamp"] == job.stamp and list(receipt["outputs"])[: len(job.outputs)] == job.outputs
-    return complete and is_intact(plan.results, receipt, digests)
+    def counted(self, job: Job) -> list[str]:
+        """The inputs whose contents enter its stamp. The cohort stands for what an analysis takes from the assays."""
+        return [name for role, names in job.inputs.items() if role != "assays" for name in names]
 
+    def stamp(self, job: Job) -> str:
+        """The hash of everything that the job's outputs depend on, once the jobs before it are done."""
+        if job.rule == "manifest":  # which records bytes, and the same settings may give other bytes elsewhere
+            earlier = (self.of(each) for each in self.plan.jobs.values() if each is not job)
+            return hash_of([job.recipe, [(receipt["stamp"], receipt["outputs"]) for receipt in earlier]])
+        # A result's Parquet file holds its own stamp, and its twin only the table.
+        twins = {name: name.removesuffix(".parquet") + ".tsv" for name in self.counted(job)}
+        contents = [self.checksum(twin if twin in self.plan.writers else name) for name, twin in twins.items()]
+        return hash_of([job.recipe, contents])
 
-def result_checksums(plan: Plan, job: Job) -> dict[str, str]:
-    """The SHA-256 of each result upstream of the job, as it was written."""
-    receipts = (read_receipt(plan, earlier) for earlier in plan.upstream(job))
-    return {name: sha256 for receipt in receipts for name, sha256 in receipt["outputs"].items() if is_result(name)}
+    def damaged(self, job: Job) -> list[str]:
+        """The outputs that are no longer the very files that were written."""
+        written = dict.fromkeys(job.outputs, "") | self.of(job)["outputs"]
+        return [name for name in written if self.plan.digests.sha256(self.plan.results / name) != written[name]]
 
+    def hold(self, job: Job) -> bool:
+        return self.of(job)["stamp"] == self.stamp(job) and not self.damaged(job)
 
-def stale_jobs(plan: Plan, digests: Digests) -> set[str]:
-    stale = {job.id for job in plan.jobs.values() if not is_current(plan, job, digests)}
-    # The same settings may give other bytes, on another machine say, and the manifest records bytes.
-    if stale or read_record(plan.results / MANIFEST).get("outputs") != result_checksums(plan, plan.jobs["manifest"]):
-        stale.add("manifest")
-    return stale
+    def results(self) -> dict[str, str]:
+        """The SHA-256 of each result but the manifest, as it was written."""
+        receipts = (self.of(job) for job in self.plan.jobs.values() if job.rule != "manifest")
+        return {name: sha256 for receipt in receipts for name, sha256 in receipt["outputs"].items() if is_result(name)}
+
+    def verdicts(self) -> dict[str, bool]:
+        """The jobs that are out of date (True), and those that are if a job before them changes its files (False)."""
+        due: dict[str, bool] = {}
+        for job in self.plan.jobs.values():
+            if job.id in self.plan.forced:
+                due[job.id] = True
+            elif any(earlier.id in due for earlier in self.plan.needs(job)):
+                due[job.id] = self.of(job)["recipe"] != job.recipe or bool(self.damaged(job))
+            elif not self.hold(job):
+                due[job.id] = True
+        return due

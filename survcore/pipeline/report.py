@@ -2,17 +2,18 @@
 
 import json
 
-from survcore.pipeline.manifest import provenance
+from survcore.pipeline.code import software
 from survcore.pipeline.plan import Job, Plan
 from survcore.report.fragment import Fragment
 from survcore.report.render import render_report
 from survcore.results.files import write_bytes
 
 
-def run(plan: Plan, job: Job, threads: int) -> None:
-    files = (plan.results / earlier.outputs[0] for earlier in plan.upstream(job) if earlier.rule == "draw")
-    fragments = [Fragment(**fields) for file in files for fields in json.loads(file.read_bytes())]
+def run(plan: Plan, job: Job, stamp: str, threads: int) -> None:
+    sections = (json.loads((plan.results / name).read_bytes()) for name in job.files)
+    fragments = [Fragment(**fields) for section in sections for fields in section["fragments"]]
     inputs = {plan.folder / name: sha256 for name, sha256 in plan.inputs.items()}
-    made = render_report(plan.study, plan.results, fragments, provenance(plan) | {"inputs": inputs})
+    provenance = {"settings_hash": stamp, "software": plan.software | software(), "inputs": inputs}
+    made = render_report(plan.study, plan.results, fragments, provenance)
     for name, content in made.items():
         write_bytes(content, plan.staging(job) / name)

@@ -1,107 +1,96 @@
 """One run of a study, from the plan to the closing summary. It knows nothing of Snakemake."""
 
 import atexit
-import shutil
-import sys
-import uuid
-from collections.abc import Collection
+from collections import defaultdict
+from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import replace
-from functools import partial
-from pathlib import Path
 
 from survcore.pipeline import folder
-from survcore.pipeline.batches import batch_seconds, make_batches
 from survcore.pipeline.closing import closing_lines
-from survcore.pipeline.costs import estimate
-from survcore.pipeline.digests import Digests
+from survcore.pipeline.events import KEPT
 from survcore.pipeline.locks import lock
-from survcore.pipeline.plan import RUN
-from survcore.pipeline.planning import current_store, make_plan
-from survcore.pipeline.progress import Progress, duration
+from survcore.pipeline.plan import Job, Plan
+from survcore.pipeline.progress import Progress, duration, say
 from survcore.pipeline.reasons import explain
-from survcore.pipeline.receipts import stale_jobs
-from survcore.pipeline.schedule import Schedule
-from survcore.pipeline.settings import Settings
-from survcore.results.files import read_record, write_json
-from survcore.study.schema import Study
+from survcore.pipeline.receipts import Receipts
+from survcore.results.files import is_writable
 
-# Only saves time: large files' hashes, and what the last check that passed has found.
-MEMO = Path(".snakemake", "survcore.json")
-
-
-def say(*lines: str) -> None:
-    print(*lines, sep="\n", file=sys.stderr, flush=True)
+MOST_FAILURES = 10
 
 
 class Run:
-    def __init__(
-        self, study: Study, study_folder: Path, study_file: str | None, results: Path, shards: int | None
-    ) -> None:
-        memo = read_record(MEMO)
-        digests, checked = Digests(memo.get("digests")), memo.setdefault("checks", {}).setdefault(str(results), {})
-        self.settings = Settings(study, study_folder, digests, checked, partial(current_store, results, digests))
-        plan = make_plan(self.settings, results, digests, shards)
-        self.plan = replace(plan, run=uuid.uuid4().hex[:12], study_file=study_file)
-        self.stale = stale_jobs(self.plan, self.plan.digests)
-        if self.stale:
-            folder.refuse_foreign_files(self.plan)
-        write_json(memo | {"digests": self.plan.digests.known}, MEMO)
-        self.forced: set[str] = set()
+    def __init__(self, plan: Plan) -> None:
+        self.plan = plan
+        self.receipts = Receipts(plan)
+        self.due = self.receipts.verdicts()
+        self.wanted: set[str] = set()  # the jobs that are due, and that the targets need
         self.progress: Progress | None = None
+        if self.due:
+            folder.refuse_foreign_files(plan)
 
-    def force(self, jobs: Collection[str]) -> None:
-        """Run these jobs, and all that follow from them, although they are current."""
-        self.forced = {
-            job.id for job in self.plan.jobs.values() if jobs and any(e in jobs for e in (job.id, *job.needs))
-        }
-        self.stale |= self.forced
+    def is_due(self, job: Job) -> bool:
+        if job.id in self.due:
+            self.wanted.add(job.id)
+        return job.id in self.due
 
-    def schedule(self, cores: int | None, seconds: float | None) -> Schedule:
-        """`cores` is None for a cluster. `seconds` overrides the work for one batch."""
-        jobs = [job for job in self.plan.jobs.values() if job.id in self.stale]
-        self.costs = {job.id: estimate(job, self.settings) for job in jobs}
-        if seconds is None:
-            seconds = batch_seconds(sum(cost.seconds for cost in self.costs.values()), cores)
-        return Schedule(self.plan.results, self.plan.run, make_batches(jobs, self.costs, seconds, self.plan.run))
-
-    def describe(self, schedule: Schedule, verb: str) -> None:
-        if not self.stale:
+    def describe(self) -> None:
+        if not self.due:
             say("Nothing to be done: every result is up to date.")
             return
-        work, count = duration(sum(cost.seconds for cost in self.costs.values())), len(schedule.batches)
-        size = f"{len(self.stale)} of {len(self.plan.jobs)} jobs in {count} batch{'es' * (count > 1)}"
-        say(f"{verb} {size}, roughly {work} of one core:", *(f"  {line}" for line in self.reasons()))
+        certain = [name for name in self.due if self.due[name]]
+        work = duration(sum(self.plan.jobs[name].seconds for name in certain))
+        line = f"{len(certain)} of {len(self.plan.jobs)} jobs are out of date, roughly {work} of one core:"
+        say(line, *(f"  {reason}" for reason in explain(self.receipts, certain)))
+        if following := len(self.due) - len(certain):
+            say(f"{following} more follow, and each is redone only if a table that it reads comes out changed.")
 
-    def reasons(self) -> list[str]:
-        return list(explain(self.plan, self.stale, self.forced))
+    def begin(self, *, bar: bool, expect_jobs: bool) -> None:
+        """Take the folder and freeze the plan. The summary follows when the process ends, as a module has no hooks.
 
-    def begin(self, schedule: Schedule, *, bar: bool) -> None:
-        """Take the folder and freeze the plan. The summary follows when the process ends, as a module has no hooks."""
-        # Snakemake may have left its working directory by then.
-        plan = replace(self.plan, results=self.plan.results.absolute(), known_digests=self.plan.digests.known)
-        if self.stale:
-            lock(self.plan.results)
-            self.describe(schedule, "Running")
-            shutil.rmtree(plan.results / RUN, ignore_errors=True)  # stops what is left of a killed run
-            folder.remove_unused_intermediates(plan)
+        With `expect_jobs`, Snakemake may start jobs that are not due, for reasons of its own. They need a plan too.
+        """
+        plan = replace(self.plan, known_digests=self.plan.digests.known)
+        if self.due or (expect_jobs and is_writable(plan.results)):
+            lock(plan.results)
+            folder.prepare(self.receipts, [plan.jobs[name] for name in self.due])
             plan.freeze()
-            schedule.freeze()
-            self.progress = Progress(plan, replace(schedule, results=plan.results), self.costs, bar=bar)
-        else:
-            self.describe(schedule, "Running")
-        self.plan_at_exit = plan
-        atexit.register(self._close)
+            self.progress = Progress(plan, lambda: set(self.wanted), bar=bar and bool(self.due))
+        self.describe()
+        atexit.register(self.close)
 
-    def _close(self) -> None:
+    def has_failed(self) -> bool:
+        """Once Snakemake has returned."""
+        if self.progress:
+            self.progress.stop()
+        return bool(self.progress and self.progress.unfinished)
+
+    def close(self) -> None:
         if progress := self.progress:
             progress.stop()
-            say(*(line for lines in progress.failures.values() for line in lines), "")
-            if left := len(self.stale - progress.finished):
-                say(f"{left} of {len(self.stale)} jobs are not done. A new run of the whole study does only those.")
-                if (self.plan_at_exit.results / "report.outdated.html").exists():
-                    say("Tables have changed since the last report, so that is now report.outdated.html.")
+            folder.end_run(self.plan.results, self.plan.run_folder)
+            if left := self.due.keys() - progress.done.keys():
+                say(*self._failures(progress.unfinished), *self._what_is_left(len(left)))
                 return
-            say(f"Finished in {duration(progress.elapsed)}.")
+            if self.due:
+                kept = list(progress.done.values()).count(KEPT)
+                say(
+                    "", f"Finished in {duration(progress.elapsed)}." + f" {kept} jobs had nothing to redo." * bool(kept)
+                )
         with suppress(BrokenPipeError):
-            print(*closing_lines(self.plan_at_exit), sep="\n", flush=True)  # the result, where the rest is progress
+            print(*closing_lines(self.plan), sep="\n", flush=True)  # the result, where the rest is progress
+
+    def _failures(self, causes: dict[str, str]) -> Iterator[str]:
+        alike = defaultdict(list)
+        for name, cause in causes.items():
+            alike[cause].append(name)
+        for cause, (name, *others) in list(alike.items())[:MOST_FAILURES]:
+            first, *more = cause.splitlines()
+            yield f"{name}{f' and {len(others)} more' if others else ''} failed. {first}"
+            yield from (f"  {line}" for line in more)
+            yield f"  Log: {self.plan.results / self.plan.jobs[name].log}"
+
+    def _what_is_left(self, count: int) -> Iterator[str]:
+        yield f"{count} of {len(self.plan.jobs)} jobs are not done. A new run of the whole study does only those."
+        if folder.outdated(self.plan.results / folder.PAGE).exists():
+            yield "Tables have changed since the last report, so that is now report.outdated.html."

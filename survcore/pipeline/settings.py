@@ -1,10 +1,13 @@
-"""A checked study's settings as plain data, cut to what one job depends on."""
+"""A study's settings as plain data, cut to what one job depends on, and the sizes of its data."""
 
 import json
+import os
 from collections.abc import Callable, Iterable
+from functools import cache, cached_property
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
+from survcore.analyses.costs import Size
 from survcore.errors import InputError
 from survcore.pipeline.code import code_hash
 from survcore.pipeline.digests import Digests, hash_of
@@ -12,9 +15,12 @@ from survcore.study.load import InvalidStudy, parse_study
 from survcore.study.schema import Study
 from survcore.study.sources import Source
 
+if TYPE_CHECKING:
+    from survcore.cohort.sizes import Survey
+
 # An assay is stored as read; these keys apply when its features are used.
 CLEANING_KEYS = (
-    *("transform", "per", "winsorise", "impute"),
+    *("transform", "per", "winsorise", "impute", "within_batch", "include"),
     *("max_missing", "min_count", "min_count_share", "min_carriers", "min_variance"),
 )
 
@@ -41,142 +47,140 @@ def portable_settings(study: Study, folder: Path) -> dict[str, Any]:
 class Settings:
     """Mappings are sorted and paths are relative, so that neither reordered keys nor a moved folder changes a job."""
 
-    def __init__(
-        self,
-        study: Study,
-        folder: Path,
-        digests: Digests,
-        checked: dict[str, Any],
-        stored: Callable[["Settings", str], Path | None] = lambda settings, assay: None,
-    ) -> None:
-        """`checked` remembers the last check that passed, and `stored` finds an assay that was read before.
-
-        With them, only what has changed is checked again.
-        """
+    def __init__(self, study: Study, folder: Path, memo: dict[str, Any]) -> None:
+        """`memo` is an earlier run's. It only saves time: with it, an idle run opens no data and imports no reader."""
         self.folder = folder
         self.all = portable_settings(study, folder)
         self.study = parse_study(self.all, folder)
-        self._untitled = _without(self.all["study"], ["title"])
-        key = hash_of([self.all, code_hash("survcore.cohort.check")])
-        known = (file for files in checked.get("files", []) for file in files.items())
-        if checked.get("key") != key or any(digests.sha256(folder / name) != sha256 for name, sha256 in known):
-            checked.update(self._check(digests, checked, stored), key=key)
-        self.samples: int = checked["samples"]
-        self.sizes: dict[str, list[int]] = checked["sizes"]  # each assay's samples and features
-        self._markers: dict[str, int] = checked["markers"]
-        self._use_files(checked["files"])
+        self.digests = Digests(memo.get("digests"))
+        self._earlier: dict[str, Any] = memo.get("answers", {})
+        self._answers: dict[str, Any] = {}
+        self._beside = cache(_listing)
+        try:
+            self._measure()
+        except (InputError, OSError):
+            from survcore.cohort.check import check_study
 
-    def count_samples(self, name: str) -> int:
-        """At most how many samples an analysis has."""
-        assays = self.study.analyses[name].scanned_assays
-        return self.sizes[assays[0]][0] if assays else self.samples
+            check_study(self.study)  # which lists the other problems too
+            raise
 
-    def count_features(self, name: str) -> int:
-        """How many features an analysis scans."""
+    @property
+    def memo(self) -> dict[str, Any]:
+        return {"digests": self.digests.known, "answers": self._answers}
+
+    @cached_property
+    def _survey(self) -> "Survey":
+        from survcore.cohort.sizes import Survey
+
+        return Survey(self.study)
+
+    def _recall(self, question: Any, find: Callable[["Survey"], Any]) -> Any:
+        key = hash_of([question, code_hash("survcore.cohort.sizes")])
+        if key not in self._answers:
+            self._answers[key] = self._earlier[key] if key in self._earlier else find(self._survey)
+        return self._answers[key]
+
+    def _measure(self) -> None:
+        study = self.study
+        self._files = {id(source): self._files_of(source) for source in study.sources()}
+        self.inputs = self.checksums(study.sources())
+        tables = self.checksums(study.samples.tables())
+        self.samples, self._taken = self._recall([self.all, tables], lambda survey: survey.samples())
+        used = dict.fromkeys(assay for name in study.analyses for assay in study.assays_of(name))
+        self.sizes: dict[str, list[int]] = {name: self._assay_size(name) for name in used}  # samples and features
+        self._markers = {name: self._count_markers(name) for name in study.analyses}
+
+    def _files_of(self, source: Source) -> dict[str, str]:
+        """Which files a source stands for can depend on what lies beside it. A pattern's are never remembered."""
+
+        def find(survey: "Survey") -> list[str]:
+            return [str(_relative(file, self.folder)) for file in survey.files(source)]
+
+        if source.path.exists():
+            question = [str(_relative(source.path, self.folder)), source.format, self._beside(source.path.parent)]
+            names = self._recall(question, find)
+        else:
+            names = find(self._survey)
+        return {name: self.digests.sha256(self.folder / name) or "" for name in names}
+
+    def _assay_size(self, name: str) -> list[int]:
+        return self._recall(self.of_ingest(name), lambda survey: survey.assay(name))
+
+    def _count_markers(self, name: str) -> int:
         analysis = self.study.analyses[name]
-        if analysis.scanned_markers:
-            return self._markers[name]
-        if analysis.scanned_features or not analysis.scanned_assays:
-            return len(analysis.scanned_features or analysis.scanned_variables)
-        return self.sizes[analysis.scanned_assays[0]][1]
+        if not analysis.scanned_markers or analysis.scanned_features:
+            return 0
+        question = [self.all["markers"][analysis.scanned_markers], self.read_by_clean(name)]
+        return self._recall(question, lambda survey: survey.markers(name))
+
+    def size(self, name: str) -> Size:
+        """At most how many samples and features an analysis has."""
+        analysis = self.study.analyses[name]
+        samples, features = self.samples, self._markers[name] or len(analysis.scanned_variables)
+        if analysis.scanned_assays:
+            samples, features = self.sizes[analysis.scanned_assays[0]]
+        causes = len(self.study.endpoints[analysis.endpoint].cause_names)
+        fits = causes * ("cause_specific" in analysis.models) + ("fine_gray" in analysis.models)
+        covariates = len(analysis.covariates) + sum(analysis.principal_components.values())
+        return Size(samples, len(analysis.scanned_features or ()) or features, covariates, max(fits, 1), analysis)
 
     def most_associations(self, name: str) -> int:
         """A feature has a row for each cause under each of two models, or of a joint model's two links."""
         causes = self.study.endpoints[self.study.analyses[name].endpoint].cause_names
-        return 2 * len(causes) * self.count_features(name)
+        return 2 * len(causes) * self.size(name).features
 
-    def of_ingest(self, assay: str) -> dict[str, Any]:
+    def of_ingest(self, name: str) -> dict[str, Any]:
+        """Of the samples, an assay needs little more than the IDs."""
         return {
-            "samples": _without(self.all["samples"], ["factors", "one_per_patient"]),
-            "assay": _without(self.all["assays"][assay], CLEANING_KEYS),
-            "inputs": self._inputs([*self.study.samples.tables(), *self._assay_sources(assay)]),
+            "samples": self._taken[name],
+            "assay": {key: value for key, value in self.all["assays"][name].items() if key not in CLEANING_KEYS},
+            "inputs": self.checksums(self.study.assays[name].sources()),
         }
 
     def of_analysis(self, name: str, ignores: Iterable[str]) -> dict[str, Any]:
-        """`ignores` holds keys such as "endpoint.horizons"; "assay.per" is that key of every assay used.
+        """`ignores` holds sections, or keys such as "endpoint.horizons"; "assay.per" is that key of every assay used.
 
         The title and the endpoint's origin are words for the report alone, unless the kind's files state them.
         """
+        ignored = {*ignores, "study.title", *([] if self.study.analyses[name].states_origin else ["endpoint.origin"])}
 
         def kept(section: str, settings: dict[str, Any]) -> dict[str, Any]:
-            return _without(settings, [key.removeprefix(f"{section}.") for key in ignores])
+            return {key: value for key, value in settings.items() if ignored.isdisjoint([section, f"{section}.{key}"])}
 
-        analysis, assays = self.all["analyses"][name], self.study.assays_of(name)
-        words = [] if self.study.analyses[name].states_origin else ["origin"]
-        sources = [source for assay in assays for source in self._assay_sources(assay)]
+        analysis = self.all["analyses"][name]
         return {
-            "study": self._untitled,
-            "samples": self.all["samples"],
+            "study": kept("study", self.all["study"]),
+            "samples": kept("samples", self.all["samples"]),
+            "columns": kept(
+                "samples", {key: rule.model_dump() for key, rule in self.study.samples.column_rules().items()}
+            ),
+            "records": {each: kept("records", self.all["records"][each]) for each in self._records_of(name)},
             "analysis": kept("analysis", analysis),
-            "endpoint": kept("endpoint", _without(self.all["endpoints"][analysis["endpoint"]], words)),
-            "assays": {assay: kept("assay", self.all["assays"][assay]) for assay in assays},
-            "markers": {markers: self.all["markers"][markers] for markers in self.study.markers_of(name)},
-            "inputs": self._inputs(sources) | self.read_by_clean(name),
+            "endpoint": kept("endpoint", self.all["endpoints"][analysis["endpoint"]]),
+            "assays": {each: kept("assay", self.all["assays"][each]) for each in self.study.assays_of(name)},
+            "markers": {each: kept("markers", self.all["markers"][each]) for each in self.study.markers_of(name)},
         }
 
-    def read_by_clean(self, name: str) -> dict[str, Any]:
+    def read_by_ingest(self, name: str) -> dict[str, str]:
+        return self.checksums([*self.study.samples.tables(), *self.study.assays[name].sources()])
+
+    def read_by_clean(self, name: str) -> dict[str, str]:
         markers = [self.study.markers[markers] for markers in self.study.markers_of(name)]
-        return self._inputs([*self.study.samples.tables(), *markers, *self.study.analyses[name].own_sources])
+        records = [table for each in self._records_of(name) for table in self.study.records[each].tables()]
+        return self.checksums(
+            [*self.study.samples.tables(), *markers, *records, *self.study.analyses[name].own_sources]
+        )
 
-    def _assay_sources(self, name: str) -> list[Source]:
-        assay = self.study.assays[name]
-        return [assay, assay.id_map] if assay.id_map else [assay]
+    def _records_of(self, name: str) -> list[str]:
+        return self.study.endpoints[self.study.analyses[name].endpoint].record_sources
 
-    def _inputs(self, sources: Iterable[Source]) -> dict[str, Any]:
+    def checksums(self, sources: Iterable[Source]) -> dict[str, str]:
         return dict(sorted(file for source in sources for file in self._files[id(source)].items()))
 
-    def _use_files(self, files: list[dict[str, Any]]) -> None:
-        self._files = dict(zip(map(id, self.study.sources()), files, strict=True))
-        self.inputs = self._inputs(self.study.sources())
 
-    def _check(
-        self, digests: Digests, last: dict[str, Any], stored: Callable[["Settings", str], Path | None]
-    ) -> dict[str, Any]:
-        from survcore.cohort.check import check_study
-        from survcore.cohort.store import Store
-        from survcore.readers import source_files
-
-        study = self.study
-        try:
-            files = [
-                {_relative(file, self.folder).as_posix(): digests.sha256(file) for file in source_files(source)}
-                for source in study.sources()
-            ]
-        except (InputError, OSError):
-            check_study(study)  # which lists the other problems too
-            raise
-        self._use_files(files)
-        shared = [code_hash("survcore.cohort.check"), self.all["samples"], self._inputs(study.samples.tables())]
-        keys = {
-            "analyses": {name: hash_of([shared, self.of_analysis(name, ())]) for name in study.analyses},
-            "endpoints": {name: hash_of([shared, self.all["endpoints"][name]]) for name in study.endpoints},
-            "assays": {name: hash_of([shared, self.of_ingest(name)]) for name in study.assays},
-        }
-        passed = last.get("passed", {})
-        due = {
-            part: {name for name, key in named.items() if passed.get(part, {}).get(name) != key}
-            for part, named in keys.items()
-        }
-        due["endpoints"] |= {study.analyses[name].endpoint for name in due["analyses"]}
-        due["assays"] |= {assay for name in due["analyses"] for assay in study.assays_of(name)}
-        # Every factor is checked, and one may stand for a feature.
-        behind = (study.split(factor.column or name)[0] for name, factor in study.samples.factors.items())
-        due["assays"].update(filter(None, behind))
-        parts = {part: {k: v for k, v in getattr(study, part).items() if k in names} for part, names in due.items()}
-        stores = {name: Store(path) for name in parts["assays"] if (path := stored(self, name))}
-        summary = check_study(study.model_copy(update=parts), stores)
-        return {
-            "samples": summary.samples,
-            "sizes": last.get("sizes", {}) | summary.sizes,
-            "markers": last.get("markers", {}) | summary.markers,
-            "files": files,
-            "passed": keys,
-        }
+def _listing(folder: Path) -> str:
+    return hash_of(sorted(entry.name for entry in os.scandir(folder) if entry.is_file()))
 
 
 def _relative(path: Path, folder: Path) -> Path:
     return path.relative_to(folder) if path.is_relative_to(folder) else path
-
-
-def _without(settings: dict[str, Any], keys: Iterable[str]) -> dict[str, Any]:
-    return {key: value for key, value in settings.items() if key not in keys}

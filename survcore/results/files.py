@@ -25,6 +25,12 @@ def atomic(path: Path) -> Iterator[Path]:
         partial.unlink(missing_ok=True)
 
 
+def is_writable(folder: Path) -> bool:
+    """Whether files can be put in the folder, which need not exist yet."""
+    nearest = next(each for each in (folder, *folder.parents) if os.path.lexists(each))
+    return nearest.is_dir() and os.access(nearest, os.W_OK)
+
+
 def write_bytes(content: bytes, path: Path) -> None:
     with atomic(path) as partial:
         partial.write_bytes(content)

@@ -105,7 +105,7 @@ class Crossed:
 
     def check(self):
         """What `survcore check` prints. It raises InputError for a refusal, as the constructor does."""
-        return check_study(self.study).text
+        return check_study(self.study)
 
     @cached_property
     def stores(self):

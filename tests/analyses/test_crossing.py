@@ -107,7 +107,7 @@ def test_a_group_within_one_cluster_gets_no_interval_and_a_caution(tmp_path):
     model = Crossed(tmp_path, data, MODEL | {"cluster": "family", "group_by": "grade"})
     curves = model["incidence"].query("time == 24 and cause == 'relapse'").set_index("group")
     assert curves.cif.notna().all() and curves.index[curves.ci_low.isna()].tolist() == ["I"]
-    assert "grade=I" in model["checks"].set_index("check").message["Clusters"]
+    assert "grade=I" in model["incidence_checks"].set_index("check").message["Clusters"]
 
 
 def test_no_risk_is_given_before_anyone_enters(tmp_path):

@@ -18,7 +18,7 @@ def test_untouched_results_verify_after_a_move(audited, survcore):
 
 
 def test_each_output_is_named_when_edited_and_when_missing(audited, survcore):
-    files = {name: content for name, content in audited.contents().items() if name[0] != "."}
+    files = {name: content for name, content in audited.contents().items() if not name.startswith((".", "logs/"))}
     assert {name.rpartition(".")[2] for name in files} >= {"parquet", "tsv", "html", "json"}
     del files["manifest.json"]
     for name, content in files.items():

@@ -45,7 +45,7 @@ class Workbench:
         return parse_study(sections | named, self.folder)
 
     def check(self, **analysis):
-        return check_study(self.study(**analysis)).text
+        return check_study(self.study(**analysis))
 
     def features(self, **analysis):
         """By way of files, as in a run."""

@@ -31,13 +31,13 @@ def test_the_check_reads_every_cell(bench):
 
 def test_the_summary_has_the_sizes(bench):
     bench.assay(ids="abcdeZ", x=range(6), y=range(6))
-    assert check_study(bench.study()).sizes == {"rna": (5, 2)}
+    assert "Assay rna: 2 features, 5 matched samples" in check_study(bench.study())
 
 
 @public_data
 def test_the_kidney_example_finds_the_causes_of_death():
     study = parse_study(read_yaml(ROOT / "config/examples/kidney.yaml"), FORMATS / "cbioportal_kirc")
-    assert "342 censored, 108 cancer_death, 51 other_death, 11 without" in check_study(study).text
+    assert "342 censored, 108 cancer_death, 51 other_death, 11 without" in check_study(study)
 
 
 @public_data

@@ -21,7 +21,7 @@ def completed(path):
     with pytest.raises(InputError, match="list the status values"):
         load_study(path)
     path.write_text(path.read_text().replace("censored: []", "censored: [0]").replace("event: []", "event: [1, 2]"))
-    return check_study(load_study(path)).text
+    return check_study(load_study(path))
 
 
 def test_only_the_meaning_of_the_codes_is_left_to_the_user(bench):
@@ -71,7 +71,7 @@ def test_repeated_measurements_become_markers_and_every_commented_analysis_is_va
     more = {"test": "x" * 6 + "y" * 6, "value": range(12)} if long else {"x": range(12), "y": range(12, 0, -1)}
     bench.write("labs.csv", patient="abcdef" * 2, day=[0] * 6 + [0.5] * 6, **more)
     path = written(bench, ["samples.csv"], ["rna.csv", "labs.csv"])
-    assert "markers   'x', 'y', at 12 visits" in check_study(load_study(path)).text
+    assert "markers   'x', 'y', at 12 visits" in check_study(load_study(path))
     live, _, commented = path.read_text().partition("before its lines.")
     text = live + re.sub(r"(?m)^  # ", "  ", commented)
     path.write_text(text.replace("terms: []", "terms: [age]").replace("horizons: []", "horizons: [3]"))

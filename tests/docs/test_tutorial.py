@@ -101,7 +101,7 @@ def test_the_page_on_results_lists_exactly_the_tables_and_columns_of(kind, demo)
 def test_the_page_on_results_lists_a_grids_tables(tmp_path):
     project = Project.create(tmp_path)
     project.set({"analyses.main.grid": {"ties": ["efron"]}})
-    project.run(("ingest", "clean", "scan_fit", "scan_merge", "grid"))
+    project.run(("ingest", "clean", "fit", "scan_merge", "grid"))
     assert written(project.results / "main") == {name: {*c, "grid_ties"} for name, c in documented("grid").items()}
 
 

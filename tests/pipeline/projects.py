@@ -4,16 +4,16 @@ import json
 import shutil
 import subprocess
 import sys
-from functools import partial, reduce
+from dataclasses import replace
+from functools import reduce
 from pathlib import Path
 
 import numpy as np
 
 from survcore.pipeline import ROOT
-from survcore.pipeline.digests import Digests
 from survcore.pipeline.job import run_job
-from survcore.pipeline.planning import current_store, make_plan
-from survcore.pipeline.receipts import stale_jobs
+from survcore.pipeline.planning import make_plan
+from survcore.pipeline.receipts import Receipts
 from survcore.pipeline.settings import Settings
 from survcore.results.tables import read_table
 from survcore.simulation import simulate
@@ -47,6 +47,7 @@ def command(*arguments, cwd, **options):
 class Project:
     def __init__(self, folder):
         self.folder, self.file, self.results = folder, folder / "study.yaml", folder / "results"
+        self.memo = {}
 
     @classmethod
     def create(cls, folder):
@@ -74,28 +75,35 @@ class Project:
             section.pop(key, None) if value is None else section.update({key: value})
         self.file.write_text(json.dumps(study))
 
-    def settings(self, checked=None):
-        stored = partial(current_store, self.results, Digests())
-        return Settings(load_study(self.file), self.folder, Digests(), {} if checked is None else checked, stored)
+    def settings(self):
+        settings = Settings(load_study(self.file), self.folder, self.memo)
+        self.memo = settings.memo
+        return settings
 
-    def plan(self, shards=None, checked=None):
-        return make_plan(self.settings(checked), self.results, Digests(), shards)
+    def plan(self, shards=None):
+        return replace(make_plan(self.settings(), self.results, shards), run="test")
 
     def stale(self, **options):
-        return stale_jobs(self.plan(**options), Digests())
+        """The jobs that are out of date whatever the jobs before them do."""
+        return {job for job, certain in Receipts(self.plan(**options)).verdicts().items() if certain}
 
-    def run(self, rules=None, shards=None, checked=None, most=None, report=True):
-        """Run the first `most` stale jobs in this process, which is far quicker than through Snakemake."""
-        plan = self.plan(shards, checked)
+    def run(self, rules=None, shards=None, report=True):
+        """Run the jobs in this process, which is far quicker than Snakemake. `redone` lists those that worked."""
+        plan = self.plan(shards)
         skipped = () if report else ("draw", "report", "manifest")
-        stale = {job for job in stale_jobs(plan, Digests()) if plan.jobs[job].rule not in skipped}
+        due = [plan.jobs[name] for name in Receipts(plan).verdicts()]
+        due = [job for job in due if job.rule not in skipped and job.rule in (rules or [job.rule])]
         plan.freeze()
-        for job in [job for job in plan.jobs.values() if job.id in stale and job.rule in (rules or [job.rule])][:most]:
-            run_job(plan, job, threads=1)
+        self.redone = {job.id for job in due if run_job(plan, job, threads=1)}
+        shutil.rmtree(plan.run_folder)
         return self
 
     def fit(self, shards=None):
-        return self.run(("ingest", "clean", "scan_fit", "scan_merge"), shards).table("associations")
+        return self.run(("ingest", "clean", "fit", "scan_merge"), shards).table("associations")
+
+    def receipts(self):
+        """When each job last did its work."""
+        return {file.stem: file.stat().st_mtime_ns for file in self.results.glob(".survcore/receipts/*.json")}
 
     def table(self, name, analysis="main"):
         return read_table(self.results / analysis / f"{name}.parquet")
@@ -118,6 +126,6 @@ class Project:
         streams = {"stdout": subprocess.PIPE, "stderr": subprocess.STDOUT, "text": True} | options
         return subprocess.Popen(program, cwd=self.folder, start_new_session=True, **streams)
 
-    def snakemake(self, *arguments):
+    def snakemake(self, *arguments, **options):
         start = ("--snakefile", ROOT / "Snakefile", "--configfile", self.file, "--cores", 2)
-        return command("snakemake", *start, *arguments, cwd=self.folder)
+        return command("snakemake", *start, *arguments, cwd=self.folder, **options)

@@ -48,8 +48,8 @@ def test_a_full_disk_names_the_cause_and_the_log_and_keeps_the_report(finished):
 def test_a_job_of_a_killed_run_cannot_write_once_another_has_begun(finished):
     finished.set({"analyses.main.ties": "breslow"})
     before, plan = finished.contents("*.parquet"), replace(finished.plan(), run="killed")
-    with pytest.raises(InputError, match="belongs to an earlier run"):
-        run_job(plan, plan.jobs["scan_fit.main.1-of-1"], 1)
+    with pytest.raises(InputError, match="belongs to a run that has ended"):
+        run_job(plan, plan.jobs["fit.main.1-of-1"], 1)
     assert finished.contents("*.parquet") == before
 
 

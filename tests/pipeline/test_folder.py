@@ -1,10 +1,12 @@
 import json
 import shutil
+from dataclasses import replace
 
 import pytest
 
 from survcore.errors import InputError
 from survcore.pipeline import folder
+from survcore.pipeline.receipts import Receipts
 from tests.pipeline.projects import SCAN
 
 
@@ -67,18 +69,29 @@ def test_a_kill_between_two_files_of_a_job_is_not_taken_for_an_edit(finished, mo
 def test_a_report_is_marked_from_the_first_changed_table_until_it_is_written_again(finished):
     before = finished.contents()
     finished.set({"analyses.main.ties": "breslow"})
-    assert "report.html" in finished.run(["scan_fit"]).contents()
+    assert "report.html" in finished.run(["fit"]).contents()
     now = finished.run(["scan_merge"]).contents()
     for name in ("report.html", "results.xlsx", "methods.txt"):
         assert name not in now and now[name.replace(".", ".outdated.")] == before[name]
     assert not finished.run().contents("*.outdated.*")
 
 
+def test_what_snakemake_deleted_for_a_job_that_never_ran_is_put_back_even_after_a_kill(finished):
+    (finished.results / "main/flow.tsv").write_text("my notes")
+    before, plan = finished.tables(), finished.plan()
+    folder.prepare(Receipts(plan), list(plan.jobs.values()))
+    for name in plan.writers:
+        (finished.results / name).unlink()
+    folder.prepare(Receipts(replace(plan, run="the next")), [])
+    assert finished.tables() == before
+
+
 def test_tidying_removes_only_old_shards(finished):
     (finished.results / "main/mine.parquet").write_text("")
     finished.fit(shards=2)
     before = set(finished.contents())
-    folder.remove_unused_intermediates(finished.plan(shards=2))
+    plan = finished.plan(shards=2)
+    folder.prepare(Receipts(plan), [plan.jobs["report"]])
     assert before - set(finished.contents()) == {".survcore/analyses/main/fits/1-of-1.parquet"}
 
 
@@ -91,7 +104,7 @@ def test_a_removed_analysis_is_moved_aside_and_loses_nothing(finished, caplog):
     now = finished.run().contents()
     assert "Files of main that the study no longer makes were moved to _removed/" in caplog.text
     assert [name for name in now if name.startswith("main/")] == ["main/mine.txt"]
-    assert {content for name, content in now.items() if name.startswith("_removed/")} == {
+    assert {content for name, content in now.items() if name.startswith("_removed/main/")} == {
         *tables.values(),
         b"from before",
     }

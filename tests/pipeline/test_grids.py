@@ -4,9 +4,10 @@ import pytest
 from scipy.stats import false_discovery_control
 
 from survcore.analyses import grid
-from survcore.cohort import check
+from survcore.cohort import check, sizes
 from survcore.errors import InputError
 from survcore.pipeline.reasons import explain
+from survcore.pipeline.receipts import Receipts
 from survcore.study.load import load_study
 from tests.pipeline.projects import Project
 
@@ -58,16 +59,14 @@ def test_the_report_gives_an_overview_and_only_the_leading_analyses_in_full(firs
     assert (first_grid.results / "wide/figures/log-ratios-fine-gray.svg").exists()
 
 
-def test_adding_an_endpoint_checks_and_runs_only_that_endpoint(first_grid, tmp_path, monkeypatch):
-    project, checked, built = first_grid.copy(tmp_path / "copy"), {}, []
-    project.plan(checked=checked)
+def test_adding_an_endpoint_runs_only_that_endpoint(first_grid, tmp_path, monkeypatch):
+    project = first_grid.copy(tmp_path / "copy")
+    project.plan()
     project.set({"analyses.wide.grid.endpoint": ["death", "first:relapse"]})
-    monkeypatch.setattr(check, "survey", lambda *_: pytest.fail("the assay was read again"))
-    monkeypatch.setattr(check, "_described", lambda study, name, cohort: built.append(name) or [])
-    stale = project.stale(checked=checked)
-    assert len(built) == 4 and all(name.startswith("wide-death-") for name in built)
+    monkeypatch.setattr(sizes, "survey", lambda *_: pytest.fail("the assay was read again"))
+    stale = project.stale()
     assert {job for job in stale if ".wide-death-" not in job} == {"grid.wide", "draw.wide", "report", "manifest"}
-    assert len(list(explain(project.plan(checked=checked), stale))) == 3
+    assert len(list(explain(Receipts(project.plan()), sorted(stale, key=list(project.plan().jobs).index)))) == 3
 
 
 def test_a_grid_of_models_counts_their_multivariable_terms(project):
@@ -91,6 +90,7 @@ def test_a_grid_of_risk_models_compares_their_held_out_figures(project):
 def test_an_annotation_is_not_taken_for_a_term_or_a_link(project):
     rna = pd.read_csv(project.folder / "rna.tsv", sep="\t", index_col=0).T.rename_axis("gene")
     rna.assign(term=list("abcd"), link=list("wxyz")).to_csv(project.folder / "rna.tsv", sep="\t")
+    project.set({"assays.rna.annotation_columns": ["link"]})
     table = project.fit()
     assert {"annotation_term", "annotation_link"} <= set(table)
     assert set(grid.tests_of(table, "relapse")["feature"]) == set(rna.index)
@@ -116,7 +116,7 @@ def test_a_faulty_grid_is_refused_with_one_message(project, changes, message):
     project.set(GRID)
     project.set({f"analyses.wide.{key}": value for key, value in changes.items()})
     with pytest.raises(InputError, match=message):
-        project.plan()
+        check.check_study(load_study(project.file))
 
 
 def test_each_link_of_a_joint_model_is_a_test_of_its_own():

@@ -1,11 +1,14 @@
 import hashlib
 import json
 import shutil
+import threading
+from dataclasses import replace
 
 import pyarrow.parquet as pq
 import pytest
 
-from survcore.analyses import KINDS
+from survcore.analyses.costs import Size
+from survcore.analyses.steps import Shards
 from survcore.errors import InputError
 from survcore.pipeline.code import source_hash
 from survcore.pipeline.job import run_job
@@ -15,7 +18,9 @@ from survcore.pipeline.plan import Plan
 def test_the_manifest_lists_every_input_and_result(finished):
     manifest = json.loads((finished.results / "manifest.json").read_text())
     files = {
-        name: content for name, content in finished.contents().items() if name[0] != "." and name != "manifest.json"
+        name: content
+        for name, content in finished.contents().items()
+        if not name.startswith((".", "logs/")) and name != "manifest.json"
     }
     assert manifest["outputs"] == {name: hashlib.sha256(content).hexdigest() for name, content in files.items()}
     assert manifest["inputs"] == {
@@ -28,24 +33,44 @@ def test_the_manifest_lists_every_input_and_result(finished):
     assert {name for job in manifest["jobs"] for name in job["outputs"]} >= set(manifest["outputs"])
 
 
-def test_every_table_has_its_jobs_stamp_and_every_result_a_twin(finished):
-    tables = [(job, name) for job in finished.plan().jobs.values() for name in job.outputs if name.endswith(".parquet")]
-    assert {name for _, name in tables} == set(finished.contents("*.parquet"))
-    for job, name in tables:
+def test_every_result_has_its_jobs_stamp_and_a_twin(finished):
+    jobs = json.loads((finished.results / "manifest.json").read_text())["jobs"]
+    tables = {name: job["settings_hash"] for job in jobs for name in job["outputs"] if name.endswith(".parquet")}
+    assert set(tables) == set(finished.contents("*.parquet"))
+    for name in finished.contents("main/*.parquet"):
         metadata = pq.read_schema(finished.results / name).metadata
-        assert (metadata[b"survcore.settings_hash"].decode(), metadata[b"survcore.format_version"]) == (job.stamp, b"1")
-        assert (finished.results / name).with_suffix(".tsv").exists() == name.startswith("main/")
+        assert metadata[b"survcore.settings_hash"].decode() == tables[name]
+        assert metadata[b"survcore.format_version"] == b"1"
+        assert (finished.results / name).with_suffix(".tsv").exists()
+
+
+def frozen(project):
+    plan = project.plan()
+    plan.freeze()
+    return plan
 
 
 def test_a_frozen_plan_outlives_its_study_file(project):
-    plan = project.plan()
-    plan.freeze()
+    plan = frozen(project)
     project.file.unlink()
-    assert Plan.frozen(project.results) == plan
+    thawed = Plan.frozen(project.results, plan.run)
+    assert (thawed.study, list(thawed.jobs), thawed.jobs["report"]) == (
+        plan.study,
+        list(plan.jobs),
+        plan.jobs["report"],
+    )
+
+
+def test_a_job_waits_for_a_plan_that_is_late_but_not_for_one_that_is_gone(project):
+    plan = replace(project.plan(), run="2")
+    threading.Timer(0.3, plan.freeze).start()
+    assert Plan.frozen(project.results, "2", patience=30).run == "2"
+    with pytest.raises(InputError, match="a run that has ended"):
+        Plan.frozen(project.results, "1", patience=1e9)
 
 
 def test_a_job_refuses_data_that_changed_after_the_launch(project):
-    plan = project.plan()
+    plan = frozen(project)
     with (project.folder / "rna.tsv").open("a") as file:
         file.write("\n")
     with pytest.raises(InputError, match=r"rna\.tsv changed after the run started"):
@@ -54,23 +79,24 @@ def test_a_job_refuses_data_that_changed_after_the_launch(project):
 
 def test_a_job_refuses_inputs_made_with_other_settings(finished):
     finished.set({"analyses.main.ties": "breslow"})
-    plan = finished.plan()
-    with pytest.raises(InputError, match=r"scan_fit\.main\.1-of-1 last ran with other settings"):
+    plan = frozen(finished)
+    with pytest.raises(InputError, match=r"fit\.main\.1-of-1 last ran with other settings"):
         run_job(plan, plan.jobs["scan_merge.main"], 1)
 
 
 def test_the_report_refuses_a_table_that_was_swapped(finished):
-    plan = finished.plan()
+    plan = frozen(finished)
     shutil.copy(finished.results / "main/incidence.parquet", finished.results / "main/summary.parquet")
-    with pytest.raises(InputError, match=r"scan_merge\.main changed after it was written"):
-        run_job(plan, plan.jobs["report"], 1)
+    for job in ("draw.main", "manifest"):
+        with pytest.raises(InputError, match=r"summary\.parquet changed after it was written"):
+            run_job(plan, plan.jobs[job], 1)
 
 
 @pytest.mark.parametrize(
     ("samples", "features", "shards"), [(12, 1, 1), (1903, 489, 1), (1000, 850_000, 26), (500_000, 3000, 11)]
 )
 def test_shards_follow_the_size_of_the_data(samples, features, shards):
-    assert KINDS["scan"][0].count_shards(samples, features) == shards
+    assert len(Shards()(Size(samples, features), None)) == shards
 
 
 def test_figures_are_recorded_restored_and_never_left_over(finished):
@@ -78,7 +104,7 @@ def test_figures_are_recorded_restored_and_never_left_over(finished):
     assert figures < set(json.loads((finished.results / "manifest.json").read_text())["outputs"])
     dropped = next(name for name in figures if "fine-gray" in name)
     (finished.results / dropped).write_text("my version")
-    assert finished.stale() == {"draw.main", "manifest"}
+    assert finished.stale() == {"draw.main"}
 
     (finished.results / "main/figures/mine.svg").write_text("my own")
     finished.set({"analyses.main.models": ["cause_specific"], "analyses.main.features": ["fading"]})
@@ -91,7 +117,7 @@ def test_the_manifest_names_every_machine_that_ran_a_job(finished):
     receipt = finished.results / ".survcore/receipts/scan_merge.main.json"
     content = json.loads(receipt.read_text())
     receipt.write_text(json.dumps(content | {"machine": content["machine"] | {"processor": "~other"}}))
-    plan = finished.plan()
-    run_job(plan, plan.jobs["manifest"], 1)
+    plan = frozen(finished)
+    run_job(replace(plan, forced=["manifest"]), plan.jobs["manifest"], 1)
     platform = json.loads((finished.results / "manifest.json").read_text())["platform"]
     assert platform == content["machine"] | {"processor": f"{content['machine']['processor']} and ~other"}

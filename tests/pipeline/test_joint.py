@@ -73,8 +73,8 @@ def test_the_report_states_contrasts_and_names_no_subject(study):
     assert "subject A (the numerator) against subject B" in page and "subject-" not in page
     assert study.table("calibration")["landmark"].unique().tolist() == [2]
     study.set({"analyses.main.contrasts": None})
-    assert {study.plan().jobs[job].rule for job in study.stale()} == {"joint_contrasts", "draw", "report", "manifest"}
-    assert study.run().table("contrasts")["contrast"].unique().tolist() == ["one_sd_above_mean"]
+    assert study.run().redone == {"joint_contrasts.main", "draw.main", "report", "manifest"}
+    assert study.table("contrasts")["contrast"].unique().tolist() == ["one_sd_above_mean"]
 
 
 def test_a_study_with_no_estimate_still_gets_its_report(study):

@@ -162,7 +162,7 @@ def test_shared_features_leave_out_what_a_cohort_lacks(project):
 def test_two_scans_replicate(project, tmp_path):
     scan = {"kind": "scan", "assay": "rna", "endpoint": "first", "cause": "death", "models": "cause_specific"}
     project.set({"analyses": {sex: scan | {"include": f"sex == '{sex}'"} for sex in ("male", "female")}})
-    project.run(("ingest", "clean", "scan_fit", "scan_merge"))
+    project.run(("ingest", "clean", "fit", "scan_merge"))
     assert (project.results / "male/ranked.rnk").read_text().startswith("death_driver\t")
     write_replication([project.results / "male", project.results / "female"], tmp_path / "both")
     combined = pd.read_parquet(tmp_path / "both/meta_analysis.parquet").set_index(["cause", "feature"])

@@ -2,47 +2,75 @@
 
 import os
 import subprocess
+import sys
 import time
+from pathlib import Path
 
 import pytest
 
-from tests.pipeline.projects import Project, command
+from tests.pipeline.projects import Project
 
 pytestmark = pytest.mark.skipif("SURVCORE_TEST_SLURM" not in os.environ, reason="needs scripts/one_node_slurm.sh")
 
-# This cluster keeps no accounts, so it has no sacct.
-FLAGS = ("--slurm-status-command=squeue", "--slurm-no-account", "--slurm-init-seconds-before-status-checks=1")
+QUICKLY = ("--slurm-init-seconds-before-status-checks=1", "--seconds-between-status-checks=1")
+# This cluster keeps no accounts. So this answers as sacct would, from the queue, which remembers finished jobs.
+SACCT = """#!/bin/sh
+echo "$@" >> "$0.calls"
+while [ $# -gt 0 ] && [ "$1" != --name ]; do shift; done
+[ $# -eq 0 ] || squeue '--format=%i|%T' --states=all --noheader --name "$2" | sed 's/CANCELLED/& by 1000/'
+"""
 
 
 def slurm(*arguments):
     return subprocess.run(arguments, check=True, capture_output=True, text=True).stdout
 
 
-def test_the_demo_gives_the_local_tables_despite_a_cancelled_job_and_an_edit(tmp_path):
-    local, cluster = Project(tmp_path / "local"), Project(tmp_path / "on the cluster")
-    for demo in (local, cluster):
-        demo.folder.mkdir()
-        assert command("survcore", "init", "--demo", cwd=demo.folder).returncode == 0
-        demo.file.write_text(demo.file.read_text().partition("  clinical:")[0])  # the scan alone is quicker
-    assert local.survcore("--", "--config", "shards=2").returncode == 0
+def test_it_gives_the_local_tables_despite_a_cancelled_job_and_an_edit(tmp_path):
+    local = Project.create(tmp_path / "local")
+    local.set({"analyses.model": {"kind": "model", "endpoint": "first", "cause": "relapse", "terms": ["age"]}})
+    cluster = local.copy(tmp_path / "on the cluster")
+    local.run(shards=2)
+    (tmp_path / "sacct").write_text(SACCT)
+    (tmp_path / "sacct").chmod(0o755)
+    environment = os.environ | {"PATH": f"{tmp_path}:{os.environ['PATH']}"}
 
     slurm("scontrol", "update", "PartitionName=test", "State=DOWN")  # jobs wait in the queue
-    run = cluster.start("--profile", "slurm", "--", *FLAGS, "--config", "shards=2", "batch_seconds=5")
+    run = cluster.start("--profile", "slurm", "--", *QUICKLY, "--config", "shards=2", env=environment)
     while not (queued := slurm("squeue", "--noheader", "--format=%i").split()):
         assert run.poll() is None, run.communicate()[0]
         time.sleep(0.2)
-    cluster.file.write_text(cluster.file.read_text().replace("adjust: [age, stage]", "adjust: [sex]"))
+    cluster.set({"analyses.main.adjust": ["sex"]})
     slurm("scancel", queued[0])
     slurm("scontrol", "update", "PartitionName=test", "State=UP")
-    output = run.communicate(timeout=300)[0]
+    output = run.communicate(timeout=400)[0]
 
     assert run.returncode == 0, output
-    assert "CANCELLED" in output and "Trying again" in output, output
+    assert "CANCELLED" in output and "JobIdRaw" in (tmp_path / "sacct.calls").read_text(), output
     assert cluster.tables() == local.tables()
-    listing = slurm("squeue", "--noheader", "--states=all", "--format=%k %T %m %l").splitlines()
-    jobs = [line.split() for line in listing]
-    assert all(comment.startswith("rule_fit") for comment, *_ in jobs), "small steps stay off the cluster"
+    listing = slurm("squeue", "--noheader", "--states=all", "--format=%i %k %T %m %l").splitlines()
+    jobs = [line.split()[1:] for line in listing if int(line.split()[0]) >= int(queued[0])]
+    assert len(jobs) < len(local.receipts()) * 2 / 3, "small jobs go in groups"
     (cancelled,) = (job for job in jobs if job[1] == "CANCELLED")
     (retried,) = (job for job in jobs if job[:2] == [cancelled[0], "COMPLETED"])
-    assert int(retried[2].rstrip("M")) == 2 * int(cancelled[2].rstrip("M"))
-    assert (cancelled[3], retried[3]) == ("11:00", "22:00")
+    for before, after in zip(cancelled[2:], retried[2:], strict=True):
+        assert int(after.rstrip("M").partition(":")[0]) == 2 * int(before.rstrip("M").partition(":")[0])
+
+
+def test_it_needs_no_sacct_and_takes_spaces_in_its_path_and_a_start_inside_a_job(tmp_path):
+    project, tools = Project.create(tmp_path / "study"), tmp_path / "tools"
+    (tmp_path / "my env").symlink_to(sys.prefix)
+    tools.mkdir()
+    for file in Path(slurm("which", "sbatch").strip()).parent.iterdir():
+        if file.name != "sacct":
+            (tools / file.name).symlink_to(file)
+    command = [tmp_path / "my env/bin/python", "-m", "survcore", "run", "study.yaml", "--profile", "slurm"]
+    environment = os.environ | {"PATH": str(tools), "SLURM_JOB_ID": "1"}
+    run = subprocess.run(
+        [*command, "--", *QUICKLY, "--until", "ingest"],
+        cwd=project.folder,
+        env=environment,
+        capture_output=True,
+        text=True,
+    )
+    assert run.returncode == 0 and set(project.receipts()) == {"ingest.rna"}, run.stderr
+    assert "SLURM job context" in run.stderr, "the executor's warnings are shown"

@@ -1,17 +1,16 @@
 """Through Snakemake itself."""
 
+import json
 import os
 import re
-import sys
 import zipfile
-from dataclasses import replace
+from itertools import pairwise
 
 import pytest
+import yaml
 
 from survcore.pipeline import ROOT
-from survcore.pipeline.batches import Batch
-from survcore.pipeline.schedule import Schedule
-from tests.pipeline.projects import command
+from tests.pipeline.projects import SCAN, Project, command
 
 
 def planned(run):
@@ -20,10 +19,7 @@ def planned(run):
     return dict(re.findall(r"^  (\w+): (.*, because .*)\.$", run.stdout, re.MULTILINE))
 
 
-def test_snakemake_follows_the_receipts_and_not_dates_or_its_own_records(finished):
-    os.utime(finished.results / ".survcore/assays/rna.parquet", (2e9, 2e9))
-    assert "Nothing to be done" in finished.snakemake().stdout
-
+def test_a_dry_run_says_why_and_changes_nothing(finished):
     finished.set({"endpoints.first.horizons": [12]})
     before = finished.contents()
     run = finished.survcore("--dry-run")
@@ -32,10 +28,16 @@ def test_snakemake_follows_the_receipts_and_not_dates_or_its_own_records(finishe
     assert finished.contents() == before
 
 
-def test_a_forced_rule_takes_its_dependents_with_it(finished):
-    run = finished.survcore("--dry-run", "--verbose", "--", "--forcerun", "fit", "--config", "shards=1")
+def test_a_forced_rule_takes_its_dependents_with_it_and_gets_its_resources(finished):
+    before = finished.receipts()
+    flags = ("--forcerun", "fit", "--set-resources", "fit:mem_mb=1234", "--until", "scan_merge")
+    run = finished.survcore("--verbose", "--", *flags)
     assert planned(run)["main"] == "fit, merge, diagnostics, sensitivity, calibration, draw, because it was forced"
-    assert "rule fit:" in run.stdout
+    assert re.search(r"(?s)rule fit:.*mem_mb=1234.*rule scan_merge:", run.stdout)
+    assert {job for job, when in finished.receipts().items() if when != before[job]} == {
+        "fit.main.1-of-1",
+        "scan_merge.main",
+    }
 
 
 @pytest.mark.parametrize("launcher", ["survcore", "snakemake"])
@@ -50,6 +52,16 @@ def test_bad_input_gives_every_problem_and_leaves_the_results_whole(finished, la
     assert finished.contents() == before
 
 
+def test_a_cohort_that_cannot_be_built_is_explained_and_leaves_the_results_whole(finished):
+    before = finished.tables()
+    finished.set({"analyses.main.adjust": ["agee"], "analyses.main.strata": ["nowhere"]})
+    run = finished.survcore()
+    assert run.returncode == 1
+    assert "clean.main failed" in run.stdout and "Did you mean 'age'?" in run.stdout and "'nowhere'" in run.stdout
+    assert "Traceback" not in run.stdout and "rule" not in run.stdout
+    assert finished.tables() == before
+
+
 def test_a_run_obeys_no_settings_that_lie_about(project):
     for folder in ("profiles/default", "default", "elsewhere"):
         (project.folder / folder).mkdir(parents=True)
@@ -58,43 +70,118 @@ def test_a_run_obeys_no_settings_that_lie_about(project):
     environment = os.environ | {"SNAKEMAKE_PROFILE": str(project.folder / "elsewhere")}
     run = command("survcore", "run", "study.yaml", "--", "--until", "fit", cwd=project.folder, env=environment)
     assert run.returncode == 0, run.stdout
-    assert "scan_fit.main.1-of-1" not in project.stale() and not (project.folder / "cache").exists()
+    assert "fit.main.1-of-1" not in project.stale() and not (project.folder / "cache").exists()
 
 
-def test_a_cluster_job_follows_the_plan_frozen_at_launch(finished):
-    finished.set({"analyses.main.ties": "breslow"})
-    plan = replace(finished.plan(), run="abc")
-    plan.freeze()
-    Schedule(plan.results, "abc", {"1-abc": Batch("fit", ["scan_fit.main.1-of-1"], [], 1, 1, 1)}).freeze()
-    finished.set({"analyses.main.ties": "efron", "analyses.main.adjust": ["absent"]})
-    run = finished.snakemake("--mode", "remote", "--force", "--no-hooks", "--target-jobs", "fit:batch=1-abc")
-    assert run.returncode == 0, run.stdout
-    finished.set({"analyses.main.ties": "breslow", "analyses.main.adjust": ["age"]})
-    assert "scan_fit.main.1-of-1" not in finished.stale()
-
-
-def test_another_workflow_uses_it_as_a_module(finished):
-    (finished.folder / "Snakefile").write_text("""
+USERS_SNAKEFILE = """
 from survcore.pipeline import SNAKEFILE
 
 module survival:
     snakefile: SNAKEFILE
     config: {"study_file": "study.yaml"}
 
+rule mine:
+    input: "results/mine.tsv"
+
 use rule * from survival as survival_*
 
+rule normalise:
+    input: "raw.tsv"
+    output: "rna.tsv"
+    run: open(output[0], "w").write(open(input[0]).read())
+
 rule count:
-    input: "results/main/incidence.tsv"
+    input: "results/main/associations.tsv"
     output: "results/mine.tsv"
     shell: "cp {input} {output} && echo run >> runs.txt"
-""")
-    for horizon in (12, 12, 18):
-        finished.set({"endpoints.first.horizons": [horizon]})
-        run = command("snakemake", "--cores", 1, "count", cwd=finished.folder)
+
+rule poster:
+    input: "results/main/figures/incidence-of-relapse.svg"
+    output: "poster.svg"
+    shell: "cp {input} {output}"
+"""
+
+
+def test_a_users_rules_make_its_input_and_take_its_tables_and_figures(project):
+    raw = (project.folder / "rna.tsv").rename(project.folder / "raw.tsv")
+    (project.folder / "Snakefile").write_text(USERS_SNAKEFILE)
+
+    def snakemake(*arguments):
+        run = command("snakemake", "--cores", 2, "--scheduler", "greedy", *arguments, cwd=project.folder)
         assert run.returncode == 0, run.stdout
-        assert f"\t{horizon}\t" in (finished.results / "mine.tsv").read_text()
-    assert (finished.folder / "runs.txt").read_text() == "run\n" * 2
-    assert finished.stale() == set()
+        return run.stdout
+
+    snakemake()
+    assert set(project.receipts()) == {"ingest.rna", "clean.main", "fit.main.1-of-1", "scan_merge.main"}
+    assert "Nothing to be done" in snakemake()
+
+    raw.write_text(raw.read_text().replace("fading", "renamed"))
+    snakemake()
+    assert "\nrenamed\t" in (project.results / "mine.tsv").read_text()
+    assert (project.folder / "runs.txt").read_text() == "run\n" * 2
+    assert '"normalise' in snakemake("--dag").partition("digraph")[2]
+
+    snakemake("poster")
+    assert (project.folder / "poster.svg").read_text().startswith("<")
+    assert "rule survival_report:" in snakemake("--dry-run", "survival_all")
+
+
+@pytest.fixture(scope="module")
+def demo(tmp_path_factory):
+    project = Project(tmp_path_factory.mktemp("demo"))
+    assert command("survcore", "init", "--demo", cwd=project.folder).returncode == 0
+    return project
+
+
+def test_the_readme_draws_the_demos_rule_graph(demo):
+    def edges(graph):
+        names = dict(re.findall(r"(id\d+)\[(\w+)\]", graph))
+        return {(names.get(a, a), names.get(b, b)) for a, b in re.findall(r"(\w+) --> (\w+)", graph)}
+
+    drawn = edges(demo.snakemake("--rulegraph", "mermaid-js").stdout)
+    assert {("ingest", "clean"), ("clean", "fit"), ("fit", "scan_merge"), ("draw", "report")} <= drawn
+    # The README leaves out an edge that a longer path implies.
+    later = {rule: {b for a, b in drawn if a == rule} for edge in drawn for rule in edge}
+    for _ in later:
+        later = {rule: own.union(*(later[each] for each in own)) for rule, own in later.items()}
+    direct = {(a, b) for a, b in drawn if b != "all" and not any(b in later[other] for other in later[a])}
+    shown = re.search(r"(?s)```mermaid(.*?)```", (ROOT / "README.md").read_text())[1]
+    lines = [[step.split(" & ") for step in line.strip().split(" --> ")] for line in shown.splitlines()]
+    assert {(a, b) for line in lines for one, two in pairwise(line) for a in one for b in two} == direct
+
+
+def test_the_rules_list_every_file_of_every_job(demo):
+    study = yaml.safe_load(demo.file.read_text())
+    common = {"endpoint": next(iter(study["endpoints"])), "cause": "relapse"}
+    study["analyses"]["hits"] = SCAN | common | {"grid": {"adjust": ["age", "sex"]}}
+    study["analyses"]["risks"] = common | {"kind": "risk", "grid": {"terms": ["age", "sex"]}}
+    study["analyses"]["hits-apart"] = common | {"kind": "model", "terms": ["age"]}
+    wider = demo.copy(demo.folder.with_name("wider"))
+    wider.file.write_text(json.dumps(study))
+    listed = re.findall(r"^results/(\S+)\t", wider.snakemake("--summary").stdout, re.MULTILINE)
+    assert sorted(listed) == sorted(wider.plan().writers)
+    assert {"hits/leading.tsv", "risks/overview.tsv"} <= set(listed)
+
+
+@pytest.mark.parametrize("snakefile", ["Snakefile", "workflow/Snakefile"])
+def test_it_passes_snakemakes_lint(project, snakefile):
+    run = command("snakemake", "--lint", "-s", ROOT / snakefile, "--configfile", project.file, cwd=project.folder)
+    assert run.returncode == 0, run.stdout
+
+
+def test_snakemakes_report_holds_ours(finished):
+    finished.set({"study.title": "New", "analyses.main": SCAN | {"adjust": ["age"]}})
+    assert finished.snakemake().returncode == 0
+    run = finished.snakemake("--report", "all.zip")
+    assert run.returncode == 0, run.stdout
+    with zipfile.ZipFile(finished.folder / "all.zip") as archive:
+        assert any(name.endswith("/results.xlsx") for name in archive.namelist())
+
+
+def test_only_public_names_of_snakemake_are_used():
+    files = [*(ROOT / "survcore/pipeline").glob("*.py"), *(ROOT / "workflow/rules").glob("*.smk")]
+    private = r"workflow(\.\w+)*\._|snakemake\.logging|\.persistence|\.dag\b|addFilter"
+    assert [file.name for file in files if re.search(private, file.read_text())] == []
 
 
 def test_the_wheel_holds_the_workflow(project, tmp_path):
@@ -102,8 +189,8 @@ def test_the_wheel_holds_the_workflow(project, tmp_path):
     with zipfile.ZipFile(next(tmp_path.glob("*.whl"))) as wheel:
         wheel.extractall(tmp_path / "site")
         assert not [name for name in wheel.namelist() if "demo/" in name or "__pycache__" in name]
-    arguments = ("run", "study.yaml", "--profile", "laptop", "--", "--printshellcmds", "--until", "ingest")
+    arguments = ("run", "study.yaml", "--profile", "laptop", "--verbose", "--", "--until", "ingest")
     environment = os.environ | {"PYTHONPATH": str(tmp_path / "site")}
     run = command("survcore", *arguments, cwd=project.folder, env=environment)
-    assert f"{sys.executable} {tmp_path}/site/survcore/bundled/scripts/run_batch.py" in run.stdout
-    assert set(project.plan().jobs) - project.stale() == {"ingest.rna"}
+    assert f"{tmp_path}/site/survcore/bundled/Snakefile" in run.stdout
+    assert set(project.receipts()) == {"ingest.rna"}

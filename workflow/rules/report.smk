@@ -1,28 +1,98 @@
-rule report:
-    """Correct across each grid and draw it, then write the report and the manifest."""
+jobs = Jobs(study, "grid", "grid")
+
+
+rule grid:
+    """Correct for multiple testing across a grid's analyses."""
     input:
-        launch.inputs,
+        jobs.reads("associations", "coefficients"),
     output:
-        touch(launch.marker("report")),
+        jobs.tables("overview", "hits", "leading"),
     log:
-        launch.log,
-    threads: launch.threads
+        jobs.log,
+    threads: jobs.threads
     resources:
-        **launch.resources,
-    params:
-        command=launch.command,
+        **jobs.resources,
+    conda:
+        ENVIRONMENT
     shell:
-        BATCH
+        JOB
 
 
-rule result:
-    """Let a user, or another workflow, ask for a result by its name. Its batch has written it."""
+jobs = Jobs(study, "draw", "subject")
+
+
+rule draw:
+    """Draw the figures of an analysis or grid, and its section of the report."""
     input:
-        launch.result_inputs,
+        jobs.reads("tables"),
     output:
-        launch.result,
-    wildcard_constraints:
-        result=launch.result_pattern,
-    localrule: True
+        jobs.file(".survcore/analyses/{subject}/fragments.json"),
+    log:
+        jobs.log,
+    threads: jobs.threads
+    resources:
+        **jobs.resources,
+    group:
+        jobs.group
+    conda:
+        ENVIRONMENT
     shell:
-        "test -f {output:q}"
+        JOB
+
+
+rule figure:
+    """Let another rule ask for a figure. `draw` writes them, but their names depend on the results."""
+    input:
+        drawn_with(study),
+    output:
+        figure_pattern(study),
+    log:
+        f"{study.scratch}/{{owner}}.{{figure}}.{{ending}}.log",
+    localrule: True
+    conda:
+        ENVIRONMENT
+    shell:
+        "test -f {output:q} || {{ echo The study draws no {output:q}. | tee {log:q} >&2; exit 1; }}"
+
+
+jobs = Jobs(study, "report")
+
+
+rule report:
+    """Join the sections into one page, with its workbook and methods."""
+    input:
+        jobs.reads("sections"),
+    output:
+        report(jobs.file("report.html"), category="Survival study"),
+        report(jobs.file("results.xlsx"), category="Survival study"),
+        report(jobs.file("methods.txt"), category="Survival study"),
+    log:
+        jobs.log,
+    threads: jobs.threads
+    resources:
+        **jobs.resources,
+    conda:
+        ENVIRONMENT
+    shell:
+        JOB
+
+
+jobs = Jobs(study, "manifest")
+
+
+rule manifest:
+    """Record every file's checksum, and what made it."""
+    input:
+        jobs.reads("report"),
+    output:
+        jobs.file("manifest.json"),
+    log:
+        jobs.log,
+    localrule: True
+    threads: jobs.threads
+    resources:
+        **jobs.resources,
+    conda:
+        ENVIRONMENT
+    shell:
+        JOB

@@ -1,46 +1,50 @@
 """One joint model for each marker."""
 
-from survcore.analyses.steps import DESCRIPTIVE, INCIDENCE, Step
+from survcore.analyses import costs
+from survcore.analyses.steps import ACCOUNTS, DESCRIPTIVE, INCIDENCE, Shards, Step
 
 _NO_FIT = (*DESCRIPTIVE, "analysis.contrasts", "analysis.landmarks")
 
 STEPS = (
     Step(
-        "fit",
+        "joint_fit",
         "survcore.analyses.joint.fit:run",
         ("fits",),
         ignores=_NO_FIT,
-        sharded=True,
-        shard_cells=1 << 14,
-        shard_features=1,
+        cost=costs.joint_fits,
+        parts=Shards(cells=1 << 14, features=1),
     ),
     Step(
-        "merge",
+        "joint_merge",
         "survcore.analyses.joint.merge:run",
         ("associations", "summary", "exclusions", "flow"),
-        reads=("fit",),
+        reads=("fits", *ACCOUNTS),
+        cost=costs.tables,
         ignores=_NO_FIT,
     ),
     Step(
-        "diagnostics",
+        "joint_diagnostics",
         "survcore.analyses.joint.diagnostics:run",
         ("checks", "leading", "parameters", "trajectories", "residuals", "residual_quantiles", "observed_expected"),
-        reads=("merge",),
+        reads=("associations", "summary"),
+        cost=costs.joint_refits,
         ignores=_NO_FIT,
     ),
     INCIDENCE,
     Step(
-        "contrasts",
+        "joint_contrasts",
         "survcore.analyses.joint.contrasts:run",
         ("contrasts", "contrast_curves", "contrast_checks"),
-        reads=("merge",),
+        reads=("associations",),
+        cost=costs.joint_refits,
         ignores=("analysis.group_by", "analysis.landmarks"),
     ),
     Step(
-        "prediction",
+        "joint_prediction",
         "survcore.analyses.joint.prediction:run",
         ("predictions", "calibration"),
-        reads=("merge",),
+        reads=("associations",),
+        cost=costs.joint_refits,
         ignores=("analysis.group_by", "analysis.contrasts"),
     ),
 )

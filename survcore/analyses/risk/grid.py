@@ -4,7 +4,12 @@ from collections.abc import Callable, Mapping
 
 import pandas as pd
 
+from survcore.analyses.cells import Cells
 from survcore.study.risk import APPARENT
+
+
+def run(cells: Cells) -> dict[str, pd.DataFrame]:
+    return {"overview": summarise_risks(cells.labels, cells.table)}
 
 
 def summarise_risks(cells: Mapping[str, Mapping[str, str]], read: Callable[[str, str], pd.DataFrame]) -> pd.DataFrame:

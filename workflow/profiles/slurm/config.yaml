@@ -1,7 +1,8 @@
-# Each batch asks for the memory, time and threads that its data need, and for twice the memory and time on a retry.
+# Each job asks for the memory, time and threads that its data need, and for twice the memory and time on a retry.
 # Name your account and partition with: --default-resources slurm_account=NAME slurm_partition=NAME
 executor: slurm
 jobs: 200
+cores: 4                  # at most, for a cluster job that holds a group of small ones
 local-cores: 1            # for the few seconds of work that stay on the login node
 retries: 2
 keep-going: true

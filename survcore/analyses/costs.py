@@ -1,0 +1,99 @@
+"""How long a job should take and how much memory it needs, from the size of its data.
+
+The rates were fitted to `python -m benchmarks scale` and rounded up. They size requests and groups, never a result.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import Any, NamedTuple
+
+BLOCKS_MB = 800  # a few copies of the largest block of features
+
+
+class Cost(NamedTuple):
+    seconds: float
+    megabytes: float  # beyond those of the interpreter
+
+
+@dataclass(frozen=True)
+class Size:
+    samples: int
+    features: int = 0
+    covariates: int = 0
+    fits: int = 1  # of each feature
+    analysis: Any = None  # its settings
+    parts: int = 1  # the jobs that share the step
+
+    @property
+    def cells(self) -> int:
+        return self.samples * self.features
+
+    @property
+    def design(self) -> int:
+        return self.samples * (self.covariates + 5)
+
+    @property
+    def rows(self) -> int:
+        return self.features * self.fits
+
+    @property
+    def shard(self) -> "Size":
+        return replace(self, features=-(-self.features // self.parts))
+
+
+def ingestion(size: Size) -> Cost:
+    return Cost(0.2 + size.cells * 4e-8, min(BLOCKS_MB, size.cells * 5e-5) + size.features * 3e-4)
+
+
+def cleaning(size: Size) -> Cost:
+    if size.analysis.principal_components:
+        return fits(size)
+    return Cost(tables(size).seconds + size.cells * 1e-8, max(tables(size).megabytes, fits(size).megabytes))
+
+
+def fits(size: Size) -> Cost:
+    size = size.shard
+    seconds = size.fits * (size.cells * (25 + 4 * size.covariates) * 1e-9 + size.features * 5e-6)
+    return Cost(0.3 + seconds, min(BLOCKS_MB, size.cells * 5e-5) + size.design * 6e-5)
+
+
+def tables(size: Size) -> Cost:
+    return Cost(0.2 + size.rows * 2e-6 + size.design * 1e-6, size.rows * 5e-4 + size.design * 3e-5)
+
+
+def curves(size: Size) -> Cost:
+    return tables(Size(size.samples))
+
+
+def refits(size: Size) -> Cost:
+    seconds, megabytes = tables(size)
+    return Cost(seconds + 0.5 + size.design * 2e-6, megabytes + size.design * 1e-4)
+
+
+def sensitivity(size: Size) -> Cost:
+    return Cost(0.2 + size.analysis.sensitivity.top * (0.1 + size.design * 3.5e-6), refits(size).megabytes)
+
+
+def joint_fits(size: Size) -> Cost:
+    """One marker at a time, with a row for each subject and time node."""
+    size = size.shard
+    return Cost(1 + size.cells * size.fits * 5e-4, 200 + size.design * size.fits * 2e-3 + size.cells * 3e-4)
+
+
+def joint_refits(size: Size) -> Cost:
+    return Cost(joint_fits(replace(size, features=3)).seconds, joint_fits(size).megabytes)
+
+
+def unknown(size: Size) -> Cost:
+    """Generous, since a step may resample, and hold all its features at once."""
+    return Cost(1 + size.design * 5e-5 + size.cells * 2e-5, size.design * 2e-4 + size.cells * 3e-5)
+
+
+def summary(sizes: Sequence[Size]) -> Cost:
+    rows = [size.rows for size in sizes]
+    return Cost(0.5 + sum(rows) * 1e-6 + len(sizes) * 0.02, max(rows) * 3e-4 + sum(rows) * 4e-5)
+
+
+def drawing(sizes: Sequence[Size], most_in_full: int) -> Cost:
+    seconds, megabytes = summary(sizes)
+    return Cost(seconds + sum(2.5 + size.rows * 2e-6 for size in sizes[:most_in_full]), megabytes)

@@ -1,0 +1,48 @@
+"""What must be known of a study's data before its jobs can be listed. It builds no cohort."""
+
+from functools import cached_property
+from pathlib import Path
+
+import numpy as np
+
+from survcore.cohort.check import check_samples
+from survcore.cohort.endpoints import read_follow_up
+from survcore.cohort.ingest import survey, taken_from
+from survcore.cohort.samples import SampleTable
+from survcore.cohort.visits import Visits
+from survcore.errors import Problems
+from survcore.readers import source_files
+from survcore.study.schema import Study
+from survcore.study.sources import Source
+
+
+class Survey:
+    def __init__(self, study: Study) -> None:
+        self.study = study
+
+    @cached_property
+    def _table(self) -> SampleTable:
+        return SampleTable(self.study.samples)
+
+    def files(self, source: Source) -> list[Path]:
+        return source_files(source)
+
+    def samples(self) -> tuple[int, dict[str, str]]:
+        """Their number, and for each assay a hash of what it takes from their tables."""
+        problems = Problems()
+        check_samples(self.study, self._table, problems)
+        problems.raise_if_any()
+        return len(self._table), {name: taken_from(self._table, assay) for name, assay in self.study.assays.items()}
+
+    def assay(self, name: str) -> tuple[int, int]:
+        """Its numbers of matched samples and of features."""
+        store = survey(self.study, name, self._table, ())
+        return len(store.samples), len(store.features)
+
+    def markers(self, analysis: str) -> int:
+        settings = self.study.analyses[analysis]
+        assert settings.scanned_markers
+        nobody = np.zeros(len(self._table), bool)
+        follow_up = read_follow_up(self._table, self.study.endpoints[settings.endpoint], nobody)
+        visits = Visits(settings.scanned_markers, self.study.markers[settings.scanned_markers], self._table, follow_up)
+        return len(visits.marker_names()[0])

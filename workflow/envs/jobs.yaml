@@ -1,0 +1,26 @@
+# What the jobs run in under `--sdm conda`. They take survcore itself from where the workflow is.
+channels:
+  - conda-forge
+  - nodefaults
+dependencies:
+  - python=3.12
+  - h5py
+  - itables>=2.9,<3
+  - jinja2
+  - matplotlib-base
+  - numba>=0.65,<0.69
+  - numpy
+  - packaging
+  - pandas
+  - psutil
+  - pyarrow
+  - pydantic
+  - python-calamine
+  - pyyaml
+  - scipy
+  - threadpoolctl
+  - xlsxwriter
+  - pip
+  - pip:
+      - bed-reader
+      - cyvcf2

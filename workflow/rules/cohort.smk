@@ -1,0 +1,76 @@
+# A cluster job has its plan, and any checkpoint would make it trace the whole workflow again.
+if workflow.is_main_process:
+
+    checkpoint data:
+        """Wait for any rule that makes a data file, since the jobs are planned from the data."""
+        input:
+            lambda wildcards: list(study.made_data.values()),
+        output:
+            touch(study.data_file),
+        localrule: True
+
+
+jobs = Jobs(study, "ingest", "assay")
+
+
+rule ingest:
+    """Read an assay, match it to the samples and store it, once for all analyses."""
+    input:
+        jobs.reads("data"),
+    output:
+        jobs.file(".survcore/assays/{assay}.parquet"),
+    log:
+        jobs.log,
+    priority: 2
+    threads: jobs.threads
+    resources:
+        **jobs.resources,
+    conda:
+        ENVIRONMENT
+    shell:
+        JOB
+
+
+jobs = Jobs(study, "clean", "analysis")
+
+
+rule clean:
+    """Settle who is in an analysis, with their outcome and covariates. Most bad input shows here, so it goes first."""
+    input:
+        jobs.reads("data", "assays"),
+    output:
+        jobs.cohort(*COHORT_TABLES),
+    log:
+        jobs.log,
+    priority: 1
+    threads: jobs.threads
+    resources:
+        **jobs.resources,
+    group:
+        jobs.group
+    conda:
+        ENVIRONMENT
+    shell:
+        JOB
+
+
+jobs = Jobs(study, "incidence", "analysis")
+
+
+rule incidence:
+    """Estimate each cause's cumulative incidence, by Aalen-Johansen."""
+    input:
+        jobs.reads("assays", "cohort", "cohort/eligible"),
+    output:
+        jobs.tables("incidence", "at_risk", "outcomes", "incidence_checks"),
+    log:
+        jobs.log,
+    threads: jobs.threads
+    resources:
+        **jobs.resources,
+    group:
+        jobs.group
+    conda:
+        ENVIRONMENT
+    shell:
+        JOB

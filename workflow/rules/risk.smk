@@ -1,0 +1,67 @@
+jobs = Jobs(study, "risk_folds", "analysis", "part")
+
+
+rule risk_folds:
+    """Train the models without each of some folds, and predict it."""
+    input:
+        jobs.reads("assays", "cohort", "cohort/derived"),
+    output:
+        jobs.tables("held_out", "fold_signatures", "fold_failures"),
+    log:
+        jobs.log,
+    threads: jobs.threads
+    resources:
+        **jobs.resources,
+    group:
+        jobs.group
+    conda:
+        ENVIRONMENT
+    shell:
+        JOB
+
+
+jobs = Jobs(study, "risk_fit", "analysis")
+
+
+rule risk_fit:
+    """Train the final models, and validate them in the folds and in external cohorts."""
+    input:
+        jobs.reads(
+            *("assays", "cohort", "cohort/derived", "cohort/cleared_settings", "cohort/exclusions", "cohort/flow"),
+            *("held_out", "fold_signatures", "fold_failures"),
+        ),
+    output:
+        jobs.tables("model.json", "coefficients", "signature", "tuning", "predictions", "risk_curves"),
+        jobs.tables("cohorts", "performance", "gain", "calibration", "calibration_curve", "decision_curve"),
+        jobs.tables("checks", "censoring", "exclusions", "flow", "external_exclusions"),
+    log:
+        jobs.log,
+    threads: jobs.threads
+    resources:
+        **jobs.resources,
+    group:
+        jobs.group
+    conda:
+        ENVIRONMENT
+    shell:
+        JOB
+
+
+jobs = Jobs(study, "risk_grid", "grid")
+
+
+rule risk_grid:
+    """Put a grid's validations side by side."""
+    input:
+        jobs.reads("performance", "gain"),
+    output:
+        jobs.tables("overview"),
+    log:
+        jobs.log,
+    threads: jobs.threads
+    resources:
+        **jobs.resources,
+    conda:
+        ENVIRONMENT
+    shell:
+        JOB

@@ -1,0 +1,110 @@
+jobs = Jobs(study, "fit", "analysis", "part")
+
+
+rule fit:
+    """Fit a shard of the features, under every model and cause."""
+    input:
+        jobs.reads("assays", "cohort"),
+    output:
+        jobs.tables("fits"),
+    log:
+        jobs.log,
+    threads: jobs.threads
+    resources:
+        **jobs.resources,
+    group:
+        jobs.group
+    conda:
+        ENVIRONMENT
+    shell:
+        JOB
+
+
+jobs = Jobs(study, "scan_merge", "analysis")
+
+
+rule scan_merge:
+    """Join the shards, and correct for multiple testing."""
+    input:
+        jobs.reads("assays", "cohort", "fits", "cohort/exclusions", "cohort/flow"),
+    output:
+        jobs.tables("associations", "ranked.rnk", "summary", "exclusions", "flow"),
+    log:
+        jobs.log,
+    threads: jobs.threads
+    resources:
+        **jobs.resources,
+    group:
+        jobs.group
+    conda:
+        ENVIRONMENT
+    shell:
+        JOB
+
+
+jobs = Jobs(study, "scan_diagnostics", "analysis")
+
+
+rule scan_diagnostics:
+    """Check the design, and the residuals of the leading features."""
+    input:
+        jobs.reads("assays", "cohort", "associations", "summary"),
+    output:
+        jobs.tables("checks", "status_counts", "events_per_coefficient", "censoring", "fine_gray_weights"),
+        jobs.tables("leading", "qq", "schoenfeld", "martingale", "observed_expected", "ph_tests"),
+        jobs.tables("feature_incidence"),
+    log:
+        jobs.log,
+    threads: jobs.threads
+    resources:
+        **jobs.resources,
+    group:
+        jobs.group
+    conda:
+        ENVIRONMENT
+    shell:
+        JOB
+
+
+jobs = Jobs(study, "scan_sensitivity", "analysis")
+
+
+rule scan_sensitivity:
+    """Fit the leading features in other ways."""
+    input:
+        jobs.reads("assays", "cohort", "associations"),
+    output:
+        jobs.tables("sensitivity"),
+    log:
+        jobs.log,
+    threads: jobs.threads
+    resources:
+        **jobs.resources,
+    group:
+        jobs.group
+    conda:
+        ENVIRONMENT
+    shell:
+        JOB
+
+
+jobs = Jobs(study, "scan_calibration", "analysis")
+
+
+rule scan_calibration:
+    """Compare the leading features' predicted risks with Aalen-Johansen."""
+    input:
+        jobs.reads("assays", "cohort", "associations"),
+    output:
+        jobs.tables("calibration"),
+    log:
+        jobs.log,
+    threads: jobs.threads
+    resources:
+        **jobs.resources,
+    group:
+        jobs.group
+    conda:
+        ENVIRONMENT
+    shell:
+        JOB
