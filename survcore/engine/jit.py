@@ -70,8 +70,8 @@ def _source_digest(folder: Path) -> str:
     return hashlib.sha256(b"".join(path.read_bytes() for path in paths)).hexdigest()[:12]
 
 
-def entry_point(function: Callable[..., Any]) -> Any:
+def entry_point(function: Callable[..., Any], **options: Any) -> Any:
     """Compile a kernel that Python calls, and keep the machine code on disk."""
     # numba names the cache after the function, and misses edits to the kernels that it calls.
     function.__qualname__ += "_" + _source_digest(Path(function.__code__.co_filename).parent)
-    return cached(njit(function, **_OPTIONS))
+    return cached(njit(function, **_OPTIONS, **options))

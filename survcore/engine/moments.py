@@ -1,60 +1,67 @@
-"""A block of features in single precision, with the powers and indicators that the screen multiplies."""
+"""A block of features in single precision, with the indicators that the screen multiplies."""
+
+from functools import partial
 
 import numpy as np
 from numpy.typing import NDArray
+from scipy.sparse import csr_array
 
+from survcore.engine.jit import entry_point
 from survcore.engine.projection import Singles
+from survcore.engine.risk_sets import Floats
 
-_CACHED_CELLS = 2**16
+_SEEN, _ABOVE, _BELOW, _FRACTIONAL = range(4)
 
 
 class Moments:
     """Each table is features x rows. `values` is centred and divided by `span`, and has 0 in the gaps."""
 
     def __init__(self, raw: NDArray, dosages: bool) -> None:
-        count = len(raw)
+        raw = np.ascontiguousarray(raw, np.float32 if raw.dtype.itemsize < 8 else np.float64)
+        lowest, highest = np.fmin.reduce(raw, axis=1), np.fmax.reduce(raw, axis=1)
+        self.span = highest - lowest
+        limits = np.column_stack([lowest, highest, self.span, lowest])
+        if dosages:  # each counts as its nearest genotype
+            limits[:, 0] = np.nextafter(np.where(lowest < 0.5, 0.5, 1.5).astype(raw.dtype), 0)
+            limits[:, 1] = np.nextafter(np.where(highest > 1.5, 1.5, 0.5).astype(raw.dtype), 2)
         self.values: Singles = np.empty(raw.shape, np.float32)
-        self.gaps: Singles | None = None
-        self.carriers: Singles | None = None  # of the features that are `counted`
-        self.span = np.empty(count)
-        self.counted = np.zeros(count, bool)  # genotypes and dosages
-        self.genotype = np.zeros(count, bool)
-        self.above, self.below = np.empty((2, count))  # how many rows lie above the lowest value, or below the highest
-        step = max(_CACHED_CELLS // raw.shape[1], 1)
-        with np.errstate(invalid="ignore"):  # an infinite value is left for the exact fit to name
-            for start in range(0, count, step):
-                self._fill(slice(start, start + step), raw, dosages)
+        counts = np.empty((len(raw), 4))
+        _standardise(raw, limits, self.values, counts)
+        # How many rows lie above the lowest value, and below the highest.
+        self.above, self.below = counts[:, _ABOVE], counts[:, _BELOW]
+        self.genotype = counts[:, _FRACTIONAL] == 0
+        self.counted = self.genotype | dosages
 
-    def _fill(self, part: slice, raw: NDArray, dosages: bool) -> None:
-        """A few features at a time, so that every pass finds them in the cache."""
-        values = np.ascontiguousarray(raw[part], np.result_type(raw.dtype, np.float32))
-        lowest = np.fmin.reduce(values, axis=1, keepdims=True)
-        highest = np.fmax.reduce(values, axis=1, keepdims=True)
-        missing = np.isnan(values)
-        above = values >= np.where(lowest < 0.5, 0.5, 1.5).astype(values.dtype) if dosages else values > lowest
-        below = values <= np.where(highest > 1.5, 1.5, 0.5).astype(values.dtype) if dosages else values < highest
-        self.above[part] = [np.count_nonzero(row) for row in above]
-        self.below[part] = [np.count_nonzero(row) for row in below]
-        if (small := ((lowest >= 0) & (highest <= 2))[:, 0]).any():
-            self.genotype[part] = small & ((values == np.rint(values)) | missing).all(axis=1)
-        self.counted[part] = self.genotype[part] | dosages
-        if self.counted[part].any():
-            if self.carriers is None:
-                self.carriers = np.zeros_like(self.values)
-            self.carriers[part] = above
+        self.carriers: Singles | None = None
+        if self.counted.any():
+            self.carriers = np.greater(raw, limits[:, :1], out=np.empty_like(self.values), casting="unsafe")
+        self.gaps: csr_array | None = None
+        ends = np.cumsum(np.append(0, raw.shape[1] - counts[:, _SEEN]), dtype=np.int64)
+        if ends[-1]:
+            rows = np.flatnonzero(np.isnan(raw)) % raw.shape[1]
+            self.gaps = csr_array((np.ones(len(rows), np.float32), rows, ends), raw.shape)
 
-        span = highest - lowest
-        self.span[part] = span[:, 0]
-        out = self.values[part]
-        np.multiply(values - lowest, 1 / np.where(span > 0, span, 1), out=out, casting="same_kind")
-        seen = np.full(len(out), out.shape[1])
-        if missing.any():
-            if self.gaps is None:
-                self.gaps = np.zeros_like(self.values)
-            self.gaps[part] = missing
-            np.fmax(out, 0, out=out)
-            seen -= [np.count_nonzero(row) for row in missing]
-        mean = (out.sum(axis=1) / np.maximum(seen, 1)).astype(np.float32)[:, None]
-        out -= mean
-        if missing.any():
-            out *= ~missing
+
+@partial(entry_point, fastmath={"reassoc", "nsz", "contract"})  # so that sums go through the vector registers
+def _standardise(raw: NDArray, limits: NDArray, out: Singles, counts: Floats) -> None:
+    """`limits` holds what a value must be above and below to count so, then the span and the lowest value."""
+    zero = np.float32(0)
+    for feature in range(len(raw)):
+        low, high, span, lowest = limits[feature]
+        values, scaled = raw[feature], out[feature]
+        factor = np.float32(1) / span if span > 0 else span
+        total, seen, above, below, fractional = zero, np.int32(0), np.int32(0), np.int32(0), np.int32(0)
+        for row in range(len(values)):
+            value = values[row]
+            scaled[row] = (value - lowest) * factor
+            total += scaled[row] if value == value else zero
+            seen = np.int32(seen + (value == value))
+            above = np.int32(above + (value > low))
+            below = np.int32(below + (value < high))
+            whole = (value == zero) | (value == np.float32(1)) | (value == np.float32(2))
+            fractional = np.int32(fractional + ((value == value) & ~whole))
+        mean = total / np.float32(max(seen, 1))
+        for row in range(len(values)):
+            scaled[row] = scaled[row] - mean if values[row] == values[row] else zero
+        counts[feature, _SEEN], counts[feature, _ABOVE] = seen, above
+        counts[feature, _BELOW], counts[feature, _FRACTIONAL] = below, fractional

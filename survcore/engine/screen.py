@@ -9,6 +9,7 @@ from functools import cached_property
 
 import numpy as np
 from numpy.typing import NDArray
+from scipy.sparse import csr_array
 
 from survcore.engine import block
 from survcore.engine.moments import Moments
@@ -23,6 +24,7 @@ _TILT_ERROR = 0.3  # of the correction for censoring
 _SYMMETRIC = 0.06  # the score's skewness
 _DOMINANCE = 2.5
 _OUTLIER = -0.8  # a fall in the information by this share, over one step, comes from a few outlying values
+_FEW_COLUMNS = 4  # for these, a matrix product spends longer arranging the features than multiplying them
 _STEADY_SANDWICH = 10.0  # effective rows, times the residuals' kurtosis
 
 
@@ -35,7 +37,16 @@ class _Stack:
 
     def times(self, features: Singles) -> list[Floats]:
         """For each projection, its columns x the features."""
-        return np.split((self._matrix @ features.T).astype(float), self._ends)
+        few = len(self._matrix) <= _FEW_COLUMNS
+        product = np.array([features @ column for column in self._matrix]) if few else self._matrix @ features.T
+        return np.split(product.astype(float), self._ends)
+
+    def times_sparse(self, features: csr_array) -> list[Floats]:
+        return np.split((features @ self._by_row).T.astype(float), self._ends)
+
+    @cached_property
+    def _by_row(self) -> Singles:
+        return np.ascontiguousarray(self._matrix.T)
 
 
 @dataclass
@@ -67,8 +78,8 @@ class Screen:
         step = max(self._step, 2**18 // values.shape[1])
         for start in range(0, len(values), step):
             part = slice(start, start + step)
-            moments = Moments(values[part], plans[0].dosages)
             with np.errstate(all="ignore"):  # whatever is not finite is passed on
+                moments = Moments(values[part], plans[0].dosages)
                 for own in zip(self.projections, self._products(moments), plans, results, strict=True):
                     _judge(moments, *own[:3], own[3][:, part])
         return results
@@ -84,7 +95,7 @@ class Screen:
             self._linear.times(moments.values),
             square,
             self._cube.times(power),
-            gap if moments.gaps is None else self._gap.times(moments.gaps),
+            gap if moments.gaps is None else self._gap.times_sparse(moments.gaps),
             carriers if moments.carriers is None else self._carriers.times(moments.carriers),
         )
         return [_Products(*own) for own in zip(*tables, strict=True)]
@@ -199,7 +210,7 @@ def _sampled_variance(moments: Moments, projection: Projection, score: _Score) -
         expected = projection.linear[EXPECTED]
         leverage -= (projection.strata.T @ score.strata).T / np.where(expected > 0, expected, np.inf)
     if moments.gaps is not None:
-        leverage *= 1 - moments.gaps
+        leverage[moments.gaps.nonzero()] = 0
     terms = leverage * projection.linear[RESIDUAL]
     sums = terms if sampling.clusters is None else (sampling.clusters @ terms.T).T
     sandwich = np.einsum("ij,ij->i", sums, sums).astype(float)
