@@ -22,6 +22,8 @@ PARTS = {
     "scan-memory": ("scan:memory", "peak memory at up to 500,000 samples"),
     "ingest": ("readers:tenfold", "a text matrix of 60,000 and of 600,000 features"),
     "records": ("records:endpoints", "a thousand endpoints from 2 and from 20 million coded records"),
+    "imputed-scan": ("imputation:scans", "a scan pooled over 20 imputations, beside mice and a loop of coxph.fit"),
+    "imputation": ("imputation:cohort", "imputing 50,000 samples of 15 covariates, beside mice"),
     "incidence": ("incidence:curves_and_risks", "Aalen-Johansen curves and combined risks"),
     "model": ("model:beside_r", "one fit, and adjusted curves"),
     "model-memory": ("model:memory", "whole adjusted curves at up to 100,000 samples"),

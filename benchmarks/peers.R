@@ -27,7 +27,18 @@ scored <- function(risk) {
   c(found$AUC$score[1, c("AUC", "se")], found$Brier$score[2, c("Brier", "se")])
 }
 
+# mice with its default methods and sweeps, and White and Royston's predictors. Whole numbers are factors.
+by_mice <- function(count) {
+  frame <- as.data.frame(lapply(as.data.frame(z), function(v) if (all(v == round(v), na.rm = TRUE)) factor(v) else v))
+  for (cause in 1:2) {
+    frame[[paste0("event", cause)]] <- d$event <- as.numeric(d$status == cause)
+    frame[[paste0("hazard", cause)]] <- mice::nelsonaalen(d, "time", "event")
+  }
+  mice::mice(frame, m = count, printFlag = FALSE, seed = 1)
+}
+
 tasks <- list(
+  mice = function() timed(function() by_mice(setting)$m),
   # The fastest loop that survival offers: its inner fitter, started from the covariate-only estimates.
   warm_loop = function() {
     counting <- "entry" %in% names
