@@ -7,6 +7,7 @@ import pandas as pd
 
 from survcore.cohort import VISIT_ID, VISIT_TIME
 from survcore.cohort.assays import CleanAssay
+from survcore.cohort.batch_checks import BatchCheck
 from survcore.cohort.batches import without_batch
 from survcore.cohort.cautions import (
     Caution,
@@ -77,14 +78,27 @@ class Builder:
         cohort = Cohort(self.inputs.study, self.inputs.name, tables.__getitem__)
         self._check_model(cohort)
         self.problems.raise_if_any()
-        tables["flow"], tables["qc"] = self.roster.flow(), histograms(assays)
+        batches = self._batch_checks(assays, components)
+        tables["flow"], tables["qc"] = self.roster.flow(), histograms(assays, batches)
         tables["variables"] = describe_variables(cohort.covariates, missing)
-        notes = self._notes(cohort, assays)
+        notes = [*self._notes(cohort, assays), *(note for check in batches.values() for note in check.notes())]
         tables["notes"] = pd.DataFrame({"message": notes}, dtype="str")
         tables["shared_notes"] = shared_notes(notes, self.inputs, cohort)
         tables["cleared_settings"] = cleared_settings(self.inputs, self.identifiers)
-        tables["cohort_checks"] = cautions_table(list(self._cautions(cohort)))
+        adjusted = [*self.analysis.covariates, *self.analysis.strata]
+        on_batches = [caution for check in batches.values() for caution in check.cautions(adjusted)]
+        tables["cohort_checks"] = cautions_table([*self._cautions(cohort), *on_batches])
         return cohort
+
+    def _batch_checks(self, assays: Mapping[str, CleanAssay], with_features: bool) -> dict[str, BatchCheck]:
+        follow_up = self.inputs.follow_up.frame[self.roster.kept]
+        causes = self.inputs.endpoint.cause_names
+        checks = {
+            name: BatchCheck(name, each, follow_up, causes) for name, each in assays.items() if each.settings.batch
+        }
+        for check in checks.values() if with_features else ():
+            check.read_features()
+        return checks
 
     def _sources(self) -> pd.DataFrame:
         """What the model's own variables are derived from, so that a step can derive them again."""

@@ -105,12 +105,12 @@ def _tallies(lost: Mask, kept: Mask, follow_up: pd.DataFrame) -> Iterator[_Tally
         has_it = (frame["status"] == outcome).to_numpy()
         if timed and outcome == CENSORED:
             continue
-        expected = _expected_events(frame, has_it)[members].sum() if timed else total * members.mean()
+        expected = expected_events(frame, has_it)[members].sum() if timed else total * members.mean()
         if 0 < expected < total:
             yield _Tally(str(outcome), int((has_it & members).sum()), expected, total)
 
 
-def _expected_events(frame: pd.DataFrame, event: Mask) -> np.ndarray:
+def expected_events(frame: pd.DataFrame, event: Mask) -> np.ndarray:
     """The Nelson–Aalen hazard that each sample has been exposed to."""
     entry = frame["entry"].to_numpy() if "entry" in frame else np.full(len(frame), -np.inf)
     time = frame["time"].to_numpy()
@@ -140,7 +140,7 @@ def groups_without_events(
     event = (follow_up["status"] == cause).to_numpy()
     if not event.any():
         return
-    shares = pd.Series(_expected_events(follow_up, event) / event.sum(), follow_up.index)
+    shares = pd.Series(expected_events(follow_up, event) / event.sum(), follow_up.index)
     factors = {spelling(name): factor(table, name) for name in filter(_SEX.fullmatch, table.columns)}
     factors |= {
         spelling(str(name)): values

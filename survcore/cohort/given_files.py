@@ -7,11 +7,15 @@ from pathlib import Path
 
 import pandas as pd
 
+from survcore.cohort.file_sets import with_patterns
+from survcore.cohort.guesses import id_columns
 from survcore.errors import InputError, Problems
 from survcore.readers import Table, read_table
 from survcore.readers.file_table import LongTable
 from survcore.readers.formats import format_of
 from survcore.readers.glimpse import glimpse
+from survcore.readers.layouts.maf import is_maf
+from survcore.readers.paths import is_pattern, matching_files
 from survcore.study.sources import MatrixSource, TableSource
 
 _WIDEST_OTHER_TABLE = 2_000  # a wider one is an assay
@@ -26,19 +30,27 @@ class Files:
         self.tables: dict[Path, Table] = {}
         self.all_ids = cache(self._all_ids)
         self._encoding = encoding
-        self._glimpses = {path: path for path in (*clinical, *others)}
+        self._glimpses = {path: path for path in clinical}
         problems = Problems()
         for path in clinical:
             with problems.collect():
                 self._glimpses[path] = glimpse(self._source(path), scratch)
                 self.tables[path] = read_table(self._source(self._glimpses[path]))
-        for path in others:
+        ids = {name for table in self.tables.values() for column in id_columns(table) for name in table.ids(column)}
+        self.others = with_patterns(others, ids)
+        for path in self.others:
+            self._glimpses[path] = path
+            if is_pattern(path):
+                with problems.collect():
+                    matching_files(path)
+                continue
             if not path.exists():
                 problems.add(f"{path} does not exist.")
             with suppress(InputError):
                 self._glimpses[path] = glimpse(self._source(path), scratch)
                 source = self._source(self._glimpses[path])
-                if len(format_of(source).grid().header) <= _WIDEST_OTHER_TABLE:
+                grid = format_of(source).grid()
+                if len(grid.header) <= _WIDEST_OTHER_TABLE and not is_maf(grid):
                     self.tables[path] = read_table(source)
         problems.raise_if_any()
         self.cut = [path for path, read in self._glimpses.items() if read != path]
@@ -46,7 +58,8 @@ class Files:
     def encoding_of(self, path: Path) -> str | None:
         """The given one, if the file's format has any."""
         with suppress(InputError):
-            return self._encoding if "encoding" in format_of(TableSource.model_validate({"path": path})).keys else None
+            source = TableSource.model_validate({"path": matching_files(path)[0]})
+            return self._encoding if self._encoding and "encoding" in format_of(source).keys else None
         return None
 
     def matrix(self, path: Path) -> MatrixSource:

@@ -6,9 +6,10 @@ from dataclasses import dataclass
 
 import pandas as pd
 
+from survcore.cohort.matching import r_name
 from survcore.cohort.row_guesses import PERSON_NAME
 from survcore.errors import InputError
-from survcore.readers import Table, open_matrix
+from survcore.readers import IsSample, Table, open_matrix
 from survcore.study.sources import MatrixSource
 
 _ID_NAME = re.compile(r"sample|patient|subject|participant|barcode|(^|[^a-z])e?id([^a-z]|$)", re.IGNORECASE)
@@ -28,6 +29,10 @@ _NO_CAUSE = re.compile(r"censor|alive|living|lost|unknown|withdr|^(none|no|not)(
 MOST_STATUS_VALUES, MOST_LONG_COLUMNS = 12, 30
 LEAST_FILLED = 0.9  # of the fullest status column
 LEAST_SHARE = 0.02  # of the samples, for a status value to need its own time column
+_MUTATION_KEYS = (
+    "    profiled:  # TODO: who was sequenced: all, or a file of IDs",
+    "    # panels: genes.txt  # the genes that were sequenced, unless all were in every sample",
+)
 
 
 @dataclass(frozen=True)
@@ -68,12 +73,22 @@ def link(source: MatrixSource, ids: pd.Series) -> Link:
     def extends_an_id(name: str) -> bool:
         return name[:width] in known and not name[width : width + 1].isalnum()
 
-    try:
-        names = open_matrix(source, lambda name: name in known or extends_an_id(name)).samples
-    except InputError as error:
-        return Link(problem=str(error))
-    exact, longer = len(known.intersection(names)), len({name[:width] for name in names if extends_an_id(name)})
-    return Link(exact) if exact >= longer else Link(longer, f"^(.{{{width}}})")
+    changed_by_r = {r_name(name): name for name in known}
+    tests: list[IsSample] = [lambda name: name in known or extends_an_id(name), changed_by_r.__contains__]
+    problems = []
+    for is_sample in tests:
+        try:
+            matrix = open_matrix(source, is_sample)
+            break
+        except InputError as error:
+            problems.append(str(error))
+    else:
+        return Link(problem=problems[0])
+    names = matrix.samples
+    exact = len(known.intersection(changed_by_r.get(name, name) for name in names))
+    longer = len({name[:width] for name in names if extends_an_id(name)})
+    keys = _MUTATION_KEYS[bool(matrix.sequenced) :] if matrix.mutation_list else ()
+    return Link(exact, keys=keys) if exact >= longer else Link(longer, f"^(.{{{width}}})", keys=keys)
 
 
 def repeated(table: Table, ids: pd.Series) -> Repeated | None:

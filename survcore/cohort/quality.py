@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 
 from survcore.cohort.assays import CleanAssay
+from survcore.cohort.batch_checks import SHARE, BatchCheck
 from survcore.cohort.status import CENSORED
 from survcore.cohort.store import Positions
 
@@ -41,7 +42,7 @@ def _sample_measures(assay: CleanAssay) -> tuple[np.ndarray, np.ndarray]:
     return store.missing_shares[assay.samples], store.totals[assay.samples] / np.where(observed, observed, np.nan)
 
 
-def histograms(assays: Mapping[str, CleanAssay]) -> pd.DataFrame:
+def histograms(assays: Mapping[str, CleanAssay], batches: Mapping[str, BatchCheck]) -> pd.DataFrame:
     """How gaps and levels are spread over samples and features, before any cleaning."""
     rows: list[tuple] = []
     for name, assay in assays.items():
@@ -53,6 +54,8 @@ def histograms(assays: Mapping[str, CleanAssay]) -> pd.DataFrame:
             "Share missing in a feature": features["missing"].to_numpy(),
             "Mean value of a feature": features["mean"].to_numpy(),
         }
+        if name in batches and len(batches[name].shares):
+            measures[SHARE] = batches[name].shares.clip(0)
         for measure, values in measures.items():
             # Rounding keeps means that differ only by rounding error in one bin.
             finite = values[np.isfinite(values)].astype(np.float32).round(9).astype(float)

@@ -11,6 +11,7 @@ from tempfile import TemporaryDirectory
 import numpy as np
 import pandas as pd
 
+from survcore.cohort.file_sets import sample_sheet
 from survcore.cohort.given_files import Files
 from survcore.cohort.guesses import (
     Link,
@@ -36,8 +37,10 @@ from survcore.cohort.row_guesses import (
     record_layouts,
 )
 from survcore.errors import InputError
-from survcore.readers import Table
+from survcore.readers import Table, read_table
+from survcore.readers.paths import is_pattern, matching_files
 from survcore.study.endpoints import DAYS_IN
+from survcore.study.sources import TableSource
 
 SCHEMA_FILE = "study.schema.json"
 _MOST_LISTED = 60
@@ -53,6 +56,7 @@ def study_template(
     """The text of a study file that will be saved in `folder`. An assay with several times a sample becomes markers."""
     with TemporaryDirectory() as scratch:
         files = Files(sample_paths, [*assay_paths, *marker_paths], encoding, Path(scratch), folder)
+        assay_paths = [path for path in files.others if path not in marker_paths]
         return "\n".join(_lines(files, sample_paths, assay_paths, marker_paths)) + "\n"
 
 
@@ -127,11 +131,32 @@ def _lines(
 
 
 def _link(files: Files, assay: Path, table: Path, column: str) -> Link:
+    sheet = sample_sheet(assay) if is_pattern(assay) else None
+    if sheet and (by_sheet := _by_sheet(files, assay, sheet, files.ids(table, column))):
+        return by_sheet
     found = link(files.matrix(assay), files.ids(table, column))
     # The beginnings of two large files may have no sample in common.
     if not found.matched and table in files.cut and column == id_columns(files.tables[table])[0]:
         return link(files.matrix(assay), files.all_ids(table, column))
     return found
+
+
+def _by_sheet(files: Files, assay: Path, sheet: Path, ids: pd.Series) -> Link | None:
+    """The GDC's files are named by IDs of their own."""
+    rows = read_table(TableSource.model_validate({"path": sheet}))
+    if not rows.has("File Name"):
+        return None
+    listed = rows.ids("File Name").isin([path.name for path in matching_files(assay)])
+    matches = {name: ids.isin(rows.ids(name)[listed]).sum() for name in ("Sample ID", "Case ID") if rows.has(name)}
+    if not any(matches.values()):
+        return None
+    best = max(matches, key=matches.__getitem__)
+    keys = ["    id_map:", *_file(files, sheet, "      "), "      name: File Name", f"      id: {best}"]
+    for name in ("Sample Type", "Tissue Type", "Tumor Descriptor"):
+        if rows.has(name) and len(kinds := rows.text(name)[listed].value_counts()) > 1:
+            keys += _where(name, kinds.index.tolist(), 6)
+            break
+    return Link(int(matches[best]), keys=tuple(keys))
 
 
 def _holds_the_outcome(files: Files, path: Path, sample_paths: Sequence[Path]) -> bool:
@@ -204,7 +229,9 @@ def _comment(label: str, names: Iterable[str], indent: int) -> list[str]:
 
 
 def _names(paths: Sequence[Path]) -> list[str]:
-    stems = [re.sub(r"[^a-z0-9]+", "_", path.name.lower().partition(".")[0])[:40].strip("_") for path in paths]
+    # A pattern is called after the last folder before its wildcard, unless its files have a name of their own.
+    names = [re.sub(r"/\*.*", "", path.as_posix()).rpartition("/")[2] for path in paths]
+    stems = [re.sub(r"[^a-z0-9]+", "_", name.lower().partition(".")[0])[:40].strip("_") for name in names]
     return [
         stem if stem not in ("", "logs", "model", "risk") and stems.count(stem) == 1 else f"assay{number}"
         for number, stem in enumerate(stems, 1)

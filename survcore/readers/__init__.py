@@ -9,7 +9,7 @@ from survcore.readers.file_table import FileTable
 from survcore.readers.formats import format_of, with_companions
 from survcore.readers.matrix import Block, IsSample, Matrix
 from survcore.readers.parts import read_parts
-from survcore.readers.paths import files_of, has_many_files, is_pattern
+from survcore.readers.paths import has_many_files, is_pattern, matching_files
 from survcore.readers.table import Table
 from survcore.readers.vetting import vetted
 from survcore.study.sources import ColumnRule, FileSet, MatrixSource, Source, TableSource
@@ -32,6 +32,6 @@ def open_matrix(source: MatrixSource, is_sample: IsSample) -> Matrix:
 def source_files(source: Source) -> list[Path]:
     """Every file whose content decides what is read for the source's own `path`."""
     if isinstance(source, FileSet) and is_pattern(source.path):
-        found = (with_companions(source.for_file(path)) for path in files_of(source.for_file(source.path)))
+        found = (with_companions(source.for_file(path)) for path in matching_files(source.path))
         return list(dict.fromkeys(file for files in found for file in files))
     return format_of(source).files()

@@ -31,11 +31,15 @@ def label_of(source: FileSet) -> str:
     return "the listed files" if source.further_paths else source.path.name
 
 
+def matching_files(path: Path) -> list[Path]:
+    return _matches(path) if is_pattern(path) else [path]
+
+
 def files_of(source: FileSet) -> list[Path]:
     """In the order of the list. A pattern's files are sorted, with chr2 before chr10."""
     found: list[Path] = []
     for path in (source.path, *(further.path for further in source.further_paths)):
-        found += _matches(path) if is_pattern(path) else [path]
+        found += matching_files(path)
         limits.enforce(label_of(source), "files", len(found), limits.FILES, "Narrow the pattern.")
     return list(dict.fromkeys(found))
 

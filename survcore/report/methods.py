@@ -14,6 +14,15 @@ TRANSFORMS = {
     "log_cpm": "transformed to log2 counts per million",
     "rank_normal": "replaced by the normal scores of their ranks",
 }
+LIBRARY_SIZES = {
+    "tmm": " (with library sizes by the trimmed mean of M-values [@robinson2010])",
+    "median_of_ratios": " (with library sizes by the median of ratios [@anders2010])",
+}
+WITHIN_BATCH = {
+    "centre": "centred within each batch",
+    "standardise": "given the same mean and standard deviation in each batch",
+}
+PAST_LIMIT = {"half": "set to half that limit", "limit": "set to that limit", "missing": "taken as missing"}
 AFTER_GAP = {
     "count": "An event counted also if it came after the last visit.",
     "censor": "Follow-up was censored where the records of any cause ended, also if an event came later.",
@@ -72,11 +81,13 @@ def _lower(reason: str) -> str:
 
 def _assay(name: str, assay: Assay, results: Results) -> str:
     steps = sentences(
-        TRANSFORMS.get(assay.transform),
+        TRANSFORMS.get(assay.transform, "") + LIBRARY_SIZES.get(assay.library_size, ""),
+        WITHIN_BATCH.get(assay.within_batch),
         assay.winsorise and f"winsorised at {100 * assay.winsorise:g}% in each tail",
         assay.impute != "none" and f"imputed, where missing, by the feature's {assay.impute}",
     )
     filters = sentences(
+        assay.include and "passed a filter on their annotations",
         f"were missing in at most {100 * assay.max_missing:g}% of the samples",
         assay.min_count
         and f"reached {assay.min_count:g} in {100 * (assay.min_count_share or 0.5):g}% of the observed samples",
@@ -87,6 +98,8 @@ def _assay(name: str, assay: Assay, results: Results) -> str:
     )
     scanned = name in results.analysis.scanned_assays[:1]
     return paragraph(
+        assay.below_limit and f"In {name}, a value below a limit of detection was {PAST_LIMIT[assay.below_limit]}.",
+        assay.above_limit and f"In {name}, a value above a limit was {PAST_LIMIT[assay.above_limit]}.",
         f"The values of {name} were {listed(steps) or 'used as given'}.",
         scanned and f"Features were fitted if they {listed(filters)}.",
     )

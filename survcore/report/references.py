@@ -6,6 +6,8 @@ from dataclasses import dataclass, field
 REFERENCES = {
     "aalen1978": "Aalen OO, Johansen S. An empirical transition matrix for non-homogeneous Markov chains based on "
     "censored observations. Scand J Stat 1978;5:141–150.",
+    "anders2010": "Anders S, Huber W. Differential expression analysis for sequence count data. "
+    "Genome Biol 2010;11:R106.",
     "benjamini1995": "Benjamini Y, Hochberg Y. Controlling the false discovery rate: a practical and powerful approach "
     "to multiple testing. J R Stat Soc B 1995;57:289–300.",
     "bi2020": "Bi W, Fritsche LG, Mukherjee B, Kim S, Lee S. A fast and accurate method for genome-wide time-to-event "
@@ -35,6 +37,8 @@ REFERENCES = {
     "tumour MARKer prognostic studies (REMARK). Br J Cancer 2005;93:387–391.",
     "molder2021": "Mölder F, Jablonski KP, Letcher B, et al. Sustainable data analysis with Snakemake. F1000Research "
     "2021;10:33.",
+    "robinson2010": "Robinson MD, Oshlack A. A scaling normalization method for differential expression analysis "
+    "of RNA-seq data. Genome Biol 2010;11:R25.",
     "schemper1996": "Schemper M, Smith TL. A note on quantifying follow-up in studies of failure time. Control Clin "
     "Trials 1996;17:343–346.",
     "vangeloven2022": "van Geloven N, Giardiello D, Bonneville EF, et al. Validation of prediction models in the "

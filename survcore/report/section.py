@@ -9,7 +9,7 @@ from typing import Any, Literal
 import pandas as pd
 
 from survcore.report.drawing import Panel
-from survcore.results.tables import cleared_in, read_table
+from survcore.results.tables import cleared_in, read_columns, read_table
 from survcore.study.endpoints import Endpoint
 from survcore.study.schema import Study
 from survcore.study.section import WITHHELD
@@ -63,8 +63,24 @@ class Results:
 
     def table(self, name: str, columns: tuple[str, ...] | None = None) -> pd.DataFrame:
         if (name, columns) not in self._read:
-            self._read[name, columns] = self.shown(read_table(self.path(name), columns))
+            rows = self.shown(read_table(self.path(name), columns))
+            # The plots and the search of all features use the symbols in their own ways.
+            self._read[name, columns] = rows if name == "associations" else self.labelled(rows)
         return self._read[name, columns]
+
+    @cached_property
+    def _labels(self) -> dict[str, str]:
+        for table in ("leading", "signature"):
+            if self.path(table).exists() and "symbol" in read_columns(self.path(table)):
+                rows = read_table(self.path(table), ("feature", "symbol"))
+                return dict(zip(rows["feature"], feature_labels(rows["feature"], rows["symbol"]), strict=True))
+        return {}
+
+    def labelled(self, rows: pd.DataFrame) -> pd.DataFrame:
+        """With the leading features named as a reader knows them."""
+        if not self._labels or "feature" not in rows:
+            return rows
+        return rows.assign(feature=rows["feature"].map(self._labels).fillna(rows["feature"]))
 
     @property
     def notes_table(self) -> str:
@@ -77,6 +93,12 @@ class Results:
         if self.repeats_cox and "model" in rows:
             return rows[rows["model"] != "fine_gray"].reset_index(drop=True)
         return rows
+
+
+def feature_labels(features: pd.Series, symbols: pd.Series) -> pd.Series:
+    """As in `TP53 (ENSG00000141510)`. A symbol alone may stand for several features."""
+    symbols = symbols.astype("str")
+    return features.mask(symbols.notna() & (symbols != features), symbols + " (" + features.astype("str") + ")")
 
 
 def of_fit(table: pd.DataFrame, fit: Any) -> pd.DataFrame:

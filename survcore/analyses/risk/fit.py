@@ -70,7 +70,7 @@ def run(task: Task) -> dict[str, Any]:
     return scores | {
         "model.json": with_shared_settings(predictor, task.study, cleared).to_json(),
         "coefficients": _coefficients(task, training),
-        "signature": _with_carriers(_signature(task, predictor), task, training),
+        "signature": _annotated(_with_carriers(_signature(task, predictor), task, training), task),
         "tuning": stacked(training.searches, ["model", "cause", "penalty", "features", "loglik_gain", "chosen"]),
         "predictions": table,
         "risk_curves": curves,
@@ -134,6 +134,14 @@ def _signature(task: Task, predictor: Predictor) -> pd.DataFrame:
     table = table.assign(frequency=table["folds"] / max(fitted, 1), size=table["beta"].abs())
     order = table.sort_values([*keys[:2], "folds", "size"], ascending=[True, True, False, False], kind="stable")
     return order.drop(columns="size")
+
+
+def _annotated(signature: pd.DataFrame, task: Task) -> pd.DataFrame:
+    if not task.analysis.signature:
+        return signature
+    assay = task.feature_source.assays[0]
+    annotations = assay.annotations(assay.store.find(signature["feature"].tolist())).set_axis(signature.index)
+    return signature.join(annotations.rename(columns={name: f"annotation_{name}" for name in signature}))
 
 
 def _with_carriers(signature: pd.DataFrame, task: Task, training: Training) -> pd.DataFrame:

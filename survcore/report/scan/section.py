@@ -97,8 +97,7 @@ def _leading_table(leading: dict[str, pd.DataFrame], fits: list[Any], wording: S
     rows = []
     for feature, table in leading.items():
         first = table[table["hr"].notna()].iloc[0]
-        extras = sentences(*(first.get(column) for column in ("symbol", "note")))
-        name = Cell(feature, " · ".join([*(text for text in extras if text != feature), wording.basis(first)]))
+        name = Cell(feature, " · ".join(sentences(first.get("note"), wording.basis(first))))
         cells = [_estimate(next(of_fit(table, fit).itertuples()), wording) for fit in fits]
         rows.append([name, *cells])
     note = (

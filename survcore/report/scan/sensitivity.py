@@ -29,7 +29,7 @@ def sensitivity_part(results: Results, wording: ScanWording) -> Part:
     if rows.empty:
         return Part("sensitivity", "Sensitivity", ["No feature was analysed again."])
     rows = rows.assign(label=[LABELS[row.variant].format(row.detail) for row in rows.itertuples()])
-    fits = results.table("associations", ("feature", "cause", "q"))
+    fits = results.labelled(results.table("associations", ("feature", "cause", "q")))
     significant = fits.loc[(fits["q"] < 0.05) & (fits["cause"] == cause), "feature"]
     tally = _tally(rows[rows["feature"].isin(significant)])
     note = (
