@@ -12,6 +12,7 @@ from survcore.cohort.cautions import LEVEL, Caution, expected_events
 from survcore.cohort.status import CENSORED
 
 MOST_FEATURES = 2_000  # spread evenly over the assay
+_OUTCOME_LEVEL = 0.05  # lax, since a confounder that is missed costs more than a needless caution
 SHARE = "Share of a feature's variance between batches"
 
 
@@ -57,13 +58,17 @@ class BatchCheck:
             )
         tests = [f"{_event(status)} ({_p_text(p)})" for status, p in self.p.items() if np.isfinite(p)]
         following = [_event(status) for status in self._following()]
-        verdict = f"They differ in {' and '.join(following)}." if following else "None shows a clear difference."
+        verdict = (
+            f"They differ in {' and '.join(following)}." if following else "They find no difference, but can miss one."
+        )
         yield f"Log-rank tests compare the batches of {self.name} in their rates of {', '.join(tests)}. {verdict}"
 
     def cautions(self, variables: Sequence[str]) -> Iterator[Caution]:
         """`variables` are those that the analysis adjusts for or stratifies by."""
         causes = [status for status in self._following() if status != CENSORED]
-        if causes and self._settings.within_batch == "none" and self._settings.batch not in variables:
+        handled = self._settings.within_batch != "none" or self._settings.batch in variables
+        harmless = len(self.shares) and (self._feature_p < LEVEL).mean() < 3 * LEVEL
+        if causes and not handled and not harmless:
             message = (
                 f"The batches of {self.name} differ in their rate of {' and '.join(causes)}, so any feature that "
                 "follows the batch will seem to follow the outcome. Set `within_batch`, or put the batch in `strata`."
@@ -71,7 +76,7 @@ class BatchCheck:
             yield Caution("Batch follows the outcome", message)
 
     def _following(self) -> list[str]:
-        return [status for status, p in self.p.items() if p < LEVEL]
+        return [status for status, p in self.p.items() if p < _OUTCOME_LEVEL]
 
 
 def _log_rank(follow_up: pd.DataFrame, status: str, labels: np.ndarray) -> float:

@@ -78,9 +78,9 @@ def like_trained(file: AssayFile, trained: Assay) -> Assay:
         "measure": file.measure or (trained.measure if file.path.suffix == trained.path.suffix else None),
     }
     inherited |= {key: getattr(file, key) or getattr(trained, key) for key in ("below_limit", "above_limit")}
-    # A batch is needed only to correct for it, and classes only by another mutation list.
+    # A batch is needed only to correct for it.
     inherited["batch"] = file.batch or (trained.batch if trained.within_batch != "none" else None)
-    inherited["variant_classes"] = file.variant_classes or (trained.variant_classes if file.profiled else [])
+    inherited["variant_classes"] = file.variant_classes or trained.variant_classes
     if file.flagged_features == "drop":
         inherited["flagged_features"] = trained.flagged_features
     own = {key: getattr(file, key) for key in AssayFile.model_fields}

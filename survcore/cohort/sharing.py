@@ -10,10 +10,11 @@ from survcore.cohort.cohort import Cohort
 from survcore.cohort.identifiers import Identifiers
 from survcore.cohort.inputs import Inputs
 from survcore.readers import source_files
+from survcore.readers.paths import has_many_files, label_of
 from survcore.study.expression import Column, Comparison, Constant, Membership, Node, columns_of
 from survcore.study.parser import parse
 from survcore.study.sharing import file_role, is_plain, published_texts, source_roles, texts_in
-from survcore.study.sources import Source
+from survcore.study.sources import FileSet, Source
 from survcore.study.wording import spelling
 
 _QUOTED = re.compile(r"""(?<!\w)(?:'(?:[^'\\]|\\.)*'|"(?:[^"\\]|\\.)*")(?!\w)""")
@@ -76,6 +77,9 @@ def shared_notes(notes: list[str], inputs: Inputs, cohort: Cohort) -> pd.DataFra
     study, roles = inputs.study, source_roles(inputs.study)
     names: dict[str, set[str]] = {}
     for source in _sources(inputs):
+        if isinstance(source, FileSet) and has_many_files(source):
+            names.setdefault(label_of(source), set()).add(roles[source.path])
+            continue  # notes do not name its single files
         for file in source_files(source):
             names.setdefault(file.name, set()).add(roles.get(file) or file_role(file, roles))
     files = re.compile(rf"(?<![\w.'])({'|'.join(map(re.escape, sorted(names, key=len, reverse=True)))})(?![\w'])")

@@ -164,7 +164,7 @@ def _stacked(parts: list[Part]) -> Matrix:
 
 def _notes(label: str, parts: list[Part]) -> list[str]:
     """Without the files' names, which may be people's."""
-    notes = [note.replace(path.name, f"A file of {label}") for path, matrix in parts for note in matrix.notes]
+    notes = [note.replace(path.name, f"One of {label}") for path, matrix in parts for note in matrix.notes]
     distinct = list(dict.fromkeys(notes))
     more = [f"{label}: {len(distinct) - _MOST_NOTES:,} more such notes are not shown."] * (len(distinct) > _MOST_NOTES)
     return [f"{label}: {len(parts):,} file(s) were read as one assay.", *distinct[:_MOST_NOTES], *more]

@@ -28,7 +28,12 @@ def has_many_files(source: FileSet) -> bool:
 
 def label_of(source: FileSet) -> str:
     """A name for the whole set. That of one among several files may be a person's."""
-    return "the listed files" if source.further_paths else source.path.name
+    if source.further_paths:
+        return "the listed files"
+    if not is_pattern(source.path):
+        return source.path.name
+    folder, rest = _split(source.path)
+    return f"{folder.name}/{rest}" if rest.startswith("*") else rest
 
 
 def matching_files(path: Path) -> list[Path]:

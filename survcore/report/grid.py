@@ -13,7 +13,7 @@ from survcore.report.cuts import cut_note
 from survcore.report.drawing import WIDE, Panel, label_text
 from survcore.report.formats import count, counted, listed, p_value, paragraph, ratio_text
 from survcore.report.outline import IN_FULL
-from survcore.report.section import Block, Cell, Gallery, Note, Section, Table
+from survcore.report.section import Block, Cell, Gallery, Note, Section, Table, feature_labels
 from survcore.results.tables import read_table
 from survcore.study.schema import Study
 
@@ -74,7 +74,11 @@ class Grid(ABC):
         return f"{low if low == high else f'{low} to {high}'} samples in each analysis."
 
     def _table(self, name: str) -> pd.DataFrame:
-        return read_table(self.results / self.name / f"{name}.parquet")
+        rows = read_table(self.results / self.name / f"{name}.parquet")
+        for prefix in ("", "top_"):
+            if f"{prefix}symbol" in rows:
+                rows[f"{prefix}feature"] = feature_labels(rows[f"{prefix}feature"], rows[f"{prefix}symbol"])
+        return rows
 
     def _label(self, cell: str) -> str:
         return cell.removeprefix(f"{self.name}-")

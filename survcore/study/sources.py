@@ -78,7 +78,7 @@ class FileSet(Source):
         description=_PATH
     )
     # A list's later entries are files in their own right, so that whatever moves or hashes files meets them too.
-    further_paths: SkipJsonSchema[list[Source]] = []
+    further_paths: SkipJsonSchema[list["FileSet"]] = []
 
     @model_validator(mode="before")
     @classmethod

@@ -23,7 +23,7 @@ from survcore.study.wording import examples
 _SAMPLE = "Tumor_Sample_Barcode"
 _GENE = "Hugo_Symbol"
 _CLASS = "Variant_Classification"
-_KEYS = ("sample_column", "feature_column", "profiled", "panels", "variant_classes")
+_KEYS = ("sample_column", "feature_column", "profiled", "panels")
 _CODING = (
     *("Missense_Mutation", "Nonsense_Mutation", "Nonstop_Mutation", "Splice_Site", "Translation_Start_Site"),
     *("Frame_Shift_Del", "Frame_Shift_Ins", "In_Frame_Del", "In_Frame_Ins"),
