@@ -21,13 +21,16 @@ def run(cells: Cells) -> dict[str, pd.DataFrame]:
 
 def tests_of(table: pd.DataFrame, cause: str | None) -> pd.DataFrame:
     """The tests that count: of the cause of interest, in `associations` or in multivariable `coefficients`."""
+    # A scan's annotations follow its `note`.
+    scanned = "note" in table and "term" not in table and "link" not in table
+    annotations = list(table.columns[table.columns.get_loc("note") + 1 :]) if scanned else []
     if "term" in table:
         # One coefficient of a spline means nothing alone.
         table = table[(table["fit"] == "multivariable") & ~table["spline"].astype(bool)]
         table = adjust_p(table.rename(columns={"term": "feature", "p_wald": "p"}))
     if "link" in table and table["link"].nunique() > 1:
         table = table.assign(feature=table["feature"] + " (" + table["link"] + ")")
-    return table.loc[table["cause"] == cause].reindex(columns=ESTIMATES)
+    return table.loc[table["cause"] == cause].reindex(columns=[*ESTIMATES, *annotations])
 
 
 def summarise_grid(
@@ -43,8 +46,10 @@ def summarise_grid(
     for name, labels in cells.items():
         place = {"analysis": name, **{f"grid_{key}": label for key, label in labels.items()}}
         tests = read(name)
+        annotations = [column for column in tests if column not in (*place, *ESTIMATES, "q_grid")]
+        shown = ["feature", "hr", "p", "q_grid", *["symbol"] * ("symbol" in annotations)]
         for model, rows in tests.groupby("model", sort=False):
-            rows = rows.assign(**place, q_grid=q[str(model)][name])[[*place, *ESTIMATES, "q_grid"]]
+            rows = rows.assign(**place, q_grid=q[str(model)][name])[[*place, *ESTIMATES, "q_grid", *annotations]]
             top = _ranked([rows.dropna(subset="p").nsmallest(LISTED, "p", keep="all")])[:LISTED]
             counts = {
                 "model": model,
@@ -56,7 +61,7 @@ def summarise_grid(
                 "significant_grid": (rows["q_grid"] < FALSE_DISCOVERY_RATE).sum(),
             }
             first = top.iloc[0] if len(top) else {}
-            overview.append(place | counts | {f"top_{key}": first.get(key) for key in ("feature", "hr", "p", "q_grid")})
+            overview.append(place | counts | {f"top_{key}": first.get(key) for key in shown})
             hits.append(rows[rows["q_grid"] < KEPT_BELOW])
             best.append(top)
     if not overview:  # such as models of a spline alone

@@ -9,7 +9,7 @@ import pandas as pd
 
 from survcore.cohort.cohort import Cohort
 from survcore.cohort.features import Features
-from survcore.cohort.store import Store
+from survcore.cohort.store import ANNOTATION, Store
 from survcore.cohort.terms import term_options
 from survcore.estimators.carriers import MIN_CARRIERS
 from survcore.estimators.sample import Sample
@@ -73,6 +73,16 @@ class Task:
     @cached_property
     def feature_source(self) -> Features:
         return Features(self.study, self.name, self.cohort, self.stores)
+
+    def with_symbols(self, table: Any) -> Any:
+        """A table that names the scanned features, with their symbols if the assay has any."""
+        if not (isinstance(table, pd.DataFrame) and self.analysis.scanned_assays) or "symbol" in table:
+            return table
+        store = self.stores.get(self.analysis.scanned_assays[0])
+        if "feature" not in table or store is None or ANNOTATION + "symbol" not in store.features:
+            return table
+        symbols = store.features[ANNOTATION + "symbol"].set_axis(store.names)
+        return table.assign(symbol=symbols.reindex(table["feature"]).array)
 
     def features(self, names: Sequence[str]) -> pd.DataFrame:
         """Cleaned values for the cohort's samples, before the scaling of `per`."""

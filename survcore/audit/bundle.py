@@ -5,7 +5,7 @@ import io
 import json
 import os
 import zipfile
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path, PurePosixPath
 from typing import Any
 
@@ -25,7 +25,7 @@ from survcore.pipeline.plan import MANIFEST
 from survcore.results.files import atomic, write_text
 from survcore.results.privacy import is_shareable
 from survcore.results.tables import cleared_in
-from survcore.study.sharing import file_role, shown, source_roles
+from survcore.study.sharing import file_role, file_sets, shown, source_roles
 from survcore.study.wording import examples
 
 README, REQUIREMENTS, SOFTWARE = "README.md", "requirements.txt", "software"
@@ -47,8 +47,13 @@ def write_bundle(
     filters_file = archive.with_name(f"{archive.stem}-filters.yaml")
     _refuse(results, input_problems(results, inputs) if with_inputs else ())
     as_it_is = with_samples or with_inputs
-    places = bundle_places(manifest.inputs) if as_it_is else _places_by_role(results)
+    places = bundle_places(manifest.inputs, _outside_sets(results)) if as_it_is else _places_by_role(results)
     study = results.study_at(places)
+    if not as_it_is:
+        # The files' own names may be their samples', so any under this folder will do.
+        for place, source, members in file_sets(study, list(map(Path, places.values()))):
+            ending = members[0].suffix if len({file.suffix for file in members}) == 1 else ""
+            source.move_to([Path(place, "**", f"*{ending}")])
     cleared = cleared_in(results.folder, study.analyses)
 
     def settings(*, defaults: bool) -> dict[str, Any]:
@@ -103,19 +108,33 @@ def write_bundle(
 
 
 def _places_by_role(results: Results) -> dict[str, str]:
-    roles = source_roles(results.study())
+    roles = source_roles(results.study(), results.recorded_inputs)
     return {name: file_role(results.folder.absolute() / name, roles) for name in results.manifest.inputs}
 
 
-def bundle_places(inputs: Iterable[str]) -> dict[str, str]:
+def _outside_sets(results: Results) -> dict[str, str]:
+    """Places for the files of a pattern or list outside the study's folder. Their own folders may name the samples."""
+    recorded = results.recorded_inputs
+    places: dict[str, str] = {}
+    for place, _, files in file_sets(results.study(), recorded):
+        stems = {file.with_suffix("") for file in files}
+        members = {os.path.normpath(file): name for file, name in recorded.items() if file.with_suffix("") in stems}
+        if any(map(_is_outside, members.values())):
+            top = os.path.commonpath([Path(file).parent for file in members])
+            places |= {name: f"{place}/{Path(file).relative_to(top).as_posix()}" for file, name in members.items()}
+    return places
+
+
+def bundle_places(inputs: Iterable[str], settled: Mapping[str, str] | None = None) -> dict[str, str]:
     """Where each input belongs beside the unpacked bundle. Those outside the study's folder lose their folders.
 
     The files of one folder stay together, as PLINK's must.
     """
     folders: dict[PurePosixPath, list[str]] = {}
+    places = dict(settled or {})
     for name in sorted(inputs, key=_is_outside):
-        folders.setdefault(PurePosixPath(name).parent, []).append(name)
-    places: dict[str, str] = {}
+        if name not in places:
+            folders.setdefault(PurePosixPath(name).parent, []).append(name)
     for number, names in enumerate(folders.values(), 1):
         wanted = {name: PurePosixPath(name).name if _is_outside(name) else name for name in names}
         taken = {place.lower() for place in places.values()}

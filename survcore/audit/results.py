@@ -15,6 +15,7 @@ from survcore.pipeline.plan import MANIFEST, WORK
 from survcore.results.files import FORMAT_VERSION, read_record
 from survcore.study.load import parse_study
 from survcore.study.schema import Study
+from survcore.study.sharing import file_sets
 
 BUNDLED_RESULTS = "results"
 MOST_MANIFEST_BYTES = 1 << 29
@@ -113,9 +114,16 @@ class Results:
         except InputError as error:
             raise InputError(f"{self.folder / MANIFEST} has unsound settings: {error.problems[0]} {_RESTORE}") from None
 
+    @property
+    def recorded_inputs(self) -> dict[Path, str]:
+        """Each input's name in the manifest, by its path in `study`."""
+        return {self.folder.absolute() / name: name for name in self.manifest.inputs}
+
     def study_at(self, places: Mapping[str, Any], filters: dict[str, Any] | None = None) -> Study:
-        """The study with each input at its new place."""
+        """The study with each input at its new place. A pattern becomes the list of the files that it matched."""
         study, moved = self.study(filters), {self.folder.absolute() / name: place for name, place in places.items()}
+        for _, files, matched in file_sets(study, moved):
+            files.move_to(matched)
         for source in study.sources():
             if source.path not in moved:
                 raise InputError(f"{self.folder / MANIFEST} does not list the input {source.path.name}. {_RESTORE}")
@@ -159,7 +167,8 @@ class Results:
         absent = [name for name in places if not places[name].is_file()]
         if absent and "withheld" in self.record:  # a bundle, which names its inputs by their role
             endings = {Path(name).suffix for name in absent}
-            files = (file for file in folder.glob("*") if file.suffix in endings)
+            within = "**/*" if any("/" in name for name in absent) else "*"  # the files of a set may lie in folders
+            files = (file for file in folder.glob(within) if file.suffix in endings and file.is_file())
             by_content = {Digests().sha256(file): file for file in sorted(files)}
             places |= {name: by_content.get(self.manifest.inputs[name], places[name]) for name in absent}
         return places

@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -12,7 +13,8 @@ from survcore.errors import InputError
 from survcore.pipeline.digests import Digests
 from survcore.pipeline.plan import MANIFEST, REMOVED, WORK
 from survcore.pipeline.settings import portable_settings
-from survcore.study.load import load_study
+from survcore.study.load import load_study, parse_study
+from survcore.study.patterns import is_pattern, matching_files
 
 NOT_RESULTS = (WORK, REMOVED, ".snakemake", "README.md")  # at the top of the folder
 
@@ -40,6 +42,8 @@ def verify(results: Results, inputs: Path | None = None, *, with_inputs: bool = 
         found.remarks.append(
             f"All {len(manifest.inputs)} inputs are unchanged, as seen from {results.study_folder(inputs)}."
         )
+    if with_inputs:
+        found.remarks += _added_inputs(results, inputs)
     if with_inputs and manifest.study_file:
         found.remarks += _study_file_remarks(results, results.study_folder(inputs) / manifest.study_file)
     found.remarks.append(f"The SHA-256 of {MANIFEST} is {Digests().sha256(results.folder / MANIFEST)}.")
@@ -56,6 +60,16 @@ def input_problems(results: Results, inputs: Path | None) -> Iterator[str]:
     for name, path in results.input_files(inputs).items():
         if (found := Digests().sha256(path)) != results.manifest.inputs[name]:
             yield f"changed input: {name}" if found else f"missing input: {name} (looked for {path})"
+
+
+def _added_inputs(results: Results, inputs: Path | None) -> Iterator[str]:
+    """No problem, since the results are true to the files that were read. But a run would now read more."""
+    folder = results.study_folder(inputs).absolute()
+    known = {file.absolute() for file in results.input_files(inputs).values()}
+    with suppress(InputError):  # unsound settings, and absent inputs, are reported on their own
+        for source in parse_study(as_meant(results.manifest.settings, results.manifest.outputs), folder).sources():
+            if is_pattern(source.path) and (added := [f.name for f in matching_files(source.path) if f not in known]):
+                yield f"{len(added)} more file(s) match {source.path.name} than the run read, such as {added[0]}."
 
 
 def _strays(results: Results, inputs: Path | None) -> Iterator[str]:

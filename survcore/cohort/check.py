@@ -21,6 +21,7 @@ from survcore.cohort.variables import factor
 from survcore.errors import InputError, Problems
 from survcore.study.grids import folded
 from survcore.study.load import InvalidStudy
+from survcore.study.patterns import is_pattern
 from survcore.study.risk import Risk
 from survcore.study.schema import Study
 from survcore.study.wording import examples
@@ -32,7 +33,8 @@ def check_study(study: Study) -> str:
     with problems.collect():
         table = SampleTable(study.samples)
     if problems.found:
-        absent = [source.path for source in study.sources()[len(study.samples.tables()) :] if not source.path.exists()]
+        paths = [source.path for source in study.sources()[len(study.samples.tables()) :]]
+        absent = [path for path in paths if not path.exists() and not is_pattern(path)]
         raise InputError(*problems.found, *(f"{path} does not exist." for path in absent))
     lines = check_samples(study, table, problems)
 

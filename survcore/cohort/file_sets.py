@@ -6,7 +6,8 @@ from collections import defaultdict
 from collections.abc import Collection, Sequence
 from pathlib import Path
 
-from survcore.readers.paths import matching_files, sample_names
+from survcore.readers.paths import sample_names
+from survcore.study.patterns import matching_files
 
 _UUID = r"[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}"
 _VARYING = re.compile(rf"{_UUID}|(?:(?<=chr)|(?<=chr_)|(?<=_c)|(?<=plate)|(?<=batch))(?:\d+|XY|[XYM]T?)", re.IGNORECASE)

@@ -15,7 +15,7 @@ from survcore.readers.file_table import LongTable
 from survcore.readers.formats import format_of
 from survcore.readers.glimpse import glimpse
 from survcore.readers.layouts.maf import is_maf
-from survcore.readers.paths import is_pattern, matching_files
+from survcore.study.patterns import is_pattern, matching_files
 from survcore.study.sources import MatrixSource, TableSource
 
 _WIDEST_OTHER_TABLE = 2_000  # a wider one is an assay

@@ -38,8 +38,8 @@ from survcore.cohort.row_guesses import (
 )
 from survcore.errors import InputError
 from survcore.readers import Table, read_table
-from survcore.readers.paths import is_pattern, matching_files
 from survcore.study.endpoints import DAYS_IN
+from survcore.study.patterns import is_pattern, matching_files
 from survcore.study.sources import TableSource
 
 SCHEMA_FILE = "study.schema.json"

@@ -37,4 +37,4 @@ def run(plan: Plan, job: Job, stamp: str, threads: int) -> None:
         tables = function(task)
     place = layout.part_files if step.parts else layout.result_files
     for each in step.tables:
-        write_output(plan, job, stamp, place(each), tables[each])
+        write_output(plan, job, stamp, place(each), tables[each] if step.parts else task.with_symbols(tables[each]))

@@ -67,7 +67,9 @@ def _top_hits(name: str, rows: list[Row], settings: Settings) -> Iterator[str]:
 
     best: dict[str, Row] = {}
     for row in sorted((row for row in rows if row["hr"] and row["p"]), key=rank):
-        best.setdefault(f"{row['feature']} in {row['analysis']}" if "q_grid" in row else row["feature"], row)
+        symbol = row.get("symbol")
+        feature = f"{symbol} ({row['feature']})" if symbol and symbol != row["feature"] else row["feature"]
+        best.setdefault(f"{feature} in {row['analysis']}" if "q_grid" in row else feature, row)
     hits = [label for label in best if q(best[label]) < LEVEL]
     in_grid = name not in settings["analyses"]
     about = "with q across the grid" if in_grid else f"for {settings['analyses'][name]['cause']}"

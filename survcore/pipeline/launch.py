@@ -4,11 +4,11 @@ The verdict is a matter of dates. Every job reads a file that is new at each lau
 has all its inputs flagged `ancient`. So Snakemake runs just the others, and whatever follows from them.
 """
 
-import glob
 import logging
 import os
 import time
 import uuid
+from contextlib import suppress
 from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
@@ -17,6 +17,7 @@ from typing import Any
 from snakemake.io import ancient
 from snakemake.settings.enums import RerunTrigger
 
+from survcore.errors import InputError
 from survcore.pipeline import cluster, deployment
 from survcore.pipeline.digests import hash_of
 from survcore.pipeline.exits import exit_on_bad_input
@@ -27,6 +28,7 @@ from survcore.pipeline.run import Run
 from survcore.pipeline.settings import Settings
 from survcore.pipeline.worker import PATIENCE
 from survcore.results.files import read_record, write_json, write_text
+from survcore.study.patterns import matching_files
 from survcore.study.schema import Study
 
 RUN_ID = f"{time.time_ns()}-{uuid.uuid4().hex[:8]}"
@@ -47,8 +49,8 @@ def _data_files(study: Study) -> list[Path]:
     """A pattern stands for the files that match it now."""
     files: list[Path] = []
     for path in dict.fromkeys(source.path for source in study.sources()):
-        is_pattern = not path.exists() and not set(str(path)).isdisjoint("*?[")
-        files += map(Path, glob.glob(str(path), recursive=True)) if is_pattern else [path]  # noqa: PTH207
+        with suppress(InputError):  # the check of the study says that nothing matches
+            files += matching_files(path)
     return files
 
 

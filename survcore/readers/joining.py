@@ -141,7 +141,7 @@ def joined_blocks(join: Join, label: str, rule: str | None, notes: list[str]) ->
 def _differing(label: str, differences: Sequence[str]) -> InputError:
     more = f" So do {len(differences) - 5:,} more files." if len(differences) > 5 else ""
     return InputError(
-        f"The files of {label} do not list the same features. Beside most of them, {' '.join(differences[:5])}{more} "
+        f"Not all of {label} list the same features. Beside most of them, {' '.join(differences[:5])}{more} "
         "Was a file cut short, or made with another annotation? If this is as it should be, set `differing_features` "
         "to drop (use only those in every file) or keep (missing where a file lacks them)."
     )

@@ -167,4 +167,4 @@ def _notes(label: str, parts: list[Part]) -> list[str]:
     notes = [note.replace(path.name, f"One of {label}") for path, matrix in parts for note in matrix.notes]
     distinct = list(dict.fromkeys(notes))
     more = [f"{label}: {len(distinct) - _MOST_NOTES:,} more such notes are not shown."] * (len(distinct) > _MOST_NOTES)
-    return [f"{label}: {len(parts):,} file(s) were read as one assay.", *distinct[:_MOST_NOTES], *more]
+    return [*distinct[:_MOST_NOTES], *more]

@@ -37,7 +37,7 @@ def read_single_samples(source: MatrixSource, files: Sequence[Path], names: list
     label = label_of(source)
     wanted = [(column, files[column]) for column, name in enumerate(names) if is_sample(name)]
     first = _File(source, wanted[0][1], names[wanted[0][0]])
-    notes = [f"{label}: {len(files):,} files of one sample each.{first.choice}"]
+    notes = [f"Each of {label} is one sample.{first.choice}"]
 
     top = os.path.commonpath([path.parent for path in files])
 

@@ -55,7 +55,7 @@ def render_report(
 
 
 def _named_inputs(study: Study, inputs: Mapping[Path, str]) -> Iterator[tuple[str, str]]:
-    roles = source_roles(study)
+    roles = source_roles(study, list(map(Path, inputs)))
     for file, sha256 in inputs.items():
         role = roles.get(Path(file)) or file_role(Path(file), roles)
         yield f"{role}: {Path(file).name}" if study.study.show_samples else role, sha256

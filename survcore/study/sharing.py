@@ -7,8 +7,9 @@ from typing import Any, Literal, get_args, get_origin
 
 from survcore.study.expression import Constant, columns_of, walk
 from survcore.study.parser import parse
+from survcore.study.patterns import recorded_files
 from survcore.study.section import WITHHELD, Section
-from survcore.study.sources import Source
+from survcore.study.sources import FileSet, Source
 from survcore.study.wording import spelling
 
 # Their text is a label for readers, or names a column, feature, level or entry that the results name anyway.
@@ -79,13 +80,30 @@ def published_texts(section: Section) -> Iterator[str]:
             yield from texts_in(getattr(part, key))
 
 
-def source_roles(section: Section) -> dict[Path, str]:
-    """Each file by its place in the study file, such as `assays.rna`. Its own name may be a person's."""
+def source_roles(section: Section, inputs: Collection[Path] = ()) -> dict[Path, str]:
+    """Each file by its place in the study file, such as `assays.rna`. Its own name may be a person's.
+
+    Given a run's `inputs`, the files of a pattern or a list are numbered, as in `assays.rna/3`.
+    """
     roles: dict[Path, str] = {}
     for place, part in sections(section):
         if isinstance(part, Source):
             roles.setdefault(part.path, place)
+    for place, source, files in file_sets(section, inputs):
+        numbers: dict[Path, int] = {}  # files that go together share one
+        for file in files:
+            if file in source.paths or file not in roles:
+                roles[file] = f"{place}/{numbers.setdefault(file.with_suffix(''), len(numbers) + 1)}"
     return roles
+
+
+def file_sets(section: Section, inputs: Collection[Path]) -> Iterator[tuple[str, FileSet, list[Path]]]:
+    """Each pattern or list, with its place and those of a run's inputs that it named."""
+    for place, part in list(sections(section)):
+        if isinstance(part, FileSet) and ".further_paths." not in place:
+            files = recorded_files(part, inputs)
+            if files and files != [part.path]:
+                yield place, part, files
 
 
 def file_role(file: Path, roles: dict[Path, str]) -> str:

@@ -87,6 +87,14 @@ class FileSet(Source):
             return given | {"path": paths[0], "further_paths": [{"path": path} for path in paths[1:]]}
         return given
 
+    @property
+    def paths(self) -> list[Path]:
+        return [self.path, *(further.path for further in self.further_paths)]
+
+    def move_to(self, paths: list[Path]) -> None:
+        self.path = paths[0]
+        self.further_paths = [FileSet.model_validate({"path": path}) for path in paths[1:]]
+
     def for_file(self, path: Path) -> Self:
         return self.model_copy(update={"path": path, "further_paths": []})
 

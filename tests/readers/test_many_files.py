@@ -178,5 +178,5 @@ def test_counts_saved_with_points_between_thousands_are_refused(matrix, put, sam
 def test_a_first_line_that_one_file_lacks_is_not_skipped_in_the_rest(matrix, put):
     put("S1.txt", "# title\ng2\t7\ng3\t8\n")
     put("S2.txt", "g1\t6\ng2\t7\ng3\t8\n")
-    with pytest.raises(InputError, match="do not list the same features"):
+    with pytest.raises(InputError, match="list the same features"):
         matrix(put.folder / "*.txt")
