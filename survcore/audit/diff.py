@@ -97,7 +97,7 @@ def _changed_inputs(old: dict[str, str], new: dict[str, str]) -> Iterator[str]:
 
 
 def _settings(results: Results) -> dict[str, object]:
-    return results.manifest.settings | {"shards": results.manifest.shards}
+    return results.settings | {"shards": results.manifest.shards}
 
 
 def _software(results: Results) -> dict[str, object]:

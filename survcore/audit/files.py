@@ -30,7 +30,19 @@ def _unstamped(results: Results, name: str) -> dict[str, bytes]:
 def models_agree(first: Path, second: Path) -> bool:
     """Whether two model files differ only by rounding."""
     old, new = (read_record(path) | {"checksum": None} for path in (first, second))
-    return _close(old, new)
+    if old.get("version") == new.get("version"):
+        return _close(old, new)
+    # A later format adds keys, and keeps less of how the training files were read.
+    fitted = {key: value for key, value in old.items() if key not in ("version", "samples", "assays")}
+    return _close(fitted, _cut_like(fitted, new))
+
+
+def _cut_like(old: Any, new: Any) -> Any:
+    if isinstance(old, dict) and isinstance(new, dict):
+        return {key: _cut_like(old[key], new.get(key)) for key in old}
+    if isinstance(old, list) and isinstance(new, list) and len(old) == len(new):
+        return list(map(_cut_like, old, new))
+    return new
 
 
 def _close(old: Any, new: Any) -> bool:

@@ -12,6 +12,7 @@ from survcore.audit.settings import overlaid
 from survcore.errors import InputError
 from survcore.pipeline.digests import Digests, sealed
 from survcore.pipeline.plan import MANIFEST, WORK
+from survcore.pipeline.settings import portable_settings
 from survcore.results.files import FORMAT_VERSION, read_record
 from survcore.study.load import parse_study
 from survcore.study.schema import Study
@@ -113,6 +114,14 @@ class Results:
             return parse_study(overlaid(settings, filters or {}), self.folder)
         except InputError as error:
             raise InputError(f"{self.folder / MANIFEST} has unsound settings: {error.problems[0]} {_RESTORE}") from None
+
+    @property
+    def settings(self) -> dict[str, Any]:
+        """As today's survcore would record them, so that a key which a later version added is no change."""
+        try:
+            return portable_settings(self.study(), self.folder.absolute())
+        except InputError:  # such as a bundle's, without its filters
+            return self.manifest.settings
 
     @property
     def recorded_inputs(self) -> dict[Path, str]:

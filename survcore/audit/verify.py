@@ -6,7 +6,6 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from survcore.audit.released import as_meant
 from survcore.audit.results import Results
 from survcore.audit.settings import changed_settings
 from survcore.errors import InputError
@@ -67,7 +66,7 @@ def _added_inputs(results: Results, inputs: Path | None) -> Iterator[str]:
     folder = results.study_folder(inputs).absolute()
     known = {file.absolute() for file in results.input_files(inputs).values()}
     with suppress(InputError):  # unsound settings, and absent inputs, are reported on their own
-        for source in parse_study(as_meant(results.manifest.settings, results.manifest.outputs), folder).sources():
+        for source in parse_study(results.settings, folder).sources():
             if is_pattern(source.path) and (added := [f.name for f in matching_files(source.path) if f not in known]):
                 yield f"{len(added)} more file(s) match {source.path.name} than the run read, such as {added[0]}."
 
@@ -98,6 +97,6 @@ def _study_file_remarks(results: Results, path: Path) -> Iterator[str]:
     except InputError:
         yield f"{path.name} is no longer a valid study file. The settings that ran are in the manifest."
         return
-    if changes := changed_settings(as_meant(results.manifest.settings, results.manifest.outputs), now):
+    if changes := changed_settings(results.settings, now):
         yield f"{path.name} has changed since these results were made, or a default has:"
         yield from (f"  {change}" for change in changes)
