@@ -1,11 +1,9 @@
 # What the jobs run in under `--sdm conda`. They take survcore itself from where the workflow is.
 channels:
   - conda-forge
-  - nodefaults
 dependencies:
   - python=3.12
   - h5py
-  - itables>=2.9,<3
   - jinja2
   - matplotlib-base
   - numba>=0.65,<0.69
@@ -24,3 +22,4 @@ dependencies:
   - pip:
       - bed-reader
       - cyvcf2
+      - itables>=2.9,<3
