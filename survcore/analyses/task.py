@@ -3,7 +3,7 @@
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
+from typing import Any, Generic, TypeVar, cast
 
 import pandas as pd
 
@@ -13,8 +13,11 @@ from survcore.cohort.store import ANNOTATION, Store
 from survcore.cohort.terms import term_options
 from survcore.estimators.carriers import MIN_CARRIERS
 from survcore.estimators.sample import Sample
-from survcore.study.analyses import Scan
+from survcore.study.analyses import Analysis, Scan
+from survcore.study.endpoints import Endpoint
 from survcore.study.schema import Study
+
+A = TypeVar("A", bound=Analysis)
 
 
 def sample_of(cohort: Cohort) -> Sample:
@@ -23,23 +26,35 @@ def sample_of(cohort: Cohort) -> Sample:
 
 
 @dataclass
-class Task:
+class Task(Generic[A]):
+    """A kind's steps take it with the class of their settings, as in `Task[Scan]`."""
+
     study: Study
     name: str
     stores: Mapping[str, Store]
     cohort_table: Callable[[str], pd.DataFrame]
-    table: Callable[[str], pd.DataFrame]  # by name, from a step in `reads`; shards are joined in order
-    shard: int = 0  # from 0
-    n_shards: int = 1
+    table: Callable[[str], pd.DataFrame]  # by name, among those that the step reads; parts are joined in order
+    part: Any = None  # what this job's part of the step stands for
     threads: int = 1
 
     @property
-    def analysis(self) -> Any:
-        return self.study.analyses[self.name]
+    def analysis(self) -> A:
+        return cast(A, self.study.analyses[self.name])
 
     @property
-    def endpoint(self) -> Any:
+    def cause(self) -> str:
+        """The cause of interest, which loading the study fills in."""
+        assert self.analysis.cause
+        return self.analysis.cause
+
+    @property
+    def endpoint(self) -> Endpoint:
         return self.study.endpoints[self.analysis.endpoint]
+
+    @property
+    def shard(self) -> tuple[int, int]:
+        """Of a step that `Shards` splits: this job's number from 0, and how many there are."""
+        return self.part or (0, 1)
 
     @cached_property
     def cohort(self) -> Cohort:
@@ -54,7 +69,7 @@ class Task:
     @property
     def models_and_causes(self) -> list[tuple[str, str]]:
         """The fits to make, in the order of the results: the cause of interest comes first."""
-        cause = self.analysis.cause
+        cause = self.cause
         causes = sorted(self.endpoint.cause_names, key=lambda other: other != cause)
         fits = [*(("cause_specific", each) for each in causes), ("fine_gray", cause)]
         return [fit for fit in fits if fit[0] in self.analysis.models]

@@ -30,8 +30,7 @@ def run(plan: Plan, job: Job, stamp: str, threads: int) -> None:
             return pd.concat([read_table(cohort[each]) for each in (own, *layout.APART) if each in cohort], axis=1)
         return read_table(cohort[own]) if own in cohort else table(f"cohort/{own}")
 
-    shard, shards = job.part or (0, 1)
-    task = Task(plan.study, name, open_stores(plan, name), cohort_table, table, shard, shards, threads)
+    task: Task = Task(plan.study, name, open_stores(plan, name), cohort_table, table, job.part, threads)
     function = pkgutil.resolve_name(step.function)
     with announce_compilation():
         tables = function(task)

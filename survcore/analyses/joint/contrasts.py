@@ -13,13 +13,13 @@ from survcore.cohort.joint import contrast_markers
 from survcore.errors import InputError
 from survcore.estimators.joint.contrasts import Stated
 from survcore.estimators.joint.fit import JointFit
-from survcore.study.joint import Contrast, Side
+from survcore.study.joint import Contrast, Joint, Side
 
 DEFAULT, CURVE_POINTS = "one_sd_above_mean", 41
 KEYS = ["contrast", "feature", "cause", "time"]
 
 
-def run(task: Task) -> dict[str, pd.DataFrame]:
+def run(task: Task[Joint]) -> dict[str, pd.DataFrame]:
     outcome, joint, fit_of = task.cohort.outcome, task.analysis, cache(partial(refit, task))
     first, last = outcome.first_entry, outcome.time.max()
     horizons = sorted(time for time in task.endpoint.horizons if first <= time <= last)
@@ -43,9 +43,9 @@ def run(task: Task) -> dict[str, pd.DataFrame]:
     return tables | {"contrast_checks": checks_table(failures)}
 
 
-def _by_cause(task: Task, fit: JointFit, contrast: Contrast | None, times: list[float]) -> list[pd.DataFrame]:
+def _by_cause(task: Task[Joint], fit: JointFit, contrast: Contrast | None, times: list[float]) -> list[pd.DataFrame]:
     a, b = map(_side, contrast.sides.values()) if contrast else (fit.typical(1), fit.typical(0))
-    hold, cause = bool(contrast and contrast.hold_covariates), task.analysis.cause
+    hold, cause = bool(contrast and contrast.hold_covariates), task.cause
     causes = [cause, *(other for other in fit.causes if other != cause)]
     tables = [fit.contrast(a, b, times, cause=c, hold_covariates=hold, unit=task.endpoint.unit) for c in causes]
     for table in tables:

@@ -12,14 +12,15 @@ from survcore.analyses.scan.ranking import leading_rows
 from survcore.analyses.task import Task
 from survcore.cohort.joint import covariates_by_key
 from survcore.estimators.design import Design
+from survcore.study.joint import Joint
 from survcore.study.wording import examples
 
 TABLES = ("parameters", "trajectories", "residuals", "residual_quantiles", "observed_expected")
 LARGEST_MEAN_RESIDUAL, SMALLEST_DEVIATE, LARGEST_SD_RATIO = 0.3, 3.5, 3.0
 
 
-def run(task: Task) -> dict[str, pd.DataFrame]:
-    associations, cause = task.table("associations"), task.analysis.cause
+def run(task: Task[Joint]) -> dict[str, pd.DataFrame]:
+    associations, cause = task.table("associations"), task.cause
     fits = {marker: refit(task, marker) for marker in leading_markers(task)}
     each = {marker: {"parameters": fit.parameters, **fit.diagnostics()} for marker, fit in fits.items()}
     tables = {name: stacked((own[name].assign(feature=m) for m, own in each.items()), ["feature"]) for name in TABLES}
@@ -31,7 +32,7 @@ def run(task: Task) -> dict[str, pd.DataFrame]:
     return {"checks": checks_table(checks), "leading": leading, **tables}
 
 
-def _events_check(task: Task) -> Check:
+def _events_check(task: Task[Joint]) -> Check:
     outcome, joint = task.cohort.outcome, task.analysis
     size = len(Design.of(covariates_by_key(joint, task.cohort)["adjust"]).names) + len(joint.link.split("_"))
     events = np.bincount(outcome.codes, minlength=len(outcome.causes) + 1)[1:]
@@ -39,7 +40,7 @@ def _events_check(task: Task) -> Check:
     return events_check(table.sort_values("cause", key=lambda cause: cause != joint.cause, kind="stable"))
 
 
-def _simpler_check(task: Task, associations: pd.DataFrame) -> Check:
+def _simpler_check(task: Task[Joint], associations: pd.DataFrame) -> Check:
     fitted = associations.dropna(subset="random").drop_duplicates("feature")
     simpler = fitted["feature"][fitted["random"] != task.analysis.trajectory.random]
     if simpler.empty:

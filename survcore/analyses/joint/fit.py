@@ -13,16 +13,17 @@ from survcore.cohort.joint import covariates_by_key
 from survcore.estimators.joint.data import Trajectory
 from survcore.estimators.joint.fit import JointFit, joint_model
 from survcore.estimators.joint.scan import scan_joint
+from survcore.study.joint import Joint
 
 EXAMINED = 3
 
 
-def run(task: Task) -> dict[str, pd.DataFrame]:
-    blocks = task.feature_source.blocks(task.shard, task.n_shards)
+def run(task: Task[Joint]) -> dict[str, pd.DataFrame]:
+    blocks = task.feature_source.blocks(*task.shard)
     return {"fits": pd.concat([_rows(task, block) for block in blocks], ignore_index=True)}
 
 
-def _rows(task: Task, block: Block) -> pd.DataFrame:
+def _rows(task: Task[Joint], block: Block) -> pd.DataFrame:
     notes = block.table.set_index("feature")["note"]
     options = {"features": notes.index.tolist(), "per": block.per, "ties": task.analysis.ties}
     rows = scan_joint(task.cohort.outcome, task.cohort.visits, **options, **_settings(task))
@@ -30,7 +31,7 @@ def _rows(task: Task, block: Block) -> pd.DataFrame:
     return rows.assign(note=joined.mask(joined == ""))
 
 
-def _settings(task: Task) -> dict[str, Any]:
+def _settings(task: Task[Joint]) -> dict[str, Any]:
     cohort, joint = task.cohort, task.analysis
     adjust, levels, rates = covariates_by_key(joint, cohort).values()
     return {
@@ -43,11 +44,11 @@ def _settings(task: Task) -> dict[str, Any]:
     }
 
 
-def leading_markers(task: Task) -> list[str]:
-    return top_features(task.table("associations"), task.analysis.cause, EXAMINED)
+def leading_markers(task: Task[Joint]) -> list[str]:
+    return top_features(task.table("associations"), task.cause, EXAMINED)
 
 
-def refit(task: Task, marker: str) -> JointFit:
+def refit(task: Task[Joint], marker: str) -> JointFit:
     return joint_model(task.cohort.outcome, task.cohort.visits, marker, **_settings(task))
 
 

@@ -5,10 +5,11 @@ import pandas as pd
 from survcore.analyses.scan.merge import merged_tables
 from survcore.analyses.task import Task
 from survcore.estimators.multiplicity import adjust_p
+from survcore.study.joint import Joint
 
 
-def run(task: Task) -> dict[str, pd.DataFrame]:
-    order = {cause: place for place, cause in enumerate(task.endpoint.cause_names)} | {task.analysis.cause: -1}
+def run(task: Task[Joint]) -> dict[str, pd.DataFrame]:
+    order = {cause: place for place, cause in enumerate(task.endpoint.cause_names)} | {task.cause: -1}
     rows = task.table("fits").sort_values("cause", key=lambda causes: causes.map(order), kind="stable")
     associations = adjust_p(rows.reset_index(drop=True))
     untested = associations[associations.groupby("feature")["p"].transform("count") == 0].drop_duplicates("feature")

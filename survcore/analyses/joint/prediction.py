@@ -9,9 +9,10 @@ from survcore.analyses.task import Task
 from survcore.cohort.joint import landmarks_of
 from survcore.estimators.calibration import COLUMNS
 from survcore.estimators.risk import PastFollowUp
+from survcore.study.joint import Joint
 
 
-def run(task: Task) -> dict[str, pd.DataFrame]:
+def run(task: Task[Joint]) -> dict[str, pd.DataFrame]:
     last, predictions, calibrations = task.cohort.outcome.time.max(), [], []
     landmarks = landmarks_of(task.analysis, task.endpoint, task.cohort)
     for marker in leading_markers(task) if landmarks else ():

@@ -17,10 +17,11 @@ from survcore.estimators.design import Design
 from survcore.estimators.grouping import EVERYONE
 from survcore.estimators.sample import Sample
 from survcore.estimators.terms import Term
+from survcore.study.model import Model
 from survcore.study.wording import spelling
 
 
-def run(task: Task) -> dict[str, pd.DataFrame]:
+def run(task: Task[Model]) -> dict[str, pd.DataFrame]:
     analysis, horizons = task.analysis, task.endpoint.horizons
     sample, design = task.sample, Design.of(task.cohort.covariates, **task.term_options)
     fits = cache(partial(fits_for_risks, analysis, sample, design))
@@ -31,10 +32,10 @@ def run(task: Task) -> dict[str, pd.DataFrame]:
             refitted = fits(model) if grouped is sample else fits_for_risks(analysis, grouped, terms, model)
             found = adjusted_curves(refitted, by, horizons)
         except InputError as error:
-            found = pd.DataFrame({"group": [EVERYONE], "cause": analysis.cause, "note": str(error)}), pd.DataFrame()
+            found = pd.DataFrame({"group": [EVERYONE], "cause": task.cause, "note": str(error)}), pd.DataFrame()
         curves.append(found[0].assign(model=model))
         contrasts.append(found[1].assign(model=model))
-    calibration = apparent_calibration(sample, fits, analysis.models, analysis.cause, horizons) if horizons else ()
+    calibration = apparent_calibration(sample, fits, analysis.models, task.cause, horizons) if horizons else ()
     return {
         "adjusted": stacked(curves, ["model", *CURVE_COLUMNS]),
         "contrasts": stacked(contrasts, ["model", *CONTRAST_COLUMNS]),
@@ -44,7 +45,7 @@ def run(task: Task) -> dict[str, pd.DataFrame]:
     }
 
 
-def _with_groups(task: Task, sample: Sample, design: Design) -> tuple[Sample, Design, str | None]:
+def _with_groups(task: Task[Model], sample: Sample, design: Design) -> tuple[Sample, Design, str | None]:
     """The model behind the curves, and its name for `group_by`. One that it lacks joins it, where it is known."""
     analysis, groups = task.analysis, task.cohort.groups
     if groups is None:

@@ -8,13 +8,14 @@ from survcore.cohort.status import CENSORED
 from survcore.estimators.descriptive import kaplan_meier, log_log, median_times, table_one
 from survcore.estimators.restricted_means import restricted_means
 from survcore.estimators.sample import MODELS
+from survcore.study.model import Model
 from survcore.study.wording import spelling
 
 OUTCOME = "(outcome)"
 
 
-def run(task: Task) -> dict[str, pd.DataFrame]:
-    cohort, outcome, cause = task.cohort, task.cohort.outcome, task.analysis.cause
+def run(task: Task[Model]) -> dict[str, pd.DataFrame]:
+    cohort, outcome, cause = task.cohort, task.cohort.outcome, task.cause
     design = {"weights": cohort.weights, "cluster": cohort.cluster}
     status = pd.Categorical.from_codes(outcome.codes, [CENSORED, *outcome.causes])
     variables = described_predictors(task).assign(**{OUTCOME: status})
@@ -35,7 +36,7 @@ def run(task: Task) -> dict[str, pd.DataFrame]:
     }
 
 
-def _reference_group(task: Task) -> str | None:
+def _reference_group(task: Task[Model]) -> str | None:
     """That of the model's ratios, so that adjusted and unadjusted differences have one sign."""
     stated = {spelling(term): level for term, level in task.analysis.reference.items()}
     return stated.get(spelling(task.analysis.group_by or ""))

@@ -26,6 +26,7 @@ from survcore.estimators.concordance import concordance
 from survcore.estimators.design import Design
 from survcore.estimators.fit import Fit
 from survcore.estimators.rank_tests import gray_test, logrank_test
+from survcore.study.model import Model
 
 COLUMNS = {
     "coefficients": [
@@ -45,7 +46,7 @@ COLUMNS = {
 }
 
 
-def run(task: Task) -> dict[str, pd.DataFrame]:
+def run(task: Task[Model]) -> dict[str, pd.DataFrame]:
     cohort, design = task.cohort, Design.of(task.cohort.covariates, **task.term_options)
     found = defaultdict(list)
     for model, cause in task.models_and_causes:
@@ -54,7 +55,7 @@ def run(task: Task) -> dict[str, pd.DataFrame]:
     found["tests"].append(pd.DataFrame(_group_tests(task), columns=["model", "cause", *TEST_COLUMNS]))
     tables = {name: stacked(found[name], ["model", "cause", *columns]) for name, columns in COLUMNS.items()}
     general, about_design = design_checks(task, len(design.names))
-    verdicts: list[Check] = [*checks.verdicts(tables, task.analysis.cause), *general]
+    verdicts: list[Check] = [*checks.verdicts(tables, task.cause), *general]
     return tables | {
         "checks": checks_table(verdicts),
         "censoring": about_design["censoring"],
@@ -63,7 +64,7 @@ def run(task: Task) -> dict[str, pd.DataFrame]:
     }
 
 
-def _examined(task: Task, design: Design, model: str, cause: str) -> Iterator[tuple[str, pd.DataFrame]]:
+def _examined(task: Task[Model], design: Design, model: str, cause: str) -> Iterator[tuple[str, pd.DataFrame]]:
     sample, analysis, size = task.sample, task.analysis, len(design.names)
     events = np.count_nonzero(sample.outcome.codes == sample.outcome.code(cause))
     sizes = {"n": len(sample.outcome), "events": events, "coefficients": size, "events_per_coefficient": events / size}
@@ -101,7 +102,7 @@ def _examined(task: Task, design: Design, model: str, cause: str) -> Iterator[tu
             yield "windows", pd.DataFrame({"status": ["not_converged"], "note": str(error)})
 
 
-def _group_tests(task: Task) -> Iterator[tuple]:
+def _group_tests(task: Task[Model]) -> Iterator[tuple]:
     """They go with the descriptive curves, so they are made for each cause, whichever models are fitted."""
     cohort = task.cohort
     for cause in task.endpoint.cause_names if cohort.groups is not None else ():

@@ -15,7 +15,7 @@ from survcore.estimators.comparisons import Verdict, attempted, bent, continuous
 from survcore.estimators.fit import Fit
 from survcore.estimators.prediction.model import CLINICAL
 from survcore.estimators.prediction.training import Training
-from survcore.study.risk import APPARENT, CROSS_VALIDATED
+from survcore.study.risk import APPARENT, CROSS_VALIDATED, Risk
 from survcore.study.wording import examples
 
 FEWEST_EVENTS_TO_JUDGE = 100
@@ -26,7 +26,7 @@ LARGEST_FACTOR = 1.25  # by which O/E or the slope may miss 1
 
 
 def model_checks(
-    task: Task, training: Training, predictions: pd.DataFrame, performance: pd.DataFrame, curves: pd.DataFrame
+    task: Task[Risk], training: Training, predictions: pd.DataFrame, performance: pd.DataFrame, curves: pd.DataFrame
 ) -> Iterator[Check]:
     fits = [fit for model in task.analysis.models for fit in training.fits(model)]
     if penalised := [fit.cause for fit in fits if fit.status == "firth"]:
@@ -68,7 +68,7 @@ def _bend_test(fit: Fit, variable: Hashable) -> Verdict:
     return linearity_test(fit, bent(fit, variable), variable)
 
 
-def _named_features_check(task: Task) -> Iterator[Check]:
+def _named_features_check(task: Task[Risk]) -> Iterator[Check]:
     """The folds cannot repeat a choice that was made before the study file was written."""
     named = [term for term in task.analysis.terms if task.study.split(term)[0]]
     if named := [*named, *(task.analysis.scanned_features or [])]:
@@ -80,9 +80,9 @@ def _named_features_check(task: Task) -> Iterator[Check]:
         yield Check("Named features", True, message)
 
 
-def _folds_check(task: Task, predictions: pd.DataFrame) -> Check:
+def _folds_check(task: Task[Risk], predictions: pd.DataFrame) -> Check:
     def lacking(cohort: str) -> int:
-        own = predictions[(predictions["cohort"] == cohort) & (predictions["cause"] == task.analysis.cause)]
+        own = predictions[(predictions["cohort"] == cohort) & (predictions["cause"] == task.cause)]
         return own.loc[own["risk"].isna(), "sample"].nunique()
 
     failures, unpredicted = task.table("fold_failures"), lacking(CROSS_VALIDATED)

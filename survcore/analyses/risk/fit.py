@@ -25,12 +25,12 @@ from survcore.estimators.prediction.intervals import risk_errors
 from survcore.estimators.prediction.library import curves_for, with_strata
 from survcore.estimators.prediction.model import CLINICAL
 from survcore.estimators.prediction.training import Training
-from survcore.study.risk import APPARENT, CROSS_VALIDATED, PROFILES
+from survcore.study.risk import APPARENT, CROSS_VALIDATED, PROFILES, Risk
 
 _KEYS = ["sample", "model", "predictors", "cause", "horizon"]
 
 
-def run(task: Task) -> dict[str, Any]:
+def run(task: Task[Risk]) -> dict[str, Any]:
     learner, analysis = Learner(task), task.analysis
     predictor, training, removed = learner.train(np.arange(len(learner.fold)))
     frame = with_strata(learner.sample)
@@ -61,7 +61,7 @@ def run(task: Task) -> dict[str, Any]:
     listed = [table.assign(cohort=name) for name, table in predictions.items()]
     table = stacked(listed, ["cohort", *COLUMNS[:-1], *INTERVAL, "outside", "fold"])
     table = table.astype({"fold": "Int64"}).fillna({"outside": ""})
-    scores = score(samples, table, analysis.cause)
+    scores = score(samples, table, task.cause)
     general, design = design_checks(task, max(len(training.design.names), 1), validated=True)
     verdicts = [*general, *checks.model_checks(task, training, table, scores["performance"], curves), *verdicts]
     features_left_out = pd.DataFrame({"kind": "feature", "id": removed.index, "reason": removed.array}, dtype="str")
@@ -97,7 +97,9 @@ def _with_intervals(apparent: pd.DataFrame, training: Training) -> pd.DataFrame:
     return apparent.assign(ci_low=low, ci_high=high)
 
 
-def _curves(task: Task, training: Training, targets: list[tuple[str, str, pd.DataFrame | None, Any]]) -> pd.DataFrame:
+def _curves(
+    task: Task[Risk], training: Training, targets: list[tuple[str, str, pd.DataFrame | None, Any]]
+) -> pd.DataFrame:
     endpoint, keys = task.endpoint, ["target", "name", "model"]
     tables = [
         curves_for(training, model, rows, endpoint.horizons, weights).assign(target=target, name=name, model=model)
@@ -118,13 +120,13 @@ def _of_profiles(curves: pd.DataFrame, profiles: pd.DataFrame, predictor: Predic
     return clinical.risks(profiles, profiles[[]], predictor.horizons).merge(limits[[*keys, *INTERVAL]], "left", keys)
 
 
-def _coefficients(task: Task, training: Training) -> pd.DataFrame:
+def _coefficients(task: Task[Risk], training: Training) -> pd.DataFrame:
     fits = [fit for model in task.analysis.models for fit in training.fits(model)]
     tables = [ratio_table(fit).assign(model=fit.model, cause=fit.cause) for fit in fits]
     return stacked(tables, ["model", "cause", *tables[0].columns.drop(["model", "cause"])])
 
 
-def _signature(task: Task, predictor: Predictor) -> pd.DataFrame:
+def _signature(task: Task[Risk], predictor: Predictor) -> pd.DataFrame:
     """Every feature that the final model or some fold chose. `beta` is the final model's, per SD."""
     keys, fitted = ["model", "cause", "feature"], task.analysis.folds - len(task.table("fold_failures"))
     counts = task.table("fold_signatures").groupby(keys).size().rename("folds").reset_index()
@@ -136,7 +138,7 @@ def _signature(task: Task, predictor: Predictor) -> pd.DataFrame:
     return order.drop(columns="size")
 
 
-def _annotated(signature: pd.DataFrame, task: Task) -> pd.DataFrame:
+def _annotated(signature: pd.DataFrame, task: Task[Risk]) -> pd.DataFrame:
     if not task.analysis.signature:
         return signature
     assay = task.feature_source.assays[0]
@@ -144,7 +146,7 @@ def _annotated(signature: pd.DataFrame, task: Task) -> pd.DataFrame:
     return signature.join(annotations.rename(columns={name: f"annotation_{name}" for name in signature}))
 
 
-def _with_carriers(signature: pd.DataFrame, task: Task, training: Training) -> pd.DataFrame:
+def _with_carriers(signature: pd.DataFrame, task: Task[Risk], training: Training) -> pd.DataFrame:
     """For 0/1 features and genotypes, the samples that carry each, and their events of the row's cause."""
     outcome, features = training.sample.outcome, training.features
     dosages = any(assay.dosages for assay in task.feature_source.assays)

@@ -9,12 +9,14 @@ from survcore.analyses.tables import stacked
 from survcore.analyses.task import Task
 from survcore.errors import InputError
 from survcore.estimators.prediction.library import with_strata
+from survcore.study.risk import Risk
 
 
-def run(task: Task) -> dict[str, pd.DataFrame]:
+def run(task: Task[Risk]) -> dict[str, pd.DataFrame]:
     learner = Learner(task)
     risks, chosen, failures = [], [], []
-    for fold in range(task.shard, task.analysis.folds, task.n_shards):
+    shard, shards = task.shard
+    for fold in range(shard, task.analysis.folds, shards):
         try:
             predictor = learner.train(np.flatnonzero(learner.fold != fold))[0]
             frame = with_strata(learner.derived_with(predictor.learned, np.flatnonzero(learner.fold == fold)))

@@ -24,10 +24,11 @@ from survcore.estimators.design import group_codes
 from survcore.estimators.folds import assign_folds
 from survcore.estimators.prediction.training import Method, Training
 from survcore.estimators.sample import Sample
+from survcore.study.risk import Risk
 
 
 class Learner:
-    def __init__(self, task: Task) -> None:
+    def __init__(self, task: Task[Risk]) -> None:
         self.task, self.sample = task, task.sample
         analysis, seed = task.analysis, task.study.study.seed
         tuning = {key: getattr(analysis.signature, key) for key in ("alpha", "inner_folds") if analysis.signature}
@@ -39,6 +40,7 @@ class Learner:
     @cached_property
     def candidates(self) -> Positions:
         task, signature = self.task, self.task.analysis.signature
+        assert signature
         labels = task.analysis.external if signature.shared_features else ()
         others = [ExternalCohort(task.study, task.name, label, task.stores).stores[signature.assay] for label in labels]
         return candidate_rows(task.analysis, task.stores[signature.assay], others)
@@ -144,7 +146,7 @@ class Learner:
         """Single precision halves the memory. A feature that is a term, and so not penalised, is no candidate."""
         rows, store = self.candidates, assay.store
         named = map(self.task.study.split, self.task.analysis.terms)
-        terms = [feature for source, feature in named if source == self.task.analysis.signature.assay]
+        terms = [feature for source, feature in named if source in self.task.analysis.scanned_assays]
         rows = rows[~np.isin(rows, store.find(terms))] if terms else rows
         values, reasons, count = np.empty((len(rows), len(assay.samples)), np.float32), [], 0
         for block in in_blocks(rows, len(assay.samples)):

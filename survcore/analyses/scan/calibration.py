@@ -9,10 +9,11 @@ from survcore.analyses.scan.refit import leading_refits
 from survcore.analyses.tables import stacked
 from survcore.analyses.task import Task
 from survcore.estimators.calibration import COLUMNS
+from survcore.study.analyses import Scan
 
 
-def run(task: Task) -> dict[str, pd.DataFrame]:
-    tables, cause, horizons = [], task.analysis.cause, task.endpoint.horizons
+def run(task: Task[Scan]) -> dict[str, pd.DataFrame]:
+    tables, cause, horizons = [], task.cause, task.endpoint.horizons
     # Time-varying values are not known in advance, so their models predict no incidence.
     if horizons and task.cohort.visits is None:
         for refit in leading_refits(task, task.table("associations")):

@@ -15,20 +15,21 @@ from survcore.analyses.task import Task
 from survcore.errors import InputError
 from survcore.estimators.diagnostics import qq_points, status_counts
 from survcore.estimators.grouping import predictor_groups
+from survcore.study.analyses import Scan
 
 COUNT_COLUMNS = ["role", "variable", "group", "n", "cause", "count", "share"]
 
 
-def run(task: Task) -> dict[str, pd.DataFrame]:
-    analysis, associations = task.analysis, task.table("associations")
-    leading = leading_rows(associations, analysis.cause)
+def run(task: Task[Scan]) -> dict[str, pd.DataFrame]:
+    associations = task.table("associations")
+    leading = leading_rows(associations, task.cause)
     general, about_design = design_checks(task, _coefficients(task))
     examined, failures = _examine(task, leading, described_predictors(task))
     checks = [
         fits_check(associations),
         *general,
-        *inflation_checks(task.table("summary"), analysis.cause),
-        *proportionality_checks(leading, analysis.cause, _covariate_trends(task, examined["ph_tests"])),
+        *inflation_checks(task.table("summary"), task.cause),
+        *proportionality_checks(leading, task.cause, _covariate_trends(task, examined["ph_tests"])),
         *failures,
     ]
     qq = {fit: qq_points(rows.to_numpy(float)) for fit, rows in associations.groupby(["model", "cause"])["neg_log10_p"]}
@@ -40,7 +41,7 @@ def run(task: Task) -> dict[str, pd.DataFrame]:
     }
 
 
-def _binary(task: Task, features: pd.Series) -> pd.Series:
+def _binary(task: Task[Scan], features: pd.Series) -> pd.Series:
     """Whether each feature is 0 or 1, such as a mutation."""
     if features.empty or task.analysis.markers:
         return pd.Series(False, features.index)
@@ -48,12 +49,14 @@ def _binary(task: Task, features: pd.Series) -> pd.Series:
     return features.map((values.isin((0, 1)) | values.isna()).all())
 
 
-def _covariate_trends(task: Task, tests: pd.DataFrame) -> pd.DataFrame:
+def _covariate_trends(task: Task[Scan], tests: pd.DataFrame) -> pd.DataFrame:
     """The covariates' tests in the first model that was examined."""
     return tests[tests["term"].isin(task.cohort.covariates.columns)].drop_duplicates("term")
 
 
-def _examine(task: Task, leading: pd.DataFrame, variables: pd.DataFrame) -> tuple[dict[str, pd.DataFrame], list[Check]]:
+def _examine(
+    task: Task[Scan], leading: pd.DataFrame, variables: pd.DataFrame
+) -> tuple[dict[str, pd.DataFrame], list[Check]]:
     """Counts by predictor group and the leading features' residuals, with one fit in memory at a time."""
     found, failures = defaultdict(list), []
 
@@ -75,7 +78,7 @@ def _examine(task: Task, leading: pd.DataFrame, variables: pd.DataFrame) -> tupl
     return {name: stacked(found[name], columns) for name, columns in layouts.items()}, failures
 
 
-def _coefficients(task: Task) -> int:
+def _coefficients(task: Task[Scan]) -> int:
     cohort, analysis = task.cohort, task.analysis
     own = 1 + len(analysis.feature_adjust) + bool(analysis.interaction)
     return own + len(task.sample.design().names) + len(cohort.time_varying or ())

@@ -11,12 +11,13 @@ from survcore.analyses.task import Task
 from survcore.cohort.features import Block
 from survcore.estimators.comparisons import Verdict, attempted, nested_test
 from survcore.estimators.fit import Fit
+from survcore.study.analyses import Scan
 
 Fitter = Callable[[Block], pd.DataFrame]
 
 
 def fit_levels(
-    task: Task, block: Block, fitter: Callable[[str, str, int], Fitter], model: str, cause: str
+    task: Task[Scan], block: Block, fitter: Callable[[str, str, int], Fitter], model: str, cause: str
 ) -> pd.DataFrame:
     """A row for each kept column. `p_overall` tests all the levels of its variable at once."""
     values = block.values

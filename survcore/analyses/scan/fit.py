@@ -13,6 +13,7 @@ from survcore.cohort.features import Block
 from survcore.estimators.markers import scan_markers
 from survcore.estimators.scan import prepare_scan
 from survcore.estimators.scanner import Options
+from survcore.study.analyses import Scan
 
 logger = logging.getLogger("survcore")
 
@@ -20,8 +21,8 @@ logger = logging.getLogger("survcore")
 CLEANING_COLUMNS = ("feature", "status", "n", "reason", "note")
 
 
-def run(task: Task) -> dict[str, pd.DataFrame]:
-    blocks = task.feature_source.blocks(task.shard, task.n_shards)
+def run(task: Task[Scan]) -> dict[str, pd.DataFrame]:
+    blocks = task.feature_source.blocks(*task.shard)
     fitter, tables = cache(partial(_prepare, task)), []
     has_many_levels = any(len(columns) > 1 for columns in task.cohort.scanned_factors.values())
     for block in blocks:
@@ -50,7 +51,7 @@ def _rows(block: Block, fitted: pd.DataFrame, model: str, cause: str) -> pd.Data
     return pd.concat([rows, cleaned[["reason", "note"]].astype("str"), annotations], axis=1)
 
 
-def _prepare(task: Task, model: str, cause: str, other_levels: int) -> Fitter:
+def _prepare(task: Task[Scan], model: str, cause: str, other_levels: int) -> Fitter:
     cohort, analysis = task.cohort, task.analysis
     options = {key: getattr(analysis, key) for key in ("ties", "min_events", "interaction", "screen")}
     options["threads"] = task.threads

@@ -7,6 +7,7 @@ from survcore.analyses.replication import rank_file
 from survcore.analyses.task import Task
 from survcore.cohort.flow import feature_flow
 from survcore.estimators.multiplicity import FALSE_DISCOVERY_RATE, adjust_p, inflation
+from survcore.study.analyses import Scan
 
 REASONS = {
     "constant": "One value in all samples",
@@ -18,12 +19,12 @@ REASONS = {
 }
 
 
-def run(task: Task) -> dict[str, pd.DataFrame | str]:
+def run(task: Task[Scan]) -> dict[str, pd.DataFrame | str]:
     fits = task.models_and_causes
     associations = adjust_p(_in_order(task.table("fits"), fits))
     count = len(associations) // len(fits)
     tables = merged_tables(task, associations.drop(columns="reason"), _left_out(associations, count), count)
-    return tables | {"ranked.rnk": rank_file(associations, task.analysis.models[0], task.analysis.cause)}
+    return tables | {"ranked.rnk": rank_file(associations, task.analysis.models[0], task.cause)}
 
 
 def merged_tables(

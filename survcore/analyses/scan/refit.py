@@ -15,13 +15,14 @@ from survcore.estimators.design import Design, varying
 from survcore.estimators.fit import Fit
 from survcore.estimators.sample import Sample
 from survcore.estimators.visits import Stretches
+from survcore.study.analyses import Scan
 
 FEATURE = "(feature)"
 
 
 @dataclass
 class Refit:
-    task: Task
+    task: Task[Scan]
     block: Block
     feature: str
     scale: float
@@ -75,8 +76,8 @@ class Refit:
         return Fit(self.sample, cause, model, self.task.analysis.ties)
 
 
-def leading_refits(task: Task, associations: pd.DataFrame, count: int = EXAMINED) -> Iterator[Refit]:
-    cause = task.analysis.cause
+def leading_refits(task: Task[Scan], associations: pd.DataFrame, count: int = EXAMINED) -> Iterator[Refit]:
+    cause = task.cause
     if not (features := top_features(associations, cause, count)):
         return
     block = task.feature_source.named(features)

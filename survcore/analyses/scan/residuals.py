@@ -22,7 +22,7 @@ MOST_TIMES, FEWEST_AT_RISK = 60, 10
 
 def residual_tables(refit: Refit, model: str) -> dict[str, pd.DataFrame]:
     """Schoenfeld residuals for any model; the others for the first, which is cause-specific if that was fitted."""
-    fit = refit.fit(model, refit.task.analysis.cause)
+    fit = refit.fit(model, refit.task.cause)
     tables = {"schoenfeld": _schoenfeld(fit)}
     if model == refit.models[0]:
         tables["ph_tests"] = fit.ph_test()

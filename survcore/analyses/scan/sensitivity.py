@@ -9,9 +9,10 @@ from survcore.analyses.tables import stacked
 from survcore.analyses.task import Task
 from survcore.estimators.sample import Sample
 from survcore.estimators.sensitivity import COLUMNS, Sensitivity
+from survcore.study.analyses import Scan
 
 
-def run(task: Task) -> dict[str, pd.DataFrame]:
+def run(task: Task[Scan]) -> dict[str, pd.DataFrame]:
     scan, settings, tables = task.analysis, task.analysis.sensitivity, []
     for refit in leading_refits(task, task.table("associations"), settings.top):
         # Each variant makes its own product with the modifier.
