@@ -25,6 +25,8 @@ from survcore.pipeline.plan import MANIFEST
 from survcore.results.files import atomic, write_text
 from survcore.results.privacy import is_shareable
 from survcore.results.tables import cleared_in
+from survcore.study.patterns import recorded_files
+from survcore.study.schema import Study
 from survcore.study.sharing import file_role, file_sets, shown, source_roles
 from survcore.study.wording import examples
 
@@ -50,10 +52,7 @@ def write_bundle(
     places = bundle_places(manifest.inputs, _outside_sets(results)) if as_it_is else _places_by_role(results)
     study = results.study_at(places)
     if not as_it_is:
-        # The files' own names may be their samples', so any under this folder will do.
-        for place, source, members in file_sets(study, list(map(Path, places.values()))):
-            ending = members[0].suffix if len({file.suffix for file in members}) == 1 else ""
-            source.move_to([Path(place, "**", f"*{ending}")])
+        _as_patterns(study, list(map(Path, places.values())))
     cleared = cleared_in(results.folder, study.analyses)
 
     def settings(*, defaults: bool) -> dict[str, Any]:
@@ -105,6 +104,15 @@ def write_bundle(
     if not wheel:
         remarks.append("survcore has changed since the run, so its code is not included. Run the study again for that.")
     return remarks
+
+
+def _as_patterns(study: Study, places: list[Path]) -> None:
+    """A set of files is numbered within a folder. Their own names may be their samples', so any name there will do."""
+    for _, source, members in file_sets(study, places):
+        ending = members[0].suffix if len({file.suffix for file in members}) == 1 else ""
+        source.move_to([members[0].parent / "**" / f"*{ending}"])
+        if recorded_files(source, places) != members:  # it shares only some files with another set
+            source.move_to(members)
 
 
 def _places_by_role(results: Results) -> dict[str, str]:

@@ -14,6 +14,8 @@ def as_meant(settings: dict[str, Any], outputs: Iterable[str]) -> dict[str, Any]
     settings = deepcopy(settings)
     for assay in _entries(settings, "assays"):
         assay["min_carriers"] = assay.get("min_carriers") or 1
+        if assay.get("format") == "vcf" or ".vcf" in str(assay.get("path")).lower():
+            assay["flagged_features"] = "keep"
     for analysis in _entries(settings, "analyses"):
         if analysis.get("kind") == "model" and (by := analysis.get("group_by")):
             terms, strata = ({spelling(str(name)) for name in analysis.get(key) or ()} for key in ("terms", "strata"))

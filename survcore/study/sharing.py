@@ -5,6 +5,7 @@ from collections.abc import Collection, Iterator
 from pathlib import Path
 from typing import Any, Literal, get_args, get_origin
 
+from survcore.study.assays import Assay
 from survcore.study.expression import Constant, columns_of, walk
 from survcore.study.parser import parse
 from survcore.study.patterns import recorded_files
@@ -65,6 +66,8 @@ def shown(section: Section, cleared: Collection[str], *, defaults: bool = True, 
             settings[key] = {name: value[name] if f"{place}{key}.{name}" in cleared else WITHHELD for name in value}
         elif key == "where" and value and keeps_a_kind_of_row(value, section):
             continue
+        elif key == "include" and isinstance(section, Assay):
+            continue  # it tests annotations, which the results show
         elif key not in PUBLISHED_KEYS and f"{place}{key}" not in cleared:
             free = set(texts_in(value)) - set(_choices(field.annotation))
             if key == "causes":
@@ -85,15 +88,16 @@ def source_roles(section: Section, inputs: Collection[Path] = ()) -> dict[Path, 
 
     Given a run's `inputs`, the files of a pattern or a list are numbered, as in `assays.rna/3`.
     """
+    sets = list(file_sets(section, inputs))
+    in_sets = {id(part) for _, source, _ in sets for part in (source, *source.further_paths)}
     roles: dict[Path, str] = {}
     for place, part in sections(section):
-        if isinstance(part, Source):
+        if isinstance(part, Source) and id(part) not in in_sets:
             roles.setdefault(part.path, place)
-    for place, source, files in file_sets(section, inputs):
+    for place, _, files in sets:
         numbers: dict[Path, int] = {}  # files that go together share one
         for file in files:
-            if file in source.paths or file not in roles:
-                roles[file] = f"{place}/{numbers.setdefault(file.with_suffix(''), len(numbers) + 1)}"
+            roles.setdefault(file, f"{place}/{numbers.setdefault(file.with_suffix(''), len(numbers) + 1)}")
     return roles
 
 

@@ -26,6 +26,8 @@ def finished(tmp_path_factory):
         write_sample(project.delivery, values)
     (project.folder / "genes.csv").write_text("gene,symbol\nrelapse_driver,DRV1\ndeath_driver,DRV2\n")
     project.set({"assays.rna": {"path": f"{project.delivery}/*/values.tsv", "annotations": "genes.csv"}})
+    # A second assay of the same files must find them in a bundle too.
+    project.set({"assays.again": {"path": f"{project.delivery}/*/values.tsv"}})
     project.set({"analyses.main.grid": {"ties": ["efron"]}, "analyses.main.models": ["cause_specific"]})
     return project.run()
 
@@ -43,7 +45,7 @@ def test_a_default_bundle_names_no_file_and_finds_them_by_content(finished, surv
     assert survcore("bundle", finished.results, "--output", tmp_path / "a.zip")[0] == 0
     with zipfile.ZipFile(tmp_path / "a.zip") as archive:
         texts = [archive.read(name) for name in archive.namelist() if not name.endswith(".whl")]
-        assert b"assays.rna/**/*.tsv" in archive.read("study.yaml")
+        assert archive.read("study.yaml").count(b"assays.again/**/*.tsv") == 2
         archive.extractall(tmp_path / "bundle")
     assert not any(finished.values.index[0].encode() in text for text in texts)
     inputs = finished.copy(tmp_path / "inputs").folder
