@@ -20,7 +20,7 @@ PARTS = {
     "scan-threads": ("scan:threads", "the gain from a second thread"),
     "scan-arithmetic": ("scan:arithmetic", "operations a second"),
     "scan-memory": ("scan:memory", "peak memory at up to 500,000 samples"),
-    "ingest": ("readers:tenfold", "a text matrix of 60,000 and of 600,000 features"),
+    "ingest": ("readers:tenfold", "large text matrices, 1,000 files of one sample, and long tables"),
     "records": ("records:endpoints", "a thousand endpoints from 2 and from 20 million coded records"),
     "imputed-scan": ("imputation:scans", "a scan pooled over 20 imputations, beside mice and a loop of coxph.fit"),
     "imputation": ("imputation:cohort", "imputing 50,000 samples of 15 covariates, beside mice"),

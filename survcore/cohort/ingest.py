@@ -27,6 +27,7 @@ from survcore.errors import InputError
 from survcore.estimators.alleles import has_alleles, sites, without_versions
 from survcore.readers import Block, Matrix, open_matrix
 from survcore.readers.joining import NOT_IN_EVERY_FILE
+from survcore.readers.paths import files_of, has_many_files, sample_names
 from survcore.results.files import atomic
 from survcore.results.tables import stamp_metadata
 from survcore.study.assays import Assay
@@ -86,6 +87,7 @@ def _write(
     else:
         matcher.refuse_few(matrix.samples)
         match = matcher.match(matrix.samples)
+    _refuse_files_of_withdrawn(match.strays, matcher, table)
     batches = batch_labels(matcher, matrix, match, table)
     totals, gaps = np.zeros(len(match.columns)), np.zeros(len(match.columns), int)
     counts = None if assay.library_size == "total" else Counts(len(totals))
@@ -142,6 +144,21 @@ def _write(
         }
         out.add_key_value_metadata({FOOTER_KEY: json.dumps(footer)})
     return counts
+
+
+def _refuse_files_of_withdrawn(strays: list[str], matcher: Matcher, table: SampleTable) -> None:
+    """The manifest lists every input by name, and must not name a person who withdrew."""
+    if not len(table.withdrawals.ids) or not has_many_files(matcher.assay):
+        return
+    pairs = zip(strays, matcher.ids_of(strays), strict=True)
+    withdrawn = {name for name, sample in pairs if sample in table.withdrawals.ids and sample in name}
+    files = files_of(matcher.assay)
+    names = sample_names(files, withdrawn.__contains__)
+    if theirs := [str(file) for file, name in zip(files, names, strict=True) if name in withdrawn]:
+        raise InputError(
+            f"{matcher.key}: {len(theirs):,} file(s) are named for people who withdrew, such as {theirs[0]}. "
+            "The manifest would list them. Move them out of the reach of `path`."
+        )
 
 
 def _not_withdrawn(names: list[str], matcher: Matcher, table: SampleTable) -> list[str]:

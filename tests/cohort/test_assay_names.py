@@ -124,3 +124,15 @@ def test_variants_by_filter_quality_and_frequency(bench):
     test = "imputation_quality > 0.3 and minor_allele_frequency > 0.1"
     bench.assays["rna"] |= {"include": test, "flagged_features": "keep", "repeated_features": "number"}
     assert bench.block().kept == ["good", "good#2", "failed"]
+
+
+def test_a_file_named_for_someone_who_withdrew_is_refused(bench):
+    for sample, value in zip("abcdef", VALUES, strict=True):
+        (bench.folder / f"{sample}.counts").write_text(f"g1\t{value}\ng2\t1\n")
+    (bench.folder / "withdrawn.txt").write_text("c\n")
+    bench.samples["withdrawn"] = "withdrawn.txt"
+    bench.assays["rna"]["path"] = "*.counts"
+    with pytest.raises(InputError, match=r"1 file\(s\) are named for people who withdrew"):
+        bench.check()
+    (bench.folder / "c.counts").unlink()
+    assert list(bench.block().values.index) == list("abdef")
