@@ -75,19 +75,21 @@ def init(
     assay: Annotated[list[Path] | None, typer.Option(help="An assay; repeat it for several.")] = None,
     output: Annotated[Path, typer.Option(help="The study file to write.")] = Path("study.yaml"),
     demo: Annotated[bool, typer.Option("--demo", help="Write the demo study and its simulated data.")] = False,
+    biobank: Annotated[bool, typer.Option("--biobank", help="Likewise, a simulated biobank's tables.")] = False,
+    encoding: Annotated[str | None, typer.Option(help="The files' encoding, if it is not UTF-8.")] = None,
 ) -> None:
     """Write a study file from your tables, or the demo's."""
-    from survcore.pipeline.starting import write_demo, write_template
+    from survcore.pipeline.starting import write_biobank, write_demo, write_template
 
     files = files or []
     samples, assays = (samples, [*files, *(assay or [])]) if samples else (files[:1], [*files[1:], *(assay or [])])
-    if demo and (samples or assays or markers):
-        raise InputError("--demo brings its own data. Leave out either it or the files.")
-    if demo:
-        write_demo(output)
+    if demo + biobank + bool(samples or assays or markers) > 1:
+        raise InputError("--demo brings its own data, as does --biobank. Give one of them, or the files.")
+    if demo or biobank:
+        (write_demo if demo else write_biobank)(output)
         print(f"Wrote {output} and its data. Next: survcore run {shlex.quote(str(output))}")
     elif samples:
-        write_template(output, samples, assays, markers or [])
+        write_template(output, samples, assays, markers or [], encoding)
         print(f"Wrote {output}. Complete its lines marked TODO, then: survcore check {shlex.quote(str(output))}")
     else:
         raise InputError("Name your files, as in: survcore init clinical.tsv expression.tsv. Or try --demo.")

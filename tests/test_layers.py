@@ -15,13 +15,14 @@ CLEANING = READING | {
     "estimators.carriers",
 }
 ANALYSING = CLEANING | ESTIMATING | {"analyses"}
-RUNNING = ANALYSING | {"report", "pipeline", "simulation"}
+RUNNING = ANALYSING | {"report", "pipeline", "simulation", "biobank"}
 CONSTANTS = {"estimators.grouping.EVERYONE", "estimators.carriers.MIN_CARRIERS"}
 MAY_IMPORT = {
     "__init__": set(),
     "errors": set(),
     "results": {"errors", "results"},
     "simulation": {"errors"},
+    "biobank": set(),
     "engine": {"errors", "engine"},
     "estimators": ESTIMATING,
     "study": {"errors", "study"},

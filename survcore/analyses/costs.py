@@ -45,6 +45,11 @@ def ingestion(size: Size) -> Cost:
     return Cost(0.2 + size.cells * 4e-8, min(BLOCKS_MB, size.cells * 5e-5) + size.features * 3e-4)
 
 
+def records(file_bytes: Sequence[int]) -> Cost:
+    """For plain text. A compressed file of the same size holds about four times as much, which a retry allows for."""
+    return Cost(0.5 + sum(file_bytes) * 1e-8, 300 + sum(file_bytes) * 3e-6)
+
+
 def cleaning(size: Size) -> Cost:
     if size.analysis.principal_components:
         return fits(size)

@@ -8,12 +8,14 @@ import pandas as pd
 from survcore.cohort import VISIT_ID, VISIT_TIME
 from survcore.cohort.build import Builder
 from survcore.cohort.clock import later
+from survcore.cohort.code_counts import code_counts
 from survcore.cohort.cohort import Cohort
 from survcore.cohort.endpoints import read_follow_up
 from survcore.cohort.identifiers import Identifiers
 from survcore.cohort.ingest import survey
 from survcore.cohort.inputs import Inputs
 from survcore.cohort.quality import level_counts, tally
+from survcore.cohort.records import Found, find_records
 from survcore.cohort.risk import check_risk
 from survcore.cohort.samples import SampleTable
 from survcore.cohort.store import Store
@@ -36,7 +38,11 @@ def check_study(study: Study) -> str:
         paths = [source.path for source in study.sources()[len(study.samples.tables()) :]]
         absent = [path for path in paths if not path.exists() and not is_pattern(path)]
         raise InputError(*problems.found, *(f"{path} does not exist." for path in absent))
-    lines = check_samples(study, table, problems)
+    found: Found | None = None
+    with problems.collect():
+        searches = (search for endpoint in study.endpoints.values() for search in endpoint.searches.values())
+        found = find_records(study.records, table, searches)
+    lines = check_samples(study, table, problems, found)
 
     stores: dict[str, Store] = {}
     named = [study.split(name) for analysis in study.analyses.values() for name in analysis.covariates]
@@ -51,8 +57,10 @@ def check_study(study: Study) -> str:
                 lines[-1] += f"; {len(store.strays)} unmatched, such as {examples(store.strays, 3)}"
             stores[name] = store
     for name in (name for name, assays in as_columns.items() if set(assays) <= set(stores)):
+        if found is None and study.endpoints[study.analyses[name].endpoint].searches:
+            continue
         with problems.collect():
-            inputs = Inputs(study, name, table, stores)
+            inputs = Inputs(study, name, table, stores, found or {})
             if set(study.assays_of(name)) <= set(stores):
                 lines += _described(study, name, cohort := Builder(inputs).cohort(components=False))
                 lines += _kinds_checks(inputs, cohort, stores)
@@ -61,11 +69,15 @@ def check_study(study: Study) -> str:
     return "\n".join(lines)
 
 
-def check_samples(study: Study, table: SampleTable, problems: Problems) -> list[str]:
-    """What can be checked from the clinical tables alone, as lines of the summary."""
-    for name, declared in study.samples.factors.items():
+def check_samples(study: Study, table: SampleTable, problems: Problems, found: Found | None = None) -> list[str]:
+    """What can be checked without the assays, as lines of the summary."""
+    for name in study.samples.derive:
+        with problems.collect():
+            if not study.features_behind([name]):
+                table.is_numeric(name)
+    for name in study.samples.factors:
         with problems.collect(f"samples.factors.{name}"):
-            if study.split(declared.column or name)[0] not in study.assays:
+            if not study.features_behind([name]):
                 factor(table, name, np.zeros(len(table), bool))
     with problems.collect("samples.patient"):
         patients = table.patients.nunique()
@@ -73,11 +85,16 @@ def check_samples(study: Study, table: SampleTable, problems: Problems) -> list[
     if not problems.found:
         if 0 < patients < table.patients.count():
             lines[-1] += f", of {patients} patients"
+        if study.samples.withdrawn:
+            lines[-1] += f"; {len(table.withdrawals.samples)} more withdrew"
         with problems.collect():
             Identifiers(table).refuse_labels(study)
-    for name in study.endpoints:
+    for name, endpoint in study.endpoints.items():
         with problems.collect(f"endpoints.{name}"):
-            lines.append(_check_endpoint(study, name, table))
+            if not study.features_behind(endpoint.columns):
+                lines.append(_check_endpoint(study, name, table, found))
+            for row in code_counts(endpoint, found).itertuples() if found else ():
+                lines.append(f"  {row.cause}: {row.n} with {row.code} in {row.records}")
     return lines
 
 
@@ -100,10 +117,10 @@ def with_data_problems(error: InvalidStudy) -> InputError:
     return InputError(*error.problems, *problems.found)
 
 
-def _check_endpoint(study: Study, name: str, table: SampleTable) -> str:
+def _check_endpoint(study: Study, name: str, table: SampleTable, found: Found | None) -> str:
     endpoint = study.endpoints[name]
     # Wrong cells are for each analysis to refuse, since its filter may leave them out.
-    follow_up = read_follow_up(table, endpoint, np.zeros(len(table), bool))
+    follow_up = read_follow_up(table, endpoint, np.zeros(len(table), bool), found)
     frame = follow_up.frame[follow_up.usable]
     longest = frame["time"].max()
     if beyond := [f"{horizon:g}" for horizon in endpoint.horizons if later(np.array(horizon), longest)]:

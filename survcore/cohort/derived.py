@@ -159,15 +159,15 @@ class SampleColumns(Columns):
         return values if declared else values.remove_categories([x for x in levels if means_unknown(x, levels)])
 
     def gaps(self, name: str) -> np.ndarray:
-        return self.text(name).isna() if self.kind(name) == "text" else self._gaps_of_quantity(name)
-
-    def _gaps_of_quantity(self, name: str) -> np.ndarray:
-        gaps = super().gaps(name)
+        if declaration(self.table, name):
+            return self.text(name).isna()
         if name not in self.sources:
-            with suppress(InputError):  # a stray word is no gap, and matters only where the value is used
-                read = self.numbers if self.kind(name) == "number" else self.dates
-                read(name)  # which notes it as a source
-        return gaps
+            # Reading it notes it as a source. A cell that cannot be read is no gap, and matters only if it is used.
+            with suppress(InputError):
+                kind = self.kind(name)
+                read = self.numbers if kind == "number" else self.dates if kind == "date" else self.text
+                read(name)
+        return super().gaps(name)
 
     def faults(self, name: str) -> list[Fault]:
         derived = self.table.settings.derived(column_behind(self.table, name))

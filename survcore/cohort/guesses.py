@@ -18,7 +18,9 @@ _TIME_NAME = re.compile(r"time|days|months|years|weeks|follow|surv|^fu|^aval$", 
 _LAST_SEEN_NAME = re.compile(r"follow|contact|alive|seen|visit|censor|^fu", re.IGNORECASE)
 _DEATH_NAME = re.compile(r"death|dead|died|vital", re.IGNORECASE)
 _END_NAME = re.compile(r"(?<![a-z])end|censor|last|link|follow", re.IGNORECASE)
-_ORIGIN_NAME = re.compile(r"recruit|enrol|baseline|assess|attend|index|random|diagnos|entry|start", re.IGNORECASE)
+_ORIGIN_NAME = re.compile(
+    r"recruit|enrol|baseline|assess|attend|index|random|diagnos|(?<![a-z])dx|entry|start", re.IGNORECASE
+)
 _BEFORE_FOLLOW_UP = re.compile(r"birth|to.(initial.)?(pathologic.)?diagnosis|(^|[^a-z])age", re.IGNORECASE)
 _ENTRY_NAME = re.compile(r"entry|^t?_?start", re.IGNORECASE)
 _AGE_NAME = re.compile(r"(^|[^a-z])age", re.IGNORECASE)

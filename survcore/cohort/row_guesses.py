@@ -20,6 +20,7 @@ _ICD_CODE = r"[A-Z]\d\d\.?\w{0,4}"
 _VALUE_NAME = re.compile(r"(.*[\W_])?(value|result|npx|aval)(num|_as_number)?", re.IGNORECASE)
 _KEY_NAME = re.compile(r"index|(^|[\W_])id$|key$", re.IGNORECASE)
 _ENDING_NAME = re.compile(r"end|dis|stop", re.IGNORECASE)
+_WIDEST_REGISTER = 10
 MOST_COLUMNS, MOST_CHOICES = 100, 50
 
 
@@ -64,12 +65,15 @@ def date_columns(table: Table) -> list[str]:
 
 
 def record_layouts(tables: Mapping[Path, Table], clinical: Sequence[Path]) -> dict[Path, RecordLayout]:
-    """The tables with a row for each code. In a `clinical` table, a person's rows must differ in it."""
+    """The tables with a row for each code."""
     coded = {}
     for path, table in tables.items():
         person = person_column(table)
         codes = _code_columns(table, person) if person and len(table.columns) <= MOST_COLUMNS else []
-        if person and codes and (path not in clinical or _mostly_differs(table, person, codes[0])):
+        if not person or not codes:
+            continue
+        # With one code for each person it is a clinical table, unless it is a narrow one, such as a death register.
+        if _mostly_differs(table, person, codes[0]) or (path not in clinical and _is_register(table, codes[0])):
             coded[path] = person, codes
     layouts = {}
     for path, (person, codes) in coded.items():
@@ -100,6 +104,10 @@ def _code_columns(table: Table, person: str) -> list[str]:
         if cells.nunique() > 2 and (is_named or (is_icd and not _KEY_NAME.search(name) and not cells.is_unique)):
             shares[name] = round(cells.notna().mean(), 1), bool(is_icd)
     return sorted(shares, key=shares.__getitem__, reverse=True)
+
+
+def _is_register(table: Table, codes: str) -> bool:
+    return len(table.columns) <= _WIDEST_REGISTER and bool(_CODE_NAME.search(codes.lower().replace("code", "")))
 
 
 def _mostly_differs(table: Table, person: str, column: str) -> bool:

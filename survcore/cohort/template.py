@@ -314,6 +314,11 @@ def _endpoint(by_path: dict[Path, Table], base: Path, joins: Joins) -> Outcome:
     entry, near = entry_columns(tables, times[0]) if times else (None, [])
     lines = ["endpoints:", "  outcome:"]
     chosen = time_columns(_side_by_side(by_path, base, joins, [*times, *statuses]), times, next(iter(statuses), None))
+    origin, end, _ = dates_of_follow_up([name for table in tables for name in date_columns(table)])
+    is_dated = bool(not chosen and origin and end)
+    if is_dated:
+        chosen = [str(end)]
+        lines += _key("origin_date", origin, "")
     if len(chosen) > 1:
         lines.append(f"    time: [{', '.join(map(_quoted, chosen))}]  # the first that is filled in")
     else:
@@ -336,7 +341,7 @@ def _endpoint(by_path: dict[Path, Table], base: Path, joins: Joins) -> Outcome:
             "    causes:",
             "      event: []  # TODO: name the cause and list its values; add a line for each competing cause",
         ]
-    unit = next((unit for unit in DAYS_IN if times and unit in times[0].lower()), None)
+    unit = next((unit for unit in DAYS_IN if times and unit in times[0].lower()), "years" if is_dated else None)
     lines += [
         f"    unit: {unit}" if unit else "    unit: time units  # TODO: days, months or years",
         "    # recorded_in: days  # converts the columns' times to `unit`",

@@ -6,12 +6,12 @@ from survcore.cohort.inputs import Inputs
 from survcore.cohort.samples import SampleTable
 from survcore.pipeline import layout
 from survcore.pipeline.plan import Job, Plan
-from survcore.pipeline.tables import open_stores, write_output
+from survcore.pipeline.tables import open_records, open_stores, write_output
 
 
 def run(plan: Plan, job: Job, stamp: str, threads: int) -> None:
     stores = open_stores(plan, job.subject)
-    inputs = Inputs(plan.study, job.subject, SampleTable(plan.study.samples), stores)
+    inputs = Inputs(plan.study, job.subject, SampleTable(plan.study.samples), stores, open_records(plan, job))
     cohort = checked_cohort(inputs, stores)
     tables = cohort.tables() | {"assays": fingerprints(inputs, cohort.outcome.index)}
     for role in layout.APART:

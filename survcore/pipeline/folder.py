@@ -77,7 +77,7 @@ def publish(plan: Plan, job: Job, receipt: dict[str, Any]) -> None:
         *((name, sha256) for name in receipt["outputs"] for sha256 in plan.written.get(name, ())),
     }
     dropped = [name for name, _ in _vouched_for(earlier) if "/figures/" in name and name not in receipt["outputs"]]
-    names = [name for name in (*receipt["outputs"], *dropped) if is_result(name) and _is_inside(name)]
+    names = [name for name in (*receipt["outputs"], *dropped) if is_result(name) and is_inside(name)]
     found = {name: plan.digests.sha256(results / name) for name in names}
     for name, sha256 in found.items():
         if sha256 and (name, sha256) not in ours and sha256 != receipt["outputs"].get(name):
@@ -126,8 +126,7 @@ def prepare(receipts: Receipts, due: list[Job]) -> None:
     and into the working folder.
     """
     plan = receipts.plan
-    for killed in (plan.results / RUNS).glob("*"):
-        end_run(plan.results, killed)
+    end_killed_runs(plan.results)
     before = time.time() - 2  # some file systems keep whole seconds
     for name in (name for job in due for name in job.outputs):
         path, spare = plan.results / name, plan.run_folder / SPARES / name
@@ -141,6 +140,11 @@ def prepare(receipts: Receipts, due: list[Job]) -> None:
                 os.utime(plan.results / name)
     if due:
         _remove_unused_intermediates(receipts)
+
+
+def end_killed_runs(results: Path) -> None:
+    for killed in (results / RUNS).glob("*"):
+        end_run(results, killed)
 
 
 def put_back(results: Path, run_folder: Path, names: Iterable[str]) -> None:
@@ -171,7 +175,7 @@ def _remove_unused_intermediates(receipts: Receipts) -> None:
     plan = receipts.plan
     used = {plan.results / name for name in plan.writers}
     used |= {history_path(plan.results, receipts.of(job).get("plan", "")) for job in plan.jobs.values()}
-    for part in ("assays", "analyses", "history"):
+    for part in ("assays", "records", "analyses", "history"):
         for file in (plan.results / WORK / part).rglob("*"):
             if file not in used and file.is_file():
                 file.unlink(missing_ok=True)
@@ -185,7 +189,7 @@ def retire_results(plan: Plan, outputs: Collection[str]) -> list[str]:
     retired = set()
     for name in sorted((plan.written.keys() | logs) - current):
         path = plan.results / name
-        if not _is_inside(name) or not path.is_file() or path.resolve() != plan.results.resolve() / name:  # a link
+        if not is_inside(name) or not path.is_file() or path.resolve() != plan.results.resolve() / name:  # a link
             continue
         other = spelt.get(name.lower())
         if other and other.exists() and other.samefile(path):  # a file system blind to case
@@ -205,6 +209,6 @@ def retire_results(plan: Plan, outputs: Collection[str]) -> list[str]:
     return sorted(retired - {"logs"})
 
 
-def _is_inside(name: str) -> bool:
+def is_inside(name: str) -> bool:
     """The records may be a stranger's."""
     return not Path(name).is_absolute() and ".." not in Path(name).parts

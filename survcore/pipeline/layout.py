@@ -4,9 +4,10 @@ from survcore.cohort import TABLES
 from survcore.pipeline.plan import WORK
 
 STORE = f"{WORK}/assays/{{assay}}.parquet"
+RECORDS = f"{WORK}/records/first_records.parquet"
 FRAGMENTS = f"{WORK}/analyses/{{subject}}/fragments.json"
 # The cohort's other tables have a row for each sample, or enter a step's table.
-COHORT_RESULTS = ("notes", "shared_notes", "cleared_settings", "cohort_checks", "qc", "variables")
+COHORT_RESULTS = ("notes", "shared_notes", "cleared_settings", "cohort_checks", "qc", "variables", "derived", "codes")
 # The samples' columns for these keys are stored apart, and hidden from a step that ignores the key.
 APART = ("group_by", "sensitivity")
 COHORT_TABLES = (*TABLES, *APART, "assays")  # the last has a hash of what the analysis takes from each

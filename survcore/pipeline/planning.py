@@ -64,6 +64,8 @@ class _Planner:
     def jobs(self) -> Iterator[Job]:
         ingests = {assay: self._ingest(assay) for assay in self.settings.sizes}
         yield from ingests.values()
+        if self.study.searches():
+            yield self._records()
         tables: dict[str, list[str]] = defaultdict(list)
         for job in self._analyses(ingests):
             tables[job.subject] += [name for name in job.outputs if is_result(name) and name.endswith(".parquet")]
@@ -85,6 +87,16 @@ class _Planner:
         sources = self.settings.read_by_ingest(assay)
         return self._job("ingest", {"assay": assay}, [layout.STORE], {}, self.settings.of_ingest(assay), cost, sources)
 
+    def _records(self) -> Job:
+        settings = self.settings
+        searches = self.study.searches()
+        names = sorted({name for search in searches for name, _ in search.codes})
+        files = settings.checksums(table for name in names for table in self.study.records[name].tables())
+        sources = settings.checksums(self.study.samples.tables()) | files
+        used = [settings.all["samples"], [settings.all["records"][name] for name in names], searches, sources]
+        cost = costs.records([(settings.folder / name).stat().st_size for name in files])
+        return self._job("records", {}, [layout.RECORDS], {}, used, cost, sources)
+
     def _clean(self, name: str, stores: list[Job]) -> Job:
         sources = self.settings.read_by_clean(name)
         used = [
@@ -94,6 +106,8 @@ class _Planner:
         ]
         outputs = [file for table in layout.COHORT_TABLES for file in layout.cohort_files(table)]
         inputs = {"assays": [job.outputs[0] for job in stores]}
+        if self.study.endpoints[self.study.analyses[name].endpoint].searches:
+            inputs["records"] = [layout.RECORDS]
         return self._job("clean", {"analysis": name}, outputs, inputs, used, costs.cleaning(self.sizes[name]), sources)
 
     def _step(self, name: str, step: Step, stores: list[Job]) -> Iterator[Job]:

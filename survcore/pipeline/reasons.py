@@ -41,7 +41,13 @@ def in_words(job: Job) -> str:
 
 
 def _step(job: Job) -> str:
-    verbs = {"ingest": "read the assay", "grid": "summarise the grid", "report": "write", "manifest": "write"}
+    verbs = {
+        "ingest": "read the assay",
+        "records": "read",
+        "grid": "summarise the grid",
+        "report": "write",
+        "manifest": "write",
+    }
     name = job.rule.split("_", 1)[-1]
     return verbs.get(name) or name.replace("_", " ")
 
@@ -82,6 +88,12 @@ class _Reasons:
             entries = [("analyses", name), ("endpoints", study.analyses[name].endpoint)]
             entries += [("assays", each) for each in study.assays_of(name)]
             entries += [("markers", each) for each in study.markers_of(name)]
+            entries += [("records", each) for each in study.endpoints[study.analyses[name].endpoint].record_sources]
+        elif job.rule == "records":
+            entries = [
+                *(("records", each) for each in study.records),
+                *(("endpoints", each) for each in study.endpoints),
+            ]
         elif "assay" in job.wildcards:
             entries = [("assays", job.wildcards["assay"])]
         else:
@@ -92,7 +104,7 @@ class _Reasons:
                 yield "settings or data changed"
             return
         for section, entry in entries:
-            if entry in old[section]:
+            if entry in old.get(section, ()):
                 yield from (f"{key} changed in {entry}" for key in _differing(old[section][entry], new[section][entry]))
         yield from (f"{key} changed in samples" for key in _differing(old["samples"], new["samples"]))
         yield from (f"the {key} changed" for key in _differing(old["study"], new["study"]) if name and key != "title")

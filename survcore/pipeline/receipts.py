@@ -37,8 +37,9 @@ class Receipts:
         return self.of(self.plan.writers[name])["outputs"].get(name)
 
     def counted(self, job: Job) -> list[str]:
-        """The inputs whose contents enter its stamp. The cohort stands for what an analysis takes from the assays."""
-        return [name for role, names in job.inputs.items() if role != "assays" for name in names]
+        """The inputs whose contents enter its stamp. The cohort stands for what an analysis takes from the assays,
+        and the codes and files in its recipe for what it takes from the records."""
+        return [name for role, names in job.inputs.items() if role not in ("assays", "records") for name in names]
 
     def stamp(self, job: Job) -> str:
         """The hash of everything that the job's outputs depend on, once the jobs before it are done."""

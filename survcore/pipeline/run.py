@@ -53,11 +53,22 @@ class Run:
         plan = replace(self.plan, known_digests=self.plan.digests.known)
         if self.due or (expect_jobs and is_writable(plan.results)):
             lock(plan.results)
+            if plan.study.withdraws_anyone():
+                self._erase_withdrawn()
             folder.prepare(self.receipts, [plan.jobs[name] for name in self.due])
             plan.freeze()
             self.progress = Progress(plan, lambda: set(self.wanted), bar=bar and bool(self.due))
         self.describe()
         atexit.register(self.close)
+
+    def _erase_withdrawn(self) -> None:
+        from survcore.pipeline.erasure import erase_withdrawn
+
+        folder.end_killed_runs(self.plan.results)  # which may put files back
+        if erased := erase_withdrawn(self.plan):
+            say(f"The list of withdrawals changed, so {len(erased)} earlier file(s) that may hold them were deleted.")
+            self.receipts = Receipts(self.plan)
+            self.due = self.receipts.verdicts()
 
     def has_failed(self) -> bool:
         """Once Snakemake has returned."""

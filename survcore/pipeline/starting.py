@@ -3,11 +3,13 @@
 import os
 from pathlib import Path
 
+from survcore.biobank import STUDY, simulate_biobank
 from survcore.cohort.template import SCHEMA_FILE, study_template
 from survcore.errors import InputError
 from survcore.pipeline.demo import DEMO_DATA, DEMO_STUDY, write_demo_data
 from survcore.results.files import write_json, write_text
 from survcore.study.editor import json_schema
+from survcore.study.sources import known_encoding
 
 
 def write_demo(study_file: Path) -> None:
@@ -16,11 +18,25 @@ def write_demo(study_file: Path) -> None:
     write_text(DEMO_STUDY.read_text(encoding="utf-8"), study_file)
 
 
-def write_template(study_file: Path, samples: list[Path], assays: list[Path], markers: list[Path]) -> None:
+def write_biobank(study_file: Path) -> None:
+    tables = {study_file.parent / "biobank" / name: table for name, table in simulate_biobank().items()}
+    _refuse_existing(study_file, *tables)
+    for path, table in tables.items():
+        write_text(table.to_csv(sep="\t", index=False, header=path.suffix == ".tsv"), path)
+    write_text(STUDY.read_text(encoding="utf-8"), study_file)
+
+
+def write_template(
+    study_file: Path, samples: list[Path], assays: list[Path], markers: list[Path], encoding: str | None = None
+) -> None:
+    try:
+        known_encoding(encoding or "utf-8")
+    except ValueError as error:
+        raise InputError(f"--encoding {encoding}: {error}.") from None
     _refuse_existing(study_file)
     folder = study_file.absolute().parent
     samples, assays, markers = ([path.absolute() for path in paths] for paths in (samples, assays, markers))
-    write_text(study_template(samples, assays, markers, folder), study_file)
+    write_text(study_template(samples, assays, markers, folder, encoding), study_file)
     if not os.path.lexists(folder / SCHEMA_FILE):
         write_json(json_schema(), folder / SCHEMA_FILE)
 

@@ -5,6 +5,8 @@ from pathlib import Path
 
 import pandas as pd
 
+from survcore.cohort.record_store import RecordStore
+from survcore.cohort.records import Found
 from survcore.cohort.store import Store
 from survcore.pipeline import layout
 from survcore.pipeline.plan import Job, Plan, is_result
@@ -21,6 +23,13 @@ def open_stores(plan: Plan, analysis: str) -> dict[str, Store]:
 def _store(path: Path, changed: int) -> Store:
     """Shared by a process's jobs, since listing a store's features can take as long as fitting a shard."""
     return Store(path)
+
+
+def open_records(plan: Plan, job: Job) -> Found:
+    """What was found for the endpoint of the job's analysis."""
+    searches = plan.study.endpoints[plan.study.analyses[job.subject].endpoint].searches.values()
+    stores = [RecordStore(plan.results / name) for name in job.inputs.get("records", ())]
+    return {search: store[search] for store in stores for search in searches}
 
 
 def write_output(plan: Plan, job: Job, stamp: str, patterns: list[str], content: pd.DataFrame | str) -> None:

@@ -64,6 +64,11 @@ def _samples(results: Results) -> Part:
         Gallery([flow_diagram(flow[flow["kind"] == "sample"], outcomes_of(results))], named),
         Table("Covariates", header[:width], [row[:width] for row in described], ["variables"], labels=2, note=note),
     ]
+    if results.endpoint.searches:
+        found = results.table("codes").head(MOST_ROWS)
+        codes = [[row.cause, row.records, row.code, count(row.n)] for row in found.itertuples()]
+        caption = "Samples with each code, at any time and before any exclusion"
+        blocks.append(Table(caption, ["Cause", "Records", "Code", "Samples"], codes, ["codes"], labels=3))
     if results.study.study.show_samples:
         left = results.table("exclusions").query("kind == 'sample'")
         rows = left[["reason", "id"]].head(MOST_NAMED).to_numpy().tolist()

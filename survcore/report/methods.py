@@ -3,6 +3,7 @@
 from survcore.estimators.carriers import MIN_CARRIERS
 from survcore.report.cohort import CENSORED, follow_up, outcomes_of
 from survcore.report.formats import count, counted, duration, listed, paragraph, sentences
+from survcore.report.preparation import preparation
 from survcore.report.section import Results
 from survcore.report.wording import Wording
 from survcore.study.assays import Assay
@@ -45,7 +46,7 @@ def shared_methods(results: Results) -> list[str]:
         for name in study.markers_of(results.name)
         if study.markers[name].transform in TRANSFORMS
     ]
-    return sentences(_cohort(results), paragraph(*data))
+    return sentences(_cohort(results), preparation(results), paragraph(*data))
 
 
 def _cohort(results: Results) -> str:

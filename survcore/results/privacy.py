@@ -6,7 +6,7 @@ SAMPLE_COLUMNS = frozenset({"sample", "id"})
 # The tables, and other files by their whole name, that hold nothing about a single sample. Any other is private.
 SHAREABLE = frozenset(
     {
-        *("shared_notes", "cleared_settings", "qc", "variables"),
+        *("shared_notes", "cleared_settings", "qc", "variables", "codes"),
         *("flow", "checks", "cohort_checks", "censoring", "calibration"),
         *("incidence", "at_risk", "outcomes", "incidence_checks"),
         *("associations", "summary", "leading", "qq", "sensitivity", "status_counts", "events_per_coefficient"),

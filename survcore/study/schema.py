@@ -14,9 +14,9 @@ from survcore.study.grids import MOST_ANALYSES
 from survcore.study.joint import Joint
 from survcore.study.model import Model
 from survcore.study.parser import parse
-from survcore.study.records import Records, code_range
+from survcore.study.records import CodeSearch, Records, code_range
 from survcore.study.risk import Risk
-from survcore.study.samples import Samples
+from survcore.study.samples import Samples, Withdrawn
 from survcore.study.section import Named, Section, Text
 from survcore.study.sources import Source
 from survcore.study.wording import examples, suggestion
@@ -61,6 +61,14 @@ class Study(Section):
         records = [table for source in self.records.values() for table in source.tables()]
         own = [source for analysis in self.analyses.values() for source in analysis.own_sources]
         return [*self.samples.tables(), *assays, *self.markers.values(), *records, *own]
+
+    def searches(self) -> list[CodeSearch]:
+        """What the analyses' endpoints look for in the records."""
+        endpoints = {analysis.endpoint for analysis in self.analyses.values()}
+        return sorted({search for name in endpoints for search in self.endpoints[name].searches.values()})
+
+    def withdraws_anyone(self) -> bool:
+        return any(isinstance(source, Withdrawn) for source in self.sources())
 
     def split(self, covariate: str) -> tuple[str | None, str]:
         """A covariate's assay or markers (None for a column of samples), and its name there."""

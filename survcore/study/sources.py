@@ -16,7 +16,7 @@ Summary = Literal["min", "max", "first", "last", "mean", "sum", "count"]
 _PATH = "The file, relative to the study file. An assay or its `panels` may have a pattern, or a list."
 
 
-def _known_encoding(name: str) -> str:
+def known_encoding(name: str) -> str:
     try:
         io.TextIOWrapper(io.BytesIO(), name)
     except (LookupError, ValueError):
@@ -32,7 +32,7 @@ class Source(Section):
     sheet: str | None = Field(
         None, description="A workbook's sheet, by default the first with a table; or an R object."
     )
-    encoding: Annotated[Text, AfterValidator(_known_encoding)] | None = Field(
+    encoding: Annotated[Text, AfterValidator(known_encoding)] | None = Field(
         None, description="The encoding of the file's text, such as `windows-1252`, if it is not UTF-8."
     )
     separator: Literal["tab", "space", "\t", " ", ",", ";", "|"] | None = Field(

@@ -2,6 +2,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
+from survcore.cohort.external import ExternalCohort
 from survcore.cohort.records import find_records
 from survcore.cohort.samples import SampleTable
 from survcore.errors import InputError
@@ -51,6 +52,18 @@ def test_the_earliest_match_is_the_event_and_every_code_is_accounted_for(cohort)
     assert "no sample has a record of 'Q99'" in cohort.check()
     cohort.stroke["codes"] = "Q99"
     assert "nobody has relapse" in cohort.check()
+
+
+def test_an_external_cohort_brings_its_own_records(cohort):
+    cohort.write("other.csv", id="xy", joined=["2010-01-01"] * 2, ends=["2020-01-01"] * 2, died=[None] * 2, sex="MF")
+    cohort.write("theirs.csv", pid="x", code=["I63"], date=["2010-02-01"])
+    cohort.analysis = {"kind": "risk", "endpoint": "e", "cause": "relapse", "terms": "sex"}
+    external = {"samples": "other.csv"}
+    with pytest.raises(InputError, match="give exactly those that the endpoint uses"):
+        cohort.study(external={"b": external})
+    external["records"] = {"hospital": {"path": "theirs.csv", "id": "pid", "code": "code", "date": "date"}}
+    outcome = ExternalCohort(cohort.study(external={"b": external}), "main", "b", {}).cohort.outcome
+    assert outcome.time.tolist() == [31, 3652]
 
 
 def test_an_endpoint_says_who_is_at_risk(cohort):

@@ -28,7 +28,7 @@ def test_the_manual_lists_every_key_of_the_schema_and_shared_ones_once():
 
 
 def test_the_manuals_examples_are_valid():
-    kidney, dementia, _ = re.findall(r"```yaml\n(.*?)```", PAGE, re.DOTALL)
+    kidney, dementia, *_ = re.findall(r"```yaml\n(.*?)```", PAGE, re.DOTALL)
     assert kidney == (ROOT / "config/examples/kidney.yaml").read_text()
     assert len(kidney.splitlines()) < 30
     assert not list(Endpoint(**yaml.safe_load(dementia)["endpoints"]["dementia"]).conflicts())

@@ -23,3 +23,5 @@ dependencies:
       - bed-reader
       - cyvcf2
       - itables>=2.9,<3
+      - pyreadstat
+      - rdata

@@ -31,13 +31,34 @@ rule ingest:
         JOB
 
 
+jobs = Jobs(study, "records")
+
+
+rule records:
+    """Find each sample's first record of every endpoint's codes, in one reading of the records."""
+    input:
+        jobs.reads("data"),
+    output:
+        jobs.file(".survcore/records/first_records.parquet"),
+    log:
+        jobs.log,
+    priority: 2
+    threads: jobs.threads
+    resources:
+        **jobs.resources,
+    conda:
+        ENVIRONMENT
+    shell:
+        JOB
+
+
 jobs = Jobs(study, "clean", "analysis")
 
 
 rule clean:
     """Settle who is in an analysis, with their outcome and covariates. Most bad input shows here, so it goes first."""
     input:
-        jobs.reads("data", "assays"),
+        jobs.reads("data", "assays", "records"),
     output:
         jobs.cohort(*COHORT_TABLES),
     log:

@@ -1,0 +1,68 @@
+"""The methods' paragraph on what was done to the clinical tables and the records."""
+
+from collections.abc import Iterator
+
+from survcore.report.formats import listed, paragraph
+from survcore.report.section import Results
+from survcore.study.sharing import is_plain, keeps_a_kind_of_row
+
+_SUMMARIES = {"min": "lowest value", "max": "highest value", "first": "first value", "last": "last value"}
+_DAYS = {"first": "first day", "middle": "middle", "last": "last day"}
+MOST_CODES = 30
+
+
+def preparation(results: Results) -> str:
+    return paragraph(*_rows(results), *_cells(results), *_records(results), *_derived(results))
+
+
+def _rows(results: Results) -> Iterator[str]:
+    study = results.study
+    records = [table for name in results.endpoint.record_sources for table in study.records[name].tables()]
+    assays = [study.assays[name] for name in study.assays_of(results.name)]
+    for source in (*study.samples.tables(), *records, *assays):
+        if source.where:
+            is_shown = study.study.show_samples or keeps_a_kind_of_row(source.where, source)
+            yield f"Only rows with `{source.where}` were read." if is_shown else "A table's rows were filtered."
+        for column, how in getattr(source, "summarise", {}).items():
+            yield f"Of several rows of {column}, we took the {_SUMMARIES.get(how, how)}."
+
+
+def _cells(results: Results) -> Iterator[str]:
+    samples = results.study.samples
+    variables = samples.variables_behind(results.study.variables_of(results.name))
+    used = {samples.column_of(name).casefold() for name in variables}
+    for column, rule in samples.column_rules().items():
+        changes = dict.fromkeys(rule.missing) | rule.recode
+        if column.casefold() in used and changes:
+            plain = all(is_plain(f"{old} {new}") for old, new in changes.items())
+            readings = [f"{old or 'an empty cell'} as {new or 'missing'}" for old, new in changes.items()]
+            yield f"In {column}, we read {listed(readings, 10)}." if plain else f"Values of {column} were recoded."
+    for rule_name in dict.fromkeys(filter(None, (table.partial_dates for table in samples.tables()))):
+        yield f"A date without its day or month was taken at the {_DAYS[rule_name]} of its month or year."
+
+
+def _records(results: Results) -> Iterator[str]:
+    endpoint = results.endpoint
+    for cause, search in endpoint.searches.items():
+        sources = []
+        for name, codes in search.codes:
+            longer = "" if results.study.records[name].match == "exact" else ", with their subcodes,"
+            sources.append(f"{listed(list(codes), MOST_CODES)}{longer} in {name}")
+        yield f"The time of {cause} was that of the first record of any of {'; or '.join(sources)}."
+    if endpoint.searches and endpoint.exclude_prevalent:
+        yield "Those with such a record at or before entry were left out."
+    if endpoint.include:
+        is_shown = results.may_show(f"endpoints.{results.analysis.endpoint}.include")
+        yield f"Only samples {f'with `{endpoint.include}`' if is_shown else 'that pass a filter'} were at risk."
+
+
+def _derived(results: Results) -> Iterator[str]:
+    if not results.study.samples.derived_behind(results.study.variables_of(results.name)):
+        return
+    for name, rows in results.table("derived").groupby("variable", sort=False):
+        if not results.may_show(f"samples.derive.{name}"):
+            yield f"{name} was derived by a rule that may name samples."
+            continue
+        constants = [f"{row.summary} was {row.value:.6g}" for row in rows.dropna().itertuples()]
+        where = f", where {listed(constants, 10)}" if constants else ""
+        yield f"{name} was derived as `{results.study.samples.derive[str(name)]}`{where}."
