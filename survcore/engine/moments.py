@@ -60,7 +60,7 @@ def _standardise(raw: NDArray, limits: NDArray, out: Singles, counts: Floats) ->
             below = np.int32(below + (value < high))
             whole = (value == zero) | (value == np.float32(1)) | (value == np.float32(2))
             fractional = np.int32(fractional + ((value == value) & ~whole))
-        mean = total / np.float32(max(seen, 1))
+        mean = total / np.float32(seen + (seen == 0))
         for row in range(len(values)):
             scaled[row] = scaled[row] - mean if values[row] == values[row] else zero
         counts[feature, _SEEN], counts[feature, _ABOVE] = seen, above
