@@ -88,7 +88,7 @@ def _assay(name: str, assay: Assay, results: Results) -> str:
         assay.impute != "none" and f"imputed, where missing, by the feature's {assay.impute}",
     )
     filters = sentences(
-        assay.include and "passed a filter on their annotations",
+        assay.include and f"had `{assay.include}`",
         f"were missing in at most {100 * assay.max_missing:g}% of the samples",
         assay.min_count
         and f"reached {assay.min_count:g} in {100 * (assay.min_count_share or 0.5):g}% of the observed samples",
