@@ -22,6 +22,7 @@ from survcore.engine.sandwich import (
     degrees_of_freedom,
     effective_units,
     finish_residuals,
+    subcohort_rebate,
     sum_of_squares,
 )
 from survcore.engine.tilt import tilt_weights
@@ -321,6 +322,6 @@ def _contrast(
     clear_residuals(sets, work)
     add_residuals(sets, work, work.rows.direction, False, 1.0)
     finish_residuals(sets, work)
-    sandwich = sum_of_squares(sets, work, work.rows.residual)
+    sandwich = sum_of_squares(sets, work, work.rows.residual) - subcohort_rebate(sets, work.rows.residual)
     # Under separation the residuals, and so the sandwich, stay small however little the data say.
     return estimate, larger(sandwich, variance) if method == FIRTH else sandwich + 0.0 * variance

@@ -38,6 +38,7 @@ class Sampling:
     variance: Singles  # of each row's residual
     third: Singles  # its third cumulant
     clusters: csr_array | None
+    drawn: csr_array | None  # each stratum of a subcohort, times the root of its rebate
     least_share: float  # of the variance of independent rows that correlation within clusters may leave
     kurtosis: float
 
@@ -128,11 +129,14 @@ def _sampling(
     pool = null.pool
     ones = np.ones(len(rows))
     largest = np.bincount(sets.cluster).max(initial=1)
+    stratum = np.searchsorted(sets.drawn_ends, np.arange(len(sets.drawn_rows)), "right")
+    drawn = np.sqrt(sets.drawn_rebate)[stratum]
     return Sampling(
         means=placed(directions / np.where(null.expected > 0, null.expected, np.inf)[:, None]),
         variance=placed((pool.row_sd * pool.row_factor) ** 2)[0],
         third=placed(pool.row_third)[0],
         clusters=_sparse(ones, sets.cluster, rows, size) if largest > 1 else None,
+        drawn=_sparse(drawn, stratum, rows[sets.drawn_rows], size) if len(drawn) else None,
         least_share=max(1 + min(-pool.correlation, pool.correlation * (largest - 1)), 0.1),
         kurtosis=pool.kurtosis,
     )

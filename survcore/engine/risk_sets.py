@@ -5,6 +5,7 @@ sorted by stratum and falling time it is a staircase, so that a product with it 
 Efron's ties and Fine-Gray's retained samples each add one more staircase, a `Sweep`.
 """
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -82,6 +83,9 @@ class RiskSets(Bundle):
     censoring: Timeline  # by censoring group; its events are those of `weighted`
     cluster: Indices  # empty without clusters
     cluster_count: int
+    drawn_rows: Indices  # a subcohort's rows that stand for others, stratum after stratum
+    drawn_ends: Indices  # by stratum
+    drawn_rebate: Floats  # by stratum: the share of the square of its rows' sum that a sandwich must give back
     lightest: float  # the smallest weight
     fine_gray: bool
     has_entry: bool
@@ -99,8 +103,12 @@ def build_risk_sets(
     weights: Floats | None = None,
     cluster: Integers | None = None,
     censoring_groups: Integers | None = None,
+    drawn: Sequence[tuple[NDArray, float]] = (),
 ) -> RiskSets:
-    """Strata, clusters and groups are codes from 0. Every entry must be before its time."""
+    """Strata, clusters and groups are codes from 0. Every entry must be before its time.
+
+    `drawn` has the rows and the rebate of each stratum of a subcohort.
+    """
     n = len(time)
     nobody = np.zeros(n, np.int64)
     ranks = np.unique(time if entry is None else np.concatenate([time, entry]), return_inverse=True)[1] + 1
@@ -165,6 +173,9 @@ def build_risk_sets(
         censoring=censoring,
         cluster=indices(nobody[:0] if cluster is None else cluster[order]),
         cluster_count=0 if cluster is None else int(cluster.max()) + 1,
+        drawn_rows=indices(np.argsort(order)[np.concatenate([rows for rows, _ in drawn])] if drawn else nobody[:0]),
+        drawn_ends=indices(np.cumsum([len(rows) for rows, _ in drawn])),
+        drawn_rebate=np.array([rebate for _, rebate in drawn], float),
         lightest=float(weight.min()),
         fine_gray=fine_gray,
         has_entry=entry is not None,

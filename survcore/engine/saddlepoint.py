@@ -11,7 +11,7 @@ from survcore.engine.jit import kernel
 from survcore.engine.lanes import WIDTH, Lanes, Mask, lane, larger, splat, sqrt, where, with_lane
 from survcore.engine.residual_pool import NODES, Pool
 from survcore.engine.risk_sets import EVENT, RiskSets
-from survcore.engine.sandwich import sum_of_squares
+from survcore.engine.sandwich import subcohort_rebate, sum_of_squares
 from survcore.engine.workspace import Array, Workspace
 
 # The sandwich counts as much as the working variance at this many effective units, times the residuals' kurtosis.
@@ -52,7 +52,9 @@ def score_deviate(sets: RiskSets, pool: Pool, work: Workspace, direction: Array,
     working = larger(working, 0.1 * independent)
     if sets.knots.count:  # the pool's residuals were made without the weights that follow the feature
         working += larger(dot(rows.residual, rows.residual, n) - untilted, 0.0)
-    sandwich = sum_of_squares(sets, work, rows.residual)
+    rebate = subcohort_rebate(sets, rows.residual)
+    working = larger(working - rebate, 0.1 * independent)
+    sandwich = sum_of_squares(sets, work, rows.residual) - rebate
     for row in range(n):
         rows.residual[row] = terms[row] * terms[row]
     fourth = sum_of_squares(sets, work, rows.residual)

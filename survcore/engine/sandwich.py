@@ -119,6 +119,20 @@ def sum_of_squares(sets: RiskSets, work: Workspace, values: Array) -> Lanes:
 
 
 @kernel
+def subcohort_rebate(sets: RiskSets, values: Array) -> Lanes:
+    """What `sum_of_squares` overstates, since each stratum of a subcohort has a fixed size."""
+    rebate = splat(0.0)
+    first = 0
+    for stratum in range(len(sets.drawn_ends)):
+        total = splat(0.0)
+        for row in sets.drawn_rows[first : sets.drawn_ends[stratum]]:
+            total += values[row]
+        rebate += sets.drawn_rebate[stratum] * total * total
+        first = int(sets.drawn_ends[stratum])
+    return rebate
+
+
+@kernel
 def degrees_of_freedom(sets: RiskSets, work: Workspace) -> Lanes:
     """After `sum_of_squares` of the residuals: as many normal residuals would make a sandwich as steady as this."""
     values = work.cluster_sums if sets.cluster_count else work.rows.residual

@@ -219,6 +219,10 @@ def _sampled_variance(moments: Moments, projection: Projection, score: _Score) -
     third = ((power * leverage) @ sampling.third).astype(float)
     power *= sampling.variance
     units = working**2 / np.einsum("ij,ij->i", power, power)
+    if sampling.drawn is not None:
+        rebate = np.square(sampling.drawn @ terms.T).sum(axis=0)
+        working = np.maximum(working - rebate, 0.1 * working)
+        sandwich -= rebate
     variance = working + (sandwich - working) * units / (units + _STEADY_SANDWICH * sampling.kurtosis)
     # A sum that a few rows dominate has bounded tails, which three cumulants do not show.
     least = np.minimum(variance, working * sampling.least_share) / (1 + _DOMINANCE / np.sqrt(units)) ** 2

@@ -7,7 +7,7 @@ from survcore.engine.jit import kernel
 from survcore.engine.lanes import Lanes, Mask, splat, where
 from survcore.engine.likelihood import curve, solve_exactly
 from survcore.engine.risk_sets import Floats, RiskSets
-from survcore.engine.sandwich import add_residuals, clear_residuals, finish_residuals, sum_of_squares
+from survcore.engine.sandwich import add_residuals, clear_residuals, finish_residuals, subcohort_rebate, sum_of_squares
 from survcore.engine.sweeps import gather, spread
 from survcore.engine.workspace import Array, Workspace
 
@@ -56,5 +56,5 @@ def trend_statistic(sets: RiskSets, shared: Floats, work: Workspace, sandwich: b
     if sandwich:
         add_residuals(sets, work, rows.direction, False, -1.0)
         finish_residuals(sets, work)
-        variance = sum_of_squares(sets, work, rows.residual)
+        variance = sum_of_squares(sets, work, rows.residual) - subcohort_rebate(sets, rows.residual)
     return where(testable, score * score / variance, np.nan)
