@@ -80,6 +80,7 @@ class Model(Fit):
         Each level has its own baseline hazard, unless `constant_ratio` keeps a term as the model has it.
         A cause-specific model is fitted to the other causes too. Without `grid`, only the horizons are read.
         """
+        self.sample.refuse_risks()
         times = checked_horizons(horizons, self.sample.outcome.time.max())
         if not grid and not len(times):
             raise InputError("With grid=False the curves are read only at the horizons. Give some.")

@@ -11,7 +11,16 @@ from survcore.engine.first_step import expand
 from survcore.engine.jit import entry_point, inlined, kernel
 from survcore.engine.lanes import WIDTH, Lanes, Mask, any_lane, larger, smaller, splat, sqrt, where
 from survcore.engine.likelihood import curve, evaluate, log_likelihood, solve_exactly
-from survcore.engine.loading import Source, Summary, count_carriers, has_gaps, load, standardise, weigh_samples
+from survcore.engine.loading import (
+    Source,
+    Summary,
+    count_carriers,
+    count_samples,
+    has_gaps,
+    load,
+    standardise,
+    weigh_samples,
+)
 from survcore.engine.newton import EXACT, FIRTH, NO_INFORMATION, QUICK, maximise, prepare
 from survcore.engine.null_model import NullModel
 from survcore.engine.risk_sets import Floats, RiskSets
@@ -73,24 +82,31 @@ def fit_blocks(
         results, status = out[block], splat(OK)
         fill(results, splat(np.nan))
         gaps, extreme = False, status < 0.0
+        lowest = splat(0.0)
         for column in range(len(rows.own)):
-            values = rows.own[column]
-            summary = load(sets, source, block * WIDTH, column, values)
+            values, product = rows.own[column], column > plan.feature
+            summary = load(sets, source, block * WIDTH, min(column, plan.feature), lowest, product, values)
+            lowest = summary.lowest
             gaps, extreme = has_gaps(summary, values), summary.extreme
             if column == 0 and (gaps or not complete[0]):
                 weigh_samples(sets, null, work, values, plan.trend)
                 complete[0] = not gaps and not sets.knots.count
-            rarer = splat(np.inf)
+            rarer, shared_rows = splat(np.inf), len(source.counted) < len(values)
             if column == plan.feature:
-                results[CARRIERS], results[CARRIER_EVENTS], rarer = count_carriers(sets, values, summary, plan.dosages)
+                carriers = count_carriers(sets, source, values, summary, plan.dosages)
+                results[CARRIERS], results[CARRIER_EVENTS], rarer = carriers
+                if shared_rows:
+                    results[COUNT], results[SD] = count_samples(source, values, summary)
             sd = standardise(values, summary)
             parameters.span[column] = summary.span
             parameters.reach[q + column] = summary.reach
             parameters.floor[q + column] = _COLLINEAR * sd * sd * summary.events
             if column == plan.feature:
-                results[COUNT], results[EVENTS], results[SD] = summary.count, summary.events, sd * summary.span
+                if not shared_rows:
+                    results[COUNT], results[SD] = summary.count, sd * summary.span
+                results[EVENTS] = summary.events
                 results[GENOTYPE] = where(summary.genotype, 1.0, 0.0)
-                status = where(status == OK, _usability(plan, summary, rarer), status)
+                status = where(status == OK, _usability(plan, summary, results[COUNT], rarer), status)
             status = where((summary.count > 0.0) & ~(abs(summary.mean) < np.inf), INFINITE, status)
         if any_lane(status == OK):
             status = _mark(status, _orient(sets, null, plan, work), NEEDS_TILT)
@@ -103,11 +119,11 @@ def fit_blocks(
 
 
 @kernel
-def _usability(plan: Plan, summary: Summary, carriers: Lanes) -> Lanes:
+def _usability(plan: Plan, summary: Summary, count: Lanes, carriers: Lanes) -> Lanes:
     status = where(carriers < plan.fewest_carriers, FILTERED, OK)
     status = where(summary.events < plan.fewest_events, TOO_FEW_EVENTS, status)
     status = where(summary.span > 0.0, status, CONSTANT)
-    return where(summary.count < plan.fewest_samples, TOO_MISSING, status)
+    return where(count < plan.fewest_samples, TOO_MISSING, status)
 
 
 @kernel

@@ -19,10 +19,10 @@ from survcore.engine.workspace import new_workspace
 _CELLS_PER_TASK = 2**19
 
 
-def source_of(values: Floats, rows: Indices, features: Integers) -> Source:
+def source_of(values: Floats, rows: Indices, features: Integers, counted: Indices, modifier: Floats) -> Source:
     """From a C- or Fortran-contiguous array of samples by features by own columns."""
     sample, feature, column = (stride // values.itemsize for stride in values.strides)
-    return Source(values.ravel(order="K"), rows, sample, feature, column, features)
+    return Source(values.ravel(order="K"), rows, sample, feature, column, features, counted, modifier)
 
 
 def unfitted(plan: Plan, count: int) -> Floats:

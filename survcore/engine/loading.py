@@ -39,6 +39,8 @@ class Source(Bundle):
     feature_stride: int
     column_stride: int
     features: Integers  # the ones to fit
+    counted: Indices  # one row of the risk sets for each sample, which may have several
+    modifier: Floats  # by row. If there is one, a further own column is its product with the last.
 
 
 class Summary(NamedTuple):
@@ -54,8 +56,11 @@ class Summary(NamedTuple):
 
 
 @kernel
-def load(sets: RiskSets, source: Source, first: int, column: int, out: Array) -> Summary:
-    """Features from the `first` on, in the risk sets' order. Lanes past the last feature repeat it."""
+def load(sets: RiskSets, source: Source, first: int, column: int, shift: Lanes, product: bool, out: Array) -> Summary:
+    """Features from the `first` on, in the risk sets' order. Lanes past the last feature repeat it.
+
+    A `product` is that of the column less `shift` with the modifier, which it would otherwise nearly copy.
+    """
     starts = splat(0.0)
     for j in range(WIDTH):
         feature = source.features[min(first + j, len(source.features) - 1)]
@@ -70,6 +75,8 @@ def load(sets: RiskSets, source: Source, first: int, column: int, out: Array) ->
         offset, value = source.rows[row] * source.sample_stride, splat(0.0)
         for j in range(WIDTH):
             value = with_lane(value, j, source.values[np.uint64(int(lane(starts, j)) + offset)])
+        if product:
+            value = (value - shift) * source.modifier[row]
         out[row] = value
         count, total = count + where(value == value, 1.0, 0.0), total + where(value == value, value, 0.0)
         lowest, highest = smaller(value, lowest), larger(value, highest)
@@ -85,19 +92,34 @@ def load(sets: RiskSets, source: Source, first: int, column: int, out: Array) ->
 
 
 @kernel
-def count_carriers(sets: RiskSets, values: Array, summary: Summary, dosages: bool) -> tuple[Lanes, Lanes, Lanes]:
+def count_carriers(
+    sets: RiskSets, source: Source, values: Array, summary: Summary, dosages: bool
+) -> tuple[Lanes, Lanes, Lanes]:
     """The samples above the lowest value, their events, and the fewer of those samples and those below the highest."""
     low, high = summary.lowest, summary.highest
     if dosages:
         low = where(low < 0.5, 0.5, 1.5) - 1e-9
         high = where(high > 1.5, 1.5, 0.5) + 1e-9
     above = below = events = splat(0.0)
-    for row in range(len(values)):
+    for row in source.counted:
         above += where(values[row] > low, 1.0, 0.0)
         below += where(values[row] < high, 1.0, 0.0)
     for row in sets.event_row:
         events += where(values[row] > low, 1.0, 0.0)
     return above, events, smaller(above, below)
+
+
+@kernel
+def count_samples(source: Source, values: Array, summary: Summary) -> tuple[Lanes, Lanes]:
+    """How many samples have a value, and its standard deviation among them, where rows share samples."""
+    count = total = squares = splat(0.0)
+    for row in source.counted:
+        value = values[row] - summary.mean
+        count += where(value == value, 1.0, 0.0)
+        value = where(value == value, value, 0.0)
+        total += value
+        squares += value * value
+    return count, sqrt(larger(squares - total * total / count, 0.0) / (count - 1.0))
 
 
 @kernel

@@ -62,15 +62,19 @@ class Projection:
 
 
 def project(fit: InfluenceFit, null: NullModel, rows: Integers, size: int) -> Projection:
-    """`rows` gives the place among the features' `size` rows of each row of the risk sets."""
+    """`rows` gives the place among the features' `size` rows of each row of the risk sets. Several may share one."""
     sets = fit.sets
+    readers = np.bincount(rows)
     expected = null.expected
     residual = fit.observed - expected
     total = float(expected.sum())
 
     def placed(*columns: NDArray) -> Singles:
         table = np.zeros((size, sum(1 if column.ndim == 1 else column.shape[1] for column in columns)), np.float32)
-        table[rows] = np.column_stack(columns)
+        if readers.max() > 1:
+            np.add.at(table, rows, np.column_stack(columns))
+        else:
+            table[rows] = np.column_stack(columns)
         return np.ascontiguousarray(table.T)
 
     stratum = np.cumsum(sets.row_carry == 0) - 1
@@ -80,7 +84,7 @@ def project(fit: InfluenceFit, null: NullModel, rows: Integers, size: int) -> Pr
     observation = np.zeros(len(rows))
     if len(null.observation):
         observation = null.observation - null.curved @ (null.observation @ null.shared)
-    leading = np.column_stack([np.ones(len(rows)), sets.kind == EVENT, expected, residual])
+    leading = np.column_stack([1 / readers[rows], sets.kind == EVENT, expected, residual])
     centred = null.shared - expected @ null.shared / total
     return Projection(
         linear=placed(leading, observation, directions),
@@ -90,7 +94,7 @@ def project(fit: InfluenceFit, null: NullModel, rows: Integers, size: int) -> Pr
         fine_strata=len(rows) < _ROWS_PER_STRATUM * (stratum[-1] + 1),
         covariates=null.shared.shape[1],
         total=total,
-        count=len(rows),
+        count=int(np.count_nonzero(readers)),
         events=len(sets.event_row),
         kept_share=_kept_share(fit, null, directions, strata),
         dependence_limit=null.dependence_limit if len(null.observation) else np.inf,

@@ -85,7 +85,7 @@ def bent(fit: Fit, variable: Hashable) -> Fit:
         raise InputError(f"{variable!r} is not continuous: it has at most {MOST_DISCRETE_VALUES} values, or levels.")
     if term.knots:
         return fit
-    knots = quantile_knots(fit.sample.covariates[variable].to_numpy(float))
+    knots = quantile_knots(fit.sample.values(variable).to_numpy(float))
     return fit.with_design(fit.design.with_term(replace(term, knots=knots)))
 
 

@@ -10,7 +10,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from survcore.estimators.curve import Curve
 from survcore.estimators.grouping import EVERYONE, group_label, level_label
-from survcore.estimators.incidence import aalen_johansen, curves_by_group
+from survcore.estimators.incidence import aalen_johansen, curves_by_group, samples_by_group
 from survcore.estimators.outcome import Outcome, merge_near_ties
 from survcore.estimators.sample import MODELS, checked_weights, choose
 from survcore.estimators.wald import Floats
@@ -46,11 +46,13 @@ def median_times(outcome: Outcome, groups: Any = None, *, weights: Any = None, c
     rows, followed = [], _recoded(outcome, outcome.codes == 0)
     if outcome.entry is not None:
         followed.time, followed.entry = merge_near_ties(outcome.time - outcome.entry), np.zeros(len(outcome))
+    followed.gaps = None
     for measure, recoded in (("event_free", _recoded(outcome, outcome.codes > 0)), ("follow_up", followed)):
-        for group, curve in curves_by_group(recoded, groups, weights, cluster).items():
+        for group, part in samples_by_group(recoded, groups, weights, cluster).items():
+            curve = Curve(part.outcome, part.weights, part.units)
             table = curve.at(curve.counts.times)
             times = (_halfway(curve, table[column].to_numpy()) for column in ("cif", "ci_high", "ci_low"))
-            rows.append((measure, group, len(curve.exits), *times))
+            rows.append((measure, group, len(np.unique(part.subject)), *times))
     return pd.DataFrame(rows, columns=["measure", "group", "n", "median", "ci_low", "ci_high"])
 
 

@@ -37,17 +37,9 @@ class Design:
         """A term for each column. Standard deviations and knots are those of this frame."""
         if frame.columns.has_duplicates:
             raise InputError(f"Covariate {frame.columns[frame.columns.duplicated()][0]!r} is given twice. Keep one.")
-        if not isinstance(splines, Mapping):
-            splines = dict.fromkeys([splines] if isinstance(splines, str) else splines or (), USUAL_KNOTS)
-        shapes, pairs = {"per": per or {}, "splines": splines, "reference": reference or {}}, _pairs(interactions)
-        for key, given in shapes.items():
-            if not isinstance(given, Mapping):
-                raise InputError(f"{key} is {given!r}. Give a mapping from covariates to values.")
-        for key, names in (*shapes.items(), *(("interactions", pair) for pair in pairs)):
-            if absent := [name for name in names if name not in frame]:
-                raise InputError(f"{key}: {absent[0]!r} is not among the covariates {list(frame.columns[:20])}.")
-        terms = (Term.of(frame[name], *(given.get(name) for given in shapes.values())) for name in frame)
-        design = cls(tuple(terms), pairs)
+        design = cls(cls.terms_of(dict(frame.items()), per, splines, reference), _pairs(interactions))
+        for pair in design.interactions:
+            _refuse_absent("interactions", pair, list(frame))
         if len(design.names) > MOST_COLUMNS:
             widest, places = max(design.places.items(), key=lambda item: len(item[1]))
             raise InputError(
@@ -55,6 +47,17 @@ class Design:
                 f"{widest!r} needs {len(places)}. Merge its levels, or use it as strata."
             )
         return design
+
+    @staticmethod
+    def terms_of(columns: Mapping[Any, pd.Series], per: Any, splines: Any, reference: Any) -> tuple[Term, ...]:
+        if not isinstance(splines, Mapping):
+            splines = dict.fromkeys([splines] if isinstance(splines, str) else splines or (), USUAL_KNOTS)
+        shapes = {"per": per or {}, "splines": splines, "reference": reference or {}}
+        for key, given in shapes.items():
+            if not isinstance(given, Mapping):
+                raise InputError(f"{key} is {given!r}. Give a mapping from covariates to values.")
+            _refuse_absent(key, given, list(columns))
+        return tuple(Term.of(columns[name], *(given.get(name) for given in shapes.values())) for name in columns)
 
     def to_dict(self) -> dict[str, Any]:
         """Ready for JSON."""
@@ -105,6 +108,11 @@ class Design:
         own = {term.variable: term.columns(frame).T for term in self.terms}
         products = (left * own[b] for a, b in self.interactions for left in own[a])
         return np.vstack([np.zeros((0, len(frame))), *own.values(), *products]).T
+
+
+def _refuse_absent(key: str, names: Iterable[Hashable], covariates: list[Hashable]) -> None:
+    if absent := [name for name in names if name not in covariates]:
+        raise InputError(f"{key}: {absent[0]!r} is not among the covariates {covariates[:20]}.")
 
 
 def _pairs(interactions: Iterable[Sequence[Any]]) -> tuple[tuple[Hashable, Hashable], ...]:

@@ -18,8 +18,8 @@ MOST_INFLUENTIAL = 10
 
 def typical(fit: Fit) -> dict[Hashable, Any]:
     """Each factor's reference, and each number's median."""
-    values = fit.sample.covariates
-    return {t.variable: t.levels[t.reference] if t.levels else values[t.variable].median() for t in fit.design.terms}
+    values = fit.sample.values
+    return {t.variable: t.levels[t.reference] if t.levels else values(t.variable).median() for t in fit.design.terms}
 
 
 def _ratios(fit: Fit, these: list[dict], against: list[dict]) -> pd.DataFrame:
@@ -31,7 +31,7 @@ def _ratios(fit: Fit, these: list[dict], against: list[dict]) -> pd.DataFrame:
 
 def shape(fit: Fit, curved: Fit, variable: Hashable) -> pd.DataFrame:
     """The ratio at each `value` against the median, from the spline; `linear` is the fit's own, if it is a line."""
-    values = fit.sample.covariates[variable].to_numpy(float)
+    values = fit.sample.values(variable).to_numpy(float)
     low, high = np.quantile(values, SHAPE_RANGE)
     grid = np.union1d(np.linspace(low, high, SHAPE_POINTS), [median := np.median(values)])
     rows, middle = [{variable: value} for value in grid], [{variable: median}]
@@ -50,7 +50,9 @@ def subgroup_ratios(fit: Fit) -> pd.DataFrame:
                 names, these, against = zip(*_steps(fit, fit.design.term(variable)), strict=True)
                 rows = ([{variable: own, modifier: value} for own in side] for side in (these, against))
                 about = {"interaction": f"{pair[0]}*{pair[1]}", "variable": str(variable), "modifier": str(modifier)}
-                sizes = {} if members is None else {"n": members.sum(), "events": (members & event).sum()}
+                sizes = {}
+                if members is not None:
+                    sizes = {"n": len(np.unique(fit.sample.subject[members])), "events": (members & event).sum()}
                 tables.append(_ratios(fit, *rows).assign(term=list(names), subgroup=label, **about, **sizes))
     return pd.concat(tables or [pd.DataFrame()], ignore_index=True).reindex(columns=SUBGROUP_COLUMNS)
 
@@ -61,7 +63,7 @@ def _steps(fit: Fit, term: Term) -> Iterator[tuple[str, Any, Any]]:
         for name, place in zip(term.names, term.compared, strict=True):
             yield name, term.levels[place], term.levels[term.reference]
     elif term.knots:
-        low, high = quartiles(fit.sample.covariates[term.variable])
+        low, high = quartiles(fit.sample.values(term.variable))
         yield f"{term.variable}: {high:.4g} against {low:.4g}", high, low
     else:
         yield str(term.variable), term.per, 0.0
@@ -79,19 +81,22 @@ def _subgroups(fit: Fit, term: Term) -> Iterator[tuple[str, Any, np.ndarray | No
         for level in term.levels or np.unique(values):
             yield str(level) if term.levels else f"{level:.6g}", level, (values == level).to_numpy()
     else:
+        values = fit.sample.values(term.variable)
         yield from ((f"{value:.4g}", value, None) for value in np.unique([*quartiles(values), values.median()]))
 
 
 def influential_samples(fit: Fit, count: int = MOST_INFLUENTIAL) -> pd.DataFrame:
     """For each `term`, the samples that move it most. `dfbetas` is the coefficient's fall without one, in SEs."""
-    change, se = fit.dfbeta(), np.sqrt(np.diag(fit.covariance))
+    first = np.flatnonzero(np.diff(fit.sample.subject, prepend=-1))  # of each subject's rows
+    change = np.add.reduceat(fit.dfbeta(), first)
+    se = np.sqrt(np.diag(fit.covariance))
     count = min(count, len(change))
     rows = np.argsort(-np.abs(change), axis=0, kind="stable")[:count].T.ravel()
     column = np.repeat(np.arange(len(se)), count)
     return pd.DataFrame(
         {
             "term": np.array(fit.design.names)[column],
-            "sample": fit.sample.outcome.index[rows],
+            "sample": fit.sample.outcome.index[first[rows]],
             "dfbeta": change[rows, column],
             "dfbetas": change[rows, column] / se[column],
         }

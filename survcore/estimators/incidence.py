@@ -11,6 +11,7 @@ from survcore.estimators.curve import Curve, just_after
 from survcore.estimators.grouping import EVERYONE, group_label
 from survcore.estimators.outcome import Outcome
 from survcore.estimators.sample import Sample, aligned
+from survcore.estimators.stretches import stretched
 
 
 def aalen_johansen(
@@ -37,12 +38,12 @@ def checked_horizons(horizons: ArrayLike, end: float) -> np.ndarray:
 
 def curves_by_group(outcome: Outcome, groups: Any, weights: Any, cluster: Any) -> dict[str, Curve]:
     parts = samples_by_group(outcome, groups, weights, cluster)
-    return {name: Curve(part.outcome, part.weights, part.cluster) for name, part in parts.items()}
+    return {name: Curve(part.outcome, part.weights, part.units) for name, part in parts.items()}
 
 
 def samples_by_group(outcome: Outcome, groups: Any, weights: Any, cluster: Any) -> dict[str, Sample]:
     """A sample whose group is missing counts only in `all`."""
-    sample = Sample.of(outcome, weights=weights, cluster=cluster)
+    sample = stretched(Sample.of(outcome, weights=weights, cluster=cluster, allow_gaps=True))
     parts = {EVERYONE: sample}
     if groups is not None:
         columns = aligned(outcome, groups, "groups")

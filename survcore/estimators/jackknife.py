@@ -11,6 +11,8 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
+from survcore.estimators.product_limit import Ticks, product_limit
+
 ROUNDING = 1e-14
 
 
@@ -32,22 +34,14 @@ class EventCounts:
     ) -> None:
         self.codes, self.weights = codes, weights
         self.times = np.unique(time[codes > 0])
-        self.first, self.stop = (np.searchsorted(self.times, edge, "right") for edge in (entry, time))
-        events = np.column_stack([self._by_exit(weights * (codes == code)) for code in range(1, n_causes + 1)])
-        self.at_risk = self._present(weights)
+        ticks = Ticks.at(self.times, entry, time)
+        self.first, self.stop = ticks.first, ticks.stop
+        events = np.column_stack([ticks.by_last_tick(weights * (codes == code))[0] for code in range(1, n_causes + 1)])
+        self.at_risk = ticks.present(weights)[0]
         self.hazards = events / self.at_risk[:, None]
-        # Counted without weights, so that rounding cannot leave a survivor.
-        nobody_left = self._present(np.ones(len(time))) == self._by_exit((codes > 0).astype(float))
-        self.surviving = np.where(nobody_left, 0.0, (1 - self.hazards.sum(axis=1)).clip(0))
-        self.event_free = np.concatenate([[1.0], np.cumprod(self.surviving)])
+        self.surviving = ticks.staying(weights, codes > 0)[0]
+        self.event_free = product_limit(self.surviving)
         self.cif = running_sum(self.event_free[:-1, None] * self.hazards).clip(max=1)
-
-    def _by_exit(self, values: NDArray[np.float64]) -> NDArray[np.float64]:
-        return np.bincount(self.stop, values, len(self.times) + 1)[1:].astype(float)
-
-    def _present(self, values: NDArray[np.float64]) -> NDArray[np.float64]:
-        net = self._by_exit(values) - np.bincount(self.first, values, len(self.times) + 1)[1:]
-        return np.cumsum(net[::-1])[::-1]
 
 
 def standard_errors(counts: EventCounts, cause: int, cluster: NDArray[np.integer] | None) -> NDArray[np.float64]:

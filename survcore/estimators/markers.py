@@ -1,19 +1,20 @@
 """Cause-specific models with repeatedly measured markers, each at its last value strictly before t."""
 
 from collections.abc import Hashable, Sequence
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from survcore.estimators.associations import in_parts
-from survcore.estimators.carriers import MIN_CARRIERS
+from survcore.estimators.carriers import MIN_CARRIERS, count_carriers
 from survcore.estimators.imputation.covariates import IMPUTATIONS, imputed_covariates
 from survcore.estimators.imputation.scanner import PooledScanner, scanner_for
 from survcore.estimators.outcome import Outcome
-from survcore.estimators.sample import Sample
+from survcore.estimators.sample import Sample, refuse_fine_gray
 from survcore.estimators.scanner import FeatureBlock, Options, Scanner
-from survcore.estimators.visits import Stretches, refuse_fine_gray
+from survcore.estimators.stretches import Stretches, TimeVarying
 
 
 def scan_markers(
@@ -28,6 +29,7 @@ def scan_markers(
     adjust: Any = None,
     splines: Any = None,
     adjust_markers: Sequence[Hashable] = (),
+    onsets: Any = None,
     strata: Any = None,
     weights: Any = None,
     cluster: Any = None,
@@ -50,8 +52,9 @@ def scan_markers(
     """
     refuse_fine_gray(model)
     names = pd.Index([c for c in visits if c not in (id, time, *adjust_markers)] if features is None else features)
-    sample = Sample.of(outcome, adjust, strata, weights, cluster).with_splines(splines)
-    stretches = Stretches(sample, visits, id, time, adjust_markers)
+    sample = Sample.of(outcome, adjust, strata, weights, cluster, allow_gaps=True).with_splines(splines)
+    varying = TimeVarying.of(outcome, None, onsets)
+    stretches = Stretches(sample, replace(varying, visits=visits, id=id, time=time, covariates=adjust_markers))
     options = Options(ties, min_events, ph_test, threads, interaction, screen, min_carriers)
     imputed = imputed_covariates(outcome, sample, missing_covariates, imputations, auxiliary, seed)
     return marker_table(stretches, names, scanner_for(stretches.sample, imputed, cause, model, options), per)
@@ -61,11 +64,10 @@ def marker_table(stretches: Stretches, names: pd.Index, scanner: Scanner | Poole
 
     def fit(part: slice) -> dict[str, Any]:
         values, sd = stretches.carried(names[part])
-        # A subject is a carrier if it ever leaves the lowest value, or the highest.
-        by_subject = pd.DataFrame(values).groupby(stretches.sample.subject)
-        highest, lowest = by_subject.max(), by_subject.min()
-        above, below = (highest > lowest.min()).sum(), (lowest < highest.max()).sum()
-        rare = np.minimum(above, below).to_numpy() < scanner.options.min_carriers
+        subject = stretches.sample.subject
+        rare = count_carriers(values.T, subject=subject) < scanner.options.min_carriers
+        highest = pd.DataFrame(values).groupby(subject).max()
+        above = (highest > np.fmin.reduce(values)).sum()
         columns = scanner.estimate(FeatureBlock(values, names[part], sd=sd, rare=rare)).columns(names[part], per)
         carriers = above.astype("Int64").mask(columns["carriers"].isna()).array
         return columns | {"n": stretches.count_subjects(values), "carriers": carriers}

@@ -20,6 +20,19 @@ def merge_near_ties(times: NDArray[np.float64]) -> NDArray[np.float64]:
     return distinct[apart][np.cumsum(apart) - 1][position]
 
 
+def merged_times(*times: NDArray[np.float64]) -> list[NDArray[np.float64]]:
+    """`merge_near_ties` across several arrays, which may hold gaps and infinities."""
+    together = np.concatenate(times)
+    finite = np.isfinite(together)
+    together[finite] = merge_near_ties(together[finite])
+    return np.split(together, np.cumsum([len(part) for part in times[:-1]]))
+
+
+def moment(times: NDArray[np.float64]) -> float:
+    """The step that puts one of two things at the same time after the other: just too long to be a rounding error."""
+    return 4 * TIE_TOLERANCE * (float(np.abs(times[np.isfinite(times)]).max(initial=0)) or 1.0)
+
+
 class Outcome:
     """When each sample's follow-up ended, and why.
 
@@ -29,6 +42,7 @@ class Outcome:
 
     A sample whose time equals its entry, or is not after `start`, stays in place but is never at risk:
     `at_risk` marks the others, and estimators use only those.
+    `gaps` has a row, under the sample's label, for each stretch (`from`, `to`] in which it was not observed.
     """
 
     def __init__(
@@ -40,6 +54,7 @@ class Outcome:
         *,
         start: float | None = None,
         causes: Sequence[Hashable] | None = None,
+        gaps: pd.DataFrame | None = None,
     ) -> None:
         labelled = [values for values in (time, status, entry) if isinstance(values, pd.Series)]
         if any(not values.index.equals(labelled[0].index) for values in labelled):
@@ -47,6 +62,7 @@ class Outcome:
         self.labelled = bool(labelled)
         self.index: pd.Index = labelled[0].index if labelled else pd.RangeIndex(np.size(time))
         self.start = start
+        self.gaps = None if gaps is None or gaps.empty else gaps
         self.time, self.entry = self._checked_times(time, entry)
         self.causes, self.codes = self._coded(status, censored, causes)
 

@@ -10,7 +10,8 @@ from survcore.engine.single import SingleFit
 from survcore.estimators.design import Design
 from survcore.estimators.fit import Fit
 from survcore.estimators.outcome import Outcome
-from survcore.estimators.sample import Sample
+from survcore.estimators.sample import Sample, refuse_fine_gray
+from survcore.estimators.stretches import TimeVarying, stretched
 
 
 def cox(
@@ -22,14 +23,18 @@ def cox(
     weights: Any = None,
     cluster: Any = None,
     ties: str = "efron",
+    time_varying: pd.DataFrame | None = None,
+    onsets: Any = None,
     **terms: Any,
 ) -> Fit:
     """The Cox model for the hazard of `cause` among those still free of every event.
 
     The keywords `per`, `splines`, `reference` and `interactions` shape the terms, as in a study file.
+    `time_varying` and `onsets` hold further covariates, as in `scan`.
     """
-    sample = Sample.of(outcome, covariates, strata, weights, cluster)
-    return Fit(sample, cause, "cause_specific", ties, Design.of(sample.covariates, **terms))
+    sample = Sample.of(outcome, covariates, strata, weights, cluster, allow_gaps=True)
+    sample = stretched(sample, TimeVarying.of(outcome, time_varying, onsets))
+    return Fit(sample, cause, "cause_specific", ties, sample.design(**terms))
 
 
 def fine_gray(
@@ -48,6 +53,8 @@ def fine_gray(
     Unless `censoring_groups` is given, the weights follow the covariates and strata that censoring or entry depends on.
     The keywords `per`, `splines`, `reference` and `interactions` shape the terms, as in a study file.
     """
+    if {"time_varying", "onsets"} & set(terms):
+        refuse_fine_gray("fine_gray")
     sample = Sample.of(outcome, covariates, strata, weights, cluster, censoring_groups)
     return Fit(sample, cause, "fine_gray", "breslow", Design.of(sample.covariates, **terms))
 

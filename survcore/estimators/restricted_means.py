@@ -1,6 +1,6 @@
 """Areas under the unadjusted curves: the time spent free of events, and the time lost to each cause."""
 
-from collections.abc import Hashable, Iterator
+from collections.abc import Callable, Hashable, Iterator, Mapping
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -23,8 +23,8 @@ COLUMNS = ["measure", "group", "reference", "cause", "horizon", *ESTIMATES, "not
 FEW_EVENTS = f"A difference has no interval where a group has had under {FEWEST_EVENTS_COMPARED} of its events."
 
 
-class _Lost(NamedTuple):
-    """The time that one group loses by one horizon, to one cause or to all."""
+class TimeLost(NamedTuple):
+    """The time that one group loses by one horizon: to one cause or state, or to all."""
 
     value: float
     influence: Floats  # of each cluster, or else each sample, of the whole cohort
@@ -48,22 +48,38 @@ def restricted_means(
     """
     samples = samples_by_group(outcome, groups, weights, cluster)
     times = np.unique(checked_horizons(horizons, samples[EVERYONE].outcome.time.max()))
+    curves = {label: Curve(part.outcome, part.weights, part.units) for label, part in samples.items()}
+
+    def lost(label: str, horizon: float) -> dict[Hashable, TimeLost]:
+        return dict(_lost(curves[label], samples[label], horizon, len(outcome)))
+
+    return area_table(lost, samples, groups, reference, times)
+
+
+def area_table(
+    time_lost: Callable[[str, float], Mapping[Hashable, TimeLost]],
+    samples: Mapping[str, Sample],
+    groups: Any,
+    reference: Hashable | None,
+    horizons: Floats,
+) -> pd.DataFrame:
+    """`time_lost` gives a group's by a horizon, to each cause. `samples` are each group's, until their first event."""
+    begin = samples[EVERYONE].outcome.first_entry
     labels = [label for label in samples if label != EVERYONE]
     usual = labels[usual_reference(labels, groups)] if labels else None
     base = usual if reference is None else group_label(reference)
     if reference is not None and base not in labels:
         raise InputError(f"reference is {reference!r}. Choose one of the groups: {labels[:20]}.")
-    late = _late_entry(outcome, [samples[label] for label in labels])
-    curves = {label: Curve(part.outcome, part.weights, part.cluster) for label, part in samples.items()}
+    late = _late_entry([samples[label].outcome for label in labels])
     rows = []
-    for horizon in times:
-        lost = {label: dict(_lost(curves[label], part, horizon, len(outcome))) for label, part in samples.items()}
+    for horizon in horizons:
+        lost = {label: _with_total(time_lost(label, horizon)) for label in samples}
         for label in samples:
             for cause, own in lost[label].items():
                 about = {"group": label, "cause": cause, "horizon": horizon}
                 if late and label != EVERYONE:
                     own = own._replace(value=np.nan, note=late)
-                rows.append(about | _level(own, horizon - outcome.first_entry if cause is None else None))
+                rows.append(about | _level(own, horizon - begin if cause is None else None))
                 if base is not None and label not in (EVERYONE, base):
                     rows.append(about | {"reference": base} | _difference(own, lost[base][cause], free=cause is None))
     table = pd.DataFrame(rows, columns=COLUMNS).astype(dict.fromkeys(["horizon", *ESTIMATES], float))
@@ -71,35 +87,36 @@ def restricted_means(
     return table
 
 
-def _late_entry(outcome: Outcome, groups: list[Sample]) -> str:
+def _with_total(each: Mapping[Hashable, TimeLost]) -> dict[Hashable | None, TimeLost]:
+    """The time lost to any event comes first, under the key None."""
+    values, influences, events, notes = zip(*each.values(), strict=True)
+    return {None: TimeLost(sum(values), np.sum(influences, axis=0), sum(events), notes[0]), **each}
+
+
+def _late_entry(groups: list[Outcome]) -> str:
     """Why the groups cannot be compared, if one of them enters after many of the events."""
-    if not groups:
+    if not groups or groups[0].entry is None:
         return ""
-    rows = np.concatenate([group.subject for group in groups])
-    codes = np.repeat(np.arange(len(groups)), [len(group.subject) for group in groups])
+    time, codes, entry = (np.concatenate([getattr(each, key) for each in groups]) for key in ("time", "codes", "entry"))
+    together = Outcome(time, codes > 0, False, entry, causes=[True])
     try:
-        refuse_late_strata(outcome.take(rows), codes, "groups")
+        refuse_late_strata(together, np.repeat(np.arange(len(groups)), list(map(len, groups))), "groups")
     except InputError as error:
         return str(error)
     return ""
 
 
-def _lost(curve: Curve, sample: Sample, horizon: float, size: int) -> Iterator[tuple[Hashable | None, _Lost]]:
-    """To any event, under the key None, and then to each cause."""
+def _lost(curve: Curve, sample: Sample, horizon: float, size: int) -> Iterator[tuple[Hashable, TimeLost]]:
     notes, unknown = curve.notes(np.array([horizon]))
     units = sample.subject if sample.cluster is None else sample.cluster
     counts = np.bincount(sample.outcome.codes[sample.outcome.time <= just_after(horizon)], None, len(curve.causes) + 1)
-    each = {}
     for column, cause in enumerate(curve.causes):
         area, influence = area_under(curve.counts, column, horizon)
         by_unit = np.bincount(units, influence if curve.has_errors else influence * np.nan, size).astype(float)
-        each[cause] = _Lost(np.nan if unknown[0] else area, by_unit, counts[column + 1], notes[0])
-    values, influences, events, _ = zip(*each.values(), strict=True)
-    yield None, _Lost(sum(values), np.sum(influences, axis=0), sum(events), notes[0])
-    yield from each.items()
+        yield cause, TimeLost(np.nan if unknown[0] else area, by_unit, counts[column + 1], notes[0])
 
 
-def _level(lost: _Lost, span: float | None) -> dict[str, Any]:
+def _level(lost: TimeLost, span: float | None) -> dict[str, Any]:
     """The time lost or, given the `span` of follow-up, what is left of it. The interval is on the log of the loss."""
     se = np.linalg.norm(lost.influence)
     low, high = normal_interval(lost.value, se, logged=True)
@@ -110,7 +127,7 @@ def _level(lost: _Lost, span: float | None) -> dict[str, Any]:
     return {"measure": "restricted_mean", "estimate": span - lost.value, "se": se, **limits, "note": note}
 
 
-def _difference(own: _Lost, base: _Lost, *, free: bool) -> dict[str, Any]:
+def _difference(own: TimeLost, base: TimeLost, *, free: bool) -> dict[str, Any]:
     """In the time lost or, with `free`, in the time without events."""
     estimate = base.value - own.value if free else own.value - base.value
     se = np.linalg.norm(own.influence - base.influence)

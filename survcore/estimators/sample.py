@@ -27,6 +27,14 @@ def choose(name: str, value: object, choices: tuple[str, ...]) -> None:
         raise InputError(f"{name} is {value!r}. Choose one of {', '.join(choices)}.")
 
 
+def refuse_fine_gray(model: str) -> None:
+    if model == "fine_gray":
+        raise InputError(
+            "fine_gray cannot use values measured during follow-up: its risk sets keep samples after a competing "
+            "event, when such a value no longer exists. Use cause_specific."
+        )
+
+
 def positions(outcome: Outcome, values: Any, name: str) -> Codes:
     """Where each of the outcome's samples is in `values`: by label if both have labels, else in order."""
     index = getattr(values, "index", None)
@@ -69,6 +77,8 @@ class Sample:
     strata_values: pd.DataFrame | None = None  # as they were given, so `subject` finds a row's
     censored_by: tuple[str, ...] | None = ()  # the groups' variables; None leaves it to the data to choose them
     splines: tuple[Term, ...] = ()  # the covariates that are curves, wherever no design says otherwise
+    varying: tuple[Hashable, ...] = ()  # the covariates that change from one of a subject's rows to the next
+    interrupted: bool = False  # whether a subject's rows may leave gaps
 
     @classmethod
     def of(
@@ -79,10 +89,17 @@ class Sample:
         weights: Any = None,
         cluster: Any = None,
         censoring_groups: Any = None,
+        *,
+        allow_gaps: bool = False,
     ) -> Self:
-        """Keeps the samples that are at risk at some time. With `censoring_groups=[]` everyone is one group."""
+        """Keeps the samples that are at risk at some time. With `censoring_groups=[]` everyone is one group.
+
+        A caller that sets `allow_gaps` must take the outcome's gaps out, with `stretched`.
+        """
         if not isinstance(outcome, Outcome):
             raise InputError("The first argument must be a survcore.Outcome(time, status, censored=...).")
+        if outcome.gaps is not None and not allow_gaps:
+            raise InputError(f"This estimator needs unbroken follow-up, and sample {outcome.gaps.index[0]} has a gap.")
 
         def codes(values: Any, name: str) -> Codes | None:
             return None if values is None or not np.size(values) else group_codes(aligned(outcome, values, name), name)
@@ -124,7 +141,11 @@ class Sample:
 
     def design(self, covariates: pd.DataFrame | None = None, **keywords: Any) -> Design:
         """For the sample's covariates or others, with its splines."""
-        design = Design.of(self.covariates if covariates is None else covariates, **keywords)
+        frame = self.covariates if covariates is None else covariates
+        design = Design.of(frame, **keywords)
+        if covariates is None and (self.varying or self.interrupted):  # SDs and knots are those of people, not rows
+            shapes = {key: keywords.get(key) for key in ("per", "splines", "reference")}
+            design = replace(design, terms=Design.terms_of({name: self.values(name) for name in frame}, **shapes))
         curves = {term.variable: term for term in self.splines}
         return replace(design, terms=tuple(curves.get(term.variable, term) for term in design.terms))
 
@@ -137,6 +158,29 @@ class Sample:
     def sampled(self) -> bool:
         """Whether weights or clusters make the likelihood's own variance and ratio invalid."""
         return self.weights is not None or self.cluster is not None
+
+    @property
+    def units(self) -> Codes | None:
+        """What is independent, if the rows are not: the clusters, or else the subjects."""
+        split = self.cluster is None and (np.diff(self.subject) == 0).any()
+        return self.subject if split else self.cluster
+
+    def values(self, variable: Hashable) -> pd.Series:
+        """A covariate with each subject's values once, however many rows hold them."""
+        values = self.covariates[variable]
+        if not (self.varying or self.interrupted):
+            return values
+        return values[~pd.DataFrame({"subject": self.subject, "value": values.array}).duplicated().to_numpy()]
+
+    def refuse_risks(self) -> None:
+        """Absolute risks are those of someone whose covariates are known from the start."""
+        if self.interrupted:
+            raise InputError("Some samples' follow-up has gaps, and a model's absolute risks need it unbroken.")
+        if self.varying:
+            raise InputError(
+                f"{self.varying[0]!r} changes during follow-up, so it predicts no absolute risk from the start: that "
+                "would need its future. Use a landmark, or a multi-state model."
+            )
 
     @property
     def predictors(self) -> pd.DataFrame:
@@ -169,9 +213,12 @@ class Sample:
     def risk_sets(self, cause: Hashable | None, model: str, ties: str = "efron") -> RiskSets:
         choose("model", model, MODELS)
         choose("ties", ties, TIES)
+        if self.varying:
+            refuse_fine_gray(model)
+        if self.interrupted and model == "fine_gray":
+            raise InputError("fine_gray has no censoring weights for follow-up with gaps. Use cause_specific.")
         codes, code = self.outcome.codes, self.outcome.code(cause)
         retains = model == "fine_gray" and ((codes != 0) & (codes != code)).any()
-        split = self.cluster is None and (np.diff(self.subject) == 0).any()
         return build_risk_sets(
             self.outcome.time,
             np.select([codes == 0, codes == code], [CENSORED, EVENT], COMPETING),
@@ -180,7 +227,7 @@ class Sample:
             entry=self.outcome.entry,
             strata=self.strata,
             weights=self.weights,
-            cluster=self.subject if split else self.cluster,
+            cluster=self.units,
             censoring_groups=self.weighting.codes if retains else None,
         )
 

@@ -12,11 +12,11 @@ from survcore.errors import InputError
 from survcore.estimators.associations import in_parts, with_corrections
 from survcore.estimators.carriers import MIN_CARRIERS, too_rare
 from survcore.estimators.imputation.covariates import IMPUTATIONS, Imputed, imputed_covariates
-from survcore.estimators.imputation.scanner import PooledScanner, scanner_for
+from survcore.estimators.imputation.scanner import PooledScanner
 from survcore.estimators.outcome import Outcome
 from survcore.estimators.sample import Sample, positions
 from survcore.estimators.scanner import FeatureBlock, Options, Scanner, fewest_samples
-from survcore.estimators.visits import Stretches, refuse_fine_gray
+from survcore.estimators.stretches import TimeVarying, stretched
 
 
 def scan(
@@ -28,6 +28,7 @@ def scan(
     adjust: Any = None,
     splines: Any = None,
     time_varying: pd.DataFrame | None = None,
+    onsets: Any = None,
     strata: Any = None,
     weights: Any = None,
     cluster: Any = None,
@@ -53,38 +54,38 @@ def scan(
     matching column joins that feature's model. With `interaction`, a column of `adjust`, the row describes its product
     with the feature. With `screen`, only features that may have a smaller p-value are fitted exactly.
     `splines` names columns of `adjust` to fit as curves, as in `cox`.
-    `time_varying` holds further covariates by visit, beside the columns `sample` and `time`.
+    `time_varying` holds further covariates by visit, beside the columns `sample` and `time`. Each column of
+    `onsets` has the time after which a 0/1 covariate is 1. Either kind may be the `interaction`.
     With `missing_covariates="multiple"`, gaps in `adjust` are imputed, and the results pooled.
     """
     if not 0 <= max_missing <= 1:
         raise InputError(f"max_missing is {max_missing}. Give a share from 0 to 1.")
-    sample = Sample.of(outcome, adjust, strata, weights, cluster, censoring_groups).with_splines(splines)
+    sample = Sample.of(outcome, adjust, strata, weights, cluster, censoring_groups, allow_gaps=True)
+    sample = sample.with_splines(splines)
     if isinstance(feature_adjust, pd.DataFrame | np.ndarray):
         feature_adjust = [feature_adjust]
     options = Options(ties, min_events, ph_test, threads, interaction, screen, min_carriers)
     options = replace(options, companions=len(feature_adjust or ()))
     imputed = imputed_covariates(outcome, sample, missing_covariates, imputations, auxiliary, seed)
-    fit = prepare_scan(outcome, sample, time_varying, cause, model, options, imputed)
+    rows = stretched(sample, TimeVarying.of(outcome, time_varying, onsets))
+    fit = prepare_scan(outcome, rows, cause, model, options, imputed)
     return fit(features, feature_adjust, per, max_missing)
 
 
 def prepare_scan(
     outcome: Outcome,
     sample: Sample,
-    time_varying: pd.DataFrame | None,
     cause: Hashable | None,
     model: str,
     options: Options,
     imputed: Imputed | None = None,
 ) -> Callable[[Any, Sequence[Any] | None, str, float], pd.DataFrame]:
     """Make the covariate-only fit once, for a scan whose features come in blocks."""
-    if time_varying is not None:
-        refuse_fine_gray(model)
-        markers = [column for column in time_varying if column not in ("sample", "time")]
-        sample = Stretches(sample, time_varying, "sample", "time", markers).sample
-    subjects, stretch_subject = np.unique(sample.subject, return_inverse=True)
-    scanner = scanner_for(sample, imputed, cause, model, options)
-    return partial(_table, outcome, subjects, None if time_varying is None else stretch_subject, scanner)
+    subjects, rows = np.unique(sample.subject, return_inverse=True)
+    if imputed is None:
+        return partial(_table, outcome, subjects, None, Scanner(sample, cause, model, options, rows, len(subjects)))
+    scanner = PooledScanner(sample, imputed, cause, model, options)
+    return partial(_table, outcome, subjects, rows if len(rows) > len(subjects) else None, scanner)
 
 
 def _table(
@@ -116,6 +117,7 @@ def _table(
             scanner.estimate(FeatureBlock(values, names, companions, max_missing)).columns(names, per)
         )
 
+    # Imputations are updated row by row, so there the features are repeated for each stretch of follow-up.
     def fit(part: slice) -> dict[str, Any]:
         others = [other[:, part] for other in companions]
         own = pd.DataFrame(values[:, part], dtype=float).mask(np.isnan([values[:, part], *others]).any(axis=0))
@@ -124,8 +126,8 @@ def _table(
         usable = np.where(counts < fewest_samples(len(own), max_missing), np.nan, own)[stretch_subject]
         others = [other[stretch_subject] for other in others]
         rare = too_rare(own.to_numpy().T, scanner.options.min_carriers)
-        stretched = FeatureBlock(usable, names[part], others, sd=own.std().to_numpy(), rare=rare)
-        columns = scanner.estimate(stretched).columns(names[part], per)
+        repeated = FeatureBlock(usable, names[part], others, sd=own.std().to_numpy(), rare=rare)
+        columns = scanner.estimate(repeated).columns(names[part], per)
         carriers = (own > own.min()).sum().astype("Int64").mask(columns["carriers"].isna()).array
         return columns | {"n": counts, "events": events, "carriers": carriers}
 

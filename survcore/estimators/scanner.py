@@ -21,10 +21,12 @@ from survcore.engine.risk_sets import indices
 from survcore.engine.screen import LENIENCE, Screen
 from survcore.errors import InputError
 from survcore.estimators.associations import Estimates, Heading
-from survcore.estimators.carriers import MIN_CARRIERS, too_rare
+from survcore.estimators.carriers import MIN_CARRIERS, count_carriers, too_rare
 from survcore.estimators.design import Design, check_rank, group_codes
 from survcore.estimators.sample import Codes, Sample
 from survcore.estimators.wald import Floats
+
+_FIRST_PER_CARRIER = 20
 
 
 @cache
@@ -76,7 +78,8 @@ class FeatureBlock:
 class Scanner:
     """One outcome's covariate-only fit, from which its features are fitted.
 
-    The features have a row for each of the sample's. Or `rows` gives each one's place among their `size` rows.
+    The features have a row for each of the sample's. Or `rows` gives each one's place among their `size` rows,
+    which a subject's stretches of follow-up may share.
     """
 
     def __init__(
@@ -93,6 +96,8 @@ class Scanner:
         self.size = size or len(self.rows)
         self.sets = sample.risk_sets(cause, model, options.ties)
         self.cause = sample.outcome.causes[sample.outcome.code(cause) - 1]
+        self.subject = sample.subject
+        self.modifier = np.zeros(0)  # by row of the sample
         self.subgroups: dict[str, float] = {}
         self.projection: Projection | None = None
         adaptive = sample.censored_by is None
@@ -102,8 +107,7 @@ class Scanner:
         with one_blas_thread():
             design, covariates = check_rank(sample.covariates, sample.strata, sample.design())
             if options.interaction is not None:
-                self.modifier = np.zeros(self.size)
-                self.modifier[self.rows], self.subgroups = _modifier(design, sample.covariates, options.interaction)
+                self.modifier, self.subgroups = _modifier(design, sample, options.interaction)
             self.null = unfitted_null(self.sets)
             self.coefficients = np.zeros(covariates.shape[1])
             if len(self.sets.event_row) >= max(options.min_events, 1):
@@ -134,8 +138,15 @@ class Scanner:
         pool_by = _circumstances(sample, self.cause)[self.sets.order] if pooled else None
         self.null = null_model(fit, pool_by, adaptive=adaptive)
         self.coefficients = fit.coefficients
-        if (options.screen or options.projected) and self.null.converged and not several:
+        # The screen's sandwich takes each row of the features for one row of follow-up.
+        projectable = not several and not (by_saddlepoint and len(self._counted) < len(self.rows))
+        if (options.screen or options.projected) and self.null.converged and projectable:
             self.projection = project(fit, self.null, self.rows[self.sets.order], self.size)
+
+    @cached_property
+    def _counted(self) -> Codes:
+        """For each row of the features that is in use, the first row of the risk sets that reads it."""
+        return np.sort(np.unique(self.rows[self.sets.order], return_index=True)[1])
 
     def plan(self, max_missing: float) -> block.Plan:
         options = self.options
@@ -143,7 +154,7 @@ class Scanner:
         return block.Plan(
             contrasts=np.pad(contrasts, ((0, 0), (options.companions, 0))),
             feature=options.companions,
-            fewest_samples=fewest_samples(len(self.rows), max_missing),
+            fewest_samples=fewest_samples(len(self._counted), max_missing),
             fewest_events=float(max(options.min_events, 1)),
             fewest_carriers=float(options.min_carriers if options.min_carriers > 1 else 0),
             dosages=options.dosages,
@@ -165,12 +176,15 @@ class Scanner:
         plan, values = self.plan(features.max_missing), features.values
         results = unfitted(plan, len(features.names)) if results is None else results
         rows = indices(self.rows[self.sets.order])
-        in_place = plan.contrasts.shape[1] == 1 and values.dtype == np.float64 and values.flags.forc
+        counted = indices(self._counted)
+        modifier = self.modifier[self.sets.order] if len(self.modifier) else self.modifier
+        in_place = not features.companions and values.dtype == np.float64 and values.flags.forc
 
         def fetch(chosen: Codes) -> Source:
             if in_place:
-                return source_of(values[:, :, None], rows, chosen)
-            return source_of(self._own_columns([*features.companions, values], chosen), rows, np.arange(len(chosen)))
+                return source_of(values[:, :, None], rows, chosen, counted, modifier)
+            own = _own_columns([*features.companions, values], chosen)
+            return source_of(own, rows, np.arange(len(chosen)), counted, modifier)
 
         scan_features(self.sets, self.null, plan, fetch, self.options.threads, results)
         if (infinite := results[block.STATUS] == block.INFINITE).any():
@@ -184,25 +198,34 @@ class Scanner:
 
     def _rare_in_a_subgroup(self, values: NDArray) -> NDArray[np.bool_] | bool:
         """Each of two subgroups' ratios needs its own carriers."""
-        if self.options.interaction is None or len(levels := np.unique(self.modifier[self.rows])) != 2:
+        if len(levels := np.unique(self.modifier)) != 2:
             return False
-        members = (self.rows[self.modifier[self.rows] == level] for level in levels)
-        return np.any([too_rare(values[rows].T, self.options.min_carriers) for rows in members], axis=0)
+        least = self.options.min_carriers
+        rare = np.zeros(values.shape[1], bool)
+        for level in levels:
+            members = np.flatnonzero(self.modifier == level)
+            members = members[np.sort(np.unique(self.rows[members], return_index=True)[1])]
+            rows, subject = self.rows[members], self.subject[members]
+            repeated = (np.diff(subject) == 0).any()
+            # Most features have their carriers among the first few samples, and the others are then not read.
+            first = rows[: 0 if repeated else _FIRST_PER_CARRIER * least]
+            doubtful = np.flatnonzero(count_carriers(values[first].T.astype(float, copy=False)) < least)
+            own = values[np.ix_(rows, doubtful)].T.astype(float, copy=False)
+            rare[doubtful] |= too_rare(own, least, subject if repeated else None)
+        return rare
 
-    def _own_columns(self, matrices: Sequence[NDArray], features: Codes) -> Floats:
-        consecutive = features[-1] - features[0] + 1 == len(features)
-        chosen = slice(features[0], features[-1] + 1) if consecutive else features
-        product = self.options.interaction is not None
-        shape = len(matrices[0]), len(features), len(matrices) + product
-        own = np.empty(shape, order="F" if matrices[-1].flags.f_contiguous else "C")
-        for column, matrix in enumerate(matrices):
-            own[:, :, column] = matrix[:, chosen]
-        if product:
-            with np.errstate(invalid="ignore"):  # centred, or the product would nearly copy the modifier
-                own[:, :, -1] = (own[:, :, -2] - np.fmin.reduce(own[:, :, -2])) * self.modifier[:, None]
-        if own.shape[2] > 1:
-            own[np.isnan(own[:, :, : len(matrices)]).any(axis=2)] = np.nan
-        return own
+
+def _own_columns(matrices: Sequence[NDArray], features: Codes) -> Floats:
+    """Rows x features x matrices. A gap in one matrix is a gap in all."""
+    consecutive = features[-1] - features[0] + 1 == len(features)
+    chosen = slice(features[0], features[-1] + 1) if consecutive else features
+    shape = len(matrices[0]), len(features), len(matrices)
+    own = np.empty(shape, order="F" if matrices[-1].flags.f_contiguous else "C")
+    for column, matrix in enumerate(matrices):
+        own[:, :, column] = matrix[:, chosen]
+    if len(matrices) > 1:
+        own[np.isnan(own).any(axis=2)] = np.nan
+    return own
 
 
 class Scanners:
@@ -228,8 +251,9 @@ class Scanners:
         return [scanner.fit_exactly(features, results) for scanner, results in screened]
 
 
-def _modifier(design: Design, covariates: pd.DataFrame, name: Hashable) -> tuple[Floats, dict[str, float]]:
+def _modifier(design: Design, sample: Sample, name: Hashable) -> tuple[Floats, dict[str, float]]:
     """The column that multiplies the feature, and its value in the two subgroups to report."""
+    covariates = sample.covariates
     term = next((term for term in design.terms if term.variable == name), None)
     if term is None:
         raise InputError(f"interaction is {name!r}. Name one of the covariates in adjust: {list(covariates)}.")
@@ -240,8 +264,9 @@ def _modifier(design: Design, covariates: pd.DataFrame, name: Hashable) -> tuple
     values = term.columns(covariates)[:, 0]
     if term.levels:
         return values, {str(term.levels[term.reference]): 0.0, str(term.levels[term.compared[0]]): 1.0}
-    mean, distinct = values.mean(), np.unique(values)
-    points = distinct if len(distinct) == 2 else mean + np.array([-1, 1]) * values.std(ddof=1)
+    by_subject = term.columns(sample.values(name).to_frame())[:, 0]
+    mean, distinct = by_subject.mean(), np.unique(values)
+    points = distinct if len(distinct) == 2 else mean + np.array([-1, 1]) * by_subject.std(ddof=1)
     return values - mean, {f"{point:.6g}": point - mean for point in points}
 
 

@@ -49,6 +49,7 @@ class Standardiser:
 
     def __init__(self, fits: Sequence[Fit], times: ArrayLike) -> None:
         self.fits, self.sample, self.times = fits, fits[0].sample, np.unique(np.asarray(times, float))
+        self.sample.refuse_risks()
         outcome = self.sample.outcome
         self.strata = np.zeros(len(outcome), int) if self.sample.strata is None else self.sample.strata
         self._followed = pd.Series(outcome.time).groupby(self.strata).max()

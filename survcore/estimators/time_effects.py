@@ -67,7 +67,7 @@ def window_ratios(fit: Fit, cuts: ArrayLike | None = None, variables: Sequence[s
     edges = even_cuts(fit) if cuts is None else np.unique(np.asarray(cuts, float))
     window = np.searchsorted(just_after(edges), outcome.time)
     events = np.bincount(window[fit.event_rows], minlength=len(edges) + 1)
-    limits = np.array([0 if outcome.entry is None else outcome.entry.min(), *edges, outcome.time.max()])
+    limits = np.array([outcome.first_entry, *edges, outcome.time.max()])
     if not events.all():
         where = f"after {edges[-1]:g}" if events[:-1].all() else f"in the window up to {edges[events.argmin()]:g}"
         raise InputError(f"No sample has the event {fit.cause!r} {where}. Move or remove that time.")

@@ -6,7 +6,7 @@ from scipy.optimize import minimize
 import survcore as sc
 from survcore.estimators.fit import Fit
 from survcore.estimators.sample import Sample
-from survcore.estimators.visits import Stretches
+from survcore.estimators.stretches import Stretches, TimeVarying
 
 N = 70
 RNG = np.random.default_rng(8)
@@ -46,7 +46,7 @@ def test_last_value_strictly_before_in_any_order():
 def test_time_varying_adjustment():
     beta, _ = brute_force(["b", "a"], AGE)
     table = sc.scan_markers(OUTCOME, VISITS, cause=1, adjust=AGE, adjust_markers=["b"], ties="breslow")
-    stretches = Stretches(Sample.of(OUTCOME, AGE), VISITS, "sample", "time", ["b", "a"])
+    stretches = Stretches(Sample.of(OUTCOME, AGE), TimeVarying(VISITS, ["b", "a"]))
     fit = Fit(stretches.sample, 1, "cause_specific", "breslow")
     assert table.feature.tolist() == ["a"]
     np.testing.assert_allclose([*fit.beta, table.beta[0]], [*beta, beta[-1]], atol=1e-6)

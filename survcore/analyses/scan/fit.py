@@ -13,6 +13,7 @@ from survcore.cohort.features import Block
 from survcore.estimators.markers import scan_markers
 from survcore.estimators.scan import prepare_scan
 from survcore.estimators.scanner import Options
+from survcore.estimators.stretches import TimeVarying, stretched
 from survcore.study.analyses import Scan
 
 logger = logging.getLogger("survcore")
@@ -76,6 +77,6 @@ def _prepare(task: Task[Scan], model: str, cause: str, other_levels: int) -> Fit
         )
     options["dosages"] = any(assay.dosages for assay in task.feature_source.assays[:1])
     options["companions"] = len(analysis.feature_adjust) + other_levels
-    visits = None if cohort.visits is None else cohort.visits.rename(columns={VISIT_ID: "sample", VISIT_TIME: "time"})
-    scan = prepare_scan(cohort.outcome, task.sample, visits, cause, model, Options(**options))
+    rows = stretched(task.sample, TimeVarying(cohort.visits, cohort.time_varying, VISIT_ID, VISIT_TIME))
+    scan = prepare_scan(cohort.outcome, rows, cause, model, Options(**options))
     return lambda block: scan(block.values, block.adjust, block.per, 1)  # cleaning has applied `max_missing`

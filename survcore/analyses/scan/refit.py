@@ -14,7 +14,7 @@ from survcore.cohort.features import Block
 from survcore.estimators.design import Design, varying
 from survcore.estimators.fit import Fit
 from survcore.estimators.sample import Sample
-from survcore.estimators.visits import Stretches
+from survcore.estimators.stretches import Stretches, TimeVarying
 from survcore.study.analyses import Scan
 
 FEATURE = "(feature)"
@@ -65,7 +65,7 @@ class Refit:
         cohort = self.task.cohort
         sample = self.task.sample
         if cohort.visits is not None:
-            stretches = Stretches(sample, cohort.visits, VISIT_ID, VISIT_TIME, cohort.time_varying)
+            stretches = Stretches(sample, TimeVarying(cohort.visits, cohort.time_varying, VISIT_ID, VISIT_TIME))
             sample = stretches.sample
             if self.block.values is None:
                 return sample, pd.DataFrame(stretches.carried([self.feature])[0], sample.outcome.index)

@@ -12,9 +12,9 @@ from survcore.estimators.design import Design, check_rank
 from survcore.estimators.grouping import MOST_JOINT_STRATA
 from survcore.estimators.joint.baseline import BASELINES
 from survcore.estimators.joint.trajectory import LINKS
-from survcore.estimators.outcome import Outcome
+from survcore.estimators.outcome import Outcome, merged_times
 from survcore.estimators.sample import Codes, Sample, aligned, choose
-from survcore.estimators.visits import merged_times, numeric_columns, whose_and_when
+from survcore.estimators.visits import numeric_columns, whose_and_when
 from survcore.estimators.wald import Floats
 
 MOST_KNOTS = 30

@@ -6,6 +6,7 @@ from survcore.estimators.joint.estimation import UNBOUNDED, Estimation
 from survcore.estimators.joint.likelihood import Point, evaluate
 from survcore.estimators.joint.model import Model
 from survcore.estimators.joint.newton import Mask, climb_on, grids, inverse
+from survcore.estimators.product_limit import Ticks, product_limit
 from survcore.estimators.sample import Codes
 from survcore.estimators.wald import Floats
 
@@ -90,11 +91,7 @@ def _transform(fit: Estimation, code: int) -> tuple[Floats, Floats]:
     """A few points of one minus Kaplan-Meier. Lines between them can be integrated accurately, unlike steps."""
     subjects = fit.subjects
     own = subjects.code == code
-    times, tick = np.unique(subjects.exit[own], return_inverse=True)
-    entered, left = (
-        np.bincount(np.searchsorted(times, edge, "right"), subjects.weight, len(times) + 1).cumsum()[:-1]
-        for edge in (subjects.entry, subjects.exit)
-    )
-    events, at_risk = np.bincount(tick, subjects.weight[own]), entered - left
+    times = np.unique(subjects.exit[own])
+    staying = Ticks.at(times, subjects.entry, subjects.exit).staying(subjects.weight, own)[0]
     chosen = np.unique(np.linspace(0, len(times) - 1, _TRANSFORM_POINTS).round().astype(int))
-    return times[chosen], 1 - np.cumprod(1 - events / at_risk)[chosen]
+    return times[chosen], 1 - product_limit(staying)[chosen + 1]

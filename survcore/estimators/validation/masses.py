@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 
 from survcore.errors import InputError
 from survcore.estimators.curve import just_after, just_before
+from survcore.estimators.product_limit import Ticks, product_limit, ratio_or_zero
 from survcore.estimators.sample import Sample
 from survcore.estimators.wald import Floats
 
@@ -30,14 +31,10 @@ class Estimate:
         return Estimate(ratio, (self.influence - ratio * other.influence) / other.value)
 
 
-def ratio_or_zero(above: Floats, below: Floats) -> Floats:
-    return np.divide(above, below, out=np.zeros(np.broadcast(above, below).shape), where=below > 0)
-
-
-class Masses:
+class Masses(Ticks):
     """Ticks are the event times up to the horizon, then the horizon. Tables are censoring groups x ticks.
 
-    Sample i is at risk at ticks `first[i]` to `stop[i] - 1`. Every sample must enter before the horizon.
+    Every sample must enter before the horizon.
     """
 
     def __init__(self, sample: Sample, code: int, horizon: float) -> None:
@@ -55,16 +52,14 @@ class Masses:
         cut = np.bincount(self.group, outlasts)[self.group] == 0
         outlasts |= cut & ~self.failed & (outcome.time >= just_before(horizon))
         times = np.unique(outcome.time[self.failed])
-        self.first = np.searchsorted(times, outcome.entry, "right") if self.delayed else np.zeros(size, int)  # type: ignore[call-overload]
-        self.stop = np.searchsorted(times, outcome.time, "right") + outlasts
-        self.shape = int(self.group.max()) + 1, len(times) + 1
+        events = Ticks.at(times, outcome.entry if self.delayed else None, outcome.time)
+        super().__init__(events.first, events.stop + outlasts, len(times) + 1, self.group)
 
-        present = self._present(np.ones(size))
-        self.at_risk = self._present(self.weights) * (present > 0)
-        staying = present > self.by_last_tick(self.failed)
-        self.staying = (self.at_risk - self.by_last_tick(self.weights * self.failed)) * staying
-        surviving = np.where(present > 0, ratio_or_zero(self.staying, self.at_risk), 1)
-        before = np.cumprod(np.column_stack([np.ones(len(surviving)), surviving[:, :-1]]), axis=1)
+        present = self.present(np.ones(size))
+        surviving = self.staying(self.weights, self.failed)
+        self.at_risk = self.present(self.weights) * (present > 0)
+        self.stayers = self.at_risk * surviving
+        before = product_limit(surviving)[:, :-1]
         where = " in a censoring group" if self.shape[0] > 1 else ""
         if ((before[:, -1] > 0) & (present[:, -1] == 0)).any():
             raise InputError(f"Follow-up ends before the horizon {horizon:g}{where}. Choose an earlier one.")
@@ -89,36 +84,25 @@ class Masses:
         total = by_tick.sum(axis=1, keepdims=True)
         by_survival = total - by_tick.cumsum(axis=1)
         if self.delayed:
-            by_survival -= total * (1 - self._by_tick(self.first, self._part_of_group)[:, :-1].cumsum(axis=1))
-        by_stayer = ratio_or_zero(by_survival, self.staying)
+            by_survival -= total * (1 - self.by_tick(self.first, self._part_of_group)[:, :-1].cumsum(axis=1))
+        by_stayer = ratio_or_zero(by_survival, self.stayers)
         steps = by_stayer - ratio_or_zero(by_survival + by_tick, self.at_risk)
         running = np.column_stack([np.zeros(len(steps)), steps.cumsum(axis=1)])
         exposure = running[self.group, self.stop] - running[self.group, self.first]
         exposure -= self.failed * by_stayer[self.group, self.stop - 1]
         return by_mass + self.weights * exposure + total[self.group, 0] * self._part_of_group
 
-    def by_last_tick(self, values: NDArray) -> Floats:
-        return self._by_tick(self.stop, values)[:, 1:]
-
-    def _by_tick(self, tick: NDArray, values: NDArray) -> Floats:
-        groups, width = self.shape[0], self.shape[1] + 1
-        return np.bincount(self.group * width + tick, values, groups * width).reshape(groups, width).astype(float)
-
-    def _present(self, values: Floats) -> Floats:
-        net = self.by_last_tick(values) - self._by_tick(self.first, values)[:, 1:]
-        return net[:, ::-1].cumsum(axis=1)[:, ::-1]
-
     def pseudo_values(self) -> Floats:
         """The leave-one-out jackknife of the incidence. Valid only without weights, groups and delayed entry.
 
         Without a sample, the curve has one fewer at risk until that sample leaves, and the same hazards afterwards.
         """
-        at_risk, staying, cases = self.at_risk[0], self.staying[0], self.by_last_tick(self.case)[0]
+        at_risk, staying, cases = self.at_risk[0], self.stayers[0], self.by_last_tick(self.case)[0]
         size, last = len(self.mass), self.stop - 1
         incidence = np.append(0, np.cumsum(self.unit[0] * cases))
         free = np.append(self.unit[0] * at_risk, 0)
         remaining = ratio_or_zero(incidence[-1] - incidence, free)
-        free_without = np.append(1, np.cumprod(1 - ratio_or_zero(at_risk - staying, at_risk - 1)))
+        free_without = product_limit(1 - ratio_or_zero(at_risk - staying, at_risk - 1))
         incidence_without = np.append(0, np.cumsum(free_without[:-1] * ratio_or_zero(cases, at_risk - 1)))
         own_tick = cases[last] - self.case + (staying[last] - ~self.failed) * remaining[self.stop]
         without = incidence_without[last] + free_without[last] * ratio_or_zero(own_tick, at_risk[last] - 1)

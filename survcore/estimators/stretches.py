@@ -1,0 +1,174 @@
+"""Follow-up cut into stretches (entry, time], within each of which nothing changes and nobody is out of sight.
+
+A value holds strictly after its time, so what happens on the day of an event never explains that event.
+"""
+
+from collections.abc import Hashable, Sequence
+from dataclasses import dataclass, field, replace
+from typing import Any, Self
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from survcore.errors import InputError
+from survcore.estimators.outcome import Outcome, merged_times, moment
+from survcore.estimators.sample import Codes, Sample, aligned
+from survcore.estimators.visits import numeric_columns, whose_and_when
+from survcore.estimators.wald import Floats
+
+
+@dataclass(frozen=True)
+class TimeVarying:
+    """Covariates that change: these columns of `visits`, and a 0/1 variable for each column of `onsets`."""
+
+    visits: pd.DataFrame | None = None
+    covariates: Sequence[Hashable] = ()
+    id: Hashable = "sample"
+    time: Hashable = "time"
+    onsets: pd.DataFrame = field(default_factory=pd.DataFrame)  # a row for each of the outcome's; NaN is never
+
+    @classmethod
+    def of(cls, outcome: Outcome, time_varying: pd.DataFrame | None, onsets: Any) -> Self:
+        """From the library's keywords."""
+        names = [] if time_varying is None else [name for name in time_varying if name not in ("sample", "time")]
+        times = aligned(outcome, onsets, "onsets")
+        for name, values in times.items():
+            if values.dtype.kind not in "iuf":
+                raise InputError(f"onsets: {name!r} is not numeric. Give times like the outcome's, and NaN for never.")
+        return cls(time_varying, names, onsets=times)
+
+    @property
+    def names(self) -> list[Hashable]:
+        return [*self.covariates, *self.onsets]
+
+
+def stretched(sample: Sample, varying: TimeVarying | None = None) -> Sample:
+    """The sample itself, if nothing changes and its follow-up has no gaps."""
+    varying = varying or TimeVarying()
+    if varying.visits is None and not varying.names and sample.outcome.gaps is None:
+        return sample
+    return Stretches(sample, varying).sample
+
+
+class Stretches:
+    """`sample` has a row for each stretch in which every covariate has a value. `subjects` has one for each subject."""
+
+    def __init__(self, subjects: Sample, varying: TimeVarying) -> None:
+        outcome = subjects.outcome
+        self._index = outcome.index
+        self._visits = pd.DataFrame() if varying.visits is None else varying.visits
+        visitor, visited = np.zeros(0, int), np.zeros(0)
+        if varying.visits is not None:
+            visitor, visited = whose_and_when(outcome.index, varying.visits, varying.id, varying.time)
+        onsets = pd.DataFrame(index=outcome.index) if varying.onsets.empty else varying.onsets.iloc[subjects.subject]
+        absentee, left, returned = _gaps(outcome)
+        entry = _entries(outcome, at_first_visit=varying.visits is not None)
+        exits, entry, visited, begun, left, returned = merged_times(
+            outcome.time, entry, visited, onsets.to_numpy(float, na_value=np.nan).ravel(), left, returned
+        )
+
+        used = np.flatnonzero((visitor >= 0) & (visited < exits[visitor]))
+        self._used = used[np.lexsort((visited[used], visitor[used]))]
+        self._visitor, self._visited = visitor[self._used], visited[self._used]
+        owner = np.repeat(np.arange(len(outcome)), onsets.shape[1])
+        subject, begin, end = _cut(
+            entry,
+            exits,
+            np.concatenate([self._visitor, owner, absentee, absentee]),
+            np.concatenate([self._visited, begun, left, returned]),
+        )
+
+        latest = _latest(self._visitor, self._visited, subject, begin)
+        gap = _latest(absentee, left, subject, begin)
+        kept = ~(begin < np.append(returned, -np.inf)[gap])
+        changing = self._carry(self._measured(varying.covariates)).reindex(latest)
+        if varying.visits is not None:
+            kept &= (latest >= 0) & changing.notna().all(axis=1).to_numpy()
+            if not kept.any():
+                raise InputError(
+                    f"No sample has a value from before its exit. Check that {varying.id!r} holds the outcome's sample "
+                    f"IDs, and that {varying.time!r} has the outcome's origin and unit."
+                )
+        for name, times in zip(onsets, begun.reshape(onsets.shape).T, strict=True):
+            changing.insert(changing.shape[1], name, (times[subject] <= begin).astype(float), allow_duplicates=True)
+
+        self._latest = latest[kept]
+        self._fitted = np.isin(self._visitor, subject[kept])
+        rows = subjects.take(subject[kept])
+        split = rows.outcome
+        split.entry, split.time, split.gaps = begin[kept], end[kept], None
+        split.codes = np.where(split.time == exits[subject[kept]], split.codes, 0)
+        covariates = pd.concat([rows.covariates, changing[kept].set_axis(split.index)], axis=1)
+        self.sample = replace(rows, covariates=covariates, varying=tuple(varying.names), interrupted=bool(len(left)))
+
+    def carried(self, markers: Sequence[Hashable]) -> tuple[Floats, Floats]:
+        """Each marker's last value at the start of each stretch, and the SD of its measurements."""
+        measured = self._measured(markers, factors=False)
+        return self._carry(measured).to_numpy(float)[self._latest], measured[self._fitted].std().to_numpy()
+
+    def count_subjects(self, values: Floats) -> NDArray[np.int64]:
+        """For each column of `carried`. A subject with any value has one in its last stretch."""
+        return (~np.isnan(values[np.append(np.diff(self.sample.subject) != 0, True)])).sum(axis=0)
+
+    def _measured(self, names: Sequence[Hashable], *, factors: bool = True) -> pd.DataFrame:
+        """By visit in use. Anything that is not a number is a factor."""
+        visits = self._visits
+        is_factor = [factors and name in visits and visits[name].dtype.kind not in "biuf" for name in names]
+        numeric = [name for name, factor in zip(names, is_factor, strict=True) if not factor]
+        values = pd.DataFrame(numeric_columns(visits, numeric)[self._used], columns=numeric)
+        for place in np.flatnonzero(is_factor).tolist():
+            values.insert(place, names[place], visits[names[place]].astype("category").array[self._used])
+        differs = (np.diff(self._visitor, prepend=-1) != 0) | (np.diff(self._visited, prepend=np.nan) != 0)
+        if not differs.all():
+            clash = np.argwhere(values.groupby(np.cumsum(differs)).nunique().to_numpy() > 1)
+            if len(clash):
+                row, name = np.flatnonzero(differs)[clash[0, 0]], names[clash[0, 1]]
+                raise InputError(
+                    f"Sample {self._index[self._visitor[row]]} has two values of {name!r} at time "
+                    f"{self._visited[row]:g}. Keep one, or average them."
+                )
+        return values
+
+    def _carry(self, values: pd.DataFrame) -> pd.DataFrame:
+        return values.groupby(self._visitor).ffill() if values.shape[1] else values
+
+
+def _entries(outcome: Outcome, *, at_first_visit: bool) -> Floats:
+    """Without delayed entry, follow-up opens at 0, or a moment before if that lets an event at 0 count."""
+    if outcome.entry is not None:
+        return outcome.entry
+    if at_first_visit:
+        return np.full(len(outcome), -np.inf)
+    return np.full(len(outcome), 0.0 if outcome.time.min() > 0 else -moment(outcome.time))
+
+
+def _gaps(outcome: Outcome) -> tuple[Codes, Floats, Floats]:
+    """In order: whose each gap is, and when it begins and ends."""
+    if outcome.gaps is None:
+        return np.zeros(0, int), np.zeros(0), np.zeros(0)
+    subject = outcome.index.get_indexer(outcome.gaps.index)
+    begin, end = outcome.gaps[["from", "to"]].to_numpy(float).T
+    order = np.lexsort((begin, subject))
+    order = order[subject[order] >= 0]
+    return subject[order], begin[order], end[order]
+
+
+def _cut(entry: Floats, exits: Floats, subject: Codes, when: Floats) -> tuple[Codes, Floats, Floats]:
+    """The subject, beginning and end of each stretch, once the subjects' follow-up is cut at these times."""
+    inside = (entry[subject] < when) & (when < exits[subject])
+    subject = np.concatenate([np.arange(len(entry)), subject[inside]])
+    begin = np.concatenate([entry, when[inside]])
+    order = np.lexsort((begin, subject))
+    subject, begin = subject[order], begin[order]
+    last = np.append(np.diff(subject) != 0, True)
+    end = np.where(last, exits[subject], np.roll(begin, -1))
+    return subject[begin < end], begin[begin < end], end[begin < end]
+
+
+def _latest(owner: Codes, times: Floats, subject: Codes, when: Floats) -> Codes:
+    """Among sorted (`owner`, `times`): the place of each subject's last that is not after `when`, or -1."""
+    rank = np.unique(np.concatenate([times, when]), return_inverse=True)[1]
+    key = np.concatenate([owner, subject]) * len(rank) + rank
+    place = np.searchsorted(key[: len(times)], key[len(times) :], "right") - 1
+    return np.where(np.append(owner, -1)[place] == subject, place, -1)
