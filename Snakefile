@@ -7,8 +7,11 @@ rule all:
 
 
 include: "workflow/rules/cohort.smk"
-include: "workflow/rules/scan.smk"
-include: "workflow/rules/model.smk"
-include: "workflow/rules/risk.smk"
-include: "workflow/rules/joint.smk"
+
+
+for kind in KINDS:
+
+    include: f"workflow/rules/{kind}.smk"
+
+
 include: "workflow/rules/report.smk"

@@ -7,8 +7,7 @@ from typing import Annotated
 
 import typer
 
-from survcore.errors import InputError
-from survcore.pipeline.exits import exit_on_bad_input, printable
+from survcore.errors import InputError, exit_on_bad_input, printable
 
 app = typer.Typer(add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False, rich_markup_mode=None)
 
@@ -79,7 +78,7 @@ def init(
     encoding: Annotated[str | None, typer.Option(help="The files' encoding, if it is not UTF-8.")] = None,
 ) -> None:
     """Write a study file from your tables, or the demo's."""
-    from survcore.pipeline.starting import write_biobank, write_demo, write_template
+    from survcore.commands.starting import write_biobank, write_demo, write_template
 
     files = files or []
     samples, assays = (samples, [*files, *(assay or [])]) if samples else (files[:1], [*files[1:], *(assay or [])])
@@ -200,7 +199,7 @@ def predict(
     output: Annotated[Path, typer.Option(help="The new TSV file to write.")] = Path("predictions.tsv"),
 ) -> None:
     """Apply a saved risk model to new samples."""
-    from survcore.pipeline.applying import write_predictions
+    from survcore.commands.applying import write_predictions
 
     say(write_predictions(model, samples, assay or [], horizon or [], id_column, output))
 
@@ -213,7 +212,7 @@ def replicate(
     output: Annotated[Path, typer.Option(help="The new folder to write.")] = Path("replication"),
 ) -> None:
     """Combine the scans of independent cohorts."""
-    from survcore.pipeline.applying import write_replication
+    from survcore.commands.applying import write_replication
 
     say(write_replication(scans, output))
 

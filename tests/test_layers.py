@@ -33,7 +33,9 @@ MAY_IMPORT = {
     "library": ESTIMATING | {"report"},
     "pipeline": RUNNING,
     "audit": RUNNING | {"audit"},
-    "cli": RUNNING | {"audit"},
+    "jobs": RUNNING | {"jobs"},
+    "commands": RUNNING | {"commands"},
+    "cli": RUNNING | {"audit", "commands"},
     "__main__": {"cli"},
 }
 
@@ -61,7 +63,7 @@ def test_imports_point_backwards():
     [
         ("import survcore.cli", {"numpy", "pydantic", "snakemake"}),
         ("import survcore.pipeline.rules", {"pandas", "pyarrow", "numba"}),
-        ("import survcore.pipeline.worker, survcore.pipeline.manifest", {"numpy", "snakemake"}),
+        ("import survcore.pipeline.worker, survcore.jobs.manifest", {"numpy", "snakemake"}),
         ("import survcore.cohort.check", {"numba", "matplotlib"}),
         ("import survcore; survcore.scan, survcore.cox, survcore.aalen_johansen", {"snakemake", "matplotlib"}),
     ],

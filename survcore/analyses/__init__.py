@@ -1,15 +1,25 @@
-"""The kinds of analysis. Each is a package that lists its steps."""
+"""The kinds of analysis. Each is a package that declares its tables and steps."""
 
-from survcore.analyses import joint, model, risk, scan
-from survcore.analyses.steps import Step
+import pkgutil
+from collections.abc import Mapping
+from typing import Any
 
-KINDS = {"scan": scan.STEPS, "model": model.STEPS, "risk": risk.STEPS, "joint": joint.STEPS}
+from survcore.analyses.kind import Grid, Kind
+from survcore.results.declaration import Table
+from survcore.study.kinds import REGISTRY
 
-# How a grid puts the analyses of each kind together.
-_HITS = ("overview", "hits", "leading")
-GRIDS = {
-    "scan": Step("grid", "survcore.analyses.grid:run", _HITS, reads=("associations",)),
-    "joint": Step("grid", "survcore.analyses.grid:run", _HITS, reads=("associations",)),
-    "model": Step("grid", "survcore.analyses.grid:run", _HITS, reads=("coefficients",)),
-    "risk": Step("risk_grid", "survcore.analyses.risk.grid:run", ("overview",), reads=("performance", "gain")),
-}
+KINDS: dict[str, Kind] = {name: pkgutil.resolve_name(kind) for name, (_, kind) in REGISTRY.items()}
+
+
+def grid_of(settings: Mapping[str, Any], name: str) -> Grid:
+    """`settings` are a study's, as plain data."""
+    grid = KINDS[settings["analyses"][next(iter(settings["grids"][name]))]["kind"]].grid
+    assert grid
+    return grid
+
+
+def declared_in(settings: Mapping[str, Any], name: str) -> dict[str, Table]:
+    """The tables in the results folder of an analysis or grid."""
+    if name in settings["grids"]:
+        return {table.name: table for table in grid_of(settings, name).step.writes}
+    return KINDS[settings["analyses"][name]["kind"]].results

@@ -4,8 +4,10 @@ from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from typing import Any
 
+from survcore.analyses import common_tables as common
 from survcore.analyses import costs
 from survcore.analyses.costs import Cost, Size
+from survcore.results.declaration import Table
 
 
 @dataclass(frozen=True)
@@ -25,7 +27,7 @@ class Shards:
 
 @dataclass(frozen=True)
 class Step:
-    """One rule of a kind: a function from a `Task` to a DataFrame for each of `tables`, by name.
+    """One rule of a kind: a function from a `Task` to a DataFrame (or a text) for each table that it `writes`, by name.
 
     Every step may use the cohort's samples and features. Its result is taken to depend on every setting of the
     analysis, its endpoint and its assays except `ignores`, so that a new setting can never leave a stale result.
@@ -33,20 +35,20 @@ class Step:
 
     rule: str
     function: str  # "module:function", imported only by the job that runs it
-    tables: tuple[str, ...]  # a name with a suffix, such as model.json, is a text file, given as a string
+    writes: tuple[Table, ...]
     reads: tuple[str, ...] = ()  # tables of its other steps, and further ones of the cohort, such as "cohort/flow"
     ignores: tuple[str, ...] = ()  # keys such as "analysis.group_by", which cannot change its tables
     cost: Callable[[Size], Cost] = costs.unknown
     # Splits it into jobs, given the number of shards that the user asked for: each part's name, and what it stands
     # for in plain data. A part reruns when that changes. The tables of parts are not results.
     parts: Callable[[Size, int | None], dict[str, Any]] | None = None
-    # Given the analysis's settings, the other analyses and their tables that it reads, as "ANALYSIS/TABLE".
+    # Given the analysis's settings, the results of other analyses that it reads, as "ANALYSIS/TABLE".
     borrows: Callable[[Any], Iterable[str]] = lambda analysis: ()
     reads_files: bool = False  # it reads the analysis's own files, and so uses the settings of READING
 
     @property
-    def sharded(self) -> bool:
-        return self.parts is not None
+    def tables(self) -> tuple[str, ...]:
+        return tuple(table.name for table in self.writes)
 
 
 # What only decides who is in the cohort and with which values. Steps see its effect in the cohort's tables.
@@ -70,7 +72,7 @@ FITTING = (
 INCIDENCE = Step(
     "incidence",
     "survcore.analyses.incidence:run",
-    ("incidence", "at_risk", "outcomes", "incidence_checks"),
+    (common.INCIDENCE, common.AT_RISK, common.OUTCOMES, common.INCIDENCE_CHECKS),
     reads=("cohort/eligible",),
     ignores=(*FITTING, "analysis.sensitivity"),
     cost=costs.curves,

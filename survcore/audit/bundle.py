@@ -9,7 +9,6 @@ from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path, PurePosixPath
 from typing import Any
 
-import pyarrow.parquet as pq
 from jinja2 import Environment, PackageLoader
 
 from survcore.audit.crate import METADATA, STUDY_FILE, Packed, describe_crate
@@ -20,10 +19,9 @@ from survcore.audit.verify import input_problems, result_problems
 from survcore.audit.wheel import member, own_wheel
 from survcore.errors import InputError
 from survcore.pipeline.code import source_hash
-from survcore.pipeline.digests import sealed
 from survcore.pipeline.plan import MANIFEST
+from survcore.results.digests import sealed
 from survcore.results.files import atomic, write_text
-from survcore.results.privacy import is_shareable
 from survcore.results.tables import cleared_in
 from survcore.study.patterns import recorded_files
 from survcore.study.schema import Study
@@ -182,15 +180,9 @@ def shareable(results: Results) -> Iterator[str]:
     drawn = {
         name for job in manifest.jobs if job.rule in ("draw", "report") and not shows_samples for name in job.outputs
     }
-    tables = {
-        name.removesuffix(".parquet")
-        for name in filter(results.has, results.tables)
-        if is_shareable(Path(name).stem, pq.read_schema(results.folder / name).names)
-    }
-    for name in filter(results.has, manifest.outputs):
-        is_table = name.endswith((".parquet", ".tsv"))
-        if name in drawn or (name.rpartition(".")[0] in tables if is_table else is_shareable(Path(name).name, ())):
-            yield name
+    yield from (
+        name for name in filter(results.has, manifest.outputs) if name in drawn or results.declaration(name).shared
+    )
 
 
 def _readme(record: dict[str, Any], wheel: str | None, with_inputs: bool) -> str:

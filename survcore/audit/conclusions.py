@@ -8,16 +8,13 @@ import pandas as pd
 
 from survcore.results.tables import read_table
 
-# The tables that hold findings, each with the column that decides significance.
-DECIDED_BY = {"associations": "q", "coefficients": "p_wald", "tests": "p"}
 # The columns that can name a row of those tables.
 CONTEXT, SUBJECT = ("model", "cause", "link", "fit", "predictors", "test"), ("feature", "term")
 COLUMNS = ["table", "context", "subject", "change", "measure", "before", "after", "hr_before", "hr_after"]
 
 
-def changed_findings(name: str, first: Path, second: Path, level: float) -> pd.DataFrame:
-    """The rows that gained or lost significance, or kept it with the opposite sign; the strongest first."""
-    measure = DECIDED_BY[Path(name).stem]
+def changed_findings(name: str, first: Path, second: Path, measure: str, level: float) -> pd.DataFrame:
+    """The rows that gained or lost significance by `measure`, or kept it and changed sign; the strongest first."""
     old, new = (_findings(read_table(path), measure) for path in (first, second))
     both = old.merge(new, "outer", on=["context", "subject", "repeat"], suffixes=("_before", "_after"))
     was, now = both["value_before"] < level, both["value_after"] < level

@@ -11,7 +11,6 @@ import pyarrow as pa
 
 from survcore.audit.conclusions import (
     COLUMNS,
-    DECIDED_BY,
     changed_findings,
     changed_size,
     changed_verdicts,
@@ -63,8 +62,8 @@ def diff(old: Results, new: Results, level: float = 0.05) -> Diff:
         elif difference := compare_tables(first, second):
             tables.append(f"{name}: {'only by rounding' if difference.tolerable else difference.what}")
             lines = conclusions[table.parent.name]
-            if table.stem in DECIDED_BY:
-                found.append(changed_findings(name, first, second, level))
+            if measure := new.declaration(name).decided_by:
+                found.append(changed_findings(name, first, second, measure, level))
                 lines += described(found[-1], MOST_NAMED)
             elif table.stem == "flow":
                 lines[:0] = changed_size(first, second)

@@ -7,13 +7,15 @@ from typing import Annotated, Any, Self
 
 from pydantic import AfterValidator, BaseModel, ValidationError, model_validator
 
+from survcore.analyses import declared_in
 from survcore.audit.released import as_meant
 from survcore.audit.settings import overlaid
 from survcore.errors import InputError
-from survcore.pipeline.digests import Digests, sealed
-from survcore.pipeline.plan import MANIFEST, WORK
+from survcore.pipeline.plan import MANIFEST
 from survcore.pipeline.settings import portable_settings
-from survcore.results.files import FORMAT_VERSION, read_record
+from survcore.results.declaration import Table
+from survcore.results.digests import Digests, sealed
+from survcore.results.files import FORMAT_VERSION, WORK, read_record
 from survcore.study.load import parse_study
 from survcore.study.schema import Study
 from survcore.study.sharing import file_sets
@@ -142,6 +144,15 @@ class Results:
     @property
     def tables(self) -> list[str]:
         return [name for name in self.manifest.outputs if name.endswith(".parquet")]
+
+    def declaration(self, name: str) -> Table:
+        """Of an output. Of one that nobody declares, such as a figure, nothing is known: so it is private."""
+        folder, _, file = name.partition("/")
+        table = file.removesuffix(".parquet").removesuffix(".tsv")
+        try:
+            return declared_in(self.manifest.settings, folder)[table]
+        except (LookupError, TypeError, StopIteration):  # the manifest may be a stranger's
+            return Table(table)
 
     def fault(self, name: str) -> str | None:
         """What is wrong with an output. Its bytes are always read: no remembered hash is trusted."""

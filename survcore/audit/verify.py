@@ -9,9 +9,10 @@ from pathlib import Path
 from survcore.audit.results import Results
 from survcore.audit.settings import changed_settings
 from survcore.errors import InputError
-from survcore.pipeline.digests import Digests
-from survcore.pipeline.plan import MANIFEST, REMOVED, WORK
+from survcore.pipeline.plan import MANIFEST, REMOVED
 from survcore.pipeline.settings import portable_settings
+from survcore.results.digests import Digests
+from survcore.results.files import WORK
 from survcore.study.load import load_study, parse_study
 from survcore.study.patterns import is_pattern, matching_files
 

@@ -1,5 +1,6 @@
 """Decide who is in an analysis, and assemble its cohort."""
 
+import pkgutil
 from collections.abc import Iterator, Mapping
 
 import numpy as np
@@ -28,19 +29,13 @@ from survcore.cohort.endpoints import UNDATED, UNFILTERED
 from survcore.cohort.flow import Roster
 from survcore.cohort.identifiers import Identifiers
 from survcore.cohort.inputs import Inputs
-from survcore.cohort.joint import check_joint
 from survcore.cohort.matching import count_lookalikes
 from survcore.cohort.patients import extra_samples
 from survcore.cohort.quality import assay_notes, describe_variables, histograms, tally
 from survcore.cohort.samples import SampleTable
 from survcore.cohort.sharing import cleared_settings, shared_notes
 from survcore.cohort.store import Store
-from survcore.cohort.terms import check_windows, term_options
 from survcore.errors import InputError, Problems
-from survcore.estimators.design import Design, check_rank
-from survcore.study.analyses import Scan
-from survcore.study.joint import Joint
-from survcore.study.model import Model
 from survcore.study.schema import Study
 
 _OPTIONAL_ROLES = ("group_by", "variables", "sensitivity")  # a sample stays without these
@@ -192,23 +187,8 @@ class Builder:
         return pd.concat([visits.index.to_frame(), visits], axis=1).reset_index(drop=True)
 
     def _check_model(self, cohort: Cohort) -> None:
-        covariates = cohort.covariates
-        if isinstance(self.analysis, Joint) and not self.problems.found:
-            check_joint(self.analysis, self.inputs.endpoint, cohort, self.key, self.problems)
-        elif not covariates.empty and not self.problems.found:
-            with self.problems.collect(self.key):
-                design = Design.of(covariates, **term_options(self.inputs.study, self.inputs.name, self.inputs.stores))
-                with self.problems.collect(self.inputs.covariates_key):
-                    check_rank(covariates, cohort.strata, design)
-        if isinstance(self.analysis, Model):
-            with self.problems.collect(f"{self.key}.windows"):
-                check_windows(self.analysis, cohort.outcome)
-        values = covariates.get(self.analysis.interaction) if isinstance(self.analysis, Scan) else None
-        if values is not None and isinstance(values.dtype, pd.CategoricalDtype) and values.nunique() > 2:
-            self.problems.add(
-                f"{self.key}.interaction: {values.name!r} has {values.nunique()} levels, and it needs a number or "
-                "two levels. Use merge in samples.factors, or include."
-            )
+        for check in self.analysis.design_checks:
+            pkgutil.resolve_name(check)(self.inputs, cohort, self.problems)
 
     def _cautions(self, cohort: Cohort) -> Iterator[Caution]:
         inputs, kept, follow_up = self.inputs, self.roster.kept, self.inputs.follow_up

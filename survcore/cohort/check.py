@@ -1,5 +1,6 @@
 """Check a study against its data before any fit, and say what would be analysed."""
 
+import pkgutil
 from collections.abc import Iterator, Mapping
 
 import numpy as np
@@ -16,7 +17,6 @@ from survcore.cohort.ingest import survey
 from survcore.cohort.inputs import Inputs
 from survcore.cohort.quality import level_counts, tally
 from survcore.cohort.records import Found, find_records
-from survcore.cohort.risk import check_risk
 from survcore.cohort.samples import SampleTable
 from survcore.cohort.store import Store
 from survcore.cohort.variables import factor
@@ -24,7 +24,6 @@ from survcore.errors import InputError, Problems
 from survcore.study.grids import folded
 from survcore.study.load import InvalidStudy
 from survcore.study.patterns import is_pattern
-from survcore.study.risk import Risk
 from survcore.study.schema import Study
 from survcore.study.wording import examples
 
@@ -105,7 +104,8 @@ def checked_cohort(inputs: Inputs, stores: Mapping[str, Store]) -> Cohort:
 
 
 def _kinds_checks(inputs: Inputs, cohort: Cohort, stores: Mapping[str, Store]) -> list[str]:
-    return list(check_risk(inputs.study, inputs.name, cohort, stores)) if isinstance(inputs.analysis, Risk) else []
+    checks = map(pkgutil.resolve_name, inputs.analysis.data_checks)
+    return [line for check in checks for line in check(inputs.study, inputs.name, cohort, stores)]
 
 
 def with_data_problems(error: InvalidStudy) -> InputError:
@@ -158,7 +158,7 @@ def _described(study: Study, name: str, cohort: Cohort) -> Iterator[str]:
     if "ties" in analysis.model_fields_set and analysis.ties == "efron" and "cause_specific" not in analysis.models:
         yield "  note      ties: efron does not apply, since Fine–Gray always uses Breslow's method."
     for cause in outcome.causes:
-        if (events := int((status == cause).sum())) < analysis.min_events:
+        if (events := int((status == cause).sum())) < getattr(analysis, "min_events", 0):
             yield f"  note      {cause} has {events} event(s), under min_events, so it gets no fits."
     for horizon in study.endpoints[analysis.endpoint].horizons:
         if horizon > outcome.time.max():

@@ -8,6 +8,7 @@ import pandas as pd
 from survcore.cohort import VISIT_ID, VISIT_TIME
 from survcore.cohort.clock import later
 from survcore.cohort.cohort import Cohort
+from survcore.cohort.inputs import Inputs
 from survcore.cohort.store import find_names
 from survcore.errors import InputError, Problems
 from survcore.estimators.design import Design, check_rank, group_codes
@@ -39,7 +40,11 @@ def landmarks_of(joint: Joint, endpoint: Endpoint, cohort: Cohort) -> list[float
     return sorted(joint.landmarks) or ([float(f"{(begin + min(ahead)) / 2:.4g}")] if ahead else [])
 
 
-def check_joint(joint: Joint, endpoint: Endpoint, cohort: Cohort, key: str, problems: Problems) -> None:
+def check_joint(inputs: Inputs, cohort: Cohort, problems: Problems) -> None:
+    joint, endpoint, key = inputs.analysis, inputs.endpoint, inputs.key
+    assert isinstance(joint, Joint)
+    if problems.found:
+        return
     frames = covariates_by_key(joint, cohort)
     for role, frame in frames.items():
         with problems.collect(f"{key}.{role}"):

@@ -1,14 +1,18 @@
-"""How an analysis shapes its covariates into terms."""
+"""How an analysis shapes its covariates into terms, and whether they can be fitted."""
 
 from collections.abc import Mapping
 from itertools import pairwise
 from math import inf
 from typing import Any
 
+import pandas as pd
+
 from survcore.cohort.assays import CleanAssay
+from survcore.cohort.cohort import Cohort
+from survcore.cohort.inputs import Inputs
 from survcore.cohort.store import Store
-from survcore.errors import InputError
-from survcore.estimators.outcome import Outcome
+from survcore.errors import Problems
+from survcore.estimators.design import Design, check_rank
 from survcore.study.analyses import Scan
 from survcore.study.model import Model
 from survcore.study.schema import Study
@@ -31,9 +35,31 @@ def term_options(study: Study, name: str, stores: Mapping[str, Store]) -> dict[s
     return {"per": per | analysis.per, **shapes}
 
 
-def check_windows(model: Model, outcome: Outcome) -> None:
+def check_design(inputs: Inputs, cohort: Cohort, problems: Problems) -> None:
+    if cohort.covariates.empty or problems.found:
+        return
+    with problems.collect(inputs.key):
+        design = Design.of(cohort.covariates, **term_options(inputs.study, inputs.name, inputs.stores))
+        with problems.collect(inputs.covariates_key):
+            check_rank(cohort.covariates, cohort.strata, design)
+
+
+def check_interaction(inputs: Inputs, cohort: Cohort, problems: Problems) -> None:
+    assert isinstance(inputs.analysis, Scan)
+    values = cohort.covariates.get(inputs.analysis.interaction)
+    if values is not None and isinstance(values.dtype, pd.CategoricalDtype) and values.nunique() > 2:
+        problems.add(
+            f"{inputs.key}.interaction: {values.name!r} has {values.nunique()} levels, and it needs a number or "
+            "two levels. Use merge in samples.factors, or include."
+        )
+
+
+def check_windows(inputs: Inputs, cohort: Cohort, problems: Problems) -> None:
+    model, outcome = inputs.analysis, cohort.outcome
+    assert isinstance(model, Model)
     times = outcome.time[outcome.codes == outcome.code(model.cause)]
     for begin, end in pairwise([-inf, *sorted(model.windows), inf]) if model.windows else ():
         if not ((times > begin) & (times <= end)).any():
             where = " and ".join([f"after {begin:g}"] * (begin > -inf) + [f"up to {end:g}"] * (end < inf))
-            raise InputError(f"no sample has {model.cause!r} {where}. Move or remove a time.")
+            problems.add(f"{inputs.key}.windows: no sample has {model.cause!r} {where}. Move or remove a time.")
+            return

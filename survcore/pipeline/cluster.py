@@ -11,8 +11,8 @@ from typing import Any
 
 from survcore.errors import InputError
 from survcore.pipeline.deployment import SCRATCH
-from survcore.pipeline.digests import hash_of
 from survcore.pipeline.plan import Job, Plan
+from survcore.results.digests import hash_of
 from survcore.results.files import atomic
 
 # A cluster job takes several seconds to start, and far longer to get its turn.

@@ -9,7 +9,8 @@ from importlib.metadata import PackageNotFoundError, version
 from pathlib import Path
 
 from survcore.pipeline import PACKAGE
-from survcore.pipeline.digests import hash_of
+from survcore.results.digests import hash_of
+from survcore.study.kinds import REGISTRY
 
 NUMERICAL_LIBRARIES = ("numba", "numpy", "pandas", "pyarrow", "scipy")
 # A pattern, since parsing the library would take a tenth of an idle run. Relative imports are banned by ruff.
@@ -45,7 +46,7 @@ def library_files() -> list[Path]:
 
 def source_files(module: str) -> set[Path]:
     found: set[Path] = set()
-    waiting = _files_of(module.removeprefix("survcore"))
+    waiting = _files_of(module)
     while waiting:
         found |= waiting
         waiting = {used for file in waiting for used in _used_by(file)} - found
@@ -61,6 +62,9 @@ def _used_by(file: Path) -> set[Path]:
     for package, names, module in IMPORT.findall(source):
         for dotted in (module or package, *(f"{package}.{name}" for name in re.findall(r"\w+", names))):
             used |= _files_of(dotted)
+    for loader, place in (("study/schema.py", 0), ("analyses/__init__.py", 1)):  # these load the registry's entries
+        if file == PACKAGE / loader:
+            used.update(*(_files_of(entry[place].partition(":")[0]) for entry in REGISTRY.values()))
     if file.parent != PACKAGE:
         # A module may load the templates beside it, and a registry may load any module beside it, by name.
         if "import_module(" in source:
@@ -71,7 +75,7 @@ def _used_by(file: Path) -> set[Path]:
 
 
 def _files_of(dotted: str) -> set[Path]:
-    path = PACKAGE.joinpath(*dotted.split("."))
+    path = PACKAGE.joinpath(*dotted.removeprefix("survcore").split("."))
     return {file for file in (path.with_suffix(".py"), path / "__init__.py") if file.is_file()}
 
 

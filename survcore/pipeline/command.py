@@ -15,8 +15,7 @@ from pathlib import Path
 from survcore.errors import InputError
 from survcore.pipeline import ROOT, SNAKEFILE
 from survcore.pipeline.machine import usable_cores
-from survcore.pipeline.plan import WORK
-from survcore.results.files import is_writable
+from survcore.results.files import WORK, is_writable
 
 
 def run_study(

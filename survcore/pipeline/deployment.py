@@ -15,8 +15,8 @@ from snakemake_interface_executor_plugins.settings import DeploymentMethod
 
 from survcore.errors import InputError
 from survcore.pipeline import PACKAGE, ROOT, SCRIPT
-from survcore.pipeline.digests import hash_of
 from survcore.pipeline.pool import Pool
+from survcore.results.digests import hash_of
 from survcore.results.files import is_writable
 
 JOB = '"$SURVCORE_PYTHON" $SURVCORE_FLAGS "$SURVCORE_SCRIPT" {log:q} {threads}'

@@ -16,11 +16,11 @@ from survcore.cohort.newcomers import table_like_trained
 from survcore.cohort.samples import SampleTable
 from survcore.cohort.withdrawals import Withdrawals
 from survcore.errors import InputError
-from survcore.pipeline.digests import Digests, hash_of
 from survcore.pipeline.folder import SUMMARIES, is_inside, outdated
-from survcore.pipeline.plan import REMOVED, WORK, Plan
-from survcore.results.files import read_record, write_json
-from survcore.results.privacy import SAMPLE_COLUMNS
+from survcore.pipeline.plan import REMOVED, Plan
+from survcore.results.declaration import SAMPLE_COLUMNS
+from survcore.results.digests import Digests, hash_of
+from survcore.results.files import WORK, read_record, write_json
 from survcore.study.risk import Risk
 
 SHORTEST_ID_IN_TEXT = 5  # a shorter one cannot be told from a count or a level, so only columns of IDs are searched

@@ -11,11 +11,11 @@ from pathlib import Path
 from typing import Any
 
 from survcore.errors import InputError
-from survcore.pipeline.digests import Digests, is_sealed
-from survcore.pipeline.plan import MANIFEST, REMOVED, RUNS, WORK, Job, Plan, history_path, is_result
+from survcore.pipeline.plan import MANIFEST, REMOVED, RUNS, Job, Plan, history_path, is_result
 from survcore.pipeline.receipts import Receipts, read_receipt, receipt_path
 from survcore.report import METHODS, PAGE, WORKBOOK
-from survcore.results.files import atomic, is_writable, read_record, write_json
+from survcore.results.digests import Digests, is_sealed
+from survcore.results.files import WORK, atomic, is_writable, read_record, write_json
 
 logger = logging.getLogger("survcore")
 

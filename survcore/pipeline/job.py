@@ -11,12 +11,12 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from survcore.errors import InputError
-from survcore.pipeline.digests import Digests
 from survcore.pipeline.events import FAILED, FINISHED, KEPT, STARTED, Events
 from survcore.pipeline.folder import LOG_OPENING, publish, put_back
 from survcore.pipeline.machine import machine
 from survcore.pipeline.plan import Job, Plan
 from survcore.pipeline.receipts import Receipts
+from survcore.results.digests import Digests
 
 logger = logging.getLogger("survcore")
 

@@ -17,17 +17,16 @@ from typing import Any
 from snakemake.io import ancient
 from snakemake.settings.enums import RerunTrigger
 
-from survcore.errors import InputError
+from survcore.errors import InputError, exit_on_bad_input
 from survcore.pipeline import cluster, deployment
-from survcore.pipeline.digests import hash_of
-from survcore.pipeline.exits import exit_on_bad_input
 from survcore.pipeline.options import load_options_study, results_folder, spelt, whole_number
-from survcore.pipeline.plan import RUN_VARIABLE, WORK, Job, Plan
+from survcore.pipeline.plan import RUN_VARIABLE, Job, Plan
 from survcore.pipeline.planning import make_plan
 from survcore.pipeline.run import Run
 from survcore.pipeline.settings import Settings
 from survcore.pipeline.worker import PATIENCE
-from survcore.results.files import read_record, write_json, write_text
+from survcore.results.digests import hash_of
+from survcore.results.files import WORK, read_record, write_json, write_text
 from survcore.study.patterns import matching_files
 from survcore.study.schema import Study
 

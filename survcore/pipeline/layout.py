@@ -1,13 +1,13 @@
 """Where each job's files lie in a results folder. Names in braces are a job's wildcards."""
 
+from survcore.analyses.common_tables import OF_COHORT
 from survcore.cohort import TABLES
-from survcore.pipeline.plan import WORK
+from survcore.results.files import WORK
 
 STORE = f"{WORK}/assays/{{assay}}.parquet"
 RECORDS = f"{WORK}/records/first_records.parquet"
 FRAGMENTS = f"{WORK}/analyses/{{subject}}/fragments.json"
-# The cohort's other tables have a row for each sample, or enter a step's table.
-COHORT_RESULTS = ("notes", "shared_notes", "cleared_settings", "cohort_checks", "qc", "variables", "derived", "codes")
+COHORT_RESULTS = {table.name: table for table in OF_COHORT}
 # The samples' columns for these keys are stored apart, and hidden from a step that ignores the key.
 APART = ("group_by", "sensitivity")
 COHORT_TABLES = (*TABLES, *APART, "assays")  # the last has a hash of what the analysis takes from each

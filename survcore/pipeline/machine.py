@@ -7,7 +7,7 @@ from contextlib import suppress
 from functools import cache
 from pathlib import Path
 
-from survcore.pipeline.digests import hash_of
+from survcore.results.digests import hash_of
 
 # Each makes a library use other instructions than the processor offers.
 OVERRIDES = ("NUMBA_CPU_NAME", "NUMBA_CPU_FEATURES", "OPENBLAS_CORETYPE", "NPY_DISABLE_CPU_FEATURES")

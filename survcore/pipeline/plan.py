@@ -10,18 +10,14 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self
 
 from survcore.errors import InputError
-from survcore.pipeline.digests import Digests, hash_of
-from survcore.report import PAGE
-from survcore.results.files import read_record, write_text
+from survcore.results.digests import Digests, hash_of
+from survcore.results.files import WORK, read_record, write_text
 
 if TYPE_CHECKING:
     from survcore.study.schema import Study
 
-# Everything in a results folder that is not a result or a log lies under this folder.
-WORK = ".survcore"
 RUNS = f"{WORK}/run"  # holds a folder for the live run, and no other
 REMOVED = "_removed"  # results that the study no longer makes; no analysis can have this name
-REPORT = PAGE
 MANIFEST = "manifest.json"
 RUN_VARIABLE = "SURVCORE_RUN"  # tells a job, on any machine, which run it belongs to
 

@@ -7,17 +7,17 @@ from graphlib import CycleError, TopologicalSorter
 from pathlib import Path
 from typing import Any
 
-from survcore.analyses import GRIDS, KINDS, costs
+from survcore.analyses import KINDS, costs, grid_of
 from survcore.analyses.costs import Cost
 from survcore.analyses.steps import FITTING, READING, Step
 from survcore.errors import InputError
 from survcore.pipeline import layout
 from survcore.pipeline.code import code_hash, software, source_hash
-from survcore.pipeline.digests import hash_of
 from survcore.pipeline.folder import SUMMARIES, written_files
 from survcore.pipeline.plan import MANIFEST, Job, Plan, is_result
 from survcore.pipeline.settings import Settings
 from survcore.report.outline import IN_FULL, searchable_rows, subjects
+from survcore.results.digests import hash_of
 
 
 def make_plan(settings: Settings, results: Path, shards: int | None = None, environment: str = "") -> Plan:
@@ -32,25 +32,14 @@ def make_plan(settings: Settings, results: Path, shards: int | None = None, envi
 
 
 def _in_order(jobs: list[Job]) -> dict[str, Job]:
-    """The study's own order, except that a job comes after any that it reads."""
+    """Each after those that it reads."""
     writers = {name: job.id for job in jobs for name in job.outputs}
     by_id = {job.id: job for job in jobs}
-    needs = {job.id: list(dict.fromkeys(writers[name] for name in job.files)) for job in jobs}
+    needs = {job.id: [writers[name] for name in job.files] for job in jobs}
     try:
-        TopologicalSorter(needs).prepare()
+        return {name: by_id[name] for name in TopologicalSorter(needs).static_order()}
     except CycleError as error:
         raise InputError(f"These jobs read each other's tables: {', '.join(error.args[1][1:])}.") from None
-    ordered: dict[str, Job] = {}
-
-    def place(name: str) -> None:
-        if name not in ordered:
-            for earlier in needs[name]:
-                place(earlier)
-            ordered[name] = by_id[name]
-
-    for name in by_id:
-        place(name)
-    return ordered
 
 
 class _Planner:
@@ -78,7 +67,7 @@ class _Planner:
         for name, analysis in self.study.analyses.items():
             stores = [ingests[assay] for assay in self.study.assays_of(name)]
             yield self._clean(name, stores)
-            for step in KINDS[analysis.kind]:
+            for step in KINDS[analysis.kind].steps:
                 yield from self._step(name, step, stores)
         yield from map(self._grid, self.study.grids)
 
@@ -108,7 +97,11 @@ class _Planner:
         inputs = {"assays": [job.outputs[0] for job in stores]}
         if self.study.endpoints[self.study.analyses[name].endpoint].searches:
             inputs["records"] = [layout.RECORDS]
-        return self._job("clean", {"analysis": name}, outputs, inputs, used, costs.cleaning(self.sizes[name]), sources)
+        analysis = self.study.analyses[name]
+        calls = [*analysis.design_checks, *analysis.data_checks]
+        return self._job(
+            "clean", {"analysis": name}, outputs, inputs, used, costs.cleaning(self.sizes[name]), sources, calls
+        )
 
     def _step(self, name: str, step: Step, stores: list[Job]) -> Iterator[Job]:
         analysis = self.study.analyses[name]
@@ -119,12 +112,8 @@ class _Planner:
         cost = step.cost(replace(self.sizes[name], parts=len(parts)))
         place = layout.part_files if step.parts else layout.result_files
         outputs = [file for table in step.tables for file in place(table)]
-        cohort = [
-            "samples",
-            "visits",
-            "assays",
-            *(role for role in layout.APART if f"analysis.{role}" not in step.ignores),
-        ]
+        apart = [role for role in layout.APART if f"analysis.{role}" not in step.ignores]
+        cohort = ["samples", "visits", "assays", *apart]
         for part, meaning in parts.items():
             inputs = {
                 "assays": [job.outputs[0] for job in stores],
@@ -133,7 +122,7 @@ class _Planner:
                 "other analyses": [file for other in step.borrows(analysis) for file in self._files(*other.split("/"))],
             }
             wildcards = {"analysis": name, "part": part} if step.parts else {"analysis": name}
-            yield self._job(step.rule, wildcards, outputs, inputs, settings, cost, sources, step.function, meaning)
+            yield self._job(step.rule, wildcards, outputs, inputs, settings, cost, sources, [step.function], meaning)
 
     def _parts(self, name: str, step: Step) -> dict[str, Any]:
         return step.parts(self.sizes[name], self.shards) if step.parts else {"": None}
@@ -142,23 +131,23 @@ class _Planner:
         """Of a table in parts, a job reads the part of its own name if there is one, and otherwise all."""
         if table.startswith("cohort/"):
             return [layout.cohort_files(table.removeprefix("cohort/"))[0].format(analysis=name)]
-        step = next(step for step in KINDS[self.study.analyses[name].kind] if table in step.tables)
+        step = KINDS[self.study.analyses[name].kind].writer_of(table)
         if not step.parts:
             return layout.result_files(table, name)[:1]
         parts = self._parts(name, step)
-        return [
-            layout.part_files(table)[0].format(analysis=name, part=each)
-            for each in ([part] if part in parts else parts)
-        ]
+        wanted = [part] if part in parts else parts
+        return [layout.part_files(table)[0].format(analysis=name, part=each) for each in wanted]
 
     def _grid(self, name: str) -> Job:
         cells = {cell: self.study.grids[name][cell] for cell in self.study.analyses if cell in self.study.grids[name]}
-        step = GRIDS[self.study.analyses[next(iter(cells))].kind]
+        if not KINDS[self.study.analyses[next(iter(cells))].kind].grid:
+            raise InputError(f"analyses.{name}.grid: this kind has no grids. Write each analysis out.")
+        step = grid_of(self.settings.all, name).step
         inputs = {table: [file for cell in cells for file in self._files(cell, table)] for table in step.reads}
         outputs = [file for table in step.tables for file in layout.result_files(table, "{grid}")]
         used = [list(cells.items()), [self.study.analyses[cell].cause for cell in cells]]
         cost = costs.summary([self.sizes[cell] for cell in cells])
-        return self._job(step.rule, {"grid": name}, outputs, inputs, used, cost, calls=step.function)
+        return self._job(step.rule, {"grid": name}, outputs, inputs, used, cost, calls=[step.function])
 
     def _draw(self, name: str, analyses: list[str], tables: dict[str, list[str]]) -> Job:
         settings = self.settings
@@ -171,7 +160,9 @@ class _Planner:
         }
         inputs = {"tables": [file for owner in dict.fromkeys([*analyses, name]) for file in tables[owner]]}
         cost = costs.drawing([self.sizes[each] for each in analyses], IN_FULL)
-        return self._job("draw", {"subject": name}, [layout.FRAGMENTS], inputs, used, cost)
+        kind = KINDS[self.study.analyses[analyses[0]].kind]
+        calls = [kind.section, kind.answers, kind.grid.section if kind.grid else ""]
+        return self._job("draw", {"subject": name}, [layout.FRAGMENTS], inputs, used, cost, calls=calls)
 
     def _summaries(self, drawings: list[Job]) -> Iterator[Job]:
         used = [self.settings.all, self.settings.inputs, list(self.study.analyses), software()]
@@ -188,12 +179,14 @@ class _Planner:
         settings: Any,
         cost: Cost,
         sources: Iterable[str] = (),
-        calls: str = "",
+        calls: Iterable[str] = (),
         part: Any = None,
     ) -> Job:
-        """A rule has the module of its name, unless it `calls` a kind's function."""
-        module = f"survcore.pipeline.{('grid' if 'grid' in wildcards else 'analyse') if calls else rule}"
-        code = hash_of([code_hash(module), calls and code_hash(calls.partition(":")[0]), self.environment])
+        """`calls` are the functions of a kind that the job loads by name."""
+        is_step = "cohort" in inputs
+        module = f"survcore.jobs.{'analyse' if is_step else 'grid' if 'grid' in wildcards else rule}"
+        modules = [module, *(name.partition(":")[0] for name in calls if name)]
+        code = hash_of([list(map(code_hash, modules)), self.environment])
         outputs = [pattern.format(**wildcards) for pattern in patterns]
         inputs = {role: files for role, files in inputs.items() if files}
         recipe = hash_of([settings, part, code, outputs, inputs])

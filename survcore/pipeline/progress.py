@@ -6,8 +6,8 @@ import time
 from collections.abc import Callable, Collection
 from typing import Any
 
+from survcore.errors import printable
 from survcore.pipeline.events import FAILED, FINISHED, KEPT, NOTE, STARTED, Listener
-from survcore.pipeline.exits import printable
 from survcore.pipeline.plan import Plan
 from survcore.pipeline.reasons import in_words
 

@@ -10,7 +10,6 @@ from survcore.pipeline.receipts import Receipts
 from survcore.results.files import read_record
 
 MOST_NAMED = 4
-_MISSING = object()
 
 
 def explain(receipts: Receipts, due: Collection[str]) -> Iterator[str]:
@@ -115,4 +114,4 @@ class _Reasons:
 
 
 def _differing(old: dict[str, Any], new: dict[str, Any]) -> list[str]:
-    return [key for key in old | new if old.get(key, _MISSING) != new.get(key, _MISSING)]
+    return [key for key in old if key in new and old[key] != new[key]]  # a later version may have other keys

@@ -7,9 +7,9 @@ from functools import cache
 from pathlib import Path
 from typing import Any
 
-from survcore.pipeline.digests import hash_of
-from survcore.pipeline.plan import WORK, Job, Plan, is_result
-from survcore.results.files import read_record
+from survcore.pipeline.plan import Job, Plan, is_result
+from survcore.results.digests import hash_of
+from survcore.results.files import WORK, read_record
 
 Receipt = dict[str, Any]
 

@@ -7,7 +7,7 @@ from typing import Any
 
 from snakemake.ioflags import update
 
-from survcore.analyses import GRIDS, KINDS
+from survcore.analyses import KINDS
 from survcore.pipeline import layout
 from survcore.pipeline.launch import Launch
 from survcore.pipeline.plan import Job, job_id
@@ -91,14 +91,15 @@ class Jobs:
         return f"{self.launch.results}/{pattern}"
 
     def _subjects(self, study: Study, key: str) -> list[str]:
-        kinds = {name: analysis.kind for name, analysis in study.analyses.items()}
+        kinds = {name: KINDS[analysis.kind] for name, analysis in study.analyses.items()}
         if key == "assay":
             return list(study.assays)
         if key == "subject":
             return list(subjects(study))
         if key == "grid":
-            return [name for name, cells in study.grids.items() if GRIDS[kinds[next(iter(cells))]].rule == self.name]
-        return [name for name, kind in kinds.items() if self.name in ("clean", *(step.rule for step in KINDS[kind]))]
+            grids = {name: kinds[next(iter(cells))].grid for name, cells in study.grids.items()}
+            return [name for name, grid in grids.items() if grid and grid.step.rule == self.name]
+        return [name for name, kind in kinds.items() if self.name in ("clean", *(step.rule for step in kind.steps))]
 
 
 def figure_pattern(launch: Launch) -> str:

@@ -7,14 +7,14 @@ from contextlib import suppress
 from dataclasses import replace
 
 from survcore.pipeline import folder
-from survcore.pipeline.closing import closing_lines
 from survcore.pipeline.events import KEPT
-from survcore.pipeline.locks import lock
 from survcore.pipeline.plan import Job, Plan
 from survcore.pipeline.progress import Progress, duration, say
 from survcore.pipeline.reasons import explain
 from survcore.pipeline.receipts import Receipts
+from survcore.report.console import closing_lines
 from survcore.results.files import is_writable
+from survcore.results.locks import lock
 
 MOST_FAILURES = 10
 
@@ -89,7 +89,9 @@ class Run:
                     "", f"Finished in {duration(progress.elapsed)}." + f" {kept} jobs had nothing to redo." * bool(kept)
                 )
         with suppress(BrokenPipeError):
-            print(*closing_lines(self.plan), sep="\n", flush=True)  # the result, where the rest is progress
+            print(
+                *closing_lines(self.plan.results, self.plan.settings), sep="\n", flush=True
+            )  # the result, where the rest is progress
 
     def _failures(self, causes: dict[str, str]) -> Iterator[str]:
         alike = defaultdict(list)

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any
 from survcore.analyses.costs import Size
 from survcore.errors import InputError
 from survcore.pipeline.code import code_hash
-from survcore.pipeline.digests import Digests, hash_of
+from survcore.results.digests import Digests, hash_of
 from survcore.study.load import InvalidStudy, parse_study
 from survcore.study.schema import Study
 from survcore.study.sources import Source

@@ -10,7 +10,7 @@ import time
 from functools import lru_cache
 from pathlib import Path
 
-from survcore.pipeline.exits import exit_on_bad_input
+from survcore.errors import exit_on_bad_input
 from survcore.pipeline.job import succeeds
 from survcore.pipeline.plan import RUN_VARIABLE, Plan
 

@@ -14,10 +14,6 @@ from survcore.report.section import Part, Results, Section, Topic
 VERDICTS = ("fail", "caution", "pass")
 
 
-def check_tables(kind: str) -> list[str]:
-    return ["cohort_checks", *(name for step in KINDS[kind] for name in step.tables if name.endswith("checks"))]
-
-
 @dataclass
 class Chapter:
     results: Results
@@ -42,12 +38,11 @@ class Chapter:
     @property
     def result_tables(self) -> list[str]:
         """An output with an ending of its own, such as model.json, is no table."""
-        steps = KINDS[self.results.analysis.kind]
-        return [name for step in steps if not step.sharded for name in step.tables if "." not in name]
+        return [name for name, table in KINDS[self.results.analysis.kind].results.items() if not table.is_text]
 
     @property
     def check_tables(self) -> list[str]:
-        return check_tables(self.results.analysis.kind)
+        return KINDS[self.results.analysis.kind].check_tables
 
     @cached_property
     def checks(self) -> list[Any]:

@@ -78,15 +78,12 @@ TRIPOD_AI = [
 CHECKLISTS = {"REMARK": (REMARK, "mcshane2005"), "TRIPOD+AI": (TRIPOD_AI, "collins2024")}
 
 
-def as_answered(items: list[Item], results: Results) -> list[Item]:
+def as_answered(items: list[Item], answers: dict[str, tuple[str, str]]) -> list[Item]:
     """The lists above hold for a model of several terms with groups. Any other analysis answers less."""
-    if items is not REMARK:
-        return items
-    answers = _model_answers(results) if results.analysis.kind == "model" else _scan_answers(results)
     return [Item(item.number, item.asks, *answers[item.number]) if item.number in answers else item for item in items]
 
 
-def _model_answers(results: Results) -> dict[str, tuple[str, str]]:
+def model_answers(results: Results) -> dict[str, tuple[str, str]]:
     model = results.analysis
     if results.table("coefficients")["hr"].isna().all():
         return dict.fromkeys(("15", "16", "17"), NOTHING)
@@ -96,7 +93,7 @@ def _model_answers(results: Results) -> dict[str, tuple[str, str]]:
     return answers
 
 
-def _scan_answers(results: Results) -> dict[str, tuple[str, str]]:
+def scan_answers(results: Results) -> dict[str, tuple[str, str]]:
     """Also for joint models. Only the scanned features get ratios, and only the leading ones curves."""
     scan = results.analysis
     if results.table("leading")["hr"].isna().all():

@@ -1,36 +1,26 @@
 """Draws one analysis, or one grid, from its result tables."""
 
-from collections.abc import Callable
+import pkgutil
 from pathlib import Path
 from typing import Any
 
+from survcore.analyses import KINDS
 from survcore.report.chapter import Chapter
 from survcore.report.checklists import CHECKLISTS, as_answered
 from survcore.report.exports import Exports
 from survcore.report.fragment import Fragment, templates
-from survcore.report.grid import AssociationGrid, Grid
-from survcore.report.joint import section as joint
-from survcore.report.model import section as model
+from survcore.report.grid import Grid
 from survcore.report.references import REFERENCES
-from survcore.report.risk import section as risk
-from survcore.report.risk.grid import RiskGrid
-from survcore.report.scan import section as scan
-from survcore.report.section import Results, Section
+from survcore.report.section import Results
 from survcore.study.schema import Study
-
-KINDS: dict[str, Callable[[Results], Section]] = {
-    "scan": scan.describe,
-    "model": model.describe,
-    "risk": risk.describe,
-    "joint": joint.describe,
-}
 
 
 def draw(study: Study, name: str, results: Path) -> tuple[list[Fragment], dict[str, bytes]]:
     """Its parts of the page, and its figures' files by their path in the results folder."""
     if name in study.grids:
-        kind = study.analyses[next(iter(study.grids[name]))].kind
-        grid = (RiskGrid if kind == "risk" else AssociationGrid)(study, name, results)
+        across = KINDS[study.analyses[next(iter(study.grids[name]))].kind].grid
+        assert across
+        grid = pkgutil.resolve_name(across.section)(study, name, results)
         drawn = [_overview(grid), *(_chapter(Results(study, cell, results / cell), grid) for cell in grid.in_full)]
     else:
         drawn = [_chapter(Results(study, name, results / name))]
@@ -46,7 +36,8 @@ def _overview(grid: Grid) -> tuple[Fragment, dict[str, bytes]]:
 
 
 def _chapter(source: Results, grid: Grid | None = None) -> tuple[Fragment, dict[str, bytes]]:
-    section = KINDS[source.analysis.kind](source)
+    kind = KINDS[source.analysis.kind]
+    section = pkgutil.resolve_name(kind.section)(source)
     chapter = Chapter(source, grid.within(source.name, section) if grid else section)
     exports = Exports()
     for part in chapter.parts.values():
@@ -55,6 +46,7 @@ def _chapter(source: Results, grid: Grid | None = None) -> tuple[Fragment, dict[
     tables = list(exports.tables | dict.fromkeys(f"{source.name}/{table}" for table in listed))
     items, reference = CHECKLISTS[chapter.section.checklist]
     layout: Any = templates().get_template("chapter.html").module
-    checklist = layout.checklist(chapter, as_answered(items, source), REFERENCES[reference])
+    answers = pkgutil.resolve_name(kind.answers)(source) if kind.answers else {}
+    checklist = layout.checklist(chapter, as_answered(items, answers), REFERENCES[reference])
     places = layout.summary(chapter), layout.contents(chapter), layout.body(chapter), checklist
     return Fragment(source.name, *places, chapter.methods, tables, exports.interactive), exports.files

@@ -8,7 +8,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from survcore.report.chapter import check_tables
+from survcore.analyses import KINDS
 from survcore.report.cuts import cut_note
 from survcore.report.drawing import WIDE, Panel, label_text
 from survcore.report.formats import count, counted, listed, p_value, paragraph, ratio_text
@@ -87,7 +87,7 @@ class Grid(ABC):
         """So that an analysis without a section cannot hide a doubt."""
         raised, advice = defaultdict(list), {}
         for cell in self.cells:
-            for table in check_tables(self.study.analyses[cell].kind):
+            for table in KINDS[self.study.analyses[cell].kind].check_tables:
                 checks = read_table(self.results / cell / f"{table}.parquet")
                 for row in checks[checks["verdict"] != "pass"].drop_duplicates(["check", "verdict"]).itertuples():
                     raised[check := (str(row.check), str(row.verdict))].append(self._label(cell))

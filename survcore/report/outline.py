@@ -17,6 +17,6 @@ def subjects(study: Study) -> dict[str, list[str]]:
 
 def searchable_rows(study: Study) -> int:
     """The room in each searchable table."""
-    kinds = {kind for kind, steps in KINDS.items() if any("associations" in step.tables for step in steps)}
+    kinds = {kind for kind in KINDS if "associations" in KINDS[kind].results}
     tables = sum(study.analyses[name].kind in kinds for names in subjects(study).values() for name in names[:IN_FULL])
     return max(MOST_ROWS // max(tables, 1), FEWEST_ROWS)

@@ -4,6 +4,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
+from survcore.analyses import declared_in
 from survcore.report import METHODS, PAGE, WORKBOOK, assets
 from survcore.report.formats import listed
 from survcore.report.fragment import Fragment, templates
@@ -45,10 +46,13 @@ def render_report(
     paragraphs = [text for name, texts in methods.items() for text in (name, *texts)]
     works = [f"[{number}] {work}" for number, work in enumerate(bibliography.cited, 1)]
     text = "\n\n".join([study.study.title, *paragraphs, software, "\n".join(works)]) + "\n"
-    about = study.study.title, provenance["settings_hash"], study.study.show_samples
-    tables = [table for fragment in fragments for table in fragment.tables]
+    settings = study.model_dump(include={"analyses": {"__all__": {"kind"}}, "grids": True})
+    tables = {}
+    for table in (table for fragment in fragments for table in fragment.tables):
+        folder, _, name = table.partition("/")
+        tables[table] = study.study.show_samples or declared_in(settings, folder)[name].shared
     return {
-        WORKBOOK: workbook(results, tables, *about),
+        WORKBOOK: workbook(results, tables, study.study.title, provenance["settings_hash"]),
         METHODS: text.encode(),
         PAGE: html.encode(),
     }

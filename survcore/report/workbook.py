@@ -1,6 +1,6 @@
 """The tables behind the report, as one Excel workbook."""
 
-from collections.abc import Iterable
+from collections.abc import Mapping
 from datetime import datetime
 from io import BytesIO
 from pathlib import Path
@@ -10,25 +10,24 @@ import numpy as np
 import pandas as pd
 from xlsxwriter import Workbook
 
-from survcore.results.privacy import is_shareable
 from survcore.results.tables import read_columns, read_rows, read_table
 
 # Writing takes about a second for 150,000 cells.
 MOST_ROWS, LONGEST_NAME = 10_000, 31
 
 
-def workbook(results: Path, tables: Iterable[str], title: str, stamp: str, with_samples: bool) -> bytes:
-    """`tables` are paths in the results folder, without their ending."""
+def workbook(results: Path, tables: Mapping[str, bool], title: str, stamp: str) -> bytes:
+    """`tables` are paths in the results folder, without their ending, each with whether it may be shown."""
     content = BytesIO()
     with Workbook(content, {"in_memory": True}) as book:
         book.set_properties({"created": datetime(2000, 1, 1)})  # so that the same results give the same bytes
         bold = book.add_format({"bold": True, "bottom": 1})
         contents = book.add_worksheet("Contents")
         entries: list[tuple[str, str, str]] = []
-        for table in tables:
+        for table, is_shown in tables.items():
             path = results / f"{table}.parquet"
             analysis, _, name = table.partition("/")
-            if not (with_samples or is_shareable(name, read_columns(path))):
+            if not is_shown:
                 entries.append(("", f"{table}.tsv", "none: it may describe single samples"))
                 continue
             frame, held = _rows(path)

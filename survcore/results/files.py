@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Any
 
 FORMAT_VERSION = 1
+WORK = ".survcore"  # holds everything in a results folder that is not a result or a log
 
 
 @contextmanager

@@ -29,6 +29,10 @@ class Analysis(Section):
 
     covariates_key: ClassVar[str] = "adjust"  # the key that lists them, for messages
     states_origin: ClassVar[bool] = False  # whether its result files hold the endpoint's `origin`
+    # As "module:function". The first kind take the `Inputs`, the new cohort and `Problems`. The second also read other
+    # files, so they come last: they take the study, the analysis's name, its cohort and the stores, and give lines.
+    design_checks: ClassVar[tuple[str, ...]] = ("survcore.cohort.terms:check_design",)
+    data_checks: ClassVar[tuple[str, ...]] = ()
     uses_visits_at_exit: ClassVar[bool] = False  # a last value counts only after its visit
 
     kind: str
@@ -136,6 +140,8 @@ class Sensitivity(Section):
 
 class Scan(Analysis):
     """One model for each feature, marker or clinical variable."""
+
+    design_checks = (*Analysis.design_checks, "survcore.cohort.terms:check_interaction")
 
     kind: Literal["scan"]
     """The kind of analysis."""

@@ -12,6 +12,8 @@ from survcore.study.terms import Terms
 class Model(Terms):
     """One model, studied in depth."""
 
+    design_checks = (*Terms.design_checks, "survcore.cohort.terms:check_windows")
+
     kind: Literal["model"]
     """The kind of analysis."""
     windows: Many[float] = Field([], max_length=9)

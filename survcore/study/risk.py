@@ -67,6 +67,7 @@ class Risk(Terms):
     """A model of absolute risk, and its validation."""
 
     states_origin: ClassVar[bool] = True
+    data_checks = ("survcore.cohort.risk:check_risk",)
 
     kind: Literal["risk"]
     """The kind of analysis."""

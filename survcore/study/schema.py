@@ -1,18 +1,20 @@
 """The whole study file, and the references between its sections."""
 
+import operator
+import pkgutil
 from collections.abc import Collection, Iterator
-from typing import Annotated
+from functools import reduce
+from typing import TYPE_CHECKING, Annotated
 
 from pydantic import Field
 from pydantic.json_schema import SkipJsonSchema
 
-from survcore.study.analyses import Analysis, Scan
+from survcore.study.analyses import Analysis
 from survcore.study.assays import Assay, Markers
 from survcore.study.endpoints import Endpoint
 from survcore.study.expression import columns_of, learns
 from survcore.study.grids import MOST_ANALYSES
-from survcore.study.joint import Joint
-from survcore.study.model import Model
+from survcore.study.kinds import REGISTRY
 from survcore.study.parser import parse
 from survcore.study.records import CodeSearch, Records, code_range
 from survcore.study.risk import Risk
@@ -21,7 +23,11 @@ from survcore.study.section import Named, Section, Text
 from survcore.study.sources import Source
 from survcore.study.wording import examples, suggestion
 
-AnyAnalysis = Annotated[Scan | Model | Risk | Joint, Field(discriminator="kind")]
+if TYPE_CHECKING:
+    AnyAnalysis = Analysis
+else:
+    _SETTINGS = (pkgutil.resolve_name(settings) for settings, _ in REGISTRY.values())
+    AnyAnalysis = Annotated[reduce(operator.or_, _SETTINGS), Field(discriminator="kind")]
 
 
 class About(Section):

@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 
 from survcore.analyses import KINDS
+from survcore.analyses.common_tables import OF_COHORT
 from survcore.analyses.task import Task
 from survcore.cohort.build import build_cohort
 from survcore.cohort.check import check_study
@@ -101,7 +102,7 @@ class Crossed:
             "analyses": {NAME: {"endpoint": "first", "cause": "relapse"} | analysis},
         }
         self.study = parse_study(mapping | sections, self.folder)
-        self.steps = KINDS[self.study.analyses[NAME].kind]
+        self.steps = KINDS[self.study.analyses[NAME].kind].steps
 
     def check(self):
         """What `survcore check` prints. It raises InputError for a refusal, as the constructor does."""
@@ -115,7 +116,10 @@ class Crossed:
 
     @cached_property
     def cohort(self):
-        return build_cohort(self.study, NAME, self.stores).tables()
+        tables = build_cohort(self.study, NAME, self.stores).tables()
+        for declared in OF_COHORT:
+            declared.check(tables[declared.name])
+        return tables
 
     def __getitem__(self, table):
         if table not in self._made:
@@ -124,12 +128,14 @@ class Crossed:
                 Task(self.study, NAME, self.stores, self.cohort.get, self.__getitem__)
             )
             assert set(made) == set(step.tables)
+            for declared in () if step.parts else step.writes:
+                declared.check(made[declared.name])
             self._made |= made
         return self._made[table]
 
     def tables(self):
         """Every table that is a result."""
-        return {name: self[name] for step in self.steps if not step.sharded for name in step.tables if "." not in name}
+        return {name: self[name] for step in self.steps if not step.parts for name in step.tables if "." not in name}
 
     def report(self):
         """The report's files by name, such as report.html and methods.txt."""

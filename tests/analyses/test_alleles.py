@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 
 import survcore as sc
-from survcore.pipeline.applying import write_predictions, write_replication
+from survcore.commands.applying import write_predictions, write_replication
 from tests.analyses.crossing import Crossed, example_data
 
 DATA = example_data()

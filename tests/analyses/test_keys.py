@@ -81,5 +81,5 @@ def test_a_key_changes_its_table_and_none_of_a_step_that_ignores_it(tmp_path, us
         return differences(*({name: run[name] for name in names} for run in (before, after)))
 
     assert changed([MAIN[kind] if table is ESTIMATES else table])
-    ignoring = (step for step in after.steps if f"analysis.{outer}" in step.ignores and not step.sharded)
+    ignoring = (step for step in after.steps if f"analysis.{outer}" in step.ignores and not step.parts)
     assert not changed([name for step in ignoring for name in step.tables if "." not in name])

@@ -5,7 +5,7 @@ from typer.testing import CliRunner
 
 from survcore.cli import app
 from survcore.errors import InputError
-from survcore.pipeline.digests import sealed
+from survcore.results.digests import sealed
 from tests.pipeline.projects import Project
 
 

@@ -17,7 +17,7 @@ from survcore.audit.results import Results
 from survcore.audit.wheel import own_wheel
 from survcore.errors import InputError
 from survcore.pipeline import ROOT
-from survcore.results import privacy
+from survcore.results.declaration import Table
 from survcore.study.load import load_study
 
 
@@ -70,10 +70,15 @@ def test_by_default_it_holds_no_sample_and_no_folder(audited, bundle, tmp_path_f
         load_study(files["study.yaml"])
 
 
-def test_a_table_is_private_unless_declared_and_without_sample_columns(bundle, monkeypatch):
-    monkeypatch.setattr(privacy, "SHAREABLE", {"exclusions", "flow"})
-    tables = {name for name in files_in(bundle()) if re.fullmatch(r"results/main/\w+\.\w+", name)}
-    assert tables == {"results/main/flow.parquet", "results/main/flow.tsv"}
+def test_a_table_is_private_unless_declared_and_without_sample_columns(audited, reseal):
+    (audited.results / "main/novel.tsv").write_text("")
+    reseal(audited.results, lambda manifest: manifest["outputs"].update({"main/novel.tsv": ""}))
+    shared = set(shareable(Results.open(audited.results)))
+    assert "main/flow.tsv" in shared and shared.isdisjoint(
+        {"main/novel.tsv", "main/exclusions.tsv", "main/notes.parquet"}
+    )
+    with pytest.raises(ValueError, match="cannot be shared"):
+        Table("exclusions", columns="id reason", shared=True)
 
 
 def test_a_report_that_shows_samples_stays_out(audited, reseal):

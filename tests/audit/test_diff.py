@@ -43,7 +43,7 @@ def test_coefficients_gain_lose_and_reverse(tmp_path):
     new = pd.DataFrame(terms | {"hr": [2, 2, 0.5, 3, None], "p_wald": [0.04, 0.05, 0.01, 0.02, None]})
     write_table(old, tmp_path / "old", "")
     write_table(new[::-1], tmp_path / "new", "")
-    found = changed_findings("main/coefficients.parquet", tmp_path / "old", tmp_path / "new", 0.05)
+    found = changed_findings("main/coefficients.parquet", tmp_path / "old", tmp_path / "new", "p_wald", 0.05)
     assert found[["subject", "change"]].to_numpy().tolist() == [
         ["c", "reversed"],
         ["b", "lost"],

@@ -11,7 +11,7 @@ from survcore.audit.diff import diff
 from survcore.audit.results import Results
 from survcore.audit.verify import verify
 from survcore.errors import InputError
-from survcore.pipeline.digests import sealed
+from survcore.results.digests import sealed
 from tests.fuzzing import LOST, fuzz, mangled, or_refused, places, replaced
 
 VALUES = st.sampled_from([LOST, None, "", "x", ".", "/", "\0", "\ud800", "x" * 300, -1, [], ["x"], {}])

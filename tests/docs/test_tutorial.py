@@ -10,10 +10,10 @@ import subprocess
 import sys
 from pathlib import Path
 
-import pyarrow.parquet as pq
 import pytest
 import yaml
 
+from survcore.analyses.reference import refreshed
 from survcore.pipeline.demo import DEMO_STUDY
 from tests.docs.pages import DOCS, blocks, names, table_rows
 from tests.pipeline.projects import Project
@@ -77,32 +77,9 @@ def test_the_pages_excerpts_and_figures_are_the_demos(demo):
     assert f"a ratio of {marker.hr:.2f}." in text and f"gives only {marker.cox_hr:.2f}," in text
 
 
-def documented(*sections):
-    """The columns of each table that these sections of the page on results list."""
-    associations = set().union(*(names(row[0]) for row in table_rows(RESULTS_PAGE, "associations")))
-    return {
-        table: names(columns) | (associations if "#associations" in columns else set())
-        for section in sections
-        for tables, _, columns in table_rows(RESULTS_PAGE, section)
-        for table in names(tables)
-    }
-
-
-def written(folder):
-    return {file.stem: set(pq.read_schema(file).names) for file in folder.glob("*.parquet")}
-
-
-@pytest.mark.parametrize("kind", ["scan", "model", "risk", "joint"])
-def test_the_page_on_results_lists_exactly_the_tables_and_columns_of(kind, demo):
-    [name] = (name for name, keys in yaml.safe_load(demo.file.read_text())["analyses"].items() if keys["kind"] == kind)
-    assert written(demo.results / name) == documented("every-analysis", kind)
-
-
-def test_the_page_on_results_lists_a_grids_tables(tmp_path):
-    project = Project.create(tmp_path)
-    project.set({"analyses.main.grid": {"ties": ["efron"]}})
-    project.run(("ingest", "clean", "fit", "scan_merge", "grid"))
-    assert written(project.results / "main") == {name: {*c, "grid_ties"} for name, c in documented("grid").items()}
+def test_the_page_on_results_is_current():
+    page = RESULTS_PAGE.read_text(encoding="utf-8")
+    assert page == refreshed(page), "run: python -m survcore.analyses.reference docs/results.md"
 
 
 def test_the_page_on_results_lists_every_other_file(demo):
@@ -110,7 +87,7 @@ def test_the_page_on_results_lists_every_other_file(demo):
     analyses = yaml.safe_load(demo.file.read_text())["analyses"]
     found = {file.name for file in demo.results.iterdir() if file.name not in analyses}
     inside = (file for name in analyses for file in (demo.results / name).iterdir())
-    found |= {f"ANALYSIS/{file.name}" for file in inside if file.suffix not in (".parquet", ".tsv")}
+    found |= {f"ANALYSIS/{file.name}" for file in inside if file.is_dir()}
     assert found <= {name.rstrip("/") for name in listed}
 
 

@@ -1,9 +1,8 @@
-from types import SimpleNamespace
-
 import pandas as pd
 import pytest
 
-from survcore.pipeline.closing import closing_lines
+from survcore.errors import printable
+from survcore.report import console
 
 RATIO = {"cause": "relapse", "model": "cause_specific", "hr": 2, "ci_low": 1.5, "ci_high": 3}
 TERM = RATIO | {"term": "age", "variable": "age", "reference": "", "fit": "multivariable"}
@@ -14,10 +13,10 @@ def said(folder, keys=(), **tables):
     (folder / "main").mkdir()
     for name, rows in tables.items():
         pd.DataFrame(rows).to_csv(folder / f"main/{name}.tsv", sep="\t", index=False)
-    jobs = {"job": SimpleNamespace(outputs=[f"main/{name}.tsv" for name in tables])}
     analysis = {"cause": "relapse", "models": ["fine_gray", "cause_specific"], "endpoint": "e", "interactions": []}
     settings = {"analyses": {"main": analysis | dict(keys)}, "endpoints": {"e": {"unit": "months"}}}
-    return list(closing_lines(SimpleNamespace(results=folder, jobs=jobs, settings=settings)))[:-1]
+    headline = {"leading": console.top_hits, "coefficients": console.terms, "performance": console.performance}
+    return list(map(printable, headline[next(iter(tables))]("main", folder / "main", settings)))
 
 
 def test_hits_are_significant_and_of_one_model_and_cause(tmp_path):

@@ -13,8 +13,8 @@ import psutil
 import pytest
 
 from survcore.errors import InputError
-from survcore.pipeline import locks
 from survcore.pipeline.job import run_job
+from survcore.results import locks
 from validation.resilience import kills
 
 
@@ -54,7 +54,7 @@ def test_a_job_of_a_killed_run_cannot_write_once_another_has_begun(finished):
 
 
 def test_a_second_run_is_refused_until_the_first_is_dead(tmp_path):
-    code = "import pathlib, survcore.pipeline.locks as l; l.lock(pathlib.Path()); print(flush=True); input()"
+    code = "import pathlib, survcore.results.locks as l; l.lock(pathlib.Path()); print(flush=True); input()"
     with subprocess.Popen([sys.executable, "-c", code], cwd=tmp_path, stdin=-1, stdout=-1) as first:
         first.stdout.readline()
         with pytest.raises(InputError, match=f"Another run is writing .* process {first.pid} on"):

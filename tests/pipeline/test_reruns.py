@@ -6,10 +6,11 @@ import shutil
 import pandas as pd
 import pytest
 
-from survcore.pipeline import PACKAGE, ROOT, code, digests
+from survcore.pipeline import PACKAGE, ROOT, code
 from survcore.pipeline.reasons import explain
 from survcore.pipeline.receipts import Receipts
 from survcore.report import outline
+from survcore.results import digests
 from tests.pipeline.projects import SCAN, command
 from validation.resilience import edits
 

@@ -6,7 +6,7 @@ import pytest
 
 import survcore as sc
 from survcore.cohort.check import check_study
-from survcore.pipeline.applying import write_predictions, write_replication
+from survcore.commands.applying import write_predictions, write_replication
 from survcore.study.load import load_study
 from tests.pipeline.projects import Project
 

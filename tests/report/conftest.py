@@ -81,9 +81,11 @@ def analyser(tmp_path, data):
             ingest(study, name, tmp_path / f"{name}.parquet", "stamp")
             stores[name] = Store(tmp_path / f"{name}.parquet")
         cohort, tables = build_cohort(study, "scan", stores).tables(), {}
-        for step in KINDS[study.analyses["scan"].kind]:
+        for step in KINDS[study.analyses["scan"].kind].steps:
             made = pkgutil.resolve_name(step.function)(Task(study, "scan", stores, cohort.get, tables.get))
             assert set(made) == set(step.tables)
+            for declared in step.writes:
+                declared.check(made[declared.name])
             tables |= made
 
         def page():

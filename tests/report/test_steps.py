@@ -61,7 +61,7 @@ def test_the_fading_effect_is_seen_and_flagged(analyse):
 
 def test_a_covariate_that_fails_with_the_features_is_named(data, analyse):
     data["samples"]["proxy"] = data["rna"].fading + data["copies"].fading / 2
-    assert "also changes for 'proxy'" in caution(analyse(adjust=["age", "proxy"]), "Proportional hazards")
+    assert "covariates it changes for 'proxy'" in caution(analyse(adjust=["age", "proxy"]), "Proportional hazards")
 
 
 def test_only_weights_that_are_kept_from_following_censoring_get_a_caution(data, analyse):

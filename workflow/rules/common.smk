@@ -1,6 +1,7 @@
 # Reads the study file. There is no `configfile:`, which would merge the demo into every study.
 from snakemake.utils import min_version
 
+from survcore.analyses import KINDS
 from survcore.pipeline.deployment import JOB
 from survcore.pipeline.launch import launch
 from survcore.pipeline.layout import COHORT_TABLES

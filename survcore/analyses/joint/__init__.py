@@ -1,7 +1,11 @@
 """One joint model for each marker."""
 
+from survcore.analyses import common_tables as common
 from survcore.analyses import costs
+from survcore.analyses.joint import tables
+from survcore.analyses.kind import Kind, hits_across
 from survcore.analyses.steps import ACCOUNTS, DESCRIPTIVE, INCIDENCE, Shards, Step
+from survcore.results.declaration import Table
 
 _NO_FIT = (*DESCRIPTIVE, "analysis.contrasts", "analysis.landmarks")
 
@@ -9,7 +13,7 @@ STEPS = (
     Step(
         "joint_fit",
         "survcore.analyses.joint.fit:run",
-        ("fits",),
+        (Table("fits"),),
         ignores=_NO_FIT,
         cost=costs.joint_fits,
         parts=Shards(cells=1 << 14, features=1),
@@ -17,7 +21,7 @@ STEPS = (
     Step(
         "joint_merge",
         "survcore.analyses.joint.merge:run",
-        ("associations", "summary", "exclusions", "flow"),
+        (tables.ASSOCIATIONS, common.SUMMARY, common.EXCLUSIONS, common.FLOW),
         reads=("fits", *ACCOUNTS),
         cost=costs.tables,
         ignores=_NO_FIT,
@@ -25,7 +29,15 @@ STEPS = (
     Step(
         "joint_diagnostics",
         "survcore.analyses.joint.diagnostics:run",
-        ("checks", "leading", "parameters", "trajectories", "residuals", "residual_quantiles", "observed_expected"),
+        (
+            common.CHECKS,
+            tables.LEADING,
+            tables.PARAMETERS,
+            tables.TRAJECTORIES,
+            tables.RESIDUALS,
+            tables.RESIDUAL_QUANTILES,
+            tables.OBSERVED_EXPECTED,
+        ),
         reads=("associations", "summary"),
         cost=costs.joint_refits,
         ignores=_NO_FIT,
@@ -34,7 +46,7 @@ STEPS = (
     Step(
         "joint_contrasts",
         "survcore.analyses.joint.contrasts:run",
-        ("contrasts", "contrast_curves", "contrast_checks"),
+        (tables.CONTRASTS, tables.CONTRAST_CURVES, tables.CONTRAST_CHECKS),
         reads=("associations",),
         cost=costs.joint_refits,
         ignores=("analysis.group_by", "analysis.landmarks"),
@@ -42,9 +54,21 @@ STEPS = (
     Step(
         "joint_prediction",
         "survcore.analyses.joint.prediction:run",
-        ("predictions", "calibration"),
+        (tables.PREDICTIONS, tables.CALIBRATION),
         reads=("associations",),
         cost=costs.joint_refits,
         ignores=("analysis.group_by", "analysis.contrasts"),
     ),
+)
+
+KIND = Kind(
+    STEPS,
+    about="`feature` is a marker, and `beta` in `associations` is its α. `link` is `value`, `slope` or `area`. `random`"
+    " says which random effects could be fitted, and the columns that start with `cox_` give the Cox model of the"
+    " last measured value. [Joint models](joint.md) explains these. The tables from `contrasts` on cover the "
+    "three leading markers.",
+    section="survcore.report.joint.section:describe",
+    headline="survcore.report.console:top_hits",
+    answers="survcore.report.checklists:scan_answers",
+    grid=hits_across("associations"),
 )

@@ -1,5 +1,8 @@
 """One model, studied in depth."""
 
+from survcore.analyses import common_tables as common
+from survcore.analyses.kind import Kind, hits_across
+from survcore.analyses.model import tables
 from survcore.analyses.steps import ACCOUNTS, FITTING, INCIDENCE, Step
 
 STEPS = (
@@ -7,8 +10,18 @@ STEPS = (
         "model_fit",
         "survcore.analyses.model.fit:run",
         (
-            *("coefficients", "tests", "fits", "over_time", "windows", "shapes", "subgroups", "influence"),
-            *("checks", "censoring", "exclusions", "flow"),
+            tables.COEFFICIENTS,
+            tables.TESTS,
+            tables.FITS,
+            tables.OVER_TIME,
+            tables.WINDOWS,
+            tables.SHAPES,
+            tables.SUBGROUPS,
+            tables.INFLUENCE,
+            common.CHECKS,
+            common.CENSORING,
+            common.EXCLUSIONS,
+            common.FLOW,
         ),
         reads=ACCOUNTS,
         ignores=("endpoint.horizons", "analysis.constant_ratio"),
@@ -17,13 +30,22 @@ STEPS = (
     Step(
         "model_describe",
         "survcore.analyses.model.describe:run",
-        ("table_one", "kaplan_meier", "medians", "restricted_means", "log_log"),
+        (tables.TABLE_ONE, tables.KAPLAN_MEIER, tables.MEDIANS, tables.RESTRICTED_MEANS, tables.LOG_LOG),
         ignores=tuple(key for key in FITTING if key != "analysis.reference"),
     ),
     Step(
         "model_adjust",
         "survcore.analyses.model.adjust:run",
-        ("adjusted", "contrasts", "calibration"),
+        (tables.ADJUSTED, tables.CONTRASTS, tables.CALIBRATION),
         ignores=("analysis.windows",),
     ),
+)
+
+KIND = Kind(
+    STEPS,
+    about="[One model in depth](model.md) explains the tests and curves.",
+    section="survcore.report.model.section:describe",
+    headline="survcore.report.console:terms",
+    answers="survcore.report.checklists:model_answers",
+    grid=hits_across("coefficients"),
 )

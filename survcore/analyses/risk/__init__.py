@@ -1,12 +1,16 @@
 """A model of absolute risk, validated."""
 
+from survcore.analyses import common_tables as common
+from survcore.analyses.kind import Grid, Kind
+from survcore.analyses.risk import tables
 from survcore.analyses.steps import ACCOUNTS, INCIDENCE, Shards, Step
+from survcore.results.declaration import Table
 
 STEPS = (
     Step(
         "risk_folds",
         "survcore.analyses.risk.folds:run",
-        ("held_out", "fold_signatures", "fold_failures"),
+        (Table("held_out"), Table("fold_signatures"), Table("fold_failures")),
         ignores=("samples.join", "analysis.group_by", "analysis.profiles"),
         reads=("cohort/derived",),
         parts=Shards(),
@@ -16,16 +20,39 @@ STEPS = (
         "risk_fit",
         "survcore.analyses.risk.fit:run",
         (
-            *("model.json", "coefficients", "signature", "tuning", "predictions", "risk_curves", "cohorts"),
-            *("performance", "gain", "calibration", "calibration_curve", "decision_curve"),
-            *("checks", "censoring", "exclusions", "flow", "external_exclusions"),
+            tables.MODEL,
+            tables.COEFFICIENTS,
+            tables.SIGNATURE,
+            tables.TUNING,
+            tables.PREDICTIONS,
+            tables.RISK_CURVES,
+            tables.COHORTS,
+            tables.PERFORMANCE,
+            tables.GAIN,
+            tables.CALIBRATION,
+            tables.CALIBRATION_CURVE,
+            tables.DECISION_CURVE,
+            common.CHECKS,
+            common.CENSORING,
+            common.EXCLUSIONS,
+            common.FLOW,
+            tables.EXTERNAL_EXCLUSIONS,
         ),
         reads=("held_out", "fold_signatures", "fold_failures", "cohort/derived", "cohort/cleared_settings", *ACCOUNTS),
         reads_files=True,
-        ignores=(
-            "samples.join",
-            "analysis.group_by",
-        ),
+        ignores=("samples.join", "analysis.group_by"),
     ),
     INCIDENCE,
+)
+
+KIND = Kind(
+    STEPS,
+    about="`cohort` is `cross_validated`, `apparent`, `profiles` or an external cohort's name. `predictors` is "
+    "`clinical` or `clinical+signature`. [Absolute risk](risk.md) defines the metrics.",
+    section="survcore.report.risk.section:describe",
+    headline="survcore.report.console:performance",
+    grid=Grid(
+        Step("risk_grid", "survcore.analyses.risk.grid:run", (tables.OVERVIEW,), reads=("performance", "gain")),
+        section="survcore.report.risk.grid:RiskGrid",
+    ),
 )

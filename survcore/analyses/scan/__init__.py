@@ -1,16 +1,20 @@
 """One model for each feature."""
 
+from survcore.analyses import common_tables as common
 from survcore.analyses import costs
+from survcore.analyses.kind import Kind, hits_across
+from survcore.analyses.scan import tables
 from survcore.analyses.steps import ACCOUNTS, DESCRIPTIVE, INCIDENCE, Shards, Step
+from survcore.results.declaration import Table
 
 LATER = (*DESCRIPTIVE, "analysis.sensitivity")
 
 STEPS = (
-    Step("fit", "survcore.analyses.scan.fit:run", ("fits",), ignores=LATER, cost=costs.fits, parts=Shards()),
+    Step("fit", "survcore.analyses.scan.fit:run", (Table("fits"),), ignores=LATER, cost=costs.fits, parts=Shards()),
     Step(
         "scan_merge",
         "survcore.analyses.scan.merge:run",
-        ("associations", "ranked.rnk", "summary", "exclusions", "flow"),
+        (tables.ASSOCIATIONS, tables.RANKED, common.SUMMARY, common.EXCLUSIONS, common.FLOW),
         reads=("fits", *ACCOUNTS),
         cost=costs.tables,
         ignores=LATER,
@@ -19,8 +23,18 @@ STEPS = (
         "scan_diagnostics",
         "survcore.analyses.scan.diagnostics:run",
         (
-            *("checks", "status_counts", "events_per_coefficient", "censoring", "fine_gray_weights"),
-            *("leading", "qq", "schoenfeld", "martingale", "observed_expected", "ph_tests", "feature_incidence"),
+            common.CHECKS,
+            tables.STATUS_COUNTS,
+            tables.EVENTS_PER_COEFFICIENT,
+            common.CENSORING,
+            tables.FINE_GRAY_WEIGHTS,
+            tables.LEADING,
+            tables.QQ,
+            tables.SCHOENFELD,
+            tables.MARTINGALE,
+            tables.OBSERVED_EXPECTED,
+            tables.PH_TESTS,
+            tables.FEATURE_INCIDENCE,
         ),
         reads=("associations", "summary"),
         cost=costs.refits,
@@ -30,7 +44,7 @@ STEPS = (
     Step(
         "scan_sensitivity",
         "survcore.analyses.scan.sensitivity:run",
-        ("sensitivity",),
+        (tables.SENSITIVITY,),
         reads=("associations",),
         cost=costs.sensitivity,
         ignores=DESCRIPTIVE,
@@ -38,9 +52,19 @@ STEPS = (
     Step(
         "scan_calibration",
         "survcore.analyses.scan.calibration:run",
-        ("calibration",),
+        (tables.CALIBRATION,),
         reads=("associations",),
         cost=costs.refits,
         ignores=("analysis.group_by", "analysis.sensitivity"),
     ),
+)
+
+KIND = Kind(
+    STEPS,
+    about="The leading features are those with the smallest `p` for the cause of interest. "
+    "[Diagnostics](diagnostics.md) says how to read their residuals.",
+    section="survcore.report.scan.section:describe",
+    headline="survcore.report.console:top_hits",
+    answers="survcore.report.checklists:scan_answers",
+    grid=hits_across("associations"),
 )

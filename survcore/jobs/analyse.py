@@ -7,16 +7,16 @@ import pandas as pd
 
 from survcore.analyses import KINDS
 from survcore.analyses.task import Task
+from survcore.jobs.compilation import announce_compilation
+from survcore.jobs.tables import open_stores, write_output
 from survcore.pipeline import layout
-from survcore.pipeline.compilation import announce_compilation
 from survcore.pipeline.plan import Job, Plan
-from survcore.pipeline.tables import open_stores, write_output
 from survcore.results.tables import read_table
 
 
 def run(plan: Plan, job: Job, stamp: str, threads: int) -> None:
     name = job.subject
-    step = next(step for step in KINDS[plan.study.analyses[name].kind] if step.rule == job.rule)
+    step = next(step for step in KINDS[plan.study.analyses[name].kind].steps if step.rule == job.rule)
     cohort = {PurePosixPath(file).stem: plan.results / file for file in job.inputs["cohort"]}
     borrowed = step.borrows(plan.study.analyses[name])
 
@@ -35,5 +35,6 @@ def run(plan: Plan, job: Job, stamp: str, threads: int) -> None:
     with announce_compilation():
         tables = function(task)
     place = layout.part_files if step.parts else layout.result_files
-    for each in step.tables:
-        write_output(plan, job, stamp, place(each), tables[each] if step.parts else task.with_symbols(tables[each]))
+    for each in step.writes:
+        content = tables[each.name] if step.parts else task.with_symbols(tables[each.name])
+        write_output(plan, job, stamp, each, place, content)

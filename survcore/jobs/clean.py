@@ -4,9 +4,10 @@ from survcore.cohort.check import checked_cohort
 from survcore.cohort.fingerprints import fingerprints
 from survcore.cohort.inputs import Inputs
 from survcore.cohort.samples import SampleTable
+from survcore.jobs.tables import open_records, open_stores, write_output
 from survcore.pipeline import layout
 from survcore.pipeline.plan import Job, Plan
-from survcore.pipeline.tables import open_records, open_stores, write_output
+from survcore.results.declaration import Table
 
 
 def run(plan: Plan, job: Job, stamp: str, threads: int) -> None:
@@ -18,4 +19,4 @@ def run(plan: Plan, job: Job, stamp: str, threads: int) -> None:
         tables[role] = tables["samples"].filter(regex=f"^{role}:")
         tables["samples"] = tables["samples"].drop(columns=tables[role].columns)
     for name, table in tables.items():
-        write_output(plan, job, stamp, layout.cohort_files(name), table)
+        write_output(plan, job, stamp, layout.COHORT_RESULTS.get(name, Table(name)), layout.cohort_files, table)

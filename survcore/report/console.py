@@ -1,14 +1,16 @@
 """What a finished run says. It reads the TSV twins, since importing a Parquet reader would outlast an idle run."""
 
 import csv
+import pkgutil
 from collections import defaultdict
 from collections.abc import Iterator
 from itertools import islice
 from pathlib import Path
 from typing import Any
 
-from survcore.pipeline.exits import printable
-from survcore.pipeline.plan import REPORT, Plan
+from survcore.analyses import KINDS, grid_of
+from survcore.errors import printable
+from survcore.report import PAGE
 
 Row = dict[str, str]
 Settings = dict[str, Any]
@@ -17,22 +19,20 @@ REMARKS = ("Failed check", "Caution", "Note")
 LINKS = {"slope": " of its slope", "area": " of the area under it"}
 
 
-def closing_lines(plan: Plan) -> Iterator[str]:
-    written = [Path(name) for job in plan.jobs.values() for name in job.outputs if name.endswith(".tsv")]
-    for line in (*_remarks(plan, written), *_findings(plan, written), f"Report: {_short(plan.results / REPORT)}"):
-        yield printable(line)
+def closing_lines(results: Path, settings: Settings) -> Iterator[str]:
+    lines = *_remarks(results, settings), *_headlines(results, settings), f"Report: {_short(results / PAGE)}"
+    return map(printable, lines)
 
 
-def _remarks(plan: Plan, written: list[Path]) -> Iterator[str]:
+def _remarks(results: Path, settings: Settings) -> Iterator[str]:
     remarks: dict[tuple[str, str], list[str]] = defaultdict(list)
-    for name in written:
-        if name.stem == "notes":
-            for row in _rows(plan.results / name):
-                remarks["Note", row["message"]].append(name.parent.name)
-        elif name.stem.endswith("checks"):
-            for row in (row for row in _rows(plan.results / name) if row["verdict"] != "pass"):
-                kind = "Failed check" if row["verdict"] == "fail" else "Caution"
-                remarks[kind, row["message"]].append(name.parent.name)
+    for name, analysis in settings["analyses"].items():
+        for row in _rows(results / name, "notes"):
+            remarks["Note", row["message"]].append(name)
+        for table in KINDS[analysis["kind"]].check_tables:
+            for row in _rows(results / name, table):
+                if row["verdict"] != "pass":
+                    remarks["Failed check" if row["verdict"] == "fail" else "Caution", row["message"]].append(name)
     gravest_first = sorted(remarks.items(), key=lambda remark: REMARKS.index(remark[0][0]))
     for (kind, message), names in islice(gravest_first, MOST_REMARKS):
         yield f"{kind} on {names[0]}{f' and {len(names) - 1} more' if names[1:] else ''}: {message}"
@@ -40,23 +40,28 @@ def _remarks(plan: Plan, written: list[Path]) -> Iterator[str]:
         yield f"{len(remarks) - MOST_REMARKS} more remarks are in the tables `checks` and `notes`."
 
 
-def _findings(plan: Plan, written: list[Path]) -> Iterator[str]:
+def _headlines(results: Path, settings: Settings) -> Iterator[str]:
+    in_grids = {cell for cells in settings["grids"].values() for cell in cells}
+    functions = {
+        name: KINDS[each["kind"]].headline for name, each in settings["analyses"].items() if name not in in_grids
+    }
+    functions |= {name: grid_of(settings, name).headline for name in settings["grids"]}
+    for name, function in functions.items():
+        if function:
+            yield from pkgutil.resolve_name(function)(name, results / name, settings)
+
+
+def _of_cause(rows: list[Row], analysis: Settings) -> list[Row]:
+    return [row for row in rows if row["cause"].removeprefix("'") == analysis["cause"]]
+
+
+def _of_main_model(rows: list[Row], analysis: Settings) -> list[Row]:
     """For the cause of interest, and like the report by the cause-specific model, if there is one."""
-    in_grids = {cell for cells in plan.settings.get("grids", {}).values() for cell in cells}
-    for table in written:
-        if (name := table.parent.name) in in_grids or table.stem not in FINDINGS:
-            continue
-        rows = _rows(plan.results / table)
-        if analysis := plan.settings["analyses"].get(name):  # or else it is a grid
-            if table.stem == "coefficients" and table.with_stem("performance") in written:
-                continue
-            rows = [row for row in rows if row["cause"].removeprefix("'") == analysis["cause"]]
-            if table.stem != "leading" and "cause_specific" in analysis["models"]:
-                rows = [row for row in rows if row["model"] != "fine_gray"]
-        yield from FINDINGS[table.stem](name, rows, plan.settings)
+    passed_over = "fine_gray" if "cause_specific" in analysis["models"] else None
+    return [row for row in _of_cause(rows, analysis) if row["model"] != passed_over]
 
 
-def _top_hits(name: str, rows: list[Row], settings: Settings) -> Iterator[str]:
+def top_hits(name: str, folder: Path, settings: Settings) -> Iterator[str]:
     """Those that only Fine-Gray finds come last."""
 
     def q(row: Row) -> float:
@@ -65,13 +70,14 @@ def _top_hits(name: str, rows: list[Row], settings: Settings) -> Iterator[str]:
     def rank(row: Row) -> tuple[bool, bool, float]:
         return q(row) >= LEVEL, row["model"] == "fine_gray", float(row["p"])
 
+    in_grid = name not in settings["analyses"]
+    rows = _rows(folder, "leading") if in_grid else _of_cause(_rows(folder, "leading"), settings["analyses"][name])
     best: dict[str, Row] = {}
     for row in sorted((row for row in rows if row["hr"] and row["p"]), key=rank):
         symbol = row.get("symbol")
         feature = f"{symbol} ({row['feature']})" if symbol and symbol != row["feature"] else row["feature"]
         best.setdefault(f"{feature} in {row['analysis']}" if "q_grid" in row else feature, row)
     hits = [label for label in best if q(best[label]) < LEVEL]
-    in_grid = name not in settings["analyses"]
     about = "with q across the grid" if in_grid else f"for {settings['analyses'][name]['cause']}"
     if hits:
         yield f"Top hits in {name}, {about}:"
@@ -89,8 +95,9 @@ def _top_hits(name: str, rows: list[Row], settings: Settings) -> Iterator[str]:
         )
 
 
-def _terms(name: str, rows: list[Row], settings: Settings) -> Iterator[str]:
+def terms(name: str, folder: Path, settings: Settings) -> Iterator[str]:
     analysis = settings["analyses"][name]
+    rows = _of_main_model(_rows(folder, "coefficients"), analysis)
     rows = [row for row in rows if row["fit"] == "multivariable" and row["hr"]]
     adjusted = ", each adjusted for the others" if len({row["variable"] for row in rows}) > 1 else ""
     splines = dict.fromkeys(row["variable"] for row in rows if row["spline"] == "true")
@@ -116,19 +123,17 @@ def _is_product(term: str, analysis: Settings) -> bool:
     return any(term.startswith(first) and f"*{second}" in term for first, second in analysis.get("interactions", ()))
 
 
-def _performance(name: str, rows: list[Row], settings: Settings) -> Iterator[str]:
+def performance(name: str, folder: Path, settings: Settings) -> Iterator[str]:
+    analysis = settings["analyses"][name]
+    rows = _of_main_model(_rows(folder, "performance"), analysis)
     rows = [row for row in rows if row["metric"] == "auc" and row["cohort"] != "apparent" and row["estimate"]]
     last = {(row["cohort"], row["predictors"]): row for row in sorted(rows, key=lambda row: float(row["horizon"]))}
-    analysis = settings["analyses"][name]
     unit = settings["endpoints"][analysis["endpoint"]]["unit"]
     if last:
         yield f"Validation of {name}, for {analysis['cause']}:"
     for (cohort, predictors), row in last.items():
         when = f"{row['horizon']} {unit.removesuffix('s') if row['horizon'] == '1' else unit}"
         yield f"  {cohort}, {predictors}: AUC {_interval(row, 'estimate')} at {when}"
-
-
-FINDINGS = {"leading": _top_hits, "coefficients": _terms, "performance": _performance}
 
 
 def _ratio(row: Row, *, product: bool) -> str:
@@ -145,6 +150,6 @@ def _short(path: Path) -> Path:
     return path.relative_to(Path.cwd()) if path.is_relative_to(Path.cwd()) else path
 
 
-def _rows(twin: Path) -> list[Row]:
-    with twin.open(encoding="utf-8", newline="") as file:
+def _rows(folder: Path, table: str) -> list[Row]:
+    with (folder / f"{table}.tsv").open(encoding="utf-8", newline="") as file:
         return list(csv.DictReader(file, delimiter="\t"))

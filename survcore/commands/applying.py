@@ -7,8 +7,8 @@ from pathlib import Path
 import pyarrow as pa
 
 from survcore.errors import InputError
-from survcore.pipeline.digests import hash_of
 from survcore.report.formats import counted
+from survcore.results.digests import hash_of
 from survcore.results.files import write_bytes, write_text
 from survcore.results.tables import write_table, write_twin
 from survcore.study.wording import examples

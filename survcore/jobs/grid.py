@@ -1,14 +1,15 @@
 """The job that puts the analyses of a grid together."""
 
 import pkgutil
+from functools import partial
 
 import pandas as pd
 
-from survcore.analyses import GRIDS
+from survcore.analyses import grid_of
 from survcore.analyses.cells import Cells
+from survcore.jobs.tables import write_output
 from survcore.pipeline import layout
 from survcore.pipeline.plan import Job, Plan
-from survcore.pipeline.tables import write_output
 from survcore.results.tables import read_table
 
 
@@ -18,7 +19,7 @@ def run(plan: Plan, job: Job, stamp: str, threads: int) -> None:
 
     study = plan.study
     labels = {name: study.grids[job.subject][name] for name in study.analyses if name in study.grids[job.subject]}
-    step = GRIDS[study.analyses[next(iter(labels))].kind]
+    step = grid_of(plan.settings, job.subject).step
     tables = pkgutil.resolve_name(step.function)(Cells(study, labels, step.reads, read))
-    for name in step.tables:
-        write_output(plan, job, stamp, layout.result_files(name, "{grid}"), tables[name])
+    for table in step.writes:
+        write_output(plan, job, stamp, table, partial(layout.result_files, folder=job.subject), tables[table.name])

@@ -1,5 +1,6 @@
 """A job's way to the stored assays and to its own outputs."""
 
+from collections.abc import Callable
 from functools import lru_cache
 from pathlib import Path
 
@@ -10,6 +11,7 @@ from survcore.cohort.records import Found
 from survcore.cohort.store import Store
 from survcore.pipeline import layout
 from survcore.pipeline.plan import Job, Plan, is_result
+from survcore.results.declaration import Table
 from survcore.results.files import write_text
 from survcore.results.tables import write_table
 
@@ -32,9 +34,12 @@ def open_records(plan: Plan, job: Job) -> Found:
     return {search: store[search] for store in stores for search in searches}
 
 
-def write_output(plan: Plan, job: Job, stamp: str, patterns: list[str], content: pd.DataFrame | str) -> None:
+def write_output(
+    plan: Plan, job: Job, stamp: str, table: Table, place: Callable[[str], list[str]], content: pd.DataFrame | str
+) -> None:
     """Only a result gets the stamp, so that an intermediate file changes only when its table does."""
-    name = patterns[0].format(**job.wildcards)
+    table.check(content)
+    name = place(table.name)[0].format(**job.wildcards)
     if isinstance(content, str):
         write_text(content, plan.staging(job) / name)
     else:

@@ -13,8 +13,7 @@ from pathlib import Path
 import psutil
 
 from survcore.errors import InputError
-from survcore.pipeline.plan import WORK
-from survcore.results.files import read_record
+from survcore.results.files import WORK, read_record
 
 HEARTBEAT_SECONDS, SILENT_SECONDS = 10, 120
 

@@ -4,13 +4,13 @@ import logging
 import os
 from typing import Any
 
+from survcore.jobs.environment import environment
 from survcore.pipeline.code import software
-from survcore.pipeline.digests import sealed
-from survcore.pipeline.environment import environment
 from survcore.pipeline.folder import retire_results
 from survcore.pipeline.machine import machine
 from survcore.pipeline.plan import MANIFEST, REMOVED, Job, Plan
 from survcore.pipeline.receipts import Receipts
+from survcore.results.digests import sealed
 from survcore.results.files import FORMAT_VERSION, write_text
 
 logger = logging.getLogger("survcore")

@@ -1,0 +1,127 @@
+"""The tables that every analysis has, and those that several kinds share."""
+
+from survcore.results.declaration import Table
+
+CHECKS = Table(
+    "checks",
+    "The [checks](diagnostics.md#checks), each with the verdict `pass`, `caution` or `fail`",
+    "check verdict message",
+    shared=True,
+)
+INCIDENCE_CHECKS = Table(
+    "incidence_checks",
+    "The checks of the curves under delayed entry or clusters",
+    "check verdict message",
+    shared=True,
+)
+COHORT_CHECKS = Table(
+    "cohort_checks",
+    "The [cautions](diagnostics.md#checks) on who is in the cohort; empty if there is none",
+    "check verdict message",
+    shared=True,
+)
+NOTES = Table(
+    "notes",
+    "Remarks from reading and [cleaning](cleaning.md)",
+    "message",
+)
+SHARED_NOTES = Table(
+    "shared_notes",
+    "The notes as the report shows them: [without file names or unknown words](provenance.md#privacy)",
+    "message",
+    shared=True,
+)
+CLEARED_SETTINGS = Table(
+    "cleared_settings",
+    "The filters, derived variables and factors that the data show to name nobody",
+    "setting",
+    keys="setting",
+    shared=True,
+)
+EXCLUSIONS = Table(
+    "exclusions",
+    "Each `sample` that was left out, and each `feature` that no model tested",
+    "kind id reason",
+)
+FLOW = Table(
+    "flow",
+    "How many samples and features each step of cleaning left out",
+    "kind step excluded remaining",
+    keys="kind step",
+    shared=True,
+)
+VARIABLES = Table(
+    "variables",
+    "Each covariate's levels or quartiles, and how many samples lacked it",
+    "variable level n missing median q1 q3",
+    keys="variable level",
+    shared=True,
+)
+DERIVED = Table(
+    "derived",
+    "The derived variables in use, with each summary that they took from the samples",
+    "variable summary value",
+    keys="variable summary",
+)
+CODES = Table(
+    "codes",
+    "How many samples have each of the endpoint's codes, in each source of records",
+    "cause records code n",
+    keys="cause records code",
+    shared=True,
+)
+QC = Table(
+    "qc",
+    "Histograms of each assay's gaps and means before cleaning, and of the variance between its batches",
+    "assay measure low high count",
+    shared=True,
+)
+OUTCOMES = Table(
+    "outcomes",
+    "How follow-up ended, and its median by reverse Kaplan–Meier",
+    "status count n median_follow_up",
+    keys="status",
+    shared=True,
+)
+INCIDENCE = Table(
+    "incidence",
+    "The Aalen–Johansen estimate at each event time and horizon",
+    "group cause time cif se ci_low ci_high event_free at_risk note",
+    keys="group cause time",
+    shared=True,
+)
+AT_RISK = Table(
+    "at_risk",
+    "The numbers at risk at round times",
+    "group time at_risk",
+    keys="group time",
+    shared=True,
+)
+SUMMARY = Table(
+    "summary",
+    "Counts of the fits, of those with q < 0.05, and the inflation factor λ",
+    "model cause features tested significant firth inflation",
+    keys="model cause",
+    shared=True,
+)
+CENSORING = Table(
+    "censoring",
+    "Tests of whether censoring or entry depends on a variable, with its highest rate over its lowest",
+    "process variable statistic df p rate_ratio depends groups",
+    shared=True,
+)
+
+# What `clean` writes as results. The cohort's other tables have a row for each sample, or enter a step's table.
+OF_COHORT = (NOTES, SHARED_NOTES, CLEARED_SETTINGS, COHORT_CHECKS, QC, VARIABLES, DERIVED, CODES)
+
+_TESTS = "analysis feature model cause n events beta se hr ci_low ci_high p q q_grid"
+OVERVIEW = Table(
+    "overview",
+    "Each analysis's counts of tests and of discoveries at 0.05, and its strongest feature",
+    "analysis model cause n events tested significant significant_grid top_feature top_hr top_p top_q_grid",
+    keys="analysis model",
+    optional="grid_* top_symbol",
+    shared=True,
+)
+HITS = Table("hits", "The tests with `q_grid` under 0.1", _TESTS, optional="grid_*", annotated=True, shared=True)
+LEADING = Table("leading", "The 25 tests with the smallest `p`", _TESTS, optional="grid_*", annotated=True, shared=True)

@@ -1,0 +1,100 @@
+"""The tables of `kind: scan`."""
+
+from survcore.results.declaration import Table
+
+ASSOCIATIONS = Table(
+    "associations",
+    "Every feature, model and cause, [fitted or not](#associations)",
+    "feature model cause status n events per scale beta se hr ci_low ci_high p neg_log10_p p_method p_wald q "
+    "p_bonferroni ph_p carriers carrier_events censoring_weights note",
+    keys="feature model cause",
+    optional="interaction level_0 beta_0 se_0 level_1 beta_1 se_1 p_overall effect_allele_frequency",
+    annotated=True,
+    decided_by="q",
+    shared=True,
+)
+LEADING = Table(
+    "leading",
+    "The rows of the 15 leading features. `binary` marks a 0/1 feature.",
+    "feature model cause status n events per scale beta se hr ci_low ci_high p neg_log10_p p_method p_wald q "
+    "p_bonferroni ph_p carriers carrier_events censoring_weights note binary",
+    keys="feature model cause",
+    optional="interaction level_0 beta_0 se_0 level_1 beta_1 se_1 p_overall effect_allele_frequency",
+    annotated=True,
+    shared=True,
+)
+QQ = Table(
+    "qq",
+    "Observed and expected −log₁₀ p, with the 95% band of null tests",
+    "model cause rank expected observed band_low band_high",
+    keys="model cause rank",
+    shared=True,
+)
+SENSITIVITY = Table(
+    "sensitivity",
+    "The leading features, [fitted in other ways](diagnostics.md#sensitivity-of-a-scans-hits)",
+    "feature model cause variant detail verdict status n events beta se hr ci_low ci_high p p_linearity note",
+    keys="feature model cause variant detail",
+    shared=True,
+)
+CALIBRATION = Table(
+    "calibration",
+    "Mean predicted risk against Aalen–Johansen, in numbered groups of rising risk",
+    "cohort feature model cause horizon group n predicted observed ci_low ci_high note",
+    keys="feature model cause horizon group",
+    shared=True,
+)
+FEATURE_INCIDENCE = Table(
+    "feature_incidence",
+    "Unadjusted incidence, by thirds of a leading feature",
+    "feature group cause time cif se ci_low ci_high at_risk",
+    keys="feature group cause time",
+    shared=True,
+)
+SCHOENFELD = Table(
+    "schoenfeld",
+    "Its log ratio in periods of follow-up, beside the overall one",
+    "feature model cause time events beta ci_low ci_high overall",
+    shared=True,
+)
+MARTINGALE = Table(
+    "martingale",
+    "The mean residual, in bins of its values",
+    "feature model cause value n residual ci_low ci_high",
+    shared=True,
+)
+OBSERVED_EXPECTED = Table(
+    "observed_expected",
+    "Cumulative observed and expected events, by its thirds",
+    "feature model cause group time observed expected",
+    keys="feature model cause group time",
+    shared=True,
+)
+PH_TESTS = Table(
+    "ph_tests",
+    "The test of proportional hazards for each variable in its model",
+    "feature model cause term statistic df p",
+    keys="feature model cause term",
+    shared=True,
+)
+STATUS_COUNTS = Table(
+    "status_counts",
+    "Events by group of each covariate and leading feature. An empty cause is censoring.",
+    "role variable group n cause count share",
+    keys="role variable group cause",
+    shared=True,
+)
+EVENTS_PER_COEFFICIENT = Table(
+    "events_per_coefficient",
+    "How many events each cause has for the size of the model",
+    "cause events coefficients events_per_coefficient",
+    keys="cause",
+    shared=True,
+)
+FINE_GRAY_WEIGHTS = Table(
+    "fine_gray_weights",
+    "The weights of samples kept after a competing event, their share of the risk sets, and that of the five heaviest",
+    "samples min_weight max_weight share heaviest_share",
+    shared=True,
+)
+RANKED = Table("ranked.rnk", "The [ranked list](replication.md#ranked-lists), for gene-set tools", shared=True)

@@ -1,0 +1,1 @@
+"""What the commands do that run no workflow: `init`, `predict` and `replicate`."""

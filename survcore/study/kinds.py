@@ -1,0 +1,8 @@
+"""Each kind of analysis, with the class of its settings and its `Kind`. Its rules are workflow/rules/NAME.smk."""
+
+REGISTRY = {
+    "scan": ("survcore.study.analyses:Scan", "survcore.analyses.scan:KIND"),
+    "model": ("survcore.study.model:Model", "survcore.analyses.model:KIND"),
+    "risk": ("survcore.study.risk:Risk", "survcore.analyses.risk:KIND"),
+    "joint": ("survcore.study.joint:Joint", "survcore.analyses.joint:KIND"),
+}
