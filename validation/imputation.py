@@ -48,18 +48,28 @@ def row(n: int, model: str, confounder: str, studies: int, features: int) -> dic
     rng = np.random.default_rng([n, MODELS.index(model), CONFOUNDERS.index(confounder)])
     options = {"cause": 1, "model": model, "missing_covariates": "multiple", "per": "unit", "ph_test": False}
     noise = rng.standard_normal((n, features // len(FEATURES)))
-    links = np.array(LINKS)
-    linked, effects, hits = [], [], []
+    effects, nulls = [], []
     for seed in range(studies):
         outcome, covariates, burden, causal = make_study(n, model, confounder, rng)
         effects.append(sc.scan(outcome, causal, adjust=covariates, seed=seed, **options).iloc[0])
-        following = links * burden[:, None] + np.sqrt(1 - links**2) * rng.normal(size=(n, len(links)))
-        weakly = 0.1 * burden[:, None] + np.sqrt(0.99) * noise
-        values = np.hstack([following, *(shape(weakly) for shape in FEATURES.values())])
-        table = sc.scan(outcome, values, adjust=covariates.assign(causal=causal), seed=seed, **options)
-        linked.append((-np.sign(table["beta"]) * ndtri(table["p"] / 2))[: len(links)])
-        hits.append((table["p"][len(links) :] < ALPHA).to_numpy().reshape(len(FEATURES), -1).mean(axis=1))
+        values = null_features(burden, noise, rng)
+        nulls.append(sc.scan(outcome, values, adjust=covariates.assign(causal=causal), seed=seed, **options))
+    return summary(effects, nulls)
+
+
+def null_features(burden: Floats, noise: Floats, rng: np.random.Generator) -> Floats:
+    """Those that follow the confounder closely, and then a block of each shape that follows it weakly."""
+    links = np.array(LINKS)
+    following = links * burden[:, None] + np.sqrt(1 - links**2) * rng.normal(size=(len(burden), len(links)))
+    weakly = 0.1 * burden[:, None] + np.sqrt(0.99) * noise
+    return np.hstack([following, *(shape(weakly) for shape in FEATURES.values())])
+
+
+def summary(effects: list[pd.Series], nulls: list[pd.DataFrame]) -> dict[str, float]:
+    """From each study's row of the causal feature, and its scan of `null_features`."""
     found = pd.DataFrame(effects)
+    linked = [(-np.sign(table["beta"]) * ndtri(table["p"] / 2))[: len(LINKS)] for table in nulls]
+    hits = [(table["p"][len(LINKS) :] < ALPHA).to_numpy().reshape(len(FEATURES), -1).mean(axis=1) for table in nulls]
     return {
         **{f"mean z, r = {link}": mean for link, mean in zip(LINKS, np.mean(linked, axis=0), strict=True)},
         "SD of z": np.std(linked, axis=0).max(),
@@ -67,6 +77,17 @@ def row(n: int, model: str, confounder: str, studies: int, features: int) -> dic
         "coverage": 100 * ((found["ci_low"] < np.exp(EFFECT)) & (np.exp(EFFECT) < found["ci_high"])).mean(),
         **dict(zip(FEATURES, np.mean(hits, axis=0) / ALPHA, strict=True)),
     }
+
+
+def report(table: pd.DataFrame, others_hold: bool = True) -> None:
+    print(table.to_markdown(index=False, floatfmt=".2f"))
+    within = [
+        (table.filter(like="mean z").abs() < LARGEST_MEAN_Z).all(axis=None),
+        (table["% bias"].abs() < LARGEST_BIAS).all(),
+        table["coverage"].between(*COVERAGE_LIMITS).all(),
+        table[list(FEATURES)].stack().between(*FALSE_POSITIVE_LIMITS).all(),
+    ]
+    raise SystemExit(0 if others_hold and all(within) else "Some figures are outside their limits.")
 
 
 def main() -> None:
@@ -80,15 +101,7 @@ def main() -> None:
     with ProcessPoolExecutor(options.processes) as pool:
         rows = [pool.submit(row, *cell, options.studies, options.features) for cell in cells]
         table = pd.DataFrame(each.result() for each in rows)
-    named = pd.DataFrame(cells, columns=["samples", "model", "confounder"]).join(table)
-    print(named.to_markdown(index=False, floatfmt=".2f"))
-    within = [
-        (table.filter(like="mean z").abs() < LARGEST_MEAN_Z).all(axis=None),
-        (table["% bias"].abs() < LARGEST_BIAS).all(),
-        table["coverage"].between(*COVERAGE_LIMITS).all(),
-        table[list(FEATURES)].stack().between(*FALSE_POSITIVE_LIMITS).all(),
-    ]
-    raise SystemExit(0 if all(within) else "Some figures are outside their limits.")
+    report(pd.DataFrame(cells, columns=["samples", "model", "confounder"]).join(table))
 
 
 if __name__ == "__main__":

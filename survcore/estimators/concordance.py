@@ -37,7 +37,7 @@ def concordance(fit: Fit) -> dict[str, float]:
         return dict.fromkeys(("c_index", "se", "ci_low", "ci_high"), np.nan)
     somers = weights @ balance / count
     influence = weights * (balance - somers * pairs) / count
-    se = float(np.linalg.norm(influence if sample.units is None else np.bincount(sample.units, influence)))
+    se = float(np.linalg.norm(sample.independent(influence)))
     index = float(somers + 1) / 2
     return {"c_index": index, "se": se, "ci_low": max(index - Z_95 * se, 0), "ci_high": min(index + Z_95 * se, 1)}
 

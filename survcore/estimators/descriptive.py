@@ -87,6 +87,7 @@ def table_one(variables: pd.DataFrame, groups: pd.Series | None = None, *, weigh
 
     `n` counts samples; all else follows the `weights`.
     """
+    weights = weights.iloc[:, 0] if isinstance(weights, pd.DataFrame) else weights
     sizes = np.ones(len(variables)) if weights is None else checked_weights(pd.Series(weights, variables.index))
     parts = {EVERYONE: np.arange(len(variables))}
     if groups is not None:

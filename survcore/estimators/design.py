@@ -175,7 +175,12 @@ def check_rank(
 
 
 def refuse_late_strata(outcome: Outcome, strata: NDArray[np.int64] | None, called: str = "strata") -> None:
-    """A stratum has no hazard before its first entry, as with birth cohorts on an age scale, so risks would be low."""
+    """A stratum has no hazard before its first entry, as with birth cohorts on an age scale, so risks would be low.
+
+    Nor does an outcome whose risks are `withheld` give any.
+    """
+    if outcome.withheld:
+        raise InputError(outcome.withheld)
     if strata is None or outcome.entry is None:
         return
     latest = pd.Series(outcome.entry).groupby(strata).min().max()

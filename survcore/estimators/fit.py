@@ -110,7 +110,7 @@ class Fit:
     @cached_property
     def _influence(self) -> Floats:
         """Each cluster's, or else each sample's, influence on the coefficients."""
-        return self._by_cluster(self._row_influence)
+        return self._independent(self._row_influence)
 
     def dfbeta(self) -> Floats:
         """Rows of `sample` x coefficients: about how much lower each would be without the row."""
@@ -189,7 +189,7 @@ class Fit:
         null, columns = InfluenceFit(self._sets, self._fit.columns[:, :0]), self._fit.columns @ self._fit.basis
         score = (null.observed - null.expected) @ columns
         if self.sandwich:
-            residuals = self._by_cluster(null.score_residuals(columns))
+            residuals = self._independent(null.score_residuals(columns))
             return float(score @ np.linalg.pinv(residuals.T @ residuals, hermitian=True) @ score)
         return float(score @ np.linalg.solve(columns.T @ null.curvature(columns), score))
 
@@ -235,7 +235,7 @@ class Fit:
         score -= (fit.observed - fit.expected) @ explained
         meat = variance
         if self.sandwich:
-            residuals = self._by_cluster(fit.score_residuals(columns, clock) - fit.score_residuals(explained))
+            residuals = self._independent(fit.score_residuals(columns, clock) - fit.score_residuals(explained))
             meat = residuals.T @ residuals
         tests = []
         for term, places in [*self.design.places.items(), ("global", np.arange(len(score)))] if len(score) else []:
@@ -279,6 +279,9 @@ class Fit:
     def event_rows(self) -> np.ndarray:
         """The row of `sample` that had each event, in the engine's order."""
         return self._sets.order[self._sets.event_row]
+
+    def _independent(self, residuals: Floats) -> Floats:
+        return self.sample.independent(self._in_sample_order(residuals))
 
     def _by_cluster(self, residuals: Floats) -> Floats:
         if not self._sets.cluster_count:

@@ -12,6 +12,7 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from survcore.estimators.product_limit import Ticks, product_limit
+from survcore.estimators.subcohort import Subcohort
 
 ROUNDING = 1e-14
 
@@ -44,10 +45,17 @@ class EventCounts:
         self.cif = running_sum(self.event_free[:-1, None] * self.hazards).clip(max=1)
 
 
-def standard_errors(counts: EventCounts, cause: int, cluster: NDArray[np.integer] | None) -> NDArray[np.float64]:
+def standard_errors(
+    counts: EventCounts, cause: int, cluster: NDArray[np.integer] | None, subcohort: Subcohort | None = None
+) -> NDArray[np.float64]:
     """The standard errors of one column of `counts.cif`."""
     changes, form = _influence(counts, cause)
     step, size = np.concatenate([counts.first, counts.stop]), len(counts.codes)
+    variance, magnitude = np.zeros((2, len(form)))
+    for rows, rebate in subcohort.members() if subcohort else ():
+        own = np.concatenate([rows, rows + size])
+        totals = np.column_stack([np.bincount(step[own], change, len(form)) for change in changes[own].T])
+        variance -= rebate * (totals.cumsum(axis=0) * form).sum(axis=1) ** 2
     if cluster is None:
         after = np.concatenate([changes[:size], changes[:size] + changes[size:]])
     else:
@@ -55,7 +63,6 @@ def standard_errors(counts: EventCounts, cause: int, cluster: NDArray[np.integer
         step, changes = step[order], changes[order]
         after = pd.DataFrame(changes).groupby(np.tile(cluster, 2)[order], sort=False).cumsum().to_numpy()
     after, before = np.asfortranarray(after), np.asfortranarray(after - changes)
-    variance, magnitude = np.zeros((2, len(form)))
     for i, j in combinations_with_replacement(range(3), 2):
         growth = np.bincount(step, after[:, i] * after[:, j] - before[:, i] * before[:, j], len(form))
         factor = (1 if i == j else 2) * form[:, i] * form[:, j]

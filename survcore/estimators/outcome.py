@@ -45,6 +45,8 @@ class Outcome:
     `gaps` has a row, under the sample's label, for each stretch (`from`, `to`] in which it was not observed.
     """
 
+    withheld = ""  # why these samples give no absolute risk, if they were chosen by their outcome
+
     def __init__(
         self,
         time: ArrayLike,

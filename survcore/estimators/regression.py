@@ -56,7 +56,7 @@ def fine_gray(
     if {"time_varying", "onsets"} & set(terms):
         refuse_fine_gray("fine_gray")
     sample = Sample.of(outcome, covariates, strata, weights, cluster, censoring_groups)
-    return Fit(sample, cause, "fine_gray", "breslow", Design.of(sample.covariates, **terms))
+    return Fit(sample, cause, "fine_gray", "breslow", sample.design(**terms))
 
 
 def fit_every_cause(

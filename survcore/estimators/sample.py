@@ -1,6 +1,7 @@
 """The rows of a fit: an outcome with its covariates, strata, weights and clusters, matched up and checked."""
 
 from collections.abc import Hashable, Mapping, Sequence
+from copy import copy
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, Self
@@ -14,7 +15,9 @@ from survcore.errors import InputError
 from survcore.estimators.censoring import CensoringGroups, find_censoring_groups
 from survcore.estimators.design import Design, group_codes
 from survcore.estimators.grouping import FEWEST_CLUSTERS, MOST_CENSORING_GROUPS
+from survcore.estimators.matched import signs_of_sampling
 from survcore.estimators.outcome import Outcome
+from survcore.estimators.subcohort import Subcohort, cohort_sd
 from survcore.estimators.terms import USUAL_KNOTS, Term
 
 MODELS, TIES = ("cause_specific", "fine_gray"), ("efron", "breslow")
@@ -77,6 +80,7 @@ class Sample:
     strata_values: pd.DataFrame | None = None  # as they were given, so `subject` finds a row's
     censored_by: tuple[str, ...] | None = ()  # the groups' variables; None leaves it to the data to choose them
     splines: tuple[Term, ...] = ()  # the covariates that are curves, wherever no design says otherwise
+    subcohort: Subcohort | None = None  # if the weights are those of a case-cohort sample
     varying: tuple[Hashable, ...] = ()  # the covariates that change from one of a subject's rows to the next
     interrupted: bool = False  # whether a subject's rows may leave gaps
 
@@ -104,17 +108,25 @@ class Sample:
         def codes(values: Any, name: str) -> Codes | None:
             return None if values is None or not np.size(values) else group_codes(aligned(outcome, values, name), name)
 
+        weighing = aligned(outcome, weights, "weights")
+        stratum_codes = codes(strata, "strata")
+        if not outcome.withheld and (sign := signs_of_sampling(outcome, stratum_codes, weighted=weights is not None)):
+            outcome = copy(outcome)
+            outcome.withheld = sign
         sample = cls(
             outcome,
             aligned(outcome, covariates, "The covariate table"),
             np.arange(len(outcome)),
-            codes(strata, "strata"),
-            None if weights is None else checked_weights(aligned(outcome, weights, "weights").iloc[:, 0]),
+            stratum_codes,
+            None if weights is None else checked_weights(weighing.iloc[:, 0]),
             codes(cluster, "cluster"),
             codes(censoring_groups, "censoring_groups"),
             aligned(outcome, strata, "strata") if strata is not None and np.size(strata) else None,
             None if censoring_groups is None else tuple(map(str, pd.DataFrame(censoring_groups).columns)),
+            subcohort=Subcohort.of(weighing),
         )
+        if sample.subcohort and sample.cluster is not None:
+            raise InputError("A case-cohort sample's variance takes its people for independent. Leave cluster out.")
         if not outcome.at_risk.any():
             raise InputError("No sample is ever at risk. Each needs a time after its entry, and after start.")
         sample = sample if outcome.at_risk.all() else sample.take(np.flatnonzero(outcome.at_risk))
@@ -147,11 +159,20 @@ class Sample:
             shapes = {key: keywords.get(key) for key in ("per", "splines", "reference")}
             design = replace(design, terms=Design.terms_of({name: self.values(name) for name in frame}, **shapes))
         curves = {term.variable: term for term in self.splines}
-        return replace(design, terms=tuple(curves.get(term.variable, term) for term in design.terms))
+        terms = (self._per_cohort_sd(term, frame) for term in design.terms)
+        return replace(design, terms=tuple(curves.get(term.variable, term) for term in terms))
+
+    def _per_cohort_sd(self, term: Term, frame: pd.DataFrame) -> Term:
+        if self.design_weights is None or not term.per_sd:
+            return term
+        values = frame[[term.variable]].to_numpy(float)
+        once = ~pd.DataFrame({"subject": self.subject, "value": values[:, 0]}).duplicated().to_numpy()
+        return replace(term, per=float(cohort_sd(values[once], self.design_weights[once])[0]) or 1.0)
 
     def take(self, rows: Codes) -> Self:
         coded = {name: getattr(self, name) for name in ("subject", "strata", "weights", "cluster", "censoring_groups")}
         taken: dict[str, Any] = {name: None if values is None else values[rows] for name, values in coded.items()}
+        taken["subcohort"] = self.subcohort and self.subcohort.take(rows)
         return replace(self, outcome=self.outcome.take(rows), covariates=self.covariates.iloc[rows], **taken)
 
     @property
@@ -181,6 +202,20 @@ class Sample:
                 f"{self.varying[0]!r} changes during follow-up, so it predicts no absolute risk from the start: that "
                 "would need its future. Use a landmark, or a multi-state model."
             )
+
+    @property
+    def design_weights(self) -> NDArray[np.float64] | None:
+        """The weights, if they say how many of a cohort each row stands for. Only such weights change an SD."""
+        return self.weights if self.subcohort else None
+
+    def independent(self, influence: NDArray[np.float64]) -> NDArray[np.float64]:
+        """From each row's influence, the parts whose squares add up to the variance: by cluster, or else by sample."""
+        subcohort = self.subcohort
+        units = self.units
+        if units is not None:
+            influence = pd.DataFrame(influence).groupby(units).sum().to_numpy().reshape(-1, *influence.shape[1:])
+            subcohort = subcohort and subcohort.take(np.unique(units, return_index=True)[1])
+        return subcohort.centred(influence) if subcohort else influence
 
     @property
     def predictors(self) -> pd.DataFrame:
@@ -228,6 +263,7 @@ class Sample:
             strata=self.strata,
             weights=self.weights,
             cluster=self.units,
+            drawn=list(self.subcohort.members()) if self.subcohort else (),
             censoring_groups=self.weighting.codes if retains else None,
         )
 

@@ -17,6 +17,7 @@ from survcore.estimators.outcome import Outcome
 from survcore.estimators.sample import Sample, positions
 from survcore.estimators.scanner import FeatureBlock, Options, Scanner, fewest_samples
 from survcore.estimators.stretches import TimeVarying, stretched
+from survcore.estimators.subcohort import cohort_sd
 
 
 def scan(
@@ -81,16 +82,18 @@ def prepare_scan(
     imputed: Imputed | None = None,
 ) -> Callable[[Any, Sequence[Any] | None, str, float], pd.DataFrame]:
     """Make the covariate-only fit once, for a scan whose features come in blocks."""
-    subjects, rows = np.unique(sample.subject, return_inverse=True)
+    subjects, first, rows = np.unique(sample.subject, return_index=True, return_inverse=True)
+    table = partial(_table, outcome, subjects, None if sample.design_weights is None else sample.design_weights[first])
     if imputed is None:
-        return partial(_table, outcome, subjects, None, Scanner(sample, cause, model, options, rows, len(subjects)))
+        return partial(table, None, Scanner(sample, cause, model, options, rows, len(subjects)))
     scanner = PooledScanner(sample, imputed, cause, model, options)
-    return partial(_table, outcome, subjects, rows if len(rows) > len(subjects) else None, scanner)
+    return partial(table, rows if len(rows) > len(subjects) else None, scanner)
 
 
 def _table(
     outcome: Outcome,
     subjects: np.ndarray,
+    design_weights: np.ndarray | None,
     stretch_subject: np.ndarray | None,
     scanner: Scanner | PooledScanner,
     features: Any,
@@ -126,7 +129,7 @@ def _table(
         usable = np.where(counts < fewest_samples(len(own), max_missing), np.nan, own)[stretch_subject]
         others = [other[stretch_subject] for other in others]
         rare = too_rare(own.to_numpy().T, scanner.options.min_carriers)
-        repeated = FeatureBlock(usable, names[part], others, sd=own.std().to_numpy(), rare=rare)
+        repeated = FeatureBlock(usable, names[part], others, sd=cohort_sd(own.to_numpy(), design_weights), rare=rare)
         columns = scanner.estimate(repeated).columns(names[part], per)
         carriers = (own > own.min()).sum().astype("Int64").mask(columns["carriers"].isna()).array
         return columns | {"n": counts, "events": events, "carriers": carriers}

@@ -24,6 +24,7 @@ from survcore.estimators.associations import Estimates, Heading
 from survcore.estimators.carriers import MIN_CARRIERS, count_carriers, too_rare
 from survcore.estimators.design import Design, check_rank, group_codes
 from survcore.estimators.sample import Codes, Sample
+from survcore.estimators.subcohort import cohort_sd
 from survcore.estimators.wald import Floats
 
 _FIRST_PER_CARRIER = 20
@@ -99,6 +100,7 @@ class Scanner:
         self.subject = sample.subject
         self.modifier = np.zeros(0)  # by row of the sample
         self.subgroups: dict[str, float] = {}
+        self._design_weights = sample.design_weights
         self.projection: Projection | None = None
         adaptive = sample.censored_by is None
         if self.sets.fine_gray and len(self.sets.weighted.rows):
@@ -192,6 +194,9 @@ class Scanner:
             raise InputError(f"Feature {name!r} has an infinite value. Correct it, or make it missing.")
         if features.sd is not None:
             results[block.SD] = features.sd
+        elif self._design_weights is not None:
+            once = self.sets.order[self._counted]
+            results[block.SD] = cohort_sd(values[self.rows[once]], self._design_weights[once])
         tested = np.isin(results[block.STATUS], (block.OK, block.PENALISED, block.SCREENED_OUT))
         results[block.STATUS, tested & (features.rare | self._rare_in_a_subgroup(values))] = block.FILTERED
         return Estimates(self.heading, results)
@@ -282,6 +287,8 @@ def _circumstances(sample: Sample, cause: Hashable) -> Floats:
     for codes in (sample.strata, sample.censoring_groups):
         if codes is not None:
             columns.append(np.bincount(codes, seen)[codes] / np.bincount(codes)[codes])
-    if sample.weights is not None:
+    if sample.subcohort:  # a sample's own weight would give its outcome away
+        columns.append(sample.subcohort.weight[sample.subcohort.stratum])
+    elif sample.weights is not None:
         columns.append(sample.weights**2)
     return np.column_stack(columns)

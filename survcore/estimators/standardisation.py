@@ -159,8 +159,7 @@ class Standardiser:
             by_row, extra = fit.influence_on(gradients[number], estimate.by_jump[:, number].T[cells])
             influence = influence + by_row
             further.append(extra)
-        if self.sample.cluster is not None:
-            influence = np.column_stack([np.bincount(self.sample.cluster, column) for column in influence.T])
+        influence = self.sample.independent(influence)
         return sum((rows.T @ rows for rows in further), influence.T @ influence)
 
     def table(self, time: float, risk: Estimate, *, sampled: bool) -> list[dict]:

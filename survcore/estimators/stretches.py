@@ -14,6 +14,7 @@ from numpy.typing import NDArray
 from survcore.errors import InputError
 from survcore.estimators.outcome import Outcome, merged_times, moment
 from survcore.estimators.sample import Codes, Sample, aligned
+from survcore.estimators.subcohort import cohort_sd
 from survcore.estimators.visits import numeric_columns, whose_and_when
 from survcore.estimators.wald import Floats
 
@@ -57,6 +58,7 @@ class Stretches:
     def __init__(self, subjects: Sample, varying: TimeVarying) -> None:
         outcome = subjects.outcome
         self._index = outcome.index
+        self._design_weights = subjects.design_weights
         self._visits = pd.DataFrame() if varying.visits is None else varying.visits
         visitor, visited = np.zeros(0, int), np.zeros(0)
         if varying.visits is not None:
@@ -105,7 +107,10 @@ class Stretches:
     def carried(self, markers: Sequence[Hashable]) -> tuple[Floats, Floats]:
         """Each marker's last value at the start of each stretch, and the SD of its measurements."""
         measured = self._measured(markers, factors=False)
-        return self._carry(measured).to_numpy(float)[self._latest], measured[self._fitted].std().to_numpy()
+        weights = None if self._design_weights is None else self._design_weights[self._visitor[self._fitted]]
+        return self._carry(measured).to_numpy(float)[self._latest], cohort_sd(
+            measured[self._fitted].to_numpy(), weights
+        )
 
     def count_subjects(self, values: Floats) -> NDArray[np.int64]:
         """For each column of `carried`. A subject with any value has one in its last stretch."""

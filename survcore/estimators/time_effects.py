@@ -41,9 +41,7 @@ def smoothed_coefficients(fit: Fit) -> pd.DataFrame:
     shown = np.unique(np.searchsorted(time, time[np.linspace(0, SHOWN_SHARE * len(time), POINTS).astype(int)]))
     tables = []
     for column, term in enumerate(fit.design.names):
-        influence = solver * errors[:, column, None]
-        if events.cluster is not None:
-            influence = pd.DataFrame(influence).groupby(events.cluster).sum().to_numpy()
+        influence = events.independent(solver * errors[:, column, None])
         beta = basis[shown] @ slopes[:, column]
         margin = Z_95 * np.sqrt(((basis[shown] @ (influence.T @ influence)) * basis[shown]).sum(axis=1).clip(0))
         values = (term, time[shown], beta, beta - margin, beta + margin, fit.beta[column])

@@ -94,7 +94,7 @@ class Link:
         return regression.slopes + self._draws[:, :, None] * np.sqrt(np.nan_to_num(regression.variance, posinf=0))
 
     def first_order(self, regression: Regression, coefficients: Floats, expected: Floats) -> tuple[Floats, Floats]:
-        """Imputations x features: the change in each score's deviate. And by feature, the size of the move behind it.
+        """Imputations x features: the change in each estimate. And by feature, the size of the move behind it.
 
         The linear predictor moves by γ′C·a·e/v, which takes Σ μ·e·γ′C·a·e/v from the score, for the expected counts μ.
         """
@@ -106,7 +106,7 @@ class Link:
         totals = pull.T @ squares
         information = expected @ squares
         with np.errstate(invalid="ignore", divide="ignore"):
-            change = -(self._drawn_slopes(regression) * totals).sum(axis=1) / regression.variance / np.sqrt(information)
+            change = -(self._drawn_slopes(regression) * totals).sum(axis=1) / regression.variance / information
             told = np.einsum("kf,kl,lf->f", regression.slopes, self._total, regression.slopes) / len(self.rows)
             # A long tail moves its few samples further than the average shows.
             tails = np.einsum("ij,ij->j", squares, squares) / (3 * len(squares) * regression.variance**2)

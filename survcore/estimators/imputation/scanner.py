@@ -102,7 +102,9 @@ class PooledScanner:
         """Fill in `draws`. Returns the first imputation's exact results, and the features to refit in all."""
         fields = [block.CONTRASTS, block.CONTRASTS + 1, block.DEVIATE]
         beta, variance, deviate = np.array([results[fields] for results in screened]).transpose(1, 0, 2)
-        change, move = self._first_order(features.values)
+        shift, move = self._first_order(features.values)
+        with np.errstate(invalid="ignore", divide="ignore"):
+            change = shift / np.sqrt(variance)  # in the deviate
         refitted = ~(np.abs(change.mean(axis=0)) * move < _LARGEST_ERROR) | ~np.isfinite(beta + variance).all(axis=0)
 
         scanner = self._scanners[0]
@@ -111,19 +113,19 @@ class PooledScanner:
         first = scanner.fit_exactly(features, screened[0])
         with np.errstate(invalid="ignore", divide="ignore"):
             se = first.se[0] * np.sqrt(variance / variance[0])
-        draws[:, :, 0] = first.beta[0] + beta - beta[0] + change * se, se, first.deviate + deviate - deviate[0] + change
+        draws[:, :, 0] = first.beta[0] + beta - beta[0] + shift, se, first.deviate + deviate - deviate[0] + change
         return first, refitted
 
     def _first_order(self, values: np.ndarray) -> tuple[Floats, Floats]:
         coefficients = np.mean([scanner.coefficients for scanner in self._scanners], axis=0)
         expected = np.mean([each.null.expected[np.argsort(each.sets.order)] for each in self._scanners], axis=0)
-        changes, moves = [], []
+        shifts, moves = [], []
         with one_blas_thread(), np.errstate(invalid="ignore"):  # an infinite value is named by the fit
             for part in _parts(np.arange(values.shape[1]), len(values)):
-                change, move = self._link.first_order(self._link.regress(values[:, part]), coefficients, expected)
-                changes.append(change)
+                shift, move = self._link.first_order(self._link.regress(values[:, part]), coefficients, expected)
+                shifts.append(shift)
                 moves.append(move)
-        return np.hstack(changes), np.concatenate(moves)
+        return np.hstack(shifts), np.concatenate(moves)
 
     def _by_subject(self, values: np.ndarray) -> np.ndarray:
         """A feature that varies in time counts by each subject's mean."""

@@ -39,7 +39,8 @@ def _cluster_scores(fit: Estimation, point: Point) -> Floats:
     scores = np.zeros((fit.clusters.max() + 1, len(point.theta)))
     for rows, places, parts in point.shares:
         np.add.at(scores, (fit.clusters[rows, None], places), parts.T)
-    return scores
+    subcohort = fit.setting.sample.subcohort
+    return subcohort.take(fit.subjects.position).centred(scores) if subcohort else scores
 
 
 def association_deviate(fit: Estimation, place: int) -> float:

@@ -16,6 +16,7 @@ from survcore.estimators.multiplicity import adjust_p
 from survcore.estimators.outcome import Outcome
 from survcore.estimators.sample import TIES, choose
 from survcore.estimators.scanner import one_blas_thread
+from survcore.estimators.subcohort import cohort_sd
 from survcore.estimators.wald import neg_log10_two_sided, ratio_columns, two_sided
 
 BESIDE = ("status", "beta", "se", "hr", "ci_low", "ci_high", "p")
@@ -73,7 +74,8 @@ def _rows(fit: Estimation, codes: Sequence[int], per: str, ph_test: bool) -> Ite
     setting, values = fit.setting, fit.marker.value
     if per == "auto":
         per = "unit" if np.isin(values, (0, 1, 2)).all() else "sd"
-    scale = float(values.std(ddof=1)) if per == "sd" and len(values) > 1 else 1.0
+    weights = fit.mean_weight * fit.subjects.weight[fit.marker.subject] if setting.sample.subcohort else None
+    scale = float(cohort_sd(values[:, None], weights)[0]) if per == "sd" and len(values) > 1 else 1.0
     common = {"feature": fit.name, "model": "joint", "n": len(fit.subjects), "per": per, "scale": scale}
     common |= {"measurements": len(values), "late_measurements": fit.late}
     failure = None

@@ -58,9 +58,7 @@ def _covariance(fits: Sequence[Fit], member: np.ndarray) -> Floats:
         terms = len(fit.beta)
         by_jump = np.hstack([np.zeros((fit.events, terms)), member[fit.event_rows]])
         parts.append(fit.influence_on(np.eye(terms, by_jump.shape[1]), by_jump))
-    influence, cluster = np.hstack([by_row for by_row, _ in parts]), fits[0].sample.cluster
-    if cluster is not None:
-        influence = np.column_stack([np.bincount(cluster, column) for column in influence.T])
+    influence = fits[0].sample.independent(np.hstack([by_row for by_row, _ in parts]))
     return influence.T @ influence + block_diag(*(further.T @ further for _, further in parts))
 
 
