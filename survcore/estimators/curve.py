@@ -25,6 +25,12 @@ def just_before(times: ArrayLike) -> NDArray[np.float64]:
     return -just_after(np.negative(times))
 
 
+def with_horizons(events: NDArray[np.float64], horizons: NDArray[np.float64]) -> NDArray[np.float64]:
+    """The event times and the sorted horizons; a horizon stands for an event time that is tied with it."""
+    tied = np.searchsorted(horizons, just_after(events), "right") > np.searchsorted(horizons, just_before(events))
+    return np.union1d(events[~tied], horizons)
+
+
 class Curve:
     """The estimate for one set of samples, each of which is at risk at some time."""
 
@@ -40,12 +46,6 @@ class Curve:
         # Once everyone at risk has had an event, those who enter later can no longer move the curve.
         emptied = (self.counts.surviving == 0) & (self.counts.times <= self.entries[-1])
         self.withheld_from = self.counts.times[emptied].min(initial=np.inf)
-
-    def times_with(self, horizons: NDArray[np.float64]) -> NDArray[np.float64]:
-        """The event times and the horizons; a horizon stands for an event time that is tied with it."""
-        events = self.counts.times
-        tied = np.searchsorted(horizons, just_after(events), "right") > np.searchsorted(horizons, just_before(events))
-        return np.union1d(events[~tied], horizons)
 
     def at_risk(self, times: NDArray[np.float64]) -> NDArray[np.intp]:
         before = just_before(times)
@@ -66,14 +66,17 @@ class Curve:
             tables.append(pd.DataFrame({"cause": [cause] * len(times), "time": times, **estimates, **context}))
         return pd.concat(tables, ignore_index=True)
 
-    def notes(self, times: NDArray[np.float64]) -> tuple[NDArray[np.object_], NDArray[np.bool_]]:
-        """For each time: any doubt about the curve there, and whether it is unknown."""
+    def notes(
+        self, times: NDArray[np.float64], end: float | None = None
+    ) -> tuple[NDArray[np.object_], NDArray[np.bool_]]:
+        """For each time: any doubt about the curve there, and whether it is unknown. `end` is that of follow-up."""
+        end = self.exits[-1] if end is None else end
         note, unknown = np.full(len(times), "", object), np.zeros(len(times), bool)
         note[:] = self.thin_beginning() if self.has_errors else "These samples lie in too few clusters for an interval."
         for where, reason in (
             (just_after(times) >= self.withheld_from, self.withholding()),
             (just_after(times) < self.entries[0], f"Nobody enters before {self.entries[0]:g}."),
-            (times > just_after(self.exits[-1]), f"Follow-up ends at {self.exits[-1]:g}."),
+            (times > just_after(end), f"Follow-up ends at {end:g}."),
         ):
             note[where] = reason
             unknown |= where

@@ -7,7 +7,7 @@ import pandas as pd
 from numpy.typing import ArrayLike
 
 from survcore.errors import InputError
-from survcore.estimators.curve import Curve, just_after
+from survcore.estimators.curve import Curve, just_after, with_horizons
 from survcore.estimators.grouping import EVERYONE, group_label
 from survcore.estimators.outcome import Outcome
 from survcore.estimators.sample import Sample, aligned
@@ -57,5 +57,5 @@ def samples_by_group(outcome: Outcome, groups: Any, weights: Any, cluster: Any) 
 
 def incidence_table(curves: dict[str, Curve], horizons: ArrayLike) -> pd.DataFrame:
     times = np.unique(np.asarray(horizons, float))
-    tables = {name: curve.at(curve.times_with(times)) for name, curve in curves.items()}
+    tables = {name: curve.at(with_horizons(curve.counts.times, times)) for name, curve in curves.items()}
     return pd.concat(tables, names=["group"]).reset_index("group").reset_index(drop=True)

@@ -53,28 +53,28 @@ def restricted_means(
     def lost(label: str, horizon: float) -> dict[Hashable, TimeLost]:
         return dict(_lost(curves[label], samples[label], horizon, len(outcome)))
 
-    return area_table(lost, samples, groups, reference, times)
+    return area_table(lost, {label: part.outcome for label, part in samples.items()}, groups, reference, times)
 
 
 def area_table(
     time_lost: Callable[[str, float], Mapping[Hashable, TimeLost]],
-    samples: Mapping[str, Sample],
+    outcomes: Mapping[str, Outcome],
     groups: Any,
     reference: Hashable | None,
     horizons: Floats,
 ) -> pd.DataFrame:
-    """`time_lost` gives a group's by a horizon, to each cause. `samples` are each group's, until their first event."""
-    begin = samples[EVERYONE].outcome.first_entry
-    labels = [label for label in samples if label != EVERYONE]
+    """`time_lost` gives a group's by a horizon, to each cause. `outcomes` are the groups' first events."""
+    begin = outcomes[EVERYONE].first_entry
+    labels = [label for label in outcomes if label != EVERYONE]
     usual = labels[usual_reference(labels, groups)] if labels else None
     base = usual if reference is None else group_label(reference)
     if reference is not None and base not in labels:
         raise InputError(f"reference is {reference!r}. Choose one of the groups: {labels[:20]}.")
-    late = _late_entry([samples[label].outcome for label in labels])
+    late = _late_entry([outcomes[label] for label in labels if len(outcomes[label])])
     rows = []
     for horizon in horizons:
-        lost = {label: _with_total(time_lost(label, horizon)) for label in samples}
-        for label in samples:
+        lost = {label: _with_total(time_lost(label, horizon)) for label in outcomes}
+        for label in outcomes:
             for cause, own in lost[label].items():
                 about = {"group": label, "cause": cause, "horizon": horizon}
                 if late and label != EVERYONE:
