@@ -1,6 +1,6 @@
 """Does the validation tell the truth? Simulations with known risks.
 
-python -m validation.risk [noise] [calibration] [gain]
+python -m validation.risk [noise] [calibration] [gain] [panels]
 """
 
 import sys
@@ -13,10 +13,17 @@ import survcore as sc
 
 HORIZON, OTHER_RATE = 3.0, 0.2
 IDEAL = pd.Series({"oe_ratio": 1, "calibration_intercept": 0, "calibration_slope": 1})
+# The log hazard ratio of a term, the number of features, that of three of them, and how the second model uses them.
 GAIN_DESIGNS = {
-    "noise, beside a two-level term": (0.5, 0, False),
-    "noise, no term, 50 clusters": (None, 0, True),
-    "three planted features": (0.5, 0.25, False),
+    "a signature of noise, beside a two-level term": {"two_levels": True},
+    "a signature of noise, no term, 50 clusters": {"term": 0, "families": True},
+    "a signature with 3 of 20 planted": {"two_levels": True, "planted": 0.25},
+    "the same, stronger": {"planted": 0.45},
+    "3 of 500 planted": {"features": 500, "planted": 0.35},
+    "10 more terms, all noise": {"features": 10, "use": "added"},
+    "3 more terms, all planted": {"features": 3, "planted": 0.25, "use": "added"},
+    "another score, as good": {"features": 1, "planted": 0.5, "use": "instead"},
+    "noise against noise": {"term": 0, "features": 3, "use": "instead"},
 }
 
 
@@ -93,31 +100,39 @@ def calibration(runs: int = 400, size: int = 3000) -> None:
         print(f"| {label} | {' | '.join(f'{share:.1%}' for share in shares)} |", flush=True)
 
 
-def gains(seed: int, term: float | None, planted: float, families: bool) -> pd.DataFrame:
-    """What a signature from 20 features adds to a two-level term, or to none, in 300 samples.
-
-    The `truth` is the gain of the folds' models in 10,000 other samples.
-    """
-    random, cluster = np.random.default_rng(seed), np.arange(300) // 6 if families else None
-    z, x = random.integers(0, 2, 10_300), random.standard_normal((10_300, 20))
-    rate, terms = 0.2 * np.exp((term or 0) * z + planted * x[:, :3].sum(axis=1)), pd.DataFrame({"z": z})
-    outcome, terms, method = (
-        follow_up(random, rate[:300], 0.1),
-        terms if term else terms[[]],
-        {"cause": 1, "model": "fine_gray"},
-    )
+def gains(
+    seed: int,
+    term: float = 0.5,
+    two_levels: bool = False,
+    features: int = 20,
+    planted: float = 0,
+    use: str = "signature",
+    families: bool = False,
+) -> pd.DataFrame:
+    """A second model's gain over a first, in 300 samples. The `truth` is that of the folds' models in 6,000 others."""
+    random = np.random.default_rng([seed, 1])
+    cluster = np.arange(300) // 6 if families else None
+    z = pd.DataFrame({"z": random.integers(0, 2, 6300) if two_levels else random.standard_normal(6300)})
+    x = pd.DataFrame(random.standard_normal((6300, features))).add_prefix("g")
+    rate = 0.2 * np.exp(term * z["z"] + planted * x.iloc[:, :3].sum(axis=1)).to_numpy()
+    outcome = follow_up(random, rate[:300], 0.1)
+    method = {"cause": 1, "model": "fine_gray"}
     fold = sc.cross_validate(outcome, horizons=[HORIZON], folds=5, cluster=cluster, **method)["fold"].to_numpy()
-    judged, aucs, cases = [], [], true_risk(rate[300:])
-    for signature in (False, True):
+    first = z[[]] if families else z
+    second = {"signature": (first, x), "added": (first.join(x), None), "instead": (x, None)}[use]
+    cases = true_risk(rate[300:])
+    judged, truths = [], []
+    for terms, candidates in ((first, None), second):
         risks = []
         for rows in (np.flatnonzero(fold != number) for number in range(1, 6)):
-            features = {"features": x[rows], "inner_folds": 3} if signature else {}
-            model = sc.risk_model(outcome.take(rows), terms.iloc[rows], **method, **features)
-            risks.append(model.predict(terms, [HORIZON], features=x).to_numpy()[:, 0])
+            signature = {} if candidates is None else {"features": candidates.iloc[rows], "inner_folds": 3}
+            model = sc.risk_model(outcome.take(rows), terms.iloc[rows], **method, **signature)
+            risks.append(model.predict(terms, [HORIZON], features=candidates).to_numpy()[:, 0])
         held_out = pd.DataFrame({"risk": np.choose(fold - 1, [risk[:300] for risk in risks]), "fold": fold})
         judged.append(sc.validate(outcome, held_out, cause=1, horizon=HORIZON, cluster=cluster))
-        aucs.append(np.mean([true_auc(risk[300:], cases) for risk in risks]))
-    return judged[1].gain_over(judged[0]).query("metric == 'auc'").assign(truth=aucs[1] - aucs[0])
+        true_figures = [(true_auc(risk[300:], cases), np.mean((risk[300:] - cases) ** 2)) for risk in risks]
+        truths.append(np.mean(true_figures, axis=0))
+    return judged[1].gain_over(judged[0]).query("metric in ['auc', 'brier']").assign(truth=truths[1] - truths[0])
 
 
 def true_auc(predicted: np.ndarray, risk: np.ndarray) -> float:
@@ -126,18 +141,51 @@ def true_auc(predicted: np.ndarray, risk: np.ndarray) -> float:
     return cases @ (controls.cumsum() - controls / 2) / cases.sum() / controls.sum()
 
 
-def gain(runs: int = 150) -> None:
-    print("| design | true gain in AUC | estimated | gain claimed | coverage |\n" + "|---" * 5 + "|")
+def gain(runs: int = 300) -> None:
+    print("| second model | true gain in AUC | gain claimed | falsely | coverage | of Brier's |\n" + "|---" * 6 + "|")
     for label, design in GAIN_DESIGNS.items():
-        rows = pd.concat(gains(seed, *design) for seed in range(runs)).round(9)
-        claimed, covered = (rows.ci_low > 0).mean(), rows.truth.between(rows.ci_low, rows.ci_high).mean()
-        print(
-            f"| {label} | {rows.truth.mean():.3f} | {rows.estimate.mean():.3f} | {claimed:.1%} | {covered:.1%} |",
-            flush=True,
-        )
+        rows = pd.concat(gains(seed, **design) for seed in range(runs)).round(9)
+        covered = rows.truth.between(rows.ci_low, rows.ci_high).groupby(rows.metric).mean()
+        auc = rows[rows.metric == "auc"]
+        shares = [(auc.ci_low > 0).mean(), ((auc.ci_low > 0) & (auc.truth <= 0)).mean(), *covered]
+        print(f"| {label} | {auc.truth.mean():.3f} | {' | '.join(f'{share:.1%}' for share in shares)} |", flush=True)
+
+
+def panel_study(seed: int, planted: int, max_features: int | None) -> dict[str, float]:
+    """A signature of 1,000 features in 300 samples, with three risk groups."""
+    random = np.random.default_rng(seed)
+    x = random.standard_normal((300, 1000))
+    outcome = follow_up(random, 0.2 * np.exp(0.5 * x[:, :planted].sum(axis=1)), 0.1)
+    settings = {"cause": 1, "features": x, "max_features": max_features, "model": "fine_gray", "inner_folds": 3}
+    settings |= {"risk_groups": [1 / 3, 2 / 3], "horizon": HORIZON}
+    held_out = sc.cross_validate(outcome, horizons=[HORIZON], folds=5, **settings)
+    model = sc.risk_model(outcome, **settings)
+    found = figures(outcome, held_out)
+
+    def separate(groups: pd.DataFrame) -> bool:
+        group = groups["group"].to_numpy(int)
+        if not np.ptp(group) or sc.risk_group_test(outcome, groups, cause=1).p >= 0.05:
+            return False
+        risks = sc.aalen_johansen(outcome, group, horizons=[HORIZON]).query("cause == 1 and time == @HORIZON")
+        return risks["cif"].iloc[-1] > risks["cif"].iloc[1]
+
+    return {
+        "features": len(model.features),
+        "planted ones": sum(f"x{number + 1}" in model.features for number in range(planted)),
+        "AUC": found.estimate["auc"],
+        "AUC clearly over 0.5": found.ci_low["auc"] > 0.5,
+        "held-out groups separate": separate(held_out),
+        "apparent groups would": separate(model.groups(None, features=x).to_frame()),
+    }
+
+
+def panels(runs: int = 100) -> None:
+    for planted, max_features in ((0, 10), (0, None), (4, 10), (4, None)):
+        means = pd.DataFrame(panel_study(seed, planted, max_features) for seed in range(runs)).mean()
+        print(f"{planted} planted, max_features {max_features}: {means.round(3).to_dict()}", flush=True)
 
 
 if __name__ == "__main__":
     with threadpool_limits(1):
-        for part in sys.argv[1:] or ("noise", "calibration", "gain"):
-            {"noise": noise, "calibration": calibration, "gain": gain}[part]()
+        for part in sys.argv[1:] or ("noise", "calibration", "gain", "panels"):
+            {"noise": noise, "calibration": calibration, "gain": gain, "panels": panels}[part]()

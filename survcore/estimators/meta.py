@@ -31,10 +31,8 @@ def meta_analysis(scans: Mapping[str, pd.DataFrame]) -> pd.DataFrame:
     freedom = np.where(count > 1, count - 1, np.nan)
     fixed, fixed_se, spread = _pooled(values, weights)
     with np.errstate(divide="ignore", invalid="ignore"):
-        tau2 = np.maximum(spread - freedom, 0) / (weights.sum(axis=1) - (weights**2).sum(axis=1) * fixed_se**2)
         i2 = np.where(spread > freedom, 1 - freedom / spread, 0 * freedom)
-    random, random_se, left = _pooled(values, np.nan_to_num(weights / (1 + weights * tau2[:, None])))
-    random_se *= np.sqrt(np.maximum(left / freedom, 1))
+    random, random_se, tau2 = random_effects(values, weights)
     later, later_se, _ = _pooled(values[:, 1:], weights[:, 1:])
     first, first_se = beta.iloc[:, 0].to_numpy(), se.iloc[:, 0].to_numpy()
     columns = {
@@ -59,6 +57,17 @@ def meta_analysis(scans: Mapping[str, pd.DataFrame]) -> pd.DataFrame:
     }
     table = adjust_p(pd.DataFrame(columns, beta.index).reset_index())
     return table.assign(replicated=_replicated(table)).join(variants, on="feature")
+
+
+def random_effects(values: Floats, weights: Floats) -> tuple[Floats, Floats, Floats]:
+    """For each row of estimates and inverse variances: the mean, its standard error, and the variance between them."""
+    count = (weights > 0).sum(axis=1)
+    freedom = np.where(count > 1, count - 1, np.nan)
+    _, fixed_se, spread = _pooled(values, weights)
+    with np.errstate(divide="ignore", invalid="ignore"):
+        tau2 = np.maximum(spread - freedom, 0) / (weights.sum(axis=1) - (weights**2).sum(axis=1) * fixed_se**2)
+    mean, se, left = _pooled(values, np.nan_to_num(weights / (1 + weights * tau2[:, None])))
+    return mean, se * np.sqrt(np.maximum(left / freedom, 1)), tau2
 
 
 def _refuse_unfit(scans: Mapping[str, pd.DataFrame]) -> None:

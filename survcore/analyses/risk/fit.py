@@ -22,9 +22,9 @@ from survcore.cohort.risk import read_profiles
 from survcore.estimators.comparisons import ratio_table
 from survcore.estimators.curve import cloglog_interval
 from survcore.estimators.prediction.intervals import risk_errors
-from survcore.estimators.prediction.library import curves_for, with_strata
+from survcore.estimators.prediction.library import curves_for
 from survcore.estimators.prediction.model import CLINICAL
-from survcore.estimators.prediction.training import Training
+from survcore.estimators.prediction.training import Training, with_strata
 from survcore.study.risk import APPARENT, CROSS_VALIDATED, PROFILES, Risk
 
 _KEYS = ["sample", "model", "predictors", "cause", "horizon"]

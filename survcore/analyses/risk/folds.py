@@ -8,7 +8,7 @@ from survcore.analyses.risk.predictor import COLUMNS, Predictor
 from survcore.analyses.tables import stacked
 from survcore.analyses.task import Task
 from survcore.errors import InputError
-from survcore.estimators.prediction.library import with_strata
+from survcore.estimators.prediction.training import with_strata
 from survcore.study.risk import Risk
 
 

@@ -1,11 +1,13 @@
 """The elastic net's solutions along falling penalties.
 
-It minimises -loglik / n + penalty * (alpha |b| + (1 - alpha) b^2 / 2), summed over standardised features. Each
-solution is a proximal Newton iteration on a working set, whose information is kept while it still serves. One
+It minimises -loglik / n + penalty * factor * (alpha |b| + (1 - alpha) b^2 / 2), summed over standardised features.
+Each solution is a proximal Newton iteration on a working set, whose information is kept while it still serves. One
 single-precision pass over all the features then shows that no other one belongs in the set.
 """
 
+from copy import copy
 from dataclasses import dataclass
+from typing import Self
 
 import numpy as np
 from numpy.typing import NDArray
@@ -46,6 +48,14 @@ class Standardised:
             self.centre[rows], self.scale[rows] = centre, scale
             np.multiply(block, 1 / scale[:, None], out=self.single[rows], casting="same_kind")
 
+    def take(self, features: Rows | slice) -> Self:
+        part = copy(self)
+        part.values = self.values[features]
+        part.single = self.single[features]
+        part.centre = self.centre[features]
+        part.scale = self.scale[features]
+        return part
+
     def exact(self, features: Rows) -> Floats:
         columns = (self.values[features] - self.centre[features, None]) / self.scale[features, None]
         columns[np.isnan(columns)] = 0
@@ -61,9 +71,15 @@ class Solution:
 
 
 class Path:
-    """`rows` gives the sample of each row of the risk sets. `clinical`, samples x terms, is not penalised."""
+    """`rows` gives the sample of each row of the risk sets. `clinical`, samples x terms, is not penalised.
 
-    def __init__(self, sets: RiskSets, rows: Rows, clinical: Floats, features: Standardised, alpha: float) -> None:
+    `factors` multiply each feature's penalty, and are at least 1.
+    """
+
+    def __init__(
+        self, sets: RiskSets, rows: Rows, clinical: Floats, features: Standardised, alpha: float, factors: Floats
+    ) -> None:
+        self.factors = factors
         self.rows, self.features, self.alpha, self.size = rows, features, alpha, len(rows)
         null = SingleFit(sets, clinical[rows])
         self.basis = null.basis * np.sqrt(self.size)
@@ -125,15 +141,16 @@ class Path:
     def _screen(self) -> Floats:
         residual = np.zeros(self.features.values.shape[1], np.float32)
         residual[self.rows] = self.residual
-        return np.abs(self.features.single @ residual)
+        return np.abs(self.features.single @ residual) / self.factors
 
     def _converge(self, penalty: float) -> bool:
-        penalised = np.arange(len(self.beta)) >= self.free
-        lasso, ridge = penalty * self.alpha * penalised, penalty * (1 - self.alpha) * penalised
+        factors = np.append(np.zeros(self.free), self.factors[self.working])
+        lasso = penalty * self.alpha * factors
+        ridge = penalty * (1 - self.alpha) * factors
         tolerance, previous = TOLERANCE * penalty * self.alpha, np.inf
 
         def objective(beta: Floats) -> float:
-            return self._move_to(beta) + lasso @ np.abs(beta) + ridge @ beta**2 / 2
+            return float(self._move_to(beta) + lasso @ np.abs(beta) + ridge @ beta**2 / 2)
 
         value = objective(self.beta)
         for _ in range(_MOST_STEPS):

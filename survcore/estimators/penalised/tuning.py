@@ -1,7 +1,7 @@
 """Chooses the penalty by cross-validated partial likelihood."""
 
-from collections.abc import Hashable
-from dataclasses import dataclass
+from collections.abc import Hashable, Mapping
+from dataclasses import dataclass, replace
 
 import numpy as np
 import pandas as pd
@@ -9,6 +9,7 @@ import pandas as pd
 from survcore.engine.given import Likelihood
 from survcore.estimators.censoring import processes
 from survcore.estimators.folds import assign_folds
+from survcore.estimators.penalised.panel import SHRINKAGES, Panels
 from survcore.estimators.penalised.path import Path, Solution, Standardised
 from survcore.estimators.sample import Sample
 from survcore.estimators.wald import Floats
@@ -31,11 +32,13 @@ class Problem:
     clinical: Floats
     features: Standardised
     alpha: float
+    factors: Floats | None = None  # of each feature's penalty
 
     def path(self, rows: np.ndarray | None = None) -> Path:
         rows = np.arange(len(self.clinical)) if rows is None else rows
         sets = self.sample.take(rows).risk_sets(self.cause, self.model, self.ties)
-        return Path(sets, rows[sets.order], self.clinical, self.features, self.alpha)
+        factors = np.ones(len(self.features.scale)) if self.factors is None else self.factors
+        return Path(sets, rows[sets.order], self.clinical, self.features, self.alpha, factors)
 
     def predictor(self, solution: Solution) -> Floats:
         return self.clinical @ solution.clinical + solution.beta @ self.features.exact(solution.features)
@@ -60,38 +63,76 @@ def penalties(largest: float) -> Floats:
     return largest * np.geomspace(1, SMALLEST_SHARE, STEPS)
 
 
-def tune(problem: Problem, folds: int, seed: int) -> tuple[Solution, pd.DataFrame]:
+def tune(problem: Problem, folds: int, seed: int, most: int | None = None) -> tuple[Solution, pd.DataFrame]:
     """The best solution, and the search: penalty, features, and the held-out log likelihood less that of the first.
 
     A fold scores the likelihood of all samples less that of its training samples, as Verweij and van Houwelingen's.
+    With `most`, the solution is a panel of no more features, and the folds also choose how far to shrink it.
     """
-    sample, whole = problem.sample, problem.path()
+    sample = problem.sample
     events = sample.outcome.codes == sample.outcome.code(problem.cause)
     weights = np.ones(len(events)) if sample.weights is None else sample.weights / sample.weights.mean()
     fold = assign_folds(sample, folds, seed)
-    paths = [problem.path(np.flatnonzero(fold != k)) for k in range(folds) if events[fold != k].any()]
+    whole = problem.path()
+    paths = [whole, *(problem.path(np.flatnonzero(fold != k)) for k in range(folds) if events[fold != k].any())]
+    panels = [Panels(path, problem.clinical, most) for path in paths] if most else []
     judge = Likelihood(whole.likelihood.sets)
-    solutions, scores = [], []
+
+    def held_out(path: Path, solution: Solution) -> float:
+        predictor = problem.predictor(solution)
+        trained = path.likelihood.move_to(predictor[path.rows]) if most else path.loglik
+        return judge.move_to(predictor[whole.rows]) - trained * weights[path.rows].mean()
+
+    solutions, scores, shrinkages = [], [], []
     for penalty in penalties(whole.largest):
-        found = [solution for path in (whole, *paths) if (solution := path.solve(penalty))]
-        if len(found) <= len(paths) or len(found[0].features) > MOST_SELECTED:
+        found = [solution for path in paths if (solution := path.solve(penalty))]
+        if len(found) < len(paths) or len(found[0].features) > MOST_SELECTED:
             break
-        solutions.append(found[0])
-        held_out = (
-            judge.move_to(problem.predictor(solution)[whole.rows]) - path.loglik * weights[path.rows].mean()
-            for path, solution in zip(paths, found[1:], strict=True)
-        )
-        scores.append(np.nan_to_num(sum(held_out), nan=-np.inf))
-        past = len(scores) > np.argmax(scores) + PATIENCE and scores[-1] < max(scores) - CLEARLY_WORSE
-        if past or max(scores) < max(scores[:-LONGEST_PLATEAU], default=-np.inf) + NEGLIGIBLE:
+        # Each choice has a solution for the whole sample, and then one for each fold.
+        choices = list(zip(*map(Panels.blends, panels, found), strict=True)) if most else [tuple(found)]
+        totals = np.nan_to_num([sum(map(held_out, paths[1:], choice[1:])) for choice in choices], nan=-np.inf)
+        choice = int(np.argmax(totals))
+        solutions.append(choices[choice][0])
+        scores.append(totals[choice])
+        shrinkages.append(SHRINKAGES[choice])
+        if _is_past_best(scores) or (most and len(found[0].features) > most):
             break
     if not solutions:
-        solutions, scores = [Solution(whole.largest, whole.start, whole.working[:0], np.zeros(0))], [0.0]
+        solutions = [Solution(whole.largest, whole.start, whole.working[:0], np.zeros(0))]
+        scores = [0.0]
+        shrinkages = [1.0]
     best = int(np.argmax(scores))
     search = {
         "penalty": [solution.penalty for solution in solutions],
         "features": [len(solution.features) for solution in solutions],
+        "shrinkage": shrinkages,
         "loglik_gain": np.array(scores) - scores[0],
         "chosen": np.arange(len(scores)) == best,
     }
     return solutions[best], pd.DataFrame(search)
+
+
+def _is_past_best(scores: list[float]) -> bool:
+    falling = len(scores) > np.argmax(scores) + PATIENCE and scores[-1] < max(scores) - CLEARLY_WORSE
+    return bool(falling or max(scores) < max(scores[:-LONGEST_PLATEAU], default=-np.inf) + NEGLIGIBLE)
+
+
+def tune_by_assay(
+    problem: Problem, assays: Mapping[str, slice], folds: int, seed: int, most: int | None = None
+) -> tuple[Solution, pd.DataFrame]:
+    """As `tune`, with a penalty for each run of features. Their ratios are those of each assay's best alone.
+
+    Under one penalty, a large assay of noise would either flood the signature or shut a small assay out.
+    """
+    if len(assays) < 2:
+        return tune(problem, folds, seed, most)
+    alone = np.zeros(len(problem.features.scale))
+    searches = []
+    for name, features in assays.items():
+        solution, search = tune(replace(problem, features=problem.features.take(features)), folds, seed)
+        alone[features] = solution.penalty
+        searches.append(search.assign(assay=name))
+    # An assay whose features are all constant needs no penalty to keep them out.
+    factors = np.maximum(alone / alone[alone > 0].min(initial=np.inf), 1)
+    solution, search = tune(replace(problem, factors=factors), folds, seed, most)
+    return solution, pd.concat([search, *searches], ignore_index=True)

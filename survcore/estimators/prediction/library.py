@@ -1,6 +1,6 @@
 """The library's calls for a risk model, its curves and its cross-validation."""
 
-from collections.abc import Hashable
+from collections.abc import Hashable, Mapping
 from typing import Any
 
 import numpy as np
@@ -14,8 +14,10 @@ from survcore.estimators.folds import assign_folds
 from survcore.estimators.incidence import checked_horizons
 from survcore.estimators.outcome import Outcome
 from survcore.estimators.penalised.elastic_net import check_alpha
-from survcore.estimators.prediction.model import RiskModel
-from survcore.estimators.prediction.training import Method, Training, strata_of
+from survcore.estimators.penalised.panel import LARGEST_PANEL
+from survcore.estimators.prediction.model import RiskModel, joined_assays
+from survcore.estimators.prediction.risk_groups import Grouping
+from survcore.estimators.prediction.training import Method, Training, with_strata
 from survcore.estimators.sample import Sample, aligned
 from survcore.estimators.standardisation import standardised_risk, thinned
 
@@ -38,15 +40,33 @@ def _training(
     inner_folds: int = 5,
     seed: int = 1,
     min_carriers: int = MIN_CARRIERS,
+    max_features: int | None = None,
+    risk_groups: Any = None,
+    horizon: float | None = None,
     **terms: Any,
 ) -> Training:
     check_alpha(alpha)
     sample = Sample.of(outcome, covariates, strata, weights, cluster, censoring_groups)
     refuse_late_strata(sample.outcome, sample.strata)
     cause = outcome.causes[outcome.code(cause) - 1]
-    method = Method(cause, ties, min_events, terms, alpha, inner_folds, seed, min_carriers)
+    if max_features is not None and (features is None or max_features not in range(1, LARGEST_PANEL + 1)):
+        raise InputError(f"max_features is {max_features!r}. Give features, and a number from 1 to {LARGEST_PANEL}.")
+    grouping = _grouping(risk_groups, horizon, sample)
+    method = Method(cause, ties, min_events, terms, alpha, inner_folds, seed, min_carriers, max_features, grouping)
+    features, assays = joined_assays(features)
     frame = None if features is None else aligned(outcome, features, "The feature table").iloc[sample.subject]
-    return Training(method, sample, method.design(sample.covariates), frame)
+    return Training(method, sample, method.design(sample.covariates), frame, assays)
+
+
+def _grouping(risk_groups: Any, horizon: float | None, sample: Sample) -> Grouping | None:
+    if risk_groups is None:
+        return None
+    given = dict(risk_groups) if isinstance(risk_groups, Mapping) else {"quantiles": risk_groups}
+    if horizon is None or list(given) not in (["quantiles"], ["risks"]):
+        raise InputError("risk_groups needs a horizon, and is a list of quantiles or {'risks': [...]}.")
+    ((kind, shares),) = given.items()
+    checked_horizons(horizon, sample.outcome.time.max())
+    return Grouping(horizon, np.ravel(shares).astype(float).tolist(), kind == "quantiles")
 
 
 def risk_model(
@@ -54,7 +74,9 @@ def risk_model(
 ) -> RiskModel:
     """A model of the probability of `cause`. With `features`, it has an elastic-net signature of them.
 
-    It takes the settings of `cox` and `fine_gray`, min_events, features, min_carriers, alpha, inner_folds and seed.
+    It takes the settings of `cox` and `fine_gray`, min_events, features, min_carriers, max_features, alpha,
+    inner_folds and seed. `features` may map several assays' names to their tables, each with a penalty of its own.
+    `risk_groups` are quantiles of the risk by `horizon`, or `{"risks": [...]}`.
     """
     training = _training(outcome, covariates, **settings)
     return training.model(model, signature=training.features is not None)
@@ -72,23 +94,31 @@ def cross_validate(
     """Samples x horizons: each one's risk from the `risk_model` of the other folds, and then its `fold`.
 
     A risk is missing if those have nobody with the sample's stratum or level, or follow nobody for long enough.
+    With `risk_groups`, by default of the last horizon, a `group` follows.
     """
+    if settings.get("risk_groups") is not None:
+        settings.setdefault("horizon", np.max(horizons))
     whole = _training(outcome, covariates, **settings)
     method, sample, features = whole.method, whole.sample, whole.features
     times = checked_horizons(horizons, sample.outcome.time.max())
     fold = assign_folds(sample, folds, method.seed)
     frame, risks = with_strata(sample), np.full((len(outcome), len(times)), np.nan)
+    groups = np.full(len(outcome), np.nan)
     for number in range(folds):
         part = sample.take(np.flatnonzero(fold != number))
         candidates = None if features is None else features[fold != number]
-        training = Training(method, part, method.relearned(whole.design, part.covariates), candidates)
+        training = Training(method, part, method.relearned(whole.design, part.covariates), candidates, whole.assays)
         fitted = training.model(model, signature=features is not None)
         rows = (fold == number) & fitted.knows(frame)
         held_out = None if features is None else features[rows]
         risks[sample.subject[rows]] = fitted.known_risks(frame[rows], times, features=held_out)
+        if cuts := fitted.cut_points:
+            risk = fitted.known_risks(frame[rows], [cuts.horizon], features=held_out).iloc[:, 0]
+            groups[sample.subject[rows]] = cuts.groups(risk).astype(float)
     numbers = np.zeros(len(outcome), int)  # 0 for a sample that is never at risk
     numbers[sample.subject] = fold + 1
-    return pd.DataFrame(risks, outcome.index, times.astype(float)).assign(fold=numbers)
+    table = pd.DataFrame(risks, outcome.index, times.astype(float)).assign(fold=numbers)
+    return table.assign(group=pd.array(groups, "Int64")) if method.grouping else table
 
 
 def risk_curves(
@@ -116,10 +146,6 @@ def risk_curves(
     targets |= {name: frame.iloc[[row]] for row, name in enumerate(frame.index)}
     tables = [curves_for(training, model, rows, horizons).assign(target=name) for name, rows in targets.items()]
     return pd.concat(tables).set_index("target").reset_index()
-
-
-def with_strata(sample: Sample) -> pd.DataFrame:
-    return pd.concat([sample.covariates, strata_of(sample)], axis=1)
 
 
 def curves_for(

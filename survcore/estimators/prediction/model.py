@@ -1,6 +1,6 @@
 """A model of absolute risk as plain data, which predicts for samples that it has not seen."""
 
-from collections.abc import Hashable
+from collections.abc import Hashable, Mapping
 from dataclasses import dataclass
 from typing import Any, Final, Literal
 
@@ -9,8 +9,10 @@ import pandas as pd
 from numpy.typing import ArrayLike, NDArray
 
 from survcore.errors import InputError
+from survcore.estimators.curve import just_after
 from survcore.estimators.design import Design
 from survcore.estimators.incidence import checked_horizons
+from survcore.estimators.prediction.risk_groups import CutPoints
 from survcore.estimators.risk import Hazard, risk_until, warn_of_short_strata
 from survcore.estimators.wald import Floats
 
@@ -57,13 +59,14 @@ class Stratum:
 @dataclass(frozen=True)
 class RiskModel:
     model: Literal["cause_specific", "fine_gray"]
-    predictors: Literal["clinical", "clinical+signature"]
+    predictors: str  # CLINICAL, WITH_SIGNATURE, or the name of a model that is compared with them
     cause: Hashable
     design: Design
     ranges: tuple[tuple[Hashable, float, float], ...]  # of each numeric covariate, in training
     stratified_by: tuple[Hashable, ...]
     strata: tuple[Stratum, ...]
     hazards: tuple[CauseModel, ...]
+    cut_points: CutPoints | None = None
 
     def __post_init__(self) -> None:
         for part in self.hazards:
@@ -111,10 +114,54 @@ class RiskModel:
         warn_of_short_strata(risks.isna().any(axis=1).sum())
         return risks
 
+    def groups(self, covariates: Any, *, features: Any = None, strata: Any = None) -> pd.Series:
+        """Each sample's risk group, from 1 for the lowest."""
+        if self.cut_points is None:
+            raise InputError("This model has no risk groups. Fit it with risk_groups and a horizon.")
+        risks = self.predict(covariates, [self.cut_points.horizon], features=features, strata=strata)
+        return self.cut_points.groups(risks.iloc[:, 0])
+
+    def score_table(self, horizons: ArrayLike) -> tuple[pd.DataFrame, pd.DataFrame]:
+        """The model as a reader can apply it by hand: each cause's score, and its baseline at the horizons.
+
+        A score is the sum of `coefficient` * (value - `centre`). If the model has one score, the risk is
+        1 - exp(-`cumulative_hazard` * exp(score)).
+        """
+        rows: list[tuple[Hashable, str, str, float, float]] = []
+        baselines = []
+        steps = self._steps()
+        for part in self.hazards:
+            rows.append((part.cause, "constant", "constant", part.intercept, 0.0))
+            terms = zip(self.design.names, part.beta / steps, strict=True)
+            rows += [(part.cause, "term", name, beta, 0.0) for name, beta in terms]
+            rows += [(part.cause, "feature", str(each.feature), each.beta, each.mean) for each in part.signature]
+            jumps = np.array(part.baseline_jump)
+            for number, stratum in enumerate(self.strata):
+                label = ", ".join(map("{}={}".format, self.stratified_by, stratum.levels))
+                for horizon in np.ravel(horizons).astype(float):
+                    due = (np.array(part.baseline_stratum) == number) & (part.baseline_time <= just_after(horizon))
+                    hazard = jumps[due].sum() if horizon <= stratum.followed_to else np.nan
+                    baselines.append((part.cause, label, horizon, hazard))
+        return (
+            pd.DataFrame(rows, columns=["cause", "part", "term", "coefficient", "centre"]),
+            pd.DataFrame(baselines, columns=["cause", "stratum", "horizon", "cumulative_hazard"]),
+        )
+
+    def _steps(self) -> Floats:
+        """How many units of its variables each of the design's columns stands for."""
+        steps = np.ones(len(self.design.names))
+        places = self.design.places
+        for term in self.design.terms:
+            steps[places[str(term.variable)]] = term.per
+        for first, second in self.design.interactions:
+            steps[places[f"{first}*{second}"]] = self.design.term(first).per * self.design.term(second).per
+        return steps
+
     def known_risks(
         self, covariates: Any, horizons: ArrayLike, *, features: Any = None, strata: Any = None, cause: Any = None
     ) -> pd.DataFrame:
         """As `predict`, for a caller that itself accounts for the risks that are missing."""
+        features = joined_assays(features)[0]
         frame = _named(features if covariates is None else covariates)
         times = np.asarray(horizons, float)
         if (cause := self.cause if cause is None else cause) not in self.causes:
@@ -166,6 +213,16 @@ class RiskModel:
         if (wrong := (values.notna() & ~np.isfinite(numbers.astype(float))).any()).any():
             raise InputError(f"Feature {wrong.idxmax()!r} has a value that is not a finite number. Correct it.")
         return numbers
+
+
+def joined_assays(features: Any) -> tuple[Any, pd.Series | None]:
+    """A mapping of assays as one table, with columns named `assay:feature`, and each column's assay."""
+    if not (isinstance(features, Mapping) and features and all(np.ndim(each) == 2 for each in features.values())):
+        return features, None
+    frames = {name: _named(table).add_prefix(f"{name}:") for name, table in features.items()}
+    first = next(iter(frames.values()))
+    joined = pd.concat([_beside(first, frame, name) for name, frame in frames.items()], axis=1)
+    return joined, pd.Series([name for name, frame in frames.items() for _ in frame], joined.columns)
 
 
 def _named(values: Any) -> pd.DataFrame:

@@ -1,7 +1,7 @@
 """Everything that a risk model learns from its samples, so that cross-validation can repeat all of it."""
 
 from collections.abc import Hashable, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any
 
@@ -15,9 +15,10 @@ from survcore.estimators.curve import just_after
 from survcore.estimators.design import Design
 from survcore.estimators.fit import Fit
 from survcore.estimators.penalised.elastic_net import feature_values, without_rare
-from survcore.estimators.penalised.path import Standardised
-from survcore.estimators.penalised.tuning import Problem, tune, weighted_for
+from survcore.estimators.penalised.path import Rows, Standardised
+from survcore.estimators.penalised.tuning import Problem, tune_by_assay, weighted_for
 from survcore.estimators.prediction.model import CLINICAL, WITH_SIGNATURE, CauseModel, RiskModel, Stratum, Weight
+from survcore.estimators.prediction.risk_groups import Grouping
 from survcore.estimators.regression import fit_every_cause
 from survcore.estimators.sample import MODELS, Sample, choose
 from survcore.estimators.terms import Term
@@ -33,6 +34,8 @@ class Method:
     inner_folds: int = 5
     seed: int = 1
     min_carriers: int = MIN_CARRIERS
+    max_features: int | None = None
+    grouping: Grouping | None = None
 
     def design(self, covariates: pd.DataFrame) -> Design:
         return Design.of(covariates, **self.terms)
@@ -55,10 +58,25 @@ def strata_of(sample: Sample) -> pd.DataFrame:
     return sample.covariates[[]] if sample.strata_values is None else sample.strata_values.iloc[sample.subject]
 
 
-class Training:
-    """`features`, the candidates for a signature, has a row for each of the sample's."""
+def with_strata(sample: Sample) -> pd.DataFrame:
+    return pd.concat([sample.covariates, strata_of(sample)], axis=1)
 
-    def __init__(self, method: Method, sample: Sample, design: Design, features: pd.DataFrame | None = None) -> None:
+
+class Training:
+    """`features`, the candidates for a signature, has a row for each of the sample's.
+
+    If they are of several assays, those of each stand together, and `assays` gives each one's by its name.
+    """
+
+    def __init__(
+        self,
+        method: Method,
+        sample: Sample,
+        design: Design,
+        features: pd.DataFrame | None = None,
+        assays: pd.Series | None = None,
+    ) -> None:
+        self.assays = assays
         self.method, self.sample, self.design = method, sample, design
         self.features = None if features is None else without_rare(features, method.min_carriers)
         self.searches: list[pd.DataFrame] = []
@@ -86,7 +104,7 @@ class Training:
         numeric = [term.variable for term in self.design.terms if term.levels is None]
         ends = just_after(pd.Series(self.sample.outcome.time).groupby(self._stratum).max()).tolist()
         levels = labels.iloc[self._stratum_rows].astype(str).to_numpy().tolist()
-        return RiskModel(
+        fitted = RiskModel(
             model,
             WITH_SIGNATURE if signature else CLINICAL,
             self.method.cause,
@@ -94,28 +112,54 @@ class Training:
             tuple((name, float(covariates[name].min()), float(covariates[name].max())) for name in numeric),
             tuple(labels.columns),
             tuple(Stratum(tuple(row), end) for row, end in zip(levels, ends, strict=True)),
-            tuple(self._cause_model(fit, signature and fit.events >= self.method.min_events) for fit in fits),
+            self._cause_models(fits, signature),
         )
+        if (grouping := self.method.grouping) is None:
+            return fitted
+        frame = with_strata(self.sample)
+        features = None if self.features is None else self.features[fitted.features].set_axis(frame.index)
+        risks = fitted.known_risks(frame, [grouping.horizon], features=features).to_numpy()[:, 0]
+        return replace(fitted, cut_points=grouping.cut_points(risks, self.sample.weights))
 
     @cached_property
     def _standardised(self) -> Standardised:
         assert self.features is not None
         return Standardised(feature_values(self.features), self.sample.weights)
 
-    def _cause_model(self, fit: Fit, penalised: bool) -> CauseModel:
+    def _cause_models(self, fits: list[Fit], signature: bool) -> tuple[CauseModel, ...]:
+        """A panel is chosen for the cause of interest, and the other hazards choose within it."""
+        candidates = slice(None) if signature and self.features is not None else slice(0)
+        (main,) = (fit for fit in fits if fit.cause == self.method.cause)
+        first = self._cause_model(main, candidates)
+        panel = None
+        if self.method.max_features and self.features is not None:
+            panel = np.flatnonzero(self.features.columns.isin([weight.feature for weight in first.signature]))
+        return tuple(
+            first if fit is main else self._cause_model(fit, candidates if panel is None else panel) for fit in fits
+        )
+
+    def _runs_of_assays(self, names: pd.Index) -> dict[str, slice]:
+        if self.assays is None:
+            return {}
+        places = pd.Series(range(len(names))).groupby(self.assays[names].to_numpy(), sort=False)
+        return {str(assay): slice(own.min(), own.max() + 1) for assay, own in places}
+
+    def _cause_model(self, fit: Fit, candidates: Rows | slice) -> CauseModel:
         method, sample, signature = self.method, self.sample, []
         columns = self.design.matrix(sample.covariates)
         beta = fit.beta if len(fit.beta) else np.zeros(columns.shape[1])
         predictor = columns @ beta
-        if penalised and self.features is not None:
-            scaled = self._standardised
+        names = pd.Index([]) if self.features is None else self.features.columns[candidates]
+        if len(names) and fit.events >= method.min_events:
+            scaled = self._standardised.take(candidates)
             sample = weighted_for(sample, fit.model, scaled)
             problem = Problem(sample, fit.cause, fit.model, fit.ties, columns, scaled, method.alpha)
-            solution, search = tune(problem, method.inner_folds, method.seed)
+            assays = self._runs_of_assays(names)
+            solution, search = tune_by_assay(problem, assays, method.inner_folds, method.seed, method.max_features)
             self.searches.append(search.assign(model=fit.model, cause=fit.cause))
             beta, predictor, chosen = solution.clinical, problem.predictor(solution), solution.features
             numbers = np.array([solution.beta / scaled.scale[chosen], scaled.centre[chosen], scaled.scale[chosen]]).T
-            named = zip(self.features.columns[chosen].tolist(), numbers.tolist(), strict=True)
+            named = zip(names[chosen].tolist(), numbers.tolist(), strict=True)
             signature = [Weight(name, *values) for name, values in named]
         sets = sample.risk_sets(fit.cause, fit.model, fit.ties)
         centre, rows = predictor.mean(), sets.order[sets.event_row]

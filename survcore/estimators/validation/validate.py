@@ -1,6 +1,6 @@
 """The validation of predicted risks at one horizon, as in van Geloven and others (BMJ 2022;377:e069249)."""
 
-from collections.abc import Hashable
+from collections.abc import Hashable, Sequence
 from dataclasses import replace
 from functools import cached_property
 from typing import Any
@@ -19,7 +19,7 @@ from survcore.estimators.validation.groups import grouped_for_validation
 from survcore.estimators.validation.masses import Estimate, Masses
 from survcore.estimators.validation.ranking import auc_pairs, c_index_pairs, concordant_share
 from survcore.estimators.validation.recalibration import Recalibration, cloglog, inverse_cloglog
-from survcore.estimators.wald import Z_95, Floats
+from survcore.estimators.wald import Z_95, Floats, two_sided
 
 RANGES = {
     "oe_ratio": (0, np.inf),
@@ -30,7 +30,11 @@ RANGES = {
     "brier": (0, 1),
     "scaled_brier": (-np.inf, 1),
 }
-COMPARED = ("c_index", "auc", "brier", "scaled_brier")
+# A chance pattern that two folds share helps each to predict the other. That multiplies a gain's variance by between
+# 1, if the models are stable, and 2, if they learn only noise. These factors cover both in validation/risk.py.
+# A rank measure needs less, since the influence function counts the noise of single pairs twice.
+FOLD_INFLATION = {"c_index": 1.4, "auc": 1.4, "brier": 1.7, "scaled_brier": 1.7}
+ROC_POINTS = 100
 MOST_GROUPS, CURVE_POINTS, EVENTS_PER_KNOT = 10, 50, 40
 
 
@@ -53,7 +57,7 @@ def validate(
     sample = Sample.of(outcome, None, None, weights, cluster, censoring_groups)
     given = aligned(outcome, risk, "risk")
     fold = group_codes(given[["fold"]], "fold")[sample.subject] if "fold" in given else None
-    given = given[[horizon]] if horizon in given else given.drop(columns="fold", errors="ignore")
+    given = given[[horizon]] if horizon in given else given.drop(columns=["fold", "group"], errors="ignore")
     if given.shape[1] != 1:
         raise InputError(f"risk has {given.shape[1]} columns. Give the one for the horizon {horizon}.")
     values = pd.to_numeric(given.iloc[:, 0], errors="coerce").to_numpy(float, na_value=np.nan)[sample.subject]
@@ -96,6 +100,7 @@ class Validation:
             part, used = part.take(followed), used[followed]
         by_time = np.argsort(outcome.time[used], kind="stable")
         part, used = part.take(by_time), used[by_time]
+        self._used = used
         self._index, self.fold = outcome.index[used], None if fold is None else fold[used]
         # Labels would only slow down every later subset.
         numbered = outcome.take(used)
@@ -152,21 +157,15 @@ class Validation:
     @property
     def performance(self) -> pd.DataFrame:
         """metric, estimate, se, ci_low, ci_high. The interval of `oe_ratio` is symmetric in its logarithm."""
-        table = self._table(self.estimates)
+        table = _table(self.sample, self.estimates)
         value, se, low, high = table[["estimate", "se", "ci_low", "ci_high"]].to_numpy(copy=True).T
         low[0], high[0] = value[0] * np.exp(np.array([-1, 1]) * Z_95 * se[0] / value[0])
         limits = np.array([RANGES[metric] for metric in self.estimates]).T
         return table.assign(ci_low=low.clip(*limits), ci_high=high.clip(*limits))
 
     def gain_over(self, other: "Validation") -> pd.DataFrame:
-        """This model's figures less those of another on the same samples, with paired intervals.
-
-        In cross-validation, a chance pattern that two folds share helps each to predict the other. Where all of a
-        gain is learned, that doubles its variance, so the variance with the risks taken as fixed is doubled.
-        """
-        if self._given[0].censored_by is None and not self._groups.equals(other._groups):
-            return self._beside(other)._gain_over(other._beside(self, first=False))
-        return self._gain_over(other)
+        """This model's figures less those of another on the same samples, with paired intervals."""
+        return mean_gain([self], [other])
 
     @property
     def _groups(self) -> pd.Series:
@@ -180,14 +179,35 @@ class Validation:
         both = [risk, other._given[1]] if first else [other._given[1], risk]
         return Validation(sample, risk, self.cause, self.horizon, fold, np.column_stack(both))
 
-    def _gain_over(self, other: "Validation") -> pd.DataFrame:
-        if not self._index.equals(other._index) or (self.cause, self.horizon) != (other.cause, other.horizon):
+    def _gains(self, other: "Validation") -> dict[str, Estimate]:
+        """With an influence for every sample that was given, so that those of several horizons can be added."""
+        ours, theirs = self, other
+        if self._given[0].censored_by is None and not self._groups.equals(other._groups):
+            ours, theirs = self._beside(other), other._beside(self, first=False)
+        if not ours._index.equals(theirs._index) or (self.cause, self.horizon) != (other.cause, other.horizon):
             raise InputError("A gain needs two validations of the same samples, cause and horizon.")
-        if not np.array_equal(self.fold, other.fold):  # type: ignore[arg-type]
+        if not np.array_equal(ours.fold, theirs.fold):  # type: ignore[arg-type]
             raise InputError("A gain needs two validations with the same folds. Use one seed, and keep `fold` in both.")
-        gains = {name: self.estimates[name] - other.estimates[name] for name in COMPARED}
-        widening = 1.0 if self.fold is None else np.sqrt(2)
-        return self._table({name: replace(gain, influence=widening * gain.influence) for name, gain in gains.items()})
+        gains = {}
+        for name, inflation in FOLD_INFLATION.items():
+            gain = ours.estimates[name] - theirs.estimates[name]
+            influence = np.zeros(len(self._given[1]))
+            influence[ours._used] = gain.influence * (1 if self.fold is None else np.sqrt(inflation))
+            gains[name] = Estimate(gain.value, influence)
+        return gains
+
+    def roc_curve(self) -> pd.DataFrame:
+        """The shares of the cases by the horizon, and of the others, whose risk is above each threshold."""
+        masses = self.masses
+        thresholds = np.unique(np.append(0, np.quantile(self.risk, np.linspace(0, 1, ROC_POINTS + 1))))[::-1]
+        passed = np.searchsorted(-thresholds, -self.risk, side="right")  # the first threshold that it exceeds
+
+        def share_above(members: np.ndarray) -> Floats:
+            above = np.bincount(passed, masses.mass * members, len(thresholds) + 1).cumsum()
+            return above[:-1] / above[-1]
+
+        shares = {"sensitivity": share_above(masses.case), "false_positive_rate": share_above(~masses.case)}
+        return pd.DataFrame({"threshold": thresholds, **shares})
 
     def calibration(self) -> pd.DataFrame:
         """Mean predicted risk against Aalen-Johansen, in up to ten risk groups.
@@ -204,7 +224,7 @@ class Validation:
             return table
         group = np.repeat(table.index, table["n"])[np.argsort(np.argsort(self.risk))]
         rows = {
-            number: self._row(masses.mean(members & masses.case) / masses.mean(members))
+            number: _row(self.sample, masses.mean(members & masses.case) / masses.mean(members))
             for number in table.index
             if masses.mass[members := group == number].any()
         }
@@ -221,7 +241,7 @@ class Validation:
         for count in range(int(np.clip(2 + self.events // EVENTS_PER_KNOT, 3, 5)), 1, -1):
             knots = np.unique(np.quantile(predictor, np.linspace(0.05, 0.95, count)))
             if len(knots) > 1 and (fit := self._recalibration.fit(predictor, _spline(predictor, knots))):
-                parts = np.array([self._by_cluster(estimate.influence) for estimate in fit])
+                parts = np.array([_by_cluster(self.sample, estimate.influence) for estimate in fit])
                 basis = _spline(cloglog(grid), knots)
                 centre = cloglog(grid) + np.array([estimate.value for estimate in fit]) @ basis
                 margin = Z_95 * np.sqrt(((parts @ parts.T @ basis) * basis).sum(axis=0))
@@ -238,7 +258,7 @@ class Validation:
         cuts = np.ravel(thresholds).astype(float)
         if not ((cuts > 0) & (cuts < 1)).all():
             raise InputError(f"thresholds is {thresholds!r}. Give probabilities between 0 and 1.")
-        table = pd.DataFrame([self._row(self._net_benefit(cut)) for cut in cuts])
+        table = pd.DataFrame([_row(self.sample, self._net_benefit(cut)) for cut in cuts])
         table.insert(0, "threshold", cuts)
         observed = self.masses.mass @ self.masses.case
         return table.rename(columns={"estimate": "net_benefit"}).assign(treat_all=(observed - cuts) / (1 - cuts))
@@ -261,15 +281,39 @@ class Validation:
                 return Estimate(share * each.value, influence)
         return masses.mean(treated * (masses.case - threshold) / (1 - threshold))
 
-    def _by_cluster(self, influence: Floats) -> Floats:
-        return influence if self.sample.cluster is None else np.bincount(self.sample.cluster, influence).astype(float)
 
-    def _row(self, estimate: Estimate) -> dict[str, float]:
-        value, se = estimate.value, float(np.linalg.norm(self._by_cluster(estimate.influence)))
-        return {"estimate": value, "se": se, "ci_low": value - Z_95 * se, "ci_high": value + Z_95 * se}
+def mean_gain(models: Sequence[Validation], references: Sequence[Validation]) -> pd.DataFrame:
+    """One model's figures less another's, averaged over horizons: give each model's validation at each.
 
-    def _table(self, estimates: dict[str, Estimate]) -> pd.DataFrame:
-        return pd.DataFrame([{"metric": name, **self._row(estimate)} for name, estimate in estimates.items()])
+    This is one test where the horizons would be several. Columns: metric, estimate, se, ci_low, ci_high and p.
+    """
+    if len(models) != len(references) or len({len(each._given[1]) for each in models}) != 1:
+        raise InputError("Give both models' validations of the same samples, at the same horizons.")
+    gains = [model._gains(reference) for model, reference in zip(models, references, strict=True)]
+    means = {
+        name: Estimate(
+            float(np.mean([each[name].value for each in gains])),
+            np.mean([each[name].influence for each in gains], axis=0),
+        )
+        for name in FOLD_INFLATION
+    }
+    table = _table(models[0]._given[0], means)
+    deviate = table["estimate"] / table["se"].where(table["se"] != 0, np.inf)
+    return table.assign(p=two_sided(deviate.to_numpy()))
+
+
+def _by_cluster(sample: Sample, influence: Floats) -> Floats:
+    return influence if sample.cluster is None else np.bincount(sample.cluster, influence).astype(float)
+
+
+def _row(sample: Sample, estimate: Estimate) -> dict[str, float]:
+    value = estimate.value
+    se = float(np.linalg.norm(_by_cluster(sample, estimate.influence)))
+    return {"estimate": value, "se": se, "ci_low": value - Z_95 * se, "ci_high": value + Z_95 * se}
+
+
+def _table(sample: Sample, estimates: dict[str, Estimate]) -> pd.DataFrame:
+    return pd.DataFrame([{"metric": name, **_row(sample, estimate)} for name, estimate in estimates.items()])
 
 
 def _spline(values: Floats, knots: Floats) -> Floats:

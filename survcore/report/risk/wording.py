@@ -113,6 +113,6 @@ def methods(results: Results) -> list[str]:
             + ("the weighted statuses at the horizon." if weighted else "jackknife pseudo-values."),
             "The cross-validated AUC and C-index compared only samples of the same fold.",
             "Intervals came from influence functions, with the predicted risks taken as fixed.",
-            signature and "The variance of a cross-validated gain was doubled, since the folds are not independent.",
+            signature and "The variance of a cross-validated gain was widened, since the folds are not independent.",
         ),
     )

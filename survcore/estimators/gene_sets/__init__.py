@@ -1,0 +1,1 @@
+"""Competitive tests of whether a set of features stands out in a scan."""
