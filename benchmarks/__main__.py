@@ -25,6 +25,8 @@ PARTS = {
     "imputed-scan": ("imputation:scans", "a scan pooled over 20 imputations, beside mice and a loop of coxph.fit"),
     "imputation": ("imputation:cohort", "imputing 50,000 samples of 15 covariates, beside mice"),
     "incidence": ("incidence:curves_and_risks", "Aalen-Johansen curves and combined risks"),
+    "onset-scan": ("course:onset_scans", "a gene × transplant scan, beside a loop of agreg.fit on split rows"),
+    "occupancy": ("course:occupancy", "state probabilities with standard errors, beside survfit"),
     "model": ("model:beside_r", "one fit, and adjusted curves"),
     "model-memory": ("model:memory", "whole adjusted curves at up to 100,000 samples"),
     "path": ("risk:path", "the elastic net's path"),

@@ -64,6 +64,31 @@ tasks <- list(
       beta
     })
   },
+  # The same for a feature and its product with the last covariate, on rows that are already split.
+  product_loop = function() {
+    y <- Surv(d$entry, d$time, d$status == 1)
+    control <- coxph.control()
+    fit <- function(design, start) {
+      agreg.fit(design, y, strata = NULL, offset = NULL, init = start, control = control, weights = NULL,
+                method = "efron", rownames = NULL, resid = FALSE)
+    }
+    start <- c(fit(z, NULL)$coefficients, 0, 0)
+    last <- length(start)
+    timed(repeats = 3, function() {
+      design <- cbind(z, 0, 0)
+      vapply(seq_len(ncol(x)), function(j) {
+        design[, last - 1] <- x[, j]
+        design[, last] <- x[, j] * z[, ncol(z)]
+        fit(design, start)$coefficients[last]
+      }, 0)
+    })
+  },
+  occupancy = function() {
+    states <- 0:max(d$to)
+    d$to <- factor(d$to, states, c("censored", states[-1]))
+    d$from <- factor(d$from, states)
+    timed(function() tail(survfit(Surv(entry, time, to) ~ 1, d, id = id, istate = from)$std.err, 1))
+  },
   # The loop that people write: coxph and cox.zph for both causes, and crr.
   usual_loop = function() timed(function() sapply(seq_len(ncol(x)), function(j) {
     d$feature <- x[, j]

@@ -5,6 +5,7 @@ from typing import Any
 
 # Names load on first use, so that the command line starts without the scientific stack.
 _HOMES = {
+    "Course": "estimators.multistate.course",
     "InputError": "errors",
     "Outcome": "estimators.outcome",
     "Stated": "estimators.joint.contrasts",
@@ -18,12 +19,14 @@ _HOMES = {
     "gray_test": "estimators.rank_tests",
     "joint_model": "estimators.joint.fit",
     "kaplan_meier": "estimators.descriptive",
+    "landmark_curves": "estimators.landmarks",
     "load_model": "analyses.risk.predictor",
     "log_log": "estimators.descriptive",
     "logrank_test": "estimators.rank_tests",
     "mean_gain": "estimators.validation.validate",
     "median_times": "estimators.descriptive",
     "meta_analysis": "estimators.meta",
+    "multistate": "estimators.multistate.model",
     "plot_curves": "report.model.figures",
     "plot_log_log": "report.model.figures",
     "ranked_list": "estimators.meta",
@@ -36,7 +39,9 @@ _HOMES = {
     "scan_joint": "estimators.joint.scan",
     "scan_markers": "estimators.markers",
     "simulate": "simulation",
+    "state_occupancy": "estimators.multistate.occupancy",
     "table_one": "estimators.descriptive",
+    "time_in_state": "estimators.multistate.occupancy",
     "validate": "estimators.validation.validate",
 }
 __all__ = sorted(_HOMES)
