@@ -39,6 +39,7 @@ _HOMES = {
     "scan_joint": "estimators.joint.scan",
     "scan_markers": "estimators.markers",
     "simulate": "simulation",
+    "start_stop": "estimators.intervals",
     "state_occupancy": "estimators.multistate.occupancy",
     "table_one": "estimators.descriptive",
     "time_in_state": "estimators.multistate.occupancy",

@@ -117,9 +117,8 @@ def useless_transplant(repeats: int, random: np.random.Generator) -> pd.Series:
         time = np.ceil(latent.min(axis=1))
         outcome = sc.Outcome(time, latent.argmin(axis=1), 0)
         planned = np.ceil(random.gamma(3, 4, (800, 2)) / np.column_stack([np.ones(800), 1 + genes[:, 0]]))
-        unselected, selected = (
-            pd.DataFrame({"transplant": own}).where(lambda t: t.lt(time, axis=0)) for own in planned.T
-        )
+        given = np.where(planned < time[:, None], planned, np.nan)
+        unselected, selected = (pd.DataFrame({"transplant": own}) for own in given.T)
         tests = sc.landmark_curves(outcome, unselected)[1].query("cause == 1").groupby("method").p.first()
         scan = sc.scan(outcome, genes[:, 1:], cause=1, adjust=genes[:, :1], onsets=selected, interaction="transplant")
         naive = sc.logrank_test(outcome, unselected.notna(), cause=1).p

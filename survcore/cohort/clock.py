@@ -1,11 +1,14 @@
 """Put recorded times and dates on an endpoint's time scale."""
 
+from copy import copy
+from typing import Self
+
 import numpy as np
 from numpy.typing import NDArray
 
-from survcore.cohort.samples import Mask, SampleTable
+from survcore.cohort.samples import SampleTable
 from survcore.errors import InputError
-from survcore.estimators.outcome import TIE_TOLERANCE
+from survcore.estimators.outcome import later as later
 from survcore.readers import Table
 from survcore.readers.expressions.columns import holds_dates
 from survcore.study.endpoints import DAYS_IN, Endpoint, days_in
@@ -18,11 +21,6 @@ _TIME_UNITS = {unit.removesuffix("s"): unit for unit in DAYS_IN} | {
 }
 
 
-def later(first: Times, second: Times | float) -> Mask:
-    """Whether a time is after another by more than rounding error."""
-    return np.minimum(first * (1 - TIE_TOLERANCE), first * (1 + TIE_TOLERANCE)) > second
-
-
 class Clock:
     def __init__(self, samples: SampleTable, endpoint: Endpoint) -> None:
         self.endpoint = endpoint
@@ -30,6 +28,12 @@ class Clock:
         self.zero = samples.numbers(endpoint.entry_age).to_numpy() if endpoint.entry_age else np.zeros(len(samples))
         if endpoint.entry_age and (unit := self._own_unit(samples, endpoint.entry_age)):
             self.zero = self._from_days(self.zero * DAYS_IN[unit])
+
+    def reset(self, times: Times) -> Self:
+        """A copy that counts from each sample's time."""
+        other = copy(self)
+        other.zero = self.zero - times
+        return other
 
     def read(self, table: SampleTable | Table, column: str, rows: Rows = slice(None), unit: str | None = None) -> Times:
         """A column's times. `rows` gives the sample of each of the table's rows; `unit` overrides `recorded_in`."""

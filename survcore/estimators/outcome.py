@@ -20,6 +20,11 @@ def merge_near_ties(times: NDArray[np.float64]) -> NDArray[np.float64]:
     return distinct[apart][np.cumsum(apart) - 1][position]
 
 
+def later(first: NDArray[np.float64], second: NDArray[np.float64] | float) -> NDArray[np.bool_]:
+    """Whether a time is after another by more than rounding error."""
+    return np.minimum(first * (1 - TIE_TOLERANCE), first * (1 + TIE_TOLERANCE)) > second
+
+
 def merged_times(*times: NDArray[np.float64]) -> list[NDArray[np.float64]]:
     """`merge_near_ties` across several arrays, which may hold gaps and infinities."""
     together = np.concatenate(times)

@@ -113,6 +113,19 @@ def test_a_factor_that_changes():
     assert found.beta[0] == pytest.approx(fitted_by_hand(["graft"]).beta[0])
 
 
+def test_start_stop_rows_become_people():
+    rows = ROWS.sample(frac=1, random_state=0)
+    outcome = sc.start_stop(rows.id, rows.entry, rows.time, rows.status, 0)
+    visits = pd.DataFrame({"sample": rows.id, "time": rows.entry, "graft": rows.graft})
+    fit = sc.cox(outcome, cause=1, time_varying=visits)
+    assert (fit.n, fit.beta[0]) == (N, pytest.approx(fitted_by_hand(["graft"]).beta[0]))
+    assert sc.start_stop(["a", "a"], [5, 0], [9, 3], [1, 0], 0).gaps.to_dict("index") == {"a": {"from": 3, "to": 5}}
+    with pytest.raises(sc.InputError, match="sample a, 2 starts an interval that overlaps"):
+        sc.start_stop(["a", "a"], [2, 0], [9, 3], [1, 0], 0)
+    with pytest.raises(sc.InputError, match="has later ones"):
+        sc.start_stop(["a", "a"], [3, 0], [9, 3], [0, 1], 0)
+
+
 def test_nobody_is_at_risk_in_a_gap():
     away = PEOPLE.index[PEOPLE.time > 12][::2]
     outcome = sc.Outcome(PEOPLE.time, PEOPLE.status, 0, gaps=pd.DataFrame({"from": 4.0, "to": 11.0}, away))

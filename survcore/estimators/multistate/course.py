@@ -14,13 +14,12 @@ from survcore.estimators.multistate.paths import (
     Mask,
     Transitions,
     follow,
-    later,
     observed,
     ordered_states,
     passed_over,
     reachable,
 )
-from survcore.estimators.outcome import TIE_TOLERANCE, Outcome, merged_times, moment
+from survcore.estimators.outcome import TIE_TOLERANCE, Outcome, later, merged_times, moment
 
 COLUMNS = ("sample", "from", "to", "entry", "time")
 

@@ -8,17 +8,12 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from survcore.errors import InputError
-from survcore.estimators.outcome import TIE_TOLERANCE
+from survcore.estimators.outcome import later
 
 Floats = NDArray[np.float64]
 Mask = NDArray[np.bool_]
 Transitions = Mapping[Hashable, Sequence[Hashable]]
 CENSORED = "censored"
-
-
-def later(first: Floats, second: Floats | float) -> Mask:
-    """Whether a time is after another by more than rounding error."""
-    return np.minimum(first * (1 - TIE_TOLERANCE), first * (1 + TIE_TOLERANCE)) > second
 
 
 def ordered_states(transitions: Transitions) -> list[Hashable]:
