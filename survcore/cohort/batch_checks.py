@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 import pandas as pd
-from scipy.special import chdtrc
+import scipy
 
 from survcore.cohort.assays import CleanAssay, in_blocks
 from survcore.cohort.batch_effects import explained_by_batch
@@ -88,7 +88,8 @@ def _log_rank(follow_up: pd.DataFrame, status: str, labels: np.ndarray) -> float
     counts = counts[counts["expected"] > 0]
     if len(counts) < 2:
         return np.nan
-    return float(chdtrc(len(counts) - 1, ((counts["observed"] - counts["expected"]) ** 2 / counts["expected"]).sum()))
+    chi_square = ((counts["observed"] - counts["expected"]) ** 2 / counts["expected"]).sum()
+    return float(scipy.special.chdtrc(len(counts) - 1, chi_square))
 
 
 def _event(status: str) -> str:

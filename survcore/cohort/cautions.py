@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
-from scipy.special import bdtr, bdtrc
+import scipy
 
 from survcore.cohort.samples import Mask, SampleTable
 from survcore.cohort.status import CENSORED
@@ -40,7 +40,10 @@ class _Tally(NamedTuple):
     @property
     def p(self) -> float:
         share = min(self.expected / self.total, 1)
-        return 2 * min(bdtr(self.observed, self.total, share), bdtrc(self.observed - 1, self.total, share))
+        return 2 * min(
+            scipy.special.bdtr(self.observed, self.total, share),
+            scipy.special.bdtrc(self.observed - 1, self.total, share),
+        )
 
     @property
     def usual(self) -> float:

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
-from scipy.special import bdtrc
+import scipy
 
 from survcore.cohort.clock import Times, later
 from survcore.cohort.samples import Mask, SampleTable
@@ -61,5 +61,5 @@ def _dates_only_events(filled: Mask, event: Mask, censored: Mask) -> bool:
     with_event, without = np.count_nonzero(filled & event), np.count_nonzero(filled & censored)
     if not without and filled[event].mean() >= 0.5:
         return True
-    by_chance = bdtrc(with_event - 1, with_event + without, event.sum() / (event | censored).sum())
+    by_chance = scipy.special.bdtrc(with_event - 1, with_event + without, event.sum() / (event | censored).sum())
     return bool(by_chance < CHANCE and filled[event].mean() >= 2 * filled[censored].mean())

@@ -3,8 +3,8 @@
 from typing import Self
 
 import numpy as np
+import scipy
 from numpy.typing import ArrayLike, NDArray
-from scipy.linalg.lapack import dtbtrs
 
 Floats = NDArray[np.float64]
 
@@ -23,7 +23,7 @@ def product_limit(staying: Floats, arriving: Floats | None = None, initial: Arra
     # The recurrence is a system with ones on its diagonal and -staying below, which LAPACK solves in one pass.
     band = np.zeros((*gains.shape, 2))
     band[..., :-1, 1] = -staying
-    solution = dtbtrs(band.reshape(-1, 2).T, gains.reshape(-1, 1), uplo="L", diag="U")[0]
+    solution = scipy.linalg.lapack.dtbtrs(band.reshape(-1, 2).T, gains.reshape(-1, 1), uplo="L", diag="U")[0]
     return solution.reshape(gains.shape)
 
 

@@ -12,8 +12,8 @@ from typing import Self
 
 import numpy as np
 import pandas as pd
+import scipy
 from numpy.typing import NDArray
-from scipy.special import bdtrc
 
 from survcore.errors import InputError
 
@@ -99,7 +99,7 @@ def sampled_causes(
         total, inside = int(event.sum()), int((event & in_subcohort).sum())
         if inside == total:
             continue
-        if bdtrc(inside - 1, total, chance[event].mean()) < _IMPLAUSIBLE:
+        if scipy.special.bdtrc(inside - 1, total, chance[event].mean()) < _IMPLAUSIBLE:
             raise InputError(
                 f"{inside:,} of the {total:,} events of {cause!r} are in the subcohort, where its share of the cohort "
                 f"suggests {chance[event].sum():,.0f}. So some outside it seem to be absent. Check cohort_size and "

@@ -30,14 +30,14 @@ def software() -> dict[str, str]:
 @cache
 def code_hash(module: str) -> str:
     """Changes when the module, anything that it imports from survcore, or a numerical library does."""
-    files = {file.relative_to(PACKAGE).as_posix(): _sha256(file) for file in source_files(module)}
+    files = {_name(file): _sha256(file) for file in source_files(module)}
     return hash_of([files, [software()[name] for name in NUMERICAL_LIBRARIES]])
 
 
 @cache
 def source_hash() -> str:
     """Identifies the whole library, whether it lies in a checkout or is installed."""
-    return hash_of({file.relative_to(PACKAGE).as_posix(): _sha256(file) for file in library_files()})
+    return hash_of({_name(file): _sha256(file) for file in library_files()})
 
 
 def library_files() -> list[Path]:
@@ -46,7 +46,7 @@ def library_files() -> list[Path]:
 
 def source_files(module: str) -> set[Path]:
     found: set[Path] = set()
-    waiting = _files_of(module)
+    waiting = set(_files_of(module))
     while waiting:
         found |= waiting
         waiting = {used for file in waiting for used in _used_by(file)} - found
@@ -74,15 +74,21 @@ def _used_by(file: Path) -> set[Path]:
     return used
 
 
-def _files_of(dotted: str) -> set[Path]:
+@cache
+def _files_of(dotted: str) -> frozenset[Path]:
     path = PACKAGE.joinpath(*dotted.removeprefix("survcore").split("."))
-    return {file for file in (path.with_suffix(".py"), path / "__init__.py") if file.is_file()}
+    return frozenset(file for file in (path.with_suffix(".py"), path / "__init__.py") if file.is_file())
 
 
 @cache
 def _files_under(folder: Path) -> list[Path]:
     files = (file for file in folder.rglob("[!.]*") if "__pycache__" not in file.parts)
     return [file for file in files if file.is_file()]
+
+
+@cache
+def _name(file: Path) -> str:
+    return file.relative_to(PACKAGE).as_posix()
 
 
 @cache
