@@ -12,11 +12,11 @@ CLEANING = READING | {
     "cohort",
     "results",
     *(f"estimators.{name}" for name in ("outcome", "design", "grouping", "jackknife", "levels", "alleles")),
-    "estimators.carriers",
+    *(f"estimators.{name}" for name in ("carriers", "matched", "subcohort")),
 }
 ANALYSING = CLEANING | ESTIMATING | {"analyses"}
 RUNNING = ANALYSING | {"report", "pipeline", "simulation", "biobank"}
-CONSTANTS = {"estimators.grouping.EVERYONE", "estimators.carriers.MIN_CARRIERS"}
+CONSTANTS = {"estimators.grouping.EVERYONE", "estimators.carriers.MIN_CARRIERS", "estimators.matched.MATCHED"}
 MAY_IMPORT = {
     "__init__": set(),
     "errors": set(),

@@ -70,6 +70,13 @@ CODES = Table(
     keys="cause records code",
     shared=True,
 )
+DESIGN = Table(
+    "design",
+    "The counts and weights of a [case-cohort or matched sample](designs.md); empty without a `design`",
+    "stratum measure value",
+    keys="stratum measure",
+    shared=True,
+)
 QC = Table(
     "qc",
     "Histograms of each assay's gaps and means before cleaning, and of the variance between its batches",
@@ -112,7 +119,7 @@ CENSORING = Table(
 )
 
 # What `clean` writes as results. The cohort's other tables have a row for each sample, or enter a step's table.
-OF_COHORT = (NOTES, SHARED_NOTES, CLEARED_SETTINGS, COHORT_CHECKS, QC, VARIABLES, DERIVED, CODES)
+OF_COHORT = (NOTES, SHARED_NOTES, CLEARED_SETTINGS, COHORT_CHECKS, QC, VARIABLES, DERIVED, CODES, DESIGN)
 
 _TESTS = "analysis feature model cause n events beta se hr ci_low ci_high p q q_grid"
 OVERVIEW = Table(

@@ -42,9 +42,10 @@ def design_checks(
     cohort, groups = task.cohort, task.analysis.censoring_groups
     per_coefficient, spread = _events_per_coefficient(task, coefficients), _weight_spread(task)
     censoring = _censoring_tests(task)
+    weighted = validated or any(row["samples"] for row in spread)
     checks = [
         events_check(per_coefficient),
-        censoring_check(censoring, groups, validated or any(row["samples"] for row in spread)),
+        *([] if task.analysis.design.matched else [censoring_check(censoring, groups, weighted)]),
         *(weights_check(row, len(cohort.outcome), bool(groups)) for row in spread),
         *_late_strata(cohort),
         *thin_levels(cohort.covariates, cohort.cluster),
@@ -56,6 +57,8 @@ def design_checks(
 def _censoring_tests(task: Task) -> pd.DataFrame:
     """Within any groups that the study names."""
     sample, named = task.sample, task.analysis.censoring_groups
+    if task.analysis.design.matched:  # a control's follow-up is not censored: it ends with its set's
+        return find_censoring_groups(sample.outcome, sample.predictors[[]]).table
     if named is None:
         return sample.weighting.table
     others = sample.predictors.drop(columns=named, errors="ignore")
@@ -65,6 +68,8 @@ def _censoring_tests(task: Task) -> pd.DataFrame:
 
 
 def _late_strata(cohort: Cohort) -> Iterator[Check]:
+    if cohort.outcome.withheld:
+        return
     try:
         refuse_late_strata(cohort.outcome, None if cohort.strata is None else group_codes(cohort.strata))
     except InputError as error:

@@ -22,7 +22,7 @@ A = TypeVar("A", bound=Analysis)
 
 def sample_of(cohort: Cohort) -> Sample:
     groups = [] if cohort.analysis.censoring_groups == [] else cohort.censoring_groups
-    return Sample.of(cohort.outcome, cohort.covariates, cohort.strata, cohort.weights, cohort.cluster, groups)
+    return Sample.of(cohort.outcome, cohort.covariates, cohort.baselines, cohort.weights, cohort.cluster, groups)
 
 
 @dataclass
@@ -71,6 +71,9 @@ class Task(Generic[A]):
         """The fits to make, in the order of the results: the cause of interest comes first."""
         cause = self.cause
         causes = sorted(self.endpoint.cause_names, key=lambda other: other != cause)
+        if self.analysis.design.matched:  # a cause that no set was drawn for is only something that befalls controls
+            outcome = self.cohort.outcome
+            causes = [each for each in causes if each == cause or outcome.code(each) in outcome.codes]
         fits = [*(("cause_specific", each) for each in causes), ("fine_gray", cause)]
         return [fit for fit in fits if fit[0] in self.analysis.models]
 

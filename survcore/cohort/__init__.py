@@ -4,6 +4,6 @@
 TABLES = (
     *("samples", "eligible", "visits", "exclusions", "flow"),
     *("notes", "shared_notes", "cleared_settings", "cohort_checks", "variables", "qc"),
-    *("derived", "codes"),
+    *("derived", "codes", "design"),
 )
 VISIT_ID, VISIT_TIME = ":sample", ":time"  # named so that they cannot collide with a marker

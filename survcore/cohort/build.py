@@ -10,6 +10,7 @@ from survcore.cohort import VISIT_ID, VISIT_TIME
 from survcore.cohort.assays import CleanAssay
 from survcore.cohort.batch_checks import BatchCheck
 from survcore.cohort.batches import without_batch
+from survcore.cohort.case_cohort import NOT_SAMPLED, CaseCohortSample
 from survcore.cohort.cautions import (
     Caution,
     cautions_table,
@@ -29,6 +30,7 @@ from survcore.cohort.endpoints import UNDATED, UNFILTERED
 from survcore.cohort.flow import Roster
 from survcore.cohort.identifiers import Identifiers
 from survcore.cohort.inputs import Inputs
+from survcore.cohort.matched_sets import MatchedSets
 from survcore.cohort.matching import count_lookalikes
 from survcore.cohort.patients import extra_samples
 from survcore.cohort.quality import assay_notes, describe_variables, histograms, tally
@@ -36,10 +38,11 @@ from survcore.cohort.samples import SampleTable
 from survcore.cohort.sharing import cleared_settings, shared_notes
 from survcore.cohort.store import Store
 from survcore.errors import InputError, Problems
+from survcore.estimators.matched import signs_of_sampling
 from survcore.study.schema import Study
 
 _OPTIONAL_ROLES = ("group_by", "variables", "sensitivity")  # a sample stays without these
-_DESCRIPTIVE_ROLES = ("group_by", "weights", "cluster")
+_DESCRIPTIVE_ROLES = ("group_by", "weights", "cluster", "case_cohort")
 
 
 def build_cohort(study: Study, name: str, stores: Mapping[str, Store]) -> Cohort:
@@ -52,6 +55,17 @@ class Builder:
         self.roster, self.problems = Roster(inputs.table.ids, inputs.table.withdrawals), Problems()
         self.columns, self.notes = inputs.columns.copy(), list(inputs.notes)
         self.identifiers = Identifiers(inputs.table)
+        self.follow_up = inputs.follow_up
+        self.case_cohort: CaseCohortSample | None = None
+        self.sets: MatchedSets | None = None
+        design = self.analysis.design
+        with self.problems.collect(f"{self.key}.design"):
+            if design.case_cohort:
+                self.case_cohort = CaseCohortSample(design.case_cohort, inputs)
+            if design.matched:
+                self.sets = MatchedSets(inputs.table, design.matched, self.follow_up)
+                self.follow_up = self.sets.follow_up
+        self.problems.raise_if_any()
 
     def cohort(self, *, components: bool = True) -> Cohort:
         """Without `components`, the stores need only the values of the features that are covariates."""
@@ -65,12 +79,24 @@ class Builder:
             scores = principal_components(assays[name], count, self.inputs.study.study.seed)
             columns = columns.join(pd.DataFrame(scores, ids, [f"adjust:{name}:PC{i + 1}" for i in range(count)]))
         columns = columns.join(self._sources().add_prefix("source:"))
+        if self.sets:
+            columns["matched:set"] = self.sets.codes[kept]
+            columns["matched:person"] = self.sets.people[kept]
         visits = self._visits()
         tables = {"samples": self._samples(columns), "eligible": self._eligible(), "visits": visits}
         tables["derived"] = derivation_table(self.inputs.table, self.inputs.study.variables_of(self.inputs.name))
         tables["codes"] = code_counts(self.inputs.endpoint, self.inputs.found)
+        sampling = self.case_cohort or self.sets
+        tables["design"] = (
+            sampling.described(kept) if sampling else pd.DataFrame(columns=["stratum", "measure", "value"])
+        )
         tables["exclusions"] = self.roster.exclusions()
         cohort = Cohort(self.inputs.study, self.inputs.name, tables.__getitem__)
+        if self.case_cohort and signs_of_sampling(cohort.outcome, None, weighted=False):
+            self.problems.add(
+                f"{self.key}.design: the cases enter just before their event, but here each weighs 1 throughout its "
+                "follow-up. Give the endpoint their true entry, or none."
+            )
         self._check_model(cohort)
         self.problems.raise_if_any()
         batches = self._batch_checks(assays, components)
@@ -86,7 +112,7 @@ class Builder:
         return cohort
 
     def _batch_checks(self, assays: Mapping[str, CleanAssay], with_features: bool) -> dict[str, BatchCheck]:
-        follow_up = self.inputs.follow_up.frame[self.roster.kept]
+        follow_up = self.follow_up.frame[self.roster.kept]
         causes = self.inputs.endpoint.cause_names
         checks = {
             name: BatchCheck(name, each, follow_up, causes) for name, each in assays.items() if each.settings.batch
@@ -100,7 +126,7 @@ class Builder:
         return self.inputs.table.derived.sources([*self.analysis.covariates, *self.analysis.strata])
 
     def _samples(self, columns: pd.DataFrame) -> pd.DataFrame:
-        return self.inputs.follow_up.frame.loc[columns.index].join(columns).rename_axis("sample").reset_index()
+        return self.follow_up.frame.loc[columns.index].join(columns).rename_axis("sample").reset_index()
 
     def _eligible(self) -> pd.DataFrame:
         """The kept samples and the unmeasured ones, for the descriptive curves. Empty if none is unmeasured."""
@@ -115,12 +141,15 @@ class Builder:
 
     def _select(self) -> dict[str, int]:
         """Drop samples step by step. Returns how many of the otherwise eligible lack each covariate."""
-        roster, ids = self.roster, self.inputs.table.ids
+        roster, ids = self.roster, self.inputs.table.people
+        if self.case_cohort:
+            roster.unlisted["Not sampled from the cohort"] = self.case_cohort.unlisted
+            roster.drop(~self.case_cohort.sampled, NOT_SAMPLED)
         roster.drop(~self.inputs.passes.fillna(True), "Fails the include filter")
         roster.lose(self.inputs.passes.isna(), UNFILTERED)
-        for reason, mask in self.inputs.follow_up.lacking.items():
+        for reason, mask in self.follow_up.lacking.items():
             roster.lose(mask, reason)
-        for reason, mask in self.inputs.follow_up.not_at_risk.items():
+        for reason, mask in self.follow_up.not_at_risk.items():
             roster.drop(mask, reason)
         self.with_outcome = roster.kept
         for name, store in self.inputs.stores.items():
@@ -142,6 +171,10 @@ class Builder:
             roster.lose(values.isna(), f"Missing {label.partition(':')[2]}")
         if self.analysis.weights:
             roster.drop(self.columns[f"weights:{self.analysis.weights}"] == 0, "Weight of zero")
+        if self.case_cohort:
+            with self.problems.collect(f"{self.key}.design"):
+                self.case_cohort.allow_for_losses(self.with_outcome, roster.kept)
+            self.columns = self.columns.join(self.case_cohort.weights.add_prefix("case_cohort:"))
         self.before_markers = roster.kept
         self.lost_at_baseline = dict(roster.lost)
         for part in self.inputs.measured:
@@ -155,6 +188,9 @@ class Builder:
             roster.drop(
                 extra_samples(self.inputs.table, roster.kept, cluster), "Another sample of the patient was chosen"
             )
+        if self.sets:
+            with self.problems.collect(f"{self.key}.design"):
+                self.sets.drop_incomplete(roster)
         if roster.kept.sum() < 2:
             steps = "; ".join(f"{row.step}: {row.excluded}" for row in roster.flow()[1:].itertuples())
             raise InputError(*self.problems.found, f"{self.key}: {roster.kept.sum()} sample(s) are left. {steps}")
@@ -191,15 +227,20 @@ class Builder:
             pkgutil.resolve_name(check)(self.inputs, cohort, self.problems)
 
     def _cautions(self, cohort: Cohort) -> Iterator[Caution]:
-        inputs, kept, follow_up = self.inputs, self.roster.kept, self.inputs.follow_up
+        inputs, kept, follow_up = self.inputs, self.roster.kept, self.follow_up
         yield from follow_up.cautions
+        if self.sets:
+            yield from self.sets.cautions(kept)
+        elif cohort.outcome.withheld:
+            yield Caution("Undeclared design", cohort.outcome.withheld)
         yield from many_lost(self.roster.lost, kept)
         # Waiting for a first visit loses early events, but is delayed entry, which the models allow for.
         lost = dict(self.lost_at_baseline)
         lost.pop(UNFILTERED, None)  # many would have failed the filter, and so differ from the kept by design
         if (undated := lost.pop(UNDATED, None)) is not None:
             yield undated_events(undated.sum(), inputs.endpoint)
-        yield from selective_losses(lost, kept, follow_up.frame)
+        if not (self.case_cohort or self.sets):  # whose weights, or sets, allow for losses that follow the outcome
+            yield from selective_losses(lost, kept, follow_up.frame)
         dropped = ~inputs.passes.fillna(False).to_numpy(bool) & follow_up.usable
         yield from filter_on_outcome(self.analysis.include, inputs.endpoint, inputs.study.samples, dropped)
         yield from filter_on_outcome(
@@ -209,8 +250,8 @@ class Builder:
         yield from groups_without_events(inputs.table, variables, follow_up.frame[kept], str(self.analysis.cause))
 
     def _notes(self, cohort: Cohort, assays: Mapping[str, CleanAssay]) -> list[str]:
-        status, causes, kept = self.inputs.follow_up.frame["status"], self.inputs.endpoint.cause_names, self.roster.kept
-        notes = [*self.inputs.table.reading_notes, *self.inputs.follow_up.notes, *self.notes]
+        status, causes, kept = self.follow_up.frame["status"], self.inputs.endpoint.cause_names, self.roster.kept
+        notes = [*self.inputs.table.reading_notes, *self.follow_up.notes, *self.notes]
         if (lost := self.with_outcome & ~kept).any():
             notes.append(
                 f"{lost.sum()} of the {self.with_outcome.sum()} samples with an outcome were left out: "
@@ -222,7 +263,7 @@ class Builder:
         notes += coding_notes(variables.loc[:, [self.inputs.study.split(name)[0] is None for name in variables]])
         for name, assay in assays.items():
             notes += assay_notes(assay, np.unique(np.concatenate(self.inputs.used[name])))
-            if count := count_lookalikes(assay.store.strays, self.inputs.table.ids.difference(assay.store.samples)):
+            if count := count_lookalikes(assay.store.strays, self.inputs.table.people.difference(assay.store.samples)):
                 notes.append(
                     f"{assay.store.file}: {count} unmatched ID(s) differ from a sample's only in case, punctuation or "
                     "leading zeros. IDs must match exactly; the exclusions table lists them."

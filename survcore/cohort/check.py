@@ -16,7 +16,7 @@ from survcore.cohort.identifiers import Identifiers
 from survcore.cohort.ingest import survey
 from survcore.cohort.inputs import Inputs
 from survcore.cohort.quality import level_counts, tally
-from survcore.cohort.records import Found, find_records
+from survcore.cohort.records import Found, by_set, find_records
 from survcore.cohort.samples import SampleTable
 from survcore.cohort.store import Store
 from survcore.cohort.variables import factor
@@ -70,6 +70,9 @@ def check_study(study: Study) -> str:
 
 def check_samples(study: Study, table: SampleTable, problems: Problems, found: Found | None = None) -> list[str]:
     """What can be checked without the assays, as lines of the summary."""
+    people = len(table)
+    for column in [each.design.matched for each in study.analyses.values() if each.design.matched][:1]:
+        table, found = by_set(table, found, column)  # a person's rows may differ from set to set
     for name in study.samples.derive:
         with problems.collect():
             if not study.features_behind([name]):
@@ -80,9 +83,9 @@ def check_samples(study: Study, table: SampleTable, problems: Problems, found: F
                 factor(table, name, np.zeros(len(table), bool))
     with problems.collect("samples.patient"):
         patients = table.patients.nunique()
-    lines = [study.study.title, "", f"Samples: {len(table)}"]
+    lines = [study.study.title, "", f"Samples: {people}"]
     if not problems.found:
-        if 0 < patients < table.patients.count():
+        if 0 < patients < table.patients[~table.people.duplicated()].count():
             lines[-1] += f", of {patients} patients"
         if study.samples.withdrawn:
             lines[-1] += f"; {len(table.withdrawals.samples)} more withdrew"

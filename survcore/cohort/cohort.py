@@ -8,6 +8,8 @@ import pandas as pd
 from survcore.cohort import TABLES
 from survcore.cohort.derived import Learned, tested_levels
 from survcore.cohort.status import CENSORED
+from survcore.estimators.design import group_codes
+from survcore.estimators.matched import MATCHED, signs_of_sampling
 from survcore.estimators.outcome import Outcome
 from survcore.study.analyses import Analysis
 from survcore.study.schema import Study
@@ -41,7 +43,19 @@ class Cohort:
     def outcome(self) -> Outcome:
         samples, endpoint = self._samples, self._study.endpoints[self.analysis.endpoint]
         time, status, entry = samples["time"], samples["status"], samples.get("entry")
-        return Outcome(time, status, CENSORED, entry, start=endpoint.start, causes=endpoint.cause_names)
+        start = None if self.analysis.design.matched else endpoint.start
+        outcome = Outcome(time, status, CENSORED, entry, start=start, causes=endpoint.cause_names)
+        if self.analysis.design.matched:
+            outcome.withheld = MATCHED
+        else:
+            strata = None if self.strata is None else group_codes(self.strata)
+            outcome.withheld = signs_of_sampling(outcome, strata, weighted=self.weights is not None)
+        return outcome
+
+    @property
+    def people(self) -> pd.Index:
+        """The sample behind each row, as the assays name it. Only in matched sets does one stand twice."""
+        return pd.Index(self._samples.get("matched:person", self._samples.index))
 
     def _role(self, role: str) -> pd.DataFrame:
         columns = [name for name in self._samples if name.startswith(f"{role}:")]
@@ -105,8 +119,14 @@ class Cohort:
         return None if (frame := self._role("strata")).empty else frame
 
     @property
-    def weights(self) -> pd.Series | None:
-        return self._single("weights")
+    def baselines(self) -> pd.DataFrame | None:
+        """What the fits are stratified by: the matched sets, or else the strata."""
+        return self._role("matched")[["set"]] if self.analysis.design.matched else self.strata
+
+    @property
+    def weights(self) -> pd.Series | pd.DataFrame | None:
+        """A case-cohort sample's come with its design, as the estimators take them."""
+        return self._role("case_cohort") if self.analysis.design.case_cohort else self._single("weights")
 
     @property
     def cluster(self) -> pd.Series | None:

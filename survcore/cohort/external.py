@@ -67,6 +67,14 @@ class ExternalCohort:
         design = {key: getattr(analysis, key) for key in ("weights", "cluster", "censoring_groups")}
         self.unused = [key for key, names in design.items() if names and not all(map(self._has, np.ravel(names)))]
         changes = {key: Risk.model_fields[key].default for key in (*self.unused, "group_by")}
+        changes["design"] = files.design
+        if files.design.case_cohort:
+            changes |= {"weights": None, "cluster": None}
+        elif analysis.design.case_cohort and self._has(analysis.design.case_cohort.subcohort):
+            raise InputError(
+                f"design: its table has {analysis.design.case_cohort.subcohort!r}, so it seems to be a case-cohort "
+                "sample too. Give it a design of its own, with its cohort's size."
+            )
         if analysis.signature:
             changes["signature"] = analysis.signature.model_copy(update={"features": list(chosen) or None})
         assays = {assay: like_trained(file, study.assays[assay]) for assay, file in files.assays.items()}

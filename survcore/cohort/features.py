@@ -36,7 +36,7 @@ class Features:
         self.assays: list[CleanAssay] = []
         for assay in analysis.scanned_assays:
             store = stores[assay].as_partner_of(self.assays[0].store) if self.assays else stores[assay]
-            self.assays.append(CleanAssay(store, study.assays[assay], self.ids))
+            self.assays.append(CleanAssay(store, study.assays[assay], cohort.people))
         self.assays[:1] = [assay.for_testing() for assay in self.assays[:1]]
         self.markers = analysis.scanned_markers
         if self.assays:

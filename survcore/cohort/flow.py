@@ -19,6 +19,7 @@ class Roster:
         self.lost: dict[str, Mask] = {}  # by reason, those that belong in the analysis, but lack data
         self._left: dict[str, list[str]] = {}
         self._outside: dict[str, list[str]] = {}
+        self.unlisted: dict[str, int] = {}  # by reason, how many people of the cohort no file has
 
     def drop(self, mask: Mask | pd.Series, reason: str) -> None:
         leaving = self.kept & np.asarray(mask, bool)
@@ -45,6 +46,7 @@ class Roster:
     def flow(self) -> pd.DataFrame:
         withdrawn = len(self._withdrawals.samples)  # they are counted, but never listed
         counts = {"Withdrew from the study": withdrawn} if withdrawn else {}
+        counts |= {reason: count for reason, count in self.unlisted.items() if count > 0}
         counts |= {reason: len(names) for reason, names in (self._outside | self._left).items()}
         return _flow("sample", counts, int(self.kept.sum()) + sum(counts.values()))
 

@@ -27,11 +27,11 @@ class Identifiers:
     @cached_property
     def people(self) -> pd.Series:
         """The person behind each sample."""
-        return self.table.patients.fillna(self.table.ids.to_series())
+        return self.table.patients.fillna(self.table.people.to_series(self.table.ids))
 
     @cached_property
     def _known(self) -> set[tuple[str, ...]]:
-        names = {*self.table.ids, *self.people}
+        names = {*self.table.people, *self.people}
         return {tuple(_WORD.findall(name.casefold())) for name in names if _DISTINCTIVE.fullmatch(name)}
 
     @cached_property

@@ -9,7 +9,7 @@ import pandas as pd
 from survcore.cohort.assays import CleanAssay
 from survcore.cohort.design import read_columns
 from survcore.cohort.endpoints import read_follow_up
-from survcore.cohort.records import Found, find_records
+from survcore.cohort.records import Found, by_set, find_records
 from survcore.cohort.samples import Mask, SampleTable
 from survcore.cohort.selection import passing
 from survcore.cohort.store import Positions, Store
@@ -45,6 +45,12 @@ class Inputs:
         self.used: dict[str, list[Positions]] = {assay: [] for assay in self.stores}
         self.measured: list[Measured] = []
 
+        if found is None:
+            found = find_records(study.records, table, self.endpoint.searches.values())
+        self.found = found
+        if self.analysis.design.matched:
+            table, found = by_set(table, found, self.analysis.design.matched)
+            self.table = table
         for assay, features in study.feature_columns(name).items():
             with self.problems.collect(self.key):
                 self.table = table = table.with_features(stores[assay], features)
@@ -52,9 +58,6 @@ class Inputs:
         with self.problems.collect(f"{self.key}.include"):
             self.passes = passing(self.analysis.include, table)
         rows = self.passes.fillna(False).to_numpy(bool)
-        if found is None:
-            found = find_records(study.records, table, self.endpoint.searches.values())
-        self.found = found
         follow_up = None
         of_endpoint = Problems()
         with of_endpoint.collect(f"endpoints.{self.analysis.endpoint}"):
@@ -74,7 +77,7 @@ class Inputs:
         """A summary, such as a median, is learned from the samples with an outcome and with the assays."""
         eligible = rows & with_outcome
         for store in self.stores.values():
-            eligible &= store.samples.get_indexer(self.table.ids) >= 0
+            eligible &= store.samples.get_indexer(self.table.people) >= 0
         variables = self.study.fitted_variables(self.name)
         if self.study.samples.learning(variables) and eligible.any():
             with self.problems.collect():
@@ -115,7 +118,8 @@ class Inputs:
                     self.assay(assay, self.table.ids[:0]).validate(rows)
 
     def assay(self, name: str, ids: pd.Index) -> CleanAssay:
-        return CleanAssay(self.stores[name], self.study.assays[name], ids)
+        people = self.table.people[self.table.ids.get_indexer(ids)]
+        return CleanAssay(self.stores[name], self.study.assays[name], people)
 
     def _read_markers(self) -> None:
         for name in self.study.markers_of(self.name):

@@ -12,13 +12,15 @@ from survcore.study.wording import examples
 
 def extra_samples(table: SampleTable, kept: Mask, cluster: pd.Series | None) -> Mask:
     """The samples to drop in favour of another of the same patient."""
-    patients, choice = table.patients[kept].dropna(), table.settings.one_per_patient
+    once = np.zeros(len(table), bool)
+    once[kept] = ~table.people[kept].duplicated()  # one sample may stand in several matched sets
+    patients, choice = table.patients[once].dropna(), table.settings.one_per_patient
     if choice:
         if table.patients.isna().all():
             raise InputError("samples.one_per_patient needs to know the patients. Set samples.patient.")
         rank = _rank(table, choice.lowest or choice.highest or "")[patients.index].sort_index()
         order = rank.sort_values(ascending=bool(choice.lowest), kind="stable").index
-        return table.ids.isin(order[patients[order].duplicated()])
+        return table.people.isin(table.people[table.ids.isin(order[patients[order].duplicated()])])
     shared = patients[patients.duplicated(keep=False)]
     if cluster is not None:
         shared = shared[cluster[shared.index].groupby(shared).transform("nunique") > 1]

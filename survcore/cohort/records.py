@@ -24,6 +24,18 @@ class FirstRecords:
     people: list[tuple[str, str, int]]  # each source and code, with the number of samples that it found
     notes: list[str]
 
+    def repeated(self, rows: np.ndarray) -> "FirstRecords":
+        """For a table whose rows are these positions in the table of samples."""
+        entry = pd.Index(self.sample).get_indexer(rows)
+        return FirstRecords(np.flatnonzero(entry >= 0), self.time[entry[entry >= 0]], self.people, self.notes)
+
+
+def by_set(table: SampleTable, found: "Found | None", column: str) -> "tuple[SampleTable, Found | None]":
+    """The samples and their records, with a row for each person and matched set."""
+    finer = table.by_set(column)
+    rows = table.ids.get_indexer(finer.people)
+    return finer, found and {search: first.repeated(rows) for search, first in found.items()}
+
 
 Found = Mapping[CodeSearch, FirstRecords]
 

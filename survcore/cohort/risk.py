@@ -56,6 +56,8 @@ def check_risk(study: Study, name: str, cohort: Cohort, stores: Mapping[str, Sto
     """Lines for the summary of a check, or an InputError with all that stands in the way."""
     analysis, outcome, problems, key = study.analyses[name], cohort.outcome, Problems(), f"analyses.{name}"
     assert isinstance(analysis, Risk)
+    if outcome.withheld:
+        raise InputError(f"{key}: {outcome.withheld}")
     if not (horizons := study.endpoints[analysis.endpoint].horizons):
         problems.add(
             f"endpoints.{analysis.endpoint}.horizons: {key} needs the times to predict for. Give at least one."
@@ -77,6 +79,8 @@ def check_risk(study: Study, name: str, cohort: Cohort, stores: Mapping[str, Sto
         with problems.collect(f"{key}.external.{label}"):
             external = ExternalCohort(study, name, label, stores, learned=cohort.learned)
             yield f"  external  {label}: {len(external.variables(cohort))} samples"
+            if external.cohort.outcome.withheld:
+                raise InputError(external.cohort.outcome.withheld)
             others[label] = external.stores
             yield from (f"  caution   In {label}: {message}" for message in external.cohort.cautions)
             yield from (f"  note      In {label}: {message}" for message in external.cohort.notes["message"])

@@ -69,7 +69,7 @@ class SampleTable:
                 if name not in optional_rules and not self.has_recorded(name):
                     raise InputError(f"samples.columns: there is no column {name!r}. {suggestion(name, self.columns)}")
         else:
-            self.ids = frame.index
+            self.people = self.ids = frame.index
             self._use([_Joined(FrameTable(frame, "the samples"))])
 
     def __len__(self) -> int:
@@ -80,11 +80,34 @@ class SampleTable:
         wider._use([*self._parts, _Joined(table, rows)], self.derived.given, self.derived.training)
         return wider
 
+    def by_set(self, column: str) -> Self:
+        """A copy with a row for each person and set. `people` has their IDs, and `ids` tells their rows apart."""
+        first, *others = self._parts
+        name = first.own_name(column)
+        if not (isinstance(first.table, Merged) and name):
+            return self
+        whole = first.table.whole
+        pairs = pd.DataFrame({"person": whole.ids(self.settings.id), "set": whole.ids(name).fillna("")})
+        groups = pairs.groupby(["person", "set"], sort=False).ngroup().to_numpy()
+        pairs = pairs.drop_duplicates()
+        labels = pairs["person"] + " (set " + pairs["set"] + ")"
+        finer = copy(self)
+        finer.__dict__.pop("patients", None)
+        finer.people = pd.Index(pairs["person"].array)
+        finer.ids = pd.Index(labels.where(finer.people.duplicated(keep=False), pairs["person"]).array)
+        person = self.ids.get_indexer(finer.people)
+        joined = (
+            _Joined(part.table, person if part.rows is None else part.rows[person], part.prefix) for part in others
+        )
+        rows = _Joined(Merged(whole, groups, self.settings.id, self.settings.summarise))
+        finer._use([rows, *joined], self.derived.given)
+        return finer
+
     def with_features(self, store: Store, features: Mapping[str, str]) -> Self:
         """A copy with a column for each of these features, as recorded. A sample that the assay lacks has no value."""
         values = store.read(store.find(list(features.values())), np.arange(len(store.samples)))
         table = FrameTable(pd.DataFrame(values.T, columns=list(features)), store.file)
-        return self.with_columns(table, store.samples.get_indexer(self.ids))
+        return self.with_columns(table, store.samples.get_indexer(self.people))
 
     def learning(self, learned: Learned, training: Mask | None = None) -> Self:
         """A copy whose derived variables keep what was `learned`, and learn the rest from the `training` rows."""
@@ -155,7 +178,7 @@ class SampleTable:
         usual = [column for column in self.columns if _PATIENT_COLUMN.fullmatch(column)]
         if usual and not settings.patient_pattern:
             return self.text(usual[0])
-        patients = pd.Series(extract(settings.patient_pattern or _TCGA_PATIENT, self.ids.tolist()), self.ids, "str")
+        patients = pd.Series(extract(settings.patient_pattern or _TCGA_PATIENT, self.people.tolist()), self.ids, "str")
         if settings.patient_pattern:
             self.refuse(patients.isna().to_numpy(), settings.id, "does not match patient_pattern", "Widen the pattern.")
         return patients
@@ -188,6 +211,7 @@ class SampleTable:
 
     def _join(self, table: Table, others: list[Table]) -> None:
         table, self.ids = one_row_each(table, self.settings.id, self.settings.summarise)
+        self.people = self.ids
         if self.ids.empty:
             raise InputError(f"{table.name} has no samples.")
         self.notes = []

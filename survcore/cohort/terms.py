@@ -41,7 +41,7 @@ def check_design(inputs: Inputs, cohort: Cohort, problems: Problems) -> None:
     with problems.collect(inputs.key):
         design = Design.of(cohort.covariates, **term_options(inputs.study, inputs.name, inputs.stores))
         with problems.collect(inputs.covariates_key):
-            check_rank(cohort.covariates, cohort.strata, design)
+            check_rank(cohort.covariates, cohort.baselines, design)
 
 
 def check_interaction(inputs: Inputs, cohort: Cohort, problems: Problems) -> None:

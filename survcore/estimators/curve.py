@@ -1,6 +1,7 @@
 """One Aalen-Johansen curve: its values at any times, and where it cannot be trusted."""
 
 from collections.abc import Hashable, Sequence
+from typing import Self
 
 import numpy as np
 import pandas as pd
@@ -10,6 +11,8 @@ from survcore.errors import InputError
 from survcore.estimators.grouping import too_few_clusters
 from survcore.estimators.jackknife import EventCounts, standard_errors
 from survcore.estimators.outcome import TIE_TOLERANCE, Outcome
+from survcore.estimators.sample import Sample
+from survcore.estimators.subcohort import Subcohort
 from survcore.estimators.wald import Z_95
 
 FEW_AT_RISK = 10
@@ -34,10 +37,18 @@ def with_horizons(events: NDArray[np.float64], horizons: NDArray[np.float64]) ->
 class Curve:
     """The estimate for one set of samples, each of which is at risk at some time."""
 
-    def __init__(self, outcome: Outcome, weights: NDArray | None = None, cluster: NDArray | None = None) -> None:
+    def __init__(
+        self,
+        outcome: Outcome,
+        weights: NDArray | None = None,
+        cluster: NDArray | None = None,
+        subcohort: Subcohort | None = None,
+    ) -> None:
         if not outcome.causes:
             raise InputError("Every sample is censored and no cause is named. Give the outcome its `causes`.")
         self.causes = outcome.causes
+        self.subcohort = subcohort
+        self._withheld = outcome.withheld
         entry = np.full(len(outcome), -np.inf) if outcome.entry is None else outcome.entry
         self.entries, self.exits = np.sort(entry), np.sort(outcome.time)
         sizes = np.ones(len(outcome)) if weights is None else weights
@@ -46,6 +57,12 @@ class Curve:
         # Once everyone at risk has had an event, those who enter later can no longer move the curve.
         emptied = (self.counts.surviving == 0) & (self.counts.times <= self.entries[-1])
         self.withheld_from = self.counts.times[emptied].min(initial=np.inf)
+        if outcome.withheld:
+            self.withheld_from = -np.inf
+
+    @classmethod
+    def of(cls, sample: Sample) -> Self:
+        return cls(sample.outcome, sample.weights, sample.units, sample.subcohort)
 
     def at_risk(self, times: NDArray[np.float64]) -> NDArray[np.intp]:
         before = just_before(times)
@@ -59,7 +76,8 @@ class Curve:
         for cause in causes or self.causes:
             column = self.causes.index(cause)
             cif = self.counts.cif[step, column] + blank
-            se = standard_errors(self.counts, column, self.cluster)[step] + (blank if self.has_errors else np.nan)
+            se = standard_errors(self.counts, column, self.cluster, self.subcohort)[step]
+            se += blank if self.has_errors else np.nan
             low, high = np.where(np.isnan(se), np.nan, cloglog_interval(cif, se))
             estimates = {"cif": cif, "se": se, "ci_low": low, "ci_high": high}
             context = {"event_free": self.counts.event_free[step] + blank, "at_risk": self.at_risk(times), "note": note}
@@ -85,7 +103,7 @@ class Curve:
     def withholding(self) -> str:
         if self.withheld_from == np.inf:
             return ""
-        return (
+        return self._withheld or (
             f"Event-free survival reaches zero at {self.withheld_from:g}, before others enter, so the curve is "
             f"withheld from there on. {self._advice(self.withheld_from)}"
         )

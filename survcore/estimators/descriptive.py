@@ -49,7 +49,7 @@ def median_times(outcome: Outcome, groups: Any = None, *, weights: Any = None, c
     followed.gaps = None
     for measure, recoded in (("event_free", _recoded(outcome, outcome.codes > 0)), ("follow_up", followed)):
         for group, part in samples_by_group(recoded, groups, weights, cluster).items():
-            curve = Curve(part.outcome, part.weights, part.units)
+            curve = Curve.of(part)
             table = curve.at(curve.counts.times)
             times = (_halfway(curve, table[column].to_numpy()) for column in ("cif", "ci_high", "ci_low"))
             rows.append((measure, group, len(np.unique(part.subject)), *times))

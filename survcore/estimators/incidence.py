@@ -38,7 +38,7 @@ def checked_horizons(horizons: ArrayLike, end: float) -> np.ndarray:
 
 def curves_by_group(outcome: Outcome, groups: Any, weights: Any, cluster: Any) -> dict[str, Curve]:
     parts = samples_by_group(outcome, groups, weights, cluster)
-    return {name: Curve(part.outcome, part.weights, part.units) for name, part in parts.items()}
+    return {name: Curve.of(part) for name, part in parts.items()}
 
 
 def samples_by_group(outcome: Outcome, groups: Any, weights: Any, cluster: Any) -> dict[str, Sample]:

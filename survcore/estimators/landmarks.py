@@ -76,7 +76,7 @@ def curves_from_landmarks(
         tests = {cause: attempted(partial(logrank_of, sample, cause)) for cause in outcome.causes}
         for code, level in enumerate(groups.cat.categories):
             part = sample.take(np.flatnonzero(groups.cat.codes == code))
-            curve = Curve(part.outcome, part.weights, part.units)
+            curve = Curve.of(part)
             table = curve.at(with_horizons(curve.counts.times, np.unique(horizons[horizons > landmark])))
             opening = curve.at(np.array([landmark])).assign(at_risk=np.count_nonzero(curve.entries <= landmark))
             table = pd.concat([opening, table]).sort_values(

@@ -48,10 +48,10 @@ def restricted_means(
     """
     samples = samples_by_group(outcome, groups, weights, cluster)
     times = np.unique(checked_horizons(horizons, samples[EVERYONE].outcome.time.max()))
-    curves = {label: Curve(part.outcome, part.weights, part.units) for label, part in samples.items()}
+    curves = {label: Curve.of(part) for label, part in samples.items()}
 
     def lost(label: str, horizon: float) -> dict[Hashable, TimeLost]:
-        return dict(_lost(curves[label], samples[label], horizon, len(outcome)))
+        return dict(_lost(curves[label], samples[label], horizon, samples[EVERYONE]))
 
     return area_table(lost, {label: part.outcome for label, part in samples.items()}, groups, reference, times)
 
@@ -106,13 +106,14 @@ def _late_entry(groups: list[Outcome]) -> str:
     return ""
 
 
-def _lost(curve: Curve, sample: Sample, horizon: float, size: int) -> Iterator[tuple[Hashable, TimeLost]]:
+def _lost(curve: Curve, sample: Sample, horizon: float, everyone: Sample) -> Iterator[tuple[Hashable, TimeLost]]:
     notes, unknown = curve.notes(np.array([horizon]))
-    units = sample.subject if sample.cluster is None else sample.cluster
+    rows = np.searchsorted(everyone.subject, sample.subject)
     counts = np.bincount(sample.outcome.codes[sample.outcome.time <= just_after(horizon)], None, len(curve.causes) + 1)
     for column, cause in enumerate(curve.causes):
         area, influence = area_under(curve.counts, column, horizon)
-        by_unit = np.bincount(units, influence if curve.has_errors else influence * np.nan, size).astype(float)
+        by_unit = everyone.independent(np.bincount(rows, influence, len(everyone.subject)).astype(float))
+        by_unit = by_unit if curve.has_errors else by_unit * np.nan
         yield cause, TimeLost(np.nan if unknown[0] else area, by_unit, counts[column + 1], notes[0])
 
 

@@ -9,6 +9,7 @@ import pandas as pd
 from survcore.analyses import KINDS
 from survcore.report import cohort, methods
 from survcore.report.formats import duration
+from survcore.report.sampled import design_clause
 from survcore.report.section import Part, Results, Section, Topic
 
 VERDICTS = ("fail", "caution", "pass")
@@ -56,7 +57,7 @@ class Chapter:
         start = "" if endpoint.start is None else f", event-free at {duration(endpoint.start, endpoint.unit)}"
         return {
             "outcomes": list(cohort.outcomes_of(self.results).itertuples()),
-            "population": methods.population(self.results) + start,
+            "population": methods.population(self.results) + design_clause(self.results) + start,
             "follow_up": cohort.follow_up(self.results),
             "remarks": len(self.results.table(self.results.notes_table)),
         }

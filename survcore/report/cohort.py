@@ -10,11 +10,12 @@ from survcore.report.drawing import BLUE, HEIGHT, PENS, Panel, Pen
 from survcore.report.flow import flow_diagram
 from survcore.report.formats import capital, count, duration, listed, number, paragraph, percent, percent_text
 from survcore.report.groups import undrawn, ungrouped
+from survcore.report.sampled import design_blocks
 from survcore.report.section import Block, Fold, Gallery, Note, Part, Results, Table
 from survcore.report.steps import curve_ends, draw_counts, draw_steps, group_key, room_for_counts, until, visible_steps
 from survcore.study.endpoints import Endpoint
 
-CENSORED = "censored"
+CENSORED, CONTROLS = "censored", "controls"
 MOST_ROWS, MOST_NAMED = 60, 1000
 
 
@@ -28,7 +29,10 @@ def causes_of(results: Results) -> list[str]:
 
 
 def outcomes_of(results: Results) -> pd.DataFrame:
-    return results.table("outcomes").set_index("status").loc[[*causes_of(results), CENSORED]].reset_index()
+    outcomes = results.table("outcomes").set_index("status").loc[[*causes_of(results), CENSORED]].reset_index()
+    if results.analysis.design.matched:
+        return outcomes[outcomes["count"] > 0].replace({"status": {CENSORED: CONTROLS}})
+    return outcomes
 
 
 def follow_up(results: Results) -> str:
@@ -37,7 +41,8 @@ def follow_up(results: Results) -> str:
 
 
 def shared_parts(results: Results) -> list[Part]:
-    return [_samples(results), _quality(results), _incidence(results)]
+    risks = Part("incidence", "Absolute risk", [results.withheld]) if results.withheld else _incidence(results)
+    return [_samples(results), _quality(results), risks]
 
 
 def _samples(results: Results) -> Part:
@@ -53,15 +58,17 @@ def _samples(results: Results) -> Part:
         for row, first in zip(variables.head(MOST_ROWS).itertuples(), ~variables["variable"].duplicated(), strict=False)
     ]
     note = f"The first {MOST_ROWS} rows of {count(len(variables))}." if len(variables) > MOST_ROWS else ""
+    note = paragraph(note, results.analysis.design.case_cohort and "These describe the sample, unweighted.")
     header = ["Variable", "Level", "Samples", "Missing", "Median (quartiles)"]
     width = len(header) - variables["median"].isna().all()
     named = (
-        "`exclusions.tsv` in the results folder names each one left out."
+        "`exclusions.tsv` in the results folder names each one in the files that was left out."
         if flow.query("kind == 'sample'")["excluded"].any()
         else ""
     )
     blocks: list[Block] = [
-        Gallery([flow_diagram(flow[flow["kind"] == "sample"], outcomes_of(results))], named),
+        Gallery([flow_diagram(flow[flow["kind"] == "sample"], outcomes_of(results), results.analysis.design)], named),
+        *design_blocks(results),
         Table("Covariates", header[:width], [row[:width] for row in described], ["variables"], labels=2, note=note),
     ]
     if results.endpoint.searches:
@@ -137,6 +144,8 @@ def _incidence(results: Results) -> Part:
             results.study.markers_of(results.name)
             and "It includes any samples that the models leave out for having no measurement, since those often have "
             "early events.",
+            results.analysis.design.case_cohort
+            and "It is weighted to describe the whole cohort, and the numbers at risk are those of the sample.",
             "A curve ends where only a few remain at risk.",
             ungrouped(results),
             undrawn(results),

@@ -90,7 +90,7 @@ def top_hits(name: str, folder: Path, settings: Settings) -> Iterator[str]:
         product = bool(modifier) or _is_product(row["feature"], analysis)
         per = {"sd": " per SD", "unit": " per unit" * (row.get("link") in LINKS)}.get(row.get("per", ""), "")
         yield (
-            f"  {label}{f' by {modifier}' if modifier else ''}: {_ratio(row, product=product)}"
+            f"  {label}{f' by {modifier}' if modifier else ''}: {_ratio(row, analysis, product=product)}"
             f"{per}{LINKS.get(row.get('link', ''), '')}, q = {q(row):.2g}"
         )
 
@@ -110,7 +110,7 @@ def terms(name: str, folder: Path, settings: Settings) -> Iterator[str]:
         pairs = [pair for pair in analysis["interactions"] if row["variable"] in pair]
         partners = [other for pair in pairs for other in pair if other != row["variable"]]
         where = " and ".join(f"{other} is {references.get(other) or 0}" for other in partners)
-        ratio = _ratio(row, product=_is_product(row["term"], analysis))
+        ratio = _ratio(row, analysis, product=_is_product(row["term"], analysis))
         yield f"  {row['term']}: {ratio}{per}{f', where {where}' if where else ''}"
     if len(rows) > MOST_TERMS:
         yield f"  and {len(rows) - MOST_TERMS} more"
@@ -136,8 +136,9 @@ def performance(name: str, folder: Path, settings: Settings) -> Iterator[str]:
         yield f"  {cohort}, {predictors}: AUC {_interval(row, 'estimate')} at {when}"
 
 
-def _ratio(row: Row, *, product: bool) -> str:
+def _ratio(row: Row, analysis: Settings, *, product: bool) -> str:
     measure = "subdistribution hazard ratio" if row["model"] == "fine_gray" else "hazard ratio"
+    measure = "odds ratio" if analysis["design"]["matched"] else measure
     penalty = " with Firth's penalty" if row.get("status") == "firth" else ""
     return f"{f'ratio of {measure}s' if product else measure} {_interval(row, 'hr')}{penalty}"
 

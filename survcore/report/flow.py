@@ -8,19 +8,22 @@ from matplotlib.patches import Rectangle
 
 from survcore.report.drawing import BLUE, GREY, INK, Panel, label_text
 from survcore.report.formats import count, counted, listed
+from survcore.study.designs import SampledDesign
 
 # In inches, and characters.
 WIDTH, LINE, PADDING, GAP, STEM, LETTERS = 3.9, 0.165, 0.08, 0.16, 0.45, 38
 Box = tuple[list[str], bool]  # its lines, and whether it lies on the main path
 
 
-def flow_diagram(steps: pd.DataFrame, outcomes: pd.DataFrame) -> Panel:
+def flow_diagram(steps: pd.DataFrame, outcomes: pd.DataFrame, design: SampledDesign) -> Panel:
     total, kept = steps["remaining"].iloc[[0, -1]]
     left = steps[steps["excluded"] > 0]
     reasons = [f"{row.step}: {count(row.excluded)}" for row in left.itertuples()]
-    ends = [f"{count(row.count)} {row.status} ({row.count / kept:.0%})" for row in outcomes.itertuples()]
+    # In a sample chosen by its outcome, a share would be taken for a risk.
+    shares = ["" if design.columns else f" ({share:.0%})" for share in outcomes["count"] / kept]
+    ends = [f"{count(row.count)} {row.status}{share}" for row, share in zip(outcomes.itertuples(), shares, strict=True)]
     boxes: list[Box] = [
-        ([f"{counted(total, 'sample')} in the files"], True),
+        ([f"{count(total)} in the cohort" if design.case_cohort else f"{counted(total, 'sample')} in the files"], True),
         ([f"{count(total - kept)} left out" if reasons else "None left out", *_wrapped(reasons)], False),
         ([f"{counted(kept, 'sample')} analysed", *_wrapped(ends)], True),
     ]

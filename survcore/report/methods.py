@@ -1,9 +1,10 @@
 """The paragraphs of the methods that all kinds share, from the settings and from what the run found."""
 
 from survcore.estimators.carriers import MIN_CARRIERS
-from survcore.report.cohort import CENSORED, follow_up, outcomes_of
+from survcore.report.cohort import CENSORED, CONTROLS, follow_up, outcomes_of
 from survcore.report.formats import count, counted, duration, listed, paragraph, sentences
 from survcore.report.preparation import preparation
+from survcore.report.sampled import design_methods
 from survcore.report.section import Results
 from survcore.report.wording import Wording
 from survcore.study.assays import Assay
@@ -23,6 +24,7 @@ WITHIN_BATCH = {
     "centre": "centred within each batch",
     "standardise": "given the same mean and standard deviation in each batch",
 }
+STUDENT = "Intervals for ratios used Student's t, with degrees of freedom from the spread of the influences."
 PAST_LIMIT = {"half": "set to half that limit", "limit": "set to that limit", "missing": "taken as missing"}
 AFTER_GAP = {
     "count": "An event counted also if it came after the last visit.",
@@ -46,7 +48,7 @@ def shared_methods(results: Results) -> list[str]:
         for name in study.markers_of(results.name)
         if study.markers[name].transform in TRANSFORMS
     ]
-    return sentences(_cohort(results), preparation(results), paragraph(*data))
+    return sentences(_cohort(results), design_methods(results), preparation(results), paragraph(*data))
 
 
 def _cohort(results: Results) -> str:
@@ -54,11 +56,13 @@ def _cohort(results: Results) -> str:
     steps = results.table("flow").query("kind == 'sample'")
     total, kept = steps["remaining"].iloc[[0, -1]]
     reasons = [f"{_lower(str(row.step))}, {count(row.excluded)}" for row in steps.itertuples() if row.excluded]
-    ends = [f"{count(n)} {'were' if status == CENSORED else 'had'} {status}" for status, n in outcomes.values[:, :2]]
+    verbs = dict.fromkeys((CENSORED, CONTROLS), "were")
+    ends = [f"{count(n)} {verbs.get(status, 'had')} {status}" for status, n in outcomes.values[:, :2]]
+    source = "cohort" if analysis.design.case_cohort else "files"
     competing = Wording(analysis, endpoint).rivals
     return paragraph(
         f"We analysed {counted(kept, 'sample')}{population(results)}"
-        + (f", of {count(total)} in the files (left out: {'; '.join(reasons)})." if reasons else "."),
+        + (f", of {count(total)} in the {source} (left out: {'; '.join(reasons)})." if reasons else "."),
         f"The outcome was the time in {endpoint.unit} from {endpoint.origin} to {analysis.cause}{competing}.",
         (endpoint.entry or endpoint.entry_age) and "Samples joined the risk sets at their entry (left truncation).",
         endpoint.start is not None
@@ -66,10 +70,11 @@ def _cohort(results: Results) -> str:
         endpoint.first_of and endpoint.after_gap and AFTER_GAP[endpoint.after_gap],
         endpoint.end is not None and f"Follow-up was censored at {duration(endpoint.end, endpoint.unit)}.",
         endpoint.end_date and f"Follow-up was censored on {endpoint.end_date}.",
-        f"By the end of follow-up, {listed(ends)}.",
+        f"{'In the sets' if analysis.design.matched else 'By the end of follow-up'}, {listed(ends)}.",
         (median := follow_up(results))
         and f"Median follow-up, by the reverse Kaplan–Meier method [@schemper1996], was {median}.",
-        "Cumulative incidence was estimated by the Aalen–Johansen method [@aalen1978]"
+        results.withheld
+        or "Cumulative incidence was estimated by the Aalen–Johansen method [@aalen1978]"
         + (f", overall and by {analysis.group_by}," if analysis.group_by else ",")
         + " with infinitesimal-jackknife standard errors and 95% intervals on the complementary log-log scale.",
         results.study.markers_of(results.name) and "It also counted any samples left out for having no measurement.",
@@ -124,6 +129,11 @@ def hazard_methods(results: Results) -> str:
         if len(endpoint.cause_names) > 1
         else "The hazard was modelled by Cox regression [@cox1972], with "
     )
+    if analysis.design.matched:
+        return (
+            "Each case was compared with its own controls by conditional logistic regression, fitted as a Cox model "
+            "[@cox1972] with a stratum for each set."
+        )
     weights = sentences(
         (endpoint.entry or endpoint.entry_age) and "allowed for delayed entry [@geskus2011]",
         "fine_gray" in analysis.models and _weighting(results),
@@ -137,8 +147,9 @@ def hazard_methods(results: Results) -> str:
         results.repeats_cox and "With no competing event, the Fine–Gray model is the same model, and is not shown.",
         analysis.strata and f"Baseline hazards were stratified by {listed(analysis.strata)}.",
         analysis.weights and f"Samples were weighted by {analysis.weights}.",
+        analysis.design.case_cohort and STUDENT,
         (analysis.weights or analysis.cluster)
         and "Standard errors were sandwich estimates [@lin1989]"
         + (f", clustered by {analysis.cluster}." if analysis.cluster else ".")
-        + " Intervals for ratios used Student's t, with degrees of freedom from the spread of the influences.",
+        + f" {STUDENT}",
     )

@@ -33,6 +33,10 @@ REFERENCES = {
     "lin1989": "Lin DY, Wei LJ. The robust inference for the Cox proportional hazards model. J Am Stat Assoc "
     "1989;84:1074–1078.",
     "makuch1982": "Makuch RW. Adjusted survival curve estimation using covariates. J Chronic Dis 1982;35:437–443.",
+    "lin1993": "Lin DY, Ying Z. Cox regression with incomplete covariate measurements. J Am Stat Assoc "
+    "1993;88:1341–1349.",
+    "borgan2000": "Borgan Ø, Langholz B, Samuelsen SO, Goldstein L, Pogoda J. Exposure stratified case-cohort designs. "
+    "Lifetime Data Anal 2000;6:39–58.",
     "mcshane2005": "McShane LM, Altman DG, Sauerbrei W, Taube SE, Gion M, Clark GM. REporting recommendations for "
     "tumour MARKer prognostic studies (REMARK). Br J Cancer 2005;93:387–391.",
     "molder2021": "Mölder F, Jablonski KP, Letcher B, et al. Sustainable data analysis with Snakemake. F1000Research "

@@ -8,6 +8,7 @@ from typing import Any, Literal
 
 import pandas as pd
 
+from survcore.estimators.matched import MATCHED
 from survcore.report.drawing import Panel
 from survcore.results.tables import cleared_in, read_columns, read_table
 from survcore.study.endpoints import Endpoint
@@ -57,6 +58,13 @@ class Results:
     @property
     def endpoint(self) -> Endpoint:
         return self.study.endpoints[self.study.analyses[self.name].endpoint]
+
+    @cached_property
+    def withheld(self) -> str:
+        """Why there is no absolute risk, if the samples were chosen by their outcome and cannot be weighted back."""
+        cautions = self.table("cohort_checks")
+        undeclared = cautions.loc[cautions["check"] == "Undeclared design", "message"]
+        return MATCHED if self.analysis.design.matched else next(iter(undeclared), "")
 
     def path(self, table: str) -> Path:
         return self.folder / f"{table}.parquet"

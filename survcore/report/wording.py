@@ -15,7 +15,9 @@ class Wording:
 
     @property
     def competing(self) -> list[str]:
-        return [cause for cause in self.endpoint.cause_names if cause != self.analysis.cause]
+        """In matched sets nothing competes: a control stays one whatever befalls it."""
+        causes = () if self.analysis.design.matched else self.endpoint.cause_names
+        return [cause for cause in causes if cause != self.analysis.cause]
 
     @property
     def rivals(self) -> str:
@@ -29,9 +31,13 @@ class Wording:
         return [f"{counted(k, 'principal component')} of {assay}" for assay, k in chosen.items()]
 
     def model(self, model: str) -> str:
+        if self.analysis.design.matched:
+            return "Conditional logistic"
         return "Fine–Gray" if model == "fine_gray" else "Cause-specific" if self.competing else "Cox"
 
     def measure(self, model: str) -> str:
+        if self.analysis.design.matched:
+            return "odds ratio"
         kind = "subdistribution " if model == "fine_gray" else "cause-specific " if self.competing else ""
         return f"{kind}hazard ratio"
 
@@ -43,6 +49,8 @@ class Wording:
             (endpoint.entry or endpoint.entry_age) and "A sample is at risk only after its entry.",
             endpoint.start is not None
             and f"Results describe those still event-free at {duration(endpoint.start, endpoint.unit)}.",
+            analysis.design.matched and "Each case is compared only with the controls of its own set.",
+            analysis.design.case_cohort and "The subcohort is weighted, so that the results describe the whole cohort.",
             analysis.weights and f"Samples are weighted by {analysis.weights}.",
             analysis.cluster and f"Standard errors allow for clustering by {analysis.cluster}.",
             analysis.censoring_groups
@@ -55,6 +63,11 @@ class Wording:
 
     def _meaning(self, model: str) -> str:
         cause = self.analysis.cause
+        if self.analysis.design.matched:
+            return (
+                f"An odds ratio compares a case of {cause} with the controls of its set. If those were drawn from "
+                "everyone at risk at the case's time, it estimates the hazard ratio. It is not a risk ratio."
+            )
         if not self.competing:
             if model == "fine_gray":
                 return "With no competing event this is the Cox model, with Breslow ties and a sandwich variance."
@@ -81,6 +94,8 @@ class Wording:
     def ratio(self, row: Any, step: str, adjustment: str = "") -> str:
         """`row` has model, cause, hr, ci_low and ci_high. `step` is what differs, as in "one unit more of age"."""
         hr, interval = ratio_with_interval(row)[0], self.interval(row, adjustment)
+        if self.analysis.design.matched:
+            return f"Within a matched set, {step} goes with {hr} times the odds of {row.cause} ({interval})."
         if row.model != "fine_gray":
             return f"Among those still event-free, {step} goes with {hr} times the rate of {row.cause} ({interval})."
         direction = "a higher" if row.ci_low > 1 else "a lower" if row.ci_high < 1 else "no clear difference in the"

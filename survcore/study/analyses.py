@@ -6,6 +6,7 @@ from typing import Annotated, Any, ClassVar, Literal
 
 from pydantic import BeforeValidator, Field, model_validator
 
+from survcore.study.designs import SampledDesign
 from survcore.study.parser import Expression
 from survcore.study.section import Many, Section, Text, one_message, repeats
 from survcore.study.sources import Source
@@ -29,6 +30,7 @@ class Analysis(Section):
 
     covariates_key: ClassVar[str] = "adjust"  # the key that lists them, for messages
     states_origin: ClassVar[bool] = False  # whether its result files hold the endpoint's `origin`
+    designs: ClassVar[tuple[str, ...]] = ()  # the keys of `design` that it can allow for
     # As "module:function". The first kind take the `Inputs`, the new cohort and `Problems`. The second also read other
     # files, so they come last: they take the study, the analysis's name, its cohort and the stores, and give lines.
     design_checks: ClassVar[tuple[str, ...]] = ("survcore.cohort.terms:check_design",)
@@ -43,7 +45,7 @@ class Analysis(Section):
     """The cause of interest. It may be left out if the endpoint has only one."""
     models: Many[Literal["cause_specific", "fine_gray"]] = Field(["cause_specific", "fine_gray"], min_length=1)
     """`cause_specific` is fitted for every cause, `fine_gray` for the cause of interest.
-    For a scan of `markers` the default is `cause_specific` alone."""
+    For a scan of `markers`, and for matched sets, the default is `cause_specific` alone."""
     include: Expression | None = None
     """A row filter, such as `age >= 50 and er == 'Positive'`."""
     strata: Many[Text] = []
@@ -54,6 +56,8 @@ class Analysis(Section):
     """A column of case weights. Standard errors are then sandwich estimates."""
     cluster: Text | None = None
     """A column, such as family, for sandwich standard errors. At least 30 clusters are needed."""
+    design: SampledDesign = SampledDesign()
+    """For a [case-cohort or matched sample](designs.md)."""
     censoring_groups: Many[Text] | None = None
     """By default the censoring weights follow the covariates, strata and tested feature that censoring or entry
     depends on. With a list they follow only these columns, a continuous one by its quartiles. `[]` pools everyone."""
@@ -63,6 +67,12 @@ class Analysis(Section):
     """Assays, each with the number of its leading principal components to adjust for."""
     grid: dict[Text, Any] | None = {}
     """Keys to vary, each with a list of choices or with labelled choices. Every combination becomes an analysis."""
+
+    @model_validator(mode="before")
+    @classmethod
+    def _matched_sets_default_to_cause_specific(cls, given: Any) -> Any:
+        design = given.get("design") if isinstance(given, dict) else None
+        return {"models": ["cause_specific"]} | given if isinstance(design, dict) and design.get("matched") else given
 
     @property
     def covariates(self) -> list[str]:
@@ -95,7 +105,7 @@ class Analysis(Section):
     def design_columns(self) -> list[str]:
         """The other columns that the analysis names, apart from those in its filter."""
         named = [*self.scanned_variables, *self.other_covariates, *self.strata, *(self.censoring_groups or ())]
-        return [*named, *filter(None, [self.group_by, self.weights, self.cluster])]
+        return [*named, *self.design.columns, *filter(None, [self.group_by, self.weights, self.cluster])]
 
     @property
     def references(self) -> list[tuple[str, str | None, str]]:
@@ -122,6 +132,27 @@ class Analysis(Section):
                 yield f"{key}: {examples(twice)} stands twice."
         if self.censoring_groups and "fine_gray" not in self.models:
             yield "censoring_groups: only fine_gray uses them, and it is not among the models."
+        yield from (f"design.{conflict}" for conflict in self.design.conflicts())
+        yield from self._design_conflicts()
+
+    def _design_conflicts(self) -> Iterator[str]:
+        for key, given in self.design:
+            if given and key not in self.designs:
+                why = "matched sets give no absolute risk" if key == "matched" else "its variance is not the design's"
+                yield f"design.{key}: kind {self.kind} cannot take it, since {why}. Use `kind: model` or a scan."
+                return
+        if self.design.case_cohort:
+            if self.weights:
+                yield "weights: a case-cohort design makes its own. Remove them."
+            if self.cluster:
+                yield "cluster: a case-cohort design's variance takes its people for independent. Remove one."
+        if self.design.matched:
+            if "fine_gray" in self.models:
+                yield "models: matched sets give no cumulative incidence, so fine_gray has no meaning. Remove it."
+            if self.strata:
+                yield "strata: the matched sets are the strata. Remove them, or make them covariates."
+            if self.weights:
+                yield "weights: a set's case and controls are compared unweighted. Remove them."
 
 
 class Sensitivity(Section):
@@ -141,6 +172,7 @@ class Sensitivity(Section):
 class Scan(Analysis):
     """One model for each feature, marker or clinical variable."""
 
+    designs = ("case_cohort", "matched")
     design_checks = (*Analysis.design_checks, "survcore.cohort.terms:check_interaction")
 
     kind: Literal["scan"]

@@ -76,6 +76,7 @@ class Joint(Analysis):
     """One joint model of trajectory and hazards for each marker."""
 
     uses_visits_at_exit: ClassVar[bool] = True
+    designs = ("case_cohort",)
     design_checks = ("survcore.cohort.joint:check_joint",)
 
     kind: Literal["joint"]

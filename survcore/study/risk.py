@@ -7,6 +7,7 @@ from typing import Annotated, ClassVar, Literal
 from pydantic import BeforeValidator, Field
 
 from survcore.study.assays import AssayFile
+from survcore.study.designs import SampledDesign
 from survcore.study.records import Records
 from survcore.study.samples import Samples
 from survcore.study.section import Many, Named, Section, Text, repeats, stands_for
@@ -56,9 +57,14 @@ class External(Section):
     """A file for each assay that the model uses. The values are cleaned with the constants learned in training."""
     records: Named[Records] = {}
     """Its own records, for each source that the endpoint uses."""
+    design: SampledDesign = SampledDesign()
+    """If it is a case-cohort sample. The study's own design does not apply to it."""
 
     def conflicts(self) -> Iterator[str]:
         yield from (f"samples.{conflict}" for conflict in self.samples.conflicts())
+        yield from (f"design.{conflict}" for conflict in self.design.conflicts())
+        if self.design.matched:
+            yield "design: matched sets have no absolute risk to validate against."
         for assay, file in self.assays.items():
             yield from (f"assays.{assay}.{conflict}" for conflict in file.conflicts())
 
@@ -67,6 +73,7 @@ class Risk(Terms):
     """A model of absolute risk, and its validation."""
 
     states_origin: ClassVar[bool] = True
+    designs = ("case_cohort",)
     data_checks = ("survcore.cohort.risk:check_risk",)
 
     kind: Literal["risk"]

@@ -143,6 +143,11 @@ class Study(Section):
                 yield f"cause: is missing. Choose from {examples(causes, 20)}."
             elif analysis.cause not in causes:
                 yield f"cause: {analysis.cause!r} is not a cause of that endpoint. {suggestion(analysis.cause, causes)}"
+        drawn = analysis.design.case_cohort
+        if drawn and endpoint and (unknown := [cause for cause in drawn.cases or () if cause not in causes]):
+            yield f"design.case_cohort.cases: {unknown[0]!r} is not a cause. {suggestion(unknown[0], causes)}"
+        if analysis.design.matched and self.markers_of(name):
+            yield "design: matched sets take no markers. Give each row the value at its set's time, as a column."
         if outside := [column for column in analysis.other_covariates if self.split(column)[0]]:
             yield f"sensitivity: {examples(outside)} is neither a column of samples nor in adjust. Use `kind: model`."
         if isinstance(analysis, Risk):

@@ -23,7 +23,7 @@ from survcore.study.wording import spelling
 
 def run(task: Task[Model]) -> dict[str, pd.DataFrame]:
     analysis, horizons = task.analysis, task.endpoint.horizons
-    sample, design = task.sample, Design.of(task.cohort.covariates, **task.term_options)
+    sample, design = task.sample, task.sample.design(**task.term_options)
     fits = cache(partial(fits_for_risks, analysis, sample, design))
     curves, contrasts = [], []
     for model in analysis.models:

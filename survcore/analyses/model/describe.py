@@ -28,12 +28,22 @@ def run(task: Task[Model]) -> dict[str, pd.DataFrame]:
     }
     reference = _reference_group(task)
     return {
-        "table_one": table_one(variables, cohort.groups, weights=cohort.weights),
+        "table_one": table_one(variables, _columns(task), weights=cohort.weights),
         "kaplan_meier": kaplan_meier(outcome, cohort.groups, horizons=horizons, **design),
         "medians": median_times(outcome, cohort.groups, **design),
         "restricted_means": restricted_means(outcome, cohort.groups, horizons=horizons, reference=reference, **design),
         "log_log": pd.concat(hazards, names=["model", "cause"]).reset_index(["model", "cause"]),
     }
+
+
+def _columns(task: Task[Model]) -> pd.Series | None:
+    """Unless the study names groups, a sample that was chosen by its outcome is shown by it."""
+    cohort, design = task.cohort, task.analysis.design
+    if cohort.groups is not None or not design.columns:
+        return cohort.groups
+    case = cohort.outcome.codes > 0 if design.matched else cohort.outcome.codes == cohort.outcome.code(task.cause)
+    labels = ["controls", "cases"] if design.matched else [f"no {task.cause}", task.cause]
+    return pd.Series(pd.Categorical.from_codes(case.astype(int), labels), cohort.outcome.index)
 
 
 def _reference_group(task: Task[Model]) -> str | None:

@@ -47,7 +47,7 @@ COLUMNS = {
 
 
 def run(task: Task[Model]) -> dict[str, pd.DataFrame]:
-    cohort, design = task.cohort, Design.of(task.cohort.covariates, **task.term_options)
+    cohort, design = task.cohort, task.sample.design(**task.term_options)
     found = defaultdict(list)
     for model, cause in task.models_and_causes:
         for name, table in _examined(task, design, model, cause):
@@ -105,7 +105,7 @@ def _examined(task: Task[Model], design: Design, model: str, cause: str) -> Iter
 def _group_tests(task: Task[Model]) -> Iterator[tuple]:
     """They go with the descriptive curves, so they are made for each cause, whichever models are fitted."""
     cohort = task.cohort
-    for cause in task.endpoint.cause_names if cohort.groups is not None else ():
+    for cause in task.endpoint.cause_names if cohort.groups is not None and not cohort.outcome.withheld else ():
         design = {"cause": cause, "weights": cohort.weights, "cluster": cohort.cluster}
         for model, name, test in (("cause_specific", "logrank", logrank_test), ("fine_gray", "gray", gray_test)):
             verdict = attempted(partial(test, cohort.outcome, cohort.groups, **design))

@@ -15,7 +15,7 @@ from survcore.study.analyses import Scan
 def run(task: Task[Scan]) -> dict[str, pd.DataFrame]:
     tables, cause, horizons = [], task.cause, task.endpoint.horizons
     # Time-varying values are not known in advance, so their models predict no incidence.
-    if horizons and task.cohort.visits is None:
+    if horizons and task.cohort.visits is None and not task.cohort.outcome.withheld:
         for refit in leading_refits(task, task.table("associations")):
             fits = partial(fits_for_risks, task.analysis, refit.sample, None)
             found = apparent_calibration(refit.sample, fits, refit.models, cause, horizons)

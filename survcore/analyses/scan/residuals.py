@@ -29,7 +29,7 @@ def residual_tables(refit: Refit, model: str) -> dict[str, pd.DataFrame]:
         tables["martingale"] = _martingale(fit, refit.values)
         tables["observed_expected"] = _observed_expected(fit, refit.values)
         # A marker's first value can postdate time zero, so curves by it would count time that had to be survived.
-        if refit.task.cohort.visits is None:
+        if refit.task.cohort.visits is None and not fit.sample.outcome.withheld:
             tables["feature_incidence"] = _incidence(fit, refit.values)
     labels = {"feature": refit.feature, "model": model}
     return {name: table.assign(**labels, cause=table.get("cause", fit.cause)) for name, table in tables.items()}
@@ -65,7 +65,7 @@ def _incidence(fit: Fit, values: pd.Series) -> pd.DataFrame:
     (codes, levels), tables = _levels(values.loc[sample.outcome.index]), []
     for code, level in enumerate(levels):
         part = sample.take(np.flatnonzero(codes == code))
-        curve = Curve(part.outcome, part.weights, part.cluster)
+        curve = Curve.of(part)
         end = curve.exits[-min(FEWEST_AT_RISK, 1 + len(curve.exits) // 5)]
         times = np.linspace(max(curve.entries[0], min(curve.exits[0], 0)), end, 2 * MOST_TIMES + 1)
         tables.append(curve.at(times).assign(group=level))

@@ -6,7 +6,7 @@ from typing import Any
 import pandas as pd
 
 from survcore.estimators.grouping import EVERYONE
-from survcore.report.cohort import causes_of, time_label
+from survcore.report.cohort import CENSORED, CONTROLS, causes_of, time_label
 from survcore.report.cuts import cut_note
 from survcore.report.drawing import HEIGHT, Panel
 from survcore.report.formats import (
@@ -37,19 +37,26 @@ FEW_EVENTS = "A comparison has no interval where a group has had too few of its 
 def table_one_part(results: Results) -> Part:
     table, medians = results.table("table_one"), results.table("medians")
     follow_up = medians[medians["measure"] == "follow_up"]
+    sizes = table[table["variable"] == "(outcome)"].groupby("group", sort=False)["n"].sum()
     header = [
-        Cell(capital(row.group) if row.group == EVERYONE else row.group, f"n = {count(row.n)}")
-        for row in follow_up.itertuples()
+        Cell(capital(EVERYONE) if group == EVERYONE else str(group), f"n = {count(n)}") for group, n in sizes.items()
     ]
+    design = results.analysis.design
+    if design.matched:
+        table = table.replace({"level": {CENSORED: CONTROLS}})
     lines = [
         [str(name), "" if pd.isna(level) else str(level), *map(_summary, rows.itertuples())]
         for (name, level), rows in table.groupby(["variable", "level"], sort=False, dropna=False)
     ]
     cut, lines = cut_note(lines, MOST_ROWS), lines[:MOST_ROWS]
-    lines.append([f"Follow-up, {results.endpoint.unit}", "", *map(_median, follow_up.itertuples())])
+    if not results.withheld:
+        by_group = {row.group: _median(row) for row in follow_up.itertuples()}
+        lines.append([f"Follow-up, {results.endpoint.unit}", "", *(by_group.get(group, "") for group in sizes.index)])
     note = paragraph(
-        "Counts with percentages, or medians with quartiles. Follow-up is the median by reverse Kaplan–Meier, with "
-        "its 95% interval.",
+        "Counts with percentages, or medians with quartiles.",
+        not results.withheld and "Follow-up is the median by reverse Kaplan–Meier, with its 95% interval.",
+        design.case_cohort and "Counts are of the sample, and all else is weighted to describe the whole cohort.",
+        design.matched and "These ignore the matching.",
         (results.endpoint.entry or results.endpoint.entry_age or results.endpoint.start is not None)
         and "It is counted from when each sample is first at risk.",
         results.analysis.weights and "Counts are of samples, and all else is weighted.",

@@ -1,5 +1,7 @@
 """What the page says about one model."""
 
+from collections.abc import Callable
+
 import pandas as pd
 
 from survcore.report.calibration import calibration_panels
@@ -21,7 +23,16 @@ def describe(results: Results) -> Section:
     terms = [*analysis.terms, *wording.components]
     measures = listed(dict.fromkeys(f"{wording.measure(model)}s" for model in analysis.models))
     subject = f"{'are' if terms[1:] else 'is'} {listed(terms, 6)}"
-    parts = (table_one_part, survival_part, ratios_part, adjusted_part, _calibration_part, assumptions_part)
+    parts: tuple[Callable[[Results], Part], ...] = (
+        table_one_part,
+        survival_part,
+        ratios_part,
+        adjusted_part,
+        _calibration_part,
+        assumptions_part,
+    )
+    if results.withheld:
+        parts = tuple(part for part in parts if part not in (survival_part, adjusted_part, _calibration_part))
     return Section(
         question=f"How {subject} associated with {analysis.cause}{wording.rivals}?",
         estimand=f"One model gives {measures}{', each adjusted for the other terms' if terms[1:] else ''}.",
@@ -74,7 +85,7 @@ def _methods(results: Results) -> list[str]:
             (fits["status"] == "firth").any()
             and "Where the likelihood had no maximum, it had Firth's penalty [@heinze2001].",
             "Discrimination was measured by Harrell's C [@harrell1982], in the data used for fitting.",
-            "Event-free survival was estimated by the Kaplan–Meier method.",
+            not results.withheld and "Event-free survival was estimated by the Kaplan–Meier method.",
             results.table("restricted_means")["estimate"].notna().any()
             and "Restricted mean times, and the time lost to each event, were areas under the unadjusted curves.",
             "logrank" in ran and f"The groups of {analysis.group_by} were compared by {listed(compared)}.",

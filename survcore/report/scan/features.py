@@ -36,6 +36,7 @@ def features_part(results: Results, wording: ScanWording, leading: dict[str, pd.
         and "Calibration sets each group's mean prediction against its Aalen–Johansen estimate. This is apparent "
         "calibration: the same data chose the features and fitted the models, so new samples may agree less.",
         not calibrated
+        and not results.withheld
         and (
             "With time-varying values, a model predicts no incidence, so there is no calibration."
             if wording.varying

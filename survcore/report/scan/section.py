@@ -132,8 +132,10 @@ def _counts(results: Results) -> list[Block]:
     ]
     note = paragraph(
         "Q1 is the lowest group of a continuous predictor.",
-        results.analysis.weights and "No count is weighted.",
+        (results.analysis.weights or results.analysis.design.case_cohort) and "No count is weighted.",
+        results.analysis.design.columns and "The shares are of the sample, which was chosen by its outcome.",
         cut_note(range(len(results.table("status_counts")) // len(statuses)), MOST_ROWS),
     )
-    counts = Table("", ["Predictor", "Group", "Samples", *statuses], rows, ["status_counts"], 2, note)
+    none = "controls" if results.analysis.design.matched else statuses[0]
+    counts = Table("", ["Predictor", "Group", "Samples", none, *statuses[1:]], rows, ["status_counts"], 2, note)
     return [Fold("Events and censoring by predictor group", [counts])] if rows else []

@@ -61,7 +61,7 @@ class ScanWording(Wording):
             self.varying and "A sample joins the fits at its first measurement.",
             scan.interaction
             and (
-                f"The estimate is the factor by which a feature's hazard ratio changes with {scan.interaction}: "
+                f"The estimate is the factor by which a feature's ratio changes with {scan.interaction}: "
                 "from the first level to the second, or for one unit of a number."
             ),
             scan.screen and f"Features that a screen showed to have p > {scan.screen:g} have approximate estimates.",
@@ -85,6 +85,7 @@ class ScanWording(Wording):
             )
             verb = "" if fit is not tested[0] else f" {verbs[int(fit.significant > 1)]}"
             quantity = "cumulative incidence" if fit.model == "fine_gray" else "rate"
+            quantity = "odds" if self.analysis.design.matched else quantity
             found.append(f"{share}{verb} {'for' if modifier else 'with'} the {quantity} of {fit.cause}")
         among = counted(tested[0].tested, "feature") if even else "the features"
         return f"Of {among} tested, {listed(found)} (q < 0.05)."
