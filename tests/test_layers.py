@@ -6,8 +6,8 @@ import pytest
 
 from survcore.pipeline import PACKAGE
 
-ESTIMATING = {"errors", "engine", "estimators"}
-READING = {"errors", "study", "readers"}
+ESTIMATING = {"errors", "text", "engine", "estimators"}
+READING = {"errors", "text", "study", "readers"}
 CLEANING = READING | {
     "cohort",
     "results",
@@ -20,6 +20,7 @@ CONSTANTS = {"estimators.grouping.EVERYONE", "estimators.carriers.MIN_CARRIERS",
 MAY_IMPORT = {
     "__init__": set(),
     "errors": set(),
+    "text": set(),
     "results": {"errors", "results"},
     "simulation": {"errors"},
     "biobank": set(),

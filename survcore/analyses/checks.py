@@ -7,6 +7,7 @@ import pandas as pd
 
 from survcore.estimators.diagnostics import FEW_SAMPLES
 from survcore.study.wording import examples
+from survcore.text import STR
 
 FEWEST_EVENTS_PER_COEFFICIENT, HOPELESS = 10, 2
 DOMINANT_SHARE, LARGEST_WEIGHT = 0.2, 20
@@ -25,7 +26,7 @@ class Check(NamedTuple):
 
 def checks_table(checks: list[Check]) -> pd.DataFrame:
     rows = [(check.check, check.verdict, check.message) for check in checks]
-    return pd.DataFrame(rows, columns=["check", "verdict", "message"], dtype="str")
+    return pd.DataFrame(rows, columns=["check", "verdict", "message"], dtype=STR)
 
 
 def events_check(per_coefficient: pd.DataFrame) -> Check:

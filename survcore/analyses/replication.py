@@ -9,15 +9,14 @@ import pyarrow as pa
 from survcore.errors import InputError
 from survcore.estimators.meta import ranked_list
 from survcore.results.tables import read_table
+from survcore.text import STR
 
 
 def rank_file(table: pd.DataFrame, model: str, cause: str) -> str:
     """The RNK format: a name, a tab and a score on each line. A name can neither break a line nor start a formula."""
     scores = ranked_list(table[(table["model"] == model) & (table["cause"] == cause)])
     names = (
-        scores.index.astype("str")
-        .str.replace(r"\s+", " ", regex=True)
-        .str.replace(r'^( ?[=+\-@"])', r"'\1", regex=True)
+        scores.index.astype(STR).str.replace(r"\s+", " ", regex=True).str.replace(r'^( ?[=+\-@"])', r"'\1", regex=True)
     )
     return "".join(f"{name}\t{score:.8g}\n" for name, score in zip(names.tolist(), scores.tolist(), strict=True))
 

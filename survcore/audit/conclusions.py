@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 
 from survcore.results.tables import read_table
+from survcore.text import STR
 
 # The columns that can name a row of those tables.
 CONTEXT, SUBJECT = ("model", "cause", "link", "fit", "predictors", "test"), ("feature", "term")
@@ -27,7 +28,7 @@ def changed_findings(name: str, first: Path, second: Path, measure: str, level: 
 
 def _findings(table: pd.DataFrame, measure: str) -> pd.DataFrame:
     def joined(columns: tuple[str, ...]) -> pd.Series:
-        first, *others = [table[column].astype("str").fillna("") for column in columns if column in table]
+        first, *others = [table[column].astype(STR).fillna("") for column in columns if column in table]
         return first.str.cat(others, sep=", ") if others else first
 
     rows = pd.DataFrame({"context": joined(CONTEXT), "subject": joined(SUBJECT)})

@@ -16,6 +16,7 @@ from survcore.estimators.carriers import MIN_CARRIERS
 from survcore.readers.expressions import rows_passing
 from survcore.readers.frame import FrameTable
 from survcore.study.assays import Assay
+from survcore.text import STR
 
 BLOCK_CELLS = 2**24
 
@@ -116,7 +117,7 @@ class CleanAssay:
         features, key = self.store.features.iloc[rows], self.store.key
         # Among many counts, some features end on 99 or 999 by chance.
         codes = features["codes"].mask(self._counts & ~features["codes"].str.startswith("-"))
-        notes = codes.map({code: code_note(code, key) for code in codes.dropna().unique()}).astype("str")
+        notes = codes.map({code: code_note(code, key) for code in codes.dropna().unique()}).astype(STR)
         if self._counts and self.settings.transform == "none":
             notes = notes.mask(notes.isna() & (features["highest"] > 2), counts_note(key))
         return notes.reset_index(drop=True)

@@ -40,6 +40,7 @@ from survcore.cohort.store import Store
 from survcore.errors import InputError, Problems
 from survcore.estimators.matched import signs_of_sampling
 from survcore.study.schema import Study
+from survcore.text import STR
 
 _OPTIONAL_ROLES = ("group_by", "variables", "sensitivity")  # a sample stays without these
 _DESCRIPTIVE_ROLES = ("group_by", "weights", "cluster", "case_cohort")
@@ -103,7 +104,7 @@ class Builder:
         tables["flow"], tables["qc"] = self.roster.flow(), histograms(assays, batches)
         tables["variables"] = describe_variables(cohort.covariates, missing)
         notes = [*self._notes(cohort, assays), *(note for check in batches.values() for note in check.notes())]
-        tables["notes"] = pd.DataFrame({"message": notes}, dtype="str")
+        tables["notes"] = pd.DataFrame({"message": notes}, dtype=STR)
         tables["shared_notes"] = shared_notes(notes, self.inputs, cohort)
         tables["cleared_settings"] = cleared_settings(self.inputs, self.identifiers)
         adjusted = [*self.analysis.covariates, *self.analysis.strata]
@@ -218,7 +219,7 @@ class Builder:
                 if part.covariate and frame.iloc[:, 0].nunique() < 2:
                     raise InputError(f"{self.inputs.covariates_key}: {part.covariate!r} is constant. Remove it.")
         if not frames:
-            return pd.DataFrame({VISIT_ID: pd.Series(dtype="str"), VISIT_TIME: pd.Series(dtype=float)})
+            return pd.DataFrame({VISIT_ID: pd.Series(dtype=STR), VISIT_TIME: pd.Series(dtype=float)})
         visits = pd.concat(frames, axis=1, sort=True)
         return pd.concat([visits.index.to_frame(), visits], axis=1).reset_index(drop=True)
 

@@ -11,6 +11,7 @@ from survcore.estimators.grouping import EVERYONE
 from survcore.estimators.subcohort import DRAWN, FEWEST_DRAWN, STRATUM, WEIGHT, design_weights, sampled_causes
 from survcore.study.designs import CaseCohort
 from survcore.study.wording import examples, spelling
+from survcore.text import STR
 
 NOT_SAMPLED = "Neither a case nor in the subcohort"
 _YES, _NO = ("1", "yes", "y", "true", "t"), ("0", "no", "n", "false", "f")
@@ -24,7 +25,7 @@ class CaseCohortSample:
         self.member = _members(table, design.subcohort)
         sizes = design.cohort_size if isinstance(design.cohort_size, dict) else {EVERYONE: design.cohort_size}
         self.sizes = pd.Series(sizes)
-        stratum = pd.Series(EVERYONE, table.ids, "str")
+        stratum = pd.Series(EVERYONE, table.ids, STR)
         if design.strata:
             stratum = _strata(table, design.strata, self.sizes.index, self.member | status.isin(causes).to_numpy())
         known = stratum.notna().to_numpy()
@@ -86,7 +87,7 @@ def _measured(inputs: Inputs) -> Mask:
 
 def _members(table: SampleTable, column: str) -> Mask:
     """An empty cell is no member: a case outside the subcohort often has one."""
-    marks = factor(table, column).astype("str").str.lower()
+    marks = factor(table, column).astype(STR).str.lower()
     wrong = (marks.notna() & ~marks.isin([*_YES, *_NO])).to_numpy()
     remedy = "Mark the subcohort with 1 and 0, or yes and no. A test in samples.derive can make such a column."
     table.refuse(wrong, table.settings.column_of(column), "is neither 1 nor 0", remedy)
@@ -96,7 +97,7 @@ def _members(table: SampleTable, column: str) -> Mask:
 def _strata(table: SampleTable, column: str, levels: pd.Index, needed: Mask) -> pd.Series:
     stated = {spelling(level): level for level in levels}
     given = factor(table, column, needed, spared=list(levels))
-    stratum = given.astype("str").map(lambda level: stated.get(spelling(level)), na_action="ignore").astype("str")
+    stratum = given.astype(STR).map(lambda level: stated.get(spelling(level)), na_action="ignore").astype(STR)
     remedy = f"Every case and member needs one of {examples(levels, 20)}."
     wrong = needed & stratum.isna().to_numpy()
     table.refuse(wrong, table.settings.column_of(column), "is not a stratum of cohort_size", remedy)

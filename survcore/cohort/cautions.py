@@ -18,6 +18,7 @@ from survcore.study.expression import columns_of
 from survcore.study.parser import parse
 from survcore.study.samples import Samples
 from survcore.study.wording import examples, spelling
+from survcore.text import STR
 
 LARGEST_SHARE_LOST = 0.1
 LEVEL, LARGEST_RATIO = 0.01, 1.25  # a difference in outcomes must pass both
@@ -53,7 +54,7 @@ class _Tally(NamedTuple):
 
 def cautions_table(cautions: list[Caution]) -> pd.DataFrame:
     rows = [(caution.check, "caution", caution.message) for caution in cautions]
-    return pd.DataFrame(rows, columns=["check", "verdict", "message"], dtype="str")
+    return pd.DataFrame(rows, columns=["check", "verdict", "message"], dtype=STR)
 
 
 def many_lost(lost: Mapping[str, Mask], kept: Mask) -> Iterator[Caution]:

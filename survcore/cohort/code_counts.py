@@ -10,8 +10,9 @@ from survcore.cohort.code_index import UNDATED
 from survcore.cohort.records import Found
 from survcore.study.endpoints import Endpoint
 from survcore.study.wording import examples
+from survcore.text import STR
 
-_COLUMNS = {"cause": "str", "records": "str", "code": "str", "n": int}
+_COLUMNS = {"cause": STR, "records": STR, "code": STR, "n": int}
 
 
 def code_counts(endpoint: Endpoint, found: Found) -> pd.DataFrame:

@@ -9,6 +9,7 @@ from survcore.cohort.derived import Learned
 from survcore.cohort.samples import SampleTable
 from survcore.cohort.variables import variable
 from survcore.study.samples import Factor, Samples
+from survcore.text import STR
 
 
 def derived_among(samples: Samples, variables: Iterable[str]) -> list[str]:
@@ -40,5 +41,5 @@ def derivation_table(table: SampleTable, variables: Sequence[str]) -> pd.DataFra
         for name in table.settings.derived_behind(variables)
         for summary, value in constants.get(name, {None: np.nan}).items()
     ]
-    types = {"variable": "str", "summary": "str", "value": float}
+    types = {"variable": STR, "summary": STR, "value": float}
     return pd.DataFrame(rows, columns=list(types)).astype(types)

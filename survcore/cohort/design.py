@@ -11,6 +11,7 @@ from survcore.errors import InputError, Problems
 from survcore.estimators.grouping import FEWEST_CLUSTERS, MOST_CENSORING_GROUPS, predictor_groups
 from survcore.study.schema import Study
 from survcore.study.wording import examples, spelling
+from survcore.text import STR
 
 MAX_LEVELS = {
     "adjust": 200,
@@ -80,7 +81,7 @@ def finish_columns(columns: pd.DataFrame, key: str, covariates_key: str, problem
         is_factor = isinstance(values.dtype, pd.CategoricalDtype)
         values = values.cat.remove_unused_categories() if is_factor else values
         if role == "censoring_groups":
-            groupings[name] = predictor_groups(values).astype("str")
+            groupings[name] = predictor_groups(values).astype(STR)
         else:
             finished[label] = values
     if groupings:

@@ -14,6 +14,7 @@ from survcore.cohort.missing_codes import code_notes
 from survcore.cohort.store import Positions, Store, find_names
 from survcore.cohort.suspects import Floats
 from survcore.study.schema import Study
+from survcore.text import STR
 
 
 @dataclass(frozen=True)
@@ -107,4 +108,4 @@ def _partners(other: CleanAssay, names: pd.Index, verdicts: Verdicts) -> Floats:
 
 def _table(names: pd.Index, verdicts: Verdicts, notes: Sequence[str | None], observed: np.ndarray) -> pd.DataFrame:
     text = {"feature": names, "status": verdicts.status, "reason": verdicts.reason, "note": notes}
-    return pd.DataFrame(text, dtype="str").assign(n=observed)
+    return pd.DataFrame(text, dtype=STR).assign(n=observed)

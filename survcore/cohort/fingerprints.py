@@ -8,12 +8,13 @@ import pandas as pd
 from survcore.cohort.assays import CleanAssay, in_blocks
 from survcore.cohort.inputs import Inputs
 from survcore.cohort.store import Positions
+from survcore.text import STR
 
 
 def fingerprints(inputs: Inputs, ids: pd.Index) -> pd.DataFrame:
     rows = {name: np.unique(np.concatenate(used)) for name, used in inputs.used.items()}
     hashes = [_fingerprint(inputs.assay(name, ids), rows[name]) for name in rows]
-    return pd.DataFrame({"assay": list(rows), "sha256": hashes}, dtype="str")
+    return pd.DataFrame({"assay": list(rows), "sha256": hashes}, dtype=STR)
 
 
 def _fingerprint(assay: CleanAssay, rows: Positions) -> str:

@@ -16,6 +16,7 @@ from survcore.errors import InputError, Problems
 from survcore.readers.cells import SPREADSHEET_ERRORS
 from survcore.study.endpoints import Endpoint
 from survcore.study.wording import examples
+from survcore.text import STR
 
 LARGEST_SHARE_AFTER_GAP = 0.05  # of the events, for them to count without a caution
 AFTER_GAP = (
@@ -99,7 +100,7 @@ def first_event(
         else:
             notes.append(f"{message} (after_gap).")
     outcome = np.select([unknown, has_event], [len(causes) + 1, winner], len(causes))
-    status = pd.Series(pa.array([*causes, CENSORED, None], pa.large_string()).take(outcome), table.ids, "str")
+    status = pd.Series(pa.array([*causes, CENSORED, None], pa.large_string()).take(outcome), table.ids, STR)
     return FirstEvent(np.where(has_event, first, assessed), status, notes, cautions)
 
 

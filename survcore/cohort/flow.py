@@ -7,6 +7,7 @@ import pandas as pd
 
 from survcore.cohort.samples import Mask
 from survcore.cohort.withdrawals import Withdrawals
+from survcore.text import STR
 
 
 class Roster:
@@ -41,7 +42,7 @@ class Roster:
 
     def exclusions(self) -> pd.DataFrame:
         rows = [("sample", name, reason) for reason, names in (self._outside | self._left).items() for name in names]
-        return pd.DataFrame(rows, columns=["kind", "id", "reason"], dtype="str")
+        return pd.DataFrame(rows, columns=["kind", "id", "reason"], dtype=STR)
 
     def flow(self) -> pd.DataFrame:
         withdrawn = len(self._withdrawals.samples)  # they are counted, but never listed

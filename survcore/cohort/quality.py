@@ -9,9 +9,10 @@ from survcore.cohort.assays import CleanAssay
 from survcore.cohort.batch_checks import SHARE, BatchCheck
 from survcore.cohort.status import CENSORED
 from survcore.cohort.store import Positions
+from survcore.text import STR
 
-_VARIABLES = {"variable": "str", "level": "str", "n": int, "missing": int, "median": float, "q1": float, "q3": float}
-_QC = {"assay": "str", "measure": "str", "low": float, "high": float, "count": int}
+_VARIABLES = {"variable": STR, "level": STR, "n": int, "missing": int, "median": float, "q1": float, "q3": float}
+_QC = {"assay": STR, "measure": STR, "low": float, "high": float, "count": int}
 BINS = 30
 MOST_NOTES = 8
 

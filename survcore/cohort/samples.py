@@ -23,6 +23,7 @@ from survcore.readers.merged import Merged, one_row_each
 from survcore.readers.table import HELD_COLUMNS
 from survcore.study.samples import JoinedTable, Samples
 from survcore.study.wording import suggestion
+from survcore.text import STR
 
 Mask = NDArray[np.bool_]
 _PATIENT_COLUMN = re.compile(r"_?(patient|participant|subject)([ ._]?id)?|bcr_patient_barcode", re.IGNORECASE)
@@ -178,7 +179,7 @@ class SampleTable:
         usual = [column for column in self.columns if _PATIENT_COLUMN.fullmatch(column)]
         if usual and not settings.patient_pattern:
             return self.text(usual[0])
-        patients = pd.Series(extract(settings.patient_pattern or _TCGA_PATIENT, self.people.tolist()), self.ids, "str")
+        patients = pd.Series(extract(settings.patient_pattern or _TCGA_PATIENT, self.people.tolist()), self.ids, STR)
         if settings.patient_pattern:
             self.refuse(patients.isna().to_numpy(), settings.id, "does not match patient_pattern", "Widen the pattern.")
         return patients

@@ -16,6 +16,7 @@ from survcore.study.parser import parse
 from survcore.study.sharing import file_role, is_plain, published_texts, source_roles, texts_in
 from survcore.study.sources import FileSet, Source
 from survcore.study.wording import spelling
+from survcore.text import STR
 
 _QUOTED = re.compile(r"""(?<!\w)(?:'(?:[^'\\]|\\.)*'|"(?:[^"\\]|\\.)*")(?!\w)""")
 # What instruments and counters write, and notes quote.
@@ -41,7 +42,7 @@ def cleared_settings(inputs: Inputs, identifiers: Identifiers) -> pd.DataFrame:
         values = list(texts_in([factor.levels, factor.merge, factor.missing]))
         if inputs.table.has(factor.column or name) and _are_groups(name, values, inputs, identifiers):
             places += [f"samples.factors.{name}.{key}" for key in ("levels", "merge", "missing")]
-    return pd.DataFrame({"setting": places}, dtype="str")
+    return pd.DataFrame({"setting": places}, dtype=STR)
 
 
 def _names_groups(node: Node, inputs: Inputs, identifiers: Identifiers) -> bool:
@@ -96,7 +97,7 @@ def shared_notes(notes: list[str], inputs: Inputs, cohort: Cohort) -> pd.DataFra
         return match[0] if word in known or is_feature or _TOOLS_WORDS.fullmatch(word) else UNSHOWN
 
     by_role = (files.sub(lambda match: " or ".join(sorted(names[match[0]])), note) for note in notes)
-    return pd.DataFrame({"message": [_QUOTED.sub(quoted, note) for note in by_role]}, dtype="str")
+    return pd.DataFrame({"message": [_QUOTED.sub(quoted, note) for note in by_role]}, dtype=STR)
 
 
 def _sources(inputs: Inputs) -> Iterator[Source]:

@@ -8,6 +8,7 @@ import pandas as pd
 from survcore.cohort.samples import Mask, SampleTable
 from survcore.errors import InputError
 from survcore.study.wording import examples, spelling
+from survcore.text import STR
 
 Code = tuple[str | None, ...]
 CENSORED = "censored"
@@ -30,7 +31,7 @@ def decode(table: SampleTable, columns: list[str], meanings: Mapping[Code, str |
             f"declared; {wrong.sum()} sample(s) have such a value. Declared are {known}. "
             "Say in the endpoint whether it means censored or an event, or correct the file."
         )
-    return pd.Series([None if m is _UNDECLARED else m for m in found], dtype="str").iloc[position].set_axis(table.ids)
+    return pd.Series([None if m is _UNDECLARED else m for m in found], dtype=STR).iloc[position].set_axis(table.ids)
 
 
 def _spelt(code: Sequence[str | None]) -> Code:

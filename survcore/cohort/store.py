@@ -20,6 +20,7 @@ from survcore.errors import InputError
 from survcore.estimators import alleles
 from survcore.estimators.alleles import find_features
 from survcore.study.wording import examples, suggestion
+from survcore.text import STR
 
 FOOTER_KEY = b"survcore.assay"
 ANNOTATION = "annotation:"
@@ -28,7 +29,7 @@ Positions = NDArray[np.intp]
 
 def find_names(wanted: Sequence[str], names: pd.Index, file: str) -> Positions:
     """The position of each wanted feature: by its exact name or, if only one fits, in another case or version."""
-    positions = find_features(pd.Index(wanted, dtype="str"), names)
+    positions = find_features(pd.Index(wanted, dtype=STR), names)
     if (positions < 0).any():
         folded = names.str.lower()
         single = np.flatnonzero(~folded.duplicated(keep=False))
@@ -50,7 +51,7 @@ class Store:
         footer = json.loads(self._metadata.metadata[FOOTER_KEY])
         self.key: str = footer["key"]
         self.file: str = footer["file"]
-        self.samples = pd.Index(footer["samples"], dtype="str")
+        self.samples = pd.Index(footer["samples"], dtype=STR)
         self.strays: list[str] = footer["strays"]
         self.unchosen: list[str] = footer["unchosen"]
         self.totals: Floats = np.array(footer["totals"])  # over all features, by sample
@@ -64,7 +65,7 @@ class Store:
         self.notes: list[str] = footer["notes"]
         self._rule: str = footer["repeated_features"]
         self.alignment: alleles.Alignment | None = None
-        self._other_versions = pd.Index([], dtype="str")
+        self._other_versions = pd.Index([], dtype=STR)
         self._swapped = np.zeros(self._metadata.num_rows, bool)
         self._starts = np.cumsum(
             [0, *(self._metadata.row_group(i).num_rows for i in range(self._metadata.num_row_groups))]
@@ -96,7 +97,7 @@ class Store:
         if self._rule not in ("number", "refuse"):
             rows.loc[shared.index, "into"] = groups["into"].transform("first")
         number = groups.cumcount() + 1
-        rows.loc[number.index[number > 1], "feature"] += "#" + number[number > 1].astype("str")
+        rows.loc[number.index[number > 1], "feature"] += "#" + number[number > 1].astype(STR)
         if (clash := rows["feature"].duplicated()).any():
             raise InputError(f"{self.file}: numbering repeats gives {examples(rows['feature'][clash])}, which exists.")
         return rows
@@ -147,7 +148,7 @@ class Store:
         """Every feature by name, with its alleles if it has any."""
         features = self.features
         table = pd.DataFrame(
-            {name: features.get(ANNOTATION + name) for name in alleles.ALLELES}, features.index, dtype="str"
+            {name: features.get(ANNOTATION + name) for name in alleles.ALLELES}, features.index, dtype=STR
         )
         observed = np.rint((1 - features["missing"]) * len(self.samples))
         copies = features["mean"].where((features["lowest"] >= 0) & (features["highest"] <= 2))

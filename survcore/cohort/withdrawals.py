@@ -17,6 +17,7 @@ from survcore.study.samples import Withdrawn
 from survcore.study.schema import Study
 from survcore.study.sharing import sections, texts_in
 from survcore.study.wording import examples
+from survcore.text import STR
 
 if TYPE_CHECKING:
     from survcore.cohort.samples import SampleTable
@@ -109,9 +110,9 @@ def loose_ids(ids: pd.Series) -> pd.Series:
 def _refuse_lookalikes(listed: Collection[str], ids: pd.Series, source: Withdrawn) -> None:
     """Such a person would silently stay in the study."""
     ids = ids.dropna()
-    unmatched = pd.Series(list(listed), dtype="str")
+    unmatched = pd.Series(list(listed), dtype=STR)
     unmatched = unmatched[~unmatched.isin(ids[ids.isin(listed)])].str.normalize("NFKC")
-    spellings = pd.concat([unmatched, unmatched.map(_as_whole_number).astype("str")])
+    spellings = pd.concat([unmatched, unmatched.map(_as_whole_number).astype(STR)])
     if alike := loose_ids(ids[~ids.isin(listed)]).isin(loose_ids(spellings)).sum():
         raise InputError(
             f"{source.path.name}: {alike} ID(s) differ from a sample's only in case, punctuation or zeros. "
@@ -132,7 +133,7 @@ def _refuse_another_kind(listed: Collection[str], ours: pd.Series, source: Withd
     def forms(ids: pd.Series) -> set[str]:
         return set(ids.str.replace(r"\d", "9", regex=True).str.replace(r"[A-Za-z]", "a", regex=True).unique())
 
-    numbered = pd.Series([name for name in listed if re.search(r"\d", name)], dtype="str")
+    numbered = pd.Series([name for name in listed if re.search(r"\d", name)], dtype=STR)
     if len(numbered) and forms(numbered).isdisjoint(forms(ours)):
         raise InputError(
             f"{source.path.name}: none of its IDs has the form of the samples', such as {examples(ours[:2])}. "

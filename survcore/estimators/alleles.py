@@ -13,6 +13,7 @@ import pandas as pd
 from numpy.typing import ArrayLike, NDArray
 
 from survcore.errors import InputError
+from survcore.text import STR
 
 ALLELES = ["effect_allele", "other_allele"]
 FREQUENCY = "effect_allele_frequency"
@@ -80,14 +81,14 @@ def copies_of_other_allele(copies: NDArray[np.float64], names: pd.Index) -> NDAr
 
 def without_versions(names: pd.Index) -> pd.Index:
     """An Ensembl ID names one gene, whatever version follows its point."""
-    return names.astype("str").str.replace(_VERSIONED, r"\1", regex=True)
+    return names.astype(STR).str.replace(_VERSIONED, r"\1", regex=True)
 
 
 def find_features(wanted: pd.Index, names: pd.Index) -> NDArray[np.intp]:
     """The position of each wanted name, or -1. An Ensembl ID also meets another version, if only one can be meant."""
     positions = names.get_indexer(wanted)
     absent = np.flatnonzero(positions < 0)
-    if not wanted[absent].astype("str").str.startswith("ENS").any():
+    if not wanted[absent].astype(STR).str.startswith("ENS").any():
         return positions
     ours = without_versions(wanted)
     theirs = without_versions(names)
@@ -126,7 +127,7 @@ def align(ours: pd.DataFrame, theirs: pd.DataFrame) -> Alignment:
         )
     failed = (rows >= 0) & (sign == 0)
     letters = zip(_letters(ours[failed]), _letters(theirs.iloc[rows[failed]]), mismatched[failed], strict=True)
-    problems = pd.Series([_problem(*each) for each in letters], ours.index[failed], "str")
+    problems = pd.Series([_problem(*each) for each in letters], ours.index[failed], STR)
     return Alignment(ours.index, np.where(sign == 0, -1, rows), sign < 0, ambiguous & ~failed, problems)
 
 
@@ -139,8 +140,8 @@ def _paired(ours: pd.DataFrame, theirs: pd.DataFrame) -> pd.DataFrame:
     if not len(unsettled) or not (has_alleles(ours) or has_alleles(theirs)):
         return pairs
     free = np.setdiff1d(np.arange(len(theirs)), pairs["theirs"][pairs["sign"] != 0])
-    left = pd.DataFrame({"ours": unsettled, "site": pd.array(sites(ours.iloc[unsettled]), "str")})
-    right = pd.DataFrame({"theirs": free, "site": pd.array(sites(theirs.iloc[free]), "str")})
+    left = pd.DataFrame({"ours": unsettled, "site": pd.array(sites(ours.iloc[unsettled]), STR)})
+    right = pd.DataFrame({"theirs": free, "site": pd.array(sites(theirs.iloc[free]), STR)})
     met = left.merge(right, on="site")
     candidates = _judged(ours, theirs, met["ours"].to_numpy(), met["theirs"].to_numpy())
     # At one position, A>AT and AT>A are an insertion and a deletion, and not one variant in two orders.
@@ -217,7 +218,7 @@ def _problem(ours: np.ndarray, theirs: np.ndarray, mismatched: bool) -> str:
 
 
 def _letters(variants: pd.DataFrame) -> np.ndarray:
-    alleles = variants.reindex(columns=ALLELES).astype("str")
+    alleles = variants.reindex(columns=ALLELES).astype(STR)
     return alleles.mask(alleles.isin(_NOT_KNOWN)).fillna("").to_numpy(object)
 
 
@@ -227,7 +228,7 @@ def _frequencies(variants: pd.DataFrame) -> np.ndarray:
 
 def _among(names: pd.Index, wanted: Collection[str]) -> NDArray[np.bool_]:
     """A study file may name a feature in another letter case."""
-    return names.astype("str").str.lower().isin([name.lower() for name in wanted])
+    return names.astype(STR).str.lower().isin([name.lower() for name in wanted])
 
 
 def _listed(names: pd.Index, most: int = 10) -> str:

@@ -13,6 +13,7 @@ from survcore.engine.lanes import WIDTH
 from survcore.estimators.multiplicity import adjust_p, corrections
 from survcore.estimators.sample import choose
 from survcore.estimators.wald import Floats, held_at_one, neg_log10_two_sided, ratio_columns, two_sided
+from survcore.text import STR
 
 P_METHODS = ("likelihood_ratio", "penalised_likelihood_ratio", "saddlepoint", "score", "screen")
 _SMALL_DEVIATE = 0.02  # here a difference of log likelihoods is mostly rounding, and Wald's test is the same
@@ -120,7 +121,7 @@ def in_parts(fit: Callable[[slice], dict[str, Any]], features: int, rows: int) -
 
 
 def _words(words: Sequence[str], codes: NDArray) -> Any:
-    return pd.array(words, dtype="str").take(codes.astype(int), allow_fill=True)
+    return pd.array(words, dtype=STR).take(codes.astype(int), allow_fill=True)
 
 
 def _counts(values: Floats, known: NDArray[np.bool_]) -> Any:

@@ -15,6 +15,7 @@ from survcore.estimators.design import Design
 from survcore.estimators.fit import Fit
 from survcore.estimators.grouping import MOST_DISCRETE_VALUES
 from survcore.estimators.terms import Term, quantile_knots
+from survcore.text import STR
 
 TEST_COLUMNS = ["test", "term", "statistic", "df", "p", "method", "note"]
 
@@ -154,7 +155,7 @@ def described(design: Design, covariates: pd.DataFrame) -> pd.DataFrame:
     for a, b in design.interactions:
         spline = bool(design.term(a).knots or design.term(b).knots)
         rows += [(f"{a}*{b}", None, None, np.nan, False, spline)] * len(design.places[f"{a}*{b}"])
-    types = {"variable": "str", "level": "str", "reference": "str", "per": float, "per_sd": bool, "spline": bool}
+    types = {"variable": STR, "level": STR, "reference": STR, "per": float, "per_sd": bool, "spline": bool}
     return pd.DataFrame(rows, columns=list(types)).astype(types).assign(term=design.names)
 
 

@@ -14,6 +14,7 @@ from survcore.estimators.incidence import aalen_johansen, curves_by_group, sampl
 from survcore.estimators.outcome import Outcome, merge_near_ties
 from survcore.estimators.sample import MODELS, checked_weights, choose
 from survcore.estimators.wald import Floats
+from survcore.text import STR
 
 _HALF = 1e-9  # a curve this near one half is at it
 TABLE_ONE_COLUMNS = ["variable", "level", "group", "n", "share", "median", "q1", "q3", "mean", "sd"]
@@ -107,7 +108,7 @@ def table_one(variables: pd.DataFrame, groups: pd.Series | None = None, *, weigh
             counts, mass = (np.bincount(codes[known], each, len(levels)) for each in (None, sizes[known]))
             for level, n, share in zip(levels, counts, mass / (mass.sum() or 1), strict=True):
                 rows.append((str(name), level_label(level), group, n, share, *[np.nan] * 5))
-    return pd.DataFrame(rows, columns=TABLE_ONE_COLUMNS).astype({"level": "str"})
+    return pd.DataFrame(rows, columns=TABLE_ONE_COLUMNS).astype({"level": STR})
 
 
 def _summary(values: Floats, weights: Floats) -> list[float]:

@@ -4,6 +4,7 @@ import numpy as np
 import pandas as pd
 
 from survcore.estimators.alleles import without_versions
+from survcore.text import STR
 
 
 def find_members(members: pd.Index, names: pd.Index, symbols: pd.Series | None = None) -> pd.DataFrame:
@@ -11,12 +12,12 @@ def find_members(members: pd.Index, names: pd.Index, symbols: pd.Series | None =
 
     A member is found by its exact name, then in another case or Ensembl version, and then by symbol.
     """
-    members = members.astype("str")
-    names = names.astype("str")
+    members = members.astype(STR)
+    names = names.astype(STR)
     pairs = _equal(members, names.str.replace(r"#\d+$", "", regex=True))
     spellings = [(members, names), (_folded(members), _folded(names))]
     if symbols is not None:
-        spellings.append((_folded(members), _folded(pd.Index(symbols, dtype="str"))))
+        spellings.append((_folded(members), _folded(pd.Index(symbols, dtype=STR))))
     for ours, theirs in spellings:
         more = _equal(ours, theirs)
         pairs = pd.concat([pairs, more[~more["member"].isin(pairs["member"])]])

@@ -10,6 +10,7 @@ from survcore.errors import InputError
 from survcore.estimators.alleles import ALLELES, COLUMNS, align, find_features, has_alleles
 from survcore.estimators.multiplicity import FALSE_DISCOVERY_RATE, adjust_p, corrections
 from survcore.estimators.wald import Floats, neg_log10_two_sided, ratio_columns, two_sided
+from survcore.text import STR
 
 KEYS = ["model", "cause", "feature"]
 AMBIGUOUS = "Strand-ambiguous"
@@ -86,7 +87,7 @@ def _aligned(scans: Mapping[str, pd.DataFrame]) -> tuple[dict[str, pd.DataFrame]
     """The scans with each variant named and signed as in the first that has it, and the variants' alleles and notes."""
     lacking = [name for name, scan in scans.items() if not has_alleles(scan)]
     if len(lacking) == len(scans):
-        return _named_alike(scans), pd.DataFrame({"note": pd.Series(dtype="str")})
+        return _named_alike(scans), pd.DataFrame({"note": pd.Series(dtype=STR)})
     if lacking:
         raise InputError(
             f"{lacking[0]} does not say which alleles it counts, so it cannot be aligned with the others. "
@@ -113,7 +114,7 @@ def _aligned(scans: Mapping[str, pd.DataFrame]) -> tuple[dict[str, pd.DataFrame]
         rows = theirs.index.get_indexer(scan["feature"])
         aligned[name] = scan.assign(feature=names[rows], beta=scan["beta"] * signs[rows])[~np.isnan(signs[rows])]
         notes.append(f"{NOT_POOLED} with {name}: " + problems + ".")
-        notes.append(pd.Series(f"{AMBIGUOUS} (A/T or C/G).", known.index[alignment.ambiguous], "str"))
+        notes.append(pd.Series(f"{AMBIGUOUS} (A/T or C/G).", known.index[alignment.ambiguous], STR))
         known = pd.concat([known, theirs[~pd.Index(names).isin(known.index)]])
     noted = pd.concat(notes).rename("note").rename_axis("feature").reset_index().drop_duplicates()
     return aligned, known[ALLELES].assign(note=(noted["note"] + " ").groupby(noted["feature"]).sum().str.strip())
@@ -121,7 +122,7 @@ def _aligned(scans: Mapping[str, pd.DataFrame]) -> tuple[dict[str, pd.DataFrame]
 
 def _named_alike(scans: Mapping[str, pd.DataFrame]) -> dict[str, pd.DataFrame]:
     """The scans with each Ensembl ID in the version of the first that has it."""
-    known = pd.Index([], dtype="str")
+    known = pd.Index([], dtype=STR)
     named = {}
     for name, scan in scans.items():
         theirs = pd.Index(scan["feature"].unique())

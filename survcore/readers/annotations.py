@@ -7,6 +7,7 @@ from typing import Any
 import pandas as pd
 
 from survcore.readers.cells import fold
+from survcore.text import STR
 
 # The name that a column gets in results, and its folded spellings.
 _STANDARD = {
@@ -62,7 +63,7 @@ def standard_annotations(annotations: Mapping[str, Any], height: int) -> pd.Data
     standard_names = _STANDARD_NAMES | _reference_and_alternative(list(map(fold, annotations)))
     for name, cells in annotations.items():
         standard = standard_names.get(fold(name), name)
-        column = pd.Series(cells, dtype="str").replace(["", "NA", "."], None)
+        column = pd.Series(cells, dtype=STR).replace(["", "NA", "."], None)
         if standard in ("chromosome", "position"):
             column = column.str.replace(";.*", "", regex=True)  # of a list, as of a gene's exons, the first
         if standard == "position" and standard not in columns:

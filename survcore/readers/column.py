@@ -19,6 +19,7 @@ from survcore.readers.grid import TEXT
 from survcore.readers.numbers import NumberParser, not_a_number
 from survcore.study.sources import ColumnRule, TableSource
 from survcore.study.wording import examples, spelling
+from survcore.text import STR
 
 # A number with a unit, a currency, a bound or an accountant's sign: 51 kg, <0.1, (4.5), 12%.
 DECORATED = re.compile(r"[<>≤≥~$€£(]?\s*[-+−]?\d[\d.,]*(?:\+?\s+[^\d\s]\S*|[%)€+-]|[^\W\d_]{1,6})?")
@@ -148,7 +149,7 @@ class Column:
         return bool(2 * (numbers + sum(counts[word] for word in meant)) >= numbers + unread)
 
     def _series(self, cells: pa.Array) -> pd.Series:
-        return pd.Series(cells.take(self.codes), dtype="str", name=self.name)
+        return pd.Series(cells.take(self.codes), dtype=STR, name=self.name)
 
     def _place_of_value(self, position: int) -> str:
         return self.place(int(np.argmax(self.codes == position)))

@@ -8,6 +8,7 @@ import pandas as pd
 from survcore.errors import InputError
 from survcore.readers.cells import MISSING, fold
 from survcore.study.wording import suggestion
+from survcore.text import STR
 
 
 class FrameTable:
@@ -40,7 +41,7 @@ class FrameTable:
         kind = self._column(column).dtype
         if not isinstance(kind, pd.CategoricalDtype):
             return None
-        return pd.CategoricalDtype(kind.categories.astype("str"), kind.ordered)
+        return pd.CategoricalDtype(kind.categories.astype(STR), kind.ordered)
 
     def unit(self, column: str) -> str | None:
         return None
@@ -71,8 +72,8 @@ class FrameTable:
         if distinct.dtype.kind == "f":
             texts = [np.format_float_positional(number, trim="-") for number in distinct]
         else:
-            texts = distinct.astype("str").tolist()
-        return pd.Series(pd.array([*texts, None], "str")[codes], name=column)
+            texts = distinct.astype(STR).tolist()
+        return pd.Series(pd.array([*texts, None], STR)[codes], name=column)
 
     def text(self, column: str, declared: Collection[str] = ()) -> pd.Series:
         text = self.ids(column)

@@ -14,6 +14,7 @@ from survcore.results.tables import cleared_in, read_columns, read_table
 from survcore.study.endpoints import Endpoint
 from survcore.study.schema import Study
 from survcore.study.section import WITHHELD
+from survcore.text import STR
 
 # In the order of the page. The reporting checklists point to parts by their topic.
 Topic = Literal[
@@ -105,8 +106,8 @@ class Results:
 
 def feature_labels(features: pd.Series, symbols: pd.Series) -> pd.Series:
     """As in `TP53 (ENSG00000141510)`. A symbol alone may stand for several features."""
-    symbols = symbols.astype("str")
-    return features.mask(symbols.notna() & (symbols != features), symbols + " (" + features.astype("str") + ")")
+    symbols = symbols.astype(STR)
+    return features.mask(symbols.notna() & (symbols != features), symbols + " (" + features.astype(STR) + ")")
 
 
 def of_fit(table: pd.DataFrame, fit: Any) -> pd.DataFrame:

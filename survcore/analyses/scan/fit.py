@@ -15,6 +15,7 @@ from survcore.estimators.scan import prepare_scan
 from survcore.estimators.scanner import Options
 from survcore.estimators.stretches import TimeVarying, stretched
 from survcore.study.analyses import Scan
+from survcore.text import STR
 
 logger = logging.getLogger("survcore")
 
@@ -49,7 +50,7 @@ def _rows(block: Block, fitted: pd.DataFrame, model: str, cause: str) -> pd.Data
     annotations = cleaned.drop(columns=list(CLEANING_COLUMNS))
     taken = [*rows, "link", "term"]  # by these two, a table is known as a joint model's or as coefficients
     annotations = annotations.rename(columns={name: f"annotation_{name}" for name in taken})
-    return pd.concat([rows, cleaned[["reason", "note"]].astype("str"), annotations], axis=1)
+    return pd.concat([rows, cleaned[["reason", "note"]].astype(STR), annotations], axis=1)
 
 
 def _prepare(task: Task[Scan], model: str, cause: str, other_levels: int) -> Fitter:

@@ -8,6 +8,7 @@ from survcore.analyses.task import Task
 from survcore.cohort.flow import feature_flow
 from survcore.estimators.multiplicity import FALSE_DISCOVERY_RATE, adjust_p, inflation
 from survcore.study.analyses import Scan
+from survcore.text import STR
 
 REASONS = {
     "constant": "One value in all samples",
@@ -48,7 +49,7 @@ def _left_out(associations: pd.DataFrame, count: int) -> pd.DataFrame:
     tested = associations["p"].notna().to_numpy().reshape(-1, count).any(axis=0)
     rows = associations[:count][~tested]
     reasons = rows["reason"].fillna(rows["status"].replace(REASONS))
-    return pd.DataFrame({"kind": "feature", "id": rows["feature"], "reason": reasons}, dtype="str")
+    return pd.DataFrame({"kind": "feature", "id": rows["feature"], "reason": reasons}, dtype=STR)
 
 
 def _summary(associations: pd.DataFrame) -> pd.DataFrame:

@@ -8,6 +8,7 @@ from scipy.special import stdtr
 from survcore.estimators.members import find_members
 from survcore.estimators.multiplicity import corrections
 from survcore.estimators.wald import Floats
+from survcore.text import STR
 
 FEWEST_MEMBERS = 2
 MOST_LEADING = 10
@@ -27,7 +28,7 @@ class GeneSets:
         self.listed = listed.sum(axis=1).astype(int)
         self.membership = ((listed @ measured) > 0).astype(np.float32).tocsc()
         self.features = features
-        self.labels = features.astype("str").to_numpy(object)
+        self.labels = features.astype(STR).to_numpy(object)
         if symbols is not None:
             self.labels = np.where(pd.isna(symbols), self.labels, np.asarray(symbols, object))
 
@@ -61,7 +62,7 @@ class GeneSets:
             "correlation": np.where(usable, correlations, np.nan),
             "mean_z": mean,
             "statistic": statistic,
-            "direction": pd.Series(np.where(sign < 0, "down", "up"), dtype="str").mask(np.isnan(sign)),
+            "direction": pd.Series(np.where(sign < 0, "down", "up"), dtype=STR).mask(np.isnan(sign)),
             "p": p,
             "q": corrections(p)[0],
             "leading": _leading(membership, z, sign, self.labels[tested]),

@@ -10,6 +10,7 @@ from survcore.estimators.joint.estimation import Estimation
 from survcore.estimators.joint.model import Hazard
 from survcore.estimators.joint.posterior import factor
 from survcore.estimators.wald import Floats
+from survcore.text import STR
 
 COLUMNS = ["part", "cause", "stratum", "term", "estimate", "se"]
 _STEP = 1e-4  # in standard errors
@@ -34,7 +35,7 @@ def parameter_table(fit: Estimation, covariance: Floats) -> pd.DataFrame:
         return [*_trajectory(fit, theta), *hazards]
 
     variance = delta_variance(lambda theta: np.array([row[-1] for row in rows(theta)]), fit.theta, covariance)
-    table = pd.DataFrame(rows(fit.theta), columns=COLUMNS[:-1]).astype({"stratum": "str"})
+    table = pd.DataFrame(rows(fit.theta), columns=COLUMNS[:-1]).astype({"stratum": STR})
     return table.assign(se=np.where(variance > 0, np.sqrt(variance), np.nan))
 
 

@@ -18,6 +18,7 @@ from survcore.estimators.sample import TIES, choose
 from survcore.estimators.scanner import one_blas_thread
 from survcore.estimators.subcohort import cohort_sd
 from survcore.estimators.wald import neg_log10_two_sided, ratio_columns, two_sided
+from survcore.text import STR
 
 BESIDE = ("status", "beta", "se", "hr", "ci_low", "ci_high", "p")
 _TEXTS = ("model", "link", "status", "per", "p_method", "random", "note")
@@ -67,7 +68,7 @@ def scan_joint(
         ratios = {name: beside[name].astype(float) ** scale for name in ("hr", "ci_low", "ci_high")}
     ratios |= {name: beside[name].astype(float) * scale for name in ("beta", "se")}
     table = table.join(beside[["status", "p"]].fillna({"status": "too_missing"}).assign(**ratios).add_prefix("cox_"))
-    return adjust_p(table).reindex(columns=COLUMNS).astype(dict.fromkeys([*_TEXTS, "cox_status"], "str"))
+    return adjust_p(table).reindex(columns=COLUMNS).astype(dict.fromkeys([*_TEXTS, "cox_status"], STR))
 
 
 def _rows(fit: Estimation, codes: Sequence[int], per: str, ph_test: bool) -> Iterator[dict[str, Any]]:
@@ -124,4 +125,4 @@ def _last_value_cox(
             for cause in causes
         ]
     table = pd.concat(tables).reindex(columns=["cause", "feature", "scale", *BESIDE])
-    return table.astype({"status": "str"}).set_index(["cause", "feature"])
+    return table.astype({"status": STR}).set_index(["cause", "feature"])

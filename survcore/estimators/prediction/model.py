@@ -15,6 +15,7 @@ from survcore.estimators.incidence import checked_horizons
 from survcore.estimators.prediction.risk_groups import CutPoints
 from survcore.estimators.risk import Hazard, risk_until, warn_of_short_strata
 from survcore.estimators.wald import Floats
+from survcore.text import STR
 
 CLINICAL: Final = "clinical"
 WITH_SIGNATURE: Final = "clinical+signature"
@@ -200,7 +201,7 @@ class RiskModel:
         flags = np.full(len(covariates), "", object)
         for name, low, high in self.ranges:
             flags[~covariates[name].between(low, high).to_numpy()] += f", {name}"
-        return pd.Series(flags, covariates.index, "str").str.removeprefix(", ")
+        return pd.Series(flags, covariates.index, STR).str.removeprefix(", ")
 
     def _feature_values(self, frame: pd.DataFrame, features: Any) -> pd.DataFrame:
         given = frame[[]] if features is None else _beside(frame, features, "features")

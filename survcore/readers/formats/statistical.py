@@ -21,6 +21,7 @@ from survcore.readers.grid import TEXT, Grid
 from survcore.readers.keys import LAYOUT_KEYS, TABLE_KEYS
 from survcore.study.sources import Source
 from survcore.study.wording import examples
+from survcore.text import STR
 
 Labels = Mapping[Any, str]  # by code
 _KEYS = ("encoding", *LAYOUT_KEYS, *TABLE_KEYS)
@@ -45,7 +46,7 @@ class _LabelledGrid(ParquetGrid):
 def _array(values: pd.Series) -> pa.Array:
     """These programs hold IDs and codes as floating-point numbers, which would be written as 1e+10."""
     if isinstance(values.dtype, pd.CategoricalDtype):
-        values = values.astype("str")
+        values = values.astype(STR)
     array = pa.array(values, from_pandas=True)
     if pa.types.is_floating(array.type):
         known = array.drop_null().to_numpy()

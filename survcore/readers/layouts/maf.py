@@ -19,6 +19,7 @@ from survcore.readers.matrix import Block, IsSample, Matrix, block
 from survcore.readers.records import RecordGrid
 from survcore.study.sources import MatrixSource
 from survcore.study.wording import examples
+from survcore.text import STR
 
 _SAMPLE = "Tumor_Sample_Barcode"
 _GENE = "Hugo_Symbol"
@@ -61,8 +62,8 @@ def read(grid: Grid, source: MatrixSource, is_sample: IsSample) -> Matrix | None
     if not in_gene.all():
         grid.notes.append(f"{grid.name}: {np.count_nonzero(~in_gene):,} row(s) name no gene, and are not counted.")
     counted = in_gene & _of_chosen_class(grid, source, cells.get(_CLASS)) & _called(grid, cells)
-    sample_codes, samples = pd.factorize(pd.Series(barcodes, dtype="str"))
-    gene_codes, names = pd.factorize(_one_spelling(pd.Series(genes, dtype="str").where(in_gene)), sort=True)
+    sample_codes, samples = pd.factorize(pd.Series(barcodes, dtype=STR))
+    gene_codes, names = pd.factorize(_one_spelling(pd.Series(genes, dtype=STR).where(in_gene)), sort=True)
     order = np.flatnonzero(counted)[np.argsort(gene_codes[counted])]
     sample_codes = sample_codes[order]
     gene_codes = gene_codes[order]
@@ -92,7 +93,7 @@ def _of_chosen_class(grid: Grid, source: MatrixSource, classes: pa.Array | None)
             raise InputError(f"{grid.name} has no column {_CLASS}, so `variant_classes` cannot choose. Remove it.")
         grid.notes.append(f"{grid.name} has no column {_CLASS}, so every row counts, silent or not.")
         return True
-    codes, spellings = pd.factorize(pd.Series(classes, dtype="str"))
+    codes, spellings = pd.factorize(pd.Series(classes, dtype=STR))
     keys = list(map(_class_key, spellings))
     chosen = set(map(_class_key, source.variant_classes))
     known = {"all", *keys, *map(_class_key, (*_CODING, *_SILENT))}

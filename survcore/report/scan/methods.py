@@ -4,6 +4,7 @@ from survcore.report.formats import counted, listed, paragraph
 from survcore.report.methods import hazard_methods
 from survcore.report.scan.wording import ScanWording
 from survcore.report.section import Results
+from survcore.text import STR
 
 TESTS = {
     "likelihood_ratio": "the likelihood-ratio test",
@@ -31,7 +32,7 @@ def scan_methods(results: Results, wording: ScanWording, pers: list[str]) -> lis
     ]
     firth = summary["firth"].sum()
     followed = results.table("associations", ("censoring_weights",))["censoring_weights"].dropna()
-    followed = followed.astype("str").str.split(", ").str[-1].eq("feature").sum()
+    followed = followed.astype(STR).str.split(", ").str[-1].eq("feature").sum()
     fitting = paragraph(
         f"The scan covered {wording.count_features(summary['features'].iloc[0])}, "
         f"{wording.adjustment}, as a linear term {wording.scale(pers)}, on the samples in which it was observed.",

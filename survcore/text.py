@@ -1,0 +1,10 @@
+"""The type of a column of text, the same under pandas 2 and 3."""
+
+import numpy as np
+import pandas as pd
+
+# What pandas 3 calls "str". Under that name, pandas 2 turns a missing cell into the word "nan".
+if pd.__version__.startswith("2.2."):
+    STR = pd.StringDtype("pyarrow_numpy")
+else:
+    STR = pd.StringDtype("pyarrow", na_value=np.nan)
