@@ -21,7 +21,7 @@ MAY_IMPORT = {
     "__init__": set(),
     "errors": set(),
     "text": set(),
-    "results": {"errors", "results"},
+    "results": {"errors", "text", "results"},
     "simulation": {"errors"},
     "biobank": set(),
     "engine": {"errors", "engine"},

@@ -20,7 +20,7 @@ from survcore.errors import InputError
 from survcore.estimators import alleles
 from survcore.estimators.alleles import find_features
 from survcore.study.wording import examples, suggestion
-from survcore.text import STR
+from survcore.text import ARROW_TEXT, STR
 
 FOOTER_KEY = b"survcore.assay"
 ANNOTATION = "annotation:"
@@ -79,7 +79,7 @@ class Store:
         """
         with pq.ParquetFile(self._source, metadata=self._metadata) as file:
             columns = [name for name in file.schema_arrow.names if name != "values"]
-            rows = file.read(columns).to_pandas(types_mapper={pa.int64(): pd.Int64Dtype()}.get)
+            rows = file.read(columns).to_pandas(types_mapper={**ARROW_TEXT, pa.int64(): pd.Int64Dtype()}.get)
         rows["into"] = rows.index
         shared = rows[rows["feature"].duplicated(keep=False)]
         if shared.empty:

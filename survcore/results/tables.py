@@ -12,6 +12,7 @@ import pyarrow.parquet as pq
 from numpy.typing import NDArray
 
 from survcore.results.files import FORMAT_VERSION, atomic
+from survcore.text import as_frame
 
 STAMP_KEY = b"survcore.settings_hash"
 VERSION_KEY = b"survcore.format_version"
@@ -34,7 +35,7 @@ def write_table(frame: pd.DataFrame, path: Path, stamp: str, *, twin: bool = Fal
 def read_table(path: Path, columns: Sequence[str] | None = None) -> pd.DataFrame:
     # ParquetFile, unlike read_table, neither imports pyarrow.dataset nor reads a folder's name as a partition.
     with pq.ParquetFile(path) as file:
-        return file.read(columns).to_pandas()
+        return as_frame(file.read(columns))
 
 
 def cleared_in(results: Path, analyses: Iterable[str]) -> set[str]:
@@ -50,7 +51,7 @@ def read_rows(path: Path, chosen: NDArray[np.bool_]) -> pd.DataFrame:
         for batch in file.iter_batches():
             batches.append(batch.filter(chosen[start : start + len(batch)]))
             start += len(batch)
-        return pa.Table.from_batches(batches, file.schema_arrow).to_pandas()
+        return as_frame(pa.Table.from_batches(batches, file.schema_arrow))
 
 
 def read_columns(path: Path) -> list[str]:
