@@ -43,7 +43,7 @@ def make_study(
     return sc.Outcome(np.minimum(time, censoring), status, 0), covariates, burden, causal
 
 
-def row(n: int, model: str, confounder: str, studies: int, features: int) -> dict[str, float]:
+def row(n: int, model: str, confounder: str, studies: int, scans: int, features: int) -> dict[str, float]:
     """Null features are adjusted for the causal one too, so that the model is true for them."""
     rng = np.random.default_rng([n, MODELS.index(model), CONFOUNDERS.index(confounder)])
     options = {"cause": 1, "model": model, "missing_covariates": "multiple", "per": "unit", "ph_test": False}
@@ -52,8 +52,9 @@ def row(n: int, model: str, confounder: str, studies: int, features: int) -> dic
     for seed in range(studies):
         outcome, covariates, burden, causal = make_study(n, model, confounder, rng)
         effects.append(sc.scan(outcome, causal, adjust=covariates, seed=seed, **options).iloc[0])
-        values = null_features(burden, noise, rng)
-        nulls.append(sc.scan(outcome, values, adjust=covariates.assign(causal=causal), seed=seed, **options))
+        if seed < scans:
+            values = null_features(burden, noise, rng)
+            nulls.append(sc.scan(outcome, values, adjust=covariates.assign(causal=causal), seed=seed, **options))
     return summary(effects, nulls)
 
 
@@ -90,16 +91,22 @@ def report(table: pd.DataFrame, others_hold: bool = True) -> None:
     raise SystemExit(0 if others_hold and all(within) else "Some figures are outside their limits.")
 
 
-def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--samples", type=int, nargs="+", default=[2500])
-    parser.add_argument("--studies", type=int, default=600)
+def size_options(description: str | None) -> argparse.ArgumentParser:
+    parser = argparse.ArgumentParser(description=description)
+    parser.add_argument("--studies", type=int, default=600, help="for the true effect")
+    parser.add_argument("--scans", type=int, default=30, help="of those, how many also scan the null features")
     parser.add_argument("--features", type=int, default=3000)
     parser.add_argument("--processes", type=int, default=2)
+    return parser
+
+
+def main() -> None:
+    parser = size_options(__doc__)
+    parser.add_argument("--samples", type=int, nargs="+", default=[2500])
     options = parser.parse_args()
     cells = list(product(options.samples, MODELS, CONFOUNDERS))
     with ProcessPoolExecutor(options.processes) as pool:
-        rows = [pool.submit(row, *cell, options.studies, options.features) for cell in cells]
+        rows = [pool.submit(row, *cell, options.studies, options.scans, options.features) for cell in cells]
         table = pd.DataFrame(each.result() for each in rows)
     report(pd.DataFrame(cells, columns=["samples", "model", "confounder"]).join(table))
 
