@@ -116,7 +116,7 @@ class CleanAssay:
         """For each feature, what looks wrong with its values; missing if nothing does."""
         features, key = self.store.features.iloc[rows], self.store.key
         # Among many counts, some features end on 99 or 999 by chance.
-        codes = features["codes"].mask(self._counts & ~features["codes"].str.startswith("-"))
+        codes = features["codes"].mask(self._counts & ~features["codes"].str.startswith("-", na=False))
         notes = codes.map({code: code_note(code, key) for code in codes.dropna().unique()}).astype(STR)
         if self._counts and self.settings.transform == "none":
             notes = notes.mask(notes.isna() & (features["highest"] > 2), counts_note(key))

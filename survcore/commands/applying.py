@@ -66,6 +66,6 @@ def write_replication(scans: Sequence[Path], output: Path) -> list[str]:
         )
     noted = combined.dropna(subset="note").drop_duplicates("feature")
     for words, what in ((NOT_POOLED, "have alleles that cannot be aligned"), (AMBIGUOUS, "are strand-ambiguous")):
-        if len(names := noted["feature"][noted["note"].str.contains(words, regex=False)]):
+        if len(names := noted["feature"][noted["note"].str.contains(words, regex=False, na=False)]):
             lines.append(f"{len(names):,} variant(s) {what}: {examples(names)}. See `note` in meta_analysis.")
     return lines
