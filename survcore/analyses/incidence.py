@@ -27,13 +27,13 @@ def run(task: Task) -> dict[str, pd.DataFrame]:
         checks += thin_levels(cohort.groups.to_frame(), cohort.cluster)
     return {
         "incidence": incidence_table(curves, task.endpoint.horizons),
-        "at_risk": _at_risk(curves, task.endpoint.unit),
+        "at_risk": numbers_at_risk(curves, task.endpoint.unit),
         "outcomes": pd.DataFrame(outcomes).assign(median_follow_up=medians["follow_up"]),
         "incidence_checks": checks_table(checks),
     }
 
 
-def _at_risk(curves: dict[str, Curve], unit: str) -> pd.DataFrame:
+def numbers_at_risk(curves: dict[str, Curve], unit: str) -> pd.DataFrame:
     """Numbers at risk at round times. The first counts those at risk just after follow-up begins."""
     everyone = curves[EVERYONE]
     begin = everyone.entries[0] if np.isfinite(everyone.entries[0]) else 0.0

@@ -142,6 +142,10 @@ class Cohort:
         return self._single("group_by")
 
     @property
+    def centres(self) -> pd.Series | None:
+        return self._single("validate_by")
+
+    @property
     def visits(self) -> pd.DataFrame | None:
         """A row for each sample and time, with the scanned markers and the time-varying covariates."""
         return self._read("visits") if self._study.markers_of(self._name) else None

@@ -19,6 +19,7 @@ MAX_LEVELS = {
     "variables": 200,
     "censoring_groups": MOST_CENSORING_GROUPS,
     "group_by": 30,
+    "validate_by": 100,
 }
 MOST_CODES = 30  # whole numbers with no more values than this are taken for codes, such as centres
 
@@ -45,11 +46,12 @@ def read_columns(study: Study, name: str, table: SampleTable, rows: Mask, proble
         "cluster": ([analysis.cluster], _cluster),
         "censoring_groups": ([*(analysis.censoring_groups or ())], _grouping),
         "group_by": ([analysis.group_by], factor),
+        "validate_by": ([analysis.centre_column], factor),
     }
     columns = {}
     for role, (names, read) in roles.items():
         for column in filter(None, names):
-            with problems.collect(f"analyses.{name}.{analysis.covariates_key if role == 'adjust' else role}"):
+            with problems.collect(f"analyses.{name}.{analysis.key_of(column) if role == 'adjust' else role}"):
                 columns[f"{role}:{column}"] = read(table, column, rows)
     return pd.DataFrame(columns, table.ids)
 
@@ -99,6 +101,8 @@ def _check_levels(role: str, name: str, values: pd.Series) -> None:
     count = values.nunique()
     if role == "variables" and isinstance(values.dtype, pd.CategoricalDtype) and count < 2:
         raise InputError(f"{name!r} has {count} level(s), {examples(values.cat.categories)}, and a scan needs two.")
+    if role == "validate_by" and count < 2:
+        raise InputError(f"{name!r} has only one level among the samples, so none can be held out.")
     if role == "cluster" and count < FEWEST_CLUSTERS:
         raise InputError(
             f"{name!r} has {count} clusters, and a sandwich variance needs at least {FEWEST_CLUSTERS}. "

@@ -41,7 +41,7 @@ class _Unfitted(Builder):
 
 
 class ExternalCohort:
-    """The study, with another cohort's files in place of its own. Of the signature's assay, `chosen` is read.
+    """The study, with another cohort's files in place of its own. Of the signature's features, `chosen` are read.
 
     Its variants are named and counted as in the study's own stores, `trained`. Its derived variables use what was
     `learned` in the study.
@@ -66,7 +66,8 @@ class ExternalCohort:
         self.table = table_like_trained(files.samples, study.samples).learning(learned or Learned())
         design = {key: getattr(analysis, key) for key in ("weights", "cluster", "censoring_groups")}
         self.unused = [key for key, names in design.items() if names and not all(map(self._has, np.ravel(names)))]
-        changes = {key: Risk.model_fields[key].default for key in (*self.unused, "group_by")}
+        changes = {key: Risk.model_fields[key].default for key in (*self.unused, "group_by", "validate_by")}
+        changes["include"] = files.include or analysis.include
         changes["design"] = files.design
         if files.design.case_cohort:
             changes |= {"weights": None, "cluster": None}
@@ -83,7 +84,10 @@ class ExternalCohort:
             name,
             study.model_copy(update=parts | {"samples": self.table.settings, "records": files.records}),
         )
-        terms = [study.split(term) for term in analysis.terms]
+        if unread := set(self.study.assays_of(name)) - set(assays):
+            raise InputError(f"include: it reads {examples(unread)}, which the model does not. Filter by a column.")
+        terms = [study.split(term) for term in analysis.covariates]
+        of_signature = analysis.signature.by_assay(chosen) if analysis.signature else {}
         self.same_batches = {assay: file.same_batches for assay, file in files.assays.items()}
         self._known = {assay: set(trained[assay].batches) if same else () for assay, same in self.same_batches.items()}
         self.stores: dict[str, Store] = {}
@@ -91,7 +95,7 @@ class ExternalCohort:
         for assay in assays:
             wanted = [feature for source, feature in terms if source == assay]
             wanted += self.study.feature_columns(name).get(assay, {}).values()
-            wanted += chosen if assay in analysis.scanned_assays else []
+            wanted += of_signature.get(assay, [])
             self.stores[assay] = survey(self.study, assay, self.table, wanted, trained[assay].variants)
             self.notes += self.stores[assay].alignment_notes(wanted)
 

@@ -97,14 +97,14 @@ class Inputs:
                 self.used[assay].append(np.arange(size := len(stores[assay].features)))
                 if count > size:
                     self.problems.add(f"{self.key}.principal_components: {count} is more than the {size} features.")
-        for source, feature in map(self.study.split, analysis.covariates):
+        for covariate in analysis.covariates:
+            source, feature = self.study.split(covariate)
             if source in stores:
-                with self.problems.collect(self.covariates_key):
+                with self.problems.collect(f"{self.key}.{analysis.key_of(covariate)}"):
                     self.used[source].append(stores[source].find([feature]))
-        if analysis.scanned_assays and set(analysis.scanned_assays) <= set(stores):
-            main, *others = analysis.scanned_assays
+        others = [assay for assay in analysis.scanned_assays if assay not in analysis.features_by_assay]
+        for main, wanted in analysis.features_by_assay.items() if set(analysis.scanned_assays) <= set(stores) else ():
             with self.problems.collect(f"{self.key}.features"):
-                wanted = analysis.scanned_features
                 rows = stores[main].find(wanted) if wanted else np.arange(len(stores[main].features))
                 self.used[main].append(rows)
                 for other in others:

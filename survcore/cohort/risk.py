@@ -1,6 +1,6 @@
 """A risk analysis's profiles and candidate features, and its settings checked against its cohorts."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 
 import numpy as np
 import pandas as pd
@@ -23,8 +23,9 @@ MOST_SIGNATURE_CELLS = 10**9
 def read_profiles(analysis: Risk, cohort: Cohort) -> pd.DataFrame:
     """A row for each profile."""
     frame, problems = pd.DataFrame.from_dict(analysis.profiles, orient="index"), Problems()
-    for name, levels in levels_of(cohort).items() if analysis.profiles else ():
-        given = frame[name]
+    known = levels_of(cohort)
+    for name, given in frame.items():
+        levels = known[str(name)]
         if levels is None:
             frame[name] = pd.to_numeric(given, errors="coerce").astype(float).where(np.isfinite)
         else:
@@ -40,12 +41,15 @@ def read_profiles(analysis: Risk, cohort: Cohort) -> pd.DataFrame:
     return frame
 
 
-def candidate_rows(analysis: Risk, store: Store, others: Sequence[Store]) -> Positions:
+def candidate_rows(
+    analysis: Risk, assay: str, stores: Mapping[str, Store], others: Iterable[Mapping[str, Store]]
+) -> Positions:
     """The features that the signature may choose. With `shared_features`, those that the `others` have too."""
     assert analysis.signature
-    wanted = analysis.signature.features
+    store = stores[assay]
+    wanted = analysis.features_by_assay[assay]
     rows = pd.unique(store.find(wanted)) if wanted else np.arange(len(store.names))
-    for other in others if analysis.signature.shared_features else ():
+    for other in (theirs[assay] for theirs in others if analysis.signature.shared_features):
         rows = rows[store.names[rows].isin(other.names[other.features["missing"] < 1])]
     if not len(rows):
         raise InputError(f"signature: no feature of {store.file} is in every external cohort under the same name.")
@@ -62,6 +66,9 @@ def check_risk(study: Study, name: str, cohort: Cohort, stores: Mapping[str, Sto
         problems.add(
             f"endpoints.{analysis.endpoint}.horizons: {key} needs the times to predict for. Give at least one."
         )
+    if (groups := analysis.risk_groups) and horizons and groups.horizon not in (None, *horizons):
+        known = ", ".join(f"{horizon:g}" for horizon in horizons)
+        problems.add(f"{key}.risk_groups.horizon: choose one of the endpoint's horizons, {known}, or add it there.")
     with problems.collect(key):
         if horizons:
             refuse_unknown_beginning(outcome, horizons)
@@ -95,15 +102,12 @@ def check_risk(study: Study, name: str, cohort: Cohort, stores: Mapping[str, Sto
                 if later(np.array(max(horizons)), end := theirs.time.max()):
                     yield f"  note      {label} is followed only to {end:g}, so later risks are not validated."
     problems.raise_if_any()
+    features = 0
     for assay in analysis.scanned_assays:
         store = stores[assay]
-        rows = candidate_rows(analysis, store, [own[assay] for own in others.values()])
+        rows = candidate_rows(analysis, assay, stores, others.values())
+        features += len(rows)
         yield f"  signature {assay}: {len(rows)} candidate features"
-        if len(rows) * len(outcome) > MOST_SIGNATURE_CELLS:
-            problems.add(
-                f"{key}.signature: {len(rows):,} features of {len(outcome):,} samples are over the limit of "
-                f"{MOST_SIGNATURE_CELLS:,} cells. List fewer in signature.features."
-            )
         for label, own in others.items():
             candidates = store.names[rows[store.features["into"].to_numpy()[rows] == rows]].tolist()
             yield from (f"  note      {note}" for note in own[assay].alignment_notes(candidates))
@@ -111,10 +115,20 @@ def check_risk(study: Study, name: str, cohort: Cohort, stores: Mapping[str, Sto
                 own[assay].find(candidates)
             except InputError as error:
                 problems.add(f"{key}.external.{label}: {error} To do without, set signature.shared_features: true.")
+    if features * len(outcome) > MOST_SIGNATURE_CELLS:
+        problems.add(
+            f"{key}.signature: {features:,} features of {len(outcome):,} samples are over the limit of "
+            f"{MOST_SIGNATURE_CELLS:,} cells. List fewer in signature.features."
+        )
     problems.raise_if_any()
 
 
 def _fold_problems(analysis: Risk, cohort: Cohort) -> Iterator[str]:
+    if split := _split_clusters(cohort):
+        yield (
+            f"validate_by: {split} of the clusters of {analysis.cluster!r} lie in more than one "
+            f"{analysis.validate_by}, so a model would have seen a part of what it predicts. Give each cluster one."
+        )
     units = len(cohort.outcome) if cohort.cluster is None else cohort.cluster.nunique()
     if analysis.folds > units // 2:
         yield (
@@ -123,6 +137,12 @@ def _fold_problems(analysis: Risk, cohort: Cohort) -> Iterator[str]:
         )
     elif analysis.signature and analysis.signature.inner_folds > (trained := units + units // -analysis.folds):
         yield f"signature.inner_folds: a training set has only {trained} samples or clusters. Choose fewer folds."
+
+
+def _split_clusters(cohort: Cohort) -> int:
+    if cohort.centres is None or cohort.cluster is None:
+        return 0
+    return int((cohort.centres.groupby(cohort.cluster, observed=True).nunique() > 1).sum())
 
 
 def _check_follow_up(cohort: Cohort, horizons: Sequence[float], label: str) -> Iterator[str]:

@@ -1,6 +1,6 @@
 """How an analysis shapes its covariates into terms, and whether they can be fitted."""
 
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from itertools import pairwise
 from math import inf
 from typing import Any
@@ -28,20 +28,36 @@ def term_options(study: Study, name: str, stores: Mapping[str, Store]) -> dict[s
         return {}
     per = {
         term: CleanAssay(stores[source], study.assays[source], stores[source].samples[:0]).per
-        for term in analysis.terms
+        for term in analysis.covariates
         if (source := study.split(term)[0] or "") in stores
     }
     shapes = {key: getattr(analysis, key) for key in ("splines", "reference", "interactions")}
     return {"per": per | analysis.per, **shapes}
 
 
+def among_terms(options: Mapping[str, Any], terms: Collection[str]) -> dict[str, Any]:
+    """What `term_options` says of a model with only these terms."""
+    return {
+        key: [pair for pair in shapes if set(pair) <= set(terms)]
+        if key == "interactions"
+        else {term: shape for term, shape in shapes.items() if term in terms}
+        for key, shapes in options.items()
+    }
+
+
 def check_design(inputs: Inputs, cohort: Cohort, problems: Problems) -> None:
     if cohort.covariates.empty or problems.found:
         return
-    with problems.collect(inputs.key):
-        design = Design.of(cohort.covariates, **term_options(inputs.study, inputs.name, inputs.stores))
-        with problems.collect(inputs.covariates_key):
-            check_rank(cohort.covariates, cohort.baselines, design)
+    analysis = inputs.analysis
+    options = term_options(inputs.study, inputs.name, inputs.stores)
+    for key, terms in analysis.covariate_sets.items():
+        own = cohort.covariates.drop(columns=[name for name in analysis.covariates if name not in terms])
+        if own.empty:
+            continue
+        with problems.collect(inputs.key):
+            design = Design.of(own, **among_terms(options, terms))
+            with problems.collect(f"{inputs.key}.{key}"):
+                check_rank(own, cohort.baselines, design)
 
 
 def check_interaction(inputs: Inputs, cohort: Cohort, problems: Problems) -> None:

@@ -118,7 +118,8 @@ class Settings:
         analysis = self.study.analyses[name]
         samples, features = self.samples, self._markers[name] or len(analysis.scanned_variables)
         if analysis.scanned_assays:
-            samples, features = self.sizes[analysis.scanned_assays[0]]
+            samples = self.sizes[analysis.scanned_assays[0]][0]
+            features = sum(self.sizes[assay][1] for assay in analysis.features_by_assay)
         causes = len(self.study.endpoints[analysis.endpoint].cause_names)
         fits = causes * ("cause_specific" in analysis.models) + ("fine_gray" in analysis.models)
         covariates = len(analysis.covariates) + sum(analysis.principal_components.values())

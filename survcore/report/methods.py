@@ -102,7 +102,7 @@ def _assay(name: str, assay: Assay, results: Results) -> str:
         else f"differed from their lowest and their highest value in at least {MIN_CARRIERS} samples",
         assay.min_variance and f"had a variance of at least {assay.min_variance:g}",
     )
-    scanned = name in results.analysis.scanned_assays[:1]
+    scanned = name in results.analysis.features_by_assay
     return paragraph(
         assay.below_limit and f"In {name}, a value below a limit of detection was {PAST_LIMIT[assay.below_limit]}.",
         assay.above_limit and f"In {name}, a value above a limit was {PAST_LIMIT[assay.above_limit]}.",

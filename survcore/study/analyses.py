@@ -80,9 +80,27 @@ class Analysis(Section):
         return []
 
     @property
+    def covariate_sets(self) -> dict[str, list[str]]:
+        """Those that share a model, by the key that lists them."""
+        return {self.covariates_key: self.covariates}
+
+    def key_of(self, covariate: str) -> str:
+        return next(key for key, names in self.covariate_sets.items() if covariate in names)
+
+    @property
+    def centre_column(self) -> str | None:
+        """A factor whose levels are held out in turn."""
+        return None
+
+    @property
     def scanned_assays(self) -> list[str]:
         """The assays whose features are fitted in turn, the main one first."""
         return []
+
+    @property
+    def features_by_assay(self) -> dict[str, list[str] | None]:
+        """Those of `scanned_assays` that do not just adjust another, each with its features if they are named."""
+        return dict.fromkeys(self.scanned_assays[:1], self.scanned_features)
 
     @property
     def scanned_markers(self) -> str | None:
@@ -105,7 +123,11 @@ class Analysis(Section):
     def design_columns(self) -> list[str]:
         """The other columns that the analysis names, apart from those in its filter."""
         named = [*self.scanned_variables, *self.other_covariates, *self.strata, *(self.censoring_groups or ())]
-        return [*named, *self.design.columns, *filter(None, [self.group_by, self.weights, self.cluster])]
+        return [
+            *named,
+            *self.design.columns,
+            *filter(None, [self.group_by, self.weights, self.cluster, self.centre_column]),
+        ]
 
     @property
     def references(self) -> list[tuple[str, str | None, str]]:

@@ -57,17 +57,21 @@ class Terms(Analysis):
 
     def conflicts(self) -> Iterator[str]:
         yield from super().conflicts()
-        if twice := repeats(self.terms):
-            yield f"terms: {examples(twice)} stands twice."
-        if both := [name for name in self.terms if name in self.strata]:
-            yield f"terms: {examples(both)} is also in strata, which already adjust for it. Keep one."
+        for key, terms in self.covariate_sets.items():
+            if twice := repeats(terms):
+                yield f"{key}: {examples(twice)} stands twice."
+            if both := [name for name in terms if name in self.strata]:
+                yield f"{key}: {examples(both)} is also in strata, which already adjust for it. Keep one."
         named = [(key, getattr(self, key)) for key in ("per", "reference", "splines")]
         for key, names in (*named, *(("interactions", pair) for pair in self.interactions)):
             for name in names:
-                if name not in self.terms:
-                    yield f"{key}: {name!r} is not among the terms. {suggestion(name, self.terms)}"
+                if name not in self.covariates:
+                    yield f"{key}: {name!r} is not among the terms. {suggestion(name, self.covariates)}"
         for pair in repeats(map(frozenset, self.interactions)):
             yield f"interactions: {examples(sorted(pair))} stands twice."
         for first, second in self.interactions:
             if first == second:
                 yield f"interactions: {first!r} is paired with itself. For a curve, use splines."
+            together = any({first, second} <= set(terms) for terms in self.covariate_sets.values())
+            if {first, second} <= set(self.covariates) and not together:
+                yield f"interactions: no model has both {first!r} and {second!r}."

@@ -2,7 +2,6 @@
 
 import re
 from html import unescape
-from types import SimpleNamespace
 
 import numpy as np
 import pandas as pd
@@ -13,6 +12,7 @@ from survcore.errors import InputError
 from survcore.report.risk.findings import findings
 from survcore.report.risk.wording import RiskWording
 from survcore.study.endpoints import Endpoint
+from survcore.study.risk import Risk
 from tests.analyses.crossing import Crossed, example_data
 
 DATA = example_data(150)
@@ -57,22 +57,26 @@ def test_a_model_says_who_and_what_it_leaves_out_and_cites_its_tests(tmp_path, m
     assert "curves by the marker" in left_to_author(page, 15) and not left_to_author(page, 16)
 
 
-def test_the_verdict_on_a_signature_covers_every_horizon_and_cohort():
-    analysis = SimpleNamespace(models=["cause_specific"], signature=True, external=dict.fromkeys("abc"))
+def test_one_verdict_on_a_model_covers_every_horizon_and_allows_for_the_others():
+    external = {name: {"samples": "other.tsv"} for name in "abc"}
+    analysis = Risk(kind="risk", endpoint="e", terms="x", signature="rna", compare={"rival": "y"}, external=external)
     about = {"model": "cause_specific", "predictors": "clinical+signature", "metric": "auc"}
-    rows = [
+    rows = pd.DataFrame(
         about | {"cohort": cohort, "horizon": horizon, "estimate": low + 0.03, "ci_low": low, "ci_high": low + 0.06}
         for cohort in ("cross_validated", "c")
         for horizon, low in ((1, -0.01), (2, 0.03), (5, 0.04))
-    ]
+    )
+    means = rows.query("horizon == 2").assign(horizons="1, 2, 5", p=0.001, p_bonferroni=0.002)
+    means = pd.concat([means, means.assign(predictors="rival", p=0.04, p_bonferroni=0.08)])
     words = RiskWording(analysis, Endpoint(unit="years"), 0)
-    own, verdict, *_, last = findings(words, pd.DataFrame(rows), pd.DataFrame(rows))
+    own, verdict, *_, last = findings(words, {"performance": rows, "comparison": means}.get)
     assert (
         "At 5 years and with the signature, the cross-validated AUC is 0.070" in own
         and "0.020 at 1 year and 0.060 at 2 years" in own
     )
-    assert "raises the cross-validated AUC at 2 and 5 years, and does not clearly change it at 1 year" in verdict
-    assert last.startswith("In the external cohort c") and "raises the AUC there at 2 and 5 years" in last
+    assert "over 1, 2 and 5 years, the signature raises the cross-validated AUC: the difference is 0.060" in verdict
+    assert "does not clearly change the cross-validated AUC, given the number of models" in verdict
+    assert last.startswith("In the external cohort c") and "the signature raises the AUC there" in last
 
 
 @pytest.mark.parametrize(

@@ -2,7 +2,7 @@ jobs = Jobs(study, "risk_folds", "analysis", "part")
 
 
 rule risk_folds:
-    """Train the models without each of some folds, and predict it."""
+    """Train the models without each of some folds or centres, and predict it."""
     input:
         jobs.reads("assays", "cohort", "cohort/derived"),
     output:
@@ -33,6 +33,8 @@ rule risk_fit:
     output:
         jobs.tables("model.json", "coefficients", "signature", "tuning", "predictions", "risk_curves"),
         jobs.tables("cohorts", "performance", "gain", "calibration", "calibration_curve", "decision_curve"),
+        jobs.tables("comparison", "roc_curve", "centres", "centre_spread", "score", "score_baselines"),
+        jobs.tables("risk_groups", "risk_group_tests", "risk_group_incidence", "risk_group_at_risk", "reclassification"),
         jobs.tables("checks", "censoring", "exclusions", "flow", "external_exclusions"),
     log:
         jobs.log,

@@ -29,6 +29,17 @@ STEPS = (
             tables.COHORTS,
             tables.PERFORMANCE,
             tables.GAIN,
+            tables.COMPARISON,
+            tables.ROC_CURVE,
+            tables.RISK_GROUPS,
+            tables.RISK_GROUP_TESTS,
+            tables.RISK_GROUP_INCIDENCE,
+            tables.RISK_GROUP_AT_RISK,
+            tables.RECLASSIFICATION,
+            tables.CENTRES,
+            tables.CENTRE_SPREAD,
+            tables.SCORE,
+            tables.SCORE_BASELINES,
             tables.CALIBRATION,
             tables.CALIBRATION_CURVE,
             tables.DECISION_CURVE,
@@ -47,8 +58,9 @@ STEPS = (
 
 KIND = Kind(
     STEPS,
-    about="`cohort` is `cross_validated`, `apparent`, `profiles` or an external cohort's name. `predictors` is "
-    "`clinical` or `clinical+signature`. [Absolute risk](risk.md) defines the metrics.",
+    about="`cohort` is `cross_validated`, `apparent`, `by_centre`, `profiles` or an external cohort's name. "
+    "`predictors` is `clinical`, `clinical+signature` or a name in `compare`. "
+    "[Absolute risk](risk.md) defines the metrics.",
     section="survcore.report.risk.section:describe",
     headline="survcore.report.console:performance",
     grid=Grid(

@@ -8,6 +8,7 @@ import pandas as pd
 from scipy.special import ndtri
 
 from survcore.analyses.checks import Check
+from survcore.analyses.risk.folds import failed
 from survcore.analyses.task import Task
 from survcore.cohort.cohort import Cohort
 from survcore.cohort.external import ExternalCohort
@@ -15,7 +16,7 @@ from survcore.estimators.comparisons import Verdict, attempted, bent, continuous
 from survcore.estimators.fit import Fit
 from survcore.estimators.prediction.model import CLINICAL
 from survcore.estimators.prediction.training import Training
-from survcore.study.risk import APPARENT, CROSS_VALIDATED, Risk
+from survcore.study.risk import APPARENT, BY_CENTRE, CROSS_VALIDATED, Risk
 from survcore.study.wording import examples
 
 FEWEST_EVENTS_TO_JUDGE = 100
@@ -26,13 +27,18 @@ LARGEST_FACTOR = 1.25  # by which O/E or the slope may miss 1
 
 
 def model_checks(
-    task: Task[Risk], training: Training, predictions: pd.DataFrame, performance: pd.DataFrame, curves: pd.DataFrame
+    task: Task[Risk],
+    trainings: dict[str, Training],
+    predictions: pd.DataFrame,
+    performance: pd.DataFrame,
+    curves: pd.DataFrame,
 ) -> Iterator[Check]:
-    fits = [fit for model in task.analysis.models for fit in training.fits(model)]
+    models = task.analysis.models
+    fits = [fit for model in models for training in trainings.values() for fit in training.fits(model)]
     if penalised := [fit.cause for fit in fits if fit.status == "firth"]:
         message = f"A term separates the events of {examples(dict.fromkeys(penalised))}, so Firth's estimates are used."
         yield Check("Separation", True, f"{message} Merge rare levels.")
-    yield from _linearity_check(training.fits(task.analysis.models[0]))
+    yield from _linearity_check([fit for fit in fits if fit.model == models[0]])
     yield _folds_check(task, predictions)
     yield from _named_features_check(task)
     # A model without predictors has no slope but that of its folds' chance differences.
@@ -57,7 +63,9 @@ def _linearity_check(fits: list[Fit]) -> Iterator[Check]:
         if own < BEND_LEVEL / len(p):
             bending.setdefault(fit.cause, []).append(name)
     if bending:
-        which = "; ".join(f"{examples(names, 8)} in the model of {cause}" for cause, names in bending.items())
+        which = "; ".join(
+            f"{examples(dict.fromkeys(names), 8)} in the model of {cause}" for cause, names in bending.items()
+        )
         message = f"A curve fits better than a line for {which}. Name such a term in `splines`."
         yield Check("Linearity", True, message)
     elif tested := dict.fromkeys(name for (_, name), own in zip(lines, p, strict=True) if not np.isnan(own)):
@@ -70,7 +78,7 @@ def _bend_test(fit: Fit, variable: Hashable) -> Verdict:
 
 def _named_features_check(task: Task[Risk]) -> Iterator[Check]:
     """The folds cannot repeat a choice that was made before the study file was written."""
-    named = [term for term in task.analysis.terms if task.study.split(term)[0]]
+    named = [term for term in task.analysis.covariates if task.study.split(term)[0]]
     if named := [*named, *(task.analysis.scanned_features or [])]:
         message = (
             f"The study file names {examples(named)}, so no fold repeats that choice. If it rests on these samples' "
@@ -85,7 +93,7 @@ def _folds_check(task: Task[Risk], predictions: pd.DataFrame) -> Check:
         own = predictions[(predictions["cohort"] == cohort) & (predictions["cause"] == task.cause)]
         return own.loc[own["risk"].isna(), "sample"].nunique()
 
-    failures, unpredicted = task.table("fold_failures"), lacking(CROSS_VALIDATED)
+    failures, unpredicted = failed(task, CROSS_VALIDATED), lacking(CROSS_VALIDATED)
     message = f"Each of the {task.analysis.folds} folds was predicted by models that never saw it."
     if len(failures):
         message = f"{len(failures)} of {task.analysis.folds} folds have no model. {failures['reason'].iloc[0]}"
@@ -97,6 +105,22 @@ def _folds_check(task: Task[Risk], predictions: pd.DataFrame) -> Check:
             "an apparent one. The figures describe the others."
         )
     return Check("Cross-validation", bool(unpredicted), message)
+
+
+def centres_check(task: Task[Risk], predictions: pd.DataFrame, figures: pd.DataFrame) -> Check:
+    name = task.analysis.validate_by
+    cautions = []
+    if len(failures := failed(task, BY_CENTRE)):
+        cautions.append(f"No model could be fitted without {examples(failures['part'])}. {failures['reason'].iloc[0]}")
+    if lacking := predictions.loc[predictions["risk"].isna(), "sample"].nunique():
+        cautions.append(
+            f"{lacking:,} samples lack a risk at some horizon: the others may not have their level or stratum, or "
+            "be followed for as long."
+        )
+    if len(unjudged := figures.loc[figures["events"] == 0, "centre"].unique()):
+        cautions.append(f"{examples(unjudged)} could not be judged at some horizon, and the spread is of the others.")
+    message = " ".join(cautions) or f"Each {name} was predicted by models that saw only the others."
+    return Check(f"Validation by {name}", bool(cautions), message)
 
 
 def _calibration_check(performance: pd.DataFrame, unit: str) -> Check:

@@ -5,6 +5,7 @@ from collections.abc import Callable, Mapping
 import pandas as pd
 
 from survcore.analyses.cells import Cells
+from survcore.estimators.prediction.model import WITH_SIGNATURE
 from survcore.study.risk import APPARENT
 
 
@@ -13,11 +14,16 @@ def run(cells: Cells) -> dict[str, pd.DataFrame]:
 
 
 def summarise_risks(cells: Mapping[str, Mapping[str, str]], read: Callable[[str, str], pd.DataFrame]) -> pd.DataFrame:
-    """`cells` holds each analysis's labels, and `read` gives its table of a name. A gain's `predictors` is `gain`."""
+    """`cells` holds each analysis's labels, and `read` gives its table of a name.
+
+    The signature's gain has `gain` as its `predictors`, and a compared model's `gain of NAME`.
+    """
     tables = []
     for name, labels in cells.items():
         place = {"analysis": name, **{f"grid_{key}": label for key, label in labels.items()}}
         rows, gain = read(name, "performance"), read(name, "gain")
-        rows = pd.concat([rows, gain.assign(predictors="gain")]) if len(gain) else rows
+        if len(gain):
+            gained = ("gain of " + gain["predictors"]).mask(gain["predictors"] == WITH_SIGNATURE, "gain")
+            rows = pd.concat([rows, gain.assign(predictors=gained)])
         tables.append(rows[rows["cohort"] != APPARENT].assign(**place)[[*place, *rows]])
     return pd.concat(tables, ignore_index=True).astype({"n": "Int64", "events": "Int64"}).fillna({"note": ""})

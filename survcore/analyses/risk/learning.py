@@ -1,8 +1,9 @@
 """Trains an analysis's models on some of its samples. No value of the others is read."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -10,7 +11,7 @@ import pandas as pd
 from survcore.analyses.risk.predictor import Predictor
 from survcore.analyses.task import Task
 from survcore.cohort.assays import CleanAssay, in_blocks
-from survcore.cohort.cleaning import FILTERED
+from survcore.cohort.cleaning import FILTERED, Verdicts
 from survcore.cohort.derivation import derived_among, rederive
 from survcore.cohort.derived import Learned
 from survcore.cohort.external import ExternalCohort
@@ -19,35 +20,46 @@ from survcore.cohort.newcomers import raw_values
 from survcore.cohort.recipes import Context, Recipe, learn_recipes
 from survcore.cohort.risk import candidate_rows
 from survcore.cohort.store import Positions, Store
-from survcore.estimators.carriers import count_carriers
+from survcore.cohort.suspects import Floats
+from survcore.cohort.terms import among_terms
+from survcore.estimators.carriers import MIN_CARRIERS, count_carriers
 from survcore.estimators.design import group_codes
 from survcore.estimators.folds import assign_folds
+from survcore.estimators.prediction.model import CLINICAL, RiskModel
+from survcore.estimators.prediction.risk_groups import Grouping
 from survcore.estimators.prediction.training import Method, Training
 from survcore.estimators.sample import Sample
 from survcore.study.risk import Risk
 
 
+class Trained(NamedTuple):
+    predictor: Predictor
+    trainings: dict[str, Training]  # by the name of their predictors; the signature is that of the clinical one
+    removed: pd.Series  # the reason against each candidate feature that cleaning removed
+
+
 class Learner:
     def __init__(self, task: Task[Risk]) -> None:
-        self.task, self.sample = task, task.sample
-        analysis, seed = task.analysis, task.study.study.seed
-        tuning = {key: getattr(analysis.signature, key) for key in ("alpha", "inner_folds") if analysis.signature}
-        tuning["min_carriers"] = 1  # the features are filtered as they are cleaned, each with a reason
-        self.method = Method(analysis.cause, analysis.ties, analysis.min_events, task.term_options, seed=seed, **tuning)
-        self.design = self.method.design(self.sample.covariates)
-        self.fold = assign_folds(self.sample, analysis.folds, seed)
+        self.task = task
+        self.sample = task.sample
+        analysis = task.analysis
+        self.methods = {name: _method(task, terms) for name, terms in analysis.term_sets.items()}
+        self.designs = {
+            name: self.methods[name].design(self.sample.covariates[terms]) for name, terms in analysis.term_sets.items()
+        }
+        self.fold = assign_folds(self.sample, analysis.folds, task.study.study.seed)
 
     @cached_property
-    def candidates(self) -> Positions:
+    def candidates(self) -> dict[str, Positions]:
         task, signature = self.task, self.task.analysis.signature
-        assert signature
+        if not signature:
+            return {}
         labels = task.analysis.external if signature.shared_features else ()
-        others = [ExternalCohort(task.study, task.name, label, task.stores).stores[signature.assay] for label in labels]
-        return candidate_rows(task.analysis, task.stores[signature.assay], others)
+        others = [ExternalCohort(task.study, task.name, label, task.stores).stores for label in labels]
+        return {assay: candidate_rows(task.analysis, assay, task.stores, others) for assay in signature.assay}
 
-    def train(self, rows: Positions) -> tuple[Predictor, Training, pd.Series]:
-        """The models, their training, and the reason against each candidate feature that cleaning removed."""
-        task, study = self.task, self.task.study
+    def train(self, rows: Positions) -> Trained:
+        task, study, analysis = self.task, self.task.study, self.task.analysis
         whole = len(rows) == len(self.fold)
         learned = task.cohort.learned
         if learned.constants and not whole:
@@ -58,23 +70,25 @@ class Learner:
         references = self._references(ids)
         stores = _sized(task.stores, references, ids)
         assays = {name: CleanAssay(store, study.assays[name], ids) for name, store in stores.items()}
-        terms, covariates = {}, sample.covariates.copy()
-        for term in task.analysis.terms:
+        term_recipes, covariates = {}, sample.covariates.copy()
+        for term in analysis.covariates:
             source, feature = study.split(term)
             if source:
-                (terms[term],) = learn_recipes(source, assays[source], [feature])
+                (term_recipes[term],) = learn_recipes(source, assays[source], [feature])
                 values = raw_values(stores[source], [feature], ids)[feature].to_numpy()
-                covariates[term] = terms[term].apply(values, Context.of(stores[source], ids))
-        sample = replace(sample, covariates=covariates)
-        design = self.method.design(covariates) if whole else self.method.relearned(self.design, covariates)
-        signature = task.analysis.signature
-        features, removed = self._cleaned(assays[signature.assay]) if signature else (None, pd.Series(dtype="str"))
-        training = Training(self.method, sample, design, features)
-        choices = (False, True) if signature else (False,)
-        models = tuple(training.model(model, signature=choice) for model in task.analysis.models for choice in choices)
-        chosen = list(dict.fromkeys(str(feature) for model in models for feature in model.features))
+                covariates[term] = term_recipes[term].apply(values, Context.of(stores[source], ids))
+
+        features, assay_of, removed = self._signature_features(assays)
+        trainings = {}
+        for name, terms in analysis.term_sets.items():
+            method, own = self.methods[name], covariates[terms]
+            design = method.design(own) if whole else method.relearned(self.designs[name], own)
+            candidates = features if name == CLINICAL else None
+            trainings[name] = Training(method, replace(sample, covariates=own), design, candidates, assay_of)
+        models = tuple(fitted for model in analysis.models for fitted in _models(trainings, model))
+
         samples, endpoint = study.samples, task.endpoint
-        variables = [*task.analysis.terms, *task.analysis.strata]
+        variables = [*analysis.covariates, *analysis.strata]
         factors = {name: each for name in sorted(samples.variables_behind(variables)) if (each := samples.factor(name))}
         derive = {name: samples.derive[name] for name in sorted(samples.derived_behind(variables))}
         predictor = Predictor(
@@ -84,20 +98,25 @@ class Learner:
             horizons=tuple(sorted(endpoint.horizons)),
             samples=samples.model_copy(update={"factors": factors, "derive": derive}),
             assays={name: study.assays[name] for name in assays},
-            term_recipes=terms,
-            signature_recipes=tuple(
-                learn_recipes(signature.assay, assays[signature.assay], chosen) if signature else ()
-            ),
+            term_recipes=term_recipes,
+            signature_assays=tuple(self.candidates),
+            signature_recipes=tuple(self._signature_recipes(models, assays)),
             source_recipes=self._source_recipes(),
             learned=learned,
             library_references=references,
             models=models,
         )
-        return predictor, training, removed
+        return Trained(predictor, trainings, removed)
+
+    def _signature_recipes(self, models: Sequence[RiskModel], assays: Mapping[str, CleanAssay]) -> Iterator[Recipe]:
+        if signature := self.task.analysis.signature:
+            chosen = dict.fromkeys(str(feature) for model in models for feature in model.features)
+            for assay, features in signature.by_assay(chosen).items():
+                yield from learn_recipes(assay, assays[assay], features)
 
     @property
     def _derived(self) -> list[str]:
-        return derived_among(self.task.study.samples, [*self.task.analysis.terms, *self.task.analysis.strata])
+        return derived_among(self.task.study.samples, [*self.task.analysis.covariates, *self.task.analysis.strata])
 
     def derived_with(self, learned: Learned, rows: Positions) -> Sample:
         """These rows, with the derived variables as those constants make them. One that gets a gap is left out."""
@@ -112,7 +131,7 @@ class Learner:
         derived = derived[complete]
         for name in derived.select_dtypes("category"):
             derived[name] = derived[name].cat.remove_unused_categories()
-        sample = replace(sample, covariates=sample.covariates.assign(**derived.filter(self.task.analysis.terms)))
+        sample = replace(sample, covariates=sample.covariates.assign(**derived.filter(self.task.analysis.covariates)))
         if sample.strata_values is None:
             return sample
         strata = sample.strata_values.assign(**derived.filter(self.task.analysis.strata))
@@ -142,23 +161,65 @@ class Learner:
                 references[name] = Reference.learn(samples, store.names, method, store.key)
         return references
 
-    def _cleaned(self, assay: CleanAssay) -> tuple[pd.DataFrame, pd.Series]:
-        """Single precision halves the memory. A feature that is a term, and so not penalised, is no candidate."""
-        rows, store = self.candidates, assay.store
+    def _signature_features(self, assays: Mapping[str, CleanAssay]) -> tuple[pd.DataFrame | None, pd.Series, pd.Series]:
+        """Samples x the candidates that cleaning kept, each one's assay, and the reason against each of the others."""
+        if not (signature := self.task.analysis.signature):
+            return None, pd.Series(dtype="str"), pd.Series(dtype="str")
+        rows = {name: self._less_terms(name, assays[name].store) for name in self.candidates}
+        # Single precision halves the memory.
+        values = np.empty((sum(map(len, rows.values())), len(assays[signature.assay[0]].samples)), np.float32)
+        count = 0
+        tables = []
+        for name, own in rows.items():
+            assay, reasons = assays[name], []
+            for block in in_blocks(own, len(assay.samples)):
+                cleaned, verdicts = _candidate_values(assay, block)
+                kept = int(verdicts.kept.sum())
+                values[count : count + kept] = cleaned[verdicts.kept]
+                count += kept
+                reasons.append(verdicts.reason)
+            labels = signature.prefix(name) + assay.store.names[own]
+            tables.append(pd.DataFrame({"assay": name, "reason": np.concatenate(reasons)}, labels, dtype="str"))
+        table = pd.concat(tables)
+        features = pd.DataFrame(values[:count].T, columns=table.index[table["reason"].isna()], copy=False)
+        return features, table["assay"], table["reason"].dropna()
+
+    def _less_terms(self, assay: str, store: Store) -> Positions:
+        """A feature that is a term, and so not penalised, is no candidate."""
         named = map(self.task.study.split, self.task.analysis.terms)
-        terms = [feature for source, feature in named if source in self.task.analysis.scanned_assays]
-        rows = rows[~np.isin(rows, store.find(terms))] if terms else rows
-        values, reasons, count = np.empty((len(rows), len(assay.samples)), np.float32), [], 0
-        for block in in_blocks(rows, len(assay.samples)):
-            cleaned, verdicts, _ = assay.for_testing().read(block)
-            verdicts.drop(np.fmax.reduce(cleaned, axis=1) == np.fmin.reduce(cleaned, axis=1), "constant", "Constant")
-            if (fewest := self.task.min_carriers) > 1:
-                rare = count_carriers(cleaned, dosages=assay.dosages) < fewest
-                verdicts.drop(rare, FILTERED, f"Fewer than {fewest} carriers")
-            values[count : (count := count + verdicts.kept.sum())] = cleaned[verdicts.kept]
-            reasons.append(verdicts.reason)
-        verdict = pd.Series(np.concatenate(reasons), store.names[rows], "str")
-        return pd.DataFrame(values[:count].T, columns=verdict.index[verdict.isna()], copy=False), verdict.dropna()
+        terms = [feature for source, feature in named if source == assay]
+        rows = self.candidates[assay]
+        return rows[~np.isin(rows, store.find(terms))] if terms else rows
+
+
+def _method(task: Task[Risk], terms: list[str]) -> Method:
+    analysis = task.analysis
+    options = among_terms(task.term_options, terms)
+    # The features are filtered as they are cleaned, each with a reason.
+    method = Method(task.cause, analysis.ties, analysis.min_events, options, seed=task.study.study.seed, min_carriers=1)
+    if signature := analysis.signature:
+        tuning = {key: getattr(signature, key) for key in ("alpha", "inner_folds", "max_features")}
+        method = replace(method, **tuning)
+    if groups := analysis.risk_groups:
+        horizon = groups.horizon or max(task.endpoint.horizons)
+        method = replace(method, grouping=Grouping(horizon, groups.quantiles or groups.risks, bool(groups.quantiles)))
+    return method
+
+
+def _models(trainings: Mapping[str, Training], model: str) -> Iterator[RiskModel]:
+    for name, training in trainings.items():
+        yield replace(training.model(model, signature=False), predictors=name)
+        if training.features is not None:
+            yield training.model(model, signature=True)
+
+
+def _candidate_values(assay: CleanAssay, rows: Positions) -> tuple[Floats, Verdicts]:
+    cleaned, verdicts, _ = assay.for_testing().read(rows)
+    verdicts.drop(np.fmax.reduce(cleaned, axis=1) == np.fmin.reduce(cleaned, axis=1), "constant", "Constant")
+    if (fewest := assay.settings.min_carriers or MIN_CARRIERS) > 1:
+        rare = count_carriers(cleaned, dosages=assay.dosages) < fewest
+        verdicts.drop(rare, FILTERED, f"Fewer than {fewest} carriers")
+    return cleaned, verdicts
 
 
 def _sized(stores: Mapping[str, Store], references: Mapping[str, Reference], ids: pd.Index) -> dict[str, Store]:

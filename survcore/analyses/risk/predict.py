@@ -13,7 +13,7 @@ from survcore.cohort.flow import Roster
 from survcore.cohort.ingest import survey
 from survcore.cohort.newcomers import Levels, like_trained, raw_values, read_variables, refuse_empty, table_like_trained
 from survcore.errors import InputError
-from survcore.estimators.prediction.model import CLINICAL
+from survcore.estimators.prediction.model import WITH_SIGNATURE
 from survcore.study.assays import Assay
 from survcore.study.load import load_section
 from survcore.study.risk import External, NewAssay
@@ -71,7 +71,7 @@ def predict_files(predictor: Predictor, files: External, horizons: Sequence[floa
     if ids.empty:
         raise InputError(f"No sample of {samples.name} has all that the model needs. {left_out['reason'].iloc[0]}.")
     risks = predictor.risks(covariates.loc[ids], features.loc[ids], times)
-    gaps = risks["sample"].map(features.isna().sum(axis=1)).where(risks["predictors"] != CLINICAL, 0)
+    gaps = risks["sample"].map(features.isna().sum(axis=1)).where(risks["predictors"] == WITH_SIGNATURE, 0)
     filled = ("Features taken at their training mean: " + gaps.astype("str")).where(gaps > 0, "")
     risks["note"] = filled.mask(risks["risk"].isna(), "Past the follow-up of its stratum")
     notes = pd.DataFrame({"sample": left_out["id"], "note": left_out["reason"]})
@@ -81,11 +81,9 @@ def predict_files(predictor: Predictor, files: External, horizons: Sequence[floa
 
 def _levels(predictor: Predictor) -> Levels:
     model = predictor.models[0]
-    if odd := [term.variable for term in model.design.terms if any(not isinstance(v, str) for v in term.levels or ())]:
+    if odd := [term.variable for term in predictor.terms if any(not isinstance(v, str) for v in term.levels or ())]:
         raise InputError(f"The levels of {odd[0]!r} are not text, so no file can give them. Use load_model in Python.")
-    terms = {
-        str(term.variable): term.levels for term in model.design.terms if term.variable not in predictor.term_recipes
-    }
+    terms = {str(term.variable): term.levels for term in predictor.terms if term.variable not in predictor.term_recipes}
     strata = zip(model.stratified_by, zip(*(stratum.levels for stratum in model.strata), strict=True), strict=True)
     return {**terms, **{str(name): sorted(set(levels)) for name, levels in strata}}  # type: ignore[dict-item]
 
@@ -96,6 +94,8 @@ def new_files(predictor: Predictor, samples: Path, assays: Sequence[str], id_col
     files = load_section(External, samples) if described else External.model_validate({"samples": samples})
     if files.samples.one_per_patient:
         raise InputError(f"{samples.name}: samples.one_per_patient does not apply, since every sample gets a risk.")
+    if files.include:
+        raise InputError(f"{samples.name}: include does not apply, since every sample gets a risk. Use samples.where.")
     known, files.samples.id = list(predictor.assays or predictor.needed), id_column or files.samples.id
     if strays := [name for name in files.assays if name not in known]:
         raise InputError(f"{samples.name}: assays.{strays[0]}: the model's assays are {examples(known) or 'none'}.")

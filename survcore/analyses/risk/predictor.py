@@ -4,7 +4,7 @@ import hashlib
 import json
 import warnings
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any, Literal
 
@@ -23,6 +23,7 @@ from survcore.estimators import alleles as genotypes
 from survcore.estimators.alleles import find_features
 from survcore.estimators.prediction.model import RiskModel
 from survcore.estimators.risk import warn_of_short_strata
+from survcore.estimators.terms import Term
 from survcore.results.files import write_text
 from survcore.study.assays import Assay
 from survcore.study.samples import Samples
@@ -44,6 +45,7 @@ class Predictor:
     samples: Samples | None = None  # how the training files were read
     assays: dict[str, Assay] = field(default_factory=dict)
     term_recipes: dict[str, Recipe] = field(default_factory=dict)  # for the terms that are features
+    signature_assays: tuple[str, ...] = ()  # if several, the models name a feature as `assay:feature`
     signature_recipes: tuple[Recipe, ...] = ()
     source_recipes: dict[str, Recipe] = field(default_factory=dict)  # for the features that `derive` reads
     learned: Learned = field(default_factory=Learned)  # by the variables of `samples.derive`
@@ -60,8 +62,25 @@ class Predictor:
     @property
     def variables(self) -> list[str]:
         """The terms and strata."""
-        model = self.models[0]
-        return [*(str(term.variable) for term in model.design.terms), *map(str, model.stratified_by)]
+        return [*(str(term.variable) for term in self.terms), *map(str, self.models[0].stratified_by)]
+
+    @property
+    def terms(self) -> list[Term]:
+        """Of all the models, each variable once."""
+        return list({term.variable: term for model in self.models for term in model.design.terms}.values())
+
+    def knows(self, frame: pd.DataFrame) -> np.ndarray:
+        """Which rows have a stratum and levels that every model has seen."""
+        return np.all([model.knows(frame) for model in self.models], axis=0)
+
+    def outside(self, covariates: pd.DataFrame) -> pd.Series:
+        """For each row, the terms of any model that lie outside their range in training."""
+        ranges = dict.fromkeys(each for model in self.models for each in model.ranges)
+        return replace(self.models[0], ranges=tuple(ranges)).outside(covariates)
+
+    def label(self, recipe: Recipe) -> str:
+        """How the models name a feature of the signature."""
+        return f"{recipe.assay}:{recipe.feature}" if len(self.signature_assays) > 1 else recipe.feature
 
     @property
     def needed(self) -> dict[str, list[str]]:
@@ -105,7 +124,7 @@ class Predictor:
             return recipe.apply(raw.to_numpy(float), contexts[recipe.assay])
 
         terms = {term: values(recipe) for term, recipe in self.term_recipes.items()}
-        signature = {recipe.feature: values(recipe) for recipe in self.signature_recipes}
+        signature = {self.label(recipe): values(recipe) for recipe in self.signature_recipes}
         return covariates.assign(**terms), pd.DataFrame(signature, covariates.index)
 
     def predict(
@@ -182,15 +201,20 @@ class Predictor:
         return times
 
     def risks(self, covariates: pd.DataFrame, features: pd.DataFrame, horizons: ArrayLike) -> pd.DataFrame:
-        """As `predict`, from cleaned values."""
-        tables, outside = [], self.models[0].outside(covariates).array
+        """As `predict`, from cleaned values. A model with cut-points gives each sample's `group` in all its rows."""
+        tables = []
         for model in self.models:
+            rows = pd.DataFrame({"sample": covariates.index, "outside": model.outside(covariates).array})
+            rows = rows.assign(model=model.model, predictors=model.predictors)
+            if cuts := model.cut_points:
+                rows["group"] = cuts.groups(
+                    model.known_risks(covariates, [cuts.horizon], features=features).iloc[:, 0]
+                ).array
             for cause in model.causes:
                 risks = model.known_risks(covariates, horizons, features=features, cause=cause)
-                labels = {"model": model.model, "predictors": model.predictors, "cause": cause}
-                rows = pd.DataFrame({"sample": covariates.index, "outside": outside, **labels})
-                tables += [rows.assign(horizon=horizon, risk=risk.to_numpy()) for horizon, risk in risks.items()]
-        return pd.concat(tables, ignore_index=True)[COLUMNS]
+                tables += [rows.assign(cause=cause, horizon=at, risk=risk.to_numpy()) for at, risk in risks.items()]
+        table = pd.concat(tables, ignore_index=True)
+        return table[[*COLUMNS, *table.columns.intersection(["group"])]]
 
     def to_json(self) -> str:
         content = json.loads(_ADAPTER.dump_json(self))

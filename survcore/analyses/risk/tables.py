@@ -11,9 +11,86 @@ PERFORMANCE = Table(
 )
 GAIN = Table(
     "gain",
-    "A metric with the signature, less that without it",
-    "cohort model cause horizon metric estimate se ci_low ci_high",
-    keys="cohort model cause horizon metric",
+    "A metric of these `predictors`, less that of the clinical model",
+    "cohort model predictors cause horizon metric estimate se ci_low ci_high",
+    keys="cohort model predictors cause horizon metric",
+    shared=True,
+)
+COMPARISON = Table(
+    "comparison",
+    "The gain averaged over the `horizons`, with its test, also corrected for the number of models compared",
+    "cohort model predictors cause horizons metric estimate se ci_low ci_high p p_bonferroni",
+    keys="cohort model predictors cause metric",
+    shared=True,
+)
+ROC_CURVE = Table(
+    "roc_curve",
+    "The shares of the cases, and of the others, whose risk is above each threshold",
+    "cohort model predictors cause horizon threshold sensitivity false_positive_rate",
+    keys="cohort model predictors cause horizon threshold",
+    shared=True,
+)
+RISK_GROUPS = Table(
+    "risk_groups",
+    "Each risk group's limits in the final model, and its held-out samples, events and risk by the horizon",
+    "cohort model predictors cause horizon group above up_to n events predicted observed ci_low ci_high note",
+    keys="cohort model predictors group",
+    shared=True,
+)
+RISK_GROUP_TESTS = Table(
+    "risk_group_tests",
+    "Gray's test of the risk groups",
+    "cohort model predictors cause statistic df p method note",
+    keys="cohort model predictors",
+    shared=True,
+)
+RISK_GROUP_INCIDENCE = Table(
+    "risk_group_incidence",
+    "Each risk group's Aalen–Johansen curve",
+    "cohort model predictors cause group time cif se ci_low ci_high at_risk note",
+    keys="cohort model predictors group time",
+    shared=True,
+)
+RISK_GROUP_AT_RISK = Table(
+    "risk_group_at_risk",
+    "Its numbers at risk",
+    "cohort model predictors group time at_risk",
+    keys="cohort model predictors group time",
+    shared=True,
+)
+RECLASSIFICATION = Table(
+    "reclassification",
+    "The samples, and their events by the horizon, by the clinical model's group and that of these `predictors`",
+    "cohort model predictors cause horizon from_group to_group n events",
+    keys="cohort model predictors from_group to_group",
+    shared=True,
+)
+CENTRES = Table(
+    "centres",
+    "As `performance`, for each level of `validate_by`; a metric such as `gain_auc` is less the clinical model's",
+    "centre model predictors cause horizon metric estimate se ci_low ci_high n events note",
+    keys="centre model predictors cause horizon metric",
+    shared=True,
+)
+CENTRE_SPREAD = Table(
+    "centre_spread",
+    "Their range, random-effects mean, and 95% interval for a new centre",
+    "model predictors cause horizon metric centres lowest highest estimate ci_low ci_high new_low new_high",
+    keys="model predictors cause horizon metric",
+    shared=True,
+)
+SCORE = Table(
+    "score",
+    "Each final model's [score](risk.md#the-score-by-hand): the sum of `coefficient` × (value − `centre`)",
+    "model predictors cause part term coefficient centre knots",
+    keys="model predictors cause part term",
+    shared=True,
+)
+SCORE_BASELINES = Table(
+    "score_baselines",
+    "The cumulative hazard at a score of 0",
+    "model predictors cause stratum horizon cumulative_hazard",
+    keys="model predictors cause stratum horizon",
     shared=True,
 )
 CALIBRATION = Table(
@@ -41,6 +118,7 @@ PREDICTIONS = Table(
     "Each sample's risk, and which of its terms lie outside their training range",
     "cohort sample model predictors cause horizon risk ci_low ci_high outside fold",
     keys="cohort sample model predictors cause horizon",
+    optional="group",
 )
 RISK_CURVES = Table(
     "risk_curves",
@@ -68,9 +146,9 @@ SIGNATURE = Table(
 )
 TUNING = Table(
     "tuning",
-    "The search for the signature's penalty",
-    "model cause penalty features loglik_gain chosen",
-    keys="model cause penalty",
+    "The search for the signature's penalty, and with an `assay` for that one's alone",
+    "model cause assay penalty features shrinkage loglik_gain chosen",
+    keys="model cause assay penalty",
     shared=True,
 )
 COHORTS = Table(
@@ -88,7 +166,8 @@ EXTERNAL_EXCLUSIONS = Table(
 MODEL = Table("model.json", "The fitted models, for [new samples](risk.md#new-samples)")
 OVERVIEW = Table(
     "overview",
-    "Each analysis's cross-validated and external rows of `performance`, and those of `gain` with that as `predictors`",
+    "Each analysis's cross-validated and external rows of `performance`, and those of `gain` with `gain` "
+    "or `gain of NAME` as `predictors`",
     f"analysis {PERFORMANCE.columns}",
     keys=f"analysis {PERFORMANCE.keys}",
     optional="grid_*",

@@ -1,28 +1,39 @@
-"""The sentences about a risk model on the first screen. They are of the first model, with all its predictors."""
+"""The sentences about a risk model on the first screen. They are of the first of `models`."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import Any
 
 import pandas as pd
 
-from survcore.report.formats import duration, listed, paragraph
-from survcore.report.risk.wording import RiskWording, figure, interval
-from survcore.study.risk import APPARENT, CROSS_VALIDATED
+from survcore.report.formats import listed, paragraph, percent
+from survcore.report.risk.wording import METRICS, RiskWording, figure, interval
+from survcore.study.risk import APPARENT, CLINICAL, CROSS_VALIDATED, WITH_SIGNATURE
+
+LEVEL = 0.05
 
 
-def findings(words: RiskWording, performance: pd.DataFrame, gain: pd.DataFrame) -> Iterator[str]:
+def findings(words: RiskWording, table: Callable[[str], pd.DataFrame]) -> Iterator[str]:
     analysis = words.analysis
-    model, fullest = analysis.models[0], performance["predictors"].iloc[-1]
-    rows = performance[(performance["model"] == model) & (performance["predictors"] == fullest)]
-    rows = rows.dropna(subset="estimate")
-    gains = gain[(gain["model"] == model) & (gain["metric"] == "auc")].dropna(subset="ci_low")
-    held_out = _performance(words, rows, CROSS_VALIDATED)
+
+    def rows(name: str) -> pd.DataFrame:
+        return table(name)[table(name)["model"] == analysis.models[0]]
+
+    main = WITH_SIGNATURE if analysis.signature else CLINICAL
+    performance = rows("performance").dropna(subset="estimate")
+    performance = performance[performance["predictors"] == main]
+    gains = rows("comparison").dropna(subset="ci_low")
+    gains = gains[gains["metric"] == "auc"]
+    held_out = _performance(words, performance, CROSS_VALIDATED)
     yield held_out or "The model could not be cross-validated at any horizon; the checks say why."
-    yield _gain(words, gains[gains["cohort"] == CROSS_VALIDATED], "the cross-validated AUC")
+    yield _gains(words, gains[gains["cohort"] == CROSS_VALIDATED], "the cross-validated AUC")
+    if analysis.risk_groups:
+        yield _groups(words, rows("risk_groups"), rows("risk_group_tests"))
+    if analysis.validate_by:
+        spread = rows("centre_spread")
+        yield _centres(words, spread[spread["predictors"] == main])
     for name in analysis.external:
-        found = _performance(words, rows, name) or f"No horizon could be judged in the external cohort {name}."
-        added = _gain(words, gains[gains["cohort"] == name], "the AUC there")
-        yield paragraph(found, added)
+        found = _performance(words, performance, name) or f"No horizon could be judged in the external cohort {name}."
+        yield paragraph(found, _gains(words, gains[gains["cohort"] == name], "the AUC there"))
 
 
 def _performance(words: RiskWording, table: pd.DataFrame, cohort: str) -> str:
@@ -36,7 +47,9 @@ def _performance(words: RiskWording, table: pd.DataFrame, cohort: str) -> str:
     apparent = at_last.get((APPARENT, "auc")) if cohort == CROSS_VALIDATED else None
     earlier = rows[(rows["metric"] == "auc") & (rows["horizon"] < last)].sort_values("horizon")
     others = [f"{figure(row.estimate, 'auc')} at {words.when(row.horizon)}" for row in earlier.itertuples()]
-    when = words.when(last) + (" and with the signature" if words.analysis.signature else "")
+    when = words.when(last)
+    if words.further_predictors:
+        when += " and with the signature" if words.analysis.signature else " and with the clinical model"
     held_out = cohort == CROSS_VALIDATED
     lead = f"At {when}, the cross-validated" if held_out else f"In the external cohort {cohort}, at {when}, the"
     return paragraph(
@@ -52,20 +65,47 @@ def _stated(row: Any) -> str:
     return figure(row.estimate, row.metric) + (f" (95% CI {interval(row)})" if interval(row) else "")
 
 
-def _gain(words: RiskWording, gains: pd.DataFrame, what: str) -> str:
-    """One verdict on every horizon that could be judged."""
-    if gains.empty:
+def _gains(words: RiskWording, gains: pd.DataFrame, what: str) -> str:
+    """For each further model, one verdict on all the horizons that could be judged."""
+    verdicts = []
+    for row in gains.itertuples():
+        *earlier, last = row.horizons.split(", ")
+        when = listed([*earlier, words.when(float(last))])
+        lead = f"Averaged over {when}" if earlier else f"At {when}"
+        who = "the signature" if row.predictors == WITH_SIGNATURE else f"{row.predictors} in place of {words.reference}"
+        verb = "does not clearly change" if row.p_bonferroni >= LEVEL else "raises" if row.estimate > 0 else "lowers"
+        several = ", given the number of models compared" if row.p < LEVEL <= row.p_bonferroni else ""
+        verdicts.append(f"{lead}, {who} {verb} {what}{several}: the difference is {_stated(row)}.")
+    return paragraph(*verdicts)
+
+
+def _groups(words: RiskWording, groups: pd.DataFrame, tests: pd.DataFrame) -> str:
+    """Groups separate only if the test says so and the highest has more events than the lowest."""
+    groups = groups[groups["cohort"] == CROSS_VALIDATED].dropna(subset="observed")
+    p = tests[tests["cohort"] == CROSS_VALIDATED].set_index("predictors")["p"]
+    clauses = []
+    for name in words.informed:
+        risks = groups.loc[groups["predictors"] == name, "observed"].tolist()
+        who = "with the signature" if name == WITH_SIGNATURE else words.reference if name == CLINICAL else name
+        label = f" ({who})" if words.informed[1:] else ""
+        if risks[1:] and p[name] < LEVEL and risks[-1] > risks[0]:
+            clauses.append(f"runs from {percent(risks[0])} to {percent(risks[-1])}{label}")
+        else:
+            clauses.append(f"does not clearly rise{label}")
+    if groups.empty:
         return ""
-    gains = gains.sort_values("horizon")
-    horizons = {
-        "raises": gains["horizon"][gains["ci_low"] > 0],
-        "lowers": gains["horizon"][gains["ci_high"] < 0],
-        "does not clearly change": gains["horizon"][(gains["ci_low"] <= 0) & (gains["ci_high"] >= 0)],
-    }
-    clauses: list[str] = []
-    for verb, times in horizons.items():
-        if len(times):
-            when = listed([*(f"{time:g}" for time in times[:-1]), duration(times.iloc[-1], words.endpoint.unit)])
-            clauses.append(f"{verb} {'it' if clauses else what} at {when}")
-    last = next(gains[-1:].itertuples())
-    return f"The signature {', and '.join(clauses)}. At {words.when(last.horizon)} the difference is {_stated(last)}."
+    when = words.when(groups["horizon"].iloc[0])
+    return f"From the lowest held-out risk group to the highest, the incidence by {when} {listed(clauses)}."
+
+
+def _centres(words: RiskWording, spread: pd.DataFrame) -> str:
+    rows = spread[spread["centres"] > 1]
+    found = {row.metric: row for row in rows[rows["horizon"] == rows["horizon"].max()].itertuples()}
+    ranges = [
+        f"{METRICS[metric]} runs from {figure(row.lowest, metric)} to {figure(row.highest, metric)}"
+        for metric in ("auc", "oe_ratio")
+        if (row := found.get(metric))
+    ]
+    if not ranges:
+        return ""
+    return f"With each {words.analysis.validate_by} held out, {listed(ranges)} at {words.when(rows['horizon'].max())}."

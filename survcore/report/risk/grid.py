@@ -7,10 +7,14 @@ from survcore.report.grid import MODELS, MOST_ROWS, Grid
 from survcore.report.risk.wording import METRICS, cohort_name, figure, interval
 from survcore.report.section import Block, Cell, Table
 from survcore.results.tables import read_table
-from survcore.study.risk import CROSS_VALIDATED
+from survcore.study.risk import CROSS_VALIDATED, Risk
 
 SHOWN = ("auc", "scaled_brier", "oe_ratio", "calibration_slope")
 PREDICTORS = {"clinical": "terms alone", "clinical+signature": "with the signature", "gain": "the signature's gain"}
+
+
+def _is_gain(predictors: str) -> bool:
+    return predictors.split()[0] == "gain"
 
 
 class RiskGrid(Grid):
@@ -35,7 +39,8 @@ class RiskGrid(Grid):
     @property
     def findings(self) -> list[str]:
         rows = self._held_out[self._held_out["metric"] == "auc"].dropna(subset="estimate")
-        own, gains = rows["estimate"][rows["predictors"] != "gain"], rows[rows["predictors"] == "gain"]
+        own = rows["estimate"][~rows["predictors"].map(_is_gain).astype(bool)]
+        gains = rows[rows["predictors"] == "gain"]
         if own.empty:
             return ["No model could be cross-validated; the checks say why."]
         found = [
@@ -55,11 +60,13 @@ class RiskGrid(Grid):
         for (cell, model, horizon, predictors), own in groups:
             found, analysis = {row.metric: row for row in own.itertuples()}, self.study.analyses[cell]
             endpoint, auc = self.study.endpoints[analysis.endpoint], found["auc"]
+            assert isinstance(analysis, Risk)
+            named = PREDICTORS.get(predictors, predictors) if analysis.signature or analysis.compare else ""
             line: list[str | Cell] = [
                 self._label(cell),
-                Cell(MODELS[model], PREDICTORS[predictors] if analysis.scanned_assays else ""),
+                Cell(MODELS[model], named),
                 f"{analysis.cause} by {duration(horizon, endpoint.unit)}",
-                "" if predictors == "gain" else Cell(count(auc.n), f"{count(auc.events)} events"),
+                "" if _is_gain(predictors) else Cell(count(auc.n), f"{count(auc.events)} events"),
                 *(Cell(figure(found[m].estimate, m), interval(found[m])) if m in found else "" for m in SHOWN),
             ]
             lines.append(((self.cells.index(cell), analysis.models.index(model), horizon), line))

@@ -3,9 +3,10 @@
 import numpy as np
 import pandas as pd
 
-from survcore.report.drawing import GREY, INK, PENS, Panel, Pen, percent_ticks
+from survcore.report.drawing import GREY, INK, PENS, Panel, Pen, label_text, percent_ticks
 
 _EVENT_FREE = Pen("#D5D9DE")
+_MARKERS = "os^Dv<>p"
 
 
 def _pens(rows: pd.DataFrame) -> dict[str, Pen]:
@@ -13,7 +14,7 @@ def _pens(rows: pd.DataFrame) -> dict[str, Pen]:
 
 
 def calibration(title: str, groups: pd.DataFrame, curves: pd.DataFrame) -> Panel:
-    pens = {name: Pen(pen.colour, pen.dashes, "os"[n % 2]) for n, (name, pen) in enumerate(_pens(groups).items())}
+    pens = {name: Pen(pen.colour, pen.dashes, _MARKERS[n]) for n, (name, pen) in enumerate(_pens(groups).items())}
     data = pd.concat([groups.assign(shown="group"), curves.assign(shown="curve")], ignore_index=True)
     panel = Panel(title, f"Observed against predicted risk: {title}", pens, data=data, source="calibration")
     with panel.draw("Predicted risk", "Observed risk") as axes:
@@ -92,4 +93,38 @@ def tuning(rows: pd.DataFrame) -> Panel:
             own = rows[rows["series"] == name]
             axes.plot(own["features"], own["loglik_gain"], **pen.line)
             axes.plot(*own.loc[own["chosen"], ["features", "loglik_gain"]].to_numpy().T, "o", color=pen.colour, ms=6)
+    return panel
+
+
+def roc_curve(title: str, rows: pd.DataFrame) -> Panel:
+    pens = _pens(rows)
+    panel = Panel(title, f"Sensitivity against the false-positive rate: {title}", pens, data=rows, source="roc_curve")
+    with panel.draw("False-positive rate", "Sensitivity") as axes:
+        axes.axline((0, 0), slope=1, color=GREY, linewidth=0.6)
+        for name, pen in pens.items():
+            own = rows[rows["series"] == name]
+            axes.plot(own["false_positive_rate"], own["sensitivity"], **pen.line)
+        axes.set(xlim=(0, 1), ylim=(0, 1.01))
+        for axis in (axes.xaxis, axes.yaxis):
+            percent_ticks(axis, 1)
+    return panel
+
+
+def by_centre(title: str, measure: str, rows: pd.DataFrame, line: float) -> Panel:
+    """A row for each centre, with an interval for each series."""
+    pens = {
+        name: Pen(pen.colour, marker=_MARKERS[n], joined=False) for n, (name, pen) in enumerate(_pens(rows).items())
+    }
+    centres = pd.Index(rows["centre"].unique())
+    height = 0.7 + len(centres) * (0.1 + 0.07 * len(pens))
+    panel = Panel(title, f"{title}, with 95% intervals", pens, data=rows, source="centres", height=max(height, 1.5))
+    with panel.draw(measure, "", left=1.1) as axes:
+        axes.axvline(line, color=GREY, linewidth=0.6)
+        for number, (name, pen) in enumerate(pens.items()):
+            own = rows[rows["series"] == name]
+            y = centres.get_indexer(own["centre"]) + 0.7 * (number - (len(pens) - 1) / 2) / len(pens)
+            axes.hlines(y, own["ci_low"], own["ci_high"], pen.colour, linewidth=0.9)
+            axes.plot(own["estimate"], y, pen.marker, color=pen.colour)
+        axes.set_yticks(range(len(centres)), [label_text(centre, 14) for centre in centres])
+        axes.set_ylim(len(centres) - 0.5, -0.5)
     return panel

@@ -12,74 +12,75 @@ from survcore.report.formats import carriers_text, count, counted, paragraph, pe
 from survcore.report.model.estimates import main_effects
 from survcore.report.model.labels import term_labels
 from survcore.report.risk import plots
+from survcore.report.risk.centres import centres
+from survcore.report.risk.comparison import comparison
 from survcore.report.risk.findings import findings
-from survcore.report.risk.wording import MEANINGS, METRICS, RiskWording, cohort_name, figure, interval, methods
+from survcore.report.risk.groups import risk_groups
+from survcore.report.risk.score import by_hand
+from survcore.report.risk.wording import (
+    MEANINGS,
+    METRICS,
+    MOST_PLOTTED,
+    RiskWording,
+    cohort_name,
+    estimate_cell,
+    figure,
+    methods,
+)
 from survcore.report.section import Block, Cell, Fold, Gallery, Note, Part, Results, Section, Table
 from survcore.study.risk import APPARENT, CROSS_VALIDATED
 
-MOST_PLOTTED, MOST_STACKED, MOST_PROFILES, MOST_FEATURES = 6, 4, 6, 25
+MOST_STACKED, MOST_PROFILES, MOST_FEATURES = 4, 6, 25
 
 Rows = list[list[str | Cell]]
 
 
 def describe(results: Results) -> Section:
-    start, signature = results.table("risk_curves")["start"].min(), results.analysis.signature
-    words = RiskWording(results.analysis, results.endpoint, start)
+    analysis = results.analysis
+    words = RiskWording(analysis, results.endpoint, results.table("risk_curves")["start"].min())
     parts = [
-        Part("performance", "Performance", list(_performance(results, words))),
+        Part("performance", "Performance", [*_performance(results, words), *comparison(results, words)]),
         Part("calibration", "Calibration and net benefit", list(_calibration(results, words))),
         Part("predictions", "Predicted risks", list(_predictions(results, words))),
-        Part("estimates", "The model", list(_model(results, words))),
-        *([Part("features", "The signature", list(_signature(results, words)))] if signature else []),
+        Part("estimates", "The model", [*_model(results, words), *by_hand(results, words)]),
     ]
-    found = [text for text in findings(words, results.table("performance"), results.table("gain")) if text]
+    if analysis.validate_by:
+        parts.append(Part("performance", f"Validation by {analysis.validate_by}", list(centres(results, words))))
+    if analysis.risk_groups:
+        parts.append(Part("predictions", "Risk groups", list(risk_groups(results, words))))
+    if analysis.signature:
+        parts.append(Part("features", "The signature", list(_signature(results, words))))
+    found = [text for text in findings(words, results.table) if text]
     design = words.setting()
     return Section(words.question(), words.estimand(), found, design, MEANINGS, parts, methods(results), "TRIPOD+AI")
 
 
-def _cohorts(results: Results) -> list[str]:
-    return [CROSS_VALIDATED, APPARENT, *results.analysis.external]
-
-
 def _performance(results: Results, words: RiskWording) -> Iterator[Block]:
     analysis, performance, gain = results.analysis, results.table("performance"), results.table("gain")
-    cohorts = _cohorts(results)
-
-    def cells(rows: pd.DataFrame) -> list[Cell]:
-        found = {row.cohort: row for row in rows.itertuples()}
-        return [
-            Cell(figure(row.estimate, row.metric), interval(row), strong=name == CROSS_VALIDATED)
-            if (row := found.get(name))
-            else Cell(figure(float("nan"), ""))
-            for name in cohorts
-        ]
+    cohorts = [CROSS_VALIDATED, APPARENT, *analysis.external]
 
     def table(caption: str, rows: pd.DataFrame, source: str) -> Table:
-        kinds = list(rows["predictors"].unique()) if "predictors" in rows and analysis.signature else []
-        lines: Rows = [
-            [
-                name,
-                *(words.predictors(kind) for kind in chosen),
-                *cells(own[own["predictors"].isin(chosen)] if kinds else own),
-            ]
-            for metric, name in METRICS.items()
-            if len(own := rows[rows["metric"] == metric])
-            for chosen in [[kind] for kind in kinds] or [[]]
-        ]
+        labels = ["Measure", "Predictors"] if words.further_predictors else ["Measure"]
+        lines: Rows = []
+        for metric, name in METRICS.items():
+            for predictors, own in rows[rows["metric"] == metric].groupby("predictors", sort=False):
+                found = {row.cohort: row for row in own.itertuples()}
+                cells = [estimate_cell(found.get(cohort), strong=cohort == CROSS_VALIDATED) for cohort in cohorts]
+                lines.append([*[name, words.predictors(str(predictors))][: len(labels)], *cells])
         sizes = rows.groupby("cohort")[["n", "events"]].max() if "n" in rows else pd.DataFrame()
         details = {name: f"{count(n)} samples, {count(events)} events" for name, n, events in sizes.itertuples()}
-        labels = ["Measure", "Predictors"][: 2 if kinds else 1]
         header: list[str | Cell] = [*labels, *(Cell(cohort_name(name), details.get(name, "")) for name in cohorts)]
         return Table(caption, header, lines, [source], len(labels))
 
     yield f"Risks are of {analysis.cause}, with time {words.clock}. Beneath each figure is its 95% interval."
+    change = f"Difference from {words.reference}" if analysis.compare else "Change from adding the signature"
     for number, model in enumerate(analysis.models):
         blocks: list[Block] = []
         for horizon, rows in performance[performance["model"] == model].groupby("horizon"):
             about = f"{analysis.cause} by {words.when(horizon)}, {words.model(model)} model"
             blocks.append(table(f"Risk of {about}", rows, "performance"))
             added = gain[(gain["model"] == model) & (gain["horizon"] == horizon)]
-            blocks += [table(f"Change from adding the signature: {about}", added, "gain")] if len(added) else []
+            blocks += [table(f"{change}: {about}", added, "gain")] if len(added) else []
         yield from [Fold(f"The {words.model(model)} model", blocks)] if number else blocks
     for cohort, note in performance.loc[performance["note"] != "", ["cohort", "note"]].drop_duplicates().to_numpy():
         yield Note(note, cohort_name(cohort))
@@ -93,17 +94,13 @@ def _calibration(results: Results, words: RiskWording) -> Iterator[Block]:
 
     def rows(name: str, cohort: str, horizon: float) -> pd.DataFrame:
         table = results.table(name)
-        own = table[(table["cohort"] == cohort) & (table["horizon"] == horizon)]
-        if not analysis.signature:
-            return own.assign(series=own["model"].map(words.model))
-        own = own[own["model"] == analysis.models[0]]
-        return own.assign(series=own["predictors"].map(words.predictors))
+        return words.as_series(table[(table["cohort"] == cohort) & (table["horizon"] == horizon)])
 
     agreement: list[Panel] = []
     benefit: list[Panel] = []
     judged: list[tuple[float, str]] = []
     for horizon in sorted(results.endpoint.horizons):
-        for cohort in (CROSS_VALIDATED, *analysis.external):
+        for cohort in words.unseen:
             groups = rows("calibration", cohort, horizon).dropna(subset=["predicted", "observed"])
             judged += [(horizon, cohort)] if len(groups) else []
             if len(groups) and len(agreement) < MOST_PLOTTED:
@@ -113,14 +110,11 @@ def _calibration(results: Results, words: RiskWording) -> Iterator[Block]:
     if not agreement:
         yield "No held-out predictions could be judged."
         return
-    which = (
-        f" These are the {words.model(analysis.models[0]).replace('Cause', 'cause')} models."
-        if analysis.signature
-        else ""
-    )
-    yield (
-        f"Time is {words.clock}.{which} Points set the Aalen–Johansen risk of each group against its mean prediction, "
-        "and the line is a smooth estimate. Both should follow the diagonal, within their 95% intervals."
+    yield paragraph(
+        f"Time is {words.clock}.",
+        words.series_note,
+        "Points set the Aalen–Johansen risk of each group against its mean prediction, and the line is a smooth "
+        "estimate. Both should follow the diagonal, within their 95% intervals.",
     )
     yield Gallery(agreement, cut_note(judged, MOST_PLOTTED, "horizons and cohorts"))
     yield (
@@ -145,6 +139,7 @@ def _predictions(results: Results, words: RiskWording) -> Iterator[Block]:
         f"Time is {words.clock}. An average is the mean of the curves of a cohort's samples. "
         "Curves stop where follow-up does, and bands are pointwise 95% intervals."
         + (" These curves use no signature, since a profile has no features." if analysis.signature else "")
+        + (" They are the clinical model's." if analysis.compare else "")
     )
     yield Gallery(
         [
@@ -205,8 +200,8 @@ def _coefficient(row: Any) -> list[str]:
 def _signature(results: Results, words: RiskWording) -> Iterator[Block]:
     analysis, table, search = results.analysis, results.table("signature"), results.table("tuning")
     yield (
-        "A feature that few folds choose could as well be another. Coefficients are log ratios, shrunk towards "
-        "zero, and have no valid interval."
+        "A feature that few folds choose could as well be another. Coefficients are log ratios, and have no "
+        "valid interval, since the same samples chose the features."
     )
     for model in analysis.models:
         own = table[(table["model"] == model) & (table["cause"] == analysis.cause)]
@@ -220,5 +215,6 @@ def _signature(results: Results, words: RiskWording) -> Iterator[Block]:
         caption = f"{words.model(model)} model of {analysis.cause}: {count(len(chosen))} chosen"
         header = ["Feature", "Coefficient", "Per", "Folds that chose it"]
         yield Table(caption, header, lines, ["signature"], note=note) if lines else f"{caption}. {note}".strip()
+    search = search[search["assay"].isna()]  # the others only set the ratios of the assays' penalties
     if len(search):
         yield Gallery([plots.tuning(search.assign(series=search["model"].map(words.model) + ", " + search["cause"]))])

@@ -7,10 +7,11 @@ import pandas as pd
 
 from survcore.report.formats import MISSING, counted, duration, listed, paragraph, sentences
 from survcore.report.methods import hazard_methods
-from survcore.report.section import Results
+from survcore.report.section import Cell, Results
 from survcore.report.wording import Wording
-from survcore.study.risk import APPARENT, CROSS_VALIDATED
+from survcore.study.risk import APPARENT, CLINICAL, CROSS_VALIDATED, WITH_SIGNATURE, RiskGroups
 
+MOST_PLOTTED = 6
 METRICS = {
     "auc": "AUC",
     "c_index": "C-index",
@@ -46,6 +47,10 @@ def interval(row: Any) -> str:
     return "" if pd.isna(row.ci_low) else f"{figure(row.ci_low, row.metric)} to {figure(row.ci_high, row.metric)}"
 
 
+def estimate_cell(row: Any, *, strong: bool = False) -> Cell:
+    return Cell(MISSING) if row is None else Cell(figure(row.estimate, row.metric), interval(row), strong)
+
+
 @dataclass(frozen=True)
 class RiskWording(Wording):
     start: float  # the first entry
@@ -59,20 +64,60 @@ class RiskWording(Wording):
         among = f", for those event-free at {self.when(self.start)}" if self.start else ""
         return f"in {self.endpoint.unit} since {self.endpoint.origin}{among}"
 
+    @property
+    def unseen(self) -> list[str]:
+        """The cohorts whose samples the models had not seen."""
+        return [CROSS_VALIDATED, *self.analysis.external]
+
+    @property
+    def further_predictors(self) -> list[str]:
+        """Those that are compared with the clinical ones."""
+        return [*([WITH_SIGNATURE] if self.analysis.signature else []), *self.analysis.compare]
+
+    @property
+    def informed(self) -> list[str]:
+        """The predictors that can tell samples apart."""
+        return [*([CLINICAL] if self.analysis.terms else []), *self.further_predictors]
+
+    @property
+    def reference(self) -> str:
+        return "the clinical model" if self.analysis.terms else "no predictors"
+
+    @property
+    def first_model(self) -> str:
+        return f"the {self.model(self.analysis.models[0]).replace('Cause', 'cause')} model"
+
+    def as_series(self, rows: pd.DataFrame) -> pd.DataFrame:
+        """A line of a plot for each model or, if predictors are compared, for each of those in the first model."""
+        if not self.further_predictors:
+            return rows.assign(series=rows["model"].map(self.model))
+        own = rows[rows["model"] == self.analysis.models[0]]
+        return own.assign(series=own["predictors"].map(self.predictors))
+
+    @property
+    def series_note(self) -> str:
+        return f"These are {self.first_model}s." if self.further_predictors else ""
+
     def predictors(self, predictors: str) -> str:
-        if predictors == "clinical":
+        if predictors == CLINICAL:
             return "Clinical" if self.analysis.terms else "No predictors"
-        return f"With {self.analysis.signature.assay}"
+        return f"With {listed(self.analysis.scanned_assays)}" if predictors == WITH_SIGNATURE else predictors
 
     def question(self) -> str:
-        added = f", and does {self.analysis.signature.assay} add anything" if self.analysis.signature else ""
-        return f"How well can the risk of {self.analysis.cause} be predicted{added}?"
+        assays, compared = self.analysis.scanned_assays, list(self.analysis.compare)
+        asked = sentences(
+            f"How well can the risk of {self.analysis.cause} be predicted",
+            assays and f"{'do' if assays[1:] else 'does'} {listed(assays)} add anything",
+            compared and f"how {'do' if compared[1:] else 'does'} {listed(compared)} compare",
+        )
+        return f"{', and '.join(asked)}?"
 
     def estimand(self) -> str:
         analysis, horizons = self.analysis, listed(f"{horizon:g}" for horizon in sorted(self.endpoint.horizons))
-        inputs = [*analysis.terms, *(f"a signature of {assay}" for assay in analysis.scanned_assays)]
+        inputs = sentences(*analysis.terms, analysis.signature and f"a signature of {listed(analysis.scanned_assays)}")
+        others = "".join(f"; or, in {name}, from {listed(terms)}" for name, terms in analysis.compare.items())
         when = f"{horizons} {self.clock.removeprefix('in ')}"
-        return f"The probability of {analysis.cause} by {when}{self.rivals}, from {listed(inputs)}."
+        return f"The probability of {analysis.cause} by {when}{self.rivals}, from {listed(inputs)}{others}."
 
 
 def methods(results: Results) -> list[str]:
@@ -84,6 +129,7 @@ def methods(results: Results) -> list[str]:
         paragraph(
             hazard_methods(results),
             analysis.terms and f"The predictors were {listed(analysis.terms, 100)}.",
+            *(f"The model {name} had {listed(terms, 100)} instead." for name, terms in analysis.compare.items()),
             analysis.splines and f"Restricted cubic splines were used for {listed(analysis.splines, 100)}.",
             analysis.interactions
             and f"The models had the interactions {listed(map('*'.join, analysis.interactions))}.",
@@ -94,7 +140,11 @@ def methods(results: Results) -> list[str]:
         signature
         and paragraph(
             f"For each hazard, an elastic-net signature [@zou2005] (alpha {signature.alpha:g}) was chosen among the "
-            f"standardised features of {signature.assay}, with any other predictors unpenalised.",
+            f"standardised features of {listed(signature.assay)}, with any other predictors unpenalised.",
+            signature.assay[1:] and "The assays' penalties were in the ratio of those that were best for each alone.",
+            signature.max_features
+            and f"It was limited to {counted(signature.max_features, 'feature')}, chosen for {analysis.cause}, and the "
+            "same cross-validation chose how far to relax their shrinkage.",
             "A missing value counted as the feature's training mean.",
             f"The penalty maximised the partial likelihood in {signature.inner_folds}-fold cross-validation.",
         ),
@@ -102,7 +152,7 @@ def methods(results: Results) -> list[str]:
             f"The models were validated by {analysis.folds}-fold cross-validation, stratified by status and time"
             + (f" and with each {analysis.cluster} kept whole." if analysis.cluster else "."),
             "Cleaning, scaling, selection, tuning and fitting were repeated within each training set.",
-            (analysis.scanned_features or any(results.study.split(term)[0] for term in analysis.terms))
+            (analysis.scanned_features or any(results.study.split(term)[0] for term in analysis.covariates))
             and "The choice of the named features was made beforehand, and was not repeated.",
             analysis.external
             and f"The final models were applied unchanged to {counted(len(analysis.external), 'external cohort')}.",
@@ -113,6 +163,24 @@ def methods(results: Results) -> list[str]:
             + ("the weighted statuses at the horizon." if weighted else "jackknife pseudo-values."),
             "The cross-validated AUC and C-index compared only samples of the same fold.",
             "Intervals came from influence functions, with the predicted risks taken as fixed.",
-            signature and "The variance of a cross-validated gain was widened, since the folds are not independent.",
         ),
+        (signature or analysis.compare)
+        and "Models were compared on the same samples and folds, by paired differences that were averaged over the "
+        "horizons. The variance of a cross-validated difference was widened, since the folds are not independent.",
+        analysis.risk_groups and _grouping(analysis.risk_groups),
+        analysis.validate_by
+        and f"Each {analysis.validate_by} was also held out in turn, with all of the training repeated, and the "
+        "figures were combined by a random-effects model.",
+    )
+
+
+def _grouping(groups: RiskGroups) -> str:
+    shares = listed(f"{100 * share:.3g}%" for share in groups.quantiles or groups.risks)
+    cuts = (
+        f"the {shares} quantiles of each training set's predicted risks" if groups.quantiles else f"risks of {shares}"
+    )
+    return (
+        f"Risk groups were cut at {cuts}. Their incidence was estimated only in samples that the model had not seen, "
+        "and compared by Gray's test [@gray1988]. In cross-validation its statistic was halved, since the folds help "
+        "to predict each other."
     )
