@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 import pandas as pd
 
+from survcore.results.pieces import Pieces
 from survcore.study.schema import Study
 
 
@@ -14,3 +15,4 @@ class Cells:
     labels: dict[str, dict[str, str]]  # by analysis, the label of each key that varies
     reads: tuple[str, ...]
     table: Callable[[str, str], pd.DataFrame]  # by analysis and name
+    pieces: Callable[[str, str], Pieces]  # likewise, for a table that may be too large to hold

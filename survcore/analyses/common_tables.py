@@ -122,6 +122,14 @@ CENSORING = Table(
 OF_COHORT = (NOTES, SHARED_NOTES, CLEARED_SETTINGS, COHORT_CHECKS, QC, VARIABLES, DERIVED, CODES, DESIGN)
 
 _TESTS = "analysis feature model cause n events beta se hr ci_low ci_high p q q_grid"
+GRID_ASSOCIATIONS = Table(
+    "associations",
+    "Every row of its analyses' `associations`, or their multivariable terms. `q_grid` is for the cause of interest.",
+    _TESTS,
+    optional="grid_*",
+    annotated=True,
+    shared=True,
+)
 OVERVIEW = Table(
     "overview",
     "Each analysis's counts of tests and of discoveries at 0.05, and its strongest feature",

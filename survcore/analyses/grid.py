@@ -1,81 +1,111 @@
-"""The false discovery rate across all the analyses of a grid, and an overview of them."""
+"""One table of all the analyses of a grid, the false discovery rate across them, and an overview."""
 
-from collections.abc import Callable, Mapping
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from survcore.analyses.cells import Cells
-from survcore.estimators.multiplicity import FALSE_DISCOVERY_RATE, adjust_p, corrections
+from survcore.estimators.multiplicity import FALSE_DISCOVERY_RATE, Family, adjust_p
+from survcore.results.pieces import Content, Pieces, joined
 
 LISTED, KEPT_BELOW = 25, 0.1
 ESTIMATES = ["feature", "model", "cause", "n", "events", "beta", "se", "hr", "ci_low", "ci_high", "p", "q"]
 
 
-def run(cells: Cells) -> dict[str, pd.DataFrame]:
-    def tests(name: str) -> pd.DataFrame:
-        return tests_of(cells.table(name, cells.reads[0]), cells.study.analyses[name].cause)
+def run(cells: Cells) -> dict[str, Content]:
+    """Only the p-values are held all at once."""
+    p: dict[str, list[np.ndarray]] = defaultdict(list)
+    for name in cells.labels:
+        for rows in _rows(cells, name):
+            for model, own in rows.loc[rows["cause"] == _cause(cells, name), ["model", "p"]].groupby("model"):
+                p[str(model)].append(own["p"].to_numpy(float, copy=True))
+    families = {model: Family(np.concatenate(p.pop(model))) for model in list(p)}
 
-    return summarise_grid(cells.labels, tests)
+    def corrected(name: str) -> Pieces:
+        place = _place(cells, name)
+        for rows in _rows(cells, name):
+            q = np.full(len(rows), np.nan)
+            for model, family in families.items():
+                own = ((rows["model"] == model) & (rows["cause"] == _cause(cells, name))).to_numpy()
+                q[own] = family.q(rows["p"].to_numpy(float)[own])
+            rows = rows.drop(columns=[*place, "q_grid"], errors="ignore")
+            columns = list(rows.columns.insert(list(rows).index("q") + 1, "q_grid"))
+            yield rows.assign(**place, q_grid=q)[[*place, *columns]]
 
-
-def tests_of(table: pd.DataFrame, cause: str | None) -> pd.DataFrame:
-    """The tests that count: of the cause of interest, in `associations` or in multivariable `coefficients`."""
-    # A scan's annotations follow its `note`.
-    scanned = "note" in table and "term" not in table and "link" not in table
-    annotations = list(table.columns[table.columns.get_loc("note") + 1 :]) if scanned else []
-    if "term" in table:
-        # One coefficient of a spline means nothing alone.
-        table = table[(table["fit"] == "multivariable") & ~table["spline"].astype(bool)]
-        table = adjust_p(table.rename(columns={"term": "feature", "p_wald": "p"}))
-    if "link" in table and table["link"].nunique() > 1:
-        table = table.assign(feature=table["feature"] + " (" + table["link"] + ")")
-    return table.loc[table["cause"] == cause].reindex(columns=[*ESTIMATES, *annotations])
-
-
-def summarise_grid(
-    cells: Mapping[str, Mapping[str, str]], read: Callable[[str], pd.DataFrame]
-) -> dict[str, pd.DataFrame]:
-    """`cells` holds each analysis's labels, and `read` gives its tests. Only their p-values are held all at once."""
-    p: dict[str, dict[str, np.ndarray]] = {}
-    for name in cells:
-        for model, rows in read(name).groupby("model", sort=False):
-            p.setdefault(str(model), {})[name] = rows["p"].to_numpy(float, copy=True)
-    q = {model: _across(by_cell) for model, by_cell in p.items()}
     overview, hits, best = [], [], []
-    for name, labels in cells.items():
-        place = {"analysis": name, **{f"grid_{key}": label for key, label in labels.items()}}
-        tests = read(name)
-        annotations = [column for column in tests if column not in (*place, *ESTIMATES, "q_grid")]
-        shown = ["feature", "hr", "p", "q_grid", *["symbol"] * ("symbol" in annotations)]
-        for model, rows in tests.groupby("model", sort=False):
-            rows = rows.assign(**place, q_grid=q[str(model)][name])[[*place, *ESTIMATES, "q_grid", *annotations]]
-            top = _ranked([rows.dropna(subset="p").nsmallest(LISTED, "p", keep="all")])[:LISTED]
-            counts = {
-                "model": model,
-                "cause": rows["cause"].iloc[0],
-                "n": rows["n"].max(),
-                "events": rows["events"].max(),
-                "tested": rows["p"].count(),
-                "significant": (rows["q"] < FALSE_DISCOVERY_RATE).sum(),
-                "significant_grid": (rows["q_grid"] < FALSE_DISCOVERY_RATE).sum(),
-            }
-            first = top.iloc[0] if len(top) else {}
-            overview.append(place | counts | {f"top_{key}": first.get(key) for key in shown})
-            hits.append(rows[rows["q_grid"] < KEPT_BELOW])
+    for name in cells.labels:
+        tests = (tests_of(rows, _cause(cells, name), _place(cells, name)) for rows in corrected(name))
+        for row, own_hits, top in _by_model(tests):
+            overview.append(_place(cells, name) | row)
+            hits.append(own_hits)
             best.append(top)
+    whole = {"associations": (rows for name in cells.labels for rows in corrected(name))}
     if not overview:  # such as models of a spline alone
+        place = _place(cells, next(iter(cells.labels)))
         none = pd.DataFrame(columns=[*place, *ESTIMATES, "q_grid"])
-        return {"overview": pd.DataFrame(columns=[*place, "model", "top_p"]), "hits": none, "leading": none}
-    return {"overview": pd.DataFrame(overview), "hits": _ranked(hits), "leading": _ranked(best)[:LISTED]}
+        return {**whole, "overview": pd.DataFrame(columns=[*place, "model", "top_p"]), "hits": none, "leading": none}
+    return {**whole, "overview": pd.DataFrame(overview), "hits": ranked(hits), "leading": ranked(best)[:LISTED]}
 
 
-def _across(p: Mapping[str, np.ndarray]) -> dict[str, np.ndarray]:
-    q, _ = corrections(np.concatenate(list(p.values())))
-    return dict(zip(p, np.split(q, np.cumsum([len(part) for part in p.values()])[:-1]), strict=True))
+def _cause(cells: Cells, name: str) -> str | None:
+    return cells.study.analyses[name].cause
 
 
-def _ranked(tables: list[pd.DataFrame]) -> pd.DataFrame:
+def _place(cells: Cells, name: str) -> dict[str, str]:
+    return {"analysis": name, **{f"grid_{key}": label for key, label in cells.labels[name].items()}}
+
+
+def _rows(cells: Cells, name: str) -> Pieces:
+    """An analysis's `associations`, or its multivariable `coefficients` in the same form."""
+    if cells.reads[0] == "associations":
+        yield from cells.pieces(name, "associations")
+        return
+    table = cells.table(name, cells.reads[0])
+    # One coefficient of a spline means nothing alone.
+    table = table[(table["fit"] == "multivariable") & ~table["spline"].astype(bool)]
+    yield adjust_p(table.rename(columns={"term": "feature", "p_wald": "p"})).reindex(columns=ESTIMATES)
+
+
+def tests_of(rows: pd.DataFrame, cause: str | None, place: Iterable[str] = ()) -> pd.DataFrame:
+    """The tests that count, which are those of the cause of interest, with their main columns."""
+    # A scan's annotations follow its `note`.
+    annotations = list(rows)[list(rows).index("note") + 1 :] if "note" in rows and "link" not in rows else []
+    if "link" in rows and rows["link"].nunique() > 1:
+        rows = rows.assign(feature=rows["feature"] + " (" + rows["link"] + ")")
+    return rows.loc[rows["cause"] == cause].reindex(columns=[*place, *ESTIMATES, "q_grid", *annotations])
+
+
+def _by_model(tests: Iterable[pd.DataFrame]) -> Iterator[tuple[dict[str, Any], pd.DataFrame, pd.DataFrame]]:
+    """For each model of an analysis: its row of the overview, its hits and its leading tests."""
+    counts, hits = defaultdict(list), defaultdict(list)
+    best: dict[Any, list[pd.DataFrame]] = defaultdict(list)
+    for piece in tests:
+        for model, rows in piece.groupby("model", sort=False):
+            counts[model].append(
+                {
+                    "cause": rows["cause"].iloc[0],
+                    "n": rows["n"].max(),
+                    "events": rows["events"].max(),
+                    "tested": rows["p"].count(),
+                    "significant": (rows["q"] < FALSE_DISCOVERY_RATE).sum(),
+                    "significant_grid": (rows["q_grid"] < FALSE_DISCOVERY_RATE).sum(),
+                }
+            )
+            hits[model].append(rows[rows["q_grid"] < KEPT_BELOW])
+            best[model] = [ranked([*best[model], rows.dropna(subset="p").nsmallest(LISTED, "p", keep="all")])[:LISTED]]
+    for model, (top,) in best.items():
+        own = pd.DataFrame(counts[model])
+        row = {"model": model, "cause": own["cause"].iloc[0], "n": own["n"].max(), "events": own["events"].max()}
+        row |= {name: own[name].sum() for name in ("tested", "significant", "significant_grid")}
+        first = top.iloc[0] if len(top) else {}
+        shown = ["feature", "hr", "p", "q_grid", *["symbol"] * ("symbol" in top)]
+        yield row | {f"top_{key}": first.get(key) for key in shown}, joined(hits[model]), top
+
+
+def ranked(tables: list[pd.DataFrame]) -> pd.DataFrame:
     """p underflows for the strongest associations, which their z-scores still rank."""
     rows = pd.concat(tables, ignore_index=True)
     return rows.iloc[np.lexsort([-(rows["beta"] / rows["se"]).abs().to_numpy(float), rows["p"]])].reset_index(drop=True)

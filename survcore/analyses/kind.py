@@ -45,5 +45,6 @@ class Kind:
 
 def hits_across(table: str) -> Grid:
     """The grid of a kind whose `table` has a test of each feature or term."""
-    step = Step("grid", "survcore.analyses.grid:run", (common.OVERVIEW, common.HITS, common.LEADING), reads=(table,))
+    writes = (common.GRID_ASSOCIATIONS, common.OVERVIEW, common.HITS, common.LEADING)
+    step = Step("grid", "survcore.analyses.grid:run", writes, reads=(table,))
     return Grid(step, "survcore.report.grid:AssociationGrid", "survcore.report.console:top_hits")

@@ -1,6 +1,6 @@
 """A scan's results for use beyond its own study: in a meta-analysis, and by gene-set tools."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 
 import pandas as pd
@@ -8,17 +8,25 @@ import pyarrow as pa
 
 from survcore.errors import InputError
 from survcore.estimators.meta import ranked_list
+from survcore.results.pieces import PIECE_ROWS
 from survcore.results.tables import read_table
 from survcore.text import STR
 
+RANKING_COLUMNS = ("feature", "beta", "neg_log10_p")
+
 
 def rank_file(table: pd.DataFrame, model: str, cause: str) -> str:
+    return "".join(ranked_lines([table[(table["model"] == model) & (table["cause"] == cause)]]))
+
+
+def ranked_lines(pieces: Iterable[pd.DataFrame]) -> Iterator[str]:
     """The RNK format: a name, a tab and a score on each line. A name can neither break a line nor start a formula."""
-    scores = ranked_list(table[(table["model"] == model) & (table["cause"] == cause)])
-    names = (
-        scores.index.astype(STR).str.replace(r"\s+", " ", regex=True).str.replace(r'^( ?[=+\-@"])', r"'\1", regex=True)
-    )
-    return "".join(f"{name}\t{score:.8g}\n" for name, score in zip(names.tolist(), scores.tolist(), strict=True))
+    scores = pd.concat(map(ranked_list, pieces)).sort_index().sort_values(ascending=False, kind="stable")
+    for start in range(0, len(scores), PIECE_ROWS):
+        part = scores.iloc[start : start + PIECE_ROWS]
+        names = part.index.astype(STR).str.replace(r"\s+", " ", regex=True)
+        names = names.str.replace(r'^( ?[=+\-@"])', r"'\1", regex=True)
+        yield "".join(f"{name}\t{score:.8g}\n" for name, score in zip(names.tolist(), part.tolist(), strict=True))
 
 
 def read_scans(paths: Sequence[Path]) -> dict[str, pd.DataFrame]:
@@ -35,4 +43,6 @@ def read_scans(paths: Sequence[Path]) -> dict[str, pd.DataFrame]:
             scans[str(path)] = read_table(found[0])
         except (OSError, pa.ArrowInvalid):
             raise InputError(f"{found[0]} is not a Parquet table. Give a scan's associations.parquet.") from None
+        if "analysis" in scans[str(path)] and "q_grid" in scans[str(path)]:
+            raise InputError(f"{path} is a grid. Name the folder of one of its analyses.")
     return scans

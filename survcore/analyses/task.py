@@ -1,6 +1,6 @@
 """What a step is given: its analysis, the cohort, the features and the tables of earlier steps."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, Generic, TypeVar, cast
@@ -13,6 +13,7 @@ from survcore.cohort.store import ANNOTATION, Store
 from survcore.cohort.terms import term_options
 from survcore.estimators.carriers import MIN_CARRIERS
 from survcore.estimators.sample import Sample
+from survcore.results.pieces import Pieces
 from survcore.study.analyses import Analysis, Scan
 from survcore.study.endpoints import Endpoint
 from survcore.study.schema import Study
@@ -36,6 +37,13 @@ class Task(Generic[A]):
     table: Callable[[str], pd.DataFrame]  # by name, among those that the step reads; parts are joined in order
     part: Any = None  # what this job's part of the step stands for
     threads: int = 1
+    read_pieces: Callable[[str, Sequence[str] | None], Pieces] | None = None  # if the tables are on disk
+
+    def pieces(self, name: str, columns: Sequence[str] | None = None) -> Pieces:
+        """As `table`, for one that may be too large to hold."""
+        if self.read_pieces:
+            return self.read_pieces(name, columns)
+        return iter([self.table(name) if columns is None else self.table(name).filter(columns)])
 
     @property
     def analysis(self) -> A:
@@ -94,6 +102,8 @@ class Task(Generic[A]):
 
     def with_symbols(self, table: Any) -> Any:
         """A table that names the scanned features, with their symbols if the assay has any."""
+        if isinstance(table, Iterator):
+            return map(self.with_symbols, table)
         if not (isinstance(table, pd.DataFrame) and self.analysis.scanned_assays) or "symbol" in table:
             return table
         store = self.stores.get(self.analysis.scanned_assays[0])

@@ -49,15 +49,15 @@ class Roster:
         counts = {"Withdrew from the study": withdrawn} if withdrawn else {}
         counts |= {reason: count for reason, count in self.unlisted.items() if count > 0}
         counts |= {reason: len(names) for reason, names in (self._outside | self._left).items()}
-        return _flow("sample", counts, int(self.kept.sum()) + sum(counts.values()))
+        return flow_table("sample", counts, int(self.kept.sum()) + sum(counts.values()))
 
 
 def feature_flow(reasons: pd.Series, total: int) -> pd.DataFrame:
     """The flow of `total` features, given a reason for each one that was left out."""
-    return _flow("feature", reasons.value_counts(sort=False).to_dict(), total)
+    return flow_table("feature", reasons.value_counts(sort=False).to_dict(), total)
 
 
-def _flow(kind: str, counts: Mapping[str, int], total: int) -> pd.DataFrame:
+def flow_table(kind: str, counts: Mapping[str, int], total: int) -> pd.DataFrame:
     excluded = np.array([0, *counts.values()])
     steps = [f"All {kind}s", *counts]
     return pd.DataFrame({"kind": kind, "step": steps, "excluded": excluded, "remaining": total - excluded.cumsum()})

@@ -1,7 +1,8 @@
 """The job that runs one step of an analysis, or one part of it."""
 
 import pkgutil
-from pathlib import PurePosixPath
+from collections.abc import Sequence
+from pathlib import Path, PurePosixPath
 
 import pandas as pd
 
@@ -11,6 +12,7 @@ from survcore.jobs.compilation import announce_compilation
 from survcore.jobs.tables import open_stores, write_output
 from survcore.pipeline import layout
 from survcore.pipeline.plan import Job, Plan
+from survcore.results.pieces import Pieces, read_pieces
 from survcore.results.tables import read_table
 
 
@@ -20,17 +22,22 @@ def run(plan: Plan, job: Job, stamp: str, threads: int) -> None:
     cohort = {PurePosixPath(file).stem: plan.results / file for file in job.inputs["cohort"]}
     borrowed = step.borrows(plan.study.analyses[name])
 
-    def table(role: str) -> pd.DataFrame:
+    def files(role: str) -> list[Path]:
         """Only what the step says it reads, since no other change would rerun it."""
-        files = [f"{role}.parquet"] if role in borrowed else job.inputs[role]
-        return pd.concat([read_table(plan.results / file) for file in files], ignore_index=True)
+        return [plan.results / file for file in ([f"{role}.parquet"] if role in borrowed else job.inputs[role])]
+
+    def table(role: str) -> pd.DataFrame:
+        return pd.concat(map(read_table, files(role)), ignore_index=True)
+
+    def pieces(role: str, columns: Sequence[str] | None) -> Pieces:
+        return read_pieces(files(role), columns)
 
     def cohort_table(own: str) -> pd.DataFrame:
         if own == "samples":
             return pd.concat([read_table(cohort[each]) for each in (own, *layout.APART) if each in cohort], axis=1)
         return read_table(cohort[own]) if own in cohort else table(f"cohort/{own}")
 
-    task: Task = Task(plan.study, name, open_stores(plan, name), cohort_table, table, job.part, threads)
+    task: Task = Task(plan.study, name, open_stores(plan, name), cohort_table, table, job.part, threads, pieces)
     function = pkgutil.resolve_name(step.function)
     with announce_compilation():
         tables = function(task)

@@ -10,6 +10,7 @@ from survcore.analyses.cells import Cells
 from survcore.jobs.tables import write_output
 from survcore.pipeline import layout
 from survcore.pipeline.plan import Job, Plan
+from survcore.results.pieces import Pieces, read_pieces
 from survcore.results.tables import read_table
 
 
@@ -17,9 +18,12 @@ def run(plan: Plan, job: Job, stamp: str, threads: int) -> None:
     def read(analysis: str, table: str) -> pd.DataFrame:
         return read_table(plan.results / layout.result_files(table, analysis)[0])
 
+    def pieces(analysis: str, table: str) -> Pieces:
+        return read_pieces([plan.results / layout.result_files(table, analysis)[0]])
+
     study = plan.study
     labels = {name: study.grids[job.subject][name] for name in study.analyses if name in study.grids[job.subject]}
     step = grid_of(plan.settings, job.subject).step
-    tables = pkgutil.resolve_name(step.function)(Cells(study, labels, step.reads, read))
+    tables = pkgutil.resolve_name(step.function)(Cells(study, labels, step.reads, read, pieces))
     for table in step.writes:
         write_output(plan, job, stamp, table, partial(layout.result_files, folder=job.subject), tables[table.name])

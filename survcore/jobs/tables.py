@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from functools import lru_cache
 from pathlib import Path
+from typing import Any
 
 import pandas as pd
 
@@ -12,7 +13,8 @@ from survcore.cohort.store import Store
 from survcore.pipeline import layout
 from survcore.pipeline.plan import Job, Plan, is_result
 from survcore.results.declaration import Table
-from survcore.results.files import write_text
+from survcore.results.files import atomic
+from survcore.results.pieces import Content, write_pieces
 from survcore.results.tables import write_table
 
 
@@ -35,12 +37,20 @@ def open_records(plan: Plan, job: Job) -> Found:
 
 
 def write_output(
-    plan: Plan, job: Job, stamp: str, table: Table, place: Callable[[str], list[str]], content: pd.DataFrame | str
+    plan: Plan, job: Job, stamp: str, table: Table, place: Callable[[str], list[str]], content: Content
 ) -> None:
     """Only a result gets the stamp, so that an intermediate file changes only when its table does."""
-    table.check(content)
+
+    def checked(piece: Any) -> Any:
+        table.check(piece)
+        return piece
+
     name = place(table.name)[0].format(**job.wildcards)
-    if isinstance(content, str):
-        write_text(content, plan.staging(job) / name)
+    path, stamp = plan.staging(job) / name, stamp if is_result(name) else ""
+    if isinstance(content, pd.DataFrame):
+        write_table(checked(content), path, stamp, twin=is_result(name))
+    elif table.is_text:
+        with atomic(path) as partial, partial.open("w", encoding="utf-8", newline="") as file:
+            file.writelines(map(checked, [content] if isinstance(content, str) else content))
     else:
-        write_table(content, plan.staging(job) / name, stamp if is_result(name) else "", twin=is_result(name))
+        write_pieces(map(checked, content), path, stamp, twin=is_result(name))

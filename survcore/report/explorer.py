@@ -11,19 +11,21 @@ from survcore.report.formats import count, counted
 from survcore.report.outline import searchable_rows
 from survcore.report.section import Explorer, Results
 from survcore.report.wording import Wording
-from survcore.results.tables import read_rows
+from survcore.results.pieces import joined, read_pieces, smallest
+from survcore.results.tables import count_rows, read_columns
 
 
 def explorer(results: Results, wording: Wording | None = None) -> Explorer:
     wording = wording or Wording(results.analysis, results.endpoint)
-    ranked = results.table("associations", ("feature", "p"))
-    codes, names = pd.factorize(ranked["feature"])
-    best = np.full(len(names), np.inf)
-    np.fmin.at(best, codes, ranked["p"].to_numpy(float))
-    room = searchable_rows(results.study) * len(names) // max(len(ranked), 1)
-    kept = np.zeros(len(names), bool)
-    kept[np.argsort(best, kind="stable")[:room]] = True
-    rows = results.shown(read_rows(results.path("associations"), kept[codes]))
+    path = results.path("associations")
+    features_in_all = int(results.table("summary")["features"].max())
+    if "link" in read_columns(path):  # a joint model's summary counts each link of a marker
+        features_in_all = results.table("associations", ("feature",))["feature"].nunique()
+    room = searchable_rows(results.study) * features_in_all // max(count_rows(path), 1)
+    # So many rows hold at least as many features as there is room for.
+    ranked = smallest(read_pieces([path], ["feature", "p"]), "p", searchable_rows(results.study))
+    kept = ranked["feature"].drop_duplicates()[:room]
+    rows = results.shown(joined(piece[piece["feature"].isin(kept)] for piece in read_pieces([path])))
 
     fits, labels = pd.MultiIndex.from_frame(
         rows[[key for key in ("model", "cause", "link") if key in rows]]
@@ -45,8 +47,8 @@ def explorer(results: Results, wording: Wording | None = None) -> Explorer:
         | _numbers(rows),
         "measure": "Ratio of ratios" if getattr(results.analysis, "interaction", None) else "Hazard ratio",
     }
-    held = f"the {count(room)} features with the smallest p, of {count(len(names))}; the file has them all"
-    return Explorer(content, f"Every fit of {held if room < len(names) else counted(len(names), 'feature')}.")
+    held = f"the {count(room)} features with the smallest p, of {count(features_in_all)}; the file has them all"
+    return Explorer(content, f"Every fit of {held if room < features_in_all else counted(features_in_all, 'feature')}.")
 
 
 def _numbers(rows: pd.DataFrame) -> dict[str, list[Any]]:

@@ -10,6 +10,7 @@ import pandas as pd
 
 from survcore.estimators.matched import MATCHED
 from survcore.report.drawing import Panel
+from survcore.results.pieces import Pieces, read_pieces, value_counts
 from survcore.results.tables import cleared_in, read_columns, read_table
 from survcore.study.endpoints import Endpoint
 from survcore.study.schema import Study
@@ -76,6 +77,13 @@ class Results:
             # The plots and the search of all features use the symbols in their own ways.
             self._read[name, columns] = rows if name == "associations" else self.labelled(rows)
         return self._read[name, columns]
+
+    def pieces(self, name: str, columns: Sequence[str]) -> Pieces:
+        """As `table`, for one that may be too large to hold."""
+        return map(self.shown, read_pieces([self.path(name)], list(dict.fromkeys(["model", *columns]))))
+
+    def counts(self, name: str, column: str) -> pd.Series:
+        return value_counts(self.pieces(name, [column]), column)
 
     @cached_property
     def _labels(self) -> dict[str, str]:

@@ -10,7 +10,8 @@ import numpy as np
 import pandas as pd
 from xlsxwriter import Workbook
 
-from survcore.results.tables import read_columns, read_rows, read_table
+from survcore.results.pieces import read_pieces, smallest
+from survcore.results.tables import count_rows, read_columns, read_table
 
 # Writing takes about a second for 150,000 cells.
 MOST_ROWS, LONGEST_NAME = 10_000, 31
@@ -42,14 +43,14 @@ def workbook(results: Path, tables: Mapping[str, bool], title: str, stamp: str) 
 
 
 def _rows(path: Path) -> tuple[pd.DataFrame, str]:
-    columns = read_columns(path)
-    key = read_table(path, ["p" if "p" in columns else columns[0]])
-    if len(key) <= MOST_ROWS:
-        return read_table(path), f"all {len(key):,}"
-    chosen = np.zeros(len(key), bool)
-    chosen[np.argsort(key["p"].to_numpy(float), kind="stable")[:MOST_ROWS] if "p" in key else slice(MOST_ROWS)] = True
-    which = f"the {MOST_ROWS:,} with the smallest p" if "p" in key else f"the first {MOST_ROWS:,}"
-    return read_rows(path, chosen), f"{which}, of {len(key):,}; the file has them all"
+    total = count_rows(path)
+    if total <= MOST_ROWS:
+        return read_table(path), f"all {total:,}"
+    if "p" not in read_columns(path):
+        rows, which = next(read_pieces([path]))[:MOST_ROWS], f"the first {MOST_ROWS:,}"
+    else:
+        rows, which = smallest(read_pieces([path]), "p", MOST_ROWS), f"the {MOST_ROWS:,} with the smallest p"
+    return rows, f"{which}, of {total:,}; the file has them all"
 
 
 def _fill(sheet: Any, frame: pd.DataFrame, bold: Any) -> None:

@@ -3,13 +3,11 @@
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 
-import numpy as np
 import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.csv
 import pyarrow.parquet as pq
-from numpy.typing import NDArray
 
 from survcore.results.files import FORMAT_VERSION, atomic
 from survcore.text import as_frame
@@ -44,14 +42,8 @@ def cleared_in(results: Path, analyses: Iterable[str]) -> set[str]:
     return {place for path in paths if path.exists() for place in pq.ParquetFile(path).read()["setting"].to_pylist()}
 
 
-def read_rows(path: Path, chosen: NDArray[np.bool_]) -> pd.DataFrame:
-    """Some rows of a table that may be too large to hold."""
-    with pq.ParquetFile(path) as file:
-        batches, start = [], 0
-        for batch in file.iter_batches():
-            batches.append(batch.filter(chosen[start : start + len(batch)]))
-            start += len(batch)
-        return as_frame(pa.Table.from_batches(batches, file.schema_arrow))
+def count_rows(path: Path) -> int:
+    return pq.read_metadata(path).num_rows
 
 
 def read_columns(path: Path) -> list[str]:
@@ -60,23 +52,23 @@ def read_columns(path: Path) -> list[str]:
 
 def write_twin(table: pa.Table, path: Path) -> None:
     with atomic(path) as partial:
-        _write_tsv(table, partial)
+        write_tsv(table, partial)
 
 
 def tsv_bytes(frame: pd.DataFrame) -> bytes:
     sink = pa.BufferOutputStream()
-    _write_tsv(pa.Table.from_pandas(frame, preserve_index=False), sink)
+    write_tsv(pa.Table.from_pandas(frame, preserve_index=False), sink)
     return sink.getvalue().to_pybytes()
 
 
-def _write_tsv(table: pa.Table, sink: Path | pa.NativeFile) -> None:
+def write_tsv(table: pa.Table, sink: Path | pa.NativeFile, *, header: bool = True) -> None:
     names = _as_text(pa.array(table.column_names, pa.string()))
     columns = [column if _is_number(column.type) else _as_text(column.cast(pa.string())) for column in table.columns]
     texts = [names, *(column for column in columns if not _is_number(column.type))]
     # Arrow quotes all text or none, and most tools that read TSV prefer none.
     quoted = any(pc.any(pc.match_substring_regex(text, r'[\t\r\n"]')).as_py() for text in texts)
     style = "needed" if quoted else "none"
-    options = pyarrow.csv.WriteOptions(delimiter="\t", quoting_style=style, quoting_header=style)
+    options = pyarrow.csv.WriteOptions(include_header=header, delimiter="\t", quoting_style=style, quoting_header=style)
     pyarrow.csv.write_csv(pa.table(columns, names=names.to_pylist()), sink, options)
 
 

@@ -2,6 +2,7 @@
 
 import pkgutil
 import tempfile
+from collections.abc import Iterator
 from functools import cached_property
 from pathlib import Path
 
@@ -15,6 +16,7 @@ from survcore.cohort.build import build_cohort
 from survcore.cohort.check import check_study
 from survcore.cohort.ingest import ingest
 from survcore.cohort.store import Store
+from survcore.results.pieces import joined
 from survcore.results.tables import write_table
 from survcore.study.load import parse_study
 from tests.report.pages import report_files
@@ -82,6 +84,14 @@ def without(data, ids):
     return {name: table.drop(index=ids, errors="ignore") for name, table in data.items()}
 
 
+def held_whole(tables):
+    """A step's tables, also those that it gives in pieces."""
+    return {
+        name: ("".join if "." in name else joined)(content) if isinstance(content, Iterator) else content
+        for name, content in tables.items()
+    }
+
+
 class Crossed:
     """One analysis of `data`, in a new folder under `parent`. A step runs when one of its tables is first asked for.
 
@@ -127,6 +137,7 @@ class Crossed:
             made = pkgutil.resolve_name(step.function)(
                 Task(self.study, NAME, self.stores, self.cohort.get, self.__getitem__)
             )
+            made = held_whole(made)
             assert set(made) == set(step.tables)
             for declared in () if step.parts else step.writes:
                 declared.check(made[declared.name])

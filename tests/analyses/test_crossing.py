@@ -5,9 +5,9 @@ import re
 import numpy as np
 import pytest
 
-from survcore.analyses.grid import summarise_grid
-from survcore.analyses.grid import tests_of as counted_tests
-from tests.analyses.crossing import Crossed, differences, example_data, repeated, without
+from survcore.analyses import grid
+from survcore.analyses.cells import Cells
+from tests.analyses.crossing import NAME, Crossed, differences, example_data, repeated, without
 
 DATA = example_data()
 SAMPLES = DATA["samples"]
@@ -134,6 +134,8 @@ def test_a_mutation_keeps_its_carriers(tmp_path):
 
 
 def test_a_grid_of_models_counts_no_spline_coefficient(tmp_path):
-    table = Crossed(tmp_path, DATA, MODEL | {"splines": "age"})["coefficients"]
-    overview = summarise_grid({"only": {}}, lambda _: counted_tests(table, "relapse"))["overview"]
+    model = Crossed(tmp_path, DATA, MODEL | {"splines": "age"})
+    overview = grid.run(Cells(model.study, {NAME: {}}, ("coefficients",), lambda _, name: model[name], None))[
+        "overview"
+    ]
     np.testing.assert_array_equal(overview[["tested", "significant", "significant_grid"]], [[1, 1, 1]])

@@ -43,6 +43,11 @@ def test_the_false_discovery_rate_is_controlled_across_the_grid(first_grid):
     overview = first_grid.table("overview", "wide").set_index(["analysis", "model"]).sort_index()
     np.testing.assert_array_equal(overview["significant_grid"], (expected < 0.05).groupby(level=[0, 1]).sum())
     assert set(overview["grid_include"]) == {"all", "old"}
+    whole = first_grid.table("associations", "wide")
+    assert len(whole) == sum(len(first_grid.table("associations", cell)) for cell in cells)
+    assert set(whole["grid_include"]) == {"all", "old"}
+    counted = whole.dropna(subset="q_grid").set_index(["analysis", "model", "feature"]).sort_index()
+    pd.testing.assert_series_equal(counted["q_grid"], expected, check_names=False, rtol=1e-12)
 
 
 def test_the_report_gives_an_overview_and_only_the_leading_analyses_in_full(first_grid):

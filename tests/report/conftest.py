@@ -15,6 +15,7 @@ from survcore.cohort.ingest import ingest
 from survcore.cohort.store import Store
 from survcore.results.tables import write_table
 from survcore.study.load import parse_study
+from tests.analyses.crossing import held_whole
 from tests.report.pages import report_files
 
 
@@ -82,7 +83,7 @@ def analyser(tmp_path, data):
             stores[name] = Store(tmp_path / f"{name}.parquet")
         cohort, tables = build_cohort(study, "scan", stores).tables(), {}
         for step in KINDS[study.analyses["scan"].kind].steps:
-            made = pkgutil.resolve_name(step.function)(Task(study, "scan", stores, cohort.get, tables.get))
+            made = held_whole(pkgutil.resolve_name(step.function)(Task(study, "scan", stores, cohort.get, tables.get)))
             assert set(made) == set(step.tables)
             for declared in step.writes:
                 declared.check(made[declared.name])

@@ -6,7 +6,7 @@ rule grid:
     input:
         jobs.reads("associations", "coefficients"),
     output:
-        jobs.tables("overview", "hits", "leading"),
+        jobs.tables("associations", "overview", "hits", "leading"),
     log:
         jobs.log,
     threads: jobs.threads

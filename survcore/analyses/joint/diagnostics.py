@@ -24,8 +24,9 @@ def run(task: Task[Joint]) -> dict[str, pd.DataFrame]:
     fits = {marker: refit(task, marker) for marker in leading_markers(task)}
     each = {marker: {"parameters": fit.parameters, **fit.diagnostics()} for marker, fit in fits.items()}
     tables = {name: stacked((own[name].assign(feature=m) for m, own in each.items()), ["feature"]) for name in TABLES}
-    leading = leading_rows(associations, cause)
-    checks = [fits_check(associations), _events_check(task), *inflation_checks(task.table("summary"), cause)]
+    leading = leading_rows(task)
+    checks = [fits_check(associations["status"].value_counts(), associations["p"].count()), _events_check(task)]
+    checks += inflation_checks(task.table("summary"), cause)
     if fits:
         examined = leading[leading["feature"].isin(list(fits))]
         checks += [_simpler_check(task, associations), _trend_check(examined), *_residual_checks(tables["residuals"])]

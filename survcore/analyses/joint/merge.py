@@ -2,9 +2,10 @@
 
 import pandas as pd
 
-from survcore.analyses.scan.merge import merged_tables
+from survcore.analyses.scan.merge import p_values, summary_row
 from survcore.analyses.task import Task
-from survcore.estimators.multiplicity import adjust_p
+from survcore.cohort.flow import flow_table
+from survcore.estimators.multiplicity import Family, adjust_p
 from survcore.study.joint import Joint
 from survcore.text import STR
 
@@ -17,4 +18,14 @@ def run(task: Task[Joint]) -> dict[str, pd.DataFrame]:
     # The flow counts markers by status; each one's own reason is in its note.
     reasons = "No joint model: " + untested["status"].str.replace("_", " ")
     left_out = pd.DataFrame({"kind": "feature", "id": untested["feature"], "reason": reasons}, dtype=STR)
-    return merged_tables(task, associations, left_out, associations["feature"].nunique())
+    flow = flow_table("feature", reasons.value_counts(sort=False).to_dict(), associations["feature"].nunique())
+    summary = []
+    for (model, cause), own in associations.groupby(["model", "cause"], sort=False):
+        p, firth = p_values([own])
+        summary.append(summary_row((str(model), str(cause)), Family(p), len(p), firth))
+    return {
+        "associations": associations,
+        "summary": pd.DataFrame(summary),
+        "exclusions": pd.concat([task.cohort.exclusions, left_out], ignore_index=True),
+        "flow": pd.concat([task.cohort.flow, flow], ignore_index=True),
+    }

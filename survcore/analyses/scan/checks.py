@@ -12,19 +12,19 @@ INFLATION_SPREAD = 2.33
 LARGEST_UNFITTED_SHARE = 0.2
 
 
-def fits_check(associations: pd.DataFrame) -> Check:
-    counts = associations["status"].value_counts()
+def fits_check(counts: pd.Series, tested: int) -> Check:
+    """`counts` are of each status, and `tested` is how many fits have a p-value."""
     counts = counts[counts > 0]
     failed = counts.drop(["ok", "firth", "screened_out", "filtered"], errors="ignore").sum()
-    caution = failed > LARGEST_UNFITTED_SHARE * len(associations) or "not_converged" in counts
+    caution = failed > LARGEST_UNFITTED_SHARE * counts.sum() or "not_converged" in counts
     seen = ", ".join(f"{count:,} {str(status).replace('_', ' ')}" for status, count in counts.items())
-    message = f"Of {len(associations):,} fits: {seen}."
+    message = f"Of {counts.sum():,} fits: {seen}."
     if "firth" in counts:
         message += " A Firth estimate is penalised, because the likelihood had no finite maximum."
     advice = " See `status` in the associations table." if failed or "filtered" in counts else ""
     if caution:
         advice += " Check the features' values and filters, and that each cause has `min_events` events."
-    return Check("Fits", caution, message + advice, fail=bool(associations["p"].isna().all()))
+    return Check("Fits", caution, message + advice, fail=not tested)
 
 
 def inflation_checks(summary: pd.DataFrame, cause: str) -> list[Check]:

@@ -2,11 +2,13 @@
 
 from collections import defaultdict
 
+import numpy as np
 import pandas as pd
 
 from survcore.analyses.checks import Check, checks_table
 from survcore.analyses.design import described_predictors, design_checks
 from survcore.analyses.scan.checks import fits_check, inflation_checks, proportionality_checks
+from survcore.analyses.scan.merge import rows_of
 from survcore.analyses.scan.ranking import leading_rows
 from survcore.analyses.scan.refit import leading_refits
 from survcore.analyses.scan.residuals import COLUMNS, residual_tables
@@ -15,30 +17,36 @@ from survcore.analyses.task import Task
 from survcore.errors import InputError
 from survcore.estimators.diagnostics import qq_points, status_counts
 from survcore.estimators.grouping import predictor_groups
+from survcore.results.pieces import value_counts
 from survcore.study.analyses import Scan
 
 COUNT_COLUMNS = ["role", "variable", "group", "n", "cause", "count", "share"]
 
 
 def run(task: Task[Scan]) -> dict[str, pd.DataFrame]:
-    associations = task.table("associations")
-    leading = leading_rows(associations, task.cause)
+    summary = task.table("summary")
+    leading = leading_rows(task)
     general, about_design = design_checks(task, _coefficients(task))
     examined, failures = _examine(task, leading, described_predictors(task))
     checks = [
-        fits_check(associations),
+        fits_check(value_counts(task.pieces("associations", ["status"]), "status"), summary["tested"].sum()),
         *general,
-        *inflation_checks(task.table("summary"), task.cause),
+        *inflation_checks(summary, task.cause),
         *proportionality_checks(leading, task.cause, _covariate_trends(task, examined["ph_tests"])),
         *failures,
     ]
-    qq = {fit: qq_points(rows.to_numpy(float)) for fit, rows in associations.groupby(["model", "cause"])["neg_log10_p"]}
+    qq = {fit: qq_points(_evidence(task, fit)) for fit in sorted(task.models_and_causes)}
     return examined | {
         "leading": leading.assign(binary=_binary(task, leading["feature"])),
         "checks": checks_table(checks),
         **about_design,
         "qq": pd.concat(qq, names=["model", "cause"]).reset_index(["model", "cause"]),
     }
+
+
+def _evidence(task: Task[Scan], fit: tuple[str, str]) -> np.ndarray:
+    pieces = rows_of(task, fit, ["neg_log10_p"], "associations")
+    return np.concatenate([rows["neg_log10_p"].to_numpy(float) for rows in pieces])
 
 
 def _binary(task: Task[Scan], features: pd.Series) -> pd.Series:

@@ -2,6 +2,9 @@
 
 import pandas as pd
 
+from survcore.analyses.task import Task
+from survcore.results.pieces import joined
+
 LISTED, EXAMINED = 15, 5
 
 
@@ -13,8 +16,12 @@ def top_features(associations: pd.DataFrame, cause: str, count: int = EXAMINED) 
     return leading["feature"].drop_duplicates().tolist()[:count]
 
 
-def leading_rows(associations: pd.DataFrame, cause: str) -> pd.DataFrame:
-    """Every row of the features that the report lists, in their order."""
-    rank = {feature: place for place, feature in enumerate(top_features(associations, cause, LISTED))}
-    rows = associations[associations["feature"].isin(list(rank))]
+def leading_rows(task: Task, count: int = LISTED) -> pd.DataFrame:
+    """Every row of the leading features, in their order."""
+    candidates = (
+        rows[rows["feature"].isin(top_features(rows, task.cause, count))]
+        for rows in task.pieces("associations", ["feature", "cause", "status", "neg_log10_p"])
+    )
+    rank = {feature: place for place, feature in enumerate(top_features(joined(candidates), task.cause, count))}
+    rows = joined(rows[rows["feature"].isin(list(rank))] for rows in task.pieces("associations"))
     return rows.sort_values("feature", key=lambda names: names.map(rank), kind="stable")

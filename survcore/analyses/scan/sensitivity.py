@@ -4,6 +4,7 @@ from dataclasses import replace
 
 import pandas as pd
 
+from survcore.analyses.scan.ranking import leading_rows
 from survcore.analyses.scan.refit import FEATURE, Refit, leading_refits
 from survcore.analyses.tables import stacked
 from survcore.analyses.task import Task
@@ -14,7 +15,7 @@ from survcore.study.analyses import Scan
 
 def run(task: Task[Scan]) -> dict[str, pd.DataFrame]:
     scan, settings, tables = task.analysis, task.analysis.sensitivity, []
-    for refit in leading_refits(task, task.table("associations"), settings.top):
+    for refit in leading_refits(task, leading_rows(task, settings.top), settings.top):
         # Each variant makes its own product with the modifier.
         covariates = refit.sample.covariates.drop(columns=f"{FEATURE}*{scan.interaction}", errors="ignore")
         sample = replace(refit.sample, covariates=covariates)

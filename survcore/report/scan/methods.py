@@ -4,7 +4,6 @@ from survcore.report.formats import counted, listed, paragraph
 from survcore.report.methods import hazard_methods
 from survcore.report.scan.wording import ScanWording
 from survcore.report.section import Results
-from survcore.text import STR
 
 TESTS = {
     "likelihood_ratio": "the likelihood-ratio test",
@@ -25,14 +24,14 @@ VARIANTS = {
 
 def scan_methods(results: Results, wording: ScanWording, pers: list[str]) -> list[str]:
     scan, summary = results.analysis, results.table("summary")
-    used = results.table("associations", ("p_method",))["p_method"].value_counts()
+    used = results.counts("associations", "p_method")
     tests = [
         TESTS.get(str(name), str(name)) + (f" ({counted(n, 'fit')})" if len(used) > 1 else "")
         for name, n in used.items()
     ]
     firth = summary["firth"].sum()
-    followed = results.table("associations", ("censoring_weights",))["censoring_weights"].dropna()
-    followed = followed.astype(STR).str.split(", ").str[-1].eq("feature").sum()
+    weights = results.counts("associations", "censoring_weights")
+    followed = sum(n for by, n in weights.items() if str(by).split(", ")[-1] == "feature")
     fitting = paragraph(
         f"The scan covered {wording.count_features(summary['features'].iloc[0])}, "
         f"{wording.adjustment}, as a linear term {wording.scale(pers)}, on the samples in which it was observed.",

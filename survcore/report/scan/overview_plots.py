@@ -2,6 +2,7 @@
 
 import re
 from itertools import product
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -16,28 +17,28 @@ CHARACTER_WIDTH, LINE_HEIGHT, GAP = 0.023, 0.06, 0.025
 PALE = "#B9BFC6"
 
 
-def volcano(title: str, measure: str, rows: pd.DataFrame, pen: Pen) -> Panel:
-    """`rows` has feature, beta, neg_log10_p and q."""
+def volcano(title: str, measure: str, rows: pd.DataFrame, pen: Pen, fit: Any = None) -> Panel:
+    """`rows` has feature, beta, neg_log10_p and q. If they are only some, `fit` is their row of the summary."""
     rows = rows[np.isfinite(rows["beta"]) & np.isfinite(rows["neg_log10_p"])]
     shown = _thinned(rows, rows["beta"], GRID)
     significant = shown["q"] < 0.05
     leading = shown[significant].head(LABELLED)
     key = {"q < 0.05": Pen(pen.colour, marker="o", joined=False), "others": Pen(GREY, marker=".", joined=False)}
-    description = f"Volcano plot, {title}: each feature's evidence against its {measure}. {_tally(rows, leading)}"
+    description = f"Volcano plot, {title}: each feature's evidence against its {measure}. {_tally(rows, leading, fit)}"
     panel = Panel(f"Volcano: {title}", description, key, data=shown, source="associations")
     with panel.draw(capital(measure), "−log₁₀ p") as axes:
         _dots(axes, shown[~significant], "beta", GREY, 2.4)
         _dots(axes, shown[significant], "beta", pen.colour, 4)
         axes.axvline(0, color=GREY, linewidth=0.6)
         reach = 1.3 * np.max(rows["beta"].abs().to_numpy(), initial=1e-6)
-        axes.set(xlim=(-reach, reach), ylim=(0, _top(rows)))
+        axes.set(xlim=(-reach, reach), ylim=(0, _top(rows, fit)))
         ratio_ticks(axes.xaxis, -reach, reach)
         _label(axes, leading, shown, "beta")
         panel.name_points(axes, shown["beta"], shown["neg_log10_p"], shown["feature"], _details(shown))
     return panel
 
 
-def manhattan(title: str, rows: pd.DataFrame, pen: Pen) -> Panel:
+def manhattan(title: str, rows: pd.DataFrame, pen: Pen, fit: Any = None) -> Panel:
     """`rows` also has chromosome and position, known for all."""
     spans = rows.groupby("chromosome")["position"].agg(["min", "max"]).astype(float)
     spans = spans.loc[sorted(spans.index, key=_chromosome_order)]
@@ -49,7 +50,7 @@ def manhattan(title: str, rows: pd.DataFrame, pen: Pen) -> Panel:
     shown = _thinned(rows, rows["x"], GRID)
     significant = shown["q"] < 0.05
     leading = shown[significant].drop_duplicates("chromosome").head(LABELLED)
-    description = f"Manhattan plot, {title}: each feature's evidence along the genome. {_tally(rows, leading)}"
+    description = f"Manhattan plot, {title}: each feature's evidence along the genome. {_tally(rows, leading, fit)}"
     key = {"q < 0.05": Pen(pen.colour, marker="o", joined=False), "others": Pen(GREY, marker=".", joined=False)}
     panel = Panel(
         f"Manhattan: {title}",
@@ -64,7 +65,7 @@ def manhattan(title: str, rows: pd.DataFrame, pen: Pen) -> Panel:
             _dots(axes, shown[~significant & (shown["odd"] == odd)], "x", colour, 4)
         _dots(axes, shown[significant], "x", pen.colour, 4.5)
         end = starts.iloc[-1] + lengths.iloc[-1] + gap
-        axes.set(xlim=(0, end), ylim=(0, _top(rows)))
+        axes.set(xlim=(0, end), ylim=(0, _top(rows, fit)))
         middles = (starts + lengths / 2).to_numpy()
         named = np.unique((middles / end * MOST_CHROMOSOMES).astype(int), return_index=True)[1]
         axes.set_xticks(middles[named], [label_text(_bare(name), 4) for name in spans.index[named]], size=7)
@@ -80,9 +81,10 @@ def _dots(axes: Axes, rows: pd.DataFrame, x: str, colour: str, size: float) -> N
     axes.plot(across, heights.ravel(), color=colour, linewidth=size, solid_capstyle="round", snap=False)
 
 
-def _top(rows: pd.DataFrame) -> float:
+def _top(rows: pd.DataFrame, fit: Any) -> float:
     """At least Bonferroni's threshold, so that noise does not fill the plot and look like evidence."""
-    return 1.1 * np.max(rows["neg_log10_p"].to_numpy(), initial=np.log10(max(len(rows), 5) / 0.05))
+    tested = fit.tested if fit else len(rows)
+    return 1.1 * np.max(rows["neg_log10_p"].to_numpy(), initial=np.log10(max(tested, 5) / 0.05))
 
 
 def _bare(chromosome: str) -> str:
@@ -116,9 +118,10 @@ def _details(rows: pd.DataFrame) -> list[str]:
     ]
 
 
-def _tally(rows: pd.DataFrame, leading: pd.DataFrame) -> str:
+def _tally(rows: pd.DataFrame, leading: pd.DataFrame, fit: Any) -> str:
     led = f", led by {listed(_names(leading))}" if len(leading) else ""
-    return f"Of {counted(len(rows), 'feature')}, {count((rows['q'] < 0.05).sum())} have q < 0.05{led}."
+    tested, significant = (fit.tested, fit.significant) if fit else (len(rows), (rows["q"] < 0.05).sum())
+    return f"Of {counted(tested, 'feature')}, {count(significant)} have q < 0.05{led}."
 
 
 def _label(axes: Axes, rows: pd.DataFrame, shown: pd.DataFrame, column: str, narrowing: float = 1) -> None:

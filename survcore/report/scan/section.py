@@ -3,7 +3,6 @@
 from dataclasses import replace
 from typing import Any
 
-import numpy as np
 import pandas as pd
 
 from survcore.report.cuts import cut_note
@@ -15,11 +14,10 @@ from survcore.report.scan import overview_plots
 from survcore.report.scan.features import features_part, ratio_cell
 from survcore.report.scan.methods import scan_methods
 from survcore.report.scan.sensitivity import sensitivity_part
+from survcore.report.scan.thinning import plotted_rows
 from survcore.report.scan.wording import ScanWording
 from survcore.report.section import Block, Cell, Fold, Gallery, Part, Results, Section, Table, of_fit
-from survcore.results.tables import read_columns
 
-PLOTTED = ("model", "cause", "feature", "symbol", "chromosome", "position", "beta", "neg_log10_p", "q")
 FEWEST_FOR_VOLCANO, FEWEST_FOR_QQ = 3, 20
 
 
@@ -32,7 +30,7 @@ def describe(results: Results) -> Section:
         results.table("summary").itertuples(), key=lambda fit: (fit.model == "fine_gray", fit.cause != scan.cause)
     )
     leading = {str(feature): rows for feature, rows in results.table("leading").groupby("feature", sort=False)}
-    pers = results.table("associations", ("per",))["per"].dropna().unique().tolist()
+    pers = results.counts("associations", "per").index.tolist()
     estimates: list[Block] = [f"No feature has an estimate for {scan.cause}. The checks below give the reasons."]
     if leading:
         estimates = [_leading_table(leading, fits, wording)]
@@ -59,17 +57,14 @@ def _title(fit: Any, wording: ScanWording) -> str:
 
 
 def _plots(results: Results, fits: list[Any], wording: ScanWording) -> list[Block]:
-    present = read_columns(results.path("associations"))
-    associations = results.table("associations", tuple(name for name in PLOTTED if name in present))
     volcanoes, manhattans, unplaced = [], [], 0
     for fit in (fit for fit in fits if fit.tested >= FEWEST_FOR_VOLCANO):
-        rows, title, pen = of_fit(associations, fit), _title(fit, wording), MODEL_PENS[fit.model]
-        volcanoes.append(overview_plots.volcano(title, wording.measure(fit.model), rows, pen))
-        if "chromosome" in rows and "position" in rows and fit.cause == wording.analysis.cause:
-            rows = rows[np.isfinite(rows["neg_log10_p"])]
-            if len(placed := rows.dropna(subset=["chromosome", "position"])):
-                manhattans.append(overview_plots.manhattan(title, placed, pen))
-                unplaced = max(unplaced, len(rows) - len(placed))
+        rows, without_position = plotted_rows(results, fit)
+        title, pen = _title(fit, wording), MODEL_PENS[fit.model]
+        volcanoes.append(overview_plots.volcano(title, wording.measure(fit.model), rows, pen, fit))
+        if without_position < fit.tested and "position" in rows and fit.cause == wording.analysis.cause:
+            manhattans.append(overview_plots.manhattan(title, rows.dropna(subset=["chromosome", "position"]), pen, fit))
+            unplaced = max(unplaced, without_position)
     note = (
         "q is the false discovery rate within each model and cause. Point at a feature to see its name. "
         "Of many that overlap, one is drawn."

@@ -29,9 +29,12 @@ def sensitivity_part(results: Results, wording: ScanWording) -> Part:
     if rows.empty:
         return Part("sensitivity", "Sensitivity", ["No feature was analysed again."])
     rows = rows.assign(label=[LABELS[row.variant].format(row.detail) for row in rows.itertuples()])
-    fits = results.labelled(results.table("associations", ("feature", "cause", "q")))
-    significant = fits.loc[(fits["q"] < 0.05) & (fits["cause"] == cause), "feature"]
-    tally = _tally(rows[rows["feature"].isin(significant)])
+    significant = pd.Series(False, rows.index)
+    for fits in results.pieces("associations", ("feature", "cause", "q")):
+        significant |= rows["feature"].isin(
+            results.labelled(fits[(fits["q"] < 0.05) & (fits["cause"] == cause)]).feature
+        )
+    tally = _tally(rows[significant])
     note = (
         "A conclusion holds if p stays under 0.05 with at least half of the log ratio; a hollow point marks one that "
         "does not. That is a low bar for features picked from many, and no replication."
