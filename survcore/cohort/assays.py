@@ -77,6 +77,7 @@ class CleanAssay:
     def validate(self, rows: Positions) -> None:
         features = self.store.features
         rows = rows[self.included[rows]]
+        self.store.refuse_unusable(rows)
         used = features[features["into"].isin(rows)] if self.store.combines else features.iloc[rows]
         lowest = used["lowest"].set_axis(used["feature"])
         refuse_outside_domain(self.settings.transform, lowest, self.store.file, self.store.key)
@@ -86,7 +87,7 @@ class CleanAssay:
         verdicts = Verdicts(len(rows))
         repeats = self.store.features["into"].to_numpy()[rows] != rows
         fate = "Combined with" if self.store.combines else "Passed over for"
-        left_out = self.store.features["left_out"].iloc[rows]
+        left_out = self.store.left_out(rows, self.samples)
         for reason in left_out.dropna().unique():
             verdicts.drop((left_out == reason).to_numpy(), FILTERED, reason)
         verdicts.drop(repeats, FILTERED, f"{fate} another feature of the same name")

@@ -3,6 +3,8 @@
 import hashlib
 import json
 import re
+import tempfile
+import weakref
 from collections import Counter
 from collections.abc import Callable, Collection, Iterator
 from pathlib import Path
@@ -74,6 +76,15 @@ def survey(
     return store if variants is None else store.aligned_with(variants)
 
 
+def survey_whole(study: Study, name: str, table: SampleTable) -> Store:
+    """As `survey`, with every feature's values. They wait in a file without a name, since they may be many."""
+    file = tempfile.TemporaryFile()  # noqa: SIM115  (it lasts as long as the store)
+    counts = _write(study, name, table, file, "", lambda block: np.ones(len(block.features), bool))
+    source = pa.PythonFile(file, "r")
+    weakref.finalize(source, file.close)
+    return Store(source, counts)
+
+
 def _write(
     study: Study, name: str, table: SampleTable, sink: Any, stamp: str, is_wanted: Callable[[Block], np.ndarray] | None
 ) -> Counts | None:
@@ -139,6 +150,7 @@ def _write(
             "library_sizes": sizes,
             "batches": batches,
             "genotypes": bool(matrix.genotypes),
+            "absent_is_zero": matrix.mutation_list and assay.panels is None,
             "repeated_features": assay.repeated_features,
             "notes": [*matrix.notes, *match.notes, *_left_out_notes(matcher.file, reasons)],
         }

@@ -43,7 +43,7 @@ def find_names(wanted: Sequence[str], names: pd.Index, file: str) -> Positions:
 
 
 class Store:
-    def __init__(self, source: Path | pa.BufferReader, counts: Counts | None = None) -> None:
+    def __init__(self, source: Path | pa.NativeFile, counts: Counts | None = None) -> None:
         """`counts` are all the values, for a source that holds only some."""
         self._source = source
         self._counts = counts
@@ -62,6 +62,7 @@ class Store:
         self._sizes: list[float] | Floats | None = footer["library_sizes"]
         self.passing: dict[str, NDArray[np.bool_]] = {}  # which features pass each `include` met so far
         self.genotypes: bool = footer["genotypes"]
+        self.absent_is_zero: bool = footer["absent_is_zero"]  # as for a gene that an exome's mutation list lacks
         self.notes: list[str] = footer["notes"]
         self._rule: str = footer["repeated_features"]
         self.alignment: alleles.Alignment | None = None
@@ -207,6 +208,13 @@ class Store:
         if self.alignment:
             self.alignment.refuse_problems(wanted, self.file)
         return find_names(wanted, self.names, self.file)
+
+    def refuse_unusable(self, rows: Positions) -> None:
+        """Before an analysis takes these features. Only a derived assay has grounds to refuse."""
+
+    def left_out(self, rows: Positions, samples: Positions) -> pd.Series:
+        """Why each feature is not to be analysed in these samples, if it is not."""
+        return self.features["left_out"].iloc[rows]
 
     def read(self, rows: Positions, samples: Positions) -> Floats:
         """The values of some features (rows) for some samples (columns)."""
