@@ -3,7 +3,7 @@
 from collections.abc import Callable, Hashable, Iterator
 from dataclasses import replace
 from functools import partial
-from typing import NamedTuple
+from typing import NamedTuple, TypeVar
 
 import numpy as np
 import pandas as pd
@@ -14,10 +14,13 @@ from survcore.errors import InputError
 from survcore.estimators.design import Design
 from survcore.estimators.fit import Fit
 from survcore.estimators.grouping import MOST_DISCRETE_VALUES
+from survcore.estimators.imputation.fits import AnyFit, PooledFit
 from survcore.estimators.terms import Term, quantile_knots
 from survcore.text import STR
 
 TEST_COLUMNS = ["test", "term", "statistic", "df", "p", "method", "note"]
+
+F = TypeVar("F", Fit, PooledFit)
 
 
 class Verdict(NamedTuple):
@@ -40,7 +43,10 @@ def attempted(test: Callable[[], Verdict]) -> Verdict:
         return Verdict(np.nan, 0, np.nan, "", str(error))
 
 
-def wald_test(fit: Fit, places: NDArray[np.int64]) -> Verdict:
+def wald_test(fit: AnyFit, places: NDArray[np.int64]) -> Verdict:
+    if isinstance(fit, PooledFit):
+        pooled, p = fit.wald_test(places)
+        return Verdict(pooled, len(places), p, "pooled_wald")
     covariance = fit.covariance.to_numpy()[np.ix_(places, places)]
     if fit.sandwich or fit.status == "firth":
         covariance = covariance + np.diag(_further_variance(fit, places))
@@ -63,23 +69,23 @@ def _further_variance(fit: Fit, places: NDArray[np.int64]) -> NDArray[np.float64
     return np.where(further > 1e-6 * variance, further, 0)
 
 
-def nested_test(fit: Fit, smaller: Design, fitted: Fit | None = None) -> Verdict:
+def nested_test(fit: F, smaller: Design, fitted: F | None = None) -> Verdict:
     """Whether the fit needs more than `smaller`: the likelihood ratio where it holds, or else a sandwich test."""
     kept = set(smaller.names)
     extra = [place for place, name in enumerate(fit.design.names) if name not in kept]
-    if not fit.likelihood_holds:
+    if isinstance(fit, PooledFit) or not fit.likelihood_holds:
         return wald_test(fit, np.array(extra))
     below = (fitted or fit.with_design(smaller)).supremum if kept else fit.null_loglik
     return chi_squared(2 * (fit.supremum - below), len(extra), "likelihood_ratio")
 
 
-def continuous_terms(fit: Fit) -> list[Term]:
+def continuous_terms(fit: AnyFit) -> list[Term]:
     values = fit.sample.covariates
     numeric = (term for term in fit.design.terms if term.levels is None)
     return [term for term in numeric if term.knots or values[term.variable].nunique() > MOST_DISCRETE_VALUES]
 
 
-def bent(fit: Fit, variable: Hashable) -> Fit:
+def bent(fit: F, variable: Hashable) -> F:
     """The fit with this variable as a spline."""
     term = fit.design.term(variable)
     if term.levels is not None or not (term.knots or fit.sample.covariates[variable].nunique() > MOST_DISCRETE_VALUES):
@@ -90,30 +96,42 @@ def bent(fit: Fit, variable: Hashable) -> Fit:
     return fit.with_design(fit.design.with_term(replace(term, knots=knots)))
 
 
-def linearity_test(fit: Fit, curved: Fit, variable: Hashable) -> Verdict:
+def linearity_test(fit: F, curved: F, variable: Hashable) -> Verdict:
     term = fit.design.term(variable)
     return nested_test(curved, fit.design.with_term(replace(term, knots=())), None if term.knots else fit)
 
 
-def _trend_test(fit: Fit, term: Term) -> Verdict:
-    covariates, others = fit.sample.covariates.copy(), fit.design.without(term.variable)
-    covariates[term.variable] = term.codes(covariates[term.variable])
-    return nested_test(fit.with_design(others.with_term(Term(term.variable)), covariates), others)
+def _trend_test(fit: AnyFit, term: Term) -> Verdict:
+    def numbered(covariates: pd.DataFrame) -> pd.DataFrame:
+        covariates = covariates.copy()
+        covariates[term.variable] = term.codes(covariates[term.variable])
+        return covariates
+
+    others = fit.design.without(term.variable)
+    linear = others.with_term(Term(term.variable))
+    if isinstance(fit, PooledFit):
+        return nested_test(fit.with_design(linear, numbered), others)
+    return nested_test(fit.with_design(linear, numbered(fit.sample.covariates)), others)
 
 
-def global_tests(fit: Fit) -> pd.DataFrame:
+def global_tests(fit: AnyFit) -> pd.DataFrame:
     """Of the hypothesis that every ratio is 1."""
-    verdicts = {"likelihood_ratio": nested_test(fit, Design(()))} if fit.likelihood_holds else {}
+    verdicts = {}
+    if isinstance(fit, Fit) and fit.likelihood_holds:
+        verdicts["likelihood_ratio"] = nested_test(fit, Design(()))
     verdicts["wald"] = wald_test(fit, np.arange(len(fit.beta)))
-    verdicts["score"] = chi_squared(fit.score_statistic(), len(fit.beta), _score_method(fit))
+    if isinstance(fit, Fit):
+        verdicts["score"] = chi_squared(fit.score_statistic(), len(fit.beta), _score_method(fit))
     return pd.DataFrame([(test, "global", *verdict) for test, verdict in verdicts.items()], columns=TEST_COLUMNS)
 
 
-def _score_method(fit: Fit) -> str:
+def _score_method(fit: AnyFit) -> str:
+    if isinstance(fit, PooledFit):
+        return "pooled_score"
     return "sandwich_score" if fit.sandwich else "score"
 
 
-def _tests(fit: Fit, curve: Callable[[Hashable], Fit]) -> Iterator[tuple[str, str, Callable[[], Verdict]]]:
+def _tests(fit: F, curve: Callable[[Hashable], F]) -> Iterator[tuple[str, str, Callable[[], Verdict]]]:
     design, places = fit.design, fit.design.places
     for term in design.terms:
         name, others = str(term.variable), design.without(term.variable)
@@ -130,11 +148,15 @@ def _tests(fit: Fit, curve: Callable[[Hashable], Fit]) -> Iterator[tuple[str, st
         yield "linearity", str(term.variable), partial(lambda v: linearity_test(fit, curve(v), v), term.variable)
 
 
-def model_tests(fit: Fit, curve: Callable[[Hashable], Fit] | None = None) -> pd.DataFrame:
+def _attempts(tests: Iterator[tuple[str, str, Callable[[], Verdict]]]) -> list[tuple]:
+    return [(test, term, *attempted(run)) for test, term, run in tests]
+
+
+def model_tests(fit: F, curve: Callable[[Hashable], F] | None = None) -> pd.DataFrame:
     """Every test of a model. A variable's own tests cover its interactions too. `curve` may remember `bent` fits."""
     if not len(fit.beta):
         return pd.DataFrame(columns=TEST_COLUMNS)
-    rows = [(test, term, *attempted(run)) for test, term, run in _tests(fit, curve or partial(bent, fit))]
+    rows = _attempts(_tests(fit, curve or partial(bent, fit)))
     method = _score_method(fit)
     for term, statistic, df, p in fit.ph_test().itertuples(index=False):
         rows.append(("ph", term, statistic, df, p, method, "The events cannot show a trend." if np.isnan(p) else ""))
@@ -159,10 +181,10 @@ def described(design: Design, covariates: pd.DataFrame) -> pd.DataFrame:
     return pd.DataFrame(rows, columns=list(types)).astype(types).assign(term=design.names)
 
 
-def ratio_table(fit: Fit) -> pd.DataFrame:
+def ratio_table(fit: AnyFit) -> pd.DataFrame:
     """Each term alone (`univariable`) and adjusted for the others (`multivariable`), on the same samples and strata."""
 
-    def rows(own: Fit, name: str) -> pd.DataFrame:
+    def rows(own: AnyFit, name: str) -> pd.DataFrame:
         table = own.coefficients.join(described(own.design, own.sample.covariates).drop(columns="term"))
         return table.assign(fit=name, status=own.status, n=own.n, events=own.events)
 

@@ -6,8 +6,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from survcore.estimators.fit import Fit
 from survcore.estimators.grouping import MOST_DISCRETE_VALUES
+from survcore.estimators.imputation.fits import AnyFit
 from survcore.estimators.terms import Term
 
 SHAPE_POINTS, SHAPE_RANGE = 60, (0.01, 0.99)
@@ -16,20 +16,20 @@ SUBGROUP_COLUMNS = ["interaction", "variable", "term", "modifier", "subgroup", "
 MOST_INFLUENTIAL = 10
 
 
-def typical(fit: Fit) -> dict[Hashable, Any]:
+def typical(fit: AnyFit) -> dict[Hashable, Any]:
     """Each factor's reference, and each number's median."""
     values = fit.sample.values
     return {t.variable: t.levels[t.reference] if t.levels else values(t.variable).median() for t in fit.design.terms}
 
 
-def _ratios(fit: Fit, these: list[dict], against: list[dict]) -> pd.DataFrame:
+def _ratios(fit: AnyFit, these: list[dict], against: list[dict]) -> pd.DataFrame:
     """Between samples that are typical but for the values given."""
     usual = typical(fit)
     matrix = fit.design.matrix(pd.DataFrame([usual | row for row in (*these, *against)]))
     return fit.ratios(matrix[: len(these)] - matrix[len(these) :])
 
 
-def shape(fit: Fit, curved: Fit, variable: Hashable) -> pd.DataFrame:
+def shape(fit: AnyFit, curved: AnyFit, variable: Hashable) -> pd.DataFrame:
     """The ratio at each `value` against the median, from the spline; `linear` is the fit's own, if it is a line."""
     values = fit.sample.values(variable).to_numpy(float)
     low, high = np.quantile(values, SHAPE_RANGE)
@@ -40,7 +40,7 @@ def shape(fit: Fit, curved: Fit, variable: Hashable) -> pd.DataFrame:
     return pd.DataFrame({"variable": str(variable), "value": grid, **table, "linear": linear, "median": median})
 
 
-def subgroup_ratios(fit: Fit) -> pd.DataFrame:
+def subgroup_ratios(fit: AnyFit) -> pd.DataFrame:
     """For each interaction, each of its variables' ratios within the levels, or at the quartiles, of the other."""
     tables = []
     event = fit.sample.outcome.codes == fit.sample.outcome.code(fit.cause)
@@ -57,7 +57,7 @@ def subgroup_ratios(fit: Fit) -> pd.DataFrame:
     return pd.concat(tables or [pd.DataFrame()], ignore_index=True).reindex(columns=SUBGROUP_COLUMNS)
 
 
-def _steps(fit: Fit, term: Term) -> Iterator[tuple[str, Any, Any]]:
+def _steps(fit: AnyFit, term: Term) -> Iterator[tuple[str, Any, Any]]:
     """The name of each of a variable's ratios, and the two values that it compares."""
     if term.levels:
         for name, place in zip(term.names, term.compared, strict=True):
@@ -75,7 +75,7 @@ def quartiles(values: pd.Series) -> tuple[float, float]:
     return (low, high) if low < high else tuple(values.drop_duplicates().quantile([0.25, 0.75]))
 
 
-def _subgroups(fit: Fit, term: Term) -> Iterator[tuple[str, Any, np.ndarray | None]]:
+def _subgroups(fit: AnyFit, term: Term) -> Iterator[tuple[str, Any, np.ndarray | None]]:
     values = fit.sample.covariates[term.variable]
     if term.levels or values.nunique() <= MOST_DISCRETE_VALUES:
         for level in term.levels or np.unique(values):
@@ -85,7 +85,7 @@ def _subgroups(fit: Fit, term: Term) -> Iterator[tuple[str, Any, np.ndarray | No
         yield from ((f"{value:.4g}", value, None) for value in np.unique([*quartiles(values), values.median()]))
 
 
-def influential_samples(fit: Fit, count: int = MOST_INFLUENTIAL) -> pd.DataFrame:
+def influential_samples(fit: AnyFit, count: int = MOST_INFLUENTIAL) -> pd.DataFrame:
     """For each `term`, the samples that move it most. `dfbetas` is the coefficient's fall without one, in SEs."""
     first = np.flatnonzero(np.diff(fit.sample.subject, prepend=-1))  # of each subject's rows
     change = np.add.reduceat(fit.dfbeta(), first)

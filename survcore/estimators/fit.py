@@ -162,11 +162,11 @@ class Fit:
             deviate = np.where(contrary, 0, beta) / se
             freedom, p = None, two_sided(deviate)
             if self.sandwich:
-                freedom, thin = self._freedom(contrasts)
+                freedom, thin = self.freedom(contrasts)
                 p = np.where(thin, 2 * stdtr(freedom, -np.abs(deviate) / sandwich_bias(freedom)), p)
             return pd.DataFrame({**held_at_one(ratio_columns(beta, se, freedom), contrary), "p_wald": p})
 
-    def _freedom(self, contrasts: Floats) -> tuple[Floats, np.ndarray]:
+    def freedom(self, contrasts: Floats) -> tuple[Floats, np.ndarray]:
         """Each sandwich's degrees of freedom, and whether it rests on so few clusters or samples as to change p."""
         # A row's part in a contrast's information is its expected events times its squared distance from the mean.
         parts = self._information_by_row @ (self._inverse_information @ contrasts.T)

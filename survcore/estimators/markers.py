@@ -42,7 +42,7 @@ def scan_markers(
     screen: float | None = None,
     min_carriers: int = MIN_CARRIERS,
     missing_covariates: str = "refuse",
-    imputations: int = IMPUTATIONS,
+    imputations: int | Sequence[pd.DataFrame] = IMPUTATIONS,
     auxiliary: Any = None,
     seed: int = 1,
 ) -> pd.DataFrame:

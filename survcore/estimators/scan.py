@@ -45,7 +45,7 @@ def scan(
     screen: float | None = None,
     min_carriers: int = MIN_CARRIERS,
     missing_covariates: str = "refuse",
-    imputations: int = IMPUTATIONS,
+    imputations: int | Sequence[pd.DataFrame] = IMPUTATIONS,
     auxiliary: Any = None,
     seed: int = 1,
 ) -> pd.DataFrame:
@@ -57,7 +57,8 @@ def scan(
     `splines` names columns of `adjust` to fit as curves, as in `cox`.
     `time_varying` holds further covariates by visit, beside the columns `sample` and `time`. Each column of
     `onsets` has the time after which a 0/1 covariate is 1. Either kind may be the `interaction`.
-    With `missing_covariates="multiple"`, gaps in `adjust` are imputed, and the results pooled.
+    With `missing_covariates="multiple"`, gaps in `adjust` are imputed, and the results pooled. `imputations` is
+    their number, or else the completed tables themselves.
     """
     if not 0 <= max_missing <= 1:
         raise InputError(f"max_missing is {max_missing}. Give a share from 0 to 1.")

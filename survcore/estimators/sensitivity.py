@@ -1,6 +1,6 @@
 """One feature's ratio under other reasonable analyses, and whether its conclusion survives each."""
 
-from collections.abc import Callable, Hashable, Iterator, Mapping
+from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
 from math import ceil
@@ -18,8 +18,10 @@ from survcore.estimators.design import varying
 from survcore.estimators.effects import quartiles
 from survcore.estimators.fit import Fit
 from survcore.estimators.grouping import MOST_DISCRETE_VALUES
+from survcore.estimators.imputation.tables import Stack
 from survcore.estimators.sample import Sample
 from survcore.estimators.scanner import FeatureBlock, Options, Scanner
+from survcore.estimators.terms import USUAL_KNOTS
 from survcore.estimators.wald import Floats, two_sided
 
 COLUMNS = [
@@ -50,17 +52,7 @@ class Sensitivity:
                 rows.append({"variant": variant, "detail": detail, "note": "", **run()})
             except InputError as error:
                 rows.append({"variant": variant, "detail": detail, "note": str(error)})
-        table = pd.DataFrame(rows, columns=COLUMNS)
-        kept = table["beta"] / (table["beta"].iloc[0] or np.nan)
-        verdicts = {
-            "not_fitted": table["p"].isna(),
-            "no_association": (table["p"] >= SIGNIFICANT) & ~(table["p"].iloc[0] < SIGNIFICANT),
-            "lost": table["p"] >= SIGNIFICANT,
-            "appears": np.full(len(table), not table["p"].iloc[0] < SIGNIFICANT),
-            "reversed": (kept < 0) & (table["variant"] != "spline"),
-            "weakened": kept < KEPT_SHARE,
-        }
-        return table.assign(verdict=np.select(list(verdicts.values()), list(verdicts), "holds"))
+        return _judged(pd.DataFrame(rows, columns=COLUMNS))
 
     def _variants(
         self, adjustments: Mapping[str, pd.DataFrame], early: float | None, influential: float
@@ -149,6 +141,33 @@ class Sensitivity:
         change = np.bincount(subject, fit.dfbeta()[:, fit.design.places[self._target][0]])
         strongest = np.argsort(-np.abs(change), kind="stable")[:count]
         return self._refitted(self.sample.take(np.flatnonzero(~np.isin(subject, strongest))))
+
+
+def _judged(table: pd.DataFrame) -> pd.DataFrame:
+    kept = table["beta"] / (table["beta"].iloc[0] or np.nan)
+    verdicts = {
+        "not_fitted": table["p"].isna(),
+        "no_association": (table["p"] >= SIGNIFICANT) & ~(table["p"].iloc[0] < SIGNIFICANT),
+        "lost": table["p"] >= SIGNIFICANT,
+        "appears": np.full(len(table), not table["p"].iloc[0] < SIGNIFICANT),
+        "reversed": (kept < 0) & (table["variant"] != "spline"),
+        "weakened": kept < KEPT_SHARE,
+    }
+    return table.assign(verdict=np.select(list(verdicts.values()), list(verdicts), "holds"))
+
+
+def pooled_variants(tables: Sequence[pd.DataFrame]) -> pd.DataFrame:
+    """Of each imputation's `Sensitivity.table`. The first row is the scan's own, which is pooled already."""
+    if len(tables) == 1:
+        return tables[0]
+    stack = Stack([table[1:] for table in tables], ["variant", "detail"])
+    stack.ratios()
+    stack.worst_status()
+    stack.signed_test("p")
+    curved = stack.table["variant"] == "spline"
+    stack.table["p"] = stack.table["p"].mask(curved, stack.unsigned_test("p", USUAL_KNOTS - 1))
+    stack.table["p_linearity"] = stack.unsigned_test("p_linearity", USUAL_KNOTS - 2)
+    return _judged(pd.concat([tables[0][:1], stack.table], ignore_index=True))
 
 
 def _first_at_risk(sample: Sample) -> Floats:

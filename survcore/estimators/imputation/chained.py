@@ -15,7 +15,6 @@ from survcore.estimators.wald import Floats
 
 SWEEPS = 5
 FEWEST_OBSERVED = 10
-FEWEST_IMPUTATIONS, MOST_IMPUTATIONS = 5, 200
 
 
 @dataclass(frozen=True)
@@ -47,8 +46,6 @@ def impute_chained(frame: pd.DataFrame, known: Floats, count: int, seed: int) ->
     A number is drawn by predictive mean matching. Any variable of two values, or of levels, is drawn by a sequence of
     logistic regressions. The draws follow the rows' labels, so their order changes nothing.
     """
-    if not FEWEST_IMPUTATIONS <= count <= MOST_IMPUTATIONS:
-        raise InputError(f"imputations is {count}. Choose from {FEWEST_IMPUTATIONS} to {MOST_IMPUTATIONS}.")
     order = np.argsort(frame.index.astype(str), kind="stable")
     chain = Chain(frame.iloc[order], known[order])
     randoms = np.random.default_rng(seed).spawn(count)

@@ -1,12 +1,13 @@
 """A sample's covariates, imputed with everything that the analysis knows."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
+from survcore.errors import InputError
 from survcore.estimators.imputation.chained import Chain, Imputations, impute_chained
 from survcore.estimators.imputation.outcome import outcome_predictors
 from survcore.estimators.outcome import Outcome
@@ -14,7 +15,7 @@ from survcore.estimators.sample import Sample, aligned, choose
 from survcore.estimators.scanner import one_blas_thread
 from survcore.estimators.wald import Floats
 
-IMPUTATIONS = 20
+IMPUTATIONS, FEWEST_IMPUTATIONS, MOST_IMPUTATIONS = 20, 5, 200
 
 
 @dataclass(frozen=True)
@@ -26,36 +27,37 @@ class Imputed:
     known: Floats
     seed: int
 
-    @classmethod
-    def of(
-        cls,
-        sample: Sample,
-        imputations: Imputations,
-        auxiliary: Sequence[str],
-        seed: int,
-        derive: Callable[[pd.DataFrame], pd.DataFrame] | None = None,
-    ) -> "Imputed":
-        """`derive` makes the covariates from a completed table, if they are not simply its columns."""
-        names = sample.covariates.columns
-        covariates = [(derive(frame) if derive else frame)[names] for frame in imputations]
-        # An auxiliary variable's own gaps hold its mean.
-        others = np.nan_to_num(Chain(imputations.frame[list(auxiliary)], np.zeros((len(sample.outcome), 0))).matrix)
-        return cls(sample, covariates, np.column_stack([outcome_predictors(sample), others]), seed)
 
-
-def impute_variables(sample: Sample, variables: pd.DataFrame, count: int, seed: int) -> Imputations:
+def impute_variables(
+    sample: Sample, variables: pd.DataFrame, count: int, seed: int, modifiers: pd.DataFrame | None = None
+) -> Imputations:
     """`variables` has a row for each of the sample's: its covariates or their parts, and any auxiliary variables."""
     with one_blas_thread():
-        return impute_chained(variables, outcome_predictors(sample), count, seed)
+        return impute_chained(variables, outcome_predictors(sample, modifiers), count, seed)
 
 
 def imputed_covariates(
-    outcome: Outcome, sample: Sample, missing_covariates: str, imputations: int, auxiliary: Any, seed: int
+    outcome: Outcome,
+    sample: Sample,
+    missing_covariates: str,
+    imputations: int | Sequence[pd.DataFrame],
+    auxiliary: Any,
+    seed: int,
 ) -> Imputed | None:
-    """For the library's keywords; None if nothing is to be imputed."""
+    """For the library's keywords; None if nothing is to be imputed. `imputations` may be the completed tables."""
     choose("missing_covariates", missing_covariates, ("refuse", "multiple"))
     if missing_covariates == "refuse" or not sample.covariates.isna().to_numpy().any():
         return None
+    count = len(imputations) if isinstance(imputations, Sequence) else imputations
+    if not FEWEST_IMPUTATIONS <= count <= MOST_IMPUTATIONS:
+        raise InputError(f"imputations is {count}. Choose from {FEWEST_IMPUTATIONS} to {MOST_IMPUTATIONS}.")
     others = aligned(outcome, auxiliary, "auxiliary").iloc[sample.subject].rename(columns="auxiliary {}".format)
-    variables = pd.concat([sample.covariates, others], axis=1)
-    return Imputed.of(sample, impute_variables(sample, variables, imputations, seed), list(others), seed)
+    if isinstance(imputations, Sequence):
+        tables = [aligned(outcome, table, "imputations").iloc[sample.subject] for table in imputations]
+    else:
+        tables = list(impute_variables(sample, pd.concat([sample.covariates, others], axis=1), count, seed))
+    # An auxiliary variable's own gaps hold its mean.
+    known = np.nan_to_num(Chain(others, np.zeros((len(others), 0))).matrix)
+    with one_blas_thread():
+        known = np.column_stack([outcome_predictors(sample), known])
+    return Imputed(sample, [table[sample.covariates.columns] for table in tables], known, seed)

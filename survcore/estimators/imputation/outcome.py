@@ -3,6 +3,7 @@
 from collections.abc import Hashable
 
 import numpy as np
+import pandas as pd
 
 from survcore.engine.single import SingleFit
 from survcore.estimators.design import Design, varying
@@ -13,11 +14,12 @@ MOST_STRATA = 50  # finer strata are matched sets, whose indicators would be fit
 _EVENTS_PER_COEFFICIENT = 5
 
 
-def outcome_predictors(sample: Sample) -> Floats:
+def outcome_predictors(sample: Sample, modifiers: pd.DataFrame | None = None) -> Floats:
     """Each cause's indicator and cumulative hazard, then the entry, the weight and the strata.
 
     Given the outcome, a covariate's mean moves with the event less its expected count. So the hazard is each sample's
     own, from the covariates that are complete. That leaves far less confounding than one hazard for everyone.
+    Where a covariate's effect depends on `modifiers`, so does that move.
     """
     outcome, size = sample.outcome, len(sample.outcome)
     strata = np.zeros(size, np.int64) if sample.strata is None else np.unique(sample.strata, return_inverse=True)[1]
@@ -31,11 +33,23 @@ def outcome_predictors(sample: Sample) -> Floats:
             enough = event.sum() >= _EVENTS_PER_COEFFICIENT * covariates.shape[1]
             hazard = _hazard(sample, cause, covariates if enough else covariates[:, :0])
             columns += [event, hazard, np.sqrt(hazard), event * hazard]
+            if modifiers is not None:
+                columns.append(_centred(modifiers) * (event - hazard)[:, None])
     if outcome.entry is not None:
         columns.append(outcome.entry)
     if sample.weights is not None:
         columns.append(np.log(sample.weights))
     return np.column_stack([*columns, strata[:, None] == np.arange(1, 0 if fine else strata.max() + 1)])
+
+
+def _centred(variables: pd.DataFrame) -> Floats:
+    """Numbers and indicators of levels. A gap holds the mean."""
+    columns = [np.zeros((len(variables), 0))]
+    for _, values in variables.items():
+        own = pd.get_dummies(values.to_frame(), drop_first=True).astype(float)
+        own.loc[values.isna()] = np.nan
+        columns.append((own - own.mean()).fillna(0).to_numpy())
+    return np.hstack(columns)
 
 
 def _hazard(sample: Sample, cause: Hashable, covariates: Floats) -> Floats:
