@@ -23,7 +23,7 @@ from survcore.cohort.cautions import (
 from survcore.cohort.code_counts import code_counts
 from survcore.cohort.cohort import Cohort
 from survcore.cohort.components import principal_components
-from survcore.cohort.covariate_notes import coding_notes
+from survcore.cohort.covariate_notes import coding_notes, source_notes
 from survcore.cohort.derivation import derivation_table
 from survcore.cohort.design import finish_columns
 from survcore.cohort.endpoints import UNDATED, UNFILTERED
@@ -262,6 +262,7 @@ class Builder:
             notes.append(f"{ungrouped} sample(s) have no {self.analysis.group_by}, so they are in no group's curve.")
         variables = pd.concat([cohort.covariates, cohort.strata, cohort.groups], axis=1)
         notes += coding_notes(variables.loc[:, [self.inputs.study.split(name)[0] is None for name in variables]])
+        notes += source_notes(self.inputs.table, list(variables), kept)
         for name, assay in assays.items():
             notes += assay_notes(assay, np.unique(np.concatenate(self.inputs.used[name])))
             if count := count_lookalikes(assay.store.strays, self.inputs.table.people.difference(assay.store.samples)):

@@ -12,6 +12,7 @@ import pandas as pd
 
 from survcore.cohort.record_owners import Owners
 from survcore.errors import InputError
+from survcore.readers import limits
 from survcore.readers.column import Column
 from survcore.readers.dates import look_like_dates
 from survcore.readers.joined import CACHED_ROWS, RecordTable
@@ -21,6 +22,11 @@ from survcore.study.wording import examples
 UNDATED = np.inf  # so that any date is earlier
 _AFTER_ANY_ENDING = "\U0010ffff"
 _READ_CODE = r"[A-Z][0-9A-Z]{1,3}[a-z][0-9A-Za-z.]{0,3}"
+# As in E11|I63 or ["E11", "I63"]. A code's description may hold commas and spaces too, so each part must be code-like.
+_CODE = r"(?:[A-Za-z]{1,2}\d|\d\d)[0-9A-Za-z.*†+-]+"
+_BETWEEN_CODES = r"""[\s|;,"'\[\]{}]"""
+_LIST_OF_CODES = rf"{_BETWEEN_CODES}*{_CODE}(?:{_BETWEEN_CODES}+{_CODE})*{_BETWEEN_CODES}*"
+_MOST_CODES_IN_A_CELL = 500
 
 
 class CodeIndex:
@@ -32,7 +38,10 @@ class CodeIndex:
         self._source = source
         self._table = table
         self._owners = owners
-        spellings = [self._normalised(table.column(name)) for name in source.code]
+        # A column whose cells list several codes stands for as many columns.
+        columns = [(name, codes) for name in source.code for codes in _each_listed(table.column(name))]
+        self._code_columns = [name for name, _ in columns]
+        spellings = [self._normalised(codes) for _, codes in columns]
         known = pd.Index(pd.concat(spellings).dropna().unique()).sort_values()
         self._codes: list[str] = known.tolist()
         self._lengths = known.str.len().to_numpy()
@@ -79,7 +88,7 @@ class CodeIndex:
         return entries.compress(is_first)
 
     def _packed(self, usable: np.ndarray) -> Iterator[np.ndarray]:
-        codes = [self._table.column(name).codes for name in self._source.code]
+        codes = [self._table.column(name).codes for name in self._code_columns]
         dates = [self._table.column(name).codes for name in self._source.date]
         undated = len(self._times) - 1
         for start in range(0, len(usable), CACHED_ROWS):
@@ -94,9 +103,8 @@ class CodeIndex:
                     # A code that is not wanted and a missing sample are -1, which makes the entry negative.
                     yield entries.compress((entries >= 0) & usable[rows])
 
-    def _normalised(self, column: Column) -> pd.Series:
-        """Each distinct cell without its points and spaces."""
-        codes = column.each_value().text()
+    def _normalised(self, codes: pd.Series) -> pd.Series:
+        """Without their points and spaces."""
         if codes.dropna().str.fullmatch(r"\d+\.0").all():  # whole numbers, in a column that had gaps
             codes = codes.str.removesuffix(".0")
         read_codes = codes[(codes.str.len() == 5) & codes.str.fullmatch(_READ_CODE)]
@@ -117,6 +125,21 @@ class CodeIndex:
         if starred or self._source.match != "exact":
             return ranks
         return ranks[np.isin(self._lengths[ranks], [len(low), len(high)])]
+
+
+def _each_listed(column: Column) -> Iterator[pd.Series]:
+    """The first code of each distinct cell, then the second of those that list several, and so on."""
+    cells = column.each_value().text()
+    is_list = cells.str.contains(_BETWEEN_CODES) & cells.str.fullmatch(_LIST_OF_CODES)
+    if not is_list.any():
+        yield cells
+        return
+    listed = cells[is_list].str.findall(_CODE).explode().astype(cells.dtype)
+    places = listed.groupby(level=0).cumcount()
+    limits.enforce(column.name, "codes in a cell", places.max() + 1, _MOST_CODES_IN_A_CELL, "Give each code a row.")
+    for place, codes in listed.groupby(places.to_numpy()):
+        own = codes.reindex(cells.index)
+        yield own.where(is_list, cells) if place == 0 else own
 
 
 def _times(column: Column, dated: bool) -> np.ndarray:

@@ -2,10 +2,13 @@
 
 import re
 from collections.abc import Iterator
+from contextlib import suppress
 
 import pandas as pd
 
 from survcore.cohort.missing_codes import code_note, codes_among
+from survcore.cohort.samples import Mask, SampleTable
+from survcore.errors import InputError
 from survcore.estimators.levels import means_unknown
 from survcore.study.wording import examples
 
@@ -21,6 +24,15 @@ def coding_notes(variables: pd.DataFrame) -> Iterator[str]:
         is_factor = isinstance(values.dtype, pd.CategoricalDtype)
         notes = _factor_notes(str(name), values) if is_factor else _number_notes(str(name), values)
         yield from (f"{name}: {note}" for note in notes)
+
+
+def source_notes(table: SampleTable, variables: list[str], rows: Mask) -> Iterator[str]:
+    """Deriving a variable hides the codes of its columns: nodes of 99 would pass for nodes > 3."""
+    for name in table.settings.variables_behind(variables):
+        if name not in variables and table.has_recorded(name) and table.is_numeric(name):
+            with suppress(InputError):  # it is read as dates or as text
+                if codes := codes_among(table.numbers(name)[rows]):
+                    yield f"{name}: {code_note(codes, 'samples')}"
 
 
 def _number_notes(name: str, values: pd.Series) -> Iterator[str]:

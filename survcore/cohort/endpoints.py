@@ -11,7 +11,7 @@ from survcore.cohort.code_counts import causes_without_records, record_notes
 from survcore.cohort.first_event import first_event
 from survcore.cohort.impossible import refuse_impossible_times, refuse_placeholders
 from survcore.cohort.losses import refuse_lost_outcome
-from survcore.cohort.records import FirstRecords, Found, RecordColumn
+from survcore.cohort.records import FirstRecords, Found, RecordColumn, on_plain_days
 from survcore.cohort.samples import Mask, SampleTable
 from survcore.cohort.selection import passing
 from survcore.cohort.status import CENSORED, Code, decode
@@ -54,8 +54,9 @@ def read_follow_up(table: SampleTable, endpoint: Endpoint, rows: Mask, found: Fo
     rows = rows & included.to_numpy(bool, na_value=False)
     table.derived.refuse_faults(endpoint.own_columns, rows)
     recorded = {}
+    firsts = on_plain_days(table, endpoint, found)
     for cause, search in endpoint.searches.items():
-        first = RecordColumn(endpoint.time_of(cause), search, found[search], len(table))
+        first = RecordColumn(endpoint.time_of(cause), search, firsts[search], len(table))
         table = table.with_columns(first)
         recorded[cause] = first.has_match
 
@@ -81,6 +82,7 @@ def read_follow_up(table: SampleTable, endpoint: Endpoint, rows: Mask, found: Fo
             followed = first_filled({name: times[name] for name in endpoint.time if name in times}, len(table))
             time, status, notes, cautions = first_event(table, endpoint, clock, followed, end, rows, recorded)
         else:
+            _refuse_unsorted_visits(table, endpoint, rows)
             status = decode(table, endpoint.status, _meanings(endpoint), rows)
             declared_unknown = (status == _DECLARED_UNKNOWN).to_numpy()
             status = status.mask(declared_unknown)
@@ -123,6 +125,14 @@ def read_follow_up(table: SampleTable, endpoint: Endpoint, rows: Mask, found: Fo
     cautions += causes_without_records(endpoint, found)
     frame = pd.DataFrame({"time": time, "status": status} | ({} if entry is None else {"entry": entry}), table.ids)
     return FollowUp(frame, lacking, not_at_risk, clock, notes, cautions, included.to_numpy(bool, na_value=False))
+
+
+def _refuse_unsorted_visits(table: SampleTable, endpoint: Endpoint, rows: Mask) -> None:
+    """`last` goes by the file's order, so it could pair one visit's time with another's status."""
+    for time in endpoint.time:
+        for column in (*endpoint.status, time):
+            problem = f"is the `last` in the file, but not that of the sample's latest {time}"
+            table.refuse(rows & table.last_is_not_latest(column, time), column, problem, f"Sort the rows by {time}.")
 
 
 def _meanings(endpoint: Endpoint) -> dict[Code, str | None]:

@@ -115,7 +115,7 @@ class Matcher:
 
     def _translated(self, names: Sequence[str]) -> tuple[Sequence[str | None], int]:
         """The IDs, and how many of them were found by undoing R's changes."""
-        found = list(extract(self.assay.id_pattern, names) if self.assay.id_pattern else names)
+        found = self._extracted(names)
         changed = [at for at, name in enumerate(found) if name in self._r_names and name not in self._spelled]
         written = set(found) if changed else set()
         restored = 0
@@ -148,14 +148,23 @@ class Matcher:
 
     def is_sample(self, name: str) -> bool:
         """Whether the name, as it is spelled, gives an ID of the samples."""
-        found = self._extracted(name)
+        (found,) = self._extracted([name])
         return (found if self.mapping is None else self.mapping.get(found)) in self.known
 
     def is_changed_by_r(self, name: str) -> bool:
-        return self._extracted(name) in self._r_names
+        return self._extracted([name])[0] in self._r_names
 
-    def _extracted(self, name: str) -> str | None:
-        return extract(self.assay.id_pattern, [name])[0] if self.assay.id_pattern else name
+    def _extracted(self, names: Sequence[str]) -> list[str | None]:
+        """A pattern that is written for TCGA-A1-0001-01 also takes the ID from R's TCGA.A1.0001.01."""
+        if not (pattern := self.assay.id_pattern):
+            return list(names)
+        found = extract(pattern, names)
+        dotted = [at for at, name in enumerate(names) if found[at] is None and "." in name and r_name(name) == name]
+        dashed = [re.sub(r"^X(?=\d)", "", names[at]).replace(".", "-") for at in dotted]
+        for at, meant in zip(dotted, extract(pattern, dashed) if dashed else (), strict=True):
+            if meant and meant in self._spelled:
+                found[at] = r_name(meant)
+        return found
 
     def refuse_few(self, names: Sequence[str]) -> None:
         refuse_few_matches(

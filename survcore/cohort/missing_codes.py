@@ -12,6 +12,7 @@ _NEGATIVE = [
 ]
 _HIGH = [
     *(7, 8, 9, 77, 88, 90, *range(95, 100)),
+    *(99.9, 99.99, 888.8, 999.9, 999.99, 9999.9),
     *(777, 888, *range(988, 1000), 7777, 8888, *range(9995, 10000), 77777, 88888, 99998, 99999, 999999),
 ]
 _HIGHEST = [code for code in _HIGH if code not in (7, 8, 90)]  # those three are codes only beside a higher one

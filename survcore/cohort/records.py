@@ -1,7 +1,8 @@
 """Each sample's first record of many lists of codes, from one reading of each source."""
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from contextlib import suppress
+from dataclasses import dataclass, replace
 
 import numpy as np
 import pandas as pd
@@ -9,10 +10,13 @@ import pandas as pd
 from survcore.cohort.code_index import UNDATED, CodeIndex
 from survcore.cohort.record_owners import Owners
 from survcore.cohort.samples import Mask, SampleTable
-from survcore.errors import Problems
+from survcore.errors import InputError, Problems
 from survcore.readers.frame import FrameTable
 from survcore.readers.joined import RecordTable
+from survcore.study.endpoints import Endpoint
 from survcore.study.records import CodeSearch, Records
+
+_MICROSECONDS_A_DAY = 86_400e6
 
 
 @dataclass(frozen=True)
@@ -75,6 +79,33 @@ def _earlier(first: FirstRecords, second: FirstRecords) -> FirstRecords:
     time = np.concatenate([first.time, second.time])[order]
     earliest = np.minimum.reduceat(time, starts) if len(time) else time
     return FirstRecords(sample[order[starts]], earliest, first.people + second.people, first.notes + second.notes)
+
+
+def on_plain_days(table: SampleTable, endpoint: Endpoint, found: Found) -> Found:
+    """The endpoint's first records. One on the day of a plain date, such as the death's, loses its time of day.
+
+    It then ties with that date, instead of coming after it.
+    """
+    firsts = {search: found[search] for search in endpoint.searches.values()}
+    timed = [search for search, first in firsts.items() if search.dated and (_days(first.time) != first.time).any()]
+    if not timed:
+        return firsts
+    others = [pd.Series(first.time, first.sample).reindex(range(len(table))).to_numpy() for first in firsts.values()]
+    for column in filter(None, (endpoint.origin_date, endpoint.entry, *endpoint.time_columns)):
+        with suppress(InputError):  # it is a record's, or holds durations, or its fault is reported later
+            others.append(table.dates(column).to_numpy("datetime64[us]").astype(np.int64))
+    if endpoint.end_date:
+        others.append(np.full(len(table), np.datetime64(endpoint.end_date, "us").astype(np.int64)))
+    for search in timed:
+        first = firsts[search]
+        days = _days(first.time)
+        meets = np.any([dates[first.sample] == days for dates in others], axis=0)
+        firsts[search] = replace(first, time=np.where(meets, days, first.time))
+    return firsts
+
+
+def _days(microseconds: np.ndarray) -> np.ndarray:
+    return np.floor(microseconds / _MICROSECONDS_A_DAY) * _MICROSECONDS_A_DAY
 
 
 class RecordColumn(FrameTable):

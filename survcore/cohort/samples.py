@@ -163,6 +163,15 @@ class SampleTable:
         cell = part.table.place(own_row, name) if own_row >= 0 else part.table.name
         return f"{cell} (sample {self.ids[row]!r})"
 
+    def last_is_not_latest(self, column: str, time: str) -> Mask:
+        """The samples for which the summary `last` would change, if their rows were sorted by this time."""
+        part, name = self._find(column)
+        own_time = part.own_name(time)
+        if not (isinstance(part.table, Merged) and own_time and part.table.summary(name) == "last"):
+            return np.zeros(len(self), bool)
+        differs = part.table.differs_when_sorted(name, own_time)
+        return differs if part.rows is None else np.append(differs, False)[part.rows]
+
     def refuse(self, wrong: Mask, column: str, problem: str, remedy: str) -> None:
         """Name the first wrong cell of a column, if there is one."""
         if wrong.any():

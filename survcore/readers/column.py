@@ -25,7 +25,8 @@ from survcore.text import STR
 DECORATED = re.compile(r"[<>≤≥~$€£(]?\s*[-+−]?\d[\d.,]*(?:\+?\s+[^\d\s]\S*|[%)€+-]|[^\W\d_]{1,6})?")
 # Without a space, only a known unit is one: 1a and 17p are levels.
 _WITH_UNIT = re.compile(
-    r"([-+−]?\d(?:[\d.,]*\d)?)(?:\s+([^\W\d_][^\s,;]*|%)|(%|y|yrs?|years?|mos?|months?|wks?|weeks?|d|days?|[mk]?g|[cm]m|ml))",
+    r"((?:[<>≤≥]=?\s*)?[-+−]?\d(?:[\d.,]*\d)?)"
+    r"(?:\s+([^\W\d_][^\s,;]*|%)|(%|y|yrs?|years?|mos?|months?|wks?|weeks?|d|days?|[mk]?g|[cm]m|ml))",
     re.IGNORECASE,
 )
 _MOST_LEVELS = 10  # more distinct decorated numbers than this are measurements, not levels such as 2a
@@ -104,6 +105,10 @@ class Column:
             cell = self._cells[first].as_py()
             others = int(self._counts[read.unread].sum()) - 1
             recode = f" To give it a value, use `recode` under `columns.{self.name}`."
+            if len(self.distinct) <= _MOST_LEVELS:
+                recode += " If the values are groups, declare the column in `samples.factors`."
+            if read.unit and (with_unit := _WITH_UNIT.fullmatch(cell)):
+                cell = with_unit[1]
             raise not_a_number(self._place_of_value(first), cell, others, "" if is_number(cell) else recode)
         if read.unit:
             self.note(f"{self.name!r} is read without its unit.")

@@ -35,6 +35,8 @@ _PARTIAL = (
     re.compile(rf"{_YEAR}(?:[-/ ]{_MONTH}(?:[-/ ]{_NOT_KNOWN})?)?"),  # 2008, 2008-06, 2008-06-UN
     re.compile(rf"(?:{_NOT_KNOWN}[-/. ]?)?{_MONTH}[-/., ]*(?<!\d){_YEAR}"),  # 06/2008, Jun 2008, UN-JUN-2008
     re.compile(rf"{_MONTH}[-/. ]{_NOT_KNOWN}[-/. ]{_YEAR}"),  # 06/UN/2008
+    re.compile(rf"{_YEAR}-(?P<m>\d\d)--"),  # CDISC writes a dash for what is not known: 2008-06--
+    re.compile(rf"{_YEAR}-(?P<m>)--(?:-|\d\d)"),  # and 2008---15
 )
 
 

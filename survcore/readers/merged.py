@@ -35,7 +35,19 @@ class Merged(Selection):
             self.note("rows with one ID are merged.")
 
     def is_count(self, column: str) -> bool:
-        return self._summaries.get(self.find(column)) == "count"
+        return self.summary(column) == "count"
+
+    def summary(self, column: str) -> str | None:
+        return self._summaries.get(self.find(column))
+
+    def differs_when_sorted(self, column: str, time: str) -> np.ndarray:
+        """The groups whose last value in the file is not the last in time. Only rows that have both count."""
+        values = _comparable(self.whole.column(column), "last")
+        times = _comparable(self.whole.column(time), "max")
+        rows = pd.DataFrame({"group": self._groups, "value": values, "time": times}).dropna()
+        in_file = rows.groupby("group")["value"].last()
+        in_time = rows.sort_values("time", kind="stable").groupby("group")["value"].last()
+        return np.isin(np.arange(len(self)), in_file.index[in_file != in_time])
 
     def _column(self, name: str) -> Column:
         column = self.whole.column(name)

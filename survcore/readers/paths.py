@@ -35,14 +35,15 @@ def sample_names(files: Sequence[Path], is_sample: Callable[[str], bool]) -> lis
     """One way of naming all the files: the one that matches most samples, and then tells most files apart."""
     stems = [(path.with_suffix("") if path.suffix.lower() in UNPACKERS else path).stem for path in files]
     top = Path(os.path.commonpath([path.parent for path in files]))
+    folders = [[(path.parts[-depth:] or ("",))[0] for path in files] for depth in (2, 3)]
     spellings = (
         [path.name for path in files],
         stems,
         [_TOOL_ENDING.sub("", stem) for stem in stems],
         [path.name.partition(".")[0] for path in files],
-        *([(path.parts[-depth:] or ("",))[0] for path in files] for depth in (2, 3)),
-        _without_shared_words(stems),
-        [re.split(r"[._]", stem)[0] for stem in stems],
+        *folders,
+        *map(_without_shared_words, (stems, *folders)),
+        *([re.split(r"[._]", name)[0] for name in names] for names in (stems, *folders)),
         [path.relative_to(top).as_posix() for path in files],
     )
     return max(spellings, key=lambda names: (sum(map(is_sample, set(names) - {""})), len(set(names))))

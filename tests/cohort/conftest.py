@@ -22,6 +22,7 @@ class Workbench:
         self.endpoint = {"time": "time", "status": "status", "censored": 0, "causes": {"relapse": 1, "death": 2}}
         self.assays = {"rna": {"path": "rna.csv"}}
         self.markers = {}
+        self.records = {}
         self.analysis = {"kind": "scan", "endpoint": "e", "cause": "relapse", "assay": "rna"}
         self.clinical()
         self.assay(x=[1.5, 2, 3, 4, 5, 9])
@@ -41,6 +42,7 @@ class Workbench:
 
     def study(self, **analysis):
         sections = {"samples": self.samples, "assays": self.assays, "markers": self.markers}
+        sections["records"] = self.records
         named = {"endpoints": {"e": self.endpoint}, "analyses": {"main": self.analysis | analysis}}
         return parse_study(sections | named, self.folder)
 

@@ -1,4 +1,4 @@
-"""GEO series matrices: the values as an assay, and the samples' characteristics as a table."""
+"""GEO's files: a series matrix as an assay or a table of its samples, and a platform as a table of its probes."""
 
 import re
 from collections.abc import Iterator
@@ -16,9 +16,10 @@ from survcore.readers.keys import TABLE_KEYS
 from survcore.readers.layouts.wide import features_in_rows
 from survcore.readers.matrix import IsSample, Matrix
 from survcore.readers.records import ListGrid
-from survcore.study.sources import MatrixSource
+from survcore.study.sources import MatrixSource, Source
 
-_BEGIN, _END = "!series_matrix_table_begin", "!series_matrix_table_end"
+_BEGIN = "!series_matrix_table_begin"
+_PLATFORM_STARTS = ("^PLATFORM", "^Annotation", "^DATABASE")
 _ASIDE = re.compile(r"\([^()]*\)|\[[^\[\]]*\]")
 _KEY = r"\s*[^\W\d_][^:=;,|]{0,80}"
 SampleLine = tuple[int, str, list[str]]  # its number, its field, and a cell for each sample
@@ -30,13 +31,14 @@ class Geo(Format):
 
     @classmethod
     def recognises(cls, path: Path) -> bool:
-        with suppress(InputError):  # the text format says what is wrong
-            first = next(read_pieces(path, 1, encoding="latin-1"), None)  # any byte reads
-            return first is not None and _starts(first.text.removeprefix("ï»¿"), "!Series_")
-        return False
+        return _starts(_first_line(path), ("!Series_", *_PLATFORM_STARTS))
 
     def matrix(self, source: MatrixSource, is_sample: IsSample) -> Matrix:
-        grid = _Values(source)
+        if _starts(_first_line(self.path), _PLATFORM_STARTS):
+            raise InputError(
+                f"{self.path.name} describes a platform. Name it in `annotations`, beside a series matrix."
+            )
+        grid = _Marked(source, "series_matrix")
         if fold(grid.header[0]) != "id ref":
             raise InputError(
                 f"{self.path.name}: the values do not stand under a header with ID_REF. Download it again."
@@ -44,6 +46,8 @@ class Geo(Format):
         return features_in_rows(grid, 0, [], list(range(1, len(grid.header))))
 
     def grid(self) -> Grid:
+        if _starts(_first_line(self.path), _PLATFORM_STARTS):
+            return _Marked(self.source, "platform")
         lines = self._sample_lines()
         accessions = next((cells for _, field, cells in lines if field == "geo_accession"), [])
         samples = range(len(list(filter(None, accessions))))
@@ -77,7 +81,14 @@ def _bare(cell: str) -> str:
     return cell[1:-1] if len(cell) > 1 and cell[0] == cell[-1] == '"' else cell
 
 
-def _starts(line: str, word: str) -> bool:
+def _first_line(path: Path) -> str:
+    with suppress(InputError):  # the text format says what is wrong
+        first = next(read_pieces(path, 1, encoding="latin-1"), None)  # any byte reads
+        return first.text.removeprefix("ï»¿") if first else ""
+    return ""
+
+
+def _starts(line: str, word: str | tuple[str, ...]) -> bool:
     return line.lstrip(' "').startswith(word)
 
 
@@ -118,31 +129,32 @@ def _characteristics(cell: str) -> list[tuple[str, str]]:
     return pairs
 
 
-class _Values(TextGrid):
+class _Marked(TextGrid):
     """The table between the two marker lines."""
 
-    def __init__(self, source: MatrixSource) -> None:
+    def __init__(self, source: Source, kind: str) -> None:
+        self._end = f"!{kind}_table_end"
         lines = read_lines(source.path, source.encoding)
-        self._begin = next((number for number, line in lines if _starts(line, _BEGIN)), 0)
+        self._begin = next((number for number, line in lines if _starts(line, f"!{kind}_table_begin")), 0)
         top = [line for _, line in islice(lines, 2)]
-        if any(_starts(line, _END) for line in top):
+        if any(_starts(line, self._end) for line in top):
             raise InputError(
                 f"{source.path.name} holds no values. GEO keeps those of sequencing in supplementary files."
             )
         if not top:
-            raise _cut_short(source.path)
+            raise _cut_short(source.path, self._end)
         super().__init__(source, "\t")
 
     def _pieces(self, size: int, first_line: int) -> Iterator[Piece]:
         for piece in super()._pieces(size, max(first_line, self._begin + 1)):
-            if (end := piece.text.find(_END)) < 0:
+            if (end := piece.text.find(self._end)) < 0:
                 yield piece
                 continue
             if text := piece.text[: piece.text.rfind("\n", 0, end) + 1]:
                 yield Piece(piece.first_line, text.count("\n"), text)
             return
-        raise _cut_short(self.source.path)
+        raise _cut_short(self.source.path, self._end)
 
 
-def _cut_short(path: Path) -> InputError:
-    return InputError(f"{path.name} ends before its {_END} line. Download it again.")
+def _cut_short(path: Path, end: str) -> InputError:
+    return InputError(f"{path.name} ends before its {end} line. Download it again.")

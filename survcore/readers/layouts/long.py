@@ -17,6 +17,8 @@ from survcore.readers.keys import refuse_keys
 from survcore.readers.layouts.wide import batch_position
 from survcore.readers.matrix import Block, IsSample, Matrix, block
 from survcore.readers.spill import Spill
+from survcore.study.expression import columns_of
+from survcore.study.parser import parse
 from survcore.study.sources import MatrixSource
 
 KEYS = ("sample_column", "feature_column", "value_column")
@@ -49,6 +51,11 @@ def read_plain(grid: Grid, source: MatrixSource, is_sample: IsSample) -> Matrix 
     if len(grid.header) > _MOST_PLAIN_COLUMNS or source.orientation or source.ignore_columns:
         return None
     columns = [column for column, name in enumerate(grid.header) if name]
+    if len(columns) > 3 and source.where:
+        # A column in which `where` leaves one value, such as the visit, has done its work.
+        tested = [column for name in columns_of(parse(source.where)) for column in grid.matches(name)]
+        settled = [column for column, cells in zip(tested, grid.head(tested), strict=True) if len(set(cells)) == 1]
+        columns = [column for column in columns if column not in settled]
     if len(columns) != 3 or any(is_sample(grid.header[column]) for column in columns):
         return None
     wordy = dict(zip(columns, grid.wordy(columns), strict=True))

@@ -24,6 +24,8 @@ from survcore.text import STR
 _SAMPLE = "Tumor_Sample_Barcode"
 _GENE = "Hugo_Symbol"
 _CLASS = "Variant_Classification"
+# What VEP, Xena, ANNOVAR and papers' tables call that column.
+_OTHER_CLASS_COLUMNS = ("One_Consequence", "Consequence", "effect", "ExonicFunc.refGene", "Mutation_Type")
 _KEYS = ("sample_column", "feature_column", "profiled", "panels")
 _CODING = (
     *("Missense_Mutation", "Nonsense_Mutation", "Nonstop_Mutation", "Splice_Site", "Translation_Start_Site"),
@@ -35,6 +37,10 @@ _SILENT = (
     *("synonymous_variant", "stop_retained_variant", "intron_variant", "intergenic_variant", "splice_region_variant"),
     *("3_prime_UTR_variant", "5_prime_UTR_variant", "upstream_gene_variant", "downstream_gene_variant"),
     *("non_coding_transcript_exon_variant", "synonymous", "synonymous SNV", "intronic", "intergenic", "UTR3", "UTR5"),
+    *("FIVE_PRIME_UTR", "THREE_PRIME_UTR", "FIVE_PRIME_FLANK", "THREE_PRIME_FLANK"),  # Funcotator's
+    *("upstream", "downstream", "ncRNA_exonic", "ncRNA_intronic", "ncRNA_splicing", "intergenic_region"),
+    *("non_coding_transcript_variant", "NMD_transcript_variant", "regulatory_region_variant", "start_retained_variant"),
+    *("mature_miRNA_variant", "TF_binding_site_variant", "splice_polypyrimidine_tract_variant"),
 )
 # Rows that record a look at a site, and no mutation.
 _NO_MUTATION = {"Mutation_Status": ("wildtype", "uncalled", "loh"), "Validation_Status": ("invalid", "redacted")}
@@ -51,7 +57,8 @@ def read(grid: Grid, source: MatrixSource, is_sample: IsSample) -> Matrix | None
         return None
     refuse_keys(source, "a list of mutations", _KEYS)
     columns = [grid.find(source.sample_column or _SAMPLE), grid.find(source.feature_column or _GENE)]
-    optional = [name for name in (_CLASS, *_NO_MUTATION) if grid.matches(name)]
+    class_column = next(filter(grid.matches, (_CLASS, *_OTHER_CLASS_COLUMNS)), _CLASS)
+    optional = [name for name in (class_column, *_NO_MUTATION, "FILTER") if grid.matches(name)]
     numbers, (barcodes, genes, *rest) = grid.text([*columns, *map(grid.find, optional)])
     cells = dict(zip(optional, rest, strict=True))
     if (unnamed := spelled_as(barcodes, [""])).any():
@@ -61,7 +68,13 @@ def read(grid: Grid, source: MatrixSource, is_sample: IsSample) -> Matrix | None
     in_gene = ~spelled_as(genes, (*MISSING, "unknown"))
     if not in_gene.all():
         grid.notes.append(f"{grid.name}: {np.count_nonzero(~in_gene):,} row(s) name no gene, and are not counted.")
-    counted = in_gene & _of_chosen_class(grid, source, cells.get(_CLASS)) & _called(grid, cells)
+    counted = in_gene & _of_chosen_class(grid, source, cells.get(class_column)) & _called(grid, cells)
+    if "FILTER" in cells and (flagged := counted & ~spelled_as(cells["FILTER"], (*MISSING, "pass"))).any():
+        # Curated lists keep such rows on purpose, as TCGA's does those marked wga.
+        grid.notes.append(
+            f"{grid.name}: {flagged.sum():,} counted row(s) did not pass the caller's FILTER. "
+            "To leave them out, test that column in `where`."
+        )
     sample_codes, samples = pd.factorize(pd.Series(barcodes, dtype=STR))
     gene_codes, names = pd.factorize(_one_spelling(pd.Series(genes, dtype=STR).where(in_gene)), sort=True)
     order = np.flatnonzero(counted)[np.argsort(gene_codes[counted])]
@@ -105,7 +118,7 @@ def _of_chosen_class(grid: Grid, source: MatrixSource, classes: pa.Array | None)
         counts = np.array(["all" in chosen or key in chosen for key in keys])
     else:
         silent = set(map(_class_key, _SILENT))
-        counts = np.array([not set(re.split("[,&]", key)) <= silent for key in keys])
+        counts = np.array([not set(re.split(" ?[,;&] ?", key)) <= silent for key in keys])
     tally = Counter(dict(zip(spellings, np.bincount(codes).tolist(), strict=True)))
 
     def listed(names: pd.Index) -> str:
