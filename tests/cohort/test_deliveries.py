@@ -92,14 +92,14 @@ def test_folders_that_share_an_ending_name_their_samples(bench):
         (bench.folder / f"{sample}_quant").mkdir()
         bench.write(f"{sample}_quant/quant.sf", Name=["x", "y"], TPM=[1.5, 2.5], NumReads=[count, 7])
     bench.assays["rna"] = {"path": "*/quant.sf", "value_column": "NumReads"}
-    assert bench.block().values.iloc[0].tolist() == [0, 1, 2, 3, 4, 5]
+    assert bench.block().values.iloc[:, 0].tolist() == [0, 1, 2, 3, 4, 5]
 
 
 def test_a_pattern_with_dashes_meets_names_that_r_changed(bench):
     bench.clinical(id=[f"7-{sample}" for sample in IDS])
     bench.assay(ids=["X7.a.11A", *(f"X7.{sample}.01A" for sample in IDS)], x=[99, 1, 2, 3, 4, 5, 6])
     bench.assays["rna"]["id_pattern"] = r"^(\d-.)-01"
-    assert bench.block().values.iloc[0].tolist() == [1, 2, 3, 4, 5, 6]
+    assert bench.block().values.iloc[:, 0].tolist() == [1, 2, 3, 4, 5, 6]
     assert "6 sample name(s) were matched in the form that R's make.names gives" in bench.check()
 
 
@@ -107,7 +107,7 @@ def test_the_column_that_where_settles_leaves_a_long_table_plain(bench):
     rows = [(s, f, visit, visit * at) for at, s in enumerate(IDS) for f in "xy" for visit in (1, 2)]
     bench.write("rna.csv", **dict(zip(["id", "protein", "visit", "level"], zip(*rows, strict=True), strict=True)))
     bench.assays["rna"]["where"] = "visit == 2"
-    assert bench.block().values.iloc[0].tolist() == [0, 2, 4, 6, 8, 10]
+    assert bench.block().values.iloc[:, 0].tolist() == [0, 2, 4, 6, 8, 10]
 
 
 @pytest.mark.parametrize("column", ["Variant_Classification", "Consequence", "effect"])
@@ -116,7 +116,7 @@ def test_silent_variants_do_not_count_in_other_tools_words(bench, column):
     filters = ["PASS"] * 4 + ["wga"]
     bench.write("rna.csv", Hugo_Symbol=["TP53"] * 5, Tumor_Sample_Barcode=IDS[:5], FILTER=filters, **{column: classes})
     bench.assays["rna"] |= {"profiled": "all", "min_carriers": 1}
-    assert bench.block().values.iloc[0].tolist() == [1, 0, 0, 0, 1, 0]
+    assert bench.block().values.iloc[:, 0].tolist() == [1, 0, 0, 0, 1, 0]
     assert "1 counted row(s) did not pass the caller's FILTER" in bench.check()
 
 
