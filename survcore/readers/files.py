@@ -14,11 +14,18 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
+import pyarrow as pa
 
 from survcore.errors import InputError
 from survcore.readers import limits
 
-UNPACKERS: dict[str, Callable[..., Any]] = {".gz": gzip.open, ".bgz": gzip.open, ".bz2": bz2.open, ".xz": lzma.open}
+UNPACKERS: dict[str, Callable[..., Any]] = {
+    ".gz": gzip.open,
+    ".bgz": gzip.open,
+    ".bz2": bz2.open,
+    ".xz": lzma.open,
+    ".zst": lambda packed: io.BufferedReader(pa.CompressedInputStream(packed, "zstd")),
+}
 _ENCODING = "Set `encoding`, such as windows-1252 or utf-16, or save it as UTF-8. If it is an archive, unpack it."
 
 Line = tuple[int, str]  # with its number

@@ -1,13 +1,16 @@
 """A matrix of samples and features, streamed in blocks of features."""
 
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 import pandas as pd
 
 from survcore.readers.annotations import standard_annotations
+
+if TYPE_CHECKING:
+    from survcore.readers.genotypes.file import GenotypeFile
 
 IsSample = Callable[[str], bool]
 
@@ -17,6 +20,7 @@ class Block(NamedTuple):
     values: np.ndarray  # float64, samples × features, NaN where missing
     annotations: pd.DataFrame  # a row for each feature, and the same columns in every block
     left_out: list[str | None] | None = None  # for each feature, why the file says that it is not to be analysed
+    places: np.ndarray | None = None  # of variants that are only listed: where their values lie
 
     def take(self, kept: np.ndarray) -> "Block":
         return Block(
@@ -38,6 +42,8 @@ class Matrix:
     batches: list[str] = field(default_factory=list)  # for each sample, if the file has the column `batch`
     mutation_list: bool = False  # then `samples` holds only those with a variant
     sequenced: list[str] = field(default_factory=list)  # whom a mutation list says were sequenced
+    # If it is all these files' variants in turn: each, with the positions of its samples among `samples`.
+    files: Sequence[tuple["GenotypeFile", np.ndarray]] = ()
 
 
 def block(

@@ -96,7 +96,7 @@ def _combined(source: MatrixSource, parts: list[Part], is_sample: IsSample) -> M
 
     def blocks() -> Iterator[Block]:
         yield from stacks[0].blocks() if len(stacks) == 1 else joined()
-        notes.extend(_notes(label, parts))
+        notes.extend(notes_of_parts(label, [(path, matrix.notes) for path, matrix in parts]))
 
     if first.mutation_list and len(groups) < len(parts):
         shared = next(group for group in groups if len(group) > 1)
@@ -110,6 +110,7 @@ def _combined(source: MatrixSource, parts: list[Part], is_sample: IsSample) -> M
         samples=samples,
         blocks=blocks,
         notes=notes,
+        files=stacks[0].files if len(stacks) == 1 else (),
         sequenced=[name for names in sequenced for name in names] if all(sequenced) else [],
         batches=[batch for each in batches for batch in each] if any(stack.batches for stack in stacks) else [],
     )
@@ -159,12 +160,15 @@ def _stacked(parts: list[Part]) -> Matrix:
         for place, batch in zip(own, matrix.batches, strict=False):
             batches[place][batch] = None
     labels = [" + ".join(filter(None, found)) for found in batches]
-    return Matrix(samples.tolist(), blocks, batches=labels if any(labels) else [])
+    files = [(file, own) for (_, matrix), own in zip(parts, places, strict=True) for file, _ in matrix.files]
+    return Matrix(
+        samples.tolist(), blocks, batches=labels if any(labels) else [], files=files if len(files) == len(parts) else ()
+    )
 
 
-def _notes(label: str, parts: list[Part]) -> list[str]:
+def notes_of_parts(label: str, parts: Sequence[tuple[Path, list[str]]]) -> list[str]:
     """Without the files' names, which may be people's."""
-    notes = [note.replace(path.name, f"One of {label}") for path, matrix in parts for note in matrix.notes]
+    notes = [note.replace(path.name, f"One of {label}") for path, own in parts for note in own]
     distinct = list(dict.fromkeys(notes))
     more = [f"{label}: {len(distinct) - _MOST_NOTES:,} more such notes are not shown."] * (len(distinct) > _MOST_NOTES)
     return [*distinct[:_MOST_NOTES], *more]

@@ -206,7 +206,7 @@ def test_a_damaged_file_is_refused(matrix, save, content, name, message):
     [
         ("a.xlsx", "python_calamine", "excel"),
         ("a.vcf", "cyvcf2", "vcf"),
-        ("a.bed", "bed_reader", "plink"),
+        ("a.bed", "pgenlib", "plink"),
         ("a.h5ad", "h5py", "anndata"),
     ],
 )

@@ -4,7 +4,7 @@ from pathlib import Path
 
 from survcore.errors import InputError
 from survcore.readers.files import require_file
-from survcore.readers.formats import anndata, excel, gct, geo, parquet, plink, statistical, text, vcf
+from survcore.readers.formats import anndata, bgen, excel, gct, geo, parquet, plink, statistical, text, vcf
 from survcore.readers.formats.base import Format
 from survcore.readers.keys import OPTIONAL_KEYS, refuse_keys
 from survcore.study.sources import Source
@@ -20,6 +20,8 @@ FORMATS: tuple[type[Format], ...] = (
     anndata.AnnData,
     vcf.Vcf,
     plink.Plink,
+    plink.Plink2,
+    bgen.Bgen,
     gct.Gct,
     geo.Geo,
     text.Text,

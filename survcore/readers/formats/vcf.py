@@ -1,150 +1,165 @@
 """VCF, through cyvcf2: the dosage of each alternative allele or, without dosages, its count in the calls."""
 
-import re
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import closing, contextmanager
-from itertools import islice
+from functools import cached_property, partial
+from tempfile import NamedTemporaryFile
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from survcore.errors import InputError
 from survcore.readers import limits
-from survcore.readers.cells import PLAIN
-from survcore.readers.files import import_extra, read_lines, reading
-from survcore.readers.formats.base import Format
-from survcore.readers.matrix import Block, IsSample, Matrix, block
-from survcore.study.sources import MatrixSource
+from survcore.readers.files import UNPACKERS, import_extra, read_lines, reading
+from survcore.readers.genotypes.file import GenotypeFile, Places, Read, Variant
+from survcore.readers.genotypes.lines import is_bgzf, line_finder, lines_with_offsets, refuse_cut_bgzf
+from survcore.readers.genotypes.sites import PLACEHOLDER_NOTE, Site
 
-_ANNOTATIONS = ("chromosome", "position", "effect_allele", "other_allele", "imputation_quality")
-# An overlapping deletion, which has a line of its own, and the ways to write "any other allele".
-_PLACEHOLDERS = {"*", "<*>", "<NON_REF>", "<X>", "<*:DEL>"}
-_PASSED = {"PASS", "GENOTYPED", "GENOTYPED_ONLY", "TYPED", "IMPUTED", "."}  # Minimac marks typed variants in FILTER
 _NOT_CALLED, _NO_COPY = -1, -2  # in cyvcf2's array of calls
 _AUTOSOMES = {str(number) for number in range(1, 23)}
 _NOTES = {
-    "placeholders": "ALT allele(s) such as * and <NON_REF> are no variants, and so no features",
+    "placeholders": PLACEHOLDER_NOTE,
     "unknown ploidy": "variant(s) off the autosomes lack GT to show who is haploid, so their DS is not doubled",
 }
-_Allele = tuple[str, np.ndarray, tuple, str | None]  # its name, copies, annotations, and why it is left out
-_BGZF_START, _BGZF_END = b"BC\x02\x00", bytes.fromhex("1b0003000000000000000000")
+_SITE_COLUMNS = 9  # with FORMAT
+_ONLY_ERRORS = 1  # htslib would warn of an undeclared contig again for each block
 
 
-class Vcf(Format):
+class Vcf(GenotypeFile):
     name = "vcf"
     suffixes = (".vcf",)
     keys = ("measure",)
 
-    def matrix(self, source: MatrixSource, is_sample: IsSample) -> Matrix:
-        measure = (source.measure or "").upper()
-        if measure not in ("", "DS", "GT"):
-            raise InputError(f"`measure` of {self.path.name} is {source.measure!r}. Use DS (dosages) or GT (calls).")
-        self._cyvcf2 = import_extra("cyvcf2", "vcf", self.path)
-        self._header(read_lines(self.path))
-        self._check_end()
-        with self._open() as file:
-            samples = list(file.samples)
-        notes: list[str] = []
+    @cached_property
+    def samples(self) -> list[str]:
+        refuse_cut_bgzf(self.path)
+        with self._parser([]) as file:
+            return list(file.samples)
 
-        def blocks() -> Iterator[Block]:
-            lines = self._variant_lines()
-            tally: Counter[str] = Counter()
-            with self._open() as file:
-                variants = self._variants(file, lines)
-                alleles = (allele for variant in variants for allele in self._alleles(variant, measure, tally))
-                while found := list(islice(alleles, min(limits.per_block(len(samples)), 50_000))):
-                    names, values, annotations, failures = zip(*found, strict=True)
-                    columns = dict(zip(_ANNOTATIONS, zip(*annotations, strict=True), strict=True))
-                    yield block(list(names), np.array(values).T, columns, list(failures))
-            counts = " and ".join(f"{field} for {tally[field]:,}" for field in ("DS", "GT") if tally[field]) or "no"
-            notes.append(f"{self.path.name}: values are copies of the ALT allele, from {counts} variant(s).")
-            notes.extend(f"{self.path.name}: {tally[key]:,} {what}." for key, what in _NOTES.items() if tally[key])
+    @property
+    def can_seek(self) -> bool:
+        return self.path.suffix.lower() not in UNPACKERS or is_bgzf(self.path)
 
-        return Matrix(samples, blocks, genotypes=True, notes=notes)
-
-    @contextmanager
-    def _open(self) -> Iterator[Any]:
-        # cyvcf2 raises bare Exceptions. An absolute path keeps htslib from taking the name for a URL.
-        with reading(self.path, "VCF", Exception), closing(self._cyvcf2.VCF(str(self.path.absolute()))) as file:
-            yield file
-
-    def _variants(self, file: Any, lines: range) -> Iterator[Any]:
-        for number in lines:
-            with reading(self.path, f"VCF at line {number}", Exception):
-                variant = next(file)
-            yield variant
-
-    def _variant_lines(self) -> range:
-        """Vet the text: htslib has no limits, reads an empty dosage as 0, and crashes cyvcf2 on an empty line."""
-        lines = read_lines(self.path)
-        header, tabs = self._header(lines)
-        last = header
-        for number, line in lines:
-            if not line.strip():
-                continue
-            place, calls = f"{self.path.name}, line {last + 1}", line.split("\t", 9)[-1].replace(":", "\t")
-            if number > last + 1:
-                raise InputError(f"{place} is empty. Delete it.")
-            if line.count("\t") != tabs or "\t\t" in f"\t{calls}\t":
-                raise InputError(f"{place} lacks or adds fields. Was the file cut short, or edited?")
-            last = number
-        return range(header + 1, last + 1)
-
-    def _header(self, lines: Iterator[tuple[int, str]]) -> tuple[int, int]:
-        """The line that names the samples, and how many tabs it has."""
-        for number, line in lines:
+    @cached_property
+    def _header(self) -> list[str]:
+        lines = []
+        for _, line in read_lines(self.path):
+            if line and not line.startswith("#"):
+                break
+            lines.append(line)
             if line.startswith("#CHROM"):
-                return number, line.count("\t")
+                return lines
         raise InputError(f"{self.path.name} cannot be read as VCF: it has no #CHROM line. Is it another format?")
 
-    def _check_end(self) -> None:
-        with self.path.open("rb") as packed:
-            if packed.read(16)[12:] == _BGZF_START:
-                packed.seek(-len(_BGZF_END), 2)
-                if packed.read() != _BGZF_END:
-                    raise InputError(f"{self.path.name} lacks bgzip's end marker, so it was cut short. Copy it again.")
+    @cached_property
+    def _measure(self) -> str:
+        measure = getattr(self.source, "measure", None) or ""
+        if measure.upper() not in ("", "DS", "GT"):
+            raise InputError(f"`measure` of {self.path.name} is {measure!r}. Use DS (dosages) or GT (calls).")
+        return measure.upper()
 
-    def _alleles(self, variant: Any, measure: str, tally: Counter[str]) -> Iterator[_Allele]:
-        site, alternatives = f"{variant.CHROM}:{variant.POS}:{variant.REF}", variant.ALT or ["."]
-        tally["placeholders"] += sum(allele in _PLACEHOLDERS for allele in alternatives)
-        if set(alternatives) <= _PLACEHOLDERS:
-            return
-        field = measure or ("DS" if "DS" in variant.FORMAT else "GT")
-        if field not in variant.FORMAT:
-            raise InputError(f"{self.path.name}: variant {site} has no {field} field. Set `measure` to one it has.")
-        tally[field] += 1
-        failed = [name for name in variant.FILTERS if name.upper() not in _PASSED]
-        reason = f"Failed the VCF's FILTER ({';'.join(failed)})" if failed else None
-        if field == "GT":
-            values = _counts(variant, _calls(variant), len(alternatives))
-        else:
-            values = _dosages(variant)
-            if values.shape[1] != len(alternatives) and not np.isnan(values).all():
-                raise InputError(f"{self.path.name}: variant {site} lacks a DS for each ALT allele. Set `measure: GT`.")
-            values = np.broadcast_to(values[:, : len(alternatives)], (len(values), len(alternatives)))
-            if "GT" in variant.FORMAT:
-                values = _with_calls(variant, values)
-            else:
-                tally["unknown ploidy"] += _may_be_haploid(variant)
-        qualities = _imputation_qualities(variant, len(alternatives))
-        for allele, copies, quality in zip(alternatives, values.T, qualities, strict=True):
-            name = variant.ID if variant.ID and len(alternatives) == 1 else f"{variant.ID or site}:{allele}"
-            if allele not in _PLACEHOLDERS:
-                yield name, copies, (variant.CHROM, str(variant.POS), allele, variant.REF, quality), reason
+    def _field(self, present: list[str]) -> str:
+        return self._measure or ("DS" if "DS" in present else "GT")
 
+    def variants(self) -> Iterator[Variant]:
+        tally: Counter[str] = Counter()
+        for number, offset, fields in self._records():
+            chromosome, position, identifier, reference, alternatives, _, filters, info, keys = fields
+            site = Site(chromosome, position, identifier, reference, alternatives.split(","), filters, info)
+            tally["placeholders"] += site.placeholders
+            if site.placeholders == len(site.alternatives):
+                continue
+            present = keys.split(":")
+            field = self._field(present)
+            if field not in present:
+                raise InputError(
+                    f"{self.path.name}: variant {site.label} has no {field} field. Set `measure` to one it has."
+                )
+            tally[field] += 1
+            tally["unknown ploidy"] += "GT" not in present and _may_be_haploid(chromosome)
+            yield from site.variants(number, offset)
+        counts = " and ".join(f"{field} for {tally[field]:,}" for field in ("DS", "GT") if tally[field]) or "no"
+        self.notes.append(f"{self.path.name}: values are copies of the ALT allele, from {counts} variant(s).")
+        self.notes.extend(f"{self.path.name}: {tally[key]:,} {what}." for key, what in _NOTES.items() if tally[key])
 
-def _imputation_qualities(variant: Any, alternatives: int) -> list[str]:
-    """One for each ALT allele. The file gives one for the site, for each ALT, or for REF and each ALT."""
-    for key in ("R2", "DR2", "INFO"):
-        scores = variant.INFO.get(key)
-        if scores is None or isinstance(scores, bool):
-            continue
-        if not isinstance(scores, tuple):
-            scores = str(scores).split(",")  # text, if the header does not declare the key
-        texts = [f"{float(score):g}" if re.fullmatch(PLAIN, str(score)) else "" for score in scores]
-        return texts[-alternatives:] if len(texts) >= alternatives else texts[:1] * alternatives
-    return [""] * alternatives
+    def _records(self) -> Iterator[tuple[int, int, list[str]]]:
+        """Each variant's line number and offset, and the fields before its calls."""
+        last = len(self._header)
+        for number, offset, line in lines_with_offsets(self.path):
+            if number <= len(self._header):
+                continue
+            if not line.strip():
+                limits.enforce(self.path.name, "empty rows", number - last, limits.EMPTY_ROWS, "Delete them.")
+                continue
+            if number > last + 1:
+                raise InputError(f"{self.path.name}, line {last + 1} is empty. Delete it.")
+            fields = line.split(b"\t", _SITE_COLUMNS)[:-1]
+            if len(fields) < _SITE_COLUMNS:
+                raise self._damaged(number)
+            try:
+                yield number, offset, [field.decode() for field in fields]
+            except UnicodeDecodeError:
+                raise InputError(f"{self.path.name}, line {number} is not UTF-8 text. Save it as UTF-8.") from None
+            last = number
+
+    def _damaged(self, number: int) -> InputError:
+        return InputError(f"{self.path.name}, line {number} lacks or adds fields. Was the file cut short, or edited?")
+
+    @contextmanager
+    def opened(self, columns: NDArray[np.intp]) -> Iterator[Read]:
+        with line_finder(self.path) as find:
+            yield partial(self._read, find, columns)
+
+    def _read(self, find: Callable[[int, int], bytes], columns: NDArray[np.intp], places: Places) -> NDArray:
+        wanted: dict[tuple[int, int], list[tuple[int, int]]] = {}
+        for row, (number, allele, offset) in enumerate(places.tolist()):
+            wanted.setdefault((number, offset), []).append((row, allele))
+        tabs = self._header[-1].count("\t")
+        lines = [self._vetted(number, find(number, offset), tabs) for number, offset in wanted]
+        values = np.empty((len(places), len(columns)))
+        with self._parser(lines) as file:
+            for (number, _), rows in wanted.items():
+                with reading(self.path, f"VCF at line {number}", Exception):
+                    copies = self._copies(next(file))
+                for row, allele in rows:
+                    values[row] = copies[:, allele - 1].take(columns)
+        return values
+
+    def _vetted(self, number: int, line: bytes, tabs: int) -> bytes:
+        """htslib reads an empty dosage as 0, and ends a line at a NUL."""
+        codes = np.frombuffer(line.split(b"\t", _SITE_COLUMNS)[-1], np.uint8)
+        breaks = np.concatenate([[True], (codes == ord("\t")) | (codes == ord(":")), [True]])
+        if line.count(b"\t") != tabs or (breaks[1:] & breaks[:-1]).any() or b"\0" in line:
+            raise self._damaged(number)
+        return line
+
+    @contextmanager
+    def _parser(self, lines: list[bytes]) -> Iterator[Any]:
+        """cyvcf2 cannot seek without an index, so it gets the header and the wanted lines as a file of their own."""
+        cyvcf2 = import_extra("cyvcf2", "vcf", self.path)
+        cyvcf2.cyvcf2.set_htslib_log_level(_ONLY_ERRORS)
+        with NamedTemporaryFile(suffix=".vcf") as excerpt:
+            excerpt.writelines(line + b"\n" for line in (*map(str.encode, self._header), *lines))
+            excerpt.flush()
+            # cyvcf2 raises bare Exceptions.
+            with reading(self.path, "VCF", Exception), closing(cyvcf2.VCF(excerpt.name)) as file:
+                yield file
+
+    def _copies(self, variant: Any) -> np.ndarray:
+        """Samples × ALT alleles."""
+        alternatives = max(len(variant.ALT), 1)
+        if self._field(variant.FORMAT) == "GT":
+            return _counts(variant, _calls(variant), alternatives)
+        values = _dosages(variant)
+        if values.shape[1] != alternatives and not np.isnan(values).all():
+            site = f"{variant.CHROM}:{variant.POS}:{variant.REF}"
+            raise InputError(f"{self.path.name}: variant {site} lacks a DS for each ALT allele. Set `measure: GT`.")
+        if np.isinf(values).any():
+            raise ValueError("a dosage is infinite")
+        values = np.broadcast_to(values[:, :alternatives], (len(values), alternatives))
+        return _with_calls(variant, values) if "GT" in variant.FORMAT else values
 
 
 def _dosages(variant: Any) -> np.ndarray:
@@ -158,13 +173,13 @@ def _dosages(variant: Any) -> np.ndarray:
 
 def _with_calls(variant: Any, dosages: np.ndarray) -> np.ndarray:
     """The dosages on a scale of two copies. PLINK 2 writes none where the call is certain."""
-    if not (_may_be_haploid(variant) or np.isnan(dosages).any()):
+    if not (_may_be_haploid(variant.CHROM) or np.isnan(dosages).any()):
         return dosages
     calls = _calls(variant)
     if (haploid := _haploid(calls)).any():
         called = calls[0] >= 0
         # A lone `.` can also stand for a missing pair of alleles.
-        haploid &= called | (_may_be_haploid(variant) & (dosages <= 1).all(axis=1))
+        haploid &= called | (_may_be_haploid(variant.CHROM) & (dosages <= 1).all(axis=1))
         if not (dosages[haploid] > 1).any():  # or else the file has doubled them itself
             dosages = np.where(haploid[:, None], 2 * dosages, dosages)
     if (absent := np.isnan(dosages)).any():
@@ -181,8 +196,8 @@ def _haploid(calls: np.ndarray) -> np.ndarray:
     return (calls[1:] == _NO_COPY).all(axis=0)
 
 
-def _may_be_haploid(variant: Any) -> bool:
-    return variant.CHROM.lower().removeprefix("chr") not in _AUTOSOMES
+def _may_be_haploid(chromosome: str) -> bool:
+    return chromosome.lower().removeprefix("chr") not in _AUTOSOMES
 
 
 def _counts(variant: Any, calls: np.ndarray, alternatives: int) -> np.ndarray:

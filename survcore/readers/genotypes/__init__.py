@@ -1,0 +1,1 @@
+"""Files of genotypes, whose variants can be listed without their values, and read in any order."""

@@ -1,0 +1,53 @@
+"""The columns that describe a variant in a VCF, and so in PLINK 2's .pvar."""
+
+import re
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from survcore.readers.cells import PLAIN
+from survcore.readers.genotypes.file import Variant, allele_name
+
+# An overlapping deletion, which has a line of its own, and the ways to write "any other allele".
+PLACEHOLDERS = {"*", "<*>", "<NON_REF>", "<X>", "<*:DEL>"}
+PLACEHOLDER_NOTE = "ALT allele(s) such as * and <NON_REF> are no variants, and so no features"
+_PASSED = {"PASS", "GENOTYPED", "GENOTYPED_ONLY", "TYPED", "IMPUTED", "."}  # Minimac marks typed variants in FILTER
+_QUALITIES = [re.compile(rf"(?:^|;){key}=(?!\.(?:;|$))([^;]*)") for key in ("R2", "DR2", "INFO")]
+_NUMBER = re.compile(PLAIN)
+
+
+class Site(NamedTuple):
+    chromosome: str
+    position: str
+    identifier: str
+    reference: str
+    alternatives: list[str]
+    filters: str
+    info: str
+
+    @property
+    def label(self) -> str:
+        return f"{self.chromosome}:{self.position}:{self.reference}"
+
+    @property
+    def placeholders(self) -> int:
+        return sum(allele in PLACEHOLDERS for allele in self.alternatives)
+
+    def variants(self, record: int, offset: int = 0) -> Iterator[Variant]:
+        """One for each ALT allele."""
+        failed = [name for name in self.filters.split(";") if name.upper() not in _PASSED]
+        reason = f"Failed the VCF's FILTER ({';'.join(failed)})" if failed else None
+        qualities = self._imputation_qualities()
+        for number, allele in enumerate(self.alternatives, 1):
+            if allele not in PLACEHOLDERS:
+                name = allele_name(self.identifier, self.label, allele, len(self.alternatives))
+                annotations = self.chromosome, self.position, allele, self.reference, qualities[number - 1]
+                yield Variant(name, annotations, (record, number, offset), reason)
+
+    def _imputation_qualities(self) -> list[str]:
+        """The file gives one for the site, for each ALT, or for REF and each ALT."""
+        count = len(self.alternatives)
+        for pattern in _QUALITIES:
+            if found := pattern.search(self.info):
+                texts = [f"{float(score):g}" if _NUMBER.fullmatch(score) else "" for score in found[1].split(",")]
+                return texts[-count:] if len(texts) >= count else texts[:1] * count
+        return [""] * count
