@@ -12,7 +12,7 @@ from packaging.utils import canonicalize_name
 from survcore.pipeline import PACKAGE
 from survcore.pipeline.code import software, source_hash
 
-READERS = ("anndata", "excel", "plink", "vcf")  # the extras that a result can depend on
+READERS = ("anndata", "bgen", "excel", "plink", "vcf")  # the extras that a result can depend on
 
 
 def environment() -> dict[str, Any]:

@@ -20,8 +20,9 @@ dependencies:
   - xlsxwriter
   - pip
   - pip:
-      - bed-reader
+      - bgen>=1.11,<2
       - cyvcf2
       - itables>=2.9,<3
+      - pgenlib
       - pyreadstat
       - rdata

@@ -74,7 +74,7 @@ def _spread(copies: NDArray, totals: Floats, gaps: NDArray, sums: Floats, extrem
             value = row[sample] + zero if known else zero
             totals[sample] += value
             gaps[sample] += np.int32(not known)
-            squares += value * value
+            squares += float(value * value)
             fractional = np.int32(fractional + (value != np.floor(value)))
             bits = np.int32(np.float32(value).view(np.int32) & np.int32(0x7FFFFFFF))
             lowest = min(lowest, bits if known else np.int32(_INFINITY_BITS))
@@ -86,7 +86,9 @@ def _spread(copies: NDArray, totals: Floats, gaps: NDArray, sums: Floats, extrem
 
 
 @entry_point
-def arrange(copies: NDArray, variants: NDArray[np.intp], order: NDArray[np.uint32], fills: Floats, out: NDArray) -> None:
+def arrange(
+    copies: NDArray, variants: NDArray[np.intp], order: NDArray[np.uint32], fills: Floats, out: NDArray
+) -> None:
     """Write some variants with their samples in this order, and each one's fill in its gaps."""
     for target in range(len(variants)):
         row, arranged = copies[variants[target]], out[target]

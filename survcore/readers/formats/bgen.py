@@ -19,6 +19,7 @@ from survcore.readers.genotypes.file import GenotypeFile, Places, Read, Variant,
 class Bgen(GenotypeFile):
     name = "bgen"
     suffixes = (".bgen",)
+    precision = np.float32
 
     def files(self) -> list[Path]:
         """UK Biobank adds the number of samples to the name of its .sample file."""
@@ -52,7 +53,7 @@ class Bgen(GenotypeFile):
             )
         if own and own != listed and set(own) == set(listed):
             raise InputError(
-                f"{beside[0].name} has the samples of {self.path.name} in another order. Remove it, or restore its order."
+                f"{beside[0].name} has the samples of {self.path.name} in another order. Restore it, or remove it."
             )
         return listed
 
@@ -74,7 +75,7 @@ class Bgen(GenotypeFile):
             first = next(file, None)
 
             def read(places: Places) -> NDArray:
-                values = np.empty((len(places), len(columns)), np.float32)
+                values: NDArray = np.empty((len(places), len(columns)), self.precision)
                 for row, (_, allele, offset) in enumerate(places.tolist()):
                     copies = _copies(_at_offset(first, offset), allele)
                     values[row] = copies if len(copies) == len(columns) else copies.take(columns)
@@ -118,7 +119,7 @@ def _of_many(variant: Any, allele: int, alleles: int) -> NDArray[np.float32]:
 
 
 def _listed_samples(path: Path) -> list[str]:
-    """Under the header stands a line of the columns' types. The ID is ID_2 if there is one, and otherwise comes first."""
+    """Under the header stands a line of the columns' types. The ID is ID_2, or else the first column."""
     rows = [(number, line.split()) for number, line in read_lines(path) if line.strip()]
     if len(rows) < 2 or rows[1][1][0] != "0":
         raise InputError(f"{path.name} lacks the second line of a .sample file, which starts with 0. Restore it.")

@@ -34,6 +34,7 @@ class Variant(NamedTuple):
 
 class GenotypeFile(Format):
     has_quality: ClassVar[bool] = True
+    precision: ClassVar[type] = np.float64  # of what it reads
 
     @cached_property
     def samples(self) -> list[str]:
