@@ -32,6 +32,7 @@ _HOMES = {
     "plot_curves": "report.model.figures",
     "plot_log_log": "report.model.figures",
     "ranked_list": "estimators.meta",
+    "read_gene_sets": "readers.gene_sets",
     "restricted_means": "estimators.restricted_means",
     "risk_curves": "estimators.prediction.library",
     "risk_group_test": "estimators.validation.risk_groups",

@@ -79,6 +79,16 @@ def sensitivity(size: Size) -> Cost:
     return Cost(0.2 + size.analysis.sensitivity.top * (0.1 + size.design * 3.5e-6), refits(size).megabytes)
 
 
+def gene_sets(size: Size) -> Cost:
+    """For about ten thousand sets."""
+    return Cost(2 + size.fits * (2 + size.cells * 3e-8), 300 + size.fits * 100 + fits(size).megabytes)
+
+
+def replication(size: Size) -> Cost:
+    rows = size.rows * (1 + len(size.analysis.replicate_in))
+    return Cost(0.5 + rows * 1e-5, rows * 1e-3)
+
+
 def joint_fits(size: Size) -> Cost:
     """One marker at a time, with a row for each subject and time node."""
     size = size.shard

@@ -42,13 +42,17 @@ class Step:
     # Splits it into jobs, given the number of shards that the user asked for: each part's name, and what it stands
     # for in plain data. A part reruns when that changes. The tables of parts are not results.
     parts: Callable[[Size, int | None], dict[str, Any]] | None = None
-    # Given the analysis's settings, the results of other analyses that it reads, as "ANALYSIS/TABLE".
+    # Given the analysis's settings, what it reads of other analyses, as "ANALYSIS/TABLE" or "ANALYSIS/cohort/TABLE".
     borrows: Callable[[Any], Iterable[str]] = lambda analysis: ()
+    asked_by: str = ""  # the key without which it has no job, and its tables are not written
     reads_files: bool = False  # it reads the analysis's own files, and so uses the settings of READING
 
     @property
     def tables(self) -> tuple[str, ...]:
         return tuple(table.name for table in self.writes)
+
+    def runs_in(self, analysis: Any) -> bool:
+        return not self.asked_by or bool(getattr(analysis, self.asked_by))
 
 
 # What only decides who is in the cohort and with which values. Steps see its effect in the cohort's tables.
@@ -64,6 +68,7 @@ FITTING = (
     "analysis.models",
     "analysis.interaction",
     "analysis.constant_ratio",
+    "analysis.replicate_in",
     *("analysis.per", "analysis.splines", "analysis.reference", "analysis.interactions", "analysis.windows"),
     *("analysis.link", "analysis.baseline", "analysis.knots", "analysis.landmarks", "analysis.contrasts"),
     "assay.per",
@@ -74,6 +79,6 @@ INCIDENCE = Step(
     "survcore.analyses.incidence:run",
     (common.INCIDENCE, common.AT_RISK, common.OUTCOMES, common.INCIDENCE_CHECKS),
     reads=("cohort/eligible",),
-    ignores=(*FITTING, "analysis.sensitivity"),
+    ignores=(*FITTING, "analysis.gene_sets", "analysis.sensitivity"),
     cost=costs.curves,
 )

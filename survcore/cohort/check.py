@@ -15,6 +15,7 @@ from survcore.cohort.endpoints import read_follow_up
 from survcore.cohort.identifiers import Identifiers
 from survcore.cohort.ingest import survey
 from survcore.cohort.inputs import Inputs
+from survcore.cohort.overlap import refuse_shared_people
 from survcore.cohort.quality import level_counts, tally
 from survcore.cohort.records import Found, by_set, find_records
 from survcore.cohort.samples import SampleTable
@@ -55,6 +56,7 @@ def check_study(study: Study) -> str:
             if store.strays:
                 lines[-1] += f"; {len(store.strays)} unmatched, such as {examples(store.strays, 3)}"
             stores[name] = store
+    cohorts: dict[str, pd.Index] = {}
     for name in (name for name, assays in as_columns.items() if set(assays) <= set(stores)):
         if found is None and study.endpoints[study.analyses[name].endpoint].searches:
             continue
@@ -63,6 +65,11 @@ def check_study(study: Study) -> str:
             if set(study.assays_of(name)) <= set(stores):
                 lines += _described(study, name, cohort := Builder(inputs).cohort(components=False))
                 lines += _kinds_checks(inputs, cohort, stores)
+                cohorts[name] = cohort.outcome.index
+    for name, analysis in study.analyses.items():
+        if others := getattr(analysis, "replicate_in", ()):
+            with problems.collect(f"analyses.{name}.replicate_in"):
+                refuse_shared_people({each: cohorts[each] for each in (name, *others) if each in cohorts}, table)
     if problems.found:
         raise InputError(*folded(problems.found, study.grids))
     return "\n".join(lines)

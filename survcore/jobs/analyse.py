@@ -20,11 +20,11 @@ def run(plan: Plan, job: Job, stamp: str, threads: int) -> None:
     name = job.subject
     step = next(step for step in KINDS[plan.study.analyses[name].kind].steps if step.rule == job.rule)
     cohort = {PurePosixPath(file).stem: plan.results / file for file in job.inputs["cohort"]}
-    borrowed = step.borrows(plan.study.analyses[name])
+    borrowed = dict(zip(step.borrows(plan.study.analyses[name]), job.inputs.get("other analyses", ()), strict=True))
 
     def files(role: str) -> list[Path]:
         """Only what the step says it reads, since no other change would rerun it."""
-        return [plan.results / file for file in ([f"{role}.parquet"] if role in borrowed else job.inputs[role])]
+        return [plan.results / file for file in ([borrowed[role]] if role in borrowed else job.inputs[role])]
 
     def table(role: str) -> pd.DataFrame:
         return pd.concat(map(read_table, files(role)), ignore_index=True)

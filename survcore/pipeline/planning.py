@@ -68,7 +68,8 @@ class _Planner:
             stores = [ingests[assay] for assay in self.study.assays_of(name)]
             yield self._clean(name, stores)
             for step in KINDS[analysis.kind].steps:
-                yield from self._step(name, step, stores)
+                if step.runs_in(analysis):
+                    yield from self._step(name, step, stores)
         yield from map(self._grid, self.study.grids)
 
     def _ingest(self, assay: str) -> Job:
@@ -119,7 +120,7 @@ class _Planner:
                 "assays": [job.outputs[0] for job in stores],
                 "cohort": [layout.cohort_files(table)[0].format(analysis=name) for table in cohort],
                 **{table: self._files(name, table, part) for table in step.reads},
-                "other analyses": [file for other in step.borrows(analysis) for file in self._files(*other.split("/"))],
+                "other analyses": [self._files(*other.split("/", 1))[0] for other in step.borrows(analysis)],
             }
             wildcards = {"analysis": name, "part": part} if step.parts else {"analysis": name}
             yield self._job(step.rule, wildcards, outputs, inputs, settings, cost, sources, [step.function], meaning)

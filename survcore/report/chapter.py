@@ -39,7 +39,9 @@ class Chapter:
     @property
     def result_tables(self) -> list[str]:
         """An output with an ending of its own, such as model.json, is no table."""
-        return [name for name, table in KINDS[self.results.analysis.kind].results.items() if not table.is_text]
+        kind, analysis = KINDS[self.results.analysis.kind], self.results.analysis
+        unasked = {table for step in kind.steps if not step.runs_in(analysis) for table in step.tables}
+        return [name for name, table in kind.results.items() if not table.is_text and name not in unasked]
 
     @property
     def check_tables(self) -> list[str]:

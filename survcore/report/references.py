@@ -47,6 +47,8 @@ REFERENCES = {
     "Trials 1996;17:343–346.",
     "vangeloven2022": "van Geloven N, Giardiello D, Bonneville EF, et al. Validation of prediction models in the "
     "presence of competing risks: a guide through modern methods. BMJ 2022;377:e069249.",
+    "wu2012": "Wu D, Smyth GK. Camera: a competitive gene set test accounting for inter-gene correlation. "
+    "Nucleic Acids Res 2012;40:e133.",
     "wulfsohn1997": "Wulfsohn MS, Tsiatis AA. A joint model for survival and longitudinal data measured with error. "
     "Biometrics 1997;53:330–339.",
     "zou2005": "Zou H, Hastie T. Regularization and variable selection via the elastic net. J R Stat Soc B "

@@ -9,7 +9,7 @@ from pydantic import BeforeValidator, Field, model_validator
 from survcore.study.designs import SampledDesign
 from survcore.study.parser import Expression
 from survcore.study.section import Many, Section, Text, one_message, repeats
-from survcore.study.sources import Source
+from survcore.study.sources import Source, as_file
 from survcore.study.wording import examples
 
 
@@ -196,6 +196,7 @@ class Scan(Analysis):
 
     designs = ("case_cohort", "matched")
     design_checks = (*Analysis.design_checks, "survcore.cohort.terms:check_interaction")
+    data_checks = ("survcore.analyses.scan.set_members:check_gene_sets",)
 
     kind: Literal["scan"]
     """The kind of analysis."""
@@ -223,6 +224,10 @@ class Scan(Analysis):
     """With fewer events of a cause, a feature is not fitted for that cause."""
     sensitivity: Sensitivity = Sensitivity()
     """How the leading features are analysed again."""
+    gene_sets: Annotated[Source | None, BeforeValidator(as_file)] = None
+    """A GMT file of [sets to test](replication.md#gene-sets), under each model and cause."""
+    replicate_in: Many[Text] = Field([], max_length=100)
+    """Other scans of this study, in other people, in which to [test its discoveries](replication.md)."""
 
     @model_validator(mode="before")
     @classmethod
@@ -259,6 +264,10 @@ class Scan(Analysis):
         partners = [("feature_adjust", assay, "assays") for assay in self.feature_adjust]
         return [*super().references, ("assay", self.assay, "assays"), ("markers", self.markers, "markers"), *partners]
 
+    @property
+    def own_sources(self) -> list[Source]:
+        return [self.gene_sets] if self.gene_sets else []
+
     def varying_conflicts(self, varying: list[str]) -> Iterator[str]:
         if "fine_gray" in self.models:
             source = self.markers or varying[0].partition(":")[0]
@@ -280,7 +289,9 @@ class Scan(Analysis):
             yield "assay: a scan needs exactly one of assay, markers and variables."
         if self.variables and (self.features or self.feature_adjust):
             yield f"{'features' if self.features else 'feature_adjust'}: does not apply to a scan of variables."
-        for key in ("adjust", "features", "feature_adjust", "variables"):
+        if self.gene_sets and not self.assay:
+            yield "gene_sets: applies only to a scan of an assay."
+        for key in ("adjust", "features", "feature_adjust", "variables", "replicate_in"):
             if twice := repeats(getattr(self, key) or []):
                 yield f"{key}: {examples(twice)} stands twice."
         if both := [name for name in self.adjust if name in self.strata]:

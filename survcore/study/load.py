@@ -7,6 +7,7 @@ from typing import Any, TypeVar
 from pydantic import ValidationError
 
 from survcore.errors import InputError, Problems
+from survcore.study.analyses import Scan
 from survcore.study.faults import Place, described, faults
 from survcore.study.grids import expand_grids, folded
 from survcore.study.schema import Study
@@ -110,6 +111,10 @@ def _remove_conflicts(study: Study, given: Mapping[str, Any]) -> list[str]:
             problems += [f"{section}.{name}.{conflict}" for conflict in found]
             if found:
                 entries.pop(name, None)
+    faulty = _removed(study, given, "analyses")
+    for name, analysis in study.analyses.items():
+        if isinstance(analysis, Scan):
+            problems += [f"analyses.{name}.replicate_in: {each}" for each in study.unfit_replications(name, faulty)]
     return problems
 
 

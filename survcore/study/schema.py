@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Annotated
 from pydantic import Field
 from pydantic.json_schema import SkipJsonSchema
 
-from survcore.study.analyses import Analysis
+from survcore.study.analyses import Analysis, Scan
 from survcore.study.assays import Assay, Markers
 from survcore.study.endpoints import Endpoint
 from survcore.study.expression import columns_of, learns
@@ -173,6 +173,19 @@ class Study(Section):
         for label, cohort in analysis.external.items() if endpoint else ():
             if differing := set(cohort.records) ^ set(self.endpoints[analysis.endpoint].record_sources):
                 yield f"external.{label}.records: give exactly those that the endpoint uses: {examples(differing)}."
+
+    def unfit_replications(self, name: str, faulty: Collection[str]) -> Iterator[str]:
+        """What keeps a scan from being combined with those that it names. The `faulty` have their own messages."""
+        scan = self.analyses[name]
+        assert isinstance(scan, Scan)
+        scans = {other: each for other, each in self.analyses.items() if isinstance(each, Scan) and other != name}
+        for other in (other for other in scan.replicate_in if other not in faulty):
+            if other not in scans:
+                yield f"{other!r} is not another scan of this study. {suggestion(other, scans)}"
+            elif scans[other].interaction != scan.interaction:
+                yield f"{other!r} has another `interaction`, and so tests another term. Make them the same."
+            elif scans[other].cause != scan.cause or set(scans[other].models).isdisjoint(scan.models):
+                yield f"{other!r} must have the cause {scan.cause!r} too, and one of the same models."
 
     def broken_searches(self, name: str) -> Iterator[str]:
         """What an endpoint asks of the records and cannot have, each starting with a key."""

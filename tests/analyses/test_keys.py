@@ -55,8 +55,8 @@ EFFECTS = {
     },
 }
 MAIN = {"scan": "associations", "model": "coefficients"}
-# These choose what is run, as test_crossing.py and tests/pipeline/test_grids.py show.
-CHOOSING = {"kind", "endpoint", "markers", "grid"}
+# These choose what is run, as test_crossing.py, test_grids.py and test_sets_and_replication.py show.
+CHOOSING = {"kind", "endpoint", "markers", "grid", "gene_sets", "replicate_in"}
 
 
 @pytest.fixture(scope="module")

@@ -108,3 +108,47 @@ rule scan_calibration:
         ENVIRONMENT
     shell:
         JOB
+
+
+jobs = Jobs(study, "scan_gene_sets", "analysis")
+
+
+rule scan_gene_sets:
+    """Test whether each gene set stands out, allowing for its members' correlation."""
+    input:
+        jobs.reads("assays", "cohort", "associations"),
+    output:
+        jobs.tables("gene_sets", "gene_set_members"),
+    log:
+        jobs.log,
+    threads: jobs.threads
+    resources:
+        **jobs.resources,
+    group:
+        jobs.group
+    conda:
+        ENVIRONMENT
+    shell:
+        JOB
+
+
+jobs = Jobs(study, "scan_replication", "analysis")
+
+
+rule scan_replication:
+    """Test the discoveries in other scans of the study, and pool the cohorts."""
+    input:
+        jobs.reads("assays", "cohort", "associations", "other analyses"),
+    output:
+        jobs.tables("meta_analysis", "agreement"),
+    log:
+        jobs.log,
+    threads: jobs.threads
+    resources:
+        **jobs.resources,
+    group:
+        jobs.group
+    conda:
+        ENVIRONMENT
+    shell:
+        JOB

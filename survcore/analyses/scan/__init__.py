@@ -7,7 +7,8 @@ from survcore.analyses.scan import tables
 from survcore.analyses.steps import ACCOUNTS, DESCRIPTIVE, INCIDENCE, Shards, Step
 from survcore.results.declaration import Table
 
-LATER = (*DESCRIPTIVE, "analysis.sensitivity")
+EXTRAS = ("analysis.gene_sets", "analysis.replicate_in")
+LATER = (*DESCRIPTIVE, *EXTRAS, "analysis.sensitivity")
 
 STEPS = (
     Step("fit", "survcore.analyses.scan.fit:run", (Table("fits"),), ignores=LATER, cost=costs.fits, parts=Shards()),
@@ -47,7 +48,7 @@ STEPS = (
         (tables.SENSITIVITY,),
         reads=("associations",),
         cost=costs.sensitivity,
-        ignores=DESCRIPTIVE,
+        ignores=(*DESCRIPTIVE, *EXTRAS),
     ),
     Step(
         "scan_calibration",
@@ -55,7 +56,30 @@ STEPS = (
         (tables.CALIBRATION,),
         reads=("associations",),
         cost=costs.refits,
-        ignores=("analysis.group_by", "analysis.sensitivity"),
+        ignores=(*EXTRAS, "analysis.group_by", "analysis.sensitivity"),
+    ),
+    Step(
+        "scan_gene_sets",
+        "survcore.analyses.scan.gene_sets:run",
+        (tables.GENE_SETS, tables.GENE_SET_MEMBERS),
+        reads=("associations",),
+        cost=costs.gene_sets,
+        ignores=(*DESCRIPTIVE, "analysis.sensitivity", "analysis.replicate_in"),
+        asked_by="gene_sets",
+        reads_files=True,
+    ),
+    Step(
+        "scan_replication",
+        "survcore.analyses.scan.replication:run",
+        (tables.META_ANALYSIS, tables.AGREEMENT),
+        reads=("associations",),
+        cost=costs.replication,
+        ignores=(*DESCRIPTIVE, "analysis.sensitivity", "analysis.gene_sets"),
+        borrows=lambda scan: [
+            f"{name}/{own}" for name in scan.replicate_in for own in ("associations", "cohort/samples")
+        ],
+        asked_by="replicate_in",
+        reads_files=True,
     ),
 )
 

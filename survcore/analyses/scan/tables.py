@@ -97,4 +97,36 @@ FINE_GRAY_WEIGHTS = Table(
     "samples min_weight max_weight share heaviest_share",
     shared=True,
 )
+GENE_SETS = Table(
+    "gene_sets",
+    "With `gene_sets`: each set's [test](replication.md#gene-sets)",
+    "set model cause listed size correlation mean_z statistic direction p q leading group note",
+    keys="set model cause",
+    decided_by="q",
+    shared=True,
+)
+GENE_SET_MEMBERS = Table(
+    "gene_set_members",
+    "The signed normal deviates of the members of the ten leading sets",
+    "set model cause feature z others_mean_z",
+    keys="set model cause feature",
+    shared=True,
+)
+META_ANALYSIS = Table(
+    "meta_analysis",
+    "With `replicate_in`: each feature [over the cohorts](replication.md)",
+    "model cause feature cohorts signs same_sign beta se hr ci_low ci_high p neg_log10_p q p_bonferroni tau2 i2 "
+    "heterogeneity heterogeneity_p replicated note",
+    keys="feature model cause",
+    optional="*_random discovery_* replication_* effect_allele other_allele",
+    decided_by="q",
+    shared=True,
+)
+AGREEMENT = Table(
+    "agreement",
+    "How many discoveries were tested again, kept their sign and replicated",
+    "model cause shared discoveries retested same_sign sign_p replicated",
+    keys="model cause",
+    shared=True,
+)
 RANKED = Table("ranked.rnk", "The [ranked list](replication.md#ranked-lists), for gene-set tools", shared=True)

@@ -10,7 +10,7 @@ from survcore.report.design import MOST_ROWS, censoring_tests
 from survcore.report.drawing import MODEL_PENS
 from survcore.report.explorer import explorer
 from survcore.report.formats import count, p_value, paragraph, percent, sentences
-from survcore.report.scan import overview_plots
+from survcore.report.scan import gene_sets, overview_plots, replication
 from survcore.report.scan.features import features_part, ratio_cell
 from survcore.report.scan.methods import scan_methods
 from survcore.report.scan.sensitivity import sensitivity_part
@@ -34,21 +34,33 @@ def describe(results: Results) -> Section:
     estimates: list[Block] = [f"No feature has an estimate for {scan.cause}. The checks below give the reasons."]
     if leading:
         estimates = [_leading_table(leading, fits, wording)]
+    findings = [wording.tally(fits), *wording.headlines(leading)]
+    methods = scan_methods(results, wording, pers)
+    further = []
+    if scan.gene_sets:
+        further.append(gene_sets.gene_sets_part(results, fits, wording))
+        findings.append(gene_sets.gene_sets_finding(results, fits[0]))
+        methods.append(gene_sets.METHODS)
+    if scan.replicate_in:
+        further.append(replication.replication_part(results, fits, wording))
+        findings.append(replication.replication_finding(results, fits[0]))
+        methods.append(replication.replication_methods(results))
     return Section(
         question=wording.question(),
         estimand=wording.estimand(pers),
-        findings=[wording.tally(fits), *wording.headlines(leading)],
+        findings=findings,
         design=wording.design(),
         meanings=wording.meanings(scan.models),
         parts=[
             Part(
                 "estimates", "Associations", [*_plots(results, fits, wording), *estimates, explorer(results, wording)]
             ),
+            *further,
             features_part(results, wording, leading),
             sensitivity_part(results, wording),
             Part("checks", "Checks", [_qq(results, fits, wording), *_counts(results), *censoring_tests(results)]),
         ],
-        methods=scan_methods(results, wording, pers),
+        methods=methods,
     )
 
 
