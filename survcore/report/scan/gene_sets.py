@@ -34,7 +34,7 @@ def gene_sets_part(results: Results, fits: list[Any], wording: ScanWording) -> P
         if len(shown):
             note = "A tick is a member, a diamond their mean, and the grey bar the mean of all other features."
             own += [Gallery([_strips(title, shown, members)], note), _table(shown, tests)]
-        blocks.append(Fold(title, own, open=fit is fits[0], name="sets"))
+        blocks.append(Fold(title, own, open=fit is fits[0]))
     return Part("estimates", "Gene sets", blocks)
 
 
