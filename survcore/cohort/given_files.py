@@ -50,7 +50,8 @@ class Files:
                 self._glimpses[path] = glimpse(self._source(path), scratch)
                 source = self._source(self._glimpses[path])
                 grid = format_of(source).grid()
-                if len(grid.header) <= _WIDEST_OTHER_TABLE and not is_maf(grid):
+                names = list(filter(None, grid.header))  # Firehose repeats each sample's for its measures
+                if len(set(names)) == len(names) <= _WIDEST_OTHER_TABLE and not is_maf(grid):
                     self.tables[path] = read_table(source)
         problems.raise_if_any()
         self.cut = [path for path, read in self._glimpses.items() if read != path]

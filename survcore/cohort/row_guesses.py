@@ -15,6 +15,10 @@ PERSON_NAME = re.compile(
     r"|u?subjid|e?id|patid|f\.eid",
     re.IGNORECASE,
 )
+PARAMETER_NAME = re.compile(r"param(cd|eter)?|end_?point|outcome(_?(type|name))?", re.IGNORECASE)
+VISIT_NAME = re.compile(
+    r"visit|(follow.?up|fu).?(id|no|num|number|form)$|redcap_(event|repeat)|^follow_ups\.", re.IGNORECASE
+)
 _CODE_NAME = re.compile(r"icd|diag|code|^read|snomed|^oper|opcs|cause|(?<!type_)(?<!status_)concept_id", re.IGNORECASE)
 _ICD_CODE = r"[A-Z]\d\d\.?\w{0,4}"
 _VALUE_NAME = re.compile(r"(.*[\W_])?(value|result|npx|aval)(num|_as_number)?", re.IGNORECASE)
@@ -54,7 +58,9 @@ def choice_of_rows(table: Table, keys: Sequence[str]) -> tuple[str, list[str]] |
             options[name] = values.value_counts(sort=False).sort_values(ascending=False, kind="stable").index.tolist()
     if not options:
         return None
-    name = min(options, key=lambda name: (name.lower() != "paramcd", len(options[name])))
+    name = min(
+        options, key=lambda name: (name.lower() != "paramcd", not PARAMETER_NAME.fullmatch(name), len(options[name]))
+    )
     return name, sorted(options[name], key=lambda value: value.lower() != "os")
 
 

@@ -28,6 +28,8 @@ from survcore.cohort.guesses import (
 )
 from survcore.cohort.row_guesses import (
     MOST_COLUMNS,
+    PARAMETER_NAME,
+    VISIT_NAME,
     RecordLayout,
     choice_of_rows,
     date_columns,
@@ -175,13 +177,18 @@ def _selected(table: Table, id_column: str, indent: int) -> tuple[Table, list[st
     start = " " * indent
     times, statuses = outcome_columns([table])
     death = dates_of_follow_up(date_columns(table))[2]
-    # Rows with different outcomes are alternatives. Rows with only different times are visits.
-    if differing(table, id_column, list(statuses)[:1]):
-        if choice := choice_of_rows(table, [id_column]):
+    changing = differing(table, id_column, list(statuses)[:1])
+    varying = differing(table, id_column, [*times[:3], *filter(None, [death])])
+    choice = choice_of_rows(table, [id_column]) if changing or varying else None
+    # Rows are alternatives if they are named parameters, or have different outcomes and are not visits.
+    is_parameter = choice and PARAMETER_NAME.fullmatch(choice[0])
+    if is_parameter or (changing and not (varying and any(map(VISIT_NAME.search, table.columns)))):
+        if choice:
             return table.take(np.flatnonzero(table.text(choice[0]) == choice[1][0])), _where(*choice, indent)
         return table, [f"{start}where:  # TODO: the rows to read, since those of one ID have different outcomes"]
-    if varying := differing(table, id_column, [*times[:3], *filter(None, [death])]):
-        ways = ", ".join(f"{_quoted(name)}: {'min' if name == death else 'max'}" for name in varying)
+    if varying:
+        summaries = {name: "min" if name == death else "max" for name in varying} | dict.fromkeys(changing, "last")
+        ways = ", ".join(f"{_quoted(name)}: {way}" for name, way in summaries.items())
         return table, [f"{start}summarise: {{{ways}}}  # these differ between the rows of one ID"]
     return table, [f"{start}# The rows of one ID are merged, as long as the columns in use agree."]
 

@@ -21,7 +21,7 @@ from survcore.engine.risk_sets import indices
 from survcore.engine.screen import LENIENCE, Screen
 from survcore.errors import InputError
 from survcore.estimators.associations import Estimates, Heading
-from survcore.estimators.carriers import MIN_CARRIERS, count_carriers, too_rare
+from survcore.estimators.carriers import MIN_CARRIERS, count_carriers, few_off_the_median, too_rare
 from survcore.estimators.design import Design, check_rank, group_codes
 from survcore.estimators.sample import Codes, Sample
 from survcore.estimators.subcohort import cohort_sd
@@ -198,7 +198,10 @@ class Scanner:
             once = self.sets.order[self._counted]
             results[block.SD] = cohort_sd(values[self.rows[once]], self._design_weights[once])
         tested = np.isin(results[block.STATUS], (block.OK, block.PENALISED, block.SCREENED_OUT))
-        results[block.STATUS, tested & (features.rare | self._rare_in_a_subgroup(values))] = block.FILTERED
+        rare = features.rare | self._rare_in_a_subgroup(values)
+        if not self.options.dosages:
+            rare = rare | few_off_the_median(values.T, self.options.min_carriers, rows[counted])
+        results[block.STATUS, tested & rare] = block.FILTERED
         return Estimates(self.heading, results)
 
     def _rare_in_a_subgroup(self, values: NDArray) -> NDArray[np.bool_] | bool:

@@ -42,6 +42,26 @@ def test_rows_with_different_outcomes_are_chosen_among_and_never_combined(bench)
     assert joined["where"] == "PARAMCD == 'OS'" and "summarise" not in joined
 
 
+def test_parameters_are_chosen_among_even_if_their_statuses_agree(bench):
+    bench.write("adtte.csv", USUBJID=PEOPLE * 2, PARAMCD=["PFS"] * 6 + ["OS"] * 6, AVAL=range(12), CNSR=[0, 1] * 6)
+    assert proposed(bench, ["adtte.csv"])["samples"]["where"] == "PARAMCD == 'OS'"
+
+
+def test_visits_that_end_in_death_are_combined_and_not_chosen_among(bench):
+    status = ["Alive"] * 9 + ["Dead"] * 3
+    bench.write("visits.csv", patient=PEOPLE * 2, visit=[1] * 6 + [2] * 6, days=range(12), vital_status=status)
+    samples = proposed(bench, ["visits.csv"])["samples"]
+    assert samples["summarise"] == {"days": "max", "vital_status": "last"} and "where" not in samples
+
+
+def test_an_assay_that_repeats_its_samples_names_is_still_an_assay(bench):
+    header = ["Hybridization REF", *(person for person in "abcdef" for _ in range(2))]
+    rows = [header, ["miRNA_ID", *["read_count", "per_million"] * 6], ["let-7", *map(str, range(12))]]
+    (bench.folder / "mirna.txt").write_text("".join("\t".join(row) + "\n" for row in rows))
+    assert list(proposed(bench, ["samples.csv"], ["mirna.txt"])["assays"]) == ["mirna"]
+    assert "Set `measure`" in " ".join((bench.folder / "study.yaml").read_text().replace("#", "").split())
+
+
 def test_a_table_of_samples_with_a_site_code_is_no_records(bench):
     bench.write("tubes.csv", PATIENT_ID="abcdef", SITE_CODE=["BP", "B0", "CJ"] * 2, taken=["2020-01-01"] * 6)
     assert "records" not in proposed(bench, ["samples.csv"], ["tubes.csv"])

@@ -27,6 +27,14 @@ def test_a_feature_needs_five_samples_off_its_commonest_value():
     assert sc.scan(OUTCOME, features[:, :4], cause=1, min_carriers=1).p.notna().all()
 
 
+def test_gains_and_losses_count_together_as_carriers():
+    few = carried_by([0, 4]) - carried_by([9, 399])
+    enough = few + carried_by([398])
+    gaps = np.where(carried_by(range(10, 60)), np.nan, few + 2)
+    table = sc.scan(OUTCOME, np.column_stack([few, gaps, enough]), cause=1)
+    assert (table.status == "filtered").tolist() == [True, True, False]
+
+
 def test_an_interaction_needs_carriers_in_both_arms():
     arm = pd.DataFrame({"arm": np.arange(N) % 8 < 4})
     features = np.column_stack([carried_by([*range(0, N, 16), *range(1, N, 16), 4, 12]), carried_by(range(0, N, 3))])
