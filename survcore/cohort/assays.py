@@ -2,16 +2,18 @@
 
 from collections.abc import Iterator
 from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 
 from survcore.cohort.cleaning import FILTERED, Verdicts, clean, refuse_outside_domain
+from survcore.cohort.genotypes.scanning import Decoder, decoder_for
 from survcore.cohort.missing_codes import code_note
 from survcore.cohort.store import ANNOTATION, Positions, Store
 from survcore.cohort.suspects import Floats, counts_note, look_like_counts
 from survcore.errors import InputError, Problems
-from survcore.estimators.alleles import FREQUENCY
+from survcore.estimators.alleles import FREQUENCY, allele_frequency
 from survcore.estimators.carriers import MIN_CARRIERS
 from survcore.readers.expressions import rows_passing
 from survcore.readers.frame import FrameTable
@@ -19,12 +21,24 @@ from survcore.study.assays import Assay
 from survcore.text import STR
 
 BLOCK_CELLS = 2**24
+MINOR_COUNT = "minor_allele_count"
 
 
 def in_blocks(rows: Positions, height: int) -> Iterator[Positions]:
     """Split features evenly, so that a block with `height` cells for each stays within the budget."""
     count = min(len(rows), -(-len(rows) * height // BLOCK_CELLS))
     return iter(np.array_split(rows, max(1, count)))
+
+
+class Scanned(NamedTuple):
+    values: np.ndarray  # of the features that are kept; genotypes may be in single precision
+    verdicts: Verdicts
+    observed: np.ndarray
+    annotations: pd.DataFrame
+
+
+def _minor_count(copies: Floats, observed: np.ndarray) -> Floats:
+    return np.minimum(copies, 2 * observed - copies).clip(0).round(3)
 
 
 class CleanAssay:
@@ -66,6 +80,8 @@ class CleanAssay:
         if store.genotypes or store.has_alleles:
             table[FREQUENCY] = store.features["mean"] / 2
             table["minor_allele_frequency"] = np.minimum(table[FREQUENCY], 1 - table[FREQUENCY])
+            observed = np.rint((1 - store.features["missing"]) * len(store.samples))
+            table[MINOR_COUNT] = _minor_count(store.features["mean"] * observed, observed)
         problems = Problems()
         with problems.collect(f"{store.key}.include"):
             passing = rows_passing(test, FrameTable(table.set_axis(store.names), "the features' annotations"))
@@ -84,16 +100,52 @@ class CleanAssay:
 
     def read(self, rows: Positions) -> tuple[Floats, Verdicts, np.ndarray]:
         """Cleaned values, verdicts, and the number of samples in which each feature was observed."""
+        return self._cleaned(rows, self._raw(rows))
+
+    def read_for_scan(self, rows: Positions) -> Scanned:
+        if self._decoder:
+            verdicts = self._verdicts(rows)
+            values, observed, totals = self._decoder.read(rows, verdicts)
+            observed[self._repeats(rows)] = 0
+        else:
+            raw = self._raw(rows)
+            totals = np.nansum(raw, axis=1) if self.store.genotypes else np.zeros(len(rows))
+            values, verdicts, observed = self._cleaned(rows, raw)
+            values = values if verdicts.kept.all() else values[verdicts.kept]
+        annotations = self.annotations(rows)
+        if self.store.genotypes and FREQUENCY in annotations:  # among the analysis's samples
+            features = self.store.features
+            copies = (features["lowest"].to_numpy()[rows] >= 0) & (features["highest"].to_numpy()[rows] <= 2.01)
+            totals = np.where(copies & (observed > 0), totals, np.nan)
+            annotations[FREQUENCY] = allele_frequency(totals / np.maximum(observed, 1), observed)
+            annotations[MINOR_COUNT] = _minor_count(totals, observed)
+        return Scanned(values, verdicts, observed.astype(int), annotations)
+
+    @cached_property
+    def _decoder(self) -> Decoder | None:
+        return decoder_for(self.store, self.settings, self.samples)
+
+    def _repeats(self, rows: Positions) -> np.ndarray:
+        return self.store.features["into"].to_numpy()[rows] != rows
+
+    def _verdicts(self, rows: Positions) -> Verdicts:
+        """Those that need no values."""
         verdicts = Verdicts(len(rows))
-        repeats = self.store.features["into"].to_numpy()[rows] != rows
         fate = "Combined with" if self.store.combines else "Passed over for"
         left_out = self.store.left_out(rows, self.samples)
         for reason in left_out.dropna().unique():
             verdicts.drop((left_out == reason).to_numpy(), FILTERED, reason)
-        verdicts.drop(repeats, FILTERED, f"{fate} another feature of the same name")
+        verdicts.drop(self._repeats(rows), FILTERED, f"{fate} another feature of the same name")
         verdicts.drop(~self.included[rows], FILTERED, "Fails the assay's include filter")
+        return verdicts
+
+    def _raw(self, rows: Positions) -> Floats:
         values = self.store.read(rows, self.samples)
-        values[repeats] = np.nan
+        values[self._repeats(rows)] = np.nan
+        return values
+
+    def _cleaned(self, rows: Positions, values: Floats) -> tuple[Floats, Verdicts, np.ndarray]:
+        verdicts = self._verdicts(rows)
         observed = (~np.isnan(values)).sum(axis=1)
         values[~verdicts.kept] = np.nan  # they need not suit the transform
         sizes = self.store.library_sizes[self.samples]

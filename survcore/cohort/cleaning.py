@@ -58,6 +58,14 @@ class Verdicts:
         self.status[leaving], self.reason[leaving] = status, reason
         self.kept &= ~leaving
 
+    def take(self, rows: NDArray[np.intp]) -> "Verdicts":
+        part = Verdicts(len(rows))
+        part.status, part.reason, part.kept = self.status[rows], self.reason[rows], self.kept[rows]
+        return part
+
+    def put(self, rows: NDArray[np.intp], part: "Verdicts") -> None:
+        self.status[rows], self.reason[rows], self.kept[rows] = part.status, part.reason, part.kept
+
 
 def clean(
     values: Floats, assay: Assay, totals: Floats, batches: np.ndarray, genotypes: bool, verdicts: Verdicts
@@ -65,18 +73,13 @@ def clean(
     """The cleaned values of every feature. Those that fail a filter are marked in `verdicts`."""
     gaps = np.isnan(values).sum(axis=1)
     observed = values.shape[1] - gaps
-    verdicts.drop(
-        (gaps / values.shape[1] > assay.max_missing) | (observed == 0),
-        TOO_MISSING,
-        f"Missing in more than {100 * assay.max_missing:g}% of samples" if assay.max_missing < 1 else "Never observed",
-    )
+    drop_sparse(gaps, values.shape[1], assay, verdicts)
     if assay.min_count:
         share = assay.min_count_share or 0.5
         low = (values >= assay.min_count).sum(axis=1) / np.maximum(observed, 1) < share
         verdicts.drop(low, FILTERED, f"Reaches {assay.min_count:g} in under {100 * share:g}% of samples")
     if assay.min_carriers:
-        rare = _carriers(values, genotypes) < assay.min_carriers
-        verdicts.drop(rare, FILTERED, f"Fewer than {assay.min_carriers} carriers")
+        drop_rare(_carriers(values, genotypes), assay, verdicts)
 
     values = transformed(values, assay.transform, totals)
     if assay.within_batch != "none" and not genotypes and (rows := is_graded(values) & verdicts.kept).any():
@@ -91,6 +94,19 @@ def clean(
         fill = fill_values(values[rows], assay.impute, genotypes)
         values[rows] = np.where(np.isnan(values[rows]), fill[:, None], values[rows])
     return values
+
+
+def drop_sparse(gaps: NDArray, samples: int, assay: Assay, verdicts: Verdicts) -> None:
+    verdicts.drop(
+        (gaps / samples > assay.max_missing) | (gaps == samples),
+        TOO_MISSING,
+        f"Missing in more than {100 * assay.max_missing:g}% of samples" if assay.max_missing < 1 else "Never observed",
+    )
+
+
+def drop_rare(carriers: NDArray, assay: Assay, verdicts: Verdicts) -> None:
+    if assay.min_carriers:
+        verdicts.drop(carriers < assay.min_carriers, FILTERED, f"Fewer than {assay.min_carriers} carriers")
 
 
 def _carriers(values: Floats, genotypes: bool) -> NDArray[np.int64]:

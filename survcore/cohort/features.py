@@ -69,18 +69,23 @@ class Features:
             return self._marker_block(names, self.visits)
         if self.assays:
             main, *others = self.assays
-            values, verdicts, observed = main.read(rows)
+            values, verdicts, observed, annotations = main.read_for_scan(rows)
+            cleaned = verdicts.kept.copy()
             partners = [_partners(other, names, verdicts) for other in others]
+            if not verdicts.kept[cleaned].all():
+                values = values[verdicts.kept[cleaned]]
             table = _table(names, verdicts, main.notes(rows), observed)
-            annotations = main.annotations(rows).rename(columns={name: f"annotation_{name}" for name in table})
+            annotations = annotations.rename(columns={name: f"annotation_{name}" for name in table})
             table = pd.concat([table, annotations.reset_index(drop=True)], axis=1)
         else:
             columns, verdicts, partners = self.cohort.scanned_variables[names], Verdicts(len(rows)), []
             values, observed = columns.to_numpy(float).T, columns.count().to_numpy()
             verdicts.drop(observed == 0, TOO_MISSING, "Never observed")
             table = _table(names, verdicts, code_notes(columns, "samples"), observed)
+            values = values[verdicts.kept]
         kept = slice(None) if verdicts.kept.all() else verdicts.kept
-        frames = [pd.DataFrame(cells[kept].T, self.ids, names[kept], copy=False) for cells in (values, *partners)]
+        matrices = [values, *(cells[kept] for cells in partners)]
+        frames = [pd.DataFrame(cells.T, self.ids, names[kept], copy=False) for cells in matrices]
         return Block(table, self.per, frames[0], frames[1:] or None)
 
     def _marker_block(self, names: pd.Index, visits: pd.DataFrame) -> Block:

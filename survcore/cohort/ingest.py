@@ -17,6 +17,8 @@ import pyarrow.parquet as pq
 
 from survcore.cohort.annotation_table import annotated
 from survcore.cohort.batches import batch_labels
+from survcore.cohort.genotypes.ingest import IN_PLACE, Profiler, can_stay, copy_notes
+from survcore.cohort.genotypes.store import open_store
 from survcore.cohort.identifiers import Identifiers
 from survcore.cohort.library_sizes import Counts, own_sizes
 from survcore.cohort.matching import Match, Matcher
@@ -30,6 +32,7 @@ from survcore.estimators.alleles import has_alleles, sites, without_versions
 from survcore.readers import Block, Matrix, open_matrix
 from survcore.readers.joining import NOT_IN_EVERY_FILE
 from survcore.readers.paths import files_of, has_many_files, sample_names
+from survcore.results.digests import Digests
 from survcore.results.files import atomic
 from survcore.results.tables import stamp_metadata
 from survcore.study.assays import Assay
@@ -39,9 +42,9 @@ from survcore.study.wording import examples
 ROW_GROUP_CELLS = 2**18  # small, so that fetching a few named features reads little
 
 
-def ingest(study: Study, name: str, path: Path, stamp: str) -> None:
+def ingest(study: Study, name: str, path: Path, stamp: str, digests: Digests | None = None) -> None:
     with atomic(path) as partial:
-        _write(study, name, SampleTable(study.samples), partial, stamp, None)
+        _write(study, name, SampleTable(study.samples), partial, stamp, None, digests or Digests())
 
 
 def taken_from(table: SampleTable, assay: Assay) -> str:
@@ -72,8 +75,15 @@ def survey(
 
     sink = pa.BufferOutputStream()
     counts = _write(study, name, table, sink, "", is_wanted)
-    store = Store(pa.BufferReader(sink.getvalue()), counts)
+    store = open_store(pa.BufferReader(sink.getvalue()), study.assays[name], counts)
     return store if variants is None else store.aligned_with(variants)
+
+
+def measure(study: Study, name: str, table: SampleTable) -> Store:
+    """A store that is good only for its samples and the features' names. Genotypes that stay in place are not read."""
+    sink = pa.BufferOutputStream()
+    _write(study, name, table, sink, "", lambda block: np.zeros(len(block.features), bool), only_size=True)
+    return open_store(pa.BufferReader(sink.getvalue()), study.assays[name])
 
 
 def survey_whole(study: Study, name: str, table: SampleTable) -> Store:
@@ -82,11 +92,18 @@ def survey_whole(study: Study, name: str, table: SampleTable) -> Store:
     counts = _write(study, name, table, file, "", lambda block: np.ones(len(block.features), bool))
     source = pa.PythonFile(file, "r")
     weakref.finalize(source, file.close)
-    return Store(source, counts)
+    return open_store(source, study.assays[name], counts)
 
 
 def _write(
-    study: Study, name: str, table: SampleTable, sink: Any, stamp: str, is_wanted: Callable[[Block], np.ndarray] | None
+    study: Study,
+    name: str,
+    table: SampleTable,
+    sink: Any,
+    stamp: str,
+    is_wanted: Callable[[Block], np.ndarray] | None,
+    digests: Digests | None = None,
+    only_size: bool = False,
 ) -> Counts | None:
     """Gives all the values, if library sizes need them."""
     assay, key = study.assays[name], f"assays.{name}"
@@ -103,24 +120,29 @@ def _write(
     totals, gaps = np.zeros(len(match.columns)), np.zeros(len(match.columns), int)
     counts = None if assay.library_size == "total" else Counts(len(totals))
     reasons: Counter[str] = Counter()
+    profiler = Profiler(matrix, match, assay) if can_stay(matrix, match, assay) else None
+    if profiler:
+        matrix = profiler.listed(matrix)
+
+    def copied(block: Block, unused: np.ndarray) -> dict[str, Any]:
+        values = _matched(block.values.T, match, assay.repeated_samples)
+        if unused.any():
+            values = np.where(unused[:, None], np.nan, values)
+        absent = np.isnan(values)
+        filled = np.where(absent, 0, values) if absent.any() else values
+        totals[:] += filled.sum(axis=0)
+        gaps[:] += absent.sum(axis=0) - unused.sum()
+        if counts is not None:
+            counts.add(values)
+        return _profile(values, filled, absent) | {"values": _packed(values, is_wanted(block) if is_wanted else None)}
 
     def tables() -> Iterator[pa.Table]:
         for block in annotated(matrix, assay.annotations, key) if assay.annotations else matrix.blocks():
-            values = _matched(block.values.T, match, assay.repeated_samples)
             left_out = pa.array(_left_out(block, assay), pa.string())
-            if (unused := left_out.is_valid().to_numpy(zero_copy_only=False)).any():
-                values = np.where(unused[:, None], np.nan, values)
-                reasons.update(left_out.drop_null().to_pylist())
-            absent = np.isnan(values)
-            filled = np.where(absent, 0, values) if absent.any() else values
-            totals[:] += filled.sum(axis=0)
-            gaps[:] += absent.sum(axis=0) - unused.sum()
-            if counts is not None:
-                counts.add(values)
-            columns = _profile(values, filled, absent) | {
-                "left_out": left_out,
-                "values": _packed(values, is_wanted(block) if is_wanted else None),
-            }
+            unused = left_out.is_valid().to_numpy(zero_copy_only=False)
+            reasons.update(left_out.drop_null().to_pylist())
+            columns = profiler.profile(block, unused | only_size, totals, gaps) if profiler else copied(block, unused)
+            columns["left_out"] = left_out
             annotations = {
                 ANNOTATION + column: pa.array(identifiers.blanked(cells)) for column, cells in block.annotations.items()
             }
@@ -133,7 +155,9 @@ def _write(
     compression = "lz4" if matrix.genotypes or matrix.mutation_list else "none"
     with pq.ParquetWriter(sink, schema, compression=compression, use_dictionary=False, write_statistics=False) as out:
         while part is not None:
-            out.write_table(part.cast(schema), row_group_size=max(1, ROW_GROUP_CELLS // len(totals)))
+            out.write_table(
+                part.cast(schema), row_group_size=None if profiler else max(1, ROW_GROUP_CELLS // len(totals))
+            )
             part = next(stream, None)
         # A survey may be of new samples, whose sizes come from a model's reference instead.
         sizes = None if counts is None or is_wanted else own_sizes(counts, assay.library_size, key).tolist()
@@ -152,8 +176,15 @@ def _write(
             "genotypes": bool(matrix.genotypes),
             "absent_is_zero": matrix.mutation_list and assay.panels is None,
             "repeated_features": assay.repeated_features,
-            "notes": [*matrix.notes, *match.notes, *_left_out_notes(matcher.file, reasons)],
+            "notes": [
+                *matrix.notes,
+                *match.notes,
+                *copy_notes(matrix, matcher.file),
+                *_left_out_notes(matcher.file, reasons),
+            ],
         }
+        if profiler:
+            footer[IN_PLACE] = profiler.footer(digests)
         out.add_key_value_metadata({FOOTER_KEY: json.dumps(footer)})
     return counts
 

@@ -7,7 +7,8 @@ import numpy as np
 
 from survcore.cohort.check import check_samples
 from survcore.cohort.endpoints import read_follow_up
-from survcore.cohort.ingest import survey, taken_from
+from survcore.cohort.genotypes.store import GenotypeStore
+from survcore.cohort.ingest import measure, taken_from
 from survcore.cohort.samples import SampleTable
 from survcore.cohort.visits import Visits
 from survcore.errors import Problems
@@ -34,10 +35,10 @@ class Survey:
         problems.raise_if_any()
         return len(self._table), {name: taken_from(self._table, assay) for name, assay in self.study.assays.items()}
 
-    def assay(self, name: str) -> tuple[int, int]:
-        """Its numbers of matched samples and of features."""
-        store = survey(self.study, name, self._table, ())
-        return len(store.samples), len(store.features)
+    def assay(self, name: str) -> tuple[int, int, bool]:
+        """Its numbers of matched samples and of features, and whether its values stay in their files."""
+        store = measure(self.study, name, self._table)
+        return len(store.samples), len(store.features), isinstance(store, GenotypeStore)
 
     def markers(self, analysis: str) -> int:
         settings = self.study.analyses[analysis]

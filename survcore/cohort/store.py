@@ -48,7 +48,7 @@ class Store:
         self._source = source
         self._counts = counts
         self._metadata = pq.read_metadata(source)
-        footer = json.loads(self._metadata.metadata[FOOTER_KEY])
+        self.footer = footer = json.loads(self._metadata.metadata[FOOTER_KEY])
         self.key: str = footer["key"]
         self.file: str = footer["file"]
         self.samples = pd.Index(footer["samples"], dtype=STR)
@@ -80,7 +80,8 @@ class Store:
         """
         with pq.ParquetFile(self._source, metadata=self._metadata) as file:
             columns = [name for name in file.schema_arrow.names if name != "values"]
-            rows = file.read(columns).to_pandas(types_mapper={**ARROW_TEXT, pa.int64(): pd.Int64Dtype()}.get)
+            table = file.read(columns).combine_chunks()  # or taking a few rows would join the chunks each time
+        rows = table.to_pandas(types_mapper={**ARROW_TEXT, pa.int64(): pd.Int64Dtype()}.get)
         rows["into"] = rows.index
         shared = rows[rows["feature"].duplicated(keep=False)]
         if shared.empty:
@@ -215,6 +216,10 @@ class Store:
     def left_out(self, rows: Positions, samples: Positions) -> pd.Series:
         """Why each feature is not to be analysed in these samples, if it is not."""
         return self.features["left_out"].iloc[rows]
+
+    def checksum(self, rows: Positions, samples: Positions) -> bytes | None:
+        """Something that changes whenever these values do, if it is quicker to get than they are."""
+        return None
 
     def read(self, rows: Positions, samples: Positions) -> Floats:
         """The values of some features (rows) for some samples (columns)."""

@@ -5,4 +5,4 @@ from survcore.pipeline.plan import Job, Plan
 
 
 def run(plan: Plan, job: Job, stamp: str, threads: int) -> None:
-    ingest(plan.study, job.subject, plan.staging(job) / job.outputs[0], stamp)
+    ingest(plan.study, job.subject, plan.staging(job) / job.outputs[0], stamp, plan.digests)

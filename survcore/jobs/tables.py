@@ -1,12 +1,14 @@
 """A job's way to the stored assays and to its own outputs."""
 
 from collections.abc import Callable
+from dataclasses import dataclass, field
 from functools import lru_cache
 from pathlib import Path
 from typing import Any
 
 import pandas as pd
 
+from survcore.cohort.genotypes.store import open_store
 from survcore.cohort.record_store import RecordStore
 from survcore.cohort.records import Found
 from survcore.cohort.store import Store
@@ -16,17 +18,26 @@ from survcore.results.declaration import Table
 from survcore.results.files import atomic
 from survcore.results.pieces import Content, write_pieces
 from survcore.results.tables import write_table
+from survcore.study.assays import Assay
 
 
 def open_stores(plan: Plan, analysis: str) -> dict[str, Store]:
     paths = {assay: plan.results / layout.STORE.format(assay=assay) for assay in plan.study.assays_of(analysis)}
-    return {assay: _store(path, path.stat().st_ctime_ns) for assay, path in paths.items()}
+    assays = plan.study.assays
+    return {name: _store(_Stored(path, path.stat().st_ctime_ns, assays[name])) for name, path in paths.items()}
+
+
+@dataclass(frozen=True)
+class _Stored:
+    path: Path
+    changed: int
+    assay: Assay = field(compare=False)  # other files of genotypes would have changed the store
 
 
 @lru_cache(maxsize=4)
-def _store(path: Path, changed: int) -> Store:
+def _store(stored: _Stored) -> Store:
     """Shared by a process's jobs, since listing a store's features can take as long as fitting a shard."""
-    return Store(path)
+    return open_store(stored.path, stored.assay)
 
 
 def open_records(plan: Plan, job: Job) -> Found:

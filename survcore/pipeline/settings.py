@@ -87,7 +87,9 @@ class Settings:
         tables = self.checksums(study.samples.tables())
         self.samples, self._taken = self._recall([self.all, tables], lambda survey: survey.samples())
         used = dict.fromkeys(assay for name in study.analyses for assay in study.assays_of(name))
-        self.sizes: dict[str, list[int]] = {name: self._assay_size(name) for name in used}  # samples and features
+        measured = {name: self._assay_size(name) for name in used}
+        self.sizes = {name: [samples, features] for name, (samples, features, _) in measured.items()}
+        self._in_place = {name for name, (*_, stays) in measured.items() if stays}
         self._markers = {name: self._count_markers(name) for name in study.analyses}
 
     def _files_of(self, source: Source) -> dict[str, str]:
@@ -164,6 +166,11 @@ class Settings:
 
     def read_by_ingest(self, name: str) -> dict[str, str]:
         return self.checksums([*self.study.samples.tables(), *self.study.assays[name].sources()])
+
+    def read_in_place(self, name: str) -> list[str]:
+        """The files from which the users of an assay's store take its values."""
+        assay = self.study.assays[name]
+        return list(self.checksums([assay, *assay.further_paths])) if name in self._in_place else []
 
     def read_by_clean(self, name: str) -> dict[str, str]:
         markers = [self.study.markers[markers] for markers in self.study.markers_of(name)]

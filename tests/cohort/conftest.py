@@ -5,8 +5,8 @@ from survcore.cohort.build import build_cohort
 from survcore.cohort.check import check_study
 from survcore.cohort.cohort import Cohort
 from survcore.cohort.features import Features
+from survcore.cohort.genotypes.store import open_store
 from survcore.cohort.ingest import ingest
-from survcore.cohort.store import Store
 from survcore.results.tables import read_table, write_table
 from survcore.study.load import parse_study
 
@@ -54,7 +54,7 @@ class Workbench:
         study, stores = self.study(**analysis), {}
         for name in study.assays:
             ingest(study, name, self.folder / f"{name}.store", "stamp")
-            stores[name] = Store(self.folder / f"{name}.store")
+            stores[name] = open_store(self.folder / f"{name}.store", study.assays[name])
         for name, table in build_cohort(study, "main", stores).tables().items():
             write_table(table, self.folder / f"{name}.table", "stamp")
         cohort = Cohort(study, "main", lambda name: read_table(self.folder / f"{name}.table"))

@@ -1,0 +1,60 @@
+"""An assay's files of genotypes, as one matrix of variants and matched samples."""
+
+from collections.abc import Iterator, Sequence
+from itertools import pairwise
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from survcore.readers import limits
+from survcore.readers.genotypes.file import PLACE, GenotypeFile, Places
+
+ADDRESS = ("file", *PLACE)
+Positions = NDArray[np.intp]
+
+
+class Columns(NamedTuple):
+    """Where some samples are in one file."""
+
+    in_file: Positions  # rising, as the readers need
+    present: Positions  # which of the samples the file has
+    order: NDArray[np.uint32]  # each of those among `in_file`
+
+
+class Piece(NamedTuple):
+    rows: slice  # among the variants that were asked for
+    copies: NDArray  # as the file gives them, for `columns.in_file`
+    columns: Columns
+
+
+class Selection:
+    """Some samples of the files. `maps` has, for each file, every matched sample's position there, or -1."""
+
+    def __init__(self, files: Sequence[GenotypeFile], maps: Sequence[NDArray], samples: Positions) -> None:
+        self._files = files
+        self._maps = maps
+        self._samples = samples
+        self._known: dict[int, Columns] = {}  # files with the same samples share one map
+
+    def pieces(self, addresses: Places) -> Iterator[Piece]:
+        """The variants in the order given, a few at a time. None comes from a file that has none of the samples."""
+        numbers = addresses[:, 0]
+        for first, stop in pairwise([*np.flatnonzero(np.diff(numbers, prepend=-1)), len(numbers)]):
+            columns = self._columns(self._maps[numbers[first]])
+            if not len(columns.in_file):
+                continue
+            file = self._files[numbers[first]]
+            step = limits.per_block(len(file.samples))
+            with file.opened(columns.in_file) as read:
+                for start in range(first, stop, step):
+                    rows = slice(start, min(start + step, stop))
+                    yield Piece(rows, read(addresses[rows, 1:]), columns)
+
+    def _columns(self, positions: NDArray) -> Columns:
+        if id(positions) not in self._known:
+            own = positions[self._samples]
+            present = np.flatnonzero(own >= 0)
+            in_file, order = np.unique(own[present], return_inverse=True)
+            self._known[id(positions)] = Columns(in_file.astype(np.intp), present, order.astype(np.uint32))
+        return self._known[id(positions)]

@@ -1,0 +1,92 @@
+"""The store of genotypes, which reads their values from the user's own files."""
+
+import base64
+import hashlib
+from functools import cached_property
+from pathlib import Path
+from typing import cast
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+
+from survcore.cohort.genotypes.files import ADDRESS, Selection
+from survcore.cohort.genotypes.ingest import ESTIMATED_QUALITY, IN_PLACE
+from survcore.cohort.library_sizes import Counts
+from survcore.cohort.store import ANNOTATION, Positions, Store
+from survcore.cohort.suspects import Floats
+from survcore.errors import InputError
+from survcore.readers.formats import format_of
+from survcore.readers.genotypes.file import QUALITY, GenotypeFile, Places, with_gaps
+from survcore.readers.parts import part_files
+from survcore.study.assays import Assay
+from survcore.text import STR
+
+MOST_HASHED = 2**24  # values; more are known by their files' checksums
+
+
+def open_store(source: Path | pa.NativeFile, assay: Assay, counts: Counts | None = None) -> Store:
+    store = Store(source, counts)
+    return GenotypeStore(source, assay) if IN_PLACE in store.footer else store
+
+
+class GenotypeStore(Store):
+    def __init__(self, source: Path | pa.NativeFile, assay: Assay) -> None:
+        super().__init__(source)
+        self._assay = assay
+        self._record = self.footer[IN_PLACE]
+        distinct = [np.frombuffer(base64.b64decode(text), "<i4") for text in self._record["maps"]]
+        self._maps = [distinct[number] for number in self._record["map_of_file"]]
+
+    @cached_property
+    def features(self) -> pd.DataFrame:
+        """Where a file of dosages states no imputation quality, the estimate stands in."""
+        rows = super().features
+        estimates = rows.pop(ESTIMATED_QUALITY)
+        if self._record["has_dosages"]:
+            texts = pd.Series(pa.array(estimates).cast(pa.string()), dtype=STR)
+            rows[ANNOTATION + QUALITY] = rows[ANNOTATION + QUALITY].fillna(texts)
+        return rows
+
+    @cached_property
+    def _files(self) -> list[GenotypeFile]:
+        paths = part_files(self._assay)
+        if [path.name for path in paths] != self._record["files"]:
+            raise InputError(f"The files of {self.key} changed after the run started. Start the run again.")
+        return [cast(GenotypeFile, format_of(self._assay.for_file(path))) for path in paths]
+
+    @property
+    def precision(self) -> np.dtype:
+        """The narrowest that holds every file's values exactly, with NaN."""
+        return np.result_type(np.float32, *{file.precision for file in self._files})
+
+    def selection(self, samples: Positions) -> Selection:
+        return Selection(self._files, self._maps, samples)
+
+    def addresses(self, rows: Positions) -> Places:
+        return np.column_stack([self.features[name].array[rows].to_numpy(np.int64) for name in ADDRESS])
+
+    def in_use(self, rows: Positions) -> Positions:
+        """Which of these rows have values, since the file does not rule them out."""
+        return np.flatnonzero(self.features["left_out"].array[rows].isna())
+
+    def _read_rows(self, rows: Positions, samples: Positions) -> Floats:
+        values = np.full((len(rows), len(samples)), np.nan)
+        used = self.in_use(rows)
+        used = used[np.argsort(rows[used], kind="stable")]  # in the files' order
+        for piece, copies, columns in self.selection(samples).pieces(self.addresses(rows[used])):
+            found = with_gaps(copies.take(columns.order, axis=1))
+            if len(columns.present) == len(samples):
+                values[used[piece]] = found
+            else:
+                values[np.ix_(used[piece], columns.present)] = found
+        return values
+
+    def checksum(self, rows: Positions, samples: Positions) -> bytes | None:
+        if len(rows) * len(samples) <= MOST_HASHED:
+            return None
+        digest = hashlib.sha256(self._record["contents"].encode())
+        digest.update(self.addresses(rows).tobytes())
+        for positions in self._maps:
+            digest.update(positions[samples].data)
+        return digest.digest()
