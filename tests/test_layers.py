@@ -12,7 +12,7 @@ CLEANING = READING | {
     "cohort",
     "results",
     *(f"estimators.{name}" for name in ("outcome", "design", "grouping", "jackknife", "levels", "alleles")),
-    *(f"estimators.{name}" for name in ("carriers", "members", "matched", "subcohort")),
+    *(f"estimators.{name}" for name in ("carriers", "members", "matched", "subcohort", "genotypes")),
 }
 ANALYSING = CLEANING | ESTIMATING | {"analyses"}
 RUNNING = ANALYSING | {"report", "pipeline", "simulation", "biobank"}
