@@ -16,7 +16,9 @@ COLUMNS = ["table", "context", "subject", "change", "measure", "before", "after"
 
 def changed_findings(name: str, first: Path, second: Path, measure: str, level: float) -> pd.DataFrame:
     """The rows that gained or lost significance by `measure`, or kept it and changed sign; the strongest first."""
-    old, new = (_findings(read_table(path), measure) for path in (first, second))
+    before, after = read_table(first), read_table(second)
+    common = before.columns.intersection(after.columns)  # a later release may name its rows by more columns
+    old, new = (_findings(table[common], measure) for table in (before, after))
     both = old.merge(new, "outer", on=["context", "subject", "repeat"], suffixes=("_before", "_after"))
     was, now = both["value_before"] < level, both["value_after"] < level
     turned = was & now & ((both["hr_before"] - 1) * (both["hr_after"] - 1) < 0)

@@ -173,8 +173,12 @@ def curves(
     source: str,
     at_risk: pd.DataFrame | None = None,
     by: str | None = None,
+    top: float = 0,
 ) -> Panel:
-    """One cause's curve for each group that has a pen. The first tick is where follow-up begins."""
+    """One cause's curve for each group that has a pen. The first tick is where follow-up begins.
+
+    The scale reaches at least `top`.
+    """
     known = incidence[incidence["cif"].notna() & incidence["group"].isin(list(pens))]
     drawn = visible_steps(known[known["cause"] == cause], "cif", pens)
     ends = [
@@ -188,7 +192,7 @@ def curves(
     y_label = f"Incidence of {cause}" if len(cause) < 20 else "Cumulative incidence"
     with panel.draw(time_label(endpoint), y_label, below=below) as axes:
         # One scale for all the causes lets the panels be compared.
-        draw_steps(axes, drawn, pens, ticks[0], "cif", known[["cif", "ci_high"]].max().max())
+        draw_steps(axes, drawn, pens, ticks[0], "cif", max(known[["cif", "ci_high"]].max().max(), top))
         axes.set_xticks(ticks)
         if at_risk is not None:
             draw_counts(axes, at_risk, pens)

@@ -38,7 +38,8 @@ def of(table, cohort):
 def test_neutral_settings_change_nothing(cross):
     analysis = RISK | {"models": "fine_gray", "signature": FULL["signature"]}
     neutral = cross(analysis | {"strata": "everyone", "censoring_groups": "everyone"}, {"entry": "zero", "start": 0})
-    assert differences(cross(analysis).tables(), neutral.tables()) <= {"checks.message", "incidence_checks"}
+    labels = {"checks.message", "incidence_checks", "score_baselines.stratum"}
+    assert differences(cross(analysis).tables(), neutral.tables()) <= labels
 
 
 def test_a_missing_value_is_a_dropped_row(cross):
@@ -128,7 +129,7 @@ def test_every_key_has_an_effect(cross):
         "min_events": 60,
         "folds": 3,
     }
-    signatures = {"features": ["g2"], "alpha": 1, "inner_folds": 3}
+    signatures = {"features": ["g2"], "alpha": 1, "inner_folds": 3, "max_features": 1}
     elsewhere = {
         "kind",
         "endpoint",
@@ -140,6 +141,9 @@ def test_every_key_has_an_effect(cross):
         "per",
         "reference",
         "group_by",
+        "compare",
+        "risk_groups",
+        "validate_by",
     }
     assert set(settings) == set(Risk.model_fields) - elsewhere
     assert set(signatures) == set(Signature.model_fields) - {"assay", "shared_features"}

@@ -87,7 +87,7 @@ def run(task: Task[Risk]) -> dict[str, Any]:
         **risk_groups(unseen, table, predictor),
         **score_tables(task, predictor),
         "model.json": with_shared_settings(predictor, task.study, cleared).to_json(),
-        "coefficients": _coefficients(task, training),
+        "coefficients": _coefficients(task, trainings),
         "signature": signature_table(task, predictor, training),
         "tuning": stacked(training.searches, TUNING.columns.split()).astype({"assay": "str"}),
         "predictions": table,
@@ -145,7 +145,12 @@ def _of_profiles(curves: pd.DataFrame, profiles: pd.DataFrame, predictor: Predic
     return clinical.risks(profiles, profiles[[]], predictor.horizons).merge(limits[[*keys, *INTERVAL]], "left", keys)
 
 
-def _coefficients(task: Task[Risk], training: Training) -> pd.DataFrame:
-    fits = [fit for model in task.analysis.models for fit in training.fits(model)]
-    tables = [ratio_table(fit).assign(model=fit.model, cause=fit.cause) for fit in fits]
-    return stacked(tables, ["model", "cause", *tables[0].columns.drop(["model", "cause"])])
+def _coefficients(task: Task[Risk], trainings: dict[str, Training]) -> pd.DataFrame:
+    keys = ["model", "predictors", "cause"]
+    tables = [
+        ratio_table(fit).assign(model=model, predictors=name, cause=fit.cause)
+        for name, training in trainings.items()
+        for model in task.analysis.models
+        for fit in training.fits(model)
+    ]
+    return stacked(tables, [*keys, *tables[0].columns.drop(keys)])

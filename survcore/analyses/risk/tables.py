@@ -131,8 +131,9 @@ RISK_CURVES = Table(
 COEFFICIENTS = Table(
     "coefficients",
     "The terms' `univariable` and `multivariable` ratios, without the signature",
-    "model cause fit term beta se hr ci_low ci_high p_wald variable level reference per per_sd spline status n events",
-    keys="model cause fit term",
+    "model predictors cause fit term beta se hr ci_low ci_high p_wald variable level reference per per_sd spline "
+    "status n events",
+    keys="model predictors cause fit term",
     decided_by="p_wald",
     shared=True,
 )

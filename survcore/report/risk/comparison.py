@@ -18,7 +18,6 @@ def comparison(results: Results, words: RiskWording) -> Iterator[Block]:
         yield Table("The models compared", ["Predictors", "Terms"], lines, [], labels=2)
     if words.further_predictors:
         yield _differences(results, words)
-    yield from _roc_curves(results, words)
 
 
 def _differences(results: Results, words: RiskWording) -> Table:
@@ -42,7 +41,7 @@ def _differences(results: Results, words: RiskWording) -> Table:
     return Table(f"Difference from {words.reference}", header, lines, ["comparison"], labels=3, note=note)
 
 
-def _roc_curves(results: Results, words: RiskWording) -> Iterator[Block]:
+def roc_curves(results: Results, words: RiskWording) -> Iterator[Block]:
     table = words.as_series(results.table("roc_curve"))
     curves = list(table[table["cohort"].isin(words.unseen)].groupby(["horizon", "cohort"], sort=False))
     panels = [

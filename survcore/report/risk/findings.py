@@ -82,30 +82,42 @@ def _gains(words: RiskWording, gains: pd.DataFrame, what: str) -> str:
 def _groups(words: RiskWording, groups: pd.DataFrame, tests: pd.DataFrame) -> str:
     """Groups separate only if the test says so and the highest has more events than the lowest."""
     groups = groups[groups["cohort"] == CROSS_VALIDATED].dropna(subset="observed")
-    p = tests[tests["cohort"] == CROSS_VALIDATED].set_index("predictors")["p"]
-    clauses = []
-    for name in words.informed:
-        risks = groups.loc[groups["predictors"] == name, "observed"].tolist()
-        who = "with the signature" if name == WITH_SIGNATURE else words.reference if name == CLINICAL else name
-        label = f" ({who})" if words.informed[1:] else ""
-        if risks[1:] and p[name] < LEVEL and risks[-1] > risks[0]:
-            clauses.append(f"runs from {percent(risks[0])} to {percent(risks[-1])}{label}")
-        else:
-            clauses.append(f"does not clearly rise{label}")
     if groups.empty:
         return ""
+    p = tests[tests["cohort"] == CROSS_VALIDATED].set_index("predictors")["p"]
+    rising, level = [], []
+    for name in words.informed:
+        risks = groups.loc[groups["predictors"] == name, "observed"].tolist()
+        who = {CLINICAL: "the clinical model", WITH_SIGNATURE: "the signature"}.get(name, name)
+        if risks[1:] and p[name] < LEVEL and risks[-1] > risks[0]:
+            label = f" with {who}" if words.informed[1:] else ""
+            rising.append(f"from {percent(risks[0])} to {percent(risks[-1])}{label}")
+        else:
+            level.append(who)
+    if not rising:
+        return "The held-out risk groups do not clearly separate."
     when = words.when(groups["horizon"].iloc[0])
-    return f"From the lowest held-out risk group to the highest, the incidence by {when} {listed(clauses)}."
+    return paragraph(
+        f"Across the held-out risk groups, the incidence by {when} rises {listed(rising)}.",
+        level and f"The groups of {listed(level)} do not clearly separate.",
+    )
 
 
 def _centres(words: RiskWording, spread: pd.DataFrame) -> str:
+    """The range of small centres is mostly chance, so this gives what a new one can expect."""
     rows = spread[spread["centres"] > 1]
-    found = {row.metric: row for row in rows[rows["horizon"] == rows["horizon"].max()].itertuples()}
-    ranges = [
-        f"{METRICS[metric]} runs from {figure(row.lowest, metric)} to {figure(row.highest, metric)}"
-        for metric in ("auc", "oe_ratio")
-        if (row := found.get(metric))
-    ]
-    if not ranges:
+    last = rows["horizon"].max()
+    found = [row for row in rows[rows["horizon"] == last].itertuples() if row.metric in ("auc", "oe_ratio")][::-1]
+    if not found:
         return ""
-    return f"With each {words.analysis.validate_by} held out, {listed(ranges)} at {words.when(rows['horizon'].max())}."
+    name = words.analysis.validate_by
+    means = [f"{METRICS[row.metric]} is {_stated(row)}" for row in found]
+    ranges = [
+        f"an {METRICS[row.metric]} of {figure(row.new_low, row.metric)} to {figure(row.new_high, row.metric)}"
+        for row in found
+        if pd.notna(row.new_low)
+    ]
+    return paragraph(
+        f"With each {name} held out, at {words.when(last)}, the mean {listed(means)}.",
+        ranges and f"A new {name} can expect {listed(ranges)}.",
+    )

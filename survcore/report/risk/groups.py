@@ -38,10 +38,12 @@ def _of_cohort(results: Results, words: RiskWording, cohort: str) -> Iterator[Bl
 
     groups, tests = rows("risk_groups"), rows("risk_group_tests")
     incidence, at_risk = rows("risk_group_incidence"), rows("risk_group_at_risk")
+    followed = {name: until(own, curve_ends(own, at_risk[name])) for name, own in incidence.items()}
+    top = pd.Series([own["ci_high"].max() for own in followed.values()], dtype=float).max()
     yield Gallery(
         [
-            _incidence(results, f"{cohort_name(cohort)}: {words.predictors(name)}", own, at_risk[name])
-            for name, own in incidence.items()
+            _incidence(results, f"{cohort_name(cohort)}: {words.predictors(name)}", own, at_risk[name], top)
+            for name, own in followed.items()
             if name in words.informed
         ]
     )
@@ -53,12 +55,11 @@ def _of_cohort(results: Results, words: RiskWording, cohort: str) -> Iterator[Bl
         yield _moves(words, name, own)
 
 
-def _incidence(results: Results, title: str, incidence: pd.DataFrame, at_risk: pd.DataFrame) -> Panel:
+def _incidence(results: Results, title: str, incidence: pd.DataFrame, at_risk: pd.DataFrame, top: float) -> Panel:
     pens = {group: PENS[int(group) - 1] for group in at_risk["group"].unique()}
-    followed = until(incidence, curve_ends(incidence, at_risk))
     ticks = at_risk["time"].unique().tolist()
     cause, source = results.analysis.cause, "risk_group_incidence"
-    return curves(title, cause, followed, pens, ticks, results.endpoint, source, at_risk, "group")
+    return curves(title, cause, incidence, pens, ticks, results.endpoint, source, at_risk, "group", top)
 
 
 def _table(caption: str, groups: pd.DataFrame, test: pd.Series) -> Table:

@@ -99,7 +99,7 @@ def tuning(rows: pd.DataFrame) -> Panel:
 def roc_curve(title: str, rows: pd.DataFrame) -> Panel:
     pens = _pens(rows)
     panel = Panel(title, f"Sensitivity against the false-positive rate: {title}", pens, data=rows, source="roc_curve")
-    with panel.draw("False-positive rate", "Sensitivity") as axes:
+    with panel.draw("False-positive rate", "Sensitivity", right=0.22) as axes:
         axes.axline((0, 0), slope=1, color=GREY, linewidth=0.6)
         for name, pen in pens.items():
             own = rows[rows["series"] == name]

@@ -13,7 +13,7 @@ from survcore.report.model.estimates import main_effects
 from survcore.report.model.labels import term_labels
 from survcore.report.risk import plots
 from survcore.report.risk.centres import centres
-from survcore.report.risk.comparison import comparison
+from survcore.report.risk.comparison import comparison, roc_curves
 from survcore.report.risk.findings import findings
 from survcore.report.risk.groups import risk_groups
 from survcore.report.risk.score import by_hand
@@ -39,7 +39,11 @@ def describe(results: Results) -> Section:
     analysis = results.analysis
     words = RiskWording(analysis, results.endpoint, results.table("risk_curves")["start"].min())
     parts = [
-        Part("performance", "Performance", [*_performance(results, words), *comparison(results, words)]),
+        Part(
+            "performance",
+            "Performance",
+            [*comparison(results, words), *_performance(results, words), *roc_curves(results, words)],
+        ),
         Part("calibration", "Calibration and net benefit", list(_calibration(results, words))),
         Part("predictions", "Predicted risks", list(_predictions(results, words))),
         Part("estimates", "The model", [*_model(results, words), *by_hand(results, words)]),
@@ -174,21 +178,25 @@ def _model(results: Results, words: RiskWording) -> Iterator[Block]:
         f"In the results folder, `{results.name}/model.json` holds the full models with their baselines and cleaning "
         "constants. `survcore predict` applies it to new samples. A bundle includes it only with `--with-samples`."
     )
-    rows = results.table("coefficients").query("fit == 'multivariable'")
-    fits = list(dict.fromkeys(zip(rows["model"], rows["cause"], strict=True)))
+    analysis, table = results.analysis, results.table("coefficients").query("fit == 'multivariable'")
+    note = paragraph(
+        analysis.splines and "The rows of a spline have no meaning singly.",
+        analysis.interactions and main_effects(results),
+    )
+    for name, rows in table.groupby("predictors", sort=False):
+        which = f"the model {name}" if name in analysis.compare else "the model of the terms alone"
+        header, lines = _ratios(rows, words)
+        yield Table(f"Ratios in {which}, with 95% intervals", header, lines, ["coefficients"], note=note)
+
+
+def _ratios(rows: pd.DataFrame, words: RiskWording) -> tuple[list[str | Cell], Rows]:
+    fits = dict.fromkeys(zip(rows["model"], rows["cause"], strict=True))
     labels = term_labels(rows)
     lines: Rows = [
         [labels[term], *(Cell(hr, f"{low} to {high}") for hr, low, high in map(ratio_with_interval, own.itertuples()))]
         for term, own in rows.groupby("term", sort=False)
     ]
-    header: list[str | Cell] = ["Term", *(Cell(cause, words.measure(model)) for model, cause in fits)]
-    note = paragraph(
-        results.analysis.splines and "The rows of a spline have no meaning singly.",
-        results.analysis.interactions and main_effects(results),
-    )
-    yield Table(
-        "Ratios in the model of the terms alone, with 95% intervals", header, lines, ["coefficients"], note=note
-    )
+    return ["Term", *(Cell(cause, words.measure(model)) for model, cause in fits)], lines
 
 
 def _coefficient(row: Any) -> list[str]:

@@ -110,7 +110,7 @@ class RiskWording(Wording):
             assays and f"{'do' if assays[1:] else 'does'} {listed(assays)} add anything",
             compared and f"how {'do' if compared[1:] else 'does'} {listed(compared)} compare",
         )
-        return f"{', and '.join(asked)}?"
+        return f"{', '.join(asked[:-1])}, and {asked[-1]}?" if asked[1:] else f"{asked[0]}?"
 
     def estimand(self) -> str:
         analysis, horizons = self.analysis, listed(f"{horizon:g}" for horizon in sorted(self.endpoint.horizons))
