@@ -2,6 +2,9 @@
 
 from survcore.results.declaration import Table
 
+# Beside a ratio that is pooled over imputations.
+POOLED = "fmi mc_error complete_*"
+
 CHECKS = Table(
     "checks",
     "The [checks](diagnostics.md#checks), each with the verdict `pass`, `caution` or `fail`",
@@ -77,6 +80,20 @@ DESIGN = Table(
     keys="stratum measure",
     shared=True,
 )
+MISSING_PATTERNS = Table(
+    "missing_patterns",
+    "How many samples lack each set of covariates; empty if nothing is [imputed](designs.md#missing-covariates)",
+    "lacking n events",
+    keys="lacking",
+    shared=True,
+)
+MISSING_VALUES = Table(
+    "missing_values",
+    "The `complete` samples against the `incomplete`, and `observed` values against `imputed`",
+    "variable level group n share median q1 q3 mean sd",
+    keys="variable level group",
+    shared=True,
+)
 QC = Table(
     "qc",
     "Histograms of each assay's gaps and means before cleaning, and of the variance between its batches",
@@ -119,7 +136,19 @@ CENSORING = Table(
 )
 
 # What `clean` writes as results. The cohort's other tables have a row for each sample, or enter a step's table.
-OF_COHORT = (NOTES, SHARED_NOTES, CLEARED_SETTINGS, COHORT_CHECKS, QC, VARIABLES, DERIVED, CODES, DESIGN)
+OF_COHORT = (
+    NOTES,
+    SHARED_NOTES,
+    CLEARED_SETTINGS,
+    COHORT_CHECKS,
+    QC,
+    VARIABLES,
+    DERIVED,
+    CODES,
+    DESIGN,
+    MISSING_PATTERNS,
+    MISSING_VALUES,
+)
 
 _TESTS = "analysis feature model cause n events beta se hr ci_low ci_high p q q_grid"
 GRID_ASSOCIATIONS = Table(

@@ -30,7 +30,11 @@ class Size:
 
     @property
     def design(self) -> int:
-        return self.samples * (self.covariates + 5)
+        return self.samples * (self.covariates + 5) * max(1, self.imputations // 4)
+
+    @property
+    def imputations(self) -> int:
+        return self.analysis.imputations if self.analysis and self.analysis.pools else 1
 
     @property
     def rows(self) -> int:
@@ -59,7 +63,7 @@ def cleaning(size: Size) -> Cost:
 def fits(size: Size) -> Cost:
     size = size.shard
     seconds = size.fits * (size.cells * (25 + 4 * size.covariates) * 1e-9 + size.features * 5e-6)
-    return Cost(0.3 + seconds, min(BLOCKS_MB, size.cells * 5e-5) + size.design * 6e-5)
+    return Cost(0.3 + seconds * max(1, size.imputations / 2), min(BLOCKS_MB, size.cells * 5e-5) + size.design * 6e-5)
 
 
 def tables(size: Size) -> Cost:
@@ -92,7 +96,9 @@ def replication(size: Size) -> Cost:
 def joint_fits(size: Size) -> Cost:
     """One marker at a time, with a row for each subject and time node."""
     size = size.shard
-    return Cost(1 + size.cells * size.fits * 5e-4, 200 + size.design * size.fits * 2e-3 + size.cells * 3e-4)
+    return Cost(
+        1 + size.cells * size.fits * size.imputations * 5e-4, 200 + size.design * size.fits * 2e-3 + size.cells * 3e-4
+    )
 
 
 def joint_refits(size: Size) -> Cost:

@@ -22,7 +22,7 @@ MOST_STRATA_DESCRIBED = 30
 
 def predictors(task: Task) -> pd.DataFrame:
     """The covariates and the strata."""
-    return pd.concat([task.cohort.covariates, task.cohort.strata], axis=1)
+    return pd.concat([task.cohort.recorded_covariates, task.cohort.strata], axis=1)
 
 
 def described_predictors(task: Task) -> pd.DataFrame:

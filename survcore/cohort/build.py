@@ -27,8 +27,11 @@ from survcore.cohort.covariate_notes import coding_notes, source_notes
 from survcore.cohort.derivation import derivation_table
 from survcore.cohort.design import finish_columns
 from survcore.cohort.endpoints import UNDATED, UNFILTERED
+from survcore.cohort.fillings import fillings_table
 from survcore.cohort.flow import Roster
+from survcore.cohort.gaps import gap_tables, imputation_cautions
 from survcore.cohort.identifiers import Identifiers
+from survcore.cohort.imputation import impute_cohort
 from survcore.cohort.inputs import Inputs
 from survcore.cohort.matched_sets import MatchedSets
 from survcore.cohort.matching import count_lookalikes
@@ -42,7 +45,7 @@ from survcore.estimators.matched import signs_of_sampling
 from survcore.study.schema import Study
 from survcore.text import STR
 
-_OPTIONAL_ROLES = ("group_by", "variables", "sensitivity")  # a sample stays without these
+_OPTIONAL_ROLES = ("group_by", "variables", "sensitivity", "auxiliary")  # a sample stays without these
 _DESCRIPTIVE_ROLES = ("group_by", "weights", "cluster", "case_cohort")
 
 
@@ -92,6 +95,7 @@ class Builder:
             sampling.described(kept) if sampling else pd.DataFrame(columns=["stratum", "measure", "value"])
         )
         tables["exclusions"] = self.roster.exclusions()
+        tables |= self._imputed(tables, in_full=components)
         cohort = Cohort(self.inputs.study, self.inputs.name, tables.__getitem__)
         if self.case_cohort and signs_of_sampling(cohort.outcome, None, weighted=False):
             self.problems.add(
@@ -102,7 +106,8 @@ class Builder:
         self.problems.raise_if_any()
         batches = self._batch_checks(assays, components)
         tables["flow"], tables["qc"] = self.roster.flow(), histograms(assays, batches)
-        tables["variables"] = describe_variables(cohort.covariates, missing)
+        tables["variables"] = describe_variables(cohort.recorded_covariates, missing)
+        tables |= gap_tables(cohort)
         notes = [*self._notes(cohort, assays), *(note for check in batches.values() for note in check.notes())]
         tables["notes"] = pd.DataFrame({"message": notes}, dtype=STR)
         tables["shared_notes"] = shared_notes(notes, self.inputs, cohort)
@@ -111,6 +116,23 @@ class Builder:
         on_batches = [caution for check in batches.values() for caution in check.cautions(adjusted)]
         tables["cohort_checks"] = cautions_table([*self._cautions(cohort), *on_batches])
         return cohort
+
+    def _imputed(self, tables: dict[str, pd.DataFrame], *, in_full: bool) -> dict[str, pd.DataFrame]:
+        """The samples with their gaps filled once, and what fills them in every imputation."""
+        study, analysis, samples = self.inputs.study, self.analysis, tables["samples"]
+        cohort = Cohort(study, self.inputs.name, tables.__getitem__)
+        if not cohort.incomplete:
+            return {"imputations": fillings_table(pd.DataFrame(), [])}
+        self.problems.raise_if_any()
+        with self.problems.collect(f"{self.key}.missing_covariates"):
+            completed = impute_cohort(study, cohort, analysis.imputations if analysis.pools and in_full else 1)
+        self.problems.raise_if_any()
+        recorded = {f"recorded:{name}": samples[f"adjust:{name}"] for name in cohort.incomplete}
+        filled = {f"adjust:{name}": completed[0][name].array for name in cohort.incomplete}
+        return {
+            "samples": samples.assign(**recorded, **filled),
+            "imputations": fillings_table(cohort.covariates, completed),
+        }
 
     def _batch_checks(self, assays: Mapping[str, CleanAssay], with_features: bool) -> dict[str, BatchCheck]:
         follow_up = self.follow_up.frame[self.roster.kept]
@@ -169,7 +191,8 @@ class Builder:
         required = {k: v for k, v in self.columns.items() if not k.startswith(_OPTIONAL_ROLES)}
         missing = {label.partition(":")[2]: int(values[roster.kept].isna().sum()) for label, values in required.items()}
         for label, values in required.items():
-            roster.lose(values.isna(), f"Missing {label.partition(':')[2]}")
+            if self.analysis.missing_covariates == "drop" or not label.startswith("adjust:"):
+                roster.lose(values.isna(), f"Missing {label.partition(':')[2]}")
         if self.analysis.weights:
             roster.drop(self.columns[f"weights:{self.analysis.weights}"] == 0, "Weight of zero")
         if self.case_cohort:
@@ -234,7 +257,8 @@ class Builder:
             yield from self.sets.cautions(kept)
         elif cohort.outcome.withheld:
             yield Caution("Undeclared design", cohort.outcome.withheld)
-        yield from many_lost(self.roster.lost, kept)
+        yield from many_lost(self.roster.lost, kept, self.analysis.covariates)
+        yield from imputation_cautions(cohort)
         # Waiting for a first visit loses early events, but is delayed entry, which the models allow for.
         lost = dict(self.lost_at_baseline)
         lost.pop(UNFILTERED, None)  # many would have failed the filter, and so differ from the kept by design

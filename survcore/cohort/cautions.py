@@ -57,7 +57,7 @@ def cautions_table(cautions: list[Caution]) -> pd.DataFrame:
     return pd.DataFrame(rows, columns=["check", "verdict", "message"], dtype=STR)
 
 
-def many_lost(lost: Mapping[str, Mask], kept: Mask) -> Iterator[Caution]:
+def many_lost(lost: Mapping[str, Mask], kept: Mask, covariates: list[str]) -> Iterator[Caution]:
     """`lost` has the samples that left for want of data, by reason."""
     counts = pd.Series({reason: mask.sum() for reason, mask in lost.items()}, dtype=int)
     total = counts.sum() + kept.sum()
@@ -68,6 +68,8 @@ def many_lost(lost: Mapping[str, Mask], kept: Mask) -> Iterator[Caution]:
             f"{counts.sum():,} of {total:,} samples ({share:.0%}) were left out for want of data ({reasons}{others}). "
             "The results hold for all of them only if these are like the rest."
         )
+        if any(f"Missing {name}" in lost for name in covariates):
+            message += " `missing_covariates: multiple` keeps those who lack a covariate."
         yield Caution("Samples lost", message)
 
 

@@ -158,11 +158,16 @@ def _described(study: Study, name: str, cohort: Cohort) -> Iterator[str]:
         markers = visits.columns.drop([VISIT_ID, VISIT_TIME, *cohort.time_varying])
         span = f"{visits[VISIT_TIME].min():.4g} to {visits[VISIT_TIME].max():.4g} {unit}"
         yield f"  markers   {examples(markers, 8)}, at {len(visits)} visits from {span}"
-    roles = {"covariate": cohort.covariates, "strata": cohort.strata, "group_by": cohort.groups}
+    roles = {"covariate": cohort.recorded_covariates, "strata": cohort.strata, "group_by": cohort.groups}
     for role, frame in roles.items():
         yield from (f"  {role:9} {variable}: {_values(values)}" for variable, values in pd.DataFrame(frame).items())
     yield from (f"  covariate {variable}: varies in time" for variable in cohort.time_varying)
     yield from (f"  covariate {assay}: {n} principal components" for assay, n in analysis.principal_components.items())
+    yield from (
+        f"  imputed   {name}: {cohort.recorded_covariates[name].isna().sum()} gaps" for name in cohort.incomplete
+    )
+    if analysis.missing_covariates == "drop" and {"imputations", "auxiliary"} & analysis.model_fields_set:
+        yield "  note      Nothing is imputed until missing_covariates says so."
     yield from (f"  caution   {message}" for message in cohort.cautions)
     yield from (f"  note      {message}" for message in cohort.notes["message"])
     if "ties" in analysis.model_fields_set and analysis.ties == "efron" and "cause_specific" not in analysis.models:

@@ -5,8 +5,9 @@ from functools import cache, cached_property
 
 import pandas as pd
 
-from survcore.cohort import TABLES
+from survcore.cohort import TABLES, VISIT_ID
 from survcore.cohort.derived import Learned, tested_levels
+from survcore.cohort.fillings import completed_tables
 from survcore.cohort.status import CENSORED
 from survcore.estimators.design import group_codes
 from survcore.estimators.matched import MATCHED, signs_of_sampling
@@ -70,6 +71,46 @@ class Cohort:
         """In the order of the study file, and then any principal components."""
         frame, named = self._role("adjust"), self.analysis.covariates
         return frame[[name for name in dict.fromkeys([*named, *frame]) if name in frame]]
+
+    @property
+    def recorded_covariates(self) -> pd.DataFrame:
+        """With their gaps, which in `covariates` the first imputation fills."""
+        return self.covariates.assign(**{str(name): values for name, values in self._role("recorded").items()})
+
+    @cached_property
+    def incomplete(self) -> list[str]:
+        """The covariates that were recorded with gaps."""
+        return [str(name) for name, values in self.recorded_covariates.items() if values.hasnans]
+
+    @property
+    def is_pooled(self) -> bool:
+        return self.analysis.pools and bool(self.incomplete)
+
+    @property
+    def auxiliary(self) -> pd.DataFrame:
+        return self._role("auxiliary")
+
+    @cached_property
+    def imputations(self) -> list[pd.DataFrame]:
+        """The covariates as each imputation completes them."""
+        if not self.is_pooled:
+            return [self.covariates]
+        return completed_tables(self.recorded_covariates, self._read("imputations"))
+
+    def with_covariates(self, covariates: pd.DataFrame) -> "Cohort":
+        """As another imputation completes it."""
+        samples = self._samples.assign(**{f"adjust:{name}": covariates[name] for name in self.incomplete})
+        other = self._with({"samples": samples.reset_index()})
+        other.outcome = self.outcome
+        return other
+
+    def complete_cases(self) -> "Cohort":
+        samples = self._samples[self.recorded_covariates.notna().all(axis=1)]
+        visits = self._read("visits")
+        return self._with({"samples": samples.reset_index(), "visits": visits[visits[VISIT_ID].isin(samples.index)]})
+
+    def _with(self, tables: dict[str, pd.DataFrame]) -> "Cohort":
+        return Cohort(self._study, self._name, lambda name: tables[name] if name in tables else self._read(name))
 
     @property
     def other_covariates(self) -> pd.DataFrame:

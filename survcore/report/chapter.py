@@ -9,6 +9,7 @@ import pandas as pd
 from survcore.analyses import KINDS
 from survcore.report import cohort, methods
 from survcore.report.formats import duration
+from survcore.report.imputation import imputation_parts
 from survcore.report.sampled import design_clause
 from survcore.report.section import Part, Results, Section, Topic
 
@@ -27,7 +28,7 @@ class Chapter:
     @cached_property
     def parts(self) -> dict[str, Part]:
         """By anchor, in the order that every analysis keeps. The verdicts head the first part on checks."""
-        parts = [*cohort.shared_parts(self.results), *self.section.parts]
+        parts = [*cohort.shared_parts(self.results), *imputation_parts(self.results), *self.section.parts]
         if all(part.topic != "checks" for part in parts):
             parts.append(Part("checks", "Checks", []))
         found: dict[str, Part] = {}

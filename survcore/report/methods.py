@@ -3,6 +3,7 @@
 from survcore.estimators.carriers import MIN_CARRIERS
 from survcore.report.cohort import CENSORED, CONTROLS, follow_up, outcomes_of
 from survcore.report.formats import count, counted, duration, listed, paragraph, sentences
+from survcore.report.imputation import imputation_methods
 from survcore.report.preparation import preparation
 from survcore.report.sampled import design_methods
 from survcore.report.section import Results
@@ -48,7 +49,9 @@ def shared_methods(results: Results) -> list[str]:
         for name in study.markers_of(results.name)
         if study.markers[name].transform in TRANSFORMS
     ]
-    return sentences(_cohort(results), design_methods(results), preparation(results), paragraph(*data))
+    return sentences(
+        _cohort(results), design_methods(results), preparation(results), imputation_methods(results), paragraph(*data)
+    )
 
 
 def _cohort(results: Results) -> str:

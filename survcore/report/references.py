@@ -8,6 +8,8 @@ REFERENCES = {
     "censored observations. Scand J Stat 1978;5:141–150.",
     "anders2010": "Anders S, Huber W. Differential expression analysis for sequence count data. "
     "Genome Biol 2010;11:R106.",
+    "barnard1999": "Barnard J, Rubin DB. Small-sample degrees of freedom with multiple imputation. Biometrika "
+    "1999;86:948–955.",
     "benjamini1995": "Benjamini Y, Hochberg Y. Controlling the false discovery rate: a practical and powerful approach "
     "to multiple testing. J R Stat Soc B 1995;57:289–300.",
     "bi2020": "Bi W, Fritsche LG, Mukherjee B, Kim S, Lee S. A fast and accurate method for genome-wide time-to-event "
@@ -30,6 +32,8 @@ REFERENCES = {
     "1982;247:2543–2546.",
     "heinze2001": "Heinze G, Schemper M. A solution to the problem of monotone likelihood in Cox regression. "
     "Biometrics 2001;57:114–119.",
+    "li1991": "Li KH, Raghunathan TE, Rubin DB. Large-sample significance levels from multiply imputed data using "
+    "moment-based statistics and an F reference distribution. J Am Stat Assoc 1991;86:1065–1073.",
     "lin1989": "Lin DY, Wei LJ. The robust inference for the Cox proportional hazards model. J Am Stat Assoc "
     "1989;84:1074–1078.",
     "makuch1982": "Makuch RW. Adjusted survival curve estimation using covariates. J Chronic Dis 1982;35:437–443.",
@@ -53,6 +57,8 @@ REFERENCES = {
     "Biometrics 1997;53:330–339.",
     "zou2005": "Zou H, Hastie T. Regularization and variable selection via the elastic net. J R Stat Soc B "
     "2005;67:301–320.",
+    "white2009": "White IR, Royston P. Imputing missing covariate values for the Cox model. Stat Med "
+    "2009;28:1982–1998.",
 }
 
 

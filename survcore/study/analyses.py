@@ -31,6 +31,8 @@ class Analysis(Section):
     covariates_key: ClassVar[str] = "adjust"  # the key that lists them, for messages
     states_origin: ClassVar[bool] = False  # whether its result files hold the endpoint's `origin`
     designs: ClassVar[tuple[str, ...]] = ()  # the keys of `design` that it can allow for
+    imputes: ClassVar[tuple[str, ...]] = ("single",)  # the values of `missing_covariates` that it can allow for
+    imputes_in_training: ClassVar[bool] = False  # each training set draws its own imputations
     # As "module:function". The first kind take the `Inputs`, the new cohort and `Problems`. The second also read other
     # files, so they come last: they take the study, the analysis's name, its cohort and the stores, and give lines.
     design_checks: ClassVar[tuple[str, ...]] = ("survcore.cohort.terms:check_design",)
@@ -58,6 +60,12 @@ class Analysis(Section):
     """A column, such as family, for sandwich standard errors. At least 30 clusters are needed."""
     design: SampledDesign = SampledDesign()
     """For a [case-cohort or matched sample](designs.md)."""
+    missing_covariates: Literal["drop", "single", "multiple"] = "drop"
+    """Leave out the samples that lack a covariate, or [impute](designs.md#missing-covariates) it once or many times."""
+    imputations: int = Field(20, ge=5, le=200)
+    """How many times `multiple` fills the gaps."""
+    auxiliary: Many[Text] = Field([], max_length=100)
+    """Further columns or features that help to impute the covariates. They may have gaps themselves."""
     censoring_groups: Many[Text] | None = None
     """By default the censoring weights follow the covariates, strata and tested feature that censoring or entry
     depends on. With a list they follow only these columns, a continuous one by its quartiles. `[]` pools everyone."""
@@ -86,6 +94,17 @@ class Analysis(Section):
 
     def key_of(self, covariate: str) -> str:
         return next(key for key, names in self.covariate_sets.items() if covariate in names)
+
+    @property
+    def pools(self) -> bool:
+        """Whether its fits are made in each of several imputations."""
+        return self.missing_covariates == "multiple" and not self.imputes_in_training
+
+    @property
+    def imputed_from(self) -> list[str]:
+        """The auxiliary variables in use."""
+        used = [] if self.missing_covariates == "drop" else self.auxiliary
+        return [name for name in used if name not in self.covariates]
 
     @property
     def centre_column(self) -> str | None:
@@ -125,6 +144,7 @@ class Analysis(Section):
         named = [*self.scanned_variables, *self.other_covariates, *self.strata, *(self.censoring_groups or ())]
         return [
             *named,
+            *self.imputed_from,
             *self.design.columns,
             *filter(None, [self.group_by, self.weights, self.cluster, self.centre_column]),
         ]
@@ -149,11 +169,14 @@ class Analysis(Section):
             )
 
     def conflicts(self) -> Iterator[str]:
-        for key in ("models", "strata", "censoring_groups"):
+        for key in ("models", "strata", "censoring_groups", "auxiliary"):
             if twice := repeats(getattr(self, key) or []):
                 yield f"{key}: {examples(twice)} stands twice."
         if self.censoring_groups and "fine_gray" not in self.models:
             yield "censoring_groups: only fine_gray uses them, and it is not among the models."
+        if self.missing_covariates not in ("drop", *self.imputes):
+            choices = " or ".join(("drop", *self.imputes))
+            yield f"missing_covariates: kind {self.kind} cannot take {self.missing_covariates}. Choose {choices}."
         yield from (f"design.{conflict}" for conflict in self.design.conflicts())
         yield from self._design_conflicts()
 
@@ -195,6 +218,7 @@ class Scan(Analysis):
     """One model for each feature, marker or clinical variable."""
 
     designs = ("case_cohort", "matched")
+    imputes = ("single", "multiple")
     design_checks = (*Analysis.design_checks, "survcore.cohort.terms:check_interaction")
     data_checks = ("survcore.analyses.scan.set_members:check_gene_sets",)
 

@@ -13,6 +13,7 @@ class Model(Terms):
     """One model, studied in depth."""
 
     designs = ("case_cohort", "matched")
+    imputes = ("single", "multiple")
     design_checks = (*Terms.design_checks, "survcore.cohort.terms:check_windows")
 
     kind: Literal["model"]

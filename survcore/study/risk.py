@@ -134,6 +134,7 @@ class Risk(Terms):
 
     states_origin: ClassVar[bool] = True
     designs = ("case_cohort",)
+    imputes = ()
     data_checks = ("survcore.cohort.risk:check_risk",)
 
     kind: Literal["risk"]

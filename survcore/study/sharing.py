@@ -25,7 +25,7 @@ PUBLISHED_KEYS = frozenset(
         *("adjust", "terms", "strata", "weights", "cluster", "censoring_groups", "group_by", "by_time"),
         *("interaction", "interactions", "per", "splines", "reference", "profiles", "covariates"),
         *("compare", "validate_by", "replicate_in", "from"),
-        *("matched", "subcohort", "cohort_size", "cases"),
+        *("matched", "subcohort", "cohort_size", "cases", "auxiliary"),
     }
 )
 # These list the codes in a column. They are shown if all are plain.

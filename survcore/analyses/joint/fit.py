@@ -1,17 +1,23 @@
 """Fits one shard of the markers, or refits those that the later steps examine."""
 
 from collections.abc import Iterable, Sequence
+from contextlib import suppress
 from typing import Any
 
 import pandas as pd
 
+from survcore.analyses.imputed import beside, complete_cases, completed, rescaled
 from survcore.analyses.scan.ranking import top_features
 from survcore.analyses.task import Task
 from survcore.cohort import VISIT_ID, VISIT_TIME
 from survcore.cohort.features import Block
 from survcore.cohort.joint import covariates_by_key
+from survcore.errors import InputError
+from survcore.estimators.imputation.pooling import pool
+from survcore.estimators.imputation.tables import Stack
 from survcore.estimators.joint.data import Trajectory
 from survcore.estimators.joint.fit import JointFit, joint_model
+from survcore.estimators.joint.pooled import PooledJointFit
 from survcore.estimators.joint.scan import scan_joint
 from survcore.study.joint import Joint
 
@@ -25,10 +31,42 @@ def run(task: Task[Joint]) -> dict[str, pd.DataFrame]:
 
 def _rows(task: Task[Joint], block: Block) -> pd.DataFrame:
     notes = block.table.set_index("feature")["note"]
-    options = {"features": notes.index.tolist(), "per": block.per, "ties": task.analysis.ties}
-    rows = scan_joint(task.cohort.outcome, task.cohort.visits, **options, **_settings(task))
+    if task.cohort.is_pooled:
+        rows = pd.concat([_pooled(task, marker, block.per) for marker in notes.index], ignore_index=True)
+    else:
+        rows = _scanned(task, notes.index.tolist(), block.per)
     joined = (rows["note"].fillna("") + " " + notes.fillna("").reindex(rows["feature"]).to_numpy()).str.strip()
     return rows.assign(note=joined.mask(joined == ""))
+
+
+def _scanned(task: Task[Joint], markers: list[str], per: str) -> pd.DataFrame:
+    options: dict[str, Any] = {"features": markers, "per": per, "ties": task.analysis.ties}
+    return scan_joint(task.cohort.outcome, task.cohort.visits, **options, **_settings(task))
+
+
+def _pooled(task: Task[Joint], marker: str, per: str) -> pd.DataFrame:
+    keys = ["cause", "link"]
+    stack = Stack([_scanned(each, [marker], per) for each in _completed(task, marker)], keys)
+    for prefix in ("", "cox_"):
+        stack.ratios(prefix)
+        stack.signed_test(f"{prefix}p", f"{prefix}beta")
+    stack.worst_status()
+    stack.average("loglik")
+    errors = pool(stack["beta"], stack["se"])
+    rows = stack.table.assign(ph_p=stack.unsigned_test("ph_p", 1), fmi=errors.fmi, mc_error=errors.mc_error)
+    complete = None
+    with suppress(InputError):
+        complete = _scanned(complete_cases(task), [marker], per)
+        complete = rescaled(complete, rows["scale"].iloc[0] / complete["scale"])
+    return beside(rows, complete, keys)
+
+
+def _completed(task: Task[Joint], marker: str) -> list[Task[Joint]]:
+    """The imputations know each subject's course of the marker."""
+    visits = task.cohort.visits
+    assert visits is not None
+    course = visits.sort_values(VISIT_TIME).groupby(VISIT_ID)[marker].agg(["first", "mean", "last"])
+    return completed(task, course.reindex(task.cohort.outcome.index).fillna(course.mean()).fillna(0))
 
 
 def _settings(task: Task[Joint]) -> dict[str, Any]:
@@ -49,7 +87,9 @@ def leading_markers(task: Task[Joint]) -> list[str]:
 
 
 def refit(task: Task[Joint], marker: str) -> JointFit:
-    return joint_model(task.cohort.outcome, task.cohort.visits, marker, **_settings(task))
+    cohort = task.cohort
+    fits = [joint_model(cohort.outcome, cohort.visits, marker, **_settings(each)) for each in _completed(task, marker)]
+    return PooledJointFit(fits) if fits[1:] else fits[0]
 
 
 def stacked(tables: Iterable[pd.DataFrame], first: Sequence[str]) -> pd.DataFrame:

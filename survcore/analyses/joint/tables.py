@@ -1,5 +1,6 @@
 """The tables of `kind: joint`."""
 
+from survcore.analyses.common_tables import POOLED
 from survcore.results.declaration import Table
 
 ASSOCIATIONS = Table(
@@ -9,6 +10,7 @@ ASSOCIATIONS = Table(
     " p_bonferroni ph_p loglik random measurements late_measurements cox_status cox_beta cox_se cox_hr cox_ci_low"
     " cox_ci_high cox_p note",
     keys="feature cause link",
+    optional=POOLED,
     decided_by="q",
     shared=True,
 )
@@ -19,6 +21,7 @@ LEADING = Table(
     " p_bonferroni ph_p loglik random measurements late_measurements cox_status cox_beta cox_se cox_hr cox_ci_low"
     " cox_ci_high cox_p note",
     keys="feature cause link",
+    optional=POOLED,
     shared=True,
 )
 CONTRASTS = Table(

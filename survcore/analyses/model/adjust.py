@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 
 from survcore.analyses.calibration import apparent_calibration, fits_for_risks
+from survcore.analyses.imputed import completed
 from survcore.analyses.tables import stacked
 from survcore.analyses.task import Task
 from survcore.errors import InputError
@@ -15,6 +16,7 @@ from survcore.estimators.baselines import own_baselines
 from survcore.estimators.calibration import COLUMNS
 from survcore.estimators.design import Design
 from survcore.estimators.grouping import EVERYONE
+from survcore.estimators.imputation.tables import pooled_calibration, pooled_contrasts, pooled_curves
 from survcore.estimators.sample import Sample
 from survcore.estimators.terms import Term
 from survcore.study.model import Model
@@ -22,8 +24,21 @@ from survcore.study.wording import spelling
 
 
 def run(task: Task[Model]) -> dict[str, pd.DataFrame]:
-    analysis, horizons = task.analysis, task.endpoint.horizons
-    sample, design = task.sample, task.sample.design(**task.term_options)
+    design, groups = task.sample.design(**task.term_options), task.cohort.groups
+    if not task.cohort.is_pooled:
+        return _tables(task, design)
+    # Groups that are no term join the model behind the curves, so its imputations must know them.
+    joins = groups is not None and _named_in_model(task, task.sample) is None
+    found = [_tables(each, design) for each in completed(task, pd.DataFrame(groups) if joins else None)]
+    return {
+        "adjusted": pooled_curves([each["adjusted"] for each in found]),
+        "contrasts": pooled_contrasts([each["contrasts"] for each in found]),
+        "calibration": pooled_calibration([each["calibration"] for each in found], ["model"]),
+    }
+
+
+def _tables(task: Task[Model], design: Design) -> dict[str, pd.DataFrame]:
+    analysis, horizons, sample = task.analysis, task.endpoint.horizons, task.sample
     fits = cache(partial(fits_for_risks, analysis, sample, design))
     curves, contrasts = [], []
     for model in analysis.models:
@@ -45,13 +60,18 @@ def run(task: Task[Model]) -> dict[str, pd.DataFrame]:
     }
 
 
+def _named_in_model(task: Task[Model], sample: Sample) -> str | None:
+    """The stratum or term that `group_by` is."""
+    names = [*task.analysis.strata, *sample.covariates]
+    return next((name for name in names if spelling(name) == spelling(task.analysis.group_by)), None)
+
+
 def _with_groups(task: Task[Model], sample: Sample, design: Design) -> tuple[Sample, Design, str | None]:
     """The model behind the curves, and its name for `group_by`. One that it lacks joins it, where it is known."""
     analysis, groups = task.analysis, task.cohort.groups
     if groups is None:
         return sample, design, None
-    names = [*analysis.strata, *sample.covariates]
-    by = next((name for name in names if spelling(name) == spelling(analysis.group_by)), analysis.group_by)
+    by = _named_in_model(task, sample) or analysis.group_by
     if by in analysis.strata:
         return sample, design, by
     if by not in sample.covariates:

@@ -3,13 +3,15 @@
 from collections import defaultdict
 from collections.abc import Hashable, Iterator
 from functools import partial
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from survcore.analyses.checks import Check, checks_table
 from survcore.analyses.design import design_checks
-from survcore.analyses.model import checks
+from survcore.analyses.imputed import POOLED_COLUMNS, completed
+from survcore.analyses.model import checks, pooled
 from survcore.analyses.tables import stacked
 from survcore.analyses.task import Task
 from survcore.errors import InputError
@@ -20,12 +22,12 @@ from survcore.estimators.comparisons import (
     bent,
     described,
     model_tests,
-    ratio_table,
 )
-from survcore.estimators.concordance import concordance
 from survcore.estimators.design import Design
 from survcore.estimators.fit import Fit
+from survcore.estimators.imputation.fits import PooledFit
 from survcore.estimators.rank_tests import gray_test, logrank_test
+from survcore.estimators.sample import Sample
 from survcore.study.model import Model
 
 COLUMNS = {
@@ -48,12 +50,14 @@ COLUMNS = {
 
 def run(task: Task[Model]) -> dict[str, pd.DataFrame]:
     cohort, design = task.cohort, task.sample.design(**task.term_options)
+    samples = [each.sample for each in completed(task)]
     found = defaultdict(list)
     for model, cause in task.models_and_causes:
-        for name, table in _examined(task, design, model, cause):
+        for name, table in _examined(task, samples, design, model, cause):
             found[name].append(table.assign(model=model, cause=cause))
     found["tests"].append(pd.DataFrame(_group_tests(task), columns=["model", "cause", *TEST_COLUMNS]))
-    tables = {name: stacked(found[name], ["model", "cause", *columns]) for name, columns in COLUMNS.items()}
+    layouts = COLUMNS | {"coefficients": COLUMNS["coefficients"] + POOLED_COLUMNS * cohort.is_pooled}
+    tables = {name: stacked(found[name], ["model", "cause", *columns]) for name, columns in layouts.items()}
     general, about_design = design_checks(task, len(design.names))
     verdicts: list[Check] = [*checks.verdicts(tables, task.cause), *general]
     return tables | {
@@ -64,22 +68,26 @@ def run(task: Task[Model]) -> dict[str, pd.DataFrame]:
     }
 
 
-def _examined(task: Task[Model], design: Design, model: str, cause: str) -> Iterator[tuple[str, pd.DataFrame]]:
+def _examined(
+    task: Task[Model], samples: list[Sample], design: Design, model: str, cause: str
+) -> Iterator[tuple[str, pd.DataFrame]]:
+    """`samples` has one for each imputation."""
     sample, analysis, size = task.sample, task.analysis, len(design.names)
     events = np.count_nonzero(sample.outcome.codes == sample.outcome.code(cause))
     sizes = {"n": len(sample.outcome), "events": events, "coefficients": size, "events_per_coefficient": events / size}
     try:
         if events < analysis.min_events:
             raise InputError(f"It has {events} event(s), under `min_events`.")
-        fit = Fit(sample, cause, model, analysis.ties, design)
-        ratios = ratio_table(fit)
+        settings = (cause, model, analysis.ties, design)
+        fit: Any = PooledFit.of(samples, *settings) if samples[1:] else Fit(sample, *settings)
+        ratios = pooled.coefficients(task, fit)
     except InputError as error:
         sizes["status"] = "too_few_events" if events < analysis.min_events else "not_converged"
         yield "fits", pd.DataFrame([sizes | {"note": str(error)}])
         yield "coefficients", described(design, sample.covariates).assign(fit="multivariable", **sizes)
         return
     about = {"status": fit.status, "censoring_weights": fit.censoring_weights, "note": fit.separation}
-    yield "fits", pd.DataFrame([sizes | about | {"loglik": fit.loglik, **concordance(fit)}])
+    yield "fits", pd.DataFrame([sizes | about | {"loglik": fit.loglik, **pooled.ranking(fit)}])
     yield "coefficients", ratios
 
     # Each spline serves a test and a curve, and only its small table is kept.
@@ -92,12 +100,12 @@ def _examined(task: Task[Model], design: Design, model: str, cause: str) -> Iter
 
     yield "tests", (tests := model_tests(fit, curve))
     yield from (("shapes", table) for table in shapes)
-    yield "over_time", time_effects.smoothed_coefficients(fit)
+    yield "over_time", pooled.over_time(fit)
     yield "subgroups", effects.subgroup_ratios(fit)
     yield "influence", effects.influential_samples(fit)
     if varying := list(design.places) if analysis.windows else checks.failing(tests, "ph"):
         try:
-            yield "windows", time_effects.window_ratios(fit, analysis.windows or None, varying).assign(note="")
+            yield "windows", pooled.windows(fit, analysis.windows or None, varying).assign(note="")
         except InputError as error:
             yield "windows", pd.DataFrame({"status": ["not_converged"], "note": str(error)})
 

@@ -1,5 +1,6 @@
 """The tables of `kind: model`."""
 
+from survcore.analyses.common_tables import POOLED
 from survcore.results.declaration import Table
 
 COEFFICIENTS = Table(
@@ -7,6 +8,7 @@ COEFFICIENTS = Table(
     "Each term's `univariable` and `multivariable` ratio, with the step or reference level that it is for",
     "model cause fit term beta se hr ci_low ci_high p_wald variable level reference per per_sd spline status n events",
     keys="model cause fit term",
+    optional=POOLED,
     decided_by="p_wald",
     shared=True,
 )

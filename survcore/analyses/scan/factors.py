@@ -11,6 +11,7 @@ from survcore.analyses.task import Task
 from survcore.cohort.features import Block
 from survcore.estimators.comparisons import Verdict, attempted, nested_test
 from survcore.estimators.fit import Fit
+from survcore.estimators.imputation.tables import pool_p
 from survcore.study.analyses import Scan
 
 Fitter = Callable[[Block], pd.DataFrame]
@@ -34,9 +35,14 @@ def fit_levels(
         table = fitter(model, cause, len(partners))(replace(block, values=values[columns], adjust=partners))
         is_tested = table["p"].notna().any() and not task.analysis.interaction
         refit = Refit(task, block, columns[0], 1.0, {})
-        tables.append(table.assign(p_overall=_overall_test(refit, model, cause).p if is_tested else np.nan))
+        tables.append(table.assign(p_overall=_overall_p(refit, model, cause) if is_tested else np.nan))
     tables = [table for table in tables if len(table)] or tables[:1]
     return pd.concat(tables).set_index("feature", drop=False).loc[values.columns].reset_index(drop=True)
+
+
+def _overall_p(refit: Refit, model: str, cause: str) -> float:
+    tests = [_overall_test(each, model, cause) for each in refit.imputed()]
+    return pool_p(np.array([test.p for test in tests]), tests[0].df)
 
 
 def _overall_test(refit: Refit, model: str, cause: str) -> Verdict:

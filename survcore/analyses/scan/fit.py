@@ -6,10 +6,12 @@ from functools import cache, partial
 
 import pandas as pd
 
+from survcore.analyses.imputed import for_scans
 from survcore.analyses.scan.factors import Fitter, fit_levels
 from survcore.analyses.task import Task
 from survcore.cohort import VISIT_ID, VISIT_TIME
 from survcore.cohort.features import Block
+from survcore.estimators.imputation.covariates import imputed_covariates
 from survcore.estimators.markers import scan_markers
 from survcore.estimators.scan import prepare_scan
 from survcore.estimators.scanner import Options
@@ -58,6 +60,7 @@ def _prepare(task: Task[Scan], model: str, cause: str, other_levels: int) -> Fit
     options = {key: getattr(analysis, key) for key in ("ties", "min_events", "interaction", "screen")}
     options["threads"] = task.threads
     options["min_carriers"] = task.min_carriers
+    sample, imputing = for_scans(task)
     if analysis.scanned_markers:
         return lambda block: scan_markers(
             cohort.outcome,
@@ -67,7 +70,7 @@ def _prepare(task: Task[Scan], model: str, cause: str, other_levels: int) -> Fit
             id=VISIT_ID,
             time=VISIT_TIME,
             features=block.kept,
-            adjust=cohort.covariates,
+            adjust=sample.covariates,
             splines=analysis.splines,
             adjust_markers=cohort.time_varying,
             strata=cohort.strata,
@@ -75,9 +78,11 @@ def _prepare(task: Task[Scan], model: str, cause: str, other_levels: int) -> Fit
             cluster=cohort.cluster,
             per=block.per,
             **options,
+            **imputing,
         )
     options["dosages"] = any(assay.dosages for assay in task.feature_source.assays[:1])
     options["companions"] = len(analysis.feature_adjust) + other_levels
-    rows = stretched(task.sample, TimeVarying(cohort.visits, cohort.time_varying, VISIT_ID, VISIT_TIME))
-    scan = prepare_scan(cohort.outcome, rows, cause, model, Options(**options))
+    rows = stretched(sample, TimeVarying(cohort.visits, cohort.time_varying, VISIT_ID, VISIT_TIME))
+    imputed = imputed_covariates(cohort.outcome, sample, **imputing)
+    scan = prepare_scan(cohort.outcome, rows, cause, model, Options(**options), imputed)
     return lambda block: scan(block.values, block.adjust, block.per, 1)  # cleaning has applied `max_missing`

@@ -7,6 +7,7 @@ from functools import cached_property
 import numpy as np
 import pandas as pd
 
+from survcore.analyses.imputed import completed
 from survcore.analyses.scan.ranking import EXAMINED, top_features
 from survcore.analyses.task import Task
 from survcore.cohort import VISIT_ID, VISIT_TIME
@@ -72,6 +73,13 @@ class Refit:
         own = [*(matrix[self.feature] for matrix in self.block.adjust or []), self.other_levels, self.values]
         return sample, pd.DataFrame(np.column_stack(own)[sample.subject], sample.outcome.index, dtype=float)
 
+    def imputed(self, most: int | None = None) -> list["Refit"]:
+        """Itself in imputations that know the feature, if the scan pools any."""
+        if not self.task.cohort.is_pooled:
+            return [self]
+        own = pd.DataFrame(np.column_stack([self.values, self.other_levels]), self.task.cohort.outcome.index)
+        return [replace(self, task=task) for task in completed(self.task, own.fillna(own.mean()), most)]
+
     def fit(self, model: str, cause: str) -> Fit:
         return Fit(self.sample, cause, model, self.task.analysis.ties)
 
@@ -87,4 +95,4 @@ def leading_refits(task: Task[Scan], associations: pd.DataFrame, count: int = EX
             (leading["feature"] == feature) & (leading["cause"] == cause) & leading["status"].isin(("ok", "firth"))
         ]
         scanned = rows.set_index("model")[["beta", "se", "hr", "ci_low", "ci_high", "p"]].to_dict("index")
-        yield Refit(task, block, feature, rows["scale"].iloc[0], scanned)
+        yield Refit(task, block, feature, rows["scale"].iloc[0], scanned).imputed(1)[0]

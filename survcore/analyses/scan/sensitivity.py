@@ -9,22 +9,30 @@ from survcore.analyses.scan.refit import FEATURE, Refit, leading_refits
 from survcore.analyses.tables import stacked
 from survcore.analyses.task import Task
 from survcore.estimators.sample import Sample
-from survcore.estimators.sensitivity import COLUMNS, Sensitivity
+from survcore.estimators.sensitivity import COLUMNS, Sensitivity, pooled_variants
 from survcore.study.analyses import Scan
+
+IMPUTATIONS = 5  # enough for a verdict, where the scan pools more
 
 
 def run(task: Task[Scan]) -> dict[str, pd.DataFrame]:
     scan, settings, tables = task.analysis, task.analysis.sensitivity, []
     for refit in leading_refits(task, leading_rows(task, settings.top), settings.top):
-        # Each variant makes its own product with the modifier.
-        covariates = refit.sample.covariates.drop(columns=f"{FEATURE}*{scan.interaction}", errors="ignore")
-        sample = replace(refit.sample, covariates=covariates)
-        adjustments = {name: _covariates(refit, sample, names) for name, names in settings.adjust.items()}
-        for model, scanned in refit.scanned.items():
-            variants = Sensitivity(sample, scan.cause, model, scan.ties, FEATURE, scan.interaction, scanned)
-            table = variants.table(adjustments, settings.early, settings.influential)
+        imputed = refit.imputed(IMPUTATIONS)
+        for model in refit.models:
+            table = pooled_variants([_variants(each, model) for each in imputed])
             tables.append(table.assign(feature=refit.feature, model=model, cause=scan.cause))
     return {"sensitivity": stacked(tables, ["feature", "model", "cause", *COLUMNS])}
+
+
+def _variants(refit: Refit, model: str) -> pd.DataFrame:
+    scan, settings = refit.task.analysis, refit.task.analysis.sensitivity
+    # Each variant makes its own product with the modifier.
+    covariates = refit.sample.covariates.drop(columns=f"{FEATURE}*{scan.interaction}", errors="ignore")
+    sample = replace(refit.sample, covariates=covariates)
+    adjustments = {name: _covariates(refit, sample, names) for name, names in settings.adjust.items()}
+    variants = Sensitivity(sample, scan.cause, model, scan.ties, FEATURE, scan.interaction, refit.scanned[model])
+    return variants.table(adjustments, settings.early, settings.influential)
 
 
 def _covariates(refit: Refit, sample: Sample, names: list[str]) -> pd.DataFrame:

@@ -1,5 +1,6 @@
 """The tables of `kind: scan`."""
 
+from survcore.analyses.common_tables import POOLED
 from survcore.results.declaration import Table
 
 ASSOCIATIONS = Table(
@@ -8,7 +9,7 @@ ASSOCIATIONS = Table(
     "feature model cause status n events per scale beta se hr ci_low ci_high p neg_log10_p p_method p_wald q "
     "p_bonferroni ph_p carriers carrier_events censoring_weights note",
     keys="feature model cause",
-    optional="interaction level_0 beta_0 se_0 level_1 beta_1 se_1 p_overall effect_allele_frequency",
+    optional=f"interaction level_0 beta_0 se_0 level_1 beta_1 se_1 p_overall effect_allele_frequency {POOLED}",
     annotated=True,
     decided_by="q",
     shared=True,
@@ -19,7 +20,7 @@ LEADING = Table(
     "feature model cause status n events per scale beta se hr ci_low ci_high p neg_log10_p p_method p_wald q "
     "p_bonferroni ph_p carriers carrier_events censoring_weights note binary",
     keys="feature model cause",
-    optional="interaction level_0 beta_0 se_0 level_1 beta_1 se_1 p_overall effect_allele_frequency",
+    optional=f"interaction level_0 beta_0 se_0 level_1 beta_1 se_1 p_overall effect_allele_frequency {POOLED}",
     annotated=True,
     shared=True,
 )

@@ -11,6 +11,7 @@ from survcore.estimators.imputation.pooling import pool, pool_chi_squared, pool_
 from survcore.estimators.wald import Z_95, Floats, neg_log10_two_sided, two_sided
 
 _SMALLEST_P = 1e-300
+_CONTRAST_KEYS = ["model", "measure", "group", "cause", "horizon"]
 
 
 class Scale(NamedTuple):
@@ -124,8 +125,8 @@ def pooled_concordance(rows: Sequence[dict[str, float]]) -> dict[str, float]:
 
 
 def pooled_curves(tables: Sequence[pd.DataFrame]) -> pd.DataFrame:
-    """Of `adjusted_curves`."""
-    stack = Stack(tables, ["group", "cause", "time"])
+    """Of `adjusted_curves`, with their `model`."""
+    stack = Stack(tables, ["model", "group", "cause", "time"])
     stack.estimate("cif")
     stack.interval("cif", RISK)
     stack.interval("event_free", SURVIVAL, "event_free_low", "event_free_high")
@@ -133,7 +134,7 @@ def pooled_curves(tables: Sequence[pd.DataFrame]) -> pd.DataFrame:
 
 
 def pooled_contrasts(tables: Sequence[pd.DataFrame]) -> pd.DataFrame:
-    """Of `adjusted_curves`."""
+    """Of `adjusted_curves`, with their `model`."""
     parts = []
     for scale, measures in (LOG, ["risk_ratio", "time_lost"]), (LINEAR, ["risk_difference", "time_lost_difference"]):
         stack = Stack([each[each["measure"].isin(measures)] for each in tables], _CONTRAST_KEYS)
@@ -141,9 +142,6 @@ def pooled_contrasts(tables: Sequence[pd.DataFrame]) -> pd.DataFrame:
         p = stack.interval("estimate", scale)
         parts.append(stack.table.assign(p=np.where(stack.table["measure"] == "time_lost", np.nan, p)))
     return tables[0][_CONTRAST_KEYS].merge(pd.concat(parts))[tables[0].columns]
-
-
-_CONTRAST_KEYS = ["measure", "group", "cause", "horizon"]
 
 
 def pooled_calibration(tables: Sequence[pd.DataFrame], keys: Sequence[str]) -> pd.DataFrame:

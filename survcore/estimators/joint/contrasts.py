@@ -81,9 +81,12 @@ def typical(fit: Estimation, deviations: float) -> Stated:
 
 
 def contrast(
-    fit: Estimation, covariance: Floats, hazard: Hazard, pair: tuple[Any, Any], times: Floats, hold: bool, unit: str
-) -> pd.DataFrame:
-    """The interval allows for the uncertainty of the parameters, and of each subject's own trajectory."""
+    fit: Estimation, covariance: Floats, hazard: Hazard, pair: tuple[Any, Any], times: Floats, hold: bool
+) -> tuple[pd.DataFrame, list[str]]:
+    """The table, and the covariates in which the sides differ.
+
+    The interval allows for the uncertainty of the parameters, and of each subject's own trajectory.
+    """
     a, b = (_StatedSide(fit, s, times) if isinstance(s, Stated) else _SubjectSide(fit, s, times) for s in pair)
     if not isinstance(pair[0], Stated) and pair[0] == pair[1]:
         raise InputError(f"Both sides of the contrast are {a.label}. Name two subjects.")
@@ -116,7 +119,10 @@ def contrast(
         }
     columns |= ratio_columns(shares[0] + shares[1], np.sqrt(variance), np.array(freedom(fit, hazard.alpha)))
     columns |= {"extrapolated": times > min(a.exit, b.exit)}
-    table = pd.DataFrame(columns)
+    return pd.DataFrame(columns), differing
+
+
+def with_sentences(fit: Estimation, table: pd.DataFrame, differing: list[str], unit: str) -> pd.DataFrame:
     return table.assign(sentence=[_sentence(fit, row, differing, unit) for row in table.to_dict("records")])
 
 

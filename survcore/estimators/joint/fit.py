@@ -10,7 +10,7 @@ import pandas as pd
 from survcore.errors import InputError
 from survcore.estimators.calibration import COLUMNS, calibrate
 from survcore.estimators.joint import inference, prediction, residuals
-from survcore.estimators.joint.contrasts import Stated, contrast, typical
+from survcore.estimators.joint.contrasts import Stated, contrast, typical, with_sentences
 from survcore.estimators.joint.data import Setting
 from survcore.estimators.joint.estimation import Estimation
 from survcore.estimators.joint.model import Hazard
@@ -73,9 +73,14 @@ class JointFit:
         unit: str = "",
     ) -> pd.DataFrame:
         """The conditional hazard ratio at each time, with its sentence. Each side is a sample's ID or `Stated`."""
-        fit, pair = self._fit, (numerator, denominator)
-        times = prediction.checked_times(fit, "times", times)
-        return contrast(fit, self._covariance, self._hazard(cause), pair, times, hold_covariates, unit)
+        table, differing = self._contrast((numerator, denominator), times, cause, hold_covariates)
+        return with_sentences(self._fit, table, differing, unit)
+
+    def _contrast(
+        self, pair: tuple[Hashable | Stated, Hashable | Stated], times: Times, cause: Hashable | None, hold: bool
+    ) -> tuple[pd.DataFrame, list[str]]:
+        times = prediction.checked_times(self._fit, "times", times)
+        return contrast(self._fit, self._covariance, self._hazard(cause), pair, times, hold)
 
     def predict(
         self,

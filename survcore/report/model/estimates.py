@@ -8,6 +8,7 @@ from survcore.report.cuts import cut_note
 from survcore.report.disagreement import disagreement
 from survcore.report.forest import forest
 from survcore.report.formats import MISSING, capital, count, listed, number, p_value, paragraph, ratio_text
+from survcore.report.imputation import is_pooled
 from survcore.report.model.labels import (
     fits_of,
     lacking_likelihood,
@@ -95,7 +96,9 @@ def _summary(results: Results) -> Table:
     note = paragraph(
         "The tests ask whether any ratio differs from 1. C is the share of comparable pairs that the model ranks "
         "rightly, in the data that it was fitted to; 0.5 is chance.",
-        lacking_likelihood(results)
+        "Imputations are pooled through Wald's test alone, whose χ² is then its F times the degrees of freedom."
+        if is_pooled(results)
+        else lacking_likelihood(results)
         and "A likelihood ratio is invalid with weights or clusters, and for Fine–Gray with delayed entry. The other "
         "tests then use the sandwich variance.",
     )

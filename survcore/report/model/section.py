@@ -7,6 +7,7 @@ import pandas as pd
 from survcore.report.calibration import calibration_panels
 from survcore.report.design import censoring_tests
 from survcore.report.formats import listed, paragraph
+from survcore.report.imputation import is_pooled
 from survcore.report.methods import hazard_methods
 from survcore.report.model.assumptions import assumptions_part
 from survcore.report.model.curves import adjusted_part, survival_part, table_one_part
@@ -72,6 +73,8 @@ def _methods(results: Results) -> list[str]:
     nested = "likelihood ratios" if "likelihood_ratio" in ran else "sandwich Wald tests"
     if "likelihood_ratio" in ran and lacking_likelihood(results):
         nested += " and, in the Fine–Gray model, by sandwich Wald tests"
+    if is_pooled(results):
+        nested = "pooled Wald tests"
     compared = [f"{test} [@gray1988]" if test == "Gray's test" else test for test in group_tests(results)]
     return [
         paragraph(

@@ -1,0 +1,167 @@
+"""What the page says of missing covariates: their pattern, who has them, what filled them, and what that changed."""
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from survcore.report.drawing import BLUE, VERMILION, Panel, Pen
+from survcore.report.formats import MISSING, count, listed, number, p_value, paragraph, percent, ratio_text
+from survcore.report.model.labels import term_labels
+from survcore.report.section import Block, Cell, Gallery, Part, Results, Table
+
+MOST_ROWS, MOST_PANELS = 60, 6
+PENS = {"observed": Pen(BLUE, marker="o"), "imputed": Pen(VERMILION, (5, 2), "s")}
+LARGEST_MC_SHARE = 0.1  # of the standard error
+BY_KIND = {
+    "scan": "Each imputation also knew the tested feature, so that no feature stood in for a covariate's gaps. "
+    "P-values pooled each imputation's signed normal deviate. The leading features' residuals and calibration are "
+    "those of one imputation, and their sensitivity analyses pooled five.",
+    "model": "Several coefficients were tested together by the pooled Wald test [@li1991], and proportional hazards by "
+    "pooling the chi-squares. Adjusted risks were pooled on the complementary log-log scale. Unadjusted curves and "
+    "Table 1 used the recorded values.",
+    "joint": "Each marker had imputations of its own, which knew its first, mean and last value. Residuals are those "
+    "of one imputation.",
+}
+
+
+def imputation_parts(results: Results) -> list[Part]:
+    if not _imputed_variables(results):
+        return []
+    blocks = [*_patterns(results), _who(results), *_values(results), *_beside_complete_cases(results)]
+    return [Part("quality", "Missing covariates", blocks)]
+
+
+def is_pooled(results: Results) -> bool:
+    return results.analysis.pools and bool(_imputed_variables(results))
+
+
+def _imputed_variables(results: Results) -> list[str]:
+    if results.analysis.missing_covariates == "drop":
+        return []
+    return results.table("missing_values").query("group == 'imputed'")["variable"].unique().tolist()
+
+
+def _share(results: Results) -> str:
+    patterns = results.table("missing_patterns")
+    lacking = patterns.loc[patterns["lacking"] != "(nothing)", "n"].sum()
+    names = listed(_imputed_variables(results), 20)
+    return f"There were gaps in {names}, in {count(lacking)} samples ({percent(lacking / patterns['n'].sum())})."
+
+
+def _patterns(results: Results) -> list[Block]:
+    patterns = results.table("missing_patterns")
+    rows = [
+        [str(row.lacking), count(row.n), percent(row.n / patterns["n"].sum()), count(row.events)]
+        for row in patterns.itertuples()
+    ]
+    lead = (
+        f"{_share(results)} These samples were kept, and their gaps imputed. That assumes that a value is missing at "
+        "random: for reasons that the other variables and the outcome capture. The data cannot confirm it."
+    )
+    header = ["Lacking", "Samples", "Share", f"With {results.analysis.cause}"]
+    return [lead, Table("The pattern of gaps", header, rows, ["missing_patterns"])]
+
+
+def _compared(results: Results, groups: list[str]) -> list[list[str]]:
+    """A line for each number or level, with a cell for each group."""
+    values = results.table("missing_values")
+    values = values[values["group"].isin(groups)].fillna({"level": ""})
+    lines = []
+    for (variable, level), own in values.groupby(["variable", "level"], sort=False):
+        cells = {row.group: _summary(row) for row in own.itertuples()}
+        lines.append([str(variable), str(level), *(cells.get(group, MISSING) for group in groups)])
+    return lines[:MOST_ROWS]
+
+
+def _summary(row: Any) -> str:
+    if row.level:
+        return f"{count(row.n)} ({percent(row.share)})"
+    return MISSING if pd.isna(row.median) else f"{number(row.median)} ({number(row.q1)} to {number(row.q3)})"
+
+
+def _who(results: Results) -> Table:
+    note = "Recorded values, as counts or as medians with quartiles. A difference makes the complete cases atypical."
+    header = ["Variable", "Level", "Complete", "With a gap"]
+    return Table("Who has gaps", header, _compared(results, ["complete", "incomplete"]), ["missing_values"], 2, note)
+
+
+def _values(results: Results) -> list[Block]:
+    rows = results.table("missing_values").query("group in ['observed', 'imputed']")
+    panels = [_panel(str(name), own) for name, own in list(rows.groupby("variable", sort=False))[:MOST_PANELS]]
+    note = "They should differ only as far as those with gaps differ from the rest."
+    header = ["Variable", "Level", "Observed", "Imputed"]
+    lines = _compared(results, list(PENS))
+    return [Table("Imputed against observed values", header, lines, ["missing_values"], 2, note), Gallery(panels)]
+
+
+def _panel(name: str, rows: pd.DataFrame) -> Panel:
+    title = f"{name}, observed and imputed"
+    panel = Panel(title, f"The values of {title}, as in the table.", PENS, data=rows, source="missing_values")
+    levels = rows["level"].dropna().unique().tolist()
+    with panel.draw(name if levels else "", "Share" if levels else "Median and quartiles") as axes:
+        for place, (group, pen) in enumerate(PENS.items()):
+            own = rows[rows["group"] == group]
+            if levels:
+                axes.bar(np.arange(len(own)) + 0.4 * place - 0.2, own["share"], 0.4, color=pen.colour)
+            else:
+                axes.vlines(place, own["q1"], own["q3"], color=pen.colour)
+                axes.plot([place], own["median"], **pen.line)
+        labels = [str(level)[:12] for level in levels] or list(PENS)
+        axes.set_xticks(range(len(labels)), labels, rotation=90 if len(labels) > 5 else 0)
+        axes.set_xlim(-0.6, len(labels) - 0.4)
+    return panel
+
+
+def _beside_complete_cases(results: Results) -> list[Block]:
+    if not is_pooled(results):
+        return []
+    analysis = results.analysis
+    source = "coefficients" if analysis.kind == "model" else "leading"
+    rows = results.table(source)
+    rows = rows[(rows["cause"] == analysis.cause) & rows["hr"].notna()]
+    if rows.empty:
+        return []
+    if source == "coefficients":
+        rows = rows[rows["fit"] == "multivariable"]
+        rows = rows.assign(feature=rows["term"].map(term_labels(rows)), p=rows["p_wald"])
+    rows = rows.head(MOST_ROWS)
+    complete = rows.filter(regex="^complete_").rename(columns=lambda name: name.removeprefix("complete_"))
+    lines: list[list[str | Cell]] = [
+        [
+            str(pooled.feature),
+            {"fine_gray": "Fine–Gray", "joint": f"Joint, {getattr(pooled, 'link', '')}"}.get(str(pooled.model), "Cox"),
+            *(Cell(ratio_text(row), f"p {p_value(row.p)} · n {count(row.n)}") for row in (pooled, alone)),
+            percent(pooled.fmi),
+            percent(pooled.mc_error / pooled.se),
+        ]
+        for pooled, alone in zip(rows.itertuples(), complete.itertuples(), strict=True)
+    ]
+    note = paragraph(
+        "The Monte Carlo error is how far another seed would move the estimate, as a share of its standard error.",
+        (rows["mc_error"] > LARGEST_MC_SHARE * rows["se"]).any()
+        and f"Some are over {LARGEST_MC_SHARE:.0%}: raise `imputations` for the final run.",
+    )
+    header = ["Ratio of", "Model", "Pooled", "Complete cases", "Missing information", "Monte Carlo error"]
+    return [Table(f"Pooled ratios for {analysis.cause}, beside the complete cases", header, lines, [source], 2, note)]
+
+
+def imputation_methods(results: Results) -> str:
+    analysis = results.analysis
+    if not _imputed_variables(results):
+        return ""
+    times = "once" if analysis.missing_covariates == "single" else f"{analysis.imputations} times"
+    known = ["the other covariates", *analysis.auxiliary, "each cause's indicator and cumulative hazard [@white2009]"]
+    return paragraph(
+        _share(results),
+        f"Taking them as missing at random, we filled them {times} "
+        f"by chained equations (seed {results.study.study.seed}): numbers by predictive mean matching, and levels by "
+        f"logistic regressions. The predictors were {listed(known, 30)}, with any strata, entry times and weights.",
+        "Derived variables, splines and interactions were made from the completed values.",
+        "Estimates were pooled by Rubin's rules, with small-sample degrees of freedom [@barnard1999], and compared "
+        f"with those of the complete cases. {BY_KIND.get(analysis.kind, '')}"
+        if analysis.pools
+        else "The filled values were then treated as known. That ignores their uncertainty, so intervals are too "
+        "narrow, and ignores what a tested feature says of the gaps, so one that follows an incomplete covariate "
+        "stays partly confounded.",
+    )
