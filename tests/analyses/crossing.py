@@ -14,8 +14,8 @@ from survcore.analyses.common_tables import OF_COHORT
 from survcore.analyses.task import Task
 from survcore.cohort.build import build_cohort
 from survcore.cohort.check import check_study
+from survcore.cohort.genotypes.store import open_store
 from survcore.cohort.ingest import ingest
-from survcore.cohort.store import Store
 from survcore.results.pieces import joined
 from survcore.results.tables import write_table
 from survcore.study.load import parse_study
@@ -122,7 +122,10 @@ class Crossed:
     def stores(self):
         for name in self.study.assays_of(NAME):
             ingest(self.study, name, self.folder / f"{name}.parquet", "stamp")
-        return {name: Store(self.folder / f"{name}.parquet") for name in self.study.assays_of(NAME)}
+        return {
+            name: open_store(self.folder / f"{name}.parquet", self.study.assays[name])
+            for name in self.study.assays_of(NAME)
+        }
 
     @cached_property
     def cohort(self):

@@ -127,7 +127,8 @@ def test_a_true_effect_replicates_under_the_other_allele(tmp_path):
     for name, variants, include in (("a.vcf", OWN, "site == 'north'"), ("b.bim", SWAPPED, "site == 'south'")):
         table = crossed(tmp_path, SCAN | {"include": include}, dna=write(tmp_path / name, variants))["associations"]
         table.to_parquet(tmp_path / f"{name}.parquet")
-    assert table["effect_allele_frequency"][0] == pytest.approx(SWAPPED[0][3].mean() / 2)
+    south = (DATA["samples"]["site"] == "south").to_numpy()
+    assert table["effect_allele_frequency"][0] == pytest.approx(SWAPPED[0][3][south].mean() / 2)
     said = write_replication([tmp_path / "a.vcf.parquet", tmp_path / "b.bim.parquet"], tmp_path / "both")
     combined = pd.read_parquet(tmp_path / "both/meta_analysis.parquet").query("cause == 'relapse'")
     assert combined["signs"].tolist() == ["++"] * 4
