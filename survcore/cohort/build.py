@@ -27,11 +27,9 @@ from survcore.cohort.covariate_notes import coding_notes, source_notes
 from survcore.cohort.derivation import derivation_table
 from survcore.cohort.design import finish_columns
 from survcore.cohort.endpoints import UNDATED, UNFILTERED
-from survcore.cohort.fillings import fillings_table
 from survcore.cohort.flow import Roster
-from survcore.cohort.gaps import gap_tables, imputation_cautions
+from survcore.cohort.gaps import imputation_cautions, nothing_imputed
 from survcore.cohort.identifiers import Identifiers
-from survcore.cohort.imputation import impute_cohort
 from survcore.cohort.inputs import Inputs
 from survcore.cohort.matched_sets import MatchedSets
 from survcore.cohort.matching import count_lookalikes
@@ -107,7 +105,6 @@ class Builder:
         batches = self._batch_checks(assays, components)
         tables["flow"], tables["qc"] = self.roster.flow(), histograms(assays, batches)
         tables["variables"] = describe_variables(cohort.recorded_covariates, missing)
-        tables |= gap_tables(cohort)
         notes = [*self._notes(cohort, assays), *(note for check in batches.values() for note in check.notes())]
         tables["notes"] = pd.DataFrame({"message": notes}, dtype=STR)
         tables["shared_notes"] = shared_notes(notes, self.inputs, cohort)
@@ -118,21 +115,15 @@ class Builder:
         return cohort
 
     def _imputed(self, tables: dict[str, pd.DataFrame], *, in_full: bool) -> dict[str, pd.DataFrame]:
-        """The samples with their gaps filled once, and what fills them in every imputation."""
-        study, analysis, samples = self.inputs.study, self.analysis, tables["samples"]
+        study, analysis = self.inputs.study, self.analysis
         cohort = Cohort(study, self.inputs.name, tables.__getitem__)
-        if not cohort.incomplete:
-            return {"imputations": fillings_table(pd.DataFrame(), [])}
-        self.problems.raise_if_any()
-        with self.problems.collect(f"{self.key}.missing_covariates"):
-            completed = impute_cohort(study, cohort, analysis.imputations if analysis.pools and in_full else 1)
-        self.problems.raise_if_any()
-        recorded = {f"recorded:{name}": samples[f"adjust:{name}"] for name in cohort.incomplete}
-        filled = {f"adjust:{name}": completed[0][name].array for name in cohort.incomplete}
-        return {
-            "samples": samples.assign(**recorded, **filled),
-            "imputations": fillings_table(cohort.covariates, completed),
-        }
+        found = nothing_imputed()
+        if analysis.imputer and cohort.incomplete and not self.problems.found:
+            count = analysis.imputations if analysis.pools and in_full else 1
+            with self.problems.collect(f"{self.key}.missing_covariates"):
+                found = pkgutil.resolve_name(analysis.imputer)(study, cohort, tables["samples"], count)
+            self.problems.raise_if_any()
+        return found
 
     def _batch_checks(self, assays: Mapping[str, CleanAssay], with_features: bool) -> dict[str, BatchCheck]:
         follow_up = self.follow_up.frame[self.roster.kept]

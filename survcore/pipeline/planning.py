@@ -99,7 +99,7 @@ class _Planner:
         if self.study.endpoints[self.study.analyses[name].endpoint].searches:
             inputs["records"] = [layout.RECORDS]
         analysis = self.study.analyses[name]
-        calls = [*analysis.design_checks, *analysis.data_checks]
+        calls = [*analysis.design_checks, *analysis.data_checks, analysis.imputer]
         return self._job(
             "clean", {"analysis": name}, outputs, inputs, used, costs.cleaning(self.sizes[name]), sources, calls
         )

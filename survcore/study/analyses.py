@@ -101,6 +101,11 @@ class Analysis(Section):
         return self.missing_covariates == "multiple" and not self.imputes_in_training
 
     @property
+    def imputer(self) -> str:
+        """What fills its cohort's gaps, as "module:function". It needs the engine, which a check otherwise spares."""
+        return "" if self.missing_covariates == "drop" else "survcore.analyses.imputation.cohort:imputed_tables"
+
+    @property
     def imputed_from(self) -> list[str]:
         """The auxiliary variables in use."""
         used = [] if self.missing_covariates == "drop" else self.auxiliary

@@ -6,7 +6,7 @@ from typing import Any
 
 import pandas as pd
 
-from survcore.analyses.imputed import beside, complete_cases, completed, rescaled
+from survcore.analyses.imputation.tasks import beside, complete_cases, completed, rescaled
 from survcore.analyses.scan.ranking import top_features
 from survcore.analyses.task import Task
 from survcore.cohort import VISIT_ID, VISIT_TIME

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from survcore.analyses.calibration import apparent_calibration, fits_for_risks
-from survcore.analyses.imputed import completed
+from survcore.analyses.imputation.tasks import completed
 from survcore.analyses.tables import stacked
 from survcore.analyses.task import Task
 from survcore.errors import InputError

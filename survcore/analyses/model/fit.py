@@ -10,7 +10,7 @@ import pandas as pd
 
 from survcore.analyses.checks import Check, checks_table
 from survcore.analyses.design import design_checks
-from survcore.analyses.imputed import POOLED_COLUMNS, completed
+from survcore.analyses.imputation.tasks import POOLED_COLUMNS, completed
 from survcore.analyses.model import checks, pooled
 from survcore.analyses.tables import stacked
 from survcore.analyses.task import Task

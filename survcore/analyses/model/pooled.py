@@ -5,7 +5,7 @@ from contextlib import suppress
 
 import pandas as pd
 
-from survcore.analyses.imputed import beside, complete_cases
+from survcore.analyses.imputation.tasks import beside, complete_cases
 from survcore.analyses.task import Task
 from survcore.errors import InputError
 from survcore.estimators import time_effects

@@ -6,7 +6,7 @@ from functools import cache, partial
 
 import pandas as pd
 
-from survcore.analyses.imputed import for_scans
+from survcore.analyses.imputation.tasks import for_scans
 from survcore.analyses.scan.factors import Fitter, fit_levels
 from survcore.analyses.task import Task
 from survcore.cohort import VISIT_ID, VISIT_TIME

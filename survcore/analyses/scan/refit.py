@@ -7,7 +7,7 @@ from functools import cached_property
 import numpy as np
 import pandas as pd
 
-from survcore.analyses.imputed import completed
+from survcore.analyses.imputation.tasks import completed
 from survcore.analyses.scan.ranking import EXAMINED, top_features
 from survcore.analyses.task import Task
 from survcore.cohort import VISIT_ID, VISIT_TIME

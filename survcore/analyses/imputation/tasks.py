@@ -5,9 +5,9 @@ from typing import Any
 
 import pandas as pd
 
+from survcore.analyses.imputation.covariates import impute_cohort
 from survcore.analyses.task import A, Task
 from survcore.cohort.cohort import Cohort
-from survcore.cohort.imputation import impute_cohort
 from survcore.estimators.imputation.scanner import COMPLETE_CASE
 from survcore.estimators.sample import Sample
 
