@@ -141,6 +141,7 @@ def test_every_key_has_an_effect(cross):
         "per",
         "reference",
         "group_by",
+        "design",
         "compare",
         "risk_groups",
         "validate_by",

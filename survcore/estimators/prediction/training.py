@@ -128,15 +128,14 @@ class Training:
 
     def _cause_models(self, fits: list[Fit], signature: bool) -> tuple[CauseModel, ...]:
         """A panel is chosen for the cause of interest, and the other hazards choose within it."""
-        candidates = slice(None) if signature and self.features is not None else slice(0)
+        if not signature or self.features is None:
+            return tuple(self._cause_model(fit, slice(0)) for fit in fits)
+        if not self.method.max_features:
+            return tuple(self._cause_model(fit, slice(None)) for fit in fits)
         (main,) = (fit for fit in fits if fit.cause == self.method.cause)
-        first = self._cause_model(main, candidates)
-        panel = None
-        if self.method.max_features and self.features is not None:
-            panel = np.flatnonzero(self.features.columns.isin([weight.feature for weight in first.signature]))
-        return tuple(
-            first if fit is main else self._cause_model(fit, candidates if panel is None else panel) for fit in fits
-        )
+        first = self._cause_model(main, slice(None))
+        panel = np.flatnonzero(self.features.columns.isin([weight.feature for weight in first.signature]))
+        return tuple(first if fit is main else self._cause_model(fit, panel) for fit in fits)
 
     def _runs_of_assays(self, names: pd.Index) -> dict[str, slice]:
         if self.assays is None:
