@@ -97,7 +97,9 @@ class ExternalCohort:
             wanted += self.study.feature_columns(name).get(assay, {}).values()
             wanted += of_signature.get(assay, [])
             self.stores[assay] = survey(self.study, assay, self.table, wanted, trained[assay].variants)
-            self.notes += self.stores[assay].alignment_notes(wanted)
+            # These are shared with the results, and a file's own name may be a person's.
+            for note in self.stores[assay].alignment_notes(wanted):
+                self.notes.append(f"assays.{assay}{note.removeprefix(self.stores[assay].file)}")
 
     def _has(self, column: str) -> bool:
         return self.table.has(self.table.settings.column_of(column))

@@ -32,7 +32,8 @@ def _remarks(results: Path, settings: Settings) -> Iterator[str]:
         for table in KINDS[analysis["kind"]].check_tables:
             for row in _rows(results / name, table):
                 if row["verdict"] != "pass":
-                    remarks["Failed check" if row["verdict"] == "fail" else "Caution", row["message"]].append(name)
+                    kind = "Failed check" if row["verdict"] == "fail" else "Caution"
+                    remarks[kind, f"{row['check']}. {row['message']}"].append(name)
     gravest_first = sorted(remarks.items(), key=lambda remark: REMARKS.index(remark[0][0]))
     for (kind, message), names in islice(gravest_first, MOST_REMARKS):
         yield f"{kind} on {names[0]}{f' and {len(names) - 1} more' if names[1:] else ''}: {message}"

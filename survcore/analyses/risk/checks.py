@@ -183,6 +183,6 @@ def external_check(
     remarks = [f"It lacks the column for `{key}`, so its validation does without." for key in external.unused]
     if gaps := int(features.isna().to_numpy().sum()):
         remarks.append(f"{gaps:,} missing values of the signature's features count as their training means.")
-    remarks += external.cohort.notes["message"].tolist()
+    remarks += external.cohort.tables()["shared_notes"]["message"].tolist()
     counts = f"{len(theirs):,} samples were used and {len(external.cohort.exclusions):,} left out."
     return Check(f"External cohort {label}", bool(cautions), " ".join([counts, *cautions, *remarks, *external.notes]))
