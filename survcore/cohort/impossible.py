@@ -17,7 +17,7 @@ TIME_CODES = [999, 9998, 9999, 99998, 99999, 999999]
 FEWEST_TO_JUDGE_A_CODE = 10
 LONGEST_LIFE_YEARS = 125
 RECORDS_LAG_DAYS = 7  # a hospital's last record of a patient can be dated just after the death
-_DEATH = re.compile(r"death|dead|died|decease|mortality", re.IGNORECASE)
+_DEATH = re.compile(r"death|dead|died|decease|mortality|(?<![a-z])(dod|dth|nrm|trm|os|vital)(?![a-z])", re.IGNORECASE)
 _COMPOSITE = re.compile(r"(^|[^a-z])(or|free)([^a-z]|$)", re.IGNORECASE)
 
 

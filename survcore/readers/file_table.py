@@ -190,7 +190,8 @@ def _is_header(columns: Sequence[Sequence[str | None]], row: int) -> bool:
             others.append(cell)
     # One word throughout, such as "refused", is a person's. A row of units has nothing else, and no ID.
     is_units = bool(words) and not others and columns[0][row] is None and any(columns[0])
-    return is_units or len(set(words) - {columns[0][row]}) >= 2
+    is_tcgas = bool(words) and all(word.startswith("CDE_ID:") for word in words)
+    return is_units or is_tcgas or len(set(words) - {columns[0][row]}) >= 2
 
 
 class LongTable(_GridTable):

@@ -84,6 +84,7 @@ def test_external_cohorts_and_new_samples_get_the_same_risks(done, kind, tmp_pat
     np.testing.assert_allclose(risks(done["predictions"].query("cohort == @kind")), expected, rtol=1e-9)
     message = done["checks"].set_index("check")["message"][f"External cohort {kind}"]
     assert "3 variant(s) have their alleles in the other order" in message and "check the strand: 'rs3'." in message
+    assert "other." not in message  # a file's name may be a person's
     files = done.folder / "model.json", done.folder / "samples.csv", [str(done.folder.parent / f"other.{kind}")]
     said = write_predictions(*files, [], None, tmp_path / "new.tsv")
     np.testing.assert_allclose(risks(pd.read_csv(tmp_path / "new.tsv", sep="\t")), expected, rtol=1e-9)

@@ -125,3 +125,32 @@ def test_a_geo_platform_annotates(bench):
     (bench.folder / "GPL0.annot").write_text(top + "ID\tGene symbol\nx\tTP53\ny\tKRAS\n!platform_table_end\n")
     bench.assays["rna"]["annotations"] = "GPL0.annot"
     assert "GPL0.annot describes 1 of the 1 features" in bench.check()
+
+
+def test_tcgas_row_of_element_ids_is_a_header_even_if_all_are_blank(bench):
+    bench.write("samples.csv", id=["CDE_ID:1", *IDS], time=["CDE_ID:", *range(1, 7)], status=["CDE_ID:", *"120120"])
+    assert list(bench.outcome()) == IDS
+
+
+@pytest.mark.parametrize(("cause", "column"), [("nrm", "day"), ("other", "dod"), ("other", "OS_day")])
+def test_a_death_is_known_by_its_abbreviations(bench, cause, column):
+    bench.clinical(time=[99] * 6, relapsed=[50, *[""] * 5], **{column: [10, *[""] * 5]})
+    first_of = {"relapse": {"time": "relapsed"}, cause: {"time": column}}
+    bench.endpoint = {"time": "time", "unit": "days", "first_of": first_of}
+    with pytest.raises(InputError, match="puts relapse after the sample's death"):
+        bench.check()
+
+
+@pytest.mark.parametrize("lines", [["info: time={0}; status=1"], ["info: time: {0}", "info: status: 1"]])
+def test_geos_characteristics_may_stand_under_one_key(bench, lines):
+    rows = [["!Series_title", "x"], ["!Sample_geo_accession", *IDS]]
+    rows += [["!Sample_characteristics_ch1", *map(line.format, range(1, 7))] for line in lines]
+    (bench.folder / "geo.txt").write_text("".join("\t".join(row) + "\n" for row in rows))
+    bench.samples = {"path": "geo.txt", "id": "geo_accession"}
+    assert bench.outcome()["c"] == (3, "relapse")
+
+
+def test_the_scale_factors_of_a_saved_adat_are_no_features(bench):
+    values = [1.5, 2, 3, 4, 5, 9]
+    bench.write("rna.csv", SampleId=IDS, SlideId=range(6), NormScale_20=values, **{"seq.10000.28": values})
+    assert bench.block().values.columns.tolist() == ["seq.10000.28"]

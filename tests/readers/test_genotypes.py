@@ -56,7 +56,13 @@ def test_placeholder_alleles_are_no_features(vcf):
 
 @pytest.mark.parametrize(
     ("info", "qualities"),
-    [("DR2=0.9,0.25", ["0.9", "0.25"]), ("R2=0.5", ["0.5"] * 2), ("DR2=.,1", ["", "1"]), ("INFO=0.7,1", ["0.7", "1"])],
+    [
+        ("DR2=0.9,0.25", ["0.9", "0.25"]),
+        ("R2=0.5", ["0.5"] * 2),
+        ("RSQ=0.4", ["0.4"] * 2),
+        ("DR2=.,1", ["", "1"]),
+        ("INFO=0.7,1", ["0.7", "1"]),
+    ],
 )
 def test_each_allele_keeps_its_imputation_quality(vcf, info, qualities):
     found = vcf(f"1 5 rs1 A G,T . . {info} GT:DS 0/1:0.9,0.1 1/2 2/2 0/0")

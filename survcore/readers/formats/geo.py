@@ -103,6 +103,14 @@ def _columns(lines: list[SampleLine]) -> dict[str, dict[int, str]]:
                 if value := value.strip():
                     column = columns.setdefault(key.strip(), {})
                     column[sample] = f"{column[sample]}; {value}" if sample in column else value
+    # Some submitters put all of theirs under one key, as in `clinical info: age=61; sex=F`.
+    for outer in [key for key in columns if not key.startswith("!")]:
+        inner = {sample: _characteristics(cell) for sample, cell in columns[outer].items()}
+        if all(len(pairs) > 1 for pairs in inner.values()):
+            known = set(map(fold, columns))
+            for sample, pairs in inner.items():
+                for key, value in ((key, value) for key, value in pairs if fold(key) not in known):
+                    columns.setdefault(key.strip(), {})[sample] = value.strip()
     # GEO's own fields, such as status, yield their names to the submitter's characteristics.
     taken = {fold(key) for key in columns}
     return {

@@ -11,7 +11,8 @@ from survcore.readers.genotypes.file import Variant, allele_name
 PLACEHOLDERS = {"*", "<*>", "<NON_REF>", "<X>", "<*:DEL>"}
 PLACEHOLDER_NOTE = "ALT allele(s) such as * and <NON_REF> are no variants, and so no features"
 _PASSED = {"PASS", "GENOTYPED", "GENOTYPED_ONLY", "TYPED", "IMPUTED", "."}  # Minimac marks typed variants in FILTER
-_QUALITIES = [re.compile(rf"(?:^|;){key}=(?!\.(?:;|$))([^;]*)") for key in ("R2", "DR2", "INFO")]
+_QUALITY_KEYS = ("R2", "DR2", "INFO", "RSQ", "Rsq", "INFO_SCORE", "IMPINFO")
+_QUALITIES = [re.compile(rf"(?:^|;){key}=(?!\.(?:;|$))([^;]*)") for key in _QUALITY_KEYS]
 _NUMBER = re.compile(PLAIN)
 
 

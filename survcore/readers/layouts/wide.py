@@ -1,5 +1,6 @@
 """A matrix with a row for each sample, or a row for each feature."""
 
+import re
 from collections.abc import Callable, Iterator, Sequence
 from typing import NamedTuple
 
@@ -21,6 +22,8 @@ from survcore.study.wording import examples
 
 # What PLINK writes beside IID in its scores and components: other IDs, the outcome, and counts of called alleles.
 _BESIDE_IID = ("fid", "sid", "pat", "mat", "pheno", "pheno1", "phenotype", "allele ct", "cnt", "cnt2")
+# What an ADAT that was saved as a table says of each well.
+_BESIDE_SLIDE = re.compile(r"SlideId|Subarray|ScannerID|PlateId|PercentDilution|\w*NormScale\w*|ANMLFractionUsed\w*")
 # What pandas, R and readr call a column of row numbers, folded.
 _ROW_NUMBERS = ("unnamed: 0", "index", "x", "1")
 _FEWEST_SUMMED_COLUMNS = 50  # the total of fewer may be a questionnaire's score
@@ -81,6 +84,8 @@ def _without_bookkeeping(grid: Grid, ids: int, columns: list[int]) -> list[int]:
     if fold(grid.header[ids]) == "iid":
         pedigree = (*_BESIDE_IID, "sex") if grid.matches("PAT") else _BESIDE_IID
         others |= {column for column in columns[:10] if fold(grid.header[column]) in pedigree}
+    if grid.matches("SlideId"):
+        others |= {column for column in columns[:100] if _BESIDE_SLIDE.fullmatch(grid.header[column])}
     if others:
         names = examples([grid.header[column] for column in sorted(others)], 10)
         grid.notes.append(f"{grid.name}: column(s) {names} are no measurements, so they are not features.")
