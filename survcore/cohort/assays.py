@@ -24,9 +24,9 @@ BLOCK_CELLS = 2**24
 MINOR_COUNT = "minor_allele_count"
 
 
-def in_blocks(rows: Positions, height: int) -> Iterator[Positions]:
+def in_blocks(rows: Positions, height: int, cells: int | None = None) -> Iterator[Positions]:
     """Split features evenly, so that a block with `height` cells for each stays within the budget."""
-    count = min(len(rows), -(-len(rows) * height // BLOCK_CELLS))
+    count = min(len(rows), -(-len(rows) * height // (cells or BLOCK_CELLS)))
     return iter(np.array_split(rows, max(1, count)))
 
 
@@ -103,9 +103,9 @@ class CleanAssay:
         return self._cleaned(rows, self._raw(rows))
 
     def read_for_scan(self, rows: Positions) -> Scanned:
-        if self._decoder:
+        if self.decoder:
             verdicts = self._verdicts(rows)
-            values, observed, totals = self._decoder.read(rows, verdicts)
+            values, observed, totals = self.decoder.read(rows, verdicts)
             observed[self._repeats(rows)] = 0
         else:
             raw = self._raw(rows)
@@ -122,7 +122,7 @@ class CleanAssay:
         return Scanned(values, verdicts, observed.astype(int), annotations)
 
     @cached_property
-    def _decoder(self) -> Decoder | None:
+    def decoder(self) -> Decoder | None:
         return decoder_for(self.store, self.settings, self.samples)
 
     def _repeats(self, rows: Positions) -> np.ndarray:

@@ -39,6 +39,7 @@ class Features:
             store = stores[assay].as_partner_of(self.assays[0].store) if self.assays else stores[assay]
             self.assays.append(CleanAssay(store, study.assays[assay], cohort.people))
         self.assays[:1] = [assay.for_testing() for assay in self.assays[:1]]
+        self._screened = bool(getattr(analysis, "screen", None))
         self.markers = analysis.scanned_markers
         if self.assays:
             self.names, self.per = self.assays[0].store.names, self.assays[0].per
@@ -55,7 +56,9 @@ class Features:
         height = (
             len(self.visits) if self.markers and self.visits is not None else len(self.ids) * max(1, len(self.assays))
         )
-        return map(self._block, in_blocks(np.array_split(self.rows, n_shards)[shard], height))
+        decoder = self.assays[0].decoder if self._screened and len(self.assays) == 1 else None
+        cells = decoder.block_cells if decoder else None
+        return map(self._block, in_blocks(np.array_split(self.rows, n_shards)[shard], height, cells))
 
     def named(self, names: Sequence[str]) -> Block:
         return self._block(pd.unique(self._find(names)))

@@ -7,7 +7,7 @@ from numpy.typing import NDArray
 from scipy.sparse import csr_array
 
 from survcore.engine.jit import entry_point
-from survcore.engine.projection import Singles
+from survcore.engine.projection import EVENTS, Projection, Singles
 from survcore.engine.risk_sets import Floats
 
 _SEEN, _ABOVE, _BELOW, _FRACTIONAL = range(4)
@@ -32,14 +32,45 @@ class Moments:
         self.genotype = counts[:, _FRACTIONAL] == 0
         self.counted = self.genotype | dosages
 
-        self.carriers: Singles | None = None
-        if self.counted.any():
-            self.carriers = np.greater(raw, limits[:, :1], out=np.empty_like(self.values), casting="unsafe")
+        self._raw = raw
+        self._low = limits[:, 0].copy()
         self.gaps: csr_array | None = None
         ends = np.cumsum(np.append(0, raw.shape[1] - counts[:, _SEEN]), dtype=np.int64)
         if ends[-1]:
             rows = np.flatnonzero(np.isnan(raw)) % raw.shape[1]
             self.gaps = csr_array((np.ones(len(rows), np.float32), rows, ends), raw.shape)
+
+    def carriers(self) -> Singles | None:
+        """1 for a row above the lowest value, if any feature's carriers are counted."""
+        if not self.counted.any():
+            return None
+        return np.greater(self._raw, self._low[:, None], out=np.empty_like(self.values), casting="unsafe")
+
+    def powers(self, projection: Projection) -> list[Floats]:
+        """The products of the squares, the cubes and the carriers with one projection's columns, in a single pass."""
+        out = np.empty((6, len(self.values)))
+        _powers(self.values, self._raw, self._low, projection.square, projection.linear[EVENTS], out)
+        return np.split(out, [3, 4])
+
+
+@partial(entry_point, fastmath={"reassoc", "nsz", "contract"})
+def _powers(values: Singles, raw: NDArray, low: NDArray, square: Singles, events: Singles, out: Floats) -> None:
+    zero = np.float32(0)
+    member, expected, observation = square[0], square[1], square[2]
+    for feature in range(len(values)):
+        scaled, unscaled, limit = values[feature], raw[feature], low[feature]
+        by_member = by_expected = by_observation = cubes = carriers = carrier_events = zero
+        for row in range(len(scaled)):
+            power = scaled[row] * scaled[row]
+            by_member += power * member[row]
+            by_expected += power * expected[row]
+            by_observation += power * observation[row]
+            cubes += power * expected[row] * scaled[row]
+            carrier = np.float32(unscaled[row] > limit)
+            carriers += carrier * member[row]
+            carrier_events += carrier * events[row]
+        for column, total in enumerate((by_member, by_expected, by_observation, cubes, carriers, carrier_events)):
+            out[column, feature] = total
 
 
 @partial(entry_point, fastmath={"reassoc", "nsz", "contract"})  # so that sums go through the vector registers

@@ -3,7 +3,7 @@
 They are a lenient first pass. A feature that might be significant, or that they cannot judge, gets the exact fit.
 """
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -24,7 +24,7 @@ _TILT_ERROR = 0.3  # of the correction for censoring
 _SYMMETRIC = 0.06  # the score's skewness
 _DOMINANCE = 2.5
 _OUTLIER = -0.8  # a fall in the information by this share, over one step, comes from a few outlying values
-_FEW_COLUMNS = 4  # for these, a matrix product spends longer arranging the features than multiplying them
+_FEW_PROJECTIONS = 4  # for these, writing out the features' powers takes longer than multiplying them
 _STEADY_SANDWICH = 10.0  # effective rows, times the residuals' kurtosis
 
 
@@ -37,9 +37,7 @@ class _Stack:
 
     def times(self, features: Singles) -> list[Floats]:
         """For each projection, its columns x the features."""
-        few = len(self._matrix) <= _FEW_COLUMNS
-        product = np.array([features @ column for column in self._matrix]) if few else self._matrix @ features.T
-        return np.split(product.astype(float), self._ends)
+        return np.split((self._matrix @ features.T).astype(float), self._ends)
 
     def times_sparse(self, features: csr_array) -> list[Floats]:
         return np.split((features @ self._by_row).T.astype(float), self._ends)
@@ -66,7 +64,7 @@ class Screen:
         self._cube = _Stack([each.linear[EXPECTED : EXPECTED + 1] for each in projections])
         self._carriers = _Stack([each.linear[: EVENTS + 1] for each in projections])
         # A product is fastest with about as many features as columns, and the features then stay in the cache.
-        self._step = int(np.clip(sum(len(each.linear) for each in projections), 16, 256))
+        self._step = int(np.clip(sum(len(each.linear) for each in projections), 48, 256))
 
     @cached_property
     def _gap(self) -> _Stack:
@@ -85,20 +83,23 @@ class Screen:
         return results
 
     def _products(self, moments: Moments) -> list[_Products]:
-        count = len(moments.values)
+        gap = [np.zeros((len(each.gap), len(moments.values))) for each in self.projections]
+        if moments.gaps is not None:
+            gap = self._gap.times_sparse(moments.gaps)
+        tables = zip(self._linear.times(moments.values), gap, self._powers(moments), strict=True)
+        return [_Products(linear, square, cube, own, carriers) for linear, own, (square, cube, carriers) in tables]
+
+    def _powers(self, moments: Moments) -> Iterable[Sequence[Floats]]:
+        """For each projection, its products with the squares, the cubes and the carriers."""
+        if len(self.projections) <= _FEW_PROJECTIONS:
+            return map(moments.powers, self.projections)
         power = np.square(moments.values)
         square = self._square.times(power)
         power *= moments.values
-        gap = [np.zeros((len(each.gap), count)) for each in self.projections]
-        carriers = [np.full((2, count), np.nan)] * len(gap)
-        tables = (
-            self._linear.times(moments.values),
-            square,
-            self._cube.times(power),
-            gap if moments.gaps is None else self._gap.times_sparse(moments.gaps),
-            carriers if moments.carriers is None else self._carriers.times(moments.carriers),
-        )
-        return [_Products(*own) for own in zip(*tables, strict=True)]
+        carriers = [np.full((2, len(power)), np.nan)] * len(square)
+        if (indicators := moments.carriers()) is not None:
+            carriers = self._carriers.times(indicators)
+        return zip(square, self._cube.times(power), carriers, strict=True)
 
 
 @dataclass

@@ -1,5 +1,7 @@
 """Clean genotypes for a scan as they are decoded, since a few more passes would cost as much as the screen."""
 
+import weakref
+
 import numpy as np
 from numpy.typing import NDArray
 
@@ -8,6 +10,8 @@ from survcore.cohort.genotypes.store import GenotypeStore
 from survcore.cohort.store import Positions, Store
 from survcore.cohort.suspects import Floats
 from survcore.study.assays import Assay
+
+BLOCK_BYTES = 2**28
 
 
 def decoder_for(store: Store, settings: Assay, samples: Positions) -> "Decoder | None":
@@ -25,6 +29,21 @@ class Decoder:
         self._settings = settings
         self._size = len(samples)
         self._selection = store.selection(samples)
+        self._spare: list[memoryview] = []
+
+    @property
+    def block_cells(self) -> int:
+        """Large, so that the few variants that pass a screen fill the lanes of the exact fit."""
+        return BLOCK_BYTES // self._store.precision.itemsize
+
+    def _space(self, variants: int) -> NDArray:
+        """The memory of a block that nobody holds any more, if there is one. New pages cost more than decoding."""
+        size = variants * self._size * self._store.precision.itemsize
+        self._spare[:] = [memory for memory in self._spare if len(memory) >= size]
+        memory = self._spare.pop() if self._spare else np.empty(size, np.uint8).data
+        cells = np.frombuffer(memory[:size], self._store.precision)
+        weakref.finalize(cells, self._spare.append, memory)
+        return cells.reshape(variants, self._size)
 
     def read(self, rows: Positions, verdicts: Verdicts) -> tuple[NDArray, Floats, Floats]:
         """The values of the variants that are kept, and every variant's number of observed samples and their sum."""
@@ -32,7 +51,7 @@ class Decoder:
 
         observed, totals = np.zeros((2, len(rows)))
         used = self._store.in_use(rows)
-        values = np.empty((verdicts.kept.sum(), self._size), self._store.precision)
+        values = self._space(len(rows))
         filled = 0
         for piece, copies, columns in self._selection.pieces(self._store.addresses(rows[used])):
             own = used[piece]
