@@ -1,10 +1,13 @@
 """Features whose whole association would rest on a few samples."""
 
+from collections.abc import Callable
+
 import numpy as np
 from numpy.typing import NDArray
 
 MIN_CARRIERS = 5
 _FIRST_PER_CARRIER = 3
+_DOSAGE_NOISE = 0.1
 
 
 def count_carriers(values: NDArray, *, dosages: bool = False, subject: NDArray | None = None) -> NDArray[np.int64]:
@@ -29,20 +32,44 @@ def too_rare(values: NDArray, min_carriers: int, subject: NDArray | None = None)
 
 
 def few_off_the_median(values: NDArray, least: int, samples: NDArray | None = None) -> NDArray[np.bool_]:
-    """For features x samples. Copy-number calls with one gain and one loss have many above the lowest value."""
+    """For features x samples: those with few carriers, although many samples lie above the lowest value.
+
+    Such are copy-number calls with one gain and one loss, and a table's imputed dosages of a very rare allele.
+    """
     samples = np.arange(values.shape[1]) if samples is None else samples
     rare = np.zeros(len(values), bool)
-    size = _FIRST_PER_CARRIER * least
-    if least < 2 or len(samples) <= size:
+    if least < 2 or len(samples) <= _FIRST_PER_CARRIER * least:
         return rare
-    # The first few samples clear nearly every feature, so more are read only for those in doubt.
-    doubtful = np.arange(len(values))
-    while size < len(samples):
-        doubtful = doubtful[_off_the_median(values[np.ix_(doubtful, samples[:size])]) < least]
-        size *= 8
-    count = _off_the_median(values[np.ix_(doubtful, samples)])
-    rare[doubtful] = (count > 0) & (count < least)
+    features = np.arange(len(values))
+    few = _with_fewer(_off_the_median, least, values, features, samples)
+    rare[few] = _off_the_median(values[np.ix_(few, samples)]) > 0
+
+    near = features[_off_a_homozygote(values[:, samples[: _FIRST_PER_CARRIER * least]]) < least]
+    if len(near) > len(values) / 20:  # as in methylation, where one pass over all is quicker than picking them out
+        span = np.fmax.reduce(values, axis=1).astype(float) - np.fmin.reduce(values, axis=1)
+        near = near[span[near] >= 0.5]
+    few = _with_fewer(_off_a_homozygote, least, values, near, samples)
+    own = values[np.ix_(few, samples)].astype(float)
+    lowest, highest = np.fmin.reduce(own, axis=1), np.fmax.reduce(own, axis=1)
+    rare[few] |= (lowest >= 0) & (highest <= 2) & (highest - lowest >= 0.5)
     return rare
+
+
+def _with_fewer(
+    count: Callable[[NDArray], NDArray], least: int, values: NDArray, features: NDArray, samples: NDArray
+) -> NDArray:
+    """The features whose count is under `least`. The first few samples clear most, and the rest are then not read."""
+    size = _FIRST_PER_CARRIER * least
+    while True:
+        features = features[count(values[np.ix_(features, samples[:size])]) < least]
+        if size >= len(samples):
+            return features
+        size *= 8
+
+
+def _off_a_homozygote(values: NDArray) -> NDArray[np.int64]:
+    counts = [np.count_nonzero(np.abs(values - copies) > _DOSAGE_NOISE, axis=1) for copies in (0, 2)]
+    return np.minimum(*counts)
 
 
 def _off_the_median(values: NDArray) -> NDArray[np.int64]:

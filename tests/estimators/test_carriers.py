@@ -35,6 +35,13 @@ def test_gains_and_losses_count_together_as_carriers():
     assert (table.status == "filtered").tolist() == [True, True, False]
 
 
+def test_the_noise_of_imputed_dosages_makes_no_carriers():
+    noise = np.random.default_rng(1).uniform(0, 0.02, N)
+    one, five = noise + carried_by([0]), noise + carried_by([0, 4, 9, 50, 399])
+    table = sc.scan(OUTCOME, np.column_stack([one, 2 - one, five, noise]), cause=1)
+    assert (table.status == "filtered").tolist() == [True, True, False, False]
+
+
 def test_an_interaction_needs_carriers_in_both_arms():
     arm = pd.DataFrame({"arm": np.arange(N) % 8 < 4})
     features = np.column_stack([carried_by([*range(0, N, 16), *range(1, N, 16), 4, 12]), carried_by(range(0, N, 3))])

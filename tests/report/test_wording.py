@@ -11,7 +11,7 @@ from survcore.study.endpoints import Endpoint
 
 
 def wording(**settings):
-    scan = Scan(kind="scan", endpoint="first", cause="progression", assay="rna", **settings)
+    scan = Scan(kind="scan", endpoint="first", cause="progression", **{"assay": "rna"} | settings)
     return ScanWording(scan, Endpoint(causes={"progression": ["p"], "death": ["d"]}, unit="years", origin="diagnosis"))
 
 
@@ -37,6 +37,12 @@ def test_a_subdistribution_ratio_gives_only_the_direction_of_the_incidence(estim
     assert "one unit more of score" in sentence
     assert f"subdistribution hazard ratio is {estimate[0]:.2f}" in sentence
     assert not re.search("risk|rate|times|event-free|% (higher|lower)", sentence)
+
+
+def test_a_factors_level_is_compared_with_its_reference():
+    words = wording(assay=None, variables=["grade"])
+    level = row("cause_specific", 2.5, 1.5, 4, per="unit", binary=True, feature="grade=c")
+    assert "grade=c (against its reference level) goes with 2.50 times" in words.finding(level)
 
 
 def test_a_mutation_is_compared_with_its_absence():

@@ -119,7 +119,9 @@ class ScanWording(Wording):
         """From a row of the table `leading` that has an estimate."""
         step = f"one {'standard deviation' if row.per == 'sd' else 'unit'}"
         if not self.analysis.interaction:
-            change = f"{row.feature} (1 against 0)" if self.is_indicator(row) else f"{step} more of {row.feature}"
+            is_level = bool(self.analysis.variables) and "=" in row.feature
+            against = "against its reference level" if is_level else "1 against 0"
+            change = f"{row.feature} ({against})" if self.is_indicator(row) else f"{step} more of {row.feature}"
             return self.ratio(row, change, self.adjustment)
         return (
             f"For {step} of {row.feature} and {row.cause}, the {self.measure(row.model)} {self._change(row)} is "
