@@ -105,7 +105,14 @@ class Cohort:
         return other
 
     def complete_cases(self) -> "Cohort":
-        samples = self._samples[self.recorded_covariates.notna().all(axis=1)]
+        return self.among(self.recorded_covariates.dropna())
+
+    def among(self, recorded: pd.DataFrame) -> "Cohort":
+        """Only these samples, with these covariates, and nothing imputed."""
+        samples = self._samples.loc[recorded.index].drop(columns=self._samples.filter(regex="^recorded:").columns)
+        samples = samples.assign(**{f"adjust:{name}": values for name, values in recorded.items()}).rename_axis(
+            "sample"
+        )
         visits = self._read("visits")
         return self._with({"samples": samples.reset_index(), "visits": visits[visits[VISIT_ID].isin(samples.index)]})
 
@@ -122,7 +129,7 @@ class Cohort:
         """What the derived covariates and strata are made from. `rederive` makes them again."""
         return self._role("source")
 
-    @property
+    @cached_property
     def learned(self) -> Learned:
         """What the derived covariates and strata took from the samples."""
         variables = [*self.analysis.covariates, *self.analysis.strata]

@@ -10,6 +10,7 @@ from survcore.cohort.batches import without_batch
 from survcore.cohort.build import Builder
 from survcore.cohort.cohort import Cohort
 from survcore.cohort.derived import Learned
+from survcore.cohort.gaps import nothing_imputed
 from survcore.cohort.ingest import survey
 from survcore.cohort.inputs import Inputs
 from survcore.cohort.newcomers import Levels, like_trained, raw_values, read_variables, table_like_trained
@@ -35,6 +36,10 @@ class _Unfitted(Builder):
 
     def _without_batch(self, assay: str) -> dict[str, pd.Index]:
         return without_batch(self.inputs.stores[assay], self.inputs.study.assays[assay], assay, self.known[assay])
+
+    def _imputed(self, tables: dict[str, pd.DataFrame], *, in_full: bool) -> dict[str, pd.DataFrame]:
+        """The model's own imputer fills the gaps."""
+        return nothing_imputed()
 
     def _check_model(self, cohort: Cohort) -> None:
         pass
@@ -69,6 +74,7 @@ class ExternalCohort:
         changes = {key: Risk.model_fields[key].default for key in (*self.unused, "group_by", "validate_by")}
         changes["include"] = files.include or analysis.include
         changes["design"] = files.design
+        changes["auxiliary"] = []
         if files.design.case_cohort:
             changes |= {"weights": None, "cluster": None}
         elif analysis.design.case_cohort and self._has(analysis.design.case_cohort.subcohort):

@@ -1,15 +1,18 @@
 """What a cohort says of its covariates' gaps without imputing them."""
 
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator, Sequence
 
 import pandas as pd
 
 from survcore.cohort.cautions import Caution
 from survcore.cohort.cohort import Cohort
 from survcore.cohort.fillings import fillings_table
+from survcore.readers import Table
 from survcore.study.wording import examples
 
 LARGEST_SHARE_IMPUTED, LARGEST_SHARE_FILLED_ONCE = 0.5, 0.05
+LARGEST_SHARE_LOST = 0.1
+_COLUMNS_READ = 500
 
 
 def nothing_imputed() -> dict[str, pd.DataFrame]:
@@ -18,6 +21,21 @@ def nothing_imputed() -> dict[str, pd.DataFrame]:
         "missing_patterns": pd.DataFrame(columns=["lacking", "n", "events"]),
         "missing_values": pd.DataFrame(columns=["variable", "level", "group"]),
     }
+
+
+def proposed_imputation(tables: Sequence[Table], used: Collection[str]) -> list[str]:
+    """The line for a new study file, if adjusting for the usable columns of a table would lose many samples."""
+    lost = [_share_lost(table, used) for table in tables]
+    if (share := max(lost, default=0)) <= LARGEST_SHARE_LOST:
+        return []
+    return [f"missing_covariates: multiple  # or drop, which would lose up to {share:.0%} of the samples"]
+
+
+def _share_lost(table: Table, used: Collection[str]) -> float:
+    """A column that is mostly empty is no likely covariate."""
+    names = [name for name in table.columns[:_COLUMNS_READ] if name not in used]
+    gaps = pd.DataFrame({name: table.text(name).isna() for name in names})
+    return float(gaps.loc[:, gaps.mean() <= LARGEST_SHARE_IMPUTED].any(axis=1).mean()) if names else 0.0
 
 
 def imputation_cautions(cohort: Cohort) -> Iterator[Caution]:

@@ -12,6 +12,7 @@ import numpy as np
 import pandas as pd
 
 from survcore.cohort.file_sets import sample_sheet
+from survcore.cohort.gaps import proposed_imputation
 from survcore.cohort.given_files import Files
 from survcore.cohort.guesses import (
     Link,
@@ -128,7 +129,7 @@ def _lines(
         *_markers(markers, files),
         "analyses:",
         *_columns(list(tables.values()), [column, *used]),
-        *_analyses(list(assays), list(markers), causes),
+        *_analyses(list(assays), list(markers), causes, proposed_imputation(list(tables.values()), [column, *used])),
     ]
 
 
@@ -396,7 +397,7 @@ def _columns(tables: list[Table], used: list[str]) -> Iterator[str]:
         yield from _comment(label, (_quoted(name) for name in names if name not in used), 2)
 
 
-def _analyses(assays: list[str], markers: list[str], causes: list[str] | None) -> Iterator[str]:
+def _analyses(assays: list[str], markers: list[str], causes: list[str] | None, imputation: list[str]) -> Iterator[str]:
     """A scan of each file or, with none, one model. The other kinds follow as comments."""
     if causes is None:
         cause = ["cause:  # the cause of interest, if there are several"]
@@ -404,7 +405,7 @@ def _analyses(assays: list[str], markers: list[str], causes: list[str] | None) -
         cause = [f"cause:  # TODO: the cause of interest: {' or '.join(map(_quoted, causes))}"] * (len(causes) > 1)
 
     def analysis(name: str, kind: str, *keys: str) -> list[str]:
-        return [f"{name}:", *(f"  {key}" for key in (f"kind: {kind}", "endpoint: outcome", *cause, *keys))]
+        return [f"{name}:", *(f"  {key}" for key in (f"kind: {kind}", "endpoint: outcome", *cause, *keys, *imputation))]
 
     adjust, group = "adjust: []  # covariates, from the columns above", "group_by:  # a factor for the curves"
     features = f', or features such as "{assays[0]}:NAME"' if assays else ""

@@ -20,6 +20,7 @@ BY_KIND = {
     "model": "Several coefficients were tested together by the pooled Wald test [@li1991], and proportional hazards by "
     "pooling the chi-squares. Adjusted risks were pooled on the complementary log-log scale. Unadjusted curves and "
     "Table 1 used the recorded values.",
+    "risk": "Coefficients and baselines were the imputations' means, and any signature was chosen in the first.",
     "joint": "Each marker had imputations of its own, which knew its first, mean and last value. Residuals are those "
     "of one imputation.",
 }
@@ -33,7 +34,7 @@ def imputation_parts(results: Results) -> list[Part]:
 
 
 def is_pooled(results: Results) -> bool:
-    return results.analysis.pools and bool(_imputed_variables(results))
+    return results.analysis.missing_covariates == "multiple" and bool(_imputed_variables(results))
 
 
 def _imputed_variables(results: Results) -> list[str]:
@@ -117,10 +118,11 @@ def _beside_complete_cases(results: Results) -> list[Block]:
     if not is_pooled(results):
         return []
     analysis = results.analysis
-    source = "coefficients" if analysis.kind == "model" else "leading"
+    source = "coefficients" if analysis.kind in ("model", "risk") else "leading"
     rows = results.table(source)
     rows = rows[(rows["cause"] == analysis.cause) & rows["hr"].notna()]
-    if rows.empty:
+    rows = rows[rows["predictors"] == "clinical"] if "predictors" in rows else rows
+    if rows.empty or "fmi" not in rows:
         return []
     if source == "coefficients":
         rows = rows[rows["fit"] == "multivariable"]
@@ -160,8 +162,12 @@ def imputation_methods(results: Results) -> str:
         "Derived variables, splines and interactions were made from the completed values.",
         "Estimates were pooled by Rubin's rules, with small-sample degrees of freedom [@barnard1999], and compared "
         f"with those of the complete cases. {BY_KIND.get(analysis.kind, '')}"
-        if analysis.pools
+        if is_pooled(results)
         else "The filled values were then treated as known. That ignores their uncertainty, so intervals are too "
         "narrow, and ignores what a tested feature says of the gaps, so one that follows an incomplete covariate "
         "stays partly confounded.",
+        analysis.imputes_in_training
+        and "The imputation was repeated within each training set. A sample with a gap, whether held out, external or "
+        "new, had its mean risk over 20 values, drawn from the training set's regressions on its other terms and its "
+        "stratum. Those used no outcome.",
     )

@@ -134,7 +134,8 @@ class Risk(Terms):
 
     states_origin: ClassVar[bool] = True
     designs = ("case_cohort",)
-    imputes = ()
+    imputes = ("single", "multiple")
+    imputes_in_training = True
     data_checks = ("survcore.cohort.risk:check_risk",)
 
     kind: Literal["risk"]

@@ -6,6 +6,8 @@ import pytest
 from scipy import stats
 
 import survcore as sc
+from survcore.analyses.risk.learning import Learner
+from survcore.analyses.risk.predict import new_files, predict_files
 from survcore.analyses.task import Task
 from survcore.errors import InputError
 from tests.analyses.crossing import NAME, Crossed, example_data
@@ -109,3 +111,40 @@ def test_a_joint_model_is_pooled(tmp_path, data):
     contrast = run["contrasts"].iloc[0]
     assert f"is {contrast['hr']:.3g} (95% CI {contrast['ci_low']:.3g}" in contrast["sentence"]
     assert pd.notna(contrast["se"])
+
+
+RISK = MODEL | COX | MULTIPLE | {"kind": "risk", "folds": 2, "auxiliary": ["size"]}
+
+
+def test_no_outcome_reaches_its_own_held_out_risk(tmp_path, data):
+    def held_out(samples):
+        run = Crossed(tmp_path, data | {"samples": samples}, RISK, ONE_CAUSE)
+        learner = Learner(Task(run.study, NAME, run.stores, run.cohort.get, run.__getitem__))
+        return learner.train(np.arange(200)).predictor.predict(samples[200:])["risk"]
+
+    samples = data["samples"]
+    changed = samples.copy()
+    changed.iloc[200:, changed.columns.get_indexer(["time", "status1"])] = samples[["time", "status1"]][:100].to_numpy()
+    assert held_out(samples).notna().all()
+    assert held_out(changed).equals(held_out(samples))
+
+
+def test_a_stored_model_scores_a_person_with_a_gap(tmp_path, data):
+    other = example_data(120, seed=2)["samples"].drop(columns="size").assign(grade=np.nan)
+    other.index = "new" + other.index
+    other.loc[other.index[:40], "age"] = np.nan
+    analysis = RISK | {"external": {"other": {"samples": "other.csv"}}, "risk_groups": [0.5]}
+    run = Crossed(tmp_path, data | {"other": other}, analysis, ONE_CAUSE)
+    counts = run["predictions"].groupby("cohort")["risk"].count()
+    assert counts.to_dict() == {"apparent": 300, "cross_validated": 300, "other": 120}
+    (path := tmp_path / "model.json").write_text(run["model.json"])
+    model = sc.load_model(path)
+    scored, _ = predict_files(model, new_files(model, run.folder / "other.csv", [], None), [24])
+    assert scored["risk"].tolist() == pytest.approx(run["predictions"].query("cohort == 'other'")["risk"].tolist())
+    assert scored["note"].iloc[[0, -1]].tolist() == ["Imputed: age, grade", "Imputed: grade"]
+
+    # Grade is independent of the other terms, so the risk is about that of the grades in their usual shares.
+    shares = data["samples"]["grade"].value_counts(normalize=True)
+    expected = sum(share * model.predict(other[-1:].assign(grade=grade))["risk"] for grade, share in shares.items())
+    assert model.predict(other[-1:])["risk"].item() == pytest.approx(scored["risk"].iloc[-1])
+    assert scored["risk"].iloc[-1] == pytest.approx(expected.item(), rel=0.05)

@@ -1,5 +1,6 @@
 """A step's task as each imputation completes it. Without multiple imputation, there is only the task itself."""
 
+from contextlib import suppress
 from dataclasses import replace
 from typing import Any
 
@@ -8,6 +9,10 @@ import pandas as pd
 from survcore.analyses.imputation.covariates import impute_cohort
 from survcore.analyses.task import A, Task
 from survcore.cohort.cohort import Cohort
+from survcore.errors import InputError
+from survcore.estimators.comparisons import ratio_table
+from survcore.estimators.fit import Fit
+from survcore.estimators.imputation.fits import AnyFit
 from survcore.estimators.imputation.scanner import COMPLETE_CASE
 from survcore.estimators.sample import Sample
 
@@ -45,6 +50,16 @@ def beside(pooled: pd.DataFrame, complete: pd.DataFrame | None, keys: list[str],
     return pooled.merge(complete[[*keys, *columns]].rename(columns=columns), how="left", on=keys)
 
 
+def pooled_ratio_table(task: Task, fit: AnyFit) -> pd.DataFrame:
+    """Pooled ratios stand beside those of the complete cases, if these can bear the same model."""
+    if isinstance(fit, Fit):
+        return ratio_table(fit)
+    complete = None
+    with suppress(InputError):
+        complete = ratio_table(Fit(complete_cases(task).sample, fit.cause, fit.first.model, fit.first.ties, fit.design))
+    return beside(ratio_table(fit), complete, ["fit", "term"], p="p_wald")
+
+
 def rescaled(ratios: pd.DataFrame, factor: pd.Series) -> pd.DataFrame:
     """For a step that is `factor` times as long."""
     powers = {name: ratios[name] ** factor for name in ("hr", "ci_low", "ci_high")}
@@ -57,5 +72,9 @@ def for_scans(task: Task) -> tuple[Sample, dict[str, Any]]:
     keywords = {"imputations": cohort.imputations, "auxiliary": cohort.auxiliary, "seed": task.study.study.seed}
     if not cohort.is_pooled:
         return sample, keywords | {"missing_covariates": "refuse"}
-    recorded = cohort.recorded_covariates.iloc[sample.subject]
-    return replace(sample, covariates=recorded), keywords | {"missing_covariates": "multiple"}
+    return with_gaps(task), keywords | {"missing_covariates": "multiple"}
+
+
+def with_gaps(task: Task) -> Sample:
+    """The sample with its covariates as they were recorded."""
+    return replace(task.sample, covariates=task.cohort.recorded_covariates.iloc[task.sample.subject])

@@ -10,7 +10,7 @@ import pandas as pd
 
 from survcore.analyses.checks import Check, checks_table
 from survcore.analyses.design import design_checks
-from survcore.analyses.imputation.tasks import POOLED_COLUMNS, completed
+from survcore.analyses.imputation.tasks import POOLED_COLUMNS, completed, pooled_ratio_table
 from survcore.analyses.model import checks, pooled
 from survcore.analyses.tables import stacked
 from survcore.analyses.task import Task
@@ -80,7 +80,7 @@ def _examined(
             raise InputError(f"It has {events} event(s), under `min_events`.")
         settings = (cause, model, analysis.ties, design)
         fit: Any = PooledFit.of(samples, *settings) if samples[1:] else Fit(sample, *settings)
-        ratios = pooled.coefficients(task, fit)
+        ratios = pooled_ratio_table(task, fit)
     except InputError as error:
         sizes["status"] = "too_few_events" if events < analysis.min_events else "not_converged"
         yield "fits", pd.DataFrame([sizes | {"note": str(error)}])

@@ -1,5 +1,6 @@
 """The final models: their coefficients, curves and predictions, and the validation in every cohort."""
 
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -7,9 +8,11 @@ import pandas as pd
 
 from survcore.analyses.checks import checks_table
 from survcore.analyses.design import design_checks
+from survcore.analyses.imputation.tasks import pooled_ratio_table
 from survcore.analyses.risk import checks
 from survcore.analyses.risk.centres import by_centre
 from survcore.analyses.risk.groups import risk_groups
+from survcore.analyses.risk.intervals import pooled_curves, with_intervals
 from survcore.analyses.risk.learning import Learner, cleaned_like
 from survcore.analyses.risk.predictor import COLUMNS, Predictor
 from survcore.analyses.risk.scoring import INTERVAL, score
@@ -22,12 +25,9 @@ from survcore.cohort.external import ExternalCohort
 from survcore.cohort.flow import feature_flow
 from survcore.cohort.newcomers import raw_values, refuse_empty
 from survcore.cohort.risk import read_profiles
-from survcore.estimators.comparisons import ratio_table
-from survcore.estimators.curve import cloglog_interval
-from survcore.estimators.prediction.intervals import risk_errors
-from survcore.estimators.prediction.library import curves_for
 from survcore.estimators.prediction.model import CLINICAL
 from survcore.estimators.prediction.training import Training, with_strata
+from survcore.estimators.sample import Sample
 from survcore.study.risk import APPARENT, BY_CENTRE, CROSS_VALIDATED, PROFILES, Risk
 
 _KEYS = ["sample", "model", "predictors", "cause", "horizon"]
@@ -41,8 +41,8 @@ def run(task: Task[Risk]) -> dict[str, Any]:
     apparent = predictor.risks(*cleaned_like(predictor, frame, task.stores), predictor.horizons)
     held_out = _held_out(task, apparent, CROSS_VALIDATED)
     held_out["fold"] = held_out["sample"].map(pd.Series(learner.fold + 1, frame.index))
-    predictions = {CROSS_VALIDATED: held_out, APPARENT: _with_intervals(apparent, trainings)}
-    samples = dict.fromkeys(predictions, learner.sample)
+    predictions = {CROSS_VALIDATED: held_out, APPARENT: with_intervals(apparent, trainings)}
+    samples = dict.fromkeys(predictions, _judged(learner.sample))
     unseen = {CROSS_VALIDATED: task.cohort}
     targets: list[tuple[str, str, pd.DataFrame | None, Any]] = [("population", APPARENT, None, None)]
     left_out, verdicts = [], []
@@ -50,7 +50,7 @@ def run(task: Task[Risk]) -> dict[str, Any]:
     for label in analysis.external:
         external = ExternalCohort(task.study, task.name, label, task.stores, chosen, predictor.learned)
         unseen[label] = external.cohort
-        samples[label], variables = sample_of(external.cohort), external.variables(task.cohort)
+        samples[label], variables = _judged(sample_of(external.cohort)), external.variables(task.cohort)
         for assay, features in predictor.needed.items():
             refuse_empty(raw_values(external.stores[assay], features, variables.index), external.stores[assay].file)
         covariates, features = cleaned_like(predictor, variables, external.stores, external.same_batches)
@@ -64,7 +64,7 @@ def run(task: Task[Risk]) -> dict[str, Any]:
     curves = _curves(task, training, targets)
     predictions[PROFILES] = _of_profiles(curves, profiles, predictor)
     centres = _held_out(task, apparent, BY_CENTRE) if analysis.validate_by else apparent[:0]
-    spread = by_centre(learner.sample, task.cohort.centres, centres[centres["cause"] == task.cause])
+    spread = by_centre(samples[APPARENT], task.cohort.centres, centres[centres["cause"] == task.cause])
     if analysis.validate_by:
         predictions[BY_CENTRE] = centres
         verdicts.append(checks.centres_check(task, centres, spread["centres"]))
@@ -105,6 +105,11 @@ def run(task: Task[Risk]) -> dict[str, Any]:
     }
 
 
+def _judged(sample: Sample) -> Sample:
+    """The censoring weights of a validation follow only the terms that everyone has, and the risks."""
+    return replace(sample, covariates=sample.covariates.dropna(axis=1))
+
+
 def _held_out(task: Task[Risk], apparent: pd.DataFrame, cohort: str) -> pd.DataFrame:
     """A row for each of the apparent ones, also where the sample got no risk."""
     rows = task.table("held_out")
@@ -112,22 +117,12 @@ def _held_out(task: Task[Risk], apparent: pd.DataFrame, cohort: str) -> pd.DataF
     return apparent[_KEYS].merge(rows, "left", _KEYS)
 
 
-def _with_intervals(apparent: pd.DataFrame, trainings: dict[str, Training]) -> pd.DataFrame:
-    """A penalised model's risks get none, since its selection has no valid standard error."""
-    se = np.full(len(apparent), np.nan)
-    for (model, predictors, horizon), rows in apparent.groupby(["model", "predictors", "horizon"]).indices.items():
-        if predictors in trainings:
-            se[rows] = risk_errors(trainings[predictors].fits(model), horizon).ravel()
-    low, high = np.where(np.isnan(se), np.nan, cloglog_interval(apparent["risk"].to_numpy(), se))
-    return apparent.assign(ci_low=low, ci_high=high)
-
-
 def _curves(
     task: Task[Risk], training: Training, targets: list[tuple[str, str, pd.DataFrame | None, Any]]
 ) -> pd.DataFrame:
     endpoint, keys = task.endpoint, ["target", "name", "model"]
     tables = [
-        curves_for(training, model, rows, endpoint.horizons, weights).assign(target=target, name=name, model=model)
+        pooled_curves(training, model, rows, endpoint.horizons, weights).assign(target=target, name=name, model=model)
         for target, name, rows, weights in targets
         for model in task.analysis.models
     ]
@@ -148,9 +143,9 @@ def _of_profiles(curves: pd.DataFrame, profiles: pd.DataFrame, predictor: Predic
 def _coefficients(task: Task[Risk], trainings: dict[str, Training]) -> pd.DataFrame:
     keys = ["model", "predictors", "cause"]
     tables = [
-        ratio_table(fit).assign(model=model, predictors=name, cause=fit.cause)
+        pooled_ratio_table(task, training.pooled(fit)).assign(model=model, predictors=name, cause=fit.cause)
         for name, training in trainings.items()
         for model in task.analysis.models
         for fit in training.fits(model)
     ]
-    return stacked(tables, [*keys, *tables[0].columns.drop(keys)])
+    return stacked(tables, list(dict.fromkeys([*keys, *(column for table in tables for column in table)])))

@@ -8,6 +8,8 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
+from survcore.analyses.imputation.covariates import impute_cohort
+from survcore.analyses.imputation.tasks import with_gaps
 from survcore.analyses.risk.predictor import Predictor
 from survcore.analyses.task import Task
 from survcore.cohort.assays import CleanAssay, in_blocks
@@ -25,6 +27,7 @@ from survcore.cohort.terms import among_terms
 from survcore.estimators.carriers import MIN_CARRIERS, count_carriers
 from survcore.estimators.design import group_codes
 from survcore.estimators.folds import assign_folds
+from survcore.estimators.prediction.imputed import ImputedTraining
 from survcore.estimators.prediction.model import CLINICAL, RiskModel
 from survcore.estimators.prediction.risk_groups import Grouping
 from survcore.estimators.prediction.training import Method, Training
@@ -41,11 +44,12 @@ class Trained(NamedTuple):
 class Learner:
     def __init__(self, task: Task[Risk]) -> None:
         self.task = task
-        self.sample = task.sample
+        # The cohort's own imputation saw every outcome, so it gives the designs their form and nothing else.
+        self.sample = with_gaps(task)
         analysis = task.analysis
         self.methods = {name: _method(task, terms) for name, terms in analysis.term_sets.items()}
         self.designs = {
-            name: self.methods[name].design(self.sample.covariates[terms]) for name, terms in analysis.term_sets.items()
+            name: self.methods[name].design(task.sample.covariates[terms]) for name, terms in analysis.term_sets.items()
         }
         self.fold = assign_folds(self.sample, analysis.folds, task.study.study.seed)
 
@@ -79,12 +83,18 @@ class Learner:
                 covariates[term] = term_recipes[term].apply(values, Context.of(stores[source], ids))
 
         features, assay_of, removed = self._signature_features(assays)
-        trainings = {}
+        completed = self._completed(covariates, learned)
+        trainings: dict[str, Training] = {}
         for name, terms in analysis.term_sets.items():
-            method, own = self.methods[name], covariates[terms]
+            method, own = self.methods[name], completed[0][terms]
             design = method.design(own) if whole else method.relearned(self.designs[name], own)
             candidates = features if name == CLINICAL else None
-            trainings[name] = Training(method, replace(sample, covariates=own), design, candidates, assay_of)
+            recorded = replace(sample, covariates=covariates[terms])
+            if analysis.imputer:
+                tables = [table[terms] for table in completed]
+                trainings[name] = ImputedTraining(method, recorded, tables, design, candidates, assay_of)
+            else:
+                trainings[name] = Training(method, recorded, design, candidates, assay_of)
         models = tuple(fitted for model in analysis.models for fitted in _models(trainings, model))
 
         samples, endpoint = study.samples, task.endpoint
@@ -108,6 +118,17 @@ class Learner:
         )
         return Trained(predictor, trainings, removed)
 
+    def _completed(self, covariates: pd.DataFrame, learned: Learned) -> list[pd.DataFrame]:
+        """A training set's covariates in each imputation, which knows only that set's values and outcomes."""
+        task, analysis = self.task, self.task.analysis
+        if not (analysis.imputer and covariates.isna().any(axis=None)):
+            return [covariates]
+        cohort = task.cohort.among(covariates)
+        cohort.learned = learned
+        return impute_cohort(
+            task.study, cohort, analysis.imputations if analysis.missing_covariates == "multiple" else 1
+        )
+
     def _signature_recipes(self, models: Sequence[RiskModel], assays: Mapping[str, CleanAssay]) -> Iterator[Recipe]:
         if signature := self.task.analysis.signature:
             chosen = dict.fromkeys(str(feature) for model in models for feature in model.features)
@@ -119,14 +140,18 @@ class Learner:
         return derived_among(self.task.study.samples, [*self.task.analysis.covariates, *self.task.analysis.strata])
 
     def derived_with(self, learned: Learned, rows: Positions) -> Sample:
-        """These rows, with the derived variables as those constants make them. One that gets a gap is left out."""
+        """These rows, with the derived variables as those constants make them.
+
+        One left with a gap that is not imputed is left out.
+        """
         cohort = self.task.cohort
         sample = self.sample.take(rows)
         if learned.constants == cohort.learned.constants:
             return sample
         ids = sample.outcome.index
         derived = rederive(self.task.study.samples, cohort.sources.loc[ids], self._derived, learned)[0]
-        complete = derived.notna().all(axis=1).to_numpy()
+        needed = derived.filter(self.task.analysis.strata) if self.task.analysis.imputer else derived
+        complete = needed.notna().all(axis=1).to_numpy()
         sample = sample.take(np.flatnonzero(complete))
         derived = derived[complete]
         for name in derived.select_dtypes("category"):

@@ -20,6 +20,7 @@ from survcore.study.risk import External, NewAssay
 from survcore.study.samples import Samples
 from survcore.study.schema import Study
 from survcore.study.wording import examples
+from survcore.text import STR
 
 
 def predict_files(predictor: Predictor, files: External, horizons: Sequence[float]) -> tuple[pd.DataFrame, list[str]]:
@@ -44,7 +45,8 @@ def predict_files(predictor: Predictor, files: External, horizons: Sequence[floa
     frame = read_variables(table, _levels(predictor), np.ones(len(table), bool))
     roster = Roster(table.ids, table.withdrawals)
     for name, values in frame.items():
-        roster.drop(values.isna(), f"Missing {name}")
+        if name not in predictor.imputed:
+            roster.drop(values.isna(), f"Missing {name}")
     on_alleles = []
     same_batches = {name: file.same_batches for name, file in files.assays.items()}
     for name, features in predictor.needed.items():
@@ -65,18 +67,34 @@ def predict_files(predictor: Predictor, files: External, horizons: Sequence[floa
         if (limit := settings[name].max_sample_missing) is not None:
             roster.drop(table.ids.isin(store.samples[store.missing_shares > limit]), f"Lacks too much of {name}")
     covariates, features = cleaned_like(predictor, frame[roster.kept], stores, same_batches)
-    for term in predictor.term_recipes:
+    for term in (term for term in predictor.term_recipes if term not in predictor.imputed):
         roster.drop(table.ids.isin(covariates.index[covariates[term].isna()]), f"Missing {term}")
+    lacking = covariates[predictor.imputed].isna()
+    roster.drop(table.ids.isin(lacking.index[lacking.all(axis=1) & (lacking.shape[1] > 1)]), "Missing every term")
     ids, left_out = table.ids[roster.kept], roster.exclusions()
     if ids.empty:
         raise InputError(f"No sample of {samples.name} has all that the model needs. {left_out['reason'].iloc[0]}.")
     risks = predictor.risks(covariates.loc[ids], features.loc[ids], times)
     gaps = risks["sample"].map(features.isna().sum(axis=1)).where(risks["predictors"] == WITH_SIGNATURE, 0)
     filled = ("Features taken at their training mean: " + gaps.astype("str")).where(gaps > 0, "")
+    filled = (_imputed_notes(predictor, risks, lacking) + filled).str.removesuffix(". ")
     risks["note"] = filled.mask(risks["risk"].isna(), "Past the follow-up of its stratum")
     notes = pd.DataFrame({"sample": left_out["id"], "note": left_out["reason"]})
     clock = {"unit": predictor.unit, "origin": predictor.origin, "start": predictor.start or 0.0}
     return pd.concat([risks, notes], ignore_index=True).assign(**clock), on_alleles
+
+
+def _imputed_notes(predictor: Predictor, risks: pd.DataFrame, lacking: pd.DataFrame) -> pd.Series:
+    """For each row of `risks`, the gaps among its own model's terms."""
+    notes = pd.Series("", risks.index, STR)
+    for model in (model for model in predictor.models if model.imputer):
+        names = pd.Series("", lacking.index, STR)
+        for term in model.design.terms:
+            names[lacking[term.variable]] += f", {term.variable}"
+        names = ("Imputed: " + names.str.removeprefix(", ") + ". ").where(names != "", "")
+        own = risks["predictors"] == model.predictors
+        notes[own] = risks["sample"][own].map(names)
+    return notes
 
 
 def _levels(predictor: Predictor) -> Levels:

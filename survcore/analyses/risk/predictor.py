@@ -69,6 +69,11 @@ class Predictor:
         """Of all the models, each variable once."""
         return list({term.variable: term for model in self.models for term in model.design.terms}.values())
 
+    @property
+    def imputed(self) -> list[str]:
+        """The terms that a sample may lack."""
+        return [str(term.variable) for term in self.terms] if any(model.imputer for model in self.models) else []
+
     def knows(self, frame: pd.DataFrame) -> np.ndarray:
         """Which rows have a stratum and levels that every model has seen."""
         return np.all([model.knows(frame) for model in self.models], axis=0)

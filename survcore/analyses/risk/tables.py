@@ -1,5 +1,6 @@
 """The tables of `kind: risk`."""
 
+from survcore.analyses.common_tables import POOLED
 from survcore.results.declaration import Table
 
 PERFORMANCE = Table(
@@ -134,6 +135,7 @@ COEFFICIENTS = Table(
     "model predictors cause fit term beta se hr ci_low ci_high p_wald variable level reference per per_sd spline "
     "status n events",
     keys="model predictors cause fit term",
+    optional=POOLED,
     decided_by="p_wald",
     shared=True,
 )

@@ -1,6 +1,6 @@
 """A model of absolute risk as plain data, which predicts for samples that it has not seen."""
 
-from collections.abc import Hashable, Mapping
+from collections.abc import Hashable, Iterator, Mapping
 from dataclasses import dataclass
 from typing import Any, Final, Literal
 
@@ -12,6 +12,7 @@ from survcore.errors import InputError
 from survcore.estimators.curve import just_after
 from survcore.estimators.design import Design
 from survcore.estimators.incidence import checked_horizons
+from survcore.estimators.prediction.imputer import DRAWS, Imputer
 from survcore.estimators.prediction.risk_groups import CutPoints
 from survcore.estimators.risk import Hazard, risk_until, warn_of_short_strata
 from survcore.estimators.wald import Floats
@@ -19,6 +20,8 @@ from survcore.text import STR
 
 CLINICAL: Final = "clinical"
 WITH_SIGNATURE: Final = "clinical+signature"
+STRATUM: Final = "(stratum)"  # how an imputer names a sample's place among the strata
+_ROWS_AT_ONCE = 20_000
 
 
 @dataclass(frozen=True)
@@ -68,6 +71,7 @@ class RiskModel:
     strata: tuple[Stratum, ...]
     hazards: tuple[CauseModel, ...]
     cut_points: CutPoints | None = None
+    imputer: Imputer | None = None  # with one, a sample with gaps gets its mean risk over their plausible values
 
     def __post_init__(self) -> None:
         for part in self.hazards:
@@ -168,11 +172,30 @@ class RiskModel:
         if (cause := self.cause if cause is None else cause) not in self.causes:
             raise InputError(f"cause is {cause!r}. This model gives the risk of {self.causes}.")
         codes = self.stratum_codes(frame if strata is None else _beside(frame, strata, "strata"))
-        columns, values = self.design.matrix(frame), self._feature_values(frame, features)
-        hazards = {part.cause: part.hazard(columns, values) for part in self.hazards}
+        values = self._feature_values(frame, features)
         ends = np.array([stratum.followed_to for stratum in self.strata])[codes]
-        risks = risk_until(ends, hazards, cause, times, codes) if len(frame) else np.zeros((0, len(times)))
+        risks = np.zeros((len(frame), len(times)))
+        for rows, completed, draws in self._completions(frame, codes):
+            columns = self.design.matrix(completed)
+            hazards = {part.cause: part.hazard(columns, values.iloc[rows]) for part in self.hazards}
+            np.add.at(risks, rows, risk_until(ends[rows], hazards, cause, times, codes[rows]) / draws)
         return pd.DataFrame(risks, frame.index, pd.Index(times, name="horizon"))
+
+    def _completions(self, frame: pd.DataFrame, codes: NDArray[np.intp]) -> Iterator[tuple[NDArray, pd.DataFrame, int]]:
+        """Rows, their complete covariates, and how often each stands there: once, or for each draw of its gaps."""
+        gaps = self.imputer.gaps(frame) if self.imputer else np.zeros(len(frame), bool)
+        if not gaps.all():
+            yield np.flatnonzero(~gaps), frame[~gaps], 1
+        waiting = np.flatnonzero(gaps)
+        for start in range(0, len(waiting), _ROWS_AT_ONCE):
+            rows = waiting[start : start + _ROWS_AT_ONCE].repeat(DRAWS)
+            yield rows, self.completed(frame.iloc[rows], np.arange(len(rows)), codes[rows]), DRAWS
+
+    def completed(self, frame: pd.DataFrame, draw: NDArray, codes: NDArray[np.intp] | None = None) -> pd.DataFrame:
+        """With each row's gaps filled by that draw of the imputer. `codes` are the rows' places among the strata."""
+        assert self.imputer
+        stratum = (self.stratum_codes(frame) if codes is None else codes).astype(str)
+        return self.imputer.completed(frame.assign(**{STRATUM: stratum}), draw % DRAWS).drop(columns=STRATUM)
 
     def stratum_codes(self, frame: pd.DataFrame, *, refuse: bool = True) -> NDArray[np.intp]:
         """Each row's place among `strata`. Without `refuse`, it is -1 for one that is not there."""
@@ -193,14 +216,15 @@ class RiskModel:
 
     def knows(self, frame: pd.DataFrame) -> NDArray[np.bool_]:
         """Which rows have a stratum and levels that the model has seen."""
-        seen = [frame[term.variable].isin(term.levels) for term in self.design.terms if term.levels is not None]
+        factors = [(frame[term.variable], term.levels) for term in self.design.terms if term.levels is not None]
+        seen = [values.isin(levels) | (values.isna() & bool(self.imputer)) for values, levels in factors]
         return np.all([self.stratum_codes(frame, refuse=False) >= 0, *seen], axis=0)
 
     def outside(self, covariates: pd.DataFrame) -> pd.Series:
         """For each row, the covariates that lie outside their range in training; empty if none does."""
         flags = np.full(len(covariates), "", object)
         for name, low, high in self.ranges:
-            flags[~covariates[name].between(low, high).to_numpy()] += f", {name}"
+            flags[((covariates[name] < low) | (covariates[name] > high)).to_numpy()] += f", {name}"
         return pd.Series(flags, covariates.index, STR).str.removeprefix(", ")
 
     def _feature_values(self, frame: pd.DataFrame, features: Any) -> pd.DataFrame:

@@ -1,6 +1,6 @@
 """Everything that a risk model learns from its samples, so that cross-validation can repeat all of it."""
 
-from collections.abc import Hashable, Mapping
+from collections.abc import Hashable, Iterator, Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any
@@ -14,14 +14,17 @@ from survcore.estimators.carriers import MIN_CARRIERS
 from survcore.estimators.curve import just_after
 from survcore.estimators.design import Design
 from survcore.estimators.fit import Fit
+from survcore.estimators.imputation.fits import AnyFit
 from survcore.estimators.penalised.elastic_net import feature_values, without_rare
 from survcore.estimators.penalised.path import Rows, Standardised
 from survcore.estimators.penalised.tuning import Problem, tune_by_assay, weighted_for
+from survcore.estimators.prediction.imputer import Imputer
 from survcore.estimators.prediction.model import CLINICAL, WITH_SIGNATURE, CauseModel, RiskModel, Stratum, Weight
 from survcore.estimators.prediction.risk_groups import Grouping
 from survcore.estimators.regression import fit_every_cause
 from survcore.estimators.sample import MODELS, Sample, choose
 from survcore.estimators.terms import Term
+from survcore.estimators.wald import Floats
 
 
 @dataclass(frozen=True)
@@ -99,6 +102,21 @@ class Training:
             )
         return self._fits[model]
 
+    def imputations(self) -> Iterator["Training"]:
+        """A training for each imputation of the samples. Without gaps there is only this one."""
+        yield self
+
+    def pooled(self, fit: Fit) -> AnyFit:
+        """One of `fits`, over all the imputations."""
+        return fit
+
+    @cached_property
+    def imputer(self) -> Imputer | None:
+        return None
+
+    def _as_recorded(self) -> pd.DataFrame:
+        return with_strata(self.sample)
+
     def model(self, model: Any, *, signature: bool) -> RiskModel:
         fits, covariates, labels = self.fits(model), self.sample.covariates, strata_of(self.sample)
         numeric = [term.variable for term in self.design.terms if term.levels is None]
@@ -113,10 +131,11 @@ class Training:
             tuple(labels.columns),
             tuple(Stratum(tuple(row), end) for row, end in zip(levels, ends, strict=True)),
             self._cause_models(fits, signature),
+            imputer=self.imputer,
         )
         if (grouping := self.method.grouping) is None:
             return fitted
-        frame = with_strata(self.sample)
+        frame = self._as_recorded()
         features = None if self.features is None else self.features[fitted.features].set_axis(frame.index)
         risks = fitted.known_risks(frame, [grouping.horizon], features=features).to_numpy()[:, 0]
         return replace(fitted, cut_points=grouping.cut_points(risks, self.sample.weights))
@@ -161,8 +180,13 @@ class Training:
             named = zip(names[chosen].tolist(), numbers.tolist(), strict=True)
             signature = [Weight(name, *values) for name, values in named]
         sets = sample.risk_sets(fit.cause, fit.model, fit.ties)
-        centre, rows = predictor.mean(), sets.order[sets.event_row]
-        jumps = pd.Series(Likelihood(sets).jumps((predictor - centre)[sets.order]))
-        baseline = jumps.groupby([self._stratum[rows], sample.outcome.time[rows]]).sum().reset_index()
+        rows = sets.order[sets.event_row]
+        beta, centre, jumps = self._hazard(fit, Likelihood(sets), sets.order, beta, predictor)
+        baseline = pd.Series(jumps).groupby([self._stratum[rows], sample.outcome.time[rows]]).sum().reset_index()
         parts = (tuple(values.tolist()) for _, values in baseline.items())
         return CauseModel(fit.cause, float(-centre), tuple(beta.tolist()), tuple(signature), *parts)
+
+    def _hazard(self, fit: Fit, likelihood: Likelihood, order: np.ndarray, beta: Floats, predictor: Floats) -> tuple:
+        """The terms' coefficients, the mean linear predictor, and the baseline's jumps there."""
+        centre = predictor.mean()
+        return beta, centre, likelihood.jumps((predictor - centre)[order])
