@@ -217,6 +217,21 @@ def replicate(
     say(write_replication(scans, output))
 
 
+@app.command()
+def export(
+    scan: Annotated[Path, typer.Argument(help="The folder of a scan of genotypes, such as results/gwas.")],
+    genome: Annotated[str, typer.Option(help="The assembly of the variants' positions, such as GRCh38.")],
+    model: Annotated[str | None, typer.Option(help="By default, the scan's first.")] = None,
+    cause: Annotated[str | None, typer.Option(help="By default, the cause of interest.")] = None,
+    endpoint: Annotated[str | None, typer.Option(help="Which one, if the scan has many.")] = None,
+    output: Annotated[Path, typer.Option(help="The new file to write.")] = Path("gwas.tsv.gz"),
+) -> None:
+    """Write a scan of genotypes in GWAS-SSF, the GWAS Catalog's format."""
+    from survcore.commands.exporting import write_gwas_ssf
+
+    say(write_gwas_ssf(scan, genome, {"model": model, "cause": cause, "endpoint": endpoint}, output))
+
+
 def main() -> None:
     with exit_on_bad_input():
         app()

@@ -15,6 +15,10 @@ _VARIABLES = {"variable": STR, "level": STR, "n": int, "missing": int, "median":
 _QC = {"assay": STR, "measure": STR, "low": float, "high": float, "count": int}
 BINS = 30
 MOST_NOTES = 8
+RELATEDNESS = (
+    "No kinship is modelled, and relatives can make p-values too small. They are allowed for only if `cluster` "
+    "names their families, or if `include` keeps one of each."
+)
 
 
 def level_counts(values: pd.Series) -> pd.Series | None:
@@ -69,7 +73,7 @@ def histograms(assays: Mapping[str, CleanAssay], batches: Mapping[str, BatchChec
 def assay_notes(assay: CleanAssay, rows: Positions) -> list[str]:
     """What looks wrong with the features in use."""
     store, notes = assay.store, assay.notes(rows)
-    found = list(store.notes)
+    found = [*store.notes, *([RELATEDNESS] if store.genotypes else [])]
     counts = notes.value_counts()
     for note, count in counts[:MOST_NOTES].items():
         first = store.names[rows[(notes == note).argmax()]]

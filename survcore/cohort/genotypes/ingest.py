@@ -6,7 +6,6 @@ from dataclasses import replace
 from typing import Any
 
 import numpy as np
-import pandas as pd
 import pyarrow as pa
 from numpy.typing import NDArray
 
@@ -23,7 +22,6 @@ from survcore.study.assays import Assay
 
 IN_PLACE = "in_place"  # in the footer
 ESTIMATED_QUALITY = "estimated_quality"
-_AUTOSOME = r"(?i)(chr)?0?([1-9]|1\d|2[0-2])"
 
 
 def can_stay(matrix: Matrix, match: Match, assay: Assay) -> bool:
@@ -91,7 +89,7 @@ class Profiler:
 
         divisor = np.where(observed, observed, np.nan)
         mean = total / divisor
-        quality = _quality(mean, squares / divisor, fractional, block.annotations["chromosome"])
+        quality = _quality(mean, squares / divisor, fractional)
         return {
             "missing": 1 - observed / self._samples,
             "mean": mean,
@@ -116,9 +114,8 @@ class Profiler:
         }
 
 
-def _quality(mean: Floats, mean_square: Floats, fractional: Floats, chromosomes: pd.Series) -> Floats:
-    """MaCH's r²: the dosages' variance over the 2p(1 − p) of known genotypes, which holds only if all are diploid."""
+def _quality(mean: Floats, mean_square: Floats, fractional: Floats) -> Floats:
+    """MaCH's r²: the dosages' variance over the 2p(1 − p) of known genotypes. Haploids make it too high."""
     with np.errstate(divide="ignore", invalid="ignore"):
         share = ((mean_square - mean**2) / (mean * (1 - mean / 2))).clip(0, 1)
-    share[~chromosomes.str.fullmatch(_AUTOSOME, na=False).to_numpy(bool)] = np.nan
     return np.where((fractional == 0) & ~np.isnan(mean), 1.0, share)

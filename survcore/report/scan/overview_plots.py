@@ -14,6 +14,7 @@ from survcore.report.formats import capital, count, counted, listed, p_value, ra
 LABELLED, GRID, MOST_CHROMOSOMES = 5, 110, 30
 # A label's size as shares of the plot.
 CHARACTER_WIDTH, LINE_HEIGHT, GAP = 0.023, 0.06, 0.025
+GENOME_WIDE = -np.log10(5e-8)
 PALE = "#B9BFC6"
 
 
@@ -38,7 +39,7 @@ def volcano(title: str, measure: str, rows: pd.DataFrame, pen: Pen, fit: Any = N
     return panel
 
 
-def manhattan(title: str, rows: pd.DataFrame, pen: Pen, fit: Any = None) -> Panel:
+def manhattan(title: str, rows: pd.DataFrame, pen: Pen, fit: Any = None, genotypes: bool = False) -> Panel:
     """`rows` also has chromosome and position, known for all."""
     spans = rows.groupby("chromosome")["position"].agg(["min", "max"]).astype(float)
     spans = spans.loc[sorted(spans.index, key=_chromosome_order)]
@@ -65,7 +66,11 @@ def manhattan(title: str, rows: pd.DataFrame, pen: Pen, fit: Any = None) -> Pane
             _dots(axes, shown[~significant & (shown["odd"] == odd)], "x", colour, 4)
         _dots(axes, shown[significant], "x", pen.colour, 4.5)
         end = starts.iloc[-1] + lengths.iloc[-1] + gap
-        axes.set(xlim=(0, end), ylim=(0, _top(rows, fit)))
+        top = _top(rows, fit)
+        if genotypes:
+            axes.axhline(GENOME_WIDE, color=GREY, linewidth=0.6, linestyle="--")
+            top = max(top, 1.1 * GENOME_WIDE)
+        axes.set(xlim=(0, end), ylim=(0, top))
         middles = (starts + lengths / 2).to_numpy()
         named = np.unique((middles / end * MOST_CHROMOSOMES).astype(int), return_index=True)[1]
         axes.set_xticks(middles[named], [label_text(_bare(name), 4) for name in spans.index[named]], size=7)

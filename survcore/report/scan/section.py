@@ -70,21 +70,24 @@ def _title(fit: Any, wording: ScanWording) -> str:
 
 def _plots(results: Results, fits: list[Any], wording: ScanWording) -> list[Block]:
     volcanoes, manhattans, unplaced = [], [], 0
+    genotypes = "minor_allele_count" in results.table("leading")
     for fit in (fit for fit in fits if fit.tested >= FEWEST_FOR_VOLCANO):
         rows, without_position = plotted_rows(results, fit)
         title, pen = _title(fit, wording), MODEL_PENS[fit.model]
         volcanoes.append(overview_plots.volcano(title, wording.measure(fit.model), rows, pen, fit))
         if without_position < fit.tested and "position" in rows and fit.cause == wording.analysis.cause:
-            manhattans.append(overview_plots.manhattan(title, rows.dropna(subset=["chromosome", "position"]), pen, fit))
+            placed = rows.dropna(subset=["chromosome", "position"])
+            manhattans.append(overview_plots.manhattan(title, placed, pen, fit, genotypes))
             unplaced = max(unplaced, without_position)
     note = (
         "q is the false discovery rate within each model and cause. Point at a feature to see its name. "
         "Of many that overlap, one is drawn."
     )
-    return [
-        Gallery(volcanoes, note),
-        Gallery(manhattans, f"Without a position, and so not drawn: {count(unplaced)}." if unplaced else ""),
-    ]
+    along_genome = paragraph(
+        genotypes and "The dashed line is genome-wide significance, p = 5 × 10⁻⁸.",
+        unplaced and f"Without a position, and so not drawn: {count(unplaced)}.",
+    )
+    return [Gallery(volcanoes, note), Gallery(manhattans, along_genome)]
 
 
 def _qq(results: Results, fits: list[Any], wording: ScanWording) -> Gallery:

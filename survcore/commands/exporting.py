@@ -1,0 +1,128 @@
+"""`export`: one model and cause of a scan of genotypes, as GWAS-SSF's data file and its metadata."""
+
+import gzip
+import hashlib
+import io
+from collections import Counter
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
+import pyarrow.csv
+import yaml
+
+from survcore.analyses.scan.gwas_ssf import NEEDED, OPTIONAL, READ, ssf_rows
+from survcore.errors import InputError
+from survcore.pipeline.plan import MANIFEST
+from survcore.report.formats import counted
+from survcore.results.files import atomic, read_record, write_text
+from survcore.results.pieces import read_pieces
+from survcore.study.wording import examples
+
+_RATIOS = {"cause_specific": "cause-specific hazard", "fine_gray": "subdistribution hazard"}
+_TO_ADD = "genotyping_technology, and the samples' sample_ancestry_category"
+
+
+def write_gwas_ssf(scan: Path, genome: str, chosen: dict[str, str | None], output: Path) -> list[str]:
+    """`chosen` has the endpoint, model and cause; by default the scan's first model and its cause of interest."""
+    if not output.name.endswith((".tsv", ".tsv.gz")):
+        raise InputError(f"--output is {output}. End its name in .tsv or .tsv.gz.")
+    described = output.with_name(f"{output.name}-meta.yaml")
+    if existing := next(filter(Path.exists, (output, described)), None):
+        raise InputError(f"{existing} exists. Remove it, or choose another --output.")
+    manifest = read_record(scan.resolve().parent / MANIFEST)
+    analysis = _settings(scan, manifest)
+    wanted = {"model": analysis["models"][0], "cause": analysis["cause"]}
+    wanted |= {key: value for key, value in chosen.items() if value}
+
+    left_out: Counter[str] = Counter()
+    count = samples = cases = screened = 0
+    last, is_sorted = 0, True
+    with atomic(output) as partial, partial.open("wb") as plain:
+        packed = output.suffix == ".gz"
+        with gzip.GzipFile("", "wb", 4, plain, mtime=0) if packed else plain as file:
+            for piece in _chosen_rows(scan, wanted):
+                rows = ssf_rows(piece, left_out)
+                if rows.empty:
+                    continue
+                file.write(_as_text(rows, header=not count))
+                places = (rows["chromosome"] * 2**40 + rows["base_pair_location"]).to_numpy(np.int64)
+                is_sorted &= bool((np.diff(places, prepend=last) >= 0).all())
+                last = places[-1]
+                count += len(rows)
+                screened += int((rows["p_method"] == "screen").sum())
+                samples = max(samples, int(rows["n"].max()))
+                cases = max(cases, int(rows["events"].max()))
+        reasons = [f"Left out: {number:,} that {reason}." for reason, number in left_out.items() if number]
+        if not count:
+            raise InputError(" ".join([f"{scan} has no variant that GWAS-SSF can hold.", *reasons]))
+
+    with output.open("rb") as written:
+        md5 = hashlib.file_digest(written, lambda: hashlib.md5(usedforsecurity=False)).hexdigest()
+    trait = f"{wanted.get('endpoint', analysis['endpoint'])}: {wanted['cause']} ({_RATIOS[wanted['model']]})"
+    metadata = {
+        "trait_description": [trait],
+        "genome_assembly": genome,
+        "coordinate_system": "1-based",
+        "samples": [{"sample_size": samples, "case_count": cases}],
+        "adjusted_covariates": analysis["adjust"],
+        "analysis_software": f"survcore {manifest['software']['survcore']}",
+        "data_file_name": output.name,
+        "file_type": "GWAS-SSF v1.1",
+        "data_file_md5sum": md5,
+        "is_harmonised": False,
+        "is_sorted": is_sorted,
+    }
+    write_text(yaml.safe_dump(metadata, sort_keys=False, allow_unicode=True), described)
+    lines = [f"Wrote {output}: {counted(count, 'variant')} for {trait}.", *reasons]
+    if screened:
+        lines.append(f"{screened:,} have the screen's approximate estimate; `p_method` marks them.")
+    return [*lines, f"Wrote {described}. To submit it to the GWAS Catalog, add {_TO_ADD}."]
+
+
+def _settings(scan: Path, manifest: dict[str, Any]) -> dict[str, Any]:
+    settings = manifest.get("settings", {})
+    analysis = settings.get("analyses", {}).get(scan.resolve().name, {})
+    if analysis.get("kind") != "scan" or not analysis.get("assay") or not (scan / "associations.parquet").exists():
+        raise InputError(f"{scan} is not a scan of an assay in a finished run. Name its folder, such as results/gwas.")
+    if analysis["interaction"] or settings["assays"][analysis["assay"]]["transform"] != "none":
+        raise InputError(
+            f"{scan} has an `interaction` or a `transform`, so its ratios are not for a copy of an allele."
+        )
+    return analysis
+
+
+def _chosen_rows(scan: Path, wanted: dict[str, str]) -> Iterator[pd.DataFrame]:
+    table = scan / "associations.parquet"
+    files = sorted(table.glob("*.parquet")) if table.is_dir() else [table]
+    seen: dict[str, set[str]] = {key: set() for key in wanted}
+    found = False
+    for piece in read_pieces(files, [*READ, *OPTIONAL, "endpoint", "model", "cause"]):
+        if lacking := [name for name in NEEDED if name not in piece]:
+            raise InputError(f"{scan} has no {lacking[0]}. GWAS-SSF is for genotypes with their positions and alleles.")
+        if ("endpoint" in piece) != ("endpoint" in wanted):
+            fault = "many endpoints. Choose one with" if "endpoint" in piece else "one endpoint. Leave out"
+            raise InputError(f"{scan} has {fault} --endpoint.")
+        for key in wanted:
+            seen[key].update(piece[key].unique())
+        rows = piece[np.logical_and.reduce([piece[key] == value for key, value in wanted.items()])]
+        found |= not rows.empty
+        yield rows
+    if not found:
+        choices = "; ".join(f"--{key} {examples(sorted(values))}" for key, values in seen.items())
+        raise InputError(f"{scan} has no fits for {', '.join(wanted.values())}. It has {choices}.")
+
+
+def _as_text(rows: pd.DataFrame, header: bool) -> bytes:
+    table = pa.Table.from_pandas(rows, preserve_index=False)
+    texts = [pc.fill_null(column.cast(pa.string()), "#NA") for column in table.columns]
+    sink = io.BytesIO()
+    options = pyarrow.csv.WriteOptions(
+        include_header=header, delimiter="\t", quoting_style="none", quoting_header="none"
+    )
+    pyarrow.csv.write_csv(pa.table(texts, names=table.column_names), sink, options)
+    return sink.getvalue()
