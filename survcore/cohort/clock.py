@@ -15,7 +15,7 @@ from survcore.study.endpoints import DAYS_IN, Endpoint, days_in
 
 Times = NDArray[np.float64]
 Rows = NDArray[np.intp] | slice
-_TIME_UNITS = {unit.removesuffix("s"): unit for unit in DAYS_IN} | {
+TIME_UNITS = {unit.removesuffix("s"): unit for unit in DAYS_IN} | {
     **dict.fromkeys(("y", "yr"), "years"),
     **{"mo": "months", "wk": "weeks", "d": "days", "h": "hours"},
 }
@@ -53,7 +53,7 @@ class Clock:
     def _own_unit(self, table: SampleTable | Table, column: str) -> str | None:
         """The unit of time that the file itself gives the column, if the endpoint's can be converted to."""
         unit = table.unit(column)
-        return _TIME_UNITS.get(unit) if unit and days_in(self.endpoint.unit) else None
+        return TIME_UNITS.get(unit) if unit and days_in(self.endpoint.unit) else None
 
     def _from_days(self, days: Times) -> Times:
         if not (length := days_in(self.endpoint.unit)):

@@ -8,12 +8,14 @@ import pandas as pd
 
 from survcore.cohort.batches import without_batch
 from survcore.cohort.build import Builder
+from survcore.cohort.clock import TIME_UNITS
 from survcore.cohort.cohort import Cohort
 from survcore.cohort.derived import Learned
 from survcore.cohort.gaps import nothing_imputed
 from survcore.cohort.ingest import survey
 from survcore.cohort.inputs import Inputs
 from survcore.cohort.newcomers import Levels, like_trained, raw_values, read_variables, table_like_trained
+from survcore.cohort.samples import SampleTable
 from survcore.cohort.store import Store
 from survcore.errors import InputError
 from survcore.study.risk import Risk
@@ -69,6 +71,7 @@ class ExternalCohort:
                 f"assays: give a file for each assay that the model uses, and no other: {examples(differing)}."
             )
         self.table = table_like_trained(files.samples, study.samples).learning(learned or Learned())
+        _refuse_other_units(self.table, study, analysis.covariates)
         design = {key: getattr(analysis, key) for key in ("weights", "cluster", "censoring_groups")}
         self.unused = [key for key, names in design.items() if names and not all(map(self._has, np.ravel(names)))]
         changes = {key: Risk.model_fields[key].default for key in (*self.unused, "group_by", "validate_by")}
@@ -128,6 +131,17 @@ class ExternalCohort:
         frame = read_variables(self._inputs.table, levels, self.table.ids.isin(ids)).loc[ids]
         refuse_new_strata(frame, trained)
         return frame
+
+
+def _refuse_other_units(table: SampleTable, study: Study, terms: Sequence[str]) -> None:
+    """A unit is dropped as a column is read, so 732 months would be taken for 732 years."""
+    columns = filter(table.has_recorded, study.samples.variables_behind(terms))
+    units = {name: unit for name in columns if (unit := table.unit(name))}
+    ours = SampleTable(study.samples) if units else table
+    for name, unit in units.items():
+        own = ours.unit(name) if ours.has_recorded(name) else None
+        if own and TIME_UNITS.get(own, own) != TIME_UNITS.get(unit, unit):
+            raise InputError(f"samples: {name!r} has the unit {unit!r} here and {own!r} in the study. Convert one.")
 
 
 def levels_of(cohort: Cohort) -> Levels:

@@ -2,6 +2,7 @@
 
 import pytest
 
+from survcore.cohort.external import ExternalCohort
 from survcore.errors import InputError
 
 IDS = list("abcdef")
@@ -154,3 +155,16 @@ def test_the_scale_factors_of_a_saved_adat_are_no_features(bench):
     values = [1.5, 2, 3, 4, 5, 9]
     bench.write("rna.csv", SampleId=IDS, SlideId=range(6), NormScale_20=values, **{"seq.10000.28": values})
     assert bench.block().values.columns.tolist() == ["seq.10000.28"]
+
+
+def test_an_external_cohort_must_have_the_studys_units(bench):
+    ages = [61, 50, 72, 66, 45, 58]
+    bench.clinical(age=[f"{age} years" for age in ages])
+    bench.analysis = {"kind": "risk", "endpoint": "e", "cause": "relapse", "terms": ["age"]}
+    bench.endpoint["horizons"] = [3]
+    study = bench.study(external={"other": {"samples": {"path": "other.csv"}}})
+    bench.write("other.csv", id=IDS, age=[f"{age} yrs" for age in ages])
+    assert ExternalCohort(study, "main", "other", {}).table.numbers("age").tolist() == ages
+    bench.write("other.csv", id=IDS, age=[f"{12 * age} months" for age in ages])
+    with pytest.raises(InputError, match="'age' has the unit 'month' here and 'year' in the study"):
+        ExternalCohort(study, "main", "other", {})
