@@ -20,6 +20,7 @@ PARTS = {
     "scan-threads": ("scan:threads", "the gain from a second thread"),
     "scan-arithmetic": ("scan:arithmetic", "operations a second"),
     "scan-memory": ("scan:memory", "peak memory at up to 500,000 samples"),
+    "genotypes": ("genotypes:one_more_variant", "one more variant of a screened PLINK run, beside coxph.fit"),
     "ingest": ("readers:tenfold", "large text matrices, 1,000 files of one sample, and long tables"),
     "records": ("records:endpoints", "a thousand endpoints from 2 and from 20 million coded records"),
     "imputed-scan": ("imputation:scans", "a scan pooled over 20 imputations, beside mice and a loop of coxph.fit"),
