@@ -23,6 +23,8 @@ class Size:
     fits: int = 1  # of each feature
     analysis: Any = None  # its settings
     parts: int = 1  # the jobs that share the step
+    endpoints: Sequence[Any] = ()  # of an atlas, each as plain data
+    finished: Sequence[Any] = ()  # likewise, the parts that earlier runs finished with the same settings
 
     @property
     def cells(self) -> int:
@@ -68,6 +70,11 @@ def fits(size: Size) -> Cost:
 
 def tables(size: Size) -> Cost:
     return Cost(0.2 + size.rows * 2e-6 + size.design * 1e-6, size.rows * 5e-4 + size.design * 3e-5)
+
+
+def atlas_tables(size: Size) -> Cost:
+    rows = size.rows * len(size.endpoints)
+    return Cost(1 + rows * 2e-5 + len(size.endpoints) * size.fits * 0.05, 300 + rows * 4e-5 + size.design * 3e-5)
 
 
 def curves(size: Size) -> Cost:

@@ -18,9 +18,9 @@ def refreshed(page: str) -> str:
 
 
 def _sections() -> Iterator[str]:
-    first, *others = KINDS.values()
+    first, *others = (kind for name, kind in KINDS.items() if name != "atlas")
     common = [table for table in first.results.values() if all(table in kind.results.values() for kind in others)]
-    yield from _section("Every analysis", "", common)
+    yield from _section("Every analysis", "An atlas has no `incidence` or `incidence_checks`.", common)
     grids: dict[tuple[Table, ...], list[str]] = {}
     for name, kind in KINDS.items():
         yield from _section(name.title(), kind.about, (table for table in kind.results.values() if table not in common))

@@ -43,6 +43,8 @@ def read_scans(paths: Sequence[Path]) -> dict[str, pd.DataFrame]:
             scans[str(path)] = read_table(found[0])
         except (OSError, pa.ArrowInvalid):
             raise InputError(f"{found[0]} is not a Parquet table. Give a scan's associations.parquet.") from None
+        if "endpoint" in scans[str(path)] and "q_grid" in scans[str(path)]:
+            raise InputError(f"{path} has many endpoints. Give a scan of one.")
         if "analysis" in scans[str(path)] and "q_grid" in scans[str(path)]:
             raise InputError(f"{path} is a grid. Name the folder of one of its analyses.")
     return scans

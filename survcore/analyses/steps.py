@@ -45,7 +45,8 @@ class Step:
     # Given the analysis's settings, what it reads of other analyses, as "ANALYSIS/TABLE" or "ANALYSIS/cohort/TABLE".
     borrows: Callable[[Any], Iterable[str]] = lambda analysis: ()
     asked_by: str = ""  # the key without which it has no job, and its tables are not written
-    reads_files: bool = False  # it reads the analysis's own files, and so uses the settings of READING
+    reads_files: bool = False  # it reads the analysis's own files or `for_each`, and so uses the settings of READING
+    builds_cohorts: bool = False  # like `clean`, it reads the samples and records, and depends on whole assays
 
     @property
     def tables(self) -> tuple[str, ...]:
@@ -65,6 +66,7 @@ FITTING = (
     "analysis.ties",
     "analysis.min_events",
     "analysis.screen",
+    "analysis.causes",
     "analysis.models",
     "analysis.interaction",
     "analysis.constant_ratio",

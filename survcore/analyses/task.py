@@ -1,7 +1,7 @@
 """What a step is given: its analysis, the cohort, the features and the tables of earlier steps."""
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any, Generic, TypeVar, cast
 
@@ -9,6 +9,7 @@ import pandas as pd
 
 from survcore.cohort.cohort import Cohort
 from survcore.cohort.features import Features
+from survcore.cohort.records import Found
 from survcore.cohort.store import ANNOTATION, Store
 from survcore.cohort.terms import term_options
 from survcore.estimators.carriers import MIN_CARRIERS
@@ -18,7 +19,7 @@ from survcore.study.analyses import Analysis, Scan
 from survcore.study.endpoints import Endpoint
 from survcore.study.schema import Study
 
-A = TypeVar("A", bound=Analysis)
+A = TypeVar("A", bound=Analysis, covariant=True)
 
 
 def sample_of(cohort: Cohort) -> Sample:
@@ -38,6 +39,7 @@ class Task(Generic[A]):
     part: Any = None  # what this job's part of the step stands for
     threads: int = 1
     read_pieces: Callable[[str, Sequence[str] | None], Pieces] | None = None  # if the tables are on disk
+    records: Found = field(default_factory=dict)  # for a step that builds cohorts
 
     def pieces(self, name: str, columns: Sequence[str] | None = None) -> Pieces:
         """As `table`, for one that may be too large to hold."""
@@ -78,7 +80,9 @@ class Task(Generic[A]):
     def models_and_causes(self) -> list[tuple[str, str]]:
         """The fits to make, in the order of the results: the cause of interest comes first."""
         cause = self.cause
-        causes = sorted(self.endpoint.cause_names, key=lambda other: other != cause)
+        wanted = self.analysis.causes if isinstance(self.analysis, Scan) else []
+        causes = [each for each in self.endpoint.cause_names if each in wanted or not wanted]
+        causes = sorted(causes, key=lambda other: other != cause)
         if self.analysis.design.matched:  # a cause that no set was drawn for is only something that befalls controls
             outcome = self.cohort.outcome
             causes = [each for each in causes if each == cause or outcome.code(each) in outcome.codes]

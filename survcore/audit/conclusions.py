@@ -10,7 +10,7 @@ from survcore.results.tables import read_table
 from survcore.text import STR
 
 # The columns that can name a row of those tables.
-CONTEXT, SUBJECT = ("model", "cause", "link", "fit", "predictors", "test"), ("feature", "term")
+CONTEXT, SUBJECT = ("endpoint", "model", "cause", "link", "fit", "predictors", "test"), ("feature", "term")
 COLUMNS = ["table", "context", "subject", "change", "measure", "before", "after", "hr_before", "hr_after"]
 
 

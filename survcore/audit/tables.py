@@ -12,7 +12,7 @@ import pyarrow.parquet as pq
 # Another processor rounds differently, so a fit can stop a step earlier or later. A p-value of 1e-100 magnifies that
 # some hundred times, and an estimate near zero has no digits of its own to compare.
 RELATIVE, OF_COLUMN, ABSOLUTE = 1e-4, 1e-6, 1e-12
-KEYS = ("feature", "term", "check", "metric", "test", "cohort", "group", "fit", "model", "cause")  # name a row
+KEYS = ("endpoint", "feature", "term", "check", "metric", "test", "cohort", "group", "fit", "model", "cause")
 
 
 @dataclass(frozen=True)

@@ -71,12 +71,18 @@ class Builder:
 
     def cohort(self, *, components: bool = True) -> Cohort:
         """Without `components`, the stores need only the values of the features that are covariates."""
-        missing = self._select()
+        cohort = self.bare_cohort(components=components)
+        self._describe(cohort, with_features=components)
+        return cohort
+
+    def bare_cohort(self, *, components: bool = True) -> Cohort:
+        """With what its fits need, but not the tables that describe it."""
+        self._missing = self._select()
         kept = self.roster.kept
         ids = self.inputs.table.ids[kept]
-        assays = {name: self.inputs.assay(name, ids) for name in self.inputs.stores}
+        self._assays = assays = {name: self.inputs.assay(name, ids) for name in self.inputs.stores}
         columns = finish_columns(self.columns[kept], self.key, self.analysis.covariates_key, self.problems)
-        columns = self.identifiers.screened(columns, self.key, self.problems)
+        columns = self._screened(columns)
         for name, count in sorted(self.analysis.principal_components.items()) if components else ():
             scores = principal_components(assays[name], count, self.inputs.study.study.seed)
             columns = columns.join(pd.DataFrame(scores, ids, [f"adjust:{name}:PC{i + 1}" for i in range(count)]))
@@ -85,7 +91,7 @@ class Builder:
             columns["matched:set"] = self.sets.codes[kept]
             columns["matched:person"] = self.sets.people[kept]
         visits = self._visits()
-        tables = {"samples": self._samples(columns), "eligible": self._eligible(), "visits": visits}
+        self._tables = tables = {"samples": self._samples(columns), "eligible": self._eligible(), "visits": visits}
         tables["derived"] = derivation_table(self.inputs.table, self.inputs.study.variables_of(self.inputs.name))
         tables["codes"] = code_counts(self.inputs.endpoint, self.inputs.found)
         sampling = self.case_cohort or self.sets
@@ -102,7 +108,14 @@ class Builder:
             )
         self._check_model(cohort)
         self.problems.raise_if_any()
-        batches = self._batch_checks(assays, components)
+        return cohort
+
+    def _screened(self, columns: pd.DataFrame) -> pd.DataFrame:
+        return self.identifiers.screened(columns, self.key, self.problems)
+
+    def _describe(self, cohort: Cohort, *, with_features: bool) -> None:
+        tables, assays, missing = self._tables, self._assays, self._missing
+        batches = self._batch_checks(assays, with_features)
         tables["flow"], tables["qc"] = self.roster.flow(), histograms(assays, batches)
         tables["variables"] = describe_variables(cohort.recorded_covariates, missing)
         notes = [*self._notes(cohort, assays), *(note for check in batches.values() for note in check.notes())]
@@ -112,7 +125,6 @@ class Builder:
         adjusted = [*self.analysis.covariates, *self.analysis.strata]
         on_batches = [caution for check in batches.values() for caution in check.cautions(adjusted)]
         tables["cohort_checks"] = cautions_table([*self._cautions(cohort), *on_batches])
-        return cohort
 
     def _imputed(self, tables: dict[str, pd.DataFrame], *, in_full: bool) -> dict[str, pd.DataFrame]:
         study, analysis = self.inputs.study, self.analysis
@@ -266,7 +278,7 @@ class Builder:
         yield from groups_without_events(inputs.table, variables, follow_up.frame[kept], str(self.analysis.cause))
 
     def _notes(self, cohort: Cohort, assays: Mapping[str, CleanAssay]) -> list[str]:
-        status, causes, kept = self.follow_up.frame["status"], self.inputs.endpoint.cause_names, self.roster.kept
+        status, causes, kept = self.follow_up.frame["status"], self.inputs.endpoint.shared_causes, self.roster.kept
         notes = [*self.inputs.table.reading_notes, *self.follow_up.notes, *self.notes]
         if (lost := self.with_outcome & ~kept).any():
             notes.append(

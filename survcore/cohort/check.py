@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 
 from survcore.cohort import VISIT_ID, VISIT_TIME
+from survcore.cohort.atlas import described_endpoints
 from survcore.cohort.build import Builder
 from survcore.cohort.clock import later
 from survcore.cohort.code_counts import code_counts
@@ -15,6 +16,7 @@ from survcore.cohort.endpoints import read_follow_up
 from survcore.cohort.identifiers import Identifiers
 from survcore.cohort.ingest import survey
 from survcore.cohort.inputs import Inputs
+from survcore.cohort.listed import listed_searches
 from survcore.cohort.overlap import refuse_shared_people
 from survcore.cohort.quality import level_counts, tally
 from survcore.cohort.records import Found, by_set, find_records
@@ -41,7 +43,8 @@ def check_study(study: Study) -> str:
     found: Found | None = None
     with problems.collect():
         searches = (search for endpoint in study.endpoints.values() for search in endpoint.searches.values())
-        found = find_records(study.records, table, searches)
+        listed = (search for name in study.endpoints for search in listed_searches(study, name))
+        found = find_records(study.records, table, [*searches, *listed])
     lines = check_samples(study, table, problems, found)
 
     stores: dict[str, Store] = {}
@@ -65,6 +68,7 @@ def check_study(study: Study) -> str:
             if set(study.assays_of(name)) <= set(stores):
                 lines += _described(study, name, cohort := Builder(inputs).cohort(components=False))
                 lines += _kinds_checks(inputs, cohort, stores)
+                lines += described_endpoints(inputs) if inputs.endpoint.for_each else ()
                 cohorts[name] = cohort.outcome.index
     for name, analysis in study.analyses.items():
         if others := getattr(analysis, "replicate_in", ()):
@@ -139,7 +143,7 @@ def _check_endpoint(study: Study, name: str, table: SampleTable, found: Found | 
             "Risks are not extrapolated, so choose an earlier time."
         )
     return (
-        f"Endpoint {name}: {tally(frame['status'], endpoint.cause_names)}, "
+        f"Endpoint {name}: {tally(frame['status'], endpoint.shared_causes)}, "
         f"{len(table) - len(frame)} without a usable outcome; follow-up to {longest:.5g} {endpoint.unit}"
     )
 
@@ -147,11 +151,12 @@ def _check_endpoint(study: Study, name: str, table: SampleTable, found: Found | 
 def _described(study: Study, name: str, cohort: Cohort) -> Iterator[str]:
     analysis, outcome, tables = study.analyses[name], cohort.outcome, cohort.tables()
     status, unit = tables["samples"]["status"], study.endpoints[analysis.endpoint].unit
+    causes = study.endpoints[analysis.endpoint].shared_causes
     models = "" if analysis.kind == "joint" else f", by {' and '.join(analysis.models)}"
     yield f"\nAnalysis {name}: {analysis.kind} for {analysis.cause}{models}"
     for step in cohort.flow[1:].itertuples():
         yield f"  left out  {step.excluded}: {step.step}"
-    yield f"  samples   {len(outcome)}: {tally(status, list(map(str, outcome.causes)))}"
+    yield f"  samples   {len(outcome)}: {tally(status, causes)}"
     if outcome.entry is not None:
         yield f"  entry     {outcome.entry.min():.4g} to {outcome.entry.max():.4g} {unit}"
     if analysis.scanned_markers and (visits := cohort.visits) is not None:
@@ -172,7 +177,7 @@ def _described(study: Study, name: str, cohort: Cohort) -> Iterator[str]:
     yield from (f"  note      {message}" for message in cohort.notes["message"])
     if "ties" in analysis.model_fields_set and analysis.ties == "efron" and "cause_specific" not in analysis.models:
         yield "  note      ties: efron does not apply, since Fine–Gray always uses Breslow's method."
-    for cause in outcome.causes:
+    for cause in causes:
         if (events := int((status == cause).sum())) < getattr(analysis, "min_events", 0):
             yield f"  note      {cause} has {events} event(s), under min_events, so it gets no fits."
     for horizon in study.endpoints[analysis.endpoint].horizons:

@@ -34,7 +34,7 @@ def record_notes(endpoint: Endpoint, found: Found) -> Iterator[str]:
 
 def causes_without_records(endpoint: Endpoint, found: Found) -> Iterator[Caution]:
     for cause, search in endpoint.searches.items():
-        if not len(found[search].sample):
+        if not len(found[search].sample) and cause != endpoint.listed_cause:
             codes = dict.fromkeys(code for _, code, _ in found[search].people)
             message = f"No sample has a record of {examples(codes, 20)}, so nobody has {cause}. Check the codes."
             yield Caution("Codes that match nothing", message)

@@ -77,7 +77,7 @@ class CodeIndex:
 
     def first_records(self, parts: Sequence[np.ndarray]) -> tuple[np.ndarray, np.ndarray]:
         """The samples among several codes' first entries, and the earliest time of each."""
-        entries = parts[0] if len(parts) == 1 else self._earliest(np.concatenate(parts))
+        entries = parts[0] if len(parts) == 1 else self._earliest(np.concatenate([self._entries[:0], *parts]))
         return (entries >> self._time_bits).astype(np.int32), self._times[entries & ((1 << self._time_bits) - 1)]
 
     def _earliest(self, entries: np.ndarray) -> np.ndarray:

@@ -21,6 +21,7 @@ from survcore.study.endpoints import Endpoint
 
 UNDATED = "Event without a time of its own, only that of a last visit"
 UNFILTERED = "Missing a value that the include filter needs"
+PREVALENT = "Prevalent: event at or before entry"
 _DECLARED_UNKNOWN = "(unknown)"
 
 
@@ -103,7 +104,7 @@ def read_follow_up(table: SampleTable, endpoint: Endpoint, rows: Mask, found: Fo
     lacking = {reason: mask & ~excluded for reason, mask in lacking.items()}
     not_at_risk = {"Not at risk, by the endpoint's include": excluded}
     if endpoint.exclude_prevalent:
-        not_at_risk["Prevalent: event at or before entry"] = (status != CENSORED).to_numpy() & ~later(time, begins)
+        not_at_risk[PREVALENT] = (status != CENSORED).to_numpy() & ~later(time, begins)
     in_use = rows & ~np.any([*lacking.values(), *not_at_risk.values()], axis=0)
     refuse_impossible_times(table, endpoint, time, begins, in_use)
 

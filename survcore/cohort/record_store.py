@@ -1,6 +1,7 @@
 """The first records of a study's code lists in one Parquet file, with a row group for each list."""
 
 import json
+from collections.abc import Iterator
 from pathlib import Path
 
 import pyarrow as pa
@@ -23,13 +24,20 @@ def write_records(found: Found, path: Path) -> None:
         file.add_key_value_metadata({_FOOTER_KEY: json.dumps(footer)})
 
 
-class RecordStore:
+class RecordStore(Found):
     """Its samples are positions, so it goes only with the table of samples that it was made from."""
 
     def __init__(self, path: Path) -> None:
         self._path = path
         self._metadata = pq.read_metadata(path)
         self._footer = json.loads(self._metadata.metadata[_FOOTER_KEY])
+
+    def __iter__(self) -> Iterator[CodeSearch]:
+        for codes, dated in map(json.loads, self._footer):
+            yield CodeSearch(tuple((source, tuple(own)) for source, own in codes), dated)
+
+    def __len__(self) -> int:
+        return len(self._footer)
 
     def __getitem__(self, search: CodeSearch) -> FirstRecords:
         about = self._footer[json.dumps(search)]

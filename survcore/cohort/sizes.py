@@ -2,6 +2,7 @@
 
 from functools import cached_property
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
@@ -9,6 +10,7 @@ from survcore.cohort.check import check_samples
 from survcore.cohort.endpoints import read_follow_up
 from survcore.cohort.genotypes.store import GenotypeStore
 from survcore.cohort.ingest import measure, taken_from
+from survcore.cohort.listed import checked_listed
 from survcore.cohort.samples import SampleTable
 from survcore.cohort.visits import Visits
 from survcore.errors import Problems
@@ -39,6 +41,9 @@ class Survey:
         """Its numbers of matched samples and of features, and whether its values stay in their files."""
         store = measure(self.study, name, self._table)
         return len(store.samples), len(store.features), isinstance(store, GenotypeStore)
+
+    def endpoints(self, atlas: str) -> list[Any]:
+        return [listed.definition for listed in checked_listed(self.study, atlas, self._table)]
 
     def markers(self, analysis: str) -> int:
         settings = self.study.analyses[analysis]

@@ -9,7 +9,7 @@ import pandas as pd
 from survcore.analyses import KINDS
 from survcore.analyses.task import Task
 from survcore.jobs.compilation import announce_compilation
-from survcore.jobs.tables import open_stores, write_output
+from survcore.jobs.tables import open_records, open_stores, write_output
 from survcore.pipeline import layout
 from survcore.pipeline.plan import Job, Plan
 from survcore.results.pieces import Pieces, read_pieces
@@ -38,6 +38,7 @@ def run(plan: Plan, job: Job, stamp: str, threads: int) -> None:
         return read_table(cohort[own]) if own in cohort else table(f"cohort/{own}")
 
     task: Task = Task(plan.study, name, open_stores(plan, name), cohort_table, table, job.part, threads, pieces)
+    task.records = open_records(plan, job)
     function = pkgutil.resolve_name(step.function)
     with announce_compilation():
         tables = function(task)

@@ -41,10 +41,8 @@ def _store(stored: _Stored) -> Store:
 
 
 def open_records(plan: Plan, job: Job) -> Found:
-    """What was found for the endpoint of the job's analysis."""
-    searches = plan.study.endpoints[plan.study.analyses[job.subject].endpoint].searches.values()
-    stores = [RecordStore(plan.results / name) for name in job.inputs.get("records", ())]
-    return {search: store[search] for store in stores for search in searches}
+    """What was found in the records, if the job reads them."""
+    return RecordStore(plan.results / layout.RECORDS) if "records" in job.inputs else {}
 
 
 def write_output(

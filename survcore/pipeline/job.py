@@ -69,6 +69,7 @@ def _run(plan: Plan, job: Job, threads: int) -> bool:
             "outputs": {name: Digests().sha256(staging / name) for name in (*job.outputs, *further)},
             "plan": plan.history_key,
             "code": job.code,
+            "part": job.part,
             "machine": machine(),
             "log": (plan.results / job.log).read_text(encoding="utf-8"),  # which Snakemake deletes before any attempt
         }

@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
+from functools import cache
 from graphlib import CycleError, TopologicalSorter
 from pathlib import Path
 from typing import Any
@@ -15,6 +16,7 @@ from survcore.pipeline import layout
 from survcore.pipeline.code import code_hash, software, source_hash
 from survcore.pipeline.folder import SUMMARIES, written_files
 from survcore.pipeline.plan import MANIFEST, Job, Plan, is_result
+from survcore.pipeline.receipts import receipts_of_parts
 from survcore.pipeline.settings import Settings
 from survcore.report.outline import IN_FULL, searchable_rows, subjects
 from survcore.results.digests import hash_of
@@ -22,7 +24,7 @@ from survcore.results.digests import hash_of
 
 def make_plan(settings: Settings, results: Path, shards: int | None = None, environment: str = "") -> Plan:
     """`environment` describes the software that jobs run in, if that is not this process's."""
-    planner = _Planner(settings, shards, environment)
+    planner = _Planner(settings, results, shards, environment)
     jobs = _in_order(list(planner.jobs()))
     known = settings.digests.known
     written = written_files(results)
@@ -43,15 +45,18 @@ def _in_order(jobs: list[Job]) -> dict[str, Job]:
 
 
 class _Planner:
-    def __init__(self, settings: Settings, shards: int | None, environment: str) -> None:
+    def __init__(self, settings: Settings, results: Path, shards: int | None, environment: str) -> None:
         self.settings = settings
+        self.results = results
         self.study = settings.study
         self.shards = shards
         self.environment = environment
         self.sizes = {name: settings.size(name) for name in self.study.analyses}
+        self.ingests = {assay: self._ingest(assay) for assay in self.settings.sizes}
+        self._parts = cache(self._split)
 
     def jobs(self) -> Iterator[Job]:
-        ingests = {assay: self._ingest(assay) for assay in self.settings.sizes}
+        ingests = self.ingests
         yield from ingests.values()
         if self.study.searches():
             yield self._records()
@@ -69,11 +74,12 @@ class _Planner:
             yield self._clean(name, stores)
             for step in KINDS[analysis.kind].steps:
                 if step.runs_in(analysis):
-                    yield from self._step(name, step, stores)
+                    yield from self._step(name, step, stores, self._parts(name, step))
         yield from map(self._grid, self.study.grids)
 
     def _ingest(self, assay: str) -> Job:
-        cost = costs.ingestion(costs.Size(*self.settings.sizes[assay]))
+        samples, features = self.settings.sizes[assay]
+        cost = costs.ingestion(costs.Size(samples, features))
         sources = self.settings.read_by_ingest(assay)
         return self._job("ingest", {"assay": assay}, [layout.STORE], {}, self.settings.of_ingest(assay), cost, sources)
 
@@ -82,7 +88,7 @@ class _Planner:
         searches = self.study.searches()
         names = sorted({name for search in searches for name, _ in search.codes})
         files = settings.checksums(table for name in names for table in self.study.records[name].tables())
-        sources = settings.checksums(self.study.samples.tables()) | files
+        sources = settings.checksums(self.study.samples.tables()) | files | settings.lists_of(self.study.analyses)
         used = [settings.all["samples"], [settings.all["records"][name] for name in names], searches, sources]
         cost = costs.records([(settings.folder / name).stat().st_size for name in files])
         return self._job("records", {}, [layout.RECORDS], {}, used, cost, sources)
@@ -104,12 +110,14 @@ class _Planner:
             "clean", {"analysis": name}, outputs, inputs, used, costs.cleaning(self.sizes[name]), sources, calls
         )
 
-    def _step(self, name: str, step: Step, stores: list[Job]) -> Iterator[Job]:
+    def _step(self, name: str, step: Step, stores: list[Job], parts: dict[str, Any]) -> Iterator[Job]:
         analysis = self.study.analyses[name]
-        sources = self.settings.checksums(analysis.own_sources) if step.reads_files else {}
-        used = self.settings.of_analysis(name, step.ignores if step.reads_files else (*step.ignores, *READING))
-        settings = hash_of([used, sources])
-        parts = self._parts(name, step)
+        sources = self.settings.read_by_clean(name) if step.builds_cohorts else {}
+        if step.reads_files:
+            sources |= self.settings.checksums(analysis.own_sources) | self.settings.lists_of([name])
+        reads = step.reads_files or step.builds_cohorts
+        used = self.settings.of_analysis(name, step.ignores if reads else (*step.ignores, *READING))
+        settings = hash_of([used, sources, *(job.recipe for job in stores if step.builds_cohorts)])
         cost = step.cost(replace(self.sizes[name], parts=len(parts)))
         place = layout.part_files if step.parts else layout.result_files
         outputs = [file for table in step.tables for file in place(table)]
@@ -118,6 +126,7 @@ class _Planner:
         for part, meaning in parts.items():
             inputs = {
                 "assays": [job.outputs[0] for job in stores],
+                "records": [layout.RECORDS] * step.builds_cohorts,
                 "cohort": [layout.cohort_files(table)[0].format(analysis=name) for table in cohort],
                 **{table: self._files(name, table, part) for table in step.reads},
                 "other analyses": [self._files(*other.split("/", 1))[0] for other in step.borrows(analysis)],
@@ -125,8 +134,18 @@ class _Planner:
             wildcards = {"analysis": name, "part": part} if step.parts else {"analysis": name}
             yield self._job(step.rule, wildcards, outputs, inputs, settings, cost, sources, [step.function], meaning)
 
-    def _parts(self, name: str, step: Step) -> dict[str, Any]:
-        return step.parts(self.sizes[name], self.shards) if step.parts else {"": None}
+    def _split(self, name: str, step: Step) -> dict[str, Any]:
+        if not step.parts:
+            return {"": None}
+        finished = self._finished(name, step) if self.sizes[name].endpoints else ()
+        return step.parts(replace(self.sizes[name], finished=finished), self.shards)
+
+    def _finished(self, name: str, step: Step) -> list[Any]:
+        """What the parts stood for that earlier runs finished, and that would be made in the same way now."""
+        receipts = receipts_of_parts(self.results, step.rule, name)
+        stores = [self.ingests[assay] for assay in self.study.assays_of(name)]
+        jobs = self._step(name, step, stores, {part: receipt.get("part") for part, receipt in receipts.items()})
+        return [job.part for job in jobs if job.recipe == receipts[job.wildcards["part"]].get("recipe")]
 
     def _files(self, name: str, table: str, part: str = "") -> list[str]:
         """Of a table in parts, a job reads the part of its own name if there is one, and otherwise all."""

@@ -22,6 +22,12 @@ def read_receipt(plan: Plan, job: Job) -> Receipt:
     return {"stamp": None, "recipe": None, "outputs": {}} | read_record(receipt_path(plan.results, job.id))
 
 
+def receipts_of_parts(results: Path, rule: str, analysis: str) -> dict[str, Receipt]:
+    """By their name, those that any earlier run finished."""
+    pattern = receipt_path(results, f"{rule}.{analysis}.*")
+    return {path.stem.rpartition(".")[2]: read_record(path) for path in sorted(pattern.parent.glob(pattern.name))}
+
+
 class Receipts:
     """The receipts of a plan's jobs, each read once."""
 

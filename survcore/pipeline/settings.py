@@ -90,7 +90,19 @@ class Settings:
         measured = {name: self._assay_size(name) for name in used}
         self.sizes = {name: [samples, features] for name, (samples, features, _) in measured.items()}
         self._in_place = {name for name, (*_, stays) in measured.items() if stays}
+        self._endpoints = {name: self._list_endpoints(name) for name in study.analyses}
         self._markers = {name: self._count_markers(name) for name in study.analyses}
+
+    def _list_endpoints(self, name: str) -> list[Any]:
+        if not (lists := self.lists_of([name])):
+            return []
+        question = [name, self.all, lists, self.checksums(self.study.samples.tables())]
+        return self._recall(question, lambda survey: survey.endpoints(name))
+
+    def lists_of(self, analyses: Iterable[str]) -> dict[str, str]:
+        """The checksums of their endpoints' `for_each` tables."""
+        endpoints = (self.study.endpoints[self.study.analyses[name].endpoint] for name in analyses)
+        return self.checksums(endpoint.for_each for endpoint in endpoints if endpoint.for_each)
 
     def _files_of(self, source: Source) -> dict[str, str]:
         """Which files a source stands for can depend on what lies beside it. A pattern's are never remembered."""
@@ -122,10 +134,11 @@ class Settings:
         if analysis.scanned_assays:
             samples = self.sizes[analysis.scanned_assays[0]][0]
             features = sum(self.sizes[assay][1] for assay in analysis.features_by_assay)
-        causes = len(self.study.endpoints[analysis.endpoint].cause_names)
+        causes = len(getattr(analysis, "causes", ()) or self.study.endpoints[analysis.endpoint].cause_names)
         fits = causes * ("cause_specific" in analysis.models) + ("fine_gray" in analysis.models)
         covariates = len(analysis.covariates) + sum(analysis.principal_components.values())
-        return Size(samples, len(analysis.scanned_features or ()) or features, covariates, max(fits, 1), analysis)
+        features = len(analysis.scanned_features or ()) or features
+        return Size(samples, features, covariates, max(fits, 1), analysis, endpoints=self._endpoints[name])
 
     def most_associations(self, name: str) -> int:
         """A feature has a row for each cause under each of two models, or of a joint model's two links."""

@@ -58,6 +58,7 @@ class Chapter:
     def studied(self) -> dict[str, Any]:
         endpoint = self.results.endpoint
         start = "" if endpoint.start is None else f", event-free at {duration(endpoint.start, endpoint.unit)}"
+        start += ", before any endpoint's cases and exclusions" if endpoint.for_each else ""
         return {
             "outcomes": list(cohort.outcomes_of(self.results).itertuples()),
             "population": methods.population(self.results) + design_clause(self.results) + start,

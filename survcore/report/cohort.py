@@ -25,7 +25,7 @@ def time_label(endpoint: Endpoint) -> str:
 
 def causes_of(results: Results) -> list[str]:
     """The cause of interest first."""
-    return sorted(results.endpoint.cause_names, key=lambda name: name != results.analysis.cause)
+    return sorted(results.endpoint.shared_causes, key=lambda name: name != results.analysis.cause)
 
 
 def outcomes_of(results: Results) -> pd.DataFrame:
@@ -41,6 +41,8 @@ def follow_up(results: Results) -> str:
 
 
 def shared_parts(results: Results) -> list[Part]:
+    if results.endpoint.for_each:  # no one curve stands for all its endpoints
+        return [_samples(results), _quality(results)]
     risks = Part("incidence", "Absolute risk", [results.withheld]) if results.withheld else _incidence(results)
     return [_samples(results), _quality(results), risks]
 

@@ -96,6 +96,17 @@ def top_hits(name: str, folder: Path, settings: Settings) -> Iterator[str]:
         )
 
 
+def atlas_hits(name: str, folder: Path, settings: Settings) -> Iterator[str]:
+    endpoints = [row for row in _rows(folder, "endpoints") if row["status"] == "fitted"]
+    hits = [int(row["significant_grid"]) for row in endpoints]
+    yield f"{name}: {sum(hits):,} pair(s) have q < {LEVEL} across the {len(endpoints):,} endpoint(s) fitted."
+    atlas = settings["analyses"][name]
+    rows = _of_main_model(_rows(folder, "leading"), atlas)
+    for row in [row for row in rows if row["hr"] and float(row["q_grid"] or "inf") < LEVEL][:TOP_HITS]:
+        ratio = _ratio(row, atlas, product=bool(atlas["interaction"])) + " per SD" * (row["per"] == "sd")
+        yield f"  {row.get('symbol') or row['feature']} with {row['endpoint']}: {ratio}, q = {float(row['q_grid']):.2g}"
+
+
 def terms(name: str, folder: Path, settings: Settings) -> Iterator[str]:
     analysis = settings["analyses"][name]
     rows = _of_main_model(_rows(folder, "coefficients"), analysis)

@@ -44,14 +44,14 @@ def explorer(results: Results, wording: Wording | None = None) -> Explorer:
         "statuses": [status.replace("_", " ") for status in status_names],
         "columns": {"feature": features.tolist(), "fit": fits.tolist(), "status": statuses.tolist()}
         | {"sd": (rows["per"] == "sd").astype(int).tolist()}
-        | _numbers(rows),
+        | rounded_estimates(rows),
         "measure": "Ratio of ratios" if getattr(results.analysis, "interaction", None) else "Hazard ratio",
     }
     held = f"the {count(room)} features with the smallest p, of {count(features_in_all)}; the file has them all"
     return Explorer(content, f"Every fit of {held if room < features_in_all else counted(features_in_all, 'feature')}.")
 
 
-def _numbers(rows: pd.DataFrame) -> dict[str, list[Any]]:
+def rounded_estimates(rows: pd.DataFrame) -> dict[str, list[Any]]:
     """Two digits more than the page shows, which for a ratio depends on the width of its interval."""
     width = (rows["ci_high"] - rows["ci_low"]).fillna(1).clip(1e-9, 0.1).to_numpy(float)
     digits = 4 - np.floor(np.log10(width)).astype(int)

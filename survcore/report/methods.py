@@ -73,10 +73,12 @@ def _cohort(results: Results) -> str:
         endpoint.first_of and endpoint.after_gap and AFTER_GAP[endpoint.after_gap],
         endpoint.end is not None and f"Follow-up was censored at {duration(endpoint.end, endpoint.unit)}.",
         endpoint.end_date and f"Follow-up was censored on {endpoint.end_date}.",
-        f"{'In the sets' if analysis.design.matched else 'By the end of follow-up'}, {listed(ends)}.",
+        f"{'In the sets' if analysis.design.matched else 'By the end of follow-up'}, {listed(ends)}"
+        + (", whatever endpoints they had met before." if endpoint.for_each else "."),
         (median := follow_up(results))
         and f"Median follow-up, by the reverse Kaplan–Meier method [@schemper1996], was {median}.",
         results.withheld
+        or (endpoint.for_each and "Each endpoint then left out those not at risk of it.")
         or "Cumulative incidence was estimated by the Aalen–Johansen method [@aalen1978]"
         + (f", overall and by {analysis.group_by}," if analysis.group_by else ",")
         + " with infinitesimal-jackknife standard errors and 95% intervals on the complementary log-log scale.",

@@ -47,7 +47,7 @@ def _records(results: Results) -> Iterator[str]:
         sources = []
         for name, codes in search.codes:
             longer = "" if results.study.records[name].match == "exact" else ", with their subcodes,"
-            sources.append(f"{listed(list(codes), MOST_CODES)}{longer} in {name}")
+            sources.append(f"{listed(list(codes), MOST_CODES) or 'its listed codes'}{longer} in {name}")
         yield f"The time of {cause} was that of the first record of any of {'; or '.join(sources)}."
     if endpoint.searches and endpoint.exclude_prevalent:
         yield "Those with such a record at or before entry were left out."

@@ -160,6 +160,7 @@ class Explorer:
     content: dict[str, Any]
     note: str
     sources: Sequence[str] = ("associations",)
+    title: str = "Explore all results"
 
 
 @dataclass(frozen=True)

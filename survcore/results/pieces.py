@@ -1,11 +1,11 @@
 """Tables too large to hold, read and written a piece at a time."""
 
 import json
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import ExitStack
 from pathlib import Path
-from tempfile import TemporaryDirectory
+from tempfile import TemporaryDirectory, TemporaryFile
 
 import pandas as pd
 import pyarrow as pa
@@ -54,6 +54,24 @@ def value_counts(pieces: Iterable[pd.DataFrame], column: str) -> pd.Series:
     for piece in pieces:
         counts.update(piece[column].value_counts().to_dict())
     return pd.Series(dict(counts.most_common()), dtype=int)
+
+
+def regrouped(
+    pieces: Iterable[pd.DataFrame], keys: list[str], order: Iterable[tuple]
+) -> Iterator[tuple[tuple, pd.DataFrame]]:
+    """The rows for each of the keys' values in `order`, with that value. Meanwhile they wait on disk."""
+    places: dict[tuple, list[tuple[int, int]]] = defaultdict(list)
+    with TemporaryFile() as file:
+        for piece in pieces:
+            for value, rows in piece.groupby(keys, sort=False):
+                packed = pa.BufferOutputStream()
+                table = pa.Table.from_pandas(rows, preserve_index=False, nthreads=1)
+                pyarrow.feather.write_feather(table, packed, compression="lz4")
+                places[value].append((file.tell(), file.write(packed.getvalue())))
+        for value in order:
+            for start, size in places[value]:
+                file.seek(start)
+                yield value, as_frame(pyarrow.feather.read_table(pa.BufferReader(file.read(size)), use_threads=False))
 
 
 def write_pieces(pieces: Iterable[pd.DataFrame], path: Path, stamp: str, *, twin: bool = False) -> None:

@@ -243,6 +243,8 @@ class Scan(Analysis):
     splines: Splines = {}
     """Covariates of `adjust` to fit as restricted cubic splines, each with its number of knots or their places.
     A list gives each four knots."""
+    causes: Many[Text] = []
+    """Fit only these cause-specific hazards. By default, all."""
     feature_adjust: Many[Text] = []
     """Other assays. Each feature is adjusted for the feature of the same name in them."""
     interaction: Text | None = None
@@ -320,7 +322,7 @@ class Scan(Analysis):
             yield f"{'features' if self.features else 'feature_adjust'}: does not apply to a scan of variables."
         if self.gene_sets and not self.assay:
             yield "gene_sets: applies only to a scan of an assay."
-        for key in ("adjust", "features", "feature_adjust", "variables", "replicate_in"):
+        for key in ("adjust", "causes", "features", "feature_adjust", "variables", "replicate_in"):
             if twice := repeats(getattr(self, key) or []):
                 yield f"{key}: {examples(twice)} stands twice."
         if both := [name for name in self.adjust if name in self.strata]:

@@ -3,16 +3,18 @@
 
 from collections.abc import Iterator
 from datetime import date
-from typing import Annotated, Literal
+from typing import Annotated, Literal, Self
 
-from pydantic import AfterValidator
+from pydantic import AfterValidator, BeforeValidator, Field
 
 from survcore.study.expression import columns_of
 from survcore.study.parser import Expression, parse
 from survcore.study.records import CodeList, CodeSearch
 from survcore.study.section import Many, Section, Text, one_message, repeats
+from survcore.study.sources import TableSource, as_file
 from survcore.study.wording import examples, spelling
 
+MIN_CASES = 20
 DAYS_IN = {"hours": 1 / 24, "days": 1.0, "weeks": 7.0, "months": 365.25 / 12, "years": 365.25}
 Unit = Literal["hours", "days", "weeks", "months", "years"]
 Status = Annotated[str | None, AfterValidator(lambda value: (value or "").strip() or None)]  # None is the empty cell
@@ -43,10 +45,11 @@ class CauseColumns(Section):
     def codes_by_source(self) -> dict[str, list[str]]:
         return self.codes if isinstance(self.codes, dict) else dict.fromkeys(self.records, self.codes)
 
-    def conflicts(self) -> Iterator[str]:
+    def conflicts(self, *, listed: bool = False) -> Iterator[str]:
+        """A cause that is `listed` gets its codes from `for_each`."""
         if bool(self.time) == bool(self.records or self.codes) or (self.status and not self.time):
             yield "time: give either time, or records and codes."
-        elif not self.time and not (self.codes_by_source and all(self.codes_by_source.values())):
+        elif not (self.time or listed) and not (self.codes_by_source and all(self.codes_by_source.values())):
             yield "codes: give both records and the codes to find in them."
         elif self.records and set(self.codes_by_source) != set(self.records):
             yield f"codes: give a list for each of {examples(self.records)}, and for no other."
@@ -78,6 +81,11 @@ class Endpoint(Section):
     """What to do with an event of `first_of` that comes after `time`, or after another cause's last assessment:
     `count` it if that was a last visit, or `censor` there if it was the end of linkage.
     Unless this is set, an event after `time` is refused."""
+    for_each: Annotated[TableSource | None, BeforeValidator(as_file)] = None
+    """A table of [many endpoints](grids.md#an-atlas-of-many-diseases), with the columns `name` and `codes`. Each row
+    gives the codes of the cause in `first_of` that has only `records`."""
+    min_cases: int = Field(MIN_CASES, ge=1)
+    """With `for_each`, an endpoint with fewer cases is listed, and not fitted."""
     entry: Text | None = None
     """The column of delayed entry. A sample is at risk on (entry, time]."""
     entry_age: Text | None = None
@@ -106,6 +114,26 @@ class Endpoint(Section):
     @property
     def cause_names(self) -> list[str]:
         return list(self.causes or self.first_of)
+
+    @property
+    def _without_codes(self) -> list[str]:
+        return [cause for cause, columns in self.first_of.items() if columns.records and not columns.codes]
+
+    @property
+    def listed_cause(self) -> str | None:
+        """The cause whose codes `for_each` lists. Until it is given some, nobody has it."""
+        return next(iter(self._without_codes), None) if self.for_each else None
+
+    @property
+    def shared_causes(self) -> list[str]:
+        """All but the listed one."""
+        return [cause for cause in self.cause_names if cause != self.listed_cause]
+
+    def with_codes(self, codes: dict[str, list[str]], include: str | None) -> Self:
+        """The endpoint of one row of `for_each`."""
+        first_of = self.first_of | {str(self.listed_cause): CauseColumns(records=list(codes), codes=codes)}
+        include = f"({self.include}) and ({include})" if self.include and include else self.include or include
+        return self.model_copy(update={"first_of": first_of, "include": include, "for_each": None})
 
     @property
     def searches(self) -> dict[str, CodeSearch]:
@@ -154,6 +182,10 @@ class Endpoint(Section):
 
     def conflicts(self) -> Iterator[str]:
         yield from self._first_of_conflicts() if self.first_of else self._status_conflicts()
+        if self.for_each and len(self._without_codes) != 1:
+            yield "for_each: exactly one cause of first_of must have records and no codes, which the table then gives."
+        if self.min_cases != MIN_CASES and not self.for_each:
+            yield "min_cases: applies only with for_each."
         if "censored" in self.cause_names:
             yield "causes: 'censored' cannot name a cause. List its values under the endpoint's own key censored."
         if (self.origin_date or self.recorded_in) and not days_in(self.unit):
@@ -196,7 +228,8 @@ class Endpoint(Section):
             if getattr(self, key):
                 yield f"{key}: with first_of, each cause has its own columns and values. Remove it."
         for cause, columns in self.first_of.items():
-            yield from (f"first_of.{cause}.{conflict}" for conflict in columns.conflicts())
+            conflicts = columns.conflicts(listed=bool(self.for_each and columns.records))
+            yield from (f"first_of.{cause}.{conflict}" for conflict in conflicts)
         if not self.time and not any(columns.status for columns in self.first_of.values()):
             yield "time: name the column with the end of follow-up, for the samples without an event."
         if self.tie_order and sorted(self.tie_order) != sorted(self.first_of):

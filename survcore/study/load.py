@@ -8,6 +8,7 @@ from pydantic import ValidationError
 
 from survcore.errors import InputError, Problems
 from survcore.study.analyses import Scan
+from survcore.study.atlas import with_atlases
 from survcore.study.faults import Place, described, faults
 from survcore.study.grids import expand_grids, folded
 from survcore.study.schema import Study
@@ -57,7 +58,7 @@ def _anchor(value: Any, folder: Path) -> None:
 def parse_study(mapping: Mapping[str, Any], folder: Path) -> Study:
     """Validate the settings, and make their paths absolute from `folder`."""
     of_grids = Problems()
-    mapping = expand_grids(mapping, of_grids)
+    mapping = with_atlases(expand_grids(mapping, of_grids))
     problems = of_grids.found
     study: Study | None
     try:

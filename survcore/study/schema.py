@@ -11,6 +11,7 @@ from pydantic.json_schema import SkipJsonSchema
 
 from survcore.study.analyses import Analysis, Scan
 from survcore.study.assays import Assay, Markers
+from survcore.study.atlas import Atlas
 from survcore.study.endpoints import Endpoint
 from survcore.study.expression import columns_of, learns
 from survcore.study.grids import MOST_ANALYSES
@@ -66,7 +67,8 @@ class Study(Section):
         assays = [source for assay in self.assays.values() for source in assay.sources()]
         records = [table for source in self.records.values() for table in source.tables()]
         own = [source for analysis in self.analyses.values() for source in analysis.own_sources]
-        return [*self.samples.tables(), *assays, *self.markers.values(), *records, *own]
+        lists = [endpoint.for_each for endpoint in self.endpoints.values() if endpoint.for_each]
+        return [*self.samples.tables(), *assays, *self.markers.values(), *records, *own, *lists]
 
     def searches(self) -> list[CodeSearch]:
         """What the analyses' endpoints look for in the records."""
@@ -143,6 +145,10 @@ class Study(Section):
                 yield f"cause: is missing. Choose from {examples(causes, 20)}."
             elif analysis.cause not in causes:
                 yield f"cause: {analysis.cause!r} is not a cause of that endpoint. {suggestion(analysis.cause, causes)}"
+            if isinstance(analysis, Scan):
+                yield from self._broken_causes(name, analysis, endpoint)
+            elif endpoint.for_each:
+                yield f"endpoint: {analysis.endpoint!r} has for_each, which only a scan takes. Define one endpoint."
         drawn = analysis.design.case_cohort
         if drawn and endpoint and (unknown := [cause for cause in drawn.cases or () if cause not in causes]):
             yield f"design.case_cohort.cases: {unknown[0]!r} is not a cause. {suggestion(unknown[0], causes)}"
@@ -154,6 +160,19 @@ class Study(Section):
             yield from self._not_for_new_samples(name, analysis)
         if self.markers_of(name):
             yield from analysis.varying_conflicts([c for c in analysis.covariates if self.split(c)[0] in self.markers])
+
+    def _broken_causes(self, name: str, scan: Scan, endpoint: Endpoint) -> Iterator[str]:
+        causes = endpoint.cause_names
+        if unknown := [cause for cause in scan.causes if cause not in causes]:
+            yield f"causes: {unknown[0]!r} is not a cause of that endpoint. {suggestion(unknown[0], causes)}"
+        elif scan.causes and scan.cause in causes and scan.cause not in scan.causes:
+            yield f"causes: add {scan.cause!r}, the cause of interest."
+        if isinstance(scan, Atlas) and not endpoint.for_each:
+            yield "kind: an atlas needs an endpoint with for_each. Use `kind: scan`."
+        elif endpoint.for_each and scan.cause in causes and scan.cause != endpoint.listed_cause:
+            yield f"cause: must be {endpoint.listed_cause!r}, whose codes for_each lists."
+        elif endpoint.for_each and any(name in cells for cells in self.grids.values()):
+            yield "grid: an endpoint with for_each cannot be in a grid. Write each analysis out."
 
     def _not_for_new_samples(self, name: str, analysis: Risk) -> Iterator[str]:
         selecting = self.selecting_variables(name)
@@ -182,6 +201,8 @@ class Study(Section):
         for other in (other for other in scan.replicate_in if other not in faulty):
             if other not in scans:
                 yield f"{other!r} is not another scan of this study. {suggestion(other, scans)}"
+            elif isinstance(scans[other], Atlas):
+                yield f"{other!r} has many endpoints. Name a scan of one."
             elif scans[other].interaction != scan.interaction:
                 yield f"{other!r} has another `interaction`, and so tests another term. Make them the same."
             elif scans[other].cause != scan.cause or set(scans[other].models).isdisjoint(scan.models):

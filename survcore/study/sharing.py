@@ -23,7 +23,7 @@ PUBLISHED_KEYS = frozenset(
         *("encoding", "summarise", "records", "code", "codes", "date"),
         *("endpoint", "cause", "assay", "markers", "features", "variables", "feature_adjust", "principal_components"),
         *("adjust", "terms", "strata", "weights", "cluster", "censoring_groups", "group_by", "by_time"),
-        *("interaction", "interactions", "per", "splines", "reference", "profiles", "covariates"),
+        *("examine", "interaction", "interactions", "per", "splines", "reference", "profiles", "covariates"),
         *("compare", "validate_by", "replicate_in", "from"),
         *("matched", "subcohort", "cohort_size", "cases", "auxiliary"),
     }

@@ -33,6 +33,7 @@ EFFECTS = {
         "assay": ("copies", ESTIMATES),
         "features": ("g2", ESTIMATES),
         "adjust": ("arm", ESTIMATES),
+        "causes": ("relapse", ESTIMATES),
         "feature_adjust": ("copies", ESTIMATES),
         "splines": ("age", ESTIMATES),
         "interaction": ("age", ESTIMATES),

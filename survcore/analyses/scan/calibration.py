@@ -6,7 +6,7 @@ import pandas as pd
 
 from survcore.analyses.calibration import apparent_calibration, fits_for_risks
 from survcore.analyses.scan.ranking import leading_rows
-from survcore.analyses.scan.refit import leading_refits
+from survcore.analyses.scan.refit import Refit, leading_refits
 from survcore.analyses.tables import stacked
 from survcore.analyses.task import Task
 from survcore.estimators.calibration import COLUMNS
@@ -14,11 +14,20 @@ from survcore.study.analyses import Scan
 
 
 def run(task: Task[Scan]) -> dict[str, pd.DataFrame]:
-    tables, cause, horizons = [], task.cause, task.endpoint.horizons
-    # Time-varying values are not known in advance, so their models predict no incidence.
-    if horizons and task.cohort.visits is None and not task.cohort.outcome.withheld:
-        for refit in leading_refits(task, leading_rows(task)):
-            fits = partial(fits_for_risks, task.analysis, refit.sample, None)
-            found = apparent_calibration(refit.sample, fits, refit.models, cause, horizons)
-            tables += [table.assign(cohort="apparent", feature=refit.feature) for table in found]
+    refits = leading_refits(task, leading_rows(task)) if _predicts(task) else ()
+    tables = [table for refit in refits for table in calibration_tables(refit)]
     return {"calibration": stacked(tables, ["cohort", "feature", "model", *COLUMNS])}
+
+
+def _predicts(task: Task[Scan]) -> bool:
+    """Time-varying values are not known in advance, so their models predict no incidence."""
+    return bool(task.endpoint.horizons) and task.cohort.visits is None and not task.cohort.outcome.withheld
+
+
+def calibration_tables(refit: Refit) -> list[pd.DataFrame]:
+    task = refit.task
+    if not _predicts(task):
+        return []
+    fits = partial(fits_for_risks, task.analysis, refit.sample, None)
+    found = apparent_calibration(refit.sample, fits, refit.models, task.cause, task.endpoint.horizons)
+    return [table.assign(cohort="apparent", feature=refit.feature) for table in found]

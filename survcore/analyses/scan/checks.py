@@ -27,11 +27,15 @@ def fits_check(counts: pd.Series, tested: int) -> Check:
     return Check("Fits", caution, message + advice, fail=not tested)
 
 
+def is_inflated(summary: pd.DataFrame) -> pd.Series:
+    return summary["inflation"] > np.maximum(1.1, 1 + 4 * INFLATION_SPREAD / np.sqrt(summary["tested"]))
+
+
 def inflation_checks(summary: pd.DataFrame, cause: str) -> list[Check]:
     judged = summary[(summary["cause"] == cause) & (summary["tested"] >= FEWEST_FOR_INFLATION)]
     if judged.empty:
         return []
-    inflated = (judged["inflation"] > np.maximum(1.1, 1 + 4 * INFLATION_SPREAD / np.sqrt(judged["tested"]))).any()
+    inflated = is_inflated(judged).any()
     seen = " and ".join(f"{value:.2f}" for value in judged["inflation"]) + " in the two models" * (len(judged) > 1)
     message = f"For {cause}, λ is {seen}; it would be near 1 if no feature were associated."
     advice = (

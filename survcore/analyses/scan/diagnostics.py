@@ -26,7 +26,7 @@ COUNT_COLUMNS = ["role", "variable", "group", "n", "cause", "count", "share"]
 def run(task: Task[Scan]) -> dict[str, pd.DataFrame]:
     summary = task.table("summary")
     leading = leading_rows(task)
-    general, about_design = design_checks(task, _coefficients(task))
+    general, about_design = design_checks(task, count_coefficients(task))
     examined, failures = _examine(task, leading, described_predictors(task))
     checks = [
         fits_check(value_counts(task.pieces("associations", ["status"]), "status"), summary["tested"].sum()),
@@ -37,7 +37,7 @@ def run(task: Task[Scan]) -> dict[str, pd.DataFrame]:
     ]
     qq = {fit: qq_points(_evidence(task, fit)) for fit in sorted(task.models_and_causes)}
     return examined | {
-        "leading": leading.assign(binary=_binary(task, leading["feature"])),
+        "leading": leading.assign(binary=are_binary(task, leading["feature"])),
         "checks": checks_table(checks),
         **about_design,
         "qq": pd.concat(qq, names=["model", "cause"]).reset_index(["model", "cause"]),
@@ -49,7 +49,7 @@ def _evidence(task: Task[Scan], fit: tuple[str, str]) -> np.ndarray:
     return np.concatenate([rows["neg_log10_p"].to_numpy(float) for rows in pieces])
 
 
-def _binary(task: Task[Scan], features: pd.Series) -> pd.Series:
+def are_binary(task: Task[Scan], features: pd.Series) -> pd.Series:
     """Whether each feature is 0 or 1, such as a mutation."""
     if features.empty or task.analysis.markers:
         return pd.Series(False, features.index)
@@ -86,7 +86,7 @@ def _examine(
     return {name: stacked(found[name], columns) for name, columns in layouts.items()}, failures
 
 
-def _coefficients(task: Task[Scan]) -> int:
+def count_coefficients(task: Task[Scan]) -> int:
     cohort, analysis = task.cohort, task.analysis
     own = 1 + len(analysis.feature_adjust) + bool(analysis.interaction)
     return own + len(task.sample.design().names) + len(cohort.time_varying or ())

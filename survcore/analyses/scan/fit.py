@@ -3,6 +3,7 @@
 import logging
 import time
 from functools import cache, partial
+from typing import Any
 
 import pandas as pd
 
@@ -37,11 +38,11 @@ def run(task: Task[Scan]) -> dict[str, pd.DataFrame]:
             )
             spent = time.process_time() - started
             logger.info("%s, %s: %d features in %.3f s of the engine", model, cause, len(fitted), spent)
-            tables.append(_rows(block, fitted, model, cause))
+            tables.append(feature_rows(block, fitted, model, cause))
     return {"fits": pd.concat(tables, ignore_index=True)}
 
 
-def _rows(block: Block, fitted: pd.DataFrame, model: str, cause: str) -> pd.DataFrame:
+def feature_rows(block: Block, fitted: pd.DataFrame, model: str, cause: str) -> pd.DataFrame:
     """A row for every feature of the block, also for those that cleaning kept from the fit."""
     cleaned = block.table.reset_index(drop=True)
     kept = cleaned["status"].isna()
@@ -55,11 +56,18 @@ def _rows(block: Block, fitted: pd.DataFrame, model: str, cause: str) -> pd.Data
     return pd.concat([rows, cleaned[["reason", "note"]].astype(STR), annotations], axis=1)
 
 
+def scan_options(task: Task[Scan], other_levels: int = 0) -> Options:
+    dosages = any(assay.dosages for assay in task.feature_source.assays[:1])
+    return Options(**_options(task), dosages=dosages, companions=len(task.analysis.feature_adjust) + other_levels)
+
+
+def _options(task: Task[Scan]) -> dict[str, Any]:
+    stated = {key: getattr(task.analysis, key) for key in ("ties", "min_events", "interaction", "screen")}
+    return stated | {"threads": task.threads, "min_carriers": task.min_carriers}
+
+
 def _prepare(task: Task[Scan], model: str, cause: str, other_levels: int) -> Fitter:
     cohort, analysis = task.cohort, task.analysis
-    options = {key: getattr(analysis, key) for key in ("ties", "min_events", "interaction", "screen")}
-    options["threads"] = task.threads
-    options["min_carriers"] = task.min_carriers
     sample, imputing = for_scans(task)
     if analysis.scanned_markers:
         return lambda block: scan_markers(
@@ -77,12 +85,10 @@ def _prepare(task: Task[Scan], model: str, cause: str, other_levels: int) -> Fit
             weights=cohort.weights,
             cluster=cohort.cluster,
             per=block.per,
-            **options,
+            **_options(task),
             **imputing,
         )
-    options["dosages"] = any(assay.dosages for assay in task.feature_source.assays[:1])
-    options["companions"] = len(analysis.feature_adjust) + other_levels
     rows = stretched(sample, TimeVarying(cohort.visits, cohort.time_varying, VISIT_ID, VISIT_TIME))
     imputed = imputed_covariates(cohort.outcome, sample, **imputing)
-    scan = prepare_scan(cohort.outcome, rows, cause, model, Options(**options), imputed)
+    scan = prepare_scan(cohort.outcome, rows, cause, model, scan_options(task, other_levels), imputed)
     return lambda block: scan(block.values, block.adjust, block.per, 1)  # cleaning has applied `max_missing`

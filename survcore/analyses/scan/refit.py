@@ -85,8 +85,13 @@ class Refit:
 
 
 def leading_refits(task: Task[Scan], associations: pd.DataFrame, count: int = EXAMINED) -> Iterator[Refit]:
+    return refits_of(task, associations, top_features(associations, task.cause, count))
+
+
+def refits_of(task: Task[Scan], associations: pd.DataFrame, features: list[str]) -> Iterator[Refit]:
+    """For those of the features that have an estimate."""
     cause = task.cause
-    if not (features := top_features(associations, cause, count)):
+    if not features:
         return
     block = task.feature_source.named(features)
     leading = associations[associations["feature"].isin(features)]
@@ -94,5 +99,7 @@ def leading_refits(task: Task[Scan], associations: pd.DataFrame, count: int = EX
         rows = leading[
             (leading["feature"] == feature) & (leading["cause"] == cause) & leading["status"].isin(("ok", "firth"))
         ]
+        if rows.empty:
+            continue
         scanned = rows.set_index("model")[["beta", "se", "hr", "ci_low", "ci_high", "p"]].to_dict("index")
         yield Refit(task, block, feature, rows["scale"].iloc[0], scanned).imputed(1)[0]

@@ -1,5 +1,6 @@
 """Whether the leading features' conclusions survive other reasonable analyses."""
 
+from collections.abc import Iterator
 from dataclasses import replace
 
 import pandas as pd
@@ -16,13 +17,17 @@ IMPUTATIONS = 5  # enough for a verdict, where the scan pools more
 
 
 def run(task: Task[Scan]) -> dict[str, pd.DataFrame]:
-    scan, settings, tables = task.analysis, task.analysis.sensitivity, []
-    for refit in leading_refits(task, leading_rows(task, settings.top), settings.top):
-        imputed = refit.imputed(IMPUTATIONS)
-        for model in refit.models:
-            table = pooled_variants([_variants(each, model) for each in imputed])
-            tables.append(table.assign(feature=refit.feature, model=model, cause=scan.cause))
+    top = task.analysis.sensitivity.top
+    refits = leading_refits(task, leading_rows(task, top), top)
+    tables = [table for refit in refits for table in sensitivity_tables(refit)]
     return {"sensitivity": stacked(tables, ["feature", "model", "cause", *COLUMNS])}
+
+
+def sensitivity_tables(refit: Refit) -> Iterator[pd.DataFrame]:
+    imputed = refit.imputed(IMPUTATIONS)
+    for model in refit.models:
+        table = pooled_variants([_variants(each, model) for each in imputed])
+        yield table.assign(feature=refit.feature, model=model, cause=refit.task.cause)
 
 
 def _variants(refit: Refit, model: str) -> pd.DataFrame:

@@ -18,12 +18,17 @@ MOST_CAUSES = 3
 
 
 def features_part(results: Results, wording: ScanWording, leading: dict[str, pd.DataFrame]) -> Part:
-    scan = results.analysis
     names = list(leading)[:EXAMINED]
     if not names:
         return Part("features", "Leading features", ["There is no fit to examine."])
+    folds = [feature_fold(results, wording, name, leading[name], name == names[0]) for name in names]
+    return Part("features", "Leading features", [features_guide(results, wording), *folds])
+
+
+def features_guide(results: Results, wording: ScanWording) -> str:
+    scan = results.analysis
     calibrated = len(results.table("calibration"))
-    guide = paragraph(
+    return paragraph(
         len(results.table("feature_incidence"))
         and "The incidence curves are unadjusted, by thirds of the feature or by its two or three values, and end "
         "where few remain at risk.",
@@ -43,11 +48,9 @@ def features_part(results: Results, wording: ScanWording, leading: dict[str, pd.
             else "Set the endpoint's `horizons` to compare predicted with observed incidence."
         ),
     )
-    folds = [_fold(results, wording, name, leading[name], name == names[0]) for name in names]
-    return Part("features", "Leading features", [guide, *folds])
 
 
-def _fold(results: Results, wording: ScanWording, feature: str, fits: pd.DataFrame, first: bool) -> Fold:
+def feature_fold(results: Results, wording: ScanWording, feature: str, fits: pd.DataFrame, first: bool) -> Fold:
     def of(name: str) -> pd.DataFrame:
         return results.table(name)[results.table(name)["feature"] == feature]
 

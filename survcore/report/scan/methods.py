@@ -32,6 +32,7 @@ def scan_methods(results: Results, wording: ScanWording, pers: list[str]) -> lis
     firth = summary["firth"].sum()
     weights = results.counts("associations", "censoring_weights")
     followed = sum(n for by, n in weights.items() if str(by).split(", ")[-1] == "feature")
+    family = "across all endpoints" if results.endpoint.for_each else "and cause"
     fitting = paragraph(
         f"The scan covered {wording.count_features(summary['features'].iloc[0])}, "
         f"{wording.adjustment}, as a linear term {wording.scale(pers)}, on the samples in which it was observed.",
@@ -53,10 +54,13 @@ def scan_methods(results: Results, wording: ScanWording, pers: list[str]) -> lis
         "have its approximate estimate and p.",
         firth and f"In {counted(firth, 'fit')} with no finite maximum, Firth's penalty was used [@heinze2001].",
         tests
-        and f"P-values came from {listed(tests)}, and were adjusted within each model and cause by the "
+        and f"P-values came from {listed(tests)}, and were adjusted within each model {family} by the "
         "Benjamini–Hochberg method [@benjamini1995]; q < 0.05 was called significant. Intervals are Wald's, at 95%.",
     )
-    examined, varied = (results.table(name)["feature"].nunique() for name in ("schoenfeld", "sensitivity"))
+    examined, varied = (
+        len(results.table(name).filter(["endpoint", "feature"]).drop_duplicates())
+        for name in ("schoenfeld", "sensitivity")
+    )
     variants = _variants(results)
     horizons = [
         f"{horizon:g}" for horizon in results.table("calibration").dropna(subset="observed")["horizon"].unique()
@@ -64,16 +68,20 @@ def scan_methods(results: Results, wording: ScanWording, pers: list[str]) -> lis
     checking = paragraph(
         examined
         and "Proportional hazards were tested by a score test for a trend in time [@grambsch1994]. Residuals "
-        f"were plotted for the {_leading(examined)}.",
+        f"were plotted for the {_leading(results, examined)}.",
         horizons
         and f"Predicted incidence at {listed(horizons)} {results.endpoint.unit} was compared with Aalen–Johansen "
         "estimates in the same data (apparent calibration).",
-        variants and f"Sensitivity analyses refitted the {_leading(varied)} {listed(variants, 20)}.",
+        variants and f"Sensitivity analyses refitted the {_leading(results, varied)} {listed(variants, 20)}.",
     )
     return [fitting, checking]
 
 
-def _leading(number: int) -> str:
+def _leading(results: Results, number: int) -> str:
+    if results.endpoint.for_each:
+        return (
+            f"{counted(number, 'pair')} with the smallest p{' or named in the study' * bool(results.analysis.examine)}"
+        )
     return f"{'feature' if number == 1 else counted(number, 'feature')} with the smallest p"
 
 

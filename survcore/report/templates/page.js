@@ -23,8 +23,40 @@ function showP(value) {
   return `${mantissa}×10<sup>−${exponent}</sup>`;
 }
 
+const whole = (value) => (value === null ? "–" : value.toLocaleString("en"));
+
+function mount(explorer, controls, noun, options) {
+  const grid = element("table");
+  explorer.querySelector(".mount").append(controls, grid);
+  return $(grid).DataTable({
+    deferRender: true, autoWidth: false, orderClasses: false,
+    layout: { topStart: null, topEnd: null, bottomStart: "info", bottomEnd: { paging: { buttons: 5, firstLast: false } } },
+    language: { info: `_START_ to _END_ of _TOTAL_ ${noun}s`, infoEmpty: `No ${noun}`, infoFiltered: "", zeroRecords: "Nothing matches." },
+    ...options,
+  });
+}
+
+// A table of plain columns.
+function list(explorer, { listing, order }) {
+  const columns = listing.map(({ title, numeric, cells }) => ({
+    title,
+    ...(numeric
+      ? { type: "num", searchable: false, data: ({ at }, type) => (type === "display" ? whole(cells[at]) : (cells[at] ?? -1)) }
+      : { type: "string", className: "text", data: ({ at }) => cells[at], render: $.fn.dataTable.render.text() }),
+  }));
+  const search = element("input", { type: "search", placeholder: "Search", ariaLabel: "Search" });
+  const table = mount(explorer, element("div", { className: "controls" }, search), "row", {
+    data: listing[0].cells.map((_, at) => ({ at })), columns,
+    order: [[listing.findIndex(({ title }) => title === order), "desc"]],
+  });
+  search.addEventListener("input", () => table.search(search.value).draw());
+  return () => {};
+}
+
 function explore(explorer) {
   const content = JSON.parse(explorer.querySelector("script").textContent);
+  if (content.listing) return list(explorer, content);
+  const endpoints = content.endpoints ?? []; // each with its name, label and category
   const names = Object.keys(content.columns);
   const rows = content.columns.feature.map((_, at) => {
     const row = { at };
@@ -39,13 +71,14 @@ function explore(explorer) {
   const words = (title, text) => ({
     title, type: "string", className: "text", searchable: false, data: text, render: $.fn.dataTable.render.text(),
   });
-  const whole = (value) => (value === null ? "–" : value.toLocaleString("en"));
   const interval = (value, row) =>
     value === null ? "–" : `${showRatio(value, row)} (${showRatio(row.ci_low, row)} to ${showRatio(row.ci_high, row)})`;
   const columns = [
     words("Feature", (row) => content.features[row.feature]),
     ...(content.symbols.length ? [words("Symbol", (row) => content.symbols[row.feature])] : []),
-    words("Model and cause", (row) => content.fits[row.fit]),
+    ...(endpoints.length ? [words("Endpoint", (row) => endpoints[row.endpoint][1])] : []),
+    ...(endpoints.some((each) => each[2]) ? [words("Category", (row) => endpoints[row.endpoint][2])] : []),
+    words(endpoints.length ? "Model" : "Model and cause", (row) => content.fits[row.fit]),
     number(`${content.measure} (95% CI)`, "hr", interval),
     words("Per", (row) => (row.sd ? "SD" : "unit")),
     number("p", "p", showP, (row) => row.at),
@@ -56,25 +89,27 @@ function explore(explorer) {
     words("Status", (row) => content.statuses[row.status]),
   ];
 
-  const search = element("input", { type: "search", placeholder: "Search features", ariaLabel: "Search features" });
+  const prompt = endpoints.length ? "Feature, endpoint or category" : "Search features";
+  const search = element("input", { type: "search", placeholder: prompt, ariaLabel: prompt });
   const options = content.fits.map((fit, at) => new Option(fit, at));
   const fit = element("select", { ariaLabel: "Model and cause" }, new Option("Every model and cause", ""), ...options);
   const significant = element("input", { type: "checkbox" });
-  const controls = element("div", { className: "controls" }, search, fit, element("label", {}, significant, " q < 0.05"));
-  const grid = element("table");
-  explorer.querySelector(".mount").append(controls, grid);
-  const table = $(grid).DataTable({
-    data: rows, columns, deferRender: true, autoWidth: false, orderClasses: false,
+  const controls = element("div", { className: "controls" }, search, fit);
+  if (!endpoints.length) controls.append(element("label", {}, significant, " q < 0.05"));
+  const table = mount(explorer, controls, "fit", {
+    data: rows, columns,
     order: [[columns.findIndex((column) => column.title === "p"), "asc"]],
-    layout: { topStart: null, topEnd: null, bottomStart: "info", bottomEnd: { paging: { buttons: 5, firstLast: false } } },
-    language: { info: "_START_ to _END_ of _TOTAL_ fits", infoEmpty: "No fit", infoFiltered: "", zeroRecords: "Nothing matches." },
     createdRow: (line, row) => line.classList.toggle("hit", row.q !== null && row.q < 0.05),
   });
   const labels = content.features.map((name, at) => `${name}\n${content.symbols[at] ?? ""}`.toLowerCase());
+  const diseases = endpoints.map((texts) => texts.join("\n").toLowerCase());
+  // In an atlas each word may be of the feature or of the endpoint, as in "IL6 stroke".
+  const matches = (row, words) => words.every((word) => labels[row.feature].includes(word) || diseases[row.endpoint]?.includes(word));
   const filter = () => {
     const [text, model, only] = [search.value.trim().toLowerCase(), fit.value, significant.checked];
+    const words = endpoints.length ? text.split(/\s+/) : [text];
     const passes = (row) =>
-      labels[row.feature].includes(text) && (model === "" || row.fit === +model) && (!only || (row.q ?? 1) < 0.05);
+      matches(row, words) && (model === "" || row.fit === +model) && (!only || (row.q ?? 1) < 0.05);
     table.search((_, row) => passes(row)).draw();
   };
   controls.addEventListener("input", filter);

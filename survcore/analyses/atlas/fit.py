@@ -1,0 +1,47 @@
+"""Fits one chunk of the endpoints, and accounts for their samples."""
+
+from collections import defaultdict
+from itertools import chain
+
+import pandas as pd
+
+from survcore.analyses.atlas.endpoints import scans_of
+from survcore.analyses.atlas.together import Together
+from survcore.analyses.scan import fit as scan_fit
+from survcore.analyses.task import Task
+from survcore.cohort.atlas import NOT_FITTED, EndpointCohort
+from survcore.cohort.code_counts import code_counts
+from survcore.cohort.listed import Listed
+from survcore.errors import InputError
+from survcore.results.pieces import Content, joined
+from survcore.study.atlas import Atlas
+
+NO_FITS = pd.DataFrame(columns=["endpoint", "model", "cause", "status", "p"])
+
+
+def run(task: Task[Atlas]) -> dict[str, Content]:
+    shard = tuple(task.part["shard"])
+    together, alone = Together(task), [NO_FITS]
+    accounts = defaultdict(list)
+    for listed, own, scan in scans_of(task, (Listed(*endpoint) for endpoint in task.part["endpoints"])):
+        try:
+            if scan and not together.add(listed.name, scan):
+                alone.append(scan_fit.run(scan)["fits"].assign(endpoint=listed.name))
+        except InputError as error:
+            own.status, own.note = NOT_FITTED, str(error)
+        for name, table in _accounts(task, own).items():
+            accounts[name].append(table.assign(endpoint=listed.name)[["endpoint", *table]])
+    # Every shard of the features has the same samples.
+    tables = {name: joined(own)[: 0 if shard[0] else None] for name, own in accounts.items()}
+    return {"fits": chain(alone, together.rows(shard)), **tables}
+
+
+def _accounts(task: Task[Atlas], own: EndpointCohort) -> dict[str, pd.DataFrame]:
+    exclusions = own.exclusions
+    return {
+        "listing": pd.DataFrame({"status": [own.status], "n": own.n, "cases": own.cases, "note": own.note}),
+        "steps": own.flow.drop(columns="kind"),
+        "left_out": exclusions.loc[~exclusions["id"].isin(task.cohort.exclusions["id"]), ["id", "reason"]],
+        "found": code_counts(own.study.endpoints[task.analysis.endpoint], task.records),
+        "doubts": pd.DataFrame(own.cautions, columns=["check", "message"]),
+    }

@@ -1,0 +1,124 @@
+"""The cohort of each endpoint of an atlas. It is that of an analysis of the endpoint alone."""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+from survcore.cohort.build import Builder
+from survcore.cohort.cautions import Caution
+from survcore.cohort.cohort import Cohort
+from survcore.cohort.endpoints import read_follow_up
+from survcore.cohort.inputs import Inputs
+from survcore.cohort.listed import Listed, checked_listed
+from survcore.cohort.records import Found
+from survcore.cohort.samples import SampleTable
+from survcore.cohort.store import Store
+from survcore.errors import InputError, Problems
+from survcore.study.atlas import Atlas
+from survcore.study.schema import Study
+from survcore.study.wording import examples
+
+FITTED, TOO_FEW_CASES, NOT_FITTED = "fitted", "too_few_cases", "not_fitted"
+
+
+@dataclass
+class EndpointCohort:
+    study: Study  # with this endpoint alone, and without the covariates that are constant in it
+    cohort: Cohort | None  # if it can be fitted
+    status: str
+    note: str
+    n: int
+    cases: int
+    flow: pd.DataFrame
+    exclusions: pd.DataFrame
+    cautions: list[Caution]
+
+
+def endpoint_cohort(
+    study: Study, name: str, listed: Listed, table: SampleTable, stores: Mapping[str, Store], found: Found
+) -> EndpointCohort:
+    """Faulty data stop the analysis. A model that cannot be fitted on this endpoint's samples stops only that."""
+    key = study.analyses[name].endpoint
+    alone = listed.within(study, key)
+    problems = Problems()
+    with problems.collect(f"For {listed.name!r}"):
+        builder = _Builder(Inputs(alone, name, table, stores, found))
+    problems.raise_if_any()
+    cohort, status, cautions = None, FITTED, list(builder.follow_up.cautions)
+    try:
+        cohort = builder.bare_cohort()
+        note = builder.constant and f"Not adjusted for {examples(builder.constant)}, which is constant here."
+        cautions = list(builder._cautions(cohort))
+    except InputError as error:
+        status, note = NOT_FITTED, " ".join(problem.partition(": ")[2] or problem for problem in error.problems)
+    kept, least = builder.roster.kept, study.endpoints[key].min_cases
+    cases = int((builder.follow_up.frame["status"][kept] == study.endpoints[key].listed_cause).sum())
+    if cases < least:
+        cohort, status, note = None, TOO_FEW_CASES, f"Fewer than {least} cases."
+    flow, exclusions = builder.roster.flow(), builder.roster.exclusions()
+    return EndpointCohort(
+        builder.inputs.study, cohort, status, note or "", kept.sum(), cases, flow, exclusions, cautions
+    )
+
+
+class _Builder(Builder):
+    constant: tuple[str, ...] = ()
+
+    def _screened(self, columns: pd.DataFrame) -> pd.DataFrame:
+        """Only the levels of the atlas's own cohort are shown."""
+        constant = [label for label in columns if label.startswith("adjust:") and _is_constant(columns[label])]
+        if constant:
+            self._leave_out(tuple(label.partition(":")[2] for label in constant))
+        return columns.drop(columns=constant)
+
+    def _leave_out(self, covariates: tuple[str, ...]) -> None:
+        inputs, atlas = self.inputs, self.analysis
+        assert isinstance(atlas, Atlas)
+        if atlas.interaction in covariates:
+            raise InputError(f"{self.key}: {atlas.interaction!r} is constant here, so nothing can interact with it.")
+
+        def others(names: list[str]) -> list[str]:
+            return [name for name in names if name not in covariates]
+
+        sets = {label: others(names) for label, names in atlas.sensitivity.adjust.items()}
+        changes = {
+            "adjust": others(atlas.adjust),
+            "splines": {name: atlas.splines[name] for name in others(list(atlas.splines))},
+            "sensitivity": atlas.sensitivity.model_copy(update={"adjust": sets}),
+        }
+        self.constant = covariates
+        self.analysis = inputs.analysis = atlas.model_copy(update=changes)
+        inputs.study = inputs.study.model_copy(update={"analyses": {inputs.name: self.analysis}})
+
+
+def _is_constant(values: pd.Series) -> bool:
+    if isinstance(values.dtype, pd.CategoricalDtype):
+        return len(values.cat.categories) < 2
+    return bool(values.min() == values.max())
+
+
+def described_endpoints(inputs: Inputs) -> Iterator[str]:
+    """For the summary of a check: how many endpoints have enough cases among the atlas's samples."""
+    study, key, table = inputs.study, inputs.analysis.endpoint, inputs.table
+    rows = inputs.passes.fillna(False).to_numpy(bool)
+    complete = rows & inputs.columns.filter(regex="^(adjust|strata):").notna().all(axis=1).to_numpy()
+    for store in inputs.stores.values():
+        complete &= store.samples.get_indexer(table.people) >= 0
+    cases, unmatched, problems = {}, [], Problems()
+    for listed in checked_listed(study, inputs.name, table):
+        endpoint = listed.within(study, key).endpoints[key]
+        with problems.collect(f"endpoints.{key}, for {listed.name!r}"):
+            follow_up = read_follow_up(table, endpoint, rows, inputs.found)
+            status = follow_up.frame["status"][follow_up.usable & complete]
+            cases[listed.name] = int((status == inputs.endpoint.listed_cause).sum())
+        if not len(inputs.found[endpoint.searches[str(inputs.endpoint.listed_cause)]].sample):
+            unmatched.append(listed.name)
+        problems.raise_if_any()  # the same fault would be named for most of the others
+    counts, least = np.array(list(cases.values())), inputs.endpoint.min_cases
+    yield f"  endpoints {len(counts)}, with {counts.min()} to {counts.max()} cases"
+    if few := [name for name, count in cases.items() if count < least]:
+        yield f"  note      {len(few)} have under {least} cases, so they are not fitted: {examples(few)}."
+    if unmatched:
+        yield f"  caution   No sample has a record of the codes of {examples(unmatched)}. Check them."

@@ -1,0 +1,76 @@
+"""Every endpoint that has a hit, against the features with the most diseases."""
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from survcore.report.drawing import GREY, WIDE, Panel, label_text, ratio_ticks
+from survcore.report.formats import count, counted
+from survcore.report.section import Block, Fold, Gallery
+
+ROWS, COLUMNS = 60, 25  # of one figure
+# In inches.
+LINE, LEFT, RIGHT, TOP, BOTTOM = 0.145, 2.2, 1.5, 1.15, 0.6
+
+
+def heat_maps(endpoints: pd.DataFrame, features: list[str], hits: pd.DataFrame, measure: str) -> list[Block]:
+    """`hits` has those of `features`. The categories keep the order of the list, and so do their endpoints."""
+    found = endpoints[endpoints["significant_grid"] > 0]
+    if found.empty:
+        return []
+    found = found.iloc[np.argsort(pd.factorize(found["category"])[0], kind="stable")]
+    reach = max(float(hits["beta"].abs().quantile(0.98)), 0.01)
+    note = (
+        f"Every endpoint with a hit, against the {counted(len(features), 'feature')} with the most. Red is a ratio "
+        "above 1, and blue below; a blank is no hit. On the right: the endpoint's hits among all features, and the "
+        "strongest."
+    )
+    pages = -(-len(found) // ROWS)
+    blocks: list[Block] = []
+    for page, rows in enumerate(np.array_split(np.arange(len(found)), pages)):
+        own = found.iloc[rows]
+        title = f"Hits by endpoint{f', {page + 1} of {pages}' * (pages > 1)}"
+        gallery = Gallery([_panel(title, own, features, hits, reach, measure)], "" if page else note)
+        span = " to ".join(dict.fromkeys(own["category" if own["category"].any() else "label"].iloc[[0, -1]]))
+        blocks.append(Fold(title, [gallery], detail=span) if page else gallery)
+    return blocks
+
+
+def _panel(
+    title: str, endpoints: pd.DataFrame, features: list[str], hits: pd.DataFrame, reach: float, measure: str
+) -> Panel:
+    hits = hits[hits["endpoint"].isin(endpoints["endpoint"])]
+    beta = hits.pivot(index="endpoint", columns="feature", values="beta")
+    beta = beta.reindex(index=endpoints["endpoint"], columns=features)
+    data = endpoints[["endpoint", "label", "category", "significant_grid", "top_feature"]]
+    data = data.merge(hits[["endpoint", "feature", "beta"]], "left", on="endpoint")
+    tall = LINE * len(endpoints)
+    wide = min(WIDE - LEFT - RIGHT, 0.3 * len(features))
+    description = f"Heat map of the hits of {counted(len(endpoints), 'endpoint')}, which the table of hits lists."
+    panel = Panel(title, description, data=data, source="hits", width=WIDE, height=TOP + tall + BOTTOM)
+    inches = np.array([panel.width, panel.height] * 2)
+    with panel.canvas() as figure:
+        axes = figure.add_axes(tuple(np.array([LEFT, BOTTOM, wide, tall]) / inches))
+        cells = axes.imshow(
+            beta.to_numpy(float), cmap="RdBu_r", vmin=-reach, vmax=reach, aspect="auto", interpolation="none"
+        )
+        axes.set(xticks=[], yticks=[])
+        axes.spines[["top", "right"]].set_visible(True)
+        # Plain texts, since an axis takes ten times as long over so many ticks.
+        for column, name in enumerate(features):
+            axes.text(column, -0.8, label_text(name, 18), rotation=90, ha="center", va="bottom", size=7)
+        beside: dict[str, Any] = {"transform": axes.get_yaxis_transform(), "va": "center", "size": 7}
+        categories = endpoints["category"].tolist()
+        for line, row in enumerate(endpoints.itertuples()):
+            axes.text(-0.05 / wide, line, label_text(str(row.label), 38), ha="right", **beside)
+            tally = f"{count(row.significant_grid)}: {label_text(str(row.top_feature), 18)}"
+            axes.text(1 + 0.05 / wide, line, tally, **beside)
+            if line and categories[line] != categories[line - 1]:
+                axes.axhline(line - 0.5, color=GREY, linewidth=0.6)
+        bar = figure.add_axes(tuple(np.array([LEFT, 0.3, 2.2, 0.1]) / inches))
+        figure.colorbar(cells, bar, orientation="horizontal", extend="both")
+        ratio_ticks(bar.xaxis, -reach, reach)
+        bar.tick_params(labelsize=7)
+        figure.text((LEFT - 0.1) / panel.width, 0.35 / panel.height, measure, ha="right", va="center", size=7)
+    return panel

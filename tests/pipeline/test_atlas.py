@@ -1,0 +1,163 @@
+"""An atlas is its endpoints' separate analyses, put together."""
+
+import json
+
+import numpy as np
+import pandas as pd
+import pytest
+import yaml
+from scipy.stats import false_discovery_control
+
+from survcore.analyses.atlas import chunks
+from survcore.analyses.costs import Size
+from survcore.biobank import STUDY, simulate_biobank
+from survcore.cohort.check import check_study
+from survcore.errors import InputError
+from survcore.study.load import load_study
+from tests.pipeline.projects import Project
+
+LIST = """Name\tCodes\tInclude\tLabel\tCategory
+stroke\tI61, I63-I64\t\t<b>Stroke</b>\tCirculatory
+\t\t\t\t
+prostate\tC61\tsex == 'Male'\tProstate cancer\tCancer
+absent\tZ99\t\t\t
+nobody\tI10\tage > 200\t\t
+"""
+FITTING = ("ingest", "records", "clean", "fit", "scan_merge", "atlas_fit", "atlas_merge")
+ALONE = {"stroke": (["I61", "I63-I64"], None, ["age", "sex"]), "prostate": (["C61"], "sex == 'Male'", ["age"])}
+
+
+def biobank(folder):
+    """One protein is often missing in men, and one is left out by the assay's filter."""
+    (folder / "biobank").mkdir(parents=True)
+    tables = simulate_biobank(700)
+    men = tables["participants.tsv"].query("sex == 'Male'")["eid"]
+    long = tables["proteins.tsv"]
+    tables["proteins.tsv"] = long[~(long["eid"].isin(men[::4]) & long["protein"].isin(["protein_01", "protein_02"]))]
+    for name, table in tables.items():
+        table.to_csv(folder / "biobank" / name, sep="\t", index=False)
+    (folder / "diseases.tsv").write_text(LIST)
+    project = Project(folder)
+    project.file.write_text(json.dumps(yaml.safe_load(STUDY.read_text())))
+    atlas = {"kind": "scan", "assay": "proteins", "endpoint": "first_stroke", "cause": "stroke"}
+    atlas |= {"adjust": ["age", "sex"], "sensitivity": {"top": 1}}
+    project.set(
+        {
+            "endpoints.first_stroke.first_of.stroke.codes": None,
+            "endpoints.first_stroke.for_each": "diseases.tsv",
+            "assays.proteins.include": "feature != 'protein_02'",
+            "analyses": {"main": atlas},
+        }
+    )
+    return project
+
+
+@pytest.fixture
+def project(tmp_path):
+    return biobank(tmp_path)
+
+
+@pytest.fixture(scope="module")
+def finished(tmp_path_factory):
+    project = biobank(tmp_path_factory.mktemp("atlas"))
+    project.set({"analyses.main.examine": {"prostate": "protein_05"}, "analyses.main.models": "cause_specific"})
+    project.set({"analyses.main.causes": "stroke", "analyses.main.features": ["stroke_driver", "protein_05"]})
+    return project.run()
+
+
+@pytest.mark.parametrize(
+    "changes",
+    [
+        {},
+        {"analyses.main.screen": 0.01, "analyses.main.strata": "country", "analyses.main.causes": ["stroke"]},
+        {"assays.proteins.transform": "rank_normal", "analyses.main.models": "fine_gray"},
+    ],
+)
+def test_its_rows_equal_those_of_separate_analyses(project, changes, monkeypatch):
+    monkeypatch.setattr(chunks, "MOST_FEATURES", 12)
+    project.set(changes)
+    study = json.loads(project.file.read_text())
+    for name, (codes, include, adjust) in ALONE.items():
+        endpoint = study["endpoints"]["first_stroke"] | {"for_each": None, "include": include}
+        endpoint["first_of"]["stroke"]["codes"] = codes
+        alone = study["analyses"]["main"] | {"endpoint": name, "adjust": adjust}
+        project.set({f"endpoints.{name}": endpoint, f"analyses.{name}": alone})
+    whole = project.run(FITTING).table("associations")
+    assert whole["endpoint"].unique().tolist() == list(ALONE)
+    for name in ALONE:
+        rows = whole[whole["endpoint"] == name].drop(columns=["endpoint", "q_grid", "p_bonferroni_grid"])
+        # The screen works in single precision.
+        tolerance = {"rtol": 1e-3, "atol": 1e-5} if "analyses.main.screen" in changes else {"rtol": 1e-6}
+        pd.testing.assert_frame_equal(rows.reset_index(drop=True), project.table("associations", name), **tolerance)
+        own = project.table("endpoint_exclusions").query("endpoint == @name")["id"]
+        listed = {*own, *project.table("exclusions").query("kind == 'sample'")["id"]}
+        assert listed == set(project.table("exclusions", name).query("kind == 'sample'")["id"])
+    sparse = whole[whole["feature"] == "protein_01"].groupby("endpoint")["status"].first()
+    assert sparse["prostate"] == "too_missing" != sparse["stroke"]
+    for _, rows in whole[whole["p"].notna() & (whole["cause"] == "stroke")].groupby("model"):
+        np.testing.assert_allclose(rows["q_grid"], false_discovery_control(rows["p"]))
+    assert whole.loc[whole["cause"] == "death", "q_grid"].isna().all()
+
+
+def test_every_endpoint_is_listed_and_the_counts_are_those_of_the_whole_table(finished):
+    endpoints, whole = finished.table("endpoints").set_index("endpoint"), finished.table("associations")
+    assert endpoints["status"].tolist() == ["fitted", "fitted", "too_few_cases", "too_few_cases"]
+    assert "'sex'" in endpoints.loc["prostate", "note"] and set(whole["cause"]) == {"stroke"}
+    assert endpoints["cases"][:2].tolist() == whole.groupby("endpoint", sort=False)["events"].max().tolist()
+    hits = whole[whole["q_grid"] < 0.05]
+    assert finished.table("hits")[["label", "feature"]].to_numpy().tolist() == [["<b>Stroke</b>", "stroke_driver"]]
+    assert endpoints["significant_grid"].tolist() == [len(hits), 0, 0, 0]
+    assert finished.table("features").iloc[0, :5].tolist() == ["stroke_driver", 2, 1, 1, 0]
+    assert set(finished.table("sensitivity")["endpoint"]) == {"stroke", "prostate"}
+    assert "absent" in finished.table("checks").set_index("check").loc["Codes that match nothing", "message"]
+
+
+def test_the_report_names_the_features_and_escapes_the_labels(finished):
+    page = (finished.results / "report.html").read_text(encoding="utf-8")
+    assert "The features with the most diseases: stroke_driver (1)." in page
+    assert "protein_05 with Prostate cancer" in page and "<b>Stroke" not in page
+    drawn = pd.read_csv(finished.results / "main/figures/hits-by-endpoint.tsv", sep="\t")
+    assert drawn["endpoint"].tolist() == ["stroke"]
+
+
+def test_a_new_disease_is_the_only_one_fitted_and_a_new_label_fits_none(finished, tmp_path):
+    project = finished.copy(tmp_path / "copy")
+    head, rest = LIST.replace("Prostate cancer", "Cancer of the prostate").split("\n", 1)
+    (project.folder / "diseases.tsv").write_text(f"{head}\ninfarct\tI21\t\t\t\n{rest}")
+    (job,) = (job for job in project.run(FITTING).redone if job.startswith("atlas_fit"))
+    assert project.plan().jobs[job].part["endpoints"] == [["infarct", {"hospital": ["I21"]}, None]]
+    assert project.table("associations")["endpoint"].unique().tolist() == ["infarct", "stroke", "prostate"]
+
+
+def test_chunks_hold_each_endpoint_once_whatever_was_finished():
+    endpoints = [[f"d{number}", {}, None] for number in range(100)]
+    finished = [{"endpoints": own} for own in (endpoints[:30], endpoints[20:25], [endpoints[40], ["gone", {}, None]])]
+    parts = chunks.chunks(Size(50_000, 3000, 15, endpoints=endpoints, finished=finished), None).values()
+    assert sorted(name for part in parts for name, *_ in part["endpoints"]) == sorted(name for name, *_ in endpoints)
+    assert sorted(len(part["endpoints"]) for part in parts) == [23, 23, 24, 30]
+
+
+@pytest.mark.parametrize(
+    ("changes", "row", "message"),
+    [
+        ({}, "Stroke\tI60", "line 7.*'Stroke' stands twice"),
+        ({}, "gout\t", "line 7.*has no codes"),
+        ({}, "gout\tM19-M10", "line 7.*runs backwards"),
+        ({}, "gout\t274", "line 7.*all digits"),
+        ({}, "gout\tM10\tsx == 1", "'gout'.*no column 'sx'"),
+        ({}, "like 1000123\tM10", "holds a sample's ID"),
+        ({"analyses.main.examine": {"strok": "protein_05"}}, "", "'strok' is not among the endpoints"),
+        ({"analyses.main.examine": {"stroke": "IL6"}}, "", "examine: .* lacks 1 named feature"),
+        ({"analyses.main.cause": "death"}, "", "cause: must be 'stroke'"),
+        ({"analyses.main.causes": "death"}, "", "causes: add 'stroke'"),
+        ({"analyses.main.group_by": "sex"}, "", "group_by: does not apply to many endpoints"),
+        ({"analyses.main.grid": {"ties": ["efron", "breslow"]}}, "", "cannot be in a grid"),
+        ({"endpoints.first_stroke.first_of.stroke.codes": "I61"}, "", "exactly one cause"),
+    ],
+)
+def test_a_faulty_list_or_setting_is_refused(finished, tmp_path, changes, row, message):
+    project = finished.copy(tmp_path / "copy")
+    project.set(changes)
+    (project.folder / "diseases.tsv").write_text(LIST + row + "\t" * (4 - row.count("\t")) + "\n")
+    with pytest.raises(InputError, match=message):
+        check_study(load_study(project.file))
