@@ -7,9 +7,22 @@ from typing import Any
 from survcore.study.wording import spelling
 
 
+def _is_later(outputs: Iterable[str]) -> bool:
+    return any(name.endswith("/cohort_checks.parquet") for name in outputs)  # which every later analysis has
+
+
+def revised_columns(table: str, outputs: Iterable[str]) -> tuple[str, ...]:
+    """What no setting brings back: a cross-validated gain's interval was wider than it needed to be."""
+    return (
+        ("se", "ci_low", "ci_high")
+        if table.endswith(("/gain.parquet", "/overview.parquet")) and not _is_later(outputs)
+        else ()
+    )
+
+
 def as_meant(settings: dict[str, Any], outputs: Iterable[str]) -> dict[str, Any]:
     """Where a default has changed, the manifest mostly holds the old one. These are the keys that it leaves unset."""
-    if any(name.endswith("/cohort_checks.parquet") for name in outputs):  # which every later analysis has
+    if _is_later(outputs):
         return settings
     settings = deepcopy(settings)
     for assay in _entries(settings, "assays"):

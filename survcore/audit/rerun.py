@@ -7,6 +7,7 @@ import tempfile
 from pathlib import Path
 
 from survcore.audit.files import STAMPED, models_agree, same_but_for_stamp
+from survcore.audit.released import revised_columns
 from survcore.audit.results import Results
 from survcore.audit.settings import as_yaml, changed_settings
 from survcore.audit.tables import OF_COLUMN, RELATIVE, compare_tables
@@ -62,6 +63,10 @@ def compare_runs(old: Results, new: Results) -> Findings:
                 close += 1
             elif across_versions and name.endswith(JUDGEMENTS):
                 rejudged.append(f"  {name}: {difference.what}")
+            elif across_versions and _agrees_but_for_revisions(old, new, name):
+                found.remarks.append(
+                    f"{name} agrees but for the intervals of gains, which this version makes narrower."
+                )
             else:
                 found.problems.append(f"not reproduced: {name}: {difference.what}")
         elif same_twin or changes:
@@ -83,6 +88,13 @@ def compare_runs(old: Results, new: Results) -> Findings:
         found.remarks.append(f"{unchecked} differ in their checksum, and are not here to be compared within tolerance.")
     _compare_files(old, new, bool(changes), found)
     return found
+
+
+def _agrees_but_for_revisions(old: Results, new: Results, name: str) -> bool:
+    if not (revised := revised_columns(name, old.manifest.outputs)):
+        return False
+    difference = compare_tables(old.folder / name, new.folder / name, across_versions=True, ignoring=revised)
+    return difference is None or difference.tolerable
 
 
 def _compare_files(old: Results, new: Results, elsewhere: bool, found: Findings) -> None:

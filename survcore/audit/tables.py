@@ -30,15 +30,18 @@ class _Cells(NamedTuple):
     tolerable: bool
 
 
-def compare_tables(first: Path, second: Path, *, across_versions: bool = False) -> Difference | None:
+def compare_tables(
+    first: Path, second: Path, *, across_versions: bool = False, ignoring: tuple[str, ...] = ()
+) -> Difference | None:
     """None if every cell is the same. The files' stamps do not count, and one column is in memory at a time.
 
     `across_versions`, the second table may have further columns, and may word its notes in another way.
+    The columns in `ignoring` may then differ too.
     """
     with pq.ParquetFile(first) as old, pq.ParquetFile(second) as new:
         names, new_names = old.schema_arrow.names, new.schema_arrow.names
         if across_versions and set(names) <= set(new_names):
-            names = [name for name in names if name != "note"]
+            names = [name for name in names if name not in ("note", *ignoring)]
         elif names != new_names:
             return Difference(f"other columns ({', '.join(sorted({*names} ^ {*new_names})) or 'reordered'})")
         if old.metadata.num_rows != new.metadata.num_rows:
