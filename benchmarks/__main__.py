@@ -25,6 +25,8 @@ PARTS = {
     "records": ("records:endpoints", "a thousand endpoints from 2 and from 20 million coded records"),
     "imputed-scan": ("imputation:scans", "a scan pooled over 20 imputations, beside mice and a loop of coxph.fit"),
     "imputation": ("imputation:cohort", "imputing 50,000 samples of 15 covariates, beside mice"),
+    "gene-sets": ("sets:gene_sets", "what 10,000 gene sets add to a scan of 20,000 features"),
+    "polygenic": ("sets:polygenic_score", "a model with a score of a million variants"),
     "incidence": ("incidence:curves_and_risks", "Aalen-Johansen curves and combined risks"),
     "onset-scan": ("course:onset_scans", "a gene × transplant scan, beside a loop of agreg.fit on split rows"),
     "occupancy": ("course:occupancy", "state probabilities with standard errors, beside survfit"),

@@ -66,6 +66,13 @@ DERIVED = Table(
     "variable summary value",
     keys="variable summary",
 )
+COVERAGE = Table(
+    "coverage",
+    "Each [score's](cleaning.md#derived-assays) members, their share of its weight, and the samples scored",
+    "assay score listed matched used coverage n",
+    keys="assay score",
+    shared=True,
+)
 CODES = Table(
     "codes",
     "How many samples have each of the endpoint's codes, in each source of records",
@@ -144,6 +151,7 @@ OF_COHORT = (
     QC,
     VARIABLES,
     DERIVED,
+    COVERAGE,
     CODES,
     DESIGN,
     MISSING_PATTERNS,

@@ -51,6 +51,13 @@ def ingestion(size: Size) -> Cost:
     return Cost(0.2 + size.cells * 4e-8, min(BLOCKS_MB, size.cells * 5e-5) + size.features * 3e-4)
 
 
+def with_scores(cost: Cost, origins: Sequence[Size]) -> Cost:
+    """For a job that may make derived assays from the whole of these."""
+    seconds = sum(size.cells * 2e-8 + size.features * 1e-5 for size in origins)
+    megabytes = sum(min(BLOCKS_MB / 2, size.cells * 5e-5) + size.features * 1e-3 for size in origins)
+    return Cost(cost.seconds + seconds, cost.megabytes + megabytes)
+
+
 def records(file_bytes: Sequence[int]) -> Cost:
     """For plain text. A compressed file of the same size holds about four times as much, which a retry allows for."""
     return Cost(0.5 + sum(file_bytes) * 1e-8, 300 + sum(file_bytes) * 3e-6)

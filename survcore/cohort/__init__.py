@@ -4,7 +4,7 @@
 TABLES = (
     *("samples", "eligible", "visits", "exclusions", "flow"),
     *("notes", "shared_notes", "cleared_settings", "cohort_checks", "variables", "qc"),
-    *("derived", "codes", "design"),
+    *("derived", "coverage", "codes", "design"),
     *("imputations", "missing_patterns", "missing_values"),
 )
 VISIT_ID, VISIT_TIME = ":sample", ":time"  # named so that they cannot collide with a marker

@@ -17,7 +17,7 @@ from survcore.estimators.alleles import FREQUENCY, allele_frequency
 from survcore.estimators.carriers import MIN_CARRIERS
 from survcore.readers.expressions import rows_passing
 from survcore.readers.frame import FrameTable
-from survcore.study.assays import Assay
+from survcore.study.assays import Assay, DerivedAssay
 from survcore.text import STR
 
 BLOCK_CELLS = 2**24
@@ -42,8 +42,9 @@ def _minor_count(copies: Floats, observed: np.ndarray) -> Floats:
 
 
 class CleanAssay:
-    def __init__(self, store: Store, settings: Assay, ids: pd.Index) -> None:
-        self.store, self.settings = store, settings
+    def __init__(self, store: Store, settings: Assay | DerivedAssay, ids: pd.Index) -> None:
+        self.store = store
+        self.settings = settings if isinstance(settings, Assay) else settings.cleaning
         self.samples = store.samples.get_indexer(ids)
 
     def for_testing(self) -> "CleanAssay":

@@ -36,6 +36,7 @@ from survcore.cohort.matching import count_lookalikes
 from survcore.cohort.patients import extra_samples
 from survcore.cohort.quality import assay_notes, describe_variables, histograms, tally
 from survcore.cohort.samples import SampleTable
+from survcore.cohort.scores.coverage import coverage_table
 from survcore.cohort.sharing import cleared_settings, shared_notes
 from survcore.cohort.store import Store
 from survcore.errors import InputError, Problems
@@ -116,7 +117,9 @@ class Builder:
     def _describe(self, cohort: Cohort, *, with_features: bool) -> None:
         tables, assays, missing = self._tables, self._assays, self._missing
         batches = self._batch_checks(assays, with_features)
-        tables["flow"], tables["qc"] = self.roster.flow(), histograms(assays, batches)
+        from_files = {name: assay for name, assay in assays.items() if name in self.inputs.study.measured_assays}
+        tables["flow"], tables["qc"] = self.roster.flow(), histograms(from_files, batches)
+        tables["coverage"] = coverage_table(assays, self.inputs.used)
         tables["variables"] = describe_variables(cohort.recorded_covariates, missing)
         notes = [*self._notes(cohort, assays), *(note for check in batches.values() for note in check.notes())]
         tables["notes"] = pd.DataFrame({"message": notes}, dtype=STR)
@@ -178,13 +181,15 @@ class Builder:
         for reason, mask in self.follow_up.not_at_risk.items():
             roster.drop(mask, reason)
         self.with_outcome = roster.kept
-        for name, store in self.inputs.stores.items():
+        measured_assays = self.inputs.study.measured_assays
+        for name in filter(measured_assays.__contains__, self.inputs.stores):
+            store = self.inputs.stores[name]
             roster.add_outsiders(store.strays, f"In {name}, but not in the samples")
             roster.add_outsiders(store.unchosen, f"In {name}, but another sample with that ID was chosen")
             roster.lose(store.samples.get_indexer(ids) < 0, f"Not in {name}")
             for reason, unfit in self._without_batch(name).items():
                 roster.lose(ids.isin(unfit), reason)
-            if (limit := self.inputs.study.assays[name].max_sample_missing) is not None:
+            if (limit := measured_assays[name].max_sample_missing) is not None:
                 sparse = store.samples[store.missing_shares > limit]
                 roster.lose(sparse.get_indexer(ids) >= 0, f"Lacks more than {100 * limit:g}% of the features of {name}")
         for covariate in self.analysis.covariates:
@@ -224,7 +229,7 @@ class Builder:
         return missing
 
     def _without_batch(self, assay: str) -> dict[str, pd.Index]:
-        return without_batch(self.inputs.stores[assay], self.inputs.study.assays[assay], assay)
+        return without_batch(self.inputs.stores[assay], self.inputs.study.measured_assays[assay], assay)
 
     def _feature_covariate(self, source: str, feature: str) -> pd.Series:
         ids = self.inputs.table.ids[self.roster.kept]

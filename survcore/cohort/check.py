@@ -14,13 +14,16 @@ from survcore.cohort.code_counts import code_counts
 from survcore.cohort.cohort import Cohort
 from survcore.cohort.endpoints import read_follow_up
 from survcore.cohort.identifiers import Identifiers
-from survcore.cohort.ingest import survey
+from survcore.cohort.ingest import survey, survey_whole
 from survcore.cohort.inputs import Inputs
 from survcore.cohort.listed import listed_searches
 from survcore.cohort.overlap import refuse_shared_people
 from survcore.cohort.quality import level_counts, tally
 from survcore.cohort.records import Found, by_set, find_records
 from survcore.cohort.samples import SampleTable
+from survcore.cohort.scores.coverage import coverage_lines
+from survcore.cohort.scores.definition import Definition
+from survcore.cohort.scores.stores import OwnScores
 from survcore.cohort.store import Store
 from survcore.cohort.variables import factor
 from survcore.errors import InputError, Problems
@@ -51,14 +54,20 @@ def check_study(study: Study) -> str:
     named = [study.split(name) for analysis in study.analyses.values() for name in analysis.covariates]
     as_columns = {name: study.feature_columns(name) for name in study.analyses}
     named += [study.split(name) for assays in as_columns.values() for columns in assays.values() for name in columns]
-    for name in study.assays:
+    origins = {assay.origin for assay in study.derived_assays.values()}
+    for name in study.measured_assays:
         with problems.collect():
             wanted = [feature for source, feature in named if source == name]
-            store = survey(study, name, table, wanted)
+            store = survey_whole(study, name, table) if name in origins else survey(study, name, table, wanted)
             lines.append(f"Assay {name}: {len(store.features)} features, {len(store.samples)} matched samples")
             if store.strays:
                 lines[-1] += f"; {len(store.strays)} unmatched, such as {examples(store.strays, 3)}"
             stores[name] = store
+    for name, assay in study.derived_assays.items():
+        with problems.collect():
+            if origin := stores.get(assay.origin):
+                stores[name] = OwnScores(study, name, Definition.of(study, name, origin), origin)
+                lines.append(f"Assay {name}: {len(stores[name].names)} scores of {assay.origin}")
     cohorts: dict[str, pd.Index] = {}
     for name in (name for name, assays in as_columns.items() if set(assays) <= set(stores)):
         if found is None and study.endpoints[study.analyses[name].endpoint].searches:
@@ -173,6 +182,7 @@ def _described(study: Study, name: str, cohort: Cohort) -> Iterator[str]:
     )
     if analysis.missing_covariates == "drop" and {"imputations", "auxiliary"} & analysis.model_fields_set:
         yield "  note      Nothing is imputed until missing_covariates says so."
+    yield from (f"  score     {line}" for line in coverage_lines(tables["coverage"]))
     yield from (f"  caution   {message}" for message in cohort.cautions)
     yield from (f"  note      {message}" for message in cohort.notes["message"])
     if "ties" in analysis.model_fields_set and analysis.ties == "efron" and "cause_specific" not in analysis.models:

@@ -12,10 +12,11 @@ from survcore.cohort.clock import TIME_UNITS
 from survcore.cohort.cohort import Cohort
 from survcore.cohort.derived import Learned
 from survcore.cohort.gaps import nothing_imputed
-from survcore.cohort.ingest import survey
 from survcore.cohort.inputs import Inputs
 from survcore.cohort.newcomers import Levels, like_trained, raw_values, read_variables, table_like_trained
 from survcore.cohort.samples import SampleTable
+from survcore.cohort.scores.opening import survey_new_samples
+from survcore.cohort.scores.scoring import Scoring
 from survcore.cohort.store import Store
 from survcore.errors import InputError
 from survcore.study.risk import Risk
@@ -37,7 +38,8 @@ class _Unfitted(Builder):
         return values if self.inputs.study.assays[source].impute == "none" else values.fillna(0)
 
     def _without_batch(self, assay: str) -> dict[str, pd.Index]:
-        return without_batch(self.inputs.stores[assay], self.inputs.study.assays[assay], assay, self.known[assay])
+        settings = self.inputs.study.measured_assays[assay]
+        return without_batch(self.inputs.stores[assay], settings, assay, self.known[assay])
 
     def _imputed(self, tables: dict[str, pd.DataFrame], *, in_full: bool) -> dict[str, pd.DataFrame]:
         """The model's own imputer fills the gaps."""
@@ -51,7 +53,7 @@ class ExternalCohort:
     """The study, with another cohort's files in place of its own. Of the signature's features, `chosen` are read.
 
     Its variants are named and counted as in the study's own stores, `trained`. Its derived variables use what was
-    `learned` in the study.
+    `learned` in the study, and its derived assays the study's `scorings`.
     """
 
     def __init__(
@@ -62,13 +64,16 @@ class ExternalCohort:
         trained: Mapping[str, Store],
         chosen: Sequence[str] = (),
         learned: Learned | None = None,
+        scorings: Mapping[str, Scoring] | None = None,
     ) -> None:
         analysis = study.analyses[name]
         assert isinstance(analysis, Risk)
         files = analysis.external[label]
-        if differing := set(files.assays) ^ set(study.assays_of(name)):
+        scorings = scorings or {}
+        if differing := set(files.assays) ^ (set(study.assays_of(name)) - set(study.derived_assays)):
             raise InputError(
                 f"assays: give a file for each assay that the model uses, and no other: {examples(differing)}."
+                + " A derived assay is made from the file of its origin." * bool(scorings)
             )
         self.table = table_like_trained(files.samples, study.samples).learning(learned or Learned())
         _refuse_other_units(self.table, study, analysis.covariates)
@@ -87,7 +92,8 @@ class ExternalCohort:
             )
         if analysis.signature:
             changes["signature"] = analysis.signature.model_copy(update={"features": list(chosen) or None})
-        assays = {assay: like_trained(file, study.assays[assay]) for assay, file in files.assays.items()}
+        assays = {assay: like_trained(file, study.measured_assays[assay]) for assay, file in files.assays.items()}
+        assays |= {assay: study.derived_assays[assay].model_copy(update={"include": None}) for assay in scorings}
         parts = {"assays": study.assays | assays, "analyses": {name: analysis.model_copy(update=changes)}}
         self.name, self.study = (
             name,
@@ -99,16 +105,20 @@ class ExternalCohort:
         of_signature = analysis.signature.by_assay(chosen) if analysis.signature else {}
         self.same_batches = {assay: file.same_batches for assay, file in files.assays.items()}
         self._known = {assay: set(trained[assay].batches) if same else () for assay, same in self.same_batches.items()}
-        self.stores: dict[str, Store] = {}
-        self.notes: list[str] = []  # on the alignment of the features that are read
+        wanted = {}
         for assay in assays:
-            wanted = [feature for source, feature in terms if source == assay]
-            wanted += self.study.feature_columns(name).get(assay, {}).values()
-            wanted += of_signature.get(assay, [])
-            self.stores[assay] = survey(self.study, assay, self.table, wanted, trained[assay].variants)
+            wanted[assay] = [feature for source, feature in terms if source == assay]
+            wanted[assay] += self.study.feature_columns(name).get(assay, {}).values()
+            wanted[assay] += of_signature.get(assay, [])
+        of_files = {assay: wanted[assay] for assay in files.assays}
+        by_name = [assay for assay in of_files if wanted[assay] or assay in analysis.scanned_assays]
+        variants = {assay: trained[assay].variants for assay in by_name}
+        self.stores = survey_new_samples(self.study, self.table, of_files, variants, scorings, self.same_batches)
+        self.notes: list[str] = []  # on the alignment of the features that are read
+        for assay, store in self.stores.items():
             # These are shared with the results, and a file's own name may be a person's.
-            for note in self.stores[assay].alignment_notes(wanted):
-                self.notes.append(f"assays.{assay}{note.removeprefix(self.stores[assay].file)}")
+            for note in store.alignment_notes(wanted[assay]):
+                self.notes.append(f"assays.{assay}{note.removeprefix(store.file)}")
 
     def _has(self, column: str) -> bool:
         return self.table.has(self.table.settings.column_of(column))

@@ -75,7 +75,7 @@ def survey(
 
     sink = pa.BufferOutputStream()
     counts = _write(study, name, table, sink, "", is_wanted)
-    store = open_store(pa.BufferReader(sink.getvalue()), study.assays[name], counts)
+    store = open_store(pa.BufferReader(sink.getvalue()), study.measured_assays[name], counts)
     return store if variants is None else store.aligned_with(variants)
 
 
@@ -83,7 +83,7 @@ def measure(study: Study, name: str, table: SampleTable) -> Store:
     """A store that is good only for its samples and the features' names. Genotypes that stay in place are not read."""
     sink = pa.BufferOutputStream()
     _write(study, name, table, sink, "", lambda block: np.zeros(len(block.features), bool), only_size=True)
-    return open_store(pa.BufferReader(sink.getvalue()), study.assays[name])
+    return open_store(pa.BufferReader(sink.getvalue()), study.measured_assays[name])
 
 
 def survey_whole(study: Study, name: str, table: SampleTable) -> Store:
@@ -92,7 +92,7 @@ def survey_whole(study: Study, name: str, table: SampleTable) -> Store:
     counts = _write(study, name, table, file, "", lambda block: np.ones(len(block.features), bool))
     source = pa.PythonFile(file, "r")
     weakref.finalize(source, file.close)
-    return open_store(source, study.assays[name], counts)
+    return open_store(source, study.measured_assays[name], counts)
 
 
 def _write(
@@ -106,7 +106,7 @@ def _write(
     only_size: bool = False,
 ) -> Counts | None:
     """Gives all the values, if library sizes need them."""
-    assay, key = study.assays[name], f"assays.{name}"
+    assay, key = study.measured_assays[name], f"assays.{name}"
     matcher = Matcher(assay, table.ids, key)
     identifiers = Identifiers(table)
     matrix = _open(matcher, table)

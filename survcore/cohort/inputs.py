@@ -11,6 +11,7 @@ from survcore.cohort.design import read_columns
 from survcore.cohort.endpoints import read_follow_up
 from survcore.cohort.records import Found, by_set, find_records
 from survcore.cohort.samples import Mask, SampleTable
+from survcore.cohort.scores.stores import ScoreStore
 from survcore.cohort.selection import passing
 from survcore.cohort.store import Positions, Store
 from survcore.cohort.visits import Visits
@@ -112,6 +113,9 @@ class Inputs:
                     self.used[other].append(partners[partners >= 0])
                     if (partners < 0).all():
                         self.problems.add(f"{self.key}.feature_adjust: {other!r} has none of the names in {main!r}.")
+        for assay, store in stores.items():
+            if isinstance(store, ScoreStore):
+                self.used[store.origin_name] += map(store.members_of, self.used[assay])
         for assay, found in self.used.items():
             with self.problems.collect():
                 for rows in found:

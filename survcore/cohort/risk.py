@@ -10,6 +10,7 @@ from survcore.cohort.clock import later
 from survcore.cohort.cohort import Cohort
 from survcore.cohort.external import ExternalCohort, levels_of, refuse_new_strata
 from survcore.cohort.newcomers import level_meant
+from survcore.cohort.scores.opening import learn_scorings
 from survcore.cohort.store import Positions, Store
 from survcore.errors import InputError, Problems
 from survcore.estimators.design import group_codes, refuse_late_strata
@@ -82,9 +83,10 @@ def check_risk(study: Study, name: str, cohort: Cohort, stores: Mapping[str, Sto
     with problems.collect(key):
         read_profiles(analysis, cohort)
     others = {}
+    scorings = learn_scorings(study, name, stores, outcome.index) if analysis.external else {}
     for label in analysis.external:
         with problems.collect(f"{key}.external.{label}"):
-            external = ExternalCohort(study, name, label, stores, learned=cohort.learned)
+            external = ExternalCohort(study, name, label, stores, learned=cohort.learned, scorings=scorings)
             yield f"  external  {label}: {len(external.variables(cohort))} samples"
             if external.cohort.outcome.withheld:
                 raise InputError(external.cohort.outcome.withheld)

@@ -12,6 +12,7 @@ from survcore.cohort.genotypes.store import GenotypeStore
 from survcore.cohort.ingest import measure, taken_from
 from survcore.cohort.listed import checked_listed
 from survcore.cohort.samples import SampleTable
+from survcore.cohort.scores.definition import listings
 from survcore.cohort.visits import Visits
 from survcore.errors import Problems
 from survcore.readers import source_files
@@ -35,7 +36,12 @@ class Survey:
         problems = Problems()
         check_samples(self.study, self._table, problems)
         problems.raise_if_any()
-        return len(self._table), {name: taken_from(self._table, assay) for name, assay in self.study.assays.items()}
+        taken = {name: taken_from(self._table, assay) for name, assay in self.study.measured_assays.items()}
+        return len(self._table), taken
+
+    def scores(self, name: str) -> int:
+        """How many a derived assay has."""
+        return sum(members["score"].nunique() for _, members, _ in listings(self.study.derived_assays[name]))
 
     def assay(self, name: str) -> tuple[int, int, bool]:
         """Its numbers of matched samples and of features, and whether its values stay in their files."""

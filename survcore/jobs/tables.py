@@ -11,6 +11,8 @@ import pandas as pd
 from survcore.cohort.genotypes.store import open_store
 from survcore.cohort.record_store import RecordStore
 from survcore.cohort.records import Found
+from survcore.cohort.scores.definition import Definition
+from survcore.cohort.scores.stores import OwnScores
 from survcore.cohort.store import Store
 from survcore.pipeline import layout
 from survcore.pipeline.plan import Job, Plan, is_result
@@ -22,9 +24,19 @@ from survcore.study.assays import Assay
 
 
 def open_stores(plan: Plan, analysis: str) -> dict[str, Store]:
-    paths = {assay: plan.results / layout.STORE.format(assay=assay) for assay in plan.study.assays_of(analysis)}
-    assays = plan.study.assays
-    return {name: _store(_Stored(path, path.stat().st_ctime_ns, assays[name])) for name, path in paths.items()}
+    stores: dict[str, Store] = {}
+    for name in plan.study.assays_of(analysis):
+        if derived := plan.study.derived_assays.get(name):
+            definition = Definition.read(plan.results / layout.STORE.format(assay=name))
+            stores[name] = OwnScores(plan.study, name, definition, open_measured(plan, derived.origin))
+        else:
+            stores[name] = open_measured(plan, name)
+    return stores
+
+
+def open_measured(plan: Plan, assay: str) -> Store:
+    path = plan.results / layout.STORE.format(assay=assay)
+    return _store(_Stored(path, path.stat().st_ctime_ns, plan.study.measured_assays[assay]))
 
 
 @dataclass(frozen=True)

@@ -78,10 +78,22 @@ class _Planner:
         yield from map(self._grid, self.study.grids)
 
     def _ingest(self, assay: str) -> Job:
-        samples, features = self.settings.sizes[assay]
-        cost = costs.ingestion(costs.Size(samples, features))
+        cost = costs.ingestion(self._assay_size(assay))
         sources = self.settings.read_by_ingest(assay)
-        return self._job("ingest", {"assay": assay}, [layout.STORE], {}, self.settings.of_ingest(assay), cost, sources)
+        inputs = {}
+        if derived := self.study.derived_assays.get(assay):
+            inputs["assays"] = [layout.STORE.format(assay=derived.origin)]
+            cost = costs.with_scores(cost, [self._assay_size(derived.origin)])
+        used = self.settings.of_ingest(assay)
+        return self._job("ingest", {"assay": assay}, [layout.STORE], inputs, used, cost, sources)
+
+    def _assay_size(self, assay: str) -> costs.Size:
+        samples, features = self.settings.sizes[assay]
+        return costs.Size(samples, features)
+
+    def _with_scores(self, name: str, cost: Cost) -> Cost:
+        derived = filter(None, map(self.study.derived_assays.get, self.study.assays_of(name)))
+        return costs.with_scores(cost, [self._assay_size(assay.origin) for assay in derived])
 
     def _records(self) -> Job:
         settings = self.settings
@@ -107,7 +119,14 @@ class _Planner:
         analysis = self.study.analyses[name]
         calls = [*analysis.design_checks, *analysis.data_checks, analysis.imputer]
         return self._job(
-            "clean", {"analysis": name}, outputs, inputs, used, costs.cleaning(self.sizes[name]), sources, calls
+            "clean",
+            {"analysis": name},
+            outputs,
+            inputs,
+            used,
+            self._with_scores(name, costs.cleaning(self.sizes[name])),
+            sources,
+            calls,
         )
 
     def _step(self, name: str, step: Step, stores: list[Job], parts: dict[str, Any]) -> Iterator[Job]:
@@ -118,7 +137,7 @@ class _Planner:
         reads = step.reads_files or step.builds_cohorts
         used = self.settings.of_analysis(name, step.ignores if reads else (*step.ignores, *READING))
         settings = hash_of([used, sources, *(job.recipe for job in stores if step.builds_cohorts)])
-        cost = step.cost(replace(self.sizes[name], parts=len(parts)))
+        cost = self._with_scores(name, step.cost(replace(self.sizes[name], parts=len(parts))))
         place = layout.part_files if step.parts else layout.result_files
         outputs = [file for table in step.tables for file in place(table)]
         apart = [role for role in layout.APART if f"analysis.{role}" not in step.ignores]

@@ -118,6 +118,9 @@ class Settings:
         return {name: self.digests.sha256(self.folder / name) or "" for name in names}
 
     def _assay_size(self, name: str) -> list[int]:
+        if derived := self.study.derived_assays.get(name):
+            scores = self._recall(self.of_ingest(name), lambda survey: survey.scores(name))
+            return [self._assay_size(derived.origin)[0], scores, False]
         return self._recall(self.of_ingest(name), lambda survey: survey.assay(name))
 
     def _count_markers(self, name: str) -> int:
@@ -146,9 +149,10 @@ class Settings:
         return 2 * len(causes) * self.size(name).features
 
     def of_ingest(self, name: str) -> dict[str, Any]:
-        """Of the samples, an assay needs little more than the IDs."""
+        """Of the samples, an assay needs little more than the IDs. A derived one needs its origin."""
+        derived = self.study.derived_assays.get(name)
         return {
-            "samples": self._taken[name],
+            "samples": self.of_ingest(derived.origin) if derived else self._taken[name],
             "assay": {key: value for key, value in self.all["assays"][name].items() if key not in CLEANING_KEYS},
             "inputs": self.checksums(self.study.assays[name].sources()),
         }
@@ -182,8 +186,10 @@ class Settings:
 
     def read_in_place(self, name: str) -> list[str]:
         """The files from which the users of an assay's store take its values."""
-        assay = self.study.assays[name]
-        return list(self.checksums([assay, *assay.further_paths])) if name in self._in_place else []
+        if name not in self._in_place:
+            return []
+        assay = self.study.measured_assays[name]
+        return list(self.checksums([assay, *assay.further_paths]))
 
     def read_by_clean(self, name: str) -> dict[str, str]:
         markers = [self.study.markers[markers] for markers in self.study.markers_of(name)]

@@ -28,7 +28,7 @@ class Listing(NamedTuple):
 
 def read_gene_sets(path: Path | str) -> dict[str, list[str]]:
     """Each set's members, from a GMT file."""
-    return _sets(Source(path=Path(path)))
+    return _sets(Source.model_validate({"path": path}))
 
 
 def list_members(source: Source) -> Listing:

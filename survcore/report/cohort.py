@@ -11,6 +11,7 @@ from survcore.report.flow import flow_diagram
 from survcore.report.formats import capital, count, duration, listed, number, paragraph, percent, percent_text
 from survcore.report.groups import undrawn, ungrouped
 from survcore.report.sampled import design_blocks
+from survcore.report.scores import coverage_block
 from survcore.report.section import Block, Fold, Gallery, Note, Part, Results, Table
 from survcore.report.steps import curve_ends, draw_counts, draw_steps, group_key, room_for_counts, until, visible_steps
 from survcore.study.endpoints import Endpoint
@@ -104,7 +105,9 @@ def _quality(results: Results) -> Part:
     steps = flow[flow["kind"] == "feature"]
     rows = [[str(row.step), count(row.excluded), count(row.remaining)] for row in steps.itertuples()]
     table = Table("Flow of features", ["Step", "Left out", "Remaining"], rows if len(rows) > 1 else [], ["flow"])
-    return Part("quality", "Data quality", [*blocks, paragraph(*uniform), Gallery(panels), table])
+    return Part(
+        "quality", "Data quality", [*blocks, paragraph(*uniform), Gallery(panels), table, coverage_block(results)]
+    )
 
 
 def _histogram(title: str, measure: str, bins: pd.DataFrame) -> Panel:

@@ -6,6 +6,7 @@ from survcore.report.formats import count, counted, duration, listed, paragraph,
 from survcore.report.imputation import imputation_methods
 from survcore.report.preparation import preparation
 from survcore.report.sampled import design_methods
+from survcore.report.scores import score_methods
 from survcore.report.section import Results
 from survcore.report.wording import Wording
 from survcore.study.assays import Assay
@@ -43,7 +44,9 @@ def population(results: Results) -> str:
 
 def shared_methods(results: Results) -> list[str]:
     study = results.study
-    data = [_assay(name, study.assays[name], results) for name in study.fitted_assays_of(results.name)]
+    fitted = study.fitted_assays_of(results.name)
+    data = [_assay(name, study.measured_assays[name], results) for name in fitted if name in study.measured_assays]
+    data += [score_methods(name, study.derived_assays[name]) for name in fitted if name in study.derived_assays]
     data += [
         f"The markers of {name} were {TRANSFORMS[study.markers[name].transform]}."
         for name in study.markers_of(results.name)

@@ -18,7 +18,7 @@ def preparation(results: Results) -> str:
 def _rows(results: Results) -> Iterator[str]:
     study = results.study
     records = [table for name in results.endpoint.record_sources for table in study.records[name].tables()]
-    assays = [study.assays[name] for name in study.assays_of(results.name)]
+    assays = list(filter(None, map(study.measured_assays.get, study.assays_of(results.name))))
     for source in (*study.samples.tables(), *records, *assays):
         if source.where:
             is_shown = study.study.show_samples or keeps_a_kind_of_row(source.where, source)

@@ -2,13 +2,13 @@
 # ruff: noqa: RUF012  (pydantic copies these defaults)
 
 from collections.abc import Iterator
-from typing import Annotated, Literal
+from typing import Annotated, Any, Literal
 
-from pydantic import BeforeValidator, Field
+from pydantic import BeforeValidator, Field, create_model, model_validator
 
 from survcore.study.endpoints import Unit
 from survcore.study.parser import Expression
-from survcore.study.section import Many, Pattern, Text
+from survcore.study.section import Many, Pattern, Section, Text
 from survcore.study.sources import MatrixSource, Source, TableSource, as_file
 
 
@@ -98,6 +98,81 @@ class Assay(AssayFile):
         if self.within_batch != "none" and not self.batch:
             yield "within_batch: needs batch."
         yield from super().conflicts()
+
+
+# `from` is a keyword of Python, and so cannot be declared in a class.
+_FROM: dict[str, Any] = {"from": (Text, Field(description="The name of the assay whose cleaned values are combined."))}
+_HasOrigin: Any = create_model("_HasOrigin", __base__=Section, **_FROM)
+
+
+class DerivedAssay(_HasOrigin):
+    """An entry of `assays` that holds [scores of another assay](cleaning.md#derived-assays)."""
+
+    sets: Annotated[Source | None, BeforeValidator(as_file)] = None
+    """A GMT file. Each set gives a feature."""
+    weights: Many[Annotated[TableSource, BeforeValidator(as_file)]] = Field([], max_length=1000)
+    """Instead of `sets`, tables with the columns `score`, `feature` and `weight`, or the PGS Catalog's files."""
+    combine: Literal["mean_z", "sum", "any"] | None = None
+    """For `sets`: by default the mean of the members' z-scores; or their sum; or whether any is not zero."""
+    min_coverage: float | None = Field(None, ge=0, le=1)
+    """The share of its absolute weight that a score needs: by default 0.75 for `weights`, and 0.5 for `sets`."""
+    include: Expression | None = None
+    """Fit only scores that pass this test of `feature`, `listed`, `matched` and `coverage`."""
+    transform: Literal["none", "rank_normal"] = "none"
+    """Applied to the scores."""
+    per: Literal["auto", "sd", "unit"] = "auto"
+    """What a hazard ratio is for."""
+    max_missing: float = Field(0.2, ge=0, le=1)
+    """As for any assay."""
+    min_carriers: int | None = Field(None, ge=1)
+    """As for any assay."""
+    winsorise: float | None = Field(None, gt=0, lt=0.5)
+    """As for any assay."""
+    impute: Literal["none", "mean", "median", "minimum"] = "none"
+    """As for any assay."""
+
+    @model_validator(mode="before")
+    @classmethod
+    def _has_no_file_of_values(cls, given: Any) -> Any:
+        if isinstance(given, dict) and (keys := sorted(given.keys() & Assay.model_fields - cls.model_fields.keys())):
+            raise ValueError(f"a derived assay takes no {', '.join(keys)}. Set that in the assay that it comes from")
+        return given
+
+    @property
+    def origin(self) -> str:
+        return getattr(self, "from")
+
+    @property
+    def combination(self) -> Literal["mean_z", "sum", "any"]:
+        return self.combine or ("mean_z" if self.sets else "sum")
+
+    @property
+    def least_coverage(self) -> float:
+        return (0.5 if self.sets else 0.75) if self.min_coverage is None else self.min_coverage
+
+    @property
+    def cleaning(self) -> Assay:
+        """How the scores are cleaned, as the settings of any assay."""
+        return Assay(path=self.sources()[0].path, **{key: value for key, value in self if key in Assay.model_fields})
+
+    def sources(self) -> list[Source]:
+        return [self.sets] if self.sets else [*self.weights]
+
+    def conflicts(self) -> Iterator[str]:
+        if bool(self.sets) == bool(self.weights):
+            yield "from: needs exactly one of sets and weights."
+        elif self.combine and self.weights:
+            yield "combine: applies only to sets. Weights give a weighted sum."
+
+
+def _as_its_kind(given: Any) -> Any:
+    """Validated here, so that a fault is not also reported for the other kind."""
+    if isinstance(given, dict) and ("from" in given or ("path" not in given and {"sets", "weights"} & given.keys())):
+        return DerivedAssay.model_validate(given)
+    return given if isinstance(given, DerivedAssay) else Assay.model_validate(given)
+
+
+AnyAssay = Annotated[Assay | DerivedAssay, BeforeValidator(_as_its_kind)]
 
 
 class Markers(TableSource):

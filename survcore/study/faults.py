@@ -60,13 +60,14 @@ def _reason(fault: Any, root: type[BaseModel]) -> str:
 def _keys_at(model: type[BaseModel], place: Place, kind: str | None) -> list[str]:
     """The keys that the schema allows at a place."""
     steps = iter(place)
+    models = [model]
     for step in steps:
         if isinstance(step, str):
-            annotation = model.model_fields[step].annotation
+            annotation = next(inner.model_fields[step] for inner in models if step in inner.model_fields).annotation
             if getattr(annotation, "__origin__", None) is dict:
                 next(steps, None)
-            model = next(inner for inner in models_in(annotation) if kind_of(inner) in (None, kind))
-    return list(model.model_fields)
+            models = [inner for inner in models_in(annotation) if kind_of(inner) in (None, kind)]
+    return list(dict.fromkeys(key for inner in models for key in inner.model_fields))
 
 
 def kind_of(model: type[BaseModel]) -> str | None:

@@ -8,6 +8,7 @@ from pydantic import ValidationError
 
 from survcore.errors import InputError, Problems
 from survcore.study.analyses import Scan
+from survcore.study.assays import DerivedAssay
 from survcore.study.atlas import with_atlases
 from survcore.study.faults import Place, described, faults
 from survcore.study.grids import expand_grids, folded
@@ -94,8 +95,14 @@ def _remove_conflicts(study: Study, given: Mapping[str, Any]) -> list[str]:
         problems.append(f"grids.{unknown[0]}: write a grid as the key `grid` of an analysis.")
     for section in _NAMED:
         entries = getattr(study, section)
-        for name, entry in list(entries.items()):
+        # A derived assay comes after its origin.
+        for name, entry in sorted(entries.items(), key=lambda item: isinstance(item[1], DerivedAssay)):
             found = list(entry.conflicts())
+            if isinstance(entry, DerivedAssay):
+                if entry.origin in _removed(study, given, "assays"):
+                    del entries[name]
+                else:
+                    found += study.broken_origin(entry)
             if section == "endpoints":
                 if set(entry.record_sources) & _removed(study, given, "records"):
                     del entries[name]

@@ -14,7 +14,7 @@ from pydantic import BaseModel
 from pydantic.fields import FieldInfo
 
 from survcore.study.analyses import Analysis
-from survcore.study.assays import AssayFile
+from survcore.study.assays import AssayFile, DerivedAssay
 from survcore.study.faults import kind_of, models_in
 from survcore.study.schema import Study
 from survcore.study.sources import Source, TableSource
@@ -29,6 +29,7 @@ _SHARED: Titles = {
     Source: "Any file",
     TableSource: "Any table",
     AssayFile: "Any assay file",
+    DerivedAssay: "A derived assay",
 }
 _UNLISTED = ("kind", "grids", "further_paths")  # a title gives the first, and loading fills in the others
 

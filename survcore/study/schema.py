@@ -10,7 +10,7 @@ from pydantic import Field
 from pydantic.json_schema import SkipJsonSchema
 
 from survcore.study.analyses import Analysis, Scan
-from survcore.study.assays import Assay, Markers
+from survcore.study.assays import AnyAssay, Assay, DerivedAssay, Markers
 from survcore.study.atlas import Atlas
 from survcore.study.endpoints import Endpoint
 from survcore.study.expression import columns_of, learns
@@ -53,8 +53,8 @@ class Study(Section):
     """Tables of coded records by name."""
     endpoints: Named[Endpoint] = Field(max_length=5000)
     """Outcomes by name."""
-    assays: Named[Assay] = Field({}, max_length=100)
-    """Omics matrices by name."""
+    assays: Named[AnyAssay] = Field({}, max_length=100)
+    """Omics matrices, and scores derived from them, by name."""
     markers: Named[Markers] = Field({}, max_length=100)
     """Tables of repeated measurements by name."""
     analyses: Named[AnyAnalysis] = Field(max_length=MOST_ANALYSES)
@@ -69,6 +69,18 @@ class Study(Section):
         own = [source for analysis in self.analyses.values() for source in analysis.own_sources]
         lists = [endpoint.for_each for endpoint in self.endpoints.values() if endpoint.for_each]
         return [*self.samples.tables(), *assays, *self.markers.values(), *records, *own, *lists]
+
+    @property
+    def measured_assays(self) -> dict[str, Assay]:
+        return {name: assay for name, assay in self.assays.items() if isinstance(assay, Assay)}
+
+    @property
+    def derived_assays(self) -> dict[str, DerivedAssay]:
+        return {name: assay for name, assay in self.assays.items() if isinstance(assay, DerivedAssay)}
+
+    def _with_origins(self, assays: list[str]) -> list[str]:
+        origins = [assay.origin for assay in map(self.assays.get, assays) if isinstance(assay, DerivedAssay)]
+        return list(dict.fromkeys([*assays, *origins]))
 
     def searches(self) -> list[CodeSearch]:
         """What the analyses' endpoints look for in the records."""
@@ -85,7 +97,7 @@ class Study(Section):
 
     def assays_of(self, analysis: str) -> list[str]:
         """Every assay that an analysis reads, the scanned one first."""
-        return list(dict.fromkeys([*self.fitted_assays_of(analysis), *self.feature_columns(analysis)]))
+        return self._with_origins([*self.fitted_assays_of(analysis), *self.feature_columns(analysis)])
 
     def selecting_variables(self, analysis: str) -> list[str]:
         """The variables that decide who is in an analysis."""
@@ -124,7 +136,7 @@ class Study(Section):
             *self._sources(settings, self.assays),
             *sorted(settings.principal_components),
         ]
-        return list(dict.fromkeys(named))
+        return self._with_origins(named)
 
     def markers_of(self, analysis: str) -> list[str]:
         """Every table of markers that an analysis reads, the scanned one first."""
@@ -182,6 +194,11 @@ class Study(Section):
                 f"kind: a risk model reads {examples(dict.fromkeys(assays))} only through `terms`, `signature` and "
                 "derived variables. To filter, stratify or group by a feature, give it a name in samples.derive."
             )
+        elif derived := [assay for assay in self.feature_columns(name) if assay in self.derived_assays]:
+            yield (
+                f"kind: a derived variable reads {examples(derived)} with the constants of all samples, also of those "
+                "that a risk model holds out. Name the score in `terms`, `compare` or `signature`."
+            )
         endpoint = self.endpoints.get(analysis.endpoint)
         filters = filter(None, [analysis.include, endpoint and endpoint.include])
         if self.samples.learning(selecting) or any(learns(parse(text)) for text in filters):
@@ -192,6 +209,12 @@ class Study(Section):
         for label, cohort in analysis.external.items() if endpoint else ():
             if differing := set(cohort.records) ^ set(self.endpoints[analysis.endpoint].record_sources):
                 yield f"external.{label}.records: give exactly those that the endpoint uses: {examples(differing)}."
+
+    def broken_origin(self, assay: DerivedAssay) -> Iterator[str]:
+        if assay.origin in self.derived_assays:
+            yield f"from: {assay.origin!r} is derived itself. Name an assay that has a file."
+        elif assay.origin not in self.assays:
+            yield f"from: {assay.origin!r} is not defined. {suggestion(assay.origin, self.measured_assays)}"
 
     def unfit_replications(self, name: str, faulty: Collection[str]) -> Iterator[str]:
         """What keeps a scan from being combined with those that it names. The `faulty` have their own messages."""

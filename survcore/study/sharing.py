@@ -5,7 +5,7 @@ from collections.abc import Collection, Iterator
 from pathlib import Path
 from typing import Any, Literal, get_args, get_origin
 
-from survcore.study.assays import Assay
+from survcore.study.assays import Assay, DerivedAssay
 from survcore.study.expression import Constant, columns_of, walk
 from survcore.study.parser import parse
 from survcore.study.patterns import recorded_files
@@ -68,7 +68,7 @@ def shown(section: Section, cleared: Collection[str], *, defaults: bool = True, 
             settings[key] = {name: value[name] if f"{place}{key}.{name}" in cleared else WITHHELD for name in value}
         elif key == "where" and value and keeps_a_kind_of_row(value, section):
             continue
-        elif key == "include" and isinstance(section, Assay):
+        elif key == "include" and isinstance(section, Assay | DerivedAssay):
             continue  # it tests annotations, which the results show
         elif key not in PUBLISHED_KEYS and f"{place}{key}" not in cleared:
             free = set(texts_in(value)) - set(_choices(field.annotation))

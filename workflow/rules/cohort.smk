@@ -14,9 +14,9 @@ jobs = Jobs(study, "ingest", "assay")
 
 
 rule ingest:
-    """Read an assay, match it to the samples and store it, once for all analyses."""
+    """Read an assay, match it to the samples and store it, once for all analyses. Of a derived one, find the members."""
     input:
-        jobs.reads("data"),
+        jobs.reads("data", "assays"),
     output:
         jobs.file(".survcore/assays/{assay}.parquet"),
     log:

@@ -48,7 +48,9 @@ def run(task: Task[Risk]) -> dict[str, Any]:
     left_out, verdicts = [], []
     chosen = [predictor.label(recipe) for recipe in predictor.signature_recipes]
     for label in analysis.external:
-        external = ExternalCohort(task.study, task.name, label, task.stores, chosen, predictor.learned)
+        external = ExternalCohort(
+            task.study, task.name, label, task.stores, chosen, predictor.learned, predictor.scorings
+        )
         unseen[label] = external.cohort
         samples[label], variables = _judged(sample_of(external.cohort)), external.variables(task.cohort)
         for assay, features in predictor.needed.items():

@@ -21,6 +21,8 @@ from survcore.cohort.library_sizes import Reference
 from survcore.cohort.newcomers import raw_values
 from survcore.cohort.recipes import Context, Recipe, learn_recipes
 from survcore.cohort.risk import candidate_rows
+from survcore.cohort.scores.opening import learn_scorings
+from survcore.cohort.scores.stores import ScoreStore
 from survcore.cohort.store import Positions, Store
 from survcore.cohort.suspects import Floats
 from survcore.cohort.terms import among_terms
@@ -59,7 +61,8 @@ class Learner:
         if not signature:
             return {}
         labels = task.analysis.external if signature.shared_features else ()
-        others = [ExternalCohort(task.study, task.name, label, task.stores).stores for label in labels]
+        scorings = learn_scorings(task.study, task.name, task.stores, self.sample.outcome.index) if labels else {}
+        others = [ExternalCohort(task.study, task.name, each, task.stores, scorings=scorings).stores for each in labels]
         return {assay: candidate_rows(task.analysis, assay, task.stores, others) for assay in signature.assay}
 
     def train(self, rows: Positions) -> Trained:
@@ -101,19 +104,22 @@ class Learner:
         variables = [*analysis.covariates, *analysis.strata]
         factors = {name: each for name in sorted(samples.variables_behind(variables)) if (each := samples.factor(name))}
         derive = {name: samples.derive[name] for name in sorted(samples.derived_behind(variables))}
+        signature_recipes = tuple(self._signature_recipes(models, assays))
+        chosen = {name: [each.feature for each in signature_recipes if each.assay == name] for name in assays}
         predictor = Predictor(
             unit=endpoint.unit,
             origin=endpoint.origin,
             start=sample.outcome.first_entry or None,
             horizons=tuple(sorted(endpoint.horizons)),
             samples=samples.model_copy(update={"factors": factors, "derive": derive}),
-            assays={name: study.assays[name] for name in assays},
+            assays={name: study.measured_assays[name] for name in assays if name in study.measured_assays},
             term_recipes=term_recipes,
             signature_assays=tuple(self.candidates),
-            signature_recipes=tuple(self._signature_recipes(models, assays)),
+            signature_recipes=signature_recipes,
             source_recipes=self._source_recipes(),
             learned=learned,
             library_references=references,
+            scorings=learn_scorings(study, task.name, stores, ids, chosen),
             models=models,
         )
         return Trained(predictor, trainings, removed)
@@ -179,9 +185,9 @@ class Learner:
         """For each fitted assay whose library sizes depend on other samples."""
         study = self.task.study
         references = {}
-        for name in study.fitted_assays_of(self.task.name):
+        for name in filter(study.measured_assays.__contains__, study.fitted_assays_of(self.task.name)):
             store = self.task.stores[name]
-            if (method := study.assays[name].library_size) != "total":
+            if (method := study.measured_assays[name].library_size) != "total":
                 samples = store.counts.of(store.samples.get_indexer(ids))
                 references[name] = Reference.learn(samples, store.names, method, store.key)
         return references
@@ -248,10 +254,11 @@ def _candidate_values(assay: CleanAssay, rows: Positions) -> tuple[Floats, Verdi
 
 
 def _sized(stores: Mapping[str, Store], references: Mapping[str, Reference], ids: pd.Index) -> dict[str, Store]:
-    return {
-        name: store.sized_by(references[name], store.samples.get_indexer(ids)) if name in references else store
-        for name, store in stores.items()
-    }
+    sized = dict(stores)
+    for name, store in stores.items():
+        if reference := references.get(store.origin_name if isinstance(store, ScoreStore) else name):
+            sized[name] = store.sized_by(reference, store.samples.get_indexer(ids))
+    return sized
 
 
 def cleaned_like(
@@ -262,7 +269,12 @@ def cleaned_like(
 ) -> tuple[pd.DataFrame, pd.DataFrame]:
     """What the models take, for the samples of `covariates`. Only another cohort's batches may be new ones."""
     ids = covariates.index
-    stores = _sized({name: stores[name] for name in predictor.needed}, predictor.library_references, ids)
+    stores = {
+        name: store.frozen(predictor.scorings[name]) if isinstance(store, ScoreStore) else store
+        for name, store in stores.items()
+        if name in predictor.needed
+    }
+    stores = _sized(stores, predictor.library_references, ids)
     raw = {name: raw_values(stores[name], features, ids) for name, features in predictor.needed.items()}
-    contexts = {name: Context.of(store, ids, not same_batches or same_batches[name]) for name, store in stores.items()}
+    contexts = {name: Context.of(store, ids, (same_batches or {}).get(name, True)) for name, store in stores.items()}
     return predictor.cleaned(covariates, raw, contexts)

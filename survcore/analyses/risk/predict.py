@@ -10,8 +10,8 @@ from survcore.analyses.risk.learning import cleaned_like
 from survcore.analyses.risk.predictor import Predictor
 from survcore.cohort.batches import without_batch
 from survcore.cohort.flow import Roster
-from survcore.cohort.ingest import survey
 from survcore.cohort.newcomers import Levels, like_trained, raw_values, read_variables, refuse_empty, table_like_trained
+from survcore.cohort.scores.opening import survey_new_samples
 from survcore.errors import InputError
 from survcore.estimators.prediction.model import WITH_SIGNATURE
 from survcore.study.assays import Assay
@@ -34,9 +34,10 @@ def predict_files(predictor: Predictor, files: External, horizons: Sequence[floa
         for name, file in files.assays.items()
     }
     study = Study.model_construct(assays=settings)  # type: ignore[call-arg]
-    stores = {}
-    for name, features in predictor.needed.items():
-        stores[name] = survey(study, name, table, features, predictor.alleles.get(name))
+    same_batches = {name: file.same_batches for name, file in files.assays.items()}
+    wanted = {name: predictor.needed.get(name, []) for name in predictor.supplied}
+    stores = survey_new_samples(study, table, wanted, predictor.alleles, predictor.scorings, same_batches)
+    for name in wanted:
         sources = {
             column: recipe.feature for column, recipe in predictor.source_recipes.items() if recipe.assay == name
         }
@@ -48,11 +49,10 @@ def predict_files(predictor: Predictor, files: External, horizons: Sequence[floa
         if name not in predictor.imputed:
             roster.drop(values.isna(), f"Missing {name}")
     on_alleles = []
-    same_batches = {name: file.same_batches for name, file in files.assays.items()}
-    for name, features in predictor.needed.items():
+    for name, features in wanted.items():
         store = stores[name]
-        on_alleles += store.alignment_notes(features)
-        if store.has_alleles and not store.alignment:
+        unaligned = [not each.variants for each in predictor.scorings.values() if each.origin == name and each.features]
+        if store.has_alleles and (any(unaligned) or (features and not store.alignment)):
             on_alleles.append(
                 f"{store.file}: the model does not say which alleles it counts, so they are taken to be this file's. "
                 "To have them aligned, fit the model again on genotypes with their alleles."
@@ -61,11 +61,13 @@ def predict_files(predictor: Predictor, files: External, horizons: Sequence[floa
         known = predictor.batches(name) if same_batches[name] else ()
         for reason, unfit in without_batch(store, settings[name], name, known).items():
             roster.drop(table.ids.isin(unfit), reason)
-        raw = raw_values(store, features, table.ids[roster.kept])
-        refuse_empty(raw, store.file)
-        roster.drop(table.ids.isin(raw.index[raw.isna().all(axis=1)]), f"No value of the features of {name}")
         if (limit := settings[name].max_sample_missing) is not None:
             roster.drop(table.ids.isin(store.samples[store.missing_shares > limit]), f"Lacks too much of {name}")
+    for name, features in predictor.needed.items():
+        on_alleles += stores[name].alignment_notes(features)
+        raw = raw_values(stores[name], features, table.ids[roster.kept])
+        refuse_empty(raw, stores[name].file)
+        roster.drop(table.ids.isin(raw.index[raw.isna().all(axis=1)]), f"No value of the features of {name}")
     covariates, features = cleaned_like(predictor, frame[roster.kept], stores, same_batches)
     for term in (term for term in predictor.term_recipes if term not in predictor.imputed):
         roster.drop(table.ids.isin(covariates.index[covariates[term].isna()]), f"Missing {term}")
@@ -128,6 +130,6 @@ def new_files(predictor: Predictor, samples: Path, assays: Sequence[str], id_col
         if name in files.assays:
             raise InputError(f"--assay: {name!r} is given twice. Keep one.")
         files.assays[name] = NewAssay.model_validate({"path": path})
-    if absent := [name for name in predictor.needed if name not in files.assays]:
+    if absent := [name for name in predictor.supplied if name not in files.assays]:
         raise InputError(f"The model uses the assay {absent[0]!r}. Give it as --assay {absent[0]}=FILE.")
     return files

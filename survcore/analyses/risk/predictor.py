@@ -18,6 +18,7 @@ from survcore.cohort.derivation import derived_among, rederive
 from survcore.cohort.derived import Learned
 from survcore.cohort.library_sizes import Reference
 from survcore.cohort.recipes import Context, Recipe
+from survcore.cohort.scores.scoring import Scoring
 from survcore.errors import InputError
 from survcore.estimators import alleles as genotypes
 from survcore.estimators.alleles import find_features
@@ -50,6 +51,7 @@ class Predictor:
     source_recipes: dict[str, Recipe] = field(default_factory=dict)  # for the features that `derive` reads
     learned: Learned = field(default_factory=Learned)  # by the variables of `samples.derive`
     library_references: dict[str, Reference] = field(default_factory=dict)  # by assay
+    scorings: dict[str, Scoring] = field(default_factory=dict)  # by derived assay
     models: tuple[RiskModel, ...]
 
     def __repr__(self) -> str:
@@ -89,11 +91,19 @@ class Predictor:
 
     @property
     def needed(self) -> dict[str, list[str]]:
-        """The features to supply, by assay."""
+        """The features that the models read, by assay. Those of a derived assay are made from its origin."""
         needed: dict[str, dict[str, None]] = {}
         for recipe in self._recipes:
             needed.setdefault(recipe.assay, {})[recipe.feature] = None
         return {assay: list(features) for assay, features in needed.items()}
+
+    @property
+    def supplied(self) -> list[str]:
+        """The assays that new samples must have."""
+        return list(dict.fromkeys(map(self._origin, self.needed)))
+
+    def _origin(self, assay: str) -> str:
+        return self.scorings[assay].origin if assay in self.scorings else assay
 
     @property
     def alleles(self) -> dict[str, pd.DataFrame]:
@@ -107,7 +117,8 @@ class Predictor:
 
     def batches(self, assay: str) -> set[str]:
         """The batches whose constants were learned. Empty if the assay's features are not corrected for batch."""
-        recipes = (*self.term_recipes.values(), *self.signature_recipes)
+        members = (recipe for scoring in self.scorings.values() for recipe in scoring.recipes)
+        recipes = (*self.term_recipes.values(), *self.signature_recipes, *members)
         return {label for each in recipes if each.assay == assay and each.levelling for label in each.levelling.batches}
 
     def with_derived(self, covariates: pd.DataFrame) -> pd.DataFrame:
@@ -148,22 +159,31 @@ class Predictor:
         One that is corrected for batch needs each sample's in `batches`. They are new ones, unless `same_batches`.
         """
         ids = covariates.index
+        assays = assays or {}
         values = {}
         contexts = {}
-        for name, features in self.needed.items():
-            if (whole := (assays or {}).get(name)) is None:
+        for name in self.supplied:
+            if name not in assays:
                 raise InputError(f"The model needs the assay {name!r}. Give it among the assays.")
+            if len(strays := ids[~ids.isin(assays[name].index)]):
+                raise InputError(f"{name} lacks {len(strays)} of the samples, such as {strays[0]!r}. Leave them out.")
+            labels = self._batch_labels(name, (batches or {}).get(name), ids, same_batches)
+            contexts[name] = Context(self._library_sizes(name, assays[name].reindex(ids)), labels, same_batches)
+        for name, features in self.needed.items():
+            origin = self._origin(name)
+            whole = assays[origin]
+            if name in self.scorings:
+                contexts[name] = contexts[origin]
+                variants = (alleles or {}).get(origin)
+                values[name] = self.scorings[name].of_frame(features, whole.reindex(ids), variants, contexts[name])
+                continue
             if name in self.alleles:
                 whole = _aligned(name, whole, (alleles or {}).get(name), self.alleles[name])
             whole = whole.loc[:, ~whole.columns.duplicated(keep=False)]
             columns = find_features(pd.Index(features), whole.columns)
             if absent := [feature for feature, column in zip(features, columns, strict=True) if column < 0]:
                 raise InputError(f"{name} lacks {len(absent)} feature(s) that the model uses: {absent[:10]}.")
-            if len(strays := ids[~ids.isin(whole.index)]):
-                raise InputError(f"{name} lacks {len(strays)} of the samples, such as {strays[0]!r}. Leave them out.")
             values[name] = whole.iloc[:, columns].set_axis(features, axis=1)
-            labels = self._batch_labels(name, (batches or {}).get(name), ids, same_batches)
-            contexts[name] = Context(self._library_sizes(name, (assays or {})[name].reindex(ids)), labels, same_batches)
         sources = {name: values[each.assay][each.feature].reindex(ids) for name, each in self.source_recipes.items()}
         covariates = self.with_derived(covariates.assign(**sources))
         risks = self.risks(*self.cleaned(covariates, values, contexts), self.checked(horizons))

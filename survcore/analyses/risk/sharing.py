@@ -51,7 +51,7 @@ def with_shared_settings(predictor: Predictor, study: Study, cleared: Collection
     )
     assays = {}
     for name in predictor.assays:
-        assay = study.assays[name]
+        assay = study.measured_assays[name]
         kept = {key: value for key, value in assay if key in _INHERITED or key not in AssayFile.model_fields}
         del kept["include"]  # the model's features are chosen already
         assays[name] = Assay(path=Path(file_role(assay.path, roles)), missing=_codes(assay.missing), **kept)

@@ -1,0 +1,1 @@
+"""Derived assays: scores of another assay's features, from gene sets or given weights."""
