@@ -4,14 +4,15 @@ from survcore.analyses import common_tables as common
 from survcore.analyses import costs
 from survcore.analyses.kind import Kind, hits_across
 from survcore.analyses.scan import tables
-from survcore.analyses.steps import ACCOUNTS, DESCRIPTIVE, INCIDENCE, Shards, Step
+from survcore.analyses.scan.shards import scan_shards
+from survcore.analyses.steps import ACCOUNTS, DESCRIPTIVE, INCIDENCE, Step
 from survcore.results.declaration import Table
 
 EXTRAS = ("analysis.gene_sets", "analysis.replicate_in")
 LATER = (*DESCRIPTIVE, *EXTRAS, "analysis.sensitivity")
 
 STEPS = (
-    Step("fit", "survcore.analyses.scan.fit:run", (Table("fits"),), ignores=LATER, cost=costs.fits, parts=Shards()),
+    Step("fit", "survcore.analyses.scan.fit:run", (Table("fits"),), ignores=LATER, cost=costs.fits, parts=scan_shards),
     Step(
         "scan_merge",
         "survcore.analyses.scan.merge:run",

@@ -47,16 +47,18 @@ class Plink(GenotypeFile):
     def variants(self) -> Iterator[Variant]:
         genotypes, variants, _ = self.files()
         count = placeholders = 0
+        expected = self._reader.get_variant_ct()
+        is_pgen = genotypes.suffix == ".pgen"
         for row in _rows(variants, _BIM, ("#CHROM",), ["CHROM", "POS", "ID", "REF", "ALT"]):
-            alternatives = row["ALT"].split(",") if genotypes.suffix == ".pgen" else [row["ALT"]]
+            alternatives = row["ALT"].split(",") if is_pgen else [row["ALT"]]
             filters, info = row.get("FILTER", "."), row.get("INFO", "")
             site = Site(row["CHROM"], row["POS"], row["ID"], row["REF"], alternatives, filters, info)
             yield from site.variants(count)
             placeholders += site.placeholders
             count += 1
-            if count > self._reader.get_variant_ct():
+            if count > expected:
                 raise self._mismatch()
-        if count != self._reader.get_variant_ct():
+        if count != expected:
             raise self._mismatch()
         self.notes.append(f"{genotypes.name}: values are copies of {self.counted.format(variants=variants.name)}.")
         if placeholders:

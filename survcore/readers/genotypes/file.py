@@ -17,7 +17,7 @@ from survcore.study.sources import MatrixSource
 QUALITY = "imputation_quality"
 ANNOTATIONS = ("chromosome", "position", "effect_allele", "other_allele", QUALITY)
 PLACE = ("record", "allele", "offset")
-LISTED_AT_ONCE = 50_000
+LISTED_AT_ONCE = 20_000
 
 Places = NDArray[np.int64]  # a row for each variant, with the columns of PLACE
 Read = Callable[[Places], NDArray]  # gives variants × samples, negative or NaN where missing

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator
+from functools import lru_cache
 from typing import NamedTuple
 
 from survcore.readers.cells import PLAIN
@@ -31,12 +32,11 @@ class Site(NamedTuple):
 
     @property
     def placeholders(self) -> int:
-        return sum(allele in PLACEHOLDERS for allele in self.alternatives)
+        return sum(map(PLACEHOLDERS.__contains__, self.alternatives))
 
     def variants(self, record: int, offset: int = 0) -> Iterator[Variant]:
         """One for each ALT allele."""
-        failed = [name for name in self.filters.split(";") if name.upper() not in _PASSED]
-        reason = f"Failed the VCF's FILTER ({';'.join(failed)})" if failed else None
+        reason = _failure(self.filters)
         qualities = self._imputation_qualities()
         for number, allele in enumerate(self.alternatives, 1):
             if allele not in PLACEHOLDERS:
@@ -47,8 +47,14 @@ class Site(NamedTuple):
     def _imputation_qualities(self) -> list[str]:
         """The file gives one for the site, for each ALT, or for REF and each ALT."""
         count = len(self.alternatives)
-        for pattern in _QUALITIES:
+        for pattern in _QUALITIES if self.info else ():
             if found := pattern.search(self.info):
                 texts = [f"{float(score):g}" if _NUMBER.fullmatch(score) else "" for score in found[1].split(",")]
                 return texts[-count:] if len(texts) >= count else texts[:1] * count
         return [""] * count
+
+
+@lru_cache(maxsize=256)
+def _failure(filters: str) -> str | None:
+    failed = [name for name in filters.split(";") if name.upper() not in _PASSED]
+    return f"Failed the VCF's FILTER ({';'.join(failed)})" if failed else None
