@@ -5,8 +5,9 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import NamedTuple
 
-import numpy as np
 import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
 
 from survcore.errors import InputError
 from survcore.readers import limits
@@ -14,7 +15,7 @@ from survcore.readers.files import read_lines, reading, require_file
 from survcore.readers.keys import OPTIONAL_KEYS, refuse_keys
 from survcore.study.sources import Source
 from survcore.study.wording import examples
-from survcore.text import STR
+from survcore.text import as_frame
 
 MOST_SETS = 100_000
 MOST_MEMBERS = 20_000_000
@@ -28,34 +29,35 @@ class Listing(NamedTuple):
 
 def read_gene_sets(path: Path | str) -> dict[str, list[str]]:
     """Each set's members, from a GMT file."""
-    return _sets(Source.model_validate({"path": path}))
+    sets = _sets(Source.model_validate({"path": path}))
+    return {name: members.split("\n") if members else [] for name, members in sets.items()}
 
 
 def list_members(source: Source) -> Listing:
     sets = _sets(source)
-    sizes = list(map(len, sets.values()))
-    members = {
-        "set": pd.Series(list(sets), dtype=STR).array.take(np.repeat(np.arange(len(sets)), sizes)),
-        "feature": pd.array([member for members in sets.values() for member in members], STR),
-    }
+    filled = {name: members for name, members in sets.items() if members}
+    lists = pc.split_pattern(pa.array(filled.values(), pa.large_string()), "\n")
+    members = {"set": pa.array(filled.keys(), pa.large_string()).take(lists.value_parent_indices())}
+    members["feature"] = lists.flatten()
     empty = [name for name, own in sets.items() if not own]
     note = f"{source.path.name}: {len(empty):,} set(s) list no member, and are left out: {examples(empty)}."
-    return Listing(pd.DataFrame(members), [note] if empty else [])
+    return Listing(as_frame(pa.table(members)), [note] if empty else [])
 
 
-def _sets(source: Source) -> dict[str, list[str]]:
+def _sets(source: Source) -> dict[str, str]:
+    """Each set's members as one text, a line each, since millions of short strings are slow and large."""
     file = source.path.name
     require_file(source.path)
     refuse_keys(source, "GMT", ("encoding", "separator", "header_line"), (*OPTIONAL_KEYS, "missing"))
-    sets: dict[str, list[str]] = {}
-    spellings: dict[str, str] = {}  # so that a name is in memory once
+    sets: dict[str, str] = {}
     total = 0
     for number, (name, *others) in _records(source):
         if not name:
             raise InputError(f"{file}, line {number} has no name. {_LAYOUT}")
-        members = [spellings.setdefault(cell, cell) for cell in dict.fromkeys(others[1:]) if cell]
-        if set(sets.setdefault(name, members)) != set(members):
+        members = dict.fromkeys(filter(None, others[1:]))
+        if name in sets and set(filter(None, sets[name].split("\n"))) != set(members):
             raise InputError(f"{file}, line {number}: the set {name!r} stands twice, with other members. Rename one.")
+        sets[name] = "\n".join(members)
         total += len(members)
         limits.enforce(file, "sets", len(sets), MOST_SETS, "Split the file.")
         limits.enforce(file, "members", total, MOST_MEMBERS, "Split the file.")
@@ -70,6 +72,7 @@ def _records(source: Source) -> Iterator[tuple[int, list[str]]]:
         for number, line in read_lines(source.path, source.encoding):
             if number <= (source.header_line or 0) or line.startswith("#"):
                 continue
-            cells = [cell.strip() for cell in next(csv.reader([line], delimiter=separator, strict=True), [])]
+            cells = next(csv.reader([line], delimiter=separator, strict=True)) if '"' in line else line.split(separator)
+            cells = list(map(str.strip, cells))
             if any(cells):
                 yield number, cells

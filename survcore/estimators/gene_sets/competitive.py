@@ -1,5 +1,7 @@
 """Wu and Smyth's (2012) test: a set's statistics against all the others, allowing for their correlation."""
 
+from itertools import pairwise
+
 import numpy as np
 import pandas as pd
 from scipy import sparse
@@ -92,12 +94,14 @@ def _statistic(z: Floats, mean: Floats, inside: np.ndarray, correlation: Floats)
 
 def _leading(membership: sparse.csr_array, z: Floats, sign: Floats, labels: np.ndarray) -> list[str]:
     """The members that go furthest in their set's direction."""
+    order = np.argsort(z, kind="stable")
+    rising = membership[:, order].tocsc().tocsr()  # the round trip sorts each row
+    labels = labels[order]
     leading = []
-    for number, direction in enumerate(sign):
-        members = membership.indices[membership.indptr[number] : membership.indptr[number + 1]]
-        members = members[direction * z[members] > 0]
-        furthest = members[np.argsort(-direction * z[members], kind="stable")[:MOST_LEADING]]
-        leading.append(", ".join(dict.fromkeys(labels[furthest])))
+    for direction, (first, stop) in zip(sign.tolist(), pairwise(rising.indptr.tolist()), strict=True):
+        members = rising.indices[first:stop]
+        furthest = (members[::-1] if direction > 0 else members)[:MOST_LEADING]
+        leading.append(", ".join(dict.fromkeys(labels[furthest[direction * z[order[furthest]] > 0]])))
     return leading
 
 
