@@ -5,7 +5,7 @@ import pandas as pd
 from matplotlib.axes import Axes
 
 from survcore.report.drawing import GREY, MODEL_PENS, Panel, Pen, percent_ticks
-from survcore.report.formats import duration, percent
+from survcore.report.formats import duration, listed, percent
 from survcore.report.wording import Wording
 
 
@@ -42,6 +42,7 @@ def calibration_panel(title: str, rows: pd.DataFrame, series: pd.Series, key: di
         f"against {percent(worst['predicted'])} predicted."
     )
     panel = Panel(title, description, key, data=rows, source="calibration")
+    panel.about = f"{title}: {listed(rows['cause'].unique())}"
     with panel.draw("Predicted incidence", "Observed incidence") as axes:
         top = 1.05 * max(rows[["predicted", "observed", "ci_high"]].max().max(), 0.001)
         axes.plot([0, top], [0, top], color=GREY, linewidth=0.6)

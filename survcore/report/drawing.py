@@ -1,11 +1,12 @@
-"""Small Matplotlib panels, each drawn as SVG and PDF."""
+"""Small Matplotlib panels, each of which stands alone as SVG, PDF and PNG."""
 
 import warnings
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
+from contextvars import ContextVar
 from dataclasses import KW_ONLY, dataclass, field
-from functools import cache
-from io import BytesIO, StringIO
+from functools import cache, cached_property
+from io import BytesIO
 from itertools import cycle
 from typing import Any, cast
 from urllib.parse import quote
@@ -17,18 +18,23 @@ from matplotlib.axes import Axes
 from matplotlib.axis import Axis
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
-from matplotlib.patheffects import Normal
 from matplotlib.text import Text
-from matplotlib.ticker import FuncFormatter, MaxNLocator, PercentFormatter
+from matplotlib.ticker import FixedLocator, FuncFormatter, MaxNLocator, PercentFormatter
 from matplotlib.transforms import Bbox
 from numpy.typing import ArrayLike, NDArray
+
+from survcore.report.frame import EDGE, GAP, UNDER, draw_frame
+from survcore.report.lettering import OWN_WORDS, SMALL, text_height, text_width, wrapped, wrapped_labels
+from survcore.report.lettering import label_text as label_text
+from survcore.study.paper import Paper
 
 # Okabe and Ito's colours. Dashes and markers repeat what colour says.
 BLUE, VERMILION, GREEN, PURPLE, ORANGE, SKY = "#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9"
 INK, GREY = "#222222", "#8C939B"
-# In inches.
+# In inches. A panel that asks for about WIDTH gets a column of the paper, and one that asks for WIDE its page.
 WIDTH, WIDE, HEIGHT = 3.6, 7.4, 2.6
-KEY_INDENT, KEY_LINE, SWATCH, CHARACTER = 0.15, 0.18, 0.28, 0.064
+SWATCH, MM, DOTS = 0.28, 1 / 25.4, 300
+PAPER = ContextVar("paper", default=Paper())  # noqa: B039  (it is never changed)
 W3 = "http://www.w3.org"
 SVG_METADATA = ("Date", "Creator", "Format", "Type")
 STYLE = {
@@ -36,8 +42,9 @@ STYLE = {
     "svg.hashsalt": "survcore",
     "text.parse_math": False,
     "path.simplify": False,  # the plots thin their own points
-    "font.size": 9,
-    "font.sans-serif": ["DejaVu Sans", "Verdana"],
+    "font.size": SMALL,
+    "font.sans-serif": ["DejaVu Sans", "Verdana", "Helvetica"],
+    "pdf.fonttype": 42,  # journals refuse Type 3
     "axes.spines.top": False,
     "axes.spines.right": False,
     "axes.edgecolor": GREY,
@@ -70,9 +77,28 @@ PENS = [Pen(*pair) for pair in zip((BLUE, VERMILION, GREEN, PURPLE, ORANGE, SKY,
 MODEL_PENS = {"cause_specific": Pen(BLUE, marker="o"), "fine_gray": Pen(VERMILION, (5, 2), "s")}
 
 
+@contextmanager
+def for_paper(paper: Paper, own_words: Callable[[str], str] = str) -> Iterator[None]:
+    """The widths, formats and nouns of the panels that are drawn within."""
+    before, words_before = PAPER.set(paper), OWN_WORDS.set(own_words)
+    try:
+        yield
+    finally:
+        PAPER.reset(before)
+        OWN_WORDS.reset(words_before)
+
+
+def column_width() -> float:
+    return PAPER.get().column_mm * MM
+
+
+def page_width() -> float:
+    return PAPER.get().page_mm * MM
+
+
 @dataclass
 class Panel:
-    """One figure. Its files carry the key above the plot; the page crops that off and sets its own, which can wrap."""
+    """One figure. Its files have a heading and the key above the plot; the page crops those off and sets its own."""
 
     title: str
     description: str  # the text alternative
@@ -80,81 +106,142 @@ class Panel:
     _: KW_ONLY
     data: pd.DataFrame  # what is plotted
     source: str  # the result table that it comes from
+    about: str = ""  # heads and names its files, if the title needs the page around it
+    remark: str = ""  # a line above the plot, such as a test's p
     width: float = WIDTH
     height: float = HEIGHT
     points: list[tuple[float, float, str, str]] = field(default_factory=list)
     path: str = ""  # of its files, without their ending, once it is on a page
-    svg: str = ""
-    pdf: bytes = b""
-    _key_height: float = 0
+    figure: Figure = field(init=False, repr=False)
+
+    def __post_init__(self) -> None:
+        self.width = column_width() if self.width <= max(column_width(), 4.7) else page_width()
+        self.description = OWN_WORDS.get()(self.description)
 
     @property
     def image(self) -> str:
         """As an image, the drawing can neither run a script nor clash with another's IDs."""
-        box = f"0 {72 * self._key_height:g} {72 * self.width:g} {72 * self.height:g}"
+        box = f"0 {72 * self._head:g} {72 * self.width:g} {72 * self.height:g}"
         inside = self.svg[self.svg.index(">", self.svg.index("<svg")) :]
         svg = f'<svg xmlns="{W3}/2000/svg" xmlns:xlink="{W3}/1999/xlink" viewBox="{box}"{" ".join(inside.split())}'
         return "data:image/svg+xml," + quote(svg, safe=' =:/;,()<>"')
 
     @contextmanager
     def canvas(self) -> Iterator[Figure]:
-        with matplotlib.rc_context(), warnings.catch_warnings():
-            dict.update(cast(dict[str, Any], matplotlib.rcParams), _settings())  # validated once, not for every figure
-            # The browser draws the text, with fonts that Matplotlib need not have.
-            warnings.filterwarnings("ignore", "Glyph .* missing|Matplotlib currently does not support")
-            figure = Figure((self.width, self.height), frameon=False)
-            yield figure
-            self._draw_key(figure)
-            box = Bbox.from_bounds(0, 0, self.width, self.height + self._key_height)
-            svg, pdf = StringIO(), BytesIO()
-            figure.savefig(svg, format="svg", bbox_inches=box, metadata=dict.fromkeys(SVG_METADATA))
-            # Journals refuse Type 3 fonts, and embedding TrueType takes three times as long as the rest of a figure.
-            for text in figure.findobj(Text):
-                text.set_path_effects([Normal()])  # draws the letters as outlines
-            figure.savefig(pdf, format="pdf", bbox_inches=box, metadata={"CreationDate": None})
-        self.svg, self.pdf = svg.getvalue(), pdf.getvalue()
+        with _style():
+            self.figure = Figure((self.width, self.height), frameon=False)
+            yield self.figure
 
     @contextmanager
     def draw(
-        self, x_label: str, y_label: str, left: float = 0.67, right: float = 0.14, below: float = 0
+        self, x_label: str, y_label: str, left: float = 0.6, right: float = 0.14, below: float = 0
     ) -> Iterator[Axes]:
-        """`left` and `right` are the room beside the plot, and `below` that under its label, in inches."""
+        """`left` and `right` are the least room beside the plot, and `below` that under its label, in inches."""
+        room, up = self.width - 2 * EDGE, self.height - 0.55 - below
+        x_label, y_label, remark = wrapped(x_label, room), wrapped(y_label, up), wrapped(self.remark, room)
+        bottom = below + EDGE + text_height(x_label or " ") + GAP + UNDER
+        self.height = bottom + up + 0.11 + text_height(remark)
+        left += max(text_height(y_label) - text_height(" "), 0)
         with self.canvas() as figure:
-            # Fixed margins and label places spare Matplotlib a pass that measures all the text.
-            across, up = self.width - left - right, self.height - 0.55 - below
-            corner = left / self.width, (0.44 + below) / self.height
-            axes = figure.add_axes((*corner, across / self.width, up / self.height))
-            axes.set_title("", y=1)
-            places = (0.5, -0.275 / up), (-0.515 / across, 0.5)
-            for axis, label, place in zip((axes.xaxis, axes.yaxis), (x_label, y_label), places, strict=True):
-                axis.set_label_text(label_text(label, 44))
-                axis.set_label_coords(*place)
+            box = np.array([left, bottom, self.width - left - right, up]) / ([self.width, self.height] * 2)
+            axes = figure.add_axes(tuple(box))
+            axes.set_title("", y=1)  # spares Matplotlib a pass that measures all the text
+            for axis in (axes.xaxis, axes.yaxis):
                 axis.set_major_locator(MaxNLocator(6, steps=[1, 2, 5, 10], min_n_ticks=3))
+                axis.set_major_formatter(FuncFormatter(_plain_number))
             yield axes
+            draw_frame(axes, x_label, y_label)
+            if remark:
+                figure.text(1 - EDGE / self.width, 1 - 0.02 / self.height, remark, ha="right", va="top")
 
     def name_points(self, axes: Axes, x: ArrayLike, y: ArrayLike, names: Iterable[str], details: Iterable[str]) -> None:
         """Let the page say what lies under the pointer. Call it once the limits are set."""
         places = (axes.transData + axes.figure.transFigure.inverted()).transform(np.column_stack([x, y]))
         self.points = list(zip(*np.round([places[:, 0], 1 - places[:, 1]], 3).tolist(), names, details, strict=True))
 
-    def _draw_key(self, figure: Figure) -> None:
-        """By hand, since a Matplotlib legend takes as long to lay out as the plot takes to draw."""
-        labels = [label_text(label, 40) for label in self.key]
-        x, line, places = KEY_INDENT, 0, []
+    @cached_property
+    def box(self) -> Bbox:
+        """Of its files, in inches."""
+        return Bbox.from_bounds(0, 0, self.width, self.height + self._head)
+
+    @cached_property
+    def svg(self) -> str:
+        return self._saved("svg", metadata=dict.fromkeys(SVG_METADATA)).decode()
+
+    @cached_property
+    def pdf(self) -> bytes:
+        """Its text is in Helvetica, which every editor has. With a letter outside that, the font is embedded."""
+        box, texts = self.box, {text: text.get_text() for text in self.figure.findobj(Text)}
+        western = {text: words.replace("−", "–") for text, words in texts.items()}
+        is_western = all(words.encode("cp1252", "ignore").decode("cp1252") == words for words in western.values())
+        weights = {text: text.get_fontweight() for text in texts}
+        for text, words in western.items():  # Helvetica calls its normal weight medium
+            text.set_text(words)
+            text.set_fontweight("medium" if is_western and weights[text] == "normal" else weights[text])
+        fonts = {"pdf.use14corefonts": is_western, "axes.unicode_minus": False}
+        content = self._saved("pdf", fonts, bbox_inches=box, metadata={"CreationDate": None})
+        for text, words in texts.items():
+            text.set_text(words)
+            text.set_fontweight(weights[text])
+        return content
+
+    @property
+    def png(self) -> bytes:
+        self.figure.set_frameon(True)
+        content = self._saved("png", dpi=DOTS, facecolor="white", metadata={"Software": None})
+        self.figure.set_frameon(False)
+        return content
+
+    def files(self) -> dict[str, bytes]:
+        """By ending."""
+        return {"svg": self.svg.encode(), "pdf": self.pdf} | ({"png": self.png} if PAPER.get().png else {})
+
+    def _saved(self, ending: str, settings: dict[str, Any] | None = None, **options: Any) -> bytes:
+        content = BytesIO()
+        with _style(settings):
+            self.figure.savefig(content, format=ending, **{"bbox_inches": self.box} | options)
+        return content.getvalue()
+
+    @cached_property
+    def _head(self) -> float:
+        """Draws the key and the heading above the plot, and gives their height. A legend would take far longer."""
+        room = self.width - 2 * EDGE
+        heading = wrapped(self.about or self.title, room, bold=True)
+        x, down, tall, places = EDGE, EDGE + text_height(heading) + GAP, 0.0, []
+        labels = wrapped_labels(self.key, room - SWATCH - GAP)
         for label in labels:
-            room = SWATCH + 0.2 + CHARACTER * len(label)
-            if x > KEY_INDENT and x + room > self.width:
-                x, line = KEY_INDENT, line + 1
-            places.append((x, line))
-            x += room
-        self._key_height = KEY_LINE * (line + 1) if labels else 0
-        for label, pen, (x, line) in zip(labels, self.key.values(), places, strict=True):
-            y = 1 + (self._key_height - KEY_LINE * (line + 0.5)) / self.height
-            style: dict[str, Any] = pen.line | ({} if pen.joined else {"linestyle": "none"})
-            figure.add_artist(
-                Line2D((x + SWATCH * np.array([0, 0.5, 1])) / self.width, [y] * 3, markevery=[1], **style)
-            )
-            figure.text((x + SWATCH + 0.05) / self.width, y, label, size=8, va="center")
+            wide = SWATCH + GAP + text_width(label)
+            if x > EDGE and x + wide > EDGE + room:
+                x, down, tall = EDGE, down + tall, 0
+            places.append((x, down))
+            x, tall = x + wide + 0.15, max(tall, text_height(label) + 0.02)
+        head = down + tall
+
+        def up(down: float) -> float:
+            return 1 + (head - down) / self.height
+
+        with _style():
+            self.figure.text(EDGE / self.width, up(EDGE), heading, weight="bold", va="top")
+            for label, pen, (x, down) in zip(labels, self.key.values(), places, strict=True):
+                style: dict[str, Any] = pen.line | ({} if pen.joined else {"linestyle": "none"})
+                swatch = (x + SWATCH * np.array([0, 0.5, 1])) / self.width, [up(down + 0.06)] * 3
+                self.figure.add_artist(Line2D(*swatch, markevery=[1], **style))
+                self.figure.text((x + SWATCH + GAP) / self.width, up(down), label, va="top")
+        return head
+
+
+def _plain_number(value: float, _: object = None) -> str:
+    return f"{round(value, 12) + 0:,.10g}".replace("-", "−")
+
+
+@contextmanager
+def _style(more: dict[str, Any] | None = None) -> Iterator[None]:
+    with matplotlib.rc_context(), warnings.catch_warnings():
+        # Validated once, not for every figure.
+        dict.update(cast(dict[str, Any], matplotlib.rcParams), _settings() | (more or {}))
+        # The browser draws the text, with fonts that Matplotlib need not have.
+        warnings.filterwarnings("ignore", "Glyph .* missing|Matplotlib currently does not support")
+        yield
 
 
 @cache
@@ -174,18 +261,12 @@ def ratio_ticks(axis: Axis, low: float, high: float) -> None:
         ticks = np.log([0.25, 0.33, 0.5, 0.7, 1, 1.4, 2, 3, 4])
     else:
         ticks = np.log(np.clip(MaxNLocator(5, steps=[1, 2, 5, 10]).tick_values(np.exp(low), np.exp(high)), 1e-30, None))
-    axis.set_ticks(ticks[(ticks >= low) & (ticks <= high)])
+    axis.set_major_locator(FixedLocator(ticks[(ticks >= low) & (ticks <= high)].tolist()))
     axis.set_major_formatter(FuncFormatter(lambda value, _: f"{np.exp(value):.{3 if high - low > 0.1 else 6}g}"))
 
 
 def percent_ticks(axis: Axis, top: float) -> None:
     axis.set_major_formatter(PercentFormatter(1, decimals=None if top < 0.05 else 0))
-
-
-def label_text(text: str, longest: int) -> str:
-    """Short enough to fit, and free of the control characters that XML forbids."""
-    text = "".join(character if character.isprintable() else " " for character in text)
-    return text if len(text) <= longest else text[: longest - 1] + "…"
 
 
 def distinguishable(x: ArrayLike, y: ArrayLike, cells: int) -> NDArray[np.intp]:

@@ -1,18 +1,19 @@
 """Gives each figure its files, and notes each table that the page shows."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
 
 from survcore.report.drawing import Panel
 from survcore.report.section import Block, Explorer, Fold, Gallery, Table
 from survcore.results.tables import tsv_bytes
 
-LONGEST_NAME = 70
+LONGEST_NAME, LONGEST_WORD = 100, 30
 
 
 @dataclass
 class Exports:
+    unlabelled: Callable[[str], str] = str  # so that a new label moves no file
     files: dict[str, bytes] = field(default_factory=dict)  # by path in the results folder
     tables: dict[str, None] = field(default_factory=dict)  # likewise, in order and without their ending
     interactive: bool = False
@@ -31,15 +32,17 @@ class Exports:
                         self.tables |= dict.fromkeys(f"{folder}/{name}" for name in block.sources)
 
     def _add(self, folder: str, panel: Panel, within: str) -> None:
-        """Only letters and digits of a title reach the path, since titles hold names from the user's files."""
-        name = "-".join(re.findall(r"[a-z0-9]+", f"{within[:30]} {panel.title}".lower()))[:LONGEST_NAME] or "figure"
+        """Only letters and digits of a heading reach the path, since headings hold names from the user's files."""
+        about = panel.about or panel.title
+        panel.about = about if within in about else f"{within}: {about}"
+        words = re.findall(r"[a-z0-9]+", self.unlabelled(panel.about).lower())
+        name = "-".join(word[:LONGEST_WORD] for word in words) or "figure"
+        if len(name) > LONGEST_NAME:
+            name = f"{name[: LONGEST_NAME // 2].rstrip('-')}-{name[-LONGEST_NAME // 2 :].lstrip('-')}"
         path, number = f"{folder}/figures/{name}", 1
         while f"{path}.svg" in self.files:
             path = f"{folder}/figures/{name}-{(number := number + 1)}"
         panel.path = path
-        self.files |= {
-            f"{path}.svg": panel.svg.encode(),
-            f"{path}.pdf": panel.pdf,
-            f"{path}.tsv": tsv_bytes(panel.data),
-        }
+        files = panel.files() | {"tsv": tsv_bytes(panel.data)}
+        self.files |= {f"{path}.{ending}": content for ending, content in files.items()}
         self.tables[f"{folder}/{panel.source}"] = None

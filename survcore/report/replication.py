@@ -3,7 +3,7 @@
 import numpy as np
 import pandas as pd
 
-from survcore.report.drawing import BLUE, GREY, VERMILION, Panel, Pen, distinguishable, label_text, ratio_ticks
+from survcore.report.drawing import BLUE, GREY, VERMILION, Panel, Pen, distinguishable, ratio_ticks
 
 _PENS = {
     "Not a discovery": Pen(GREY, marker=".", joined=False),
@@ -18,9 +18,8 @@ def discovery_against_replication(title: str, combined: pd.DataFrame) -> Panel:
     rows = rows.dropna(subset=["discovery_beta", "replication_beta"])
     verdict = rows["replicated"].astype(float).fillna(-1).to_numpy() + 1
     description = "Each feature's ratio in the replication cohorts against that in the discovery cohort"
-    panel = Panel(title, description, _PENS, data=rows, source="meta_analysis", width=4.6, height=4)
+    panel = Panel(f"Replication: {title}", description, _PENS, data=rows, source="meta_analysis", height=3.3)
     with panel.draw("Ratio in the discovery cohort", "Ratio in the other cohorts") as axes:
-        axes.text(0.03, 0.96, label_text(title, 56), transform=axes.transAxes)
         axes.axline((0, 0), slope=1, color=GREY, linewidth=0.6)
         axes.axhline(0, color=GREY, linewidth=0.6, dashes=(1.5, 2))
         axes.axvline(0, color=GREY, linewidth=0.6, dashes=(1.5, 2))

@@ -8,14 +8,19 @@ import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.lines import Line2D
+from matplotlib.ticker import FixedLocator
 from matplotlib.transforms import blended_transform_factory
+from numpy.typing import ArrayLike
 
-from survcore.report.drawing import INK, Pen, distinguishable, percent_ticks
+from survcore.report.drawing import INK, Pen, column_width, distinguishable, percent_ticks
 from survcore.report.formats import count
+from survcore.report.frame import EDGE, GAP, apart, box_of, keep_margins, size_of
+from survcore.report.lettering import SMALLEST, text_height, widest, wrapped_labels
 
 MOST_BANDS = 4
 FEW, FEW_SHARE = 5, 0.05  # a curve ends once fewer are at risk than both this number and this share of the most
-ROW = 0.15  # of the numbers at risk, in inches
+# Of the numbers at risk, in inches: a row, where its label begins, and the widest label that stands beside it.
+ROW, LABEL_AT, BESIDE = 0.14, 0.29, 0.62
 
 
 def curve_ends(incidence: pd.DataFrame, at_risk: pd.DataFrame) -> pd.Series:
@@ -42,25 +47,61 @@ def _by_row(times: pd.Series, table: pd.DataFrame) -> np.ndarray:
 def group_key(pens: Mapping[str, Pen], by: str | None) -> dict[str, Pen]:
     """In a figure's own file, groups such as 0 and 1 need their variable's name."""
     bare = by and all(re.fullmatch(r"[-\d.]+|yes|no|true|false", group, re.IGNORECASE) for group in pens)
-    return {f"{by} = {group}" if bare else group: pen for group, pen in pens.items()}
+    return {f"{by}: {group}" if bare else group: pen for group, pen in pens.items()}
+
+
+def _row_labels(groups: Collection[str]) -> tuple[list[str], bool]:
+    """With whether they fit beside their numbers. If not, each has lines of its own above them."""
+    labels = wrapped_labels(groups, column_width() - LABEL_AT - EDGE, SMALLEST)
+    return labels, widest(labels, SMALLEST) <= BESIDE
 
 
 def room_for_counts(pens: Collection[str]) -> float:
-    return ROW * (len(pens) + 1.3)
+    labels, beside = _row_labels(pens)
+    return ROW * (len(pens) + 1.3) + (0 if beside else sum(text_height(label, SMALLEST) for label in labels))
 
 
 def draw_counts(axes: Axes, at_risk: pd.DataFrame, pens: Mapping[str, Pen]) -> None:
-    """The numbers at risk, under their ticks. Each row begins with its group's line."""
-    figure = axes.figure
-    height = figure.bbox.height / figure.dpi
+    """The numbers at risk, under their ticks. Each row has its group's line and name, and so is also the key."""
+    figure, (width, height), (labels, beside) = axes.figure, size_of(axes), _row_labels(pens)
+    rows = at_risk[at_risk["group"].isin(list(pens))]
+    counts = {(group, time): count(n) for group, time, n in rows[["group", "time", "at_risk"]].to_numpy()}
+    times = np.unique(rows["time"].to_numpy(float))
+    if not len(times):
+        return
+    widths = [widest((counts.get((group, time), "") for group in pens), SMALLEST) for time in times]
+    names = LABEL_AT + widest(labels, SMALLEST) + 2 * GAP if beside else EDGE
+    keep_margins(axes, names + widths[0] / 2, EDGE + widths[-1] / 2)
+    (left, _, right, _), (begin, end) = box_of(axes), axes.get_xlim()
+    times = times[apart((right - left) * times / (end - begin), np.add(widths, GAP))]
+    axes.xaxis.set_major_locator(FixedLocator(times.tolist()))
     under = blended_transform_factory(axes.transData, figure.transFigure)
-    style: dict[str, Any] = {"size": 7.5, "color": INK, "va": "center"}
-    figure.text(0.02, ROW * (len(pens) + 0.7) / height, "Number at risk", **style)
-    for row, (group, pen) in enumerate(pens.items()):
-        y = ROW * (len(pens) - row - 0.3) / height
-        figure.add_artist(Line2D([0.02, 0.09], [y, y], **pen.line))
-        for time, n in at_risk.loc[at_risk["group"] == group, ["time", "at_risk"]].to_numpy():
-            figure.text(time, y, count(n), transform=under, ha="center", **style)
+    style: dict[str, Any] = {"size": SMALLEST, "color": INK, "va": "top"}
+    top = room_for_counts(pens) - 0.02
+    figure.text(EDGE / width, top / height, "Number at risk", **style)
+    for label, (group, pen) in zip(labels, pens.items(), strict=True):
+        top -= ROW
+        figure.add_artist(Line2D(np.array([EDGE, LABEL_AT - GAP]) / width, [(top - 0.05) / height] * 2, **pen.line))
+        figure.text(LABEL_AT / width, top / height, label, **style)
+        top -= 0 if beside else text_height(label, SMALLEST)
+        for time in times:
+            figure.text(time, top / height, counts.get((group, time), ""), transform=under, ha="center", **style)
+
+
+def set_time_axis(axes: Axes, ticks: ArrayLike) -> None:
+    """It ends at the last tick."""
+    times = np.asarray(ticks, float)
+    if len(times) > 1:
+        axes.set_xlim(times[0], times[-1])
+        axes.xaxis.set_major_locator(FixedLocator(times.tolist()))
+
+
+def on_axis(table: pd.DataFrame, ticks: ArrayLike) -> pd.DataFrame:
+    """The curves up to the last tick. One that goes on is cut there, at the level that it has."""
+    times = np.asarray(ticks, float)
+    if len(times) < 2:
+        return table
+    return until(table, table.groupby("group")["time"].max().clip(upper=times[-1]))
 
 
 def visible_steps(table: pd.DataFrame, column: str, groups: Collection[str]) -> dict[str, pd.DataFrame]:

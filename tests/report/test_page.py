@@ -43,7 +43,8 @@ def test_the_page_is_offline_private_and_repeatable(analyse, tmp_path):
     assert all(attributes["alt"] for tag, attributes in page.tags if tag == "img")
     assert "This is apparent calibration" in page.text
     assert "499 samples" in page.text
-    counts = [f"{n:.0f}" for n in results.at_risk.query("group != 'all'").at_risk]
+    groups = results.at_risk.query("group != 'all'").groupby("group", sort=False)
+    counts = [word for group, rows in groups for word in (group, *(f"{n:.0f}" for n in rows.at_risk))]
     assert any(text.partition("Number at risk")[2].split()[: len(counts)] == counts for text in page.drawn_text)
     assert html == results.page()
 

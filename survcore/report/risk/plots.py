@@ -3,7 +3,8 @@
 import numpy as np
 import pandas as pd
 
-from survcore.report.drawing import GREY, INK, PENS, Panel, Pen, label_text, percent_ticks
+from survcore.report.drawing import GREY, INK, PENS, Panel, Pen, percent_ticks
+from survcore.report.lettering import text_height, wrapped_labels
 
 _EVENT_FREE = Pen("#D5D9DE")
 _MARKERS = "os^Dv<>p"
@@ -116,15 +117,16 @@ def by_centre(title: str, measure: str, rows: pd.DataFrame, line: float) -> Pane
         name: Pen(pen.colour, marker=_MARKERS[n], joined=False) for n, (name, pen) in enumerate(_pens(rows).items())
     }
     centres = pd.Index(rows["centre"].unique())
-    height = 0.7 + len(centres) * (0.1 + 0.07 * len(pens))
+    names = wrapped_labels(centres, 1.5)
+    height = 0.7 + len(centres) * max(0.1 + 0.07 * len(pens), *(text_height(name) + 0.03 for name in names))
     panel = Panel(title, f"{title}, with 95% intervals", pens, data=rows, source="centres", height=max(height, 1.5))
-    with panel.draw(measure, "", left=1.1) as axes:
+    with panel.draw(measure, "") as axes:
         axes.axvline(line, color=GREY, linewidth=0.6)
         for number, (name, pen) in enumerate(pens.items()):
             own = rows[rows["series"] == name]
             y = centres.get_indexer(own["centre"]) + 0.7 * (number - (len(pens) - 1) / 2) / len(pens)
             axes.hlines(y, own["ci_low"], own["ci_high"], pen.colour, linewidth=0.9)
             axes.plot(own["estimate"], y, pen.marker, color=pen.colour)
-        axes.set_yticks(range(len(centres)), [label_text(centre, 14) for centre in centres])
+        axes.set_yticks(range(len(centres)), names)
         axes.set_ylim(len(centres) - 0.5, -0.5)
     return panel

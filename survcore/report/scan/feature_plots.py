@@ -27,6 +27,7 @@ def schoenfeld(feature: str, rows: pd.DataFrame, wording: ScanWording) -> Panel:
     panel = Panel(
         "Does the ratio hold over time?", description, model_key(rows, wording), data=rows, source="schoenfeld"
     )
+    panel.about = f"{feature}: ratio for {wording.analysis.cause} over time"
     measure = "Ratio of ratios" if wording.analysis.interaction else "Hazard ratio"
     with panel.draw(time_label(wording.endpoint), measure) as axes:
         axes.axhline(0, color=GREY, linewidth=0.6)
@@ -43,6 +44,7 @@ def martingale(feature: str, rows: pd.DataFrame) -> Panel:
     away = ((rows["ci_low"] > 0) | (rows["ci_high"] < 0)).sum()
     description = f"Mean martingale residuals along {feature}: {away} of {len(rows)} intervals leave out zero."
     panel = Panel("Is the feature's shape right?", description, data=rows, source="martingale")
+    panel.about = f"{feature}: martingale residuals for {rows['cause'].iloc[0]}"
     with panel.draw(feature, "Mean martingale residual") as axes:
         axes.axhline(0, color=GREY, linewidth=0.6)
         with_intervals(axes, rows["value"], rows["residual"], rows, Pen(INK, marker="o"))
@@ -54,6 +56,7 @@ def observed_expected(feature: str, rows: pd.DataFrame, wording: ScanWording) ->
     totals = "; ".join(f"{end.group}, {end.observed:.0f} against {end.expected:.0f}" for end in ends)
     description = f"Observed against expected events over time, by level of {feature}. In the end: {totals}."
     panel = Panel("Are events where expected?", description, data=rows, source="observed_expected")
+    panel.about = f"{feature}: observed and expected {wording.analysis.cause}"
     with panel.draw(time_label(wording.endpoint), "Cumulative events") as axes:
         for group, curve in rows.groupby("group", sort=False):
             pen = panel.key[str(group)] = level_pens(rows)[str(group)]

@@ -5,12 +5,13 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from survcore.report.drawing import BLUE, CHARACTER, GREY, INK, VERMILION, Panel, Pen, label_text
+from survcore.report.drawing import BLUE, GREY, INK, VERMILION, WIDE, Panel, Pen
 from survcore.report.formats import count, counted, listed, number, p_value, paragraph
+from survcore.report.lettering import text_height, widest, wrapped_labels
 from survcore.report.scan.wording import ScanWording
 from survcore.report.section import Block, Cell, Fold, Gallery, Part, Results, Table, of_fit
 
-LINE, PLOT, LONGEST_NAME = 0.24, 3.2, 44
+LINE, LONGEST_NAME = 0.24, 3.0  # in inches
 _PENS = {"up": Pen(VERMILION, marker="D", joined=False), "down": Pen(BLUE, marker="D", joined=False)}
 METHODS = (
     "Gene sets were tested competitively, by comparing their members' signed normal deviates with those of all other "
@@ -79,9 +80,9 @@ def _table(shown: pd.DataFrame, tests: pd.DataFrame) -> Table:
 
 
 def _strips(title: str, shown: pd.DataFrame, members: pd.DataFrame) -> Panel:
-    names = [label_text(name, LONGEST_NAME) for name in shown["set"]]
-    left, right = 0.3 + 1.15 * CHARACTER * max(map(len, names)), 1.0  # the names are mostly in capitals
-    size: dict[str, Any] = {"width": left + PLOT + right, "height": 0.6 + LINE * (len(names) + 0.5)}
+    names = wrapped_labels(shown["set"], LONGEST_NAME)
+    left, right, line = 0.2 + widest(names), 1.1, max(LINE, *(text_height(name) + 0.04 for name in names))
+    size: dict[str, Any] = {"width": WIDE, "height": 0.6 + line * (len(names) + 0.5)}
     description = "The statistics of the members of each set in the table below"
     panel = Panel(f"Gene sets: {title}", description, _PENS, data=members, source="gene_set_members", **size)
     with panel.draw("Member's z (positive: a ratio above 1)", "", left, right) as axes:

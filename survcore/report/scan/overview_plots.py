@@ -8,12 +8,13 @@ import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
 
-from survcore.report.drawing import GREY, INK, WIDE, Panel, Pen, distinguishable, label_text, ratio_ticks
+from survcore.report.drawing import GREY, INK, WIDE, Panel, Pen, distinguishable, ratio_ticks
 from survcore.report.formats import capital, count, counted, listed, p_value, ratio
+from survcore.report.frame import box_of
+from survcore.report.lettering import distinct_labels, text_width
 
 LABELLED, GRID, MOST_CHROMOSOMES = 5, 110, 30
-# A label's size as shares of the plot.
-CHARACTER_WIDTH, LINE_HEIGHT, GAP = 0.023, 0.06, 0.025
+LINE_HEIGHT, GAP = 0.072, 0.025  # of a label, as shares of the plot
 GENOME_WIDE = -np.log10(5e-8)
 PALE = "#B9BFC6"
 
@@ -27,7 +28,7 @@ def volcano(title: str, measure: str, rows: pd.DataFrame, pen: Pen, fit: Any = N
     key = {"q < 0.05": Pen(pen.colour, marker="o", joined=False), "others": Pen(GREY, marker=".", joined=False)}
     description = f"Volcano plot, {title}: each feature's evidence against its {measure}. {_tally(rows, leading, fit)}"
     panel = Panel(f"Volcano: {title}", description, key, data=shown, source="associations")
-    with panel.draw(capital(measure), "−log₁₀ p") as axes:
+    with panel.draw(capital(measure), "−log10 p") as axes:
         _dots(axes, shown[~significant], "beta", GREY, 2.4)
         _dots(axes, shown[significant], "beta", pen.colour, 4)
         axes.axvline(0, color=GREY, linewidth=0.6)
@@ -61,7 +62,7 @@ def manhattan(title: str, rows: pd.DataFrame, pen: Pen, fit: Any = None, genotyp
         source="associations",
         width=WIDE,
     )
-    with panel.draw("Chromosome", "−log₁₀ p") as axes:
+    with panel.draw("Chromosome", "−log10 p") as axes:
         for odd, colour in enumerate((GREY, PALE)):
             _dots(axes, shown[~significant & (shown["odd"] == odd)], "x", colour, 4)
         _dots(axes, shown[significant], "x", pen.colour, 4.5)
@@ -73,7 +74,7 @@ def manhattan(title: str, rows: pd.DataFrame, pen: Pen, fit: Any = None, genotyp
         axes.set(xlim=(0, end), ylim=(0, top))
         middles = (starts + lengths / 2).to_numpy()
         named = np.unique((middles / end * MOST_CHROMOSOMES).astype(int), return_index=True)[1]
-        axes.set_xticks(middles[named], [label_text(_bare(name), 4) for name in spans.index[named]], size=7)
+        axes.set_xticks(middles[named], distinct_labels(map(_bare, spans.index[named]), 9))
         _label(axes, leading, shown, "x", 0.42)
         panel.name_points(axes, shown["x"], shown["neg_log10_p"], shown["feature"], _details(shown))
     return panel
@@ -134,16 +135,16 @@ def _label(axes: Axes, rows: pd.DataFrame, shown: pd.DataFrame, column: str, nar
     (left, right), top, gap = axes.get_xlim(), axes.get_ylim()[1], GAP * narrowing
     across, up = (shown[column] - left) / (right - left), shown["neg_log10_p"] / top
     taken = np.column_stack([across - gap / 2, across + gap / 2, up, np.full(len(shown), 0.6 * LINE_HEIGHT)])
-    for feature, x, y in zip(_names(rows), across[rows.index], up[rows.index], strict=True):
-        name = label_text(feature, 18)
-        width = CHARACTER_WIDTH * len(name) * narrowing
+    inches = np.ptp(box_of(axes)[::2])
+    for name, x, y in zip(distinct_labels(_names(rows), 18), across[rows.index], up[rows.index], strict=True):
+        width = text_width(name) / inches
         for away, lines, side in product((1, 4), (0, 1, -1, 2), (1, -1) if x > 0.5 else (-1, 1)):
             edge, place = x + side * away * gap, y + lines * LINE_HEIGHT
             begin, end = sorted((edge, edge + side * width))
             inside = begin > 0 and end < 1 + 0.04 * narrowing and LINE_HEIGHT / 2 < place < 1
             clashes = (begin < taken[:, 1]) & (taken[:, 0] < end) & (abs(place - taken[:, 2]) < taken[:, 3])
             if inside and not clashes.any():
-                taken = np.vstack([taken, (begin, end, place, 0.9 * LINE_HEIGHT)])
+                taken = np.vstack([taken, (begin, end, place, 0.99 * LINE_HEIGHT)])
                 align = "left" if side > 0 else "right"
                 axes.text(edge, place, name, ha=align, va="center", size=8, transform=axes.transAxes)
                 if lines or away > 1:
@@ -154,7 +155,7 @@ def _label(axes: Axes, rows: pd.DataFrame, shown: pd.DataFrame, column: str, nar
 def qq(title: str, inflation: float, points: pd.DataFrame, pen: Pen) -> Panel:
     description = f"QQ plot, {title}: observed against expected p-values. The inflation factor is {inflation:.2f}."
     panel = Panel(f"QQ plot: {title}", description, data=points, source="qq")
-    with panel.draw("Expected −log₁₀ p", "Observed −log₁₀ p") as axes:
+    with panel.draw("Expected −log10 p", "Observed −log10 p") as axes:
         axes.fill_between(points["expected"], points["band_low"], points["band_high"], color=GREY, alpha=0.25, lw=0)
         axes.axline((0, 0), slope=1, color=INK, linewidth=0.6)
         # A few strong features must not flatten the rest.
@@ -163,6 +164,6 @@ def qq(title: str, inflation: float, points: pd.DataFrame, pen: Pen) -> Panel:
             shown = points[chosen]
             size = 3 if marker == "o" else 5
             axes.plot(shown["expected"], shown["observed"].clip(upper=ceiling), marker, color=pen.colour, ms=size)
-        axes.text(0.04, 0.95, f"λ = {inflation:.2f}", transform=axes.transAxes, va="top")
+        axes.text(0.04, 0.95, f"Inflation factor {inflation:.2f}", transform=axes.transAxes, va="top")
         axes.set(xlim=(0, None), ylim=(0, None))
     return panel

@@ -24,10 +24,9 @@ def replication_part(results: Results, fits: list[Any], wording: ScanWording) ->
         for row in of_fit(results.table("agreement"), fit).itertuples()
     ]
     header = ["Model and cause", "In two or more", "Discoveries", "Tested again", "Same sign", "Replicated"]
-    panels = []
-    for title, fit in zip(titles, shared, strict=True):
-        panels.append(discovery_against_replication(title, of_fit(combined, fit)))
-        panels[-1].title = f"Replication: {title}"
+    panels = [
+        discovery_against_replication(title, of_fit(combined, fit)) for title, fit in zip(titles, shared, strict=True)
+    ]
     lead = (
         f"The discoveries of this scan (q < 0.05), tested again in {listed(results.analysis.replicate_in)}. One "
         "replicates if its one-sided test there passes, at a false discovery rate of 5% among the discoveries."

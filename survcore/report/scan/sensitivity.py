@@ -6,8 +6,10 @@ import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
 
-from survcore.report.drawing import GREY, MODEL_PENS, WIDE, Panel, label_text, ratio_ticks
+from survcore.report.drawing import GREY, MODEL_PENS, WIDE, Panel, page_width, ratio_ticks
 from survcore.report.formats import MISSING, capital, count, listed, p_value, paragraph, ratio_text, sentences
+from survcore.report.frame import EDGE, draw_frame
+from survcore.report.lettering import text_height, widest, wrapped_labels
 from survcore.report.scan.wording import ScanWording
 from survcore.report.section import Cell, Fold, Gallery, Part, Results, Table
 
@@ -21,7 +23,8 @@ LABELS = {
     "without_influential": "Without the most influential",
 }
 SHAKEN = ("lost", "reversed", "weakened", "appears")
-ACROSS, LEFT, LINE, MARGIN = 5, 2.1, 0.24, 0.62  # features to a row of the figure; then inches
+ACROSS = 5  # features to a row of the figure
+LONGEST_LABEL, LINE, UNDER, BETWEEN = 1.8, 0.24, 0.3, 0.3  # in inches
 
 
 def sensitivity_part(results: Results, wording: ScanWording) -> Part:
@@ -88,26 +91,35 @@ def _labels(rows: pd.DataFrame) -> list[str]:
 
 def _figure(rows: pd.DataFrame, wording: ScanWording) -> Panel:
     features, labels = rows["feature"].unique(), _labels(rows)
-    across, tall = min(len(features), ACROSS), LINE * len(labels)
+    names = wrapped_labels(labels, LONGEST_LABEL)
+    across, line = min(len(features), ACROSS), max(LINE, *(text_height(name) + 0.04 for name in names))
+    left = EDGE + widest(names) + 0.25
+    wide = min((page_width() - left) / across, 2.6)
+    titles = wrapped_labels(features, wide - 0.1)
+    tall = line * len(labels)
+    row = UNDER + tall + max(map(text_height, titles)) + 0.1
     down = -(-len(features) // across)
     key = {wording.model(model): MODEL_PENS[model] for model in rows["model"].unique()}
     description = f"The ratios of {listed(features)} under each analysis, as in the table below."
-    size: dict[str, Any] = {"width": min(WIDE + 1, LEFT + 2.2 * across), "height": down * (tall + MARGIN)}
+    measure = "Ratios of ratios" if wording.analysis.interaction else "Hazard ratios"
+    size: dict[str, Any] = {"width": WIDE, "height": down * row}
     panel = Panel("Each feature's ratio under each analysis", description, key, data=rows, source="sensitivity", **size)
-    wide = (panel.width - LEFT) / across
+    panel.about = f"Sensitivity: {measure.lower()} for {wording.analysis.cause}"
+    inches = np.array([panel.width, panel.height])
     with panel.canvas() as figure:
-        measure = "Ratio of ratios" if wording.analysis.interaction else "Hazard ratio"
-        figure.text((LEFT - 0.25) / panel.width, 0.17 / panel.height, f"{measure}:", ha="right", size=8)
-        for place, feature in enumerate(features):
-            line, column = divmod(place, across)
-            box = np.array([LEFT + column * wide, (down - 1 - line) * (tall + MARGIN) + 0.35, wide - 0.22, tall])
-            axes = figure.add_axes(tuple(box / ([panel.width, panel.height] * 2)))
-            axes.set_title(label_text(feature, int(wide / 0.075)), y=1, size=9)
-            _draw(axes, rows[rows["feature"] == feature], labels, named=column == 0)
+        for place, (feature, title) in enumerate(zip(features, titles, strict=True)):
+            level, column = divmod(place, across)
+            x, y = left + column * wide, (down - 1 - level) * row + UNDER
+            axes = figure.add_axes(tuple(np.array([x, y, wide - BETWEEN, tall]) / np.tile(inches, 2)))
+            axes.set_title("", y=1)
+            figure.text(*[x + (wide - BETWEEN) / 2, y + tall + 0.03] / inches, title, ha="center", va="bottom")
+            for number, name in enumerate(() if column else names):
+                figure.text(*[x - 0.2, y + tall - line * (number + 0.5)] / inches, name, ha="right", va="center")
+            _draw(axes, rows[rows["feature"] == feature], labels)
     return panel
 
 
-def _draw(axes: Axes, rows: pd.DataFrame, labels: list[str], *, named: bool) -> None:
+def _draw(axes: Axes, rows: pd.DataFrame, labels: list[str]) -> None:
     """One feature, with a line for each of `labels`."""
     rows = rows[np.isfinite(rows["beta"].astype(float))]
     low, high = (np.log(rows[column].astype(float).clip(1e-300, 1e300)) for column in ("ci_low", "ci_high"))
@@ -121,13 +133,7 @@ def _draw(axes: Axes, rows: pd.DataFrame, labels: list[str], *, named: bool) -> 
         axes.hlines(y, low[own.index], high[own.index], color=pen.colour, linewidth=1)
         faces = np.where(own["verdict"].isin(SHAKEN), "#FFFFFF", pen.colour)
         axes.scatter(own["beta"], y, 16, faces, marker=pen.marker, edgecolors=pen.colour, linewidths=1, zorder=3)
-    names = [label_text(label, 30) for label in labels if named]
-    axes.set_yticks(range(len(names)), names)
-    axes.tick_params(axis="y", length=0)
-    axes.tick_params(axis="x", labelsize=8)
     axes.spines["left"].set_visible(False)
-    axes.set(xlim=(begin - margin, end + margin), ylim=(len(labels) - 0.5, -0.5))
+    axes.set(xlim=(begin - margin, end + margin), ylim=(len(labels) - 0.5, -0.5), yticks=[])
     ratio_ticks(axes.xaxis, begin - margin, end + margin)
-    ticks = axes.get_xticks()
-    if len(ticks) > 3:
-        axes.set_xticks(ticks[np.abs(ticks).argmin() % 2 :: 2])
+    draw_frame(axes)
