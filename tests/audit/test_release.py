@@ -4,6 +4,7 @@ The archive holds the simulated study of `Project.create` with a scan and a risk
 gave it (without `logs/` and `.survcore/`), and what its `survcore predict` gave for the same samples.
 """
 
+import hashlib
 import json
 import shutil
 import tarfile
@@ -13,7 +14,9 @@ import pandas as pd
 import pytest
 
 from survcore.audit.bundle import shareable
+from survcore.audit.rerun import compare_runs
 from survcore.audit.results import Results
+from survcore.results.tables import write_table
 from tests.pipeline.projects import Project
 
 
@@ -58,3 +61,20 @@ def test_a_new_run_takes_the_folder_over_and_finds_the_same(released, survcore, 
     status, output = survcore("diff", before, released.results)
     assert status == 0 and "Inputs: no change." in output and "significance" not in output, output
     assert "main.censoring_groups: [] -> null" in output and "splines" not in output
+
+
+@pytest.mark.parametrize(("estimate", "reproduced"), [(0.04, True), (0.05, False)])
+def test_its_gain_is_held_to_the_estimate_and_not_the_interval(released, reseal, tmp_path, estimate, reproduced):
+    def with_gain(project, estimate, se):
+        path = project.results / "risk/gain.parquet"
+        write_table(pd.DataFrame({"estimate": [estimate], "se": se}), path, "stamp", twin=False)
+
+        def vouch(manifest):
+            manifest["outputs"]["risk/gain.parquet"] = hashlib.sha256(path.read_bytes()).hexdigest()
+            manifest["code"]["source_hash"] = str(se)
+
+        reseal(project.results, vouch)
+        return Results.open(project.results)
+
+    later = with_gain(released.copy(tmp_path / "later"), estimate, 0.02)
+    assert (not compare_runs(with_gain(released, 0.04, 0.03), later).problems) == reproduced
