@@ -12,6 +12,8 @@ from survcore.estimators.wald import Floats
 
 MOST_STRATA = 50  # finer strata are matched sets, whose indicators would be fitted to noise
 _EVENTS_PER_COEFFICIENT = 5
+# Under a true model at most 5% pass this. Larger ones come from outlying covariates, and would steer the regressions.
+_LARGEST_HAZARD = 3.0
 
 
 def outcome_predictors(sample: Sample, modifiers: pd.DataFrame | None = None) -> Floats:
@@ -56,4 +58,4 @@ def _hazard(sample: Sample, cause: Hashable, covariates: Floats) -> Floats:
     sets = sample.risk_sets(cause, "cause_specific")
     hazard = np.empty(len(covariates))
     hazard[sets.order] = SingleFit(sets, covariates[sets.order]).expected / sets.weight
-    return hazard.clip(0)
+    return hazard.clip(0, _LARGEST_HAZARD)

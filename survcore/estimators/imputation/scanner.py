@@ -186,7 +186,13 @@ class PooledScanner:
 
     def _complete_cases(self, features: FeatureBlock) -> Estimates | None:
         scanner = self._complete_scanner
-        return None if scanner is None else scanner.estimate(replace(features, max_missing=1.0))
+        if scanner is None:
+            return None
+        estimates = scanner.estimate(replace(features, max_missing=1.0))
+        if self._split:  # its rows are stretches of follow-up, and `n` counts people
+            seen = ~np.isnan(features.values) & self.sample.covariates.notna().all(axis=1).to_numpy()[:, None]
+            estimates.results[block.COUNT] = pd.DataFrame(seen).groupby(self._subject).any().sum()
+        return estimates
 
 
 def _overlaid(covariates: pd.DataFrame, completed: pd.DataFrame) -> pd.DataFrame:
