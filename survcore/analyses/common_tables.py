@@ -55,8 +55,9 @@ FLOW = Table(
 )
 VARIABLES = Table(
     "variables",
-    "Each covariate's levels or quartiles, and how many samples lacked it",
-    "variable level n missing median q1 q3",
+    "Each covariate's levels or quartiles, and how many samples lacked it. "
+    "One that `varies` has its first value; an onset, whether it came",
+    "variable level n missing median q1 q3 varies",
     keys="variable level",
     shared=True,
 )
@@ -119,6 +120,20 @@ INCIDENCE = Table(
     "The Aalen–Johansen estimate at each event time and horizon",
     "group cause time cif se ci_low ci_high event_free at_risk note",
     keys="group cause time",
+    shared=True,
+)
+LANDMARK_CURVES = Table(
+    "landmark_curves",
+    "Incidence by a `group_by` that [changes during follow-up](course.md#curves), by `landmark` or `simon_makuch`",
+    "method landmark group cause time cif se ci_low ci_high event_free at_risk note",
+    keys="method landmark group cause time",
+    shared=True,
+)
+LANDMARK_GROUPS = Table(
+    "landmark_groups",
+    "Those groups' counts, and the test of their rates",
+    "method landmark cause group n events statistic df p note",
+    keys="method landmark cause group",
     shared=True,
 )
 AT_RISK = Table(

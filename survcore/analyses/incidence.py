@@ -6,6 +6,7 @@ from numpy.typing import NDArray
 
 from survcore.analyses.checks import Check, checks_table
 from survcore.analyses.design import thin_levels
+from survcore.analyses.landmarks import landmark_tables
 from survcore.analyses.task import Task
 from survcore.estimators.curve import Curve
 from survcore.estimators.descriptive import median_times
@@ -25,9 +26,10 @@ def run(task: Task) -> dict[str, pd.DataFrame]:
     checks = [] if outcome.entry is None or outcome.withheld else _entry_checks(curves)
     if cohort.groups is not None and cohort.groups.name not in cohort.covariates:  # or else its fits have said so
         checks += thin_levels(cohort.groups.to_frame(), cohort.cluster)
-    return {
+    at_risk = numbers_at_risk(curves, task.endpoint.unit)
+    return landmark_tables(task, at_risk["time"].unique()) | {
         "incidence": incidence_table(curves, task.endpoint.horizons),
-        "at_risk": numbers_at_risk(curves, task.endpoint.unit),
+        "at_risk": at_risk,
         "outcomes": pd.DataFrame(outcomes).assign(median_follow_up=medians["follow_up"]),
         "incidence_checks": checks_table(checks),
     }

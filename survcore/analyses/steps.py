@@ -60,7 +60,7 @@ class Step:
 READING = ("samples", "records", "analysis.include", "assay.path", "markers.path")
 ACCOUNTS = ("cohort/exclusions", "cohort/flow")
 # What is only described or drawn, and so changes no fit.
-DESCRIPTIVE = ("analysis.group_by", "endpoint.horizons")
+DESCRIPTIVE = ("analysis.group_by", "endpoint.landmarks", "endpoint.horizons")
 # How the models are fitted, which changes neither who is in the cohort nor the descriptive curves.
 FITTING = (
     "analysis.ties",
@@ -79,7 +79,14 @@ FITTING = (
 INCIDENCE = Step(
     "incidence",
     "survcore.analyses.incidence:run",
-    (common.INCIDENCE, common.AT_RISK, common.OUTCOMES, common.INCIDENCE_CHECKS),
+    (
+        common.INCIDENCE,
+        common.AT_RISK,
+        common.OUTCOMES,
+        common.INCIDENCE_CHECKS,
+        common.LANDMARK_CURVES,
+        common.LANDMARK_GROUPS,
+    ),
     reads=("cohort/eligible",),
     ignores=(*FITTING, "analysis.gene_sets", "analysis.sensitivity"),
     cost=costs.curves,

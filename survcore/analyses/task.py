@@ -1,12 +1,13 @@
 """What a step is given: its analysis, the cohort, the features and the tables of earlier steps."""
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any, Generic, TypeVar, cast
 
 import pandas as pd
 
+from survcore.cohort import VISIT_ID, VISIT_TIME
 from survcore.cohort.cohort import Cohort
 from survcore.cohort.features import Features
 from survcore.cohort.records import Found
@@ -14,6 +15,7 @@ from survcore.cohort.store import ANNOTATION, Store
 from survcore.cohort.terms import term_options
 from survcore.estimators.carriers import MIN_CARRIERS
 from survcore.estimators.sample import Sample
+from survcore.estimators.stretches import TimeVarying, stretched
 from survcore.results.pieces import Pieces
 from survcore.study.analyses import Analysis, Scan
 from survcore.study.endpoints import Endpoint
@@ -24,7 +26,9 @@ A = TypeVar("A", bound=Analysis, covariant=True)
 
 def sample_of(cohort: Cohort) -> Sample:
     groups = [] if cohort.analysis.censoring_groups == [] else cohort.censoring_groups
-    return Sample.of(cohort.outcome, cohort.covariates, cohort.baselines, cohort.weights, cohort.cluster, groups)
+    return Sample.of(
+        cohort.outcome, cohort.covariates, cohort.baselines, cohort.weights, cohort.cluster, groups, allow_gaps=True
+    )
 
 
 @dataclass
@@ -72,9 +76,26 @@ class Task(Generic[A]):
 
     @cached_property
     def sample(self) -> Sample:
-        """The cohort as the estimators take it."""
+        """The cohort as the estimators take it, with a row for each sample and the covariates known at the start."""
         # A model's terms have a design of their own.
         return sample_of(self.cohort).with_splines(self.analysis.splines if isinstance(self.analysis, Scan) else None)
+
+    @cached_property
+    def time_varying(self) -> TimeVarying:
+        cohort = self.cohort
+        return TimeVarying(cohort.visits, cohort.time_varying, VISIT_ID, VISIT_TIME, cohort.onsets)
+
+    @cached_property
+    def stretches(self) -> Sample:
+        """With every covariate, and a row for each stretch of follow-up in which none changes."""
+        return self.in_order(stretched(self.sample, self.time_varying))
+
+    def in_order(self, sample: Sample) -> Sample:
+        """With the covariates as the study file lists them."""
+        if not sample.varying:
+            return sample
+        names = dict.fromkeys([*self.analysis.covariates, *sample.covariates])
+        return replace(sample, covariates=sample.covariates[list(names)])
 
     @property
     def models_and_causes(self) -> list[tuple[str, str]]:

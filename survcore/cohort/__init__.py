@@ -2,7 +2,7 @@
 
 # What a cohort is stored as.
 TABLES = (
-    *("samples", "eligible", "visits", "exclusions", "flow"),
+    *("samples", "eligible", "visits", "intervals", "exclusions", "flow"),
     *("notes", "shared_notes", "cleared_settings", "cohort_checks", "variables", "qc"),
     *("derived", "coverage", "codes", "design"),
     *("imputations", "missing_patterns", "missing_values"),

@@ -30,21 +30,31 @@ from survcore.cohort.endpoints import UNDATED, UNFILTERED
 from survcore.cohort.flow import Roster
 from survcore.cohort.gaps import imputation_cautions, nothing_imputed
 from survcore.cohort.identifiers import Identifiers
+from survcore.cohort.immortal_time import immortal_time
 from survcore.cohort.inputs import Inputs
 from survcore.cohort.matched_sets import MatchedSets
 from survcore.cohort.matching import count_lookalikes
+from survcore.cohort.onsets import onset_cautions, onset_notes
 from survcore.cohort.patients import extra_samples
 from survcore.cohort.quality import assay_notes, describe_variables, histograms, tally
 from survcore.cohort.samples import SampleTable
 from survcore.cohort.scores.coverage import coverage_table
 from survcore.cohort.sharing import cleared_settings, shared_notes
 from survcore.cohort.store import Store
+from survcore.cohort.varying import described_values
 from survcore.errors import InputError, Problems
 from survcore.estimators.matched import signs_of_sampling
 from survcore.study.schema import Study
 from survcore.text import STR
 
-_OPTIONAL_ROLES = ("group_by", "variables", "sensitivity", "auxiliary")  # a sample stays without these
+_OPTIONAL_ROLES = (
+    "onset",
+    "arrival",
+    "group_by",
+    "variables",
+    "sensitivity",
+    "auxiliary",
+)  # a sample stays without these
 _DESCRIPTIVE_ROLES = ("group_by", "weights", "cluster", "case_cohort")
 
 
@@ -93,6 +103,7 @@ class Builder:
             columns["matched:person"] = self.sets.people[kept]
         visits = self._visits()
         self._tables = tables = {"samples": self._samples(columns), "eligible": self._eligible(), "visits": visits}
+        tables["intervals"] = self._intervals()
         tables["derived"] = derivation_table(self.inputs.table, self.inputs.study.variables_of(self.inputs.name))
         tables["codes"] = code_counts(self.inputs.endpoint, self.inputs.found)
         sampling = self.case_cohort or self.sets
@@ -120,14 +131,18 @@ class Builder:
         from_files = {name: assay for name, assay in assays.items() if name in self.inputs.study.measured_assays}
         tables["flow"], tables["qc"] = self.roster.flow(), histograms(from_files, batches)
         tables["coverage"] = coverage_table(assays, self.inputs.used)
-        tables["variables"] = describe_variables(cohort.recorded_covariates, missing)
+        described = describe_variables(cohort.recorded_covariates.join(described_values(cohort)), missing)
+        tables["variables"] = described.assign(varies=described["variable"].isin(cohort.varying))
         notes = [*self._notes(cohort, assays), *(note for check in batches.values() for note in check.notes())]
         tables["notes"] = pd.DataFrame({"message": notes}, dtype=STR)
         tables["shared_notes"] = shared_notes(notes, self.inputs, cohort)
         tables["cleared_settings"] = cleared_settings(self.inputs, self.identifiers)
         adjusted = [*self.analysis.covariates, *self.analysis.strata]
         on_batches = [caution for check in batches.values() for caution in check.cautions(adjusted)]
-        tables["cohort_checks"] = cautions_table([*self._cautions(cohort), *on_batches])
+        inputs = self.inputs
+        baseline = pd.concat([cohort.covariates, cohort.strata, cohort.groups, cohort.scanned_variables], axis=1)
+        on_later = immortal_time(inputs.table, inputs.endpoint, inputs.follow_up, baseline, self.roster.kept)
+        tables["cohort_checks"] = cautions_table([*self._cautions(cohort), *on_later, *on_batches])
 
     def _imputed(self, tables: dict[str, pd.DataFrame], *, in_full: bool) -> dict[str, pd.DataFrame]:
         study, analysis = self.inputs.study, self.analysis
@@ -156,6 +171,14 @@ class Builder:
 
     def _samples(self, columns: pd.DataFrame) -> pd.DataFrame:
         return self.follow_up.frame.loc[columns.index].join(columns).rename_axis("sample").reset_index()
+
+    def _intervals(self) -> pd.DataFrame:
+        """The start-stop rows of the kept and the unmeasured samples."""
+        if not self.follow_up.intervals:
+            return pd.DataFrame({"sample": self.inputs.table.ids[:0], "start": np.nan, "stop": np.nan})
+        rows = self.follow_up.intervals.table(self.inputs.changing, self.roster.kept | self.unmeasured)
+        rows = finish_columns(rows, self.key, self.analysis.covariates_key, self.problems)
+        return self.identifiers.screened(rows, self.key, self.problems).rename_axis("sample").reset_index()
 
     def _eligible(self) -> pd.DataFrame:
         """The kept samples and the unmeasured ones, for the descriptive curves. Empty if none is unmeasured."""
@@ -214,6 +237,12 @@ class Builder:
             what = part.covariate or "any marker"
             measured = part.visits.measured(part.values, self.analysis.uses_visits_at_exit)
             roster.lose(~measured, f"No value of {what} before follow-up ended")
+        for label, values in self.inputs.changing.items():
+            role, _, name = label.partition(":")
+            if role == "adjust" and self.follow_up.intervals:
+                known = self.follow_up.intervals.known(values, self.follow_up.frame["time"].to_numpy())
+                missing[name] = int((roster.kept & ~known).sum())
+                roster.lose(~known, f"No value of {name} before follow-up ended")
         self.unmeasured = self.before_markers & ~roster.kept
         with self.problems.collect(self.key):
             cluster = self.columns.get(f"cluster:{self.analysis.cluster}")
@@ -281,6 +310,8 @@ class Builder:
         )
         variables = pd.concat([cohort.covariates, cohort.strata, cohort.groups], axis=1)
         yield from groups_without_events(inputs.table, variables, follow_up.frame[kept], str(self.analysis.cause))
+        for name in cohort.onset_names:
+            yield from onset_cautions(inputs.table, name, self.columns[f"onset:{name}"].to_numpy(), kept)
 
     def _notes(self, cohort: Cohort, assays: Mapping[str, CleanAssay]) -> list[str]:
         status, causes, kept = self.follow_up.frame["status"], self.inputs.endpoint.shared_causes, self.roster.kept
@@ -290,6 +321,10 @@ class Builder:
                 f"{lost.sum()} of the {self.with_outcome.sum()} samples with an outcome were left out: "
                 f"{tally(status[lost], causes)}."
             )
+        if self.follow_up.intervals:
+            notes.append(self.follow_up.intervals.note(kept))
+        for name in cohort.onset_names:
+            notes += onset_notes(name, self.columns[f"onset:{name}"].to_numpy()[kept], self.follow_up.frame[kept])
         if cohort.groups is not None and (ungrouped := cohort.groups.isna().sum()):
             notes.append(f"{ungrouped} sample(s) have no {self.analysis.group_by}, so they are in no group's curve.")
         variables = pd.concat([cohort.covariates, cohort.strata, cohort.groups], axis=1)

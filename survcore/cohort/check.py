@@ -93,14 +93,22 @@ def check_samples(study: Study, table: SampleTable, problems: Problems, found: F
     people = len(table)
     for column in [each.design.matched for each in study.analyses.values() if each.design.matched][:1]:
         table, found = by_set(table, found, column)  # a person's rows may differ from set to set
+    starts = [each.interval_start for each in study.endpoints.values() if each.interval_start]
+    rows = table
+    with problems.collect("interval_start"):
+        rows = table.by_row(starts[0])[0] if starts else table  # or from interval to interval
+    for name, column in study.samples.onsets.items():
+        with problems.collect(f"samples.onsets.{name}"):
+            if not study.features_behind([column]):
+                table.is_numeric(column)
     for name in study.samples.derive:
         with problems.collect():
             if not study.features_behind([name]):
-                table.is_numeric(name)
+                rows.is_numeric(name)
     for name in study.samples.factors:
         with problems.collect(f"samples.factors.{name}"):
             if not study.features_behind([name]):
-                factor(table, name, np.zeros(len(table), bool))
+                factor(rows, name, np.zeros(len(rows), bool))
     with problems.collect("samples.patient"):
         patients = table.patients.nunique()
     lines = [study.study.title, "", f"Samples: {people}"]
@@ -162,7 +170,8 @@ def _described(study: Study, name: str, cohort: Cohort) -> Iterator[str]:
     status, unit = tables["samples"]["status"], study.endpoints[analysis.endpoint].unit
     causes = study.endpoints[analysis.endpoint].shared_causes
     models = "" if analysis.kind == "joint" else f", by {' and '.join(analysis.models)}"
-    yield f"\nAnalysis {name}: {analysis.kind} for {analysis.cause}{models}"
+    about = f" for {analysis.cause}{models}" if analysis.cause else ""
+    yield f"\nAnalysis {name}: {analysis.kind}{about}"
     for step in cohort.flow[1:].itertuples():
         yield f"  left out  {step.excluded}: {step.step}"
     yield f"  samples   {len(outcome)}: {tally(status, causes)}"
@@ -176,6 +185,10 @@ def _described(study: Study, name: str, cohort: Cohort) -> Iterator[str]:
     for role, frame in roles.items():
         yield from (f"  {role:9} {variable}: {_values(values)}" for variable, values in pd.DataFrame(frame).items())
     yield from (f"  covariate {variable}: varies in time" for variable in cohort.time_varying)
+    for variable, times in cohort.onsets.items():
+        yield f"  covariate {variable}: an onset, during the follow-up of {later(outcome.time, times.to_numpy()).sum()}"
+    if analysis.followed_transitions:
+        yield f"  reached   {', '.join(f'{n} {state}' for state, n in cohort.path[0].count().items())}"
     yield from (f"  covariate {assay}: {n} principal components" for assay, n in analysis.principal_components.items())
     yield from (
         f"  imputed   {name}: {cohort.recorded_covariates[name].isna().sum()} gaps" for name in cohort.incomplete
@@ -187,7 +200,7 @@ def _described(study: Study, name: str, cohort: Cohort) -> Iterator[str]:
     yield from (f"  note      {message}" for message in cohort.notes["message"])
     if "ties" in analysis.model_fields_set and analysis.ties == "efron" and "cause_specific" not in analysis.models:
         yield "  note      ties: efron does not apply, since Fine–Gray always uses Breslow's method."
-    for cause in causes:
+    for cause in () if analysis.followed_transitions else causes:
         if (events := int((status == cause).sum())) < getattr(analysis, "min_events", 0):
             yield f"  note      {cause} has {events} event(s), under min_events, so it gets no fits."
     for horizon in study.endpoints[analysis.endpoint].horizons:

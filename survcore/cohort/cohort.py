@@ -5,11 +5,12 @@ from functools import cache, cached_property
 
 import pandas as pd
 
-from survcore.cohort import TABLES, VISIT_ID
+from survcore.cohort import TABLES, VISIT_ID, VISIT_TIME
 from survcore.cohort.derived import Learned, tested_levels
 from survcore.cohort.fillings import completed_tables
 from survcore.cohort.status import CENSORED
 from survcore.estimators.design import group_codes
+from survcore.estimators.intervals import Intervals
 from survcore.estimators.matched import MATCHED, signs_of_sampling
 from survcore.estimators.outcome import Outcome
 from survcore.study.analyses import Analysis
@@ -34,7 +35,7 @@ class Cohort:
         """With the samples that left only for lack of a measurement, whose absence would hide early events."""
         if (samples := self._read("eligible")).empty:
             return self
-        return Cohort(self._study, self._name, {"samples": samples}.__getitem__)
+        return Cohort(self._study, self._name, lambda name: samples if name == "samples" else self._read(name))
 
     @cached_property
     def _samples(self) -> pd.DataFrame:
@@ -45,13 +46,38 @@ class Cohort:
         samples, endpoint = self._samples, self._study.endpoints[self.analysis.endpoint]
         time, status, entry = samples["time"], samples["status"], samples.get("entry")
         start = None if self.analysis.design.matched else endpoint.start
-        outcome = Outcome(time, status, CENSORED, entry, start=start, causes=endpoint.cause_names)
+        outcome = Outcome(time, status, CENSORED, entry, start=start, causes=endpoint.cause_names, gaps=self._gaps())
         if self.analysis.design.matched:
             outcome.withheld = MATCHED
         else:
             strata = None if self.strata is None else group_codes(self.strata)
             outcome.withheld = signs_of_sampling(outcome, strata, weighted=self.weights is not None)
         return outcome
+
+    @cached_property
+    def _intervals(self) -> pd.DataFrame:
+        """The samples' start-stop rows. A further column is named `role:variable`, and differs between them."""
+        if not self._study.endpoints[self.analysis.endpoint].interval_start:
+            return pd.DataFrame()
+        rows = self._read("intervals")
+        return rows[rows["sample"].isin(self._samples.index)]
+
+    def _gaps(self) -> pd.DataFrame | None:
+        if (rows := self._intervals).empty:
+            return None
+        person, people = pd.factorize(rows["sample"])
+        return Intervals(person, rows["start"].to_numpy(), rows["stop"].to_numpy()).gaps(people)
+
+    def _changes(self, role: str) -> pd.DataFrame | None:
+        """As visits: each interval's values hold from its start."""
+        names = {label: label.partition(":")[2] for label in self._intervals if label.startswith(f"{role}:")}
+        columns = {"sample": VISIT_ID, "start": VISIT_TIME} | names
+        return self._intervals[list(columns)].rename(columns=columns) if names else None
+
+    @property
+    def path(self) -> tuple[pd.DataFrame, pd.Series]:
+        """With `followed_transitions`: when each state was reached, if it was, and when follow-up ended."""
+        return self._role("arrival"), self._samples["followed:until"]
 
     @property
     def people(self) -> pd.Index:
@@ -194,15 +220,44 @@ class Cohort:
         return self._single("validate_by")
 
     @property
+    def changing_groups(self) -> pd.DataFrame | None:
+        """In place of `groups`, if `group_by` changes during follow-up: its visits, or an onset's one column."""
+        name = self.analysis.group_by
+        return self._role("onset")[[name]] if name in self.onset_names else self._changes("group_by")
+
+    @property
+    def onset_names(self) -> list[str]:
+        return list(self._role("onset"))
+
+    @property
+    def onsets(self) -> pd.DataFrame:
+        """The times of those that are covariates. NaN is never."""
+        return self._role("onset").filter(self.analysis.covariates)
+
+    @cached_property
     def visits(self) -> pd.DataFrame | None:
         """A row for each sample and time, with the scanned markers and the time-varying covariates."""
-        return self._read("visits") if self._study.markers_of(self._name) else None
+        markers = self._read("visits") if self._study.markers_of(self._name) else None
+        changes = self._changes("adjust")
+        if markers is None or changes is None:
+            return changes if markers is None else markers
+        return pd.concat([markers, changes], ignore_index=True)
 
     @property
     def time_varying(self) -> list[str]:
         """The columns of `visits` that are covariates."""
         study = self._study
-        return [name for name in self.analysis.covariates if study.split(name)[0] in study.markers]
+        return [
+            name
+            for name in self.analysis.covariates
+            if study.split(name)[0] in study.markers or f"adjust:{name}" in self._intervals
+        ]
+
+    @property
+    def varying(self) -> list[str]:
+        """The covariates that change during follow-up, which `covariates` lacks."""
+        changing = {*self.time_varying, *self.onsets}
+        return [name for name in self.analysis.covariates if name in changing]
 
     @property
     def exclusions(self) -> pd.DataFrame:

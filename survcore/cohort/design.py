@@ -52,7 +52,7 @@ def read_columns(study: Study, name: str, table: SampleTable, rows: Mask, proble
     }
     columns = {}
     for role, (names, read) in roles.items():
-        for column in filter(None, names):
+        for column in (name for name in names if name and not study.samples.onset(name)):
             with problems.collect(f"analyses.{name}.{analysis.key_of(column) if role == 'adjust' else role}"):
                 columns[f"{role}:{column}"] = read(table, column, rows)
     return pd.DataFrame(columns, table.ids)

@@ -6,14 +6,17 @@ import numpy as np
 import pandas as pd
 
 from survcore.cohort.cautions import Caution
-from survcore.cohort.clock import Clock, later
+from survcore.cohort.clock import Clock, Times, later
 from survcore.cohort.code_counts import causes_without_records, record_notes
-from survcore.cohort.first_event import first_event
+from survcore.cohort.first_event import read_events
 from survcore.cohort.impossible import refuse_impossible_times, refuse_placeholders
+from survcore.cohort.later_events import AfterEvent, Transitions, follow_path
 from survcore.cohort.losses import refuse_lost_outcome
+from survcore.cohort.onsets import read_onset
 from survcore.cohort.records import FirstRecords, Found, RecordColumn, on_plain_days
 from survcore.cohort.samples import Mask, SampleTable
 from survcore.cohort.selection import passing
+from survcore.cohort.start_stop import StartStop
 from survcore.cohort.status import CENSORED, Code, decode
 from survcore.cohort.time_columns import date_outcomes, first_filled
 from survcore.errors import InputError, Problems
@@ -34,16 +37,25 @@ class FollowUp:
     notes: list[str]
     cautions: list[Caution]
     included: Mask  # by the endpoint's own filter
+    intervals: StartStop | None = None
+    path: pd.DataFrame | None = None  # the cohort's columns for what followed the first event
 
     @property
     def usable(self) -> Mask:
         return ~np.any([*self.lacking.values(), *self.not_at_risk.values()], axis=0)
 
 
-def read_follow_up(table: SampleTable, endpoint: Endpoint, rows: Mask, found: Found | None = None) -> FollowUp:
+def read_follow_up(
+    table: SampleTable,
+    endpoint: Endpoint,
+    rows: Mask,
+    found: Found | None = None,
+    transitions: Transitions | None = None,
+) -> FollowUp:
     """The endpoint for every sample. Impossible values are refused only among `rows`.
 
-    Without what was `found` in the records, it is as if nobody had one.
+    Without what was `found` in the records, it is as if nobody had one. With `transitions`, the frame has each
+    sample's first event, and a sample stays if any part of its path is seen.
     """
     if found is None:
         found = dict.fromkeys(endpoint.searches.values(), FirstRecords(np.zeros(0, int), np.zeros(0), [], []))
@@ -53,6 +65,8 @@ def read_follow_up(table: SampleTable, endpoint: Endpoint, rows: Mask, found: Fo
         raise InputError(*(f"include: {problem}" for problem in error.problems)) from None
     excluded = ~included.to_numpy(bool, na_value=True)
     rows = rows & included.to_numpy(bool, na_value=False)
+    intervals = StartStop(table, endpoint, _meanings(endpoint), rows) if endpoint.interval_start else None
+    table = intervals.of_people(table) if intervals else table
     table.derived.refuse_faults(endpoint.own_columns, rows)
     recorded = {}
     firsts = on_plain_days(table, endpoint, found)
@@ -70,18 +84,25 @@ def read_follow_up(table: SampleTable, endpoint: Endpoint, rows: Mask, found: Fo
     if endpoint.entry:
         with problems.collect():
             entry = clock.read(table, endpoint.entry)
+    if intervals and later(intervals.entry, clock.zero)[rows].any():
+        entry = intervals.entry
     if not problems.found:
         refuse_placeholders(table, endpoint, rows)
-    end = np.full(len(table), np.inf if endpoint.end is None else endpoint.end)
-    if endpoint.end_date:
-        end = np.minimum(end, clock.since_origin(np.datetime64(endpoint.end_date)))
+    end = _closing_times(table, endpoint, clock, rows)
 
     undated = declared_unknown = np.zeros(len(table), bool)
     cautions: list[Caution] = []
+    after = path = None
     with problems.collect():
         if endpoint.first_of:
             followed = first_filled({name: times[name] for name in endpoint.time if name in times}, len(table))
-            time, status, notes, cautions = first_event(table, endpoint, clock, followed, end, rows, recorded)
+            events = read_events(table, endpoint, clock, followed, rows, recorded)
+            if endpoint.after:
+                after = AfterEvent(events, clock, entry, end, rows)
+                events, clock, entry, end = after.events, after.clock, after.entry, after.end
+                rows = rows & after.reached
+            path = follow_path(events, transitions, rows, end) if transitions else None
+            time, status, notes, cautions = path.last if path else events.first(endpoint.cause_names, rows, end)
         else:
             _refuse_unsorted_visits(table, endpoint, rows)
             status = decode(table, endpoint.status, _meanings(endpoint), rows)
@@ -92,40 +113,75 @@ def read_follow_up(table: SampleTable, endpoint: Endpoint, rows: Mask, found: Fo
 
     # Whoever was last seen after `end` was event-free then, whenever the event came.
     undated = undated & ~later(time, end)
-    begins = clock.zero if entry is None else entry
+    begins = clock.zero.clip(0) if entry is None else entry
+    first_time, first_status = (path.first.time, path.first.status) if path else (time, status)
     lacking = {
         UNFILTERED: included.isna().to_numpy(),
+        **({"First event not known": after.unknown} if after else {}),
+        **({"An interval without its start or stop": intervals.untimed} if intervals else {}),
         "Outcome not known": status.isna().to_numpy(),
         "Missing time": np.isnan(time),
         UNDATED: undated,
     }
     refuse_lost_outcome(table, endpoint, status, np.isnan(time) | undated, rows & ~declared_unknown)
     lacking["Missing entry time"] = np.isnan(begins)
-    lacking = {reason: mask & ~excluded for reason, mask in lacking.items()}
-    not_at_risk = {"Not at risk, by the endpoint's include": excluded}
+    not_at_risk = {"Not at risk, by the endpoint's include": excluded, **(after.not_at_risk if after else {})}
+    outside = np.any(list(not_at_risk.values()), axis=0)
+    lacking = {reason: mask & ~outside for reason, mask in lacking.items()}
     if endpoint.exclude_prevalent:
-        not_at_risk[PREVALENT] = (status != CENSORED).to_numpy() & ~later(time, begins)
+        had_event = (first_status != CENSORED).to_numpy()
+        not_at_risk[PREVALENT] = had_event & ~later(first_time, begins)
     in_use = rows & ~np.any([*lacking.values(), *not_at_risk.values()], axis=0)
     refuse_impossible_times(table, endpoint, time, begins, in_use)
+    if path:
+        refuse_impossible_times(table, endpoint, first_time, clock.zero, in_use)
 
-    if endpoint.entry_age and (known := time + begins > 0).sum() >= 20 and (time > 2 * begins)[known].all():
+    if (
+        endpoint.entry_age
+        and not after
+        and (known := time + begins > 0).sum() >= 20
+        and (time > 2 * begins)[known].all()
+    ):
         notes.append(
             f"Every time is greater than {endpoint.entry_age}, and was added to it. If the times are ages already, "
             f"set entry: {endpoint.entry_age} instead of entry_age."
         )
 
-    beyond = later(time, end)
-    time, status = np.where(beyond, end, time), status.mask(beyond & status.notna(), CENSORED)
+    time, status = _censored_at(end, time, status)
     not_at_risk["Entered after follow-up had closed"] = later(begins, time)
     if entry is not None:
         not_at_risk["Never at risk: time equals entry"] = ~later(time, entry)
+    if path:
+        time, status = _censored_at(end, first_time, first_status)
     if endpoint.start is not None:
         not_at_risk[f"Event or censoring by the start, {endpoint.start:g}"] = ~later(time, endpoint.start)
+    if path and entry is not None:
+        time = np.maximum(time, entry)  # whoever enters in a later state is never at risk of a first event
+    if after:
+        notes = [*after.first.notes, *notes]
+        cautions = list(dict.fromkeys([*after.first.cautions, *cautions]))
 
     notes += record_notes(endpoint, found)
     cautions += causes_without_records(endpoint, found)
     frame = pd.DataFrame({"time": time, "status": status} | ({} if entry is None else {"entry": entry}), table.ids)
-    return FollowUp(frame, lacking, not_at_risk, clock, notes, cautions, included.to_numpy(bool, na_value=False))
+    passes = included.to_numpy(bool, na_value=False)
+    later_columns = path.columns(end, table.ids) if path else None
+    return FollowUp(frame, lacking, not_at_risk, clock, notes, cautions, passes, intervals, later_columns)
+
+
+def _closing_times(table: SampleTable, endpoint: Endpoint, clock: Clock, rows: Mask) -> Times:
+    """When each sample is censored, if it is still followed. On a clock that is reset, `end` is not yet known."""
+    end = np.full(len(table), np.inf if endpoint.end is None or endpoint.clock == "reset" else endpoint.end)
+    if endpoint.end_date:
+        end = np.minimum(end, clock.since_origin(np.datetime64(endpoint.end_date)))
+    for onset in endpoint.censor_at:
+        end = np.fmin(end, read_onset(table, onset, clock, rows))
+    return end
+
+
+def _censored_at(end: Times, time: Times, status: pd.Series) -> tuple[Times, pd.Series]:
+    beyond = later(time, end)
+    return np.where(beyond, end, time), status.mask(beyond & status.notna(), CENSORED)
 
 
 def _refuse_unsorted_visits(table: SampleTable, endpoint: Endpoint, rows: Mask) -> None:

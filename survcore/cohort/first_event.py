@@ -1,7 +1,8 @@
 """The outcome of an endpoint whose causes each have their own time and indicator."""
 
-from collections.abc import Mapping
-from typing import NamedTuple
+from collections.abc import Collection, Mapping
+from dataclasses import dataclass, replace
+from typing import NamedTuple, Self
 
 import numpy as np
 import pandas as pd
@@ -32,22 +33,44 @@ class FirstEvent(NamedTuple):
     cautions: list[Caution]
 
 
-def first_event(
-    table: SampleTable,
-    endpoint: Endpoint,
-    clock: Clock,
-    followed: Times,
-    end: Times,
-    rows: Mask,
-    recorded: Mapping[str, Mask],
-) -> FirstEvent:
-    """`followed` is the end of follow-up from the endpoint's own `time`, or NaN. At `end` everyone is censored.
+@dataclass(frozen=True)
+class EventTimes:
+    """The arrays are causes x samples, with the winner of a tie first."""
 
-    `recorded` says who has a record of each cause that is found in records, even if without a date.
-    """
-    causes = endpoint.tie_order or endpoint.cause_names
+    table: SampleTable
+    endpoint: Endpoint
+    causes: list[str]
+    times: Times  # of the event or, without one, of its last assessment
+    happened: Mask
+    unknown: Mask
+    followed: Times  # by sample, the end of follow-up from the endpoint's own `time`, or NaN
+    notes: list[str]
+
+    def when(self, cause: str) -> Times:
+        """NaN if it did not happen."""
+        place = self.causes.index(cause)
+        return np.where(self.happened[place], self.times[place], np.nan)
+
+    def not_before(self, earliest: Times, zero: Times) -> Self:
+        """With earlier times moved up, and all counted from `zero`. Where `earliest` is NaN, nothing is known."""
+        times, followed = (np.maximum(each, earliest) - zero for each in (self.times, self.followed))
+        return replace(self, times=times, followed=followed, unknown=self.unknown | np.isnan(earliest))
+
+    def first(self, among: Collection[str], rows: Mask, end: Times) -> FirstEvent:
+        """The first of these causes. At `end` everyone is censored."""
+        places = [place for place, cause in enumerate(self.causes) if cause in among]
+        causes = [self.causes[place] for place in places]
+        own = replace(self, causes=causes, times=self.times[places], happened=self.happened[places])
+        return _first_event(own, self.unknown[places].any(axis=0), rows, end)
+
+
+def read_events(
+    table: SampleTable, endpoint: Endpoint, clock: Clock, followed: Times, rows: Mask, recorded: Mapping[str, Mask]
+) -> EventTimes:
+    """`recorded` says who has a record of each cause that is found in records, even if without a date."""
+    causes = endpoint.tie_order or list(endpoint.first_of)
     times = np.full((len(causes), len(table)), np.nan)
-    happened, unknown = np.zeros(times.shape, bool), np.zeros(len(table), bool)
+    happened, unknown = np.zeros(times.shape, bool), np.zeros(times.shape, bool)
     problems = Problems()
     for i, cause in enumerate(causes):
         columns = endpoint.first_of[cause]
@@ -56,18 +79,24 @@ def first_event(
             if cause in recorded:
                 happened[i] = recorded[cause]
             elif not columns.status:
-                happened[i] = _has_time(table, endpoint.time_of(cause), bool(endpoint.origin_date), rows)
+                happened[i] = has_time(table, endpoint.time_of(cause), bool(endpoint.origin_date), rows)
         if columns.status:
             with problems.collect():
                 meanings: dict[Code, str | None] = {(value,): cause for value in columns.event}
                 status = decode(table, [columns.status], meanings | {(v,): CENSORED for v in columns.censored}, rows)
                 happened[i] = status == cause
-                unknown |= status.isna().to_numpy()
+                unknown[i] = status.isna()
     problems.raise_if_any()
 
     by_cause = dict(zip(causes, np.where(happened, times, np.nan), strict=True))
     notes = refuse_events_after_death(table, endpoint, by_cause, rows)
+    return EventTimes(table, endpoint, causes, times, happened, unknown, followed, notes)
 
+
+def _first_event(seen: EventTimes, unknown: Mask, rows: Mask, end: Times) -> FirstEvent:
+    table, endpoint, causes = seen.table, seen.endpoint, seen.causes
+    times, happened, followed = seen.times, seen.happened, seen.followed
+    notes = list(seen.notes)
     events = np.where(happened, times, np.inf)
     first = events.min(axis=0)  # NaN if an event has no time, since it may then have been the first
     winners = happened & ~later(events, first)
@@ -115,7 +144,7 @@ def _refuse_late_events(table: SampleTable, endpoint: Endpoint, cause: np.ndarra
         )
 
 
-def _has_time(table: SampleTable, column: str, dated: bool, rows: Mask) -> Mask:
+def has_time(table: SampleTable, column: str, dated: bool, rows: Mask) -> Mask:
     """Without an indicator a gap means no event, which a word such as "unknown" or #REF! may not."""
     filled = (table.dates(column) if dated else table.numbers(column)).notna().to_numpy()
     remedy = "If it means that there was no event, list it under the table's key missing."

@@ -56,8 +56,8 @@ def refuse_impossible_times(table: SampleTable, endpoint: Endpoint, time: Times,
     def refuse(wrong: Mask, problem: str, remedy: str) -> None:
         if wrong.any():
             row, clock = wrong.argmax(), Clock(table, endpoint)
-            column = next(name for name in endpoint.time_columns if clock.read(table, name)[row] == time[row])
-            table.refuse(wrong, column, problem, remedy)
+            holding = [name for name in endpoint.time_columns if clock.read(table, name)[row] == time[row]]
+            table.refuse(wrong, (holding or endpoint.outcome_columns)[0], problem, remedy)
 
     remedy = f"{CORRECT} For events before the study, set exclude_prevalent: true."
     early = rows & later(begins, time)

@@ -9,6 +9,7 @@ import pandas as pd
 from survcore.cohort.assays import CleanAssay
 from survcore.cohort.design import read_columns
 from survcore.cohort.endpoints import read_follow_up
+from survcore.cohort.onsets import read_onset, refuse_contradiction
 from survcore.cohort.records import Found, by_set, find_records
 from survcore.cohort.samples import Mask, SampleTable
 from survcore.cohort.scores.stores import ScoreStore
@@ -45,6 +46,7 @@ class Inputs:
         self.notes: list[str] = []
         self.used: dict[str, list[Positions]] = {assay: [] for assay in self.stores}
         self.measured: list[Measured] = []
+        self.changing: dict[str, pd.Series] = {}  # by `role:variable`, what differs between a sample's start-stop rows
 
         if found is None:
             found = find_records(study.records, table, self.endpoint.searches.values())
@@ -62,11 +64,16 @@ class Inputs:
         follow_up = None
         of_endpoint = Problems()
         with of_endpoint.collect(f"endpoints.{self.analysis.endpoint}"):
-            follow_up = read_follow_up(table, self.endpoint, rows, found)
+            follow_up = read_follow_up(table, self.endpoint, rows, found, self.analysis.followed_transitions)
         if follow_up:
             self.follow_up = follow_up
+            if follow_up.intervals:
+                with self.problems.collect(self.key):
+                    self.table = follow_up.intervals.of_people(table, self._may_change.values())
+                self.problems.raise_if_any()
             self._read_variables(rows & follow_up.included, follow_up.usable)
-        else:
+            self._read_course(rows & follow_up.included & follow_up.usable)
+        elif not self.endpoint.interval_start:  # whose rows would differ
             self._read_variables(rows, rows)
         self._find_features()
         self.problems.found += of_endpoint.found
@@ -90,6 +97,31 @@ class Inputs:
         if not self.problems.found:
             with self.problems.collect():
                 self.table.derived.refuse_faults(variables, eligible)
+
+    @property
+    def _may_change(self) -> dict[str, str]:
+        """The samples' variables that need not be known at the start, by `role:variable`."""
+        analysis = self.analysis
+        labels = {f"adjust:{name}": name for name in analysis.covariates if self.study.split(name)[0] is None}
+        return labels | ({f"group_by:{analysis.group_by}": analysis.group_by} if analysis.group_by else {})
+
+    def _read_course(self, rows: Mask) -> None:
+        """Onsets, the columns that change between start-stop rows, and the path through any later states."""
+        follow_up = self.follow_up
+        for label, name in self._may_change.items():
+            with self.problems.collect(self.key):
+                if self.study.samples.onset(name):
+                    self.columns[f"onset:{name}"] = times = read_onset(self.table, name, follow_up.clock, rows)
+                    refuse_contradiction(self.table, name, times, follow_up.frame["time"].to_numpy(), rows)
+                elif follow_up.intervals and label in self.columns:
+                    values = follow_up.intervals.changing(
+                        self.table, name, rows, as_factor=label.startswith("group_by")
+                    )
+                    if values is not None:
+                        self.changing[label] = values
+                        del self.columns[label]
+        if follow_up.path is not None:
+            self.columns = self.columns.join(follow_up.path)
 
     def _find_features(self) -> None:
         analysis, stores = self.analysis, self.stores

@@ -54,6 +54,7 @@ def table_like_trained(file: NewSamples, trained: Samples) -> SampleTable:
     inherited = {
         "id": file.id or trained.id,
         "factors": trained.factors | file.factors,
+        "onsets": trained.onsets | file.onsets,
         "missing": [*trained.missing, *file.missing],
         "columns": trained.column_rules() | file.columns,
         "partial_dates": file.partial_dates or trained.partial_dates,

@@ -21,9 +21,9 @@ from survcore.study.wording import examples
 MOST_SIGNATURE_CELLS = 10**9
 
 
-def read_profiles(analysis: Risk, cohort: Cohort) -> pd.DataFrame:
+def read_profiles(profiles: Mapping[str, Mapping[str, str]], cohort: Cohort) -> pd.DataFrame:
     """A row for each profile."""
-    frame, problems = pd.DataFrame.from_dict(analysis.profiles, orient="index"), Problems()
+    frame, problems = pd.DataFrame.from_dict(dict(profiles), orient="index"), Problems()
     known = levels_of(cohort)
     for name, given in frame.items():
         levels = known[str(name)]
@@ -35,7 +35,7 @@ def read_profiles(analysis: Risk, cohort: Cohort) -> pd.DataFrame:
         for profile, value in given[frame[name].isna()].items():
             problems.add(f"profiles.{profile}: {name} is {value!r}, which the model does not know. {remedy}")
     problems.raise_if_any()
-    if analysis.profiles:
+    if profiles:
         with problems.collect("profiles"):
             refuse_new_strata(frame, cohort)
     problems.raise_if_any()
@@ -81,7 +81,7 @@ def check_risk(study: Study, name: str, cohort: Cohort, stores: Mapping[str, Sto
     with problems.collect(f"{key}.strata"):
         refuse_late_strata(outcome, None if cohort.strata is None else group_codes(cohort.strata))
     with problems.collect(key):
-        read_profiles(analysis, cohort)
+        read_profiles(analysis.profiles, cohort)
     others = {}
     scorings = learn_scorings(study, name, stores, outcome.index) if analysis.external else {}
     for label in analysis.external:

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Collection, Iterable, Mapping
 from copy import copy
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property, lru_cache
 from typing import Protocol, Self
 
@@ -22,7 +22,7 @@ from survcore.readers.frame import FrameTable
 from survcore.readers.merged import Merged, one_row_each
 from survcore.readers.table import HELD_COLUMNS
 from survcore.study.samples import JoinedTable, Samples
-from survcore.study.wording import suggestion
+from survcore.study.wording import spelling, suggestion
 from survcore.text import STR
 
 Mask = NDArray[np.bool_]
@@ -47,10 +47,13 @@ class _Joined:
     table: Part
     rows: NDArray[np.intp] | None = None  # the table's row for each sample, or -1. None if they are the samples.
     prefix: str = ""
+    only: frozenset[str] | None = None  # if it gives just these columns, and in place of any other table's
     recent: dict[tuple, pd.Series] = field(default_factory=dict)  # many endpoints read the same few columns
 
     def own_name(self, column: str) -> str | None:
         name = column[len(self.prefix) :]
+        if self.only is not None and spelling(column) not in self.only:
+            return None
         return name if column.casefold().startswith(self.prefix.casefold()) and self.table.has(name) else None
 
 
@@ -103,6 +106,42 @@ class SampleTable:
         rows = _Joined(Merged(whole, groups, self.settings.id, self.settings.summarise))
         finer._use([rows, *joined], self.derived.given)
         return finer
+
+    def by_row(self, column: str) -> tuple[Self, NDArray[np.intp]]:
+        """A copy with every row of the table that has this column, and each row's sample. IDs then repeat."""
+        owner = self._owner(column)
+        if not isinstance(owner.table, Merged):
+            return self, np.arange(len(self))
+        ours = pd.DataFrame({"group": np.arange(len(self)) if owner.rows is None else owner.rows})
+        theirs = pd.DataFrame({"group": owner.table.groups})
+        pairs = ours.reset_index(names="sample").merge(theirs.reset_index(names="row"), how="left")
+        sample = pairs["sample"].to_numpy()
+        whole = _Joined(owner.table.whole, pairs["row"].fillna(-1).to_numpy(int), owner.prefix)
+        finer = copy(self)
+        finer.__dict__.pop("patients", None)
+        finer.people = finer.ids = self.ids[sample]
+        parts = [
+            whole
+            if part is owner
+            else replace(part, rows=sample if part.rows is None else part.rows[sample], recent={})
+            for part in self._parts
+        ]
+        finer._use(parts, self.derived.given)
+        return finer, sample
+
+    def with_chosen_rows(self, column: str, finer: Self, rows: NDArray[np.intp], columns: Iterable[str]) -> Self:
+        """A copy that takes some columns from one of each sample's rows in `finer`, which is `by_row(column)`."""
+        owner = finer._owner(column)
+        only = frozenset(map(spelling, columns))
+        chosen = _Joined(owner.table, rows if owner.rows is None else owner.rows[rows], owner.prefix, only)
+        other = copy(self)
+        other._use([*self._parts, chosen], self.derived.given, self.derived.training)
+        return other
+
+    def _owner(self, column: str) -> _Joined:
+        """The table with a column, or with the first that it is derived from."""
+        recorded = (name for name in self.settings.variables_behind([column]) if not self.settings.derived(name))
+        return self._find(next(recorded, column))[0]
 
     def with_features(self, store: Store, features: Mapping[str, str]) -> Self:
         """A copy with a column for each of these features, as recorded. A sample that the assay lacks has no value."""
@@ -280,6 +319,8 @@ class SampleTable:
                 [*self.columns, *self.settings.derive, *(name for name in self.settings.factors if name != column)],
             )
             raise InputError(f"There is no column {column!r} in {files}. {hint}")
+        if found[-1][0].only:
+            return found[-1]
         first, own = found[0]
         for part, name in found[1:]:
             ours = self._read("text", first, own)

@@ -1,6 +1,6 @@
 """How an analysis shapes its covariates into terms, and whether they can be fitted."""
 
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Iterator, Mapping
 from itertools import pairwise
 from math import inf
 from typing import Any
@@ -11,6 +11,7 @@ from survcore.cohort.assays import CleanAssay
 from survcore.cohort.cohort import Cohort
 from survcore.cohort.inputs import Inputs
 from survcore.cohort.store import Store
+from survcore.cohort.varying import every_value
 from survcore.errors import Problems
 from survcore.estimators.design import Design, check_rank
 from survcore.study.analyses import Scan
@@ -31,6 +32,11 @@ def term_options(study: Study, name: str, stores: Mapping[str, Store]) -> dict[s
         for term in analysis.covariates
         if (source := study.split(term)[0] or "") in stores
     }
+    per |= {
+        term: study.markers[source].per
+        for term in analysis.covariates
+        if (source := study.split(term)[0] or "") in study.markers
+    }
     shapes = {key: getattr(analysis, key) for key in ("splines", "reference", "interactions")}
     return {"per": per | analysis.per, **shapes}
 
@@ -46,23 +52,42 @@ def among_terms(options: Mapping[str, Any], terms: Collection[str]) -> dict[str,
 
 
 def check_design(inputs: Inputs, cohort: Cohort, problems: Problems) -> None:
-    if cohort.covariates.empty or problems.found:
+    if inputs.endpoint.interval_start:
+        for conflict in _interval_conflicts(inputs, cohort):
+            problems.add(f"{inputs.key}.{conflict}")
+    if problems.found or (values := every_value(cohort)).empty:
         return
     analysis = inputs.analysis
+    strata = None if cohort.baselines is None else cohort.baselines.loc[values.index]
     options = term_options(inputs.study, inputs.name, inputs.stores)
     for key, terms in analysis.covariate_sets.items():
-        own = cohort.covariates.drop(columns=[name for name in analysis.covariates if name not in terms])
+        own = values.drop(columns=[name for name in analysis.covariates if name not in terms])
         if own.empty:
             continue
         with problems.collect(inputs.key):
             design = Design.of(own, **among_terms(options, terms))
             with problems.collect(f"{inputs.key}.{key}"):
-                check_rank(own, cohort.baselines, design)
+                check_rank(own, strata, design)
+
+
+def _interval_conflicts(inputs: Inputs, cohort: Cohort) -> Iterator[str]:
+    """What start-stop rows rule out, which only their data show."""
+    analysis = inputs.analysis
+    changing = [name for name in cohort.time_varying if inputs.study.split(name)[0] is None]
+    if changing:
+        yield from analysis.varying_conflicts(changing)
+    scanned = (name for part in inputs.measured if not part.covariate for name in part.values)
+    if both := set(changing).intersection(scanned):
+        yield f"{analysis.covariates_key}: {min(both)!r} is also the name of a marker. Rename one."
+    if cohort.outcome.gaps is not None and not analysis.takes_varying:
+        yield "endpoint: some samples have gaps between their intervals, and this kind needs unbroken follow-up."
+    elif cohort.outcome.gaps is not None and "fine_gray" in analysis.models:
+        yield "models: fine_gray has no censoring weights for follow-up with gaps. Set models: [cause_specific]."
 
 
 def check_interaction(inputs: Inputs, cohort: Cohort, problems: Problems) -> None:
     assert isinstance(inputs.analysis, Scan)
-    values = cohort.covariates.get(inputs.analysis.interaction)
+    values = every_value(cohort).get(inputs.analysis.interaction)
     if values is not None and isinstance(values.dtype, pd.CategoricalDtype) and values.nunique() > 2:
         problems.add(
             f"{inputs.key}.interaction: {values.name!r} has {values.nunique()} levels, and it needs a number or "

@@ -141,7 +141,14 @@ class _Planner:
         place = layout.part_files if step.parts else layout.result_files
         outputs = [file for table in step.tables for file in place(table)]
         apart = [role for role in layout.APART if f"analysis.{role}" not in step.ignores]
-        cohort = ["samples", "visits", "assays", *apart, *(("imputations", "derived") if analysis.pools else ())]
+        cohort = [
+            "samples",
+            "visits",
+            "intervals",
+            "assays",
+            *apart,
+            *(("imputations", "derived") if analysis.pools else ()),
+        ]
         for part, meaning in parts.items():
             inputs = {
                 "assays": [job.outputs[0] for job in stores],

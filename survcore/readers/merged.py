@@ -27,7 +27,7 @@ class Merged(Selection):
     ) -> None:
         """`groups` numbers each row's ID, from 0."""
         super().__init__(whole, first_rows(groups))
-        self._groups = groups
+        self.groups = groups
         self._id_column = id_column
         self._summaries = {whole.find(name): how for name, how in summarise.items()}
         self._remedy = remedy
@@ -44,7 +44,7 @@ class Merged(Selection):
         """The groups whose last value in the file is not the last in time. Only rows that have both count."""
         values = _comparable(self.whole.column(column), "last")
         times = _comparable(self.whole.column(time), "max")
-        rows = pd.DataFrame({"group": self._groups, "value": values, "time": times}).dropna()
+        rows = pd.DataFrame({"group": self.groups, "value": values, "time": times}).dropna()
         in_file = rows.groupby("group")["value"].last()
         in_time = rows.sort_values("time", kind="stable").groupby("group")["value"].last()
         return np.isin(np.arange(len(self)), in_file.index[in_file != in_time])
@@ -55,19 +55,19 @@ class Merged(Selection):
         values = _comparable(column, how)
         filled = np.flatnonzero(~np.isnan(values))
         if how in ("count", "sum", "mean"):
-            return self._computed(column, pd.Series(values).groupby(self._groups), how)
+            return self._computed(column, pd.Series(values).groupby(self.groups), how)
         if how in ("min", "max"):
-            extremes = pd.Series(values).groupby(self._groups).transform(how).to_numpy()
+            extremes = pd.Series(values).groupby(self.groups).transform(how).to_numpy()
             filled = np.flatnonzero(values == extremes)
         if how == "last":
             chosen = np.full(len(self), -1)
-            np.maximum.at(chosen, self._groups[filled], filled)
+            np.maximum.at(chosen, self.groups[filled], filled)
         else:
-            chosen = first_rows(self._groups, filled)
+            chosen = first_rows(self.groups, filled)
         if how is None:
-            self._refuse_differences(column, filled[values[filled] != values[chosen[self._groups[filled]]]], chosen)
+            self._refuse_differences(column, filled[values[filled] != values[chosen[self.groups[filled]]]], chosen)
         # Where no row has a value, a word such as NA still says more than an empty cell.
-        written = first_rows(self._groups, np.flatnonzero(column.each_value().ids().notna().to_numpy()[column.codes]))
+        written = first_rows(self.groups, np.flatnonzero(column.each_value().ids().notna().to_numpy()[column.codes]))
         return column.take(np.select([chosen >= 0, written >= 0], [chosen, written], self.rows))
 
     def _computed(self, column: Column, grouped: "pd.api.typing.SeriesGroupBy", how: str) -> Column:
@@ -87,12 +87,12 @@ class Merged(Selection):
         if not len(differing):
             return
         row = int(differing[0])
-        earlier = int(chosen[self._groups[row]])
+        earlier = int(chosen[self.groups[row]])
         cell, other = column.take(np.array([row, earlier])).text()
         (who,) = self.whole.column(self._id_column).take(np.array([row])).ids()
         raise InputError(
             f"{column.place(row)}: the ID {who!r} is repeated, with {cell!r} here and {other!r} in "
-            f"{self.whole.place(earlier)}. The rows of {len(np.unique(self._groups[differing])):,} ID(s) differ in "
+            f"{self.whole.place(earlier)}. The rows of {len(np.unique(self.groups[differing])):,} ID(s) differ in "
             f"{column.name!r}. {self._remedy}"
         )
 

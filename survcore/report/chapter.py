@@ -8,8 +8,10 @@ import pandas as pd
 
 from survcore.analyses import KINDS
 from survcore.report import cohort, methods
+from survcore.report.course import course_design, course_methods
 from survcore.report.formats import duration
 from survcore.report.imputation import imputation_parts
+from survcore.report.landmarks import landmark_parts
 from survcore.report.sampled import design_clause
 from survcore.report.section import Part, Results, Section, Topic
 
@@ -28,7 +30,12 @@ class Chapter:
     @cached_property
     def parts(self) -> dict[str, Part]:
         """By anchor, in the order that every analysis keeps. The verdicts head the first part on checks."""
-        parts = [*cohort.shared_parts(self.results), *imputation_parts(self.results), *self.section.parts]
+        parts = [
+            *cohort.shared_parts(self.results),
+            *landmark_parts(self.results),
+            *imputation_parts(self.results),
+            *self.section.parts,
+        ]
         if all(part.topic != "checks" for part in parts):
             parts.append(Part("checks", "Checks", []))
         found: dict[str, Part] = {}
@@ -59,16 +66,22 @@ class Chapter:
         endpoint = self.results.endpoint
         start = "" if endpoint.start is None else f", event-free at {duration(endpoint.start, endpoint.unit)}"
         start += ", before any endpoint's cases and exclusions" if endpoint.for_each else ""
+        after = f", after {endpoint.after}" if endpoint.after else ""
         return {
             "outcomes": list(cohort.outcomes_of(self.results).itertuples()),
-            "population": methods.population(self.results) + design_clause(self.results) + start,
+            "population": methods.population(self.results) + design_clause(self.results) + after + start,
             "follow_up": cohort.follow_up(self.results),
             "remarks": len(self.results.table(self.results.notes_table)),
         }
 
     @property
+    def design(self) -> list[str]:
+        return [*course_design(self.results), *self.section.design]
+
+    @property
     def methods(self) -> list[str]:
-        return [text for text in (*methods.shared_methods(self.results), *self.section.methods) if text]
+        shared = [*methods.shared_methods(self.results), course_methods(self.results)]
+        return [text for text in (*shared, *self.section.methods) if text]
 
     def places(self, topics: str) -> dict[str, str]:
         """The anchors and titles that answer an item of a checklist."""

@@ -25,8 +25,9 @@ def time_label(endpoint: Endpoint) -> str:
 
 
 def causes_of(results: Results) -> list[str]:
-    """The cause of interest first."""
-    return sorted(results.endpoint.shared_causes, key=lambda name: name != results.analysis.cause)
+    """Those that can be a first event, with the cause of interest first."""
+    causes = results.analysis.followed_transitions.get("start", results.endpoint.shared_causes)
+    return sorted(causes, key=lambda name: name != results.analysis.cause)
 
 
 def outcomes_of(results: Results) -> pd.DataFrame:
@@ -62,6 +63,10 @@ def _samples(results: Results) -> Part:
     ]
     note = f"The first {MOST_ROWS} rows of {count(len(variables))}." if len(variables) > MOST_ROWS else ""
     note = paragraph(note, results.analysis.design.case_cohort and "These describe the sample, unweighted.")
+    if results.varying:
+        note = paragraph(
+            note, "Of what changes, this is the first value, or for an onset whether it came during follow-up."
+        )
     header = ["Variable", "Level", "Samples", "Missing", "Median (quartiles)"]
     width = len(header) - variables["median"].isna().all()
     named = (

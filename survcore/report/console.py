@@ -27,10 +27,10 @@ def closing_lines(results: Path, settings: Settings) -> Iterator[str]:
 def _remarks(results: Path, settings: Settings) -> Iterator[str]:
     remarks: dict[tuple[str, str], list[str]] = defaultdict(list)
     for name, analysis in settings["analyses"].items():
-        for row in _rows(results / name, "notes"):
+        for row in rows_of(results / name, "notes"):
             remarks["Note", row["message"]].append(name)
         for table in KINDS[analysis["kind"]].check_tables:
-            for row in _rows(results / name, table):
+            for row in rows_of(results / name, table):
                 if row["verdict"] != "pass":
                     kind = "Failed check" if row["verdict"] == "fail" else "Caution"
                     remarks[kind, f"{row['check']}. {row['message']}"].append(name)
@@ -72,7 +72,7 @@ def top_hits(name: str, folder: Path, settings: Settings) -> Iterator[str]:
         return q(row) >= LEVEL, row["model"] == "fine_gray", float(row["p"])
 
     in_grid = name not in settings["analyses"]
-    rows = _rows(folder, "leading") if in_grid else _of_cause(_rows(folder, "leading"), settings["analyses"][name])
+    rows = rows_of(folder, "leading") if in_grid else _of_cause(rows_of(folder, "leading"), settings["analyses"][name])
     best: dict[str, Row] = {}
     for row in sorted((row for row in rows if row["hr"] and row["p"]), key=rank):
         symbol = row.get("symbol")
@@ -97,11 +97,11 @@ def top_hits(name: str, folder: Path, settings: Settings) -> Iterator[str]:
 
 
 def atlas_hits(name: str, folder: Path, settings: Settings) -> Iterator[str]:
-    endpoints = [row for row in _rows(folder, "endpoints") if row["status"] == "fitted"]
+    endpoints = [row for row in rows_of(folder, "endpoints") if row["status"] == "fitted"]
     hits = [int(row["significant_grid"]) for row in endpoints]
     yield f"{name}: {sum(hits):,} pair(s) have q < {LEVEL} across the {len(endpoints):,} endpoint(s) fitted."
     atlas = settings["analyses"][name]
-    rows = _of_main_model(_rows(folder, "leading"), atlas)
+    rows = _of_main_model(rows_of(folder, "leading"), atlas)
     for row in [row for row in rows if row["hr"] and float(row["q_grid"] or "inf") < LEVEL][:TOP_HITS]:
         ratio = _ratio(row, atlas, product=bool(atlas["interaction"])) + " per SD" * (row["per"] == "sd")
         yield f"  {row.get('symbol') or row['feature']} with {row['endpoint']}: {ratio}, q = {float(row['q_grid']):.2g}"
@@ -109,7 +109,7 @@ def atlas_hits(name: str, folder: Path, settings: Settings) -> Iterator[str]:
 
 def terms(name: str, folder: Path, settings: Settings) -> Iterator[str]:
     analysis = settings["analyses"][name]
-    rows = _of_main_model(_rows(folder, "coefficients"), analysis)
+    rows = _of_main_model(rows_of(folder, "coefficients"), analysis)
     rows = [row for row in rows if row["fit"] == "multivariable" and row["hr"]]
     adjusted = ", each adjusted for the others" if len({row["variable"] for row in rows}) > 1 else ""
     splines = dict.fromkeys(row["variable"] for row in rows if row["spline"] == "true")
@@ -137,7 +137,7 @@ def _is_product(term: str, analysis: Settings) -> bool:
 
 def performance(name: str, folder: Path, settings: Settings) -> Iterator[str]:
     analysis = settings["analyses"][name]
-    rows = _of_main_model(_rows(folder, "performance"), analysis)
+    rows = _of_main_model(rows_of(folder, "performance"), analysis)
     rows = [row for row in rows if row["metric"] == "auc" and row["cohort"] != "apparent" and row["estimate"]]
     last = {(row["cohort"], row["predictors"]): row for row in sorted(rows, key=lambda row: float(row["horizon"]))}
     unit = settings["endpoints"][analysis["endpoint"]]["unit"]
@@ -145,17 +145,17 @@ def performance(name: str, folder: Path, settings: Settings) -> Iterator[str]:
         yield f"Validation of {name}, for {analysis['cause']}:"
     for (cohort, predictors), row in last.items():
         when = f"{row['horizon']} {unit.removesuffix('s') if row['horizon'] == '1' else unit}"
-        yield f"  {cohort}, {predictors}: AUC {_interval(row, 'estimate')} at {when}"
+        yield f"  {cohort}, {predictors}: AUC {interval(row, 'estimate')} at {when}"
 
 
 def _ratio(row: Row, analysis: Settings, *, product: bool) -> str:
     measure = "subdistribution hazard ratio" if row["model"] == "fine_gray" else "hazard ratio"
     measure = "odds ratio" if analysis["design"]["matched"] else measure
     penalty = " with Firth's penalty" if row.get("status") == "firth" else ""
-    return f"{f'ratio of {measure}s' if product else measure} {_interval(row, 'hr')}{penalty}"
+    return f"{f'ratio of {measure}s' if product else measure} {interval(row, 'hr')}{penalty}"
 
 
-def _interval(row: Row, column: str) -> str:
+def interval(row: Row, column: str) -> str:
     return "{:#.3g} ({:#.3g} to {:#.3g})".format(*(float(row[key] or "nan") for key in (column, "ci_low", "ci_high")))
 
 
@@ -163,6 +163,6 @@ def _short(path: Path) -> Path:
     return path.relative_to(Path.cwd()) if path.is_relative_to(Path.cwd()) else path
 
 
-def _rows(folder: Path, table: str) -> list[Row]:
+def rows_of(folder: Path, table: str) -> list[Row]:
     with (folder / f"{table}.tsv").open(encoding="utf-8", newline="") as file:
         return list(csv.DictReader(file, delimiter="\t"))

@@ -65,19 +65,25 @@ def _cohort(results: Results) -> str:
     verbs = dict.fromkeys((CENSORED, CONTROLS), "were")
     ends = [f"{count(n)} {verbs.get(status, 'had')} {status}" for status, n in outcomes.values[:, :2]]
     source = "cohort" if analysis.design.case_cohort else "files"
-    competing = Wording(analysis, endpoint).rivals
+    outcome = f"{analysis.cause}{Wording(analysis, endpoint).rivals}" if analysis.cause else "each event"
+    ended = (
+        "In the sets"
+        if analysis.design.matched
+        else "By the end of follow-up"
+        if analysis.cause
+        else "As a first event"
+    )
     return paragraph(
         f"We analysed {counted(kept, 'sample')}{population(results)}"
         + (f", of {count(total)} in the {source} (left out: {'; '.join(reasons)})." if reasons else "."),
-        f"The outcome was the time in {endpoint.unit} from {endpoint.origin} to {analysis.cause}{competing}.",
-        (endpoint.entry or endpoint.entry_age) and "Samples joined the risk sets at their entry (left truncation).",
+        f"The outcome was the time in {endpoint.unit} from {endpoint.origin} to {outcome}.",
+        endpoint.enters_late and "Samples joined the risk sets at their entry (left truncation).",
         endpoint.start is not None
         and f"The analysis was conditional on being event-free at {duration(endpoint.start, endpoint.unit)}.",
         endpoint.first_of and endpoint.after_gap and AFTER_GAP[endpoint.after_gap],
         endpoint.end is not None and f"Follow-up was censored at {duration(endpoint.end, endpoint.unit)}.",
         endpoint.end_date and f"Follow-up was censored on {endpoint.end_date}.",
-        f"{'In the sets' if analysis.design.matched else 'By the end of follow-up'}, {listed(ends)}"
-        + (", whatever endpoints they had met before." if endpoint.for_each else "."),
+        f"{ended}, {listed(ends)}" + (", whatever endpoints they had met before." if endpoint.for_each else "."),
         (median := follow_up(results))
         and f"Median follow-up, by the reverse Kaplan–Meier method [@schemper1996], was {median}.",
         results.withheld
@@ -143,7 +149,7 @@ def hazard_methods(results: Results) -> str:
             "[@cox1972] with a stratum for each set."
         )
     weights = sentences(
-        (endpoint.entry or endpoint.entry_age) and "allowed for delayed entry [@geskus2011]",
+        endpoint.enters_late and "allowed for delayed entry [@geskus2011]",
         "fine_gray" in analysis.models and _weighting(results),
     )
     return paragraph(

@@ -10,6 +10,8 @@ REFERENCES = {
     "Genome Biol 2010;11:R106.",
     "barnard1999": "Barnard J, Rubin DB. Small-sample degrees of freedom with multiple imputation. Biometrika "
     "1999;86:948–955.",
+    "anderson1983": "Anderson JR, Cain KC, Gelber RD. Analysis of survival by tumor response. J Clin Oncol "
+    "1983;1:710–719.",
     "benjamini1995": "Benjamini Y, Hochberg Y. Controlling the false discovery rate: a practical and powerful approach "
     "to multiple testing. J R Stat Soc B 1995;57:289–300.",
     "bi2020": "Bi W, Fritsche LG, Mukherjee B, Kim S, Lee S. A fast and accurate method for genome-wide time-to-event "
@@ -41,14 +43,20 @@ REFERENCES = {
     "1993;88:1341–1349.",
     "borgan2000": "Borgan Ø, Langholz B, Samuelsen SO, Goldstein L, Pogoda J. Exposure stratified case-cohort designs. "
     "Lifetime Data Anal 2000;6:39–58.",
+    "mantel1974": "Mantel N, Byar DP. Evaluation of response-time data involving transient states: an illustration "
+    "using heart-transplant data. J Am Stat Assoc 1974;69:81–86.",
     "mcshane2005": "McShane LM, Altman DG, Sauerbrei W, Taube SE, Gion M, Clark GM. REporting recommendations for "
     "tumour MARKer prognostic studies (REMARK). Br J Cancer 2005;93:387–391.",
     "molder2021": "Mölder F, Jablonski KP, Letcher B, et al. Sustainable data analysis with Snakemake. F1000Research "
     "2021;10:33.",
+    "putter2007": "Putter H, Fiocco M, Geskus RB. Tutorial in biostatistics: competing risks and multi-state models. "
+    "Stat Med 2007;26:2389–2430.",
     "robinson2010": "Robinson MD, Oshlack A. A scaling normalization method for differential expression analysis "
     "of RNA-seq data. Genome Biol 2010;11:R25.",
     "schemper1996": "Schemper M, Smith TL. A note on quantifying follow-up in studies of failure time. Control Clin "
     "Trials 1996;17:343–346.",
+    "simon1984": "Simon R, Makuch RW. A non-parametric graphical representation of the relationship between survival "
+    "and the occurrence of an event: application to responder versus non-responder bias. Stat Med 1984;3:35–44.",
     "vangeloven2022": "van Geloven N, Giardiello D, Bonneville EF, et al. Validation of prediction models in the "
     "presence of competing risks: a guide through modern methods. BMJ 2022;377:e069249.",
     "wu2012": "Wu D, Smyth GK. Camera: a competitive gene set test accounting for inter-gene correlation. "

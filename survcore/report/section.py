@@ -55,7 +55,20 @@ class Results:
         analysis = self.study.analyses[self.name]
         if analysis.include and not self.may_show(f"analyses.{self.name}.include"):
             analysis = analysis.model_copy(update={"include": WITHHELD})
+        if self.changing_group:
+            analysis = analysis.model_copy(update={"group_by": None})
         return analysis.model_copy(update={"models": ["cause_specific"]}) if self.repeats_cox else analysis
+
+    @cached_property
+    def changing_group(self) -> str:
+        """The study's `group_by` if it changes during follow-up. It then has curves of its own, and no others."""
+        name = self.study.analyses[self.name].group_by
+        return name if name and len(read_table(self.path("landmark_groups"))) else ""
+
+    @property
+    def varying(self) -> list[str]:
+        """The covariates that change during follow-up."""
+        return self.table("variables").query("varies")["variable"].unique().tolist()
 
     @property
     def endpoint(self) -> Endpoint:

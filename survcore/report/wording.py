@@ -46,7 +46,7 @@ class Wording:
         return sentences(
             analysis.strata and f"Each stratum of {listed(analysis.strata)} has its own baseline hazard.",
             f"Time is in {endpoint.unit} since {endpoint.origin}.",
-            (endpoint.entry or endpoint.entry_age) and "A sample is at risk only after its entry.",
+            endpoint.enters_late and "A sample is at risk only after its entry.",
             endpoint.start is not None
             and f"Results describe those still event-free at {duration(endpoint.start, endpoint.unit)}.",
             analysis.design.matched and "Each case is compared only with the controls of its own set.",

@@ -7,10 +7,11 @@ from typing import Annotated, Any, ClassVar, Literal
 from pydantic import BeforeValidator, Field, model_validator
 
 from survcore.study.designs import SampledDesign
+from survcore.study.endpoints import Endpoint
 from survcore.study.parser import Expression
 from survcore.study.section import Many, Section, Text, one_message, repeats
 from survcore.study.sources import Source, as_file
-from survcore.study.wording import examples
+from survcore.study.wording import examples, suggestion
 
 
 def _with_usual_knots(value: Any) -> Any:
@@ -30,6 +31,8 @@ class Analysis(Section):
 
     covariates_key: ClassVar[str] = "adjust"  # the key that lists them, for messages
     states_origin: ClassVar[bool] = False  # whether its result files hold the endpoint's `origin`
+    has_cause: ClassVar[bool] = True  # whether it is about one cause of its endpoint
+    takes_varying: ClassVar[bool] = False  # whether its covariates may change, and its follow-up have gaps
     designs: ClassVar[tuple[str, ...]] = ()  # the keys of `design` that it can allow for
     imputes: ClassVar[tuple[str, ...]] = ("single",)  # the values of `missing_covariates` that it can allow for
     imputes_in_training: ClassVar[bool] = False  # each training set draws its own imputations
@@ -47,7 +50,7 @@ class Analysis(Section):
     """The cause of interest. It may be left out if the endpoint has only one."""
     models: Many[Literal["cause_specific", "fine_gray"]] = Field(["cause_specific", "fine_gray"], min_length=1)
     """`cause_specific` is fitted for every cause, `fine_gray` for the cause of interest.
-    For a scan of `markers`, and for matched sets, the default is `cause_specific` alone."""
+    With markers, onsets, start–stop rows or matched sets, the default is `cause_specific` alone."""
     include: Expression | None = None
     """A row filter, such as `age >= 50 and er == 'Positive'`."""
     strata: Many[Text] = []
@@ -70,7 +73,8 @@ class Analysis(Section):
     """By default the censoring weights follow the covariates, strata and tested feature that censoring or entry
     depends on. With a list they follow only these columns, a continuous one by its quartiles. `[]` pools everyone."""
     group_by: Text | None = None
-    """A factor, or a feature such as `mutations:TP53`, for the descriptive curves. It does not change who is fitted."""
+    """A factor, an onset, or a feature such as `mutations:TP53`, for the descriptive curves. It does not change who is
+    fitted."""
     principal_components: dict[Text, Annotated[int, Field(ge=1, le=50)]] = {}
     """Assays, each with the number of its leading principal components to adjust for."""
     grid: dict[Text, Any] | None = {}
@@ -165,12 +169,30 @@ class Analysis(Section):
         """The files that only this analysis reads."""
         return []
 
+    @property
+    def followed_transitions(self) -> dict[str, list[str]]:
+        """To follow samples past their first event: each state, with the causes of `first_of` that it leads to."""
+        return {}
+
+    def endpoint_conflicts(self, endpoint: Endpoint) -> Iterator[str]:
+        causes = endpoint.cause_names
+        if self.cause is None:
+            yield f"cause: is missing. Choose from {examples(causes, 20)}."
+        elif self.cause not in causes:
+            yield f"cause: {self.cause!r} is not a cause of that endpoint. {suggestion(self.cause, causes)}"
+
     def varying_conflicts(self, varying: list[str]) -> Iterator[str]:
-        """What rules out an analysis that reads markers. `varying` lists the covariates among them."""
-        if varying:
+        """What rules out an analysis of values that change during follow-up. `varying` lists such covariates."""
+        if varying and not self.takes_varying:
             yield (
-                f"{self.covariates_key}: {varying[0]!r} varies in time, and this kind needs values known at the start. "
-                "Give its first value as a column of samples, or use a scan."
+                f"{self.key_of(varying[0])}: {varying[0]!r} varies in time, and this kind predicts from the start, "
+                "when its future is not known. Use its value at a landmark, with the endpoint's `start`."
+            )
+        if self.takes_varying and "fine_gray" in self.models:
+            yield (
+                f"models: fine_gray cannot use the time-varying values of {self.scanned_markers or varying[0]!r}: it "
+                "keeps a sample in the risk set after a competing event, when they are no longer defined. "
+                "Set models: [cause_specific]."
             )
 
     def conflicts(self) -> Iterator[str]:
@@ -222,6 +244,7 @@ class Sensitivity(Section):
 class Scan(Analysis):
     """One model for each feature, marker or clinical variable."""
 
+    takes_varying = True
     designs = ("case_cohort", "matched")
     imputes = ("single", "multiple")
     design_checks = (*Analysis.design_checks, "survcore.cohort.terms:check_interaction")
@@ -239,7 +262,7 @@ class Scan(Analysis):
     features: Many[Text] | None = Field(None, min_length=1)
     """Scan only these features or markers."""
     adjust: Many[Text] = Field([], max_length=500)
-    """Covariates: columns of `samples`, features such as `rna:GATA3`, or time-varying ones such as `labs:albumin`."""
+    """Covariates: columns of `samples`, features such as `rna:GATA3`, onsets, or markers such as `labs:albumin`."""
     splines: Splines = {}
     """Covariates of `adjust` to fit as restricted cubic splines, each with its number of knots or their places.
     A list gives each four knots."""
@@ -300,19 +323,11 @@ class Scan(Analysis):
         return [self.gene_sets] if self.gene_sets else []
 
     def varying_conflicts(self, varying: list[str]) -> Iterator[str]:
-        if "fine_gray" in self.models:
-            source = self.markers or varying[0].partition(":")[0]
-            yield (
-                f"models: fine_gray cannot use the time-varying values of {source!r}: it keeps a sample in "
-                "the risk set after a competing event, when they are no longer defined. "
-                "Set models: [cause_specific]."
-            )
+        yield from super().varying_conflicts(varying)
         if self.feature_adjust and self.markers:
             yield "feature_adjust: does not apply to a scan of markers. Name another marker in adjust."
         if curved := [name for name in self.splines if name in varying]:
             yield f"splines: {examples(curved)} varies in time. Choose a baseline covariate."
-        if self.interaction in varying:
-            yield f"interaction: {self.interaction!r} varies in time. Choose a baseline covariate."
 
     def conflicts(self) -> Iterator[str]:
         yield from super().conflicts()

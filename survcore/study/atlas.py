@@ -19,6 +19,7 @@ _KEYS = (
 class Atlas(Scan):
     """What a scan becomes when its endpoint has `for_each`: an [atlas](grids.md#an-atlas-of-many-diseases)."""
 
+    takes_varying = False
     design_checks = (*Scan.design_checks, "survcore.cohort.listed:check_examined")
 
     kind: Literal["atlas"]  # type: ignore[assignment]

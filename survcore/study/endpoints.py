@@ -1,18 +1,18 @@
 """The `endpoints` section."""
 # ruff: noqa: RUF012  (pydantic copies these defaults)
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from datetime import date
-from typing import Annotated, Literal, Self
+from typing import Annotated, Any, Literal, Self
 
-from pydantic import AfterValidator, BeforeValidator, Field
+from pydantic import AfterValidator, BeforeValidator, Field, model_validator
 
 from survcore.study.expression import columns_of
 from survcore.study.parser import Expression, parse
 from survcore.study.records import CodeList, CodeSearch
 from survcore.study.section import Many, Section, Text, one_message, repeats
 from survcore.study.sources import TableSource, as_file
-from survcore.study.wording import examples, spelling
+from survcore.study.wording import examples, spelling, suggestion
 
 MIN_CASES = 20
 DAYS_IN = {"hours": 1 / 24, "days": 1.0, "weeks": 7.0, "months": 365.25 / 12, "years": 365.25}
@@ -86,6 +86,13 @@ class Endpoint(Section):
     gives the codes of the cause in `first_of` that has only `records`."""
     min_cases: int = Field(MIN_CASES, ge=1)
     """With `for_each`, an endpoint with fewer cases is listed, and not fitted."""
+    after: Text | None = None
+    """A cause of `first_of`. Those who had it first are at risk of the others
+    [from then on](course.md#after-an-event)."""
+    clock: Literal["origin", "reset"] = "origin"
+    """With `after`: keep the origin, with delayed entry, or count time from that event."""
+    interval_start: Text | None = None
+    """The column of starts, if a sample has [a row for each interval](course.md#start-stop-rows) (start, `time`]."""
     entry: Text | None = None
     """The column of delayed entry. A sample is at risk on (entry, time]."""
     entry_age: Text | None = None
@@ -94,6 +101,8 @@ class Endpoint(Section):
     """Condition on being event-free at this time: an age, a landmark or a wash-out. The clock is not reset."""
     end: float | None = None
     """Censor everyone who is still followed at this time."""
+    censor_at: Many[Text] = []
+    """Onsets at which to censor. An event on that day still counts."""
     origin_date: Text | None = None
     """The column with each sample's date of time zero. All the time columns are then dates."""
     end_date: date | None = None
@@ -110,10 +119,26 @@ class Endpoint(Section):
     """What time zero is, in words, for the report."""
     horizons: Many[float] = []
     """The times at which risks are reported and checked."""
+    landmarks: Many[float] = Field([], max_length=5)
+    """Where the curves begin when `group_by` is an onset. By default at its median time."""
+
+    @model_validator(mode="before")
+    @classmethod
+    def _a_reset_clock_starts_at_its_event(cls, given: Any) -> Any:
+        resets = isinstance(given, dict) and given.get("clock") == "reset" and isinstance(given.get("after"), str)
+        return given | {"origin": given["after"]} if resets else given
 
     @property
     def cause_names(self) -> list[str]:
-        return list(self.causes or self.first_of)
+        return [cause for cause in self.causes or self.first_of if cause != self.after]
+
+    @property
+    def enters_late(self) -> bool:
+        return bool(self.entry or self.entry_age or (self.after and self.clock == "origin"))
+
+    def has_last_visit(self, causes: Iterable[str]) -> bool:
+        """Whether it says how long those without any of these causes of `first_of` were followed."""
+        return bool(self.time) or any(self.first_of[cause].status for cause in causes)
 
     @property
     def _without_codes(self) -> list[str]:
@@ -162,9 +187,8 @@ class Endpoint(Section):
     @property
     def own_columns(self) -> list[str]:
         """Those of the times and the status."""
-        return list(
-            filter(None, [*self.time_columns, *self.status_columns, self.entry, self.entry_age, self.origin_date])
-        )
+        beginnings = [self.entry, self.entry_age, self.origin_date, self.interval_start]
+        return [*self.time_columns, *self.status_columns, *filter(None, beginnings)]
 
     @property
     def columns(self) -> list[str]:
@@ -177,8 +201,10 @@ class Endpoint(Section):
     @property
     def outcome_columns(self) -> list[str]:
         """Those that say what happened, or when. With `first_of`, `time` may be a date that was fixed beforehand."""
-        times = list(map(self.time_of, self.first_of)) or self.time
-        return [*times, *self.status_columns]
+        if not self.first_of:
+            return [*self.time, *self.status]
+        causes = self.cause_names  # the event that follow-up begins with is known by then
+        return [*map(self.time_of, causes), *filter(None, (self.first_of[cause].status for cause in causes))]
 
     def conflicts(self) -> Iterator[str]:
         yield from self._first_of_conflicts() if self.first_of else self._status_conflicts()
@@ -196,6 +222,7 @@ class Endpoint(Section):
             yield "end_date: needs origin_date. For a time, use end."
         if self.entry and self.entry_age:
             yield "entry_age: it sets the entry, so remove either it or entry."
+        yield from self._course_conflicts()
         begins = self.start or 0
         if self.end is not None and self.end <= begins:
             yield f"end: {self.end:g} must be after {begins:g}, where follow-up starts."
@@ -204,6 +231,26 @@ class Endpoint(Section):
                 yield f"horizons: {horizon:g} must be after {begins:g}, where follow-up starts."
         if twice := repeats(self.horizons):
             yield f"horizons: {twice[0]:g} stands twice."
+
+    def _course_conflicts(self) -> Iterator[str]:
+        if self.clock == "reset" and not self.after:
+            yield "clock: needs `after`, the event to count time from."
+        if self.after and not self.first_of:
+            yield "after: needs `first_of`, which gives each event its own time."
+        elif self.after and self.after not in self.first_of:
+            yield f"after: {self.after!r} is not a cause of first_of. {suggestion(self.after, self.first_of)}"
+        elif self.after and not self.cause_names:
+            yield f"after: first_of has no other cause that could follow {self.after}."
+        elif self.after and not self.has_last_visit(self.cause_names):
+            yield f"time: name the column with the end of follow-up, for those with no event after {self.after}."
+        if self.after and self.for_each:
+            yield "after: does not apply with for_each. Define one endpoint."
+        if self.interval_start and self.first_of:
+            yield "interval_start: needs `time`, `status` and `causes`, which say how each row ends."
+        if self.interval_start and self.entry:
+            yield "entry: with interval_start, a sample enters at the start of its first row. Remove it."
+        if early := [time for time in self.landmarks if time < (self.start or 0)]:
+            yield f"landmarks: {early[0]:g} is before {self.start or 0:g}, where follow-up starts."
 
     def _status_conflicts(self) -> Iterator[str]:
         for key in ("time", "status", "causes"):
@@ -230,7 +277,7 @@ class Endpoint(Section):
         for cause, columns in self.first_of.items():
             conflicts = columns.conflicts(listed=bool(self.for_each and columns.records))
             yield from (f"first_of.{cause}.{conflict}" for conflict in conflicts)
-        if not self.time and not any(columns.status for columns in self.first_of.values()):
+        if not self.has_last_visit(self.first_of):
             yield "time: name the column with the end of follow-up, for the samples without an event."
         if self.tie_order and sorted(self.tie_order) != sorted(self.first_of):
             yield f"tie_order: list each of {examples(self.first_of, 20)} once."

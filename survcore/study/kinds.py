@@ -6,4 +6,5 @@ REGISTRY = {
     "model": ("survcore.study.model:Model", "survcore.analyses.model:KIND"),
     "risk": ("survcore.study.risk:Risk", "survcore.analyses.risk:KIND"),
     "joint": ("survcore.study.joint:Joint", "survcore.analyses.joint:KIND"),
+    "multistate": ("survcore.analyses.multistate.settings:Multistate", "survcore.analyses.multistate:KIND"),
 }

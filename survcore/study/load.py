@@ -97,6 +97,8 @@ def _remove_conflicts(study: Study, given: Mapping[str, Any]) -> list[str]:
         entries = getattr(study, section)
         # A derived assay comes after its origin.
         for name, entry in sorted(entries.items(), key=lambda item: isinstance(item[1], DerivedAssay)):
+            if section == "analyses":
+                _fill_in(study, name)
             found = list(entry.conflicts())
             if isinstance(entry, DerivedAssay):
                 if entry.origin in _removed(study, given, "assays"):
@@ -109,9 +111,6 @@ def _remove_conflicts(study: Study, given: Mapping[str, Any]) -> list[str]:
                 else:
                     found += study.broken_searches(name)
             if section == "analyses":
-                endpoint = study.endpoints.get(entry.endpoint)
-                if entry.cause is None and endpoint and len(endpoint.cause_names) == 1:
-                    entry.cause = endpoint.cause_names[0]
                 if _needs_a_faulty_entry(study, name, given):
                     del entries[name]
                 else:
@@ -124,6 +123,17 @@ def _remove_conflicts(study: Study, given: Mapping[str, Any]) -> list[str]:
         if isinstance(analysis, Scan):
             problems += [f"analyses.{name}.replicate_in: {each}" for each in study.unfit_replications(name, faulty)]
     return problems
+
+
+def _fill_in(study: Study, name: str) -> None:
+    """The defaults of an analysis that depend on other sections."""
+    analysis = study.analyses[name]
+    endpoint = study.endpoints.get(analysis.endpoint)
+    if analysis.has_cause and analysis.cause is None and endpoint and len(endpoint.cause_names) == 1:
+        analysis.cause = endpoint.cause_names[0]
+    may_vary = study.varying_covariates(name) or (endpoint and endpoint.interval_start)
+    if may_vary and analysis.takes_varying and "models" not in analysis.model_fields_set:
+        analysis.models = ["cause_specific"]
 
 
 def _needs_a_faulty_entry(study: Study, name: str, given: Mapping[str, Any]) -> bool:

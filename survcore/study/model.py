@@ -12,6 +12,7 @@ from survcore.study.terms import Terms
 class Model(Terms):
     """One model, studied in depth."""
 
+    takes_varying = True
     designs = ("case_cohort", "matched")
     imputes = ("single", "multiple")
     design_checks = (*Terms.design_checks, "survcore.cohort.terms:check_windows")

@@ -25,7 +25,7 @@ Titles = dict[type[BaseModel], str]
 # Keys that several sections take are listed once, under these titles.
 _SHARED: Titles = {
     Analysis: "Any analysis",
-    Terms: "Any model or risk",
+    Terms: "Any model of terms",
     Source: "Any file",
     TableSource: "Any table",
     AssayFile: "Any assay file",

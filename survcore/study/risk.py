@@ -15,7 +15,7 @@ from survcore.study.samples import Samples
 from survcore.study.section import Many, Named, Section, Text, one_message, repeats, stands_for
 from survcore.study.sources import Source, as_file
 from survcore.study.terms import Terms
-from survcore.study.wording import examples, spelling, suggestion
+from survcore.study.wording import examples, spelling
 
 APPARENT, CROSS_VALIDATED, BY_CENTRE, PROFILES = OWN_COHORTS = "apparent", "cross_validated", "by_centre", "profiles"
 CLINICAL, WITH_SIGNATURE = "clinical", "clinical+signature"
@@ -229,9 +229,4 @@ class Risk(Terms):
             if name.lower() in OWN_COHORTS:
                 yield f"external: {name!r} already names a cohort in the results. Choose another name."
             yield from (f"external.{name}.{conflict}" for conflict in cohort.conflicts())
-        needed = [*self.terms, *self.strata]
-        for name, profile in self.profiles.items():
-            for key in (strays := [key for key in profile if key not in needed]):
-                yield f"profiles.{name}: {key!r} is neither a term nor in strata. {suggestion(key, needed)}"
-            if not strays and (absent := [key for key in needed if key not in profile]):
-                yield f"profiles.{name}: give a value for {examples(absent, 20)}."
+        yield from self.profile_conflicts(self.profiles)

@@ -78,6 +78,9 @@ class Samples(TableSource):
     """A file with the IDs of people who withdrew, one a line. They are only counted."""
     derive: dict[Text, Expression] = Field({}, max_length=1000)
     """New variables, each with its [expression](#expressions). One may use another."""
+    onsets: dict[Text, Text] = Field({}, max_length=100)
+    """[Treatments or events during follow-up](course.md#onsets), each with its column of times, recorded like the
+    endpoint's `time`. The variable is 0 up to that time and 1 strictly after. An empty cell means never."""
     factors: dict[Text, Factor] = {}
     """Categorical variables by name."""
     join: Many[JoinedTable] = Field([], max_length=50)
@@ -103,6 +106,10 @@ class Samples(TableSource):
     def derived(self, name: str) -> str | None:
         """The derived variable of this name, as `derive` spells it."""
         return _key_meant(name, self.derive)
+
+    def onset(self, name: str) -> str | None:
+        """The column with the times of the onset of this name."""
+        return self.onsets.get(_key_meant(name, self.onsets) or "")
 
     def column_of(self, variable: str) -> str:
         factor = self.factor(variable)
@@ -140,6 +147,9 @@ class Samples(TableSource):
             yield "one_per_patient: give either lowest or highest."
         for name, factor in self.factors.items():
             yield from (f"factors.{name}.{conflict}" for conflict in factor.conflicts())
+        for name in self.onsets:
+            if self.derived(name) or self.factor(name):
+                yield f"onsets.{name}: a factor or a derived variable has that name. Choose another."
         if twice := repeats(map(spelling, self.derive)):
             yield f"derive: {examples(twice)} stands twice, ignoring case."
         try:

@@ -106,12 +106,14 @@ class Study(Section):
         choice = self.samples.one_per_patient
         chosen_by = filter(None, [choice.lowest, choice.highest] if choice else ())
         filtered = columns_of(parse(settings.include)) if settings.include else []
-        return [*filtered, *(endpoint.columns if endpoint else ()), *chosen_by]
+        censoring = filter(None, map(self.samples.onset, endpoint.censor_at if endpoint else ()))
+        return [*filtered, *(endpoint.columns if endpoint else ()), *censoring, *chosen_by]
 
     def fitted_variables(self, analysis: str) -> list[str]:
         """The variables of the samples that an analysis's models and tables use."""
         settings = self.analyses[analysis]
-        return [*(name for name in settings.covariates if self.split(name)[0] is None), *settings.design_columns]
+        named = [*(name for name in settings.covariates if self.split(name)[0] is None), *settings.design_columns]
+        return [self.samples.onset(name) or name for name in named]
 
     def variables_of(self, analysis: str) -> list[str]:
         return [*self.fitted_variables(analysis), *self.selecting_variables(analysis)]
@@ -143,6 +145,11 @@ class Study(Section):
         settings = self.analyses[analysis]
         return list(dict.fromkeys(filter(None, [settings.scanned_markers, *self._sources(settings, self.markers)])))
 
+    def varying_covariates(self, analysis: str) -> list[str]:
+        """Its onsets and markers. Of start-stop rows, only the data say which columns vary."""
+        covariates = self.analyses[analysis].covariates
+        return [name for name in covariates if self.samples.onset(name) or self.split(name)[0] in self.markers]
+
     def _sources(self, analysis: Analysis, among: Collection[str]) -> list[str]:
         return [source for source, _ in map(self.split, analysis.covariates) if source and source in among]
 
@@ -152,26 +159,41 @@ class Study(Section):
         for key, value, section in analysis.references:
             if value is not None and value not in (known := getattr(self, section)):
                 yield f"{key}: {value!r} is not defined. {suggestion(value, known)}"
-        if (endpoint := self.endpoints.get(analysis.endpoint)) and (causes := endpoint.cause_names):
-            if analysis.cause is None:
-                yield f"cause: is missing. Choose from {examples(causes, 20)}."
-            elif analysis.cause not in causes:
-                yield f"cause: {analysis.cause!r} is not a cause of that endpoint. {suggestion(analysis.cause, causes)}"
+        if (endpoint := self.endpoints.get(analysis.endpoint)) and endpoint.cause_names:
+            yield from analysis.endpoint_conflicts(endpoint)
             if isinstance(analysis, Scan):
                 yield from self._broken_causes(name, analysis, endpoint)
             elif endpoint.for_each:
                 yield f"endpoint: {analysis.endpoint!r} has for_each, which only a scan takes. Define one endpoint."
         drawn = analysis.design.case_cohort
+        causes = endpoint.cause_names if endpoint else []
         if drawn and endpoint and (unknown := [cause for cause in drawn.cases or () if cause not in causes]):
             yield f"design.case_cohort.cases: {unknown[0]!r} is not a cause. {suggestion(unknown[0], causes)}"
-        if analysis.design.matched and self.markers_of(name):
-            yield "design: matched sets take no markers. Give each row the value at its set's time, as a column."
+        varying = self.varying_covariates(name)
+        if analysis.design.matched and (varying or self.markers_of(name) or (endpoint and endpoint.interval_start)):
+            yield (
+                "design: matched sets take no markers, onsets or start–stop rows. "
+                "Give each row the value at its set's time, as a column."
+            )
         if outside := [column for column in analysis.other_covariates if self.split(column)[0]]:
             yield f"sensitivity: {examples(outside)} is neither a column of samples nor in adjust. Use `kind: model`."
         if isinstance(analysis, Risk):
             yield from self._not_for_new_samples(name, analysis)
-        if self.markers_of(name):
-            yield from analysis.varying_conflicts([c for c in analysis.covariates if self.split(c)[0] in self.markers])
+        if varying or self.markers_of(name):
+            yield from analysis.varying_conflicts(varying)
+        yield from self._misplaced_onsets(analysis)
+
+    def _misplaced_onsets(self, analysis: Analysis) -> Iterator[str]:
+        fixed = analysis.design_columns
+        if analysis.group_by:
+            fixed.remove(analysis.group_by)
+        named = [*analysis.covariates, *analysis.design_columns]
+        sources = [each for name in named for each in self.samples.variables_behind([name])[1:]]
+        if onsets := [name for name in (*fixed, *sources) if self.samples.onset(name)]:
+            yield (
+                f"{analysis.covariates_key}: the onset {onsets[0]!r} is not known at the start, so it can only be a "
+                "covariate, an interaction or the group_by. Nothing can be stratified by it, or derived from it."
+            )
 
     def _broken_causes(self, name: str, scan: Scan, endpoint: Endpoint) -> Iterator[str]:
         causes = endpoint.cause_names
@@ -232,7 +254,10 @@ class Study(Section):
                 yield f"{other!r} must have the cause {scan.cause!r} too, and one of the same models."
 
     def broken_searches(self, name: str) -> Iterator[str]:
-        """What an endpoint asks of the records and cannot have, each starting with a key."""
+        """What an endpoint asks of the records or the onsets and cannot have, each starting with a key."""
+        for onset in self.endpoints[name].censor_at:
+            if not self.samples.onset(onset):
+                yield f"censor_at: {onset!r} is not among samples.onsets. {suggestion(onset, self.samples.onsets)}"
         for cause, columns in self.endpoints[name].first_of.items():
             for source, codes in columns.codes_by_source.items():
                 if source not in self.records:

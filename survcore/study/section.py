@@ -4,7 +4,7 @@ import re
 from collections import Counter
 from collections.abc import Hashable, Iterable, Iterator
 from pathlib import Path
-from typing import Annotated, Any, TypeVar
+from typing import Annotated, Any, ClassVar, TypeVar
 
 from pydantic import (
     AfterValidator,
@@ -78,6 +78,7 @@ class Section(BaseModel):
     model_config = ConfigDict(
         extra="forbid", coerce_numbers_to_str=True, allow_inf_nan=False, use_attribute_docstrings=True
     )
+    published_keys: ClassVar[frozenset[str]] = frozenset()  # a kind's own additions to `sharing.PUBLISHED_KEYS`
 
     @model_validator(mode="before")
     @classmethod

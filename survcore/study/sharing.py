@@ -20,6 +20,7 @@ PUBLISHED_KEYS = frozenset(
         *("id", "by", "prefix", "patient", "name", "column", "lowest", "highest"),
         *("sample_column", "feature_column", "value_column", "annotation_columns", "batch", "panel"),
         *("time", "status", "entry", "entry_age", "origin_date", "tie_order"),
+        *("onsets", "censor_at", "interval_start", "after"),
         *("encoding", "summarise", "records", "code", "codes", "date"),
         *("endpoint", "cause", "assay", "markers", "features", "variables", "feature_adjust", "principal_components"),
         *("adjust", "terms", "strata", "weights", "cluster", "censoring_groups", "group_by", "by_time"),
@@ -70,7 +71,7 @@ def shown(section: Section, cleared: Collection[str], *, defaults: bool = True, 
             continue
         elif key == "include" and isinstance(section, Assay | DerivedAssay):
             continue  # it tests annotations, which the results show
-        elif key not in PUBLISHED_KEYS and f"{place}{key}" not in cleared:
+        elif key not in PUBLISHED_KEYS | section.published_keys and f"{place}{key}" not in cleared:
             free = set(texts_in(value)) - set(_choices(field.annotation))
             if key == "causes":
                 free -= set(value)  # the causes' names are labels
@@ -81,7 +82,7 @@ def shown(section: Section, cleared: Collection[str], *, defaults: bool = True, 
 
 def published_texts(section: Section) -> Iterator[str]:
     for _, part in sections(section):
-        for key in PUBLISHED_KEYS.intersection(type(part).model_fields):
+        for key in (PUBLISHED_KEYS | part.published_keys).intersection(type(part).model_fields):
             yield from texts_in(getattr(part, key))
 
 

@@ -1,7 +1,7 @@
 """The keys of an analysis that fits one model of named terms."""
 # ruff: noqa: RUF012  (pydantic copies these defaults)
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from typing import Annotated, Any, ClassVar, Literal
 
 from pydantic import BeforeValidator, Field
@@ -37,10 +37,10 @@ class Terms(Analysis):
     covariates_key: ClassVar[str] = "terms"
 
     terms: Many[Text] = Field([], max_length=500)
-    """Columns of `samples`, or features such as `rna:GATA3`."""
+    """Columns of `samples`, or features such as `rna:GATA3`. Except for a risk, also onsets and markers."""
     per: dict[Text, Per] = {}
     """Numeric terms, each with the step that its ratio is for: a number of units, `sd` or `unit`.
-    The default is one unit, and for a feature its assay's `per`."""
+    The default is one unit, and for a feature or marker its source's `per`."""
     reference: dict[Text, Text] = {}
     """Factors, each with the level that the others are compared with. The default is the first."""
     splines: Splines = {}
@@ -54,6 +54,14 @@ class Terms(Analysis):
     @property
     def covariates(self) -> list[str]:
         return self.terms
+
+    def profile_conflicts(self, profiles: Mapping[str, Mapping[str, str]]) -> Iterator[str]:
+        needed = [*self.terms, *self.strata]
+        for name, profile in profiles.items():
+            for key in (strays := [key for key in profile if key not in needed]):
+                yield f"profiles.{name}: {key!r} is neither a term nor in strata. {suggestion(key, needed)}"
+            if not strays and (absent := [key for key in needed if key not in profile]):
+                yield f"profiles.{name}: give a value for {examples(absent, 20)}."
 
     def conflicts(self) -> Iterator[str]:
         yield from super().conflicts()

@@ -83,7 +83,7 @@ rule incidence:
     input:
         jobs.reads("assays", "cohort", "cohort/eligible"),
     output:
-        jobs.tables("incidence", "at_risk", "outcomes", "incidence_checks"),
+        jobs.tables("incidence", "at_risk", "outcomes", "incidence_checks", "landmark_curves", "landmark_groups"),
     log:
         jobs.log,
     threads: jobs.threads

@@ -8,6 +8,7 @@ import pandas as pd
 
 from survcore.cohort.cohort import Cohort
 from survcore.cohort.derivation import derived_among, rederive
+from survcore.cohort.varying import summaries
 from survcore.errors import InputError
 from survcore.estimators.imputation.chained import Imputations
 from survcore.estimators.imputation.covariates import impute_variables
@@ -35,7 +36,7 @@ class _Imputer:
         self.cohort = cohort
         self.recorded = cohort.recorded_covariates
         self.incomplete = list(self.recorded.columns[self.recorded.isna().any()])
-        self.others = cohort.auxiliary
+        self.others = cohort.auxiliary.join(summaries(cohort))
         if knowing is not None:
             self.others = self.others.join(knowing.rename(columns="({})".format))
 

@@ -24,8 +24,8 @@ from survcore.study.wording import spelling
 
 
 def run(task: Task[Model]) -> dict[str, pd.DataFrame]:
-    design, groups = task.sample.design(**task.term_options), task.cohort.groups
-    if not task.cohort.is_pooled:
+    design, groups = task.stretches.design(**task.term_options), task.cohort.groups
+    if not task.cohort.is_pooled or task.stretches.varying or task.stretches.interrupted:
         return _tables(task, design)
     # Groups that are no term join the model behind the curves, so its imputations must know them.
     joins = groups is not None and _named_in_model(task, task.sample) is None
@@ -38,11 +38,12 @@ def run(task: Task[Model]) -> dict[str, pd.DataFrame]:
 
 
 def _tables(task: Task[Model], design: Design) -> dict[str, pd.DataFrame]:
-    analysis, horizons, sample = task.analysis, task.endpoint.horizons, task.sample
+    analysis, horizons, sample = task.analysis, task.endpoint.horizons, task.stretches
     fits = cache(partial(fits_for_risks, analysis, sample, design))
     curves, contrasts = [], []
     for model in analysis.models:
         try:
+            sample.refuse_risks()
             grouped, terms, by = _with_groups(task, sample, design)
             refitted = fits(model) if grouped is sample else fits_for_risks(analysis, grouped, terms, model)
             found = adjusted_curves(refitted, by, horizons)
@@ -50,7 +51,8 @@ def _tables(task: Task[Model], design: Design) -> dict[str, pd.DataFrame]:
             found = pd.DataFrame({"group": [EVERYONE], "cause": task.cause, "note": str(error)}), pd.DataFrame()
         curves.append(found[0].assign(model=model))
         contrasts.append(found[1].assign(model=model))
-    calibration = apparent_calibration(sample, fits, analysis.models, task.cause, horizons) if horizons else ()
+    predicts = horizons and not (sample.varying or sample.interrupted)
+    calibration = apparent_calibration(sample, fits, analysis.models, task.cause, horizons) if predicts else ()
     return {
         "adjusted": stacked(curves, ["model", *CURVE_COLUMNS]),
         "contrasts": stacked(contrasts, ["model", *CONTRAST_COLUMNS]),

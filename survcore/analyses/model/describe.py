@@ -5,6 +5,7 @@ import pandas as pd
 from survcore.analyses.design import described_predictors
 from survcore.analyses.task import Task
 from survcore.cohort.status import CENSORED
+from survcore.cohort.varying import described_values
 from survcore.estimators.descriptive import kaplan_meier, log_log, median_times, table_one
 from survcore.estimators.restricted_means import restricted_means
 from survcore.estimators.sample import MODELS
@@ -18,7 +19,7 @@ def run(task: Task[Model]) -> dict[str, pd.DataFrame]:
     cohort, outcome, cause = task.cohort, task.cohort.outcome, task.cause
     design = {"weights": cohort.weights, "cluster": cohort.cluster}
     status = pd.Categorical.from_codes(outcome.codes, [CENSORED, *outcome.causes])
-    variables = described_predictors(task).assign(**{OUTCOME: status})
+    variables = described_predictors(task).join(_varying(task)).assign(**{OUTCOME: status})
     variables = variables.drop(columns=task.analysis.group_by or [], errors="ignore")
     # A horizon past this cohort's follow-up has its row, and its reason, in the incidence table.
     horizons = [horizon for horizon in task.endpoint.horizons if horizon <= outcome.time.max()]
@@ -36,6 +37,12 @@ def run(task: Task[Model]) -> dict[str, pd.DataFrame]:
     }
 
 
+def _varying(task: Task[Model]) -> pd.DataFrame:
+    cohort = task.cohort
+    when = {name: "during follow-up" if name in cohort.onsets else "at first" for name in cohort.varying}
+    return described_values(cohort).rename(columns=lambda name: f"{name}, {when[name]}")
+
+
 def _columns(task: Task[Model]) -> pd.Series | None:
     """Unless the study names groups, a sample that was chosen by its outcome is shown by it."""
     cohort, design = task.cohort, task.analysis.design
@@ -49,4 +56,4 @@ def _columns(task: Task[Model]) -> pd.Series | None:
 def _reference_group(task: Task[Model]) -> str | None:
     """That of the model's ratios, so that adjusted and unadjusted differences have one sign."""
     stated = {spelling(term): level for term, level in task.analysis.reference.items()}
-    return stated.get(spelling(task.analysis.group_by or ""))
+    return None if task.cohort.groups is None else stated.get(spelling(task.analysis.group_by or ""))

@@ -49,8 +49,8 @@ COLUMNS = {
 
 
 def run(task: Task[Model]) -> dict[str, pd.DataFrame]:
-    cohort, design = task.cohort, task.sample.design(**task.term_options)
-    samples = [each.sample for each in completed(task)]
+    cohort, design = task.cohort, task.stretches.design(**task.term_options)
+    samples = [each.stretches for each in completed(task)]
     found = defaultdict(list)
     for model, cause in task.models_and_causes:
         for name, table in _examined(task, samples, design, model, cause):
@@ -72,9 +72,14 @@ def _examined(
     task: Task[Model], samples: list[Sample], design: Design, model: str, cause: str
 ) -> Iterator[tuple[str, pd.DataFrame]]:
     """`samples` has one for each imputation."""
-    sample, analysis, size = task.sample, task.analysis, len(design.names)
+    sample, analysis, size = task.stretches, task.analysis, len(design.names)
     events = np.count_nonzero(sample.outcome.codes == sample.outcome.code(cause))
-    sizes = {"n": len(sample.outcome), "events": events, "coefficients": size, "events_per_coefficient": events / size}
+    sizes = {
+        "n": len(np.unique(sample.subject)),
+        "events": events,
+        "coefficients": size,
+        "events_per_coefficient": events / size,
+    }
     try:
         if events < analysis.min_events:
             raise InputError(f"It has {events} event(s), under `min_events`.")

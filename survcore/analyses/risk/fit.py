@@ -61,7 +61,7 @@ def run(task: Task[Risk]) -> dict[str, Any]:
         left_out.append(external.cohort.exclusions.assign(cohort=label))
         outside = predictor.outside(covariates)
         verdicts.append(checks.external_check(label, external, task.cohort, outside, features, training))
-    profiles = read_profiles(analysis, task.cohort)
+    profiles = read_profiles(analysis.profiles, task.cohort)
     targets += [("profile", name, profiles.loc[[name]], None) for name in profiles.index]
     curves = _curves(task, training, targets)
     predictions[PROFILES] = _of_profiles(curves, profiles, predictor)

@@ -21,7 +21,9 @@ def run(task: Task[Scan]) -> dict[str, pd.DataFrame]:
 
 def _predicts(task: Task[Scan]) -> bool:
     """Time-varying values are not known in advance, so their models predict no incidence."""
-    return bool(task.endpoint.horizons) and task.cohort.visits is None and not task.cohort.outcome.withheld
+    cohort = task.cohort
+    changes = task.analysis.markers or cohort.varying or cohort.outcome.gaps is not None
+    return bool(task.endpoint.horizons) and not changes and not cohort.outcome.withheld
 
 
 def calibration_tables(refit: Refit) -> list[pd.DataFrame]:

@@ -59,7 +59,7 @@ def are_binary(task: Task[Scan], features: pd.Series) -> pd.Series:
 
 def _covariate_trends(task: Task[Scan], tests: pd.DataFrame) -> pd.DataFrame:
     """The covariates' tests in the first model that was examined."""
-    return tests[tests["term"].isin(task.cohort.covariates.columns)].drop_duplicates("term")
+    return tests[tests["term"].isin(task.stretches.covariates.columns)].drop_duplicates("term")
 
 
 def _examine(
@@ -87,6 +87,6 @@ def _examine(
 
 
 def count_coefficients(task: Task[Scan]) -> int:
-    cohort, analysis = task.cohort, task.analysis
+    analysis = task.analysis
     own = 1 + len(analysis.feature_adjust) + bool(analysis.interaction)
-    return own + len(task.sample.design().names) + len(cohort.time_varying or ())
+    return own + len(task.stretches.design().names)

@@ -16,7 +16,7 @@ from survcore.estimators.imputation.covariates import imputed_covariates
 from survcore.estimators.markers import scan_markers
 from survcore.estimators.scan import prepare_scan
 from survcore.estimators.scanner import Options
-from survcore.estimators.stretches import TimeVarying, stretched
+from survcore.estimators.stretches import stretched
 from survcore.study.analyses import Scan
 from survcore.text import STR
 
@@ -81,6 +81,7 @@ def _prepare(task: Task[Scan], model: str, cause: str, other_levels: int) -> Fit
             adjust=sample.covariates,
             splines=analysis.splines,
             adjust_markers=cohort.time_varying,
+            onsets=cohort.onsets,
             strata=cohort.strata,
             weights=cohort.weights,
             cluster=cohort.cluster,
@@ -88,7 +89,7 @@ def _prepare(task: Task[Scan], model: str, cause: str, other_levels: int) -> Fit
             **_options(task),
             **imputing,
         )
-    rows = stretched(sample, TimeVarying(cohort.visits, cohort.time_varying, VISIT_ID, VISIT_TIME))
+    rows = stretched(sample, task.time_varying)
     imputed = imputed_covariates(cohort.outcome, sample, **imputing)
     scan = prepare_scan(cohort.outcome, rows, cause, model, scan_options(task, other_levels), imputed)
     return lambda block: scan(block.values, block.adjust, block.per, 1)  # cleaning has applied `max_missing`

@@ -39,7 +39,7 @@ def run(task: Task[Scan]) -> dict[str, pd.DataFrame]:
 
 def _correlations(task: Task[Scan], sets: GeneSets, statistics: Mapping[Fit, Floats]) -> dict[Fit, Floats]:
     """Of each set's members, from one reading of the assay."""
-    analysis, sample = task.analysis, task.sample
+    analysis, sample = task.analysis, task.stretches
     directions = {
         (model, cause): Directions(sample, cause, model, analysis.ties, analysis.interaction, task.study.study.seed)
         for (model, cause), z in statistics.items()

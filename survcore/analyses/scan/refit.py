@@ -15,7 +15,7 @@ from survcore.cohort.features import Block
 from survcore.estimators.design import Design, varying
 from survcore.estimators.fit import Fit
 from survcore.estimators.sample import Sample
-from survcore.estimators.stretches import Stretches, TimeVarying
+from survcore.estimators.stretches import Stretches
 from survcore.study.analyses import Scan
 
 FEATURE = "(feature)"
@@ -63,13 +63,11 @@ class Refit:
         return replace(sample, covariates=varying(pd.concat([sample.covariates, own], axis=1)))
 
     def _with_own_columns(self) -> tuple[Sample, pd.DataFrame]:
-        cohort = self.task.cohort
-        sample = self.task.sample
-        if cohort.visits is not None:
-            stretches = Stretches(sample, TimeVarying(cohort.visits, cohort.time_varying, VISIT_ID, VISIT_TIME))
+        if self.block.values is None:
+            stretches = Stretches(self.task.sample, self.task.time_varying)
             sample = stretches.sample
-            if self.block.values is None:
-                return sample, pd.DataFrame(stretches.carried([self.feature])[0], sample.outcome.index)
+            return sample, pd.DataFrame(stretches.carried([self.feature])[0], sample.outcome.index)
+        sample = self.task.stretches
         own = [*(matrix[self.feature] for matrix in self.block.adjust or []), self.other_levels, self.values]
         return sample, pd.DataFrame(np.column_stack(own)[sample.subject], sample.outcome.index, dtype=float)
 

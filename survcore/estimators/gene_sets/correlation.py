@@ -155,6 +155,8 @@ def _folding(sample: Sample, weights: Floats, seed: int) -> sparse.csr_array:
     outcome = sample.outcome
     labels = outcome.index.astype(str) if outcome.labelled else sample.subject
     unit = pd.factorize(labels if sample.cluster is None else sample.cluster, sort=True)[0]
+    if not sample.sampled and sample.units is not None:  # the model's variance adds up over stretches of follow-up
+        unit = np.lexsort((outcome.time, unit)).argsort()
     units = int(unit.max()) + 1
     if units > MOST_DIMENSIONS:
         random = np.random.default_rng(seed)

@@ -85,7 +85,7 @@ def methods(results: Results, wording: JointWording) -> list[str]:
         f"Each baseline hazard was {BASELINES[joint.baseline]}{knots}.",
         joint.baseline != "weibull" and joint.knots is None and "Knots lay at quantiles of the cause's event times.",
         joint.strata and f"Baseline hazards were stratified by {listed(joint.strata)}.",
-        (endpoint.entry or endpoint.entry_age or endpoint.start is not None)
+        (endpoint.enters_late or endpoint.start is not None)
         and "The likelihood was conditional on being event-free at entry, except where a marker's note says otherwise.",
         joint.from_first_value is not False
         and "A subject was at risk only from its first value of the marker"

@@ -57,7 +57,7 @@ def table_one_part(results: Results) -> Part:
         not results.withheld and "Follow-up is the median by reverse Kaplan–Meier, with its 95% interval.",
         design.case_cohort and "Counts are of the sample, and all else is weighted to describe the whole cohort.",
         design.matched and "These ignore the matching.",
-        (results.endpoint.entry or results.endpoint.entry_age or results.endpoint.start is not None)
+        (results.endpoint.enters_late or results.endpoint.start is not None)
         and "It is counted from when each sample is first at risk.",
         results.analysis.weights and "Counts are of samples, and all else is weighted.",
         ungrouped(results),
@@ -154,7 +154,7 @@ def _restricted_means(results: Results) -> Table:
         label = group if pd.isna(reference) else f"{group} less {reference}"
         lines.append([f"{horizon:g}", label, *(cells[cause] for cause in (None, *causes))])
     header = [f"Up to, {unit}", results.analysis.group_by or "Group", "Event-free", *(f"Lost to {c}" for c in causes)]
-    late = results.endpoint.entry or results.endpoint.entry_age or results.endpoint.start is not None
+    late = results.endpoint.enters_late or results.endpoint.start is not None
     note = paragraph(
         "The areas under the curves, with no adjustment and no model.",
         late and "They count from the first time at which anyone is at risk.",
@@ -191,7 +191,7 @@ def adjusted_part(results: Results) -> Part:
         by and not analysis.constant_ratio and "Each group has its own baseline hazard, so the curves may cross.",
         "The thin lines are unadjusted, and the bands are pointwise 95% intervals. The curves rest on the model's "
         "assumptions: where a term's ratio changes over time, part of their distance from the thin lines is misfit.",
-        (results.endpoint.entry or results.endpoint.entry_age)
+        results.endpoint.enters_late
         and "They average over the samples that entered, whereas the thin lines describe everyone at the origin, also "
         "those who had an event before they could enter. So with late entry the thin lines tend to show more events.",
         "fine_gray" in analysis.models and wording.competing and f"Fine–Gray describes {analysis.cause} alone.",

@@ -34,6 +34,8 @@ def describe(results: Results) -> Section:
     )
     if results.withheld:
         parts = tuple(part for part in parts if part not in (survival_part, adjusted_part, _calibration_part))
+    elif (results.varying or results.endpoint.interval_start) and results.table("adjusted")["cif"].isna().all():
+        parts = (*(part for part in parts if part not in (adjusted_part, _calibration_part)), _no_risks_part)
     return Section(
         question=f"How {subject} associated with {analysis.cause}{wording.rivals}?",
         estimand=f"One model gives {measures}{', each adjusted for the other terms' if terms[1:] else ''}.",
@@ -43,6 +45,12 @@ def describe(results: Results) -> Section:
         parts=[*(part(results) for part in parts), Part("checks", "Checks", censoring_tests(results))],
         methods=[hazard_methods(results), *_methods(results)],
     )
+
+
+def _no_risks_part(results: Results) -> Part:
+    onsets = [name for name in results.varying if results.study.samples.onset(name)]
+    hint = onsets and not results.changing_group and f"For curves from a landmark, set `group_by: {onsets[0]}`."
+    return Part("curves", "Adjusted curves", [paragraph(results.table("adjusted")["note"].iloc[0], hint)])
 
 
 def _calibration_part(results: Results) -> Part:

@@ -122,7 +122,7 @@ class RiskWording(Wording):
 
 def methods(results: Results) -> list[str]:
     analysis, endpoint, signature = results.analysis, results.endpoint, results.analysis.signature
-    delayed = endpoint.entry or endpoint.entry_age
+    delayed = endpoint.enters_late
     followed = results.table("performance")["note"].str.contains("weights follow").any()
     weighted = delayed or analysis.weights or analysis.censoring_groups or followed
     return sentences(

@@ -43,8 +43,8 @@ def features_guide(results: Results, wording: ScanWording) -> str:
         not calibrated
         and not results.withheld
         and (
-            "With time-varying values, a model predicts no incidence, so there is no calibration."
-            if wording.varying
+            "With time-varying values or gaps in follow-up, a model predicts no incidence, so there is no calibration."
+            if wording.varying or results.varying or results.endpoint.horizons
             else "Set the endpoint's `horizons` to compare predicted with observed incidence."
         ),
     )

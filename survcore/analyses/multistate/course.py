@@ -1,0 +1,18 @@
+"""A cohort's paths, as the estimators take them."""
+
+from survcore.analyses.multistate.settings import Multistate
+from survcore.analyses.task import Task
+from survcore.estimators.multistate.course import Course
+
+
+def course_of(task: Task[Multistate]) -> Course:
+    cohort = task.cohort
+    arrivals, followed = cohort.path
+    order = [cause for cause in task.endpoint.tie_order if cause in arrivals]
+    transitions: dict = task.analysis.followed_transitions
+    return Course.from_events(arrivals, followed, transitions, entry=cohort.outcome.entry, tie_order=order)
+
+
+def horizons_within(task: Task[Multistate], course: Course) -> list[float]:
+    """One that is past this cohort's follow-up has its row, and its reason, in the incidence table."""
+    return [horizon for horizon in task.endpoint.horizons if horizon <= course.recorded.max()]

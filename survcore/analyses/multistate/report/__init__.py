@@ -1,0 +1,1 @@
+"""What the page and the console say about a multi-state analysis."""
