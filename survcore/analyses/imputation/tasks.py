@@ -56,7 +56,8 @@ def pooled_ratio_table(task: Task, fit: AnyFit) -> pd.DataFrame:
         return ratio_table(fit)
     complete = None
     with suppress(InputError):
-        complete = ratio_table(Fit(complete_cases(task).sample, fit.cause, fit.first.model, fit.first.ties, fit.design))
+        rows = complete_cases(task).stretches
+        complete = ratio_table(Fit(rows, fit.cause, fit.first.model, fit.first.ties, fit.design))
     return beside(ratio_table(fit), complete, ["fit", "term"], p="p_wald")
 
 
