@@ -98,9 +98,9 @@ def source_roles(section: Section, inputs: Collection[Path] = ()) -> dict[Path, 
         if isinstance(part, Source) and id(part) not in in_sets:
             roles.setdefault(part.path, place)
     for place, _, files in sets:
-        numbers: dict[Path, int] = {}  # files that go together share one
+        numbers: dict[tuple[Path, bool], int] = {}  # files that go together share one
         for file in files:
-            roles.setdefault(file, f"{place}/{numbers.setdefault(file.with_suffix(''), len(numbers) + 1)}")
+            roles.setdefault(file, f"{place}/{numbers.setdefault(_fileset(file), len(numbers) + 1)}")
     return roles
 
 
@@ -115,11 +115,17 @@ def file_sets(section: Section, inputs: Collection[Path]) -> Iterator[tuple[str,
 
 def file_role(file: Path, roles: dict[Path, str]) -> str:
     """A name for any file that the study reads. One that goes with a named file, as PLINK's do, shares its role."""
-    beside = (role for path, role in roles.items() if path.with_suffix("") == file.with_suffix(""))
+    beside = (role for path, role in roles.items() if _fileset(path) == _fileset(file))
     ending = re.search(
-        r"(\.gct(?=\.txt))?(\.[a-z][a-z0-9]{1,6}(?=\.(gz|bgz|bz2|xz)$))?\.[a-z][a-z0-9]{1,6}$", file.name, re.I
+        r"(\.gct(?=\.txt))?(\.[a-z][a-z0-9]{1,6}(?=\.(gz|bgz|bz2|xz|zst)$))?\.[a-z][a-z0-9]{1,6}$", file.name, re.I
     )
     return (roles.get(file) or next(beside, "input")) + (ending[0] if ending else "")
+
+
+def _fileset(file: Path) -> tuple[Path, bool]:
+    """The same for files that go together. A BGEN's may share their name with PLINK's."""
+    stem = re.sub(r"(\.pvar\.zst|_s\d+\.sample|(?<=.)\.[^.]*)$", "", file.name)
+    return file.parent / stem, file.suffix in (".bgen", ".sample")
 
 
 def sections(section: Section, place: str = "") -> Iterator[tuple[str, Section]]:

@@ -1,5 +1,7 @@
 """PLINK 2 and BGEN, and reading any format's variants out of turn."""
 
+from pathlib import Path
+
 import bgen
 import numpy as np
 import pgenlib
@@ -10,6 +12,7 @@ from survcore.errors import InputError
 from survcore.readers import source_files
 from survcore.readers.formats import format_of
 from survcore.readers.genotypes.file import with_gaps
+from survcore.study.sharing import file_role
 from survcore.study.sources import MatrixSource
 from tests.genotype_files import write
 
@@ -89,3 +92,9 @@ def test_a_sample_file_must_be_that_of_its_bgen(tmp_path, matrix, save, text, me
     save(text, "a.sample")
     with pytest.raises(InputError, match=message):
         matrix(write(tmp_path / "a.bgen", np.array([[0.0, 1]]), ["S1", "S2"]))
+
+
+def test_files_that_go_together_keep_together_under_a_bundles_names():
+    roles = {Path("c1.pgen"): "assays.a/1", Path("c1.bgen"): "assays.b/1"}
+    shown = [file_role(Path(name), roles) for name in ("c1.pvar.zst", "c1.psam", "c1_s487253.sample")]
+    assert shown == ["assays.a/1.pvar.zst", "assays.a/1.psam", "assays.b/1.sample"]
