@@ -42,7 +42,7 @@ class Together:
         if not self._is_possible or (places < 0).any():
             return False
         members = np.bincount(places, minlength=len(people)) > 0
-        rows, options = places[scan.sample.subject], scan_options(scan)
+        rows, options = places[scan.sample.subject], scan_options(self.task)
         self.fits += [
             _Fit(endpoint, members, Scanner(scan.sample, cause, model, options, rows, len(people)), [], [])
             for model, cause in scan.models_and_causes

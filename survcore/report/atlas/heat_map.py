@@ -11,7 +11,7 @@ from survcore.report.section import Block, Fold, Gallery
 
 ROWS, COLUMNS = 60, 25  # of one figure
 # In inches.
-LINE, LEFT, RIGHT, TOP, BOTTOM = 0.145, 2.2, 1.5, 1.15, 0.6
+LINE, CHARACTER, LEFT, RIGHT, BOTTOM = 0.145, 0.064, 2.2, 1.5, 0.6
 
 
 def heat_maps(endpoints: pd.DataFrame, features: list[str], hits: pd.DataFrame, measure: str) -> list[Block]:
@@ -23,8 +23,8 @@ def heat_maps(endpoints: pd.DataFrame, features: list[str], hits: pd.DataFrame, 
     reach = max(float(hits["beta"].abs().quantile(0.98)), 0.01)
     note = (
         f"Every endpoint with a hit, against the {counted(len(features), 'feature')} with the most. Red is a ratio "
-        "above 1, and blue below; a blank is no hit. On the right: the endpoint's hits among all features, and the "
-        "strongest."
+        "above 1, and blue below; a blank is no hit. The last column is the endpoint's strongest of all features, "
+        "which is named after its number of hits."
     )
     pages = -(-len(found) // ROWS)
     blocks: list[Block] = []
@@ -43,23 +43,25 @@ def _panel(
     hits = hits[hits["endpoint"].isin(endpoints["endpoint"])]
     beta = hits.pivot(index="endpoint", columns="feature", values="beta")
     beta = beta.reindex(index=endpoints["endpoint"], columns=features)
-    data = endpoints[["endpoint", "label", "category", "significant_grid", "top_feature"]]
+    strongest = np.log(endpoints["top_hr"].to_numpy(float))
+    ratios = np.column_stack([beta.to_numpy(float), np.full(len(beta), np.nan), strongest])
+    heads = [*(label_text(name, 18) for name in features), "", "Strongest"]
+    data = endpoints[["endpoint", "label", "category", "significant_grid", "top_feature", "top_hr"]]
     data = data.merge(hits[["endpoint", "feature", "beta"]], "left", on="endpoint")
     tall = LINE * len(endpoints)
-    wide = min(WIDE - LEFT - RIGHT, 0.3 * len(features))
+    wide = min(WIDE - LEFT - RIGHT, 0.3 * len(heads))
+    top = 0.15 + CHARACTER * max(map(len, heads))
     description = f"Heat map of the hits of {counted(len(endpoints), 'endpoint')}, which the table of hits lists."
-    panel = Panel(title, description, data=data, source="hits", width=WIDE, height=TOP + tall + BOTTOM)
+    panel = Panel(title, description, data=data, source="hits", width=WIDE, height=top + tall + BOTTOM)
     inches = np.array([panel.width, panel.height] * 2)
     with panel.canvas() as figure:
         axes = figure.add_axes(tuple(np.array([LEFT, BOTTOM, wide, tall]) / inches))
-        cells = axes.imshow(
-            beta.to_numpy(float), cmap="RdBu_r", vmin=-reach, vmax=reach, aspect="auto", interpolation="none"
-        )
+        cells = axes.imshow(ratios, cmap="RdBu_r", vmin=-reach, vmax=reach, aspect="auto", interpolation="none")
         axes.set(xticks=[], yticks=[])
         axes.spines[["top", "right"]].set_visible(True)
         # Plain texts, since an axis takes ten times as long over so many ticks.
-        for column, name in enumerate(features):
-            axes.text(column, -0.8, label_text(name, 18), rotation=90, ha="center", va="bottom", size=7)
+        for column, name in enumerate(heads):
+            axes.text(column, -0.8, name, rotation=90, ha="center", va="bottom", size=7)
         beside: dict[str, Any] = {"transform": axes.get_yaxis_transform(), "va": "center", "size": 7}
         categories = endpoints["category"].tolist()
         for line, row in enumerate(endpoints.itertuples()):

@@ -42,7 +42,7 @@ def hit_explorer(results: Results, wording: Wording, endpoints: pd.DataFrame) ->
         "measure": "Ratio of ratios" if results.analysis.interaction else "Hazard ratio",
     }
     held = f"The {count(MOST_HITS)} strongest hits" if len(rows) == MOST_HITS else f"All {counted(len(rows), 'hit')}"
-    note = f"{held}; q is corrected across all endpoints. `associations.parquet` has every pair."
+    note = f"{held}; q is corrected across all endpoints. The table of associations has every pair."
     return Explorer(content, note, ["hits"], "Search the hits")
 
 

@@ -29,7 +29,7 @@ function mount(explorer, controls, noun, options) {
   const grid = element("table");
   explorer.querySelector(".mount").append(controls, grid);
   return $(grid).DataTable({
-    deferRender: true, autoWidth: false, orderClasses: false,
+    deferRender: true, orderDescReverse: false, autoWidth: false, orderClasses: false,
     layout: { topStart: null, topEnd: null, bottomStart: "info", bottomEnd: { paging: { buttons: 5, firstLast: false } } },
     language: { info: `_START_ to _END_ of _TOTAL_ ${noun}s`, infoEmpty: `No ${noun}`, infoFiltered: "", zeroRecords: "Nothing matches." },
     ...options,
@@ -57,6 +57,7 @@ function explore(explorer) {
   const content = JSON.parse(explorer.querySelector("script").textContent);
   if (content.listing) return list(explorer, content);
   const endpoints = content.endpoints ?? []; // each with its name, label and category
+  const oneModel = endpoints.length && content.fits.length === 1;
   const names = Object.keys(content.columns);
   const rows = content.columns.feature.map((_, at) => {
     const row = { at };
@@ -78,7 +79,7 @@ function explore(explorer) {
     ...(content.symbols.length ? [words("Symbol", (row) => content.symbols[row.feature])] : []),
     ...(endpoints.length ? [words("Endpoint", (row) => endpoints[row.endpoint][1])] : []),
     ...(endpoints.some((each) => each[2]) ? [words("Category", (row) => endpoints[row.endpoint][2])] : []),
-    words(endpoints.length ? "Model" : "Model and cause", (row) => content.fits[row.fit]),
+    ...(oneModel ? [] : [words(endpoints.length ? "Model" : "Model and cause", (row) => content.fits[row.fit])]),
     number(`${content.measure} (95% CI)`, "hr", interval),
     words("Per", (row) => (row.sd ? "SD" : "unit")),
     number("p", "p", showP, (row) => row.at),
@@ -89,12 +90,12 @@ function explore(explorer) {
     words("Status", (row) => content.statuses[row.status]),
   ];
 
-  const prompt = endpoints.length ? "Feature, endpoint or category" : "Search features";
+  const prompt = endpoints.length ? "Feature or disease" : "Search features";
   const search = element("input", { type: "search", placeholder: prompt, ariaLabel: prompt });
   const options = content.fits.map((fit, at) => new Option(fit, at));
   const fit = element("select", { ariaLabel: "Model and cause" }, new Option("Every model and cause", ""), ...options);
   const significant = element("input", { type: "checkbox" });
-  const controls = element("div", { className: "controls" }, search, fit);
+  const controls = element("div", { className: "controls" }, search, ...(oneModel ? [] : [fit]));
   if (!endpoints.length) controls.append(element("label", {}, significant, " q < 0.05"));
   const table = mount(explorer, controls, "fit", {
     data: rows, columns,
