@@ -2,14 +2,13 @@
 
 from collections.abc import Sequence
 from itertools import takewhile
-from pathlib import Path
 
 import numpy as np
 import pandas as pd
 
 from survcore.errors import InputError
 from survcore.readers import read_table
-from survcore.readers.files import UNPACKERS, read_lines
+from survcore.readers.files import read_lines
 from survcore.readers.formats import format_of
 from survcore.readers.formats.text import Text
 from survcore.readers.table import Table
@@ -22,7 +21,7 @@ ADDITIVE, DOMINANT, RECESSIVE = range(3)
 # Each role's columns, the preferred one first. Those with hm_ are the Catalog's harmonised ones.
 _SCORE = ("score", "signature", "accession")
 _WEIGHT = ("weight", "effect_weight", "coefficient", "coef", "beta")
-_FEATURE = ("feature", "hm_rsID", "rsID", "snp", "variant", "gene", "symbol", "gene_symbol", "id")
+_FEATURE = ("feature", "hm_rsID", "rsID", "rs_id", "snp", "variant", "gene", "symbol", "gene_symbol", "id")
 _EFFECT_ALLELE = ("effect_allele", "a1", "ea")
 _OTHER_ALLELE = ("other_allele", "reference_allele", "hm_inferOtherAllele", "a2", "oa", "nea")
 _PLACES = (
@@ -113,7 +112,7 @@ def _filled(table: Table, columns: Sequence[str]) -> pd.Series:
 def _is_set(table: Table, column: str) -> np.ndarray:
     if not table.has(column):
         return np.zeros(len(table), bool)
-    return table.text(column).str.lower().isin(["true", "t", "1", "yes"]).to_numpy()
+    return table.text(column).str.lower().isin(["true", "t", "1", "1.0", "yes"]).to_numpy()
 
 
 def _refuse_gaps(table: Table, column: str, values: pd.Series) -> None:
@@ -122,10 +121,9 @@ def _refuse_gaps(table: Table, column: str, values: pd.Series) -> None:
 
 
 def _score_name(source: TableSource) -> str:
-    """The Catalog's ID, or else the file's name."""
+    """The Catalog's ID, or else a fixed word. A file's name would not do, since a bundle changes it."""
     if isinstance(format_of(source), Text):
         for _, line in takewhile(lambda line: line[1].startswith("#"), read_lines(source.path, source.encoding)):
             if line.startswith("#pgs_id=") and (name := line.partition("=")[2].strip(" \t,;")):
                 return name
-    packed = source.path.suffix.lower() in UNPACKERS
-    return (Path(source.path.stem) if packed else source.path).stem
+    return "score"

@@ -159,7 +159,7 @@ def test_probes_of_one_gene_share_its_weight_and_a_sample_needs_enough(small):
     small.set({"assays.rna.annotations": "genes.csv"})
     logs = np.log2(rna)
     expected = (logs.g0 + logs.g1.fillna(logs.g1.mean())) / 2 - 2 * logs.g6
-    np.testing.assert_allclose(values_of(stores_of(small)["scores"])["weights"], expected)
+    np.testing.assert_allclose(values_of(stores_of(small)["scores"])["score"], expected)
 
 
 def test_a_mutation_burden_counts_genes_that_only_new_samples_have(small):
@@ -245,7 +245,7 @@ def test_a_polygenic_score_counts_the_effect_alleles_in_any_cohort(small):
 @pytest.mark.parametrize(
     ("changes", "weights", "message"),
     [
-        ({}, "feature\tweight\ng0\t1\nabsent\t-3\n", "1 of the 2 members of 'weights', with 25% .* lacks 'absent'"),
+        ({}, "feature\tweight\ng0\t1\nabsent\t-3\n", "1 of the 2 members of 'score', with 25% .* lacks 'absent'"),
         ({}, "feature\tweight\ng0\t1\ng0\t2\n", "'g0' stands twice"),
         ({}, "feature\tweight\ng0\t1\ng1\t\n", "line 3.* is empty"),
         ({}, "feature\tsize\ng0\t1\n", "no column of weights"),

@@ -294,12 +294,15 @@ class FrozenScores(ScoreStore):
         return np.unique(found[found >= 0])
 
     def alignment_notes(self, wanted: Sequence[str]) -> list[str]:
-        coverage = self.features.loc[self.names.isin(wanted), ["feature", ANNOTATION + "coverage"]].to_numpy()
-        short = [f"{name} {share:.0%}" for name, share in coverage if share < self.scoring.scores[name].coverage - 1e-6]
-        note = f"Some members are absent, and taken at their training mean. Weight present: {', '.join(short[:10])}."
-        if self.scoring.combine != "sum":
-            note = note.replace("taken at their training mean", "left out")
-        return [f"{self.file}: {each}" for each in (self.located.note, note * bool(short)) if each and len(coverage)]
+        coverage = self.scoring.coverage(self.located)[self.names.isin(wanted)]
+        trained = [self.scoring.scores[name].coverage for name in coverage.index]
+        short = coverage[coverage + ROUNDING < trained].sort_values()
+        notes = [self.located.note] if self.located.note and len(coverage) else []
+        if len(short):
+            fate = "count as their training means" if self.scoring.combine == "sum" else "are left out"
+            shares = ", ".join(f"{name} has {share:.0%}" for name, share in short[:10].items())
+            notes.append(f"{len(short):,} score(s) lack members, which {fate}. Of its weight, {shares}.")
+        return [f"{self.file}: {note}" for note in notes]
 
     def _compute(self, rows: Positions, samples: Positions) -> Scored:
         wanted = self.names[rows].tolist()

@@ -83,6 +83,6 @@ def _met_by_place(ours: pd.DataFrame, theirs: pd.DataFrame, named: pd.DataFrame)
 
 
 def _places(variants: pd.DataFrame) -> pd.Index:
-    chromosome = variants.iloc[:, 0].astype(STR).str.upper().str.removeprefix("CHR").replace(_CHROMOSOMES)
+    chromosome = variants.iloc[:, 0].astype(STR).str.upper().str.removeprefix("CHR").str.removesuffix(".0")
     position = pd.to_numeric(variants.iloc[:, 1]).round().astype("Int64").astype(STR)
-    return pd.Index(chromosome + ":" + position)
+    return pd.Index(chromosome.replace(_CHROMOSOMES) + ":" + position)
