@@ -15,7 +15,7 @@ CLEANING = READING | {
     *(f"estimators.{name}" for name in ("carriers", "members", "matched", "subcohort", "genotypes")),
 }
 ANALYSING = CLEANING | ESTIMATING | {"analyses"}
-RUNNING = ANALYSING | {"report", "pipeline", "simulation", "biobank"}
+RUNNING = ANALYSING | {"disclosure", "report", "pipeline", "simulation", "biobank"}
 CONSTANTS = {"estimators.grouping.EVERYONE", "estimators.carriers.MIN_CARRIERS", "estimators.matched.MATCHED"}
 MAY_IMPORT = {
     "__init__": set(),
@@ -30,7 +30,8 @@ MAY_IMPORT = {
     "readers": READING | {"estimators.levels"},
     "cohort": CLEANING,
     "analyses": ANALYSING,
-    "report": READING | {"results", "analyses", "report"} | CONSTANTS,  # it computes nothing
+    "disclosure": {"text", "study", "results", "analyses", "disclosure"},
+    "report": READING | {"results", "analyses", "disclosure", "report"} | CONSTANTS,  # it computes nothing
     "library": ESTIMATING | {"report"},
     "pipeline": RUNNING,
     "audit": RUNNING | {"audit"},

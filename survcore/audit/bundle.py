@@ -21,7 +21,7 @@ from survcore.errors import InputError
 from survcore.pipeline.code import source_hash
 from survcore.pipeline.plan import MANIFEST
 from survcore.results.digests import sealed
-from survcore.results.files import atomic, write_text
+from survcore.results.files import atomic, is_drawn, write_text
 from survcore.results.tables import cleared_in
 from survcore.study.patterns import recorded_files
 from survcore.study.schema import Study
@@ -95,7 +95,7 @@ def write_bundle(
             "These results are from a survcore that did not screen them for IDs, so only their checksums are included. "
             "Run the study again, or add them with --with-samples."
         )
-    elif left_out := sorted({Path(name).name for name in record["withheld"] if "/figures/" not in name}):
+    elif left_out := sorted({Path(name).name for name in record["withheld"] if not is_drawn(name)}):
         remarks.append(f"Left out as private (--with-samples adds them): {', '.join(left_out)}.")
     if filters:
         remarks.append(f"Settings that may name samples are in {filters_file}. Hand it over with the inputs.")
@@ -172,17 +172,21 @@ def _refuse_targets(results: Results, targets: list[Path]) -> None:
 
 
 def shareable(results: Results) -> Iterator[str]:
-    """What is declared shareable, a table with its twin; and the report with its figures, unless it shows samples."""
+    """What is declared shareable, a table with its twin; and the report with its figures, unless it shows samples.
+
+    With `disclosure`, the copies that were drawn stand for the tables.
+    """
     manifest = results.manifest
     if not is_screened(results):
         return
-    shows_samples = results.study().study.show_samples
+    about = results.study().study
+    shows_samples = about.show_samples
     drawn = {
         name for job in manifest.jobs if job.rule in ("draw", "report") and not shows_samples for name in job.outputs
     }
-    yield from (
-        name for name in filter(results.has, manifest.outputs) if name in drawn or results.declaration(name).shared
-    )
+    for name in filter(results.has, manifest.outputs):
+        if name in drawn or (results.declaration(name).shared and not about.disclosure):
+            yield name
 
 
 def _readme(record: dict[str, Any], wheel: str | None, with_inputs: bool) -> str:

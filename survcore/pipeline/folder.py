@@ -15,7 +15,7 @@ from survcore.pipeline.plan import MANIFEST, REMOVED, RUNS, Job, Plan, history_p
 from survcore.pipeline.receipts import Receipts, read_receipt, receipt_path
 from survcore.report import METHODS, PAGE, WORKBOOK
 from survcore.results.digests import Digests, is_sealed
-from survcore.results.files import WORK, atomic, is_writable, read_record, write_json
+from survcore.results.files import WORK, atomic, is_drawn, is_writable, read_record, write_json
 
 logger = logging.getLogger("survcore")
 
@@ -76,7 +76,7 @@ def publish(plan: Plan, job: Job, receipt: dict[str, Any]) -> None:
         *_vouched_for(earlier),
         *((name, sha256) for name in receipt["outputs"] for sha256 in plan.written.get(name, ())),
     }
-    dropped = [name for name, _ in _vouched_for(earlier) if "/figures/" in name and name not in receipt["outputs"]]
+    dropped = [name for name, _ in _vouched_for(earlier) if is_drawn(name) and name not in receipt["outputs"]]
     names = [name for name in (*receipt["outputs"], *dropped) if is_result(name) and is_inside(name)]
     found = {name: plan.digests.sha256(results / name) for name in names}
     for name, sha256 in found.items():

@@ -200,6 +200,7 @@ class _Planner:
         used = {
             "analyses": [settings.of_analysis(each, ()) for each in analyses],
             "endpoints": [settings.all["endpoints"][self.study.analyses[each].endpoint] for each in analyses],
+            "disclosure": settings.all["study"]["disclosure"],
             # Other analyses matter only if they leave its searchable table too little room.
             "room": min(searchable_rows(self.study), max(map(settings.most_associations, analyses))),
             "software": software(),

@@ -160,9 +160,11 @@ class Settings:
     def of_analysis(self, name: str, ignores: Iterable[str]) -> dict[str, Any]:
         """`ignores` holds sections, or keys such as "endpoint.horizons"; "assay.per" is that key of every assay used.
 
-        The title and the endpoint's origin are words for the report alone, unless the kind's files state them.
+        The title and `disclosure` are for the report alone. So is the origin, unless the kind's files state it.
         """
-        ignored = {*ignores, "study.title", *([] if self.study.analyses[name].states_origin else ["endpoint.origin"])}
+        ignored = {*ignores, "study.title", "study.disclosure"}
+        if not self.study.analyses[name].states_origin:
+            ignored.add("endpoint.origin")
 
         def kept(section: str, settings: dict[str, Any]) -> dict[str, Any]:
             return {key: value for key, value in settings.items() if ignored.isdisjoint([section, f"{section}.{key}"])}

@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import Any
 
 from survcore.analyses import KINDS
+from survcore.disclosure.folder import as_shared, disclosed_files
 from survcore.report.chapter import Chapter
 from survcore.report.checklists import CHECKLISTS, as_answered
 from survcore.report.exports import Exports
@@ -17,6 +18,12 @@ from survcore.study.schema import Study
 
 def draw(study: Study, name: str, results: Path) -> tuple[list[Fragment], dict[str, bytes]]:
     """Its parts of the page, and its figures' files by their path in the results folder."""
+    with as_shared(study, results, [name, *study.grids.get(name, ())]) as shared:
+        fragments, files = _draw(study, name, shared)
+        return fragments, files | (disclosed_files(shared) if study.study.disclosure else {})
+
+
+def _draw(study: Study, name: str, results: Path) -> tuple[list[Fragment], dict[str, bytes]]:
     if name in study.grids:
         across = KINDS[study.analyses[next(iter(study.grids[name]))].kind].grid
         assert across

@@ -5,8 +5,9 @@ from pathlib import Path
 from typing import Any
 
 from survcore.analyses import declared_in
+from survcore.disclosure.folder import as_shared
 from survcore.report import METHODS, PAGE, WORKBOOK, assets
-from survcore.report.formats import listed
+from survcore.report.formats import listed, paragraph
 from survcore.report.fragment import Fragment, templates
 from survcore.report.references import Bibliography
 from survcore.report.settings import shown_settings
@@ -25,6 +26,8 @@ def render_report(
     bibliography = Bibliography()
     methods = {fragment.name: list(map(bibliography.resolve, fragment.methods)) for fragment in fragments}
     software = bibliography.resolve(_software_methods(provenance["software"], study.study.seed))
+    rounding = study.study.disclosure.statement if study.study.disclosure else ""
+    software = paragraph(software, rounding)
     scripts = assets.scripts(any(fragment.interactive for fragment in fragments))
     page = templates().get_template("page.html")
     html = page.render(
@@ -38,6 +41,7 @@ def render_report(
         software=provenance["software"],
         inputs=sorted(_named_inputs(study, provenance["inputs"])),
         shows_samples=study.study.show_samples,
+        rounding=rounding,
         scripts=scripts,
         policy=assets.security_policy(scripts),
         workbook=WORKBOOK,
@@ -51,11 +55,10 @@ def render_report(
     for table in (table for fragment in fragments for table in fragment.tables):
         folder, _, name = table.partition("/")
         tables[table] = study.study.show_samples or declared_in(settings, folder)[name].shared
-    return {
-        WORKBOOK: workbook(results, tables, study.study.title, provenance["settings_hash"]),
-        METHODS: text.encode(),
-        PAGE: html.encode(),
-    }
+    heading = ". ".join(filter(None, [study.study.title, rounding]))
+    with as_shared(study, results, (table.partition("/")[0] for table in tables)) as shared:
+        book = workbook(shared, tables, heading, provenance["settings_hash"])
+    return {WORKBOOK: book, METHODS: text.encode(), PAGE: html.encode()}
 
 
 def _named_inputs(study: Study, inputs: Mapping[Path, str]) -> Iterator[tuple[str, str]]:

@@ -10,6 +10,12 @@ from typing import Any
 
 FORMAT_VERSION = 1
 WORK = ".survcore"  # holds everything in a results folder that is not a result or a log
+DISCLOSED = "disclosed"  # within an analysis's folder, the tables that may leave a secure environment
+
+
+def is_drawn(name: str) -> bool:
+    """Whether a result is among those whose names only its `draw` job knows."""
+    return "/figures/" in name or f"/{DISCLOSED}/" in name
 
 
 @contextmanager

@@ -12,6 +12,7 @@ from pydantic.json_schema import SkipJsonSchema
 from survcore.study.analyses import Analysis, Scan
 from survcore.study.assays import AnyAssay, Assay, DerivedAssay, Markers
 from survcore.study.atlas import Atlas
+from survcore.study.disclosure import Disclosure
 from survcore.study.endpoints import Endpoint
 from survcore.study.expression import columns_of, learns
 from survcore.study.grids import MOST_ANALYSES
@@ -40,6 +41,12 @@ class About(Section):
     """Seeds everything that is random."""
     show_samples: bool = False
     """List the excluded samples in the report, and put the tables with a row for each sample in the workbook."""
+    disclosure: Disclosure | None = None
+    """Hide small counts and event times in all that is meant to be shared."""
+
+    def conflicts(self) -> Iterator[str]:
+        if self.disclosure and self.show_samples:
+            yield "show_samples: it lists people in the report, which `disclosure` forbids. Remove one of the two."
 
 
 class Study(Section):

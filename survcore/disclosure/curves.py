@@ -1,0 +1,111 @@
+"""Curves at round times, with no step of fewer than `min_count` events."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+Floats = NDArray[np.float64]
+
+MOST_TIMES = 30
+HEIGHTS = ("cif", "probability", "event_free")
+_GROUPS = ["group", "name", "state"]  # curves that differ only in these share their times
+_SLICES = ["endpoint", "feature", "model", "cohort", "predictors", "target", "method", "landmark", "cause"]
+_OF_ALL_CAUSES = ["event_free", "event_free_low", "event_free_high"]
+_VALUES = [*HEIGHTS, *_OF_ALL_CAUSES[1:], "se", "ci_low", "ci_high", "at_risk"]
+
+
+def is_curve(columns: Sequence[str]) -> bool:
+    return "time" in columns and any(height in columns for height in HEIGHTS)
+
+
+@dataclass
+class TimeGrid:
+    """The times at which an analysis's curves may be shown."""
+
+    times: Floats  # the horizons first, so that they are the last to be withheld
+    min_count: int
+    weighted: bool
+    by_cause: dict[str, Floats]  # those that are safe in `incidence`
+
+    @classmethod
+    def up_to(cls, end: float, horizons: Sequence[float], min_count: int, weighted: bool) -> "TimeGrid":
+        others = np.setdiff1d(_round_times(end), horizons)
+        return cls(np.r_[sorted(horizons), others], min_count, weighted, {})
+
+    @classmethod
+    def of(cls, incidence: pd.DataFrame, horizons: Sequence[float], min_count: int, weighted: bool) -> "TimeGrid":
+        grid = cls.up_to(incidence["time"].max(), horizons, min_count, weighted)
+        grid.by_cause = {cause: grid._safe(curves, grid.times) for cause, curves in incidence.groupby("cause")}
+        return grid
+
+    def allowed(self, cause: Any) -> Floats:
+        """Other curves keep to the times of `incidence`, or a difference of two tables could show a few events."""
+        if cause in self.by_cause:
+            return self.by_cause[cause]
+        return np.array([time for time in self.times if all(time in safe for safe in self.by_cause.values())])
+
+    def applied(self, table: pd.DataFrame) -> pd.DataFrame:
+        """A row for each curve and time, which is empty where it is withheld."""
+        shown = [table[:0]]
+        for curves in _split(table, _SLICES):
+            cause = curves["cause"].iloc[0] if "cause" in curves else None
+            safe = self._safe(curves, self.times if "state" in curves else self.allowed(cause))
+            rows = pd.concat([_at_times(curve, np.sort(self.times)) for curve in _split(curves, _GROUPS)])
+            rows = blanked(rows, ~rows["time"].isin(safe), _VALUES)
+            shown.append(blanked(rows, ~rows["time"].isin(self.allowed(None)), _OF_ALL_CAUSES))
+        return pd.concat(shown[1:] or shown, ignore_index=True)
+
+    def _safe(self, curves: pd.DataFrame, times: Floats) -> Floats:
+        """Between any two of these, every group has no event or enough, since a total would give a hidden one away."""
+        events = np.array([self._events_by(curve, times) for curve in _split(curves, _GROUPS)]).T  # time × group
+        origin = np.zeros((1, events.shape[1]))
+        kept: list[int] = []
+        for place in range(len(times)):
+            between = np.abs(np.vstack([origin, events[kept]]) - events[place])
+            if ((between == 0) | (between >= self.min_count)).all():
+                kept.append(place)
+        return times[kept]
+
+    def _events_by(self, curve: pd.DataFrame, times: Floats) -> Floats:
+        """A lower bound: a step is at least one event, and without weights at least its height × the number at risk."""
+        height = next(name for name in HEIGHTS if name in curve)
+        curve = curve.dropna(subset=height).sort_values("time", kind="stable")
+        heights = curve[height].to_numpy(float)
+        start = {"cif": 0.0, "event_free": 1.0}.get(height, heights[:1])
+        steps = np.abs(np.diff(heights, prepend=start))
+        events = (steps > 1e-12).astype(float)
+        if "at_risk" in curve and not self.weighted:
+            events = np.fmax(events, np.floor(steps * curve["at_risk"].to_numpy(float, na_value=0) + 1e-6))
+        return np.r_[0, events.cumsum()][np.searchsorted(curve["time"], times, side="right")]
+
+
+def blanked(table: pd.DataFrame, rows: pd.Series, columns: Sequence[str]) -> pd.DataFrame:
+    if not rows.any():
+        return table
+    return table.assign(**{name: table[name].mask(rows.to_numpy()) for name in columns if name in table})
+
+
+def _split(table: pd.DataFrame, keys: Sequence[str]) -> Iterator[pd.DataFrame]:
+    if present := [key for key in keys if key in table]:
+        yield from (rows for _, rows in table.groupby(present, dropna=False, sort=False))
+    elif len(table):
+        yield table
+
+
+def _round_times(end: float) -> Floats:
+    if not end > 0:
+        return np.array([])
+    steps = 10 ** np.floor(np.log10(end / MOST_TIMES)) * np.array([1, 2, 5, 10])
+    step = steps[steps >= end / MOST_TIMES][0]
+    return np.round(step * np.arange(1, end // step + 1), 12)
+
+
+def _at_times(curve: pd.DataFrame, times: Floats) -> pd.DataFrame:
+    """Its last row up to each of the times that lie within it."""
+    curve = curve.sort_values("time", kind="stable")
+    within = times[(times >= curve["time"].iloc[0]) & (times <= curve["time"].iloc[-1])]
+    return curve.iloc[np.searchsorted(curve["time"], within, side="right") - 1].assign(time=within)

@@ -1,0 +1,58 @@
+"""A results folder as the report may see it."""
+
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+from survcore.analyses import declared_in
+from survcore.disclosure.curves import TimeGrid
+from survcore.disclosure.tables import disclosed, may_be_disclosed
+from survcore.results.files import DISCLOSED
+from survcore.results.pieces import joined, read_pieces, write_pieces
+from survcore.results.tables import count_rows, read_columns, read_table
+from survcore.study.schema import Study
+
+
+@contextmanager
+def as_shared(study: Study, results: Path, folders: Iterable[str]) -> Iterator[Path]:
+    """The results themselves or, with `disclosure`, copies of these folders in which a withheld table has no rows."""
+    if not study.study.disclosure:
+        yield results
+        return
+    with TemporaryDirectory() as copies:
+        for folder in dict.fromkeys(folders):
+            _copy(study, results, folder, Path(copies), study.study.disclosure.min_count)
+        yield Path(copies)
+
+
+def disclosed_files(copies: Path) -> dict[str, bytes]:
+    """The copies that have rows, by their path in the results folder."""
+    return {f"{path.parent.name}/{DISCLOSED}/{path.name}": path.read_bytes() for path in sorted(copies.glob("*/*.tsv"))}
+
+
+def _copy(study: Study, results: Path, folder: str, copies: Path, min_count: int) -> None:
+    settings = study.model_dump(include={"analyses": {"__all__": {"kind"}}, "grids": True})
+    grid = _time_grid(study, results, folder, min_count)
+    for name, table in declared_in(settings, folder).items():
+        path = results / folder / f"{name}.parquet"
+        if not path.exists():
+            continue
+        columns = read_columns(path)
+        pieces = read_pieces([path])
+        if not may_be_disclosed(table, columns):
+            write_pieces([next(pieces)[:0]], copies / folder / path.name, DISCLOSED)
+            continue
+        # Only the table of all fits can be too large to hold, and its rows stand alone.
+        parts = pieces if name == "associations" else [joined(pieces)]
+        masked = (disclosed(name, rows, min_count, grid) if len(rows) else rows for rows in parts)
+        write_pieces(masked, copies / folder / path.name, DISCLOSED, twin=count_rows(path) > 0)
+
+
+def _time_grid(study: Study, results: Path, folder: str, min_count: int) -> TimeGrid | None:
+    path = results / folder / "incidence.parquet"
+    if folder in study.grids or not path.exists():
+        return None
+    analysis = study.analyses[folder]
+    weighted = bool(analysis.weights or analysis.design.case_cohort)
+    return TimeGrid.of(read_table(path), study.endpoints[analysis.endpoint].horizons, min_count, weighted)

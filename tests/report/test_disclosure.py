@@ -1,0 +1,128 @@
+import io
+import re
+
+import numpy as np
+import openpyxl
+import pandas as pd
+import pytest
+
+import survcore as sc
+from survcore.disclosure.curves import TimeGrid
+from survcore.disclosure.prose import LEFT_OUT, without_numbers
+from survcore.disclosure.tables import disclosed, may_be_disclosed
+from survcore.results.declaration import Table
+from tests.report.conftest import analyser, example_data
+
+COUNTS = ["n", "count", "events", "missing", "at_risk", "carriers", "carrier_events", "excluded", "remaining"]
+SMALL_IN_WORDS = r"(?<![\d.,])[1-4] (samples?|events?|carriers?|left out|relapse|death)\b|n.=.[1-4]\b(?![\d,])"
+KINDS = {
+    "scan": {"group_by": "sex", "adjust": ["age", "site"]},
+    "model": {"kind": "model", "terms": ["age", "site"], "group_by": "sex"},
+}
+
+
+@pytest.fixture(scope="module", params=KINDS)
+def shared(request, tmp_path_factory):
+    """A study with small counts in many places, and times that no rounding gives."""
+    folder, data = tmp_path_factory.mktemp("disclosed"), example_data()
+    samples, random = data["samples"], np.random.default_rng(1)
+    samples["time"] += random.uniform(0.00101, 0.00899, len(samples))
+    samples["site"] = np.where(np.arange(len(samples)) % 60 == 0, "rare", "usual")
+    samples.loc[samples.index[:3], "age"] = np.nan
+    cases = samples.index[samples["status"] == "relapse"]
+    data["rna"] = data["rna"].assign(
+        mutated=data["rna"].index.isin([*cases[5:8], *samples.index.difference(cases)[5:9]]).astype(int)
+    )
+    run = analyser(folder, data)(about={"disclosure": {"min_count": 5}}, **KINDS[request.param])
+    run.html, run.folder, run.samples = run.page(), folder / "results", samples
+    files = [*run.folder.glob("*/figures/*.tsv"), *run.folder.glob("*/disclosed/*.tsv")]
+    run.tables = {f"{path.parent.name}/{path.stem}": pd.read_csv(path, sep="\t") for path in files}
+    for sheet in openpyxl.load_workbook(io.BytesIO((run.folder / "results.xlsx").read_bytes())):
+        header, *rows = sheet.values
+        run.tables[sheet.title] = pd.DataFrame(rows, columns=header)
+    return run
+
+
+def test_every_count_of_people_is_a_multiple_so_that_no_difference_is_small(shared):
+    assert 3 in shared.flow["excluded"].to_numpy()
+    checked = 0
+    for name, table in shared.tables.items():
+        people = table[table["kind"] != "feature"] if "kind" in table else table
+        counts = people[people.columns.intersection(COUNTS)].to_numpy(float)
+        assert (counts[~np.isnan(counts)] % 5 == 0).all(), name
+        checked += counts.size
+    assert checked > 200
+    words = re.sub(r"(?s)<(script|style).*?</\1>|<[^>]+>", " ", shared.html)
+    assert not re.search(SMALL_IN_WORDS, words)
+    assert "rounded up to a multiple of 5" in words
+
+
+def test_no_ones_time_is_shared(shared):
+    times = shared.samples["time"].round(4).to_numpy()
+    assert np.isin(shared.incidence["time"].round(4), times).mean() > 0.9
+    for name, table in shared.tables.items():
+        columns = table.columns.intersection(["time", "median", "median_follow_up", "from", "to"])
+        assert not np.isin(table[columns].to_numpy(float).round(4), times).any(), name
+
+
+def test_each_step_of_a_curve_has_no_event_or_five_and_its_height_is_true(shared):
+    samples = shared.samples.dropna(subset="age")
+    shown = shared.tables["disclosed/incidence"].dropna(subset="cif")
+    assert len(shown) > 30
+    for (group, cause), curve in shown.groupby(["group", "cause"]):
+        own = samples if group == "all" else samples[samples["sex"] == group]
+        events = np.searchsorted(np.sort(own.loc[own["status"] == cause, "time"]), curve["time"], side="right")
+        assert not np.isin(np.diff(events, prepend=0), [1, 2, 3, 4]).any()
+        exact = shared.incidence.query("group == @group and cause == @cause")
+        heights = exact["cif"].to_numpy()[np.searchsorted(exact["time"], curve["time"], side="right") - 1]
+        np.testing.assert_allclose(curve["cif"], heights, rtol=0.05)
+
+
+def test_an_estimate_from_a_few_is_withheld_and_the_others_are_exact():
+    rows = pd.DataFrame({"status": "ok", "n": 103, "carriers": [3, 40, 40], "carrier_events": [0, 2, 21], "hr": 1.2345})
+    shown = disclosed("associations", rows.assign(effect_allele_frequency=3 / 206, symbol="A"), 5, None)
+    assert shown["status"].tolist() == ["withheld", "withheld", "ok"]
+    assert shown["hr"].fillna(0).tolist() == [0, 0, 1.2345]
+    assert shown["carrier_events"].tolist() == [0, 5, 25]
+    assert "effect_allele_frequency" not in shown
+
+
+def test_the_flows_totals_tell_no_more_than_its_parts():
+    def flow(excluded):
+        remaining = 101 + np.sum(excluded) - np.cumsum(excluded)
+        return disclosed(
+            "flow", pd.DataFrame({"kind": "sample", "excluded": excluded, "remaining": remaining}), 5, None
+        )
+
+    pd.testing.assert_frame_equal(flow([0, 1, 1, 1, 1]), flow([0, 4, 2, 5, 3]))
+
+
+def test_a_total_is_withheld_where_one_of_its_groups_is():
+    time = np.r_[np.linspace(1, 9, 40), 2.5, 3.5, 10, 10]
+    outcome = sc.Outcome(time, np.r_[np.ones(42), 0, 0], 0)
+    incidence = sc.aalen_johansen(outcome, ["many"] * 40 + ["two"] * 4)
+    shown = TimeGrid.of(incidence, [5], 5, False).applied(incidence)
+    assert shown.loc[shown["time"] < 2.5, "cif"].notna().any()
+    assert shown.loc[shown["time"] >= 2.5, "cif"].isna().all()
+
+
+def test_a_table_with_an_unknown_column_is_withheld():
+    table = Table("new", shared=True)
+    assert may_be_disclosed(table, ["cause", "n"])
+    assert not may_be_disclosed(table, ["cause", "n", "relapses"])
+
+
+@pytest.mark.parametrize(
+    ("text", "shown"),
+    [
+        (
+            "3 samples (0.2%) lack 'stage 2'. Set `min_carriers: 1`.",
+            "… samples (…%) lack 'stage 2'. Set `min_carriers: 1`.",
+        ),
+        ("TP53 changes (p < 0.05) in 1,203.", "TP53 changes (p < 0.05) in …."),
+        ("1 sample has none. See the plots.", f"{LEFT_OUT} See the plots."),
+        ("It rests on one event.", LEFT_OUT),
+    ],
+)
+def test_remarks_lose_their_numbers(text, shown):
+    assert without_numbers(text) == shown
