@@ -14,6 +14,7 @@ from survcore.cohort.losses import refuse_lost_outcome
 from survcore.cohort.samples import Mask
 from survcore.estimators.multistate.paths import follow, ordered_states, passed_over, reachable
 from survcore.estimators.outcome import moment
+from survcore.text import STR
 
 Transitions = Mapping[str, Sequence[str]]
 
@@ -88,5 +89,5 @@ def follow_path(events: EventTimes, transitions: Transitions, rows: Mask, end: T
             table.refuse(wrong, events.endpoint.time_of(str(cause)), f"puts {cause} in the state {state}", remedy)
         notes.append(f"{len(subjects):,} sample(s) had {cause} while in {state}. No transition has that, so they stay.")
     cautions = list(dict.fromkeys(chain.from_iterable(each.cautions for each in exits)))
-    status = pd.Series(last["to"].to_numpy(), table.ids, "str")
+    status = pd.Series(last["to"].to_numpy(), table.ids, STR)
     return Path(exits[0], FirstEvent(time, status, notes, cautions), arrivals)

@@ -29,6 +29,7 @@ from survcore.estimators.prediction.model import CLINICAL
 from survcore.estimators.prediction.training import Training, with_strata
 from survcore.estimators.sample import Sample
 from survcore.study.risk import APPARENT, BY_CENTRE, CROSS_VALIDATED, PROFILES, Risk
+from survcore.text import STR
 
 _KEYS = ["sample", "model", "predictors", "cause", "horizon"]
 
@@ -79,7 +80,7 @@ def run(task: Task[Risk]) -> dict[str, Any]:
     coefficients = max(len(each.design.names) for each in trainings.values())
     general, design = design_checks(task, max(coefficients, 1), validated=True)
     verdicts = [*general, *checks.model_checks(task, trainings, table, scores["performance"], curves), *verdicts]
-    features_left_out = pd.DataFrame({"kind": "feature", "id": removed.index, "reason": removed.array}, dtype="str")
+    features_left_out = pd.DataFrame({"kind": "feature", "id": removed.index, "reason": removed.array}, dtype=STR)
     candidates = sum(map(len, learner.candidates.values()))
     flows = [task.cohort.flow, *([feature_flow(removed, candidates)] if analysis.signature else [])]
     cleared = task.cohort_table("cleared_settings")["setting"].tolist()
@@ -91,7 +92,7 @@ def run(task: Task[Risk]) -> dict[str, Any]:
         "model.json": with_shared_settings(predictor, task.study, cleared).to_json(),
         "coefficients": _coefficients(task, trainings),
         "signature": signature_table(task, predictor, training),
-        "tuning": stacked(training.searches, TUNING.columns.split()).astype({"assay": "str"}),
+        "tuning": stacked(training.searches, TUNING.columns.split()).astype({"assay": STR}),
         "predictions": table,
         "risk_curves": curves,
         "cohorts": pd.DataFrame(

@@ -18,6 +18,7 @@ from survcore.estimators.incidence import curves_by_group, incidence_table
 from survcore.estimators.prediction.model import CLINICAL, RiskModel
 from survcore.estimators.validation.risk_groups import moves, risk_group_test
 from survcore.study.risk import CROSS_VALIDATED
+from survcore.text import STR
 
 DECLARED = (
     tables.RISK_GROUPS,
@@ -70,7 +71,7 @@ def _described(
     groups[["n", "events"]] = counts[["n", "events"]].reindex(groups.index, fill_value=0)
     groups["predicted"] = sums["risk"] / sums["weight"]
     observed = incidence[incidence["time"] == cuts.horizon].set_index("group")[["cif", "ci_low", "ci_high", "note"]]
-    groups = groups.set_axis(groups.index.astype("str")).join(observed.rename(columns={"cif": "observed"}))
+    groups = groups.set_axis(groups.index.astype(STR)).join(observed.rename(columns={"cif": "observed"}))
 
     given = rows[["group", "fold"] if folds else ["group"]]
     test = attempted(

@@ -35,6 +35,7 @@ from survcore.estimators.prediction.risk_groups import Grouping
 from survcore.estimators.prediction.training import Method, Training
 from survcore.estimators.sample import Sample
 from survcore.study.risk import Risk
+from survcore.text import STR
 
 
 class Trained(NamedTuple):
@@ -195,7 +196,7 @@ class Learner:
     def _signature_features(self, assays: Mapping[str, CleanAssay]) -> tuple[pd.DataFrame | None, pd.Series, pd.Series]:
         """Samples x the candidates that cleaning kept, each one's assay, and the reason against each of the others."""
         if not (signature := self.task.analysis.signature):
-            return None, pd.Series(dtype="str"), pd.Series(dtype="str")
+            return None, pd.Series(dtype=STR), pd.Series(dtype=STR)
         rows = {name: self._less_terms(name, assays[name].store) for name in self.candidates}
         # Single precision halves the memory.
         values = np.empty((sum(map(len, rows.values())), len(assays[signature.assay[0]].samples)), np.float32)
@@ -210,7 +211,7 @@ class Learner:
                 count += kept
                 reasons.append(verdicts.reason)
             labels = signature.prefix(name) + assay.store.names[own]
-            tables.append(pd.DataFrame({"assay": name, "reason": np.concatenate(reasons)}, labels, dtype="str"))
+            tables.append(pd.DataFrame({"assay": name, "reason": np.concatenate(reasons)}, labels, dtype=STR))
         table = pd.concat(tables)
         features = pd.DataFrame(values[:count].T, columns=table.index[table["reason"].isna()], copy=False)
         return features, table["assay"], table["reason"].dropna()

@@ -78,7 +78,7 @@ def predict_files(predictor: Predictor, files: External, horizons: Sequence[floa
         raise InputError(f"No sample of {samples.name} has all that the model needs. {left_out['reason'].iloc[0]}.")
     risks = predictor.risks(covariates.loc[ids], features.loc[ids], times)
     gaps = risks["sample"].map(features.isna().sum(axis=1)).where(risks["predictors"] == WITH_SIGNATURE, 0)
-    filled = ("Features taken at their training mean: " + gaps.astype("str")).where(gaps > 0, "")
+    filled = ("Features taken at their training mean: " + gaps.astype(STR)).where(gaps > 0, "")
     filled = (_imputed_notes(predictor, risks, lacking) + filled).str.removesuffix(". ")
     risks["note"] = filled.mask(risks["risk"].isna(), "Past the follow-up of its stratum")
     notes = pd.DataFrame({"sample": left_out["id"], "note": left_out["reason"]})

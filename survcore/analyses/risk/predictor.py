@@ -28,6 +28,7 @@ from survcore.estimators.terms import Term
 from survcore.results.files import write_text
 from survcore.study.assays import Assay
 from survcore.study.samples import Samples
+from survcore.text import STR
 
 VERSION = 3
 LIBRARY_ASSAY = "features"
@@ -204,7 +205,7 @@ class Predictor:
             raise InputError(
                 f"The model corrects {assay!r} for batch. Give every sample's, as batches={{{assay!r}: ...}}."
             )
-        labels = given.reindex(ids).astype("str")
+        labels = given.reindex(ids).astype(STR)
         small = (labels.map(labels.value_counts()) < FEWEST_FOR_SD) & ~labels.isin(learned if same_batches else ())
         if small.any():
             raise InputError(

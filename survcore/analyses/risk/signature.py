@@ -12,6 +12,7 @@ from survcore.analyses.task import Task
 from survcore.cohort.assays import CleanAssay
 from survcore.estimators.prediction.training import Training
 from survcore.study.risk import CROSS_VALIDATED, Risk
+from survcore.text import STR
 
 
 def signature_table(task: Task[Risk], predictor: Predictor, training: Training) -> pd.DataFrame:
@@ -19,7 +20,7 @@ def signature_table(task: Task[Risk], predictor: Predictor, training: Training) 
     keys = ["model", "cause", "feature"]
     fitted = task.analysis.folds - len(failed(task, CROSS_VALIDATED))
     counts = task.table("fold_signatures").groupby(keys).size().rename("folds").reset_index()
-    final, counts = (part.astype(dict.fromkeys(keys, "str")) for part in (signatures(predictor), counts))
+    final, counts = (part.astype(dict.fromkeys(keys, STR)) for part in (signatures(predictor), counts))
     table = final.merge(counts, "outer", keys).fillna({"beta": 0.0, "beta_unit": 0.0, "folds": 0})
     table = table.astype({"folds": int})
     table = table.assign(frequency=table["folds"] / max(fitted, 1), size=table["beta"].abs())
@@ -65,7 +66,7 @@ def score_tables(task: Task[Risk], predictor: Predictor) -> dict[str, pd.DataFra
         knots = {
             term.names[0]: ", ".join(f"{knot:.6g}" for knot in term.knots) for term in model.design.terms if term.knots
         }
-        score["knots"] = score["term"].map(knots).where(score["part"] == "term").astype("str")
+        score["knots"] = score["term"].map(knots).where(score["part"] == "term").astype(STR)
         scores.append(score.assign(model=model.model, predictors=model.predictors))
         baselines.append(baseline.assign(model=model.model, predictors=model.predictors))
     return {
