@@ -37,6 +37,7 @@ PARTS = {
     "joint": ("joint:growth", "one joint model as the subjects grow"),
     "liver": ("joint:liver", "a joint model of the Mayo liver data; needs --data"),
     "report": ("report:million_features", "a report on a million features, opened in Chromium"),
+    "atlas": ("atlas:one_more_disease", "one more disease against 3,000 proteins, beside a loop of coxph.fit"),
     "scale": ("scale:whole_runs", "whole runs at a biobank's size; 12 GB of disk"),
 }
 SURVEY = ("readers", "kinds", "commands", "scan")

@@ -23,6 +23,7 @@ from benchmarks.timing import SURVCORE, usage
 SAMPLES, PROTEINS, COVARIATES, DISEASES = 50_000, 3000, 15, 1000
 FACTORS = 50  # each protein follows one and each disease one, so that 2% of the pairs are associated
 DAYS = 365.25
+CHUNK, FEW = 25, 8  # the diseases of a screened case, and of an exact one
 CASES = {  # each with the analysis's keys, and the share of values that is missing
     "exact": ({}, 0),
     "screened": ({"screen": 0.001}, 0),
@@ -92,7 +93,7 @@ def write_study(folder: Path, keys: dict[str, Any], diseases: str = "diseases.ts
     (folder / "study.yaml").write_text(json.dumps(study, indent=1))
 
 
-def _coxph_fit(folder: Path, diseases: int, features: int = 12) -> float:
+def _coxph_fit(folder: Path, diseases: int, features: int = 8) -> float:
     """Seconds for one disease's fits, from a few proteins of a few diseases. Its estimates must be ours."""
     people = pd.read_csv(folder / "samples.csv", index_col="eid", parse_dates=["recruited", "ends", "died"])
     records = pd.read_csv(folder / "records.csv", parse_dates=["day"])
@@ -106,31 +107,34 @@ def _coxph_fit(folder: Path, diseases: int, features: int = 12) -> float:
         day = first.reindex(people.index).fillna(people["died"]).fillna(people["ends"])
         time = (day - people["recruited"]).dt.days.to_numpy()
         kept, z = time > 0, people.filter(regex="^z").to_numpy()
-        complete = np.nan_to_num(x[kept])
-        peer = in_r("warm_loop", follow_up(time[kept], people.index.isin(first.index)[kept], z=z[kept], x=complete))
-        is_same_fit = row.status == "ok" and row.model == "cause_specific" and not np.isnan(x).any()
-        if is_same_fit and abs(row.beta / row.scale - peer.answers[0]) > 1e-4 * row.se:
+        peer = in_r("warm_loop", follow_up(time[kept], people.index.isin(first.index)[kept], z=z[kept], x=x[kept]))
+        if row.status == "ok" and abs(row.beta / row.scale - peer.answers[0]) > 1e-4 * row.se:
             raise SystemExit("R's estimate differs from ours, so the times are not of the same job.")
         spent.append(peer.seconds / features * PROTEINS)
     return float(np.mean(spent))
 
 
 def one_more_disease(options: Options) -> Iterator[dict[str, Any]]:
-    """The difference in a whole run's CPU time between one disease and one chunk more, over their number."""
-    more = 24
-    for name in filter(options.wants, CASES):
-        (keys, missing), folder = CASES[name], options.new_folder(name)
-        write_biobank(folder, 1 + more, missing)
-        pd.read_csv(folder / "diseases.tsv", sep="\t")[:1].to_csv(folder / "one.tsv", sep="\t", index=False)
-        runs = []
-        for diseases in ("one.tsv", "diseases.tsv"):
-            shutil.rmtree(folder / "results", ignore_errors=True)
-            write_study(folder, keys, diseases)
-            runs.append(usage([SURVCORE, "run", "study.yaml", "--cores", "1"], folder))
-        each, peer = (runs[1].cpu - runs[0].cpu) / more, _coxph_fit(folder, 4)
-        by_job = ", ".join(f"{job} {spent:.0f}" for job, spent in seconds_by_job(folder / "results").items())
-        row = {"case": name, "seconds": each, "coxph.fit": peer, "times faster": peer / each}
-        yield row | {"peak MiB": runs[1].peak, "by job": by_job}
+    """The CPU time of every job that grows with the diseases, over their number. It includes their fixed costs."""
+    for missing in sorted({missing for name, (_, missing) in CASES.items() if options.wants(name)}):
+        folder = options.new_folder(f"missing-{missing}")
+        write_biobank(folder, CHUNK, missing)
+        pd.read_csv(folder / "diseases.tsv", sep="\t")[:FEW].to_csv(folder / "few.tsv", sep="\t", index=False)
+        for name, (keys, own) in CASES.items():
+            if own != missing or not options.wants(name):
+                continue
+            count, listing = (CHUNK, "diseases.tsv") if "screen" in keys else (FEW, "few.tsv")
+            write_study(folder, keys, listing)
+            shutil.rmtree(folder / "results/logs", ignore_errors=True)
+            run = usage([SURVCORE, "run", "study.yaml", "--cores", "1", "--", "results/atlas/hits.tsv"], folder)
+            by_job = seconds_by_job(folder / "results")
+            each = sum(spent for job, spent in by_job.items() if job not in ("ingest", "clean")) / count
+            row = {"case": name, "diseases": count, "seconds for each": each, "peak MiB": run.peak}
+            if not missing and "models" not in keys:
+                peer = _coxph_fit(folder, FEW)
+                row |= {"coxph.fit": peer, "times faster": peer / each}
+            print(row, file=sys.stderr, flush=True)
+            yield row
         shutil.rmtree(folder)
 
 

@@ -1,7 +1,9 @@
 """A fitted model: its coefficients, baseline hazard, residuals and test of proportional hazards."""
 
+import hashlib
+import pickle
 from collections.abc import Hashable
-from dataclasses import replace
+from dataclasses import astuple, replace
 from functools import cached_property
 from typing import Any
 
@@ -67,6 +69,10 @@ class Fit:
         """Other terms on the same rows."""
         sample = self.sample if covariates is None else replace(self.sample, covariates=covariates)
         return Fit(sample, self.cause, self.model, self.ties, design, self._sets)
+
+    def fingerprint(self, design: Design) -> bytes:
+        """The same wherever `with_design` would fit the same columns on the same risk sets."""
+        return hashlib.sha256(pickle.dumps([astuple(self._sets), design.matrix(self.sample.covariates)])).digest()
 
     def __repr__(self) -> str:
         title = "Fine-Gray" if self.model == "fine_gray" else "Cause-specific Cox"

@@ -1,7 +1,7 @@
 """One feature's ratio under other reasonable analyses, and whether its conclusion survives each."""
 
 from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property, partial
 from math import ceil
 from typing import Any
@@ -12,7 +12,7 @@ from scipy.special import ndtri
 
 from survcore.engine.risk_sets import RiskSets
 from survcore.errors import InputError
-from survcore.estimators.comparisons import bent, linearity_test, nested_test
+from survcore.estimators.comparisons import bent, chi_squared, linearity_test, nested_test
 from survcore.estimators.curve import just_after
 from survcore.estimators.design import varying
 from survcore.estimators.effects import quartiles
@@ -43,6 +43,8 @@ class Sensitivity:
     feature: str
     modifier: str | None = None
     scanned: Mapping[str, float] | None = None  # the scan's own ratio and p, whose weights may follow the feature
+    # The log likelihoods of models without the feature. Several variants have the same, and so do other features.
+    suprema: dict[bytes, float] = field(default_factory=dict)
 
     def table(self, adjustments: Mapping[str, pd.DataFrame], early: float | None, influential: float) -> pd.DataFrame:
         """Each of `adjustments` has other covariates for the sample's rows. `influential` is a share of samples."""
@@ -123,7 +125,12 @@ class Sensitivity:
         """By the scan's own test. That takes one coefficient, so a spline has the test of nested models."""
         if (fit.likelihood_holds and fit.status == "ok") or fit.design.term(self.feature).knots:
             smaller = replace(fit.design, interactions=()) if self.modifier else fit.design.without(self.feature)
-            return nested_test(fit, smaller).p
+            if not (fit.likelihood_holds and smaller.names):
+                return nested_test(fit, smaller).p
+            if (key := fit.fingerprint(smaller)) not in self.suprema:
+                self.suprema[key] = fit.with_design(smaller).supremum
+            extra = len(fit.design.names) - len(smaller.names)
+            return chi_squared(2 * (fit.supremum - self.suprema[key]), extra, "likelihood_ratio").p
         others = replace(fit.sample, covariates=fit.sample.covariates.drop(columns=self.feature))
         options = Options(self.ties, min_events=1, ph_test=False, interaction=self.modifier, min_carriers=1)
         scanner = Scanner(others, self.cause, self.model, options)

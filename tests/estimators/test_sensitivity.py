@@ -63,3 +63,14 @@ def test_on_an_age_scale_early_events_are_those_soon_after_entry(model):
     lagged = sc.Outcome(entry + TIME, STATUS, 0, entry + np.minimum(TIME, 0.1))
     row = sc.scan(lagged, AGE[:, None], cause=1, model=model, per="unit", censoring_groups=[]).iloc[0]
     assert [found.n, found.beta, found.se] == pytest.approx([(TIME > 0.1).sum(), row.beta, row.se], rel=1e-5)
+
+
+def test_features_share_the_models_without_them_and_get_the_same_rows():
+    suprema = {}
+    for x in (AGE, AGE**3 + NOISE):
+        covariates = {"noise": NOISE, "x": x}
+        variants = Sensitivity(Sample.of(OUTCOME, pd.DataFrame(covariates)), 1, "cause_specific", "efron", "x")
+        variants.suprema = suprema
+        pd.testing.assert_frame_equal(variants.table({}, 0.1, 0.01).set_index("variant"), examined(covariates))
+    # Of everyone, of late follow-up, and for each feature of those who are not its most influential.
+    assert len(suprema) == 4

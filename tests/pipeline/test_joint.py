@@ -6,6 +6,7 @@ import pytest
 
 import survcore as sc
 from survcore.cohort.check import check_study
+from survcore.estimators.joint.estimation import Estimation
 from survcore.study.load import load_study
 from tests.pipeline.projects import Project
 from validation.joint_designs import simulate_joint
@@ -104,3 +105,16 @@ def test_check_refuses(study, settings, words):
     study.set({f"analyses.main.{key}": value for key, value in settings.items()})
     with pytest.raises(sc.InputError, match=words):
         check_study(load_study(study.file))
+
+
+def test_the_later_steps_resume_at_the_scans_maximum(study, monkeypatch):
+    study.set({"analyses.main.features": ["y"]})
+    study.run(("clean", "joint_fit", "joint_merge", "joint_diagnostics"))
+    resumed = study.table("parameters")
+    with monkeypatch.context() as patch:
+        patch.setattr(Estimation, "_resume", lambda self, **_: self._find_maximum())
+        (study.results / "main/parameters.tsv").unlink()
+        searched = study.run(("joint_diagnostics",)).table("parameters")
+    pd.testing.assert_frame_equal(resumed, searched, check_exact=True)
+    monkeypatch.delattr(Estimation, "_find_maximum")
+    assert len(study.run(("joint_contrasts", "joint_prediction")).redone) == 2

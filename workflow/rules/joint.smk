@@ -6,7 +6,7 @@ rule joint_fit:
     input:
         jobs.reads("assays", "cohort"),
     output:
-        jobs.tables("fits"),
+        jobs.tables("fits", "maxima"),
     log:
         jobs.log,
     threads: jobs.threads
@@ -48,7 +48,7 @@ jobs = Jobs(study, "joint_diagnostics", "analysis")
 rule joint_diagnostics:
     """Check the leading markers' trajectories and hazards."""
     input:
-        jobs.reads("assays", "cohort", "associations", "summary"),
+        jobs.reads("assays", "cohort", "maxima", "associations", "summary"),
     output:
         jobs.tables("checks", "leading", "parameters", "trajectories", "residuals", "residual_quantiles"),
         jobs.tables("observed_expected"),
@@ -71,7 +71,7 @@ jobs = Jobs(study, "joint_contrasts", "analysis")
 rule joint_contrasts:
     """Compare subjects or stated trajectories."""
     input:
-        jobs.reads("assays", "cohort", "associations"),
+        jobs.reads("assays", "cohort", "maxima", "associations"),
     output:
         jobs.tables("contrasts", "contrast_curves", "contrast_checks"),
     log:
@@ -93,7 +93,7 @@ jobs = Jobs(study, "joint_prediction", "analysis")
 rule joint_prediction:
     """Predict risks from each landmark, and compare them with Aalen-Johansen."""
     input:
-        jobs.reads("assays", "cohort", "associations"),
+        jobs.reads("assays", "cohort", "maxima", "associations"),
     output:
         jobs.tables("predictions", "calibration"),
     log:

@@ -1,6 +1,8 @@
-"""Fits one shard of the markers, or refits those that the later steps examine."""
+"""Fits one shard of the markers, and keeps each maximum for the steps that examine it."""
 
-from collections.abc import Iterable, Sequence
+import json
+from collections import defaultdict
+from collections.abc import Hashable, Iterable, Sequence
 from contextlib import suppress
 from typing import Any
 
@@ -22,31 +24,36 @@ from survcore.estimators.joint.scan import scan_joint
 from survcore.study.joint import Joint
 
 EXAMINED = 3
+Maxima = dict[int, dict[Hashable, Any]]  # by imputation and marker
 
 
 def run(task: Task[Joint]) -> dict[str, pd.DataFrame]:
     blocks = task.feature_source.blocks(*task.shard)
-    return {"fits": pd.concat([_rows(task, block) for block in blocks], ignore_index=True)}
+    maxima: Maxima = defaultdict(dict)
+    fits = pd.concat([_rows(task, block, maxima) for block in blocks], ignore_index=True)
+    found = [(number, marker, json.dumps(own[marker])) for number, own in maxima.items() for marker in own]
+    return {"fits": fits, "maxima": pd.DataFrame(found, columns=["imputation", "feature", "maximum"])}
 
 
-def _rows(task: Task[Joint], block: Block) -> pd.DataFrame:
+def _rows(task: Task[Joint], block: Block, maxima: Maxima) -> pd.DataFrame:
     notes = block.table.set_index("feature")["note"]
     if task.cohort.is_pooled:
-        rows = pd.concat([_pooled(task, marker, block.per) for marker in notes.index], ignore_index=True)
+        rows = pd.concat([_pooled(task, marker, block.per, maxima) for marker in notes.index], ignore_index=True)
     else:
-        rows = _scanned(task, notes.index.tolist(), block.per)
+        rows = _scanned(task, notes.index.tolist(), block.per, maxima[0])
     joined = (rows["note"].fillna("") + " " + notes.fillna("").reindex(rows["feature"]).to_numpy()).str.strip()
     return rows.assign(note=joined.mask(joined == ""))
 
 
-def _scanned(task: Task[Joint], markers: list[str], per: str) -> pd.DataFrame:
-    options: dict[str, Any] = {"features": markers, "per": per, "ties": task.analysis.ties}
+def _scanned(task: Task[Joint], markers: list[str], per: str, maxima: dict | None = None) -> pd.DataFrame:
+    options: dict[str, Any] = {"features": markers, "per": per, "ties": task.analysis.ties, "maxima": maxima}
     return scan_joint(task.cohort.outcome, task.cohort.visits, **options, **_settings(task))
 
 
-def _pooled(task: Task[Joint], marker: str, per: str) -> pd.DataFrame:
+def _pooled(task: Task[Joint], marker: str, per: str, maxima: Maxima) -> pd.DataFrame:
     keys = ["cause", "link"]
-    stack = Stack([_scanned(each, [marker], per) for each in _completed(task, marker)], keys)
+    imputed = enumerate(_completed(task, marker))
+    stack = Stack([_scanned(each, [marker], per, maxima[number]) for number, each in imputed], keys)
     for prefix in ("", "cox_"):
         stack.ratios(prefix)
         stack.signed_test(f"{prefix}p", f"{prefix}beta")
@@ -88,7 +95,12 @@ def leading_markers(task: Task[Joint]) -> list[str]:
 
 def refit(task: Task[Joint], marker: str) -> JointFit:
     cohort = task.cohort
-    fits = [joint_model(cohort.outcome, cohort.visits, marker, **_settings(each)) for each in _completed(task, marker)]
+    rows = task.table("maxima")
+    known = {row.imputation: {marker: json.loads(row.maximum)} for row in rows[rows["feature"] == marker].itertuples()}
+    fits = [
+        joint_model(cohort.outcome, cohort.visits, marker, maxima=known.get(number), **_settings(each))
+        for number, each in enumerate(_completed(task, marker))
+    ]
     return PooledJointFit(fits) if fits[1:] else fits[0]
 
 

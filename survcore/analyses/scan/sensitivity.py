@@ -19,24 +19,27 @@ IMPUTATIONS = 5  # enough for a verdict, where the scan pools more
 def run(task: Task[Scan]) -> dict[str, pd.DataFrame]:
     top = task.analysis.sensitivity.top
     refits = leading_refits(task, leading_rows(task, top), top)
-    tables = [table for refit in refits for table in sensitivity_tables(refit)]
+    suprema: dict[bytes, float] = {}
+    tables = [table for refit in refits for table in sensitivity_tables(refit, suprema)]
     return {"sensitivity": stacked(tables, ["feature", "model", "cause", *COLUMNS])}
 
 
-def sensitivity_tables(refit: Refit) -> Iterator[pd.DataFrame]:
+def sensitivity_tables(refit: Refit, suprema: dict[bytes, float] | None = None) -> Iterator[pd.DataFrame]:
+    suprema = {} if suprema is None else suprema
     imputed = refit.imputed(IMPUTATIONS)
     for model in refit.models:
-        table = pooled_variants([_variants(each, model) for each in imputed])
+        table = pooled_variants([_variants(each, model, suprema) for each in imputed])
         yield table.assign(feature=refit.feature, model=model, cause=refit.task.cause)
 
 
-def _variants(refit: Refit, model: str) -> pd.DataFrame:
+def _variants(refit: Refit, model: str, suprema: dict[bytes, float]) -> pd.DataFrame:
     scan, settings = refit.task.analysis, refit.task.analysis.sensitivity
     # Each variant makes its own product with the modifier.
     covariates = refit.sample.covariates.drop(columns=f"{FEATURE}*{scan.interaction}", errors="ignore")
     sample = replace(refit.sample, covariates=covariates)
     adjustments = {name: _covariates(refit, sample, names) for name, names in settings.adjust.items()}
-    variants = Sensitivity(sample, scan.cause, model, scan.ties, FEATURE, scan.interaction, refit.scanned[model])
+    scanned = refit.scanned[model]
+    variants = Sensitivity(sample, scan.cause, model, scan.ties, FEATURE, scan.interaction, scanned, suprema)
     return variants.table(adjustments, settings.early, settings.influential)
 
 

@@ -108,7 +108,10 @@ class Setting:
         cluster: Any = None,
         min_events: int = 5,
         from_first_value: bool | None = None,
+        maxima: dict[Hashable, Any] | None = None,
     ) -> None:
+        """`maxima` gathers each marker's maximum as plain data. One that is there already is not searched for."""
+        self.maxima = maxima
         self.from_first_value = None if from_first_value is None else bool(from_first_value)
         self.trajectory = trajectory = trajectory or Trajectory()
         self.baseline, self.knots = baseline, None if knots is None else np.asarray(knots, float).ravel()

@@ -12,7 +12,7 @@ from survcore.estimators.design import group_codes
 from survcore.estimators.joint.baseline import Spline
 from survcore.estimators.joint.data import Measurements, Setting, Subjects
 from survcore.estimators.joint.model import Block, Model
-from survcore.estimators.joint.newton import Mask, Maximum, inverse, maximise
+from survcore.estimators.joint.newton import Mask, Maximum, climb_on, inverse, maximise
 from survcore.estimators.joint.posterior import predictor
 from survcore.estimators.joint.start import mixed_model, two_stage
 from survcore.estimators.sample import FEWEST_CLUSTERS, Codes
@@ -78,20 +78,42 @@ class Estimation:
     def run(self) -> None:
         self._refuse_uninformative()
         self._move_events_at_zero()
-        self.model = model = Model(self.setting, self.subjects, self.marker)
-        self.estimable, notes = model.estimable(self.subjects, self.marker), self.notes.copy()
+        self.model = Model(self.setting, self.subjects, self.marker)
+        self.estimable = self.model.estimable(self.subjects, self.marker)
+        maxima = self.setting.maxima
+        if maxima and self.name in maxima:
+            self._resume(**maxima[self.name])
+        else:
+            self._find_maximum()
+        self.theta, self.free = self.maximum.point.theta, self.maximum.free
+        if maxima is not None and self.maximum.origin is not None:
+            place = {"origin": self.maximum.origin.tolist(), "free": self.free.tolist(), "grid": self.maximum.grid}
+            maxima[self.name] = place | {"random": self.random, "notes": self.notes.copy()}
+        self._note_simplifications()
+
+    def _resume(self, origin: list[float], free: list[bool], grid: list[int], random: str, notes: list[str]) -> None:
+        if _UNCONDITIONED in notes:
+            self._ignore_entry()
+        self.random, self.notes = random, notes.copy()
+        self.blocks = self.model.likelihood_blocks(self.subjects, self.marker)
+        with np.errstate(all="ignore"):
+            self.maximum = climb_on(self.blocks, np.array(origin), np.array(free), (grid[0], grid[1]))
+
+    def _ignore_entry(self) -> None:
+        self.subjects = replace(self.subjects, joined=np.full(len(self.subjects), self.model.begin))
+
+    def _find_maximum(self) -> None:
+        notes = self.notes.copy()
         try:
             self._search()
         except NoEstimate as failure:
-            if failure.status != "not_converged" or not (self.subjects.joined > model.begin).any():
+            if failure.status != "not_converged" or not (self.subjects.joined > self.model.begin).any():
                 raise
             # The selection of those who last until entry can mimic a skewed marker, and so let α grow without end.
-            self.subjects = replace(self.subjects, joined=np.full(len(self.subjects), model.begin))
+            self._ignore_entry()
             self.notes = [*notes, _UNCONDITIONED]
             self._search()
         self.maximum = self._chosen.joint
-        self.theta, self.free = self.maximum.point.theta, self.maximum.free
-        self._note_simplifications()
 
     def _search(self) -> None:
         self.blocks = self.model.likelihood_blocks(self.subjects, self.marker)

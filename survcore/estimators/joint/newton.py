@@ -32,6 +32,7 @@ class Maximum:
     first_step: float  # squared lengths, in standard errors
     last_step: float
     grid: Grid = (1, 1)
+    origin: Floats | None = None  # where the last step began, so that one evaluation there gives this again
 
     @property
     def covariance(self) -> Floats:
@@ -66,9 +67,8 @@ def climb(
     first = length
     for _ in range(steps if np.isfinite(length) else 0):
         if length < tolerance:
-            return Maximum(
-                replace(point, theta=point.theta + step, loglik=point.loglik + length / 2), free, concave, first, length
-            )
+            top = replace(point, theta=point.theta + step, loglik=point.loglik + length / 2)
+            return Maximum(top, free, concave, first, length, origin=point.theta)
         for cut in range(_MOST_CUTS):
             trial = function(point.theta + step / 3**cut)
             after = _step(trial, free)
