@@ -3,7 +3,7 @@
 They are a lenient first pass. A feature that might be significant, or that they cannot judge, gets the exact fit.
 """
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -15,6 +15,7 @@ from survcore.engine import block
 from survcore.engine.moments import Moments
 from survcore.engine.projection import DIRECTIONS, EVENTS, EXPECTED, MEMBER, OBSERVATION, RESIDUAL, Projection, Singles
 from survcore.engine.risk_sets import Floats
+from survcore.engine.single_pass import SinglePass
 
 LENIENCE = 0.87  # a feature passes at this share of the threshold's deviate
 _MOST_EXPLAINED = 0.85  # of a feature's variance, past which the approximation to the rest is poor
@@ -24,7 +25,8 @@ _TILT_ERROR = 0.3  # of the correction for censoring
 _SYMMETRIC = 0.06  # the score's skewness
 _DOMINANCE = 2.5
 _OUTLIER = -0.8  # a fall in the information by this share, over one step, comes from a few outlying values
-_FEW_PROJECTIONS = 4  # for these, writing out the features' powers takes longer than multiplying them
+_FEW_PROJECTIONS = 4  # for these, a pass for each is quicker than the matrix products
+_WORTH_JUDGING = 96  # features; with fewer, the fixed cost of `_judge` shows
 _STEADY_SANDWICH = 10.0  # effective rows, times the residuals' kurtosis
 
 
@@ -63,8 +65,9 @@ class Screen:
         self._square = _Stack([each.square for each in projections])
         self._cube = _Stack([each.linear[EXPECTED : EXPECTED + 1] for each in projections])
         self._carriers = _Stack([each.linear[: EVENTS + 1] for each in projections])
+        self._passes = list(map(SinglePass, projections)) if len(projections) <= _FEW_PROJECTIONS else []
         # A product is fastest with about as many features as columns, and the features then stay in the cache.
-        self._step = int(np.clip(sum(len(each.linear) for each in projections), 48, 256))
+        self._step = int(np.clip(sum(len(each.linear) for each in projections), 16, 256))
 
     @cached_property
     def _gap(self) -> _Stack:
@@ -73,7 +76,8 @@ class Screen:
     def test(self, values: NDArray, plans: Sequence[block.Plan]) -> list[Floats]:
         """For features x rows: each projection's results, with the status SCREENED_OUT or NEEDS_QUICK."""
         results = [np.full((block.CONTRASTS + 2, len(values)), np.nan) for _ in plans]
-        step = max(self._step, 2**18 // values.shape[1])
+        rows = values.shape[1]
+        step = max(self._step, 2**18 // rows, min(_WORTH_JUDGING, 2**22 // rows))
         for start in range(0, len(values), step):
             part = slice(start, start + step)
             with np.errstate(all="ignore"):  # whatever is not finite is passed on
@@ -83,23 +87,22 @@ class Screen:
         return results
 
     def _products(self, moments: Moments) -> list[_Products]:
-        gap = [np.zeros((len(each.gap), len(moments.values))) for each in self.projections]
-        if moments.gaps is not None:
-            gap = self._gap.times_sparse(moments.gaps)
-        tables = zip(self._linear.times(moments.values), gap, self._powers(moments), strict=True)
-        return [_Products(linear, square, cube, own, carriers) for linear, own, (square, cube, carriers) in tables]
-
-    def _powers(self, moments: Moments) -> Iterable[Sequence[Floats]]:
-        """For each projection, its products with the squares, the cubes and the carriers."""
-        if len(self.projections) <= _FEW_PROJECTIONS:
-            return map(moments.powers, self.projections)
+        if self._passes:
+            return [_Products(*each.products(moments)) for each in self._passes]
+        count = len(moments.values)
         power = np.square(moments.values)
         square = self._square.times(power)
         power *= moments.values
-        carriers = [np.full((2, len(power)), np.nan)] * len(square)
-        if (indicators := moments.carriers()) is not None:
-            carriers = self._carriers.times(indicators)
-        return zip(square, self._cube.times(power), carriers, strict=True)
+        gap = [np.zeros((len(each.gap), count)) for each in self.projections]
+        carriers = moments.carriers()
+        tables = (
+            self._linear.times(moments.values),
+            square,
+            self._cube.times(power),
+            gap if moments.gaps is None else self._gap.times_sparse(moments.gaps),
+            [np.full((2, count), np.nan)] * len(gap) if carriers is None else self._carriers.times(carriers),
+        )
+        return [_Products(*own) for own in zip(*tables, strict=True)]
 
 
 @dataclass
@@ -167,7 +170,7 @@ def _judge(moments: Moments, projection: Projection, products: _Products, plan: 
     count = np.rint(projection.count - products.gap[MEMBER])
     events = np.rint(projection.events - products.gap[EVENTS])
     carriers = np.rint(products.carriers)
-    outside = moments.values.shape[1] - projection.count
+    outside = moments.raw.shape[1] - projection.count
     above = np.where(moments.counted, carriers[MEMBER], moments.above - outside)
     usable = (count >= plan.fewest_samples) & (events >= plan.fewest_events)
     usable &= np.minimum(above, moments.below - outside) >= max(plan.fewest_carriers, 1)
