@@ -36,7 +36,7 @@ class Size:
 
     @property
     def imputations(self) -> int:
-        return self.analysis.imputations if self.analysis and self.analysis.pools else 1
+        return self.analysis.imputations if self.analysis and self.analysis.missing_covariates == "multiple" else 1
 
     @property
     def rows(self) -> int:

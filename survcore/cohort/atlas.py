@@ -65,6 +65,7 @@ def endpoint_cohort(
 
 class _Builder(Builder):
     constant: tuple[str, ...] = ()
+    describes_gaps = False
 
     def _screened(self, columns: pd.DataFrame) -> pd.DataFrame:
         """Only the levels of the atlas's own cohort are shown."""
@@ -103,7 +104,8 @@ def described_endpoints(inputs: Inputs) -> Iterator[str]:
     """For the summary of a check: how many endpoints have enough cases among the atlas's samples."""
     study, key, table = inputs.study, inputs.analysis.endpoint, inputs.table
     rows = inputs.passes.fillna(False).to_numpy(bool)
-    complete = rows & inputs.columns.filter(regex="^(adjust|strata):").notna().all(axis=1).to_numpy()
+    required = "^strata:" if inputs.analysis.imputer else "^(adjust|strata):"
+    complete = rows & inputs.columns.filter(regex=required).notna().all(axis=1).to_numpy()
     for store in inputs.stores.values():
         complete &= store.samples.get_indexer(table.people) >= 0
     cases, unmatched, problems = {}, [], Problems()

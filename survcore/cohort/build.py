@@ -63,6 +63,8 @@ def build_cohort(study: Study, name: str, stores: Mapping[str, Store]) -> Cohort
 
 
 class Builder:
+    describes_gaps = True
+
     def __init__(self, inputs: Inputs) -> None:
         self.inputs, self.analysis, self.key = inputs, inputs.analysis, inputs.key
         self.roster, self.problems = Roster(inputs.table.ids, inputs.table.withdrawals), Problems()
@@ -151,7 +153,8 @@ class Builder:
         if analysis.imputer and cohort.incomplete and not self.problems.found:
             count = analysis.imputations if analysis.pools and in_full else 1
             with self.problems.collect(f"{self.key}.missing_covariates"):
-                found = pkgutil.resolve_name(analysis.imputer)(study, cohort, tables["samples"], count)
+                impute = pkgutil.resolve_name(analysis.imputer)
+                found |= impute(study, cohort, tables["samples"], count, described=self.describes_gaps)
             self.problems.raise_if_any()
         return found
 

@@ -10,7 +10,7 @@ from survcore.analyses import KINDS
 from survcore.report import cohort, methods
 from survcore.report.course import course_design, course_methods
 from survcore.report.formats import duration
-from survcore.report.imputation import imputation_parts
+from survcore.report.imputation import imputation_clause, imputation_parts
 from survcore.report.landmarks import landmark_parts
 from survcore.report.sampled import design_clause
 from survcore.report.section import Part, Results, Section, Topic
@@ -69,7 +69,11 @@ class Chapter:
         after = f", after {endpoint.after}" if endpoint.after else ""
         return {
             "outcomes": list(cohort.outcomes_of(self.results).itertuples()),
-            "population": methods.population(self.results) + design_clause(self.results) + after + start,
+            "population": methods.population(self.results)
+            + design_clause(self.results)
+            + after
+            + start
+            + imputation_clause(self.results),
             "follow_up": cohort.follow_up(self.results),
             "remarks": len(self.results.table(self.results.notes_table)),
         }

@@ -17,6 +17,7 @@ BY_KIND = {
     "scan": "Each imputation also knew the tested feature, so that no feature stood in for a covariate's gaps. "
     "P-values pooled each imputation's signed normal deviate. The leading features' residuals and calibration are "
     "those of one imputation, and their sensitivity analyses pooled five.",
+    "atlas": "Each imputation also knew the tested feature.",
     "model": "Several coefficients were tested together by the pooled Wald test [@li1991], and proportional hazards by "
     "pooling the chi-squares. Adjusted risks were pooled on the complementary log-log scale. Unadjusted curves and "
     "Table 1 used the recorded values.",
@@ -43,6 +44,11 @@ def _imputed_variables(results: Results) -> list[str]:
     return results.table("missing_values").query("group == 'imputed'")["variable"].unique().tolist()
 
 
+def imputation_clause(results: Results) -> str:
+    """To follow the number of samples."""
+    return f", with gaps in {listed(names, 4)} imputed" if (names := _imputed_variables(results)) else ""
+
+
 def _share(results: Results) -> str:
     patterns = results.table("missing_patterns")
     lacking = patterns.loc[patterns["lacking"] != "(nothing)", "n"].sum()
@@ -61,7 +67,8 @@ def _patterns(results: Results) -> list[Block]:
         "random: for reasons that the other variables and the outcome capture. The data cannot confirm it."
     )
     header = ["Lacking", "Samples", "Share", f"With {results.analysis.cause}"]
-    return [lead, Table("The pattern of gaps", header, rows, ["missing_patterns"])]
+    width = len(header) - (not patterns["events"].any())  # an atlas has no single event
+    return [lead, Table("The pattern of gaps", header[:width], [row[:width] for row in rows], ["missing_patterns"])]
 
 
 def _compared(results: Results, groups: list[str]) -> list[list[str]]:
@@ -125,8 +132,10 @@ def _beside_complete_cases(results: Results) -> list[Block]:
     if rows.empty or "fmi" not in rows:
         return []
     if source == "coefficients":
-        rows = rows[rows["fit"] == "multivariable"]
+        rows = rows[(rows["fit"] == "multivariable") & ~rows["spline"]]
         rows = rows.assign(feature=rows["term"].map(term_labels(rows)), p=rows["p_wald"])
+    if "endpoint" in rows:
+        rows = rows.assign(feature=rows["feature"] + ", " + rows["endpoint"])
     rows = rows.head(MOST_ROWS)
     complete = rows.filter(regex="^complete_").rename(columns=lambda name: name.removeprefix("complete_"))
     lines: list[list[str | Cell]] = [
@@ -159,6 +168,7 @@ def imputation_methods(results: Results) -> str:
         f"Taking them as missing at random, we filled them {times} "
         f"by chained equations (seed {results.study.study.seed}): numbers by predictive mean matching, and levels by "
         f"logistic regressions. The predictors were {listed(known, 30)}, with any strata, entry times and weights.",
+        analysis.kind == "atlas" and "Each endpoint had imputations of its own.",
         "Derived variables, splines and interactions were made from the completed values.",
         "Estimates were pooled by Rubin's rules, with small-sample degrees of freedom [@barnard1999], and compared "
         f"with those of the complete cases. {BY_KIND.get(analysis.kind, '')}"

@@ -13,6 +13,7 @@ _KEYS = (
     *("kind", "endpoint", "cause", "causes", "models", "include", "strata", "ties", "weights", "cluster"),
     *("censoring_groups", "principal_components", "assay", "variables", "features", "adjust", "splines"),
     *("feature_adjust", "interaction", "screen", "min_events", "sensitivity", "examine"),
+    *("missing_covariates", "imputations", "auxiliary"),
 )
 
 

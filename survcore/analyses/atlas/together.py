@@ -36,10 +36,10 @@ class Together:
         self._is_possible = len(assays) == 1 and _is_cleaned_alike(assays[0])
 
     def add(self, endpoint: str, scan: Task) -> bool:
-        """False if the endpoint's features would differ from the atlas's, so that it must read its own."""
+        """False if the endpoint's features would differ from the atlas's, or its fits are pooled: it reads its own."""
         people = self.task.cohort.people
         places = people.get_indexer(scan.cohort.people)
-        if not self._is_possible or (places < 0).any():
+        if not self._is_possible or scan.cohort.is_pooled or (places < 0).any():
             return False
         members = np.bincount(places, minlength=len(people)) > 0
         rows, options = places[scan.sample.subject], scan_options(self.task)

@@ -17,18 +17,21 @@ OUTCOME = "(outcome)"
 MOST_PATTERNS = 12
 
 
-def imputed_tables(study: Study, cohort: Cohort, samples: pd.DataFrame, count: int) -> dict[str, pd.DataFrame]:
+def imputed_tables(
+    study: Study, cohort: Cohort, samples: pd.DataFrame, count: int, *, described: bool
+) -> dict[str, pd.DataFrame]:
     """For a cohort that still has its gaps. The new `samples` has them filled once, beside the recorded values."""
     completed = impute_cohort(study, cohort, count)
     recorded = {f"recorded:{name}": samples[f"adjust:{name}"] for name in cohort.incomplete}
     filled = {f"adjust:{name}": completed[0][name].array for name in cohort.incomplete}
-    values = [_who_is_missing(cohort), *_imputed_against_observed(cohort, completed)]
-    return {
+    tables = {
         "samples": samples.assign(**recorded, **filled),
         "imputations": fillings_table(cohort.covariates, completed),
-        "missing_patterns": _patterns(cohort),
-        "missing_values": pd.concat(values, ignore_index=True),
     }
+    if described:
+        values = [_who_is_missing(cohort), *_imputed_against_observed(cohort, completed)]
+        tables |= {"missing_patterns": _patterns(cohort), "missing_values": pd.concat(values, ignore_index=True)}
+    return tables
 
 
 def _patterns(cohort: Cohort) -> pd.DataFrame:
