@@ -18,6 +18,7 @@ BY_KIND = {
     "P-values pooled each imputation's signed normal deviate. The leading features' residuals and calibration are "
     "those of one imputation, and their sensitivity analyses pooled five.",
     "atlas": "Each imputation also knew the tested feature.",
+    "multistate": "The imputation knew every transition, and several coefficients had the pooled Wald test [@li1991].",
     "model": "Several coefficients were tested together by the pooled Wald test [@li1991], and proportional hazards by "
     "pooling the chi-squares. Adjusted risks were pooled on the complementary log-log scale. Unadjusted curves and "
     "Table 1 used the recorded values.",
@@ -66,7 +67,7 @@ def _patterns(results: Results) -> list[Block]:
         f"{_share(results)} These samples were kept, and their gaps imputed. That assumes that a value is missing at "
         "random: for reasons that the other variables and the outcome capture. The data cannot confirm it."
     )
-    header = ["Lacking", "Samples", "Share", f"With {results.analysis.cause}"]
+    header = ["Lacking", "Samples", "Share", f"With {results.analysis.cause or 'an event'}"]
     width = len(header) - (not patterns["events"].any())  # an atlas has no single event
     return [lead, Table("The pattern of gaps", header[:width], [row[:width] for row in rows], ["missing_patterns"])]
 
@@ -121,27 +122,37 @@ def _panel(name: str, rows: pd.DataFrame) -> Panel:
     return panel
 
 
-def _beside_complete_cases(results: Results) -> list[Block]:
-    if not is_pooled(results):
-        return []
-    analysis = results.analysis
-    source = "coefficients" if analysis.kind in ("model", "risk") else "leading"
-    rows = results.table(source)
-    rows = rows[(rows["cause"] == analysis.cause) & rows["hr"].notna()]
-    rows = rows[rows["predictors"] == "clinical"] if "predictors" in rows else rows
-    if rows.empty or "fmi" not in rows:
-        return []
-    if source == "coefficients":
-        rows = rows[(rows["fit"] == "multivariable") & ~rows["spline"]]
+def _main_ratios(rows: pd.DataFrame, cause: str | None) -> pd.DataFrame:
+    """Those of the cause of interest in any kind's table, each with its `feature`, its `p` and how it was `fitted`."""
+    if "fmi" not in rows:
+        return rows[:0]
+    wanted = {"cause": cause, "predictors": "clinical", "fit": "multivariable", "spline": False}
+    for column in rows.columns.intersection(list(wanted)):
+        rows = rows[rows[column] == wanted[column]]
+    if (rows := rows[rows["hr"].notna()]).empty:
+        return rows
+    if "term" in rows:
         rows = rows.assign(feature=rows["term"].map(term_labels(rows)), p=rows["p_wald"])
     if "endpoint" in rows:
         rows = rows.assign(feature=rows["feature"] + ", " + rows["endpoint"])
-    rows = rows.head(MOST_ROWS)
+    if "from" in rows:
+        return rows.assign(fitted=rows["from"] + " → " + rows["to"])
+    models = rows["model"].map({"cause_specific": "Cox", "fine_gray": "Fine–Gray"})
+    return rows.assign(fitted="Joint, " + rows["link"] if "link" in rows else models)
+
+
+def _beside_complete_cases(results: Results) -> list[Block]:
+    if not is_pooled(results):
+        return []
+    source = "leading" if results.analysis.kind in ("scan", "joint", "atlas") else "coefficients"
+    rows = _main_ratios(results.table(source), results.analysis.cause).head(MOST_ROWS)
+    if rows.empty:
+        return []
     complete = rows.filter(regex="^complete_").rename(columns=lambda name: name.removeprefix("complete_"))
     lines: list[list[str | Cell]] = [
         [
             str(pooled.feature),
-            {"fine_gray": "Fine–Gray", "joint": f"Joint, {getattr(pooled, 'link', '')}"}.get(str(pooled.model), "Cox"),
+            str(pooled.fitted),
             *(Cell(ratio_text(row), f"p {p_value(row.p)} · n {count(row.n)}") for row in (pooled, alone)),
             percent(pooled.fmi),
             percent(pooled.mc_error / pooled.se),
@@ -153,8 +164,18 @@ def _beside_complete_cases(results: Results) -> list[Block]:
         (rows["mc_error"] > LARGEST_MC_SHARE * rows["se"]).any()
         and f"Some are over {LARGEST_MC_SHARE:.0%}: raise `imputations` for the final run.",
     )
+    cause = results.analysis.cause
     header = ["Ratio of", "Model", "Pooled", "Complete cases", "Missing information", "Monte Carlo error"]
-    return [Table(f"Pooled ratios for {analysis.cause}, beside the complete cases", header, lines, [source], 2, note)]
+    return [
+        Table(
+            f"Pooled ratios{f' for {cause}' if cause else ''}, beside the complete cases",
+            header,
+            lines,
+            [source],
+            2,
+            note,
+        )
+    ]
 
 
 def imputation_methods(results: Results) -> str:

@@ -148,3 +148,23 @@ def test_a_stored_model_scores_a_person_with_a_gap(tmp_path, data):
     expected = sum(share * model.predict(other[-1:].assign(grade=grade))["risk"] for grade, share in shares.items())
     assert model.predict(other[-1:])["risk"].item() == pytest.approx(scored["risk"].iloc[-1])
     assert scored["risk"].iloc[-1] == pytest.approx(expected.item(), rel=0.05)
+
+
+def test_a_courses_imputation_knows_its_later_transitions(tmp_path):
+    """Only death after relapse depends on x, so an imputation of the first event alone would halve its ratio."""
+    data, random = example_data(500), np.random.default_rng(4)
+    samples = data["samples"]
+    x = random.normal(size=500)
+    samples["relapsed"] = samples["time"].where(samples["status2"] == "relapse")
+    samples["last"] = samples["time"] + samples["relapsed"].notna() * random.exponential(8 * np.exp(-0.7 * x))
+    samples["died"] = samples["last"].where(samples["status2"] != "censored")
+    samples["x"] = np.where(random.random(500) < 0.5, np.nan, x)
+    endpoint = {"time": "last", "first_of": {"relapse": {"time": "relapsed"}, "death": {"time": "died"}}}
+    analysis = {"kind": "multistate", "cause": None, "terms": ["x"], "profiles": {"high": {"x": 1}}}
+    analysis["transitions"] = {"start": ["relapse", "death"], "relapse": ["death"]}
+    run = Crossed(tmp_path, data, analysis | MULTIPLE, endpoints={"first": endpoint})
+    row = run["coefficients"].set_index("from").loc["relapse"]
+    assert row["n"] == samples["relapsed"].count() > 1.5 * row["complete_n"]
+    assert row["beta"] == pytest.approx(0.7, abs=2 * row["se"])
+    assert row["se"] < 0.12
+    assert run["profiles"].groupby("time")["probability"].sum().to_numpy() == pytest.approx(1)

@@ -161,3 +161,15 @@ def test_a_faulty_list_or_setting_is_refused(finished, tmp_path, changes, row, m
     (project.folder / "diseases.tsv").write_text(LIST + row + "\t" * (4 - row.count("\t")) + "\n")
     with pytest.raises(InputError, match=message):
         check_study(load_study(project.file))
+
+
+def test_each_endpoint_keeps_those_with_a_gap(project):
+    file = project.folder / "biobank/participants.tsv"
+    people = pd.read_csv(file, sep="\t")
+    people.assign(weight=np.where(people.index % 4, people.index % 37, np.nan)).to_csv(file, sep="\t", index=False)
+    settings = {"adjust": ["age", "weight"], "features": ["stroke_driver"], "models": "cause_specific"}
+    settings |= {"missing_covariates": "multiple", "imputations": 5}
+    project.set({f"analyses.main.{key}": value for key, value in settings.items()})
+    rows = project.run(FITTING).table("associations").query("cause == 'stroke'")
+    assert rows["endpoint"].tolist() == list(ALONE)
+    assert (rows["complete_n"] / rows["n"]).between(0.65, 0.85).all()

@@ -38,7 +38,8 @@ def _patterns(cohort: Cohort) -> pd.DataFrame:
     """The complete samples, then the commonest patterns, then the rest."""
     gaps = cohort.recorded_covariates[cohort.incomplete].isna()
     patterns, pattern = np.unique(gaps.to_numpy(), axis=0, return_inverse=True)
-    event = cohort.outcome.codes == cohort.outcome.code(cohort.analysis.cause)
+    outcome, cause = cohort.outcome, cohort.analysis.cause
+    event = outcome.codes == outcome.code(cause) if cause else outcome.codes > 0
     table = pd.DataFrame(
         {
             "lacking": [", ".join(gaps.columns[row]) or "(nothing)" for row in patterns],

@@ -6,12 +6,14 @@ from contextlib import suppress
 import numpy as np
 import pandas as pd
 
+from survcore.analyses.multistate.course import cohort_course
 from survcore.cohort.cohort import Cohort
 from survcore.cohort.derivation import derived_among, rederive
 from survcore.cohort.varying import summaries
 from survcore.errors import InputError
 from survcore.estimators.imputation.chained import Imputations
 from survcore.estimators.imputation.covariates import impute_variables
+from survcore.estimators.outcome import Outcome
 from survcore.estimators.sample import Sample
 from survcore.study.schema import Study
 from survcore.study.wording import spelling
@@ -66,7 +68,7 @@ class _Imputer:
                 parts.setdefault(spelling(str(name)), values)
         sample = Sample.of(cohort.outcome, self.recorded, cohort.baselines, cohort.weights, allow_gaps=True)
         variables = pd.concat(list(parts.values()), axis=1)
-        drawn = impute_variables(sample, variables, count, self.study.study.seed, self._modifiers())
+        drawn = impute_variables(sample, variables, count, self.study.study.seed, self._modifiers(), self._later())
         donors = {spelling(str(name)): rows for name, rows in drawn.donors.items()}
 
         def completed(frame: pd.DataFrame) -> Imputations:
@@ -78,6 +80,13 @@ class _Imputer:
             for name in following:
                 self._derive(table, name, filled)
         return tables
+
+    def _later(self) -> list[Outcome]:
+        analysis = self.cohort.analysis
+        if not analysis.followed_transitions:
+            return []
+        course = cohort_course(self.cohort, self.study.endpoints[analysis.endpoint])
+        return [course.outcome(state) for state in course.destinations if state != course.states[0]]
 
     def _modifiers(self) -> pd.DataFrame:
         """The covariates on which the effect of an incomplete one depends."""

@@ -19,7 +19,7 @@ class Multistate(Terms):
 
     has_cause = False
     takes_varying = True
-    imputes = ()  # an imputation knows only the first event
+    imputes = ("single", "multiple")
     published_keys = frozenset({"transitions"})
     design_checks = (*Terms.design_checks, "survcore.analyses.multistate.profiles:check_profiles")
 

@@ -1,5 +1,6 @@
 """The tables of `kind: multistate`."""
 
+from survcore.analyses.common_tables import POOLED
 from survcore.results.declaration import Table
 
 TRANSITIONS = Table(
@@ -14,6 +15,7 @@ COEFFICIENTS = Table(
     "Each term's ratio for each transition, adjusted for the other terms",
     "from to term beta se hr ci_low ci_high p_wald variable level reference per per_sd spline status n events",
     keys="from to term",
+    optional=POOLED,
     decided_by="p_wald",
     shared=True,
 )

@@ -9,7 +9,7 @@ import pandas as pd
 
 from survcore.errors import InputError
 from survcore.estimators.imputation.chained import Chain, Imputations, impute_chained
-from survcore.estimators.imputation.outcome import outcome_predictors
+from survcore.estimators.imputation.outcome import later_predictors, outcome_predictors
 from survcore.estimators.outcome import Outcome
 from survcore.estimators.sample import Sample, aligned, choose
 from survcore.estimators.scanner import one_blas_thread
@@ -29,11 +29,20 @@ class Imputed:
 
 
 def impute_variables(
-    sample: Sample, variables: pd.DataFrame, count: int, seed: int, modifiers: pd.DataFrame | None = None
+    sample: Sample,
+    variables: pd.DataFrame,
+    count: int,
+    seed: int,
+    modifiers: pd.DataFrame | None = None,
+    later: Sequence[Outcome] = (),
 ) -> Imputations:
-    """`variables` has a row for each of the sample's: its covariates or their parts, and any auxiliary variables."""
+    """`variables` has a row for each of the sample's: its covariates or their parts, and any auxiliary variables.
+
+    `later` has the outcome in each later state of a course.
+    """
     with one_blas_thread():
-        return impute_chained(variables, outcome_predictors(sample, modifiers), count, seed)
+        known = np.hstack([outcome_predictors(sample, modifiers), later_predictors(sample, later)])
+        return impute_chained(variables, known, count, seed)
 
 
 def imputed_covariates(

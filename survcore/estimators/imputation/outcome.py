@@ -1,12 +1,14 @@
 """What an imputation must know of the outcome and the design, after White and Royston (2009)."""
 
-from collections.abc import Hashable
+from collections.abc import Hashable, Iterable
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
 
 from survcore.engine.single import SingleFit
 from survcore.estimators.design import Design, varying
+from survcore.estimators.outcome import Outcome
 from survcore.estimators.sample import Sample
 from survcore.estimators.wald import Floats
 
@@ -42,6 +44,16 @@ def outcome_predictors(sample: Sample, modifiers: pd.DataFrame | None = None) ->
     if sample.weights is not None:
         columns.append(np.log(sample.weights))
     return np.column_stack([*columns, strata[:, None] == np.arange(1, 0 if fine else strata.max() + 1)])
+
+
+def later_predictors(sample: Sample, outcomes: Iterable[Outcome]) -> Floats:
+    """The same for each later state of a course, where they are 0 for those who never reach it."""
+    columns = [np.zeros((len(sample.outcome), 0))]
+    for outcome in (each for each in outcomes if each.at_risk.any()):
+        own = outcome_predictors(replace(sample, outcome=outcome).take(np.flatnonzero(outcome.at_risk)))
+        columns.append(np.zeros((len(outcome), own.shape[1])))
+        columns[-1][outcome.at_risk] = own
+    return np.hstack(columns)
 
 
 def _centred(variables: pd.DataFrame) -> Floats:
