@@ -88,6 +88,6 @@ INCIDENCE = Step(
         common.LANDMARK_GROUPS,
     ),
     reads=("cohort/eligible",),
-    ignores=(*FITTING, "analysis.gene_sets", "analysis.sensitivity"),
+    ignores=(*FITTING, "analysis.gene_sets", "analysis.sensitivity", "analysis.examine"),
     cost=costs.curves,
 )

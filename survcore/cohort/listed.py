@@ -5,6 +5,7 @@ from typing import Any, NamedTuple
 
 from pydantic import TypeAdapter, ValidationError
 
+from survcore.cohort import VISIT_ID, VISIT_TIME
 from survcore.cohort.cohort import Cohort
 from survcore.cohort.identifiers import Identifiers
 from survcore.cohort.inputs import Inputs
@@ -12,6 +13,7 @@ from survcore.cohort.samples import SampleTable
 from survcore.cohort.store import find_names
 from survcore.errors import InputError, Problems
 from survcore.readers import read_table
+from survcore.study.analyses import Scan
 from survcore.study.atlas import Atlas
 from survcore.study.expression import columns_of
 from survcore.study.parser import Expression, parse
@@ -113,13 +115,16 @@ def checked_listed(study: Study, name: str, table: SampleTable) -> list[Listed]:
 
 
 def check_examined(inputs: Inputs, cohort: Cohort, problems: Problems) -> None:
-    atlas = inputs.analysis
-    assert isinstance(atlas, Atlas)
-    if not (wanted := [feature for features in atlas.examine.values() for feature in features]):
+    scan = inputs.analysis
+    assert isinstance(scan, Scan)
+    if not scan.examined_features:
         return
     with problems.collect(f"{inputs.key}.examine"):
-        if not atlas.assay:
-            find_names(wanted, cohort.scanned_variables.columns, "The scan")
-            return
-        store = inputs.stores[atlas.assay]
-        find_names(wanted, store.names[store.find(atlas.features)] if atlas.features else store.names, "The scan")
+        if scan.assay:
+            store = inputs.stores[scan.assay]
+            names = store.names[store.find(scan.features)] if scan.features else store.names
+        elif cohort.visits is not None and scan.markers:
+            names = cohort.visits.columns.drop([VISIT_ID, VISIT_TIME, *cohort.time_varying])
+        else:
+            names = cohort.scanned_variables.columns
+        find_names(scan.examined_features, names, "The scan")

@@ -247,7 +247,11 @@ class Scan(Analysis):
     takes_varying = True
     designs = ("case_cohort", "matched")
     imputes = ("single", "multiple")
-    design_checks = (*Analysis.design_checks, "survcore.cohort.terms:check_interaction")
+    design_checks = (
+        *Analysis.design_checks,
+        "survcore.cohort.terms:check_interaction",
+        "survcore.cohort.listed:check_examined",
+    )
     data_checks = ("survcore.analyses.scan.set_members:check_gene_sets",)
 
     kind: Literal["scan"]
@@ -276,6 +280,8 @@ class Scan(Analysis):
     """Fit exactly only the features whose score test has a p-value below this."""
     min_events: int = Field(5, ge=1)
     """With fewer events of a cause, a feature is not fitted for that cause."""
+    examine: Many[Text] = Field([], max_length=20)
+    """Features to examine and draw beside the five leading ones."""
     sensitivity: Sensitivity = Sensitivity()
     """How the leading features are analysed again."""
     gene_sets: Annotated[Source | None, BeforeValidator(as_file)] = None
@@ -307,6 +313,10 @@ class Scan(Analysis):
     @property
     def scanned_variables(self) -> list[str]:
         return self.variables
+
+    @property
+    def examined_features(self) -> list[str]:
+        return self.examine
 
     @property
     def other_covariates(self) -> list[str]:

@@ -21,12 +21,14 @@ class Atlas(Scan):
     """What a scan becomes when its endpoint has `for_each`: an [atlas](grids.md#an-atlas-of-many-diseases)."""
 
     takes_varying = False
-    design_checks = (*Scan.design_checks, "survcore.cohort.listed:check_examined")
-
     kind: Literal["atlas"]  # type: ignore[assignment]
     """The kind of analysis."""
-    examine: dict[Text, Many[Text]] = Field({}, max_length=20)
+    examine: dict[Text, Many[Text]] = Field({}, max_length=20)  # type: ignore[assignment]
     """Endpoints, each with features to examine beside the five leading pairs, as in `{stroke: [IL6]}`."""
+
+    @property
+    def examined_features(self) -> list[str]:
+        return [feature for features in self.examine.values() for feature in features]
 
     def varying_conflicts(self, varying: list[str]) -> Iterator[str]:
         if varying:

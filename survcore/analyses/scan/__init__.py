@@ -10,16 +10,24 @@ from survcore.results.declaration import Table
 
 EXTRAS = ("analysis.gene_sets", "analysis.replicate_in")
 LATER = (*DESCRIPTIVE, *EXTRAS, "analysis.sensitivity")
+AFTER_MERGE = (*LATER, "analysis.examine")
 
 STEPS = (
-    Step("fit", "survcore.analyses.scan.fit:run", (Table("fits"),), ignores=LATER, cost=costs.fits, parts=scan_shards),
+    Step(
+        "fit",
+        "survcore.analyses.scan.fit:run",
+        (Table("fits"),),
+        ignores=AFTER_MERGE,
+        cost=costs.fits,
+        parts=scan_shards,
+    ),
     Step(
         "scan_merge",
         "survcore.analyses.scan.merge:run",
         (tables.ASSOCIATIONS, tables.RANKED, common.SUMMARY, common.EXCLUSIONS, common.FLOW),
         reads=("fits", *ACCOUNTS),
         cost=costs.tables,
-        ignores=LATER,
+        ignores=AFTER_MERGE,
     ),
     Step(
         "scan_diagnostics",
@@ -37,6 +45,7 @@ STEPS = (
             tables.OBSERVED_EXPECTED,
             tables.PH_TESTS,
             tables.FEATURE_INCIDENCE,
+            tables.LEVEL_INCIDENCE,
         ),
         reads=("associations", "summary"),
         cost=costs.refits,
@@ -49,7 +58,7 @@ STEPS = (
         (tables.SENSITIVITY,),
         reads=("associations",),
         cost=costs.sensitivity,
-        ignores=(*DESCRIPTIVE, *EXTRAS),
+        ignores=(*DESCRIPTIVE, *EXTRAS, "analysis.examine"),
     ),
     Step(
         "scan_calibration",
@@ -65,7 +74,7 @@ STEPS = (
         (tables.GENE_SETS, tables.GENE_SET_MEMBERS),
         reads=("associations",),
         cost=costs.gene_sets,
-        ignores=(*DESCRIPTIVE, "analysis.sensitivity", "analysis.replicate_in"),
+        ignores=(*DESCRIPTIVE, "analysis.sensitivity", "analysis.examine", "analysis.replicate_in"),
         asked_by="gene_sets",
         reads_files=True,
     ),
@@ -75,7 +84,7 @@ STEPS = (
         (tables.META_ANALYSIS, tables.AGREEMENT),
         reads=("associations",),
         cost=costs.replication,
-        ignores=(*DESCRIPTIVE, "analysis.sensitivity", "analysis.gene_sets"),
+        ignores=(*DESCRIPTIVE, "analysis.sensitivity", "analysis.examine", "analysis.gene_sets"),
         borrows=lambda scan: [
             f"{name}/{own}" for name in scan.replicate_in for own in ("associations", "cohort/samples")
         ],

@@ -5,7 +5,7 @@ from functools import partial
 import pandas as pd
 
 from survcore.analyses.calibration import apparent_calibration, fits_for_risks
-from survcore.analyses.scan.ranking import leading_rows
+from survcore.analyses.scan.ranking import leading_rows, named_features
 from survcore.analyses.scan.refit import Refit, leading_refits
 from survcore.analyses.tables import stacked
 from survcore.analyses.task import Task
@@ -14,7 +14,8 @@ from survcore.study.analyses import Scan
 
 
 def run(task: Task[Scan]) -> dict[str, pd.DataFrame]:
-    refits = leading_refits(task, leading_rows(task)) if _predicts(task) else ()
+    named = named_features(task)
+    refits = leading_refits(task, leading_rows(task, named=named), named=named) if _predicts(task) else ()
     tables = [table for refit in refits for table in calibration_tables(refit)]
     return {"calibration": stacked(tables, ["cohort", "feature", "model", *COLUMNS])}
 

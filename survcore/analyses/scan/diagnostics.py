@@ -8,8 +8,9 @@ import pandas as pd
 from survcore.analyses.checks import Check, checks_table
 from survcore.analyses.design import described_predictors, design_checks
 from survcore.analyses.scan.checks import fits_check, inflation_checks, proportionality_checks
+from survcore.analyses.scan.level_incidence import level_incidence
 from survcore.analyses.scan.merge import rows_of
-from survcore.analyses.scan.ranking import leading_rows
+from survcore.analyses.scan.ranking import leading_rows, named_features
 from survcore.analyses.scan.refit import leading_refits
 from survcore.analyses.scan.residuals import COLUMNS, residual_tables
 from survcore.analyses.tables import stacked
@@ -17,15 +18,15 @@ from survcore.analyses.task import Task
 from survcore.errors import InputError
 from survcore.estimators.diagnostics import qq_points, status_counts
 from survcore.estimators.grouping import predictor_groups
-from survcore.results.pieces import value_counts
+from survcore.results.pieces import Content, value_counts
 from survcore.study.analyses import Scan
 
 COUNT_COLUMNS = ["role", "variable", "group", "n", "cause", "count", "share"]
 
 
-def run(task: Task[Scan]) -> dict[str, pd.DataFrame]:
+def run(task: Task[Scan]) -> dict[str, Content]:
     summary = task.table("summary")
-    leading = leading_rows(task)
+    leading = leading_rows(task, named=named_features(task))
     general, about_design = design_checks(task, count_coefficients(task))
     examined, failures = _examine(task, leading, described_predictors(task))
     checks = [
@@ -36,7 +37,9 @@ def run(task: Task[Scan]) -> dict[str, pd.DataFrame]:
         *failures,
     ]
     qq = {fit: qq_points(_evidence(task, fit)) for fit in sorted(task.models_and_causes)}
-    return examined | {
+    return {
+        **examined,
+        "level_incidence": level_incidence(task),
         "leading": leading.assign(binary=are_binary(task, leading["feature"])),
         "checks": checks_table(checks),
         **about_design,
@@ -72,7 +75,7 @@ def _examine(
         counts = status_counts(task.cohort.outcome, predictor_groups(values))
         found["status_counts"].append(counts.assign(role=role, variable=name))
 
-    for refit in leading_refits(task, leading):
+    for refit in leading_refits(task, leading, named=named_features(task)):
         count("feature", refit.feature, refit.values)
         try:
             for model in refit.models:

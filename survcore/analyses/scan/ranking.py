@@ -1,9 +1,13 @@
 """Which features lead a scan."""
 
+from collections.abc import Sequence
+
 import pandas as pd
 
 from survcore.analyses.task import Task
+from survcore.cohort.store import find_names
 from survcore.results.pieces import joined
+from survcore.study.analyses import Scan
 
 LISTED, EXAMINED = 15, 5
 
@@ -16,12 +20,21 @@ def top_features(associations: pd.DataFrame, cause: str, count: int = EXAMINED) 
     return leading["feature"].drop_duplicates().tolist()[:count]
 
 
-def leading_rows(task: Task, count: int = LISTED) -> pd.DataFrame:
-    """Every row of the leading features, in their order."""
+def named_features(task: Task[Scan]) -> list[str]:
+    """Those of `examine`, as the assay spells them."""
+    if not task.analysis.examine:
+        return []
+    names = task.feature_source.names
+    return names[find_names(task.analysis.examine, names, "The scan")].tolist()
+
+
+def leading_rows(task: Task, count: int = LISTED, named: Sequence[str] = ()) -> pd.DataFrame:
+    """Every row of the leading features, in their order, and then of the named."""
     candidates = (
         rows[rows["feature"].isin(top_features(rows, task.cause, count))]
         for rows in task.pieces("associations", ["feature", "cause", "status", "neg_log10_p"])
     )
-    rank = {feature: place for place, feature in enumerate(top_features(joined(candidates), task.cause, count))}
+    features = dict.fromkeys([*top_features(joined(candidates), task.cause, count), *named])
+    rank = {feature: place for place, feature in enumerate(features)}
     rows = joined(rows[rows["feature"].isin(list(rank))] for rows in task.pieces("associations"))
     return rows.sort_values("feature", key=lambda names: names.map(rank), kind="stable")

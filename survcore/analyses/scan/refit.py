@@ -1,6 +1,6 @@
 """The leading features' models, fitted again in full for their residuals and baselines."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 
@@ -82,8 +82,11 @@ class Refit:
         return Fit(self.sample, cause, model, self.task.analysis.ties)
 
 
-def leading_refits(task: Task[Scan], associations: pd.DataFrame, count: int = EXAMINED) -> Iterator[Refit]:
-    return refits_of(task, associations, top_features(associations, task.cause, count))
+def leading_refits(
+    task: Task[Scan], associations: pd.DataFrame, count: int = EXAMINED, named: Sequence[str] = ()
+) -> Iterator[Refit]:
+    features = dict.fromkeys([*top_features(associations, task.cause, count), *named])
+    return refits_of(task, associations, list(features))
 
 
 def refits_of(task: Task[Scan], associations: pd.DataFrame, features: list[str]) -> Iterator[Refit]:

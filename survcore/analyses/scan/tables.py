@@ -16,7 +16,7 @@ ASSOCIATIONS = Table(
 )
 LEADING = Table(
     "leading",
-    "The rows of the 15 leading features. `binary` marks a 0/1 feature.",
+    "The rows of the 15 leading features, and of those in `examine`. `binary` marks a 0/1 feature.",
     "feature model cause status n events per scale beta se hr ci_low ci_high p neg_log10_p p_method p_wald q "
     "p_bonferroni ph_p carriers carrier_events censoring_weights note binary",
     keys="feature model cause",
@@ -50,6 +50,12 @@ FEATURE_INCIDENCE = Table(
     "Unadjusted incidence, by thirds of a leading feature",
     "feature group cause time cif se ci_low ci_high at_risk",
     keys="feature group cause time",
+    shared=True,
+)
+LEVEL_INCIDENCE = Table(
+    "level_incidence",
+    "Unadjusted incidence at round times, for [each feature's view](report.md#any-feature). A third ends at `up_to`.",
+    "feature group up_to cause time cif at_risk",
     shared=True,
 )
 SCHOENFELD = Table(

@@ -1,0 +1,95 @@
+"""Incidence by level of each feature that the report can open."""
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from survcore.analyses.incidence import numbers_at_risk
+from survcore.analyses.scan.ranking import named_features
+from survcore.analyses.scan.residuals import THIRDS
+from survcore.analyses.scan.tables import LEVEL_INCIDENCE
+from survcore.analyses.task import Task
+from survcore.estimators.curve import Curve
+from survcore.estimators.grouping import EVERYONE
+from survcore.estimators.level_curves import Levels, level_curves
+from survcore.estimators.multiplicity import FALSE_DISCOVERY_RATE
+from survcore.results.pieces import Pieces, smallest
+from survcore.study.analyses import Scan
+from survcore.text import STR
+
+MOST_FEATURES, STRONGEST = 10_000, 100  # the most are about what the page has room for
+# Samples times features: of a scan that is drawn whole, of the significant features, of a reading, and of a pass.
+WHOLE, SIGNIFICANT, READ, COMPUTED = 2**25, 2**28, 2**23, 2**17
+FEWEST_TIMES, MOST_TIMES = 20, 30
+
+
+def level_incidence(task: Task[Scan]) -> Pieces:
+    outcome = task.sample.outcome
+    yield pd.DataFrame(columns=LEVEL_INCIDENCE.columns.split())
+    # A marker's first value can postdate time zero, so curves by it would count time that had to be survived.
+    if task.cohort.visits is not None or outcome.withheld or outcome.gaps is not None or not outcome.codes.any():
+        return
+    names, times = _chosen(task), _times(task)
+    per_reading = max(READ // len(outcome), 1)
+    for start in range(0, len(names), per_reading):
+        values = task.features(names[start : start + per_reading])
+        if not values.empty:
+            yield _table(task, values.iloc[task.sample.subject], times)
+
+
+def _chosen(task: Task[Scan]) -> list[str]:
+    """Every tested feature or, of a large scan, the strongest, the significant and the named. In the assay's order."""
+    names, samples = task.feature_source.names, len(task.cohort.outcome)
+    pieces = task.pieces("associations", ["feature", "p", "q"])
+    tests = smallest((rows.dropna(subset="p") for rows in pieces), "p", MOST_FEATURES * len(task.models_and_causes))
+    chosen = tests["feature"].drop_duplicates().tolist()
+    if len(task.feature_source.rows) > min(MOST_FEATURES, WHOLE // samples):
+        significant = tests.loc[tests["q"] < FALSE_DISCOVERY_RATE, "feature"].drop_duplicates().tolist()
+        chosen = [*chosen[:STRONGEST], *significant[: min(MOST_FEATURES, SIGNIFICANT // samples)]]
+    return names[names.isin([*chosen, *named_features(task)])].tolist()
+
+
+def _times(task: Task[Scan]) -> NDArray[np.float64]:
+    """Round times, with those at which the figures give the numbers at risk. None is a person's time of an event."""
+    curve = Curve.of(task.sample)
+    ticks = numbers_at_risk({EVERYONE: curve}, task.endpoint.unit)["time"].to_numpy()
+    span = curve.counts.times[-1] - ticks[0] or 1.0
+    steps = 10 ** np.floor(np.log10(span / MOST_TIMES)) * np.array([1, 2, 5, 10])
+    step = steps[steps >= span / MOST_TIMES][0]
+    step /= 2 if span / step < FEWEST_TIMES else 1
+    even = step * np.arange(ticks[0] // step + 1, (ticks[0] + span) // step + 2)
+    return np.r_[ticks[0], np.union1d(even.round(12), ticks[1:].round(12))]
+
+
+def _table(task: Task[Scan], values: pd.DataFrame, times: NDArray[np.float64]) -> pd.DataFrame:
+    outcome, matrix = task.sample.outcome, values.to_numpy(float).T
+    labels, cuts, curves, counts = [], [], [], []
+    for part in np.array_split(matrix, min(len(matrix), 1 + matrix.size // COMPUTED)):
+        levels = Levels.of(np.ascontiguousarray(part))
+        cif, at_risk = level_curves(outcome, task.sample.weights, levels, times)
+        curves.append(cif)
+        counts.append(at_risk)
+        labels += map(_labels, levels.sizes, levels.highest, levels.are_values)
+        is_last = levels.highest == levels.highest[:, -1:]
+        cuts.append(np.where(is_last | levels.are_values[:, None], np.nan, levels.highest))
+    cif = np.concatenate(curves)
+    feature, level, cause, time = np.nonzero(~np.isnan(cif))
+    return pd.DataFrame(
+        {
+            "feature": pd.array(values.columns, STR).take(feature),
+            "group": pd.array(np.ravel(labels), STR).take(feature * cif.shape[1] + level),
+            "up_to": np.concatenate(cuts)[feature, level],
+            "cause": pd.array(list(map(str, outcome.causes)), STR).take(cause),
+            "time": times[time],
+            "cif": cif[feature, level, cause, time].round(5),
+            "at_risk": np.concatenate(counts)[feature, level, time],
+        }
+    )
+
+
+def _labels(sizes: NDArray[np.intp], highest: NDArray[np.float64], are_values: bool) -> list[str]:
+    """One feature's. An empty level has none."""
+    if are_values:
+        return [f"{value:g}" if size else "" for size, value in zip(sizes, highest, strict=True)]
+    thirds = iter(THIRDS[int(np.count_nonzero(sizes))])
+    return [next(thirds) if size else "" for size in sizes]

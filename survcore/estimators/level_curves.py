@@ -1,0 +1,100 @@
+"""Aalen-Johansen curves by level of many features at once. `Curve` gives one of them, with its interval."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+from survcore.estimators.curve import FEW_AT_RISK, just_after, just_before
+from survcore.estimators.outcome import Outcome
+from survcore.estimators.product_limit import ratio_or_zero
+
+Floats = NDArray[np.float64]
+
+LEVELS = 3
+UNKNOWN = LEVELS  # the code of a missing value
+
+
+@dataclass(frozen=True)
+class Levels:
+    """Each feature's thirds, or its own values if it has no more than three. A level may be empty."""
+
+    codes: NDArray[np.intp]  # features x samples
+    sizes: NDArray[np.intp]  # features x levels
+    highest: Floats  # likewise, each level's largest value
+    are_values: NDArray[np.bool_]  # for each feature
+
+    @classmethod
+    def of(cls, values: Floats) -> "Levels":
+        """`values` is features x samples. The thirds are those of `quantile_codes`."""
+        missing = np.isnan(values)
+        ordered = np.sort(values, axis=1)  # with the missing ones last
+        known = (~missing).sum(axis=1, keepdims=True)
+        are_values = (ordered[:, 1:] > ordered[:, :-1]).sum(axis=1, keepdims=True) < LEVELS
+
+        def at_rank(ranks: NDArray[np.intp]) -> Floats:
+            return np.take_along_axis(ordered, ranks.clip(0, values.shape[1] - 1), axis=1)
+
+        ends = [np.zeros_like(known)]  # how many lie in each level or below it
+        for level in range(1, LEVELS):
+            value = at_rank(np.where(are_values, ends[-1], level * known // LEVELS))
+            below = (ordered < value).sum(axis=1, keepdims=True)
+            up_to = (ordered <= value).sum(axis=1, keepdims=True)
+            # Equal values go together, to the third that holds their middle rank.
+            goes_down = are_values | ((below + up_to) * LEVELS < 2 * level * known)
+            ends.append(np.maximum(np.where(goes_down, up_to, below), ends[-1]))
+        bounds = np.hstack([*ends, known])
+        highest = np.where(bounds[:, 1:] > 0, at_rank(bounds[:, 1:] - 1), -np.inf)
+        codes = (values > highest[:, :1]).astype(np.intp) + (values > highest[:, 1:2])
+        codes[missing] = UNKNOWN
+        return cls(codes, np.diff(bounds, axis=1), highest, are_values[:, 0])
+
+
+def level_curves(
+    outcome: Outcome, weights: Floats | None, levels: Levels, times: Floats
+) -> tuple[Floats, NDArray[np.intp]]:
+    """The incidence (features x levels x causes x times) and the numbers at risk (features x levels x times).
+
+    The first of `times` is where follow-up begins. An incidence is missing once few remain to be followed.
+    """
+    features, causes = len(levels.codes), len(outcome.causes)
+    groups = levels.codes + (LEVELS + 1) * np.arange(features)[:, None]
+
+    def sums(bins: NDArray[np.intp], count: int, values: Floats | None = None) -> Floats:
+        """Of the samples' values, or else their number: features x levels x bins."""
+        repeated = None if values is None else np.tile(values, features)
+        flat = np.bincount((groups * count + bins).ravel(), repeated, features * (LEVELS + 1) * count)
+        return flat.reshape(features, LEVELS + 1, count)[:, :LEVELS]
+
+    def from_then_on(ticks: Floats, moments: Floats, values: Floats | None = None) -> Floats:
+        """The sums over the samples whose moment is at or after each tick."""
+        last = sums(np.searchsorted(ticks, moments, "right"), len(ticks) + 1, values)
+        return last[..., :0:-1].cumsum(axis=-1)[..., ::-1]
+
+    def present(ticks: Floats, values: Floats | None = None) -> Floats:
+        waiting = 0 if outcome.entry is None else from_then_on(ticks, outcome.entry, values)
+        return from_then_on(ticks, outcome.time, values) - waiting
+
+    # The first tick has no event, so that every curve begins at zero.
+    ticks = np.r_[-np.inf, np.unique(outcome.time[outcome.codes > 0])]
+    bins = outcome.codes * len(ticks) + np.searchsorted(ticks, outcome.time, "right") - 1
+    events = sums(bins, (causes + 1) * len(ticks), weights).reshape(features, LEVELS, causes + 1, -1)[:, :, 1:]
+    hazards = ratio_or_zero(events, present(ticks, weights)[:, :, None])
+    # F_k(t) = sum over s <= t of S(s-) h_k(s), where S(t) = product over s <= t of (1 - sum of h_k(s))
+    event_free = (1 - hazards.sum(axis=2)).cumprod(axis=-1)
+    hazards[..., 1:] *= event_free[:, :, None, :-1]
+    steps = np.searchsorted(ticks, just_after(times), "right") - 1
+    cif = hazards.cumsum(axis=-1)[..., steps].clip(0, 1)
+
+    moments = np.r_[np.nextafter(just_after(times[:1]), np.inf), just_before(times[1:])]
+    if outcome.entry is None:
+        moments[0] = -np.inf
+    followed = from_then_on(moments, outcome.time)
+    unknown = followed < np.minimum(FEW_AT_RISK, 1 + levels.sizes // 5)[..., None]
+    at_risk = followed
+    if outcome.entry is not None:
+        at_risk = present(moments)
+        # Once everyone at risk has had an event, those who enter later can no longer move the curve.
+        emptied = (event_free < 1e-12) & (from_then_on(ticks, outcome.entry) > 0)
+        unknown |= np.logical_or.accumulate(emptied, axis=-1)[..., steps]
+    return np.where(unknown[:, :, None], np.nan, cif), at_risk.astype(np.intp)
