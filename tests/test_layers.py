@@ -13,6 +13,7 @@ CLEANING = READING | {
     "results",
     *(f"estimators.{name}" for name in ("outcome", "design", "grouping", "jackknife", "levels", "alleles")),
     *(f"estimators.{name}" for name in ("carriers", "members", "matched", "subcohort", "genotypes")),
+    *(f"estimators.{name}" for name in ("intervals", "multistate.paths")),
 }
 ANALYSING = CLEANING | ESTIMATING | {"analyses"}
 RUNNING = ANALYSING | {"disclosure", "report", "pipeline", "simulation", "biobank"}
@@ -53,7 +54,8 @@ def imports_of(file):
 def test_imports_point_backwards():
     wrong = []
     for file in PACKAGE.rglob("*.py"):
-        layer = file.relative_to(PACKAGE).parts[0].removesuffix(".py")
+        parts = file.relative_to(PACKAGE).parts
+        layer = "report" if "report" in parts else parts[0].removesuffix(".py")  # a kind may hold its own
         allowed = tuple(f"survcore.{name}." for name in MAY_IMPORT[layer])
         ours = (name for name in imports_of(file) if name.split(".")[0] == "survcore")
         wrong += [f"{file.relative_to(PACKAGE)} imports {name}" for name in ours if not f"{name}.".startswith(allowed)]

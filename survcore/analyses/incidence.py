@@ -21,7 +21,7 @@ def run(task: Task) -> dict[str, pd.DataFrame]:
     eligible.outcome.withheld = outcome.withheld
     curves = curves_by_group(eligible.outcome, eligible.groups, eligible.weights, eligible.cluster)
     counts = np.bincount(outcome.codes, minlength=len(outcome.causes) + 1)
-    medians = median_times(outcome, weights=cohort.weights).set_index("measure")["median"]
+    medians = median_times(cohort.whole_follow_up, weights=cohort.weights).set_index("measure")["median"]
     outcomes = {"status": ["censored", *outcome.causes], "count": counts, "n": len(outcome)}
     checks = [] if outcome.entry is None or outcome.withheld else _entry_checks(curves)
     if cohort.groups is not None and cohort.groups.name not in cohort.covariates:  # or else its fits have said so

@@ -151,9 +151,10 @@ def with_data_problems(error: InvalidStudy) -> InputError:
 def _check_endpoint(study: Study, name: str, table: SampleTable, found: Found | None) -> str:
     endpoint = study.endpoints[name]
     # Wrong cells are for each analysis to refuse, since its filter may leave them out.
-    follow_up = read_follow_up(table, endpoint, np.zeros(len(table), bool), found)
+    graphs = (each.followed_transitions for each in study.analyses.values() if each.endpoint == name)
+    follow_up = read_follow_up(table, endpoint, np.zeros(len(table), bool), found, next(filter(None, graphs), None))
     frame = follow_up.frame[follow_up.usable]
-    longest = frame["time"].max()
+    longest = (frame["time"] if follow_up.path is None else follow_up.path["followed:until"][follow_up.usable]).max()
     if beyond := [f"{horizon:g}" for horizon in endpoint.horizons if later(np.array(horizon), longest)]:
         raise InputError(
             f"horizons: {', '.join(beyond)} is past the end of follow-up, {longest:g} {endpoint.unit}. "
@@ -203,9 +204,10 @@ def _described(study: Study, name: str, cohort: Cohort) -> Iterator[str]:
     for cause in () if analysis.followed_transitions else causes:
         if (events := int((status == cause).sum())) < getattr(analysis, "min_events", 0):
             yield f"  note      {cause} has {events} event(s), under min_events, so it gets no fits."
+    longest = cohort.whole_follow_up.time.max()
     for horizon in study.endpoints[analysis.endpoint].horizons:
-        if horizon > outcome.time.max():
-            yield f"  note      Follow-up ends at {outcome.time.max():g} here, so {horizon:g} gets no risk."
+        if horizon > longest:
+            yield f"  note      Follow-up ends at {longest:g} here, so {horizon:g} gets no risk."
 
 
 def _values(values: pd.Series) -> str:

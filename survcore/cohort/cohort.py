@@ -80,6 +80,15 @@ class Cohort:
         return self._role("arrival"), self._samples["followed:until"]
 
     @property
+    def whole_follow_up(self) -> Outcome:
+        """The outcome or, with `followed_transitions`, the time to a final state."""
+        if not (transitions := self.analysis.followed_transitions):
+            return self.outcome
+        arrivals, until = self.path
+        ended = arrivals.drop(columns=list(transitions), errors="ignore").notna().any(axis=1)
+        return Outcome(until, ended, False, self.outcome.entry, causes=[True])
+
+    @property
     def people(self) -> pd.Index:
         """The sample behind each row, as the assays name it. Only in matched sets does one stand twice."""
         return pd.Index(self._samples.get("matched:person", self._samples.index))
