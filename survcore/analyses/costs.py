@@ -8,6 +8,7 @@ from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 
 BLOCKS_MB = 800  # a few copies of the largest block of features
+LISTED_MB = 5e-4  # for each feature of a store, whichever of them a job reads
 
 
 class Cost(NamedTuple):
@@ -48,7 +49,7 @@ class Size:
 
 
 def ingestion(size: Size) -> Cost:
-    return Cost(0.2 + size.cells * 4e-8, min(BLOCKS_MB, size.cells * 5e-5) + size.features * 3e-4)
+    return Cost(0.2 + size.cells * 4e-8, min(BLOCKS_MB, size.cells * 5e-5) + size.features * LISTED_MB)
 
 
 def with_scores(cost: Cost, origins: Sequence[Size]) -> Cost:
@@ -70,9 +71,11 @@ def cleaning(size: Size) -> Cost:
 
 
 def fits(size: Size) -> Cost:
+    listed = size.features * LISTED_MB
     size = size.shard
     seconds = size.fits * (size.cells * (25 + 4 * size.covariates) * 1e-9 + size.features * 5e-6)
-    return Cost(0.3 + seconds * max(1, size.imputations / 2), min(BLOCKS_MB, size.cells * 5e-5) + size.design * 6e-5)
+    megabytes = min(BLOCKS_MB, size.cells * 5e-5) + size.design * 6e-5 + listed
+    return Cost(0.3 + seconds * max(1, size.imputations / 2), megabytes)
 
 
 def tables(size: Size) -> Cost:

@@ -17,6 +17,7 @@ from survcore.cohort.store import Store
 from survcore.pipeline import layout
 from survcore.pipeline.plan import Job, Plan, is_result
 from survcore.results.declaration import Table
+from survcore.results.digests import Digests
 from survcore.results.files import atomic
 from survcore.results.pieces import Content, write_pieces
 from survcore.results.tables import write_table
@@ -36,7 +37,7 @@ def open_stores(plan: Plan, analysis: str) -> dict[str, Store]:
 
 def open_measured(plan: Plan, assay: str) -> Store:
     path = plan.results / layout.STORE.format(assay=assay)
-    return _store(_Stored(path, path.stat().st_ctime_ns, plan.study.measured_assays[assay]))
+    return _store(_Stored(path, path.stat().st_ctime_ns, plan.study.measured_assays[assay], plan.digests))
 
 
 @dataclass(frozen=True)
@@ -44,12 +45,13 @@ class _Stored:
     path: Path
     changed: int
     assay: Assay = field(compare=False)  # other files of genotypes would have changed the store
+    digests: Digests = field(compare=False)
 
 
 @lru_cache(maxsize=4)
 def _store(stored: _Stored) -> Store:
     """Shared by a process's jobs, since listing a store's features can take as long as fitting a shard."""
-    return open_store(stored.path, stored.assay)
+    return open_store(stored.path, stored.assay, digests=stored.digests)
 
 
 def open_records(plan: Plan, job: Job) -> Found:

@@ -83,8 +83,7 @@ def _run(plan: Plan, job: Job, threads: int) -> bool:
 def _refuse_other_inputs(receipts: Receipts, job: Job) -> None:
     """Before and after the work, so that nothing can have been swapped in between."""
     plan = receipts.plan
-    in_place = [name for earlier in plan.needs(job) for name in earlier.in_place]
-    for name in (*job.sources, *in_place):
+    for name in job.sources:
         if plan.digests.sha256(plan.folder / name) != plan.inputs[name]:
             raise InputError(f"{name} changed after the run started. Start the run again.")
     for earlier in plan.needs(job):

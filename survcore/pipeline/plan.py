@@ -48,7 +48,6 @@ class Job:
     seconds: float  # estimates, for the progress display and a cluster's requests
     megabytes: float
     part: Any = None  # what its part of a step stands for
-    in_place: list[str] = field(default_factory=list)  # those `sources` that are read through its outputs
 
     @cached_property
     def id(self) -> str:

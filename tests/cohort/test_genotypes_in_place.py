@@ -111,10 +111,11 @@ def test_a_changed_genotype_changes_the_fingerprint_that_reads_no_values(bench, 
     assert fingerprint() != first
 
 
-def test_a_file_that_appears_after_ingestion_is_refused(bench, truth):
+@pytest.mark.parametrize("name", ["chr0.bed", "chr1.bed"])
+def test_a_file_that_appears_or_changes_after_ingestion_is_refused(bench, truth, name):
     save(bench, truth, ".bed")
     study = bench.features() and bench.study()
-    write(bench.folder / "chr0.bed", truth.to_numpy()[:7], list(PEOPLE), "0")
+    write(bench.folder / name, truth.to_numpy()[7:], list(PEOPLE))
     store = genotype_store.open_store(bench.folder / "rna.store", study.assays["rna"])
     with pytest.raises(InputError, match="changed after the run started"):
         CleanAssay(store, study.assays["rna"], store.samples).read(np.arange(2))

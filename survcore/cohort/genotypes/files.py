@@ -1,6 +1,6 @@
 """An assay's files of genotypes, as one matrix of variants and matched samples."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from itertools import pairwise
 from typing import NamedTuple
 
@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 
 from survcore.readers import limits
 from survcore.readers.genotypes.file import PLACE, GenotypeFile, Places
+from survcore.results.digests import Digests, hash_of
 
 ADDRESS = ("file", *PLACE)
 Positions = NDArray[np.intp]
@@ -28,10 +29,22 @@ class Piece(NamedTuple):
     columns: Columns
 
 
+def contents(file: GenotypeFile, digests: Digests) -> str:
+    return hash_of([digests.sha256(path) for path in file.files()])
+
+
 class Selection:
     """Some samples of the files. `maps` has, for each file, every matched sample's position there, or -1."""
 
-    def __init__(self, files: Sequence[GenotypeFile], maps: Sequence[NDArray], samples: Positions) -> None:
+    def __init__(
+        self,
+        files: Sequence[GenotypeFile],
+        maps: Sequence[NDArray],
+        samples: Positions,
+        check: Callable[[int], None] | None = None,
+    ) -> None:
+        """`check` gets a file's number before and after it is read."""
+        self._check = check or (lambda number: None)
         self._files = files
         self._maps = maps
         self._samples = samples
@@ -46,10 +59,12 @@ class Selection:
                 continue
             file = self._files[numbers[first]]
             step = limits.per_block(len(file.samples))
+            self._check(numbers[first])
             with file.opened(columns.in_file) as read:
                 for start in range(first, stop, step):
                     rows = slice(start, min(start + step, stop))
                     yield Piece(rows, read(addresses[rows, 1:]), columns)
+            self._check(numbers[first])
 
     def _columns(self, positions: NDArray) -> Columns:
         if id(positions) not in self._known:

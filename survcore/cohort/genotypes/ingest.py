@@ -9,7 +9,7 @@ import numpy as np
 import pyarrow as pa
 from numpy.typing import NDArray
 
-from survcore.cohort.genotypes.files import ADDRESS, Selection
+from survcore.cohort.genotypes.files import ADDRESS, Selection, contents
 from survcore.cohort.matching import Match
 from survcore.cohort.suspects import Floats
 from survcore.readers import Block, Matrix
@@ -17,7 +17,7 @@ from survcore.readers.cells import numeric_codes
 from survcore.readers.genotypes.file import LISTED_AT_ONCE
 from survcore.readers.parts import notes_of_parts
 from survcore.readers.paths import label_of
-from survcore.results.digests import Digests, hash_of
+from survcore.results.digests import Digests
 from survcore.study.assays import Assay
 
 IN_PLACE = "in_place"  # in the footer
@@ -104,13 +104,12 @@ class Profiler:
     def footer(self, digests: Digests | None) -> dict[str, Any]:
         """It names no folder, so that the study can be moved. A store that no job reads needs no checksums."""
         distinct = {id(positions): positions for positions in self._maps}
-        paths = [path for file in self._files for path in file.files()]
         return {
             "files": [file.path.name for file in self._files],
             "maps": [base64.b64encode(positions.tobytes()).decode() for positions in distinct.values()],
             "map_of_file": [list(distinct).index(id(positions)) for positions in self._maps],
             "has_dosages": self._has_dosages,
-            "contents": hash_of([digests.sha256(path) for path in paths]) if digests else "",
+            "contents": [contents(file, digests) for file in self._files] if digests else [],
         }
 
 

@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 
-from survcore.cohort.genotypes.files import ADDRESS, Selection
+from survcore.cohort.genotypes.files import ADDRESS, Selection, contents
 from survcore.cohort.genotypes.ingest import ESTIMATED_QUALITY, IN_PLACE
 from survcore.cohort.library_sizes import Counts
 from survcore.cohort.store import ANNOTATION, Positions, Store
@@ -19,21 +19,26 @@ from survcore.errors import InputError
 from survcore.readers.formats import format_of
 from survcore.readers.genotypes.file import QUALITY, GenotypeFile, Places, with_gaps
 from survcore.readers.parts import part_files
+from survcore.results.digests import Digests
 from survcore.study.assays import Assay
 from survcore.text import STR
 
 MOST_HASHED = 2**24  # values; more are known by their files' checksums
 
 
-def open_store(source: Path | pa.NativeFile, assay: Assay, counts: Counts | None = None) -> Store:
+def open_store(
+    source: Path | pa.NativeFile, assay: Assay, counts: Counts | None = None, digests: Digests | None = None
+) -> Store:
+    """`digests` are the run's, with which a large file's checksum costs nothing."""
     store = Store(source, counts)
-    return GenotypeStore(source, assay) if IN_PLACE in store.footer else store
+    return GenotypeStore(source, assay, digests or Digests()) if IN_PLACE in store.footer else store
 
 
 class GenotypeStore(Store):
-    def __init__(self, source: Path | pa.NativeFile, assay: Assay) -> None:
+    def __init__(self, source: Path | pa.NativeFile, assay: Assay, digests: Digests) -> None:
         super().__init__(source)
         self._assay = assay
+        self._digests = digests
         self._record = self.footer[IN_PLACE]
         distinct = [np.frombuffer(base64.b64decode(text), "<i4") for text in self._record["maps"]]
         self._maps = [distinct[number] for number in self._record["map_of_file"]]
@@ -61,7 +66,13 @@ class GenotypeStore(Store):
         return np.result_type(np.float32, *{file.precision for file in self._files})
 
     def selection(self, samples: Positions) -> Selection:
-        return Selection(self._files, self._maps, samples)
+        return Selection(self._files, self._maps, samples, self._refuse_changed)
+
+    def _refuse_changed(self, number: int) -> None:
+        """The stored places and profiles hold only for the very file that was ingested."""
+        file, ingested = self._files[number], self._record["contents"]
+        if ingested and contents(file, self._digests) != ingested[number]:
+            raise InputError(f"{file.path.name} changed after the run started. Start the run again.")
 
     def addresses(self, rows: Positions) -> Places:
         return np.column_stack([self.features[name].array[rows].to_numpy(np.int64) for name in ADDRESS])
@@ -85,7 +96,7 @@ class GenotypeStore(Store):
     def checksum(self, rows: Positions, samples: Positions) -> bytes | None:
         if len(rows) * len(samples) <= MOST_HASHED:
             return None
-        digest = hashlib.sha256(self._record["contents"].encode())
+        digest = hashlib.sha256("".join(self._record["contents"]).encode())
         digest.update(self.addresses(rows).tobytes())
         for positions in self._maps:
             digest.update(positions[samples].data)

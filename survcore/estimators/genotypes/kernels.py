@@ -48,7 +48,7 @@ def _count(copies: NDArray, out: Floats) -> None:
     zero = np.float32(0)
     for variant in range(len(copies)):
         row = copies[variant]
-        total = 0.0
+        total = np.float64(0)
         observed, carriers, homozygous = np.int32(0), np.int32(0), np.int32(0)
         for sample in range(len(row)):
             value = row[sample] + zero
@@ -67,14 +67,14 @@ def _spread(copies: NDArray, totals: Floats, gaps: NDArray, sums: Floats, extrem
     zero = np.float32(0)
     for variant in range(len(copies)):
         row = copies[variant]
-        squares = 0.0
+        squares = np.float64(0)
         fractional, lowest, highest = np.int32(0), np.int32(_INFINITY_BITS), np.int32(0)
         for sample in range(len(row)):
             known = row[sample] >= 0
             value = row[sample] + zero if known else zero
             totals[sample] += value
             gaps[sample] += np.int32(not known)
-            squares += float(value * value)
+            squares += value * value
             fractional = np.int32(fractional + (value != np.floor(value)))
             bits = np.int32(np.float32(value).view(np.int32) & np.int32(0x7FFFFFFF))
             lowest = min(lowest, bits if known else np.int32(_INFINITY_BITS))
