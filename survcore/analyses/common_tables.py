@@ -98,7 +98,7 @@ MISSING_PATTERNS = Table(
 MISSING_VALUES = Table(
     "missing_values",
     "The `complete` samples against the `incomplete`, and `observed` values against `imputed`",
-    "variable level group n share median q1 q3 mean sd",
+    "variable level group n missing share median q1 q3 mean sd smd",
     keys="variable level group",
     shared=True,
 )

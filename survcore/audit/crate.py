@@ -15,12 +15,14 @@ SPECIFICATION = "https://w3id.org/ro/crate/1.1"
 NO_LICENCE = "No licence is granted. Ask the study's authors before you reuse it."
 MEDIA_TYPES = {
     ".csv": "text/csv",
+    ".docx": "application/vnd.openxmlformats-officedocument.wordprocessingml.document",
     ".gz": "application/gzip",
     ".html": "text/html",
     ".json": "application/json",
     ".md": "text/markdown",
     ".parquet": "application/vnd.apache.parquet",
     ".pdf": "application/pdf",
+    ".png": "image/png",
     ".svg": "image/svg+xml",
     ".tsv": "text/tab-separated-values",
     ".txt": "text/plain",

@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike, NDArray
 
+from survcore.estimators import balance
 from survcore.estimators.curve import Curve
 from survcore.estimators.grouping import EVERYONE, group_label, level_label
 from survcore.estimators.incidence import aalen_johansen, curves_by_group, samples_by_group
@@ -17,7 +18,7 @@ from survcore.estimators.wald import Floats
 from survcore.text import STR
 
 _HALF = 1e-9  # a curve this near one half is at it
-TABLE_ONE_COLUMNS = ["variable", "level", "group", "n", "share", "median", "q1", "q3", "mean", "sd"]
+TABLE_ONE_COLUMNS = ["variable", "level", "group", "n", "missing", "share", "median", "q1", "q3", "mean", "sd", "smd"]
 
 
 def _recoded(outcome: Outcome, happened: NDArray[np.bool_]) -> Outcome:
@@ -86,7 +87,8 @@ def log_log(
 def table_one(variables: pd.DataFrame, groups: pd.Series | None = None, *, weights: Any = None) -> pd.DataFrame:
     """For `all` and each group: a level's `n` and `share`, or a number's median, quartiles, mean and SD.
 
-    `n` counts samples; all else follows the `weights`.
+    `n` and `missing` count samples; all else follows the `weights`. `smd` is the variable's largest standardised
+    difference between two groups.
     """
     weights = weights.iloc[:, 0] if isinstance(weights, pd.DataFrame) else weights
     sizes = np.ones(len(variables)) if weights is None else checked_weights(pd.Series(weights, variables.index))
@@ -100,14 +102,24 @@ def table_one(variables: pd.DataFrame, groups: pd.Series | None = None, *, weigh
         numbers = values.to_numpy(float, na_value=np.nan) if numeric else np.empty(0)
         factor = values.astype("category").cat
         codes, levels = factor.codes.to_numpy(), factor.categories
+        own: list[tuple] = []
+        moments = {}
         for group, places in parts.items():
             known = places[codes[places] >= 0]
-            if numeric:
-                rows.append((str(name), None, group, len(known), np.nan, *_summary(numbers[known], sizes[known])))
+            missing = len(places) - len(known)
+            if numeric or levels.empty:
+                summary = _summary(numbers[known], sizes[known])
+                own.append((None, group, len(known), missing, np.nan, *summary))
+                moments[group] = balance.of_number(*summary[-2:])
                 continue
             counts, mass = (np.bincount(codes[known], each, len(levels)) for each in (None, sizes[known]))
-            for level, n, share in zip(levels, counts, mass / (mass.sum() or 1), strict=True):
-                rows.append((str(name), level_label(level), group, n, share, *[np.nan] * 5))
+            shares = mass / (mass.sum() or 1)
+            for level, n, share in zip(levels, counts, shares, strict=True):
+                own.append((level_label(level), group, n, missing, share, *[np.nan] * 5))
+            if len(known):
+                moments[group] = balance.of_levels(shares)
+        smd = balance.largest_difference([each for group, each in moments.items() if group != EVERYONE])
+        rows += [(str(name), *row, smd) for row in own]
     return pd.DataFrame(rows, columns=TABLE_ONE_COLUMNS).astype({"level": STR})
 
 

@@ -9,7 +9,7 @@ from survcore.report.render import render_report
 from survcore.results.files import write_bytes
 
 
-def run(plan: Plan, job: Job, stamp: str, threads: int) -> None:
+def run(plan: Plan, job: Job, stamp: str, threads: int) -> list[str]:
     sections = (json.loads((plan.results / name).read_bytes()) for name in job.files)
     fragments = [Fragment(**fields) for section in sections for fields in section["fragments"]]
     inputs = {plan.folder / name: sha256 for name, sha256 in plan.inputs.items()}
@@ -17,3 +17,4 @@ def run(plan: Plan, job: Job, stamp: str, threads: int) -> None:
     made = render_report(plan.study, plan.results, fragments, provenance)
     for name, content in made.items():
         write_bytes(content, plan.staging(job) / name)
+    return [name for name in made if name not in job.outputs]

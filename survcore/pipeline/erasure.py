@@ -37,7 +37,7 @@ def erase_withdrawn(plan: Plan) -> list[Path]:
     search = _Search(ids)
     found = [path for path in _earlier_files(plan) if search.finds(path)]
     # A table's twin and a figure's other formats say the same.
-    found += [path.with_suffix(ending) for path in found for ending in (".tsv", ".svg", ".pdf")]
+    found += [path.with_suffix(ending) for path in found for ending in (".tsv", ".svg", ".pdf", ".png")]
     found = [path for path in dict.fromkeys(found) if path.is_file()]
     edited = [path for path in found if _is_edited(plan, path)]
     doomed = [path for path in dict.fromkeys([*found, *_made_anew(plan)]) if not _is_edited(plan, path)]
@@ -101,12 +101,12 @@ class _Search:
         try:
             if path.suffix == ".parquet":
                 return self._in_table(path)
-            if path.suffix == ".xlsx":
+            if path.suffix in (".xlsx", ".docx"):
                 with zipfile.ZipFile(path) as book:
                     return any(self._in_text(book.read(name)) for name in book.namelist())
         except (pa.ArrowException, zipfile.BadZipFile):
             return True  # what cannot be searched cannot be cleared
-        return path.suffix != ".pdf" and self._in_text(path.read_bytes())
+        return path.suffix not in (".pdf", ".png") and self._in_text(path.read_bytes())
 
     def _in_table(self, path: Path) -> bool:
         with pq.ParquetFile(path) as file:

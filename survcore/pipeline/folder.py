@@ -13,13 +13,14 @@ from typing import Any
 from survcore.errors import InputError
 from survcore.pipeline.plan import MANIFEST, REMOVED, RUNS, Job, Plan, history_path, is_result
 from survcore.pipeline.receipts import Receipts, read_receipt, receipt_path
-from survcore.report import METHODS, PAGE, WORKBOOK
+from survcore.report import MANUSCRIPT, METHODS, PAGE, WORKBOOK
 from survcore.results.digests import Digests, is_sealed
 from survcore.results.files import WORK, atomic, is_drawn, is_writable, read_record, write_json
 
 logger = logging.getLogger("survcore")
 
-SUMMARIES = (PAGE, WORKBOOK, METHODS)
+ALWAYS_REPORTED = (PAGE, WORKBOOK, METHODS)
+SUMMARIES = (*ALWAYS_REPORTED, MANUSCRIPT)
 SPARES = "spares"
 LOG_OPENING = "started, with settings hash"
 

@@ -14,7 +14,7 @@ from survcore.analyses.steps import FITTING, READING, Step
 from survcore.errors import InputError
 from survcore.pipeline import layout
 from survcore.pipeline.code import code_hash, software, source_hash
-from survcore.pipeline.folder import SUMMARIES, written_files
+from survcore.pipeline.folder import ALWAYS_REPORTED, written_files
 from survcore.pipeline.plan import MANIFEST, Job, Plan, is_result
 from survcore.pipeline.receipts import receipts_of_parts
 from survcore.pipeline.settings import Settings
@@ -204,6 +204,8 @@ class _Planner:
             # Other analyses matter only if they leave its searchable table too little room.
             "room": min(searchable_rows(self.study), max(map(settings.most_associations, analyses))),
             "software": software(),
+            "labels": settings.all["labels"],
+            "paper": settings.all["paper"],
         }
         inputs = {"tables": [file for owner in dict.fromkeys([*analyses, name]) for file in tables[owner]]}
         cost = costs.drawing([self.sizes[each] for each in analyses], IN_FULL)
@@ -214,8 +216,12 @@ class _Planner:
     def _summaries(self, drawings: list[Job]) -> Iterator[Job]:
         used = [self.settings.all, self.settings.inputs, list(self.study.analyses), software()]
         cost = costs.summary(list(self.sizes.values()))
-        yield self._job("report", {}, list(SUMMARIES), {"sections": [job.outputs[0] for job in drawings]}, used, cost)
-        yield self._job("manifest", {}, [MANIFEST], {"report": list(SUMMARIES)}, [used, source_hash()], Cost(0.5, 0))
+        yield self._job(
+            "report", {}, list(ALWAYS_REPORTED), {"sections": [job.outputs[0] for job in drawings]}, used, cost
+        )
+        yield self._job(
+            "manifest", {}, [MANIFEST], {"report": list(ALWAYS_REPORTED)}, [used, source_hash()], Cost(0.5, 0)
+        )
 
     def _job(
         self,

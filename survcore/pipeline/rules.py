@@ -106,7 +106,7 @@ def figure_pattern(launch: Launch) -> str:
     study = launch.study
     owners = _any_of([*study.analyses, *study.grids], study) if study else ANY_NAME
     return update(  # or else Snakemake would delete what `draw` has just written
-        f"{launch.results}/{{owner,{owners}}}/figures/{{figure,[a-z0-9-]+}}.{{ending,svg|pdf|tsv}}"
+        f"{launch.results}/{{owner,{owners}}}/figures/{{figure,[a-z0-9-]+}}.{{ending,svg|pdf|png|tsv}}"
     )
 
 

@@ -56,6 +56,7 @@ class Settings:
         self._earlier: dict[str, Any] = memo.get("answers", {})
         self._answers: dict[str, Any] = {}
         self._beside = cache(_listing)
+        study.paper.refuse_lacking_software()
         try:
             self._measure()
         except (InputError, OSError):

@@ -8,12 +8,32 @@ import pandas as pd
 from survcore.estimators.grouping import EVERYONE
 from survcore.report.drawing import BLUE, HEIGHT, PENS, Panel, Pen
 from survcore.report.flow import flow_diagram
-from survcore.report.formats import capital, count, duration, listed, number, paragraph, percent, percent_text
-from survcore.report.groups import undrawn, ungrouped
+from survcore.report.formats import (
+    capital,
+    count,
+    duration,
+    listed,
+    number,
+    paragraph,
+    percent,
+    percent_text,
+    with_unit,
+)
+from survcore.report.groups import group_test, undrawn, ungrouped
 from survcore.report.sampled import design_blocks
 from survcore.report.scores import coverage_block
 from survcore.report.section import Block, Fold, Gallery, Note, Part, Results, Table
-from survcore.report.steps import curve_ends, draw_counts, draw_steps, group_key, room_for_counts, until, visible_steps
+from survcore.report.steps import (
+    curve_ends,
+    draw_counts,
+    draw_steps,
+    group_key,
+    on_axis,
+    room_for_counts,
+    set_time_axis,
+    until,
+    visible_steps,
+)
 from survcore.study.endpoints import Endpoint
 
 CENSORED, CONTROLS = "censored", "controls"
@@ -53,7 +73,7 @@ def _samples(results: Results) -> Part:
     flow, variables = results.table("flow"), results.table("variables")
     described = [
         [
-            str(row.variable),
+            with_unit(str(row.variable), row),
             "" if pd.isna(row.level) else str(row.level),
             count(row.n),
             count(row.missing) if first else "",
@@ -162,12 +182,22 @@ def _incidence(results: Results) -> Part:
         ),
         Gallery(
             [
-                curves(f"Incidence of {cause}", cause, followed, pens, times, endpoint, "incidence", at_risk, by)
+                curves(
+                    f"Incidence of {cause}{f' by {by}' if by else ''}",
+                    *(cause, followed, pens, times, endpoint, "incidence", at_risk, by),
+                    remark=group_test(results, cause),
+                )
                 for cause in causes
             ]
         ),
         *map(Note, groups_of.index, groups_of),
-        Table("At the horizons", [unit, by or "Group", *causes, "Event-free"], at_horizons, ["incidence"], labels=2),
+        Table(
+            "At the horizons",
+            [unit, by or "Group", *causes, capital(results.words.event_free)],
+            at_horizons,
+            ["incidence"],
+            labels=2,
+        ),
         Table("Number at risk", [unit, *(f"{time:g}" for time in times)], counts, ["at_risk"]),
     ]
     return Part("incidence", f"Cumulative incidence{f' by {by}' if by else ''}", blocks)
@@ -184,26 +214,28 @@ def curves(
     at_risk: pd.DataFrame | None = None,
     by: str | None = None,
     top: float = 0,
+    remark: str = "",
 ) -> Panel:
     """One cause's curve for each group that has a pen. The first tick is where follow-up begins.
 
     The scale reaches at least `top`.
     """
-    known = incidence[incidence["cif"].notna() & incidence["group"].isin(list(pens))]
+    known = on_axis(incidence[incidence["cif"].notna() & incidence["group"].isin(list(pens))], ticks)
     drawn = visible_steps(known[known["cause"] == cause], "cif", pens)
     ends = [
         f"{percent(curve['cif'].iloc[-1])} at {number(curve['time'].iloc[-1])} {endpoint.unit} for {group}"
         for group, curve in drawn.items()
     ]
     description = f"Cumulative incidence of {cause} over time.{f' It ends at {listed(ends)}.' if ends else ''}"
-    key = group_key({group: pens[group] for group in drawn}, by) if len(pens) > 1 else {}
+    key = group_key({group: pens[group] for group in drawn}, by) if len(pens) > 1 and at_risk is None else {}
     below, data = 0 if at_risk is None else room_for_counts(pens), pd.concat([known[:0], *drawn.values()])
-    panel = Panel(title, description, key, data=data, source=source, height=HEIGHT + below)
-    y_label = f"Incidence of {cause}" if len(cause) < 20 else "Cumulative incidence"
+    panel = Panel(title, description, key, data=data, source=source, remark=remark, height=HEIGHT + below)
+    panel.about = title if cause in title else f"{title}: incidence of {cause}"
+    y_label = f"Cumulative incidence of {cause}" if len(cause) < 40 else "Cumulative incidence"
     with panel.draw(time_label(endpoint), y_label, below=below) as axes:
         # One scale for all the causes lets the panels be compared.
         draw_steps(axes, drawn, pens, ticks[0], "cif", max(known[["cif", "ci_high"]].max().max(), top))
-        axes.set_xticks(ticks)
+        set_time_axis(axes, ticks)
         if at_risk is not None:
             draw_counts(axes, at_risk, pens)
     return panel

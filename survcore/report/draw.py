@@ -1,6 +1,8 @@
 """Draws one analysis, or one grid, from its result tables."""
 
 import pkgutil
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
@@ -8,11 +10,15 @@ from survcore.analyses import KINDS
 from survcore.disclosure.folder import as_shared, disclosed_files
 from survcore.report.chapter import Chapter
 from survcore.report.checklists import CHECKLISTS, as_answered
+from survcore.report.drawing import for_paper
 from survcore.report.exports import Exports
 from survcore.report.fragment import Fragment, templates
 from survcore.report.grid import Grid
+from survcore.report.manuscript import manuscript_tables
+from survcore.report.nouns import Nouns
 from survcore.report.references import REFERENCES
 from survcore.report.section import Results
+from survcore.report.vocabulary import Vocabulary
 from survcore.study.schema import Study
 
 
@@ -27,33 +33,48 @@ def _draw(study: Study, name: str, results: Path) -> tuple[list[Fragment], dict[
     if name in study.grids:
         across = KINDS[study.analyses[next(iter(study.grids[name]))].kind].grid
         assert across
-        grid = pkgutil.resolve_name(across.section)(study, name, results)
-        drawn = [_overview(grid), *(_chapter(Results(study, cell, results / cell), grid) for cell in grid.in_full)]
+        with _in_own_words(Vocabulary(study, next(iter(study.grids[name])))) as nouns:
+            grid = pkgutil.resolve_name(across.section)(study, name, results)
+            drawn = [_overview(grid, nouns)]
+        drawn += [_chapter(Results(study, cell, results / cell), grid) for cell in grid.in_full]
     else:
         drawn = [_chapter(Results(study, name, results / name))]
     return [fragment for fragment, _ in drawn], {path: file for _, files in drawn for path, file in files.items()}
 
 
-def _overview(grid: Grid) -> tuple[Fragment, dict[str, bytes]]:
+@contextmanager
+def _in_own_words(words: Vocabulary) -> Iterator[Nouns]:
+    nouns = Nouns(words)
+    with for_paper(words.study.paper, nouns.text):
+        yield nouns
+
+
+def _overview(grid: Grid, nouns: Nouns) -> tuple[Fragment, dict[str, bytes]]:
     exports = Exports()
     exports.gather(grid.name, grid.blocks)
     layout: Any = templates().get_template("grid.html").module
     places = layout.summary(grid), layout.contents(grid), layout.body(grid), ""
-    return Fragment(grid.name, *places, [grid.methods], list(exports.tables), exports.interactive), exports.files
+    summary, contents, body, checklist = map(nouns.html, places)
+    methods, tables = [nouns.text(grid.methods)], list(exports.tables)
+    return Fragment(grid.name, summary, contents, body, checklist, methods, tables, exports.interactive), exports.files
 
 
 def _chapter(source: Results, grid: Grid | None = None) -> tuple[Fragment, dict[str, bytes]]:
     kind = KINDS[source.analysis.kind]
-    section = pkgutil.resolve_name(kind.section)(source)
-    chapter = Chapter(source, grid.within(source.name, section) if grid else section)
-    exports = Exports()
-    for part in chapter.parts.values():
-        exports.gather(source.name, part.blocks)
+    exports = Exports(source.words.unlabelled)
+    with _in_own_words(source.words) as nouns:
+        section = pkgutil.resolve_name(kind.section)(source)
+        chapter = Chapter(source, grid.within(source.name, section) if grid else section)
+        for part in chapter.parts.values():
+            exports.gather(source.name, part.blocks)
     listed = chapter.check_tables + (chapter.result_tables if source.study.study.show_samples else [])
     tables = list(exports.tables | dict.fromkeys(f"{source.name}/{table}" for table in listed))
     items, reference = CHECKLISTS[chapter.section.checklist]
     layout: Any = templates().get_template("chapter.html").module
     answers = pkgutil.resolve_name(kind.answers)(source) if kind.answers else {}
     checklist = layout.checklist(chapter, as_answered(items, answers), REFERENCES[reference])
-    places = layout.summary(chapter), layout.contents(chapter), layout.body(chapter), checklist
-    return Fragment(source.name, *places, chapter.methods, tables, exports.interactive), exports.files
+    summary, contents, body = map(nouns.html, (layout.summary(chapter), layout.contents(chapter), layout.body(chapter)))
+    methods = list(map(nouns.text, chapter.methods))
+    for_word = manuscript_tables(chapter.parts.values(), nouns.text) if source.study.paper.word else []
+    fragment = Fragment(source.name, summary, contents, body, checklist, methods, tables, exports.interactive, for_word)
+    return fragment, exports.files

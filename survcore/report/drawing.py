@@ -112,6 +112,7 @@ class Panel:
     height: float = HEIGHT
     points: list[tuple[float, float, str, str]] = field(default_factory=list)
     path: str = ""  # of its files, without their ending, once it is on a page
+    endings: list[str] = field(default_factory=list)
     figure: Figure = field(init=False, repr=False)
 
     def __post_init__(self) -> None:
@@ -164,6 +165,12 @@ class Panel:
         """Of its files, in inches."""
         return Bbox.from_bounds(0, 0, self.width, self.height + self._head)
 
+    @property
+    def finished(self) -> Figure:
+        """With its heading and key, which wait until the page has named it."""
+        _ = self._head
+        return self.figure
+
     @cached_property
     def svg(self) -> str:
         return self._saved("svg", metadata=dict.fromkeys(SVG_METADATA)).decode()
@@ -171,7 +178,7 @@ class Panel:
     @cached_property
     def pdf(self) -> bytes:
         """Its text is in Helvetica, which every editor has. With a letter outside that, the font is embedded."""
-        box, texts = self.box, {text: text.get_text() for text in self.figure.findobj(Text)}
+        texts = {text: text.get_text() for text in self.finished.findobj(Text)}
         western = {text: words.replace("−", "–") for text, words in texts.items()}
         is_western = all(words.encode("cp1252", "ignore").decode("cp1252") == words for words in western.values())
         weights = {text: text.get_fontweight() for text in texts}
@@ -179,7 +186,7 @@ class Panel:
             text.set_text(words)
             text.set_fontweight("medium" if is_western and weights[text] == "normal" else weights[text])
         fonts = {"pdf.use14corefonts": is_western, "axes.unicode_minus": False}
-        content = self._saved("pdf", fonts, bbox_inches=box, metadata={"CreationDate": None})
+        content = self._saved("pdf", fonts, metadata={"CreationDate": None})
         for text, words in texts.items():
             text.set_text(words)
             text.set_fontweight(weights[text])
@@ -199,7 +206,7 @@ class Panel:
     def _saved(self, ending: str, settings: dict[str, Any] | None = None, **options: Any) -> bytes:
         content = BytesIO()
         with _style(settings):
-            self.figure.savefig(content, format=ending, **{"bbox_inches": self.box} | options)
+            self.figure.savefig(content, format=ending, bbox_inches=self.box, **options)
         return content.getvalue()
 
     @cached_property

@@ -44,5 +44,6 @@ class Exports:
             path = f"{folder}/figures/{name}-{(number := number + 1)}"
         panel.path = path
         files = panel.files() | {"tsv": tsv_bytes(panel.data)}
+        panel.endings = list(files)
         self.files |= {f"{path}.{ending}": content for ending, content in files.items()}
         self.tables[f"{folder}/{panel.source}"] = None

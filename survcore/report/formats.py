@@ -80,6 +80,21 @@ def p_value(value: float) -> str:
     return f"{mantissa}×10{str(int(exponent)).translate(SUPERSCRIPT)}"
 
 
+def p_text(value: float) -> str:
+    """As a figure states it."""
+    return "" if pd.isna(value) else "p < 0.001" if value < 0.001 else f"p = {p_value(value)}"
+
+
+def unit_of(row: Any) -> str:
+    """That of a row's variable or feature, if the study's labels give one."""
+    unit = getattr(row, "variable_unit", "")
+    return "" if pd.isna(unit) else unit
+
+
+def with_unit(name: str, row: Any) -> str:
+    return f"{name} ({unit_of(row)})" if unit_of(row) else name
+
+
 def listed(items: Iterable[object], most: int = 12) -> str:
     words = [str(item) for item in items]
     if len(words) > most:

@@ -1,6 +1,7 @@
 """A finished part of the page, and the templates that make and join such parts."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from typing import Any
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
@@ -20,6 +21,7 @@ class Fragment:
     methods: list[str]  # plain paragraphs, whose citations are not yet numbered
     tables: list[str]  # for the workbook
     interactive: bool
+    manuscript: list[dict[str, Any]] = field(default_factory=list)  # the tables of the Word file
 
 
 def templates() -> Environment:

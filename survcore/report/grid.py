@@ -10,10 +10,13 @@ import pandas as pd
 
 from survcore.analyses import KINDS
 from survcore.report.cuts import cut_note
-from survcore.report.drawing import WIDE, Panel, label_text
+from survcore.report.drawing import WIDE, Panel
 from survcore.report.formats import count, counted, listed, p_value, paragraph, ratio_text
+from survcore.report.frame import EDGE
+from survcore.report.lettering import distinct_labels, widest
 from survcore.report.outline import IN_FULL
 from survcore.report.section import Block, Cell, Gallery, Note, Section, Table, feature_labels
+from survcore.report.vocabulary import Vocabulary
 from survcore.results.tables import read_table
 from survcore.study.schema import Study
 
@@ -27,6 +30,7 @@ class Grid(ABC):
     def __init__(self, study: Study, name: str, results: Path) -> None:
         self.study, self.name, self.results = study, name, results
         self.cells = [cell for cell in study.analyses if cell in study.grids[name]]
+        self.words = {cell: Vocabulary(study, cell) for cell in self.cells}
         self.overview = self._table("overview")
         self.in_full = self.ranked[:IN_FULL]
         self.raised = self._raised_checks()
@@ -75,6 +79,9 @@ class Grid(ABC):
 
     def _table(self, name: str) -> pd.DataFrame:
         rows = read_table(self.results / self.name / f"{name}.parquet")
+        if len(rows) and self.words[self.cells[0]].in_use:
+            parts = [self.words[str(cell)].table(own) for cell, own in rows.groupby("analysis")]
+            rows = pd.concat(parts).sort_index()
         for prefix in ("", "top_"):
             if f"{prefix}symbol" in rows:
                 rows[f"{prefix}feature"] = feature_labels(rows[f"{prefix}feature"], rows[f"{prefix}symbol"])
@@ -91,7 +98,7 @@ class Grid(ABC):
                 checks = read_table(self.results / cell / f"{table}.parquet")
                 for row in checks[checks["verdict"] != "pass"].drop_duplicates(["check", "verdict"]).itertuples():
                     raised[check := (str(row.check), str(row.verdict))].append(self._label(cell))
-                    advice[check] = f"In {self._label(cell)}: {row.message}"
+                    advice[check] = f"In {self._label(cell)}: {self.words[cell].sentence(str(row.message))}"
         return [[*check, listed(cells, 8), count(len(cells)), advice[check]] for check, cells in sorted(raised.items())]
 
 
@@ -126,7 +133,9 @@ class AssociationGrid(Grid):
         hits = self._table("hits")
         found = hits.loc[(hits["analysis"] == cell) & (hits["q_grid"] < 0.05), "feature"].unique() if len(hits) else []
         where = f"a false discovery rate of 5% across the grid {self.name}"
-        finding = f"For {self.study.analyses[cell].cause}, {listed(found, 6) or 'nothing'} here"
+        finding = (
+            f"For {self.words[cell].cause(str(self.study.analyses[cell].cause))}, {listed(found, 6) or 'nothing'} here"
+        )
         finding += f" {'pass' if len(found) > 1 else 'passes'} {where}."
         if not len(found) and len(own) and own["top_q_grid"].notna().any():
             finding += f" The smallest q across the grid is {p_value(own['top_q_grid'].min())}."
@@ -191,16 +200,18 @@ class AssociationGrid(Grid):
         cells = [cell for cell in self.cells if cell in strongest or len(self.cells) <= MOST_COLUMNS]
         hits = hits[hits["analysis"].isin(cells)].drop_duplicates(["feature", "analysis"])
         beta = hits.pivot(index="feature", columns="analysis", values="beta").reindex(index=features, columns=cells)
-        title, height = f"Log ratios, {MODELS.get(model, model)}", 1.5 + 0.2 * max(len(features), 4)
+        names, labels = distinct_labels(features, 28), distinct_labels(map(self._label, cells), 48)
+        left, bottom = EDGE + widest(names) + 0.15, EDGE + widest(labels) + 0.15
+        tall = 0.2 * max(len(features), 6)
+        title, height = f"Log ratios, {MODELS.get(model, model)}", bottom + tall + 0.1
         description = f"The log ratios of {counted(len(features), 'leading feature')}, by analysis."
         panel = Panel(title, description, data=hits, source="hits", width=WIDE, height=height)
+        inches, wide = np.array([panel.width, height] * 2), min(panel.width - left - 0.8, 0.5 * len(cells))
         with panel.canvas() as figure:
-            box = 1.4 / height, 1 - 1.5 / height
-            axes, reach = figure.add_axes((0.22, box[0], 0.66, box[1])), hits["beta"].abs().max()
+            axes, reach = figure.add_axes(tuple([left, bottom, wide, tall] / inches)), hits["beta"].abs().max()
             mesh = axes.pcolormesh(beta.to_numpy(float), cmap="RdBu_r", vmin=-reach, vmax=reach, edgecolors="white")
-            labels = [label_text(self._label(cell), 28) for cell in cells]
-            axes.set_xticks(np.arange(len(cells)) + 0.5, labels, rotation=40, ha="right", rotation_mode="anchor")
-            axes.set_yticks(np.arange(len(features)) + 0.5, [label_text(name, 22) for name in features])
+            axes.set_xticks(np.arange(len(cells)) + 0.5, labels, rotation=90)
+            axes.set_yticks(np.arange(len(features)) + 0.5, names)
             axes.invert_yaxis()
-            figure.colorbar(mesh, figure.add_axes((0.9, box[0], 0.015, box[1])))
+            figure.colorbar(mesh, figure.add_axes(tuple([left + wide + 0.1, bottom, 0.1, tall] / inches)))
         return panel

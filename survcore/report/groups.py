@@ -3,12 +3,28 @@
 from survcore.estimators.grouping import EVERYONE
 from survcore.report.cuts import cut_note
 from survcore.report.drawing import PENS
+from survcore.report.formats import capital, p_text
 from survcore.report.section import Results
+
+GROUP_TESTS = {
+    "logrank": ("the log-rank test", "the Cox score test with a sandwich variance"),
+    "gray": ("Gray's test", "the Fine–Gray score test"),
+}
+
+
+def group_test(results: Results, cause: str) -> str:
+    """If the study asks for it and a model made it, the test that compares these curves of a cause."""
+    if not (results.study.paper.p_values and results.analysis.kind == "model"):
+        return ""
+    test, tests = "gray" if results.endpoint.cause_names[1:] else "logrank", results.table("tests").dropna(subset="p")
+    for row in tests[(tests["test"] == test) & (tests["cause"] == cause)].itertuples():
+        return f"{capital(GROUP_TESTS[test][row.method != 'rank'].removeprefix('the '))}: {p_text(row.p)}"
+    return ""
 
 
 def ungrouped(results: Results) -> str:
     """The cohort's note on the samples that lack a group, to stand beside each curve and table of the groups."""
-    about = f"have no {results.analysis.group_by}, so they are in no group's curve."
+    about = ", so they are in no group's curve."
     return next((note for note in results.table("notes")["message"] if note.endswith(about)), "")
 
 

@@ -54,7 +54,8 @@ def _comparison(results: Results, method: str, landmark: float, groups: pd.DataF
 
 def _names(results: Results, method: str, groups: pd.DataFrame) -> dict[str, str]:
     by = results.changing_group
-    if not results.study.samples.onset(by):
+    is_onset = results.study.samples.onset(results.study.analyses[results.name].group_by or "")
+    if not is_onset or set(groups["group"]) - {"0", "1"}:  # or they have labels
         return {group: group for group in groups["group"]}
     if method == "landmark":
         return {"0": f"no {by} by then", "1": f"{by} by then"}

@@ -45,10 +45,18 @@ def population(results: Results) -> str:
 def shared_methods(results: Results) -> list[str]:
     study = results.study
     fitted = study.fitted_assays_of(results.name)
-    data = [_assay(name, study.measured_assays[name], results) for name in fitted if name in study.measured_assays]
-    data += [score_methods(name, study.derived_assays[name]) for name in fitted if name in study.derived_assays]
+    data = [
+        _assay(results.words.assay(name), study.measured_assays[name], results)
+        for name in fitted
+        if name in study.measured_assays
+    ]
     data += [
-        f"The markers of {name} were {TRANSFORMS[study.markers[name].transform]}."
+        score_methods(results.words.assay(name), results.words.settings(study.derived_assays[name]))
+        for name in fitted
+        if name in study.derived_assays
+    ]
+    data += [
+        f"The markers of {results.words.assay(name)} were {TRANSFORMS[study.markers[name].transform]}."
         for name in study.markers_of(results.name)
         if study.markers[name].transform in TRANSFORMS
     ]

@@ -41,7 +41,7 @@ class Nouns:
         """Tags, scripts and settings stay as they are."""
         if not self._forms:
             return html
-        pieces = _MARKUP.split(html)
+        pieces = _MARKUP.split(str(html))
         pieces[::2] = [self._pattern.sub(lambda found: self._replacement(found, markup=True), p) for p in pieces[::2]]
         return "".join(pieces)
 

@@ -6,9 +6,10 @@ from typing import Any
 
 from survcore.analyses import declared_in
 from survcore.disclosure.folder import as_shared
-from survcore.report import METHODS, PAGE, WORKBOOK, assets
+from survcore.report import MANUSCRIPT, METHODS, PAGE, WORKBOOK, assets
 from survcore.report.formats import listed, paragraph
 from survcore.report.fragment import Fragment, templates
+from survcore.report.manuscript import manuscript
 from survcore.report.references import Bibliography
 from survcore.report.settings import shown_settings
 from survcore.report.workbook import workbook
@@ -20,7 +21,7 @@ from survcore.study.sharing import file_role, source_roles
 def render_report(
     study: Study, results: Path, fragments: Sequence[Fragment], provenance: dict[str, Any]
 ) -> dict[str, bytes]:
-    """The page, the workbook and the methods, by their path in the results folder."""
+    """The page, the workbook, the methods and any Word file, by their path in the results folder."""
     order = {name: place for place, name in enumerate([*study.grids, *study.analyses])}
     fragments = sorted(fragments, key=lambda fragment: order[fragment.name])
     bibliography = Bibliography()
@@ -45,6 +46,7 @@ def render_report(
         scripts=scripts,
         policy=assets.security_policy(scripts),
         workbook=WORKBOOK,
+        manuscript=MANUSCRIPT if study.paper.word else "",
         methods_file=METHODS,
     )
     paragraphs = [text for name, texts in methods.items() for text in (name, *texts)]
@@ -58,7 +60,11 @@ def render_report(
     heading = ". ".join(filter(None, [study.study.title, rounding]))
     with as_shared(study, results, (table.partition("/")[0] for table in tables)) as shared:
         book = workbook(shared, tables, heading, provenance["settings_hash"])
-    return {WORKBOOK: book, METHODS: text.encode(), PAGE: html.encode()}
+    files = {WORKBOOK: book, METHODS: text.encode(), PAGE: html.encode()}
+    if study.paper.word:
+        shown = {fragment.name: fragment.manuscript for fragment in fragments}
+        files[MANUSCRIPT] = manuscript(study.study.title, shown, methods | {"Software": [software]}, bibliography.cited)
+    return files
 
 
 def _named_inputs(study: Study, inputs: Mapping[Path, str]) -> Iterator[tuple[str, str]]:

@@ -10,6 +10,7 @@ import pandas as pd
 
 from survcore.estimators.matched import MATCHED
 from survcore.report.drawing import Panel
+from survcore.report.vocabulary import Vocabulary
 from survcore.results.pieces import Pieces, read_pieces, value_counts
 from survcore.results.tables import cleared_in, read_columns, read_table
 from survcore.study.endpoints import Endpoint
@@ -37,12 +38,16 @@ Topic = Literal[
 
 @dataclass
 class Results:
-    """One analysis, and its tables on disk."""
+    """One analysis, and its tables on disk. Its settings and tables have the study's labels in place of names."""
 
     study: Study
     name: str
     folder: Path
     _read: dict[Any, pd.DataFrame] = field(default_factory=dict)
+
+    @cached_property
+    def words(self) -> Vocabulary:
+        return Vocabulary(self.study, self.name)
 
     @cached_property
     def repeats_cox(self) -> bool:
@@ -52,7 +57,7 @@ class Results:
     @cached_property
     def analysis(self) -> Any:
         """As the page may describe it."""
-        analysis = self.study.analyses[self.name]
+        analysis = self.words.settings(self.study.analyses[self.name])
         if analysis.include and not self.may_show(f"analyses.{self.name}.include"):
             analysis = analysis.model_copy(update={"include": WITHHELD})
         if self.changing_group:
@@ -63,7 +68,7 @@ class Results:
     def changing_group(self) -> str:
         """The study's `group_by` if it changes during follow-up. It then has curves of its own, and no others."""
         name = self.study.analyses[self.name].group_by
-        return name if name and len(read_table(self.path("landmark_groups"))) else ""
+        return self.words.variable(name) if name and len(read_table(self.path("landmark_groups"))) else ""
 
     @property
     def varying(self) -> list[str]:
@@ -72,7 +77,7 @@ class Results:
 
     @property
     def endpoint(self) -> Endpoint:
-        return self.study.endpoints[self.study.analyses[self.name].endpoint]
+        return self.words.settings(self.study.endpoints[self.study.analyses[self.name].endpoint])
 
     @cached_property
     def withheld(self) -> str:
@@ -121,8 +126,8 @@ class Results:
 
     def shown(self, rows: pd.DataFrame) -> pd.DataFrame:
         if self.repeats_cox and "model" in rows:
-            return rows[rows["model"] != "fine_gray"].reset_index(drop=True)
-        return rows
+            rows = rows[rows["model"] != "fine_gray"].reset_index(drop=True)
+        return self.words.table(rows)
 
 
 def feature_labels(features: pd.Series, symbols: pd.Series) -> pd.Series:

@@ -29,8 +29,12 @@ CAUSE_KEYS = ("cause", "causes", "first_of", "tie_order", "after", "transitions"
 ASSAY_KEYS = ("assay", "markers", "feature_adjust", "principal_components")
 TERM_COLUMNS = ("variable", "term", "modifier", "interaction")
 CAUSE_COLUMNS = ("cause", "status", "state", "from", "to")
+FEATURE_COLUMNS = ("feature", "top_feature")
 SENTENCE_COLUMNS = ("message", "note", "step", "sentence")
-UNIT = "variable_unit"  # a column that is added beside `variable`
+
+OUTCOME = "(outcome)"  # a variable whose levels are the causes
+# The messages use these in their own sense.
+OUR_WORDS = {"event", "events", "time", "risk", "group", "score", "status", "model", "weight", "entry", "follow", "a"}
 
 _DEATH = re.compile(r"death|dead|died|deceased|mortality", re.IGNORECASE)
 _ANY_DEATH = re.compile(rf"(?<![a-z])(other|non|any|all.cause)|^({_DEATH.pattern})s?$", re.IGNORECASE | re.MULTILINE)
@@ -81,6 +85,8 @@ class Vocabulary:
 
     def _label(self, variable: str) -> Label:
         """A feature takes from its assay what it does not state itself."""
+        if variable == OUTCOME:
+            return Label.model_construct(levels=self.labels.causes)
         own = self._stated.get(spelling(variable), Label())
         source, feature = self.study.split(variable)
         assay = self.labels.assays.get(source or "")
@@ -91,7 +97,7 @@ class Vocabulary:
 
     def term(self, term: str) -> str:
         """As the estimators write one: `grade=2`, a spline's `age'`, or a product of those with `*`."""
-        if self._label(term).label and "*" not in term and "=" not in term and not term.endswith("'"):
+        if spelling(term) in self._stated:  # even if it holds those signs
             return self.variable(term)
         return "*".join(map(self._factor, term.split("*")))
 
@@ -111,8 +117,11 @@ class Vocabulary:
         named = ((self.study.split(name), each.label) for name, each in self.labels.variables.items())
         return {feature: label for (source, feature), label in named if label and source and source == self._scanned}
 
-    def feature_unit(self) -> str:
-        return self.labels.assays.get(self._scanned or "", AssayLabel()).unit or ""
+    def _unit(self, variable: str) -> str:
+        return self._label(variable).unit or ""
+
+    def _contrast(self, variable: str) -> str:
+        return f"{self.level(variable, '1')} against {self.level(variable, '0')}"
 
     def feature_levels(self) -> dict[str, str]:
         return self.labels.assays.get(self._scanned or "", AssayLabel()).levels
@@ -129,9 +138,13 @@ class Vocabulary:
             return f"freedom from {self.cause(self._causes[0])}"
         return "event-free survival"
 
+    @property
+    def event_free(self) -> str:
+        return "alive" if self.survival.lower() == OVERALL_SURVIVAL else "event-free"
+
     def settings(self, section: S) -> S:
         """A copy of an analysis or an endpoint."""
-        if not self._in_use:
+        if not self.in_use:
             return section
         changes: dict[str, Any] = {}
         for key, value in section:
@@ -143,30 +156,40 @@ class Vocabulary:
                 changes[key] = _renamed(value, self.assay)
             elif key == "compare":
                 changes[key] = {name: _renamed(terms, self.variable) for name, terms in value.items()}
+            elif key == "profiles":
+                changes[key] = {name: self._profile(values) for name, values in value.items()}
             elif isinstance(value, Section):
                 changes[key] = self.settings(value)
         return section.model_copy(update=changes)
 
+    def _profile(self, values: dict[str, Any]) -> dict[str, Any]:
+        return {self.variable(name): self.level(name, str(value)) for name, value in values.items()}
+
     @cached_property
-    def _in_use(self) -> bool:
+    def in_use(self) -> bool:
         return bool(self.labels.causes or self.labels.variables or self.labels.assays)
 
     def table(self, rows: pd.DataFrame) -> pd.DataFrame:
-        if not self._in_use or rows.empty:
+        """A table of variables or of leading features gains the column `variable_unit`, and the latter `contrast`."""
+        if not self.in_use or rows.empty:
             return rows
         texts = [column for column in rows if _is_text(rows[column])]
         renames: dict[str, Rename] = dict.fromkeys(TERM_COLUMNS, self.term) | dict.fromkeys(CAUSE_COLUMNS, self.cause)
         renames |= dict.fromkeys(SENTENCE_COLUMNS, self.sentence) | {"assay": self.assay}
-        if not self._scanned:
-            renames["feature"] = self.term
+        renames |= dict.fromkeys(FEATURE_COLUMNS, self.term) if not self._scanned else {}
         changes = {column: _mapped(rows[column], renames[column]) for column in texts if column in renames}
-        if "feature" in texts and self._features:
-            changes["feature"] = rows["feature"].map(self._features).fillna(rows["feature"])
         for column in texts:
+            if column in FEATURE_COLUMNS and self._features:
+                changes[column] = rows[column].map(self._features).fillna(rows[column])
             if (owners := self._owners(rows, column)) is not None:
                 changes[column] = self._levels(owners, rows[column])
         if "variable" in texts:
-            changes[UNIT] = _mapped(rows["variable"], lambda name: self._label(name).unit or "")
+            changes["variable_unit"] = _mapped(rows["variable"], self._unit)
+        elif "feature" in texts and not {"binary", "above", "residual"}.isdisjoint(rows):  # these show its values
+            variables = _mapped(rows["feature"], self._as_variable)
+            changes["variable_unit"] = _mapped(variables, self._unit)
+            if "binary" in rows:
+                changes["contrast"] = _mapped(variables, self._contrast)
         labelled = rows.assign(**changes)
         return self._with_indicators(rows, labelled) if {"per", "spline", "level"} <= set(rows) else labelled
 
@@ -226,13 +249,17 @@ class Vocabulary:
 
     @cached_property
     def _in_sentences(self) -> re.Pattern[str]:
-        """A name that could be an English word counts only in quotes, or where a phrase ends with it."""
-        words = [name for name in self.names if re.fullmatch("[A-Za-z][a-z]*", name)]
+        """A name that could be an English word counts only in quotes or after a preposition."""
+        words = {name for name in self.names if re.fullmatch("[A-Za-z][a-z]*", name)}
         after = "|".join(f"(?<=\\b{word} )" for word in ("Missing", "no", "for", "of", "in", "by", "on", "with"))
-        return re.compile(
-            rf"`[^`]*`|(?<=')(?:{any_of(self.names)})(?=')|(?:{after})(?:{any_of(words)})(?=[,;:.](?!\w)|$)"
-            rf"|(?<![\w.:])(?:{any_of(self.names.keys() - set(words))})(?!\w|[.:]\w)"
+        patterns = (
+            "`[^`]*`",
+            f"(?<=')(?:{any_of(self.names)})(?=')",
+            rf"(?:{after})(?:{any_of(words - OUR_WORDS)})(?![\w-]|[.:]\w)",
+            rf"(?<=Missing )(?:{any_of(words)})$",
+            rf"(?<![\w.:])(?:{any_of(self.names.keys() - words)})(?!\w|[.:]\w)",
         )
+        return re.compile("|".join(patterns))
 
     def sentence(self, text: str) -> str:
         """Settings between backticks stay as the study file has them."""

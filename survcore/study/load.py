@@ -12,6 +12,7 @@ from survcore.study.assays import DerivedAssay
 from survcore.study.atlas import with_atlases
 from survcore.study.faults import Place, described, faults
 from survcore.study.grids import expand_grids, folded
+from survcore.study.labels import label_problems
 from survcore.study.schema import Study
 from survcore.study.section import Section, repeats
 from survcore.study.sources import Source
@@ -71,6 +72,8 @@ def parse_study(mapping: Mapping[str, Any], folder: Path) -> Study:
     if study is not None:
         _anchor(study, folder)
         problems += _remove_conflicts(study, mapping)
+        if not problems:  # or else a label's entry may just have been taken out
+            problems += [f"labels.{problem}" for problem in dict.fromkeys(label_problems(study))]
         if not problems and not study.analyses:
             problems.append("analyses: is empty. Add an analysis.")
     if study is None or problems:
@@ -162,7 +165,7 @@ def _without_faults(mapping: dict[str, Any], error: ValidationError) -> Study | 
         place = fault["loc"]
         if fault["type"] == "extra_forbidden":
             _remove(mapping, place)
-        elif place and place[0] in (*_NAMED, "study"):
+        elif place and place[0] in (*_NAMED, "study", "labels", "paper"):
             _remove(mapping, place[:2])
     try:
         return Study.model_validate(mapping)

@@ -1,13 +1,11 @@
 """The `paper` section."""
 
-from collections.abc import Iterator
 from importlib.util import find_spec
 
 from pydantic import Field
 
+from survcore.errors import InputError
 from survcore.study.section import Section
-
-WORD_EXTRA = "pip install 'survcore[word]'"
 
 
 class Paper(Section):
@@ -24,6 +22,6 @@ class Paper(Section):
     word: bool = False
     """Write `manuscript.docx`, with Table 1, the estimates and the methods. It needs the extra `word`."""
 
-    def lacking_software(self) -> Iterator[str]:
+    def refuse_lacking_software(self) -> None:
         if self.word and not find_spec("docx"):
-            yield f"paper.word: needs python-docx. Install it: {WORD_EXTRA}"
+            raise InputError("paper.word: needs python-docx. Install it: pip install 'survcore[word]'")

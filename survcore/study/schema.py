@@ -17,6 +17,8 @@ from survcore.study.endpoints import Endpoint
 from survcore.study.expression import columns_of, learns
 from survcore.study.grids import MOST_ANALYSES
 from survcore.study.kinds import REGISTRY
+from survcore.study.labels import Labels
+from survcore.study.paper import Paper
 from survcore.study.parser import parse
 from survcore.study.records import CodeSearch, Records, code_range
 from survcore.study.risk import Risk
@@ -66,6 +68,10 @@ class Study(Section):
     """Tables of repeated measurements by name."""
     analyses: Named[AnyAnalysis] = Field(max_length=MOST_ANALYSES)
     """Analyses by name. Each gets a folder of results."""
+    labels: Labels = Labels()
+    """The reader's words for what this file names."""
+    paper: Paper = Paper()
+    """The figures' widths and formats, and the Word file."""
     grids: SkipJsonSchema[Named[dict[Text, dict[Text, Text]]]] = Field({})
     """Filled in on loading: each grid's analyses, with the label of each key that varies."""
 

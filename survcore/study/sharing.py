@@ -7,6 +7,7 @@ from typing import Any, Literal, get_args, get_origin
 
 from survcore.study.assays import Assay, DerivedAssay
 from survcore.study.expression import Constant, columns_of, walk
+from survcore.study.labels import Labels
 from survcore.study.parser import parse
 from survcore.study.patterns import recorded_files
 from survcore.study.section import WITHHELD, Section
@@ -56,6 +57,8 @@ def shown(section: Section, cleared: Collection[str], *, defaults: bool = True, 
     Paths are left as they are, for the caller to replace by `source_roles`.
     """
     settings = section.model_dump(mode="json", exclude_defaults=not defaults)
+    if isinstance(section, Labels):  # they are written to be shown
+        return settings
     for key in settings:
         value, field = getattr(section, key), type(section).model_fields[key]
         inner = dict(_sections_in(value, f"{place}{key}"))

@@ -78,8 +78,8 @@ INFLUENCE = Table(
 )
 TABLE_ONE = Table(
     "table_one",
-    "The samples' characteristics",
-    "variable level group n share median q1 q3 mean sd",
+    "The samples' characteristics. `smd` is the largest standardised difference between two groups.",
+    "variable level group n missing share median q1 q3 mean sd smd",
     keys="variable level group",
     shared=True,
 )

@@ -5,13 +5,14 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from survcore.report.drawing import GREY, WIDE, Panel, label_text, ratio_ticks
+from survcore.report.drawing import GREY, WIDE, Panel, page_width, ratio_ticks
 from survcore.report.formats import count, counted
+from survcore.report.frame import EDGE
+from survcore.report.lettering import SMALLEST, distinct_labels, widest
 from survcore.report.section import Block, Fold, Gallery
 
 ROWS, COLUMNS = 60, 25  # of one figure
-# In inches.
-LINE, CHARACTER, LEFT, RIGHT, BOTTOM = 0.145, 0.064, 2.2, 1.5, 0.6
+LINE, BOTTOM = 0.145, 0.75  # in inches
 
 
 def heat_maps(endpoints: pd.DataFrame, features: list[str], hits: pd.DataFrame, measure: str) -> list[Block]:
@@ -37,6 +38,18 @@ def heat_maps(endpoints: pd.DataFrame, features: list[str], hits: pd.DataFrame, 
     return blocks
 
 
+def _fitted_labels(endpoints: pd.DataFrame, features: list[str]) -> tuple[list[str], list[str], list[str]]:
+    """Of the columns, of the rows, and on the right. They are cut until they leave each column room for its own."""
+    for longest in range(44, 10, -2):
+        names = distinct_labels([*features, *endpoints["top_feature"]], max(longest // 2, 12))
+        labels = distinct_labels(endpoints["label"], longest)
+        counts = map(count, endpoints["significant_grid"])
+        tallies = [f"{hits}: {name}" for hits, name in zip(counts, names[len(features) :], strict=True)]
+        if widest(labels, SMALLEST) + widest(tallies, SMALLEST) + 0.12 * (len(features) + 2) + 0.2 <= page_width():
+            break
+    return [*names[: len(features)], "", "Strongest"], labels, tallies
+
+
 def _panel(
     title: str, endpoints: pd.DataFrame, features: list[str], hits: pd.DataFrame, reach: float, measure: str
 ) -> Panel:
@@ -45,34 +58,33 @@ def _panel(
     beta = beta.reindex(index=endpoints["endpoint"], columns=features)
     strongest = np.log(endpoints["top_hr"].to_numpy(float))
     ratios = np.column_stack([beta.to_numpy(float), np.full(len(beta), np.nan), strongest])
-    heads = [*(label_text(name, 18) for name in features), "", "Strongest"]
     data = endpoints[["endpoint", "label", "category", "significant_grid", "top_feature", "top_hr"]]
     data = data.merge(hits[["endpoint", "feature", "beta"]], "left", on="endpoint")
     tall = LINE * len(endpoints)
-    wide = min(WIDE - LEFT - RIGHT, 0.3 * len(heads))
-    top = 0.15 + CHARACTER * max(map(len, heads))
+    columns, labels, tallies = _fitted_labels(endpoints, features)
+    left, top = EDGE + widest(labels, SMALLEST) + 0.05, EDGE + widest(columns, SMALLEST) + 0.08
+    wide = min(page_width() - left - widest(tallies, SMALLEST) - 0.05 - EDGE, 0.3 * len(columns))
     description = f"Heat map of the hits of {counted(len(endpoints), 'endpoint')}, which the table of hits lists."
     panel = Panel(title, description, data=data, source="hits", width=WIDE, height=top + tall + BOTTOM)
     inches = np.array([panel.width, panel.height] * 2)
     with panel.canvas() as figure:
-        axes = figure.add_axes(tuple(np.array([LEFT, BOTTOM, wide, tall]) / inches))
+        axes = figure.add_axes(tuple(np.array([left, BOTTOM, wide, tall]) / inches))
         cells = axes.imshow(ratios, cmap="RdBu_r", vmin=-reach, vmax=reach, aspect="auto", interpolation="none")
         axes.set(xticks=[], yticks=[])
         axes.spines[["top", "right"]].set_visible(True)
         # Plain texts, since an axis takes ten times as long over so many ticks.
-        for column, name in enumerate(heads):
+        for column, name in enumerate(columns):
             axes.text(column, -0.8, name, rotation=90, ha="center", va="bottom", size=7)
         beside: dict[str, Any] = {"transform": axes.get_yaxis_transform(), "va": "center", "size": 7}
         categories = endpoints["category"].tolist()
-        for line, row in enumerate(endpoints.itertuples()):
-            axes.text(-0.05 / wide, line, label_text(str(row.label), 38), ha="right", **beside)
-            tally = f"{count(row.significant_grid)}: {label_text(str(row.top_feature), 18)}"
+        for line, (label, tally) in enumerate(zip(labels, tallies, strict=True)):
+            axes.text(-0.05 / wide, line, label, ha="right", **beside)
             axes.text(1 + 0.05 / wide, line, tally, **beside)
             if line and categories[line] != categories[line - 1]:
                 axes.axhline(line - 0.5, color=GREY, linewidth=0.6)
-        bar = figure.add_axes(tuple(np.array([LEFT, 0.3, 2.2, 0.1]) / inches))
+        bar = figure.add_axes(tuple(np.array([left, 0.45, 2.2, 0.1]) / inches))
         figure.colorbar(cells, bar, orientation="horizontal", extend="both")
         ratio_ticks(bar.xaxis, -reach, reach)
         bar.tick_params(labelsize=7)
-        figure.text((LEFT - 0.1) / panel.width, 0.35 / panel.height, measure, ha="right", va="center", size=7)
+        figure.text((left + 1.1) / panel.width, 0.13 / panel.height, measure, ha="center", va="center", size=7)
     return panel

@@ -34,7 +34,7 @@ def fitted_observed(marker: str, bins: pd.DataFrame) -> Panel:
 def residuals(marker: str, bins: pd.DataFrame, by: str, label: str) -> Panel:
     title = "Is the shape in time right?" if by == "time" else "Is the noise even?"
     description = f"Standardised residuals of {marker} by {label}: their mean, with a band of one SD"
-    panel = Panel(title, description, data=bins, source="residuals")
+    panel = Panel(title, description, data=bins, source="residuals", about=f"{marker}: residuals by {label.lower()}")
     with panel.draw(label, "Residual: mean ± SD") as axes:
         for level in (-1, 0, 1):
             axes.axhline(level, color=GREY, linewidth=0.6, dashes=(1.5, 2) if level else ())
@@ -47,6 +47,7 @@ def residuals(marker: str, bins: pd.DataFrame, by: str, label: str) -> Panel:
 def normality(marker: str, points: pd.DataFrame) -> Panel:
     description = f"Quantiles of the standardised residuals of {marker} against the normal distribution's"
     panel = Panel("Is the noise normal?", description, data=points, source="residual_quantiles")
+    panel.about = f"{marker}: normal quantiles of the residuals"
     with panel.draw("Normal quantile", "Residual quantile") as axes:
         axes.axline((0, 0), slope=1, color=GREY, linewidth=0.6)
         axes.plot(points["normal"], points["residual"], "o", color=INK)
@@ -58,6 +59,7 @@ def events(marker: str, rows: pd.DataFrame, causes: list[str], endpoint: Endpoin
     description = f"Observed events of each cause over time, and those that the model of {marker} expects"
     key = pens | {"expected": Pen(GREY, (1.5, 1.5))}
     panel = Panel("Are events when expected?", description, key, data=rows, source="observed_expected")
+    panel.about = f"{marker}: observed and expected events"
     with panel.draw(time_label(endpoint), "Cumulative events") as axes:
         for cause, pen in pens.items():
             own = rows[rows["cause"] == cause]
@@ -76,6 +78,7 @@ def contrast(title: str, curve: pd.DataFrame, endpoint: Endpoint) -> Panel:
         f"Conditional hazard ratio of {first['cause']} over time: {first['numerator']} over {first['denominator']}"
     )
     panel = Panel(title, description, key if len(key) > 1 else {}, data=curve, source="contrast_curves")
+    panel.about = f"{title}: conditional hazard ratio of {first['cause']}"
     logs = np.log(curve[["hr", "marker_hr", "covariate_hr", "ci_low", "ci_high"]].clip(1e-13, 1e13))
     with panel.draw(time_label(endpoint), "Conditional hazard ratio") as axes:
         axes.axhline(0, color=GREY, linewidth=0.6)

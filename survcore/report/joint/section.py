@@ -55,7 +55,11 @@ def _estimates(results: Results, wording: JointWording, leading: pd.DataFrame) -
         drawn = pd.concat(series[: 1 + (link == "value")]).rename(columns={"feature": "label"})
         title, per = f"{cause}: {link}", "SD" if rows["per"].iloc[0] == "sd" else "unit"
         description = f"Forest plot of exp(α) for {cause}, by the {link} of each leading marker"
-        panels.append(forest(title, description, drawn[["label", "series", *RATIO]], f"exp(α) per {per}", "leading"))
+        panels.append(
+            forest(
+                f"Forest plot: {title}", description, drawn[["label", "series", *RATIO]], f"exp(α) per {per}", "leading"
+            )
+        )
     header = ["Marker", "Cause", "Link", "Subjects", capital(wording.measure("joint")), "α", "Last value"]
     rows_shown = [
         _estimate(*pair) for pair in zip(leading.itertuples(), _last_value(leading).itertuples(), strict=True)

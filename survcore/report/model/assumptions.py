@@ -10,11 +10,12 @@ from survcore.report.cohort import time_label
 from survcore.report.cuts import cut_note
 from survcore.report.drawing import MODEL_PENS, Panel, distinguishable
 from survcore.report.forest import forest
-from survcore.report.formats import MISSING, capital, count, number, p_value, ratio_text
+from survcore.report.formats import MISSING, capital, count, number, p_value, ratio_text, with_unit
 from survcore.report.model import plots
 from survcore.report.model.labels import fits_of, term_labels, window_rows
 from survcore.report.section import Block, Cell, Gallery, Note, Part, Results, Table, of_fit
 from survcore.report.wording import Wording
+from survcore.study.wording import spelling
 
 MOST_PANELS, MOST_ROWS = 9, 60
 ONLY_SOME = f" Only the {MOST_PANELS} with the smallest p are drawn; the table's file has all."
@@ -73,6 +74,7 @@ def _over_time(results: Results) -> list[Block]:
         description = f"The ratio of {labels[term]} for {cause} over follow-up, smoothed, beside its single ratio."
         texts = f"{labels[term]}, over time", description, time_label(results.endpoint), "Hazard ratio"
         panels.append(_panel(results, curves[curves["term"] == term], plots.draw_over_time, "over_time", texts))
+        panels[-1].about = f"{labels[term]}: ratio for {cause} over time"
     note = (
         f"Smoothed scaled Schoenfeld residuals trace each ratio for {cause} over time, with a 95% band. "
         "Under proportional hazards it keeps to the dotted line."
@@ -116,24 +118,41 @@ def _log_log(results: Results) -> list[Block]:
         rows = rows.iloc[distinguishable(rows["time"].rank(), rows["log_hazard"], 400)]
         description = f"Log cumulative hazard of {results.analysis.cause} against log time, by {by}."
         panels.append(panel := Panel(f"Log-log plot by {by}: {name}", description, data=rows, source="log_log"))
+        panel.about = f"Log-log plot of {results.analysis.cause} by {by}: {name}"
         with panel.draw(time_label(results.endpoint), "Log cumulative hazard") as axes:
             panel.key = plots.draw_log_log(axes, rows)
     return [Gallery(panels, "Without any adjustment: where hazards are proportional, the curves are parallel.")]
 
 
+def spline_curves(results: Results) -> list[Block]:
+    """The ratios of the terms that were fitted as splines, which are results and no diagnostics."""
+    return _along(results, [name for name in _own(results, "shapes")["variable"].unique() if _is_spline(results, name)])
+
+
+def _is_spline(results: Results, variable: str) -> bool:
+    return spelling(variable) in map(spelling, results.analysis.splines)
+
+
 def _shapes(results: Results) -> list[Block]:
-    curves, cause = _own(results, "shapes"), results.analysis.cause
-    variables = pd.Series(curves["variable"].unique(), curves["variable"].unique())
-    doubtful, panels = _most_doubtful(results, "linearity", variables), []
-    for variable in (name for name in variables if name in doubtful or name in results.analysis.splines):
+    linear = [name for name in _own(results, "shapes")["variable"].unique() if not _is_spline(results, name)]
+    doubtful = _most_doubtful(results, "linearity", pd.Series(linear, linear))
+    return _along(results, doubtful, ONLY_SOME * (len(linear) > len(doubtful)))
+
+
+def _along(results: Results, variables: list[str], more: str = "") -> list[Block]:
+    curves, cause, panels = _own(results, "shapes"), results.analysis.cause, []
+    for variable in variables:
         rows = curves[curves["variable"] == variable]
-        title = f"{variable}, against its median of {number(rows['median'].iloc[0])}"
+        first = next(rows.itertuples())
+        title = f"{variable}, against its median of {number(first.median)}"
         description = f"The ratio for {cause} along {variable}, as a restricted cubic spline with a 95% band."
-        panels.append(_panel(results, rows, plots.draw_shape, "shapes", (title, description, variable, "Hazard ratio")))
-    note = f"Each continuous term's ratio for {cause} as a spline, from its 1st to its 99th percentile."
+        texts = title, description, with_unit(variable, first), f"Hazard ratio against {number(first.median)}"
+        panels.append(_panel(results, rows, plots.draw_shape, "shapes", texts))
+        panels[-1].about = f"{variable} as a spline: ratio for {cause}"
+    note = f"A term's ratio for {cause} as a spline, from its 1st to its 99th percentile, with a 95% band."
     if results.analysis.interactions:
         note += " A variable that it interacts with is at its reference or median."
-    return [Gallery(panels, note + ONLY_SOME * (len(variables) > len(panels)))]
+    return [Gallery(panels, note + more)]
 
 
 def _influence(results: Results) -> Table:

@@ -1,6 +1,7 @@
 """Table 1, event-free survival, and the adjusted curves beside the unadjusted."""
 
 from collections.abc import Callable, Iterable
+from math import inf
 from typing import Any
 
 import pandas as pd
@@ -20,17 +21,26 @@ from survcore.report.formats import (
     percent,
     ratio,
     sentences,
+    with_unit,
 )
-from survcore.report.groups import undrawn, ungrouped
+from survcore.report.groups import group_test, undrawn, ungrouped
 from survcore.report.model import plots
 from survcore.report.model.estimates import test_cell
 from survcore.report.model.labels import group_tests, is_adjusted, misfit, points
 from survcore.report.section import Block, Cell, Gallery, Note, Part, Results, Table, of_fit
-from survcore.report.steps import curve_ends, draw_counts, draw_steps, group_key, room_for_counts, until, visible_steps
+from survcore.report.steps import (
+    curve_ends,
+    draw_counts,
+    draw_steps,
+    on_axis,
+    room_for_counts,
+    set_time_axis,
+    until,
+    visible_steps,
+)
 from survcore.report.wording import Wording
 
 MOST_ROWS = 200
-EVENT_FREE = "Event-free survival"
 FEW_EVENTS = "A comparison has no interval where a group has had too few of its events."
 
 
@@ -41,19 +51,22 @@ def table_one_part(results: Results) -> Part:
     header = [
         Cell(capital(EVERYONE) if group == EVERYONE else str(group), f"n = {count(n)}") for group, n in sizes.items()
     ]
-    design = results.analysis.design
+    design, compared = results.analysis.design, table["smd"].notna().any()
     if design.matched:
         table = table.replace({"level": {CENSORED: CONTROLS}})
-    lines = [
-        [str(name), "" if pd.isna(level) else str(level), *map(_summary, rows.itertuples())]
-        for (name, level), rows in table.groupby(["variable", "level"], sort=False, dropna=False)
-    ]
+    lines = [line for _, rows in table.groupby("variable", sort=False) for line in _characteristic(rows, sizes.index)]
     cut, lines = cut_note(lines, MOST_ROWS), lines[:MOST_ROWS]
     if not results.withheld:
         by_group = {row.group: _median(row) for row in follow_up.itertuples()}
-        lines.append([f"Follow-up, {results.endpoint.unit}", "", *(by_group.get(group, "") for group in sizes.index)])
+        lines.append(
+            [f"Follow-up, {results.endpoint.unit}", "", *(by_group.get(group, "") for group in sizes.index), ""]
+        )
     note = paragraph(
         "Counts with percentages, or medians with quartiles.",
+        table["missing"].gt(0).any() and "These are of those with a value.",
+        compared
+        and f"SMD is the {'largest ' * (len(sizes) > 3)}standardised difference between "
+        f"{'two' if len(sizes) > 3 else 'the'} groups; under 0.1 is usually taken as small.",
         not results.withheld and "Follow-up is the median by reverse Kaplan–Meier, with its 95% interval.",
         design.case_cohort and "Counts are of the sample, and all else is weighted to describe the whole cohort.",
         design.matched and "These ignore the matching.",
@@ -64,11 +77,27 @@ def table_one_part(results: Results) -> Part:
         cut,
     )
     by = f" by {results.analysis.group_by}" if results.analysis.group_by else ""
-    shown = Table("", ["Variable", "Level", *header], lines, ["table_one", "medians"], labels=2, note=note)
+    columns: list[str | Cell] = ["Variable", "Level", *header, *["SMD"] * int(compared)]
+    shown = Table("", columns, [line[: len(columns)] for line in lines], ["table_one", "medians"], labels=2, note=note)
     return Part("samples", f"Characteristics{by}", [shown])
 
 
+def _characteristic(rows: pd.DataFrame, groups: pd.Index) -> list[list[str]]:
+    """One variable's lines, with a cell for each group and then its standardised difference."""
+    first = next(rows.itertuples())
+    name = "Outcome" if first.variable == "(outcome)" else with_unit(str(first.variable), first)
+    cells: dict[str, dict[Any, str]] = {}
+    for row in rows.itertuples():
+        cells.setdefault("" if pd.isna(row.level) else str(row.level), {})[row.group] = _summary(row)
+    lines = [[name, level, *(own.get(group, MISSING) for group in groups), ""] for level, own in cells.items()]
+    lines[0][-1] = MISSING if pd.isna(first.smd) else "∞" if first.smd == inf else f"{first.smd:.2f}"
+    missing = rows.groupby("group")["missing"].first().reindex(groups)
+    return [*lines, [name, "missing", *map(count, missing), ""]] if missing.gt(0).any() else lines
+
+
 def _summary(row: Any) -> str:
+    if pd.isna(row.level) and pd.isna(row.median):
+        return MISSING
     if pd.isna(row.level):
         return f"{number(row.median)} ({number(row.q1)} to {number(row.q3)})"
     return f"{count(row.n)} ({percent(row.share)})"
@@ -86,37 +115,39 @@ def _curves(
 ) -> Panel:
     pens, by = plots.group_pens(results.table("at_risk")), results.analysis.group_by
     last = curve_ends(results.table("incidence"), results.table("at_risk"))
-    table, below = until(table, last, flat=behind is None), room_for_counts(pens) * (behind is None)
-    ticks, drawn = results.table("at_risk")["time"].unique(), visible_steps(table, column, pens)
+    ticks, below = results.table("at_risk")["time"].unique(), room_for_counts(pens)
+    table = on_axis(until(table, last, flat=behind is None).dropna(subset=column), ticks)
+    drawn, causes = visible_steps(table, column, pens), results.endpoint.cause_names
     ends = ", ".join(f"{percent(curve[column].iloc[-1])} for {group}" for group, curve in drawn.items())
     key = {group: pens[group] for group in drawn}
     data = pd.concat([table[:0], *drawn.values()])
     panel = Panel(
         title,
         f"{title}, over time. The curves end at {ends}.",
-        group_key(key, by),
         data=data,
         source=source,
+        about=f"{title}, by {by}" if by else title,
+        # The tests are of one cause, and unadjusted.
+        remark="" if causes[1:] or behind is not None else group_test(results, causes[0]),
         height=HEIGHT + below,
     )
-    with panel.draw(
-        time_label(results.endpoint), EVENT_FREE if column == "event_free" else "Cumulative incidence", below=below
-    ) as axes:
+    y_label = capital(results.words.survival) if column == "event_free" else "Cumulative incidence"
+    with panel.draw(time_label(results.endpoint), y_label, below=below) as axes:
         top = max(data["ci_high"].max(), 0.01)
         if behind is not None:
-            faint = pd.concat([behind[:0], *visible_steps(until(behind, last), column, key).values()])
+            faint = pd.concat([behind[:0], *visible_steps(on_axis(until(behind, last), ticks), column, key).values()])
             panel.key |= plots.draw_unadjusted(axes, faint, column, key, ticks[0])
             panel.data = pd.concat([data.assign(curve="adjusted"), faint.assign(curve="unadjusted")])
             top = max(top, faint[column].max())
         draw_steps(axes, drawn, pens, ticks[0], column, top)
-        axes.set_xticks(ticks)
-        if below:
-            draw_counts(axes, results.table("at_risk"), pens)
+        set_time_axis(axes, ticks)
+        draw_counts(axes, results.table("at_risk"), pens)
     return panel
 
 
 def survival_part(results: Results) -> Part:
     by, competing = results.analysis.group_by, len(results.endpoint.cause_names) > 1
+    survival = capital(results.words.survival)
     medians, tests = results.table("medians").query("measure == 'event_free'"), results.table("tests")
     lines = [[str(row.group), count(row.n), _median(row)] for row in medians.itertuples()]
     header = [by or "Group", "Samples", f"{capital(results.endpoint.unit)} (95% CI)"]
@@ -126,13 +157,13 @@ def survival_part(results: Results) -> Part:
     ]
     blocks: list[Block] = [
         paragraph(
-            "The Kaplan–Meier estimate of being free of every event, with pointwise 95% bands.",
+            f"The Kaplan–Meier estimate of {results.words.survival}, with pointwise 95% bands.",
             competing and "One minus it is the incidence of any event, never that of one cause.",
             ungrouped(results),
             undrawn(results),
         ),
-        Gallery([_curves(results, EVENT_FREE, results.table("kaplan_meier"), "event_free", "kaplan_meier")]),
-        Table("Median event-free survival", header, lines, ["medians"]),
+        Gallery([_curves(results, survival, results.table("kaplan_meier"), "event_free", "kaplan_meier")]),
+        Table(f"Median {results.words.survival}", header, lines, ["medians"]),
         _restricted_means(results),
         Table(
             f"Do the groups of {by} differ?",
@@ -142,7 +173,7 @@ def survival_part(results: Results) -> Part:
             note=f"By {listed(group_tests(results)) or 'no test'}, with no adjustment or strata.",
         ),
     ]
-    return Part("incidence", f"{EVENT_FREE}{f' by {by}' if by else ''}", blocks)
+    return Part("incidence", f"{survival}{f' by {by}' if by else ''}", blocks)
 
 
 def _restricted_means(results: Results) -> Table:
@@ -153,7 +184,8 @@ def _restricted_means(results: Results) -> Table:
         cells = {row.cause if pd.notna(row.cause) else None: _contrast(row) for row in rows.itertuples()}
         label = group if pd.isna(reference) else f"{group} less {reference}"
         lines.append([f"{horizon:g}", label, *(cells[cause] for cause in (None, *causes))])
-    header = [f"Up to, {unit}", results.analysis.group_by or "Group", "Event-free", *(f"Lost to {c}" for c in causes)]
+    header = [f"Up to, {unit}", results.analysis.group_by or "Group", capital(results.words.event_free)]
+    header += [f"Lost to {cause}" for cause in causes]
     late = results.endpoint.enters_late or results.endpoint.start is not None
     note = paragraph(
         "The areas under the curves, with no adjustment and no model.",
@@ -172,12 +204,14 @@ def adjusted_part(results: Results) -> Part:
         name = wording.model(str(model))
         for cause in (cause for cause in causes_of(results) if cause in set(rows["cause"])):
             own, crude = (each[each["cause"] == cause] for each in (rows, incidence))
-            panels.append(_curves(results, f"{cause}: {name}", own, "cif", "adjusted", crude))
+            panels.append(_curves(results, f"Adjusted incidence of {cause}: {name}", own, "cif", "adjusted", crude))
         if model == "cause_specific":
             free = rows[rows["cause"] == analysis.cause]
             free = free.assign(ci_low=free["event_free_low"], ci_high=free["event_free_high"])
             crude = results.table("kaplan_meier")
-            panels.append(_curves(results, f"{EVENT_FREE}: {name}", free, "event_free", "adjusted", crude))
+            panels.append(
+                _curves(results, f"Adjusted {results.words.survival}: {name}", free, "event_free", "adjusted", crude)
+            )
     lead = paragraph(
         f"Every sample's risk is predicted as if it were in one group of {by}, keeping its other values, and the "
         "predictions are averaged."

@@ -9,6 +9,7 @@ from survcore.report.disagreement import disagreement
 from survcore.report.forest import forest
 from survcore.report.formats import MISSING, capital, count, listed, number, p_value, paragraph, ratio_text
 from survcore.report.imputation import is_pooled
+from survcore.report.model.assumptions import spline_curves
 from survcore.report.model.labels import (
     fits_of,
     lacking_likelihood,
@@ -31,13 +32,14 @@ def ratios_part(results: Results) -> Part:
             "A univariable model has one term, and the multivariable model has all. Both use the same samples"
             f"{' and strata' if analysis.strata else ''}, so a difference between them comes from the adjustment"
             f"{' or an interaction' if analysis.interactions else ''}.",
-            analysis.splines and "A spline has no single ratio: see its curve under the assumptions.",
+            analysis.splines and "A spline has no single ratio: see its curve below.",
             analysis.interactions and main_effects(results),
         )
     ]
     for fit, title in fits_of(results):
         own = [Note(fit.note, title)] if pd.isna(fit.loglik) else _ratios(results, fit, title)
         blocks += own if fit.cause == analysis.cause else [Fold(f"The competing event: {fit.cause}", own)]
+    blocks += spline_curves(results)
     adjusted = results.table("coefficients").query("fit == 'multivariable' and not spline")
     labels = term_labels(adjusted)
     for term, rows in adjusted.groupby("term", sort=False):
@@ -66,7 +68,9 @@ def _ratios(results: Results, fit: Any, title: str) -> list[Block]:
     terms = drawn["term"].unique()
     drawn = drawn[drawn["term"].isin(terms[:MOST_DRAWN])]
     description = f"Forest plot of the univariable and multivariable {measure}s for {fit.cause}, as in the table."
-    panels = [forest(title, description, drawn, capital(measure), "coefficients")] if len(drawn) else []
+    panels = (
+        [forest(f"Forest plot: {title}", description, drawn, capital(measure), "coefficients")] if len(drawn) else []
+    )
     return [table, Gallery(panels, cut_note(terms, MOST_DRAWN, "terms"))]
 
 

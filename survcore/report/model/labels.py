@@ -6,15 +6,11 @@ from typing import Any
 import pandas as pd
 
 from survcore.analyses.model.checks import failing
-from survcore.report.formats import number
+from survcore.report.formats import number, unit_of
+from survcore.report.groups import GROUP_TESTS
 from survcore.report.section import Results
 from survcore.report.wording import Wording
 from survcore.study.wording import spelling
-
-GROUP_TESTS = {
-    "logrank": ("the log-rank test", "the Cox score test with a sandwich variance"),
-    "gray": ("Gray's test", "the Fine–Gray score test"),
-}
 
 
 def term_label(row: Any) -> str:
@@ -23,7 +19,14 @@ def term_label(row: Any) -> str:
         return f"{row.variable}: {row.level} vs {row.reference}"
     if row.per_sd and not row.spline:
         return f"{row.term}, per SD"
-    return row.term if row.spline or pd.isna(row.per) or row.per == 1 else f"{row.term}, per {number(row.per)}"
+    if row.spline or pd.isna(row.per) or (row.per == 1 and not unit_of(row)):
+        return row.term
+    return f"{row.term}, per {_amount(row)}"
+
+
+def _amount(row: Any) -> str:
+    """A step in the variable's own unit, which is named in the plural."""
+    return unit_of(row).removesuffix("s") if row.per == 1 else f"{number(row.per)} {unit_of(row)}".strip()
 
 
 def term_labels(coefficients: pd.DataFrame) -> dict[str, str]:
@@ -35,10 +38,10 @@ def step_of(row: Any) -> str:
     if pd.notna(row.level):
         return f"{row.variable} ({row.level} against {row.reference})"
     if row.per_sd:
-        return f"one standard deviation ({number(row.per)}) more of {row.variable}"
+        return f"one standard deviation ({_amount(row) or 1}) more of {row.variable}"
     if row.per == 1:
-        return f"one unit more of {row.variable}"
-    return f"a step of {number(row.per)} units up in {row.variable}"
+        return f"one {_amount(row) or 'unit'} more of {row.variable}"
+    return f"a step of {number(row.per)} {unit_of(row) or 'units'} up in {row.variable}"
 
 
 def fits_of(results: Results) -> Iterator[tuple[Any, str]]:

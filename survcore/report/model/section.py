@@ -6,7 +6,7 @@ import pandas as pd
 
 from survcore.report.calibration import calibration_panels
 from survcore.report.design import censoring_tests
-from survcore.report.formats import listed, paragraph
+from survcore.report.formats import capital, listed, paragraph
 from survcore.report.imputation import is_pooled
 from survcore.report.methods import hazard_methods
 from survcore.report.model.assumptions import assumptions_part
@@ -96,7 +96,7 @@ def _methods(results: Results) -> list[str]:
             (fits["status"] == "firth").any()
             and "Where the likelihood had no maximum, it had Firth's penalty [@heinze2001].",
             "Discrimination was measured by Harrell's C [@harrell1982], in the data used for fitting.",
-            not results.withheld and "Event-free survival was estimated by the Kaplan–Meier method.",
+            not results.withheld and f"{capital(results.words.survival)} was estimated by the Kaplan–Meier method.",
             results.table("restricted_means")["estimate"].notna().any()
             and "Restricted mean times, and the time lost to each event, were areas under the unadjusted curves.",
             "logrank" in ran and f"The groups of {analysis.group_by} were compared by {listed(compared)}.",

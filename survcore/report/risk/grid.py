@@ -65,7 +65,7 @@ class RiskGrid(Grid):
             line: list[str | Cell] = [
                 self._label(cell),
                 Cell(MODELS[model], named),
-                f"{analysis.cause} by {duration(horizon, endpoint.unit)}",
+                f"{self.words[cell].cause(str(analysis.cause))} by {duration(horizon, endpoint.unit)}",
                 "" if _is_gain(predictors) else Cell(count(auc.n), f"{count(auc.events)} events"),
                 *(Cell(figure(found[m].estimate, m), interval(found[m])) if m in found else "" for m in SHOWN),
             ]

@@ -6,7 +6,7 @@ import pandas as pd
 
 from survcore.report.cohort import curves
 from survcore.report.drawing import PENS, Panel
-from survcore.report.formats import count, counted, p_value, paragraph, percent, percent_text
+from survcore.report.formats import count, counted, p_text, p_value, paragraph, percent, percent_text
 from survcore.report.risk.wording import RiskWording, cohort_name
 from survcore.report.section import Block, Cell, Fold, Gallery, Note, Results, Table
 from survcore.report.steps import curve_ends, until
@@ -42,7 +42,9 @@ def _of_cohort(results: Results, words: RiskWording, cohort: str) -> Iterator[Bl
     top = pd.Series([own["ci_high"].max() for own in followed.values()], dtype=float).max()
     yield Gallery(
         [
-            _incidence(results, f"{cohort_name(cohort)}: {words.predictors(name)}", own, at_risk[name], top)
+            _incidence(
+                results, f"{cohort_name(cohort)}: {words.predictors(name)}", own, at_risk[name], tests[name], top
+            )
             for name, own in followed.items()
             if name in words.informed
         ]
@@ -55,11 +57,17 @@ def _of_cohort(results: Results, words: RiskWording, cohort: str) -> Iterator[Bl
         yield _moves(words, name, own)
 
 
-def _incidence(results: Results, title: str, incidence: pd.DataFrame, at_risk: pd.DataFrame, top: float) -> Panel:
+def _incidence(
+    results: Results, title: str, incidence: pd.DataFrame, at_risk: pd.DataFrame, test: pd.DataFrame, top: float
+) -> Panel:
     pens = {group: PENS[int(group) - 1] for group in at_risk["group"].unique()}
     ticks = at_risk["time"].unique().tolist()
     cause, source = results.analysis.cause, "risk_group_incidence"
-    return curves(title, cause, incidence, pens, ticks, results.endpoint, source, at_risk, "group", top)
+    p = p_text(test["p"].iloc[0]) if results.study.paper.p_values else ""
+    remark = p and f"Gray's test: {p}"
+    panel = curves(title, cause, incidence, pens, ticks, results.endpoint, source, at_risk, "group", top, remark)
+    panel.about = f"Incidence of {cause} by risk group. {title}"
+    return panel
 
 
 def _table(caption: str, groups: pd.DataFrame, test: pd.Series) -> Table:

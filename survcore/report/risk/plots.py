@@ -17,7 +17,14 @@ def _pens(rows: pd.DataFrame) -> dict[str, Pen]:
 def calibration(title: str, groups: pd.DataFrame, curves: pd.DataFrame) -> Panel:
     pens = {name: Pen(pen.colour, pen.dashes, _MARKERS[n]) for n, (name, pen) in enumerate(_pens(groups).items())}
     data = pd.concat([groups.assign(shown="group"), curves.assign(shown="curve")], ignore_index=True)
-    panel = Panel(title, f"Observed against predicted risk: {title}", pens, data=data, source="calibration")
+    panel = Panel(
+        title,
+        f"Observed against predicted risk: {title}",
+        pens,
+        data=data,
+        source="calibration",
+        about=f"Calibration: {title}",
+    )
     with panel.draw("Predicted risk", "Observed risk") as axes:
         axes.axline((0, 0), slope=1, color=GREY, linewidth=0.6)
         for name, pen in pens.items():
@@ -36,7 +43,14 @@ def calibration(title: str, groups: pd.DataFrame, curves: pd.DataFrame) -> Panel
 def decision_curve(title: str, rows: pd.DataFrame) -> Panel:
     pens, everyone, nobody = _pens(rows), Pen(GREY, (1.5, 1.5)), Pen(INK)
     key = pens | {"Treat all": everyone, "Treat none": nobody}
-    panel = Panel(title, f"Net benefit by risk threshold: {title}", key, data=rows, source="decision_curve")
+    panel = Panel(
+        title,
+        f"Net benefit by risk threshold: {title}",
+        key,
+        data=rows,
+        source="decision_curve",
+        about=f"Decision curve: {title}",
+    )
     with panel.draw("Risk at which to treat", "Net benefit") as axes:
         axes.axhline(0, color=nobody.colour, linewidth=0.8)
         alike = rows.drop_duplicates("threshold").sort_values("threshold")
@@ -53,7 +67,14 @@ def decision_curve(title: str, rows: pd.DataFrame) -> Panel:
 
 def risk_curves(title: str, rows: pd.DataFrame, begin: float, x_label: str) -> Panel:
     pens, cause = _pens(rows), rows["cause"].iloc[0]
-    panel = Panel(title, f"Predicted risk over time: {title}", pens, data=rows, source="risk_curves")
+    panel = Panel(
+        title,
+        f"Predicted risk over time: {title}",
+        pens,
+        data=rows,
+        source="risk_curves",
+        about=f"Predicted risk of {cause}: {title}",
+    )
     with panel.draw(x_label, f"Risk of {cause}") as axes:
         for name, pen in pens.items():
             own = rows[rows["series"] == name]
@@ -76,6 +97,7 @@ def stacked_risks(title: str, rows: pd.DataFrame, causes: list[str], begin: floa
     panel = Panel(
         title, f"Stacked probability of each first event, and of none: {title}", key, data=rows, source="risk_curves"
     )
+    panel.about = f"Predicted probability of each event: {title}"
     with panel.draw(x_label, "Probability") as axes:
         colours = [pen.colour for pen in (*pens.values(), _EVENT_FREE)]
         axes.stackplot(np.r_[begin, wide.index], layers, colors=colours, step="post", edgecolor="white", linewidth=0.4)
@@ -99,7 +121,14 @@ def tuning(rows: pd.DataFrame) -> Panel:
 
 def roc_curve(title: str, rows: pd.DataFrame) -> Panel:
     pens = _pens(rows)
-    panel = Panel(title, f"Sensitivity against the false-positive rate: {title}", pens, data=rows, source="roc_curve")
+    panel = Panel(
+        title,
+        f"Sensitivity against the false-positive rate: {title}",
+        pens,
+        data=rows,
+        source="roc_curve",
+        about=f"ROC curve: {title}",
+    )
     with panel.draw("False-positive rate", "Sensitivity", right=0.22) as axes:
         axes.axline((0, 0), slope=1, color=GREY, linewidth=0.6)
         for name, pen in pens.items():

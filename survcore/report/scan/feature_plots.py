@@ -6,7 +6,7 @@ import pandas as pd
 from survcore.report.calibration import model_key, with_intervals
 from survcore.report.cohort import time_label
 from survcore.report.drawing import GREY, INK, MODEL_PENS, ORANGE, SKY, Panel, Pen, ratio_ticks
-from survcore.report.formats import ratio
+from survcore.report.formats import ratio, with_unit
 from survcore.report.scan.wording import ScanWording
 
 LOW, MIDDLE, HIGH = Pen(SKY, (5, 2)), Pen(ORANGE, (6, 2, 1.5, 2)), Pen(INK)
@@ -45,7 +45,7 @@ def martingale(feature: str, rows: pd.DataFrame) -> Panel:
     description = f"Mean martingale residuals along {feature}: {away} of {len(rows)} intervals leave out zero."
     panel = Panel("Is the feature's shape right?", description, data=rows, source="martingale")
     panel.about = f"{feature}: martingale residuals for {rows['cause'].iloc[0]}"
-    with panel.draw(feature, "Mean martingale residual") as axes:
+    with panel.draw(with_unit(feature, next(rows.itertuples())), "Mean martingale residual") as axes:
         axes.axhline(0, color=GREY, linewidth=0.6)
         with_intervals(axes, rows["value"], rows["residual"], rows, Pen(INK, marker="o"))
     return panel

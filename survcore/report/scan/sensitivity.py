@@ -5,6 +5,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
+from matplotlib.transforms import Affine2D
 
 from survcore.report.drawing import GREY, MODEL_PENS, WIDE, Panel, page_width, ratio_ticks
 from survcore.report.formats import MISSING, capital, count, listed, p_value, paragraph, ratio_text, sentences
@@ -107,14 +108,15 @@ def _figure(rows: pd.DataFrame, wording: ScanWording) -> Panel:
     panel.about = f"Sensitivity: {measure.lower()} for {wording.analysis.cause}"
     inches = np.array([panel.width, panel.height])
     with panel.canvas() as figure:
+        by_inch = Affine2D().scale(*1 / inches) + figure.transFigure
         for place, (feature, title) in enumerate(zip(features, titles, strict=True)):
             level, column = divmod(place, across)
             x, y = left + column * wide, (down - 1 - level) * row + UNDER
             axes = figure.add_axes(tuple(np.array([x, y, wide - BETWEEN, tall]) / np.tile(inches, 2)))
             axes.set_title("", y=1)
-            figure.text(*[x + (wide - BETWEEN) / 2, y + tall + 0.03] / inches, title, ha="center", va="bottom")
+            figure.text(x + (wide - BETWEEN) / 2, y + tall + 0.03, title, ha="center", va="bottom", transform=by_inch)
             for number, name in enumerate(() if column else names):
-                figure.text(*[x - 0.2, y + tall - line * (number + 0.5)] / inches, name, ha="right", va="center")
+                figure.text(x - 0.2, y + tall - line * (number + 0.5), name, ha="right", va="center", transform=by_inch)
             _draw(axes, rows[rows["feature"] == feature], labels)
     return panel
 

@@ -8,7 +8,16 @@ import numpy as np
 import pandas as pd
 
 from survcore.report.disagreement import disagreement
-from survcore.report.formats import carriers_text, count, counted, listed, ratio, ratio_with_interval, sentences
+from survcore.report.formats import (
+    carriers_text,
+    count,
+    counted,
+    listed,
+    ratio,
+    ratio_with_interval,
+    sentences,
+    unit_of,
+)
 from survcore.report.wording import Wording
 
 NAMED = 5
@@ -23,11 +32,16 @@ class ScanWording(Wording):
         return f"ratio of {super().measure(model)}s" if self.analysis.interaction else super().measure(model)
 
     @property
+    def any_measure(self) -> str:
+        """For both models at once."""
+        return "ratio of hazard ratios" if self.analysis.interaction else "hazard ratio"
+
+    @property
     def subject(self) -> str:
         scan = self.analysis
         if scan.markers:
             return f"markers of {scan.markers}"
-        return f"features of {scan.assay}" if scan.assay else "clinical variables"
+        return f"{scan.assay} features" if scan.assay else "clinical variables"
 
     def question(self) -> str:
         scan = self.analysis
@@ -110,18 +124,22 @@ class ScanWording(Wording):
         """Whether a leading feature's ratio compares those who have it with those who do not."""
         return row.per == "unit" and bool(row.binary)
 
+    def step(self, row: Any) -> str:
+        """What a leading feature's ratio is for."""
+        if not self.is_indicator(row):
+            return f"per {'SD' if row.per == 'sd' else unit_of(row).removesuffix('s') or 'unit'}"
+        is_level = bool(self.analysis.variables) and "=" in row.feature
+        return "against its reference level" if is_level else getattr(row, "contrast", "1 against 0")
+
     def basis(self, row: Any) -> str:
-        step = "1 against 0" if self.is_indicator(row) else f"per {'SD' if row.per == 'sd' else 'unit'}"
-        basis = f"{step}, n\u00a0=\u00a0{count(row.n)}"
+        basis = f"{self.step(row)}, n\u00a0=\u00a0{count(row.n)}"
         return basis if pd.isna(row.carriers) else f"{basis}, {carriers_text(row)}"
 
     def finding(self, row: Any) -> str:
         """From a row of the table `leading` that has an estimate."""
         step = f"one {'standard deviation' if row.per == 'sd' else 'unit'}"
         if not self.analysis.interaction:
-            is_level = bool(self.analysis.variables) and "=" in row.feature
-            against = "against its reference level" if is_level else "1 against 0"
-            change = f"{row.feature} ({against})" if self.is_indicator(row) else f"{step} more of {row.feature}"
+            change = f"{row.feature} ({self.step(row)})" if self.is_indicator(row) else f"{step} more of {row.feature}"
             return self.ratio(row, change, self.adjustment)
         return (
             f"For {step} of {row.feature} and {row.cause}, the {self.measure(row.model)} {self._change(row)} is "
