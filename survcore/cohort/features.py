@@ -1,7 +1,7 @@
 """The features that an analysis scans, cleaned, in blocks."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import pandas as pd
@@ -61,7 +61,8 @@ class Features:
         return map(self._block, in_blocks(np.array_split(self.rows, n_shards)[shard], height, cells))
 
     def named(self, names: Sequence[str]) -> Block:
-        return self._block(pd.unique(self._find(names)))
+        block = self._block(pd.unique(self._find(names)))
+        return block if block.values is None else replace(block, values=block.values.astype(float))
 
     def _find(self, names: Sequence[str]) -> Positions:
         return find_names(list(names), self.names, self.assays[0].store.file if self.assays else "The scan")

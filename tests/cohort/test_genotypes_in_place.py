@@ -87,6 +87,16 @@ def test_cleaning_in_place_equals_that_of_a_copy(bench, truth, keys):
     )
 
 
+def test_memory_is_used_again_only_when_nobody_holds_its_block(bench, truth, monkeypatch):
+    monkeypatch.setattr("survcore.cohort.assays.BLOCK_CELLS", 200)
+    save(bench, truth, ".bed", max_missing=1)
+    features = bench.features()
+    held = [block.values.iloc[:, 1] for block in features.blocks()]
+    for column in held:
+        np.testing.assert_array_equal(column, truth.loc[column.name, column.index])
+    assert len({block.values.to_numpy().ctypes.data for block in features.blocks()}) < len(held)
+
+
 def test_dosages_without_a_stated_quality_get_an_estimate(bench, truth):
     truth.iloc[1] = np.resize([0.5, 1.5], len(PEOPLE))
     save(bench, truth, ".pgen", include="imputation_quality > 0.8")
