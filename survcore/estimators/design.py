@@ -126,7 +126,7 @@ def _pairs(interactions: Iterable[Sequence[Any]]) -> tuple[tuple[Hashable, Hasha
 
 def varying(frame: pd.DataFrame, kept: Collection[Hashable] = ()) -> pd.DataFrame:
     """Less the covariates that are constant, as they can be in a part of the samples."""
-    return frame[[name for name, values in frame.items() if name in kept or len(pd.unique(values.array)) > 1]]
+    return frame[[name for name, values in frame.items() if name in kept or len(values.unique()) > 1]]
 
 
 def group_codes(groups: pd.DataFrame | ArrayLike, name: str = "strata") -> NDArray[np.int64]:

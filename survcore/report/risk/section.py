@@ -110,7 +110,8 @@ def _calibration(results: Results, words: RiskWording) -> Iterator[Block]:
             if len(groups) and len(agreement) < MOST_PLOTTED:
                 title = f"{cohort_name(cohort)}, {analysis.cause} by {words.when(horizon)}"
                 agreement.append(plots.calibration(title, groups, rows("calibration_curve", cohort, horizon)))
-                benefit.append(plots.decision_curve(title, rows("decision_curve", cohort, horizon)))
+                if len(by_threshold := rows("decision_curve", cohort, horizon)):
+                    benefit.append(plots.decision_curve(title, by_threshold))
     if not agreement:
         yield "No held-out predictions could be judged."
         return
