@@ -158,7 +158,17 @@ class _Planner:
                 "other analyses": [self._files(*other.split("/", 1))[0] for other in step.borrows(analysis)],
             }
             wildcards = {"analysis": name, "part": part} if step.parts else {"analysis": name}
-            yield self._job(step.rule, wildcards, outputs, inputs, settings, cost, sources, [step.function], meaning)
+            yield self._job(
+                step.rule,
+                wildcards,
+                outputs,
+                inputs,
+                settings,
+                cost,
+                sources,
+                [step.function, analysis.imputer * step.builds_cohorts],
+                meaning,
+            )
 
     def _split(self, name: str, step: Step) -> dict[str, Any]:
         if not step.parts:
