@@ -36,6 +36,7 @@ from survcore.study.wording import examples
 
 def check_study(study: Study) -> str:
     """Read every cell and build every cohort, as a run would. Raises an InputError with all the problems."""
+    study.paper.refuse_lacking_software()
     problems = Problems()
     with problems.collect():
         table = SampleTable(study.samples)

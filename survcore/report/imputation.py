@@ -8,6 +8,7 @@ import pandas as pd
 from survcore.report.drawing import BLUE, VERMILION, Panel, Pen
 from survcore.report.formats import MISSING, count, listed, number, p_value, paragraph, percent, ratio_text
 from survcore.report.model.labels import term_labels
+from survcore.report.lettering import text_height, wrapped_labels
 from survcore.report.section import Block, Cell, Gallery, Part, Results, Table
 
 MOST_ROWS, MOST_PANELS = 60, 6
@@ -106,39 +107,22 @@ def _values(results: Results) -> list[Block]:
 
 def _panel(name: str, rows: pd.DataFrame) -> Panel:
     title = f"{name}, observed and imputed"
-    panel = Panel(title, f"The values of {title}, as in the table.", PENS, data=rows, source="missing_values")
     levels = rows["level"].dropna().unique().tolist()
-    with panel.draw(name if levels else "", "Share" if levels else "Median and quartiles") as axes:
+    labels = wrapped_labels(levels or PENS, 1.5)
+    height = 0.6 + len(labels) * (0.16 + max(map(text_height, labels)))
+    description = f"The values of {title}, as in the table."
+    panel = Panel(title, description, PENS, data=rows, source="missing_values", height=height)
+    with panel.draw("Share" if levels else "Median and quartiles", "") as axes:
         for place, (group, pen) in enumerate(PENS.items()):
             own = rows[rows["group"] == group]
             if levels:
-                axes.bar(np.arange(len(own)) + 0.4 * place - 0.2, own["share"], 0.4, color=pen.colour)
+                axes.barh(own["level"].map(levels.index) + 0.4 * place - 0.2, own["share"], 0.4, color=pen.colour)
             else:
-                axes.vlines(place, own["q1"], own["q3"], color=pen.colour)
-                axes.plot([place], own["median"], **pen.line)
-        labels = [str(level)[:12] for level in levels] or list(PENS)
-        axes.set_xticks(range(len(labels)), labels, rotation=90 if len(labels) > 5 else 0)
-        axes.set_xlim(-0.6, len(labels) - 0.4)
+                axes.hlines([place] * len(own), own["q1"], own["q3"], color=pen.colour)
+                axes.plot(own["median"], [place] * len(own), **pen.line)
+        axes.set_yticks(range(len(labels)), labels)
+        axes.set_ylim(len(labels) - 0.4, -0.6)
     return panel
-
-
-def _main_ratios(rows: pd.DataFrame, cause: str | None) -> pd.DataFrame:
-    """Those of the cause of interest in any kind's table, each with its `feature`, its `p` and how it was `fitted`."""
-    if "fmi" not in rows:
-        return rows[:0]
-    wanted = {"cause": cause, "predictors": "clinical", "fit": "multivariable", "spline": False}
-    for column in rows.columns.intersection(list(wanted)):
-        rows = rows[rows[column] == wanted[column]]
-    if (rows := rows[rows["hr"].notna()]).empty:
-        return rows
-    if "term" in rows:
-        rows = rows.assign(feature=rows["term"].map(term_labels(rows)), p=rows["p_wald"])
-    if "endpoint" in rows:
-        rows = rows.assign(feature=rows["feature"] + ", " + rows["endpoint"])
-    if "from" in rows:
-        return rows.assign(fitted=rows["from"] + " → " + rows["to"])
-    models = rows["model"].map({"cause_specific": "Cox", "fine_gray": "Fine–Gray"})
-    return rows.assign(fitted="Joint, " + rows["link"] if "link" in rows else models)
 
 
 def _beside_complete_cases(results: Results) -> list[Block]:
