@@ -88,6 +88,6 @@ INCIDENCE = Step(
         common.LANDMARK_GROUPS,
     ),
     reads=("cohort/eligible",),
-    ignores=(*FITTING, "analysis.gene_sets", "analysis.sensitivity", "analysis.examine"),
+    ignores=(*FITTING, "analysis.describe", "analysis.gene_sets", "analysis.sensitivity", "analysis.examine"),
     cost=costs.curves,
 )

@@ -48,6 +48,7 @@ from survcore.study.schema import Study
 from survcore.text import STR
 
 _OPTIONAL_ROLES = (
+    "describe",
     "onset",
     "arrival",
     "group_by",

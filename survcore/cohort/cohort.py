@@ -160,6 +160,11 @@ class Cohort:
         return self._role("sensitivity")
 
     @property
+    def described(self) -> pd.DataFrame:
+        """The variables that were chosen for Table 1, which may be missing."""
+        return self._role("describe")
+
+    @property
     def sources(self) -> pd.DataFrame:
         """What the derived covariates and strata are made from. `rederive` makes them again."""
         return self._role("source")

@@ -16,7 +16,7 @@ _WORD = re.compile(r"[^\W_]+")
 _DISTINCTIVE = re.compile(r"(?=.*\d)(?=.*[^\W\d]).{4,}|.*\d.{5,}")
 _SERIAL_NUMBER = re.compile(r"\d{5}")
 FEW_PEOPLE, FEW_LEVELS = 5, 5
-_SHOWN_ROLES = ("adjust", "variables", "sensitivity", "group_by", "validate_by")
+_SHOWN_ROLES = ("adjust", "describe", "variables", "sensitivity", "group_by", "validate_by")
 _NUMBERED_ROLES = ("strata", "censoring_groups")
 
 

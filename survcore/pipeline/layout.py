@@ -9,7 +9,7 @@ RECORDS = f"{WORK}/records/first_records.parquet"
 FRAGMENTS = f"{WORK}/analyses/{{subject}}/fragments.json"
 COHORT_RESULTS = {table.name: table for table in OF_COHORT}
 # The samples' columns for these keys are stored apart, and hidden from a step that ignores the key.
-APART = ("group_by", "sensitivity")
+APART = ("group_by", "sensitivity", "describe")
 COHORT_TABLES = (*TABLES, *APART, "assays")  # the last has a hash of what the analysis takes from each
 
 

@@ -2,13 +2,12 @@
 
 from typing import Any
 
-import numpy as np
 import pandas as pd
 
 from survcore.report.drawing import BLUE, VERMILION, Panel, Pen
 from survcore.report.formats import MISSING, count, listed, number, p_value, paragraph, percent, ratio_text
-from survcore.report.model.labels import term_labels
 from survcore.report.lettering import text_height, wrapped_labels
+from survcore.report.model.labels import term_labels
 from survcore.report.section import Block, Cell, Gallery, Part, Results, Table
 
 MOST_ROWS, MOST_PANELS = 60, 6
@@ -123,6 +122,25 @@ def _panel(name: str, rows: pd.DataFrame) -> Panel:
         axes.set_yticks(range(len(labels)), labels)
         axes.set_ylim(len(labels) - 0.4, -0.6)
     return panel
+
+
+def _main_ratios(rows: pd.DataFrame, cause: str | None) -> pd.DataFrame:
+    """Those of the cause of interest in any kind's table, each with its `feature`, its `p` and how it was `fitted`."""
+    if "fmi" not in rows:
+        return rows[:0]
+    wanted = {"cause": cause, "predictors": "clinical", "fit": "multivariable", "spline": False}
+    for column in rows.columns.intersection(list(wanted)):
+        rows = rows[rows[column] == wanted[column]]
+    if (rows := rows[rows["hr"].notna()]).empty:
+        return rows
+    if "term" in rows:
+        rows = rows.assign(feature=rows["term"].map(term_labels(rows)), p=rows["p_wald"])
+    if "endpoint" in rows:
+        rows = rows.assign(feature=rows["feature"] + ", " + rows["endpoint"])
+    if "from" in rows:
+        return rows.assign(fitted=rows["from"] + " → " + rows["to"])
+    models = rows["model"].map({"cause_specific": "Cox", "fine_gray": "Fine–Gray"})
+    return rows.assign(fitted="Joint, " + rows["link"] if "link" in rows else models)
 
 
 def _beside_complete_cases(results: Results) -> list[Block]:

@@ -148,12 +148,18 @@ class Analysis(Section):
         return []
 
     @property
+    def described_variables(self) -> list[str]:
+        """Those that are only tabulated."""
+        return []
+
+    @property
     def design_columns(self) -> list[str]:
         """The other columns that the analysis names, apart from those in its filter."""
         named = [*self.scanned_variables, *self.other_covariates, *self.strata, *(self.censoring_groups or ())]
         return [
             *named,
             *self.imputed_from,
+            *self.described_variables,
             *self.design.columns,
             *filter(None, [self.group_by, self.weights, self.cluster, self.centre_column]),
         ]

@@ -26,7 +26,7 @@ PUBLISHED_KEYS = frozenset(
         *("endpoint", "cause", "assay", "markers", "features", "variables", "feature_adjust", "principal_components"),
         *("adjust", "terms", "strata", "weights", "cluster", "censoring_groups", "group_by", "by_time"),
         *("examine", "interaction", "interactions", "per", "splines", "reference", "profiles", "covariates"),
-        *("compare", "validate_by", "replicate_in", "from"),
+        *("describe", "compare", "validate_by", "replicate_in", "from"),
         *("matched", "subcohort", "cohort_size", "cases", "auxiliary"),
     }
 )

@@ -53,6 +53,7 @@ EFFECTS = {
         "interactions": ("age*arm", ESTIMATES),
         "constant_ratio": (True, "adjusted", {"group_by": "arm"}),
         "windows": (12, "windows"),
+        "describe": ("size", "table_one"),
     },
 }
 MAIN = {"scan": "associations", "model": "coefficients"}

@@ -24,7 +24,7 @@ STEPS = (
             common.FLOW,
         ),
         reads=ACCOUNTS,
-        ignores=("endpoint.horizons", "analysis.constant_ratio"),
+        ignores=("endpoint.horizons", "endpoint.time_axis", "analysis.constant_ratio", "analysis.describe"),
     ),
     INCIDENCE,
     Step(
@@ -37,7 +37,11 @@ STEPS = (
         "model_adjust",
         "survcore.analyses.model.adjust:run",
         (tables.ADJUSTED, tables.CONTRASTS, tables.CALIBRATION),
-        ignores=("analysis.windows",),
+        ignores=(
+            "analysis.describe",
+            "endpoint.time_axis",
+            "analysis.windows",
+        ),
     ),
 )
 

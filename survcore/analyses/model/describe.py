@@ -19,7 +19,7 @@ def run(task: Task[Model]) -> dict[str, pd.DataFrame]:
     cohort, outcome, cause = task.cohort, task.cohort.outcome, task.cause
     design = {"weights": cohort.weights, "cluster": cohort.cluster}
     status = pd.Categorical.from_codes(outcome.codes, [CENSORED, *outcome.causes])
-    variables = described_predictors(task).join(_varying(task)).assign(**{OUTCOME: status})
+    variables = _described(task).assign(**{OUTCOME: status})
     variables = variables.drop(columns=task.analysis.group_by or [], errors="ignore")
     # A horizon past this cohort's follow-up has its row, and its reason, in the incidence table.
     horizons = [horizon for horizon in task.endpoint.horizons if horizon <= outcome.time.max()]
@@ -41,6 +41,10 @@ def _varying(task: Task[Model]) -> pd.DataFrame:
     cohort = task.cohort
     when = {name: "during follow-up" if name in cohort.onsets else "at first" for name in cohort.varying}
     return described_values(cohort).rename(columns=lambda name: f"{name}, {when[name]}")
+
+
+def _described(task: Task[Model]) -> pd.DataFrame:
+    return task.cohort.described if task.analysis.describe else described_predictors(task).join(_varying(task))
 
 
 def _columns(task: Task[Model]) -> pd.Series | None:
