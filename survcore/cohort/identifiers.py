@@ -8,8 +8,9 @@ import pandas as pd
 
 from survcore.cohort.samples import SampleTable
 from survcore.errors import InputError, Problems
+from survcore.study.labels import Label, Labels
 from survcore.study.schema import Study
-from survcore.study.sharing import sections
+from survcore.study.sharing import sections, texts_in
 
 _WORD = re.compile(r"[^\W_]+")
 # A shorter ID, or one without a digit, cannot be told from a word, a year or a count.
@@ -91,7 +92,9 @@ class Identifiers:
         problems = []
         for place, section in sections(study):
             for key, value in section:
-                if key in ("title", "origin", "unit"):
+                if isinstance(section, Labels | Label):
+                    labels = list(texts_in(value))
+                elif key in ("title", "origin", "unit"):
                     labels = [value]
                 else:
                     labels = list(value) if isinstance(value, dict) and key not in ("per", "splines", "recode") else []
