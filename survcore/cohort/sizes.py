@@ -8,7 +8,6 @@ import numpy as np
 
 from survcore.cohort.check import check_samples
 from survcore.cohort.endpoints import read_follow_up
-from survcore.cohort.genotypes.store import GenotypeStore
 from survcore.cohort.ingest import measure, taken_from
 from survcore.cohort.listed import checked_listed
 from survcore.cohort.samples import SampleTable
@@ -43,10 +42,10 @@ class Survey:
         """How many a derived assay has."""
         return sum(members["score"].nunique() for _, members, _ in listings(self.study.derived_assays[name]))
 
-    def assay(self, name: str) -> tuple[int, int, bool]:
-        """Its numbers of matched samples and of features, and whether its values stay in their files."""
+    def assay(self, name: str) -> tuple[int, int]:
+        """Its numbers of matched samples and of features."""
         store = measure(self.study, name, self._table)
-        return len(store.samples), len(store.features), isinstance(store, GenotypeStore)
+        return len(store.samples), len(store.features)
 
     def endpoints(self, atlas: str) -> list[Any]:
         return [listed.definition for listed in checked_listed(self.study, atlas, self._table)]

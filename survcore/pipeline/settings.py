@@ -88,9 +88,7 @@ class Settings:
         tables = self.checksums(study.samples.tables())
         self.samples, self._taken = self._recall([self.all, tables], lambda survey: survey.samples())
         used = dict.fromkeys(assay for name in study.analyses for assay in study.assays_of(name))
-        measured = {name: self._assay_size(name) for name in used}
-        self.sizes = {name: [samples, features] for name, (samples, features, _) in measured.items()}
-        self._in_place = {name for name, (*_, stays) in measured.items() if stays}
+        self.sizes: dict[str, list[int]] = {name: self._assay_size(name) for name in used}  # samples and features
         self._endpoints = {name: self._list_endpoints(name) for name in study.analyses}
         self._markers = {name: self._count_markers(name) for name in study.analyses}
 
@@ -121,7 +119,7 @@ class Settings:
     def _assay_size(self, name: str) -> list[int]:
         if derived := self.study.derived_assays.get(name):
             scores = self._recall(self.of_ingest(name), lambda survey: survey.scores(name))
-            return [self._assay_size(derived.origin)[0], scores, False]
+            return [self._assay_size(derived.origin)[0], scores]
         return self._recall(self.of_ingest(name), lambda survey: survey.assay(name))
 
     def _count_markers(self, name: str) -> int:
@@ -186,13 +184,6 @@ class Settings:
 
     def read_by_ingest(self, name: str) -> dict[str, str]:
         return self.checksums([*self.study.samples.tables(), *self.study.assays[name].sources()])
-
-    def read_in_place(self, name: str) -> list[str]:
-        """The files from which the users of an assay's store take its values."""
-        if name not in self._in_place:
-            return []
-        assay = self.study.measured_assays[name]
-        return list(self.checksums([assay, *assay.further_paths]))
 
     def read_by_clean(self, name: str) -> dict[str, str]:
         markers = [self.study.markers[markers] for markers in self.study.markers_of(name)]

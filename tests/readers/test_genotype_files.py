@@ -46,6 +46,11 @@ def test_a_file_that_was_cut_short_is_refused(tmp_path, matrix, copies, name):
         matrix(path)
 
 
+def test_a_vcf_that_cannot_be_sought_is_read_in_turn(tmp_path, matrix, save, copies):
+    packed = pa.compress(write(tmp_path / "a.vcf", copies, SAMPLES).read_bytes(), "zstd", asbytes=True)
+    np.testing.assert_array_equal(matrix(save(packed, "a.vcf.zst")).values.T, copies)
+
+
 def test_each_alt_allele_of_a_pgen_is_a_feature(tmp_path, matrix, save):
     with pgenlib.PgenWriter(bytes(tmp_path / "a.pgen"), 3, 2, allele_ct_limit=3) as file:
         file.append_alleles(np.array([0, 1, 2, 2, 1, 2], np.int32), allele_ct=3)

@@ -47,7 +47,7 @@ def lines_with_offsets(path: Path) -> Iterator[tuple[int, int, bytes]]:
 
 @contextmanager
 def line_finder(path: Path) -> Iterator[Callable[[int, int], bytes]]:
-    """Gives the line with a number and an offset. Other compression than bgzip's is quick only going forward."""
+    """Gives the line with a number and an offset. Other compression than bgzip's is good only for going forward."""
     in_blocks = is_bgzf(path)
     with _opened(path) as (packed, text):
         last_number, last_line = 0, b""
@@ -60,8 +60,11 @@ def line_finder(path: Path) -> Iterator[Callable[[int, int], bytes]]:
                 packed.seek(offset >> _WITHIN_BITS)
                 text = gzip.GzipFile(fileobj=packed)
                 text.read(offset % 2**_WITHIN_BITS)
-            elif number != last_number + 1:
+            elif number != last_number + 1 and text.seekable():
                 text.seek(offset)
+            else:
+                for _ in range(last_number + 1, number):
+                    text.readline()
             last_number, last_line = number, text.readline(limits.LINE_CHARACTERS + 2).rstrip(b"\r\n")
             return last_line
 
