@@ -90,3 +90,10 @@ def test_the_living_and_the_dead_each_get_their_time_column(bench, order):
     bench.write("gdc.csv", id="abcdef", **dict(list(columns.items())[::order]))
     endpoint = read_yaml(written(bench, ["gdc.csv"], []))["endpoints"]["outcome"]
     assert (endpoint["time"], endpoint["status"]) == (["days_to_death", "days_to_last_follow_up"], "vital_status")
+
+
+@pytest.mark.parametrize(("gaps", "proposed"), [(2, False), (6, True), (15, False)])
+def test_imputation_is_proposed_if_a_usable_column_would_lose_over_a_tenth(bench, gaps, proposed):
+    rows = [f"p{number},{number + 1},{number % 3},{'' if number < gaps else 40 + number}" for number in range(20)]
+    (bench.folder / "people.csv").write_text("\n".join(["id,time,status,age", *rows]))
+    assert ("missing_covariates: multiple" in written(bench, ["people.csv"], []).read_text()) == proposed
