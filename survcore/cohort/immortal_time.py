@@ -30,7 +30,7 @@ def immortal_time(
     table: SampleTable, endpoint: Endpoint, follow_up: FollowUp, variables: pd.DataFrame, kept: Mask
 ) -> Iterator[Caution]:
     """`variables` are the kept samples' values, all taken as known from the start."""
-    two_valued = {str(name): values for name, values in variables.items() if values.nunique() == 2}
+    two_valued = {str(name).partition("=")[0]: values for name, values in variables.items() if values.nunique() == 2}
     if not two_valued:
         return
     own = set(map(spelling, table.settings.variables_behind(endpoint.own_columns)))
@@ -61,12 +61,15 @@ def _later_count(
         times = follow_up.clock.read(table, column)[kept]
         frame = follow_up.frame[kept]
         begins = frame["entry"].to_numpy() if "entry" in frame else 0.0
-        inside = later(times, begins) & later(frame["time"].to_numpy(), times)
+        exits = frame["time"].to_numpy()
+        inside = later(times, begins) & later(exits, times)
         for level in values.dropna().unique():
             member = (values == level).to_numpy()
-            count = np.count_nonzero(inside & member)
-            only_theirs = count >= LEAST_AGREEMENT * inside.sum()
             filled_alike = np.mean(member == ~np.isnan(times)) >= LEAST_AGREEMENT
+            # A column that is filled in for everyone gives the others their exit.
+            dated = later(times, begins) & ~later(times, exits) if filled_alike else inside
+            count = np.count_nonzero(dated & member)
+            only_theirs = count >= LEAST_AGREEMENT * dated.sum()
             if (
                 only_theirs
                 and (related or filled_alike)

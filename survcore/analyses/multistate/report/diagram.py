@@ -9,7 +9,7 @@ from survcore.report.drawing import BLUE, GREY, INK, Panel, label_text
 from survcore.report.formats import count, listed
 
 # In inches. The states stand in a column, and an arrow that passes a state bows out to one side.
-BOX_WIDTH, BOX_HEIGHT, STEP, BOW, MARGIN = 1.9, 0.5, 0.92, 0.42, 0.08
+BOX_WIDTH, BOX_HEIGHT, STEP, BOW, MARGIN, LABEL = 1.6, 0.5, 0.92, 0.42, 0.08, 0.2
 
 
 def diagram(transitions: pd.DataFrame, states: list[str]) -> Panel:
@@ -18,20 +18,23 @@ def diagram(transitions: pd.DataFrame, states: list[str]) -> Panel:
         (states.index(a), states.index(b), events) for a, b, events in transitions[["from", "to", "events"]].values
     ]
     lanes = _lanes([(first, last) for first, last, _ in moves if last - first > 1])
-    left, right = (BOW * max([0, *(side * lane for lane in lanes.values())]) + 0.3 for side in (-1, 1))
-    width, height = left + BOX_WIDTH + right, STEP * (len(states) - 1) + BOX_HEIGHT + 2 * MARGIN
+    left, right = (max([0, *(side * lane for lane in lanes.values())]) for side in (-1, 1))
+    width = BOX_WIDTH + BOW * (left + right) + 2 * LABEL
+    height = STEP * (len(states) - 1) + BOX_HEIGHT + 2 * MARGIN
     counts = [f"{count(events)} from {states[first]} to {states[last]}" for first, last, events in moves]
     description = f"Diagram of the states, with the transitions {listed(counts, 40)}."
     panel = Panel(
         "States and transitions", description, data=transitions, source="transitions", width=width, height=height
     )
     with panel.canvas() as figure:
-        middle = left + BOX_WIDTH / 2
+        # The paper has the last word on the width.
+        bow = min(BOW, (panel.width - BOX_WIDTH - 2 * LABEL) / max(left + right, 1))
+        middle = (panel.width + bow * (left - right)) / 2
         heights = height - MARGIN - BOX_HEIGHT / 2 - STEP * np.arange(len(states))
         for state, y in zip(states, heights, strict=True):
             _box(figure, middle, y, state, transitions)
         for first, last, events in moves:
-            _arrow(figure, middle, heights[first], heights[last], lanes.get((first, last), 0), events)
+            _arrow(figure, middle, heights[first], heights[last], bow * lanes.get((first, last), 0), events)
     return panel
 
 
@@ -49,7 +52,7 @@ def _box(figure: Figure, x: float, y: float, state: str, transitions: pd.DataFra
     leaving = transitions[transitions["from"] == state]
     if len(leaving):
         n = leaving["n"].iloc[0]
-        detail = f"{count(n)} seen, {count(n - leaving['events'].sum())} stayed"
+        detail = f"{count(n)} seen"
     else:
         detail = f"{count(transitions.loc[transitions['to'] == state, 'events'].sum())} arrived"
     fill, edge = ("#E8F2F9", BLUE) if len(leaving) else ("#F4F6F8", GREY)
@@ -58,21 +61,21 @@ def _box(figure: Figure, x: float, y: float, state: str, transitions: pd.DataFra
     figure.add_artist(
         Rectangle(corner, BOX_WIDTH, BOX_HEIGHT, transform=inches, facecolor=fill, edgecolor=edge, lw=0.8)
     )
-    for text, rise, weight in ((label_text(state, 22), 0.1, "bold"), (detail, -0.11, "normal")):
+    for text, rise, weight in ((label_text(state, 20), 0.1, "bold"), (detail, -0.11, "normal")):
         figure.text(x, y + rise, text, transform=inches, ha="center", va="center", color=INK, weight=weight, size=8)
 
 
-def _arrow(figure: Figure, x: float, top: float, bottom: float, lane: int, events: int) -> None:
+def _arrow(figure: Figure, x: float, top: float, bottom: float, bow: float, events: int) -> None:
     inches = figure.dpi_scale_trans
     style = {"arrowstyle": "-|>", "mutation_scale": 9, "color": GREY, "linewidth": 1, "shrinkA": 0, "shrinkB": 0}
-    if lane:
-        x += np.sign(lane) * BOX_WIDTH / 2
+    if bow:
+        x += np.sign(bow) * BOX_WIDTH / 2
         ends = (x, top - 0.08), (x, bottom + 0.08)
         # The middle of such an arc lies off its chord by half the chord times `rad`.
-        bend = -2 * BOW * lane / (ends[0][1] - ends[1][1])
+        bend = -2 * bow / (ends[0][1] - ends[1][1])
     else:
         ends, bend = ((x, top - BOX_HEIGHT / 2), (x, bottom + BOX_HEIGHT / 2)), 0
     figure.add_artist(FancyArrowPatch(*ends, transform=inches, connectionstyle=f"arc3,rad={bend}", **style))
     backing = {"facecolor": "white", "edgecolor": "none", "pad": 1}
-    place = x + BOW * lane, (top + bottom) / 2 + 0.03
+    place = x + bow, (top + bottom) / 2 + 0.03
     figure.text(*place, count(events), transform=inches, ha="center", va="center", color=INK, size=8, bbox=backing)

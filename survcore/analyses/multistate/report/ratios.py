@@ -4,11 +4,14 @@ import pandas as pd
 
 from survcore.analyses.model.checks import LEVEL
 from survcore.report.cuts import cut_note
+from survcore.report.drawing import Panel
 from survcore.report.forest import forest
 from survcore.report.formats import MISSING, count, duration, p_value, paragraph, ratio_text
-from survcore.report.model.estimates import MOST_DRAWN, main_effects
+from survcore.report.model.estimates import main_effects
 from survcore.report.model.labels import term_labels, whole_tests
 from survcore.report.section import Block, Cell, Gallery, Note, Part, Results, Table
+
+MOST_DRAWN = 8
 
 
 def with_moves(table: pd.DataFrame) -> pd.DataFrame:
@@ -32,13 +35,18 @@ def ratios_part(results: Results) -> Part:
             blocks.append(_ratios(caption, rows, tests[tests["move"] == transition.move]))
         if transition.note:
             blocks.append(Note(str(transition.note), str(transition.move)))
-    if len(drawn := ratios[~ratios["spline"].astype(bool)]):
-        drawn = drawn.assign(label=drawn["term"].map(term_labels(drawn)) + ", " + drawn["move"])
-        drawn = drawn.iloc[pd.factorize(drawn["term"])[0].argsort(kind="stable")]
-        description = "Forest plot of each term's hazard ratio in each transition, as in the tables."
-        panel = forest("Ratios by transition", description, drawn.head(MOST_DRAWN), "Hazard ratio", "coefficients")
-        blocks.append(Gallery([panel], cut_note(drawn, MOST_DRAWN)))
+    drawn = ratios[~ratios["spline"].astype(bool)]
+    labels = term_labels(drawn)
+    panels = [_forest(label, drawn[drawn["term"] == term]) for term, label in list(labels.items())[:MOST_DRAWN]]
+    blocks.append(Gallery(panels, cut_note(labels, MOST_DRAWN, "terms")))
     return Part("estimates", "Ratios", blocks)
+
+
+def _forest(term: str, rows: pd.DataFrame) -> Panel:
+    description = f"Forest plot of the hazard ratio of {term} in each transition, as in the tables."
+    return forest(
+        f"{term}, by transition", description, rows.assign(label=rows["move"]), "Hazard ratio", "coefficients"
+    )
 
 
 def _ratios(caption: str, rows: pd.DataFrame, tests: pd.DataFrame) -> Table:

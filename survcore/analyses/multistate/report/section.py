@@ -23,7 +23,7 @@ MEANINGS = {
 def describe(results: Results) -> Section:
     analysis, wording, states = results.analysis, Wording(results.analysis, results.endpoint), states_of(results)
     terms = [*analysis.terms, *wording.components]
-    note = "An arrow counts the moves that were seen. Those who stayed were last seen in that state."
+    note = "A box counts those who were ever followed in its state, and an arrow the moves that were seen."
     parts = [
         Part("samples", "States and transitions", [Gallery([diagram(results.table("transitions"), states)], note)]),
         occupancy_part(results),
