@@ -71,6 +71,7 @@ def finished(tmp_path_factory):
         {},
         {"analyses.main.screen": 0.01, "analyses.main.strata": "country", "analyses.main.causes": ["stroke"]},
         {"assays.proteins.transform": "rank_normal", "analyses.main.models": "fine_gray"},
+        {"assays.proteins.winsorise": 0.05, "analyses.main.models": "cause_specific", "analyses.main.causes": "stroke"},
     ],
 )
 def test_its_rows_equal_those_of_separate_analyses(project, changes, monkeypatch):

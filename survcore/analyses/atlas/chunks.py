@@ -8,6 +8,7 @@ from survcore.results.digests import hash_of
 MOST_ENDPOINTS, MOST_FEATURES = 50, 2**15
 ROOM_MB = 1000  # for the covariate-only fits of a chunk
 MB_PER_DESIGN_CELL = 4e-5
+SCREENED_SHARE = 0.15  # of the time of exact fits, with room for cleaning that each endpoint must repeat
 
 
 def chunks(size: Size, asked: int | None) -> dict[str, Any]:
@@ -39,8 +40,8 @@ def _shards(size: Size) -> int:
 
 
 def cost(size: Size) -> Cost:
-    """As if every pair were exact, since a screen does not speed up the cleaning that depends on the samples."""
     endpoints, shards = min(len(size.endpoints), _endpoints_in_chunk(size)), _shards(size)
     one = Size(size.samples, -(-size.features // shards), size.covariates, size.fits)
+    share = SCREENED_SHARE if size.analysis.screen else 1
     held = endpoints * (size.fits * size.design * MB_PER_DESIGN_CELL + one.rows * 2e-4)
-    return Cost(endpoints * fits(one).seconds, held + min(BLOCKS_MB, one.cells * 5e-5))
+    return Cost(endpoints * fits(one).seconds * share, held + min(BLOCKS_MB, one.cells * 5e-5))

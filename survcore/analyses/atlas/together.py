@@ -1,6 +1,8 @@
 """Fits several endpoints from one reading of the features, with one matrix product to screen them all."""
 
-from dataclasses import dataclass, replace
+from collections.abc import Iterator
+from dataclasses import dataclass, field, replace
+from functools import cached_property
 
 import numpy as np
 import pandas as pd
@@ -10,6 +12,7 @@ from survcore.analyses.task import Task
 from survcore.cohort.assays import CleanAssay
 from survcore.cohort.cleaning import TOO_MISSING, Verdicts, drop_sparse
 from survcore.cohort.features import Block, Features
+from survcore.cohort.ranks import Ranks
 from survcore.cohort.store import Store
 from survcore.engine.block import COUNT
 from survcore.estimators.associations import Estimates
@@ -20,44 +23,49 @@ from survcore.study.atlas import Atlas
 
 
 @dataclass
-class _Fit:
-    endpoint: str
-    members: np.ndarray  # which of the atlas's samples the endpoint has
-    scanner: Scanner
-    results: list[np.ndarray]  # by block
-    unread: list[np.ndarray]  # likewise, how often each feature that cleaning left out was observed
+class _Endpoint:
+    name: str
+    places: np.ndarray  # of its samples among the atlas's
+    scanners: list[Scanner]
+    results: list[list[np.ndarray]] = field(default_factory=list)  # by block and scanner
+    unread: list[np.ndarray] = field(default_factory=list)  # by block: how often each filtered feature was observed
+
+    @cached_property
+    def alone(self) -> Scanners:
+        return Scanners(self.scanners)
 
 
 class Together:
     def __init__(self, task: Task[Atlas]) -> None:
         self.task = task
-        self.fits: list[_Fit] = []
+        self.endpoints: list[_Endpoint] = []
         assays = task.feature_source.assays
         self._is_possible = len(assays) == 1 and _is_cleaned_alike(assays[0])
+        # Ranks differ between endpoints, so those share the sorting, but each has a product of its own.
+        self._is_ranked = self._is_possible and assays[0].settings.transform == "rank_normal"
 
-    def add(self, endpoint: str, scan: Task) -> bool:
+    def add(self, name: str, scan: Task) -> bool:
         """False if the endpoint's features would differ from the atlas's, or its fits are pooled: it reads its own."""
         people = self.task.cohort.people
         places = people.get_indexer(scan.cohort.people)
         if not self._is_possible or scan.cohort.is_pooled or (places < 0).any():
             return False
-        members = np.bincount(places, minlength=len(people)) > 0
-        rows, options = places[scan.sample.subject], scan_options(self.task)
-        self.fits += [
-            _Fit(endpoint, members, Scanner(scan.sample, cause, model, options, rows, len(people)), [], [])
-            for model, cause in scan.models_and_causes
-        ]
+        sample, options = scan.sample, scan_options(self.task)
+        rows, size = (sample.subject, len(places)) if self._is_ranked else (places[sample.subject], len(people))
+        scanners = [Scanner(sample, cause, model, options, rows, size) for model, cause in scan.models_and_causes]
+        self.endpoints.append(_Endpoint(name, places, scanners))
         return True
 
     def rows(self, shard: tuple[int, int]) -> Pieces:
-        if not self.fits:
+        if not self.endpoints:
             return
         task = self.task
         source = Features(task.study, task.name, task.cohort, task.stores)
         assay = source.assays[0]
         settings = assay.settings
-        assay.settings = settings.model_copy(update={"max_missing": 1.0})  # each endpoint applies it
-        scanners, tables = Scanners([fit.scanner for fit in self.fits]), []
+        left_to_each = {"max_missing": 1.0, **({"transform": "none"} if self._is_ranked else {})}
+        assay.settings = settings.model_copy(update=left_to_each)
+        tables = []
         for block in source.blocks(*shard):
             assert block.values is not None
             tables.append(block.table)
@@ -65,31 +73,44 @@ class Together:
             unread = assay.store.names.get_indexer(block.table["feature"][block.table["status"].notna()])
             observed = ~np.isnan(assay.store.read(unread, assay.samples))
             observed[assay.store.features["into"].to_numpy()[unread] != unread] = False
-            for fit, estimates in zip(self.fits, scanners.estimate(features), strict=True):
-                fit.results.append(estimates.results)
-                fit.unread.append(observed[:, fit.members].sum(axis=1))
+            for endpoint, estimates in zip(self.endpoints, self._estimates(features), strict=True):
+                endpoint.results.append([each.results for each in estimates])
+                endpoint.unread.append(observed[:, endpoint.places].sum(axis=1))
         whole = Block(pd.concat(tables, ignore_index=True), source.per)
-        for fit in self.fits:
-            yield _table(fit, whole, settings)
+        for endpoint in self.endpoints:
+            for scanner, *results in zip(endpoint.scanners, *endpoint.results, strict=True):
+                yield _table(endpoint, Estimates(scanner.heading, np.hstack(results)), whole, settings)
+
+    @cached_property
+    def _all(self) -> Scanners:
+        return Scanners([scanner for endpoint in self.endpoints for scanner in endpoint.scanners])
+
+    def _estimates(self, features: FeatureBlock) -> Iterator[list[Estimates]]:
+        """For each endpoint, those of each of its scanners."""
+        if self._is_ranked:
+            ranks = Ranks(features.values.T)
+            for endpoint in self.endpoints:
+                yield endpoint.alone.estimate(replace(features, values=ranks.normal_scores(endpoint.places).T))
+        else:
+            estimates = iter(self._all.estimate(features))
+            for endpoint in self.endpoints:
+                yield [next(estimates) for _ in endpoint.scanners]
 
 
 def _is_cleaned_alike(assay: CleanAssay) -> bool:
-    """Whether a value is the same among any samples. Allele frequencies and derived assays are of the samples too."""
+    """Whether a value, or its order, is the same among any samples. Allele frequencies and derived assays are not."""
     settings, store = assay.settings, assay.store
     steps = settings.within_batch != "none", settings.impute != "none", settings.winsorise
     filters = settings.min_count, settings.min_carriers, settings.min_variance
-    is_stored = type(store) is Store and not store.genotypes
-    return is_stored and settings.transform != "rank_normal" and not any([*steps, *filters])
+    return type(store) is Store and not store.genotypes and not any([*steps, *filters])
 
 
-def _table(fit: _Fit, block: Block, settings: Assay) -> pd.DataFrame:
-    heading, table = fit.scanner.heading, block.table.copy()
-    results = np.hstack(fit.results)
+def _table(endpoint: _Endpoint, estimates: Estimates, block: Block, settings: Assay) -> pd.DataFrame:
+    heading, results, table = estimates.heading, estimates.results, block.table.copy()
     read = table["status"].isna().to_numpy()
     table.loc[read, "n"] = results[COUNT].astype(int)
-    table.loc[~read, "n"] = np.concatenate(fit.unread)
-    verdicts = Verdicts(len(table))
-    samples = int(fit.members.sum())
+    table.loc[~read, "n"] = np.concatenate(endpoint.unread)
+    verdicts, samples = Verdicts(len(table)), len(endpoint.places)
     drop_sparse(samples - table["n"].to_numpy(), samples, settings, verdicts)
     sparse = ~verdicts.kept & (read | (table["status"] == TOO_MISSING).to_numpy())
     table.loc[sparse, "status"] = verdicts.status[sparse]
@@ -97,4 +118,4 @@ def _table(fit: _Fit, block: Block, settings: Assay) -> pd.DataFrame:
     names = pd.Index(table["feature"][read & ~sparse])
     fitted = pd.DataFrame(Estimates(heading, results[:, ~sparse[read]]).columns(names, block.per))
     rows = feature_rows(replace(block, table=table), fitted, heading.model, str(heading.cause))
-    return rows.assign(endpoint=fit.endpoint)
+    return rows.assign(endpoint=endpoint.name)
