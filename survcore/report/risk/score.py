@@ -15,6 +15,8 @@ MOST_ROWS = 60
 def by_hand(results: Results, words: RiskWording) -> Iterator[Block]:
     """Only where one score gives the risk, which the cause-specific models of several causes do not."""
     analysis = results.analysis
+    if results.table("score").empty:
+        return
     if words.competing and "fine_gray" not in analysis.models:
         yield "`score.tsv` has each cause's score. To work a risk out by hand, add `fine_gray` to `models`."
         return
