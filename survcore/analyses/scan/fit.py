@@ -39,6 +39,7 @@ def run(task: Task[Scan]) -> dict[str, pd.DataFrame]:
             spent = time.process_time() - started
             logger.info("%s, %s: %d features in %.3f s of the engine", model, cause, len(fitted), spent)
             tables.append(feature_rows(block, fitted, model, cause))
+        del block  # so that the next can have its memory
     return {"fits": pd.concat(tables, ignore_index=True)}
 
 

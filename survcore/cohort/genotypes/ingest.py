@@ -70,17 +70,16 @@ class Profiler:
         """The store's columns for a block of one file. It adds to each sample's total and gaps."""
         assert block.places is not None
         used = np.flatnonzero(~unused)
-        observed, total, squares, fractional = np.zeros((4, len(unused)))
-        lowest, highest = np.full((2, len(unused)), np.nan)
+        found = np.zeros((6, len(unused)))
+        observed, total, squares, fractional, lowest, highest = found
+        lowest[:] = highest[:] = np.nan
         own_totals = np.zeros(self._samples)
         own_gaps = np.zeros(self._samples, np.int32)
         columns = None
         for piece, copies, columns in self._selection.pieces(block.places[used]):  # noqa: B007
-            from survcore.estimators.genotypes.kernels import counts_of, spread_of
+            from survcore.estimators.genotypes.kernels import spread_of
 
-            rows = used[piece]
-            observed[rows], total[rows], _ = counts_of(copies)
-            squares[rows], fractional[rows], lowest[rows], highest[rows] = spread_of(copies, own_totals, own_gaps)
+            found[:, used[piece]] = spread_of(copies, own_totals, own_gaps)
         gaps += len(used)
         if columns is not None:
             totals[columns.present] += own_totals[columns.order]

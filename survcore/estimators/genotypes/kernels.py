@@ -22,6 +22,8 @@ class Counts(NamedTuple):
 
 
 class Spread(NamedTuple):
+    observed: Floats
+    total: Floats
     squares: Floats
     fractional: Floats  # how many values are not whole
     lowest: Floats
@@ -36,7 +38,7 @@ def counts_of(copies: NDArray) -> Counts:
 
 def spread_of(copies: NDArray, sample_totals: Floats, sample_gaps: NDArray[np.int32]) -> Spread:
     """It also adds to each sample's total and gaps."""
-    sums = np.empty((2, len(copies)))
+    sums = np.empty((4, len(copies)))
     extremes = np.empty((2, len(copies)), np.float32)
     _spread(copies, sample_totals, sample_gaps, sums, extremes.view(np.int32))
     extremes[:, np.isinf(extremes[0])] = np.nan
@@ -67,33 +69,40 @@ def _spread(copies: NDArray, totals: Floats, gaps: NDArray, sums: Floats, extrem
     zero = np.float32(0)
     for variant in range(len(copies)):
         row = copies[variant]
-        squares = np.float64(0)
+        total = squares = np.float64(0)
+        observed = np.int32(0)
         fractional, lowest, highest = np.int32(0), np.int32(_INFINITY_BITS), np.int32(0)
         for sample in range(len(row)):
             known = row[sample] >= 0
             value = row[sample] + zero if known else zero
             totals[sample] += value
             gaps[sample] += np.int32(not known)
+            observed = np.int32(observed + known)
+            total += value
             squares += value * value
             fractional = np.int32(fractional + (value != np.floor(value)))
             bits = np.int32(np.float32(value).view(np.int32) & np.int32(0x7FFFFFFF))
             lowest = min(lowest, bits if known else np.int32(_INFINITY_BITS))
             highest = max(highest, bits)
-        sums[0, variant] = squares
-        sums[1, variant] = fractional
+        sums[0, variant] = observed
+        sums[1, variant] = total
+        sums[2, variant] = squares
+        sums[3, variant] = fractional
         extremes[0, variant] = lowest
         extremes[1, variant] = highest
 
 
-@entry_point
-def arrange(
-    copies: NDArray, variants: NDArray[np.intp], order: NDArray[np.uint32], fills: Floats, out: NDArray
-) -> None:
+def arrange(copies: NDArray, variants: NDArray, order: NDArray[np.uint32], fills: Floats, out: NDArray) -> None:
     """Write some variants with their samples in this order, and each one's fill in its gaps."""
+    _arrange(copies, variants, order, fills.astype(out.dtype), np.empty(len(order), copies.dtype), out)
+
+
+@entry_point
+def _arrange(copies: NDArray, variants: NDArray, order: NDArray, fills: NDArray, moved: NDArray, out: NDArray) -> None:
+    """In two steps, of which the second is vectorised."""
     for target in range(len(variants)):
-        row, arranged = copies[variants[target]], out[target]
+        row, fill, arranged = copies[variants[target]], fills[variants[target]], out[target]
         for sample in range(len(order)):
-            arranged[sample] = row[order[sample]]
-        fill = out.dtype.type(fills[variants[target]])
+            moved[sample] = row[order[sample]]
         for sample in range(len(order)):
-            arranged[sample] = arranged[sample] if arranged[sample] >= 0 else fill
+            arranged[sample] = moved[sample] + np.float32(0) if moved[sample] >= 0 else fill

@@ -37,17 +37,17 @@ class Site(NamedTuple):
     def variants(self, record: int, offset: int = 0) -> Iterator[Variant]:
         """One for each ALT allele."""
         reason = _failure(self.filters)
-        qualities = self._imputation_qualities()
+        count = len(self.alternatives)
+        qualities = self._imputation_qualities(count) if self.info else [""] * count
         for number, allele in enumerate(self.alternatives, 1):
             if allele not in PLACEHOLDERS:
-                name = allele_name(self.identifier, self.label, allele, len(self.alternatives))
+                name = allele_name(self.identifier, self.label, allele, count)
                 annotations = self.chromosome, self.position, allele, self.reference, qualities[number - 1]
                 yield Variant(name, annotations, (record, number, offset), reason)
 
-    def _imputation_qualities(self) -> list[str]:
+    def _imputation_qualities(self, count: int) -> list[str]:
         """The file gives one for the site, for each ALT, or for REF and each ALT."""
-        count = len(self.alternatives)
-        for pattern in _QUALITIES if self.info else ():
+        for pattern in _QUALITIES:
             if found := pattern.search(self.info):
                 texts = [f"{float(score):g}" if _NUMBER.fullmatch(score) else "" for score in found[1].split(",")]
                 return texts[-count:] if len(texts) >= count else texts[:1] * count
