@@ -161,6 +161,8 @@ def panel_study(seed: int, planted: int, max_features: int | None) -> dict[str, 
     held_out = sc.cross_validate(outcome, horizons=[HORIZON], folds=5, **settings)
     model = sc.risk_model(outcome, **settings)
     found = figures(outcome, held_out)
+    blind = sc.cross_validate(outcome, horizons=[HORIZON], folds=5, cause=1, model="fine_gray")
+    panel, nothing = (sc.validate(outcome, risks, cause=1, horizon=HORIZON) for risks in (held_out, blind))
 
     def separate(groups: pd.DataFrame) -> bool:
         group = groups["group"].to_numpy(int)
@@ -174,6 +176,7 @@ def panel_study(seed: int, planted: int, max_features: int | None) -> dict[str, 
         "planted ones": sum(f"x{number + 1}" in model.features for number in range(planted)),
         "AUC": found.estimate["auc"],
         "AUC clearly over 0.5": found.ci_low["auc"] > 0.5,
+        "gain claimed": panel.gain_over(nothing).set_index("metric").ci_low["auc"] > 0,
         "held-out groups separate": separate(held_out),
         "apparent groups would": separate(model.groups(None, features=x).to_frame()),
     }

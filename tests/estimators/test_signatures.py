@@ -139,3 +139,13 @@ def test_the_spread_of_equally_precise_centres_is_that_of_a_sample():
     assert found["ci_high"] == pytest.approx(1.1 + t.ppf(0.975, 3) * np.sqrt(variance / 4))
     assert found["new_high"] == pytest.approx(1.1 + t.ppf(0.975, 2) * np.sqrt(variance - 0.01 + variance / 4))
     assert np.isnan(spread(values[:2], np.full(2, 0.1))["new_low"])
+
+
+def test_tied_risks_never_seem_to_discriminate():
+    for seed in range(10):
+        random = np.random.default_rng(seed)
+        outcome = sc.Outcome(random.exponential(4, 300), random.integers(0, 3, 300), 0)
+        fold = np.arange(300) % 5
+        risks = pd.DataFrame({"risk": 0.3 + fold / 100, "fold": fold})
+        ranks = sc.validate(outcome, risks, cause=1, horizon=3).performance.query("metric in ['auc', 'c_index']")
+        assert (ranks["ci_low"] <= 0.5).all() and (ranks["ci_high"] >= 0.5).all()

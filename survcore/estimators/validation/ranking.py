@@ -9,6 +9,7 @@ from survcore.estimators.validation.masses import Estimate, Masses
 from survcore.estimators.wald import Floats
 
 _NO_PAIRS = 1e-12
+_ROUNDING = 1e-12
 
 # From masses, ranks and blocks: the weight of the pairs within blocks, and its derivatives in the logarithms of each
 # mass, unit and case weight. Each has a last axis of two, for the concordant and for all pairs.
@@ -32,7 +33,9 @@ def concordant_share(
         return Estimate(np.nan, np.full(len(rank), np.nan))
     contrast = np.array([1, -concordant / compared]) / compared
     influence = masses.influence(by_mass @ contrast, by_unit @ contrast) + by_weight @ contrast
-    return Estimate(concordant / compared, influence)
+    # If all risks are tied, rounding errors alone would put the whole interval above or below 0.5.
+    share = concordant / compared
+    return Estimate(0.5 if abs(share - 0.5) < _ROUNDING else share, influence)
 
 
 def auc_pairs(masses: Masses, rank: Integers, block: Integers) -> list[Floats]:
