@@ -232,6 +232,19 @@ def export(
     say(write_gwas_ssf(scan, genome, {"model": model, "cause": cause, "endpoint": endpoint}, output))
 
 
+@app.command()
+def feature(
+    scan: Annotated[Path, typer.Argument(help="A scan's folder, such as results/expression.", show_default=False)],
+    name: Annotated[str, typer.Argument(help="The feature's name or symbol.", show_default=False)],
+    endpoint: Annotated[str | None, typer.Option(help="Which one, if the scan has many.")] = None,
+    output: Annotated[Path | None, typer.Option(help="The new folder to write.", show_default="NAME")] = None,
+) -> None:
+    """Draw any feature of a finished scan, as the report draws the leading ones."""
+    from survcore.commands.drawing import write_feature
+
+    say(write_feature(scan, name, endpoint, output))
+
+
 def main() -> None:
     with exit_on_bad_input():
         app()

@@ -37,7 +37,7 @@ MAY_IMPORT = {
     "pipeline": RUNNING,
     "audit": RUNNING | {"audit"},
     "jobs": RUNNING | {"jobs"},
-    "commands": RUNNING | {"commands"},
+    "commands": RUNNING | {"jobs", "commands"},
     "cli": RUNNING | {"audit", "commands"},
     "__main__": {"cli"},
 }

@@ -7,10 +7,13 @@ from importlib.metadata import distribution
 from importlib.resources import files
 from pathlib import Path
 
+OURS = ("formats", "tables", "feature", "heat_map", "page")  # joined into one module
+
 
 def scripts(with_tables: bool) -> list[str]:
     """DataTables comes from the itables package, with the licence notices that end its bundle."""
-    ours = files("survcore.report").joinpath("templates/page.js").read_text(encoding="utf-8")
+    folder = files("survcore.report").joinpath("templates")
+    ours = "\n".join(folder.joinpath(f"{name}.js").read_text(encoding="utf-8") for name in OURS)
     if not with_tables:
         return [ours]
     package = distribution("itables")

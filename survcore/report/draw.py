@@ -3,6 +3,7 @@
 import pkgutil
 from collections.abc import Iterator
 from contextlib import contextmanager
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -13,6 +14,7 @@ from survcore.report.checklists import CHECKLISTS, as_answered
 from survcore.report.drawing import for_paper
 from survcore.report.exports import Exports
 from survcore.report.fragment import Fragment, templates
+from survcore.report.glossary import terms_of
 from survcore.report.grid import Grid
 from survcore.report.manuscript import manuscript_tables
 from survcore.report.nouns import Nouns
@@ -33,7 +35,7 @@ def _draw(study: Study, name: str, results: Path) -> tuple[list[Fragment], dict[
     if name in study.grids:
         across = KINDS[study.analyses[next(iter(study.grids[name]))].kind].grid
         assert across
-        with _in_own_words(Vocabulary(study, next(iter(study.grids[name])))) as nouns:
+        with in_own_words(Vocabulary(study, next(iter(study.grids[name])))) as nouns:
             grid = pkgutil.resolve_name(across.section)(study, name, results)
             drawn = [_overview(grid, nouns)]
         drawn += [_chapter(Results(study, cell, results / cell), grid) for cell in grid.in_full]
@@ -43,7 +45,7 @@ def _draw(study: Study, name: str, results: Path) -> tuple[list[Fragment], dict[
 
 
 @contextmanager
-def _in_own_words(words: Vocabulary) -> Iterator[Nouns]:
+def in_own_words(words: Vocabulary) -> Iterator[Nouns]:
     nouns = Nouns(words)
     with for_paper(words.study.paper, nouns.text):
         yield nouns
@@ -56,13 +58,14 @@ def _overview(grid: Grid, nouns: Nouns) -> tuple[Fragment, dict[str, bytes]]:
     places = layout.summary(grid), layout.contents(grid), layout.body(grid), ""
     summary, contents, body, checklist = map(nouns.html, places)
     methods, tables = [nouns.text(grid.methods)], list(exports.tables)
-    return Fragment(grid.name, summary, contents, body, checklist, methods, tables, exports.interactive), exports.files
+    fragment = Fragment(grid.name, summary, contents, body, checklist, methods, tables, exports.interactive)
+    return replace(fragment, terms=list(grid.terms)), exports.files
 
 
 def _chapter(source: Results, grid: Grid | None = None) -> tuple[Fragment, dict[str, bytes]]:
     kind = KINDS[source.analysis.kind]
     exports = Exports(source.words.unlabelled)
-    with _in_own_words(source.words) as nouns:
+    with in_own_words(source.words) as nouns:
         section = pkgutil.resolve_name(kind.section)(source)
         chapter = Chapter(source, grid.within(source.name, section) if grid else section)
         for part in chapter.parts.values():
@@ -77,4 +80,5 @@ def _chapter(source: Results, grid: Grid | None = None) -> tuple[Fragment, dict[
     methods = list(map(nouns.text, chapter.methods))
     for_word = manuscript_tables(chapter.parts.values(), nouns.text) if source.study.paper.word else []
     fragment = Fragment(source.name, summary, contents, body, checklist, methods, tables, exports.interactive, for_word)
-    return fragment, exports.files
+    # The summary of the study gives a grid as a whole.
+    return replace(fragment, summary="" if grid else summary, terms=terms_of(source)), exports.files

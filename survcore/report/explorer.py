@@ -1,21 +1,21 @@
-"""The associations as rows that the page's script can search, sort and filter."""
+"""The associations as rows that the page's script can search, sort, filter and open."""
 
-from math import isfinite
 from typing import Any
 
-import numpy as np
 import pandas as pd
-from numpy.typing import NDArray
 
-from survcore.report.formats import count, counted
-from survcore.report.outline import searchable_rows
+from survcore.report.feature_curves import packed_curves
+from survcore.report.fit_rows import LEVEL, MIRRORED, OF_ONE_ENDPOINT, fit_rows, mirrors, strongest_first
+from survcore.report.formats import count, counted, paragraph
+from survcore.report.outline import curve_bytes, searchable_rows
 from survcore.report.section import Explorer, Results
 from survcore.report.wording import Wording
 from survcore.results.pieces import joined, read_pieces, smallest
-from survcore.results.tables import count_rows, read_columns
+from survcore.results.tables import count_rows, read_columns, read_table
 
 
-def explorer(results: Results, wording: Wording | None = None) -> Explorer:
+def explorer(results: Results, wording: Wording | None = None, about: str = "") -> Explorer:
+    """`about` says, in each feature's view, what its ratios are adjusted for."""
     wording = wording or Wording(results.analysis, results.endpoint)
     path = results.path("associations")
     features_in_all = int(results.table("summary")["features"].max())
@@ -24,47 +24,32 @@ def explorer(results: Results, wording: Wording | None = None) -> Explorer:
     room = searchable_rows(results.study) * features_in_all // max(count_rows(path), 1)
     # So many rows hold at least as many features as there is room for.
     ranked = smallest(read_pieces([path], ["feature", "p"]), "p", searchable_rows(results.study))
-    kept = ranked["feature"].drop_duplicates()[:room]
-    rows = results.shown(joined(piece[piece["feature"].isin(kept)] for piece in read_pieces([path])))
-
-    fits, labels = pd.MultiIndex.from_frame(
-        rows[[key for key in ("model", "cause", "link") if key in rows]]
-    ).factorize()
-    # The script sorts by p through this order, which holds even where p underflows.
-    evidence = rows["neg_log10_p"] if "neg_log10_p" in rows else -rows["p"]
-    order = np.argsort(-evidence.to_numpy(float), kind="stable")
-    rows, fits = rows.iloc[order], fits[order]
-    features, _ = pd.factorize(rows["feature"])
-    statuses, status_names = pd.factorize(rows["status"])
-    first = rows.drop_duplicates("feature")
-    content = {
-        "features": first["feature"].tolist(),
-        "symbols": first["symbol"].fillna("").tolist() if "symbol" in first else [],
-        "fits": [", ".join([wording.model(model), *rest]) for model, *rest in labels],
-        "statuses": [status.replace("_", " ") for status in status_names],
-        "columns": {"feature": features.tolist(), "fit": fits.tolist(), "status": statuses.tolist()}
-        | {"sd": (rows["per"] == "sd").astype(int).tolist()}
-        | rounded_estimates(rows),
-        "measure": "Ratio of ratios" if getattr(results.analysis, "interaction", None) else "Hazard ratio",
-    }
+    leading = read_table(results.path("leading"), ("feature",)) if results.path("leading").exists() else ranked[:0]
+    kept = pd.concat([ranked["feature"].drop_duplicates()[:room], leading["feature"]])
+    rows = results.shown(joined(piece[piece["feature"].isin(kept)] for piece in read_pieces([path], OF_ONE_ENDPOINT)))
+    rows = rows.assign(of_interest=rows["cause"] == results.analysis.cause, model_name=rows["model"].map(wording.model))
+    rows = strongest_first(rows.assign(mirrors=mirrors(rows)))
+    content = fit_rows(rows, measure_of(results.analysis))
+    if results.path("level_incidence").exists():
+        sure = [*results.shown(leading)["feature"], *rows.loc[rows["q"] < LEVEL, "feature"]]
+        content |= _curves(results, content["features"], sure)
     held = f"the {count(room)} features with the smallest p, of {count(features_in_all)}; the file has them all"
-    return Explorer(content, f"Every fit of {held if room < features_in_all else counted(features_in_all, 'feature')}.")
+    note = paragraph(
+        f"Every fit of {held if room < features_in_all else counted(features_in_all, 'feature')}.",
+        f"Open a row for that feature's {'ratios, checks and curves' if content.get('drawable') else 'checks'}.",
+        rows["mirrors"].any() and MIRRORED,
+    )
+    return Explorer(content, note, about=about)
 
 
-def rounded_estimates(rows: pd.DataFrame) -> dict[str, list[Any]]:
-    """Two digits more than the page shows, which for a ratio depends on the width of its interval."""
-    width = (rows["ci_high"] - rows["ci_low"]).fillna(1).clip(1e-9, 0.1).to_numpy(float)
-    digits = 4 - np.floor(np.log10(width)).astype(int)
-    columns = {name: _rounded(rows[name], digits) for name in ("hr", "ci_low", "ci_high")}
-    columns |= {name: _rounded(rows[name], np.full(len(rows), 4)) for name in ("p", "q", "ph_p") if name in rows}
-    return columns | {name: [None if pd.isna(n) else int(n) for n in rows[name].tolist()] for name in ("n", "events")}
+def measure_of(analysis: Any) -> str:
+    if getattr(analysis, "interaction", None):
+        return "Ratio of ratios"
+    return "Odds ratio" if analysis.design.matched else "Hazard ratio"
 
 
-def _rounded(values: pd.Series, digits: NDArray[np.int_]) -> list[float | None]:
-    """A number that rounding would put on a tie or a threshold stays whole, so that page and file agree."""
-    short: list[float | None] = []
-    for value, size in zip(values.to_numpy(float, na_value=np.nan).tolist(), digits.tolist(), strict=True):
-        text = f"{value:.{size - 1}e}"
-        borderline = text.partition("e")[0].rstrip("0.").endswith("5") or text.startswith("1.00")
-        short.append((value if borderline else float(text)) if isfinite(value) else None)
-    return short
+def _curves(results: Results, features: list[str], sure: list[str]) -> dict[str, Any]:
+    places = {name: place for place, name in enumerate(features)}
+    rows = read_table(results.path("level_incidence"))
+    curves = packed_curves(results, rows, places, set(sure), curve_bytes(results.study))
+    return {"scan": True, "folder": results.name, "drawable": len(rows) > 0, "curves": {0: curves}}

@@ -7,6 +7,7 @@ from typing import Any
 import pandas as pd
 
 MISSING = "–"
+MOST_DECIMALS = 6
 SUPERSCRIPT = str.maketrans("-0123456789", "⁻⁰¹²³⁴⁵⁶⁷⁸⁹")
 
 
@@ -41,7 +42,15 @@ def ratio_with_interval(row: Any) -> list[str]:
     """A row's hr, ci_low and ci_high, with more decimals if the interval is narrow, as per unit of a wide scale."""
     width = row.ci_high - row.ci_low
     decimals = min(1 - floor(log10(width)), 9) if 0 < width < 0.1 else 2
+    decimals = telling_decimals(decimals, (row.ci_low, row.ci_high), 1)
     return [ratio(value, decimals) for value in (row.hr, row.ci_low, row.ci_high)]
+
+
+def telling_decimals(fewest: int, limits: Iterable[float], null: float) -> int:
+    """Enough to see on which side of `null` each limit of an interval lies."""
+    others = [limit for limit in limits if limit != null]
+    enough = (each for each in range(fewest, MOST_DECIMALS) if all(round(limit, each) != null for limit in others))
+    return next(enough, max(fewest, MOST_DECIMALS))
 
 
 def ratio_text(row: Any) -> str:

@@ -22,6 +22,7 @@ class Fragment:
     tables: list[str]  # for the workbook
     interactive: bool
     manuscript: list[dict[str, Any]] = field(default_factory=list)  # the tables of the Word file
+    terms: list[str] = field(default_factory=list)  # those that the first screen must explain
 
 
 def templates() -> Environment:

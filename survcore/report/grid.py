@@ -3,29 +3,29 @@
 from abc import ABC, abstractmethod
 from collections import defaultdict
 from dataclasses import replace
+from functools import cached_property
 from pathlib import Path
 
-import numpy as np
 import pandas as pd
 
 from survcore.analyses import KINDS
 from survcore.report.cuts import cut_note
-from survcore.report.drawing import WIDE, Panel
-from survcore.report.formats import count, counted, listed, p_value, paragraph, ratio_text
-from survcore.report.frame import EDGE
-from survcore.report.lettering import distinct_labels, widest
+from survcore.report.fit_rows import MIRRORED
+from survcore.report.formats import count, counted, listed, p_value, paragraph, ratio_text, sentences
+from survcore.report.grid_hits import MODELS, GridHits
+from survcore.report.hits import in_turn
 from survcore.report.outline import IN_FULL
-from survcore.report.section import Block, Cell, Gallery, Note, Section, Table, feature_labels
+from survcore.report.section import Block, Cell, Note, Section, Table, feature_labels
 from survcore.report.vocabulary import Vocabulary
 from survcore.results.tables import read_table
 from survcore.study.schema import Study
 
-MOST_ROWS, MOST_COLUMNS, LEADING = 100, 20, 15
-MODELS = {"cause_specific": "cause-specific", "fine_gray": "Fine–Gray"}
+MOST_ROWS, LEADING = 100, 15
 
 
 class Grid(ABC):
     method: str  # how the analyses were put together
+    terms: tuple[str, ...] = ()  # for the glossary, beside those of its analyses
 
     def __init__(self, study: Study, name: str, results: Path) -> None:
         self.study, self.name, self.results = study, name, results
@@ -103,6 +103,7 @@ class Grid(ABC):
 
 
 class AssociationGrid(Grid):
+    terms = ("q",)
     method = (
         "Within each model, the p-values of the cause of interest were corrected together, across all these "
         "analyses, by the Benjamini–Hochberg procedure."
@@ -123,20 +124,27 @@ class AssociationGrid(Grid):
     @property
     def findings(self) -> list[str]:
         tallies = [self._tally(str(model), rows) for model, rows in self.overview.groupby("model")]
-        return tallies or ["None of these analyses tests a feature or a term."]
+        tally = paragraph(*tallies) or "None of these analyses tests a feature or a term."
+        return sentences(tally, self._hits.finding)
+
+    @cached_property
+    def _hits(self) -> GridHits:
+        return GridHits(self.study, self.name, self.results, {cell: self._label(cell) for cell in self.cells})
 
     def within(self, cell: str, section: Section) -> Section:
         """It is shown because it has the smallest p of many, so only the q across the grid can call it a finding."""
         if len(self.cells) == 1:
             return section
         own = self.overview[self.overview["analysis"] == cell]
-        hits = self._table("hits")
-        found = hits.loc[(hits["analysis"] == cell) & (hits["q_grid"] < 0.05), "feature"].unique() if len(hits) else []
+        hits = self._hits.hits[self._hits.hits["endpoint"] == cell]
+        found, mirrored = hits["feature"].unique(), hits.loc[hits["mirrors"], "feature"].unique()
         where = f"a false discovery rate of 5% across the grid {self.name}"
         finding = (
             f"For {self.words[cell].cause(str(self.study.analyses[cell].cause))}, {listed(found, 6) or 'nothing'} here"
         )
         finding += f" {'pass' if len(found) > 1 else 'passes'} {where}."
+        if len(mirrored):
+            finding += f" For {listed(mirrored, 6)}, the Fine–Gray ratio only mirrors a competing cause."
         if not len(found) and len(own) and own["top_q_grid"].notna().any():
             finding += f" The smallest q across the grid is {p_value(own['top_q_grid'].min())}."
         caveat = (
@@ -153,16 +161,18 @@ class AssociationGrid(Grid):
         )
 
     def _summary(self) -> list[Block]:
+        strongest = self._strongest()
         leading = [
             [
                 row.feature,
                 self._label(row.analysis),
                 MODELS.get(row.model, row.model),
-                Cell(ratio_text(row), strong=row.q_grid < 0.05),
+                Cell(ratio_text(row) + " ‡" * row.mirrors, strong=row.q_grid < 0.05),
                 *map(p_value, (row.p, row.q_grid)),
             ]
-            for row in self._table("leading")[:LEADING].itertuples()
+            for row in strongest.itertuples()
         ]
+        opens = list(zip(strongest["feature"], strongest["analysis"], strict=True)) if self._hits.total else []
         overview = [
             [
                 self._label(row.analysis),
@@ -176,42 +186,25 @@ class AssociationGrid(Grid):
         passing = [Cell("q < 0.05", "within the analysis"), Cell("q < 0.05", "across the grid")]
         sizes: list[str | Cell] = ["Analysis", "Model", "Strongest", "Samples", "Events", "Tests", *passing]
         cut = cut_note(self.overview, MOST_ROWS, "rows, by their smallest p,")
-        hits = self._table("hits")
         analyses = [self.study.analyses[cell] for cell in self.cells]
         note = paragraph(
-            f"Up to {LEADING}, whether or not they pass; bold marks q < 0.05.",
+            "Each analysis's strongest hit comes before any second strongest."
+            if self._hits.total
+            else f"Up to {LEADING}, of which none passes.",
+            strongest["mirrors"].any() and MIRRORED,
             any(getattr(each, "interaction", None) or getattr(each, "interactions", None) for each in analyses)
             and "The row of an interaction is a ratio of ratios.",
         )
         return [
-            Gallery(
-                [self._heat_map(str(model), rows) for model, rows in hits.groupby("model")],
-                "Red is a ratio above 1, and blue below. Blank: q of 0.1 or more across the grid, or not tested. "
-                f"Up to {LEADING} features and {MOST_COLUMNS} analyses are drawn, those with the smallest p.",
-            ),
-            Table("The strongest associations", tests, leading, ["leading", "hits"], labels=3, note=note),
+            Table("The strongest associations", tests, leading, ["leading", "hits"], labels=3, note=note, opens=opens),
+            *self._hits.blocks(),
             Table("Each analysis", sizes, overview, ["overview"], labels=3, note=cut),
         ]
 
-    def _heat_map(self, model: str, hits: pd.DataFrame) -> Panel:
-        features = hits["feature"].unique()[:LEADING]
-        hits = hits[hits["feature"].isin(features)]
-        strongest = set(hits["analysis"].unique()[:MOST_COLUMNS])
-        cells = [cell for cell in self.cells if cell in strongest or len(self.cells) <= MOST_COLUMNS]
-        hits = hits[hits["analysis"].isin(cells)].drop_duplicates(["feature", "analysis"])
-        beta = hits.pivot(index="feature", columns="analysis", values="beta").reindex(index=features, columns=cells)
-        names, labels = distinct_labels(features, 28), distinct_labels(map(self._label, cells), 48)
-        left, bottom = EDGE + widest(names) + 0.15, EDGE + widest(labels) + 0.15
-        tall = 0.2 * max(len(features), 6)
-        title, height = f"Log ratios, {MODELS.get(model, model)}", bottom + tall + 0.1
-        description = f"The log ratios of {counted(len(features), 'leading feature')}, by analysis."
-        panel = Panel(title, description, data=hits, source="hits", width=WIDE, height=height)
-        inches, wide = np.array([panel.width, height] * 2), min(panel.width - left - 0.8, 0.5 * len(cells))
-        with panel.canvas() as figure:
-            axes, reach = figure.add_axes(tuple([left, bottom, wide, tall] / inches)), hits["beta"].abs().max()
-            mesh = axes.pcolormesh(beta.to_numpy(float), cmap="RdBu_r", vmin=-reach, vmax=reach, edgecolors="white")
-            axes.set_xticks(np.arange(len(cells)) + 0.5, labels, rotation=90)
-            axes.set_yticks(np.arange(len(features)) + 0.5, names)
-            axes.invert_yaxis()
-            figure.colorbar(mesh, figure.add_axes(tuple([left + wide + 0.1, bottom, 0.1, tall] / inches)))
-        return panel
+    def _strongest(self) -> pd.DataFrame:
+        if not self._hits.total:
+            return self._table("leading")[:LEADING].assign(mirrors=False)
+        hits = in_turn(self._hits.hits.drop_duplicates(["endpoint", "feature"])).rename(
+            columns={"endpoint": "analysis"}
+        )
+        return hits[: min(max(LEADING, hits["analysis"].nunique()), MOST_ROWS)]

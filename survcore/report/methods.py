@@ -137,6 +137,8 @@ def _weighting(results: Results) -> str:
     named = results.analysis.censoring_groups
     if named is not None:
         return f"were estimated within {listed(named)}" if named else ""
+    if results.endpoint.for_each:
+        return "followed, for each endpoint, whatever its censoring or entry depended on"
     tests = results.table("censoring")
     found = tests.loc[tests["depends"] & (tests["groups"] > 1), "variable"].unique().tolist()
     return f"were estimated within groups of {listed(found)}, on which censoring or entry depended" if found else ""

@@ -6,6 +6,8 @@ from survcore.study.schema import Study
 IN_FULL = 2  # of a grid's analyses
 # Shared among a study's searchable tables: every fit of 20,000 genes, in about 5 MB.
 MOST_ROWS, FEWEST_ROWS = 60_000, 300
+# Likewise for the curves of features that are not significant. With the rows, the page then stays under 15 MB.
+CURVE_BYTES = 6_000_000
 
 
 def subjects(study: Study) -> dict[str, list[str]]:
@@ -20,3 +22,7 @@ def searchable_rows(study: Study) -> int:
     kinds = {kind for kind in KINDS if "associations" in KINDS[kind].results}
     tables = sum(study.analyses[name].kind in kinds for names in subjects(study).values() for name in names[:IN_FULL])
     return max(MOST_ROWS // max(tables, 1), FEWEST_ROWS)
+
+
+def curve_bytes(study: Study) -> float:
+    return CURVE_BYTES * searchable_rows(study) / MOST_ROWS

@@ -9,6 +9,7 @@ from survcore.disclosure.folder import as_shared
 from survcore.report import MANUSCRIPT, METHODS, PAGE, WORKBOOK, assets
 from survcore.report.formats import listed, paragraph
 from survcore.report.fragment import Fragment, templates
+from survcore.report.glossary import glossary
 from survcore.report.manuscript import manuscript
 from survcore.report.references import Bibliography
 from survcore.report.settings import shown_settings
@@ -34,6 +35,7 @@ def render_report(
     html = page.render(
         title=study.study.title,
         fragments=fragments,
+        glossary=glossary(term for fragment in fragments for term in fragment.terms),
         methods=methods,
         software_methods=software,
         references=bibliography.cited,

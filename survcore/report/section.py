@@ -157,6 +157,7 @@ class Table:
     sources: Sequence[str]  # the result tables behind it, by name
     labels: int = 1  # the leading columns that hold words; a repeated first label is shown once
     note: str = ""
+    opens: Sequence[tuple[str, str]] = ()  # for each row, the feature that a click opens, and any endpoint
 
 
 @dataclass(frozen=True)
@@ -179,6 +180,7 @@ class Explorer:
     note: str
     sources: Sequence[str] = ("associations",)
     title: str = "Explore all results"
+    about: str = ""  # heads the view of each feature
 
 
 @dataclass(frozen=True)
@@ -207,10 +209,11 @@ class Section:
     """The page adds the parts that all kinds share: samples, quality, incidence and the verdicts of the checks."""
 
     question: str
-    estimand: str  # one sentence for the first screen: what is estimated, per what, adjusted for what
-    findings: Sequence[str]  # up to four sentences for the first screen
+    estimand: str  # one sentence for its card: what is estimated, per what, adjusted for what
+    findings: Sequence[str]  # a few sentences for its card
     design: Sequence[str]  # sentences that open the section
     meanings: dict[str, str]  # how to read each measure, by its name
     parts: Sequence[Part]
     methods: Sequence[str]  # paragraphs on what ran, in the past tense; "[@key]" cites from references.py
     checklist: Literal["REMARK", "TRIPOD+AI"] = "REMARK"
+    headline: str = ""  # for the summary of the whole study, if the first finding does not suffice

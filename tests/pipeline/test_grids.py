@@ -61,7 +61,7 @@ def test_the_report_gives_an_overview_and_only_the_leading_analyses_in_full(firs
     summaries = [part.partition("</section>")[0] for part in page.split('<section class="summary">')[2:]]
     assert len(summaries) == 2
     assert all("of 5% across the grid wide" in text and "(q &lt; 0.05)" not in text for text in summaries)
-    assert (first_grid.results / "wide/figures/log-ratios-fine-gray.svg").exists()
+    assert (first_grid.results / "wide/figures/hits-by-analysis-fine-gray.svg").exists()
 
 
 def test_adding_an_endpoint_runs_only_that_endpoint(first_grid, tmp_path, monkeypatch):

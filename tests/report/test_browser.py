@@ -1,56 +1,34 @@
 """The report in headless Chromium."""
 
-import os
-import shutil
-from contextlib import contextmanager
+from functools import partial
 
+import numpy as np
 import pytest
-from playwright.sync_api import expect, sync_playwright
+from playwright.sync_api import expect
 
+import survcore as sc
 from survcore.report.formats import p_value, ratio_text
+from tests.report.browsing import PHONE, cells, chromium, needs_browser, opened, table_of
+from tests.report.conftest import example_data
+from tests.report.many_hits import GROUPS, many_hits, page_of
 
-CHROMIUM = next(filter(None, map(shutil.which, ("chromium", "chromium-browser", "google-chrome"))), None)
-pytestmark = pytest.mark.skipif(
-    not CHROMIUM and not os.environ.get("SURVCORE_REQUIRE_BROWSER"),
-    reason="the browser tests were skipped, since no chromium is on PATH",
-)
+pytestmark = needs_browser
 
 
 @pytest.fixture(scope="module")
 def browser():
-    assert CHROMIUM, "SURVCORE_REQUIRE_BROWSER is set, but no chromium is on PATH"
-    with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=CHROMIUM)
+    with chromium() as launched:
+        yield launched
 
 
 @pytest.fixture
 def visit(browser, hostile):
-    """Every visit also checks that the page logs nothing, opens no dialog and asks for nothing but itself."""
-
-    @contextmanager
-    def opened(**options):
-        address, events = (hostile.folder / "report.html").as_uri(), []
-        with browser.new_context(offline=True, **options) as context:
-            page = context.new_page()
-            page.on("console", lambda message: events.append(message.text))
-            page.on("pageerror", lambda error: events.append(str(error)))
-            page.on("dialog", lambda dialog: (events.append(dialog.message), dialog.dismiss()))
-            page.on("request", lambda request: request.url.startswith("data:") or events.append(request.url))
-            page.goto(address)
-            yield page
-        assert events == [address]
-
-    return opened
+    return partial(opened, browser, hostile.folder / "report.html")
 
 
-def table_of(page):
-    page.locator(".explorer").scroll_into_view_if_needed()
-    page.wait_for_selector(".mount tbody tr")
-    return page.locator(".mount tbody tr")
-
-
-def cells(rows):
-    return rows.evaluate_all("rows => rows.map(row => [...row.cells].map(cell => cell.textContent))")
+@pytest.fixture(scope="module")
+def visit_grid(browser, tmp_path_factory):
+    return partial(opened, browser, page_of(many_hits(tmp_path_factory.mktemp("grid"))))
 
 
 def test_search_filters_and_sorting(visit, hostile):
@@ -89,7 +67,7 @@ def test_hostile_names_stay_text_everywhere(visit, hostile):
 
 
 @pytest.mark.parametrize("kind", ["Volcano", "Manhattan"])
-def test_a_point_names_its_feature_and_finds_it_in_the_table(visit, hostile, kind):
+def test_a_point_names_its_feature_and_opens_it(visit, hostile, kind):
     with visit(bypass_csp=True) as page:
         plot = page.locator("figure", has_text=kind).first.locator("[data-points]")
         x, y, name, _ = plot.evaluate("plot => JSON.parse(plot.dataset.points)[0]")
@@ -99,7 +77,8 @@ def test_a_point_names_its_feature_and_finds_it_in_the_table(visit, hostile, kin
         plot.hover(position=place)
         assert plot.locator("output b").text_content() == name
         plot.click(position=place)
-        assert [row[0] for row in cells(table_of(page))] == [name] * 3
+        assert page.get_by_role("dialog").locator("h2").text_content() == name
+        assert page.locator("[onerror], [onload]").count() == 0
 
 
 def test_it_reads_without_javascript(visit):
@@ -121,3 +100,86 @@ def test_it_fits_a_phone_and_prints_every_fold(visit):
         page.emulate_media(media="print")
         assert page.evaluate("[...document.images].every(image => image.checkVisibility())")
         assert page.evaluate("document.documentElement.scrollWidth") == 690
+
+
+def test_a_feature_opens_by_keyboard_with_its_ratios_checks_and_curves(visit, hostile):
+    fits, data = hostile.associations.query("feature == 'fading'"), example_data()
+    values, samples = data["rna"]["fading"].drop("P00007"), data["samples"].drop("P00007")
+    high = samples[values.rank() > 2 / 3 * len(values) + 0.5]
+    with visit() as page:
+        button = table_of(page).get_by_role("button", name="fading").first
+        button.press("Enter")
+        view = page.get_by_role("dialog", name="fading")
+        assert sorted(row[1] for row in cells(view.locator("tbody tr"))) == sorted(map(ratio_text, fits.itertuples()))
+        expect(view).to_contain_text("The ratio changes over time (p < 0.01), and so is an average, in: Cause-specific")
+        plot = view.get_by_role("img", name="Incidence of relapse by fading")
+        share, end = plot.get_attribute("aria-label").rpartition(": ")[2].rstrip(".").split("% at ")
+        curve = sc.aalen_johansen(sc.Outcome(high.time, high.status), horizons=[float(end)])
+        assert float(share) == pytest.approx(
+            100 * curve.set_index(["cause", "time"]).cif["relapse", float(end)], abs=0.06
+        )
+        ticks = np.unique(hostile.at_risk.time)
+        counts = [str(count) for time in ticks if (count := (high.time >= time).sum()) >= 10]
+        assert plot.locator("text").all_text_contents()[-len(counts) :] == counts
+        page.keyboard.press("Escape")
+        expect(view).to_be_hidden()
+        expect(button).to_be_focused()
+
+
+def test_a_phone_opens_a_leading_row_and_keeps_the_contents_in_reach(visit):
+    with visit(**PHONE) as page:
+        expect(page.locator(".overview li")).to_be_in_viewport(ratio=1)
+        page.locator("tr[data-feature=fading] td").first.tap()
+        view = page.get_by_role("dialog")
+        assert view.evaluate("view => view.scrollWidth <= view.clientWidth && view.offsetWidth <= 390")
+        view.get_by_role("button", name="Close").tap()
+        expect(page.get_by_role("link", name="Contents")).to_be_in_viewport()
+        assert page.locator(page.get_by_role("link", name="Contents").get_attribute("href")).locator("a").count() > 5
+
+
+def test_an_exact_name_comes_first_and_words_may_name_the_analysis(visit_grid):
+    with visit_grid() as page:
+        rows = table_of(page)
+        assert cells(rows)[0][0] == "bard1"
+        page.get_by_role("searchbox").fill("ar")
+        assert [row[0] for row in cells(rows)][:3] == ["AR", "AR", "ARID1A"]
+        page.get_by_role("searchbox").fill("gene7 _07_")
+        assert [row[:2] for row in cells(rows)] == [["gene7", GROUPS[7]]]
+        expect(page.locator(".pointed")).to_contain_text("Features across: 1. Lines: 1,")
+        page.get_by_role("searchbox").fill("_29_")
+        expect(page.locator("tr.mirrors")).to_have_count(1)
+        page.locator("tr.mirrors").click()
+        expect(page.get_by_role("dialog")).to_contain_text("only mirrors a competing cause")
+        expect(page.get_by_role("dialog")).to_contain_text("Cause-specific, death")
+        page.get_by_role("button", name=GROUPS[0]).click()
+        expect(page.get_by_role("dialog").locator("h2")).to_have_text(f"AR{GROUPS[0]}")
+
+
+@pytest.mark.parametrize("options", [{}, PHONE])
+def test_the_heat_map_by_keyboard_and_pointer(visit_grid, options):
+    with visit_grid(**options) as page:
+        table_of(page)
+        heat, pointed = page.get_by_role("application"), page.locator(".pointed")
+        expect(pointed).to_contain_text("Features across: 123. Lines: 30,")
+        for key in ("ArrowDown", "PageDown", "PageDown"):
+            heat.press(key)
+        expect(pointed).to_have_text(f"gene1 · {GROUPS[29]}: no hit")
+        for key in ("PageUp", "PageUp", "ArrowDown"):
+            heat.press(key)
+        expect(pointed).to_have_text(f"gene1 · {GROUPS[1]}: 0.67 (0.55 to 0.82), q 0.020")
+        heat.press("Enter")
+        expect(page.get_by_role("dialog").locator("h2")).to_have_text(f"gene1{GROUPS[1]}")
+        page.keyboard.press("Escape")
+        expect(heat).to_be_focused()
+
+        hidden = "heat => Math.max(heat.scrollWidth - heat.clientWidth, heat.scrollHeight - heat.clientHeight)"
+        assert heat.evaluate(hidden) > 1000
+        heat.press("0")
+        assert heat.evaluate(hidden) == 0
+        box = heat.locator("canvas").bounding_box()
+        heat.locator("canvas").click(position={"x": box["width"] - 2, "y": 100})
+        expect(page.get_by_role("dialog").locator("h2")).to_contain_text("gene11")
+        page.keyboard.press("Escape")
+        page.get_by_role("button", name="Zoom in").click()
+        assert heat.evaluate(hidden) > 0
+        assert page.evaluate("document.documentElement.scrollWidth <= innerWidth")

@@ -1,5 +1,6 @@
 import io
 import re
+import shutil
 import zipfile
 from typing import get_args
 from xml.etree import ElementTree
@@ -10,7 +11,7 @@ import pandas as pd
 import pytest
 
 from survcore.pipeline import PACKAGE
-from survcore.report import explorer, outline, workbook
+from survcore.report import explorer, fit_rows, outline, workbook
 from survcore.report.checklists import CHECKLISTS
 from survcore.report.drawing import PENS
 from survcore.report.forest import forest
@@ -83,10 +84,13 @@ def test_a_long_table_keeps_its_smallest_p_and_says_so(tmp_path, monkeypatch):
     assert not book
 
 
-def test_a_crowded_explorer_keeps_every_fit_of_the_strongest_features(hostile, monkeypatch):
+def test_a_crowded_explorer_keeps_every_fit_of_the_strongest_features(hostile, monkeypatch, tmp_path):
     monkeypatch.setattr(outline, "MOST_ROWS", 6)
     monkeypatch.setattr(outline, "FEWEST_ROWS", 6)
-    found = explorer.explorer(Results(hostile.study, "scan", hostile.folder / "scan"))
+    results = Results(hostile.study, "scan", shutil.copytree(hostile.folder / "scan", tmp_path / "scan"))
+    assert len(explorer.explorer(results).content["features"]) == 4  # the leading ones always stay
+    results.path("leading").unlink()
+    found = explorer.explorer(results)
     assert found.content["features"] == hostile.associations.groupby("feature").p.min().nsmallest(2).index.tolist()
     assert len(found.content["columns"]["hr"]) == 6
     assert "the 2 features with the smallest p, of 4" in found.note
@@ -94,7 +98,7 @@ def test_a_crowded_explorer_keeps_every_fit_of_the_strongest_features(hostile, m
 
 def test_shortened_numbers_round_and_compare_as_the_whole_ones_do():
     values = np.r_[np.random.default_rng(1).uniform(0, 2, 20000), 1.294996, 0.0499999, 0.00999999]
-    short = np.array(explorer._rounded(pd.Series(values), np.full(len(values), 4)))
+    short = np.array(fit_rows._rounded(pd.Series(values), np.full(len(values), 4)))
     for shape in (".2f", ".2g"):
         assert [format(value, shape) for value in short] == [format(value, shape) for value in values]
     assert all(((short < limit) == (values < limit)).all() for limit in (0.05, 0.01))

@@ -92,10 +92,10 @@ jobs = Jobs(study, "atlas_diagnostics", "analysis")
 rule atlas_diagnostics:
     """Refit the leading pairs and those that the study names, for residuals, calibration and sensitivity."""
     input:
-        jobs.reads("data", "assays", "records", "cohort", "leading"),
+        jobs.reads("data", "assays", "records", "cohort", "leading", "hits"),
     output:
         jobs.tables("schoenfeld", "martingale", "observed_expected", "ph_tests", "feature_incidence"),
-        jobs.tables("calibration", "sensitivity"),
+        jobs.tables("calibration", "sensitivity", "level_incidence"),
     log:
         jobs.log,
     threads: jobs.threads

@@ -49,8 +49,8 @@ STEPS = (
     Step(
         "atlas_diagnostics",
         "survcore.analyses.atlas.diagnostics:run",
-        tables.EXAMINED,
-        reads=("leading",),
+        (*tables.EXAMINED, tables.LEVEL_INCIDENCE),
+        reads=("leading", "hits"),
         cost=costs.sensitivity,
         reads_files=True,
         builds_cohorts=True,

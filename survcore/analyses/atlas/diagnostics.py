@@ -3,12 +3,14 @@
 import logging
 from collections import defaultdict
 
+import numpy as np
 import pandas as pd
 
 from survcore.analyses.atlas import tables
 from survcore.analyses.atlas.endpoints import scans_of
 from survcore.analyses.atlas.summary import PAIR, named_pairs
 from survcore.analyses.scan.calibration import calibration_tables
+from survcore.analyses.scan.level_incidence import MOST_FEATURES, WHOLE, level_incidence
 from survcore.analyses.scan.ranking import EXAMINED
 from survcore.analyses.scan.refit import Refit, refits_of
 from survcore.analyses.scan.residuals import residual_tables
@@ -17,9 +19,12 @@ from survcore.analyses.tables import stacked
 from survcore.analyses.task import Task
 from survcore.cohort.listed import read_listed
 from survcore.errors import InputError
+from survcore.results.pieces import smallest
 from survcore.study.atlas import Atlas
 
 logger = logging.getLogger("survcore")
+
+MOST_ENDPOINTS, FEATURES_PER_ENDPOINT = 50, 100  # settling an endpoint costs about as much as so many curves
 
 
 def run(task: Task[Atlas]) -> dict[str, pd.DataFrame]:
@@ -28,11 +33,14 @@ def run(task: Task[Atlas]) -> dict[str, pd.DataFrame]:
     top = task.analysis.sensitivity.top
     examined = [pair for pair in pairs if pair in (*pairs[:EXAMINED], *named)]
     varied = [pair for pair in pairs if top and pair in (*pairs[:top], *named)]
-    wanted = {endpoint for endpoint, _ in (*examined, *varied)}
+    viewed = [*examined, *_strongest_hits(task)]
+    wanted = {endpoint for endpoint, _ in (*viewed, *varied)}
     listed = [one for one in read_listed(task.study, task.analysis.endpoint) if one.name in wanted]
     found = defaultdict(list)
     for one, _, scan in scans_of(task, listed):
         assert scan
+        curves = level_incidence(scan, [feature for endpoint, feature in viewed if endpoint == one.name])
+        found["level_incidence"] += [table.assign(endpoint=one.name) for table in curves]
         features = [feature for endpoint, feature in dict.fromkeys([*examined, *varied]) if endpoint == one.name]
         for refit in refits_of(scan, leading[leading["endpoint"] == one.name], features):
             own = _examined(refit) if (one.name, refit.feature) in examined else []
@@ -40,7 +48,17 @@ def run(task: Task[Atlas]) -> dict[str, pd.DataFrame]:
                 own += [("sensitivity", table) for table in sensitivity_tables(refit)]
             for name, table in own:
                 found[name].append(table.assign(endpoint=one.name))
-    return {table.name: stacked(found[table.name], table.columns.split()) for table in tables.EXAMINED}
+    written = (*tables.EXAMINED, tables.LEVEL_INCIDENCE)
+    return {table.name: stacked(found[table.name], table.columns.split()) for table in written}
+
+
+def _strongest_hits(task: Task[Atlas]) -> list[tuple[str, str]]:
+    """As many as can get curves in a few seconds, given that each further endpoint's samples must be settled again."""
+    hits = smallest(task.pieces("hits", [*PAIR, "neg_log10_p"]), "neg_log10_p", MOST_FEATURES, falling=True)
+    pairs = hits[PAIR].drop_duplicates()
+    endpoints = (~pairs["endpoint"].duplicated()).cumsum()
+    cells = (np.arange(len(pairs)) + FEATURES_PER_ENDPOINT * endpoints) * len(task.cohort.outcome)
+    return list(pairs[(cells <= WHOLE) & (endpoints <= MOST_ENDPOINTS)].itertuples(index=False, name=None))
 
 
 def _examined(refit: Refit) -> list[tuple[str, pd.DataFrame]]:

@@ -64,6 +64,7 @@ EXAMINED = tuple(
         *(scan.FEATURE_INCIDENCE, scan.CALIBRATION, scan.SENSITIVITY),
     )
 )
+LEVEL_INCIDENCE = _by_endpoint(scan.LEVEL_INCIDENCE, "As a scan's, for the examined pairs and the strongest hits")
 # What the fits of a chunk say of its endpoints, and the result that each becomes.
 ACCOUNTS = {
     "steps": ENDPOINT_FLOW,

@@ -1,5 +1,7 @@
 """Incidence by level of each feature that the report can open."""
 
+from collections.abc import Collection
+
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
@@ -23,30 +25,31 @@ WHOLE, SIGNIFICANT, READ, COMPUTED = 2**25, 2**28, 2**23, 2**17
 FEWEST_TIMES, MOST_TIMES = 20, 30
 
 
-def level_incidence(task: Task[Scan]) -> Pieces:
+def level_incidence(task: Task[Scan], features: Collection[str] | None = None) -> Pieces:
     outcome = task.sample.outcome
     yield pd.DataFrame(columns=LEVEL_INCIDENCE.columns.split())
     # A marker's first value can postdate time zero, so curves by it would count time that had to be survived.
     if task.cohort.visits is not None or outcome.withheld or outcome.gaps is not None or not outcome.codes.any():
         return
-    names, times = _chosen(task), _times(task)
+    names, times = task.feature_source.names, _times(task)
+    names = names[names.isin(_chosen(task) if features is None else features)]  # in the order in which they are stored
     per_reading = max(READ // len(outcome), 1)
     for start in range(0, len(names), per_reading):
-        values = task.features(names[start : start + per_reading])
+        values = task.features(names[start : start + per_reading].tolist())
         if not values.empty:
             yield _table(task, values.iloc[task.sample.subject], times)
 
 
 def _chosen(task: Task[Scan]) -> list[str]:
-    """Every tested feature or, of a large scan, the strongest, the significant and the named. In the assay's order."""
-    names, samples = task.feature_source.names, len(task.cohort.outcome)
+    """Every tested feature or, of a large scan, the strongest, the significant and the named."""
+    samples = len(task.cohort.outcome)
     pieces = task.pieces("associations", ["feature", "p", "q"])
     tests = smallest((rows.dropna(subset="p") for rows in pieces), "p", MOST_FEATURES * len(task.models_and_causes))
     chosen = tests["feature"].drop_duplicates().tolist()
     if len(task.feature_source.rows) > min(MOST_FEATURES, WHOLE // samples):
         significant = tests.loc[tests["q"] < FALSE_DISCOVERY_RATE, "feature"].drop_duplicates().tolist()
         chosen = [*chosen[:STRONGEST], *significant[: min(MOST_FEATURES, SIGNIFICANT // samples)]]
-    return names[names.isin([*chosen, *named_features(task)])].tolist()
+    return [*chosen, *named_features(task)]
 
 
 def _times(task: Task[Scan]) -> NDArray[np.float64]:

@@ -6,7 +6,8 @@ import numpy as np
 import pandas as pd
 
 from survcore.report.drawing import GREY, WIDE, Panel, page_width, ratio_ticks
-from survcore.report.formats import count, counted
+from survcore.report.fit_rows import MIRRORED
+from survcore.report.formats import count, counted, sentences
 from survcore.report.frame import EDGE
 from survcore.report.lettering import SMALLEST, distinct_labels, widest
 from survcore.report.section import Block, Fold, Gallery
@@ -15,23 +16,30 @@ ROWS, COLUMNS = 60, 25  # of one figure
 LINE, BOTTOM = 0.145, 0.75  # in inches
 
 
-def heat_maps(endpoints: pd.DataFrame, features: list[str], hits: pd.DataFrame, measure: str) -> list[Block]:
-    """`hits` has those of `features`. The categories keep the order of the list, and so do their endpoints."""
+def heat_maps(
+    endpoints: pd.DataFrame,
+    features: list[str],
+    hits: pd.DataFrame,
+    measure: str,
+    noun: str = "endpoint",
+    model: str = "",
+) -> list[Block]:
+    """`hits` has at least those of `features`. The categories keep the order of the list, and so do their endpoints."""
     found = endpoints[endpoints["significant_grid"] > 0]
     if found.empty:
         return []
     found = found.iloc[np.argsort(pd.factorize(found["category"])[0], kind="stable")]
     reach = max(float(hits["beta"].abs().quantile(0.98)), 0.01)
     note = (
-        f"Every endpoint with a hit, against the {counted(len(features), 'feature')} with the most. Red is a ratio "
-        "above 1, and blue below; a blank is no hit. The last column is the endpoint's strongest of all features, "
-        "which is named after its number of hits."
+        f"Every {noun} with a hit, against {counted(len(features), 'leading feature')}. Red is a ratio above 1, and "
+        f"blue below; a blank is no hit. The last column is the {noun}'s strongest of all features, which is named "
+        "after its number of hits." + f" {MIRRORED}" * bool("mirrors" in hits and hits["mirrors"].any())
     )
     pages = -(-len(found) // ROWS)
     blocks: list[Block] = []
     for page, rows in enumerate(np.array_split(np.arange(len(found)), pages)):
         own = found.iloc[rows]
-        title = f"Hits by endpoint{f', {page + 1} of {pages}' * (pages > 1)}"
+        title = ", ".join(sentences(f"Hits by {noun}", model, pages > 1 and f"{page + 1} of {pages}"))
         gallery = Gallery([_panel(title, own, features, hits, reach, measure)], "" if page else note)
         span = " to ".join(dict.fromkeys(own["category" if own["category"].any() else "label"].iloc[[0, -1]]))
         blocks.append(Fold(title, [gallery], detail=span) if page else gallery)
@@ -40,7 +48,7 @@ def heat_maps(endpoints: pd.DataFrame, features: list[str], hits: pd.DataFrame, 
 
 def _fitted_labels(endpoints: pd.DataFrame, features: list[str]) -> tuple[list[str], list[str], list[str]]:
     """Of the columns, of the rows, and on the right. They are cut until they leave each column room for its own."""
-    for longest in range(44, 10, -2):
+    for longest in range(64, 10, -2):
         names = distinct_labels([*features, *endpoints["top_feature"]], max(longest // 2, 12))
         labels = distinct_labels(endpoints["label"], longest)
         counts = map(count, endpoints["significant_grid"])
@@ -53,7 +61,10 @@ def _fitted_labels(endpoints: pd.DataFrame, features: list[str]) -> tuple[list[s
 def _panel(
     title: str, endpoints: pd.DataFrame, features: list[str], hits: pd.DataFrame, reach: float, measure: str
 ) -> Panel:
-    hits = hits[hits["endpoint"].isin(endpoints["endpoint"])]
+    mirrored = set(
+        hits.loc[hits["mirrors"], ["endpoint", "feature"]].itertuples(False, None) if "mirrors" in hits else ()
+    )
+    hits = hits[hits["endpoint"].isin(endpoints["endpoint"]) & hits["feature"].isin(features)]
     beta = hits.pivot(index="endpoint", columns="feature", values="beta")
     beta = beta.reindex(index=endpoints["endpoint"], columns=features)
     strongest = np.log(endpoints["top_hr"].to_numpy(float))
@@ -64,7 +75,7 @@ def _panel(
     columns, labels, tallies = _fitted_labels(endpoints, features)
     left, top = EDGE + widest(labels, SMALLEST) + 0.05, EDGE + widest(columns, SMALLEST) + 0.08
     wide = min(page_width() - left - widest(tallies, SMALLEST) - 0.05 - EDGE, 0.3 * len(columns))
-    description = f"Heat map of the hits of {counted(len(endpoints), 'endpoint')}, which the table of hits lists."
+    description = f"{title}: a heat map with {counted(len(endpoints), 'line')}, of what the table of hits lists."
     panel = Panel(title, description, data=data, source="hits", width=WIDE, height=top + tall + BOTTOM)
     inches = np.array([panel.width, panel.height] * 2)
     with panel.canvas() as figure:
@@ -80,6 +91,10 @@ def _panel(
         for line, (label, tally) in enumerate(zip(labels, tallies, strict=True)):
             axes.text(-0.05 / wide, line, label, ha="right", **beside)
             axes.text(1 + 0.05 / wide, line, tally, **beside)
+            endpoint, strongest_feature = endpoints[["endpoint", "top_feature"]].iloc[line] if mirrored else ("", "")
+            for column, feature in enumerate([*features, "", strongest_feature]):
+                if (endpoint, feature) in mirrored:
+                    axes.text(column, line, "‡", ha="center", va="center", size=7)
             if line and categories[line] != categories[line - 1]:
                 axes.axhline(line - 0.5, color=GREY, linewidth=0.6)
         bar = figure.add_axes(tuple(np.array([left, 0.45, 2.2, 0.1]) / inches))

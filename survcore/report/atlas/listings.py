@@ -5,45 +5,41 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from survcore.report.explorer import rounded_estimates
-from survcore.report.formats import count, counted
+from survcore.report.explorer import measure_of
+from survcore.report.feature_curves import packed_curves
+from survcore.report.fit_rows import COLUMNS
+from survcore.report.formats import count
+from survcore.report.hits import hit_fits, hit_places, hits_content, hits_note
 from survcore.report.section import Explorer, Results
 from survcore.report.wording import Wording
-from survcore.results.pieces import smallest
+from survcore.results.pieces import Pieces
+from survcore.results.tables import read_table
 
-MOST_HITS, MOST_FEATURES = 250_000, 20_000  # about 15 MB of the page
-SHOWN = (
-    *("endpoint", "feature", "symbol", "status", "n", "events", "per"),
-    *("hr", "ci_low", "ci_high", "p", "neg_log10_p", "q_grid", "ph_p"),
-)
+MOST_FEATURES = 20_000
 
 
-def hit_explorer(results: Results, wording: Wording, endpoints: pd.DataFrame) -> Explorer:
-    rows = smallest(results.pieces("hits", SHOWN), "neg_log10_p", MOST_HITS, falling=True)
-    features, _ = pd.factorize(rows["feature"])
-    models, model_names = pd.factorize(rows["model"])
-    statuses, status_names = pd.factorize(rows["status"])
-    first = rows.drop_duplicates("feature")
-    codes = {
-        "feature": features,
-        "endpoint": pd.Index(endpoints["endpoint"]).get_indexer(rows["endpoint"]),
-        "fit": models,
-        "status": statuses,
-        "sd": (rows["per"] == "sd").astype(int),
+def atlas_hits(results: Results, wording: Wording) -> tuple[pd.DataFrame, int]:
+    """As `hit_fits`. With one fit for each pair, the hits are all that there is to read."""
+    table = "associations" if len(results.table("summary").groupby(["model", "cause"])) > 1 else "hits"
+
+    def pieces() -> Pieces:
+        for rows in results.pieces(table, COLUMNS):
+            yield rows.assign(of_interest=rows["cause"] == results.analysis.cause)
+
+    rows, total = hit_fits(pieces)
+    return rows.assign(model_name=rows["model"].map(wording.model)), total
+
+
+def hit_explorer(results: Results, rows: pd.DataFrame, total: int, endpoints: pd.DataFrame, about: str) -> Explorer:
+    content = hits_content(rows, endpoints, measure_of(results.analysis), "Endpoint")
+    tables = dict(list(read_table(results.path("level_incidence")).groupby("endpoint")))
+    numbers = pd.Index(endpoints["endpoint"])
+    curves = {
+        numbers.get_loc(name): packed_curves(results, tables[name], places, places, 0)
+        for name, places in hit_places(rows, map(str, tables)).items()
     }
-    content = {
-        "features": first["feature"].tolist(),
-        "symbols": first["symbol"].fillna("").tolist() if "symbol" in first else [],
-        "endpoints": endpoints[["endpoint", "label", "category"]].to_numpy().tolist(),
-        "fits": list(map(wording.model, model_names)),
-        "statuses": [status.replace("screened_out", "approximate") for status in status_names],
-        "columns": {name: values.tolist() for name, values in codes.items()}
-        | rounded_estimates(rows.rename(columns={"q_grid": "q"})),
-        "measure": "Ratio of ratios" if results.analysis.interaction else "Hazard ratio",
-    }
-    held = f"The {count(MOST_HITS)} strongest hits" if len(rows) == MOST_HITS else f"All {counted(len(rows), 'hit')}"
-    note = f"{held}; q is corrected across all endpoints. The table of associations has every pair."
-    return Explorer(content, note, ["hits"], "Search the hits")
+    content |= {"scan": True, "folder": results.name, "drawable": not results.withheld, "curves": curves}
+    return Explorer(content, hits_note(rows, total), ["hits"], "Search the hits", about)
 
 
 def endpoint_listing(endpoints: pd.DataFrame) -> Explorer:

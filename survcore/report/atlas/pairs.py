@@ -15,7 +15,7 @@ from survcore.study.endpoints import Endpoint
 
 
 @dataclass
-class _Pairs(Results):
+class Pairs(Results):
     """The atlas as a scan: of one endpoint or, with `labels`, of pairs. Its `q` is that across all endpoints."""
 
     only: str = ""
@@ -43,10 +43,10 @@ def pair_parts(results: Results, wording: ScanWording, labels: dict[str, str]) -
     """`labels` are the endpoints', by name."""
     examined = set(results.table("schoenfeld")[["endpoint", "feature"]].itertuples(index=False, name=None))
     pairs = list(results.table("leading")[["endpoint", "feature"]].drop_duplicates().itertuples(index=False, name=None))
-    everything = _Pairs(results.study, results.name, results.folder, labels=labels)
+    everything = Pairs(results.study, results.name, results.folder, labels=labels)
     blocks: list[Block] = []
     for endpoint, feature in (pair for pair in pairs if pair in examined or pair in pairs[:EXAMINED]):
-        own = _Pairs(results.study, results.name, results.folder, only=endpoint)
+        own = Pairs(results.study, results.name, results.folder, only=endpoint)
         fits = own.table("leading")[own.table("leading")["feature"] == feature]
         fold = feature_fold(own, wording, feature, fits, first=not blocks)
         lead = f"Here {results.analysis.cause} is {labels[endpoint]}, and q is corrected across all endpoints."

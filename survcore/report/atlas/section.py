@@ -3,7 +3,7 @@
 import pandas as pd
 
 from survcore.report.atlas.heat_map import COLUMNS, heat_maps
-from survcore.report.atlas.listings import endpoint_listing, feature_listing, hit_explorer
+from survcore.report.atlas.listings import atlas_hits, endpoint_listing, feature_listing, hit_explorer
 from survcore.report.atlas.pairs import pair_parts
 from survcore.report.formats import capital, count, counted, listed, p_value, paragraph, ratio_text, sentences
 from survcore.report.scan.features import ratio_cell
@@ -29,16 +29,19 @@ def describe(results: Results) -> Section:
 
     estimates: list[Block] = [_leading_table(leading, labels, wording, model)]
     if results.counts("hits", "status").sum():
-        estimates.append(hit_explorer(results, wording, endpoints))
+        about = f"Each ratio is {wording.adjustment}, and q is corrected across all endpoints."
+        estimates.append(hit_explorer(results, *atlas_hits(results, wording), endpoints, about))
         commonest = features["feature"][features["diseases"] > 0][:COLUMNS].tolist()
         pieces = map(_with_symbols, results.pieces("hits", ["endpoint", "feature", "symbol", "beta"]))
         hits = joined(rows[(rows["model"] == model) & rows["feature"].isin(commonest)] for rows in pieces)
         estimates += heat_maps(endpoints, commonest, hits, capital(wording.measure(model)))
     by_model = f"Hits are counted for the {wording.measure(model)}." if len(atlas.models) > 1 else ""
+    findings = _findings(endpoints, features, leading, labels, wording, model)
     return Section(
         question=f"Which {wording.subject} are associated with which of {counted(len(endpoints), 'endpoint')}?",
         estimand=f"For each endpoint, {wording.estimand(pers)[:1].lower()}{wording.estimand(pers)[1:]}",
-        findings=_findings(endpoints, features, leading, labels, wording, model),
+        findings=findings,
+        headline=paragraph(*findings[:2]),
         design=[
             f"Each endpoint in turn is the cause {atlas.cause}{wording.rivals}, among those at risk of it.",
             "A hit is a pair of feature and endpoint with a false discovery rate under 5% across all pairs.",
@@ -108,8 +111,9 @@ def _leading_table(leading: pd.DataFrame, labels: dict[str, str], wording: ScanW
     measure = Cell(capital(wording.measure(model)), "95% interval")
     header: list[str | Cell] = ["Feature", "Endpoint", "Cases", measure, "p", Cell("q", "across all pairs")]
     note = "Bold marks q < 0.05. Ratios picked for being extreme tend to overstate the association."
+    opens = list(zip(leading["feature"], leading["endpoint"], strict=True))
     caption = "The pairs with the smallest p" + ", and those named" * bool(wording.analysis.examine)
-    return Table(caption, header, rows, ["leading"], labels=2, note=note)
+    return Table(caption, header, rows, ["leading"], labels=2, note=note, opens=opens)
 
 
 def _methods(results: Results, endpoints: pd.DataFrame) -> str:

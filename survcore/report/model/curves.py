@@ -1,6 +1,7 @@
 """Table 1, event-free survival, and the adjusted curves beside the unadjusted."""
 
 from collections.abc import Callable, Iterable
+from functools import partial
 from math import inf
 from typing import Any
 
@@ -21,6 +22,7 @@ from survcore.report.formats import (
     percent,
     ratio,
     sentences,
+    telling_decimals,
     with_unit,
 )
 from survcore.report.groups import group_test, undrawn, ungrouped
@@ -275,8 +277,12 @@ def _contrasts(results: Results) -> list[Block]:
 
 
 def _contrast(row: Any) -> Cell:
-    formats: dict[str, Any] = {"risk_difference": points, "risk_ratio": ratio}
-    return _with_interval((row.estimate, row.ci_low, row.ci_high), formats.get(row.measure, number), row.p)
+    values = row.estimate, row.ci_low, row.ci_high
+    formats: dict[str, Any] = {
+        "risk_difference": partial(points, limits=values[1:]),
+        "risk_ratio": partial(ratio, decimals=telling_decimals(2, values[1:], 1)),
+    }
+    return _with_interval(values, formats.get(row.measure, number), row.p)
 
 
 def _with_interval(values: Iterable[float], written: Callable[[float], str], p: float | None = None) -> Cell:

@@ -1,17 +1,18 @@
-"""The sentences about a model on the first screen."""
+"""The sentences about a model on its card."""
 
 from typing import Any
 
 import pandas as pd
 
 from survcore.analyses.model.checks import LEVEL, failing
-from survcore.report.formats import duration, listed, p_value, paragraph, percent, sentences
-from survcore.report.model.labels import is_adjusted, misfit, points, step_of, whole_tests
+from survcore.report.cuts import cut_note
+from survcore.report.formats import duration, listed, p_value, paragraph, percent, ratio_text, sentences
+from survcore.report.model.labels import is_adjusted, misfit, points, step_of, term_label, whole_tests
 from survcore.report.section import Results, of_fit
 from survcore.report.wording import Wording
 from survcore.study.wording import spelling
 
-QUOTED = 2
+MOST_TERMS = 15
 MOST_PRODUCTS = 3
 
 
@@ -33,31 +34,61 @@ def findings(results: Results, wording: Wording) -> list[str]:
         len(products) > MOST_PRODUCTS and f"These are the smallest of {len(products)}.",
     )
     risks = misfit(results, of_fit(results.table("tests"), fit)) or _risks(results, fit)
-    return sentences(*_ratios(results, wording, fit, clear, changing), risks, tally)
+    return sentences(*_terms(results, wording, fit, tests, changing), risks, tally)
 
 
-def _ratios(results: Results, wording: Wording, fit: Any, clear: list[str], changing: list[str]) -> list[str]:
-    """The groups' ratio, and then the clearest. A term that is a spline or interacts has no one ratio to quote."""
+def _terms(results: Results, wording: Wording, fit: Any, tests: pd.DataFrame, changing: list[str]) -> list[str]:
+    """A sentence on the largest contrast, and then a line for each other term."""
     analysis, rows = results.analysis, of_fit(results.table("coefficients"), fit).query("fit == 'multivariable'")
-    grouping = [term for term in analysis.terms if spelling(term) == spelling(analysis.group_by or "")]
+    present = set(map(spelling, analysis.terms))
+    terms = [name for name in rows["variable"].unique() if spelling(name) in present]
+    plain = rows[~rows["spline"] & rows["variable"].isin(set(terms).difference(*analysis.interactions))]
+    contrasts = _largest_first(plain.dropna(subset="hr")).drop_duplicates("variable")
     adjusted = rows["variable"].nunique() > 1 and "adjusted for the other terms"
-    rows = rows[~rows["spline"] & rows["variable"].isin(set(rows["variable"]).difference(*analysis.interactions))]
-    plain = {row.variable: row for row in rows.sort_values("p_wald").drop_duplicates("variable").itertuples()}
-    return [
-        wording.ratio(row, step_of(row), "; ".join(sentences(adjusted, name in changing and "an average over time")))
-        for name in dict.fromkeys([*grouping, *clear])
-        if (row := plain.get(name))
-    ][:QUOTED]
+    lines = []
+    for row in contrasts.itertuples():
+        average = row.variable in changing and "an average over time"
+        if lines:
+            lines.append(f"{term_label(row)}: ratio {', '.join(sentences(ratio_text(row), average))}.")
+        else:
+            lines.append(wording.ratio(row, step_of(row), "; ".join(sentences(adjusted, average))))
+    subgroups, p = of_fit(results.table("subgroups"), fit), dict(zip(tests["term"], tests["p"], strict=True))
+    for term in (term for term in terms if term not in set(contrasts["variable"])):
+        is_spline = rows.loc[rows["variable"] == term, "spline"].any()
+        lines.append(_without_one_ratio(term, is_spline, subgroups[subgroups["variable"] == term], p.get(term)))
+    return [*lines[:MOST_TERMS], cut_note(lines, MOST_TERMS, "terms")]
+
+
+def _largest_first(rows: pd.DataFrame) -> pd.DataFrame:
+    """The clear ratios by their distance from 1, and then the others by p: a large unclear one is mostly noise."""
+    size = rows["beta"].abs().where(rows["p_wald"] < LEVEL, 0)
+    return rows.assign(size=size).sort_values(["size", "p_wald"], ascending=[False, True], kind="stable")
+
+
+def _without_one_ratio(term: str, is_spline: bool, subgroups: pd.DataFrame, p: float | None) -> str:
+    test = "" if p is None or pd.isna(p) else f" (p = {p_value(p)} for the whole term)"
+    if is_spline:
+        return f"{term}: a curve, and so no one ratio{test}."
+    if (known := subgroups.dropna(subset="hr")).empty:
+        return f"{term}: no one ratio; see the model's table{test}."
+    largest = _largest_first(known).iloc[0]
+    own = known[(known["term"] == largest["term"]) & (known["modifier"] == largest["modifier"])]
+    ratios = (f"{ratio_text(row)} where {row.modifier} is {row.subgroup}" for row in own.itertuples())
+    return f"{largest['term']}: ratio {listed(ratios, 5)}."
 
 
 def _risks(results: Results, fit: Any) -> str:
-    """The last group against the reference, at the last horizon at which they can be compared."""
+    """The group that differs most from the reference, at the last horizon at which they can be compared."""
     rows = of_fit(results.table("contrasts"), fit).query("measure == 'risk_difference'").dropna(subset="ci_low")
     if rows.empty:
         return ""
-    row, curves = rows.iloc[-1], of_fit(results.table("adjusted"), fit)
+    rows = rows[rows["horizon"] == rows["horizon"].max()]
+    size = rows["estimate"].abs().where(rows["p"] < LEVEL, 0)
+    row = rows.assign(size=size).sort_values(["size", "p"], ascending=[False, True]).iloc[0]
+    curves = of_fit(results.table("adjusted"), fit)
     risks: pd.Series = curves[curves["time"] == row["horizon"]].set_index("group")["cif"]
-    difference, low, high = map(points, row[["estimate", "ci_low", "ci_high"]])
+    limits = row["ci_low"], row["ci_high"]
+    difference, low, high = (points(value, limits) for value in (row["estimate"], *limits))
     by = results.analysis.group_by
     adjusted = "adjusted " if is_adjusted(results) else ""
     return (

@@ -1,12 +1,12 @@
 """What a model's coefficients are called in tables and sentences."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import Any
 
 import pandas as pd
 
 from survcore.analyses.model.checks import failing
-from survcore.report.formats import number, unit_of
+from survcore.report.formats import number, telling_decimals, unit_of
 from survcore.report.groups import GROUP_TESTS
 from survcore.report.section import Results
 from survcore.report.wording import Wording
@@ -51,8 +51,10 @@ def fits_of(results: Results) -> Iterator[tuple[Any, str]]:
         yield fit, f"{wording.model(str(fit.model))}, {fit.cause}"
 
 
-def points(difference: float) -> str:
-    return f"{100 * difference:.1f}".replace("-", "−")
+def points(difference: float, limits: Iterable[float] = ()) -> str:
+    """In percentage points, with digits that show whether the interval's `limits` hold zero."""
+    decimals = telling_decimals(1, [100 * limit for limit in limits], 0)
+    return f"{100 * difference:z.{decimals}f}".replace("-", "−")
 
 
 def whole_tests(tests: pd.DataFrame) -> pd.DataFrame:

@@ -36,10 +36,12 @@ def describe(results: Results) -> Section:
         parts = tuple(part for part in parts if part not in (survival_part, adjusted_part, _calibration_part))
     elif (results.varying or results.endpoint.interval_start) and results.table("adjusted")["cif"].isna().all():
         parts = (*(part for part in parts if part not in (adjusted_part, _calibration_part)), _no_risks_part)
+    found = findings(results, wording)
     return Section(
         question=f"How {subject} associated with {analysis.cause}{wording.rivals}?",
         estimand=f"One model gives {measures}{', each adjusted for the other terms' if terms[1:] else ''}.",
-        findings=findings(results, wording),
+        findings=found,
+        headline=paragraph(*dict.fromkeys([found[0], found[-1]])),  # the largest contrast, and the tally
         design=wording.setting(),
         meanings=wording.meanings(analysis.models),
         parts=[*(part(results) for part in parts), Part("checks", "Checks", censoring_tests(results))],

@@ -1,4 +1,4 @@
-"""The sentences about a risk model on the first screen. They are of the first of `models`."""
+"""The sentences about a risk model on its card. They are of the first of `models`."""
 
 from collections.abc import Callable, Iterator
 from typing import Any
@@ -6,7 +6,7 @@ from typing import Any
 import pandas as pd
 
 from survcore.report.formats import listed, paragraph, percent
-from survcore.report.risk.wording import METRICS, RiskWording, figure, interval
+from survcore.report.risk.wording import METRICS, RiskWording, estimate, figure, interval
 from survcore.study.risk import APPARENT, CLINICAL, CROSS_VALIDATED, WITH_SIGNATURE
 
 LEVEL = 0.05
@@ -25,15 +25,15 @@ def findings(words: RiskWording, table: Callable[[str], pd.DataFrame]) -> Iterat
     gains = gains[gains["metric"] == "auc"]
     held_out = _performance(words, performance, CROSS_VALIDATED)
     yield held_out or "The model could not be cross-validated at any horizon; the checks say why."
-    yield _gains(words, gains[gains["cohort"] == CROSS_VALIDATED], "the cross-validated AUC")
+    yield gains_finding(words, gains[gains["cohort"] == CROSS_VALIDATED], "the cross-validated AUC")
     if analysis.risk_groups:
-        yield _groups(words, rows("risk_groups"), rows("risk_group_tests"))
+        yield groups_finding(words, rows("risk_groups"), rows("risk_group_tests"))
     if analysis.validate_by:
         spread = rows("centre_spread")
-        yield _centres(words, spread[spread["predictors"] == main])
+        yield centres_finding(words, spread[spread["predictors"] == main])
     for name in analysis.external:
         found = _performance(words, performance, name) or f"No horizon could be judged in the external cohort {name}."
-        yield paragraph(found, _gains(words, gains[gains["cohort"] == name], "the AUC there"))
+        yield paragraph(found, gains_finding(words, gains[gains["cohort"] == name], "the AUC there"))
 
 
 def _performance(words: RiskWording, table: pd.DataFrame, cohort: str) -> str:
@@ -43,7 +43,7 @@ def _performance(words: RiskWording, table: pd.DataFrame, cohort: str) -> str:
         return ""
     last = rows["horizon"].max()
     at_last = {(row.cohort, row.metric): row for row in table[table["horizon"] == last].itertuples()}
-    auc, ratio, slope = (_stated(at_last.get((cohort, name))) for name in ("auc", "oe_ratio", "calibration_slope"))
+    auc, ratio, slope = (stated(at_last.get((cohort, name))) for name in ("auc", "oe_ratio", "calibration_slope"))
     apparent = at_last.get((APPARENT, "auc")) if cohort == CROSS_VALIDATED else None
     earlier = rows[(rows["metric"] == "auc") & (rows["horizon"] < last)].sort_values("horizon")
     others = [f"{figure(row.estimate, 'auc')} at {words.when(row.horizon)}" for row in earlier.itertuples()]
@@ -59,13 +59,13 @@ def _performance(words: RiskWording, table: pd.DataFrame, cohort: str) -> str:
     )
 
 
-def _stated(row: Any) -> str:
+def stated(row: Any) -> str:
     if row is None:
         return "unknown"
-    return figure(row.estimate, row.metric) + (f" (95% CI {interval(row)})" if interval(row) else "")
+    return estimate(row) + (f" (95% CI {interval(row)})" if interval(row) else "")
 
 
-def _gains(words: RiskWording, gains: pd.DataFrame, what: str) -> str:
+def gains_finding(words: RiskWording, gains: pd.DataFrame, what: str) -> str:
     """For each further model, one verdict on all the horizons that could be judged."""
     verdicts = []
     for row in gains.itertuples():
@@ -75,11 +75,11 @@ def _gains(words: RiskWording, gains: pd.DataFrame, what: str) -> str:
         who = "the signature" if row.predictors == WITH_SIGNATURE else f"{row.predictors} in place of {words.reference}"
         verb = "does not clearly change" if row.p_bonferroni >= LEVEL else "raises" if row.estimate > 0 else "lowers"
         several = ", given the number of models compared" if row.p < LEVEL <= row.p_bonferroni else ""
-        verdicts.append(f"{lead}, {who} {verb} {what}{several}: the difference is {_stated(row)}.")
+        verdicts.append(f"{lead}, {who} {verb} {what}{several}: the difference is {stated(row)}.")
     return paragraph(*verdicts)
 
 
-def _groups(words: RiskWording, groups: pd.DataFrame, tests: pd.DataFrame) -> str:
+def groups_finding(words: RiskWording, groups: pd.DataFrame, tests: pd.DataFrame) -> str:
     """Groups separate only if the test says so and the highest has more events than the lowest."""
     groups = groups[groups["cohort"] == CROSS_VALIDATED].dropna(subset="observed")
     if groups.empty:
@@ -103,7 +103,7 @@ def _groups(words: RiskWording, groups: pd.DataFrame, tests: pd.DataFrame) -> st
     )
 
 
-def _centres(words: RiskWording, spread: pd.DataFrame) -> str:
+def centres_finding(words: RiskWording, spread: pd.DataFrame) -> str:
     """The range of small centres is mostly chance, so this gives what a new one can expect."""
     rows = spread[spread["centres"] > 1]
     last = rows["horizon"].max()
@@ -111,7 +111,7 @@ def _centres(words: RiskWording, spread: pd.DataFrame) -> str:
     if not found:
         return ""
     name = words.analysis.validate_by
-    means = [f"{METRICS[row.metric]} is {_stated(row)}" for row in found]
+    means = [f"{METRICS[row.metric]} is {stated(row)}" for row in found]
     ranges = [
         f"an {METRICS[row.metric]} of {figure(row.new_low, row.metric)} to {figure(row.new_high, row.metric)}"
         for row in found

@@ -14,6 +14,7 @@ from survcore.report.model.labels import term_labels
 from survcore.report.risk import plots
 from survcore.report.risk.centres import centres
 from survcore.report.risk.comparison import comparison, roc_curves
+from survcore.report.risk.conclusions import conclusions
 from survcore.report.risk.findings import findings
 from survcore.report.risk.groups import risk_groups
 from survcore.report.risk.score import by_hand
@@ -38,25 +39,43 @@ Rows = list[list[str | Cell]]
 def describe(results: Results) -> Section:
     analysis = results.analysis
     words = RiskWording(analysis, results.endpoint, results.table("risk_curves")["start"].min())
+    ends = conclusions(results, words)
     parts = [
         Part(
             "performance",
             "Performance",
-            [*comparison(results, words), *_performance(results, words), *roc_curves(results, words)],
+            [
+                *comparison(results, words),
+                *_performance(results, words),
+                *roc_curves(results, words),
+                ends["performance"],
+            ],
         ),
-        Part("calibration", "Calibration and net benefit", list(_calibration(results, words))),
+        Part("calibration", "Calibration and net benefit", [*_calibration(results, words), ends["calibration"]]),
         Part("predictions", "Predicted risks", list(_predictions(results, words))),
         Part("estimates", "The model", [*_model(results, words), *by_hand(results, words)]),
     ]
     if analysis.validate_by:
-        parts.append(Part("performance", f"Validation by {analysis.validate_by}", list(centres(results, words))))
+        parts.append(
+            Part("performance", f"Validation by {analysis.validate_by}", [*centres(results, words), ends["centres"]])
+        )
     if analysis.risk_groups:
-        parts.append(Part("predictions", "Risk groups", list(risk_groups(results, words))))
+        parts.append(Part("predictions", "Risk groups", [*risk_groups(results, words), ends["groups"]]))
     if analysis.signature:
         parts.append(Part("features", "The signature", list(_signature(results, words))))
     found = [text for text in findings(words, results.table) if text]
     design = words.setting()
-    return Section(words.question(), words.estimand(), found, design, MEANINGS, parts, methods(results), "TRIPOD+AI")
+    return Section(
+        words.question(),
+        words.estimand(),
+        found,
+        design,
+        MEANINGS,
+        parts,
+        methods(results),
+        "TRIPOD+AI",
+        ends["performance"].text,
+    )
 
 
 def _performance(results: Results, words: RiskWording) -> Iterator[Block]:

@@ -1,11 +1,12 @@
 """Sentences about a risk model."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
 import pandas as pd
 
-from survcore.report.formats import MISSING, counted, duration, listed, paragraph, sentences
+from survcore.report.formats import MISSING, counted, duration, listed, paragraph, sentences, telling_decimals
 from survcore.report.methods import hazard_methods
 from survcore.report.section import Cell, Results
 from survcore.report.wording import Wording
@@ -21,6 +22,7 @@ METRICS = {
     "calibration_intercept": "Calibration intercept",
     "calibration_slope": "Calibration slope",
 }
+NULLS = {"auc": [0.5], "c_index": [0.5], "oe_ratio": [1], "calibration_slope": [1]}  # beside 0, for a difference
 MEANINGS = {
     "AUC and C-index": "The chance that one who has the event gets a higher risk than one who has not had it: by the "
     "horizon (AUC), or by that person's event time (C-index). Those with a competing event count as not having it. "
@@ -38,17 +40,24 @@ def cohort_name(cohort: str) -> str:
     return {APPARENT: "Apparent", CROSS_VALIDATED: "Cross-validated"}.get(cohort, f"External: {cohort}")
 
 
-def figure(value: float, metric: str) -> str:
+def figure(value: float, metric: str, limits: Sequence[float] = ()) -> str:
+    """With more digits if those of the interval's `limits` would hide whether it holds the value of no interest."""
     decimals = 2 if metric.startswith(("oe", "calibration")) else 3
+    decimals = max(telling_decimals(decimals, limits, null) for null in (0, *NULLS.get(metric, ())))
     return MISSING if pd.isna(value) else f"{value:z.{decimals}f}".replace("-", "−")
 
 
+def estimate(row: Any) -> str:
+    return figure(row.estimate, row.metric, (row.ci_low, row.ci_high))
+
+
 def interval(row: Any) -> str:
-    return "" if pd.isna(row.ci_low) else f"{figure(row.ci_low, row.metric)} to {figure(row.ci_high, row.metric)}"
+    limits = row.ci_low, row.ci_high
+    return "" if pd.isna(row.ci_low) else " to ".join(figure(limit, row.metric, limits) for limit in limits)
 
 
 def estimate_cell(row: Any, *, strong: bool = False) -> Cell:
-    return Cell(MISSING) if row is None else Cell(figure(row.estimate, row.metric), interval(row), strong)
+    return Cell(MISSING) if row is None else Cell(estimate(row), interval(row), strong)
 
 
 @dataclass(frozen=True)

@@ -18,7 +18,8 @@ MOST_CAUSES = 3
 
 
 def features_part(results: Results, wording: ScanWording, leading: dict[str, pd.DataFrame]) -> Part:
-    names = list(leading)[:EXAMINED]
+    examined = set(results.table("schoenfeld")["feature"])  # also those that the study names
+    names = [name for place, name in enumerate(leading) if place < EXAMINED or name in examined]
     if not names:
         return Part("features", "Leading features", ["There is no fit to examine."])
     folds = [feature_fold(results, wording, name, leading[name], name == names[0]) for name in names]

@@ -54,7 +54,13 @@ def describe(results: Results) -> Section:
         meanings=wording.meanings(scan.models),
         parts=[
             Part(
-                "estimates", "Associations", [*_plots(results, fits, wording), *estimates, explorer(results, wording)]
+                "estimates",
+                "Associations",
+                [
+                    *_plots(results, fits, wording),
+                    *estimates,
+                    explorer(results, wording, f"Each ratio is {wording.adjustment}."),
+                ],
             ),
             *further,
             features_part(results, wording, leading),
@@ -62,6 +68,7 @@ def describe(results: Results) -> Section:
             Part("checks", "Checks", [_qq(results, fits, wording), *_counts(results), *censoring_tests(results)]),
         ],
         methods=methods,
+        headline=paragraph(findings[0], *wording.headlines(leading)[:1]),
     )
 
 
@@ -81,8 +88,8 @@ def _plots(results: Results, fits: list[Any], wording: ScanWording) -> list[Bloc
             manhattans.append(overview_plots.manhattan(title, placed, pen, fit, genotypes))
             unplaced = max(unplaced, without_position)
     note = (
-        "q is the false discovery rate within each model and cause. Point at a feature to see its name. "
-        "Of many that overlap, one is drawn."
+        "q is the false discovery rate within each model and cause. Point at a feature to see its name, and click "
+        "to open it. Of many that overlap, one is drawn."
     )
     along_genome = paragraph(
         genotypes and "The dashed line is genome-wide significance, p = 5 × 10⁻⁸.",
@@ -119,9 +126,11 @@ def _leading_table(leading: dict[str, pd.DataFrame], fits: list[Any], wording: S
         "Feature",
         *(Cell(fit.cause, wording.measure(fit.model)) for fit in fits),
     ]
+    opens = [(feature, "") for feature in leading]
     if (features := fits[0].features) > len(rows):
         note = f"{count(len(rows))} of {count(features)} features. {note}"
-    return Table(f"The smallest p for {wording.analysis.cause}", header, rows, ["leading", "summary"], note=note)
+    caption = f"The smallest p for {wording.analysis.cause}" + ", and those named" * bool(wording.analysis.examine)
+    return Table(caption, header, rows, ["leading", "summary"], note=note, opens=opens)
 
 
 def _estimate(row: Any, wording: ScanWording) -> Cell:

@@ -1,0 +1,68 @@
+"""A finished analysis, opened again with its stored assays and cohort, as its steps had it."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+import pandas as pd
+
+from survcore.analyses.task import Task
+from survcore.cohort.record_store import RecordStore
+from survcore.errors import InputError
+from survcore.jobs.tables import open_stores
+from survcore.pipeline import layout
+from survcore.pipeline.plan import MANIFEST, Plan
+from survcore.pipeline.receipts import receipt_path
+from survcore.results.files import WORK, read_record
+from survcore.results.pieces import Pieces, read_pieces
+from survcore.results.tables import read_table
+from survcore.study.wording import suggestion
+
+_RUN_AGAIN = "Run the study again, and then this command."
+
+
+def finished_task(folder: Path) -> Task:
+    """`folder` is the analysis's own, within a results folder."""
+    results, name = folder.resolve().parent, folder.resolve().name
+    plan = _plan(folder, results, name)
+
+    def stored(table: str) -> pd.DataFrame:
+        path = results / layout.cohort_files(table)[0].format(analysis=name)
+        if not path.exists():
+            raise InputError(f"{results} is from another version of survcore, or lacks a file. {_RUN_AGAIN}")
+        return read_table(path)
+
+    def cohort_table(table: str) -> pd.DataFrame:
+        return pd.concat(map(stored, (table, *layout.APART)), axis=1) if table == "samples" else stored(table)
+
+    def pieces(table: str, columns: Sequence[str] | None) -> Pieces:
+        return read_pieces([folder / f"{table}.parquet"], columns)
+
+    def table(own: str) -> pd.DataFrame:
+        return read_table(folder / f"{own}.parquet")
+
+    task: Task = Task(plan.study, name, open_stores(plan, name), cohort_table, table, read_pieces=pieces)
+    if (results / layout.RECORDS).exists():
+        task.records = RecordStore(results / layout.RECORDS)
+    return task
+
+
+def _plan(folder: Path, results: Path, name: str) -> Plan:
+    manifest = read_record(results / MANIFEST)
+    if manifest.get("written_by") != "survcore":
+        raise InputError(f"{folder} is not an analysis of a finished run. Name its folder, such as results/expression.")
+    if not (results / WORK / "analyses").is_dir():
+        raise InputError(f"{results} lacks the stored data in {WORK}, as a bundle does. {_RUN_AGAIN}")
+    study_folder = (results / manifest["study_folder"]).resolve()
+    plan = Plan(results, study_folder, manifest["settings"], manifest["inputs"], {}, {}, "", {}, {})
+    if name not in plan.study.analyses:
+        raise InputError(f"{results} has no analysis {name!r}. {suggestion(name, list(plan.study.analyses))}")
+    for job in manifest["jobs"]:
+        is_own = job["id"].split(".")[1:2] == [name]
+        is_used = is_own or job["rule"] in ("ingest", "records")
+        if is_used and read_record(receipt_path(results, job["id"])).get("stamp") != job["settings_hash"]:
+            raise InputError(f"A later run has changed {results}, and did not finish. {_RUN_AGAIN}")
+        # An atlas reads the user's files again, to settle an endpoint's samples.
+        for file in job["inputs"] if is_own and job["rule"] == "atlas_diagnostics" else ():
+            if plan.digests.sha256(study_folder / file) != plan.inputs[file]:
+                raise InputError(f"{study_folder / file} has changed or moved since the run. {_RUN_AGAIN}")
+    return plan

@@ -1,0 +1,88 @@
+"""Each feature's incidence by level, packed for the page's script, which draws it when the feature is opened."""
+
+from collections.abc import Collection, Sequence
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from survcore.report.cohort import causes_of, time_label
+from survcore.report.formats import number
+from survcore.report.section import Results
+
+BYTES_PER_VALUE, BYTES_PER_LEVEL = 3, 55  # in the page
+MOST_TICKS = 6
+
+
+def packed_curves(
+    results: Results, rows: pd.DataFrame, places: dict[str, int], sure: Collection[str], room: float
+) -> Any:
+    """`rows` are of `level_incidence`, as stored. `places` numbers the features as the page does, the first to be
+    packed first. Those in `sure` are packed in any case, and the others while they fit in `room` bytes.
+    """
+    rows = rows[rows["cif"].notna()]
+    if rows.empty:
+        return None
+    feature_codes, groups = pd.factorize(rows["feature"])[0], pd.factorize(rows["group"])[0]
+    level = pd.factorize(feature_codes * (groups.max() + 1) + groups)[0]
+    # Labels are looked up for each level and cause, and not for each row.
+    levels = results.shown(rows.iloc[np.unique(level, return_index=True)[1]][["feature", "group", "up_to"]])
+    cause_codes, names = pd.factorize(rows["cause"])
+    names = results.shown(pd.DataFrame({"cause": names}))["cause"].tolist()
+    causes = sorted(names, key=lambda name: name != causes_of(results)[0])
+
+    ticks = results.table("at_risk")["time"].unique().round(12)
+    times = np.union1d(rows["time"].round(12), ticks[:1])
+    time = np.searchsorted(times, rows["time"].round(12))
+    ticked = np.flatnonzero(np.isin(times, ticks))
+    if len(ticked) < 3:
+        ticked = np.arange(0, len(times), -(-len(times) // MOST_TICKS))
+    cif = np.full((len(levels), len(causes), len(times)), np.nan)
+    cif[level, np.array([causes.index(name) for name in names])[cause_codes], time] = rows["cif"]
+    at_risk = np.full((len(levels), len(times)), np.nan)
+    at_risk[level, time] = rows["at_risk"].to_numpy(float, na_value=np.nan)
+
+    own = levels.groupby("feature", sort=False).indices
+    wanted = [name for name in places if name in own]
+    sizes = np.cumsum([len(own[name]) * (cif[0].size * BYTES_PER_VALUE + BYTES_PER_LEVEL) for name in wanted])
+    wanted = [name for name, size in zip(wanted, sizes, strict=True) if size <= room or name in sure]
+    # Three digits of the feature's highest value.
+    highest = pd.Series(np.nanmax(cif, axis=(1, 2))).groupby(levels["feature"].to_numpy()).transform("max")
+    digits = (2 - np.floor(np.log10(highest.clip(lower=1e-4).to_numpy()))).astype(int)
+    rises = _whole_numbers(_rises((cif * 10.0 ** digits[:, None, None]).round()))
+    counts, labels, cuts = _whole_numbers(at_risk[:, ticked]), levels["group"].tolist(), levels["up_to"].tolist()
+    features = {}
+    for name in wanted:
+        texts = _level_labels([labels[at] for at in own[name]], [cuts[at] for at in own[name]])
+        lines = [[text, counts[at], *rises[at]] for text, at in zip(texts, own[name], strict=True)]
+        features[places[name]] = [int(digits[own[name][0]]), *lines]
+    return {
+        "times": times.tolist(),
+        "ticks": times[ticked].tolist(),
+        "axis": time_label(results.endpoint),
+        "causes": causes,
+        "features": features,
+    }
+
+
+def _rises(heights: NDArray[np.float64]) -> NDArray[np.float64]:
+    """Since the last known time. They take fewer digits than the heights."""
+    carried = np.fmax.accumulate(heights, axis=-1)
+    return np.where(np.isnan(heights), np.nan, np.diff(np.nan_to_num(carried), prepend=0))
+
+
+def _whole_numbers(values: NDArray[np.float64]) -> list[Any]:
+    cells = np.nan_to_num(values).astype(int).astype(object)
+    cells[np.isnan(values)] = None
+    return cells.tolist()
+
+
+def _level_labels(names: Sequence[str], cuts: Sequence[Any]) -> list[str]:
+    """Of one feature's levels, lowest first. A third says where it ends."""
+    labels, below = [], np.nan
+    for name, cut in zip(names, cuts, strict=True):
+        span = f"up to {number(cut)}" if pd.notna(cut) else f"over {number(below)}" if pd.notna(below) else ""
+        labels.append(f"{name} ({span})" if span else name)
+        below = cut
+    return labels
