@@ -16,7 +16,10 @@ from survcore.readers.table import Selection, Table, first_rows
 from survcore.study.sources import ColumnRule
 from survcore.study.wording import spelling
 
-REMEDY = "Choose one row with `where`, or say how to combine them with `summarise`."
+REMEDY = (
+    "Choose one row with `where`, or say how to combine them with `summarise`. Start–stop rows need the endpoint's "
+    "`interval_start`, and may then differ in the outcome, the covariates and group_by."
+)
 
 
 class Merged(Selection):

@@ -78,7 +78,6 @@ def test_an_onset_equals_rows_split_by_hand_and_counts_people(tmp_path, data):
     assert differences(run.tables(), split.tables()) == {"table_one"}  # which has first values of a changing column
     page = page_of(run)
     assert "Simon–Makuch, from" in page and "graft by then" in page and "predicts no absolute risk" in page
-    assert "counts once" in page_of(split)
 
 
 def test_a_scan_tests_its_product_with_an_onset_or_a_marker(tmp_path, data):
@@ -91,7 +90,7 @@ def test_a_scan_tests_its_product_with_an_onset_or_a_marker(tmp_path, data):
         product = ratios(Crossed(tmp_path, data, MODEL | terms, samples=ONSETS)).query("cause == 'relapse'").tail(1)
         found = scan["associations"].query("feature == 'g1' and cause == 'relapse'")
         assert estimates(found) == pytest.approx(estimates(product), rel=1e-4)
-    assert "strictly after its time" in page_of(run)
+    assert run["calibration"].empty and set(run["sensitivity"]["n"].dropna()) <= set(range(200, 241))
 
 
 def test_an_endpoint_censors_at_an_onset_but_keeps_that_days_event(tmp_path, data):
@@ -118,7 +117,7 @@ def test_gaps_are_time_out_of_the_risk_sets(tmp_path, data):
         for table in (run["incidence"], sc.aalen_johansen(outcome, horizons=24))
     ]
     assert risks[0].tolist() == pytest.approx(risks[1].tolist())
-    assert run["outcomes"]["count"].sum() == 240 and "have a gap" in page_of(run)
+    assert run["outcomes"]["count"].sum() == 240 and "have a gap" in run.check()
     with pytest.raises(InputError, match="follow-up with gaps"):
         Crossed(tmp_path, data, MODEL | {"terms": "age", "models": "fine_gray"}, {"interval_start": "start"}).check()
 
@@ -185,7 +184,7 @@ def test_after_an_event_loses_nobody_on_either_clock(tmp_path, data):
     assert estimates(ratios(reset)) == pytest.approx(
         estimates(sc.cox(outcome, relapsed[["age", "relapsed"]]).coefficients)
     )
-    assert "since relapse" in page_of(reset)
+    assert reset.study.endpoints["first"].origin == "relapse"
 
     forward = with_events(tmp_path, data, analysis | {"terms": ["age", "arm"]}, after="relapse")
     transition = with_events(tmp_path, data, MULTISTATE)["coefficients"].query("`from` == 'relapse'")
@@ -236,6 +235,13 @@ def test_five_states_with_delayed_entry_equal_survival(tmp_path):
     assert found[["probability", "se"]].to_numpy() == pytest.approx(
         expected[["probability", "se"]].to_numpy(), abs=1e-9
     )
+
+
+def test_a_path_is_followed_past_every_first_event_and_up_to_the_end(tmp_path, data):
+    samples = data["samples"] = data["samples"].query("status2 == 'relapse' and time < 10")
+    run = with_events(tmp_path, data, MULTISTATE | {"terms": []}, horizons=[14], end=15)
+    assert "follow-up to 15 " in run.check()
+    assert run["transitions"]["events"].tolist() == [len(samples), 0, (samples["died"] <= 15).sum()]
 
 
 def test_a_multistate_report(tmp_path, data):

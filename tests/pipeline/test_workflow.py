@@ -156,6 +156,8 @@ def test_the_rules_list_every_file_of_every_job(demo):
     study["analyses"]["hits"] = SCAN | common | {"grid": {"adjust": ["age", "sex"]}}
     study["analyses"]["risks"] = common | {"kind": "risk", "grid": {"terms": ["age", "sex"]}}
     study["analyses"]["hits-apart"] = common | {"kind": "model", "terms": ["age"]}
+    study["endpoints"]["events"] = {"time": "time", "first_of": {"relapse": {"time": "time"}}}
+    study["analyses"]["course"] = {"kind": "multistate", "endpoint": "events", "transitions": {"start": "relapse"}}
     wider = demo.copy(demo.folder.with_name("wider"))
     wider.file.write_text(json.dumps(study))
     listed = re.findall(r"^results/(\S+)\t", wider.snakemake("--summary").stdout, re.MULTILINE)

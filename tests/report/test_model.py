@@ -56,7 +56,7 @@ def test_too_few_events_leave_rows_with_reasons(analyse):
 @pytest.mark.parametrize(
     ("settings", "message"),
     [
-        ({"terms": ["age", "labs:fading"]}, "terms: 'labs:fading' varies in time"),
+        ({"terms": ["age", "labs:fading"], "models": "fine_gray"}, "time-varying values of 'labs:fading'"),
         ({"terms": ["age", "sex"], "per": {"sex": "sd"}}, "per: 'sex' is a factor"),
         ({"terms": ["age"], "splines": ["aeg"]}, "Did you mean 'age'"),
         ({"terms": ["age"], "per": {"age": 0}}, "per.age: is 0: give sd, unit or a positive number"),

@@ -56,7 +56,9 @@ def test_defaults_follow_the_rest_of_the_file():
         ("analyses.main.cause", "c", "'c' is not a cause"),
         ("analyses.main.cause", None, "cause: is missing"),
         ("analyses.main.markers", "labs", "exactly one of"),
-        ("analyses.main.adjust", "labs:albumin", "fine_gray cannot use .* after a competing event"),
+        ("endpoints.e.clock", "reset", "needs `after`"),
+        ("endpoints.e.after", "z", "needs `first_of`"),
+        ("endpoints.e.censor_at", "graft", "not among samples.onsets"),
         ("analyses.main.interaction", "sex", "add 'sex' to adjust"),
         ("analyses.main.strata", "age", "also in strata"),
         ("analyses.main.include", "age >", "character 6"),
@@ -78,6 +80,13 @@ def test_defaults_follow_the_rest_of_the_file():
 def test_refusals(place, value, message):
     with pytest.raises(InvalidStudy, match=message):
         parse({place: value})
+
+
+def test_a_marker_rules_out_fine_gray():
+    varying = {"analyses.main.adjust": "labs:albumin"}
+    assert parse(varying).analyses["main"].models == ["cause_specific"]
+    with pytest.raises(InvalidStudy, match=r"fine_gray cannot use .* after a competing event"):
+        parse(varying | {"analyses.main.models": "fine_gray"})
 
 
 def test_independent_problems_come_together_and_consequences_do_not():
