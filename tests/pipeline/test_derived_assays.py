@@ -6,6 +6,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import pytest
+from pydantic import TypeAdapter
 
 import survcore as sc
 from survcore.analyses.risk.learning import Learner
@@ -16,6 +17,7 @@ from survcore.cohort.check import check_study
 from survcore.cohort.ingest import survey_whole
 from survcore.cohort.samples import SampleTable
 from survcore.cohort.scores.definition import Definition
+from survcore.cohort.scores.scoring import Scoring
 from survcore.cohort.scores.stores import FrozenScores, OwnScores
 from survcore.study.load import load_study
 from tests.pipeline.projects import SCAN, Project
@@ -233,7 +235,8 @@ def test_a_polygenic_score_counts_the_effect_alleles_in_any_cohort(small):
     np.testing.assert_allclose(values_of(store).PGS999999[ids], expected)
     assert "8 of 10 variants were aligned" in store.notes[0] and "1 more have alleles" in store.notes[0]
 
-    scoring = store.scoring(["PGS999999"], ids)
+    saved = TypeAdapter(Scoring)
+    scoring = saved.validate_json(saved.dump_json(store.scoring(["PGS999999"], ids)))
     unnamed = [f"{place} . {alt} {ref}" for place, _, ref, alt in map(str.split, VARIANTS)]
     write_vcf(small.folder / "calls.vcf", ids[:3], 2 - x[:, :3], unnamed)
     small.set({"assays.calls.min_matched": 0})

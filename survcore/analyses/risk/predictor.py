@@ -243,11 +243,14 @@ class Predictor:
         return table[[*COLUMNS, *table.columns.intersection(["group"])]]
 
     def to_json(self) -> str:
-        content = json.loads(_ADAPTER.dump_json(self))
-        return json.dumps(content | {"checksum": _checksum(content)}, indent=1, ensure_ascii=False) + "\n"
+        # A polygenic score has millions of values, which are neither copied nor indented in Python.
+        content = json.loads(_ADAPTER.dump_json(self, exclude={"scorings"}))
+        content |= _ADAPTER.dump_python(self, mode="json", include={"scorings"})
+        return _CONTENT.dump_json(content | {"checksum": _checksum(content)}, indent=1).decode() + "\n"
 
 
 _ADAPTER = TypeAdapter(Predictor)
+_CONTENT = TypeAdapter(dict[str, Any])
 
 
 def _aligned(assay: str, copies: pd.DataFrame, alleles: pd.DataFrame | None, variants: pd.DataFrame) -> pd.DataFrame:
@@ -297,7 +300,7 @@ def save_model(model: RiskModel, path: Path | str, *, alleles: pd.DataFrame | No
 def load_model(path: Path | str) -> Predictor:
     """Read a model file. It is only ever parsed as data."""
     try:
-        head = TypeAdapter(dict[str, Any]).validate_json(Path(path).read_text(encoding="utf-8-sig", errors="replace"))
+        head = _CONTENT.validate_json(Path(path).read_text(encoding="utf-8-sig", errors="replace"))
         if head.get("format") != Predictor.format:
             raise InputError(f"{path} is not a survcore risk model. A risk analysis writes one as model.json.")
         version = head.get("version")

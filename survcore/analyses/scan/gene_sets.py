@@ -49,10 +49,10 @@ def _correlations(task: Task[Scan], sets: GeneSets, statistics: Mapping[Fit, Flo
     for block in task.feature_source.blocks() if directions else ():
         assert block.values is not None
         rows = sets.features.get_indexer(block.values.columns)
-        frames = [frame.to_numpy().T for frame in (block.values, *(block.adjust or ()))]
+        frames = [frame.to_numpy().T.take(sample.subject, axis=1) for frame in (block.values, *(block.adjust or ()))]
         for fit, own in directions.items():
             tested = np.flatnonzero(np.isfinite(statistics[fit][rows]))
-            values, *companions = (frame[tested].take(sample.subject, axis=1) for frame in frames)
+            values, *companions = (frame if len(tested) == len(frame) else frame[tested] for frame in frames)
             sums[fit].add(sets.among(rows[tested]), own.of(values, companions))
     untested = np.full(len(sets.names), np.nan)
     return {fit: sums[fit].correlations() if fit in sums else untested for fit in statistics}

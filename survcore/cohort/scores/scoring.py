@@ -10,7 +10,7 @@ import pandas as pd
 from survcore.cohort.assays import in_blocks
 from survcore.cohort.cleaning import refuse_outside_domain, transformed
 from survcore.cohort.recipes import Context, Recipe
-from survcore.cohort.scores.sums import ROUNDING, Combine, Sums
+from survcore.cohort.scores.sums import COPIES, ROUNDING, Combine, Sums
 from survcore.cohort.scores.variants import match_variants
 from survcore.cohort.store import Positions
 from survcore.cohort.suspects import Floats
@@ -51,7 +51,7 @@ class Scoring:
     means: tuple[float, ...]
     sds: tuple[float, ...] = ()  # for z-scores
     symbols: tuple[str | None, ...] = ()
-    variants: dict[str, tuple[str | float | None, ...]] = field(default_factory=dict)  # their alleles and places
+    variants: dict[str, tuple[str | int | float | None, ...]] = field(default_factory=dict)  # their alleles and places
     recipes: tuple[Recipe, ...] = ()  # if the assay's cleaning learns anything
     scores: dict[str, Score]
 
@@ -109,7 +109,7 @@ class Scoring:
         used = used[np.argsort(located.rows[used], kind="stable")]  # so that the file is read in its order
         is_absent = located.rows[used] == ABSENT
         sums.add_absent(used[is_absent], means[used[is_absent]])
-        for columns in in_blocks(used[~is_absent], count):
+        for columns in in_blocks(used[~is_absent], COPIES * count):
             values = self._cleaned(columns, located, read, context)
             sums.add(columns, values, means[columns], sds[columns] if self.combine == "mean_z" else None)
         return sums.scores(self.min_coverage)

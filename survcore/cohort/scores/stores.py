@@ -14,7 +14,7 @@ from survcore.cohort.library_sizes import Reference
 from survcore.cohort.recipes import Context, Recipe, learn_recipes
 from survcore.cohort.scores.definition import Definition
 from survcore.cohort.scores.scoring import ABSENT, ZERO, Located, Score, Scoring
-from survcore.cohort.scores.sums import ROUNDING, Sums, moments
+from survcore.cohort.scores.sums import COPIES, ROUNDING, Sums, moments
 from survcore.cohort.scores.variants import variants_of
 from survcore.cohort.store import ANNOTATION, Positions, Store, find_names
 from survcore.cohort.suspects import Floats
@@ -193,7 +193,7 @@ class OwnScores(ScoreStore):
         combine = self.assay.combination
         sums = Sums(entries, len(rows), len(members), len(samples), combine)
         means, sds = np.full((2, len(members)), np.nan)
-        for block in in_blocks(np.arange(len(members)), 2 * len(samples)) if len(members) else ():
+        for block in in_blocks(np.arange(len(members)), COPIES * len(samples)) if len(members) else ():
             values, kept = self._members(assay, members[block])
             block = block[kept]
             means[block], sds[block] = moments(values, spread=combine == "mean_z")

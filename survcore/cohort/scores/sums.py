@@ -21,6 +21,7 @@ _CODINGS = np.array(
         (1, 0, -1),  # max(1 − x, 0)
     ]
 )
+COPIES = 4  # of a block of members, at the most; so the blocks are that much smaller
 ROUNDING = 1e-9  # of a share of the weight
 
 

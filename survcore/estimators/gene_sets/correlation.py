@@ -20,6 +20,7 @@ from survcore.estimators.wald import Floats
 
 MOST_DIMENSIONS = 2048  # more samples are folded into so many, which moves a set's statistic by about 1.5%
 _SETS_AT_ONCE = 1024
+_CELLS_AT_ONCE = 2**17  # which stay in the processor's cache
 
 Singles = NDArray[np.float32]
 
@@ -61,6 +62,14 @@ class Directions:
 
     def of(self, values: Floats, companions: Sequence[Floats] = ()) -> Singles:
         """Features × dimensions, from features × samples. `companions` are each feature's own covariates."""
+        vectors = np.empty((len(values), self.dimensions), np.float32)
+        step = max(1, _CELLS_AT_ONCE // values.shape[1])
+        for first in range(0, len(values), step):
+            rows = slice(first, first + step)
+            vectors[rows] = self._of(values[rows].astype(float), [companion[rows] for companion in companions])
+        return vectors
+
+    def _of(self, values: Floats, companions: Sequence[Floats]) -> Singles:
         tested = _centred(values)
         others = [_centred(companion) for companion in companions]
         if self.modifier is not None:
