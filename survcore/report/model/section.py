@@ -51,8 +51,11 @@ def describe(results: Results) -> Section:
 
 def _no_risks_part(results: Results) -> Part:
     onsets = [name for name in results.varying if results.study.samples.onset(name)]
+    why = "There are none. A model predicts absolute risks only if it could be fitted, and no follow-up has a gap."
+    if results.varying:
+        why = f"The model predicts no absolute risk, which would need the future of {listed(results.varying)}."
     hint = onsets and not results.changing_group and f"For curves from a landmark, set `group_by: {onsets[0]}`."
-    return Part("curves", "Adjusted curves", [paragraph(results.table("adjusted")["note"].iloc[0], hint)])
+    return Part("curves", "Adjusted curves", [paragraph(why, hint)])
 
 
 def _calibration_part(results: Results) -> Part:
