@@ -99,6 +99,7 @@ def test_every_key_has_an_effect(cross):
         "min_events": 50,
     }
     elsewhere = {"kind", "endpoint", "markers", "grid", "models", "censoring_groups", "trajectory", "from_first_value"}
+    elsewhere |= {"missing_covariates", "imputations", "auxiliary", "design"}
     assert set(settings) == set(Joint.model_fields) - elsewhere - {"cause", "group_by", "landmarks", "contrasts"}
     shapes = {"time": "spline", "adjust": ["arm"], "by_time": ["arm"]}
     changes = [{key: value} for key, value in settings.items()]

@@ -59,7 +59,7 @@ EFFECTS = {
 MAIN = {"scan": "associations", "model": "coefficients"}
 # These choose what is run, as test_crossing.py, test_grids.py and test_sets_and_replication.py show.
 CHOOSING = {"kind", "endpoint", "markers", "grid", "gene_sets", "replicate_in"}
-CHOOSING |= {"missing_covariates", "imputations", "auxiliary"}  # as test_imputed.py shows
+CHOOSING |= {"missing_covariates", "imputations", "auxiliary", "design"}  # as test_imputed.py and test_designs.py show
 CHOOSING |= {"examine"}  # as test_feature_view.py shows
 
 
