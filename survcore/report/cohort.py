@@ -24,6 +24,7 @@ from survcore.report.sampled import design_blocks
 from survcore.report.scores import coverage_block
 from survcore.report.section import Block, Fold, Gallery, Note, Part, Results, Table
 from survcore.report.steps import (
+    MOST_BANDS,
     curve_ends,
     draw_counts,
     draw_steps,
@@ -233,8 +234,9 @@ def curves(
     panel.about = title if cause in title else f"{title}: incidence of {cause}"
     y_label = f"Cumulative incidence of {cause}" if len(cause) < 40 else "Cumulative incidence"
     with panel.draw(time_label(endpoint), y_label, below=below) as axes:
+        scaled = ["cif", "ci_high"] if len(pens) <= MOST_BANDS else ["cif"]
         # One scale for all the causes lets the panels be compared.
-        draw_steps(axes, drawn, pens, ticks[0], "cif", max(known[["cif", "ci_high"]].max().max(), top))
+        draw_steps(axes, drawn, pens, ticks[0], "cif", max(known[scaled].max().max(), top))
         set_time_axis(axes, ticks)
         if at_risk is not None:
             draw_counts(axes, at_risk, pens)

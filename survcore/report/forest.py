@@ -16,8 +16,8 @@ from survcore.report.lettering import SMALL, widest, wrapped_labels
 
 MARKERS = "osD^"
 # In inches: a row, the narrowest plot, the widest label, and the room between columns.
-LINE, PLOT, LONGEST_LABEL, GAP = 0.19, 1.3, 2.7, 0.1
-LEADING = 0.78  # the height of a label's further line, in rows
+LINE, PLOT, LONGEST_LABEL, GAP = 0.17, 1.3, 2.7, 0.1
+LEADING = 0.86  # the height of a label's further line, in rows
 # An interval that runs further than this, in log ratios beyond the estimates, is cut off at the plot's edge.
 REACH = 3
 NUMBERS = "Ratio (95% CI)"

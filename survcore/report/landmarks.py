@@ -48,7 +48,7 @@ def _comparison(results: Results, method: str, landmark: float, groups: pd.DataF
             f"A sample moves to the other curve when its {by} changes. So a curve describes no fixed set of people: it "
             "is what that group's rates would give someone who was in it from the landmark on, and never left."
         )
-    panels = [_panel(results, f"{title}: {cause}", cause, rows, landmark) for cause in causes_of(results)]
+    panels = [_panel(results, f"{title}: {cause} by {by}", cause, rows, landmark) for cause in causes_of(results)]
     return [Gallery(panels, note), _table(results, title, test, rows, groups, _names(results, method, groups))]
 
 

@@ -10,6 +10,7 @@ from matplotlib.font_manager import FontProperties, findfont, get_font
 
 SMALL, SMALLEST = 8.0, 7.0
 LONGEST = 200  # characters; only a name from the user's files is ever longer
+NO_BREAK = "\u00a0"
 SLACK = 1.05  # for hinting, and for the capitals that are wider in a PDF's Helvetica
 # Where a line may break, the best places first: after a space, after a joining mark but a minus sign, anywhere.
 _BREAKS = tuple(map(re.compile, ("(?<= )", r"(?<=[_/;|])|(?<=\w-)", "")))
@@ -42,7 +43,7 @@ def text_height(text: str, size: float = SMALL) -> float:
 
 def label_text(text: str, longest: int = LONGEST) -> str:
     """Free of the control characters that XML forbids. Names often differ only in their ends, so the middle is cut."""
-    text = "".join(character if character.isprintable() else " " for character in OWN_WORDS.get()(text))
+    text = "".join(each if each.isprintable() or each == NO_BREAK else " " for each in OWN_WORDS.get()(text))
     tail = (longest - 1) // 2
     return text if len(text) <= longest else f"{text[: longest - 1 - tail]}…{text[len(text) - tail :]}"
 
@@ -73,7 +74,7 @@ def wrapped(text: str, width: float, size: float = SMALL, *, bold: bool = False)
         if lines[-1] and not fits(lines[-1] + piece):
             lines.append("")
         lines[-1] += piece
-    return "\n".join(line.strip() for line in lines)
+    return "\n".join(line.strip() for line in lines).replace(NO_BREAK, " ")
 
 
 def wrapped_labels(names: Iterable[str], width: float, size: float = SMALL) -> list[str]:

@@ -10,7 +10,8 @@ from typing import Any
 from survcore.report.section import Block, Cell, Fold, Part, Table
 
 TOPICS = ("estimates", "performance")  # and Table 1
-TEXT_WIDTH_MM, WIDEST_COLUMN = 170, 40  # the second in characters
+TEXT_WIDTH_MM, PADDING_MM = 170, 4
+WIDEST_COLUMN, UNBROKEN_ROWS = 40, 35  # in characters; and the most rows that are kept on one page
 
 
 def manuscript_tables(parts: Iterable[Part], words: Callable[[str], str] = str) -> list[dict[str, Any]]:
@@ -26,6 +27,7 @@ def manuscript_tables(parts: Iterable[Part], words: Callable[[str], str] = str) 
             "rows": [list(map(cell, row)) for row in (table.header, *table.rows)],
             "labels": table.labels,
             "note": words(table.note),
+            "is_table_one": "table_one" in table.sources,
         }
         for part in parts
         for table in _tables(part.blocks)
@@ -51,7 +53,9 @@ def manuscript(
     document = _blank_document(title)
     document.add_heading(_clean(title), 0)
     number = 0
-    for name, own in tables.items():
+    with_table_one = [name for name, own in tables.items() if own and own[0]["is_table_one"]]
+    for name in dict.fromkeys([*with_table_one, *tables]):
+        own = tables[name]
         if own:
             document.add_heading(_clean(name), 1)
         for table in own:
@@ -118,6 +122,8 @@ def _add_table(document: Any, rows: Sequence[Sequence[Any]], labels: int) -> Non
                 borders.extend(_element(side, val="single", sz="6") for side in rules)
             paragraph = cell.paragraphs[0]
             paragraph._p.style = style
+            if place == 0 and len(rows) <= UNBROKEN_ROWS:
+                paragraph.paragraph_format.keep_with_next = True
             paragraph.alignment = WD_ALIGN_PARAGRAPH.LEFT if place < labels else WD_ALIGN_PARAGRAPH.RIGHT
             if line > 1 and place == 0 and rows[line - 1][0] == values[0]:
                 continue
@@ -139,8 +145,9 @@ def _widths(rows: Sequence[Sequence[Any]]) -> list[float]:
     lengths = []
     for (header, *_), *cells in zip(*rows, strict=False):
         texts = [*header.split(), *(text for cell in cells for text in cell[:2])]
-        lengths.append(4 + min(max(map(len, texts)), WIDEST_COLUMN))
-    return [TEXT_WIDTH_MM * length / sum(lengths) for length in lengths]
+        lengths.append(2 + min(max(map(len, texts)), WIDEST_COLUMN))
+    room = TEXT_WIDTH_MM - PADDING_MM * len(lengths)
+    return [PADDING_MM + room * length / sum(lengths) for length in lengths]
 
 
 def _clean(text: str) -> str:

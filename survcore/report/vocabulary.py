@@ -173,6 +173,9 @@ class Vocabulary:
         """A table of variables or of leading features gains the column `variable_unit`, and the latter `contrast`."""
         if not self.in_use or rows.empty:
             return rows
+        if "role" in rows and "variable" in rows:  # some of these are scanned features
+            features = _mapped(rows["variable"], self._as_variable)
+            rows = rows.assign(variable=rows["variable"].mask(rows["role"] == "feature", features))
         texts = [column for column in rows if _is_text(rows[column])]
         renames: dict[str, Rename] = dict.fromkeys(TERM_COLUMNS, self.term) | dict.fromkeys(CAUSE_COLUMNS, self.cause)
         renames |= dict.fromkeys(SENTENCE_COLUMNS, self.sentence) | {"assay": self.assay}
@@ -249,9 +252,10 @@ class Vocabulary:
 
     @cached_property
     def _in_sentences(self) -> re.Pattern[str]:
-        """A name that could be an English word counts only in quotes or after a preposition."""
+        """A name that could be an English word counts only in quotes, or after a preposition or a count."""
         words = {name for name in self.names if re.fullmatch("[A-Za-z][a-z]*", name)}
-        after = "|".join(f"(?<=\\b{word} )" for word in ("Missing", "no", "for", "of", "in", "by", "on", "with"))
+        before = ("Missing", "no", "[Ff]or", "of", "[Ii]n", "by", "on", "with")
+        after = "|".join([*(f"(?<=\\b{word} )" for word in before), r"(?<=\d )"])
         patterns = (
             "`[^`]*`",
             f"(?<=')(?:{any_of(self.names)})(?=')",

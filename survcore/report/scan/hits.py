@@ -23,16 +23,18 @@ def hits_forest(results: Results, wording: ScanWording) -> Gallery:
     if rows.empty:
         return Gallery([])
     steps = pd.Series([wording.step(row) for row in rows.itertuples()], rows.index)
-    mixed, carried = steps.nunique() > 1, rows["carriers"].notna()
+    usual, carried = steps.mode()[0], rows["carriers"].notna()
     carriers = [f"{count(n)} ({count(events)})" for n, events in rows[["carriers", "carrier_events"]].to_numpy()]
     drawn = rows.assign(
-        label=[f"{name}, {step}" if mixed else name for name, step in zip(rows["feature"], steps, strict=True)],
+        label=[
+            name if step == usual else f"{name} ({step})" for name, step in zip(rows["feature"], steps, strict=True)
+        ],
         series=rows["model"].map(wording.model),
         detail=np.where(carried, carriers, ""),
     )
     models = rows["model"].unique()
     measure = wording.measure(models[0]) if len(models) == 1 else wording.any_measure
-    x_label = capital(measure) if mixed else f"{capital(measure)}, {steps.iloc[0]}"
+    x_label = f"{capital(measure)}, {usual}{' unless stated' * (steps.nunique() > 1)}"
     title = f"Forest plot of the hits for {cause}"
     description = f"The {measure}s of {counted(rows['feature'].nunique(), 'feature')} for {cause}, as in the table."
     panel = forest(title, description, drawn, x_label, "leading", "Carriers (events)" * bool(carried.any()))

@@ -5,11 +5,12 @@ import pandas as pd
 from matplotlib.figure import Figure
 from matplotlib.patches import FancyArrowPatch, Rectangle
 
-from survcore.report.drawing import BLUE, GREY, INK, Panel, label_text
+from survcore.report.drawing import BLUE, GREY, INK, Panel
 from survcore.report.formats import count, listed
+from survcore.report.lettering import text_height, wrapped
 
 # In inches. The states stand in a column, and an arrow that passes a state bows out to one side.
-BOX_WIDTH, BOX_HEIGHT, STEP, BOW, MARGIN, LABEL = 1.6, 0.5, 0.92, 0.42, 0.08, 0.2
+BOX_WIDTH, PADDING, GAP, BOW, MARGIN, LABEL = 1.6, 0.36, 0.42, 0.42, 0.08, 0.2
 
 
 def diagram(transitions: pd.DataFrame, states: list[str]) -> Panel:
@@ -20,7 +21,9 @@ def diagram(transitions: pd.DataFrame, states: list[str]) -> Panel:
     lanes = _lanes([(first, last) for first, last, _ in moves if last - first > 1])
     left, right = (max([0, *(side * lane for lane in lanes.values())]) for side in (-1, 1))
     width = BOX_WIDTH + BOW * (left + right) + 2 * LABEL
-    height = STEP * (len(states) - 1) + BOX_HEIGHT + 2 * MARGIN
+    names = [wrapped(state, BOX_WIDTH - 0.1, bold=True) for state in states]
+    tall = PADDING + max(map(text_height, names))
+    height = (tall + GAP) * len(states) - GAP + 2 * MARGIN
     counts = [f"{count(events)} from {states[first]} to {states[last]}" for first, last, events in moves]
     description = f"Diagram of the states, with the transitions {listed(counts, 40)}."
     panel = Panel(
@@ -30,11 +33,11 @@ def diagram(transitions: pd.DataFrame, states: list[str]) -> Panel:
         # The paper has the last word on the width.
         bow = min(BOW, (panel.width - BOX_WIDTH - 2 * LABEL) / max(left + right, 1))
         middle = (panel.width + bow * (left - right)) / 2
-        heights = height - MARGIN - BOX_HEIGHT / 2 - STEP * np.arange(len(states))
-        for state, y in zip(states, heights, strict=True):
-            _box(figure, middle, y, state, transitions)
+        heights = height - MARGIN - tall / 2 - (tall + GAP) * np.arange(len(states))
+        for state, name, y in zip(states, names, heights, strict=True):
+            _box(figure, middle, y, tall, name, state, transitions)
         for first, last, events in moves:
-            _arrow(figure, middle, heights[first], heights[last], bow * lanes.get((first, last), 0), events)
+            _arrow(figure, middle, heights[first], heights[last], tall, bow * lanes.get((first, last), 0), events)
     return panel
 
 
@@ -48,7 +51,7 @@ def _lanes(spans: list[tuple[int, int]]) -> dict[tuple[int, int], int]:
     return lanes
 
 
-def _box(figure: Figure, x: float, y: float, state: str, transitions: pd.DataFrame) -> None:
+def _box(figure: Figure, x: float, y: float, tall: float, name: str, state: str, transitions: pd.DataFrame) -> None:
     leaving = transitions[transitions["from"] == state]
     if len(leaving):
         n = leaving["n"].iloc[0]
@@ -57,15 +60,13 @@ def _box(figure: Figure, x: float, y: float, state: str, transitions: pd.DataFra
         detail = f"{count(transitions.loc[transitions['to'] == state, 'events'].sum())} arrived"
     fill, edge = ("#E8F2F9", BLUE) if len(leaving) else ("#F4F6F8", GREY)
     inches = figure.dpi_scale_trans
-    corner = x - BOX_WIDTH / 2, y - BOX_HEIGHT / 2
-    figure.add_artist(
-        Rectangle(corner, BOX_WIDTH, BOX_HEIGHT, transform=inches, facecolor=fill, edgecolor=edge, lw=0.8)
-    )
-    for text, rise, weight in ((label_text(state, 20), 0.1, "bold"), (detail, -0.11, "normal")):
+    corner = x - BOX_WIDTH / 2, y - tall / 2
+    figure.add_artist(Rectangle(corner, BOX_WIDTH, tall, transform=inches, facecolor=fill, edgecolor=edge, lw=0.8))
+    for text, rise, weight in ((name, 0.1, "bold"), (detail, 0.14 - tall / 2, "normal")):
         figure.text(x, y + rise, text, transform=inches, ha="center", va="center", color=INK, weight=weight, size=8)
 
 
-def _arrow(figure: Figure, x: float, top: float, bottom: float, bow: float, events: int) -> None:
+def _arrow(figure: Figure, x: float, top: float, bottom: float, tall: float, bow: float, events: int) -> None:
     inches = figure.dpi_scale_trans
     style = {"arrowstyle": "-|>", "mutation_scale": 9, "color": GREY, "linewidth": 1, "shrinkA": 0, "shrinkB": 0}
     if bow:
@@ -74,7 +75,7 @@ def _arrow(figure: Figure, x: float, top: float, bottom: float, bow: float, even
         # The middle of such an arc lies off its chord by half the chord times `rad`.
         bend = -2 * bow / (ends[0][1] - ends[1][1])
     else:
-        ends, bend = ((x, top - BOX_HEIGHT / 2), (x, bottom + BOX_HEIGHT / 2)), 0
+        ends, bend = ((x, top - tall / 2), (x, bottom + tall / 2)), 0
     figure.add_artist(FancyArrowPatch(*ends, transform=inches, connectionstyle=f"arc3,rad={bend}", **style))
     backing = {"facecolor": "white", "edgecolor": "none", "pad": 1}
     place = x + bow, (top + bottom) / 2 + 0.03

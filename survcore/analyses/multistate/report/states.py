@@ -11,7 +11,7 @@ from survcore.report.drawing import PENS, Panel, Pen, percent_ticks
 from survcore.report.formats import MISSING, capital, listed, number, p_value, paragraph, percent, percent_text
 from survcore.report.groups import undrawn, ungrouped
 from survcore.report.section import Block, Cell, Gallery, Note, Part, Results, Table
-from survcore.report.steps import FEW, FEW_SHARE, MOST_BANDS, group_key
+from survcore.report.steps import FEW, FEW_SHARE, MOST_BANDS, group_key, set_time_axis
 
 MOST_STEPS = 300
 EVENT_FREE = "#DDE1E5"
@@ -93,13 +93,13 @@ def _stack(results: Results, title: str, rows: pd.DataFrame, source: str, *, ste
     ends = [f"{percent(share)} in {state}" for state, share in wide.iloc[-1].items()]
     description = f"Stacked probabilities of the states. At {number(wide.index[-1])}: {listed(ends, 25)}."
     key = {state: Pen(colours[state], marker="s") for state in states}
-    panel = Panel(title, description, key, data=rows, source=source)
+    panel = Panel(title, description, key, data=rows, source=source, about=f"Probability of each state: {title}")
     with panel.draw(time_label(results.endpoint), "Probability") as axes:
         time = np.r_[_begin(results), wide.index]
         shares = np.vstack([np.eye(len(states))[0], wide]).T[::-1]
         order = [colours[state] for state in reversed(states)]
         axes.stackplot(time, shares, colors=order, step="post" if steps else None, edgecolor="white", linewidth=0.3)
-        axes.margins(x=0)
+        set_time_axis(axes, results.table("at_risk")["time"].unique())
         axes.set_ylim(0, 1)
         percent_ticks(axes.yaxis, 1)
     return panel
@@ -112,6 +112,7 @@ def _state(results: Results, state: str, groups: dict[str, pd.DataFrame]) -> Pan
     description = f"The probability of being in {state} over time. Its highest is {listed(peaks)}."
     key = group_key(pens, results.analysis.group_by) if len(pens) > 1 else {}
     panel = Panel(f"In {state}", description, key, data=data, source="occupancy")
+    panel.about = f"Probability of being in {state}" + f", by {results.analysis.group_by}" * (len(pens) > 1)
     with panel.draw(time_label(results.endpoint), "Probability") as axes:
         initial = state == states_of(results)[0]
         for group, rows in curves.items():
@@ -121,7 +122,7 @@ def _state(results: Results, state: str, groups: dict[str, pd.DataFrame]) -> Pan
             if len(pens) <= MOST_BANDS:
                 axes.fill_between(time, low, high, step="post", color=pens[group].colour, alpha=0.15, linewidth=0)
         top = min(1.01, 1.05 * max(data[["probability", "ci_high"]].max().max(), 0.01, initial))
-        axes.set_xlim(left=_begin(results))
+        set_time_axis(axes, results.table("at_risk")["time"].unique())
         axes.set_ylim(0, top)
         percent_ticks(axes.yaxis, top)
     return panel
