@@ -2,8 +2,8 @@
 
 import numpy as np
 import pandas as pd
-from numpy.typing import NDArray
 
+from survcore.analyses.at_risk import numbers_at_risk
 from survcore.analyses.checks import Check, checks_table
 from survcore.analyses.design import thin_levels
 from survcore.analyses.landmarks import landmark_tables
@@ -13,7 +13,7 @@ from survcore.estimators.descriptive import median_times
 from survcore.estimators.grouping import EVERYONE
 from survcore.estimators.incidence import curves_by_group, incidence_table
 
-MOST_TICKS, MOST_CAUTIONS = 6, 3
+MOST_CAUTIONS = 3
 
 
 def run(task: Task) -> dict[str, pd.DataFrame]:
@@ -26,33 +26,13 @@ def run(task: Task) -> dict[str, pd.DataFrame]:
     checks = [] if outcome.entry is None or outcome.withheld else _entry_checks(curves)
     if cohort.groups is not None and cohort.groups.name not in cohort.covariates:  # or else its fits have said so
         checks += thin_levels(cohort.groups.to_frame(), cohort.cluster)
-    at_risk = numbers_at_risk(curves, task.endpoint.unit)
+    at_risk = numbers_at_risk(curves, task.endpoint)
     return landmark_tables(task, at_risk["time"].unique()) | {
         "incidence": incidence_table(curves, task.endpoint.horizons),
         "at_risk": at_risk,
         "outcomes": pd.DataFrame(outcomes).assign(median_follow_up=medians["follow_up"]),
         "incidence_checks": checks_table(checks),
     }
-
-
-def numbers_at_risk(curves: dict[str, Curve], unit: str) -> pd.DataFrame:
-    """Numbers at risk at round times. The first counts those at risk just after follow-up begins."""
-    everyone = curves[EVERYONE]
-    begin = everyone.entries[0] if np.isfinite(everyone.entries[0]) else 0.0
-    times = _round_times(begin, everyone.exits[-1], unit)
-    tables = []
-    for group, curve in curves.items():
-        at_risk = [np.count_nonzero(curve.entries <= begin), *curve.at_risk(times)]
-        tables.append(pd.DataFrame({"group": group, "time": [begin, *times], "at_risk": at_risk}))
-    return pd.concat(tables, ignore_index=True)
-
-
-def _round_times(begin: float, end: float, unit: str) -> NDArray[np.float64]:
-    least = (end - begin) / MOST_TICKS or 1.0
-    whole = 12 if unit.lower().startswith("month") and least > 6 else 1
-    steps = whole * 10 ** np.floor(np.log10(least / whole)) * np.array([1, 2, 5, 10])
-    step = steps[steps >= least * (1 - 1e-9)][0]
-    return step * np.arange(np.ceil(begin / step + 0.5), np.floor(end / step) + 1)
 
 
 def _entry_checks(curves: dict[str, Curve]) -> list[Check]:

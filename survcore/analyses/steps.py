@@ -60,7 +60,7 @@ class Step:
 READING = ("samples", "records", "analysis.include", "assay.path", "markers.path")
 ACCOUNTS = ("cohort/exclusions", "cohort/flow")
 # What is only described or drawn, and so changes no fit.
-DESCRIPTIVE = ("analysis.group_by", "endpoint.landmarks", "endpoint.horizons")
+DESCRIPTIVE = ("analysis.group_by", "endpoint.landmarks", "endpoint.horizons", "endpoint.time_axis")
 # How the models are fitted, which changes neither who is in the cohort nor the descriptive curves.
 FITTING = (
     "analysis.ties",

@@ -108,7 +108,7 @@ class _Planner:
     def _clean(self, name: str, stores: list[Job]) -> Job:
         sources = self.settings.read_by_clean(name)
         used = [
-            self.settings.of_analysis(name, (*FITTING, "endpoint.horizons")),
+            self.settings.of_analysis(name, (*FITTING, "endpoint.horizons", "endpoint.time_axis")),
             sources,
             [job.recipe for job in stores],
         ]

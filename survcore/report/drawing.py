@@ -34,6 +34,7 @@ INK, GREY = "#222222", "#8C939B"
 # In inches. A panel that asks for about WIDTH gets a column of the paper, and one that asks for WIDE its page.
 WIDTH, WIDE, HEIGHT = 3.6, 7.4, 2.6
 SWATCH, MM, DOTS = 0.28, 1 / 25.4, 300
+HEADING = 9  # in points. In bold, its second font would make each PDF take a third longer.
 PAPER = ContextVar("paper", default=Paper())  # noqa: B039  (it is never changed)
 W3 = "http://www.w3.org"
 SVG_METADATA = ("Date", "Creator", "Format", "Type")
@@ -178,7 +179,7 @@ class Panel:
     @cached_property
     def pdf(self) -> bytes:
         """Its text is in Helvetica, which every editor has. With a letter outside that, the font is embedded."""
-        texts = {text: text.get_text() for text in self.finished.findobj(Text)}
+        texts = {text: text.get_text() for text in _texts_of(self.finished)}
         western = {text: words.replace("−", "–") for text, words in texts.items()}
         is_western = all(words.encode("cp1252", "ignore").decode("cp1252") == words for words in western.values())
         weights = {text: text.get_fontweight() for text in texts}
@@ -213,8 +214,8 @@ class Panel:
     def _head(self) -> float:
         """Draws the key and the heading above the plot, and gives their height. A legend would take far longer."""
         room = self.width - 2 * EDGE
-        heading = wrapped(self.about or self.title, room, bold=True)
-        x, down, tall, places = EDGE, EDGE + text_height(heading) + GAP, 0.0, []
+        heading = wrapped(self.about or self.title, room, HEADING)
+        x, down, tall, places = EDGE, EDGE + text_height(heading, HEADING) + GAP, 0.0, []
         labels = wrapped_labels(self.key, room - SWATCH - GAP)
         for label in labels:
             wide = SWATCH + GAP + text_width(label)
@@ -228,13 +229,22 @@ class Panel:
             return 1 + (head - down) / self.height
 
         with _style():
-            self.figure.text(EDGE / self.width, up(EDGE), heading, weight="bold", va="top")
+            self.figure.text(EDGE / self.width, up(EDGE), heading, size=HEADING, va="top")
             for label, pen, (x, down) in zip(labels, self.key.values(), places, strict=True):
                 style: dict[str, Any] = pen.line | ({} if pen.joined else {"linestyle": "none"})
                 swatch = (x + SWATCH * np.array([0, 0.5, 1])) / self.width, [up(down + 0.06)] * 3
                 self.figure.add_artist(Line2D(*swatch, markevery=[1], **style))
                 self.figure.text((x + SWATCH + GAP) / self.width, up(down), label, va="top")
         return head
+
+
+def _texts_of(figure: Figure) -> Iterator[Text]:
+    """Searching the whole figure would make its hidden axes build their ticks."""
+    yield from figure.texts
+    for axes in figure.axes:
+        yield from (*axes.texts, axes.title)
+        for axis in (axes.xaxis, axes.yaxis):
+            yield from axis.findobj(Text) if axis.get_visible() else ()
 
 
 def _plain_number(value: float, _: object = None) -> str:

@@ -1,5 +1,6 @@
 """Numbers and lists as a reader expects them."""
 
+import re
 from collections.abc import Iterable
 from math import floor, inf, log10
 from typing import Any
@@ -91,13 +92,18 @@ def p_value(value: float) -> str:
 
 def p_text(value: float) -> str:
     """As a figure states it."""
-    return "" if pd.isna(value) else "p < 0.001" if value < 0.001 else f"p = {p_value(value)}"
+    return "" if pd.isna(value) else "p\u00a0<\u00a00.001" if value < 0.001 else f"p\u00a0=\u00a0{p_value(value)}"
 
 
 def unit_of(row: Any) -> str:
     """That of a row's variable or feature, if the study's labels give one."""
     unit = getattr(row, "variable_unit", "")
     return "" if pd.isna(unit) else unit
+
+
+def singular(unit: str) -> str:
+    """Of a word such as years, and not of a symbol such as ms."""
+    return re.sub(r"(?<=^[a-z]{3})([a-z]*[^s])?s$", r"\1", unit)
 
 
 def with_unit(name: str, row: Any) -> str:

@@ -119,6 +119,9 @@ class Endpoint(Section):
     """What time zero is, in words, for the report."""
     horizons: Many[float] = []
     """The times at which risks are reported and checked."""
+    time_axis: Many[float] = Field([], max_length=30)
+    """The times at which curves show their numbers at risk. The last ends the axis. By default they are round times,
+    up to the horizons and while a tenth are still at risk."""
     landmarks: Many[float] = Field([], max_length=5)
     """Where the curves begin when `group_by` is an onset. By default at its median time."""
 
@@ -229,6 +232,8 @@ class Endpoint(Section):
         for horizon in self.horizons:
             if horizon <= begins:
                 yield f"horizons: {horizon:g} must be after {begins:g}, where follow-up starts."
+        if self.time_axis and max(self.time_axis) <= begins:
+            yield f"time_axis: must reach past {begins:g}, where follow-up starts."
         if twice := repeats(self.horizons):
             yield f"horizons: {twice[0]:g} stands twice."
 

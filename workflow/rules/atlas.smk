@@ -94,7 +94,8 @@ rule atlas_diagnostics:
     input:
         jobs.reads("data", "assays", "records", "cohort", "leading", "hits"),
     output:
-        jobs.tables("schoenfeld", "martingale", "observed_expected", "ph_tests", "feature_incidence"),
+        jobs.tables("schoenfeld", "martingale", "observed_expected", "ph_tests"),
+        jobs.tables("feature_incidence", "feature_at_risk"),
         jobs.tables("calibration", "sensitivity", "level_incidence"),
     log:
         jobs.log,

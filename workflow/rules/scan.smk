@@ -52,7 +52,7 @@ rule scan_diagnostics:
     output:
         jobs.tables("checks", "status_counts", "events_per_coefficient", "censoring", "fine_gray_weights"),
         jobs.tables("leading", "qq", "schoenfeld", "martingale", "observed_expected", "ph_tests"),
-        jobs.tables("level_incidence", "feature_incidence"),
+        jobs.tables("level_incidence", "feature_incidence", "feature_at_risk", "carrier_patterns"),
     log:
         jobs.log,
     threads: jobs.threads

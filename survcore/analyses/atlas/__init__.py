@@ -7,7 +7,7 @@ from survcore.analyses.kind import Kind
 from survcore.analyses.steps import ACCOUNTS, Step
 from survcore.results.declaration import Table
 
-LATER = ("endpoint.horizons", "analysis.sensitivity", "analysis.examine")
+LATER = ("endpoint.horizons", "endpoint.time_axis", "analysis.sensitivity", "analysis.examine")
 
 STEPS = (
     Step(
@@ -42,7 +42,7 @@ STEPS = (
             common.AT_RISK,
         ),
         reads=("associations", "summary", "listing", "endpoint_flow", "endpoint_cautions", "cohort/eligible"),
-        ignores=("endpoint.horizons", "analysis.sensitivity"),
+        ignores=("analysis.sensitivity",),
         cost=costs.atlas_tables,
         reads_files=True,
     ),

@@ -61,7 +61,7 @@ EXAMINED = tuple(
     _by_endpoint(table, "As a scan's, for the five leading pairs and those in `examine`")
     for table in (
         *(scan.SCHOENFELD, scan.MARTINGALE, scan.OBSERVED_EXPECTED, scan.PH_TESTS),
-        *(scan.FEATURE_INCIDENCE, scan.CALIBRATION, scan.SENSITIVITY),
+        *(scan.FEATURE_INCIDENCE, scan.FEATURE_AT_RISK, scan.CALIBRATION, scan.SENSITIVITY),
     )
 )
 LEVEL_INCIDENCE = _by_endpoint(scan.LEVEL_INCIDENCE, "As a scan's, for the examined pairs and the strongest hits")

@@ -87,7 +87,7 @@ def run(task: Task[Risk]) -> dict[str, Any]:
     return {
         **scores,
         **spread,
-        **risk_groups(unseen, table, predictor),
+        **risk_groups(unseen, table, predictor, task.endpoint),
         **score_tables(task, predictor),
         "model.json": with_shared_settings(predictor, task.study, cleared).to_json(),
         "coefficients": _coefficients(task, trainings),

@@ -7,7 +7,7 @@ from functools import partial
 import numpy as np
 import pandas as pd
 
-from survcore.analyses.incidence import numbers_at_risk
+from survcore.analyses.at_risk import numbers_at_risk
 from survcore.analyses.risk import tables
 from survcore.analyses.risk.predictor import Predictor
 from survcore.analyses.tables import stacked
@@ -17,6 +17,7 @@ from survcore.estimators.grouping import EVERYONE
 from survcore.estimators.incidence import curves_by_group, incidence_table
 from survcore.estimators.prediction.model import CLINICAL, RiskModel
 from survcore.estimators.validation.risk_groups import moves, risk_group_test
+from survcore.study.endpoints import Endpoint
 from survcore.study.risk import CROSS_VALIDATED
 from survcore.text import STR
 
@@ -30,7 +31,7 @@ DECLARED = (
 
 
 def risk_groups(
-    cohorts: Mapping[str, Cohort], predictions: pd.DataFrame, predictor: Predictor
+    cohorts: Mapping[str, Cohort], predictions: pd.DataFrame, predictor: Predictor, endpoint: Endpoint
 ) -> dict[str, pd.DataFrame]:
     parts = defaultdict(list)
     for name, cohort in cohorts.items():
@@ -43,7 +44,7 @@ def risk_groups(
             wanted = labels | {"horizon": horizon}
             rows = predictions[(predictions[list(wanted)] == pd.Series(wanted)).all(axis=1)]
             rows = rows.set_index("sample").reindex(cohort.outcome.index)
-            found = _described(cohort, model, rows, predictor.unit, folds=name == CROSS_VALIDATED)
+            found = _described(cohort, model, rows, endpoint, folds=name == CROSS_VALIDATED)
             if model.predictors == CLINICAL:
                 clinical = rows["group"]
             elif clinical is not None:
@@ -54,13 +55,13 @@ def risk_groups(
 
 
 def _described(
-    cohort: Cohort, model: RiskModel, rows: pd.DataFrame, unit: str, *, folds: bool
+    cohort: Cohort, model: RiskModel, rows: pd.DataFrame, endpoint: Endpoint, *, folds: bool
 ) -> dict[str, pd.DataFrame]:
     """`rows` has each sample's group, and its risk by the horizon of the cut-points."""
     assert model.cut_points
     outcome, cuts = cohort.outcome, model.cut_points
     curves = curves_by_group(outcome, rows["group"], cohort.weights, cohort.cluster)
-    at_risk = numbers_at_risk(curves, unit)
+    at_risk = numbers_at_risk(curves, endpoint)
     incidence = incidence_table(curves, [cuts.horizon])
     incidence = incidence[(incidence["cause"] == model.cause) & (incidence["group"] != EVERYONE)]
 

@@ -46,10 +46,12 @@ STEPS = (
             tables.PH_TESTS,
             tables.FEATURE_INCIDENCE,
             tables.LEVEL_INCIDENCE,
+            tables.FEATURE_AT_RISK,
+            tables.CARRIER_PATTERNS,
         ),
         reads=("associations", "summary"),
         cost=costs.refits,
-        ignores=LATER,
+        ignores=tuple(key for key in LATER if not key.startswith("endpoint.")),  # those set the time axis
     ),
     INCIDENCE,
     Step(
@@ -66,7 +68,7 @@ STEPS = (
         (tables.CALIBRATION,),
         reads=("associations",),
         cost=costs.refits,
-        ignores=(*EXTRAS, "analysis.group_by", "analysis.sensitivity"),
+        ignores=(*EXTRAS, "endpoint.time_axis", "analysis.group_by", "analysis.sensitivity"),
     ),
     Step(
         "scan_gene_sets",

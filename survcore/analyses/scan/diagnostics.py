@@ -10,6 +10,7 @@ from survcore.analyses.design import described_predictors, design_checks
 from survcore.analyses.scan.checks import fits_check, inflation_checks, proportionality_checks
 from survcore.analyses.scan.level_incidence import level_incidence
 from survcore.analyses.scan.merge import rows_of
+from survcore.analyses.scan.patterns import carrier_patterns
 from survcore.analyses.scan.ranking import leading_rows, named_features
 from survcore.analyses.scan.refit import leading_refits
 from survcore.analyses.scan.residuals import COLUMNS, residual_tables
@@ -37,10 +38,13 @@ def run(task: Task[Scan]) -> dict[str, Content]:
         *failures,
     ]
     qq = {fit: qq_points(_evidence(task, fit)) for fit in sorted(task.models_and_causes)}
+    binary = are_binary(task, leading["feature"])
+    carried = [] if task.analysis.variables else leading.loc[binary, "feature"].unique().tolist()
     return {
         **examined,
         "level_incidence": level_incidence(task),
-        "leading": leading.assign(binary=are_binary(task, leading["feature"])),
+        "leading": leading.assign(binary=binary),
+        "carrier_patterns": carrier_patterns(task.features(carried) if carried else pd.DataFrame()),
         "checks": checks_table(checks),
         **about_design,
         "qq": pd.concat(qq, names=["model", "cause"]).reset_index(["model", "cause"]),

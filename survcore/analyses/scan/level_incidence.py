@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from survcore.analyses.incidence import numbers_at_risk
+from survcore.analyses.at_risk import numbers_at_risk
 from survcore.analyses.scan.ranking import named_features
 from survcore.analyses.scan.residuals import THIRDS
 from survcore.analyses.scan.tables import LEVEL_INCIDENCE
@@ -55,7 +55,7 @@ def _chosen(task: Task[Scan]) -> list[str]:
 def _times(task: Task[Scan]) -> NDArray[np.float64]:
     """Round times, with those at which the figures give the numbers at risk. None is a person's time of an event."""
     curve = Curve.of(task.sample)
-    ticks = numbers_at_risk({EVERYONE: curve}, task.endpoint.unit)["time"].to_numpy()
+    ticks = numbers_at_risk({EVERYONE: curve}, task.endpoint)["time"].to_numpy()
     span = curve.counts.times[-1] - ticks[0] or 1.0
     steps = 10 ** np.floor(np.log10(span / MOST_TIMES)) * np.array([1, 2, 5, 10])
     step = steps[steps >= span / MOST_TIMES][0]

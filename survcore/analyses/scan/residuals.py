@@ -3,11 +3,13 @@
 import numpy as np
 import pandas as pd
 
+from survcore.analyses.at_risk import numbers_at_risk
 from survcore.analyses.scan.refit import Refit
 from survcore.estimators.curve import Curve
 from survcore.estimators.diagnostics import binned_means
 from survcore.estimators.fit import Fit
-from survcore.estimators.grouping import quantile_codes
+from survcore.estimators.grouping import EVERYONE, quantile_codes
+from survcore.study.endpoints import Endpoint
 
 COLUMNS = {
     "schoenfeld": ["feature", "model", "cause", "time", "events", "beta", "ci_low", "ci_high", "overall"],
@@ -15,6 +17,7 @@ COLUMNS = {
     "observed_expected": ["feature", "model", "cause", "group", "time", "observed", "expected"],
     "ph_tests": ["feature", "model", "cause", "term", "statistic", "df", "p"],
     "feature_incidence": ["feature", "group", "cause", "time", "cif", "se", "ci_low", "ci_high", "at_risk"],
+    "feature_at_risk": ["feature", "group", "above", "up_to", "time", "at_risk"],
 }
 THIRDS = {1: ["all"], 2: ["low", "high"], 3: ["low", "middle", "high"]}
 MOST_TIMES, FEWEST_AT_RISK = 60, 10
@@ -31,6 +34,7 @@ def residual_tables(refit: Refit, model: str) -> dict[str, pd.DataFrame]:
         # A marker's first value can postdate time zero, so curves by it would count time that had to be survived.
         if refit.task.cohort.visits is None and not fit.sample.outcome.withheld:
             tables["feature_incidence"] = _incidence(fit, refit.values)
+            tables["feature_at_risk"] = _at_risk(fit, refit.values, refit.task.endpoint)
     labels = {"feature": refit.feature, "model": model}
     return {name: table.assign(**labels, cause=table.get("cause", fit.cause)) for name, table in tables.items()}
 
@@ -70,6 +74,19 @@ def _incidence(fit: Fit, values: pd.Series) -> pd.DataFrame:
         times = np.linspace(max(curve.entries[0], min(curve.exits[0], 0)), end, 2 * MOST_TIMES + 1)
         tables.append(curve.at(times).assign(group=level))
     return pd.concat(tables, ignore_index=True)
+
+
+def _at_risk(fit: Fit, values: pd.Series, endpoint: Endpoint) -> pd.DataFrame:
+    """With the cut-points of thirds, each halfway between two values."""
+    sample = fit.sample
+    values = values.loc[sample.outcome.index]
+    codes, levels = _levels(values)
+    curves = {level: Curve.of(sample.take(np.flatnonzero(codes == code))) for code, level in enumerate(levels)}
+    table = numbers_at_risk({EVERYONE: Curve.of(sample)} | curves, endpoint)
+    ranges = values.groupby(codes).agg(["min", "max"]).set_axis(levels)
+    cuts = (ranges["max"] + ranges["min"].shift(-1)) / 2 * (1 if values.nunique() > len(THIRDS) else np.nan)
+    table = table[table["group"].isin(levels)]
+    return table.assign(above=table["group"].map(cuts.shift()), up_to=table["group"].map(cuts))
 
 
 def _observed_expected(fit: Fit, values: pd.Series) -> pd.DataFrame:

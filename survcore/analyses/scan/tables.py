@@ -58,6 +58,20 @@ LEVEL_INCIDENCE = Table(
     "feature group up_to cause time cif at_risk",
     shared=True,
 )
+FEATURE_AT_RISK = Table(
+    "feature_at_risk",
+    "The numbers at risk in those thirds, and their cut-points",
+    "feature group above up_to time at_risk",
+    keys="feature group time",
+    shared=True,
+)
+CARRIER_PATTERNS = Table(
+    "carrier_patterns",
+    "How many samples have each combination of the leading 0/1 features",
+    "pattern n feature state",
+    keys="pattern feature",
+    shared=True,
+)
 SCHOENFELD = Table(
     "schoenfeld",
     "Its log ratio in periods of follow-up, beside the overall one",

@@ -6,7 +6,7 @@ from typing import Any
 import pandas as pd
 
 from survcore.analyses.model.checks import failing
-from survcore.report.formats import number, telling_decimals, unit_of
+from survcore.report.formats import number, singular, telling_decimals, unit_of
 from survcore.report.groups import GROUP_TESTS
 from survcore.report.section import Results
 from survcore.report.wording import Wording
@@ -26,7 +26,7 @@ def term_label(row: Any) -> str:
 
 def _amount(row: Any) -> str:
     """A step in the variable's own unit, which is named in the plural."""
-    return unit_of(row).removesuffix("s") if row.per == 1 else f"{number(row.per)} {unit_of(row)}".strip()
+    return singular(unit_of(row)) if row.per == 1 else f"{number(row.per)} {unit_of(row)}".strip()
 
 
 def term_labels(coefficients: pd.DataFrame) -> dict[str, str]:

@@ -9,7 +9,18 @@ from survcore.report.calibration import calibration_panels
 from survcore.report.cohort import causes_of, curves
 from survcore.report.cuts import cut_note
 from survcore.report.drawing import Panel
-from survcore.report.formats import MISSING, capital, count, p_value, paragraph, ratio_text
+from survcore.report.formats import (
+    MISSING,
+    capital,
+    count,
+    listed,
+    number,
+    p_text,
+    p_value,
+    paragraph,
+    ratio_text,
+    unit_of,
+)
 from survcore.report.scan import feature_plots
 from survcore.report.scan.wording import ScanWording
 from survcore.report.section import Block, Cell, Fold, Gallery, Note, Part, Results, Table
@@ -55,7 +66,7 @@ def feature_fold(results: Results, wording: ScanWording, feature: str, fits: pd.
     def of(name: str) -> pd.DataFrame:
         return results.table(name)[results.table(name)["feature"] == feature]
 
-    panels = _incidence(results, of("feature_incidence"))
+    panels = _incidence(results, wording, fits, of("feature_incidence"), of("feature_at_risk"))
     if len(rows := of("schoenfeld")):
         panels.append(feature_plots.schoenfeld(feature, rows, wording))
     # A feature with two values has no shape to get wrong.
@@ -75,15 +86,36 @@ def feature_fold(results: Results, wording: ScanWording, feature: str, fits: pd.
     return Fold(feature, blocks, open=first, name=feature, detail="not significant after correction" * chance)
 
 
-def _incidence(results: Results, rows: pd.DataFrame) -> list[Panel]:
+def _incidence(
+    results: Results, wording: ScanWording, fits: pd.DataFrame, rows: pd.DataFrame, at_risk: pd.DataFrame
+) -> list[Panel]:
     if rows.empty:
         return []
-    pens = feature_plots.level_pens(rows)
-    ticks = results.table("at_risk")["time"].unique().tolist()
-    return [
-        curves(f"Incidence of {cause}", cause, rows, pens, ticks, results.endpoint, "feature_incidence")
-        for cause in causes_of(results)[:MOST_CAUSES]
-    ]
+    pens, ticks, panels = feature_plots.level_pens(rows), at_risk["time"].unique().tolist(), []
+    for cause in causes_of(results)[:MOST_CAUSES]:
+        title = f"Incidence of {cause} by {rows['feature'].iloc[0]}"
+        remark = paragraph(_cut_points(at_risk), results.study.paper.p_values and _test(wording, fits, cause))
+        panels.append(
+            curves(title, cause, rows, pens, ticks, results.endpoint, "feature_incidence", at_risk, remark=remark)
+        )
+    return panels
+
+
+def _cut_points(at_risk: pd.DataFrame) -> str:
+    cuts = at_risk["up_to"].dropna().unique()
+    if not len(cuts):
+        return ""
+    return f"Cut at {listed(map(number, cuts))} {unit_of(next(at_risk.itertuples()))}".strip() + "."
+
+
+def _test(wording: ScanWording, fits: pd.DataFrame, cause: str) -> str:
+    """The scan's own, of the feature's whole range. Fine–Gray's comes first, since it is about the incidence."""
+    rows = fits[(fits["cause"] == cause) & fits["p"].notna()].sort_values("model", ascending=False)
+    if rows.empty or wording.analysis.interaction:
+        return ""
+    row = next(rows.itertuples())
+    adjusted = ", adjusted" * (not wording.adjustment.startswith("unadjusted"))
+    return f"{wording.model(str(row.model))} model{adjusted}, {wording.step(row)}: {p_text(row.p)}"
 
 
 def _ratios(fits: pd.DataFrame, wording: ScanWording) -> Table:

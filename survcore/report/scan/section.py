@@ -12,7 +12,7 @@ from survcore.report.explorer import explorer
 from survcore.report.formats import count, p_value, paragraph, percent, sentences
 from survcore.report.scan import gene_sets, overview_plots, replication
 from survcore.report.scan.features import features_part, ratio_cell
-from survcore.report.scan.hits import hits_forest
+from survcore.report.scan.hits import hits_forest, oncoprint
 from survcore.report.scan.methods import scan_methods
 from survcore.report.scan.sensitivity import sensitivity_part
 from survcore.report.scan.thinning import plotted_rows
@@ -34,7 +34,7 @@ def describe(results: Results) -> Section:
     pers = results.counts("associations", "per").index.tolist()
     estimates: list[Block] = [f"No feature has an estimate for {scan.cause}. The checks below give the reasons."]
     if leading:
-        estimates = [_leading_table(leading, fits, wording), hits_forest(results, wording)]
+        estimates = [_leading_table(leading, fits, wording), hits_forest(results, wording), oncoprint(results)]
     findings = [wording.tally(fits), *wording.headlines(leading)]
     methods = scan_methods(results, wording, pers)
     further = []

@@ -16,6 +16,7 @@ from survcore.report.formats import (
     ratio,
     ratio_with_interval,
     sentences,
+    singular,
     unit_of,
 )
 from survcore.report.wording import Wording
@@ -127,7 +128,7 @@ class ScanWording(Wording):
     def step(self, row: Any) -> str:
         """What a leading feature's ratio is for."""
         if not self.is_indicator(row):
-            return f"per {'SD' if row.per == 'sd' else unit_of(row).removesuffix('s') or 'unit'}"
+            return f"per {'SD' if row.per == 'sd' else singular(unit_of(row)) or 'unit'}"
         is_level = bool(self.analysis.variables) and "=" in row.feature
         return "against its reference level" if is_level else getattr(row, "contrast", "1 against 0")
 
