@@ -156,6 +156,7 @@ def faults(panel):
         if box.padded(-0.002).overlaps(other_box.padded(-0.002)):
             yield f"{panel.title}: {one.get_text()!r} overlaps {other.get_text()!r}"
     cut = [text.get_text() for text in boxes if "…" in text.get_text()]
+    cut = [text for text in cut if not re.match(r"[\d,]+: ", text)]  # one feature may be several rows' strongest
     if len(set(cut)) < len(cut):
         yield f"{panel.title}: two labels are cut to the same"
     if panel.width not in (pytest.approx(80 / 25.4), pytest.approx(160 / 25.4)):

@@ -21,7 +21,7 @@ def describe(results: Results) -> Section:
     model = min(atlas.models)  # cause-specific, if that was fitted
     endpoints = _with_symbols(results.table("endpoints"), "top_")
     labels = dict(zip(endpoints["endpoint"], endpoints["label"], strict=True))
-    features = _with_symbols(read_table(results.path("features")))
+    features = _with_symbols(results.shown(read_table(results.path("features"))))
     leading = results.table("leading")
     leading = leading[(leading["model"] == model) & (leading["cause"] == atlas.cause) & leading["hr"].notna()]
     pers = results.counts("associations", "per").index.tolist()
