@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from survcore.report.cohort import causes_of, time_label
+from survcore.report.cohort import time_label
 from survcore.report.formats import number
 from survcore.report.section import Results
 
@@ -21,7 +21,9 @@ def packed_curves(
     """`rows` are of `level_incidence`, as stored. `places` numbers the features as the page does, the first to be
     packed first. Those in `sure` are packed in any case, and the others while they fit in `room` bytes.
     """
-    rows = rows[rows["cif"].notna()]
+    ticks = results.table("at_risk")["time"].unique().round(12)
+    end = 2 * ticks[-1] - ticks[-2] if len(ticks) > 1 else np.inf  # as the report's other time axes
+    rows = rows[rows["cif"].notna() & (rows["time"] < end)]
     if rows.empty:
         return None
     feature_codes, groups = pd.factorize(rows["feature"])[0], pd.factorize(rows["group"])[0]
@@ -30,9 +32,8 @@ def packed_curves(
     levels = results.shown(rows.iloc[np.unique(level, return_index=True)[1]][["feature", "group", "up_to"]])
     cause_codes, names = pd.factorize(rows["cause"])
     names = results.shown(pd.DataFrame({"cause": names}))["cause"].tolist()
-    causes = sorted(names, key=lambda name: name != causes_of(results)[0])
+    causes = sorted(names, key=lambda name: name != results.analysis.cause)
 
-    ticks = results.table("at_risk")["time"].unique().round(12)
     times = np.union1d(rows["time"].round(12), ticks[:1])
     time = np.searchsorted(times, rows["time"].round(12))
     ticked = np.flatnonzero(np.isin(times, ticks))

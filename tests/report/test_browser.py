@@ -110,7 +110,8 @@ def test_a_feature_opens_by_keyboard_with_its_ratios_checks_and_curves(visit, ho
         button = table_of(page).get_by_role("button", name="fading").first
         button.press("Enter")
         view = page.get_by_role("dialog", name="fading")
-        assert sorted(row[1] for row in cells(view.locator("tbody tr"))) == sorted(map(ratio_text, fits.itertuples()))
+        shown = view.locator("tbody td + td > :first-child").all_text_contents()
+        assert sorted(shown) == sorted(map(ratio_text, fits.itertuples()))
         expect(view).to_contain_text("The ratio changes over time (p < 0.01), and so is an average, in: Cause-specific")
         plot = view.get_by_role("img", name="Incidence of relapse by fading")
         share, end = plot.get_attribute("aria-label").rpartition(": ")[2].rstrip(".").split("% at ")
@@ -132,6 +133,7 @@ def test_a_phone_opens_a_leading_row_and_keeps_the_contents_in_reach(visit):
         page.locator("tr[data-feature=fading] td").first.tap()
         view = page.get_by_role("dialog")
         assert view.evaluate("view => view.scrollWidth <= view.clientWidth && view.offsetWidth <= 390")
+        assert view.locator(".scroll").evaluate("table => table.scrollWidth <= table.clientWidth")
         view.get_by_role("button", name="Close").tap()
         expect(page.get_by_role("link", name="Contents")).to_be_in_viewport()
         assert page.locator(page.get_by_role("link", name="Contents").get_attribute("href")).locator("a").count() > 5

@@ -7,7 +7,7 @@ import pandas as pd
 from survcore.analyses.model.checks import LEVEL, failing
 from survcore.report.cuts import cut_note
 from survcore.report.formats import duration, listed, p_value, paragraph, percent, ratio_text, sentences
-from survcore.report.model.labels import is_adjusted, misfit, points, step_of, term_label, whole_tests
+from survcore.report.model.labels import is_adjusted, misfit, points, step_of, whole_tests
 from survcore.report.section import Results, of_fit
 from survcore.report.wording import Wording
 from survcore.study.wording import spelling
@@ -49,13 +49,13 @@ def _terms(results: Results, wording: Wording, fit: Any, tests: pd.DataFrame, ch
     for row in contrasts.itertuples():
         average = row.variable in changing and "an average over time"
         if lines:
-            lines.append(f"{term_label(row)}: ratio {', '.join(sentences(ratio_text(row), average))}.")
+            lines.append(f"For {step_of(row)}, the ratio is {', '.join(sentences(ratio_text(row), average))}.")
         else:
             lines.append(wording.ratio(row, step_of(row), "; ".join(sentences(adjusted, average))))
     subgroups, p = of_fit(results.table("subgroups"), fit), dict(zip(tests["term"], tests["p"], strict=True))
     for term in (term for term in terms if term not in set(contrasts["variable"])):
-        is_spline = rows.loc[rows["variable"] == term, "spline"].any()
-        lines.append(_without_one_ratio(term, is_spline, subgroups[subgroups["variable"] == term], p.get(term)))
+        own = rows[rows["variable"] == term]
+        lines.append(_without_one_ratio(term, own, subgroups[subgroups["term"].isin(own["term"])], p.get(term)))
     return [*lines[:MOST_TERMS], cut_note(lines, MOST_TERMS, "terms")]
 
 
@@ -65,16 +65,16 @@ def _largest_first(rows: pd.DataFrame) -> pd.DataFrame:
     return rows.assign(size=size).sort_values(["size", "p_wald"], ascending=[False, True], kind="stable")
 
 
-def _without_one_ratio(term: str, is_spline: bool, subgroups: pd.DataFrame, p: float | None) -> str:
+def _without_one_ratio(term: str, rows: pd.DataFrame, subgroups: pd.DataFrame, p: float | None) -> str:
     test = "" if p is None or pd.isna(p) else f" (p = {p_value(p)} for the whole term)"
-    if is_spline:
-        return f"{term}: a curve, and so no one ratio{test}."
+    if rows["spline"].any():
+        return f"For {term}, the model has a curve, and so no one ratio{test}."
     if (known := subgroups.dropna(subset="hr")).empty:
-        return f"{term}: no one ratio; see the model's table{test}."
+        return f"For {term}, no one ratio holds{test}."
     largest = _largest_first(known).iloc[0]
     own = known[(known["term"] == largest["term"]) & (known["modifier"] == largest["modifier"])]
     ratios = (f"{ratio_text(row)} where {row.modifier} is {row.subgroup}" for row in own.itertuples())
-    return f"{largest['term']}: ratio {listed(ratios, 5)}."
+    return f"For {step_of(next(rows[rows['term'] == largest['term']].itertuples()))}, the ratio is {listed(ratios, 5)}."
 
 
 def _risks(results: Results, fit: Any) -> str:

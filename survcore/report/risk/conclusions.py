@@ -5,7 +5,7 @@ from typing import Any
 import pandas as pd
 
 from survcore.report.formats import capital, paragraph
-from survcore.report.risk.findings import centres_finding, gains_finding, groups_finding, stated
+from survcore.report.risk.findings import gains_finding, groups_finding, stated
 from survcore.report.risk.wording import RiskWording
 from survcore.report.section import Note, Results
 from survcore.study.risk import CLINICAL, CROSS_VALIDATED, WITH_SIGNATURE
@@ -23,6 +23,8 @@ def conclusions(results: Results, words: RiskWording) -> dict[str, Note]:
     main = WITH_SIGNATURE if analysis.signature else CLINICAL
     performance = rows("performance").dropna(subset="ci_low")
     gains = rows("comparison").dropna(subset="ci_low")
+    who = words.reference if analysis.compare else "the model"
+    who = "the model with the signature" if analysis.signature else who
     ranking, agreement = [], []
     for cohort in words.unseen:
         own = performance[(performance["cohort"] == cohort) & (performance["predictors"] == main)]
@@ -31,13 +33,6 @@ def conclusions(results: Results, words: RiskWording) -> dict[str, Note]:
             continue
         where = "in cross-validation" if cohort == CROSS_VALIDATED else f"in {cohort}"
         where = capital(f"{where}, at {words.when(own['horizon'].max())},")
-        who = (
-            "the model with the signature"
-            if analysis.signature
-            else words.reference
-            if analysis.compare
-            else "the model"
-        )
         own_gains = gains[(gains["cohort"] == cohort) & (gains["metric"] == "auc")]
         ranking += [_ranking(f"{where} {who}", last.get("auc")), gains_finding(words, own_gains, "the AUC")]
         agreement.append(
@@ -45,7 +40,10 @@ def conclusions(results: Results, words: RiskWording) -> dict[str, Note]:
         )
     texts = {"performance": paragraph(*ranking), "calibration": paragraph(*agreement)}
     if analysis.validate_by:
-        texts["centres"] = centres_finding(words, rows("centre_spread").query("predictors == @main"))
+        spread = rows("centre_spread").query("predictors == @main and centres > 1 and metric == 'auc'")
+        mean = next(spread.dropna(subset="ci_low").sort_values("horizon", ascending=False).itertuples(), None)
+        lead = mean and f"On average, in a {analysis.validate_by} that it has not seen, at {words.when(mean.horizon)},"
+        texts["centres"] = _ranking(f"{lead} {who}", mean)
     if analysis.risk_groups:
         texts["groups"] = groups_finding(words, rows("risk_groups"), rows("risk_group_tests"))
     return {part: Note(text or "Too little could be judged for a conclusion.", FLAG) for part, text in texts.items()}

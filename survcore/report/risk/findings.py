@@ -30,7 +30,7 @@ def findings(words: RiskWording, table: Callable[[str], pd.DataFrame]) -> Iterat
         yield groups_finding(words, rows("risk_groups"), rows("risk_group_tests"))
     if analysis.validate_by:
         spread = rows("centre_spread")
-        yield centres_finding(words, spread[spread["predictors"] == main])
+        yield _centres(words, spread[spread["predictors"] == main])
     for name in analysis.external:
         found = _performance(words, performance, name) or f"No horizon could be judged in the external cohort {name}."
         yield paragraph(found, gains_finding(words, gains[gains["cohort"] == name], "the AUC there"))
@@ -103,7 +103,7 @@ def groups_finding(words: RiskWording, groups: pd.DataFrame, tests: pd.DataFrame
     )
 
 
-def centres_finding(words: RiskWording, spread: pd.DataFrame) -> str:
+def _centres(words: RiskWording, spread: pd.DataFrame) -> str:
     """The range of small centres is mostly chance, so this gives what a new one can expect."""
     rows = spread[spread["centres"] > 1]
     last = rows["horizon"].max()

@@ -17,17 +17,17 @@ function plainTable(caption, header, lines, labels) {
 }
 
 function ratioCell(row, results) {
-  if (row.hr === null) return results.statuses[row.status];
+  if (row.hr === null) return [results.statuses[row.status]];
   return [element(isHit(row) ? "b" : "span", {}, showInterval(row.hr, row)), ...(row.mirrors ? [" ‡"] : [])];
 }
 
 function ratioTable(results, rows, say) {
   const lines = rows.map((row) => [
     [results.fits[row.fit], element("small", {}, say("events", { events: whole(row.events), n: whole(row.n) }))],
-    ratioCell(row, results), showP(row.p), showP(row.q),
+    [...ratioCell(row, results), element("small", {}, row.p === null ? "" : `p\u00a0${showP(row.p)} · q\u00a0${showP(row.q)}`)],
   ]);
   const step = results.columns.sd ? say(rows[0].sd ? "per_sd" : "per_unit") : "";
-  return plainTable("", ["Model and cause", `${results.measure} ${step} (95% CI)`, "p", "q"], lines, 1);
+  return plainTable("", ["Model and cause", `${results.measure} ${step} (95% CI)`], lines, 1);
 }
 
 // Each check is a verdict and a sentence.
@@ -73,7 +73,8 @@ function incidencePlot(curves, levels, cause, name, say) {
   const highest = Math.max(0.001, ...levels.flatMap((level) => level.points.flat().map(([, share]) => share)));
   const rise = [1, 2, 5, 10].map((each) => each * 10 ** Math.floor(Math.log10(highest / 5))).find((each) => each >= highest / 5);
   const steps = Math.ceil(highest / rise);
-  const [begin, end] = [curves.times[0], curves.times.at(-1)];
+  const begin = curves.times[0];
+  const end = Math.max(curves.ticks[1] ?? begin, ...levels.flatMap((level) => level.points.flat().map(([time]) => time)));
   const x = (time) => left + ((right - left) * (time - begin)) / (end - begin || 1);
   const y = (share) => bottom - ((bottom - top) * share) / (steps * rise);
   const text = (across, down, words, anchor = "middle") => drawn("text", { x: across, y: down, "text-anchor": anchor }, words);
@@ -86,7 +87,7 @@ function incidencePlot(curves, levels, cause, name, say) {
     marks.push(drawn("path", { d: `M${left} ${y(step * rise)}H${right}`, stroke: step ? "#e8ebee" : "#8C939B" }));
     marks.push(text(left - 6, y(step * rise) + 4, percent(step * rise, 6), "end"));
   }
-  marks.push(...curves.ticks.map((time) => text(x(time), bottom + line, showNumber(time))));
+  marks.push(...curves.ticks.filter((time) => time <= end).map((time) => text(x(time), bottom + line, showNumber(time))));
   marks.push(text((left + right) / 2, bottom + 2 * line + 2, curves.axis), text(0, bottom + 3 * line + 2, say("at_risk"), "start"));
   levels.forEach((level, at) => {
     const down = bottom + (4 + at) * line + 2;

@@ -90,12 +90,13 @@ function fitColumns(results) {
     title, type: "string", className: "text", searchable: false, data: text, render: $.fn.dataTable.render.text(),
   });
   const escaped = (title) => element("span", {}, title).innerHTML;
+  const isLong = endpoints.some((each) => each.label.length > 28);
   const oneModel = endpoints.length && new Set(results.shown.map((row) => results.models[row.fit])).size === 1;
   return [
     words(escaped(say("feature")), (row) => results.features[row.feature]),
     results.symbols.length && words("Symbol", (row) => results.symbols[row.feature]),
-    endpoints.length && { ...words(results.across, (row) => endpoints[row.endpoint].label), className: "text long" },
-    endpoints.some((each) => !each.label.startsWith(each.category)) && { ...words("Category", (row) => endpoints[row.endpoint].category), className: "text long" },
+    endpoints.length && { ...words(results.across, (row) => endpoints[row.endpoint].label), className: isLong ? "text long" : "text" },
+    endpoints.some((each) => !each.label.startsWith(each.category)) && words("Category", (row) => endpoints[row.endpoint].category),
     !oneModel && words(endpoints.length ? "Model" : "Model and cause", (row) => (endpoints.length ? results.models : results.fits)[row.fit]),
     number(`${results.measure} (95% CI)`, "hr", showInterval),
     results.columns.sd && words("Per", (row) => (row.sd ? "SD" : "unit")),
