@@ -60,7 +60,7 @@ def level_curves(
     features, causes = len(levels.codes), len(outcome.causes)
     groups = levels.codes + (LEVELS + 1) * np.arange(features)[:, None]
 
-    def sums(bins: NDArray[np.intp], count: int, values: Floats | None = None) -> Floats:
+    def sums(bins: NDArray[np.intp], count: int, values: Floats | None = None) -> NDArray:
         """Of the samples' values, or else their number: features x levels x bins."""
         repeated = None if values is None else np.tile(values, features)
         flat = np.bincount((groups * count + bins).ravel(), repeated, features * (LEVELS + 1) * count)

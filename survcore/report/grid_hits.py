@@ -33,7 +33,7 @@ class GridHits:
 
     def __post_init__(self) -> None:
         rows, self.total = hit_fits(self._pieces)
-        self.fits = rows.assign(model_name=rows["model"].map(lambda model: capital(MODELS.get(model, model))))
+        self.fits = rows.assign(model_name=rows["model"].map({key: capital(name) for key, name in MODELS.items()}))
 
     def _pieces(self) -> Pieces:
         words = {cell: Vocabulary(self.study, cell) for cell in self.labels}

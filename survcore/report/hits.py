@@ -11,8 +11,9 @@ from survcore.report.formats import count, counted, paragraph
 from survcore.report.lettering import distinct_labels
 from survcore.results.pieces import Pieces, joined
 
-MOST_FITS = 250_000  # about 15 MB of the page
-LONGEST_LABEL = 64  # characters, in two lines of the heat map
+MOST_HITS = 250_000  # about 20 MB of the page
+MOST_FITS = 150_000  # a pair's other fits are added only up to here
+LONGEST_LABEL = 80  # characters, in two lines of the heat map
 
 
 def hit_fits(pieces: Callable[[], Pieces]) -> tuple[pd.DataFrame, int]:
@@ -25,16 +26,14 @@ def hit_fits(pieces: Callable[[], Pieces]) -> tuple[pd.DataFrame, int]:
     for piece in pieces():
         kept.append(piece[piece["q_grid"] < LEVEL])
         total += len(kept[-1])
-        if sum(map(len, kept)) > 2 * MOST_FITS:
-            kept = [in_turn(joined(kept))[:MOST_FITS]]
-    hits = in_turn(joined(kept))[:MOST_FITS]
-    pairs = hits[PAIR].drop_duplicates()
-    others = (piece[~(piece["q_grid"] < LEVEL).fillna(False)] for piece in pieces())
-    near = (rows[rows["feature"].isin(pairs["feature"]) & rows["endpoint"].isin(pairs["endpoint"])] for rows in others)
-    beside = joined(pairs.reset_index(names="place").merge(rows, on=PAIR) for rows in near) if total else hits
-    rows = joined([hits, beside.sort_values("place").drop(columns="place")]) if total else hits
+        if sum(map(len, kept)) > 2 * MOST_HITS:
+            kept = [in_turn(joined(kept))[:MOST_HITS]]
+    hits = in_turn(joined(kept))[:MOST_HITS]
+    pairs = hits[PAIR].drop_duplicates().reset_index(names="place")
+    others = (pairs.merge(piece[~(piece["q_grid"] < LEVEL).fillna(False)], on=PAIR) for piece in pieces())
+    rows = joined([hits, joined(others).sort_values("place").drop(columns="place")]) if total else hits
     rows = rows.assign(mirrors=mirrors(rows), q=rows["q_grid"])
-    return strongest_first(rows[:MOST_FITS]), total
+    return strongest_first(rows[: max(len(hits), MOST_FITS)]), total
 
 
 def in_turn(hits: pd.DataFrame) -> pd.DataFrame:

@@ -69,7 +69,7 @@ def test_every_analysis_with_a_hit_appears_also_when_the_hits_are_cut(tmp_path, 
     assert found.hits.loc[found.hits.mirrors, "feature"].tolist() == ["AR"]
     assert found.finding == "The leading hits are bard1, gene1, gene2, gene3 and gene4."
     assert found.blocks()[1].panels[0].data["label"].unique().tolist() == GROUPS
-    monkeypatch.setattr(hits, "MOST_FITS", 40)
+    monkeypatch.setattr(hits, "MOST_HITS", 40)
     cut = many_hits(tmp_path)
     assert len(cut.hits) == 40 and cut.hits.endpoint.nunique() == 30
     assert "The 40 strongest of 153 hits" in hits.hits_note(cut.fits, cut.total)

@@ -36,7 +36,7 @@ def run(task: Task[Atlas]) -> dict[str, pd.DataFrame]:
     viewed = [*examined, *_strongest_hits(task)]
     wanted = {endpoint for endpoint, _ in (*viewed, *varied)}
     listed = [one for one in read_listed(task.study, task.analysis.endpoint) if one.name in wanted]
-    found = defaultdict(list)
+    found: dict[str, list[pd.DataFrame]] = defaultdict(list)
     for one, _, scan in scans_of(task, listed):
         assert scan
         curves = level_incidence(scan, [feature for endpoint, feature in viewed if endpoint == one.name])

@@ -45,7 +45,7 @@ def _terms(results: Results, wording: Wording, fit: Any, tests: pd.DataFrame, ch
     plain = rows[~rows["spline"] & rows["variable"].isin(set(terms).difference(*analysis.interactions))]
     contrasts = _largest_first(plain.dropna(subset="hr")).drop_duplicates("variable")
     adjusted = rows["variable"].nunique() > 1 and "adjusted for the other terms"
-    lines = []
+    lines: list[str] = []
     for row in contrasts.itertuples():
         average = row.variable in changing and "an average over time"
         if lines:

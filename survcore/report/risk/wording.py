@@ -22,7 +22,8 @@ METRICS = {
     "calibration_intercept": "Calibration intercept",
     "calibration_slope": "Calibration slope",
 }
-NULLS = {"auc": [0.5], "c_index": [0.5], "oe_ratio": [1], "calibration_slope": [1]}  # beside 0, for a difference
+# The values of no interest, beside the 0 of a difference.
+NULLS: dict[str, list[float]] = {"auc": [0.5], "c_index": [0.5], "oe_ratio": [1], "calibration_slope": [1]}
 MEANINGS = {
     "AUC and C-index": "The chance that one who has the event gets a higher risk than one who has not had it: by the "
     "horizon (AUC), or by that person's event time (C-index). Those with a competing event count as not having it. "

@@ -49,7 +49,7 @@ function heatMap(parent, results) {
   const scale = element("span", { className: "aside" }, `${results.measure} ≤${ends[0]}`, ramp, `≥${ends[1]}`);
   parent.append(element("div", { className: "controls" }, model, ...zooming, scale), frame, status);
 
-  let matching, map, cursor, box;
+  let matching, map, cursor, box, painted;
   let zoom = 1;
 
   function measure() {
@@ -70,7 +70,7 @@ function heatMap(parent, results) {
     const [across, down] = [Math.min(frame.clientWidth, sheet.offsetWidth), frame.clientHeight];
     Object.assign(canvas, { width: across * devicePixelRatio, height: down * devicePixelRatio });
     Object.assign(canvas.style, { width: `${across}px`, height: `${down}px` });
-    const pen = canvas.getContext("2d");
+    const pen = canvas.getContext("2d", { willReadFrequently: true });
     pen.scale(devicePixelRatio, devicePixelRatio);
     Object.assign(pen, { font: "11px system-ui, sans-serif", textBaseline: "middle" });
     const x = (column) => left + column * width - frame.scrollLeft;
@@ -104,7 +104,6 @@ function heatMap(parent, results) {
           if (hit.mirrors && Math.min(...size) >= LEGIBLE) write("‡", x(column) + width / 2 - 3, y(line) + height / 2);
         }
       }
-      if (cursor) Object.assign(pen, { lineWidth: 2 }).strokeRect(x(cursor.column), y(cursor.line), width, height);
     });
 
     within([0, top, across, down], () => {
@@ -134,6 +133,18 @@ function heatMap(parent, results) {
         upright(pen, x(column + 0.5), top - 4, () => write(results.symbols[feature] || results.features[feature], 0, 0, top - 6));
       }
     });
+    painted = canvas.width && canvas.height ? pen.getImageData(0, 0, canvas.width, canvas.height) : null;
+    outline();
+  }
+
+  // The cursor moves over a copy, since painting every hit of an atlas takes a second.
+  function outline() {
+    const pen = canvas.getContext("2d");
+    if (painted) pen.putImageData(painted, 0, 0);
+    if (!cursor) return;
+    const [across, down] = [cursor.column * box.width - frame.scrollLeft, cursor.line * box.height - frame.scrollTop];
+    if (across <= -box.width || down <= -box.height) return;
+    Object.assign(pen, { lineWidth: 2 }).strokeRect(box.left + across, box.top + down, box.width, box.height);
   }
 
   function point(place) {
@@ -146,7 +157,7 @@ function heatMap(parent, results) {
     } else {
       status.textContent = say("mapped", { columns: whole(map.columns.length), lines: whole(map.lines.length) });
     }
-    paint();
+    outline();
     return hit;
   }
 
@@ -194,7 +205,7 @@ function heatMap(parent, results) {
   frame.addEventListener("scroll", paint);
   canvas.addEventListener("pointermove", (event) => event.pointerType === "mouse" && point(under(event)));
   canvas.addEventListener("click", (event) => open(point(under(event))));
-  addEventListener("resize", () => zoomTo(zoom));
+  addEventListener("resize", () => frame.clientWidth && zoomTo(zoom));
 
   // A cell holds one ratio, so the map shows one model at a time. Causes differ only between a grid's lines.
   function show(hits) {
@@ -205,6 +216,8 @@ function heatMap(parent, results) {
     map = arranged(results, hits.filter((hit) => results.models[hit.fit] === model.value));
     measure();
     frame.scrollTo(0, 0);
+    cursor = null;
+    paint();
     point(null);
   }
   return show;
