@@ -142,9 +142,8 @@ class Builder:
         tables["cleared_settings"] = cleared_settings(self.inputs, self.identifiers)
         adjusted = [*self.analysis.covariates, *self.analysis.strata]
         on_batches = [caution for check in batches.values() for caution in check.cautions(adjusted)]
-        inputs = self.inputs
         baseline = pd.concat([cohort.covariates, cohort.strata, cohort.groups, cohort.scanned_variables], axis=1)
-        on_later = immortal_time(inputs.table, inputs.endpoint, inputs.follow_up, baseline, self.roster.kept)
+        on_later = immortal_time(self.inputs, baseline, self.roster.kept)
         tables["cohort_checks"] = cautions_table([*self._cautions(cohort), *on_later, *on_batches])
 
     def _imputed(self, tables: dict[str, pd.DataFrame], *, in_full: bool) -> dict[str, pd.DataFrame]:

@@ -61,7 +61,7 @@ class EventTimes:
         places = [place for place, cause in enumerate(self.causes) if cause in among]
         causes = [self.causes[place] for place in places]
         own = replace(self, causes=causes, times=self.times[places], happened=self.happened[places])
-        return _first_event(own, self.unknown[places].any(axis=0), rows, end)
+        return _first_event(own, np.logical_or.reduce(self.unknown[places]), rows, end)
 
 
 def read_events(

@@ -10,9 +10,11 @@ import pandas as pd
 from survcore.cohort.cautions import Caution
 from survcore.cohort.clock import later
 from survcore.cohort.endpoints import FollowUp
+from survcore.cohort.inputs import Inputs
 from survcore.cohort.samples import Mask, SampleTable
 from survcore.errors import InputError
-from survcore.study.endpoints import Endpoint
+from survcore.study.expression import columns_of
+from survcore.study.parser import parse
 from survcore.study.wording import spelling
 
 FEWEST_LATER = 5
@@ -26,31 +28,45 @@ _LENGTH = re.compile(r"pack|dur|since|before|birth|\bage\b|\bper\b")  # such as 
 _FILLERS = {"to", "of", "at", "had", "has", "is", "ever", "any", "status", "stat", "s", "flag", "fl", "ind", "yn"}
 
 
-def immortal_time(
-    table: SampleTable, endpoint: Endpoint, follow_up: FollowUp, variables: pd.DataFrame, kept: Mask
-) -> Iterator[Caution]:
+def immortal_time(inputs: Inputs, variables: pd.DataFrame, kept: Mask) -> Iterator[Caution]:
     """`variables` are the kept samples' values, all taken as known from the start."""
-    two_valued = {str(name).partition("=")[0]: values for name, values in variables.items() if values.nunique() == 2}
-    if not two_valued:
-        return
-    own = set(map(spelling, table.settings.variables_behind(endpoint.own_columns)))
-    declared = list(table.settings.onsets.values())
-    columns = [name for name in (*declared, *filter(_names_a_time, table.columns)) if spelling(name) not in own]
-    for name, values in two_valued.items():
-        behind = [table.settings.column_of(each) for each in table.settings.variables_behind([name])]
-        for place, column in enumerate(dict.fromkeys(columns)):
-            related = any(_share_a_stem(each, column) for each in behind)
-            if not related and place >= MOST_UNRELATED:
-                continue
-            if count := _later_count(table, column, follow_up, values, kept, related):
-                message = (
-                    f"{name!r} looks like something that happened during follow-up: {column!r} dates it after the "
-                    f"start for {count:,} samples. They had to stay event-free until then, so as a baseline variable "
-                    f"it will seem protective even if it does nothing. If so, declare it in samples.onsets, as "
-                    f"{{{name}: {column}}}."
-                )
-                yield Caution("Immortal time", message)
-                break
+    table = inputs.table
+    own = set(map(spelling, table.settings.variables_behind(inputs.endpoint.own_columns)))
+    timed = dict.fromkeys([*table.settings.onsets.values(), *filter(_names_a_time, table.columns)])
+    columns = [name for name in timed if spelling(name) not in own]
+    for label, values in variables.items():
+        name = str(label).partition("=")[0]
+        if values.nunique() == 2 and (found := _dated(inputs, name, values, kept, columns, MOST_UNRELATED)):
+            column, seen = found
+            remedy = f"declare it in samples.onsets, as {{{name}: {column}}}"
+            yield Caution(
+                "Immortal time", f"{seen}, so it will seem protective even if it does nothing. If so, {remedy}."
+            )
+    filtered = columns_of(parse(inputs.analysis.include)) if inputs.analysis.include else ()
+    everyone = pd.Series(True, variables.index)
+    for name in (name for name in dict.fromkeys(filtered) if not _names_a_time(name)):
+        if found := _dated(inputs, name, everyone, kept, columns, 0):
+            column, seen = found
+            remedy = f"make {column!r} the endpoint's `entry`"
+            yield Caution("Immortal time", f"{seen}, so choosing them by it makes risks too low. If so, {remedy}.")
+
+
+def _dated(
+    inputs: Inputs, name: str, values: pd.Series, kept: Mask, columns: list[str], unrelated: int
+) -> tuple[str, str] | None:
+    """The column that dates a variable, and a sentence on it. The first `unrelated` need no name like its own."""
+    settings = inputs.table.settings
+    behind = [settings.column_of(each) for each in settings.variables_behind([name])]
+    for place, column in enumerate(columns):
+        related = any(_share_a_stem(each, column) for each in behind)
+        if not related and place >= unrelated:
+            continue
+        if count := _later_count(inputs.table, column, inputs.follow_up, values, kept, related):
+            return column, (
+                f"{name!r} looks like something that happened during follow-up: {column!r} dates it after the start "
+                f"for {count:,} samples. They had to stay event-free until then"
+            )
+    return None
 
 
 def _later_count(
@@ -68,7 +84,7 @@ def _later_count(
             filled_alike = np.mean(member == ~np.isnan(times)) >= LEAST_AGREEMENT
             # A column that is filled in for everyone gives the others their exit.
             dated = later(times, begins) & ~later(times, exits) if filled_alike else inside
-            count = np.count_nonzero(dated & member)
+            count = int((dated & member).sum())
             only_theirs = count >= LEAST_AGREEMENT * dated.sum()
             if (
                 only_theirs

@@ -172,6 +172,8 @@ def test_check_sees_a_later_event_among_the_baseline_columns(tmp_path, data, fla
     data["samples"] = samples.assign(**{flag: samples[column].notna().astype(int)})
     assert f"{{{flag}: {column}}}" in Crossed(tmp_path, data, MODEL | {"terms": [flag, "arm"]}).check()
     assert "happened during" not in Crossed(tmp_path, data, MODEL | {"terms": ["arm", "site"]}).check()
+    chosen = MODEL | {"terms": "age", "include": f"{flag} == 1"}
+    assert ("makes risks too low" in Crossed(tmp_path, data, chosen).check()) == (flag != "treated")
 
 
 def test_after_an_event_loses_nobody_on_either_clock(tmp_path, data):

@@ -11,7 +11,7 @@ from survcore.study.wording import spelling
 
 def run(task: Task[Multistate]) -> dict[str, pd.DataFrame]:
     cohort, course = task.cohort, course_of(task)
-    design = {"horizons": horizons_within(task, course), "weights": cohort.weights, "cluster": cohort.cluster}
+    design: dict = {"horizons": horizons_within(task, course), "weights": cohort.weights, "cluster": cohort.cluster}
     stated = {spelling(term): level for term, level in task.analysis.reference.items()}
     reference = None if cohort.groups is None else stated.get(spelling(str(task.analysis.group_by)))
     return {

@@ -25,7 +25,7 @@ class Multistate(Terms):
 
     kind: Literal["multistate"]
     """The kind of analysis."""
-    models: Many[Literal["cause_specific"]] = Field(["cause_specific"], min_length=1)
+    models: Many[Literal["cause_specific"]] = Field(["cause_specific"], min_length=1)  # type: ignore[assignment]
     """Each transition has a Cox model."""
     transitions: dict[Text, Many[Text]] = Field(min_length=1, max_length=20)
     """Each state that can be left, with those that it leads to. The first is `start`, and the others are the causes of

@@ -68,7 +68,7 @@ def _box(figure: Figure, x: float, y: float, tall: float, name: str, state: str,
 
 def _arrow(figure: Figure, x: float, top: float, bottom: float, tall: float, bow: float, events: int) -> None:
     inches = figure.dpi_scale_trans
-    style = {"arrowstyle": "-|>", "mutation_scale": 9, "color": GREY, "linewidth": 1, "shrinkA": 0, "shrinkB": 0}
+    style: dict = {"arrowstyle": "-|>", "mutation_scale": 9, "color": GREY, "linewidth": 1, "shrinkA": 0, "shrinkB": 0}
     if bow:
         x += np.sign(bow) * BOX_WIDTH / 2
         ends = (x, top - 0.08), (x, bottom + 0.08)
