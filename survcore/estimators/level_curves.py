@@ -22,6 +22,7 @@ class Levels:
     codes: NDArray[np.intp]  # features x samples
     sizes: NDArray[np.intp]  # features x levels
     highest: Floats  # likewise, each level's largest value
+    cuts: Floats  # likewise, halfway from there to the next value, if there is one
     are_values: NDArray[np.bool_]  # for each feature
 
     @classmethod
@@ -45,9 +46,10 @@ class Levels:
             ends.append(np.maximum(np.where(goes_down, up_to, below), ends[-1]))
         bounds = np.hstack([*ends, known])
         highest = np.where(bounds[:, 1:] > 0, at_rank(bounds[:, 1:] - 1), -np.inf)
+        cuts = np.where(bounds[:, 1:] < known, (highest + at_rank(bounds[:, 1:])) / 2, np.nan)
         codes = (values > highest[:, :1]).astype(np.intp) + (values > highest[:, 1:2])
         codes[missing] = UNKNOWN
-        return cls(codes, np.diff(bounds, axis=1), highest, are_values[:, 0])
+        return cls(codes, np.diff(bounds, axis=1), highest, cuts, are_values[:, 0])
 
 
 def level_curves(

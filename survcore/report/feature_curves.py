@@ -22,8 +22,7 @@ def packed_curves(
     packed first. Those in `sure` are packed in any case, and the others while they fit in `room` bytes.
     """
     ticks = results.table("at_risk")["time"].unique().round(12)
-    end = 2 * ticks[-1] - ticks[-2] if len(ticks) > 1 else np.inf  # as the report's other time axes
-    rows = rows[rows["cif"].notna() & (rows["time"] < end)]
+    rows = rows[rows["cif"].notna()]
     if rows.empty:
         return None
     feature_codes, groups = pd.factorize(rows["feature"])[0], pd.factorize(rows["group"])[0]
@@ -37,7 +36,7 @@ def packed_curves(
     times = np.union1d(rows["time"].round(12), ticks[:1])
     time = np.searchsorted(times, rows["time"].round(12))
     ticked = np.flatnonzero(np.isin(times, ticks))
-    if len(ticked) < 3:
+    if len(ticked) < min(len(ticks), 3):
         ticked = np.arange(0, len(times), -(-len(times) // MOST_TICKS))
     cif = np.full((len(levels), len(causes), len(times)), np.nan)
     cif[level, np.array([causes.index(name) for name in names])[cause_codes], time] = rows["cif"]

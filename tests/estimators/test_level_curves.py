@@ -29,13 +29,17 @@ def test_levels_are_those_of_one_feature_at_a_time(n):
     for seed in range(20):
         values = features(np.random.default_rng(seed), n)
         levels = Levels.of(values)
-        for row, codes, sizes, highest in zip(values, levels.codes, levels.sizes, levels.highest, strict=True):
+        parts = levels.codes, levels.sizes, levels.highest, levels.cuts
+        for row, codes, sizes, highest, cuts in zip(values, *parts, strict=True):
             known = ~np.isnan(row)
             distinct, own = np.unique(row[known], return_inverse=True)
             expected = own if len(distinct) <= 3 else quantile_codes(row[known], 3)
             assert np.unique(codes[known], return_inverse=True)[1].tolist() == expected.tolist()
             assert (codes[~known] == UNKNOWN).all()
             assert sizes.tolist() == np.bincount(codes[known], minlength=3).tolist()
+            tops = highest[np.flatnonzero(sizes)][:-1]
+            halfway = [(top + row[row > top].min()) / 2 for top in tops]
+            assert cuts[np.flatnonzero(sizes)] == pytest.approx([*halfway, np.nan], nan_ok=True)
             assert all(highest[code] == row[codes == code].max() for code in np.flatnonzero(sizes))
 
 

@@ -6,15 +6,18 @@ import numpy as np
 import pandas as pd
 import pytest
 import yaml
+from playwright.sync_api import expect
 from scipy.stats import false_discovery_control
 
 from survcore.analyses.atlas import chunks
 from survcore.analyses.costs import Size
 from survcore.biobank import STUDY, simulate_biobank
 from survcore.cohort.check import check_study
+from survcore.commands.drawing import write_feature
 from survcore.errors import InputError
 from survcore.study.load import load_study
 from tests.pipeline.projects import Project
+from tests.report.browsing import PHONE, chromium, needs_browser, opened, table_of
 
 LIST = """Name\tCodes\tInclude\tLabel\tCategory
 stroke\tI61, I63-I64\t\t<b>Stroke</b>\tCirculatory
@@ -174,3 +177,37 @@ def test_each_endpoint_keeps_those_with_a_gap(project):
     rows = project.run(FITTING).table("associations").query("cause == 'stroke'")
     assert rows["endpoint"].tolist() == list(ALONE)
     assert (rows["complete_n"] / rows["n"]).between(0.65, 0.85).all()
+
+
+@needs_browser
+def test_an_endpoint_leads_to_its_hits_and_a_hit_to_its_curves(finished):
+    with chromium() as browser, opened(browser, finished.results / "report.html", **PHONE) as page:
+        table_of(page)
+        endpoints = page.locator(".explorer", has_text="Every endpoint")
+        endpoints.scroll_into_view_if_needed()
+        endpoints.get_by_role("button", name="<b>Stroke</b>").press("Enter")
+        expect(page.get_by_role("searchbox").first).to_have_value("<b>Stroke</b>")
+        for key in ("ArrowRight", "Enter"):
+            page.get_by_role("application").press(key)
+        view = page.get_by_role("dialog")
+        expect(view.get_by_role("img", name="Incidence of stroke by stroke_driver")).to_be_visible()
+        expect(view.locator("code")).to_have_text("survcore feature results/main --endpoint stroke stroke_driver")
+
+
+def test_one_command_draws_a_pair_as_the_run_would(finished, tmp_path):
+    write_feature(finished.results / "main", "PROTEIN_05", "prostate", tmp_path / "drawn")
+    [file] = (tmp_path / "drawn/figures").glob("*martingale*.tsv")
+    expected = finished.table("martingale").query("endpoint == 'prostate' and feature == 'protein_05'")
+    assert pd.read_csv(file, sep="\t")["residual"].tolist() == pytest.approx(expected["residual"].tolist())
+    assert "<h1>protein_05</h1>" in (tmp_path / "drawn/feature.html").read_text(encoding="utf-8")
+    for feature, endpoint, output, message in [
+        ("protein_05", "prostate", "drawn", "exists"),
+        ("protein_05", None, "new", "Choose one with --endpoint"),
+        ("protein_05", "prostrate", "new", "no endpoint 'prostrate'"),
+        ("protein_05", "absent", "new", "was not fitted"),
+        ("protein_06", "stroke", "new", "was not scanned"),
+        ("protein_999", "stroke", "new", "lacks 1 named feature"),
+    ]:
+        with pytest.raises(InputError, match=message):
+            write_feature(finished.results / "main", feature, endpoint, tmp_path / output)
+    assert not (tmp_path / "new").exists()

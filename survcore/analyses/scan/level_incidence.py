@@ -56,25 +56,33 @@ def _times(task: Task[Scan]) -> NDArray[np.float64]:
     """Round times, with those at which the figures give the numbers at risk. None is a person's time of an event."""
     curve = Curve.of(task.sample)
     ticks = numbers_at_risk({EVERYONE: curve}, task.endpoint)["time"].to_numpy()
-    span = curve.counts.times[-1] - ticks[0] or 1.0
-    steps = 10 ** np.floor(np.log10(span / MOST_TIMES)) * np.array([1, 2, 5, 10])
-    step = steps[steps >= span / MOST_TIMES][0]
-    step /= 2 if span / step < FEWEST_TIMES else 1
-    even = step * np.arange(ticks[0] // step + 1, (ticks[0] + span) // step + 2)
-    return np.r_[ticks[0], np.union1d(even.round(12), ticks[1:].round(12))]
+    begin, end = ticks[0], ticks[-1]
+    step = _round_step(end - begin)
+    step /= 2 if (end - begin) / step < FEWEST_TIMES else 1
+    # `disclosure` shows curves only at the horizons, and at the multiples of the second step.
+    steps = step, _round_step(curve.counts.times[-1])
+    multiples = (each * np.arange(begin // each, end // each + 2) for each in steps)
+    times = np.concatenate([ticks, task.endpoint.horizons, *multiples]).round(12)
+    return np.r_[begin, np.unique(times[(times > begin.round(12)) & (times <= end.round(12))])]
+
+
+def _round_step(span: float) -> float:
+    least = span / MOST_TIMES if span > 0 else 1.0
+    steps = 10 ** np.floor(np.log10(least)) * np.array([1, 2, 5, 10])
+    return steps[steps >= least][0]
 
 
 def _table(task: Task[Scan], values: pd.DataFrame, times: NDArray[np.float64]) -> pd.DataFrame:
     outcome, matrix = task.sample.outcome, values.to_numpy(float).T
-    labels, cuts, curves, counts = [], [], [], []
+    labels: list[list[str]] = []
+    cuts, curves, counts = [], [], []
     for part in np.array_split(matrix, min(len(matrix), 1 + matrix.size // COMPUTED)):
         levels = Levels.of(np.ascontiguousarray(part))
         cif, at_risk = level_curves(outcome, task.sample.weights, levels, times)
         curves.append(cif)
         counts.append(at_risk)
         labels += map(_labels, levels.sizes, levels.highest, levels.are_values)
-        is_last = levels.highest == levels.highest[:, -1:]
-        cuts.append(np.where(is_last | levels.are_values[:, None], np.nan, levels.highest))
+        cuts.append(np.where(levels.are_values[:, None], np.nan, levels.cuts))
     cif = np.concatenate(curves)
     feature, level, cause, time = np.nonzero(~np.isnan(cif))
     return pd.DataFrame(
