@@ -151,11 +151,11 @@ def groups_without_events(
     factors |= {
         spelling(str(name)): values
         for name, values in variables.items()
-        if isinstance(values.dtype, pd.CategoricalDtype) or values.nunique() == 2
+        if isinstance(values.dtype, pd.CategoricalDtype) or (values.iloc[:100].nunique() <= 2 and values.nunique() == 2)
     }
     for values in factors.values():
         rows = pd.DataFrame({"share": shares, "events": event, "n": 1})
-        levels = rows.groupby(values.loc[follow_up.index], observed=True).sum()
+        levels = rows.groupby(values.reindex(follow_up.index), observed=True).sum()
         by_chance = (1 - levels["share"]) ** event.sum()
         if len(empty := levels[(levels["events"] == 0) & (by_chance < LEVEL / max(len(levels), 1))]):
             message = (

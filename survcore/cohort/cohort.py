@@ -22,6 +22,7 @@ class Cohort:
 
     def __init__(self, study: Study, name: str, read: Callable[[str], pd.DataFrame]) -> None:
         self._study, self._name, self._read = study, name, cache(read)
+        self._roles: dict[str, pd.DataFrame] = {}
 
     @property
     def analysis(self) -> Analysis:
@@ -94,8 +95,10 @@ class Cohort:
         return pd.Index(self._samples.get("matched:person", self._samples.index))
 
     def _role(self, role: str) -> pd.DataFrame:
-        columns = [name for name in self._samples if name.startswith(f"{role}:")]
-        return self._samples[columns].rename(columns=lambda name: name.partition(":")[2])
+        if role not in self._roles:
+            columns = [name for name in self._samples if name.startswith(f"{role}:")]
+            self._roles[role] = self._samples[columns].rename(columns=lambda name: name.partition(":")[2])
+        return self._roles[role].copy(deep=False)
 
     def _single(self, role: str) -> pd.Series | None:
         frame = self._role(role)

@@ -154,7 +154,8 @@ class Inputs:
                     self.assay(assay, self.table.ids[:0]).validate(rows)
 
     def assay(self, name: str, ids: pd.Index) -> CleanAssay:
-        people = self.table.people[self.table.ids.get_indexer(ids)]
+        table = self.table
+        people = ids if table.people is table.ids else table.people[table.ids.get_indexer(ids)]
         return CleanAssay(self.stores[name], self.study.assays[name], people)
 
     def _read_markers(self) -> None:
