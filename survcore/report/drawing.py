@@ -253,12 +253,18 @@ def _plain_number(value: float, _: object = None) -> str:
 
 @contextmanager
 def _style(more: dict[str, Any] | None = None) -> Iterator[None]:
-    with matplotlib.rc_context(), warnings.catch_warnings():
-        # Validated once, not for every figure.
-        dict.update(cast(dict[str, Any], matplotlib.rcParams), _settings() | (more or {}))
-        # The browser draws the text, with fonts that Matplotlib need not have.
-        warnings.filterwarnings("ignore", "Glyph .* missing|Matplotlib currently does not support")
-        yield
+    """As a plain dictionary, since `rc_context` would validate every setting again for each figure."""
+    current = cast(dict[str, Any], matplotlib.rcParams)
+    ours = _settings() | (more or {})
+    before = {name: dict.__getitem__(current, name) for name in ours}
+    dict.update(current, ours)
+    try:
+        with warnings.catch_warnings():
+            # The browser draws the text, with fonts that Matplotlib need not have.
+            warnings.filterwarnings("ignore", "Glyph .* missing|Matplotlib currently does not support")
+            yield
+    finally:
+        dict.update(current, before)
 
 
 @cache
