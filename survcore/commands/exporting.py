@@ -89,6 +89,11 @@ def _settings(scan: Path, manifest: dict[str, Any]) -> dict[str, Any]:
     analysis = settings.get("analyses", {}).get(scan.resolve().name, {})
     if analysis.get("kind") != "scan" or not analysis.get("assay") or not (scan / "associations.parquet").exists():
         raise InputError(f"{scan} is not a scan of an assay in a finished run. Name its folder, such as results/gwas.")
+    if settings["study"].get("disclosure"):
+        raise InputError(
+            f"{scan} is under `disclosure`, and GWAS-SSF needs each variant's exact frequency and number of samples. "
+            "If those may leave, remove that key and run the study again, which fits nothing anew."
+        )
     if analysis["interaction"] or settings["assays"][analysis["assay"]]["transform"] != "none":
         raise InputError(
             f"{scan} has an `interaction` or a `transform`, so its ratios are not for a copy of an allele."
