@@ -148,3 +148,19 @@ def test_its_wheel_holds_the_workflow_that_a_built_one_does():
     with zipfile.ZipFile(io.BytesIO(own_wheel()[1])) as wheel:
         assert {name for name in wheel.namelist() if "/bundled/" in name} == expected
         assert "survcore/cli.py" in wheel.namelist()
+
+
+def test_under_disclosure_only_masked_tables_leave_and_nothing_is_fitted_again(audited, bundle, survcore, tmp_path):
+    audited.run(shards=2)  # since the copy lies elsewhere
+    audited.set({"study.disclosure": {"min_count": 5}})
+    audited.run(shards=2)
+    assert {job.partition(".")[0] for job in audited.redone} == {"draw", "report", "manifest"}
+    files = files_in(bundle() / "results")
+    tables = [name for name in files if name.endswith((".tsv", ".parquet", ".rnk"))]
+    assert "main/disclosed/associations.tsv" in tables
+    assert all("/disclosed/" in name or "/figures/" in name for name in tables)
+    assert survcore("verify", tmp_path / "stranger", "--no-inputs")[0] == 0
+    assert survcore("verify", audited.results)[0] == 0
+
+    audited.set({"study.disclosure": None})
+    assert not audited.run(shards=2).contents("main/disclosed/*")
