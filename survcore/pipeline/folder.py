@@ -77,7 +77,8 @@ def publish(plan: Plan, job: Job, receipt: dict[str, Any]) -> None:
         *_vouched_for(earlier),
         *((name, sha256) for name in receipt["outputs"] for sha256 in plan.written.get(name, ())),
     }
-    dropped = [name for name, _ in _vouched_for(earlier) if is_drawn(name) and name not in receipt["outputs"]]
+    optional = (name for name, _ in _vouched_for(earlier) if is_drawn(name) or name == MANUSCRIPT)
+    dropped = [name for name in optional if name not in receipt["outputs"]]
     names = [name for name in (*receipt["outputs"], *dropped) if is_result(name) and is_inside(name)]
     found = {name: plan.digests.sha256(results / name) for name in names}
     for name, sha256 in found.items():

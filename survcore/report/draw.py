@@ -47,7 +47,7 @@ def _draw(study: Study, name: str, results: Path) -> tuple[list[Fragment], dict[
 @contextmanager
 def in_own_words(words: Vocabulary) -> Iterator[Nouns]:
     nouns = Nouns(words)
-    with for_paper(words.study.paper, nouns.text):
+    with for_paper(words.study.paper, nouns.text, every_step=not words.study.study.disclosure):
         yield nouns
 
 

@@ -25,7 +25,6 @@ from numpy.typing import ArrayLike, NDArray
 
 from survcore.report.frame import EDGE, GAP, UNDER, draw_frame
 from survcore.report.lettering import OWN_WORDS, SMALL, text_height, text_width, wrapped, wrapped_labels
-from survcore.report.lettering import label_text as label_text
 from survcore.study.paper import Paper
 
 # Okabe and Ito's colours. Dashes and markers repeat what colour says.
@@ -36,6 +35,7 @@ WIDTH, WIDE, HEIGHT = 3.6, 7.4, 2.6
 SWATCH, MM, DOTS = 0.28, 1 / 25.4, 300
 HEADING = 9  # in points. In bold, its second font would make each PDF take a third longer.
 PAPER = ContextVar("paper", default=Paper())  # noqa: B039  (it is never changed)
+EVERY_STEP = ContextVar("every_step", default=True)  # or else the curves are known only on a grid of times
 W3 = "http://www.w3.org"
 SVG_METADATA = ("Date", "Creator", "Format", "Type")
 STYLE = {
@@ -79,14 +79,15 @@ MODEL_PENS = {"cause_specific": Pen(BLUE, marker="o"), "fine_gray": Pen(VERMILIO
 
 
 @contextmanager
-def for_paper(paper: Paper, own_words: Callable[[str], str] = str) -> Iterator[None]:
+def for_paper(paper: Paper, own_words: Callable[[str], str] = str, *, every_step: bool = True) -> Iterator[None]:
     """The widths, formats and nouns of the panels that are drawn within."""
-    before, words_before = PAPER.set(paper), OWN_WORDS.set(own_words)
+    before, words_before, steps_before = PAPER.set(paper), OWN_WORDS.set(own_words), EVERY_STEP.set(every_step)
     try:
         yield
     finally:
         PAPER.reset(before)
         OWN_WORDS.reset(words_before)
+        EVERY_STEP.reset(steps_before)
 
 
 def column_width() -> float:
@@ -248,7 +249,8 @@ def _texts_of(figure: Figure) -> Iterator[Text]:
 
 
 def _plain_number(value: float, _: object = None) -> str:
-    return f"{round(value, 12) + 0:,.10g}".replace("-", "−")
+    """With no thousands' commas, since it may be a year."""
+    return f"{round(value, 12) + 0:.10g}".replace("-", "−")
 
 
 @contextmanager

@@ -12,7 +12,7 @@ from matplotlib.ticker import FixedLocator
 from matplotlib.transforms import blended_transform_factory
 from numpy.typing import ArrayLike
 
-from survcore.report.drawing import INK, Pen, column_width, distinguishable, percent_ticks
+from survcore.report.drawing import EVERY_STEP, INK, Pen, column_width, distinguishable, percent_ticks
 from survcore.report.formats import count
 from survcore.report.frame import EDGE, GAP, apart, box_of, keep_margins, size_of
 from survcore.report.lettering import SMALLEST, text_height, widest, wrapped_labels
@@ -36,7 +36,9 @@ def until(table: pd.DataFrame, ends: pd.Series, *, flat: bool = True) -> pd.Data
     """The curves up to their group's end. With `flat`, they have a row for every step and so go on level to there."""
     table = table[table["time"] <= _by_row(ends, table)]
     last = table.drop_duplicates(table.columns.intersection(["group", "cause"]), keep="last")
-    last = last[flat & (last["time"] < _by_row(ends, last))].drop(columns="at_risk", errors="ignore")
+    last = last[(flat and EVERY_STEP.get()) & (last["time"] < _by_row(ends, last))].drop(
+        columns="at_risk", errors="ignore"
+    )
     return pd.concat([table, last.assign(time=_by_row(ends, last))], ignore_index=True)
 
 
@@ -101,7 +103,12 @@ def on_axis(table: pd.DataFrame, ticks: ArrayLike) -> pd.DataFrame:
     times = np.asarray(ticks, float)
     if len(times) < 2:
         return table
-    return until(table, table.groupby("group")["time"].max().clip(upper=times[-1]))
+    keys = table.columns.intersection(["group", "cause"]).tolist()
+    within = table["time"] <= times[-1]
+    goes_on = table.groupby(keys)["time"].transform("max") > times[-1]
+    last = table[within & goes_on].drop_duplicates(keys, keep="last")
+    last = last[(last["time"] < times[-1]) & EVERY_STEP.get()].drop(columns="at_risk", errors="ignore")
+    return pd.concat([table[within], last.assign(time=times[-1])], ignore_index=True)
 
 
 def visible_steps(table: pd.DataFrame, column: str, groups: Collection[str]) -> dict[str, pd.DataFrame]:
@@ -113,6 +120,11 @@ def visible_steps(table: pd.DataFrame, column: str, groups: Collection[str]) -> 
     }
 
 
+def joining() -> str:
+    """Between the times of a coarse grid, a level stretch would claim that nothing happened."""
+    return "steps-post" if EVERY_STEP.get() else "default"
+
+
 def draw_steps(
     axes: Axes, curves: Mapping[str, pd.DataFrame], pens: Mapping[str, Pen], begin: float, column: str, highest: float
 ) -> None:
@@ -120,9 +132,10 @@ def draw_steps(
     for group, curve in curves.items():
         time = np.r_[begin, curve["time"]]
         middle, low, high = (np.r_[column == "event_free", curve[name]] for name in (column, "ci_low", "ci_high"))
-        axes.step(time, middle, where="post", **pens[group].line)
+        axes.plot(time, middle, drawstyle=joining(), **pens[group].line)
         if len(pens) <= MOST_BANDS:
-            axes.fill_between(time, low, high, step="post", color=pens[group].colour, alpha=0.15, linewidth=0)
+            step: Any = "post" if EVERY_STEP.get() else None
+            axes.fill_between(time, low, high, step=step, color=pens[group].colour, alpha=0.15, linewidth=0)
     axes.set_xlim(left=begin)
     axes.set_ylim(0, top := 1.01 if column == "event_free" else min(1.01, 1.05 * np.fmax(highest, 0.01)))
     percent_ticks(axes.yaxis, top)

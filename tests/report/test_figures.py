@@ -22,11 +22,16 @@ from survcore.estimators.incidence import curves_by_group
 from survcore.report import drawing
 from survcore.report.atlas.heat_map import heat_maps
 from survcore.report.chapter import Chapter
+from survcore.report.cohort import curves
 from survcore.report.grid import AssociationGrid
 from survcore.report.lettering import distinct_labels, wrapped
 from survcore.report.manuscript import manuscript, manuscript_tables
 from survcore.report.nouns import Nouns
+from survcore.report.replication import discovery_against_replication
+from survcore.report.risk.plots import tuning
+from survcore.report.scan import gene_sets, overview_plots
 from survcore.report.section import Fold, Gallery, Note, Results, Table
+from survcore.report.steps import on_axis
 from survcore.report.vocabulary import Vocabulary
 from survcore.results.tables import write_table
 from survcore.study.endpoints import Endpoint
@@ -197,6 +202,32 @@ def test_nor_of_thirty_analyses(results, tmp_path):
     assert [fault for panel in panels for fault in faults(panel)] == []
 
 
+def test_nor_of_the_figures_that_need_further_settings():
+    random, names = np.random.default_rng(0), [f"{MUTATIONS[0][:30]}{n}{MUTATIONS[0][30:]}" for n in range(200)]
+    beta = random.normal(size=200)
+    fits = pd.DataFrame({"feature": names, "beta": beta, "neg_log10_p": 40 * beta**2, "q": 0.01, "replicated": True})
+    fits = fits.assign(chromosome=[f"chrUn_scaffold_{n % 40}" for n in range(200)], position=np.arange(200))
+    fits = fits.assign(discovery_beta=beta, replication_beta=beta / 2)
+    sets = pd.DataFrame({"set": list(map(long, range(10))), "direction": "up", "mean_z": 1.0, "q": 1e-120})
+    path = pd.DataFrame({"series": np.repeat([long(1), long(2)], 3), "features": [0, 500, 10_000] * 2})
+    band = pd.DataFrame({"expected": [3, 2, 1], "observed": [250.0, 2, 1], "band_low": 0.0, "band_high": 4.0})
+    pen, times, groups = drawing.PENS[0], np.arange(0, 10_001, 500), list(map(long, range(7)))
+    crowded = pd.DataFrame({"group": np.repeat(groups, len(times)), "time": np.tile(times, 7), "at_risk": 1_234_567})
+    crowded = crowded.assign(cause="c", cif=1e-5, ci_low=0.0, ci_high=2e-5)
+    pens = dict(zip(groups, drawing.PENS, strict=False))
+    with drawing.for_paper(PAPER):
+        panels = [
+            overview_plots.volcano(long(1), "ratio of cause-specific hazard ratios", fits, pen),
+            overview_plots.manhattan(long(1), fits, pen),
+            overview_plots.qq(long(1), 12.3, band, pen),
+            discovery_against_replication(long(1), fits),
+            gene_sets._strips(long(1), sets, sets.assign(z=2.0, others_mean_z=0.0)),
+            tuning(path.assign(loglik_gain=-123456.7 * np.arange(6), chosen=True)),
+            curves(long(1), "c", crowded, pens, times, Endpoint(origin=long(1)), "", crowded, remark=long(1)),
+        ]
+    assert [fault for panel in panels for fault in faults(panel)] == []
+
+
 def test_the_measure_itself_finds_faults():
     with drawing.for_paper(PAPER):
         panel = drawing.Panel("title", "", data=pd.DataFrame(), source="")
@@ -331,10 +362,19 @@ def test_a_label_that_holds_an_id_is_refused(tmp_path, data):
 )
 def test_the_time_axis_ends_with_good_follow_up_unless_it_is_set(settings, times):
     exits = np.r_[np.arange(1, 96) / 10, 20, 30, 40, 50, 60]
-    curves = curves_by_group(sc.Outcome(exits, np.resize(["death", "censored"], 100)), None, None, None)
-    table = numbers_at_risk(curves, Endpoint(**settings))
+    followed = curves_by_group(sc.Outcome(exits, np.resize(["death", "censored"], 100)), None, None, None)
+    table = numbers_at_risk(followed, Endpoint(**settings))
     assert table["time"].tolist() == times
     assert table["at_risk"].tolist() == [(exits >= time).sum() for time in times]
+
+
+def test_a_curve_is_carried_level_only_where_it_is_known_to_be():
+    rows = [("a", "relapse", 1, 0.1), ("a", "relapse", 9, 0.5), ("a", "death", 2, 0.2)]
+    table = pd.DataFrame(rows, columns=["group", "cause", "time", "cif"])
+    drawn = on_axis(table, [0, 5]).groupby("cause")[["time", "cif"]].last()
+    assert drawn.to_numpy().tolist() == [[2, 0.2], [5, 0.1]]
+    with drawing.for_paper(PAPER, every_step=False):
+        assert on_axis(table, [0, 5])["time"].tolist() == [1, 2]
 
 
 def test_thirds_state_their_cut_points(tmp_path):

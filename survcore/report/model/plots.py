@@ -11,6 +11,7 @@ from matplotlib.ticker import FuncFormatter, LogLocator, NullLocator
 
 from survcore.estimators.grouping import EVERYONE
 from survcore.report.drawing import GREY, INK, PENS, Pen, ratio_ticks
+from survcore.report.steps import joining
 
 Key = dict[str, Pen]
 DOTTED = (1.5, 2)
@@ -77,7 +78,7 @@ def draw_unadjusted(axes: Axes, table: pd.DataFrame, column: str, pens: Key, beg
     for group, pen in pens.items():
         curve = table[(table["group"] == group) & table[column].notna()]
         values = np.r_[column == "event_free", curve[column]]
-        axes.step(np.r_[begin, curve["time"]], values, where="post", color=pen.colour, linewidth=0.6, alpha=0.8)
+        axes.plot(np.r_[begin, curve["time"]], values, drawstyle=joining(), color=pen.colour, linewidth=0.6, alpha=0.8)
     return {"unadjusted": Pen(GREY)}
 
 
