@@ -5,17 +5,13 @@ from contextlib import contextmanager
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-import pandas as pd
-
 from survcore.analyses import declared_in
 from survcore.disclosure.curves import TimeGrid
 from survcore.disclosure.tables import disclosed, may_be_disclosed
 from survcore.results.files import DISCLOSED
-from survcore.results.pieces import joined, read_pieces, smallest, write_pieces
+from survcore.results.pieces import joined, read_pieces, write_pieces
 from survcore.results.tables import count_rows, read_columns, read_table
 from survcore.study.schema import Study
-
-MOST_DIVISIONS = 50
 
 
 @contextmanager
@@ -49,18 +45,8 @@ def _copy(study: Study, results: Path, folder: str, copies: Path, min_count: int
             continue
         # Only the table of all fits can be too large to hold, and its rows stand alone.
         parts = pieces if name == "associations" else [joined(pieces)]
-        if name == "level_incidence":
-            parts = [_of_strongest(next(iter(parts)), path.parent)]
         masked = (disclosed(name, rows, min_count, grid) if len(rows) else rows for rows in parts)
         write_pieces(masked, copies / folder / path.name, DISCLOSED, twin=count_rows(path) > 0)
-
-
-def _of_strongest(curves: pd.DataFrame, folder: Path) -> pd.DataFrame:
-    """Each feature divides the same people anew, and thousands of such divisions together could single one out."""
-    keys = [key for key in ("endpoint", "feature") if key in curves]
-    tests = smallest(read_pieces([folder / "associations.parquet"], [*keys, "p"]), "p", 5 * MOST_DIVISIONS)
-    kept = joined([read_table(folder / "leading.parquet", keys), tests[keys]]).drop_duplicates()[:MOST_DIVISIONS]
-    return curves.merge(kept, on=keys) if len(curves) else curves
 
 
 def _time_grid(study: Study, results: Path, folder: str, min_count: int) -> TimeGrid | None:

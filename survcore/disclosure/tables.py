@@ -17,6 +17,9 @@ _NO_PEOPLE = ("fewest_controls", "most_controls", "cause_of_cases")  # measures 
 
 
 def may_be_disclosed(table: Table, columns: Sequence[str]) -> bool:
+    # Each of its features divides the same people anew, and some have curves at other times in `feature_incidence`.
+    if table.name == "level_incidence":
+        return False
     if not table.shared or not (table.annotated or all(role_of(table.name, name) for name in columns)):
         return False
     return "time" not in columns or is_curve(columns) or "at_risk" in columns

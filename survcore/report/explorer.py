@@ -4,7 +4,7 @@ from typing import Any
 
 import pandas as pd
 
-from survcore.report.feature_curves import packed_curves
+from survcore.report.feature_curves import packed_curves, stored_curves
 from survcore.report.fit_rows import LEVEL, MIRRORED, OF_ONE_ENDPOINT, fit_rows, mirrors, strongest_first
 from survcore.report.formats import count, counted, paragraph
 from survcore.report.outline import curve_bytes, searchable_rows
@@ -50,6 +50,6 @@ def measure_of(analysis: Any) -> str:
 
 def _curves(results: Results, features: list[str], sure: list[str]) -> dict[str, Any]:
     places = {name: place for place, name in enumerate(features)}
-    rows = read_table(results.path("level_incidence"))
+    rows = stored_curves(results)
     curves = packed_curves(results, rows, places, set(sure), curve_bytes(results.study))
     return {"scan": True, "folder": results.name, "drawable": len(rows) > 0, "curves": {0: curves}}

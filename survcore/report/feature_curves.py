@@ -10,15 +10,22 @@ from numpy.typing import NDArray
 from survcore.report.cohort import time_label
 from survcore.report.formats import number
 from survcore.report.section import Results
+from survcore.results.tables import read_table
 
 BYTES_PER_VALUE, BYTES_PER_LEVEL = 3, 55  # in the page
 MOST_TICKS = 6
 
 
+def stored_curves(results: Results) -> pd.DataFrame:
+    """`disclosure` lets out only those of the examined features."""
+    rows = read_table(results.path("feature_incidence" if results.study.study.disclosure else "level_incidence"))
+    return rows if "up_to" in rows else rows.assign(up_to=np.nan)
+
+
 def packed_curves(
     results: Results, rows: pd.DataFrame, places: dict[str, int], sure: Collection[str], room: float
 ) -> Any:
-    """`rows` are of `level_incidence`, as stored. `places` numbers the features as the page does, the first to be
+    """`rows` are from `stored_curves`. `places` numbers the features as the page does, the first to be
     packed first. Those in `sure` are packed in any case, and the others while they fit in `room` bytes.
     """
     ticks = results.table("at_risk")["time"].unique().round(12)

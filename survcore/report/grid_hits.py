@@ -10,14 +10,13 @@ import pandas as pd
 from survcore.report.atlas.heat_map import COLUMNS as MAPPED
 from survcore.report.atlas.heat_map import heat_maps
 from survcore.report.explorer import measure_of
-from survcore.report.feature_curves import packed_curves
+from survcore.report.feature_curves import packed_curves, stored_curves
 from survcore.report.fit_rows import LEVEL, OF_ONE_ENDPOINT
 from survcore.report.formats import capital, listed
 from survcore.report.hits import features_in_turn, hit_fits, hit_places, hits_content, hits_note, in_turn
 from survcore.report.section import Block, Explorer, Results, feature_labels
 from survcore.report.vocabulary import Vocabulary
 from survcore.results.pieces import Pieces, read_pieces
-from survcore.results.tables import read_table
 from survcore.study.schema import Study
 
 MODELS = {"cause_specific": "cause-specific", "fine_gray": "Fine–Gray"}
@@ -94,8 +93,10 @@ class GridHits:
             return {}
         stored = in_turn(self.hits).drop_duplicates(["endpoint", "stored"])[:MOST_CURVES].groupby("endpoint")["stored"]
         wanted, curves = dict(list(stored)), {}
+        drawable = False
         for cell, places in hit_places(self.fits, map(str, wanted)).items():
-            rows = read_table(sources[cell].path("level_incidence"))
+            rows = stored_curves(sources[cell])
+            drawable |= len(rows) > 0
             rows = rows[rows["feature"].isin(wanted[cell])]
             curves[list(sources).index(cell)] = packed_curves(sources[cell], rows, places, places, 0)
-        return {"scan": True, "drawable": any(curves.values()), "curves": curves}
+        return {"scan": True, "drawable": drawable, "curves": curves}

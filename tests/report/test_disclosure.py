@@ -1,4 +1,5 @@
 import io
+import json
 import re
 
 import numpy as np
@@ -126,3 +127,13 @@ def test_a_table_with_an_unknown_column_is_withheld():
 )
 def test_remarks_lose_their_numbers(text, shown):
     assert without_numbers(text) == shown
+
+
+@pytest.mark.parametrize("shared", ["scan"], indirect=True)
+def test_a_features_view_has_no_curves_but_those_of_its_figures(shared):
+    assert len(shared.level_incidence) and "disclosed/level_incidence" not in shared.tables
+    content = json.loads(re.search(r'<script type="application/json">(.*?)</script>', shared.html)[1])
+    curves, figures = content["curves"]["0"], shared.tables["disclosed/feature_incidence"].dropna(subset="cif")
+    assert set(curves["times"]) == {0, *figures["time"]}
+    counts = [count for _, *levels in curves["features"].values() for level in levels for count in level[1] if count]
+    assert counts and all(count % 5 == 0 for count in counts)

@@ -6,14 +6,13 @@ import numpy as np
 import pandas as pd
 
 from survcore.report.explorer import measure_of
-from survcore.report.feature_curves import packed_curves
+from survcore.report.feature_curves import packed_curves, stored_curves
 from survcore.report.fit_rows import COLUMNS
 from survcore.report.formats import count
 from survcore.report.hits import hit_fits, hit_places, hits_content, hits_note
 from survcore.report.section import Explorer, Results
 from survcore.report.wording import Wording
 from survcore.results.pieces import Pieces
-from survcore.results.tables import read_table
 
 MOST_FEATURES = 20_000
 
@@ -32,7 +31,7 @@ def atlas_hits(results: Results, wording: Wording) -> tuple[pd.DataFrame, int]:
 
 def hit_explorer(results: Results, rows: pd.DataFrame, total: int, endpoints: pd.DataFrame, about: str) -> Explorer:
     content = hits_content(rows, endpoints, measure_of(results.analysis), "Endpoint")
-    tables = dict(list(read_table(results.path("level_incidence")).groupby("endpoint")))
+    tables = dict(list(stored_curves(results).groupby("endpoint")))
     numbers = pd.Index(endpoints["endpoint"])
     curves = {
         numbers.get_loc(name): packed_curves(results, tables[name], places, places, 0)

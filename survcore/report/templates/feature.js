@@ -24,7 +24,7 @@ function ratioCell(row, results) {
 function ratioTable(results, rows, say) {
   const lines = rows.map((row) => [
     [results.fits[row.fit], element("small", {}, say("events", { events: whole(row.events), n: whole(row.n) }))],
-    [...ratioCell(row, results), element("small", {}, row.p === null ? "" : `p\u00a0${showP(row.p)} · q\u00a0${showP(row.q)}`)],
+    [...ratioCell(row, results), element("small", {}, ["p", "q"].filter((key) => row[key] !== null).map((key) => `${key}\u00a0${showP(row[key])}`).join(" · "))],
   ]);
   const step = results.columns.sd ? say(rows[0].sd ? "per_sd" : "per_unit") : "";
   return plainTable("", ["Model and cause", `${results.measure} ${step} (95% CI)`], lines, 1);
