@@ -4,7 +4,7 @@
 TABLES = (
     *("samples", "eligible", "visits", "intervals", "exclusions", "flow"),
     *("notes", "shared_notes", "cleared_settings", "cohort_checks", "variables", "qc"),
-    *("derived", "coverage", "codes", "design"),
+    *("derived", "coverage", "codes", "design", "units"),
     *("imputations", "missing_patterns", "missing_values"),
 )
 VISIT_ID, VISIT_TIME = ":sample", ":time"  # named so that they cannot collide with a marker

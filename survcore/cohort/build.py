@@ -41,6 +41,7 @@ from survcore.cohort.samples import SampleTable
 from survcore.cohort.scores.coverage import coverage_table
 from survcore.cohort.sharing import cleared_settings, shared_notes
 from survcore.cohort.store import Store
+from survcore.cohort.units import units_behind
 from survcore.cohort.varying import described_values
 from survcore.errors import InputError, Problems
 from survcore.estimators.matched import signs_of_sampling
@@ -140,6 +141,8 @@ class Builder:
         tables["notes"] = pd.DataFrame({"message": notes}, dtype=STR)
         tables["shared_notes"] = shared_notes(notes, self.inputs, cohort)
         tables["cleared_settings"] = cleared_settings(self.inputs, self.identifiers)
+        units = units_behind(self.inputs.table, self.analysis.covariates)
+        tables["units"] = pd.DataFrame({"column": list(units), "unit": list(units.values())}, dtype=STR)
         adjusted = [*self.analysis.covariates, *self.analysis.strata]
         on_batches = [caution for check in batches.values() for caution in check.cautions(adjusted)]
         baseline = pd.concat([cohort.covariates, cohort.strata, cohort.groups, cohort.scanned_variables], axis=1)

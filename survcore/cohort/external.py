@@ -8,7 +8,6 @@ import pandas as pd
 
 from survcore.cohort.batches import without_batch
 from survcore.cohort.build import Builder
-from survcore.cohort.clock import TIME_UNITS
 from survcore.cohort.cohort import Cohort
 from survcore.cohort.derived import Learned
 from survcore.cohort.gaps import nothing_imputed
@@ -18,6 +17,7 @@ from survcore.cohort.samples import SampleTable
 from survcore.cohort.scores.opening import survey_new_samples
 from survcore.cohort.scores.scoring import Scoring
 from survcore.cohort.store import Store
+from survcore.cohort.units import refuse_other_units, units_behind
 from survcore.errors import InputError
 from survcore.study.risk import Risk
 from survcore.study.schema import Study
@@ -76,7 +76,8 @@ class ExternalCohort:
                 + " A derived assay is made from the file of its origin." * bool(scorings)
             )
         self.table = table_like_trained(files.samples, study.samples).learning(learned or Learned())
-        _refuse_other_units(self.table, study, analysis.covariates)
+        if units_behind(self.table, analysis.covariates):
+            refuse_other_units(self.table, units_behind(SampleTable(study.samples), analysis.covariates))
         design = {key: getattr(analysis, key) for key in ("weights", "cluster", "censoring_groups")}
         self.unused = [key for key, names in design.items() if names and not all(map(self._has, np.ravel(names)))]
         changes = {key: Risk.model_fields[key].default for key in (*self.unused, "group_by", "validate_by")}
@@ -141,17 +142,6 @@ class ExternalCohort:
         frame = read_variables(self._inputs.table, levels, self.table.ids.isin(ids)).loc[ids]
         refuse_new_strata(frame, trained)
         return frame
-
-
-def _refuse_other_units(table: SampleTable, study: Study, terms: Sequence[str]) -> None:
-    """A unit is dropped as a column is read, so 732 months would be taken for 732 years."""
-    columns = filter(table.has_recorded, study.samples.variables_behind(terms))
-    units = {name: unit for name in columns if (unit := table.unit(name))}
-    ours = SampleTable(study.samples) if units else table
-    for name, unit in units.items():
-        own = ours.unit(name) if ours.has_recorded(name) else None
-        if own and TIME_UNITS.get(own, own) != TIME_UNITS.get(unit, unit):
-            raise InputError(f"samples: {name!r} has the unit {unit!r} here and {own!r} in the study. Convert one.")
 
 
 def levels_of(cohort: Cohort) -> Levels:

@@ -18,9 +18,11 @@ from survcore.estimators.design import Design, check_rank
 from survcore.estimators.grouping import FEWEST_CLUSTERS_IN_GROUP
 from survcore.estimators.sample import Sample, aligned
 from survcore.estimators.separation import escaping, explain_separation
+from survcore.estimators.unexposed import at_risk, unexposed_levels
 from survcore.estimators.wald import LEAST_FREEDOM, Floats, held_at_one, ratio_columns, sandwich_bias, two_sided
 
 _NO_INFORMATION = 1e-9
+_UNINFORMED = 1e-6  # a column's part in the directions without information
 _ENOUGH_CLUSTERS = 10  # for the normal distribution of a sandwich Wald test
 
 
@@ -49,10 +51,7 @@ class Fit:
         columns = columns[sets.order]
         self._fit, self.status = InfluenceFit(sets, columns), "ok"
         if self._fit.basis.shape[1] < columns.shape[1]:
-            raise InputError(
-                f"The events of {self.cause!r} say nothing about some of {self.design.names}: among those at risk "
-                "at each event they are constant or collinear. Leave a covariate out, or merge a factor's levels."
-            )
+            raise InputError(self._why_uninformed())
         reached = self._fit.loglik
         self._unbounded, self._unpenalised = self._fit.unbounded, self._fit.coefficients
         if self._fit.diverges or not self._fit.converged:
@@ -64,6 +63,27 @@ class Fit:
         self.loglik, self.null_loglik = self._fit.loglik, self._fit.null_loglik
         self.supremum = float(np.fmax(reached, self.loglik))  # of the likelihood, which a Firth estimate is short of
         self.beta, self.centre = self._fit.coefficients, self._fit.centre
+
+    def _why_uninformed(self) -> str:
+        """Names the levels, or else the columns, that the likelihood does not depend on."""
+        exposed = self.sample.covariates.iloc[at_risk(self._sets)]
+        levels = [
+            f"{term.variable}={term.levels[place]}"
+            for term in self.design.terms
+            if term.levels
+            for place in unexposed_levels(term, exposed)
+        ]
+        if levels:
+            return (
+                f"Nobody with {' or '.join(levels)} is at risk at any event of {self.cause!r}. "
+                "Merge such a level with another, or leave its samples out."
+            )
+        informed = np.linalg.qr(self._fit.basis * self._fit.columns.std(axis=0)[:, None])[0]
+        names = np.array(self.design.names)[(informed**2).sum(axis=1) < 1 - _UNINFORMED]
+        return (
+            f"The events of {self.cause!r} say nothing about {', '.join(names)}: among those at risk "
+            "at each event they are constant or collinear. Leave a covariate out, or merge a factor's levels."
+        )
 
     def with_design(self, design: Design, covariates: pd.DataFrame | None = None) -> "Fit":
         """Other terms on the same rows."""

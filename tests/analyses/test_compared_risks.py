@@ -161,3 +161,19 @@ def test_the_page_has_every_part(full):
 def test_check_refuses(cross, keys, words):
     with pytest.raises(InputError, match=words):
         cross(RISK | keys).check()
+
+
+def test_predict_refuses_another_unit(tmp_path):
+    def aged(factor, unit):
+        return SAMPLES.assign(age=[f"{factor * age:g} {unit}" for age in SAMPLES["age"]])
+
+    def predict(samples, name):
+        samples.to_csv(tmp_path / f"{name}.csv")
+        write_predictions(tmp_path / "model.json", tmp_path / f"{name}.csv", [], [], None, tmp_path / f"{name}.tsv")
+
+    reading = {"path": "samples.csv", "id": "sample", "derive": {"decades": "age / 10"}}
+    trained = Crossed(tmp_path, DATA | {"samples": aged(1, "years")}, RISK | {"terms": "decades"}, samples=reading)
+    (tmp_path / "model.json").write_text(trained["model.json"])
+    predict(aged(1, "yrs"), "same")
+    with pytest.raises(InputError, match="'age' has the unit 'month' here and 'year' in the study"):
+        predict(aged(12, "months"), "other")

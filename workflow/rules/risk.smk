@@ -28,7 +28,7 @@ rule risk_fit:
     input:
         jobs.reads(
             *("assays", "cohort", "cohort/derived", "cohort/cleared_settings", "cohort/exclusions", "cohort/flow"),
-            *("held_out", "fold_signatures", "fold_failures"),
+            *("cohort/units", "held_out", "fold_signatures", "fold_failures"),
         ),
     output:
         jobs.tables("model.json", "coefficients", "signature", "tuning", "predictions", "risk_curves"),

@@ -56,7 +56,7 @@ def _fits(fits: pd.DataFrame, cause: str) -> Check:
     troubles = [
         f"{'Fine–Gray' if fit.model == 'fine_gray' else 'Cause-specific'} model of {fit.cause}: {fit.note}"
         + (firth if fit.status == "firth" else "")
-        for fit in fits[fits["status"] != "ok"].itertuples()
+        for fit in fits[fits["note"] != ""].itertuples()
     ]
     unfitted = fits.loc[fits["cause"] == cause, "loglik"].isna().all()
     return Check("Fits", bool(troubles), " ".join(troubles) or "Every model converged.", fail=bool(unfitted))

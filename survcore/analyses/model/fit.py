@@ -28,6 +28,7 @@ from survcore.estimators.fit import Fit
 from survcore.estimators.imputation.fits import PooledFit
 from survcore.estimators.rank_tests import gray_test, logrank_test
 from survcore.estimators.sample import Sample
+from survcore.estimators.unexposed import without_unexposed
 from survcore.study.model import Model
 
 COLUMNS = {
@@ -83,15 +84,21 @@ def _examined(
     try:
         if events < analysis.min_events:
             raise InputError(f"It has {events} event(s), under `min_events`.")
-        settings = (cause, model, analysis.ties, design)
-        fit: Any = PooledFit.of(samples, *settings) if samples[1:] else Fit(sample, *settings)
+        samples, estimable = without_unexposed(samples, design, cause, model)
+        settings = (cause, model, analysis.ties, estimable)
+        fit: Any = PooledFit.of(samples, *settings) if samples[1:] else Fit(samples[0], *settings)
         ratios = pooled_ratio_table(task, fit)
     except InputError as error:
         sizes["status"] = "too_few_events" if events < analysis.min_events else "not_converged"
         yield "fits", pd.DataFrame([sizes | {"note": str(error)}])
         yield "coefficients", described(design, sample.covariates).assign(fit="multivariable", **sizes)
         return
-    about = {"status": fit.status, "censoring_weights": fit.censoring_weights, "note": fit.separation}
+    note = fit.separation
+    if lost := [name for name in design.names if name not in estimable.names]:
+        note = f"There is no ratio for {', '.join(lost)}, in which nobody at risk at its events differs. {note}".strip()
+        size = len(estimable.names)
+        sizes |= {"coefficients": size, "events_per_coefficient": events / size}
+    about = {"status": fit.status, "censoring_weights": fit.censoring_weights, "note": note}
     yield "fits", pd.DataFrame([sizes | about | {"loglik": fit.loglik, **pooled.ranking(fit)}])
     yield "coefficients", ratios
 
@@ -108,7 +115,7 @@ def _examined(
     yield "over_time", pooled.over_time(fit)
     yield "subgroups", effects.subgroup_ratios(fit)
     yield "influence", effects.influential_samples(fit)
-    if varying := list(design.places) if analysis.windows else checks.failing(tests, "ph"):
+    if varying := list(estimable.places) if analysis.windows else checks.failing(tests, "ph"):
         try:
             yield "windows", pooled.windows(fit, analysis.windows or None, varying).assign(note="")
         except InputError as error:

@@ -49,7 +49,10 @@ STEPS = (
             common.FLOW,
             tables.EXTERNAL_EXCLUSIONS,
         ),
-        reads=("held_out", "fold_signatures", "fold_failures", "cohort/derived", "cohort/cleared_settings", *ACCOUNTS),
+        reads=(
+            *("held_out", "fold_signatures", "fold_failures"),
+            *("cohort/derived", "cohort/units", "cohort/cleared_settings", *ACCOUNTS),
+        ),
         reads_files=True,
         ignores=("samples.join", "analysis.group_by"),
     ),

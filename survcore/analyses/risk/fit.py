@@ -84,12 +84,13 @@ def run(task: Task[Risk]) -> dict[str, Any]:
     candidates = sum(map(len, learner.candidates.values()))
     flows = [task.cohort.flow, *([feature_flow(removed, candidates)] if analysis.signature else [])]
     cleared = task.cohort_table("cleared_settings")["setting"].tolist()
+    units = task.cohort_table("units").set_index("column")["unit"].to_dict()
     return {
         **scores,
         **spread,
         **risk_groups(unseen, table, predictor, task.endpoint),
         **score_tables(task, predictor),
-        "model.json": with_shared_settings(predictor, task.study, cleared).to_json(),
+        "model.json": with_shared_settings(replace(predictor, units=units), task.study, cleared).to_json(),
         "coefficients": _coefficients(task, trainings),
         "signature": signature_table(task, predictor, training),
         "tuning": stacked(training.searches, TUNING.columns.split()).astype({"assay": STR}),

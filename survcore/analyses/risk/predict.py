@@ -12,6 +12,7 @@ from survcore.cohort.batches import without_batch
 from survcore.cohort.flow import Roster
 from survcore.cohort.newcomers import Levels, like_trained, raw_values, read_variables, refuse_empty, table_like_trained
 from survcore.cohort.scores.opening import survey_new_samples
+from survcore.cohort.units import refuse_other_units
 from survcore.errors import InputError
 from survcore.estimators.prediction.model import WITH_SIGNATURE
 from survcore.study.assays import Assay
@@ -29,6 +30,7 @@ def predict_files(predictor: Predictor, files: External, horizons: Sequence[floa
     table = table_like_trained(
         files.samples, predictor.samples or Samples.model_validate({"path": samples, "id": "sample"})
     ).learning(predictor.learned)
+    refuse_other_units(table, predictor.units)
     settings = {
         name: like_trained(file, predictor.assays.get(name) or Assay.model_validate({"path": file.path}))
         for name, file in files.assays.items()

@@ -45,6 +45,7 @@ class Predictor:
     start: float | None = None
     horizons: tuple[float, ...] = ()
     samples: Samples | None = None  # how the training files were read
+    units: dict[str, str] = field(default_factory=dict)  # of the columns whose file gave one
     assays: dict[str, Assay] = field(default_factory=dict)
     term_recipes: dict[str, Recipe] = field(default_factory=dict)  # for the terms that are features
     signature_assays: tuple[str, ...] = ()  # if several, the models name a feature as `assay:feature`
