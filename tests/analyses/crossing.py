@@ -16,6 +16,8 @@ from survcore.cohort.build import build_cohort
 from survcore.cohort.check import check_study
 from survcore.cohort.genotypes.store import open_store
 from survcore.cohort.ingest import ingest
+from survcore.cohort.scores.definition import Definition
+from survcore.cohort.scores.stores import OwnScores
 from survcore.results.pieces import joined
 from survcore.results.tables import write_table
 from survcore.study.load import parse_study
@@ -120,12 +122,15 @@ class Crossed:
 
     @cached_property
     def stores(self):
-        for name in self.study.assays_of(NAME):
-            ingest(self.study, name, self.folder / f"{name}.parquet", "stamp")
-        return {
-            name: open_store(self.folder / f"{name}.parquet", self.study.assays[name])
-            for name in self.study.assays_of(NAME)
-        }
+        return {name: self._store(name) for name in self.study.assays_of(NAME)}
+
+    def _store(self, name):
+        if derived := self.study.derived_assays.get(name):
+            origin = self._store(derived.origin)
+            return OwnScores(self.study, name, Definition.of(self.study, name, origin), origin)
+        if not (path := self.folder / f"{name}.parquet").exists():
+            ingest(self.study, name, path, "stamp")
+        return open_store(path, self.study.assays[name])
 
     @cached_property
     def cohort(self):

@@ -95,7 +95,8 @@ def _examined(
         return
     note = fit.separation
     if lost := [name for name in design.names if name not in estimable.names]:
-        note = f"There is no ratio for {', '.join(lost)}, in which nobody at risk at its events differs. {note}".strip()
+        why = "since those at risk at its events do not differ in that"
+        note = f"There is no ratio for {', '.join(lost)}, {why}. {note}".strip()
         size = len(estimable.names)
         sizes |= {"coefficients": size, "events_per_coefficient": events / size}
     about = {"status": fit.status, "censoring_weights": fit.censoring_weights, "note": note}
