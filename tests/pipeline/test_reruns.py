@@ -27,7 +27,12 @@ EDITS = {
     "a default written out": ({"analyses.main.ties": "efron"}, set()),
     "title": ({"study.title": "New"}, PAGE),
     "origin": ({"endpoints.first.origin": "surgery"}, DRAWING),
-    "horizons": ({"endpoints.first.horizons": [12]}, {"incidence.main", "scan_calibration.main"} | DRAWING),
+    "horizons": (
+        {"endpoints.first.horizons": [12]},
+        {"incidence.main", "scan_diagnostics.main", "scan_calibration.main"} | DRAWING,
+    ),
+    "time_axis": ({"endpoints.first.time_axis": [12]}, {"incidence.main", "scan_diagnostics.main"} | DRAWING),
+    "labels": ({"labels": {"sample": "patient"}}, DRAWING),
     "group_by": ({"analyses.main.group_by": "stage"}, {"clean.main", "incidence.main"} | DRAWING),
     "ties": ({"analyses.main.ties": "breslow"}, FITS),
     "per": ({"assays.rna.per": "unit"}, FITS),

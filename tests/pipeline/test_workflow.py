@@ -23,7 +23,7 @@ def test_a_dry_run_says_why_and_changes_nothing(finished):
     finished.set({"endpoints.first.horizons": [12]})
     before = finished.contents()
     run = finished.survcore("--dry-run")
-    assert planned(run)["main"] == "incidence, calibration, draw, because horizons changed in first"
+    assert planned(run)["main"] == "incidence, diagnostics, calibration, draw, because horizons changed in first"
     assert len(run.stdout.splitlines()) == 3
     assert finished.contents() == before
 
