@@ -75,6 +75,8 @@ FITTING = (
     *("analysis.link", "analysis.baseline", "analysis.knots", "analysis.landmarks", "analysis.contrasts"),
     "assay.per",
 )
+# Those of them that an imputation allows for, so that they do change a cohort whose gaps are filled.
+IMPUTING = ("analysis.interaction", "analysis.interactions")
 
 INCIDENCE = Step(
     "incidence",

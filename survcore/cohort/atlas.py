@@ -104,8 +104,9 @@ def described_endpoints(inputs: Inputs) -> Iterator[str]:
     """For the summary of a check: how many endpoints have enough cases among the atlas's samples."""
     study, key, table = inputs.study, inputs.analysis.endpoint, inputs.table
     rows = inputs.passes.fillna(False).to_numpy(bool)
-    required = "^strata:" if inputs.analysis.imputer else "^(adjust|strata):"
-    complete = rows & inputs.columns.filter(regex=required).notna().all(axis=1).to_numpy()
+    imputed = [f"adjust:{name}" for name in inputs.analysis.imputed_covariates]
+    required = inputs.columns.filter(regex="^(adjust|strata):").drop(columns=imputed, errors="ignore")
+    complete = rows & required.notna().all(axis=1).to_numpy()
     for store in inputs.stores.values():
         complete &= store.samples.get_indexer(table.people) >= 0
     cases, unmatched, problems = {}, [], Problems()

@@ -57,7 +57,7 @@ _OPTIONAL_ROLES = (
     "sensitivity",
     "auxiliary",
 )  # a sample stays without these
-_DESCRIPTIVE_ROLES = ("group_by", "weights", "cluster", "case_cohort")
+_DESCRIPTIVE_ROLES = ("group_by", "weights", "cluster", "case_cohort", "arrival", "followed")
 
 
 def build_cohort(study: Study, name: str, stores: Mapping[str, Store]) -> Cohort:
@@ -227,8 +227,9 @@ class Builder:
                 self.columns[f"adjust:{covariate}"] = self._feature_covariate(source, feature)
         required = {k: v for k, v in self.columns.items() if not k.startswith(_OPTIONAL_ROLES)}
         missing = {label.partition(":")[2]: int(values[roster.kept].isna().sum()) for label, values in required.items()}
+        imputed = {f"adjust:{name}" for name in self.analysis.imputed_covariates}
         for label, values in required.items():
-            if self.analysis.missing_covariates == "drop" or not label.startswith("adjust:"):
+            if label not in imputed:
                 roster.lose(values.isna(), f"Missing {label.partition(':')[2]}")
         if self.analysis.weights:
             roster.drop(self.columns[f"weights:{self.analysis.weights}"] == 0, "Weight of zero")
@@ -300,7 +301,7 @@ class Builder:
             yield from self.sets.cautions(kept)
         elif cohort.outcome.withheld:
             yield Caution("Undeclared design", cohort.outcome.withheld)
-        yield from many_lost(self.roster.lost, kept, self.analysis.covariates)
+        yield from many_lost(self.roster.lost, kept, [] if self.analysis.imputer else self.analysis.covariates)
         yield from imputation_cautions(cohort)
         # Waiting for a first visit loses early events, but is delayed entry, which the models allow for.
         lost = dict(self.lost_at_baseline)
@@ -330,7 +331,8 @@ class Builder:
         if self.follow_up.intervals:
             notes.append(self.follow_up.intervals.note(kept))
         for name in cohort.onset_names:
-            notes += onset_notes(name, self.columns[f"onset:{name}"].to_numpy()[kept], self.follow_up.frame[kept])
+            followed = self.follow_up.frame.assign(time=self.follow_up.exits)[kept]
+            notes += onset_notes(name, self.columns[f"onset:{name}"].to_numpy()[kept], followed)
         if cohort.groups is not None and (ungrouped := cohort.groups.isna().sum()):
             notes.append(f"{ungrouped} sample(s) have no {self.analysis.group_by}, so they are in no group's curve.")
         variables = pd.concat([cohort.covariates, cohort.strata, cohort.groups], axis=1)

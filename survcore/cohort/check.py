@@ -26,6 +26,7 @@ from survcore.cohort.scores.definition import Definition
 from survcore.cohort.scores.stores import OwnScores
 from survcore.cohort.store import Store
 from survcore.cohort.variables import factor
+from survcore.cohort.varying import described_values
 from survcore.errors import InputError, Problems
 from survcore.study.grids import folded
 from survcore.study.load import InvalidStudy
@@ -79,7 +80,7 @@ def check_study(study: Study) -> str:
                 lines += _described(study, name, cohort := Builder(inputs).cohort(components=False))
                 lines += _kinds_checks(inputs, cohort, stores)
                 lines += described_endpoints(inputs) if inputs.endpoint.for_each else ()
-                cohorts[name] = cohort.outcome.index
+                cohorts[name] = cohort.people
     for name, analysis in study.analyses.items():
         if others := getattr(analysis, "replicate_in", ()):
             with problems.collect(f"analyses.{name}.replicate_in"):
@@ -155,7 +156,7 @@ def _check_endpoint(study: Study, name: str, table: SampleTable, found: Found | 
     graphs = (each.followed_transitions for each in study.analyses.values() if each.endpoint == name)
     follow_up = read_follow_up(table, endpoint, np.zeros(len(table), bool), found, next(filter(None, graphs), None))
     frame = follow_up.frame[follow_up.usable]
-    longest = (frame["time"] if follow_up.path is None else follow_up.path["followed:until"][follow_up.usable]).max()
+    longest = pd.Series(follow_up.exits[follow_up.usable]).max()
     if beyond := [f"{horizon:g}" for horizon in endpoint.horizons if later(np.array(horizon), longest)]:
         raise InputError(
             f"horizons: {', '.join(beyond)} is past the end of follow-up, {longest:g} {endpoint.unit}. "
@@ -187,8 +188,8 @@ def _described(study: Study, name: str, cohort: Cohort) -> Iterator[str]:
     for role, frame in roles.items():
         yield from (f"  {role:9} {variable}: {_values(values)}" for variable, values in pd.DataFrame(frame).items())
     yield from (f"  covariate {variable}: varies in time" for variable in cohort.time_varying)
-    for variable, times in cohort.onsets.items():
-        yield f"  covariate {variable}: an onset, during the follow-up of {later(outcome.time, times.to_numpy()).sum()}"
+    for variable, had in described_values(cohort)[cohort.onsets.columns].items():
+        yield f"  covariate {variable}: an onset, during the follow-up of {had.sum():.0f}"
     if analysis.followed_transitions:
         yield f"  reached   {', '.join(f'{n} {state}' for state, n in cohort.path[0].count().items())}"
     yield from (f"  covariate {assay}: {n} principal components" for assay, n in analysis.principal_components.items())
@@ -197,6 +198,10 @@ def _described(study: Study, name: str, cohort: Cohort) -> Iterator[str]:
     )
     if analysis.missing_covariates == "drop" and {"imputations", "auxiliary"} & analysis.model_fields_set:
         yield "  note      Nothing is imputed until missing_covariates says so."
+    if analysis.missing_covariates == "single" and "imputations" in analysis.model_fields_set:
+        yield "  note      imputations does not apply, since `single` fills the gaps once."
+    if study.endpoints[analysis.endpoint].landmarks and cohort.changing_groups is None:
+        yield "  note      landmarks does not apply, since no group_by changes. To begin at one, set `start`."
     yield from (f"  score     {line}" for line in coverage_lines(tables["coverage"]))
     yield from (f"  caution   {message}" for message in cohort.cautions)
     yield from (f"  note      {message}" for message in cohort.notes["message"])

@@ -37,8 +37,14 @@ class FollowUp:
     notes: list[str]
     cautions: list[Caution]
     included: Mask  # by the endpoint's own filter
+    past_closing: Times  # the time of an event that came after follow-up had closed, else NaN
     intervals: StartStop | None = None
     path: pd.DataFrame | None = None  # the cohort's columns for what followed the first event
+
+    @property
+    def exits(self) -> Times:
+        """When follow-up ends, which on a path is after its last stay."""
+        return (self.frame["time"] if self.path is None else self.path["followed:until"]).to_numpy()
 
     @property
     def usable(self) -> Mask:
@@ -147,6 +153,7 @@ def read_follow_up(
             f"set entry: {endpoint.entry_age} instead of entry_age."
         )
 
+    past_closing = np.where(later(time, end) & status.isin(endpoint.cause_names).to_numpy(), time, np.nan)
     time, status = _censored_at(end, time, status)
     not_at_risk["Entered after follow-up had closed"] = later(begins, time)
     if entry is not None:
@@ -166,7 +173,7 @@ def read_follow_up(
     frame = pd.DataFrame({"time": time, "status": status} | ({} if entry is None else {"entry": entry}), table.ids)
     passes = included.to_numpy(bool, na_value=False)
     later_columns = path.columns(end, table.ids) if path else None
-    return FollowUp(frame, lacking, not_at_risk, clock, notes, cautions, passes, intervals, later_columns)
+    return FollowUp(frame, lacking, not_at_risk, clock, notes, cautions, passes, past_closing, intervals, later_columns)
 
 
 def _closing_times(table: SampleTable, endpoint: Endpoint, clock: Clock, rows: Mask) -> Times:

@@ -112,7 +112,7 @@ class Inputs:
             with self.problems.collect(self.key):
                 if self.study.samples.onset(name):
                     self.columns[f"onset:{name}"] = times = read_onset(self.table, name, follow_up.clock, rows)
-                    refuse_contradiction(self.table, name, times, follow_up.frame["time"].to_numpy(), rows)
+                    refuse_contradiction(self.table, name, times, follow_up.exits, rows)
                 elif follow_up.intervals and label in self.columns:
                     values = follow_up.intervals.changing(
                         self.table, name, rows, as_factor=label.startswith("group_by")

@@ -28,8 +28,10 @@ class MatchedSets:
         status = follow_up.frame["status"]
         event = (status.notna() & (status != CENSORED)).to_numpy()
         own_time = follow_up.frame["time"].to_numpy()
-        # An event without a time may have been the earliest.
-        time, self.case = set_cases(self.codes, np.where(np.isnan(own_time), -np.inf, own_time), event)
+        # An event without a time may have been the earliest, and so may one past the endpoint's `end_date`.
+        when = np.fmax(np.nan_to_num(own_time, nan=-np.inf), follow_up.past_closing)
+        time, earliest = set_cases(self.codes, when, event | ~np.isnan(follow_up.past_closing))
+        self.case = earliest & event
         self.fails_later = event & ~self.case
         self.left_before = ~self.case & (own_time < time)
         frame = pd.DataFrame(

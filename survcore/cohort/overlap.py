@@ -10,10 +10,9 @@ from survcore.errors import InputError
 
 
 def refuse_shared_people(cohorts: Mapping[str, pd.Index], table: SampleTable) -> None:
-    """`cohorts` holds each analysis's samples."""
-    samples = {name: pd.Index(table.people[table.ids.get_indexer(ids)]) for name, ids in cohorts.items()}
+    """`cohorts` holds each analysis's `people`."""
     patients = {name: pd.Index(table.patients.reindex(ids).dropna()) for name, ids in cohorts.items()}
-    for noun, members in (("sample", samples), ("patient", patients)):
+    for noun, members in (("sample", cohorts), ("patient", patients)):
         for first, second in combinations(members, 2):
             if shared := len(members[first].intersection(members[second])):
                 raise InputError(

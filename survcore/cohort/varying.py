@@ -10,7 +10,7 @@ from survcore.cohort.cohort import Cohort
 
 def described_values(cohort: Cohort) -> pd.DataFrame:
     """For each sample: whether an onset came during its follow-up, and the first value of anything else."""
-    outcome = cohort.outcome
+    outcome = cohort.whole_follow_up
     values = pd.DataFrame(index=outcome.index)
     if cohort.time_varying:
         values = _visits(cohort).groupby(VISIT_ID)[cohort.time_varying].first().reindex(outcome.index)
@@ -34,7 +34,7 @@ def every_value(cohort: Cohort) -> pd.DataFrame:
 
 def summaries(cohort: Cohort) -> pd.DataFrame:
     """What an imputation must know of them: `described_values`, and the time at risk after each onset."""
-    outcome = cohort.outcome
+    outcome = cohort.whole_follow_up
     begun = cohort.onsets.clip(lower=0 if outcome.entry is None else pd.Series(outcome.entry, outcome.index), axis=0)
     exposed = begun.rsub(outcome.time, axis=0).clip(lower=0).fillna(0)
     return described_values(cohort).join(exposed.add_prefix("time after "))

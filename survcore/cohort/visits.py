@@ -38,7 +38,7 @@ class Visits:
         self.times = follow_up.clock.read(self.table, settings.time, self.rows, settings.recorded_in)
         if settings.feature_column:
             self._gather_long_rows(settings.feature_column)
-        self.exits = follow_up.frame["time"].to_numpy()[self.rows]
+        self.exits = follow_up.exits[self.rows]
 
     def marker_names(self) -> tuple[list[str], list[str]]:
         """The markers, and the columns that are none because they hold text."""

@@ -10,7 +10,7 @@ from typing import Any
 
 from survcore.analyses import KINDS, costs, grid_of
 from survcore.analyses.costs import Cost
-from survcore.analyses.steps import FITTING, READING, Step
+from survcore.analyses.steps import FITTING, IMPUTING, READING, Step
 from survcore.errors import InputError
 from survcore.pipeline import layout
 from survcore.pipeline.code import code_hash, software, source_hash
@@ -107,8 +107,10 @@ class _Planner:
 
     def _clean(self, name: str, stores: list[Job]) -> Job:
         sources = self.settings.read_by_clean(name)
+        analysis = self.study.analyses[name]
+        fitting = [key for key in FITTING if not (analysis.imputer and key in IMPUTING)]
         used = [
-            self.settings.of_analysis(name, (*FITTING, "endpoint.horizons", "endpoint.time_axis")),
+            self.settings.of_analysis(name, (*fitting, "endpoint.horizons", "endpoint.time_axis")),
             sources,
             [job.recipe for job in stores],
         ]
@@ -116,7 +118,6 @@ class _Planner:
         inputs = {"assays": [job.outputs[0] for job in stores]}
         if self.study.endpoints[self.study.analyses[name].endpoint].searches:
             inputs["records"] = [layout.RECORDS]
-        analysis = self.study.analyses[name]
         calls = [*analysis.design_checks, *analysis.data_checks, analysis.imputer]
         return self._job(
             "clean",

@@ -110,6 +110,11 @@ class Analysis(Section):
         return "" if self.missing_covariates == "drop" else "survcore.analyses.imputation.cohort:imputed_tables"
 
     @property
+    def imputed_covariates(self) -> list[str]:
+        """Those that a sample may lack."""
+        return [] if self.missing_covariates == "drop" else self.covariates
+
+    @property
     def imputed_from(self) -> list[str]:
         """The auxiliary variables in use."""
         used = [] if self.missing_covariates == "drop" else self.auxiliary
@@ -303,6 +308,11 @@ class Scan(Analysis):
     @property
     def covariates(self) -> list[str]:
         return self.adjust
+
+    @property
+    def imputed_covariates(self) -> list[str]:
+        """An imputation knows no feature's product with the modifier, so it would mix the modifier's groups."""
+        return [name for name in super().imputed_covariates if name != self.interaction]
 
     @property
     def scanned_assays(self) -> list[str]:

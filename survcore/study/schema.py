@@ -183,7 +183,11 @@ class Study(Section):
         if drawn and endpoint and (unknown := [cause for cause in drawn.cases or () if cause not in causes]):
             yield f"design.case_cohort.cases: {unknown[0]!r} is not a cause. {suggestion(unknown[0], causes)}"
         varying = self.varying_covariates(name)
-        if analysis.design.matched and (varying or self.markers_of(name) or (endpoint and endpoint.interval_start)):
+        in_time = endpoint and (endpoint.interval_start or endpoint.censor_at)
+        grouped_by_onset = analysis.group_by and self.samples.onset(analysis.group_by)
+        if analysis.followed_transitions and grouped_by_onset:
+            yield f"group_by: the onset {analysis.group_by!r} is not known at the start. Make it a state, or a term."
+        if analysis.design.matched and (varying or self.markers_of(name) or in_time or grouped_by_onset):
             yield (
                 "design: matched sets take no markers, onsets or start–stop rows. "
                 "Give each row the value at its set's time, as a column."

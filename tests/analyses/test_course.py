@@ -270,3 +270,23 @@ def test_a_multistate_report(tmp_path, data):
 def test_a_graph_must_suit_its_endpoint_and_data(tmp_path, data, transitions, message):
     with pytest.raises(InputError, match=message):
         with_events(tmp_path, data, MULTISTATE | {"transitions": transitions}).check()
+
+
+def test_markers_and_onsets_are_followed_past_the_first_event(tmp_path, data):
+    samples = data["samples"]
+    samples["graft_day"] = (samples["relapsed"] + 2).where(np.arange(len(samples)) % 2 == 0)
+    terms = {"terms": ["graft", "labs:g1"], "per": {"labs:g1": "unit"}}
+    course = with_events(tmp_path, data, MULTISTATE | terms, ONSETS)
+    alone = with_events(tmp_path, data, MODEL | terms | {"cause": "death"}, ONSETS, after="relapse")
+    later = course["coefficients"][course["coefficients"]["from"] == "relapse"]
+    np.testing.assert_allclose(estimates(later), estimates(ratios(alone)), rtol=1e-5)
+    assert f"during the follow-up of {(samples['graft_day'] < samples['last']).sum()}\n" in course.check()
+    with pytest.raises(InputError, match="group_by: the onset 'graft'"):
+        with_events(tmp_path, data, MULTISTATE | {"group_by": "graft"}, ONSETS)
+
+
+def test_those_who_die_before_their_first_visit_stay_in_the_states(tmp_path, data):
+    late = data | {"labs": data["labs"].query("time > 0")}
+    runs = [with_events(tmp_path, late, MULTISTATE | {"terms": terms}) for terms in (["age"], ["labs:g1"])]
+    assert len(runs[1].cohort["samples"]) < len(runs[0].cohort["samples"])
+    assert not differences(*({"occupancy": run["occupancy"]} for run in runs))

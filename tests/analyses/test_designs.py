@@ -148,3 +148,35 @@ def test_undeclared_sets_give_no_risk_and_name_the_design(tmp_path):
 def test_what_a_design_cannot_give_is_refused(tmp_path, cohort, analysis, message):
     with pytest.raises(InputError, match=message):
         crossed(tmp_path, sampled(cohort), analysis).check()
+
+
+def in_sets():
+    """Sets of three in a ring, so that each control stands in two. A set's first control fails later."""
+    data = example_data(90)
+    ids, rows = data["samples"].index, []
+    for number in range(30):
+        site = number // 15
+        controls = [30 + 30 * site + (2 * number + step) % 30 for step in (0, 2)]
+        own = {"set": number, "site": site, "time": [10, 20, 30], "status2": ["relapse", "relapse", "censored"]}
+        rows.append(data["samples"].loc[ids[[number, *controls]]].assign(**own))
+    return data | {"samples": pd.concat(rows)}
+
+
+def test_matched_scans_replicate_each_other_only_in_other_people(tmp_path):
+    def check(other):
+        scan = SCAN | MATCHED | {"endpoint": "first"}
+        analyses = {"crossed": scan | {"include": "site == 0", "replicate_in": "b"}, "b": scan | {"include": other}}
+        return Crossed(tmp_path, in_sets(), {}, analyses=analyses).check()
+
+    assert check("site == 1")
+    with pytest.raises(InputError, match="share 30 sample"):
+        check("site >= 0")
+
+
+def test_a_control_does_not_replace_a_case_that_came_after_the_end_date(tmp_path):
+    data = in_sets()
+    samples = data["samples"]
+    begun = pd.Timestamp("2010-01-01") + pd.to_timedelta(np.where(samples.index == "s0000", 35, 0), "D")
+    data["samples"] = samples.assign(begun=begun, time=begun + pd.to_timedelta(samples["time"].to_numpy(), "D"))
+    run = Crossed(tmp_path, data, SCAN | MATCHED, {"origin_date": "begun", "end_date": "2010-02-10", "unit": "days"})
+    assert (run.cohort["exclusions"]["reason"] == "Its set has no case").sum() == 3

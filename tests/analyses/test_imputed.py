@@ -11,6 +11,7 @@ from survcore.analyses.risk.predict import new_files, predict_files
 from survcore.analyses.task import Task
 from survcore.errors import InputError
 from tests.analyses.crossing import NAME, Crossed, example_data
+from tests.pipeline.projects import Project
 
 MULTIPLE = {"missing_covariates": "multiple", "imputations": 5}
 COX = {"models": ["cause_specific"]}
@@ -168,3 +169,24 @@ def test_a_courses_imputation_knows_its_later_transitions(tmp_path):
     assert row["beta"] == pytest.approx(0.7, abs=2 * row["se"])
     assert row["se"] < 0.12
     assert run["profiles"].groupby("time")["probability"].sum().to_numpy() == pytest.approx(1)
+
+
+def test_a_scans_modifier_is_never_imputed(tmp_path, data):
+    run = Crossed(tmp_path, data, SCAN | COX | MULTIPLE | {"interaction": "age"})
+    assert cohort_of(run).incomplete == ["grade"]
+    assert set(run["associations"]["n"]) == {data["samples"]["age"].count()}
+
+
+def test_a_new_interaction_imputes_again(tmp_path):
+    project = Project.create(tmp_path)
+    model = {"kind": "model", "endpoint": project.settings().study.analyses["main"].endpoint}
+    model |= {"cause": project.settings().study.analyses["main"].cause, "terms": ["weight", "entry"]}
+
+    def recipes(**settings):
+        found = set()
+        for interactions in ([], ["weight*entry"]):
+            project.set({"analyses.main": model | settings | {"interactions": interactions}})
+            found |= {job.recipe for job in project.plan().jobs.values() if job.rule == "clean"}
+        return len(found)
+
+    assert (recipes(), recipes(**MULTIPLE)) == (1, 2)

@@ -155,8 +155,9 @@ def test_a_feature_that_the_imputation_already_knows_is_not_used_twice():
 def test_interactions_partners_and_markers_are_pooled_too():
     rng, n = np.random.default_rng(7), 4000
     outcome, covariates, burden, causal = make_study(n, "cause_specific", "number", rng)
-    covariates = covariates.assign(causal=causal, arm=pd.Series(rng.choice(["a", "b"], n)).mask(rng.random(n) < 0.1))
-    whole = covariates.assign(burden=burden, arm=covariates.arm.fillna("a"))
+    covariates = covariates.assign(causal=causal, arm=rng.choice(["a", "b"], n))
+    with_gap = covariates.assign(arm=covariates.arm.mask(rng.random(n) < 0.1))
+    whole = covariates.assign(burden=burden)
     x = (burden + rng.normal(size=n))[:, None]
     visits = pd.DataFrame(
         {"sample": np.tile(np.arange(n), 2), "time": np.repeat([-1, 0.4], n), "x": np.tile(x[:, 0], 2)}
@@ -171,6 +172,8 @@ def test_interactions_partners_and_markers_are_pooled_too():
         columns = pooled.filter(regex="^beta").columns
         assert np.abs(pooled[columns] - truth[columns]).to_numpy().max() < 1.5 * pooled.se[0]
         assert 0 < pooled.fmi[0] < 0.7
+    with pytest.raises(sc.InputError, match="interaction: 'arm' has gaps"):
+        calls[0](adjust=with_gap, imputations=5, **MULTIPLE)
 
 
 def test_features_that_cannot_be_fitted_keep_their_reason():

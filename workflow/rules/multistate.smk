@@ -27,7 +27,7 @@ jobs = Jobs(study, "multistate_occupancy", "analysis")
 rule multistate_occupancy:
     """Estimate the probability of each state, and the time spent in it."""
     input:
-        jobs.reads("assays", "cohort"),
+        jobs.reads("assays", "cohort", "cohort/eligible"),
     output:
         jobs.tables("occupancy", "time_in_state"),
     log:

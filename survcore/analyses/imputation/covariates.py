@@ -9,7 +9,7 @@ import pandas as pd
 from survcore.analyses.multistate.course import cohort_course
 from survcore.cohort.cohort import Cohort
 from survcore.cohort.derivation import derived_among, rederive
-from survcore.cohort.varying import summaries
+from survcore.cohort.varying import described_values, summaries
 from survcore.errors import InputError
 from survcore.estimators.imputation.chained import Imputations
 from survcore.estimators.imputation.covariates import impute_variables
@@ -92,7 +92,7 @@ class _Imputer:
         """The covariates on which the effect of an incomplete one depends."""
         pairs = getattr(self.cohort.analysis, "interactions", ())
         names = (other for pair in pairs for own, other in (pair, pair[::-1]) if own in self.incomplete)
-        return self.recorded.filter(list(dict.fromkeys(names)))
+        return self.recorded.join(described_values(self.cohort)).filter(list(dict.fromkeys(names)))
 
     def _derive(self, table: pd.DataFrame, name: str, sources: pd.DataFrame) -> None:
         """Only its gaps are filled."""

@@ -28,6 +28,7 @@ STEPS = (
         "multistate_occupancy",
         "survcore.analyses.multistate.occupancy:run",
         (tables.OCCUPANCY, tables.TIME_IN_STATE),
+        reads=("cohort/eligible",),
         ignores=("analysis.profiles", *(key for key in FITTING if key != "analysis.reference")),
     ),
 )

@@ -9,5 +9,7 @@ from survcore.errors import Problems
 
 def check_profiles(inputs: Inputs, cohort: Cohort, problems: Problems) -> None:
     assert isinstance(inputs.analysis, Multistate)
+    if cohort.outcome.withheld:  # so is every state's probability
+        problems.add(f"{inputs.key}: {cohort.outcome.withheld}")
     with problems.collect(inputs.key):
         read_profiles(inputs.analysis.profiles, cohort)

@@ -14,10 +14,11 @@ def run(task: Task[Scan]) -> dict[str, pd.DataFrame]:
     others = task.analysis.replicate_in
     if not others:
         return {"meta_analysis": pd.DataFrame(), "agreement": pd.DataFrame()}
-    ids = {task.name: task.cohort.outcome.index}
+    ids = {task.name: task.cohort.people}
     scans = {task.name: task.table("associations")}
     for name in others:
-        ids[name] = pd.Index(task.table(f"{name}/cohort/samples")["sample"])
+        samples = task.table(f"{name}/cohort/samples")
+        ids[name] = pd.Index(samples.get("matched:person", samples["sample"]))
         scans[name] = task.table(f"{name}/associations")
     problems = Problems()
     with problems.collect(f"analyses.{task.name}.replicate_in"):

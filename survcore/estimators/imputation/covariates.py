@@ -41,7 +41,7 @@ def impute_variables(
     `later` has the outcome in each later state of a course.
     """
     with one_blas_thread():
-        known = np.hstack([outcome_predictors(sample, modifiers), later_predictors(sample, later)])
+        known = np.hstack([outcome_predictors(sample, modifiers), later_predictors(sample, later, modifiers)])
         return impute_chained(variables, known, count, seed)
 
 

@@ -46,11 +46,13 @@ def outcome_predictors(sample: Sample, modifiers: pd.DataFrame | None = None) ->
     return np.column_stack([*columns, strata[:, None] == np.arange(1, 0 if fine else strata.max() + 1)])
 
 
-def later_predictors(sample: Sample, outcomes: Iterable[Outcome]) -> Floats:
+def later_predictors(sample: Sample, outcomes: Iterable[Outcome], modifiers: pd.DataFrame | None = None) -> Floats:
     """The same for each later state of a course, where they are 0 for those who never reach it."""
     columns = [np.zeros((len(sample.outcome), 0))]
     for outcome in (each for each in outcomes if each.at_risk.any()):
-        own = outcome_predictors(replace(sample, outcome=outcome).take(np.flatnonzero(outcome.at_risk)))
+        rows = np.flatnonzero(outcome.at_risk)
+        there = replace(sample, outcome=outcome).take(rows)
+        own = outcome_predictors(there, None if modifiers is None else modifiers.iloc[rows])
         columns.append(np.zeros((len(outcome), own.shape[1])))
         columns[-1][outcome.at_risk] = own
     return np.hstack(columns)

@@ -61,6 +61,11 @@ class PooledScanner:
     """Stands in for a `Scanner`. The sample's rows may be stretches of follow-up, and `imputed` is by subject."""
 
     def __init__(self, sample: Sample, imputed: Imputed, cause: Hashable | None, model: str, options: Options) -> None:
+        if options.interaction in sample.covariates and sample.covariates[options.interaction].hasnans:
+            raise InputError(
+                f"interaction: {options.interaction!r} has gaps. Imputed without each feature's product with it, they "
+                "would mix its groups and shrink the interaction. Leave those samples out."
+            )
         self.sample, self.model, self.options = sample, model, options
         self.cause = sample.outcome.causes[sample.outcome.code(cause) - 1]
         self._subject = np.searchsorted(imputed.sample.subject, sample.subject)
@@ -139,37 +144,27 @@ class PooledScanner:
             values = features.values[:, part]
             partners = [other[:, part] for other in features.companions]
             for number, columns in enumerate(self._link.updated(self._by_subject(values))):
-                scanner, own = self._scanner_for_updates(number)
-                companions = [*(columns[place][self._subject] for place in own), *partners]
-                found = scanner.fit_exactly(FeatureBlock(values, features.names[part], companions))
+                companions = [*(column[self._subject] for column in columns), *partners]
+                found = self._scanner_for_updates.fit_exactly(FeatureBlock(values, features.names[part], companions))
                 draws[:, number, :, part] = np.transpose(
                     np.broadcast_arrays(found.beta, found.se, found.deviate), (2, 0, 1)
                 )
                 worse = (found.status > first.results[block.STATUS, part]) & (first.results[block.STATUS, part] < 2)
                 first.results[block.STATUS, part[worse]] = found.status[worse]
 
-    def _scanner_for_updates(self, number: int) -> tuple[Scanner, list[int]]:
-        """With the complete columns as covariates, and the places among the link's columns of the others.
-
-        An interaction's modifier stays a covariate. If it has gaps, each imputation needs a scanner of its own.
-        """
+    @cached_property
+    def _scanner_for_updates(self) -> Scanner:
+        """With only the complete columns as covariates. An interaction's modifier keeps its name."""
         modifier = self.options.interaction
         fixed = self._design.places.get(str(modifier), ()) if modifier is not None else ()
-        own = [place for place, column in enumerate(self._link.columns) if column not in fixed]
-        key = number if len(own) < len(self._link.columns) else 0
-        if key not in self._update_scanners:
-            sample = self._completed(key)
-            matrix = pd.DataFrame(self._design.matrix(sample.covariates), sample.covariates.index, self._design.names)
-            matrix = matrix.drop(columns=matrix.columns[[*self._link.columns[own], *fixed]])
-            others = [name for name in sample.covariates if name not in self._frames[0] or name == modifier]
-            sample = replace(sample, covariates=pd.concat([matrix, sample.covariates[others]], axis=1), splines=())
-            options = replace(self.options, companions=len(own) + self.options.companions, screen=None, ph_test=False)
-            self._update_scanners[key] = Scanner(sample, self.cause, self.model, options)
-        return self._update_scanners[key], own
-
-    @cached_property
-    def _update_scanners(self) -> dict[int, Scanner]:
-        return {}
+        sample = self._completed(0)
+        matrix = pd.DataFrame(self._design.matrix(sample.covariates), sample.covariates.index, self._design.names)
+        matrix = matrix.drop(columns=matrix.columns[[*self._link.columns, *fixed]])
+        others = [name for name in sample.covariates if name not in self._frames[0] or name == modifier]
+        sample = replace(sample, covariates=pd.concat([matrix, sample.covariates[others]], axis=1), splines=())
+        companions = len(self._link.columns) + self.options.companions
+        options = replace(self.options, companions=companions, screen=None, ph_test=False)
+        return Scanner(sample, self.cause, self.model, options)
 
     @cached_property
     def _complete_scanner(self) -> Scanner | None:
