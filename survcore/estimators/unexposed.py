@@ -5,15 +5,14 @@ from dataclasses import replace
 
 import numpy as np
 import pandas as pd
-from numpy.typing import NDArray
 
-from survcore.engine.risk_sets import RiskSets
+from survcore.engine.risk_sets import Indices, RiskSets
 from survcore.estimators.design import Design
 from survcore.estimators.sample import Sample
 from survcore.estimators.terms import Term
 
 
-def at_risk(sets: RiskSets) -> NDArray[np.int64]:
+def at_risk(sets: RiskSets) -> Indices:
     """The sample's rows that are in some event's risk set."""
     return sets.order[sets.exposed > 0]
 

@@ -177,3 +177,32 @@ def test_predict_refuses_another_unit(tmp_path):
     predict(aged(1, "yrs"), "same")
     with pytest.raises(InputError, match="'age' has the unit 'month' here and 'year' in the study"):
         predict(aged(12, "months"), "other")
+
+
+def test_a_score_of_two_values_gives_two_groups():
+    common = (SAMPLES["grade"] != "I").rename("graded")  # two thirds, who have the higher risk
+    model = sc.risk_model(outcome_of(SAMPLES), common, cause="relapse", risk_groups=[0.5], horizon=24)
+    assert model.groups(common).tolist() == (1 + common).tolist()
+
+
+def test_predict_fills_the_gaps_that_an_external_cohort_may_have(tmp_path):
+    (tmp_path / "weights.tsv").write_text("score\tfeature\tweight\npublished\tg2\t-1\n")
+    derived = {"from": "rna", "weights": str(tmp_path / "weights.tsv")}
+    assays = {name: {"path": f"{name}.csv"} for name in ("rna", "copies")} | {"scores": derived}
+    data = DATA | {"rna": DATA["rna"].copy(), "copies": example_data(360)["copies"]}
+    data["rna"].iloc[-3:, 1] = data["copies"].iloc[-5:, 0] = np.nan
+    keys = {
+        "terms": ["age", "scores:published"],
+        "missing_covariates": "single",
+        "signature": {"assay": "copies", "max_features": 1, "inner_folds": 3},
+        "external": {"later": FILES | {"include": "year > 2005"}},
+    }
+    run = Crossed(tmp_path, data, RISK | keys, assays=assays)
+    assert run["signature"].query("beta != 0")["feature"].tolist() == ["g1"]
+    (tmp_path / "model.json").write_text(run["model.json"])
+    files = [f"{name}={run.folder / name}.csv" for name in ("rna", "copies")]
+    write_predictions(tmp_path / "model.json", run.folder / "samples.csv", files, [], None, tmp_path / "new.tsv")
+    found = pd.read_csv(tmp_path / "new.tsv", sep="\t").set_index(["predictors", "sample"]).loc["clinical+signature"]
+    expected = risks(run, "later", "clinical+signature")["risk"]
+    np.testing.assert_allclose(found["risk"][expected.index], expected, equal_nan=False)
+    assert found["note"].iloc[-1] == "Imputed: scores:published. Features taken at their training mean: 1"

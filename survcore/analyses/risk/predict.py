@@ -65,11 +65,13 @@ def predict_files(predictor: Predictor, files: External, horizons: Sequence[floa
             roster.drop(table.ids.isin(unfit), reason)
         if (limit := settings[name].max_sample_missing) is not None:
             roster.drop(table.ids.isin(store.samples[store.missing_shares > limit]), f"Lacks too much of {name}")
+    imputed = {(each.assay, each.feature) for term, each in predictor.term_recipes.items() if term in predictor.imputed}
     for name, features in predictor.needed.items():
         on_alleles += stores[name].alignment_notes(features)
         raw = raw_values(stores[name], features, table.ids[roster.kept])
         refuse_empty(raw, stores[name].file)
-        roster.drop(table.ids.isin(raw.index[raw.isna().all(axis=1)]), f"No value of the features of {name}")
+        if sum((name, feature) not in imputed for feature in features) > 1:  # else it is a gap like any other
+            roster.drop(table.ids.isin(raw.index[raw.isna().all(axis=1)]), f"No value of the features of {name}")
     covariates, features = cleaned_like(predictor, frame[roster.kept], stores, same_batches)
     for term in (term for term in predictor.term_recipes if term not in predictor.imputed):
         roster.drop(table.ids.isin(covariates.index[covariates[term].isna()]), f"Missing {term}")

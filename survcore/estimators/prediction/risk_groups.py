@@ -47,5 +47,8 @@ class Grouping:
         if not (known := np.isfinite(risks)).any():
             return None
         own = None if weights is None else weights[known]
-        cuts = np.quantile(risks[known].round(_DECIMALS), self.shares, method="inverted_cdf", weights=own)
+        risks = risks[known].round(_DECIMALS)
+        cuts = np.quantile(risks, self.shares, method="inverted_cdf", weights=own)
+        # Where many share the highest risk, as with a score of few categories, a cut there would part nobody.
+        cuts = cuts.clip(max=np.unique(risks)[-2:][0])
         return CutPoints(float(self.horizon), tuple(cuts.tolist()))
