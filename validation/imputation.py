@@ -94,7 +94,7 @@ def report(table: pd.DataFrame, others_hold: bool = True) -> None:
 def size_options(description: str | None) -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(description=description)
     parser.add_argument("--studies", type=int, default=600, help="for the true effect")
-    parser.add_argument("--scans", type=int, default=30, help="of those, how many also scan the null features")
+    parser.add_argument("--scans", type=int, default=120, help="of those, how many also scan the null features")
     parser.add_argument("--features", type=int, default=3000)
     parser.add_argument("--processes", type=int, default=2)
     return parser
