@@ -92,6 +92,9 @@ def test_the_tables_and_the_page(done):
     assert verdicts["Profiles"] == verdicts["External cohort again"] == "caution"
     page = (done.results / "report.html").read_text()
     assert 0 < page.index("cross-validated AUC is") < page.index("The apparent AUC is")
+    for title, verdict in (("Performance", "ranks risks better than chance"), ("Calibration and net benefit", "O/E")):
+        last = page.partition(f">{title}</h3>")[2].partition("<h3")[0].rpartition("<p")[2]
+        assert "Conclusion" in last and verdict in last
     assert not re.search(r"P00\d\d\d", page)
 
 

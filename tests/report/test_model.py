@@ -23,7 +23,14 @@ def test_terms_are_shaped_as_the_library_shapes_them(analyse, data):
     assert "rna:fading" in set(found.windows.term)
     page = found.page()
     assert "rna:fading, per SD" in page and "that of age only where sex is female" in page
-    assert re.search("adjusted risk of relapse is .{4,5} with stage III and .{4,5} with II: a difference", page)
+    risks = found.contrasts.query("model == 'cause_specific' and cause == 'relapse' and measure == 'risk_difference'")
+    largest = risks.loc[risks.estimate.abs().idxmax(), "group"]
+    assert re.search(f"adjusted risk of relapse is .{{4,5}} with stage {largest} and .{{4,5}} with II: a diff", page)
+    lead, *others = re.findall("<p>(.*?)</p>", page.partition('class="found"')[2].partition("</dd>")[0])[:4]
+    plain = found.coefficients.query("model == 'cause_specific' and cause == 'relapse' and fit == 'multivariable'")
+    plain = plain[plain.variable.isin(["stage", "rna:fading"]) & (plain.p_wald < 0.05)]
+    assert f"{plain.hr[plain.beta.abs().idxmax()]:.2f} times the rate" in lead
+    assert all(term in " ".join([lead, *others]) for term in terms) and "where sex is female" in " ".join(others)
     assert not any(sample in page for sample in found.influence["sample"])
 
 
