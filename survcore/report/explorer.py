@@ -28,7 +28,7 @@ def explorer(results: Results, wording: Wording | None = None, about: str = "") 
     kept = pd.concat([ranked["feature"].drop_duplicates()[:room], leading["feature"]])
     rows = results.shown(joined(piece[piece["feature"].isin(kept)] for piece in read_pieces([path], OF_ONE_ENDPOINT)))
     rows = rows.assign(of_interest=rows["cause"] == results.analysis.cause, model_name=rows["model"].map(wording.model))
-    rows = strongest_first(rows.assign(mirrors=mirrors(rows)))
+    rows = strongest_first(rows.assign(mirrors=mirrors(rows, rows["of_interest"])))
     content = fit_rows(rows, measure_of(results.analysis))
     if results.path("level_incidence").exists():
         sure = [*results.shown(leading)["feature"], *rows.loc[rows["q"] < LEVEL, "feature"]]

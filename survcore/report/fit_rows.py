@@ -17,16 +17,16 @@ OF_ONE_ENDPOINT = (
 COLUMNS = ("endpoint", *OF_ONE_ENDPOINT)
 
 
-def mirrors(rows: pd.DataFrame) -> NDArray[np.bool_]:
+def mirrors(rows: pd.DataFrame, of_interest: pd.Series) -> NDArray[np.bool_]:
     """Which rows are Fine–Gray ratios that a competing cause's rate accounts for, while their own cause's does not.
 
-    `rows` has every fit of each feature, or of each pair of feature and endpoint.
+    `rows` has every fit of each feature, or of each pair of feature and endpoint. `of_interest` marks the own cause.
     """
     keys = [key for key in PAIR if key in rows]
     pair = rows.groupby(keys, sort=False).ngroup().to_numpy()
     beta, p = (rows[name].to_numpy(float, na_value=np.nan) for name in ("beta", "p"))
     direction = np.where(p < LEVEL, np.sign(beta), 0)
-    is_fine_gray, is_own = (rows["model"] == "fine_gray").to_numpy(bool), rows["of_interest"].to_numpy(bool)
+    is_fine_gray, is_own = (rows["model"] == "fine_gray").to_numpy(bool), of_interest.to_numpy(bool)
     incidence = np.bincount(pair, direction * is_fine_gray)[pair]
 
     def in_pair(chosen: NDArray[np.bool_]) -> NDArray[np.bool_]:

@@ -32,7 +32,7 @@ def hit_fits(pieces: Callable[[], Pieces]) -> tuple[pd.DataFrame, int]:
     pairs = hits[PAIR].drop_duplicates().reset_index(names="place")
     others = (pairs.merge(piece[~(piece["q_grid"] < LEVEL).fillna(False)], on=PAIR) for piece in pieces())
     rows = joined([hits, joined(others).sort_values("place").drop(columns="place")]) if total else hits
-    rows = rows.assign(mirrors=mirrors(rows), q=rows["q_grid"])
+    rows = rows.assign(mirrors=mirrors(rows, rows["of_interest"]), q=rows["q_grid"])
     return strongest_first(rows[: max(len(hits), MOST_FITS)]), total
 
 

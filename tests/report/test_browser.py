@@ -83,6 +83,7 @@ def test_a_point_names_its_feature_and_opens_it(visit, hostile, kind):
 
 def test_it_reads_without_javascript(visit):
     with visit(java_script_enabled=False) as page:
+        expect(page.locator(".overview")).to_contain_text("that only mirrors a competing cause")
         expect(page.locator(".summary")).to_contain_text("times the rate of relapse")
         expect(page.locator("table", has_text="The smallest p")).to_contain_text("fading")
         fold = page.locator("details", has=page.locator("summary", has_text="fading"))

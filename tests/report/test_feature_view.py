@@ -60,7 +60,7 @@ def test_which_lower_incidence_only_mirrors_a_competing_cause(own, rival, expect
     rows = pd.DataFrame([own, rival, (-0.4, 1e-3)], columns=["beta", "p"]).assign(
         feature="g", model=["cause_specific", "cause_specific", "fine_gray"], of_interest=[True, False, True]
     )
-    assert mirrors(rows).tolist() == [False, False, expected]
+    assert mirrors(rows, rows.of_interest).tolist() == [False, False, expected]
 
 
 def test_every_analysis_with_a_hit_appears_also_when_the_hits_are_cut(tmp_path, monkeypatch):

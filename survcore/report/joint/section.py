@@ -25,13 +25,15 @@ def describe(results: Results) -> Section:
     first = leading[leading["feature"].isin(markers[:1]) & (leading["cause"] == results.analysis.cause)]
     hits = first[first["q"] < 0.05]
     findings = [wording.ratio(row, wording.step(row), wording.adjustment()) for row in hits.itertuples()]
+    tally = " ".join(map(wording.tally, results.table("summary").itertuples()))
     parts = [_estimates(results, wording, leading)]
     if markers:
         parts += [_trajectories(results, markers), _contrasts(results), _calibration(results), _fits(results, markers)]
     return Section(
         question=wording.question(),
         estimand=wording.estimand(),
-        findings=[" ".join(map(wording.tally, results.table("summary").itertuples())), *findings],
+        findings=[tally, *findings],
+        headline=" ".join([tally, *findings[:1]]),
         design=wording.design(),
         meanings=wording.readings(),
         parts=parts,

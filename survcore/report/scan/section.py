@@ -68,7 +68,7 @@ def describe(results: Results) -> Section:
             Part("checks", "Checks", [_qq(results, fits, wording), *_counts(results), *censoring_tests(results)]),
         ],
         methods=methods,
-        headline=paragraph(findings[0], *wording.headlines(leading)[:1]),
+        headline=paragraph(findings[0], *wording.headlines(leading)[:1], wording.mirrored(leading)),
     )
 
 

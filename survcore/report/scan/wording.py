@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 
 from survcore.report.disagreement import disagreement
+from survcore.report.fit_rows import mirrors
 from survcore.report.formats import (
     carriers_text,
     count,
@@ -120,6 +121,12 @@ class ScanWording(Wording):
             *self.findings(hits[names[0]]),
             next(filter(None, (self.disagreement(hits[name]) for name in names)), ""),
         )
+
+    def mirrored(self, leading: Mapping[str, pd.DataFrame]) -> str:
+        """Which of the features that `headlines` names are there only through a competing cause."""
+        hits = [(name, rows) for name, rows in leading.items() if self.significant(rows)][:NAMED]
+        names = [name for name, rows in hits if mirrors(rows, rows["cause"] == self.analysis.cause).any()]
+        return f"For {listed(names)}, that only mirrors a competing cause." * bool(names)
 
     def is_indicator(self, row: Any) -> bool:
         """Whether a leading feature's ratio compares those who have it with those who do not."""
