@@ -23,7 +23,8 @@ class Ranks:
 
     def normal_scores(self, samples: np.ndarray) -> Floats:
         """Of these distinct samples, ranked among themselves. Ties share their mean rank."""
-        features, size = self._order.shape
+        features = len(self._order)
+        size = np.size(self._order, axis=1)
         is_member = np.bincount(samples, minlength=size).astype(np.int32)
         scores = np.empty((features, len(samples)))
         complete = ndtri(np.arange(2 * len(samples) + 1) / (2 * len(samples)))
