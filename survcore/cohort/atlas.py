@@ -52,6 +52,8 @@ def endpoint_cohort(
         note = builder.constant and f"Not adjusted for {examples(builder.constant)}, which is constant here."
         cautions = list(builder._cautions(cohort))
     except InputError as error:
+        if builder.identifiers.are_in(str(error)):  # a fault of the data, which no shared note may quote
+            raise InputError(*(f"For {listed.name!r}: {problem}" for problem in error.problems)) from None
         status, note = NOT_FITTED, " ".join(problem.partition(": ")[2] or problem for problem in error.problems)
     kept, least = builder.roster.kept, study.endpoints[key].min_cases
     cases = int((builder.follow_up.frame["status"][kept] == study.endpoints[key].listed_cause).sum())

@@ -3,6 +3,7 @@
 import numpy as np
 import pandas as pd
 
+from survcore.cohort.endpoints import PREVALENT
 from survcore.cohort.inputs import Inputs
 from survcore.cohort.samples import Mask, SampleTable
 from survcore.cohort.variables import factor
@@ -22,6 +23,9 @@ class CaseCohortSample:
 
     def __init__(self, design: CaseCohort, inputs: Inputs) -> None:
         table, causes, status = inputs.table, inputs.endpoint.cause_names, inputs.follow_up.frame["status"]
+        # Prevalent events are seldom all taken. Those in the subcohort stand for the rest, as any other member does.
+        if (prevalent := inputs.follow_up.not_at_risk.get(PREVALENT)) is not None:
+            status = status.mask(prevalent)
         self.member = _members(table, design.subcohort)
         sizes = design.cohort_size if isinstance(design.cohort_size, dict) else {EVERYONE: design.cohort_size}
         self.sizes = pd.Series(sizes)

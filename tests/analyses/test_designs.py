@@ -68,6 +68,16 @@ def test_neither_a_filter_nor_lost_controls_change_the_incidence(tmp_path, cohor
     assert risk(halved)["cif"] == pytest.approx(risk(by_site)["cif"], rel=0.02)
 
 
+def test_prevalent_events_outside_the_subcohort_need_not_be_listed(tmp_path, cohort):
+    samples = cohort["samples"].copy()
+    samples.loc[samples.index[::5], ["time", "status2"]] = [-1, "relapse"]
+    drawn = samples.query("member == 'yes' or (status2 == 'relapse' and time > 0)")
+    endpoint = {"horizons": [2], "exclude_prevalent": True}
+    whole = Crossed(tmp_path, cohort | {"samples": samples}, SCAN, endpoint)
+    run = Crossed(tmp_path, cohort | {"samples": drawn}, SCAN | CASE_COHORT, endpoint)
+    assert risk(run)["cif"] == pytest.approx(risk(whole)["cif"], rel=0.06)
+
+
 def test_risks_are_validated_in_the_whole_cohort(tmp_path, cohort):
     analysis = MODEL | {"kind": "risk", "folds": 3, "models": ["cause_specific"]}
     whole, run = crossed(tmp_path, cohort, analysis), crossed(tmp_path, sampled(cohort), analysis | CASE_COHORT)

@@ -167,6 +167,15 @@ def test_a_faulty_list_or_setting_is_refused(finished, tmp_path, changes, row, m
         check_study(load_study(project.file))
 
 
+def test_a_fault_that_names_people_is_no_endpoints_note(project, monkeypatch):
+    def refuse(builder, cohort):
+        raise InputError("analyses.main: '1000123' has two samples.")
+
+    monkeypatch.setattr("survcore.cohort.atlas._Builder._check_model", refuse)
+    with pytest.raises(InputError, match=r"For 'stroke'.*two samples"):
+        project.run(FITTING)
+
+
 def test_each_endpoint_keeps_those_with_a_gap(project):
     file = project.folder / "biobank/participants.tsv"
     people = pd.read_csv(file, sep="\t")
