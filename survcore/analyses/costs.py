@@ -134,4 +134,5 @@ def summary(sizes: Sequence[Size]) -> Cost:
 
 def drawing(sizes: Sequence[Size], most_in_full: int) -> Cost:
     seconds, megabytes = summary(sizes)
-    return Cost(seconds + sum(2.5 + size.rows * 2e-6 for size in sizes[:most_in_full]), megabytes)
+    curves = max((min(size.features, 10_000) * 0.04 for size in sizes), default=0)  # of each feature's view
+    return Cost(seconds + sum(2.5 + size.rows * 2e-6 for size in sizes[:most_in_full]), megabytes + curves)

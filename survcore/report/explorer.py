@@ -32,7 +32,7 @@ def explorer(results: Results, wording: Wording | None = None, about: str = "") 
     content = fit_rows(rows, measure_of(results.analysis))
     if results.path("level_incidence").exists():
         sure = [*results.shown(leading)["feature"], *rows.loc[rows["q"] < LEVEL, "feature"]]
-        content |= _curves(results, content["features"], sure)
+        content |= _curves(results, content["features"], sure, curve_bytes(results.study, len(rows)))
     held = f"the {count(room)} features with the smallest p, of {count(features_in_all)}; the file has them all"
     note = paragraph(
         f"Every fit of {held if room < features_in_all else counted(features_in_all, 'feature')}.",
@@ -48,8 +48,8 @@ def measure_of(analysis: Any) -> str:
     return "Odds ratio" if analysis.design.matched else "Hazard ratio"
 
 
-def _curves(results: Results, features: list[str], sure: list[str]) -> dict[str, Any]:
+def _curves(results: Results, features: list[str], sure: list[str], room: float) -> dict[str, Any]:
     places = {name: place for place, name in enumerate(features)}
     rows = stored_curves(results)
-    curves = packed_curves(results, rows, places, set(sure), curve_bytes(results.study))
+    curves = packed_curves(results, rows, places, set(sure), room)
     return {"scan": True, "folder": results.name, "drawable": len(rows) > 0, "curves": {0: curves}}

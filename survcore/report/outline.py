@@ -6,8 +6,8 @@ from survcore.study.schema import Study
 IN_FULL = 2  # of a grid's analyses
 # Shared among a study's searchable tables: every fit of 20,000 genes, in about 5 MB.
 MOST_ROWS, FEWEST_ROWS = 60_000, 300
-# Likewise for the curves of features that are not significant. With the rows, the page then stays under 15 MB.
-CURVE_BYTES = 6_000_000
+# Likewise, for the rows and the curves of features that are not significant. The page then stays under 15 MB.
+MOST_BYTES, ROW_BYTES = 11_000_000, 85
 
 
 def subjects(study: Study) -> dict[str, list[str]]:
@@ -24,5 +24,6 @@ def searchable_rows(study: Study) -> int:
     return max(MOST_ROWS // max(tables, 1), FEWEST_ROWS)
 
 
-def curve_bytes(study: Study) -> float:
-    return CURVE_BYTES * searchable_rows(study) / MOST_ROWS
+def curve_bytes(study: Study, rows: int) -> float:
+    """The room that a searchable table of so many rows leaves."""
+    return MOST_BYTES * searchable_rows(study) / MOST_ROWS - ROW_BYTES * rows

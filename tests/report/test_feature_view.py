@@ -36,7 +36,7 @@ def test_a_large_scan_keeps_the_curves_of_the_significant_and_the_named(tmp_path
 
 
 def test_a_full_page_keeps_the_curves_of_the_significant_and_the_leading(hostile, monkeypatch, tmp_path):
-    monkeypatch.setattr("survcore.report.outline.CURVE_BYTES", 0)
+    monkeypatch.setattr("survcore.report.outline.MOST_BYTES", 0)
     results = Results(hostile.study, "scan", shutil.copytree(hostile.folder / "scan", tmp_path / "scan"))
     assert len(explorer(results).content["curves"][0]["features"]) == 4
     results.path("leading").unlink()

@@ -22,6 +22,7 @@ from survcore.text import STR
 MOST_FEATURES, STRONGEST = 10_000, 100  # the most are about what the page has room for
 # Samples times features: of a scan that is drawn whole, of the significant features, of a reading, and of a pass.
 WHOLE, SIGNIFICANT, READ, COMPUTED = 2**25, 2**28, 2**23, 2**17
+CELLS_OF_CURVES = 8000  # a feature's rows take as much memory as so many values
 FEWEST_TIMES, MOST_TIMES = 20, 30
 
 
@@ -33,7 +34,7 @@ def level_incidence(task: Task[Scan], features: Collection[str] | None = None) -
         return
     names, times = task.feature_source.names, _times(task)
     names = names[names.isin(_chosen(task) if features is None else features)]  # in the order in which they are stored
-    per_reading = max(READ // len(outcome), 1)
+    per_reading = max(READ // (len(outcome) + CELLS_OF_CURVES), 1)
     for start in range(0, len(names), per_reading):
         values = task.features(names[start : start + per_reading].tolist())
         if not values.empty:
