@@ -129,7 +129,7 @@ def test_keys_override_what_is_found(table):
     ("name", "keys", "message"),
     [
         ("a.csv", {"sheet": "one"}, "`sheet` has no meaning"),
-        ("a.csv", {"format": "minitab"}, "Use one of anndata, excel"),
+        ("a.csv", {"format": "minitab"}, "Use one of anndata, bgen, excel"),
         ("a.rds", {}, "cannot be read as an R file"),
         ("a.vcf", {}, "not a table"),
         ("a.parquet", {}, "cannot be read as Parquet"),

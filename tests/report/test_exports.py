@@ -120,7 +120,7 @@ def test_methods_cite_just_what_ran(hostile, analyse, tmp_path):
 
 
 def test_every_citation_in_the_source_is_listed():
-    sources = "".join(file.read_text(encoding="utf-8") for file in (PACKAGE / "report").rglob("*.py"))
+    sources = "".join(file.read_text(encoding="utf-8") for file in PACKAGE.rglob("*.py"))
     cited = set(re.findall(r"\[@(\w+\d{4}\w?)\]", sources)) | {key for _, key in CHECKLISTS.values()}
     assert cited == set(REFERENCES)
     assert Bibliography().resolve("[@cox1972] [@gene] [@fine1999] [@cox1972]") == "[1] [@gene] [2] [1]"
