@@ -16,6 +16,7 @@ from survcore.cohort.endpoints import read_follow_up
 from survcore.cohort.identifiers import Identifiers
 from survcore.cohort.ingest import survey, survey_whole
 from survcore.cohort.inputs import Inputs
+from survcore.cohort.label_notes import label_notes
 from survcore.cohort.listed import listed_searches
 from survcore.cohort.overlap import refuse_shared_people
 from survcore.cohort.quality import level_counts, tally
@@ -70,6 +71,7 @@ def check_study(study: Study) -> str:
             if origin := stores.get(assay.origin):
                 stores[name] = OwnScores(study, name, Definition.of(study, name, origin), origin)
                 lines.append(f"Assay {name}: {len(stores[name].names)} scores of {assay.origin}")
+    lines += [f"Note: {note}" for note in label_notes(study, table, stores)]
     cohorts: dict[str, pd.Index] = {}
     for name in (name for name, assays in as_columns.items() if set(assays) <= set(stores)):
         if found is None and study.endpoints[study.analyses[name].endpoint].searches:

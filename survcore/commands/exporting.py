@@ -39,6 +39,7 @@ def write_gwas_ssf(scan: Path, genome: str, chosen: dict[str, str | None], outpu
     wanted = {"model": analysis["models"][0], "cause": analysis["cause"]}
     wanted |= {key: value for key, value in chosen.items() if value}
 
+    is_matched = bool(analysis.get("design", {}).get("matched"))
     left_out: Counter[str] = Counter()
     count = samples = cases = screened = 0
     last, is_sorted = 0, True
@@ -49,6 +50,8 @@ def write_gwas_ssf(scan: Path, genome: str, chosen: dict[str, str | None], outpu
                 rows = ssf_rows(piece, left_out)
                 if rows.empty:
                     continue
+                if is_matched:
+                    rows = rows.rename(columns={"hazard_ratio": "odds_ratio"})
                 file.write(_as_text(rows, header=not count))
                 places = (rows["chromosome"] * 2**40 + rows["base_pair_location"]).to_numpy(np.int64)
                 is_sorted &= bool((np.diff(places, prepend=last) >= 0).all())
@@ -63,7 +66,8 @@ def write_gwas_ssf(scan: Path, genome: str, chosen: dict[str, str | None], outpu
 
     with output.open("rb") as written:
         md5 = hashlib.file_digest(written, lambda: hashlib.md5(usedforsecurity=False)).hexdigest()
-    trait = f"{wanted.get('endpoint', analysis['endpoint'])}: {wanted['cause']} ({_RATIOS[wanted['model']]})"
+    ratio = "odds within matched sets" if is_matched else _RATIOS[wanted["model"]]
+    trait = f"{wanted.get('endpoint', analysis['endpoint'])}: {wanted['cause']} ({ratio})"
     metadata = {
         "trait_description": [trait],
         "genome_assembly": genome,

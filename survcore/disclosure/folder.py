@@ -7,6 +7,7 @@ from tempfile import TemporaryDirectory
 
 from survcore.analyses import declared_in
 from survcore.disclosure.curves import TimeGrid
+from survcore.disclosure.rare import Rare
 from survcore.disclosure.tables import disclosed, may_be_disclosed
 from survcore.results.files import DISCLOSED
 from survcore.results.pieces import joined, read_pieces, write_pieces
@@ -34,6 +35,8 @@ def disclosed_files(copies: Path) -> dict[str, bytes]:
 def _copy(study: Study, results: Path, folder: str, copies: Path, min_count: int) -> None:
     settings = study.model_dump(include={"analyses": {"__all__": {"kind"}}, "grids": True})
     grid = _time_grid(study, results, folder, min_count)
+    analyses = study.grids.get(folder)
+    rare = Rare.of_grid(results, analyses, min_count) if analyses else Rare.of(results / folder, min_count)
     for name, table in declared_in(settings, folder).items():
         path = results / folder / f"{name}.parquet"
         if not path.exists():
@@ -45,7 +48,7 @@ def _copy(study: Study, results: Path, folder: str, copies: Path, min_count: int
             continue
         # Only the table of all fits can be too large to hold, and its rows stand alone.
         parts = pieces if name == "associations" else [joined(pieces)]
-        masked = (disclosed(name, rows, min_count, grid) if len(rows) else rows for rows in parts)
+        masked = (disclosed(name, rows, min_count, grid, rare) if len(rows) else rows for rows in parts)
         write_pieces(masked, copies / folder / path.name, DISCLOSED, twin=count_rows(path) > 0)
 
 

@@ -9,10 +9,12 @@ from survcore.disclosure.columns import Role, role_of
 from survcore.disclosure.curves import TimeGrid, blanked, is_curve
 from survcore.disclosure.numbers import coarse, is_small, rounded_up
 from survcore.disclosure.prose import without_numbers
+from survcore.disclosure.rare import Rare, few_carriers
 from survcore.results.declaration import Table
 
 WITHHELD = "withheld"
 _PRECISION = ["se", "ci_low", "ci_high"]
+_SELECTIONS = ("hits", "leading", "sensitivity")  # a row of these is there only for its ratio
 _NO_PEOPLE = ("fewest_controls", "most_controls", "cause_of_cases")  # measures of a design
 
 
@@ -25,7 +27,9 @@ def may_be_disclosed(table: Table, columns: Sequence[str]) -> bool:
     return "time" not in columns or is_curve(columns) or "at_risk" in columns
 
 
-def disclosed(name: str, rows: pd.DataFrame, min_count: int, grid: TimeGrid | None) -> pd.DataFrame:
+def disclosed(
+    name: str, rows: pd.DataFrame, min_count: int, grid: TimeGrid | None, rare: Rare | None = None
+) -> pd.DataFrame:
     """`grid` is that of the analysis's `incidence`, if it has one."""
 
     def having(*roles: Role | None) -> list[str]:
@@ -35,6 +39,13 @@ def disclosed(name: str, rows: pd.DataFrame, min_count: int, grid: TimeGrid | No
         return _flow(rows, min_count)
     if name == "design":
         return _design(rows, min_count)
+    if "variant" in rows:
+        rows = rows.assign(detail=_details(rows, min_count))
+    hidden = few_carriers(rows, min_count)
+    if rare:
+        rows, hidden = rare.without_top(rows), hidden | rare.among(rows)
+    if name in _SELECTIONS and "carriers" not in rows:
+        rows = rows[~hidden]
     # Numbers among the annotations, such as an allele's frequency, may come from these same people.
     rows = rows.drop(columns=[column for column in having(None) if pd.api.types.is_numeric_dtype(rows[column])])
     if is_curve(list(rows)):
@@ -44,6 +55,8 @@ def disclosed(name: str, rows: pd.DataFrame, min_count: int, grid: TimeGrid | No
         rows = rows.assign(time=rows["time"].mask(rows["time"] == rows["time"].min(), coarse(rows["time"])))
 
     few = _rests_on_few(rows, min_count, grid)
+    if hidden.any():
+        few |= hidden[rows.index]
     if "measure" in rows and "median" in rows:  # where an empty median would read as not reached
         rows, few = rows[~few], few[~few]
     if "status" in rows and "hr" in rows:
@@ -55,7 +68,9 @@ def disclosed(name: str, rows: pd.DataFrame, min_count: int, grid: TimeGrid | No
         rows = rows[rows["hr"].notna().groupby(rows["feature"]).transform("any")]
 
     counts = [column for column in having("count") if pd.api.types.is_numeric_dtype(rows[column])]
-    rows = rows.assign(**{column: rounded_up(rows[column], min_count) for column in counts})
+    exact, rows = rows, rows.assign(**{column: rounded_up(rows[column], min_count) for column in counts})
+    if name == "status_counts":
+        rows = blanked(rows, _pinned(exact, min_count), ["count", "share"])
     if "share" in rows:
         rows = rows.assign(share=_shares(rows).where(rows["share"].notna()))
     summaries = having("summary")
@@ -69,7 +84,7 @@ def disclosed(name: str, rows: pd.DataFrame, min_count: int, grid: TimeGrid | No
 
 def _rests_on_few(rows: pd.DataFrame, min_count: int, grid: TimeGrid | None) -> pd.Series:
     """The rows whose estimates describe so few that a reader could count them from those."""
-    counts = [rows[name] for name in ("n", "cases", "events", "carriers", "carrier_events") if name in rows]
+    counts = [rows[name] for name in ("n", "cases", "events") if name in rows]
     if "observed" in rows and "n" in rows:
         counts += [(rows["n"] * share).round(6) for share in (rows["observed"], 1 - rows["observed"])]
     few = pd.Series(False, rows.index)
@@ -79,6 +94,26 @@ def _rests_on_few(rows: pd.DataFrame, min_count: int, grid: TimeGrid | None) -> 
         places = zip(rows["horizon"], rows["cause"], strict=True)
         few |= np.array([horizon not in grid.allowed(cause) for horizon, cause in places], bool)
     return few
+
+
+def _details(rows: pd.DataFrame, min_count: int) -> pd.Series:
+    """By default the early events end at one person's own time, and the most influential are only a few."""
+    is_time, is_count = rows["variant"] == "without_early", rows["variant"] == "without_influential"
+    numbers = pd.to_numeric(rows["detail"], errors="coerce").astype(float)
+    masked = coarse(numbers).where(is_time, rounded_up(numbers, min_count))
+    return rows["detail"].mask((is_time | is_count) & numbers.notna(), masked.map("{:.15g}".format))
+
+
+def _pinned(rows: pd.DataFrame, min_count: int) -> pd.Series:
+    """The splits whose total leaves a small part no room: five groups that share up to 5 events have one each."""
+    splits = [rows[key] for key in ("role", "variable", "cause")]
+
+    def total(values: pd.Series) -> pd.Series:
+        return values.groupby(splits, dropna=False).transform("sum")
+
+    least = (rounded_up(rows["count"], min_count) - min_count + 1).clip(lower=0)
+    room = rounded_up(total(rows["count"]), min_count) - total(least)
+    return (total(least == 1) > 0) & (room < min_count - 1)
 
 
 def _shares(rows: pd.DataFrame) -> pd.Series:

@@ -1,6 +1,6 @@
 """One analysis on the page: its kind's section, and the parts that all kinds share."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, get_args
 
@@ -14,6 +14,7 @@ from survcore.report.imputation import imputation_clause, imputation_parts
 from survcore.report.landmarks import landmark_parts
 from survcore.report.sampled import design_clause
 from survcore.report.section import Part, Results, Section, Topic
+from survcore.report.withholding import withheld_note
 
 VERDICTS = ("fail", "caution", "pass")
 
@@ -41,6 +42,8 @@ class Chapter:
         found: dict[str, Part] = {}
         for part in sorted(parts, key=lambda part: get_args(Topic).index(part.topic)):
             earlier = sum(other.topic == part.topic for other in found.values())
+            if not earlier:
+                part = replace(part, blocks=[*withheld_note(self.results, part.topic), *part.blocks])
             found[f"{self.name}.{part.topic}{earlier + 1 if earlier else ''}"] = part
         return found
 

@@ -12,6 +12,7 @@ from survcore.report.section import Explorer, Results
 from survcore.report.wording import Wording
 from survcore.results.pieces import joined, read_pieces, smallest
 from survcore.results.tables import count_rows, read_columns, read_table
+from survcore.study.wording import spelling
 
 
 def explorer(results: Results, wording: Wording | None = None, about: str = "") -> Explorer:
@@ -29,7 +30,7 @@ def explorer(results: Results, wording: Wording | None = None, about: str = "") 
     rows = results.shown(joined(piece[piece["feature"].isin(kept)] for piece in read_pieces([path], OF_ONE_ENDPOINT)))
     rows = rows.assign(of_interest=rows["cause"] == results.analysis.cause, model_name=rows["model"].map(wording.model))
     rows = strongest_first(rows.assign(mirrors=mirrors(rows, rows["of_interest"])))
-    content = fit_rows(rows, measure_of(results.analysis))
+    content = fit_rows(rows, measure_of(results.analysis)) | carriers_step(results)
     if results.path("level_incidence").exists():
         sure = [*results.shown(leading)["feature"], *rows.loc[rows["q"] < LEVEL, "feature"]]
         content |= _curves(results, content["features"], sure, curve_bytes(results.study, len(rows)))
@@ -46,6 +47,16 @@ def measure_of(analysis: Any) -> str:
     if getattr(analysis, "interaction", None):
         return "Ratio of ratios"
     return "Odds ratio" if analysis.design.matched else "Hazard ratio"
+
+
+def carriers_step(results: Results) -> dict[str, Any]:
+    """What the ratio of a feature with carriers is for. Of 0, 1 and 2, it also holds for 2 against 1."""
+    if not getattr(results.analysis, "assay", None):
+        return {}
+    if "minor_allele_count" in read_columns(results.path("associations")):
+        return {"carried": "per copy"}
+    levels = {spelling(value): words for value, words in results.words.feature_levels().items()}
+    return {"carried": f"for {levels.get('1', '1')} against {levels.get('0', '0')}"}
 
 
 def _curves(results: Results, features: list[str], sure: list[str], room: float) -> dict[str, Any]:

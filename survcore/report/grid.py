@@ -125,7 +125,12 @@ class AssociationGrid(Grid):
     def findings(self) -> list[str]:
         tallies = [self._tally(str(model), rows) for model, rows in self.overview.groupby("model")]
         tally = paragraph(*tallies) or "None of these analyses tests a feature or a term."
-        return sentences(tally, self._hits.finding)
+        return sentences(tally, self._hits.finding, self._hidden(self.overview, self._hits.total))
+
+    def _hidden(self, overview: pd.DataFrame, shown: int) -> str:
+        if not self.study.study.disclosure or (hidden := overview["significant_grid"].sum() - shown) <= 0:
+            return ""
+        return f"`disclosure` withholds {counted(hidden, 'hit')} across the grid, for resting on a few people."
 
     @cached_property
     def _hits(self) -> GridHits:
@@ -145,7 +150,9 @@ class AssociationGrid(Grid):
         finding += f" {'pass' if len(found) > 1 else 'passes'} {where}."
         if len(mirrored):
             finding += f" For {listed(mirrored, 6)}, the Fine–Gray ratio only mirrors a competing cause."
-        if not len(found) and len(own) and own["top_q_grid"].notna().any():
+        if hidden := self._hidden(own, len(hits)):
+            finding = paragraph(bool(len(found)) and finding, hidden)
+        elif not len(found) and len(own) and own["top_q_grid"].notna().any():
             finding += f" The smallest q across the grid is {p_value(own['top_q_grid'].min())}."
         caveat = (
             f"This analysis is shown for its small p among {count(len(self.cells))}. Each p and q in its section "

@@ -9,7 +9,7 @@ import pandas as pd
 
 from survcore.report.atlas.heat_map import COLUMNS as MAPPED
 from survcore.report.atlas.heat_map import heat_maps
-from survcore.report.explorer import measure_of
+from survcore.report.explorer import carriers_step, measure_of
 from survcore.report.feature_curves import packed_curves, stored_curves
 from survcore.report.fit_rows import LEVEL, OF_ONE_ENDPOINT
 from survcore.report.formats import capital, listed
@@ -99,4 +99,6 @@ class GridHits:
             drawable |= len(rows) > 0
             rows = rows[rows["feature"].isin(wanted[cell])]
             curves[list(sources).index(cell)] = packed_curves(sources[cell], rows, places, places, 0)
-        return {"scan": True, "drawable": drawable, "curves": curves}
+        first, *others = map(carriers_step, sources.values())
+        step = first if all(other == first for other in others) else {}
+        return {"scan": True, "drawable": drawable, "curves": curves} | step

@@ -31,7 +31,7 @@ def scan(tmp_path):
     (tmp_path / "gwas").mkdir()
     pd.concat([table.assign(cause="death", beta=-1.0), table]).to_parquet(tmp_path / "gwas/associations.parquet")
     analysis = {"kind": "scan", "assay": "dna", "endpoint": "e", "cause": "relapse", "models": ["cause_specific"]}
-    settings = {"analyses": {"gwas": analysis | {"interaction": None, "adjust": ["age"]}}}
+    settings = {"study": {}, "analyses": {"gwas": analysis | {"interaction": None, "adjust": ["age"]}}}
     settings["assays"] = {"dna": {"transform": "none"}}
     (tmp_path / "manifest.json").write_text(json.dumps({"settings": settings, "software": {"survcore": "1"}}))
     return tmp_path / "gwas"
@@ -64,3 +64,12 @@ def test_a_fit_that_the_scan_lacks_writes_nothing(scan, tmp_path, chosen, messag
     with pytest.raises(InputError, match=message):
         write_gwas_ssf(scan, "GRCh38", chosen, tmp_path / "new/out.tsv")
     assert not list(tmp_path.glob("new/*"))
+
+
+def test_matched_sets_give_odds_ratios(scan, tmp_path):
+    manifest = json.loads((tmp_path / "manifest.json").read_text())
+    manifest["settings"]["analyses"]["gwas"]["design"] = {"matched": "set"}
+    (tmp_path / "manifest.json").write_text(json.dumps(manifest))
+    said = write_gwas_ssf(scan, "GRCh38", {}, tmp_path / "out.tsv")
+    assert list(pd.read_csv(tmp_path / "out.tsv", sep="\t"))[4] == "odds_ratio"
+    assert "hazard" not in said[0]

@@ -10,6 +10,7 @@ import pytest
 import survcore as sc
 from survcore.disclosure.curves import TimeGrid
 from survcore.disclosure.prose import LEFT_OUT, without_numbers
+from survcore.disclosure.rare import Rare
 from survcore.disclosure.tables import disclosed, may_be_disclosed
 from survcore.results.declaration import Table
 from tests.report.conftest import analyser, example_data
@@ -88,6 +89,41 @@ def test_an_estimate_from_a_few_is_withheld_and_the_others_are_exact():
     assert "effect_allele_frequency" not in shown
 
 
+def test_a_ratio_that_other_tables_show_to_rest_on_a_few_is_withheld_everywhere(tmp_path):
+    fits = pd.DataFrame({"feature": ["rare", "nearly_all", "common"], "cause": "relapse", "se": 0.2, "hr": 2.0})
+    (tmp_path / "cell").mkdir()
+    counted = fits.assign(n=300, events=90, carriers=[9, 280, 99], carrier_events=[3, 88, 30])
+    counted.to_parquet(tmp_path / "cell/associations.parquet")
+    rare = Rare.of_grid(tmp_path, ["cell"], 5)
+    assert disclosed("hits", fits.assign(analysis="cell"), 5, None, rare)["feature"].tolist() == ["common"]
+    overview = pd.DataFrame({"analysis": ["cell", "other"], "top_feature": "rare", "top_hr": 2.0})
+    assert disclosed("overview", overview, 5, None, rare)["top_hr"].isna().tolist() == [True, False]
+
+
+def test_a_split_that_its_total_gives_away_is_withheld():
+    rows = pd.DataFrame({"role": "covariate", "variable": "site", "cause": [*"aaaaa", *"bbbbb"], "n": 100})
+    shown = disclosed("status_counts", rows.assign(count=[1, 1, 1, 1, 1, 3, 14, 9, 20, 8], share=0.1), 5, None)
+    assert shown["count"].fillna(0).tolist() == [0, 0, 0, 0, 0, 5, 15, 10, 20, 10]
+
+
+@pytest.mark.parametrize("shared", ["scan"], indirect=True)
+def test_sensitivity_gives_no_ones_time_and_the_page_says_what_it_lacks(shared):
+    details = shared.tables["disclosed/sensitivity"].groupby("variant")["detail"].unique()
+    exact = shared.sensitivity.query("variant == 'without_early'")["detail"].iloc[0]
+    assert list(map(float, details["without_early"])) == [float(f"{float(exact):.2g}")] != [float(exact)]
+    assert all(float(count) % 5 == 0 for count in details["without_influential"])
+    assert "leaves out the plots of residuals" in shared.html and "Averaged Schoenfeld" not in shared.html
+
+
+@pytest.mark.parametrize("shared", ["model"], indirect=True)
+def test_a_level_with_a_few_events_has_no_ratio(shared):
+    rows, rare = shared.tables["disclosed/coefficients"], shared.samples.query("site == 'rare'").dropna(subset="age")
+    few = [cause for cause, events in rare["status"].value_counts().items() if events < 5]
+    hidden = rows[(rows["variable"] == "site") & rows["cause"].isin(few)]
+    assert len(hidden) and hidden["se"].isna().all()
+    assert rows.loc[rows["variable"] == "age", "se"].notna().all()
+
+
 def test_the_flows_totals_tell_no_more_than_its_parts():
     def flow(excluded):
         remaining = 101 + np.sum(excluded) - np.cumsum(excluded)
@@ -133,6 +169,7 @@ def test_remarks_lose_their_numbers(text, shown):
 def test_a_features_view_has_no_curves_but_those_of_its_figures(shared):
     assert len(shared.level_incidence) and "disclosed/level_incidence" not in shared.tables
     content = json.loads(re.search(r'<script type="application/json">(.*?)</script>', shared.html)[1])
+    assert content["carried"] == "for 1 against 0"
     curves, figures = content["curves"]["0"], shared.tables["disclosed/feature_incidence"].dropna(subset="cif")
     assert set(curves["times"]) == {0, *figures["time"]}
     counts = [count for _, *levels in curves["features"].values() for level in levels for count in level[1] if count]

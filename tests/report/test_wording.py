@@ -106,3 +106,8 @@ def test_numbers():
     assert [formats.p_value(p) for p in (0.05, 9.99e-6, 0)] == ["0.050", "1.0×10⁻⁵", "<10⁻³⁰⁰"]
     assert formats.ratio_with_interval(row("fine_gray", 1.5, 0.0123, 12345)) == ["1.50", "0.012", "12,345"]
     assert formats.ratio_with_interval(row("fine_gray", 1.0004, 0.9999, 1.0012)) == ["1.0004", "0.9999", "1.0012"]
+
+
+@pytest.mark.parametrize(("assay", "subject"), [("proteins", "proteins"), ("proteomics", "proteomics features")])
+def test_an_assay_in_the_plural_names_its_features(assay, subject):
+    assert wording(assay=assay).question().startswith(f"Which {subject} are")

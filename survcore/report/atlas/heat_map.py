@@ -26,7 +26,7 @@ def heat_maps(
 ) -> list[Block]:
     """`hits` has at least those of `features`. The categories keep the order of the list, and so do their endpoints."""
     found = endpoints[endpoints["significant_grid"] > 0]
-    if found.empty:
+    if found.empty or hits.empty:
         return []
     found = found.iloc[np.argsort(pd.factorize(found["category"])[0], kind="stable")]
     reach = max(float(hits["beta"].abs().quantile(0.98)), 0.01)

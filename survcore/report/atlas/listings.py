@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from survcore.report.explorer import measure_of
+from survcore.report.explorer import carriers_step, measure_of
 from survcore.report.feature_curves import packed_curves, stored_curves
 from survcore.report.fit_rows import COLUMNS
 from survcore.report.formats import count
@@ -30,7 +30,7 @@ def atlas_hits(results: Results, wording: Wording) -> tuple[pd.DataFrame, int]:
 
 
 def hit_explorer(results: Results, rows: pd.DataFrame, total: int, endpoints: pd.DataFrame, about: str) -> Explorer:
-    content = hits_content(rows, endpoints, measure_of(results.analysis), "Endpoint")
+    content = hits_content(rows, endpoints, measure_of(results.analysis), "Endpoint") | carriers_step(results)
     tables = dict(list(stored_curves(results).groupby("endpoint")))
     numbers = pd.Index(endpoints["endpoint"])
     curves = {

@@ -111,11 +111,13 @@ def _trajectories(results: Results, markers: list[str]) -> Part:
         "Subjects are grouped by how their follow-up ended. Points are means of the measurements, and lines the means "
         "of the subjects' fitted values at the same visits. Later points hold only those still followed."
     )
-    return Part("trajectories", "Trajectories by outcome", [text, Gallery(panels)])
+    return Part("trajectories", "Trajectories by outcome", [text, Gallery(panels)] if panels else [])
 
 
 def _contrasts(results: Results) -> Part:
     stated, curves = (results.table(name) for name in ("contrasts", "contrast_curves"))
+    if results.study.study.disclosure:
+        return Part("curves", "Contrasts", [])
     blocks: list[Block] = [
         "A contrast compares two latent trajectories at one time, among those still event-free. In a shaded period, a "
         "subject's follow-up had ended, so its trajectory is extrapolated."
@@ -183,11 +185,12 @@ def _fits(results: Results, markers: list[str]) -> Part:
                 plots.fitted_observed(marker, by_level),
                 plots.residuals(marker, by_level, "fitted", "Fitted value"),
             ]
-        panels += [
-            plots.residuals(marker, by_time, "time", time_label(endpoint)),
-            plots.normality(marker, _of(results, "residual_quantiles", marker)),
-            plots.events(marker, _of(results, "observed_expected", marker), causes_of(results), endpoint),
-        ]
+        if not results.study.study.disclosure:
+            panels += [
+                plots.residuals(marker, by_time, "time", time_label(endpoint)),
+                plots.normality(marker, _of(results, "residual_quantiles", marker)),
+                plots.events(marker, _of(results, "observed_expected", marker), causes_of(results), endpoint),
+            ]
         rows = [
             [
                 row.part,
@@ -205,4 +208,6 @@ def _fits(results: Results, markers: list[str]) -> Part:
         "Residuals are measurements less their subject's fitted trajectory, divided by their SD under the model. They "
         "should have mean 0 and SD 1 throughout. Observed events should keep near the expected ones."
     )
-    return Part("assumptions", "Residuals and parameters", [text, *blocks])
+    return Part(
+        "assumptions", "Residuals and parameters", blocks if results.study.study.disclosure else [text, *blocks]
+    )

@@ -141,6 +141,8 @@ def _calibration(results: Results, words: RiskWording) -> Iterator[Block]:
         "estimate. Both should follow the diagonal, within their 95% intervals.",
     )
     yield Gallery(agreement, cut_note(judged, MOST_PLOTTED, "horizons and cohorts"))
+    if not benefit:
+        return
     yield (
         "Net benefit is the share of people rightly treated, less the share needlessly treated weighted by the odds of "
         "the threshold. A model is useful at the thresholds where it lies above both simple policies."

@@ -29,7 +29,8 @@ MOST_CAUSES = 3
 
 
 def features_part(results: Results, wording: ScanWording, leading: dict[str, pd.DataFrame]) -> Part:
-    examined = set(results.table("schoenfeld")["feature"])  # also those that the study names
+    # Also those that the study names, whose residuals `disclosure` withholds.
+    examined = {*results.table("schoenfeld")["feature"], *results.table("ph_tests")["feature"]}
     names = [name for place, name in enumerate(leading) if place < EXAMINED or name in examined]
     if not names:
         return Part("features", "Leading features", ["There is no fit to examine."])
@@ -39,14 +40,15 @@ def features_part(results: Results, wording: ScanWording, leading: dict[str, pd.
 
 def features_guide(results: Results, wording: ScanWording) -> str:
     scan = results.analysis
-    calibrated = len(results.table("calibration"))
+    calibrated, residuals = len(results.table("calibration")), not results.study.study.disclosure
     return paragraph(
         len(results.table("feature_incidence"))
         and "The incidence curves are unadjusted, by thirds of the feature or by its two or three values, and end "
         "where few remain at risk.",
         len(results.table("feature_incidence")) and cut_note(causes_of(results), MOST_CAUSES, "causes"),
-        f"Averaged Schoenfeld residuals trace the ratio for {scan.cause} over time; it should keep to the dotted line.",
-        "Martingale residuals should stay near zero along the feature"
+        residuals
+        and f"Averaged Schoenfeld residuals trace the ratio for {scan.cause} over time; it should keep to the dotted "
+        "line. Martingale residuals should stay near zero along the feature"
         + ("'s first measurement" if scan.markers else "")
         + ", and observed events near the expected ones.",
         calibrated

@@ -1,5 +1,6 @@
 """Sentences that say what a scan estimates and what it found."""
 
+import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -23,6 +24,7 @@ from survcore.report.formats import (
 from survcore.report.wording import Wording
 
 NAMED = 5
+_PLURAL = re.compile(r"(?:[a-z]{3,}[^\Wacisou]|snp)s$", re.IGNORECASE)  # proteins, but not proteomics or gwas
 
 
 @dataclass(frozen=True)
@@ -43,6 +45,8 @@ class ScanWording(Wording):
         scan = self.analysis
         if scan.markers:
             return f"markers of {scan.markers}"
+        if scan.assay and _PLURAL.search(scan.assay):
+            return str(scan.assay)
         return f"{scan.assay} features" if scan.assay else "clinical variables"
 
     def question(self) -> str:

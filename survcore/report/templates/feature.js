@@ -26,7 +26,8 @@ function ratioTable(results, rows, say) {
     [results.fits[row.fit], element("small", {}, say("events", { events: whole(row.events), n: whole(row.n) }))],
     [...ratioCell(row, results), element("small", {}, ["p", "q"].filter((key) => row[key] !== null).map((key) => `${key}\u00a0${showP(row[key])}`).join(" · "))],
   ]);
-  const step = results.columns.sd ? say(rows[0].sd ? "per_sd" : "per_unit") : "";
+  const unit = (rows[0].carriers != null && results.carried) || say("per_unit");
+  const step = results.columns.sd ? (rows[0].sd ? say("per_sd") : unit) : "";
   return plainTable("", ["Model and cause", `${results.measure} ${step} (95% CI)`], lines, 1);
 }
 
