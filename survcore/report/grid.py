@@ -130,7 +130,7 @@ class AssociationGrid(Grid):
     def _hidden(self, overview: pd.DataFrame, shown: int) -> str:
         if not self.study.study.disclosure or (hidden := overview["significant_grid"].sum() - shown) <= 0:
             return ""
-        return f"`disclosure` withholds {counted(hidden, 'hit')} across the grid, for resting on a few people."
+        return f"Disclosure withholds {counted(hidden, 'hit')} across the grid, for resting on a few people."
 
     @cached_property
     def _hits(self) -> GridHits:
