@@ -76,3 +76,8 @@ def test_start_up_imports_only_what_it_needs(statement, unwanted):
     code = f"{statement}; import sys; print(*sys.modules)"
     loaded = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, check=True).stdout.split()
     assert unwanted.isdisjoint(loaded)
+
+
+def test_text_has_the_type_that_keeps_its_gaps_under_pandas_2():
+    files = [file for file in PACKAGE.rglob("*.py") if file != PACKAGE / "text.py"]
+    assert [file.name for file in files if '"str"' in file.read_text(encoding="utf-8")] == []

@@ -14,6 +14,7 @@ def said(folder, keys=(), **tables):
     for name, rows in tables.items():
         pd.DataFrame(rows).to_csv(folder / f"main/{name}.tsv", sep="\t", index=False)
     analysis = {"cause": "relapse", "models": ["fine_gray", "cause_specific"], "endpoint": "e", "interactions": []}
+    analysis["design"] = {"matched": None}
     settings = {"analyses": {"main": analysis | dict(keys)}, "endpoints": {"e": {"unit": "months"}}}
     headline = {"leading": console.top_hits, "coefficients": console.terms, "performance": console.performance}
     return list(map(printable, headline[next(iter(tables))]("main", folder / "main", settings)))

@@ -68,7 +68,7 @@ def test_adding_an_endpoint_runs_only_that_endpoint(first_grid, tmp_path, monkey
     project = first_grid.copy(tmp_path / "copy")
     project.plan()
     project.set({"analyses.wide.grid.endpoint": ["death", "first:relapse"]})
-    monkeypatch.setattr(sizes, "survey", lambda *_: pytest.fail("the assay was read again"))
+    monkeypatch.setattr(sizes, "measure", lambda *_: pytest.fail("the assay was read again"))
     stale = project.stale()
     assert {job for job in stale if ".wide-death-" not in job} == {"grid.wide", "draw.wide", "report", "manifest"}
     assert len(list(explain(Receipts(project.plan()), sorted(stale, key=list(project.plan().jobs).index)))) == 3
