@@ -2,11 +2,14 @@
 
 import pkgutil
 from collections.abc import Mapping
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from survcore.analyses.kind import Grid, Kind
 from survcore.results.declaration import Table
 from survcore.study.kinds import REGISTRY
+
+if TYPE_CHECKING:
+    from survcore.study.schema import Study
 
 KINDS: dict[str, Kind] = {name: pkgutil.resolve_name(kind) for name, (_, kind) in REGISTRY.items()}
 
@@ -23,3 +26,9 @@ def declared_in(settings: Mapping[str, Any], name: str) -> dict[str, Table]:
     if name in settings["grids"]:
         return {table.name: table for table in grid_of(settings, name).step.writes}
     return KINDS[settings["analyses"][name]["kind"]].results
+
+
+def tables_of(study: "Study", name: str) -> dict[str, Table]:
+    """As `declared_in`, for a study that is loaded."""
+    kinds = {each: {"kind": study.analyses[each].kind} for each in study.grids.get(name, [name])}
+    return declared_in({"analyses": kinds, "grids": study.grids}, name)

@@ -5,7 +5,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from survcore.analyses import declared_in
+from survcore.analyses import tables_of
 from survcore.disclosure.curves import TimeGrid
 from survcore.disclosure.rare import Rare
 from survcore.disclosure.tables import disclosed, may_be_disclosed
@@ -33,11 +33,10 @@ def disclosed_files(copies: Path) -> dict[str, bytes]:
 
 
 def _copy(study: Study, results: Path, folder: str, copies: Path, min_count: int) -> None:
-    settings = study.model_dump(include={"analyses": {"__all__": {"kind"}}, "grids": True})
     grid = _time_grid(study, results, folder, min_count)
     analyses = study.grids.get(folder)
     rare = Rare.of_grid(results, analyses, min_count) if analyses else Rare.of(results / folder, min_count)
-    for name, table in declared_in(settings, folder).items():
+    for name, table in tables_of(study, folder).items():
         path = results / folder / f"{name}.parquet"
         if not path.exists():
             continue

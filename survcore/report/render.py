@@ -4,7 +4,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
-from survcore.analyses import declared_in
+from survcore.analyses import tables_of
 from survcore.disclosure.folder import as_shared
 from survcore.report import MANUSCRIPT, METHODS, PAGE, WORKBOOK, assets
 from survcore.report.formats import listed, paragraph
@@ -54,11 +54,10 @@ def render_report(
     paragraphs = [text for name, texts in methods.items() for text in (name, *texts)]
     works = [f"[{number}] {work}" for number, work in enumerate(bibliography.cited, 1)]
     text = "\n\n".join([study.study.title, *paragraphs, software, "\n".join(works)]) + "\n"
-    settings = study.model_dump(include={"analyses": {"__all__": {"kind"}}, "grids": True})
     tables = {}
     for table in (table for fragment in fragments for table in fragment.tables):
         folder, _, name = table.partition("/")
-        tables[table] = study.study.show_samples or declared_in(settings, folder)[name].shared
+        tables[table] = study.study.show_samples or tables_of(study, folder)[name].shared
     heading = ". ".join(filter(None, [study.study.title, rounding]))
     with as_shared(study, results, (table.partition("/")[0] for table in tables)) as shared:
         book = workbook(shared, tables, heading, provenance["settings_hash"])
