@@ -44,10 +44,13 @@ def whole_study(options: Options) -> Iterator[dict[str, Any]]:
     found = pd.read_parquet(folder / "results/scan/associations.parquet").set_index(["feature", "model", "cause"])
     fits = [("cause_specific", CAUSES[0]), ("cause_specific", CAUSES[1]), ("fine_gray", CAUSES[0])]
     found = found.loc[[(feature, *fit) for feature in values for fit in fits]]
+    # crr always pools its weights, so fits whose weights follow censoring are meant to differ.
+    comparable = found["censoring_weights"].fillna("").isin(["", "pooled"])
+    distance = np.abs(found["beta"] - peer.answers) / found["se"]
     yield {
         "CPU": ours.cpu,
         "clock": ours.clock,
         "R's loop": peer.seconds,
         "ratio": peer.seconds / ours.cpu,
-        "largest difference, in SEs": float(np.max(np.abs(found["beta"] - peer.answers) / found["se"])),
+        "largest difference, in SEs": float(distance[comparable].max()),
     }
