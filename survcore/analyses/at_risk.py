@@ -4,6 +4,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
+from survcore.analyses.round_steps import round_step
 from survcore.estimators.curve import Curve
 from survcore.estimators.grouping import EVERYONE
 from survcore.study.endpoints import Endpoint
@@ -33,8 +34,7 @@ def _round_times(curve: Curve, begin: float, endpoint: Endpoint) -> NDArray[np.f
     horizon = max((time for time in endpoint.horizons if time <= curve.exits[-1]), default=begin)
     least = (max(followed, horizon) - begin) / MOST_TICKS or 1.0
     whole = 12 if endpoint.unit.lower().startswith("month") and least > 6 else 1
-    steps = whole * 10 ** np.floor(np.log10(least / whole)) * np.array([1, 2, 5, 10])
-    step = steps[steps >= least * (1 - 1e-9)][0]
+    step = round_step(least, whole=whole, slack=1e-9)
     first = np.ceil(begin / step + 0.5)
     last = max(np.ceil(followed / step - SPARE), np.ceil(horizon / step - 1e-9), first)
     return np.round(step * np.arange(first, last + 1), 12)

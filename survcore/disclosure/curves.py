@@ -8,6 +8,8 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
+from survcore.analyses.round_steps import round_step
+
 Floats = NDArray[np.float64]
 
 MOST_TIMES = 30
@@ -50,14 +52,16 @@ class TimeGrid:
 
     def applied(self, table: pd.DataFrame) -> pd.DataFrame:
         """A row for each curve and time, which is empty where it is withheld."""
-        shown = [table[:0]]
+        shown = []
+        in_order = np.sort(self.times)
+        for_all_causes = self.allowed(None)
         for curves in _split(table, _SLICES):
             cause = curves["cause"].iloc[0] if "cause" in curves else None
             safe = self._safe(curves, self.times if "state" in curves else self.allowed(cause))
-            rows = pd.concat([_at_times(curve, np.sort(self.times)) for curve in _split(curves, _GROUPS)])
+            rows = pd.concat([_at_times(curve, in_order) for curve in _split(curves, _GROUPS)])
             rows = blanked(rows, ~rows["time"].isin(safe), _VALUES)
-            shown.append(blanked(rows, ~rows["time"].isin(self.allowed(None)), _OF_ALL_CAUSES))
-        return pd.concat(shown[1:] or shown, ignore_index=True)
+            shown.append(blanked(rows, ~rows["time"].isin(for_all_causes), _OF_ALL_CAUSES))
+        return pd.concat(shown or [table[:0]], ignore_index=True)
 
     def _safe(self, curves: pd.DataFrame, times: Floats) -> Floats:
         """Between any two of these, every group has no event or enough, since a total would give a hidden one away."""
@@ -99,9 +103,8 @@ def _split(table: pd.DataFrame, keys: Sequence[str]) -> Iterator[pd.DataFrame]:
 def _round_times(end: float) -> Floats:
     if not end > 0:
         return np.array([])
-    steps = 10 ** np.floor(np.log10(end / MOST_TIMES)) * np.array([1, 2, 5, 10])
-    step = steps[steps >= end / MOST_TIMES][0]
-    return np.round(step * np.arange(1, end // step + 1), 12)
+    step = round_step(end / MOST_TIMES)
+    return np.round(step * np.arange(1, int(end // step) + 1), 12)
 
 
 def _at_times(curve: pd.DataFrame, times: Floats) -> pd.DataFrame:

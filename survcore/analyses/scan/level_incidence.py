@@ -7,6 +7,7 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from survcore.analyses.at_risk import numbers_at_risk
+from survcore.analyses.round_steps import round_step
 from survcore.analyses.scan.ranking import named_features
 from survcore.analyses.scan.residuals import THIRDS
 from survcore.analyses.scan.tables import LEVEL_INCIDENCE
@@ -68,9 +69,7 @@ def _times(task: Task[Scan]) -> NDArray[np.float64]:
 
 
 def _round_step(span: float) -> float:
-    least = span / MOST_TIMES if span > 0 else 1.0
-    steps = 10 ** np.floor(np.log10(least)) * np.array([1, 2, 5, 10])
-    return steps[steps >= least][0]
+    return round_step(span / MOST_TIMES if span > 0 else 1.0)
 
 
 def _table(task: Task[Scan], values: pd.DataFrame, times: NDArray[np.float64]) -> pd.DataFrame:
