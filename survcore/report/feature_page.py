@@ -26,8 +26,7 @@ def feature_files(study: Study, name: str, results: Path, endpoint: str | None) 
             raise InputError("This feature's estimates rest on so few that `disclosure` withholds them.")
         feature, exports = fits["feature"].iloc[0], Exports(source.words.unlabelled)
         with in_own_words(source.words) as nouns:
-            factors = tuple(source.table("variables").dropna(subset="level")["variable"].unique())
-            wording = ScanWording(source.analysis, source.endpoint, bool(study.markers_of(name)), factors)
+            wording = ScanWording.of(source)
             blocks = [
                 f"Here {source.analysis.cause} is {endpoint}, and q is corrected across all endpoints."
                 * bool(endpoint),

@@ -16,8 +16,7 @@ from survcore.results.tables import read_table
 
 def describe(results: Results) -> Section:
     atlas = results.analysis
-    factors = tuple(results.table("variables").dropna(subset="level")["variable"].unique())
-    wording = ScanWording(atlas, results.endpoint, False, factors)
+    wording = ScanWording.of(results)
     model = min(atlas.models)  # cause-specific, if that was fitted
     endpoints = _with_symbols(results.table("endpoints"), "top_")
     labels = dict(zip(endpoints["endpoint"], endpoints["label"], strict=True))

@@ -24,8 +24,7 @@ FEWEST_FOR_VOLCANO, FEWEST_FOR_QQ = 3, 20
 
 def describe(results: Results) -> Section:
     scan = results.analysis
-    factors = tuple(results.table("variables").dropna(subset="level")["variable"].unique())
-    wording = ScanWording(scan, results.endpoint, bool(results.study.markers_of(results.name)), factors)
+    wording = ScanWording.of(results)
     # The cause of interest first, and the subdistribution ratio last.
     fits = sorted(
         results.table("summary").itertuples(), key=lambda fit: (fit.model == "fine_gray", fit.cause != scan.cause)

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 import pandas as pd
@@ -21,6 +21,7 @@ from survcore.report.formats import (
     singular,
     unit_of,
 )
+from survcore.report.section import Results
 from survcore.report.wording import Wording
 
 NAMED = 5
@@ -31,6 +32,11 @@ _PLURAL = re.compile(r"(?:[a-z]{3,}[^\Wacisou]|snp)s$", re.IGNORECASE)  # protei
 class ScanWording(Wording):
     varying: bool = False  # whether a marker is scanned or is a covariate
     factors: tuple[str, ...] = ()  # the covariates that have levels
+
+    @classmethod
+    def of(cls, results: Results) -> Self:
+        factors = tuple(results.table("variables").dropna(subset="level")["variable"].unique())
+        return cls(results.analysis, results.endpoint, bool(results.study.markers_of(results.name)), factors)
 
     def measure(self, model: str) -> str:
         return f"ratio of {super().measure(model)}s" if self.analysis.interaction else super().measure(model)
