@@ -106,11 +106,9 @@ def _settings(scan: Path, manifest: dict[str, Any]) -> dict[str, Any]:
 
 
 def _chosen_rows(scan: Path, wanted: dict[str, str]) -> Iterator[pd.DataFrame]:
-    table = scan / "associations.parquet"
-    files = sorted(table.glob("*.parquet")) if table.is_dir() else [table]
     seen: dict[str, set[str]] = {key: set() for key in wanted}
     found = False
-    for piece in read_pieces(files, [*READ, *OPTIONAL, "endpoint", "model", "cause"]):
+    for piece in read_pieces([scan / "associations.parquet"], [*READ, *OPTIONAL, "endpoint", "model", "cause"]):
         if lacking := [name for name in NEEDED if name not in piece]:
             raise InputError(f"{scan} has no {lacking[0]}. GWAS-SSF is for genotypes with their positions and alleles.")
         if ("endpoint" in piece) != ("endpoint" in wanted):
