@@ -28,7 +28,8 @@ class Model(Fit):
     def __repr__(self) -> str:
         if not len(self.beta):
             return super().__repr__()
-        ranked, overall = self.concordance(), comparisons.global_tests(self)
+        ranked = self.concordance()
+        overall = comparisons.global_tests(self)
         lines = [f"{row.test:<17}{row.statistic:9.2f} on {row.df} df, p = {row.p:.3g}" for row in overall.itertuples()]
         steps = [f"{term.variable} per {term.per:.4g}" for term in self.design.terms if term.per != 1]
         notes = [f"Ratios are for {', '.join(steps)}."] if steps else []
@@ -130,4 +131,5 @@ def _studied(fitter: Callable[..., Fit]) -> Callable[..., Model]:
     return wraps(fitter)(lambda *given, **named: Model(fitter(*given, **named)))
 
 
-cox, fine_gray = _studied(regression.cox), _studied(regression.fine_gray)
+cox = _studied(regression.cox)
+fine_gray = _studied(regression.fine_gray)

@@ -9,15 +9,18 @@ from numpy.typing import NDArray
 from survcore.errors import InputError
 
 FADES_AT = 18.0
-RELAPSE_RATE, DEATH_RATE = 0.009, 0.007
-MODULE_SIZE, MODULE_CORRELATION = 10, 0.3
+RELAPSE_RATE = 0.009
+DEATH_RATE = 0.007
+MODULE_SIZE = 10
+MODULE_CORRELATION = 0.3
 # Log hazard ratios per SD. Relapse's changes from `relapse_early` to `relapse_late` at month FADES_AT.
 PLANTED = {
     "relapse_driver": {"relapse_early": 0.5, "relapse_late": 0.5, "death": 0.0},
     "death_driver": {"relapse_early": 0.0, "relapse_late": 0.0, "death": 1.3},
     "fading": {"relapse_early": 1.0, "relapse_late": 0.0, "death": 0.0},
 }
-MONTHS_BETWEEN_VISITS, MARKER_NOISE = 12, 0.8
+MONTHS_BETWEEN_VISITS = 12
+MARKER_NOISE = 0.8
 
 
 @dataclass(frozen=True)

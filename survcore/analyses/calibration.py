@@ -20,7 +20,8 @@ SMALLEST_CHANCE_OF_ENTERING = 0.01
 def fits_for_risks(analysis: Any, sample: Sample, design: Design | None, model: str) -> list[Fit]:
     """One for each cause that occurs, or Fine-Gray's alone."""
     outcome = sample.outcome
-    if (events := np.count_nonzero(outcome.codes == outcome.code(analysis.cause))) < analysis.min_events:
+    events = np.count_nonzero(outcome.codes == outcome.code(analysis.cause))
+    if events < analysis.min_events:
         raise InputError(f"{analysis.cause} has {events} event(s), under `min_events`.")
     if model == "fine_gray":
         return [Fit(sample, analysis.cause, model, analysis.ties, design)]
@@ -31,7 +32,9 @@ def apparent_calibration(
     sample: Sample, fits: Callable[[str], Sequence[Fit]], models: Sequence[str], cause: str, horizons: Sequence[float]
 ) -> Iterator[pd.DataFrame]:
     """`fits` gives those of a model, as `fits_for_risks` does."""
-    outcome, represents, horizons = sample.outcome, None, sorted(horizons)
+    outcome = sample.outcome
+    represents = None
+    horizons = sorted(horizons)
     hazards: dict[Hashable, Hazard] = {}
     delayed = outcome.entry is not None and np.ptp(outcome.entry) > 0
     for model in models:

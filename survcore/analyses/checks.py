@@ -9,8 +9,10 @@ from survcore.estimators.diagnostics import FEW_SAMPLES
 from survcore.study.wording import examples
 from survcore.text import STR
 
-FEWEST_EVENTS_PER_COEFFICIENT, HOPELESS = 10, 2
-DOMINANT_SHARE, LARGEST_WEIGHT = 0.2, 20
+FEWEST_EVENTS_PER_COEFFICIENT = 10
+HOPELESS = 2
+DOMINANT_SHARE = 0.2
+LARGEST_WEIGHT = 20
 
 
 class Check(NamedTuple):
@@ -69,7 +71,8 @@ def weights_check(spread: dict[str, float], n_samples: int, grouped: bool) -> Ch
 
 def censoring_check(tests: pd.DataFrame, named: list[str] | None, weighted: bool) -> Check:
     """`named` is the study's own `censoring_groups`, and `weighted` says whether censoring weights are used."""
-    name, found = "Censoring", tests[tests["depends"]]
+    name = "Censoring"
+    found = tests[tests["depends"]]
     if found.empty:
         tested = tests.loc[tests["p"].notna(), "variable"].unique()
         within = " within the censoring groups" if named else ""

@@ -39,8 +39,10 @@ def design_checks(
 
     An analysis that is `validated` uses censoring weights whatever its models.
     """
-    cohort, groups = task.cohort, task.analysis.censoring_groups
-    per_coefficient, spread = _events_per_coefficient(task, coefficients), _weight_spread(task)
+    cohort = task.cohort
+    groups = task.analysis.censoring_groups
+    per_coefficient = _events_per_coefficient(task, coefficients)
+    spread = _weight_spread(task)
     censoring = _censoring_tests(task)
     weighted = validated or any(row["samples"] for row in spread)
     checks = [
@@ -56,7 +58,8 @@ def design_checks(
 
 def _censoring_tests(task: Task) -> pd.DataFrame:
     """Within any groups that the study names."""
-    sample, named = task.sample, task.analysis.censoring_groups
+    sample = task.sample
+    named = task.analysis.censoring_groups
     if task.analysis.design.matched:  # a control's follow-up is not censored: it ends with its set's
         return find_censoring_groups(sample.outcome, sample.predictors[[]]).table
     if named is None:
@@ -106,7 +109,8 @@ def _events_per_coefficient(task: Task, size: int) -> pd.DataFrame:
 
 def _weight_spread(task: Task) -> list[dict[str, float]]:
     """One row if Fine-Gray has an event to fit, else none."""
-    cohort, cause = task.cohort, task.analysis.cause
+    cohort = task.cohort
+    cause = task.analysis.cause
     if "fine_gray" not in task.analysis.models or cohort.outcome.code(cause) not in cohort.outcome.codes:
         return []
     return [weight_spread(retained_weights(task.sample, cause))]

@@ -11,7 +11,8 @@ from survcore.analyses.cells import Cells
 from survcore.estimators.multiplicity import FALSE_DISCOVERY_RATE, Family, adjust_p
 from survcore.results.pieces import Content, Pieces, joined
 
-LISTED, KEPT_BELOW = 25, 0.1
+LISTED = 25
+KEPT_BELOW = 0.1
 ESTIMATES = ["feature", "model", "cause", "n", "events", "beta", "se", "hr", "ci_low", "ci_high", "p", "q"]
 
 
@@ -35,7 +36,9 @@ def run(cells: Cells) -> dict[str, Content]:
             columns = list(rows.columns.insert(list(rows).index("q") + 1, "q_grid"))
             yield rows.assign(**place, q_grid=q)[[*place, *columns]]
 
-    overview, hits, best = [], [], []
+    overview = []
+    hits = []
+    best = []
     for name in cells.labels:
         tests = (tests_of(rows, _cause(cells, name), _place(cells, name)) for rows in corrected(name))
         for row, own_hits, top in _by_model(tests):
@@ -80,7 +83,8 @@ def tests_of(rows: pd.DataFrame, cause: str | None, place: Iterable[str] = ()) -
 
 def _by_model(tests: Iterable[pd.DataFrame]) -> Iterator[tuple[dict[str, Any], pd.DataFrame, pd.DataFrame]]:
     """For each model of an analysis: its row of the overview, its hits and its leading tests."""
-    counts, hits = defaultdict(list), defaultdict(list)
+    counts = defaultdict(list)
+    hits = defaultdict(list)
     best: dict[Any, list[pd.DataFrame]] = defaultdict(list)
     for piece in tests:
         for model, rows in piece.groupby("model", sort=False):

@@ -17,7 +17,9 @@ MOST_CAUTIONS = 3
 
 
 def run(task: Task) -> dict[str, pd.DataFrame]:
-    cohort, outcome, eligible = task.cohort, task.cohort.outcome, task.cohort.eligible
+    cohort = task.cohort
+    outcome = task.cohort.outcome
+    eligible = task.cohort.eligible
     eligible.outcome.withheld = outcome.withheld
     curves = curves_by_group(eligible.outcome, eligible.groups, eligible.weights, eligible.cluster)
     counts = np.bincount(outcome.codes, minlength=len(outcome.causes) + 1)

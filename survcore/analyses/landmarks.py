@@ -13,8 +13,10 @@ from survcore.estimators.stretches import TimeVarying, stretched
 
 def landmark_tables(task: Task, round_times: np.ndarray) -> dict[str, pd.DataFrame]:
     """The curves are also read at the `round_times`, for their numbers at risk."""
-    curves, groups = pd.DataFrame(columns=CURVE_COLUMNS), pd.DataFrame(columns=GROUP_COLUMNS)
-    cohort, changes = task.cohort, task.cohort.changing_groups
+    curves = pd.DataFrame(columns=CURVE_COLUMNS)
+    groups = pd.DataFrame(columns=GROUP_COLUMNS)
+    cohort = task.cohort
+    changes = task.cohort.changing_groups
     if changes is not None:
         name = changes.columns[-1]
         varying = (

@@ -28,7 +28,9 @@ from survcore.study.schema import Study
 from survcore.study.sharing import file_role, file_sets, shown, source_roles
 from survcore.study.wording import examples
 
-README, REQUIREMENTS, SOFTWARE = "README.md", "requirements.txt", "software"
+README = "README.md"
+REQUIREMENTS = "requirements.txt"
+SOFTWARE = "software"
 RESERVED = {name.lower() for name in (README, REQUIREMENTS, SOFTWARE, METADATA, STUDY_FILE, BUNDLED_RESULTS)}
 
 
@@ -157,7 +159,8 @@ def _is_outside(name: str) -> bool:
 def _refuse(results: Results, of_inputs: Iterable[str]) -> None:
     if results.manifest.filters:
         raise InputError(f"{results.folder} is a bundle without its filters. Bundle the original results instead.")
-    if problems := [*result_problems(results), *of_inputs]:
+    problems = [*result_problems(results), *of_inputs]
+    if problems:
         raise InputError(
             f"The files are not as the run left them ({examples(problems)}). Run the study again before you bundle it."
         )
@@ -196,7 +199,8 @@ def _readme(record: dict[str, Any], wheel: str | None, with_inputs: bool) -> str
 
 
 def _pack(archive: zipfile.ZipFile, name: str, content: bytes | Path) -> Packed:
-    entry, digest = member(name), hashlib.sha256()
+    entry = member(name)
+    digest = hashlib.sha256()
     entry.file_size = size = len(content) if isinstance(content, bytes) else content.stat().st_size
     if name.endswith((".parquet", ".gz", ".xlsx", ".whl")):
         entry.compress_type = zipfile.ZIP_STORED

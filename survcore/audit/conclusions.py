@@ -10,17 +10,20 @@ from survcore.results.tables import read_table
 from survcore.text import STR
 
 # The columns that can name a row of those tables.
-CONTEXT, SUBJECT = ("endpoint", "model", "cause", "link", "fit", "predictors", "test"), ("feature", "term")
+CONTEXT = ("endpoint", "model", "cause", "link", "fit", "predictors", "test")
+SUBJECT = ("feature", "term")
 COLUMNS = ["table", "context", "subject", "change", "measure", "before", "after", "hr_before", "hr_after"]
 
 
 def changed_findings(name: str, first: Path, second: Path, measure: str, level: float) -> pd.DataFrame:
     """The rows that gained or lost significance by `measure`, or kept it and changed sign; the strongest first."""
-    before, after = read_table(first), read_table(second)
+    before = read_table(first)
+    after = read_table(second)
     common = before.columns.intersection(after.columns)  # a later release may name its rows by more columns
     old, new = (_findings(table[common], measure) for table in (before, after))
     both = old.merge(new, "outer", on=["context", "subject", "repeat"], suffixes=("_before", "_after"))
-    was, now = both["value_before"] < level, both["value_after"] < level
+    was = both["value_before"] < level
+    now = both["value_after"] < level
     turned = was & now & ((both["hr_before"] - 1) * (both["hr_after"] - 1) < 0)
     both["change"] = np.select([now & ~was, was & ~now, turned], ["gained", "lost", "reversed"], "")
     both = both[both["change"] != ""].rename(columns={"value_before": "before", "value_after": "after"})
@@ -56,7 +59,8 @@ def _pair(*values: float) -> str:
 def changed_verdicts(first: Path, second: Path) -> Iterator[str]:
     old, new = (read_table(path).groupby("check")["verdict"].agg(_distinct) for path in (first, second))
     for check in old.index.union(new.index):
-        if (before := old.get(check, "not made")) != (after := new.get(check, "not made")):
+        before = old.get(check, "not made")
+        if before != (after := new.get(check, "not made")):
             yield f"check {check!r}: {before} -> {after}"
 
 

@@ -10,7 +10,8 @@ from urllib.parse import quote, urlsplit
 from survcore.audit.results import BUNDLED_RESULTS
 
 README = "README.md"
-METADATA, STUDY_FILE = "ro-crate-metadata.json", "study.yaml"
+METADATA = "ro-crate-metadata.json"
+STUDY_FILE = "study.yaml"
 SPECIFICATION = "https://w3id.org/ro/crate/1.1"
 NO_LICENCE = "No licence is granted. Ask the study's authors before you reuse it."
 MEDIA_TYPES = {
@@ -42,7 +43,8 @@ def describe_crate(
     manifest: dict[str, Any], files: Mapping[str, Packed], licence: str | None, authors: Iterable[str]
 ) -> dict[str, Any]:
     """An input that is not in the archive is a contextual entity, since a data entity would promise its file."""
-    title, version = manifest["settings"]["study"]["title"], manifest["software"]["survcore"]
+    title = manifest["settings"]["study"]["title"]
+    version = manifest["software"]["survcore"]
     absent = {name: sha256 for name, sha256 in manifest["inputs"].items() if name not in files}
     inputs = [{"@id": f"#input/{quote(name)}" if name in absent else quote(name)} for name in manifest["inputs"]]
     terms = _licence(licence)

@@ -52,9 +52,12 @@ def diff(old: Results, new: Results, level: float = 0.05) -> Diff:
                 *(f"{results.folder / name} is not as its run wrote it. See survcore verify." for name in wrong)
             )
     conclusions: dict[str, list[str]] = defaultdict(list)
-    tables, found = list(_unshared(old, new)), []
+    tables = list(_unshared(old, new))
+    found = []
     for name in shared:
-        first, second, table = old.folder / name, new.folder / name, Path(name)
+        first = old.folder / name
+        second = new.folder / name
+        table = Path(name)
         if not (old.has(name) and new.has(name)):
             twin = table.with_suffix(".tsv").as_posix()
             if old.manifest.outputs.get(twin) != new.manifest.outputs.get(twin):
@@ -62,7 +65,8 @@ def diff(old: Results, new: Results, level: float = 0.05) -> Diff:
         elif difference := compare_tables(first, second):
             tables.append(f"{name}: {'only by rounding' if difference.tolerable else difference.what}")
             lines = conclusions[table.parent.name]
-            if measure := new.declaration(name).decided_by:
+            measure = new.declaration(name).decided_by
+            if measure:
                 found.append(changed_findings(name, first, second, measure, level))
                 lines += described(found[-1], MOST_NAMED)
             elif table.stem == "flow":

@@ -18,7 +18,8 @@ def same_but_for_stamp(old: Results, new: Results, name: str) -> bool:
 
 
 def _unstamped(results: Results, name: str) -> dict[str, bytes]:
-    path, stamp = results.folder / name, results.manifest.settings_hash.encode()
+    path = results.folder / name
+    stamp = results.manifest.settings_hash.encode()
     if zipfile.is_zipfile(path):
         with zipfile.ZipFile(path) as archive:
             parts = {member: archive.read(member) for member in archive.namelist()}

@@ -24,11 +24,13 @@ def rerun(results: Results, inputs: Path | None = None, cores: int | None = None
         return Findings(remarks=["Nothing was recomputed: that needs the manifest and the inputs as they were."])
     if keep and (os.path.lexists(keep) or keep.resolve().is_relative_to(results.folder.resolve())):
         raise InputError(f"--keep is {keep}. Name a new folder, outside the results.")
-    manifest, places = results.manifest, results.input_files(inputs)
+    manifest = results.manifest
+    places = results.input_files(inputs)
     filters = read_yaml(places[manifest.filters]) if manifest.filters else None
     settings = results.study_at(places, filters).model_dump(mode="json", exclude_defaults=True)
     with tempfile.TemporaryDirectory(prefix="survcore-rerun-") as scratch:
-        study, again = Path(scratch, "study.yaml"), (keep or Path(scratch, "results")).absolute()
+        study = Path(scratch, "study.yaml")
+        again = (keep or Path(scratch, "results")).absolute()
         study.write_text(as_yaml(settings), encoding="utf-8")
         command = [sys.executable, "-m", "survcore", "run", str(study), "--results", str(again)]
         command += ["--cores", str(cores)] if cores else []
@@ -41,7 +43,10 @@ def rerun(results: Results, inputs: Path | None = None, cores: int | None = None
 def compare_runs(old: Results, new: Results) -> Findings:
     """Tables must be identical if the machine and the software are, and else agree within the tolerance."""
     changes = changed_settings(_conditions(old), _conditions(new))
-    found, identical, close, unchecked = Findings(), 0, 0, 0
+    found = Findings()
+    identical = 0
+    close = 0
+    unchecked = 0
     across_versions = old.manifest.code.get("source_hash") != new.manifest.code.get("source_hash")
     added = [name for name in new.tables if name not in old.manifest.outputs] if across_versions else []
     rejudged = []
@@ -91,7 +96,8 @@ def compare_runs(old: Results, new: Results) -> Findings:
 
 
 def _agrees_but_for_revisions(old: Results, new: Results, name: str) -> bool:
-    if not (revised := revised_columns(name, old.manifest.outputs)):
+    revised = revised_columns(name, old.manifest.outputs)
+    if not revised:
         return False
     difference = compare_tables(old.folder / name, new.folder / name, across_versions=True, ignoring=revised)
     return difference is None or difference.tolerable
@@ -99,12 +105,16 @@ def _agrees_but_for_revisions(old: Results, new: Results, name: str) -> bool:
 
 def _compare_files(old: Results, new: Results, elsewhere: bool, found: Findings) -> None:
     """A model must agree as tables do. What is drawn can be compared only if every package is the same."""
-    ours, theirs = old.manifest.outputs, new.manifest.outputs
+    ours = old.manifest.outputs
+    theirs = new.manifest.outputs
     twins = {name.removesuffix(".parquet") + ".tsv" for name in (*old.tables, *new.tables)}
     names = [name for name in ours | theirs if not name.endswith(".parquet") and name not in twins]
-    alike, same, unchecked = not elsewhere and old.manifest.packages == new.manifest.packages, 0, []
+    alike = not elsewhere and old.manifest.packages == new.manifest.packages
+    same = 0
+    unchecked = []
     for name in names:
-        is_model, at_hand = name.endswith(".json"), old.has(name) and new.has(name) and not old.fault(name)
+        is_model = name.endswith(".json")
+        at_hand = old.has(name) and new.has(name) and not old.fault(name)
         if (
             ours.get(name) == theirs.get(name)
             or (at_hand and is_model and elsewhere and models_agree(old.folder / name, new.folder / name))

@@ -132,7 +132,8 @@ class Results:
 
     def study_at(self, places: Mapping[str, Any], filters: dict[str, Any] | None = None) -> Study:
         """The study with each input at its new place. A pattern becomes the list of the files that it matched."""
-        study, moved = self.study(filters), {self.folder.absolute() / name: place for name, place in places.items()}
+        study = self.study(filters)
+        moved = {self.folder.absolute() / name: place for name, place in places.items()}
         for _, files, matched in file_sets(study, moved):
             files.move_to(matched)
         for source in study.sources():
@@ -179,9 +180,11 @@ class Results:
 
     def input_files(self, given: Path | None = None) -> dict[str, Path]:
         """Each input's place. Files that were handed over often lose their folders, so the bare name will do."""
-        folder, places = self.study_folder(given), {}
+        folder = self.study_folder(given)
+        places = {}
         for name in self.manifest.inputs:
-            usual, bare = folder / name, folder / Path(name).name
+            usual = folder / name
+            bare = folder / Path(name).name
             order = (bare, usual) if given and Path(name).is_absolute() else (usual, bare)
             places[name] = next(filter(Path.is_file, order), usual)
         absent = [name for name in places if not places[name].is_file()]

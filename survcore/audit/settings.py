@@ -14,7 +14,8 @@ def changed_settings(old: Any, new: Any, key: str = "") -> list[str]:
     if old == new or all(side is None or side is _UNSET for side in (old, new)):  # a later release may add keys
         return []
     if isinstance(old, list) and isinstance(new, list) and any(isinstance(item, dict) for item in (*old, *new)):
-        old, new = dict(enumerate(old, 1)), dict(enumerate(new, 1))
+        old = dict(enumerate(old, 1))
+        new = dict(enumerate(new, 1))
     if isinstance(old, dict) and isinstance(new, dict):
         pairs = {name: (old.get(name, _UNSET), new.get(name, _UNSET)) for name in old | new}
         return [line for name, pair in pairs.items() for line in changed_settings(*pair, f"{key}.{name}".lstrip("."))]
@@ -23,7 +24,8 @@ def changed_settings(old: Any, new: Any, key: str = "") -> list[str]:
         return [f"{key}: {'added' if old is _UNSET else 'removed'}{'' if isinstance(value, dict) else _shown(value)}"]
     if isinstance(old, list) and isinstance(new, list) and len(f"{old}{new}") > 2 * MOST_CHARACTERS:
         before, after = (dict.fromkeys(map(str, side)) for side in (old, new))
-        gained, lost = [item for item in after if item not in before], [item for item in before if item not in after]
+        gained = [item for item in after if item not in before]
+        lost = [item for item in before if item not in after]
         return [f"{key}: gains{_shown(gained)}, loses{_shown(lost)}" if gained or lost else f"{key}: reordered"]
     return [f"{key}:{_shown(old, None)} ->{_shown(new, None)}"]
 

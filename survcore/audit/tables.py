@@ -11,7 +11,9 @@ import pyarrow.parquet as pq
 
 # Another processor rounds differently, so a fit can stop a step earlier or later. A p-value of 1e-100 magnifies that
 # some hundred times, and an estimate near zero has no digits of its own to compare.
-RELATIVE, OF_COLUMN, ABSOLUTE = 1e-4, 1e-6, 1e-12
+RELATIVE = 1e-4
+OF_COLUMN = 1e-6
+ABSOLUTE = 1e-12
 KEYS = ("endpoint", "feature", "term", "check", "metric", "test", "cohort", "group", "fit", "model", "cause")
 
 
@@ -39,7 +41,8 @@ def compare_tables(
     The columns in `ignoring` may then differ too.
     """
     with pq.ParquetFile(first) as old, pq.ParquetFile(second) as new:
-        names, new_names = old.schema_arrow.names, new.schema_arrow.names
+        names = old.schema_arrow.names
+        new_names = new.schema_arrow.names
         if across_versions and set(names) <= set(new_names):
             names = [name for name in names if name not in ("note", *ignoring)]
         elif names != new_names:
@@ -52,7 +55,8 @@ def compare_tables(
             return None
         beyond = [name for name, cells in differing.items() if not cells.tolerable]
         name, *others = beyond or differing
-        cells, height = differing[name], old.metadata.num_rows
+        cells = differing[name]
+        height = old.metadata.num_rows
         keys = [old.read([key])[key][cells.row].as_py() for key in KEYS if key in names and key not in differing]
     row = ", ".join(str(key) for key in keys if key is not None) or f"row {cells.row + 1}"
     count = "" if height == 1 else f" in {cells.changed:,} of {height:,} rows"
@@ -64,7 +68,8 @@ def _compare_columns(old: pa.ChunkedArray, new: pa.ChunkedArray) -> _Cells | Non
     if old.equals(new):
         return None
     if pa.types.is_floating(old.type) and pa.types.is_floating(new.type):
-        before, after = old.to_numpy(), new.to_numpy()
+        before = old.to_numpy()
+        after = new.to_numpy()
         differs = ~((before == after) | (np.isnan(before) & np.isnan(after)))
         sizes = np.abs(before[np.isfinite(before)])
         floor = ABSOLUTE + OF_COLUMN * (np.median(sizes) if len(sizes) else 0)
@@ -76,7 +81,8 @@ def _compare_columns(old: pa.ChunkedArray, new: pa.ChunkedArray) -> _Cells | Non
         same = pc.or_(pc.equal(before, after).fill_null(False), pc.and_(before.is_null(), after.is_null()))
         differs = beyond = ~same.to_numpy()
         change = np.zeros(len(old))
-    if not len(rows := np.flatnonzero(beyond if beyond.any() else differs)):
+    rows = np.flatnonzero(beyond if beyond.any() else differs)
+    if not len(rows):
         return None
     row = int(rows[change[rows].argmax()])
     return _Cells(len(rows), row, _change(old[row].as_py(), new[row].as_py()), not beyond.any())

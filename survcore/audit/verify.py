@@ -30,7 +30,8 @@ def verify(results: Results, inputs: Path | None = None, *, with_inputs: bool = 
     found = Findings([*result_problems(results), *(f"stray: {name}" for name in _strays(results, inputs))])
     if not found.problems:
         found.remarks.append(f"All {sum(map(results.has, manifest.outputs))} results match the manifest.")
-    if absent := [name for name in manifest.withheld if not results.has(name)]:
+    absent = [name for name in manifest.withheld if not results.has(name)]
+    if absent:
         found.remarks.append(f"{len(absent)} private results were left out of this bundle.")
     if not with_inputs:
         found.remarks.append("The inputs were not checked.")
@@ -58,7 +59,8 @@ def result_problems(results: Results) -> Iterator[str]:
 
 def input_problems(results: Results, inputs: Path | None) -> Iterator[str]:
     for name, path in results.input_files(inputs).items():
-        if (found := Digests().sha256(path)) != results.manifest.inputs[name]:
+        found = Digests().sha256(path)
+        if found != results.manifest.inputs[name]:
             yield f"changed input: {name}" if found else f"missing input: {name} (looked for {path})"
 
 
@@ -73,7 +75,8 @@ def _added_inputs(results: Results, inputs: Path | None) -> Iterator[str]:
 
 
 def _strays(results: Results, inputs: Path | None) -> Iterator[str]:
-    manifest, study_folder = results.manifest, results.study_folder(inputs)
+    manifest = results.manifest
+    study_folder = results.study_folder(inputs)
     known = {MANIFEST, *manifest.outputs, *(job.log for job in manifest.jobs)}
     users = {
         path.resolve() for path in (*results.input_files(inputs).values(), study_folder / f"{manifest.study_file}")
@@ -98,6 +101,7 @@ def _study_file_remarks(results: Results, path: Path) -> Iterator[str]:
     except InputError:
         yield f"{path.name} is no longer a valid study file. The settings that ran are in the manifest."
         return
-    if changes := changed_settings(results.settings, now):
+    changes = changed_settings(results.settings, now)
+    if changes:
         yield f"{path.name} has changed since these results were made, or a default has:"
         yield from (f"  {change}" for change in changes)

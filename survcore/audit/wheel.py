@@ -29,7 +29,8 @@ def own_wheel() -> tuple[str, bytes]:
     for file in sorted(file for pattern in WORKFLOW for file in ROOT.glob(pattern)):
         files[f"survcore/bundled/{file.relative_to(ROOT).as_posix()}"] = file.read_bytes()
     for name in ("METADATA", "entry_points.txt", "licenses/LICENSE"):
-        if text := installed.read_text(name):
+        text = installed.read_text(name)
+        if text:
             files[f"{stem}.dist-info/{name}"] = text.encode()
     files[f"{stem}.dist-info/WHEEL"] = WHEEL.encode()
     record = [f"{name},sha256={_digest(content)},{len(content)}\n" for name, content in files.items()]
@@ -44,7 +45,8 @@ def own_wheel() -> tuple[str, bytes]:
 def member(name: str) -> zipfile.ZipInfo:
     """A readable file with a fixed date, so that the same content gives the same archive."""
     entry = zipfile.ZipInfo(name)
-    entry.compress_type, entry.external_attr = zipfile.ZIP_DEFLATED, 0o100644 << 16
+    entry.compress_type = zipfile.ZIP_DEFLATED
+    entry.external_attr = 0o100644 << 16
     return entry
 
 

@@ -6,7 +6,9 @@ import numpy as np
 import pandas as pd
 
 STUDY = Path(__file__).with_name("study.yaml")
-STROKE_RATIO, DEATH_RATIO = 1.6, 2.0  # per SD of `stroke_driver` and of `death_driver`
+# Per SD of `stroke_driver` and of `death_driver`.
+STROKE_RATIO = 1.6
+DEATH_RATIO = 2.0
 LINKAGE_ENDS = {"England": "2022-10-31", "Wales": "2018-02-28"}
 DEATHS_END = pd.Timestamp("2022-11-30")
 STROKES = ["I610", "I619", "I634", "I639", "I64"]

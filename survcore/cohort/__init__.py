@@ -7,4 +7,6 @@ TABLES = (
     *("derived", "coverage", "codes", "design", "units"),
     *("imputations", "missing_patterns", "missing_values"),
 )
-VISIT_ID, VISIT_TIME = ":sample", ":time"  # named so that they cannot collide with a marker
+# Named so that they cannot collide with a marker.
+VISIT_ID = ":sample"
+VISIT_TIME = ":time"

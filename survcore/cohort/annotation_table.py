@@ -35,7 +35,8 @@ def annotated(matrix: Matrix, source: AnnotationTable, key: str) -> Iterator[Blo
             by_feature = _one_row_each(described, keys[column])
             if not count and column in by_feature and column not in declared:
                 by_feature = by_feature.drop(columns=column)  # it would only repeat the names
-            if len(unread := set(table.columns) - {*columns, column}):
+            unread = set(table.columns) - {*columns, column}
+            if len(unread):
                 matrix.notes.append(unread_note(table.name, len(unread)))
         found = (described[:0] if by_feature is None else by_feature).reindex(names).reset_index(drop=True)
         count += len(names)

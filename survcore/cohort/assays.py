@@ -68,7 +68,8 @@ class CleanAssay:
     @property
     def included(self) -> np.ndarray:
         """Which of the store's features pass `include`."""
-        store, test = self.store, self.settings.include
+        store = self.store
+        test = self.settings.include
         if test is None:
             return np.broadcast_to(True, len(store.features))
         if test not in store.passing:
@@ -168,7 +169,8 @@ class CleanAssay:
 
     def notes(self, rows: Positions) -> pd.Series:
         """For each feature, what looks wrong with its values; missing if nothing does."""
-        features, key = self.store.features.iloc[rows], self.store.key
+        features = self.store.features.iloc[rows]
+        key = self.store.key
         # Among many counts, some features end on 99 or 999 by chance.
         codes = features["codes"].mask(self._counts & ~features["codes"].str.startswith("-", na=False))
         notes = codes.map({code: code_note(code, key) for code in codes.dropna().unique()}).astype(STR)

@@ -20,7 +20,9 @@ from survcore.study.atlas import Atlas
 from survcore.study.schema import Study
 from survcore.study.wording import examples
 
-FITTED, TOO_FEW_CASES, NOT_FITTED = "fitted", "too_few_cases", "not_fitted"
+FITTED = "fitted"
+TOO_FEW_CASES = "too_few_cases"
+NOT_FITTED = "not_fitted"
 
 
 @dataclass
@@ -46,7 +48,9 @@ def endpoint_cohort(
     with problems.collect(f"For {listed.name!r}"):
         builder = _Builder(Inputs(alone, name, table, stores, found))
     problems.raise_if_any()
-    cohort, status, cautions = None, FITTED, list(builder.follow_up.cautions)
+    cohort = None
+    status = FITTED
+    cautions = list(builder.follow_up.cautions)
     try:
         cohort = builder.bare_cohort()
         note = builder.constant and f"Not adjusted for {examples(builder.constant)}, which is constant here."
@@ -54,12 +58,17 @@ def endpoint_cohort(
     except InputError as error:
         if builder.identifiers.are_in(str(error)):  # a fault of the data, which no shared note may quote
             raise InputError(*(f"For {listed.name!r}: {problem}" for problem in error.problems)) from None
-        status, note = NOT_FITTED, " ".join(problem.partition(": ")[2] or problem for problem in error.problems)
-    kept, least = builder.roster.kept, study.endpoints[key].min_cases
+        status = NOT_FITTED
+        note = " ".join(problem.partition(": ")[2] or problem for problem in error.problems)
+    kept = builder.roster.kept
+    least = study.endpoints[key].min_cases
     cases = int((builder.follow_up.frame["status"][kept] == study.endpoints[key].listed_cause).sum())
     if cases < least:
-        cohort, status, note = None, TOO_FEW_CASES, f"Fewer than {least} cases."
-    flow, exclusions = builder.roster.flow(), builder.roster.exclusions()
+        cohort = None
+        status = TOO_FEW_CASES
+        note = f"Fewer than {least} cases."
+    flow = builder.roster.flow()
+    exclusions = builder.roster.exclusions()
     return EndpointCohort(
         builder.inputs.study, cohort, status, note or "", kept.sum(), cases, flow, exclusions, cautions
     )
@@ -77,7 +86,8 @@ class _Builder(Builder):
         return columns.drop(columns=constant)
 
     def _leave_out(self, covariates: tuple[str, ...]) -> None:
-        inputs, atlas = self.inputs, self.analysis
+        inputs = self.inputs
+        atlas = self.analysis
         assert isinstance(atlas, Atlas)
         if atlas.interaction in covariates:
             raise InputError(f"{self.key}: {atlas.interaction!r} is constant here, so nothing can interact with it.")
@@ -104,14 +114,18 @@ def _is_constant(values: pd.Series) -> bool:
 
 def described_endpoints(inputs: Inputs) -> Iterator[str]:
     """For the summary of a check: how many endpoints have enough cases among the atlas's samples."""
-    study, key, table = inputs.study, inputs.analysis.endpoint, inputs.table
+    study = inputs.study
+    key = inputs.analysis.endpoint
+    table = inputs.table
     rows = inputs.passes.fillna(False).to_numpy(bool)
     imputed = [f"adjust:{name}" for name in inputs.analysis.imputed_covariates]
     required = inputs.columns.filter(regex="^(adjust|strata):").drop(columns=imputed, errors="ignore")
     complete = rows & required.notna().all(axis=1).to_numpy()
     for store in inputs.stores.values():
         complete &= store.samples.get_indexer(table.people) >= 0
-    cases, unmatched, problems = {}, [], Problems()
+    cases = {}
+    unmatched = []
+    problems = Problems()
     for listed in checked_listed(study, inputs.name, table):
         endpoint = listed.within(study, key).endpoints[key]
         with problems.collect(f"endpoints.{key}, for {listed.name!r}"):
@@ -121,9 +135,11 @@ def described_endpoints(inputs: Inputs) -> Iterator[str]:
         if not len(inputs.found[endpoint.searches[str(inputs.endpoint.listed_cause)]].sample):
             unmatched.append(listed.name)
         problems.raise_if_any()  # the same fault would be named for most of the others
-    counts, least = np.array(list(cases.values())), inputs.endpoint.min_cases
+    counts = np.array(list(cases.values()))
+    least = inputs.endpoint.min_cases
     yield f"  endpoints {len(counts)}, with {counts.min()} to {counts.max()} cases"
-    if few := [name for name, count in cases.items() if count < least]:
+    few = [name for name, count in cases.items() if count < least]
+    if few:
         yield f"  note      {len(few)} have under {least} cases, so they are not fitted: {examples(few)}."
     if unmatched:
         yield f"  caution   No sample has a record of the codes of {examples(unmatched)}. Check them."

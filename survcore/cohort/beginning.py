@@ -25,9 +25,8 @@ def refuse_unknown_beginning(outcome: Outcome, horizons: Sequence[float]) -> Non
             "Choose a later one."
         )
     counts = _counts(outcome)
-    if len(
-        emptied := counts.times[(counts.surviving == 0) & (counts.times <= min(outcome.entry.max(), max(horizons)))]
-    ):
+    emptied = counts.times[(counts.surviving == 0) & (counts.times <= min(outcome.entry.max(), max(horizons)))]
+    if len(emptied):
         raise InputError(
             f"Event-free survival reaches zero at {emptied[-1]:g}, before others enter, so no risk can be estimated. "
             "Set the endpoint's `start` to a later time, by which enough have entered."

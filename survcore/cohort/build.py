@@ -68,9 +68,13 @@ class Builder:
     describes_gaps = True
 
     def __init__(self, inputs: Inputs) -> None:
-        self.inputs, self.analysis, self.key = inputs, inputs.analysis, inputs.key
-        self.roster, self.problems = Roster(inputs.table.ids, inputs.table.withdrawals), Problems()
-        self.columns, self.notes = inputs.columns.copy(), list(inputs.notes)
+        self.inputs = inputs
+        self.analysis = inputs.analysis
+        self.key = inputs.key
+        self.roster = Roster(inputs.table.ids, inputs.table.withdrawals)
+        self.problems = Problems()
+        self.columns = inputs.columns.copy()
+        self.notes = list(inputs.notes)
         self.identifiers = Identifiers(inputs.table)
         self.follow_up = inputs.follow_up
         self.case_cohort: CaseCohortSample | None = None
@@ -130,10 +134,13 @@ class Builder:
         return self.identifiers.screened(columns, self.key, self.problems)
 
     def _describe(self, cohort: Cohort, *, with_features: bool) -> None:
-        tables, assays, missing = self._tables, self._assays, self._missing
+        tables = self._tables
+        assays = self._assays
+        missing = self._missing
         batches = self._batch_checks(assays, with_features)
         from_files = {name: assay for name, assay in assays.items() if name in self.inputs.study.measured_assays}
-        tables["flow"], tables["qc"] = self.roster.flow(), histograms(from_files, batches)
+        tables["flow"] = self.roster.flow()
+        tables["qc"] = histograms(from_files, batches)
         tables["coverage"] = coverage_table(assays, self.inputs.used)
         described = describe_variables(cohort.recorded_covariates.join(described_values(cohort)), missing)
         tables["variables"] = described.assign(varies=described["variable"].isin(cohort.varying))
@@ -150,7 +157,8 @@ class Builder:
         tables["cohort_checks"] = cautions_table([*self._cautions(cohort), *on_later, *on_batches])
 
     def _imputed(self, tables: dict[str, pd.DataFrame], *, in_full: bool) -> dict[str, pd.DataFrame]:
-        study, analysis = self.inputs.study, self.analysis
+        study = self.inputs.study
+        analysis = self.analysis
         cohort = Cohort(study, self.inputs.name, tables.__getitem__)
         found = nothing_imputed()
         if analysis.imputer and cohort.incomplete and not self.problems.found:
@@ -188,7 +196,8 @@ class Builder:
 
     def _eligible(self) -> pd.DataFrame:
         """The kept samples and the unmeasured ones, for the descriptive curves. Empty if none is unmeasured."""
-        unmeasured, patients = self.unmeasured.copy(), self.inputs.table.patients
+        unmeasured = self.unmeasured.copy()
+        patients = self.inputs.table.patients
         if unmeasured.any() and not self.analysis.cluster:
             again = patients.isin(patients[self.roster.kept]) | patients.where(unmeasured).duplicated()
             unmeasured &= ~(again & patients.notna()).to_numpy()
@@ -199,7 +208,8 @@ class Builder:
 
     def _select(self) -> dict[str, int]:
         """Drop samples step by step. Returns how many of the otherwise eligible lack each covariate."""
-        roster, ids = self.roster, self.inputs.table.people
+        roster = self.roster
+        ids = self.inputs.table.people
         if self.case_cohort:
             roster.unlisted["Not sampled from the cohort"] = self.case_cohort.unlisted
             roster.drop(~self.case_cohort.sampled, NOT_SAMPLED)
@@ -218,7 +228,8 @@ class Builder:
             roster.lose(store.samples.get_indexer(ids) < 0, f"Not in {name}")
             for reason, unfit in self._without_batch(name).items():
                 roster.lose(ids.isin(unfit), reason)
-            if (limit := measured_assays[name].max_sample_missing) is not None:
+            limit = measured_assays[name].max_sample_missing
+            if limit is not None:
                 sparse = store.samples[store.missing_shares > limit]
                 roster.lose(sparse.get_indexer(ids) >= 0, f"Lacks more than {100 * limit:g}% of the features of {name}")
         for covariate in self.analysis.covariates:
@@ -295,7 +306,9 @@ class Builder:
             pkgutil.resolve_name(check)(self.inputs, cohort, self.problems)
 
     def _cautions(self, cohort: Cohort) -> Iterator[Caution]:
-        inputs, kept, follow_up = self.inputs, self.roster.kept, self.follow_up
+        inputs = self.inputs
+        kept = self.roster.kept
+        follow_up = self.follow_up
         yield from follow_up.cautions
         if self.sets:
             yield from self.sets.cautions(kept)
@@ -306,7 +319,8 @@ class Builder:
         # Waiting for a first visit loses early events, but is delayed entry, which the models allow for.
         lost = dict(self.lost_at_baseline)
         lost.pop(UNFILTERED, None)  # many would have failed the filter, and so differ from the kept by design
-        if (undated := lost.pop(UNDATED, None)) is not None:
+        undated = lost.pop(UNDATED, None)
+        if undated is not None:
             yield undated_events(undated.sum(), inputs.endpoint)
         if not (self.case_cohort or self.sets):  # whose weights, or sets, allow for losses that follow the outcome
             yield from selective_losses(lost, kept, follow_up.frame)
@@ -321,9 +335,12 @@ class Builder:
             yield from onset_cautions(inputs.table, name, self.columns[f"onset:{name}"].to_numpy(), kept)
 
     def _notes(self, cohort: Cohort, assays: Mapping[str, CleanAssay]) -> list[str]:
-        status, causes, kept = self.follow_up.frame["status"], self.inputs.endpoint.shared_causes, self.roster.kept
+        status = self.follow_up.frame["status"]
+        causes = self.inputs.endpoint.shared_causes
+        kept = self.roster.kept
         notes = [*self.inputs.table.reading_notes, *self.follow_up.notes, *self.notes]
-        if (lost := self.with_outcome & ~kept).any():
+        lost = self.with_outcome & ~kept
+        if lost.any():
             notes.append(
                 f"{lost.sum()} of the {self.with_outcome.sum()} samples with an outcome were left out: "
                 f"{tally(status[lost], causes)}."
@@ -340,7 +357,8 @@ class Builder:
         notes += source_notes(self.inputs.table, list(variables), kept)
         for name, assay in assays.items():
             notes += assay_notes(assay, np.unique(np.concatenate(self.inputs.used[name])))
-            if count := count_lookalikes(assay.store.strays, self.inputs.table.people.difference(assay.store.samples)):
+            count = count_lookalikes(assay.store.strays, self.inputs.table.people.difference(assay.store.samples))
+            if count:
                 notes.append(
                     f"{assay.store.file}: {count} unmatched ID(s) differ from a sample's only in case, punctuation or "
                     "leading zeros. IDs must match exactly; the exclusions table lists them."

@@ -15,16 +15,20 @@ from survcore.study.wording import examples, spelling
 from survcore.text import STR
 
 NOT_SAMPLED = "Neither a case nor in the subcohort"
-_YES, _NO = ("1", "yes", "y", "true", "t"), ("0", "no", "n", "false", "f")
+_YES = ("1", "yes", "y", "true", "t")
+_NO = ("0", "no", "n", "false", "f")
 
 
 class CaseCohortSample:
     """The weights come from the whole table, so that a filter chooses a part of the cohort and changes none."""
 
     def __init__(self, design: CaseCohort, inputs: Inputs) -> None:
-        table, causes, status = inputs.table, inputs.endpoint.cause_names, inputs.follow_up.frame["status"]
+        table = inputs.table
+        causes = inputs.endpoint.cause_names
+        status = inputs.follow_up.frame["status"]
         # Prevalent events are seldom all taken. Those in the subcohort stand for the rest, as any other member does.
-        if (prevalent := inputs.follow_up.not_at_risk.get(PREVALENT)) is not None:
+        prevalent = inputs.follow_up.not_at_risk.get(PREVALENT)
+        if prevalent is not None:
             status = status.mask(prevalent)
         self.member = _members(table, design.subcohort)
         sizes = design.cohort_size if isinstance(design.cohort_size, dict) else {EVERYONE: design.cohort_size}
@@ -56,7 +60,8 @@ class CaseCohortSample:
             return
         before = pd.Series(eligible & drawn, weights.index).groupby(weights[STRATUM]).sum()
         after = pd.Series(kept & drawn, weights.index).groupby(weights[STRATUM]).sum()
-        if len(emptied := before.index[after < before.clip(upper=FEWEST_DRAWN)]):
+        emptied = before.index[after < before.clip(upper=FEWEST_DRAWN)]
+        if len(emptied):
             raise InputError(
                 f"Under {FEWEST_DRAWN} of the subcohort's members in {examples(emptied)} have all the data, too few to "
                 "stand for the rest. Merge strata, or impute the covariates."

@@ -21,7 +21,9 @@ from survcore.study.wording import examples, spelling
 from survcore.text import STR
 
 LARGEST_SHARE_LOST = 0.1
-LEVEL, LARGEST_RATIO = 0.01, 1.25  # a difference in outcomes must pass both
+# A difference in outcomes must pass both.
+LEVEL = 0.01
+LARGEST_RATIO = 1.25
 _SEX = re.compile(r"(\w+\.)?(sex|gender)", re.IGNORECASE)
 
 
@@ -61,7 +63,8 @@ def many_lost(lost: Mapping[str, Mask], kept: Mask, covariates: list[str]) -> It
     """`lost` has the samples that left for want of data, by reason."""
     counts = pd.Series({reason: mask.sum() for reason, mask in lost.items()}, dtype=int)
     total = counts.sum() + kept.sum()
-    if (share := counts.sum() / total) > LARGEST_SHARE_LOST:
+    share = counts.sum() / total
+    if share > LARGEST_SHARE_LOST:
         reasons = "; ".join(f"{reason}: {n:,}" for reason, n in counts.nlargest(3).items())
         others = "; and others" if len(counts) > 3 else ""
         message = (
@@ -105,7 +108,8 @@ def _far_apart(first: float, second: float) -> bool:
 def _tallies(lost: Mask, kept: Mask, follow_up: pd.DataFrame) -> Iterator[_Tally]:
     """As in a log-rank test of each cause or, where the lost have no time, by each outcome's share."""
     both = (lost & follow_up["status"].notna().to_numpy()) | kept
-    frame, members = follow_up[both], lost[both]
+    frame = follow_up[both]
+    members = lost[both]
     timed = not frame.isna().any(axis=None)
     for outcome, total in frame["status"].value_counts().items() if members.any() else ():
         has_it = (frame["status"] == outcome).to_numpy()
@@ -157,7 +161,8 @@ def groups_without_events(
         rows = pd.DataFrame({"share": shares, "events": event, "n": 1})
         levels = rows.groupby(values.reindex(follow_up.index), observed=True).sum()
         by_chance = (1 - levels["share"]) ** event.sum()
-        if len(empty := levels[(levels["events"] == 0) & (by_chance < LEVEL / max(len(levels), 1))]):
+        empty = levels[(levels["events"] == 0) & (by_chance < LEVEL / max(len(levels), 1))]
+        if len(empty):
             message = (
                 f"None of the {empty['n'].sum():,} samples whose {values.name} is "
                 f"{examples(map(level_label, empty.index))} had {cause}. If they cannot have it, they dilute every "

@@ -68,7 +68,8 @@ def check_study(study: Study) -> str:
             stores[name] = store
     for name, assay in study.derived_assays.items():
         with problems.collect():
-            if origin := stores.get(assay.origin):
+            origin = stores.get(assay.origin)
+            if origin:
                 stores[name] = OwnScores(study, name, Definition.of(study, name, origin), origin)
                 lines.append(f"Assay {name}: {len(stores[name].names)} scores of {assay.origin}")
     lines += [f"Note: {note}" for note in label_notes(study, table, stores)]
@@ -84,7 +85,8 @@ def check_study(study: Study) -> str:
                 lines += described_endpoints(inputs) if inputs.endpoint.for_each else ()
                 cohorts[name] = cohort.people
     for name, analysis in study.analyses.items():
-        if others := getattr(analysis, "replicate_in", ()):
+        others = getattr(analysis, "replicate_in", ())
+        if others:
             with problems.collect(f"analyses.{name}.replicate_in"):
                 refuse_shared_people({each: cohorts[each] for each in (name, *others) if each in cohorts}, table)
     if problems.found:
@@ -159,7 +161,8 @@ def _check_endpoint(study: Study, name: str, table: SampleTable, found: Found | 
     follow_up = read_follow_up(table, endpoint, np.zeros(len(table), bool), found, next(filter(None, graphs), None))
     frame = follow_up.frame[follow_up.usable]
     longest = pd.Series(follow_up.exits[follow_up.usable]).max()
-    if beyond := [f"{horizon:g}" for horizon in endpoint.horizons if later(np.array(horizon), longest)]:
+    beyond = [f"{horizon:g}" for horizon in endpoint.horizons if later(np.array(horizon), longest)]
+    if beyond:
         raise InputError(
             f"horizons: {', '.join(beyond)} is past the end of follow-up, {longest:g} {endpoint.unit}. "
             "Risks are not extrapolated, so choose an earlier time."
@@ -171,8 +174,11 @@ def _check_endpoint(study: Study, name: str, table: SampleTable, found: Found | 
 
 
 def _described(study: Study, name: str, cohort: Cohort) -> Iterator[str]:
-    analysis, outcome, tables = study.analyses[name], cohort.outcome, cohort.tables()
-    status, unit = tables["samples"]["status"], study.endpoints[analysis.endpoint].unit
+    analysis = study.analyses[name]
+    outcome = cohort.outcome
+    tables = cohort.tables()
+    status = tables["samples"]["status"]
+    unit = study.endpoints[analysis.endpoint].unit
     causes = study.endpoints[analysis.endpoint].shared_causes
     models = "" if analysis.kind == "joint" else f", by {' and '.join(analysis.models)}"
     about = f" for {analysis.cause}{models}" if analysis.cause else ""
@@ -210,7 +216,8 @@ def _described(study: Study, name: str, cohort: Cohort) -> Iterator[str]:
     if "ties" in analysis.model_fields_set and analysis.ties == "efron" and "cause_specific" not in analysis.models:
         yield "  note      ties: efron does not apply, since Fine–Gray always uses Breslow's method."
     for cause in () if analysis.followed_transitions else causes:
-        if (events := int((status == cause).sum())) < getattr(analysis, "min_events", 0):
+        events = int((status == cause).sum())
+        if events < getattr(analysis, "min_events", 0):
             yield f"  note      {cause} has {events} event(s), under min_events, so it gets no fits."
     longest = cohort.whole_follow_up.time.max()
     for horizon in study.endpoints[analysis.endpoint].horizons:
@@ -219,6 +226,7 @@ def _described(study: Study, name: str, cohort: Cohort) -> Iterator[str]:
 
 
 def _values(values: pd.Series) -> str:
-    if (counts := level_counts(values)) is None:
+    counts = level_counts(values)
+    if counts is None:
         return f"{values.min():g} to {values.max():g}"
     return ", ".join(f"{level!r} ({n})" for level, n in counts[:8].items()) + ", ..." * (len(counts) > 8)

@@ -14,7 +14,8 @@ from survcore.cohort.suspects import Floats
 from survcore.errors import InputError
 from survcore.study.assays import Assay
 
-TOO_MISSING, FILTERED = "too_missing", "filtered"
+TOO_MISSING = "too_missing"
+FILTERED = "filtered"
 
 
 def refuse_outside_domain(transform: str, lowest: pd.Series, file: str, key: str) -> None:
@@ -55,16 +56,21 @@ class Verdicts:
 
     def drop(self, mask: NDArray[np.bool_], status: str, reason: str) -> None:
         leaving = mask & self.kept
-        self.status[leaving], self.reason[leaving] = status, reason
+        self.status[leaving] = status
+        self.reason[leaving] = reason
         self.kept &= ~leaving
 
     def take(self, rows: NDArray[np.intp]) -> "Verdicts":
         part = Verdicts(len(rows))
-        part.status, part.reason, part.kept = self.status[rows], self.reason[rows], self.kept[rows]
+        part.status = self.status[rows]
+        part.reason = self.reason[rows]
+        part.kept = self.kept[rows]
         return part
 
     def put(self, rows: NDArray[np.intp], part: "Verdicts") -> None:
-        self.status[rows], self.reason[rows], self.kept[rows] = part.status, part.reason, part.kept
+        self.status[rows] = part.status
+        self.reason[rows] = part.reason
+        self.kept[rows] = part.kept
 
 
 def clean(
@@ -117,7 +123,8 @@ def _carriers(values: Floats, genotypes: bool) -> NDArray[np.int64]:
 
 def is_graded(values: Floats) -> NDArray[np.bool_]:
     """Whether each feature has more than three values, as a mutation or a call does not."""
-    low, high = np.fmin.reduce(values, axis=1, keepdims=True), np.fmax.reduce(values, axis=1, keepdims=True)
+    low = np.fmin.reduce(values, axis=1, keepdims=True)
+    high = np.fmax.reduce(values, axis=1, keepdims=True)
     inner = np.where((values == low) | (values == high), np.nan, values)
     return np.fmin.reduce(inner, axis=1) < np.fmax.reduce(inner, axis=1)
 
@@ -131,7 +138,8 @@ def winsor_limits(values: Floats, share: float) -> Floats:
 
 def fill_values(values: Floats, method: str, genotypes: bool) -> Floats:
     summaries: dict[str, Callable] = {"mean": np.nanmean, "median": np.nanmedian, "minimum": np.nanmin}
-    fill, gaps = summaries[method](values, axis=1), np.isnan(values)
+    fill = summaries[method](values, axis=1)
+    gaps = np.isnan(values)
     if not genotypes:
         # A fraction among 0/1 values would change `per: auto` from a unit to a standard deviation.
         fill = np.where((np.isin(values, (0, 1, 2)) | gaps).all(axis=1), np.rint(fill), fill)

@@ -56,6 +56,7 @@ class Clock:
         return TIME_UNITS.get(unit) if unit and days_in(self.endpoint.unit) else None
 
     def _from_days(self, days: Times) -> Times:
-        if not (length := days_in(self.endpoint.unit)):
+        length = days_in(self.endpoint.unit)
+        if not length:
             raise InputError(f"Times cannot be converted to the endpoint's unit, {self.endpoint.unit!r}.")
         return days / length

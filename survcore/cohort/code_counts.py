@@ -28,7 +28,8 @@ def record_notes(endpoint: Endpoint, found: Found) -> Iterator[str]:
         matching = {code for _, code, count in first.people if count}
         if matching and (idle := dict.fromkeys(code for _, code, _ in first.people if code not in matching)):
             yield f"{cause}: no sample has a record of {examples(idle, 20)}. Check the spelling."
-        if undated := np.count_nonzero(first.time == UNDATED):
+        undated = np.count_nonzero(first.time == UNDATED)
+        if undated:
             yield f"{undated:,} sample(s) have records of {cause} only without a date, so their time is missing."
 
 

@@ -120,7 +120,8 @@ class CodeIndex:
         """The ranks of the distinct codes that a listed one finds."""
         low, high, starred = code_range(code)
         if not self._source.case_sensitive:
-            low, high = low.upper(), high.upper()
+            low = low.upper()
+            high = high.upper()
         ranks = np.arange(bisect_left(self._codes, low), bisect_left(self._codes, high + _AFTER_ANY_ENDING))
         if starred or self._source.match != "exact":
             return ranks

@@ -21,7 +21,9 @@ class Cohort:
     """A view of the cohort's tables. In `samples`, a column beyond the outcome is named `role:variable`."""
 
     def __init__(self, study: Study, name: str, read: Callable[[str], pd.DataFrame]) -> None:
-        self._study, self._name, self._read = study, name, cache(read)
+        self._study = study
+        self._name = name
+        self._read = cache(read)
         self._roles: dict[str, pd.DataFrame] = {}
 
     @property
@@ -34,7 +36,8 @@ class Cohort:
     @cached_property
     def eligible(self) -> "Cohort":
         """With the samples that left only for lack of a measurement, whose absence would hide early events."""
-        if (samples := self._read("eligible")).empty:
+        samples = self._read("eligible")
+        if samples.empty:
             return self
         return Cohort(self._study, self._name, lambda name: samples if name == "samples" else self._read(name))
 
@@ -44,8 +47,11 @@ class Cohort:
 
     @cached_property
     def outcome(self) -> Outcome:
-        samples, endpoint = self._samples, self._study.endpoints[self.analysis.endpoint]
-        time, status, entry = samples["time"], samples["status"], samples.get("entry")
+        samples = self._samples
+        endpoint = self._study.endpoints[self.analysis.endpoint]
+        time = samples["time"]
+        status = samples["status"]
+        entry = samples.get("entry")
         start = None if self.analysis.design.matched else endpoint.start
         outcome = Outcome(time, status, CENSORED, entry, start=start, causes=endpoint.cause_names, gaps=self._gaps())
         if self.analysis.design.matched:
@@ -64,7 +70,8 @@ class Cohort:
         return rows[rows["sample"].isin(self._samples.index)]
 
     def _gaps(self) -> pd.DataFrame | None:
-        if (rows := self._intervals).empty:
+        rows = self._intervals
+        if rows.empty:
             return None
         person, people = pd.factorize(rows["sample"])
         return Intervals(person, rows["start"].to_numpy(), rows["stop"].to_numpy()).gaps(people)
@@ -83,7 +90,8 @@ class Cohort:
     @property
     def whole_follow_up(self) -> Outcome:
         """The outcome or, with `followed_transitions`, the time to a final state."""
-        if not (transitions := self.analysis.followed_transitions):
+        transitions = self.analysis.followed_transitions
+        if not transitions:
             return self.outcome
         arrivals, until = self.path
         ended = arrivals.drop(columns=list(transitions), errors="ignore").notna().any(axis=1)
@@ -107,7 +115,8 @@ class Cohort:
     @property
     def covariates(self) -> pd.DataFrame:
         """In the order of the study file, and then any principal components."""
-        frame, named = self._role("adjust"), self.analysis.covariates
+        frame = self._role("adjust")
+        named = self.analysis.covariates
         return frame[[name for name in dict.fromkeys([*named, *frame]) if name in frame]]
 
     @property

@@ -20,8 +20,10 @@ def principal_components(assay: CleanAssay, count: int, seed: int) -> Floats:
         variances, vectors = np.linalg.eigh(gram)
     else:
         variances, vectors = _iterated(assay, count, seed)
-    variances, vectors = variances[::-1][:count], vectors[:, ::-1][:, :count]
-    if (found := int((variances > 1e-10 * variances[0]).sum())) < count:
+    variances = variances[::-1][:count]
+    vectors = vectors[:, ::-1][:, :count]
+    found = int((variances > 1e-10 * variances[0]).sum())
+    if found < count:
         raise InputError(f"principal_components: the cleaned features of {assay.store.file} have {found}, not {count}.")
     signs = np.sign(vectors[np.abs(vectors).argmax(axis=0), np.arange(count)])
     return vectors * signs * np.sqrt(n - 1)

@@ -31,12 +31,14 @@ def source_notes(table: SampleTable, variables: list[str], rows: Mask) -> Iterat
     for name in table.settings.variables_behind(variables):
         if name not in variables and table.has_recorded(name) and table.is_numeric(name):
             with suppress(InputError):  # it is read as dates or as text
-                if codes := codes_among(table.numbers(name)[rows]):
+                codes = codes_among(table.numbers(name)[rows])
+                if codes:
                     yield f"{name}: {code_note(codes, 'samples')}"
 
 
 def _number_notes(name: str, values: pd.Series) -> Iterator[str]:
-    if codes := codes_among(values):
+    codes = codes_among(values)
+    if codes:
         yield code_note(codes, "samples")
     if _codes_groups(name, values.dropna()):
         yield (
@@ -58,10 +60,12 @@ def _codes_groups(name: str, values: pd.Series) -> bool:
 def _factor_notes(name: str, values: pd.Series) -> Iterator[str]:
     levels = values.cat.categories
     key = f"samples.factors.{name}"
-    if unknown := [level for level in levels if means_unknown(level, levels)]:
+    unknown = [level for level in levels if means_unknown(level, levels)]
+    if unknown:
         yield (
             f"{examples(unknown)} ({values.isin(unknown).sum():,} sample(s)) is kept as a level. "
             f"To leave those samples out, list it under missing in {key}."
         )
-    if codes := codes_among(pd.to_numeric(values.astype(object), errors="coerce")):
+    codes = codes_among(pd.to_numeric(values.astype(object), errors="coerce"))
+    if codes:
         yield code_note(codes, key)

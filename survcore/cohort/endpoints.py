@@ -81,7 +81,8 @@ def read_follow_up(
         table = table.with_columns(first)
         recorded[cause] = first.has_match
 
-    clock, problems = Clock(table, endpoint), Problems()
+    clock = Clock(table, endpoint)
+    problems = Problems()
     times = {}
     for column in endpoint.time_columns:
         with problems.collect():
@@ -105,7 +106,10 @@ def read_follow_up(
             events = read_events(table, endpoint, clock, followed, rows, recorded)
             if endpoint.after:
                 after = AfterEvent(events, clock, entry, end, rows)
-                events, clock, entry, end = after.events, after.clock, after.entry, after.end
+                events = after.events
+                clock = after.clock
+                entry = after.entry
+                end = after.end
                 rows = rows & after.reached
             path = follow_path(events, transitions, rows, end) if transitions else None
             time, status, notes, cautions = path.last if path else events.first(endpoint.cause_names, rows, end)

@@ -70,7 +70,8 @@ class ExternalCohort:
         assert isinstance(analysis, Risk)
         files = analysis.external[label]
         scorings = scorings or {}
-        if differing := set(files.assays) ^ (set(study.assays_of(name)) - set(study.derived_assays)):
+        differing = set(files.assays) ^ (set(study.assays_of(name)) - set(study.derived_assays))
+        if differing:
             raise InputError(
                 f"assays: give a file for each assay that the model uses, and no other: {examples(differing)}."
                 + " A derived assay is made from the file of its origin." * bool(scorings)
@@ -100,7 +101,8 @@ class ExternalCohort:
             name,
             study.model_copy(update=parts | {"samples": self.table.settings, "records": files.records}),
         )
-        if unread := set(self.study.assays_of(name)) - set(assays):
+        unread = set(self.study.assays_of(name)) - set(assays)
+        if unread:
             raise InputError(f"include: it reads {examples(unread)}, which the model does not. Filter by a column.")
         terms = [study.split(term) for term in analysis.covariates]
         of_signature = analysis.signature.by_assay(chosen) if analysis.signature else {}
@@ -150,8 +152,10 @@ def levels_of(cohort: Cohort) -> Levels:
 
 
 def refuse_new_strata(frame: pd.DataFrame, trained: Cohort) -> None:
-    if (strata := trained.strata) is not None:
+    strata = trained.strata
+    if strata is not None:
         given = pd.MultiIndex.from_frame(frame[strata.columns])
-        if len(new := given[~given.isin(pd.MultiIndex.from_frame(strata.astype(object)))]):
+        new = given[~given.isin(pd.MultiIndex.from_frame(strata.astype(object)))]
+        if len(new):
             where = ", ".join(f"{name}={level}" for name, level in zip(strata.columns, new[0], strict=True))
             raise InputError(f"No fitted sample is in the stratum {where}, so it has no baseline. Leave it out.")

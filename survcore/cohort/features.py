@@ -33,7 +33,9 @@ class Block:
 class Features:
     def __init__(self, study: Study, name: str, cohort: Cohort, stores: Mapping[str, Store]) -> None:
         analysis = study.analyses[name]
-        self.cohort, self.ids, self.visits = cohort, cohort.outcome.index, cohort.visits
+        self.cohort = cohort
+        self.ids = cohort.outcome.index
+        self.visits = cohort.visits
         self.assays: list[CleanAssay] = []
         for assay in analysis.scanned_assays:
             store = stores[assay].as_partner_of(self.assays[0].store) if self.assays else stores[assay]
@@ -47,7 +49,8 @@ class Features:
             self.names = self.visits.columns.drop([VISIT_ID, VISIT_TIME, *cohort.time_varying])
             self.per = study.markers[self.markers].per
         else:
-            self.names, self.per = cohort.scanned_variables.columns, "auto"
+            self.names = cohort.scanned_variables.columns
+            self.per = "auto"
         wanted = analysis.scanned_features
         self.rows = pd.unique(self._find(wanted)) if wanted and self.assays else np.arange(len(self.names))
 
@@ -82,8 +85,11 @@ class Features:
             annotations = annotations.rename(columns={name: f"annotation_{name}" for name in table})
             table = pd.concat([table, annotations.reset_index(drop=True)], axis=1)
         else:
-            columns, verdicts, partners = self.cohort.scanned_variables[names], Verdicts(len(rows)), []
-            values, observed = columns.to_numpy(float).T, columns.count().to_numpy()
+            columns = self.cohort.scanned_variables[names]
+            verdicts = Verdicts(len(rows))
+            partners = []
+            values = columns.to_numpy(float).T
+            observed = columns.count().to_numpy()
             verdicts.drop(observed == 0, TOO_MISSING, "Never observed")
             table = _table(names, verdicts, code_notes(columns, "samples"), observed)
             values = values[verdicts.kept]
@@ -93,7 +99,8 @@ class Features:
         return Block(table, self.per, frames[0], frames[1:] or None)
 
     def _marker_block(self, names: pd.Index, visits: pd.DataFrame) -> Block:
-        verdicts, columns = Verdicts(len(names)), visits[names]
+        verdicts = Verdicts(len(names))
+        columns = visits[names]
         subjects = columns.notna().groupby(visits[VISIT_ID]).any().sum().to_numpy(int)
         verdicts.drop(subjects == 0, TOO_MISSING, "Never observed")
         table = _table(names, verdicts, code_notes(columns, f"markers.{self.markers}"), subjects)
@@ -103,11 +110,13 @@ class Features:
 def _partners(other: CleanAssay, names: pd.Index, verdicts: Verdicts) -> Floats:
     """The features of these names in another assay. A feature whose partner is unusable is not fitted."""
     rows = other.store.names.get_indexer(names)
-    present, usable = rows >= 0, np.zeros(len(names), bool)
+    present = rows >= 0
+    usable = np.zeros(len(names), bool)
     values = np.full((len(names), len(other.samples)), np.nan)
     values[present], theirs, _ = other.read(rows[present])
     usable[present] = theirs.kept
-    if alignment := other.store.alignment:
+    alignment = other.store.alignment
+    if alignment:
         reason = f"Its alleles cannot be aligned with those in {other.store.key}"
         verdicts.drop(names.isin(alignment.problems.index), TOO_MISSING, reason)
     verdicts.drop(~present, TOO_MISSING, f"Not in {other.store.key}")

@@ -8,7 +8,8 @@ from survcore.text import STR
 
 def fillings_table(recorded: pd.DataFrame, tables: list[pd.DataFrame]) -> pd.DataFrame:
     """A `value` is a number, or a level's place."""
-    names, values = [], [np.zeros(0)]
+    names = []
+    values = [np.zeros(0)]
     for name, gaps in recorded.isna().items():
         for table in tables if gaps.any() else ():
             own = table[name][gaps]

@@ -34,7 +34,8 @@ def _fingerprint(assay: CleanAssay, rows: Positions) -> str:
             digest.update(pd.util.hash_pandas_object(table, index=False).to_numpy())
     if assay.settings.transform == "log_cpm":
         digest.update(store.library_sizes[assay.samples].data)
-    if checksum := store.checksum(rows, assay.samples):
+    checksum = store.checksum(rows, assay.samples)
+    if checksum:
         digest.update(checksum)
         return digest.hexdigest()
     for block in in_blocks(rows, len(assay.samples)):

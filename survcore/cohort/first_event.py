@@ -70,7 +70,8 @@ def read_events(
     """`recorded` says who has a record of each cause that is found in records, even if without a date."""
     causes = endpoint.tie_order or list(endpoint.first_of)
     times = np.full((len(causes), len(table)), np.nan)
-    happened, unknown = np.zeros(times.shape, bool), np.zeros(times.shape, bool)
+    happened = np.zeros(times.shape, bool)
+    unknown = np.zeros(times.shape, bool)
     problems = Problems()
     for i, cause in enumerate(causes):
         columns = endpoint.first_of[cause]
@@ -94,8 +95,12 @@ def read_events(
 
 
 def _first_event(seen: EventTimes, unknown: Mask, rows: Mask, end: Times) -> FirstEvent:
-    table, endpoint, causes = seen.table, seen.endpoint, seen.causes
-    times, happened, followed = seen.times, seen.happened, seen.followed
+    table = seen.table
+    endpoint = seen.endpoint
+    causes = seen.causes
+    times = seen.times
+    happened = seen.happened
+    followed = seen.followed
     notes = list(seen.notes)
     events = np.where(happened, times, np.inf)
     first = events.min(axis=0)  # NaN if an event has no time, since it may then have been the first
@@ -121,7 +126,8 @@ def _first_event(seen: EventTimes, unknown: Mask, rows: Mask, end: Times) -> Fir
         table.refuse(tied, column, "is also the time of another cause", remedy)
 
     cautions = []
-    if count := np.count_nonzero(after_gap & rows & later(end, assessed)):
+    count = np.count_nonzero(after_gap & rows & later(end, assessed))
+    if count:
         treated = "are censored where it ended" if endpoint.after_gap == "censor" else "count as events"
         message = f"{count:,} event(s) came after follow-up for another cause had ended. They {treated}"
         if not endpoint.after_gap and count > LARGEST_SHARE_AFTER_GAP * np.count_nonzero(has_event & rows):

@@ -30,14 +30,16 @@ class Roster:
 
     def lose(self, mask: Mask | pd.Series, reason: str) -> None:
         """Drop samples for want of data, and not by design."""
-        if (leaving := self.kept & np.asarray(mask, bool)).any():
+        leaving = self.kept & np.asarray(mask, bool)
+        if leaving.any():
             self.lost[reason] = self.lost.get(reason, False) | leaving
         self.drop(mask, reason)
 
     def add_outsiders(self, names: Sequence[str], reason: str) -> None:
         """Record names from another file that are no sample of the table."""
         listed = {name for group in self._outside.values() for name in group}
-        if new := [name for name in self._withdrawals.without(names) if name not in listed]:
+        new = [name for name in self._withdrawals.without(names) if name not in listed]
+        if new:
             self._outside.setdefault(reason, []).extend(new)
 
     def exclusions(self) -> pd.DataFrame:

@@ -10,7 +10,8 @@ from survcore.cohort.fillings import fillings_table
 from survcore.readers import Table
 from survcore.study.wording import examples
 
-LARGEST_SHARE_IMPUTED, LARGEST_SHARE_FILLED_ONCE = 0.5, 0.05
+LARGEST_SHARE_IMPUTED = 0.5
+LARGEST_SHARE_FILLED_ONCE = 0.05
 LARGEST_SHARE_LOST = 0.1
 _COLUMNS_READ = 500
 
@@ -26,7 +27,8 @@ def nothing_imputed() -> dict[str, pd.DataFrame]:
 def proposed_imputation(tables: Sequence[Table], used: Collection[str]) -> list[str]:
     """The line for a new study file, if adjusting for the usable columns of a table would lose many samples."""
     lost = [_share_lost(table, used) for table in tables]
-    if (share := max(lost, default=0)) <= LARGEST_SHARE_LOST:
+    share = max(lost, default=0)
+    if share <= LARGEST_SHARE_LOST:
         return []
     return [f"missing_covariates: multiple  # or drop, which would lose up to {share:.0%} of the samples"]
 
@@ -41,7 +43,8 @@ def _share_lost(table: Table, used: Collection[str]) -> float:
 def imputation_cautions(cohort: Cohort) -> Iterator[Caution]:
     gaps = cohort.recorded_covariates[cohort.incomplete].isna()
     shares = gaps.mean()
-    if mostly := list(shares.index[shares > LARGEST_SHARE_IMPUTED]):
+    mostly = list(shares.index[shares > LARGEST_SHARE_IMPUTED])
+    if mostly:
         message = (
             f"Over half the values of {examples(mostly)} are imputed, so the results lean on the imputation's model. "
             "Compare the complete cases, and name variables that predict it in `auxiliary`."

@@ -28,7 +28,8 @@ _VISIT_NAMES = [re.compile(name, re.IGNORECASE) for name in ("^time$", "time|day
 _MARKER_NAME = re.compile(r"marker|test|analyte|variable|parameter|lab|name|item", re.IGNORECASE)
 _VALUE_NAME = re.compile(r"(.*[\W_])?(value|result)(num)?", re.IGNORECASE)
 _NO_CAUSE = re.compile(r"censor|alive|living|lost|unknown|withdr|^(none|no|not)([^a-z]|$)|free", re.IGNORECASE)
-MOST_STATUS_VALUES, MOST_LONG_COLUMNS = 12, 30
+MOST_STATUS_VALUES = 12
+MOST_LONG_COLUMNS = 30
 LEAST_FILLED = 0.9  # of the fullest status column
 LEAST_SHARE = 0.02  # of the samples, for a status value to need its own time column
 _MUTATION_KEYS = (
@@ -70,7 +71,8 @@ def id_columns(table: Table) -> list[str]:
 
 def link(source: MatrixSource, ids: pd.Series) -> Link:
     """Match names as they are or, where the IDs have one length, as barcodes that start with an ID."""
-    known, width = set(ids), ids.str.len().max() if ids.str.len().nunique() == 1 else 0
+    known = set(ids)
+    width = ids.str.len().max() if ids.str.len().nunique() == 1 else 0
 
     def extends_an_id(name: str) -> bool:
         return name[:width] in known and not name[width : width + 1].isalnum()

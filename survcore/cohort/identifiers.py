@@ -16,7 +16,8 @@ _WORD = re.compile(r"[^\W_]+")
 # A shorter ID, or one without a digit, cannot be told from a word, a year or a count.
 _DISTINCTIVE = re.compile(r"(?=.*\d)(?=.*[^\W\d]).{4,}|.*\d.{5,}")
 _SERIAL_NUMBER = re.compile(r"\d{5}")
-FEW_PEOPLE, FEW_LEVELS = 5, 5
+FEW_PEOPLE = 5
+FEW_LEVELS = 5
 _SHOWN_ROLES = ("adjust", "describe", "variables", "sensitivity", "group_by", "validate_by")
 _NUMBERED_ROLES = ("strata", "censoring_groups")
 

@@ -45,7 +45,8 @@ def immortal_time(inputs: Inputs, variables: pd.DataFrame, kept: Mask) -> Iterat
     filtered = columns_of(parse(inputs.analysis.include)) if inputs.analysis.include else ()
     everyone = pd.Series(True, variables.index)
     for name in (name for name in dict.fromkeys(filtered) if not _names_a_time(name)):
-        if found := _dated(inputs, name, everyone, kept, columns, 0):
+        found = _dated(inputs, name, everyone, kept, columns, 0)
+        if found:
             column, seen = found
             remedy = f"make {column!r} the endpoint's `entry`"
             yield Caution("Immortal time", f"{seen}, so choosing them by it makes risks too low. If so, {remedy}.")
@@ -61,7 +62,8 @@ def _dated(
         related = any(_share_a_stem(each, column) for each in behind)
         if not related and place >= unrelated:
             continue
-        if count := _later_count(inputs.table, column, inputs.follow_up, values, kept, related):
+        count = _later_count(inputs.table, column, inputs.follow_up, values, kept, related)
+        if count:
             return column, (
                 f"{name!r} looks like something that happened during follow-up: {column!r} dates it after the start "
                 f"for {count:,} samples. They had to stay event-free until then"

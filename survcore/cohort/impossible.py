@@ -11,7 +11,9 @@ from survcore.study.endpoints import DAYS_IN, Endpoint, days_in
 
 CORRECT = "Correct it, declare it under its table's `missing` if it is a code, or leave the sample out with include."
 YEAR = np.timedelta64(365, "D")
-GAP_TO_FUTURE, GAP_TO_PAST = 5 * YEAR, 20 * YEAR  # between a placeholder and the nearest real date
+# Between a placeholder and the nearest real date.
+GAP_TO_FUTURE = 5 * YEAR
+GAP_TO_PAST = 20 * YEAR
 LAST_PAST_PLACEHOLDER = np.datetime64("1910-01-01")
 TIME_CODES = [999, 9998, 9999, 99998, 99999, 999999]
 FEWEST_TO_JUDGE_A_CODE = 10
@@ -55,7 +57,8 @@ def _refuse_placeholder_dates(table: SampleTable, dates: Mapping[str, np.ndarray
 def refuse_impossible_times(table: SampleTable, endpoint: Endpoint, time: Times, begins: Times, rows: Mask) -> None:
     def refuse(wrong: Mask, problem: str, remedy: str) -> None:
         if wrong.any():
-            row, clock = wrong.argmax(), Clock(table, endpoint)
+            row = wrong.argmax()
+            clock = Clock(table, endpoint)
             holding = [name for name in endpoint.time_columns if clock.read(table, name)[row] == time[row]]
             table.refuse(wrong, (holding or endpoint.outcome_columns)[0], problem, remedy)
 
@@ -66,7 +69,8 @@ def refuse_impossible_times(table: SampleTable, endpoint: Endpoint, time: Times,
         row = (early & ~negative).argmax()
         table.refuse(early & ~negative, endpoint.entry, f"is an entry after the time, {time[row]:g}", remedy)
     refuse(early | negative, "is before origin_date" if endpoint.origin_date else "is a negative time", remedy)
-    if days := days_in(endpoint.unit):
+    days = days_in(endpoint.unit)
+    if days:
         too_long = rows & ((time - begins) * days > LONGEST_LIFE_YEARS * DAYS_IN["years"])
         problem = f"makes follow-up longer than {LONGEST_LIFE_YEARS} years"
         refuse(too_long, problem, f"{CORRECT} If the times are not in {endpoint.unit}, set recorded_in.")
@@ -89,7 +93,8 @@ def refuse_events_after_death(
         table.refuse(
             wrong & (not is_record), endpoint.time_of(cause), f"puts {cause} after the sample's death", CORRECT
         )
-        if count := np.count_nonzero(rows & later(events[cause], died)):
+        count = np.count_nonzero(rows & later(events[cause], died))
+        if count:
             within = "" if is_record else f"up to {RECORDS_LAG_DAYS} days "
             notes.append(
                 f"{count} sample(s) have {cause} recorded {within}after their death. "

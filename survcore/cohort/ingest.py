@@ -106,7 +106,8 @@ def _write(
     only_size: bool = False,
 ) -> Counts | None:
     """Gives all the values, if library sizes need them."""
-    assay, key = study.measured_assays[name], f"assays.{name}"
+    assay = study.measured_assays[name]
+    key = f"assays.{name}"
     matcher = Matcher(assay, table.ids, key)
     identifiers = Identifiers(table)
     matrix = _open(matcher, table)
@@ -117,7 +118,8 @@ def _write(
         match = matcher.match(matrix.samples)
     _refuse_files_of_withdrawn(match.strays, matcher, table)
     batches = batch_labels(matcher, matrix, match, table)
-    totals, gaps = np.zeros(len(match.columns)), np.zeros(len(match.columns), int)
+    totals = np.zeros(len(match.columns))
+    gaps = np.zeros(len(match.columns), int)
     counts = None if assay.library_size == "total" else Counts(len(totals))
     reasons: Counter[str] = Counter()
     profiler = Profiler(matrix, match, assay) if can_stay(matrix, match, assay) else None
@@ -149,7 +151,8 @@ def _write(
             yield pa.table({"feature": pa.array(block.features, pa.string())} | columns | annotations)
 
     stream = tables()
-    if (part := next(stream, None)) is None:
+    part = next(stream, None)
+    if part is None:
         raise InputError(f"{matcher.file} has no numeric features.")
     schema = part.schema.with_metadata(stamp_metadata(stamp))
     compression = "lz4" if matrix.genotypes or matrix.mutation_list else "none"
@@ -197,7 +200,8 @@ def _refuse_files_of_withdrawn(strays: list[str], matcher: Matcher, table: Sampl
     withdrawn = {name for name, sample in pairs if sample in table.withdrawals.ids and sample in name}
     files = files_of(matcher.assay)
     names = sample_names(files, withdrawn.__contains__)
-    if theirs := [str(file) for file, name in zip(files, names, strict=True) if name in withdrawn]:
+    theirs = [str(file) for file, name in zip(files, names, strict=True) if name in withdrawn]
+    if theirs:
         raise InputError(
             f"{matcher.key}: {len(theirs):,} file(s) are named for people who withdrew, such as {theirs[0]}. "
             "The manifest would list them. Move them out of the reach of `path`."
@@ -268,7 +272,8 @@ def _matched(values: Floats, match: Match, rule: str) -> Floats:
 
 
 def _profile(values: Floats, filled: Floats, absent: np.ndarray) -> dict[str, Any]:
-    lowest, highest = np.fmin.reduce(values, axis=1), np.fmax.reduce(values, axis=1)
+    lowest = np.fmin.reduce(values, axis=1)
+    highest = np.fmax.reduce(values, axis=1)
     observed = values.shape[1] - absent.sum(axis=1)
     some = filled[:, :: max(1, values.shape[1] // 64)]
     return {
@@ -285,6 +290,7 @@ def _packed(values: Floats, keep: np.ndarray | None) -> pa.Array:
     """Each feature's values as one run of bytes, which Parquet writes and reads at the speed of a copy."""
     sizes = np.full(len(values), values.shape[1] * values.itemsize)
     if keep is not None:
-        values, sizes = values[keep], sizes * keep
+        values = values[keep]
+        sizes = sizes * keep
     buffers = [None, pa.py_buffer(np.concatenate([[0], sizes.cumsum()])), pa.py_buffer(values.ravel())]
     return pa.Array.from_buffers(pa.large_binary(), len(sizes), buffers)

@@ -36,7 +36,10 @@ class Inputs:
         self, study: Study, name: str, table: SampleTable, stores: Mapping[str, Store], found: Found | None = None
     ) -> None:
         """Without `found`, the endpoint's records are read here."""
-        self.study, self.name, self.table, self.key = study, name, table, f"analyses.{name}"
+        self.study = study
+        self.name = name
+        self.table = table
+        self.key = f"analyses.{name}"
         self.analysis = study.analyses[name]
         self.covariates_key = f"{self.key}.{self.analysis.covariates_key}"
         self.endpoint = study.endpoints[self.analysis.endpoint]
@@ -124,7 +127,8 @@ class Inputs:
             self.columns = self.columns.join(follow_up.path)
 
     def _find_features(self) -> None:
-        analysis, stores = self.analysis, self.stores
+        analysis = self.analysis
+        stores = self.stores
         for assay, count in analysis.principal_components.items():
             if assay in stores:
                 self.used[assay].append(np.arange(size := len(stores[assay].features)))
@@ -169,5 +173,6 @@ class Inputs:
                     self.notes += [f"{visits.table.name}: {column!r} is text, so not a marker." for column in text]
                     self.measured.append(Measured(visits, visits.values(markers)))
                 for covariate in self.analysis.covariates:
-                    if (parts := self.study.split(covariate))[0] == name:
+                    parts = self.study.split(covariate)
+                    if parts[0] == name:
                         self.measured.append(Measured(visits, visits.values([parts[1]]), covariate))

@@ -20,7 +20,8 @@ from survcore.study.wording import suggestion
 
 def covariates_by_key(joint: Joint, cohort: Cohort) -> dict[str, pd.DataFrame]:
     """Principal components join the hazard's covariates."""
-    frame, trajectory = cohort.covariates, joint.trajectory
+    frame = cohort.covariates
+    trajectory = joint.trajectory
     return {
         "adjust": frame[[name for name in frame if name in joint.adjust or name not in joint.covariates]],
         "trajectory.adjust": frame[trajectory.adjust],
@@ -41,7 +42,9 @@ def landmarks_of(joint: Joint, endpoint: Endpoint, cohort: Cohort) -> list[float
 
 
 def check_joint(inputs: Inputs, cohort: Cohort, problems: Problems) -> None:
-    joint, endpoint, key = inputs.analysis, inputs.endpoint, inputs.key
+    joint = inputs.analysis
+    endpoint = inputs.endpoint
+    key = inputs.key
     assert isinstance(joint, Joint)
     if problems.found:
         return
@@ -58,7 +61,8 @@ def check_joint(inputs: Inputs, cohort: Cohort, problems: Problems) -> None:
 
 
 def _time_problems(joint: Joint, endpoint: Endpoint, cohort: Cohort) -> Iterator[str]:
-    outcome, last = cohort.outcome, cohort.outcome.time.max()
+    outcome = cohort.outcome
+    last = cohort.outcome.time.max()
     if outcome.first_entry < 0:
         yield f"endpoint: an entry is {outcome.first_entry:g}, and a joint model starts at time 0. Set its start to 0."
     if not last > 0:
@@ -79,7 +83,8 @@ def _time_problems(joint: Joint, endpoint: Endpoint, cohort: Cohort) -> Iterator
 
 def _check_contrast(contrast: Contrast, cohort: Cohort, covariates: pd.DataFrame, key: str, problems: Problems) -> None:
     assert cohort.visits is not None
-    visits, markers = cohort.visits, []
+    visits = cohort.visits
+    markers = []
     with problems.collect(f"{key}.features"):
         markers = contrast_markers(contrast, visits)
     samples = []

@@ -23,7 +23,8 @@ class AfterEvent:
     """An endpoint's `events`, `clock`, `entry` and `end` for those whose first event was its `after`."""
 
     def __init__(self, events: EventTimes, clock: Clock, entry: Times | None, end: Times, rows: Mask) -> None:
-        table, endpoint = events.table, events.endpoint
+        table = events.table
+        endpoint = events.endpoint
         self.first = first = events.first(events.causes, rows, end)
         refuse_lost_outcome(table, endpoint, first.status, np.isnan(first.time), rows)
         self.reached = (first.status == endpoint.after).to_numpy() & ~np.isnan(first.time)
@@ -61,7 +62,8 @@ class Path:
 
 def follow_path(events: EventTimes, transitions: Transitions, rows: Mask, end: Times) -> Path:
     """In each state, the next event is the first among that state's destinations."""
-    table, exits = events.table, []
+    table = events.table
+    exits = []
 
     def leave(state: object, here: Mask) -> tuple[Times, np.ndarray]:
         exits.append(events.first(transitions[str(state)], rows & here, end))

@@ -21,7 +21,8 @@ from survcore.study.records import CodeList, CodeSearch
 from survcore.study.schema import Study
 from survcore.study.wording import spelling, suggestion
 
-MOST_ENDPOINTS, MOST_PROBLEMS = 20_000, 20
+MOST_ENDPOINTS = 20_000
+MOST_PROBLEMS = 20
 _CODES: TypeAdapter[list[str]] = TypeAdapter(CodeList)
 _FILTER: TypeAdapter[str] = TypeAdapter(Expression)
 
@@ -83,7 +84,8 @@ def _listed(study: Study, endpoint: str, cells: dict[str, str], of_source: dict[
     if include and study.features_behind(list(columns_of(parse(include)))):
         raise InputError("include: it reads an assay. Put that filter in the endpoint's or the analysis's include.")
     one = Listed(cells["name"], codes, include, cells.get("label") or cells["name"], cells.get("category", ""))
-    if broken := list(one.within(study, endpoint).broken_searches(endpoint)):
+    broken = list(one.within(study, endpoint).broken_searches(endpoint))
+    if broken:
         raise InputError(*broken)
     return one
 
@@ -95,7 +97,8 @@ def listed_searches(study: Study, endpoint: str) -> Iterator[CodeSearch]:
 
 def checked_listed(study: Study, name: str, table: SampleTable) -> list[Listed]:
     """An atlas's endpoints. Their names and labels stand in the report, so none may hold a sample's ID."""
-    atlas, identifiers = study.analyses[name], Identifiers(table)
+    atlas = study.analyses[name]
+    identifiers = Identifiers(table)
     assert isinstance(atlas, Atlas)
     listed = read_listed(study, atlas.endpoint)
     names = [one.name for one in listed]

@@ -25,7 +25,8 @@ def refuse_lost_outcome(table: SampleTable, endpoint: Endpoint, status: pd.Serie
         return
     _refuse_empty_status(table, endpoint, status, rows & unknown & ~timeless, rows)
     for label, members in _outcomes(table, endpoint, status, rows):
-        own, others = lost[rows & members], lost[rows & ~members]
+        own = lost[rows & members]
+        others = lost[rows & ~members]
         if own.sum() < FEWEST_LOST or not len(others) or 1 - own.mean() > LEAST_KEPT * (1 - others.mean()):
             continue
         if others.all():  # nobody is left, which has its own message

@@ -60,13 +60,15 @@ class MatchedSets:
         return pd.Series(rows[kept]).groupby(self.codes[kept]).sum()
 
     def cautions(self, kept: Mask) -> Iterator[Caution]:
-        if shared := (self._by_set(self.case, kept) > 1).sum():
+        shared = (self._by_set(self.case, kept) > 1).sum()
+        if shared:
             message = (
                 f"{shared:,} set(s) have several cases at one time. They are treated as tied events, which only "
                 "approximates the exact conditional likelihood."
             )
             yield Caution("Sets with several cases", message)
-        if early := (self.left_before & kept).sum():
+        early = (self.left_before & kept).sum()
+        if early:
             message = (
                 f"The follow-up of {early:,} control(s) ends before their case's event. They stay, but an odds ratio "
                 "estimates the hazard ratio only if the controls were at risk then."

@@ -24,7 +24,8 @@ def unique_ids(table: Table, column: str, remedy: str) -> pd.Index:
     ids = table.ids(column)
     if ids.isna().any():
         raise InputError(f"{table.place(int(ids.isna().argmax()), column)}: the ID is empty. Fill it in.")
-    if (repeated := ids.duplicated()).any():
+    repeated = ids.duplicated()
+    if repeated.any():
         raise InputError(
             f"{table.place(int(repeated.argmax()), column)}: each ID must stand once, "
             f"but {examples(ids[repeated].unique())} is repeated. {remedy}"
@@ -34,7 +35,8 @@ def unique_ids(table: Table, column: str, remedy: str) -> pd.Index:
 
 def extract(pattern: str, names: Sequence[str]) -> list[str | None]:
     """The pattern's group in each name. Arrow's RE2 takes linear time, so no pattern can hang."""
-    text, whole = pa.array(names, pa.string()), f"^.*?(?:{pattern}).*$"
+    text = pa.array(names, pa.string())
+    whole = f"^.*?(?:{pattern}).*$"
     try:
         found = pc.match_substring_regex(text, whole)
         groups = pc.replace_substring_regex(text, whole, r"\1", max_replacements=1)
@@ -73,7 +75,8 @@ def _by_r_name(names: Iterable[str]) -> dict[str, list[str]]:
     """The names that R changes, by what they become."""
     found = defaultdict(list)
     for name in names:
-        if (changed := r_name(name)) != name:
+        changed = r_name(name)
+        if changed != name:
             found[changed].append(name)
     return dict(found)
 
@@ -99,7 +102,8 @@ class Matcher:
     """Turns an assay's sample names into IDs."""
 
     def __init__(self, assay: Assay, ids: pd.Index, key: str) -> None:
-        self.assay, self.key = assay, key
+        self.assay = assay
+        self.key = key
         self.file = label_of(assay)
         self.known = dict.fromkeys(ids.tolist())
         self.mapping = self._read_map(assay.id_map) if assay.id_map else None
@@ -107,7 +111,8 @@ class Matcher:
     @staticmethod
     def _read_map(source: IdMap) -> dict[str | None, str]:
         table = read_table(source)
-        names, ids = unique_ids(table, source.name, "Give each name one ID."), table.ids(source.id)
+        names = unique_ids(table, source.name, "Give each name one ID.")
+        ids = table.ids(source.id)
         return dict(zip(names[ids.notna()], ids.dropna(), strict=True))
 
     def ids_of(self, names: Sequence[str]) -> Sequence[str | None]:
@@ -156,7 +161,8 @@ class Matcher:
 
     def _extracted(self, names: Sequence[str]) -> list[str | None]:
         """A pattern that is written for TCGA-A1-0001-01 also takes the ID from R's TCGA.A1.0001.01."""
-        if not (pattern := self.assay.id_pattern):
+        pattern = self.assay.id_pattern
+        if not pattern:
             return list(names)
         found = extract(pattern, names)
         dotted = [at for at, name in enumerate(names) if found[at] is None and "." in name and r_name(name) == name]
@@ -180,13 +186,15 @@ class Matcher:
         ids, restored = self._translated(names)
         ids = [*ids, *plain_ids]
         names = [*names, *plain_ids]
-        columns, strays = defaultdict(list), []
+        columns = defaultdict(list)
+        strays = []
         for position, (name, sample) in enumerate(zip(names, ids, strict=True)):
             if sample in self.known:
                 columns[str(sample)].append(position)
             else:
                 strays.append(name)
-        rule, unchosen = self.assay.repeated_samples, []
+        rule = self.assay.repeated_samples
+        unchosen = []
         shared = {sample: sorted(found, key=names.__getitem__) for sample, found in columns.items() if len(found) > 1}
         for sample, found in shared.items():
             if rule == "refuse":

@@ -48,7 +48,8 @@ def _high_codes(distinct: Floats, counts: np.ndarray) -> Floats:
     if not len(distinct) or distinct[-1] not in _HIGHEST:
         return distinct[:0]
     for first in range(len(distinct) - _leading(np.isin(distinct[:0:-1], _HIGH)), len(distinct)):
-        rest, code = distinct[:first], distinct[first]
+        rest = distinct[:first]
+        code = distinct[first]
         gap = code - rest[-1]
         far = gap > 3 * (rest[-1] - rest[0])
         just_below = counts[:first][rest >= 0.8 * code].sum()

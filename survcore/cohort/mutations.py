@@ -32,7 +32,8 @@ def with_sequenced_samples(listed: Matrix, matcher: Matcher) -> tuple[Matrix, Ma
     _refuse_near_misses(listed, matcher, match, rows)
     genes, kinds = _panels([*named.values(), *plain.values()], matcher)
     notes = listed.notes
-    if unsequenced := len(position.keys() - named.keys()):
+    unsequenced = len(position.keys() - named.keys())
+    if unsequenced:
         notes.append(
             f"{matcher.file}: {unsequenced:,} sample(s) have variants but are not in `profiled`, so are left out."
         )
@@ -111,7 +112,8 @@ def _refuse_near_misses(listed: Matrix, matcher: Matcher, match: Match, rows: np
     ids = matcher.ids_of(listed.samples)
     strays = [sample or name for name, sample in zip(listed.samples, ids, strict=True) if sample not in matcher.known]
     without_rows = [sample for sample, found in match.columns.items() if (rows[found] < 0).all()]
-    if count := count_lookalikes(strays, without_rows):
+    count = count_lookalikes(strays, without_rows)
+    if count:
         alike = (name for name in strays if count_lookalikes([name], without_rows))
         raise InputError(
             f"{matcher.file}: {count:,} name(s), such as {next(alike)!r}, differ from a sample's ID only in case, "
@@ -129,7 +131,8 @@ def _panels(used: list[str], matcher: Matcher) -> tuple[list[set[str] | None], n
             f"{matcher.key}.panels has {len(defined)} panels, so `profiled` must be a table that gives each sample's."
         )
     defined[""] = next(iter(defined.values())) if defined else set()
-    if unknown := [name for name in names.tolist() if name not in defined and name.upper() not in _EVERY_GENE]:
+    unknown = [name for name in names.tolist() if name not in defined and name.upper() not in _EVERY_GENE]
+    if unknown:
         raise InputError(
             f"{matcher.key}: `profiled` names the panel(s) {examples(unknown)}, whose genes are not known. "
             "Give their files under `panels`."

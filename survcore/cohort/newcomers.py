@@ -26,7 +26,8 @@ def level_meant(value: str, levels: Collection[str]) -> str | None:
 
 def read_variables(table: SampleTable, variables: Levels, rows: Mask) -> pd.DataFrame:
     """Among `rows`, a level that the model has not seen is refused."""
-    columns, problems = {}, Problems()
+    columns = {}
+    problems = Problems()
     for name, levels in variables.items():
         with problems.collect():
             if levels is None:
@@ -35,7 +36,8 @@ def read_variables(table: SampleTable, variables: Levels, rows: Mask) -> pd.Data
             given = factor(table, name, rows)
             meanings = {value: level_meant(value, levels) for value in given.cat.categories}
             columns[name] = given.astype(object).map(meanings)
-            if len(unseen := given[rows & given.notna() & columns[name].isna()]):
+            unseen = given[rows & given.notna() & columns[name].isna()]
+            if len(unseen):
                 raise InputError(
                     f"{name!r} has {examples(unseen.unique(), 10)} in {table.settings.path.name}, as for sample "
                     f"{unseen.index[0]!r}, but the model has seen only {examples(levels, 20)}. "
@@ -64,7 +66,8 @@ def table_like_trained(file: NewSamples, trained: Samples) -> SampleTable:
     )
     derive = {name: text for name, text in trained.derive.items() if not table.has(name)} | file.derive
     table.settings = table.settings.model_copy(update={"derive": derive})
-    if conflicts := list(table.settings.conflicts()):
+    conflicts = list(table.settings.conflicts())
+    if conflicts:
         raise InputError(*(f"samples.{conflict}" for conflict in conflicts))
     return table
 

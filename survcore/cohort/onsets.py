@@ -12,7 +12,8 @@ from survcore.cohort.samples import Mask, SampleTable
 from survcore.study.wording import spelling
 
 FEWEST_FOR_A_CODE = 5
-_YES, _NO = ("1", "yes", "y", "true"), ("0", "no", "n", "false")
+_YES = ("1", "yes", "y", "true")
+_NO = ("0", "no", "n", "false")
 _DECLARE = "If it means never, list it under that column's `missing`, in samples.columns."
 
 
@@ -42,7 +43,8 @@ def refuse_contradiction(table: SampleTable, name: str, onset: Times, exits: Tim
 
 def onset_cautions(table: SampleTable, name: str, onset: Times, rows: Mask) -> Iterator[Caution]:
     column = str(table.settings.onset(name))
-    if undated := np.count_nonzero(rows & _says(table, name, _YES) & np.isnan(onset)):
+    undated = np.count_nonzero(rows & _says(table, name, _YES) & np.isnan(onset))
+    if undated:
         message = (
             f"{undated:,} sample(s) have {name} by the column of that name, but no time in {column!r}. "
             "They count as never having it: fill in their times."
@@ -57,9 +59,11 @@ def onset_cautions(table: SampleTable, name: str, onset: Times, rows: Mask) -> I
 
 def onset_notes(name: str, onset: Times, follow_up: pd.DataFrame) -> Iterator[str]:
     """`follow_up` has the analysed samples' time, and any entry."""
-    if before := np.count_nonzero(later(np.asarray(follow_up.get("entry", np.zeros(len(onset)))), onset)):
+    before = np.count_nonzero(later(np.asarray(follow_up.get("entry", np.zeros(len(onset)))), onset))
+    if before:
         yield f"{before:,} sample(s) had {name} before they were first at risk, so it is 1 throughout."
-    if after := np.count_nonzero(later(onset, follow_up["time"].to_numpy())):
+    after = np.count_nonzero(later(onset, follow_up["time"].to_numpy()))
+    if after:
         yield f"{after:,} sample(s) had {name} only after their follow-up ended, so it is 0 throughout."
 
 

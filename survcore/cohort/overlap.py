@@ -14,7 +14,8 @@ def refuse_shared_people(cohorts: Mapping[str, pd.Index], table: SampleTable) ->
     patients = {name: pd.Index(table.patients.reindex(ids).dropna()) for name, ids in cohorts.items()}
     for noun, members in (("sample", cohorts), ("patient", patients)):
         for first, second in combinations(members, 2):
-            if shared := len(members[first].intersection(members[second])):
+            shared = len(members[first].intersection(members[second]))
+            if shared:
                 raise InputError(
                     f"{first} and {second} share {shared:,} {noun}(s), so one cannot replicate the other. "
                     "Part them with `include`."

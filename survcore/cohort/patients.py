@@ -14,7 +14,8 @@ def extra_samples(table: SampleTable, kept: Mask, cluster: pd.Series | None) -> 
     """The samples to drop in favour of another of the same patient."""
     once = np.zeros(len(table), bool)
     once[kept] = ~table.people[kept].duplicated()  # one sample may stand in several matched sets
-    patients, choice = table.patients[once].dropna(), table.settings.one_per_patient
+    patients = table.patients[once].dropna()
+    choice = table.settings.one_per_patient
     if choice:
         if table.patients.isna().all():
             raise InputError("samples.one_per_patient needs to know the patients. Set samples.patient.")

@@ -34,7 +34,8 @@ def describe_variables(frame: pd.DataFrame, missing: Mapping[str, int]) -> pd.Da
     rows: list[tuple] = []
     for name, values in frame.items():
         gaps = missing.get(name, 0)
-        if (counts := level_counts(values)) is not None:
+        counts = level_counts(values)
+        if counts is not None:
             rows += [(name, level, n, gaps, None, None, None) for level, n in counts.items()]
         else:
             rows.append((name, None, values.count(), gaps, *values.quantile([0.5, 0.25, 0.75])))
@@ -72,16 +73,19 @@ def histograms(assays: Mapping[str, CleanAssay], batches: Mapping[str, BatchChec
 
 def assay_notes(assay: CleanAssay, rows: Positions) -> list[str]:
     """What looks wrong with the features in use."""
-    store, notes = assay.store, assay.notes(rows)
+    store = assay.store
+    notes = assay.notes(rows)
     found = [*store.notes, *([RELATEDNESS] if store.genotypes else [])]
     counts = notes.value_counts()
     for note, count in counts[:MOST_NOTES].items():
         first = store.names[rows[(notes == note).argmax()]]
         found.append(f"{store.file}, {count} feature(s) such as {first!r}: {note}")
-    if others := counts[MOST_NOTES:].sum():
+    others = counts[MOST_NOTES:].sum()
+    if others:
         found.append(f"{store.file}: {others} more feature(s) may hold other codes; see `note` in the associations.")
     missing, _ = _sample_measures(assay)
-    if sparse := int((missing > (1 + np.median(missing)) / 2).sum()):
+    sparse = int((missing > (1 + np.median(missing)) / 2).sum())
+    if sparse:
         found.append(
             f"{store.file}: {sparse} sample(s) have under half the usual number of values. "
             f"max_sample_missing in {store.key} can leave them out."

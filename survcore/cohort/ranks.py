@@ -33,7 +33,8 @@ class Ranks:
             np.cumsum(is_member.take(self._order[feature]), out=members[1:])
             # The mean rank less a half is (below + up to) / 2.
             twice = members.take(self._below[feature].take(samples)) + members.take(self._up_to[feature].take(samples))
-            if (observed := members[self._observed[feature]]) == len(samples):
+            observed = members[self._observed[feature]]
+            if observed == len(samples):
                 complete.take(twice, out=out)
             else:
                 out[:] = np.where(twice > 0, ndtri(twice / max(2 * observed, 1)), np.nan)

@@ -93,7 +93,8 @@ class Recipe:
 def learn_recipes(name: str, assay: CleanAssay, features: Sequence[str]) -> list[Recipe]:
     if not features:
         return []
-    settings, store = assay.settings, assay.store
+    settings = assay.settings
+    store = assay.store
     rows = store.find(features)
     raw = store.read(rows, assay.samples)
     recipes = []
@@ -111,7 +112,8 @@ def learn_recipes(name: str, assay: CleanAssay, features: Sequence[str]) -> list
             values = levelling.apply(values[0], batches, same_batches=True)[None]
         if settings.winsorise and not store.genotypes:
             low, high = winsor_limits(values, settings.winsorise)[:, 0].tolist()
-            limits, values = (low, high) if np.isfinite(low) else None, values.clip(low, high)
+            limits = (low, high) if np.isfinite(low) else None
+            values = values.clip(low, high)
         if settings.impute != "none":
             fill = float(fill_values(values, settings.impute, store.genotypes)[0])
         recipes.append(Recipe(name, feature, settings.transform, ranks, limits, fill, levelling=levelling))
@@ -121,7 +123,8 @@ def learn_recipes(name: str, assay: CleanAssay, features: Sequence[str]) -> list
 
 def _rank_knots(values: Floats, scores: Floats) -> tuple[tuple[float, float], ...]:
     values, first = np.unique(values, return_index=True)
-    scores, kept = scores[first], np.arange(len(values))
+    scores = scores[first]
+    kept = np.arange(len(values))
     if len(values) > MOST_RANK_KNOTS:
         above = np.searchsorted(scores, np.linspace(scores[0], scores[-1], MOST_RANK_KNOTS))
         kept = np.union1d(above, np.maximum(above - 1, 0))

@@ -23,7 +23,8 @@ MOST_SIGNATURE_CELLS = 10**9
 
 def read_profiles(profiles: Mapping[str, Mapping[str, str]], cohort: Cohort) -> pd.DataFrame:
     """A row for each profile."""
-    frame, problems = pd.DataFrame.from_dict(dict(profiles), orient="index"), Problems()
+    frame = pd.DataFrame.from_dict(dict(profiles), orient="index")
+    problems = Problems()
     known = levels_of(cohort)
     for name, given in frame.items():
         levels = known[str(name)]
@@ -59,22 +60,28 @@ def candidate_rows(
 
 def check_risk(study: Study, name: str, cohort: Cohort, stores: Mapping[str, Store]) -> Iterator[str]:
     """Lines for the summary of a check, or an InputError with all that stands in the way."""
-    analysis, outcome, problems, key = study.analyses[name], cohort.outcome, Problems(), f"analyses.{name}"
+    analysis = study.analyses[name]
+    outcome = cohort.outcome
+    problems = Problems()
+    key = f"analyses.{name}"
     assert isinstance(analysis, Risk)
     if outcome.withheld:
         raise InputError(f"{key}: {outcome.withheld}")
-    if not (horizons := study.endpoints[analysis.endpoint].horizons):
+    horizons = study.endpoints[analysis.endpoint].horizons
+    if not horizons:
         problems.add(
             f"endpoints.{analysis.endpoint}.horizons: {key} needs the times to predict for. Give at least one."
         )
-    if (groups := analysis.risk_groups) and horizons and groups.horizon not in (None, *horizons):
+    groups = analysis.risk_groups
+    if groups and horizons and groups.horizon not in (None, *horizons):
         known = ", ".join(f"{horizon:g}" for horizon in horizons)
         problems.add(f"{key}.risk_groups.horizon: choose one of the endpoint's horizons, {known}, or add it there.")
     with problems.collect(key):
         if horizons:
             refuse_unknown_beginning(outcome, horizons)
             yield from _check_follow_up(cohort, horizons, "the study")
-    if (events := np.count_nonzero(outcome.codes == outcome.code(analysis.cause))) < max(analysis.min_events, 2):
+    events = np.count_nonzero(outcome.codes == outcome.code(analysis.cause))
+    if events < max(analysis.min_events, 2):
         problems.add(f"{key}.cause: {analysis.cause!r} has {events} event(s), too few for a model; see min_events.")
     for problem in _fold_problems(analysis, cohort):
         problems.add(f"{key}.{problem}")
@@ -97,7 +104,8 @@ def check_risk(study: Study, name: str, cohort: Cohort, stores: Mapping[str, Sto
             for unused in external.unused:
                 yield f"  note      {label} lacks the column for {unused}, so its validation does without."
             if horizons:
-                theirs, first = external.cohort.outcome, min(horizons)
+                theirs = external.cohort.outcome
+                first = min(horizons)
                 refuse_late_beginning(outcome, theirs.first_entry, first, "this cohort")
                 refuse_late_beginning(theirs, outcome.first_entry, first, "the study itself")
                 yield from _check_follow_up(external.cohort, horizons, label)
@@ -126,7 +134,8 @@ def check_risk(study: Study, name: str, cohort: Cohort, stores: Mapping[str, Sto
 
 
 def _fold_problems(analysis: Risk, cohort: Cohort) -> Iterator[str]:
-    if split := _split_clusters(cohort):
+    split = _split_clusters(cohort)
+    if split:
         yield (
             f"validate_by: {split} of the clusters of {analysis.cluster!r} lie in more than one "
             f"{analysis.validate_by}, so a model would have seen a part of what it predicts. Give each cluster one."
@@ -149,7 +158,8 @@ def _split_clusters(cohort: Cohort) -> int:
 
 def _check_follow_up(cohort: Cohort, horizons: Sequence[float], label: str) -> Iterator[str]:
     """The validation weights each censoring group by itself, so each must be followed from beginning to horizon."""
-    outcome, groups = cohort.outcome, cohort.censoring_groups
+    outcome = cohort.outcome
+    groups = cohort.censoring_groups
     if groups is None:
         return
     if outcome.entry is not None:

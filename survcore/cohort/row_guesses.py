@@ -25,7 +25,8 @@ _VALUE_NAME = re.compile(r"(.*[\W_])?(value|result|npx|aval)(num|_as_number)?", 
 _KEY_NAME = re.compile(r"index|(^|[\W_])id$|key$", re.IGNORECASE)
 _ENDING_NAME = re.compile(r"end|dis|stop", re.IGNORECASE)
 _WIDEST_REGISTER = 10
-MOST_COLUMNS, MOST_CHOICES = 100, 50
+MOST_COLUMNS = 100
+MOST_CHOICES = 50
 
 
 @dataclass(frozen=True)
@@ -83,7 +84,8 @@ def record_layouts(tables: Mapping[Path, Table], clinical: Sequence[Path]) -> di
             coded[path] = person, codes
     layouts = {}
     for path, (person, codes) in coded.items():
-        if own := date_columns(tables[path]):
+        own = date_columns(tables[path])
+        if own:
             layouts[path] = RecordLayout(person, codes, own[0])
             continue
         partners = {other: _shared_keys(tables[path], table) for other, table in tables.items() if other not in coded}

@@ -214,7 +214,8 @@ class SampleTable:
     def refuse(self, wrong: Mask, column: str, problem: str, remedy: str) -> None:
         """Name the first wrong cell of a column, if there is one."""
         if wrong.any():
-            row, others = int(wrong.argmax()), int(wrong.sum()) - 1
+            row = int(wrong.argmax())
+            others = int(wrong.sum()) - 1
             also = f", as in {others} other sample(s)" if others else ""
             raise InputError(f"{self.place(row, column)}: {self.labels(column).iloc[row]!r} {problem}{also}. {remedy}")
 
@@ -307,7 +308,8 @@ class SampleTable:
         return part.recent[key].copy(deep=False)
 
     def _search(self, column: str) -> tuple[_Joined, str]:
-        if derived := self.settings.derived(column):
+        derived = self.settings.derived(column)
+        if derived:
             if self.has_recorded(column):
                 raise InputError(f"samples.derive.{derived}: a table has a column of that name. Choose another.")
             return _Joined(self.derived.column(derived)), derived

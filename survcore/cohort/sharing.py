@@ -75,7 +75,8 @@ def _are_groups(variable: str, texts: list[str], inputs: Inputs, identifiers: Id
 
 def shared_notes(notes: list[str], inputs: Inputs, cohort: Cohort) -> pd.DataFrame:
     """The notes with each file named by its role, and with only those quoted words that the results show anyway."""
-    study, roles = inputs.study, source_roles(inputs.study)
+    study = inputs.study
+    roles = source_roles(inputs.study)
     names: dict[str, set[str]] = {}
     for source in _sources(inputs):
         if isinstance(source, FileSet) and has_many_files(source):

@@ -22,7 +22,8 @@ class StartStop:
 
     def __init__(self, table: SampleTable, endpoint: Endpoint, meanings: Mapping[Code, str | None], rows: Mask) -> None:
         assert endpoint.interval_start
-        self._endpoint, self._column = endpoint, endpoint.interval_start
+        self._endpoint = endpoint
+        self._column = endpoint.interval_start
         self._ids = table.ids
         self._rows, self._person = table.by_row(self._column)
         clock = Clock(self._rows, endpoint)
@@ -66,7 +67,8 @@ class StartStop:
 
     def table(self, changing: Mapping[str, pd.Series], kept: Mask) -> pd.DataFrame:
         """By sample, the intervals that have a length, and what changes between them."""
-        start, stop = self._intervals.start, self._intervals.stop
+        start = self._intervals.start
+        stop = self._intervals.stop
         frame = pd.DataFrame({"start": start, "stop": stop, **changing}).set_axis(self._ids[self._person])
         order = np.lexsort((start, self._person))
         return frame.iloc[order[(kept[self._person] & later(stop, start))[order]]]

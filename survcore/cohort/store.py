@@ -35,7 +35,8 @@ def find_names(wanted: Sequence[str], names: pd.Index, file: str) -> Positions:
         single = np.flatnonzero(~folded.duplicated(keep=False))
         loose = folded[single].get_indexer([name.lower() for name in wanted])
         positions = np.where(positions < 0, np.append(single, -1)[loose], positions)
-    if absent := [name for name, position in zip(wanted, positions, strict=True) if position < 0]:
+    absent = [name for name, position in zip(wanted, positions, strict=True) if position < 0]
+    if absent:
         near = names[folded.str.startswith(absent[0][:2].lower())] if len(names) > 50_000 else names
         hint = suggestion(absent[0], near[:50_000])
         raise InputError(f"{file} lacks {len(absent)} named feature(s): {examples(absent)}. {hint}")
@@ -100,7 +101,8 @@ class Store:
             rows.loc[shared.index, "into"] = groups["into"].transform("first")
         number = groups.cumcount() + 1
         rows.loc[number.index[number > 1], "feature"] += "#" + number[number > 1].astype(STR)
-        if (clash := rows["feature"].duplicated()).any():
+        clash = rows["feature"].duplicated()
+        if clash.any():
             raise InputError(f"{self.file}: numbering repeats gives {examples(rows['feature'][clash])}, which exists.")
         return rows
 
@@ -201,7 +203,8 @@ class Store:
 
     def alignment_notes(self, wanted: Sequence[str]) -> list[str]:
         notes = list(self.alignment.notes(wanted)) if self.alignment else []
-        if count := self._other_versions.isin(wanted).sum():
+        count = self._other_versions.isin(wanted).sum()
+        if count:
             notes.append(f"{count:,} Ensembl ID(s) were matched to another version of themselves.")
         return [f"{self.file}: {note}" for note in notes]
 
@@ -230,11 +233,13 @@ class Store:
             counts = (~np.isnan(values)).astype(np.float32)
             np.nan_to_num(values, copy=False)
             for part in np.array_split(extra, -(-len(extra) // len(rows))):
-                more, target = self._read_rows(part, samples), pd.Index(rows).get_indexer(into[part])
+                more = self._read_rows(part, samples)
+                target = pd.Index(rows).get_indexer(into[part])
                 np.add.at(counts, target, ~np.isnan(more))
                 np.add.at(values, target, np.nan_to_num(more))
             values /= np.where(counts == 0, np.nan, counts if self._rule == "mean" else 1)
-        if (swapped := self._swapped[rows]).any():
+        swapped = self._swapped[rows]
+        if swapped.any():
             values[swapped] = alleles.copies_of_other_allele(values[swapped], self.names[rows[swapped]])
         return values
 

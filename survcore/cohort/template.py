@@ -204,7 +204,8 @@ def _where(column: str, values: list[str], indent: int) -> list[str]:
 
 
 def _as_long_assay(table: Table, found: Repeated) -> Link | None:
-    if not (columns := long_assay(table, found.id)):
+    columns = long_assay(table, found.id)
+    if not columns:
         return None
     names = zip(("sample_column", "feature_column", "value_column"), (found.id, *columns), strict=True)
     keys = [f"    {key}: {_quoted(name)}" for key, name in names]
@@ -225,7 +226,8 @@ def _quoted(text: str) -> str:
 def _file(files: Files, path: Path, start: str) -> Iterator[str]:
     relative = Path(os.path.relpath(path.parent.resolve() / path.name, files.study_folder.resolve()))
     yield f"{start}path: {_quoted(relative.as_posix())}"
-    if encoding := files.encoding_of(path):
+    encoding = files.encoding_of(path)
+    if encoding:
         yield f"{' ' * len(start)}encoding: {_quoted(encoding)}"
 
 
@@ -340,7 +342,8 @@ def _endpoint(by_path: dict[Path, Table], base: Path, joins: Joins) -> Outcome:
     for number, (name, counts) in enumerate(list(statuses.items())[:8]):
         values = (f"{_quoted(value)} ({count})" for value, count in sorted(counts.items()))
         lines += _comment(f"Or {_quoted(name)}" if number else "Its values, with their counts", values, 4)
-    if evident := evident_causes(sorted(next(iter(statuses.values())).index) if statuses else []):
+    evident = evident_causes(sorted(next(iter(statuses.values())).index) if statuses else [])
+    if evident:
         lines += [f"    censored: [{_quoted(evident[0])}]", "    causes:  # each with its status values"]
         lines += [f"      {_quoted(cause)}: [{_quoted(cause)}]" for cause in evident[1]]
     else:
@@ -407,7 +410,8 @@ def _analyses(assays: list[str], markers: list[str], causes: list[str] | None, i
     def analysis(name: str, kind: str, *keys: str) -> list[str]:
         return [f"{name}:", *(f"  {key}" for key in (f"kind: {kind}", "endpoint: outcome", *cause, *keys, *imputation))]
 
-    adjust, group = "adjust: []  # covariates, from the columns above", "group_by:  # a factor for the curves"
+    adjust = "adjust: []  # covariates, from the columns above"
+    group = "group_by:  # a factor for the curves"
     features = f', or features such as "{assays[0]}:NAME"' if assays else ""
     terms = f"terms: []  # TODO: columns from above{features}"
     signature = [f"signature: {{assay: {name}}}  # also test what a penalised score adds" for name in assays[:1]]

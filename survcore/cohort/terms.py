@@ -77,7 +77,8 @@ def _interval_conflicts(inputs: Inputs, cohort: Cohort) -> Iterator[str]:
     if changing:
         yield from analysis.varying_conflicts(changing)
     scanned = (name for part in inputs.measured if not part.covariate for name in part.values)
-    if both := set(changing).intersection(scanned):
+    both = set(changing).intersection(scanned)
+    if both:
         yield f"{analysis.covariates_key}: {min(both)!r} is also the name of a marker. Rename one."
     if cohort.outcome.gaps is not None and not analysis.takes_varying:
         yield "endpoint: some samples have gaps between their intervals, and this kind needs unbroken follow-up."
@@ -96,7 +97,8 @@ def check_interaction(inputs: Inputs, cohort: Cohort, problems: Problems) -> Non
 
 
 def check_windows(inputs: Inputs, cohort: Cohort, problems: Problems) -> None:
-    model, outcome = inputs.analysis, cohort.outcome
+    model = inputs.analysis
+    outcome = cohort.outcome
     assert isinstance(model, Model)
     times = outcome.time[outcome.codes == outcome.code(model.cause)]
     for begin, end in pairwise([-inf, *sorted(model.windows), inf]) if model.windows else ():

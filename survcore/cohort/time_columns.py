@@ -46,7 +46,8 @@ def date_outcomes(table: SampleTable, columns: Mapping[str, Times], status: pd.S
     # Another cause may share its column with the censored, as deaths do in [relapse_day, follow_up_day].
     needs_own = event & status.isin(status[event & has_own].unique()).to_numpy()
     notes = []
-    if count := np.count_nonzero(rows & censored & has_own):
+    count = np.count_nonzero(rows & censored & has_own)
+    if count:
         notes.append(
             f"{count} censored sample(s) have a time in {examples(leading)}, which otherwise dates events. "
             "They are censored at that time; check their status."
@@ -58,7 +59,8 @@ def _dates_only_events(filled: Mask, event: Mask, censored: Mask) -> bool:
     """Whether events have a value far more often than the censored, some of whom may have died of something else."""
     if not event.any() or not censored.any():
         return False
-    with_event, without = np.count_nonzero(filled & event), np.count_nonzero(filled & censored)
+    with_event = np.count_nonzero(filled & event)
+    without = np.count_nonzero(filled & censored)
     if not without and filled[event].mean() >= 0.5:
         return True
     by_chance = scipy.special.bdtrc(with_event - 1, with_event + without, event.sum() / (event | censored).sum())

@@ -21,7 +21,8 @@ def described_values(cohort: Cohort) -> pd.DataFrame:
 
 def every_value(cohort: Cohort) -> pd.DataFrame:
     """All covariates, with a row for each visit, as the onsets stand at the sample's entry and at its exit."""
-    frame, outcome = cohort.covariates, cohort.outcome
+    frame = cohort.covariates
+    outcome = cohort.outcome
     if cohort.time_varying:
         visits = _visits(cohort).set_index(VISIT_ID)[cohort.time_varying]
         frame = frame.join(visits.groupby(level=0).ffill().dropna(), how="inner")

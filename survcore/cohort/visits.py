@@ -24,7 +24,9 @@ class Visits:
     """The rows of one table of markers that belong to a sample."""
 
     def __init__(self, name: str, settings: Markers, samples: SampleTable, follow_up: FollowUp) -> None:
-        self.key, self.settings, self.ids = f"markers.{name}", settings, samples.ids
+        self.key = f"markers.{name}"
+        self.settings = settings
+        self.ids = samples.ids
         if bool(settings.feature_column) != bool(settings.value_column):
             raise InputError("Give both feature_column and value_column, or neither.")
         self.table = read_table(settings)
@@ -48,7 +50,8 @@ class Visits:
         numeric = {column: self.table.is_numeric(column) for column in self.table.columns if column not in own}
         if not any(numeric.values()):
             raise InputError(f"{self.table.name} has no numeric column beside the ID and the time.")
-        if long := long_layout(self.table, self.settings.id, self.settings.time):
+        long = long_layout(self.table, self.settings.id, self.settings.time)
+        if long:
             raise InputError(
                 f"{self.table.name} seems to hold several markers in its column {long[1]!r}. If so, set feature_column "
                 f"to {long[0]!r} and value_column to {long[1]!r}. If not, name the markers in the analysis's features."
@@ -68,20 +71,23 @@ class Visits:
         failed = self.table.failed_quality_control(self.settings.id, str(self.settings.feature_column))
         values = self.table.numbers(column).mask(failed)
         known = pd.Index(self._names.dropna().unique())
-        if (unnamed := values.notna() & self._names.isna()).any():
+        unnamed = values.notna() & self._names.isna()
+        if unnamed.any():
             place = self.table.place(int(unnamed.argmax()), self.settings.feature_column)
             raise InputError(f"{place}: the marker's name is empty.")
         remedy = "Name fewer markers in the analysis's features."
         limits.enforce(self.table.name, "visits × markers", len(self.rows) * len(names), limits.TABLE_CELLS, remedy)
         found = known[find_names(names, known, self.table.name)].unique()
-        cells, marker = np.full((len(self.rows), len(found)), np.nan), found.get_indexer(self._names)
+        cells = np.full((len(self.rows), len(found)), np.nan)
+        marker = found.get_indexer(self._names)
         cells[self._visit[marker >= 0], marker[marker >= 0]] = values[marker >= 0]
         return pd.DataFrame(cells, columns=found)
 
     def values(self, names: Sequence[str]) -> pd.DataFrame:
         if self.settings.value_column:
             return self._long_values(self.settings.value_column, names)
-        problems, columns = Problems(), {}
+        problems = Problems()
+        columns = {}
         for name in names:
             with problems.collect():
                 columns[self.table.find(name)] = self.table.numbers(name)
@@ -97,7 +103,8 @@ class Visits:
     def cleaned(self, values: pd.DataFrame, eligible: Mask, kept: Mask) -> tuple[pd.DataFrame, list[str]]:
         """The kept samples' values, indexed by sample and time, and notes on the eligible samples' visits."""
         ours = (self.rows >= 0) & eligible[self.rows]
-        undated, late = ours & np.isnan(self.times), ours & later(self.times, self.exits)
+        undated = ours & np.isnan(self.times)
+        late = ours & later(self.times, self.exits)
         used = ours & kept[self.rows] & ~undated & ~late & values.notna().any(axis=1).to_numpy()
         times = merge_near_ties(self.times[used]) if used.any() else self.times[used]
         index = pd.MultiIndex.from_arrays([self.ids[self.rows[used]], times], names=[VISIT_ID, VISIT_TIME])

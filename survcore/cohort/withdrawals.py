@@ -113,7 +113,8 @@ def _refuse_lookalikes(listed: Collection[str], ids: pd.Series, source: Withdraw
     unmatched = pd.Series(list(listed), dtype=STR)
     unmatched = unmatched[~unmatched.isin(ids[ids.isin(listed)])].str.normalize("NFKC")
     spellings = pd.concat([unmatched, unmatched.map(_as_whole_number).astype(STR)])
-    if alike := loose_ids(ids[~ids.isin(listed)]).isin(loose_ids(spellings)).sum():
+    alike = loose_ids(ids[~ids.isin(listed)]).isin(loose_ids(spellings)).sum()
+    if alike:
         raise InputError(
             f"{source.path.name}: {alike} ID(s) differ from a sample's only in case, punctuation or zeros. "
             "IDs must match exactly, so correct the list."

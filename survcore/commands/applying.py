@@ -49,7 +49,8 @@ def write_replication(scans: Sequence[Path], output: Path) -> list[str]:
     _refuse_existing(output)
     tables = read_scans(scans)
     combined = meta_analysis(tables)
-    summary, lines = agreement(combined), [f"Wrote {output}. The discovery cohort is {scans[0]}."]
+    summary = agreement(combined)
+    lines = [f"Wrote {output}. The discovery cohort is {scans[0]}."]
     stamp = hash_of([table["beta"].fillna(0).tolist() for table in tables.values()])
     for name, table in (("meta_analysis", combined), ("agreement", summary)):
         write_table(table, output / f"{name}.parquet", stamp, twin=True)
@@ -66,6 +67,7 @@ def write_replication(scans: Sequence[Path], output: Path) -> list[str]:
         )
     noted = combined.dropna(subset="note").drop_duplicates("feature")
     for words, what in ((NOT_POOLED, "have alleles that cannot be aligned"), (AMBIGUOUS, "are strand-ambiguous")):
-        if len(names := noted["feature"][noted["note"].str.contains(words, regex=False, na=False)]):
+        names = noted["feature"][noted["note"].str.contains(words, regex=False, na=False)]
+        if len(names):
             lines.append(f"{len(names):,} variant(s) {what}: {examples(names)}. See `note` in meta_analysis.")
     return lines

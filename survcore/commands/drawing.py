@@ -94,7 +94,8 @@ def _write_results(task: Task, folder: Path, copy: Path, found: dict[str, list],
     """The analysis's folder as it would be if this feature alone led it. Tables of all features are left out."""
     copy.mkdir()
     for name, table in KINDS[task.analysis.kind].results.items():
-        path, columns = copy / f"{name}.parquet", table.columns.split()
+        path = copy / f"{name}.parquet"
+        columns = table.columns.split()
         if name in found or "feature" in columns:
             rows = stacked(found[name], columns) if name != "leading" else found[name][0]
             write_table(task.with_symbols(rows.assign(endpoint=endpoint) if endpoint else rows), path, "")

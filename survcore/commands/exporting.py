@@ -32,7 +32,8 @@ def write_gwas_ssf(scan: Path, genome: str, chosen: dict[str, str | None], outpu
     if not output.name.endswith((".tsv", ".tsv.gz")):
         raise InputError(f"--output is {output}. End its name in .tsv or .tsv.gz.")
     described = output.with_name(f"{output.name}-meta.yaml")
-    if existing := next(filter(Path.exists, (output, described)), None):
+    existing = next(filter(Path.exists, (output, described)), None)
+    if existing:
         raise InputError(f"{existing} exists. Remove it, or choose another --output.")
     manifest = read_record(scan.resolve().parent / MANIFEST)
     analysis = _settings(scan, manifest)
@@ -42,7 +43,8 @@ def write_gwas_ssf(scan: Path, genome: str, chosen: dict[str, str | None], outpu
     is_matched = bool(analysis.get("design", {}).get("matched"))
     left_out: Counter[str] = Counter()
     count = samples = cases = screened = 0
-    last, is_sorted = 0, True
+    last = 0
+    is_sorted = True
     with atomic(output) as partial, partial.open("wb") as plain:
         packed = output.suffix == ".gz"
         with gzip.GzipFile("", "wb", 4, plain, mtime=0) if packed else plain as file:
@@ -109,7 +111,8 @@ def _chosen_rows(scan: Path, wanted: dict[str, str]) -> Iterator[pd.DataFrame]:
     seen: dict[str, set[str]] = {key: set() for key in wanted}
     found = False
     for piece in read_pieces([scan / "associations.parquet"], [*READ, *OPTIONAL, "endpoint", "model", "cause"]):
-        if lacking := [name for name in NEEDED if name not in piece]:
+        lacking = [name for name in NEEDED if name not in piece]
+        if lacking:
             raise InputError(f"{scan} has no {lacking[0]}. GWAS-SSF is for genotypes with their positions and alleles.")
         if ("endpoint" in piece) != ("endpoint" in wanted):
             fault = "many endpoints. Choose one with" if "endpoint" in piece else "one endpoint. Leave out"

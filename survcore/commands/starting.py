@@ -42,5 +42,6 @@ def write_template(
 
 
 def _refuse_existing(*paths: Path) -> None:
-    if taken := [path for path in paths if os.path.lexists(path)]:
+    taken = [path for path in paths if os.path.lexists(path)]
+    if taken:
         raise InputError(*(f"{path} exists. Move it, or choose another place with --output." for path in taken))

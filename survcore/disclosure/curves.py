@@ -94,7 +94,8 @@ def blanked(table: pd.DataFrame, rows: pd.Series, columns: Sequence[str]) -> pd.
 
 
 def _split(table: pd.DataFrame, keys: Sequence[str]) -> Iterator[pd.DataFrame]:
-    if present := [key for key in keys if key in table]:
+    present = [key for key in keys if key in table]
+    if present:
         yield from (rows for _, rows in table.groupby(present, dropna=False, sort=False))
     elif len(table):
         yield table

@@ -36,9 +36,11 @@ class Rare:
     @classmethod
     def of(cls, folder: Path, min_count: int) -> "Rare":
         rare = cls(min_count, pd.DataFrame(columns=["feature", "cause"]))
-        if (path := folder / "variables.parquet").exists():
+        path = folder / "variables.parquet"
+        if path.exists():
             rare.indicators = set(read_table(path).dropna(subset="level")["variable"])
-        if (path := folder / "associations.parquet").exists():
+        path = folder / "associations.parquet"
+        if path.exists():
             pieces = read_pieces([path], [*_FIT, *_OF_CARRIERS])
             rare.fits = joined(rows[few_carriers(rows, min_count)].filter(_FIT) for rows in pieces)
         elif (path := folder / "coefficients.parquet").exists():

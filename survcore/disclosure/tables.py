@@ -58,7 +58,8 @@ def disclosed(
     if hidden.any():
         few |= hidden[rows.index]
     if "measure" in rows and "median" in rows:  # where an empty median would read as not reached
-        rows, few = rows[~few], few[~few]
+        rows = rows[~few]
+        few = few[~few]
     if "status" in rows and "hr" in rows:
         rows = rows.assign(status=rows["status"].mask(few & rows["hr"].notna(), WITHHELD))
     rows = blanked(rows, few, having("estimate", "summary"))
@@ -68,7 +69,8 @@ def disclosed(
         rows = rows[rows["hr"].notna().groupby(rows["feature"]).transform("any")]
 
     counts = [column for column in having("count") if pd.api.types.is_numeric_dtype(rows[column])]
-    exact, rows = rows, rows.assign(**{column: rounded_up(rows[column], min_count) for column in counts})
+    exact = rows
+    rows = rows.assign(**{column: rounded_up(rows[column], min_count) for column in counts})
     if name == "status_counts":
         rows = blanked(rows, _pinned(exact, min_count), ["count", "share"])
     if "share" in rows:
@@ -98,7 +100,8 @@ def _rests_on_few(rows: pd.DataFrame, min_count: int, grid: TimeGrid | None) -> 
 
 def _details(rows: pd.DataFrame, min_count: int) -> pd.Series:
     """By default the early events end at one person's own time, and the most influential are only a few."""
-    is_time, is_count = rows["variant"] == "without_early", rows["variant"] == "without_influential"
+    is_time = rows["variant"] == "without_early"
+    is_count = rows["variant"] == "without_influential"
     numbers = pd.to_numeric(rows["detail"], errors="coerce").astype(float)
     masked = coarse(numbers).where(is_time, rounded_up(numbers, min_count))
     return rows["detail"].mask((is_time | is_count) & numbers.notna(), masked.map("{:.15g}".format))

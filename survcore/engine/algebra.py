@@ -16,21 +16,33 @@ def combine(shared: Floats, own: Array, coefficients: Array, base: Array | None,
     """out = design @ coefficients; or, given `base`, base times its exp."""
     n, q = shared.shape
     for start in range(0, n, 4):  # four rows keep the multipliers busy; at the end the last repeats
-        i, j = np.uint64(start), np.uint64(min(start + 1, n - 1))
-        k, m = np.uint64(min(start + 2, n - 1)), np.uint64(min(start + 3, n - 1))
+        i = np.uint64(start)
+        j = np.uint64(min(start + 1, n - 1))
+        k = np.uint64(min(start + 2, n - 1))
+        m = np.uint64(min(start + 3, n - 1))
         a = b = c = d = splat(0.0)
         for column in range(len(own)):
             factor = coefficients[q + column]
-            a, b = a + own[column, i] * factor, b + own[column, j] * factor
-            c, d = c + own[column, k] * factor, d + own[column, m] * factor
+            a = a + own[column, i] * factor
+            b = b + own[column, j] * factor
+            c = c + own[column, k] * factor
+            d = d + own[column, m] * factor
         for column in range(q):
             factor = coefficients[column]
-            a, b = a + shared[i, column] * factor, b + shared[j, column] * factor
-            c, d = c + shared[k, column] * factor, d + shared[m, column] * factor
+            a = a + shared[i, column] * factor
+            b = b + shared[j, column] * factor
+            c = c + shared[k, column] * factor
+            d = d + shared[m, column] * factor
         if base is None:
-            out[i], out[j], out[k], out[m] = a, b, c, d
+            out[i] = a
+            out[j] = b
+            out[k] = c
+            out[m] = d
         else:
-            out[i], out[j], out[k], out[m] = base[i] * exp(a), base[j] * exp(b), base[k] * exp(c), base[m] * exp(d)
+            out[i] = base[i] * exp(a)
+            out[j] = base[j] * exp(b)
+            out[k] = base[k] * exp(c)
+            out[m] = base[m] * exp(d)
 
 
 @kernel
@@ -43,13 +55,27 @@ def project(shared: Floats, own: Array, values: Array, count: int, out: Array) -
     for start in range(0, n, _TILE):
         end = min(start + _TILE, n)
         for i in range(0, last + 1, 5):  # five sums fill the registers; at the end the last column repeats
-            j, k, m, p = min(i + 1, last), min(i + 2, last), min(i + 3, last), min(i + 4, last)
-            a, b, c, d, e = out[i], out[j], out[k], out[m], out[p]
+            j = min(i + 1, last)
+            k = min(i + 2, last)
+            m = min(i + 3, last)
+            p = min(i + 4, last)
+            a = out[i]
+            b = out[j]
+            c = out[k]
+            d = out[m]
+            e = out[p]
             for row in range(np.uint64(start), np.uint64(end)):
                 value = values[row]
-                a, b, c = a + shared[row, i] * value, b + shared[row, j] * value, c + shared[row, k] * value
-                d, e = d + shared[row, m] * value, e + shared[row, p] * value
-            out[i], out[j], out[k], out[m], out[p] = a, b, c, d, e
+                a = a + shared[row, i] * value
+                b = b + shared[row, j] * value
+                c = c + shared[row, k] * value
+                d = d + shared[row, m] * value
+                e = e + shared[row, p] * value
+            out[i] = a
+            out[j] = b
+            out[k] = c
+            out[m] = d
+            out[p] = e
         for column in range(count - q):
             out[q + column] += dot(own[column, start:end], values[start:end], end - start)
 
@@ -61,19 +87,28 @@ def project_pair(shared: Floats, own: Array, first: Array, second: Array, first_
     fill(first_out, splat(0.0))
     fill(second_out, splat(0.0))
     for start in range(0, n, _TILE):
-        begin, end = np.uint64(start), np.uint64(min(start + _TILE, n))
+        begin = np.uint64(start)
+        end = np.uint64(min(start + _TILE, n))
         for i in range(0, max(q, 1), 4):  # at the end the last column repeats
-            j, k, m = min(i + 1, q - 1), min(i + 2, q - 1), min(i + 3, q - 1)
+            j = min(i + 1, q - 1)
+            k = min(i + 2, q - 1)
+            m = min(i + 3, q - 1)
             a = b = c = d = e = f = g = h = x = y = splat(0.0)
             for row in range(begin, end):
-                one, two = first[row], second[row]
+                one = first[row]
+                two = second[row]
                 if q:
-                    a, b = a + shared[row, i] * one, b + shared[row, j] * one
-                    c, d = c + shared[row, k] * one, d + shared[row, m] * one
-                    e, f = e + shared[row, i] * two, f + shared[row, j] * two
-                    g, h = g + shared[row, k] * two, h + shared[row, m] * two
+                    a = a + shared[row, i] * one
+                    b = b + shared[row, j] * one
+                    c = c + shared[row, k] * one
+                    d = d + shared[row, m] * one
+                    e = e + shared[row, i] * two
+                    f = f + shared[row, j] * two
+                    g = g + shared[row, k] * two
+                    h = h + shared[row, m] * two
                 if i == 0:
-                    x, y = x + own[row] * one, y + own[row] * two
+                    x = x + own[row] * one
+                    y = y + own[row] * two
             for column, sums in enumerate(((a, e), (b, f), (c, g), (d, h)), i):
                 if column < q:
                     first_out[column] += sums[0]
@@ -86,8 +121,10 @@ def project_pair(shared: Floats, own: Array, first: Array, second: Array, first_
 def dot(a: Array, b: Array, count: int) -> Lanes:
     w = x = y = z = splat(0.0)  # four sums, so that each need not wait for the last
     for i in range(3, count, 4):
-        w, x = w + a[i - 3] * b[i - 3], x + a[i - 2] * b[i - 2]
-        y, z = y + a[i - 1] * b[i - 1], z + a[i] * b[i]
+        w = w + a[i - 3] * b[i - 3]
+        x = x + a[i - 2] * b[i - 2]
+        y = y + a[i - 1] * b[i - 1]
+        z = z + a[i] * b[i]
     for i in range(count - count % 4, count):
         w += a[i] * b[i]
     return (w + x) + (y + z)

@@ -76,22 +76,29 @@ def fit_blocks(
     sets: RiskSets, null: NullModel, plan: Plan, source: Source, method: int, work: Workspace, out: Array
 ) -> None:
     """out[block] gets the results of each WIDTH of the source's features."""
-    rows, parameters, q = work.rows, work.parameters, null.shared.shape[1]
+    rows = work.rows
+    parameters = work.parameters
+    q = null.shared.shape[1]
     complete = work.weighting.complete
     for block in range(len(out)):
-        results, status = out[block], splat(OK)
+        results = out[block]
+        status = splat(OK)
         fill(results, splat(np.nan))
-        gaps, extreme = False, status < 0.0
+        gaps = False
+        extreme = status < 0.0
         lowest = splat(0.0)
         for column in range(len(rows.own)):
-            values, product = rows.own[column], column > plan.feature
+            values = rows.own[column]
+            product = column > plan.feature
             summary = load(sets, source, block * WIDTH, min(column, plan.feature), lowest, product, values)
             lowest = summary.lowest
-            gaps, extreme = has_gaps(summary, values), summary.extreme
+            gaps = has_gaps(summary, values)
+            extreme = summary.extreme
             if column == 0 and (gaps or not complete[0]):
                 weigh_samples(sets, null, work, values, plan.trend)
                 complete[0] = not gaps and not sets.knots.count
-            rarer, shared_rows = splat(np.inf), len(source.counted) < len(values)
+            rarer = splat(np.inf)
+            shared_rows = len(source.counted) < len(values)
             if column == plan.feature:
                 carriers = count_carriers(sets, source, values, summary, plan.dosages)
                 results[CARRIERS], results[CARRIER_EVENTS], rarer = carriers
@@ -103,7 +110,8 @@ def fit_blocks(
             parameters.floor[q + column] = _COLLINEAR * sd * sd * summary.events
             if column == plan.feature:
                 if not shared_rows:
-                    results[COUNT], results[SD] = summary.count, sd * summary.span
+                    results[COUNT] = summary.count
+                    results[SD] = sd * summary.span
                 results[EVENTS] = summary.events
                 results[GENOTYPE] = where(summary.genotype, 1.0, 0.0)
                 status = where(status == OK, _usability(plan, summary, results[COUNT], rarer), status)
@@ -132,8 +140,10 @@ def _orient(sets: RiskSets, null: NullModel, plan: Plan, work: Workspace) -> Mas
 
     Returns the lanes whose weights should follow the feature, and cannot in these risk sets.
     """
-    rows, last = work.rows, len(work.rows.own) - 1
-    tested, nobody = rows.own[last], splat(0.0) > 0.0
+    rows = work.rows
+    last = len(work.rows.own) - 1
+    tested = rows.own[last]
+    nobody = splat(0.0) > 0.0
     for row in range(len(tested) if plan.trend else 0):
         rows.tested[row] = tested[row]
     _take_out_covariates(null, work, last, tested)
@@ -152,7 +162,8 @@ def _orient(sets: RiskSets, null: NullModel, plan: Plan, work: Workspace) -> Mas
 
 @kernel
 def _take_out_covariates(null: NullModel, work: Workspace, own: int, out: Array) -> None:
-    part, q = work.parameters.solution, null.shared.shape[1]
+    part = work.parameters.solution
+    q = null.shared.shape[1]
     fill(part, splat(0.0))
     project(null.curved, work.rows.own, work.rows.own[own], q, part)
     for column in range(q):
@@ -164,7 +175,10 @@ def _take_out_covariates(null: NullModel, work: Workspace, own: int, out: Array)
 @kernel
 def _start(sets: RiskSets, null: NullModel, work: Workspace, at_null: bool) -> None:
     """Evaluate the likelihood at the covariate-only fit."""
-    rows, events, parameters, q = work.rows, work.events, work.parameters, null.shared.shape[1]
+    rows = work.rows
+    events = work.events
+    parameters = work.parameters
+    q = null.shared.shape[1]
     own = len(rows.own)
     tested = rows.own[own - 1]
     share = splat(0.0)
@@ -177,7 +191,8 @@ def _start(sets: RiskSets, null: NullModel, work: Workspace, at_null: bool) -> N
     for column in range(q):
         fill(parameters.information[column], splat(0.0))
         parameters.information[column, column] = share / null.events
-        parameters.reach[column], parameters.floor[column] = splat(null.reach[column]), splat(NO_INFORMATION)
+        parameters.reach[column] = splat(null.reach[column])
+        parameters.floor[column] = splat(NO_INFORMATION)
     fill(parameters.value, splat(0.0))
     if not at_null:
         evaluate(sets, null.shared, work)
@@ -185,7 +200,8 @@ def _start(sets: RiskSets, null: NullModel, work: Workspace, at_null: bool) -> N
 
     expected = splat(0.0)
     for row in range(len(tested)):
-        rows.risk[row], rows.expected[row] = splat(null.risk[row]), splat(null.expected[row])
+        rows.risk[row] = splat(null.risk[row])
+        rows.expected[row] = splat(null.expected[row])
         expected += tested[row] * null.expected[row]
     for event in range(len(sets.event_row)):
         events.inverse[event] = splat(null.inverse[event])
@@ -208,11 +224,14 @@ def _fit(
     results: Array,
 ) -> Lanes:
     """Fit without the tested column, test its score, fit with it, and return each lane's status."""
-    shared, parameters = null.shared, work.parameters
+    shared = null.shared
+    parameters = work.parameters
     last = len(parameters.value) - 1
     failed = NEEDS_EXACT if method == QUICK else NOT_CONVERGED
 
-    penalty, without, converged = splat(0.0), splat(null.loglik), status == OK
+    penalty = splat(0.0)
+    without = splat(null.loglik)
+    converged = status == OK
     if not at_null:
         penalty = prepare(sets, shared, work, method, last)
         penalty, gain, converged = maximise(sets, shared, work, method, last, status == OK, penalty, False)
@@ -277,7 +296,8 @@ def _fit(
 @kernel
 def _inform_at_null(sets: RiskSets, work: Workspace) -> None:
     """`prepare`, where the feature is known to be orthogonal to the covariates."""
-    rows, parameters = work.rows, work.parameters
+    rows = work.rows
+    parameters = work.parameters
     last = len(parameters.value) - 1
     curve(sets, work, rows.own[0], work.events.hazard, rows.expected)
     fill(parameters.information[last], splat(0.0))
@@ -323,8 +343,10 @@ def _contrast(
     sets: RiskSets, shared: Floats, plan: Plan, work: Workspace, method: int, index: int, active: Mask
 ) -> tuple[Lanes, Lanes]:
     """An estimate and its variance, in the units of the input."""
-    parameters, q = work.parameters, shared.shape[1]
-    count, target = len(parameters.value), parameters.target
+    parameters = work.parameters
+    q = shared.shape[1]
+    count = len(parameters.value)
+    target = parameters.target
     fill(target, splat(0.0))
     for column in range(count - q):
         if plan.contrasts[index, column] != 0.0:

@@ -95,7 +95,8 @@ class _FieldTypes(AttributeTemplate):
 
 @lower_getattr_generic(_BundleType)
 def _read_field(context: Any, builder: Any, bundle: _BundleType, table: Any, name: str) -> Any:
-    kind, place = dict(bundle.members)[name], list(dict(bundle.members)).index(name)
+    kind = dict(bundle.members)[name]
+    place = list(dict(bundle.members)).index(name)
 
     def word(offset: int) -> Any:
         value = builder.load(builder.gep(table, [_WORD(place * _WORDS_PER_FIELD + offset)]))

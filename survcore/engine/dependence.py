@@ -15,7 +15,9 @@ from survcore.engine.workspace import Array, Workspace
 @kernel
 def follows_observation(null: NullModel, work: Workspace) -> Mask:
     """Test `tilt.columns`, which are orthogonal to the covariates. Any `tilt.index` becomes their best combination."""
-    columns, index, sample = work.tilt.columns, work.tilt.index, work.weighting.sample
+    columns = work.tilt.columns
+    index = work.tilt.index
+    sample = work.weighting.sample
     follows = splat(0.0) > 0.0
     fill(index, splat(0.0))
     for column in range(len(columns)):

@@ -18,8 +18,11 @@ _LARGEST_CORRECTION = 0.1  # of the step; past it, the series is no guide
 @kernel
 def expand(sets: RiskSets, null: NullModel, work: Workspace) -> None:
     """Set `parameters.guess`, with the feature's curvature at hand."""
-    rows, parameters, q = work.rows, work.parameters, null.shared.shape[1]
-    feature, guess = rows.own[0], parameters.guess
+    rows = work.rows
+    parameters = work.parameters
+    q = null.shared.shape[1]
+    feature = rows.own[0]
+    guess = parameters.guess
     third = fourth = splat(0.0)
     for row in range(len(feature)):
         value = feature[row]

@@ -17,8 +17,12 @@ def penalise(sets: RiskSets, shared: Floats, work: Workspace) -> Lanes:
     The gradient is half the sum, over directions v that are orthonormal in the information, of the third cumulants
     of (v, v, column) in the risk sets.
     """
-    rows, events, parameters = work.rows, work.events, work.parameters
-    count, unit, cumulant = len(parameters.value), parameters.solution, rows.spare
+    rows = work.rows
+    events = work.events
+    parameters = work.parameters
+    count = len(parameters.value)
+    unit = parameters.solution
+    cumulant = rows.spare
     penalty = splat(0.0)
     fill(cumulant, splat(0.0))
     for column in range(count):
@@ -35,7 +39,8 @@ def penalise(sets: RiskSets, shared: Floats, work: Workspace) -> Lanes:
             rows.direction[row] = value * value
         gather(sets, work.weighting, rows.risk, rows.direction, events.spare)
         for event in range(len(sets.event_row)):
-            mean, square = events.mean[event], events.spare[event] * events.inverse[event]
+            mean = events.mean[event]
+            square = events.spare[event] * events.inverse[event]
             events.spare[event] = events.hazard[event] * (2.0 * mean * mean - square)
         spread(sets, work.weighting, events.spare, rows.risk, None, None, rows.curved)
         for row in range(len(cumulant)):

@@ -21,7 +21,8 @@ class Likelihood(SingleFit):
 
     def __init__(self, sets: RiskSets) -> None:
         super().__init__(sets, np.zeros((len(sets.order), 0)))
-        self.counts, self._exposed = self.observed, sets.exposed > 0
+        self.counts = self.observed
+        self._exposed = sets.exposed > 0
         self._event_weights = self._work.weighting.event.floats[:, 0].copy()
 
     def move_to(self, predictor: Floats) -> float:

@@ -20,10 +20,14 @@ class InfluenceFit(SingleFit):
 
         Also the part of each sum that falls on each row, which gives the derivative in the coefficients.
         """
-        work, rows, inverse = self._work, self.sets.event_row, self.inverse
+        work = self._work
+        rows = self.sets.event_row
+        inverse = self.inverse
         # These are the score residuals of a column of ones that is not centred on its risk sets' means.
-        work.events.inverse.floats[:], work.rows.direction.floats[:] = 0.0, 1.0
-        clock, results = work.events.clock.floats[:-1], [work.rows.residual.floats, work.rows.curved.floats]
+        work.events.inverse.floats[:] = 0.0
+        work.rows.direction.floats[:] = 1.0
+        clock = work.events.clock.floats[:-1]
+        results = [work.rows.residual.floats, work.rows.curved.floats]
         influence, exposure = self._in_lanes(by_jump * inverse[:, None], clock, results, residuals=True)
         work.events.inverse.floats[:-1] = inverse[:, None]
         if len(self.sets.tie_bounds):
@@ -40,5 +44,6 @@ class InfluenceFit(SingleFit):
         """Under Efron's method, tied events share their risk sets equally."""
         first = np.ones(len(self.sets.event_row), bool)
         first[self.sets.tied_events] = False
-        tie, inverse = np.cumsum(first) - 1, self.inverse
+        tie = np.cumsum(first) - 1
+        inverse = self.inverse
         return self.sets.weight[self.sets.event_row] * ((np.bincount(tie, inverse) / np.bincount(tie))[tie] - inverse)

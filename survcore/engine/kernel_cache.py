@@ -18,7 +18,8 @@ from numba.core.serialize import dumps
 
 class _Files:
     def __init__(self, folder: str, name: str) -> None:
-        self.folder, self.name = Path(folder), name
+        self.folder = Path(folder)
+        self.name = name
 
     def path(self, key: Any) -> Path:
         """The key holds the argument types, the processor and its features."""
@@ -35,7 +36,8 @@ class _Files:
         return None
 
     def save(self, key: Any, data: Any) -> None:
-        content, partial = dumps((key, data)), self.folder / f".{uuid.uuid4().hex}.partial"
+        content = dumps((key, data))
+        partial = self.folder / f".{uuid.uuid4().hex}.partial"
         try:
             partial.write_bytes(hashlib.sha256(content).digest() + content)
             partial.replace(self.path(key))

@@ -12,7 +12,8 @@ import numpy as np
 from survcore.engine.risk_sets import CENSORED, Floats, Integers, Knots, RiskSets, build_sweep, indices
 
 # Delayed entry needs more, since the risk set is then replaced several times over.
-_MOST_INTERVALS, _MOST_INTERVALS_WITH_ENTRY = 7, 20
+_MOST_INTERVALS = 7
+_MOST_INTERVALS_WITH_ENTRY = 20
 _CHANGES_PER_INTERVAL = 20
 
 

@@ -16,8 +16,10 @@ from numba.extending import intrinsic, lower_builtin, models, register_model, ty
 from numpy.typing import NDArray
 
 WIDTH = 8
-_FLOATS, _FLAGS = ir.VectorType(ir.DoubleType(), WIDTH), ir.VectorType(ir.IntType(1), WIDTH)
-_BITS, _INT32 = ir.VectorType(ir.IntType(64), WIDTH), ir.IntType(32)
+_FLOATS = ir.VectorType(ir.DoubleType(), WIDTH)
+_FLAGS = ir.VectorType(ir.IntType(1), WIDTH)
+_BITS = ir.VectorType(ir.IntType(64), WIDTH)
+_INT32 = ir.IntType(32)
 _BYTES = 8 * WIDTH
 _ELEMENT = np.dtype(f"V{_BYTES}")
 _instruction: Any = intrinsic  # numba's own annotation counts the typing context as an argument
@@ -35,7 +37,8 @@ class _MaskType(types.Type):
     pass
 
 
-_lanes, _mask = _LanesType("lanes"), _MaskType("mask")
+_lanes = _LanesType("lanes")
+_mask = _MaskType("mask")
 register_model(_LanesType)(lambda manager, kind: models.PrimitiveModel(manager, kind, _FLOATS))
 register_model(_MaskType)(lambda manager, kind: models.PrimitiveModel(manager, kind, _FLAGS))
 

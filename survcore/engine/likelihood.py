@@ -27,7 +27,8 @@ def evaluate(sets: RiskSets, shared: Floats, work: Workspace) -> None:
 @kernel
 def evaluate_with_curvature(sets: RiskSets, shared: Floats, work: Workspace) -> None:
     """`evaluate`, and `inform` for the one own column, with one pass over the design for both."""
-    rows, parameters = work.rows, work.parameters
+    rows = work.rows
+    parameters = work.parameters
     _expect(sets, shared, work)
     curve(sets, work, rows.own[0], work.events.hazard, rows.expected)
     last = len(parameters.value) - 1
@@ -44,7 +45,10 @@ def _subtract_from_observed(work: Workspace) -> None:
 
 @kernel
 def _expect(sets: RiskSets, shared: Floats, work: Workspace) -> None:
-    rows, events, parameters, weighting = work.rows, work.events, work.parameters, work.weighting
+    rows = work.rows
+    events = work.events
+    parameters = work.parameters
+    weighting = work.weighting
     combine(shared, rows.own, parameters.value, rows.base, rows.risk)
     weighting.lopsided[0] = 0.0
     gather(sets, weighting, rows.risk, None, events.inverse)
@@ -61,7 +65,8 @@ def _expect(sets: RiskSets, shared: Floats, work: Workspace) -> None:
 @kernel
 def _is_lopsided(work: Workspace) -> bool:
     """Whether some risk set's total is a small difference of large sums, as after a late outlier."""
-    everyone, least = splat(0.0), splat(np.inf)
+    everyone = splat(0.0)
+    least = splat(np.inf)
     for row in range(len(work.rows.risk)):
         everyone += work.rows.risk[row]
     for event in range(len(work.weighting.event)):
@@ -72,10 +77,14 @@ def _is_lopsided(work: Workspace) -> bool:
 @kernel
 def log_likelihood(work: Workspace) -> Lanes:
     """Where last evaluated; NaN if a risk set's total has left the range of floats."""
-    parameters, inverse = work.parameters, work.events.inverse
-    total, lowest, highest = dot(parameters.observed, parameters.value, len(parameters.value)), splat(1.0), splat(1.0)
+    parameters = work.parameters
+    inverse = work.events.inverse
+    total = dot(parameters.observed, parameters.value, len(parameters.value))
+    lowest = splat(1.0)
+    highest = splat(1.0)
     for event in range(len(work.weighting.event)):
-        lowest, highest = smaller(lowest, inverse[event]), larger(highest, inverse[event])
+        lowest = smaller(lowest, inverse[event])
+        highest = larger(highest, inverse[event])
         total += work.weighting.event[event] * log(inverse[event])
     return where((lowest > 1 / _EXTREME) & (highest < _EXTREME), total, np.nan)
 
@@ -97,7 +106,9 @@ def curve(sets: RiskSets, work: Workspace, direction: Array, hazard: Array, expe
 @kernel
 def inform(sets: RiskSets, shared: Floats, work: Workspace, first: int) -> None:
     """Set the information's rows from `first` on. The last column's curvature stays in the workspace."""
-    rows, information, q = work.rows, work.parameters.information, shared.shape[1]
+    rows = work.rows
+    information = work.parameters.information
+    q = shared.shape[1]
     for column in range(first, len(information)):
         direction = rows.direction if column < q else rows.own[column - q]
         if column < q:
@@ -114,9 +125,13 @@ def solve_exactly(sets: RiskSets, shared: Floats, work: Workspace, tolerance: La
     Refines until the squared error, in the information's norm, is under `tolerance`. Returns target @ solution, and
     leaves design @ solution in `rows.direction`, with its curvature.
     """
-    rows, parameters = work.rows, work.parameters
-    solution, remainder, correction = parameters.solution, parameters.remainder, parameters.correction
-    count, error = len(solution), splat(0.0)
+    rows = work.rows
+    parameters = work.parameters
+    solution = parameters.solution
+    remainder = parameters.remainder
+    correction = parameters.correction
+    count = len(solution)
+    error = splat(0.0)
     fill(solution, splat(0.0))
     solve_lower(parameters.cholesky, parameters.target, count, correction)
     for _ in range(_REFINEMENTS):

@@ -72,20 +72,25 @@ def load(sets: RiskSets, source: Source, first: int, column: int, shift: Lanes, 
         ahead = source.rows[min(row + _AHEAD, len(out) - 1)] * source.sample_stride
         prefetch(source.values, int(lane(starts, 0)) + ahead)
         prefetch(source.values, int(lane(starts, WIDTH - 1)) + ahead)
-        offset, value = source.rows[row] * source.sample_stride, splat(0.0)
+        offset = source.rows[row] * source.sample_stride
+        value = splat(0.0)
         for j in range(WIDTH):
             value = with_lane(value, j, source.values[np.uint64(int(lane(starts, j)) + offset)])
         if product:
             value = (value - shift) * source.modifier[row]
         out[row] = value
-        count, total = count + where(value == value, 1.0, 0.0), total + where(value == value, value, 0.0)
-        lowest, highest = smaller(value, lowest), larger(value, highest)
+        count = count + where(value == value, 1.0, 0.0)
+        total = total + where(value == value, value, 0.0)
+        lowest = smaller(value, lowest)
+        highest = larger(value, highest)
         fractional = larger(abs(value * (value - 1.0) * (value - 2.0)), fractional)
     for row in sets.event_row:
         value = out[row]
         events += where(value == value, 1.0, 0.0)
-        lowest_event, highest_event = smaller(value, lowest_event), larger(value, highest_event)
-    mean, span = total / count, highest - lowest
+        lowest_event = smaller(value, lowest_event)
+        highest_event = larger(value, highest_event)
+    mean = total / count
+    span = highest - lowest
     reach = where(span > 0.0, larger(highest - mean, mean - lowest) / span, 0.0)
     extreme = (highest_event == lowest) | (lowest_event == highest)
     return Summary(count, events, mean, lowest, highest, span, reach, fractional == 0.0, extreme)
@@ -96,7 +101,8 @@ def count_carriers(
     sets: RiskSets, source: Source, values: Array, summary: Summary, dosages: bool
 ) -> tuple[Lanes, Lanes, Lanes]:
     """The samples above the lowest value, their events, and the fewer of those samples and those below the highest."""
-    low, high = summary.lowest, summary.highest
+    low = summary.lowest
+    high = summary.highest
     if dosages:
         low = where(low < 0.5, 0.5, 1.5) - 1e-9
         high = where(high > 1.5, 1.5, 0.5) + 1e-9
@@ -125,7 +131,8 @@ def count_samples(source: Source, values: Array, summary: Summary) -> tuple[Lane
 @kernel
 def standardise(values: Array, summary: Summary) -> Lanes:
     """Centre, divide by the span, and put 0 in the gaps. Returns the standard deviation of the result."""
-    factor, squares = where(summary.span > 0.0, 1.0 / summary.span, 0.0), splat(0.0)
+    factor = where(summary.span > 0.0, 1.0 / summary.span, 0.0)
+    squares = splat(0.0)
     for row in range(len(values)):
         value = (values[row] - summary.mean) * factor
         value = values[row] = where(value == value, value, 0.0)

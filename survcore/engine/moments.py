@@ -19,7 +19,8 @@ class Moments:
 
     def __init__(self, raw: NDArray, dosages: bool) -> None:
         self.raw = raw = np.ascontiguousarray(raw, np.float32 if raw.dtype.itemsize < 8 else np.float64)
-        lowest, highest = np.fmin.reduce(raw, axis=1), np.fmax.reduce(raw, axis=1)
+        lowest = np.fmin.reduce(raw, axis=1)
+        highest = np.fmax.reduce(raw, axis=1)
         self.span = highest - lowest
         factor = np.divide(1, self.span, out=self.span.copy(), where=self.span > 0)
         limits = np.column_stack([lowest, highest, factor, lowest])
@@ -29,7 +30,8 @@ class Moments:
         counts = np.empty((len(raw), 5))
         _count(raw, limits, counts)
         # How many rows lie above the lowest value, and below the highest.
-        self.above, self.below = counts[:, _ABOVE], counts[:, _BELOW]
+        self.above = counts[:, _ABOVE]
+        self.below = counts[:, _BELOW]
         self.genotype = counts[:, _FRACTIONAL] == 0
         self.counted = self.genotype | dosages
         self._seen = counts[:, _SEEN]
@@ -65,7 +67,11 @@ def _count(raw: NDArray, limits: NDArray, counts: Floats) -> None:
     for feature in range(len(raw)):
         low, high, factor, lowest = limits[feature]
         values = raw[feature]
-        total, seen, above, below, fractional = zero, np.int32(0), np.int32(0), np.int32(0), np.int32(0)
+        total = zero
+        seen = np.int32(0)
+        above = np.int32(0)
+        below = np.int32(0)
+        fractional = np.int32(0)
         for row in range(len(values)):
             value = values[row]
             total += np.float32((value - lowest) * factor) if value == value else zero
@@ -74,8 +80,10 @@ def _count(raw: NDArray, limits: NDArray, counts: Floats) -> None:
             below = np.int32(below + (value < high))
             whole = (value == zero) | (value == np.float32(1)) | (value == np.float32(2))
             fractional = np.int32(fractional + ((value == value) & ~whole))
-        counts[feature, _SEEN], counts[feature, _ABOVE] = seen, above
-        counts[feature, _BELOW], counts[feature, _FRACTIONAL] = below, fractional
+        counts[feature, _SEEN] = seen
+        counts[feature, _ABOVE] = above
+        counts[feature, _BELOW] = below
+        counts[feature, _FRACTIONAL] = fractional
         counts[feature, _MEAN] = total / np.float32(seen + (seen == 0))
 
 
@@ -83,6 +91,7 @@ def _count(raw: NDArray, limits: NDArray, counts: Floats) -> None:
 def _standardise(raw: NDArray, scales: NDArray, out: Singles) -> None:
     for feature in range(len(raw)):
         lowest, factor, mean, _ = scales[feature]
-        values, scaled = raw[feature], out[feature]
+        values = raw[feature]
+        scaled = out[feature]
         for row in range(len(values)):
             scaled[row] = (values[row] - lowest) * factor - mean if values[row] == values[row] else np.float32(0)

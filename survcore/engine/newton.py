@@ -22,7 +22,8 @@ _ITERATIONS = (16, 80, 300)
 _NEGLIGIBLE_STEP = 1e-7
 _SHORT_STEP = 1e-3  # short enough for QUICK to predict its error from the last two steps
 _LONG_STEP = 0.05
-_SE_ERROR, _LIKELIHOOD_ERROR = 2e-7, 3e-7
+_SE_ERROR = 2e-7
+_LIKELIHOOD_ERROR = 3e-7
 _SE_ERROR_AFTER_GUESS = 5e-7  # only a large study gets that close in one step, and there the prediction is sure
 _PER_LEVERAGE = 0.3
 _OVERSHOOT = 0.6  # of the slope at a step's start, reversed at its end
@@ -36,7 +37,8 @@ NO_INFORMATION = 1e-10  # a pivot that falls to this share of its first value ma
 @kernel
 def prepare(sets: RiskSets, shared: Floats, work: Workspace, method: int, free: int) -> Lanes:
     """After `evaluate`: set the information and its factor, and return the penalty."""
-    parameters, count = work.parameters, len(work.parameters.value)
+    parameters = work.parameters
+    count = len(work.parameters.value)
     if method != QUICK:
         inform(sets, shared, work, 0)
     elif free > shared.shape[1]:
@@ -56,9 +58,13 @@ def maximise(
     If `guided`, the first step is `parameters.guess`.
     """
     parameters = work.parameters
-    value, step, taken, count = parameters.value, parameters.step, parameters.taken, len(parameters.value)
+    value = parameters.value
+    step = parameters.step
+    taken = parameters.taken
+    count = len(parameters.value)
     converged = active & ~active
-    best, slope = splat(-np.inf), splat(np.inf)
+    best = splat(-np.inf)
+    slope = splat(np.inf)
     length = last_length = last_variance = splat(0.0)
     for iteration in range(_ITERATIONS[method]):
         # The slope along the last step shows an overshoot for free, and also where the likelihood's change is lost
@@ -71,7 +77,8 @@ def maximise(
             best = where(worse | fallen, best, objective)
         solve_lower(parameters.cholesky, parameters.score, free, step)
         length = sqrt(dot(step, step, free))
-        done, leaning = length < _NEGLIGIBLE_STEP, converged & ~converged
+        done = length < _NEGLIGIBLE_STEP
+        leaning = converged & ~converged
         if method == QUICK and (free < count or len(work.rows.own) == 0):
             # Only the likelihood is wanted, whose error is of third order.
             done |= length * length * length < _LIKELIHOOD_ERROR * last_length
@@ -142,7 +149,9 @@ def _explained(cholesky: Array, q: int) -> Lanes:
 @kernel
 def _bend(sets: RiskSets, work: Workspace, step_per_information: Lanes) -> Lanes:
     """The factor on the feature's step that is exact if its information changes exponentially, as skewed ones' does."""
-    rows, events, feature = work.rows, work.events, work.rows.own[len(work.rows.own) - 1]
+    rows = work.rows
+    events = work.events
+    feature = work.rows.own[len(work.rows.own) - 1]
     cumulant = splat(0.0)
     for row in range(len(feature)):
         value = feature[row]
@@ -166,7 +175,8 @@ def _straighten(shared: Floats, work: Workspace, chosen: Mask) -> None:
 
     The model stays the same: the shared coefficients take up the part that is removed.
     """
-    parameters, q = work.parameters, shared.shape[1]
+    parameters = work.parameters
+    q = shared.shape[1]
     part = parameters.solution
     for own in range(q, len(part)):
         fill(part, splat(0.0))

@@ -51,7 +51,8 @@ def null_model(fit: InfluenceFit, pool_by: Floats | None, *, adaptive: bool) -> 
 
     With `adaptive`, Fine-Gray's weights follow each feature on which censoring or entry depends.
     """
-    sets, maximum = fit.sets, fit.converged and not fit.diverges
+    sets = fit.sets
+    maximum = fit.converged and not fit.diverges
     if not maximum:  # the features' fits will be penalised too, and need a finite start
         fit = InfluenceFit(sets, fit.columns, firth=True)
     white = fit.columns @ fit.basis
@@ -89,7 +90,8 @@ def _dependence_limit(observation: Floats, martingale: Floats) -> float:
 
 def unfitted_null(sets: RiskSets) -> NullModel:
     """For a cause with too few events, whose features are only counted."""
-    none, zeros = np.zeros((len(sets.order), 0)), np.zeros(len(sets.order))
+    none = np.zeros((len(sets.order), 0))
+    zeros = np.zeros(len(sets.order))
     return NullModel(
         shared=none,
         curved=none,

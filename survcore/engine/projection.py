@@ -24,8 +24,11 @@ Singles = NDArray[np.float32]
 
 # The first columns of `linear` and of `gap`.
 MEMBER, EVENTS, EXPECTED, RESIDUAL = range(4)
-OBSERVATION, DIRECTIONS = 4, 5  # then come the covariates' directions, and the trends
-_TRENDS, _TRENDS_WITH_ENTRY = 2, 6
+# Then come the covariates' directions, and the trends.
+OBSERVATION = 4
+DIRECTIONS = 5
+_TRENDS = 2
+_TRENDS_WITH_ENTRY = 6
 _ROWS_PER_STRATUM = 30
 _TINY = 1e-300
 

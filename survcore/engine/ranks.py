@@ -11,7 +11,8 @@ Integers = NDArray[np.int64]
 
 def weight_before(keys: Integers, ranks: Integers, weights: Floats, stop: Integers, rank: Integers) -> Floats:
     """Queries x 2, of the points with a key under `stop`: the weight under `rank` with half that at it, and in all."""
-    order, asked = np.argsort(keys, kind="stable"), np.argsort(stop, kind="stable")
+    order = np.argsort(keys, kind="stable")
+    asked = np.argsort(stop, kind="stable")
     reach = np.searchsorted(keys[order], stop[asked])
     tree, level = np.zeros((2, max(ranks.max(initial=0), rank.max(initial=0)) + 2))
     sums, answers = np.empty((2, len(asked), 2))
@@ -25,7 +26,8 @@ def _sweep(
     rank: Integers, weight: Floats, reach: Integers, asked: Integers, tree: Floats, level: Floats, out: Floats
 ) -> None:
     """`tree` is Fenwick's, and `level` the weight at each rank."""
-    added, total = 0, 0.0
+    added = 0
+    total = 0.0
     for question in range(len(asked)):
         while added < reach[question]:
             total += weight[added]
@@ -40,4 +42,5 @@ def _sweep(
         while node > 0:
             lower += tree[node]
             node -= node & -node
-        out[question, 0], out[question, 1] = lower, total
+        out[question, 0] = lower
+        out[question, 1] = total

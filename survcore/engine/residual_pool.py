@@ -8,11 +8,13 @@ from survcore.engine.bundle import Bundle
 from survcore.engine.risk_sets import Floats, Indices, Integers, RiskSets
 
 NODES = 256
-_ROWS_PER_CLASS, _MOST_CLASSES = 100, 6
+_ROWS_PER_CLASS = 100
+_MOST_CLASSES = 6
 _ROWS_PER_CELL = 12
 _BINS = 256
 # Classes depend on the outcome if their means hold this share of the residuals' squares, and this many rows' worth.
-_BETWEEN_SHARE, _BETWEEN_ROWS = 0.02, 20
+_BETWEEN_SHARE = 0.02
+_BETWEEN_ROWS = 20
 
 
 @dataclass(frozen=True)
@@ -33,7 +35,8 @@ class Pool(Bundle):
     correlation: float  # of two residuals in one cluster
 
 
-_NONE, _EMPTY = np.zeros(0, np.uint32), np.zeros(0)
+_NONE = np.zeros(0, np.uint32)
+_EMPTY = np.zeros(0)
 NO_POOL = Pool(_NONE, _EMPTY, _EMPTY, _EMPTY, _NONE, _EMPTY, 0, np.zeros((0, 4)), 0.0, 0.0)
 
 
@@ -51,12 +54,11 @@ def build_pool(sets: RiskSets, residual: Floats, covariates: Floats, circumstanc
         if not _differ_in_mean(residual[used], classes):
             break
 
-    standardised, row_sd, row_class = (
-        np.zeros(len(residual)),
-        np.zeros(len(residual)),
-        np.zeros(len(residual), np.uint32),
-    )
-    row_class[used], tables = classes, []
+    standardised = np.zeros(len(residual))
+    row_sd = np.zeros(len(residual))
+    row_class = np.zeros(len(residual), np.uint32)
+    row_class[used] = classes
+    tables = []
     for label in range(classes.max() + 1):
         rows = used[classes == label]
         standardised[rows] = (residual[rows] - residual[rows].mean()) / (residual[rows].std() or 1)
@@ -98,7 +100,8 @@ def _cells(sets: RiskSets, stratum: Integers) -> Indices:
     """Cut each stratum into runs of entry times. Rows that enter together stay together."""
     span = len(stratum) + 1
     entries, entry, size = np.unique(stratum * span + sets.row_end, return_inverse=True, return_counts=True)
-    whose, stratum_size = entries // span, np.bincount(stratum)
+    whose = entries // span
+    stratum_size = np.bincount(stratum)
     rank = np.cumsum(size) - size - (np.cumsum(stratum_size) - stratum_size)[whose]
     run = np.minimum(rank // _ROWS_PER_CELL, np.maximum(stratum_size // _ROWS_PER_CELL - 1, 0)[whose])
     return np.unique(whose * span + run, return_inverse=True)[1][entry].astype(np.uint32)
@@ -114,7 +117,8 @@ def _cumulants(values: Floats) -> Floats:
     bent = np.arcsinh(values)
     bins = ((bent - bent.min()) * (_BINS / (np.ptp(bent) or 1))).astype(int)
     size = np.bincount(bins)
-    support, chance = np.bincount(bins, values)[size > 0] / size[size > 0], size[size > 0] / len(values)
+    support = np.bincount(bins, values)[size > 0] / size[size > 0]
+    chance = size[size > 0] / len(values)
     position = (np.arange(NODES) + 0.5) * (2 / NODES) - 1
     nodes = position / (1 - np.abs(position))
     exponent = np.outer(nodes, support)

@@ -60,7 +60,8 @@ class Knots(Bundle):
     event_at_next: Indices  # 1 for the copy at the interval's end
 
 
-_NONE, _EMPTY = np.zeros(0, np.uint32), np.zeros(0)
+_NONE = np.zeros(0, np.uint32)
+_EMPTY = np.zeros(0)
 NO_KNOTS = Knots(0, _NONE, _NONE, _EMPTY, _NONE, _NONE, _NONE, _NONE, _NONE, _NONE, _EMPTY, _NONE)
 
 
@@ -113,15 +114,19 @@ def build_risk_sets(
     nobody = np.zeros(n, np.int64)
     ranks = np.unique(time if entry is None else np.concatenate([time, entry]), return_inverse=True)[1] + 1
     order = np.lexsort((-ranks[:n], nobody if strata is None else strata))
-    exit_rank, entry_rank = ranks[:n][order], nobody if entry is None else ranks[n:][order]
+    exit_rank = ranks[:n][order]
+    entry_rank = nobody if entry is None else ranks[n:][order]
     stratum = nobody if strata is None else strata[order]
     kind = kind[order] if fine_gray else np.where(kind[order] == EVENT, EVENT, CENSORED)
     weight = np.ones(n) if weights is None else weights[order] / weights.mean()
     span = int(ranks.max()) + 2
 
     event_row = np.flatnonzero(kind == EVENT)
-    events, event_rank, event_stratum = np.arange(len(event_row)), exit_rank[event_row], stratum[event_row]
-    row_key, entry_key = (stratum + 1) * span - exit_rank, (stratum + 1) * span - entry_rank
+    events = np.arange(len(event_row))
+    event_rank = exit_rank[event_row]
+    event_stratum = stratum[event_row]
+    row_key = (stratum + 1) * span - exit_rank
+    entry_key = (stratum + 1) * span - entry_rank
     event_key = row_key[event_row]
     slot = np.searchsorted(event_key, row_key)
     end = np.searchsorted(event_key, entry_key)
@@ -137,8 +142,10 @@ def build_risk_sets(
     censoring = pooled
     if fine_gray:
         group = nobody if censoring_groups is None else censoring_groups[order]
-        rows, groups = np.flatnonzero(kind == COMPETING), int(group.max()) + 1
-        copy_group, copy_event = np.repeat(np.arange(groups), len(events)), np.tile(events, groups)
+        rows = np.flatnonzero(kind == COMPETING)
+        groups = int(group.max()) + 1
+        copy_group = np.repeat(np.arange(groups), len(events))
+        copy_event = np.tile(events, groups)
         weighted = build_sweep(
             rows,
             (stratum[rows] * groups + group[rows]) * span + exit_rank[rows] + 1,
@@ -146,7 +153,8 @@ def build_risk_sets(
             (event_stratum[copy_event] * groups + copy_group) * span + event_rank[copy_event],
             span,
         )
-        copy_group, copy_event = copy_group[weighted.events], copy_event[weighted.events]
+        copy_group = copy_group[weighted.events]
+        copy_event = copy_event[weighted.events]
         weighted = replace(weighted, events=indices(copy_event))
         censoring = _timeline(exit_rank, entry_rank, group, event_rank[copy_event], copy_group, span)
         exposed[weighted.rows] = True
@@ -193,11 +201,16 @@ def _carry(segments: Integers) -> Floats:
 
 def build_sweep(rows: Integers, row_key: Integers, events: Integers, event_key: Integers, span: int) -> Sweep:
     """Pair each event with the rows of its segment, which is key // span, whose key is no larger than its own."""
-    by_row, by_event = np.argsort(row_key, kind="stable"), np.argsort(event_key, kind="stable")
-    rows, row_key, events, event_key = rows[by_row], row_key[by_row], events[by_event], event_key[by_event]
+    by_row = np.argsort(row_key, kind="stable")
+    by_event = np.argsort(event_key, kind="stable")
+    rows = rows[by_row]
+    row_key = row_key[by_row]
+    events = events[by_event]
+    event_key = event_key[by_event]
     row_paired = np.append(event_key // span, -1)[np.searchsorted(event_key, row_key)] == row_key // span
     event_paired = np.append(-1, row_key // span)[np.searchsorted(row_key, event_key, "right")] == event_key // span
-    row_key, event_key = row_key[row_paired], event_key[event_paired]
+    row_key = row_key[row_paired]
+    event_key = event_key[event_paired]
     return Sweep(
         rows=indices(rows[row_paired]),
         row_carry=_carry(row_key // span),

@@ -26,8 +26,11 @@ _DOMINANT = 0.5  # short of the tail, normal is close enough unless z times the 
 @kernel
 def score_deviate(sets: RiskSets, pool: Pool, work: Workspace, direction: Array, score: Lanes, active: Mask) -> Lanes:
     """The normal deviate with the score's tail probability. `rows.curved` holds the direction's curvature."""
-    rows, n = work.rows, len(work.rows.risk)
-    terms, sums, sizes = rows.spare, work.weighting.running[: pool.cells], rows.residual[: pool.cells]
+    rows = work.rows
+    n = len(work.rows.risk)
+    terms = rows.spare
+    sums = work.weighting.running[: pool.cells]
+    sizes = rows.residual[: pool.cells]
     # A row's leverage is its distance from the means of the risk sets that it meets. Those depend on how long it
     # lasts, which is the very thing to be drawn, so they are averaged over its cell.
     fill(sums, splat(0.0))
@@ -79,9 +82,13 @@ def score_deviate(sets: RiskSets, pool: Pool, work: Workspace, direction: Array,
 @kernel
 def _r_star(pool: Pool, terms: Array, j: int, score: float, independent: float, variance: float) -> float:
     """Variance beyond that of independent terms acts as if each came in that many identical copies."""
-    sign, target = math.copysign(1.0, score), abs(score)
-    drawn, normal = 1 - _NORMAL_SHARE, _NORMAL_SHARE * independent
-    low, high, tilt = 0.0, math.inf, target / independent
+    sign = math.copysign(1.0, score)
+    target = abs(score)
+    drawn = 1 - _NORMAL_SHARE
+    normal = _NORMAL_SHARE * independent
+    low = 0.0
+    high = math.inf
+    tilt = target / independent
     value = slope = curvature = 0.0
     for _ in range(100):
         value = slope = curvature = 0.0
@@ -90,12 +97,14 @@ def _r_star(pool: Pool, terms: Array, j: int, score: float, independent: float, 
             at = tilt * term
             node = pool.row_class[row] * NODES + min(int((at / (1 + abs(at)) + 1) * (NODES / 2)), NODES - 1)
             offset = at - pool.cumulants[node, 0]
-            first, second = pool.cumulants[node, 2], pool.cumulants[node, 3]
+            first = pool.cumulants[node, 2]
+            second = pool.cumulants[node, 3]
             value += pool.cumulants[node, 1] + offset * (first + 0.5 * offset * second)
             slope += term * (first + offset * second)
             curvature += term * term * second
         value = drawn * value + 0.5 * normal * tilt * tilt
-        slope, curvature = drawn * slope + normal * tilt, drawn * curvature + normal
+        slope = drawn * slope + normal * tilt
+        curvature = drawn * curvature + normal
         step = (target - slope) / curvature
         if abs(step) < 0.01 * tilt and step * step * curvature < 0.001:
             break

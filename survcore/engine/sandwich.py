@@ -15,7 +15,9 @@ def add_residuals(sets: RiskSets, work: Workspace, direction: Array, timed: bool
 
     For Fine-Gray, the part that comes through the censoring weights waits for `finish_residuals`.
     """
-    events, weighting, out = work.events, work.weighting, work.rows.residual
+    events = work.events
+    weighting = work.weighting
+    out = work.rows.residual
     if sets.fine_gray:
         _add_flow(sets, work, direction, events.timed_hazard if timed else events.hazard, sign)
     for row in range(len(out)):
@@ -49,8 +51,13 @@ def _add_flow(sets: RiskSets, work: Workspace, direction: Array, hazards: Array,
     q(u) sums the score's terms for retained samples that left before u and events from u on. So a term comes in
     at its sample's tick and goes out at its event's. Weights that follow a feature need each sample's terms instead.
     """
-    events, weighting, weighted, risk = work.events, work.weighting, sets.weighted, work.rows.risk
-    flow, line, running = work.tally.flow, sets.censoring, work.weighting.running
+    events = work.events
+    weighting = work.weighting
+    weighted = sets.weighted
+    risk = work.rows.risk
+    flow = work.tally.flow
+    line = sets.censoring
+    running = work.weighting.running
     for centring in range(2):  # (direction - mean) is two products, each a sweep
         for event in range(len(sets.event_row)):
             hazard = sign * hazards[event]
@@ -83,8 +90,13 @@ def finish_residuals(sets: RiskSets, work: Workspace) -> None:
     if sets.knots.count:
         add_tilt_influence(sets, work)
         return
-    line, tally, lightest, out = sets.censoring, work.tally, sets.lightest, work.rows.residual
-    if_censored, on_exit, on_entry = tally.influence[0], tally.influence[1], tally.influence[2]
+    line = sets.censoring
+    tally = work.tally
+    lightest = sets.lightest
+    out = work.rows.residual
+    if_censored = tally.influence[0]
+    on_exit = tally.influence[1]
+    on_entry = tally.influence[2]
     q = compensator = splat(0.0)
     for tick in range(len(line.carry) - 1):
         q = q * line.carry[tick] + tally.flow[tick, 0]
@@ -136,7 +148,8 @@ def subcohort_rebate(sets: RiskSets, values: Array) -> Lanes:
 def degrees_of_freedom(sets: RiskSets, work: Workspace) -> Lanes:
     """After `sum_of_squares` of the residuals: as many normal residuals would make a sandwich as steady as this."""
     values = work.cluster_sums if sets.cluster_count else work.rows.residual
-    each, fourth = 1.0 / dot(values, values, len(values)), splat(0.0)
+    each = 1.0 / dot(values, values, len(values))
+    fourth = splat(0.0)
     for k in range(len(values)):
         share = values[k] * values[k] * each
         fourth += share * share
@@ -149,7 +162,8 @@ def effective_units(sets: RiskSets, work: Workspace) -> Lanes:
 
     A sandwich sees only what varies between them, so it misses the error of a feature that lies in very few.
     """
-    rows, total = work.rows, splat(0.0)
+    rows = work.rows
+    total = splat(0.0)
     for row in range(len(rows.spare)):
         share = rows.curved[row] * rows.curved[row] / rows.expected[row]
         rows.spare[row] = where(rows.expected[row] > 0.0, share, 0.0)

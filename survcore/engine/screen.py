@@ -121,7 +121,8 @@ class _Score:
 
 
 def _score(moments: Moments, projection: Projection, products: _Products) -> _Score:
-    linear, gap = products.linear, products.gap
+    linear = products.linear
+    gap = products.gap
     _, by_expected, by_observation = products.square
     present = 1 - gap[EXPECTED] / projection.total
     mean = linear[EXPECTED] / (present * projection.total)
@@ -158,7 +159,9 @@ def _score(moments: Moments, projection: Projection, products: _Products) -> _Sc
 
 def _judge(moments: Moments, projection: Projection, products: _Products, plan: block.Plan, out: Floats) -> None:
     score = _score(moments, projection, products)
-    variance, least, third = score.information, score.information, score.cumulant
+    variance = score.information
+    least = score.information
+    third = score.cumulant
     if projection.sampling is not None:
         variance, least, third = _sampled_variance(moments, projection, score)
     deviate = _deviate(score.value, variance, third)
@@ -177,7 +180,8 @@ def _judge(moments: Moments, projection: Projection, products: _Products, plan: 
 
     screened_out = usable & score.reliable & (largest < plan.screen)
     out[block.STATUS] = np.where(screened_out, block.SCREENED_OUT, block.NEEDS_QUICK)
-    out[block.COUNT], out[block.EVENTS] = count, events
+    out[block.COUNT] = count
+    out[block.EVENTS] = events
     squares = products.square[0] - products.linear[MEMBER] ** 2 / count
     out[block.SD] = np.sqrt(squares / (count - 1)) * moments.span
     out[block.GENOTYPE] = moments.genotype

@@ -128,7 +128,8 @@ def _weigh(sets: RiskSets, work: Workspace) -> None:
 
 @entry_point
 def _fit(sets: RiskSets, shared: Floats, work: Workspace, method: int) -> tuple[float, bool]:
-    parameters, count = work.parameters, shared.shape[1]
+    parameters = work.parameters
+    count = shared.shape[1]
     evaluate(sets, shared, work)
     penalty = prepare(sets, shared, work, method, count)
     converged = maximise(sets, shared, work, method, count, splat(1.0) > 0.0, penalty, count < 0)[2]

@@ -15,7 +15,9 @@ from survcore.engine.moments import REORDERED, Moments
 from survcore.engine.projection import EVENTS, Projection, Singles
 from survcore.engine.risk_sets import Floats
 
-_TILE, _GROUP, _WORD = 1024, 4, 8
+_TILE = 1024
+_GROUP = 4
+_WORD = 8
 _Four = tuple[np.float32, np.float32, np.float32, np.float32]
 _inlined = partial(kernel, forceinline=True, fastmath=REORDERED)
 
@@ -69,7 +71,8 @@ def _sweep(
         stop = min(start + _TILE, raw.shape[1])
         for first in range(0, len(raw), _GROUP):
             for feature in range(first, min(first + _GROUP, len(raw))):
-                values, scaled = raw[feature, start:stop], tile[feature - first]
+                values = raw[feature, start:stop]
+                scaled = tile[feature - first]
                 if _scale(values, scales[feature], scaled, absent):
                     _add_gaps(absent, absent_words, listed, gap_by_row[start:stop], gap[feature])
                 _add_powers(values, scales[feature, 3], scaled, square, columns[EVENTS], start, powers[feature])
@@ -80,7 +83,9 @@ def _sweep(
 @_inlined
 def _scale(values: NDArray, scale: NDArray, scaled: Singles, absent: NDArray) -> bool:
     """As `Moments.values`. Says whether there is a gap."""
-    lowest, factor, mean = scale[0], scale[1], scale[2]
+    lowest = scale[0]
+    factor = scale[1]
+    mean = scale[2]
     found = False
     for row in range(len(values)):
         gap = values[row] != values[row]
@@ -93,7 +98,8 @@ def _scale(values: NDArray, scale: NDArray, scaled: Singles, absent: NDArray) ->
 @_inlined
 def _add_gaps(absent: NDArray, words: NDArray, listed: NDArray, by_row: Singles, out: Floats) -> None:
     """Eight rows are ruled out at once. Listing the gaps takes no branch, which the processor could not foresee."""
-    with_gaps, rows = listed[0], listed[1]
+    with_gaps = listed[0]
+    rows = listed[1]
     word_count = gap_count = np.uint64(0)
     for word in range(len(words)):
         with_gaps[word_count] = _WORD * word
@@ -113,7 +119,9 @@ def _add_gaps(absent: NDArray, words: NDArray, listed: NDArray, by_row: Singles,
 def _add_powers(
     values: NDArray, low: float, scaled: Singles, square: Singles, all_events: Singles, start: int, out: Floats
 ) -> None:
-    member, expected, observation = square[0, start:], square[1, start:], square[2, start:]
+    member = square[0, start:]
+    expected = square[1, start:]
+    observation = square[2, start:]
     events = all_events[start:]
     by_member = by_expected = by_observation = cubes = carriers = carrier_events = np.float32(0)
     for row in range(len(values)):
@@ -132,7 +140,10 @@ def _add_powers(
 @_inlined
 def _add_products(tile: Singles, columns: Singles, start: int, stop: int, out: Floats, first: int) -> None:
     """The tile's four features with the first four columns."""
-    a, b, c, d = columns[0, start:stop], columns[1, start:stop], columns[2, start:stop], columns[3, start:stop]
+    a = columns[0, start:stop]
+    b = columns[1, start:stop]
+    c = columns[2, start:stop]
+    d = columns[3, start:stop]
     zero = np.float32(0)
     with_a = with_b = with_c = with_d = (zero, zero, zero, zero)
     for row in range(len(a)):

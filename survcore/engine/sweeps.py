@@ -17,7 +17,9 @@ def _product(risk: Array, values: Array | None, row: int) -> Lanes:
 @kernel
 def gather(sets: RiskSets, weighting: Weighting, risk: Array, values: Array | None, out: Array) -> None:
     """out[event] = the sum over its risk set of risk, times values if given."""
-    running, late, weighted = weighting.running, sets.late, sets.weighted
+    running = weighting.running
+    late = sets.late
+    weighted = sets.weighted
     if weighting.lopsided[0]:
         clear_tree(sets, running)
         for row in range(len(risk)):
@@ -52,7 +54,10 @@ def spread(
     out: Array,
 ) -> None:
     """out[row] = risk times the sum of by_event over the risk sets that hold it, plus scale * values if given."""
-    running, late, weighted, events = weighting.running, sets.late, sets.weighted, len(sets.event_row)
+    running = weighting.running
+    late = sets.late
+    weighted = sets.weighted
+    events = len(sets.event_row)
     if weighting.lopsided[0]:
         fill_tree(sets, running, by_event)
         for row in range(len(risk)):
@@ -83,7 +88,8 @@ def _plus(total: Lanes, scale: Array | None, values: Array | None, row: int) -> 
 @inlined
 def accumulate_rows(sets: RiskSets, weighting: Weighting, risk: Array, values: Array | None) -> None:
     """Running sums along the weighted sweep's rows."""
-    weighted, total = sets.weighted, splat(0.0)
+    weighted = sets.weighted
+    total = splat(0.0)
     for k in range(len(weighted.rows)):
         total = total * weighted.row_carry[k] + weighting.row_factor[k] * _product(risk, values, weighted.rows[k])
         weighting.running[k] = total
@@ -92,7 +98,8 @@ def accumulate_rows(sets: RiskSets, weighting: Weighting, risk: Array, values: A
 @inlined
 def accumulate_events(sets: RiskSets, weighting: Weighting, by_event: Array) -> None:
     """Running sums backwards along the weighted sweep's events."""
-    weighted, total = sets.weighted, splat(0.0)
+    weighted = sets.weighted
+    total = splat(0.0)
     for k in range(len(weighted.events) - 1, -1, -1):
         total = total * weighted.event_carry[k] + weighting.event_factor[k] * by_event[weighted.events[k]]
         weighting.running[k] = total

@@ -26,7 +26,9 @@ _TINY = 1e-9
 @kernel
 def tilt_weights(sets: RiskSets, work: Workspace) -> None:
     """After `set_weights`: tilt them along `tilt.index`, which has mean 0."""
-    knots, tilt, weighting = sets.knots, work.tilt, work.weighting
+    knots = sets.knots
+    tilt = work.tilt
+    weighting = work.weighting
     _bend(tilt.index, weighting.sample)
     _tally(sets, tilt, weighting.sample)
     _regress(sets, tilt)
@@ -51,13 +53,15 @@ def tilt_weights(sets: RiskSets, work: Workspace) -> None:
 @kernel
 def add_tilt_influence(sets: RiskSets, work: Workspace) -> None:
     """Add each sample's influence on the score through the cubics. `tilt.terms` holds what each copy takes from it."""
-    knots, tilt = sets.knots, work.tilt
+    knots = sets.knots
+    tilt = work.tilt
     _differentiate(sets, tilt)
     for place in range(2 * knots.count):
         _solve(tilt, place // 2, tilt.gradient[place])
     for row in range(len(tilt.index)):
         u = tilt.index[row]
-        first, last = knots.entry_interval[row], knots.exit_interval[row]
+        first = knots.entry_interval[row]
+        last = knots.exit_interval[row]
         total = knots.censored[row] * _cubic(tilt.gradient, last, CENSORING, u)
         total -= knots.entered[row] * _cubic(tilt.gradient, first, ENTRY, u)
         for interval in range(first, last + 1):
@@ -117,8 +121,10 @@ def _tally(sets: RiskSets, tilt: Tilt, sample: Array) -> None:
     for place in range(len(tilt.chances)):
         fill(tilt.chances[place], splat(0.0))
     for row in range(len(sample)):
-        size, u = sample[row], tilt.index[row]
-        first, last = knots.entry_interval[row], knots.exit_interval[row]
+        size = sample[row]
+        u = tilt.index[row]
+        first = knots.entry_interval[row]
+        last = knots.exit_interval[row]
         # These are changes from the interval before. An event leaves a row at risk for part of its last interval.
         _add_powers(tilt.moments, first, size, u, _MOMENTS)
         _add_powers(tilt.moments, last, size * (knots.exit_share[row] - 1.0), u, _MOMENTS)

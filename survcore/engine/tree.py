@@ -17,13 +17,15 @@ def clear_tree(sets: RiskSets, tree: Array) -> None:
 
 @kernel
 def add_to_range(sets: RiskSets, tree: Array, row: int, value: Lanes) -> None:
-    low, high = len(sets.event_row) + sets.row_slot[row], len(sets.event_row) + sets.row_end[row]
+    low = len(sets.event_row) + sets.row_slot[row]
+    high = len(sets.event_row) + sets.row_end[row]
     while low < high:
         if low & 1:
             tree[low] += value
         if high & 1:
             tree[high - 1] += value
-        low, high = (low + 1) >> 1, high >> 1
+        low = (low + 1) >> 1
+        high = high >> 1
 
 
 @kernel
@@ -44,12 +46,14 @@ def fill_tree(sets: RiskSets, tree: Array, by_event: Array) -> None:
 
 @kernel
 def sum_of_range(sets: RiskSets, tree: Array, row: int) -> Lanes:
-    low, high = len(sets.event_row) + sets.row_slot[row], len(sets.event_row) + sets.row_end[row]
+    low = len(sets.event_row) + sets.row_slot[row]
+    high = len(sets.event_row) + sets.row_end[row]
     total = splat(0.0)
     while low < high:
         if low & 1:
             total += tree[low]
         if high & 1:
             total += tree[high - 1]
-        low, high = (low + 1) >> 1, high >> 1
+        low = (low + 1) >> 1
+        high = high >> 1
     return total

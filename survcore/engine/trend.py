@@ -12,7 +12,8 @@ from survcore.engine.sweeps import gather, spread
 from survcore.engine.workspace import Array, Workspace
 
 # Squared errors, relative to the information. A model-based variance has this error, a sandwich its square root.
-_MODEL_TOLERANCE, _SANDWICH_TOLERANCE = 1e-6, 1e-9
+_MODEL_TOLERANCE = 1e-6
+_SANDWICH_TOLERANCE = 1e-9
 _NO_INFORMATION = 1e-9
 
 
@@ -29,7 +30,10 @@ def curve_in_time(sets: RiskSets, work: Workspace, direction: Array) -> None:
 @kernel
 def trend_statistic(sets: RiskSets, shared: Floats, work: Workspace, sandwich: bool, active: Mask) -> Lanes:
     """Chi-squared on one degree of freedom; NaN where the data cannot show a trend, as with one event time."""
-    rows, events, weighting, feature = work.rows, work.events, work.weighting, work.rows.tested
+    rows = work.rows
+    events = work.events
+    weighting = work.weighting
+    feature = work.rows.tested
     curve_in_time(sets, work, feature)
     project(shared, rows.own, rows.curved, len(work.parameters.target), work.parameters.target)
     for row in range(len(feature)):
@@ -37,7 +41,9 @@ def trend_statistic(sets: RiskSets, shared: Floats, work: Workspace, sandwich: b
     gather(sets, weighting, rows.risk, rows.direction, events.spare)
     score = information = splat(0.0)
     for event in range(len(sets.event_row)):
-        row, clock, mean = sets.event_row[event], events.clock[event], events.mean[event]
+        row = sets.event_row[event]
+        clock = events.clock[event]
+        mean = events.mean[event]
         score += clock * (weighting.sample[row] * feature[row] - weighting.event[event] * mean)
         information += (
             clock * clock * weighting.event[event] * (events.spare[event] * events.inverse[event] - mean * mean)

@@ -10,7 +10,8 @@ from survcore.engine.workspace import Array, Tally, Weighting
 def set_clock(sets: RiskSets, sample: Array, tally: Tally, clock: Array) -> None:
     """One minus Kaplan-Meier (for Fine-Gray, the incidence) just before each event: unweighted, pooled, centred."""
     _count(sets, sets.pooled, sample, False, tally)
-    event_free, incidence = splat(1.0), splat(0.0)
+    event_free = splat(1.0)
+    incidence = splat(0.0)
     for tick in range(len(sets.pooled.carry)):
         tally.curve[tick] = incidence
         each = event_free / larger(tally.at_risk[tick], 1.0)
@@ -42,7 +43,8 @@ def _share_ties(sets: RiskSets, weighting: Weighting) -> None:
     """Efron: the j-th of d tied events has their mean weight, and a risk set without j/d of each of them."""
     place = 0
     for tie in range(len(sets.tie_bounds)):
-        first, end = sets.tie_bounds[tie, 0], sets.tie_bounds[tie, 1]
+        first = sets.tie_bounds[tie, 0]
+        end = sets.tie_bounds[tie, 1]
         total = count = gone = splat(0.0)
         for event in range(first, end):
             total += weighting.event[event]
@@ -51,7 +53,8 @@ def _share_ties(sets: RiskSets, weighting: Weighting) -> None:
         for event in range(first, end):
             share = where(weighting.event[event] > 0.0, each, 0.0)
             weighting.event[event] = share * total
-            weighting.row_factor[place], weighting.event_factor[place] = splat(1.0), -gone
+            weighting.row_factor[place] = splat(1.0)
+            weighting.event_factor[place] = -gone
             gone += share
             place += 1
 
@@ -59,13 +62,15 @@ def _share_ties(sets: RiskSets, weighting: Weighting) -> None:
 @kernel
 def _retain_competing(sets: RiskSets, weighting: Weighting, tally: Tally) -> None:
     """A competing event at T keeps the weight K(t-) / K(T-), where K is the chance of being under observation."""
-    line, lightest = sets.censoring, sets.lightest
+    line = sets.censoring
+    lightest = sets.lightest
     _count(sets, line, weighting.sample, True, tally)
     observed = splat(1.0)
     for tick in range(len(line.carry)):
         if line.carry[tick] == 0.0:
             observed = splat(1.0)
-        at_risk, censored = larger(tally.at_risk[tick], lightest), tally.count[tick, CENSORED]
+        at_risk = larger(tally.at_risk[tick], lightest)
+        censored = tally.count[tick, CENSORED]
         tally.curve[tick] = where(tally.at_risk[tick] > 0.5 * lightest, observed, 0.0)
         # Where the risk set empties before others enter, one sample is taken to bridge the gap.
         factor = larger(at_risk - censored, lightest) / at_risk

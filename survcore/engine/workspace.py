@@ -114,7 +114,9 @@ class Workspace(Bundle):
 
 
 def new_weighting(sets: RiskSets) -> Weighting:
-    n, events, weighted = len(sets.order), len(sets.event_row), sets.weighted
+    n = len(sets.order)
+    events = len(sets.event_row)
+    weighted = sets.weighted
     return Weighting(
         sample=lane_array(n),
         event=lane_array(events),
@@ -127,7 +129,8 @@ def new_weighting(sets: RiskSets) -> Weighting:
 
 
 def new_tilt(sets: RiskSets, own: int) -> Tilt:
-    n, knots = len(sets.order), sets.knots.count
+    n = len(sets.order)
+    knots = sets.knots.count
     return Tilt(
         columns=lane_array(own, n if sets.fine_gray else 0),
         index=lane_array(n if knots else 0),
@@ -144,12 +147,14 @@ def new_tilt(sets: RiskSets, own: int) -> Tilt:
 
 
 def new_parameters(count: int) -> Parameters:
-    names, square = Parameters.__dataclass_fields__, ("information", "cholesky")
+    names = Parameters.__dataclass_fields__
+    square = ("information", "cholesky")
     return Parameters(*(lane_array(count, count) if name in square else lane_array(count) for name in names))
 
 
 def new_workspace(sets: RiskSets, shared: int, own: int) -> Workspace:
-    n, events = len(sets.order), len(sets.event_row)
+    n = len(sets.order)
+    events = len(sets.event_row)
     ticks = max(len(sets.pooled.carry), len(sets.censoring.carry))
     return Workspace(
         new_weighting(sets),

@@ -18,7 +18,8 @@ from scipy.special import exprel
 from survcore.estimators.jackknife import running_sum
 
 LARGEST_ERROR = 4e-11
-ORDERS, MOST_TERMS = range(3, 8), 500
+ORDERS = range(3, 8)
+MOST_TERMS = 500
 LARGEST_EXPANDED_HAZARD = 1e6
 BLOCK_CELLS = 2**18
 
@@ -48,7 +49,8 @@ def _directly(
     relative: NDArray[np.float64], before: NDArray[np.float64], jumps: NDArray[np.float64], cause: int
 ) -> NDArray[np.float64]:
     own = jumps[:, cause] > 0
-    before, jumps = before[own], jumps[own]
+    before = before[own]
+    jumps = jumps[own]
     risk = np.empty(len(relative))
     for rows in _blocks(len(relative), len(jumps)):
         negated = -relative[rows]
@@ -68,7 +70,8 @@ def _by_stretches(
 
     stretches = [(first, stop) for first, stop in pairwise(edges) if stop - first > 1]
     terms = [t for size in range(order + 1) for t in combinations_with_replacement(range(jumps.shape[1]), size)]
-    middles, moments = np.empty((len(stretches), jumps.shape[1])), np.zeros((len(terms), len(stretches)))
+    middles = np.empty((len(stretches), jumps.shape[1]))
+    moments = np.zeros((len(terms), len(stretches)))
     nodes, node_weights = np.polynomial.legendre.leggauss(order // 2 + 1)
     for number, (first, stop) in enumerate(stretches):
         middles[number] = (path[first] + path[stop]) / 2

@@ -38,7 +38,8 @@ class _Population(NamedTuple):
 
     def events_by(self, time: float, fits: Sequence[Fit]) -> Floats:
         """How many events of each cause its baseline rests on. A shared baseline sets no limit."""
-        if (outcome := self.behind_baseline) is None:
+        outcome = self.behind_baseline
+        if outcome is None:
             return np.full(len(fits), np.inf)
         codes = outcome.codes[outcome.time <= just_after(time)]
         return np.array([np.count_nonzero(codes == outcome.code(fit.cause)) for fit in fits], float)
@@ -58,14 +59,16 @@ def adjusted_curves(
     `fits` are as for `Standardiser`; see `own_baselines` for a term.
     With `grid`, the curves are also read at up to 100 event times.
     """
-    sample, horizons = fits[0].sample, np.unique(np.asarray(horizons, float))
+    sample = fits[0].sample
+    horizons = np.unique(np.asarray(horizons, float))
     stratified = sample.strata_values is not None and by in sample.strata_values
     refuse_late_strata(sample.outcome, sample.strata, "groups or strata" if stratified else "strata")
     events = np.unique(sample.outcome.time[sample.outcome.codes > 0])
     model = Standardiser(fits, np.union1d(horizons, thinned(events, CURVE_POINTS) if grid else []))
     populations, reference = _populations(model, by)
     begin = -np.inf if sample.outcome.entry is None else sample.outcome.entry.min()
-    curves, kept = [], {}
+    curves = []
+    kept = {}
     for group in populations:
         end = group.followed_to
         estimates = model.estimates(group.covariates, group.strata, sample.weights) if end > -np.inf else iter(())
@@ -148,7 +151,8 @@ def _populations(model: Standardiser, by: Hashable | None) -> tuple[list[_Popula
     stratified = sample.strata_values is not None and by in sample.strata_values
     populations = []
     for level in group_levels(values):
-        covariates, strata = sample.covariates, model.strata
+        covariates = sample.covariates
+        strata = model.strata
         if stratified:
             strata = _moved(sample, by, level)
         if by in covariates:
@@ -188,7 +192,8 @@ def _moved(sample: Sample, by: Hashable, level: Hashable) -> NDArray[np.integer]
 def _population(
     model: Standardiser, label: str, covariates: pd.DataFrame, strata: NDArray[np.integer], exits: Floats
 ) -> _Population:
-    own, shared = float(just_after(exits.max())), model.followed_to(strata)
+    own = float(just_after(exits.max()))
+    shared = model.followed_to(strata)
     note = f"Follow-up ends at {min(own, shared):g}{' in one of the strata' if shared < own else ''}."
     if shared == -np.inf:
         note = "Some strata have no sample in this group, so not everyone's risk in it is known."

@@ -54,9 +54,11 @@ class Alignment:
 
     def notes(self, wanted: Collection[str]) -> Iterator[str]:
         chosen = _among(self.names, wanted)
-        if count := np.count_nonzero(chosen & self.swapped):
+        count = np.count_nonzero(chosen & self.swapped)
+        if count:
             yield f"{count:,} variant(s) have their alleles in the other order, and were aligned."
-        if len(names := self.names[chosen & self.ambiguous]):
+        names = self.names[chosen & self.ambiguous]
+        if len(names):
             yield f"Strand-ambiguous (A/T or C/G), so check the strand: {_listed(names, 50)}."
 
 
@@ -71,7 +73,8 @@ def allele_frequency(mean_copies: ArrayLike, observed: ArrayLike) -> NDArray[np.
 
 def copies_of_other_allele(copies: NDArray[np.float64], names: pd.Index) -> NDArray[np.float64]:
     """`copies` are variants × samples."""
-    if (wrong := ((copies < 0) | (copies > 2.01)).any(axis=1)).any():
+    wrong = ((copies < 0) | (copies > 2.01)).any(axis=1)
+    if wrong.any():
         raise InputError(
             f"{_listed(names[wrong])} must be aligned, but the values are not 0 to 2 copies of an allele. "
             "Correct them, or list a code under `missing`."
@@ -175,7 +178,8 @@ def _verdict(ours: Pair, theirs: Pair) -> tuple[int, bool, bool, bool]:
         theirs = theirs[0].upper(), theirs[1].upper()
     known = {*ours, *theirs} - {""}
     bases = known <= set(_COMPLEMENT)
-    if sign := _order(ours, theirs):
+    sign = _order(ours, theirs)
+    if sign:
         ambiguous = known in ({"A", "T"}, {"C", "G"})
         return sign, False, ambiguous, bases and not ambiguous and (all(ours) or all(theirs))
     sign = _order(ours, (_COMPLEMENT[theirs[0]], _COMPLEMENT[theirs[1]])) if bases else 0

@@ -38,7 +38,8 @@ class Estimates:
     """Each feature's test, and its `beta` and `se` per unit, with a row for the tested term and for any subgroups."""
 
     def __init__(self, heading: Heading, results: Floats) -> None:
-        self.heading, self.results = heading, results
+        self.heading = heading
+        self.results = results
         self.status = status = results[block.STATUS].astype(int)
         fitted = status <= block.PENALISED
         screened = status == block.SCREENED_OUT
@@ -69,9 +70,11 @@ class Estimates:
         return per_unit, np.where(per_unit, 1.0, self.results[block.SD])
 
     def columns(self, names: pd.Index, per: str) -> dict[str, Any]:
-        heading, results = self.heading, self.results
+        heading = self.heading
+        results = self.results
         per_unit, scale = self.scale(per)
-        beta, se = self.beta * scale, self.se * scale
+        beta = self.beta * scale
+        se = self.se * scale
         ratios = held_at_one(ratio_columns(beta[0], se[0], self.freedom), self.contrary)
         counted = (results[block.GENOTYPE] == 1) | heading.dosages
         columns = {

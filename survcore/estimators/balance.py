@@ -26,7 +26,8 @@ def largest_difference(groups: Sequence[Moments]) -> float:
 
 def _difference(first: Moments, second: Moments) -> float:
     """√(d′ S⁻¹ d), with d the difference of the means and S the mean of the two covariances (Yang and Dalton, 2012)."""
-    gap, spread = first[0] - second[0], (first[1] + second[1]) / 2
+    gap = first[0] - second[0]
+    spread = (first[1] + second[1]) / 2
     solved = np.linalg.lstsq(spread, gap, rcond=1e-12)[0]
     if np.abs(spread @ solved - gap).max() > 1e-6 * np.abs(gap).max():  # the groups do not overlap
         return np.inf

@@ -50,7 +50,8 @@ def few_off_the_median(values: NDArray, least: int, samples: NDArray | None = No
         near = near[span[near] >= 0.5]
     few = _with_fewer(_off_a_homozygote, least, values, near, samples)
     own = values[np.ix_(few, samples)].astype(float)
-    lowest, highest = np.fmin.reduce(own, axis=1), np.fmax.reduce(own, axis=1)
+    lowest = np.fmin.reduce(own, axis=1)
+    highest = np.fmax.reduce(own, axis=1)
     rare[few] |= (lowest >= 0) & (highest <= 2) & (highest - lowest >= 0.5)
     return rare
 

@@ -62,7 +62,9 @@ class Process:
     """Censoring or entry as an event of its own, to which a sample is open between two times."""
 
     def __init__(self, name: str, begin: Floats, end: Floats, happened: NDArray[np.bool_], weights: Floats) -> None:
-        self.name, self.happened, self.weights = name, happened, weights
+        self.name = name
+        self.happened = happened
+        self.weights = weights
         self._times = np.unique(end[happened])
         self._opens = np.searchsorted(self._times, begin, "right")
         self._closes = np.searchsorted(self._times, end, "right")
@@ -71,7 +73,8 @@ class Process:
         """Each sample's Nelson-Aalen cumulative hazard, within its group."""
         # Laying the groups end to end on one axis lets a single pass serve them all.
         origin = groups * (len(self._times) + 1)
-        opens, closes = origin + self._opens, origin + self._closes
+        opens = origin + self._opens
+        closes = origin + self._closes
         size = int(closes.max()) + 1
         at_risk = np.cumsum(np.bincount(opens, self.weights, size) - np.bincount(closes, self.weights, size))[:-1]
         events = np.bincount(closes, self.weights * self.happened, size)[1:]
@@ -139,7 +142,10 @@ class _Residuals:
     """A process's observed and expected counts within the present groups."""
 
     def __init__(self, process: Process, groups: Codes, units: Codes | None) -> None:
-        self.name, self.groups, self.units, self.weights = process.name, groups, units, process.weights
+        self.name = process.name
+        self.groups = groups
+        self.units = units
+        self.weights = process.weights
         self.hazard = process.expected(groups)
         self.observed = process.weights * process.happened
         self.expected = process.weights * self.hazard
@@ -180,18 +186,21 @@ class _Test:
     """A factor's levels are compared. For a number, the stronger of its quartiles and its trend counts."""
 
     def __init__(self, residuals: _Residuals, variable: _Variable) -> None:
-        self.residuals, self.variable = residuals, variable
+        self.residuals = residuals
+        self.variable = variable
         self.statistic, self.df, self.rates = residuals.by_level(variable.levels)
         self.p = self.trend_p = np.nan
         if self.df < 1:
-            self.statistic, self.df = np.nan, 0
+            self.statistic = np.nan
+            self.df = 0
             return
         self.p = float(chdtrc(self.df, self.statistic))
         if variable.trend is not None and self.df > 1:
             trend = residuals.trend(variable.trend)
             self.trend_p = float(chdtrc(1, trend))
             if self.trend_p < self.p:
-                self.statistic, self.df = trend, 1
+                self.statistic = trend
+                self.df = 1
             self.p = min(2 * self.p, 2 * self.trend_p, 1.0)
 
     def raises_alarm(self, threshold: float, marked: bool) -> bool:

@@ -51,7 +51,8 @@ def wald_test(fit: AnyFit, places: NDArray[np.int64]) -> Verdict:
     if fit.sandwich or fit.status == "firth":
         covariance = covariance + np.diag(_further_variance(fit, places))
     se = np.sqrt(np.diag(covariance))
-    deviates, correlation = fit.beta[places] / se, covariance / np.outer(se, se)
+    deviates = fit.beta[places] / se
+    correlation = covariance / np.outer(se, se)
     if np.linalg.matrix_rank(correlation, 1e-12, hermitian=True) < len(se):
         return Verdict(
             np.nan, len(se), np.nan, "", "There are too few clusters or events to test so many coefficients."
@@ -132,9 +133,11 @@ def _score_method(fit: AnyFit) -> str:
 
 
 def _tests(fit: F, curve: Callable[[Hashable], F]) -> Iterator[tuple[str, str, Callable[[], Verdict]]]:
-    design, places = fit.design, fit.design.places
+    design = fit.design
+    places = fit.design.places
     for term in design.terms:
-        name, others = str(term.variable), design.without(term.variable)
+        name = str(term.variable)
+        others = design.without(term.variable)
         if fit.likelihood_holds:
             yield "likelihood_ratio", name, partial(nested_test, fit, others)
         own = np.concatenate([columns for key, columns in places.items() if key not in others.places])

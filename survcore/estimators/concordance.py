@@ -12,8 +12,10 @@ def concordance(fit: Fit) -> dict[str, float]:
 
     A competing event ends follow-up for a cause-specific model; for Fine-Gray it comes after every event of the cause.
     """
-    sample, outcome = fit.sample, fit.sample.outcome
-    size, event = len(outcome), outcome.codes == outcome.code(fit.cause)
+    sample = fit.sample
+    outcome = fit.sample.outcome
+    size = len(outcome)
+    event = outcome.codes == outcome.code(fit.cause)
     time = np.where((outcome.codes > 0) & ~event & (fit.model == "fine_gray"), np.inf, outcome.time)
     entry = np.full(size, -np.inf) if outcome.entry is None else outcome.entry
     weights = np.ones(size) if sample.weights is None else sample.weights
@@ -24,10 +26,12 @@ def concordance(fit: Fit) -> dict[str, float]:
     span = 4 * size
     origin = span * (np.zeros(size, int) if sample.strata is None else sample.strata)
     exits, entries = origin + 2 * np.unique(np.concatenate([time, entry]), return_inverse=True)[1].reshape(2, -1)
-    exits, entries = exits + ~event, entries + 1
+    exits = exits + ~event
+    entries = entries + 1
 
     lead, pairs = _balance(exits[event], score[event], weights[event], entries, exits, score)
-    balance, later = -lead, (exits[event] + 1, origin[event] + span, score[event])
+    balance = -lead
+    later = (exits[event] + 1, origin[event] + span, score[event])
     for keys, sign in ((exits, 1), (entries, -1))[: 1 if outcome.entry is None else 2]:
         lead, total = _balance(keys, score, weights, *later)
         balance[event] += sign * lead

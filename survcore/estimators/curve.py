@@ -50,10 +50,12 @@ class Curve:
         self.subcohort = subcohort
         self._withheld = outcome.withheld
         entry = np.full(len(outcome), -np.inf) if outcome.entry is None else outcome.entry
-        self.entries, self.exits = np.sort(entry), np.sort(outcome.time)
+        self.entries = np.sort(entry)
+        self.exits = np.sort(outcome.time)
         sizes = np.ones(len(outcome)) if weights is None else weights
         self.counts = EventCounts(entry, outcome.time, outcome.codes, sizes, len(self.causes))
-        self.cluster, self.has_errors = cluster, cluster is None or not too_few_clusters(cluster)
+        self.cluster = cluster
+        self.has_errors = cluster is None or not too_few_clusters(cluster)
         # Once everyone at risk has had an event, those who enter later can no longer move the curve.
         emptied = (self.counts.surviving == 0) & (self.counts.times <= self.entries[-1])
         self.withheld_from = self.counts.times[emptied].min(initial=np.inf)
@@ -89,7 +91,8 @@ class Curve:
     ) -> tuple[NDArray[np.object_], NDArray[np.bool_]]:
         """For each time: any doubt about the curve there, and whether it is unknown. `end` is that of follow-up."""
         end = self.exits[-1] if end is None else end
-        note, unknown = np.full(len(times), "", object), np.zeros(len(times), bool)
+        note = np.full(len(times), "", object)
+        unknown = np.zeros(len(times), bool)
         note[:] = self.thin_beginning() if self.has_errors else "These samples lie in too few clusters for an interval."
         for where, reason in (
             (just_after(times) >= self.withheld_from, self.withholding()),

@@ -23,7 +23,8 @@ TABLE_ONE_COLUMNS = ["variable", "level", "group", "n", "missing", "share", "med
 
 def _recoded(outcome: Outcome, happened: NDArray[np.bool_]) -> Outcome:
     single = copy(outcome)
-    single.causes, single.codes = ("event",), happened.astype(np.int64)
+    single.causes = ("event",)
+    single.codes = happened.astype(np.int64)
     return single
 
 
@@ -45,9 +46,11 @@ def median_times(outcome: Outcome, groups: Any = None, *, weights: Any = None, c
 
     Follow-up is a length, counted from each sample's entry. A median or limit that a curve does not reach is missing.
     """
-    rows, followed = [], _recoded(outcome, outcome.codes == 0)
+    rows = []
+    followed = _recoded(outcome, outcome.codes == 0)
     if outcome.entry is not None:
-        followed.time, followed.entry = merge_near_ties(outcome.time - outcome.entry), np.zeros(len(outcome))
+        followed.time = merge_near_ties(outcome.time - outcome.entry)
+        followed.entry = np.zeros(len(outcome))
     followed.gaps = None
     for measure, recoded in (("event_free", _recoded(outcome, outcome.codes > 0)), ("follow_up", followed)):
         for group, part in samples_by_group(recoded, groups, weights, cluster).items():
@@ -71,10 +74,12 @@ def log_log(
     choose("model", model, MODELS)
     code = outcome.code(cause)
     if model == "cause_specific":
-        outcome, code = _recoded(outcome, outcome.codes == code), 1
+        outcome = _recoded(outcome, outcome.codes == code)
+        code = 1
     tables = []
     for group, curve in curves_by_group(outcome, groups, weights, None).items():
-        times, risen = curve.counts.times, curve.counts.cif[1:, code - 1]
+        times = curve.counts.times
+        risen = curve.counts.cif[1:, code - 1]
         shown = (
             (curve.counts.hazards[:, code - 1] > 0) & (risen > 0) & (risen < 1 - _HALF) & (times < curve.withheld_from)
         )
@@ -101,7 +106,8 @@ def table_one(variables: pd.DataFrame, groups: pd.Series | None = None, *, weigh
         numeric = values.dtype.kind in "iuf" and not values.dropna().isin((0, 1)).all()
         numbers = values.to_numpy(float, na_value=np.nan) if numeric else np.empty(0)
         factor = values.astype("category").cat
-        codes, levels = factor.codes.to_numpy(), factor.categories
+        codes = factor.codes.to_numpy()
+        levels = factor.categories
         own: list[tuple] = []
         moments = {}
         for group, places in parts.items():

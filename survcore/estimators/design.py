@@ -111,7 +111,8 @@ class Design:
 
 
 def _refuse_absent(key: str, names: Iterable[Hashable], covariates: list[Hashable]) -> None:
-    if absent := [name for name in names if name not in covariates]:
+    absent = [name for name in names if name not in covariates]
+    if absent:
         raise InputError(f"{key}: {absent[0]!r} is not among the covariates {covariates[:20]}.")
 
 
@@ -146,7 +147,8 @@ def check_rank(
 ) -> tuple[Design, NDArray[np.float64]]:
     """The design and its matrix, unless a covariate is constant or the strata and other covariates determine it."""
     design = design or Design.of(frame)
-    names, matrix = design.names, design.matrix(frame)
+    names = design.names
+    matrix = design.matrix(frame)
     span = np.ptp(matrix, axis=0)
     constant = [str(term.variable) for term in design.terms if not term.names]
     main = sum(len(term.names) for term in design.terms)
@@ -185,7 +187,8 @@ def refuse_late_strata(outcome: Outcome, strata: NDArray[np.int64] | None, calle
         return
     latest = pd.Series(outcome.entry).groupby(strata).min().max()
     events = outcome.time[outcome.codes > 0]
-    if (missed := np.count_nonzero(events <= latest)) > LARGEST_SHARE_MISSED * len(events):
+    missed = np.count_nonzero(events <= latest)
+    if missed > LARGEST_SHARE_MISSED * len(events):
         raise InputError(
             f"Nobody in one of the {called} is at risk before {latest:g}, by when the others have {missed:,} events, "
             "so absolute risks cannot be estimated. Cause-specific ratios are not affected. "

@@ -9,7 +9,8 @@ from survcore.estimators.grouping import level_label, quantile_codes
 from survcore.estimators.outcome import Outcome
 from survcore.estimators.wald import Floats
 
-MOST_BINS, SMALLEST_BIN = 10, 10
+MOST_BINS = 10
+SMALLEST_BIN = 10
 FEW_SAMPLES = 5
 QQ_POINTS = 400
 
@@ -17,7 +18,8 @@ QQ_POINTS = 400
 def status_counts(outcome: Outcome, groups: pd.Series) -> pd.DataFrame:
     """By `group` (of size `n`) and `cause` (missing for censoring): the `count`, and its `share` of the group."""
     used = outcome.at_risk & groups.notna().to_numpy()
-    levels, statuses = groups.cat.categories.map(level_label), [None, *outcome.causes]
+    levels = groups.cat.categories.map(level_label)
+    statuses = [None, *outcome.causes]
     cells = groups.cat.codes.to_numpy(np.int64)[used] * len(statuses) + outcome.codes[used]
     counts = np.bincount(cells, minlength=len(levels) * len(statuses))
     table = pd.DataFrame({"group": levels.repeat(len(statuses)), "cause": statuses * len(levels), "count": counts})
@@ -31,7 +33,8 @@ def binned_means(
     """In up to ten equal bins along `position`: `n`, the mean `position`, and the `mean` value with a 95% interval."""
     sizes = np.ones(len(values)) if weights is None else weights
     bins = quantile_codes(position, int(np.clip(len(values) // SMALLEST_BIN, 1, MOST_BINS)))
-    n, total = np.bincount(bins), np.bincount(bins, sizes)
+    n = np.bincount(bins)
+    total = np.bincount(bins, sizes)
     mean = np.bincount(bins, sizes * values) / total
     units = np.arange(len(values)) if cluster is None else cluster
     squares = (pd.Series(sizes * (values - mean[bins])).groupby([bins, units]).sum() ** 2).groupby(level=0)

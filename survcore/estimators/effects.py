@@ -10,7 +10,8 @@ from survcore.estimators.grouping import MOST_DISCRETE_VALUES
 from survcore.estimators.imputation.fits import AnyFit
 from survcore.estimators.terms import Term
 
-SHAPE_POINTS, SHAPE_RANGE = 60, (0.01, 0.99)
+SHAPE_POINTS = 60
+SHAPE_RANGE = (0.01, 0.99)
 RATIO_COLUMNS = ["beta", "se", "hr", "ci_low", "ci_high", "p_wald"]
 SUBGROUP_COLUMNS = ["interaction", "variable", "term", "modifier", "subgroup", "n", "events", *RATIO_COLUMNS]
 MOST_INFLUENTIAL = 10
@@ -34,7 +35,8 @@ def shape(fit: AnyFit, curved: AnyFit, variable: Hashable) -> pd.DataFrame:
     values = fit.sample.values(variable).to_numpy(float)
     low, high = np.quantile(values, SHAPE_RANGE)
     grid = np.union1d(np.linspace(low, high, SHAPE_POINTS), [median := np.median(values)])
-    rows, middle = [{variable: value} for value in grid], [{variable: median}]
+    rows = [{variable: value} for value in grid]
+    middle = [{variable: median}]
     table = _ratios(curved, rows, middle).drop(columns="p_wald")
     linear = np.nan if curved is fit else _ratios(fit, rows, middle)["beta"]
     return pd.DataFrame({"variable": str(variable), "value": grid, **table, "linear": linear, "median": median})

@@ -38,10 +38,13 @@ class Fit:
         design: Design | None = None,
         sets: RiskSets | None = None,
     ) -> None:
-        self.sample, self.model, self.ties = sample, model, "breslow" if model == "fine_gray" else ties
+        self.sample = sample
+        self.model = model
+        self.ties = "breslow" if model == "fine_gray" else ties
         self._sets = sets = sets or sample.risk_sets(cause, model, self.ties)
         self.cause = sample.outcome.causes[sample.outcome.code(cause) - 1]
-        self.n, self.events = len(np.unique(sample.subject)), len(sets.event_row)
+        self.n = len(np.unique(sample.subject))
+        self.events = len(sets.event_row)
         if not self.events:
             raise InputError(f"No sample has the event {self.cause!r}, so its hazard cannot be modelled.")
         self.design, columns = check_rank(sample.covariates, sample.strata, design or sample.design())
@@ -49,13 +52,15 @@ class Fit:
         self.likelihood_holds = sample.likelihood_holds(sets)
 
         columns = columns[sets.order]
-        self._fit, self.status = InfluenceFit(sets, columns), "ok"
+        self._fit = InfluenceFit(sets, columns)
+        self.status = "ok"
         if self._fit.basis.shape[1] < columns.shape[1]:
             raise InputError(self._why_uninformed())
         reached = self._fit.loglik
         self._unbounded, self._unpenalised = self._fit.unbounded, self._fit.coefficients
         if self._fit.diverges or not self._fit.converged:
-            self._fit, self.status = InfluenceFit(sets, columns, firth=True), "firth"
+            self._fit = InfluenceFit(sets, columns, firth=True)
+            self.status = "firth"
         if self._fit.diverges or not self._fit.converged:
             raise InputError(
                 f"The model for {self.cause!r} did not converge. Use fewer covariates, or transform outliers."
@@ -186,7 +191,8 @@ class Fit:
         contrary = self._escaping(contrasts) & (beta * (contrasts @ self._unpenalised) < 0)
         with np.errstate(invalid="ignore", divide="ignore"):  # a row of zeros has no error
             deviate = np.where(contrary, 0, beta) / se
-            freedom, p = None, two_sided(deviate)
+            freedom = None
+            p = two_sided(deviate)
             if self.sandwich:
                 freedom, thin = self.freedom(contrasts)
                 p = np.where(thin, 2 * stdtr(freedom, -np.abs(deviate) / sandwich_bias(freedom)), p)
@@ -212,7 +218,8 @@ class Fit:
 
     def score_statistic(self) -> float:
         """For the hypothesis that every coefficient is zero, with the sandwich variance where `covariance` has it."""
-        null, columns = InfluenceFit(self._sets, self._fit.columns[:, :0]), self._fit.columns @ self._fit.basis
+        null = InfluenceFit(self._sets, self._fit.columns[:, :0])
+        columns = self._fit.columns @ self._fit.basis
         score = (null.observed - null.expected) @ columns
         if self.sandwich:
             residuals = self._independent(null.score_residuals(columns))
@@ -250,7 +257,8 @@ class Fit:
 
     def ph_test(self) -> pd.DataFrame:
         """The score test for a trend in each variable's coefficients over time, and in all of them (`global`)."""
-        fit, clock = self._fit, self._fit.clock
+        fit = self._fit
+        clock = self._fit.clock
         columns = fit.columns / fit.columns.std(axis=0)
         timed = columns.T @ fit.curvature(columns, clock**2)
         cross = fit.curvature(columns, clock).T @ fit.columns
@@ -283,7 +291,9 @@ class Fit:
 
     def observed_expected(self, groups: Any = None) -> pd.DataFrame:
         """Cumulative events, observed and as the model expects them, in each group at each event time."""
-        fit, sets, outcome = self._fit, self._sets, self.sample.outcome
+        fit = self._fit
+        sets = self._sets
+        outcome = self.sample.outcome
         labels = np.full(len(outcome), "all") if groups is None else self._labels(groups)
         codes, levels = pd.factorize(labels, sort=True, use_na_sentinel=False)
         times, time = np.unique(outcome.time[self.event_rows], return_inverse=True)

@@ -19,13 +19,15 @@ def assign_folds(sample: Sample, count: int, seed: int) -> NDArray[np.intp]:
     size = int(unit.max()) + 1
     if not 2 <= count <= size:
         raise InputError(f"folds is {count}. Choose from 2 to {size}, the number of independent samples or clusters.")
-    tally, stratum = np.zeros((size, len(outcome.causes) + 1)), np.zeros(size, int)
+    tally = np.zeros((size, len(outcome.causes) + 1))
+    stratum = np.zeros(size, int)
     np.add.at(tally, (unit, outcome.codes), 1)
     if sample.strata is not None:
         np.maximum.at(stratum, unit, sample.strata)
     # Units with the same statuses stand together, and are dealt out in turn. The rarest status sorts first.
     keys = tally.T[np.argsort(-tally.sum(axis=0), kind="stable")]
-    draw, time = np.random.default_rng(seed).permutation(size), np.full(size, np.inf)
+    draw = np.random.default_rng(seed).permutation(size)
+    time = np.full(size, np.inf)
     np.minimum.at(time, unit, outcome.time)
     order = np.lexsort([draw, time, stratum, *-keys])
     alike = np.diff(np.vstack([keys, stratum])[:, order], prepend=-1).any(axis=0).cumsum()

@@ -6,7 +6,8 @@ from numpy.typing import NDArray
 
 EVERYONE = "all"
 MOST_DISCRETE_VALUES = 10
-FEWEST_CLUSTERS, FEWEST_CLUSTERS_IN_GROUP = 30, 5
+FEWEST_CLUSTERS = 30
+FEWEST_CLUSTERS_IN_GROUP = 5
 FEWEST_EVENTS_COMPARED = 5  # in each of two groups; with fewer, a normal interval for their contrast is far too narrow
 MOST_CENSORING_GROUPS = 100
 MOST_JOINT_STRATA = 50

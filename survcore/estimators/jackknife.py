@@ -33,10 +33,12 @@ class EventCounts:
         weights: NDArray[np.float64],
         n_causes: int,
     ) -> None:
-        self.codes, self.weights = codes, weights
+        self.codes = codes
+        self.weights = weights
         self.times = np.unique(time[codes > 0])
         ticks = Ticks.at(self.times, entry, time)
-        self.first, self.stop = ticks.first, ticks.stop
+        self.first = ticks.first
+        self.stop = ticks.stop
         events = np.column_stack([ticks.by_last_tick(weights * (codes == code))[0] for code in range(1, n_causes + 1)])
         self.at_risk = ticks.present(weights)[0]
         self.hazards = events / self.at_risk[:, None]
@@ -50,7 +52,8 @@ def standard_errors(
 ) -> NDArray[np.float64]:
     """The standard errors of one column of `counts.cif`."""
     changes, form = _influence(counts, cause)
-    step, size = np.concatenate([counts.first, counts.stop]), len(counts.codes)
+    step = np.concatenate([counts.first, counts.stop])
+    size = len(counts.codes)
     variance, magnitude = np.zeros((2, len(form)))
     for rows, rebate in subcohort.members() if subcohort else ():
         own = np.concatenate([rows, rows + size])
@@ -60,7 +63,8 @@ def standard_errors(
         after = np.concatenate([changes[:size], changes[:size] + changes[size:]])
     else:
         order = np.argsort(step, kind="stable")
-        step, changes = step[order], changes[order]
+        step = step[order]
+        changes = changes[order]
         after = pd.DataFrame(changes).groupby(np.tile(cluster, 2)[order], sort=False).cumsum().to_numpy()
     after, before = np.asfortranarray(after), np.asfortranarray(after - changes)
     for i, j in combinations_with_replacement(range(3), 2):
@@ -94,7 +98,8 @@ def _influence(counts: EventCounts, cause: int) -> tuple[NDArray[np.float64], ND
     beta = running_sum(per_event * counts.hazards[:, cause] + cif[1:] * alpha_steps)
 
     shared = np.column_stack([beta, alpha, np.ones(len(cif))])
-    entering, leaving = shared[counts.first], -shared[counts.stop]
+    entering = shared[counts.first]
+    leaving = -shared[counts.stop]
     failed = counts.codes > 0
     last = counts.stop[failed] - 1
     leaving[failed, 0] += per_event[last] * (counts.codes[failed] == cause + 1) + cif[last + 1] * per_survivor[last]

@@ -69,10 +69,12 @@ def curves_from_landmarks(
     groups = rows.covariates[variable].astype("category")
     rows = replace(rows, covariates=groups.to_frame("group"))
     times = np.unique(checked_horizons(usual_landmark(rows) if landmarks is None else landmarks, np.inf))
-    curves, counts = [], []
+    curves = []
+    counts = []
     for method, landmark, sample in _comparisons(rows, times):
         about = {"method": method, "landmark": landmark}
-        outcome, groups = sample.outcome, sample.covariates["group"]
+        outcome = sample.outcome
+        groups = sample.covariates["group"]
         tests = {cause: attempted(partial(logrank_of, sample, cause)) for cause in outcome.causes}
         for code, level in enumerate(groups.cat.categories):
             part = sample.take(np.flatnonzero(groups.cat.codes == code))

@@ -59,7 +59,8 @@ def level_curves(
 
     The first of `times` is where follow-up begins. An incidence is missing once few remain to be followed.
     """
-    features, causes = len(levels.codes), len(outcome.causes)
+    features = len(levels.codes)
+    causes = len(outcome.causes)
     groups = levels.codes + (LEVELS + 1) * np.arange(features)[:, None]
 
     def sums(bins: NDArray[np.intp], count: int, values: Floats | None = None) -> NDArray:

@@ -11,7 +11,9 @@ MATCHED = "The `design` is matched, which fixes the share of cases, so there is 
 _REMEDY = "The share of cases is then the sampler's choice, so absolute risks are withheld. Declare the `design`."
 _LEVEL = 1e-3
 _BRIEF = 0.01  # of the usual length of follow-up without an event
-_FEWEST_BRIEF, _BRIEF_SHARE, _BRIEF_RATIO = 10, 0.4, 10
+_FEWEST_BRIEF = 10
+_BRIEF_SHARE = 0.4
+_BRIEF_RATIO = 10
 
 
 def set_cases(sets: NDArray, time: NDArray[np.float64], event: NDArray[np.bool_]) -> tuple[NDArray, NDArray[np.bool_]]:
@@ -34,7 +36,9 @@ def _one_event_each(outcome: Outcome, strata: NDArray[np.integer]) -> str:
     sizes = np.bincount(strata)
     for event in (outcome.codes > 0, *(outcome.codes == code for code in range(1, len(outcome.causes) + 1))):
         events = np.bincount(strata, event)[sizes > 1]
-        count, single, some = len(events), int((events == 1).sum()), int((events > 0).sum())
+        count = len(events)
+        single = int((events == 1).sum())
+        some = int((events > 0).sum())
         if not count:
             break
         if bdtrc(single - 1, count, 0.5) < _LEVEL and single > 0.75 * count:

@@ -28,14 +28,16 @@ def meta_analysis(scans: Mapping[str, pd.DataFrame]) -> pd.DataFrame:
     scans, variants = _aligned(scans)
     beta, se = _side_by_side(scans)
     weights = np.nan_to_num(1 / se.to_numpy() ** 2)
-    values, count = np.nan_to_num(beta.to_numpy()), (weights > 0).sum(axis=1)
+    values = np.nan_to_num(beta.to_numpy())
+    count = (weights > 0).sum(axis=1)
     freedom = np.where(count > 1, count - 1, np.nan)
     fixed, fixed_se, spread = _pooled(values, weights)
     with np.errstate(divide="ignore", invalid="ignore"):
         i2 = np.where(spread > freedom, 1 - freedom / spread, 0 * freedom)
     random, random_se, tau2 = random_effects(values, weights)
     later, later_se, _ = _pooled(values[:, 1:], weights[:, 1:])
-    first, first_se = beta.iloc[:, 0].to_numpy(), se.iloc[:, 0].to_numpy()
+    first = beta.iloc[:, 0].to_numpy()
+    first_se = se.iloc[:, 0].to_numpy()
     columns = {
         "cohorts": count,
         "signs": ["".join(row) for row in np.select([weights == 0, values > 0, values < 0], ["?", "+", "-"], "0")],
@@ -75,11 +77,13 @@ def _refuse_unfit(scans: Mapping[str, pd.DataFrame]) -> None:
     if len(scans) < 2:
         raise InputError("A meta-analysis needs the scans of at least two cohorts.")
     for name, scan in scans.items():
-        if absent := [column for column in (*KEYS, "per", "beta", "se", "q") if column not in scan]:
+        absent = [column for column in (*KEYS, "per", "beta", "se", "q") if column not in scan]
+        if absent:
             raise InputError(f"{name} lacks the column {absent[0]!r}. Give a scan's associations table.")
         if "link" in scan and scan["link"].nunique() > 1:
             raise InputError(f"{name} has an α for each of two links. Combine joint scans of a single link.")
-        if (twice := scan.duplicated(KEYS)).any():
+        twice = scan.duplicated(KEYS)
+        if twice.any():
             raise InputError(f"{name} has the feature {scan['feature'][twice].iloc[0]!r} twice. Keep one row.")
 
 
@@ -101,7 +105,8 @@ def _aligned(scans: Mapping[str, pd.DataFrame]) -> tuple[dict[str, pd.DataFrame]
         theirs = _variants(scan)
         alignment = align(known, theirs)
         found = alignment.rows >= 0
-        if len(problems := alignment.problems) and not found.any():
+        problems = alignment.problems
+        if len(problems) and not found.any():
             raise InputError(
                 f"The alleles of no variant of {name} can be aligned. For {problems.index[0]!r}, {problems.iloc[0]}. "
                 "Give all the cohorts' alleles as bases on the forward strand."
@@ -142,7 +147,8 @@ def _side_by_side(scans: Mapping[str, pd.DataFrame]) -> tuple[pd.DataFrame, pd.D
     for name, scan in scans.items():
         table = scan.set_index(KEYS).reindex(columns=["per", "beta", "se", "interaction", "link"])
         table = table.where(table["beta"].notna() & (table["se"] > 0), axis=0)
-        if twin := next((other for other, known in tables.items() if known.equals(table)), None):
+        twin = next((other for other, known in tables.items() if known.equals(table)), None)
+        if twin:
             raise InputError(f"{name} has the same estimates as {twin}. A cohort can count only once.")
         tables[name] = table
     for key in ("interaction", "link"):
@@ -150,7 +156,8 @@ def _side_by_side(scans: Mapping[str, pd.DataFrame]) -> tuple[pd.DataFrame, pd.D
             raise InputError(f"The scans test different terms: their `{key}` settings differ. Make them the same.")
     joined = pd.concat(tables, axis=1, sort=False)
     beta, se, per = (joined.xs(column, axis=1, level=1) for column in ("beta", "se", "per"))
-    if (mixed := (per == "sd").any(axis=1) & (per == "unit").any(axis=1)).any():
+    mixed = (per == "sd").any(axis=1) & (per == "unit").any(axis=1)
+    if mixed.any():
         raise InputError(
             f"{per.index[mixed][0][-1]!r} is per SD in one cohort and per unit in another ({mixed.sum()} such rows). "
             "Set the assay's `per` to the same in all."

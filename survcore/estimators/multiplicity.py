@@ -27,7 +27,8 @@ class Family:
         self.count = count = int(np.searchsorted(p, np.inf))
         self.inflation = inflation(p[(count - 1) // 2 : count // 2 + 1]) if count else np.nan
         # q(p) is the least p_j * count / j among p_j >= p, so it steps where that ratio is below all later ones.
-        ranks, least = [np.zeros(0, int)], np.inf
+        ranks = [np.zeros(0, int)]
+        least = np.inf
         for stop in range(count, 0, -_AT_ONCE):
             falling = np.arange(stop, max(stop - _AT_ONCE, 0), -1)
             ratios = p[falling - 1] * count / falling
@@ -51,7 +52,8 @@ class Family:
 
 def adjust_p(table: pd.DataFrame) -> pd.DataFrame:
     """The associations table with `q` and `p_bonferroni` computed within each model and cause."""
-    p, adjusted = table["p"].to_numpy(float), np.full((2, len(table)), np.nan)
+    p = table["p"].to_numpy(float)
+    adjusted = np.full((2, len(table)), np.nan)
     for rows in table.groupby(["model", "cause"], observed=True).indices.values():
         adjusted[:, rows] = corrections(p[rows])
     return table.assign(q=adjusted[0], p_bonferroni=adjusted[1])

@@ -101,8 +101,11 @@ class Outcome:
 
     def take(self, rows: ArrayLike) -> Self:
         """The outcome of some samples, given as positions or a mask. Ties and causes stay as they are."""
-        rows, part = np.asarray(rows), copy(self)
-        part.index, part.time, part.codes = self.index[rows], self.time[rows], self.codes[rows]
+        rows = np.asarray(rows)
+        part = copy(self)
+        part.index = self.index[rows]
+        part.time = self.time[rows]
+        part.codes = self.codes[rows]
         part.entry = None if self.entry is None else self.entry[rows]
         return part
 

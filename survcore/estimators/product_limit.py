@@ -48,7 +48,8 @@ class Ticks:
 
     def by_tick(self, tick: NDArray, values: NDArray) -> Floats:
         """The sums of the rows' values, with a last column for those past the last tick."""
-        groups, width = self.shape[0], self.shape[1] + 1
+        groups = self.shape[0]
+        width = self.shape[1] + 1
         return np.bincount(self.group * width + tick, values, groups * width).reshape(groups, width).astype(float)
 
     def by_last_tick(self, values: NDArray) -> Floats:

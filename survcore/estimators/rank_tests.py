@@ -30,7 +30,8 @@ def logrank_of(sample: Sample, cause: Hashable | None) -> Verdict:
     if sample.sampled:
         return _score_test(sample, cause, "cause_specific")
     at_risk, events, _ = _counts(sample, cause)
-    total, seen = at_risk.sum(axis=1), events.sum(axis=1)
+    total = at_risk.sum(axis=1)
+    seen = events.sum(axis=1)
     share = at_risk / total[:, None]
     spread = seen * (total - seen) / np.maximum(total - 1, 1)
     return _quadratic(events.sum(axis=0) - seen @ share, np.diag(spread @ share) - (share.T * spread) @ share)
@@ -46,20 +47,26 @@ def gray_test(
         return _score_test(replace(sample, censoring_groups=codes, censored_by=("group",)), cause, "fine_gray")
     at_risk, events, rivals = _counts(sample, cause)
     event_free = product_limit(1 - ratio_or_zero(events + rivals, at_risk).T).T
-    free_before, free = event_free[:-1], event_free[1:]
+    free_before = event_free[:-1]
+    free = event_free[1:]
     size = ratio_or_zero(at_risk, free_before)  # how many each group would have under observation, had none failed
-    gain, total, seen = ratio_or_zero(events, size), size.sum(axis=1), events.sum(axis=1)
+    gain = ratio_or_zero(events, size)
+    total = size.sum(axis=1)
+    seen = events.sum(axis=1)
     retained = size * (1 - gain.cumsum(axis=0) + gain)
     score = events.sum(axis=0) - seen @ (retained / retained.sum(axis=1, keepdims=True))
 
     pooled_gain = seen / total
     spared = 1 - pooled_gain.cumsum()
-    pooled_hazard, variance = ratio_or_zero(pooled_gain, spared + pooled_gain), np.zeros((len(score), len(score)))
+    pooled_hazard = ratio_or_zero(pooled_gain, spared + pooled_gain)
+    variance = np.zeros((len(score), len(score)))
     for group, unit in enumerate(np.eye(len(score))):
         own = size[:, group, None] * (unit - size / total[:, None])
         passed = (own * pooled_hazard[:, None]).cumsum(axis=0)
-        later, odds = passed[-1] - passed, ratio_or_zero(spared, free[:, group])
-        by_event, by_rival = own + (1 - odds)[:, None] * later, odds[:, None] * later
+        later = passed[-1] - passed
+        odds = ratio_or_zero(spared, free[:, group])
+        by_event = own + (1 - odds)[:, None] * later
+        by_rival = odds[:, None] * later
         untied = 1 - ratio_or_zero(np.maximum(seen - 1, 0), total * free_before[:, group] - 1)
         variance += (by_event.T * untied * ratio_or_zero(pooled_gain, size[:, group])) @ by_event
         untied = 1 - ratio_or_zero(np.maximum(rivals[:, group] - 1, 0), at_risk[:, group] - 1)
@@ -83,7 +90,8 @@ def _score_test(sample: Sample, cause: Hashable | None, model: str) -> Verdict:
 
 def _counts(sample: Sample, cause: Hashable | None) -> tuple[Floats, Floats, Floats]:
     """Times of any event x groups: how many are at risk, have the cause, and have another."""
-    outcome, group = sample.outcome, sample.covariates["group"].cat.codes.to_numpy(np.int64)
+    outcome = sample.outcome
+    group = sample.covariates["group"].cat.codes.to_numpy(np.int64)
     ticks = Ticks.at(np.unique(outcome.time[outcome.codes > 0]), outcome.entry, outcome.time, group)
     own = outcome.codes == outcome.code(cause)
     rival = ~own & (outcome.codes > 0)

@@ -63,7 +63,8 @@ def fit_every_cause(
     sample: Sample, ties: str, design: Design | None = None, min_events: int = 5, known: Iterable[Fit] = ()
 ) -> dict[Hashable, Fit]:
     """The cause-specific model of each cause that occurs; under `min_events`, without covariates."""
-    outcome, fits = sample.outcome, {fit.cause: fit for fit in known}
+    outcome = sample.outcome
+    fits = {fit.cause: fit for fit in known}
     events = np.bincount(outcome.codes, minlength=len(outcome.causes) + 1)[1:]
     return {
         cause: fits.get(cause)
@@ -80,7 +81,8 @@ def retained_weights(sample: Sample, cause: Hashable | None) -> pd.DataFrame:
     without covariates, averaged over all events.
     """
     sets = sample.risk_sets(cause, "fine_gray")
-    fit, sweep = SingleFit(sets, np.zeros((len(sets.order), 0))), sets.weighted
+    fit = SingleFit(sets, np.zeros((len(sets.order), 0)))
+    sweep = sets.weighted
     by_row, by_event = fit.retention
     later = pd.DataFrame({"factor": by_event, "share": by_event * fit.hazard[sweep.events] / fit.observed.sum()})[::-1]
     runs = later.groupby(np.cumsum(sweep.event_carry[::-1] == 0))

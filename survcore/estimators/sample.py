@@ -20,7 +20,8 @@ from survcore.estimators.outcome import Outcome
 from survcore.estimators.subcohort import Subcohort, cohort_sd
 from survcore.estimators.terms import USUAL_KNOTS, Term
 
-MODELS, TIES = ("cause_specific", "fine_gray"), ("efron", "breslow")
+MODELS = ("cause_specific", "fine_gray")
+TIES = ("efron", "breslow")
 
 Codes = NDArray[np.int64]
 
@@ -146,7 +147,8 @@ class Sample:
         if not splines:
             return self
         names = [splines] if isinstance(splines, str) else list(splines)
-        if absent := [name for name in names if name not in self.covariates]:
+        absent = [name for name in names if name not in self.covariates]
+        if absent:
             raise InputError(f"splines: {absent[0]!r} is not among the covariates {list(self.covariates)[:20]}.")
         knots = splines if isinstance(splines, Mapping) else dict.fromkeys(names, USUAL_KNOTS)
         return replace(self, splines=tuple(Term.of(self.covariates[x].dropna(), spline=knots[x]) for x in names))
@@ -252,7 +254,8 @@ class Sample:
             refuse_fine_gray(model)
         if self.interrupted and model == "fine_gray":
             raise InputError("fine_gray has no censoring weights for follow-up with gaps. Use cause_specific.")
-        codes, code = self.outcome.codes, self.outcome.code(cause)
+        codes = self.outcome.codes
+        code = self.outcome.code(cause)
         retains = model == "fine_gray" and ((codes != 0) & (codes != code)).any()
         return build_risk_sets(
             self.outcome.time,

@@ -35,7 +35,8 @@ def case_cohort(
         raise InputError("Give cohort_size as one number or, with strata, as a mapping from each stratum to its size.")
     sizes = pd.Series(cohort_size)
     stratum = pd.Series(0, outcome.index) if strata is None else aligned(outcome, strata, "strata").iloc[:, 0]
-    if len(strays := stratum[~stratum.isin(sizes.index)]):
+    strays = stratum[~stratum.isin(sizes.index)]
+    if len(strays):
         raise InputError(f"cohort_size lacks the stratum {strays.iloc[0]!r}, of sample {strays.index[0]}. Add it.")
     if signs_of_sampling(outcome, None, weighted=False):
         raise InputError("The cases enter just before their event. Give their true entries: they weigh 1 throughout.")
@@ -46,7 +47,8 @@ def case_cohort(
         cases = sampled_causes(status, outcome.causes, in_subcohort, stratum, sizes)
     case = np.isin(outcome.codes, [outcome.code(cause) for cause in cases])
     weights = design_weights(case, in_subcohort, stratum, sizes)
-    if len(outside := weights.index[weights[WEIGHT] == 0]):
+    outside = weights.index[weights[WEIGHT] == 0]
+    if len(outside):
         raise InputError(
             f"{len(outside):,} sample(s), such as {outside[0]}, are neither cases nor in the subcohort. Leave them out."
         )

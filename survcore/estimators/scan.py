@@ -108,7 +108,8 @@ def _table(
     companions = []
     for other in feature_adjust or ():
         if isinstance(other, pd.DataFrame) and isinstance(features, pd.DataFrame) and not other.columns.equals(names):
-            if len(absent := names.difference(other.columns)):
+            absent = names.difference(other.columns)
+            if len(absent):
                 raise InputError(f"feature_adjust lacks feature {absent[0]!r}. Give it a column for every feature.")
             other = other[names]
         companions.append(_matrix(outcome, subjects, other, "feature_adjust"))

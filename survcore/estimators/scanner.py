@@ -130,7 +130,8 @@ class Scanner:
     ) -> None:
         options = self.options
         fit = InfluenceFit(self.sets, covariates[self.sets.order])
-        if (limits := separated_groups(fit)).size:
+        limits = separated_groups(fit)
+        if limits.size:
             groups = [limits[np.argsort(self.sets.order)], *([] if sample.strata is None else [sample.strata])]
             sample = replace(sample, strata=group_codes(np.column_stack(groups)))
             self.sets = sample.risk_sets(self.cause, model, options.ties)
@@ -175,7 +176,8 @@ class Scanner:
 
     def fit_exactly(self, features: FeatureBlock, results: Floats | None = None) -> Estimates:
         """Every feature, or those that a screen's `results` leave to be fitted."""
-        plan, values = self.plan(features.max_missing), features.values
+        plan = self.plan(features.max_missing)
+        values = features.values
         results = unfitted(plan, len(features.names)) if results is None else results
         rows = indices(self.rows[self.sets.order])
         counted = indices(self._counted)
@@ -189,7 +191,8 @@ class Scanner:
             return source_of(own, rows, np.arange(len(chosen)), counted, modifier)
 
         scan_features(self.sets, self.null, plan, fetch, self.options.threads, results)
-        if (infinite := results[block.STATUS] == block.INFINITE).any():
+        infinite = results[block.STATUS] == block.INFINITE
+        if infinite.any():
             name = features.names[infinite][0]
             raise InputError(f"Feature {name!r} has an infinite value. Correct it, or make it missing.")
         if features.sd is not None:
@@ -206,14 +209,16 @@ class Scanner:
 
     def _rare_in_a_subgroup(self, values: NDArray) -> NDArray[np.bool_] | bool:
         """Each of two subgroups' ratios needs its own carriers."""
-        if len(levels := np.unique(self.modifier)) != 2:
+        levels = np.unique(self.modifier)
+        if len(levels) != 2:
             return False
         least = self.options.min_carriers
         rare = np.zeros(values.shape[1], bool)
         for level in levels:
             members = np.flatnonzero(self.modifier == level)
             members = members[np.sort(np.unique(self.rows[members], return_index=True)[1])]
-            rows, subject = self.rows[members], self.subject[members]
+            rows = self.rows[members]
+            subject = self.subject[members]
             repeated = (np.diff(subject) == 0).any()
             # Most features have their carriers among the first few samples, and the others are then not read.
             first = rows[: 0 if repeated else _FIRST_PER_CARRIER * least]
@@ -273,7 +278,8 @@ def _modifier(design: Design, sample: Sample, name: Hashable) -> tuple[Floats, d
     if term.levels:
         return values, {str(term.levels[term.reference]): 0.0, str(term.levels[term.compared[0]]): 1.0}
     by_subject = term.columns(sample.values(name).to_frame())[:, 0]
-    mean, distinct = by_subject.mean(), np.unique(values)
+    mean = by_subject.mean()
+    distinct = np.unique(values)
     points = distinct if len(distinct) == 2 else mean + np.array([-1, 1]) * by_subject.std(ddof=1)
     return values - mean, {f"{point:.6g}": point - mean for point in points}
 

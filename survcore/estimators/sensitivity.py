@@ -28,7 +28,8 @@ COLUMNS = [
     *("variant", "detail", "verdict", "status", "n", "events"),
     *("beta", "se", "hr", "ci_low", "ci_high", "p", "p_linearity", "note"),
 ]
-SIGNIFICANT, KEPT_SHARE = 0.05, 0.5
+SIGNIFICANT = 0.05
+KEPT_SHARE = 0.5
 EARLY_SHARE = 0.1
 
 
@@ -59,7 +60,8 @@ class Sensitivity:
     def _variants(
         self, adjustments: Mapping[str, pd.DataFrame], early: float | None, influential: float
     ) -> Iterator[tuple[str, str, Callable[[], dict[str, Any]]]]:
-        sample, outcome = self.sample, self.sample.outcome
+        sample = self.sample
+        outcome = self.sample.outcome
         own = sample.covariates[[name for name in (self.modifier, self.feature) if name]]
         yield "main", "", self._main_row
         if own.shape != sample.covariates.shape:
@@ -127,7 +129,8 @@ class Sensitivity:
             smaller = replace(fit.design, interactions=()) if self.modifier else fit.design.without(self.feature)
             if not (fit.likelihood_holds and smaller.names):
                 return nested_test(fit, smaller).p
-            if (key := fit.fingerprint(smaller)) not in self.suprema:
+            key = fit.fingerprint(smaller)
+            if key not in self.suprema:
                 self.suprema[key] = fit.with_design(smaller).supremum
             extra = len(fit.design.names) - len(smaller.names)
             return chi_squared(2 * (fit.supremum - self.suprema[key]), extra, "likelihood_ratio").p
@@ -144,7 +147,8 @@ class Sensitivity:
         return self._row(curved) | {"p_linearity": linearity_test(self._main, curved, self.feature).p}
 
     def _without_influential(self, count: int) -> dict[str, Any]:
-        fit, subject = self._main, self.sample.subject
+        fit = self._main
+        subject = self.sample.subject
         change = np.bincount(subject, fit.dfbeta()[:, fit.design.places[self._target][0]])
         strongest = np.argsort(-np.abs(change), kind="stable")[:count]
         return self._refitted(self.sample.take(np.flatnonzero(~np.isin(subject, strongest))))

@@ -48,7 +48,9 @@ class Standardiser:
     """`fits` share their rows: the cause-specific models of all the causes that occur, or one Fine-Gray model."""
 
     def __init__(self, fits: Sequence[Fit], times: ArrayLike) -> None:
-        self.fits, self.sample, self.times = fits, fits[0].sample, np.unique(np.asarray(times, float))
+        self.fits = fits
+        self.sample = fits[0].sample
+        self.times = np.unique(np.asarray(times, float))
         self.sample.refuse_risks()
         outcome = self.sample.outcome
         self.strata = np.zeros(len(outcome), int) if self.sample.strata is None else self.sample.strata
@@ -90,12 +92,17 @@ class Standardiser:
             return np.array([[np.bincount(strata, v * r, self._count) for r in relative * share] for v in values])
 
         risk, spent = np.zeros((2, *relative.shape))
-        free, by_predictor, own = np.ones(len(strata)), np.zeros((size, *relative.shape)), np.arange(size)
+        free = np.ones(len(strata))
+        by_predictor = np.zeros((size, *relative.shape))
+        own = np.arange(size)
         ahead = np.zeros((size, size, len(self._cells)))
         # The risk's derivatives are running sums less a multiple of the present risk, and so are its integral's.
-        lost, lost_risk, lost_by_predictor = np.zeros(size), np.zeros_like(risk), np.zeros_like(by_predictor)
+        lost = np.zeros(size)
+        lost_risk = np.zeros_like(risk)
+        lost_by_predictor = np.zeros_like(by_predictor)
         lost_by_jump, by_jump = np.zeros((2, *ahead.shape))
-        slopes, begin = np.zeros_like(by_predictor), 0.0
+        slopes = np.zeros_like(by_predictor)
+        begin = 0.0
         wanted = np.bincount(np.searchsorted(self.ends, just_after(self.times)), minlength=len(self.ends))
         for step, end in enumerate(self.ends):
             cells = np.arange(*np.searchsorted(cell_step, [step, step + 1]))
@@ -106,7 +113,8 @@ class Standardiser:
             mean_free = exprel(-total)
             gain = hazard * mean_free
             for cell in cells[(np.diff(self._bounds)[cells] > 1) & ((self._rise[cells] > 0).sum(axis=1) > 1)]:
-                if (rows := members.get(cell_stratum[cell])) is not None:
+                rows = members.get(cell_stratum[cell])
+                if rows is not None:
                     gain[:, rows] = self._shared_exactly(cell, relative[:, rows], gain[:, rows])
             gain *= free
             passed = np.where(total > _FLAT, (1 - mean_free) / np.maximum(total * mean_free, _FLAT / 2), 0.5)
@@ -129,7 +137,10 @@ class Standardiser:
             lost_by_predictor += before[:, None, None] * slopes
             lost_by_jump += before[:, None, None] * by_jump
 
-            risk, spent, free, begin = risk + gain, spent + hazard, free * np.exp(-total), end
+            risk = risk + gain
+            spent = spent + hazard
+            free = free * np.exp(-total)
+            begin = end
             slopes = by_predictor - risk[:, None] * spent
             by_jump = (ahead - totals(risk)[:, :, cell_stratum]) * (cell_step <= step)
             lost_by_predictor += after[:, None, None] * slopes
@@ -143,7 +154,8 @@ class Standardiser:
     def _shared_exactly(self, cell: int, relative: Floats, straight: Floats) -> Floats:
         """How the causes share a step's fall, which depends on the order of their jumps."""
         jumps = self._jumps[self._bounds[cell] : self._bounds[cell + 1]]
-        commonest, gain = (jumps > 0).sum(axis=0).argmax(), np.zeros_like(straight)
+        commonest = (jumps > 0).sum(axis=0).argmax()
+        gain = np.zeros_like(straight)
         for cause in np.flatnonzero(self._rise[cell]):
             if cause != commonest:
                 gain[cause] = accumulate(relative.T, jumps, int(cause))
@@ -190,10 +202,13 @@ def standardised_risk(
     The population is the fitted samples, or else `covariates` with their strata's codes and weights, taken as fixed:
     a profile is a population of one. Past the follow-up of any of its strata, the risk is missing.
     """
-    model, sample = Standardiser(fits, times), fits[0].sample
+    model = Standardiser(fits, times)
+    sample = fits[0].sample
     sampled = covariates is None
     if covariates is None:
-        covariates, strata, weights = sample.covariates, sample.strata, sample.weights
+        covariates = sample.covariates
+        strata = sample.strata
+        weights = sample.weights
     strata = np.zeros(len(covariates), int) if strata is None else np.asarray(strata)
     risks = zip(model.times, model.estimates(covariates, strata, weights), strict=True)
     table = pd.DataFrame([row for time, (risk, _) in risks for row in model.table(time, risk, sampled=sampled)])

@@ -60,7 +60,8 @@ class Stretches:
         self._index = outcome.index
         self._design_weights = subjects.design_weights
         self._visits = pd.DataFrame() if varying.visits is None else varying.visits
-        visitor, visited = np.zeros(0, int), np.zeros(0)
+        visitor = np.zeros(0, int)
+        visited = np.zeros(0)
         if varying.visits is not None:
             visitor, visited = whose_and_when(outcome.index, varying.visits, varying.id, varying.time)
         onsets = pd.DataFrame(index=outcome.index) if varying.onsets.empty else varying.onsets.iloc[subjects.subject]
@@ -99,7 +100,9 @@ class Stretches:
         self._fitted = np.isin(self._visitor, subject[kept])
         rows = subjects.take(subject[kept])
         split = rows.outcome
-        split.entry, split.time, split.gaps = begin[kept], end[kept], None
+        split.entry = begin[kept]
+        split.time = end[kept]
+        split.gaps = None
         split.codes = np.where(split.time == exits[subject[kept]], split.codes, 0)
         covariates = pd.concat([rows.covariates, changing[kept].set_axis(split.index)], axis=1)
         self.sample = replace(rows, covariates=covariates, varying=tuple(varying.names), interrupted=bool(len(left)))
@@ -128,7 +131,8 @@ class Stretches:
         if not differs.all():
             clash = np.argwhere(values.groupby(np.cumsum(differs)).nunique().to_numpy() > 1)
             if len(clash):
-                row, name = np.flatnonzero(differs)[clash[0, 0]], names[clash[0, 1]]
+                row = np.flatnonzero(differs)[clash[0, 0]]
+                name = names[clash[0, 1]]
                 raise InputError(
                     f"Sample {self._index[self._visitor[row]]} has two values of {name!r} at time "
                     f"{self._visited[row]:g}. Keep one, or average them."
@@ -165,7 +169,8 @@ def _cut(entry: Floats, exits: Floats, subject: Codes, when: Floats) -> tuple[Co
     subject = np.concatenate([np.arange(len(entry)), subject[inside]])
     begin = np.concatenate([entry, when[inside]])
     order = np.lexsort((begin, subject))
-    subject, begin = subject[order], begin[order]
+    subject = subject[order]
+    begin = begin[order]
     last = np.append(np.diff(subject) != 0, True)
     end = np.where(last, exits[subject], np.roll(begin, -1))
     return subject[begin < end], begin[begin < end], end[begin < end]

@@ -96,7 +96,8 @@ def sampled_causes(
     sampled = []
     for cause in causes:
         event = (status == cause).to_numpy(bool)
-        total, inside = int(event.sum()), int((event & in_subcohort).sum())
+        total = int(event.sum())
+        inside = int((event & in_subcohort).sum())
         if inside == total:
             continue
         if scipy.special.bdtrc(inside - 1, total, chance[event].mean()) < _IMPLAUSIBLE:

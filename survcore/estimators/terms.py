@@ -98,7 +98,8 @@ def spline_basis(values: NDArray[np.float64], knots: Sequence[float]) -> NDArray
     if not len(knots):
         return values[:, None]
     width = knots[-1] - knots[0]
-    places, reduced = (np.asarray(knots) - knots[0]) / width, (values[:, None] - knots[0]) / width
+    places = (np.asarray(knots) - knots[0]) / width
+    reduced = (values[:, None] - knots[0]) / width
     # Beyond the last knot the cubes would cancel, so the straight line is written out.
     inside = (reduced.clip(max=1) - places).clip(0)
     cubes = inside**3 + 3 * inside**2 * (reduced - 1).clip(0)
@@ -123,7 +124,8 @@ def _knots(name: Hashable, values: NDArray[np.float64], asked: Any) -> tuple[flo
     count = int(asked) if counted else len(knots)
     if count not in OUTER_QUANTILE or not np.isfinite(knots).all():
         raise InputError(f"splines: {name!r} has {asked!r}. Give a number of knots from 3 to 7, or their places.")
-    if (distinct := len(np.unique(values))) <= count:
+    distinct = len(np.unique(values))
+    if distinct <= count:
         raise InputError(f"splines: {name!r} has {distinct} distinct values, too few for {count} knots. Use a factor.")
     if counted:
         return quantile_knots(values, count)

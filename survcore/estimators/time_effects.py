@@ -16,9 +16,11 @@ from survcore.estimators.fit import Fit
 from survcore.estimators.terms import USUAL_KNOTS, quantile_knots, spline_basis
 from survcore.estimators.wald import Z_95, Floats
 
-POINTS, EVENTS_PER_KNOT = 60, 15
+POINTS = 60
+EVENTS_PER_KNOT = 15
 SHOWN_SHARE = 0.98  # the last few events would stretch the curve over a time that they say little about
-MOST_WINDOWS, EVENTS_PER_WINDOW = 3, 30
+MOST_WINDOWS = 3
+EVENTS_PER_WINDOW = 30
 SMOOTH_COLUMNS = ["term", "time", "beta", "ci_low", "ci_high", "overall"]
 WINDOW_COLUMNS = ["term", "from", "to", "events", "beta", "se", "hr", "ci_low", "ci_high", "p_wald", "status"]
 
@@ -26,8 +28,10 @@ WINDOW_COLUMNS = ["term", "from", "to", "events", "beta", "se", "hr", "ci_low", 
 def smoothed_coefficients(fit: Fit) -> pd.DataFrame:
     """β(t) with a 95% band: a spline in the rank of time through the scaled Schoenfeld residuals."""
     table = fit.schoenfeld().to_numpy()
-    time, residuals = table[:, 0], table[:, 1:]
-    rank, distinct = pd.Series(time).rank(pct=True).to_numpy(), len(np.unique(time))
+    time = table[:, 0]
+    residuals = table[:, 1:]
+    rank = pd.Series(time).rank(pct=True).to_numpy()
+    distinct = len(np.unique(time))
     if distinct < 3:
         return pd.DataFrame(columns=SMOOTH_COLUMNS)
     events = fit.schoenfeld_sample
@@ -61,7 +65,8 @@ def even_cuts(fit: Fit) -> Floats:
 
 def window_ratios(fit: Fit, cuts: ArrayLike | None = None, variables: Sequence[str] | None = None) -> pd.DataFrame:
     """The ratios of `variables` (by default all) in each window (`from`, `to`]; the other terms keep one ratio."""
-    outcome, design = fit.sample.outcome, fit.design
+    outcome = fit.sample.outcome
+    design = fit.design
     edges = even_cuts(fit) if cuts is None else np.unique(np.asarray(cuts, float))
     window = np.searchsorted(just_after(edges), outcome.time)
     events = np.bincount(window[fit.event_rows], minlength=len(edges) + 1)
@@ -98,8 +103,10 @@ def window_ratios(fit: Fit, cuts: ArrayLike | None = None, variables: Sequence[s
 
 def _columns(design: Design, variables: Sequence[str]) -> list[int]:
     """An interaction that varies takes its main effects along, or the result would depend on the references."""
-    places, wanted = design.places, set(map(str, variables))
-    if unknown := wanted - set(places):
+    places = design.places
+    wanted = set(map(str, variables))
+    unknown = wanted - set(places)
+    if unknown:
         raise InputError(f"{min(unknown)!r} is not in the model. Choose from {list(places)}.")
     wanted |= {str(name) for a, b in design.interactions if f"{a}*{b}" in wanted for name in (a, b)}
     return [int(column) for name, columns in places.items() if name in wanted for column in columns]

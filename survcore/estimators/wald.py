@@ -16,7 +16,8 @@ def two_sided(deviate: Floats) -> Floats:
 
 def normal_interval(estimate: ArrayLike, se: ArrayLike, *, logged: bool = False) -> tuple[Floats, Floats]:
     """The 95% interval. With `logged` it is symmetric in the logarithm, and an estimate of 0 has none."""
-    estimate, margin = np.asarray(estimate, float), Z_95 * np.asarray(se, float)
+    estimate = np.asarray(estimate, float)
+    margin = Z_95 * np.asarray(se, float)
     if not logged:
         return estimate - margin, estimate + margin
     with np.errstate(all="ignore"):

@@ -35,7 +35,8 @@ def _commit() -> str | None:
 def _packages() -> dict[str, str]:
     """The version of everything installed that survcore needs, however indirectly."""
     versions: dict[str, str] = {}
-    waiting, seen = {("survcore", extra) for extra in ("", *READERS)}, set()
+    waiting = {("survcore", extra) for extra in ("", *READERS)}
+    seen = set()
     while waiting:
         seen.add(item := waiting.pop())
         name, extra = item

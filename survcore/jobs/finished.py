@@ -22,7 +22,8 @@ _RUN_AGAIN = "Run the study again, and then this command."
 
 def finished_task(folder: Path) -> Task:
     """`folder` is the analysis's own, within a results folder."""
-    results, name = folder.resolve().parent, folder.resolve().name
+    results = folder.resolve().parent
+    name = folder.resolve().name
     plan = _plan(folder, results, name)
 
     def stored(table: str) -> pd.DataFrame:

@@ -8,7 +8,8 @@ from survcore.pipeline.plan import Job, Plan
 
 def run(plan: Plan, job: Job, stamp: str, threads: int) -> None:
     path = plan.staging(job) / job.outputs[0]
-    if derived := plan.study.derived_assays.get(job.subject):
+    derived = plan.study.derived_assays.get(job.subject)
+    if derived:
         Definition.of(plan.study, job.subject, open_measured(plan, derived.origin)).write(path, stamp)
     else:
         ingest(plan.study, job.subject, path, stamp, plan.digests)

@@ -19,7 +19,8 @@ logger = logging.getLogger("survcore")
 def run(plan: Plan, job: Job, stamp: str, threads: int) -> None:
     receipts = Receipts(plan)
     outputs = receipts.results()
-    if retired := retire_results(plan, outputs):
+    retired = retire_results(plan, outputs)
+    if retired:
         logger.warning("Files of %s that the study no longer makes were moved to %s/.", ", ".join(retired), REMOVED)
     manifest = {
         "written_by": "survcore",

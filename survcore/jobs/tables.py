@@ -27,7 +27,8 @@ from survcore.study.assays import Assay
 def open_stores(plan: Plan, analysis: str) -> dict[str, Store]:
     stores: dict[str, Store] = {}
     for name in plan.study.assays_of(analysis):
-        if derived := plan.study.derived_assays.get(name):
+        derived = plan.study.derived_assays.get(name)
+        if derived:
             definition = Definition.read(plan.results / layout.STORE.format(assay=name))
             stores[name] = OwnScores(plan.study, name, definition, open_measured(plan, derived.origin))
         else:
@@ -69,7 +70,8 @@ def write_output(
         return piece
 
     name = place(table.name)[0].format(**job.wildcards)
-    path, stamp = plan.staging(job) / name, stamp if is_result(name) else ""
+    path = plan.staging(job) / name
+    stamp = stamp if is_result(name) else ""
     if isinstance(content, pd.DataFrame):
         write_table(checked(content), path, stamp, twin=is_result(name))
     elif table.is_text:

@@ -16,7 +16,9 @@ from survcore.results.digests import hash_of
 from survcore.results.files import atomic
 
 # A cluster job takes several seconds to start, and far longer to get its turn.
-GROUP_SECONDS, MOST_GROUPS, MOST_MEMBERS = 300, 200, 64
+GROUP_SECONDS = 300
+MOST_GROUPS = 200
+MOST_MEMBERS = 64
 BIN = SCRATCH / "bin"
 SLURM_CLIENTS = ("sacctmgr", "sbatch", "scancel", "scontrol", "sinfo", "squeue", "srun", "sshare")
 # The executor waits for ever for a job that is "CANCELLED by 1000", and cannot start without a working sacct.
@@ -61,7 +63,8 @@ def _set(job: Job) -> str:
 def prepare(workflow: Any, plan: Plan) -> None:
     for path in (Path.cwd(), plan.results, plan.folder, *workflow.config_settings.configfiles):
         # Snakemake hands a cluster job its paths through a shell, without quoting these.
-        if found := sorted(set(str(path)) & set("'\"$`\\\n")):
+        found = sorted(set(str(path)) & set("'\"$`\\\n"))
+        if found:
             raise InputError(f"{path} has {found[0]!r} in its path, which a cluster job would misread. Rename it.")
     if workflow.executor_plugin.name == "slurm":
         folder = BIN.absolute() / plan.run

@@ -11,7 +11,11 @@ from contextlib import suppress
 
 from survcore.pipeline.plan import Job, Plan
 
-STARTED, FINISHED, KEPT, NOTE, FAILED = "started", "finished", "kept", "note", "failed"
+STARTED = "started"
+FINISHED = "finished"
+KEPT = "kept"
+NOTE = "note"
+FAILED = "failed"
 
 
 class Events(logging.Handler):

@@ -55,7 +55,8 @@ def refuse_foreign_files(plan: Plan) -> None:
     if not is_writable(plan.results):
         raise InputError(f"{plan.results} is not writable. Choose another results folder.")
     unknown = [*(outputs - plan.written.keys()), *(name for name in logs if not _is_log(plan.results / name))]
-    if foreign := [name for name in sorted(unknown) if os.path.lexists(plan.results / name)]:
+    foreign = [name for name in sorted(unknown) if os.path.lexists(plan.results / name)]
+    if foreign:
         raise InputError(*(f"{plan.results / name} was not written by survcore. {remedy}" for name in foreign))
 
 
@@ -72,7 +73,8 @@ def publish(plan: Plan, job: Job, receipt: dict[str, Any]) -> None:
 
     The receipt goes first and lists the old checksums too, so that no kill leaves a file that nothing vouches for.
     """
-    results, earlier = plan.results, read_receipt(plan, job)
+    results = plan.results
+    earlier = read_receipt(plan, job)
     ours = {
         *_vouched_for(earlier),
         *((name, sha256) for name in receipt["outputs"] for sha256 in plan.written.get(name, ())),
@@ -131,7 +133,8 @@ def prepare(receipts: Receipts, due: list[Job]) -> None:
     end_killed_runs(plan.results)
     before = time.time() - 2  # some file systems keep whole seconds
     for name in (name for job in due for name in job.outputs):
-        path, spare = plan.results / name, plan.run_folder / SPARES / name
+        path = plan.results / name
+        spare = plan.run_folder / SPARES / name
         if path.is_file():
             if path.stat().st_mtime > before:
                 os.utime(path, (before, before))

@@ -99,7 +99,8 @@ class Launch:
     @cached_property
     def _plan(self) -> Plan:
         """Snakemake has chosen its executor only once it asks for inputs, so the run begins here."""
-        workflow, results = self.workflow, self.results.absolute()
+        workflow = self.workflow
+        results = self.results.absolute()
         with exit_on_bad_input():
             if self.study is None:
                 patience = max(PATIENCE, workflow.execution_settings.latency_wait)

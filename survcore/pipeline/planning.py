@@ -81,7 +81,8 @@ class _Planner:
         cost = costs.ingestion(self._assay_size(assay))
         sources = self.settings.read_by_ingest(assay)
         inputs = {}
-        if derived := self.study.derived_assays.get(assay):
+        derived = self.study.derived_assays.get(assay)
+        if derived:
             inputs["assays"] = [layout.STORE.format(assay=derived.origin)]
             cost = costs.with_scores(cost, [self._assay_size(derived.origin)])
         used = self.settings.of_ingest(assay)

@@ -18,7 +18,8 @@ def explain(receipts: Receipts, due: Collection[str]) -> Iterator[str]:
     for job in map(receipts.plan.jobs.__getitem__, due):
         if job.rule != "manifest" or not subjects:
             subjects[job.subject].append(job)
-    reasons, lines = _Reasons(receipts), defaultdict(list)
+    reasons = _Reasons(receipts)
+    lines = defaultdict(list)
     for subject, jobs in subjects.items():
         why = list(dict.fromkeys(reason for job in jobs for reason in reasons.of(job)))
         shared = tuple(
@@ -80,7 +81,9 @@ class _Reasons:
         return found or ["its inputs changed"]
 
     def _changes(self, job: Job, then: dict[str, Any]) -> Iterator[str]:
-        old, new, study = then["settings"], self.plan.settings, self.plan.study
+        old = then["settings"]
+        new = self.plan.settings
+        study = self.plan.study
         entries: list[tuple[str, str]] = []
         name = job.subject if "assay" not in job.wildcards and job.subject in study.analyses else None
         if name and job.wildcards:

@@ -16,7 +16,8 @@ from survcore.study.schema import Study
 
 Wildcards = Mapping[str, str]
 INTERPRETER_MB = 700  # with the scientific stack, and room to compile the kernels
-MOST_THREADS, SECONDS_FOR_A_THREAD = 4, 300
+MOST_THREADS = 4
+SECONDS_FOR_A_THREAD = 300
 ANY_NAME = r"[\w-]+"
 
 
@@ -34,7 +35,8 @@ class Jobs:
 
         def inputs(wildcards: Wildcards) -> list[str]:
             job = self._job(wildcards)
-            if unlisted := job.inputs.keys() - set(roles):
+            unlisted = job.inputs.keys() - set(roles)
+            if unlisted:
                 raise LookupError(f"The rule {self.name} does not list {sorted(unlisted)} among what it reads.")
             return self.launch.inputs(job)
 

@@ -42,7 +42,8 @@ class Run:
         work = duration(sum(self.plan.jobs[name].seconds for name in certain))
         line = f"{len(certain)} of {len(self.plan.jobs)} jobs are out of date, roughly {work} of one core:"
         say(line, *(f"  {reason}" for reason in explain(self.receipts, certain)))
-        if following := len(self.due) - len(certain):
+        following = len(self.due) - len(certain)
+        if following:
             say(f"{following} more follow, and each is redone only if a table that it reads comes out changed.")
 
     def begin(self, *, bar: bool, expect_jobs: bool) -> None:
@@ -65,7 +66,8 @@ class Run:
         from survcore.pipeline.erasure import erase_withdrawn
 
         folder.end_killed_runs(self.plan.results)  # which may put files back
-        if erased := erase_withdrawn(self.plan):
+        erased = erase_withdrawn(self.plan)
+        if erased:
             say(f"The list of withdrawals changed, so {len(erased)} earlier file(s) that may hold them were deleted.")
             self.receipts = Receipts(self.plan)
             self.due = self.receipts.verdicts()
@@ -77,10 +79,12 @@ class Run:
         return bool(self.progress and self.progress.unfinished)
 
     def close(self) -> None:
-        if progress := self.progress:
+        progress = self.progress
+        if progress:
             progress.stop()
             folder.end_run(self.plan.results, self.plan.run_folder)
-            if left := self.due.keys() - progress.done.keys():
+            left = self.due.keys() - progress.done.keys()
+            if left:
                 say(*self._failures(progress.unfinished), *self._what_is_left(len(left)))
                 return
             if self.due:

@@ -93,7 +93,8 @@ class Settings:
         self._markers = {name: self._count_markers(name) for name in study.analyses}
 
     def _list_endpoints(self, name: str) -> list[Any]:
-        if not (lists := self.lists_of([name])):
+        lists = self.lists_of([name])
+        if not lists:
             return []
         question = [name, self.all, lists, self.checksums(self.study.samples.tables())]
         return self._recall(question, lambda survey: survey.endpoints(name))
@@ -117,7 +118,8 @@ class Settings:
         return {name: self.digests.sha256(self.folder / name) or "" for name in names}
 
     def _assay_size(self, name: str) -> list[int]:
-        if derived := self.study.derived_assays.get(name):
+        derived = self.study.derived_assays.get(name)
+        if derived:
             scores = self._recall(self.of_ingest(name), lambda survey: survey.scores(name))
             return [self._assay_size(derived.origin)[0], scores]
         return self._recall(self.of_ingest(name), lambda survey: survey.assay(name))
@@ -132,7 +134,8 @@ class Settings:
     def size(self, name: str) -> Size:
         """At most how many samples and features an analysis has."""
         analysis = self.study.analyses[name]
-        samples, features = self.samples, self._markers[name] or len(analysis.scanned_variables)
+        samples = self.samples
+        features = self._markers[name] or len(analysis.scanned_variables)
         if analysis.scanned_assays:
             samples = self.sizes[analysis.scanned_assays[0]][0]
             features = sum(self.sizes[assay][1] for assay in analysis.features_by_assay)

@@ -80,7 +80,8 @@ def numeral(cell: str) -> str:
 
 def bound(cell: str) -> tuple[str, str] | None:
     """For a value past a limit, such as `<0.5` or `BLQ`: the key that says what to do, and the limit's text."""
-    if not (found := _BOUND.fullmatch(cell.strip().replace("＜", "<").replace("＞", ">"))):
+    found = _BOUND.fullmatch(cell.strip().replace("＜", "<").replace("＞", ">"))
+    if not found:
         return None
     return "above_limit" if found[1] in (">", "≥") else "below_limit", found[2] or ""
 

@@ -211,7 +211,8 @@ class Column:
 
     def _without(self, cells: pa.Array, missing: tuple[str, ...]) -> pa.Array:
         absent = spelled_as(cells, (*missing, *self.source.missing))
-        if codes := numeric_codes(self.source.missing):
+        codes = numeric_codes(self.source.missing)
+        if codes:
             plain = pc.if_else(pc.match_substring_regex(cells, f"^{PLAIN}$"), cells, None)
             absent |= np.isin(plain.cast(pa.float64()).to_numpy(zero_copy_only=False), codes)
         return pc.if_else(absent, None, cells)

@@ -107,11 +107,13 @@ def _parse_any(distinct: list[str], source: TableSource, place: Callable[[int], 
 
 def _readings(cell: str, source: TableSource, orders: list[str]) -> dict[str, datetime]:
     """The moment that the cell means under each order of day, month and year that can read it."""
-    if (moment := _partial(cell, source) or _self_evident(cell, source)) is not None:
+    moment = _partial(cell, source) or _self_evident(cell, source)
+    if moment is not None:
         return dict.fromkeys(orders, moment)
     day, clock = _split_clock(cell.lower()) if len(cell) <= _LONGEST else ("", timedelta())
     candidates: dict[str, dict[str, str]] = {}
-    if named := next(filter(None, (pattern.fullmatch(day) for pattern in _NAMED)), None):
+    named = next(filter(None, (pattern.fullmatch(day) for pattern in _NAMED)), None)
+    if named:
         month = _month(named["m"])
         found = named.groupdict()
         if source.date_order == "ymd" and len(found["y"]) == 2 and day[0].isdigit():  # 20-Feb-01
@@ -142,7 +144,8 @@ def _period(cell: str) -> tuple[int, int | None] | None:
     for found in filter(None, (pattern.fullmatch(cell.lower()) for pattern in _PARTIAL)):
         if not found["m"] or re.fullmatch(_NOT_KNOWN, found["m"]):
             return int(found["y"]), None
-        if month := _month(found["m"]):
+        month = _month(found["m"])
+        if month:
             return int(found["y"]), month
     return None
 

@@ -103,7 +103,8 @@ def split_records(piece: Piece, following: Iterator[Piece], separator: str, file
     csv.field_size_limit(max(csv.field_size_limit(), limits.LINE_CHARACTERS))
     reader = csv.reader(feed(), delimiter=separator, skipinitialspace=True)
     number = piece.first_line
-    numbers, records = [], []
+    numbers = []
+    records = []
     while waiting:
         taken.clear()
         on_top = on_top and may_be_comment(waiting[0])

@@ -96,7 +96,8 @@ def read_pieces(path: Path, size: int, first_line: int = 1, encoding: str | None
             last_length = len(text) - text.rfind("\n", 0, -1) - 2
             limits.enforce(f"{path.name}, line {first_line - 1}", "characters", last_length, longest, "Is it a table?")
             limits.enforce_expansion(path.name, packed.tell(), characters)
-            if (at := text.find("\0")) >= 0:
+            at = text.find("\0")
+            if at >= 0:
                 number = piece.first_line + text.count("\n", 0, at)
                 raise InputError(
                     f"{path.name}, line {number} holds a NUL character, so it is not UTF-8 text. {_ENCODING}"

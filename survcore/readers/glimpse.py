@@ -11,7 +11,8 @@ from survcore.readers.formats import format_of
 from survcore.study.sources import Source
 
 LARGE_BYTES = 2**22
-MOST_ROWS, FEWEST_ROWS = 50_000, 100
+MOST_ROWS = 50_000
+FEWEST_ROWS = 100
 
 
 def glimpse(source: Source, folder: Path) -> Path:

@@ -85,7 +85,9 @@ class Grid(ABC):
 
     def text(self, columns: Sequence[int]) -> tuple[np.ndarray, list[pa.Array]]:
         """The row numbers, and these columns whole, as tidy text."""
-        numbers, cells, size = [], 0, 0
+        numbers = []
+        cells = 0
+        size = 0
         pieces: list[list[pa.Array]] = [[] for _ in columns]
         for rows in self.row_blocks(columns):
             numbers.append(rows.numbers)

@@ -130,7 +130,8 @@ class Join:
 
 def joined_blocks(join: Join, label: str, rule: str | None, notes: list[str]) -> Iterator[Block]:
     """The blocks, unless the files' features differ and `differing_features` does not say what to do."""
-    if incomplete := int(join.incomplete().sum()):
+    incomplete = int(join.incomplete().sum())
+    if incomplete:
         if rule is None:
             raise _differing(label, join.differences())
         fate = "left out" if rule == "drop" else "missing for the samples of the others"

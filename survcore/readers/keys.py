@@ -17,7 +17,8 @@ OPTIONAL_KEYS = tuple(key for key in TableSource.model_fields | MatrixSource.mod
 
 
 def refuse_keys(source: Source, kind: str, allowed: Iterable[str], among: Iterable[str] = LAYOUT_KEYS) -> None:
-    if idle := [key for key in among if key not in allowed and getattr(source, key, None)]:
+    idle = [key for key in among if key not in allowed and getattr(source, key, None)]
+    if idle:
         raise InputError(
             *(f"`{key}` has no meaning for {source.path.name}, read as {kind}. Remove it." for key in idle)
         )

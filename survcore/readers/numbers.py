@@ -120,7 +120,8 @@ class NumberParser:
         if cell.strip().lower() in self._missing:
             self._missing_as_met.add(cell)  # keeps later pieces on the fast path
             return np.nan
-        if past := spelling.bound(cell):
+        past = spelling.bound(cell)
+        if past:
             return self._past_limit(*past)
         return self._number(cell)
 
@@ -147,7 +148,8 @@ class NumberParser:
 def not_a_number(place: str, cell: str, others: int = 0, remedy: str = "") -> InputError:
     cell, marks = cell.strip(), spelling.decimal_marks(cell)
     shown = examples([cell])
-    if past := spelling.bound(cell):
+    past = spelling.bound(cell)
+    if past:
         cause = f"{shown} {_past_limit(*past)}"
     elif len(marks) == 2 and re.search("[.,]", cell):
         cause = f'{shown} could hold a decimal mark or a thousands mark. Set `decimal` to "." or ",".'

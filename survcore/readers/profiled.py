@@ -22,7 +22,8 @@ _FIELD = re.compile(r'"?(stable_id|case_list_ids|gene_list)\s*:(.*)')
 def read_profiled(source: ProfiledSamples) -> dict[str, str]:
     """Each sequenced sample's panel; empty if the file names none."""
     fields, names = _as_list(source) if not (source.id or source.panel or source.where) else ({}, None)
-    if (names := fields.get("case_list_ids", names)) is not None:
+    names = fields.get("case_list_ids", names)
+    if names is not None:
         return dict.fromkeys(names, "")
     table = read_table(source)
     if len(table.columns) == 1:
@@ -54,7 +55,8 @@ def read_panels(source: FileSet) -> dict[str, set[str]]:
     for path in files_of(source):
         one = source.for_file(path)
         fields, names = _as_list(one) if not source.where else ({}, None)
-        if (names := fields.get("gene_list", names)) is not None:
+        names = fields.get("gene_list", names)
+        if names is not None:
             panels[" ".join(fields.get("stable_id", [_stem(path)]))] = set(names)
             continue
         table = read_table(TableSource.model_validate({key: getattr(one, key) for key in Source.model_fields}))

@@ -143,7 +143,8 @@ class RecordGrid(Grid):
         extents = records.extents()
         # A margin may hold notes, but a row that is also longer than the header was pushed into it.
         pushed = (fields > max(width, self._header_fields)) & (extents > named)
-        if (wrong := (fields < named) | (extents > width) | pushed).any():
+        wrong = (fields < named) | (extents > width) | pushed
+        if wrong.any():
             row = wrong.argmax()
             raise InputError(
                 f"{self.place(records.numbers[row])} has {fields[row]:,} field(s) where the header has {width:,}. "

@@ -123,7 +123,8 @@ class _File:
         for found in features_in_rows(self._grid, self._names, annotations, [self._value]).blocks():
             self._feature_count += len(found.features)
             self._whole_reads |= counted and any(map(UNASSIGNED.fullmatch, found.features[:10] + found.features[-10:]))
-            if (fractions := found.values[found.values % 1 > 0]).size:
+            fractions = found.values[found.values % 1 > 0]
+            if fractions.size:
                 fraction = fractions[0]
             yield found
         if self._whole_reads and fraction and not self._source.decimal:

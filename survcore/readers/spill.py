@@ -37,10 +37,13 @@ def transposed(pieces: Iterable[np.ndarray]) -> Iterator[tuple[slice, np.ndarray
     """From float pieces of equal width: each slice of columns, with its values as columns × all rows."""
     spill = Spill()
     try:
-        stored, width, height = [], 0, 0
+        stored = []
+        width = 0
+        height = 0
         for piece in pieces:
             stored.append((spill.append(piece.T), height, len(piece)))
-            width, height = piece.shape[1], height + len(piece)
+            width = piece.shape[1]
+            height = height + len(piece)
         step = limits.per_block(height)
         for first in range(0, width, step):
             stop = min(first + step, width)

@@ -35,7 +35,8 @@ def vetted(matrix: Matrix, source: MatrixSource, is_sample: IsSample) -> Matrix:
         unassigned: list[str] = []
         count = 0
         for found in matrix.blocks():
-            if summaries := list(filter(UNASSIGNED.fullmatch, found.features)):
+            summaries = list(filter(UNASSIGNED.fullmatch, found.features))
+            if summaries:
                 unassigned += summaries
                 found = found.take(np.flatnonzero(~np.isin(found.features, summaries)))
             if not found.features:
@@ -69,7 +70,8 @@ def distinct_samples(name: str, samples: list[str], is_sample: IsSample) -> list
         raise InputError(f"{name} holds no samples.")
     limits.enforce(name, "samples", len(samples), limits.SAMPLES, "Check `orientation`.")
     counts = Counter(samples)
-    if repeated := [sample for sample, count in counts.items() if count > 1 and is_sample(sample)]:
+    repeated = [sample for sample, count in counts.items() if count > 1 and is_sample(sample)]
+    if repeated:
         raise InputError(
             f"{name} repeats the sample {examples(repeated)}. Keep one of each or, if the file has a row for each "
             "sample and feature, set `sample_column`, `feature_column` and `value_column`."

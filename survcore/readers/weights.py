@@ -43,13 +43,15 @@ def read_weights(source: TableSource) -> pd.DataFrame:
     weight = _needed(table, _WEIGHT, "weights")
     rows = pd.DataFrame({"weight": table.numbers(weight)})
     _refuse_gaps(table, weight, rows["weight"])
-    if score := _first(table, _SCORE):
+    score = _first(table, _SCORE)
+    if score:
         rows["score"] = table.text(score)
         _refuse_gaps(table, score, rows["score"])
     else:
         rows["score"] = pd.Series(_score_name(source), rows.index, STR)
     rows = _of_variants(table, rows) if _first(table, _EFFECT_ALLELE) else _of_features(table, rows)
-    if len(idle := rows["score"][~rows["score"].isin(rows["score"][rows["weight"] != 0].unique())]) or rows.empty:
+    idle = rows["score"][~rows["score"].isin(rows["score"][rows["weight"] != 0].unique())]
+    if len(idle) or rows.empty:
         raise InputError(f"{table.name} has no weight but zero for {examples(idle.unique()) or 'any score'}.")
     return rows[rows["weight"] != 0].reset_index(drop=True)
 
@@ -58,7 +60,8 @@ def _of_features(table: Table, rows: pd.DataFrame) -> pd.DataFrame:
     column = _needed(table, _FEATURE, "features' names")
     rows["feature"] = table.text(column)
     _refuse_gaps(table, column, rows["feature"])
-    if (twice := rows.duplicated(["score", "feature"])).any():
+    twice = rows.duplicated(["score", "feature"])
+    if twice.any():
         row = int(twice.argmax())
         raise InputError(
             f"{table.place(row, column)}: {rows['feature'][row]!r} stands twice in {rows['score'][row]!r}. Keep one."
@@ -81,7 +84,8 @@ def _of_variants(table: Table, rows: pd.DataFrame) -> pd.DataFrame:
         rows[f"{prefix}chromosome"] = table.text(chromosome)
         rows[f"{prefix}position"] = table.numbers(position)
     effects = [_is_set(table, "is_dominant"), _is_set(table, "is_recessive")]
-    if (both := effects[0] & effects[1]).any():
+    both = effects[0] & effects[1]
+    if both.any():
         raise InputError(f"{table.place(int(both.argmax()))}: a variant is both dominant and recessive. Choose one.")
     rows["effect"] = np.select(effects, [DOMINANT, RECESSIVE], ADDITIVE).astype(np.int8)
     # No one variant's copies give these, so they count as weight that the assay lacks.
@@ -94,7 +98,8 @@ def _first(table: Table, columns: Sequence[str]) -> str | None:
 
 
 def _needed(table: Table, columns: Sequence[str], what: str) -> str:
-    if column := _first(table, columns):
+    column = _first(table, columns)
+    if column:
         return column
     raise InputError(
         f"{table.name} has no column of {what}. Name it {columns[0]!r}; its columns are {examples(table.columns, 12)}."

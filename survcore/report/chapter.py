@@ -50,7 +50,8 @@ class Chapter:
     @property
     def result_tables(self) -> list[str]:
         """An output with an ending of its own, such as model.json, is no table."""
-        kind, analysis = KINDS[self.results.analysis.kind], self.results.analysis
+        kind = KINDS[self.results.analysis.kind]
+        analysis = self.results.analysis
         unasked = {table for step in kind.steps if not step.runs_in(analysis) for table in step.tables}
         return [name for name, table in kind.results.items() if not table.is_text and name not in unasked]
 

@@ -37,8 +37,10 @@ from survcore.report.steps import (
 )
 from survcore.study.endpoints import Endpoint
 
-CENSORED, CONTROLS = "censored", "controls"
-MOST_ROWS, MOST_NAMED = 60, 1000
+CENSORED = "censored"
+CONTROLS = "controls"
+MOST_ROWS = 60
+MOST_NAMED = 1000
 
 
 def time_label(endpoint: Endpoint) -> str:
@@ -71,7 +73,8 @@ def shared_parts(results: Results) -> list[Part]:
 
 
 def _samples(results: Results) -> Part:
-    flow, variables = results.table("flow"), results.table("variables")
+    flow = results.table("flow")
+    variables = results.table("variables")
     described = [
         [
             with_unit(str(row.variable), row),
@@ -114,11 +117,13 @@ def _samples(results: Results) -> Part:
 
 
 def _quality(results: Results) -> Part:
-    notes, flow = results.table(results.notes_table)["message"].tolist(), results.table("flow")
+    notes = results.table(results.notes_table)["message"].tolist()
+    flow = results.table("flow")
     blocks: list[Block] = [Note(note, "remark") for note in notes] or ["Reading and cleaning raised no remark."]
     if any("'…'" in note for note in notes):
         blocks.append("`notes.tsv` in the results folder has the words that are left out here, which may name samples.")
-    panels, uniform = [], []
+    panels = []
+    uniform = []
     for (assay, measure), bins in results.table("qc").groupby(["assay", "measure"], sort=False):
         filled = bins[bins["count"] > 0]
         if len(filled) > 1:
@@ -137,7 +142,8 @@ def _quality(results: Results) -> Part:
 
 
 def _histogram(title: str, measure: str, bins: pd.DataFrame) -> Panel:
-    low, high = number(bins["low"].min()), number(bins["high"].max())
+    low = number(bins["low"].min())
+    high = number(bins["high"].max())
     panel = Panel(title, f"Histogram for {title}, which runs from {low} to {high}.", data=bins, source="qc")
     with panel.draw(measure, "Count") as axes:
         outline = np.column_stack([bins["low"], bins["low"], bins["high"], bins["high"]]).ravel()
@@ -147,11 +153,15 @@ def _histogram(title: str, measure: str, bins: pd.DataFrame) -> Panel:
 
 
 def _incidence(results: Results) -> Part:
-    incidence, at_risk = results.table("incidence"), results.table("at_risk")
-    endpoint, by, causes = results.endpoint, results.analysis.group_by, causes_of(results)
+    incidence = results.table("incidence")
+    at_risk = results.table("at_risk")
+    endpoint = results.endpoint
+    by = results.analysis.group_by
+    causes = causes_of(results)
     groups = [group for group in at_risk["group"].unique() if group != EVERYONE]
     pens = dict(zip(groups or [EVERYONE], PENS, strict=False))
-    times, followed = at_risk["time"].unique().tolist(), until(incidence, curve_ends(incidence, at_risk))
+    times = at_risk["time"].unique().tolist()
+    followed = until(incidence, curve_ends(incidence, at_risk))
     horizons = incidence[incidence["time"].isin(endpoint.horizons)].sort_values("time", kind="stable")
     at_horizons = [
         [
@@ -229,7 +239,8 @@ def curves(
     ]
     description = f"Cumulative incidence of {cause} over time.{f' It ends at {listed(ends)}.' if ends else ''}"
     key = group_key({group: pens[group] for group in drawn}, by) if len(pens) > 1 and at_risk is None else {}
-    below, data = 0 if at_risk is None else room_for_counts(pens), pd.concat([known[:0], *drawn.values()])
+    below = 0 if at_risk is None else room_for_counts(pens)
+    data = pd.concat([known[:0], *drawn.values()])
     panel = Panel(title, description, key, data=data, source=source, remark=remark, height=HEIGHT + below)
     panel.about = title if cause in title else f"{title}: incidence of {cause}"
     y_label = f"Cumulative incidence of {cause}" if len(cause) < 40 else "Cumulative incidence"

@@ -14,7 +14,10 @@ from survcore.report import PAGE
 
 Row = dict[str, str]
 Settings = dict[str, Any]
-TOP_HITS, MOST_TERMS, MOST_REMARKS, LEVEL = 3, 8, 20, 0.05
+TOP_HITS = 3
+MOST_TERMS = 8
+MOST_REMARKS = 20
+LEVEL = 0.05
 REMARKS = ("Failed check", "Caution", "Note")
 LINKS = {"slope": " of its slope", "area": " of the area under it"}
 

@@ -11,7 +11,8 @@ def _split(results: Results) -> tuple[list[str], list[str]]:
 
 
 def course_design(results: Results) -> list[str]:
-    endpoint, (onsets, others) = results.endpoint, _split(results)
+    endpoint = results.endpoint
+    (onsets, others) = _split(results)
     return sentences(
         endpoint.after and f"Only those whose first event was {endpoint.after} are studied, from then on.",
         *(
@@ -27,7 +28,9 @@ def course_design(results: Results) -> list[str]:
 
 
 def course_methods(results: Results) -> str:
-    endpoint, (onsets, others), by = results.endpoint, _split(results), results.changing_group
+    endpoint = results.endpoint
+    (onsets, others) = _split(results)
+    by = results.changing_group
     return paragraph(
         endpoint.after
         and f"Samples whose first event was {endpoint.after} were at risk from then on; another event on the same day "

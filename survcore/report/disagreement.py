@@ -12,7 +12,8 @@ LEVEL = 0.05
 def disagreement(rows: pd.DataFrame, cause: str, name: str, p: str = "p") -> str:
     """From one variable's rows for every model and cause. Empty unless the two models' conclusions differ."""
     fits = {(row.model, row.cause): row for row in rows[rows["beta"].notna()].itertuples()}
-    own, incidence = fits.pop(("cause_specific", cause), None), fits.pop(("fine_gray", cause), None)
+    own = fits.pop(("cause_specific", cause), None)
+    incidence = fits.pop(("fine_gray", cause), None)
 
     def direction(row: Any) -> int:
         return (1 if row.beta > 0 else -1) if getattr(row, p) < LEVEL else 0

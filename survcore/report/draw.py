@@ -57,7 +57,8 @@ def _overview(grid: Grid, nouns: Nouns) -> tuple[Fragment, dict[str, bytes]]:
     layout: Any = templates().get_template("grid.html").module
     places = layout.summary(grid), layout.contents(grid), layout.body(grid), ""
     summary, contents, body, checklist = map(nouns.html, places)
-    methods, tables = [nouns.text(grid.methods)], list(exports.tables)
+    methods = [nouns.text(grid.methods)]
+    tables = list(exports.tables)
     fragment = Fragment(grid.name, summary, contents, body, checklist, methods, tables, exports.interactive)
     return replace(fragment, terms=list(grid.terms)), exports.files
 

@@ -28,11 +28,21 @@ from survcore.report.lettering import OWN_WORDS, SMALL, text_height, text_width,
 from survcore.study.paper import Paper
 
 # Okabe and Ito's colours. Dashes and markers repeat what colour says.
-BLUE, VERMILION, GREEN, PURPLE, ORANGE, SKY = "#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9"
-INK, GREY = "#222222", "#8C939B"
+BLUE = "#0072B2"
+VERMILION = "#D55E00"
+GREEN = "#009E73"
+PURPLE = "#CC79A7"
+ORANGE = "#E69F00"
+SKY = "#56B4E9"
+INK = "#222222"
+GREY = "#8C939B"
 # In inches. A panel that asks for about WIDTH gets a column of the paper, and one that asks for WIDE its page.
-WIDTH, WIDE, HEIGHT = 3.6, 7.4, 2.6
-SWATCH, MM, DOTS = 0.28, 1 / 25.4, 300
+WIDTH = 3.6
+WIDE = 7.4
+HEIGHT = 2.6
+SWATCH = 0.28
+MM = 1 / 25.4
+DOTS = 300
 HEADING = 9  # in points. In bold, its second font would make each PDF take a third longer.
 PAPER = ContextVar("paper", default=Paper())  # noqa: B039  (it is never changed)
 EVERY_STEP = ContextVar("every_step", default=True)  # or else the curves are known only on a grid of times
@@ -81,7 +91,9 @@ MODEL_PENS = {"cause_specific": Pen(BLUE, marker="o"), "fine_gray": Pen(VERMILIO
 @contextmanager
 def for_paper(paper: Paper, own_words: Callable[[str], str] = str, *, every_step: bool = True) -> Iterator[None]:
     """The widths, formats and nouns of the panels that are drawn within."""
-    before, words_before, steps_before = PAPER.set(paper), OWN_WORDS.set(own_words), EVERY_STEP.set(every_step)
+    before = PAPER.set(paper)
+    words_before = OWN_WORDS.set(own_words)
+    steps_before = EVERY_STEP.set(every_step)
     try:
         yield
     finally:
@@ -140,8 +152,11 @@ class Panel:
         self, x_label: str, y_label: str, left: float = 0.6, right: float = 0.14, below: float = 0
     ) -> Iterator[Axes]:
         """`left` and `right` are the least room beside the plot, and `below` that under its label, in inches."""
-        room, up = self.width - 2 * EDGE, self.height - 0.55 - below
-        x_label, y_label, remark = wrapped(x_label, room), wrapped(y_label, up), wrapped(self.remark, room)
+        room = self.width - 2 * EDGE
+        up = self.height - 0.55 - below
+        x_label = wrapped(x_label, room)
+        y_label = wrapped(y_label, up)
+        remark = wrapped(self.remark, room)
         bottom = below + EDGE + text_height(x_label or " ") + GAP + UNDER
         self.height = bottom + up + 0.11 + text_height(remark)
         left += max(text_height(y_label) - text_height(" "), 0)
@@ -216,14 +231,20 @@ class Panel:
         """Draws the key and the heading above the plot, and gives their height. A legend would take far longer."""
         room = self.width - 2 * EDGE
         heading = wrapped(self.about or self.title, room, HEADING)
-        x, down, tall, places = EDGE, EDGE + text_height(heading, HEADING) + GAP, 0.0, []
+        x = EDGE
+        down = EDGE + text_height(heading, HEADING) + GAP
+        tall = 0.0
+        places = []
         labels = wrapped_labels(self.key, room - SWATCH - GAP)
         for label in labels:
             wide = SWATCH + GAP + text_width(label)
             if x > EDGE and x + wide > EDGE + room:
-                x, down, tall = EDGE, down + tall, 0
+                x = EDGE
+                down = down + tall
+                tall = 0
             places.append((x, down))
-            x, tall = x + wide + 0.15, max(tall, text_height(label) + 0.02)
+            x = x + wide + 0.15
+            tall = max(tall, text_height(label) + 0.02)
         head = down + tall
 
         def up(down: float) -> float:
@@ -278,7 +299,8 @@ def _settings() -> dict[str, Any]:
 
 def ratio_ticks(axis: Axis, low: float, high: float) -> None:
     """Label an axis of log ratios with round ratios."""
-    low, high = max(low, -30), min(high, 30)
+    low = max(low, -30)
+    high = min(high, 30)
     if high - low > np.log(6):
         base = np.log(2 if high - low < np.log(2000) else 10)
         ticks = base * np.asarray(MaxNLocator(5, integer=True).tick_values(low / base, high / base))

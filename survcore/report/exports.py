@@ -8,7 +8,8 @@ from survcore.report.drawing import Panel
 from survcore.report.section import Block, Explorer, Fold, Gallery, Table
 from survcore.results.tables import tsv_bytes
 
-LONGEST_NAME, LONGEST_WORD = 100, 30
+LONGEST_NAME = 100
+LONGEST_WORD = 30
 
 
 @dataclass
@@ -39,7 +40,8 @@ class Exports:
         name = "-".join(word[:LONGEST_WORD] for word in words) or "figure"
         if len(name) > LONGEST_NAME:
             name = f"{name[: LONGEST_NAME // 2].rstrip('-')}-{name[-LONGEST_NAME // 2 :].lstrip('-')}"
-        path, number = f"{folder}/figures/{name}", 1
+        path = f"{folder}/figures/{name}"
+        number = 1
         while f"{path}.svg" in self.files:
             path = f"{folder}/figures/{name}-{(number := number + 1)}"
         panel.path = path

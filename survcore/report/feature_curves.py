@@ -12,7 +12,9 @@ from survcore.report.formats import number
 from survcore.report.section import Results
 from survcore.results.tables import read_table
 
-BYTES_PER_VALUE, BYTES_PER_LEVEL = 3, 55  # in the page
+# In the page.
+BYTES_PER_VALUE = 3
+BYTES_PER_LEVEL = 55
 MOST_TICKS = 6
 
 
@@ -32,7 +34,8 @@ def packed_curves(
     rows = rows[rows["cif"].notna()]
     if rows.empty:
         return None
-    feature_codes, groups = pd.factorize(rows["feature"])[0], pd.factorize(rows["group"])[0]
+    feature_codes = pd.factorize(rows["feature"])[0]
+    groups = pd.factorize(rows["group"])[0]
     level = pd.factorize(feature_codes * (groups.max() + 1) + groups)[0]
     # Labels are looked up for each level and cause, and not for each row.
     levels = results.shown(rows.iloc[np.unique(level, return_index=True)[1]][["feature", "group", "up_to"]])
@@ -58,7 +61,9 @@ def packed_curves(
     highest = pd.Series(np.nanmax(cif, axis=(1, 2))).groupby(levels["feature"].to_numpy()).transform("max")
     digits = (2 - np.floor(np.log10(highest.clip(lower=1e-4).to_numpy()))).astype(int)
     rises = _whole_numbers(_rises((cif * 10.0 ** digits[:, None, None]).round()))
-    counts, labels, cuts = _whole_numbers(at_risk[:, ticked]), levels["group"].tolist(), levels["up_to"].tolist()
+    counts = _whole_numbers(at_risk[:, ticked])
+    labels = levels["group"].tolist()
+    cuts = levels["up_to"].tolist()
     features = {}
     for name in wanted:
         texts = _level_labels([labels[at] for at in own[name]], [cuts[at] for at in own[name]])
@@ -87,7 +92,8 @@ def _whole_numbers(values: NDArray[np.float64]) -> list[Any]:
 
 def _level_labels(names: Sequence[str], cuts: Sequence[Any]) -> list[str]:
     """Of one feature's levels, lowest first. A third says where it ends."""
-    labels, below = [], np.nan
+    labels = []
+    below = np.nan
     for name, cut in zip(names, cuts, strict=True):
         span = f"up to {number(cut)}" if pd.notna(cut) else f"over {number(below)}" if pd.notna(below) else ""
         labels.append(f"{name} ({span})" if span else name)

@@ -24,7 +24,8 @@ def feature_files(study: Study, name: str, results: Path, endpoint: str | None) 
         fits = source.table("leading")
         if fits.empty:
             raise InputError("This feature's estimates rest on so few that `disclosure` withholds them.")
-        feature, exports = fits["feature"].iloc[0], Exports(source.words.unlabelled)
+        feature = fits["feature"].iloc[0]
+        exports = Exports(source.words.unlabelled)
         with in_own_words(source.words) as nouns:
             wording = ScanWording.of(source)
             blocks = [

@@ -26,7 +26,8 @@ def mirrors(rows: pd.DataFrame, of_interest: pd.Series) -> NDArray[np.bool_]:
     pair = rows.groupby(keys, sort=False).ngroup().to_numpy()
     beta, p = (rows[name].to_numpy(float, na_value=np.nan) for name in ("beta", "p"))
     direction = np.where(p < LEVEL, np.sign(beta), 0)
-    is_fine_gray, is_own = (rows["model"] == "fine_gray").to_numpy(bool), of_interest.to_numpy(bool)
+    is_fine_gray = (rows["model"] == "fine_gray").to_numpy(bool)
+    is_own = of_interest.to_numpy(bool)
     incidence = np.bincount(pair, direction * is_fine_gray)[pair]
 
     def in_pair(chosen: NDArray[np.bool_]) -> NDArray[np.bool_]:

@@ -9,7 +9,11 @@ from survcore.report.formats import count, counted, listed
 from survcore.report.lettering import wrapped
 from survcore.study.designs import SampledDesign
 
-LINE, PADDING, GAP, STEM = 0.155, 0.08, 0.16, 0.35  # in inches
+# In inches.
+LINE = 0.155
+PADDING = 0.08
+GAP = 0.16
+STEM = 0.35
 Box = tuple[list[str], bool]  # its lines, and whether it lies on the main path
 
 
@@ -40,11 +44,14 @@ def flow_diagram(steps: pd.DataFrame, outcomes: pd.DataFrame, design: SampledDes
             shares = [x / width for x in xs], [y / height for y in ys]
             figure.add_artist(Line2D(*shares, color=GREY, linewidth=1, marker=marker, markevery=[1], markersize=6))
 
-        top, first_bottom = height - 0.02, height - 0.02 - _height(boxes[0][0])
+        top = height - 0.02
+        first_bottom = height - 0.02 - _height(boxes[0][0])
         for lines, main in boxes:
-            x, tall = _left(main), _height(lines)
+            x = _left(main)
+            tall = _height(lines)
             colours = ("#E8F2F9", BLUE) if main else ("#F4F6F8", GREY)
-            corner, size = (x / width, (top - tall) / height), ((width - 0.02 - x) / width, tall / height)
+            corner = (x / width, (top - tall) / height)
+            size = ((width - 0.02 - x) / width, tall / height)
             figure.add_artist(Rectangle(corner, *size, facecolor=colours[0], edgecolor=colours[1], linewidth=0.8))
             for number, text in enumerate(lines):
                 place = (x + 0.12) / width, (top - PADDING - LINE * (number + 0.5)) / height

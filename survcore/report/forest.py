@@ -16,7 +16,10 @@ from survcore.report.lettering import SMALL, widest, wrapped_labels
 
 MARKERS = "osD^"
 # In inches: a row, the narrowest plot, the widest label, and the room between columns.
-LINE, PLOT, LONGEST_LABEL, GAP = 0.17, 1.3, 2.7, 0.1
+LINE = 0.17
+PLOT = 1.3
+LONGEST_LABEL = 2.7
+GAP = 0.1
 LEADING = 0.86  # the height of a label's further line, in rows
 # An interval that runs further than this, in log ratios beyond the estimates, is cut off at the plot's edge.
 REACH = 3
@@ -25,7 +28,8 @@ NUMBERS = "Ratio (95% CI)"
 
 def forest(title: str, description: str, rows: pd.DataFrame, x_label: str, source: str, detail: str = "") -> Panel:
     """`detail` heads the column of that name."""
-    known, pens = _known(rows), _pens(rows)
+    known = _known(rows)
+    pens = _pens(rows)
     numbers = GAP + widest([NUMBERS, *known["numbers"]])
     right = numbers + (GAP + widest([detail, *known["detail"]]) if detail else 0) + EDGE
     longest = min(LONGEST_LABEL, page_width() - PLOT - right - GAP - EDGE)
@@ -64,7 +68,9 @@ def _draw(axes: Axes, rows: pd.DataFrame, pens: dict[str, Pen], gap: float) -> N
     begin = max(np.nanmin([*low, *beta, 0]), np.min(beta, initial=0) - REACH)
     end = min(np.nanmax([*high, *beta, 0]), np.max(beta, initial=0) + REACH)
     margin = 0.08 * (end - begin) or 0.1
-    begin, end, y = begin - margin, end + margin, rows["y"].to_numpy()
+    begin = begin - margin
+    end = end + margin
+    y = rows["y"].to_numpy()
     axes.axvline(0, color=GREY, linewidth=0.6)
     for name, pen in pens.items():
         at = np.flatnonzero(rows["series"] == name)

@@ -13,7 +13,9 @@ from numpy.typing import ArrayLike, NDArray
 
 from survcore.report.lettering import SMALL, text_height, text_width, widest
 
-EDGE, TICK, GAP = 0.04, 0.045, 0.035
+EDGE = 0.04
+TICK = 0.045
+GAP = 0.035
 UNDER = 0.22  # from the axis to the end of its ticks' labels
 
 
@@ -29,14 +31,17 @@ def box_of(axes: Axes) -> NDArray[np.float64]:
 
 def keep_margins(axes: Axes, left: float = 0, right: float = 0) -> None:
     """Narrow the plot, if it leaves less than these beside it."""
-    (begin, bottom, end, top), size = box_of(axes), size_of(axes)
-    begin, end = max(begin, left), min(end, size[0] - right)
+    (begin, bottom, end, top) = box_of(axes)
+    size = size_of(axes)
+    begin = max(begin, left)
+    end = min(end, size[0] - right)
     axes.set_position(tuple(np.array([begin, bottom, end - begin, top - bottom]) / np.tile(size, 2)))
 
 
 def apart(places: ArrayLike, widths: ArrayLike, keep: int = 0) -> NDArray[np.intp]:
     """The positions of labels that do not touch: every nth if that leaves several, and among them `keep`."""
-    middles, halves = np.asarray(places, float), np.asarray(widths, float) / 2 + GAP / 2
+    middles = np.asarray(places, float)
+    halves = np.asarray(widths, float) / 2 + GAP / 2
     for step in (1, 2):
         chosen = np.arange(len(middles))[keep % step :: step]
         if (np.abs(np.diff(middles[chosen])) >= halves[chosen][1:] + halves[chosen][:-1]).all():
@@ -61,12 +66,16 @@ def _ticks(axis: Axis) -> tuple[NDArray[np.float64], list[str]]:
 def draw_frame(axes: Axes, x_label: str = "", y_label: str = "") -> None:
     """The labels come wrapped."""
     axes.get_xlim(), axes.get_ylim()  # settles the limits
-    (across, x_texts), (up, y_texts) = _ticks(axes.xaxis), _ticks(axes.yaxis)
+    (across, x_texts) = _ticks(axes.xaxis)
+    (up, y_texts) = _ticks(axes.yaxis)
     beside = widest(y_texts) + TICK + GAP
     overhang = text_width(x_texts[-1]) / 2 if x_texts and across[-1] > 0.9 else 0
     keep_margins(axes, EDGE + text_height(y_label) + GAP + beside, EDGE + overhang)
-    figure, (left, bottom, right, top), size = axes.figure, box_of(axes), size_of(axes)
-    x, y = left + across * (right - left), bottom + up * (top - bottom)
+    figure = axes.figure
+    (left, bottom, right, top) = box_of(axes)
+    size = size_of(axes)
+    x = left + across * (right - left)
+    y = bottom + up * (top - bottom)
 
     def write(x: float, y: float, text: str, **style: Any) -> None:
         if text:

@@ -20,7 +20,8 @@ from survcore.report.vocabulary import Vocabulary
 from survcore.results.tables import read_table
 from survcore.study.schema import Study
 
-MOST_ROWS, LEADING = 100, 15
+MOST_ROWS = 100
+LEADING = 15
 
 
 class Grid(ABC):
@@ -28,7 +29,9 @@ class Grid(ABC):
     terms: tuple[str, ...] = ()  # for the glossary, beside those of its analyses
 
     def __init__(self, study: Study, name: str, results: Path) -> None:
-        self.study, self.name, self.results = study, name, results
+        self.study = study
+        self.name = name
+        self.results = results
         self.cells = [cell for cell in study.analyses if cell in study.grids[name]]
         self.words = {cell: Vocabulary(study, cell) for cell in self.cells}
         self.overview = self._table("overview")
@@ -72,9 +75,11 @@ class Grid(ABC):
 
     @property
     def studied(self) -> str:
-        if (sizes := self._sizes.dropna()).empty:
+        sizes = self._sizes.dropna()
+        if sizes.empty:
             return ""
-        low, high = count(sizes.min()), count(sizes.max())
+        low = count(sizes.min())
+        high = count(sizes.max())
         return f"{low if low == high else f'{low} to {high}'} samples in each analysis."
 
     def _table(self, name: str) -> pd.DataFrame:
@@ -92,7 +97,8 @@ class Grid(ABC):
 
     def _raised_checks(self) -> list[list[str]]:
         """So that an analysis without a section cannot hide a doubt."""
-        raised, advice = defaultdict(list), {}
+        raised = defaultdict(list)
+        advice = {}
         for cell in self.cells:
             for table in KINDS[self.study.analyses[cell].kind].check_tables:
                 checks = read_table(self.results / cell / f"{table}.parquet")
@@ -142,7 +148,8 @@ class AssociationGrid(Grid):
             return section
         own = self.overview[self.overview["analysis"] == cell]
         hits = self._hits.hits[self._hits.hits["endpoint"] == cell]
-        found, mirrored = hits["feature"].unique(), hits.loc[hits["mirrors"], "feature"].unique()
+        found = hits["feature"].unique()
+        mirrored = hits.loc[hits["mirrors"], "feature"].unique()
         where = f"a false discovery rate of 5% across the grid {self.name}"
         finding = (
             f"For {self.words[cell].cause(str(self.study.analyses[cell].cause))}, {listed(found, 6) or 'nothing'} here"
@@ -150,7 +157,8 @@ class AssociationGrid(Grid):
         finding += f" {'pass' if len(found) > 1 else 'passes'} {where}."
         if len(mirrored):
             finding += f" For {listed(mirrored, 6)}, the Fine–Gray ratio only mirrors a competing cause."
-        if hidden := self._hidden(own, len(hits)):
+        hidden = self._hidden(own, len(hits))
+        if hidden:
             finding = paragraph(bool(len(found)) and finding, hidden)
         elif not len(found) and len(own) and own["top_q_grid"].notna().any():
             finding += f" The smallest q across the grid is {p_value(own['top_q_grid'].min())}."
@@ -161,7 +169,8 @@ class AssociationGrid(Grid):
         return replace(section, findings=[finding], design=[*section.design, caveat])
 
     def _tally(self, model: str, rows: pd.DataFrame) -> str:
-        found, tests = rows["significant_grid"], counted(rows["tested"].sum(), f"{MODELS.get(model, model)} test")
+        found = rows["significant_grid"]
+        tests = counted(rows["tested"].sum(), f"{MODELS.get(model, model)} test")
         return (
             f"{count(found.sum())} of {tests} pass a false discovery rate of 5% across the grid, "
             f"in {count((found > 0).sum())} of {count(len(rows))} analyses."

@@ -20,7 +20,8 @@ from survcore.results.pieces import Pieces, read_pieces
 from survcore.study.schema import Study
 
 MODELS = {"cause_specific": "cause-specific", "fine_gray": "Fine–Gray"}
-MOST_CURVES, NAMED = 10_000, 5
+MOST_CURVES = 10_000
+NAMED = 5
 
 
 @dataclass
@@ -83,7 +84,8 @@ class GridHits:
         for model, rows in self.hits.drop_duplicates(["endpoint", "feature", "model"]).groupby("model"):
             top = rows.drop_duplicates("endpoint").set_index("endpoint")[["feature", "hr"]].add_prefix("top_")
             top["significant_grid"] = rows.groupby("endpoint").size()
-            analyses, features = self._analyses.join(top, "endpoint", "inner"), features_in_turn(rows, MAPPED)
+            analyses = self._analyses.join(top, "endpoint", "inner")
+            features = features_in_turn(rows, MAPPED)
             blocks += heat_maps(analyses, features, rows, self._measure, "analysis", MODELS.get(str(model), str(model)))
         return blocks
 
@@ -92,7 +94,8 @@ class GridHits:
         if not all(source.path("level_incidence").exists() for source in sources.values()):
             return {}
         stored = in_turn(self.hits).drop_duplicates(["endpoint", "stored"])[:MOST_CURVES].groupby("endpoint")["stored"]
-        wanted, curves = dict(list(stored)), {}
+        wanted = dict(list(stored))
+        curves = {}
         drawable = False
         for cell, places in hit_places(self.fits, map(str, wanted)).items():
             rows = stored_curves(sources[cell])

@@ -22,7 +22,8 @@ def hit_fits(pieces: Callable[[], Pieces]) -> tuple[pd.DataFrame, int]:
     The pieces have `of_interest` and `q_grid`, which becomes `q`. If the hits are too many, each endpoint keeps its
     strongest.
     """
-    total, kept = 0, []
+    total = 0
+    kept = []
     for piece in pieces():
         kept.append(piece[piece["q_grid"] < LEVEL])
         total += len(kept[-1])

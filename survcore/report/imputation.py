@@ -10,7 +10,8 @@ from survcore.report.lettering import text_height, wrapped_labels
 from survcore.report.model.labels import term_labels
 from survcore.report.section import Block, Cell, Gallery, Part, Results, Table
 
-MOST_ROWS, MOST_PANELS = 60, 6
+MOST_ROWS = 60
+MOST_PANELS = 6
 PENS = {"observed": Pen(BLUE, marker="o"), "imputed": Pen(VERMILION, (5, 2), "s")}
 LARGEST_MC_SHARE = 0.1  # of the standard error
 BY_KIND = {
@@ -131,7 +132,8 @@ def _main_ratios(rows: pd.DataFrame, cause: str | None) -> pd.DataFrame:
     wanted = {"cause": cause, "predictors": "clinical", "fit": "multivariable", "spline": False}
     for column in rows.columns.intersection(list(wanted)):
         rows = rows[rows[column] == wanted[column]]
-    if (rows := rows[rows["hr"].notna()]).empty:
+    rows = rows[rows["hr"].notna()]
+    if rows.empty:
         return rows
     if "term" in rows:
         rows = rows.assign(feature=rows["term"].map(term_labels(rows)), p=rows["p_wald"])

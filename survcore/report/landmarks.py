@@ -35,15 +35,18 @@ def landmark_parts(results: Results) -> list[Part]:
 
 
 def _comparison(results: Results, method: str, landmark: float, groups: pd.DataFrame) -> list[Block]:
-    by, endpoint = results.changing_group, results.endpoint
+    by = results.changing_group
+    endpoint = results.endpoint
     when = duration(landmark, endpoint.unit)
     rows = results.table("landmark_curves").query("method == @method and landmark == @landmark")
     rows = rows.assign(group=rows["group"].map(_names(results, method, groups)))
     if method == "landmark":
-        title, test = f"Landmark at {when}", "log-rank test"
+        title = f"Landmark at {when}"
+        test = "log-rank test"
         note = f"Each sample stays in the group of {by} that it was in at {when}, whatever happens later."
     else:
-        title, test = f"Simon–Makuch, from {when}", "Mantel–Byar test"
+        title = f"Simon–Makuch, from {when}"
+        test = "Mantel–Byar test"
         note = (
             f"A sample moves to the other curve when its {by} changes. So a curve describes no fixed set of people: it "
             "is what that group's rates would give someone who was in it from the landmark on, and never left."

@@ -8,7 +8,8 @@ from functools import cache
 
 from matplotlib.font_manager import FontProperties, findfont, get_font
 
-SMALL, SMALLEST = 8.0, 7.0
+SMALL = 8.0
+SMALLEST = 7.0
 LONGEST = 200  # characters; only a name from the user's files is ever longer
 NO_BREAK = "\u00a0"
 SLACK = 1.05  # for hinting, and for the capitals that are wider in a PDF's Helvetica
@@ -52,7 +53,8 @@ def distinct_labels(names: Iterable[str], longest: int = LONGEST) -> list[str]:
     """Different names that cutting would make equal are numbered."""
     names = list(map(str, names))
     labels = {name: label_text(name, longest) for name in names}
-    shared, seen = Counter(labels.values()), Counter[str]()
+    shared = Counter(labels.values())
+    seen = Counter[str]()
     for name, label in labels.items():
         if shared[label] > 1:
             seen[label] += 1

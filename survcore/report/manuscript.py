@@ -10,8 +10,11 @@ from typing import Any
 from survcore.report.section import Block, Cell, Fold, Part, Table
 
 TOPICS = ("estimates", "performance")  # and Table 1
-TEXT_WIDTH_MM, PADDING_MM = 170, 4
-WIDEST_COLUMN, UNBROKEN_ROWS = 40, 35  # in characters; and the most rows that are kept on one page
+TEXT_WIDTH_MM = 170
+PADDING_MM = 4
+# In characters; and the most rows that are kept on one page.
+WIDEST_COLUMN = 40
+UNBROKEN_ROWS = 35
 
 
 def manuscript_tables(parts: Iterable[Part], words: Callable[[str], str] = str) -> list[dict[str, Any]]:
@@ -80,18 +83,26 @@ def _blank_document(title: str) -> Any:
     from docx.shared import Mm, Pt, RGBColor
 
     document = Document()
-    page, about = document.sections[0], document.core_properties
-    page.page_width, page.page_height = Mm(210), Mm(297)
+    page = document.sections[0]
+    about = document.core_properties
+    page.page_width = Mm(210)
+    page.page_height = Mm(297)
     page.left_margin = page.right_margin = Mm((210 - TEXT_WIDTH_MM) / 2)
-    about.title, about.author, about.comments = _clean(title)[:255], "", ""
+    about.title = _clean(title)[:255]
+    about.author = ""
+    about.comments = ""
     about.created = about.modified = datetime(2000, 1, 1)
     styles: Any = document.styles
-    styles["Normal"].font.name, styles["Normal"].font.size = "Arial", Pt(10)
+    styles["Normal"].font.name = "Arial"
+    styles["Normal"].font.size = Pt(10)
     for name, size, after in (("Table Text", 8.5, 1.5), ("Table Note", 8, 14)):
         style = styles.add_style(name, WD_STYLE_TYPE.PARAGRAPH)
-        style.base_style, style.font.size = styles["Normal"], Pt(size)
+        style.base_style = styles["Normal"]
+        style.font.size = Pt(size)
         spacing = style.paragraph_format
-        spacing.space_before, spacing.space_after, spacing.line_spacing = Pt(1.5), Pt(after), 1
+        spacing.space_before = Pt(1.5)
+        spacing.space_after = Pt(after)
+        spacing.line_spacing = 1
     for name in ("Title", "Heading 1", "Heading 2", "Caption"):
         styles[name].font.color.rgb = RGBColor(0, 0, 0)
     styles["Title"].font.size = Pt(18)
@@ -157,7 +168,8 @@ def _clean(text: str) -> str:
 
 def _undated(document: Any) -> bytes:
     """So that the same results give the same bytes."""
-    saved, undated = BytesIO(), BytesIO()
+    saved = BytesIO()
+    undated = BytesIO()
     document.save(saved)
     with zipfile.ZipFile(saved) as source, zipfile.ZipFile(undated, "w") as target:
         for name in source.namelist():

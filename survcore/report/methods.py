@@ -66,7 +66,9 @@ def shared_methods(results: Results) -> list[str]:
 
 
 def _cohort(results: Results) -> str:
-    analysis, endpoint, outcomes = results.analysis, results.endpoint, outcomes_of(results)
+    analysis = results.analysis
+    endpoint = results.endpoint
+    outcomes = outcomes_of(results)
     steps = results.table("flow").query("kind == 'sample'")
     total, kept = steps["remaining"].iloc[[0, -1]]
     reasons = [f"{_lower(str(row.step))}, {count(row.excluded)}" for row in steps.itertuples() if row.excluded]
@@ -146,7 +148,8 @@ def _weighting(results: Results) -> str:
 
 def hazard_methods(results: Results) -> str:
     """How the cause-specific and Fine–Gray models were fitted."""
-    analysis, endpoint = results.analysis, results.endpoint
+    analysis = results.analysis
+    endpoint = results.endpoint
     ties = {"efron": "Efron's [@efron1977]", "breslow": "Breslow's [@breslow1974]"}[analysis.ties]
     cox = (
         "Cause-specific hazards were modelled by Cox regression [@cox1972], with the other causes as censored and "

@@ -5,9 +5,11 @@ from survcore.study.schema import Study
 
 IN_FULL = 2  # of a grid's analyses
 # Shared among a study's searchable tables: every fit of 20,000 genes, in about 5 MB.
-MOST_ROWS, FEWEST_ROWS = 60_000, 300
+MOST_ROWS = 60_000
+FEWEST_ROWS = 300
 # Likewise, for the rows and the curves of features that are not significant. The page then stays under 15 MB.
-MOST_BYTES, ROW_BYTES = 11_000_000, 85
+MOST_BYTES = 11_000_000
+ROW_BYTES = 85
 
 
 def subjects(study: Study) -> dict[str, list[str]]:

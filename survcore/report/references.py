@@ -80,7 +80,8 @@ class Bibliography:
         return re.sub(r"\[@(\w+)\]", self._number, text)
 
     def _number(self, citation: re.Match[str]) -> str:
-        if (work := REFERENCES.get(citation[1])) is None:
+        work = REFERENCES.get(citation[1])
+        if work is None:
             return citation[0]  # part of a name in the user's files
         if work not in self.cited:
             self.cited.append(work)

@@ -42,7 +42,8 @@ def design_blocks(results: Results) -> list[Block]:
 
 
 def _case_cohort(results: Results) -> str:
-    totals, strata = _measures(results).sum(), results.analysis.design.case_cohort.strata
+    totals = _measures(results).sum()
+    strata = results.analysis.design.case_cohort.strata
     causes = results.table("design").query("measure == 'cause_of_cases'")["stratum"].tolist()
     return paragraph(
         f"From a cohort of {count(totals['cohort'])}, a subcohort of {count(totals['subcohort'])} was drawn"
@@ -56,7 +57,8 @@ def _case_cohort(results: Results) -> str:
 
 def _matched(results: Results) -> str:
     own = _measures(results).iloc[0]
-    fewest, most = own["fewest_controls"], own["most_controls"]
+    fewest = own["fewest_controls"]
+    most = own["most_controls"]
     return paragraph(
         f"Each of {counted(own['sets'], 'set')} had its earliest event as the case, and "
         f"{f'{count(fewest)} to ' * bool(fewest < most)}{counted(most, 'control')}.",

@@ -18,9 +18,13 @@ from survcore.report.frame import EDGE, GAP, apart, box_of, keep_margins, size_o
 from survcore.report.lettering import SMALLEST, text_height, widest, wrapped_labels
 
 MOST_BANDS = 4
-FEW, FEW_SHARE = 5, 0.05  # a curve ends once fewer are at risk than both this number and this share of the most
+# A curve ends once fewer are at risk than both this number and this share of the most.
+FEW = 5
+FEW_SHARE = 0.05
 # Of the numbers at risk, in inches: a row, where its label begins, and the widest label that stands beside it.
-ROW, LABEL_AT, BESIDE = 0.14, 0.29, 0.62
+ROW = 0.14
+LABEL_AT = 0.29
+BESIDE = 0.62
 
 
 def curve_ends(incidence: pd.DataFrame, at_risk: pd.DataFrame) -> pd.Series:
@@ -65,7 +69,9 @@ def room_for_counts(pens: Collection[str]) -> float:
 
 def draw_counts(axes: Axes, at_risk: pd.DataFrame, pens: Mapping[str, Pen]) -> None:
     """The numbers at risk, under their ticks. Each row has its group's line and name, and so is also the key."""
-    figure, (width, height), (labels, beside) = axes.figure, size_of(axes), _row_labels(pens)
+    figure = axes.figure
+    (width, height) = size_of(axes)
+    (labels, beside) = _row_labels(pens)
     rows = at_risk[at_risk["group"].isin(list(pens))]
     counts = {(group, time): count(n) for group, time, n in rows[["group", "time", "at_risk"]].to_numpy()}
     times = np.unique(rows["time"].to_numpy(float))
@@ -74,7 +80,8 @@ def draw_counts(axes: Axes, at_risk: pd.DataFrame, pens: Mapping[str, Pen]) -> N
     widths = [widest((counts.get((group, time), "") for group in pens), SMALLEST) for time in times]
     names = LABEL_AT + widest(labels, SMALLEST) + 2 * GAP if beside else EDGE
     keep_margins(axes, names + widths[0] / 2, EDGE + widths[-1] / 2)
-    (left, _, right, _), (begin, end) = box_of(axes), axes.get_xlim()
+    (left, _, right, _) = box_of(axes)
+    (begin, end) = axes.get_xlim()
     times = times[apart((right - left) * times / (end - begin), np.add(widths, GAP))]
     axes.xaxis.set_major_locator(FixedLocator(times.tolist()))
     under = blended_transform_factory(axes.transData, figure.transFigure)

@@ -129,7 +129,8 @@ class Vocabulary:
     @property
     def survival(self) -> str:
         """What it is called to have had none of the endpoint's causes."""
-        if stated := self.labels.endpoints.get(self._analysis.endpoint):
+        stated = self.labels.endpoints.get(self._analysis.endpoint)
+        if stated:
             return stated
         causes = [f"{cause}\n{self.cause(cause)}" for cause in self._causes]
         if all(map(_DEATH.search, causes)) and any(map(_ANY_DEATH.search, causes)):
@@ -184,7 +185,8 @@ class Vocabulary:
         for column in texts:
             if column in FEATURE_COLUMNS and self._features:
                 changes[column] = rows[column].map(self._features).fillna(rows[column])
-            if (owners := self._owners(rows, column)) is not None:
+            owners = self._owners(rows, column)
+            if owners is not None:
                 changes[column] = self._levels(owners, rows[column])
         if "variable" in texts:
             changes["variable_unit"] = _mapped(rows["variable"], self._unit)

@@ -42,7 +42,8 @@ class Wording:
         return f"{kind}hazard ratio"
 
     def setting(self) -> list[str]:
-        analysis, endpoint = self.analysis, self.endpoint
+        analysis = self.analysis
+        endpoint = self.endpoint
         return sentences(
             analysis.strata and f"Each stratum of {listed(analysis.strata)} has its own baseline hazard.",
             f"Time is in {endpoint.unit} since {endpoint.origin}.",
@@ -93,7 +94,8 @@ class Wording:
 
     def ratio(self, row: Any, step: str, adjustment: str = "") -> str:
         """`row` has model, cause, hr, ci_low and ci_high. `step` is what differs, as in "one unit more of age"."""
-        hr, interval = ratio_with_interval(row)[0], self.interval(row, adjustment)
+        hr = ratio_with_interval(row)[0]
+        interval = self.interval(row, adjustment)
         if self.analysis.design.matched:
             return f"Within a matched set, {step} goes with {hr} times the odds of {row.cause} ({interval})."
         if row.model != "fine_gray":

@@ -14,7 +14,8 @@ from survcore.results.pieces import read_pieces, smallest
 from survcore.results.tables import count_rows, read_columns, read_table
 
 # Writing takes about a second for 150,000 cells.
-MOST_ROWS, LONGEST_NAME = 10_000, 31
+MOST_ROWS = 10_000
+LONGEST_NAME = 31
 
 
 def workbook(results: Path, tables: Mapping[str, bool], title: str, stamp: str) -> bytes:
@@ -47,9 +48,11 @@ def _rows(path: Path) -> tuple[pd.DataFrame, str]:
     if total <= MOST_ROWS:
         return read_table(path), f"all {total:,}"
     if "p" not in read_columns(path):
-        rows, which = next(read_pieces([path]))[:MOST_ROWS], f"the first {MOST_ROWS:,}"
+        rows = next(read_pieces([path]))[:MOST_ROWS]
+        which = f"the first {MOST_ROWS:,}"
     else:
-        rows, which = smallest(read_pieces([path]), "p", MOST_ROWS), f"the {MOST_ROWS:,} with the smallest p"
+        rows = smallest(read_pieces([path]), "p", MOST_ROWS)
+        which = f"the {MOST_ROWS:,} with the smallest p"
     return rows, f"{which}, of {total:,}; the file has them all"
 
 
@@ -58,7 +61,8 @@ def _fill(sheet: Any, frame: pd.DataFrame, bold: Any) -> None:
     for column, (name, values) in enumerate(frame.items()):
         sheet.write_string(0, column, str(name), bold)
         numeric = pd.api.types.is_numeric_dtype(values) and not pd.api.types.is_bool_dtype(values)
-        known, longest = np.flatnonzero(values.notna()), 9
+        known = np.flatnonzero(values.notna())
+        longest = 9
         for row, value in zip((known + 1).tolist(), values.iloc[known].tolist(), strict=True):
             if numeric and abs(value) < np.inf:
                 sheet.write_number(row, column, value)

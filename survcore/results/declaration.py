@@ -37,11 +37,13 @@ class Table:
         if isinstance(frame, str) or not self.columns or frame.empty:
             return
         required = self.columns.split()
-        if lacking := [column for column in required if column not in frame]:
+        lacking = [column for column in required if column not in frame]
+        if lacking:
             raise ValueError(f"The table {self.name} lacks the columns {lacking}.")
         allowed = [*self.optional.split(), *(["symbol"] if "feature" in required else [])]
         extra = [column for column in frame if column not in required and not self.annotated]
-        if undeclared := [column for column in extra if not any(fnmatchcase(column, each) for each in allowed)]:
+        undeclared = [column for column in extra if not any(fnmatchcase(column, each) for each in allowed)]
+        if undeclared:
             raise ValueError(f"The table {self.name} has the undeclared columns {undeclared}.")
         if self.keys and frame.duplicated(self.keys.split()).any():
             warnings.warn(f"Rows of the table {self.name} have the same {self.keys}.", stacklevel=2)

@@ -15,7 +15,8 @@ import psutil
 from survcore.errors import InputError
 from survcore.results.files import WORK, read_record
 
-HEARTBEAT_SECONDS, SILENT_SECONDS = 10, 120
+HEARTBEAT_SECONDS = 10
+SILENT_SECONDS = 120
 
 
 def lock(results: Path) -> None:
@@ -47,7 +48,8 @@ def lock(results: Path) -> None:
 
 def _refusal(path: Path) -> str | None:
     """Why the run that signed the file may still be alive."""
-    holder, status = read_record(path), path.stat()
+    holder = read_record(path)
+    status = path.stat()
     if holder.get("inode") != status.st_ino:  # unsigned, or copied with the folder
         return None
     who = f"It is process {holder['pid']} on {holder['host']}."

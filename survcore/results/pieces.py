@@ -79,7 +79,8 @@ def write_pieces(pieces: Iterable[pd.DataFrame], path: Path, stamp: str, *, twin
     path.parent.mkdir(parents=True, exist_ok=True)
     with TemporaryDirectory(prefix=".pieces", dir=path.parent) as folder, ExitStack() as stack:
         waiting: list[Path] = []
-        schemas, known = [], []
+        schemas = []
+        known = []
         for frame in _evened(pieces):
             table = pa.Table.from_pandas(frame, preserve_index=False, nthreads=1)
             waiting.append(Path(folder, str(len(waiting))))
@@ -106,7 +107,8 @@ def _evened(pieces: Iterable[pd.DataFrame]) -> Pieces:
     for piece in pieces:
         if rows and rows + len(piece) > PIECE_ROWS:
             yield joined(held)
-            held, rows = [], 0
+            held = []
+            rows = 0
         held.append(piece)
         rows += len(piece)
     yield joined(held)

@@ -208,7 +208,8 @@ class Analysis(Section):
 
     def conflicts(self) -> Iterator[str]:
         for key in ("models", "strata", "censoring_groups", "auxiliary"):
-            if twice := repeats(getattr(self, key) or []):
+            twice = repeats(getattr(self, key) or [])
+            if twice:
                 yield f"{key}: {examples(twice)} stands twice."
         if self.censoring_groups and "fine_gray" not in self.models:
             yield "censoring_groups: only fine_gray uses them, and it is not among the models."
@@ -352,7 +353,8 @@ class Scan(Analysis):
         yield from super().varying_conflicts(varying)
         if self.feature_adjust and self.markers:
             yield "feature_adjust: does not apply to a scan of markers. Name another marker in adjust."
-        if curved := [name for name in self.splines if name in varying]:
+        curved = [name for name in self.splines if name in varying]
+        if curved:
             yield f"splines: {examples(curved)} varies in time. Choose a baseline covariate."
 
     def conflicts(self) -> Iterator[str]:
@@ -364,18 +366,22 @@ class Scan(Analysis):
         if self.gene_sets and not self.assay:
             yield "gene_sets: applies only to a scan of an assay."
         for key in ("adjust", "causes", "features", "feature_adjust", "variables", "replicate_in"):
-            if twice := repeats(getattr(self, key) or []):
+            twice = repeats(getattr(self, key) or [])
+            if twice:
                 yield f"{key}: {examples(twice)} stands twice."
-        if both := [name for name in self.adjust if name in self.strata]:
+        both = [name for name in self.adjust if name in self.strata]
+        if both:
             yield f"adjust: {examples(both)} is also in strata, which already adjust for it. Keep one."
         if not self.sensitivity.top and self.sensitivity != Sensitivity(top=0):
             yield "sensitivity: with top: 0 no feature is examined, so its other keys do nothing. Remove them."
         for name, names in self.sensitivity.adjust.items():
-            if twice := repeats([*names, *dict.fromkeys(self.strata)]):
+            twice = repeats([*names, *dict.fromkeys(self.strata)])
+            if twice:
                 yield f"sensitivity.adjust.{name}: {examples(twice)} stands twice, or is also in strata."
         if self.assay in self.feature_adjust:
             yield f"feature_adjust: {self.assay!r} is the assay that is scanned. Name another."
-        if absent := [name for name in self.splines if name not in self.adjust]:
+        absent = [name for name in self.splines if name not in self.adjust]
+        if absent:
             yield f"splines: add {examples(absent)} to adjust."
         if self.interaction in self.splines:
             yield f"splines: {self.interaction!r} is the interaction's covariate, which must be linear."

@@ -55,7 +55,8 @@ class CauseColumns(Section):
             yield f"codes: give a list for each of {examples(self.records)}, and for no other."
         if bool(self.status) != bool(self.event) or (self.censored and not self.status):
             yield "status: give status with its event and censored values, or none of the three."
-        if both := {spelling(v or "") for v in self.event} & {spelling(v or "") for v in self.censored}:
+        both = {spelling(v or "") for v in self.event} & {spelling(v or "") for v in self.censored}
+        if both:
             yield f"event: {examples(sorted(both))} cannot also mean censored."
 
 
@@ -234,7 +235,8 @@ class Endpoint(Section):
                 yield f"horizons: {horizon:g} must be after {begins:g}, where follow-up starts."
         if self.time_axis and max(self.time_axis) <= begins:
             yield f"time_axis: must reach past {begins:g}, where follow-up starts."
-        if twice := repeats(self.horizons):
+        twice = repeats(self.horizons)
+        if twice:
             yield f"horizons: {twice[0]:g} stands twice."
 
     def _course_conflicts(self) -> Iterator[str]:
@@ -254,7 +256,8 @@ class Endpoint(Section):
             yield "interval_start: needs `time`, `status` and `causes`, which say how each row ends."
         if self.interval_start and self.entry:
             yield "entry: with interval_start, a sample enters at the start of its first row. Remove it."
-        if early := [time for time in self.landmarks if time < (self.start or 0)]:
+        early = [time for time in self.landmarks if time < (self.start or 0)]
+        if early:
             yield f"landmarks: {early[0]:g} is before {self.start or 0:g}, where follow-up starts."
 
     def _status_conflicts(self) -> Iterator[str]:

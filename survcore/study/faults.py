@@ -14,7 +14,8 @@ Place = tuple[int | str, ...]
 def faults(error: ValidationError) -> Iterator[Any]:
     """Pydantic's faults at their places in the file. It puts an analysis's kind in the place; here that is `kind`."""
     for fault in error.errors(include_url=False):
-        place, context = fault["loc"], fault.get("ctx", {})
+        place = fault["loc"]
+        context = fault.get("ctx", {})
         if fault["type"] == "union_tag_not_found":
             yield {**fault, "type": "missing", "loc": (*place, "kind")}
         elif fault["type"] == "union_tag_invalid":
@@ -38,7 +39,9 @@ def _dotted(place: Place) -> str:
 
 
 def _reason(fault: Any, root: type[BaseModel]) -> str:
-    kind, value, place = fault["type"], fault["input"], fault["loc"]
+    kind = fault["type"]
+    value = fault["input"]
+    place = fault["loc"]
     if kind == "extra_forbidden":
         return f"unknown key. {suggestion(str(place[-1]), _keys_at(root, place[:-1], fault.get('kind')))}"
     if kind == "missing":

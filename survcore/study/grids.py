@@ -33,7 +33,8 @@ def expand_grids(study: Mapping[str, Any], problems: Problems) -> Mapping[str, A
             for cell, labels, own in cells:
                 if cell in given or cell in analyses:
                     problems.add(f"analyses.{name}.grid: two analyses would be named {cell!r}. Change a label.")
-                analyses[cell], grids[name][cell] = own, labels
+                analyses[cell] = own
+                grids[name][cell] = labels
     return {**study, "analyses": analyses, "grids": grids}
 
 
@@ -53,17 +54,21 @@ def _is_grid(settings: Any) -> bool:
 
 
 def _cells(name: str, settings: Mapping[str, Any], room: int) -> Iterator[tuple[str, dict[str, str], dict[str, Any]]]:
-    place, grid = f"analyses.{name}.grid", settings["grid"]
+    place = f"analyses.{name}.grid"
+    grid = settings["grid"]
     if not isinstance(grid, Mapping):
         raise InputError(f"{place}: must hold keys and their choices, as in {{endpoint: [stroke, diabetes]}}.")
-    if fixed := [key for key in grid if key in ("kind", "grid")]:
+    fixed = [key for key in grid if key in ("kind", "grid")]
+    if fixed:
         raise InputError(f"{place}: {examples(fixed)} cannot vary.")
-    if twice := [key for key in grid if settings.get(key) is not None]:
+    twice = [key for key in grid if settings.get(key) is not None]
+    if twice:
         raise InputError(f"{place}: {examples(twice)} is also set beside the grid. Keep one.")
     # Names must not depend on the order of the keys.
     keys = sorted(grid, key=lambda key: (key != "endpoint", str(key)))
     axes = [_choices(f"{place}.{key}", grid[key]) for key in keys]
-    if (count := math.prod(map(len, axes))) > room:
+    count = math.prod(map(len, axes))
+    if count > room:
         raise InputError(f"{place}: has {count} combinations, and a study at most {MOST_ANALYSES} analyses.")
     for combination in product(*(axis.items() for axis in axes)):
         labels = {key: label for key, (label, _) in zip(keys, combination, strict=True)}
@@ -72,7 +77,8 @@ def _cells(name: str, settings: Mapping[str, Any], room: int) -> Iterator[tuple[
             own["sensitivity"] = {"top": 1, **given}  # the refits for five would cost half as much as a large scan
         if isinstance(own.get("endpoint"), str) and ":" in own["endpoint"]:
             own["endpoint"], _, own["cause"] = own["endpoint"].partition(":")
-        if len(cell := "-".join([name, *labels.values()])) > LONGEST_NAME:
+        cell = "-".join([name, *labels.values()])
+        if len(cell) > LONGEST_NAME:
             raise InputError(f"{place}: the name {cell!r} has over {LONGEST_NAME} characters. Shorten a label.")
         yield cell, labels, own
 
@@ -85,7 +91,8 @@ def _choices(place: str, given: Any) -> dict[str, Any]:
         labelled = [(str(label), value) for label, value in given.items()] if isinstance(given, Mapping) else []
     if not labelled:
         raise InputError(f"{place}: give a list of choices, or a label for each, as in {{basic: [age, sex]}}.")
-    if unfit := [label for label, _ in labelled if not _LABEL.fullmatch(label)]:
+    unfit = [label for label, _ in labelled if not _LABEL.fullmatch(label)]
+    if unfit:
         raise InputError(
             f"{place}: {examples(unfit)} cannot be part of a folder's name. Give each choice a label of letters, "
             "digits, _ and -, as in {basic: [age, sex]}."

@@ -138,7 +138,8 @@ class Joint(Analysis):
         yield from (
             f"{key}: {examples(twice)} stands twice." for key, each in lists.items() if (twice := repeats(each))
         )
-        if both := [name for name in self.adjust if name in self.strata]:
+        both = [name for name in self.adjust if name in self.strata]
+        if both:
             yield f"adjust: {examples(both)} is also in strata, which already adjust for it. Keep one."
         if "slope" in self.link and self.trajectory.random != "slope":
             yield f"link: {self.link} needs slopes that differ between subjects. Set trajectory.random to slope."

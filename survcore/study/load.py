@@ -92,9 +92,8 @@ def _remove_conflicts(study: Study, given: Mapping[str, Any]) -> list[str]:
     for names in ([*study.assays, *study.markers], [*study.analyses, *study.grids]):
         problems += [f"The name {name!r} is used twice, ignoring case." for name in repeats(map(str.lower, names))]
     listed = given.get("analyses") or {}
-    if unknown := [
-        name for name, cells in study.grids.items() if not cells or not all(map(listed.__contains__, cells))
-    ]:
+    unknown = [name for name, cells in study.grids.items() if not cells or not all(map(listed.__contains__, cells))]
+    if unknown:
         problems.append(f"grids.{unknown[0]}: write a grid as the key `grid` of an analysis.")
     for section in _NAMED:
         entries = getattr(study, section)

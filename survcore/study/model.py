@@ -36,7 +36,8 @@ class Model(Terms):
 
     def conflicts(self) -> Iterator[str]:
         yield from super().conflicts()
-        if twice := repeats(self.describe):
+        twice = repeats(self.describe)
+        if twice:
             yield f"describe: {examples(twice)} stands twice."
         if not self.terms:
             yield "terms: is empty. Name at least one column or feature."

@@ -266,7 +266,8 @@ class _Parser:
                 "A column whose name holds brackets goes between backticks."
             )
         call = self.placed(Call(function, self.listed(lambda: self.nested(self.argument), ")")), start)
-        if problem := _wrong_arguments(call):
+        problem = _wrong_arguments(call)
+        if problem:
             raise InputError(f"{call.place} {problem}.")
         return call
 

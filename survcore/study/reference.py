@@ -58,7 +58,8 @@ def _rows(model: type[BaseModel], prefix: str, titles: Titles, listed: Titles) -
         inherited = base.model_fields.get(name) if base else None
         if name in _UNLISTED or (inherited and _row(name, inherited) == _row(name, field)):
             continue
-        key, inner = prefix + _key(name, field), next(models_in(field.annotation), None)
+        key = prefix + _key(name, field)
+        inner = next(models_in(field.annotation), None)
         if inner is None:
             yield _row(prefix + name, field)
         elif inner in listed:

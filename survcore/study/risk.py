@@ -18,7 +18,8 @@ from survcore.study.terms import Terms
 from survcore.study.wording import examples, spelling
 
 APPARENT, CROSS_VALIDATED, BY_CENTRE, PROFILES = OWN_COHORTS = "apparent", "cross_validated", "by_centre", "profiles"
-CLINICAL, WITH_SIGNATURE = "clinical", "clinical+signature"
+CLINICAL = "clinical"
+WITH_SIGNATURE = "clinical+signature"
 
 Shares = Annotated[
     Many[Annotated[float, Field(gt=0, lt=1)]],
@@ -66,10 +67,12 @@ class Signature(Section):
 
     def conflicts(self) -> Iterator[str]:
         for key in ("assay", "features"):
-            if twice := repeats(getattr(self, key) or []):
+            twice = repeats(getattr(self, key) or [])
+            if twice:
                 yield f"{key}: {examples(twice)} stands twice."
         prefixes = tuple(map(self.prefix, self.assay))
-        if strays := [label for label in self.features or () if not label.startswith(prefixes)]:
+        strays = [label for label in self.features or () if not label.startswith(prefixes)]
+        if strays:
             yield f"features: say which assay {examples(strays)} is of, as in {prefixes[0]}NAME."
 
 
@@ -211,7 +214,8 @@ class Risk(Terms):
         if self.principal_components:
             yield "principal_components: they describe one cohort, so new samples have none. Use a signature."
         for key in ("signature", "risk_groups"):
-            if section := getattr(self, key):
+            section = getattr(self, key)
+            if section:
                 yield from (f"{key}.{conflict}" for conflict in section.conflicts())
         for name, terms in self.compare.items():
             if name.lower() in (CLINICAL, WITH_SIGNATURE) or name.lower().split()[0] == "gain":

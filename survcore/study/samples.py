@@ -30,9 +30,11 @@ class Factor(Section):
 
     def conflicts(self) -> Iterator[str]:
         merged = [value for values in self.merge.values() for value in values]
-        if twice := repeats([*(level for level in self.levels if level not in self.merge), *merged, *self.missing]):
+        twice = repeats([*(level for level in self.levels if level not in self.merge), *merged, *self.missing])
+        if twice:
             yield f"levels: {examples(twice)} must stand only once in levels, merge and missing."
-        if absent := [level for level in self.merge if self.levels and level not in self.levels]:
+        absent = [level for level in self.merge if self.levels and level not in self.levels]
+        if absent:
             yield f"levels: add {examples(absent)}, which merge makes."
 
 
@@ -150,7 +152,8 @@ class Samples(TableSource):
         for name in self.onsets:
             if self.derived(name) or self.factor(name):
                 yield f"onsets.{name}: a factor or a derived variable has that name. Choose another."
-        if twice := repeats(map(spelling, self.derive)):
+        twice = repeats(map(spelling, self.derive))
+        if twice:
             yield f"derive: {examples(twice)} stands twice, ignoring case."
         try:
             self.derived_behind(self.derive)

@@ -172,7 +172,8 @@ class Study(Section):
         for key, value, section in analysis.references:
             if value is not None and value not in (known := getattr(self, section)):
                 yield f"{key}: {value!r} is not defined. {suggestion(value, known)}"
-        if (endpoint := self.endpoints.get(analysis.endpoint)) and endpoint.cause_names:
+        endpoint = self.endpoints.get(analysis.endpoint)
+        if endpoint and endpoint.cause_names:
             yield from analysis.endpoint_conflicts(endpoint)
             if isinstance(analysis, Scan):
                 yield from self._broken_causes(name, analysis, endpoint)
@@ -192,7 +193,8 @@ class Study(Section):
                 "design: matched sets take no markers, onsets or start–stop rows. "
                 "Give each row the value at its set's time, as a column."
             )
-        if outside := [column for column in analysis.other_covariates if self.split(column)[0]]:
+        outside = [column for column in analysis.other_covariates if self.split(column)[0]]
+        if outside:
             yield f"sensitivity: {examples(outside)} is neither a column of samples nor in adjust. Use `kind: model`."
         if isinstance(analysis, Risk):
             yield from self._not_for_new_samples(name, analysis)
@@ -206,7 +208,8 @@ class Study(Section):
             fixed.remove(analysis.group_by)
         named = [*analysis.covariates, *analysis.design_columns]
         sources = [each for name in named for each in self.samples.variables_behind([name])[1:]]
-        if onsets := [name for name in (*fixed, *sources) if self.samples.onset(name)]:
+        onsets = [name for name in (*fixed, *sources) if self.samples.onset(name)]
+        if onsets:
             yield (
                 f"{analysis.covariates_key}: the onset {onsets[0]!r} is not known at the start, so it can only be a "
                 "covariate, an interaction or the group_by. Nothing can be stratified by it, or derived from it."
@@ -214,7 +217,8 @@ class Study(Section):
 
     def _broken_causes(self, name: str, scan: Scan, endpoint: Endpoint) -> Iterator[str]:
         causes = endpoint.cause_names
-        if unknown := [cause for cause in scan.causes if cause not in causes]:
+        unknown = [cause for cause in scan.causes if cause not in causes]
+        if unknown:
             yield f"causes: {unknown[0]!r} is not a cause of that endpoint. {suggestion(unknown[0], causes)}"
         elif scan.causes and scan.cause in causes and scan.cause not in scan.causes:
             yield f"causes: add {scan.cause!r}, the cause of interest."
@@ -228,7 +232,8 @@ class Study(Section):
     def _not_for_new_samples(self, name: str, analysis: Risk) -> Iterator[str]:
         selecting = self.selecting_variables(name)
         columns = map(self.samples.column_of, self.variables_of(name))
-        if assays := [source for source, _ in map(self.split, columns) if source in self.assays]:
+        assays = [source for source, _ in map(self.split, columns) if source in self.assays]
+        if assays:
             yield (
                 f"kind: a risk model reads {examples(dict.fromkeys(assays))} only through `terms`, `signature` and "
                 "derived variables. To filter, stratify or group by a feature, give it a name in samples.derive."
@@ -246,7 +251,8 @@ class Study(Section):
                 "learned from the held-out samples. Write the number."
             )
         for label, cohort in analysis.external.items() if endpoint else ():
-            if differing := set(cohort.records) ^ set(self.endpoints[analysis.endpoint].record_sources):
+            differing = set(cohort.records) ^ set(self.endpoints[analysis.endpoint].record_sources)
+            if differing:
                 yield f"external.{label}.records: give exactly those that the endpoint uses: {examples(differing)}."
 
     def broken_origin(self, assay: DerivedAssay) -> Iterator[str]:

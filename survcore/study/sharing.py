@@ -60,7 +60,8 @@ def shown(section: Section, cleared: Collection[str], *, defaults: bool = True, 
     if isinstance(section, Labels):  # they are written to be shown
         return settings
     for key in settings:
-        value, field = getattr(section, key), type(section).model_fields[key]
+        value = getattr(section, key)
+        field = type(section).model_fields[key]
         inner = dict(_sections_in(value, f"{place}{key}"))
         if inner:
             parts = [shown(part, cleared, defaults=defaults, place=f"{at}.") for at, part in inner.items()]

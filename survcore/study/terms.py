@@ -66,9 +66,11 @@ class Terms(Analysis):
     def conflicts(self) -> Iterator[str]:
         yield from super().conflicts()
         for key, terms in self.covariate_sets.items():
-            if twice := repeats(terms):
+            twice = repeats(terms)
+            if twice:
                 yield f"{key}: {examples(twice)} stands twice."
-            if both := [name for name in terms if name in self.strata]:
+            both = [name for name in terms if name in self.strata]
+            if both:
                 yield f"{key}: {examples(both)} is also in strata, which already adjust for it. Keep one."
         named = [(key, getattr(self, key)) for key in ("per", "reference", "splines")]
         for key, names in (*named, *(("interactions", pair) for pair in self.interactions)):

@@ -19,7 +19,8 @@ def examples(values: Iterable[object], limit: int = 5) -> str:
 def suggestion(name: str, known: Iterable[str]) -> str:
     """A sentence that offers the nearest known name or, failing that, the choices."""
     by_folded = {choice.casefold(): choice for choice in known}
-    if close := get_close_matches(name[:200].casefold(), by_folded, n=1):
+    close = get_close_matches(name[:200].casefold(), by_folded, n=1)
+    if close:
         return f"Did you mean {by_folded[close[0]]!r}?"
     return f"Choose from {examples(by_folded.values(), 20)}." if by_folded else "There are none."
 

@@ -46,7 +46,8 @@ class _Builder:
     """Builds the value from the parser's events, and stops as soon as a limit is passed."""
 
     def __init__(self, path: Path, stream: Iterator[events.Event]) -> None:
-        self.path, self.stream = path, stream
+        self.path = path
+        self.stream = stream
         self.anchors: dict[str, tuple[Any, int, int]] = {}  # value, number of values, height
         self.count = 0
         self.deepest = 0
@@ -82,7 +83,9 @@ class _Builder:
             return value
         if event.tag is not None:
             raise InputError(f"{self._at(event)}: the tag {event.tag} is not allowed. Quote text that starts with !.")
-        before, deepest, self.deepest = self.count, self.deepest, 0
+        before = self.count
+        deepest = self.deepest
+        self.deepest = 0
         self._spend(event, 1, depth)
         if isinstance(event, events.ScalarEvent):
             value = None if not event.style and event.value in _NULLS else event.value
@@ -108,7 +111,8 @@ class _Builder:
                 raise InputError(f"{self._at(event)}: a key must be text. Put it in quotes.")
             if key in own:
                 self.problems.add(f"{self._at(event)}: the key {key!r} repeats line {lines[key]}. Keep one of them.")
-            own[key], lines[key] = self._value(next(self.stream), depth), event.start_mark.line + 1
+            own[key] = self._value(next(self.stream), depth)
+            lines[key] = event.start_mark.line + 1
         merged = own.pop("<<", [])
         for other in merged if isinstance(merged, list) else [merged]:
             if not isinstance(other, dict):

@@ -26,7 +26,8 @@ def atlas_checks(task: Task[Atlas], endpoints: pd.DataFrame) -> list[Check]:
 def _endpoints_check(endpoints: pd.DataFrame) -> Check:
     counts = Counter(endpoints["status"])
     message = f"Of {len(endpoints):,}, {counts[FITTED]:,} were fitted, and {counts[TOO_FEW_CASES]:,} had too few cases."
-    if len(failed := endpoints[endpoints["status"] == NOT_FITTED]):
+    failed = endpoints[endpoints["status"] == NOT_FITTED]
+    if len(failed):
         first = failed.iloc[0]
         message += f" {len(failed):,} could not be fitted. For {first['endpoint']}: {first['note']}"
     return Check("Endpoints", len(failed) > 0, message, fail=not counts[FITTED])
@@ -35,16 +36,19 @@ def _endpoints_check(endpoints: pd.DataFrame) -> Check:
 def _cohort_checks(task: Task[Atlas]) -> list[Check]:
     checks = []
     for name, rows in task.table("endpoint_cautions").groupby("check", sort=False):
-        names, first = rows["endpoint"].unique(), rows.iloc[0]
+        names = rows["endpoint"].unique()
+        first = rows.iloc[0]
         where = f"In {len(names):,} endpoints, such as" if len(names) > 1 else "In"
         checks.append(Check(str(name), True, f"{where} {first['endpoint']}: {first['message']}"))
     return checks
 
 
 def _events_check(task: Task[Atlas], fitted: pd.DataFrame) -> Check:
-    name, size = "Events per coefficient", count_coefficients(task)
+    name = "Events per coefficient"
+    size = count_coefficients(task)
     least = FEWEST_EVENTS_PER_COEFFICIENT * size
-    if (few := fitted[fitted["cases"] < least]).empty:
+    few = fitted[fitted["cases"] < least]
+    if few.empty:
         return Check(name, False, f"Every endpoint has at least {least:,} cases, for {size} in each model.")
     message = (
         f"{len(few):,} endpoint(s) have under {least:,} cases, for {size} in each model: {examples(few['endpoint'])}. "
@@ -69,14 +73,16 @@ def _inflation_checks(fitted: pd.DataFrame) -> list[Check]:
 
 def _pair_checks(task: Task[Atlas]) -> list[Check]:
     statuses: Counter[str] = Counter()
-    trends, approximate = [], 0
+    trends = []
+    approximate = 0
     for rows in task.pieces("associations", ["status", "q_grid", "ph_p"]):
         statuses.update(rows["status"].value_counts().to_dict())
         hits = rows[rows["q_grid"] < FALSE_DISCOVERY_RATE]
         trends.append(hits["ph_p"].dropna().to_numpy(float))
         approximate += int((hits["status"] == "screened_out").sum())
     checks = [fits_check(pd.Series(dict(statuses.most_common())), task.table("summary")["tested"].sum())]
-    if len(p := np.concatenate(trends)):
+    p = np.concatenate(trends)
+    if len(p):
         changing = int(np.count_nonzero(p < 0.05 / len(p)))
         message = f"Of {len(p):,} hits, the ratio clearly changes over time for {changing:,}."
         advice = " Read such a ratio as an average over follow-up; `ph_p` marks them." if changing else ""

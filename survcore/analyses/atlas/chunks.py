@@ -5,7 +5,8 @@ from typing import Any
 from survcore.analyses.costs import BLOCKS_MB, Cost, Size, fits
 from survcore.results.digests import hash_of
 
-MOST_ENDPOINTS, MOST_FEATURES = 50, 2**15
+MOST_ENDPOINTS = 50
+MOST_FEATURES = 2**15
 ROOM_MB = 1000  # for the covariate-only fits of a chunk
 MB_PER_DESIGN_CELL = 4e-5
 SCREENED_SHARE = 0.15  # of the time of exact fits, with room for cleaning that each endpoint must repeat
@@ -40,7 +41,8 @@ def _shards(size: Size) -> int:
 
 
 def cost(size: Size) -> Cost:
-    endpoints, shards = min(len(size.endpoints), _endpoints_in_chunk(size)), _shards(size)
+    endpoints = min(len(size.endpoints), _endpoints_in_chunk(size))
+    shards = _shards(size)
     one = Size(size.samples, -(-size.features // shards), size.covariates, size.fits)
     share = SCREENED_SHARE if size.analysis.screen else 1
     held = endpoints * (size.fits * size.design * MB_PER_DESIGN_CELL + one.rows * 2e-4)

@@ -24,11 +24,14 @@ from survcore.study.atlas import Atlas
 
 logger = logging.getLogger("survcore")
 
-MOST_ENDPOINTS, FEATURES_PER_ENDPOINT = 50, 100  # settling an endpoint costs about as much as so many curves
+# Settling an endpoint costs about as much as so many curves.
+MOST_ENDPOINTS = 50
+FEATURES_PER_ENDPOINT = 100
 
 
 def run(task: Task[Atlas]) -> dict[str, pd.DataFrame]:
-    leading, named = task.table("leading"), named_pairs(task)
+    leading = task.table("leading")
+    named = named_pairs(task)
     pairs = list(leading[PAIR].drop_duplicates().itertuples(index=False, name=None))
     top = task.analysis.sensitivity.top
     examined = [pair for pair in pairs if pair in (*pairs[:EXAMINED], *named)]

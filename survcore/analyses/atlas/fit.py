@@ -21,14 +21,16 @@ NO_FITS = pd.DataFrame(columns=["endpoint", "model", "cause", "status", "p"])
 
 def run(task: Task[Atlas]) -> dict[str, Content]:
     shard = tuple(task.part["shard"])
-    together, alone = Together(task), [NO_FITS]
+    together = Together(task)
+    alone = [NO_FITS]
     accounts = defaultdict(list)
     for listed, own, scan in scans_of(task, (Listed(*endpoint) for endpoint in task.part["endpoints"])):
         try:
             if scan and not together.add(listed.name, scan):
                 alone.append(scan_fit.run(scan)["fits"].assign(endpoint=listed.name))
         except InputError as error:
-            own.status, own.note = NOT_FITTED, str(error)
+            own.status = NOT_FITTED
+            own.note = str(error)
         for name, table in _accounts(task, own).items():
             accounts[name].append(table.assign(endpoint=listed.name)[["endpoint", *table]])
     # Every shard of the features has the same samples.

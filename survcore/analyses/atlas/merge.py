@@ -35,7 +35,8 @@ def run(task: Task[Atlas]) -> dict[str, Content]:
         )
         for model in task.analysis.models
     }
-    within, summary = {}, []
+    within = {}
+    summary = []
     for fit in fits:
         own = np.concatenate(p.pop(fit))
         within[fit] = Family(own)

@@ -27,7 +27,8 @@ def run(task: Task[Atlas]) -> dict[str, Content]:
     listed = read_listed(task.study, task.analysis.endpoint)
     labels = pd.DataFrame([(one.name, one.label, one.category) for one in listed], dtype=STR)
     labels.columns = pd.Index(["endpoint", "label", "category"])
-    endpoints, leading = _endpoints(task, labels), _leading(task)
+    endpoints = _endpoints(task, labels)
+    leading = _leading(task)
     described = incidence.run(task)
     outcomes = described["outcomes"]
     return {
@@ -63,12 +64,14 @@ def _strongest(rows: pd.DataFrame, key: str) -> pd.DataFrame:
 
 
 def _endpoints(task: Task[Atlas], labels: pd.DataFrame) -> pd.DataFrame:
-    hits, tops = [], []
+    hits = []
+    tops = []
     for rows in _tests(task, ["symbol"]):
         hits.append(rows.groupby("endpoint", as_index=False)["hit"].sum())
         tops.append(_strongest(rows, "endpoint"))
     top = _strongest(joined(tops), "endpoint").set_index("endpoint").filter(["feature", "symbol", "hr", "p"])
-    summary, flow = task.table("summary"), task.table("endpoint_flow")
+    summary = task.table("summary")
+    flow = task.table("endpoint_flow")
     summary = summary[(summary["model"] == _first_model(task)) & (summary["cause"] == task.cause)]
     table = labels.set_index("endpoint").join(task.table("listing").set_index("endpoint"))
     prevalent = flow[flow["step"] == PREVALENT].set_index("endpoint")["excluded"]
@@ -89,7 +92,9 @@ def _features(task: Task[Atlas]) -> pd.DataFrame:
     counts = {name: np.zeros(len(names), int) for name in ("tested", "diseases", "higher", "lower")}
     top: list[pd.DataFrame] = []
     for rows in _tests(task, []):
-        places, hit, higher = names.get_indexer(rows["feature"]), rows["hit"].to_numpy(), rows["hr"].to_numpy() > 1
+        places = names.get_indexer(rows["feature"])
+        hit = rows["hit"].to_numpy()
+        higher = rows["hr"].to_numpy() > 1
         for name, chosen in zip(counts, (slice(None), hit, hit & higher, hit & ~higher), strict=True):
             np.add.at(counts[name], places[chosen], 1)
         top = [_strongest(joined([*top, rows]), "feature")]

@@ -50,7 +50,8 @@ class Together:
         places = people.get_indexer(scan.cohort.people)
         if not self._is_possible or scan.cohort.is_pooled or (places < 0).any():
             return False
-        sample, options = scan.sample, scan_options(self.task)
+        sample = scan.sample
+        options = scan_options(self.task)
         rows, size = (sample.subject, len(places)) if self._is_ranked else (places[sample.subject], len(people))
         scanners = [Scanner(sample, cause, model, options, rows, size) for model, cause in scan.models_and_causes]
         self.endpoints.append(_Endpoint(name, places, scanners))
@@ -99,18 +100,22 @@ class Together:
 
 def _is_cleaned_alike(assay: CleanAssay) -> bool:
     """Whether a value, or its order, is the same among any samples. Allele frequencies and derived assays are not."""
-    settings, store = assay.settings, assay.store
+    settings = assay.settings
+    store = assay.store
     steps = settings.within_batch != "none", settings.impute != "none", settings.winsorise
     filters = settings.min_count, settings.min_carriers, settings.min_variance
     return type(store) is Store and not store.genotypes and not any([*steps, *filters])
 
 
 def _table(endpoint: _Endpoint, estimates: Estimates, block: Block, settings: Assay) -> pd.DataFrame:
-    heading, results, table = estimates.heading, estimates.results, block.table.copy()
+    heading = estimates.heading
+    results = estimates.results
+    table = block.table.copy()
     read = table["status"].isna().to_numpy()
     table.loc[read, "n"] = results[COUNT].astype(int)
     table.loc[~read, "n"] = np.concatenate(endpoint.unread)
-    verdicts, samples = Verdicts(len(table)), len(endpoint.places)
+    verdicts = Verdicts(len(table))
+    samples = len(endpoint.places)
     drop_sparse(samples - table["n"].to_numpy(), samples, settings, verdicts)
     sparse = ~verdicts.kept & (read | (table["status"] == TOO_MISSING).to_numpy())
     table.loc[sparse, "status"] = verdicts.status[sparse]

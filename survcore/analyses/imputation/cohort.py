@@ -38,7 +38,8 @@ def _patterns(cohort: Cohort) -> pd.DataFrame:
     """The complete samples, then the commonest patterns, then the rest."""
     gaps = cohort.recorded_covariates[cohort.incomplete].isna()
     patterns, pattern = np.unique(gaps.to_numpy(), axis=0, return_inverse=True)
-    outcome, cause = cohort.outcome, cohort.analysis.cause
+    outcome = cohort.outcome
+    cause = cohort.analysis.cause
     event = outcome.codes == outcome.code(cause) if cause else outcome.codes > 0
     table = pd.DataFrame(
         {
@@ -53,7 +54,8 @@ def _patterns(cohort: Cohort) -> pd.DataFrame:
 
 
 def _who_is_missing(cohort: Cohort) -> pd.DataFrame:
-    recorded, outcome = cohort.recorded_covariates, cohort.outcome
+    recorded = cohort.recorded_covariates
+    outcome = cohort.outcome
     status = pd.Categorical.from_codes(outcome.codes, [CENSORED, *outcome.causes])
     named = recorded.filter(cohort.analysis.covariates)
     groups = recorded.isna().any(axis=1).map({False: "complete", True: "incomplete"})

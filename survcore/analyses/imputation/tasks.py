@@ -69,7 +69,8 @@ def rescaled(ratios: pd.DataFrame, factor: pd.Series) -> pd.DataFrame:
 
 def for_scans(task: Task) -> tuple[Sample, dict[str, Any]]:
     """The sample, and the keywords that give a scan its imputations. A scan that pools them must see the gaps."""
-    cohort, sample = task.cohort, task.sample
+    cohort = task.cohort
+    sample = task.sample
     keywords = {"imputations": cohort.imputations, "auxiliary": cohort.auxiliary, "seed": task.study.study.seed}
     if not cohort.is_pooled:
         return sample, keywords | {"missing_covariates": "refuse"}

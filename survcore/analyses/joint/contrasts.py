@@ -15,16 +15,22 @@ from survcore.estimators.joint.contrasts import Stated
 from survcore.estimators.joint.fit import JointFit
 from survcore.study.joint import Contrast, Joint, Side
 
-DEFAULT, CURVE_POINTS = "one_sd_above_mean", 41
+DEFAULT = "one_sd_above_mean"
+CURVE_POINTS = 41
 KEYS = ["contrast", "feature", "cause", "time"]
 
 
 def run(task: Task[Joint]) -> dict[str, pd.DataFrame]:
-    outcome, joint, fit_of = task.cohort.outcome, task.analysis, cache(partial(refit, task))
-    first, last = outcome.first_entry, outcome.time.max()
+    outcome = task.cohort.outcome
+    joint = task.analysis
+    fit_of = cache(partial(refit, task))
+    first = outcome.first_entry
+    last = outcome.time.max()
     horizons = sorted(time for time in task.endpoint.horizons if first <= time <= last)
     horizons = horizons or [float(f"{(first + last) / 2:.4g}")]
-    stated, curves, failures = [], [], []
+    stated = []
+    curves = []
+    failures = []
     for name, contrast in joint.contrasts.items() or [(DEFAULT, None)]:
         named = contrast_markers(contrast, task.cohort.visits) if contrast else []
         times = [*((contrast and contrast.times) or horizons), *np.linspace(first, last, CURVE_POINTS)]
@@ -45,7 +51,8 @@ def run(task: Task[Joint]) -> dict[str, pd.DataFrame]:
 
 def _by_cause(task: Task[Joint], fit: JointFit, contrast: Contrast | None, times: list[float]) -> list[pd.DataFrame]:
     a, b = map(_side, contrast.sides.values()) if contrast else (fit.typical(1), fit.typical(0))
-    hold, cause = bool(contrast and contrast.hold_covariates), task.cause
+    hold = bool(contrast and contrast.hold_covariates)
+    cause = task.cause
     causes = [cause, *(other for other in fit.causes if other != cause)]
     tables = [fit.contrast(a, b, times, cause=c, hold_covariates=hold, unit=task.endpoint.unit) for c in causes]
     for table in tables:

@@ -16,11 +16,14 @@ from survcore.study.joint import Joint
 from survcore.study.wording import examples
 
 TABLES = ("parameters", "trajectories", "residuals", "residual_quantiles", "observed_expected")
-LARGEST_MEAN_RESIDUAL, SMALLEST_DEVIATE, LARGEST_SD_RATIO = 0.3, 3.5, 3.0
+LARGEST_MEAN_RESIDUAL = 0.3
+SMALLEST_DEVIATE = 3.5
+LARGEST_SD_RATIO = 3.0
 
 
 def run(task: Task[Joint]) -> dict[str, pd.DataFrame]:
-    associations, cause = task.table("associations"), task.cause
+    associations = task.table("associations")
+    cause = task.cause
     fits = {marker: refit(task, marker) for marker in leading_markers(task)}
     each = {marker: {"parameters": fit.parameters, **fit.diagnostics()} for marker, fit in fits.items()}
     tables = {name: stacked((own[name].assign(feature=m) for m, own in each.items()), ["feature"]) for name in TABLES}
@@ -34,7 +37,8 @@ def run(task: Task[Joint]) -> dict[str, pd.DataFrame]:
 
 
 def _events_check(task: Task[Joint]) -> Check:
-    outcome, joint = task.cohort.outcome, task.analysis
+    outcome = task.cohort.outcome
+    joint = task.analysis
     size = len(Design.of(covariates_by_key(joint, task.cohort)["adjust"]).names) + len(joint.link.split("_"))
     events = np.bincount(outcome.codes, minlength=len(outcome.causes) + 1)[1:]
     table = pd.DataFrame({"cause": outcome.causes, "events_per_coefficient": events / size, "coefficients": size})
@@ -51,7 +55,8 @@ def _simpler_check(task: Task[Joint], associations: pd.DataFrame) -> Check:
 
 
 def _trend_check(rows: pd.DataFrame) -> Check:
-    name, changing = "Proportional hazards", rows[rows["ph_p"] < 0.05 / len(rows)]
+    name = "Proportional hazards"
+    changing = rows[rows["ph_p"] < 0.05 / len(rows)]
     if len(changing):
         which = "; ".join(f"{examples(own.unique())} on {cause}" for cause, own in changing.groupby("cause")["feature"])
         return Check(
@@ -65,7 +70,8 @@ def _trend_check(rows: pd.DataFrame) -> Check:
 
 
 def _residual_checks(bins: pd.DataFrame) -> Iterator[Check]:
-    by_time, spreads = bins[bins["by"] == "time"], bins[bins["by"] == "fitted"].groupby("feature")["residual_sd"]
+    by_time = bins[bins["by"] == "time"]
+    spreads = bins[bins["by"] == "fitted"].groupby("feature")["residual_sd"]
     least = np.maximum(LARGEST_MEAN_RESIDUAL, SMALLEST_DEVIATE / np.sqrt(by_time["subjects"]))
     bent = by_time["feature"][by_time["residual"].abs() > least].unique()
     advice = "Try `trajectory: {time: spline}`, or covariates in `by_time`."

@@ -77,7 +77,8 @@ def _completed(task: Task[Joint], marker: str) -> list[Task[Joint]]:
 
 
 def _settings(task: Task[Joint]) -> dict[str, Any]:
-    cohort, joint = task.cohort, task.analysis
+    cohort = task.cohort
+    joint = task.analysis
     adjust, levels, rates = covariates_by_key(joint, cohort).values()
     return {
         "id": VISIT_ID,

@@ -13,12 +13,16 @@ from survcore.study.joint import Joint
 
 
 def run(task: Task[Joint]) -> dict[str, pd.DataFrame]:
-    last, predictions, calibrations = task.cohort.outcome.time.max(), [], []
+    last = task.cohort.outcome.time.max()
+    predictions = []
+    calibrations = []
     landmarks = landmarks_of(task.analysis, task.endpoint, task.cohort)
     for marker in leading_markers(task) if landmarks else ():
-        fit, labels = refit(task, marker), {"cohort": "apparent", "feature": marker, "model": "joint"}
+        fit = refit(task, marker)
+        labels = {"cohort": "apparent", "feature": marker, "model": "joint"}
         for landmark in landmarks:
-            if horizons := sorted(horizon for horizon in task.endpoint.horizons if landmark < horizon <= last):
+            horizons = sorted(horizon for horizon in task.endpoint.horizons if landmark < horizon <= last)
+            if horizons:
                 with warnings.catch_warnings(action="ignore", category=PastFollowUp):  # its row stays, without a risk
                     risks = fit.predict(landmark, horizons)
                 predictions += [risks.assign(**labels)] if len(risks) else []

@@ -24,7 +24,8 @@ from survcore.study.wording import spelling
 
 
 def run(task: Task[Model]) -> dict[str, pd.DataFrame]:
-    design, groups = task.stretches.design(**task.term_options), task.cohort.groups
+    design = task.stretches.design(**task.term_options)
+    groups = task.cohort.groups
     if not task.cohort.is_pooled or task.stretches.varying or task.stretches.interrupted:
         return _tables(task, design)
     # Groups that are no term join the model behind the curves, so its imputations must know them.
@@ -38,9 +39,12 @@ def run(task: Task[Model]) -> dict[str, pd.DataFrame]:
 
 
 def _tables(task: Task[Model], design: Design) -> dict[str, pd.DataFrame]:
-    analysis, horizons, sample = task.analysis, task.endpoint.horizons, task.stretches
+    analysis = task.analysis
+    horizons = task.endpoint.horizons
+    sample = task.stretches
     fits = cache(partial(fits_for_risks, analysis, sample, design))
-    curves, contrasts = [], []
+    curves = []
+    contrasts = []
     for model in analysis.models:
         try:
             sample.refuse_risks()
@@ -70,7 +74,8 @@ def _named_in_model(task: Task[Model], sample: Sample) -> str | None:
 
 def _with_groups(task: Task[Model], sample: Sample, design: Design) -> tuple[Sample, Design, str | None]:
     """The model behind the curves, and its name for `group_by`. One that it lacks joins it, where it is known."""
-    analysis, groups = task.analysis, task.cohort.groups
+    analysis = task.analysis
+    groups = task.cohort.groups
     if groups is None:
         return sample, design, None
     by = _named_in_model(task, sample) or analysis.group_by

@@ -16,7 +16,9 @@ OUTCOME = "(outcome)"
 
 
 def run(task: Task[Model]) -> dict[str, pd.DataFrame]:
-    cohort, outcome, cause = task.cohort, task.cohort.outcome, task.cause
+    cohort = task.cohort
+    outcome = task.cohort.outcome
+    cause = task.cause
     design = {"weights": cohort.weights, "cluster": cohort.cluster}
     status = pd.Categorical.from_codes(outcome.codes, [CENSORED, *outcome.causes])
     variables = _described(task).assign(**{OUTCOME: status})
@@ -49,7 +51,8 @@ def _described(task: Task[Model]) -> pd.DataFrame:
 
 def _columns(task: Task[Model]) -> pd.Series | None:
     """Unless the study names groups, a sample that was chosen by its outcome is shown by it."""
-    cohort, design = task.cohort, task.analysis.design
+    cohort = task.cohort
+    design = task.analysis.design
     if cohort.groups is not None or not design.columns:
         return cohort.groups
     case = cohort.outcome.codes > 0 if design.matched else cohort.outcome.codes == cohort.outcome.code(task.cause)

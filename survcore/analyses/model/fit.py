@@ -50,7 +50,8 @@ COLUMNS = {
 
 
 def run(task: Task[Model]) -> dict[str, pd.DataFrame]:
-    cohort, design = task.cohort, task.stretches.design(**task.term_options)
+    cohort = task.cohort
+    design = task.stretches.design(**task.term_options)
     samples = [each.stretches for each in completed(task)]
     found = defaultdict(list)
     for model, cause in task.models_and_causes:
@@ -73,7 +74,9 @@ def _examined(
     task: Task[Model], samples: list[Sample], design: Design, model: str, cause: str
 ) -> Iterator[tuple[str, pd.DataFrame]]:
     """`samples` has one for each imputation."""
-    sample, analysis, size = task.stretches, task.analysis, len(design.names)
+    sample = task.stretches
+    analysis = task.analysis
+    size = len(design.names)
     events = np.count_nonzero(sample.outcome.codes == sample.outcome.code(cause))
     sizes = {
         "n": len(np.unique(sample.subject)),
@@ -94,7 +97,8 @@ def _examined(
         yield "coefficients", described(design, sample.covariates).assign(fit="multivariable", **sizes)
         return
     note = fit.separation
-    if lost := [name for name in design.names if name not in estimable.names]:
+    lost = [name for name in design.names if name not in estimable.names]
+    if lost:
         why = "since those at risk at its events do not differ in that"
         note = f"There is no ratio for {', '.join(lost)}, {why}. {note}".strip()
         size = len(estimable.names)
@@ -116,7 +120,8 @@ def _examined(
     yield "over_time", pooled.over_time(fit)
     yield "subgroups", effects.subgroup_ratios(fit)
     yield "influence", effects.influential_samples(fit)
-    if varying := list(estimable.places) if analysis.windows else checks.failing(tests, "ph"):
+    varying = list(estimable.places) if analysis.windows else checks.failing(tests, "ph")
+    if varying:
         try:
             yield "windows", pooled.windows(fit, analysis.windows or None, varying).assign(note="")
         except InputError as error:

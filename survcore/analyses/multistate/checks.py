@@ -12,20 +12,26 @@ from survcore.study.wording import examples
 
 
 def verdicts(tables: dict[str, pd.DataFrame], task: Task[Multistate]) -> Iterator[Check]:
-    transitions, tests, influence = tables["transitions"], tables["tests"], tables["influence"]
+    transitions = tables["transitions"]
+    tests = tables["tests"]
+    influence = tables["influence"]
     if task.analysis.terms or task.analysis.principal_components:
         yield _fits(transitions)
-    if len(fitted := transitions[transitions["coefficients"] > 0]):
+    fitted = transitions[transitions["coefficients"] > 0]
+    if len(fitted):
         yield _events(fitted)
     tests = tests[(tests["term"] != "global") & tests["p"].notna()]
-    if len(trends := tests[tests["test"] == "ph"]):
+    trends = tests[tests["test"] == "ph"]
+    if len(trends):
         remedy = "There the ratio is an average over follow-up. A factor can be moved to `strata`."
         yield _assumption("Proportional hazards", trends, "ratio changes over time", remedy)
-    if len(bends := tests[(tests["test"] == "linearity") & ~tests["term"].isin(list(task.analysis.splines))]):
+    bends = tests[(tests["test"] == "linearity") & ~tests["term"].isin(list(task.analysis.splines))]
+    if len(bends):
         yield _assumption("Linearity", bends, "line fits worse than a curve", "Name such a term in `splines`.")
     if len(influence):
         yield _influence(influence)
-    if len(markov := tables["markov"].dropna(subset="p")):
+    markov = tables["markov"].dropna(subset="p")
+    if len(markov):
         yield _markov(markov, late=task.cohort.outcome.entry is not None and task.cohort.outcome.entry.std() > 0)
 
 
@@ -74,7 +80,8 @@ def _influence(influence: pd.DataFrame) -> Check:
 
 
 def _markov(tests: pd.DataFrame, *, late: bool) -> Check:
-    name, level = "Time in earlier states", LEVEL / len(tests)
+    name = "Time in earlier states"
+    level = LEVEL / len(tests)
     failed = tests[tests["p"] < level]
     if failed.empty:
         return Check(name, False, f"No rate clearly depends on when its state was reached (p < {level:.2g}).")

@@ -35,7 +35,9 @@ PROFILE_TIMES = 25  # beside the horizons
 
 
 def run(task: Task[Multistate]) -> dict[str, pd.DataFrame]:
-    cohort, analysis, course = task.cohort, task.analysis, course_of(task)
+    cohort = task.cohort
+    analysis = task.analysis
+    course = course_of(task)
     design = task.in_order(stretched(_people(task, course), task.time_varying)).design(**task.term_options)
     models = [_models(each, design) for each in completed(task)]
 
@@ -61,7 +63,8 @@ def _people(task: Task[Multistate], course: Course) -> Sample:
 
 
 def _models(task: Task[Multistate], design: Design) -> TransitionModels:
-    course, analysis = course_of(task), task.analysis
+    course = course_of(task)
+    analysis = task.analysis
     return TransitionModels(
         course, _people(task, course), design, task.time_varying, analysis.ties, analysis.min_events
     )
@@ -123,7 +126,8 @@ def _profiles(task: Task[Multistate], models: list[TransitionModels]) -> list[pd
     if not task.analysis.profiles:
         return []
     course = models[0].course
-    begin, end = task.cohort.outcome.first_entry, course.recorded[course.to >= 0].max(initial=0)
+    begin = task.cohort.outcome.first_entry
+    end = course.recorded[course.to >= 0].max(initial=0)
     times = np.union1d(np.linspace(begin, max(begin, end), PROFILE_TIMES + 1)[1:], horizons_within(task, course))
     try:
         profiles = read_profiles(task.analysis.profiles, task.cohort)

@@ -73,7 +73,8 @@ class Multistate(Terms):
         if not self.transitions.get(START):
             yield f"transitions: say where the first state leads, as in {START}: [relapse, death]."
         for state, destinations in self.transitions.items():
-            if twice := repeats(destinations):
+            twice = repeats(destinations)
+            if twice:
                 yield f"transitions.{state}: {examples(twice)} stands twice."
         try:
             TopologicalSorter(self.transitions).prepare()

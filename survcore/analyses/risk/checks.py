@@ -21,8 +21,10 @@ from survcore.study.wording import examples
 
 FEWEST_EVENTS_TO_JUDGE = 100
 NAMES = {"oe_ratio": "O/E", "calibration_slope": "the calibration slope"}
-LARGEST_SHIFT, LARGEST_SHARE_OUTSIDE = 1.0, 0.05
-MOST_BENT, BEND_LEVEL = 20, 0.01
+LARGEST_SHIFT = 1.0
+LARGEST_SHARE_OUTSIDE = 0.05
+MOST_BENT = 20
+BEND_LEVEL = 0.01
 LARGEST_FACTOR = 1.25  # by which O/E or the slope may miss 1
 
 
@@ -35,7 +37,8 @@ def model_checks(
 ) -> Iterator[Check]:
     models = task.analysis.models
     fits = [fit for model in models for training in trainings.values() for fit in training.fits(model)]
-    if penalised := [fit.cause for fit in fits if fit.status == "firth"]:
+    penalised = [fit.cause for fit in fits if fit.status == "firth"]
+    if penalised:
         message = f"A term separates the events of {examples(dict.fromkeys(penalised))}, so Firth's estimates are used."
         yield Check("Separation", True, f"{message} Merge rare levels.")
     yield from _linearity_check([fit for fit in fits if fit.model == models[0]])
@@ -79,7 +82,8 @@ def _bend_test(fit: Fit, variable: Hashable) -> Verdict:
 def _named_features_check(task: Task[Risk]) -> Iterator[Check]:
     """The folds cannot repeat a choice that was made before the study file was written."""
     named = [term for term in task.analysis.covariates if task.study.split(term)[0]]
-    if named := [*named, *(task.analysis.scanned_features or [])]:
+    named = [*named, *(task.analysis.scanned_features or [])]
+    if named:
         message = (
             f"The study file names {examples(named)}, so no fold repeats that choice. If it rests on these samples' "
             "outcomes, as a scan's hits do, the cross-validated figures are still apparent, and too good. Let a "
@@ -93,7 +97,8 @@ def _folds_check(task: Task[Risk], predictions: pd.DataFrame) -> Check:
         own = predictions[(predictions["cohort"] == cohort) & (predictions["cause"] == task.cause)]
         return own.loc[own["risk"].isna(), "sample"].nunique()
 
-    failures, unpredicted = failed(task, CROSS_VALIDATED), lacking(CROSS_VALIDATED)
+    failures = failed(task, CROSS_VALIDATED)
+    unpredicted = lacking(CROSS_VALIDATED)
     message = f"Each of the {task.analysis.folds} folds was predicted by models that never saw it."
     if len(failures):
         message = f"{len(failures)} of {task.analysis.folds} folds have no model. {failures['reason'].iloc[0]}"
@@ -110,14 +115,17 @@ def _folds_check(task: Task[Risk], predictions: pd.DataFrame) -> Check:
 def centres_check(task: Task[Risk], predictions: pd.DataFrame, figures: pd.DataFrame) -> Check:
     name = task.analysis.validate_by
     cautions = []
-    if len(failures := failed(task, BY_CENTRE)):
+    failures = failed(task, BY_CENTRE)
+    if len(failures):
         cautions.append(f"No model could be fitted without {examples(failures['part'])}. {failures['reason'].iloc[0]}")
-    if lacking := predictions.loc[predictions["risk"].isna(), "sample"].nunique():
+    lacking = predictions.loc[predictions["risk"].isna(), "sample"].nunique()
+    if lacking:
         cautions.append(
             f"{lacking:,} samples lack a risk at some horizon: the others may not have their level or stratum, or "
             "be followed for as long."
         )
-    if len(unjudged := figures.loc[figures["events"] == 0, "centre"].unique()):
+    unjudged = figures.loc[figures["events"] == 0, "centre"].unique()
+    if len(unjudged):
         cautions.append(f"{examples(unjudged)} could not be judged at some horizon, and the spread is of the others.")
     message = " ".join(cautions) or f"Each {name} was predicted by models that saw only the others."
     return Check(f"Validation by {name}", bool(cautions), message)
@@ -134,7 +142,8 @@ def _calibration_check(performance: pd.DataFrame, unit: str) -> Check:
         (rows["ci_low"] > 1) | (rows["ci_high"] < 1)
     )
     # For a small departure, the limit allows for the number of figures looked at.
-    if not (clear := large | (excess > ndtri(1 - 0.025 / len(rows)))).any():
+    clear = large | (excess > ndtri(1 - 0.025 / len(rows)))
+    if not clear.any():
         return Check("Calibration", False, "In held-out samples, neither O/E nor the slope clearly differs from 1.")
     worst = rows.loc[excess[clear].idxmax()]
     model = "Fine–Gray" if worst.model == "fine_gray" else "cause-specific"
@@ -170,18 +179,21 @@ def external_check(
     repeated = np.count_nonzero((same >= 0) & (ours.outcome.time[same] == theirs.time))
     if repeated > 0.9 * np.count_nonzero(same >= 0):
         cautions.append(f"{repeated:,} samples have the ID and time of a training sample, so it is not independent.")
-    if (share := (outside != "").mean()) > LARGEST_SHARE_OUTSIDE:
+    share = (outside != "").mean()
+    if share > LARGEST_SHARE_OUTSIDE:
         cautions.append(
             f"{share:.0%} of its samples lie outside the training range, mostly in {outside[outside != ''].mode()[0]}."
         )
     if training.features is not None and features.shape[1]:
         trained = training.features[features.columns]
-        if (shift := ((features.mean() - trained.mean()) / trained.std()).abs().median()) > LARGEST_SHIFT:
+        shift = ((features.mean() - trained.mean()) / trained.std()).abs().median()
+        if shift > LARGEST_SHIFT:
             cautions.append(
                 f"The signature's features lie a median of {shift:.1f} SD from their training means: check the scale."
             )
     remarks = [f"It lacks the column for `{key}`, so its validation does without." for key in external.unused]
-    if gaps := int(features.isna().to_numpy().sum()):
+    gaps = int(features.isna().to_numpy().sum())
+    if gaps:
         remarks.append(f"{gaps:,} missing values of the signature's features count as their training means.")
     remarks += external.cohort.tables()["shared_notes"]["message"].tolist()
     counts = f"{len(theirs):,} samples were used and {len(external.cohort.exclusions):,} left out."

@@ -35,7 +35,8 @@ _KEYS = ["sample", "model", "predictors", "cause", "horizon"]
 
 
 def run(task: Task[Risk]) -> dict[str, Any]:
-    learner, analysis = Learner(task), task.analysis
+    learner = Learner(task)
+    analysis = task.analysis
     predictor, trainings, removed = learner.train(np.arange(len(learner.fold)))
     training = trainings[CLINICAL]
     frame = with_strata(learner.sample)
@@ -46,14 +47,16 @@ def run(task: Task[Risk]) -> dict[str, Any]:
     samples = dict.fromkeys(predictions, _judged(learner.sample))
     unseen = {CROSS_VALIDATED: task.cohort}
     targets: list[tuple[str, str, pd.DataFrame | None, Any]] = [("population", APPARENT, None, None)]
-    left_out, verdicts = [], []
+    left_out = []
+    verdicts = []
     chosen = [predictor.label(recipe) for recipe in predictor.signature_recipes]
     for label in analysis.external:
         external = ExternalCohort(
             task.study, task.name, label, task.stores, chosen, predictor.learned, predictor.scorings
         )
         unseen[label] = external.cohort
-        samples[label], variables = _judged(sample_of(external.cohort)), external.variables(task.cohort)
+        samples[label] = _judged(sample_of(external.cohort))
+        variables = external.variables(task.cohort)
         for assay, features in predictor.needed.items():
             refuse_empty(raw_values(external.stores[assay], features, variables.index), external.stores[assay].file)
         covariates, features = cleaned_like(predictor, variables, external.stores, external.same_batches)
@@ -124,7 +127,8 @@ def _held_out(task: Task[Risk], apparent: pd.DataFrame, cohort: str) -> pd.DataF
 def _curves(
     task: Task[Risk], training: Training, targets: list[tuple[str, str, pd.DataFrame | None, Any]]
 ) -> pd.DataFrame:
-    endpoint, keys = task.endpoint, ["target", "name", "model"]
+    endpoint = task.endpoint
+    keys = ["target", "name", "model"]
     tables = [
         pooled_curves(training, model, rows, endpoint.horizons, weights).assign(target=target, name=name, model=model)
         for target, name, rows, weights in targets

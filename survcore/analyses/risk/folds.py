@@ -18,10 +18,13 @@ from survcore.study.risk import BY_CENTRE, CROSS_VALIDATED, Risk
 def run(task: Task[Risk]) -> dict[str, pd.DataFrame]:
     learner = Learner(task)
     parts = [(CROSS_VALIDATED, str(fold + 1), learner.fold == fold) for fold in range(task.analysis.folds)]
-    if (centres := task.cohort.centres) is not None:
+    centres = task.cohort.centres
+    if centres is not None:
         centres = centres.loc[learner.sample.outcome.index]
         parts += [(BY_CENTRE, str(centre), (centres == centre).to_numpy()) for centre in centres.cat.categories]
-    risks, chosen, failures = [], [], []
+    risks = []
+    chosen = []
+    failures = []
     shard, shards = task.shard
     for cohort, part, held_out in parts[shard::shards]:
         try:

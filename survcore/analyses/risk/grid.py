@@ -21,7 +21,8 @@ def summarise_risks(cells: Mapping[str, Mapping[str, str]], read: Callable[[str,
     tables = []
     for name, labels in cells.items():
         place = {"analysis": name, **{f"grid_{key}": label for key, label in labels.items()}}
-        rows, gain = read(name, "performance"), read(name, "gain")
+        rows = read(name, "performance")
+        gain = read(name, "gain")
         if len(gain):
             gained = ("gain of " + gain["predictors"]).mask(gain["predictors"] == WITH_SIGNATURE, "gain")
             rows = pd.concat([rows, gain.assign(predictors=gained)])

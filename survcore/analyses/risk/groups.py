@@ -59,7 +59,8 @@ def _described(
 ) -> dict[str, pd.DataFrame]:
     """`rows` has each sample's group, and its risk by the horizon of the cut-points."""
     assert model.cut_points
-    outcome, cuts = cohort.outcome, model.cut_points
+    outcome = cohort.outcome
+    cuts = model.cut_points
     curves = curves_by_group(outcome, rows["group"], cohort.weights, cohort.cluster)
     at_risk = numbers_at_risk(curves, endpoint)
     incidence = incidence_table(curves, [cuts.horizon])

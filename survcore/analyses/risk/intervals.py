@@ -27,11 +27,13 @@ def with_intervals(apparent: pd.DataFrame, trainings: dict[str, Training]) -> pd
 
 def _errors(training: Training, model: str, horizons: Floats) -> Floats:
     """Causes x horizons x samples. For a sample with a gap, they include the doubt about its value."""
-    errors, risks = [], []
+    errors = []
+    risks = []
     for each in training.imputations():
         errors.append(np.stack([risk_errors(each.fits(model), horizon) for horizon in horizons], axis=1))
         if each is not training:
-            fitted, frame = each.model(model, signature=False), with_strata(each.sample)
+            fitted = each.model(model, signature=False)
+            frame = with_strata(each.sample)
             risks.append([fitted.known_risks(frame, horizons, cause=cause).to_numpy().T for cause in fitted.causes])
     return pool(np.array(risks), np.array(errors)).se if errors[1:] else errors[0]
 

@@ -58,7 +58,8 @@ class Learner:
 
     @cached_property
     def candidates(self) -> dict[str, Positions]:
-        task, signature = self.task, self.task.analysis.signature
+        task = self.task
+        signature = self.task.analysis.signature
         if not signature:
             return {}
         labels = task.analysis.external if signature.shared_features else ()
@@ -67,7 +68,9 @@ class Learner:
         return {assay: candidate_rows(task.analysis, assay, task.stores, others) for assay in signature.assay}
 
     def train(self, rows: Positions) -> Trained:
-        task, study, analysis = self.task, self.task.study, self.task.analysis
+        task = self.task
+        study = self.task.study
+        analysis = self.task.analysis
         whole = len(rows) == len(self.fold)
         learned = task.cohort.learned
         if learned.constants and not whole:
@@ -78,7 +81,8 @@ class Learner:
         references = self._references(ids)
         stores = _sized(task.stores, references, ids)
         assays = {name: CleanAssay(store, study.assays[name], ids) for name, store in stores.items()}
-        term_recipes, covariates = {}, sample.covariates.copy()
+        term_recipes = {}
+        covariates = sample.covariates.copy()
         for term in analysis.covariates:
             source, feature = study.split(term)
             if source:
@@ -90,7 +94,8 @@ class Learner:
         completed = self._completed(covariates, learned)
         trainings: dict[str, Training] = {}
         for name, terms in analysis.term_sets.items():
-            method, own = self.methods[name], completed[0][terms]
+            method = self.methods[name]
+            own = completed[0][terms]
             design = method.design(own) if whole else method.relearned(self.designs[name], own)
             candidates = features if name == CLINICAL else None
             recorded = replace(sample, covariates=covariates[terms])
@@ -101,7 +106,8 @@ class Learner:
                 trainings[name] = Training(method, recorded, design, candidates, assay_of)
         models = tuple(fitted for model in analysis.models for fitted in _models(trainings, model))
 
-        samples, endpoint = study.samples, task.endpoint
+        samples = study.samples
+        endpoint = task.endpoint
         variables = [*analysis.covariates, *analysis.strata]
         factors = {name: each for name in sorted(samples.variables_behind(variables)) if (each := samples.factor(name))}
         derive = {name: samples.derive[name] for name in sorted(samples.derived_behind(variables))}
@@ -127,7 +133,8 @@ class Learner:
 
     def _completed(self, covariates: pd.DataFrame, learned: Learned) -> list[pd.DataFrame]:
         """A training set's covariates in each imputation, which knows only that set's values and outcomes."""
-        task, analysis = self.task, self.task.analysis
+        task = self.task
+        analysis = self.task.analysis
         if not (analysis.imputer and covariates.isna().any(axis=None)):
             return [covariates]
         cohort = task.cohort.among(covariates)
@@ -137,7 +144,8 @@ class Learner:
         )
 
     def _signature_recipes(self, models: Sequence[RiskModel], assays: Mapping[str, CleanAssay]) -> Iterator[Recipe]:
-        if signature := self.task.analysis.signature:
+        signature = self.task.analysis.signature
+        if signature:
             chosen = dict.fromkeys(str(feature) for model in models for feature in model.features)
             for assay, features in signature.by_assay(chosen).items():
                 yield from learn_recipes(assay, assays[assay], features)
@@ -188,14 +196,16 @@ class Learner:
         references = {}
         for name in filter(study.measured_assays.__contains__, study.fitted_assays_of(self.task.name)):
             store = self.task.stores[name]
-            if (method := study.measured_assays[name].library_size) != "total":
+            method = study.measured_assays[name].library_size
+            if method != "total":
                 samples = store.counts.of(store.samples.get_indexer(ids))
                 references[name] = Reference.learn(samples, store.names, method, store.key)
         return references
 
     def _signature_features(self, assays: Mapping[str, CleanAssay]) -> tuple[pd.DataFrame | None, pd.Series, pd.Series]:
         """Samples x the candidates that cleaning kept, each one's assay, and the reason against each of the others."""
-        if not (signature := self.task.analysis.signature):
+        signature = self.task.analysis.signature
+        if not signature:
             return None, pd.Series(dtype=STR), pd.Series(dtype=STR)
         rows = {name: self._less_terms(name, assays[name].store) for name in self.candidates}
         # Single precision halves the memory.
@@ -203,7 +213,8 @@ class Learner:
         count = 0
         tables = []
         for name, own in rows.items():
-            assay, reasons = assays[name], []
+            assay = assays[name]
+            reasons = []
             for block in in_blocks(own, len(assay.samples)):
                 cleaned, verdicts = _candidate_values(assay, block)
                 kept = int(verdicts.kept.sum())
@@ -229,10 +240,12 @@ def _method(task: Task[Risk], terms: list[str]) -> Method:
     options = among_terms(task.term_options, terms)
     # The features are filtered as they are cleaned, each with a reason.
     method = Method(task.cause, analysis.ties, analysis.min_events, options, seed=task.study.study.seed, min_carriers=1)
-    if signature := analysis.signature:
+    signature = analysis.signature
+    if signature:
         tuning = {key: getattr(signature, key) for key in ("alpha", "inner_folds", "max_features")}
         method = replace(method, **tuning)
-    if groups := analysis.risk_groups:
+    groups = analysis.risk_groups
+    if groups:
         horizon = groups.horizon or max(task.endpoint.horizons)
         method = replace(method, grouping=Grouping(horizon, groups.quantiles or groups.risks, bool(groups.quantiles)))
     return method
@@ -248,7 +261,8 @@ def _models(trainings: Mapping[str, Training], model: str) -> Iterator[RiskModel
 def _candidate_values(assay: CleanAssay, rows: Positions) -> tuple[Floats, Verdicts]:
     cleaned, verdicts, _ = assay.for_testing().read(rows)
     verdicts.drop(np.fmax.reduce(cleaned, axis=1) == np.fmin.reduce(cleaned, axis=1), "constant", "Constant")
-    if (fewest := assay.settings.min_carriers or MIN_CARRIERS) > 1:
+    fewest = assay.settings.min_carriers or MIN_CARRIERS
+    if fewest > 1:
         rare = count_carriers(cleaned, dosages=assay.dosages) < fewest
         verdicts.drop(rare, FILTERED, f"Fewer than {fewest} carriers")
     return cleaned, verdicts
@@ -257,7 +271,8 @@ def _candidate_values(assay: CleanAssay, rows: Positions) -> tuple[Floats, Verdi
 def _sized(stores: Mapping[str, Store], references: Mapping[str, Reference], ids: pd.Index) -> dict[str, Store]:
     sized = dict(stores)
     for name, store in stores.items():
-        if reference := references.get(store.origin_name if isinstance(store, ScoreStore) else name):
+        reference = references.get(store.origin_name if isinstance(store, ScoreStore) else name)
+        if reference:
             sized[name] = store.sized_by(reference, store.samples.get_indexer(ids))
     return sized
 

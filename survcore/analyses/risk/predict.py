@@ -26,7 +26,8 @@ from survcore.text import STR
 
 def predict_files(predictor: Predictor, files: External, horizons: Sequence[float]) -> tuple[pd.DataFrame, list[str]]:
     """The predictions, with a `note` in the row of each sample that has none, and notes on the variants' alleles."""
-    times, samples = predictor.checked(horizons), files.samples.path
+    times = predictor.checked(horizons)
+    samples = files.samples.path
     table = table_like_trained(
         files.samples, predictor.samples or Samples.model_validate({"path": samples, "id": "sample"})
     ).learning(predictor.learned)
@@ -63,7 +64,8 @@ def predict_files(predictor: Predictor, files: External, horizons: Sequence[floa
         known = predictor.batches(name) if same_batches[name] else ()
         for reason, unfit in without_batch(store, settings[name], name, known).items():
             roster.drop(table.ids.isin(unfit), reason)
-        if (limit := settings[name].max_sample_missing) is not None:
+        limit = settings[name].max_sample_missing
+        if limit is not None:
             roster.drop(table.ids.isin(store.samples[store.missing_shares > limit]), f"Lacks too much of {name}")
     imputed = {(each.assay, each.feature) for term, each in predictor.term_recipes.items() if term in predictor.imputed}
     for name, features in predictor.needed.items():
@@ -77,7 +79,8 @@ def predict_files(predictor: Predictor, files: External, horizons: Sequence[floa
         roster.drop(table.ids.isin(covariates.index[covariates[term].isna()]), f"Missing {term}")
     lacking = covariates[predictor.imputed].isna()
     roster.drop(table.ids.isin(lacking.index[lacking.all(axis=1) & (lacking.shape[1] > 1)]), "Missing every term")
-    ids, left_out = table.ids[roster.kept], roster.exclusions()
+    ids = table.ids[roster.kept]
+    left_out = roster.exclusions()
     if ids.empty:
         raise InputError(f"No sample of {samples.name} has all that the model needs. {left_out['reason'].iloc[0]}.")
     risks = predictor.risks(covariates.loc[ids], features.loc[ids], times)
@@ -105,7 +108,8 @@ def _imputed_notes(predictor: Predictor, risks: pd.DataFrame, lacking: pd.DataFr
 
 def _levels(predictor: Predictor) -> Levels:
     model = predictor.models[0]
-    if odd := [term.variable for term in predictor.terms if any(not isinstance(v, str) for v in term.levels or ())]:
+    odd = [term.variable for term in predictor.terms if any(not isinstance(v, str) for v in term.levels or ())]
+    if odd:
         raise InputError(f"The levels of {odd[0]!r} are not text, so no file can give them. Use load_model in Python.")
     terms = {str(term.variable): term.levels for term in predictor.terms if term.variable not in predictor.term_recipes}
     strata = zip(model.stratified_by, zip(*(stratum.levels for stratum in model.strata), strict=True), strict=True)
@@ -120,8 +124,10 @@ def new_files(predictor: Predictor, samples: Path, assays: Sequence[str], id_col
         raise InputError(f"{samples.name}: samples.one_per_patient does not apply, since every sample gets a risk.")
     if files.include:
         raise InputError(f"{samples.name}: include does not apply, since every sample gets a risk. Use samples.where.")
-    known, files.samples.id = list(predictor.assays or predictor.needed), id_column or files.samples.id
-    if strays := [name for name in files.assays if name not in known]:
+    known = list(predictor.assays or predictor.needed)
+    files.samples.id = id_column or files.samples.id
+    strays = [name for name in files.assays if name not in known]
+    if strays:
         raise InputError(f"{samples.name}: assays.{strays[0]}: the model's assays are {examples(known) or 'none'}.")
     for argument in assays:
         name, _, path = argument.partition("=")
@@ -130,10 +136,12 @@ def new_files(predictor: Predictor, samples: Path, assays: Sequence[str], id_col
                 raise InputError(
                     f"--assay {argument}: the model's assays are {examples(known) or 'none'}. Write NAME=FILE."
                 )
-            name, path = known[0], argument
+            name = known[0]
+            path = argument
         if name in files.assays:
             raise InputError(f"--assay: {name!r} is given twice. Keep one.")
         files.assays[name] = NewAssay.model_validate({"path": path})
-    if absent := [name for name in predictor.supplied if name not in files.assays]:
+    absent = [name for name in predictor.supplied if name not in files.assays]
+    if absent:
         raise InputError(f"The model uses the assay {absent[0]!r}. Give it as --assay {absent[0]}=FILE.")
     return files

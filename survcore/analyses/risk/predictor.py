@@ -167,7 +167,8 @@ class Predictor:
         for name in self.supplied:
             if name not in assays:
                 raise InputError(f"The model needs the assay {name!r}. Give it among the assays.")
-            if len(strays := ids[~ids.isin(assays[name].index)]):
+            strays = ids[~ids.isin(assays[name].index)]
+            if len(strays):
                 raise InputError(f"{name} lacks {len(strays)} of the samples, such as {strays[0]!r}. Leave them out.")
             labels = self._batch_labels(name, (batches or {}).get(name), ids, same_batches)
             contexts[name] = Context(self._library_sizes(name, assays[name].reindex(ids)), labels, same_batches)
@@ -183,7 +184,8 @@ class Predictor:
                 whole = _aligned(name, whole, (alleles or {}).get(name), self.alleles[name])
             whole = whole.loc[:, ~whole.columns.duplicated(keep=False)]
             columns = find_features(pd.Index(features), whole.columns)
-            if absent := [feature for feature, column in zip(features, columns, strict=True) if column < 0]:
+            absent = [feature for feature, column in zip(features, columns, strict=True) if column < 0]
+            if absent:
                 raise InputError(f"{name} lacks {len(absent)} feature(s) that the model uses: {absent[:10]}.")
             values[name] = whole.iloc[:, columns].set_axis(features, axis=1)
         sources = {name: values[each.assay][each.feature].reindex(ids) for name, each in self.source_recipes.items()}
@@ -200,7 +202,8 @@ class Predictor:
         return self.library_references[assay].sizes(lambda: rows, counts.columns, assay)
 
     def _batch_labels(self, assay: str, given: pd.Series | None, ids: pd.Index, same_batches: bool) -> np.ndarray:
-        if not (learned := self.batches(assay)):
+        learned = self.batches(assay)
+        if not learned:
             return np.full(len(ids), "", object)
         if given is None or given.reindex(ids).isna().any():
             raise InputError(
@@ -233,7 +236,8 @@ class Predictor:
         for model in self.models:
             rows = pd.DataFrame({"sample": covariates.index, "outside": model.outside(covariates).array})
             rows = rows.assign(model=model.model, predictors=model.predictors)
-            if cuts := model.cut_points:
+            cuts = model.cut_points
+            if cuts:
                 rows["group"] = cuts.groups(
                     model.known_risks(covariates, [cuts.horizon], features=features).iloc[:, 0]
                 ).array
@@ -289,7 +293,8 @@ def save_model(model: RiskModel, path: Path | str, *, alleles: pd.DataFrame | No
 
     If the features are genotypes, `alleles` has their `effect_allele` and `other_allele`, indexed by variant.
     """
-    if others := [name for name in model.features if not isinstance(name, str)]:
+    others = [name for name in model.features if not isinstance(name, str)]
+    if others:
         raise InputError(f"The feature {others[0]!r} is not named by text, so no file could supply it. Rename it.")
     recipes = tuple(Recipe(LIBRARY_ASSAY, str(name)) for name in model.features)
     if alleles is not None:

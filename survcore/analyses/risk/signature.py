@@ -45,7 +45,8 @@ def signature_table(task: Task[Risk], predictor: Predictor, training: Training) 
 
 def _with_carriers(signature: pd.DataFrame, training: Training, dosages: set[str]) -> pd.DataFrame:
     """For 0/1 features and genotypes, the samples that carry each, and their events of the row's cause."""
-    outcome, features = training.sample.outcome, training.features
+    outcome = training.sample.outcome
+    features = training.features
     counts = []
     for feature, cause in zip(signature["feature"], signature["cause"], strict=True):
         values = None if features is None else features.get(feature)
@@ -60,7 +61,8 @@ def _with_carriers(signature: pd.DataFrame, training: Training, dosages: set[str
 def score_tables(task: Task[Risk], predictor: Predictor) -> dict[str, pd.DataFrame]:
     """Fine strata get no baselines here, since those would give single people's outcomes."""
     coarse = set(task.analysis.strata) <= set(described_predictors(task))
-    scores, baselines = [], []
+    scores = []
+    baselines = []
     for model in predictor.models:
         score, baseline = model.score_table(predictor.horizons if coarse else np.zeros(0))
         knots = {

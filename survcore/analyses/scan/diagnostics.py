@@ -73,7 +73,8 @@ def _examine(
     task: Task[Scan], leading: pd.DataFrame, variables: pd.DataFrame
 ) -> tuple[dict[str, pd.DataFrame], list[Check]]:
     """Counts by predictor group and the leading features' residuals, with one fit in memory at a time."""
-    found, failures = defaultdict(list), []
+    found = defaultdict(list)
+    failures = []
 
     def count(role: str, name: str, values: pd.Series) -> None:
         counts = status_counts(task.cohort.outcome, predictor_groups(values))

@@ -28,7 +28,8 @@ CLEANING_COLUMNS = ("feature", "status", "n", "reason", "note")
 
 def run(task: Task[Scan]) -> dict[str, pd.DataFrame]:
     blocks = task.feature_source.blocks(*task.shard)
-    fitter, tables = cache(partial(_prepare, task)), []
+    fitter = cache(partial(_prepare, task))
+    tables = []
     has_many_levels = any(len(columns) > 1 for columns in task.cohort.scanned_factors.values())
     for block in blocks:
         for model, cause in task.models_and_causes:
@@ -68,7 +69,8 @@ def _options(task: Task[Scan]) -> dict[str, Any]:
 
 
 def _prepare(task: Task[Scan], model: str, cause: str, other_levels: int) -> Fitter:
-    cohort, analysis = task.cohort, task.analysis
+    cohort = task.cohort
+    analysis = task.analysis
     sample, imputing = for_scans(task)
     if analysis.scanned_markers:
         return lambda block: scan_markers(

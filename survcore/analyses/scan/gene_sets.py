@@ -20,7 +20,8 @@ Fit = tuple[str, str]  # a model and a cause
 
 
 def run(task: Task[Scan]) -> dict[str, pd.DataFrame]:
-    tests, members = [], []
+    tests = []
+    members = []
     if task.analysis.gene_sets:
         sets, _ = matched_sets(task.name, task.analysis, task.stores)
         statistics = {
@@ -39,7 +40,8 @@ def run(task: Task[Scan]) -> dict[str, pd.DataFrame]:
 
 def _correlations(task: Task[Scan], sets: GeneSets, statistics: Mapping[Fit, Floats]) -> dict[Fit, Floats]:
     """Of each set's members, from one reading of the assay."""
-    analysis, sample = task.analysis, task.stretches
+    analysis = task.analysis
+    sample = task.stretches
     directions = {
         (model, cause): Directions(sample, cause, model, analysis.ties, analysis.interaction, task.study.study.seed)
         for (model, cause), z in statistics.items()

@@ -20,11 +20,17 @@ from survcore.results.pieces import Pieces, smallest
 from survcore.study.analyses import Scan
 from survcore.text import STR
 
-MOST_FEATURES, STRONGEST = 10_000, 100  # the most are about what the page has room for
+# The most are about what the page has room for.
+MOST_FEATURES = 10_000
+STRONGEST = 100
 # Samples times features: of a scan that is drawn whole, of the significant features, of a reading, and of a pass.
-WHOLE, SIGNIFICANT, READ, COMPUTED = 2**25, 2**28, 2**23, 2**17
+WHOLE = 2**25
+SIGNIFICANT = 2**28
+READ = 2**23
+COMPUTED = 2**17
 CELLS_OF_CURVES = 8000  # a feature's rows take as much memory as so many values
-FEWEST_TIMES, MOST_TIMES = 20, 30
+FEWEST_TIMES = 20
+MOST_TIMES = 30
 
 
 def level_incidence(task: Task[Scan], features: Collection[str] | None = None) -> Pieces:
@@ -33,7 +39,8 @@ def level_incidence(task: Task[Scan], features: Collection[str] | None = None) -
     # A marker's first value can postdate time zero, so curves by it would count time that had to be survived.
     if task.cohort.visits is not None or outcome.withheld or outcome.gaps is not None or not outcome.codes.any():
         return
-    names, times = task.feature_source.names, _times(task)
+    names = task.feature_source.names
+    times = _times(task)
     names = names[names.isin(_chosen(task) if features is None else features)]  # in the order in which they are stored
     per_reading = max(READ // (len(outcome) + CELLS_OF_CURVES), 1)
     for start in range(0, len(names), per_reading):
@@ -58,7 +65,8 @@ def _times(task: Task[Scan]) -> NDArray[np.float64]:
     """Round times, with those at which the figures give the numbers at risk. None is a person's time of an event."""
     curve = Curve.of(task.sample)
     ticks = numbers_at_risk({EVERYONE: curve}, task.endpoint)["time"].to_numpy()
-    begin, end = ticks[0], ticks[-1]
+    begin = ticks[0]
+    end = ticks[-1]
     step = _round_step(end - begin)
     step /= 2 if (end - begin) / step < FEWEST_TIMES else 1
     # `disclosure` shows curves only at the horizons, and at the multiples of the second step.
@@ -73,9 +81,12 @@ def _round_step(span: float) -> float:
 
 
 def _table(task: Task[Scan], values: pd.DataFrame, times: NDArray[np.float64]) -> pd.DataFrame:
-    outcome, matrix = task.sample.outcome, values.to_numpy(float).T
+    outcome = task.sample.outcome
+    matrix = values.to_numpy(float).T
     labels: list[list[str]] = []
-    cuts, curves, counts = [], [], []
+    cuts = []
+    curves = []
+    counts = []
     for part in np.array_split(matrix, min(len(matrix), 1 + matrix.size // COMPUTED)):
         levels = Levels.of(np.ascontiguousarray(part))
         cif, at_risk = level_curves(outcome, task.sample.weights, levels, times)

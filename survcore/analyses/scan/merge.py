@@ -32,7 +32,8 @@ ModelAndCause = tuple[str, str]
 
 def run(task: Task[Scan]) -> dict[str, Content]:
     fits = task.models_and_causes
-    families, summary = {}, []
+    families = {}
+    summary = []
     tested: Any = False  # for each feature, whether any model tested it
     for fit in fits:
         p, firth = p_values(rows_of(task, fit, ["p", "status"]))
@@ -62,7 +63,8 @@ def rows_of(task: Task, fit: ModelAndCause, columns: Sequence[str] | None = None
 
 def p_values(pieces: Iterable[pd.DataFrame]) -> tuple[np.ndarray, int]:
     """Of every row, and how many of the fits are Firth's."""
-    p, firth = [], 0
+    p = []
+    firth = 0
     for rows in pieces:
         p.append(rows["p"].to_numpy(float, copy=True))
         firth += int((rows["status"] == "firth").sum())

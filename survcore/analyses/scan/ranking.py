@@ -9,7 +9,8 @@ from survcore.cohort.store import find_names
 from survcore.results.pieces import joined
 from survcore.study.analyses import Scan
 
-LISTED, EXAMINED = 15, 5
+LISTED = 15
+EXAMINED = 5
 
 
 def top_features(associations: pd.DataFrame, cause: str, count: int = EXAMINED) -> list[str]:

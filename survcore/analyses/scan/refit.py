@@ -52,11 +52,13 @@ class Refit:
         """The rows where the feature is observed. The last covariate is the term that the scan reports."""
         sample, own = self._with_own_columns()
         observed = np.flatnonzero(own.notna().all(axis=1))
-        sample, own = sample.take(observed), own.iloc[observed]
+        sample = sample.take(observed)
+        own = own.iloc[observed]
         partners = [*(f"feature in {assay}" for assay in self.task.analysis.feature_adjust), *self.other_levels]
         own = own.set_axis([*(f"({name})" for name in partners), FEATURE], axis=1)
         own[FEATURE] = (own[FEATURE] - own[FEATURE].mean()) / self.scale
-        if modifier := self.task.analysis.interaction:
+        modifier = self.task.analysis.interaction
+        if modifier:
             column = sample.covariates[[modifier]]
             codes = Design.of(column).matrix(column)[:, 0]
             own[f"{FEATURE}*{modifier}"] = own[FEATURE] * (codes - codes.mean())

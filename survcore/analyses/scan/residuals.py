@@ -20,7 +20,8 @@ COLUMNS = {
     "feature_at_risk": ["feature", "group", "above", "up_to", "time", "at_risk"],
 }
 THIRDS = {1: ["all"], 2: ["low", "high"], 3: ["low", "middle", "high"]}
-MOST_TIMES, FEWEST_AT_RISK = 60, 10
+MOST_TIMES = 60
+FEWEST_AT_RISK = 10
 
 
 def residual_tables(refit: Refit, model: str) -> dict[str, pd.DataFrame]:
@@ -40,7 +41,8 @@ def residual_tables(refit: Refit, model: str) -> dict[str, pd.DataFrame]:
 
 
 def _schoenfeld(fit: Fit) -> pd.DataFrame:
-    residuals, events = fit.schoenfeld().to_numpy(), fit.schoenfeld_sample
+    residuals = fit.schoenfeld().to_numpy()
+    events = fit.schoenfeld_sample
     bins = binned_means(residuals[:, 0], residuals[:, -1], events.weights, events.cluster)
     return bins.rename(columns={"position": "time", "n": "events", "mean": "beta"}).assign(overall=fit.beta[-1])
 
@@ -66,7 +68,8 @@ def _levels(values: pd.Series) -> tuple[np.ndarray, list[str]]:
 def _incidence(fit: Fit, values: pd.Series) -> pd.DataFrame:
     """By level of the feature, on an even grid of times that ends while a few are still followed."""
     sample = fit.sample
-    (codes, levels), tables = _levels(values.loc[sample.outcome.index]), []
+    (codes, levels) = _levels(values.loc[sample.outcome.index])
+    tables = []
     for code, level in enumerate(levels):
         part = sample.take(np.flatnonzero(codes == code))
         curve = Curve.of(part)

@@ -33,7 +33,8 @@ def sensitivity_tables(refit: Refit, suprema: dict[bytes, float] | None = None) 
 
 
 def _variants(refit: Refit, model: str, suprema: dict[bytes, float]) -> pd.DataFrame:
-    scan, settings = refit.task.analysis, refit.task.analysis.sensitivity
+    scan = refit.task.analysis
+    settings = refit.task.analysis.sensitivity
     # Each variant makes its own product with the modifier.
     covariates = refit.sample.covariates.drop(columns=f"{FEATURE}*{scan.interaction}", errors="ignore")
     sample = replace(refit.sample, covariates=covariates)

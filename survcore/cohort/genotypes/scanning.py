@@ -56,7 +56,8 @@ class Decoder:
         for piece, copies, columns in self._selection.pieces(self._store.addresses(rows[used])):
             own = used[piece]
             counts = counts_of(copies)
-            observed[own], totals[own] = counts.observed, counts.total
+            observed[own] = counts.observed
+            totals[own] = counts.total
             judged = verdicts.take(own)
             drop_sparse(self._size - counts.observed, self._size, self._settings, judged)
             drop_rare(counts.carriers, self._settings, judged)

@@ -70,7 +70,8 @@ class GenotypeStore(Store):
 
     def _refuse_changed(self, number: int) -> None:
         """The stored places and profiles hold only for the very file that was ingested."""
-        file, ingested = self._files[number], self._record["contents"]
+        file = self._files[number]
+        ingested = self._record["contents"]
         if ingested and contents(file, self._digests) != ingested[number]:
             raise InputError(f"{file.path.name} changed after the run started. Start the run again.")
 

@@ -17,7 +17,8 @@ MOST_NAMED = 8
 def coverage_table(assays: Mapping[str, CleanAssay], used: Mapping[str, list[Positions]]) -> pd.DataFrame:
     rows: list[tuple] = []
     for name, assay in assays.items():
-        if not isinstance(store := assay.store, OwnScores):
+        store = assay.store
+        if not isinstance(store, OwnScores):
             continue
         own = np.unique(np.concatenate(used[name]))
         for block in in_blocks(own[assay.included[own]], len(assay.samples)):

@@ -47,7 +47,8 @@ class Definition:
                     raise InputError(f"{file} weighs copies of alleles, so {assay.origin} must have no transform.")
                 parts.append(cls._matched(file, members, origin, notes, parts))
             scores = pd.concat([part.scores for part in parts], ignore_index=True)
-            if twice := repeats(scores["score"]):
+            twice = repeats(scores["score"])
+            if twice:
                 raise InputError(f"two files have the score {examples(twice)}. Give each its name in a column `score`.")
         problems.raise_if_any()
         entries = pd.concat([part.entries for part in parts], ignore_index=True)

@@ -19,7 +19,8 @@ def learn_scorings(
     analysis = study.analyses[name]
     scorings = {}
     for assay in study.fitted_assays_of(name):
-        if isinstance(store := stores.get(assay), OwnScores):
+        store = stores.get(assay)
+        if isinstance(store, OwnScores):
             wanted = [feature for source, feature in map(study.split, analysis.covariates) if source == assay]
             if chosen is not None:
                 wanted += chosen.get(assay, [])

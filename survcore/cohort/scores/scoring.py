@@ -20,7 +20,9 @@ from survcore.estimators.members import find_members
 from survcore.study.wording import examples
 from survcore.text import STR
 
-ABSENT, ZERO = -1, -2  # in place of a row: a member that the file lacks, and one that a mutation list lacks
+# In place of a row: a member that the file lacks, and one that a mutation list lacks.
+ABSENT = -1
+ZERO = -2
 
 
 @dataclass(frozen=True)
@@ -104,7 +106,8 @@ class Scoring:
         entries = self._entries(wanted)
         count = len(context.library_sizes)
         sums = Sums(entries, len(wanted), len(self.features), count, self.combine)
-        means, sds = np.array(self.means), np.array(self.sds)
+        means = np.array(self.means)
+        sds = np.array(self.sds)
         used = np.unique(entries["column"])
         used = used[np.argsort(located.rows[used], kind="stable")]  # so that the file is read in its order
         is_absent = located.rows[used] == ABSENT
@@ -147,10 +150,12 @@ class Scoring:
     def _cleaned(
         self, columns: np.ndarray, located: Located, read: Callable[[Positions], Floats], context: Context
     ) -> Floats:
-        rows, swapped = located.rows[columns], located.swapped[columns]
+        rows = located.rows[columns]
+        swapped = located.swapped[columns]
         names = pd.Index([self.features[at] for at in columns.tolist()])
         values = np.zeros((len(rows), len(context.library_sizes)))
-        if len(distinct := np.unique(rows[rows >= 0])):
+        distinct = np.unique(rows[rows >= 0])
+        if len(distinct):
             values[rows >= 0] = read(distinct)[np.searchsorted(distinct, rows[rows >= 0])]
         values[swapped] = alleles.copies_of_other_allele(values[swapped], names[swapped])
         if self.recipes:

@@ -78,7 +78,8 @@ class ScoreStore(Store, ABC):
         if key != self._held[0] or len(self._held[1]) * len(samples) > BLOCK_CELLS:
             self._held = key, {}
         held = self._held[1]
-        if new := [row for row in dict.fromkeys(rows.tolist()) if row not in held]:
+        new = [row for row in dict.fromkeys(rows.tolist()) if row not in held]
+        if new:
             held.update(
                 zip(new, map(Scored._make, zip(*self._compute(np.array(new), samples), strict=True)), strict=True)
             )
@@ -177,7 +178,8 @@ class OwnScores(ScoreStore):
 
     def _shared_out(self, entries: pd.DataFrame, assay: CleanAssay) -> pd.DataFrame:
         """Several features of one member, such as a gene's probes, share its weight."""
-        if not (several := entries.duplicated("member", keep=False)).any():
+        several = entries.duplicated("member", keep=False)
+        if not several.any():
             return entries
         blocks = in_blocks(np.unique(entries["row"][several]), len(assay.samples))
         failing = np.concatenate([block[~self._members(assay, block)[1]] for block in blocks])

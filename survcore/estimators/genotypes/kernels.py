@@ -51,7 +51,9 @@ def _count(copies: NDArray, out: Floats) -> None:
     for variant in range(len(copies)):
         row = copies[variant]
         total = np.float64(0)
-        observed, carriers, homozygous = np.int32(0), np.int32(0), np.int32(0)
+        observed = np.int32(0)
+        carriers = np.int32(0)
+        homozygous = np.int32(0)
         for sample in range(len(row)):
             value = row[sample] + zero
             observed = np.int32(observed + (value >= zero))
@@ -71,7 +73,9 @@ def _spread(copies: NDArray, totals: Floats, gaps: NDArray, sums: Floats, extrem
         row = copies[variant]
         total = squares = np.float64(0)
         observed = np.int32(0)
-        fractional, lowest, highest = np.int32(0), np.int32(_INFINITY_BITS), np.int32(0)
+        fractional = np.int32(0)
+        lowest = np.int32(_INFINITY_BITS)
+        highest = np.int32(0)
         for sample in range(len(row)):
             known = row[sample] >= 0
             value = row[sample] + zero if known else zero
@@ -101,7 +105,9 @@ def arrange(copies: NDArray, variants: NDArray, order: NDArray[np.uint32], fills
 def _arrange(copies: NDArray, variants: NDArray, order: NDArray, fills: NDArray, moved: NDArray, out: NDArray) -> None:
     """In two steps, of which the second is vectorised."""
     for target in range(len(variants)):
-        row, fill, arranged = copies[variants[target]], fills[variants[target]], out[target]
+        row = copies[variants[target]]
+        fill = fills[variants[target]]
+        arranged = out[target]
         for sample in range(len(order)):
             moved[sample] = row[order[sample]]
         for sample in range(len(order)):

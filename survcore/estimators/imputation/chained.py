@@ -63,7 +63,8 @@ class Variable:
     def __init__(self, values: pd.Series, start: int) -> None:
         self.name = values.name
         missing = values.isna().to_numpy()
-        self.gaps, self.seen = np.flatnonzero(missing), np.flatnonzero(~missing)
+        self.gaps = np.flatnonzero(missing)
+        self.seen = np.flatnonzero(~missing)
         if len(self.gaps) and len(self.seen) < FEWEST_OBSERVED:
             raise InputError(
                 f"{self.name!r} is known for {len(self.seen)} sample(s), too few to impute it. Leave it out."
@@ -147,7 +148,8 @@ class Chain:
         """Each regression is of having one level, among those who have none of the levels before it."""
         assert variable.levels is not None
         used = self._others(variable)
-        levels, last = variable.levels, len(variable.examples) - 1
+        levels = variable.levels
+        last = len(variable.examples) - 1
         drawn = np.full(len(wanted), last)
         for level in range(last):
             rows = np.flatnonzero(levels >= level)

@@ -15,7 +15,9 @@ from survcore.estimators.sample import Sample, aligned, choose
 from survcore.estimators.scanner import one_blas_thread
 from survcore.estimators.wald import Floats
 
-IMPUTATIONS, FEWEST_IMPUTATIONS, MOST_IMPUTATIONS = 20, 5, 200
+IMPUTATIONS = 20
+FEWEST_IMPUTATIONS = 5
+MOST_IMPUTATIONS = 200
 
 
 @dataclass(frozen=True)

@@ -26,16 +26,21 @@ class PooledFit:
     def __init__(self, first: Fit, samples: Sequence[Sample], sets: Sequence[RiskSets]) -> None:
         """`samples` and `sets` are those of every imputation, from that of `first`."""
         self.first = first
-        self.sample, self.design, self.cause = first.sample, first.design, first.cause
-        self.n, self.events = first.n, first.events
+        self.sample = first.sample
+        self.design = first.design
+        self.cause = first.cause
+        self.n = first.n
+        self.events = first.events
         self.censoring_weights = first.censoring_weights
-        self._samples, self._sets = samples, sets
+        self._samples = samples
+        self._sets = sets
         used = [term.variable for term in self.design.terms]
         self._differs = any(not each.covariates[used].equals(self.sample.covariates[used]) for each in samples)
 
         found = [(fit.beta, fit.covariance.to_numpy(), fit.loglik, fit.separation) for fit in self.fits()]
         betas, covariances, logliks, separations = zip(*found, strict=True)
-        self._betas, self._covariances = np.array(betas), np.array(covariances)
+        self._betas = np.array(betas)
+        self._covariances = np.array(covariances)
         self.beta = self._betas.mean(axis=0)
         self.loglik = float(np.mean(logliks))
         self.separation = next(filter(None, separations), "")

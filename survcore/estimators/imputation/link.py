@@ -119,7 +119,8 @@ class Link:
         same covariance with the feature, which is what leaves no confounding.
         """
         own = self.regress(values)
-        slopes, residuals = self._drawn_slopes(own), own.residuals
+        slopes = self._drawn_slopes(own)
+        residuals = own.residuals
         variance = np.nan_to_num(own.variance, posinf=1)
         skewed = np.abs((residuals**3).mean(axis=0)) > _SKEWED * own.variance**1.5
         if skewed.any():

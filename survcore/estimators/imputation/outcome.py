@@ -25,7 +25,8 @@ def outcome_predictors(sample: Sample, modifiers: pd.DataFrame | None = None) ->
     own, from the covariates that are complete. That leaves far less confounding than one hazard for everyone.
     Where a covariate's effect depends on `modifiers`, so does that move.
     """
-    outcome, size = sample.outcome, len(sample.outcome)
+    outcome = sample.outcome
+    size = len(sample.outcome)
     strata = np.zeros(size, np.int64) if sample.strata is None else np.unique(sample.strata, return_inverse=True)[1]
     fine = strata.max() >= MOST_STRATA
     complete = varying(sample.covariates.dropna(axis=1))

@@ -55,7 +55,8 @@ def pool_deviates(deviates: Floats) -> Floats:
 def pool_wald(estimates: Floats, covariances: Floats, complete_freedom: float = np.inf) -> tuple[float, float, float]:
     """Li, Raghunathan and Rubin's test that several coefficients are 0: F, its denominator's freedom, and p."""
     count, size = estimates.shape
-    mean, inverse = estimates.mean(axis=0), np.linalg.inv(covariances.mean(axis=0))
+    mean = estimates.mean(axis=0)
+    inverse = np.linalg.inv(covariances.mean(axis=0))
     between = np.atleast_2d(np.cov(estimates, rowvar=False))
     increase = max((1 + 1 / count) * np.trace(between @ inverse) / size, _LEAST_SHARE)
     statistic = float(mean @ inverse @ mean / (size * (1 + increase)))

@@ -11,7 +11,8 @@ from survcore.estimators.wald import Floats
 DONORS = 5  # on either side
 _RIDGE = 1.0  # in samples. A centre that never recorded the variable then differs from the rest by about one SD.
 _PRIOR_PRECISION = 1 / 2.5**2  # of a log odds ratio, which keeps it finite under separation
-_MOST_STEPS, _LONGEST_STEP = 50, 2.0
+_MOST_STEPS = 50
+_LONGEST_STEP = 2.0
 _SETTLED = 1.0  # a squared step in standard errors, after which the error is of its square
 
 

@@ -39,7 +39,8 @@ class PooledEstimates(Estimates):
         self.deviate = np.where(self.tested, pool_deviates(draws[2, :, 0]), np.nan)
 
     def columns(self, names: pd.Index, per: str) -> dict[str, Any]:
-        columns, scale = super().columns(names, per), self.scale(per)[1]
+        columns = super().columns(names, per)
+        scale = self.scale(per)[1]
         margin = np.where(self.tested, self.pooled.margin[0], np.nan) * scale
         with np.errstate(over="ignore"):
             low, high = np.exp([columns["beta"] - margin, columns["beta"] + margin])
@@ -66,7 +67,9 @@ class PooledScanner:
                 f"interaction: {options.interaction!r} has gaps. Imputed without each feature's product with it, they "
                 "would mix its groups and shrink the interaction. Leave those samples out."
             )
-        self.sample, self.model, self.options = sample, model, options
+        self.sample = sample
+        self.model = model
+        self.options = options
         self.cause = sample.outcome.causes[sample.outcome.code(cause) - 1]
         self._subject = np.searchsorted(imputed.sample.subject, sample.subject)
         self._split = len(sample.subject) != len(imputed.sample.subject) or (np.diff(self._subject) != 1).any()
@@ -124,7 +127,8 @@ class PooledScanner:
     def _first_order(self, values: np.ndarray) -> tuple[Floats, Floats]:
         coefficients = np.mean([scanner.coefficients for scanner in self._scanners], axis=0)
         expected = np.mean([each.null.expected[np.argsort(each.sets.order)] for each in self._scanners], axis=0)
-        shifts, moves = [], []
+        shifts = []
+        moves = []
         with one_blas_thread(), np.errstate(invalid="ignore"):  # an infinite value is named by the fit
             for part in _parts(np.arange(values.shape[1]), len(values)):
                 shift, move = self._link.first_order(self._link.regress(values[:, part]), coefficients, expected)

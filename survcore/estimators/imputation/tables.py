@@ -119,7 +119,8 @@ def pooled_over_time(tables: Sequence[pd.DataFrame]) -> pd.DataFrame:
 
 def pooled_concordance(rows: Sequence[dict[str, float]]) -> dict[str, float]:
     pooled = pool(*np.array([[row["c_index"], row["se"]] for row in rows]).T)
-    index, margin = float(pooled.estimate), float(pooled.margin)
+    index = float(pooled.estimate)
+    margin = float(pooled.margin)
     low, high = np.clip([index - margin, index + margin], 0, 1)
     return {"c_index": index, "se": float(pooled.se), "ci_low": low, "ci_high": high}
 

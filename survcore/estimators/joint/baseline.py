@@ -10,10 +10,13 @@ from scipy.interpolate import BSpline
 from survcore.estimators.wald import Floats
 
 BASELINES = ("weibull", "piecewise", "spline")
-EVENTS_PER_KNOT, EVENTS_PER_DEGREE = 20, 5
+EVENTS_PER_KNOT = 20
+EVENTS_PER_DEGREE = 5
 MOST_DEFAULT_KNOTS = {"piecewise": 6, "spline": 3}
-_WEIBULL_NODES, _WEIBULL_POWER = 19, 4
-_NODES_PER_PIECE, _NODES_BY_LENGTH = 3, 10
+_WEIBULL_NODES = 19
+_WEIBULL_POWER = 4
+_NODES_PER_PIECE = 3
+_NODES_BY_LENGTH = 10
 
 
 @cache
@@ -35,7 +38,8 @@ class Weibull:
     def rule(self, begin: Floats, end: Floats) -> tuple[Floats, Floats]:
         """Gauss-Legendre in a root of time, which removes the singularity at 0."""
         nodes, weights = _legendre(_WEIBULL_NODES)
-        low, high = begin[:, None] ** (1 / _WEIBULL_POWER), end[:, None] ** (1 / _WEIBULL_POWER)
+        low = begin[:, None] ** (1 / _WEIBULL_POWER)
+        high = end[:, None] ** (1 / _WEIBULL_POWER)
         roots = low + (high - low) * nodes
         slopes = roots ** (_WEIBULL_POWER - 1)
         return slopes * roots, _WEIBULL_POWER * slopes * (high - low) * weights
@@ -66,9 +70,11 @@ class Spline:
     def rule(self, begin: Floats, end: Floats) -> tuple[Floats, Floats]:
         """Gauss-Legendre within each piece that some row reaches."""
         edges = np.unique([0, self.first, *self.knots, max(self.last, end.max())])
-        times, weights = [np.zeros((len(end), 0))], [np.zeros((len(end), 0))]
+        times = [np.zeros((len(end), 0))]
+        weights = [np.zeros((len(end), 0))]
         for left, right in pairwise(edges):
-            low, high = np.clip(left, begin, end)[:, None], np.clip(right, begin, end)[:, None]
+            low = np.clip(left, begin, end)[:, None]
+            high = np.clip(right, begin, end)[:, None]
             if (high > low).any():
                 share = (right - left) / max(edges[-1] - self.first, right - left)
                 count = _NODES_PER_PIECE + int(np.ceil(_NODES_BY_LENGTH * share - 1e-6))

@@ -29,13 +29,17 @@ class Stated:
 
 
 class _StatedSide:
-    stratum, exit = None, np.inf
+    stratum = None
+    exit = np.inf
 
     def __init__(self, fit: Estimation, stated: Stated, times: Floats) -> None:
-        a, b, known = stated.intercept, stated.slope, list(fit.setting.frames["hazard"])
+        a = stated.intercept
+        b = stated.slope
+        known = list(fit.setting.frames["hazard"])
         if not np.isfinite([a, b]).all():
             raise InputError(f"A stated trajectory has intercept {a} and slope {b}. Give finite numbers.")
-        if unknown := [name for name in stated.covariates if name not in known]:
+        unknown = [name for name in stated.covariates if name not in known]
+        if unknown:
             raise InputError(f"A stated trajectory gives {unknown[0]!r}, which is not among the hazard's {known}.")
         self.label = f"the trajectory {a:.4g}" + (f" {'−' if b < 0 else '+'} {abs(b):.4g}·t" if b else "")
         self.covariates = dict(stated.covariates)
@@ -50,8 +54,12 @@ class _SubjectSide:
         rows = np.flatnonzero(fit.setting.outcome.index[fit.subjects.position] == sample)
         if not len(rows):
             raise InputError(f"Sample {sample!r} is not among those with a measurement of {fit.name}.")
-        subject, self._model, self._times = fit.subjects.take(rows), fit.model, times
-        self.label, self.stratum, self.exit = f"sample {sample}", subject.stratum[0], subject.exit[0]
+        subject = fit.subjects.take(rows)
+        self._model = fit.model
+        self._times = times
+        self.label = f"sample {sample}"
+        self.stratum = subject.stratum[0]
+        self.exit = subject.exit[0]
         self.covariates = {
             name: column.iloc[subject.position[0]] for name, column in fit.setting.frames["hazard"].items()
         }
@@ -61,7 +69,8 @@ class _SubjectSide:
 
     def latent(self, theta: Floats) -> tuple[Floats, Floats]:
         """The posterior mean of each measure at each time, and the measures' covariance."""
-        model, times = self._model, self._times
+        model = self._model
+        times = self._times
         mean, covariance = Posterior(self._block, theta, (NODES, NODES)).random_effects()
         scaled = theta[: model.fixed] @ self._fixed + mean[0] @ self._random
         spread = np.einsum("lat,ab,mbt->lmt", self._random, covariance[0], self._random)
@@ -69,7 +78,8 @@ class _SubjectSide:
 
 
 def typical(fit: Estimation, deviations: float) -> Stated:
-    model, subjects = fit.model, fit.subjects
+    model = fit.model
+    subjects = fit.subjects
     ends = np.array([subjects.entry.min(), np.quantile(subjects.exit[subjects.exit > 0], 0.75)])
     fixed, random = model.link_design("value", subjects, np.tile(ends, (len(subjects), 1)))
     spread = np.hypot(*factor(fit.theta, model.fixed).T @ random[:, 0])
@@ -95,12 +105,15 @@ def contrast(
     gap, differing = (np.zeros(len(hazard.gamma)), []) if hold else _covariate_gap(fit, a.covariates, b.covariates)
     if (gap[~fit.free[hazard.gamma]] != 0).any():
         raise InputError(f"The sides differ in a covariate that has no estimate among those with {fit.name}.")
-    used, spread = [MEASURES.index(link) for link in fit.model.links], fit.model.spread
+    used = [MEASURES.index(link) for link in fit.model.links]
+    spread = fit.model.spread
 
     def marker_share(theta: Floats) -> Floats:
         return theta[hazard.alpha] / spread @ (a.latent(theta)[0] - b.latent(theta)[0])[used]
 
-    (mean_a, own_a), (mean_b, own_b), alpha = a.latent(fit.theta), b.latent(fit.theta), fit.theta[hazard.alpha]
+    (mean_a, own_a) = a.latent(fit.theta)
+    (mean_b, own_b) = b.latent(fit.theta)
+    alpha = fit.theta[hazard.alpha]
     squared = (np.outer(alpha, alpha) + covariance[np.ix_(hazard.alpha, hazard.alpha)]) / spread**2
     variance = delta_variance(lambda theta: marker_share(theta) + theta[hazard.gamma] @ gap, fit.theta, covariance)
     variance += np.einsum("lm,lmt->t", squared, (own_a + own_b)[np.ix_(used, used)])
@@ -127,7 +140,9 @@ def with_sentences(fit: Estimation, table: pd.DataFrame, differing: list[str], u
 
 
 def _covariate_gap(fit: Estimation, first: dict, second: dict) -> tuple[Floats, list[str]]:
-    scaled, gaps, differing = fit.setting.scaled["hazard"], [np.zeros(0)], []
+    scaled = fit.setting.scaled["hazard"]
+    gaps = [np.zeros(0)]
+    differing = []
     for term in scaled.design.terms:
         values = [side[term.variable] for side in (first, second) if term.variable in side]
         columns = term.columns(pd.DataFrame({term.variable: values}, ["numerator", "denominator"][: len(values)]))

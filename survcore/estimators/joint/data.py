@@ -114,8 +114,12 @@ class Setting:
         self.maxima = maxima
         self.from_first_value = None if from_first_value is None else bool(from_first_value)
         self.trajectory = trajectory = trajectory or Trajectory()
-        self.baseline, self.knots = baseline, None if knots is None else np.asarray(knots, float).ravel()
-        self.min_events, self.id, self.time, self.visits = max(min_events, 1), id, time, visits
+        self.baseline = baseline
+        self.knots = None if knots is None else np.asarray(knots, float).ravel()
+        self.min_events = max(min_events, 1)
+        self.id = id
+        self.time = time
+        self.visits = visits
         self.sample = sample = Sample.of(outcome, adjust, strata, weights, cluster)
         self._given = outcome
         self.outcome = outcome = sample.outcome

@@ -51,7 +51,9 @@ class Estimation:
     """`run` finds the maximum. Before it, only the subjects and their measurements are known."""
 
     def __init__(self, setting: Setting, marker: Hashable) -> None:
-        self.setting, self.name, self.notes = setting, marker, list[str]()
+        self.setting = setting
+        self.name = marker
+        self.notes = list[str]()
         measured, self.late = setting.measurements(marker)
         subjects = self._at_risk_once(measured)
         rows = subjects.position
@@ -67,7 +69,8 @@ class Estimation:
         if self.setting.from_first_value is False:
             return subjects
         entry = np.maximum(subjects.entry, measured.time[first])
-        never, ended = (entry > subjects.entry) & (just_after(entry) >= subjects.exit), subjects.code > 0
+        never = (entry > subjects.entry) & (just_after(entry) >= subjects.exit)
+        ended = subjects.code > 0
         if self.setting.from_first_value is None and (never & ended).sum() > _PROMPTED * ended.sum():
             self.notes.append(_FROM_ENTRY.format((never & ended).sum()))
             return subjects
@@ -94,7 +97,8 @@ class Estimation:
     def _resume(self, origin: list[float], free: list[bool], grid: list[int], random: str, notes: list[str]) -> None:
         if _UNCONDITIONED in notes:
             self._ignore_entry()
-        self.random, self.notes = random, notes.copy()
+        self.random = random
+        self.notes = notes.copy()
         self.blocks = self.model.likelihood_blocks(self.subjects, self.marker)
         with np.errstate(all="ignore"):
             self.maximum = climb_on(self.blocks, np.array(origin), np.array(free), (grid[0], grid[1]))
@@ -131,7 +135,8 @@ class Estimation:
         return np.arange(len(self.subjects)) if cluster is None else group_codes(cluster[self.subjects.position])
 
     def start(self, free: Mask, mixed: Maximum | None = None) -> Floats:
-        theta, deviations = (mixed or self._chosen.mixed).point.theta.copy(), self.model.fixed + np.array([0, 2])
+        theta = (mixed or self._chosen.mixed).point.theta.copy()
+        deviations = self.model.fixed + np.array([0, 2])
         theta[deviations] = np.copysign(np.maximum(np.abs(theta[deviations]), _LEAST_START), theta[deviations])
         return two_stage(self.model, self._at_risk, theta * free, free)
 
@@ -141,7 +146,9 @@ class Estimation:
         return list(self.model.blocks(self.subjects, self.marker, from_entry=True)) if delayed else self.blocks
 
     def _choose(self) -> tuple[str, _Attempt]:
-        p, links, asked = self.model.fixed, self.model.links, self.setting.trajectory.random
+        p = self.model.fixed
+        links = self.model.links
+        asked = self.setting.trajectory.random
         effects = {"slope": (), "correlated": (p + 2,), "intercept": (p + 1, p + 2), "none": (p, p + 1, p + 2)}
         held = {name: np.isin(np.arange(self.model.size), places) for name, places in effects.items()}
         mixed = cache(lambda name: mixed_model(self.model, self.blocks, self.estimable & ~held[name]))
@@ -156,24 +163,29 @@ class Estimation:
         attempt = cache(lambda name: self._fit(mixed(name), self.estimable & ~held[name]))
 
         if asked == "slope":
-            status, why = "constant", "The slopes' variance is zero"
+            status = "constant"
+            why = "The slopes' variance is zero"
             if "slope" in links and _gain(mixed("slope"), mixed("intercept")) < _SHOWN:
                 why = "The slopes differ by no more than noise can explain"
             elif failure := attempt("slope").failure:
-                status, why = "not_converged", f"The model with a random slope {failure}"
+                status = "not_converged"
+                why = f"The model with a random slope {failure}"
             elif not _at_zero(attempt("slope").joint, p + 2):
                 return "slope", attempt("slope")
             elif attempt("intercept").failure or _gain(attempt("slope").joint, attempt("intercept").joint) > Z_95**2:
-                if not (failure := attempt("correlated").failure):
+                failure = attempt("correlated").failure
+                if not failure:
                     self.notes.append("Intercept and slope are perfectly correlated, so one random effect moves both.")
                     return "correlated", attempt("correlated")
-                status, why = "not_converged", f"The model with a random slope {failure}"
+                status = "not_converged"
+                why = f"The model with a random slope {failure}"
             if links == ("slope",):
                 raise self._hidden(status, f"{why}, so slopes cannot be compared.")
             if _gain(mixed("intercept"), mixed("none")) < _SHOWN:
                 raise self._hidden(status, f"{why}, and the levels differ by no more than noise can explain.")
             self.notes.append(f"{why}, so only the intercept is random.")
-        if failure := attempt("intercept").failure:
+        failure = attempt("intercept").failure
+        if failure:
             raise NoEstimate("not_converged", f"The model {failure}.")
         return "intercept", attempt("intercept")
 
@@ -210,14 +222,16 @@ class Estimation:
         return not max(spreads) < _RUNAWAY
 
     def _refuse_uninformative(self) -> None:
-        marker, same = self.marker, np.diff(self.marker.subject) == 0
+        marker = self.marker
+        same = np.diff(self.marker.subject) == 0
         if not len(marker.value):
             raise NoEstimate("too_missing", "It was never measured before follow-up ended.")
         if np.ptp(marker.value) == 0:
             raise NoEstimate("constant", "All its measurements are equal.")
         if self.events[1:].max(initial=0) < self.setting.min_events:
             raise NoEstimate("too_few_events", f"No cause has {self.setting.min_events} events among those measured.")
-        if (repeated := len(np.unique(marker.subject[1:][same]))) < FEWEST_REPEATED:
+        repeated = len(np.unique(marker.subject[1:][same]))
+        if repeated < FEWEST_REPEATED:
             reason = f"{repeated} subject(s) were measured twice, and estimating the noise needs {FEWEST_REPEATED}."
             raise NoEstimate("too_missing", reason)
         if np.ptp(marker.time) == 0:
@@ -229,16 +243,20 @@ class Estimation:
 
     def _move_events_at_zero(self) -> None:
         """At time 0 a Weibull hazard is zero or infinite, and a first piece has no length."""
-        exits, times = self.subjects.exit, self.setting.subjects.exit
-        if (instant := (exits == 0) & (self.subjects.code > 0)).any():
+        exits = self.subjects.exit
+        times = self.setting.subjects.exit
+        instant = (exits == 0) & (self.subjects.code > 0)
+        if instant.any():
             early = times[times > 0].min() / 2
             self.subjects = replace(self.subjects, exit=np.where(instant, early, exits))
             self.notes.append(f"{instant.sum()} event(s) at time 0 count at {early:.3g}, half the first time after it.")
 
     def _note_simplifications(self) -> None:
-        if aliased := (~self.estimable).sum():
+        aliased = (~self.estimable).sum()
+        if aliased:
             self.notes.append(f"{aliased} coefficient(s) are not identified among those measured, and are left out.")
-        asked, variances = self.setting.knots, self.maximum.covariance.diagonal()
+        asked = self.setting.knots
+        variances = self.maximum.covariance.diagonal()
         for code, hazard in self.model.hazards.items():
             cause = self.setting.outcome.causes[code - 1]
             if (variances[hazard.gamma] > UNBOUNDED**2).any():

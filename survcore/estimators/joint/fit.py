@@ -44,11 +44,16 @@ class JointFit:
         with one_blas_thread():
             fit.run()
             self._covariance = inference.covariance(fit)
-        self.marker, self.loglik, self.random, self.notes = marker, fit.loglik, fit.random, fit.notes
+        self.marker = marker
+        self.loglik = fit.loglik
+        self.random = fit.random
+        self.notes = fit.notes
         self.causes = [
             setting.outcome.causes[code - 1] for code, hazard in fit.model.hazards.items() if len(hazard.alpha)
         ]
-        self.n, self.measurements, self.late_measurements = len(fit.subjects), len(fit.marker.value), fit.late
+        self.n = len(fit.subjects)
+        self.measurements = len(fit.marker.value)
+        self.late_measurements = fit.late
 
     def __repr__(self) -> str:
         return f"JointFit({self.marker}: {self.n} subjects, {self.measurements} measurements, loglik {self.loglik:.2f})"
@@ -98,7 +103,8 @@ class JointFit:
         posterior, or held at its `mode`.
         """
         choose("random_effects", random_effects, ("average", "mode"))
-        fit, causes = self._fit, self._fit.setting.outcome.causes
+        fit = self._fit
+        causes = self._fit.setting.outcome.causes
         prediction.checked_times(fit, "landmark", landmark, 0 if visits is None else fit.model.begin)
         horizons = prediction.checked_times(fit, "horizons", horizons, landmark)
         if visits is not None:
@@ -124,7 +130,8 @@ class JointFit:
 
     def calibration(self, predictions: pd.DataFrame) -> pd.DataFrame:
         """`predict`'s risks for the fitted subjects, against Aalen-Johansen among those event-free at the landmark."""
-        sample, tables = self._fit.setting.sample, []
+        sample = self._fit.setting.sample
+        tables = []
         for (landmark, cause, horizon), rows in predictions.groupby(["landmark", "cause", "horizon"], sort=False):
             places = sample.outcome.index.get_indexer(rows["sample"])
             if (places < 0).any():

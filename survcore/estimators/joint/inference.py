@@ -10,7 +10,9 @@ from survcore.estimators.product_limit import Ticks, product_limit
 from survcore.estimators.sample import Codes
 from survcore.estimators.wald import Floats
 
-_NEAR, _SMALL = 3.0, 0.1  # Wald deviates: the quadratic is a good start; the tests differ by less than their error
+# Wald deviates: the quadratic is a good start; the tests differ by less than their error.
+_NEAR = 3.0
+_SMALL = 0.1
 _TOLERANCE = 1e-3
 _TRANSFORM_POINTS = 9
 
@@ -45,8 +47,11 @@ def _cluster_scores(fit: Estimation, point: Point) -> Floats:
 
 def association_deviate(fit: Estimation, place: int) -> float:
     """From the likelihood ratio for α = 0, or the sandwich score test. NaN if the model without α cannot be fitted."""
-    variance, free, grid = fit.maximum.covariance[place], fit.free.copy(), fit.maximum.grid
-    wald, sampled = abs(fit.theta[place]) / np.sqrt(variance[place]), fit.setting.sample.sampled
+    variance = fit.maximum.covariance[place]
+    free = fit.free.copy()
+    grid = fit.maximum.grid
+    wald = abs(fit.theta[place]) / np.sqrt(variance[place])
+    sampled = fit.setting.sample.sampled
     if wald < _SMALL and not sampled:
         return wald
     free[place] = False

@@ -11,7 +11,8 @@ from survcore.estimators.sample import Codes
 from survcore.estimators.wald import Floats
 
 # Each entry of the Cholesky factor multiplies a column of the random design by one of (1, u0, u1).
-_COLUMN, _EFFECT = [0, 1, 1], [1, 1, 2]
+_COLUMN = [0, 1, 1]
+_EFFECT = [1, 1, 2]
 _PAIR = np.array([[0, 1, 2], [1, 3, 4], [2, 4, 5]])  # the place of each product of two of (1, u0, u1)
 
 
@@ -25,7 +26,10 @@ class Point:
 
 
 def evaluate(blocks: Sequence[Block], theta: Floats, grid: Grid) -> Point:
-    loglik, score, information, shares = 0.0, np.zeros(len(theta)), np.zeros((len(theta), len(theta))), []
+    loglik = 0.0
+    score = np.zeros(len(theta))
+    information = np.zeros((len(theta), len(theta)))
+    shares = []
     for block in blocks:
         posterior = Posterior(block, theta, grid)
         places, parts, own = _derivatives(posterior)
@@ -38,12 +42,16 @@ def evaluate(blocks: Sequence[Block], theta: Floats, grid: Grid) -> Point:
 
 def _derivatives(posterior: Posterior) -> tuple[Codes, Floats, Floats]:
     """The information is the posterior mean of the complete data's, less the posterior variance of their score."""
-    block, mass, (u0, u1) = posterior.block, posterior.mass, posterior.u
+    block = posterior.block
+    mass = posterior.mass
+    (u0, u1) = posterior.u
     owned = [np.append(exposure.alpha, exposure.others) for exposure in block.exposures]
     places = np.concatenate([np.arange(posterior.fixed + 4), *owned])
-    scores, information = np.zeros((len(places), *mass.shape)), np.zeros((len(places), len(places)))
+    scores = np.zeros((len(places), *mass.shape))
+    information = np.zeros((len(places), len(places)))
     weighted = mass * block.weight[:, None]
-    first, second = weighted * u0, weighted * u1
+    first = weighted * u0
+    second = weighted * u1
     moments = np.stack([weighted, first, second, first * u0, first * u1, second * u1], axis=1)
     totals = (moments @ np.ones(mass.shape[1])).T
     if block.count.any():
@@ -60,7 +68,10 @@ def _derivatives(posterior: Posterior) -> tuple[Codes, Floats, Floats]:
 
 
 def _add_marker(posterior: Posterior, weighted: Floats, totals: Floats, scores: Floats, information: Floats) -> None:
-    block, p, precision, u = posterior.block, posterior.fixed, posterior.precision, posterior.u
+    block = posterior.block
+    p = posterior.fixed
+    precision = posterior.precision
+    u = posterior.u
     b = combine(posterior.factor, u)
     before = posterior.residual_products[:-1, :, None]
     after = before - (block.products[:, :-1, p:-1] @ b.transpose(1, 0, 2)).transpose(1, 0, 2)
@@ -68,7 +79,8 @@ def _add_marker(posterior: Posterior, weighted: Floats, totals: Floats, scores: 
     scores[:p] = precision * after[:p]
     scores[p : p + 3] = precision * after[p:][_COLUMN] * u[[0, 0, 1]]
     scores[p + 3] = squares - block.count[:, None]
-    columns, effects = [*range(p), *(p + c for c in _COLUMN)], [0] * p + _EFFECT
+    columns = [*range(p), *(p + c for c in _COLUMN)]
+    effects = [0] * p + _EFFECT
     products = block.products[:, columns][:, :, columns]
     information[: p + 3, : p + 3] = precision * np.einsum("nab,abn->ab", products, totals[_PAIR[effects][:, effects]])
     mixed = 2 * scores[: p + 3].reshape(p + 3, -1) @ weighted.ravel()
@@ -79,8 +91,12 @@ def _add_marker(posterior: Posterior, weighted: Floats, totals: Floats, scores: 
 def _add_hazard(
     posterior: Posterior, index: int, start: int, moments: Floats, totals: Floats, scores: Floats, information: Floats
 ) -> None:
-    exposure, part, hazard = posterior.block.exposures[index], posterior.predictors[index], posterior.hazards[index]
-    p, alpha, links = posterior.fixed, posterior.theta[exposure.alpha], start + np.arange(len(exposure.alpha))
+    exposure = posterior.block.exposures[index]
+    part = posterior.predictors[index]
+    hazard = posterior.hazards[index]
+    p = posterior.fixed
+    alpha = posterior.theta[exposure.alpha]
+    links = start + np.arange(len(exposure.alpha))
     random = combine(alpha, exposure.random)
     # The gradient of the log hazard is linear in u: these are its columns for 1, u0 and u1, and their parameters.
     gradients = [

@@ -61,10 +61,12 @@ class Model:
     """With `trend`, a function of time, each α and each baseline also get a product with it, placed last."""
 
     def __init__(self, setting: Setting, subjects: Subjects, marker: Measurements, trend: Trend | None = None) -> None:
-        self.links, self.trend = setting.links, trend
+        self.links = setting.links
+        self.trend = trend
         # The random effects describe those event-free at the first entry, since no earlier hazard can be estimated.
         self.begin = float(subjects.entry.min())
-        self.centre, self.spread = float(marker.value.mean()), float(marker.value.std())
+        self.centre = float(marker.value.mean())
+        self.spread = float(marker.value.std())
         self.basis = TimeBasis(setting.trajectory.time, marker.time)
         self.fixed = self.basis.size + subjects.levels.shape[1] + subjects.rates.shape[1] * (self.basis.size - 1)
         self.size = self.fixed + 4
@@ -81,7 +83,8 @@ class Model:
 
     def _hazard(self, setting: Setting, subjects: Subjects, code: int) -> Hazard:
         enough = int(np.count_nonzero(subjects.code == code)) >= setting.min_events
-        alpha, gamma = self._places(len(self.links) * enough), self._places(subjects.hazard.shape[1] * enough)
+        alpha = self._places(len(self.links) * enough)
+        gamma = self._places(subjects.hazard.shape[1] * enough)
         baselines = {}
         for stratum in np.unique(subjects.stratum[subjects.code == code]).tolist():
             own = subjects.stratum == stratum
@@ -114,7 +117,8 @@ class Model:
 
     def blocks(self, subjects: Subjects, marker: Measurements, *, from_entry: bool = False) -> Iterator[Block]:
         """Subjects of one stratum and with similar exits share a block, and so skip the same later pieces."""
-        design, n = self.marker_design(subjects, marker), len(subjects)
+        design = self.marker_design(subjects, marker)
+        n = len(subjects)
         products = np.empty((n, len(design), len(design)))
         for i, j in zip(*np.triu_indices(len(design)), strict=True):
             products[:, i, j] = products[:, j, i] = np.bincount(marker.subject, design[i] * design[j], n)
@@ -124,7 +128,8 @@ class Model:
             own = order[subjects.stratum[order] == stratum]
             for rows in np.array_split(own, -(-len(own) // _BLOCK)):
                 part = subjects.take(rows)
-                begin, gap = np.full(len(rows), self.begin), None
+                begin = np.full(len(rows), self.begin)
+                gap = None
                 if from_entry:
                     begin = part.entry
                 elif (part.entry > part.joined).any():
@@ -151,7 +156,8 @@ class Model:
                 baseline, places = hazard.baselines[int(subjects.stratum[0])]
                 rules = [baseline.rule(low, high) for low, high in spans if (high > low).any() or high is end]
                 times, weights = map(np.hstack, zip(*rules, strict=True))
-                times, weights = np.column_stack([times, end]), np.column_stack([weights, np.zeros(len(end))])
+                times = np.column_stack([times, end])
+                weights = np.column_stack([weights, np.zeros(len(end))])
                 found.append(self._exposure(hazard, baseline, places, subjects, times, weights))
         return found
 
@@ -159,8 +165,10 @@ class Model:
         self, hazard: Hazard, baseline: Baseline, places: Codes, subjects: Subjects, times: Floats, weights: Floats
     ) -> Exposure:
         links = len(hazard.alpha)
-        fixed, random = np.empty((links, self.fixed, *times.shape)), np.empty((links, 2, *times.shape))
-        offset, design = np.zeros((links, *times.shape)), np.empty((len(hazard.gamma) + len(places), *times.shape))
+        fixed = np.empty((links, self.fixed, *times.shape))
+        random = np.empty((links, 2, *times.shape))
+        offset = np.zeros((links, *times.shape))
+        design = np.empty((len(hazard.gamma) + len(places), *times.shape))
         design[len(hazard.gamma) :] = baseline.basis(times)
         if links:
             design[: subjects.hazard.shape[1]] = subjects.hazard.T[:, :, None]
@@ -171,13 +179,15 @@ class Model:
             design[len(hazard.gamma) - 1] = trend = self.trend(hazard.code, times)
             for part in (fixed, random, offset):
                 part[links // 2 :] = part[: links // 2] * trend
-        others, event = np.append(hazard.gamma, places), (subjects.code == hazard.code).astype(float)
+        others = np.append(hazard.gamma, places)
+        event = (subjects.code == hazard.code).astype(float)
         return Exposure(hazard.code, hazard.alpha, others, times, weights, event, design, fixed, random, offset)
 
 
 def _independent(columns: Floats) -> NDArray[np.bool_]:
     rest = columns.T @ columns
-    sizes, kept = rest.diagonal().copy(), np.zeros(len(rest), bool)
+    sizes = rest.diagonal().copy()
+    kept = np.zeros(len(rest), bool)
     for index in range(len(rest)):
         kept[index] = rest[index, index] > _ALIASED * sizes[index]
         if kept[index]:

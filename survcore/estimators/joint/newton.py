@@ -15,10 +15,14 @@ from survcore.estimators.wald import Floats
 _NODES = (5, 9, 15, 25, 41)
 TOLERANCE = 1e-5  # the squared length of the last step, in standard errors
 _ROUGH_TOLERANCE = 1e-2
-_MOST_STEPS, _STEPS_PER_GRID, _MOST_CUTS = 50, 20, 6
+_MOST_STEPS = 50
+_STEPS_PER_GRID = 20
+_MOST_CUTS = 6
 _FLAT = 1e-10  # an eigenvalue of the information, scaled to a unit diagonal
 # A grid is fine enough if the one before it came this near, for every 300 subjects; its own error is far smaller.
-_LOGLIK_GAP, _SQUARED_SHIFT, _SUBJECTS = 0.1, 0.02, 300
+_LOGLIK_GAP = 0.1
+_SQUARED_SHIFT = 0.02
+_SUBJECTS = 300
 _VARIANCE_GAP = 0.1  # of each α, relatively
 
 Mask = NDArray[np.bool_]
@@ -37,7 +41,8 @@ class Maximum:
     @property
     def covariance(self) -> Floats:
         """Zero for the parameters that are held."""
-        pairs, covariance = np.ix_(self.free, self.free), np.zeros_like(self.point.information)
+        pairs = np.ix_(self.free, self.free)
+        covariance = np.zeros_like(self.point.information)
         covariance[pairs] = inverse(self.point.information[pairs])[0]
         return covariance
 
@@ -78,7 +83,8 @@ def climb(
                 break
         else:
             break
-        point, (step, length, concave) = trial, after
+        point = trial
+        (step, length, concave) = after
     return Maximum(point, free, False, first, length)
 
 
@@ -102,7 +108,8 @@ def maximise(blocks: Sequence[Block], theta: Floats, free: Mask, runaway: Callab
     for grid in finer:
         if runaway(found.point.theta) or not np.isfinite(found.last_step):
             break
-        coarse, found = found, climb_on(blocks, found.point.theta, free, grid)
+        coarse = found
+        found = climb_on(blocks, found.point.theta, free, grid)
         near = abs(found.point.loglik - coarse.point.loglik) < _LOGLIK_GAP * size
         if near and found.converged and found.first_step < _SQUARED_SHIFT * size:
             before, after = (each.covariance[alpha, alpha] for each in (coarse, found))

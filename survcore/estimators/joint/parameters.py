@@ -40,11 +40,15 @@ def parameter_table(fit: Estimation, covariance: Floats) -> pd.DataFrame:
 
 
 def _trajectory(fit: Estimation, theta: Floats) -> Iterator[Row]:
-    model, levels, rates = fit.model, fit.setting.scaled["levels"], fit.setting.scaled["rates"]
-    size, units = model.basis.size, np.append(model.basis.unit, np.ones(model.basis.size - 2))
+    model = fit.model
+    levels = fit.setting.scaled["levels"]
+    rates = fit.setting.scaled["rates"]
+    size = model.basis.size
+    units = np.append(model.basis.unit, np.ones(model.basis.size - 2))
     times = ["time", *(f"time_spline_{number}" for number in range(1, size - 1))]
     own, shifts, products = np.split(theta[: model.fixed] * model.spread, [size, size + len(levels.centre)])
-    shifts, products = shifts / levels.spread, products.reshape(-1, size - 1) / rates.spread[:, None] / units
+    shifts = shifts / levels.spread
+    products = products.reshape(-1, size - 1) / rates.spread[:, None] / units
     root = model.spread * model.basis.random @ factor(theta, model.fixed) / [[1], [model.basis.unit]]
     terms = [
         ("intercept", model.centre + own[0] - levels.centre @ shifts),
@@ -59,7 +63,9 @@ def _trajectory(fit: Estimation, theta: Floats) -> Iterator[Row]:
 
 
 def _hazard(fit: Estimation, hazard: Hazard, theta: Floats) -> Iterator[Row]:
-    setting, model, cause = fit.setting, fit.model, fit.setting.outcome.causes[hazard.code - 1]
+    setting = fit.setting
+    model = fit.model
+    cause = fit.setting.outcome.causes[hazard.code - 1]
     shift = 0.0
     if len(hazard.alpha):
         scaled = setting.scaled["hazard"]

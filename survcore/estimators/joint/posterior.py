@@ -13,7 +13,8 @@ from survcore.estimators.joint.model import Block, Exposure
 from survcore.estimators.wald import Floats
 
 _LARGEST_EXPONENT = 150.0
-_MODE_TOLERANCE, _MOST_MODE_STEPS = 1e-5, 200
+_MODE_TOLERANCE = 1e-5
+_MOST_MODE_STEPS = 200
 
 Grid = tuple[int, int]  # nodes for each random effect
 
@@ -40,7 +41,8 @@ def combine(coefficients: Floats, columns: Floats) -> Floats:
 
 def predictor(exposure: Exposure, theta: Floats) -> Predictor:
     links, fixed, *shape = exposure.fixed.shape
-    cells, alpha = shape[0] * shape[1], theta[exposure.alpha]
+    cells = shape[0] * shape[1]
+    alpha = theta[exposure.alpha]
     latent = (theta[:fixed] @ exposure.fixed.reshape(links, fixed, cells)).reshape(links, *shape) + exposure.offset
     loading = (factor(theta, fixed).T @ exposure.random.reshape(links, 2, cells)).reshape(links, 2, *shape)
     level = combine(theta[exposure.others], exposure.design) + combine(alpha, latent)
@@ -63,9 +65,12 @@ class Posterior:
     """`u` is 2 × subjects × nodes, and `mass` sums to one for each subject. A grid of (1, 1) is the mode."""
 
     def __init__(self, block: Block, theta: Floats, grid: Grid) -> None:
-        self.block, self.theta, self.grid = block, theta, grid
+        self.block = block
+        self.theta = theta
+        self.grid = grid
         self.fixed = fixed = block.products.shape[1] - 3
-        self.factor, self.precision = factor(theta, fixed), np.exp(-2 * theta[fixed + 3])
+        self.factor = factor(theta, fixed)
+        self.precision = np.exp(-2 * theta[fixed + 3])
         contrast = np.concatenate([-theta[:fixed], [0, 0, 1]])
         self.residual_products = (block.products.reshape(-1, fixed + 3) @ contrast).reshape(-1, fixed + 3).T
         self.squares = contrast @ self.residual_products
@@ -77,15 +82,14 @@ class Posterior:
         self.predictors = [predictor(exposure, theta) for exposure in block.exposures]
         self.mode, self._root = _solve(curvature, pull)
         for exposure, part in zip(block.exposures, self.predictors, strict=True):
-            pull, constant = (
-                pull + exposure.event * part.loading[..., -1],
-                constant + exposure.event * part.level[:, -1],
-            )
+            pull = pull + exposure.event * part.loading[..., -1]
+            constant = constant + exposure.event * part.level[:, -1]
         if block.exposures:
             self._find_mode(curvature, pull)
 
         _, _, (z0, z1), log_weights = _hermite(grid)
-        (r00, r01, r11), (a00, a01, a11) = self._root[:, :, None], curvature[:, :, None]
+        (r00, r01, r11) = self._root[:, :, None]
+        (a00, a01, a11) = curvature[:, :, None]
         self.u = u0, u1 = np.stack([r00 * z0 + r01 * z1, r11 * z1]) + self.mode[:, :, None]
         log_mass = u0 * (pull[0, :, None] - a00 / 2 * u0 - a01 * u1) + u1 * (pull[1, :, None] - a11 / 2 * u1)
         self.hazards = [self.hazard(*pair) for pair in zip(block.exposures, self.predictors, strict=True)]
@@ -118,7 +122,8 @@ class Posterior:
     def _factors(self, exposure: Exposure, part: Predictor) -> tuple[Floats, Floats]:
         """The hazard is a product over the grid's two axes, so a grid of g × g takes 2g exponentials."""
         first, second, _, _ = _hermite(self.grid)
-        (c0, c1), (r00, r01, r11) = part.loading, self._root[:, :, None]
+        (c0, c1) = part.loading
+        (r00, r01, r11) = self._root[:, :, None]
         centre = exposure.weights * _exp(part.level + c0 * self.mode[0, :, None] + c1 * self.mode[1, :, None])
         one = centre[:, None] * _exp((c0 * r00)[:, None] * first[:, None])
         return one, _exp((c0 * r01 + c1 * r11)[:, None] * second[:, None])
@@ -136,7 +141,8 @@ class Posterior:
             step, self._root = _solve(curvature + sums[2:], slope)
             change = c0 * step[0, :, None] + c1 * step[1, :, None]
             shrink = 2 / np.maximum(change.max(axis=1), 2)  # a step up an exponential overshoots
-            self.mode, level = self.mode + shrink * step, level + shrink[:, None] * change
+            self.mode = self.mode + shrink * step
+            level = level + shrink[:, None] * change
             if not (step * slope).sum(axis=0).max() > _MODE_TOLERANCE:
                 break
 
@@ -147,5 +153,6 @@ def _solve(matrix: Floats, target: Floats) -> tuple[Floats, Floats]:
     lower = matrix[1] * r00
     r11 = np.maximum(matrix[2] - lower**2, 1) ** -0.5
     r01 = -lower * r00 * r11
-    first, second = r00 * target[0], r01 * target[0] + r11 * target[1]
+    first = r00 * target[0]
+    second = r01 * target[0] + r11 * target[1]
     return np.array([r00 * first + r01 * second, r11 * second]), np.array([r00, r01, r11])

@@ -32,10 +32,13 @@ def incidence(
     """Subjects × horizons × causes. It is missing past the follow-up of the subject's stratum."""
     risks = np.full((len(subjects), len(horizons), len(fit.setting.outcome.causes)), np.nan)
     for block in fit.model.blocks(subjects.event_free_at(landmark), known):
-        part, posterior, ones = subjects.take(block.rows), Posterior(block, fit.theta, grid), np.ones(len(block.rows))
+        part = subjects.take(block.rows)
+        posterior = Posterior(block, fit.theta, grid)
+        ones = np.ones(len(block.rows))
         last = fit.subjects.exit[fit.subjects.stratum == part.stratum[0]].max(initial=0)
         for index in np.flatnonzero(horizons <= just_after(last)):
-            event_free, risk = posterior.mass, 0.0
+            event_free = posterior.mass
+            risk = 0.0
             for begin, end in pairwise(np.linspace(landmark, horizons[index], _STEPS + 1)):
                 hazards = cumulative_hazards(fit, posterior, part, begin * ones, end * ones)
                 total = hazards.sum(axis=0)
@@ -52,7 +55,9 @@ def up_to(marker: Measurements, landmark: float) -> Measurements:
 
 def at_landmark(fit: Estimation, landmark: float) -> tuple[Subjects, Measurements]:
     """Those who have entered, are event-free and have been measured."""
-    known, subjects, moment = up_to(fit.marker, landmark), fit.subjects, just_after(landmark)
+    known = up_to(fit.marker, landmark)
+    subjects = fit.subjects
+    moment = just_after(landmark)
     rows = np.unique(known.subject)
     rows = rows[(subjects.entry[rows] <= moment) & (subjects.exit[rows] > moment)]
     return subjects.take(rows), known.of(rows)
@@ -67,9 +72,11 @@ def newcomers(
     subject, when = whose_and_when(covariates.index, visits, setting.id, setting.time)
     if (subject < 0).any():
         raise InputError(f"The covariates lack sample {visits[setting.id].iloc[subject.argmin()]!r}. Index them by ID.")
-    values, n = marker_values(visits, fit.name), len(covariates)
+    values = marker_values(visits, fit.name)
+    n = len(covariates)
     matrices = (setting.scaled[role].matrix(covariates) for role in ROLES)
-    codes, zeros = np.zeros(n, np.int64), np.zeros(n)
+    codes = np.zeros(n, np.int64)
+    zeros = np.zeros(n)
     subjects = Subjects(np.arange(n), zeros, zeros, zeros, codes, _strata(fit, covariates), np.ones(n), *matrices)
     return covariates.index, subjects, Measurements(subject, when, values).take(~np.isnan(values))
 
@@ -78,7 +85,8 @@ def _strata(fit: Estimation, covariates: pd.DataFrame) -> np.ndarray:
     labels = fit.setting.stratum_labels
     if labels.columns.empty:
         return np.zeros(len(covariates), np.int64)
-    if len(absent := labels.columns.difference(covariates.columns)):
+    absent = labels.columns.difference(covariates.columns)
+    if len(absent):
         raise InputError(f"The covariates lack {absent[0]!r}, which gives the strata.")
     first = ~labels.duplicated().to_numpy()
     known, asked = (
@@ -93,7 +101,8 @@ def _strata(fit: Estimation, covariates: pd.DataFrame) -> np.ndarray:
 
 
 def checked_times(fit: Estimation, name: str, times: Sequence[float] | Floats | float, first: float = 0) -> Floats:
-    values, last = np.ravel(np.asarray(times, float)), fit.setting.outcome.time.max()
+    values = np.ravel(np.asarray(times, float))
+    last = fit.setting.outcome.time.max()
     wrong = ~((values >= first) & (values <= just_after(last)))
     if wrong.any() or not len(values):
         raise InputError(

@@ -10,18 +10,24 @@ from survcore.estimators.joint.posterior import Posterior
 from survcore.estimators.joint.prediction import cumulative_hazards
 
 FEWEST_SUBJECTS = 5
-_BINS, _QUANTILES, _TIMES = 8, 40, 10
+_BINS = 8
+_QUANTILES = 40
+_TIMES = 10
 
 
 def measurement_fits(fit: Estimation) -> pd.DataFrame:
     """Each measurement beside its subject's fitted trajectory, with the residual divided by its own SD."""
-    model, marker, n = fit.model, fit.marker, len(fit.subjects)
-    mean, covariance = np.empty((n, 2)), np.empty((n, 2, 2))
+    model = fit.model
+    marker = fit.marker
+    n = len(fit.subjects)
+    mean = np.empty((n, 2))
+    covariance = np.empty((n, 2, 2))
     for block in fit.blocks:
         if block.weight[0] > 0:
             mean[block.rows], covariance[block.rows] = Posterior(block, fit.theta, fit.maximum.grid).random_effects()
     design = model.marker_design(fit.subjects, marker)
-    random, noise = design[model.fixed : -1].T, np.exp(2 * fit.theta[model.fixed + 3])
+    random = design[model.fixed : -1].T
+    noise = np.exp(2 * fit.theta[model.fixed + 3])
     fitted = fit.theta[: model.fixed] @ design[: model.fixed] + (random * mean[marker.subject]).sum(axis=1)
     # The fit follows each measurement in part, which shrinks the residual by the trajectory's posterior variance.
     variance = noise - np.einsum("ma,mab,mb->m", random, covariance[marker.subject], random)
@@ -59,21 +65,22 @@ def _binned(fits: pd.DataFrame, by: str) -> pd.DataFrame:
     values = fits[["time", "observed", "fitted", "residual"]].assign(square=fits["residual"] ** 2)
     table = values.mul(fits["weight"], axis=0).groupby(bins).sum().div(fits["weight"].groupby(bins).sum(), axis=0)
     table["residual_sd"] = np.sqrt((table.pop("square") - table["residual"] ** 2).clip(0))
-    table["subjects"], table["measurements"] = fits["subject"].groupby(bins).nunique(), fits.groupby(bins).size()
+    table["subjects"] = fits["subject"].groupby(bins).nunique()
+    table["measurements"] = fits.groupby(bins).size()
     return table[table["subjects"] >= FEWEST_SUBJECTS]
 
 
 def _observed_expected(fit: Estimation) -> pd.DataFrame:
     """Each cause's events by a time, and the cumulative hazards' sum. The gap is that of the martingale residuals."""
-    subjects, causes = fit.subjects, fit.setting.outcome.causes
-    times, weights = (
-        np.linspace(subjects.entry.min(), subjects.exit.max(), _TIMES + 1),
-        subjects.weight * fit.mean_weight,
-    )
+    subjects = fit.subjects
+    causes = fit.setting.outcome.causes
+    times = np.linspace(subjects.entry.min(), subjects.exit.max(), _TIMES + 1)
+    weights = subjects.weight * fit.mean_weight
     expected = np.zeros((len(causes), len(times)))
     for block in fit.blocks:
         if block.weight[0] > 0:
-            part, posterior = subjects.take(block.rows), Posterior(block, fit.theta, fit.maximum.grid)
+            part = subjects.take(block.rows)
+            posterior = Posterior(block, fit.theta, fit.maximum.grid)
             for index, time in enumerate(times):
                 hazards = cumulative_hazards(fit, posterior, part, part.entry, np.clip(time, part.entry, part.exit))
                 expected[:, index] += (hazards * posterior.mass).sum(axis=2) @ weights[block.rows]

@@ -51,7 +51,8 @@ def scan_joint(
     choose("ties", ties, TIES)
     setting = Setting(outcome, visits, **settings)
     names = [name for name in visits if name not in (setting.id, setting.time)] if features is None else list(features)
-    names, causes = list(dict.fromkeys(names)), outcome.causes if cause is None else (cause,)
+    names = list(dict.fromkeys(names))
+    causes = outcome.causes if cause is None else (cause,)
     codes = [outcome.code(each) for each in causes]
     with one_blas_thread():
         rows = [row for name in names for row in _rows(Estimation(setting, name), codes, per, ph_test)]
@@ -72,7 +73,8 @@ def scan_joint(
 
 
 def _rows(fit: Estimation, codes: Sequence[int], per: str, ph_test: bool) -> Iterator[dict[str, Any]]:
-    setting, values = fit.setting, fit.marker.value
+    setting = fit.setting
+    values = fit.marker.value
     if per == "auto":
         per = "unit" if np.isin(values, (0, 1, 2)).all() else "sd"
     weights = fit.mean_weight * fit.subjects.weight[fit.marker.subject] if setting.sample.subcohort else None
@@ -85,7 +87,8 @@ def _rows(fit: Estimation, codes: Sequence[int], per: str, ph_test: bool) -> Ite
     except NoEstimate as error:
         failure = {"status": error.status, "note": str(error)}
     else:
-        se, trends = np.sqrt(inference.covariance(fit).diagonal()), inference.trend_deviates(fit) if ph_test else {}
+        se = np.sqrt(inference.covariance(fit).diagonal())
+        trends = inference.trend_deviates(fit) if ph_test else {}
     for code in codes:
         for index, link in enumerate(setting.links):
             row = common | {"cause": setting.outcome.causes[code - 1], "link": link, "events": fit.events[code]}
@@ -104,10 +107,12 @@ def _rows(fit: Estimation, codes: Sequence[int], per: str, ph_test: bool) -> Ite
 
 
 def _test(fit: Estimation, place: int, se: float) -> dict[str, Any]:
-    deviate, notes = inference.association_deviate(fit, place), fit.notes
+    deviate = inference.association_deviate(fit, place)
+    notes = fit.notes
     method = "sandwich_score" if fit.setting.sample.sampled else "likelihood_ratio"
     if np.isnan(deviate):
-        deviate, method = abs(fit.theta[place]) / se, "wald"
+        deviate = abs(fit.theta[place]) / se
+        method = "wald"
         notes = [*notes, "The model without this α did not converge, so p is Wald's."]
     return {"deviate": deviate, "p_method": method, "note": " ".join(notes) or None}
 

@@ -22,7 +22,8 @@ def mixed_model(model: Model, blocks: Sequence[Block], free: Mask) -> Maximum:
     p = model.fixed
     whole = _merged(blocks)
     free = free & (np.arange(len(free)) < p + 4)
-    theta, kept = np.zeros(len(free)), np.flatnonzero(free[:p])
+    theta = np.zeros(len(free))
+    kept = np.flatnonzero(free[:p])
     total = combine(whole.weight, whole.products)
     theta[kept] = np.linalg.solve(total[np.ix_(kept, kept)], total[kept, -1])
     theta[p : p + 4] = np.array([0.7, 0, 0.3, np.log(0.5)]) * free[p : p + 4]
@@ -42,7 +43,9 @@ def _merged(blocks: Sequence[Block]) -> Block:
 def _em_step(block: Block, theta: Floats, free: Mask) -> Floats:
     """The variances' update, which brings them near enough for Newton's method from any start."""
     posterior = Posterior(block, theta, (2, 2))
-    p, weights, (mean, covariance) = posterior.fixed, block.weight[:, None], posterior.random_effects()
+    p = posterior.fixed
+    weights = block.weight[:, None]
+    (mean, covariance) = posterior.random_effects()
     second = weights[:, None] * (covariance + mean[:, :, None] * mean[:, None])
     cross = np.vdot(weights * mean, posterior.residual_products[p:-1].T)
     squares = block.weight @ posterior.squares - 2 * cross + np.vdot(second, block.products[:, p:-1, p:-1])
@@ -55,14 +58,18 @@ def _em_step(block: Block, theta: Floats, free: Mask) -> Floats:
 
 def two_stage(model: Model, blocks: Sequence[Block], theta: Floats, free: Mask) -> Floats:
     """`blocks` cover each subject's time at risk alone."""
-    theta, parts = theta.copy(), []
-    events, exposed = np.zeros(len(theta)), np.zeros(len(theta))
+    theta = theta.copy()
+    parts = []
+    events = np.zeros(len(theta))
+    exposed = np.zeros(len(theta))
     for block in blocks:
         u = Posterior(replace(block, exposures=[]), theta, (1, 1)).u
         for exposure in block.exposures:
-            part, places = predictor(exposure, theta), np.append(exposure.alpha, exposure.others)
+            part = predictor(exposure, theta)
+            places = np.append(exposure.alpha, exposure.others)
             design = np.concatenate([part.latent + (part.latent_loading * u).sum(axis=1), exposure.design])
-            weights, event = exposure.weights * block.weight[:, None], exposure.event * block.weight
+            weights = exposure.weights * block.weight[:, None]
+            event = exposure.event * block.weight
             parts.append((places, design.reshape(len(places), -1), weights.ravel(), design[:, :, -1] @ event))
             events[places] += event.sum()
             exposed[places] += weights.sum()
@@ -74,7 +81,9 @@ def two_stage(model: Model, blocks: Sequence[Block], theta: Floats, free: Mask) 
 
 
 def _poisson(parts: Sequence[tuple[Codes, Floats, Floats, Floats]], theta: Floats) -> Point:
-    loglik, score, information = 0.0, np.zeros(len(theta)), np.zeros((len(theta), len(theta)))
+    loglik = 0.0
+    score = np.zeros(len(theta))
+    information = np.zeros((len(theta), len(theta)))
     for places, design, weights, observed in parts:
         expected = weights * np.exp(theta[places] @ design)
         loglik += float(theta[places] @ observed - expected.sum())

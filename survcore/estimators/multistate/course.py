@@ -33,7 +33,8 @@ class Course:
     """
 
     def __init__(self, stays: pd.DataFrame, transitions: Transitions | None = None) -> None:
-        if absent := [name for name in COLUMNS if name not in stays]:
+        absent = [name for name in COLUMNS if name not in stays]
+        if absent:
             raise InputError(f"The stays have no column {absent[0]!r}. They need {', '.join(COLUMNS)}.")
         if transitions is None:
             moves = stays[stays["to"] != CENSORED].groupby("from", sort=False, observed=True)["to"]
@@ -176,7 +177,8 @@ class Course:
 
     def _in_sequence(self) -> Floats:
         """When each stay ends, once each begins after the one before and lasts at least a moment."""
-        time, step = self.recorded.copy(), moment(self.recorded)
+        time = self.recorded.copy()
+        step = moment(self.recorded)
         for state in range(1, len(self.destinations)):
             rows = np.flatnonzero((self.state == state) & self._follows)
             self.entry[rows] = np.maximum(self.entry[rows], time[rows - 1])

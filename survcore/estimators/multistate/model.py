@@ -81,7 +81,8 @@ class TransitionModels:
         times = np.unique(checked_horizons(times, self.course.recorded.max()))
         refuse_subcohort(self.people)
         fits = hazard_models(self.transitions, *self._settings)
-        if first := self.transitions[0].sample:
+        first = self.transitions[0].sample
+        if first:
             refuse_late_strata(first.outcome, first.strata)
         tables = {}
         for place, name in enumerate(profiles.index):
@@ -90,10 +91,12 @@ class TransitionModels:
         return pd.concat(tables, names=["profile"]).reset_index("profile").reset_index(drop=True)
 
     def _stratum(self, profile: pd.DataFrame) -> int:
-        values, codes = self.people.strata_values, self.people.strata
+        values = self.people.strata_values
+        codes = self.people.strata
         if values is None or codes is None:
             return 0
-        if absent := [name for name in values if name not in profile]:
+        absent = [name for name in values if name not in profile]
+        if absent:
             raise InputError(f"A profile needs a value of each of the strata, and lacks {absent[0]!r}.")
         wanted = profile[values.columns].iloc[0]
         same = (values.astype(object) == wanted).all(axis=1).to_numpy()

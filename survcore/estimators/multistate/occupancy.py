@@ -70,7 +70,8 @@ def intervals(probability: Floats, se: Floats) -> tuple[Floats, Floats]:
     """For states x times. Having left the first state is an incidence, as being in any other is at first."""
     low, high = cloglog_interval(probability, se)
     least, most = cloglog_interval(1 - probability[0], se[0])
-    low[0], high[0] = 1 - most, 1 - least
+    low[0] = 1 - most
+    high[0] = 1 - least
     return np.where(np.isnan(se), np.nan, low), np.where(np.isnan(se), np.nan, high)
 
 
@@ -87,7 +88,8 @@ class Occupancy:
         self._weights = np.ones(len(rows)) if people.weights is None else people.weights[person]
         self._units = course.subject[rows] if people.cluster is None else people.cluster[person]
         self._has_errors = people.cluster is None or not too_few_clusters(people.cluster)
-        self._state, self._to = course.state[rows], course.to[rows]
+        self._state = course.state[rows]
+        self._to = course.to[rows]
 
         moved = self._to >= 0
         self.event_times = np.unique(course.recorded[rows[moved]])
@@ -117,7 +119,8 @@ class Occupancy:
         tables = []
         for number, state in enumerate(self.course.states):
             rows = self._rows[self._state == number]
-            entries, exits = np.sort(self.course.entry[rows]), np.sort(self.course.time[rows])
+            entries = np.sort(self.course.entry[rows])
+            exits = np.sort(self.course.time[rows])
             at_risk = np.searchsorted(entries, just_before(times)) - np.searchsorted(exits, just_before(times))
             after = self.course.through(times)
             remaining = np.searchsorted(entries, after, "right") - np.searchsorted(exits, after, "right")
@@ -134,7 +137,9 @@ class Occupancy:
 
     def areas(self, horizon: float) -> dict[Hashable, TimeLost]:
         """Under the curve of each state but the first, up to the horizon."""
-        course, chain, ticks = self.course, self.chain, self._ticks
+        course = self.course
+        chain = self.chain
+        ticks = self._ticks
         note, unknown = self._notes(np.array([horizon]))
         widths = np.append(0, np.diff(np.append(self._times, np.inf).clip(max=horizon)))
         arrived = course.recorded[self._rows] <= just_after(horizon)
@@ -164,10 +169,13 @@ class Occupancy:
         return curve.notes(times, end=self.course.recorded[self._rows].max())
 
     def _variances(self) -> Floats:
-        chain, ticks, weights = self.chain, self._ticks, self._weights
+        chain = self.chain
+        ticks = self._ticks
+        weights = self._weights
         per_weight = ratio_or_zero(chain.probabilities[:, :-1], self._at_risk)
         tick, transition = np.nonzero(chain.moving.T)
-        source, hazard = chain.source[transition], chain.moving[transition, tick]
+        source = chain.source[transition]
+        hazard = chain.moving[transition, tick]
         bounds = np.searchsorted(tick, np.arange(len(self._times) + 1))
         moves = Moves(bounds, source, chain.target[transition], hazard, hazard * per_weight[source, tick])
 

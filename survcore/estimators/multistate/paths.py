@@ -28,7 +28,8 @@ def ordered_states(transitions: Transitions) -> list[Hashable]:
         cycle = " → ".join(map(str, error.args[1]))
         raise InputError(f"The transitions have a cycle, {cycle}. Give each return a state of its own.") from None
     reached = {state for destinations in transitions.values() for state in destinations}
-    if len(first := [state for state in states if state not in reached]) != 1:
+    first = [state for state in states if state not in reached]
+    if len(first) != 1:
         raise InputError(f"The transitions must begin at one state, but begin at {first}.")
     return sorted(states, key=lambda state: not transitions.get(state))
 
@@ -37,7 +38,8 @@ def reachable(transitions: Transitions, state: Hashable) -> set[Hashable]:
     found: set[Hashable] = set()
     waiting = list(transitions.get(state, ()))
     while waiting:
-        if (destination := waiting.pop()) not in found:
+        destination = waiting.pop()
+        if destination not in found:
             found.add(destination)
             waiting += transitions.get(destination, ())
     return found
@@ -84,7 +86,8 @@ def passed_over(
 
 def observed(stays: pd.DataFrame, entry: Floats, end: Floats) -> pd.DataFrame:
     """What is seen of the stays on each subject's (`entry`, `end`]. Each gets an `entry` of its own."""
-    entry, end = entry[stays["subject"]], end[stays["subject"]]
+    entry = entry[stays["subject"]]
+    end = end[stays["subject"]]
     beyond = later(stays["time"].to_numpy(), end)
     stays = stays.assign(
         to=stays["to"].mask(beyond, CENSORED),

@@ -64,7 +64,8 @@ class Profile:
         self._parts = []
         self.end = -np.inf
         for number, fit in fitted.items():
-            sample, baseline = fit.sample, baselines[number]
+            sample = fit.sample
+            baseline = baselines[number]
             columns = fit.design.matrix(covariates)[0] - fit.centre
             relative = float(np.exp(min(columns @ fit.beta, LARGEST_LOG_HAZARD)))
             self._hazards[number, np.searchsorted(self.times, baseline["time"])] = relative * baseline["hazard"]
@@ -106,7 +107,8 @@ class Profile:
         influence = np.zeros((len(self.course), states))
         further = np.zeros(states)
         for part in self._parts:
-            own, sample = by_hazard[part.transition], part.fit.sample
+            own = by_hazard[part.transition]
+            sample = part.fit.sample
             by_coefficient = np.outer(part.columns, self._hazards[part.transition, :ticks] @ own)
             by_jump = np.vstack([own, np.zeros(states)])[part.tick.clip(max=ticks)] * part.relative
             by_row, extra = part.fit.influence_on(by_coefficient, by_jump)

@@ -79,7 +79,8 @@ def _estimable(design: Design, covariates: pd.DataFrame) -> tuple[Design, list[H
 
 def markov_test(course: Course, transition: Transition) -> dict[str, Any]:
     """Whether the time spent in earlier states matters: the model with the time of arrival, and its ratio per unit."""
-    fit, ratio = transition.fit, {}
+    fit = transition.fit
+    ratio = {}
     assert fit is not None
     rows = course.stays_in(transition.source)
     arrival = np.full(len(course), np.nan)

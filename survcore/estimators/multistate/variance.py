@@ -68,7 +68,8 @@ def _sweep(
     scratch: Floats,
     out: Floats,
 ) -> None:
-    states, change = len(out), 0
+    states = len(out)
+    change = 0
     _fill_tree(moves, tree, scratch)
     for passed in range(len(moves.bounds)):
         if passed:
@@ -77,7 +78,8 @@ def _sweep(
             for column in range(2 * states):
                 _step(moves, passed - 1, products[:, column], scratch)
         while change < len(changes.passed) and changes.passed[change] == passed:
-            cluster, state = changes.cluster[change], changes.state[change]
+            cluster = changes.cluster[change]
+            state = changes.state[change]
             vector = vectors[cluster]
             if current_to[cluster] >= 0:
                 _catch_up(moves, tree, vector, current_to[cluster], passed, scratch)
@@ -94,7 +96,9 @@ def _sweep(
 @inlined
 def _step(moves: Moves, tick: int, vector: Floats, scratch: Floats) -> None:
     """A tick's moves all start from the vector as it was before."""
-    first, stop, states = moves.bounds[tick], moves.bounds[tick + 1], len(vector) // 2
+    first = moves.bounds[tick]
+    stop = moves.bounds[tick + 1]
+    states = len(vector) // 2
     for move in range(first, stop):
         source = moves.source[move]
         scratch[move - first] = vector[source] * moves.hazard[move] - vector[states + source] * moves.drift[move]
@@ -148,7 +152,8 @@ def _catch_up(moves: Moves, tree: Floats, vector: Floats, tick: int, stop: int, 
             _step(moves, tick, vector, scratch)
             tick += 1
         else:
-            node, span = len(tree) // 2 + tick // _LEAF, _LEAF
+            node = len(tree) // 2 + tick // _LEAF
+            span = _LEAF
             while node % 2 == 0 and tick + 2 * span <= stop:
                 node //= 2
                 span *= 2

@@ -22,10 +22,12 @@ def feature_values(frame: pd.DataFrame) -> NDArray[np.floating]:
     """Features x samples."""
     if frame.columns.has_duplicates:
         raise InputError(f"Feature {frame.columns[frame.columns.duplicated()][0]!r} is given twice. Keep one.")
-    if text := [kind for kind in set(frame.dtypes) if not pd.api.types.is_numeric_dtype(kind)]:
+    text = [kind for kind in set(frame.dtypes) if not pd.api.types.is_numeric_dtype(kind)]
+    if text:
         raise InputError(f"Feature {frame.columns[frame.dtypes == text[0]][0]!r} is not numeric. Leave it out.")
     values = frame.to_numpy(float, na_value=np.nan).T
-    if (infinite := np.isinf(values).any(axis=1)).any():
+    infinite = np.isinf(values).any(axis=1)
+    if infinite.any():
         raise InputError(f"Feature {frame.columns[infinite][0]!r} has an infinite value. Correct it or leave it out.")
     return values
 
@@ -78,7 +80,8 @@ def elastic_net(
         raise InputError(f"penalties is {penalties!r}. Give positive numbers.")
     solutions = []
     for penalty in wanted:
-        if (solution := path.solve(penalty)) is None or len(solution.features) > tuning.MOST_SELECTED:
+        solution = path.solve(penalty)
+        if solution is None or len(solution.features) > tuning.MOST_SELECTED:
             break
         solutions.append(solution)
     chosen = np.unique(np.concatenate([path.working[:0], *(solution.features for solution in solutions)]))

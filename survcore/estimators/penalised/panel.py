@@ -29,7 +29,8 @@ class Panels:
         kept = kept[np.argsort(solution.features[kept])]
         features = solution.features[kept]
         penalised = np.append(solution.clinical, solution.beta[kept])
-        if (key := features.tobytes()) not in self._refits:
+        key = features.tobytes()
+        if key not in self._refits:
             self._refits[key] = self._refit(features)
         refitted = self._refits[key]
         change = 0 if refitted is None else refitted - penalised

@@ -20,8 +20,11 @@ from survcore.estimators.wald import Floats
 
 TOLERANCE = 1e-3  # of the optimality conditions, as a share of the lasso penalty
 _SCREENING_ERROR = 1e-3  # far above that of single precision
-_MOST_STEPS, _MOST_HALVINGS = 100, 30
-_FEWEST_ADMITTED, _DAMPING, _SLOW = 100, 1e-6, 0.3
+_MOST_STEPS = 100
+_MOST_HALVINGS = 30
+_FEWEST_ADMITTED = 100
+_DAMPING = 1e-6
+_SLOW = 0.3
 _BLOCK_CELLS = 2**16
 
 Rows = NDArray[np.intp]
@@ -31,9 +34,12 @@ class Standardised:
     """Features x samples, with weighted mean 0 and variance 1. A gap counts as the mean, and a constant as 0."""
 
     def __init__(self, values: NDArray[np.floating], weights: Floats | None) -> None:
-        self.values, (count, size) = values, values.shape
+        self.values = values
+        (count, size) = values.shape
         shares = np.full(size, 1 / size) if weights is None else weights / weights.sum()
-        self.centre, self.scale, self.single = np.empty(count), np.empty(count), np.empty(values.shape, np.float32)
+        self.centre = np.empty(count)
+        self.scale = np.empty(count)
+        self.single = np.empty(values.shape, np.float32)
         for start in range(0, count, step := max(1, _BLOCK_CELLS // size)):
             rows = slice(start, start + step)
             block = np.array(values[rows], float)
@@ -45,7 +51,8 @@ class Standardised:
             block -= centre[:, None]
             scale = np.sqrt(np.square(block) @ shares)
             scale[scale <= 1e-12 * np.abs(centre)] = np.inf
-            self.centre[rows], self.scale[rows] = centre, scale
+            self.centre[rows] = centre
+            self.scale[rows] = scale
             np.multiply(block, 1 / scale[:, None], out=self.single[rows], casting="same_kind")
 
     def take(self, features: Rows | slice) -> Self:
@@ -80,12 +87,16 @@ class Path:
         self, sets: RiskSets, rows: Rows, clinical: Floats, features: Standardised, alpha: float, factors: Floats
     ) -> None:
         self.factors = factors
-        self.rows, self.features, self.alpha, self.size = rows, features, alpha, len(rows)
+        self.rows = rows
+        self.features = features
+        self.alpha = alpha
+        self.size = len(rows)
         null = SingleFit(sets, clinical[rows])
         self.basis = null.basis * np.sqrt(self.size)
         if null.diverges or not null.converged:
             # These terms have no finite maximum, so they are held at Firth's estimates.
-            null, self.basis = SingleFit(sets, clinical[rows], firth=True), self.basis[:, :0]
+            null = SingleFit(sets, clinical[rows], firth=True)
+            self.basis = self.basis[:, :0]
         self.start, self.offset, self.free = null.coefficients, null.columns @ null.coefficients, self.basis.shape[1]
         self.likelihood = Likelihood(sets)
         self.working: Rows = np.zeros(0, np.intp)
@@ -99,7 +110,9 @@ class Path:
     def solve(self, penalty: float) -> Solution | None:
         """The solution at a penalty somewhat below the last; None if the iteration fails."""
         if penalty < self.penalty:
-            lasso, fall, before = self.alpha * penalty, np.log(self.penalty / penalty), self.beta
+            lasso = self.alpha * penalty
+            fall = np.log(self.penalty / penalty)
+            before = self.beta
             likely = self.pull > lasso * (1 - 0.7 * min(fall, 0.2))
             guess = before + fall * self.velocity
             guess[self.free :] *= guess[self.free :] * before[self.free :] > 0
@@ -118,7 +131,8 @@ class Path:
                 if not self._admit(self.pull > lasso * (1 - _SCREENING_ERROR)):
                     break
             self.velocity = (self.beta - np.append(before, np.zeros(len(self.beta) - len(before)))) / fall
-            self.penalty, self.information = penalty, None
+            self.penalty = penalty
+            self.information = None
         chosen = np.flatnonzero(self.beta[self.free :])
         clinical = self.start + self.basis @ self.beta[: self.free]
         return Solution(penalty, clinical, self.working[chosen], self.beta[self.free :][chosen])
@@ -130,7 +144,8 @@ class Path:
         if len(new):
             new = new[np.argsort(-self.pull[new], kind="stable")[: max(_FEWEST_ADMITTED, len(self.working))]]
             self.working, self.beta = np.append(self.working, new), np.append(self.beta, np.zeros(len(new)))
-            self.columns, self.information = np.vstack([self.columns, self.features.exact(new)[:, self.rows]]), None
+            self.columns = np.vstack([self.columns, self.features.exact(new)[:, self.rows]])
+            self.information = None
         return bool(len(new))
 
     def _move_to(self, beta: Floats) -> float:
@@ -147,7 +162,8 @@ class Path:
         factors = np.append(np.zeros(self.free), self.factors[self.working])
         lasso = penalty * self.alpha * factors
         ridge = penalty * (1 - self.alpha) * factors
-        tolerance, previous = TOLERANCE * penalty * self.alpha, np.inf
+        tolerance = TOLERANCE * penalty * self.alpha
+        previous = np.inf
 
         def objective(beta: Floats) -> float:
             return float(self._move_to(beta) + lasso @ np.abs(beta) + ridge @ beta**2 / 2)
@@ -157,7 +173,8 @@ class Path:
             score = self.columns @ self.residual
             slope = score - ridge * self.beta
             errors = np.where(self.beta == 0, np.abs(slope) - lasso, np.abs(slope - lasso * np.sign(self.beta)))
-            if (error := errors.max(initial=0)) < tolerance:
+            error = errors.max(initial=0)
+            if error < tolerance:
                 return True
             if self.information is None or error > _SLOW * previous:
                 self.information = self.likelihood.information(self.columns)
@@ -165,10 +182,12 @@ class Path:
             previous = error
             trial = minimise(self.information, score, self.beta, lasso, ridge, max(tolerance / 2, error / 20))
             for _ in range(_MOST_HALVINGS):
-                if (reached := objective(trial)) <= value + 1e-13 * abs(value):
+                reached = objective(trial)
+                if reached <= value + 1e-13 * abs(value):
                     break
                 trial = (trial + self.beta) / 2
             else:
                 return False
-            self.beta, value = trial, reached
+            self.beta = trial
+            value = reached
         return False

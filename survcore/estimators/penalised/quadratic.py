@@ -12,14 +12,17 @@ from survcore.engine.given import Singles
 from survcore.engine.jit import entry_point
 from survcore.estimators.wald import Floats
 
-_MOST_ROUNDS, _FEWEST_PASSES, _COORDINATES_PER_PASS = 30, 10, 25
+_MOST_ROUNDS = 30
+_FEWEST_PASSES = 10
+_COORDINATES_PER_PASS = 25
 
 
 def minimise(
     information: Singles, score: Floats, start: Floats, lasso: Floats, ridge: Floats, tolerance: float
 ) -> Floats:
     """`score` is the likelihood's at `start`."""
-    beta, order = start.copy(), np.arange(len(start), dtype=np.uint32)
+    beta = start.copy()
+    order = np.arange(len(start), dtype=np.uint32)
     drift = np.zeros(len(beta), np.float32)  # of the score, since the start
     passes = _FEWEST_PASSES + len(beta) // _COORDINATES_PER_PASS
     for _ in range(_MOST_ROUNDS):
@@ -39,11 +42,13 @@ def _within_signs(curvature: Singles, slope: Floats, beta: Floats, signed: np.nd
     factor, failed = spotrf(curvature.T, lower=True, clean=False, overwrite_a=True)
     if failed or not len(beta):
         return beta
-    step, bends = spotrs(factor, slope, lower=True)[0].astype(float), np.zeros((0, len(beta)))
+    step = spotrs(factor, slope, lower=True)[0].astype(float)
+    bends = np.zeros((0, len(beta)))
     while len(crossing := np.flatnonzero(signed & (beta * (beta + step) < 0))):
         shares = -beta[crossing] / step[crossing]
         first = crossing[shares.argmin()]
-        beta, step = beta + shares.min() * step, (1 - shares.min()) * step
+        beta = beta + shares.min() * step
+        step = (1 - shares.min()) * step
         bend = spotrs(factor, np.arange(len(beta)) == first, lower=True)[0] - bends[:, first] @ bends
         beta[first] = 0
         if bend[first] <= 0:
@@ -76,14 +81,17 @@ def _descend(
             state = state * 48271 % 2147483647
             other = state * (place + 1) >> 31
             j = order[other]
-            order[other], order[place] = order[place], j
+            order[other] = order[place]
+            order[place] = j
             row = information[j]
-            curvature, pull = row[j] + ridge[j], score[j] + drift[j] + row[j] * beta[j]
+            curvature = row[j] + ridge[j]
+            pull = score[j] + drift[j] + row[j] * beta[j]
             change = np.sign(pull) * max(abs(pull) - lasso[j], 0.0) / curvature - beta[j]
             size = abs(change) * curvature
             if size > tolerance / 8 or (change != 0.0 and beta[j] + change == 0.0):
                 beta[j] += change
-                worst, single = max(worst, size), np.float32(change)
+                worst = max(worst, size)
+                single = np.float32(change)
                 for k in range(len(row)):
                     drift[k] -= single * row[k]
         if worst < tolerance:

@@ -14,9 +14,14 @@ from survcore.estimators.penalised.path import Path, Solution, Standardised
 from survcore.estimators.sample import Sample
 from survcore.estimators.wald import Floats
 
-STEPS, SMALLEST_SHARE = 100, 0.01
-PATIENCE, CLEARLY_WORSE = 8, 2.0  # the search ends this many steps, and this much log likelihood, past the best
-LONGEST_PLATEAU, NEGLIGIBLE = 25, 0.05  # or after this many steps that gain no more than this
+STEPS = 100
+SMALLEST_SHARE = 0.01
+# The search ends this many steps, and this much log likelihood, past the best.
+PATIENCE = 8
+CLEARLY_WORSE = 2.0
+# Or after this many steps that gain no more than this.
+LONGEST_PLATEAU = 25
+NEGLIGIBLE = 0.05
 MOST_SELECTED = 2000
 _CLEAR_DEVIATE = 3.5
 
@@ -83,7 +88,9 @@ def tune(problem: Problem, folds: int, seed: int, most: int | None = None) -> tu
         trained = path.likelihood.move_to(predictor[path.rows]) if most else path.loglik
         return judge.move_to(predictor[whole.rows]) - trained * weights[path.rows].mean()
 
-    solutions, scores, shrinkages = [], [], []
+    solutions = []
+    scores = []
+    shrinkages = []
     for penalty in penalties(whole.largest):
         found = [solution for path in paths if (solution := path.solve(penalty))]
         if len(found) < len(paths) or len(found[0].features) > MOST_SELECTED:

@@ -47,7 +47,8 @@ class ImputedTraining(Training):
     def pooled(self, fit: Fit) -> AnyFit:
         if len(self._samples) == 1 or not len(fit.beta):
             return fit
-        if (key := (fit.model, fit.cause)) not in self._pooled:
+        key = (fit.model, fit.cause)
+        if key not in self._pooled:
             self._pooled[key] = PooledFit.of(self._samples, fit.cause, fit.model, fit.ties, fit.design)
         return self._pooled[key]
 

@@ -17,7 +17,8 @@ from survcore.estimators.terms import Term
 from survcore.estimators.wald import Floats
 
 DRAWS = 20
-_TAIL_SHARE, _FEWEST_IN_TAIL = 0.01, 5
+_TAIL_SHARE = 0.01
+_FEWEST_IN_TAIL = 5
 
 
 @dataclass(frozen=True)
@@ -95,7 +96,8 @@ class Imputer:
     def completed(self, frame: pd.DataFrame, draw: np.ndarray) -> pd.DataFrame:
         """Each row as its `draw`, under DRAWS, fills it. That depends on no other row and on no seed."""
         frame = frame.copy()
-        mean, covariance = np.array(self.mean), np.array(self.covariance)
+        mean = np.array(self.mean)
+        covariance = np.array(self.covariance)
         matrix = np.hstack([each.columns(frame) for each in self.variables]) - mean
         for number, (each, places) in enumerate(zip(self.variables, _places(self.variables), strict=True)):
             rows = np.flatnonzero(np.isnan(matrix[:, places[0]]))
@@ -106,7 +108,8 @@ class Imputer:
             values = frame[each.term.variable].to_numpy(object, copy=True)
             known = ~np.isnan(matrix[rows])
             for alike in pd.DataFrame(known).groupby(list(range(known.shape[1]))).indices.values():
-                own, used = rows[alike], np.flatnonzero(known[alike[0]])
+                own = rows[alike]
+                used = np.flatnonzero(known[alike[0]])
                 cross = covariance[np.ix_(used, places)]
                 slopes = np.linalg.solve(covariance[np.ix_(used, used)], cross)
                 variance = covariance[places, places] - (cross * slopes).sum(axis=0)

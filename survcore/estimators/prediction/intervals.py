@@ -15,13 +15,15 @@ from survcore.estimators.fit import Fit
 from survcore.estimators.standardisation import LARGEST_LOG_HAZARD, thinned
 from survcore.estimators.wald import Floats
 
-STEPS, STRATA_AT_ONCE = 8, 8
+STEPS = 8
+STRATA_AT_ONCE = 8
 
 
 def risk_errors(fits: Sequence[Fit], horizon: float) -> Floats:
     """Fits x samples: the standard error of the risk of each fit's cause."""
     sample = fits[0].sample
-    time, size = sample.outcome.time, len(sample.outcome)
+    time = sample.outcome.time
+    size = len(sample.outcome)
     strata = np.zeros(size, int) if sample.strata is None else sample.strata
     event_times = np.unique(time[np.concatenate([fit.event_rows for fit in fits])])
     ends = thinned(event_times[event_times <= just_after(horizon)], STEPS)
@@ -33,14 +35,17 @@ def risk_errors(fits: Sequence[Fit], horizon: float) -> Floats:
 
     variances = np.zeros((len(fits), size))
     for first in range(0, len(rises) if len(ends) else 0, STRATA_AT_ONCE):
-        count, step = min(STRATA_AT_ONCE, len(rises) - first), np.searchsorted(ends, time)
+        count = min(STRATA_AT_ONCE, len(rises) - first)
+        step = np.searchsorted(ends, time)
         cell = np.where(step < len(ends), (strata - first) * len(ends) + step, -1)
         member = cell[:, None] == np.arange(count * len(ends))
-        covariance, rows = _covariance(fits, member), np.flatnonzero((strata >= first) & (strata < first + count))
+        covariance = _covariance(fits, member)
+        rows = np.flatnonzero((strata >= first) & (strata < first + count))
         own = (strata[rows, None] - first == np.arange(count))[:, :, None]
         hazards = rises[strata[rows], :-1] * relative.T[rows, None]
         for cause in range(len(fits)):
-            slopes, parts = _slopes(hazards, cause), []
+            slopes = _slopes(hazards, cause)
+            parts = []
             for number, x in enumerate(columns):
                 parts.append(x[rows] * (slopes * hazards)[..., number].sum(axis=1, keepdims=True))
                 parts.append(
@@ -65,7 +70,8 @@ def _covariance(fits: Sequence[Fit], member: np.ndarray) -> Floats:
 def _slopes(hazards: Floats, cause: int) -> Floats:
     """The derivative of a cause's risk in each of `hazards`, which are samples x steps x causes."""
     total = hazards.sum(axis=2)
-    free, mean_free = np.exp(total - total.cumsum(axis=1)), exprel(-total)
+    free = np.exp(total - total.cumsum(axis=1))
+    mean_free = exprel(-total)
     bend = np.where(total > 1e-6, (np.exp(-total) - mean_free) / np.maximum(total, 1e-6), -0.5)
     gain = free * mean_free * hazards[..., cause]
     shared = free * hazards[..., cause] * bend - (gain.sum(axis=1, keepdims=True) - gain.cumsum(axis=1))

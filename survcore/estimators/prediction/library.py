@@ -99,10 +99,13 @@ def cross_validate(
     if settings.get("risk_groups") is not None:
         settings.setdefault("horizon", np.max(horizons))
     whole = _training(outcome, covariates, **settings)
-    method, sample, features = whole.method, whole.sample, whole.features
+    method = whole.method
+    sample = whole.sample
+    features = whole.features
     times = checked_horizons(horizons, sample.outcome.time.max())
     fold = assign_folds(sample, folds, method.seed)
-    frame, risks = with_strata(sample), np.full((len(outcome), len(times)), np.nan)
+    frame = with_strata(sample)
+    risks = np.full((len(outcome), len(times)), np.nan)
     groups = np.full(len(outcome), np.nan)
     for number in range(folds):
         part = sample.take(np.flatnonzero(fold != number))
@@ -112,7 +115,8 @@ def cross_validate(
         rows = (fold == number) & fitted.knows(frame)
         held_out = None if features is None else features[rows]
         risks[sample.subject[rows]] = fitted.known_risks(frame[rows], times, features=held_out)
-        if cuts := fitted.cut_points:
+        cuts = fitted.cut_points
+        if cuts:
             risk = fitted.known_risks(frame[rows], [cuts.horizon], features=held_out).iloc[:, 0]
             groups[sample.subject[rows]] = cuts.groups(risk).astype(float)
     numbers = np.zeros(len(outcome), int)  # 0 for a sample that is never at risk
@@ -152,8 +156,10 @@ def curves_for(
     training: Training, model: str, target: pd.DataFrame | None, horizons: ArrayLike, weights: Any = None
 ) -> pd.DataFrame:
     """The mean risk of `target`'s rows, or of the fitted samples, for as long as their strata are followed."""
-    outcome, fits = training.sample.outcome, training.fits(model)
-    codes, outside = None, ""
+    outcome = training.sample.outcome
+    fits = training.fits(model)
+    codes = None
+    outside = ""
     if target is not None:
         fitted = training.model(model, signature=False)
         training.design.matrix(target)  # refuses an absent or unusable covariate by name

@@ -169,7 +169,8 @@ class RiskModel:
         features = joined_assays(features)[0]
         frame = _named(features if covariates is None else covariates)
         times = np.asarray(horizons, float)
-        if (cause := self.cause if cause is None else cause) not in self.causes:
+        cause = self.cause if cause is None else cause
+        if cause not in self.causes:
             raise InputError(f"cause is {cause!r}. This model gives the risk of {self.causes}.")
         codes = self.stratum_codes(frame if strata is None else _beside(frame, strata, "strata"))
         values = self._feature_values(frame, features)
@@ -201,7 +202,8 @@ class RiskModel:
         """Each row's place among `strata`. Without `refuse`, it is -1 for one that is not there."""
         if not self.stratified_by:
             return np.zeros(len(frame), np.intp)
-        if absent := [name for name in self.stratified_by if name not in frame]:
+        absent = [name for name in self.stratified_by if name not in frame]
+        if absent:
             raise InputError(f"The samples lack {absent[0]!r}, by which the model is stratified.")
         given = pd.MultiIndex.from_frame(frame[list(self.stratified_by)].astype(str))
         codes = pd.MultiIndex.from_tuples([stratum.levels for stratum in self.strata]).get_indexer(given)
@@ -229,13 +231,15 @@ class RiskModel:
 
     def _feature_values(self, frame: pd.DataFrame, features: Any) -> pd.DataFrame:
         given = frame[[]] if features is None else _beside(frame, features, "features")
-        if absent := [name for name in self.features if name not in given]:
+        absent = [name for name in self.features if name not in given]
+        if absent:
             raise InputError(f"The features lack {len(absent)} that the model uses: {absent[:10]}.")
         values = given[self.features]
         if values.columns.has_duplicates:
             raise InputError(f"Feature {values.columns[values.columns.duplicated()][0]!r} is given twice. Keep one.")
         numbers = pd.DataFrame({name: pd.to_numeric(values[name], errors="coerce") for name in values}, frame.index)
-        if (wrong := (values.notna() & ~np.isfinite(numbers.astype(float))).any()).any():
+        wrong = (values.notna() & ~np.isfinite(numbers.astype(float))).any()
+        if wrong.any():
             raise InputError(f"Feature {wrong.idxmax()!r} has a value that is not a finite number. Correct it.")
         return numbers
 

@@ -44,7 +44,8 @@ class Grouping:
         """None if no training sample has a risk."""
         if not self.quantiles:
             return CutPoints(float(self.horizon), tuple(map(float, self.shares)))
-        if not (known := np.isfinite(risks)).any():
+        known = np.isfinite(risks)
+        if not known.any():
             return None
         own = None if weights is None else weights[known]
         risks = risks[known].round(_DECIMALS)

@@ -80,7 +80,9 @@ class Training:
         assays: pd.Series | None = None,
     ) -> None:
         self.assays = assays
-        self.method, self.sample, self.design = method, sample, design
+        self.method = method
+        self.sample = sample
+        self.design = design
         self.features = None if features is None else without_rare(features, method.min_carriers)
         self.searches: list[pd.DataFrame] = []
         self._fits: dict[str, list[Fit]] = {}
@@ -90,8 +92,10 @@ class Training:
     def fits(self, model: str) -> list[Fit]:
         """Without the signature: the cause-specific model of every cause that occurs, or the Fine-Gray model."""
         choose("model", model, MODELS)
-        method, outcome = self.method, self.sample.outcome
-        if not (events := np.count_nonzero(outcome.codes == outcome.code(method.cause))):
+        method = self.method
+        outcome = self.sample.outcome
+        events = np.count_nonzero(outcome.codes == outcome.code(method.cause))
+        if not events:
             raise InputError(f"No sample has the event {method.cause!r}, so its risk cannot be modelled.")
         if model not in self._fits:
             design = self.design if events >= method.min_events else Design(())
@@ -118,7 +122,9 @@ class Training:
         return with_strata(self.sample)
 
     def model(self, model: Any, *, signature: bool) -> RiskModel:
-        fits, covariates, labels = self.fits(model), self.sample.covariates, strata_of(self.sample)
+        fits = self.fits(model)
+        covariates = self.sample.covariates
+        labels = strata_of(self.sample)
         numeric = [term.variable for term in self.design.terms if term.levels is None]
         ends = just_after(pd.Series(self.sample.outcome.time).groupby(self._stratum).max()).tolist()
         levels = labels.iloc[self._stratum_rows].astype(str).to_numpy().tolist()
@@ -133,7 +139,8 @@ class Training:
             self._cause_models(fits, signature),
             imputer=self.imputer,
         )
-        if (grouping := self.method.grouping) is None:
+        grouping = self.method.grouping
+        if grouping is None:
             return fitted
         frame = self._as_recorded()
         features = None if self.features is None else self.features[fitted.features].set_axis(frame.index)
@@ -163,7 +170,9 @@ class Training:
         return {str(assay): slice(own.min(), own.max() + 1) for assay, own in places}
 
     def _cause_model(self, fit: Fit, candidates: Rows | slice) -> CauseModel:
-        method, sample, signature = self.method, self.sample, []
+        method = self.method
+        sample = self.sample
+        signature = []
         columns = self.design.matrix(sample.covariates)
         beta = fit.beta if len(fit.beta) else np.zeros(columns.shape[1])
         predictor = columns @ beta
@@ -175,7 +184,9 @@ class Training:
             assays = self._runs_of_assays(names)
             solution, search = tune_by_assay(problem, assays, method.inner_folds, method.seed, method.max_features)
             self.searches.append(search.assign(model=fit.model, cause=fit.cause))
-            beta, predictor, chosen = solution.clinical, problem.predictor(solution), solution.features
+            beta = solution.clinical
+            predictor = problem.predictor(solution)
+            chosen = solution.features
             numbers = np.array([solution.beta / scaled.scale[chosen], scaled.centre[chosen], scaled.scale[chosen]]).T
             named = zip(names[chosen].tolist(), numbers.tolist(), strict=True)
             signature = [Weight(name, *values) for name, values in named]

@@ -23,7 +23,8 @@ def grouped_for_validation(sample: Sample, risks: pd.DataFrame, horizon: float) 
     observed = whole.at_risk(np.array([horizon]))[0] / max(_event_free(whole, horizon) * len(everyone), 1e-300)
     events = sample.outcome.time[(sample.outcome.codes > 0) & (sample.outcome.time <= horizon)]
 
-    usable, unfollowed = [], []
+    usable = []
+    unfollowed = []
     for group in range(found.codes.max() + 1):
         part = sample.take(np.flatnonzero(found.codes == group))
         curve = Curve(part.outcome, part.weights)

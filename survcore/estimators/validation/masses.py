@@ -38,7 +38,8 @@ class Masses(Ticks):
     """
 
     def __init__(self, sample: Sample, code: int, horizon: float) -> None:
-        outcome, size = sample.outcome, len(sample.outcome)
+        outcome = sample.outcome
+        size = len(sample.outcome)
         if not size:
             raise InputError(f"Nobody with a predicted risk is followed to the horizon {horizon:g}.")
         self.weights = np.ones(size) if sample.weights is None else sample.weights / sample.weights.max()
@@ -63,7 +64,8 @@ class Masses(Ticks):
         where = " in a censoring group" if self.shape[0] > 1 else ""
         if ((before[:, -1] > 0) & (present[:, -1] == 0)).any():
             raise InputError(f"Follow-up ends before the horizon {horizon:g}{where}. Choose an earlier one.")
-        if not (lasted := before[self.group, self.first]).all():
+        lasted = before[self.group, self.first]
+        if not lasted.all():
             raise InputError(f"Event-free survival reaches zero{where} before others enter. Set a later `start`.")
         population = np.bincount(self.group, self.weights / lasted)
         self._part_of_group = self.weights / lasted / population[self.group]
@@ -97,8 +99,11 @@ class Masses(Ticks):
 
         Without a sample, the curve has one fewer at risk until that sample leaves, and the same hazards afterwards.
         """
-        at_risk, staying, cases = self.at_risk[0], self.stayers[0], self.by_last_tick(self.case)[0]
-        size, last = len(self.mass), self.stop - 1
+        at_risk = self.at_risk[0]
+        staying = self.stayers[0]
+        cases = self.by_last_tick(self.case)[0]
+        size = len(self.mass)
+        last = self.stop - 1
         incidence = np.append(0, np.cumsum(self.unit[0] * cases))
         free = np.append(self.unit[0] * at_risk, 0)
         remaining = ratio_or_zero(incidence[-1] - incidence, free)

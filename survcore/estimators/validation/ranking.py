@@ -40,37 +40,47 @@ def concordant_share(
 
 def auc_pairs(masses: Masses, rank: Integers, block: Integers) -> list[Floats]:
     """A case is compared with all who are without the cause by the horizon, competing events included."""
-    cases, controls = masses.mass * masses.case, masses.mass * ~masses.case
+    cases = masses.mass * masses.case
+    controls = masses.mass * ~masses.case
     place = np.unique(block * (rank.max() + 1) + rank, return_inverse=True)[1]
 
     def below(weights: Floats) -> Floats:
-        at_place, in_block = np.bincount(place, weights), np.bincount(block, weights)
+        at_place = np.bincount(place, weights)
+        in_block = np.bincount(block, weights)
         lower = (at_place.cumsum() - at_place / 2)[place] - (in_block.cumsum() - in_block)[block]
         return np.column_stack([lower, in_block[block]])
 
-    by_case, (lower, total) = cases[:, None] * below(controls), controls * below(cases).T
+    by_case = cases[:, None] * below(controls)
+    (lower, total) = controls * below(cases).T
     return [by_case.sum(axis=0), by_case + np.column_stack([total - lower, total]), np.zeros(2), np.zeros(2)]
 
 
 def c_index_pairs(masses: Masses, rank: Integers, block: Integers) -> list[Floats]:
     """Wolbers' concordance: a case is compared with all who are then event-free or have had a competing event."""
-    cases, rivals = np.flatnonzero(masses.case), np.flatnonzero(masses.failed & ~masses.case)
-    tick, mass, top = masses.stop[cases] - 1, masses.mass[cases], int(rank.max())
+    cases = np.flatnonzero(masses.case)
+    rivals = np.flatnonzero(masses.failed & ~masses.case)
+    tick = masses.stop[cases] - 1
+    mass = masses.mass[cases]
+    top = int(rank.max())
     origin = block * (masses.shape[1] + 1)  # one axis holds the blocks' ticks end to end
 
     def pairs(rows: Integers, begin: Integers, end: Integers, weight: Floats, share: Floats) -> tuple[Floats, Floats]:
         """The pairs' weights by case, which has `share`, and by row, which is compared at ticks [begin, end)."""
-        edges, ranks = np.append(origin[rows] + begin, origin[rows] + end), np.tile(rank[rows], 2)
+        edges = np.append(origin[rows] + begin, origin[rows] + end)
+        ranks = np.tile(rank[rows], 2)
         by_case = weight_before(edges, ranks, np.append(weight, -weight), origin[cases] + tick + 1, rank[cases])
         by_edge = weight_before(origin[cases] + tick, top - rank[cases], share, edges, top - ranks)
         return by_case * share[:, None], (by_edge[len(rows) :] - by_edge[: len(rows)]) * weight[:, None]
 
-    by_mass, by_weight, by_unit = np.zeros((len(rank), 2)), np.zeros((len(rank), 2)), np.zeros((*masses.shape, 2))
+    by_mass = np.zeros((len(rank), 2))
+    by_weight = np.zeros((len(rank), 2))
+    by_unit = np.zeros((*masses.shape, 2))
     forever = np.full(len(rivals), masses.shape[1])
     by_mass[cases], by_mass[rivals] = pairs(rivals, masses.stop[rivals] - 1, forever, masses.mass[rivals], mass)
     for group in range(masses.shape[0]):
         rows = np.flatnonzero(masses.group == group)
-        begin, end = masses.first[rows], masses.stop[rows] - masses.failed[rows]
+        begin = masses.first[rows]
+        end = masses.stop[rows] - masses.failed[rows]
         by_case, by_weight[rows] = pairs(rows, begin, end, masses.weights[rows], mass * masses.unit[group, tick])
         by_mass[cases] += by_case
         np.add.at(by_unit[group], tick, by_case)

@@ -5,7 +5,9 @@ import numpy as np
 from survcore.estimators.validation.masses import Estimate, Masses
 from survcore.estimators.wald import Floats
 
-_MOST_STEPS, _SETTLED, _SINGULAR = 200, 1e-6, 1e-12
+_MOST_STEPS = 200
+_SETTLED = 1e-6
+_SINGULAR = 1e-12
 _EXTREME = 1e-12
 
 
@@ -42,11 +44,13 @@ class Recalibration:
             step /= max(1, np.abs(step).max())
             while (trial := self._at(offset + (beta + step) @ columns, columns))[0] > loss * (1 + 1e-13):
                 step /= 2
-            beta, (loss, residual, slopes, information) = beta + step, trial
+            beta = beta + step
+            (loss, residual, slopes, information) = trial
         return None
 
     def _at(self, predictor: Floats, columns: Floats) -> tuple[float, Floats, Floats, Floats]:
         hazard = np.exp(np.minimum(predictor, 30))
         free = np.exp(-hazard)
-        residual, slopes = self.response - 1 + free, columns * (hazard * free)
+        residual = self.response - 1 + free
+        slopes = columns * (hazard * free)
         return float(self.weights @ residual**2), residual, slopes, (slopes * self.weights) @ slopes.T

@@ -35,7 +35,9 @@ RANGES = {
 # A rank measure needs less, since the influence function counts the noise of single pairs twice.
 FOLD_INFLATION = {"c_index": 1.4, "auc": 1.4, "brier": 1.7, "scaled_brier": 1.7}
 ROC_POINTS = 100
-MOST_GROUPS, CURVE_POINTS, EVENTS_PER_KNOT = 10, 50, 40
+MOST_GROUPS = 10
+CURVE_POINTS = 50
+EVENTS_PER_KNOT = 40
 
 
 def validate(
@@ -61,7 +63,8 @@ def validate(
     if given.shape[1] != 1:
         raise InputError(f"risk has {given.shape[1]} columns. Give the one for the horizon {horizon}.")
     values = pd.to_numeric(given.iloc[:, 0], errors="coerce").to_numpy(float, na_value=np.nan)[sample.subject]
-    if (wrong := ~((values >= 0) & (values <= 1))).any():
+    wrong = ~((values >= 0) & (values <= 1))
+    if wrong.any():
         raise InputError(
             f"risk must lie between 0 and 1, but sample {sample.outcome.index[wrong][0]} has {values[wrong][0]} "
             f"({wrong.sum()} such). Give probabilities, and leave out samples that have none."
@@ -87,7 +90,8 @@ class Validation:
     ) -> None:
         outcome = sample.outcome
         self._given = sample, risk, fold
-        self.code, self.horizon = outcome.code(cause), horizon
+        self.code = outcome.code(cause)
+        self.horizon = horizon
         self.cause = outcome.causes[self.code - 1]
         used = np.flatnonzero(np.isfinite(risk) & (True if outcome.entry is None else outcome.entry < horizon))
         self.unfollowed = 0  # samples of censoring groups that the study did not follow to the horizon
@@ -97,11 +101,14 @@ class Validation:
             candidates = pd.DataFrame(cloglog(risks), columns=["predicted risk"] * risks.shape[1])
             part, followed = grouped_for_validation(part, candidates, horizon)
             self.unfollowed = len(used) - len(followed)
-            part, used = part.take(followed), used[followed]
+            part = part.take(followed)
+            used = used[followed]
         by_time = np.argsort(outcome.time[used], kind="stable")
-        part, used = part.take(by_time), used[by_time]
+        part = part.take(by_time)
+        used = used[by_time]
         self._used = used
-        self._index, self.fold = outcome.index[used], None if fold is None else fold[used]
+        self._index = outcome.index[used]
+        self.fold = None if fold is None else fold[used]
         # Labels would only slow down every later subset.
         numbered = outcome.take(used)
         numbered.index = pd.RangeIndex(len(used))
@@ -135,13 +142,17 @@ class Validation:
 
     @cached_property
     def estimates(self) -> dict[str, Estimate]:
-        masses, risk = self.masses, self.risk
+        masses = self.masses
+        risk = self.risk
         unknown = Estimate(np.nan, np.full(self.n, np.nan))
-        observed, brier = masses.mean(masses.case), masses.mean((masses.case - risk) ** 2)
+        observed = masses.mean(masses.case)
+        brier = masses.mean((masses.case - risk) ** 2)
         mean_risk = Estimate(float(np.average(risk, weights=masses.weights)), np.zeros(self.n))
         expected = masses.mean(risk) if masses.delayed else mean_risk
         null = Estimate(observed.value * (1 - observed.value), observed.influence * (1 - 2 * observed.value))
-        predictor, ones, rank = cloglog(risk), np.ones(self.n), np.unique(risk, return_inverse=True)[1]
+        predictor = cloglog(risk)
+        ones = np.ones(self.n)
+        rank = np.unique(risk, return_inverse=True)[1]
         intercept = self._recalibration.fit(predictor, ones[None])
         slope = self._recalibration.fit(predictor, np.array([ones, predictor - predictor.mean()]))
         return {
@@ -181,9 +192,11 @@ class Validation:
 
     def _gains(self, other: "Validation") -> dict[str, Estimate]:
         """With an influence for every sample that was given, so that those of several horizons can be added."""
-        ours, theirs = self, other
+        ours = self
+        theirs = other
         if self._given[0].censored_by is None and not self._groups.equals(other._groups):
-            ours, theirs = self._beside(other), other._beside(self, first=False)
+            ours = self._beside(other)
+            theirs = other._beside(self, first=False)
         if not ours._index.equals(theirs._index) or (self.cause, self.horizon) != (other.cause, other.horizon):
             raise InputError("A gain needs two validations of the same samples, cause and horizon.")
         if not np.array_equal(ours.fold, theirs.fold):  # type: ignore[arg-type]
@@ -214,7 +227,8 @@ class Validation:
 
         With censoring groups, a risk group's incidence is weighted as in the other figures.
         """
-        sample, masses = self.sample, self.masses
+        sample = self.sample
+        masses = self.masses
         design: dict[str, Any] = {"weights": sample.weights, "cluster": sample.cluster, "most_groups": MOST_GROUPS}
         represents = masses.mass if masses.delayed else None
         table = calibrate(
@@ -264,17 +278,16 @@ class Validation:
         return table.rename(columns={"estimate": "net_benefit"}).assign(treat_all=(observed - cuts) / (1 - cuts))
 
     def _net_benefit(self, threshold: float) -> Estimate:
-        masses, treated = self.masses, self.risk > threshold
+        masses = self.masses
+        treated = self.risk > threshold
         if treated.any() and not masses.delayed and masses.shape[0] == 1:
             try:
                 among = Masses(self.sample.take(np.flatnonzero(treated)), self.code, self.horizon)
             except InputError:
                 pass  # none of the treated is followed to the horizon, so the others' censoring must stand in
             else:
-                each, parts = (
-                    among.mean((among.case - threshold) / (1 - threshold)),
-                    masses.weights / masses.weights.sum(),
-                )
+                each = among.mean((among.case - threshold) / (1 - threshold))
+                parts = masses.weights / masses.weights.sum()
                 share = float(parts @ treated)
                 influence = each.value * parts * (treated - share)
                 influence[treated] += share * each.influence

@@ -99,7 +99,8 @@ def _alike(evaluator: "Evaluator", options: Sequence[tuple[Node, Values]]) -> li
 def _if(evaluator: "Evaluator", node: Call, rows: np.ndarray) -> Values:
     """The value after the first test that holds. If an earlier test is unknown, so is the choice."""
     undecided = evaluator.all_rows
-    options, chosen = [], []
+    options = []
+    chosen = []
     for test, value in zip(node.arguments[:-1:2], node.arguments[1::2], strict=True):
         results = evaluator.test(test, rows & undecided)
         chosen.append(undecided & (results == 1))
@@ -111,7 +112,8 @@ def _if(evaluator: "Evaluator", node: Call, rows: np.ndarray) -> Values:
 
 def _coalesce(evaluator: "Evaluator", node: Call, rows: np.ndarray) -> Values:
     empty = evaluator.all_rows
-    options, chosen = [], []
+    options = []
+    chosen = []
     for argument in node.arguments:
         values = evaluator.values(argument, rows & empty)
         options.append((argument, values))

@@ -67,7 +67,8 @@ class AnnData(Format):
         self, columns: dict[str, list[str]], source: MatrixSource, notes: list[str]
     ) -> dict[str, list[str]]:
         """Joining AnnData files leaves a column of `var` for each of them, which is often one person's."""
-        if absent := [name for name in source.annotation_columns if name not in columns]:
+        absent = [name for name in source.annotation_columns if name not in columns]
+        if absent:
             raise InputError(f"{self.path.name} has no column {absent[0]!r} in var. {suggestion(absent[0], columns)}")
         kept = [name for name in columns if describes_features(name) or name in source.annotation_columns]
         if len(kept) < len(columns):

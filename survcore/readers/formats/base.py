@@ -19,7 +19,8 @@ class Format:
     keys: ClassVar[tuple[str, ...]] = ()  # those that mean something here; the rest are refused
 
     def __init__(self, source: Source) -> None:
-        self.source, self.path = source, source.path
+        self.source = source
+        self.path = source.path
 
     @classmethod
     def recognises(cls, path: Path) -> bool:

@@ -113,9 +113,11 @@ def _merged_downwards(sheet: Any) -> Iterator[list[object]]:
 def _merge_notes(grid: RecordGrid, sheet: Any) -> Iterator[str]:
     """A value across several columns is a remark more often than it is the value of each."""
     below = [(first, last) for first, last in sheet.merged_cell_ranges if first[0] >= grid.header_number]
-    if tops := [first[0] + 1 for first, last in below if last[0] > first[0]]:
+    tops = [first[0] + 1 for first, last in below if last[0] > first[0]]
+    if tops:
         yield f"{grid.place(min(tops))}: {len(tops):,} cell(s) are merged over rows. Each row gets the cell's value."
-    if tops := [first[0] + 1 for first, last in below if last[1] > first[1]]:
+    tops = [first[0] + 1 for first, last in below if last[1] > first[1]]
+    if tops:
         yield (
             f"{grid.place(min(tops))}: {len(tops):,} cell(s) are merged over columns. "
             "The first column gets the cell's value, and it is missing in the others."
@@ -123,9 +125,12 @@ def _merge_notes(grid: RecordGrid, sheet: Any) -> Iterator[str]:
 
 
 def _area(sheet: Any) -> int:
-    letters, height, tail = {b""}, 0, b""
+    letters = {b""}
+    height = 0
+    tail = b""
     while piece := sheet.read(2**22):
-        if cells := _CELL.findall(tail + piece):
+        cells = _CELL.findall(tail + piece)
+        if cells:
             columns, rows = zip(*cells, strict=True)
             letters.update(columns)
             height = max(height, *map(int, set(rows)))

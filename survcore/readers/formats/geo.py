@@ -62,7 +62,8 @@ class Geo(Format):
         columns = _columns(lines)
         rows = [list(columns), *([cells.get(sample, "") for cells in columns.values()] for sample in samples)]
         grid = ListGrid(self.source, rows, header_line=1)
-        grid.row_word, grid.hint = "field", ""
+        grid.row_word = "field"
+        grid.hint = ""
         return grid
 
     def _sample_lines(self) -> list[SampleLine]:
@@ -100,7 +101,8 @@ def _columns(lines: list[SampleLine]) -> dict[str, dict[int, str]]:
             pairs = _characteristics(cell) if field.startswith("characteristics") else []
             channel = "" if field.endswith("ch1") else " " + field.rpartition("_")[2]
             for key, value in [(key + channel, value) for key, value in pairs] or [(f"!{field}", cell)]:
-                if value := value.strip():
+                value = value.strip()
+                if value:
                     column = columns.setdefault(key.strip(), {})
                     column[sample] = f"{column[sample]}; {value}" if sample in column else value
     # Some submitters put all of theirs under one key, as in `clinical info: age=61; sex=F`.
@@ -155,10 +157,12 @@ class _Marked(TextGrid):
 
     def _pieces(self, size: int, first_line: int) -> Iterator[Piece]:
         for piece in super()._pieces(size, max(first_line, self._begin + 1)):
-            if (end := piece.text.find(self._end)) < 0:
+            end = piece.text.find(self._end)
+            if end < 0:
                 yield piece
                 continue
-            if text := piece.text[: piece.text.rfind("\n", 0, end) + 1]:
+            text = piece.text[: piece.text.rfind("\n", 0, end) + 1]
+            if text:
                 yield Piece(piece.first_line, text.count("\n"), text)
             return
         raise _cut_short(self.source.path, self._end)

@@ -43,7 +43,8 @@ class ParquetGrid(Grid):
 
     def __init__(self, source: Source, content: pa.Buffer | None = None) -> None:
         """With `content`, that is read in place of the source's file."""
-        self.source, self._metadata = source, None
+        self.source = source
+        self._metadata = None
         self._content = content
         with self._open() as file:
             self._metadata = file.metadata
@@ -70,7 +71,8 @@ class ParquetGrid(Grid):
         limits.enforce(self.name, "rows for each byte", self._height / size, 100, "Is it data?")
         if len(flat) < len(fields):
             self.notes.append(f"{self.name}: {len(fields) - len(flat)} column(s) of lists or records are not read.")
-        if durations := list(compress(self.header, self._durations)):
+        durations = list(compress(self.header, self._durations))
+        if durations:
             self.notes.append(f"{self.name}: the durations in {examples(durations)} are read in days.")
 
     @contextmanager
@@ -92,7 +94,8 @@ class ParquetGrid(Grid):
 
     def _batches(self, file: pq.ParquetFile, columns: Sequence[int], rows: int) -> Iterator[pa.RecordBatch]:
         """PyArrow goes by name, and so also brings a column's namesakes."""
-        wanted, found = [self._stored_as[column] for column in columns], 0
+        wanted = [self._stored_as[column] for column in columns]
+        found = 0
         stored = [name for name in dict(wanted) if name not in self._range_index] or [self._stored_as[0][0]]
         for batch in file.iter_batches(rows, columns=stored, use_threads=False):
             for name, labels in self._range_index.items():
@@ -114,7 +117,8 @@ class ParquetGrid(Grid):
             raise pa.ArrowInvalid(f"it does not have the {self._height:,} rows that it declares")
 
     def _head(self, columns: Sequence[int]) -> list[pa.Array]:
-        if unread := [column for column in dict.fromkeys(columns) if column not in self._heads]:
+        unread = [column for column in dict.fromkeys(columns) if column not in self._heads]
+        if unread:
             with self._open() as file:
                 for first in range(0, len(unread), _OPEN_COLUMNS):
                     group = unread[first : first + _OPEN_COLUMNS]
@@ -132,7 +136,8 @@ class ParquetGrid(Grid):
 
     def _numbers(self, batch: pa.RecordBatch, columns: Sequence[int], parser: NumberParser) -> tuple[np.ndarray, Words]:
         """The batch as columns × rows."""
-        values, words = np.empty((len(columns), len(batch))), {}
+        values = np.empty((len(columns), len(batch)))
+        words = {}
         for position, cells in enumerate(batch.columns):
             if self._numeric[columns[position]]:
                 cells = cells if cells.type == pa.float64() else cells.cast(pa.float64(), safe=False)
@@ -145,11 +150,13 @@ class ParquetGrid(Grid):
         return values, words
 
     def _column_groups(self, columns: Sequence[int], skip_words: bool) -> Iterator[tuple[np.ndarray, np.ndarray]]:
-        step, parser = limits.per_block(self._height), self.parser()
+        step = limits.per_block(self._height)
+        parser = self.parser()
         with self._open() as file:
             for first in range(0, len(columns), step):
                 group = list(columns[first : first + step])
-                values, top = np.empty((len(group), self._height)), 0
+                values = np.empty((len(group), self._height))
+                top = 0
                 strays: Words = {}
                 for batch in self._batches(file, group, limits.BLOCK_CELLS):
                     values[:, top : top + len(batch)], words = self._numbers(batch, group, parser)
@@ -182,7 +189,9 @@ class ParquetGrid(Grid):
             for part, block in transposed(group for _, group in self._column_groups(values, skip_words=False)):
                 yield Rows(numbers[part], [cells[part] for cells in labels], block)
             return
-        columns, parser, top = list(dict.fromkeys([*values, *text])), self.parser(), 1
+        columns = list(dict.fromkeys([*values, *text]))
+        parser = self.parser()
+        top = 1
         with self._open() as file:
             for batch in self._batches(file, columns, min(limits.per_block(len(columns)), 2**16)):
                 block, words = self._numbers(batch.select(range(len(values))), values, parser)

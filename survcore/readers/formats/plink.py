@@ -51,7 +51,8 @@ class Plink(GenotypeFile):
         is_pgen = genotypes.suffix == ".pgen"
         for row in _rows(variants, _BIM, ("#CHROM",), ["CHROM", "POS", "ID", "REF", "ALT"]):
             alternatives = row["ALT"].split(",") if is_pgen else [row["ALT"]]
-            filters, info = row.get("FILTER", "."), row.get("INFO", "")
+            filters = row.get("FILTER", ".")
+            info = row.get("INFO", "")
             site = Site(row["CHROM"], row["POS"], row["ID"], row["REF"], alternatives, filters, info)
             yield from site.variants(count)
             placeholders += site.placeholders
@@ -120,7 +121,8 @@ def _rows(path: Path, columns: list[str], headers: tuple[str, ...], needed: list
         fields = line.split()
         if not started and line.startswith(headers):
             columns = line[1:].split()
-            if lacking := [name for name in needed if name not in columns]:
+            lacking = [name for name in needed if name not in columns]
+            if lacking:
                 raise InputError(f"{path.name} has no column {lacking[0]}. Write it again with PLINK.")
         elif fields and (started or not line.startswith("#")):
             started = True

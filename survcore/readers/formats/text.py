@@ -39,7 +39,8 @@ class Text(Format):
 
     @classmethod
     def recognises(cls, path: Path) -> bool:
-        if advice := _EXPORTS.get(suffix(path)):
+        advice = _EXPORTS.get(suffix(path))
+        if advice:
             raise InputError(f"{path.name} is in a format that is not read. {advice}")
         return True
 
@@ -102,7 +103,8 @@ class TextGrid(RecordGrid):
 
 def _find_separator(source: Source) -> str:
     """The one that splits most of the first lines into the same number of fields."""
-    size, top = 0, []
+    size = 0
+    top = []
     first_lines = islice(read_lines(source.path, source.encoding), 2000)
     for line in islice((text for _, text in first_lines if text.strip() and text[0] != "#"), 60):
         top.append(line)

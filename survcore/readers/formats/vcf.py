@@ -17,7 +17,9 @@ from survcore.readers.genotypes.file import GenotypeFile, Places, Read, Variant
 from survcore.readers.genotypes.lines import is_bgzf, line_finder, lines_with_offsets, refuse_cut_bgzf
 from survcore.readers.genotypes.sites import PLACEHOLDER_NOTE, Site
 
-_NOT_CALLED, _NO_COPY = -1, -2  # in cyvcf2's array of calls
+# In cyvcf2's array of calls.
+_NOT_CALLED = -1
+_NO_COPY = -2
 _AUTOSOMES = {str(number) for number in range(1, 23)}
 _NOTES = {
     "placeholders": PLACEHOLDER_NOTE,
@@ -176,13 +178,15 @@ def _with_calls(variant: Any, dosages: np.ndarray) -> np.ndarray:
     if not (_may_be_haploid(variant.CHROM) or np.isnan(dosages).any()):
         return dosages
     calls = _calls(variant)
-    if (haploid := _haploid(calls)).any():
+    haploid = _haploid(calls)
+    if haploid.any():
         called = calls[0] >= 0
         # A lone `.` can also stand for a missing pair of alleles.
         haploid &= called | (_may_be_haploid(variant.CHROM) & (dosages <= 1).all(axis=1))
         if not (dosages[haploid] > 1).any():  # or else the file has doubled them itself
             dosages = np.where(haploid[:, None], 2 * dosages, dosages)
-    if (absent := np.isnan(dosages)).any():
+    absent = np.isnan(dosages)
+    if absent.any():
         dosages = np.where(absent, _counts(variant, calls, dosages.shape[1]), dosages)
     return dosages
 

@@ -14,8 +14,10 @@ from survcore.readers import limits
 from survcore.readers.files import UNPACKERS, reading
 
 # bgzip writes a series of small gzip blocks. An offset is a block's start, then 16 bits for the place in its text.
-_BGZF_START, _BGZF_END = b"BC\x02\x00", bytes.fromhex("1b0003000000000000000000")
-_HEADER_BYTES, _WITHIN_BITS = 18, 16
+_BGZF_START = b"BC\x02\x00"
+_BGZF_END = bytes.fromhex("1b0003000000000000000000")
+_HEADER_BYTES = 18
+_WITHIN_BITS = 16
 
 
 def is_bgzf(path: Path) -> bool:
@@ -50,7 +52,8 @@ def line_finder(path: Path) -> Iterator[Callable[[int, int], bytes]]:
     """Gives the line with a number and an offset. Other compression than bgzip's is good only for going forward."""
     in_blocks = is_bgzf(path)
     with _opened(path) as (packed, text):
-        last_number, last_line = 0, b""
+        last_number = 0
+        last_line = b""
 
         def find(number: int, offset: int) -> bytes:
             nonlocal text, last_number, last_line
@@ -65,7 +68,8 @@ def line_finder(path: Path) -> Iterator[Callable[[int, int], bytes]]:
             else:
                 for _ in range(last_number + 1, number):
                     text.readline()
-            last_number, last_line = number, text.readline(limits.LINE_CHARACTERS + 2).rstrip(b"\r\n")
+            last_number = number
+            last_line = text.readline(limits.LINE_CHARACTERS + 2).rstrip(b"\r\n")
             return last_line
 
         yield find
@@ -83,7 +87,8 @@ def _opened(path: Path) -> Iterator[tuple[IO[bytes], Any]]:
 
 def _block_offsets(path: Path) -> Callable[[int], int]:
     """From a position in the whole text to its offset. Each block states its own size and that of its text."""
-    starts, positions = [0], [0]
+    starts = [0]
+    positions = [0]
     with path.open("rb", buffering=0) as packed:
         while header := packed.read(_HEADER_BYTES):
             if header[12:16] != _BGZF_START:

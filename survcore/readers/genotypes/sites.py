@@ -48,7 +48,8 @@ class Site(NamedTuple):
     def _imputation_qualities(self, count: int) -> list[str]:
         """The file gives one for the site, for each ALT, or for REF and each ALT."""
         for pattern in _QUALITIES:
-            if found := pattern.search(self.info):
+            found = pattern.search(self.info)
+            if found:
                 texts = [f"{float(score):g}" if _NUMBER.fullmatch(score) else "" for score in found[1].split(",")]
                 return texts[-count:] if len(texts) >= count else texts[:1] * count
         return [""] * count

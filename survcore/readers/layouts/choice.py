@@ -33,10 +33,12 @@ LAYOUTS = (
 
 def matrix_of(grid: Grid, source: MatrixSource, is_sample: IsSample) -> Matrix:
     # These two first find their table among the file's other rows.
-    if matrix := somascan.read(grid, source, is_sample) or olink_wide.read(grid, source, is_sample):
+    matrix = somascan.read(grid, source, is_sample) or olink_wide.read(grid, source, is_sample)
+    if matrix:
         return matrix
     grid = rows_in_use(grid)
     for layout in LAYOUTS:
-        if matrix := layout(grid, source, is_sample):
+        matrix = layout(grid, source, is_sample)
+        if matrix:
             return matrix
     return wide.read(grid, source, is_sample)

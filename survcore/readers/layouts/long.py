@@ -40,7 +40,8 @@ def read(grid: Grid, source: MatrixSource, is_sample: IsSample) -> Matrix | None
     if not (source.value_column or (source.sample_column and source.feature_column)):
         return None
     refuse_keys(source, "a row for each sample and feature", KEYS)
-    if absent := [key for key in KEYS if not getattr(source, key)]:
+    absent = [key for key in KEYS if not getattr(source, key)]
+    if absent:
         raise InputError(f"{grid.name} has a row for each sample and feature, so it also needs `{absent[0]}`.")
     sample, feature, value = (grid.find(getattr(source, key)) for key in KEYS)
     return pivot(grid, sample, feature, value, {}, is_sample)
@@ -133,7 +134,8 @@ def pivot(
 
 def _batches(grid: Grid, sample: int, samples: list[str]) -> list[str]:
     """A sample that was on several plates, as for several panels, is in the batch of their combination."""
-    if (batch := batch_position(grid)) is None:
+    batch = batch_position(grid)
+    if batch is None:
         return []
     found: dict[str, set[str]] = defaultdict(set)
     for rows in grid.row_blocks([sample, batch]):

@@ -61,7 +61,8 @@ def read(grid: Grid, source: MatrixSource, is_sample: IsSample) -> Matrix | None
     optional = [name for name in (class_column, *_NO_MUTATION, "FILTER") if grid.matches(name)]
     numbers, (barcodes, genes, *rest) = grid.text([*columns, *map(grid.find, optional)])
     cells = dict(zip(optional, rest, strict=True))
-    if (unnamed := spelled_as(barcodes, [""])).any():
+    unnamed = spelled_as(barcodes, [""])
+    if unnamed.any():
         raise InputError(
             f"{grid.place(numbers[unnamed.argmax()], columns[0])} is empty. Fill it in, or delete the row."
         )
@@ -110,7 +111,8 @@ def _of_chosen_class(grid: Grid, source: MatrixSource, classes: pa.Array | None)
     keys = list(map(_class_key, spellings))
     chosen = set(map(_class_key, source.variant_classes))
     known = {"all", *keys, *map(_class_key, (*_CODING, *_SILENT))}
-    if unknown := [name for name in source.variant_classes if _class_key(name) not in known]:
+    unknown = [name for name in source.variant_classes if _class_key(name) not in known]
+    if unknown:
         raise InputError(
             f"`variant_classes` has {examples(unknown)}, which {grid.name} does not. It has {examples(spellings, 20)}."
         )

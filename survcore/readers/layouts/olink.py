@@ -62,7 +62,8 @@ class _Quality:
     """Leaves out the values that failed Olink's quality control, and counts them and those with a warning."""
 
     def __init__(self, grid: Grid, keep_warned: bool) -> None:
-        self._grid, self._keep_warned = grid, keep_warned
+        self._grid = grid
+        self._keep_warned = keep_warned
         self._names = [name for name in _VERDICTS if _spelled(grid, name)]
         self.columns = [grid.find(_spelled(grid, name)) for name in self._names]
         # By column, word, and whether that is only a warning: how many values each sample or feature has.
@@ -74,7 +75,8 @@ class _Quality:
             coded = cells.fill_null("").dictionary_encode()
             for pattern in (UNUSABLE, WARNED):
                 for code in pc.indices_nonzero(pc.match_substring_regex(coded.dictionary, f"(?i){pattern}")):
-                    flagged, warned = coded.indices.to_numpy() == code.as_py(), pattern == WARNED
+                    flagged = coded.indices.to_numpy() == code.as_py()
+                    warned = pattern == WARNED
                     word = coded.dictionary[code.as_py()].as_py().strip()
                     self.flagged[name, word, warned].update(
                         tidy(rows.text[_VERDICTS[name]].filter(flagged)).to_pylist()

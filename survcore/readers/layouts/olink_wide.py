@@ -75,7 +75,8 @@ class _Sheet:
         ended = False
         for number, cells in grid.filled_rows():
             first = next(column for column, cell in enumerate(cells) if cell)
-            if (label := _key(cells[first])) in _LABELS:
+            label = _key(cells[first])
+            if label in _LABELS:
                 self.labelled.setdefault(label, []).append(cells)
                 self.corner = first
                 self.width = max(self.width, *(column for column, cell in enumerate(cells, 1) if cell))

@@ -45,7 +45,8 @@ def _names_variant(name: str) -> bool:
 
 def _alleles_in(name: str) -> tuple[str, str]:
     """The counted and the other allele, or empty text where the name does not show one."""
-    if not (found := _RAW_NAME.fullmatch(name)):
+    found = _RAW_NAME.fullmatch(name)
+    if not found:
         return "", ""
     first, second, counted, other = found.groups()
     return counted, other or {first: second, second: first}.get(counted, "")

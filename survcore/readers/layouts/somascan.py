@@ -28,7 +28,8 @@ def read(grid: Grid, source: MatrixSource, is_sample: IsSample) -> Matrix | None
     reagents, columns = _open_table(grid)
     grid = rows_in_use(grid)
     described = {name: reagents[fold(name)] for name in _ANNOTATIONS if fold(name) in reagents}
-    if symbols := reagents.get("entrezgenesymbol") or reagents.get("target"):
+    symbols = reagents.get("entrezgenesymbol") or reagents.get("target")
+    if symbols:
         described = {"symbol": symbols} | described
     for name in source.annotation_columns:
         if fold(name) not in reagents:

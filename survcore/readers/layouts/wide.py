@@ -72,7 +72,8 @@ def ignored_columns(grid: Grid, source: MatrixSource) -> set[int]:
 
 
 def _named(grid: Grid, columns: list[int]) -> list[int]:
-    if unnamed := [column + 1 for column in columns if not grid.header[column]]:
+    unnamed = [column + 1 for column in columns if not grid.header[column]]
+    if unnamed:
         grid.notes.append(f"{grid.name}: column(s) {examples(unnamed)} have no name and are not read.")
     return [column for column in columns if grid.header[column]]
 
@@ -154,7 +155,8 @@ def features_in_rows(
             found = block(features, rows.values.T, described, list(map(flags.reason, marks)) if flags else None)
             # With no name and no value, a row is empty.
             yield found.take(np.flatnonzero(np.array(features) != "")) if "" in features else found
-        if (number := totals.find(fewest_others=1)) is not None:
+        number = totals.find(fewest_others=1)
+        if number is not None:
             raise InputError(
                 f"{grid.place(number)} holds the totals or means of the other rows. "
                 "Delete it or, if it is a feature, rename it."
@@ -208,12 +210,14 @@ def samples_in_rows(grid: Grid, ids: int, features: list[int]) -> Matrix:
             names = [grid.header[column] for column in columns]
             totals.add(names, columns, values.T)
             yield block(names, values)
-        if (total := totals.find(_FEWEST_SUMMED_COLUMNS)) is not None:
+        total = totals.find(_FEWEST_SUMMED_COLUMNS)
+        if total is not None:
             raise InputError(
                 f"{grid.name}, column {grid.label(total)} holds the totals or means of the other columns. "
                 "List it under `ignore_columns` or, if it is a feature, rename it."
             )
-        if text := [grid.header[column] for column in np.flatnonzero(unread)]:
+        text = [grid.header[column] for column in np.flatnonzero(unread)]
+        if text:
             grid.notes.append(f"{grid.name}: column(s) {examples(text, 20)} hold no numbers, so they are not features.")
 
     return Matrix(samples, blocks, notes=grid.notes, batches=batch_column(grid))

@@ -12,8 +12,12 @@ from survcore.report.frame import EDGE
 from survcore.report.lettering import SMALLEST, distinct_labels, widest
 from survcore.report.section import Block, Fold, Gallery
 
-ROWS, COLUMNS = 60, 25  # of one figure
-LINE, BOTTOM = 0.145, 0.75  # in inches
+# Of one figure.
+ROWS = 60
+COLUMNS = 25
+# In inches.
+LINE = 0.145
+BOTTOM = 0.75
 
 
 def heat_maps(
@@ -73,7 +77,8 @@ def _panel(
     data = data.merge(hits[["endpoint", "feature", "beta"]], "left", on="endpoint")
     tall = LINE * len(endpoints)
     columns, labels, tallies = _fitted_labels(endpoints, features)
-    left, top = EDGE + widest(labels, SMALLEST) + 0.05, EDGE + widest(columns, SMALLEST) + 0.08
+    left = EDGE + widest(labels, SMALLEST) + 0.05
+    top = EDGE + widest(columns, SMALLEST) + 0.08
     wide = min(page_width() - left - widest(tallies, SMALLEST) - 0.05 - EDGE, 0.3 * len(columns))
     description = f"{title}: a heat map with {counted(len(endpoints), 'line')}, of what the table of hits lists."
     panel = Panel(title, description, data=data, source="hits", width=WIDE, height=top + tall + BOTTOM)

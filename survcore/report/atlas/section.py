@@ -71,7 +71,8 @@ def _findings(
     wording: ScanWording,
     model: str,
 ) -> list[str]:
-    fitted, hits = endpoints[endpoints["status"] == "fitted"], endpoints["significant_grid"]
+    fitted = endpoints[endpoints["status"] == "fitted"]
+    hits = endpoints["significant_grid"]
     if not fitted["tested"].sum():
         return ["No pair could be tested."]
     tally = (
@@ -117,7 +118,8 @@ def _leading_table(leading: pd.DataFrame, labels: dict[str, str], wording: ScanW
 
 def _methods(results: Results, endpoints: pd.DataFrame) -> str:
     statuses = endpoints["status"].value_counts()
-    few, failed = statuses.get("too_few_cases", 0), statuses.get("not_fitted", 0)
+    few = statuses.get("too_few_cases", 0)
+    failed = statuses.get("not_fitted", 0)
     fitted = endpoints[endpoints["status"] == "fitted"]
     return paragraph(
         f"Each of {counted(len(endpoints), 'endpoint')} was defined by its own list of codes, and analysed as "

@@ -38,7 +38,8 @@ def residuals(marker: str, bins: pd.DataFrame, by: str, label: str) -> Panel:
     with panel.draw(label, "Residual: mean ± SD") as axes:
         for level in (-1, 0, 1):
             axes.axhline(level, color=GREY, linewidth=0.6, dashes=(1.5, 2) if level else ())
-        mean, sd = bins["residual"], bins["residual_sd"]
+        mean = bins["residual"]
+        sd = bins["residual_sd"]
         axes.fill_between(bins[by], mean - sd, mean + sd, color=BLUE, alpha=0.15, linewidth=0)
         axes.plot(bins[by], mean, "o-", color=BLUE)
     return panel
@@ -85,7 +86,8 @@ def contrast(title: str, curve: pd.DataFrame, endpoint: Endpoint) -> Panel:
         axes.fill_between(curve["time"], logs["ci_low"], logs["ci_high"], color=BLUE, alpha=0.15, linewidth=0)
         for column, pen in zip(logs, key.values(), strict=False):
             axes.plot(curve["time"], logs[column], **pen.line)
-        if len(beyond := curve["time"][curve["extrapolated"]]):
+        beyond = curve["time"][curve["extrapolated"]]
+        if len(beyond):
             axes.axvspan(beyond.min(), beyond.max(), color=GREY, alpha=0.15, linewidth=0)
         ratio_ticks(axes.yaxis, *axes.get_ylim())
     return panel

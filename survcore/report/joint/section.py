@@ -14,13 +14,15 @@ from survcore.report.joint import plots
 from survcore.report.joint.wording import JointWording, methods
 from survcore.report.section import Block, Cell, Fold, Gallery, Note, Part, Results, Section, Table
 
-MOST_FAILURES, MOST_PANELS = 30, 6
+MOST_FAILURES = 30
+MOST_PANELS = 6
 MOST_PARAMETERS = 100
 RATIO = ["hr", "ci_low", "ci_high"]
 
 
 def describe(results: Results) -> Section:
-    wording, leading = JointWording(results.analysis, results.endpoint), results.table("leading")
+    wording = JointWording(results.analysis, results.endpoint)
+    leading = results.table("leading")
     markers = results.table("parameters")["feature"].unique().tolist()
     first = leading[leading["feature"].isin(markers[:1]) & (leading["cause"] == results.analysis.cause)]
     hits = first[first["q"] < 0.05]
@@ -55,7 +57,8 @@ def _estimates(results: Results, wording: JointWording, leading: pd.DataFrame) -
         # The last value is on the scale of the current value alone.
         series = [rows.assign(series="joint model"), _last_value(rows).assign(series="last value")]
         drawn = pd.concat(series[: 1 + (link == "value")]).rename(columns={"feature": "label"})
-        title, per = f"{cause}: {link}", "SD" if rows["per"].iloc[0] == "sd" else "unit"
+        title = f"{cause}: {link}"
+        per = "SD" if rows["per"].iloc[0] == "sd" else "unit"
         description = f"Forest plot of exp(α) for {cause}, by the {link} of each leading marker"
         panels.append(
             forest(
@@ -150,7 +153,8 @@ def _contrast_row(row: Any) -> list[str | Cell]:
 
 
 def _calibration(results: Results) -> Part:
-    table, unit = results.table("calibration"), results.endpoint.unit
+    table = results.table("calibration")
+    unit = results.endpoint.unit
     if table.empty:
         text = "None: it needs a horizon of the endpoint after a landmark at which some subjects have been measured."
         return Part("calibration", "Dynamic prediction", [text])
@@ -176,10 +180,13 @@ def _calibration(results: Results) -> Part:
 
 
 def _fits(results: Results, markers: list[str]) -> Part:
-    endpoint, blocks = results.endpoint, list[Block]()
+    endpoint = results.endpoint
+    blocks = list[Block]()
     for marker in markers:
-        bins, panels = _of(results, "residuals", marker), []
-        by_time, by_level = bins[bins["by"] == "time"], bins[bins["by"] == "fitted"]
+        bins = _of(results, "residuals", marker)
+        panels = []
+        by_time = bins[bins["by"] == "time"]
+        by_level = bins[bins["by"] == "fitted"]
         if len(by_level):
             panels += [
                 plots.fitted_observed(marker, by_level),
@@ -201,7 +208,8 @@ def _fits(results: Results, markers: list[str]) -> Part:
             ]
             for row in _of(results, "parameters", marker).dropna(subset="se").itertuples()
         ]
-        header, cut = ["Part", "Cause", "Term", "Estimate", "SE"], cut_note(rows, MOST_PARAMETERS)
+        header = ["Part", "Cause", "Term", "Estimate", "SE"]
+        cut = cut_note(rows, MOST_PARAMETERS)
         table = Table(f"Parameters for {marker}", header, rows[:MOST_PARAMETERS], ["parameters"], 3, cut)
         blocks.append(Fold(marker, [Gallery(panels), table], open=not blocks, name=marker))
     text = (

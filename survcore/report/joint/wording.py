@@ -69,13 +69,13 @@ class JointWording(Wording):
 
 
 def methods(results: Results, wording: JointWording) -> list[str]:
-    joint, endpoint, fits = results.analysis, results.endpoint, results.table("associations", ("feature", "random"))
+    joint = results.analysis
+    endpoint = results.endpoint
+    fits = results.table("associations", ("feature", "random"))
     simpler = fits["feature"][fits["random"].notna() & (fits["random"] != joint.trajectory.random)].nunique()
     knots = f" with inner knots at {listed(f'{knot:g}' for knot in joint.knots)}" if joint.knots else ""
-    sampled, clustered = (
-        joint.weights or joint.cluster or joint.design.case_cohort,
-        f", clustered by {joint.cluster}" if joint.cluster else "",
-    )
+    sampled = joint.weights or joint.cluster or joint.design.case_cohort
+    clustered = f", clustered by {joint.cluster}" if joint.cluster else ""
     model = paragraph(
         "Each marker and the outcome were modelled jointly [@wulfsohn1997] by maximum likelihood, with adaptive "
         "Gauss–Hermite quadrature over the random effects.",

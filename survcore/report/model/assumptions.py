@@ -17,7 +17,8 @@ from survcore.report.section import Block, Cell, Gallery, Note, Part, Results, T
 from survcore.report.wording import Wording
 from survcore.study.wording import spelling
 
-MOST_PANELS, MOST_ROWS = 9, 60
+MOST_PANELS = 9
+MOST_ROWS = 60
 ONLY_SOME = f" Only the {MOST_PANELS} with the smallest p are drawn; the table's file has all."
 
 
@@ -28,13 +29,15 @@ def assumptions_part(results: Results) -> Part:
 
 def _own(results: Results, name: str) -> pd.DataFrame:
     """The rows for the cause of interest, with the name of each model as `series`."""
-    table, wording = results.table(name), Wording(results.analysis, results.endpoint)
+    table = results.table(name)
+    wording = Wording(results.analysis, results.endpoint)
     rows = table[(table["cause"] == results.analysis.cause) & table["model"].isin(results.analysis.models)]
     return rows.assign(series=[wording.model(model) for model in rows["model"]])
 
 
 def _tests(results: Results) -> Table:
-    tests, fits = results.table("tests"), list(fits_of(results))
+    tests = results.table("tests")
+    fits = list(fits_of(results))
     lines: list[list[str | Cell]] = []
     for test, name in (("ph", "Constant ratio"), ("linearity", "Linearity")):
         for term, rows in tests[tests["test"] == test].groupby("term", sort=False):
@@ -67,9 +70,12 @@ def _most_doubtful(results: Results, test: str, variables: pd.Series) -> list[An
 
 
 def _over_time(results: Results) -> list[Block]:
-    curves, terms = _own(results, "over_time"), results.table("coefficients").drop_duplicates("term")
+    curves = _own(results, "over_time")
+    terms = results.table("coefficients").drop_duplicates("term")
     terms = terms[terms["term"].isin(curves["term"]) & ~terms["spline"]]
-    panels, labels, cause = [], term_labels(terms), results.analysis.cause
+    panels = []
+    labels = term_labels(terms)
+    cause = results.analysis.cause
     for term in _most_doubtful(results, "ph", terms.set_index("term")["variable"]):
         description = f"The ratio of {labels[term]} for {cause} over follow-up, smoothed, beside its single ratio."
         texts = f"{labels[term]}, over time", description, time_label(results.endpoint), "Hazard ratio"
@@ -83,12 +89,15 @@ def _over_time(results: Results) -> list[Block]:
 
 
 def _windows(results: Results) -> list[Block]:
-    table, terms = _own(results, "windows"), results.table("coefficients")
+    table = _own(results, "windows")
+    terms = results.table("coefficients")
     notes: list[Block] = [Note(row.note, f"{row.series}: no windows") for row in table.itertuples() if row.note]
     rows = table[table["term"].isin(terms.loc[~terms["spline"], "term"])]
     if rows.empty:
         return notes
-    labels, unit, models = term_labels(terms), results.endpoint.unit, rows["model"].unique()
+    labels = term_labels(terms)
+    unit = results.endpoint.unit
+    models = rows["model"].unique()
     rows = window_rows(rows.assign(name=rows["term"].map(labels)))
     lines = []
     for (name, span), own in rows.groupby(["name", "span"], sort=False):
@@ -113,7 +122,8 @@ def _windows(results: Results) -> list[Block]:
 
 
 def _log_log(results: Results) -> list[Block]:
-    by, panels = results.analysis.group_by, []
+    by = results.analysis.group_by
+    panels = []
     for name, rows in _own(results, "log_log").groupby("series", sort=False) if by else ():
         rows = rows.iloc[distinguishable(rows["time"].rank(), rows["log_hazard"], 400)]
         description = f"Log cumulative hazard of {results.analysis.cause} against log time, by {by}."
@@ -140,7 +150,9 @@ def _shapes(results: Results) -> list[Block]:
 
 
 def _along(results: Results, variables: list[str], more: str = "") -> list[Block]:
-    curves, cause, panels = _own(results, "shapes"), results.analysis.cause, []
+    curves = _own(results, "shapes")
+    cause = results.analysis.cause
+    panels = []
     for variable in variables:
         rows = curves[curves["variable"] == variable]
         first = next(rows.itertuples())
@@ -156,7 +168,8 @@ def _along(results: Results, variables: list[str], more: str = "") -> list[Block
 
 
 def _influence(results: Results) -> Table:
-    rows, labels = _own(results, "influence"), term_labels(results.table("coefficients"))
+    rows = _own(results, "influence")
+    labels = term_labels(results.table("coefficients"))
     largest = rows["dfbetas"].abs().groupby([rows["term"], rows["series"]], sort=False).max().unstack(sort=False)
     lines = [[labels[str(term)], *(f"{value:.2f}" for value in values)] for term, values in largest.iterrows()]
     note = "In standard errors, for the sample that moves it most. `influence.tsv` names the ten strongest for each."

@@ -47,17 +47,20 @@ FEW_EVENTS = "A comparison has no interval where a group has had too few of its 
 
 
 def table_one_part(results: Results) -> Part:
-    table, medians = results.table("table_one"), results.table("medians")
+    table = results.table("table_one")
+    medians = results.table("medians")
     follow_up = medians[medians["measure"] == "follow_up"]
     sizes = table[table["variable"] == "(outcome)"].groupby("group", sort=False)["n"].sum()
     header = [
         Cell(capital(EVERYONE) if group == EVERYONE else str(group), f"n = {count(n)}") for group, n in sizes.items()
     ]
-    design, compared = results.analysis.design, table["smd"].notna().any()
+    design = results.analysis.design
+    compared = table["smd"].notna().any()
     if design.matched:
         table = table.replace({"level": {CENSORED: CONTROLS}})
     lines = [line for _, rows in table.groupby("variable", sort=False) for line in _characteristic(rows, sizes.index)]
-    cut, lines = cut_note(lines, MOST_ROWS), lines[:MOST_ROWS]
+    cut = cut_note(lines, MOST_ROWS)
+    lines = lines[:MOST_ROWS]
     if not results.withheld:
         by_group = {row.group: _median(row) for row in follow_up.itertuples()}
         lines.append(
@@ -115,11 +118,14 @@ def _median(row: Any) -> str:
 def _curves(
     results: Results, title: str, table: pd.DataFrame, column: str, source: str, behind: pd.DataFrame | None = None
 ) -> Panel:
-    pens, by = plots.group_pens(results.table("at_risk")), results.analysis.group_by
+    pens = plots.group_pens(results.table("at_risk"))
+    by = results.analysis.group_by
     last = curve_ends(results.table("incidence"), results.table("at_risk"))
-    ticks, below = results.table("at_risk")["time"].unique(), room_for_counts(pens)
+    ticks = results.table("at_risk")["time"].unique()
+    below = room_for_counts(pens)
     table = on_axis(until(table, last, flat=behind is None).dropna(subset=column), ticks)
-    drawn, causes = visible_steps(table, column, pens), results.endpoint.cause_names
+    drawn = visible_steps(table, column, pens)
+    causes = results.endpoint.cause_names
     ends = ", ".join(f"{percent(curve[column].iloc[-1])} for {group}" for group, curve in drawn.items())
     key = {group: pens[group] for group in drawn}
     data = pd.concat([table[:0], *drawn.values()])
@@ -148,9 +154,11 @@ def _curves(
 
 
 def survival_part(results: Results) -> Part:
-    by, competing = results.analysis.group_by, len(results.endpoint.cause_names) > 1
+    by = results.analysis.group_by
+    competing = len(results.endpoint.cause_names) > 1
     survival = capital(results.words.survival)
-    medians, tests = results.table("medians").query("measure == 'event_free'"), results.table("tests")
+    medians = results.table("medians").query("measure == 'event_free'")
+    tests = results.table("tests")
     lines = [[str(row.group), count(row.n), _median(row)] for row in medians.itertuples()]
     header = [by or "Group", "Samples", f"{capital(results.endpoint.unit)} (95% CI)"]
     compared: list[list[str | Cell]] = [
@@ -179,7 +187,8 @@ def survival_part(results: Results) -> Part:
 
 
 def _restricted_means(results: Results) -> Table:
-    table, unit = results.table("restricted_means"), results.endpoint.unit
+    table = results.table("restricted_means")
+    unit = results.endpoint.unit
     causes = causes_of(results) if len(results.endpoint.cause_names) > 1 else []
     lines: list[list[str | Cell]] = []
     for (horizon, group, reference), rows in table.groupby(["horizon", "group", "reference"], sort=False, dropna=False):
@@ -199,8 +208,12 @@ def _restricted_means(results: Results) -> Table:
 
 
 def adjusted_part(results: Results) -> Part:
-    analysis, table, incidence = results.analysis, results.table("adjusted"), results.table("incidence")
-    wording, by, panels = Wording(analysis, results.endpoint), analysis.group_by, []
+    analysis = results.analysis
+    table = results.table("adjusted")
+    incidence = results.table("incidence")
+    wording = Wording(analysis, results.endpoint)
+    by = analysis.group_by
+    panels = []
     known = table[table["cif"].notna()]
     for model, rows in known.groupby("model", sort=False):
         name = wording.model(str(model))
@@ -246,7 +259,9 @@ def adjusted_part(results: Results) -> Part:
 
 
 def _contrasts(results: Results) -> list[Block]:
-    contrasts, curves, endpoint = results.table("contrasts"), results.table("adjusted"), results.endpoint
+    contrasts = results.table("contrasts")
+    curves = results.table("adjusted")
+    endpoint = results.endpoint
     if not endpoint.horizons:
         return ["Set the endpoint's `horizons` for risk differences, risk ratios and the time lost."]
     measures = {

@@ -51,7 +51,8 @@ def ratios_part(results: Results) -> Part:
 
 def _ratios(results: Results, fit: Any, title: str) -> list[Block]:
     rows, tests = (of_fit(results.table(name), fit) for name in ("coefficients", "tests"))
-    measure, labels = Wording(results.analysis, results.endpoint).measure(fit.model), term_labels(rows)
+    measure = Wording(results.analysis, results.endpoint).measure(fit.model)
+    labels = term_labels(rows)
     by_term = {(row.fit, row.term): row for row in rows.itertuples()}
     p, trend = (part.set_index("term")["p"] for part in (whole_tests(tests), tests[tests["test"] == "trend"]))
     lines: list[list[str | Cell]] = []
@@ -129,7 +130,8 @@ def main_effects(results: Results) -> str:
 
 def _subgroups(results: Results) -> list[Block]:
     blocks: list[Block] = []
-    labels, wording = term_labels(results.table("coefficients")), Wording(results.analysis, results.endpoint)
+    labels = term_labels(results.table("coefficients"))
+    wording = Wording(results.analysis, results.endpoint)
     table = results.table("subgroups")
     for pair, rows in table[table["cause"] == results.analysis.cause].groupby("interaction", sort=False):
         names = [labels.get(term, term) for term in rows["term"]]

@@ -39,7 +39,8 @@ def findings(results: Results, wording: Wording) -> list[str]:
 
 def _terms(results: Results, wording: Wording, fit: Any, tests: pd.DataFrame, changing: list[str]) -> list[str]:
     """A sentence on the largest contrast, and then a line for each other term."""
-    analysis, rows = results.analysis, of_fit(results.table("coefficients"), fit).query("fit == 'multivariable'")
+    analysis = results.analysis
+    rows = of_fit(results.table("coefficients"), fit).query("fit == 'multivariable'")
     present = set(map(spelling, analysis.terms))
     terms = [name for name in rows["variable"].unique() if spelling(name) in present]
     plain = rows[~rows["spline"] & rows["variable"].isin(set(terms).difference(*analysis.interactions))]
@@ -52,7 +53,8 @@ def _terms(results: Results, wording: Wording, fit: Any, tests: pd.DataFrame, ch
             lines.append(f"For {step_of(row)}, the ratio is {', '.join(sentences(ratio_text(row), average))}.")
         else:
             lines.append(wording.ratio(row, step_of(row), "; ".join(sentences(adjusted, average))))
-    subgroups, p = of_fit(results.table("subgroups"), fit), dict(zip(tests["term"], tests["p"], strict=True))
+    subgroups = of_fit(results.table("subgroups"), fit)
+    p = dict(zip(tests["term"], tests["p"], strict=True))
     for term in (term for term in terms if term not in set(contrasts["variable"])):
         own = rows[rows["variable"] == term]
         lines.append(_without_one_ratio(term, own, subgroups[subgroups["term"].isin(own["term"])], p.get(term)))
@@ -69,7 +71,8 @@ def _without_one_ratio(term: str, rows: pd.DataFrame, subgroups: pd.DataFrame, p
     test = "" if p is None or pd.isna(p) else f" (p = {p_value(p)} for the whole term)"
     if rows["spline"].any():
         return f"For {term}, the model has a curve, and so no one ratio{test}."
-    if (known := subgroups.dropna(subset="hr")).empty:
+    known = subgroups.dropna(subset="hr")
+    if known.empty:
         return f"For {term}, no one ratio holds{test}."
     largest = _largest_first(known).iloc[0]
     own = known[(known["term"] == largest["term"]) & (known["modifier"] == largest["modifier"])]

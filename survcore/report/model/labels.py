@@ -72,7 +72,8 @@ def is_adjusted(results: Results) -> bool:
 
 def misfit(results: Results, tests: pd.DataFrame) -> str:
     """A warning if the curves assume a constant ratio for the groups, and these tests of the cause reject that."""
-    by, own = results.analysis.group_by or "", tests[tests["cause"] == results.analysis.cause]
+    by = results.analysis.group_by or ""
+    own = tests[tests["cause"] == results.analysis.cause]
     if not results.analysis.constant_ratio or spelling(by) not in map(spelling, failing(own, "ph")):
         return ""
     return (

@@ -64,7 +64,8 @@ def draw_log_log(axes: Axes, table: pd.DataFrame) -> Key:
     for group, pen in pens.items():
         curve = table[(table["group"] == group) & (table["time"] > 0)]
         axes.step(curve["time"], curve["log_hazard"], where="post", **pen.line)
-    if (times := table["time"][table["time"] > 0]).nunique() > 1:
+    times = table["time"][table["time"] > 0]
+    if times.nunique() > 1:
         axes.set_xscale("log")
         span = times.max() / times.min()
         axes.xaxis.set_major_locator(LogLocator(subs=(1,) if span > 200 else (1, 2, 5) if span > 5 else "all"))

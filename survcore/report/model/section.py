@@ -20,7 +20,8 @@ from survcore.study.model import Model
 
 
 def describe(results: Results) -> Section:
-    analysis, wording = results.analysis, Wording(results.analysis, results.endpoint)
+    analysis = results.analysis
+    wording = Wording(results.analysis, results.endpoint)
     terms = [*analysis.terms, *wording.components]
     measures = listed(dict.fromkeys(f"{wording.measure(model)}s" for model in analysis.models))
     subject = f"{'are' if terms[1:] else 'is'} {listed(terms, 6)}"
@@ -59,7 +60,8 @@ def _no_risks_part(results: Results) -> Part:
 
 
 def _calibration_part(results: Results) -> Part:
-    rows, title = results.table("calibration"), "Apparent calibration"
+    rows = results.table("calibration")
+    title = "Apparent calibration"
     if rows.empty:
         return Part(
             "calibration", title, ["Set the endpoint's `horizons` to compare predicted with observed incidence."]
@@ -81,7 +83,9 @@ def _baselines(analysis: Model) -> str:
 
 
 def _methods(results: Results) -> list[str]:
-    analysis, tests, fits = results.analysis, results.table("tests"), results.table("fits")
+    analysis = results.analysis
+    tests = results.table("tests")
+    fits = results.table("fits")
     ran = set(tests.loc[pd.notna(tests["p"]), "test"])
     nested = "likelihood ratios" if "likelihood_ratio" in ran else "sandwich Wald tests"
     if "likelihood_ratio" in ran and lacking_likelihood(results):

@@ -23,7 +23,8 @@ def centres(results: Results, words: RiskWording) -> Iterator[Block]:
     )
     judged = figures.dropna(subset="estimate")["horizon"]
     for horizon in sorted(judged.unique(), reverse=True):
-        own, summary = figures[figures["horizon"] == horizon], spread[spread["horizon"] == horizon]
+        own = figures[figures["horizon"] == horizon]
+        summary = spread[spread["horizon"] == horizon]
         by = f"{analysis.cause} by {words.when(horizon)}"
         known = own.dropna(subset="estimate")
         panels = [

@@ -25,7 +25,8 @@ def conclusions(results: Results, words: RiskWording) -> dict[str, Note]:
     gains = rows("comparison").dropna(subset="ci_low")
     who = words.reference if analysis.compare else "the model"
     who = "the model with the signature" if analysis.signature else who
-    ranking, agreement = [], []
+    ranking = []
+    agreement = []
     for cohort in words.unseen:
         own = performance[(performance["cohort"] == cohort) & (performance["predictors"] == main)]
         last = {row.metric: row for row in own[own["horizon"] == own["horizon"].max()].itertuples()}

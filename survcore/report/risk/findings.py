@@ -85,7 +85,8 @@ def groups_finding(words: RiskWording, groups: pd.DataFrame, tests: pd.DataFrame
     if groups.empty:
         return ""
     p = tests[tests["cohort"] == CROSS_VALIDATED].set_index("predictors")["p"]
-    rising, level = [], []
+    rising = []
+    level = []
     for name in words.informed:
         risks = groups.loc[groups["predictors"] == name, "observed"].tolist()
         who = {CLINICAL: "the clinical model", WITH_SIGNATURE: "the signature"}.get(name, name)

@@ -56,10 +56,13 @@ class RiskGrid(Grid):
         return [self._cohort(str(name), rows) for name, rows in self.overview.groupby("cohort", sort=False)]
 
     def _cohort(self, cohort: str, rows: pd.DataFrame) -> Table:
-        groups, lines = rows.groupby(["analysis", "model", "horizon", "predictors"], sort=False), []
+        groups = rows.groupby(["analysis", "model", "horizon", "predictors"], sort=False)
+        lines = []
         for (cell, model, horizon, predictors), own in groups:
-            found, analysis = {row.metric: row for row in own.itertuples()}, self.study.analyses[cell]
-            endpoint, auc = self.study.endpoints[analysis.endpoint], found["auc"]
+            found = {row.metric: row for row in own.itertuples()}
+            analysis = self.study.analyses[cell]
+            endpoint = self.study.endpoints[analysis.endpoint]
+            auc = found["auc"]
             assert isinstance(analysis, Risk)
             named = PREDICTORS.get(predictors, predictors) if analysis.signature or analysis.compare else ""
             line: list[str | Cell] = [

@@ -14,7 +14,8 @@ from survcore.study.risk import CROSS_VALIDATED
 
 
 def risk_groups(results: Results, words: RiskWording) -> Iterator[Block]:
-    analysis, groups = results.analysis, results.table("risk_groups")
+    analysis = results.analysis
+    groups = results.table("risk_groups")
     if groups.empty:
         yield "No training sample was followed to the horizon, so there are no cut-points."
         return
@@ -36,8 +37,10 @@ def _of_cohort(results: Results, words: RiskWording, cohort: str) -> Iterator[Bl
         own = table[(table["cohort"] == cohort) & (table["model"] == results.analysis.models[0])]
         return {str(predictors): part for predictors, part in own.groupby("predictors", sort=False)}
 
-    groups, tests = rows("risk_groups"), rows("risk_group_tests")
-    incidence, at_risk = rows("risk_group_incidence"), rows("risk_group_at_risk")
+    groups = rows("risk_groups")
+    tests = rows("risk_group_tests")
+    incidence = rows("risk_group_incidence")
+    at_risk = rows("risk_group_at_risk")
     followed = {name: until(own, curve_ends(own, at_risk[name])) for name, own in incidence.items()}
     top = pd.Series([own["ci_high"].max() for own in followed.values()], dtype=float).max()
     yield Gallery(
@@ -62,7 +65,8 @@ def _incidence(
 ) -> Panel:
     pens = {group: PENS[int(group) - 1] for group in at_risk["group"].unique()}
     ticks = at_risk["time"].unique().tolist()
-    cause, source = results.analysis.cause, "risk_group_incidence"
+    cause = results.analysis.cause
+    source = "risk_group_incidence"
     p = p_text(test["p"].iloc[0]) if results.study.paper.p_values else ""
     remark = p and f"Gray's test: {p}"
     panel = curves(title, cause, incidence, pens, ticks, results.endpoint, source, at_risk, "group", top, remark)

@@ -28,7 +28,8 @@ def calibration(title: str, groups: pd.DataFrame, curves: pd.DataFrame) -> Panel
     with panel.draw("Predicted risk", "Observed risk") as axes:
         axes.axline((0, 0), slope=1, color=GREY, linewidth=0.6)
         for name, pen in pens.items():
-            own, curve = groups[groups["series"] == name], curves[curves["series"] == name]
+            own = groups[groups["series"] == name]
+            curve = curves[curves["series"] == name]
             axes.vlines(own["predicted"], own["ci_low"], own["ci_high"], pen.colour, linewidth=0.8, alpha=0.5)
             axes.plot(own["predicted"], own["observed"], pen.marker, color=pen.colour)
             axes.plot(curve["predicted"], curve["observed"], **Pen(pen.colour, pen.dashes).line)
@@ -41,7 +42,9 @@ def calibration(title: str, groups: pd.DataFrame, curves: pd.DataFrame) -> Panel
 
 
 def decision_curve(title: str, rows: pd.DataFrame) -> Panel:
-    pens, everyone, nobody = _pens(rows), Pen(GREY, (1.5, 1.5)), Pen(INK)
+    pens = _pens(rows)
+    everyone = Pen(GREY, (1.5, 1.5))
+    nobody = Pen(INK)
     key = pens | {"Treat all": everyone, "Treat none": nobody}
     panel = Panel(
         title,
@@ -66,7 +69,8 @@ def decision_curve(title: str, rows: pd.DataFrame) -> Panel:
 
 
 def risk_curves(title: str, rows: pd.DataFrame, begin: float, x_label: str) -> Panel:
-    pens, cause = _pens(rows), rows["cause"].iloc[0]
+    pens = _pens(rows)
+    cause = rows["cause"].iloc[0]
     panel = Panel(
         title,
         f"Predicted risk over time: {title}",
@@ -78,7 +82,8 @@ def risk_curves(title: str, rows: pd.DataFrame, begin: float, x_label: str) -> P
     with panel.draw(x_label, f"Risk of {cause}") as axes:
         for name, pen in pens.items():
             own = rows[rows["series"] == name]
-            time, (cif, low, high) = np.r_[begin, own["time"]], (np.r_[0, own[c]] for c in ("cif", "ci_low", "ci_high"))
+            time = np.r_[begin, own["time"]]
+            (cif, low, high) = (np.r_[0, own[c]] for c in ("cif", "ci_low", "ci_high"))
             axes.step(time, cif, where="post", **pen.line)
             axes.fill_between(time, low, high, step="post", color=pen.colour, alpha=0.13, linewidth=0)
         top = min(1.05 * max(rows["ci_high"].max(), 0.01), 1.01)

@@ -31,7 +31,9 @@ from survcore.report.risk.wording import (
 from survcore.report.section import Block, Cell, Fold, Gallery, Note, Part, Results, Section, Table
 from survcore.study.risk import APPARENT, CROSS_VALIDATED
 
-MOST_STACKED, MOST_PROFILES, MOST_FEATURES = 4, 6, 25
+MOST_STACKED = 4
+MOST_PROFILES = 6
+MOST_FEATURES = 25
 
 Rows = list[list[str | Cell]]
 
@@ -79,7 +81,9 @@ def describe(results: Results) -> Section:
 
 
 def _performance(results: Results, words: RiskWording) -> Iterator[Block]:
-    analysis, performance, gain = results.analysis, results.table("performance"), results.table("gain")
+    analysis = results.analysis
+    performance = results.table("performance")
+    gain = results.table("gain")
     cohorts = [CROSS_VALIDATED, APPARENT, *analysis.external]
 
     def table(caption: str, rows: pd.DataFrame, source: str) -> Table:
@@ -129,7 +133,8 @@ def _calibration(results: Results, words: RiskWording) -> Iterator[Block]:
             if len(groups) and len(agreement) < MOST_PLOTTED:
                 title = f"{cohort_name(cohort)}, {analysis.cause} by {words.when(horizon)}"
                 agreement.append(plots.calibration(title, groups, rows("calibration_curve", cohort, horizon)))
-                if len(by_threshold := rows("decision_curve", cohort, horizon)):
+                by_threshold = rows("decision_curve", cohort, horizon)
+                if len(by_threshold):
                     benefit.append(plots.decision_curve(title, by_threshold))
     if not agreement:
         yield "No held-out predictions could be judged."
@@ -157,9 +162,13 @@ def _target(target: str, name: str, outside: str) -> str:
 
 
 def _predictions(results: Results, words: RiskWording) -> Iterator[Block]:
-    analysis, endpoint, curves = results.analysis, results.endpoint, results.table("risk_curves")
+    analysis = results.analysis
+    endpoint = results.endpoint
+    curves = results.table("risk_curves")
     curves = curves.assign(series=[_target(*row) for row in curves[["target", "name", "outside"]].to_numpy()])
-    own, begin, x_label = curves[curves["cause"] == analysis.cause], words.start, time_label(endpoint)
+    own = curves[curves["cause"] == analysis.cause]
+    begin = words.start
+    x_label = time_label(endpoint)
     shown = own["series"].unique()[:MOST_PROFILES]
     yield (
         f"Time is {words.clock}. An average is the mean of the curves of a cohort's samples. "
@@ -200,7 +209,8 @@ def _model(results: Results, words: RiskWording) -> Iterator[Block]:
         f"In the results folder, `{results.name}/model.json` holds the full models with their baselines and cleaning "
         "constants. `survcore predict` applies it to new samples. A bundle includes it only with `--with-samples`."
     )
-    analysis, table = results.analysis, results.table("coefficients").query("fit == 'multivariable'")
+    analysis = results.analysis
+    table = results.table("coefficients").query("fit == 'multivariable'")
     note = paragraph(
         analysis.splines and "The rows of a spline have no meaning singly.",
         analysis.interactions and main_effects(results),
@@ -228,7 +238,9 @@ def _coefficient(row: Any) -> list[str]:
 
 
 def _signature(results: Results, words: RiskWording) -> Iterator[Block]:
-    analysis, table, search = results.analysis, results.table("signature"), results.table("tuning")
+    analysis = results.analysis
+    table = results.table("signature")
+    search = results.table("tuning")
     yield (
         "A feature that few folds choose could as well be another. Coefficients are log ratios, and have no "
         "valid interval, since the same samples chose the features."

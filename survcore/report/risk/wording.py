@@ -114,7 +114,8 @@ class RiskWording(Wording):
         return f"With {listed(self.analysis.scanned_assays)}" if predictors == WITH_SIGNATURE else predictors
 
     def question(self) -> str:
-        assays, compared = self.analysis.scanned_assays, list(self.analysis.compare)
+        assays = self.analysis.scanned_assays
+        compared = list(self.analysis.compare)
         asked = sentences(
             f"How well can the risk of {self.analysis.cause} be predicted",
             assays and f"{'do' if assays[1:] else 'does'} {listed(assays)} add anything",
@@ -123,7 +124,8 @@ class RiskWording(Wording):
         return f"{', '.join(asked[:-1])}, and {asked[-1]}?" if asked[1:] else f"{asked[0]}?"
 
     def estimand(self) -> str:
-        analysis, horizons = self.analysis, listed(f"{horizon:g}" for horizon in sorted(self.endpoint.horizons))
+        analysis = self.analysis
+        horizons = listed(f"{horizon:g}" for horizon in sorted(self.endpoint.horizons))
         inputs = sentences(*analysis.terms, analysis.signature and f"a signature of {listed(analysis.scanned_assays)}")
         others = "".join(f"; or, in {name}, from {listed(terms)}" for name, terms in analysis.compare.items())
         when = f"{horizons} {self.clock.removeprefix('in ')}"
@@ -131,7 +133,9 @@ class RiskWording(Wording):
 
 
 def methods(results: Results) -> list[str]:
-    analysis, endpoint, signature = results.analysis, results.endpoint, results.analysis.signature
+    analysis = results.analysis
+    endpoint = results.endpoint
+    signature = results.analysis.signature
     delayed = endpoint.enters_late
     followed = results.table("performance")["note"].str.contains("weights follow").any()
     weighted = delayed or analysis.weights or analysis.censoring_groups or followed

@@ -9,7 +9,9 @@ from survcore.report.drawing import GREY, INK, MODEL_PENS, ORANGE, SKY, Panel, P
 from survcore.report.formats import ratio, with_unit
 from survcore.report.scan.wording import ScanWording
 
-LOW, MIDDLE, HIGH = Pen(SKY, (5, 2)), Pen(ORANGE, (6, 2, 1.5, 2)), Pen(INK)
+LOW = Pen(SKY, (5, 2))
+MIDDLE = Pen(ORANGE, (6, 2, 1.5, 2))
+HIGH = Pen(INK)
 
 
 def level_pens(rows: pd.DataFrame) -> dict[str, Pen]:

@@ -40,7 +40,8 @@ def features_part(results: Results, wording: ScanWording, leading: dict[str, pd.
 
 def features_guide(results: Results, wording: ScanWording) -> str:
     scan = results.analysis
-    calibrated, residuals = len(results.table("calibration")), not results.study.study.disclosure
+    calibrated = len(results.table("calibration"))
+    residuals = not results.study.study.disclosure
     return paragraph(
         len(results.table("feature_incidence"))
         and "The incidence curves are unadjusted, by thirds of the feature or by its two or three values, and end "
@@ -69,12 +70,15 @@ def feature_fold(results: Results, wording: ScanWording, feature: str, fits: pd.
         return results.table(name)[results.table(name)["feature"] == feature]
 
     panels = _incidence(results, wording, fits, of("feature_incidence"), of("feature_at_risk"))
-    if len(rows := of("schoenfeld")):
+    rows = of("schoenfeld")
+    if len(rows):
         panels.append(feature_plots.schoenfeld(feature, rows, wording))
     # A feature with two values has no shape to get wrong.
-    if len(rows := of("martingale")) > 2:
+    rows = of("martingale")
+    if len(rows) > 2:
         panels.append(feature_plots.martingale(feature, rows))
-    if len(rows := of("observed_expected")):
+    rows = of("observed_expected")
+    if len(rows):
         panels.append(feature_plots.observed_expected(feature, rows, wording))
     calibration = of("calibration")
     panels += calibration_panels("Apparent calibration", calibration, wording)
@@ -93,7 +97,9 @@ def _incidence(
 ) -> list[Panel]:
     if rows.empty:
         return []
-    pens, ticks, panels = feature_plots.level_pens(rows), at_risk["time"].unique().tolist(), []
+    pens = feature_plots.level_pens(rows)
+    ticks = at_risk["time"].unique().tolist()
+    panels = []
     for cause in causes_of(results)[:MOST_CAUSES]:
         title = f"Incidence of {cause} by {rows['feature'].iloc[0]}"
         remark = paragraph(_cut_points(at_risk), results.study.paper.p_values and _test(wording, fits, cause))

@@ -11,7 +11,9 @@ from survcore.report.lettering import text_height, widest, wrapped_labels
 from survcore.report.scan.wording import ScanWording
 from survcore.report.section import Block, Cell, Fold, Gallery, Part, Results, Table, of_fit
 
-LINE, LONGEST_NAME = 0.24, 3.0  # in inches
+# In inches.
+LINE = 0.24
+LONGEST_NAME = 3.0
 _PENS = {"up": Pen(VERMILION, marker="D", joined=False), "down": Pen(BLUE, marker="D", joined=False)}
 METHODS = (
     "Gene sets were tested competitively, by comparing their members' signed normal deviates with those of all other "
@@ -81,14 +83,17 @@ def _table(shown: pd.DataFrame, tests: pd.DataFrame) -> Table:
 
 def _strips(title: str, shown: pd.DataFrame, members: pd.DataFrame) -> Panel:
     names = wrapped_labels(shown["set"], LONGEST_NAME)
-    left, right, line = 0.2 + widest(names), 1.1, max(LINE, *(text_height(name) + 0.04 for name in names))
+    left = 0.2 + widest(names)
+    right = 1.1
+    line = max(LINE, *(text_height(name) + 0.04 for name in names))
     size: dict[str, Any] = {"width": WIDE, "height": 0.6 + line * (len(names) + 0.5)}
     description = "The statistics of the members of each set in the table below"
     panel = Panel(f"Gene sets: {title}", description, _PENS, data=members, source="gene_set_members", **size)
     with panel.draw("Member's z (positive: a ratio above 1)", "", left, right) as axes:
         beside: dict[str, Any] = {"transform": axes.get_yaxis_transform(), "va": "center", "size": 8, "color": INK}
         for y, (name, row) in enumerate(zip(names, shown.itertuples(), strict=True)):
-            own, pen = members[members["set"] == row.set], _PENS[str(row.direction)]
+            own = members[members["set"] == row.set]
+            pen = _PENS[str(row.direction)]
             axes.vlines(np.unique(own["z"].round(2)), y - 0.25, y + 0.25, pen.colour, linewidth=0.6, alpha=0.5)
             axes.vlines(own["others_mean_z"].iloc[0], y - 0.5, y + 0.5, GREY, linewidth=1.2)
             axes.plot(row.mean_z, y, pen.marker, color=pen.colour, markersize=6)

@@ -12,18 +12,22 @@ from survcore.report.scan.wording import ScanWording
 from survcore.report.section import Gallery, Results
 
 STATES = {"carrier": (BLUE, "Carrier"), "absent": ("#E3E6EA", "No carrier"), "missing": ("#8C939B", "Not measured")}
-LINE, LONGEST_NAME = 0.2, 2.0  # in inches
+# In inches.
+LINE = 0.2
+LONGEST_NAME = 2.0
 
 
 def hits_forest(results: Results, wording: ScanWording) -> Gallery:
     """The leading features with q < 0.05 for the cause of interest, in either model."""
-    cause, leading = results.analysis.cause, results.table("leading")
+    cause = results.analysis.cause
+    leading = results.table("leading")
     rows = leading[(leading["cause"] == cause) & leading["hr"].notna()]
     rows = rows[(rows["q"] < 0.05).groupby(rows["feature"]).transform("any").astype(bool)]
     if rows.empty:
         return Gallery([])
     steps = pd.Series([wording.step(row) for row in rows.itertuples()], rows.index)
-    usual, carried = steps.mode()[0], rows["carriers"].notna()
+    usual = steps.mode()[0]
+    carried = rows["carriers"].notna()
     carriers = [f"{count(n)} ({count(events)})" for n, events in rows[["carriers", "carrier_events"]].to_numpy()]
     drawn = rows.assign(
         label=[
@@ -51,7 +55,8 @@ def oncoprint(results: Results) -> Gallery:
         return Gallery([])
     features = rows["feature"].unique()
     names = wrapped_labels(features, LONGEST_NAME)
-    line, total = max(LINE, *(text_height(name) + 0.03 for name in names)), rows["n"].sum() // len(features)
+    line = max(LINE, *(text_height(name) + 0.03 for name in names))
+    total = rows["n"].sum() // len(features)
     levels = results.words.feature_levels()
     words = {"carrier": levels.get("1"), "absent": levels.get("0")}
     key = {
@@ -60,15 +65,18 @@ def oncoprint(results: Results) -> Gallery:
         if (rows["state"] == state).any()
     }
     description = f"Oncoprint of {counted(len(features), 'feature')}, sorted by their numbers of carriers."
-    title, height = "Oncoprint of the leading features", 0.55 + line * len(features)
+    title = "Oncoprint of the leading features"
+    height = 0.55 + line * len(features)
     panel = Panel(title, description, key, data=rows, source="carrier_patterns", width=WIDE, height=height)
     with panel.draw(f"Samples (n = {count(total)})", "", EDGE + widest(names) + 0.1, 1.15) as axes:
         for place, (_, own) in enumerate(rows.groupby("feature", sort=False)):
             runs = own.groupby((own["state"] != own["state"].shift()).fillna(True).astype(int).cumsum())
-            sizes, states = runs["n"].sum(), runs["state"].first()
+            sizes = runs["n"].sum()
+            states = runs["state"].first()
             spans = np.column_stack([sizes.cumsum() - sizes, sizes])
             axes.broken_barh(spans.tolist(), (place - 0.4, 0.8), facecolors=[STATES[state][0] for state in states])
-            carriers, measured = sizes[states == "carrier"].sum(), sizes[states != "missing"].sum()
+            carriers = sizes[states == "carrier"].sum()
+            measured = sizes[states != "missing"].sum()
             axes.text(1.01 * total, place, f"{count(carriers)} ({carriers / measured:.1%})", va="center")
         axes.set(xlim=(0, total), ylim=(len(features) - 0.5, -0.5))
         axes.set_yticks(range(len(names)), names)

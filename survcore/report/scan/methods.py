@@ -23,7 +23,8 @@ VARIANTS = {
 
 
 def scan_methods(results: Results, wording: ScanWording, pers: list[str]) -> list[str]:
-    scan, summary = results.analysis, results.table("summary")
+    scan = results.analysis
+    summary = results.table("summary")
     used = results.counts("associations", "p_method")
     tests = [
         TESTS.get(str(name), str(name)) + (f" ({counted(n, 'fit')})" if len(used) > 1 else "")

@@ -13,8 +13,12 @@ from survcore.report.formats import capital, count, counted, listed, p_value, ra
 from survcore.report.frame import box_of
 from survcore.report.lettering import distinct_labels, text_width
 
-LABELLED, GRID, MOST_CHROMOSOMES = 5, 110, 30
-LINE_HEIGHT, GAP = 0.072, 0.025  # of a label, as shares of the plot
+LABELLED = 5
+GRID = 110
+MOST_CHROMOSOMES = 30
+# Of a label, as shares of the plot.
+LINE_HEIGHT = 0.072
+GAP = 0.025
 GENOME_WIDE = -np.log10(5e-8)
 PALE = "#B9BFC6"
 
@@ -132,14 +136,18 @@ def _tally(rows: pd.DataFrame, leading: pd.DataFrame, fit: Any) -> str:
 
 def _label(axes: Axes, rows: pd.DataFrame, shown: pd.DataFrame, column: str, narrowing: float = 1) -> None:
     """Name each point at the nearest place that no point or label takes, outwards first."""
-    (left, right), top, gap = axes.get_xlim(), axes.get_ylim()[1], GAP * narrowing
-    across, up = (shown[column] - left) / (right - left), shown["neg_log10_p"] / top
+    (left, right) = axes.get_xlim()
+    top = axes.get_ylim()[1]
+    gap = GAP * narrowing
+    across = (shown[column] - left) / (right - left)
+    up = shown["neg_log10_p"] / top
     taken = np.column_stack([across - gap / 2, across + gap / 2, up, np.full(len(shown), 0.6 * LINE_HEIGHT)])
     inches = np.ptp(box_of(axes)[::2])
     for name, x, y in zip(distinct_labels(_names(rows), 18), across[rows.index], up[rows.index], strict=True):
         width = text_width(name) / inches
         for away, lines, side in product((1, 4), (0, 1, -1, 2), (1, -1) if x > 0.5 else (-1, 1)):
-            edge, place = x + side * away * gap, y + lines * LINE_HEIGHT
+            edge = x + side * away * gap
+            place = y + lines * LINE_HEIGHT
             begin, end = sorted((edge, edge + side * width))
             inside = begin > 0 and end < 1 + 0.04 * narrowing and LINE_HEIGHT / 2 < place < 1
             clashes = (begin < taken[:, 1]) & (taken[:, 0] < end) & (abs(place - taken[:, 2]) < taken[:, 3])

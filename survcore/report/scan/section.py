@@ -19,7 +19,8 @@ from survcore.report.scan.thinning import plotted_rows
 from survcore.report.scan.wording import ScanWording
 from survcore.report.section import Block, Cell, Fold, Gallery, Part, Results, Section, Table, of_fit
 
-FEWEST_FOR_VOLCANO, FEWEST_FOR_QQ = 3, 20
+FEWEST_FOR_VOLCANO = 3
+FEWEST_FOR_QQ = 20
 
 
 def describe(results: Results) -> Section:
@@ -76,11 +77,14 @@ def _title(fit: Any, wording: ScanWording) -> str:
 
 
 def _plots(results: Results, fits: list[Any], wording: ScanWording) -> list[Block]:
-    volcanoes, manhattans, unplaced = [], [], 0
+    volcanoes = []
+    manhattans = []
+    unplaced = 0
     genotypes = "minor_allele_count" in results.table("leading")
     for fit in (fit for fit in fits if fit.tested >= FEWEST_FOR_VOLCANO):
         rows, without_position = plotted_rows(results, fit)
-        title, pen = _title(fit, wording), MODEL_PENS[fit.model]
+        title = _title(fit, wording)
+        pen = MODEL_PENS[fit.model]
         volcanoes.append(overview_plots.volcano(title, wording.measure(fit.model), rows, pen, fit))
         if without_position < fit.tested and "position" in rows and fit.cause == wording.analysis.cause:
             placed = rows.dropna(subset=["chromosome", "position"])
@@ -126,7 +130,8 @@ def _leading_table(leading: dict[str, pd.DataFrame], fits: list[Any], wording: S
         *(Cell(fit.cause, wording.measure(fit.model)) for fit in fits),
     ]
     opens = [(feature, "") for feature in leading]
-    if (features := fits[0].features) > len(rows):
+    features = fits[0].features
+    if features > len(rows):
         note = f"{count(len(rows))} of {count(features)} features. {note}"
     caption = f"The smallest p for {wording.analysis.cause}" + ", and those named" * bool(wording.analysis.examine)
     return Table(caption, header, rows, ["leading", "summary"], note=note, opens=opens)

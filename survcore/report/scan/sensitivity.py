@@ -25,11 +25,16 @@ LABELS = {
 }
 SHAKEN = ("lost", "reversed", "weakened", "appears")
 ACROSS = 5  # features to a row of the figure
-LONGEST_LABEL, LINE, UNDER, BETWEEN = 1.8, 0.24, 0.3, 0.3  # in inches
+# In inches.
+LONGEST_LABEL = 1.8
+LINE = 0.24
+UNDER = 0.3
+BETWEEN = 0.3
 
 
 def sensitivity_part(results: Results, wording: ScanWording) -> Part:
-    rows, cause = results.table("sensitivity"), results.analysis.cause
+    rows = results.table("sensitivity")
+    cause = results.analysis.cause
     if rows.empty:
         return Part("sensitivity", "Sensitivity", ["No feature was analysed again."])
     rows = rows.assign(label=[LABELS[row.variant].format(row.detail) for row in rows.itertuples()])
@@ -51,7 +56,8 @@ def _numbers(rows: pd.DataFrame, wording: ScanWording) -> Fold:
     models = rows["model"].unique().tolist()
     lines: list[list[str | Cell]] = []
     for (feature, label), own in rows.groupby(["feature", "label"], sort=False):
-        cells, first = {row.model: _cell(row) for row in own.itertuples()}, own.iloc[0]
+        cells = {row.model: _cell(row) for row in own.itertuples()}
+        first = own.iloc[0]
         early = f"the first {first['detail']} {wording.endpoint.unit}; " * (first["variant"] == "without_early")
         name = Cell(str(label), f"{early}n\u00a0=\u00a0{count(first['n'])}")
         lines.append([str(feature), name, *(cells.get(model, MISSING) for model in models)])
@@ -91,9 +97,11 @@ def _labels(rows: pd.DataFrame) -> list[str]:
 
 
 def _figure(rows: pd.DataFrame, wording: ScanWording) -> Panel:
-    features, labels = rows["feature"].unique(), _labels(rows)
+    features = rows["feature"].unique()
+    labels = _labels(rows)
     names = wrapped_labels(labels, LONGEST_LABEL)
-    across, line = min(len(features), ACROSS), max(LINE, *(text_height(name) + 0.04 for name in names))
+    across = min(len(features), ACROSS)
+    line = max(LINE, *(text_height(name) + 0.04 for name in names))
     left = EDGE + widest(names) + 0.25
     wide = min((page_width() - left) / across, 2.6)
     titles = wrapped_labels(features, wide - 0.1)
@@ -111,7 +119,8 @@ def _figure(rows: pd.DataFrame, wording: ScanWording) -> Panel:
         by_inch = Affine2D().scale(*1 / inches) + figure.transFigure
         for place, (feature, title) in enumerate(zip(features, titles, strict=True)):
             level, column = divmod(place, across)
-            x, y = left + column * wide, (down - 1 - level) * row + UNDER
+            x = left + column * wide
+            y = (down - 1 - level) * row + UNDER
             axes = figure.add_axes(tuple(np.array([x, y, wide - BETWEEN, tall]) / np.tile(inches, 2)))
             axes.set_title("", y=1)
             figure.text(x + (wide - BETWEEN) / 2, y + tall + 0.03, title, ha="center", va="bottom", transform=by_inch)
@@ -125,12 +134,16 @@ def _draw(axes: Axes, rows: pd.DataFrame, labels: list[str]) -> None:
     """One feature, with a line for each of `labels`."""
     rows = rows[np.isfinite(rows["beta"].astype(float))]
     low, high = (np.log(rows[column].astype(float).clip(1e-300, 1e300)) for column in ("ci_low", "ci_high"))
-    begin, end = max(low.min(), rows["beta"].min() - 2), min(high.max(), rows["beta"].max() + 2)
-    begin, end = np.fmin(begin, 0), np.fmax(end, 0)
-    margin, models = 0.1 * (end - begin) or 0.1, rows["model"].unique()
+    begin = max(low.min(), rows["beta"].min() - 2)
+    end = min(high.max(), rows["beta"].max() + 2)
+    begin = np.fmin(begin, 0)
+    end = np.fmax(end, 0)
+    margin = 0.1 * (end - begin) or 0.1
+    models = rows["model"].unique()
     axes.axvline(0, color=GREY, linewidth=0.6)
     for place, model in enumerate(models):
-        own, pen = rows[rows["model"] == model], MODEL_PENS[model]
+        own = rows[rows["model"] == model]
+        pen = MODEL_PENS[model]
         y = own["label"].map(labels.index) + 0.32 * (place - (len(models) - 1) / 2)
         axes.hlines(y, low[own.index], high[own.index], color=pen.colour, linewidth=1)
         faces = np.where(own["verdict"].isin(SHAKEN), "#FFFFFF", pen.colour)

@@ -10,7 +10,9 @@ from survcore.report.section import Results, of_fit
 from survcore.results.pieces import joined
 
 PLOTTED = ("model", "cause", "feature", "symbol", "chromosome", "position", "beta", "neg_log10_p", "q")
-MOST_HELD, GRID, STRONGEST = 100_000, 110, 100
+MOST_HELD = 100_000
+GRID = 110
+STRONGEST = 100
 
 
 def plotted_rows(results: Results, fit: Any) -> tuple[pd.DataFrame, int]:

@@ -99,7 +99,9 @@ class ScanWording(Wording):
         tested = [fit for fit in fits if fit.tested]
         if not tested:
             return "No feature could be tested."
-        even, modifier, found = len({fit.tested for fit in tested}) == 1, self.analysis.interaction, []
+        even = len({fit.tested for fit in tested}) == 1
+        modifier = self.analysis.interaction
+        found = []
         for fit in tested:
             share = (count(fit.significant) if fit.significant else "none") + (
                 "" if even else f" of {count(fit.tested)}"

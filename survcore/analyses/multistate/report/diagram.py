@@ -10,7 +10,12 @@ from survcore.report.formats import count, listed
 from survcore.report.lettering import text_height, wrapped
 
 # In inches. The states stand in a column, and an arrow that passes a state bows out to one side.
-BOX_WIDTH, PADDING, GAP, BOW, MARGIN, LABEL = 1.6, 0.36, 0.42, 0.42, 0.08, 0.2
+BOX_WIDTH = 1.6
+PADDING = 0.36
+GAP = 0.42
+BOW = 0.42
+MARGIN = 0.08
+LABEL = 0.2
 
 
 def diagram(transitions: pd.DataFrame, states: list[str]) -> Panel:
@@ -75,7 +80,8 @@ def _arrow(figure: Figure, x: float, top: float, bottom: float, tall: float, bow
         # The middle of such an arc lies off its chord by half the chord times `rad`.
         bend = -2 * bow / (ends[0][1] - ends[1][1])
     else:
-        ends, bend = ((x, top - tall / 2), (x, bottom + tall / 2)), 0
+        ends = ((x, top - tall / 2), (x, bottom + tall / 2))
+        bend = 0
     figure.add_artist(FancyArrowPatch(*ends, transform=inches, connectionstyle=f"arc3,rad={bend}", **style))
     backing = {"facecolor": "white", "edgecolor": "none", "pad": 1}
     place = x + bow, (top + bottom) / 2 + 0.03

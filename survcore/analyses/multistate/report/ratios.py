@@ -19,8 +19,10 @@ def with_moves(table: pd.DataFrame) -> pd.DataFrame:
 
 
 def ratios_part(results: Results) -> Part:
-    analysis, transitions = results.analysis, with_moves(results.table("transitions"))
-    ratios, tests = with_moves(results.table("coefficients")), with_moves(results.table("tests"))
+    analysis = results.analysis
+    transitions = with_moves(results.table("transitions"))
+    ratios = with_moves(results.table("coefficients"))
+    tests = with_moves(results.table("tests"))
     blocks: list[Block] = [
         paragraph(
             "Each transition has its own model, of those who are in the state that it leaves.",
@@ -50,7 +52,8 @@ def _forest(term: str, rows: pd.DataFrame) -> Panel:
 
 
 def _ratios(caption: str, rows: pd.DataFrame, tests: pd.DataFrame) -> Table:
-    labels, p = term_labels(rows), whole_tests(tests).set_index("term")["p"]
+    labels = term_labels(rows)
+    p = whole_tests(tests).set_index("term")["p"]
     lines: list[list[str | Cell]] = []
     for variable, own in rows.groupby("variable", sort=False):
         if own["spline"].any():
@@ -65,7 +68,8 @@ def _ratios(caption: str, rows: pd.DataFrame, tests: pd.DataFrame) -> Table:
 
 
 def assumptions_part(results: Results) -> Part:
-    tests, markov = with_moves(results.table("tests")), with_moves(results.table("markov"))
+    tests = with_moves(results.table("tests"))
+    markov = with_moves(results.table("markov"))
     tests = tests[tests["test"].isin(["ph", "linearity"]) & (tests["term"] != "global")]
     lines: list[list[str | Cell]] = []
     for (move, term), rows in tests.groupby(["move", "term"], sort=False):

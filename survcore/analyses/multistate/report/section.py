@@ -21,7 +21,9 @@ MEANINGS = {
 
 
 def describe(results: Results) -> Section:
-    analysis, wording, states = results.analysis, Wording(results.analysis, results.endpoint), states_of(results)
+    analysis = results.analysis
+    wording = Wording(results.analysis, results.endpoint)
+    states = states_of(results)
     terms = [*analysis.terms, *wording.components]
     note = "A box counts those who were ever followed in its state, and an arrow the moves that were seen."
     parts = [
@@ -76,12 +78,14 @@ def _probabilities(results: Results) -> str:
 
 def _ratios(results: Results) -> list[str]:
     """The clearest, of those that have one meaning: no spline, and no part of an interaction."""
-    rows, analysis = results.table("coefficients"), results.analysis
+    rows = results.table("coefficients")
+    analysis = results.analysis
     if rows.empty:
         return []
     plain = rows[~rows["spline"] & rows["variable"].isin(set(analysis.terms).difference(*analysis.interactions))]
     clear = plain[plain["p_wald"] < LEVEL].sort_values("p_wald").rename(columns={"from": "source"})
-    wording, adjusted = Wording(analysis, results.endpoint), "adjusted for the other terms" * len(analysis.terms[1:2])
+    wording = Wording(analysis, results.endpoint)
+    adjusted = "adjusted for the other terms" * len(analysis.terms[1:2])
     return [
         f"Among those in {row.source}, {step_of(row)} goes with {ratio_with_interval(row)[0]} times the rate of "
         f"{row.to} ({wording.interval(row, adjusted)})."
@@ -90,7 +94,8 @@ def _ratios(results: Results) -> list[str]:
 
 
 def _methods(results: Results, terms: list[str]) -> list[str]:
-    analysis, endpoint = results.analysis, results.endpoint
+    analysis = results.analysis
+    endpoint = results.endpoint
     moves = with_moves(results.table("transitions"))["move"]
     ran = set(results.table("tests").dropna(subset="p")["test"])
     order = [cause for cause in endpoint.tie_order if cause in endpoint.cause_names]

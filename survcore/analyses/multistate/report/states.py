@@ -22,7 +22,8 @@ def states_of(results: Results) -> list[str]:
 
 
 def occupancy_part(results: Results) -> Part:
-    table, by = results.table("occupancy"), results.analysis.group_by
+    table = results.table("occupancy")
+    by = results.analysis.group_by
     groups = [group for group in table["group"].unique() if group != EVERYONE][: len(PENS)]
     shown = {group: _followed(table[table["group"] == group]) for group in (EVERYONE, *groups)}
     shown = {group: rows for group, rows in shown.items() if len(rows)}
@@ -107,7 +108,8 @@ def _stack(results: Results, title: str, rows: pd.DataFrame, source: str, *, ste
 
 def _state(results: Results, state: str, groups: dict[str, pd.DataFrame]) -> Panel:
     curves = {group: rows[rows["state"] == state] for group, rows in groups.items()}
-    pens, data = dict(zip(curves, PENS, strict=False)), pd.concat(curves.values())
+    pens = dict(zip(curves, PENS, strict=False))
+    data = pd.concat(curves.values())
     peaks = [f"{percent(rows['probability'].max())} for {group}" for group, rows in curves.items()]
     description = f"The probability of being in {state} over time. Its highest is {listed(peaks)}."
     key = group_key(pens, results.analysis.group_by) if len(pens) > 1 else {}
@@ -139,7 +141,8 @@ def _at_horizons(results: Results, table: pd.DataFrame, column: str, title: str,
 
 
 def _time_in_state(results: Results) -> Block:
-    table, unit = results.table("time_in_state"), results.endpoint.unit
+    table = results.table("time_in_state")
+    unit = results.endpoint.unit
     if not results.endpoint.horizons:
         return "Set the endpoint's `horizons` for the probabilities at those times, and the time spent in each state."
     lines: list[list[str | Cell]] = []
