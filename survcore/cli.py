@@ -78,7 +78,7 @@ def init(
     encoding: Annotated[str | None, typer.Option(help="The files' encoding, if it is not UTF-8.")] = None,
 ) -> None:
     """Write a study file from your tables, or the demo's."""
-    from survcore.commands.starting import write_biobank, write_demo, write_template
+    from survcore.commands.init import write_biobank, write_demo, write_template
 
     files = files or []
     samples, assays = (samples, [*files, *(assay or [])]) if samples else (files[:1], [*files[1:], *(assay or [])])
@@ -107,14 +107,14 @@ def verify(
 
     Names each file that differs.
     """
-    from survcore.audit.results import Results
+    from survcore.audit.results import FinishedRun
     from survcore.audit.verify import verify
 
     if no_inputs and (rerun or inputs):
         raise InputError("--no-inputs cannot go with --rerun or --inputs. Leave one out.")
     if (cores or keep) and not rerun:
         raise InputError("--cores and --keep are for --rerun. Add it, or leave them out.")
-    opened = Results.open(results)
+    opened = FinishedRun.open(results)
     found = verify(opened, inputs, with_inputs=not no_inputs)
     say([*found.problems, *found.remarks])
     count = len(found.problems)
@@ -140,9 +140,9 @@ def diff(
     Lists inputs, settings and software, and the findings that gained or lost significance.
     """
     from survcore.audit.diff import diff
-    from survcore.audit.results import Results
+    from survcore.audit.results import FinishedRun
 
-    found = diff(Results.open(first), Results.open(second), level)
+    found = diff(FinishedRun.open(first), FinishedRun.open(second), level)
     if output:
         found.write(output)
     say(found.lines())
@@ -163,11 +163,11 @@ def bundle(
     It is an RO-Crate, and holds no sample's data unless asked.
     """
     from survcore.audit.bundle import write_bundle
-    from survcore.audit.results import Results
+    from survcore.audit.results import FinishedRun
 
     if inputs and not with_inputs:
         raise InputError("--inputs is for --with-inputs. Add it, or leave --inputs out.")
-    opened = Results.open(results)
+    opened = FinishedRun.open(results)
     archive = output or Path(f"{opened.folder.resolve().name}.zip")
     say(
         write_bundle(
@@ -227,7 +227,7 @@ def export(
     output: Annotated[Path, typer.Option(help="The new file to write.")] = Path("gwas.tsv.gz"),
 ) -> None:
     """Write a scan of genotypes in GWAS-SSF, the GWAS Catalog's format."""
-    from survcore.commands.exporting import write_gwas_ssf
+    from survcore.commands.export import write_gwas_ssf
 
     say(write_gwas_ssf(scan, genome, {"model": model, "cause": cause, "endpoint": endpoint}, output))
 
@@ -240,7 +240,7 @@ def feature(
     output: Annotated[Path | None, typer.Option(help="The new folder to write.", show_default="NAME")] = None,
 ) -> None:
     """Draw any feature of a finished scan, as the report draws the leading ones."""
-    from survcore.commands.drawing import write_feature
+    from survcore.commands.feature import write_feature
 
     say(write_feature(scan, name, endpoint, output))
 

@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from typing import TYPE_CHECKING, Any
 
 from survcore.analyses.kind import Grid, Kind
-from survcore.results.declaration import Table
+from survcore.results.declaration import ResultTable
 from survcore.study.kinds import REGISTRY
 
 if TYPE_CHECKING:
@@ -21,14 +21,14 @@ def grid_of(settings: Mapping[str, Any], name: str) -> Grid:
     return grid
 
 
-def declared_in(settings: Mapping[str, Any], name: str) -> dict[str, Table]:
+def declared_in(settings: Mapping[str, Any], name: str) -> dict[str, ResultTable]:
     """The tables in the results folder of an analysis or grid."""
     if name in settings["grids"]:
         return {table.name: table for table in grid_of(settings, name).step.writes}
     return KINDS[settings["analyses"][name]["kind"]].results
 
 
-def tables_of(study: "Study", name: str) -> dict[str, Table]:
+def tables_of(study: "Study", name: str) -> dict[str, ResultTable]:
     """As `declared_in`, for a study that is loaded."""
     kinds = {each: {"kind": study.analyses[each].kind} for each in study.grids.get(name, [name])}
     return declared_in({"analyses": kinds, "grids": study.grids}, name)

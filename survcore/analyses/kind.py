@@ -8,7 +8,7 @@ from functools import cached_property
 
 from survcore.analyses import common_tables as common
 from survcore.analyses.steps import Step
-from survcore.results.declaration import Table
+from survcore.results.declaration import ResultTable
 
 
 @dataclass(frozen=True)
@@ -30,7 +30,7 @@ class Kind:
     grid: Grid | None = None
 
     @cached_property
-    def results(self) -> dict[str, Table]:
+    def results(self) -> dict[str, ResultTable]:
         """Whatever lies in the folder of such an analysis, except its figures."""
         own = (table for step in self.steps if not step.parts for table in step.writes)
         return {table.name: table for table in (*common.OF_COHORT, *own)}

@@ -8,7 +8,7 @@ from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 from survcore.analyses import KINDS
-from survcore.results.declaration import Table
+from survcore.results.declaration import ResultTable
 
 MARKER = "<!-- Generated from the declarations: python -m survcore.analyses.reference docs/results.md -->\n"
 
@@ -21,7 +21,7 @@ def _sections() -> Iterator[str]:
     first, *others = (kind for name, kind in KINDS.items() if name != "atlas")
     common = [table for table in first.results.values() if all(table in kind.results.values() for kind in others)]
     yield from _section("Every analysis", "An atlas has no `incidence` or `incidence_checks`.", common)
-    grids: dict[tuple[Table, ...], list[str]] = {}
+    grids: dict[tuple[ResultTable, ...], list[str]] = {}
     for name, kind in KINDS.items():
         yield from _section(name.title(), kind.about, (table for table in kind.results.values() if table not in common))
         if kind.grid:
@@ -30,7 +30,7 @@ def _sections() -> Iterator[str]:
         yield from _section(f"Grid of {', '.join(names)}", "", tables)
 
 
-def _section(title: str, about: str, tables: Iterable[Table]) -> Iterator[str]:
+def _section(title: str, about: str, tables: Iterable[ResultTable]) -> Iterator[str]:
     yield from (f"## {title}", "", *([about, ""] if about else []), "| table | holds | columns |", "|---|---|---|")
     for table in tables:
         keys = table.keys.split()

@@ -7,7 +7,7 @@ from typing import Any
 from survcore.analyses import common_tables as common
 from survcore.analyses import costs
 from survcore.analyses.costs import Cost, Size
-from survcore.results.declaration import Table
+from survcore.results.declaration import ResultTable
 
 
 @dataclass(frozen=True)
@@ -35,7 +35,7 @@ class Step:
 
     rule: str
     function: str  # "module:function", imported only by the job that runs it
-    writes: tuple[Table, ...]
+    writes: tuple[ResultTable, ...]
     reads: tuple[str, ...] = ()  # tables of its other steps, and further ones of the cohort, such as "cohort/flow"
     ignores: tuple[str, ...] = ()  # keys such as "analysis.group_by", which cannot change its tables
     cost: Callable[[Size], Cost] = costs.unknown

@@ -12,7 +12,7 @@ from typing import Any
 from jinja2 import Environment, PackageLoader
 
 from survcore.audit.crate import METADATA, STUDY_FILE, Packed, describe_crate
-from survcore.audit.results import BUNDLED_RESULTS, Results
+from survcore.audit.results import BUNDLED_RESULTS, FinishedRun
 from survcore.audit.screening import is_screened
 from survcore.audit.settings import as_yaml, withheld_part
 from survcore.audit.verify import input_problems, result_problems
@@ -35,7 +35,7 @@ RESERVED = {name.lower() for name in (README, REQUIREMENTS, SOFTWARE, METADATA, 
 
 
 def write_bundle(
-    results: Results,
+    results: FinishedRun,
     archive: Path,
     *,
     with_samples: bool = False,
@@ -115,12 +115,12 @@ def _as_patterns(study: Study, places: list[Path]) -> None:
             source.move_to(members)
 
 
-def _places_by_role(results: Results) -> dict[str, str]:
+def _places_by_role(results: FinishedRun) -> dict[str, str]:
     roles = source_roles(results.study(), results.recorded_inputs)
     return {name: file_role(results.folder.absolute() / name, roles) for name in results.manifest.inputs}
 
 
-def _outside_sets(results: Results) -> dict[str, str]:
+def _outside_sets(results: FinishedRun) -> dict[str, str]:
     """Places for the files of a pattern or list outside the study's folder. Their own folders may name the samples."""
     recorded = results.recorded_inputs
     places: dict[str, str] = {}
@@ -156,7 +156,7 @@ def _is_outside(name: str) -> bool:
     return name.startswith("/") or ".." in PurePosixPath(name).parts
 
 
-def _refuse(results: Results, of_inputs: Iterable[str]) -> None:
+def _refuse(results: FinishedRun, of_inputs: Iterable[str]) -> None:
     if results.manifest.filters:
         raise InputError(f"{results.folder} is a bundle without its filters. Bundle the original results instead.")
     problems = [*result_problems(results), *of_inputs]
@@ -166,7 +166,7 @@ def _refuse(results: Results, of_inputs: Iterable[str]) -> None:
         )
 
 
-def _refuse_targets(results: Results, targets: list[Path]) -> None:
+def _refuse_targets(results: FinishedRun, targets: list[Path]) -> None:
     for path in targets:
         if os.path.lexists(path):
             raise InputError(f"{path} exists. Move it, or choose another name with --output.")
@@ -174,7 +174,7 @@ def _refuse_targets(results: Results, targets: list[Path]) -> None:
             raise InputError(f"{path} would be a stray among the results. Choose another place with --output.")
 
 
-def shareable(results: Results) -> Iterator[str]:
+def shareable(results: FinishedRun) -> Iterator[str]:
     """What is declared shareable, a table with its twin; and the report with its figures, unless it shows samples.
 
     With `disclosure`, the copies that were drawn stand for the tables.

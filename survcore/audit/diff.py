@@ -16,7 +16,7 @@ from survcore.audit.conclusions import (
     changed_verdicts,
     described,
 )
-from survcore.audit.results import Results
+from survcore.audit.results import FinishedRun
 from survcore.audit.settings import changed_settings
 from survcore.audit.tables import compare_tables
 from survcore.errors import InputError
@@ -41,7 +41,7 @@ class Diff:
         write_twin(pa.Table.from_pandas(self.findings, preserve_index=False), path)
 
 
-def diff(old: Results, new: Results, level: float = 0.05) -> Diff:
+def diff(old: FinishedRun, new: FinishedRun, level: float = 0.05) -> Diff:
     if not 0 < level < 1:
         raise InputError(f"--level is {level:g}. Give a number between 0 and 1, such as 0.05.")
     shared = [name for name in old.tables if name in new.manifest.outputs]
@@ -99,16 +99,16 @@ def _changed_inputs(old: dict[str, str], new: dict[str, str]) -> Iterator[str]:
     yield from (f"{name}: added" for name in added)
 
 
-def _settings(results: Results) -> dict[str, object]:
+def _settings(results: FinishedRun) -> dict[str, object]:
     return results.settings | {"shards": results.manifest.shards}
 
 
-def _software(results: Results) -> dict[str, object]:
+def _software(results: FinishedRun) -> dict[str, object]:
     manifest = results.manifest
     return {**manifest.packages, **manifest.software, "survcore": manifest.code, "platform": manifest.platform}
 
 
-def _unshared(old: Results, new: Results) -> Iterator[str]:
+def _unshared(old: FinishedRun, new: FinishedRun) -> Iterator[str]:
     """Tables that only one run has. A whole analysis is named once."""
     for ours, theirs, word in ((old, new, "first"), (new, old, "second")):
         folders = {Path(name).parent for name in theirs.tables}

@@ -5,7 +5,7 @@ import zipfile
 from pathlib import Path
 from typing import Any
 
-from survcore.audit.results import Results
+from survcore.audit.results import FinishedRun
 from survcore.audit.tables import OF_COLUMN, RELATIVE
 from survcore.results.files import read_record
 
@@ -13,11 +13,11 @@ STAMPED = (".html", ".xlsx")  # these state the settings' hash, which also cover
 _SHORT = 12  # characters of the hash at the top of the report
 
 
-def same_but_for_stamp(old: Results, new: Results, name: str) -> bool:
+def same_but_for_stamp(old: FinishedRun, new: FinishedRun, name: str) -> bool:
     return _unstamped(old, name) == _unstamped(new, name)
 
 
-def _unstamped(results: Results, name: str) -> dict[str, bytes]:
+def _unstamped(results: FinishedRun, name: str) -> dict[str, bytes]:
     path = results.folder / name
     stamp = results.manifest.settings_hash.encode()
     if zipfile.is_zipfile(path):

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from survcore.audit.files import STAMPED, models_agree, same_but_for_stamp
 from survcore.audit.released import revised_columns
-from survcore.audit.results import Results
+from survcore.audit.results import FinishedRun
 from survcore.audit.settings import as_yaml, changed_settings
 from survcore.audit.tables import OF_COLUMN, RELATIVE, compare_tables
 from survcore.audit.verify import Findings, input_problems
@@ -19,7 +19,9 @@ from survcore.study.yaml_file import read_yaml
 JUDGEMENTS = ("checks.parquet", "notes.parquet", "/censoring.parquet")
 
 
-def rerun(results: Results, inputs: Path | None = None, cores: int | None = None, keep: Path | None = None) -> Findings:
+def rerun(
+    results: FinishedRun, inputs: Path | None = None, cores: int | None = None, keep: Path | None = None
+) -> Findings:
     if not results.seal_holds or any(input_problems(results, inputs)):
         return Findings(remarks=["Nothing was recomputed: that needs the manifest and the inputs as they were."])
     if keep and (os.path.lexists(keep) or keep.resolve().is_relative_to(results.folder.resolve())):
@@ -37,10 +39,10 @@ def rerun(results: Results, inputs: Path | None = None, cores: int | None = None
         command += ["--", "--config", f"shards={manifest.shards}"] if manifest.shards else []
         if subprocess.run(command, cwd=scratch).returncode:
             raise InputError("The rerun failed, for the reasons above. --keep DIR keeps its logs.")
-        return compare_runs(results, Results.open(again))
+        return compare_runs(results, FinishedRun.open(again))
 
 
-def compare_runs(old: Results, new: Results) -> Findings:
+def compare_runs(old: FinishedRun, new: FinishedRun) -> Findings:
     """Tables must be identical if the machine and the software are, and else agree within the tolerance."""
     changes = changed_settings(_conditions(old), _conditions(new))
     found = Findings()
@@ -95,7 +97,7 @@ def compare_runs(old: Results, new: Results) -> Findings:
     return found
 
 
-def _agrees_but_for_revisions(old: Results, new: Results, name: str) -> bool:
+def _agrees_but_for_revisions(old: FinishedRun, new: FinishedRun, name: str) -> bool:
     revised = revised_columns(name, old.manifest.outputs)
     if not revised:
         return False
@@ -103,7 +105,7 @@ def _agrees_but_for_revisions(old: Results, new: Results, name: str) -> bool:
     return difference is None or difference.tolerable
 
 
-def _compare_files(old: Results, new: Results, elsewhere: bool, found: Findings) -> None:
+def _compare_files(old: FinishedRun, new: FinishedRun, elsewhere: bool, found: Findings) -> None:
     """A model must agree as tables do. What is drawn can be compared only if every package is the same."""
     ours = old.manifest.outputs
     theirs = new.manifest.outputs
@@ -132,6 +134,6 @@ def _compare_files(old: Results, new: Results, elsewhere: bool, found: Findings)
         )
 
 
-def _conditions(results: Results) -> dict[str, object]:
+def _conditions(results: FinishedRun) -> dict[str, object]:
     manifest = results.manifest
     return {"software": manifest.software, "source": manifest.code.get("source_hash"), "platform": manifest.platform}

@@ -13,7 +13,7 @@ from survcore.audit.settings import overlaid
 from survcore.errors import InputError
 from survcore.pipeline.plan import MANIFEST
 from survcore.pipeline.settings import portable_settings
-from survcore.results.declaration import Table
+from survcore.results.declaration import ResultTable
 from survcore.results.digests import Digests, sealed
 from survcore.results.files import FORMAT_VERSION, WORK, read_record
 from survcore.study.load import parse_study
@@ -75,7 +75,7 @@ class Manifest(BaseModel):
 
 
 @dataclass(frozen=True)
-class Results:
+class FinishedRun:
     folder: Path
     manifest: Manifest
     record: dict[str, Any]  # the whole manifest, as written
@@ -146,14 +146,14 @@ class Results:
     def tables(self) -> list[str]:
         return [name for name in self.manifest.outputs if name.endswith(".parquet")]
 
-    def declaration(self, name: str) -> Table:
+    def declaration(self, name: str) -> ResultTable:
         """Of an output. Of one that nobody declares, such as a figure, nothing is known: so it is private."""
         folder, _, file = name.partition("/")
         table = file.removesuffix(".parquet").removesuffix(".tsv")
         try:
             return declared_in(self.manifest.settings, folder)[table]
         except (LookupError, TypeError, StopIteration):  # the manifest may be a stranger's
-            return Table(table)
+            return ResultTable(table)
 
     def fault(self, name: str) -> str | None:
         """What is wrong with an output. Its bytes are always read: no remembered hash is trusted."""

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from pathlib import PurePosixPath
 
-from survcore.audit.results import Results
+from survcore.audit.results import FinishedRun
 from survcore.audit.settings import withheld_part
 from survcore.readers.annotations import describes_features
 from survcore.results.tables import read_columns, read_table
@@ -14,14 +14,14 @@ _BEFORE_ANNOTATIONS = "note"
 _OWN_COLUMNS = ("q", "p_bonferroni", "imputation_quality", "uniprot")
 
 
-def is_screened(results: Results) -> bool:
+def is_screened(results: FinishedRun) -> bool:
     """A run screens what it writes. Results from before it did pass only if all that they copied is plain words."""
     if any(name.endswith("/cleared_settings.parquet") for name in results.manifest.outputs):
         return True
     return all(map(is_plain, _copied_texts(results))) and all(map(describes_features, _annotations(results)))
 
 
-def _copied_texts(results: Results) -> Iterator[str]:
+def _copied_texts(results: FinishedRun) -> Iterator[str]:
     study = results.study()
     withheld = withheld_part(study.model_dump(mode="json"), shown(study, ()))
     yield from set(texts_in(withheld)) - {*study.analyses, *study.assays, *study.endpoints}
@@ -31,7 +31,7 @@ def _copied_texts(results: Results) -> Iterator[str]:
             yield from read_table(results.folder / name)["level"].dropna()
 
 
-def _annotations(results: Results) -> Iterator[str]:
+def _annotations(results: FinishedRun) -> Iterator[str]:
     for name in filter(results.has, results.tables):
         columns = read_columns(results.folder / name) if name.endswith("/associations.parquet") else []
         if _BEFORE_ANNOTATIONS in columns and "link" not in columns:

@@ -6,7 +6,7 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from survcore.audit.results import Results
+from survcore.audit.results import FinishedRun
 from survcore.audit.settings import changed_settings
 from survcore.errors import InputError
 from survcore.pipeline.plan import MANIFEST, REMOVED
@@ -25,7 +25,7 @@ class Findings:
     remarks: list[str] = field(default_factory=list)
 
 
-def verify(results: Results, inputs: Path | None = None, *, with_inputs: bool = True) -> Findings:
+def verify(results: FinishedRun, inputs: Path | None = None, *, with_inputs: bool = True) -> Findings:
     manifest = results.manifest
     found = Findings([*result_problems(results), *(f"stray: {name}" for name in _strays(results, inputs))])
     if not found.problems:
@@ -51,20 +51,20 @@ def verify(results: Results, inputs: Path | None = None, *, with_inputs: bool = 
     return found
 
 
-def result_problems(results: Results) -> Iterator[str]:
+def result_problems(results: FinishedRun) -> Iterator[str]:
     if not results.seal_holds:
         yield f"edited: {MANIFEST}"
     yield from (f"{fault}: {name}" for name in results.manifest.outputs if (fault := results.fault(name)))
 
 
-def input_problems(results: Results, inputs: Path | None) -> Iterator[str]:
+def input_problems(results: FinishedRun, inputs: Path | None) -> Iterator[str]:
     for name, path in results.input_files(inputs).items():
         found = Digests().sha256(path)
         if found != results.manifest.inputs[name]:
             yield f"changed input: {name}" if found else f"missing input: {name} (looked for {path})"
 
 
-def _added_inputs(results: Results, inputs: Path | None) -> Iterator[str]:
+def _added_inputs(results: FinishedRun, inputs: Path | None) -> Iterator[str]:
     """No problem, since the results are true to the files that were read. But a run would now read more."""
     folder = results.study_folder(inputs).absolute()
     known = {file.absolute() for file in results.input_files(inputs).values()}
@@ -74,7 +74,7 @@ def _added_inputs(results: Results, inputs: Path | None) -> Iterator[str]:
                 yield f"{len(added)} more file(s) match {source.path.name} than the run read, such as {added[0]}."
 
 
-def _strays(results: Results, inputs: Path | None) -> Iterator[str]:
+def _strays(results: FinishedRun, inputs: Path | None) -> Iterator[str]:
     manifest = results.manifest
     study_folder = results.study_folder(inputs)
     known = {MANIFEST, *manifest.outputs, *(job.log for job in manifest.jobs)}
@@ -92,7 +92,7 @@ def _strays(results: Results, inputs: Path | None) -> Iterator[str]:
             yield name
 
 
-def _study_file_remarks(results: Results, path: Path) -> Iterator[str]:
+def _study_file_remarks(results: FinishedRun, path: Path) -> Iterator[str]:
     """No problem, since the manifest has the settings that ran. But a reader would take the file for them."""
     if not path.is_file():
         return

@@ -11,7 +11,7 @@ from survcore.cohort.cleaning import FILTERED, Verdicts, clean, refuse_outside_d
 from survcore.cohort.genotypes.scanning import Decoder, decoder_for
 from survcore.cohort.missing_codes import code_note
 from survcore.cohort.store import ANNOTATION, Positions, Store
-from survcore.cohort.suspects import Floats, counts_note, look_like_counts
+from survcore.cohort.suspect_values import Floats, counts_note, look_like_counts
 from survcore.errors import InputError, Problems
 from survcore.estimators.alleles import FREQUENCY, allele_frequency
 from survcore.estimators.carriers import MIN_CARRIERS

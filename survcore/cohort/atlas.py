@@ -9,9 +9,9 @@ import pandas as pd
 from survcore.cohort.build import Builder
 from survcore.cohort.cautions import Caution
 from survcore.cohort.cohort import Cohort
+from survcore.cohort.endpoint_list import Listed, checked_listed
 from survcore.cohort.endpoints import read_follow_up
 from survcore.cohort.inputs import Inputs
-from survcore.cohort.listed import Listed, checked_listed
 from survcore.cohort.records import Found
 from survcore.cohort.samples import SampleTable
 from survcore.cohort.store import Store
@@ -46,7 +46,7 @@ def endpoint_cohort(
     alone = listed.within(study, key)
     problems = Problems()
     with problems.collect(f"For {listed.name!r}"):
-        builder = _Builder(Inputs(alone, name, table, stores, found))
+        builder = _CohortBuilder(Inputs(alone, name, table, stores, found))
     problems.raise_if_any()
     cohort = None
     status = FITTED
@@ -74,7 +74,7 @@ def endpoint_cohort(
     )
 
 
-class _Builder(Builder):
+class _CohortBuilder(Builder):
     constant: tuple[str, ...] = ()
     describes_gaps = False
 

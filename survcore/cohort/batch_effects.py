@@ -11,7 +11,7 @@ FEWEST_FOR_MEAN = 2
 FEWEST_FOR_SD = 5
 
 
-class Moments(NamedTuple):
+class BatchMoments(NamedTuple):
     """Features × batches."""
 
     labels: pd.Index
@@ -39,7 +39,7 @@ class Moments(NamedTuple):
         return np.where((self.counts >= FEWEST_FOR_SD) & (sds > 1e-10 * np.abs(self.means)), sds, np.nan)
 
 
-def moments(values: Floats, batches: np.ndarray) -> Moments:
+def moments(values: Floats, batches: np.ndarray) -> BatchMoments:
     from scipy.sparse import csr_array
 
     codes, labels = pd.factorize(batches, sort=True)
@@ -48,7 +48,7 @@ def moments(values: Floats, batches: np.ndarray) -> Moments:
     counts = observed.astype(float) @ membership
     means = _ratio(np.where(observed, values, 0) @ membership, counts)
     squares = np.where(observed, values - means[:, codes], 0) ** 2 @ membership
-    return Moments(pd.Index(labels), codes, counts, means, squares)
+    return BatchMoments(pd.Index(labels), codes, counts, means, squares)
 
 
 def levelled(values: Floats, locations: Floats, spreads: Floats, mean: Floats | float, sd: Floats | float) -> Floats:

@@ -12,12 +12,12 @@ from survcore.cohort.build import Builder
 from survcore.cohort.clock import later
 from survcore.cohort.code_counts import code_counts
 from survcore.cohort.cohort import Cohort
+from survcore.cohort.endpoint_list import listed_searches
 from survcore.cohort.endpoints import read_follow_up
 from survcore.cohort.identifiers import Identifiers
 from survcore.cohort.ingest import survey, survey_whole
 from survcore.cohort.inputs import Inputs
 from survcore.cohort.label_notes import label_notes
-from survcore.cohort.listed import listed_searches
 from survcore.cohort.overlap import refuse_shared_people
 from survcore.cohort.quality import level_counts, tally
 from survcore.cohort.records import Found, by_set, find_records

@@ -10,7 +10,7 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from survcore.cohort.batch_effects import remove_batches
-from survcore.cohort.suspects import Floats
+from survcore.cohort.suspect_values import Floats
 from survcore.errors import InputError
 from survcore.study.assays import Assay
 

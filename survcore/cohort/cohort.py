@@ -7,7 +7,7 @@ import pandas as pd
 
 from survcore.cohort import TABLES, VISIT_ID, VISIT_TIME
 from survcore.cohort.derived import Learned, tested_levels
-from survcore.cohort.fillings import completed_tables
+from survcore.cohort.imputed_values import completed_tables
 from survcore.cohort.status import CENSORED
 from survcore.estimators.design import group_codes
 from survcore.estimators.intervals import Intervals

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from survcore.cohort.assays import CleanAssay, in_blocks
-from survcore.cohort.suspects import Floats
+from survcore.cohort.suspect_values import Floats
 from survcore.errors import InputError
 
 MAX_EXACT = 4000  # up to this many samples, their cross-product fits in memory

@@ -11,10 +11,10 @@ import pandas as pd
 from survcore.cohort.variables import column_behind, declaration, factor
 from survcore.errors import InputError
 from survcore.estimators.levels import means_unknown
-from survcore.readers.expressions.columns import Columns, Fault, Kind, Values
+from survcore.readers.expressions.columns import ExpressionColumns, Fault, Kind, Values
 from survcore.readers.expressions.evaluator import Evaluator, refuse_faults
 from survcore.readers.frame import FrameTable
-from survcore.study.expression import Column, Comparison, Constant, Membership, walk
+from survcore.study.expression import ColumnName, Comparison, Constant, Membership, walk
 from survcore.study.parser import parse
 from survcore.study.samples import Samples
 from survcore.study.wording import examples, spelling
@@ -59,7 +59,7 @@ class Derived:
         """Among `rows`, no value behind these variables may lie outside a function's domain."""
         for name in filter(None, (self.table.settings.derived(column_behind(self.table, each)) for each in variables)):
             try:
-                refuse_faults(self.faults(name), Columns(self.table), rows)
+                refuse_faults(self.faults(name), ExpressionColumns(self.table), rows)
             except InputError as error:
                 raise InputError(f"samples.derive.{name}: {error}") from None
 
@@ -102,14 +102,14 @@ def tested_levels(samples: Samples, sources: pd.DataFrame, variables: Iterable[s
     levels = {}
     for node in (node for name in samples.derived_behind(variables) for node in walk(parse(samples.derive[name]))):
         match node:
-            case Membership(Column(name)) | Comparison(Column(name), _, Constant()) if name in sources:
+            case Membership(ColumnName(name)) | Comparison(ColumnName(name), _, Constant()) if name in sources:
                 if isinstance(sources[name].dtype, pd.CategoricalDtype):
                     known = sources[name].cat.categories.tolist()
                     levels[name] = known if len(known) <= MOST_LEARNED_LEVELS else []
     return levels
 
 
-class SampleColumns(Columns):
+class SampleColumns(ExpressionColumns):
     """The samples as an expression sees them: with their declared factors, and IDs as text."""
 
     table: "SampleTable"

@@ -9,13 +9,13 @@ from survcore.cohort.cautions import Caution
 from survcore.cohort.clock import Clock, Times, later
 from survcore.cohort.code_counts import causes_without_records, record_notes
 from survcore.cohort.first_event import read_events
-from survcore.cohort.impossible import refuse_impossible_times, refuse_placeholders
+from survcore.cohort.impossible_outcomes import refuse_impossible_times, refuse_placeholders
 from survcore.cohort.later_events import AfterEvent, Transitions, follow_path
-from survcore.cohort.losses import refuse_lost_outcome
 from survcore.cohort.onsets import read_onset
 from survcore.cohort.records import FirstRecords, Found, RecordColumn, on_plain_days
 from survcore.cohort.samples import Mask, SampleTable
 from survcore.cohort.selection import passing
+from survcore.cohort.selective_gaps import refuse_lost_outcome
 from survcore.cohort.start_stop import StartStop
 from survcore.cohort.status import CENSORED, Code, decode
 from survcore.cohort.time_columns import date_outcomes, first_filled

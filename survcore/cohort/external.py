@@ -12,7 +12,7 @@ from survcore.cohort.cohort import Cohort
 from survcore.cohort.derived import Learned
 from survcore.cohort.gaps import nothing_imputed
 from survcore.cohort.inputs import Inputs
-from survcore.cohort.newcomers import Levels, like_trained, raw_values, read_variables, table_like_trained
+from survcore.cohort.new_samples import Levels, like_trained, raw_values, read_variables, table_like_trained
 from survcore.cohort.samples import SampleTable
 from survcore.cohort.scores.opening import survey_new_samples
 from survcore.cohort.scores.scoring import Scoring

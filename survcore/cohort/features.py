@@ -12,13 +12,13 @@ from survcore.cohort.cleaning import TOO_MISSING, Verdicts
 from survcore.cohort.cohort import Cohort
 from survcore.cohort.missing_codes import code_notes
 from survcore.cohort.store import Positions, Store, find_names
-from survcore.cohort.suspects import Floats
+from survcore.cohort.suspect_values import Floats
 from survcore.study.schema import Study
 from survcore.text import STR
 
 
 @dataclass(frozen=True)
-class Block:
+class CleanedBlock:
     table: pd.DataFrame  # every feature: feature, status and reason (missing if kept), note, n, annotations
     per: str
     values: pd.DataFrame | None = None  # samples × kept features; None for markers
@@ -54,7 +54,7 @@ class Features:
         wanted = analysis.scanned_features
         self.rows = pd.unique(self._find(wanted)) if wanted and self.assays else np.arange(len(self.names))
 
-    def blocks(self, shard: int = 0, n_shards: int = 1) -> Iterator[Block]:
+    def blocks(self, shard: int = 0, n_shards: int = 1) -> Iterator[CleanedBlock]:
         """The blocks of one shard, counted from 0. A shard without features has one empty block."""
         height = (
             len(self.visits) if self.markers and self.visits is not None else len(self.ids) * max(1, len(self.assays))
@@ -63,14 +63,14 @@ class Features:
         cells = decoder.block_cells if decoder else None
         return map(self._block, in_blocks(np.array_split(self.rows, n_shards)[shard], height, cells))
 
-    def named(self, names: Sequence[str]) -> Block:
+    def named(self, names: Sequence[str]) -> CleanedBlock:
         block = self._block(pd.unique(self._find(names)))
         return block if block.values is None else replace(block, values=block.values.astype(float))
 
     def _find(self, names: Sequence[str]) -> Positions:
         return find_names(list(names), self.names, self.assays[0].store.file if self.assays else "The scan")
 
-    def _block(self, rows: Positions) -> Block:
+    def _block(self, rows: Positions) -> CleanedBlock:
         names = self.names[rows]
         if self.markers and self.visits is not None:
             return self._marker_block(names, self.visits)
@@ -96,15 +96,15 @@ class Features:
         kept = slice(None) if verdicts.kept.all() else verdicts.kept
         matrices = [values, *(cells[kept] for cells in partners)]
         frames = [pd.DataFrame(cells.T, self.ids, names[kept], copy=False) for cells in matrices]
-        return Block(table, self.per, frames[0], frames[1:] or None)
+        return CleanedBlock(table, self.per, frames[0], frames[1:] or None)
 
-    def _marker_block(self, names: pd.Index, visits: pd.DataFrame) -> Block:
+    def _marker_block(self, names: pd.Index, visits: pd.DataFrame) -> CleanedBlock:
         verdicts = Verdicts(len(names))
         columns = visits[names]
         subjects = columns.notna().groupby(visits[VISIT_ID]).any().sum().to_numpy(int)
         verdicts.drop(subjects == 0, TOO_MISSING, "Never observed")
         table = _table(names, verdicts, code_notes(columns, f"markers.{self.markers}"), subjects)
-        return Block(table, self.per, visits=visits.drop(columns=self.names.difference(names[verdicts.kept])))
+        return CleanedBlock(table, self.per, visits=visits.drop(columns=self.names.difference(names[verdicts.kept])))
 
 
 def _partners(other: CleanAssay, names: pd.Index, verdicts: Verdicts) -> Floats:

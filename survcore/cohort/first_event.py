@@ -10,7 +10,7 @@ import pyarrow as pa
 
 from survcore.cohort.cautions import Caution
 from survcore.cohort.clock import Clock, Times, later
-from survcore.cohort.impossible import refuse_events_after_death
+from survcore.cohort.impossible_outcomes import refuse_events_after_death
 from survcore.cohort.samples import Mask, SampleTable
 from survcore.cohort.status import CENSORED, Code, decode
 from survcore.errors import InputError, Problems

@@ -6,7 +6,7 @@ import pandas as pd
 
 from survcore.cohort.cautions import Caution
 from survcore.cohort.cohort import Cohort
-from survcore.cohort.fillings import fillings_table
+from survcore.cohort.imputed_values import fillings_table
 from survcore.readers import Table
 from survcore.study.wording import examples
 

@@ -39,7 +39,7 @@ _MUTATION_KEYS = (
 
 
 @dataclass(frozen=True)
-class Link:
+class IdMatch:
     """How an assay's sample names meet a column of IDs."""
 
     matched: int = 0
@@ -69,7 +69,7 @@ def id_columns(table: Table) -> list[str]:
     return sorted(ranks, key=ranks.__getitem__)[:4]
 
 
-def link(source: MatrixSource, ids: pd.Series) -> Link:
+def link(source: MatrixSource, ids: pd.Series) -> IdMatch:
     """Match names as they are or, where the IDs have one length, as barcodes that start with an ID."""
     known = set(ids)
     width = ids.str.len().max() if ids.str.len().nunique() == 1 else 0
@@ -87,12 +87,12 @@ def link(source: MatrixSource, ids: pd.Series) -> Link:
         except InputError as error:
             problems.append(str(error))
     else:
-        return Link(problem=problems[0])
+        return IdMatch(problem=problems[0])
     names = matrix.samples
     exact = len(known.intersection(changed_by_r.get(name, name) for name in names))
     longer = len({name[:width] for name in names if extends_an_id(name)})
     keys = _MUTATION_KEYS[bool(matrix.sequenced) :] if matrix.mutation_list else ()
-    return Link(exact, keys=keys) if exact >= longer else Link(longer, f"^(.{{{width}}})", keys=keys)
+    return IdMatch(exact, keys=keys) if exact >= longer else IdMatch(longer, f"^(.{{{width}}})", keys=keys)
 
 
 def repeated(table: Table, ids: pd.Series) -> Repeated | None:

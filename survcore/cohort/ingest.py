@@ -20,13 +20,13 @@ from survcore.cohort.batches import batch_labels
 from survcore.cohort.genotypes.ingest import IN_PLACE, Profiler, can_stay, copy_notes
 from survcore.cohort.genotypes.store import open_store
 from survcore.cohort.identifiers import Identifiers
-from survcore.cohort.library_sizes import Counts, own_sizes
+from survcore.cohort.library_sizes import SpilledCounts, own_sizes
 from survcore.cohort.matching import Match, Matcher
 from survcore.cohort.missing_codes import missing_codes
 from survcore.cohort.mutations import with_sequenced_samples
 from survcore.cohort.samples import SampleTable
 from survcore.cohort.store import ANNOTATION, FOOTER_KEY, Store
-from survcore.cohort.suspects import Floats
+from survcore.cohort.suspect_values import Floats
 from survcore.errors import InputError
 from survcore.estimators.alleles import has_alleles, sites, without_versions
 from survcore.readers import Block, Matrix, open_matrix
@@ -104,7 +104,7 @@ def _write(
     is_wanted: Callable[[Block], np.ndarray] | None,
     digests: Digests | None = None,
     only_size: bool = False,
-) -> Counts | None:
+) -> SpilledCounts | None:
     """Gives all the values, if library sizes need them."""
     assay = study.measured_assays[name]
     key = f"assays.{name}"
@@ -120,7 +120,7 @@ def _write(
     batches = batch_labels(matcher, matrix, match, table)
     totals = np.zeros(len(match.columns))
     gaps = np.zeros(len(match.columns), int)
-    counts = None if assay.library_size == "total" else Counts(len(totals))
+    counts = None if assay.library_size == "total" else SpilledCounts(len(totals))
     reasons: Counter[str] = Counter()
     profiler = Profiler(matrix, match, assay) if can_stay(matrix, match, assay) else None
     if profiler:

@@ -9,9 +9,9 @@ import pandas as pd
 
 from survcore.cohort.clock import Clock, Times, later
 from survcore.cohort.first_event import EventTimes, FirstEvent
-from survcore.cohort.impossible import refuse_impossible_times
-from survcore.cohort.losses import refuse_lost_outcome
+from survcore.cohort.impossible_outcomes import refuse_impossible_times
 from survcore.cohort.samples import Mask
+from survcore.cohort.selective_gaps import refuse_lost_outcome
 from survcore.estimators.multistate.paths import follow, ordered_states, passed_over, reachable
 from survcore.estimators.outcome import moment
 from survcore.text import STR
@@ -48,7 +48,7 @@ class AfterEvent:
 
 
 @dataclass(frozen=True)
-class Path:
+class StatePath:
     first: FirstEvent  # how each sample left the first state
     last: FirstEvent  # and how its last stay ended
     arrivals: dict[str, Times]  # by state; NaN if it was never reached
@@ -60,7 +60,7 @@ class Path:
         return pd.DataFrame(arrivals | {"followed:until": until}, ids)
 
 
-def follow_path(events: EventTimes, transitions: Transitions, rows: Mask, end: Times) -> Path:
+def follow_path(events: EventTimes, transitions: Transitions, rows: Mask, end: Times) -> StatePath:
     """In each state, the next event is the first among that state's destinations."""
     table = events.table
     exits = []
@@ -92,4 +92,4 @@ def follow_path(events: EventTimes, transitions: Transitions, rows: Mask, end: T
         notes.append(f"{len(subjects):,} sample(s) had {cause} while in {state}. No transition has that, so they stay.")
     cautions = list(dict.fromkeys(chain.from_iterable(each.cautions for each in exits)))
     status = pd.Series(last["to"].to_numpy(), table.ids, STR)
-    return Path(exits[0], FirstEvent(time, status, notes, cautions), arrivals)
+    return StatePath(exits[0], FirstEvent(time, status, notes, cautions), arrivals)

@@ -9,7 +9,7 @@ import pandas as pd
 
 from survcore.cohort import size_factors
 from survcore.cohort.size_factors import Samples
-from survcore.cohort.suspects import Floats
+from survcore.cohort.suspect_values import Floats
 from survcore.errors import InputError
 from survcore.estimators.alleles import find_features
 from survcore.readers.spill import Spill
@@ -17,7 +17,7 @@ from survcore.readers.spill import Spill
 LEAST_SHARED = 0.5  # of a reference's features
 
 
-class Counts:
+class SpilledCounts:
     """Values that arrive in blocks of features, and are read a sample at a time in bounded memory."""
 
     def __init__(self, sample_count: int) -> None:
@@ -39,7 +39,7 @@ class Counts:
         return rows
 
 
-def own_sizes(counts: Counts, method: str, key: str) -> Floats:
+def own_sizes(counts: SpilledCounts, method: str, key: str) -> Floats:
     """As edgeR's library sizes times `normLibSizes`, or DESeq2's size factors times the typical total."""
     samples = counts.of(np.arange(counts.sample_count))
     profile = size_factors.typical_sample(samples) if method == "tmm" else _geometric_means(samples, key)

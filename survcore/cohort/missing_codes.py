@@ -3,7 +3,7 @@
 import numpy as np
 import pandas as pd
 
-from survcore.cohort.suspects import Floats
+from survcore.cohort.suspect_values import Floats
 
 _NEGATIVE = [
     *range(-1, -10, -1),

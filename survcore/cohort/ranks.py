@@ -3,7 +3,7 @@
 import numpy as np
 from scipy.special import ndtri
 
-from survcore.cohort.suspects import Floats
+from survcore.cohort.suspect_values import Floats
 
 
 class Ranks:

@@ -11,7 +11,7 @@ from survcore.cohort.assays import CleanAssay
 from survcore.cohort.batch_effects import levelled, moments
 from survcore.cohort.cleaning import fill_values, is_graded, refuse_outside_domain, transformed, winsor_limits
 from survcore.cohort.store import Store
-from survcore.cohort.suspects import Floats
+from survcore.cohort.suspect_values import Floats
 from survcore.estimators.alleles import COLUMNS
 
 MOST_RANK_KNOTS = 257

@@ -5,11 +5,11 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 import numpy as np
 import pandas as pd
 
-from survcore.cohort.beginning import refuse_late_beginning, refuse_unknown_beginning
 from survcore.cohort.clock import later
 from survcore.cohort.cohort import Cohort
 from survcore.cohort.external import ExternalCohort, levels_of, refuse_new_strata
-from survcore.cohort.newcomers import level_meant
+from survcore.cohort.new_samples import level_meant
+from survcore.cohort.risk_origin import refuse_late_beginning, refuse_unknown_beginning
 from survcore.cohort.scores.opening import learn_scorings
 from survcore.cohort.store import Positions, Store
 from survcore.errors import InputError, Problems

@@ -30,7 +30,7 @@ _PATIENT_COLUMN = re.compile(r"_?(patient|participant|subject)([ ._]?id)?|bcr_pa
 _TCGA_PATIENT = r"^(TCGA[-.]\w\w[-.]\w{4})[-.]\d\d"
 
 
-class Part(AnyTable, Protocol):
+class ColumnSource(AnyTable, Protocol):
     """A table that gives the samples some of their columns."""
 
     name: str
@@ -44,7 +44,7 @@ class Part(AnyTable, Protocol):
 
 @dataclass(frozen=True)
 class _Joined:
-    table: Part
+    table: ColumnSource
     rows: NDArray[np.intp] | None = None  # the table's row for each sample, or -1. None if they are the samples.
     prefix: str = ""
     only: frozenset[str] | None = None  # if it gives just these columns, and in place of any other table's
@@ -79,7 +79,7 @@ class SampleTable:
     def __len__(self) -> int:
         return len(self.ids)
 
-    def with_columns(self, table: Part, rows: NDArray[np.intp] | None = None) -> Self:
+    def with_columns(self, table: ColumnSource, rows: NDArray[np.intp] | None = None) -> Self:
         wider = copy(self)
         wider._use([*self._parts, _Joined(table, rows)], self.derived.given, self.derived.training)
         return wider

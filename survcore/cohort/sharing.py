@@ -11,7 +11,7 @@ from survcore.cohort.identifiers import Identifiers
 from survcore.cohort.inputs import Inputs
 from survcore.readers import source_files
 from survcore.readers.paths import has_many_files, label_of
-from survcore.study.expression import Column, Comparison, Constant, Membership, Node, columns_of
+from survcore.study.expression import ColumnName, Comparison, Constant, Membership, Node, columns_of
 from survcore.study.parser import parse
 from survcore.study.sharing import file_role, is_plain, published_texts, source_roles, texts_in
 from survcore.study.sources import FileSet, Source
@@ -48,9 +48,9 @@ def cleared_settings(inputs: Inputs, identifiers: Identifiers) -> pd.DataFrame:
 def _names_groups(node: Node, inputs: Inputs, identifiers: Identifiers) -> bool:
     is_id = spelling(inputs.table.settings.id) in map(spelling, columns_of(node))
     match node:
-        case Membership(Column(name), constants):
+        case Membership(ColumnName(name), constants):
             return _are_groups(name, [constant.text for constant in constants], inputs, identifiers)
-        case Comparison(Column(name), sign, Constant(text, _)):
+        case Comparison(ColumnName(name), sign, Constant(text, _)):
             is_bound = (sign not in ("==", "!=") or text == "0") and not is_id and _BOUND.fullmatch(text)
             return bool(is_bound) or _are_groups(name, [text], inputs, identifiers)
         case Comparison() | Membership():

@@ -7,9 +7,9 @@ from typing import Any
 import numpy as np
 
 from survcore.cohort.check import check_samples
+from survcore.cohort.endpoint_list import checked_listed
 from survcore.cohort.endpoints import read_follow_up
 from survcore.cohort.ingest import measure, taken_from
-from survcore.cohort.listed import checked_listed
 from survcore.cohort.samples import SampleTable
 from survcore.cohort.scores.definition import listings
 from survcore.cohort.visits import Visits

@@ -14,8 +14,8 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 from numpy.typing import NDArray
 
-from survcore.cohort.library_sizes import Counts, Reference, own_sizes
-from survcore.cohort.suspects import Floats
+from survcore.cohort.library_sizes import Reference, SpilledCounts, own_sizes
+from survcore.cohort.suspect_values import Floats
 from survcore.errors import InputError
 from survcore.estimators import alleles
 from survcore.estimators.alleles import find_features
@@ -44,7 +44,7 @@ def find_names(wanted: Sequence[str], names: pd.Index, file: str) -> Positions:
 
 
 class Store:
-    def __init__(self, source: Path | pa.NativeFile, counts: Counts | None = None) -> None:
+    def __init__(self, source: Path | pa.NativeFile, counts: SpilledCounts | None = None) -> None:
         """`counts` are all the values, for a source that holds only some."""
         self._source = source
         self._counts = counts
@@ -116,9 +116,9 @@ class Store:
         return self.gaps / max(1, self.measured)
 
     @property
-    def counts(self) -> Counts:
+    def counts(self) -> SpilledCounts:
         if self._counts is None:
-            self._counts = Counts(len(self.samples))
+            self._counts = SpilledCounts(len(self.samples))
             for first, stop in pairwise(self._starts):
                 self._counts.add(self._read_rows(np.arange(first, stop), np.arange(len(self.samples))))
         return self._counts

@@ -13,9 +13,8 @@ import pandas as pd
 
 from survcore.cohort.file_sets import sample_sheet
 from survcore.cohort.gaps import proposed_imputation
-from survcore.cohort.given_files import Files
 from survcore.cohort.guesses import (
-    Link,
+    IdMatch,
     Repeated,
     dates_of_follow_up,
     entry_columns,
@@ -27,6 +26,7 @@ from survcore.cohort.guesses import (
     repeated,
     time_columns,
 )
+from survcore.cohort.init_files import Files
 from survcore.cohort.row_guesses import (
     MOST_COLUMNS,
     PARAMETER_NAME,
@@ -91,7 +91,7 @@ def _lines(
         if keys:
             tables[path], selections[path] = _selected(tables[path], keys[0], 2 if path == base else 6)
     paths = [*assay_paths, *marker_paths]
-    assays: dict[str, tuple[Path, Link]] = {}
+    assays: dict[str, tuple[Path, IdMatch]] = {}
     markers: dict[str, tuple[Path, Repeated | None]] = {}
     for name, path, found in zip_longest(_names(paths), paths, links[base, column]):
         visits = None
@@ -133,7 +133,7 @@ def _lines(
     ]
 
 
-def _link(files: Files, assay: Path, table: Path, column: str) -> Link:
+def _link(files: Files, assay: Path, table: Path, column: str) -> IdMatch:
     sheet = sample_sheet(assay) if is_pattern(assay) else None
     if sheet and (by_sheet := _by_sheet(files, assay, sheet, files.ids(table, column))):
         return by_sheet
@@ -144,7 +144,7 @@ def _link(files: Files, assay: Path, table: Path, column: str) -> Link:
     return found
 
 
-def _by_sheet(files: Files, assay: Path, sheet: Path, ids: pd.Series) -> Link | None:
+def _by_sheet(files: Files, assay: Path, sheet: Path, ids: pd.Series) -> IdMatch | None:
     """The GDC's files are named by IDs of their own."""
     rows = read_table(TableSource.model_validate({"path": sheet}))
     if not rows.has("File Name"):
@@ -159,7 +159,7 @@ def _by_sheet(files: Files, assay: Path, sheet: Path, ids: pd.Series) -> Link | 
         if rows.has(name) and len(kinds := rows.text(name)[listed].value_counts()) > 1:
             keys += _where(name, kinds.index.tolist(), 6)
             break
-    return Link(int(matches[best]), keys=tuple(keys))
+    return IdMatch(int(matches[best]), keys=tuple(keys))
 
 
 def _holds_the_outcome(files: Files, path: Path, sample_paths: Sequence[Path]) -> bool:
@@ -203,7 +203,7 @@ def _where(column: str, values: list[str], indent: int) -> list[str]:
     ]
 
 
-def _as_long_assay(table: Table, found: Repeated) -> Link | None:
+def _as_long_assay(table: Table, found: Repeated) -> IdMatch | None:
     columns = long_assay(table, found.id)
     if not columns:
         return None
@@ -212,7 +212,7 @@ def _as_long_assay(table: Table, found: Repeated) -> Link | None:
     pairs = pd.DataFrame({"sample": table.ids(found.id), "feature": table.ids(columns[0])})
     if pairs.duplicated().any() and (choice := choice_of_rows(table, [found.id, columns[0]])):
         keys += _where(*choice, 4)
-    return Link(found.matched, keys=tuple(keys))
+    return IdMatch(found.matched, keys=tuple(keys))
 
 
 def _quoted(text: str) -> str:
@@ -366,7 +366,7 @@ def _key(key: str, value: str | None, wanted: str) -> list[str]:
     return [f"    {key}: {_quoted(value)}" if value else f"    {key}:  # TODO: {wanted}"]
 
 
-def _assays(assays: dict[str, tuple[Path, Link]], files: Files) -> Iterator[str]:
+def _assays(assays: dict[str, tuple[Path, IdMatch]], files: Files) -> Iterator[str]:
     if assays:
         yield "assays:"
     for name, (path, found) in assays.items():

@@ -15,7 +15,7 @@ from survcore.cohort.varying import every_value
 from survcore.errors import Problems
 from survcore.estimators.design import Design, check_rank
 from survcore.study.analyses import Scan
-from survcore.study.model import Model
+from survcore.study.model import ModelAnalysis
 from survcore.study.schema import Study
 from survcore.study.terms import Terms
 
@@ -99,7 +99,7 @@ def check_interaction(inputs: Inputs, cohort: Cohort, problems: Problems) -> Non
 def check_windows(inputs: Inputs, cohort: Cohort, problems: Problems) -> None:
     model = inputs.analysis
     outcome = cohort.outcome
-    assert isinstance(model, Model)
+    assert isinstance(model, ModelAnalysis)
     times = outcome.time[outcome.codes == outcome.code(model.cause)]
     for begin, end in pairwise([-inf, *sorted(model.windows), inf]) if model.windows else ():
         if not ((times > begin) & (times <= end)).any():

@@ -10,7 +10,7 @@ from survcore.disclosure.curves import TimeGrid, blanked, is_curve
 from survcore.disclosure.numbers import coarse, is_small, rounded_up
 from survcore.disclosure.prose import without_numbers
 from survcore.disclosure.rare import Rare, few_carriers
-from survcore.results.declaration import Table
+from survcore.results.declaration import ResultTable
 
 WITHHELD = "withheld"
 _PRECISION = ["se", "ci_low", "ci_high"]
@@ -18,7 +18,7 @@ _SELECTIONS = ("hits", "leading", "sensitivity")  # a row of these is there only
 _NO_PEOPLE = ("fewest_controls", "most_controls", "cause_of_cases")  # measures of a design
 
 
-def may_be_disclosed(table: Table, columns: Sequence[str]) -> bool:
+def may_be_disclosed(table: ResultTable, columns: Sequence[str]) -> bool:
     # Each of its features divides the same people anew, and some have curves at other times in `feature_incidence`.
     if table.name == "level_incidence":
         return False

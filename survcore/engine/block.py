@@ -12,7 +12,7 @@ from survcore.engine.jit import entry_point, inlined, kernel
 from survcore.engine.lanes import WIDTH, Lanes, Mask, any_lane, larger, smaller, splat, sqrt, where
 from survcore.engine.likelihood import curve, evaluate, log_likelihood, solve_exactly
 from survcore.engine.loading import (
-    Source,
+    FeatureSource,
     Summary,
     count_carriers,
     count_samples,
@@ -58,7 +58,7 @@ _ROUGH_DIRECTION = 1e-3  # the same, for the saddlepoint test
 
 
 @dataclass(frozen=True)
-class Plan(Bundle):
+class BlockPlan(Bundle):
     contrasts: Floats  # combinations of the own columns' coefficients to report; the first is the tested one
     feature: int  # which own column is the feature itself
     fewest_samples: float
@@ -73,7 +73,7 @@ class Plan(Bundle):
 
 @entry_point
 def fit_blocks(
-    sets: RiskSets, null: NullModel, plan: Plan, source: Source, method: int, work: Workspace, out: Array
+    sets: RiskSets, null: NullModel, plan: BlockPlan, source: FeatureSource, method: int, work: Workspace, out: Array
 ) -> None:
     """out[block] gets the results of each WIDTH of the source's features."""
     rows = work.rows
@@ -127,7 +127,7 @@ def fit_blocks(
 
 
 @kernel
-def _usability(plan: Plan, summary: Summary, count: Lanes, carriers: Lanes) -> Lanes:
+def _usability(plan: BlockPlan, summary: Summary, count: Lanes, carriers: Lanes) -> Lanes:
     status = where(carriers < plan.fewest_carriers, FILTERED, OK)
     status = where(summary.events < plan.fewest_events, TOO_FEW_EVENTS, status)
     status = where(summary.span > 0.0, status, CONSTANT)
@@ -135,7 +135,7 @@ def _usability(plan: Plan, summary: Summary, count: Lanes, carriers: Lanes) -> L
 
 
 @kernel
-def _orient(sets: RiskSets, null: NullModel, plan: Plan, work: Workspace) -> Mask:
+def _orient(sets: RiskSets, null: NullModel, plan: BlockPlan, work: Workspace) -> Mask:
     """Make the last own column orthogonal to the covariates, and tilt the weights if the risk sets allow.
 
     Returns the lanes whose weights should follow the feature, and cannot in these risk sets.
@@ -215,7 +215,7 @@ def _start(sets: RiskSets, null: NullModel, work: Workspace, at_null: bool) -> N
 def _fit(
     sets: RiskSets,
     null: NullModel,
-    plan: Plan,
+    plan: BlockPlan,
     work: Workspace,
     method: int,
     status: Lanes,
@@ -340,7 +340,7 @@ def _test_score(
 
 @kernel
 def _contrast(
-    sets: RiskSets, shared: Floats, plan: Plan, work: Workspace, method: int, index: int, active: Mask
+    sets: RiskSets, shared: Floats, plan: BlockPlan, work: Workspace, method: int, index: int, active: Mask
 ) -> tuple[Lanes, Lanes]:
     """An estimate and its variance, in the units of the input."""
     parameters = work.parameters

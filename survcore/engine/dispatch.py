@@ -7,10 +7,10 @@ from concurrent.futures import ThreadPoolExecutor
 import numpy as np
 
 from survcore.engine import block
-from survcore.engine.block import Plan, fit_blocks
+from survcore.engine.block import BlockPlan, fit_blocks
 from survcore.engine.knots import with_knots
 from survcore.engine.lanes import WIDTH, lane_array
-from survcore.engine.loading import Source
+from survcore.engine.loading import FeatureSource
 from survcore.engine.newton import EXACT, FIRTH, QUICK
 from survcore.engine.null_model import NullModel
 from survcore.engine.risk_sets import Floats, Indices, Integers, RiskSets
@@ -19,19 +19,24 @@ from survcore.engine.workspace import new_workspace
 _CELLS_PER_TASK = 2**19
 
 
-def source_of(values: Floats, rows: Indices, features: Integers, counted: Indices, modifier: Floats) -> Source:
+def source_of(values: Floats, rows: Indices, features: Integers, counted: Indices, modifier: Floats) -> FeatureSource:
     """From a C- or Fortran-contiguous array of samples by features by own columns."""
     sample, feature, column = (stride // values.itemsize for stride in values.strides)
-    return Source(values.ravel(order="K"), rows, sample, feature, column, features, counted, modifier)
+    return FeatureSource(values.ravel(order="K"), rows, sample, feature, column, features, counted, modifier)
 
 
-def unfitted(plan: Plan, count: int) -> Floats:
+def unfitted(plan: BlockPlan, count: int) -> Floats:
     """Results by field and feature, with every feature still to be fitted."""
     return np.full((block.CONTRASTS + 2 * len(plan.contrasts), count), float(block.NEEDS_QUICK))
 
 
 def scan_features(
-    sets: RiskSets, null: NullModel, plan: Plan, fetch: Callable[[Integers], Source], threads: int, results: Floats
+    sets: RiskSets,
+    null: NullModel,
+    plan: BlockPlan,
+    fetch: Callable[[Integers], FeatureSource],
+    threads: int,
+    results: Floats,
 ) -> None:
     """Fill in the results of the features whose status is NEEDS_QUICK. `fetch` gives the values of those asked for."""
     _fit_waiting(sets, null, plan, fetch, threads, results)
@@ -42,7 +47,12 @@ def scan_features(
 
 
 def _fit_waiting(
-    sets: RiskSets, null: NullModel, plan: Plan, fetch: Callable[[Integers], Source], threads: int, results: Floats
+    sets: RiskSets,
+    null: NullModel,
+    plan: BlockPlan,
+    fetch: Callable[[Integers], FeatureSource],
+    threads: int,
+    results: Floats,
 ) -> None:
     own = plan.contrasts.shape[1]
     fields = len(results)

@@ -30,7 +30,7 @@ _AHEAD = 24  # rows: their order is not the memory's, so the processor cannot gu
 
 
 @dataclass(frozen=True)
-class Source(Bundle):
+class FeatureSource(Bundle):
     """Features in any memory layout. Each has one column of its own, or several with the same gaps."""
 
     values: Floats  # flat
@@ -56,7 +56,9 @@ class Summary(NamedTuple):
 
 
 @kernel
-def load(sets: RiskSets, source: Source, first: int, column: int, shift: Lanes, product: bool, out: Array) -> Summary:
+def load(
+    sets: RiskSets, source: FeatureSource, first: int, column: int, shift: Lanes, product: bool, out: Array
+) -> Summary:
     """Features from the `first` on, in the risk sets' order. Lanes past the last feature repeat it.
 
     A `product` is that of the column less `shift` with the modifier, which it would otherwise nearly copy.
@@ -98,7 +100,7 @@ def load(sets: RiskSets, source: Source, first: int, column: int, shift: Lanes, 
 
 @kernel
 def count_carriers(
-    sets: RiskSets, source: Source, values: Array, summary: Summary, dosages: bool
+    sets: RiskSets, source: FeatureSource, values: Array, summary: Summary, dosages: bool
 ) -> tuple[Lanes, Lanes, Lanes]:
     """The samples above the lowest value, their events, and the fewer of those samples and those below the highest."""
     low = summary.lowest
@@ -116,7 +118,7 @@ def count_carriers(
 
 
 @kernel
-def count_samples(source: Source, values: Array, summary: Summary) -> tuple[Lanes, Lanes]:
+def count_samples(source: FeatureSource, values: Array, summary: Summary) -> tuple[Lanes, Lanes]:
     """How many samples have a value, and its standard deviation among them, where rows share samples."""
     count = total = squares = splat(0.0)
     for row in source.counted:

@@ -6,7 +6,7 @@ import numpy as np
 
 from survcore.engine.bundle import Bundle
 from survcore.engine.influence import InfluenceFit
-from survcore.engine.residual_pool import NO_POOL, Pool, build_pool
+from survcore.engine.residual_pool import NO_POOL, ResidualPool, build_pool
 from survcore.engine.risk_sets import Floats, RiskSets
 from survcore.engine.single import SPENT, SingleFit
 
@@ -29,7 +29,7 @@ class NullModel(Bundle):
     loglik: float  # with the fitted linear predictor as an offset, which leaves out a constant
     converged: bool
     lopsided: float
-    pool: Pool
+    pool: ResidualPool
     observation: Floats  # each row's influence through Fine-Gray's weights; empty if those follow no feature
     dependence_limit: float  # the deviate of a feature's sum of those, past which they follow it
 

@@ -18,7 +18,7 @@ _BETWEEN_ROWS = 20
 
 
 @dataclass(frozen=True)
-class Pool(Bundle):
+class ResidualPool(Bundle):
     """Rows fall into classes of like spread, so that a feature that is commoner at high risk is judged fairly."""
 
     row_class: Indices
@@ -37,10 +37,10 @@ class Pool(Bundle):
 
 _NONE = np.zeros(0, np.uint32)
 _EMPTY = np.zeros(0)
-NO_POOL = Pool(_NONE, _EMPTY, _EMPTY, _EMPTY, _NONE, _EMPTY, 0, np.zeros((0, 4)), 0.0, 0.0)
+NO_POOL = ResidualPool(_NONE, _EMPTY, _EMPTY, _EMPTY, _NONE, _EMPTY, 0, np.zeros((0, 4)), 0.0, 0.0)
 
 
-def build_pool(sets: RiskSets, residual: Floats, covariates: Floats, circumstances: Floats) -> Pool:
+def build_pool(sets: RiskSets, residual: Floats, covariates: Floats, circumstances: Floats) -> ResidualPool:
     """Both tables hold what may foretell a residual's size. Residuals carry their case weights."""
     stratum = np.cumsum(sets.row_carry == 0) - 1
     company = np.bincount(stratum, sets.exposed)[stratum]
@@ -67,7 +67,7 @@ def build_pool(sets: RiskSets, residual: Floats, covariates: Floats, circumstanc
     cell = _cells(sets, stratum)
     # With clusters, the residuals' correlation takes the factor's place.
     factor = compared if sets.cluster_count else compared * np.sqrt(company / np.maximum(company - 1, 1))
-    return Pool(
+    return ResidualPool(
         row_class,
         row_sd,
         residual,

@@ -9,7 +9,7 @@ import math
 from survcore.engine.algebra import dot, fill
 from survcore.engine.jit import kernel
 from survcore.engine.lanes import WIDTH, Lanes, Mask, lane, larger, splat, sqrt, where, with_lane
-from survcore.engine.residual_pool import NODES, Pool
+from survcore.engine.residual_pool import NODES, ResidualPool
 from survcore.engine.risk_sets import EVENT, RiskSets
 from survcore.engine.sandwich import subcohort_rebate, sum_of_squares
 from survcore.engine.workspace import Array, Workspace
@@ -24,7 +24,9 @@ _DOMINANT = 0.5  # short of the tail, normal is close enough unless z times the 
 
 
 @kernel
-def score_deviate(sets: RiskSets, pool: Pool, work: Workspace, direction: Array, score: Lanes, active: Mask) -> Lanes:
+def score_deviate(
+    sets: RiskSets, pool: ResidualPool, work: Workspace, direction: Array, score: Lanes, active: Mask
+) -> Lanes:
     """The normal deviate with the score's tail probability. `rows.curved` holds the direction's curvature."""
     rows = work.rows
     n = len(work.rows.risk)
@@ -80,7 +82,7 @@ def score_deviate(sets: RiskSets, pool: Pool, work: Workspace, direction: Array,
 
 
 @kernel
-def _r_star(pool: Pool, terms: Array, j: int, score: float, independent: float, variance: float) -> float:
+def _r_star(pool: ResidualPool, terms: Array, j: int, score: float, independent: float, variance: float) -> float:
     """Variance beyond that of independent terms acts as if each came in that many identical copies."""
     sign = math.copysign(1.0, score)
     target = abs(score)

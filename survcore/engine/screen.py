@@ -73,7 +73,7 @@ class Screen:
     def _gap(self) -> _Stack:
         return _Stack([each.gap for each in self.projections])
 
-    def test(self, values: NDArray, plans: Sequence[block.Plan]) -> list[Floats]:
+    def test(self, values: NDArray, plans: Sequence[block.BlockPlan]) -> list[Floats]:
         """For features x rows: each projection's results, with the status SCREENED_OUT or NEEDS_QUICK."""
         results = [np.full((block.CONTRASTS + 2, len(values)), np.nan) for _ in plans]
         rows = values.shape[1]
@@ -157,7 +157,7 @@ def _score(moments: Moments, projection: Projection, products: _Products) -> _Sc
     return _Score(score, information, cumulant, error, dependence > 1, reliable, mean, slopes, strata)
 
 
-def _judge(moments: Moments, projection: Projection, products: _Products, plan: block.Plan, out: Floats) -> None:
+def _judge(moments: Moments, projection: Projection, products: _Products, plan: block.BlockPlan, out: Floats) -> None:
     score = _score(moments, projection, products)
     variance = score.information
     least = score.information

@@ -55,7 +55,7 @@ class Tilt(Bundle):
 
 
 @dataclass(frozen=True)
-class Rows(Bundle):
+class RowArrays(Bundle):
     """By row."""
 
     own: Array  # by column, then row: the columns that differ between lanes
@@ -70,7 +70,7 @@ class Rows(Bundle):
 
 
 @dataclass(frozen=True)
-class Events(Bundle):
+class EventArrays(Bundle):
     """By event, with one more place that rows outside every risk set write to."""
 
     inverse: Array  # 1 / the risk set's total risk
@@ -107,8 +107,8 @@ class Workspace(Bundle):
     weighting: Weighting
     tally: Tally
     tilt: Tilt
-    rows: Rows
-    events: Events
+    rows: RowArrays
+    events: EventArrays
     parameters: Parameters
     cluster_sums: Array
 
@@ -160,8 +160,8 @@ def new_workspace(sets: RiskSets, shared: int, own: int) -> Workspace:
         new_weighting(sets),
         Tally(lane_array(ticks, 4), lane_array(ticks), lane_array(ticks), lane_array(ticks, 2), lane_array(3, ticks)),
         new_tilt(sets, own),
-        Rows(lane_array(own, n), *(lane_array(n) for _ in fields(Rows)[1:])),
-        Events(*(lane_array(events + 1) for _ in fields(Events))),
+        RowArrays(lane_array(own, n), *(lane_array(n) for _ in fields(RowArrays)[1:])),
+        EventArrays(*(lane_array(events + 1) for _ in fields(EventArrays))),
         new_parameters(shared + own),
         lane_array(sets.cluster_count),
     )

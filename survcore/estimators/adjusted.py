@@ -17,7 +17,7 @@ from survcore.estimators.grouping import EVERYONE, FEWEST_EVENTS_COMPARED, group
 from survcore.estimators.levels import usual_reference
 from survcore.estimators.outcome import Outcome
 from survcore.estimators.sample import Sample
-from survcore.estimators.standardisation import Estimate, Standardiser, thinned
+from survcore.estimators.standardisation import StandardisedRisk, Standardiser, thinned
 from survcore.estimators.wald import Floats, normal_interval, two_sided
 
 CURVE_POINTS = 100
@@ -46,8 +46,8 @@ class _Population(NamedTuple):
 
 
 class _AtHorizon(NamedTuple):
-    risk: Estimate
-    lost: Estimate
+    risk: StandardisedRisk
+    lost: StandardisedRisk
     events: Floats
 
 
@@ -94,7 +94,9 @@ def adjusted_curves(
     return table.iloc[order].reset_index(drop=True), pd.DataFrame(contrasts, columns=CONTRAST_COLUMNS)
 
 
-def _curve_rows(model: Standardiser, group: _Population, time: float, risk: Estimate, *, explained: bool) -> list[dict]:
+def _curve_rows(
+    model: Standardiser, group: _Population, time: float, risk: StandardisedRisk, *, explained: bool
+) -> list[dict]:
     """A baseline without events gives a risk of 0 with no error, which is no reason to be sure of it."""
     rows = model.table(time, risk, sampled=True)
     events = group.events_by(time, model.fits)
@@ -110,7 +112,7 @@ def _curve_rows(model: Standardiser, group: _Population, time: float, risk: Esti
 
 
 def _contrasts(model: Standardiser, own: _AtHorizon, base: _AtHorizon | None, reference: str) -> Iterator[dict]:
-    def error(estimate: Estimate) -> Floats:
+    def error(estimate: StandardisedRisk) -> Floats:
         return np.sqrt(np.diag(model.covariance(estimate, sampled=True)))
 
     def rows(measure: str, **columns: Floats) -> Iterator[dict]:

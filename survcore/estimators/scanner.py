@@ -14,7 +14,7 @@ from threadpoolctl import ThreadpoolController
 from survcore.engine import block
 from survcore.engine.dispatch import scan_features, source_of, unfitted
 from survcore.engine.influence import InfluenceFit
-from survcore.engine.loading import Source
+from survcore.engine.loading import FeatureSource
 from survcore.engine.null_model import null_model, separated_groups, unfitted_null
 from survcore.engine.projection import Projection, project
 from survcore.engine.risk_sets import indices
@@ -151,10 +151,10 @@ class Scanner:
         """For each row of the features that is in use, the first row of the risk sets that reads it."""
         return np.sort(np.unique(self.rows[self.sets.order], return_index=True)[1])
 
-    def plan(self, max_missing: float) -> block.Plan:
+    def plan(self, max_missing: float) -> block.BlockPlan:
         options = self.options
         contrasts = [[1.0]] if options.interaction is None else [[0, 1.0], *([1, at] for at in self.subgroups.values())]
-        return block.Plan(
+        return block.BlockPlan(
             contrasts=np.pad(contrasts, ((0, 0), (options.companions, 0))),
             feature=options.companions,
             fewest_samples=fewest_samples(len(self._counted), max_missing),
@@ -184,7 +184,7 @@ class Scanner:
         modifier = self.modifier[self.sets.order] if len(self.modifier) else self.modifier
         in_place = not features.companions and values.dtype == np.float64 and values.flags.forc
 
-        def fetch(chosen: Codes) -> Source:
+        def fetch(chosen: Codes) -> FeatureSource:
             if in_place:
                 return source_of(values[:, :, None], rows, chosen, counted, modifier)
             own = _own_columns([*features.companions, values], chosen)

@@ -34,7 +34,7 @@ EARLY_SHARE = 0.1
 
 
 @dataclass
-class Sensitivity:
+class SensitivityFits:
     """`feature` is a covariate of `sample`. With a `modifier`, it is their product that is examined."""
 
     sample: Sample

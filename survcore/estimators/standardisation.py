@@ -25,7 +25,7 @@ _FLAT = 1e-6
 
 
 @dataclass(frozen=True)
-class Estimate:
+class StandardisedRisk:
     """A number for each cause and what it depends on. Sums and multiples of estimates are estimates."""
 
     value: Floats
@@ -76,7 +76,7 @@ class Standardiser:
 
     def estimates(
         self, covariates: pd.DataFrame, strata: NDArray[np.integer], weights: Floats | None = None
-    ) -> Iterator[tuple[Estimate, Estimate]]:
+    ) -> Iterator[tuple[StandardisedRisk, StandardisedRisk]]:
         """At each of `times`: the population's mean risk, and its integral, which is the restricted mean time lost."""
         share = np.full(len(strata), 1 / len(strata)) if weights is None else weights / weights.sum()
         columns = [fit.design.matrix(covariates) - fit.centre for fit in self.fits]
@@ -162,7 +162,7 @@ class Standardiser:
         gain[commonest] = (straight.sum(axis=0) - gain.sum(axis=0)).clip(0)
         return gain
 
-    def covariance(self, estimate: Estimate, *, sampled: bool) -> Floats:
+    def covariance(self, estimate: StandardisedRisk, *, sampled: bool) -> Floats:
         """Causes x causes. `sampled` says that the population is the fitted rows, whose own sampling then counts."""
         influence = estimate.by_member.T if sampled else np.zeros((len(self.strata), len(self.fits)))
         gradients = np.split(estimate.by_coefficient.T, np.cumsum([len(fit.beta) for fit in self.fits])[:-1])
@@ -174,7 +174,7 @@ class Standardiser:
         influence = self.sample.independent(influence)
         return sum((rows.T @ rows for rows in further), influence.T @ influence)
 
-    def table(self, time: float, risk: Estimate, *, sampled: bool) -> list[dict]:
+    def table(self, time: float, risk: StandardisedRisk, *, sampled: bool) -> list[dict]:
         """The rows of `standardised_risk` for one time."""
         covariance = self.covariance(risk, sampled=sampled)
         se = np.sqrt(np.diag(covariance))
@@ -231,6 +231,6 @@ def _step_ends(event_times: Floats, times: Floats) -> Floats:
 
 def _estimate(
     value: Floats, each: Floats, slopes: Floats, by_jump: Floats, columns: list[Floats], share: Floats
-) -> Estimate:
+) -> StandardisedRisk:
     by_coefficient = np.hstack([(slopes[:, number] * share) @ matrix for number, matrix in enumerate(columns)])
-    return Estimate(value, (each - (each @ share)[:, None]) * share, by_coefficient, by_jump)
+    return StandardisedRisk(value, (each - (each @ share)[:, None]) * share, by_coefficient, by_jump)

@@ -7,7 +7,7 @@ from survcore.cohort.samples import SampleTable
 from survcore.jobs.tables import open_records, open_stores, write_output
 from survcore.pipeline import layout
 from survcore.pipeline.plan import Job, Plan
-from survcore.results.declaration import Table
+from survcore.results.declaration import ResultTable
 
 
 def run(plan: Plan, job: Job, stamp: str, threads: int) -> None:
@@ -19,4 +19,4 @@ def run(plan: Plan, job: Job, stamp: str, threads: int) -> None:
         tables[role] = tables["samples"].filter(regex=f"^{role}:")
         tables["samples"] = tables["samples"].drop(columns=tables[role].columns)
     for name, table in tables.items():
-        write_output(plan, job, stamp, layout.COHORT_RESULTS.get(name, Table(name)), layout.cohort_files, table)
+        write_output(plan, job, stamp, layout.COHORT_RESULTS.get(name, ResultTable(name)), layout.cohort_files, table)

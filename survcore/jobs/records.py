@@ -1,6 +1,6 @@
 """The job that reads the coded records, once for all endpoints."""
 
-from survcore.cohort.listed import listed_searches
+from survcore.cohort.endpoint_list import listed_searches
 from survcore.cohort.record_store import write_records
 from survcore.cohort.records import find_records
 from survcore.cohort.samples import SampleTable

@@ -16,7 +16,7 @@ from survcore.cohort.scores.stores import OwnScores
 from survcore.cohort.store import Store
 from survcore.pipeline import layout
 from survcore.pipeline.plan import Job, Plan, is_result
-from survcore.results.declaration import Table
+from survcore.results.declaration import ResultTable
 from survcore.results.digests import Digests
 from survcore.results.files import atomic
 from survcore.results.pieces import Content, write_pieces
@@ -38,11 +38,11 @@ def open_stores(plan: Plan, analysis: str) -> dict[str, Store]:
 
 def open_measured(plan: Plan, assay: str) -> Store:
     path = plan.results / layout.STORE.format(assay=assay)
-    return _store(_Stored(path, path.stat().st_ctime_ns, plan.study.measured_assays[assay], plan.digests))
+    return _store(_StoredTables(path, path.stat().st_ctime_ns, plan.study.measured_assays[assay], plan.digests))
 
 
 @dataclass(frozen=True)
-class _Stored:
+class _StoredTables:
     path: Path
     changed: int
     assay: Assay = field(compare=False)  # other files of genotypes would have changed the store
@@ -50,7 +50,7 @@ class _Stored:
 
 
 @lru_cache(maxsize=4)
-def _store(stored: _Stored) -> Store:
+def _store(stored: _StoredTables) -> Store:
     """Shared by a process's jobs, since listing a store's features can take as long as fitting a shard."""
     return open_store(stored.path, stored.assay, digests=stored.digests)
 
@@ -61,7 +61,7 @@ def open_records(plan: Plan, job: Job) -> Found:
 
 
 def write_output(
-    plan: Plan, job: Job, stamp: str, table: Table, place: Callable[[str], list[str]], content: Content
+    plan: Plan, job: Job, stamp: str, table: ResultTable, place: Callable[[str], list[str]], content: Content
 ) -> None:
     """Only a result gets the stamp, so that an intermediate file changes only when its table does."""
 

@@ -15,13 +15,13 @@ from snakemake_interface_executor_plugins.settings import DeploymentMethod
 
 from survcore.errors import InputError
 from survcore.pipeline import PACKAGE, ROOT, SCRIPT
-from survcore.pipeline.pool import Pool
+from survcore.pipeline.pool import WorkerPool
 from survcore.results.digests import hash_of
 from survcore.results.files import is_writable
 
 JOB = '"$SURVCORE_PYTHON" $SURVCORE_FLAGS "$SURVCORE_SCRIPT" {log:q} {threads}'
 SCRATCH = Path(".snakemake", "survcore")
-_pool = cache(Pool)
+_pool = cache(WorkerPool)
 
 
 def prepare(workflow: Any) -> None:

@@ -12,7 +12,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from survcore.cohort import VISIT_ID
-from survcore.cohort.newcomers import table_like_trained
+from survcore.cohort.new_samples import table_like_trained
 from survcore.cohort.samples import SampleTable
 from survcore.cohort.withdrawals import Withdrawals
 from survcore.errors import InputError

@@ -17,7 +17,7 @@ from contextlib import suppress
 from survcore.pipeline import SCRIPT
 
 
-class Pool:
+class WorkerPool:
     def __init__(self) -> None:
         self._python = sys.executable
         self._idle: dict[int, list[subprocess.Popen]] = defaultdict(list)  # by threads, which are fixed on import

@@ -15,12 +15,12 @@ from survcore.readers import limits
 from survcore.readers.cells import is_blank
 from survcore.readers.files import Piece
 from survcore.readers.grid import TEXT
-from survcore.readers.rows import CELLS, Columns, Records
+from survcore.readers.rows import CELLS, FullColumns, RaggedRows
 
 _WIDEST = 2_000  # PyArrow pays for each column of each block
 
 
-def split_columns(piece: Piece, separator: str, width: int, wanted: Sequence[int]) -> Columns | None:
+def split_columns(piece: Piece, separator: str, width: int, wanted: Sequence[int]) -> FullColumns | None:
     """None unless each line is one filled row of `width` cells."""
     text = piece.text
     if width > _WIDEST or not _means_the_same_to_arrow(text, separator):
@@ -36,7 +36,7 @@ def split_columns(piece: Piece, separator: str, width: int, wanted: Sequence[int
     columns = batch.columns
     if _has_blank_row(columns):
         return None
-    return Columns(piece.first_line + np.arange(piece.height), dict(zip(positions, columns, strict=True)))
+    return FullColumns(piece.first_line + np.arange(piece.height), dict(zip(positions, columns, strict=True)))
 
 
 def read_columns(
@@ -76,7 +76,9 @@ def _has_blank_row(columns: Sequence[pa.Array]) -> bool:
     return bool(len(blank))
 
 
-def split_records(piece: Piece, following: Iterator[Piece], separator: str, file: str, on_top: bool = False) -> Records:
+def split_records(
+    piece: Piece, following: Iterator[Piece], separator: str, file: str, on_top: bool = False
+) -> RaggedRows:
     """The piece's rows, however long. If its last cell runs on, further pieces are taken from `following`.
 
     A comment `on_top` of the file may hold a stray quote. Further down, such a line is a row, as with #N/A.
@@ -87,7 +89,7 @@ def split_records(piece: Piece, following: Iterator[Piece], separator: str, file
             rows = pc.ascii_split_whitespace(pc.ascii_trim_whitespace(lines))
         else:
             rows = pc.split_pattern(lines, separator)
-        return Records(piece.first_line + np.arange(piece.height), rows.cast(CELLS))
+        return RaggedRows(piece.first_line + np.arange(piece.height), rows.cast(CELLS))
     waiting = deque(piece.lines())
     taken: list[str] = []  # the lines of the row that is being read
 
@@ -121,7 +123,7 @@ def split_records(piece: Piece, following: Iterator[Piece], separator: str, file
         numbers.append(number)
         records.append(cells)
         number += max(1, len(taken))
-    return Records.of(numbers, records)
+    return RaggedRows.of(numbers, records)
 
 
 def may_be_comment(line: str) -> bool:

@@ -14,7 +14,7 @@ from survcore.readers.cells import MISSING, MISSING_QUANTITY, numeric_codes, spe
 from survcore.readers.coder import Coder
 from survcore.readers.column import DECORATED, Column
 from survcore.readers.dates import is_date
-from survcore.readers.grid import HEAD_ROWS, Grid
+from survcore.readers.grid import HEAD_ROWS, CellGrid
 from survcore.readers.layouts.olink import failed_rows
 from survcore.readers.numbers import evident_mark, marked_numbers
 from survcore.readers.table import HELD_COLUMNS, Table
@@ -28,7 +28,7 @@ _FEWEST_NUMBERS = 3
 class _GridTable(Table):
     _row_numbers: np.ndarray
 
-    def __init__(self, grid: Grid, source: TableSource, shared_rules: Mapping[str, ColumnRule] | None) -> None:
+    def __init__(self, grid: CellGrid, source: TableSource, shared_rules: Mapping[str, ColumnRule] | None) -> None:
         """Unlike the source's own rules, the `shared_rules` may be about columns that this file lacks."""
         limits.enforce(grid.name, "columns in a table", len(grid.header), limits.TABLE_COLUMNS, "Keep those needed.")
         self._names = grid.names()
@@ -73,7 +73,9 @@ class _GridTable(Table):
 
 
 class FileTable(_GridTable):
-    def __init__(self, grid: Grid, source: TableSource, shared_rules: Mapping[str, ColumnRule] | None = None) -> None:
+    def __init__(
+        self, grid: CellGrid, source: TableSource, shared_rules: Mapping[str, ColumnRule] | None = None
+    ) -> None:
         super().__init__(grid, source, shared_rules)
         self._row_numbers, first = grid.text(range(1 if grid.by_column else len(grid.header)))
         self._kept: np.ndarray | None = None
@@ -197,7 +199,7 @@ def _is_header(columns: Sequence[Sequence[str | None]], row: int) -> bool:
 class LongTable(_GridTable):
     """Only the `wanted` columns, each at four bytes a row."""
 
-    def __init__(self, grid: Grid, source: TableSource, wanted: Sequence[str]) -> None:
+    def __init__(self, grid: CellGrid, source: TableSource, wanted: Sequence[str]) -> None:
         super().__init__(grid, source, None)
         positions = list(dict.fromkeys(map(grid.find, wanted)))
         coders = {position: Coder() for position in positions}

@@ -7,16 +7,16 @@ import pyarrow as pa
 
 from survcore.readers.cells import tidy
 from survcore.readers.file_table import LongTable
-from survcore.readers.grid import HEAD_ROWS, Grid, Rows
+from survcore.readers.grid import HEAD_ROWS, CellGrid, Rows
 from survcore.study.expression import columns_of
 from survcore.study.parser import parse
 from survcore.study.sources import TableSource
 
 
-class FilteredGrid(Grid):
+class FilteredGrid(CellGrid):
     """The test's columns are read first, since only the whole of a column shows what its cells mean."""
 
-    def __init__(self, whole: Grid, where: str) -> None:
+    def __init__(self, whole: CellGrid, where: str) -> None:
         super().__init__(whole.source, whole.header, whole.name)
         self.row_word = whole.row_word
         self.hint = whole.hint
@@ -70,5 +70,5 @@ class FilteredGrid(Grid):
                 yield Rows(rows.numbers[kept], [cells.filter(kept) for cells in rows.text], rows.values[kept])
 
 
-def rows_in_use(grid: Grid) -> Grid:
+def rows_in_use(grid: CellGrid) -> CellGrid:
     return FilteredGrid(grid, grid.source.where) if grid.source.where else grid

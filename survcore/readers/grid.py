@@ -37,7 +37,7 @@ class Rows(NamedTuple):
     values: np.ndarray  # rows × columns
 
 
-class Grid(ABC):
+class CellGrid(ABC):
     """Columns are addressed by position, because names may be empty or repeated."""
 
     row_word = "row"

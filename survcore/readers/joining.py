@@ -16,7 +16,7 @@ from survcore.study.wording import examples
 NOT_IN_EVERY_FILE = "Not in every file of the assay"
 
 
-class _Stored(NamedTuple):
+class _StoredPart(NamedTuple):
     start: int  # in the spill
     rows: np.ndarray  # the features' places in the whole, rising
     columns: slice  # the samples' places in the whole
@@ -29,7 +29,7 @@ class Join:
         self._sample_count = sample_count
         self._absent = absent
         self._spill = Spill()
-        self._stored: list[_Stored] = []
+        self._stored: list[_StoredPart] = []
         self._places: dict[tuple[str, int], int] = {}  # by name, and how often the name stood earlier in its file
         self._described = pd.DataFrame()
         self._left_out: dict[int, str] = {}
@@ -51,7 +51,7 @@ class Join:
             reasons = zip(rows.tolist(), block.left_out or (), strict=False)
             self._left_out.update((row, reason) for row, reason in reasons if reason)
             order = np.argsort(rows)
-            self._stored.append(_Stored(self._spill.append(block.values.T[order]), rows[order], columns))
+            self._stored.append(_StoredPart(self._spill.append(block.values.T[order]), rows[order], columns))
             listed.append(rows)
         if len(described) > 1:
             self._described = pd.concat(described, ignore_index=True)
@@ -60,7 +60,7 @@ class Join:
     def add_like_first(self, file: str, column: int, values: np.ndarray) -> None:
         """One sample with the features of the first file, in their order."""
         rows = self._lists[0][1]
-        self._stored.append(_Stored(self._spill.append(values), rows, slice(column, column + 1)))
+        self._stored.append(_StoredPart(self._spill.append(values), rows, slice(column, column + 1)))
         self._lists.append((file, rows))
 
     def _refuse_other_alleles(self, file: str, block: Block, rows: np.ndarray, known: np.ndarray) -> None:

@@ -10,19 +10,19 @@ import numpy as np
 from survcore.errors import InputError
 from survcore.readers import limits
 from survcore.readers.cells import is_number, tidy
-from survcore.readers.grid import HEAD_ROWS, Grid, NoRows, Rows
+from survcore.readers.grid import HEAD_ROWS, CellGrid, NoRows, Rows
 from survcore.readers.header import JUDGED_COLUMNS, find_header
 from survcore.readers.numbers import NumberParser
-from survcore.readers.rows import Columns, Records
+from survcore.readers.rows import FullColumns, RaggedRows
 from survcore.readers.spill import transposed
 from survcore.study.sources import Source
 
 Words = dict[int, tuple[int, str]]  # for each column, the row and text of its first word
-Block = TypeVar("Block", bound=Columns | Records)
+Block = TypeVar("Block", bound=FullColumns | RaggedRows)
 _FEWEST_TOP_ROWS = 6
 
 
-class RecordGrid(Grid):
+class RecordGrid(CellGrid):
     def __init__(self, source: Source, name: str | None = None, header_line: int | None = None) -> None:
         super().__init__(source, [], name)
         top = self._top(1, 1000 + HEAD_ROWS)
@@ -39,16 +39,16 @@ class RecordGrid(Grid):
         self.hint = f" If {self.row_word} {self.header_number} is not the header, set `header_line`."
 
     @abstractmethod
-    def _records(self, first_row: int) -> Iterator[Records]:
+    def _records(self, first_row: int) -> Iterator[RaggedRows]:
         """The rows from this number on, as they stand in the file."""
 
-    def _blocks(self, columns: Sequence[int]) -> Iterator[Columns | Records]:
+    def _blocks(self, columns: Sequence[int]) -> Iterator[FullColumns | RaggedRows]:
         """The rows of data. Only these columns will be asked for."""
         return self._records(self._first_row)
 
-    def _top(self, first_row: int, count: int) -> Records:
+    def _top(self, first_row: int, count: int) -> RaggedRows:
         """The first filled rows: `count` of them, or fewer if they are long."""
-        parts = [Records.of([], [])]
+        parts = [RaggedRows.of([], [])]
         height = size = empty = 0
         for records in self._records(first_row):
             parts.append(records.without_blank_rows())
@@ -58,16 +58,16 @@ class RecordGrid(Grid):
             limits.enforce(self.name, "empty rows", empty, limits.EMPTY_ROWS, "Delete them.")
             if height >= count or (size > 8 * limits.BLOCK_CELLS and height >= _FEWEST_TOP_ROWS):
                 break
-        return Records.joined(parts)[:count]
+        return RaggedRows.joined(parts)[:count]
 
-    def _header_position(self, top: Records, line: int | None) -> int:
+    def _header_position(self, top: RaggedRows, line: int | None) -> int:
         if line is None:
             return find_header([[cell.strip() for cell in row] for row in top.first_cells(JUDGED_COLUMNS)])
         if line not in top.numbers:
             raise InputError(f"{self.place(line)} is empty, so it cannot be the `header_line`.")
         return top.numbers.tolist().index(line)
 
-    def _names(self, header: Records, below: Records) -> list[str]:
+    def _names(self, header: RaggedRows, below: RaggedRows) -> list[str]:
         place = self.place(self.header_number)
         if not len(below.numbers):
             raise NoRows(f"{place} is taken for the header, and no rows of data follow it.")
@@ -122,11 +122,11 @@ class RecordGrid(Grid):
         self.__dict__.pop("_head", None)
         return skipped
 
-    def _rows(self, columns: Sequence[int]) -> Iterator[Columns | Records]:
+    def _rows(self, columns: Sequence[int]) -> Iterator[FullColumns | RaggedRows]:
         """Blocks of filled rows that fit the header."""
         empty = 0
         for block in map(self._in_table, self._blocks(columns)):
-            if isinstance(block, Records):
+            if isinstance(block, RaggedRows):
                 filled = block.without_blank_rows()
                 empty += len(block.numbers) - len(filled.numbers)
                 limits.enforce(self.name, "empty rows", empty, limits.EMPTY_ROWS, "Delete them.")
@@ -134,7 +134,7 @@ class RecordGrid(Grid):
             if len(block.numbers):
                 yield block
 
-    def _vetted(self, records: Records) -> Records:
+    def _vetted(self, records: RaggedRows) -> RaggedRows:
         width = len(self.header)
         fields = records.lengths()
         if (fields == width).all():
@@ -153,7 +153,7 @@ class RecordGrid(Grid):
         return records
 
     @cached_property
-    def _head(self) -> Records:
+    def _head(self) -> RaggedRows:
         return self._vetted(self._in_table(self._top(self._first_row, HEAD_ROWS)))
 
     def head(self, columns: Sequence[int]) -> list[list[str]]:
@@ -209,23 +209,23 @@ class ListGrid(RecordGrid):
         self._parts = list(_in_blocks(rows))
         super().__init__(source, name, header_line)
 
-    def _records(self, first_row: int) -> Iterator[Records]:
+    def _records(self, first_row: int) -> Iterator[RaggedRows]:
         return (part[int(np.searchsorted(part.numbers, first_row)) :] for part in self._parts)
 
 
-def _in_blocks(rows: Iterable[Sequence[str]]) -> Iterator[Records]:
+def _in_blocks(rows: Iterable[Sequence[str]]) -> Iterator[RaggedRows]:
     block: list[Sequence[str]] = []
     first = 1
     for row in rows:
         block.append(row)
         if len(block) >= limits.per_block(len(row)):
-            yield Records.of(range(first, first + len(block)), block)
+            yield RaggedRows.of(range(first, first + len(block)), block)
             first += len(block)
             block = []
-    yield Records.of(range(first, first + len(block)), block)
+    yield RaggedRows.of(range(first, first + len(block)), block)
 
 
-def _parse(block: Columns | Records, columns: np.ndarray, parser: NumberParser) -> tuple[np.ndarray, Words]:
+def _parse(block: FullColumns | RaggedRows, columns: np.ndarray, parser: NumberParser) -> tuple[np.ndarray, Words]:
     """These columns as numbers (rows × columns), and the first cell of each that cannot be read."""
     if not len(columns):
         return np.empty((len(block.numbers), 0)), {}

@@ -15,7 +15,7 @@ CELLS = pa.large_list(TEXT)
 
 
 @dataclass(frozen=True)
-class Columns:
+class FullColumns:
     """Some columns of rows that are all filled, and as long as the header."""
 
     numbers: np.ndarray
@@ -38,7 +38,7 @@ class Columns:
 
 
 @dataclass(frozen=True)
-class Records:
+class RaggedRows:
     """Rows of any lengths in one flat array, where a cell costs the same among five columns and a million."""
 
     numbers: np.ndarray

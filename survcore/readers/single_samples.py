@@ -14,7 +14,7 @@ from survcore.readers.cells import MISSING, fold, is_number
 from survcore.readers.filtered import rows_in_use
 from survcore.readers.formats import format_of
 from survcore.readers.formats.text import TextGrid
-from survcore.readers.grid import Grid
+from survcore.readers.grid import CellGrid
 from survcore.readers.joining import Join, joined_blocks
 from survcore.readers.keys import refuse_keys
 from survcore.readers.layouts.wide import features_in_rows, ignored_columns
@@ -157,14 +157,14 @@ class _File:
         return None
 
 
-def _columns(grid: Grid, names: int, value: int) -> tuple[pa.ChunkedArray, np.ndarray]:
+def _columns(grid: CellGrid, names: int, value: int) -> tuple[pa.ChunkedArray, np.ndarray]:
     blocks = list(grid.row_blocks([names], [value]))
     if not blocks:
         raise InputError(f"{grid.name} has no rows of data.")
     return pa.chunked_array([rows.text[0] for rows in blocks]), np.concatenate([rows.values[:, 0] for rows in blocks])
 
 
-def _starts_with_data(grid: Grid, sample: str) -> bool:
+def _starts_with_data(grid: CellGrid, sample: str) -> bool:
     """Whether what was taken for the header is the first feature. A header may hold a numbered sample's name."""
     first, *rest = [name for name in grid.header if name] or [""]
     if not isinstance(grid, RecordGrid) or not rest or (rest == [sample] and describes_features(first)):

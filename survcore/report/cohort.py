@@ -22,7 +22,7 @@ from survcore.report.formats import (
 from survcore.report.groups import group_test, undrawn, ungrouped
 from survcore.report.sampled import design_blocks
 from survcore.report.scores import coverage_block
-from survcore.report.section import Block, Fold, Gallery, Note, Part, Results, Table
+from survcore.report.section import Block, Fold, Gallery, Note, PageTable, Part, Results
 from survcore.report.steps import (
     MOST_BANDS,
     curve_ends,
@@ -101,18 +101,18 @@ def _samples(results: Results) -> Part:
     blocks: list[Block] = [
         Gallery([flow_diagram(flow[flow["kind"] == "sample"], outcomes_of(results), results.analysis.design)], named),
         *design_blocks(results),
-        Table("Covariates", header[:width], [row[:width] for row in described], ["variables"], labels=2, note=note),
+        PageTable("Covariates", header[:width], [row[:width] for row in described], ["variables"], labels=2, note=note),
     ]
     if results.endpoint.searches:
         found = results.table("codes").head(MOST_ROWS)
         codes = [[row.cause, row.records, row.code, count(row.n)] for row in found.itertuples()]
         caption = "Samples with each code, at any time and before any exclusion"
-        blocks.append(Table(caption, ["Cause", "Records", "Code", "Samples"], codes, ["codes"], labels=3))
+        blocks.append(PageTable(caption, ["Cause", "Records", "Code", "Samples"], codes, ["codes"], labels=3))
     if results.study.study.show_samples:
         left = results.table("exclusions").query("kind == 'sample'")
         rows = left[["reason", "id"]].head(MOST_NAMED).to_numpy().tolist()
         caption = f"The first {MOST_NAMED:,} of {len(left):,}" if len(left) > MOST_NAMED else ""
-        blocks += [Fold("The samples left out", [Table(caption, ["Reason", "Sample"], rows, ["exclusions"], 2)])]
+        blocks += [Fold("The samples left out", [PageTable(caption, ["Reason", "Sample"], rows, ["exclusions"], 2)])]
     return Part("samples", "Who was studied", blocks)
 
 
@@ -135,7 +135,7 @@ def _quality(results: Results) -> Part:
             uniform.append(f"{measure} of {assay}: always {span}.")
     steps = flow[flow["kind"] == "feature"]
     rows = [[str(row.step), count(row.excluded), count(row.remaining)] for row in steps.itertuples()]
-    table = Table("Flow of features", ["Step", "Left out", "Remaining"], rows if len(rows) > 1 else [], ["flow"])
+    table = PageTable("Flow of features", ["Step", "Left out", "Remaining"], rows if len(rows) > 1 else [], ["flow"])
     return Part(
         "quality", "Data quality", [*blocks, paragraph(*uniform), Gallery(panels), table, coverage_block(results)]
     )
@@ -202,14 +202,14 @@ def _incidence(results: Results) -> Part:
             ]
         ),
         *map(Note, groups_of.index, groups_of),
-        Table(
+        PageTable(
             "At the horizons",
             [unit, by or "Group", *causes, capital(results.words.event_free)],
             at_horizons,
             ["incidence"],
             labels=2,
         ),
-        Table("Number at risk", [unit, *(f"{time:g}" for time in times)], counts, ["at_risk"]),
+        PageTable("Number at risk", [unit, *(f"{time:g}" for time in times)], counts, ["at_risk"]),
     ]
     return Part("incidence", f"Cumulative incidence{f' by {by}' if by else ''}", blocks)
 

@@ -2,7 +2,7 @@
 
 from survcore.report.cuts import cut_note
 from survcore.report.formats import number, p_value, ratio
-from survcore.report.section import Block, Fold, Results, Table
+from survcore.report.section import Block, Fold, PageTable, Results
 
 MOST_ROWS = 200
 
@@ -16,5 +16,5 @@ def censoring_tests(results: Results) -> list[Block]:
         for row in results.table("censoring").head(MOST_ROWS).itertuples()
     ]
     header = ["Variable", "Process", "Depends", "Highest over lowest rate", "χ²", "df", "p"]
-    table = Table("", header, rows, ["censoring"], labels=3, note=cut_note(results.table("censoring"), MOST_ROWS))
+    table = PageTable("", header, rows, ["censoring"], labels=3, note=cut_note(results.table("censoring"), MOST_ROWS))
     return [Fold("Tests of whether censoring depends on a covariate", [table])] if rows else []

@@ -15,7 +15,7 @@ from survcore.report.drawing import for_paper
 from survcore.report.exports import Exports
 from survcore.report.fragment import Fragment, templates
 from survcore.report.glossary import terms_of
-from survcore.report.grid import Grid
+from survcore.report.grid import GridResults
 from survcore.report.manuscript import manuscript_tables
 from survcore.report.nouns import Nouns
 from survcore.report.references import REFERENCES
@@ -51,7 +51,7 @@ def in_own_words(words: Vocabulary) -> Iterator[Nouns]:
         yield nouns
 
 
-def _overview(grid: Grid, nouns: Nouns) -> tuple[Fragment, dict[str, bytes]]:
+def _overview(grid: GridResults, nouns: Nouns) -> tuple[Fragment, dict[str, bytes]]:
     exports = Exports()
     exports.gather(grid.name, grid.blocks)
     layout: Any = templates().get_template("grid.html").module
@@ -63,7 +63,7 @@ def _overview(grid: Grid, nouns: Nouns) -> tuple[Fragment, dict[str, bytes]]:
     return replace(fragment, terms=list(grid.terms)), exports.files
 
 
-def _chapter(source: Results, grid: Grid | None = None) -> tuple[Fragment, dict[str, bytes]]:
+def _chapter(source: Results, grid: GridResults | None = None) -> tuple[Fragment, dict[str, bytes]]:
     kind = KINDS[source.analysis.kind]
     exports = Exports(source.words.unlabelled)
     with in_own_words(source.words) as nouns:

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
 
 from survcore.report.drawing import Panel
-from survcore.report.section import Block, Explorer, Fold, Gallery, Table
+from survcore.report.section import Block, Explorer, Fold, Gallery, PageTable
 from survcore.results.tables import tsv_bytes
 
 LONGEST_NAME = 100
@@ -27,7 +27,7 @@ class Exports:
                 case Gallery():
                     for panel in block.panels:
                         self._add(folder, panel, within)
-                case Table() | Explorer():
+                case PageTable() | Explorer():
                     self.interactive |= isinstance(block, Explorer)
                     if isinstance(block, Explorer) or block.rows:
                         self.tables |= dict.fromkeys(f"{folder}/{name}" for name in block.sources)

@@ -15,7 +15,7 @@ from survcore.report.formats import count, counted, listed, p_value, paragraph, 
 from survcore.report.grid_hits import MODELS, GridHits
 from survcore.report.hits import in_turn
 from survcore.report.outline import IN_FULL
-from survcore.report.section import Block, Cell, Note, Section, Table, feature_labels
+from survcore.report.section import Block, Cell, Note, PageTable, Section, feature_labels
 from survcore.report.vocabulary import Vocabulary
 from survcore.results.tables import read_table
 from survcore.study.schema import Study
@@ -24,7 +24,7 @@ MOST_ROWS = 100
 LEADING = 15
 
 
-class Grid(ABC):
+class GridResults(ABC):
     method: str  # how the analyses were put together
     terms: tuple[str, ...] = ()  # for the glossary, beside those of its analyses
 
@@ -39,7 +39,7 @@ class Grid(ABC):
         self.raised = self._raised_checks()
         self.blocks: list[Block] = [
             *self._summary(),
-            Table(
+            PageTable(
                 "Checks that did not pass",
                 ["Check", "Verdict", "In", "Analyses"],
                 [row[:4] for row in self.raised],
@@ -108,7 +108,7 @@ class Grid(ABC):
         return [[*check, listed(cells, 8), count(len(cells)), advice[check]] for check, cells in sorted(raised.items())]
 
 
-class AssociationGrid(Grid):
+class AssociationGrid(GridResults):
     terms = ("q",)
     method = (
         "Within each model, the p-values of the cause of interest were corrected together, across all these "
@@ -212,9 +212,11 @@ class AssociationGrid(Grid):
             and "The row of an interaction is a ratio of ratios.",
         )
         return [
-            Table("The strongest associations", tests, leading, ["leading", "hits"], labels=3, note=note, opens=opens),
+            PageTable(
+                "The strongest associations", tests, leading, ["leading", "hits"], labels=3, note=note, opens=opens
+            ),
             *self._hits.blocks(),
-            Table("Each analysis", sizes, overview, ["overview"], labels=3, note=cut),
+            PageTable("Each analysis", sizes, overview, ["overview"], labels=3, note=cut),
         ]
 
     def _strongest(self) -> pd.DataFrame:

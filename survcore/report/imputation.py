@@ -8,7 +8,7 @@ from survcore.report.drawing import BLUE, VERMILION, Panel, Pen
 from survcore.report.formats import MISSING, count, listed, number, p_value, paragraph, percent, ratio_text
 from survcore.report.lettering import text_height, wrapped_labels
 from survcore.report.model.labels import term_labels
-from survcore.report.section import Block, Cell, Gallery, Part, Results, Table
+from survcore.report.section import Block, Cell, Gallery, PageTable, Part, Results
 
 MOST_ROWS = 60
 MOST_PANELS = 6
@@ -70,7 +70,7 @@ def _patterns(results: Results) -> list[Block]:
     )
     header = ["Lacking", "Samples", "Share", f"With {results.analysis.cause or 'an event'}"]
     width = len(header) - (not patterns["events"].any())  # an atlas has no single event
-    return [lead, Table("The pattern of gaps", header[:width], [row[:width] for row in rows], ["missing_patterns"])]
+    return [lead, PageTable("The pattern of gaps", header[:width], [row[:width] for row in rows], ["missing_patterns"])]
 
 
 def _compared(results: Results, groups: list[str]) -> list[list[str]]:
@@ -90,10 +90,12 @@ def _summary(row: Any) -> str:
     return MISSING if pd.isna(row.median) else f"{number(row.median)} ({number(row.q1)} to {number(row.q3)})"
 
 
-def _who(results: Results) -> Table:
+def _who(results: Results) -> PageTable:
     note = "Recorded values, as counts or as medians with quartiles. A difference makes the complete cases atypical."
     header = ["Variable", "Level", "Complete", "With a gap"]
-    return Table("Who has gaps", header, _compared(results, ["complete", "incomplete"]), ["missing_values"], 2, note)
+    return PageTable(
+        "Who has gaps", header, _compared(results, ["complete", "incomplete"]), ["missing_values"], 2, note
+    )
 
 
 def _values(results: Results) -> list[Block]:
@@ -102,7 +104,7 @@ def _values(results: Results) -> list[Block]:
     note = "They should differ only as far as those with gaps differ from the rest."
     header = ["Variable", "Level", "Observed", "Imputed"]
     lines = _compared(results, list(PENS))
-    return [Table("Imputed against observed values", header, lines, ["missing_values"], 2, note), Gallery(panels)]
+    return [PageTable("Imputed against observed values", header, lines, ["missing_values"], 2, note), Gallery(panels)]
 
 
 def _panel(name: str, rows: pd.DataFrame) -> Panel:
@@ -171,7 +173,7 @@ def _beside_complete_cases(results: Results) -> list[Block]:
     cause = results.analysis.cause
     header = ["Ratio of", "Model", "Pooled", "Complete cases", "Missing information", "Monte Carlo error"]
     return [
-        Table(
+        PageTable(
             f"Pooled ratios{f' for {cause}' if cause else ''}, beside the complete cases",
             header,
             lines,

@@ -7,7 +7,7 @@ import pandas as pd
 from survcore.report.cohort import causes_of, curves
 from survcore.report.drawing import PENS, Panel
 from survcore.report.formats import MISSING, capital, count, duration, p_value, paragraph, percent_text
-from survcore.report.section import Block, Gallery, Note, Part, Results, Table
+from survcore.report.section import Block, Gallery, Note, PageTable, Part, Results
 from survcore.report.steps import curve_ends, until
 
 
@@ -79,7 +79,7 @@ def _panel(results: Results, title: str, cause: str, rows: pd.DataFrame, landmar
 
 def _table(
     results: Results, title: str, test: str, rows: pd.DataFrame, groups: pd.DataFrame, names: dict[str, str]
-) -> Table:
+) -> PageTable:
     horizons = [horizon for horizon in results.endpoint.horizons if horizon > groups["landmark"].iloc[0]]
     risks = {
         (row.cause, row.group, row.time): (row.cif, row.ci_low, row.ci_high)
@@ -102,4 +102,4 @@ def _table(
         f"p compares the groups' rates, by the {test}.",
         test.startswith("Mantel") and "A sample counts in each group that it was ever in.",
     )
-    return Table(title, header, lines, ["landmark_groups", "landmark_curves"], labels=2, note=note)
+    return PageTable(title, header, lines, ["landmark_groups", "landmark_curves"], labels=2, note=note)

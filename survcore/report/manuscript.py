@@ -7,7 +7,7 @@ from datetime import datetime
 from io import BytesIO
 from typing import Any
 
-from survcore.report.section import Block, Cell, Fold, Part, Table
+from survcore.report.section import Block, Cell, Fold, PageTable, Part
 
 TOPICS = ("estimates", "performance")  # and Table 1
 TEXT_WIDTH_MM = 170
@@ -38,11 +38,11 @@ def manuscript_tables(parts: Iterable[Part], words: Callable[[str], str] = str) 
     ]
 
 
-def _tables(blocks: Iterable[Block]) -> Iterator[Table]:
+def _tables(blocks: Iterable[Block]) -> Iterator[PageTable]:
     for block in blocks:
         if isinstance(block, Fold):
             yield from _tables(block.blocks)
-        elif isinstance(block, Table) and block.rows:
+        elif isinstance(block, PageTable) and block.rows:
             yield block
 
 

@@ -3,7 +3,7 @@
 import pandas as pd
 
 from survcore.report.formats import count, counted, listed, number, paragraph
-from survcore.report.section import Block, Results, Table
+from survcore.report.section import Block, PageTable, Results
 
 _CASE_COHORT = {
     "cohort": "Cohort",
@@ -38,7 +38,7 @@ def design_blocks(results: Results) -> list[Block]:
     ]
     header = [design.case_cohort.strata or "Stratum", *_CASE_COHORT.values(), "Weight of the others"]
     note = "The subcohort includes its own cases. The first three counts are from before any exclusion."
-    return [_case_cohort(results), Table("The case-cohort sample", header, rows, ["design"], note=note)]
+    return [_case_cohort(results), PageTable("The case-cohort sample", header, rows, ["design"], note=note)]
 
 
 def _case_cohort(results: Results) -> str:

@@ -2,7 +2,7 @@
 
 from survcore.report.cuts import cut_note
 from survcore.report.formats import count, paragraph, percent
-from survcore.report.section import Results, Table
+from survcore.report.section import PageTable, Results
 from survcore.study.assays import DerivedAssay
 
 MOST_ROWS = 15
@@ -26,7 +26,7 @@ def score_methods(name: str, assay: DerivedAssay) -> str:
     )
 
 
-def coverage_block(results: Results) -> Table:
+def coverage_block(results: Results) -> PageTable:
     table = results.table("coverage").sort_values("coverage", kind="stable")
     rows = [
         [
@@ -38,4 +38,6 @@ def coverage_block(results: Results) -> Table:
         for row in table[:MOST_ROWS].itertuples()
     ]
     header = ["Score", "Members", "Found", "Pass the filters", "Share of the weight", "Samples scored"]
-    return Table("Coverage of the scores, lowest first", header, rows, ["coverage"], note=cut_note(table, MOST_ROWS))
+    return PageTable(
+        "Coverage of the scores, lowest first", header, rows, ["coverage"], note=cut_note(table, MOST_ROWS)
+    )

@@ -150,7 +150,7 @@ class Cell:
 
 
 @dataclass(frozen=True)
-class Table:
+class PageTable:
     caption: str
     header: Sequence[str | Cell]
     rows: Sequence[Sequence[str | Cell]]  # a table with none is not shown
@@ -194,7 +194,7 @@ class Fold:
     detail: str = ""  # in small print beside the title
 
 
-Block = str | Note | Table | Gallery | Explorer | Fold  # a string is a paragraph
+Block = str | Note | PageTable | Gallery | Explorer | Fold  # a string is a paragraph
 
 
 @dataclass(frozen=True)

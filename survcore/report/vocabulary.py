@@ -13,11 +13,11 @@ import pandas as pd
 
 from survcore.study.labels import AssayLabel, Label, Labels
 from survcore.study.schema import Study
-from survcore.study.section import Section
+from survcore.study.section import StudySection
 from survcore.study.wording import spelling
 from survcore.text import STR
 
-S = TypeVar("S", bound=Section)
+S = TypeVar("S", bound=StudySection)
 Rename = Callable[[str], str]
 
 # The keys of an analysis or endpoint, and the columns of a table, by what they name.
@@ -159,7 +159,7 @@ class Vocabulary:
                 changes[key] = {name: _renamed(terms, self.variable) for name, terms in value.items()}
             elif key == "profiles":
                 changes[key] = {name: self._profile(values) for name, values in value.items()}
-            elif isinstance(value, Section):
+            elif isinstance(value, StudySection):
                 changes[key] = self.settings(value)
         return section.model_copy(update=changes)
 

@@ -12,7 +12,7 @@ SAMPLE_COLUMNS = frozenset({"sample", "id"})  # a table with a row for each samp
 
 
 @dataclass(frozen=True)
-class Table:
+class ResultTable:
     """Lists of columns are separated by spaces. A table that is no result, such as a shard, needs only its name."""
 
     name: str  # with an ending, such as model.json, it is a file of text

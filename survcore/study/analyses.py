@@ -9,7 +9,7 @@ from pydantic import BeforeValidator, Field, model_validator
 from survcore.study.designs import SampledDesign
 from survcore.study.endpoints import Endpoint
 from survcore.study.parser import Expression
-from survcore.study.section import Many, Section, Text, one_message, repeats
+from survcore.study.section import Many, StudySection, Text, one_message, repeats
 from survcore.study.sources import Source, as_file
 from survcore.study.wording import examples, suggestion
 
@@ -26,7 +26,7 @@ Knots = Annotated[
 Splines = Annotated[dict[Text, Knots], BeforeValidator(_with_usual_knots, dict[str, int | list[float]] | list[str])]
 
 
-class Analysis(Section):
+class Analysis(StudySection):
     """Each entry of `analyses` has a `kind` and these keys, and gets a folder of results under its name."""
 
     covariates_key: ClassVar[str] = "adjust"  # the key that lists them, for messages
@@ -239,7 +239,7 @@ class Analysis(Section):
                 yield "weights: a set's case and controls are compared unweighted. Remove them."
 
 
-class Sensitivity(Section):
+class Sensitivity(StudySection):
     """Other analyses of a scan's leading features, to see which conclusions survive."""
 
     top: int = Field(default=5, ge=0, le=50)
@@ -262,7 +262,7 @@ class Scan(Analysis):
     design_checks = (
         *Analysis.design_checks,
         "survcore.cohort.terms:check_interaction",
-        "survcore.cohort.listed:check_examined",
+        "survcore.cohort.endpoint_list:check_examined",
     )
     data_checks = ("survcore.analyses.scan.set_members:check_gene_sets",)
 

@@ -8,7 +8,7 @@ from pydantic import BeforeValidator, Field, create_model, model_validator
 
 from survcore.study.endpoints import Unit
 from survcore.study.parser import Expression
-from survcore.study.section import Many, Pattern, Section, Text
+from survcore.study.section import Many, Pattern, StudySection, Text
 from survcore.study.sources import MatrixSource, Source, TableSource, as_file
 
 
@@ -102,7 +102,7 @@ class Assay(AssayFile):
 
 # `from` is a keyword of Python, and so cannot be declared in a class.
 _FROM: dict[str, Any] = {"from": (Text, Field(description="The name of the assay whose cleaned values are combined."))}
-_HasOrigin: Any = create_model("_HasOrigin", __base__=Section, **_FROM)
+_HasOrigin: Any = create_model("_HasOrigin", __base__=StudySection, **_FROM)
 
 
 class DerivedAssay(_HasOrigin):

@@ -5,12 +5,12 @@ from typing import Annotated
 
 from pydantic import Field
 
-from survcore.study.section import Many, Section, Text, one_message
+from survcore.study.section import Many, StudySection, Text, one_message
 
 Size = Annotated[int, Field(ge=1, le=10**10)]
 
 
-class CaseCohort(Section):
+class CaseCohort(StudySection):
     """All of a cohort's cases, and a random subcohort that stands for everyone else."""
 
     subcohort: Text
@@ -29,7 +29,7 @@ class CaseCohort(Section):
             yield "strata: name the column whose levels cohort_size lists."
 
 
-class SampledDesign(Section):
+class SampledDesign(StudySection):
     """How the samples were chosen, if by their outcome."""
 
     case_cohort: CaseCohort | None = None

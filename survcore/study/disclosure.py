@@ -2,10 +2,10 @@
 
 from pydantic import Field
 
-from survcore.study.section import Section
+from survcore.study.section import StudySection
 
 
-class Disclosure(Section):
+class Disclosure(StudySection):
     """The rules of a secure environment for what may leave it."""
 
     min_count: int = Field(default=5, ge=2, le=1000)

@@ -10,7 +10,7 @@ from pydantic import AfterValidator, BeforeValidator, Field, model_validator
 from survcore.study.expression import columns_of
 from survcore.study.parser import Expression, parse
 from survcore.study.records import CodeList, CodeSearch
-from survcore.study.section import Many, Section, Text, one_message, repeats
+from survcore.study.section import Many, StudySection, Text, one_message, repeats
 from survcore.study.sources import TableSource, as_file
 from survcore.study.wording import examples, spelling, suggestion
 
@@ -25,7 +25,7 @@ def days_in(unit: str) -> float | None:
     return DAYS_IN.get(unit.lower().removesuffix("s") + "s")
 
 
-class CauseColumns(Section):
+class CauseColumns(StudySection):
     """One cause's own time and indicator, or its codes in records."""
 
     time: Text | None = None
@@ -60,7 +60,7 @@ class CauseColumns(Section):
             yield f"event: {examples(sorted(both))} cannot also mean censored."
 
 
-class Endpoint(Section):
+class Endpoint(StudySection):
     """When follow-up ended, and why. Give `time`, `status` and `causes`, or give `first_of`."""
 
     time: Many[Text] = []

@@ -32,7 +32,7 @@ class Node:
 
 
 @dataclass(frozen=True)
-class Column(Node):
+class ColumnName(Node):
     name: str
 
 
@@ -101,7 +101,7 @@ def walk(node: Node) -> Iterator[Node]:
 
 
 def columns_of(node: Node) -> list[str]:
-    return list(dict.fromkeys(part.name for part in walk(node) if isinstance(part, Column)))
+    return list(dict.fromkeys(part.name for part in walk(node) if isinstance(part, ColumnName)))
 
 
 def learns(node: Node) -> bool:

@@ -7,13 +7,13 @@ from typing import Annotated, ClassVar, Literal
 from pydantic import Field
 
 from survcore.study.analyses import Analysis
-from survcore.study.section import Many, Named, Section, Text, repeats
+from survcore.study.section import Many, Named, StudySection, Text, repeats
 from survcore.study.wording import examples
 
 Time = Annotated[float, Field(ge=0)]
 
 
-class Trajectory(Section):
+class TrajectorySettings(StudySection):
     """The mixed model of each marker."""
 
     time: Literal["linear", "spline"] = "linear"
@@ -27,7 +27,7 @@ class Trajectory(Section):
     `adjust`."""
 
 
-class Side(Section):
+class Side(StudySection):
     """A subject, or the stated trajectory intercept + slope·t on the marker's scale after `transform`."""
 
     sample: Text | None = None
@@ -46,7 +46,7 @@ class Side(Section):
             yield f"{'slope' if self.slope else 'covariates'}: belongs to a stated trajectory. A sample has its own."
 
 
-class Contrast(Section):
+class Contrast(StudySection):
     """A conditional hazard ratio between two subjects or trajectories."""
 
     numerator: Side
@@ -90,7 +90,7 @@ class Joint(Analysis):
     """The hazards of a joint model are cause-specific, so `fine_gray` is refused."""
     adjust: Many[Text] = Field([], max_length=100)
     """Baseline covariates of the hazards: columns of `samples`, or features such as `rna:GATA3`."""
-    trajectory: Trajectory = Trajectory()
+    trajectory: TrajectorySettings = TrajectorySettings()
     """The mixed model of each marker."""
     link: Literal["value", "slope", "value_slope", "area"] = "value"
     """What of the latent trajectory enters the hazards. The area is its integral from time 0."""

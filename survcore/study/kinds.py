@@ -3,7 +3,7 @@
 REGISTRY = {
     "scan": ("survcore.study.analyses:Scan", "survcore.analyses.scan:KIND"),
     "atlas": ("survcore.study.atlas:Atlas", "survcore.analyses.atlas:KIND"),
-    "model": ("survcore.study.model:Model", "survcore.analyses.model:KIND"),
+    "model": ("survcore.study.model:ModelAnalysis", "survcore.analyses.model:KIND"),
     "risk": ("survcore.study.risk:Risk", "survcore.analyses.risk:KIND"),
     "joint": ("survcore.study.joint:Joint", "survcore.analyses.joint:KIND"),
     "multistate": ("survcore.analyses.multistate.settings:Multistate", "survcore.analyses.multistate:KIND"),

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Annotated
 
 from pydantic import Field, StringConstraints
 
-from survcore.study.section import Many, Section, Text, repeats, stands_for
+from survcore.study.section import Many, StudySection, Text, repeats, stands_for
 from survcore.study.wording import examples, spelling, suggestion
 
 if TYPE_CHECKING:
@@ -16,7 +16,7 @@ Words = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1, ma
 Noun = Annotated[Many[Words], Field(max_length=2)]
 
 
-class Label(Section):
+class Label(StudySection):
     """The words for a variable."""
 
     label: Words | None = None
@@ -40,7 +40,7 @@ class AssayLabel(Label):
     """The word for a feature, such as `gene`."""
 
 
-class Labels(Section):
+class Labels(StudySection):
     """The [words](report.md#your-words) of the report, its figures and the methods. The tables keep the names."""
 
     sample: Noun = []

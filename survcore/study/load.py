@@ -14,14 +14,14 @@ from survcore.study.faults import Place, described, faults
 from survcore.study.grids import expand_grids, folded
 from survcore.study.labels import label_problems
 from survcore.study.schema import Study
-from survcore.study.section import Section, repeats
+from survcore.study.section import StudySection, repeats
 from survcore.study.sources import Source
 from survcore.study.yaml_file import read_yaml
 
 __all__ = ["InvalidStudy", "load_section", "load_study", "parse_study", "read_yaml"]
 
 _NAMED = ("records", "endpoints", "assays", "markers", "analyses")
-S = TypeVar("S", bound=Section)
+S = TypeVar("S", bound=StudySection)
 
 
 class InvalidStudy(InputError):
@@ -51,7 +51,7 @@ def _anchor(value: Any, folder: Path) -> None:
     """Make the path of every file within a section absolute."""
     if isinstance(value, Source):
         value.path = folder.absolute() / value.path
-    if isinstance(value, Section):
+    if isinstance(value, StudySection):
         value = vars(value)
     for inner in value.values() if isinstance(value, dict) else value if isinstance(value, list) else ():
         _anchor(inner, folder)

@@ -10,7 +10,7 @@ from survcore.study.terms import Terms
 from survcore.study.wording import examples
 
 
-class Model(Terms):
+class ModelAnalysis(Terms):
     """One model, studied in depth."""
 
     takes_varying = True

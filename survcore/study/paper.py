@@ -5,10 +5,10 @@ from importlib.util import find_spec
 from pydantic import Field
 
 from survcore.errors import InputError
-from survcore.study.section import Section
+from survcore.study.section import StudySection
 
 
-class Paper(Section):
+class Paper(StudySection):
     """The [files for a paper](report.md#files-for-a-paper)."""
 
     column_mm: float = Field(default=89, ge=80, le=130)

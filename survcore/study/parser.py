@@ -15,7 +15,7 @@ from survcore.study.expression import (
     FUNCTIONS,
     Arithmetic,
     Call,
-    Column,
+    ColumnName,
     Comparison,
     Constant,
     IsMissing,
@@ -256,7 +256,7 @@ class _Parser:
         if kind == "text":
             return self.placed(Constant(text[1:-1], False), start)
         is_truth = text.lower() in ("true", "false")
-        return self.placed(Constant(text, False) if is_truth else Column(text.strip("`")), start)
+        return self.placed(Constant(text, False) if is_truth else ColumnName(text.strip("`")), start)
 
     def call(self, name: str, start: int) -> Node:
         function = _FUNCTION_SYNONYMS.get(name.lower(), name.lower())

@@ -12,7 +12,7 @@ from survcore.study.designs import SampledDesign
 from survcore.study.parser import Expression
 from survcore.study.records import Records
 from survcore.study.samples import Samples
-from survcore.study.section import Many, Named, Section, Text, one_message, repeats, stands_for
+from survcore.study.section import Many, Named, StudySection, Text, one_message, repeats, stands_for
 from survcore.study.sources import Source, as_file
 from survcore.study.terms import Terms
 from survcore.study.wording import examples, spelling
@@ -37,7 +37,7 @@ def _list_stands_for(key: str) -> BeforeValidator:
     return BeforeValidator(expand)
 
 
-class Signature(Section):
+class Signature(StudySection):
     """An elastic-net score from whole assays, beside the terms, which are not penalised."""
 
     assay: Many[Text] = Field(min_length=1, max_length=10)
@@ -76,7 +76,7 @@ class Signature(Section):
             yield f"features: say which assay {examples(strays)} is of, as in {prefixes[0]}NAME."
 
 
-class RiskGroups(Section):
+class RiskGroups(StudySection):
     """Groups of rising predicted risk, or just their `quantiles`."""
 
     quantiles: Shares = []
@@ -109,7 +109,7 @@ class NewAssay(AssayFile):
     """Whether a batch named as in training is that batch. By default each is new, and is estimated from its samples."""
 
 
-class External(Section):
+class External(StudySection):
     """A cohort that the model is only tested on. Its columns are named and coded like the study's."""
 
     samples: Annotated[NewSamples, stands_for("path")]

@@ -9,12 +9,12 @@ from pydantic import Field
 
 from survcore.study.expression import columns_of, learns
 from survcore.study.parser import Expression, parse
-from survcore.study.section import Many, Pattern, Section, Text, repeats, stands_for
+from survcore.study.section import Many, Pattern, StudySection, Text, repeats, stands_for
 from survcore.study.sources import ColumnRule, Summary, TableSource
 from survcore.study.wording import examples, spelling
 
 
-class Factor(Section):
+class Factor(StudySection):
     """A categorical variable. Text columns are factors without being declared."""
 
     levels: Many[Text] = []
@@ -60,7 +60,7 @@ class Withdrawn(TableSource):
     """The samples' column that holds these IDs. By default those of both samples and patients."""
 
 
-class Choice(Section):
+class Choice(StudySection):
     """Which of a patient's samples to keep. Ties go to the sample whose ID sorts first."""
 
     lowest: Text | None = None

@@ -23,7 +23,7 @@ from survcore.study.parser import parse
 from survcore.study.records import CodeSearch, Records, code_range
 from survcore.study.risk import Risk
 from survcore.study.samples import Samples, Withdrawn
-from survcore.study.section import Named, Section, Text
+from survcore.study.section import Named, StudySection, Text
 from survcore.study.sources import Source
 from survcore.study.wording import examples, suggestion
 
@@ -34,7 +34,7 @@ else:
     AnyAnalysis = Annotated[reduce(operator.or_, _SETTINGS), Field(discriminator="kind")]
 
 
-class About(Section):
+class About(StudySection):
     """The study's title and seed."""
 
     title: Text = "Survival study"
@@ -51,7 +51,7 @@ class About(Section):
             yield "show_samples: it lists people in the report, which `disclosure` forbids. Remove one of the two."
 
 
-class Study(Section):
+class Study(StudySection):
     """A survcore study file. Paths are relative to it."""
 
     study: About = About()

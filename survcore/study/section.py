@@ -74,7 +74,7 @@ Named = Annotated[dict[Name, T], BeforeValidator(lambda value: {} if value is No
 Pattern = Annotated[str, StringConstraints(max_length=200), AfterValidator(_one_group)]
 
 
-class Section(BaseModel):
+class StudySection(BaseModel):
     model_config = ConfigDict(
         extra="forbid", coerce_numbers_to_str=True, allow_inf_nan=False, use_attribute_docstrings=True
     )

@@ -10,7 +10,7 @@ from survcore.study.expression import Constant, columns_of, walk
 from survcore.study.labels import Labels
 from survcore.study.parser import parse
 from survcore.study.patterns import recorded_files
-from survcore.study.section import WITHHELD, Section
+from survcore.study.section import WITHHELD, StudySection
 from survcore.study.sources import FileSet, Source
 from survcore.study.wording import spelling
 
@@ -40,7 +40,7 @@ def is_plain(code: str) -> bool:
     return all(_PLAIN_WORD.fullmatch(word) for word in re.findall(r"[^\W_]+", code)) and not re.search(r"\d-\d", code)
 
 
-def keeps_a_kind_of_row(where: str, source: Section) -> bool:
+def keeps_a_kind_of_row(where: str, source: StudySection) -> bool:
     """As PARAMCD == 'OS' does. To leave a person out, or to list people, takes `!=`, `not`, `or` or a long list."""
     nodes = list(walk(parse(where)))
     constants = [node.text for node in nodes if isinstance(node, Constant)]
@@ -50,7 +50,7 @@ def keeps_a_kind_of_row(where: str, source: Section) -> bool:
     return not constants or not (excludes or names_ids or len(constants) > 5 or not all(map(is_plain, constants)))
 
 
-def shown(section: Section, cleared: Collection[str], *, defaults: bool = True, place: str = "") -> dict[str, Any]:
+def shown(section: StudySection, cleared: Collection[str], *, defaults: bool = True, place: str = "") -> dict[str, Any]:
     """The section as plain data, with a placeholder for each setting that is not known to be safe.
 
     `cleared` holds the places, such as `analyses.main.include`, that the data have shown to name nobody.
@@ -84,13 +84,13 @@ def shown(section: Section, cleared: Collection[str], *, defaults: bool = True, 
     return settings
 
 
-def published_texts(section: Section) -> Iterator[str]:
+def published_texts(section: StudySection) -> Iterator[str]:
     for _, part in sections(section):
         for key in (PUBLISHED_KEYS | part.published_keys).intersection(type(part).model_fields):
             yield from texts_in(getattr(part, key))
 
 
-def source_roles(section: Section, inputs: Collection[Path] = ()) -> dict[Path, str]:
+def source_roles(section: StudySection, inputs: Collection[Path] = ()) -> dict[Path, str]:
     """Each file by its place in the study file, such as `assays.rna`. Its own name may be a person's.
 
     Given a run's `inputs`, the files of a pattern or a list are numbered, as in `assays.rna/3`.
@@ -108,7 +108,7 @@ def source_roles(section: Section, inputs: Collection[Path] = ()) -> dict[Path, 
     return roles
 
 
-def file_sets(section: Section, inputs: Collection[Path]) -> Iterator[tuple[str, FileSet, list[Path]]]:
+def file_sets(section: StudySection, inputs: Collection[Path]) -> Iterator[tuple[str, FileSet, list[Path]]]:
     """Each pattern or list, with its place and those of a run's inputs that it named."""
     for place, part in list(sections(section)):
         if isinstance(part, FileSet) and ".further_paths." not in place:
@@ -132,7 +132,7 @@ def _fileset(file: Path) -> tuple[Path, bool]:
     return file.parent / stem, file.suffix in (".bgen", ".sample")
 
 
-def sections(section: Section, place: str = "") -> Iterator[tuple[str, Section]]:
+def sections(section: StudySection, place: str = "") -> Iterator[tuple[str, StudySection]]:
     """The section and all those within it, each with its place."""
     yield place, section
     for key, value in section:
@@ -140,12 +140,12 @@ def sections(section: Section, place: str = "") -> Iterator[tuple[str, Section]]
             yield from sections(part, at)
 
 
-def _sections_in(value: Any, place: str) -> Iterator[tuple[str, Section]]:
-    if isinstance(value, Section):
+def _sections_in(value: Any, place: str) -> Iterator[tuple[str, StudySection]]:
+    if isinstance(value, StudySection):
         yield place, value
     elif isinstance(value, dict | list):
         entries = value.items() if isinstance(value, dict) else enumerate(value, 1)
-        yield from ((f"{place}.{name}", entry) for name, entry in entries if isinstance(entry, Section))
+        yield from ((f"{place}.{name}", entry) for name, entry in entries if isinstance(entry, StudySection))
 
 
 def texts_in(value: Any) -> Iterator[str]:

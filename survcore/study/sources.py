@@ -10,7 +10,7 @@ from pydantic import AfterValidator, BeforeValidator, Field, WithJsonSchema, mod
 from pydantic.json_schema import SkipJsonSchema
 
 from survcore.study.parser import Expression
-from survcore.study.section import Many, Section, Text
+from survcore.study.section import Many, StudySection, Text
 
 Summary = Literal["min", "max", "first", "last", "mean", "sum", "count"]
 _PATH = "The file, relative to the study file. An assay or its `panels` may have a pattern, or a list."
@@ -24,7 +24,7 @@ def known_encoding(name: str) -> str:
     return name
 
 
-class Source(Section):
+class Source(StudySection):
     """Only `path` is needed for most files; a message asks for another key when the file is ambiguous."""
 
     path: Path = Field(description=_PATH)
@@ -48,7 +48,7 @@ class Source(Section):
     where: Expression | None = Field(None, description="The rows to read, such as `PARAMCD == 'OS'`.")
 
 
-class ColumnRule(Section):
+class ColumnRule(StudySection):
     """How one column's cells are read. A value matches in any case and spacing, and 98 matches 098."""
 
     missing: Many[str] = []

@@ -29,7 +29,7 @@ def read_yaml(path: Path) -> dict[str, Any]:
     except UnicodeDecodeError:
         raise InputError(f"{path} is not UTF-8 text. Save it as UTF-8.") from None
     try:
-        return _Builder(path, parse(text, CBaseLoader)).document()
+        return _ValueBuilder(path, parse(text, CBaseLoader)).document()
     except MarkedYAMLError as error:
         mark = error.problem_mark
         if "nesting depth" in str(error.problem):  # the parser reads ahead, and may meet its own limit before ours
@@ -42,7 +42,7 @@ def read_yaml(path: Path) -> dict[str, Any]:
         raise InputError(f"{path} is not valid YAML: {error}") from None
 
 
-class _Builder:
+class _ValueBuilder:
     """Builds the value from the parser's events, and stops as soon as a limit is passed."""
 
     def __init__(self, path: Path, stream: Iterator[events.Event]) -> None:

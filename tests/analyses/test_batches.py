@@ -7,9 +7,9 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from survcore.analyses.risk.learning import Learner
 from survcore.analyses.risk.predict import predict_files
 from survcore.analyses.risk.predictor import load_model
+from survcore.analyses.risk.training import Learner
 from survcore.analyses.task import Task
 from survcore.errors import InputError
 from survcore.study.risk import External

@@ -6,7 +6,7 @@ import pandas as pd
 import pytest
 import yaml
 
-from survcore.commands.exporting import write_gwas_ssf
+from survcore.commands.export import write_gwas_ssf
 from survcore.errors import InputError
 
 MANDATORY = "chromosome base_pair_location effect_allele other_allele hazard_ratio standard_error"

@@ -6,8 +6,8 @@ import pytest
 from scipy import stats
 
 import survcore as sc
-from survcore.analyses.risk.learning import Learner
 from survcore.analyses.risk.predict import new_files, predict_files
+from survcore.analyses.risk.training import Learner
 from survcore.analyses.task import Task
 from survcore.errors import InputError
 from tests.analyses.crossing import NAME, Crossed, example_data

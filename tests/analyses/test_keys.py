@@ -3,7 +3,7 @@
 import pytest
 
 from survcore.study.analyses import Scan, Sensitivity
-from survcore.study.model import Model
+from survcore.study.model import ModelAnalysis
 from tests.analyses.crossing import Crossed, differences, example_data
 
 DATA = example_data(150)
@@ -71,7 +71,7 @@ def usual(tmp_path_factory):
 def test_every_key_is_listed():
     nested = {f"sensitivity.{key}" for key in Sensitivity.model_fields}
     assert set(EFFECTS["scan"]) == (set(Scan.model_fields) | nested) - CHOOSING - {"sensitivity"}
-    assert set(EFFECTS["model"]) == set(Model.model_fields) - CHOOSING
+    assert set(EFFECTS["model"]) == set(ModelAnalysis.model_fields) - CHOOSING
 
 
 @pytest.mark.parametrize(("kind", "key"), [(kind, key) for kind in EFFECTS for key in EFFECTS[kind]])

@@ -13,11 +13,11 @@ import pandas as pd
 import pytest
 
 from survcore.audit.bundle import bundle_places, shareable
-from survcore.audit.results import Results
+from survcore.audit.results import FinishedRun
 from survcore.audit.wheel import own_wheel
 from survcore.errors import InputError
 from survcore.pipeline import ROOT
-from survcore.results.declaration import Table
+from survcore.results.declaration import ResultTable
 from survcore.study.load import load_study
 
 
@@ -73,17 +73,17 @@ def test_by_default_it_holds_no_sample_and_no_folder(audited, bundle, tmp_path_f
 def test_a_table_is_private_unless_declared_and_without_sample_columns(audited, reseal):
     (audited.results / "main/novel.tsv").write_text("")
     reseal(audited.results, lambda manifest: manifest["outputs"].update({"main/novel.tsv": ""}))
-    shared = set(shareable(Results.open(audited.results)))
+    shared = set(shareable(FinishedRun.open(audited.results)))
     assert "main/flow.tsv" in shared and shared.isdisjoint(
         {"main/novel.tsv", "main/exclusions.tsv", "main/notes.parquet"}
     )
     with pytest.raises(ValueError, match="cannot be shared"):
-        Table("exclusions", columns="id reason", shared=True)
+        ResultTable("exclusions", columns="id reason", shared=True)
 
 
 def test_a_report_that_shows_samples_stays_out(audited, reseal):
     reseal(audited.results, lambda manifest: manifest["settings"]["study"].update(show_samples=True))
-    assert {Path(name).parent.name for name in shareable(Results.open(audited.results))} == {"main"}
+    assert {Path(name).parent.name for name in shareable(FinishedRun.open(audited.results))} == {"main"}
 
 
 def test_asked_for_everything_it_stands_alone(audited, bundle, survcore):

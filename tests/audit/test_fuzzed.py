@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 
 from survcore.audit.bundle import write_bundle
 from survcore.audit.diff import diff
-from survcore.audit.results import Results
+from survcore.audit.results import FinishedRun
 from survcore.audit.verify import verify
 from survcore.errors import InputError
 from survcore.results.digests import sealed
@@ -28,7 +28,7 @@ def test_any_change_to_the_text_is_noticed(manifest, data):
     path, text = manifest
     path.write_text(damaged := data.draw(mangled(text, [*'"{}[],:0a\n\0', "NaN", "[" * 5000])))
     with or_refused("manifest.json"):
-        assert ("edited: manifest.json" in verify(Results.open(path.parent)).problems) == (damaged != text)
+        assert ("edited: manifest.json" in verify(FinishedRun.open(path.parent)).problems) == (damaged != text)
 
 
 @fuzz(25, st.data(), VALUES, st.booleans())
@@ -43,10 +43,10 @@ def test_a_resealed_manifest_gives_no_traceback(audited_run, manifest, tmp_path,
     path.write_text(sealed(record))
     for command in (
         verify,
-        lambda results: diff(results, Results.open(audited_run.results)),
+        lambda results: diff(results, FinishedRun.open(audited_run.results)),
         lambda results: write_bundle(results, tmp_path / "bundle" / "a.zip"),
     ):
         with suppress(InputError):
-            command(Results.open(path.parent))
+            command(FinishedRun.open(path.parent))
     for made in (tmp_path / "bundle").glob("*"):
         made.unlink()

@@ -14,7 +14,7 @@ import pytest
 from survcore.analyses.risk.predict import new_files, predict_files
 from survcore.analyses.risk.predictor import load_model
 from survcore.audit.bundle import write_bundle
-from survcore.audit.results import Results
+from survcore.audit.results import FinishedRun
 from survcore.cohort.check import check_study
 from survcore.errors import InputError
 from survcore.simulation import simulate
@@ -125,7 +125,7 @@ def plant(folder):
 @pytest.fixture(scope="module")
 def planted(tmp_path_factory):
     project = plant(tmp_path_factory.mktemp("ZQX") / "study").run()
-    write_bundle(Results.open(project.results), project.folder / "shared.zip")
+    write_bundle(FinishedRun.open(project.results), project.folder / "shared.zip")
     return project
 
 
@@ -179,11 +179,11 @@ def test_the_bundle_and_its_filters_give_back_the_whole_study(planted, tmp_path,
     shutil.unpack_archive(planted.folder / "shared.zip", tmp_path)
     with pytest.raises(InputError, match="a bundle withheld"):
         load_study(tmp_path / "study.yaml")
-    original = Results.open(planted.results)
+    original = FinishedRun.open(planted.results)
     for file in (*original.input_files().values(), planted.folder / "shared-filters.yaml"):
         shutil.copy(file, tmp_path)
     assert survcore("verify", tmp_path)[0] == 0
-    bundle = Results.open(tmp_path)
+    bundle = FinishedRun.open(tmp_path)
     whole = bundle.study_at(bundle.input_files(), read_yaml(tmp_path / "shared-filters.yaml"))
     assert whole == original.study_at({name: tmp_path / name.rpartition("/")[2] for name in original.manifest.inputs})
 

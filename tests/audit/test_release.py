@@ -15,7 +15,7 @@ import pytest
 
 from survcore.audit.bundle import shareable
 from survcore.audit.rerun import compare_runs
-from survcore.audit.results import Results
+from survcore.audit.results import FinishedRun
 from survcore.results.tables import write_table
 from tests.pipeline.projects import Project
 
@@ -40,7 +40,7 @@ def test_it_verifies_and_its_bundle_reruns(released, survcore, tmp_path):
 
 def test_its_report_is_not_bundled_if_it_may_have_copied_an_id(released, reseal):
     reseal(released.results, lambda manifest: manifest["settings"]["analyses"]["main"].update(include="mrn != 1234567"))
-    assert list(shareable(Results.open(released.results))) == []
+    assert list(shareable(FinishedRun.open(released.results))) == []
 
 
 def test_its_model_gives_the_same_risks(released, survcore, tmp_path):
@@ -74,7 +74,7 @@ def test_its_gain_is_held_to_the_estimate_and_not_the_interval(released, reseal,
             manifest["code"]["source_hash"] = str(se)
 
         reseal(project.results, vouch)
-        return Results.open(project.results)
+        return FinishedRun.open(project.results)
 
     later = with_gain(released.copy(tmp_path / "later"), estimate, 0.02)
     assert (not compare_runs(with_gain(released, 0.04, 0.03), later).problems) == reproduced

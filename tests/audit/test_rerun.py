@@ -8,7 +8,7 @@ import pytest
 
 from survcore.audit.released import as_meant
 from survcore.audit.rerun import compare_runs
-from survcore.audit.results import Results
+from survcore.audit.results import FinishedRun
 from survcore.audit.tables import compare_tables
 from survcore.results.tables import write_table
 
@@ -48,7 +48,7 @@ def test_only_another_machine_gets_a_tolerance(audited_run, audited, reseal, fac
         manifest["platform"]["processor"] += " 2" * elsewhere
 
     reseal(audited.results, forge)
-    problems = compare_runs(Results.open(audited.results), Results.open(audited_run.results)).problems
+    problems = compare_runs(FinishedRun.open(audited.results), FinishedRun.open(audited_run.results)).problems
     assert all(re.search(r"\(\w+_driver, \w+, \w+: ", problem) for problem in problems)
     assert [problem.split(" differs")[0] for problem in problems] == (
         [] if reproduced else ["not reproduced: main/associations.parquet: beta"]
@@ -60,7 +60,7 @@ def test_a_forged_twin_is_not_reproduced(audited_run, audited, reseal, withheld)
     reseal(audited.results, lambda manifest: manifest["outputs"].update({"main/exclusions.tsv": "0" * 64}))
     if withheld:
         (audited.results / "main/exclusions.parquet").unlink()
-    (problem,) = compare_runs(Results.open(audited.results), Results.open(audited_run.results)).problems
+    (problem,) = compare_runs(FinishedRun.open(audited.results), FinishedRun.open(audited_run.results)).problems
     assert problem.startswith("not reproduced: main/exclusions.")
 
 
@@ -77,7 +77,7 @@ def put(project, reseal, name, content, elsewhere=False):
 @pytest.mark.parametrize("elsewhere", [False, True])
 def test_a_rewritten_report_is_not_reproduced(audited_run, audited, reseal, name, elsewhere):
     put(audited, reseal, name, b"All is well.", elsewhere)
-    found = compare_runs(Results.open(audited.results), Results.open(audited_run.results))
+    found = compare_runs(FinishedRun.open(audited.results), FinishedRun.open(audited_run.results))
     assert found.problems == ([] if elsewhere else [f"not reproduced: {name}"])
     assert (f"1 cannot be compared here, such as {name}" in found.remarks[-1]) == elsewhere
 
@@ -89,7 +89,7 @@ def test_a_model_is_held_to_the_tables_tolerance(audited, reseal, tmp_path, beta
     other = audited.copy(tmp_path / "other")
     for project, value, moved in ((audited, beta, elsewhere), (other, 1.0, False)):
         put(project, reseal, "main/model.json", json.dumps({"beta": [value], "checksum": str(value)}).encode(), moved)
-    problems = compare_runs(Results.open(audited.results), Results.open(other.results)).problems
+    problems = compare_runs(FinishedRun.open(audited.results), FinishedRun.open(other.results)).problems
     assert problems == ([] if reproduced else ["not reproduced: main/model.json"])
 
 
@@ -108,7 +108,7 @@ def test_only_another_version_may_add_tables_and_columns_and_reword_checks(audit
         manifest["code"]["source_hash"] += "0" * other_source
 
     reseal(audited.results, age)
-    found = compare_runs(Results.open(audited.results), Results.open(audited_run.results))
+    found = compare_runs(FinishedRun.open(audited.results), FinishedRun.open(audited_run.results))
     assert len(found.problems) == (0 if other_source else 3)
     assert any("main/checks.parquet" in remark for remark in found.remarks) == other_source
 

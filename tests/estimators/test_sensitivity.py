@@ -4,7 +4,7 @@ import pytest
 
 import survcore as sc
 from survcore.estimators.sample import Sample
-from survcore.estimators.sensitivity import Sensitivity
+from survcore.estimators.sensitivity import SensitivityFits
 
 RANDOM = np.random.default_rng(3)
 # Each sample has a twin with the opposite noise, which so has no association at all.
@@ -15,7 +15,7 @@ OUTCOME = sc.Outcome(TIME, STATUS, 0)
 
 
 def examined(covariates, model="cause_specific", adjustments=None, modifier=None):
-    variants = Sensitivity(Sample.of(OUTCOME, pd.DataFrame(covariates)), 1, model, "efron", "x", modifier)
+    variants = SensitivityFits(Sample.of(OUTCOME, pd.DataFrame(covariates)), 1, model, "efron", "x", modifier)
     return variants.table(adjustments or {}, 0.1, 0.01).set_index("variant")
 
 
@@ -59,7 +59,9 @@ def test_with_a_modifier_the_product_is_examined_and_two_values_have_no_shape():
 def test_on_an_age_scale_early_events_are_those_soon_after_entry(model):
     entry = np.random.default_rng(0).uniform(40, 41, 400)
     sample = Sample.of(sc.Outcome(entry + TIME, STATUS, 0, entry), pd.DataFrame({"x": AGE}), censoring_groups=[])
-    found = Sensitivity(sample, 1, model, "efron", "x").table({}, 0.1, 0.01).set_index("variant").loc["without_early"]
+    found = (
+        SensitivityFits(sample, 1, model, "efron", "x").table({}, 0.1, 0.01).set_index("variant").loc["without_early"]
+    )
     lagged = sc.Outcome(entry + TIME, STATUS, 0, entry + np.minimum(TIME, 0.1))
     row = sc.scan(lagged, AGE[:, None], cause=1, model=model, per="unit", censoring_groups=[]).iloc[0]
     assert [found.n, found.beta, found.se] == pytest.approx([(TIME > 0.1).sum(), row.beta, row.se], rel=1e-5)
@@ -69,7 +71,7 @@ def test_features_share_the_models_without_them_and_get_the_same_rows():
     suprema = {}
     for x in (AGE, AGE**3 + NOISE):
         covariates = {"noise": NOISE, "x": x}
-        variants = Sensitivity(Sample.of(OUTCOME, pd.DataFrame(covariates)), 1, "cause_specific", "efron", "x")
+        variants = SensitivityFits(Sample.of(OUTCOME, pd.DataFrame(covariates)), 1, "cause_specific", "efron", "x")
         variants.suprema = suprema
         pd.testing.assert_frame_equal(variants.table({}, 0.1, 0.01).set_index("variant"), examined(covariates))
     # Of everyone, of late follow-up, and for each feature of those who are not its most influential.

@@ -6,7 +6,7 @@ import pytest
 
 import survcore as sc
 from survcore.estimators.sample import Sample
-from survcore.estimators.validation.masses import Masses
+from survcore.estimators.validation.ipcw import InverseWeights
 
 REFERENCE = Path(__file__).parents[2] / "validation/reference/risk"
 DATA = pd.read_csv(REFERENCE / "data.csv")
@@ -34,7 +34,7 @@ def test_pseudo_values_are_the_leave_one_out_jackknife(horizon):
     outcome, size = OUTCOME.take(np.arange(40)), 40
     without = np.array([incidence(outcome.take(np.arange(size) != row), horizon).cif for row in range(size)])
     expected = size * incidence(outcome, horizon).cif - (size - 1) * without
-    np.testing.assert_allclose(Masses(Sample.of(outcome), 1, horizon).pseudo_values(), expected, atol=1e-12)
+    np.testing.assert_allclose(InverseWeights(Sample.of(outcome), 1, horizon).pseudo_values(), expected, atol=1e-12)
 
 
 def test_the_c_index_is_wolbers_sum_over_pairs():

@@ -13,7 +13,7 @@ from survcore.analyses.atlas import chunks
 from survcore.analyses.costs import Size
 from survcore.biobank import STUDY, simulate_biobank
 from survcore.cohort.check import check_study
-from survcore.commands.drawing import write_feature
+from survcore.commands.feature import write_feature
 from survcore.errors import InputError
 from survcore.study.load import load_study
 from tests.pipeline.projects import Project
@@ -171,7 +171,7 @@ def test_a_fault_that_names_people_is_no_endpoints_note(project, monkeypatch):
     def refuse(builder, cohort):
         raise InputError("analyses.main: '1000123' has two samples.")
 
-    monkeypatch.setattr("survcore.cohort.atlas._Builder._check_model", refuse)
+    monkeypatch.setattr("survcore.cohort.atlas._CohortBuilder._check_model", refuse)
     with pytest.raises(InputError, match=r"For 'stroke'.*two samples"):
         project.run(FITTING)
 

@@ -9,8 +9,8 @@ import pytest
 from pydantic import TypeAdapter
 
 import survcore as sc
-from survcore.analyses.risk.learning import Learner
 from survcore.analyses.risk.predict import new_files, predict_files
+from survcore.analyses.risk.training import Learner
 from survcore.analyses.task import Task
 from survcore.cohort.build import build_cohort
 from survcore.cohort.check import check_study

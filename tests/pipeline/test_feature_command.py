@@ -5,7 +5,7 @@ import shutil
 import pandas as pd
 import pytest
 
-from survcore.commands.drawing import write_feature
+from survcore.commands.feature import write_feature
 from survcore.errors import InputError
 from survcore.results.files import WORK
 

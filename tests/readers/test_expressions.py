@@ -12,7 +12,7 @@ from hypothesis import strategies as st
 
 from survcore.errors import InputError
 from survcore.readers.expressions import rows_passing
-from survcore.readers.expressions.columns import Columns
+from survcore.readers.expressions.columns import ExpressionColumns
 from survcore.readers.expressions.evaluator import Evaluator
 from survcore.readers.frame import FrameTable
 from survcore.study.parser import parse
@@ -34,7 +34,7 @@ PEOPLE = pd.DataFrame(
 
 
 def evaluated(text, table=None, **keys):
-    evaluator = Evaluator(Columns(table or FrameTable(PEOPLE, "people")), **keys)
+    evaluator = Evaluator(ExpressionColumns(table or FrameTable(PEOPLE, "people")), **keys)
     values = evaluator.values(parse(text), evaluator.all_rows)
     return [None if pd.isna(value) else value for value in pd.Series(values)], evaluator
 

@@ -12,7 +12,7 @@ from survcore.disclosure.curves import TimeGrid
 from survcore.disclosure.prose import LEFT_OUT, without_numbers
 from survcore.disclosure.rare import Rare
 from survcore.disclosure.tables import disclosed, may_be_disclosed
-from survcore.results.declaration import Table
+from survcore.results.declaration import ResultTable
 from tests.report.conftest import analyser, example_data
 
 COUNTS = ["n", "count", "events", "missing", "at_risk", "carriers", "carrier_events", "excluded", "remaining"]
@@ -144,7 +144,7 @@ def test_a_total_is_withheld_where_one_of_its_groups_is():
 
 
 def test_a_table_with_an_unknown_column_is_withheld():
-    table = Table("new", shared=True)
+    table = ResultTable("new", shared=True)
     assert may_be_disclosed(table, ["cause", "n"])
     assert not may_be_disclosed(table, ["cause", "n", "relapses"])
 

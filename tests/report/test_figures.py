@@ -30,7 +30,7 @@ from survcore.report.nouns import Nouns
 from survcore.report.replication import discovery_against_replication
 from survcore.report.risk.plots import tuning
 from survcore.report.scan import gene_sets, overview_plots
-from survcore.report.section import Fold, Gallery, Note, Results, Table
+from survcore.report.section import Fold, Gallery, Note, PageTable, Results
 from survcore.report.steps import on_axis
 from survcore.report.vocabulary import Vocabulary
 from survcore.results.tables import write_table
@@ -244,7 +244,7 @@ def test_labels_replace_every_name(results, kind):
     texts = [section.question, section.estimand, *section.findings, *section.design, *chapter.methods]
     texts += [part.title for part in chapter.parts.values()] + [words_of(panel) for panel in panels_in(blocks)]
     for block in blocks:
-        if isinstance(block, Table):
+        if isinstance(block, PageTable):
             texts += [block.caption, block.note, *(str(cell) for row in (block.header, *block.rows) for cell in row)]
         texts += [block] if isinstance(block, str) else [block.text] if isinstance(block, Note) else []
     nouns = Nouns(chapter.results.words)
@@ -301,7 +301,7 @@ def test_the_word_file_has_table_one_as_the_page_has_it(results, data):
     content = manuscript("A\x00study", {"main": tables}, {"main": chapter.methods}, ["A work"])
     document = docx.Document(io.BytesIO(content))
     written = [[cell.text for cell in row.cells] for row in document.tables[0].rows]
-    shown = next(block for block in blocks if isinstance(block, Table) and "table_one" in block.sources)
+    shown = next(block for block in blocks if isinstance(block, PageTable) and "table_one" in block.sources)
     assert [row[1:] for row in written[1:]] == [list(row[1:]) for row in shown.rows]
     assert written[1][0] == f"{long('three')} (years)" and written[0][-1] == "SMD"
     assert ["", "missing", "21", *"3" * 7, ""] in written and written[0][2] == "All\nn = 280"

@@ -1,9 +1,9 @@
 import pandas as pd
 import pytest
 
-from survcore.results.declaration import Table
+from survcore.results.declaration import ResultTable
 
-TABLE = Table("hits", "Some hits", "feature model p", keys="feature model", optional="grid_*", shared=True)
+TABLE = ResultTable("hits", "Some hits", "feature model p", keys="feature model", optional="grid_*", shared=True)
 ROWS = pd.DataFrame({"feature": ["a", "b"], "model": "fine_gray", "p": 0.5})
 
 

@@ -15,7 +15,7 @@ from survcore.cohort.samples import SampleTable
 from survcore.cohort.selection import passing
 from survcore.errors import InputError
 from survcore.study.load import parse_study
-from survcore.study.model import Model
+from survcore.study.model import ModelAnalysis
 from survcore.study.parser import MAX_LENGTH, parse
 from survcore.study.samples import Samples
 from survcore.study.yaml_file import read_yaml
@@ -159,7 +159,7 @@ TERMS = st.sampled_from(["age", "rna:TP53", "tumour size", "7"])
 def test_every_spelling_of_interactions_gives_the_same_pairs(pairs, data):
     spelled = [data.draw(st.sampled_from([pair, "*".join(pair), " * ".join(pair)])) for pair in pairs]
     for given in [spelled, *spelled * (len(pairs) == 1)]:
-        assert Model(kind="model", endpoint="e", interactions=given).interactions == pairs
+        assert ModelAnalysis(kind="model", endpoint="e", interactions=given).interactions == pairs
 
 
 def test_the_study_that_is_edited_is_sound():

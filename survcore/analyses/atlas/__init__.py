@@ -5,7 +5,7 @@ from survcore.analyses import costs
 from survcore.analyses.atlas import chunks, tables
 from survcore.analyses.kind import Kind
 from survcore.analyses.steps import ACCOUNTS, Step
-from survcore.results.declaration import Table
+from survcore.results.declaration import ResultTable
 
 LATER = ("endpoint.horizons", "endpoint.time_axis", "analysis.sensitivity", "analysis.examine")
 
@@ -13,7 +13,7 @@ STEPS = (
     Step(
         "atlas_fit",
         "survcore.analyses.atlas.fit:run",
-        tuple(map(Table, ("fits", "listing", *tables.ACCOUNTS))),
+        tuple(map(ResultTable, ("fits", "listing", *tables.ACCOUNTS))),
         reads=("cohort/exclusions",),
         ignores=LATER,
         cost=chunks.cost,

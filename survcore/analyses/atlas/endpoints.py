@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from survcore.analyses.task import Task
 from survcore.cohort.atlas import EndpointCohort, endpoint_cohort
-from survcore.cohort.listed import Listed
+from survcore.cohort.endpoint_list import Listed
 from survcore.cohort.samples import SampleTable
 
 

@@ -11,7 +11,7 @@ from survcore.analyses.scan import fit as scan_fit
 from survcore.analyses.task import Task
 from survcore.cohort.atlas import NOT_FITTED, EndpointCohort
 from survcore.cohort.code_counts import code_counts
-from survcore.cohort.listed import Listed
+from survcore.cohort.endpoint_list import Listed
 from survcore.errors import InputError
 from survcore.results.pieces import Content, joined
 from survcore.study.atlas import Atlas

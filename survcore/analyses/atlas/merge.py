@@ -10,8 +10,8 @@ import pandas as pd
 from survcore.analyses.atlas import tables
 from survcore.analyses.scan.merge import REASONS, corrected, summary_row
 from survcore.analyses.task import Task
+from survcore.cohort.endpoint_list import read_listed
 from survcore.cohort.flow import flow_table
-from survcore.cohort.listed import read_listed
 from survcore.estimators.multiplicity import Family
 from survcore.results.pieces import Content, Pieces, regrouped
 from survcore.study.atlas import Atlas

@@ -4,10 +4,10 @@ from dataclasses import replace
 
 from survcore.analyses import common_tables as common
 from survcore.analyses.scan import tables as scan
-from survcore.results.declaration import Table
+from survcore.results.declaration import ResultTable
 
 
-def _by_endpoint(table: Table, holds: str = "", more: str = "") -> Table:
+def _by_endpoint(table: ResultTable, holds: str = "", more: str = "") -> ResultTable:
     keys = table.keys and f"endpoint {table.keys}"
     return replace(table, holds=holds or table.holds, columns=f"endpoint {table.columns} {more}".strip(), keys=keys)
 
@@ -16,7 +16,7 @@ _ACROSS = "q_grid p_bonferroni_grid"
 ASSOCIATIONS = replace(
     _by_endpoint(scan.ASSOCIATIONS, "Every feature of every fitted endpoint", _ACROSS), decided_by="q_grid"
 )
-HITS = Table(
+HITS = ResultTable(
     "hits",
     "The pairs with `q_grid` under 0.05",
     "endpoint label category feature model cause status n events per beta se hr ci_low ci_high p neg_log10_p q "
@@ -25,7 +25,7 @@ HITS = Table(
     annotated=True,
     shared=True,
 )
-ENDPOINTS = Table(
+ENDPOINTS = ResultTable(
     "endpoints",
     "Each endpoint, `fitted` or not, with its counts, λ and strongest feature in the first model",
     "endpoint label category status n cases prevalent excluded tested significant significant_grid inflation "
@@ -34,7 +34,7 @@ ENDPOINTS = Table(
     optional="top_symbol",
     shared=True,
 )
-FEATURES = Table(
+FEATURES = ResultTable(
     "features",
     "Each feature's number of `diseases` with `q_grid` under 0.05 in the first model, by the sign of the log ratio",
     "feature tested diseases higher lower top_endpoint top_hr top_p",
@@ -43,18 +43,18 @@ FEATURES = Table(
 )
 LEADING = _by_endpoint(scan.LEADING, "The rows of the 15 leading pairs, and of those in `examine`", _ACROSS)
 SUMMARY = _by_endpoint(common.SUMMARY)
-ENDPOINT_FLOW = Table(
+ENDPOINT_FLOW = ResultTable(
     "endpoint_flow",
     "How many samples each step left out of each endpoint",
     "endpoint step excluded remaining",
     keys="endpoint step",
     shared=True,
 )
-ENDPOINT_EXCLUSIONS = Table(
+ENDPOINT_EXCLUSIONS = ResultTable(
     "endpoint_exclusions", "The samples that each endpoint left out, beside those in `exclusions`", "endpoint id reason"
 )
 ENDPOINT_CODES = replace(_by_endpoint(common.CODES, "As `codes`, for each endpoint"), name="endpoint_codes")
-ENDPOINT_CAUTIONS = Table(
+ENDPOINT_CAUTIONS = ResultTable(
     "endpoint_cautions", "As `cohort_checks`, for each endpoint", "endpoint check message", shared=True
 )
 EXAMINED = tuple(

@@ -11,7 +11,7 @@ from survcore.analyses.scan.fit import feature_rows, scan_options
 from survcore.analyses.task import Task
 from survcore.cohort.assays import CleanAssay
 from survcore.cohort.cleaning import TOO_MISSING, Verdicts, drop_sparse
-from survcore.cohort.features import Block, Features
+from survcore.cohort.features import CleanedBlock, Features
 from survcore.cohort.ranks import Ranks
 from survcore.cohort.store import Store
 from survcore.engine.block import COUNT
@@ -77,7 +77,7 @@ class Together:
             for endpoint, estimates in zip(self.endpoints, self._estimates(features), strict=True):
                 endpoint.results.append([each.results for each in estimates])
                 endpoint.unread.append(observed[:, endpoint.places].sum(axis=1))
-        whole = Block(pd.concat(tables, ignore_index=True), source.per)
+        whole = CleanedBlock(pd.concat(tables, ignore_index=True), source.per)
         for endpoint in self.endpoints:
             for scanner, *results in zip(endpoint.scanners, *endpoint.results, strict=True):
                 yield _table(endpoint, Estimates(scanner.heading, np.hstack(results)), whole, settings)
@@ -107,7 +107,7 @@ def _is_cleaned_alike(assay: CleanAssay) -> bool:
     return type(store) is Store and not store.genotypes and not any([*steps, *filters])
 
 
-def _table(endpoint: _Endpoint, estimates: Estimates, block: Block, settings: Assay) -> pd.DataFrame:
+def _table(endpoint: _Endpoint, estimates: Estimates, block: CleanedBlock, settings: Assay) -> pd.DataFrame:
     heading = estimates.heading
     results = estimates.results
     table = block.table.copy()

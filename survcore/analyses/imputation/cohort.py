@@ -7,7 +7,7 @@ import pandas as pd
 
 from survcore.analyses.imputation.covariates import impute_cohort
 from survcore.cohort.cohort import Cohort
-from survcore.cohort.fillings import fillings_table
+from survcore.cohort.imputed_values import fillings_table
 from survcore.cohort.status import CENSORED
 from survcore.estimators.descriptive import table_one
 from survcore.estimators.grouping import EVERYONE

@@ -5,7 +5,7 @@ from survcore.analyses import costs
 from survcore.analyses.joint import tables
 from survcore.analyses.kind import Kind, hits_across
 from survcore.analyses.steps import ACCOUNTS, DESCRIPTIVE, INCIDENCE, Shards, Step
-from survcore.results.declaration import Table
+from survcore.results.declaration import ResultTable
 
 _NO_FIT = (*DESCRIPTIVE, "analysis.contrasts", "analysis.landmarks")
 
@@ -13,7 +13,7 @@ STEPS = (
     Step(
         "joint_fit",
         "survcore.analyses.joint.fit:run",
-        (Table("fits"), Table("maxima")),
+        (ResultTable("fits"), ResultTable("maxima")),
         ignores=_NO_FIT,
         cost=costs.joint_fits,
         parts=Shards(cells=1 << 14, features=1),

@@ -12,7 +12,7 @@ from survcore.analyses.imputation.tasks import beside, complete_cases, completed
 from survcore.analyses.scan.ranking import top_features
 from survcore.analyses.task import Task
 from survcore.cohort import VISIT_ID, VISIT_TIME
-from survcore.cohort.features import Block
+from survcore.cohort.features import CleanedBlock
 from survcore.cohort.joint import covariates_by_key
 from survcore.errors import InputError
 from survcore.estimators.imputation.pooling import pool
@@ -35,7 +35,7 @@ def run(task: Task[Joint]) -> dict[str, pd.DataFrame]:
     return {"fits": fits, "maxima": pd.DataFrame(found, columns=["imputation", "feature", "maximum"])}
 
 
-def _rows(task: Task[Joint], block: Block, maxima: Maxima) -> pd.DataFrame:
+def _rows(task: Task[Joint], block: CleanedBlock, maxima: Maxima) -> pd.DataFrame:
     notes = block.table.set_index("feature")["note"]
     if task.cohort.is_pooled:
         rows = pd.concat([_pooled(task, marker, block.per, maxima) for marker in notes.index], ignore_index=True)

@@ -19,11 +19,11 @@ from survcore.estimators.grouping import EVERYONE
 from survcore.estimators.imputation.tables import pooled_calibration, pooled_contrasts, pooled_curves
 from survcore.estimators.sample import Sample
 from survcore.estimators.terms import Term
-from survcore.study.model import Model
+from survcore.study.model import ModelAnalysis
 from survcore.study.wording import spelling
 
 
-def run(task: Task[Model]) -> dict[str, pd.DataFrame]:
+def run(task: Task[ModelAnalysis]) -> dict[str, pd.DataFrame]:
     design = task.stretches.design(**task.term_options)
     groups = task.cohort.groups
     if not task.cohort.is_pooled or task.stretches.varying or task.stretches.interrupted:
@@ -38,7 +38,7 @@ def run(task: Task[Model]) -> dict[str, pd.DataFrame]:
     }
 
 
-def _tables(task: Task[Model], design: Design) -> dict[str, pd.DataFrame]:
+def _tables(task: Task[ModelAnalysis], design: Design) -> dict[str, pd.DataFrame]:
     analysis = task.analysis
     horizons = task.endpoint.horizons
     sample = task.stretches
@@ -66,13 +66,13 @@ def _tables(task: Task[Model], design: Design) -> dict[str, pd.DataFrame]:
     }
 
 
-def _named_in_model(task: Task[Model], sample: Sample) -> str | None:
+def _named_in_model(task: Task[ModelAnalysis], sample: Sample) -> str | None:
     """The stratum or term that `group_by` is."""
     names = [*task.analysis.strata, *sample.covariates]
     return next((name for name in names if spelling(name) == spelling(task.analysis.group_by)), None)
 
 
-def _with_groups(task: Task[Model], sample: Sample, design: Design) -> tuple[Sample, Design, str | None]:
+def _with_groups(task: Task[ModelAnalysis], sample: Sample, design: Design) -> tuple[Sample, Design, str | None]:
     """The model behind the curves, and its name for `group_by`. One that it lacks joins it, where it is known."""
     analysis = task.analysis
     groups = task.cohort.groups

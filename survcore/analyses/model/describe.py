@@ -9,13 +9,13 @@ from survcore.cohort.varying import described_values
 from survcore.estimators.descriptive import kaplan_meier, log_log, median_times, table_one
 from survcore.estimators.restricted_means import restricted_means
 from survcore.estimators.sample import MODELS
-from survcore.study.model import Model
+from survcore.study.model import ModelAnalysis
 from survcore.study.wording import spelling
 
 OUTCOME = "(outcome)"
 
 
-def run(task: Task[Model]) -> dict[str, pd.DataFrame]:
+def run(task: Task[ModelAnalysis]) -> dict[str, pd.DataFrame]:
     cohort = task.cohort
     outcome = task.cohort.outcome
     cause = task.cause
@@ -39,17 +39,17 @@ def run(task: Task[Model]) -> dict[str, pd.DataFrame]:
     }
 
 
-def _varying(task: Task[Model]) -> pd.DataFrame:
+def _varying(task: Task[ModelAnalysis]) -> pd.DataFrame:
     cohort = task.cohort
     when = {name: "during follow-up" if name in cohort.onsets else "at first" for name in cohort.varying}
     return described_values(cohort).rename(columns=lambda name: f"{name}, {when[name]}")
 
 
-def _described(task: Task[Model]) -> pd.DataFrame:
+def _described(task: Task[ModelAnalysis]) -> pd.DataFrame:
     return task.cohort.described if task.analysis.describe else described_predictors(task).join(_varying(task))
 
 
-def _columns(task: Task[Model]) -> pd.Series | None:
+def _columns(task: Task[ModelAnalysis]) -> pd.Series | None:
     """Unless the study names groups, a sample that was chosen by its outcome is shown by it."""
     cohort = task.cohort
     design = task.analysis.design
@@ -60,7 +60,7 @@ def _columns(task: Task[Model]) -> pd.Series | None:
     return pd.Series(pd.Categorical.from_codes(case.astype(int), labels), cohort.outcome.index)
 
 
-def _reference_group(task: Task[Model]) -> str | None:
+def _reference_group(task: Task[ModelAnalysis]) -> str | None:
     """That of the model's ratios, so that adjusted and unadjusted differences have one sign."""
     stated = {spelling(term): level for term, level in task.analysis.reference.items()}
     return None if task.cohort.groups is None else stated.get(spelling(task.analysis.group_by or ""))

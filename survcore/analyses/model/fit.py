@@ -29,7 +29,7 @@ from survcore.estimators.imputation.fits import PooledFit
 from survcore.estimators.rank_tests import gray_test, logrank_test
 from survcore.estimators.sample import Sample
 from survcore.estimators.unexposed import without_unexposed
-from survcore.study.model import Model
+from survcore.study.model import ModelAnalysis
 
 COLUMNS = {
     "coefficients": [
@@ -49,7 +49,7 @@ COLUMNS = {
 }
 
 
-def run(task: Task[Model]) -> dict[str, pd.DataFrame]:
+def run(task: Task[ModelAnalysis]) -> dict[str, pd.DataFrame]:
     cohort = task.cohort
     design = task.stretches.design(**task.term_options)
     samples = [each.stretches for each in completed(task)]
@@ -71,7 +71,7 @@ def run(task: Task[Model]) -> dict[str, pd.DataFrame]:
 
 
 def _examined(
-    task: Task[Model], samples: list[Sample], design: Design, model: str, cause: str
+    task: Task[ModelAnalysis], samples: list[Sample], design: Design, model: str, cause: str
 ) -> Iterator[tuple[str, pd.DataFrame]]:
     """`samples` has one for each imputation."""
     sample = task.stretches
@@ -128,7 +128,7 @@ def _examined(
             yield "windows", pd.DataFrame({"status": ["not_converged"], "note": str(error)})
 
 
-def _group_tests(task: Task[Model]) -> Iterator[tuple]:
+def _group_tests(task: Task[ModelAnalysis]) -> Iterator[tuple]:
     """They go with the descriptive curves, so they are made for each cause, whichever models are fitted."""
     cohort = task.cohort
     for cause in task.endpoint.cause_names if cohort.groups is not None and not cohort.outcome.withheld else ():

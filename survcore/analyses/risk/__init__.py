@@ -4,13 +4,13 @@ from survcore.analyses import common_tables as common
 from survcore.analyses.kind import Grid, Kind
 from survcore.analyses.risk import tables
 from survcore.analyses.steps import ACCOUNTS, INCIDENCE, Shards, Step
-from survcore.results.declaration import Table
+from survcore.results.declaration import ResultTable
 
 STEPS = (
     Step(
         "risk_folds",
         "survcore.analyses.risk.folds:run",
-        (Table("held_out"), Table("fold_signatures"), Table("fold_failures")),
+        (ResultTable("held_out"), ResultTable("fold_signatures"), ResultTable("fold_failures")),
         ignores=("samples.join", "analysis.group_by", "analysis.profiles"),
         reads=("cohort/derived",),
         parts=Shards(),

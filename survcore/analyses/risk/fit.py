@@ -13,17 +13,17 @@ from survcore.analyses.risk import checks
 from survcore.analyses.risk.centres import by_centre
 from survcore.analyses.risk.groups import risk_groups
 from survcore.analyses.risk.intervals import pooled_curves, with_intervals
-from survcore.analyses.risk.learning import Learner, cleaned_like
 from survcore.analyses.risk.predictor import COLUMNS, Predictor
 from survcore.analyses.risk.scoring import INTERVAL, score
 from survcore.analyses.risk.sharing import with_shared_settings
 from survcore.analyses.risk.signature import score_tables, signature_table
 from survcore.analyses.risk.tables import TUNING
+from survcore.analyses.risk.training import Learner, cleaned_like
 from survcore.analyses.tables import stacked
 from survcore.analyses.task import Task, sample_of
 from survcore.cohort.external import ExternalCohort
 from survcore.cohort.flow import feature_flow
-from survcore.cohort.newcomers import raw_values, refuse_empty
+from survcore.cohort.new_samples import raw_values, refuse_empty
 from survcore.cohort.risk import read_profiles
 from survcore.estimators.prediction.model import CLINICAL
 from survcore.estimators.prediction.training import Training, with_strata

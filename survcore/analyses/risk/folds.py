@@ -6,8 +6,8 @@ Shards take them in turn.
 import numpy as np
 import pandas as pd
 
-from survcore.analyses.risk.learning import Learner, cleaned_like
 from survcore.analyses.risk.predictor import COLUMNS, Predictor
+from survcore.analyses.risk.training import Learner, cleaned_like
 from survcore.analyses.tables import stacked
 from survcore.analyses.task import Task
 from survcore.errors import InputError

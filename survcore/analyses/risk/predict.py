@@ -6,11 +6,18 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from survcore.analyses.risk.learning import cleaned_like
 from survcore.analyses.risk.predictor import Predictor
+from survcore.analyses.risk.training import cleaned_like
 from survcore.cohort.batches import without_batch
 from survcore.cohort.flow import Roster
-from survcore.cohort.newcomers import Levels, like_trained, raw_values, read_variables, refuse_empty, table_like_trained
+from survcore.cohort.new_samples import (
+    Levels,
+    like_trained,
+    raw_values,
+    read_variables,
+    refuse_empty,
+    table_like_trained,
+)
 from survcore.cohort.scores.opening import survey_new_samples
 from survcore.cohort.units import refuse_other_units
 from survcore.errors import InputError

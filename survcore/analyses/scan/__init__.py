@@ -6,7 +6,7 @@ from survcore.analyses.kind import Kind, hits_across
 from survcore.analyses.scan import tables
 from survcore.analyses.scan.shards import scan_shards
 from survcore.analyses.steps import ACCOUNTS, DESCRIPTIVE, INCIDENCE, Step
-from survcore.results.declaration import Table
+from survcore.results.declaration import ResultTable
 
 EXTRAS = ("analysis.gene_sets", "analysis.replicate_in")
 LATER = (*DESCRIPTIVE, *EXTRAS, "analysis.sensitivity")
@@ -16,7 +16,7 @@ STEPS = (
     Step(
         "fit",
         "survcore.analyses.scan.fit:run",
-        (Table("fits"),),
+        (ResultTable("fits"),),
         ignores=AFTER_MERGE,
         cost=costs.fits,
         parts=scan_shards,

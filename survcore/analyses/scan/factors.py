@@ -8,17 +8,17 @@ import pandas as pd
 
 from survcore.analyses.scan.refit import FEATURE, Refit
 from survcore.analyses.task import Task
-from survcore.cohort.features import Block
+from survcore.cohort.features import CleanedBlock
 from survcore.estimators.comparisons import Verdict, attempted, nested_test
 from survcore.estimators.fit import Fit
 from survcore.estimators.imputation.tables import pool_p
 from survcore.study.analyses import Scan
 
-Fitter = Callable[[Block], pd.DataFrame]
+Fitter = Callable[[CleanedBlock], pd.DataFrame]
 
 
 def fit_levels(
-    task: Task[Scan], block: Block, fitter: Callable[[str, str, int], Fitter], model: str, cause: str
+    task: Task[Scan], block: CleanedBlock, fitter: Callable[[str, str, int], Fitter], model: str, cause: str
 ) -> pd.DataFrame:
     """A row for each kept column. `p_overall` tests all the levels of its variable at once."""
     values = block.values

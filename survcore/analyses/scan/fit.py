@@ -11,7 +11,7 @@ from survcore.analyses.imputation.tasks import for_scans
 from survcore.analyses.scan.factors import Fitter, fit_levels
 from survcore.analyses.task import Task
 from survcore.cohort import VISIT_ID, VISIT_TIME
-from survcore.cohort.features import Block
+from survcore.cohort.features import CleanedBlock
 from survcore.estimators.imputation.covariates import imputed_covariates
 from survcore.estimators.markers import scan_markers
 from survcore.estimators.scan import prepare_scan
@@ -44,7 +44,7 @@ def run(task: Task[Scan]) -> dict[str, pd.DataFrame]:
     return {"fits": pd.concat(tables, ignore_index=True)}
 
 
-def feature_rows(block: Block, fitted: pd.DataFrame, model: str, cause: str) -> pd.DataFrame:
+def feature_rows(block: CleanedBlock, fitted: pd.DataFrame, model: str, cause: str) -> pd.DataFrame:
     """A row for every feature of the block, also for those that cleaning kept from the fit."""
     cleaned = block.table.reset_index(drop=True)
     kept = cleaned["status"].isna()

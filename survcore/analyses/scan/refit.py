@@ -11,7 +11,7 @@ from survcore.analyses.imputation.tasks import completed
 from survcore.analyses.scan.ranking import EXAMINED, top_features
 from survcore.analyses.task import Task
 from survcore.cohort import VISIT_ID, VISIT_TIME
-from survcore.cohort.features import Block
+from survcore.cohort.features import CleanedBlock
 from survcore.estimators.design import Design, varying
 from survcore.estimators.fit import Fit
 from survcore.estimators.sample import Sample
@@ -24,7 +24,7 @@ FEATURE = "(feature)"
 @dataclass
 class Refit:
     task: Task[Scan]
-    block: Block
+    block: CleanedBlock
     feature: str
     scale: float
     scanned: dict[str, dict[str, float]]  # the scan's row by model, where it has an estimate for the cause of interest

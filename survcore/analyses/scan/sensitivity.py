@@ -10,7 +10,7 @@ from survcore.analyses.scan.refit import FEATURE, Refit, leading_refits
 from survcore.analyses.tables import stacked
 from survcore.analyses.task import Task
 from survcore.estimators.sample import Sample
-from survcore.estimators.sensitivity import COLUMNS, Sensitivity, pooled_variants
+from survcore.estimators.sensitivity import COLUMNS, SensitivityFits, pooled_variants
 from survcore.study.analyses import Scan
 
 IMPUTATIONS = 5  # enough for a verdict, where the scan pools more
@@ -40,7 +40,7 @@ def _variants(refit: Refit, model: str, suprema: dict[bytes, float]) -> pd.DataF
     sample = replace(refit.sample, covariates=covariates)
     adjustments = {name: _covariates(refit, sample, names) for name, names in settings.adjust.items()}
     scanned = refit.scanned[model]
-    variants = Sensitivity(sample, scan.cause, model, scan.ties, FEATURE, scan.interaction, scanned, suprema)
+    variants = SensitivityFits(sample, scan.cause, model, scan.ties, FEATURE, scan.interaction, scanned, suprema)
     return variants.table(adjustments, settings.early, settings.influential)
 
 

@@ -15,7 +15,7 @@ ADDRESS = ("file", *PLACE)
 Positions = NDArray[np.intp]
 
 
-class Columns(NamedTuple):
+class SamplePositions(NamedTuple):
     """Where some samples are in one file."""
 
     in_file: Positions  # rising, as the readers need
@@ -23,17 +23,17 @@ class Columns(NamedTuple):
     order: NDArray[np.uint32]  # each of those among `in_file`
 
 
-class Piece(NamedTuple):
+class FilePiece(NamedTuple):
     rows: slice  # among the variants that were asked for
     copies: NDArray  # as the file gives them, for `columns.in_file`
-    columns: Columns
+    columns: SamplePositions
 
 
 def contents(file: GenotypeFile, digests: Digests) -> str:
     return hash_of([digests.sha256(path) for path in file.files()])
 
 
-class Selection:
+class SampleSelection:
     """Some samples of the files. `maps` has, for each file, every matched sample's position there, or -1."""
 
     def __init__(
@@ -48,9 +48,9 @@ class Selection:
         self._files = files
         self._maps = maps
         self._samples = samples
-        self._known: dict[int, Columns] = {}  # files with the same samples share one map
+        self._known: dict[int, SamplePositions] = {}  # files with the same samples share one map
 
-    def pieces(self, addresses: Places) -> Iterator[Piece]:
+    def pieces(self, addresses: Places) -> Iterator[FilePiece]:
         """The variants in the order given, a few at a time. None comes from a file that has none of the samples."""
         numbers = addresses[:, 0]
         for first, stop in pairwise([*np.flatnonzero(np.diff(numbers, prepend=-1)), len(numbers)]):
@@ -63,13 +63,13 @@ class Selection:
             with file.opened(columns.in_file) as read:
                 for start in range(first, stop, step):
                     rows = slice(start, min(start + step, stop))
-                    yield Piece(rows, read(addresses[rows, 1:]), columns)
+                    yield FilePiece(rows, read(addresses[rows, 1:]), columns)
             self._check(numbers[first])
 
-    def _columns(self, positions: NDArray) -> Columns:
+    def _columns(self, positions: NDArray) -> SamplePositions:
         if id(positions) not in self._known:
             own = positions[self._samples]
             present = np.flatnonzero(own >= 0)
             in_file, order = np.unique(own[present], return_inverse=True)
-            self._known[id(positions)] = Columns(in_file.astype(np.intp), present, order.astype(np.uint32))
+            self._known[id(positions)] = SamplePositions(in_file.astype(np.intp), present, order.astype(np.uint32))
         return self._known[id(positions)]

@@ -9,9 +9,9 @@ import numpy as np
 import pyarrow as pa
 from numpy.typing import NDArray
 
-from survcore.cohort.genotypes.files import ADDRESS, Selection, contents
+from survcore.cohort.genotypes.files import ADDRESS, SampleSelection, contents
 from survcore.cohort.matching import Match
-from survcore.cohort.suspects import Floats
+from survcore.cohort.suspect_values import Floats
 from survcore.readers import Block, Matrix
 from survcore.readers.cells import numeric_codes
 from survcore.readers.genotypes.file import LISTED_AT_ONCE
@@ -48,7 +48,7 @@ class Profiler:
             positions[own] = np.arange(len(own))
             matched = positions[match.first_columns]
             self._maps.append(distinct.setdefault(matched.tobytes(), matched))
-        self._selection = Selection(self._files, self._maps, np.arange(self._samples))
+        self._selection = SampleSelection(self._files, self._maps, np.arange(self._samples))
         self._has_dosages = False
 
     def listed(self, matrix: Matrix) -> Matrix:

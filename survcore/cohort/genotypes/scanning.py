@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 from survcore.cohort.cleaning import Verdicts, drop_rare, drop_sparse
 from survcore.cohort.genotypes.store import GenotypeStore
 from survcore.cohort.store import Positions, Store
-from survcore.cohort.suspects import Floats
+from survcore.cohort.suspect_values import Floats
 from survcore.study.assays import Assay
 
 BLOCK_BYTES = 2**28

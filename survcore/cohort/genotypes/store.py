@@ -10,11 +10,11 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 
-from survcore.cohort.genotypes.files import ADDRESS, Selection, contents
+from survcore.cohort.genotypes.files import ADDRESS, SampleSelection, contents
 from survcore.cohort.genotypes.ingest import ESTIMATED_QUALITY, IN_PLACE
-from survcore.cohort.library_sizes import Counts
+from survcore.cohort.library_sizes import SpilledCounts
 from survcore.cohort.store import ANNOTATION, Positions, Store
-from survcore.cohort.suspects import Floats
+from survcore.cohort.suspect_values import Floats
 from survcore.errors import InputError
 from survcore.readers.formats import format_of
 from survcore.readers.genotypes.file import QUALITY, GenotypeFile, Places, with_gaps
@@ -27,7 +27,7 @@ MOST_HASHED = 2**24  # values; more are known by their files' checksums
 
 
 def open_store(
-    source: Path | pa.NativeFile, assay: Assay, counts: Counts | None = None, digests: Digests | None = None
+    source: Path | pa.NativeFile, assay: Assay, counts: SpilledCounts | None = None, digests: Digests | None = None
 ) -> Store:
     """`digests` are the run's, with which a large file's checksum costs nothing."""
     store = Store(source, counts)
@@ -65,8 +65,8 @@ class GenotypeStore(Store):
         """The narrowest that holds every file's values exactly, with NaN."""
         return np.result_type(np.float32, *{file.precision for file in self._files})
 
-    def selection(self, samples: Positions) -> Selection:
-        return Selection(self._files, self._maps, samples, self._refuse_changed)
+    def selection(self, samples: Positions) -> SampleSelection:
+        return SampleSelection(self._files, self._maps, samples, self._refuse_changed)
 
     def _refuse_changed(self, number: int) -> None:
         """The stored places and profiles hold only for the very file that was ingested."""

@@ -13,7 +13,7 @@ from survcore.cohort.recipes import Context, Recipe
 from survcore.cohort.scores.sums import COPIES, ROUNDING, Combine, Sums
 from survcore.cohort.scores.variants import match_variants
 from survcore.cohort.store import Positions
-from survcore.cohort.suspects import Floats
+from survcore.cohort.suspect_values import Floats
 from survcore.errors import InputError
 from survcore.estimators import alleles
 from survcore.estimators.members import find_members

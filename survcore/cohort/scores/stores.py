@@ -17,7 +17,7 @@ from survcore.cohort.scores.scoring import ABSENT, ZERO, Located, Score, Scoring
 from survcore.cohort.scores.sums import COPIES, ROUNDING, Sums, moments
 from survcore.cohort.scores.variants import variants_of
 from survcore.cohort.store import ANNOTATION, Positions, Store, find_names
-from survcore.cohort.suspects import Floats
+from survcore.cohort.suspect_values import Floats
 from survcore.errors import InputError
 from survcore.study.schema import Study
 from survcore.study.wording import examples

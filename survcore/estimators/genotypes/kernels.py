@@ -13,7 +13,7 @@ _vectorised = partial(entry_point, fastmath={"reassoc", "nsz", "contract"})
 _INFINITY_BITS = 0x7F800000
 
 
-class Counts(NamedTuple):
+class VariantCounts(NamedTuple):
     """For each variant."""
 
     observed: Floats
@@ -30,10 +30,10 @@ class Spread(NamedTuple):
     highest: Floats
 
 
-def counts_of(copies: NDArray) -> Counts:
+def counts_of(copies: NDArray) -> VariantCounts:
     found = np.empty((3, len(copies)))
     _count(copies, found)
-    return Counts(*found)
+    return VariantCounts(*found)
 
 
 def spread_of(copies: NDArray, sample_totals: Floats, sample_gaps: NDArray[np.int32]) -> Spread:

@@ -47,7 +47,7 @@ def impute_chained(frame: pd.DataFrame, known: Floats, count: int, seed: int) ->
     logistic regressions. The draws follow the rows' labels, so their order changes nothing.
     """
     order = np.argsort(frame.index.astype(str), kind="stable")
-    chain = Chain(frame.iloc[order], known[order])
+    chain = ChainedEquations(frame.iloc[order], known[order])
     randoms = np.random.default_rng(seed).spawn(count)
     drawn = [chain.run(random) for random in randoms]
     donors = {
@@ -93,7 +93,7 @@ def _level_codes(values: pd.Series) -> Codes:
     return np.append(rank, -1)[codes]
 
 
-class Chain:
+class ChainedEquations:
     """The columns of all variables side by side, whose gaps are drawn again and again."""
 
     def __init__(self, frame: pd.DataFrame, known: Floats) -> None:

@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from survcore.errors import InputError
-from survcore.estimators.imputation.chained import Chain, Imputations, impute_chained
+from survcore.estimators.imputation.chained import ChainedEquations, Imputations, impute_chained
 from survcore.estimators.imputation.outcome import later_predictors, outcome_predictors
 from survcore.estimators.outcome import Outcome
 from survcore.estimators.sample import Sample, aligned, choose
@@ -68,7 +68,7 @@ def imputed_covariates(
     else:
         tables = list(impute_variables(sample, pd.concat([sample.covariates, others], axis=1), count, seed))
     # An auxiliary variable's own gaps hold its mean.
-    known = np.nan_to_num(Chain(others, np.zeros((len(others), 0))).matrix)
+    known = np.nan_to_num(ChainedEquations(others, np.zeros((len(others), 0))).matrix)
     with one_blas_thread():
         known = np.column_stack([outcome_predictors(sample), known])
     return Imputed(sample, [table[sample.covariates.columns] for table in tables], known, seed)

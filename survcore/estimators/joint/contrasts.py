@@ -10,7 +10,7 @@ import pandas as pd
 from survcore.errors import InputError
 from survcore.estimators.joint.estimation import Estimation
 from survcore.estimators.joint.inference import freedom
-from survcore.estimators.joint.model import Hazard
+from survcore.estimators.joint.model import HazardLayout
 from survcore.estimators.joint.parameters import delta_variance
 from survcore.estimators.joint.posterior import Posterior, factor
 from survcore.estimators.joint.prediction import NODES
@@ -91,7 +91,7 @@ def typical(fit: Estimation, deviations: float) -> Stated:
 
 
 def contrast(
-    fit: Estimation, covariance: Floats, hazard: Hazard, pair: tuple[Any, Any], times: Floats, hold: bool
+    fit: Estimation, covariance: Floats, hazard: HazardLayout, pair: tuple[Any, Any], times: Floats, hold: bool
 ) -> tuple[pd.DataFrame, list[str]]:
     """The table, and the covariates in which the sides differ.
 

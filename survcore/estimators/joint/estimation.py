@@ -11,7 +11,7 @@ from survcore.estimators.curve import just_after
 from survcore.estimators.design import group_codes
 from survcore.estimators.joint.baseline import Spline
 from survcore.estimators.joint.data import Measurements, Setting, Subjects
-from survcore.estimators.joint.model import Block, Model
+from survcore.estimators.joint.model import JointDesign, SampleBlock
 from survcore.estimators.joint.newton import Mask, Maximum, climb_on, inverse, maximise
 from survcore.estimators.joint.posterior import predictor
 from survcore.estimators.joint.start import mixed_model, two_stage
@@ -81,7 +81,7 @@ class Estimation:
     def run(self) -> None:
         self._refuse_uninformative()
         self._move_events_at_zero()
-        self.model = Model(self.setting, self.subjects, self.marker)
+        self.model = JointDesign(self.setting, self.subjects, self.marker)
         self.estimable = self.model.estimable(self.subjects, self.marker)
         maxima = self.setting.maxima
         if maxima and self.name in maxima:
@@ -141,7 +141,7 @@ class Estimation:
         return two_stage(self.model, self._at_risk, theta * free, free)
 
     @cached_property
-    def _at_risk(self) -> list[Block]:
+    def _at_risk(self) -> list[SampleBlock]:
         delayed = np.ptp(self.subjects.entry) > 0
         return list(self.model.blocks(self.subjects, self.marker, from_entry=True)) if delayed else self.blocks
 

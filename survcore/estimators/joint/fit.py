@@ -13,7 +13,7 @@ from survcore.estimators.joint import inference, prediction, residuals
 from survcore.estimators.joint.contrasts import Stated, contrast, typical, with_sentences
 from survcore.estimators.joint.data import Setting
 from survcore.estimators.joint.estimation import Estimation
-from survcore.estimators.joint.model import Hazard
+from survcore.estimators.joint.model import HazardLayout
 from survcore.estimators.joint.parameters import parameter_table
 from survcore.estimators.outcome import Outcome
 from survcore.estimators.risk import warn_of_short_strata
@@ -147,7 +147,7 @@ class JointFit:
         """Binned trajectories by outcome, binned residuals, their quantiles, and observed against expected events."""
         return residuals.summaries(self._fit)
 
-    def _hazard(self, cause: Hashable | None) -> Hazard:
+    def _hazard(self, cause: Hashable | None) -> HazardLayout:
         fit = self._fit
         hazard = fit.model.hazards.get(code := fit.setting.outcome.code(cause))
         if hazard is None or not len(hazard.alpha):

@@ -4,7 +4,7 @@ import numpy as np
 
 from survcore.estimators.joint.estimation import UNBOUNDED, Estimation
 from survcore.estimators.joint.likelihood import Point, evaluate
-from survcore.estimators.joint.model import Model
+from survcore.estimators.joint.model import JointDesign
 from survcore.estimators.joint.newton import Mask, climb_on, grids, inverse
 from survcore.estimators.product_limit import Ticks, product_limit
 from survcore.estimators.sample import Codes
@@ -70,7 +70,7 @@ def association_deviate(fit: Estimation, place: int) -> float:
 def trend_deviates(fit: Estimation) -> dict[int, float]:
     """For each α, by its place: the score test of its product with the Kaplan-Meier transform of time."""
     transforms = {code: _transform(fit, code) for code in fit.model.hazards}
-    model = Model(fit.setting, fit.subjects, fit.marker, lambda code, times: np.interp(times, *transforms[code]))
+    model = JointDesign(fit.setting, fit.subjects, fit.marker, lambda code, times: np.interp(times, *transforms[code]))
     added = 0, model.size - len(fit.theta)
     point = evaluate(model.likelihood_blocks(fit.subjects, fit.marker), np.pad(fit.theta, added), fit.maximum.grid)
     deviates = {}

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from survcore.estimators.joint.model import Block
+from survcore.estimators.joint.model import SampleBlock
 from survcore.estimators.joint.posterior import Grid, Posterior, combine
 from survcore.estimators.sample import Codes
 from survcore.estimators.wald import Floats
@@ -25,7 +25,7 @@ class Point:
     shares: list[tuple[Codes, Codes, Floats]]  # for each block: subjects, places, and their parts of the score
 
 
-def evaluate(blocks: Sequence[Block], theta: Floats, grid: Grid) -> Point:
+def evaluate(blocks: Sequence[SampleBlock], theta: Floats, grid: Grid) -> Point:
     loglik = 0.0
     score = np.zeros(len(theta))
     information = np.zeros((len(theta), len(theta)))

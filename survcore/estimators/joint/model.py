@@ -23,7 +23,7 @@ Trend = Callable[[int, Floats], Floats]  # of a cause's code and times
 
 
 @dataclass(frozen=True)
-class Hazard:
+class HazardLayout:
     """The places of one cause's parameters. With too few events it has only a constant rate in each stratum."""
 
     code: int
@@ -49,7 +49,7 @@ class Exposure:
 
 
 @dataclass(frozen=True)
-class Block:
+class SampleBlock:
     rows: Codes
     weight: Floats  # negative for the chance of lasting until entry, which divides the likelihood
     count: Floats
@@ -57,7 +57,7 @@ class Block:
     exposures: list[Exposure]
 
 
-class Model:
+class JointDesign:
     """With `trend`, a function of time, each α and each baseline also get a product with it, placed last."""
 
     def __init__(self, setting: Setting, subjects: Subjects, marker: Measurements, trend: Trend | None = None) -> None:
@@ -81,7 +81,7 @@ class Model:
         self.size += count
         return np.arange(self.size - count, self.size)
 
-    def _hazard(self, setting: Setting, subjects: Subjects, code: int) -> Hazard:
+    def _hazard(self, setting: Setting, subjects: Subjects, code: int) -> HazardLayout:
         enough = int(np.count_nonzero(subjects.code == code)) >= setting.min_events
         alpha = self._places(len(self.links) * enough)
         gamma = self._places(subjects.hazard.shape[1] * enough)
@@ -92,7 +92,7 @@ class Model:
             events = subjects.exit[own & (subjects.code == code)]
             baseline = choose_baseline(setting.baseline, setting.knots, events, *span) if enough else Spline(*span)
             baselines[stratum] = baseline, self._places(baseline.size)
-        return Hazard(code, alpha, gamma, baselines)
+        return HazardLayout(code, alpha, gamma, baselines)
 
     def estimable(self, subjects: Subjects, marker: Measurements) -> NDArray[np.bool_]:
         """False for the coefficients of columns that, among this marker's subjects, copy earlier columns."""
@@ -115,7 +115,7 @@ class Model:
         fixed, random = self.link_design("value", subjects.take(marker.subject), marker.time[:, None])
         return np.vstack([fixed[..., 0], random[..., 0], (marker.value - self.centre) / self.spread])
 
-    def blocks(self, subjects: Subjects, marker: Measurements, *, from_entry: bool = False) -> Iterator[Block]:
+    def blocks(self, subjects: Subjects, marker: Measurements, *, from_entry: bool = False) -> Iterator[SampleBlock]:
         """Subjects of one stratum and with similar exits share a block, and so skip the same later pieces."""
         design = self.marker_design(subjects, marker)
         n = len(subjects)
@@ -134,9 +134,11 @@ class Model:
                     begin = part.entry
                 elif (part.entry > part.joined).any():
                     gap = np.maximum(part.joined, begin), np.maximum(part.entry, begin)
-                yield Block(rows, part.weight, count[rows], products[rows], self.exposures(part, begin, part.exit, gap))
+                yield SampleBlock(
+                    rows, part.weight, count[rows], products[rows], self.exposures(part, begin, part.exit, gap)
+                )
 
-    def likelihood_blocks(self, subjects: Subjects, marker: Measurements) -> list[Block]:
+    def likelihood_blocks(self, subjects: Subjects, marker: Measurements) -> list[SampleBlock]:
         """The wait for a first value holds no hazard. Conditioning on it as on entry is a little more exact, but the
         selection that it implies can mimic a skewed marker, and α then has no finite estimate.
         """
@@ -162,7 +164,13 @@ class Model:
         return found
 
     def _exposure(
-        self, hazard: Hazard, baseline: Baseline, places: Codes, subjects: Subjects, times: Floats, weights: Floats
+        self,
+        hazard: HazardLayout,
+        baseline: Baseline,
+        places: Codes,
+        subjects: Subjects,
+        times: Floats,
+        weights: Floats,
     ) -> Exposure:
         links = len(hazard.alpha)
         fixed = np.empty((links, self.fixed, *times.shape))

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from survcore.estimators.joint.likelihood import Point, evaluate
-from survcore.estimators.joint.model import Block
+from survcore.estimators.joint.model import SampleBlock
 from survcore.estimators.joint.posterior import Grid
 from survcore.estimators.wald import Floats
 
@@ -88,18 +88,20 @@ def climb(
     return Maximum(point, free, False, first, length)
 
 
-def climb_on(blocks: Sequence[Block], theta: Floats, free: Mask, grid: Grid, tolerance: float = TOLERANCE) -> Maximum:
+def climb_on(
+    blocks: Sequence[SampleBlock], theta: Floats, free: Mask, grid: Grid, tolerance: float = TOLERANCE
+) -> Maximum:
     steps = _STEPS_PER_GRID if blocks[0].exposures else _MOST_STEPS
     return replace(climb(partial(evaluate, blocks, grid=grid), theta, free, tolerance, steps), grid=grid)
 
 
-def grids(blocks: Sequence[Block], free: Mask) -> list[Grid]:
+def grids(blocks: Sequence[SampleBlock], free: Mask) -> list[Grid]:
     """From coarse to fine. A single random effect can afford more nodes."""
     second_effect = free[blocks[0].products.shape[1] - 1]
     return [(nodes, nodes) if second_effect else (3 * nodes, 1) for nodes in _NODES]
 
 
-def maximise(blocks: Sequence[Block], theta: Floats, free: Mask, runaway: Callable[[Floats], bool]) -> Maximum:
+def maximise(blocks: Sequence[SampleBlock], theta: Floats, free: Mask, runaway: Callable[[Floats], bool]) -> Maximum:
     """Refine the grid until the maximum and its curvature stop moving."""
     size = max(sum(len(block.rows) for block in blocks) / _SUBJECTS, 1)
     alpha = np.concatenate([exposure.alpha for block in blocks for exposure in block.exposures])

@@ -7,7 +7,7 @@ import pandas as pd
 
 from survcore.estimators.joint.baseline import Baseline, Weibull
 from survcore.estimators.joint.estimation import Estimation
-from survcore.estimators.joint.model import Hazard
+from survcore.estimators.joint.model import HazardLayout
 from survcore.estimators.joint.posterior import factor
 from survcore.estimators.wald import Floats
 from survcore.text import STR
@@ -62,7 +62,7 @@ def _trajectory(fit: Estimation, theta: Floats) -> Iterator[Row]:
     yield from (("variation", None, None, term, value) for term, value in zip(names, values, strict=True))
 
 
-def _hazard(fit: Estimation, hazard: Hazard, theta: Floats) -> Iterator[Row]:
+def _hazard(fit: Estimation, hazard: HazardLayout, theta: Floats) -> Iterator[Row]:
     setting = fit.setting
     model = fit.model
     cause = fit.setting.outcome.causes[hazard.code - 1]

@@ -9,7 +9,7 @@ from functools import cache
 
 import numpy as np
 
-from survcore.estimators.joint.model import Block, Exposure
+from survcore.estimators.joint.model import Exposure, SampleBlock
 from survcore.estimators.wald import Floats
 
 _LARGEST_EXPONENT = 150.0
@@ -20,7 +20,7 @@ Grid = tuple[int, int]  # nodes for each random effect
 
 
 @dataclass(frozen=True)
-class Predictor:
+class LogHazard:
     """A log hazard at the time nodes: `level` + `loading`·u."""
 
     latent: Floats  # links × subjects × nodes, at u = 0
@@ -39,14 +39,14 @@ def combine(coefficients: Floats, columns: Floats) -> Floats:
     return (coefficients @ columns.reshape(len(columns), math.prod(shape))).reshape(*coefficients.shape[:-1], *shape)
 
 
-def predictor(exposure: Exposure, theta: Floats) -> Predictor:
+def predictor(exposure: Exposure, theta: Floats) -> LogHazard:
     links, fixed, *shape = exposure.fixed.shape
     cells = shape[0] * shape[1]
     alpha = theta[exposure.alpha]
     latent = (theta[:fixed] @ exposure.fixed.reshape(links, fixed, cells)).reshape(links, *shape) + exposure.offset
     loading = (factor(theta, fixed).T @ exposure.random.reshape(links, 2, cells)).reshape(links, 2, *shape)
     level = combine(theta[exposure.others], exposure.design) + combine(alpha, latent)
-    return Predictor(latent, loading, level, combine(alpha, loading))
+    return LogHazard(latent, loading, level, combine(alpha, loading))
 
 
 def _exp(exponent: Floats) -> Floats:
@@ -64,7 +64,7 @@ def _hermite(grid: Grid) -> tuple[Floats, Floats, Floats, Floats]:
 class Posterior:
     """`u` is 2 × subjects × nodes, and `mass` sums to one for each subject. A grid of (1, 1) is the mode."""
 
-    def __init__(self, block: Block, theta: Floats, grid: Grid) -> None:
+    def __init__(self, block: SampleBlock, theta: Floats, grid: Grid) -> None:
         self.block = block
         self.theta = theta
         self.grid = grid
@@ -110,16 +110,16 @@ class Posterior:
         b -= mean[:, :, None]
         return mean.T, np.einsum("anq,bnq->nab", b * self.mass, b)
 
-    def cumulative(self, exposure: Exposure, part: Predictor) -> Floats:
+    def cumulative(self, exposure: Exposure, part: LogHazard) -> Floats:
         one, other = self._factors(exposure, part)
         return (one @ other.transpose(0, 2, 1)).reshape(len(one), -1)
 
-    def hazard(self, exposure: Exposure, part: Predictor) -> Floats:
+    def hazard(self, exposure: Exposure, part: LogHazard) -> Floats:
         """The hazard times its weight, as subjects × grid × time nodes."""
         one, other = self._factors(exposure, part)
         return np.einsum("naj,nbj->nabj", one, other).reshape(len(one), -1, one.shape[2])
 
-    def _factors(self, exposure: Exposure, part: Predictor) -> tuple[Floats, Floats]:
+    def _factors(self, exposure: Exposure, part: LogHazard) -> tuple[Floats, Floats]:
         """The hazard is a product over the grid's two axes, so a grid of g × g takes 2g exponentials."""
         first, second, _, _ = _hermite(self.grid)
         (c0, c1) = part.loading

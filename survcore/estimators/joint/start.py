@@ -7,7 +7,7 @@ from functools import partial
 import numpy as np
 
 from survcore.estimators.joint.likelihood import Point
-from survcore.estimators.joint.model import Block, Model
+from survcore.estimators.joint.model import JointDesign, SampleBlock
 from survcore.estimators.joint.newton import Mask, Maximum, climb, climb_on
 from survcore.estimators.joint.posterior import Posterior, combine, predictor
 from survcore.estimators.sample import Codes
@@ -18,7 +18,7 @@ _EM_STEPS = 4
 _TOLERANCE = 1e-2
 
 
-def mixed_model(model: Model, blocks: Sequence[Block], free: Mask) -> Maximum:
+def mixed_model(model: JointDesign, blocks: Sequence[SampleBlock], free: Mask) -> Maximum:
     p = model.fixed
     whole = _merged(blocks)
     free = free & (np.arange(len(free)) < p + 4)
@@ -32,15 +32,15 @@ def mixed_model(model: Model, blocks: Sequence[Block], free: Mask) -> Maximum:
     return climb_on([whole], theta, free, _EXACT_GRID, 1e-4)
 
 
-def _merged(blocks: Sequence[Block]) -> Block:
+def _merged(blocks: Sequence[SampleBlock]) -> SampleBlock:
     """The measurements alone."""
     own = [block for block in blocks if block.weight[0] > 0]
     fields = (np.concatenate([getattr(b, name) for b in own]) for name in ("rows", "weight", "count", "products"))
     rows, weight, count, products = fields
-    return Block(rows, weight, count, products, [])
+    return SampleBlock(rows, weight, count, products, [])
 
 
-def _em_step(block: Block, theta: Floats, free: Mask) -> Floats:
+def _em_step(block: SampleBlock, theta: Floats, free: Mask) -> Floats:
     """The variances' update, which brings them near enough for Newton's method from any start."""
     posterior = Posterior(block, theta, (2, 2))
     p = posterior.fixed
@@ -56,7 +56,7 @@ def _em_step(block: Block, theta: Floats, free: Mask) -> Floats:
     return theta
 
 
-def two_stage(model: Model, blocks: Sequence[Block], theta: Floats, free: Mask) -> Floats:
+def two_stage(model: JointDesign, blocks: Sequence[SampleBlock], theta: Floats, free: Mask) -> Floats:
     """`blocks` cover each subject's time at risk alone."""
     theta = theta.copy()
     parts = []

@@ -18,7 +18,7 @@ def numbered_transitions(course: Course) -> tuple[NDArray[np.int64], NDArray[np.
     return source, target
 
 
-class Chain:
+class MarkovChain:
     """`moving` is transitions x ticks, and `staying` states x ticks. Everyone begins in the first state."""
 
     def __init__(self, course: Course, moving: Floats, staying: Floats) -> None:

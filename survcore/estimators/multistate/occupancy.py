@@ -12,7 +12,7 @@ from survcore.estimators.curve import Curve, cloglog_interval, just_after, just_
 from survcore.estimators.grouping import too_few_clusters
 from survcore.estimators.incidence import checked_horizons, samples_by_group
 from survcore.estimators.jackknife import running_sum
-from survcore.estimators.multistate.chain import Chain, numbered_transitions
+from survcore.estimators.multistate.chain import MarkovChain, numbered_transitions
 from survcore.estimators.multistate.course import Course
 from survcore.estimators.multistate.variance import Changes, Moves, variances
 from survcore.estimators.product_limit import Ticks, ratio_or_zero
@@ -101,7 +101,7 @@ class Occupancy:
         events = [
             ticks.by_last_tick(self._weights * (self._to == to))[own] for own, to in zip(source, target, strict=True)
         ]
-        self.chain = Chain(
+        self.chain = MarkovChain(
             course, ratio_or_zero(np.array(events), self._at_risk[source]), ticks.staying(self._weights, moved)
         )
 

@@ -15,7 +15,7 @@ from survcore.errors import InputError
 from survcore.estimators.curve import just_after
 from survcore.estimators.design import Design
 from survcore.estimators.fit import Fit
-from survcore.estimators.multistate.chain import Chain, numbered_transitions
+from survcore.estimators.multistate.chain import MarkovChain, numbered_transitions
 from survcore.estimators.multistate.course import Course
 from survcore.estimators.multistate.occupancy import intervals
 from survcore.estimators.multistate.transitions import Transition
@@ -80,7 +80,7 @@ class Profile:
         # A move's chance is h φ(H), where φ(H) = (1 - exp(-H)) / H.
         self._share = exprel(-total)[source]
         self._slope = np.where(total > _FLAT, (np.exp(-total) - exprel(-total)) / total.clip(_FLAT), -0.5)[source]
-        self.chain = Chain(course, self._hazards * self._share, np.exp(-total))
+        self.chain = MarkovChain(course, self._hazards * self._share, np.exp(-total))
 
     def at(self, times: Floats) -> pd.DataFrame:
         """By state and time: probability, se, ci_low and ci_high. Past the stratum's follow-up they are missing."""

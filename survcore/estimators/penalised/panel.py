@@ -7,7 +7,7 @@ If the chosen features may be refitted with less shrinkage, it can prefer the fe
 import numpy as np
 
 from survcore.engine.single import SingleFit
-from survcore.estimators.penalised.path import Path, Rows, Solution
+from survcore.estimators.penalised.path import PenaltyPath, Rows, Solution
 from survcore.estimators.wald import Floats
 
 SHRINKAGES = (1.0, 0.75, 0.5, 0.25, 0.0)  # from the penalised coefficients to the refitted ones
@@ -17,7 +17,7 @@ LARGEST_PANEL = 100
 class Panels:
     """The panels of at most `most` features along one path."""
 
-    def __init__(self, path: Path, clinical: Floats, most: int) -> None:
+    def __init__(self, path: PenaltyPath, clinical: Floats, most: int) -> None:
         self.path = path
         self.clinical = clinical
         self.most = most

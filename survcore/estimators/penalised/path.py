@@ -12,7 +12,7 @@ from typing import Self
 import numpy as np
 from numpy.typing import NDArray
 
-from survcore.engine.given import Likelihood, Singles
+from survcore.engine.linear_predictor import Likelihood, Singles
 from survcore.engine.risk_sets import RiskSets
 from survcore.engine.single import SingleFit
 from survcore.estimators.penalised.quadratic import minimise
@@ -77,7 +77,7 @@ class Solution:
     beta: Floats  # for the standardised features
 
 
-class Path:
+class PenaltyPath:
     """`rows` gives the sample of each row of the risk sets. `clinical`, samples x terms, is not penalised.
 
     `factors` multiply each feature's penalty, and are at least 1.

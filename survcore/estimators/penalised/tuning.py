@@ -6,11 +6,11 @@ from dataclasses import dataclass, replace
 import numpy as np
 import pandas as pd
 
-from survcore.engine.given import Likelihood
+from survcore.engine.linear_predictor import Likelihood
 from survcore.estimators.censoring import processes
 from survcore.estimators.folds import assign_folds
 from survcore.estimators.penalised.panel import SHRINKAGES, Panels
-from survcore.estimators.penalised.path import Path, Solution, Standardised
+from survcore.estimators.penalised.path import PenaltyPath, Solution, Standardised
 from survcore.estimators.sample import Sample
 from survcore.estimators.wald import Floats
 
@@ -39,11 +39,11 @@ class Problem:
     alpha: float
     factors: Floats | None = None  # of each feature's penalty
 
-    def path(self, rows: np.ndarray | None = None) -> Path:
+    def path(self, rows: np.ndarray | None = None) -> PenaltyPath:
         rows = np.arange(len(self.clinical)) if rows is None else rows
         sets = self.sample.take(rows).risk_sets(self.cause, self.model, self.ties)
         factors = np.ones(len(self.features.scale)) if self.factors is None else self.factors
-        return Path(sets, rows[sets.order], self.clinical, self.features, self.alpha, factors)
+        return PenaltyPath(sets, rows[sets.order], self.clinical, self.features, self.alpha, factors)
 
     def predictor(self, solution: Solution) -> Floats:
         return self.clinical @ solution.clinical + solution.beta @ self.features.exact(solution.features)
@@ -83,7 +83,7 @@ def tune(problem: Problem, folds: int, seed: int, most: int | None = None) -> tu
     panels = [Panels(path, problem.clinical, most) for path in paths] if most else []
     judge = Likelihood(whole.likelihood.sets)
 
-    def held_out(path: Path, solution: Solution) -> float:
+    def held_out(path: PenaltyPath, solution: Solution) -> float:
         predictor = problem.predictor(solution)
         trained = path.likelihood.move_to(predictor[path.rows]) if most else path.loglik
         return judge.move_to(predictor[whole.rows]) - trained * weights[path.rows].mean()

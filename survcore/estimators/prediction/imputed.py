@@ -7,7 +7,7 @@ from functools import cached_property
 import numpy as np
 import pandas as pd
 
-from survcore.engine.given import Likelihood
+from survcore.engine.linear_predictor import Likelihood
 from survcore.estimators.design import Design
 from survcore.estimators.fit import Fit
 from survcore.estimators.imputation.fits import AnyFit, PooledFit

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from survcore.engine.given import Likelihood
+from survcore.engine.linear_predictor import Likelihood
 from survcore.errors import InputError
 from survcore.estimators.carriers import MIN_CARRIERS
 from survcore.estimators.curve import just_after

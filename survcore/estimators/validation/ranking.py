@@ -5,7 +5,7 @@ from collections.abc import Callable
 import numpy as np
 
 from survcore.engine.ranks import Integers, weight_before
-from survcore.estimators.validation.masses import Estimate, Masses
+from survcore.estimators.validation.ipcw import Estimate, InverseWeights
 from survcore.estimators.wald import Floats
 
 _NO_PAIRS = 1e-12
@@ -13,11 +13,11 @@ _ROUNDING = 1e-12
 
 # From masses, ranks and blocks: the weight of the pairs within blocks, and its derivatives in the logarithms of each
 # mass, unit and case weight. Each has a last axis of two, for the concordant and for all pairs.
-Pairs = Callable[[Masses, Integers, Integers], list[Floats]]
+Pairs = Callable[[InverseWeights, Integers, Integers], list[Floats]]
 
 
 def concordant_share(
-    pairs: Pairs, masses: Masses, rank: Integers, fold: Integers | None, cluster: Integers | None
+    pairs: Pairs, masses: InverseWeights, rank: Integers, fold: Integers | None, cluster: Integers | None
 ) -> Estimate:
     """With `fold`, only samples of one fold and of different clusters are compared.
 
@@ -38,7 +38,7 @@ def concordant_share(
     return Estimate(0.5 if abs(share - 0.5) < _ROUNDING else share, influence)
 
 
-def auc_pairs(masses: Masses, rank: Integers, block: Integers) -> list[Floats]:
+def auc_pairs(masses: InverseWeights, rank: Integers, block: Integers) -> list[Floats]:
     """A case is compared with all who are without the cause by the horizon, competing events included."""
     cases = masses.mass * masses.case
     controls = masses.mass * ~masses.case
@@ -55,7 +55,7 @@ def auc_pairs(masses: Masses, rank: Integers, block: Integers) -> list[Floats]:
     return [by_case.sum(axis=0), by_case + np.column_stack([total - lower, total]), np.zeros(2), np.zeros(2)]
 
 
-def c_index_pairs(masses: Masses, rank: Integers, block: Integers) -> list[Floats]:
+def c_index_pairs(masses: InverseWeights, rank: Integers, block: Integers) -> list[Floats]:
     """Wolbers' concordance: a case is compared with all who are then event-free or have had a competing event."""
     cases = np.flatnonzero(masses.case)
     rivals = np.flatnonzero(masses.failed & ~masses.case)

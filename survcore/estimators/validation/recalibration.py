@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from survcore.estimators.validation.masses import Estimate, Masses
+from survcore.estimators.validation.ipcw import Estimate, InverseWeights
 from survcore.estimators.wald import Floats
 
 _MOST_STEPS = 200
@@ -22,7 +22,7 @@ def inverse_cloglog(predictor: Floats) -> Floats:
 class Recalibration:
     """Least squares on jackknife pseudo-values. Where those are biased or undefined, on statuses weighted by mass."""
 
-    def __init__(self, masses: Masses) -> None:
+    def __init__(self, masses: InverseWeights) -> None:
         self.masses = masses
         self.jackknife = not masses.delayed and masses.shape[0] == 1 and not np.ptp(masses.weights)
         self.response = masses.pseudo_values() if self.jackknife else masses.case.astype(float)

@@ -16,7 +16,7 @@ from survcore.estimators.outcome import Outcome
 from survcore.estimators.sample import Codes, Sample, aligned
 from survcore.estimators.terms import spline_basis
 from survcore.estimators.validation.groups import grouped_for_validation
-from survcore.estimators.validation.masses import Estimate, Masses
+from survcore.estimators.validation.ipcw import Estimate, InverseWeights
 from survcore.estimators.validation.ranking import auc_pairs, c_index_pairs, concordant_share
 from survcore.estimators.validation.recalibration import Recalibration, cloglog, inverse_cloglog
 from survcore.estimators.wald import Z_95, Floats, two_sided
@@ -115,7 +115,7 @@ class Validation:
         self.sample = replace(part, outcome=numbered, covariates=pd.DataFrame(index=numbered.index))
         # Rounding keeps samples with the same covariates tied.
         self.risk = risk[used].round(12)
-        self.masses = Masses(self.sample, self.code, horizon)
+        self.masses = InverseWeights(self.sample, self.code, horizon)
         self.n, self.events = len(used), int(self.masses.case.sum())
         if not self.events or not self.masses.mass[~self.masses.case].any():
             who = "Every sample whose status is known" if self.events else "No sample"
@@ -282,7 +282,7 @@ class Validation:
         treated = self.risk > threshold
         if treated.any() and not masses.delayed and masses.shape[0] == 1:
             try:
-                among = Masses(self.sample.take(np.flatnonzero(treated)), self.code, self.horizon)
+                among = InverseWeights(self.sample.take(np.flatnonzero(treated)), self.code, self.horizon)
             except InputError:
                 pass  # none of the treated is followed to the horizon, so the others' censoring must stand in
             else:

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from survcore.readers.expressions.columns import AnyTable, Columns
+from survcore.readers.expressions.columns import AnyTable, ExpressionColumns
 from survcore.readers.expressions.evaluator import Evaluator
 from survcore.study.parser import parse
 
@@ -12,4 +12,4 @@ def rows_passing(test: str, table: AnyTable) -> np.ndarray:
 
     For a DataFrame, give `FrameTable(frame, name)`.
     """
-    return Evaluator(Columns(table)).passes(parse(test)) == 1
+    return Evaluator(ExpressionColumns(table)).passes(parse(test)) == 1

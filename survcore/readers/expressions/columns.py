@@ -44,7 +44,7 @@ def kind_of(values: Values) -> Kind:
     return "date" if values.dtype.kind == "M" else "number"
 
 
-class Columns:
+class ExpressionColumns:
     def __init__(self, table: AnyTable) -> None:
         self.table = table
 

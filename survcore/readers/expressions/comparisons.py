@@ -12,7 +12,7 @@ import pandas as pd
 
 from survcore.errors import InputError
 from survcore.readers.expressions.columns import Kind, Values, kind_of
-from survcore.study.expression import Column, Comparison, Constant, Node
+from survcore.study.expression import ColumnName, Comparison, Constant, Node
 from survcore.study.wording import spelling, suggestion
 
 if TYPE_CHECKING:
@@ -53,7 +53,7 @@ def among(evaluator: "Evaluator", operand: Node, constants: Sequence[Constant], 
         return evaluator.gaps(operand, rows).astype(float)
     days = [day_of(constant) for constant in constants]
     values: Values
-    if isinstance(operand, Column) and evaluator.columns.kind(operand.name) != "number":
+    if isinstance(operand, ColumnName) and evaluator.columns.kind(operand.name) != "number":
         if evaluator.columns.kind(operand.name) == "date" and None not in days:
             values = evaluator.dates(operand, rows)
         else:
@@ -73,7 +73,7 @@ def among(evaluator: "Evaluator", operand: Node, constants: Sequence[Constant], 
 
 
 def _name(operand: Node) -> str:
-    return repr(operand.name) if isinstance(operand, Column) else operand.place
+    return repr(operand.name) if isinstance(operand, ColumnName) else operand.place
 
 
 def _levels(operand: Node, texts: list[str], known: list[str]) -> list[str]:
@@ -114,7 +114,7 @@ def _against_bound(evaluator: "Evaluator", operand: Node, bound: Constant, rows:
 
 
 def _two_sides(evaluator: "Evaluator", test: Comparison, rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    if isinstance(test.right, Column) and not evaluator.columns.has(test.right.name):
+    if isinstance(test.right, ColumnName) and not evaluator.columns.has(test.right.name):
         raise InputError(
             f"There is no column {test.right.name!r}. If it is a value of {_name(test.left)}, put it in quotes."
         )

@@ -10,13 +10,13 @@ import numpy as np
 import pandas as pd
 
 from survcore.errors import InputError, Problems
-from survcore.readers.expressions.columns import Columns, Fault, Kind, Values, kind_of
+from survcore.readers.expressions.columns import ExpressionColumns, Fault, Kind, Values, kind_of
 from survcore.readers.expressions.comparisons import TRUTHS, among, compare, day_of
 from survcore.readers.expressions.functions import arithmetic, call
 from survcore.study.expression import (
     Arithmetic,
     Call,
-    Column,
+    ColumnName,
     Comparison,
     Constant,
     IsMissing,
@@ -31,7 +31,7 @@ _PLURAL = {"number": "numbers", "date": "dates", "text": "text"}
 
 class Evaluator:
     def __init__(
-        self, columns: Columns, constants: dict[str, float] | None = None, training: np.ndarray | None = None
+        self, columns: ExpressionColumns, constants: dict[str, float] | None = None, training: np.ndarray | None = None
     ) -> None:
         """A summary such as median(age) is taken from `constants`, or else learned from the `training` rows."""
         self.columns = columns
@@ -50,7 +50,7 @@ class Evaluator:
 
     def values(self, node: Node, rows: np.ndarray) -> Values:
         match node:
-            case Column(name):
+            case ColumnName(name):
                 kind = self.columns.kind(name)
                 return self.text(node, rows) if kind == "text" else self._column(node, kind, rows)
             case Constant():
@@ -75,13 +75,13 @@ class Evaluator:
     def dates(self, node: Node, rows: np.ndarray) -> np.ndarray:
         return self._as(node, "date", rows)
 
-    def text(self, column: Column, rows: np.ndarray, named: Sequence[str] = ()) -> pd.Categorical:
+    def text(self, column: ColumnName, rows: np.ndarray, named: Sequence[str] = ()) -> pd.Categorical:
         values = self.columns.text(column.name, named)
         self._inherit_faults(column, rows)
         return values
 
     def ranked(self, node: Node, rows: np.ndarray) -> pd.Categorical | None:
-        if isinstance(node, Column):
+        if isinstance(node, ColumnName):
             ranked = self.columns.ranked(node.name)
             self._inherit_faults(node, rows)
             return ranked
@@ -89,7 +89,7 @@ class Evaluator:
         return pd.Categorical(self.values(node, rows)) if may_be_ranked else None
 
     def gaps(self, node: Node, rows: np.ndarray) -> np.ndarray:
-        if isinstance(node, Column):
+        if isinstance(node, ColumnName):
             gaps = self.columns.gaps(node.name)
             self._inherit_faults(node, rows)
             return gaps
@@ -109,7 +109,7 @@ class Evaluator:
         """A node's values as numbers or dates. A column is read again, so that a cell that does not fit is named."""
         if kind_of(values) == kind:
             return np.asarray(values)
-        if isinstance(node, Column):
+        if isinstance(node, ColumnName):
             return self._column(node, kind, ~self.all_rows)
         if pd.isna(values).all():
             return np.full(self.size, None, float if kind == "number" else "datetime64[us]")
@@ -125,16 +125,16 @@ class Evaluator:
         return np.where(undefined, np.nan, result)
 
     def _as(self, node: Node, kind: Kind, rows: np.ndarray) -> np.ndarray:
-        if isinstance(node, Column):
+        if isinstance(node, ColumnName):
             return self._column(node, kind, rows)
         return self.converted(node, self.values(node, rows), kind)
 
-    def _column(self, column: Column, kind: Kind, rows: np.ndarray) -> np.ndarray:
+    def _column(self, column: ColumnName, kind: Kind, rows: np.ndarray) -> np.ndarray:
         values = self.columns.numbers(column.name) if kind == "number" else self.columns.dates(column.name)
         self._inherit_faults(column, rows)
         return values
 
-    def _inherit_faults(self, column: Column, rows: np.ndarray) -> None:
+    def _inherit_faults(self, column: ColumnName, rows: np.ndarray) -> None:
         for fault in self.columns.faults(column.name):
             known = next((at for at, own in enumerate(self.faults) if own.operand is fault.operand), None)
             if known is None:
@@ -170,7 +170,7 @@ class Evaluator:
         return np.select([decided, unknown], [deciding, np.nan], 1 - deciding)
 
 
-def refuse_faults(faults: Sequence[Fault], columns: Columns, rows: np.ndarray) -> None:
+def refuse_faults(faults: Sequence[Fault], columns: ExpressionColumns, rows: np.ndarray) -> None:
     for fault in faults:
         wrong = np.flatnonzero(fault.rows & rows)
         if len(wrong):

@@ -11,7 +11,7 @@ import pandas as pd
 from survcore.errors import InputError
 from survcore.readers.expressions.columns import Values, kind_of
 from survcore.study.endpoints import DAYS_IN
-from survcore.study.expression import Arithmetic, Call, Column, Constant, Node
+from survcore.study.expression import Arithmetic, Call, ColumnName, Constant, Node
 
 if TYPE_CHECKING:
     from survcore.readers.expressions.evaluator import Evaluator
@@ -46,7 +46,7 @@ def arithmetic(evaluator: "Evaluator", node: Arithmetic, rows: np.ndarray) -> np
 
 def _refuse_dates_as_digits(node: Node, values: Values) -> None:
     """20200301 - 20200228 is not 2."""
-    if isinstance(node, Column) and kind_of(values) == "number":
+    if isinstance(node, ColumnName) and kind_of(values) == "number":
         numbers = np.asarray(values)[~pd.isna(values)]
         month = numbers // 100 % 100
         fits = (numbers > 18e6) & (numbers < 22e6) & (numbers % 1 == 0) & (month <= 12) & (numbers % 100 <= 31)

@@ -14,7 +14,7 @@ from survcore.readers import limits
 from survcore.readers.annotations import describes_features, unread_note
 from survcore.readers.files import import_extra, reading
 from survcore.readers.formats.base import Format
-from survcore.readers.grid import Grid
+from survcore.readers.grid import CellGrid
 from survcore.readers.keys import TABLE_KEYS
 from survcore.readers.matrix import Block, IsSample, Matrix, block
 from survcore.readers.records import ListGrid
@@ -35,7 +35,7 @@ class AnnData(Format):
         with reading(self.path, "AnnData 0.8 or later", *faults), h5py.File(self.path, "r", locking=False) as file:
             yield file
 
-    def grid(self) -> Grid:
+    def grid(self) -> CellGrid:
         with self._open() as file:
             columns = self._frame(file["obs"])
         grid = ListGrid(self.source, [list(columns), *zip(*columns.values(), strict=True)], header_line=1)

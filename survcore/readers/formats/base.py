@@ -5,7 +5,7 @@ from typing import ClassVar
 
 from survcore.errors import InputError
 from survcore.readers.files import suffix
-from survcore.readers.grid import Grid
+from survcore.readers.grid import CellGrid
 from survcore.readers.layouts.choice import matrix_of
 from survcore.readers.matrix import IsSample, Matrix
 from survcore.study.sources import MatrixSource, Source
@@ -29,7 +29,7 @@ class Format:
     def files(self) -> list[Path]:
         return [self.path]
 
-    def grid(self) -> Grid:
+    def grid(self) -> CellGrid:
         raise InputError(f"{self.path.name} ({self.name}) holds an assay, not a table. Name it under `assays`.")
 
     def matrix(self, source: MatrixSource, is_sample: IsSample) -> Matrix:

@@ -14,7 +14,7 @@ from survcore.readers import limits
 from survcore.readers.cells import fold
 from survcore.readers.files import import_extra, reading
 from survcore.readers.formats.base import Format
-from survcore.readers.grid import Grid
+from survcore.readers.grid import CellGrid
 from survcore.readers.keys import LAYOUT_KEYS, TABLE_KEYS
 from survcore.readers.records import ListGrid, RecordGrid
 from survcore.study.wording import examples
@@ -29,7 +29,7 @@ class Excel(Format):
     suffixes = (".xlsx", ".xlsm", ".xls")
     keys = ("sheet", "header_line", "decimal", *LAYOUT_KEYS, *TABLE_KEYS)
 
-    def grid(self) -> Grid:
+    def grid(self) -> CellGrid:
         calamine = import_extra("python_calamine", "excel", self.path)
         with reading(self.path, "a workbook", calamine.CalamineError, *_ZIP_FAULTS):
             self._enforce_limits()
@@ -43,7 +43,7 @@ class Excel(Format):
                 sheets = examples(book.sheet_names, 20)
         raise InputError(f"{self.path.name} has no `sheet` {self.source.sheet!r}. Its sheets are {sheets}.")
 
-    def _first_table(self, book: Any, names: list[str]) -> Grid:
+    def _first_table(self, book: Any, names: list[str]) -> CellGrid:
         if len(names) == 1:
             return self._grid(names[0], _sheet(book, names[0]))
         sheets = ((name, _sheet(book, name)) for name in names)
@@ -61,7 +61,7 @@ class Excel(Format):
         first.notes.append(f"{first.name} was read, as the first of {len(names)} sheets to hold a table.")
         return first
 
-    def _grid(self, name: str, sheet: Any) -> Grid:
+    def _grid(self, name: str, sheet: Any) -> CellGrid:
         limits.enforce(self.path.name, "cells in a sheet", sheet.width * sheet.height, limits.SHEET_CELLS, _REMEDY)
 
         rows = (list(map(self._text, row)) for row in (_merged_downwards(sheet) if sheet.height else ()))

@@ -11,7 +11,7 @@ from survcore.readers.cells import fold
 from survcore.readers.files import Piece, read_lines, read_pieces
 from survcore.readers.formats.base import Format
 from survcore.readers.formats.text import TextGrid
-from survcore.readers.grid import Grid
+from survcore.readers.grid import CellGrid
 from survcore.readers.keys import TABLE_KEYS
 from survcore.readers.layouts.wide import features_in_rows
 from survcore.readers.matrix import IsSample, Matrix
@@ -45,7 +45,7 @@ class Geo(Format):
             )
         return features_in_rows(grid, 0, [], list(range(1, len(grid.header))))
 
-    def grid(self) -> Grid:
+    def grid(self) -> CellGrid:
         if _starts(_first_line(self.path), _PLATFORM_STARTS):
             return _Marked(self.source, "platform")
         lines = self._sample_lines()

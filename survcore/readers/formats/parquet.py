@@ -16,7 +16,7 @@ from survcore.readers import limits
 from survcore.readers.cells import is_number, tidy
 from survcore.readers.files import reading
 from survcore.readers.formats.base import Format
-from survcore.readers.grid import HEAD_ROWS, TEXT, Grid, Rows
+from survcore.readers.grid import HEAD_ROWS, TEXT, CellGrid, Rows
 from survcore.readers.keys import LAYOUT_KEYS, TABLE_KEYS
 from survcore.readers.numbers import NumberParser
 from survcore.readers.spill import transposed
@@ -34,11 +34,11 @@ class Parquet(Format):
     suffixes = (".parquet", ".pq")
     keys = (*LAYOUT_KEYS, *TABLE_KEYS)
 
-    def grid(self) -> Grid:
+    def grid(self) -> CellGrid:
         return ParquetGrid(self.source)
 
 
-class ParquetGrid(Grid):
+class ParquetGrid(CellGrid):
     by_column = True
 
     def __init__(self, source: Source, content: pa.Buffer | None = None) -> None:

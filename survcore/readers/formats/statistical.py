@@ -17,7 +17,7 @@ from survcore.readers.cells import tidy_name
 from survcore.readers.files import import_extra, reading, suffix
 from survcore.readers.formats.base import Format
 from survcore.readers.formats.parquet import ParquetGrid
-from survcore.readers.grid import TEXT, Grid
+from survcore.readers.grid import TEXT, CellGrid
 from survcore.readers.keys import LAYOUT_KEYS, TABLE_KEYS
 from survcore.study.sources import Source
 from survcore.study.wording import examples
@@ -69,7 +69,7 @@ class _ReadStat(Format):
         # iconv, unlike Python, does not know the spelling latin-1.
         return {"encoding": self.source.encoding and self.source.encoding.lower().replace("latin-", "latin")}
 
-    def grid(self) -> Grid:
+    def grid(self) -> CellGrid:
         pyreadstat = import_extra("pyreadstat", "statistical", self.path)
         kind = suffix(self.path) if suffix(self.path) in self.suffixes else self.suffixes[0]
         read = getattr(pyreadstat, {".zsav": "read_sav", ".xpt": "read_xport"}.get(kind, f"read_{kind[1:]}"))
@@ -124,7 +124,7 @@ class R(Format):
     suffixes = (".rds", ".rdata", ".rda")
     keys = ("sheet", *_KEYS)
 
-    def grid(self) -> Grid:
+    def grid(self) -> CellGrid:
         rdata = import_extra("rdata", "statistical", self.path)
         classes = {
             **rdata.conversion.DEFAULT_CLASS_MAP,

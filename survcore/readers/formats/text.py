@@ -19,7 +19,7 @@ from survcore.readers.grid import TEXT
 from survcore.readers.keys import LAYOUT_KEYS, TABLE_KEYS, TEXT_KEYS
 from survcore.readers.numbers import points_may_group
 from survcore.readers.records import RecordGrid
-from survcore.readers.rows import Columns, Records
+from survcore.readers.rows import FullColumns, RaggedRows
 from survcore.study.sources import Source
 
 _SEPARATORS = "\t;,| "  # of two that fit equally well, the first
@@ -59,14 +59,14 @@ class TextGrid(RecordGrid):
     def _pieces(self, size: int, first_line: int) -> Iterator[Piece]:
         return read_pieces(self.source.path, size, first_line, self.source.encoding)
 
-    def _records(self, first_row: int) -> Iterator[Records]:
+    def _records(self, first_row: int) -> Iterator[RaggedRows]:
         pieces = self._pieces(limits.BATCH_CHARACTERS, first_row)
         on_top = first_row == 1
         for piece in pieces:
             yield split_records(piece, pieces, self._separator, self.name, on_top)
             on_top = on_top and all(map(may_be_comment, piece.lines()))
 
-    def _blocks(self, columns: Sequence[int]) -> Iterator[Columns | Records]:
+    def _blocks(self, columns: Sequence[int]) -> Iterator[FullColumns | RaggedRows]:
         width = len(self.header)
         size = _CHARACTERS_A_CELL * width * min(limits.per_block(width), _MOST_ROWS)
         pieces = self._pieces(size, self._first_row)

@@ -1,7 +1,7 @@
 """Which layout a grid has."""
 
 from survcore.readers.filtered import rows_in_use
-from survcore.readers.grid import Grid
+from survcore.readers.grid import CellGrid
 from survcore.readers.layouts import (
     featurecounts,
     firehose,
@@ -31,7 +31,7 @@ LAYOUTS = (
 )
 
 
-def matrix_of(grid: Grid, source: MatrixSource, is_sample: IsSample) -> Matrix:
+def matrix_of(grid: CellGrid, source: MatrixSource, is_sample: IsSample) -> Matrix:
     # These two first find their table among the file's other rows.
     matrix = somascan.read(grid, source, is_sample) or olink_wide.read(grid, source, is_sample)
     if matrix:

@@ -3,7 +3,7 @@
 import re
 from pathlib import PureWindowsPath
 
-from survcore.readers.grid import Grid
+from survcore.readers.grid import CellGrid
 from survcore.readers.keys import refuse_keys
 from survcore.readers.layouts.wide import features_in_rows, ignored_columns
 from survcore.readers.matrix import IsSample, Matrix
@@ -12,7 +12,7 @@ from survcore.study.sources import MatrixSource
 _FIRST_COLUMNS = ["geneid", "chr", "start", "end", "strand", "length"]
 
 
-def read(grid: Grid, source: MatrixSource, is_sample: IsSample) -> Matrix | None:
+def read(grid: CellGrid, source: MatrixSource, is_sample: IsSample) -> Matrix | None:
     if [name.lower() for name in grid.header[:6]] != _FIRST_COLUMNS:
         return None
     refuse_keys(source, "featureCounts output", ["ignore_columns", "annotation_columns"])

@@ -3,7 +3,7 @@
 from survcore.errors import InputError
 from survcore.readers.annotations import NUMERIC_ANNOTATIONS
 from survcore.readers.cells import MISSING_QUANTITY, fold, is_number
-from survcore.readers.grid import Grid
+from survcore.readers.grid import CellGrid
 from survcore.readers.keys import refuse_keys
 from survcore.readers.layouts.wide import features_in_rows
 from survcore.readers.matrix import IsSample, Matrix
@@ -12,7 +12,7 @@ from survcore.study.sources import MatrixSource
 from survcore.study.wording import examples
 
 
-def read(grid: Grid, source: MatrixSource, is_sample: IsSample) -> Matrix | None:
+def read(grid: CellGrid, source: MatrixSource, is_sample: IsSample) -> Matrix | None:
     if not isinstance(grid, RecordGrid) or fold(grid.header[0]) not in ("hybridization ref", "sample ref"):
         return None
     below = [cells[0].lower() for cells in grid.head(range(1, min(len(grid.header), 50)))]

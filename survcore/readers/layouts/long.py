@@ -12,7 +12,7 @@ from survcore.errors import InputError
 from survcore.readers import limits
 from survcore.readers.annotations import describes_features
 from survcore.readers.cells import fold, is_number, tidy
-from survcore.readers.grid import TEXT, Grid, Rows
+from survcore.readers.grid import TEXT, CellGrid, Rows
 from survcore.readers.keys import refuse_keys
 from survcore.readers.layouts.wide import batch_position
 from survcore.readers.matrix import Block, IsSample, Matrix, block
@@ -28,7 +28,7 @@ _VISIT_NAME = re.compile(r"visit|time|date|\b(day|week|month|year)s?\b")
 _ENTRY = np.dtype([("feature", "i4"), ("sample", "i4"), ("row", "i8"), ("value", "f8")])
 
 
-class Screen(Protocol):
+class RowJudge(Protocol):
     """Judges rows, whose text is the sample, the feature, and then these columns."""
 
     columns: list[int]
@@ -36,7 +36,7 @@ class Screen(Protocol):
     def passes(self, rows: Rows) -> np.ndarray: ...
 
 
-def read(grid: Grid, source: MatrixSource, is_sample: IsSample) -> Matrix | None:
+def read(grid: CellGrid, source: MatrixSource, is_sample: IsSample) -> Matrix | None:
     if not (source.value_column or (source.sample_column and source.feature_column)):
         return None
     refuse_keys(source, "a row for each sample and feature", KEYS)
@@ -47,7 +47,7 @@ def read(grid: Grid, source: MatrixSource, is_sample: IsSample) -> Matrix | None
     return pivot(grid, sample, feature, value, {}, is_sample)
 
 
-def read_plain(grid: Grid, source: MatrixSource, is_sample: IsSample) -> Matrix | None:
+def read_plain(grid: CellGrid, source: MatrixSource, is_sample: IsSample) -> Matrix | None:
     """Three columns need no keys, if one holds IDs that recur, one names and one numbers."""
     if len(grid.header) > _MOST_PLAIN_COLUMNS or source.orientation or source.ignore_columns:
         return None
@@ -81,7 +81,7 @@ def read_plain(grid: Grid, source: MatrixSource, is_sample: IsSample) -> Matrix 
     return None
 
 
-def _holds_recurring_ids(grid: Grid, column: int, is_sample: IsSample) -> bool:
+def _holds_recurring_ids(grid: CellGrid, column: int, is_sample: IsSample) -> bool:
     """Most rows must repeat an ID. A few repeats are a slip in a table with a row for each sample."""
     seen: set[str] = set()
     height = 0
@@ -94,13 +94,13 @@ def _holds_recurring_ids(grid: Grid, column: int, is_sample: IsSample) -> bool:
 
 
 def pivot(
-    grid: Grid,
+    grid: CellGrid,
     sample: int,
     feature: int,
     value: int,
     annotations: Mapping[str, int],
     is_sample: IsSample,
-    screen: Screen | None = None,
+    screen: RowJudge | None = None,
 ) -> Matrix:
     """An annotation is taken from its feature's first row. A row that fails the screen gives no value."""
     if len({sample, feature, value}) < 3:
@@ -132,7 +132,7 @@ def pivot(
     return Matrix(list(samples.codes), blocks, notes=grid.notes, batches=_batches(grid, sample, list(samples.codes)))
 
 
-def _batches(grid: Grid, sample: int, samples: list[str]) -> list[str]:
+def _batches(grid: CellGrid, sample: int, samples: list[str]) -> list[str]:
     """A sample that was on several plates, as for several panels, is in the batch of their combination."""
     batch = batch_position(grid)
     if batch is None:
@@ -148,7 +148,7 @@ def _batches(grid: Grid, sample: int, samples: list[str]) -> list[str]:
 class _Names:
     """Numbers the names in one column, in order of appearance."""
 
-    def __init__(self, grid: Grid, column: int) -> None:
+    def __init__(self, grid: CellGrid, column: int) -> None:
         self.codes: dict[str, int] = {}
         self._grid = grid
         self._column = column
@@ -208,7 +208,7 @@ class _Entries:
 
 
 def _scatter(
-    grid: Grid, found: list[np.ndarray], first: int, features: list[str], samples: list[str], is_sample: IsSample
+    grid: CellGrid, found: list[np.ndarray], first: int, features: list[str], samples: list[str], is_sample: IsSample
 ) -> np.ndarray:
     values = np.full((len(features), len(samples)), np.nan)
     filled = np.zeros(values.size, bool)

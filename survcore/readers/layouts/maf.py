@@ -13,7 +13,7 @@ from survcore.errors import InputError
 from survcore.readers import limits
 from survcore.readers.cells import MISSING, fold, spelled_as
 from survcore.readers.filtered import FilteredGrid
-from survcore.readers.grid import Grid
+from survcore.readers.grid import CellGrid
 from survcore.readers.keys import refuse_keys
 from survcore.readers.matrix import Block, IsSample, Matrix, block
 from survcore.readers.records import RecordGrid
@@ -47,11 +47,11 @@ _NO_MUTATION = {"Mutation_Status": ("wildtype", "uncalled", "loh"), "Validation_
 _SEQUENCED = re.compile(r"#\s*sequenced_samples\s*:(.*)", re.IGNORECASE | re.DOTALL)
 
 
-def is_maf(grid: Grid) -> bool:
+def is_maf(grid: CellGrid) -> bool:
     return bool(grid.matches(_SAMPLE) and grid.matches(_GENE))
 
 
-def read(grid: Grid, source: MatrixSource, is_sample: IsSample) -> Matrix | None:
+def read(grid: CellGrid, source: MatrixSource, is_sample: IsSample) -> Matrix | None:
     declared = source.profiled and source.sample_column and source.feature_column
     if source.value_column or not (declared or is_maf(grid)):
         return None
@@ -101,7 +101,7 @@ def _one_spelling(genes: pd.Series) -> pd.Series:
     return genes.map({name: commonest[fold(name)] for name in spellings})
 
 
-def _of_chosen_class(grid: Grid, source: MatrixSource, classes: pa.Array | None) -> np.ndarray | bool:
+def _of_chosen_class(grid: CellGrid, source: MatrixSource, classes: pa.Array | None) -> np.ndarray | bool:
     if classes is None:
         if source.variant_classes:
             raise InputError(f"{grid.name} has no column {_CLASS}, so `variant_classes` cannot choose. Remove it.")
@@ -137,7 +137,7 @@ def _class_key(name: str) -> str:
     return fold(name).replace("’", "'")
 
 
-def _called(grid: Grid, cells: dict[str, pa.Array]) -> np.ndarray | bool:
+def _called(grid: CellGrid, cells: dict[str, pa.Array]) -> np.ndarray | bool:
     called: np.ndarray | bool = True
     for column, words in _NO_MUTATION.items():
         if column in cells and (none := spelled_as(cells[column], words)).any():
@@ -146,7 +146,7 @@ def _called(grid: Grid, cells: dict[str, pa.Array]) -> np.ndarray | bool:
     return called
 
 
-def _sequenced(grid: Grid) -> list[str]:
+def _sequenced(grid: CellGrid) -> list[str]:
     """The samples in cBioPortal's line `#sequenced_samples:`, if the file has one."""
     grid = grid.whole if isinstance(grid, FilteredGrid) else grid
     if not isinstance(grid, RecordGrid):

@@ -7,7 +7,7 @@ import numpy as np
 
 from survcore.errors import InputError
 from survcore.readers.cells import fold
-from survcore.readers.grid import Grid
+from survcore.readers.grid import CellGrid
 from survcore.readers.keys import refuse_keys
 from survcore.readers.layouts.wide import Flags, declared_annotations, features_in_rows, ignored_columns
 from survcore.readers.matrix import Block, IsSample, Matrix
@@ -31,7 +31,7 @@ _PREFIXES = {"REV__": _DECOY, "CON__": _CONTAMINANT}
 _KEYS = ("measure", "feature_column", "ignore_columns", "annotation_columns", "orientation")
 
 
-def read(grid: Grid, source: MatrixSource, is_sample: IsSample) -> Matrix | None:
+def read(grid: CellGrid, source: MatrixSource, is_sample: IsSample) -> Matrix | None:
     if not any(fold(name) in (fold(_IDS), "majority protein ids") for name in grid.header[:20]):
         return None
     ignored = ignored_columns(grid, source)
@@ -78,7 +78,7 @@ def read(grid: Grid, source: MatrixSource, is_sample: IsSample) -> Matrix | None
     return replace(matrix, blocks=blocks)
 
 
-def _sample_columns(grid: Grid, measure: str, ignored: set[int]) -> dict[int, str]:
+def _sample_columns(grid: CellGrid, measure: str, ignored: set[int]) -> dict[int, str]:
     """The sample's name for each column of this measure. R has points where MaxQuant has spaces."""
     width = len(measure) + 1
     return {

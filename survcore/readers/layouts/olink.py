@@ -8,7 +8,7 @@ import pyarrow.compute as pc
 
 from survcore.errors import InputError
 from survcore.readers.cells import fold, tidy
-from survcore.readers.grid import Grid, Rows
+from survcore.readers.grid import CellGrid, Rows
 from survcore.readers.keys import refuse_keys
 from survcore.readers.layouts import long
 from survcore.readers.matrix import IsSample, Matrix
@@ -24,7 +24,7 @@ WARNED = "warn"
 UNUSABLE = "fail|exclu|ctrl|control"
 
 
-def read(grid: Grid, source: MatrixSource, is_sample: IsSample) -> Matrix | None:
+def read(grid: CellGrid, source: MatrixSource, is_sample: IsSample) -> Matrix | None:
     """An export is known by its IDs or its verdicts, whichever columns hold the samples, features and values."""
     if len(grid.header) > _MOST_COLUMNS:
         return None
@@ -42,7 +42,7 @@ def read(grid: Grid, source: MatrixSource, is_sample: IsSample) -> Matrix | None
     return matrix
 
 
-def failed_rows(grid: Grid, sample: str, feature: str) -> np.ndarray:
+def failed_rows(grid: CellGrid, sample: str, feature: str) -> np.ndarray:
     """The numbers of the rows that failed quality control, in an export that is read as a table of visits."""
     quality = _Quality(grid, keep_warned=True)
     if not quality.columns:
@@ -53,7 +53,7 @@ def failed_rows(grid: Grid, sample: str, feature: str) -> np.ndarray:
     return numbers[~passing]
 
 
-def _spelled(grid: Grid, name: str) -> str:
+def _spelled(grid: CellGrid, name: str) -> str:
     """The file's own spelling of one of Olink's columns, such as `Sample QC`. Empty if it has none."""
     return next((own for own in grid.header if fold(own).replace(" ", "") == fold(name).replace(" ", "")), "")
 
@@ -61,7 +61,7 @@ def _spelled(grid: Grid, name: str) -> str:
 class _Quality:
     """Leaves out the values that failed Olink's quality control, and counts them and those with a warning."""
 
-    def __init__(self, grid: Grid, keep_warned: bool) -> None:
+    def __init__(self, grid: CellGrid, keep_warned: bool) -> None:
         self._grid = grid
         self._keep_warned = keep_warned
         self._names = [name for name in _VERDICTS if _spelled(grid, name)]

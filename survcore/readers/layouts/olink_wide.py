@@ -11,7 +11,7 @@ import numpy as np
 
 from survcore.errors import InputError
 from survcore.readers.cells import fold
-from survcore.readers.grid import Grid
+from survcore.readers.grid import CellGrid
 from survcore.readers.keys import LAYOUT_KEYS, refuse_keys
 from survcore.readers.layouts.olink import UNUSABLE, WARNED
 from survcore.readers.layouts.wide import value_blocks
@@ -28,7 +28,7 @@ _CONTROL = re.compile(r"\b(ctrl|control)\b", re.IGNORECASE)
 Row = list[str]
 
 
-def read(grid: Grid, source: MatrixSource, is_sample: IsSample) -> Matrix | None:
+def read(grid: CellGrid, source: MatrixSource, is_sample: IsSample) -> Matrix | None:
     if not isinstance(grid, RecordGrid) or not {"assay", "olinkid"} <= set(map(_key, grid.top_labels)):
         return None
     refuse_keys(source, "Olink's wide export", ["qc_warnings"], (*LAYOUT_KEYS, "where"))
@@ -99,7 +99,7 @@ class _Sheet:
         return {fold(panel): column for column, (heading, panel) in enumerate(headings) if _key(heading) == name}
 
 
-def _usable(grid: Grid, sheet: _Sheet, columns: list[int], keep_warned: bool) -> np.ndarray:
+def _usable(grid: CellGrid, sheet: _Sheet, columns: list[int], keep_warned: bool) -> np.ndarray:
     """Samples × assays. A sample's verdict holds for one panel, and an assay's for one plate."""
     panels = np.array([fold(sheet.described("panel")[column]) for column in columns])
     wells = list(sheet.wells.values())

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from survcore.errors import InputError
 from survcore.readers.cells import fold
-from survcore.readers.grid import Grid
+from survcore.readers.grid import CellGrid
 from survcore.readers.matrix import IsSample
 from survcore.study.sources import MatrixSource
 from survcore.study.wording import examples
@@ -13,7 +13,7 @@ _ID_WORDS = {"id", "iid", "eid", "sample", "sampleid", "patient", "subject", "ba
 _CLEARLY = 5  # times the other side's share of matching IDs
 
 
-def find_sample_column(grid: Grid, source: MatrixSource, columns: Sequence[int], is_sample: IsSample) -> int | None:
+def find_sample_column(grid: CellGrid, source: MatrixSource, columns: Sequence[int], is_sample: IsSample) -> int | None:
     """None if the samples are in the header."""
     if source.sample_column:
         return grid.find(source.sample_column)
@@ -47,7 +47,7 @@ def find_sample_column(grid: Grid, source: MatrixSource, columns: Sequence[int],
     return columns[0] if found is None else found
 
 
-def _either_way(grid: Grid, first: list[int], header_share: float, is_sample: IsSample) -> int | None:
+def _either_way(grid: CellGrid, first: list[int], header_share: float, is_sample: IsSample) -> int | None:
     """Numbered samples can match numbered features too."""
     column_share = _share(grid.head(first)[0], is_sample) if first else 0
     if header_share >= _CLEARLY * column_share:
@@ -60,7 +60,7 @@ def _either_way(grid: Grid, first: list[int], header_share: float, is_sample: Is
     )
 
 
-def _best(grid: Grid, cells: dict[int, list[str]], is_sample: IsSample) -> int | None:
+def _best(grid: CellGrid, cells: dict[int, list[str]], is_sample: IsSample) -> int | None:
     shares = {column: _share(ids, is_sample) for column, ids in cells.items()}
     # Row numbers can match as many numbered samples as the IDs do, or more.
     rivals = [column for column, share in shares.items() if share and share >= max(shares.values()) / 2]

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 from dataclasses import replace
 
-from survcore.readers.grid import Grid
+from survcore.readers.grid import CellGrid
 from survcore.readers.keys import refuse_keys
 from survcore.readers.layouts.wide import features_in_rows, ignored_columns, samples_in_rows
 from survcore.readers.matrix import Block, IsSample, Matrix, block
@@ -17,7 +17,7 @@ _TRAW_COLUMNS = ["CHR", "SNP", "(C)M", "POS", "COUNTED", "ALT"]
 _RAW_NAME = re.compile(r".+?(?:[:_]([ACGT]+)[:_]([ACGT]+))?_(?!HET$)([^_()]+)(?:\(/(.+)\))?")
 
 
-def read_raw(grid: Grid, source: MatrixSource, is_sample: IsSample) -> Matrix | None:
+def read_raw(grid: CellGrid, source: MatrixSource, is_sample: IsSample) -> Matrix | None:
     if not any(name.upper() == "IID" for name in grid.header):
         return None
     variants = [column for column, name in enumerate(grid.header) if name and name.upper() not in _PEDIGREE]
@@ -52,7 +52,7 @@ def _alleles_in(name: str) -> tuple[str, str]:
     return counted, other or {first: second, second: first}.get(counted, "")
 
 
-def read_traw(grid: Grid, source: MatrixSource, is_sample: IsSample) -> Matrix | None:
+def read_traw(grid: CellGrid, source: MatrixSource, is_sample: IsSample) -> Matrix | None:
     if [name.upper() for name in grid.header[:6]] != _TRAW_COLUMNS:
         return None
     refuse_keys(source, "PLINK's .traw", ["feature_column", "ignore_columns", "orientation"])

@@ -8,7 +8,7 @@ import numpy as np
 from survcore.errors import InputError
 from survcore.readers.cells import fold
 from survcore.readers.filtered import rows_in_use
-from survcore.readers.grid import Grid
+from survcore.readers.grid import CellGrid
 from survcore.readers.keys import refuse_keys
 from survcore.readers.layouts.wide import batch_column, value_blocks
 from survcore.readers.matrix import Block, IsSample, Matrix, block
@@ -21,7 +21,7 @@ _CONTROLS = ("calibrator", "qc", "buffer", "blank")
 _KEYS = ("sample_column", "annotation_columns", "qc_warnings")
 
 
-def read(grid: Grid, source: MatrixSource, is_sample: IsSample) -> Matrix | None:
+def read(grid: CellGrid, source: MatrixSource, is_sample: IsSample) -> Matrix | None:
     if not isinstance(grid, RecordGrid) or "^header" not in grid.top_labels:
         return None
     refuse_keys(source, "SomaScan's ADAT", _KEYS)
@@ -77,7 +77,7 @@ def _open_table(grid: RecordGrid) -> tuple[dict[str, list[str]], list[int]]:
     )
 
 
-def _reasons(grid: Grid, reagents: dict[str, list[str]], drop_flagged: bool) -> list[str | None]:
+def _reasons(grid: CellGrid, reagents: dict[str, list[str]], drop_flagged: bool) -> list[str | None]:
     blank = [""] * len(reagents["seqid"])
     organisms = [name.lower() for name in reagents.get("organism", blank)]
     for_humans = 2 * organisms.count("human") > len(organisms)
@@ -98,7 +98,7 @@ def _reasons(grid: Grid, reagents: dict[str, list[str]], drop_flagged: bool) -> 
     return reasons
 
 
-def _study_wells(grid: Grid, drop_flagged: bool) -> np.ndarray:
+def _study_wells(grid: CellGrid, drop_flagged: bool) -> np.ndarray:
     """A control is never a sample, even where its ID is a sample's."""
     names = [name for name in ("SampleType", "RowCheck") if grid.matches(name)]
     numbers, text = grid.text(list(map(grid.find, names)) or [0])

@@ -11,7 +11,7 @@ import pyarrow.compute as pc
 from survcore.errors import InputError
 from survcore.readers.annotations import NUMERIC_ANNOTATIONS, describes_features, unread_note
 from survcore.readers.cells import decimal_marks, fold, tidy
-from survcore.readers.grid import Grid, Rows
+from survcore.readers.grid import CellGrid, Rows
 from survcore.readers.keys import refuse_keys
 from survcore.readers.layouts.orientation import find_sample_column
 from survcore.readers.matrix import Block, IsSample, Matrix, block
@@ -36,7 +36,7 @@ class Flags(NamedTuple):
     reason: Callable[[Sequence[str]], str | None]  # from a row's cells in these columns
 
 
-def read(grid: Grid, source: MatrixSource, is_sample: IsSample) -> Matrix:
+def read(grid: CellGrid, source: MatrixSource, is_sample: IsSample) -> Matrix:
     ignored = ignored_columns(grid, source)
     columns = [column for column in range(len(grid.header)) if column not in ignored]
     unnamed = [column for column in columns if not grid.header[column]]
@@ -66,19 +66,19 @@ def read(grid: Grid, source: MatrixSource, is_sample: IsSample) -> Matrix:
     return features_in_rows(grid, names, described, samples)
 
 
-def ignored_columns(grid: Grid, source: MatrixSource) -> set[int]:
+def ignored_columns(grid: CellGrid, source: MatrixSource) -> set[int]:
     grid.column_remedy = " If the column is not data, list it under `ignore_columns`."
     return {column for name in source.ignore_columns for column in grid.matches(name) or [grid.find(name)]}
 
 
-def _named(grid: Grid, columns: list[int]) -> list[int]:
+def _named(grid: CellGrid, columns: list[int]) -> list[int]:
     unnamed = [column + 1 for column in columns if not grid.header[column]]
     if unnamed:
         grid.notes.append(f"{grid.name}: column(s) {examples(unnamed)} have no name and are not read.")
     return [column for column in columns if grid.header[column]]
 
 
-def _without_bookkeeping(grid: Grid, ids: int, columns: list[int]) -> list[int]:
+def _without_bookkeeping(grid: CellGrid, ids: int, columns: list[int]) -> list[int]:
     """Less the numeric columns that say who a sample is, or in which row it stands."""
     others = {column for column in columns[:1] if fold(grid.header[column]) in _ROW_NUMBERS and column < ids}
     others = {column for column in others if _counts_rows(grid, column)}
@@ -93,16 +93,16 @@ def _without_bookkeeping(grid: Grid, ids: int, columns: list[int]) -> list[int]:
     return [column for column in columns if column not in others]
 
 
-def _counts_rows(grid: Grid, column: int) -> bool:
+def _counts_rows(grid: CellGrid, column: int) -> bool:
     cells = grid.head([column])[0]
     return cells in ([str(row + start) for row in range(len(cells))] for start in (0, 1))
 
 
-def declared_annotations(grid: Grid) -> set[int]:
+def declared_annotations(grid: CellGrid) -> set[int]:
     return set(map(grid.find, getattr(grid.source, "annotation_columns", ())))
 
 
-def _describing_features(grid: Grid, columns: list[int]) -> list[int]:
+def _describing_features(grid: CellGrid, columns: list[int]) -> list[int]:
     declared = declared_annotations(grid)
     kept = [column for column in columns if column in declared or describes_features(grid.header[column])]
     if len(kept) < len(columns):
@@ -110,7 +110,7 @@ def _describing_features(grid: Grid, columns: list[int]) -> list[int]:
     return kept
 
 
-def _name_column(grid: Grid, first: int, others: list[int], described: list[int]) -> int:
+def _name_column(grid: CellGrid, first: int, others: list[int], described: list[int]) -> int:
     """The first column, unless it holds row numbers or measurements and a later one holds names."""
     if first in described:
         return first
@@ -123,7 +123,7 @@ def _name_column(grid: Grid, first: int, others: list[int], described: list[int]
     return _later_name_column(grid, described) if described and (measured or numbered) else first
 
 
-def _later_name_column(grid: Grid, described: list[int]) -> int:
+def _later_name_column(grid: CellGrid, described: list[int]) -> int:
     """The first column of text, unless that may be one person's."""
     first, *others = described
     if others and grid.header[first] and not describes_features(grid.header[first]):
@@ -133,7 +133,7 @@ def _later_name_column(grid: Grid, described: list[int]) -> int:
 
 
 def features_in_rows(
-    grid: Grid,
+    grid: CellGrid,
     names: int,
     annotations: Sequence[int],
     samples: Sequence[int],
@@ -165,7 +165,7 @@ def features_in_rows(
     return Matrix(ids or [grid.header[column] for column in samples], blocks, notes=grid.notes)
 
 
-def _feature_names(grid: Grid, rows: Rows, text: list[pa.Array]) -> list[str]:
+def _feature_names(grid: CellGrid, rows: Rows, text: list[pa.Array]) -> list[str]:
     """cBioPortal leaves some symbols empty beside their Entrez IDs, so the first annotation stands in."""
     features = text[0].to_pylist()
     for row in pc.indices_nonzero(pc.equal(text[0], "")).to_pylist():
@@ -175,24 +175,24 @@ def _feature_names(grid: Grid, rows: Rows, text: list[pa.Array]) -> list[str]:
     return features
 
 
-def value_blocks(grid: Grid, columns: Sequence[int]) -> Iterator[tuple[slice, np.ndarray]]:
+def value_blocks(grid: CellGrid, columns: Sequence[int]) -> Iterator[tuple[slice, np.ndarray]]:
     """Each slice of these columns, with its numbers as rows × columns."""
     pieces = (rows.values for rows in grid.row_blocks([], columns))
     return ((part, values.T) for part, values in transposed(pieces))
 
 
-def batch_position(grid: Grid) -> int | None:
+def batch_position(grid: CellGrid) -> int | None:
     """Where the assay's own file has the column `batch`, if it has."""
     name = getattr(grid.source, "batch", None)
     return grid.find(name) if name and grid.matches(name) else None
 
 
-def batch_column(grid: Grid) -> list[str]:
+def batch_column(grid: CellGrid) -> list[str]:
     position = batch_position(grid)
     return [] if position is None else grid.text([position])[1][0].to_pylist()
 
 
-def samples_in_rows(grid: Grid, ids: int, features: list[int]) -> Matrix:
+def samples_in_rows(grid: CellGrid, ids: int, features: list[int]) -> Matrix:
     batch = batch_position(grid)
     features = [column for column in features if column != batch]
     numbers, (cells,) = grid.text([ids])

@@ -9,7 +9,7 @@ from survcore.report.formats import capital, count, counted, listed, p_value, pa
 from survcore.report.scan.features import ratio_cell
 from survcore.report.scan.methods import scan_methods
 from survcore.report.scan.wording import NAMED, ScanWording
-from survcore.report.section import Block, Cell, Part, Results, Section, Table, feature_labels
+from survcore.report.section import Block, Cell, PageTable, Part, Results, Section, feature_labels
 from survcore.results.pieces import joined
 from survcore.results.tables import read_table
 
@@ -97,7 +97,7 @@ def _findings(
     )
 
 
-def _leading_table(leading: pd.DataFrame, labels: dict[str, str], wording: ScanWording, model: str) -> Table:
+def _leading_table(leading: pd.DataFrame, labels: dict[str, str], wording: ScanWording, model: str) -> PageTable:
     rows: list[list[str | Cell]] = [
         [
             Cell(row.feature, wording.basis(row)),
@@ -113,7 +113,7 @@ def _leading_table(leading: pd.DataFrame, labels: dict[str, str], wording: ScanW
     note = "Bold marks q < 0.05. Ratios picked for being extreme tend to overstate the association."
     opens = list(zip(leading["feature"], leading["endpoint"], strict=True))
     caption = "The pairs with the smallest p" + ", and those named" * bool(wording.analysis.examine)
-    return Table(caption, header, rows, ["leading"], labels=2, note=note, opens=opens)
+    return PageTable(caption, header, rows, ["leading"], labels=2, note=note, opens=opens)
 
 
 def _methods(results: Results, endpoints: pd.DataFrame) -> str:

@@ -12,7 +12,7 @@ from survcore.report.forest import forest
 from survcore.report.formats import capital, count, duration, number, p_value, ratio, ratio_text
 from survcore.report.joint import plots
 from survcore.report.joint.wording import JointWording, methods
-from survcore.report.section import Block, Cell, Fold, Gallery, Note, Part, Results, Section, Table
+from survcore.report.section import Block, Cell, Fold, Gallery, Note, PageTable, Part, Results, Section
 
 MOST_FAILURES = 30
 MOST_PANELS = 6
@@ -76,8 +76,8 @@ def _estimates(results: Results, wording: JointWording, leading: pd.DataFrame) -
     caption = f"Without an estimate for {results.analysis.cause}: {count(len(reasons))}"
     blocks: list[Block] = [
         Gallery(panels[:MOST_PANELS], cut_note(panels, MOST_PANELS, "plots")),
-        Table("Leading markers", header, rows_shown, ["leading", "associations", "summary"], labels=3, note=note),
-        Table(
+        PageTable("Leading markers", header, rows_shown, ["leading", "associations", "summary"], labels=3, note=note),
+        PageTable(
             caption,
             ["Marker", "Reason"],
             reasons[:MOST_FAILURES],
@@ -134,7 +134,9 @@ def _contrasts(results: Results) -> Part:
         own = curves[(curves["contrast"] == name) & (curves["cause"] == results.analysis.cause)]
         panels = [plots.contrast(str(m), curve, results.endpoint) for m, curve in own.groupby("feature", sort=False)]
         cells = [_contrast_row(row) for row in rows.itertuples()]
-        table = Table(f"{name}: {results.analysis.cause}", [*header, "Conditional hazard ratio"], cells, ["contrasts"])
+        table = PageTable(
+            f"{name}: {results.analysis.cause}", [*header, "Conditional hazard ratio"], cells, ["contrasts"]
+        )
         gallery = Gallery(panels[:MOST_PANELS], cut_note(panels, MOST_PANELS, "plots"))
         blocks.append(Fold(str(name), [gallery, table, *rows["sentence"]], open=True, name=str(name)))
     return Part("curves", "Contrasts", blocks)
@@ -210,7 +212,7 @@ def _fits(results: Results, markers: list[str]) -> Part:
         ]
         header = ["Part", "Cause", "Term", "Estimate", "SE"]
         cut = cut_note(rows, MOST_PARAMETERS)
-        table = Table(f"Parameters for {marker}", header, rows[:MOST_PARAMETERS], ["parameters"], 3, cut)
+        table = PageTable(f"Parameters for {marker}", header, rows[:MOST_PARAMETERS], ["parameters"], 3, cut)
         blocks.append(Fold(marker, [Gallery(panels), table], open=not blocks, name=marker))
     text = (
         "Residuals are measurements less their subject's fitted trajectory, divided by their SD under the model. They "

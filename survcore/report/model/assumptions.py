@@ -13,7 +13,7 @@ from survcore.report.forest import forest
 from survcore.report.formats import MISSING, capital, count, number, p_value, ratio_text, with_unit
 from survcore.report.model import plots
 from survcore.report.model.labels import fits_of, term_labels, window_rows
-from survcore.report.section import Block, Cell, Gallery, Note, Part, Results, Table, of_fit
+from survcore.report.section import Block, Cell, Gallery, Note, PageTable, Part, Results, of_fit
 from survcore.report.wording import Wording
 from survcore.study.wording import spelling
 
@@ -35,7 +35,7 @@ def _own(results: Results, name: str) -> pd.DataFrame:
     return rows.assign(series=[wording.model(model) for model in rows["model"]])
 
 
-def _tests(results: Results) -> Table:
+def _tests(results: Results) -> PageTable:
     tests = results.table("tests")
     fits = list(fits_of(results))
     lines: list[list[str | Cell]] = []
@@ -48,7 +48,9 @@ def _tests(results: Results) -> Table:
         f"Bold marks p < {LEVEL}: evidence that the ratio changes over time, or that a spline fits better than a line."
     )
     header = ["Assumption", "Term", *(title for _, title in fits)]
-    return Table("p-values for proportional hazards and for linearity", header, lines, ["tests"], labels=2, note=note)
+    return PageTable(
+        "p-values for proportional hazards and for linearity", header, lines, ["tests"], labels=2, note=note
+    )
 
 
 def _panel(
@@ -116,7 +118,7 @@ def _windows(results: Results) -> list[Block]:
     panel = forest(title, f"Forest plot of the {title.lower()}, as in the table.", drawn, "Hazard ratio", "windows")
     return [
         *notes,
-        Table(title, header, lines, ["windows"], labels=2, note=note),
+        PageTable(title, header, lines, ["windows"], labels=2, note=note),
         Gallery([panel], cut_note(rows, MOST_ROWS)),
     ]
 
@@ -167,10 +169,10 @@ def _along(results: Results, variables: list[str], more: str = "") -> list[Block
     return [Gallery(panels, note + more)]
 
 
-def _influence(results: Results) -> Table:
+def _influence(results: Results) -> PageTable:
     rows = _own(results, "influence")
     labels = term_labels(results.table("coefficients"))
     largest = rows["dfbetas"].abs().groupby([rows["term"], rows["series"]], sort=False).max().unstack(sort=False)
     lines = [[labels[str(term)], *(f"{value:.2f}" for value in values)] for term, values in largest.iterrows()]
     note = "In standard errors, for the sample that moves it most. `influence.tsv` names the ten strongest for each."
-    return Table("How far one sample moves each coefficient", ["Term", *largest.columns], lines, [], note=note)
+    return PageTable("How far one sample moves each coefficient", ["Term", *largest.columns], lines, [], note=note)

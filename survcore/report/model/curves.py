@@ -29,7 +29,7 @@ from survcore.report.groups import group_test, undrawn, ungrouped
 from survcore.report.model import plots
 from survcore.report.model.estimates import test_cell
 from survcore.report.model.labels import group_tests, is_adjusted, misfit, points
-from survcore.report.section import Block, Cell, Gallery, Note, Part, Results, Table, of_fit
+from survcore.report.section import Block, Cell, Gallery, Note, PageTable, Part, Results, of_fit
 from survcore.report.steps import (
     curve_ends,
     draw_counts,
@@ -83,7 +83,9 @@ def table_one_part(results: Results) -> Part:
     )
     by = f" by {results.analysis.group_by}" if results.analysis.group_by else ""
     columns: list[str | Cell] = ["Variable", "Level", *header, *["SMD"] * int(compared)]
-    shown = Table("", columns, [line[: len(columns)] for line in lines], ["table_one", "medians"], labels=2, note=note)
+    shown = PageTable(
+        "", columns, [line[: len(columns)] for line in lines], ["table_one", "medians"], labels=2, note=note
+    )
     return Part("samples", f"Characteristics{by}", [shown])
 
 
@@ -173,9 +175,9 @@ def survival_part(results: Results) -> Part:
             undrawn(results),
         ),
         Gallery([_curves(results, survival, results.table("kaplan_meier"), "event_free", "kaplan_meier")]),
-        Table(f"Median {results.words.survival}", header, lines, ["medians"]),
+        PageTable(f"Median {results.words.survival}", header, lines, ["medians"]),
         _restricted_means(results),
-        Table(
+        PageTable(
             f"Do the groups of {by} differ?",
             ["Event", "In its rate", "In its cumulative incidence"][: 2 + competing],
             compared,
@@ -186,7 +188,7 @@ def survival_part(results: Results) -> Part:
     return Part("incidence", f"{survival}{f' by {by}' if by else ''}", blocks)
 
 
-def _restricted_means(results: Results) -> Table:
+def _restricted_means(results: Results) -> PageTable:
     table = results.table("restricted_means")
     unit = results.endpoint.unit
     causes = causes_of(results) if len(results.endpoint.cause_names) > 1 else []
@@ -204,7 +206,7 @@ def _restricted_means(results: Results) -> Table:
         *table["note"].unique(),
     )
     caption = f"Restricted mean time in {unit}, with 95% intervals"
-    return Table(caption, header, lines, ["restricted_means"], labels=2, note=note)
+    return PageTable(caption, header, lines, ["restricted_means"], labels=2, note=note)
 
 
 def adjusted_part(results: Results) -> Part:
@@ -281,7 +283,7 @@ def _contrasts(results: Results) -> list[Block]:
             lines.append([f"{place[0]:g}", place[1], risk, *(cells.get(name, MISSING) for name in measures)])
         caption = f"{fit.cause}: {Wording(results.analysis, endpoint).model(str(fit.model))}, with 95% intervals"
         header = [capital(endpoint.unit), results.analysis.group_by or "Group", "Adjusted risk", *measures.values()]
-        tables.append(Table(caption, header, lines, ["adjusted", "contrasts"], labels=2))
+        tables.append(PageTable(caption, header, lines, ["adjusted", "contrasts"], labels=2))
     lost = paragraph(
         "Time lost is the area under the incidence curve up to the horizon: the mean event-free time that this event "
         "takes away.",

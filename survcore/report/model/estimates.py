@@ -18,7 +18,7 @@ from survcore.report.model.labels import (
     term_labels,
     whole_tests,
 )
-from survcore.report.section import Block, Cell, Fold, Gallery, Note, Part, Results, Table, of_fit
+from survcore.report.section import Block, Cell, Fold, Gallery, Note, PageTable, Part, Results, of_fit
 from survcore.report.wording import Wording
 
 FITS = ("univariable", "multivariable")
@@ -64,7 +64,7 @@ def _ratios(results: Results, fit: Any, title: str) -> list[Block]:
         for place, term in enumerate(own["term"]):
             lines.append([labels[term], *(_cell(by_term.get((name, term))) for name in FITS), "" if place else test])
     header = ["Term", *(f"{capital(name)} (95% CI)" for name in FITS), "p for the whole variable"]
-    table = Table(f"{title}: {measure}s, from {count(fit.events)} events", header, lines, ["coefficients", "tests"])
+    table = PageTable(f"{title}: {measure}s, from {count(fit.events)} events", header, lines, ["coefficients", "tests"])
     drawn = ratio_rows(rows)
     terms = drawn["term"].unique()
     drawn = drawn[drawn["term"].isin(terms[:MOST_DRAWN])]
@@ -87,7 +87,7 @@ def test_cell(tests: pd.DataFrame, test: str, term: str) -> Cell:
     return Cell(MISSING)
 
 
-def _summary(results: Results) -> Table:
+def _summary(results: Results) -> PageTable:
     tests = {"likelihood_ratio": "Likelihood ratio", "wald": "Wald", "score": "Score"}
     lines: list[list[str | Cell]] = [
         [
@@ -108,7 +108,7 @@ def _summary(results: Results) -> Table:
         "tests then use the sandwich variance.",
     )
     header = ["Model", "Events per coefficient", *tests.values(), "Harrell's C"]
-    return Table("Each model as a whole", header, lines, ["fits", "tests"], note=note)
+    return PageTable("Each model as a whole", header, lines, ["fits", "tests"], note=note)
 
 
 def main_effects(results: Results) -> str:
@@ -151,6 +151,6 @@ def _subgroups(results: Results) -> list[Block]:
         title = f"{pair}: ratios for {results.analysis.cause} within subgroups"
         drawn = rows.head(2 * MOST_DRAWN)
         panel = forest(title, f"Forest plot of {title}, as in the table.", drawn, "Hazard ratio", "subgroups")
-        blocks += [Table(title, header, lines, ["subgroups", "tests"], labels=2, note=note)]
+        blocks += [PageTable(title, header, lines, ["subgroups", "tests"], labels=2, note=note)]
         blocks += [Gallery([panel], cut_note(rows, 2 * MOST_DRAWN))]
     return blocks

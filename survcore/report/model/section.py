@@ -16,7 +16,7 @@ from survcore.report.model.findings import findings
 from survcore.report.model.labels import group_tests, lacking_likelihood
 from survcore.report.section import Gallery, Note, Part, Results, Section
 from survcore.report.wording import Wording
-from survcore.study.model import Model
+from survcore.study.model import ModelAnalysis
 
 
 def describe(results: Results) -> Section:
@@ -75,7 +75,7 @@ def _calibration_part(results: Results) -> Part:
     return Part("calibration", title, [lead, Gallery(panels), *notes])
 
 
-def _baselines(analysis: Model) -> str:
+def _baselines(analysis: ModelAnalysis) -> str:
     if not analysis.group_by:
         return ""
     shape = "a constant hazard ratio" if analysis.constant_ratio else "separate baseline hazards"

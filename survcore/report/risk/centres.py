@@ -7,7 +7,7 @@ import pandas as pd
 from survcore.report.formats import MISSING, count, paragraph
 from survcore.report.risk import plots
 from survcore.report.risk.wording import METRICS, RiskWording, estimate_cell, figure
-from survcore.report.section import Block, Cell, Fold, Gallery, Results, Table
+from survcore.report.section import Block, Cell, Fold, Gallery, PageTable, Results
 from survcore.study.risk import CLINICAL
 
 SHOWN = {metric: METRICS[metric] for metric in ("auc", "oe_ratio", "calibration_slope")} | {"gain_auc": "Gain in AUC"}
@@ -45,7 +45,7 @@ def _shown(table: pd.DataFrame, words: RiskWording) -> pd.DataFrame:
     return own.assign(series=own["predictors"].map(words.predictors))
 
 
-def _table(words: RiskWording, caption: str, figures: pd.DataFrame, spread: pd.DataFrame) -> Table:
+def _table(words: RiskWording, caption: str, figures: pd.DataFrame, spread: pd.DataFrame) -> PageTable:
     is_clinical = (figures["predictors"] == CLINICAL).all()
     metrics = [metric for metric in SHOWN if metric in METRICS or not is_clinical]
     lines: list[list[str | Cell]] = []
@@ -64,4 +64,4 @@ def _table(words: RiskWording, caption: str, figures: pd.DataFrame, spread: pd.D
     ]
     lines.append([f"A new {words.analysis.validate_by}", "", *ranges])
     header = [words.analysis.validate_by, "Samples", *(SHOWN[metric] for metric in metrics)]
-    return Table(caption, header, lines, ["centres", "centre_spread"])
+    return PageTable(caption, header, lines, ["centres", "centre_spread"])

@@ -6,7 +6,7 @@ from survcore.report.cuts import cut_note
 from survcore.report.formats import listed, p_value, paragraph
 from survcore.report.risk import plots
 from survcore.report.risk.wording import METRICS, MOST_PLOTTED, RiskWording, cohort_name, estimate_cell
-from survcore.report.section import Block, Cell, Gallery, Results, Table
+from survcore.report.section import Block, Cell, Gallery, PageTable, Results
 
 SHOWN = ("auc", "c_index", "brier")
 
@@ -15,12 +15,12 @@ def comparison(results: Results, words: RiskWording) -> Iterator[Block]:
     analysis = results.analysis
     if analysis.compare:
         lines = [[words.predictors(name), listed(terms, 30) or "None"] for name, terms in analysis.term_sets.items()]
-        yield Table("The models compared", ["Predictors", "Terms"], lines, [], labels=2)
+        yield PageTable("The models compared", ["Predictors", "Terms"], lines, [], labels=2)
     if words.further_predictors:
         yield _differences(results, words)
 
 
-def _differences(results: Results, words: RiskWording) -> Table:
+def _differences(results: Results, words: RiskWording) -> PageTable:
     lines: list[list[str | Cell]] = []
     by_model = results.table("comparison").groupby(["cohort", "model", "predictors"], sort=False)
     for (cohort, model, predictors), rows in by_model:
@@ -38,7 +38,7 @@ def _differences(results: Results, words: RiskWording) -> Table:
         "A better model has a higher AUC and C-index, and a lower Brier score.",
         several > 1 and f"The p-values allow for the {several} comparisons, by Bonferroni's rule.",
     )
-    return Table(f"Difference from {words.reference}", header, lines, ["comparison"], labels=3, note=note)
+    return PageTable(f"Difference from {words.reference}", header, lines, ["comparison"], labels=3, note=note)
 
 
 def roc_curves(results: Results, words: RiskWording) -> Iterator[Block]:

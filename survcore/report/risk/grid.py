@@ -3,9 +3,9 @@
 import pandas as pd
 
 from survcore.report.formats import count, counted, duration
-from survcore.report.grid import MODELS, MOST_ROWS, Grid
+from survcore.report.grid import MODELS, MOST_ROWS, GridResults
 from survcore.report.risk.wording import METRICS, cohort_name, figure, interval
-from survcore.report.section import Block, Cell, Table
+from survcore.report.section import Block, Cell, PageTable
 from survcore.results.tables import read_table
 from survcore.study.risk import CROSS_VALIDATED, Risk
 
@@ -17,7 +17,7 @@ def _is_gain(predictors: str) -> bool:
     return predictors.split()[0] == "gain"
 
 
-class RiskGrid(Grid):
+class RiskGrid(GridResults):
     method = "Each analysis was validated by itself, and no interval allows for their number."
 
     @property
@@ -55,7 +55,7 @@ class RiskGrid(Grid):
     def _summary(self) -> list[Block]:
         return [self._cohort(str(name), rows) for name, rows in self.overview.groupby("cohort", sort=False)]
 
-    def _cohort(self, cohort: str, rows: pd.DataFrame) -> Table:
+    def _cohort(self, cohort: str, rows: pd.DataFrame) -> PageTable:
         groups = rows.groupby(["analysis", "model", "horizon", "predictors"], sort=False)
         lines = []
         for (cell, model, horizon, predictors), own in groups:
@@ -77,4 +77,4 @@ class RiskGrid(Grid):
         note = "With 95% intervals. Figures are comparable only for the same endpoint, horizon and samples."
         note += f" These are the first {MOST_ROWS} rows." * (len(lines) > MOST_ROWS)
         shown = [line for _, line in sorted(lines, key=lambda pair: pair[0])[:MOST_ROWS]]
-        return Table(cohort_name(cohort), header, shown, ["overview"], labels=3, note=note)
+        return PageTable(cohort_name(cohort), header, shown, ["overview"], labels=3, note=note)

@@ -8,7 +8,7 @@ from survcore.report.cohort import curves
 from survcore.report.drawing import PENS, Panel
 from survcore.report.formats import count, counted, p_text, p_value, paragraph, percent, percent_text
 from survcore.report.risk.wording import RiskWording, cohort_name
-from survcore.report.section import Block, Cell, Fold, Gallery, Note, Results, Table
+from survcore.report.section import Block, Cell, Fold, Gallery, Note, PageTable, Results
 from survcore.report.steps import curve_ends, until
 from survcore.study.risk import CROSS_VALIDATED
 
@@ -74,7 +74,7 @@ def _incidence(
     return panel
 
 
-def _table(caption: str, groups: pd.DataFrame, test: pd.Series) -> Table:
+def _table(caption: str, groups: pd.DataFrame, test: pd.Series) -> PageTable:
     lines = [
         [
             row.group,
@@ -88,10 +88,10 @@ def _table(caption: str, groups: pd.DataFrame, test: pd.Series) -> Table:
     ]
     header = ["Group", "Limits", "Samples", "Events by then", "Mean predicted", "Observed (95% CI)"]
     note = paragraph(pd.notna(test["p"]) and f"Gray's test over all follow-up: p {p_value(test['p'])}.", test["note"])
-    return Table(caption, header, lines, ["risk_groups", "risk_group_tests"], labels=2, note=note)
+    return PageTable(caption, header, lines, ["risk_groups", "risk_group_tests"], labels=2, note=note)
 
 
-def _moves(words: RiskWording, predictors: str, moves: pd.DataFrame) -> Table:
+def _moves(words: RiskWording, predictors: str, moves: pd.DataFrame) -> PageTable:
     numbers = sorted({*moves["from_group"], *moves["to_group"]})
     cells = {
         (row.from_group, row.to_group): Cell(count(row.n), counted(row.events, "event"), row.from_group == row.to_group)
@@ -108,6 +108,6 @@ def _moves(words: RiskWording, predictors: str, moves: pd.DataFrame) -> Table:
         "Clinical group",
         *(Cell(f"Group {number}", words.predictors(predictors)) for number in numbers),
     ]
-    return Table(
+    return PageTable(
         f"Who moves between groups: {words.predictors(predictors)}", header, lines, ["reclassification"], note=note
     )

@@ -7,7 +7,7 @@ import pandas as pd
 from survcore.report.cuts import cut_note
 from survcore.report.formats import MISSING, paragraph
 from survcore.report.risk.wording import RiskWording
-from survcore.report.section import Block, Fold, Results, Table
+from survcore.report.section import Block, Fold, PageTable, Results
 
 MOST_ROWS = 60
 
@@ -37,23 +37,23 @@ def by_hand(results: Results, words: RiskWording) -> Iterator[Block]:
     yield Fold(f"The {words.model(model).replace('Cause', 'cause')} score, by hand", blocks, open=True, name="score")
 
 
-def _score(caption: str, rows: pd.DataFrame) -> Table:
+def _score(caption: str, rows: pd.DataFrame) -> PageTable:
     lines = [
         [row.term, _precise(row.coefficient), _precise(row.centre) if row.centre else ""]
         for row in rows.head(MOST_ROWS).itertuples()
     ]
     width = 3 if rows["centre"].any() else 2
     header = ["Term", "Coefficient", "Centre"][:width]
-    return Table(caption, header, [line[:width] for line in lines], ["score"], note=cut_note(rows, MOST_ROWS))
+    return PageTable(caption, header, [line[:width] for line in lines], ["score"], note=cut_note(rows, MOST_ROWS))
 
 
-def _baseline(words: RiskWording, rows: pd.DataFrame) -> Table:
+def _baseline(words: RiskWording, rows: pd.DataFrame) -> PageTable:
     header = ["Stratum", *(f"H at {words.when(horizon)}" for horizon in rows["horizon"].unique())]
     lines = [
         [str(stratum) or "Everyone", *map(_precise, own["cumulative_hazard"])]
         for stratum, own in rows.groupby("stratum", sort=False)
     ]
-    return Table("Its cumulative hazard", header, lines, ["score_baselines"])
+    return PageTable("Its cumulative hazard", header, lines, ["score_baselines"])
 
 
 def _precise(value: float) -> str:

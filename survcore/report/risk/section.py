@@ -28,7 +28,7 @@ from survcore.report.risk.wording import (
     figure,
     methods,
 )
-from survcore.report.section import Block, Cell, Fold, Gallery, Note, Part, Results, Section, Table
+from survcore.report.section import Block, Cell, Fold, Gallery, Note, PageTable, Part, Results, Section
 from survcore.study.risk import APPARENT, CROSS_VALIDATED
 
 MOST_STACKED = 4
@@ -86,7 +86,7 @@ def _performance(results: Results, words: RiskWording) -> Iterator[Block]:
     gain = results.table("gain")
     cohorts = [CROSS_VALIDATED, APPARENT, *analysis.external]
 
-    def table(caption: str, rows: pd.DataFrame, source: str) -> Table:
+    def table(caption: str, rows: pd.DataFrame, source: str) -> PageTable:
         labels = ["Measure", "Predictors"] if words.further_predictors else ["Measure"]
         lines: Rows = []
         for metric, name in METRICS.items():
@@ -97,7 +97,7 @@ def _performance(results: Results, words: RiskWording) -> Iterator[Block]:
         sizes = rows.groupby("cohort")[["n", "events"]].max() if "n" in rows else pd.DataFrame()
         details = {name: f"{count(n)} samples, {count(events)} events" for name, n, events in sizes.itertuples()}
         header: list[str | Cell] = [*labels, *(Cell(cohort_name(name), details.get(name, "")) for name in cohorts)]
-        return Table(caption, header, lines, [source], len(labels))
+        return PageTable(caption, header, lines, [source], len(labels))
 
     yield f"Risks are of {analysis.cause}, with time {words.clock}. Beneath each figure is its 95% interval."
     change = f"Difference from {words.reference}" if analysis.compare else "Change from adding the signature"
@@ -113,7 +113,7 @@ def _performance(results: Results, words: RiskWording) -> Iterator[Block]:
         yield Note(note, cohort_name(cohort))
     counts = results.table("cohorts").pivot(index="cohort", columns="status", values="count")
     rows = [[name, *map(count, counts.loc[name])] for name in analysis.external]
-    yield Table("Outcomes in the external cohorts", ["Cohort", *counts.columns], rows, ["cohorts"])
+    yield PageTable("Outcomes in the external cohorts", ["Cohort", *counts.columns], rows, ["cohorts"])
 
 
 def _calibration(results: Results, words: RiskWording) -> Iterator[Block]:
@@ -201,7 +201,7 @@ def _predictions(results: Results, words: RiskWording) -> Iterator[Block]:
             ]
             lines.append([Cell(name, outside and f"outside the data in {outside}"), words.model(model), *risks])
     header = ["Target", "Model", *(f"By {words.when(horizon)}" for horizon in horizons)]
-    yield Table(f"Risk of {analysis.cause}, {words.clock}", header, lines, ["risk_curves"], 2)
+    yield PageTable(f"Risk of {analysis.cause}, {words.clock}", header, lines, ["risk_curves"], 2)
 
 
 def _model(results: Results, words: RiskWording) -> Iterator[Block]:
@@ -218,7 +218,7 @@ def _model(results: Results, words: RiskWording) -> Iterator[Block]:
     for name, rows in table.groupby("predictors", sort=False):
         which = f"the model {name}" if name in analysis.compare else "the model of the terms alone"
         header, lines = _ratios(rows, words)
-        yield Table(f"Ratios in {which}, with 95% intervals", header, lines, ["coefficients"], note=note)
+        yield PageTable(f"Ratios in {which}, with 95% intervals", header, lines, ["coefficients"], note=note)
 
 
 def _ratios(rows: pd.DataFrame, words: RiskWording) -> tuple[list[str | Cell], Rows]:
@@ -256,7 +256,7 @@ def _signature(results: Results, words: RiskWording) -> Iterator[Block]:
         ]
         caption = f"{words.model(model)} model of {analysis.cause}: {count(len(chosen))} chosen"
         header = ["Feature", "Coefficient", "Per", "Folds that chose it"]
-        yield Table(caption, header, lines, ["signature"], note=note) if lines else f"{caption}. {note}".strip()
+        yield PageTable(caption, header, lines, ["signature"], note=note) if lines else f"{caption}. {note}".strip()
     search = search[search["assay"].isna()]  # the others only set the ratios of the assays' penalties
     if len(search):
         yield Gallery([plots.tuning(search.assign(series=search["model"].map(words.model) + ", " + search["cause"]))])

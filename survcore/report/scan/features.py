@@ -23,7 +23,7 @@ from survcore.report.formats import (
 )
 from survcore.report.scan import feature_plots
 from survcore.report.scan.wording import ScanWording
-from survcore.report.section import Block, Cell, Fold, Gallery, Note, Part, Results, Table
+from survcore.report.section import Block, Cell, Fold, Gallery, Note, PageTable, Part, Results
 
 MOST_CAUSES = 3
 
@@ -126,7 +126,7 @@ def _test(wording: ScanWording, fits: pd.DataFrame, cause: str) -> str:
     return f"{wording.model(str(row.model))} model{adjusted}, {wording.step(row)}: {p_text(row.p)}"
 
 
-def _ratios(fits: pd.DataFrame, wording: ScanWording) -> Table:
+def _ratios(fits: pd.DataFrame, wording: ScanWording) -> PageTable:
     rows: list[list[str | Cell]] = [
         [
             str(row.cause),
@@ -140,7 +140,9 @@ def _ratios(fits: pd.DataFrame, wording: ScanWording) -> Table:
             "cause", key=lambda cause: cause != wording.analysis.cause, kind="stable"
         ).itertuples()
     ]
-    return Table("", ["Cause", "Measure", "Events", "Ratio (95% CI)", "p", "q", "PH p"], rows, ["leading"], labels=2)
+    return PageTable(
+        "", ["Cause", "Measure", "Events", "Ratio (95% CI)", "p", "q", "PH p"], rows, ["leading"], labels=2
+    )
 
 
 def ratio_cell(row: Any, detail: str = "") -> Cell:

@@ -9,7 +9,7 @@ from survcore.report.drawing import BLUE, GREY, INK, VERMILION, WIDE, Panel, Pen
 from survcore.report.formats import count, counted, listed, number, p_value, paragraph
 from survcore.report.lettering import text_height, widest, wrapped_labels
 from survcore.report.scan.wording import ScanWording
-from survcore.report.section import Block, Cell, Fold, Gallery, Part, Results, Table, of_fit
+from survcore.report.section import Block, Cell, Fold, Gallery, PageTable, Part, Results, of_fit
 
 # In inches.
 LINE = 0.24
@@ -58,7 +58,7 @@ def _tally(tests: pd.DataFrame) -> str:
     )
 
 
-def _table(shown: pd.DataFrame, tests: pd.DataFrame) -> Table:
+def _table(shown: pd.DataFrame, tests: pd.DataFrame) -> PageTable:
     rows: list[list[str | Cell]] = []
     for row in shown.itertuples():
         alike = tests["set"][(tests["group"] == row.set) & (tests["set"] != row.set)]
@@ -78,7 +78,7 @@ def _table(shown: pd.DataFrame, tests: pd.DataFrame) -> Table:
         "Bold marks q < 0.05. A set with p < 0.05 is grouped under a stronger one of its direction if they share half "
         "of the smaller one's members. `gene_sets.tsv` has every set."
     )
-    return Table("The sets with the smallest p", header, rows, ["gene_sets"], labels=3, note=note)
+    return PageTable("The sets with the smallest p", header, rows, ["gene_sets"], labels=3, note=note)
 
 
 def _strips(title: str, shown: pd.DataFrame, members: pd.DataFrame) -> Panel:

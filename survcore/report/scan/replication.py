@@ -8,7 +8,7 @@ import pandas as pd
 from survcore.report.formats import MISSING, count, listed, p_value, percent, ratio, ratio_text
 from survcore.report.replication import discovery_against_replication
 from survcore.report.scan.wording import ScanWording
-from survcore.report.section import Cell, Gallery, Part, Results, Table, feature_labels, of_fit
+from survcore.report.section import Cell, Gallery, PageTable, Part, Results, feature_labels, of_fit
 from survcore.results.tables import read_table
 
 MOST_ROWS = 15
@@ -32,7 +32,9 @@ def replication_part(results: Results, fits: list[Any], wording: ScanWording) ->
         "replicates if its one-sided test there passes, at a false discovery rate of 5% among the discoveries."
     )
     leading = [_leading(of_fit(combined, fit), title) for title, fit in zip(titles[:1], shared, strict=False)]
-    return Part("estimates", "Replication", [lead, Table("", header, counts, ["agreement"]), Gallery(panels), *leading])
+    return Part(
+        "estimates", "Replication", [lead, PageTable("", header, counts, ["agreement"]), Gallery(panels), *leading]
+    )
 
 
 def replication_finding(results: Results, fit: Any) -> str:
@@ -51,7 +53,7 @@ def replication_methods(results: Results) -> str:
     )
 
 
-def _leading(combined: pd.DataFrame, title: str) -> Table:
+def _leading(combined: pd.DataFrame, title: str) -> PageTable:
     hits = combined[combined["discovery_q"] < 0.05].sort_values("discovery_q", kind="stable")
     shown = hits[:MOST_ROWS]
     names = feature_labels(shown["feature"], shown["symbol"]) if "symbol" in shown else shown["feature"]
@@ -72,4 +74,4 @@ def _leading(combined: pd.DataFrame, title: str) -> Table:
         "cohort that picked the feature, and so overstates it."
     )
     header = ["Feature", "Discovery", "Replication", "Pooled (95% interval)", "I²"]
-    return Table(f"Discoveries: {title}", header, rows, ["meta_analysis"], note=note)
+    return PageTable(f"Discoveries: {title}", header, rows, ["meta_analysis"], note=note)

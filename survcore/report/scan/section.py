@@ -17,7 +17,7 @@ from survcore.report.scan.methods import scan_methods
 from survcore.report.scan.sensitivity import sensitivity_part
 from survcore.report.scan.thinning import plotted_rows
 from survcore.report.scan.wording import ScanWording
-from survcore.report.section import Block, Cell, Fold, Gallery, Part, Results, Section, Table, of_fit
+from survcore.report.section import Block, Cell, Fold, Gallery, PageTable, Part, Results, Section, of_fit
 
 FEWEST_FOR_VOLCANO = 3
 FEWEST_FOR_QQ = 20
@@ -114,7 +114,7 @@ def _qq(results: Results, fits: list[Any], wording: ScanWording) -> Gallery:
     return Gallery(panels, note)
 
 
-def _leading_table(leading: dict[str, pd.DataFrame], fits: list[Any], wording: ScanWording) -> Table:
+def _leading_table(leading: dict[str, pd.DataFrame], fits: list[Any], wording: ScanWording) -> PageTable:
     rows = []
     for feature, table in leading.items():
         first = table[table["hr"].notna()].iloc[0]
@@ -134,7 +134,7 @@ def _leading_table(leading: dict[str, pd.DataFrame], fits: list[Any], wording: S
     if features > len(rows):
         note = f"{count(len(rows))} of {count(features)} features. {note}"
     caption = f"The smallest p for {wording.analysis.cause}" + ", and those named" * bool(wording.analysis.examine)
-    return Table(caption, header, rows, ["leading", "summary"], note=note, opens=opens)
+    return PageTable(caption, header, rows, ["leading", "summary"], note=note, opens=opens)
 
 
 def _estimate(row: Any, wording: ScanWording) -> Cell:
@@ -161,5 +161,5 @@ def _counts(results: Results) -> list[Block]:
         cut_note(range(len(results.table("status_counts")) // len(statuses)), MOST_ROWS),
     )
     none = "controls" if results.analysis.design.matched else statuses[0]
-    counts = Table("", ["Predictor", "Group", "Samples", none, *statuses[1:]], rows, ["status_counts"], 2, note)
+    counts = PageTable("", ["Predictor", "Group", "Samples", none, *statuses[1:]], rows, ["status_counts"], 2, note)
     return [Fold("Events and censoring by predictor group", [counts])] if rows else []

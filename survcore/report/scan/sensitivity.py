@@ -12,7 +12,7 @@ from survcore.report.formats import MISSING, capital, count, listed, p_value, pa
 from survcore.report.frame import EDGE, draw_frame
 from survcore.report.lettering import text_height, widest, wrapped_labels
 from survcore.report.scan.wording import ScanWording
-from survcore.report.section import Cell, Fold, Gallery, Part, Results, Table
+from survcore.report.section import Cell, Fold, Gallery, PageTable, Part, Results
 
 LABELS = {
     "main": "As scanned",
@@ -69,7 +69,7 @@ def _numbers(rows: pd.DataFrame, wording: ScanWording) -> Fold:
         and "Lost has p ≥ 0.05, weakened under half the log ratio, reversed the other sign, and appears has p < 0.05 "
         "only here.",
     )
-    return Fold("The numbers behind the figure", [Table("", header, lines, ["sensitivity"], labels=2, note=note)])
+    return Fold("The numbers behind the figure", [PageTable("", header, lines, ["sensitivity"], labels=2, note=note)])
 
 
 def _cell(row: Any) -> Cell:

@@ -9,7 +9,7 @@ from survcore.report.forest import forest
 from survcore.report.formats import MISSING, count, duration, p_value, paragraph, ratio_text
 from survcore.report.model.estimates import main_effects
 from survcore.report.model.labels import term_labels, whole_tests
-from survcore.report.section import Block, Cell, Gallery, Note, Part, Results, Table
+from survcore.report.section import Block, Cell, Gallery, Note, PageTable, Part, Results
 
 MOST_DRAWN = 8
 
@@ -51,7 +51,7 @@ def _forest(term: str, rows: pd.DataFrame) -> Panel:
     )
 
 
-def _ratios(caption: str, rows: pd.DataFrame, tests: pd.DataFrame) -> Table:
+def _ratios(caption: str, rows: pd.DataFrame, tests: pd.DataFrame) -> PageTable:
     labels = term_labels(rows)
     p = whole_tests(tests).set_index("term")["p"]
     lines: list[list[str | Cell]] = []
@@ -62,7 +62,7 @@ def _ratios(caption: str, rows: pd.DataFrame, tests: pd.DataFrame) -> Table:
         for place, row in enumerate(own.itertuples()):
             cell = Cell(ratio_text(row), f"p {p_value(row.p_wald)}", flag="Firth" if row.status == "firth" else "")
             lines.append([labels[row.term], cell, "" if place else p_value(p[variable])])
-    return Table(
+    return PageTable(
         caption, ["Term", "Hazard ratio (95% CI)", "p for the whole variable"], lines, ["coefficients", "tests"]
     )
 
@@ -77,7 +77,7 @@ def assumptions_part(results: Results) -> Part:
         lines.append([move, term, *(Cell(p_value(p), strong=p < LEVEL) for p in found)])
     note = f"Bold marks p < {LEVEL}. Among many tests some are by chance, so the checks ask for less."
     header = ["Transition", "Term", "Constant ratio", "Linearity"]
-    assumed = Table("p-values for proportional hazards and for linearity", header, lines, ["tests"], 2, note)
+    assumed = PageTable("p-values for proportional hazards and for linearity", header, lines, ["tests"], 2, note)
     arrivals: list[list[str | Cell]] = [
         [str(row.move), ratio_text(row), Cell(p_value(row.p), str(row.note), strong=row.p < LEVEL)]
         for row in markov.itertuples()
@@ -87,5 +87,5 @@ def assumptions_part(results: Results) -> Part:
         "The time at which the state was reached is added to the transition's model. The Markov assumption is that "
         "this ratio is 1. A later arrival also means less time in this state, and either may be what matters."
     )
-    earlier = Table("Does time in the earlier states matter?", header, arrivals, ["markov"], note=note)
+    earlier = PageTable("Does time in the earlier states matter?", header, arrivals, ["markov"], note=note)
     return Part("assumptions", "Assumptions", [earlier, assumed] if lines or arrivals else ["There is none to test."])

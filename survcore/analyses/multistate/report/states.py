@@ -10,7 +10,7 @@ from survcore.report.cohort import time_label
 from survcore.report.drawing import PENS, Panel, Pen, percent_ticks
 from survcore.report.formats import MISSING, capital, listed, number, p_value, paragraph, percent, percent_text
 from survcore.report.groups import undrawn, ungrouped
-from survcore.report.section import Block, Cell, Gallery, Note, Part, Results, Table
+from survcore.report.section import Block, Cell, Gallery, Note, PageTable, Part, Results
 from survcore.report.steps import FEW, FEW_SHARE, MOST_BANDS, group_key, set_time_axis
 
 MOST_STEPS = 300
@@ -63,7 +63,7 @@ def profiles_part(results: Results) -> Part:
     stacks = [_stack(results, str(name), rows, "profiles", steps=False) for name, rows in known.groupby("profile")]
     blocks: list[Block] = [
         lead,
-        Table("", ["Profile", "Values"], values, [], labels=2),
+        PageTable("", ["Profile", "Values"], values, [], labels=2),
         *(Note(note) for note in table["note"].unique() if note),
         Gallery(stacks),
         _at_horizons(results, known, "profile", "Profile", "profiles"),
@@ -130,14 +130,14 @@ def _state(results: Results, state: str, groups: dict[str, pd.DataFrame]) -> Pan
     return panel
 
 
-def _at_horizons(results: Results, table: pd.DataFrame, column: str, title: str, source: str) -> Table:
+def _at_horizons(results: Results, table: pd.DataFrame, column: str, title: str, source: str) -> PageTable:
     rows = table[table["time"].isin(results.endpoint.horizons)].sort_values("time", kind="stable")
     lines = [
         [f"{time:g}", name, *(percent_text(*row) for row in own[["probability", "ci_low", "ci_high"]].to_numpy())]
         for (time, name), own in rows.groupby(["time", column], sort=False)
     ]
     header = [capital(results.endpoint.unit), title, *states_of(results)]
-    return Table("Probability of each state at the horizons", header, lines, [source], labels=2)
+    return PageTable("Probability of each state at the horizons", header, lines, [source], labels=2)
 
 
 def _time_in_state(results: Results) -> Block:
@@ -154,7 +154,7 @@ def _time_in_state(results: Results) -> Block:
     header = [f"Up to, {unit}", results.analysis.group_by or "Group", *states_of(results)]
     note = paragraph(f"The areas under the curves, from {_begin(results):g}.", *table["note"].unique())
     caption = f"Expected {unit} in each state, with 95% intervals"
-    return Table(caption, header, lines, ["time_in_state"], labels=2, note=note)
+    return PageTable(caption, header, lines, ["time_in_state"], labels=2, note=note)
 
 
 def _time_cell(estimate: float, low: float, high: float, p: float) -> Cell:

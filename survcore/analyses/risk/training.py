@@ -18,13 +18,13 @@ from survcore.cohort.derivation import derived_among, rederive
 from survcore.cohort.derived import Learned
 from survcore.cohort.external import ExternalCohort
 from survcore.cohort.library_sizes import Reference
-from survcore.cohort.newcomers import raw_values
+from survcore.cohort.new_samples import raw_values
 from survcore.cohort.recipes import Context, Recipe, learn_recipes
 from survcore.cohort.risk import candidate_rows
 from survcore.cohort.scores.opening import learn_scorings
 from survcore.cohort.scores.stores import ScoreStore
 from survcore.cohort.store import Positions, Store
-from survcore.cohort.suspects import Floats
+from survcore.cohort.suspect_values import Floats
 from survcore.cohort.terms import among_terms
 from survcore.estimators.carriers import MIN_CARRIERS, count_carriers
 from survcore.estimators.design import group_codes

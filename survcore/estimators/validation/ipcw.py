@@ -31,7 +31,7 @@ class Estimate:
         return Estimate(ratio, (self.influence - ratio * other.influence) / other.value)
 
 
-class Masses(Ticks):
+class InverseWeights(Ticks):
     """Ticks are the event times up to the horizon, then the horizon. Tables are censoring groups x ticks.
 
     Every sample must enter before the horizon.
