@@ -8,7 +8,7 @@ from typing import Any
 from benchmarks.formats import FORMATS
 from benchmarks.options import Options
 from benchmarks.timing import in_own_process, peak_mib, seconds
-from survcore.cohort.ingest import ingest
+from survcore.cohort.assays.ingest import ingest
 from survcore.readers import open_matrix
 from survcore.study.load import parse_study
 from survcore.study.schema import Study

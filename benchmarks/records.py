@@ -11,9 +11,9 @@ import pyarrow.csv
 
 from benchmarks.options import Options
 from benchmarks.timing import in_own_process, peak_mib, seconds
-from survcore.cohort.endpoints import read_follow_up
-from survcore.cohort.records import find_records
-from survcore.cohort.samples import SampleTable
+from survcore.cohort.clinical.samples import SampleTable
+from survcore.cohort.endpoints.follow_up import read_follow_up
+from survcore.cohort.records.first_records import find_records
 from survcore.study.load import parse_study
 
 PEOPLE = {"small": 50_000, "large": 500_000}

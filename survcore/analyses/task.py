@@ -8,10 +8,10 @@ from typing import Any, Generic, TypeVar, cast
 import pandas as pd
 
 from survcore.cohort import VISIT_ID, VISIT_TIME
+from survcore.cohort.assays.features import Features
+from survcore.cohort.assays.store import ANNOTATION, Store
 from survcore.cohort.cohort import Cohort
-from survcore.cohort.features import Features
-from survcore.cohort.records import Found
-from survcore.cohort.store import ANNOTATION, Store
+from survcore.cohort.records.first_records import Found
 from survcore.cohort.terms import term_options
 from survcore.estimators.carriers import MIN_CARRIERS
 from survcore.estimators.sample import Sample

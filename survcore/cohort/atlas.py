@@ -6,15 +6,15 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
+from survcore.cohort.assays.store import Store
 from survcore.cohort.build import Builder
-from survcore.cohort.cautions import Caution
+from survcore.cohort.clinical.samples import SampleTable
 from survcore.cohort.cohort import Cohort
-from survcore.cohort.endpoint_list import Listed, checked_listed
-from survcore.cohort.endpoints import read_follow_up
+from survcore.cohort.endpoints.follow_up import read_follow_up
+from survcore.cohort.endpoints.for_each import Listed, checked_listed
 from survcore.cohort.inputs import Inputs
-from survcore.cohort.records import Found
-from survcore.cohort.samples import SampleTable
-from survcore.cohort.store import Store
+from survcore.cohort.quality.cautions import Caution
+from survcore.cohort.records.first_records import Found
 from survcore.errors import InputError, Problems
 from survcore.study.atlas import Atlas
 from survcore.study.schema import Study

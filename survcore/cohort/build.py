@@ -7,11 +7,27 @@ import numpy as np
 import pandas as pd
 
 from survcore.cohort import VISIT_ID, VISIT_TIME
-from survcore.cohort.assays import CleanAssay
-from survcore.cohort.batch_checks import BatchCheck
-from survcore.cohort.batches import without_batch
+from survcore.cohort.assays.batches import without_batch
+from survcore.cohort.assays.clean_assay import CleanAssay
+from survcore.cohort.assays.components import principal_components
+from survcore.cohort.assays.store import Store
 from survcore.cohort.case_cohort import NOT_SAMPLED, CaseCohortSample
-from survcore.cohort.cautions import (
+from survcore.cohort.clinical.derivation import derivation_table
+from survcore.cohort.clinical.id_matching import count_lookalikes
+from survcore.cohort.clinical.identifiers import Identifiers
+from survcore.cohort.clinical.patients import extra_samples
+from survcore.cohort.clinical.samples import SampleTable
+from survcore.cohort.clinical.units import units_behind
+from survcore.cohort.cohort import Cohort
+from survcore.cohort.design import finish_columns
+from survcore.cohort.endpoints.follow_up import UNDATED, UNFILTERED
+from survcore.cohort.endpoints.onsets import onset_cautions, onset_notes
+from survcore.cohort.flow import Roster
+from survcore.cohort.gaps import imputation_cautions, nothing_imputed
+from survcore.cohort.inputs import Inputs
+from survcore.cohort.matched_sets import MatchedSets
+from survcore.cohort.quality.batch_checks import BatchCheck
+from survcore.cohort.quality.cautions import (
     Caution,
     cautions_table,
     filter_on_outcome,
@@ -20,28 +36,12 @@ from survcore.cohort.cautions import (
     selective_losses,
     undated_events,
 )
-from survcore.cohort.code_counts import code_counts
-from survcore.cohort.cohort import Cohort
-from survcore.cohort.components import principal_components
-from survcore.cohort.covariate_notes import coding_notes, source_notes
-from survcore.cohort.derivation import derivation_table
-from survcore.cohort.design import finish_columns
-from survcore.cohort.endpoints import UNDATED, UNFILTERED
-from survcore.cohort.flow import Roster
-from survcore.cohort.gaps import imputation_cautions, nothing_imputed
-from survcore.cohort.identifiers import Identifiers
-from survcore.cohort.immortal_time import immortal_time
-from survcore.cohort.inputs import Inputs
-from survcore.cohort.matched_sets import MatchedSets
-from survcore.cohort.matching import count_lookalikes
-from survcore.cohort.onsets import onset_cautions, onset_notes
-from survcore.cohort.patients import extra_samples
-from survcore.cohort.quality import assay_notes, describe_variables, histograms, tally
-from survcore.cohort.samples import SampleTable
+from survcore.cohort.quality.covariate_notes import coding_notes, source_notes
+from survcore.cohort.quality.description import assay_notes, describe_variables, histograms, tally
+from survcore.cohort.quality.immortal_time import immortal_time
+from survcore.cohort.records.code_counts import code_counts
 from survcore.cohort.scores.coverage import coverage_table
 from survcore.cohort.sharing import cleared_settings, shared_notes
-from survcore.cohort.store import Store
-from survcore.cohort.units import units_behind
 from survcore.cohort.varying import described_values
 from survcore.errors import InputError, Problems
 from survcore.estimators.matched import signs_of_sampling

@@ -3,10 +3,10 @@
 import numpy as np
 import pandas as pd
 
-from survcore.cohort.endpoints import PREVALENT
+from survcore.cohort.clinical.samples import Mask, SampleTable
+from survcore.cohort.clinical.variables import factor
+from survcore.cohort.endpoints.follow_up import PREVALENT
 from survcore.cohort.inputs import Inputs
-from survcore.cohort.samples import Mask, SampleTable
-from survcore.cohort.variables import factor
 from survcore.errors import InputError
 from survcore.estimators.grouping import EVERYONE
 from survcore.estimators.subcohort import DRAWN, FEWEST_DRAWN, STRATUM, WEIGHT, design_weights, sampled_causes

@@ -7,26 +7,26 @@ import numpy as np
 import pandas as pd
 
 from survcore.cohort import VISIT_ID, VISIT_TIME
+from survcore.cohort.assays.ingest import survey, survey_whole
+from survcore.cohort.assays.store import Store
 from survcore.cohort.atlas import described_endpoints
 from survcore.cohort.build import Builder
-from survcore.cohort.clock import later
-from survcore.cohort.code_counts import code_counts
+from survcore.cohort.clinical.identifiers import Identifiers
+from survcore.cohort.clinical.samples import SampleTable
+from survcore.cohort.clinical.variables import factor
 from survcore.cohort.cohort import Cohort
-from survcore.cohort.endpoint_list import listed_searches
-from survcore.cohort.endpoints import read_follow_up
-from survcore.cohort.identifiers import Identifiers
-from survcore.cohort.ingest import survey, survey_whole
+from survcore.cohort.endpoints.clock import later
+from survcore.cohort.endpoints.follow_up import read_follow_up
+from survcore.cohort.endpoints.for_each import listed_searches
 from survcore.cohort.inputs import Inputs
-from survcore.cohort.label_notes import label_notes
-from survcore.cohort.overlap import refuse_shared_people
-from survcore.cohort.quality import level_counts, tally
-from survcore.cohort.records import Found, by_set, find_records
-from survcore.cohort.samples import SampleTable
+from survcore.cohort.quality.description import level_counts, tally
+from survcore.cohort.quality.label_notes import label_notes
+from survcore.cohort.quality.overlap import refuse_shared_people
+from survcore.cohort.records.code_counts import code_counts
+from survcore.cohort.records.first_records import Found, by_set, find_records
 from survcore.cohort.scores.coverage import coverage_lines
 from survcore.cohort.scores.definition import Definition
 from survcore.cohort.scores.stores import OwnScores
-from survcore.cohort.store import Store
-from survcore.cohort.variables import factor
 from survcore.cohort.varying import described_values
 from survcore.errors import InputError, Problems
 from survcore.study.grids import folded

@@ -6,9 +6,9 @@ from functools import cache, cached_property
 import pandas as pd
 
 from survcore.cohort import TABLES, VISIT_ID, VISIT_TIME
-from survcore.cohort.derived import Learned, tested_levels
+from survcore.cohort.clinical.derived import Learned, tested_levels
+from survcore.cohort.endpoints.status import CENSORED
 from survcore.cohort.imputed_values import completed_tables
-from survcore.cohort.status import CENSORED
 from survcore.estimators.design import group_codes
 from survcore.estimators.intervals import Intervals
 from survcore.estimators.matched import MATCHED, signs_of_sampling

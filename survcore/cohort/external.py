@@ -6,18 +6,18 @@ from functools import cached_property
 import numpy as np
 import pandas as pd
 
-from survcore.cohort.batches import without_batch
+from survcore.cohort.assays.batches import without_batch
+from survcore.cohort.assays.store import Store
 from survcore.cohort.build import Builder
+from survcore.cohort.clinical.derived import Learned
+from survcore.cohort.clinical.new_samples import Levels, like_trained, raw_values, read_variables, table_like_trained
+from survcore.cohort.clinical.samples import SampleTable
+from survcore.cohort.clinical.units import refuse_other_units, units_behind
 from survcore.cohort.cohort import Cohort
-from survcore.cohort.derived import Learned
 from survcore.cohort.gaps import nothing_imputed
 from survcore.cohort.inputs import Inputs
-from survcore.cohort.new_samples import Levels, like_trained, raw_values, read_variables, table_like_trained
-from survcore.cohort.samples import SampleTable
 from survcore.cohort.scores.opening import survey_new_samples
 from survcore.cohort.scores.scoring import Scoring
-from survcore.cohort.store import Store
-from survcore.cohort.units import refuse_other_units, units_behind
 from survcore.errors import InputError
 from survcore.study.risk import Risk
 from survcore.study.schema import Study

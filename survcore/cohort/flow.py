@@ -5,8 +5,8 @@ from collections.abc import Mapping, Sequence
 import numpy as np
 import pandas as pd
 
-from survcore.cohort.samples import Mask
-from survcore.cohort.withdrawals import Withdrawals
+from survcore.cohort.clinical.samples import Mask
+from survcore.cohort.clinical.withdrawals import Withdrawals
 from survcore.text import STR
 
 

@@ -4,9 +4,9 @@ from collections.abc import Collection, Iterator, Sequence
 
 import pandas as pd
 
-from survcore.cohort.cautions import Caution
 from survcore.cohort.cohort import Cohort
 from survcore.cohort.imputed_values import fillings_table
+from survcore.cohort.quality.cautions import Caution
 from survcore.readers import Table
 from survcore.study.wording import examples
 

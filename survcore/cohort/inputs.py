@@ -6,16 +6,16 @@ from dataclasses import dataclass, replace
 import numpy as np
 import pandas as pd
 
-from survcore.cohort.assays import CleanAssay
+from survcore.cohort.assays.clean_assay import CleanAssay
+from survcore.cohort.assays.store import Positions, Store
+from survcore.cohort.assays.visits import Visits
+from survcore.cohort.clinical.samples import Mask, SampleTable
+from survcore.cohort.clinical.selection import passing
 from survcore.cohort.design import read_columns
-from survcore.cohort.endpoints import read_follow_up
-from survcore.cohort.onsets import read_onset, refuse_contradiction
-from survcore.cohort.records import Found, by_set, find_records
-from survcore.cohort.samples import Mask, SampleTable
+from survcore.cohort.endpoints.follow_up import read_follow_up
+from survcore.cohort.endpoints.onsets import read_onset, refuse_contradiction
+from survcore.cohort.records.first_records import Found, by_set, find_records
 from survcore.cohort.scores.stores import ScoreStore
-from survcore.cohort.selection import passing
-from survcore.cohort.store import Positions, Store
-from survcore.cohort.visits import Visits
 from survcore.errors import Problems
 from survcore.study.schema import Study
 

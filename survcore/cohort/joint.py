@@ -6,10 +6,10 @@ import numpy as np
 import pandas as pd
 
 from survcore.cohort import VISIT_ID, VISIT_TIME
-from survcore.cohort.clock import later
+from survcore.cohort.assays.store import find_names
 from survcore.cohort.cohort import Cohort
+from survcore.cohort.endpoints.clock import later
 from survcore.cohort.inputs import Inputs
-from survcore.cohort.store import find_names
 from survcore.errors import InputError, Problems
 from survcore.estimators.design import Design, check_rank, group_codes
 from survcore.estimators.grouping import MOST_JOINT_STRATA

@@ -6,11 +6,11 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
-from survcore.cohort.cautions import Caution
-from survcore.cohort.endpoints import FollowUp
+from survcore.cohort.clinical.samples import Mask, SampleTable
+from survcore.cohort.endpoints.follow_up import FollowUp
+from survcore.cohort.endpoints.status import CENSORED
 from survcore.cohort.flow import Roster
-from survcore.cohort.samples import Mask, SampleTable
-from survcore.cohort.status import CENSORED
+from survcore.cohort.quality.cautions import Caution
 from survcore.errors import InputError
 from survcore.estimators.grouping import EVERYONE
 from survcore.estimators.matched import set_cases

@@ -5,13 +5,13 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 import numpy as np
 import pandas as pd
 
-from survcore.cohort.clock import later
+from survcore.cohort.assays.store import Positions, Store
+from survcore.cohort.clinical.new_samples import level_meant
 from survcore.cohort.cohort import Cohort
+from survcore.cohort.endpoints.clock import later
 from survcore.cohort.external import ExternalCohort, levels_of, refuse_new_strata
-from survcore.cohort.new_samples import level_meant
 from survcore.cohort.risk_origin import refuse_late_beginning, refuse_unknown_beginning
 from survcore.cohort.scores.opening import learn_scorings
-from survcore.cohort.store import Positions, Store
 from survcore.errors import InputError, Problems
 from survcore.estimators.design import group_codes, refuse_late_strata
 from survcore.study.risk import Risk

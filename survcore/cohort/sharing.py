@@ -6,8 +6,8 @@ from itertools import chain
 
 import pandas as pd
 
+from survcore.cohort.clinical.identifiers import Identifiers
 from survcore.cohort.cohort import Cohort
-from survcore.cohort.identifiers import Identifiers
 from survcore.cohort.inputs import Inputs
 from survcore.readers import source_files
 from survcore.readers.paths import has_many_files, label_of

@@ -6,13 +6,13 @@ from typing import Any
 
 import numpy as np
 
+from survcore.cohort.assays.ingest import measure, taken_from
+from survcore.cohort.assays.visits import Visits
 from survcore.cohort.check import check_samples
-from survcore.cohort.endpoint_list import checked_listed
-from survcore.cohort.endpoints import read_follow_up
-from survcore.cohort.ingest import measure, taken_from
-from survcore.cohort.samples import SampleTable
+from survcore.cohort.clinical.samples import SampleTable
+from survcore.cohort.endpoints.follow_up import read_follow_up
+from survcore.cohort.endpoints.for_each import checked_listed
 from survcore.cohort.scores.definition import listings
-from survcore.cohort.visits import Visits
 from survcore.errors import Problems
 from survcore.readers import source_files
 from survcore.study.schema import Study

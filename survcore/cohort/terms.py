@@ -7,10 +7,10 @@ from typing import Any
 
 import pandas as pd
 
-from survcore.cohort.assays import CleanAssay
+from survcore.cohort.assays.clean_assay import CleanAssay
+from survcore.cohort.assays.store import Store
 from survcore.cohort.cohort import Cohort
 from survcore.cohort.inputs import Inputs
-from survcore.cohort.store import Store
 from survcore.cohort.varying import every_value
 from survcore.errors import Problems
 from survcore.estimators.design import Design, check_rank

@@ -4,8 +4,8 @@ import numpy as np
 import pandas as pd
 
 from survcore.cohort import VISIT_ID, VISIT_TIME
-from survcore.cohort.clock import later
 from survcore.cohort.cohort import Cohort
+from survcore.cohort.endpoints.clock import later
 
 
 def described_values(cohort: Cohort) -> pd.DataFrame:

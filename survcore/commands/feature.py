@@ -15,8 +15,8 @@ from survcore.analyses.scan.refit import Refit, refits_of
 from survcore.analyses.scan.residuals import residual_tables
 from survcore.analyses.tables import stacked
 from survcore.analyses.task import Task
-from survcore.cohort.endpoint_list import read_listed
-from survcore.cohort.store import find_names
+from survcore.cohort.assays.store import find_names
+from survcore.cohort.endpoints.for_each import read_listed
 from survcore.errors import InputError
 from survcore.jobs.finished import finished_task
 from survcore.report.feature_page import feature_files

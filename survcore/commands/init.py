@@ -4,7 +4,7 @@ import os
 from pathlib import Path
 
 from survcore.biobank import STUDY, simulate_biobank
-from survcore.cohort.template import SCHEMA_FILE, study_template
+from survcore.cohort.init.template import SCHEMA_FILE, study_template
 from survcore.errors import InputError
 from survcore.pipeline.demo import DEMO_DATA, DEMO_STUDY, write_demo_data
 from survcore.results.files import write_json, write_text

@@ -1,9 +1,9 @@
 """The job that builds an analysis's cohort."""
 
+from survcore.cohort.assays.fingerprints import fingerprints
 from survcore.cohort.check import checked_cohort
-from survcore.cohort.fingerprints import fingerprints
+from survcore.cohort.clinical.samples import SampleTable
 from survcore.cohort.inputs import Inputs
-from survcore.cohort.samples import SampleTable
 from survcore.jobs.tables import open_records, open_stores, write_output
 from survcore.pipeline import layout
 from survcore.pipeline.plan import Job, Plan

@@ -6,7 +6,7 @@ from pathlib import Path
 import pandas as pd
 
 from survcore.analyses.task import Task
-from survcore.cohort.record_store import RecordStore
+from survcore.cohort.records.store import RecordStore
 from survcore.errors import InputError
 from survcore.jobs.tables import open_stores
 from survcore.pipeline import layout

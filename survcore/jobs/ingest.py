@@ -1,6 +1,6 @@
 """The job that stores an assay, or the definition of a derived one."""
 
-from survcore.cohort.ingest import ingest
+from survcore.cohort.assays.ingest import ingest
 from survcore.cohort.scores.definition import Definition
 from survcore.jobs.tables import open_measured
 from survcore.pipeline.plan import Job, Plan

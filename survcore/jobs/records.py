@@ -1,9 +1,9 @@
 """The job that reads the coded records, once for all endpoints."""
 
-from survcore.cohort.endpoint_list import listed_searches
-from survcore.cohort.record_store import write_records
-from survcore.cohort.records import find_records
-from survcore.cohort.samples import SampleTable
+from survcore.cohort.clinical.samples import SampleTable
+from survcore.cohort.endpoints.for_each import listed_searches
+from survcore.cohort.records.first_records import find_records
+from survcore.cohort.records.store import write_records
 from survcore.pipeline.plan import Job, Plan
 
 

@@ -8,12 +8,12 @@ from typing import Any
 
 import pandas as pd
 
+from survcore.cohort.assays.store import Store
 from survcore.cohort.genotypes.store import open_store
-from survcore.cohort.record_store import RecordStore
-from survcore.cohort.records import Found
+from survcore.cohort.records.first_records import Found
+from survcore.cohort.records.store import RecordStore
 from survcore.cohort.scores.definition import Definition
 from survcore.cohort.scores.stores import OwnScores
-from survcore.cohort.store import Store
 from survcore.pipeline import layout
 from survcore.pipeline.plan import Job, Plan, is_result
 from survcore.results.declaration import ResultTable

@@ -12,9 +12,9 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from survcore.cohort import VISIT_ID
-from survcore.cohort.new_samples import table_like_trained
-from survcore.cohort.samples import SampleTable
-from survcore.cohort.withdrawals import Withdrawals
+from survcore.cohort.clinical.new_samples import table_like_trained
+from survcore.cohort.clinical.samples import SampleTable
+from survcore.cohort.clinical.withdrawals import Withdrawals
 from survcore.errors import InputError
 from survcore.pipeline.folder import SUMMARIES, is_inside, outdated
 from survcore.pipeline.plan import REMOVED, Plan

@@ -262,7 +262,7 @@ class Scan(Analysis):
     design_checks = (
         *Analysis.design_checks,
         "survcore.cohort.terms:check_interaction",
-        "survcore.cohort.endpoint_list:check_examined",
+        "survcore.cohort.endpoints.for_each:check_examined",
     )
     data_checks = ("survcore.analyses.scan.set_members:check_gene_sets",)
 

@@ -12,10 +12,10 @@ import pandas as pd
 from survcore.analyses import KINDS
 from survcore.analyses.common_tables import OF_COHORT
 from survcore.analyses.task import Task
+from survcore.cohort.assays.ingest import ingest
 from survcore.cohort.build import build_cohort
 from survcore.cohort.check import check_study
 from survcore.cohort.genotypes.store import open_store
-from survcore.cohort.ingest import ingest
 from survcore.cohort.scores.definition import Definition
 from survcore.cohort.scores.stores import OwnScores
 from survcore.results.pieces import joined

@@ -1,12 +1,12 @@
 import pandas as pd
 import pytest
 
+from survcore.cohort.assays.features import Features
+from survcore.cohort.assays.ingest import ingest
 from survcore.cohort.build import build_cohort
 from survcore.cohort.check import check_study
 from survcore.cohort.cohort import Cohort
-from survcore.cohort.features import Features
 from survcore.cohort.genotypes.store import open_store
-from survcore.cohort.ingest import ingest
 from survcore.results.tables import read_table, write_table
 from survcore.study.load import parse_study
 

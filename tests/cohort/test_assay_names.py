@@ -3,7 +3,7 @@
 import pandas as pd
 import pytest
 
-from survcore.cohort.matching import r_name
+from survcore.cohort.clinical.id_matching import r_name
 from survcore.errors import InputError
 from survcore.estimators.alleles import find_features
 from survcore.estimators.meta import _named_alike

@@ -7,8 +7,8 @@ import pandas as pd
 import pytest
 from scipy import stats
 
-from survcore.cohort.batch_effects import explained_by_batch
-from survcore.cohort.library_sizes import Reference
+from survcore.cohort.assays.batch_effects import explained_by_batch
+from survcore.cohort.assays.library_sizes import Reference
 from survcore.errors import InputError
 
 STORED = Path(__file__).parents[2] / "validation/reference/library_sizes"

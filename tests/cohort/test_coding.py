@@ -5,8 +5,8 @@ import pandas as pd
 import pytest
 
 import survcore as sc
-from survcore.cohort.covariate_notes import coding_notes
-from survcore.cohort.missing_codes import codes_among
+from survcore.cohort.clinical.missing_codes import codes_among
+from survcore.cohort.quality.covariate_notes import coding_notes
 from survcore.errors import InputError
 
 AGES, NODES = list(range(40, 71)), [*range(20), *range(10), 35, 48, 61]

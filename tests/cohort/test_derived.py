@@ -2,7 +2,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from survcore.cohort.derivation import rederive
+from survcore.cohort.clinical.derivation import rederive
 from survcore.errors import InputError
 from survcore.study.sharing import shown
 

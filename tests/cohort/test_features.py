@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from survcore.cohort import assays, components, ingest
+from survcore.cohort.assays import clean_assay, components, ingest
 from survcore.errors import InputError
 
 N = None
@@ -103,7 +103,7 @@ def test_raw_counts_are_named_until_they_are_transformed(bench):
 
 def test_shards_and_blocks_cover_each_feature_once(bench, monkeypatch):
     monkeypatch.setattr(ingest, "ROW_GROUP_CELLS", 18)
-    monkeypatch.setattr(assays, "BLOCK_CELLS", 24)
+    monkeypatch.setattr(clean_assay, "BLOCK_CELLS", 24)
     frame = pd.DataFrame(np.arange(66.0).reshape(6, 11), list("abcdef"), [f"g{i}" for i in range(11)])
     bench.assay(ids="fedcba", **frame[::-1].to_dict("list"))
     features = bench.features()
@@ -134,7 +134,7 @@ def test_a_two_level_variable_is_scanned_against_its_reference(bench):
 @pytest.mark.parametrize("exact_up_to", [4000, 0])
 def test_principal_components_equal_the_singular_vectors(bench, monkeypatch, exact_up_to):
     monkeypatch.setattr(components, "MAX_EXACT", exact_up_to)
-    monkeypatch.setattr(assays, "BLOCK_CELLS", 2000)
+    monkeypatch.setattr(clean_assay, "BLOCK_CELLS", 2000)
     rng, ids = np.random.default_rng(1), [f"s{i}" for i in range(60)]
     values = rng.normal(size=(60, 2)) * [3, 2] @ rng.normal(size=(2, 80)) + rng.normal(size=(60, 80))
     bench.clinical(id=ids, time=range(60), status=[0, 1] * 30)

@@ -6,8 +6,8 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from survcore.cohort.assays import CleanAssay
-from survcore.cohort.fingerprints import _fingerprint
+from survcore.cohort.assays.clean_assay import CleanAssay
+from survcore.cohort.assays.fingerprints import _fingerprint
 from survcore.cohort.genotypes import store as genotype_store
 from survcore.errors import InputError
 from tests.genotype_files import write
@@ -88,7 +88,7 @@ def test_cleaning_in_place_equals_that_of_a_copy(bench, truth, keys):
 
 
 def test_memory_is_used_again_only_when_nobody_holds_its_block(bench, truth, monkeypatch):
-    monkeypatch.setattr("survcore.cohort.assays.BLOCK_CELLS", 200)
+    monkeypatch.setattr("survcore.cohort.assays.clean_assay.BLOCK_CELLS", 200)
     save(bench, truth, ".bed", max_missing=1)
     features = bench.features()
     held = [block.values.iloc[:, 1] for block in features.blocks()]

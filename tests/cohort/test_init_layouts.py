@@ -4,7 +4,7 @@ import pytest
 
 from survcore.biobank import simulate_biobank
 from survcore.cohort.check import check_study
-from survcore.cohort.template import study_template
+from survcore.cohort.init.template import study_template
 from survcore.readers import glimpse
 from survcore.study.load import load_study, read_yaml
 

@@ -2,9 +2,9 @@ import numpy as np
 import pandas as pd
 import pytest
 
+from survcore.cohort.clinical.samples import SampleTable
 from survcore.cohort.external import ExternalCohort
-from survcore.cohort.records import find_records
-from survcore.cohort.samples import SampleTable
+from survcore.cohort.records.first_records import find_records
 from survcore.errors import InputError
 from survcore.readers import coder, joined
 from survcore.study.load import parse_study
@@ -171,5 +171,5 @@ def test_many_lists_agree_with_a_loop_over_the_rows(bench, small_pieces, match):
 @pytest.fixture
 def small_pieces(monkeypatch):
     monkeypatch.setattr(coder, "_ROWS_AT_ONCE", 100)
-    monkeypatch.setattr("survcore.cohort.code_index.CACHED_ROWS", 64)
+    monkeypatch.setattr("survcore.cohort.records.code_index.CACHED_ROWS", 64)
     monkeypatch.setattr("survcore.readers.limits.BLOCK_CELLS", 90)

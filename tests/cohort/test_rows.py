@@ -4,8 +4,8 @@ import pandas as pd
 import pyreadstat
 import pytest
 
-from survcore.cohort.samples import SampleTable
-from survcore.cohort.store import Store
+from survcore.cohort.assays.store import Store
+from survcore.cohort.clinical.samples import SampleTable
 from survcore.errors import InputError
 
 

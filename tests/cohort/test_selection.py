@@ -1,8 +1,8 @@
 import pytest
 from hypothesis import strategies as st
 
-from survcore.cohort.samples import SampleTable
-from survcore.cohort.selection import passing as passes
+from survcore.cohort.clinical.samples import SampleTable
+from survcore.cohort.clinical.selection import passing as passes
 from survcore.errors import InputError
 from tests.fuzzing import fuzz
 

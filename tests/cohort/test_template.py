@@ -3,7 +3,7 @@ import re
 import pytest
 
 from survcore.cohort.check import check_study
-from survcore.cohort.template import study_template
+from survcore.cohort.init.template import study_template
 from survcore.errors import InputError
 from survcore.study.load import load_study, read_yaml
 

@@ -12,10 +12,10 @@ import survcore as sc
 from survcore.analyses.risk.predict import new_files, predict_files
 from survcore.analyses.risk.training import Learner
 from survcore.analyses.task import Task
+from survcore.cohort.assays.ingest import survey_whole
 from survcore.cohort.build import build_cohort
 from survcore.cohort.check import check_study
-from survcore.cohort.ingest import survey_whole
-from survcore.cohort.samples import SampleTable
+from survcore.cohort.clinical.samples import SampleTable
 from survcore.cohort.scores.definition import Definition
 from survcore.cohort.scores.scoring import Scoring
 from survcore.cohort.scores.stores import FrozenScores, OwnScores

@@ -10,9 +10,9 @@ import pytest
 import survcore as sc
 from survcore.analyses import KINDS
 from survcore.analyses.task import Task
+from survcore.cohort.assays.ingest import ingest
+from survcore.cohort.assays.store import Store
 from survcore.cohort.build import build_cohort
-from survcore.cohort.ingest import ingest
-from survcore.cohort.store import Store
 from survcore.results.tables import write_table
 from survcore.study.load import parse_study
 from tests.analyses.crossing import held_whole

@@ -11,8 +11,8 @@ import pytest
 import yaml
 from hypothesis import strategies as st
 
-from survcore.cohort.samples import SampleTable
-from survcore.cohort.selection import passing
+from survcore.cohort.clinical.samples import SampleTable
+from survcore.cohort.clinical.selection import passing
 from survcore.errors import InputError
 from survcore.study.load import parse_study
 from survcore.study.model import ModelAnalysis

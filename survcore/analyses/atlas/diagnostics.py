@@ -17,7 +17,7 @@ from survcore.analyses.scan.residuals import residual_tables
 from survcore.analyses.scan.sensitivity import sensitivity_tables
 from survcore.analyses.tables import stacked
 from survcore.analyses.task import Task
-from survcore.cohort.endpoint_list import read_listed
+from survcore.cohort.endpoints.for_each import read_listed
 from survcore.errors import InputError
 from survcore.results.pieces import smallest
 from survcore.study.atlas import Atlas

@@ -5,8 +5,8 @@ from dataclasses import replace
 
 from survcore.analyses.task import Task
 from survcore.cohort.atlas import EndpointCohort, endpoint_cohort
-from survcore.cohort.endpoint_list import Listed
-from survcore.cohort.samples import SampleTable
+from survcore.cohort.clinical.samples import SampleTable
+from survcore.cohort.endpoints.for_each import Listed
 
 
 def scans_of(task: Task, endpoints: Iterable[Listed]) -> Iterator[tuple[Listed, EndpointCohort, Task | None]]:

@@ -10,8 +10,8 @@ from survcore.analyses.atlas.together import Together
 from survcore.analyses.scan import fit as scan_fit
 from survcore.analyses.task import Task
 from survcore.cohort.atlas import NOT_FITTED, EndpointCohort
-from survcore.cohort.code_counts import code_counts
-from survcore.cohort.endpoint_list import Listed
+from survcore.cohort.endpoints.for_each import Listed
+from survcore.cohort.records.code_counts import code_counts
 from survcore.errors import InputError
 from survcore.results.pieces import Content, joined
 from survcore.study.atlas import Atlas

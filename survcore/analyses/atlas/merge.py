@@ -10,7 +10,7 @@ import pandas as pd
 from survcore.analyses.atlas import tables
 from survcore.analyses.scan.merge import REASONS, corrected, summary_row
 from survcore.analyses.task import Task
-from survcore.cohort.endpoint_list import read_listed
+from survcore.cohort.endpoints.for_each import read_listed
 from survcore.cohort.flow import flow_table
 from survcore.estimators.multiplicity import Family
 from survcore.results.pieces import Content, Pieces, regrouped

@@ -12,9 +12,9 @@ from survcore.analyses.checks import checks_table
 from survcore.analyses.scan.diagnostics import are_binary
 from survcore.analyses.scan.ranking import LISTED
 from survcore.analyses.task import Task
-from survcore.cohort.endpoint_list import read_listed
-from survcore.cohort.endpoints import PREVALENT
-from survcore.cohort.store import find_names
+from survcore.cohort.assays.store import find_names
+from survcore.cohort.endpoints.follow_up import PREVALENT
+from survcore.cohort.endpoints.for_each import read_listed
 from survcore.estimators.multiplicity import FALSE_DISCOVERY_RATE
 from survcore.results.pieces import Content, Pieces, joined, smallest
 from survcore.study.atlas import Atlas

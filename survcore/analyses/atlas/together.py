@@ -9,11 +9,11 @@ import pandas as pd
 
 from survcore.analyses.scan.fit import feature_rows, scan_options
 from survcore.analyses.task import Task
-from survcore.cohort.assays import CleanAssay
-from survcore.cohort.cleaning import TOO_MISSING, Verdicts, drop_sparse
-from survcore.cohort.features import CleanedBlock, Features
-from survcore.cohort.ranks import Ranks
-from survcore.cohort.store import Store
+from survcore.cohort.assays.clean_assay import CleanAssay
+from survcore.cohort.assays.cleaning import TOO_MISSING, Verdicts, drop_sparse
+from survcore.cohort.assays.features import CleanedBlock, Features
+from survcore.cohort.assays.ranks import Ranks
+from survcore.cohort.assays.store import Store
 from survcore.engine.block import COUNT
 from survcore.estimators.associations import Estimates
 from survcore.estimators.scanner import FeatureBlock, Scanner, Scanners

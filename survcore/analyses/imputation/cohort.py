@@ -7,8 +7,8 @@ import pandas as pd
 
 from survcore.analyses.imputation.covariates import impute_cohort
 from survcore.cohort.cohort import Cohort
+from survcore.cohort.endpoints.status import CENSORED
 from survcore.cohort.imputed_values import fillings_table
-from survcore.cohort.status import CENSORED
 from survcore.estimators.descriptive import table_one
 from survcore.estimators.grouping import EVERYONE
 from survcore.study.schema import Study

@@ -7,8 +7,8 @@ import numpy as np
 import pandas as pd
 
 from survcore.analyses.multistate.course import cohort_course
+from survcore.cohort.clinical.derivation import derived_among, rederive
 from survcore.cohort.cohort import Cohort
-from survcore.cohort.derivation import derived_among, rederive
 from survcore.cohort.varying import described_values, summaries
 from survcore.errors import InputError
 from survcore.estimators.imputation.chained import Imputations

@@ -12,7 +12,7 @@ from survcore.analyses.imputation.tasks import beside, complete_cases, completed
 from survcore.analyses.scan.ranking import top_features
 from survcore.analyses.task import Task
 from survcore.cohort import VISIT_ID, VISIT_TIME
-from survcore.cohort.features import CleanedBlock
+from survcore.cohort.assays.features import CleanedBlock
 from survcore.cohort.joint import covariates_by_key
 from survcore.errors import InputError
 from survcore.estimators.imputation.pooling import pool

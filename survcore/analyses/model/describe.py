@@ -4,7 +4,7 @@ import pandas as pd
 
 from survcore.analyses.design import described_predictors
 from survcore.analyses.task import Task
-from survcore.cohort.status import CENSORED
+from survcore.cohort.endpoints.status import CENSORED
 from survcore.cohort.varying import described_values
 from survcore.estimators.descriptive import kaplan_meier, log_log, median_times, table_one
 from survcore.estimators.restricted_means import restricted_means

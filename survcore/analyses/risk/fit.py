@@ -21,9 +21,9 @@ from survcore.analyses.risk.tables import TUNING
 from survcore.analyses.risk.training import Learner, cleaned_like
 from survcore.analyses.tables import stacked
 from survcore.analyses.task import Task, sample_of
+from survcore.cohort.clinical.new_samples import raw_values, refuse_empty
 from survcore.cohort.external import ExternalCohort
 from survcore.cohort.flow import feature_flow
-from survcore.cohort.new_samples import raw_values, refuse_empty
 from survcore.cohort.risk import read_profiles
 from survcore.estimators.prediction.model import CLINICAL
 from survcore.estimators.prediction.training import Training, with_strata

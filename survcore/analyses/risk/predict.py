@@ -8,9 +8,8 @@ import pandas as pd
 
 from survcore.analyses.risk.predictor import Predictor
 from survcore.analyses.risk.training import cleaned_like
-from survcore.cohort.batches import without_batch
-from survcore.cohort.flow import Roster
-from survcore.cohort.new_samples import (
+from survcore.cohort.assays.batches import without_batch
+from survcore.cohort.clinical.new_samples import (
     Levels,
     like_trained,
     raw_values,
@@ -18,8 +17,9 @@ from survcore.cohort.new_samples import (
     refuse_empty,
     table_like_trained,
 )
+from survcore.cohort.clinical.units import refuse_other_units
+from survcore.cohort.flow import Roster
 from survcore.cohort.scores.opening import survey_new_samples
-from survcore.cohort.units import refuse_other_units
 from survcore.errors import InputError
 from survcore.estimators.prediction.model import WITH_SIGNATURE
 from survcore.study.assays import Assay

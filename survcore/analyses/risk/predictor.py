@@ -13,11 +13,11 @@ import pandas as pd
 from numpy.typing import ArrayLike
 from pydantic import ConfigDict, TypeAdapter, ValidationError, with_config
 
-from survcore.cohort.batch_effects import FEWEST_FOR_SD
-from survcore.cohort.derivation import derived_among, rederive
-from survcore.cohort.derived import Learned
-from survcore.cohort.library_sizes import Reference
-from survcore.cohort.recipes import Context, Recipe
+from survcore.cohort.assays.batch_effects import FEWEST_FOR_SD
+from survcore.cohort.assays.library_sizes import Reference
+from survcore.cohort.assays.recipes import Context, Recipe
+from survcore.cohort.clinical.derivation import derived_among, rederive
+from survcore.cohort.clinical.derived import Learned
 from survcore.cohort.scores.scoring import Scoring
 from survcore.errors import InputError
 from survcore.estimators import alleles as genotypes

@@ -6,7 +6,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from survcore.analyses.risk.predictor import Predictor
-from survcore.cohort.derived import Learned
+from survcore.cohort.clinical.derived import Learned
 from survcore.readers.cells import fold, is_number
 from survcore.study.assays import Assay, AssayFile
 from survcore.study.expression import columns_of

@@ -9,7 +9,7 @@ from survcore.analyses.risk.folds import failed, signatures
 from survcore.analyses.risk.predictor import Predictor
 from survcore.analyses.tables import stacked
 from survcore.analyses.task import Task
-from survcore.cohort.assays import CleanAssay
+from survcore.cohort.assays.clean_assay import CleanAssay
 from survcore.estimators.prediction.training import Training
 from survcore.study.risk import CROSS_VALIDATED, Risk
 from survcore.text import STR

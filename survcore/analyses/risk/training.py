@@ -12,19 +12,19 @@ from survcore.analyses.imputation.covariates import impute_cohort
 from survcore.analyses.imputation.tasks import with_gaps
 from survcore.analyses.risk.predictor import Predictor
 from survcore.analyses.task import Task
-from survcore.cohort.assays import CleanAssay, in_blocks
-from survcore.cohort.cleaning import FILTERED, Verdicts
-from survcore.cohort.derivation import derived_among, rederive
-from survcore.cohort.derived import Learned
+from survcore.cohort.assays.clean_assay import CleanAssay, in_blocks
+from survcore.cohort.assays.cleaning import FILTERED, Verdicts
+from survcore.cohort.assays.library_sizes import Reference
+from survcore.cohort.assays.recipes import Context, Recipe, learn_recipes
+from survcore.cohort.assays.store import Positions, Store
+from survcore.cohort.assays.suspect_values import Floats
+from survcore.cohort.clinical.derivation import derived_among, rederive
+from survcore.cohort.clinical.derived import Learned
+from survcore.cohort.clinical.new_samples import raw_values
 from survcore.cohort.external import ExternalCohort
-from survcore.cohort.library_sizes import Reference
-from survcore.cohort.new_samples import raw_values
-from survcore.cohort.recipes import Context, Recipe, learn_recipes
 from survcore.cohort.risk import candidate_rows
 from survcore.cohort.scores.opening import learn_scorings
 from survcore.cohort.scores.stores import ScoreStore
-from survcore.cohort.store import Positions, Store
-from survcore.cohort.suspect_values import Floats
 from survcore.cohort.terms import among_terms
 from survcore.estimators.carriers import MIN_CARRIERS, count_carriers
 from survcore.estimators.design import group_codes

@@ -8,7 +8,7 @@ import pandas as pd
 
 from survcore.analyses.scan.refit import FEATURE, Refit
 from survcore.analyses.task import Task
-from survcore.cohort.features import CleanedBlock
+from survcore.cohort.assays.features import CleanedBlock
 from survcore.estimators.comparisons import Verdict, attempted, nested_test
 from survcore.estimators.fit import Fit
 from survcore.estimators.imputation.tables import pool_p

@@ -11,7 +11,7 @@ from survcore.analyses.imputation.tasks import for_scans
 from survcore.analyses.scan.factors import Fitter, fit_levels
 from survcore.analyses.task import Task
 from survcore.cohort import VISIT_ID, VISIT_TIME
-from survcore.cohort.features import CleanedBlock
+from survcore.cohort.assays.features import CleanedBlock
 from survcore.estimators.imputation.covariates import imputed_covariates
 from survcore.estimators.markers import scan_markers
 from survcore.estimators.scan import prepare_scan

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import pandas as pd
 
 from survcore.analyses.task import Task
-from survcore.cohort.store import find_names
+from survcore.cohort.assays.store import find_names
 from survcore.results.pieces import joined
 from survcore.study.analyses import Scan
 

@@ -11,7 +11,7 @@ from survcore.analyses.imputation.tasks import completed
 from survcore.analyses.scan.ranking import EXAMINED, top_features
 from survcore.analyses.task import Task
 from survcore.cohort import VISIT_ID, VISIT_TIME
-from survcore.cohort.features import CleanedBlock
+from survcore.cohort.assays.features import CleanedBlock
 from survcore.estimators.design import Design, varying
 from survcore.estimators.fit import Fit
 from survcore.estimators.sample import Sample

@@ -3,8 +3,8 @@
 import pandas as pd
 
 from survcore.analyses.task import Task
-from survcore.cohort.overlap import refuse_shared_people
-from survcore.cohort.samples import SampleTable
+from survcore.cohort.clinical.samples import SampleTable
+from survcore.cohort.quality.overlap import refuse_shared_people
 from survcore.errors import Problems
 from survcore.estimators.meta import agreement, meta_analysis
 from survcore.study.analyses import Scan

@@ -4,8 +4,8 @@ from collections.abc import Iterator, Mapping
 
 import numpy as np
 
+from survcore.cohort.assays.store import ANNOTATION, Store
 from survcore.cohort.cohort import Cohort
-from survcore.cohort.store import ANNOTATION, Store
 from survcore.errors import InputError, Problems
 from survcore.estimators.gene_sets.competitive import FEWEST_MEMBERS, GeneSets
 from survcore.readers.gene_sets import list_members

@@ -9,9 +9,9 @@ import numpy as np
 import pyarrow as pa
 from numpy.typing import NDArray
 
+from survcore.cohort.assays.suspect_values import Floats
+from survcore.cohort.clinical.id_matching import Match
 from survcore.cohort.genotypes.files import ADDRESS, SampleSelection, contents
-from survcore.cohort.matching import Match
-from survcore.cohort.suspect_values import Floats
 from survcore.readers import Block, Matrix
 from survcore.readers.cells import numeric_codes
 from survcore.readers.genotypes.file import LISTED_AT_ONCE

@@ -5,10 +5,10 @@ import weakref
 import numpy as np
 from numpy.typing import NDArray
 
-from survcore.cohort.cleaning import Verdicts, drop_rare, drop_sparse
+from survcore.cohort.assays.cleaning import Verdicts, drop_rare, drop_sparse
+from survcore.cohort.assays.store import Positions, Store
+from survcore.cohort.assays.suspect_values import Floats
 from survcore.cohort.genotypes.store import GenotypeStore
-from survcore.cohort.store import Positions, Store
-from survcore.cohort.suspect_values import Floats
 from survcore.study.assays import Assay
 
 BLOCK_BYTES = 2**28

@@ -10,11 +10,11 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 
+from survcore.cohort.assays.library_sizes import SpilledCounts
+from survcore.cohort.assays.store import ANNOTATION, Positions, Store
+from survcore.cohort.assays.suspect_values import Floats
 from survcore.cohort.genotypes.files import ADDRESS, SampleSelection, contents
 from survcore.cohort.genotypes.ingest import ESTIMATED_QUALITY, IN_PLACE
-from survcore.cohort.library_sizes import SpilledCounts
-from survcore.cohort.store import ANNOTATION, Positions, Store
-from survcore.cohort.suspect_values import Floats
 from survcore.errors import InputError
 from survcore.readers.formats import format_of
 from survcore.readers.genotypes.file import QUALITY, GenotypeFile, Places, with_gaps

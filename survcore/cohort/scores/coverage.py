@@ -5,9 +5,9 @@ from collections.abc import Iterator, Mapping
 import numpy as np
 import pandas as pd
 
-from survcore.cohort.assays import CleanAssay, in_blocks
+from survcore.cohort.assays.clean_assay import CleanAssay, in_blocks
+from survcore.cohort.assays.store import ANNOTATION, Positions
 from survcore.cohort.scores.stores import OwnScores
-from survcore.cohort.store import ANNOTATION, Positions
 from survcore.text import STR
 
 _TYPES = {"assay": STR, "score": STR, "listed": int, "matched": int, "used": int, "coverage": float, "n": int}

@@ -10,9 +10,9 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.parquet as pq
 
+from survcore.cohort.assays.store import ANNOTATION, Store
 from survcore.cohort.scores.sums import coding
 from survcore.cohort.scores.variants import match_variants, variants_of
-from survcore.cohort.store import ANNOTATION, Store
 from survcore.errors import InputError, Problems
 from survcore.estimators.members import find_members
 from survcore.readers.gene_sets import list_members

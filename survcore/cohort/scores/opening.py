@@ -4,11 +4,11 @@ from collections.abc import Collection, Mapping
 
 import pandas as pd
 
-from survcore.cohort.ingest import survey, survey_whole
-from survcore.cohort.samples import SampleTable
+from survcore.cohort.assays.ingest import survey, survey_whole
+from survcore.cohort.assays.store import Store
+from survcore.cohort.clinical.samples import SampleTable
 from survcore.cohort.scores.scoring import Scoring
 from survcore.cohort.scores.stores import FrozenScores, OwnScores
-from survcore.cohort.store import Store
 from survcore.study.schema import Study
 
 

@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
-from survcore.cohort.suspect_values import Floats
+from survcore.cohort.assays.suspect_values import Floats
 
 Combine = Literal["mean_z", "sum", "any"]
 

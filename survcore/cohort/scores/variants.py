@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
-from survcore.cohort.store import ANNOTATION, Store
+from survcore.cohort.assays.store import ANNOTATION, Store
 from survcore.estimators.alleles import ALLELES, COLUMNS, align
 from survcore.text import STR
 

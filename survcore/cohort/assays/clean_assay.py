@@ -1,0 +1,179 @@
+"""An assay as one analysis sees it: cleaned on that analysis's samples."""
+
+from collections.abc import Iterator
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from survcore.cohort.assays.cleaning import FILTERED, Verdicts, clean, refuse_outside_domain
+from survcore.cohort.assays.store import ANNOTATION, Positions, Store
+from survcore.cohort.assays.suspect_values import Floats, counts_note, look_like_counts
+from survcore.cohort.clinical.missing_codes import code_note
+from survcore.cohort.genotypes.scanning import Decoder, decoder_for
+from survcore.errors import InputError, Problems
+from survcore.estimators.alleles import FREQUENCY, allele_frequency
+from survcore.estimators.carriers import MIN_CARRIERS
+from survcore.readers.expressions import rows_passing
+from survcore.readers.frame import FrameTable
+from survcore.study.assays import Assay, DerivedAssay
+from survcore.text import STR
+
+BLOCK_CELLS = 2**24
+MINOR_COUNT = "minor_allele_count"
+
+
+def in_blocks(rows: Positions, height: int, cells: int | None = None) -> Iterator[Positions]:
+    """Split features evenly, so that a block with `height` cells for each stays within the budget."""
+    count = min(len(rows), -(-len(rows) * height // (cells or BLOCK_CELLS)))
+    return iter(np.array_split(rows, max(1, count)))
+
+
+class Scanned(NamedTuple):
+    values: np.ndarray  # of the features that are kept; genotypes may be in single precision
+    verdicts: Verdicts
+    observed: np.ndarray
+    annotations: pd.DataFrame
+
+
+def _minor_count(copies: Floats, observed: np.ndarray) -> Floats:
+    return np.minimum(copies, 2 * observed - copies).clip(0).round(3)
+
+
+class CleanAssay:
+    def __init__(self, store: Store, settings: Assay | DerivedAssay, ids: pd.Index) -> None:
+        self.store = store
+        self.settings = settings if isinstance(settings, Assay) else settings.cleaning
+        self.samples = store.samples.get_indexer(ids)
+
+    def for_testing(self) -> "CleanAssay":
+        """With the default `min_carriers`, where the transform would hide from the estimators how rare a feature is."""
+        hidden = not self.dosages and (
+            self.settings.transform == "log_cpm" or self.settings.within_batch != "none" or self.store.genotypes
+        )
+        if self.settings.min_carriers or not hidden:
+            return self
+        settings = self.settings.model_copy(update={"min_carriers": MIN_CARRIERS})
+        return CleanAssay(self.store, settings, self.store.samples[self.samples])
+
+    @property
+    def dosages(self) -> bool:
+        return self.store.genotypes and self.settings.transform == "none"
+
+    @property
+    def per(self) -> str:
+        return "unit" if self.dosages and self.settings.per == "auto" else self.settings.per
+
+    @property
+    def included(self) -> np.ndarray:
+        """Which of the store's features pass `include`."""
+        store = self.store
+        test = self.settings.include
+        if test is None:
+            return np.broadcast_to(True, len(store.features))
+        if test not in store.passing:
+            store.passing[test] = self._passing(test)
+        return store.passing[test]
+
+    def _passing(self, test: str) -> np.ndarray:
+        store = self.store
+        table = self.annotations(np.arange(len(store.features))).assign(feature=store.names)
+        if store.genotypes or store.has_alleles:
+            table[FREQUENCY] = store.features["mean"] / 2
+            table["minor_allele_frequency"] = np.minimum(table[FREQUENCY], 1 - table[FREQUENCY])
+            observed = np.rint((1 - store.features["missing"]) * len(store.samples))
+            table[MINOR_COUNT] = _minor_count(store.features["mean"] * observed, observed)
+        problems = Problems()
+        with problems.collect(f"{store.key}.include"):
+            passing = rows_passing(test, FrameTable(table.set_axis(store.names), "the features' annotations"))
+            if not passing.any():
+                raise InputError(f"no feature of {store.file} passes it.")
+        problems.raise_if_any()
+        return passing
+
+    def validate(self, rows: Positions) -> None:
+        features = self.store.features
+        rows = rows[self.included[rows]]
+        self.store.refuse_unusable(rows)
+        used = features[features["into"].isin(rows)] if self.store.combines else features.iloc[rows]
+        lowest = used["lowest"].set_axis(used["feature"])
+        refuse_outside_domain(self.settings.transform, lowest, self.store.file, self.store.key)
+
+    def read(self, rows: Positions) -> tuple[Floats, Verdicts, np.ndarray]:
+        """Cleaned values, verdicts, and the number of samples in which each feature was observed."""
+        return self._cleaned(rows, self._raw(rows))
+
+    def read_for_scan(self, rows: Positions) -> Scanned:
+        if self.decoder:
+            verdicts = self._verdicts(rows)
+            values, observed, totals = self.decoder.read(rows, verdicts)
+            observed[self._repeats(rows)] = 0
+        else:
+            raw = self._raw(rows)
+            totals = np.nansum(raw, axis=1) if self.store.genotypes else np.zeros(len(rows))
+            values, verdicts, observed = self._cleaned(rows, raw)
+            values = values if verdicts.kept.all() else values[verdicts.kept]
+        annotations = self.annotations(rows)
+        if self.store.genotypes and FREQUENCY in annotations:  # among the analysis's samples
+            features = self.store.features
+            copies = (features["lowest"].to_numpy()[rows] >= 0) & (features["highest"].to_numpy()[rows] <= 2.01)
+            totals = np.where(copies & (observed > 0), totals, np.nan)
+            annotations[FREQUENCY] = allele_frequency(totals / np.maximum(observed, 1), observed)
+            annotations[MINOR_COUNT] = _minor_count(totals, observed)
+        return Scanned(values, verdicts, observed.astype(int), annotations)
+
+    @cached_property
+    def decoder(self) -> Decoder | None:
+        return decoder_for(self.store, self.settings, self.samples)
+
+    def _repeats(self, rows: Positions) -> np.ndarray:
+        return self.store.features["into"].to_numpy()[rows] != rows
+
+    def _verdicts(self, rows: Positions) -> Verdicts:
+        """Those that need no values."""
+        verdicts = Verdicts(len(rows))
+        fate = "Combined with" if self.store.combines else "Passed over for"
+        left_out = self.store.left_out(rows, self.samples)
+        for reason in left_out.dropna().unique():
+            verdicts.drop((left_out == reason).to_numpy(), FILTERED, reason)
+        verdicts.drop(self._repeats(rows), FILTERED, f"{fate} another feature of the same name")
+        verdicts.drop(~self.included[rows], FILTERED, "Fails the assay's include filter")
+        return verdicts
+
+    def _raw(self, rows: Positions) -> Floats:
+        values = self.store.read(rows, self.samples)
+        values[self._repeats(rows)] = np.nan
+        return values
+
+    def _cleaned(self, rows: Positions, values: Floats) -> tuple[Floats, Verdicts, np.ndarray]:
+        verdicts = self._verdicts(rows)
+        observed = (~np.isnan(values)).sum(axis=1)
+        values[~verdicts.kept] = np.nan  # they need not suit the transform
+        sizes = self.store.library_sizes[self.samples]
+        batches = self.store.batches[self.samples]
+        return clean(values, self.settings, sizes, batches, self.store.genotypes, verdicts), verdicts, observed
+
+    def annotations(self, rows: Positions) -> pd.DataFrame:
+        features = self.store.features
+        columns = [name for name in features if name.startswith(ANNOTATION)]
+        table = features[columns].iloc[rows].rename(columns=lambda name: name.removeprefix(ANNOTATION))
+        if self.store.has_alleles:
+            table[FREQUENCY] = self.store.variants[FREQUENCY].to_numpy()[rows]
+        return table
+
+    @cached_property
+    def _counts(self) -> bool:
+        features = self.store.features
+        return look_like_counts(*(features[name].to_numpy() for name in ("lowest", "highest", "whole")))
+
+    def notes(self, rows: Positions) -> pd.Series:
+        """For each feature, what looks wrong with its values; missing if nothing does."""
+        features = self.store.features.iloc[rows]
+        key = self.store.key
+        # Among many counts, some features end on 99 or 999 by chance.
+        codes = features["codes"].mask(self._counts & ~features["codes"].str.startswith("-", na=False))
+        notes = codes.map({code: code_note(code, key) for code in codes.dropna().unique()}).astype(STR)
+        if self._counts and self.settings.transform == "none":
+            notes = notes.mask(notes.isna() & (features["highest"] > 2), counts_note(key))
+        return notes.reset_index(drop=True)

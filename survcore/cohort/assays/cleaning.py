@@ -1,0 +1,146 @@
+"""Filter, transform, level batches, winsorise and impute features. Nothing here sees the outcome.
+
+Arrays have a row for each feature and a column for each sample.
+"""
+
+from collections.abc import Callable
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from survcore.cohort.assays.batch_effects import remove_batches
+from survcore.cohort.assays.suspect_values import Floats
+from survcore.errors import InputError
+from survcore.study.assays import Assay
+
+TOO_MISSING = "too_missing"
+FILTERED = "filtered"
+
+
+def refuse_outside_domain(transform: str, lowest: pd.Series, file: str, key: str) -> None:
+    """Refuse values without a logarithm, given each feature's lowest by name. They must not become gaps."""
+    outside = {"log2": lowest <= 0, "log2p1": lowest < 0, "log_cpm": lowest < 0}.get(transform)
+    if outside is not None and outside.any():
+        needs = "positive values (log2p1 allows zeros)" if transform == "log2" else "values of zero or more"
+        raise InputError(
+            f"{key}.transform: {transform} needs {needs}, but {outside.sum()} feature(s) of {file} go lower; "
+            f"{outside.idxmax()!r} has {lowest[outside].iloc[0]:g}. Choose another transform, "
+            "or list the value under missing if it is a code."
+        )
+
+
+def transformed(values: Floats, transform: str, totals: Floats | None = None) -> Floats:
+    """`totals` are the samples' library sizes, for log_cpm."""
+    if transform == "log2":
+        return np.log2(values)
+    if transform == "log2p1":
+        return np.log1p(values) / np.log(2)
+    if transform == "log_cpm" and totals is not None:
+        return np.log2((values + 0.5) / (totals + 1) * 1e6)
+    if transform == "rank_normal":
+        from scipy.special import ndtri
+
+        ranks = pd.DataFrame(values.T).rank().to_numpy().T
+        return ndtri((ranks - 0.5) / np.maximum((~np.isnan(values)).sum(axis=1, keepdims=True), 1))
+    return values
+
+
+class Verdicts:
+    """Which features are still kept, and the first reason against each of the others."""
+
+    def __init__(self, count: int) -> None:
+        self.status: NDArray[np.object_] = np.full(count, None)
+        self.reason: NDArray[np.object_] = np.full(count, None)
+        self.kept = np.ones(count, bool)
+
+    def drop(self, mask: NDArray[np.bool_], status: str, reason: str) -> None:
+        leaving = mask & self.kept
+        self.status[leaving] = status
+        self.reason[leaving] = reason
+        self.kept &= ~leaving
+
+    def take(self, rows: NDArray[np.intp]) -> "Verdicts":
+        part = Verdicts(len(rows))
+        part.status = self.status[rows]
+        part.reason = self.reason[rows]
+        part.kept = self.kept[rows]
+        return part
+
+    def put(self, rows: NDArray[np.intp], part: "Verdicts") -> None:
+        self.status[rows] = part.status
+        self.reason[rows] = part.reason
+        self.kept[rows] = part.kept
+
+
+def clean(
+    values: Floats, assay: Assay, totals: Floats, batches: np.ndarray, genotypes: bool, verdicts: Verdicts
+) -> Floats:
+    """The cleaned values of every feature. Those that fail a filter are marked in `verdicts`."""
+    gaps = np.isnan(values).sum(axis=1)
+    observed = values.shape[1] - gaps
+    drop_sparse(gaps, values.shape[1], assay, verdicts)
+    if assay.min_count:
+        share = assay.min_count_share or 0.5
+        low = (values >= assay.min_count).sum(axis=1) / np.maximum(observed, 1) < share
+        verdicts.drop(low, FILTERED, f"Reaches {assay.min_count:g} in under {100 * share:g}% of samples")
+    if assay.min_carriers:
+        drop_rare(_carriers(values, genotypes), assay, verdicts)
+
+    values = transformed(values, assay.transform, totals)
+    if assay.within_batch != "none" and not genotypes and (rows := is_graded(values) & verdicts.kept).any():
+        values[rows] = remove_batches(values[rows], batches, assay.within_batch == "standardise")
+    if assay.winsorise and not genotypes and (rows := verdicts.kept).any():
+        values[rows] = values[rows].clip(*winsor_limits(values[rows], assay.winsorise)[..., None])
+    if assay.min_variance:
+        variance = np.zeros(len(values))
+        variance[observed > 1] = np.nanvar(values[observed > 1], axis=1, ddof=1)
+        verdicts.drop(variance < assay.min_variance, FILTERED, f"Variance under {assay.min_variance:g}")
+    if assay.impute != "none" and (rows := verdicts.kept & (gaps > 0)).any():
+        fill = fill_values(values[rows], assay.impute, genotypes)
+        values[rows] = np.where(np.isnan(values[rows]), fill[:, None], values[rows])
+    return values
+
+
+def drop_sparse(gaps: NDArray, samples: int, assay: Assay, verdicts: Verdicts) -> None:
+    verdicts.drop(
+        (gaps / samples > assay.max_missing) | (gaps == samples),
+        TOO_MISSING,
+        f"Missing in more than {100 * assay.max_missing:g}% of samples" if assay.max_missing < 1 else "Never observed",
+    )
+
+
+def drop_rare(carriers: NDArray, assay: Assay, verdicts: Verdicts) -> None:
+    if assay.min_carriers:
+        verdicts.drop(carriers < assay.min_carriers, FILTERED, f"Fewer than {assay.min_carriers} carriers")
+
+
+def _carriers(values: Floats, genotypes: bool) -> NDArray[np.int64]:
+    if genotypes:
+        return np.minimum((values >= 0.5).sum(axis=1), (values <= 1.5).sum(axis=1))
+    return (np.abs(values) > 0).sum(axis=1)
+
+
+def is_graded(values: Floats) -> NDArray[np.bool_]:
+    """Whether each feature has more than three values, as a mutation or a call does not."""
+    low = np.fmin.reduce(values, axis=1, keepdims=True)
+    high = np.fmax.reduce(values, axis=1, keepdims=True)
+    inner = np.where((values == low) | (values == high), np.nan, values)
+    return np.fmin.reduce(inner, axis=1) < np.fmax.reduce(inner, axis=1)
+
+
+def winsor_limits(values: Floats, share: float) -> Floats:
+    """The lower and the upper limits. With few values there are none, or a rare mutation's carriers would vanish."""
+    quantile: Callable = np.nanquantile if np.isnan(values).any() else np.quantile
+    limits = quantile(values, [share, 1 - share], axis=1)
+    return np.where(is_graded(values), limits, [[-np.inf], [np.inf]])
+
+
+def fill_values(values: Floats, method: str, genotypes: bool) -> Floats:
+    summaries: dict[str, Callable] = {"mean": np.nanmean, "median": np.nanmedian, "minimum": np.nanmin}
+    fill = summaries[method](values, axis=1)
+    gaps = np.isnan(values)
+    if not genotypes:
+        # A fraction among 0/1 values would change `per: auto` from a unit to a standard deviation.
+        fill = np.where((np.isin(values, (0, 1, 2)) | gaps).all(axis=1), np.rint(fill), fill)
+    return fill

@@ -1,0 +1,129 @@
+"""The features that an analysis scans, cleaned, in blocks."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+import pandas as pd
+
+from survcore.cohort import VISIT_ID, VISIT_TIME
+from survcore.cohort.assays.clean_assay import CleanAssay, in_blocks
+from survcore.cohort.assays.cleaning import TOO_MISSING, Verdicts
+from survcore.cohort.assays.store import Positions, Store, find_names
+from survcore.cohort.assays.suspect_values import Floats
+from survcore.cohort.clinical.missing_codes import code_notes
+from survcore.cohort.cohort import Cohort
+from survcore.study.schema import Study
+from survcore.text import STR
+
+
+@dataclass(frozen=True)
+class CleanedBlock:
+    table: pd.DataFrame  # every feature: feature, status and reason (missing if kept), note, n, annotations
+    per: str
+    values: pd.DataFrame | None = None  # samples × kept features; None for markers
+    adjust: list[pd.DataFrame] | None = None  # for feature_adjust, shaped like `values`
+    visits: pd.DataFrame | None = None  # for markers: those kept, and the time-varying covariates
+
+    @property
+    def kept(self) -> list[str]:
+        return self.table["feature"][self.table["status"].isna()].tolist()
+
+
+class Features:
+    def __init__(self, study: Study, name: str, cohort: Cohort, stores: Mapping[str, Store]) -> None:
+        analysis = study.analyses[name]
+        self.cohort = cohort
+        self.ids = cohort.outcome.index
+        self.visits = cohort.visits
+        self.assays: list[CleanAssay] = []
+        for assay in analysis.scanned_assays:
+            store = stores[assay].as_partner_of(self.assays[0].store) if self.assays else stores[assay]
+            self.assays.append(CleanAssay(store, study.assays[assay], cohort.people))
+        self.assays[:1] = [assay.for_testing() for assay in self.assays[:1]]
+        self._screened = bool(getattr(analysis, "screen", None))
+        self.markers = analysis.scanned_markers
+        if self.assays:
+            self.names, self.per = self.assays[0].store.names, self.assays[0].per
+        elif self.markers and self.visits is not None:
+            self.names = self.visits.columns.drop([VISIT_ID, VISIT_TIME, *cohort.time_varying])
+            self.per = study.markers[self.markers].per
+        else:
+            self.names = cohort.scanned_variables.columns
+            self.per = "auto"
+        wanted = analysis.scanned_features
+        self.rows = pd.unique(self._find(wanted)) if wanted and self.assays else np.arange(len(self.names))
+
+    def blocks(self, shard: int = 0, n_shards: int = 1) -> Iterator[CleanedBlock]:
+        """The blocks of one shard, counted from 0. A shard without features has one empty block."""
+        height = (
+            len(self.visits) if self.markers and self.visits is not None else len(self.ids) * max(1, len(self.assays))
+        )
+        decoder = self.assays[0].decoder if self._screened and len(self.assays) == 1 else None
+        cells = decoder.block_cells if decoder else None
+        return map(self._block, in_blocks(np.array_split(self.rows, n_shards)[shard], height, cells))
+
+    def named(self, names: Sequence[str]) -> CleanedBlock:
+        block = self._block(pd.unique(self._find(names)))
+        return block if block.values is None else replace(block, values=block.values.astype(float))
+
+    def _find(self, names: Sequence[str]) -> Positions:
+        return find_names(list(names), self.names, self.assays[0].store.file if self.assays else "The scan")
+
+    def _block(self, rows: Positions) -> CleanedBlock:
+        names = self.names[rows]
+        if self.markers and self.visits is not None:
+            return self._marker_block(names, self.visits)
+        if self.assays:
+            main, *others = self.assays
+            values, verdicts, observed, annotations = main.read_for_scan(rows)
+            cleaned = verdicts.kept.copy()
+            partners = [_partners(other, names, verdicts) for other in others]
+            if not verdicts.kept[cleaned].all():
+                values = values[verdicts.kept[cleaned]]
+            table = _table(names, verdicts, main.notes(rows), observed)
+            annotations = annotations.rename(columns={name: f"annotation_{name}" for name in table})
+            table = pd.concat([table, annotations.reset_index(drop=True)], axis=1)
+        else:
+            columns = self.cohort.scanned_variables[names]
+            verdicts = Verdicts(len(rows))
+            partners = []
+            values = columns.to_numpy(float).T
+            observed = columns.count().to_numpy()
+            verdicts.drop(observed == 0, TOO_MISSING, "Never observed")
+            table = _table(names, verdicts, code_notes(columns, "samples"), observed)
+            values = values[verdicts.kept]
+        kept = slice(None) if verdicts.kept.all() else verdicts.kept
+        matrices = [values, *(cells[kept] for cells in partners)]
+        frames = [pd.DataFrame(cells.T, self.ids, names[kept], copy=False) for cells in matrices]
+        return CleanedBlock(table, self.per, frames[0], frames[1:] or None)
+
+    def _marker_block(self, names: pd.Index, visits: pd.DataFrame) -> CleanedBlock:
+        verdicts = Verdicts(len(names))
+        columns = visits[names]
+        subjects = columns.notna().groupby(visits[VISIT_ID]).any().sum().to_numpy(int)
+        verdicts.drop(subjects == 0, TOO_MISSING, "Never observed")
+        table = _table(names, verdicts, code_notes(columns, f"markers.{self.markers}"), subjects)
+        return CleanedBlock(table, self.per, visits=visits.drop(columns=self.names.difference(names[verdicts.kept])))
+
+
+def _partners(other: CleanAssay, names: pd.Index, verdicts: Verdicts) -> Floats:
+    """The features of these names in another assay. A feature whose partner is unusable is not fitted."""
+    rows = other.store.names.get_indexer(names)
+    present = rows >= 0
+    usable = np.zeros(len(names), bool)
+    values = np.full((len(names), len(other.samples)), np.nan)
+    values[present], theirs, _ = other.read(rows[present])
+    usable[present] = theirs.kept
+    alignment = other.store.alignment
+    if alignment:
+        reason = f"Its alleles cannot be aligned with those in {other.store.key}"
+        verdicts.drop(names.isin(alignment.problems.index), TOO_MISSING, reason)
+    verdicts.drop(~present, TOO_MISSING, f"Not in {other.store.key}")
+    verdicts.drop(~usable, TOO_MISSING, f"Fails the filters of {other.store.key}")
+    return values
+
+
+def _table(names: pd.Index, verdicts: Verdicts, notes: Sequence[str | None], observed: np.ndarray) -> pd.DataFrame:
+    text = {"feature": names, "status": verdicts.status, "reason": verdicts.reason, "note": notes}
+    return pd.DataFrame(text, dtype=STR).assign(n=observed)

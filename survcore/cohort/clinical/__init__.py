@@ -1,0 +1,1 @@
+"""The clinical tables: their samples, and their columns as variables."""

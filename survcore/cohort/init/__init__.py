@@ -1,0 +1,1 @@
+"""The study file that `survcore init` drafts from the user's files."""
