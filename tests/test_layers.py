@@ -33,7 +33,7 @@ MAY_IMPORT = {
     "analyses": ANALYSING,
     "disclosure": {"text", "study", "results", "analyses", "disclosure"},
     "report": READING | {"results", "analyses", "disclosure", "report"} | CONSTANTS,  # it computes nothing
-    "library": ESTIMATING | {"report"},
+    "library": ESTIMATING | CLEANING | {"report", "library"},
     "pipeline": RUNNING,
     "audit": RUNNING | {"audit"},
     "jobs": RUNNING | {"jobs"},

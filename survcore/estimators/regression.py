@@ -1,7 +1,6 @@
-"""One cause-specific Cox or Fine-Gray model."""
+"""The Cox models of every cause together, and the weights behind a Fine-Gray model."""
 
 from collections.abc import Hashable, Iterable
-from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -9,54 +8,7 @@ import pandas as pd
 from survcore.engine.single import SingleFit
 from survcore.estimators.design import Design
 from survcore.estimators.fit import Fit
-from survcore.estimators.outcome import Outcome
-from survcore.estimators.sample import Sample, refuse_fine_gray
-from survcore.estimators.stretches import TimeVarying, stretched
-
-
-def cox(
-    outcome: Outcome,
-    covariates: Any = None,
-    *,
-    cause: Hashable | None = None,
-    strata: Any = None,
-    weights: Any = None,
-    cluster: Any = None,
-    ties: str = "efron",
-    time_varying: pd.DataFrame | None = None,
-    onsets: Any = None,
-    **terms: Any,
-) -> Fit:
-    """The Cox model for the hazard of `cause` among those still free of every event.
-
-    The keywords `per`, `splines`, `reference` and `interactions` shape the terms, as in a study file.
-    `time_varying` and `onsets` hold further covariates, as in `scan`.
-    """
-    sample = Sample.of(outcome, covariates, strata, weights, cluster, allow_gaps=True)
-    sample = stretched(sample, TimeVarying.of(outcome, time_varying, onsets))
-    return Fit(sample, cause, "cause_specific", ties, sample.design(**terms))
-
-
-def fine_gray(
-    outcome: Outcome,
-    covariates: Any = None,
-    *,
-    cause: Hashable | None = None,
-    strata: Any = None,
-    weights: Any = None,
-    cluster: Any = None,
-    censoring_groups: Any = None,
-    **terms: Any,
-) -> Fit:
-    """Fine and Gray's model for the subdistribution hazard of `cause`, which determines its cumulative incidence.
-
-    Unless `censoring_groups` is given, the weights follow the covariates and strata that censoring or entry depends on.
-    The keywords `per`, `splines`, `reference` and `interactions` shape the terms, as in a study file.
-    """
-    if {"time_varying", "onsets"} & set(terms):
-        refuse_fine_gray("fine_gray")
-    sample = Sample.of(outcome, covariates, strata, weights, cluster, censoring_groups)
-    return Fit(sample, cause, "fine_gray", "breslow", sample.design(**terms))
+from survcore.estimators.sample import Sample
 
 
 def fit_every_cause(

@@ -60,8 +60,7 @@ def scan(
     With `missing_covariates="multiple"`, gaps in `adjust` are imputed, and the results pooled. `imputations` is
     their number, or else the completed tables themselves.
     """
-    if not 0 <= max_missing <= 1:
-        raise InputError(f"max_missing is {max_missing}. Give a share from 0 to 1.")
+    refuse_unless_share(max_missing)
     sample = Sample.of(outcome, adjust, strata, weights, cluster, censoring_groups, allow_gaps=True)
     sample = sample.with_splines(splines)
     if isinstance(feature_adjust, pd.DataFrame | np.ndarray):
@@ -72,6 +71,11 @@ def scan(
     rows = stretched(sample, TimeVarying.of(outcome, time_varying, onsets))
     fit = prepare_scan(outcome, rows, cause, model, options, imputed)
     return fit(features, feature_adjust, per, max_missing)
+
+
+def refuse_unless_share(max_missing: float) -> None:
+    if not 0 <= max_missing <= 1:
+        raise InputError(f"max_missing is {max_missing}. Give a share from 0 to 1.")
 
 
 def prepare_scan(
@@ -141,6 +145,12 @@ def _table(
 
 def _matrix(outcome: Outcome, subjects: np.ndarray, values: Any, name: str) -> np.ndarray:
     """These subjects' rows, without a copy where they are in order."""
+    matrix = numeric_matrix(values, name)
+    rows = positions(outcome, values, name)[subjects]
+    return matrix if np.array_equal(rows, np.arange(len(matrix))) else matrix[rows]
+
+
+def numeric_matrix(values: Any, name: str) -> np.ndarray:
     if isinstance(values, pd.DataFrame):
         kinds = values.dtypes.unique()
         if any(kind.kind not in "biuf" for kind in kinds):
@@ -153,5 +163,4 @@ def _matrix(outcome: Outcome, subjects: np.ndarray, values: Any, name: str) -> n
         matrix = matrix[:, None] if matrix.ndim == 1 else matrix
         if matrix.ndim != 2 or matrix.dtype.kind not in "biuf":
             raise InputError(f"{name} must be a numeric table of samples by features.")
-    rows = positions(outcome, values, name)[subjects]
-    return matrix if np.array_equal(rows, np.arange(len(matrix))) else matrix[rows]
+    return matrix

@@ -105,6 +105,11 @@ _FROM: dict[str, Any] = {"from": (Text, Field(description="The name of the assay
 _HasOrigin: Any = create_model("_HasOrigin", __base__=StudySection, **_FROM)
 
 
+Combine = Literal["mean_z", "sum", "any"]
+USUAL_COMBINATION: dict[str, Combine] = {"sets": "mean_z", "weights": "sum"}
+USUAL_COVERAGE = {"sets": 0.5, "weights": 0.75}
+
+
 class DerivedAssay(_HasOrigin):
     """An entry of `assays` that holds [scores of another assay](cleaning.md#derived-assays)."""
 
@@ -112,7 +117,7 @@ class DerivedAssay(_HasOrigin):
     """A GMT file. Each set gives a feature."""
     weights: Many[Annotated[TableSource, BeforeValidator(as_file)]] = Field([], max_length=1000)
     """Instead of `sets`, tables with the columns `score`, `feature` and `weight`, or the PGS Catalog's files."""
-    combine: Literal["mean_z", "sum", "any"] | None = None
+    combine: Combine | None = None
     """For `sets`: by default the mean of the members' z-scores; or their sum; or whether any is not zero."""
     min_coverage: float | None = Field(None, ge=0, le=1)
     """The share of its absolute weight that a score needs: by default 0.75 for `weights`, and 0.5 for `sets`."""
@@ -143,12 +148,16 @@ class DerivedAssay(_HasOrigin):
         return getattr(self, "from")
 
     @property
-    def combination(self) -> Literal["mean_z", "sum", "any"]:
-        return self.combine or ("mean_z" if self.sets else "sum")
+    def _source(self) -> str:
+        return "sets" if self.sets else "weights"
+
+    @property
+    def combination(self) -> Combine:
+        return self.combine or USUAL_COMBINATION[self._source]
 
     @property
     def least_coverage(self) -> float:
-        return (0.5 if self.sets else 0.75) if self.min_coverage is None else self.min_coverage
+        return USUAL_COVERAGE[self._source] if self.min_coverage is None else self.min_coverage
 
     @property
     def cleaning(self) -> Assay:

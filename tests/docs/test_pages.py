@@ -12,7 +12,7 @@ from matplotlib import pyplot
 import survcore as sc
 from survcore.cli import app
 from survcore.errors import Problems
-from survcore.library import Model
+from survcore.library.models import Examined
 from survcore.study.grids import expand_grids
 from survcore.study.schema import Study
 from survcore.study.yaml_file import read_yaml
@@ -76,7 +76,7 @@ def test_every_command_and_public_name_is_documented():
     running, library = ((DOCS / name).read_text(encoding="utf-8") for name in ("running.md", "library.md"))
     assert [name for name in typer.main.get_command(app).commands if f"`survcore {name}" not in running] == []
     assert [name for name in sc.__all__ if not re.search(rf"\bsc\.{name}\b", library)] == []
-    assert [name for name in vars(Model) if name[0] != "_" and f"`{name}(" not in library] == []
+    assert [name for name in vars(Examined) if name[0] != "_" and f"`{name}(" not in library] == []
 
 
 def test_the_citation_and_the_changelog_are_for_this_version():

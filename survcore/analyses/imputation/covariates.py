@@ -12,7 +12,7 @@ from survcore.cohort.cohort import Cohort
 from survcore.cohort.varying import described_values, summaries
 from survcore.errors import InputError
 from survcore.estimators.imputation.chained import Imputations
-from survcore.estimators.imputation.covariates import impute_variables
+from survcore.estimators.imputation.covariates import impute_variables, modifying
 from survcore.estimators.outcome import Outcome
 from survcore.estimators.sample import Sample
 from survcore.study.schema import Study
@@ -89,10 +89,8 @@ class _Imputer:
         return [course.outcome(state) for state in course.destinations if state != course.states[0]]
 
     def _modifiers(self) -> pd.DataFrame:
-        """The covariates on which the effect of an incomplete one depends."""
         pairs = getattr(self.cohort.analysis, "interactions", ())
-        names = (other for pair in pairs for own, other in (pair, pair[::-1]) if own in self.incomplete)
-        return self.recorded.join(described_values(self.cohort)).filter(list(dict.fromkeys(names)))
+        return self.recorded.join(described_values(self.cohort)).filter(modifying(self.recorded, pairs))
 
     def _derive(self, table: pd.DataFrame, name: str, sources: pd.DataFrame) -> None:
         """Only its gaps are filled."""

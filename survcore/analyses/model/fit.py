@@ -11,7 +11,7 @@ import pandas as pd
 from survcore.analyses.checks import Check, checks_table
 from survcore.analyses.design import design_checks
 from survcore.analyses.imputation.tasks import POOLED_COLUMNS, completed, pooled_ratio_table
-from survcore.analyses.model import checks, pooled
+from survcore.analyses.model import checks
 from survcore.analyses.tables import stacked
 from survcore.analyses.task import Task
 from survcore.errors import InputError
@@ -25,6 +25,7 @@ from survcore.estimators.comparisons import (
 )
 from survcore.estimators.design import Design
 from survcore.estimators.fit import Fit
+from survcore.estimators.imputation import examined
 from survcore.estimators.imputation.fits import PooledFit
 from survcore.estimators.rank_tests import gray_test, logrank_test
 from survcore.estimators.sample import Sample
@@ -104,7 +105,7 @@ def _examined(
         size = len(estimable.names)
         sizes |= {"coefficients": size, "events_per_coefficient": events / size}
     about = {"status": fit.status, "censoring_weights": fit.censoring_weights, "note": note}
-    yield "fits", pd.DataFrame([sizes | about | {"loglik": fit.loglik, **pooled.ranking(fit)}])
+    yield "fits", pd.DataFrame([sizes | about | {"loglik": fit.loglik, **examined.ranking(fit)}])
     yield "coefficients", ratios
 
     # Each spline serves a test and a curve, and only its small table is kept.
@@ -117,13 +118,13 @@ def _examined(
 
     yield "tests", (tests := model_tests(fit, curve))
     yield from (("shapes", table) for table in shapes)
-    yield "over_time", pooled.over_time(fit)
+    yield "over_time", examined.over_time(fit)
     yield "subgroups", effects.subgroup_ratios(fit)
     yield "influence", effects.influential_samples(fit)
     varying = list(estimable.places) if analysis.windows else checks.failing(tests, "ph")
     if varying:
         try:
-            yield "windows", pooled.windows(fit, analysis.windows or None, varying).assign(note="")
+            yield "windows", examined.windows(fit, analysis.windows or None, varying).assign(note="")
         except InputError as error:
             yield "windows", pd.DataFrame({"status": ["not_converged"], "note": str(error)})
 

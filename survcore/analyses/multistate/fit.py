@@ -11,7 +11,6 @@ import scipy
 from survcore.analyses.checks import checks_table
 from survcore.analyses.design import thin_levels
 from survcore.analyses.imputation.tasks import beside, complete_cases, completed
-from survcore.analyses.model.pooled import ranking
 from survcore.analyses.multistate import tables
 from survcore.analyses.multistate.checks import verdicts
 from survcore.analyses.multistate.course import course_of, horizons_within
@@ -23,6 +22,7 @@ from survcore.errors import InputError
 from survcore.estimators.comparisons import described, model_tests
 from survcore.estimators.design import Design
 from survcore.estimators.effects import influential_samples
+from survcore.estimators.imputation.examined import ranking
 from survcore.estimators.imputation.fits import PooledFit
 from survcore.estimators.imputation.tables import RISK, Stack
 from survcore.estimators.multistate.course import Course

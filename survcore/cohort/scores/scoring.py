@@ -12,11 +12,12 @@ from survcore.cohort.assays.cleaning import refuse_outside_domain, transformed
 from survcore.cohort.assays.recipes import Context, Recipe
 from survcore.cohort.assays.store import Positions
 from survcore.cohort.assays.suspect_values import Floats
-from survcore.cohort.scores.sums import COPIES, ROUNDING, Combine, Sums
+from survcore.cohort.scores.sums import COPIES, ROUNDING, Sums
 from survcore.cohort.scores.variants import match_variants
 from survcore.errors import InputError
 from survcore.estimators import alleles
 from survcore.estimators.members import find_members
+from survcore.study.assays import Combine
 from survcore.study.wording import examples
 from survcore.text import STR
 

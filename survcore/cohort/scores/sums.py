@@ -1,14 +1,11 @@
 """Adds up scores as blocks of their members come. Arrays have a column for each sample."""
 
-from typing import Literal
-
 import numpy as np
 import pandas as pd
 from scipy import sparse
 
 from survcore.cohort.assays.suspect_values import Floats
-
-Combine = Literal["mean_z", "sum", "any"]
+from survcore.study.assays import Combine
 
 # Whichever allele is counted and however it acts, x copies give a + b·x + c·min(x, 1).
 _CODINGS = np.array(

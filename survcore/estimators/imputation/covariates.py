@@ -1,6 +1,6 @@
 """A sample's covariates, imputed with everything that the analysis knows."""
 
-from collections.abc import Sequence
+from collections.abc import Hashable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -18,6 +18,8 @@ from survcore.estimators.wald import Floats
 IMPUTATIONS = 20
 FEWEST_IMPUTATIONS = 5
 MOST_IMPUTATIONS = 200
+
+Pairs = Sequence[Sequence[Hashable]]
 
 
 @dataclass(frozen=True)
@@ -47,6 +49,20 @@ def impute_variables(
         return impute_chained(variables, known, count, seed)
 
 
+def modifying(covariates: pd.DataFrame, interactions: Pairs) -> list[Hashable]:
+    """The variables on which the effect of an incomplete covariate depends."""
+    incomplete = covariates.columns[covariates.isna().any()]
+    either_way = [ordered for pair in interactions for ordered in (pair, pair[::-1])]
+    return list(dict.fromkeys(other for own, other in either_way if own in incomplete))
+
+
+def _rows_at_risk(outcome: Outcome, sample: Sample, table: pd.DataFrame) -> pd.DataFrame:
+    """A completed table may have the outcome's samples, or only those that are ever at risk."""
+    if table.index.equals(sample.covariates.index):
+        return table
+    return aligned(outcome, table, "imputations").iloc[sample.subject]
+
+
 def imputed_covariates(
     outcome: Outcome,
     sample: Sample,
@@ -54,6 +70,7 @@ def imputed_covariates(
     imputations: int | Sequence[pd.DataFrame],
     auxiliary: Any,
     seed: int,
+    interactions: Pairs = (),
 ) -> Imputed | None:
     """For the library's keywords; None if nothing is to be imputed. `imputations` may be the completed tables."""
     choose("missing_covariates", missing_covariates, ("refuse", "multiple"))
@@ -64,9 +81,11 @@ def imputed_covariates(
         raise InputError(f"imputations is {count}. Choose from {FEWEST_IMPUTATIONS} to {MOST_IMPUTATIONS}.")
     others = aligned(outcome, auxiliary, "auxiliary").iloc[sample.subject].rename(columns="auxiliary {}".format)
     if isinstance(imputations, Sequence):
-        tables = [aligned(outcome, table, "imputations").iloc[sample.subject] for table in imputations]
+        tables = [_rows_at_risk(outcome, sample, table) for table in imputations]
     else:
-        tables = list(impute_variables(sample, pd.concat([sample.covariates, others], axis=1), count, seed))
+        modifiers = sample.covariates.filter(modifying(sample.covariates, interactions)) if interactions else None
+        variables = pd.concat([sample.covariates, others], axis=1)
+        tables = list(impute_variables(sample, variables, count, seed, modifiers))
     # An auxiliary variable's own gaps hold its mean.
     known = np.nan_to_num(ChainedEquations(others, np.zeros((len(others), 0))).matrix)
     with one_blas_thread():

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Hashable, Iterator, Sequence
 from dataclasses import replace
+from typing import Self
 
 import numpy as np
 import pandas as pd
@@ -29,6 +30,7 @@ class PooledFit:
         self.sample = first.sample
         self.design = first.design
         self.cause = first.cause
+        self.model = first.model
         self.n = first.n
         self.events = first.events
         self.censoring_weights = first.censoring_weights
@@ -47,7 +49,7 @@ class PooledFit:
         self.status = "firth" if self.separation else first.status
 
     @classmethod
-    def of(cls, samples: Sequence[Sample], cause: Hashable, model: str, ties: str, design: Design) -> "PooledFit":
+    def of(cls, samples: Sequence[Sample], cause: Hashable, model: str, ties: str, design: Design) -> Self:
         """Fine-Gray's censoring groups are chosen in the first imputation, and again in each if they rest on a gap."""
         first = samples[0]
         followed = first.covariates.filter(first.weighting.variables if model == "fine_gray" else ())

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 
 import pandas as pd
+from numpy.typing import ArrayLike
 
 from survcore.estimators import time_effects
 from survcore.estimators.concordance import concordance
@@ -21,7 +22,7 @@ def over_time(fit: AnyFit) -> pd.DataFrame:
     return pooled_over_time(list(map(time_effects.smoothed_coefficients, fit.fits())))
 
 
-def windows(fit: AnyFit, cuts: Sequence[float] | None, variables: Sequence[str]) -> pd.DataFrame:
+def windows(fit: AnyFit, cuts: ArrayLike | None, variables: Sequence[str] | None) -> pd.DataFrame:
     if isinstance(fit, Fit):
         return time_effects.window_ratios(fit, cuts, variables)
     return pooled_ratios([time_effects.window_ratios(each, cuts, variables) for each in fit.fits()], ["term", "from"])

@@ -1,0 +1,1 @@
+"""The calls of `import survcore` that join estimators to the readers or the report's plots."""

@@ -1,0 +1,102 @@
+"""One cause-specific Cox or Fine-Gray model, and the imputation of its covariates."""
+
+from collections.abc import Hashable, Sequence
+from dataclasses import replace
+from typing import Any
+
+import pandas as pd
+
+from survcore.estimators.imputation.covariates import IMPUTATIONS, Pairs, imputed_covariates
+from survcore.estimators.outcome import Outcome
+from survcore.estimators.sample import Sample, refuse_fine_gray
+from survcore.estimators.stretches import TimeVarying, stretched
+from survcore.library.models import Model, PooledModel
+
+
+def cox(
+    outcome: Outcome,
+    covariates: Any = None,
+    *,
+    cause: Hashable | None = None,
+    strata: Any = None,
+    weights: Any = None,
+    cluster: Any = None,
+    ties: str = "efron",
+    time_varying: pd.DataFrame | None = None,
+    onsets: Any = None,
+    **settings: Any,
+) -> Model | PooledModel:
+    """The Cox model for the hazard of `cause` among those still free of every event.
+
+    The keywords `per`, `splines`, `reference` and `interactions` shape the terms, as in a study file.
+    `time_varying`, `onsets`, `missing_covariates`, `imputations`, `auxiliary` and `seed` are as in `scan`.
+    """
+    sample = Sample.of(outcome, covariates, strata, weights, cluster, allow_gaps=True)
+    varying = TimeVarying.of(outcome, time_varying, onsets)
+    return _fitted(outcome, sample, varying, cause, "cause_specific", ties, **settings)
+
+
+def fine_gray(
+    outcome: Outcome,
+    covariates: Any = None,
+    *,
+    cause: Hashable | None = None,
+    strata: Any = None,
+    weights: Any = None,
+    cluster: Any = None,
+    censoring_groups: Any = None,
+    **settings: Any,
+) -> Model | PooledModel:
+    """Fine and Gray's model for the subdistribution hazard of `cause`, which determines its cumulative incidence.
+
+    Unless `censoring_groups` is given, the weights follow the covariates and strata that censoring or entry depends on.
+    It takes the keywords of `cox` for the terms and for their imputation.
+    """
+    if {"time_varying", "onsets"} & set(settings):
+        refuse_fine_gray("fine_gray")
+    sample = Sample.of(outcome, covariates, strata, weights, cluster, censoring_groups)
+    return _fitted(outcome, sample, None, cause, "fine_gray", "breslow", **settings)
+
+
+def _fitted(
+    outcome: Outcome,
+    sample: Sample,
+    varying: TimeVarying | None,
+    cause: Hashable | None,
+    model: str,
+    ties: str,
+    /,
+    *,
+    missing_covariates: str = "refuse",
+    imputations: int | Sequence[pd.DataFrame] = IMPUTATIONS,
+    auxiliary: Any = None,
+    seed: int = 1,
+    **terms: Any,
+) -> Model | PooledModel:
+    interactions = terms.get("interactions") or ()
+    imputed = imputed_covariates(outcome, sample, missing_covariates, imputations, auxiliary, seed, interactions)
+    if imputed is None:
+        rows = stretched(sample, varying)
+        return Model(rows, cause, model, ties, rows.design(**terms))
+    samples = [stretched(replace(sample, covariates=table), varying) for table in imputed.covariates]
+    return PooledModel.of(samples, cause, model, ties, samples[0].design(**terms))
+
+
+def impute(
+    outcome: Outcome,
+    covariates: Any,
+    *,
+    imputations: int = IMPUTATIONS,
+    auxiliary: Any = None,
+    strata: Any = None,
+    weights: Any = None,
+    interactions: Pairs = (),
+    seed: int = 1,
+) -> list[pd.DataFrame]:
+    """The completed tables of covariates, by chained equations that know every cause's events and hazard.
+
+    Other calls take them as `imputations`. They hold the samples that are ever at risk.
+    """
+    sample = Sample.of(outcome, covariates, strata, weights, allow_gaps=True)
+    imputed = imputed_covariates(outcome, sample, "multiple", imputations, auxiliary, seed, interactions)
+    return [sample.covariates.copy() for _ in range(imputations)] if imputed is None else list(imputed.covariates)

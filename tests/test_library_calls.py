@@ -1,0 +1,105 @@
+"""The library's calls for imputed models, many endpoints and scores, each against a plainer way to the same numbers."""
+
+import numpy as np
+import pandas as pd
+import pytest
+
+import survcore as sc
+
+STUDY = sc.simulate(n_samples=300, n_features=12, seed=5)
+SAMPLES = STUDY.samples
+GENES = STUDY.features
+OUTCOME = sc.Outcome(SAMPLES["time"], SAMPLES["status"])
+WHOLE = SAMPLES[["age", "sex", "stage"]]
+GAPS = WHOLE.mask(np.random.default_rng(0).random(WHOLE.shape) < [0.2, 0, 0.15])
+IMPUTING = {"cause": "relapse", "missing_covariates": "multiple"}
+
+
+@pytest.fixture(scope="module")
+def tables():
+    return sc.impute(OUTCOME, GAPS, imputations=5)
+
+
+@pytest.mark.parametrize("fitter", [sc.cox, sc.fine_gray])
+def test_an_imputed_model_follows_rubins_rules(fitter, tables):
+    each = [fitter(OUTCOME, table, cause="relapse") for table in tables]
+    beta = np.array([fit.beta for fit in each])
+    within = np.mean([np.diag(fit.covariance) for fit in each], axis=0)
+
+    pooled = fitter(OUTCOME, GAPS, imputations=5, **IMPUTING)
+
+    assert np.allclose(pooled.coefficients["beta"], beta.mean(axis=0))
+    assert np.allclose(pooled.coefficients["se"], np.sqrt(within + 1.2 * beta.var(axis=0, ddof=1)))
+    curves, contrasts = pooled.adjusted("sex", [24], grid=False)
+    alone = [fit.adjusted("sex", [24], grid=False) for fit in each]
+    assert np.allclose(curves["cif"], np.mean([own["cif"] for own, _ in alone], axis=0))
+    assert list(contrasts) == list(alone[0][1])
+    assert "5 imputations" in repr(pooled)
+
+
+def test_imputations_keep_what_was_recorded_and_serve_other_calls(tables):
+    assert all(table.notna().all(axis=None) and table.where(GAPS.notna()).equals(GAPS) for table in tables)
+    pooled = sc.cox(OUTCOME, GAPS, imputations=tables, interactions=[("sex", "age")], **IMPUTING)
+    for table in (pooled.side_by_side(), pooled.subgroups(), pooled.over_time(), pooled.shape("age"), pooled.windows()):
+        assert table["beta"].notna().all()
+    assert set(pooled.tests()["method"]) == {"pooled_wald", "pooled_score"}
+
+
+def test_samples_that_are_never_at_risk_are_not_imputed():
+    late = sc.Outcome(SAMPLES["time"], SAMPLES["status"], start=6)
+    tables = sc.impute(late, GAPS, imputations=5)
+    assert len(tables[0]) == (SAMPLES["time"] > 6).sum()
+    given = sc.cox(late, GAPS, imputations=tables, **IMPUTING)
+    assert np.array_equal(given.beta, sc.cox(late, GAPS, imputations=5, **IMPUTING).beta)
+
+
+def test_without_gaps_nothing_is_pooled_and_by_default_gaps_are_refused():
+    assert np.array_equal(sc.cox(OUTCOME, WHOLE, **IMPUTING).beta, sc.cox(OUTCOME, WHOLE, cause="relapse").beta)
+    with pytest.raises(sc.InputError, match="age"):
+        sc.cox(OUTCOME, GAPS, cause="relapse")
+
+
+@pytest.mark.parametrize("settings", [{}, {"screen": 0.01}, {"model": "fine_gray"}])
+def test_many_endpoints_give_the_rows_of_separate_scans(settings):
+    parts = {"all": SAMPLES, "some": SAMPLES.iloc[::-2]}
+    outcomes = {name: sc.Outcome(part["time"], part["status"]) for name, part in parts.items()}
+
+    found = sc.scan_endpoints(outcomes, GENES, cause="relapse", adjust=WHOLE, **settings)
+
+    for name, outcome in outcomes.items():
+        alone = sc.scan(outcome, GENES, cause="relapse", adjust=WHOLE, **settings)
+        own = found[found["endpoint"] == name].reset_index(drop=True)
+        pd.testing.assert_frame_equal(own[alone.columns], alone, rtol=1e-3 if "screen" in settings else 1e-6, atol=1e-5)
+    assert np.allclose(found["p_bonferroni_grid"], np.minimum(found["p"] * 24, 1))
+
+
+def test_an_endpoint_that_cannot_be_scanned_is_named():
+    with pytest.raises(sc.InputError, match="Endpoint 'first'"):
+        sc.scan_endpoints({"first": OUTCOME}, GENES, cause="gout")
+
+
+def test_a_set_is_the_mean_of_z_scores_with_the_constants_of_training():
+    training = GENES[:200].fillna(0)
+    new = GENES[200:].fillna(0)
+    members = list(GENES.columns[:4])
+    found = sc.scores(new, sets={"four": [name.upper() for name in members]}, training=training)
+    assert np.allclose(found["four"], ((new - training.mean()) / training.std())[members].mean(axis=1))
+
+
+def test_weights_are_summed_and_refused_if_much_is_absent():
+    frame = pd.DataFrame({"a": [1.0, 2, 3], "b": [0.0, 5, 1]})
+    assert sc.scores(frame, weights={"s": {"a": 2, "b": -1}})["s"].tolist() == [2, -1, 5]
+    lacking = sc.scores(frame[["a"]], weights={"s": {"a": 9, "b": -1}}, training=frame)
+    assert lacking["s"].tolist() == [7, 16, 25]  # b counts as its mean in training
+    with pytest.raises(sc.InputError, match="60% of the weight of 's'"):
+        sc.scores(frame, weights={"s": {"a": 2, "b": -1, "c": 2}})
+
+
+def test_a_polygenic_score_counts_each_effect_allele(tmp_path):
+    file = tmp_path / "risk.txt"
+    file.write_text("rsID\teffect_allele\tother_allele\teffect_weight\nrs1\tA\tG\t0.5\nrs2\tC\tT\t2\n")
+    copies = pd.DataFrame({"rs1": [0, 1, 2], "rs2": [0, 0, 2]})
+    alleles = pd.DataFrame({"effect_allele": ["A", "T"], "other_allele": ["G", "C"]}, copies.columns)
+    assert sc.scores(copies, weights=file, alleles=alleles).iloc[:, 0].tolist() == [4, 4.5, 1]
+    with pytest.raises(sc.InputError, match="alleles"):
+        sc.scores(copies, weights=file)
