@@ -52,6 +52,7 @@ FLOW = ResultTable(
     "kind step excluded remaining",
     keys="kind step",
     shared=True,
+    masking="flow",
 )
 VARIABLES = ResultTable(
     "variables",
@@ -87,6 +88,7 @@ DESIGN = ResultTable(
     "stratum measure value",
     keys="stratum measure",
     shared=True,
+    masking="design",
 )
 MISSING_PATTERNS = ResultTable(
     "missing_patterns",
@@ -121,6 +123,7 @@ INCIDENCE = ResultTable(
     "group cause time cif se ci_low ci_high event_free at_risk note",
     keys="group cause time",
     shared=True,
+    masking="curves",
 )
 LANDMARK_CURVES = ResultTable(
     "landmark_curves",
@@ -128,6 +131,7 @@ LANDMARK_CURVES = ResultTable(
     "method landmark group cause time cif se ci_low ci_high event_free at_risk note",
     keys="method landmark group cause time",
     shared=True,
+    masking="curves",
 )
 LANDMARK_GROUPS = ResultTable(
     "landmark_groups",
@@ -142,6 +146,7 @@ AT_RISK = ResultTable(
     "group time at_risk",
     keys="group time",
     shared=True,
+    masking="at_risk",
 )
 SUMMARY = ResultTable(
     "summary",
@@ -190,7 +195,15 @@ OVERVIEW = ResultTable(
     optional="grid_* top_symbol",
     shared=True,
 )
-HITS = ResultTable("hits", "The tests with `q_grid` under 0.1", _TESTS, optional="grid_*", annotated=True, shared=True)
+HITS = ResultTable(
+    "hits", "The tests with `q_grid` under 0.1", _TESTS, optional="grid_*", annotated=True, shared=True, masking="hits"
+)
 LEADING = ResultTable(
-    "leading", "The 25 tests with the smallest `p`", _TESTS, optional="grid_*", annotated=True, shared=True
+    "leading",
+    "The 25 tests with the smallest `p`",
+    _TESTS,
+    optional="grid_*",
+    annotated=True,
+    shared=True,
+    masking="leading",
 )

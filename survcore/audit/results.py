@@ -15,7 +15,7 @@ from survcore.pipeline.plan import MANIFEST
 from survcore.pipeline.settings import portable_settings
 from survcore.results.declaration import ResultTable
 from survcore.results.digests import Digests, sealed
-from survcore.results.files import FORMAT_VERSION, WORK, read_record
+from survcore.results.files import FORMAT_VERSION, WORK, is_drawn, read_record
 from survcore.study.load import parse_study
 from survcore.study.schema import Study
 from survcore.study.sharing import file_sets
@@ -144,7 +144,7 @@ class FinishedRun:
 
     @property
     def tables(self) -> list[str]:
-        return [name for name in self.manifest.outputs if name.endswith(".parquet")]
+        return [name for name in self.manifest.outputs if name.endswith(".parquet") and not is_drawn(name)]
 
     def declaration(self, name: str) -> ResultTable:
         """Of an output. Of one that nobody declares, such as a figure, nothing is known: so it is private."""

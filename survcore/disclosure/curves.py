@@ -20,10 +20,6 @@ _OF_ALL_CAUSES = ["event_free", "event_free_low", "event_free_high"]
 _VALUES = [*HEIGHTS, *_OF_ALL_CAUSES[1:], "se", "ci_low", "ci_high", "at_risk"]
 
 
-def is_curve(columns: Sequence[str]) -> bool:
-    return "time" in columns and any(height in columns for height in HEIGHTS)
-
-
 @dataclass
 class TimeGrid:
     """The times at which an analysis's curves may be shown."""

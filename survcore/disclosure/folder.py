@@ -29,7 +29,9 @@ def as_shared(study: Study, results: Path, folders: Iterable[str]) -> Iterator[P
 
 def disclosed_files(copies: Path) -> dict[str, bytes]:
     """The copies that have rows, by their path in the results folder."""
-    return {f"{path.parent.name}/{DISCLOSED}/{path.name}": path.read_bytes() for path in sorted(copies.glob("*/*.tsv"))}
+    twins = sorted(copies.glob("*/*.tsv"))
+    paths = [*twins, *(twin.with_suffix(".parquet") for twin in twins)]
+    return {f"{path.parent.name}/{DISCLOSED}/{path.name}": path.read_bytes() for path in paths}
 
 
 def _copy(study: Study, results: Path, folder: str, copies: Path, min_count: int) -> None:
@@ -47,7 +49,7 @@ def _copy(study: Study, results: Path, folder: str, copies: Path, min_count: int
             continue
         # Only the table of all fits can be too large to hold, and its rows stand alone.
         parts = pieces if name == "associations" else [joined(pieces)]
-        masked = (disclosed(name, rows, min_count, grid, rare) if len(rows) else rows for rows in parts)
+        masked = (disclosed(table, rows, min_count, grid, rare) if len(rows) else rows for rows in parts)
         write_pieces(masked, copies / folder / path.name, DISCLOSED, twin=count_rows(path) > 0)
 
 

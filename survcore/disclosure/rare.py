@@ -39,12 +39,13 @@ class Rare:
         path = folder / "variables.parquet"
         if path.exists():
             rare.indicators = set(read_table(path).dropna(subset="level")["variable"])
-        path = folder / "associations.parquet"
-        if path.exists():
-            pieces = read_pieces([path], [*_FIT, *_OF_CARRIERS])
+        associations = folder / "associations.parquet"
+        coefficients = folder / "coefficients.parquet"
+        if associations.exists():
+            pieces = read_pieces([associations], [*_FIT, *_OF_CARRIERS])
             rare.fits = joined(rows[few_carriers(rows, min_count)].filter(_FIT) for rows in pieces)
-        elif (path := folder / "coefficients.parquet").exists():
-            rows = read_table(path)
+        elif coefficients.exists():
+            rows = read_table(coefficients)
             rare.fits = rows[rare._levels(rows)].rename(columns={"term": "feature"}).filter(_FIT)
         return rare
 

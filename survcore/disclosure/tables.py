@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from survcore.disclosure.columns import Role, role_of
-from survcore.disclosure.curves import TimeGrid, blanked, is_curve
+from survcore.disclosure.curves import TimeGrid, blanked
 from survcore.disclosure.numbers import coarse, is_small, rounded_up
 from survcore.disclosure.prose import without_numbers
 from survcore.disclosure.rare import Rare, few_carriers
@@ -14,74 +14,100 @@ from survcore.results.declaration import ResultTable
 
 WITHHELD = "withheld"
 _PRECISION = ["se", "ci_low", "ci_high"]
-_SELECTIONS = ("hits", "leading", "sensitivity")  # a row of these is there only for its ratio
 _NO_PEOPLE = ("fewest_controls", "most_controls", "cause_of_cases")  # measures of a design
 
 
 def may_be_disclosed(table: ResultTable, columns: Sequence[str]) -> bool:
-    # Each of its features divides the same people anew, and some have curves at other times in `feature_incidence`.
-    if table.name == "level_incidence":
+    if not table.shared or table.masking == "withheld":
         return False
-    if not table.shared or not (table.annotated or all(role_of(table.name, name) for name in columns)):
+    if "time" in columns and table.masking not in ("curves", "at_risk"):  # it could be one person's
         return False
-    return "time" not in columns or is_curve(columns) or "at_risk" in columns
+    return table.annotated or all(role_of(table.name, name) for name in columns)
 
 
 def disclosed(
-    name: str, rows: pd.DataFrame, min_count: int, grid: TimeGrid | None, rare: Rare | None = None
+    table: ResultTable, rows: pd.DataFrame, min_count: int, grid: TimeGrid | None, rare: Rare | None = None
 ) -> pd.DataFrame:
     """`grid` is that of the analysis's `incidence`, if it has one."""
-
-    def having(*roles: Role | None) -> list[str]:
-        return [column for column in rows if role_of(name, column) in roles]
-
-    if "remaining" in rows:
+    if table.masking == "flow":
         return _flow(rows, min_count)
-    if name == "design":
+    if table.masking == "design":
         return _design(rows, min_count)
-    if "variant" in rows:
-        rows = rows.assign(detail=_details(rows, min_count))
-    hidden = few_carriers(rows, min_count)
-    if rare:
-        rows, hidden = rare.without_top(rows), hidden | rare.among(rows)
-    if name in _SELECTIONS and "carriers" not in rows:
-        rows = rows[~hidden]
-    # Numbers among the annotations, such as an allele's frequency, may come from these same people.
-    rows = rows.drop(columns=[column for column in having(None) if pd.api.types.is_numeric_dtype(rows[column])])
-    if is_curve(list(rows)):
-        grid = grid or TimeGrid.up_to(rows["time"].max(), (), min_count, weighted=True)
-        rows = grid.applied(rows)
-    elif "time" in rows:  # the first of the numbers at risk is at the earliest entry
-        rows = rows.assign(time=rows["time"].mask(rows["time"] == rows["time"].min(), coarse(rows["time"])))
+    rows = _with_round_times(table, rows, min_count, grid)
+    rows = _without_estimates_from_few(table, rows, min_count, grid, rare)
+    rows = _without_numeric_annotations(table, rows)
+    rows = _with_round_counts(table, rows, min_count)
+    rows = _with_coarse_summaries(table, rows)
+    prose = {column: _prose(rows[column]) for column in _columns(table, rows, "prose")}
+    return rows.assign(**prose).reset_index(drop=True)
 
-    few = _rests_on_few(rows, min_count, grid)
-    if hidden.any():
-        few |= hidden[rows.index]
-    if "measure" in rows and "median" in rows:  # where an empty median would read as not reached
-        rows = rows[~few]
-        few = few[~few]
+
+def _columns(table: ResultTable, rows: pd.DataFrame, *roles: Role | None) -> list[str]:
+    return [column for column in rows if role_of(table.name, column) in roles]
+
+
+def _numeric_columns(table: ResultTable, rows: pd.DataFrame, role: Role | None) -> list[str]:
+    return [column for column in _columns(table, rows, role) if pd.api.types.is_numeric_dtype(rows[column])]
+
+
+def _without_numeric_annotations(table: ResultTable, rows: pd.DataFrame) -> pd.DataFrame:
+    """These, such as an allele's frequency, may come from the same people."""
+    return rows.drop(columns=_numeric_columns(table, rows, None))
+
+
+def _with_round_times(table: ResultTable, rows: pd.DataFrame, min_count: int, grid: TimeGrid | None) -> pd.DataFrame:
+    if table.masking == "curves":
+        grid = grid or TimeGrid.up_to(rows["time"].max(), (), min_count, weighted=True)
+        return grid.applied(rows)
+    if table.masking == "at_risk":  # the first is at the earliest entry
+        is_first = rows["time"] == rows["time"].min()
+        return rows.assign(time=rows["time"].mask(is_first, coarse(rows["time"])))
+    if table.masking == "sensitivity":
+        return rows.assign(detail=_details(rows, min_count))
+    return rows
+
+
+def _without_estimates_from_few(
+    table: ResultTable, rows: pd.DataFrame, min_count: int, grid: TimeGrid | None, rare: Rare | None
+) -> pd.DataFrame:
+    is_rare = few_carriers(rows, min_count)
+    if rare:
+        is_rare |= rare.among(rows)
+        rows = rare.without_top(rows)
+    few = is_rare | _rests_on_few(rows, min_count, grid)
     if "status" in rows and "hr" in rows:
         rows = rows.assign(status=rows["status"].mask(few & rows["hr"].notna(), WITHHELD))
-    rows = blanked(rows, few, having("estimate", "summary"))
-    if "events_per_coefficient" in rows:
-        rows = rows.assign(events_per_coefficient=rounded_up(rows["events"], min_count) / rows["coefficients"])
-    if name == "leading":
-        rows = rows[rows["hr"].notna().groupby(rows["feature"]).transform("any")]
+    rows = blanked(rows, few, _columns(table, rows, "estimate", "summary"))
 
-    counts = [column for column in having("count") if pd.api.types.is_numeric_dtype(rows[column])]
-    exact = rows
-    rows = rows.assign(**{column: rounded_up(rows[column], min_count) for column in counts})
-    if name == "status_counts":
+    if table.masking == "medians":  # an empty one would read as not reached
+        rows = rows[~few]
+    if table.masking in ("hits", "leading", "sensitivity") and "carriers" not in rows:  # nothing else is left of it
+        rows = rows[~is_rare]
+    if table.masking == "leading":
+        rows = rows[rows["hr"].notna().groupby(rows["feature"]).transform("any")]
+    return rows
+
+
+def _with_round_counts(table: ResultTable, exact: pd.DataFrame, min_count: int) -> pd.DataFrame:
+    """Shares are taken again from the rounded counts."""
+    counts = _numeric_columns(table, exact, "count")
+    rows = exact.assign(**{column: rounded_up(exact[column], min_count) for column in counts})
+    if table.masking == "splits":
         rows = blanked(rows, _pinned(exact, min_count), ["count", "share"])
     if "share" in rows:
-        rows = rows.assign(share=_shares(rows).where(rows["share"].notna()))
-    summaries = having("summary")
-    if "metric" in rows:  # a score of a model, and no count of people
-        summaries = []
-    elif "hr" not in rows:  # a proportion's exact standard error gives its two counts
+        rows = rows.assign(share=coarse(_shares(rows).where(rows["share"].notna())))
+    if "events_per_coefficient" in rows:
+        rows = rows.assign(events_per_coefficient=rows["events"] / rows["coefficients"])
+    return rows
+
+
+def _with_coarse_summaries(table: ResultTable, rows: pd.DataFrame) -> pd.DataFrame:
+    if table.masking == "metrics":
+        return rows
+    summaries = _columns(table, rows, "summary")
+    if "hr" not in rows:  # a proportion's exact standard error gives its two counts
         summaries += [column for column in _PRECISION if column in rows]
-    rows = rows.assign(**{column: coarse(rows[column]) for column in summaries})
-    return rows.assign(**{column: _prose(rows[column]) for column in having("prose")}).reset_index(drop=True)
+    return rows.assign(**{column: coarse(rows[column]) for column in summaries})
 
 
 def _rests_on_few(rows: pd.DataFrame, min_count: int, grid: TimeGrid | None) -> pd.Series:
@@ -120,7 +146,6 @@ def _pinned(rows: pd.DataFrame, min_count: int) -> pd.Series:
 
 
 def _shares(rows: pd.DataFrame) -> pd.Series:
-    """From the rounded counts."""
     if "count" in rows:
         return rows["count"] / rows["n"]
     return rows["n"] / rows.groupby(["variable", "group"], dropna=False)["n"].transform("sum")

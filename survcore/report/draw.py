@@ -13,6 +13,7 @@ from survcore.report.chapter import Chapter
 from survcore.report.checklists import CHECKLISTS, as_answered
 from survcore.report.drawing import for_paper
 from survcore.report.exports import Exports
+from survcore.report.formats import coarse_shares
 from survcore.report.fragment import Fragment, templates
 from survcore.report.glossary import terms_of
 from survcore.report.grid import GridResults
@@ -47,7 +48,8 @@ def _draw(study: Study, name: str, results: Path) -> tuple[list[Fragment], dict[
 @contextmanager
 def in_own_words(words: Vocabulary) -> Iterator[Nouns]:
     nouns = Nouns(words)
-    with for_paper(words.study.paper, nouns.text, every_step=not words.study.study.disclosure):
+    is_masked = bool(words.study.study.disclosure)
+    with for_paper(words.study.paper, nouns.text, every_step=not is_masked), coarse_shares(is_masked):
         yield nouns
 
 

@@ -1,7 +1,9 @@
 """Numbers and lists as a reader expects them."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
 from math import floor, inf, log10
 from typing import Any
 
@@ -10,6 +12,7 @@ import pandas as pd
 MISSING = "–"
 MOST_DECIMALS = 6
 SUPERSCRIPT = str.maketrans("-0123456789", "⁻⁰¹²³⁴⁵⁶⁷⁸⁹")
+_COARSE_SHARES = ContextVar("coarse_shares", default=False)
 
 
 def count(value: float) -> str:
@@ -75,8 +78,22 @@ def paragraph(*parts: object) -> str:
     return " ".join(sentences(*parts))
 
 
+@contextmanager
+def coarse_shares(are_coarse: bool) -> Iterator[None]:
+    """Within, a share may have only two significant digits, so that 23.0% would claim a third."""
+    before = _COARSE_SHARES.set(are_coarse)
+    try:
+        yield
+    finally:
+        _COARSE_SHARES.reset(before)
+
+
 def percent(value: float) -> str:
-    return MISSING if pd.isna(value) else f"{value:.1%}"
+    if pd.isna(value):
+        return MISSING
+    if _COARSE_SHARES.get() and abs(round(value, 3)) >= 0.1:
+        return f"{value:.0%}"
+    return f"{value:.1%}"
 
 
 def p_value(value: float) -> str:
@@ -92,7 +109,9 @@ def p_value(value: float) -> str:
 
 def p_text(value: float) -> str:
     """As a figure states it."""
-    return "" if pd.isna(value) else "p\u00a0<\u00a00.001" if value < 0.001 else f"p\u00a0=\u00a0{p_value(value)}"
+    if pd.isna(value):
+        return ""
+    return "p\u00a0<\u00a00.001" if value < 0.001 else f"p\u00a0=\u00a0{p_value(value)}"
 
 
 def unit_of(row: Any) -> str:

@@ -5,7 +5,6 @@ from pathlib import Path
 from typing import Any
 
 from survcore.analyses import tables_of
-from survcore.disclosure.folder import as_shared
 from survcore.report import MANUSCRIPT, METHODS, PAGE, WORKBOOK, assets
 from survcore.report.formats import listed, paragraph
 from survcore.report.fragment import Fragment, templates
@@ -14,6 +13,7 @@ from survcore.report.manuscript import manuscript
 from survcore.report.references import Bibliography
 from survcore.report.settings import shown_settings
 from survcore.report.workbook import workbook
+from survcore.results.files import DISCLOSED
 from survcore.results.tables import cleared_in
 from survcore.study.schema import Study
 from survcore.study.sharing import file_role, source_roles
@@ -54,18 +54,25 @@ def render_report(
     paragraphs = [text for name, texts in methods.items() for text in (name, *texts)]
     works = [f"[{number}] {work}" for number, work in enumerate(bibliography.cited, 1)]
     text = "\n\n".join([study.study.title, *paragraphs, software, "\n".join(works)]) + "\n"
-    tables = {}
-    for table in (table for fragment in fragments for table in fragment.tables):
-        folder, _, name = table.partition("/")
-        tables[table] = study.study.show_samples or tables_of(study, folder)[name].shared
+    tables = {table: _sheet_source(study, results, table) for fragment in fragments for table in fragment.tables}
     heading = ". ".join(filter(None, [study.study.title, rounding]))
-    with as_shared(study, results, (table.partition("/")[0] for table in tables)) as shared:
-        book = workbook(shared, tables, heading, provenance["settings_hash"])
+    book = workbook(tables, heading, provenance["settings_hash"])
     files = {WORKBOOK: book, METHODS: text.encode(), PAGE: html.encode()}
     if study.paper.word:
         shown = {fragment.name: fragment.manuscript for fragment in fragments}
         files[MANUSCRIPT] = manuscript(study.study.title, shown, methods | {"Software": [software]}, bibliography.cited)
     return files
+
+
+def _sheet_source(study: Study, results: Path, table: str) -> Path | str:
+    """The file that the workbook takes a table from, or why it takes none."""
+    folder, _, name = table.partition("/")
+    if not study.study.show_samples and not tables_of(study, folder)[name].shared:
+        return "it may describe single samples"
+    if not study.study.disclosure:
+        return results / f"{table}.parquet"
+    masked = results / folder / DISCLOSED / f"{name}.parquet"  # written when the analysis was drawn
+    return masked if masked.exists() else "it is empty, or withheld for disclosure"
 
 
 def _named_inputs(study: Study, inputs: Mapping[Path, str]) -> Iterator[tuple[str, str]]:

@@ -18,21 +18,20 @@ MOST_ROWS = 10_000
 LONGEST_NAME = 31
 
 
-def workbook(results: Path, tables: Mapping[str, bool], title: str, stamp: str) -> bytes:
-    """`tables` are paths in the results folder, without their ending, each with whether it may be shown."""
+def workbook(tables: Mapping[str, Path | str], title: str, stamp: str) -> bytes:
+    """`tables` are named FOLDER/TABLE. Each has the file of its rows, or the reason why it gets no sheet."""
     content = BytesIO()
     with Workbook(content, {"in_memory": True}) as book:
         book.set_properties({"created": datetime(2000, 1, 1)})  # so that the same results give the same bytes
         bold = book.add_format({"bold": True, "bottom": 1})
         contents = book.add_worksheet("Contents")
         entries: list[tuple[str, str, str]] = []
-        for table, is_shown in tables.items():
-            path = results / f"{table}.parquet"
+        for table, source in tables.items():
             analysis, _, name = table.partition("/")
-            if not is_shown:
-                entries.append(("", f"{table}.tsv", "none: it may describe single samples"))
+            if isinstance(source, str):
+                entries.append(("", f"{table}.tsv", f"none: {source}"))
                 continue
-            frame, held = _rows(path)
+            frame, held = _rows(source)
             number = f"{len(book.worksheets())} "
             sheet = f"{number}{analysis[: max(LONGEST_NAME - len(number) - len(name) - 1, 3)]} {name}"[:LONGEST_NAME]
             _fill(book.add_worksheet(sheet), frame, bold)
@@ -66,7 +65,8 @@ def _fill(sheet: Any, frame: pd.DataFrame, bold: Any) -> None:
         for row, value in zip((known + 1).tolist(), values.iloc[known].tolist(), strict=True):
             if numeric and abs(value) < np.inf:
                 sheet.write_number(row, column, value)
-            elif text := str(value):
+            elif str(value):
+                text = str(value)
                 # XlsxWriter copies text of this shape into the file as its own markup.
                 sheet.write_string(row, column, f" {text}" if text.startswith("<r>") else text)
                 longest = max(longest, len(text))

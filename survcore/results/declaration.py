@@ -3,12 +3,28 @@
 import warnings
 from dataclasses import dataclass
 from fnmatch import fnmatchcase
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Literal
 
 if TYPE_CHECKING:
     import pandas as pd
 
 SAMPLE_COLUMNS = frozenset({"sample", "id"})  # a table with a row for each sample names it in one of these
+
+# What a table's rows are, where `disclosure` must do more than round counts and blank estimates from a few.
+Masking = Literal[
+    "rows",  # each stands alone
+    "withheld",  # no masking would make it safe
+    "flow",  # steps that each leave some out
+    "design",  # counts and weights in one column
+    "curves",  # a height at each time
+    "at_risk",  # a count at each time
+    "hits",  # chosen for their ratios
+    "leading",  # all the rows of the features that were chosen for their ratios
+    "sensitivity",  # refits of those, each with a `detail`
+    "medians",  # empty where they are not reached
+    "splits",  # counts that add up to a known total
+    "metrics",  # scores of a model
+]
 
 
 @dataclass(frozen=True)
@@ -23,6 +39,7 @@ class ResultTable:
     annotated: bool = False  # the assay's annotations follow
     decided_by: str = ""  # the column by which `diff` tells whether a row is significant
     shared: bool = False  # it may go into the workbook and a default bundle
+    masking: Masking = "rows"  # how it is shared under `disclosure`
 
     def __post_init__(self) -> None:
         if self.shared and not SAMPLE_COLUMNS.isdisjoint(f"{self.columns} {self.optional}".split()):

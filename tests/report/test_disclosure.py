@@ -8,6 +8,9 @@ import pandas as pd
 import pytest
 
 import survcore as sc
+from survcore.analyses import KINDS as ALL_KINDS
+from survcore.analyses.common_tables import FLOW, HITS, OVERVIEW
+from survcore.analyses.scan.tables import ASSOCIATIONS, STATUS_COUNTS
 from survcore.disclosure.curves import TimeGrid
 from survcore.disclosure.prose import LEFT_OUT, without_numbers
 from survcore.disclosure.rare import Rare
@@ -57,6 +60,7 @@ def test_every_count_of_people_is_a_multiple_so_that_no_difference_is_small(shar
     words = re.sub(r"(?s)<(script|style).*?</\1>|<[^>]+>", " ", shared.html)
     assert not re.search(SMALL_IN_WORDS, words)
     assert "rounded up to a multiple of 5" in words
+    assert re.search(r"\b\d\d%", words) and not re.search(r"\d\d\.\d%", words)
 
 
 def test_no_ones_time_is_shared(shared):
@@ -82,7 +86,7 @@ def test_each_step_of_a_curve_has_no_event_or_five_and_its_height_is_true(shared
 
 def test_an_estimate_from_a_few_is_withheld_and_the_others_are_exact():
     rows = pd.DataFrame({"status": "ok", "n": 103, "carriers": [3, 40, 40], "carrier_events": [0, 2, 21], "hr": 1.2345})
-    shown = disclosed("associations", rows.assign(effect_allele_frequency=3 / 206, symbol="A"), 5, None)
+    shown = disclosed(ASSOCIATIONS, rows.assign(effect_allele_frequency=3 / 206, symbol="A"), 5, None)
     assert shown["status"].tolist() == ["withheld", "withheld", "ok"]
     assert shown["hr"].fillna(0).tolist() == [0, 0, 1.2345]
     assert shown["carrier_events"].tolist() == [0, 5, 25]
@@ -95,14 +99,14 @@ def test_a_ratio_that_other_tables_show_to_rest_on_a_few_is_withheld_everywhere(
     counted = fits.assign(n=300, events=90, carriers=[9, 280, 99], carrier_events=[3, 88, 30])
     counted.to_parquet(tmp_path / "cell/associations.parquet")
     rare = Rare.of_grid(tmp_path, ["cell"], 5)
-    assert disclosed("hits", fits.assign(analysis="cell"), 5, None, rare)["feature"].tolist() == ["common"]
+    assert disclosed(HITS, fits.assign(analysis="cell"), 5, None, rare)["feature"].tolist() == ["common"]
     overview = pd.DataFrame({"analysis": ["cell", "other"], "top_feature": "rare", "top_hr": 2.0})
-    assert disclosed("overview", overview, 5, None, rare)["top_hr"].isna().tolist() == [True, False]
+    assert disclosed(OVERVIEW, overview, 5, None, rare)["top_hr"].isna().tolist() == [True, False]
 
 
 def test_a_split_that_its_total_gives_away_is_withheld():
     rows = pd.DataFrame({"role": "covariate", "variable": "site", "cause": [*"aaaaa", *"bbbbb"], "n": 100})
-    shown = disclosed("status_counts", rows.assign(count=[1, 1, 1, 1, 1, 3, 14, 9, 20, 8], share=0.1), 5, None)
+    shown = disclosed(STATUS_COUNTS, rows.assign(count=[1, 1, 1, 1, 1, 3, 14, 9, 20, 8], share=0.1), 5, None)
     assert shown["count"].fillna(0).tolist() == [0, 0, 0, 0, 0, 5, 15, 10, 20, 10]
 
 
@@ -127,9 +131,7 @@ def test_a_level_with_a_few_events_has_no_ratio(shared):
 def test_the_flows_totals_tell_no_more_than_its_parts():
     def flow(excluded):
         remaining = 101 + np.sum(excluded) - np.cumsum(excluded)
-        return disclosed(
-            "flow", pd.DataFrame({"kind": "sample", "excluded": excluded, "remaining": remaining}), 5, None
-        )
+        return disclosed(FLOW, pd.DataFrame({"kind": "sample", "excluded": excluded, "remaining": remaining}), 5, None)
 
     pd.testing.assert_frame_equal(flow([0, 1, 1, 1, 1]), flow([0, 4, 2, 5, 3]))
 
@@ -141,6 +143,20 @@ def test_a_total_is_withheld_where_one_of_its_groups_is():
     shown = TimeGrid.of(incidence, [5], 5, False).applied(incidence)
     assert shown.loc[shown["time"] < 2.5, "cif"].notna().any()
     assert shown.loc[shown["time"] >= 2.5, "cif"].isna().all()
+
+
+@pytest.mark.parametrize(
+    ("column", "maskings"),
+    [
+        ("remaining", {"flow"}),
+        ("variant", {"sensitivity"}),
+        ("cif", {"curves", "withheld"}),
+        ("at_risk", {"curves", "at_risk", "withheld"}),
+    ],
+)
+def test_a_table_declares_the_masking_that_its_columns_need(column, maskings):
+    tables = [table for kind in ALL_KINDS.values() for table in kind.results.values() if table.shared]
+    assert {table.masking for table in tables if column in table.columns.split()} == maskings
 
 
 def test_a_table_with_an_unknown_column_is_withheld():

@@ -76,9 +76,9 @@ def test_a_long_table_keeps_its_smallest_p_and_says_so(tmp_path, monkeypatch):
     monkeypatch.setattr(workbook, "MOST_ROWS", 2)
     table = pd.DataFrame({"feature": ["a", "<r><t>b</t></r>", "c", "d"], "p": [0.5, 0.1, np.nan, 0.2], "hr": np.inf})
     write_table(table, tmp_path / f"{'long' * 10}/associations.parquet", "stamp")
-    write_table(pd.DataFrame({"sample": ["P1"]}), tmp_path / "a/predictions.parquet", "stamp")
-    tables = {f"{'long' * 10}/associations": True, "a/predictions": False}
-    book = sheets(io.BytesIO(workbook.workbook(tmp_path, tables, "title", "stamp")))
+    name = f"{'long' * 10}/associations"
+    tables = {name: tmp_path / f"{name}.parquet", "a/predictions": "it is private"}
+    book = sheets(io.BytesIO(workbook.workbook(tables, "title", "stamp")))
     assert [row[0].value.strip() for row in book.pop("associations")] == ["feature", "<r><t>b</t></r>", "d"]
     assert "the 2 with the smallest p, of 4" in book.pop("Contents")[1][2].value
     assert not book

@@ -24,6 +24,7 @@ HITS = ResultTable(
     keys="endpoint feature model",
     annotated=True,
     shared=True,
+    masking="hits",
 )
 ENDPOINTS = ResultTable(
     "endpoints",
@@ -49,6 +50,7 @@ ENDPOINT_FLOW = ResultTable(
     "endpoint step excluded remaining",
     keys="endpoint step",
     shared=True,
+    masking="flow",
 )
 ENDPOINT_EXCLUSIONS = ResultTable(
     "endpoint_exclusions", "The samples that each endpoint left out, beside those in `exclusions`", "endpoint id reason"

@@ -23,6 +23,7 @@ LEADING = ResultTable(
     keys="feature cause link",
     optional=POOLED,
     shared=True,
+    masking="leading",
 )
 CONTRASTS = ResultTable(
     "contrasts",

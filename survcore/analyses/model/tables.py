@@ -34,6 +34,7 @@ ADJUSTED = ResultTable(
     "model group cause time cif se ci_low ci_high event_free event_free_low event_free_high note",
     keys="model group cause time",
     shared=True,
+    masking="curves",
 )
 CONTRASTS = ResultTable(
     "contrasts",
@@ -89,6 +90,7 @@ MEDIANS = ResultTable(
     "measure group n median ci_low ci_high",
     keys="measure group",
     shared=True,
+    masking="medians",
 )
 RESTRICTED_MEANS = ResultTable(
     "restricted_means",
@@ -103,6 +105,7 @@ KAPLAN_MEIER = ResultTable(
     "group time event_free se ci_low ci_high at_risk note",
     keys="group time",
     shared=True,
+    masking="curves",
 )
 LOG_LOG = ResultTable(
     "log_log",

@@ -47,6 +47,7 @@ PROFILES = ResultTable(
     "profile state time probability se ci_low ci_high note",
     keys="profile state time",
     shared=True,
+    masking="curves",
 )
 OCCUPANCY = ResultTable(
     "occupancy",
@@ -54,6 +55,7 @@ OCCUPANCY = ResultTable(
     "group state time probability se ci_low ci_high at_risk note",
     keys="group state time",
     shared=True,
+    masking="curves",
 )
 TIME_IN_STATE = ResultTable(
     "time_in_state",

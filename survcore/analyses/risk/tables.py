@@ -9,6 +9,7 @@ PERFORMANCE = ResultTable(
     "cohort model predictors cause horizon metric estimate se ci_low ci_high n events note",
     keys="cohort model predictors cause horizon metric",
     shared=True,
+    masking="metrics",
 )
 GAIN = ResultTable(
     "gain",
@@ -16,6 +17,7 @@ GAIN = ResultTable(
     "cohort model predictors cause horizon metric estimate se ci_low ci_high",
     keys="cohort model predictors cause horizon metric",
     shared=True,
+    masking="metrics",
 )
 COMPARISON = ResultTable(
     "comparison",
@@ -23,6 +25,7 @@ COMPARISON = ResultTable(
     "cohort model predictors cause horizons metric estimate se ci_low ci_high p p_bonferroni",
     keys="cohort model predictors cause metric",
     shared=True,
+    masking="metrics",
 )
 ROC_CURVE = ResultTable(
     "roc_curve",
@@ -51,6 +54,7 @@ RISK_GROUP_INCIDENCE = ResultTable(
     "cohort model predictors cause group time cif se ci_low ci_high at_risk note",
     keys="cohort model predictors group time",
     shared=True,
+    masking="curves",
 )
 RISK_GROUP_AT_RISK = ResultTable(
     "risk_group_at_risk",
@@ -58,6 +62,7 @@ RISK_GROUP_AT_RISK = ResultTable(
     "cohort model predictors group time at_risk",
     keys="cohort model predictors group time",
     shared=True,
+    masking="at_risk",
 )
 RECLASSIFICATION = ResultTable(
     "reclassification",
@@ -72,6 +77,7 @@ CENTRES = ResultTable(
     "centre model predictors cause horizon metric estimate se ci_low ci_high n events note",
     keys="centre model predictors cause horizon metric",
     shared=True,
+    masking="metrics",
 )
 CENTRE_SPREAD = ResultTable(
     "centre_spread",
@@ -79,6 +85,7 @@ CENTRE_SPREAD = ResultTable(
     "model predictors cause horizon metric centres lowest highest estimate ci_low ci_high new_low new_high",
     keys="model predictors cause horizon metric",
     shared=True,
+    masking="metrics",
 )
 SCORE = ResultTable(
     "score",
@@ -128,6 +135,7 @@ RISK_CURVES = ResultTable(
     "origin start",
     keys="target name model cause time",
     shared=True,
+    masking="curves",
 )
 COEFFICIENTS = ResultTable(
     "coefficients",
@@ -175,4 +183,5 @@ OVERVIEW = ResultTable(
     keys=f"analysis {PERFORMANCE.keys}",
     optional="grid_*",
     shared=True,
+    masking="metrics",
 )

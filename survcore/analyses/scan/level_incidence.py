@@ -63,21 +63,16 @@ def _chosen(task: Task[Scan]) -> list[str]:
 
 def _times(task: Task[Scan]) -> NDArray[np.float64]:
     """Round times, with those at which the figures give the numbers at risk. None is a person's time of an event."""
-    curve = Curve.of(task.sample)
-    ticks = numbers_at_risk({EVERYONE: curve}, task.endpoint)["time"].to_numpy()
+    ticks = numbers_at_risk({EVERYONE: Curve.of(task.sample)}, task.endpoint)["time"].to_numpy()
     begin = ticks[0]
     end = ticks[-1]
-    step = _round_step(end - begin)
-    step /= 2 if (end - begin) / step < FEWEST_TIMES else 1
-    # `disclosure` shows curves only at the horizons, and at the multiples of the second step.
-    steps = step, _round_step(curve.counts.times[-1])
-    multiples = (each * np.arange(begin // each, end // each + 2) for each in steps)
-    times = np.concatenate([ticks, task.endpoint.horizons, *multiples]).round(12)
+    span = end - begin
+    step = round_step(span / MOST_TIMES if span > 0 else 1.0)
+    if span / step < FEWEST_TIMES:
+        step /= 2
+    multiples = step * np.arange(begin // step, end // step + 2)
+    times = np.concatenate([ticks, task.endpoint.horizons, multiples]).round(12)
     return np.r_[begin, np.unique(times[(times > begin.round(12)) & (times <= end.round(12))])]
-
-
-def _round_step(span: float) -> float:
-    return round_step(span / MOST_TIMES if span > 0 else 1.0)
 
 
 def _table(task: Task[Scan], values: pd.DataFrame, times: NDArray[np.float64]) -> pd.DataFrame:

@@ -23,6 +23,7 @@ LEADING = ResultTable(
     optional=f"interaction level_0 beta_0 se_0 level_1 beta_1 se_1 p_overall effect_allele_frequency {POOLED}",
     annotated=True,
     shared=True,
+    masking="leading",
 )
 QQ = ResultTable(
     "qq",
@@ -37,6 +38,7 @@ SENSITIVITY = ResultTable(
     "feature model cause variant detail verdict status n events beta se hr ci_low ci_high p p_linearity note",
     keys="feature model cause variant detail",
     shared=True,
+    masking="sensitivity",
 )
 CALIBRATION = ResultTable(
     "calibration",
@@ -51,12 +53,14 @@ FEATURE_INCIDENCE = ResultTable(
     "feature group cause time cif se ci_low ci_high at_risk",
     keys="feature group cause time",
     shared=True,
+    masking="curves",
 )
 LEVEL_INCIDENCE = ResultTable(
     "level_incidence",
     "Unadjusted incidence at round times, for [each feature's view](report.md#any-feature). A third ends at `up_to`.",
     "feature group up_to cause time cif at_risk",
     shared=True,
+    masking="withheld",  # each feature divides the same people anew
 )
 FEATURE_AT_RISK = ResultTable(
     "feature_at_risk",
@@ -64,6 +68,7 @@ FEATURE_AT_RISK = ResultTable(
     "feature group above up_to time at_risk",
     keys="feature group time",
     shared=True,
+    masking="at_risk",
 )
 CARRIER_PATTERNS = ResultTable(
     "carrier_patterns",
@@ -104,6 +109,7 @@ STATUS_COUNTS = ResultTable(
     "role variable group n cause count share",
     keys="role variable group cause",
     shared=True,
+    masking="splits",
 )
 EVENTS_PER_COEFFICIENT = ResultTable(
     "events_per_coefficient",
