@@ -8,6 +8,7 @@ from typing import Annotated
 import typer
 
 from survcore.errors import InputError, exit_on_bad_input, printable
+from survcore.significance import LEVEL
 
 app = typer.Typer(add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False, rich_markup_mode=None)
 
@@ -132,7 +133,7 @@ def verify(
 def diff(
     first: ResultsFolder,
     second: ResultsFolder,
-    level: Annotated[float, typer.Option(help="The level of significance: q for features, else p.")] = 0.05,
+    level: Annotated[float, typer.Option(help="The level of significance: q for features, else p.")] = LEVEL,
     output: Annotated[Path | None, typer.Option(help="A new TSV file for every change of significance.")] = None,
 ) -> None:
     """Say what changed between two runs.

@@ -6,8 +6,8 @@ import pytest
 
 from survcore.pipeline import PACKAGE
 
-ESTIMATING = {"errors", "text", "engine", "estimators"}
-READING = {"errors", "text", "study", "readers"}
+ESTIMATING = {"errors", "significance", "text", "engine", "estimators"}
+READING = {"errors", "significance", "text", "study", "readers"}
 CLEANING = READING | {
     "cohort",
     "results",
@@ -22,6 +22,7 @@ MAY_IMPORT = {
     "__init__": set(),
     "errors": set(),
     "text": set(),
+    "significance": set(),
     "results": {"errors", "text", "results"},
     "simulation": {"errors"},
     "biobank": set(),

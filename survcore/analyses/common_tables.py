@@ -1,6 +1,7 @@
 """The tables that every analysis has, and those that several kinds share."""
 
 from survcore.results.declaration import ResultTable
+from survcore.significance import FALSE_DISCOVERY_RATE, HIT_TEXT
 
 # Beside a ratio that is pooled over imputations.
 POOLED = "fmi mc_error complete_*"
@@ -150,7 +151,7 @@ AT_RISK = ResultTable(
 )
 SUMMARY = ResultTable(
     "summary",
-    "Counts of the fits, of those with q < 0.05, and the inflation factor λ",
+    f"Counts of the fits, of those with {HIT_TEXT}, and the inflation factor λ",
     "model cause features tested significant firth inflation",
     keys="model cause",
     shared=True,
@@ -189,7 +190,7 @@ GRID_ASSOCIATIONS = ResultTable(
 )
 OVERVIEW = ResultTable(
     "overview",
-    "Each analysis's counts of tests and of discoveries at 0.05, and its strongest feature",
+    f"Each analysis's counts of tests and of discoveries at {FALSE_DISCOVERY_RATE}, and its strongest feature",
     "analysis model cause n events tested significant significant_grid top_feature top_hr top_p top_q_grid",
     keys="analysis model",
     optional="grid_* top_symbol",

@@ -8,8 +8,9 @@ import numpy as np
 import pandas as pd
 
 from survcore.analyses.cells import Cells
-from survcore.estimators.multiplicity import FALSE_DISCOVERY_RATE, Family, adjust_p
+from survcore.estimators.multiplicity import Family, adjust_p
 from survcore.results.pieces import Content, Pieces, joined
+from survcore.significance import FALSE_DISCOVERY_RATE
 
 LISTED = 25
 KEPT_BELOW = 0.1

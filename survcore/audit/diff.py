@@ -21,6 +21,7 @@ from survcore.audit.settings import changed_settings
 from survcore.audit.tables import compare_tables
 from survcore.errors import InputError
 from survcore.results.tables import write_twin
+from survcore.significance import LEVEL
 
 MOST_NAMED = 10
 
@@ -41,7 +42,7 @@ class Diff:
         write_twin(pa.Table.from_pandas(self.findings, preserve_index=False), path)
 
 
-def diff(old: FinishedRun, new: FinishedRun, level: float = 0.05) -> Diff:
+def diff(old: FinishedRun, new: FinishedRun, level: float = LEVEL) -> Diff:
     if not 0 < level < 1:
         raise InputError(f"--level is {level:g}. Give a number between 0 and 1, such as 0.05.")
     shared = [name for name in old.tables if name in new.manifest.outputs]

@@ -3,21 +3,14 @@
 import base64
 import hashlib
 import io
+import tomllib
 import zipfile
 from importlib.metadata import distribution
+from pathlib import Path
 
 from survcore.pipeline import PACKAGE, ROOT
-from survcore.pipeline.code import library_files
+from survcore.pipeline.code import files_under, library_files
 
-# What a wheel holds under survcore/bundled/.
-WORKFLOW = (
-    "Snakefile",
-    "workflow/rules/*.smk",
-    "workflow/profiles/*/*.yaml",
-    "workflow/envs/jobs.yaml",
-    "scripts/run_*.py",
-    "config/config.yaml",
-)
 WHEEL = "Wheel-Version: 1.0\nGenerator: survcore\nRoot-Is-Purelib: true\nTag: py3-none-any\n"
 
 
@@ -26,7 +19,7 @@ def own_wheel() -> tuple[str, bytes]:
     installed = distribution("survcore")
     stem = f"survcore-{installed.version}"
     files = {file.relative_to(PACKAGE.parent).as_posix(): file.read_bytes() for file in library_files()}
-    for file in sorted(file for pattern in WORKFLOW for file in ROOT.glob(pattern)):
+    for file in _workflow_files():
         files[f"survcore/bundled/{file.relative_to(ROOT).as_posix()}"] = file.read_bytes()
     for name in ("METADATA", "entry_points.txt", "licenses/LICENSE"):
         text = installed.read_text(name)
@@ -40,6 +33,15 @@ def own_wheel() -> tuple[str, bytes]:
         for name, content in files.items():
             archive.writestr(member(name), content)
     return f"{stem}-py3-none-any.whl", packed.getvalue()
+
+
+def _workflow_files() -> list[Path]:
+    """What a wheel holds under survcore/bundled/. In a checkout, pyproject.toml lists it."""
+    places = [ROOT]
+    if not ROOT.is_relative_to(PACKAGE):
+        project = tomllib.loads((ROOT / "pyproject.toml").read_text(encoding="utf-8"))
+        places = [ROOT / name for name in project["tool"]["hatch"]["build"]["targets"]["wheel"]["force-include"]]
+    return sorted(file for place in places for file in files_under(place))
 
 
 def member(name: str) -> zipfile.ZipInfo:

@@ -5,10 +5,9 @@ from collections.abc import Sequence
 import numpy as np
 
 from survcore.errors import InputError
+from survcore.estimators.design import LARGEST_SHARE_MISSED
 from survcore.estimators.jackknife import EventCounts
 from survcore.estimators.outcome import Outcome
-
-_LARGEST_SHARE_MISSED = 0.05
 
 
 def _counts(outcome: Outcome) -> EventCounts:
@@ -39,7 +38,7 @@ def refuse_late_beginning(outcome: Outcome, entry: float, horizon: float, whose:
         return
     counts = _counts(outcome)
     missed, whole = 1 - counts.event_free[np.searchsorted(counts.times, [entry, horizon], "right")]
-    if missed > _LARGEST_SHARE_MISSED * whole:
+    if missed > LARGEST_SHARE_MISSED * whole:
         raise InputError(
             f"Nobody in {whose} is at risk before {entry:g}, by when the others' risk of an event is {missed:.1%}, "
             f"so their risks cannot be compared. Set the endpoint's `start` to {entry:g} or later."

@@ -8,8 +8,9 @@ from scipy.special import bdtrc, chdtrc, ndtri_exp, stdtr
 
 from survcore.errors import InputError
 from survcore.estimators.alleles import ALLELES, COLUMNS, align, find_features, has_alleles
-from survcore.estimators.multiplicity import FALSE_DISCOVERY_RATE, adjust_p, corrections
+from survcore.estimators.multiplicity import adjust_p, corrections
 from survcore.estimators.wald import Floats, neg_log10_two_sided, ratio_columns, two_sided
+from survcore.significance import FALSE_DISCOVERY_RATE
 from survcore.text import STR
 
 KEYS = ["model", "cause", "feature"]
@@ -177,7 +178,7 @@ def _pooled(values: Floats, weights: Floats) -> tuple[Floats, Floats, Floats]:
 
 
 def _replicated(table: pd.DataFrame) -> pd.Series:
-    """For discoveries that were tested again: whether the one-sided test passes, at a false discovery rate of 5%."""
+    """For discoveries that were tested again: whether the one-sided test passes, at the false discovery rate."""
     verdict = pd.Series(pd.NA, table.index, "boolean")
     hits = table[(table["discovery_q"] < FALSE_DISCOVERY_RATE) & table["replication_p"].notna()]
     for _, rows in hits.groupby(["model", "cause"]):

@@ -5,7 +5,6 @@ import pandas as pd
 from numpy.typing import ArrayLike, NDArray
 from scipy.special import ndtri
 
-FALSE_DISCOVERY_RATE = 0.05
 _AT_ONCE = 2**16
 
 

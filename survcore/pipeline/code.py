@@ -41,7 +41,7 @@ def source_hash() -> str:
 
 
 def library_files() -> list[Path]:
-    return sorted(file for file in _files_under(PACKAGE) if not file.is_relative_to(PACKAGE / "bundled"))
+    return sorted(file for file in files_under(PACKAGE) if not file.is_relative_to(PACKAGE / "bundled"))
 
 
 def source_files(module: str) -> set[Path]:
@@ -68,9 +68,9 @@ def _used_by(file: Path) -> set[Path]:
     if file.parent != PACKAGE:
         # A module may load the templates beside it, and a registry may load any module beside it, by name.
         if "import_module(" in source:
-            used |= set(_files_under(file.parent))
+            used |= set(files_under(file.parent))
         elif file.name != "__init__.py":
-            used |= {other for other in _files_under(file.parent) if other.suffix != ".py"}
+            used |= {other for other in files_under(file.parent) if other.suffix != ".py"}
     return used
 
 
@@ -81,8 +81,9 @@ def _files_of(dotted: str) -> frozenset[Path]:
 
 
 @cache
-def _files_under(folder: Path) -> list[Path]:
-    files = (file for file in folder.rglob("[!.]*") if "__pycache__" not in file.parts)
+def files_under(place: Path) -> list[Path]:
+    """Without hidden files and caches. A file stands for itself."""
+    files = (file for file in (place, *place.rglob("[!.]*")) if "__pycache__" not in file.parts)
     return [file for file in files if file.is_file()]
 
 

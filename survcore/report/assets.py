@@ -7,13 +7,16 @@ from importlib.metadata import distribution
 from importlib.resources import files
 from pathlib import Path
 
+from survcore.significance import CHANGING_LEVEL, FALSE_DISCOVERY_RATE
+
+CONSTANTS = f"const FALSE_DISCOVERY_RATE = {FALSE_DISCOVERY_RATE};\nconst CHANGING_LEVEL = {CHANGING_LEVEL};"
 OURS = ("formats", "tables", "feature", "heat_map", "page")  # joined into one module
 
 
 def scripts(with_tables: bool) -> list[str]:
     """DataTables comes from the itables package, with the licence notices that end its bundle."""
     folder = files("survcore.report").joinpath("templates")
-    ours = "\n".join(folder.joinpath(f"{name}.js").read_text(encoding="utf-8") for name in OURS)
+    ours = "\n".join([CONSTANTS, *(folder.joinpath(f"{name}.js").read_text(encoding="utf-8") for name in OURS)])
     if not with_tables:
         return [ours]
     package = distribution("itables")

@@ -11,13 +11,13 @@ from typing import Any
 from survcore.analyses import KINDS, grid_of
 from survcore.errors import printable
 from survcore.report import PAGE
+from survcore.significance import FALSE_DISCOVERY_RATE, HIT_TEXT
 
 Row = dict[str, str]
 Settings = dict[str, Any]
 TOP_HITS = 3
 MOST_TERMS = 8
 MOST_REMARKS = 20
-LEVEL = 0.05
 REMARKS = ("Failed check", "Caution", "Note")
 LINKS = {"slope": " of its slope", "area": " of the area under it"}
 
@@ -66,48 +66,64 @@ def _of_main_model(rows: list[Row], analysis: Settings) -> list[Row]:
 
 
 def top_hits(name: str, folder: Path, settings: Settings) -> Iterator[str]:
-    """Those that only Fine-Gray finds come last."""
-
-    def q(row: Row) -> float:
-        return float(row["q_grid" if "q_grid" in row else "q"] or "inf")
-
-    def rank(row: Row) -> tuple[bool, bool, float]:
-        return q(row) >= LEVEL, row["model"] == "fine_gray", float(row["p"])
-
+    """In the order of the table `leading`, as in the report. Those that only Fine-Gray finds come last."""
     in_grid = name not in settings["analyses"]
-    rows = rows_of(folder, "leading") if in_grid else _of_cause(rows_of(folder, "leading"), settings["analyses"][name])
+    rows = [row for row in rows_of(folder, "leading") if row["hr"] and row["p"]]
+    if not in_grid:
+        rows = _of_cause(rows, settings["analyses"][name])
+    rows.sort(key=lambda row: (not _is_hit(row), row["model"] == "fine_gray"))
     best: dict[str, Row] = {}
-    for row in sorted((row for row in rows if row["hr"] and row["p"]), key=rank):
-        symbol = row.get("symbol")
-        feature = f"{symbol} ({row['feature']})" if symbol and symbol != row["feature"] else row["feature"]
-        best.setdefault(f"{feature} in {row['analysis']}" if "q_grid" in row else feature, row)
-    hits = [label for label in best if q(best[label]) < LEVEL]
+    for row in rows:
+        best.setdefault(_label(row), row)
+    hits = [row for row in best.values() if _is_hit(row)]
     about = "with q across the grid" if in_grid else f"for {settings['analyses'][name]['cause']}"
     if hits:
         yield f"Top hits in {name}, {about}:"
     elif best:
-        yield f"Nothing in {name} has q < {LEVEL} {'across the grid' if in_grid else about}. The nearest:"
-    for label in hits[:TOP_HITS] or list(best)[:1]:
-        row = best[label]
-        analysis = settings["analyses"][row["analysis"] if in_grid else name]
-        modifier = analysis.get("interaction")
-        product = bool(modifier) or _is_product(row["feature"], analysis)
-        per = {"sd": " per SD", "unit": " per unit" * (row.get("link") in LINKS)}.get(row.get("per", ""), "")
-        yield (
-            f"  {label}{f' by {modifier}' if modifier else ''}: {_ratio(row, analysis, product=product)}"
-            f"{per}{LINKS.get(row.get('link', ''), '')}, q = {q(row):.2g}"
-        )
+        yield f"Nothing in {name} has {HIT_TEXT} {'across the grid' if in_grid else about}. The nearest:"
+    for row in hits[:TOP_HITS] or rows[:1]:
+        yield _hit_line(row, settings["analyses"][row["analysis"] if in_grid else name])
+
+
+def _q(row: Row) -> float:
+    return float(row["q_grid" if "q_grid" in row else "q"] or "inf")
+
+
+def _is_hit(row: Row) -> bool:
+    return _q(row) < FALSE_DISCOVERY_RATE
+
+
+def _label(row: Row) -> str:
+    label = row["feature"]
+    symbol = row.get("symbol")
+    if symbol and symbol != label:
+        label = f"{symbol} ({label})"
+    return f"{label} in {row['analysis']}" if "q_grid" in row else label
+
+
+def _hit_line(row: Row, analysis: Settings) -> str:
+    modifier = analysis.get("interaction")
+    label = f"{_label(row)} by {modifier}" if modifier else _label(row)
+    ratio = _ratio(row, analysis, product=bool(modifier) or _is_product(row["feature"], analysis))
+    link = LINKS.get(row.get("link", ""), "")
+    if row.get("per") == "sd":
+        ratio += " per SD"
+    elif row.get("per") == "unit" and link:
+        ratio += " per unit"
+    return f"  {label}: {ratio}{link}, q = {_q(row):.2g}"
 
 
 def atlas_hits(name: str, folder: Path, settings: Settings) -> Iterator[str]:
     endpoints = [row for row in rows_of(folder, "endpoints") if row["status"] == "fitted"]
     hits = [int(row["significant_grid"]) for row in endpoints]
-    yield f"{name}: {sum(hits):,} pair(s) have q < {LEVEL} across the {len(endpoints):,} endpoint(s) fitted."
+    yield f"{name}: {sum(hits):,} pair(s) have {HIT_TEXT} across the {len(endpoints):,} endpoint(s) fitted."
     atlas = settings["analyses"][name]
     rows = _of_main_model(rows_of(folder, "leading"), atlas)
-    for row in [row for row in rows if row["hr"] and float(row["q_grid"] or "inf") < LEVEL][:TOP_HITS]:
-        ratio = _ratio(row, atlas, product=bool(atlas["interaction"])) + " per SD" * (row["per"] == "sd")
-        yield f"  {row.get('symbol') or row['feature']} with {row['endpoint']}: {ratio}, q = {float(row['q_grid']):.2g}"
+    for row in [row for row in rows if row["hr"] and _is_hit(row)][:TOP_HITS]:
+        ratio = _ratio(row, atlas, product=bool(atlas["interaction"]))
+        if row["per"] == "sd":
+            ratio += " per SD"
+        yield f"  {row.get('symbol') or row['feature']} with {row['endpoint']}: {ratio}, q = {_q(row):.2g}"
 
 
 def terms(name: str, folder: Path, settings: Settings) -> Iterator[str]:
@@ -121,16 +137,21 @@ def terms(name: str, folder: Path, settings: Settings) -> Iterator[str]:
     if rows:
         yield f"Terms of {name}, for {analysis['cause']}{adjusted}:"
     for row in rows[:MOST_TERMS]:
-        per = " per SD" if row["per_sd"] == "true" else f" per {row['per']}" if row["per"] not in ("", "1") else ""
         pairs = [pair for pair in analysis["interactions"] if row["variable"] in pair]
         partners = [other for pair in pairs for other in pair if other != row["variable"]]
         where = " and ".join(f"{other} is {references.get(other) or 0}" for other in partners)
         ratio = _ratio(row, analysis, product=_is_product(row["term"], analysis))
-        yield f"  {row['term']}: {ratio}{per}{f', where {where}' if where else ''}"
+        yield f"  {row['term']}: {ratio}{_per(row)}{f', where {where}' if where else ''}"
     if len(rows) > MOST_TERMS:
         yield f"  and {len(rows) - MOST_TERMS} more"
     if rows and splines:
         yield f"  {', '.join(splines)}: no single ratio, because of a spline"
+
+
+def _per(term: Row) -> str:
+    if term["per_sd"] == "true":
+        return " per SD"
+    return "" if term["per"] in ("", "1") else f" per {term['per']}"
 
 
 def _is_product(term: str, analysis: Settings) -> bool:

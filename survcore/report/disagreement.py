@@ -5,8 +5,7 @@ from typing import Any
 import pandas as pd
 
 from survcore.report.formats import ratio_text
-
-LEVEL = 0.05
+from survcore.significance import LEVEL
 
 
 def disagreement(rows: pd.DataFrame, cause: str, name: str, p: str = "p") -> str:

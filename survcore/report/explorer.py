@@ -5,13 +5,14 @@ from typing import Any
 import pandas as pd
 
 from survcore.report.feature_curves import packed_curves, stored_curves
-from survcore.report.fit_rows import LEVEL, MIRRORED, OF_ONE_ENDPOINT, fit_rows, mirrors, strongest_first
+from survcore.report.fit_rows import MIRRORED, OF_ONE_ENDPOINT, fit_rows, mirrors, strongest_first
 from survcore.report.formats import count, counted, paragraph
 from survcore.report.outline import curve_bytes, searchable_rows
 from survcore.report.section import Explorer, Results
 from survcore.report.wording import Wording
 from survcore.results.pieces import joined, read_pieces, smallest
 from survcore.results.tables import count_rows, read_columns, read_table
+from survcore.significance import FALSE_DISCOVERY_RATE
 from survcore.study.wording import spelling
 
 
@@ -32,7 +33,7 @@ def explorer(results: Results, wording: Wording | None = None, about: str = "") 
     rows = strongest_first(rows.assign(mirrors=mirrors(rows, rows["of_interest"])))
     content = fit_rows(rows, measure_of(results.analysis)) | carriers_step(results)
     if results.path("level_incidence").exists():
-        sure = [*results.shown(leading)["feature"], *rows.loc[rows["q"] < LEVEL, "feature"]]
+        sure = [*results.shown(leading)["feature"], *rows.loc[rows["q"] < FALSE_DISCOVERY_RATE, "feature"]]
         content |= _curves(results, content["features"], sure, curve_bytes(results.study, len(rows)))
     held = f"the {count(room)} features with the smallest p, of {count(features_in_all)}; the file has them all"
     note = paragraph(

@@ -7,7 +7,8 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-LEVEL = 0.05
+from survcore.significance import LEVEL
+
 MIRRORED = "‡ marks a Fine–Gray ratio that only mirrors a competing cause."
 PAIR = ["endpoint", "feature"]
 OF_ONE_ENDPOINT = (

@@ -5,6 +5,7 @@ from typing import Any
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
+from survcore import significance
 from survcore.report import formats
 
 
@@ -38,5 +39,6 @@ def templates() -> Environment:
         "counted": formats.counted,
         "kind": lambda item: type(item).__name__,
     }
+    environment.globals["significance"] = significance
     environment.policies["json.dumps_kwargs"] = {"separators": (",", ":"), "allow_nan": False}
     return environment

@@ -5,6 +5,7 @@ from collections.abc import Iterable
 from survcore.analyses import KINDS
 from survcore.report.section import Results
 from survcore.report.wording import Wording
+from survcore.significance import FALSE_DISCOVERY_RATE, RATE_TEXT
 
 TERMS = {
     "hazard ratio": "Compares rates of an event among those who have not yet had it. 1 is no difference, 2 twice the "
@@ -14,7 +15,8 @@ TERMS = {
     "subdistribution hazard ratio": "From the Fine–Gray model. Above 1, a larger share ends up having the event. "
     "That may merely mean that fewer have a competing event first.",
     "odds ratio": "Compares each case with its own matched controls. 1 is no difference.",
-    "q": "The false discovery rate. Among all findings with q under 0.05, about 5% at most are expected to be chance.",
+    "q": f"The false discovery rate. Among all findings with q under {FALSE_DISCOVERY_RATE}, "
+    f"about {RATE_TEXT} at most are expected to be chance.",
     "AUC": "How often one who has the event got a higher predicted risk than one who does not. 0.5 is chance, and 1 "
     "perfect.",
     "O/E and slope": "Both are 1 if predicted risks match the observed ones.",

@@ -18,6 +18,7 @@ from survcore.report.outline import IN_FULL
 from survcore.report.section import Block, Cell, Note, PageTable, Section, feature_labels
 from survcore.report.vocabulary import Vocabulary
 from survcore.results.tables import read_table
+from survcore.significance import FALSE_DISCOVERY_RATE, HIT_TEXT, RATE_TEXT
 from survcore.study.schema import Study
 
 MOST_ROWS = 100
@@ -150,7 +151,7 @@ class AssociationGrid(GridResults):
         hits = self._hits.hits[self._hits.hits["endpoint"] == cell]
         found = hits["feature"].unique()
         mirrored = hits.loc[hits["mirrors"], "feature"].unique()
-        where = f"a false discovery rate of 5% across the grid {self.name}"
+        where = f"a false discovery rate of {RATE_TEXT} across the grid {self.name}"
         finding = (
             f"For {self.words[cell].cause(str(self.study.analyses[cell].cause))}, {listed(found, 6) or 'nothing'} here"
         )
@@ -172,7 +173,7 @@ class AssociationGrid(GridResults):
         found = rows["significant_grid"]
         tests = counted(rows["tested"].sum(), f"{MODELS.get(model, model)} test")
         return (
-            f"{count(found.sum())} of {tests} pass a false discovery rate of 5% across the grid, "
+            f"{count(found.sum())} of {tests} pass a false discovery rate of {RATE_TEXT} across the grid, "
             f"in {count((found > 0).sum())} of {count(len(rows))} analyses."
         )
 
@@ -183,7 +184,7 @@ class AssociationGrid(GridResults):
                 row.feature,
                 self._label(row.analysis),
                 MODELS.get(row.model, row.model),
-                Cell(ratio_text(row) + " ‡" * row.mirrors, strong=row.q_grid < 0.05),
+                Cell(ratio_text(row) + " ‡" * row.mirrors, strong=row.q_grid < FALSE_DISCOVERY_RATE),
                 *map(p_value, (row.p, row.q_grid)),
             ]
             for row in strongest.itertuples()
@@ -199,7 +200,7 @@ class AssociationGrid(GridResults):
             for row in self._by_p[:MOST_ROWS].itertuples()
         ]
         tests: list[str | Cell] = ["Tested", "Analysis", "Model", "Ratio (95% CI)", "p", Cell("q", "across the grid")]
-        passing = [Cell("q < 0.05", "within the analysis"), Cell("q < 0.05", "across the grid")]
+        passing = [Cell(HIT_TEXT, "within the analysis"), Cell(HIT_TEXT, "across the grid")]
         sizes: list[str | Cell] = ["Analysis", "Model", "Strongest", "Samples", "Events", "Tests", *passing]
         cut = cut_note(self.overview, MOST_ROWS, "rows, by their smallest p,")
         analyses = [self.study.analyses[cell] for cell in self.cells]

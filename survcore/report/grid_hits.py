@@ -11,12 +11,13 @@ from survcore.report.atlas.heat_map import COLUMNS as MAPPED
 from survcore.report.atlas.heat_map import heat_maps
 from survcore.report.explorer import carriers_step, measure_of
 from survcore.report.feature_curves import packed_curves, stored_curves
-from survcore.report.fit_rows import LEVEL, OF_ONE_ENDPOINT
+from survcore.report.fit_rows import OF_ONE_ENDPOINT
 from survcore.report.formats import capital, listed
 from survcore.report.hits import features_in_turn, hit_fits, hit_places, hits_content, hits_note, in_turn
 from survcore.report.section import Block, Explorer, Results, feature_labels
 from survcore.report.vocabulary import Vocabulary
 from survcore.results.pieces import Pieces, read_pieces
+from survcore.significance import FALSE_DISCOVERY_RATE
 from survcore.study.schema import Study
 
 MODELS = {"cause_specific": "cause-specific", "fine_gray": "Fine–Gray"}
@@ -48,7 +49,7 @@ class GridHits:
     @cached_property
     def hits(self) -> pd.DataFrame:
         """Strongest first, with the features named as a reader knows them."""
-        rows = self.fits[self.fits["q"] < LEVEL]
+        rows = self.fits[self.fits["q"] < FALSE_DISCOVERY_RATE]
         return rows.assign(feature=feature_labels(rows["feature"], rows["symbol"])) if "symbol" in rows else rows
 
     @property

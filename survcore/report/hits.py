@@ -6,10 +6,11 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from survcore.report.fit_rows import LEVEL, MIRRORED, PAIR, fit_rows, mirrors, strongest_first
+from survcore.report.fit_rows import MIRRORED, PAIR, fit_rows, mirrors, strongest_first
 from survcore.report.formats import count, counted, paragraph
 from survcore.report.lettering import distinct_labels
 from survcore.results.pieces import Pieces, joined
+from survcore.significance import FALSE_DISCOVERY_RATE
 
 MOST_HITS = 250_000  # about 20 MB of the page
 MOST_FITS = 150_000  # a pair's other fits are added only up to here
@@ -25,13 +26,15 @@ def hit_fits(pieces: Callable[[], Pieces]) -> tuple[pd.DataFrame, int]:
     total = 0
     kept = []
     for piece in pieces():
-        kept.append(piece[piece["q_grid"] < LEVEL])
+        kept.append(piece[piece["q_grid"] < FALSE_DISCOVERY_RATE])
         total += len(kept[-1])
         if sum(map(len, kept)) > 2 * MOST_HITS:
             kept = [in_turn(joined(kept))[:MOST_HITS]]
     hits = in_turn(joined(kept))[:MOST_HITS]
     pairs = hits[PAIR].drop_duplicates().reset_index(names="place")
-    others = (pairs.merge(piece[~(piece["q_grid"] < LEVEL).fillna(False)], on=PAIR) for piece in pieces())
+    others = (
+        pairs.merge(piece[~(piece["q_grid"] < FALSE_DISCOVERY_RATE).fillna(False)], on=PAIR) for piece in pieces()
+    )
     rows = joined([hits, joined(others).sort_values("place").drop(columns="place")]) if total else hits
     rows = rows.assign(mirrors=mirrors(rows, rows["of_interest"]), q=rows["q_grid"])
     return strongest_first(rows[: max(len(hits), MOST_FITS)]), total
@@ -69,7 +72,7 @@ def hit_places(rows: pd.DataFrame, endpoints: Iterable[str]) -> dict[str, dict[s
 
 
 def hits_note(rows: pd.DataFrame, total: int) -> str:
-    shown = (rows["q"] < LEVEL).sum()
+    shown = (rows["q"] < FALSE_DISCOVERY_RATE).sum()
     held = f"All {counted(total, 'hit')}" if shown == total else f"The {count(shown)} strongest of {count(total)} hits"
     return paragraph(
         f"{held}, with q across all of them. Open one to see more. The table of associations has every test.",

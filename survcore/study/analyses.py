@@ -4,7 +4,7 @@
 from collections.abc import Iterator
 from typing import Annotated, Any, ClassVar, Literal
 
-from pydantic import BeforeValidator, Field, model_validator
+from pydantic import BeforeValidator, Field
 
 from survcore.study.designs import SampledDesign
 from survcore.study.endpoints import Endpoint
@@ -79,12 +79,6 @@ class Analysis(StudySection):
     """Assays, each with the number of its leading principal components to adjust for."""
     grid: dict[Text, Any] | None = {}
     """Keys to vary, each with a list of choices or with labelled choices. Every combination becomes an analysis."""
-
-    @model_validator(mode="before")
-    @classmethod
-    def _matched_sets_default_to_cause_specific(cls, given: Any) -> Any:
-        design = given.get("design") if isinstance(given, dict) else None
-        return {"models": ["cause_specific"]} | given if isinstance(design, dict) and design.get("matched") else given
 
     @property
     def covariates(self) -> list[str]:
@@ -300,11 +294,6 @@ class Scan(Analysis):
     """A GMT file of [sets to test](replication.md#gene-sets), under each model and cause."""
     replicate_in: Many[Text] = Field([], max_length=100)
     """Other scans of this study, in other people, in which to [test its discoveries](replication.md)."""
-
-    @model_validator(mode="before")
-    @classmethod
-    def _markers_default_to_cause_specific(cls, given: Any) -> Any:
-        return {"models": ["cause_specific"]} | given if isinstance(given, dict) and given.get("markers") else given
 
     @property
     def covariates(self) -> list[str]:

@@ -128,14 +128,23 @@ def _remove_conflicts(study: Study, given: Mapping[str, Any]) -> list[str]:
 
 
 def _fill_in(study: Study, name: str) -> None:
-    """The defaults of an analysis that depend on other sections."""
+    """The defaults of an analysis that depend on its other keys, or on other sections."""
     analysis = study.analyses[name]
     endpoint = study.endpoints.get(analysis.endpoint)
     if analysis.has_cause and analysis.cause is None and endpoint and len(endpoint.cause_names) == 1:
         analysis.cause = endpoint.cause_names[0]
-    may_vary = study.varying_covariates(name) or (endpoint and endpoint.interval_start)
-    if may_vary and analysis.takes_varying and "models" not in analysis.model_fields_set:
+    if "models" not in analysis.model_fields_set and _rules_out_fine_gray(study, name):
         analysis.models = ["cause_specific"]
+
+
+def _rules_out_fine_gray(study: Study, name: str) -> bool:
+    """Matched sets give no incidence, and a value that changes is undefined after a competing event."""
+    analysis = study.analyses[name]
+    if analysis.design.matched or analysis.scanned_markers:
+        return True
+    endpoint = study.endpoints.get(analysis.endpoint)
+    has_intervals = bool(endpoint and endpoint.interval_start)
+    return analysis.takes_varying and (has_intervals or bool(study.varying_covariates(name)))
 
 
 def _needs_a_faulty_entry(study: Study, name: str, given: Mapping[str, Any]) -> bool:

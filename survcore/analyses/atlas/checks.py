@@ -10,7 +10,7 @@ from survcore.analyses.scan.checks import FEWEST_FOR_INFLATION, fits_check, is_i
 from survcore.analyses.scan.diagnostics import count_coefficients
 from survcore.analyses.task import Task
 from survcore.cohort.atlas import FITTED, NOT_FITTED, TOO_FEW_CASES
-from survcore.estimators.multiplicity import FALSE_DISCOVERY_RATE
+from survcore.significance import FALSE_DISCOVERY_RATE, LEVEL
 from survcore.study.atlas import Atlas
 from survcore.study.wording import examples
 
@@ -83,7 +83,7 @@ def _pair_checks(task: Task[Atlas]) -> list[Check]:
     checks = [fits_check(pd.Series(dict(statuses.most_common())), task.table("summary")["tested"].sum())]
     p = np.concatenate(trends)
     if len(p):
-        changing = int(np.count_nonzero(p < 0.05 / len(p)))
+        changing = int(np.count_nonzero(p < LEVEL / len(p)))
         message = f"Of {len(p):,} hits, the ratio clearly changes over time for {changing:,}."
         advice = " Read such a ratio as an average over follow-up; `ph_p` marks them." if changing else ""
         checks.append(Check("Proportional hazards", changing > 0, message + advice))

@@ -15,8 +15,8 @@ from survcore.analyses.task import Task
 from survcore.cohort.assays.store import find_names
 from survcore.cohort.endpoints.follow_up import PREVALENT
 from survcore.cohort.endpoints.for_each import read_listed
-from survcore.estimators.multiplicity import FALSE_DISCOVERY_RATE
 from survcore.results.pieces import Content, Pieces, joined, smallest
+from survcore.significance import FALSE_DISCOVERY_RATE
 from survcore.study.atlas import Atlas
 from survcore.text import STR
 

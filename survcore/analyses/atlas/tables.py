@@ -5,6 +5,7 @@ from dataclasses import replace
 from survcore.analyses import common_tables as common
 from survcore.analyses.scan import tables as scan
 from survcore.results.declaration import ResultTable
+from survcore.significance import FALSE_DISCOVERY_RATE
 
 
 def _by_endpoint(table: ResultTable, holds: str = "", more: str = "") -> ResultTable:
@@ -18,7 +19,7 @@ ASSOCIATIONS = replace(
 )
 HITS = ResultTable(
     "hits",
-    "The pairs with `q_grid` under 0.05",
+    f"The pairs with `q_grid` under {FALSE_DISCOVERY_RATE}",
     "endpoint label category feature model cause status n events per beta se hr ci_low ci_high p neg_log10_p q "
     f"{_ACROSS} ph_p",
     keys="endpoint feature model",
@@ -37,7 +38,8 @@ ENDPOINTS = ResultTable(
 )
 FEATURES = ResultTable(
     "features",
-    "Each feature's number of `diseases` with `q_grid` under 0.05 in the first model, by the sign of the log ratio",
+    f"Each feature's number of `diseases` with `q_grid` under {FALSE_DISCOVERY_RATE} in the first model, "
+    "by the sign of the log ratio",
     "feature tested diseases higher lower top_endpoint top_hr top_p",
     keys="feature",
     shared=True,

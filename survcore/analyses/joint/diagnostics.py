@@ -12,6 +12,7 @@ from survcore.analyses.scan.ranking import leading_rows
 from survcore.analyses.task import Task
 from survcore.cohort.joint import covariates_by_key
 from survcore.estimators.design import Design
+from survcore.significance import LEVEL
 from survcore.study.joint import Joint
 from survcore.study.wording import examples
 
@@ -56,7 +57,7 @@ def _simpler_check(task: Task[Joint], associations: pd.DataFrame) -> Check:
 
 def _trend_check(rows: pd.DataFrame) -> Check:
     name = "Proportional hazards"
-    changing = rows[rows["ph_p"] < 0.05 / len(rows)]
+    changing = rows[rows["ph_p"] < LEVEL / len(rows)]
     if len(changing):
         which = "; ".join(f"{examples(own.unique())} on {cause}" for cause, own in changing.groupby("cause")["feature"])
         return Check(

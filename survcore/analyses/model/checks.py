@@ -5,8 +5,8 @@ from collections.abc import Iterator
 import pandas as pd
 
 from survcore.analyses.checks import Check, by_model, judged_models
+from survcore.significance import LEVEL
 
-LEVEL = 0.05
 LARGEST_SHIFT = 0.5  # in standard errors
 
 

@@ -5,9 +5,10 @@ from collections.abc import Iterator
 import pandas as pd
 
 from survcore.analyses.checks import FEWEST_EVENTS_PER_COEFFICIENT, Check
-from survcore.analyses.model.checks import LARGEST_SHIFT, LEVEL
+from survcore.analyses.model.checks import LARGEST_SHIFT
 from survcore.analyses.multistate.settings import Multistate
 from survcore.analyses.task import Task
+from survcore.significance import LEVEL
 from survcore.study.wording import examples
 
 

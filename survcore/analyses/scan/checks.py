@@ -5,6 +5,7 @@ import pandas as pd
 
 from survcore.analyses.checks import Check, by_model, judged_models
 from survcore.analyses.scan.ranking import top_features
+from survcore.significance import LEVEL
 
 FEWEST_FOR_INFLATION = 100
 # The standard error of λ from m independent null tests is this over the root of m.
@@ -51,7 +52,7 @@ def proportionality_checks(associations: pd.DataFrame, cause: str, covariate_tes
     tested = leading[(leading["cause"] == cause) & leading["ph_p"].notna() & leading["model"].isin(models)]
     if tested.empty:
         return []
-    changing = by_model(tested[tested["ph_p"] < 0.05 / len(tested)], "feature", models)
+    changing = by_model(tested[tested["ph_p"] < LEVEL / len(tested)], "feature", models)
     if not changing:
         return [
             Check("Proportional hazards", False, f"No leading feature's ratio for {cause} clearly changes over time.")

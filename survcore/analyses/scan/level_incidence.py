@@ -15,8 +15,8 @@ from survcore.analyses.task import Task
 from survcore.estimators.curve import Curve
 from survcore.estimators.grouping import EVERYONE
 from survcore.estimators.level_curves import Levels, level_curves
-from survcore.estimators.multiplicity import FALSE_DISCOVERY_RATE
 from survcore.results.pieces import Pieces, smallest
+from survcore.significance import FALSE_DISCOVERY_RATE
 from survcore.study.analyses import Scan
 from survcore.text import STR
 

@@ -14,8 +14,9 @@ import pandas as pd
 from survcore.analyses.replication import RANKING_COLUMNS, ranked_lines
 from survcore.analyses.task import Task
 from survcore.cohort.flow import flow_table
-from survcore.estimators.multiplicity import FALSE_DISCOVERY_RATE, Family
+from survcore.estimators.multiplicity import Family
 from survcore.results.pieces import Content, Pieces
+from survcore.significance import FALSE_DISCOVERY_RATE
 from survcore.study.analyses import Scan
 from survcore.text import STR
 

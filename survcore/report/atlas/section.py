@@ -12,6 +12,7 @@ from survcore.report.scan.wording import NAMED, ScanWording
 from survcore.report.section import Block, Cell, PageTable, Part, Results, Section, feature_labels
 from survcore.results.pieces import joined
 from survcore.results.tables import read_table
+from survcore.significance import FALSE_DISCOVERY_RATE, HIT_TEXT, RATE_TEXT
 
 
 def describe(results: Results) -> Section:
@@ -43,7 +44,7 @@ def describe(results: Results) -> Section:
         headline=paragraph(*findings[:2]),
         design=[
             f"Each endpoint in turn is the cause {atlas.cause}{wording.rivals}, among those at risk of it.",
-            "A hit is a pair of feature and endpoint with a false discovery rate under 5% across all pairs.",
+            f"A hit is a pair of feature and endpoint with a false discovery rate under {RATE_TEXT} across all pairs.",
             *wording.design(),
         ],
         meanings=wording.meanings(atlas.models),
@@ -77,14 +78,14 @@ def _findings(
         return ["No pair could be tested."]
     tally = (
         f"Of {counted(fitted['tested'].sum(), 'pair')} tested, {count(hits.sum()) if hits.any() else 'none'} "
-        f"{'pass' if hits.sum() > 1 else 'passes'} a false discovery rate of 5% across all of them"
+        f"{'pass' if hits.sum() > 1 else 'passes'} a false discovery rate of {RATE_TEXT} across all of them"
     )
     if not hits.any():
         return [f"{tally}."]
     found = features[features["diseases"] > 0]
     most = [f"{row.feature} ({count(row.diseases)})" for row in found[:NAMED].itertuples()]
     richest = fitted[fitted["significant_grid"] > 0].nlargest(3, "significant_grid")
-    first = next(leading[leading["q_grid"] < 0.05].itertuples(), None)
+    first = next(leading[leading["q_grid"] < FALSE_DISCOVERY_RATE].itertuples(), None)
     return sentences(
         f"{tally}: {counted(len(found), 'feature')}, with {count((hits > 0).sum())} of the "
         f"{counted(len(fitted), 'endpoint')} fitted.",
@@ -110,7 +111,7 @@ def _leading_table(leading: pd.DataFrame, labels: dict[str, str], wording: ScanW
     ]
     measure = Cell(capital(wording.measure(model)), "95% interval")
     header: list[str | Cell] = ["Feature", "Endpoint", "Cases", measure, "p", Cell("q", "across all pairs")]
-    note = "Bold marks q < 0.05. Ratios picked for being extreme tend to overstate the association."
+    note = f"Bold marks {HIT_TEXT}. Ratios picked for being extreme tend to overstate the association."
     opens = list(zip(leading["feature"], leading["endpoint"], strict=True))
     caption = "The pairs with the smallest p" + ", and those named" * bool(wording.analysis.examine)
     return PageTable(caption, header, rows, ["leading"], labels=2, note=note, opens=opens)

@@ -13,6 +13,7 @@ from survcore.report.formats import capital, count, duration, number, p_value, r
 from survcore.report.joint import plots
 from survcore.report.joint.wording import JointWording, methods
 from survcore.report.section import Block, Cell, Fold, Gallery, Note, PageTable, Part, Results, Section
+from survcore.significance import FALSE_DISCOVERY_RATE, HIT_TEXT
 
 MOST_FAILURES = 30
 MOST_PANELS = 6
@@ -25,7 +26,7 @@ def describe(results: Results) -> Section:
     leading = results.table("leading")
     markers = results.table("parameters")["feature"].unique().tolist()
     first = leading[leading["feature"].isin(markers[:1]) & (leading["cause"] == results.analysis.cause)]
-    hits = first[first["q"] < 0.05]
+    hits = first[first["q"] < FALSE_DISCOVERY_RATE]
     findings = [wording.ratio(row, wording.step(row), wording.adjustment()) for row in hits.itertuples()]
     tally = " ".join(map(wording.tally, results.table("summary").itertuples()))
     parts = [_estimates(results, wording, leading)]
@@ -69,7 +70,9 @@ def _estimates(results: Results, wording: JointWording, leading: pd.DataFrame) -
     rows_shown = [
         _estimate(*pair) for pair in zip(leading.itertuples(), _last_value(leading).itertuples(), strict=True)
     ]
-    note = "With 95% intervals; bold marks q < 0.05. Ratios picked for being extreme tend to overstate the association."
+    note = (
+        f"With 95% intervals; bold marks {HIT_TEXT}. Ratios picked for being extreme tend to overstate the association."
+    )
     everything = results.table("associations", ("feature", "cause", "status", "note"))
     failed = everything[(everything["cause"] == results.analysis.cause) & (everything["status"] != "ok")]
     reasons = failed.drop_duplicates("feature")[["feature", "note"]].fillna("").to_numpy().tolist()
@@ -92,7 +95,11 @@ def _estimates(results: Results, wording: JointWording, leading: pd.DataFrame) -
 
 def _estimate(row: Any, cox: Any) -> list[str | Cell]:
     tests = f"p {p_value(row.p)} · q {p_value(row.q)} · PH p {p_value(row.ph_p)}"
-    joint = Cell(ratio_text(row), tests, row.q < 0.05) if row.status == "ok" else row.status.replace("_", " ")
+    joint = (
+        Cell(ratio_text(row), tests, row.q < FALSE_DISCOVERY_RATE)
+        if row.status == "ok"
+        else row.status.replace("_", " ")
+    )
     return [
         Cell(row.feature, row.note if pd.notna(row.note) else ""),
         row.cause,

@@ -5,6 +5,7 @@ from typing import Any
 from survcore.report.formats import count, counted, listed, paragraph, sentences
 from survcore.report.section import Results
 from survcore.report.wording import Wording
+from survcore.significance import HIT_TEXT
 
 LINKS = {
     "value": "its current latent value",
@@ -65,7 +66,7 @@ class JointWording(Wording):
         if not row.tested:
             return f"No marker could be tested for {row.cause}."
         noun = "tested association" if self.analysis.link == "value_slope" else "tested marker"
-        return f"For the rate of {row.cause}, q < 0.05 in {count(row.significant)} of {counted(row.tested, noun)}."
+        return f"For the rate of {row.cause}, {HIT_TEXT} in {count(row.significant)} of {counted(row.tested, noun)}."
 
 
 def methods(results: Results, wording: JointWording) -> list[str]:

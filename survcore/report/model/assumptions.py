@@ -5,7 +5,6 @@ from typing import Any
 
 import pandas as pd
 
-from survcore.analyses.model.checks import LEVEL
 from survcore.report.cohort import time_label
 from survcore.report.cuts import cut_note
 from survcore.report.drawing import MODEL_PENS, Panel, distinguishable
@@ -15,6 +14,7 @@ from survcore.report.model import plots
 from survcore.report.model.labels import fits_of, term_labels, window_rows
 from survcore.report.section import Block, Cell, Gallery, Note, PageTable, Part, Results, of_fit
 from survcore.report.wording import Wording
+from survcore.significance import LEVEL
 from survcore.study.wording import spelling
 
 MOST_PANELS = 9

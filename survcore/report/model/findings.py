@@ -4,12 +4,13 @@ from typing import Any
 
 import pandas as pd
 
-from survcore.analyses.model.checks import LEVEL, failing
+from survcore.analyses.model.checks import failing
 from survcore.report.cuts import cut_note
 from survcore.report.formats import duration, listed, p_value, paragraph, percent, ratio_text, sentences
 from survcore.report.model.labels import is_adjusted, misfit, points, step_of, whole_tests
 from survcore.report.section import Results, of_fit
 from survcore.report.wording import Wording
+from survcore.significance import LEVEL
 from survcore.study.wording import spelling
 
 MOST_TERMS = 15

@@ -16,6 +16,7 @@ from survcore.report.model.findings import findings
 from survcore.report.model.labels import group_tests, lacking_likelihood
 from survcore.report.section import Gallery, Note, Part, Results, Section
 from survcore.report.wording import Wording
+from survcore.significance import LEVEL
 from survcore.study.model import ModelAnalysis
 
 
@@ -114,7 +115,7 @@ def _methods(results: Results) -> list[str]:
             "ph" in ran and "Proportional hazards were tested by the score test for a trend over time [@grambsch1994].",
             results.table("windows")["beta"].notna().any()
             and "Ratios were also estimated within windows of follow-up"
-            + ("." if analysis.windows else ", for the terms that failed that test at p < 0.05."),
+            + ("." if analysis.windows else f", for the terms that failed that test at p < {LEVEL}."),
             "linearity" in ran and "Each continuous term's line was tested against a restricted cubic spline.",
             "Influence was judged by each sample's approximate change to each coefficient (dfbeta).",
             results.table("adjusted")["cif"].notna().any()

@@ -7,9 +7,8 @@ import pandas as pd
 
 from survcore.report.formats import listed, paragraph, percent
 from survcore.report.risk.wording import METRICS, RiskWording, estimate, figure, interval
+from survcore.significance import LEVEL
 from survcore.study.risk import APPARENT, CLINICAL, CROSS_VALIDATED, WITH_SIGNATURE
-
-LEVEL = 0.05
 
 
 def findings(words: RiskWording, table: Callable[[str], pd.DataFrame]) -> Iterator[str]:

@@ -24,6 +24,7 @@ from survcore.report.formats import (
 from survcore.report.scan import feature_plots
 from survcore.report.scan.wording import ScanWording
 from survcore.report.section import Block, Cell, Fold, Gallery, Note, PageTable, Part, Results
+from survcore.significance import CHANGING_LEVEL, FALSE_DISCOVERY_RATE
 
 MOST_CAUSES = 3
 
@@ -86,7 +87,10 @@ def feature_fold(results: Results, wording: ScanWording, feature: str, fits: pd.
     notes = [Note(str(row.note), f"risk group {row.group}" if row.n else "calibration") for row in remarks]
 
     chance = not wording.significant(fits)
-    caveat = chance and "With q of 0.05 or more, what follows may be chance among the many features tested."
+    caveat = (
+        chance
+        and f"With q of {FALSE_DISCOVERY_RATE} or more, what follows may be chance among the many features tested."
+    )
     lead = paragraph(caveat, *wording.findings(fits))
     blocks: list[Block] = [lead, wording.disagreement(fits), _ratios(fits, wording), Gallery(panels), *notes]
     return Fold(feature, blocks, open=first, name=feature, detail="not significant after correction" * chance)
@@ -134,7 +138,7 @@ def _ratios(fits: pd.DataFrame, wording: ScanWording) -> PageTable:
             count(row.events),
             ratio_cell(row),
             *map(p_value, (row.p, row.q)),
-            Cell(p_value(row.ph_p), flag="varies" if row.ph_p < 0.01 else ""),
+            Cell(p_value(row.ph_p), flag="varies" if row.ph_p < CHANGING_LEVEL else ""),
         ]
         for row in fits.sort_values(
             "cause", key=lambda cause: cause != wording.analysis.cause, kind="stable"
@@ -148,4 +152,6 @@ def _ratios(fits: pd.DataFrame, wording: ScanWording) -> PageTable:
 def ratio_cell(row: Any, detail: str = "") -> Cell:
     if pd.isna(row.hr):
         return Cell(MISSING, row.status.replace("_", " "))
-    return Cell(ratio_text(row), detail, strong=row.q < 0.05, flag="Firth" if row.status == "firth" else "")
+    return Cell(
+        ratio_text(row), detail, strong=row.q < FALSE_DISCOVERY_RATE, flag="Firth" if row.status == "firth" else ""
+    )

@@ -10,6 +10,7 @@ from survcore.report.formats import count, counted, listed, number, p_value, par
 from survcore.report.lettering import text_height, widest, wrapped_labels
 from survcore.report.scan.wording import ScanWording
 from survcore.report.section import Block, Cell, Fold, Gallery, PageTable, Part, Results, of_fit
+from survcore.significance import FALSE_DISCOVERY_RATE, HIT_TEXT, LEVEL
 
 # In inches.
 LINE = 0.24
@@ -43,16 +44,16 @@ def gene_sets_part(results: Results, fits: list[Any], wording: ScanWording) -> P
 
 def gene_sets_finding(results: Results, fit: Any) -> str:
     tests = of_fit(results.table("gene_sets"), fit)
-    found = tests[tests["q"] < 0.05]
+    found = tests[tests["q"] < FALSE_DISCOVERY_RATE]
     first = "".join(f", led by {row.set} ({row.direction})" for row in found[:1].itertuples())
-    return f"Gene sets with q < 0.05 for {fit.cause}: {count(len(found))} of {count(tests['p'].count())}{first}."
+    return f"Gene sets with {HIT_TEXT} for {fit.cause}: {count(len(found))} of {count(tests['p'].count())}{first}."
 
 
 def _tally(tests: pd.DataFrame) -> str:
-    found = tests[tests["q"] < 0.05]
+    found = tests[tests["q"] < FALSE_DISCOVERY_RATE]
     untested = tests.loc[tests["p"].isna(), "note"].value_counts()
     return paragraph(
-        f"With q < 0.05: {count(len(found))} of {counted(tests['p'].count(), 'tested set')}"
+        f"With {HIT_TEXT}: {count(len(found))} of {counted(tests['p'].count(), 'tested set')}"
         + (f", in {counted(found['group'].nunique(), 'group')}." if len(found) > 1 else "."),
         *(f"Not tested: {count(sets)}. {note}" for note, sets in untested.items()),
     )
@@ -70,13 +71,13 @@ def _table(shown: pd.DataFrame, tests: pd.DataFrame) -> PageTable:
                 Cell(count(row.size), f"of {count(row.listed)} listed"),
                 number(round(row.correlation, 3)),
                 p_value(row.p),
-                Cell(p_value(row.q), strong=row.q < 0.05),
+                Cell(p_value(row.q), strong=row.q < FALSE_DISCOVERY_RATE),
             ]
         )
     header = ["Set", "Direction", "Leading members", "Tested", "Correlation", "p", "q"]
     note = (
-        "Bold marks q < 0.05. A set with p < 0.05 is grouped under a stronger one of its direction if they share half "
-        "of the smaller one's members. `gene_sets.tsv` has every set."
+        f"Bold marks {HIT_TEXT}. A set with p < {LEVEL} is grouped under a stronger one of its direction "
+        "if they share half of the smaller one's members. `gene_sets.tsv` has every set."
     )
     return PageTable("The sets with the smallest p", header, rows, ["gene_sets"], labels=3, note=note)
 

@@ -10,6 +10,7 @@ from survcore.report.frame import EDGE
 from survcore.report.lettering import text_height, widest, wrapped_labels
 from survcore.report.scan.wording import ScanWording
 from survcore.report.section import Gallery, Results
+from survcore.significance import FALSE_DISCOVERY_RATE, HIT_TEXT
 
 STATES = {"carrier": (BLUE, "Carrier"), "absent": ("#E3E6EA", "No carrier"), "missing": ("#8C939B", "Not measured")}
 # In inches.
@@ -18,11 +19,11 @@ LONGEST_NAME = 2.0
 
 
 def hits_forest(results: Results, wording: ScanWording) -> Gallery:
-    """The leading features with q < 0.05 for the cause of interest, in either model."""
+    """The leading features that are significant for the cause of interest, in either model."""
     cause = results.analysis.cause
     leading = results.table("leading")
     rows = leading[(leading["cause"] == cause) & leading["hr"].notna()]
-    rows = rows[(rows["q"] < 0.05).groupby(rows["feature"]).transform("any").astype(bool)]
+    rows = rows[(rows["q"] < FALSE_DISCOVERY_RATE).groupby(rows["feature"]).transform("any").astype(bool)]
     if rows.empty:
         return Gallery([])
     steps = pd.Series([wording.step(row) for row in rows.itertuples()], rows.index)
@@ -45,7 +46,9 @@ def hits_forest(results: Results, wording: ScanWording) -> Gallery:
     panel.about = f"{title}, {wording.adjustment}"
     summary = results.table("summary")
     more = summary.loc[summary["cause"] == cause, "significant"].max() > rows["feature"].nunique()
-    return Gallery([panel], paragraph("Those with q < 0.05 in any model.", more and "Only the leading ones are drawn."))
+    return Gallery(
+        [panel], paragraph(f"Those with {HIT_TEXT} in any model.", more and "Only the leading ones are drawn.")
+    )
 
 
 def oncoprint(results: Results) -> Gallery:

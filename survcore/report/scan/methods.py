@@ -4,6 +4,7 @@ from survcore.report.formats import counted, listed, paragraph
 from survcore.report.methods import hazard_methods
 from survcore.report.scan.wording import ScanWording
 from survcore.report.section import Results
+from survcore.significance import HIT_TEXT
 
 TESTS = {
     "likelihood_ratio": "the likelihood-ratio test",
@@ -56,7 +57,7 @@ def scan_methods(results: Results, wording: ScanWording, pers: list[str]) -> lis
         firth and f"In {counted(firth, 'fit')} with no finite maximum, Firth's penalty was used [@heinze2001].",
         tests
         and f"P-values came from {listed(tests)}, and were adjusted within each model {family} by the "
-        "Benjamini–Hochberg method [@benjamini1995]; q < 0.05 was called significant. Intervals are Wald's, at 95%.",
+        f"Benjamini–Hochberg method [@benjamini1995]; {HIT_TEXT} was called significant. Intervals are Wald's, at 95%.",
     )
     examined, varied = (
         len(results.table(name).filter(["endpoint", "feature"]).drop_duplicates())

@@ -12,6 +12,7 @@ from survcore.report.drawing import GREY, INK, WIDE, Panel, Pen, distinguishable
 from survcore.report.formats import capital, count, counted, listed, p_value, ratio
 from survcore.report.frame import box_of
 from survcore.report.lettering import distinct_labels, text_width
+from survcore.significance import FALSE_DISCOVERY_RATE, HIT_TEXT, LEVEL
 
 LABELLED = 5
 GRID = 110
@@ -27,9 +28,9 @@ def volcano(title: str, measure: str, rows: pd.DataFrame, pen: Pen, fit: Any = N
     """`rows` has feature, beta, neg_log10_p and q. If they are only some, `fit` is their row of the summary."""
     rows = rows[np.isfinite(rows["beta"]) & np.isfinite(rows["neg_log10_p"])]
     shown = _thinned(rows, rows["beta"], GRID)
-    significant = shown["q"] < 0.05
+    significant = shown["q"] < FALSE_DISCOVERY_RATE
     leading = shown[significant].head(LABELLED)
-    key = {"q < 0.05": Pen(pen.colour, marker="o", joined=False), "others": Pen(GREY, marker=".", joined=False)}
+    key = {HIT_TEXT: Pen(pen.colour, marker="o", joined=False), "others": Pen(GREY, marker=".", joined=False)}
     description = f"Volcano plot, {title}: each feature's evidence against its {measure}. {_tally(rows, leading, fit)}"
     panel = Panel(f"Volcano: {title}", description, key, data=shown, source="associations")
     with panel.draw(capital(measure), "−log10 p") as axes:
@@ -54,10 +55,10 @@ def manhattan(title: str, rows: pd.DataFrame, pen: Pen, fit: Any = None, genotyp
     place = spans.index.get_indexer(rows["chromosome"])
     rows = rows.assign(x=rows["position"].to_numpy(float) + (starts - spans["min"]).to_numpy()[place], odd=place % 2)
     shown = _thinned(rows, rows["x"], GRID)
-    significant = shown["q"] < 0.05
+    significant = shown["q"] < FALSE_DISCOVERY_RATE
     leading = shown[significant].drop_duplicates("chromosome").head(LABELLED)
     description = f"Manhattan plot, {title}: each feature's evidence along the genome. {_tally(rows, leading, fit)}"
-    key = {"q < 0.05": Pen(pen.colour, marker="o", joined=False), "others": Pen(GREY, marker=".", joined=False)}
+    key = {HIT_TEXT: Pen(pen.colour, marker="o", joined=False), "others": Pen(GREY, marker=".", joined=False)}
     panel = Panel(
         f"Manhattan: {title}",
         description,
@@ -94,7 +95,7 @@ def _dots(axes: Axes, rows: pd.DataFrame, x: str, colour: str, size: float) -> N
 def _top(rows: pd.DataFrame, fit: Any) -> float:
     """At least Bonferroni's threshold, so that noise does not fill the plot and look like evidence."""
     tested = fit.tested if fit else len(rows)
-    return 1.1 * np.max(rows["neg_log10_p"].to_numpy(), initial=np.log10(max(tested, 5) / 0.05))
+    return 1.1 * np.max(rows["neg_log10_p"].to_numpy(), initial=np.log10(max(tested, 5) / LEVEL))
 
 
 def _bare(chromosome: str) -> str:
@@ -130,8 +131,10 @@ def _details(rows: pd.DataFrame) -> list[str]:
 
 def _tally(rows: pd.DataFrame, leading: pd.DataFrame, fit: Any) -> str:
     led = f", led by {listed(_names(leading))}" if len(leading) else ""
-    tested, significant = (fit.tested, fit.significant) if fit else (len(rows), (rows["q"] < 0.05).sum())
-    return f"Of {counted(tested, 'feature')}, {count(significant)} have q < 0.05{led}."
+    tested, significant = (
+        (fit.tested, fit.significant) if fit else (len(rows), (rows["q"] < FALSE_DISCOVERY_RATE).sum())
+    )
+    return f"Of {counted(tested, 'feature')}, {count(significant)} have {HIT_TEXT}{led}."
 
 
 def _label(axes: Axes, rows: pd.DataFrame, shown: pd.DataFrame, column: str, narrowing: float = 1) -> None:

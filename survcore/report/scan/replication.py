@@ -10,6 +10,7 @@ from survcore.report.replication import discovery_against_replication
 from survcore.report.scan.wording import ScanWording
 from survcore.report.section import Cell, Gallery, PageTable, Part, Results, feature_labels, of_fit
 from survcore.results.tables import read_table
+from survcore.significance import FALSE_DISCOVERY_RATE, HIT_TEXT, RATE_TEXT
 
 MOST_ROWS = 15
 
@@ -28,8 +29,9 @@ def replication_part(results: Results, fits: list[Any], wording: ScanWording) ->
         discovery_against_replication(title, of_fit(combined, fit)) for title, fit in zip(titles, shared, strict=True)
     ]
     lead = (
-        f"The discoveries of this scan (q < 0.05), tested again in {listed(results.analysis.replicate_in)}. One "
-        "replicates if its one-sided test there passes, at a false discovery rate of 5% among the discoveries."
+        f"The discoveries of this scan ({HIT_TEXT}), tested again in {listed(results.analysis.replicate_in)}. One "
+        f"replicates if its one-sided test there passes, "
+        f"at a false discovery rate of {RATE_TEXT} among the discoveries."
     )
     leading = [_leading(of_fit(combined, fit), title) for title, fit in zip(titles[:1], shared, strict=False)]
     return Part(
@@ -49,12 +51,12 @@ def replication_methods(results: Results) -> str:
     return (
         f"The scan was combined with {listed(results.analysis.replicate_in)}, in other people, by inverse-variance "
         "fixed-effect meta-analysis. A discovery was called replicated if its one-sided test in the other cohorts "
-        "together passed at a false discovery rate of 5% among the discoveries."
+        f"together passed at a false discovery rate of {RATE_TEXT} among the discoveries."
     )
 
 
 def _leading(combined: pd.DataFrame, title: str) -> PageTable:
-    hits = combined[combined["discovery_q"] < 0.05].sort_values("discovery_q", kind="stable")
+    hits = combined[combined["discovery_q"] < FALSE_DISCOVERY_RATE].sort_values("discovery_q", kind="stable")
     shown = hits[:MOST_ROWS]
     names = feature_labels(shown["feature"], shown["symbol"]) if "symbol" in shown else shown["feature"]
     rows = [

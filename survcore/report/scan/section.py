@@ -18,6 +18,7 @@ from survcore.report.scan.sensitivity import sensitivity_part
 from survcore.report.scan.thinning import plotted_rows
 from survcore.report.scan.wording import ScanWording
 from survcore.report.section import Block, Cell, Fold, Gallery, PageTable, Part, Results, Section, of_fit
+from survcore.significance import CHANGING_LEVEL, HIT_TEXT
 
 FEWEST_FOR_VOLCANO = 3
 FEWEST_FOR_QQ = 20
@@ -122,7 +123,7 @@ def _leading_table(leading: dict[str, pd.DataFrame], fits: list[Any], wording: S
         cells = [_estimate(next(of_fit(table, fit).itertuples()), wording) for fit in fits]
         rows.append([name, *cells])
     note = (
-        "With 95% intervals; bold marks q < 0.05, and † a ratio that changes over time (p < 0.01). "
+        f"With 95% intervals; bold marks {HIT_TEXT}, and † a ratio that changes over time (p < {CHANGING_LEVEL}). "
         "Ratios picked for being extreme tend to overstate the association."
     )
     header: list[str | Cell] = [
@@ -140,7 +141,7 @@ def _leading_table(leading: dict[str, pd.DataFrame], fits: list[Any], wording: S
 def _estimate(row: Any, wording: ScanWording) -> Cell:
     subgroups = wording.analysis.interaction and pd.notna(row.hr) and wording.subgroups(row)
     cell = ratio_cell(row, " · ".join(sentences(f"p\u00a0{p_value(row.p)}", f"q\u00a0{p_value(row.q)}", subgroups)))
-    return replace(cell, text=f"† {cell.text}") if row.ph_p < 0.01 else cell
+    return replace(cell, text=f"† {cell.text}") if row.ph_p < CHANGING_LEVEL else cell
 
 
 def _counts(results: Results) -> list[Block]:

@@ -13,6 +13,7 @@ from survcore.report.frame import EDGE, draw_frame
 from survcore.report.lettering import text_height, widest, wrapped_labels
 from survcore.report.scan.wording import ScanWording
 from survcore.report.section import Cell, Fold, Gallery, PageTable, Part, Results
+from survcore.significance import FALSE_DISCOVERY_RATE, HIT_TEXT, LEVEL
 
 LABELS = {
     "main": "As scanned",
@@ -41,12 +42,12 @@ def sensitivity_part(results: Results, wording: ScanWording) -> Part:
     significant = pd.Series(False, rows.index)
     for fits in results.pieces("associations", ("feature", "cause", "q")):
         significant |= rows["feature"].isin(
-            results.labelled(fits[(fits["q"] < 0.05) & (fits["cause"] == cause)]).feature
+            results.labelled(fits[(fits["q"] < FALSE_DISCOVERY_RATE) & (fits["cause"] == cause)]).feature
         )
     tally = _tally(rows[significant])
     note = (
-        "A conclusion holds if p stays under 0.05 with at least half of the log ratio; a hollow point marks one that "
-        "does not. That is a low bar for features picked from many, and no replication."
+        f"A conclusion holds if p stays under {LEVEL} with at least half of the log ratio; a hollow point marks "
+        "one that does not. That is a low bar for features picked from many, and no replication."
     )
     lead = f"The leading features' models for {cause}, fitted again in other ways. {tally}"
     return Part("sensitivity", "Sensitivity", [lead, Gallery([_figure(rows, wording)], note), _numbers(rows, wording)])
@@ -66,8 +67,8 @@ def _numbers(rows: pd.DataFrame, wording: ScanWording) -> Fold:
         (rows["variant"] == "spline").any()
         and "A spline's ratio is its mean slope between the quartiles, and its p is for the whole curve.",
         rows["verdict"].isin(SHAKEN).any()
-        and "Lost has p ≥ 0.05, weakened under half the log ratio, reversed the other sign, and appears has p < 0.05 "
-        "only here.",
+        and f"An association is lost if its p reaches {LEVEL}, weakened if its log ratio falls below half, and "
+        f"reversed if its sign changes. It appears if p is under {LEVEL} here, but not in the main fit.",
     )
     return Fold("The numbers behind the figure", [PageTable("", header, lines, ["sensitivity"], labels=2, note=note)])
 
@@ -83,10 +84,10 @@ def _tally(rows: pd.DataFrame) -> str:
     claimed = rows[rows["verdict"].isin(["holds", "weakened", "lost", "reversed"])]
     steady = (claimed["verdict"] == "holds").groupby(claimed["feature"], sort=False).all()
     if steady.empty:
-        return "None has q < 0.05 to begin with."
+        return f"None has {HIT_TEXT} to begin with."
     held, fragile = (listed(steady.index[kept]) for kept in (steady, ~steady))
     clauses = sentences(held and f"holds in every fit for {held}", fragile and f"fails in some fit for {fragile}")
-    return f"Among those with q < 0.05, the association {', and '.join(clauses)}."
+    return f"Among those with {HIT_TEXT}, the association {', and '.join(clauses)}."
 
 
 def _labels(rows: pd.DataFrame) -> list[str]:

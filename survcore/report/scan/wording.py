@@ -23,6 +23,7 @@ from survcore.report.formats import (
 )
 from survcore.report.section import Results
 from survcore.report.wording import Wording
+from survcore.significance import FALSE_DISCOVERY_RATE, HIT_TEXT
 
 NAMED = 5
 _PLURAL = re.compile(r"(?:[a-z]{3,}[^\Wacisou]|snp)s$", re.IGNORECASE)  # proteins, but not proteomics or gwas
@@ -116,11 +117,11 @@ class ScanWording(Wording):
             quantity = "odds" if self.analysis.design.matched else quantity
             found.append(f"{share}{verb} {'for' if modifier else 'with'} the {quantity} of {fit.cause}")
         among = counted(tested[0].tested, "feature") if even else "the features"
-        return f"Of {among} tested, {listed(found)} (q < 0.05)."
+        return f"Of {among} tested, {listed(found)} ({HIT_TEXT})."
 
     def significant(self, rows: pd.DataFrame) -> bool:
         """For the cause of interest in either model, given one feature's rows."""
-        return bool((rows.loc[rows["cause"] == self.analysis.cause, "q"] < 0.05).any())
+        return bool((rows.loc[rows["cause"] == self.analysis.cause, "q"] < FALSE_DISCOVERY_RATE).any())
 
     def headlines(self, leading: Mapping[str, pd.DataFrame]) -> list[str]:
         """The strongest features, the first one's ratios, and the first on which the models disagree."""

@@ -36,7 +36,7 @@ function checksOf(results, rows, say) {
   const fitsOf = (chosen) => ({ fits: chosen.map((row) => results.fits[row.fit]).join("; ") });
   const status = (name) => rows.filter((row) => results.statuses[row.status] === name);
   const tested = rows.filter((row) => row.ph_p != null);
-  const changing = tested.filter((row) => row.ph_p < 0.01);
+  const changing = tested.filter((row) => row.ph_p < CHANGING_LEVEL);
   const failed = rows.filter((row) => row.hr === null);
   const carried = rows.find((row) => row.carriers != null && results.interest[row.fit]);
   const notes = new Set(rows.map((row) => results.notes[row.note]).filter(Boolean));

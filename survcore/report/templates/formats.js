@@ -28,4 +28,4 @@ function showP(value) {
 
 const whole = (value) => (value === null ? "–" : value.toLocaleString("en"));
 const showNumber = (value) => value.toLocaleString("en", { maximumSignificantDigits: 4 });
-const isHit = (row) => row.q !== null && row.q < 0.05;
+const isHit = (row) => row.q !== null && row.q < FALSE_DISCOVERY_RATE;

@@ -124,7 +124,7 @@ function explore(explorer) {
   const category = choice("Category", endpoints.map((each) => each.category));
   const significant = element("input", { type: "checkbox" });
   const controls = element("div", { className: "controls" }, search, ...[fit, category].filter((each) => each.length > 2));
-  if (!endpoints.length) controls.append(element("label", {}, significant, " q < 0.05"));
+  if (!endpoints.length) controls.append(element("label", {}, significant, ` q < ${FALSE_DISCOVERY_RATE}`));
 
   const lower = (...names) => names.filter(Boolean).map((name) => name.toLowerCase());
   const featureNames = results.features.map((name, at) => lower(name, results.symbols[at], results.label(at)));

@@ -2,7 +2,6 @@
 
 import pandas as pd
 
-from survcore.analyses.model.checks import LEVEL
 from survcore.report.cuts import cut_note
 from survcore.report.drawing import Panel
 from survcore.report.forest import forest
@@ -10,6 +9,7 @@ from survcore.report.formats import MISSING, count, duration, p_value, paragraph
 from survcore.report.model.estimates import main_effects
 from survcore.report.model.labels import term_labels, whole_tests
 from survcore.report.section import Block, Cell, Gallery, Note, PageTable, Part, Results
+from survcore.significance import LEVEL
 
 MOST_DRAWN = 8
 

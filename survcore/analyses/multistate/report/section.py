@@ -1,6 +1,5 @@
 """What the page says about the course through several states."""
 
-from survcore.analyses.model.checks import LEVEL
 from survcore.analyses.multistate.report.diagram import diagram
 from survcore.analyses.multistate.report.ratios import assumptions_part, ratios_part, with_moves
 from survcore.analyses.multistate.report.states import occupancy_part, profiles_part, states_of
@@ -11,6 +10,7 @@ from survcore.report.methods import hazard_methods
 from survcore.report.model.labels import step_of
 from survcore.report.section import Gallery, Part, Results, Section
 from survcore.report.wording import Wording
+from survcore.significance import LEVEL
 
 QUOTED = 2
 MEANINGS = {
