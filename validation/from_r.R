@@ -1,4 +1,4 @@
-# The R side of docs/from-r.md. Given a folder with samples.csv, genes.csv and visits.csv, it writes r.csv there.
+# The R side of docs/choosing.md. Given a folder with samples.csv, genes.csv and visits.csv, it writes r.csv there.
 suppressMessages({library(survival); library(cmprsk); library(riskRegression); library(prodlim); library(glmnet)})
 setwd(commandArgs(TRUE)[1])
 d <- read.csv("samples.csv", stringsAsFactors = TRUE)

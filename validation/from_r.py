@@ -1,4 +1,4 @@
-"""Runs the pairs of calls in docs/from-r.md on one simulated study, and prints each largest relative difference."""
+"""Runs the pairs of calls in docs/choosing.md on one simulated study, and prints each largest relative difference."""
 
 import subprocess
 import tempfile

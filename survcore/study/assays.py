@@ -111,7 +111,7 @@ USUAL_COVERAGE = {"sets": 0.5, "weights": 0.75}
 
 
 class DerivedAssay(_HasOrigin):
-    """An entry of `assays` that holds [scores of another assay](cleaning.md#derived-assays)."""
+    """An entry of `assays` that holds [scores of another assay](files.md#derived-assays)."""
 
     sets: Annotated[Source | None, BeforeValidator(as_file)] = None
     """A GMT file. Each set gives a feature."""

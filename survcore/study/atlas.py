@@ -18,7 +18,7 @@ _KEYS = (
 
 
 class Atlas(Scan):
-    """What a scan becomes when its endpoint has `for_each`: an [atlas](grids.md#an-atlas-of-many-diseases)."""
+    """What a scan becomes when its endpoint has `for_each`: an [atlas](scans.md#an-atlas-of-many-diseases)."""
 
     takes_varying = False
     kind: Literal["atlas"]  # type: ignore[assignment]

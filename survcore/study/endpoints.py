@@ -83,7 +83,7 @@ class Endpoint(StudySection):
     `count` it if that was a last visit, or `censor` there if it was the end of linkage.
     Unless this is set, an event after `time` is refused."""
     for_each: Annotated[TableSource | None, BeforeValidator(as_file)] = None
-    """A table of [many endpoints](grids.md#an-atlas-of-many-diseases), with the columns `name` and `codes`. Each row
+    """A table of [many endpoints](scans.md#an-atlas-of-many-diseases), with the columns `name` and `codes`. Each row
     gives the codes of the cause in `first_of` that has only `records`."""
     min_cases: int = Field(MIN_CASES, ge=1)
     """With `for_each`, an endpoint with fewer cases is listed, and not fitted."""

@@ -28,7 +28,7 @@ class Source(StudySection):
     """Only `path` is needed for most files; a message asks for another key when the file is ambiguous."""
 
     path: Path = Field(description=_PATH)
-    format: str | None = Field(None, description="The [format](formats.md), if the file's name does not show it.")
+    format: str | None = Field(None, description="The [format](files.md#formats), if the file's name does not show it.")
     sheet: str | None = Field(
         None, description="A workbook's sheet, by default the first with a table; or an R object."
     )
@@ -150,5 +150,5 @@ class MatrixSource(FileSet):
         None, description="For a mutation list, who was sequenced: every sample, or those in a file."
     )
     panels: Annotated[FileSet | None, BeforeValidator(as_file)] = Field(
-        None, description="For a mutation list, the [genes that were sequenced](formats.md#mutation-lists)."
+        None, description="For a mutation list, the [genes that were sequenced](files.md#mutation-lists)."
     )

@@ -65,8 +65,8 @@ KIND = Kind(
     STEPS,
     about="`feature` is a marker, and `beta` in `associations` is its α. `link` is `value`, `slope` or `area`. `random`"
     " says which random effects could be fitted, and the columns that start with `cox_` give the Cox model of the"
-    " last measured value. [Joint models](joint.md) explains these. The tables from `contrasts` on cover the "
-    "three leading markers.",
+    " last measured value. [Joint models](course.md#joint-models) explains these. The tables from `contrasts` on "
+    "cover the three leading markers.",
     section="survcore.report.joint.section:describe",
     headline="survcore.report.console:top_hits",
     answers="survcore.report.checklists:scan_answers",

@@ -47,7 +47,7 @@ STEPS = (
 
 KIND = Kind(
     STEPS,
-    about="[One model in depth](model.md) explains the tests and curves.",
+    about="[One model in depth](models.md#one-model-in-depth) explains the tests and curves.",
     section="survcore.report.model.section:describe",
     headline="survcore.report.console:terms",
     answers="survcore.report.checklists:model_answers",

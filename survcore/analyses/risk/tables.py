@@ -89,7 +89,7 @@ CENTRE_SPREAD = ResultTable(
 )
 SCORE = ResultTable(
     "score",
-    "Each final model's [score](risk.md#the-score-by-hand): the sum of `coefficient` × (value − `centre`)",
+    "Each final model's [score](models.md#the-score-by-hand): the sum of `coefficient` × (value − `centre`)",
     "model predictors cause part term coefficient centre knots",
     keys="model predictors cause part term",
     shared=True,
@@ -174,7 +174,7 @@ EXTERNAL_EXCLUSIONS = ResultTable(
     "The external samples that were left out",
     "cohort kind id reason",
 )
-MODEL = ResultTable("model.json", "The fitted models, for [new samples](risk.md#new-samples)")
+MODEL = ResultTable("model.json", "The fitted models, for [new samples](models.md#new-samples)")
 OVERVIEW = ResultTable(
     "overview",
     "Each analysis's cross-validated and external rows of `performance`, and those of `gain` with `gain` "

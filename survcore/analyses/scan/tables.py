@@ -34,7 +34,7 @@ QQ = ResultTable(
 )
 SENSITIVITY = ResultTable(
     "sensitivity",
-    "The leading features, [fitted in other ways](diagnostics.md#sensitivity-of-a-scans-hits)",
+    "The leading features, [fitted in other ways](scans.md#sensitivity)",
     "feature model cause variant detail verdict status n events beta se hr ci_low ci_high p p_linearity note",
     keys="feature model cause variant detail",
     shared=True,
@@ -126,7 +126,7 @@ FINE_GRAY_WEIGHTS = ResultTable(
 )
 GENE_SETS = ResultTable(
     "gene_sets",
-    "With `gene_sets`: each set's [test](replication.md#gene-sets)",
+    "With `gene_sets`: each set's [test](scans.md#gene-sets)",
     "set model cause listed size correlation mean_z statistic direction p q leading group note",
     keys="set model cause",
     decided_by="q",
@@ -141,7 +141,7 @@ GENE_SET_MEMBERS = ResultTable(
 )
 META_ANALYSIS = ResultTable(
     "meta_analysis",
-    "With `replicate_in`: each feature [over the cohorts](replication.md)",
+    "With `replicate_in`: each feature [over the cohorts](scans.md#replication)",
     "model cause feature cohorts signs same_sign beta se hr ci_low ci_high p neg_log10_p q p_bonferroni tau2 i2 "
     "heterogeneity heterogeneity_p replicated note",
     keys="feature model cause",
@@ -156,4 +156,4 @@ AGREEMENT = ResultTable(
     keys="model cause",
     shared=True,
 )
-RANKED = ResultTable("ranked.rnk", "The [ranked list](replication.md#ranked-lists), for gene-set tools", shared=True)
+RANKED = ResultTable("ranked.rnk", "The [ranked list](scans.md#gene-sets), for gene-set tools", shared=True)
