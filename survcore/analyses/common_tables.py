@@ -8,7 +8,7 @@ POOLED = "fmi mc_error complete_*"
 
 CHECKS = ResultTable(
     "checks",
-    "The [checks](diagnostics.md#checks), each with the verdict `pass`, `caution` or `fail`",
+    "The [checks](report.md#checks), each with the verdict `pass`, `caution` or `fail`",
     "check verdict message",
     shared=True,
 )
@@ -20,18 +20,18 @@ INCIDENCE_CHECKS = ResultTable(
 )
 COHORT_CHECKS = ResultTable(
     "cohort_checks",
-    "The [cautions](diagnostics.md#checks) on who is in the cohort; empty if there is none",
+    "The [cautions](report.md#checks) on who is in the cohort; empty if there is none",
     "check verdict message",
     shared=True,
 )
 NOTES = ResultTable(
     "notes",
-    "Remarks from reading and [cleaning](cleaning.md)",
+    "Remarks from reading and [cleaning](files.md#cleaning)",
     "message",
 )
 SHARED_NOTES = ResultTable(
     "shared_notes",
-    "The notes as the report shows them: [without file names or unknown words](provenance.md#privacy)",
+    "The notes as the report shows them: [without file names or unknown words](report.md#privacy)",
     "message",
     shared=True,
 )
@@ -71,7 +71,7 @@ DERIVED = ResultTable(
 )
 COVERAGE = ResultTable(
     "coverage",
-    "Each [score's](cleaning.md#derived-assays) members, their share of its weight, and the samples scored",
+    "Each [score's](files.md#derived-assays) members, their share of its weight, and the samples scored",
     "assay score listed matched used coverage n",
     keys="assay score",
     shared=True,
@@ -85,7 +85,7 @@ CODES = ResultTable(
 )
 DESIGN = ResultTable(
     "design",
-    "The counts and weights of a [case-cohort or matched sample](designs.md); empty without a `design`",
+    "The counts and weights of a [sampled cohort](study-file.md#sampled-cohorts); empty without a `design`",
     "stratum measure value",
     keys="stratum measure",
     shared=True,
@@ -93,7 +93,7 @@ DESIGN = ResultTable(
 )
 MISSING_PATTERNS = ResultTable(
     "missing_patterns",
-    "How many samples lack each set of covariates; empty if nothing is [imputed](designs.md#missing-covariates)",
+    "How many samples lack each set of covariates; empty if nothing is [imputed](study-file.md#missing-covariates)",
     "lacking n events",
     keys="lacking",
     shared=True,
@@ -128,7 +128,7 @@ INCIDENCE = ResultTable(
 )
 LANDMARK_CURVES = ResultTable(
     "landmark_curves",
-    "Incidence by a `group_by` that [changes during follow-up](course.md#curves), by `landmark` or `simon_makuch`",
+    "Incidence by a `group_by` that [changes during follow-up](course.md#onsets), by `landmark` or `simon_makuch`",
     "method landmark group cause time cif se ci_low ci_high event_free at_risk note",
     keys="method landmark group cause time",
     shared=True,

@@ -62,9 +62,9 @@ class Analysis(StudySection):
     cluster: Text | None = None
     """A column, such as family, for sandwich standard errors. At least 30 clusters are needed."""
     design: SampledDesign = SampledDesign()
-    """For a [case-cohort or matched sample](designs.md)."""
+    """For a [case-cohort or matched sample](#sampled-cohorts)."""
     missing_covariates: Literal["drop", "single", "multiple"] = "drop"
-    """Leave out the samples that lack a covariate, or [impute](designs.md#missing-covariates) it once or many times."""
+    """Leave out the samples that lack a covariate, or [impute](#missing-covariates) it once or many times."""
     imputations: int = Field(20, ge=5, le=200)
     """How many times `multiple` fills the gaps."""
     auxiliary: Many[Text] = Field([], max_length=100)
@@ -291,9 +291,9 @@ class Scan(Analysis):
     sensitivity: Sensitivity = Sensitivity()
     """How the leading features are analysed again."""
     gene_sets: Annotated[Source | None, BeforeValidator(as_file)] = None
-    """A GMT file of [sets to test](replication.md#gene-sets), under each model and cause."""
+    """A GMT file of [sets to test](scans.md#gene-sets), under each model and cause."""
     replicate_in: Many[Text] = Field([], max_length=100)
-    """Other scans of this study, in other people, in which to [test its discoveries](replication.md)."""
+    """Other scans of this study, in other people, in which to [test its discoveries](scans.md#replication)."""
 
     @property
     def covariates(self) -> list[str]:
