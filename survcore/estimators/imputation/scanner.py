@@ -85,7 +85,10 @@ class PooledScanner:
                 Scanner(self._completed(k), cause, model, projected) for k in range(1, len(self._frames))
             ]
         self._approximate = len(self._scanners) > 1 and all(each.projection for each in self._scanners)
-        self._together = Scanners(self._scanners if self._approximate else [first])
+        if options.screen and not self._approximate:
+            # Every imputation is then fitted exactly, and the first alone must not say which features are hits.
+            self._scanners = [Scanner(self._completed(0), cause, model, replace(options, screen=None))]
+        self._together = Scanners(self._scanners if self._approximate else self._scanners[:1])
 
     def _completed(self, number: int) -> Sample:
         frame = self._frames[number].iloc[self._subject].set_axis(self.sample.covariates.index)
