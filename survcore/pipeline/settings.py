@@ -157,6 +157,7 @@ class Settings:
             "samples": self.of_ingest(derived.origin) if derived else self._taken[name],
             "assay": {key: value for key, value in self.all["assays"][name].items() if key not in CLEANING_KEYS},
             "inputs": self.checksums(self.study.assays[name].sources()),
+            "counts": not derived and self.study.measured_assays[name].holds_counts,
         }
 
     def of_analysis(self, name: str, ignores: Iterable[str]) -> dict[str, Any]:

@@ -90,6 +90,10 @@ class Assay(AssayFile):
     impute: Literal["none", "mean", "median", "minimum"] = "none"
     """Fill a feature's gaps with this summary of its other values. With `none`, it is fitted where observed."""
 
+    @property
+    def holds_counts(self) -> bool:
+        return self.transform == "log_cpm" or self.min_count is not None
+
     def conflicts(self) -> Iterator[str]:
         if self.min_count_share and not self.min_count:
             yield "min_count_share: needs min_count."

@@ -47,6 +47,11 @@ class Source(StudySection):
     above_limit: Literal["limit", "missing"] | None = Field(None, description="What a value such as `>100` becomes.")
     where: Expression | None = Field(None, description="The rows to read, such as `PARAMCD == 'OS'`.")
 
+    @property
+    def holds_counts(self) -> bool:
+        """Whether the study says so. Then 25.838 is as likely to be 25,838."""
+        return False
+
 
 class ColumnRule(StudySection):
     """How one column's cells are read. A value matches in any case and spacing, and 98 matches 098."""

@@ -98,7 +98,8 @@ class TextGrid(RecordGrid):
 
     def usual_mark(self, cells: pa.Array) -> str | None:
         # Spreadsheets write semicolons where a point groups thousands.
-        return None if self._separator == ";" or points_may_group(cells) else super().usual_mark(cells)
+        is_unclear = self._separator == ";" or self.source.holds_counts or points_may_group(cells)
+        return None if is_unclear else super().usual_mark(cells)
 
 
 def _find_separator(source: Source) -> str:
