@@ -94,6 +94,13 @@ def check_interaction(inputs: Inputs, cohort: Cohort, problems: Problems) -> Non
             f"{inputs.key}.interaction: {values.name!r} has {values.nunique()} levels, and it needs a number or "
             "two levels. Use merge in samples.factors, or include."
         )
+    modifier = inputs.analysis.interaction
+    if modifier in cohort.incomplete:
+        problems.add(
+            f"{inputs.key}.interaction: {modifier!r} has {cohort.recorded_covariates[modifier].isna().sum():,} gap(s). "
+            "Imputed without each feature's product with it, they would mix its groups and shrink the interaction. "
+            f'Leave those samples out, with include: "`{modifier}` is not missing". The other covariates stay imputed.'
+        )
 
 
 def check_windows(inputs: Inputs, cohort: Cohort, problems: Problems) -> None:

@@ -198,8 +198,6 @@ class _Planner:
 
     def _grid(self, name: str) -> Job:
         cells = {cell: self.study.grids[name][cell] for cell in self.study.analyses if cell in self.study.grids[name]}
-        if not KINDS[self.study.analyses[next(iter(cells))].kind].grid:
-            raise InputError(f"analyses.{name}.grid: this kind has no grids. Write each analysis out.")
         step = grid_of(self.settings.all, name).step
         inputs = {table: [file for cell in cells for file in self._files(cell, table)] for table in step.reads}
         outputs = [file for table in step.tables for file in layout.result_files(table, "{grid}")]

@@ -300,11 +300,6 @@ class Scan(Analysis):
         return self.adjust
 
     @property
-    def imputed_covariates(self) -> list[str]:
-        """An imputation knows no feature's product with the modifier, so it would mix the modifier's groups."""
-        return [name for name in super().imputed_covariates if name != self.interaction]
-
-    @property
     def scanned_assays(self) -> list[str]:
         return [self.assay, *self.feature_adjust] if self.assay else []
 

@@ -43,7 +43,7 @@ def _reason(fault: Any, root: type[BaseModel]) -> str:
     value = fault["input"]
     place = fault["loc"]
     if kind == "extra_forbidden":
-        return f"unknown key. {suggestion(str(place[-1]), _keys_at(root, place[:-1], fault.get('kind')))}"
+        return _unknown_key(root, place, fault.get("kind"))
     if kind == "missing":
         return "is missing."
     shown = "empty" if value is None else repr(value) if len(repr(value)) < 200 else f"{repr(value)[:200]}..."
@@ -58,6 +58,20 @@ def _reason(fault: Any, root: type[BaseModel]) -> str:
     if kind == "string_type" and isinstance(value, bool | dict):
         return f"is {shown}, but must be text. Put it in quotes."
     return f"is {shown}. {fault['msg'].partition(', unable')[0].replace('Input', 'It')}."
+
+
+def _unknown_key(root: type[BaseModel], place: Place, kind: str | None) -> str:
+    """A key of another kind of analysis is no slip of the pen."""
+    key = str(place[-1])
+    is_of_analysis = kind is not None and len(place) == 3
+    models = models_in(root.model_fields["analyses"].annotation) if is_of_analysis else ()
+    analyses = {kind_of(model): model for model in models if issubclass(model, Analysis)}
+    takers = {str(name): model for name, model in analyses.items() if key in model.model_fields}
+    if not takers:
+        return f"unknown key. {suggestion(key, _keys_at(root, place[:-1], kind))}"
+    if any(model.covariates_key == key for model in takers.values()):
+        return f"unknown key for kind {kind}, whose covariates are its `{analyses[kind].covariates_key}`. Rename it."
+    return f"unknown key for kind {kind}. Remove it, or use a kind that takes it: {', '.join(takers)}."
 
 
 def _keys_at(model: type[BaseModel], place: Place, kind: str | None) -> list[str]:

@@ -1,5 +1,7 @@
 """Each kind of analysis, with the class of its settings and its `Kind`. Its rules are workflow/rules/NAME.smk."""
 
+import pkgutil
+
 REGISTRY = {
     "scan": ("survcore.study.analyses:Scan", "survcore.analyses.scan:KIND"),
     "atlas": ("survcore.study.atlas:Atlas", "survcore.analyses.atlas:KIND"),
@@ -8,3 +10,7 @@ REGISTRY = {
     "joint": ("survcore.study.joint:Joint", "survcore.analyses.joint:KIND"),
     "multistate": ("survcore.analyses.multistate.settings:Multistate", "survcore.analyses.multistate:KIND"),
 }
+
+
+def has_grids(kind: str) -> bool:
+    return pkgutil.resolve_name(REGISTRY[kind][1]).grid is not None

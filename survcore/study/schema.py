@@ -16,7 +16,7 @@ from survcore.study.disclosure import Disclosure
 from survcore.study.endpoints import Endpoint
 from survcore.study.expression import columns_of, learns
 from survcore.study.grids import MOST_ANALYSES
-from survcore.study.kinds import REGISTRY
+from survcore.study.kinds import REGISTRY, has_grids
 from survcore.study.labels import Labels
 from survcore.study.paper import Paper
 from survcore.study.parser import parse
@@ -176,9 +176,12 @@ class Study(StudySection):
         if endpoint and endpoint.cause_names:
             yield from analysis.endpoint_conflicts(endpoint)
             if isinstance(analysis, Scan):
-                yield from self._broken_causes(name, analysis, endpoint)
+                yield from self._broken_causes(analysis, endpoint)
             elif endpoint.for_each:
                 yield f"endpoint: {analysis.endpoint!r} has for_each, which only a scan takes. Define one endpoint."
+        is_in_grid = any(name in cells for cells in self.grids.values())
+        if is_in_grid and not has_grids(analysis.kind):
+            yield f"grid: kind {analysis.kind} cannot be in a grid: no table compares those. Write each analysis out."
         drawn = analysis.design.case_cohort
         causes = endpoint.cause_names if endpoint else []
         if drawn and endpoint and (unknown := [cause for cause in drawn.cases or () if cause not in causes]):
@@ -215,7 +218,7 @@ class Study(StudySection):
                 "covariate, an interaction or the group_by. Nothing can be stratified by it, or derived from it."
             )
 
-    def _broken_causes(self, name: str, scan: Scan, endpoint: Endpoint) -> Iterator[str]:
+    def _broken_causes(self, scan: Scan, endpoint: Endpoint) -> Iterator[str]:
         causes = endpoint.cause_names
         unknown = [cause for cause in scan.causes if cause not in causes]
         if unknown:
@@ -226,8 +229,6 @@ class Study(StudySection):
             yield "kind: an atlas needs an endpoint with for_each. Use `kind: scan`."
         elif endpoint.for_each and scan.cause in causes and scan.cause != endpoint.listed_cause:
             yield f"cause: must be {endpoint.listed_cause!r}, whose codes for_each lists."
-        elif endpoint.for_each and any(name in cells for cells in self.grids.values()):
-            yield "grid: an endpoint with for_each cannot be in a grid. Write each analysis out."
 
     def _not_for_new_samples(self, name: str, analysis: Risk) -> Iterator[str]:
         selecting = self.selecting_variables(name)

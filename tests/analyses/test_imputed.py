@@ -172,7 +172,10 @@ def test_a_courses_imputation_knows_its_later_transitions(tmp_path):
 
 
 def test_a_scans_modifier_is_never_imputed(tmp_path, data):
-    run = Crossed(tmp_path, data, SCAN | COX | MULTIPLE | {"interaction": "age"})
+    scan = SCAN | COX | MULTIPLE | {"interaction": "age"}
+    with pytest.raises(InputError, match='include: "`age` is not missing"'):
+        Crossed(tmp_path, data, scan).check()
+    run = Crossed(tmp_path, data, scan | {"include": "`age` is not missing"})
     assert cohort_of(run).incomplete == ["grade"]
     assert set(run["associations"]["n"]) == {data["samples"]["age"].count()}
 
