@@ -27,6 +27,8 @@ def _legendre(count: int) -> tuple[Floats, Floats]:
 
 @dataclass(frozen=True)
 class Weibull:
+    """log h0(t) = a + b log(t / last), so that its shape is 1 + b."""
+
     last: float
 
     size = 2
@@ -36,7 +38,7 @@ class Weibull:
         return np.stack([np.ones_like(times), np.log(np.maximum(times / self.last, 1e-100))])
 
     def rule(self, begin: Floats, end: Floats) -> tuple[Floats, Floats]:
-        """Gauss-Legendre in a root of time, which removes the singularity at 0."""
+        """Gauss-Legendre in a root of time, which removes the singularity at 0: ∫ h(t) dt = ∫ h(s⁴) 4s³ ds."""
         nodes, weights = _legendre(_WEIBULL_NODES)
         low = begin[:, None] ** (1 / _WEIBULL_POWER)
         high = end[:, None] ** (1 / _WEIBULL_POWER)

@@ -95,7 +95,9 @@ def contrast(
 ) -> tuple[pd.DataFrame, list[str]]:
     """The table, and the covariates in which the sides differ.
 
-    The interval allows for the uncertainty of the parameters, and of each subject's own trajectory.
+    At each time, log ratio = Σ_l α_l (m_l of a - m_l of b) + γ'(w of a - w of b).
+    Its variance is that from the parameters, by the delta method, plus that from the subjects' own trajectories:
+    Σ_lm E[α_l α_m] (Cov_a(m_l, m_m) + Cov_b(m_l, m_m)).
     """
     a, b = (_StatedSide(fit, s, times) if isinstance(s, Stated) else _SubjectSide(fit, s, times) for s in pair)
     if not isinstance(pair[0], Stated) and pair[0] == pair[1]:
@@ -111,8 +113,8 @@ def contrast(
     def marker_share(theta: Floats) -> Floats:
         return theta[hazard.alpha] / spread @ (a.latent(theta)[0] - b.latent(theta)[0])[used]
 
-    (mean_a, own_a) = a.latent(fit.theta)
-    (mean_b, own_b) = b.latent(fit.theta)
+    mean_a, own_a = a.latent(fit.theta)
+    mean_b, own_b = b.latent(fit.theta)
     alpha = fit.theta[hazard.alpha]
     squared = (np.outer(alpha, alpha) + covariance[np.ix_(hazard.alpha, hazard.alpha)]) / spread**2
     variance = delta_variance(lambda theta: marker_share(theta) + theta[hazard.gamma] @ gap, fit.theta, covariance)
@@ -169,11 +171,14 @@ def _sentence(fit: Estimation, row: dict, differing: list[str], unit: str) -> st
             f"Covariates are not held equal ({'; '.join(differing)}): the marker gives a factor of "
             f"{row['marker_hr']:.3g} and the covariates a factor of {row['covariate_hr']:.3g}."
         )
-    when = f"{row['time']:g} {unit.removesuffix('s' * (row['time'] == 1))}" if unit else f"time {row['time']:g}"
-    return (
+    if row["time"] == 1:
+        unit = unit.removesuffix("s")
+    when = f"{row['time']:g} {unit}" if unit else f"time {row['time']:g}"
+    sentence = (
         f"At {when}, the conditional hazard ratio of {row['cause']} for {row['numerator']} (the numerator) against "
         f"{row['denominator']} is {row['hr']:.3g} (95% CI {row['ci_low']:.3g} to {row['ci_high']:.3g}). "
         f"Latent {fit.name} is {versus('value')}{others}; α is {alphas}. {covariates}"
-        + " A subject's follow-up had ended by then, so that trajectory is extrapolated."
-        * row["extrapolated"]
     )
+    if row["extrapolated"]:
+        sentence += " A subject's follow-up had ended by then, so that trajectory is extrapolated."
+    return sentence

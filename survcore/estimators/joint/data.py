@@ -149,7 +149,8 @@ class Setting:
         self._late = (subject >= 0) & (when > exits[subject])
         used = np.flatnonzero((subject >= 0) & ~self._late)
         self._used = used[np.lexsort((when[used], subject[used]))]
-        self._subject, self._when = subject[self._used], when[self._used]
+        self._subject = subject[self._used]
+        self._when = when[self._used]
 
     def measurements(self, marker: Hashable) -> tuple[Measurements, int]:
         """The marker's values up to each subject's exit, and the number of later ones."""
@@ -175,7 +176,8 @@ class Setting:
             raise InputError(f"An entry is {self.outcome.entry.min():g}, and a joint model starts at 0. Set start=0.")
         if not self.outcome.time.max() > 0:
             raise InputError("Every time is 0. A joint model needs follow-up.")
-        if self.sample.strata is not None and (count := len(np.unique(self.sample.strata))) > MOST_JOINT_STRATA:
+        count = 1 if self.sample.strata is None else len(np.unique(self.sample.strata))
+        if count > MOST_JOINT_STRATA:
             raise InputError(
                 f"strata has {count} levels, over a joint model's limit of {MOST_JOINT_STRATA}. Merge some."
             )

@@ -88,7 +88,8 @@ class Estimation:
             self._resume(**maxima[self.name])
         else:
             self._find_maximum()
-        self.theta, self.free = self.maximum.point.theta, self.maximum.free
+        self.theta = self.maximum.point.theta
+        self.free = self.maximum.free
         if maxima is not None and self.maximum.origin is not None:
             place = {"origin": self.maximum.origin.tolist(), "free": self.free.tolist(), "grid": self.maximum.grid}
             maxima[self.name] = place | {"random": self.random, "notes": self.notes.copy()}
@@ -126,6 +127,7 @@ class Estimation:
 
     @property
     def loglik(self) -> float:
+        """Of the marker in its own unit, where the fit was of the scaled one."""
         jacobian = self.subjects.weight[self.marker.subject].sum() * np.log(self.model.spread)
         return float((self.maximum.point.loglik - jacobian) * self.mean_weight)
 
@@ -149,6 +151,7 @@ class Estimation:
         p = self.model.fixed
         links = self.model.links
         asked = self.setting.trajectory.random
+        # The entries of Λ that each choice of random effects holds at zero.
         effects = {"slope": (), "correlated": (p + 2,), "intercept": (p + 1, p + 2), "none": (p, p + 1, p + 2)}
         held = {name: np.isin(np.arange(self.model.size), places) for name, places in effects.items()}
         mixed = cache(lambda name: mixed_model(self.model, self.blocks, self.estimable & ~held[name]))
@@ -157,9 +160,8 @@ class Estimation:
             raise self._hidden("constant", "The subjects differ by no more than the noise of measurement can explain.")
         if "slope" in links:
             index = links.index("slope")
-            held["intercept"][[hazard.alpha[index] for hazard in self.model.hazards.values() if len(hazard.alpha)]] = (
-                True
-            )
+            of_slope = [hazard.alpha[index] for hazard in self.model.hazards.values() if len(hazard.alpha)]
+            held["intercept"][of_slope] = True
         attempt = cache(lambda name: self._fit(mixed(name), self.estimable & ~held[name]))
 
         if asked == "slope":
@@ -167,9 +169,9 @@ class Estimation:
             why = "The slopes' variance is zero"
             if "slope" in links and _gain(mixed("slope"), mixed("intercept")) < _SHOWN:
                 why = "The slopes differ by no more than noise can explain"
-            elif failure := attempt("slope").failure:
+            elif attempt("slope").failure:
                 status = "not_converged"
-                why = f"The model with a random slope {failure}"
+                why = f"The model with a random slope {attempt('slope').failure}"
             elif not _at_zero(attempt("slope").joint, p + 2):
                 return "slope", attempt("slope")
             elif attempt("intercept").failure or _gain(attempt("slope").joint, attempt("intercept").joint) > Z_95**2:
@@ -238,7 +240,8 @@ class Estimation:
             raise NoEstimate("too_missing", "All its measurements were taken at one time.")
         if not np.diff(marker.value)[same].any():
             raise NoEstimate("constant", "It never changes within a subject. Scan it as a baseline variable.")
-        if self.setting.sample.cluster is not None and (count := self.clusters.max() + 1) < FEWEST_CLUSTERS:
+        count = self.clusters.max() + 1
+        if self.setting.sample.cluster is not None and count < FEWEST_CLUSTERS:
             raise NoEstimate("too_missing", f"It was measured in {count} clusters, and needs {FEWEST_CLUSTERS}.")
 
     def _move_events_at_zero(self) -> None:

@@ -40,7 +40,8 @@ class JointFit:
     """
 
     def __init__(self, setting: Setting, marker: Hashable) -> None:
-        self._fit = fit = Estimation(setting, marker)
+        fit = Estimation(setting, marker)
+        self._fit = fit
         with one_blas_thread():
             fit.run()
             self._covariance = inference.covariance(fit)
@@ -108,7 +109,7 @@ class JointFit:
         prediction.checked_times(fit, "landmark", landmark, 0 if visits is None else fit.model.begin)
         horizons = prediction.checked_times(fit, "horizons", horizons, landmark)
         if visits is not None:
-            ids, subjects, known = prediction.newcomers(fit, visits, covariates)
+            ids, subjects, known = prediction.new_subjects(fit, visits, covariates)
             known = prediction.up_to(known, landmark)
         elif covariates is not None:
             raise InputError("covariates describe new subjects. Give their visits too.")
@@ -118,9 +119,8 @@ class JointFit:
         nodes = prediction.NODES if random_effects == "average" else 1
         risks = prediction.incidence(fit, subjects, known, landmark, horizons, (nodes, nodes))
         warn_of_short_strata(np.isnan(risks).any(axis=(1, 2)).sum())
-        table = pd.MultiIndex.from_product([ids, horizons, causes], names=["sample", "horizon", "cause"]).to_frame(
-            False
-        )
+        rows = pd.MultiIndex.from_product([ids, horizons, causes], names=["sample", "horizon", "cause"])
+        table = rows.to_frame(index=False)
         table.insert(1, "landmark", float(landmark))
         return table.assign(
             risk=risks.ravel(),
@@ -149,7 +149,8 @@ class JointFit:
 
     def _hazard(self, cause: Hashable | None) -> HazardLayout:
         fit = self._fit
-        hazard = fit.model.hazards.get(code := fit.setting.outcome.code(cause))
+        code = fit.setting.outcome.code(cause)
+        hazard = fit.model.hazards.get(code)
         if hazard is None or not len(hazard.alpha):
             raise InputError(f"{cause} has {fit.events[code]} event(s), under min_events, so it has no α.")
         return hazard

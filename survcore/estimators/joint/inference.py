@@ -18,7 +18,10 @@ _TRANSFORM_POINTS = 9
 
 
 def covariance(fit: Estimation) -> Floats:
-    """The inverse of the observed information or, with weights or clusters, the sandwich."""
+    """The inverse of the observed information or, with weights or clusters, the sandwich.
+
+    With V that inverse, and s the score of each of G clusters, the sandwich is V (Σ ss') V × G / (G - 1).
+    """
     if not fit.setting.sample.sampled:
         return fit.maximum.covariance
     influence = _cluster_scores(fit, fit.maximum.point) @ fit.maximum.covariance
@@ -29,7 +32,10 @@ def covariance(fit: Estimation) -> Floats:
 
 
 def freedom(fit: Estimation, places: Codes | int) -> float:
-    """For the t quantile of an interval: a sandwich variance that rests on few clusters or heavy weights is noisy."""
+    """For the t quantile of an interval: a sandwich variance that rests on few clusters or heavy weights is noisy.
+
+    With d each cluster's influence, it is 3 (Σ d²)² / Σ d⁴ for the worst of the parameters, and at most G.
+    """
     if not fit.setting.sample.sampled:
         return np.inf
     places = np.ravel(places)[fit.free[np.ravel(places)]]
@@ -56,6 +62,7 @@ def association_deviate(fit: Estimation, place: int) -> float:
         return wald
     free[place] = False
     with np.errstate(all="ignore"):
+        # The top of the quadratic approximation where α = 0: θ - V[:, α] α / V[α, α].
         theta = (fit.theta - variance * fit.theta[place] / variance[place]) * free
         null = climb_on(fit.blocks, theta, free, grid, _TOLERANCE) if wald < _NEAR else None
         if null is None or not null.last_step < _TOLERANCE:
@@ -83,6 +90,7 @@ def trend_deviates(fit: Estimation) -> dict[int, float]:
 
 
 def _score_deviate(fit: Estimation, point: Point, nuisance: Mask, place: int) -> float:
+    """|d's| / √(d'Id), for the score s and information I. d is 1 at `place`, and -I_nn⁻¹ I_np for the nuisance n."""
     direction = np.zeros(len(nuisance))
     direction[nuisance] = -inverse(point.information[nuisance][:, nuisance])[0] @ point.information[nuisance, place]
     direction[place] = 1

@@ -1,4 +1,12 @@
-"""The marginal log-likelihood, with its exact score and observed information by Louis's identity."""
+"""The marginal log-likelihood, with its exact score and observed information by Louis's identity.
+
+Let l(θ; u) be a subject's log-likelihood if u were known, and E and Var be over the posterior of u. Then
+
+    score       = E[l']
+    information = E[-l''] - Var[l']
+
+l is a sum of the marker's part and one part for each cause. Parameters stand in the order β, Λ, log σ, causes.
+"""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -41,14 +49,16 @@ def evaluate(blocks: Sequence[SampleBlock], theta: Floats, grid: Grid) -> Point:
 
 
 def _derivatives(posterior: Posterior) -> tuple[Codes, Floats, Floats]:
-    """The information is the posterior mean of the complete data's, less the posterior variance of their score."""
+    """The places of a block's parameters in θ, each subject's score, and the block's information."""
     block = posterior.block
     mass = posterior.mass
-    (u0, u1) = posterior.u
+    u0, u1 = posterior.u
     owned = [np.append(exposure.alpha, exposure.others) for exposure in block.exposures]
     places = np.concatenate([np.arange(posterior.fixed + 4), *owned])
-    scores = np.zeros((len(places), *mass.shape))
+    scores = np.zeros((len(places), *mass.shape))  # l', for each subject and node
     information = np.zeros((len(places), len(places)))
+
+    # -l'' is quadratic in u, apart from the hazard, so its mean needs the mass times (1, u0, u1, u0², u0 u1, u1²).
     weighted = mass * block.weight[:, None]
     first = weighted * u0
     second = weighted * u1
@@ -60,6 +70,8 @@ def _derivatives(posterior: Posterior) -> tuple[Codes, Floats, Floats]:
     for index, own in enumerate(owned):
         _add_hazard(posterior, index, start, moments, totals, scores, information)
         start += len(own)
+
+    # E[l'], and Var[l'] as a sum of squares.
     means = np.einsum("pnq,nq->pn", scores, mass)
     scores -= means[:, :, None]
     scores *= np.sqrt(np.abs(weighted))
@@ -68,14 +80,22 @@ def _derivatives(posterior: Posterior) -> tuple[Codes, Floats, Floats]:
 
 
 def _add_marker(posterior: Posterior, weighted: Floats, totals: Floats, scores: Floats, information: Floats) -> None:
+    """With e = y - Xβ - ZΛu, the marker's part is l = -n log σ - e'e / 2σ².
+
+    Let D be the derivative of Xβ + ZΛu by (β, Λ): the columns of X, then Z_0 u0, Z_1 u0 and Z_1 u1.
+
+        by (β, Λ):  l' = D'e / σ²        -l'' = D'D / σ²
+        by log σ:   l' = e'e / σ² - n    -l'' = 2 e'e / σ²
+        by both:                         -l'' = 2 D'e / σ²
+    """
     block = posterior.block
     p = posterior.fixed
     precision = posterior.precision
     u = posterior.u
     b = combine(posterior.factor, u)
-    before = posterior.residual_products[:-1, :, None]
-    after = before - (block.products[:, :-1, p:-1] @ b.transpose(1, 0, 2)).transpose(1, 0, 2)
-    squares = precision * (posterior.squares[:, None] - (b * (before[p:] + after[p:])).sum(axis=0))
+    before = posterior.residual_products[:-1, :, None]  # [X Z]'(y - Xβ)
+    after = before - (block.products[:, :-1, p:-1] @ b.transpose(1, 0, 2)).transpose(1, 0, 2)  # [X Z]'e
+    squares = precision * (posterior.squares[:, None] - (b * (before[p:] + after[p:])).sum(axis=0))  # e'e / σ²
     scores[:p] = precision * after[:p]
     scores[p : p + 3] = precision * after[p:][_COLUMN] * u[[0, 0, 1]]
     scores[p + 3] = squares - block.count[:, None]
@@ -84,13 +104,21 @@ def _add_marker(posterior: Posterior, weighted: Floats, totals: Floats, scores: 
     products = block.products[:, columns][:, :, columns]
     information[: p + 3, : p + 3] = precision * np.einsum("nab,abn->ab", products, totals[_PAIR[effects][:, effects]])
     mixed = 2 * scores[: p + 3].reshape(p + 3, -1) @ weighted.ravel()
-    information[p + 3, : p + 3] = information[: p + 3, p + 3] = mixed
+    information[p + 3, : p + 3] = mixed
+    information[: p + 3, p + 3] = mixed
     information[p + 3, p + 3] = 2 * squares.ravel() @ weighted.ravel()
 
 
 def _add_hazard(
     posterior: Posterior, index: int, start: int, moments: Floats, totals: Floats, scores: Floats, information: Floats
 ) -> None:
+    """With η = log h, one cause's part is l = δ η(T) - ∫ h.
+
+         l'  = δ η'(T) - ∫ η' h
+        -l'' = ∫ η' η'ᵀ h + (∫ η'' h - δ η''(T))
+
+    η'' is zero except between an α and (β, Λ), which η multiplies together.
+    """
     exposure = posterior.block.exposures[index]
     part = posterior.predictors[index]
     hazard = posterior.hazards[index]
@@ -106,7 +134,9 @@ def _add_hazard(
     ]
     own = start + np.arange(len(links) + len(exposure.others))
     targets = [np.append(np.arange(p), own), np.append([p, p + 1], links), np.append([p + 2], links)]
-    expected = np.ascontiguousarray((moments @ hazard).transpose(1, 0, 2))
+    expected = np.ascontiguousarray((moments @ hazard).transpose(1, 0, 2))  # E[h × each moment], at each time node
+
+    # l', and the first term of -l''.
     for effect, (gradient, target) in enumerate(zip(gradients, targets, strict=True)):
         integral = (gradient.transpose(1, 0, 2) @ hazard.transpose(0, 2, 1)).transpose(1, 0, 2)
         score = (exposure.event * gradient[:, :, -1])[:, :, None] - integral
@@ -118,6 +148,8 @@ def _add_hazard(
             information[target[:, None], targets[other]] += product
             if other < effect:
                 information[targets[other][:, None], target] += product.T
+
+    # The second term of -l''.
     excess = expected[:3]
     excess[:, :, -1] -= exposure.event * totals[:3]
     for link, fixed, loadings in zip(links, exposure.fixed, exposure.random, strict=True):

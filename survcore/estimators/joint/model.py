@@ -72,8 +72,8 @@ class JointDesign:
         self.size = self.fixed + 4
         codes = np.unique(subjects.code[subjects.code > 0]).tolist()
         self.hazards = {code: self._hazard(setting, subjects, code) for code in codes}
-        for code, hazard in self.hazards.items() if trend else ():
-            if len(hazard.alpha):
+        for code, hazard in self.hazards.items():
+            if trend and len(hazard.alpha):
                 alpha = np.append(hazard.alpha, self._places(len(self.links)))
                 self.hazards[code] = replace(hazard, alpha=alpha, gamma=np.append(hazard.gamma, self._places(1)))
 
@@ -83,8 +83,8 @@ class JointDesign:
 
     def _hazard(self, setting: Setting, subjects: Subjects, code: int) -> HazardLayout:
         enough = int(np.count_nonzero(subjects.code == code)) >= setting.min_events
-        alpha = self._places(len(self.links) * enough)
-        gamma = self._places(subjects.hazard.shape[1] * enough)
+        alpha = self._places(len(self.links) if enough else 0)
+        gamma = self._places(subjects.hazard.shape[1] if enough else 0)
         baselines = {}
         for stratum in np.unique(subjects.stratum[subjects.code == code]).tolist():
             own = subjects.stratum == stratum
@@ -184,7 +184,8 @@ class JointDesign:
                 fixed[index], random[index] = self.link_design(link, subjects, times)
                 offset[index] = times * self.centre / self.spread if link == "area" else 0
         if links and self.trend:
-            design[len(hazard.gamma) - 1] = trend = self.trend(hazard.code, times)
+            trend = self.trend(hazard.code, times)
+            design[len(hazard.gamma) - 1] = trend
             for part in (fixed, random, offset):
                 part[links // 2 :] = part[: links // 2] * trend
         others = np.append(hazard.gamma, places)

@@ -56,6 +56,7 @@ def inverse(information: Floats) -> tuple[Floats, float]:
 
 
 def _step(point: Point, free: Mask) -> tuple[Floats, float, bool]:
+    """Newton's step I⁻¹s, its squared length s'I⁻¹s, and whether the log-likelihood is concave there."""
     step = np.zeros(len(free))
     if not np.isfinite(point.loglik + point.information.sum() + point.score.sum()):
         return step, np.inf, False
@@ -76,15 +77,17 @@ def climb(
             return Maximum(top, free, concave, first, length, origin=point.theta)
         for cut in range(_MOST_CUTS):
             trial = function(point.theta + step / 3**cut)
-            after = _step(trial, free)
+            next_step, next_length, next_concave = _step(trial, free)
             # Near the top, quadrature error in the log-likelihood can exceed the gain, so the score decides.
-            nearer = concave and after[2] and after[1] < length < 1 and trial.loglik > point.loglik - 1
-            if np.isfinite(after[1]) and (trial.loglik > point.loglik or nearer):
+            nearer = concave and next_concave and next_length < length < 1 and trial.loglik > point.loglik - 1
+            if np.isfinite(next_length) and (trial.loglik > point.loglik or nearer):
                 break
         else:
             break
         point = trial
-        (step, length, concave) = after
+        step = next_step
+        length = next_length
+        concave = next_concave
     return Maximum(point, free, False, first, length)
 
 

@@ -19,7 +19,7 @@ Row = tuple[str, Hashable, str | None, str, float]
 
 
 def delta_variance(function: Callable[[Floats], Floats], theta: Floats, covariance: Floats) -> Floats:
-    """The variance of each value of a function of the parameters."""
+    """The variance of each value of a function of the parameters: f' V f'ᵀ, with f' by central differences."""
     free = np.flatnonzero(covariance.diagonal() > 0)
     sizes = _STEP * np.sqrt(covariance.diagonal()[free])
     steps = np.eye(len(theta))[free] * sizes[:, None]
@@ -40,6 +40,7 @@ def parameter_table(fit: Estimation, covariance: Floats) -> pd.DataFrame:
 
 
 def _trajectory(fit: Estimation, theta: Floats) -> Iterator[Row]:
+    """The fit is of (y - centre) / spread, on standardised covariates and time. This undoes all three."""
     model = fit.model
     levels = fit.setting.scaled["levels"]
     rates = fit.setting.scaled["rates"]
@@ -57,6 +58,7 @@ def _trajectory(fit: Estimation, theta: Floats) -> Iterator[Row]:
         *zip((f"{name}*{time}" for name in rates.design.names for time in times), products.ravel(), strict=True),
     ]
     yield from (("trajectory", None, None, term, value) for term, value in terms)
+    # Var(b) = ΛΛ'
     names = "var_intercept", "cov_intercept_slope", "var_slope", "sigma"
     values = *(root @ root.T)[np.triu_indices(2)], model.spread * np.exp(theta[model.fixed + 3])
     yield from (("variation", None, None, term, value) for term, value in zip(names, values, strict=True))
@@ -81,7 +83,8 @@ def _hazard(fit: Estimation, hazard: HazardLayout, theta: Floats) -> Iterator[Ro
 
 
 def _baseline(baseline: Baseline, values: Floats, shift: float) -> list[tuple[str, float]]:
-    if isinstance(baseline, Weibull):
+    """`shift` is what centring the covariates and the marker moved into the log baseline."""
+    if isinstance(baseline, Weibull):  # h0(t) = exp(intercept) × shape × t^(shape - 1)
         log_shape = np.log1p(values[1]) if values[1] > -1 else np.nan
         intercept = values[0] + shift - values[1] * np.log(baseline.last) - log_shape
         return [("intercept", intercept), ("log_shape", log_shape)]

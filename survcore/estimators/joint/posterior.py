@@ -1,6 +1,19 @@
 """Each subject's random effects given its data, on an adaptive Gauss-Hermite grid.
 
 The random effects are b = Λu with u standard normal, so that a variance of zero is an ordinary point of the likelihood.
+With r = y - Xβ, and each log hazard linear in u, the logarithm of a subject's integrand is
+
+    g(u) = constant + pull'u - u'(curvature)u / 2 - H(T | u)
+
+    curvature = I + Λ'Z'ZΛ / σ²
+    pull      = Λ'Z'r / σ² + Σ_k δ_k loading_k(T)
+    constant  = -n log(σ √(2π)) - r'r / 2σ² + Σ_k δ_k level_k(T)
+
+The grid is u = mode + Rz, for Gauss-Hermite nodes z with weights w, and R the root of the inverse of -g''(mode). Then
+
+    L = det R × Σ w exp(z'z / 2 + g(u)) / 2π
+
+A symmetric or triangular 2 × 2 matrix is held as its entries 00, 01 and 11.
 """
 
 import math
@@ -30,6 +43,7 @@ class LogHazard:
 
 
 def factor(theta: Floats, fixed: int) -> Floats:
+    """Λ, whose entries follow the fixed effects."""
     return np.array([[theta[fixed], 0], theta[fixed + 1 : fixed + 3]])
 
 
@@ -40,6 +54,7 @@ def combine(coefficients: Floats, columns: Floats) -> Floats:
 
 
 def predictor(exposure: Exposure, theta: Floats) -> LogHazard:
+    """level = log h0 + γ'w + Σ_l α_l x_l'β, and loading = Σ_l α_l Λ'z_l, where x_l and z_l are link l's designs."""
     links, fixed, *shape = exposure.fixed.shape
     cells = shape[0] * shape[1]
     alpha = theta[exposure.alpha]
@@ -68,9 +83,12 @@ class Posterior:
         self.block = block
         self.theta = theta
         self.grid = grid
-        self.fixed = fixed = block.products.shape[1] - 3
+        fixed = block.products.shape[1] - 3
+        self.fixed = fixed
         self.factor = factor(theta, fixed)
-        self.precision = np.exp(-2 * theta[fixed + 3])
+        self.precision = np.exp(-2 * theta[fixed + 3])  # 1 / σ²
+
+        # The marker's part of g. `products` is [X Z y]'[X Z y], so these are [X Z y]'r and r'r.
         contrast = np.concatenate([-theta[:fixed], [0, 0, 1]])
         self.residual_products = (block.products.reshape(-1, fixed + 3) @ contrast).reshape(-1, fixed + 3).T
         self.squares = contrast @ self.residual_products
@@ -79,6 +97,7 @@ class Posterior:
         pull = self.precision * self.factor.T @ self.residual_products[fixed:-1]
         constant = -block.count * (theta[fixed + 3] + np.log(2 * np.pi) / 2) - self.precision * self.squares / 2
 
+        # The events' part of g, and its mode.
         self.predictors = [predictor(exposure, theta) for exposure in block.exposures]
         self.mode, self._root = _solve(curvature, pull)
         for exposure, part in zip(block.exposures, self.predictors, strict=True):
@@ -87,14 +106,18 @@ class Posterior:
         if block.exposures:
             self._find_mode(curvature, pull)
 
+        # g on the grid.
         _, _, (z0, z1), log_weights = _hermite(grid)
-        (r00, r01, r11) = self._root[:, :, None]
-        (a00, a01, a11) = curvature[:, :, None]
-        self.u = u0, u1 = np.stack([r00 * z0 + r01 * z1, r11 * z1]) + self.mode[:, :, None]
+        r00, r01, r11 = self._root[:, :, None]
+        a00, a01, a11 = curvature[:, :, None]
+        self.u = np.stack([r00 * z0 + r01 * z1, r11 * z1]) + self.mode[:, :, None]
+        u0, u1 = self.u
         log_mass = u0 * (pull[0, :, None] - a00 / 2 * u0 - a01 * u1) + u1 * (pull[1, :, None] - a11 / 2 * u1)
         self.hazards = [self.hazard(*pair) for pair in zip(block.exposures, self.predictors, strict=True)]
         for hazard in self.hazards:
             log_mass -= (hazard.reshape(-1, hazard.shape[2]) @ np.ones(hazard.shape[2])).reshape(log_mass.shape)
+
+        # The sum for L, with its largest term taken out so that nothing underflows.
         log_mass += log_weights
         peak = log_mass.max(axis=1)
         log_mass -= peak[:, None]
@@ -111,6 +134,7 @@ class Posterior:
         return mean.T, np.einsum("anq,bnq->nab", b * self.mass, b)
 
     def cumulative(self, exposure: Exposure, part: LogHazard) -> Floats:
+        """∫ h_k, as subjects × grid."""
         one, other = self._factors(exposure, part)
         return (one @ other.transpose(0, 2, 1)).reshape(len(one), -1)
 
@@ -120,16 +144,22 @@ class Posterior:
         return np.einsum("naj,nbj->nabj", one, other).reshape(len(one), -1, one.shape[2])
 
     def _factors(self, exposure: Exposure, part: LogHazard) -> tuple[Floats, Floats]:
-        """The hazard is a product over the grid's two axes, so a grid of g × g takes 2g exponentials."""
+        """The hazard is a product over the grid's two axes, so a grid of g × g takes 2g exponentials.
+
+        With c the loading: exp(level + c'u) = exp(level + c'mode) × exp(c0 R00 z0) × exp((c0 R01 + c1 R11) z1).
+        """
         first, second, _, _ = _hermite(self.grid)
-        (c0, c1) = part.loading
-        (r00, r01, r11) = self._root[:, :, None]
+        c0, c1 = part.loading
+        r00, r01, r11 = self._root[:, :, None]
         centre = exposure.weights * _exp(part.level + c0 * self.mode[0, :, None] + c1 * self.mode[1, :, None])
         one = centre[:, None] * _exp((c0 * r00)[:, None] * first[:, None])
         return one, _exp((c0 * r01 + c1 * r11)[:, None] * second[:, None])
 
     def _find_mode(self, curvature: Floats, pull: Floats) -> None:
-        """Newton's method on a concave function, from the marker's own posterior mean."""
+        """Newton's method on a concave function, from the marker's own posterior mean.
+
+        With c the loading: g' = pull - (curvature)u - Σ_k ∫ c h_k, and -g'' = curvature + Σ_k ∫ cc' h_k.
+        """
         level = np.hstack([part.level for part in self.predictors])
         weights = np.hstack([exposure.weights for exposure in self.block.exposures])
         c0, c1 = np.concatenate([part.loading for part in self.predictors], axis=2)

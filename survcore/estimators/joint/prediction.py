@@ -29,7 +29,11 @@ def cumulative_hazards(fit: Estimation, posterior: Posterior, subjects: Subjects
 def incidence(
     fit: Estimation, subjects: Subjects, known: Measurements, landmark: float, horizons: Floats, grid: Grid
 ) -> Floats:
-    """Subjects × horizons × causes. It is missing past the follow-up of the subject's stratum."""
+    """Subjects × horizons × causes. It is missing past the follow-up of the subject's stratum.
+
+    From the landmark s to the horizon t, the risk of cause k is E[∫ h_k(v) exp(H(s) - H(v)) dv], over the posterior
+    of u given the measurements up to s and no event by s.
+    """
     risks = np.full((len(subjects), len(horizons), len(fit.setting.outcome.causes)), np.nan)
     for block in fit.model.blocks(subjects.event_free_at(landmark), known):
         part = subjects.take(block.rows)
@@ -63,7 +67,7 @@ def at_landmark(fit: Estimation, landmark: float) -> tuple[Subjects, Measurement
     return subjects.take(rows), known.of(rows)
 
 
-def newcomers(
+def new_subjects(
     fit: Estimation, visits: pd.DataFrame, covariates: pd.DataFrame | None
 ) -> tuple[pd.Index, Subjects, Measurements]:
     setting = fit.setting
@@ -89,9 +93,8 @@ def _strata(fit: Estimation, covariates: pd.DataFrame) -> np.ndarray:
     if len(absent):
         raise InputError(f"The covariates lack {absent[0]!r}, which gives the strata.")
     first = ~labels.duplicated().to_numpy()
-    known, asked = (
-        pd.MultiIndex.from_frame(frame.astype(object)) for frame in (labels[first], covariates[labels.columns])
-    )
+    known = pd.MultiIndex.from_frame(labels[first].astype(object))
+    asked = pd.MultiIndex.from_frame(covariates[labels.columns].astype(object))
     found = known.get_indexer(asked)
     if (found < 0).any():
         raise InputError(

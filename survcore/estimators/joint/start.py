@@ -35,17 +35,24 @@ def mixed_model(model: JointDesign, blocks: Sequence[SampleBlock], free: Mask) -
 def _merged(blocks: Sequence[SampleBlock]) -> SampleBlock:
     """The measurements alone."""
     own = [block for block in blocks if block.weight[0] > 0]
-    fields = (np.concatenate([getattr(b, name) for b in own]) for name in ("rows", "weight", "count", "products"))
-    rows, weight, count, products = fields
-    return SampleBlock(rows, weight, count, products, [])
+    return SampleBlock(
+        rows=np.concatenate([block.rows for block in own]),
+        weight=np.concatenate([block.weight for block in own]),
+        count=np.concatenate([block.count for block in own]),
+        products=np.concatenate([block.products for block in own]),
+        exposures=[],
+    )
 
 
 def _em_step(block: SampleBlock, theta: Floats, free: Mask) -> Floats:
-    """The variances' update, which brings them near enough for Newton's method from any start."""
+    """The variances' update, which brings them near enough for Newton's method from any start.
+
+    ΛΛ' becomes the mean of E[bb'], and σ² that of E[(y - Xβ - Zb)²].
+    """
     posterior = Posterior(block, theta, (2, 2))
     p = posterior.fixed
     weights = block.weight[:, None]
-    (mean, covariance) = posterior.random_effects()
+    mean, covariance = posterior.random_effects()
     second = weights[:, None] * (covariance + mean[:, :, None] * mean[:, None])
     cross = np.vdot(weights * mean, posterior.residual_products[p:-1].T)
     squares = block.weight @ posterior.squares - 2 * cross + np.vdot(second, block.products[:, p:-1, p:-1])
@@ -81,6 +88,7 @@ def two_stage(model: JointDesign, blocks: Sequence[SampleBlock], theta: Floats, 
 
 
 def _poisson(parts: Sequence[tuple[Codes, Floats, Floats, Floats]], theta: Floats) -> Point:
+    """With the trajectories held, log h = θ'd is linear, and the log-likelihood is Σ δ θ'd(T) - ∫ exp(θ'd)."""
     loglik = 0.0
     score = np.zeros(len(theta))
     information = np.zeros((len(theta), len(theta)))
