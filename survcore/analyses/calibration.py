@@ -10,7 +10,7 @@ from survcore.errors import InputError
 from survcore.estimators.calibration import calibrate
 from survcore.estimators.design import Design, refuse_late_strata
 from survcore.estimators.fit import Fit
-from survcore.estimators.regression import fit_every_cause
+from survcore.estimators.regression import designs_by_cause, fit_every_cause
 from survcore.estimators.risk import Hazard, cause_specific_risk, event_free, fine_gray_risk
 from survcore.estimators.sample import Sample
 
@@ -19,19 +19,39 @@ SMALLEST_CHANCE_OF_ENTERING = 0.01
 
 def fits_for_risks(analysis: Any, sample: Sample, design: Design | None, model: str) -> list[Fit]:
     """One for each cause that occurs, or Fine-Gray's alone."""
-    outcome = sample.outcome
-    events = np.count_nonzero(outcome.codes == outcome.code(analysis.cause))
-    if events < analysis.min_events:
-        raise InputError(f"{analysis.cause} has {events} event(s), under `min_events`.")
+    _refuse_few_events(analysis, sample)
     if model == "fine_gray":
         return [Fit(sample, analysis.cause, model, analysis.ties, design)]
     return list(fit_every_cause(sample, analysis.ties, design, analysis.min_events).values())
 
 
+def hazards_for_risks(analysis: Any, sample: Sample, model: str, known: Hazard | None) -> dict[Hashable, Hazard]:
+    """Those of `fits_for_risks`, by cause. `known` is the cause of interest's, if that was fitted before."""
+    _refuse_few_events(analysis, sample)
+    hazards = {analysis.cause: known or hazard_of(Fit(sample, analysis.cause, model, analysis.ties))}
+    if model == "fine_gray":
+        return hazards
+    return {
+        cause: hazards.get(cause) or hazard_of(Fit(sample, cause, model, analysis.ties, design))
+        for cause, design in designs_by_cause(sample, None, analysis.min_events).items()
+    }
+
+
+def _refuse_few_events(analysis: Any, sample: Sample) -> None:
+    outcome = sample.outcome
+    events = np.count_nonzero(outcome.codes == outcome.code(analysis.cause))
+    if events < analysis.min_events:
+        raise InputError(f"{analysis.cause} has {events} event(s), under `min_events`.")
+
+
 def apparent_calibration(
-    sample: Sample, fits: Callable[[str], Sequence[Fit]], models: Sequence[str], cause: str, horizons: Sequence[float]
+    sample: Sample,
+    hazards_of: Callable[[str], dict[Hashable, Hazard]],
+    models: Sequence[str],
+    cause: str,
+    horizons: Sequence[float],
 ) -> Iterator[pd.DataFrame]:
-    """`fits` gives those of a model, as `fits_for_risks` does."""
+    """`hazards_of` gives a model's, by cause."""
     outcome = sample.outcome
     represents = None
     horizons = sorted(horizons)
@@ -41,14 +61,14 @@ def apparent_calibration(
         try:
             refuse_late_strata(outcome, sample.strata)
             if not hazards and (delayed or model == "cause_specific"):
-                hazards = {fit.cause: _hazard(fit) for fit in fits("cause_specific")}
+                hazards = hazards_of("cause_specific")
                 if outcome.entry is not None:
                     entering = event_free(hazards, outcome.entry, sample.strata).clip(SMALLEST_CHANCE_OF_ENTERING)
                     represents = (1 if sample.weights is None else sample.weights) / entering
             if model == "cause_specific":
                 risks = cause_specific_risk(outcome, hazards, cause, horizons, sample.strata)
             else:
-                risks = fine_gray_risk(outcome, _hazard(fits(model)[0]), horizons, sample.strata)
+                risks = fine_gray_risk(outcome, hazards_of(model)[cause], horizons, sample.strata)
         except InputError as error:
             yield pd.DataFrame(
                 {"model": model, "cause": cause, "horizon": horizons, "group": 1, "n": 0, "note": str(error)}
@@ -59,5 +79,5 @@ def apparent_calibration(
             yield calibrate(outcome, risk, cause=cause, horizon=horizon, **design).assign(model=model)
 
 
-def _hazard(fit: Fit) -> Hazard:
+def hazard_of(fit: Fit) -> Hazard:
     return Hazard(fit.linear_predictor(fit.sample.covariates), fit.baseline())

@@ -46,10 +46,10 @@ def write_feature(folder: Path, wanted: str, endpoint: str | None, output: Path 
     refit = _refit(scan, feature, fits)
 
     found = defaultdict(list, leading=[fits.assign(binary=are_binary(scan, fits["feature"]))])
-    found["calibration"] += calibration_tables(refit)
     for model in refit.models:
         for name, table in residual_tables(refit, model).items():
             found[name].append(table)
+    found["calibration"] += calibration_tables(refit)
     with TemporaryDirectory() as scratch:
         _write_results(task, folder, Path(scratch) / task.name, found, endpoint)
         files = feature_files(task.study, task.name, Path(scratch), endpoint)

@@ -9,7 +9,7 @@ import pandas as pd
 from numpy.typing import NDArray
 from scipy.special import chdtrc
 
-from survcore.estimators.grouping import MOST_DISCRETE_VALUES
+from survcore.estimators.grouping import MOST_DISCRETE_VALUES, has_more_values
 from survcore.estimators.jackknife import running_sum
 from survcore.estimators.outcome import Outcome
 from survcore.estimators.wald import Floats
@@ -52,10 +52,9 @@ class _Variable:
         numbers = np.where(known, numbers - numbers[known].sum() / max(known.sum(), 1), 0)
         scores = numbers / (np.abs(numbers).max() or 1)
         trend = scores / (np.sqrt(4 * scores.var() + scores**2) + 1e-300)
-        distinct = pd.unique(numbers)
-        discrete = len(distinct) <= MOST_DISCRETE_VALUES
-        cuts = np.sort(distinct) if discrete else np.quantile(numbers, [0.25, 0.5, 0.75])
-        return cls(name, np.searchsorted(cuts, numbers), trend, discrete)
+        discrete = not has_more_values(numbers, MOST_DISCRETE_VALUES)
+        cuts = pd.unique(numbers) if discrete else np.quantile(numbers, [0.25, 0.5, 0.75])
+        return cls(name, (numbers > cuts[:, None]).sum(axis=0), trend, discrete)
 
 
 class Process:

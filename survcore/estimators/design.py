@@ -9,6 +9,7 @@ import pandas as pd
 from numpy.typing import ArrayLike, NDArray
 
 from survcore.errors import InputError
+from survcore.estimators.grouping import has_more_values
 from survcore.estimators.outcome import Outcome
 from survcore.estimators.terms import USUAL_KNOTS, Term
 
@@ -127,7 +128,7 @@ def _pairs(interactions: Iterable[Sequence[Any]]) -> tuple[tuple[Hashable, Hasha
 
 def varying(frame: pd.DataFrame, kept: Collection[Hashable] = ()) -> pd.DataFrame:
     """Less the covariates that are constant, as they can be in a part of the samples."""
-    return frame[[name for name, values in frame.items() if name in kept or len(values.unique()) > 1]]
+    return frame[[name for name, values in frame.items() if name in kept or has_more_values(values, 1)]]
 
 
 def group_codes(groups: pd.DataFrame | ArrayLike, name: str = "strata") -> NDArray[np.int64]:

@@ -3,7 +3,7 @@
 import hashlib
 import pickle
 from collections.abc import Hashable
-from dataclasses import astuple, replace
+from dataclasses import replace
 from functools import cached_property
 from typing import Any
 
@@ -43,7 +43,7 @@ class Fit:
         self.ties = "breslow" if model == "fine_gray" else ties
         self._sets = sets = sets or sample.risk_sets(cause, model, self.ties)
         self.cause = sample.outcome.causes[sample.outcome.code(cause) - 1]
-        self.n = len(np.unique(sample.subject))
+        self.n = int(np.count_nonzero(np.bincount(sample.subject)))
         self.events = len(sets.event_row)
         if not self.events:
             raise InputError(f"No sample has the event {self.cause!r}, so its hazard cannot be modelled.")
@@ -97,7 +97,11 @@ class Fit:
 
     def fingerprint(self, design: Design) -> bytes:
         """The same wherever `with_design` would fit the same columns on the same risk sets."""
-        return hashlib.sha256(pickle.dumps([astuple(self._sets), design.matrix(self.sample.covariates)])).digest()
+        digest = hashlib.sha256()
+        parts = [self._sets, design.matrix(self.sample.covariates)]
+        # The arrays are hashed where they lie.
+        digest.update(pickle.dumps(parts, protocol=5, buffer_callback=lambda array: digest.update(array.raw())))
+        return digest.digest()
 
     def __repr__(self) -> str:
         title = "Fine-Gray" if self.model == "fine_gray" else "Cause-specific Cox"
@@ -146,6 +150,11 @@ class Fit:
     def dfbeta(self) -> Floats:
         """Rows of `sample` x coefficients: about how much lower each would be without the row."""
         return self._in_sample_order(self._row_influence)
+
+    def influence_of_subjects(self, place: int) -> Floats:
+        """As `dfbeta` for one coefficient, summed within each subject."""
+        by_row = self._fit.score_residuals(self._fit.columns @ self._inverse_information[:, [place]])
+        return np.bincount(self.sample.subject[self._sets.order], by_row[:, 0])
 
     def influence_on(self, by_coefficient: Floats, by_jump: Floats) -> tuple[Floats, Floats]:
         """Rows x statistics: the influence on functions of this fit, given their derivatives.

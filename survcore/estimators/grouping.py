@@ -11,6 +11,7 @@ FEWEST_CLUSTERS_IN_GROUP = 5
 FEWEST_EVENTS_COMPARED = 5  # in each of two groups; with fewer, a normal interval for their contrast is far too narrow
 MOST_CENSORING_GROUPS = 100
 MOST_JOINT_STRATA = 50
+_FIRST_FEW = 100
 
 
 def level_label(level: object) -> str:
@@ -24,6 +25,12 @@ def group_label(level: object) -> str:
 def too_few_clusters(cluster: NDArray) -> bool:
     """Whether these samples lie in so few clusters that their influences nearly cancel, as they wholly do in one."""
     return len(pd.unique(cluster)) < min(FEWEST_CLUSTERS_IN_GROUP, len(cluster) / 2 + 0.5)
+
+
+def has_more_values(values: pd.Series | NDArray, count: int) -> bool:
+    """Whether more than `count` are distinct. The first few usually show it."""
+    first = values.take(np.arange(min(len(values), _FIRST_FEW)))
+    return len(pd.unique(first)) > count or len(pd.unique(values)) > count
 
 
 def quantile_codes(values: NDArray[np.float64], parts: int) -> NDArray[np.intp]:

@@ -14,13 +14,20 @@ from survcore.estimators.sample import Sample
 def fit_every_cause(
     sample: Sample, ties: str, design: Design | None = None, min_events: int = 5, known: Iterable[Fit] = ()
 ) -> dict[Hashable, Fit]:
-    """The cause-specific model of each cause that occurs; under `min_events`, without covariates."""
-    outcome = sample.outcome
+    """The cause-specific model of each cause that occurs."""
     fits = {fit.cause: fit for fit in known}
+    return {
+        cause: fits.get(cause) or Fit(sample, cause, "cause_specific", ties, own)
+        for cause, own in designs_by_cause(sample, design, min_events).items()
+    }
+
+
+def designs_by_cause(sample: Sample, design: Design | None, min_events: int) -> dict[Hashable, Design | None]:
+    """For each cause that occurs; under `min_events`, without covariates."""
+    outcome = sample.outcome
     events = np.bincount(outcome.codes, minlength=len(outcome.causes) + 1)[1:]
     return {
-        cause: fits.get(cause)
-        or Fit(sample, cause, "cause_specific", ties, design if count >= min_events else Design(()))
+        cause: design if count >= min_events else Design(())
         for cause, count in zip(outcome.causes, events, strict=True)
         if count
     }

@@ -4,7 +4,7 @@ from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property, partial
 from math import ceil
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 import pandas as pd
@@ -12,16 +12,16 @@ from scipy.special import ndtri
 
 from survcore.engine.risk_sets import RiskSets
 from survcore.errors import InputError
-from survcore.estimators.comparisons import bent, chi_squared, linearity_test, nested_test
+from survcore.estimators.comparisons import chi_squared, nested_test
 from survcore.estimators.curve import just_after
-from survcore.estimators.design import varying
+from survcore.estimators.design import Design, varying
 from survcore.estimators.effects import quartiles
 from survcore.estimators.fit import Fit
-from survcore.estimators.grouping import MOST_DISCRETE_VALUES
+from survcore.estimators.grouping import MOST_DISCRETE_VALUES, has_more_values
 from survcore.estimators.imputation.tables import Stack
 from survcore.estimators.sample import Sample
 from survcore.estimators.scanner import FeatureBlock, Options, Scanner
-from survcore.estimators.terms import USUAL_KNOTS
+from survcore.estimators.terms import USUAL_KNOTS, quantile_knots
 from survcore.estimators.wald import Floats, two_sided
 
 COLUMNS = [
@@ -31,6 +31,22 @@ COLUMNS = [
 SIGNIFICANT = 0.05
 KEPT_SHARE = 0.5
 EARLY_SHARE = 0.1
+
+
+@dataclass(frozen=True)
+class MainFit:
+    """All that the variants need of the model that they vary."""
+
+    status: str
+    n: int
+    events: int
+    supremum: float
+    influence: Floats  # each subject's, on the coefficient that is examined
+
+    @classmethod
+    def of(cls, fit: Fit, term: str) -> Self:
+        influence = fit.influence_of_subjects(fit.design.places[term][0])
+        return cls(fit.status, fit.n, fit.events, fit.supremum, influence)
 
 
 @dataclass
@@ -46,6 +62,7 @@ class SensitivityFits:
     scanned: Mapping[str, float] | None = None  # the scan's own ratio and p, whose weights may follow the feature
     # The log likelihoods of models without the feature. Several variants have the same, and so do other features.
     suprema: dict[bytes, float] = field(default_factory=dict)
+    main: MainFit | None = None  # if the model was fitted before
 
     def table(self, adjustments: Mapping[str, pd.DataFrame], early: float | None, influential: float) -> pd.DataFrame:
         """Each of `adjustments` has other covariates for the sample's rows. `influential` is a share of samples."""
@@ -71,11 +88,11 @@ class SensitivityFits:
             complete = np.flatnonzero(covariates.notna().all(axis=1))
             yield "adjusted", name, partial(self._refitted, replace(sample, covariates=covariates).take(complete))
         values = sample.covariates[self.feature]
-        if values.nunique() > 2:
+        if has_more_values(values, 2):
             scores = ndtri((values.rank().to_numpy() - 0.5) / len(values))
             ranked = sample.covariates.assign(**{self.feature: scores * values.std() / scores.std(ddof=1)})
             yield "rank_normal", "", partial(self._refitted, replace(sample, covariates=ranked))
-        if values.nunique() > MOST_DISCRETE_VALUES:
+        if has_more_values(values, MOST_DISCRETE_VALUES):
             yield "spline", "", self._curved
         began = _first_at_risk(sample)
         if early is None:
@@ -83,7 +100,7 @@ class SensitivityFits:
             early = float(np.quantile(times, EARLY_SHARE, method="inverted_cdf"))
         yield "without_early", f"{early:.4g}", partial(self._refitted, _after(sample, just_after(began + early)))
         # A rare feature's influence lies with its carriers, and a share of everyone would take all their events.
-        count = ceil(influential * len(np.unique(sample.subject[values != values.mode().iloc[0]])))
+        count = ceil(influential * len(pd.unique(sample.subject[values != values.mode().iloc[0]])))
         yield "without_influential", str(count), partial(self._without_influential, count)
 
     @property
@@ -95,33 +112,39 @@ class SensitivityFits:
         return self.sample.risk_sets(self.cause, self.model, self.ties)
 
     @cached_property
-    def _main(self) -> Fit:
-        return self._fit(self.sample)
+    def _main(self) -> MainFit:
+        return self.main or MainFit.of(self._fit(self.sample), self._target)
 
-    def _fit(self, sample: Sample) -> Fit:
+    def _fit(self, sample: Sample, knots: tuple[float, ...] = ()) -> Fit:
+        """With `knots`, the feature is a spline."""
         if not len(sample.outcome):
             raise InputError("No sample is left.")
         covariates = varying(sample.covariates, kept=(self.feature, self.modifier))
         design = sample.design(covariates, interactions=[(self.feature, self.modifier)] if self.modifier else ())
+        if knots:
+            design = self._bent(design, knots)
         sets = self._sets if sample.outcome is self.sample.outcome else None
         return Fit(replace(sample, covariates=covariates), self.cause, self.model, self.ties, design, sets)
 
+    def _bent(self, design: Design, knots: tuple[float, ...]) -> Design:
+        return design.with_term(replace(design.term(self.feature), knots=knots))
+
     def _main_row(self) -> dict[str, Any]:
         if self.scanned is None:
-            return self._row(self._main)
-        return self._row(self._main, self.scanned["p"]) | dict(self.scanned)
+            return self._refitted(self.sample)
+        return {"status": self._main.status, "n": self._main.n, "events": self._main.events, **self.scanned}
 
     def _refitted(self, sample: Sample) -> dict[str, Any]:
         return self._row(self._fit(sample))
 
-    def _row(self, fit: Fit, p: float | None = None) -> dict[str, Any]:
+    def _row(self, fit: Fit) -> dict[str, Any]:
         """A spline's ratio is its mean slope between the quartiles."""
         low, high = quartiles(fit.sample.covariates[self.feature])
         ends = fit.design.term(self.feature).columns(pd.DataFrame({self.feature: [low, high]}))
         contrast = np.zeros((1, len(fit.beta)))
         contrast[0, fit.design.places[self._target]] = (ends[1] - ends[0]) / (high - low)
         sizes = {"status": fit.status, "n": fit.n, "events": fit.events}
-        return {**fit.ratios(contrast).iloc[0], **sizes, "p": self._p(fit) if p is None else p}
+        return {**fit.ratios(contrast).iloc[0], **sizes, "p": self._p(fit)}
 
     def _p(self, fit: Fit) -> float:
         """By the scan's own test. That takes one coefficient, so a spline has the test of nested models."""
@@ -132,8 +155,7 @@ class SensitivityFits:
             key = fit.fingerprint(smaller)
             if key not in self.suprema:
                 self.suprema[key] = fit.with_design(smaller).supremum
-            extra = len(fit.design.names) - len(smaller.names)
-            return chi_squared(2 * (fit.supremum - self.suprema[key]), extra, "likelihood_ratio").p
+            return _likelihood_ratio(fit, smaller, self.suprema[key])
         others = replace(fit.sample, covariates=fit.sample.covariates.drop(columns=self.feature))
         options = Options(self.ties, min_events=1, ph_test=False, interaction=self.modifier, min_carriers=1)
         scanner = Scanner(others, self.cause, self.model, options)
@@ -143,15 +165,21 @@ class SensitivityFits:
         )
 
     def _curved(self) -> dict[str, Any]:
-        curved = bent(self._main, self.feature)
-        return self._row(curved) | {"p_linearity": linearity_test(self._main, curved, self.feature).p}
+        below = self._main.supremum
+        curved = self._fit(self.sample, quantile_knots(self.sample.values(self.feature).to_numpy(float)))
+        straight = self._bent(curved.design, ())
+        p = _likelihood_ratio(curved, straight, below) if curved.likelihood_holds else nested_test(curved, straight).p
+        return self._row(curved) | {"p_linearity": p}
 
     def _without_influential(self, count: int) -> dict[str, Any]:
-        fit = self._main
-        subject = self.sample.subject
-        change = np.bincount(subject, fit.dfbeta()[:, fit.design.places[self._target][0]])
-        strongest = np.argsort(-np.abs(change), kind="stable")[:count]
-        return self._refitted(self.sample.take(np.flatnonzero(~np.isin(subject, strongest))))
+        strongest = np.argsort(-np.abs(self._main.influence), kind="stable")[:count]
+        return self._refitted(self.sample.take(np.flatnonzero(~np.isin(self.sample.subject, strongest))))
+
+
+def _likelihood_ratio(fit: Fit, smaller: Design, supremum: float) -> float:
+    """The p against a smaller model, whose log likelihood is known."""
+    extra = len(fit.design.names) - len(smaller.names)
+    return chi_squared(2 * (fit.supremum - supremum), extra, "likelihood_ratio").p
 
 
 def _judged(table: pd.DataFrame) -> pd.DataFrame:

@@ -16,7 +16,7 @@ from validation.resilience import edits
 
 PAGE = {"report", "manifest"}
 DRAWING = PAGE | {"draw.main"}
-CHECKS = {"scan_diagnostics.main", "scan_sensitivity.main", "scan_calibration.main"}
+CHECKS = {"scan_refit.main.leading", "scan_diagnostics.main", "scan_sensitivity.main", "scan_calibration.main"}
 FITS = {"fit.main.1-of-1", "scan_merge.main"} | CHECKS | DRAWING
 ANALYSIS = FITS | {"clean.main", "incidence.main"}
 EVERYTHING = ANALYSIS | {"ingest.rna"}

@@ -117,5 +117,5 @@ def test_shards_change_no_result(with_unusable_features):
 
 def test_matched_sets_are_not_named_in_the_counts(project):
     project.set({"analyses.main.strata": ["family", "sex"]})
-    project.run(("ingest", "clean", "fit", "scan_merge", "scan_diagnostics"))
+    project.run(("ingest", "clean", "fit", "scan_merge", "scan_refit", "scan_diagnostics"))
     assert set(project.table("status_counts").query("role == 'covariate'")["variable"]) == {"age", "sex"}

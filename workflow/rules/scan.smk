@@ -42,13 +42,46 @@ rule scan_merge:
         JOB
 
 
+jobs = Jobs(study, "scan_refit", "analysis", "part")
+
+
+rule scan_refit:
+    """Fit the leading features' models in full, once for the diagnostics, sensitivity and calibration."""
+    input:
+        jobs.reads("assays", "cohort", "associations"),
+    output:
+        jobs.tables("refit_schoenfeld", "refit_martingale", "refit_observed_expected", "refit_ph_tests"),
+        jobs.tables("refit_failures", "refit_hazards", "refit_influence"),
+    log:
+        jobs.log,
+    threads: jobs.threads
+    resources:
+        **jobs.resources,
+    group:
+        jobs.group
+    conda:
+        ENVIRONMENT
+    shell:
+        JOB
+
+
 jobs = Jobs(study, "scan_diagnostics", "analysis")
 
 
 rule scan_diagnostics:
     """Check the design, and the residuals of the leading features."""
     input:
-        jobs.reads("assays", "cohort", "associations", "summary"),
+        jobs.reads(
+            "assays",
+            "cohort",
+            "associations",
+            "summary",
+            "refit_schoenfeld",
+            "refit_martingale",
+            "refit_observed_expected",
+            "refit_ph_tests",
+            "refit_failures",
+        ),
     output:
         jobs.tables("checks", "status_counts", "events_per_coefficient", "censoring", "fine_gray_weights"),
         jobs.tables("leading", "qq", "schoenfeld", "martingale", "observed_expected", "ph_tests"),
@@ -72,7 +105,7 @@ jobs = Jobs(study, "scan_sensitivity", "analysis")
 rule scan_sensitivity:
     """Fit the leading features in other ways."""
     input:
-        jobs.reads("assays", "cohort", "associations"),
+        jobs.reads("assays", "cohort", "associations", "refit_influence"),
     output:
         jobs.tables("sensitivity"),
     log:
@@ -94,7 +127,7 @@ jobs = Jobs(study, "scan_calibration", "analysis")
 rule scan_calibration:
     """Compare the leading features' predicted risks with Aalen-Johansen."""
     input:
-        jobs.reads("assays", "cohort", "associations"),
+        jobs.reads("assays", "cohort", "associations", "refit_hazards"),
     output:
         jobs.tables("calibration"),
     log:

@@ -65,9 +65,9 @@ def _strongest_hits(task: Task[Atlas]) -> list[tuple[str, str]]:
 
 
 def _examined(refit: Refit) -> list[tuple[str, pd.DataFrame]]:
-    found = [("calibration", table) for table in calibration_tables(refit)]
+    found = []
     try:
         found += [each for model in refit.models for each in residual_tables(refit, model).items()]
     except InputError as error:
         logger.warning("The residuals of %s could not be computed. %s", refit.feature, error)
-    return found
+    return found + [("calibration", table) for table in calibration_tables(refit)]

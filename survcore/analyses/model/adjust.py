@@ -1,12 +1,13 @@
 """What the model says about absolute risk: adjusted curves, their contrasts, and calibration."""
 
+from collections.abc import Hashable
 from dataclasses import replace
 from functools import cache, partial
 
 import numpy as np
 import pandas as pd
 
-from survcore.analyses.calibration import apparent_calibration, fits_for_risks
+from survcore.analyses.calibration import apparent_calibration, fits_for_risks, hazard_of
 from survcore.analyses.imputation.tasks import completed
 from survcore.analyses.tables import stacked
 from survcore.analyses.task import Task
@@ -17,6 +18,7 @@ from survcore.estimators.calibration import COLUMNS
 from survcore.estimators.design import Design
 from survcore.estimators.grouping import EVERYONE
 from survcore.estimators.imputation.tables import pooled_calibration, pooled_contrasts, pooled_curves
+from survcore.estimators.risk import Hazard
 from survcore.estimators.sample import Sample
 from survcore.estimators.terms import Term
 from survcore.study.model import ModelAnalysis
@@ -55,8 +57,12 @@ def _tables(task: Task[ModelAnalysis], design: Design) -> dict[str, pd.DataFrame
             found = pd.DataFrame({"group": [EVERYONE], "cause": task.cause, "note": str(error)}), pd.DataFrame()
         curves.append(found[0].assign(model=model))
         contrasts.append(found[1].assign(model=model))
+
+    def hazards(model: str) -> dict[Hashable, Hazard]:
+        return {fit.cause: hazard_of(fit) for fit in fits(model)}
+
     predicts = horizons and not (sample.varying or sample.interrupted)
-    calibration = apparent_calibration(sample, fits, analysis.models, task.cause, horizons) if predicts else ()
+    calibration = apparent_calibration(sample, hazards, analysis.models, task.cause, horizons) if predicts else ()
     return {
         "adjusted": stacked(curves, ["model", *CURVE_COLUMNS]),
         "contrasts": stacked(contrasts, ["model", *CONTRAST_COLUMNS]),

@@ -11,6 +11,7 @@ from survcore.results.declaration import ResultTable
 EXTRAS = ("analysis.gene_sets", "analysis.replicate_in")
 LATER = (*DESCRIPTIVE, *EXTRAS, "analysis.sensitivity")
 AFTER_MERGE = (*LATER, "analysis.examine")
+RESIDUALS = ("refit_schoenfeld", "refit_martingale", "refit_observed_expected", "refit_ph_tests", "refit_failures")
 
 STEPS = (
     Step(
@@ -28,6 +29,15 @@ STEPS = (
         reads=("fits", *ACCOUNTS),
         cost=costs.tables,
         ignores=AFTER_MERGE,
+    ),
+    Step(
+        "scan_refit",
+        "survcore.analyses.scan.main_fits:run",
+        tuple(map(ResultTable, (*RESIDUALS, "refit_hazards", "refit_influence"))),
+        reads=("associations",),
+        cost=costs.refits,
+        ignores=LATER,
+        parts=lambda size, asked: {"leading": None},  # as a part, its tables are not results
     ),
     Step(
         "scan_diagnostics",
@@ -49,7 +59,7 @@ STEPS = (
             tables.FEATURE_AT_RISK,
             tables.CARRIER_PATTERNS,
         ),
-        reads=("associations", "summary"),
+        reads=("associations", "summary", *RESIDUALS),
         cost=costs.refits,
         ignores=tuple(key for key in LATER if not key.startswith("endpoint.")),  # those set the time axis
     ),
@@ -58,7 +68,7 @@ STEPS = (
         "scan_sensitivity",
         "survcore.analyses.scan.sensitivity:run",
         (tables.SENSITIVITY,),
-        reads=("associations",),
+        reads=("associations", "refit_influence"),
         cost=costs.sensitivity,
         ignores=(*DESCRIPTIVE, *EXTRAS, "analysis.examine"),
     ),
@@ -66,7 +76,7 @@ STEPS = (
         "scan_calibration",
         "survcore.analyses.scan.calibration:run",
         (tables.CALIBRATION,),
-        reads=("associations",),
+        reads=("associations", "refit_hazards"),
         cost=costs.refits,
         ignores=(*EXTRAS, "endpoint.time_axis", "analysis.group_by", "analysis.sensitivity"),
     ),

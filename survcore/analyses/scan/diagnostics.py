@@ -13,10 +13,9 @@ from survcore.analyses.scan.merge import rows_of
 from survcore.analyses.scan.patterns import carrier_patterns
 from survcore.analyses.scan.ranking import leading_rows, named_features
 from survcore.analyses.scan.refit import leading_refits
-from survcore.analyses.scan.residuals import COLUMNS, residual_tables
+from survcore.analyses.scan.residuals import CURVE_COLUMNS, FIT_COLUMNS, curve_tables
 from survcore.analyses.tables import stacked
 from survcore.analyses.task import Task
-from survcore.errors import InputError
 from survcore.estimators.diagnostics import qq_points, status_counts
 from survcore.estimators.grouping import predictor_groups
 from survcore.results.pieces import Content, value_counts
@@ -72,9 +71,9 @@ def _covariate_trends(task: Task[Scan], tests: pd.DataFrame) -> pd.DataFrame:
 def _examine(
     task: Task[Scan], leading: pd.DataFrame, variables: pd.DataFrame
 ) -> tuple[dict[str, pd.DataFrame], list[Check]]:
-    """Counts by predictor group and the leading features' residuals, with one fit in memory at a time."""
+    """Counts by predictor group and the leading features' residuals and curves."""
     found = defaultdict(list)
-    failures = []
+    residuals = {name: task.table(f"refit_{name}") for name in FIT_COLUMNS}
 
     def count(role: str, name: str, values: pd.Series) -> None:
         counts = status_counts(task.cohort.outcome, predictor_groups(values))
@@ -82,16 +81,17 @@ def _examine(
 
     for refit in leading_refits(task, leading, named=named_features(task)):
         count("feature", refit.feature, refit.values)
-        try:
-            for model in refit.models:
-                for name, table in residual_tables(refit, model).items():
-                    found[name].append(table)
-        except InputError as error:
-            failures.append(Check("Residuals", True, f"Those of {refit.feature} could not be computed. {error}"))
+        if (residuals["schoenfeld"]["feature"] == refit.feature).any():
+            for name, table in curve_tables(refit).items():
+                found[name].append(table)
     for name, values in variables.items():
         count("covariate", str(name), values)
-    layouts = COLUMNS | {"status_counts": COUNT_COLUMNS}
-    return {name: stacked(found[name], columns) for name, columns in layouts.items()}, failures
+    failures = [
+        Check("Residuals", True, f"Those of {row.feature} could not be computed. {row.message}")
+        for row in task.table("refit_failures").itertuples()
+    ]
+    layouts = CURVE_COLUMNS | {"status_counts": COUNT_COLUMNS}
+    return residuals | {name: stacked(found[name], columns) for name, columns in layouts.items()}, failures
 
 
 def count_coefficients(task: Task[Scan]) -> int:

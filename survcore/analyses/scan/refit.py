@@ -1,12 +1,13 @@
 """The leading features' models, fitted again in full for their residuals and baselines."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 import numpy as np
 import pandas as pd
 
+from survcore.analyses.calibration import hazard_of
 from survcore.analyses.imputation.tasks import completed
 from survcore.analyses.scan.ranking import EXAMINED, top_features
 from survcore.analyses.task import Task
@@ -14,7 +15,9 @@ from survcore.cohort import VISIT_ID, VISIT_TIME
 from survcore.cohort.assays.features import CleanedBlock
 from survcore.estimators.design import Design, varying
 from survcore.estimators.fit import Fit
+from survcore.estimators.risk import Hazard
 from survcore.estimators.sample import Sample
+from survcore.estimators.sensitivity import MainFit
 from survcore.estimators.stretches import Stretches
 from survcore.study.analyses import Scan
 
@@ -28,6 +31,9 @@ class Refit:
     feature: str
     scale: float
     scanned: dict[str, dict[str, float]]  # the scan's row by model, where it has an estimate for the cause of interest
+    # By model, what is kept of the fits that were made already.
+    hazards: dict[str, Hazard] = field(default_factory=dict)
+    main_fits: dict[str, MainFit] = field(default_factory=dict)
 
     @property
     def models(self) -> list[str]:
@@ -80,8 +86,27 @@ class Refit:
         own = pd.DataFrame(np.column_stack([self.values, self.other_levels]), self.task.cohort.outcome.index)
         return [replace(self, task=task) for task in completed(self.task, own.fillna(own.mean()), most)]
 
-    def fit(self, model: str, cause: str) -> Fit:
-        return Fit(self.sample, cause, model, self.task.analysis.ties)
+    @cached_property
+    def completed_sample(self) -> Sample:
+        """`sample`, in the first of those imputations."""
+        return self.imputed(1)[0].sample
+
+    def fit(self, model: str) -> Fit:
+        task = self.task
+        fit = Fit(self.completed_sample, task.cause, model, task.analysis.ties)
+        if predicts_risks(task):
+            self.hazards[model] = hazard_of(fit)
+        # Otherwise the sensitivity has other imputations, or forms the product in its own way.
+        if not (task.cohort.is_pooled or task.analysis.interaction) and FEATURE in fit.design.places:
+            self.main_fits[model] = MainFit.of(fit, FEATURE)
+        return fit
+
+
+def predicts_risks(task: Task[Scan]) -> bool:
+    """Time-varying values are not known in advance, so their models predict no incidence."""
+    cohort = task.cohort
+    changes = task.analysis.markers or cohort.varying or cohort.outcome.gaps is not None
+    return not changes and not cohort.outcome.withheld
 
 
 def leading_refits(
@@ -105,4 +130,4 @@ def refits_of(task: Task[Scan], associations: pd.DataFrame, features: list[str])
         if rows.empty:
             continue
         scanned = rows.set_index("model")[["beta", "se", "hr", "ci_low", "ci_high", "p"]].to_dict("index")
-        yield Refit(task, block, feature, rows["scale"].iloc[0], scanned).imputed(1)[0]
+        yield Refit(task, block, feature, rows["scale"].iloc[0], scanned)

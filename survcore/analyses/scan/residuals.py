@@ -1,5 +1,7 @@
 """A leading feature's residuals, binned so that no row stands for a sample."""
 
+from dataclasses import replace
+
 import numpy as np
 import pandas as pd
 
@@ -9,13 +11,14 @@ from survcore.estimators.curve import Curve
 from survcore.estimators.diagnostics import binned_means
 from survcore.estimators.fit import Fit
 from survcore.estimators.grouping import EVERYONE, quantile_codes
-from survcore.study.endpoints import Endpoint
 
-COLUMNS = {
+FIT_COLUMNS = {
     "schoenfeld": ["feature", "model", "cause", "time", "events", "beta", "ci_low", "ci_high", "overall"],
     "martingale": ["feature", "model", "cause", "value", "n", "residual", "ci_low", "ci_high"],
     "observed_expected": ["feature", "model", "cause", "group", "time", "observed", "expected"],
     "ph_tests": ["feature", "model", "cause", "term", "statistic", "df", "p"],
+}
+CURVE_COLUMNS = {
     "feature_incidence": ["feature", "group", "cause", "time", "cif", "se", "ci_low", "ci_high", "at_risk"],
     "feature_at_risk": ["feature", "group", "above", "up_to", "time", "at_risk"],
 }
@@ -25,19 +28,34 @@ FEWEST_AT_RISK = 10
 
 
 def residual_tables(refit: Refit, model: str) -> dict[str, pd.DataFrame]:
+    return fit_tables(refit, model) | (curve_tables(refit) if model == refit.models[0] else {})
+
+
+def fit_tables(refit: Refit, model: str) -> dict[str, pd.DataFrame]:
     """Schoenfeld residuals for any model; the others for the first, which is cause-specific if that was fitted."""
-    fit = refit.fit(model, refit.task.cause)
+    fit = refit.fit(model)
     tables = {"schoenfeld": _schoenfeld(fit)}
     if model == refit.models[0]:
         tables["ph_tests"] = fit.ph_test()
         tables["martingale"] = _martingale(fit, refit.values)
         tables["observed_expected"] = _observed_expected(fit, refit.values)
-        # A marker's first value can postdate time zero, so curves by it would count time that had to be survived.
-        if refit.task.cohort.visits is None and not fit.sample.outcome.withheld:
-            tables["feature_incidence"] = _incidence(fit, refit.values)
-            tables["feature_at_risk"] = _at_risk(fit, refit.values, refit.task.endpoint)
-    labels = {"feature": refit.feature, "model": model}
-    return {name: table.assign(**labels, cause=table.get("cause", fit.cause)) for name, table in tables.items()}
+    return {name: table.assign(feature=refit.feature, model=model, cause=fit.cause) for name, table in tables.items()}
+
+
+def curve_tables(refit: Refit) -> dict[str, pd.DataFrame]:
+    """Incidence by level of the feature, which needs no fit."""
+    # A marker's first value can postdate time zero, so curves by it would count time that had to be survived.
+    if refit.task.cohort.visits is not None or refit.sample.outcome.withheld:
+        return {}
+    sample = replace(refit.sample, covariates=refit.sample.covariates[[]])
+    values = refit.values.loc[sample.outcome.index]
+    codes, levels = _levels(values)
+    curves = {level: Curve.of(sample.take(np.flatnonzero(codes == code))) for code, level in enumerate(levels)}
+    at_risk = numbers_at_risk({EVERYONE: Curve.of(sample)} | curves, refit.task.endpoint)
+    return {
+        "feature_incidence": _incidence(curves).assign(feature=refit.feature),
+        "feature_at_risk": _with_cuts(at_risk, values, codes, levels).assign(feature=refit.feature),
+    }
 
 
 def _schoenfeld(fit: Fit) -> pd.DataFrame:
@@ -65,27 +83,18 @@ def _levels(values: pd.Series) -> tuple[np.ndarray, list[str]]:
     return codes, THIRDS[int(codes.max()) + 1]
 
 
-def _incidence(fit: Fit, values: pd.Series) -> pd.DataFrame:
-    """By level of the feature, on an even grid of times that ends while a few are still followed."""
-    sample = fit.sample
-    (codes, levels) = _levels(values.loc[sample.outcome.index])
+def _incidence(curves: dict[str, Curve]) -> pd.DataFrame:
+    """On an even grid of times that ends while a few are still followed."""
     tables = []
-    for code, level in enumerate(levels):
-        part = sample.take(np.flatnonzero(codes == code))
-        curve = Curve.of(part)
+    for level, curve in curves.items():
         end = curve.exits[-min(FEWEST_AT_RISK, 1 + len(curve.exits) // 5)]
         times = np.linspace(max(curve.entries[0], min(curve.exits[0], 0)), end, 2 * MOST_TIMES + 1)
         tables.append(curve.at(times).assign(group=level))
     return pd.concat(tables, ignore_index=True)
 
 
-def _at_risk(fit: Fit, values: pd.Series, endpoint: Endpoint) -> pd.DataFrame:
-    """With the cut-points of thirds, each halfway between two values."""
-    sample = fit.sample
-    values = values.loc[sample.outcome.index]
-    codes, levels = _levels(values)
-    curves = {level: Curve.of(sample.take(np.flatnonzero(codes == code))) for code, level in enumerate(levels)}
-    table = numbers_at_risk({EVERYONE: Curve.of(sample)} | curves, endpoint)
+def _with_cuts(table: pd.DataFrame, values: pd.Series, codes: np.ndarray, levels: list[str]) -> pd.DataFrame:
+    """The levels' rows, with the cut-points of thirds, each halfway between two values."""
     ranges = values.groupby(codes).agg(["min", "max"]).set_axis(levels)
     cuts = (ranges["max"] + ranges["min"].shift(-1)) / 2 * (1 if values.nunique() > len(THIRDS) else np.nan)
     table = table[table["group"].isin(levels)]

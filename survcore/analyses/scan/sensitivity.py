@@ -5,6 +5,7 @@ from dataclasses import replace
 
 import pandas as pd
 
+from survcore.analyses.scan.main_fits import with_main_fits
 from survcore.analyses.scan.ranking import leading_rows
 from survcore.analyses.scan.refit import FEATURE, Refit, leading_refits
 from survcore.analyses.tables import stacked
@@ -18,7 +19,8 @@ IMPUTATIONS = 5  # enough for a verdict, where the scan pools more
 
 def run(task: Task[Scan]) -> dict[str, pd.DataFrame]:
     top = task.analysis.sensitivity.top
-    refits = leading_refits(task, leading_rows(task, top), top)
+    stored = task.table("refit_influence")
+    refits = (with_main_fits(refit, stored) for refit in leading_refits(task, leading_rows(task, top), top))
     suprema: dict[bytes, float] = {}
     tables = [table for refit in refits for table in sensitivity_tables(refit, suprema)]
     return {"sensitivity": stacked(tables, ["feature", "model", "cause", *COLUMNS])}
@@ -40,7 +42,8 @@ def _variants(refit: Refit, model: str, suprema: dict[bytes, float]) -> pd.DataF
     sample = replace(refit.sample, covariates=covariates)
     adjustments = {name: _covariates(refit, sample, names) for name, names in settings.adjust.items()}
     scanned = refit.scanned[model]
-    variants = SensitivityFits(sample, scan.cause, model, scan.ties, FEATURE, scan.interaction, scanned, suprema)
+    main = refit.main_fits.get(model)
+    variants = SensitivityFits(sample, scan.cause, model, scan.ties, FEATURE, scan.interaction, scanned, suprema, main)
     return variants.table(adjustments, settings.early, settings.influential)
 
 
