@@ -52,52 +52,67 @@ class Levels:
         return cls(codes, np.diff(bounds, axis=1), highest, cuts, are_values[:, 0])
 
 
-def level_curves(
-    outcome: Outcome, weights: Floats | None, levels: Levels, times: Floats
-) -> tuple[Floats, NDArray[np.intp]]:
-    """The incidence (features x levels x causes x times) and the numbers at risk (features x levels x times).
+class _Ticks:
+    """Some times, and how many of them each sample's exit and entry have reached."""
 
-    The first of `times` is where follow-up begins. An incidence is missing once few remain to be followed.
-    """
-    features = len(levels.codes)
-    causes = len(outcome.causes)
-    groups = levels.codes + (LEVELS + 1) * np.arange(features)[:, None]
+    def __init__(self, times: Floats, outcome: Outcome) -> None:
+        self.count = len(times)
+        self.exits = np.searchsorted(times, outcome.time, "right")
+        self.entries = None if outcome.entry is None else np.searchsorted(times, outcome.entry, "right")
 
-    def sums(bins: NDArray[np.intp], count: int, values: Floats | None = None) -> NDArray:
-        """Of the samples' values, or else their number: features x levels x bins."""
-        repeated = None if values is None else np.tile(values, features)
-        flat = np.bincount((groups * count + bins).ravel(), repeated, features * (LEVELS + 1) * count)
-        return flat.reshape(features, LEVELS + 1, count)[:, :LEVELS]
 
-    def from_then_on(ticks: Floats, moments: Floats, values: Floats | None = None) -> Floats:
-        """The sums over the samples whose moment is at or after each tick."""
-        last = sums(np.searchsorted(ticks, moments, "right"), len(ticks) + 1, values)
-        return last[..., :0:-1].cumsum(axis=-1)[..., ::-1]
+class LevelCurves:
+    """The first of `times` is where follow-up begins. An incidence is missing once few remain to be followed."""
 
-    def present(ticks: Floats, values: Floats | None = None) -> Floats:
-        waiting = 0 if outcome.entry is None else from_then_on(ticks, outcome.entry, values)
-        return from_then_on(ticks, outcome.time, values) - waiting
+    def __init__(self, outcome: Outcome, weights: Floats | None, times: Floats) -> None:
+        self._outcome = outcome
+        self._weights = weights
+        # The first tick has no event, so that every curve begins at zero.
+        event_times = np.r_[-np.inf, np.unique(outcome.time[outcome.codes > 0])]
+        self._events = _Ticks(event_times, outcome)
+        self._steps = np.searchsorted(event_times, just_after(times), "right") - 1
+        moments = np.r_[np.nextafter(just_after(times[:1]), np.inf), just_before(times[1:])]
+        if outcome.entry is None:
+            moments[0] = -np.inf
+        self._moments = _Ticks(moments, outcome)
 
-    # The first tick has no event, so that every curve begins at zero.
-    ticks = np.r_[-np.inf, np.unique(outcome.time[outcome.codes > 0])]
-    bins = outcome.codes * len(ticks) + np.searchsorted(ticks, outcome.time, "right") - 1
-    events = sums(bins, (causes + 1) * len(ticks), weights).reshape(features, LEVELS, causes + 1, -1)[:, :, 1:]
-    hazards = ratio_or_zero(events, present(ticks, weights)[:, :, None])
-    # F_k(t) = sum over s <= t of S(s-) h_k(s), where S(t) = product over s <= t of (1 - sum of h_k(s))
-    event_free = (1 - hazards.sum(axis=2)).cumprod(axis=-1)
-    hazards[..., 1:] *= event_free[:, :, None, :-1]
-    steps = np.searchsorted(ticks, just_after(times), "right") - 1
-    cif = hazards.cumsum(axis=-1)[..., steps].clip(0, 1)
+    def by(self, levels: Levels) -> tuple[Floats, NDArray[np.intp]]:
+        """The incidence (features x levels x causes x times) and the numbers at risk (features x levels x times)."""
+        outcome = self._outcome
+        weights = self._weights
+        ticks = self._events
+        features = len(levels.codes)
+        causes = len(outcome.causes)
+        groups = levels.codes + (LEVELS + 1) * np.arange(features)[:, None]
 
-    moments = np.r_[np.nextafter(just_after(times[:1]), np.inf), just_before(times[1:])]
-    if outcome.entry is None:
-        moments[0] = -np.inf
-    followed = from_then_on(moments, outcome.time)
-    unknown = followed < np.minimum(FEW_AT_RISK, 1 + levels.sizes // 5)[..., None]
-    at_risk = followed
-    if outcome.entry is not None:
-        at_risk = present(moments)
-        # Once everyone at risk has had an event, those who enter later can no longer move the curve.
-        emptied = (event_free < 1e-12) & (from_then_on(ticks, outcome.entry) > 0)
-        unknown |= np.logical_or.accumulate(emptied, axis=-1)[..., steps]
-    return np.where(unknown[:, :, None], np.nan, cif), at_risk.astype(np.intp)
+        def sums(bins: NDArray[np.intp], count: int, values: Floats | None = None) -> NDArray:
+            """Of the samples' values, or else their number: features x levels x bins."""
+            repeated = None if values is None else np.tile(values, features)
+            flat = np.bincount((groups * count + bins).ravel(), repeated, features * (LEVELS + 1) * count)
+            return flat.reshape(features, LEVELS + 1, count)[:, :LEVELS]
+
+        def from_then_on(reached: NDArray[np.intp], count: int, values: Floats | None = None) -> Floats:
+            """The sums over the samples whose moment is at or after each tick."""
+            return sums(reached, count + 1, values)[..., :0:-1].cumsum(axis=-1)[..., ::-1]
+
+        def present(at: _Ticks, values: Floats | None = None) -> Floats:
+            waiting = 0 if at.entries is None else from_then_on(at.entries, at.count, values)
+            return from_then_on(at.exits, at.count, values) - waiting
+
+        bins = outcome.codes * ticks.count + ticks.exits - 1
+        events = sums(bins, (causes + 1) * ticks.count, weights).reshape(features, LEVELS, causes + 1, -1)[:, :, 1:]
+        hazards = ratio_or_zero(events, present(ticks, weights)[:, :, None])
+        # F_k(t) = sum over s <= t of S(s-) h_k(s), where S(t) = product over s <= t of (1 - sum of h_k(s))
+        event_free = (1 - hazards.sum(axis=2)).cumprod(axis=-1)
+        hazards[..., 1:] *= event_free[:, :, None, :-1]
+        cif = hazards.cumsum(axis=-1)[..., self._steps].clip(0, 1)
+
+        followed = from_then_on(self._moments.exits, self._moments.count)
+        unknown = followed < np.minimum(FEW_AT_RISK, 1 + levels.sizes // 5)[..., None]
+        at_risk = followed
+        if ticks.entries is not None:
+            at_risk = present(self._moments)
+            # Once everyone at risk has had an event, those who enter later can no longer move the curve.
+            emptied = (event_free < 1e-12) & (from_then_on(ticks.entries, ticks.count) > 0)
+            unknown |= np.logical_or.accumulate(emptied, axis=-1)[..., self._steps]
+        return np.where(unknown[:, :, None], np.nan, cif), at_risk.astype(np.intp)

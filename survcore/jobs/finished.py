@@ -1,20 +1,15 @@
 """A finished analysis, opened again with its stored assays and cohort, as its steps had it."""
 
-from collections.abc import Sequence
 from pathlib import Path
-
-import pandas as pd
 
 from survcore.analyses.task import Task
 from survcore.cohort.records.store import RecordStore
 from survcore.errors import InputError
-from survcore.jobs.tables import open_stores
+from survcore.jobs.task import stored_task
 from survcore.pipeline import layout
 from survcore.pipeline.plan import MANIFEST, Plan
 from survcore.pipeline.receipts import receipt_path
 from survcore.results.files import WORK, read_record
-from survcore.results.pieces import Pieces, read_pieces
-from survcore.results.tables import read_table
 from survcore.study.wording import suggestion
 
 _RUN_AGAIN = "Run the study again, and then this command."
@@ -26,22 +21,15 @@ def finished_task(folder: Path) -> Task:
     name = folder.resolve().name
     plan = _plan(folder, results, name)
 
-    def stored(table: str) -> pd.DataFrame:
-        path = results / layout.cohort_files(table)[0].format(analysis=name)
+    def files(role: str) -> list[Path]:
+        own = role.removeprefix("cohort/")
+        patterns = layout.result_files(own) if own == role else layout.cohort_files(own)
+        path = results / patterns[0].format(analysis=name)
         if not path.exists():
             raise InputError(f"{results} is from another version of survcore, or lacks a file. {_RUN_AGAIN}")
-        return read_table(path)
+        return [path]
 
-    def cohort_table(table: str) -> pd.DataFrame:
-        return pd.concat(map(stored, (table, *layout.APART)), axis=1) if table == "samples" else stored(table)
-
-    def pieces(table: str, columns: Sequence[str] | None) -> Pieces:
-        return read_pieces([folder / f"{table}.parquet"], columns)
-
-    def table(own: str) -> pd.DataFrame:
-        return read_table(folder / f"{own}.parquet")
-
-    task: Task = Task(plan.study, name, open_stores(plan, name), cohort_table, table, read_pieces=pieces)
+    task = stored_task(plan, name, files)
     if (results / layout.RECORDS).exists():
         task.records = RecordStore(results / layout.RECORDS)
     return task

@@ -57,7 +57,7 @@ def groups(plan: Plan) -> dict[str, str]:
 
 def _set(job: Job) -> str:
     """The steps of one analysis stay together, except those that every other waits for."""
-    return job.id if "part" in job.wildcards or job.rule in ("ingest", "clean") else job.subject
+    return job.id if job.part is not None or job.rule in ("ingest", "clean") else job.subject
 
 
 def prepare(workflow: Any, plan: Plan) -> None:

@@ -3,7 +3,7 @@ import pytest
 
 from survcore.estimators.curve import Curve
 from survcore.estimators.grouping import quantile_codes
-from survcore.estimators.level_curves import UNKNOWN, Levels, level_curves
+from survcore.estimators.level_curves import UNKNOWN, LevelCurves, Levels
 from survcore.estimators.outcome import Outcome
 
 
@@ -52,7 +52,7 @@ def test_curves_equal_those_of_each_level_alone(weighted, delayed):
     outcome = Outcome(time, random.choice(["censored", "a", "b"], n), entry=entry)
     weights = random.uniform(0.5, 3, n) if weighted else None
     levels, times = Levels.of(features(random, n)), np.arange(0, 40.0, 2)
-    cif, at_risk = level_curves(outcome, weights, levels, times)
+    cif, at_risk = LevelCurves(outcome, weights, times).by(levels)
     for feature, level in zip(*np.nonzero(levels.sizes), strict=True):
         rows = np.flatnonzero(levels.codes[feature] == level)
         curve = Curve(outcome.take(rows), weights[rows] if weighted else None)

@@ -32,7 +32,8 @@ def test_a_forced_rule_takes_its_dependents_with_it_and_gets_its_resources(finis
     before = finished.receipts()
     flags = ("--forcerun", "fit", "--set-resources", "fit:mem_mb=1234", "--until", "scan_merge")
     run = finished.survcore("--verbose", "--", *flags)
-    assert planned(run)["main"] == "fit, merge, diagnostics, sensitivity, calibration, draw, because it was forced"
+    steps = "fit, merge, refit, diagnostics, sensitivity, calibration, draw"
+    assert planned(run)["main"] == f"{steps}, because it was forced"
     assert re.search(r"(?s)rule fit:.*mem_mb=1234.*rule scan_merge:", run.stdout)
     assert {job for job, when in finished.receipts().items() if when != before[job]} == {
         "fit.main.1-of-1",

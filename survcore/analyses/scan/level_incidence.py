@@ -14,7 +14,7 @@ from survcore.analyses.scan.tables import LEVEL_INCIDENCE
 from survcore.analyses.task import Task
 from survcore.estimators.curve import Curve
 from survcore.estimators.grouping import EVERYONE
-from survcore.estimators.level_curves import Levels, level_curves
+from survcore.estimators.level_curves import LevelCurves, Levels
 from survcore.results.pieces import Pieces, smallest
 from survcore.significance import FALSE_DISCOVERY_RATE
 from survcore.study.analyses import Scan
@@ -78,13 +78,14 @@ def _times(task: Task[Scan]) -> NDArray[np.float64]:
 def _table(task: Task[Scan], values: pd.DataFrame, times: NDArray[np.float64]) -> pd.DataFrame:
     outcome = task.sample.outcome
     matrix = values.to_numpy(float).T
+    estimator = LevelCurves(outcome, task.sample.weights, times)
     labels: list[list[str]] = []
     cuts = []
     curves = []
     counts = []
     for part in np.array_split(matrix, min(len(matrix), 1 + matrix.size // COMPUTED)):
         levels = Levels.of(np.ascontiguousarray(part))
-        cif, at_risk = level_curves(outcome, task.sample.weights, levels, times)
+        cif, at_risk = estimator.by(levels)
         curves.append(cif)
         counts.append(at_risk)
         labels += map(_labels, levels.sizes, levels.highest, levels.are_values)

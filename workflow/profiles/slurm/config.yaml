@@ -2,7 +2,7 @@
 # Name your account and partition with: --default-resources slurm_account=NAME slurm_partition=NAME
 executor: slurm
 jobs: 200
-cores: 4                  # at most, for a cluster job that holds a group of small ones
+cores: 1                  # at most, for one cluster job. One fits any node; --cores 4 gives long jobs threads.
 local-cores: 1            # for the few seconds of work that stay on the login node
 retries: 2
 keep-going: true
