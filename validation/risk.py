@@ -10,6 +10,7 @@ import pandas as pd
 from threadpoolctl import threadpool_limits
 
 import survcore as sc
+from survcore.estimators.validation.stability import shift_column, shift_weights
 
 HORIZON, OTHER_RATE = 3.0, 0.2
 IDEAL = pd.Series({"oe_ratio": 1, "calibration_intercept": 0, "calibration_slope": 1})
@@ -109,7 +110,10 @@ def gains(
     use: str = "signature",
     families: bool = False,
 ) -> pd.DataFrame:
-    """A second model's gain over a first, in 300 samples. The `truth` is that of the folds' models in 6,000 others."""
+    """A second model's gain over a first, and its own figures, in 300 samples.
+
+    The `truth` is that of the folds' models in 6,000 others.
+    """
     random = np.random.default_rng([seed, 1])
     cluster = np.arange(300) // 6 if families else None
     z = pd.DataFrame({"z": random.integers(0, 2, 6300) if two_levels else random.standard_normal(6300)})
@@ -129,10 +133,18 @@ def gains(
             model = sc.risk_model(outcome.take(rows), terms.iloc[rows], **method, **signature)
             risks.append(model.predict(terms, [HORIZON], features=candidates).to_numpy()[:, 0])
         held_out = pd.DataFrame({"risk": np.choose(fold - 1, [risk[:300] for risk in risks]), "fold": fold})
+        parts = [shift_weights(fold - 1, number, 5) * risk[:300] for number, risk in enumerate(risks)]
+        held_out[shift_column(HORIZON)] = np.sum(parts, axis=0)
         judged.append(sc.validate(outcome, held_out, cause=1, horizon=HORIZON, cluster=cluster))
-        true_figures = [(true_auc(risk[300:], cases), np.mean((risk[300:] - cases) ** 2)) for risk in risks]
+        true_figures = [(true_auc(risk[300:], cases), true_brier(risk[300:], cases)) for risk in risks]
         truths.append(np.mean(true_figures, axis=0))
-    return judged[1].gain_over(judged[0]).query("metric in ['auc', 'brier']").assign(truth=truths[1] - truths[0])
+    shown = "metric in ['auc', 'brier']"
+    added = judged[1].gain_over(judged[0]).query(shown).assign(truth=truths[1] - truths[0], of="gain")
+    return pd.concat([added, judged[1].performance.query(shown).assign(truth=truths[1], of="own")])
+
+
+def true_brier(predicted: np.ndarray, risk: np.ndarray) -> float:
+    return np.mean((predicted - risk) ** 2 + risk * (1 - risk))
 
 
 def true_auc(predicted: np.ndarray, risk: np.ndarray) -> float:
@@ -141,12 +153,13 @@ def true_auc(predicted: np.ndarray, risk: np.ndarray) -> float:
     return cases @ (controls.cumsum() - controls / 2) / cases.sum() / controls.sum()
 
 
-def gain(runs: int = 300) -> None:
-    print("| second model | true gain in AUC | gain claimed | falsely | coverage | of Brier's |\n" + "|---" * 6 + "|")
+def gain(runs: int = 400) -> None:
+    print("| second model | true gain in AUC | gain claimed | falsely | coverage | of Brier's | own AUC | own Brier |")
+    print("|---" * 8 + "|")
     for label, design in GAIN_DESIGNS.items():
         rows = pd.concat(gains(seed, **design) for seed in range(runs)).round(9)
-        covered = rows.truth.between(rows.ci_low, rows.ci_high).groupby(rows.metric).mean()
-        auc = rows[rows.metric == "auc"]
+        covered = rows.truth.between(rows.ci_low, rows.ci_high).groupby([rows.of, rows.metric]).mean()
+        auc = rows[(rows.metric == "auc") & (rows.of == "gain")]
         shares = [(auc.ci_low > 0).mean(), ((auc.ci_low > 0) & (auc.truth <= 0)).mean(), *covered]
         print(f"| {label} | {auc.truth.mean():.3f} | {' | '.join(f'{share:.1%}' for share in shares)} |", flush=True)
 

@@ -2,6 +2,7 @@
 
 import re
 from html import unescape
+from types import SimpleNamespace
 
 import numpy as np
 import pandas as pd
@@ -9,6 +10,7 @@ import pytest
 
 from survcore.analyses.checks import by_model, judged_models
 from survcore.errors import InputError
+from survcore.report.risk.conclusions import conclusions
 from survcore.report.risk.findings import findings
 from survcore.report.risk.wording import RiskWording
 from survcore.study.endpoints import Endpoint
@@ -77,6 +79,23 @@ def test_one_verdict_on_a_model_covers_every_horizon_and_allows_for_the_others()
     assert "over 1, 2 and 5 years, the signature raises the cross-validated AUC: the difference is 0.060" in verdict
     assert "does not clearly change the cross-validated AUC, given the number of models" in verdict
     assert last.startswith("In the external cohort c") and "the signature raises the AUC there" in last
+
+
+@pytest.mark.parametrize(("p", "credited"), [(0.01, True), (0.2, False)])
+def test_a_panel_that_fails_its_one_test_is_credited_by_no_other_figure(p, credited):
+    analysis = Risk(kind="risk", endpoint="e", signature="rna", risk_groups=[0.5])
+    about = {"cohort": "cross_validated", "model": "cause_specific", "predictors": "clinical+signature", "horizon": 2}
+    auc = pd.DataFrame([about | {"metric": "auc", "estimate": 0.58, "ci_low": 0.51, "ci_high": 0.65}])
+    tables = {
+        "performance": auc,
+        "comparison": auc.assign(estimate=0.04, horizons="1, 2", p=p, p_bonferroni=p),
+        "risk_groups": pd.DataFrame([about | {"observed": 0.2}, about | {"observed": 0.3}]),
+        "risk_group_tests": pd.DataFrame([about | {"p": 0.03}]),
+    }
+    ends = conclusions(SimpleNamespace(table=tables.get), RiskWording(analysis, Endpoint(unit="years"), 0))
+    assert ("ranks risks better than chance" in ends["performance"].text) == credited
+    assert ("rises from 20" in ends["groups"].text) == credited
+    assert ("given the number of tests" in ends["groups"].text) != credited
 
 
 @pytest.mark.parametrize(

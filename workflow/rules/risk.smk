@@ -6,7 +6,7 @@ rule risk_folds:
     input:
         jobs.reads("assays", "cohort", "cohort/derived"),
     output:
-        jobs.tables("held_out", "fold_signatures", "fold_failures"),
+        jobs.tables("held_out", "fold_shifts", "fold_signatures", "fold_failures"),
     log:
         jobs.log,
     threads: jobs.threads
@@ -28,7 +28,7 @@ rule risk_fit:
     input:
         jobs.reads(
             *("assays", "cohort", "cohort/derived", "cohort/cleared_settings", "cohort/exclusions", "cohort/flow"),
-            *("cohort/units", "held_out", "fold_signatures", "fold_failures"),
+            *("cohort/units", "held_out", "fold_shifts", "fold_signatures", "fold_failures"),
         ),
     output:
         jobs.tables("model.json", "coefficients", "signature", "tuning", "predictions", "risk_curves"),

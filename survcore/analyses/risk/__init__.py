@@ -6,11 +6,13 @@ from survcore.analyses.risk import tables
 from survcore.analyses.steps import ACCOUNTS, INCIDENCE, Shards, Step
 from survcore.results.declaration import ResultTable
 
+_OF_FOLDS = ("held_out", "fold_shifts", "fold_signatures", "fold_failures")
+
 STEPS = (
     Step(
         "risk_folds",
         "survcore.analyses.risk.folds:run",
-        (ResultTable("held_out"), ResultTable("fold_signatures"), ResultTable("fold_failures")),
+        tuple(map(ResultTable, _OF_FOLDS)),
         ignores=("samples.join", "analysis.group_by", "analysis.profiles"),
         reads=("cohort/derived",),
         parts=Shards(),
@@ -50,7 +52,7 @@ STEPS = (
             tables.EXTERNAL_EXCLUSIONS,
         ),
         reads=(
-            *("held_out", "fold_signatures", "fold_failures"),
+            *_OF_FOLDS,
             *("cohort/derived", "cohort/units", "cohort/cleared_settings", *ACCOUNTS),
         ),
         reads_files=True,

@@ -3,6 +3,8 @@
 Shards take them in turn.
 """
 
+from collections.abc import Iterator
+
 import numpy as np
 import pandas as pd
 
@@ -12,7 +14,10 @@ from survcore.analyses.tables import stacked
 from survcore.analyses.task import Task
 from survcore.errors import InputError
 from survcore.estimators.prediction.training import with_strata
+from survcore.estimators.validation.stability import shift_weights
 from survcore.study.risk import BY_CENTRE, CROSS_VALIDATED, Risk
+
+SHIFT_KEYS = ["sample", "model", "predictors", "horizon"]
 
 
 def run(task: Task[Risk]) -> dict[str, pd.DataFrame]:
@@ -23,6 +28,7 @@ def run(task: Task[Risk]) -> dict[str, pd.DataFrame]:
         centres = centres.loc[learner.sample.outcome.index]
         parts += [(BY_CENTRE, str(centre), (centres == centre).to_numpy()) for centre in centres.cat.categories]
     risks = []
+    shift_parts = []
     chosen = []
     failures = []
     shard, shards = task.shard
@@ -37,11 +43,33 @@ def run(task: Task[Risk]) -> dict[str, pd.DataFrame]:
         risks.append(predictor.risks(covariates, features, predictor.horizons).assign(cohort=cohort))
         if cohort == CROSS_VALIDATED:
             chosen.append(signatures(predictor).assign(fold=int(part)))
+            shift_parts += _shift_parts(learner, predictor, int(part) - 1)
     return {
         "held_out": stacked(risks, ["cohort", *COLUMNS, "group"]).astype({"group": "Int64"}),
+        "fold_shifts": stacked(shift_parts, [*SHIFT_KEYS, "shift"]),
         "fold_signatures": stacked(chosen, ["fold", "model", "cause", "feature", "beta"]),
         "fold_failures": stacked(failures, ["cohort", "part", "reason"]),
     }
+
+
+def _shift_parts(learner: Learner, predictor: Predictor, left_out: int) -> Iterator[pd.DataFrame]:
+    """One fold's models' parts in the shifts of two other folds' samples."""
+    task = learner.task
+    weights = shift_weights(learner.fold, left_out, task.analysis.folds)
+    frame = with_strata(learner.derived_with(predictor.learned, np.flatnonzero(weights)))
+    covariates, features = cleaned_like(predictor, frame[predictor.knows(frame)], task.stores)
+    by_sample = pd.Series(weights, learner.sample.outcome.index)[covariates.index].to_numpy()
+    for model in predictor.models:
+        rows = pd.DataFrame({"sample": covariates.index, "model": model.model, "predictors": model.predictors})
+        for horizon, risk in model.known_risks(covariates, predictor.horizons, features=features).items():
+            yield rows.assign(horizon=horizon, shift=by_sample * risk.to_numpy())
+
+
+def with_shifts(task: Task[Risk], held_out: pd.DataFrame) -> pd.DataFrame:
+    """With each sample's `shift` for the cause of interest; missing unless both of its models gave a risk."""
+    parts = task.table("fold_shifts").astype(held_out.dtypes[SHIFT_KEYS].to_dict() | {"shift": float})
+    shifts = parts.groupby(SHIFT_KEYS, as_index=False)["shift"].sum(min_count=2)
+    return held_out.merge(shifts, "left", SHIFT_KEYS)
 
 
 def failed(task: Task[Risk], cohort: str) -> pd.DataFrame:

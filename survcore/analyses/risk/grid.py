@@ -2,10 +2,12 @@
 
 from collections.abc import Callable, Mapping
 
+import numpy as np
 import pandas as pd
 
 from survcore.analyses.cells import Cells
 from survcore.estimators.prediction.model import WITH_SIGNATURE
+from survcore.estimators.wald import two_sided
 from survcore.study.risk import APPARENT
 
 
@@ -27,4 +29,12 @@ def summarise_risks(cells: Mapping[str, Mapping[str, str]], read: Callable[[str,
             gained = ("gain of " + gain["predictors"]).mask(gain["predictors"] == WITH_SIGNATURE, "gain")
             rows = pd.concat([rows, gain.assign(predictors=gained)])
         tables.append(rows[rows["cohort"] != APPARENT].assign(**place)[[*place, *rows]])
-    return pd.concat(tables, ignore_index=True).astype({"n": "Int64", "events": "Int64"}).fillna({"note": ""})
+    table = pd.concat(tables, ignore_index=True).astype({"n": "Int64", "events": "Int64"}).fillna({"note": ""})
+    return table.assign(p_bonferroni=_corrected(table[table["predictors"].str.match(r"gain( of |$)", na=False)]))
+
+
+def _corrected(gains: pd.DataFrame) -> pd.Series:
+    """Each gain's p, times the number of the grid's gains in that cohort and metric."""
+    deviate = gains["estimate"] / gains["se"].where(gains["se"] != 0, np.inf)
+    tests = gains.groupby(["cohort", "metric"])["estimate"].transform("count")
+    return (tests * two_sided(deviate.to_numpy(float))).clip(upper=1)

@@ -13,7 +13,7 @@ from survcore.errors import InputError
 from survcore.estimators.calibration import COLUMNS
 from survcore.estimators.prediction.model import CLINICAL
 from survcore.estimators.sample import Sample
-from survcore.estimators.validation.validate import RANGES, Validation, mean_gain
+from survcore.estimators.validation.validate import RANGES, Risks, Validation, mean_gain
 from survcore.study.risk import APPARENT, CROSS_VALIDATED
 
 KEYS = ["model", "predictors", "cause", "horizon"]
@@ -60,10 +60,12 @@ def validations(sample: Sample, predictions: pd.DataFrame, *, folds: bool = Fals
     for key, rows in predictions.groupby(KEYS, sort=False):
         labels = dict(zip(KEYS, key, strict=True))
         own = rows.set_index("sample").reindex(ids)
-        fold = own["fold"].to_numpy(int) if folds else None
+        risks = Risks(own["risk"].to_numpy())
+        if folds:
+            risks = Risks(risks.values, own["fold"].to_numpy(int), own["shift"].to_numpy(float))
         horizon = labels["horizon"]
         try:
-            yield labels, Validation(sample, own["risk"].to_numpy(), labels["cause"], horizon, fold, rivals[horizon])
+            yield labels, Validation(sample, risks, labels["cause"], horizon, rivals[horizon])
         except InputError as error:
             yield labels, error
 

@@ -178,8 +178,8 @@ MODEL = ResultTable("model.json", "The fitted models, for [new samples](models.m
 OVERVIEW = ResultTable(
     "overview",
     "Each analysis's cross-validated and external rows of `performance`, and those of `gain` with `gain` "
-    "or `gain of NAME` as `predictors`",
-    f"analysis {PERFORMANCE.columns}",
+    "or `gain of NAME` as `predictors` and a p that allows for their number",
+    f"analysis {PERFORMANCE.columns} p_bonferroni",
     keys=f"analysis {PERFORMANCE.keys}",
     optional="grid_*",
     shared=True,

@@ -20,6 +20,7 @@ from survcore.estimators.prediction.risk_groups import Grouping
 from survcore.estimators.prediction.training import Method, Training, with_strata
 from survcore.estimators.sample import Sample, aligned
 from survcore.estimators.standardisation import standardised_risk, thinned
+from survcore.estimators.validation.stability import shift_column, shift_weights
 
 CURVE_POINTS = 100
 
@@ -94,7 +95,8 @@ def cross_validate(
     """Samples x horizons: each one's risk from the `risk_model` of the other folds, and then its `fold`.
 
     A risk is missing if those have nobody with the sample's stratum or level, or follow nobody for long enough.
-    With `risk_groups`, by default of the last horizon, a `group` follows.
+    With `risk_groups`, by default of the last horizon, a `group` follows. Last comes a `shift_` for each horizon:
+    how two folds' models differ on the sample, by which `validate` widens its intervals.
     """
     if settings.get("risk_groups") is not None:
         settings.setdefault("horizon", np.max(horizons))
@@ -106,23 +108,41 @@ def cross_validate(
     fold = assign_folds(sample, folds, method.seed)
     frame = with_strata(sample)
     risks = np.full((len(outcome), len(times)), np.nan)
+    shifts = np.zeros((len(outcome), len(times)))
     groups = np.full(len(outcome), np.nan)
     for number in range(folds):
         part = sample.take(np.flatnonzero(fold != number))
         candidates = None if features is None else features[fold != number]
         training = Training(method, part, method.relearned(whole.design, part.covariates), candidates, whole.assays)
         fitted = training.model(model, signature=features is not None)
-        rows = (fold == number) & fitted.knows(frame)
-        held_out = None if features is None else features[rows]
-        risks[sample.subject[rows]] = fitted.known_risks(frame[rows], times, features=held_out)
+        held_out = fold == number
+        weights = shift_weights(fold, number, folds)
+        compared = weights != 0
+        predicted = _risks_of(fitted, frame, features, held_out | compared, times)
+        risks[sample.subject[held_out]] = predicted[held_out]
+        shifts[sample.subject[compared]] += weights[compared, None] * predicted[compared]
         cuts = fitted.cut_points
         if cuts:
-            risk = fitted.known_risks(frame[rows], [cuts.horizon], features=held_out).iloc[:, 0]
-            groups[sample.subject[rows]] = cuts.groups(risk).astype(float)
+            risk = _risks_of(fitted, frame, features, held_out, np.array([cuts.horizon]))[held_out, 0]
+            groups[sample.subject[held_out]] = cuts.groups(pd.Series(risk)).astype(float)
     numbers = np.zeros(len(outcome), int)  # 0 for a sample that is never at risk
     numbers[sample.subject] = fold + 1
     table = pd.DataFrame(risks, outcome.index, times.astype(float)).assign(fold=numbers)
-    return table.assign(group=pd.array(groups, "Int64")) if method.grouping else table
+    if method.grouping:
+        table["group"] = pd.array(groups, "Int64")
+    return table.assign(**dict(zip(map(shift_column, times), shifts.T, strict=True)))
+
+
+def _risks_of(
+    fitted: RiskModel, frame: pd.DataFrame, features: pd.DataFrame | None, rows: np.ndarray, times: np.ndarray
+) -> np.ndarray:
+    """Samples x times, missing but for those of `rows` that the model knows."""
+    rows = rows & fitted.knows(frame)
+    risks = np.full((len(frame), len(times)), np.nan)
+    if rows.any():
+        chosen = None if features is None else features[fitted.features][rows]
+        risks[rows] = fitted.known_risks(frame[rows], times, features=chosen)
+    return risks
 
 
 def risk_curves(

@@ -12,8 +12,8 @@ from numpy.typing import NDArray
 from survcore.errors import InputError
 from survcore.estimators.curve import just_after, just_before
 from survcore.estimators.product_limit import Ticks, product_limit, ratio_or_zero
-from survcore.estimators.sample import Sample
-from survcore.estimators.wald import Floats
+from survcore.estimators.sample import Codes, Sample
+from survcore.estimators.wald import Z_95, Floats
 
 
 @dataclass(frozen=True)
@@ -29,6 +29,15 @@ class Estimate:
     def __truediv__(self, other: "Estimate") -> "Estimate":
         ratio = self.value / other.value
         return Estimate(ratio, (self.influence - ratio * other.influence) / other.value)
+
+    def row(self, cluster: Codes | None, inflation: float = 1.0) -> dict[str, float]:
+        """With its standard error and 95% interval. `inflation` multiplies the variance."""
+        se = float(np.sqrt(inflation) * np.linalg.norm(by_cluster(self.influence, cluster)))
+        return {"estimate": self.value, "se": se, "ci_low": self.value - Z_95 * se, "ci_high": self.value + Z_95 * se}
+
+
+def by_cluster(influence: Floats, cluster: Codes | None) -> Floats:
+    return influence if cluster is None else np.bincount(cluster, influence).astype(float)
 
 
 class InverseWeights(Ticks):

@@ -22,11 +22,11 @@ def inverse_cloglog(predictor: Floats) -> Floats:
 class Recalibration:
     """Least squares on jackknife pseudo-values. Where those are biased or undefined, on statuses weighted by mass."""
 
-    def __init__(self, masses: InverseWeights) -> None:
-        self.masses = masses
-        self.jackknife = not masses.delayed and masses.shape[0] == 1 and not np.ptp(masses.weights)
-        self.response = masses.pseudo_values() if self.jackknife else masses.case.astype(float)
-        self.weights = np.full(len(masses.mass), 1 / len(masses.mass)) if self.jackknife else masses.mass
+    def __init__(self, ipcw: InverseWeights) -> None:
+        self.ipcw = ipcw
+        self.jackknife = not ipcw.delayed and ipcw.shape[0] == 1 and not np.ptp(ipcw.weights)
+        self.response = ipcw.pseudo_values() if self.jackknife else ipcw.case.astype(float)
+        self.weights = np.full(len(ipcw.mass), 1 / len(ipcw.mass)) if self.jackknife else ipcw.mass
 
     def fit(self, offset: Floats, columns: Floats) -> list[Estimate] | None:
         """A coefficient for each row of `columns`, or None if the data determine none."""
@@ -39,7 +39,7 @@ class Recalibration:
             step = np.linalg.solve(information, slopes @ (self.weights * residual))
             if np.abs(step).max() < _SETTLED:
                 parts = np.linalg.inv(information) @ slopes * (self.weights * residual)
-                influences = parts if self.jackknife else map(self.masses.influence, parts)
+                influences = parts if self.jackknife else map(self.ipcw.influence, parts)
                 return [Estimate(value, part) for value, part in zip(beta + step, influences, strict=True)]
             step /= max(1, np.abs(step).max())
             while (trial := self._at(offset + (beta + step) @ columns, columns))[0] > loss * (1 + 1e-13):

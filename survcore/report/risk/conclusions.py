@@ -5,7 +5,7 @@ from typing import Any
 import pandas as pd
 
 from survcore.report.formats import capital, paragraph
-from survcore.report.risk.findings import gains_finding, groups_finding, stated
+from survcore.report.risk.findings import MANY_TESTS, gains_finding, groups_finding, stated, unproven
 from survcore.report.risk.wording import RiskWording
 from survcore.report.section import Note, Results
 from survcore.study.risk import CLINICAL, CROSS_VALIDATED, WITH_SIGNATURE
@@ -35,7 +35,8 @@ def conclusions(results: Results, words: RiskWording) -> dict[str, Note]:
         where = "in cross-validation" if cohort == CROSS_VALIDATED else f"in {cohort}"
         where = capital(f"{where}, at {words.when(own['horizon'].max())},")
         own_gains = gains[(gains["cohort"] == cohort) & (gains["metric"] == "auc")]
-        ranking += [_ranking(f"{where} {who}", last.get("auc")), gains_finding(words, own_gains, "the AUC")]
+        ranking.append(_ranking(f"{where} {who}", last.get("auc"), barred=main in unproven(words, gains, cohort)))
+        ranking.append(gains_finding(words, own_gains, "the AUC"))
         agreement.append(
             _agreement(f"{where} the risks from {who}", last.get("oe_ratio"), last.get("calibration_slope"))
         )
@@ -44,17 +45,21 @@ def conclusions(results: Results, words: RiskWording) -> dict[str, Note]:
         spread = rows("centre_spread").query("predictors == @main and centres > 1 and metric == 'auc'")
         mean = next(spread.dropna(subset="ci_low").sort_values("horizon", ascending=False).itertuples(), None)
         lead = mean and f"On average, in a {analysis.validate_by} that it has not seen, at {words.when(mean.horizon)},"
-        texts["centres"] = _ranking(f"{lead} {who}", mean)
+        texts["centres"] = _ranking(f"{lead} {who}", mean, barred=main in unproven(words, gains, CROSS_VALIDATED))
     if analysis.risk_groups:
-        texts["groups"] = groups_finding(words, rows("risk_groups"), rows("risk_group_tests"))
+        texts["groups"] = groups_finding(words, rows("risk_groups"), rows("risk_group_tests"), gains)
     return {part: Note(text or "Too little could be judged for a conclusion.", FLAG) for part, text in texts.items()}
 
 
-def _ranking(subject: str, auc: Any) -> str:
+def _ranking(subject: str, auc: Any, *, barred: bool) -> str:
     if auc is None:
         return ""
-    verdict = "better than" if auc.ci_low > 0.5 else "worse than" if auc.ci_high < 0.5 else "not clearly better than"
-    return f"{subject} ranks risks {verdict} chance: the AUC is {stated(auc)}."
+    verdict = "not clearly better than chance"
+    if auc.ci_low > 0.5:
+        verdict = verdict + MANY_TESTS if barred else "better than chance"
+    elif auc.ci_high < 0.5:
+        verdict = "worse than chance"
+    return f"{subject} ranks risks {verdict}: the AUC is {stated(auc)}."
 
 
 def _agreement(subject: str, ratio: Any, slope: Any) -> str:

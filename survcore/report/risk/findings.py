@@ -10,6 +10,8 @@ from survcore.report.risk.wording import METRICS, RiskWording, estimate, figure,
 from survcore.significance import LEVEL
 from survcore.study.risk import APPARENT, CLINICAL, CROSS_VALIDATED, WITH_SIGNATURE
 
+MANY_TESTS = ", given the number of tests"
+
 
 def findings(words: RiskWording, table: Callable[[str], pd.DataFrame]) -> Iterator[str]:
     analysis = words.analysis
@@ -26,7 +28,7 @@ def findings(words: RiskWording, table: Callable[[str], pd.DataFrame]) -> Iterat
     yield held_out or "The model could not be cross-validated at any horizon; the checks say why."
     yield gains_finding(words, gains[gains["cohort"] == CROSS_VALIDATED], "the cross-validated AUC")
     if analysis.risk_groups:
-        yield groups_finding(words, rows("risk_groups"), rows("risk_group_tests"))
+        yield groups_finding(words, rows("risk_groups"), rows("risk_group_tests"), gains)
     if analysis.validate_by:
         spread = rows("centre_spread")
         yield _centres(words, spread[spread["predictors"] == main])
@@ -78,28 +80,45 @@ def gains_finding(words: RiskWording, gains: pd.DataFrame, what: str) -> str:
     return paragraph(*verdicts)
 
 
-def groups_finding(words: RiskWording, groups: pd.DataFrame, tests: pd.DataFrame) -> str:
-    """Groups separate only if the test says so and the highest has more events than the lowest."""
+def unproven(words: RiskWording, gains: pd.DataFrame, cohort: str) -> list[str]:
+    """The predictors that are no better than none at all, by the one test that covers every horizon and model.
+
+    No other figure may credit them, or each would give noise a further chance.
+    """
+    if words.analysis.terms or words.analysis.strata:
+        return []
+    own = gains[(gains["cohort"] == cohort) & (gains["metric"] == "auc")]
+    better = own.loc[(own["p_bonferroni"] < LEVEL) & (own["estimate"] > 0), "predictors"].tolist()
+    return [name for name in words.further_predictors if name not in better]
+
+
+def groups_finding(words: RiskWording, groups: pd.DataFrame, tests: pd.DataFrame, gains: pd.DataFrame) -> str:
+    """Groups separate only if the highest has more events than the lowest, and the test holds among all the models."""
     groups = groups[groups["cohort"] == CROSS_VALIDATED].dropna(subset="observed")
     if groups.empty:
         return ""
     p = tests[tests["cohort"] == CROSS_VALIDATED].set_index("predictors")["p"]
     rising = []
     level = []
+    caveat = ""
+    barred = unproven(words, gains, CROSS_VALIDATED)
+    with_signature = "the clinical model plus the signature" if words.analysis.terms else "the signature"
     for name in words.informed:
         risks = groups.loc[groups["predictors"] == name, "observed"].tolist()
-        who = {CLINICAL: "the clinical model", WITH_SIGNATURE: "the signature"}.get(name, name)
-        if risks[1:] and p[name] < LEVEL and risks[-1] > risks[0]:
+        who = {CLINICAL: "the clinical model", WITH_SIGNATURE: with_signature}.get(name, name)
+        rises = len(risks) > 1 and risks[-1] > risks[0] and p[name] < LEVEL
+        if rises and p[name] < LEVEL / len(words.informed) and name not in barred:
             label = f" with {who}" if words.informed[1:] else ""
             rising.append(f"from {percent(risks[0])} to {percent(risks[-1])}{label}")
         else:
             level.append(who)
+            caveat = MANY_TESTS if rises else caveat
     if not rising:
-        return "The held-out risk groups do not clearly separate."
+        return f"The held-out risk groups do not clearly separate{caveat}."
     when = words.when(groups["horizon"].iloc[0])
     return paragraph(
         f"Across the held-out risk groups, the incidence by {when} rises {listed(rising)}.",
-        level and f"The groups of {listed(level)} do not clearly separate.",
+        level and f"The groups of {listed(level)} do not clearly separate{caveat}.",
     )
 
 

@@ -7,6 +7,7 @@ from survcore.report.grid import MODELS, MOST_ROWS, GridResults
 from survcore.report.risk.wording import METRICS, cohort_name, figure, interval
 from survcore.report.section import Block, Cell, PageTable
 from survcore.results.tables import read_table
+from survcore.significance import LEVEL
 from survcore.study.risk import CROSS_VALIDATED, Risk
 
 SHOWN = ("auc", "scaled_brier", "oe_ratio", "calibration_slope")
@@ -48,8 +49,9 @@ class RiskGrid(GridResults):
             f"{figure(own.max(), 'auc')}. The highest of many is too good, so confirm a choice in an external cohort."
         ]
         if len(gains):
-            raised = count((gains["ci_low"] > 0).sum())
-            found.append(f"A signature clearly raises it in {raised} of {counted(len(gains), 'comparison')}.")
+            raised = count(((gains["estimate"] > 0) & (gains["p_bonferroni"] < LEVEL)).sum())
+            compared = counted(len(gains), "comparison")
+            found.append(f"A signature clearly raises it in {raised} of {compared}, with their number allowed for.")
         return found
 
     def _summary(self) -> list[Block]:

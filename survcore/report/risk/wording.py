@@ -176,11 +176,12 @@ def methods(results: Results) -> list[str]:
             "The calibration intercept, slope and spline were fitted on the complementary log-log scale to "
             + ("the weighted statuses at the horizon." if weighted else "jackknife pseudo-values."),
             "The cross-validated AUC and C-index compared only samples of the same fold.",
-            "Intervals came from influence functions, with the predicted risks taken as fixed.",
+            "Intervals came from influence functions. Since the folds are not independent, the cross-validated "
+            "variances of the AUC, C-index, Brier scores and slope were widened by how much their models differed.",
         ),
         (signature or analysis.compare)
         and "Models were compared on the same samples and folds, by paired differences that were averaged over the "
-        "horizons. The variance of a cross-validated difference was widened, since the folds are not independent.",
+        "horizons.",
         analysis.risk_groups and _grouping(analysis.risk_groups),
         analysis.validate_by
         and f"Each {analysis.validate_by} was also held out in turn, with all of the training repeated, and the "
