@@ -28,7 +28,7 @@ def run(task: Task[Risk]) -> dict[str, pd.DataFrame]:
         centres = centres.loc[learner.sample.outcome.index]
         parts += [(BY_CENTRE, str(centre), (centres == centre).to_numpy()) for centre in centres.cat.categories]
     risks = []
-    shift_parts = []
+    shift_parts: list[pd.DataFrame] = []
     chosen = []
     failures = []
     shard, shards = task.shard
