@@ -200,7 +200,7 @@ def predict(
     output: Annotated[Path, typer.Option(help="The new TSV file to write.")] = Path("predictions.tsv"),
 ) -> None:
     """Apply a saved risk model to new samples."""
-    from survcore.commands.applying import write_predictions
+    from survcore.commands.predict import write_predictions
 
     say(write_predictions(model, samples, assay or [], horizon or [], id_column, output))
 
@@ -213,7 +213,7 @@ def replicate(
     output: Annotated[Path, typer.Option(help="The new folder to write.")] = Path("replication"),
 ) -> None:
     """Combine the scans of independent cohorts."""
-    from survcore.commands.applying import write_replication
+    from survcore.commands.replicate import write_replication
 
     say(write_replication(scans, output))
 

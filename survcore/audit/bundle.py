@@ -45,65 +45,98 @@ def write_bundle(
     authors: Iterable[str] = (),
 ) -> list[str]:
     """Returns what the user should know of it."""
-    manifest = results.manifest
-    filters_file = archive.with_name(f"{archive.stem}-filters.yaml")
     _refuse(results, input_problems(results, inputs) if with_inputs else ())
-    as_it_is = with_samples or with_inputs
-    places = bundle_places(manifest.inputs, _outside_sets(results)) if as_it_is else _places_by_role(results)
-    study = results.study_at(places)
-    if not as_it_is:
-        _as_patterns(study, list(map(Path, places.values())))
-    cleared = cleared_in(results.folder, study.analyses)
-
-    def settings(*, defaults: bool) -> dict[str, Any]:
-        if as_it_is:
-            return study.model_dump(mode="json", exclude_defaults=not defaults)
-        return shown(study, cleared, defaults=defaults)
-
-    filters = withheld_part(study.model_dump(mode="json"), settings(defaults=True))
-    _refuse_targets(results, [archive, *[filters_file] * bool(filters)])
-    shared = [name for name in manifest.outputs if results.has(name)] if with_samples else list(shareable(results))
-    overlay = as_yaml(filters)
-    record: dict[str, Any] = results.record | {
-        "inputs": {places[name]: sha256 for name, sha256 in manifest.inputs.items()},
-        "study_folder": "..",
-        "study_file": None if filters else STUDY_FILE,
-        "settings": settings(defaults=True),
-        "jobs": [job | {"inputs": [places[name] for name in job["inputs"]]} for job in results.record["jobs"]],
-        "withheld": sorted(manifest.outputs.keys() - shared),
-        "filters": filters_file.name if filters else None,
-    }
-    if filters:
-        record["inputs"][filters_file.name] = hashlib.sha256(overlay.encode()).hexdigest()
+    settings = _BundledSettings(results, archive, as_they_are=with_samples or with_inputs)
+    _refuse_targets(results, [archive, settings.filters_file] if settings.filters else [archive])
+    manifest = results.manifest
+    shared = list(filter(results.has, manifest.outputs)) if with_samples else list(shareable(results))
+    record = _bundled_record(results, settings, shared)
     wheel = own_wheel() if source_hash() == manifest.code.get("source_hash") else None
-    texts = {
-        README: _readme(record, wheel and f"{SOFTWARE}/{wheel[0]}", with_inputs),
-        STUDY_FILE: as_yaml(settings(defaults=False)),
-        REQUIREMENTS: "".join(f"{name}=={version}\n" for name, version in manifest.packages.items()),
-        f"{BUNDLED_RESULTS}/{MANIFEST}": sealed(record),
-    }
-    files: dict[str, bytes | Path] = {name: text.encode() for name, text in texts.items()}
-    files |= {f"{SOFTWARE}/{wheel[0]}": wheel[1]} if wheel else {}
+
+    files = _own_files(record, settings, manifest.packages, wheel, with_inputs)
     files |= {f"{BUNDLED_RESULTS}/{name}": results.folder / name for name in shared}
-    files |= {places[name]: path for name, path in results.input_files(inputs).items() if with_inputs}
+    if with_inputs:
+        files |= {settings.places[name]: path for name, path in results.input_files(inputs).items()}
     with atomic(archive) as partial, zipfile.ZipFile(partial, "w") as packing:
         packed = {name: _pack(packing, name, content) for name, content in files.items()}
         _pack(packing, METADATA, json.dumps(describe_crate(record, packed, licence, authors), indent=1).encode())
-        if filters:
-            write_text(overlay, filters_file)
-    remarks = [f"Wrote {archive}, with {len(shared)} results{' and the inputs' * with_inputs}."]
-    if not (with_samples or is_screened(results)):
-        remarks.append(
-            "These results are from a survcore that did not screen them for IDs, so only their checksums are included. "
-            "Run the study again, or add them with --with-samples."
-        )
-    elif left_out := sorted({Path(name).name for name in record["withheld"] if not is_drawn(name)}):
-        remarks.append(f"Left out as private (--with-samples adds them): {', '.join(left_out)}.")
-    if filters:
-        remarks.append(f"Settings that may name samples are in {filters_file}. Hand it over with the inputs.")
+        if settings.filters:
+            write_text(as_yaml(settings.filters), settings.filters_file)
+
+    remarks = [f"Wrote {archive}, with {len(shared)} results{' and the inputs' if with_inputs else ''}."]
+    remarks += _left_out(results, record["withheld"], with_samples)
+    if settings.filters:
+        remarks.append(f"Settings that may name samples are in {settings.filters_file}. Hand it over with the inputs.")
     if not wheel:
         remarks.append("survcore has changed since the run, so its code is not included. Run the study again for that.")
     return remarks
+
+
+class _BundledSettings:
+    """The study's settings with its inputs at their places beside the bundle, less `filters` that may name samples."""
+
+    def __init__(self, results: FinishedRun, archive: Path, *, as_they_are: bool) -> None:
+        if as_they_are:
+            self.places = bundle_places(results.manifest.inputs, _outside_sets(results))
+            study = results.study_at(self.places)
+            self.full = study.model_dump(mode="json")
+            self.brief = study.model_dump(mode="json", exclude_defaults=True)
+        else:
+            self.places = _places_by_role(results)
+            study = results.study_at(self.places)
+            _as_patterns(study, list(map(Path, self.places.values())))
+            cleared = cleared_in(results.folder, study.analyses)
+            self.full = shown(study, cleared, defaults=True)
+            self.brief = shown(study, cleared, defaults=False)
+        self.filters = withheld_part(study.model_dump(mode="json"), self.full)
+        self.filters_file = archive.with_name(f"{archive.stem}-filters.yaml")
+
+
+def _bundled_record(results: FinishedRun, settings: _BundledSettings, shared: list[str]) -> dict[str, Any]:
+    """The manifest as the bundle holds it."""
+    places = settings.places
+    inputs = {places[name]: sha256 for name, sha256 in results.manifest.inputs.items()}
+    if settings.filters:
+        inputs[settings.filters_file.name] = hashlib.sha256(as_yaml(settings.filters).encode()).hexdigest()
+    return results.record | {
+        "inputs": inputs,
+        "study_folder": "..",
+        "study_file": None if settings.filters else STUDY_FILE,
+        "settings": settings.full,
+        "jobs": [job | {"inputs": [places[name] for name in job["inputs"]]} for job in results.record["jobs"]],
+        "withheld": sorted(results.manifest.outputs.keys() - shared),
+        "filters": settings.filters_file.name if settings.filters else None,
+    }
+
+
+def _own_files(
+    record: dict[str, Any],
+    settings: _BundledSettings,
+    packages: Mapping[str, str],
+    wheel: tuple[str, bytes] | None,
+    with_inputs: bool,
+) -> dict[str, bytes | Path]:
+    """Those that are neither results nor inputs."""
+    wheel_place = f"{SOFTWARE}/{wheel[0]}" if wheel else ""
+    files: dict[str, bytes | Path] = {
+        README: _readme(record, wheel_place, with_inputs).encode(),
+        STUDY_FILE: as_yaml(settings.brief).encode(),
+        REQUIREMENTS: "".join(f"{name}=={version}\n" for name, version in packages.items()).encode(),
+        f"{BUNDLED_RESULTS}/{MANIFEST}": sealed(record).encode(),
+    }
+    if wheel:
+        files[wheel_place] = wheel[1]
+    return files
+
+
+def _left_out(results: FinishedRun, withheld: list[str], with_samples: bool) -> list[str]:
+    if not (with_samples or is_screened(results)):
+        return [
+            "These results are from a survcore that did not screen them for IDs, so only their checksums are included. "
+            "Run the study again, or add them with --with-samples."
+        ]
+    names = sorted({Path(name).name for name in withheld if not is_drawn(name)})
+    return [f"Left out as private (--with-samples adds them): {', '.join(names)}."] if names else []
 
 
 def _as_patterns(study: Study, places: list[Path]) -> None:
@@ -192,7 +225,7 @@ def shareable(results: FinishedRun) -> Iterator[str]:
             yield name
 
 
-def _readme(record: dict[str, Any], wheel: str | None, with_inputs: bool) -> str:
+def _readme(record: dict[str, Any], wheel: str, with_inputs: bool) -> str:
     """It holds no words of the user's but file names, and those in a block of code."""
     templates = Environment(loader=PackageLoader("survcore.audit", "."), trim_blocks=True, keep_trailing_newline=True)
     return templates.get_template("bundle_readme.md").render(record, wheel=wheel, with_inputs=with_inputs)

@@ -48,15 +48,8 @@ from survcore.estimators.matched import signs_of_sampling
 from survcore.study.schema import Study
 from survcore.text import STR
 
-_OPTIONAL_ROLES = (
-    "describe",
-    "onset",
-    "arrival",
-    "group_by",
-    "variables",
-    "sensitivity",
-    "auxiliary",
-)  # a sample stays without these
+# A sample stays without these.
+_OPTIONAL_ROLES = ("describe", "onset", "arrival", "group_by", "variables", "sensitivity", "auxiliary")
 _DESCRIPTIVE_ROLES = ("group_by", "weights", "cluster", "case_cohort", "arrival", "followed")
 
 
@@ -209,7 +202,31 @@ class Builder:
     def _select(self) -> dict[str, int]:
         """Drop samples step by step. Returns how many of the otherwise eligible lack each covariate."""
         roster = self.roster
-        ids = self.inputs.table.people
+        self._drop_without_outcome()
+        self.with_outcome = roster.kept
+        for name in self.inputs.stores:
+            if name in self.inputs.study.measured_assays:
+                self._drop_without_assay(name)
+        missing = self._drop_without_covariates()
+        self._settle_weights()
+        self.before_markers = roster.kept
+        self.lost_at_baseline = dict(roster.lost)
+        missing |= self._drop_unmeasured()
+        self.unmeasured = self.before_markers & ~roster.kept
+        with self.problems.collect(self.key):
+            cluster = self.columns.get(f"cluster:{self.analysis.cluster}")
+            extra = extra_samples(self.inputs.table, roster.kept, cluster)
+            roster.drop(extra, "Another sample of the patient was chosen")
+        if self.sets:
+            with self.problems.collect(f"{self.key}.design"):
+                self.sets.drop_incomplete(roster)
+        if roster.kept.sum() < 2:
+            steps = "; ".join(f"{row.step}: {row.excluded}" for row in roster.flow()[1:].itertuples())
+            raise InputError(*self.problems.found, f"{self.key}: {roster.kept.sum()} sample(s) are left. {steps}")
+        return missing
+
+    def _drop_without_outcome(self) -> None:
+        roster = self.roster
         if self.case_cohort:
             roster.unlisted["Not sampled from the cohort"] = self.case_cohort.unlisted
             roster.drop(~self.case_cohort.sampled, NOT_SAMPLED)
@@ -219,37 +236,48 @@ class Builder:
             roster.lose(mask, reason)
         for reason, mask in self.follow_up.not_at_risk.items():
             roster.drop(mask, reason)
-        self.with_outcome = roster.kept
-        measured_assays = self.inputs.study.measured_assays
-        for name in filter(measured_assays.__contains__, self.inputs.stores):
-            store = self.inputs.stores[name]
-            roster.add_outsiders(store.strays, f"In {name}, but not in the samples")
-            roster.add_outsiders(store.unchosen, f"In {name}, but another sample with that ID was chosen")
-            roster.lose(store.samples.get_indexer(ids) < 0, f"Not in {name}")
-            for reason, unfit in self._without_batch(name).items():
-                roster.lose(ids.isin(unfit), reason)
-            limit = measured_assays[name].max_sample_missing
-            if limit is not None:
-                sparse = store.samples[store.missing_shares > limit]
-                roster.lose(sparse.get_indexer(ids) >= 0, f"Lacks more than {100 * limit:g}% of the features of {name}")
+
+    def _drop_without_assay(self, name: str) -> None:
+        roster = self.roster
+        ids = self.inputs.table.people
+        store = self.inputs.stores[name]
+        roster.add_outsiders(store.strays, f"In {name}, but not in the samples")
+        roster.add_outsiders(store.unchosen, f"In {name}, but another sample with that ID was chosen")
+        roster.lose(store.samples.get_indexer(ids) < 0, f"Not in {name}")
+        for reason, unfit in self._without_batch(name).items():
+            roster.lose(ids.isin(unfit), reason)
+        limit = self.inputs.study.measured_assays[name].max_sample_missing
+        if limit is not None:
+            sparse = store.samples[store.missing_shares > limit]
+            roster.lose(sparse.get_indexer(ids) >= 0, f"Lacks more than {100 * limit:g}% of the features of {name}")
+
+    def _drop_without_covariates(self) -> dict[str, int]:
+        roster = self.roster
         for covariate in self.analysis.covariates:
             source, feature = self.inputs.study.split(covariate)
             if source in self.inputs.stores and roster.kept.any():
                 self.columns[f"adjust:{covariate}"] = self._feature_covariate(source, feature)
-        required = {k: v for k, v in self.columns.items() if not k.startswith(_OPTIONAL_ROLES)}
+        required = {label: values for label, values in self.columns.items() if not label.startswith(_OPTIONAL_ROLES)}
         missing = {label.partition(":")[2]: int(values[roster.kept].isna().sum()) for label, values in required.items()}
         imputed = {f"adjust:{name}" for name in self.analysis.imputed_covariates}
         for label, values in required.items():
             if label not in imputed:
                 roster.lose(values.isna(), f"Missing {label.partition(':')[2]}")
+        return missing
+
+    def _settle_weights(self) -> None:
+        roster = self.roster
         if self.analysis.weights:
             roster.drop(self.columns[f"weights:{self.analysis.weights}"] == 0, "Weight of zero")
         if self.case_cohort:
             with self.problems.collect(f"{self.key}.design"):
                 self.case_cohort.allow_for_losses(self.with_outcome, roster.kept)
             self.columns = self.columns.join(self.case_cohort.weights.add_prefix("case_cohort:"))
-        self.before_markers = roster.kept
-        self.lost_at_baseline = dict(roster.lost)
+
+    def _drop_unmeasured(self) -> dict[str, int]:
+        """Those with no value of a marker, or of a covariate of start-stop rows, before their follow-up ended."""
+        roster = self.roster
+        missing = {}
         for part in self.inputs.measured:
             roster.add_outsiders(part.visits.strays, f"In {part.visits.key}, but not in the samples")
             what = part.covariate or "any marker"
@@ -261,18 +289,6 @@ class Builder:
                 known = self.follow_up.intervals.known(values, self.follow_up.frame["time"].to_numpy())
                 missing[name] = int((roster.kept & ~known).sum())
                 roster.lose(~known, f"No value of {name} before follow-up ended")
-        self.unmeasured = self.before_markers & ~roster.kept
-        with self.problems.collect(self.key):
-            cluster = self.columns.get(f"cluster:{self.analysis.cluster}")
-            roster.drop(
-                extra_samples(self.inputs.table, roster.kept, cluster), "Another sample of the patient was chosen"
-            )
-        if self.sets:
-            with self.problems.collect(f"{self.key}.design"):
-                self.sets.drop_incomplete(roster)
-        if roster.kept.sum() < 2:
-            steps = "; ".join(f"{row.step}: {row.excluded}" for row in roster.flow()[1:].itertuples())
-            raise InputError(*self.problems.found, f"{self.key}: {roster.kept.sum()} sample(s) are left. {steps}")
         return missing
 
     def _without_batch(self, assay: str) -> dict[str, pd.Index]:

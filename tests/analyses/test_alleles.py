@@ -5,7 +5,8 @@ import pandas as pd
 import pytest
 
 import survcore as sc
-from survcore.commands.applying import write_predictions, write_replication
+from survcore.commands.predict import write_predictions
+from survcore.commands.replicate import write_replication
 from tests.analyses.crossing import Crossed, example_data
 
 DATA = example_data()

@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 
 import survcore as sc
-from survcore.commands.applying import write_predictions
+from survcore.commands.predict import write_predictions
 from survcore.errors import InputError
 from tests.analyses.crossing import Crossed, example_data
 

@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from survcore.commands.applying import write_predictions
+from survcore.commands.predict import write_predictions
 from survcore.errors import InputError
 from survcore.study.risk import Risk, Signature
 from tests.analyses.crossing import Crossed, differences, example_data, repeated, without

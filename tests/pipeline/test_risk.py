@@ -6,7 +6,8 @@ import pytest
 
 import survcore as sc
 from survcore.cohort.check import check_study
-from survcore.commands.applying import write_predictions, write_replication
+from survcore.commands.predict import write_predictions
+from survcore.commands.replicate import write_replication
 from survcore.study.load import load_study
 from tests.pipeline.projects import Project
 

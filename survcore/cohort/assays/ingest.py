@@ -44,7 +44,7 @@ ROW_GROUP_CELLS = 2**18  # small, so that fetching a few named features reads li
 
 def ingest(study: Study, name: str, path: Path, stamp: str, digests: Digests | None = None) -> None:
     with atomic(path) as partial:
-        _write(study, name, SampleTable(study.samples), partial, stamp, None, digests or Digests())
+        _StoreWriter(study, name, SampleTable(study.samples)).write(partial, stamp, digests or Digests())
 
 
 def taken_from(table: SampleTable, assay: Assay) -> str:
@@ -74,42 +74,139 @@ def survey(
         return found
 
     sink = pa.BufferOutputStream()
-    counts = _write(study, name, table, sink, "", is_wanted)
-    store = open_store(pa.BufferReader(sink.getvalue()), study.measured_assays[name], counts)
+    writer = _StoreWriter(study, name, table, is_wanted)
+    writer.write(sink)
+    store = open_store(pa.BufferReader(sink.getvalue()), writer.assay, writer.counts)
     return store if variants is None else store.aligned_with(variants)
 
 
 def measure(study: Study, name: str, table: SampleTable) -> Store:
     """A store that is good only for its samples and the features' names. Genotypes that stay in place are not read."""
     sink = pa.BufferOutputStream()
-    _write(study, name, table, sink, "", lambda block: np.zeros(len(block.features), bool), only_size=True)
-    return open_store(pa.BufferReader(sink.getvalue()), study.measured_assays[name])
+    writer = _StoreWriter(study, name, table, lambda block: np.zeros(len(block.features), bool), only_size=True)
+    writer.write(sink)
+    return open_store(pa.BufferReader(sink.getvalue()), writer.assay)
 
 
 def survey_whole(study: Study, name: str, table: SampleTable) -> Store:
     """As `survey`, with every feature's values. They wait in a file without a name, since they may be many."""
     file = tempfile.TemporaryFile()  # noqa: SIM115  (it lasts as long as the store)
-    counts = _write(study, name, table, file, "", lambda block: np.ones(len(block.features), bool))
+    writer = _StoreWriter(study, name, table, lambda block: np.ones(len(block.features), bool))
+    writer.write(file)
     source = pa.PythonFile(file, "r")
     weakref.finalize(source, file.close)
-    return open_store(source, study.measured_assays[name], counts)
+    return open_store(source, writer.assay, writer.counts)
 
 
-def _write(
-    study: Study,
-    name: str,
-    table: SampleTable,
-    sink: Any,
-    stamp: str,
-    is_wanted: Callable[[Block], np.ndarray] | None,
-    digests: Digests | None = None,
-    only_size: bool = False,
-) -> SpilledCounts | None:
-    """Gives all the values, if library sizes need them."""
-    assay = study.measured_assays[name]
-    key = f"assays.{name}"
-    matcher = Matcher(assay, table.ids, key)
-    identifiers = Identifiers(table)
+class _StoreWriter:
+    """Opens an assay and matches its samples. `write` then streams it, once.
+
+    With `is_wanted`, only those features keep their values. With `only_size`, genotypes in place are not read.
+    """
+
+    def __init__(
+        self,
+        study: Study,
+        name: str,
+        table: SampleTable,
+        is_wanted: Callable[[Block], np.ndarray] | None = None,
+        *,
+        only_size: bool = False,
+    ) -> None:
+        self.assay = study.measured_assays[name]
+        self.key = f"assays.{name}"
+        self.table = table
+        self.is_wanted = is_wanted
+        self.only_size = only_size
+        self.matcher = Matcher(self.assay, table.ids, self.key)
+        self.identifiers = Identifiers(table)
+        matrix, self.match = _open_and_match(self.matcher, table)
+        self.batches = batch_labels(self.matcher, matrix, self.match, table)
+        self.profiler = Profiler(matrix, self.match, self.assay) if can_stay(matrix, self.match, self.assay) else None
+        self.matrix = self.profiler.listed(matrix) if self.profiler else matrix
+
+        # Gathered as the blocks pass.
+        samples = len(self.match.columns)
+        self.totals = np.zeros(samples)
+        self.gaps = np.zeros(samples, int)
+        self.counts = None if self.assay.library_size == "total" else SpilledCounts(samples)  # for library sizes
+        self.reasons: Counter[str] = Counter()
+
+    def write(self, sink: Any, stamp: str = "", digests: Digests | None = None) -> None:
+        matrix = self.matrix
+        annotations = self.assay.annotations
+        parts = map(self._rows, annotated(matrix, annotations, self.key) if annotations else matrix.blocks())
+        part = next(parts, None)
+        if part is None:
+            raise InputError(f"{self.matcher.file} has no numeric features.")
+        schema = part.schema.with_metadata(stamp_metadata(stamp))
+        packing = "lz4" if matrix.genotypes or matrix.mutation_list else "none"
+        group_size = None if self.profiler else max(1, ROW_GROUP_CELLS // len(self.totals))
+        with pq.ParquetWriter(sink, schema, compression=packing, use_dictionary=False, write_statistics=False) as out:
+            while part is not None:
+                out.write_table(part.cast(schema), row_group_size=group_size)
+                part = next(parts, None)
+            out.add_key_value_metadata({FOOTER_KEY: json.dumps(self._footer(digests))})
+
+    def _rows(self, block: Block) -> pa.Table:
+        left_out = pa.array(_left_out(block, self.assay), pa.string())
+        unused = left_out.is_valid().to_numpy(zero_copy_only=False)
+        self.reasons.update(left_out.drop_null().to_pylist())
+        columns = {"feature": pa.array(block.features, pa.string())}
+        if self.profiler:
+            columns |= self.profiler.profile(block, unused | self.only_size, self.totals, self.gaps)
+        else:
+            columns |= self._copied(block, unused)
+        columns["left_out"] = left_out
+        for name, cells in block.annotations.items():
+            columns[ANNOTATION + name] = pa.array(self.identifiers.blanked(cells))
+        return pa.table(columns)
+
+    def _copied(self, block: Block, unused: np.ndarray) -> dict[str, Any]:
+        values = _matched(block.values.T, self.match, self.assay.repeated_samples)
+        if unused.any():
+            values = np.where(unused[:, None], np.nan, values)
+        absent = np.isnan(values)
+        filled = np.where(absent, 0, values) if absent.any() else values
+        self.totals += filled.sum(axis=0)
+        self.gaps += absent.sum(axis=0) - unused.sum()
+        if self.counts is not None:
+            self.counts.add(values)
+        keep = self.is_wanted(block) if self.is_wanted else None
+        return _profile(values, filled, absent) | {"values": _packed(values, keep)}
+
+    def _footer(self, digests: Digests | None) -> dict[str, Any]:
+        assay = self.assay
+        matrix = self.matrix
+        match = self.match
+        file = self.matcher.file
+        sizes = None
+        # A survey may be of new samples, whose sizes come from a model's reference instead.
+        if self.counts is not None and not self.is_wanted:
+            sizes = own_sizes(self.counts, assay.library_size, self.key).tolist()
+        footer = {
+            "key": self.key,
+            "file": file,
+            "samples": list(match.columns),
+            "strays": _not_withdrawn(match.strays, self.matcher, self.table),
+            "unchosen": match.unchosen,
+            "totals": self.totals.tolist(),
+            "gaps": self.gaps.tolist(),
+            "left_out": self.reasons.total(),
+            "library_size": assay.library_size,
+            "library_sizes": sizes,
+            "batches": self.batches,
+            "genotypes": bool(matrix.genotypes),
+            "absent_is_zero": matrix.mutation_list and assay.panels is None,
+            "repeated_features": assay.repeated_features,
+            "notes": [*matrix.notes, *match.notes, *copy_notes(matrix, file), *_left_out_notes(file, self.reasons)],
+        }
+        if self.profiler:
+            footer[IN_PLACE] = self.profiler.footer(digests)
+        return footer
+
+
+def _open_and_match(matcher: Matcher, table: SampleTable) -> tuple[Matrix, Match]:
     matrix = _open(matcher, table)
     if matrix.mutation_list:
         matrix, match = with_sequenced_samples(matrix, matcher)
@@ -117,79 +214,7 @@ def _write(
         matcher.refuse_few(matrix.samples)
         match = matcher.match(matrix.samples)
     _refuse_files_of_withdrawn(match.strays, matcher, table)
-    batches = batch_labels(matcher, matrix, match, table)
-    totals = np.zeros(len(match.columns))
-    gaps = np.zeros(len(match.columns), int)
-    counts = None if assay.library_size == "total" else SpilledCounts(len(totals))
-    reasons: Counter[str] = Counter()
-    profiler = Profiler(matrix, match, assay) if can_stay(matrix, match, assay) else None
-    if profiler:
-        matrix = profiler.listed(matrix)
-
-    def copied(block: Block, unused: np.ndarray) -> dict[str, Any]:
-        values = _matched(block.values.T, match, assay.repeated_samples)
-        if unused.any():
-            values = np.where(unused[:, None], np.nan, values)
-        absent = np.isnan(values)
-        filled = np.where(absent, 0, values) if absent.any() else values
-        totals[:] += filled.sum(axis=0)
-        gaps[:] += absent.sum(axis=0) - unused.sum()
-        if counts is not None:
-            counts.add(values)
-        return _profile(values, filled, absent) | {"values": _packed(values, is_wanted(block) if is_wanted else None)}
-
-    def tables() -> Iterator[pa.Table]:
-        for block in annotated(matrix, assay.annotations, key) if assay.annotations else matrix.blocks():
-            left_out = pa.array(_left_out(block, assay), pa.string())
-            unused = left_out.is_valid().to_numpy(zero_copy_only=False)
-            reasons.update(left_out.drop_null().to_pylist())
-            columns = profiler.profile(block, unused | only_size, totals, gaps) if profiler else copied(block, unused)
-            columns["left_out"] = left_out
-            annotations = {
-                ANNOTATION + column: pa.array(identifiers.blanked(cells)) for column, cells in block.annotations.items()
-            }
-            yield pa.table({"feature": pa.array(block.features, pa.string())} | columns | annotations)
-
-    stream = tables()
-    part = next(stream, None)
-    if part is None:
-        raise InputError(f"{matcher.file} has no numeric features.")
-    schema = part.schema.with_metadata(stamp_metadata(stamp))
-    compression = "lz4" if matrix.genotypes or matrix.mutation_list else "none"
-    with pq.ParquetWriter(sink, schema, compression=compression, use_dictionary=False, write_statistics=False) as out:
-        while part is not None:
-            out.write_table(
-                part.cast(schema), row_group_size=None if profiler else max(1, ROW_GROUP_CELLS // len(totals))
-            )
-            part = next(stream, None)
-        # A survey may be of new samples, whose sizes come from a model's reference instead.
-        sizes = None if counts is None or is_wanted else own_sizes(counts, assay.library_size, key).tolist()
-        footer = {
-            "key": key,
-            "file": matcher.file,
-            "samples": list(match.columns),
-            "strays": _not_withdrawn(match.strays, matcher, table),
-            "unchosen": match.unchosen,
-            "totals": totals.tolist(),
-            "gaps": gaps.tolist(),
-            "left_out": reasons.total(),
-            "library_size": assay.library_size,
-            "library_sizes": sizes,
-            "batches": batches,
-            "genotypes": bool(matrix.genotypes),
-            "absent_is_zero": matrix.mutation_list and assay.panels is None,
-            "repeated_features": assay.repeated_features,
-            "notes": [
-                *matrix.notes,
-                *match.notes,
-                *copy_notes(matrix, matcher.file),
-                *_left_out_notes(matcher.file, reasons),
-            ],
-        }
-        if profiler:
-            footer[IN_PLACE] = profiler.footer(digests)
-        out.add_key_value_metadata({FOOTER_KEY: json.dumps(footer)})
-    return counts
+    return matrix, match
 
 
 def _refuse_files_of_withdrawn(strays: list[str], matcher: Matcher, table: SampleTable) -> None:

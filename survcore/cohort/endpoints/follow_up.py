@@ -10,7 +10,7 @@ from survcore.cohort.clinical.selection import passing
 from survcore.cohort.endpoints.clock import Clock, Times, later
 from survcore.cohort.endpoints.first_event import read_events
 from survcore.cohort.endpoints.impossible_outcomes import refuse_impossible_times, refuse_placeholders
-from survcore.cohort.endpoints.later_events import AfterEvent, Transitions, follow_path
+from survcore.cohort.endpoints.later_events import AfterEvent, StatePath, Transitions, follow_path
 from survcore.cohort.endpoints.onsets import read_onset
 from survcore.cohort.endpoints.selective_gaps import refuse_lost_outcome
 from survcore.cohort.endpoints.start_stop import StartStop
@@ -65,119 +65,192 @@ def read_follow_up(
     """
     if found is None:
         found = dict.fromkeys(endpoint.searches.values(), FirstRecords(np.zeros(0, int), np.zeros(0), [], []))
-    try:
-        included = passing(endpoint.include, table, rows)
-    except InputError as error:
-        raise InputError(*(f"include: {problem}" for problem in error.problems)) from None
-    excluded = ~included.to_numpy(bool, na_value=True)
-    rows = rows & included.to_numpy(bool, na_value=False)
-    intervals = StartStop(table, endpoint, _meanings(endpoint), rows) if endpoint.interval_start else None
-    table = intervals.of_people(table) if intervals else table
-    table.derived.refuse_faults(endpoint.own_columns, rows)
+    return _FollowUpReader(table, endpoint, rows, found).read(transitions)
+
+
+class _FollowUpReader:
+    """Holds what each stage of `read` leaves for the next."""
+
+    def __init__(self, table: SampleTable, endpoint: Endpoint, rows: Mask, found: Found) -> None:
+        self.endpoint = endpoint
+        self.found = found
+        try:
+            self.included = passing(endpoint.include, table, rows)
+        except InputError as error:
+            raise InputError(*(f"include: {problem}" for problem in error.problems)) from None
+        self.passes = self.included.to_numpy(bool, na_value=False)
+        self.rows = rows & self.passes
+        self.intervals = None
+        if endpoint.interval_start:
+            self.intervals = StartStop(table, endpoint, _meanings(endpoint), self.rows)
+            table = self.intervals.of_people(table)
+        table.derived.refuse_faults(endpoint.own_columns, self.rows)
+        self.table, self.recorded = _with_first_records(table, endpoint, found)
+        self.clock = Clock(self.table, endpoint)
+
+        self.entry: Times | None = None
+        self.after: AfterEvent | None = None
+        self.path: StatePath | None = None
+        self.undated = np.zeros(len(table), bool)
+        self.declared_unknown = np.zeros(len(table), bool)
+        self.notes: list[str] = []
+        self.cautions: list[Caution] = []
+
+    def read(self, transitions: Transitions | None) -> FollowUp:
+        problems = Problems()
+        times = self._read_times(problems)
+        self.end = _closing_times(self.table, self.endpoint, self.clock, self.rows)
+        with problems.collect():
+            if self.endpoint.first_of:
+                self._read_first_event(times, transitions)
+            else:
+                self._read_status(times)
+        problems.raise_if_any()
+
+        lacking, not_at_risk = self._unusable()
+        self._refuse_impossible(self.rows & ~np.any([*lacking.values(), *not_at_risk.values()], axis=0))
+        self._note_times_that_may_be_ages()
+        is_event = self.status.isin(self.endpoint.cause_names).to_numpy()
+        return FollowUp(
+            frame=self._frame(),
+            lacking=lacking,
+            not_at_risk=not_at_risk | self._never_followed(),
+            clock=self.clock,
+            notes=[*self.notes, *record_notes(self.endpoint, self.found)],
+            cautions=[*self.cautions, *causes_without_records(self.endpoint, self.found)],
+            included=self.passes,
+            past_closing=np.where(later(self.time, self.end) & is_event, self.time, np.nan),
+            intervals=self.intervals,
+            path=self.path.columns(self.end, self.table.ids) if self.path else None,
+        )
+
+    @property
+    def begins(self) -> Times:
+        return self.clock.zero.clip(0) if self.entry is None else self.entry
+
+    @property
+    def first_outcome(self) -> tuple[Times, pd.Series]:
+        """`time` and `status`, except that on a path those are its last."""
+        if self.path:
+            return self.path.first.time, self.path.first.status
+        return self.time, self.status
+
+    def _read_times(self, problems: Problems) -> dict[str, Times]:
+        """The columns of times, by name. It also settles the entry."""
+        endpoint = self.endpoint
+        times = {}
+        for column in endpoint.time_columns:
+            with problems.collect():
+                times[column] = self.clock.read(self.table, column)
+        if endpoint.entry_age:
+            self.entry = self.clock.zero
+        if endpoint.entry:
+            with problems.collect():
+                self.entry = self.clock.read(self.table, endpoint.entry)
+        if self.intervals and later(self.intervals.entry, self.clock.zero)[self.rows].any():
+            self.entry = self.intervals.entry
+        if not problems.found:
+            refuse_placeholders(self.table, endpoint, self.rows)
+        return times
+
+    def _read_first_event(self, times: dict[str, Times], transitions: Transitions | None) -> None:
+        endpoint = self.endpoint
+        followed = first_filled({name: times[name] for name in endpoint.time if name in times}, len(self.table))
+        events = read_events(self.table, endpoint, self.clock, followed, self.rows, self.recorded)
+        if endpoint.after:
+            self.after = AfterEvent(events, self.clock, self.entry, self.end, self.rows)
+            events = self.after.events
+            self.clock = self.after.clock
+            self.entry = self.after.entry
+            self.end = self.after.end
+            self.rows = self.rows & self.after.reached
+        if transitions:
+            self.path = follow_path(events, transitions, self.rows, self.end)
+            outcome = self.path.last
+        else:
+            outcome = events.first(endpoint.cause_names, self.rows, self.end)
+        self.time, self.status, self.notes, self.cautions = outcome
+        if self.after:
+            self.notes = [*self.after.first.notes, *self.notes]
+            self.cautions = list(dict.fromkeys([*self.after.first.cautions, *self.cautions]))
+
+    def _read_status(self, times: dict[str, Times]) -> None:
+        _refuse_unsorted_visits(self.table, self.endpoint, self.rows)
+        status = decode(self.table, self.endpoint.status, _meanings(self.endpoint), self.rows)
+        self.declared_unknown = (status == _DECLARED_UNKNOWN).to_numpy()
+        self.status = status.mask(self.declared_unknown)
+        self.time, undated, self.notes = date_outcomes(self.table, times, self.status, self.rows)
+        # Whoever was last seen after `end` was event-free then, whenever the event came.
+        self.undated = undated & ~later(self.time, self.end)
+
+    def _unusable(self) -> tuple[dict[str, Mask], dict[str, Mask]]:
+        """By reason, the samples that lack part of the outcome, and those that the endpoint is not about."""
+        not_at_risk = {"Not at risk, by the endpoint's include": ~self.included.to_numpy(bool, na_value=True)}
+        lacking = {UNFILTERED: self.included.isna().to_numpy()}
+        if self.after:
+            not_at_risk |= self.after.not_at_risk
+            lacking["First event not known"] = self.after.unknown
+        if self.intervals:
+            lacking["An interval without its start or stop"] = self.intervals.untimed
+        lacking["Outcome not known"] = self.status.isna().to_numpy()
+        lacking["Missing time"] = np.isnan(self.time)
+        lacking[UNDATED] = self.undated
+        lacking["Missing entry time"] = np.isnan(self.begins)
+        outside = np.any(list(not_at_risk.values()), axis=0)
+        lacking = {reason: mask & ~outside for reason, mask in lacking.items()}
+        if self.endpoint.exclude_prevalent:
+            time, status = self.first_outcome
+            not_at_risk[PREVALENT] = (status != CENSORED).to_numpy() & ~later(time, self.begins)
+        return lacking, not_at_risk
+
+    def _refuse_impossible(self, in_use: Mask) -> None:
+        untimed = np.isnan(self.time) | self.undated
+        refuse_lost_outcome(self.table, self.endpoint, self.status, untimed, self.rows & ~self.declared_unknown)
+        refuse_impossible_times(self.table, self.endpoint, self.time, self.begins, in_use)
+        if self.path:
+            refuse_impossible_times(self.table, self.endpoint, self.path.first.time, self.clock.zero, in_use)
+
+    def _note_times_that_may_be_ages(self) -> None:
+        age = self.endpoint.entry_age
+        if not age or self.after:
+            return
+        known = self.time + self.begins > 0
+        if known.sum() >= 20 and (self.time > 2 * self.begins)[known].all():
+            self.notes.append(
+                f"Every time is greater than {age}, and was added to it. If the times are ages already, "
+                f"set entry: {age} instead of entry_age."
+            )
+
+    def _never_followed(self) -> dict[str, Mask]:
+        """By reason, the samples with no time at risk once follow-up is closed."""
+        exits, _ = _censored_at(self.end, self.time, self.status)
+        reasons = {"Entered after follow-up had closed": later(self.begins, exits)}
+        if self.entry is not None:
+            reasons["Never at risk: time equals entry"] = ~later(exits, self.entry)
+        start = self.endpoint.start
+        if start is not None:
+            first_exits, _ = _censored_at(self.end, *self.first_outcome)
+            reasons[f"Event or censoring by the start, {start:g}"] = ~later(first_exits, start)
+        return reasons
+
+    def _frame(self) -> pd.DataFrame:
+        time, status = _censored_at(self.end, *self.first_outcome)
+        if self.entry is None:
+            return pd.DataFrame({"time": time, "status": status}, self.table.ids)
+        if self.path:  # whoever enters in a later state is never at risk of a first event
+            time = np.maximum(time, self.entry)
+        return pd.DataFrame({"time": time, "status": status, "entry": self.entry}, self.table.ids)
+
+
+def _with_first_records(table: SampleTable, endpoint: Endpoint, found: Found) -> tuple[SampleTable, dict[str, Mask]]:
+    """The table with a column of times for each cause that has codes; and by cause, who has such a record."""
     recorded = {}
     firsts = on_plain_days(table, endpoint, found)
     for cause, search in endpoint.searches.items():
         first = RecordColumn(endpoint.time_of(cause), search, firsts[search], len(table))
         table = table.with_columns(first)
         recorded[cause] = first.has_match
-
-    clock = Clock(table, endpoint)
-    problems = Problems()
-    times = {}
-    for column in endpoint.time_columns:
-        with problems.collect():
-            times[column] = clock.read(table, column)
-    entry = clock.zero if endpoint.entry_age else None
-    if endpoint.entry:
-        with problems.collect():
-            entry = clock.read(table, endpoint.entry)
-    if intervals and later(intervals.entry, clock.zero)[rows].any():
-        entry = intervals.entry
-    if not problems.found:
-        refuse_placeholders(table, endpoint, rows)
-    end = _closing_times(table, endpoint, clock, rows)
-
-    undated = declared_unknown = np.zeros(len(table), bool)
-    cautions: list[Caution] = []
-    after = path = None
-    with problems.collect():
-        if endpoint.first_of:
-            followed = first_filled({name: times[name] for name in endpoint.time if name in times}, len(table))
-            events = read_events(table, endpoint, clock, followed, rows, recorded)
-            if endpoint.after:
-                after = AfterEvent(events, clock, entry, end, rows)
-                events = after.events
-                clock = after.clock
-                entry = after.entry
-                end = after.end
-                rows = rows & after.reached
-            path = follow_path(events, transitions, rows, end) if transitions else None
-            time, status, notes, cautions = path.last if path else events.first(endpoint.cause_names, rows, end)
-        else:
-            _refuse_unsorted_visits(table, endpoint, rows)
-            status = decode(table, endpoint.status, _meanings(endpoint), rows)
-            declared_unknown = (status == _DECLARED_UNKNOWN).to_numpy()
-            status = status.mask(declared_unknown)
-            time, undated, notes = date_outcomes(table, times, status, rows)
-    problems.raise_if_any()
-
-    # Whoever was last seen after `end` was event-free then, whenever the event came.
-    undated = undated & ~later(time, end)
-    begins = clock.zero.clip(0) if entry is None else entry
-    first_time, first_status = (path.first.time, path.first.status) if path else (time, status)
-    lacking = {
-        UNFILTERED: included.isna().to_numpy(),
-        **({"First event not known": after.unknown} if after else {}),
-        **({"An interval without its start or stop": intervals.untimed} if intervals else {}),
-        "Outcome not known": status.isna().to_numpy(),
-        "Missing time": np.isnan(time),
-        UNDATED: undated,
-    }
-    refuse_lost_outcome(table, endpoint, status, np.isnan(time) | undated, rows & ~declared_unknown)
-    lacking["Missing entry time"] = np.isnan(begins)
-    not_at_risk = {"Not at risk, by the endpoint's include": excluded, **(after.not_at_risk if after else {})}
-    outside = np.any(list(not_at_risk.values()), axis=0)
-    lacking = {reason: mask & ~outside for reason, mask in lacking.items()}
-    if endpoint.exclude_prevalent:
-        had_event = (first_status != CENSORED).to_numpy()
-        not_at_risk[PREVALENT] = had_event & ~later(first_time, begins)
-    in_use = rows & ~np.any([*lacking.values(), *not_at_risk.values()], axis=0)
-    refuse_impossible_times(table, endpoint, time, begins, in_use)
-    if path:
-        refuse_impossible_times(table, endpoint, first_time, clock.zero, in_use)
-
-    if (
-        endpoint.entry_age
-        and not after
-        and (known := time + begins > 0).sum() >= 20
-        and (time > 2 * begins)[known].all()
-    ):
-        notes.append(
-            f"Every time is greater than {endpoint.entry_age}, and was added to it. If the times are ages already, "
-            f"set entry: {endpoint.entry_age} instead of entry_age."
-        )
-
-    past_closing = np.where(later(time, end) & status.isin(endpoint.cause_names).to_numpy(), time, np.nan)
-    time, status = _censored_at(end, time, status)
-    not_at_risk["Entered after follow-up had closed"] = later(begins, time)
-    if entry is not None:
-        not_at_risk["Never at risk: time equals entry"] = ~later(time, entry)
-    if path:
-        time, status = _censored_at(end, first_time, first_status)
-    if endpoint.start is not None:
-        not_at_risk[f"Event or censoring by the start, {endpoint.start:g}"] = ~later(time, endpoint.start)
-    if path and entry is not None:
-        time = np.maximum(time, entry)  # whoever enters in a later state is never at risk of a first event
-    if after:
-        notes = [*after.first.notes, *notes]
-        cautions = list(dict.fromkeys([*after.first.cautions, *cautions]))
-
-    notes += record_notes(endpoint, found)
-    cautions += causes_without_records(endpoint, found)
-    frame = pd.DataFrame({"time": time, "status": status} | ({} if entry is None else {"entry": entry}), table.ids)
-    passes = included.to_numpy(bool, na_value=False)
-    later_columns = path.columns(end, table.ids) if path else None
-    return FollowUp(frame, lacking, not_at_risk, clock, notes, cautions, passes, past_closing, intervals, later_columns)
+    return table, recorded
 
 
 def _closing_times(table: SampleTable, endpoint: Endpoint, clock: Clock, rows: Mask) -> Times:
