@@ -12,10 +12,14 @@ from scipy.stats import false_discovery_control
 from survcore.analyses.atlas import chunks
 from survcore.analyses.costs import Size
 from survcore.biobank import STUDY, simulate_biobank
+from survcore.cohort.assays import clean_assay
+from survcore.cohort.assays.store import Store
 from survcore.cohort.check import check_study
 from survcore.commands.feature import write_feature
 from survcore.errors import InputError
+from survcore.readers.formats.plink import Plink
 from survcore.study.load import load_study
+from tests.genotype_files import write
 from tests.pipeline.projects import Project
 from tests.report.browsing import PHONE, chromium, needs_browser, opened, table_of
 
@@ -68,24 +72,27 @@ def finished(tmp_path_factory):
     return project.run()
 
 
-@pytest.mark.parametrize(
-    "changes",
-    [
-        {},
-        {"analyses.main.screen": 0.01, "analyses.main.strata": "country", "analyses.main.causes": ["stroke"]},
-        {"assays.proteins.transform": "rank_normal", "analyses.main.models": "fine_gray"},
-        {"assays.proteins.winsorise": 0.05, "analyses.main.models": "cause_specific", "analyses.main.causes": "stroke"},
-    ],
-)
-def test_its_rows_equal_those_of_separate_analyses(project, changes, monkeypatch):
-    monkeypatch.setattr(chunks, "MOST_FEATURES", 12)
-    project.set(changes)
+def add_separate_analyses(project):
     study = json.loads(project.file.read_text())
     for name, (codes, include, adjust) in ALONE.items():
         endpoint = study["endpoints"]["first_stroke"] | {"for_each": None, "include": include}
         endpoint["first_of"]["stroke"]["codes"] = codes
         alone = study["analyses"]["main"] | {"endpoint": name, "adjust": adjust}
         project.set({f"endpoints.{name}": endpoint, f"analyses.{name}": alone})
+
+
+@pytest.mark.parametrize(
+    "changes",
+    [
+        {},
+        {"analyses.main.screen": 0.01, "analyses.main.strata": "country", "analyses.main.causes": ["stroke"]},
+        {"assays.proteins.transform": "rank_normal", "analyses.main.models": "fine_gray"},
+    ],
+)
+def test_its_rows_equal_those_of_separate_analyses(project, changes, monkeypatch):
+    monkeypatch.setattr(chunks, "MOST_FEATURES", 12)
+    project.set(changes)
+    add_separate_analyses(project)
     whole = project.run(FITTING).table("associations")
     assert whole["endpoint"].unique().tolist() == list(ALONE)
     for name in ALONE:
@@ -101,6 +108,54 @@ def test_its_rows_equal_those_of_separate_analyses(project, changes, monkeypatch
     for _, rows in whole[whole["p"].notna() & (whole["cause"] == "stroke")].groupby("model"):
         np.testing.assert_allclose(rows["q_grid"], false_discovery_control(rows["p"]))
     assert whole.loc[whole["cause"] == "death", "q_grid"].isna().all()
+
+
+def with_other_assays(project):
+    """Counts, genotypes with gaps, and scores. Carriers and batches differ between the sexes."""
+    people = pd.read_csv(project.folder / "biobank/participants.tsv", sep="\t")
+    random = np.random.default_rng(4)
+    copies = random.binomial(2, 0.3, (8, len(people))).astype(float)
+    copies[0, people["sex"] == "Male"] = 0
+    copies[random.random(copies.shape) < 0.03] = np.nan
+    write(project.folder / "chr1.bed", copies, people["eid"].astype(str).tolist())
+    counts = random.poisson(np.where(people["sex"] == "Male", 5, 20), (6, len(people))) * np.arange(1, 7)[:, None]
+    pd.DataFrame(counts.T, people["eid"]).add_prefix("gene").to_csv(project.folder / "counts.csv")
+    (project.folder / "sets.gmt").write_text("low\t\tprotein_01\tprotein_03\nhigh\t\tprotein_03\tprotein_04\n")
+    assays = {"variants": {"path": "chr1.bed"}, "counts": {"path": "counts.csv", "transform": "log_cpm"}}
+    project.set({f"assays.{name}": assay for name, assay in assays.items()})
+    project.set({"assays.pathways": {"from": "proteins", "sets": "sets.gmt"}})
+
+
+@pytest.mark.parametrize(
+    ("assay", "keys"),
+    [
+        ("proteins", {"winsorise": 0.05, "impute": "median", "batch": "country", "within_batch": "centre"}),
+        ("counts", {"min_count": 15}),
+        ("variants", {"min_carriers": 20}),
+        ("variants", {"impute": "mean"}),
+        ("pathways", {}),
+    ],
+)
+def test_each_feature_is_read_once_however_it_is_cleaned(project, assay, keys, monkeypatch):
+    with_other_assays(project)
+    project.set({"analyses.main.assay": assay, "analyses.main.models": "cause_specific"})
+    project.set({f"assays.{assay}.{key}": value for key, value in keys.items()})
+    add_separate_analyses(project)
+    project.run(FITTING[:5])
+    read = []
+    from_store = Store._read_file
+    from_plink = Plink._read
+    monkeypatch.setattr(Store, "_read_file", lambda *given: read.extend(given[1]) or from_store(*given))
+    monkeypatch.setattr(Plink, "_read", lambda *given: read.extend(given[2][:, 0]) or from_plink(*given))
+    monkeypatch.setattr(clean_assay, "BLOCK_CELLS", 4000)
+    whole = project.run(FITTING).table("associations").drop(columns=["q_grid", "p_bonferroni_grid"])
+    assert len(read) == len(set(read)) > 0
+    for name in ALONE:
+        rows = whole[whole["endpoint"] == name].drop(columns="endpoint").reset_index(drop=True)
+        pd.testing.assert_frame_equal(rows, project.table("associations", name), rtol=1e-5)
+    if keys.keys() & {"min_count", "min_carriers"}:
+        filtered = (whole["status"] == "filtered").groupby(whole["endpoint"]).sum()
+        assert filtered["prostate"] > filtered["stroke"]
 
 
 def test_every_endpoint_is_listed_and_the_counts_are_those_of_the_whole_table(finished):

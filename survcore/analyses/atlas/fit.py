@@ -7,7 +7,6 @@ import pandas as pd
 
 from survcore.analyses.atlas.endpoints import scans_of
 from survcore.analyses.atlas.together import Together
-from survcore.analyses.scan import fit as scan_fit
 from survcore.analyses.task import Task
 from survcore.cohort.atlas import NOT_FITTED, EndpointCohort
 from survcore.cohort.endpoints.for_each import Listed
@@ -22,12 +21,11 @@ NO_FITS = pd.DataFrame(columns=["endpoint", "model", "cause", "status", "p"])
 def run(task: Task[Atlas]) -> dict[str, Content]:
     shard = tuple(task.part["shard"])
     together = Together(task)
-    alone = [NO_FITS]
     accounts = defaultdict(list)
-    for listed, own, scan in scans_of(task, (Listed(*endpoint) for endpoint in task.part["endpoints"])):
+    for listed, own, scan in scans_of(together.task, (Listed(*endpoint) for endpoint in task.part["endpoints"])):
         try:
-            if scan and not together.add(listed.name, scan):
-                alone.append(scan_fit.run(scan)["fits"].assign(endpoint=listed.name))
+            if scan:
+                together.add(listed.name, scan)
         except InputError as error:
             own.status = NOT_FITTED
             own.note = str(error)
@@ -35,7 +33,7 @@ def run(task: Task[Atlas]) -> dict[str, Content]:
             accounts[name].append(table.assign(endpoint=listed.name)[["endpoint", *table]])
     # Every shard of the features has the same samples.
     tables = {name: joined(own)[: 0 if shard[0] else None] for name, own in accounts.items()}
-    return {"fits": chain(alone, together.rows(shard)), **tables}
+    return {"fits": chain([NO_FITS], together.rows(shard)), **tables}
 
 
 def _accounts(task: Task[Atlas], own: EndpointCohort) -> dict[str, pd.DataFrame]:

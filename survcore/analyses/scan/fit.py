@@ -2,7 +2,9 @@
 
 import logging
 import time
+from collections.abc import Callable, Mapping
 from functools import cache, partial
+from itertools import chain
 from typing import Any
 
 import pandas as pd
@@ -24,24 +26,36 @@ logger = logging.getLogger("survcore")
 
 # What cleaning says of each feature; the block's other columns are the assay's annotations.
 CLEANING_COLUMNS = ("feature", "status", "n", "reason", "note")
+BlockFitter = Callable[[CleanedBlock], list[pd.DataFrame]]
 
 
 def run(task: Task[Scan]) -> dict[str, pd.DataFrame]:
-    blocks = task.feature_source.blocks(*task.shard)
-    fitter = cache(partial(_prepare, task))
+    # `map` lets go of each block, so that the next can have its memory.
+    tables = map(block_fitter(task), task.feature_source.blocks(*task.shard))
+    return {"fits": pd.concat(chain.from_iterable(tables), ignore_index=True)}
+
+
+def block_fitter(task: Task[Scan]) -> BlockFitter:
+    """Makes the covariate-only fits. The result gives a block's rows under each model and cause."""
+    prepared = cache(partial(_prepare, task))
+    fitters = {fit: prepared(*fit, 0) for fit in task.models_and_causes}
+    if any(len(columns) > 1 for columns in task.cohort.scanned_factors.values()):
+        fitters = {
+            (model, cause): partial(fit_levels, task, fitter=prepared, model=model, cause=cause)
+            for model, cause in fitters
+        }
+    return partial(_fit_block, fitters)
+
+
+def _fit_block(fitters: Mapping[tuple[str, str], Fitter], block: CleanedBlock) -> list[pd.DataFrame]:
     tables = []
-    has_many_levels = any(len(columns) > 1 for columns in task.cohort.scanned_factors.values())
-    for block in blocks:
-        for model, cause in task.models_and_causes:
-            started = time.process_time()
-            fitted = (
-                fit_levels(task, block, fitter, model, cause) if has_many_levels else fitter(model, cause, 0)(block)
-            )
-            spent = time.process_time() - started
-            logger.info("%s, %s: %d features in %.3f s of the engine", model, cause, len(fitted), spent)
-            tables.append(feature_rows(block, fitted, model, cause))
-        del block  # so that the next can have its memory
-    return {"fits": pd.concat(tables, ignore_index=True)}
+    for (model, cause), fitter in fitters.items():
+        started = time.process_time()
+        fitted = fitter(block)
+        spent = time.process_time() - started
+        logger.info("%s, %s: %d features in %.3f s of the engine", model, cause, len(fitted), spent)
+        tables.append(feature_rows(block, fitted, model, cause))
+    return tables
 
 
 def feature_rows(block: CleanedBlock, fitted: pd.DataFrame, model: str, cause: str) -> pd.DataFrame:

@@ -34,7 +34,7 @@ class Scanned(NamedTuple):
     values: np.ndarray  # of the features that are kept; genotypes may be in single precision
     verdicts: Verdicts
     observed: np.ndarray
-    annotations: pd.DataFrame
+    copies: Floats  # the sum of each variant's
 
 
 def _minor_count(copies: Floats, observed: np.ndarray) -> Floats:
@@ -102,18 +102,21 @@ class CleanAssay:
 
     def read(self, rows: Positions) -> tuple[Floats, Verdicts, np.ndarray]:
         """Cleaned values, verdicts, and the number of samples in which each feature was observed."""
-        return self._cleaned(rows, self._raw(rows))
+        return self._cleaned(rows, self.raw(rows))
 
     def read_for_scan(self, rows: Positions) -> Scanned:
         if self.decoder:
-            verdicts = self._verdicts(rows)
+            verdicts = self.verdicts(rows)
             values, observed, totals = self.decoder.read(rows, verdicts)
             observed[self._repeats(rows)] = 0
         else:
-            raw = self._raw(rows)
+            raw = self.raw(rows)
             totals = np.nansum(raw, axis=1) if self.store.genotypes else np.zeros(len(rows))
             values, verdicts, observed = self._cleaned(rows, raw)
             values = values if verdicts.kept.all() else values[verdicts.kept]
+        return Scanned(values, verdicts, observed.astype(int), totals)
+
+    def scanned_annotations(self, rows: Positions, observed: np.ndarray, totals: Floats) -> pd.DataFrame:
         annotations = self.annotations(rows)
         if self.store.genotypes and FREQUENCY in annotations:  # among the analysis's samples
             features = self.store.features
@@ -121,7 +124,7 @@ class CleanAssay:
             totals = np.where(copies & (observed > 0), totals, np.nan)
             annotations[FREQUENCY] = allele_frequency(totals / np.maximum(observed, 1), observed)
             annotations[MINOR_COUNT] = _minor_count(totals, observed)
-        return Scanned(values, verdicts, observed.astype(int), annotations)
+        return annotations
 
     @cached_property
     def decoder(self) -> Decoder | None:
@@ -130,7 +133,7 @@ class CleanAssay:
     def _repeats(self, rows: Positions) -> np.ndarray:
         return self.store.features["into"].to_numpy()[rows] != rows
 
-    def _verdicts(self, rows: Positions) -> Verdicts:
+    def verdicts(self, rows: Positions) -> Verdicts:
         """Those that need no values."""
         verdicts = Verdicts(len(rows))
         fate = "Combined with" if self.store.combines else "Passed over for"
@@ -141,13 +144,13 @@ class CleanAssay:
         verdicts.drop(~self.included[rows], FILTERED, "Fails the assay's include filter")
         return verdicts
 
-    def _raw(self, rows: Positions) -> Floats:
+    def raw(self, rows: Positions) -> Floats:
         values = self.store.read(rows, self.samples)
         values[self._repeats(rows)] = np.nan
         return values
 
     def _cleaned(self, rows: Positions, values: Floats) -> tuple[Floats, Verdicts, np.ndarray]:
-        verdicts = self._verdicts(rows)
+        verdicts = self.verdicts(rows)
         observed = (~np.isnan(values)).sum(axis=1)
         values[~verdicts.kept] = np.nan  # they need not suit the transform
         sizes = self.store.library_sizes[self.samples]

@@ -4,6 +4,8 @@ Arrays have a row for each feature and a column for each sample.
 """
 
 from collections.abc import Callable
+from functools import partial
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -77,15 +79,10 @@ def clean(
     values: Floats, assay: Assay, totals: Floats, batches: np.ndarray, genotypes: bool, verdicts: Verdicts
 ) -> Floats:
     """The cleaned values of every feature. Those that fail a filter are marked in `verdicts`."""
-    gaps = np.isnan(values).sum(axis=1)
+    counts = count_values(values, assay, genotypes, partial(np.sum, axis=1))
+    drop_by_counts(counts, values.shape[1], assay, verdicts)
+    gaps = counts.gaps
     observed = values.shape[1] - gaps
-    drop_sparse(gaps, values.shape[1], assay, verdicts)
-    if assay.min_count:
-        share = assay.min_count_share or 0.5
-        low = (values >= assay.min_count).sum(axis=1) / np.maximum(observed, 1) < share
-        verdicts.drop(low, FILTERED, f"Reaches {assay.min_count:g} in under {100 * share:g}% of samples")
-    if assay.min_carriers:
-        drop_rare(_carriers(values, genotypes), assay, verdicts)
 
     values = transformed(values, assay.transform, totals)
     if assay.within_batch != "none" and not genotypes and (rows := is_graded(values) & verdicts.kept).any():
@@ -102,6 +99,36 @@ def clean(
     return values
 
 
+class Counts(NamedTuple):
+    """Each feature's numbers of samples. One that no filter needs is 0."""
+
+    gaps: NDArray
+    reaching: NDArray  # `min_count`
+    carriers: NDArray
+
+
+def count_values(values: Floats, assay: Assay, genotypes: bool, count: Callable[[NDArray], NDArray]) -> Counts:
+    """`count` gives the true cells of each row, in one or several sets of samples."""
+    gaps = count(np.isnan(values))
+    reaching = count(values >= assay.min_count) if assay.min_count else np.zeros_like(gaps)
+    if not assay.min_carriers:
+        carriers = np.zeros_like(gaps)
+    elif genotypes:
+        carriers = np.minimum(count(values >= 0.5), count(values <= 1.5))
+    else:
+        carriers = count(np.abs(values) > 0)
+    return Counts(gaps, reaching, carriers)
+
+
+def drop_by_counts(counts: Counts, samples: int, assay: Assay, verdicts: Verdicts) -> None:
+    drop_sparse(counts.gaps, samples, assay, verdicts)
+    if assay.min_count:
+        share = assay.min_count_share or 0.5
+        low = counts.reaching / np.maximum(samples - counts.gaps, 1) < share
+        verdicts.drop(low, FILTERED, f"Reaches {assay.min_count:g} in under {100 * share:g}% of samples")
+    drop_rare(counts.carriers, assay, verdicts)
+
+
 def drop_sparse(gaps: NDArray, samples: int, assay: Assay, verdicts: Verdicts) -> None:
     verdicts.drop(
         (gaps / samples > assay.max_missing) | (gaps == samples),
@@ -113,12 +140,6 @@ def drop_sparse(gaps: NDArray, samples: int, assay: Assay, verdicts: Verdicts) -
 def drop_rare(carriers: NDArray, assay: Assay, verdicts: Verdicts) -> None:
     if assay.min_carriers:
         verdicts.drop(carriers < assay.min_carriers, FILTERED, f"Fewer than {assay.min_carriers} carriers")
-
-
-def _carriers(values: Floats, genotypes: bool) -> NDArray[np.int64]:
-    if genotypes:
-        return np.minimum((values >= 0.5).sum(axis=1), (values <= 1.5).sum(axis=1))
-    return (np.abs(values) > 0).sum(axis=1)
 
 
 def is_graded(values: Floats) -> NDArray[np.bool_]:

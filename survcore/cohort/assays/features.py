@@ -33,7 +33,7 @@ class CleanedBlock:
 class Features:
     def __init__(self, study: Study, name: str, cohort: Cohort, stores: Mapping[str, Store]) -> None:
         analysis = study.analyses[name]
-        self.cohort = cohort
+        self._variables = pd.DataFrame()  # those of the samples, if they are what is scanned
         self.ids = cohort.outcome.index
         self.visits = cohort.visits
         self.assays: list[CleanAssay] = []
@@ -49,7 +49,8 @@ class Features:
             self.names = self.visits.columns.drop([VISIT_ID, VISIT_TIME, *cohort.time_varying])
             self.per = study.markers[self.markers].per
         else:
-            self.names = cohort.scanned_variables.columns
+            self._variables = cohort.scanned_variables
+            self.names = self._variables.columns
             self.per = "auto"
         wanted = analysis.scanned_features
         self.rows = pd.unique(self._find(wanted)) if wanted and self.assays else np.arange(len(self.names))
@@ -61,31 +62,34 @@ class Features:
         )
         decoder = self.assays[0].decoder if self._screened and len(self.assays) == 1 else None
         cells = decoder.block_cells if decoder else None
-        return map(self._block, in_blocks(np.array_split(self.rows, n_shards)[shard], height, cells))
+        return map(self.block, in_blocks(np.array_split(self.rows, n_shards)[shard], height, cells))
+
+    def rows_to_hold(self, shard: int, n_shards: int) -> Iterator[Positions]:
+        """A shard in blocks that can be held for all the assays' samples, and not only for this cohort's."""
+        height = sum(len(assay.store.samples) for assay in self.assays) or len(self.ids)
+        return in_blocks(np.array_split(self.rows, n_shards)[shard], height)
 
     def named(self, names: Sequence[str]) -> CleanedBlock:
-        block = self._block(pd.unique(self._find(names)))
+        block = self.block(pd.unique(self._find(names)))
         return block if block.values is None else replace(block, values=block.values.astype(float))
 
     def _find(self, names: Sequence[str]) -> Positions:
         return find_names(list(names), self.names, self.assays[0].store.file if self.assays else "The scan")
 
-    def _block(self, rows: Positions) -> CleanedBlock:
+    def block(self, rows: Positions) -> CleanedBlock:
         names = self.names[rows]
         if self.markers and self.visits is not None:
             return self._marker_block(names, self.visits)
         if self.assays:
             main, *others = self.assays
-            values, verdicts, observed, annotations = main.read_for_scan(rows)
+            values, verdicts, observed, copies = main.read_for_scan(rows)
             cleaned = verdicts.kept.copy()
             partners = [_partners(other, names, verdicts) for other in others]
             if not verdicts.kept[cleaned].all():
                 values = values[verdicts.kept[cleaned]]
-            table = _table(names, verdicts, main.notes(rows), observed)
-            annotations = annotations.rename(columns={name: f"annotation_{name}" for name in table})
-            table = pd.concat([table, annotations.reset_index(drop=True)], axis=1)
+            table = self.table(rows, verdicts, observed, copies)
         else:
-            columns = self.cohort.scanned_variables[names]
+            columns = self._variables[names]
             verdicts = Verdicts(len(rows))
             partners = []
             values = columns.to_numpy(float).T
@@ -97,6 +101,14 @@ class Features:
         matrices = [values, *(cells[kept] for cells in partners)]
         frames = [pd.DataFrame(cells.T, self.ids, names[kept], copy=False) for cells in matrices]
         return CleanedBlock(table, self.per, frames[0], frames[1:] or None)
+
+    def table(self, rows: Positions, verdicts: Verdicts, observed: np.ndarray, copies: Floats) -> pd.DataFrame:
+        """That of a block of an assay."""
+        main = self.assays[0]
+        table = _table(main.store.names_of(rows), verdicts, main.notes(rows), observed)
+        annotations = main.scanned_annotations(rows, observed, copies)
+        annotations = annotations.rename(columns={name: f"annotation_{name}" for name in table})
+        return pd.concat([table, annotations.reset_index(drop=True)], axis=1)
 
     def _marker_block(self, names: pd.Index, visits: pd.DataFrame) -> CleanedBlock:
         verdicts = Verdicts(len(names))

@@ -14,6 +14,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 from numpy.typing import NDArray
 
+from survcore.cohort.assays.held import HeldRows
 from survcore.cohort.assays.library_sizes import Reference, SpilledCounts, own_sizes
 from survcore.cohort.assays.suspect_values import Floats
 from survcore.errors import InputError
@@ -44,6 +45,8 @@ def find_names(wanted: Sequence[str], names: pd.Index, file: str) -> Positions:
 
 
 class Store:
+    held: HeldRows | None = None
+
     def __init__(self, source: Path | pa.NativeFile, counts: SpilledCounts | None = None) -> None:
         """`counts` are all the values, for a source that holds only some."""
         self._source = source
@@ -110,6 +113,9 @@ class Store:
     def names(self) -> pd.Index:
         return pd.Index(self.features["feature"])
 
+    def names_of(self, rows: Positions) -> pd.Index:
+        return self.names[rows]
+
     @property
     def missing_shares(self) -> Floats:
         """The share of features that each sample lacks."""
@@ -141,6 +147,12 @@ class Store:
         sized._size_method = reference.method
         sized._sizes = sizes
         return sized
+
+    def holding(self, held: HeldRows) -> Self:
+        """The store with what it reads kept in `held`, for further sets of samples."""
+        store = copy(self)
+        store.held = held
+        return store
 
     @property
     def combines(self) -> bool:
@@ -244,6 +256,12 @@ class Store:
         return values
 
     def _read_rows(self, rows: Positions, samples: Positions) -> Floats:
+        if self.held is None:
+            return self._read_file(rows, samples)
+        keys = [(self.key, row) for row in rows.tolist()]
+        return self.held.take(keys, samples, lambda new, own: self._read_file(rows[new], own), len(self.samples), float)
+
+    def _read_file(self, rows: Positions, samples: Positions) -> Floats:
         values = np.empty((len(rows), len(samples)))
         group_of = np.searchsorted(self._starts, rows, side="right") - 1
         with pq.ParquetFile(self._source, metadata=self._metadata) as file:

@@ -1,14 +1,16 @@
 """An assay's files of genotypes, as one matrix of variants and matched samples."""
 
 from collections.abc import Callable, Iterator, Sequence
+from contextlib import AbstractContextManager, nullcontext
 from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
+from survcore.cohort.assays.held import HeldRows
 from survcore.readers import limits
-from survcore.readers.genotypes.file import PLACE, GenotypeFile, Places
+from survcore.readers.genotypes.file import PLACE, GenotypeFile, Places, Read
 from survcore.results.digests import Digests, hash_of
 
 ADDRESS = ("file", *PLACE)
@@ -42,9 +44,11 @@ class SampleSelection:
         maps: Sequence[NDArray],
         samples: Positions,
         check: Callable[[int], None] | None = None,
+        held: HeldRows | None = None,
     ) -> None:
         """`check` gets a file's number before and after it is read."""
         self._check = check or (lambda number: None)
+        self._held = held
         self._files = files
         self._maps = maps
         self._samples = samples
@@ -60,11 +64,31 @@ class SampleSelection:
             file = self._files[numbers[first]]
             step = limits.per_block(len(file.samples))
             self._check(numbers[first])
-            with file.opened(columns.in_file) as read:
+            with self._opened(numbers[first], columns) as read:
                 for start in range(first, stop, step):
                     rows = slice(start, min(start + step, stop))
                     yield FilePiece(rows, read(addresses[rows, 1:]), columns)
             self._check(numbers[first])
+
+    def _opened(self, number: int, columns: SamplePositions) -> AbstractContextManager[Read]:
+        file = self._files[number]
+        held = self._held
+        if held is None:
+            return file.opened(columns.in_file)
+        positions = self._maps[number]
+        matched = np.flatnonzero(np.bincount(positions[positions >= 0]))
+        own = np.searchsorted(matched, columns.in_file)
+
+        def read_held(places: Places) -> NDArray:
+            def read_file(new: Positions, samples: Positions) -> NDArray:
+                with file.opened(matched[samples]) as read:
+                    return read(places[new])
+
+            assay = id(self._maps)  # the same for every copy of a store
+            keys = [(assay, number, *place) for place in places.tolist()]
+            return held.take(keys, own, read_file, len(matched), file.precision)
+
+        return nullcontext(read_held)
 
     def _columns(self, positions: NDArray) -> SamplePositions:
         if id(positions) not in self._known:

@@ -29,7 +29,7 @@ class Decoder:
         self._settings = settings
         self._size = len(samples)
         self._selection = store.selection(samples)
-        self._spare: list[memoryview] = []
+        self._spare = store.held.spare if store.held else []
 
     @property
     def block_cells(self) -> int:

@@ -66,7 +66,7 @@ class GenotypeStore(Store):
         return np.result_type(np.float32, *{file.precision for file in self._files})
 
     def selection(self, samples: Positions) -> SampleSelection:
-        return SampleSelection(self._files, self._maps, samples, self._refuse_changed)
+        return SampleSelection(self._files, self._maps, samples, self._refuse_changed, self.held)
 
     def _refuse_changed(self, number: int) -> None:
         """The stored places and profiles hold only for the very file that was ingested."""

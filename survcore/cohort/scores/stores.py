@@ -10,6 +10,7 @@ import numpy as np
 import pandas as pd
 
 from survcore.cohort.assays.clean_assay import BLOCK_CELLS, CleanAssay, in_blocks
+from survcore.cohort.assays.held import HeldRows
 from survcore.cohort.assays.library_sizes import Reference
 from survcore.cohort.assays.recipes import Context, Recipe, learn_recipes
 from survcore.cohort.assays.store import ANNOTATION, Positions, Store, find_names
@@ -93,6 +94,11 @@ class ScoreStore(Store, ABC):
 
     def left_out(self, rows: Positions, samples: Positions) -> pd.Series:
         return self._reasons(self.scored(rows, samples).coverage)
+
+    def holding(self, held: HeldRows) -> Self:
+        store = copy(self)
+        store.origin = self.origin.holding(held)
+        return store
 
     def sized_by(self, reference: Reference, samples: Positions) -> Self:
         sized = copy(self)
