@@ -65,7 +65,7 @@ KIND = Kind(
     STEPS,
     about="`cohort` is `cross_validated`, `apparent`, `by_centre`, `profiles` or an external cohort's name. "
     "`predictors` is `clinical`, `clinical+signature` or a name in `compare`. "
-    "[Absolute risk](risk.md) defines the metrics.",
+    "[Absolute risk](models.md#absolute-risk) defines the metrics.",
     section="survcore.report.risk.section:describe",
     headline="survcore.report.console:performance",
     grid=Grid(

@@ -108,7 +108,7 @@ STEPS = (
 KIND = Kind(
     STEPS,
     about="The leading features are those with the smallest `p` for the cause of interest. "
-    "[Diagnostics](diagnostics.md) says how to read their residuals.",
+    "[Diagnostics](scans.md#judging-the-hits) says how to read their residuals.",
     section="survcore.report.scan.section:describe",
     headline="survcore.report.console:top_hits",
     answers="survcore.report.checklists:scan_answers",
