@@ -11,6 +11,7 @@ from benchmarks.options import SIZES, Options
 PARTS = {
     "readers": ("readers:formats", "each file format, beside the library that parses it"),
     "kinds": ("kinds:kinds", "each kind of analysis: the library, its peer, survcore run and snakemake"),
+    "features": ("features:features", "each design and option: the library, survcore run and snakemake"),
     "commands": ("commands:commands", "each command"),
     "scan": ("scan:untuned", "the scan beside its fastest peers, on shapes drawn from the seed"),
     "first-run": ("commands:first_run", "the demo, with and without compiled kernels"),

@@ -133,11 +133,11 @@ def kinds(options: Options) -> Iterator[dict[str, Any]]:
                 "peer": work.peer,
                 "its seconds": "stopped" if peer.stopped else peer.seconds,
                 "ratio": f"over {PATIENCE}" if peer.stopped else peer.seconds / ours,
-            } | _runs(write_study(folder, study, {name: work.analysis}, work.visits), size)
+            } | whole_runs(write_study(folder, study, {name: work.analysis}, work.visits), size)
             shutil.rmtree(folder)
 
 
-def _runs(study: Path, size: str) -> dict[str, Any]:
+def whole_runs(study: Path, size: str) -> dict[str, Any]:
     run = usage([SURVCORE, "run", study, "--cores", "1"], study.parent)
     by_job = seconds_by_job(study.parent / "results")
     longest = max(by_job, key=by_job.get)
