@@ -106,7 +106,9 @@ def _by_model(tests: Iterable[pd.DataFrame]) -> Iterator[tuple[dict[str, Any], p
         row = {"model": model, "cause": own["cause"].iloc[0], "n": own["n"].max(), "events": own["events"].max()}
         row |= {name: own[name].sum() for name in ("tested", "significant", "significant_grid")}
         first = top.iloc[0] if len(top) else {}
-        shown = ["feature", "hr", "p", "q_grid", *["symbol"] * ("symbol" in top)]
+        shown = ["feature", "hr", "p", "q_grid"]
+        if "symbol" in top:
+            shown.append("symbol")
         yield row | {f"top_{key}": first.get(key) for key in shown}, joined(hits[model]), top
 
 

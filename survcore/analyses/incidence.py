@@ -39,9 +39,9 @@ def run(task: Task) -> dict[str, pd.DataFrame]:
 
 def _entry_checks(curves: dict[str, Curve]) -> list[Check]:
     name = "Early risk sets"
-    cautions = [
-        Check(name, True, caution if group == EVERYONE else f"In group {group}: {caution}")
-        for group, curve in curves.items()
-        if (caution := curve.withholding() or curve.thin_beginning())
-    ]
+    cautions = []
+    for group, curve in curves.items():
+        caution = curve.withholding() or curve.thin_beginning()
+        if caution:
+            cautions.append(Check(name, True, caution if group == EVERYONE else f"In group {group}: {caution}"))
     return cautions[:MOST_CAUTIONS] or [Check(name, False, "No curve rests on a beginning with very few at risk.")]

@@ -60,7 +60,8 @@ def changed_verdicts(first: Path, second: Path) -> Iterator[str]:
     old, new = (read_table(path).groupby("check")["verdict"].agg(_distinct) for path in (first, second))
     for check in old.index.union(new.index):
         before = old.get(check, "not made")
-        if before != (after := new.get(check, "not made")):
+        after = new.get(check, "not made")
+        if before != after:
             yield f"check {check!r}: {before} -> {after}"
 
 

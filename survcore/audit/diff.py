@@ -47,7 +47,9 @@ def diff(old: FinishedRun, new: FinishedRun, level: float = LEVEL) -> Diff:
         raise InputError(f"--level is {level:g}. Give a number between 0 and 1, such as 0.05.")
     shared = [name for name in old.tables if name in new.manifest.outputs]
     for results in (old, new):
-        wrong = [name for name in shared if results.fault(name)] + ["manifest.json"] * (not results.seal_holds)
+        wrong = [name for name in shared if results.fault(name)]
+        if not results.seal_holds:
+            wrong.append("manifest.json")
         if wrong:
             raise InputError(
                 *(f"{results.folder / name} is not as its run wrote it. See survcore verify." for name in wrong)
@@ -63,7 +65,9 @@ def diff(old: FinishedRun, new: FinishedRun, level: float = LEVEL) -> Diff:
             twin = table.with_suffix(".tsv").as_posix()
             if old.manifest.outputs.get(twin) != new.manifest.outputs.get(twin):
                 tables.append(f"{name}: another checksum (a bundle leaves this table out)")
-        elif difference := compare_tables(first, second):
+            continue
+        difference = compare_tables(first, second)
+        if difference:
             tables.append(f"{name}: {'only by rounding' if difference.tolerable else difference.what}")
             lines = conclusions[table.parent.name]
             measure = new.declaration(name).decided_by
@@ -92,7 +96,9 @@ def _changed_inputs(old: dict[str, str], new: dict[str, str]) -> Iterator[str]:
         if name in new:
             if new[name] != sha256:
                 yield f"{name}: changed"
-        elif moved := next((other for other in added if added[other] == sha256), None):
+            continue
+        moved = next((other for other in added if added[other] == sha256), None)
+        if moved:
             del added[moved]
             yield f"{name}: the same content, now at {moved}"
         else:

@@ -30,7 +30,8 @@ def as_meant(settings: dict[str, Any], outputs: Iterable[str]) -> dict[str, Any]
         if assay.get("format") == "vcf" or ".vcf" in str(assay.get("path")).lower():
             assay["flagged_features"] = "keep"
     for analysis in _entries(settings, "analyses"):
-        if analysis.get("kind") == "model" and (by := analysis.get("group_by")):
+        by = analysis.get("group_by")
+        if analysis.get("kind") == "model" and by:
             terms, strata = ({spelling(str(name)) for name in analysis.get(key) or ()} for key in ("terms", "strata"))
             # The group was a term if the model had it so, or had other strata.
             by = spelling(str(by))

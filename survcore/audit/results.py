@@ -101,8 +101,9 @@ class FinishedRun:
                 f"{path} has format {record.get('format_version')}, and this survcore reads {FORMAT_VERSION}. "
                 "Use the survcore that wrote it."
             )
+        text = path.read_bytes()
         try:
-            manifest = Manifest.model_validate_json(text := path.read_bytes())
+            manifest = Manifest.model_validate_json(text)
         except ValidationError as error:
             first = error.errors()[0]
             place = first["loc"][0] if first["loc"] else "its top"

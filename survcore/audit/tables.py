@@ -60,7 +60,8 @@ def compare_tables(
         keys = [old.read([key])[key][cells.row].as_py() for key in KEYS if key in names and key not in differing]
     row = ", ".join(str(key) for key in keys if key is not None) or f"row {cells.row + 1}"
     count = "" if height == 1 else f" in {cells.changed:,} of {height:,} rows"
-    more = f", and {len(others)} more column{'s' * (len(others) > 1)}" if others else ""
+    columns = "columns" if len(others) > 1 else "column"
+    more = f", and {len(others)} more {columns}" if others else ""
     return Difference(f"{name} differs{count} ({row}: {cells.change}){more}", not beyond)
 
 

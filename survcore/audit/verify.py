@@ -33,9 +33,10 @@ def verify(results: FinishedRun, inputs: Path | None = None, *, with_inputs: boo
     absent = [name for name in manifest.withheld if not results.has(name)]
     if absent:
         found.remarks.append(f"{len(absent)} private results were left out of this bundle.")
+    wrong = list(input_problems(results, inputs)) if with_inputs else []
     if not with_inputs:
         found.remarks.append("The inputs were not checked.")
-    elif wrong := list(input_problems(results, inputs)):
+    elif wrong:
         found.problems += wrong
         if any(problem.startswith("missing") for problem in wrong):
             found.remarks.append("If the inputs lie elsewhere, give --inputs DIR. Without them, give --no-inputs.")
@@ -54,7 +55,10 @@ def verify(results: FinishedRun, inputs: Path | None = None, *, with_inputs: boo
 def result_problems(results: FinishedRun) -> Iterator[str]:
     if not results.seal_holds:
         yield f"edited: {MANIFEST}"
-    yield from (f"{fault}: {name}" for name in results.manifest.outputs if (fault := results.fault(name)))
+    for name in results.manifest.outputs:
+        fault = results.fault(name)
+        if fault:
+            yield f"{fault}: {name}"
 
 
 def input_problems(results: FinishedRun, inputs: Path | None) -> Iterator[str]:
@@ -70,8 +74,10 @@ def _added_inputs(results: FinishedRun, inputs: Path | None) -> Iterator[str]:
     known = {file.absolute() for file in results.input_files(inputs).values()}
     with suppress(InputError):  # unsound settings, and absent inputs, are reported on their own
         for source in parse_study(results.settings, folder).sources():
-            if is_pattern(source.path) and (added := [f.name for f in matching_files(source.path) if f not in known]):
-                yield f"{len(added)} more file(s) match {source.path.name} than the run read, such as {added[0]}."
+            if is_pattern(source.path):
+                added = [f.name for f in matching_files(source.path) if f not in known]
+                if added:
+                    yield f"{len(added)} more file(s) match {source.path.name} than the run read, such as {added[0]}."
 
 
 def _strays(results: FinishedRun, inputs: Path | None) -> Iterator[str]:

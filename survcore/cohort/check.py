@@ -56,7 +56,9 @@ def check_study(study: Study) -> str:
     stores: dict[str, Store] = {}
     named = [study.split(name) for analysis in study.analyses.values() for name in analysis.covariates]
     as_columns = {name: study.feature_columns(name) for name in study.analyses}
-    named += [study.split(name) for assays in as_columns.values() for columns in assays.values() for name in columns]
+    for assays in as_columns.values():
+        for columns in assays.values():
+            named += map(study.split, columns)
     origins = {assay.origin for assay in study.derived_assays.values()}
     for name in study.measured_assays:
         with problems.collect():
@@ -80,7 +82,8 @@ def check_study(study: Study) -> str:
         with problems.collect():
             inputs = Inputs(study, name, table, stores, found or {})
             if set(study.assays_of(name)) <= set(stores):
-                lines += _described(study, name, cohort := Builder(inputs).cohort(components=False))
+                cohort = Builder(inputs).cohort(components=False)
+                lines += _described(study, name, cohort)
                 lines += _kinds_checks(inputs, cohort, stores)
                 lines += described_endpoints(inputs) if inputs.endpoint.for_each else ()
                 cohorts[name] = cohort.people
@@ -129,8 +132,9 @@ def check_samples(study: Study, table: SampleTable, problems: Problems, found: F
         with problems.collect(f"endpoints.{name}"):
             if not study.features_behind(endpoint.columns):
                 lines.append(_check_endpoint(study, name, table, found))
-            for row in code_counts(endpoint, found).itertuples() if found else ():
-                lines.append(f"  {row.cause}: {row.n} with {row.code} in {row.records}")
+            if found:
+                for row in code_counts(endpoint, found).itertuples():
+                    lines.append(f"  {row.cause}: {row.n} with {row.code} in {row.records}")
     return lines
 
 
@@ -188,7 +192,8 @@ def _described(study: Study, name: str, cohort: Cohort) -> Iterator[str]:
     yield f"  samples   {len(outcome)}: {tally(status, causes)}"
     if outcome.entry is not None:
         yield f"  entry     {outcome.entry.min():.4g} to {outcome.entry.max():.4g} {unit}"
-    if analysis.scanned_markers and (visits := cohort.visits) is not None:
+    visits = cohort.visits
+    if analysis.scanned_markers and visits is not None:
         markers = visits.columns.drop([VISIT_ID, VISIT_TIME, *cohort.time_varying])
         span = f"{visits[VISIT_TIME].min():.4g} to {visits[VISIT_TIME].max():.4g} {unit}"
         yield f"  markers   {examples(markers, 8)}, at {len(visits)} visits from {span}"
@@ -215,10 +220,11 @@ def _described(study: Study, name: str, cohort: Cohort) -> Iterator[str]:
     yield from (f"  note      {message}" for message in cohort.notes["message"])
     if "ties" in analysis.model_fields_set and analysis.ties == "efron" and "cause_specific" not in analysis.models:
         yield "  note      ties: efron does not apply, since Fine–Gray always uses Breslow's method."
-    for cause in () if analysis.followed_transitions else causes:
-        events = int((status == cause).sum())
-        if events < getattr(analysis, "min_events", 0):
-            yield f"  note      {cause} has {events} event(s), under min_events, so it gets no fits."
+    if not analysis.followed_transitions:
+        for cause in causes:
+            events = int((status == cause).sum())
+            if events < getattr(analysis, "min_events", 0):
+                yield f"  note      {cause} has {events} event(s), under min_events, so it gets no fits."
     longest = cohort.whole_follow_up.time.max()
     for horizon in study.endpoints[analysis.endpoint].horizons:
         if horizon > longest:
@@ -229,4 +235,5 @@ def _values(values: pd.Series) -> str:
     counts = level_counts(values)
     if counts is None:
         return f"{values.min():g} to {values.max():g}"
-    return ", ".join(f"{level!r} ({n})" for level, n in counts[:8].items()) + ", ..." * (len(counts) > 8)
+    shown = ", ".join(f"{level!r} ({n})" for level, n in counts[:8].items())
+    return f"{shown}, ..." if len(counts) > 8 else shown

@@ -11,7 +11,9 @@ def fillings_table(recorded: pd.DataFrame, tables: list[pd.DataFrame]) -> pd.Dat
     names = []
     values = [np.zeros(0)]
     for name, gaps in recorded.isna().items():
-        for table in tables if gaps.any() else ():
+        if not gaps.any():
+            continue
+        for table in tables:
             own = table[name][gaps]
             names.append(name)
             values.append((own.cat.codes if isinstance(own.dtype, pd.CategoricalDtype) else own).to_numpy(float))

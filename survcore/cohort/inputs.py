@@ -131,7 +131,8 @@ class Inputs:
         stores = self.stores
         for assay, count in analysis.principal_components.items():
             if assay in stores:
-                self.used[assay].append(np.arange(size := len(stores[assay].features)))
+                size = len(stores[assay].features)
+                self.used[assay].append(np.arange(size))
                 if count > size:
                     self.problems.add(f"{self.key}.principal_components: {count} is more than the {size} features.")
         for covariate in analysis.covariates:
@@ -140,15 +141,10 @@ class Inputs:
                 with self.problems.collect(f"{self.key}.{analysis.key_of(covariate)}"):
                     self.used[source].append(stores[source].find([feature]))
         others = [assay for assay in analysis.scanned_assays if assay not in analysis.features_by_assay]
-        for main, wanted in analysis.features_by_assay.items() if set(analysis.scanned_assays) <= set(stores) else ():
-            with self.problems.collect(f"{self.key}.features"):
-                rows = stores[main].find(wanted) if wanted else np.arange(len(stores[main].features))
-                self.used[main].append(rows)
-                for other in others:
-                    partners = stores[other].as_partner_of(stores[main]).names.get_indexer(stores[main].names[rows])
-                    self.used[other].append(partners[partners >= 0])
-                    if (partners < 0).all():
-                        self.problems.add(f"{self.key}.feature_adjust: {other!r} has none of the names in {main!r}.")
+        if set(analysis.scanned_assays) <= set(stores):
+            for main, wanted in analysis.features_by_assay.items():
+                with self.problems.collect(f"{self.key}.features"):
+                    self._use_scanned(main, wanted, others)
         for assay, store in stores.items():
             if isinstance(store, ScoreStore):
                 self.used[store.origin_name] += map(store.members_of, self.used[assay])
@@ -156,6 +152,17 @@ class Inputs:
             with self.problems.collect():
                 for rows in found:
                     self.assay(assay, self.table.ids[:0]).validate(rows)
+
+    def _use_scanned(self, main: str, wanted: list[str] | None, others: list[str]) -> None:
+        """The `wanted` features of an assay, or all, with those of the same names in the assays that adjust them."""
+        store = self.stores[main]
+        rows = store.find(wanted) if wanted else np.arange(len(store.features))
+        self.used[main].append(rows)
+        for other in others:
+            partners = self.stores[other].as_partner_of(store).names.get_indexer(store.names[rows])
+            self.used[other].append(partners[partners >= 0])
+            if (partners < 0).all():
+                self.problems.add(f"{self.key}.feature_adjust: {other!r} has none of the names in {main!r}.")
 
     def assay(self, name: str, ids: pd.Index) -> CleanAssay:
         table = self.table
@@ -167,9 +174,8 @@ class Inputs:
             with self.problems.collect(f"markers.{name}"):
                 visits = Visits(name, self.study.markers[name], self.table, self.follow_up)
                 if name == self.analysis.scanned_markers:
-                    markers, text = (
-                        (wanted, []) if (wanted := self.analysis.scanned_features) else visits.marker_names()
-                    )
+                    wanted = self.analysis.scanned_features
+                    markers, text = (wanted, []) if wanted else visits.marker_names()
                     self.notes += [f"{visits.table.name}: {column!r} is text, so not a marker." for column in text]
                     self.measured.append(Measured(visits, visits.values(markers)))
                 for covariate in self.analysis.covariates:

@@ -54,7 +54,8 @@ def check_joint(inputs: Inputs, cohort: Cohort, problems: Problems) -> None:
             check_rank(frame, cohort.strata if role == "adjust" else None)
     for problem in _time_problems(joint, endpoint, cohort):
         problems.add(f"{key}.{problem}")
-    if cohort.strata is not None and (count := group_codes(cohort.strata).max() + 1) > MOST_JOINT_STRATA:
+    count = group_codes(cohort.strata).max() + 1 if cohort.strata is not None else 1
+    if count > MOST_JOINT_STRATA:
         problems.add(f"{key}.strata: there are {count}, and each needs a baseline; the limit is {MOST_JOINT_STRATA}.")
     for name, contrast in joint.contrasts.items():
         _check_contrast(contrast, cohort, frames["adjust"], f"{key}.contrasts.{name}", problems)
@@ -77,8 +78,10 @@ def _time_problems(joint: Joint, endpoint: Endpoint, cohort: Cohort) -> Iterator
     if joint.landmarks and max(joint.landmarks) >= max(endpoint.horizons, default=0):
         yield f"landmarks: no horizon lies after {max(joint.landmarks):g}. Add one to the endpoint's horizons."
     assert cohort.visits is not None
-    if joint.landmarks and later(np.array(first := cohort.visits[VISIT_TIME].min()), min(joint.landmarks)):
-        yield f"landmarks: nobody has been measured by {min(joint.landmarks):g}. The first visit is at {first:g}."
+    if joint.landmarks:
+        first = cohort.visits[VISIT_TIME].min()
+        if later(np.array(first), min(joint.landmarks)):
+            yield f"landmarks: nobody has been measured by {min(joint.landmarks):g}. The first visit is at {first:g}."
 
 
 def _check_contrast(contrast: Contrast, cohort: Cohort, covariates: pd.DataFrame, key: str, problems: Problems) -> None:

@@ -27,16 +27,13 @@ def term_options(study: Study, name: str, stores: Mapping[str, Store]) -> dict[s
         return {"splines": analysis.splines}
     if not isinstance(analysis, Terms):
         return {}
-    per = {
-        term: CleanAssay(stores[source], study.assays[source], stores[source].samples[:0]).per
-        for term in analysis.covariates
-        if (source := study.split(term)[0] or "") in stores
-    }
-    per |= {
-        term: study.markers[source].per
-        for term in analysis.covariates
-        if (source := study.split(term)[0] or "") in study.markers
-    }
+    per = {}
+    for term in analysis.covariates:
+        source = study.split(term)[0] or ""
+        if source in stores:
+            per[term] = CleanAssay(stores[source], study.assays[source], stores[source].samples[:0]).per
+        elif source in study.markers:
+            per[term] = study.markers[source].per
     shapes = {key: getattr(analysis, key) for key in ("splines", "reference", "interactions")}
     return {"per": per | analysis.per, **shapes}
 
@@ -55,7 +52,10 @@ def check_design(inputs: Inputs, cohort: Cohort, problems: Problems) -> None:
     if inputs.endpoint.interval_start:
         for conflict in _interval_conflicts(inputs, cohort):
             problems.add(f"{inputs.key}.{conflict}")
-    if problems.found or (values := every_value(cohort)).empty:
+    if problems.found:
+        return
+    values = every_value(cohort)
+    if values.empty:
         return
     analysis = inputs.analysis
     strata = None if cohort.baselines is None else cohort.baselines.loc[values.index]
@@ -108,8 +108,11 @@ def check_windows(inputs: Inputs, cohort: Cohort, problems: Problems) -> None:
     outcome = cohort.outcome
     assert isinstance(model, ModelAnalysis)
     times = outcome.time[outcome.codes == outcome.code(model.cause)]
-    for begin, end in pairwise([-inf, *sorted(model.windows), inf]) if model.windows else ():
+    if not model.windows:
+        return
+    for begin, end in pairwise([-inf, *sorted(model.windows), inf]):
         if not ((times > begin) & (times <= end)).any():
-            where = " and ".join([f"after {begin:g}"] * (begin > -inf) + [f"up to {end:g}"] * (end < inf))
+            limits = {"after": begin, "up to": end}
+            where = " and ".join(f"{word} {limit:g}" for word, limit in limits.items() if abs(limit) < inf)
             problems.add(f"{inputs.key}.windows: no sample has {model.cause!r} {where}. Move or remove a time.")
             return

@@ -82,13 +82,12 @@ def adjusted_curves(
             elif time in horizons:
                 reason = f"Nobody enters before {begin:g}." if time < begin else group.note
                 curves += [{"group": group.label, "cause": fit.cause, "time": time, "note": reason} for fit in fits]
-    contrasts = [
-        {"group": group.label, "horizon": horizon, **row}
-        for horizon in horizons
-        for group in populations
-        if (group.label, horizon) in kept
-        for row in _contrasts(model, kept[group.label, horizon], kept.get((reference, horizon)), reference)
-    ]
+    contrasts = []
+    for horizon in horizons:
+        for group in populations:
+            if (group.label, horizon) in kept:
+                rows = _contrasts(model, kept[group.label, horizon], kept.get((reference, horizon)), reference)
+                contrasts += [{"group": group.label, "horizon": horizon, **row} for row in rows]
     table = pd.DataFrame(curves, columns=CURVE_COLUMNS).astype(dict.fromkeys(ESTIMATES, float))
     order = np.argsort(table.groupby(["group", "cause"], sort=False).ngroup(), kind="stable")
     return table.iloc[order].reset_index(drop=True), pd.DataFrame(contrasts, columns=CONTRAST_COLUMNS)

@@ -128,7 +128,8 @@ class Curve:
 
     def _advice(self, earliest: float) -> str:
         edges, present = self._present_after_edges()
-        edges, present = edges[edges >= earliest], present[edges >= earliest]
+        present = present[edges >= earliest]
+        edges = edges[edges >= earliest]
         start = edges[np.argmax(present >= np.minimum(FEW_AT_RISK, present.max()))]
         return f"Set `start` to {start:g} or later, to describe those who are event-free then."
 

@@ -55,10 +55,11 @@ def standard_errors(
     step = np.concatenate([counts.first, counts.stop])
     size = len(counts.codes)
     variance, magnitude = np.zeros((2, len(form)))
-    for rows, rebate in subcohort.members() if subcohort else ():
-        own = np.concatenate([rows, rows + size])
-        totals = np.column_stack([np.bincount(step[own], change, len(form)) for change in changes[own].T])
-        variance -= rebate * (totals.cumsum(axis=0) * form).sum(axis=1) ** 2
+    if subcohort:
+        for rows, rebate in subcohort.members():
+            own = np.concatenate([rows, rows + size])
+            totals = np.column_stack([np.bincount(step[own], change, len(form)) for change in changes[own].T])
+            variance -= rebate * (totals.cumsum(axis=0) * form).sum(axis=1) ** 2
     if cluster is None:
         after = np.concatenate([changes[:size], changes[:size] + changes[size:]])
     else:
@@ -66,7 +67,8 @@ def standard_errors(
         step = step[order]
         changes = changes[order]
         after = pd.DataFrame(changes).groupby(np.tile(cluster, 2)[order], sort=False).cumsum().to_numpy()
-    after, before = np.asfortranarray(after), np.asfortranarray(after - changes)
+    before = np.asfortranarray(after - changes)
+    after = np.asfortranarray(after)
     for i, j in combinations_with_replacement(range(3), 2):
         growth = np.bincount(step, after[:, i] * after[:, j] - before[:, i] * before[:, j], len(form))
         factor = (1 if i == j else 2) * form[:, i] * form[:, j]

@@ -24,9 +24,11 @@ def set_cases(sets: NDArray, time: NDArray[np.float64], event: NDArray[np.bool_]
 
 def signs_of_sampling(outcome: Outcome, strata: NDArray[np.integer] | None, *, weighted: bool) -> str:
     """Why absolute risks from these data would be false; empty if they look like a cohort."""
-    if strata is not None and (sign := _one_event_each(outcome, strata)):
+    sign = _one_event_each(outcome, strata) if strata is not None else ""
+    if sign:
         return f"{sign}, as in matched sets. {_REMEDY}"
-    if not weighted and (sign := _cases_enter_late(outcome)):
+    sign = _cases_enter_late(outcome) if not weighted else ""
+    if sign:
         return f"{sign}, as in a case-cohort sample. {_REMEDY}"
     return ""
 

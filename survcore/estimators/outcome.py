@@ -120,7 +120,8 @@ class Outcome:
         entries = np.zeros(0) if entry is None else self._numbers("entry", entry)
         start = [] if self.start is None else [self.start]
         merged = merge_near_ties(np.concatenate([exits, entries, start]))
-        exits, entries = merged[: len(exits)], merged[len(exits) : len(exits) + len(entries)]
+        entries = merged[len(exits) : len(exits) + len(entries)]
+        exits = merged[: len(exits)]
         if entry is None:
             return exits, np.minimum(merged[-1], exits)
         self._refuse(entries > exits, "entry is after time", entries)
@@ -153,7 +154,13 @@ class Outcome:
                     "Give the value that means censored, or censored=[] if nobody is."
                 )
             causes = sorted((value for value in values if value not in no_event), key=str)
-        codes = np.array([0 if v in no_event else causes.index(v) + 1 if v in causes else -1 for v in values])
+
+        def code_of(value: Hashable) -> int:
+            if value in no_event:
+                return 0
+            return causes.index(value) + 1 if value in causes else -1
+
+        codes = np.array([code_of(value) for value in values])
         self._refuse(codes[position] < 0, f"status is neither censored nor in {list(causes)}", np.asarray(status))
         return tuple(causes), codes[position]
 

@@ -111,9 +111,11 @@ class Sample:
 
         weighing = aligned(outcome, weights, "weights")
         stratum_codes = codes(strata, "strata")
-        if not outcome.withheld and (sign := signs_of_sampling(outcome, stratum_codes, weighted=weights is not None)):
-            outcome = copy(outcome)
-            outcome.withheld = sign
+        if not outcome.withheld:
+            sign = signs_of_sampling(outcome, stratum_codes, weighted=weights is not None)
+            if sign:
+                outcome = copy(outcome)
+                outcome.withheld = sign
         sample = cls(
             outcome,
             aligned(outcome, covariates, "The covariate table"),
@@ -131,12 +133,16 @@ class Sample:
         if not outcome.at_risk.any():
             raise InputError("No sample is ever at risk. Each needs a time after its entry, and after start.")
         sample = sample if outcome.at_risk.all() else sample.take(np.flatnonzero(outcome.at_risk))
-        if sample.cluster is not None and (count := len(np.unique(sample.cluster))) < FEWEST_CLUSTERS:
-            raise InputError(
-                f"cluster has {count} levels; a sandwich variance needs at least {FEWEST_CLUSTERS}. Use it as strata."
-            )
+        if sample.cluster is not None:
+            count = len(np.unique(sample.cluster))
+            if count < FEWEST_CLUSTERS:
+                raise InputError(
+                    f"cluster has {count} levels; a sandwich variance needs at least {FEWEST_CLUSTERS}. "
+                    "Use it as strata."
+                )
         groups = sample.censoring_groups
-        if groups is not None and (count := int(groups.max()) + 1) > MOST_CENSORING_GROUPS:
+        count = int(groups.max()) + 1 if groups is not None else 1
+        if count > MOST_CENSORING_GROUPS:
             raise InputError(
                 f"censoring_groups has {count} levels, over the limit of {MOST_CENSORING_GROUPS}. Merge some."
             )

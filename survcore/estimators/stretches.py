@@ -73,7 +73,8 @@ class Stretches:
 
         used = np.flatnonzero((visitor >= 0) & (visited < exits[visitor]))
         self._used = used[np.lexsort((visited[used], visitor[used]))]
-        self._visitor, self._visited = visitor[self._used], visited[self._used]
+        self._visitor = visitor[self._used]
+        self._visited = visited[self._used]
         owner = np.repeat(np.arange(len(outcome)), onsets.shape[1])
         subject, begin, end = _cut(
             entry,

@@ -38,7 +38,8 @@ def _packages() -> dict[str, str]:
     waiting = {("survcore", extra) for extra in ("", *READERS)}
     seen = set()
     while waiting:
-        seen.add(item := waiting.pop())
+        item = waiting.pop()
+        seen.add(item)
         name, extra = item
         with suppress(PackageNotFoundError):
             found = distribution(name)

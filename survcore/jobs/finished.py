@@ -51,7 +51,8 @@ def _plan(folder: Path, results: Path, name: str) -> Plan:
         if is_used and read_record(receipt_path(results, job["id"])).get("stamp") != job["settings_hash"]:
             raise InputError(f"A later run has changed {results}, and did not finish. {_RUN_AGAIN}")
         # An atlas reads the user's files again, to settle an endpoint's samples.
-        for file in job["inputs"] if is_own and job["rule"] == "atlas_diagnostics" else ():
-            if plan.digests.sha256(study_folder / file) != plan.inputs[file]:
-                raise InputError(f"{study_folder / file} has changed or moved since the run. {_RUN_AGAIN}")
+        if is_own and job["rule"] == "atlas_diagnostics":
+            for file in job["inputs"]:
+                if plan.digests.sha256(study_folder / file) != plan.inputs[file]:
+                    raise InputError(f"{study_folder / file} has changed or moved since the run. {_RUN_AGAIN}")
     return plan

@@ -115,9 +115,10 @@ def _mark_outdated(plan: Plan) -> None:
     for name in SUMMARIES:
         path = plan.results / name
         with suppress(FileNotFoundError):  # another job was first
-            for candidate in (path, outdated(path)) if path.exists() else ():
-                if Digests().sha256(candidate) not in (None, *plan.written.get(name, ())):
-                    _keep_edited(candidate)
+            if path.exists():
+                for candidate in (path, outdated(path)):
+                    if Digests().sha256(candidate) not in (None, *plan.written.get(name, ())):
+                        _keep_edited(candidate)
             (plan.run_folder / SPARES / name).unlink(missing_ok=True)
             if path.exists():
                 path.replace(outdated(path))

@@ -137,7 +137,8 @@ class Launch:
         if self.run is None:
             return files
         # Snakemake fails a job whose input is dated in the future.
-        data = (path for name in job.sources if (path := plan.folder / name).stat().st_mtime < time.time())
+        sources = (plan.folder / name for name in job.sources)
+        data = (path for path in sources if path.stat().st_mtime < time.time())
         files = [*(self.made_data.get(path) or spelt(path) for path in data), *files, str(self.verdict_file)]
         return files if self.run.is_due(job) else list(map(ancient, files))
 

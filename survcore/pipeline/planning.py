@@ -154,7 +154,7 @@ class _Planner:
         for part, meaning in parts.items():
             inputs = {
                 "assays": [job.outputs[0] for job in stores],
-                "records": [layout.RECORDS] * step.builds_cohorts,
+                "records": [layout.RECORDS] if step.builds_cohorts else [],
                 "cohort": [layout.cohort_files(table)[0].format(analysis=name) for table in cohort],
                 **{table: self._files(name, table, part) for table in step.reads},
                 "other analyses": [self._files(*other.split("/", 1))[0] for other in step.borrows(analysis)],
@@ -168,7 +168,7 @@ class _Planner:
                 settings,
                 cost,
                 sources,
-                [step.function, analysis.imputer * step.builds_cohorts],
+                [step.function, analysis.imputer if step.builds_cohorts else ""],
                 meaning,
             )
 
@@ -246,8 +246,12 @@ class _Planner:
         part: Any = None,
     ) -> Job:
         """`calls` are the functions of a kind that the job loads by name."""
-        is_step = "cohort" in inputs
-        module = f"survcore.jobs.{'analyse' if is_step else 'grid' if 'grid' in wildcards else rule}"
+        if "cohort" in inputs:  # any step of any kind
+            module = "survcore.jobs.analyse"
+        elif "grid" in wildcards:
+            module = "survcore.jobs.grid"
+        else:
+            module = f"survcore.jobs.{rule}"
         modules = [module, *(name.partition(":")[0] for name in calls if name)]
         code = hash_of([list(map(code_hash, modules)), self.environment])
         outputs = [pattern.format(**wildcards) for pattern in patterns]

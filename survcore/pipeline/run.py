@@ -89,9 +89,10 @@ class Run:
                 return
             if self.due:
                 kept = list(progress.done.values()).count(KEPT)
-                say(
-                    "", f"Finished in {duration(progress.elapsed)}." + f" {kept} jobs had nothing to redo." * bool(kept)
-                )
+                line = f"Finished in {duration(progress.elapsed)}."
+                if kept:
+                    line += f" {kept} jobs had nothing to redo."
+                say("", line)
         with suppress(BrokenPipeError):
             print(
                 *closing_lines(self.plan.results, self.plan.settings), sep="\n", flush=True

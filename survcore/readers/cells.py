@@ -89,7 +89,10 @@ def bound(cell: str) -> tuple[str, str] | None:
 def decimal_marks(cell: str) -> str:
     """The decimal marks under which the cell is a number: both for `7` and `1,234`, none for a word."""
     cell = numeral(cell)
-    return "." * bool(_WITH_POINT.fullmatch(cell)) + "," * bool(_WITH_POINT.fullmatch(cell.translate(SWAP_MARKS)))
+    marks = "." if _WITH_POINT.fullmatch(cell) else ""
+    if _WITH_POINT.fullmatch(cell.translate(SWAP_MARKS)):
+        marks += ","
+    return marks
 
 
 def is_number(cell: str) -> bool:

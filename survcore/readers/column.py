@@ -107,7 +107,8 @@ class Column:
             recode = f" To give it a value, use `recode` under `columns.{self.name}`."
             if len(self.distinct) <= _MOST_LEVELS:
                 recode += " If the values are groups, declare the column in `samples.factors`."
-            if read.unit and (with_unit := _WITH_UNIT.fullmatch(cell)):
+            with_unit = _WITH_UNIT.fullmatch(cell) if read.unit else None
+            if with_unit:
                 cell = with_unit[1]
             raise not_a_number(self._place_of_value(first), cell, others, "" if is_number(cell) else recode)
         if read.unit:

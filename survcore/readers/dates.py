@@ -113,13 +113,14 @@ def _readings(cell: str, source: TableSource, orders: list[str]) -> dict[str, da
     day, clock = _split_clock(cell.lower()) if len(cell) <= _LONGEST else ("", timedelta())
     candidates: dict[str, dict[str, str]] = {}
     named = next(filter(None, (pattern.fullmatch(day) for pattern in _NAMED)), None)
+    numeric = _NUMERIC.fullmatch(day)
     if named:
         month = _month(named["m"])
         found = named.groupdict()
         if source.date_order == "ymd" and len(found["y"]) == 2 and day[0].isdigit():  # 20-Feb-01
             found |= {"y": found["d"], "d": found["y"]}
         candidates = {order: found | {"m": str(month)} for order in orders if month}
-    elif numeric := _NUMERIC.fullmatch(day):
+    elif numeric:
         year_first = len(numeric[1]) == 4
         candidates = {o: dict(zip("ymd" if year_first else o, numeric.groups(), strict=True)) for o in orders}
     readings = {}
@@ -156,7 +157,7 @@ def _partial(cell: str, source: TableSource) -> datetime | None:
     if period is None:
         return None
     if source.partial_dates is None:
-        count = ", or `date_origin` if it counts days" * cell.isdigit()
+        count = ", or `date_origin` if it counts days" if cell.isdigit() else ""
         raise _Unreadable(f"lacks the day. Set `partial_dates` to first, middle or last{count}.")
     year, month = period
     if source.partial_dates == "first":

@@ -31,11 +31,12 @@ class FilteredGrid(CellGrid):
 
     def head(self, columns: Sequence[int]) -> list[list[str]]:
         heads: list[list[str]] = [[] for _ in columns]
-        for rows in self.row_blocks(columns) if len(columns) else ():
-            for head, cells in zip(heads, rows.text, strict=True):
-                head += tidy(cells[: HEAD_ROWS - len(head)]).to_pylist()
-            if len(heads[0]) == HEAD_ROWS:
-                break
+        if len(columns):
+            for rows in self.row_blocks(columns):
+                for head, cells in zip(heads, rows.text, strict=True):
+                    head += tidy(cells[: HEAD_ROWS - len(head)]).to_pylist()
+                if len(heads[0]) == HEAD_ROWS:
+                    break
         return heads
 
     def wordy(self, columns: Sequence[int]) -> np.ndarray:

@@ -107,8 +107,9 @@ class Join:
     def blocks(self, only_shared: bool) -> Iterator[Block]:
         names = [name for name, _ in self._places]
         left_out: list[str | None] = [self._left_out.get(row) for row in range(len(names))]
-        for row in np.flatnonzero(self.incomplete()) if only_shared else ():
-            left_out[row] = NOT_IN_EVERY_FILE
+        if only_shared:
+            for row in np.flatnonzero(self.incomplete()):
+                left_out[row] = NOT_IN_EVERY_FILE
         step = limits.per_block(self._sample_count)
         for first in range(0, len(names), step):
             part = slice(first, min(first + step, len(names)))

@@ -146,7 +146,8 @@ class NumberParser:
 
 
 def not_a_number(place: str, cell: str, others: int = 0, remedy: str = "") -> InputError:
-    cell, marks = cell.strip(), spelling.decimal_marks(cell)
+    marks = spelling.decimal_marks(cell)
+    cell = cell.strip()
     shown = examples([cell])
     past = spelling.bound(cell)
     if past:

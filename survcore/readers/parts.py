@@ -170,5 +170,7 @@ def notes_of_parts(label: str, parts: Sequence[tuple[Path, list[str]]]) -> list[
     """Without the files' names, which may be people's."""
     notes = [note.replace(path.name, f"One of {label}") for path, own in parts for note in own]
     distinct = list(dict.fromkeys(notes))
-    more = [f"{label}: {len(distinct) - _MOST_NOTES:,} more such notes are not shown."] * (len(distinct) > _MOST_NOTES)
-    return [*distinct[:_MOST_NOTES], *more]
+    more = len(distinct) - _MOST_NOTES
+    if more <= 0:
+        return distinct
+    return [*distinct[:_MOST_NOTES], f"{label}: {more:,} more such notes are not shown."]

@@ -84,8 +84,10 @@ def _as_list(source: Source) -> tuple[dict[str, list[str]], list[str] | None]:
     if suffix(source.path) in _NOT_TEXT:
         return {}, None
     lines = [line for _, line in read_lines(source.path, source.encoding) if not line.startswith("#")]
-    fields = {found[1]: _cells(found[2], r"[\s,;]") for line in lines if (found := _FIELD.match(line.strip()))}
-    rows = [cells for line in lines if (cells := _cells(line, r"[\t,;|]"))]
+    matches = (_FIELD.match(line.strip()) for line in lines)
+    fields = {found[1]: _cells(found[2], r"[\s,;]") for found in matches if found}
+    rows = [_cells(line, r"[\t,;|]") for line in lines]
+    rows = [cells for cells in rows if cells]
     if not rows:
         raise InputError(f"{source.path.name} is empty.")
     if any(len(cells) > 1 for cells in rows):
@@ -96,7 +98,8 @@ def _as_list(source: Source) -> tuple[dict[str, list[str]], list[str] | None]:
 
 
 def _cells(text: str, separators: str) -> list[str]:
-    return [cell for part in re.split(separators, text) if (cell := tidy_name(part).strip('"').strip())]
+    cells = (tidy_name(part).strip('"').strip() for part in re.split(separators, text))
+    return [cell for cell in cells if cell]
 
 
 def _first_of(table: Table, names: tuple[str, ...]) -> str | None:

@@ -45,7 +45,8 @@ def read_single_samples(source: MatrixSource, files: Sequence[Path], names: list
         join = Join(len(files))
         for column, path in wanted:
             place = path.relative_to(top).as_posix()
-            if path != wanted[0][1] and (values := first.values_in(path)) is not None:
+            values = first.values_in(path) if path != wanted[0][1] else None
+            if values is not None:
                 join.add_like_first(place, column, values)
                 continue
             try:
@@ -95,7 +96,7 @@ class _File:
         grid = self._grid
         if self._source.value_column:
             return grid.find(self._source.value_column)
-        usual = [found[0] for name in _COUNTS if (found := grid.matches(name)) and found[0] in others]
+        usual = [found[0] for found in map(grid.matches, _COUNTS) if found and found[0] in others]
         if usual or len(self._numeric) == 1 or len(others) == 1:
             return (usual or self._numeric or others)[0]
         raise InputError(

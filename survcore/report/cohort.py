@@ -178,7 +178,8 @@ def _incidence(results: Results) -> Part:
     unit = capital(endpoint.unit)
     blocks: list[Block] = [
         paragraph(
-            f"The Aalen–Johansen estimate of the probability of having had each event{' first' * (len(causes) > 1)} "
+            f"The Aalen–Johansen estimate of the probability of having had each event"
+            f"{' first' if len(causes) > 1 else ''} "
             "by a given time, with no covariates. Bands and brackets are pointwise 95% intervals.",
             endpoint.start is not None
             and f"It describes those event-free at {duration(endpoint.start, endpoint.unit)}.",

@@ -15,7 +15,9 @@ def disagreement(rows: pd.DataFrame, cause: str, name: str, p: str = "p") -> str
     incidence = fits.pop(("fine_gray", cause), None)
 
     def direction(row: Any) -> int:
-        return (1 if row.beta > 0 else -1) if getattr(row, p) < LEVEL else 0
+        if getattr(row, p) < LEVEL:
+            return 1 if row.beta > 0 else -1
+        return 0
 
     if own is None or incidence is None or not fits or direction(own) == direction(incidence):
         return ""

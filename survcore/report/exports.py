@@ -43,7 +43,8 @@ class Exports:
         path = f"{folder}/figures/{name}"
         number = 1
         while f"{path}.svg" in self.files:
-            path = f"{folder}/figures/{name}-{(number := number + 1)}"
+            number += 1
+            path = f"{folder}/figures/{name}-{number}"
         panel.path = path
         files = panel.files() | {"tsv": tsv_bytes(panel.data)}
         panel.endings = list(files)

@@ -95,7 +95,11 @@ def _level_labels(names: Sequence[str], cuts: Sequence[Any]) -> list[str]:
     labels = []
     below = np.nan
     for name, cut in zip(names, cuts, strict=True):
-        span = f"up to {number(cut)}" if pd.notna(cut) else f"over {number(below)}" if pd.notna(below) else ""
-        labels.append(f"{name} ({span})" if span else name)
+        if pd.notna(cut):
+            labels.append(f"{name} (up to {number(cut)})")
+        elif pd.notna(below):
+            labels.append(f"{name} (over {number(below)})")
+        else:
+            labels.append(name)
         below = cut
     return labels

@@ -28,9 +28,9 @@ def feature_files(study: Study, name: str, results: Path, endpoint: str | None) 
         exports = Exports(source.words.unlabelled)
         with in_own_words(source.words) as nouns:
             wording = ScanWording.of(source)
+            about_endpoint = f"Here {source.analysis.cause} is {endpoint}, and q is corrected across all endpoints."
             blocks = [
-                f"Here {source.analysis.cause} is {endpoint}, and q is corrected across all endpoints."
-                * bool(endpoint),
+                about_endpoint if endpoint else "",
                 *feature_fold(source, wording, feature, fits, first=True).blocks,
                 Note(features_guide(source, wording)),
                 Note(study.study.disclosure.statement if study.study.disclosure else ""),

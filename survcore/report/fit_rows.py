@@ -90,5 +90,6 @@ def _rounded(values: pd.Series, digits: NDArray[np.int_]) -> list[float | None]:
     for value, size in zip(values.to_numpy(float, na_value=np.nan).tolist(), digits.tolist(), strict=True):
         text = f"{value:.{size - 1}e}"
         borderline = text.partition("e")[0].rstrip("0.").endswith("5") or text.startswith(("1.00", "9.99"))
-        short.append((value if borderline else float(text)) if isfinite(value) else None)
+        rounded = value if borderline else float(text)
+        short.append(rounded if isfinite(value) else None)
     return short

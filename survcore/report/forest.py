@@ -46,8 +46,9 @@ def forest(title: str, description: str, rows: pd.DataFrame, x_label: str, sourc
         axes.set_ylim(top=-1.7)
         _write(axes, 1 + GAP / (end - begin), -1.1, NUMBERS)
         firsts = placed.drop_duplicates("group")
-        for y, text in zip([-1.1, *firsts["y"]], [detail, *firsts["detail"]], strict=True) if detail else ():
-            _write(axes, 1 + (numbers + GAP) / (end - begin), y, text)
+        if detail:
+            for y, text in zip([-1.1, *firsts["y"]], [detail, *firsts["detail"]], strict=True):
+                _write(axes, 1 + (numbers + GAP) / (end - begin), y, text)
     return panel
 
 

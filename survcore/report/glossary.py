@@ -29,7 +29,8 @@ def terms_of(results: Results) -> list[str]:
     if "performance" in tables:
         return ["AUC", "O/E and slope"]
     wording = Wording(results.analysis, results.endpoint)
-    return [*map(wording.measure, results.analysis.models), *["q"] * ("associations" in tables)]
+    terms = list(map(wording.measure, results.analysis.models))
+    return [*terms, "q"] if "associations" in tables else terms
 
 
 def glossary(terms: Iterable[str]) -> dict[str, str]:

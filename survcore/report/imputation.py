@@ -48,7 +48,8 @@ def _imputed_variables(results: Results) -> list[str]:
 
 def imputation_clause(results: Results) -> str:
     """To follow the number of samples."""
-    return f", with gaps in {listed(names, 4)} imputed" if (names := _imputed_variables(results)) else ""
+    names = _imputed_variables(results)
+    return f", with gaps in {listed(names, 4)} imputed" if names else ""
 
 
 def _share(results: Results) -> str:

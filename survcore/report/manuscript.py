@@ -123,13 +123,17 @@ def _add_table(document: Any, rows: Sequence[Sequence[Any]], labels: int) -> Non
     # By its ID, since python-docx searches all the styles each time that it is given a name.
     style = document.styles["Table Text"].style_id
     for line, (row, values) in enumerate(zip(table.rows, rows, strict=True)):
-        for mark in ("cantSplit", "tblHeader")[: 1 if line else 2]:
-            row._tr.get_or_add_trPr().append(_element(mark))
-        rules = ("top", "bottom") if line == 0 else ("bottom",) if line == len(rows) - 1 else ()
+        row._tr.get_or_add_trPr().append(_element("cantSplit"))
+        if line == 0:
+            row._tr.get_or_add_trPr().append(_element("tblHeader"))
+        rules = ["top"] if line == 0 else []
+        if line in (0, len(rows) - 1):
+            rules.append("bottom")
         for place, (cell, (text, detail, strong)) in enumerate(zip(row.cells, values, strict=False)):
             cell.width = widths[place]
             if rules:
-                cell._tc.get_or_add_tcPr().append(borders := _element("tcBorders"))
+                borders = _element("tcBorders")
+                cell._tc.get_or_add_tcPr().append(borders)
                 borders.extend(_element(side, val="single", sz="6") for side in rules)
             paragraph = cell.paragraphs[0]
             paragraph._p.style = style

@@ -76,13 +76,13 @@ def _cohort(results: Results) -> str:
     ends = [f"{count(n)} {verbs.get(status, 'had')} {status}" for status, n in outcomes.values[:, :2]]
     source = "cohort" if analysis.design.case_cohort else "files"
     outcome = f"{analysis.cause}{Wording(analysis, endpoint).rivals}" if analysis.cause else "each event"
-    ended = (
-        "In the sets"
-        if analysis.design.matched
-        else "By the end of follow-up"
-        if analysis.cause
-        else "As a first event"
-    )
+    if analysis.design.matched:
+        ended = "In the sets"
+    elif analysis.cause:
+        ended = "By the end of follow-up"
+    else:
+        ended = "As a first event"
+    median = follow_up(results)
     return paragraph(
         f"We analysed {counted(kept, 'sample')}{population(results)}"
         + (f", of {count(total)} in the {source} (left out: {'; '.join(reasons)})." if reasons else "."),
@@ -94,8 +94,7 @@ def _cohort(results: Results) -> str:
         endpoint.end is not None and f"Follow-up was censored at {duration(endpoint.end, endpoint.unit)}.",
         endpoint.end_date and f"Follow-up was censored on {endpoint.end_date}.",
         f"{ended}, {listed(ends)}" + (", whatever endpoints they had met before." if endpoint.for_each else "."),
-        (median := follow_up(results))
-        and f"Median follow-up, by the reverse Kaplan–Meier method [@schemper1996], was {median}.",
+        median and f"Median follow-up, by the reverse Kaplan–Meier method [@schemper1996], was {median}.",
         results.withheld
         or (endpoint.for_each and "Each endpoint then left out those not at risk of it.")
         or "Cumulative incidence was estimated by the Aalen–Johansen method [@aalen1978]"

@@ -20,7 +20,8 @@ class Nouns:
             self._add(["sample", "subject"], vocabulary.labels.sample)
             analysis = vocabulary.study.analyses[vocabulary.name]
             sources = [*analysis.features_by_assay, *filter(None, [analysis.scanned_markers])]
-            if len(sources) == 1 and (assay := vocabulary.labels.assays.get(sources[0])):
+            assay = vocabulary.labels.assays.get(sources[0]) if len(sources) == 1 else None
+            if assay:
                 self._add([f"{vocabulary.assay(sources[0])} feature", "feature"], assay.feature)
             names = [*vocabulary.names.values(), *analysis.covariates, *analysis.design_columns]
             kept = [name for name in names if re.search(any_of(self._forms), name.lower())]

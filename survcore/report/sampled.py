@@ -59,12 +59,13 @@ def _matched(results: Results) -> str:
     own = _measures(results).iloc[0]
     fewest = own["fewest_controls"]
     most = own["most_controls"]
+    controls = counted(most, "control")
+    if fewest < most:
+        controls = f"{count(fewest)} to {controls}"
     return paragraph(
-        f"Each of {counted(own['sets'], 'set')} had its earliest event as the case, and "
-        f"{f'{count(fewest)} to ' * bool(fewest < most)}{counted(most, 'control')}.",
+        f"Each of {counted(own['sets'], 'set')} had its earliest event as the case, and {controls}.",
         bool(own["controls_with_later_event"])
-        and f"Controls stayed controls whatever befell them later, as an event did "
-        f"{count(own['controls_with_later_event'])}.",
+        and f"{counted(own['controls_with_later_event'], 'control')} had an event later, and stayed in that role.",
         bool(own["in_several_sets"])
         and f"Of the {count(own['people'])} people, {count(own['in_several_sets'])} stood in several sets, and count "
         "as a sample in each.",

@@ -35,6 +35,6 @@ def _flattened(value: Any, key: str, with_names: bool) -> Iterator[tuple[str, st
 def _text(value: Any) -> str:
     if isinstance(value, list):
         return ", ".join(map(_text, value)) if len(value) <= 50 else listed(value, 50)
-    return (
-        str(value).lower() if isinstance(value, bool) else f"{value:.12g}" if isinstance(value, float) else str(value)
-    )
+    if isinstance(value, bool):
+        return str(value).lower()
+    return f"{value:.12g}" if isinstance(value, float) else str(value)

@@ -144,5 +144,6 @@ def draw_steps(
             step: Any = "post" if EVERY_STEP.get() else None
             axes.fill_between(time, low, high, step=step, color=pens[group].colour, alpha=0.15, linewidth=0)
     axes.set_xlim(left=begin)
-    axes.set_ylim(0, top := 1.01 if column == "event_free" else min(1.01, 1.05 * np.fmax(highest, 0.01)))
+    top = 1.01 if column == "event_free" else min(1.01, 1.05 * np.fmax(highest, 0.01))
+    axes.set_ylim(0, top)
     percent_ticks(axes.yaxis, top)

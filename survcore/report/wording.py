@@ -33,13 +33,16 @@ class Wording:
     def model(self, model: str) -> str:
         if self.analysis.design.matched:
             return "Conditional logistic"
-        return "Fine–Gray" if model == "fine_gray" else "Cause-specific" if self.competing else "Cox"
+        if model == "fine_gray":
+            return "Fine–Gray"
+        return "Cause-specific" if self.competing else "Cox"
 
     def measure(self, model: str) -> str:
         if self.analysis.design.matched:
             return "odds ratio"
-        kind = "subdistribution " if model == "fine_gray" else "cause-specific " if self.competing else ""
-        return f"{kind}hazard ratio"
+        if model == "fine_gray":
+            return "subdistribution hazard ratio"
+        return "cause-specific hazard ratio" if self.competing else "hazard ratio"
 
     def setting(self) -> list[str]:
         analysis = self.analysis
@@ -100,7 +103,12 @@ class Wording:
             return f"Within a matched set, {step} goes with {hr} times the odds of {row.cause} ({interval})."
         if row.model != "fine_gray":
             return f"Among those still event-free, {step} goes with {hr} times the rate of {row.cause} ({interval})."
-        direction = "a higher" if row.ci_low > 1 else "a lower" if row.ci_high < 1 else "no clear difference in the"
+        if row.ci_low > 1:
+            direction = "a higher"
+        elif row.ci_high < 1:
+            direction = "a lower"
+        else:
+            direction = "no clear difference in the"
         return (
             f"In the cohort as a whole, {step} goes with {direction} cumulative incidence of {row.cause}: "
             f"the subdistribution hazard ratio is {hr} ({interval})."

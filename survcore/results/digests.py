@@ -37,7 +37,8 @@ class Digests:
         status = path.stat()
         # Unlike the modification time, the change time cannot be set back.
         fingerprint = [status.st_size, status.st_mtime_ns, status.st_ctime_ns, status.st_ino]
-        known = self.known.get(key := str(path.absolute()))
+        key = str(path.absolute())
+        known = self.known.get(key)
         if known and known["fingerprint"] == fingerprint:
             return known["sha256"]
         with path.open("rb") as file:

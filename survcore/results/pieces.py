@@ -121,7 +121,10 @@ def _common_schema(schemas: list[pa.Schema], known: list[pa.Field]) -> pa.Schema
         if field.name not in fields:
             kinds = {each.type for each in known if each.name == field.name} or {field.type}
             is_number = all(pa.types.is_integer(kind) or pa.types.is_floating(kind) for kind in kinds)
-            fields[field.name] = kinds.pop() if len(kinds) == 1 else pa.float64() if is_number else pa.large_string()
+            if len(kinds) == 1:
+                fields[field.name] = kinds.pop()
+            else:
+                fields[field.name] = pa.float64() if is_number else pa.large_string()
     # This tells pandas which whole numbers may have gaps, and holds only for columns that kept their type.
     hints = schemas[0].pandas_metadata
     kept = {field.name for field in schemas[0] if field.type == fields[field.name]}

@@ -15,7 +15,9 @@ from survcore.study.wording import examples, suggestion
 
 
 def _with_usual_knots(value: Any) -> Any:
-    names = [] if value is None else [value] if isinstance(value, str) else value
+    if value is None:
+        return {}
+    names = [value] if isinstance(value, str) else value
     return {str(name): 4 for name in names} if isinstance(names, list) else value
 
 

@@ -143,8 +143,12 @@ class DerivedAssay(_HasOrigin):
     @model_validator(mode="before")
     @classmethod
     def _has_no_file_of_values(cls, given: Any) -> Any:
-        if isinstance(given, dict) and (keys := sorted(given.keys() & Assay.model_fields - cls.model_fields.keys())):
-            raise ValueError(f"a derived assay takes no {', '.join(keys)}. Set that in the assay that it comes from")
+        if isinstance(given, dict):
+            keys = sorted(given.keys() & Assay.model_fields - cls.model_fields.keys())
+            if keys:
+                raise ValueError(
+                    f"a derived assay takes no {', '.join(keys)}. Set that in the assay that it comes from"
+                )
         return given
 
     @property

@@ -270,7 +270,8 @@ class Endpoint(StudySection):
             if not values:
                 yield f"causes.{cause}: list the status values that mean this cause."
         codes = [*self.censored, *self.unknown, *(code for values in self.causes.values() for code in values)]
-        if self.status and (wrong := [code for code in codes if len(code) != len(self.status)]):
+        wrong = [code for code in codes if len(code) != len(self.status)]
+        if self.status and wrong:
             yield (
                 f"status: with {len(self.status)} column(s), each status value is a list with an item for each, "
                 f"as in censored: [[{', '.join('0' * len(self.status))}]]; found {wrong[0]}."

@@ -46,7 +46,9 @@ def _reason(fault: Any, root: type[BaseModel]) -> str:
         return _unknown_key(root, place, fault.get("kind"))
     if kind == "missing":
         return "is missing."
-    shown = "empty" if value is None else repr(value) if len(repr(value)) < 200 else f"{repr(value)[:200]}..."
+    shown = "empty" if value is None else repr(value)
+    if len(shown) >= 200:
+        shown = f"{shown[:200]}..."
     if kind == "literal_error":
         choices = fault["ctx"]["expected"]
         hint = suggestion(str(value), choices.split("'")[1::2])

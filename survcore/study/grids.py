@@ -73,7 +73,8 @@ def _cells(name: str, settings: Mapping[str, Any], room: int) -> Iterator[tuple[
     for combination in product(*(axis.items() for axis in axes)):
         labels = {key: label for key, (label, _) in zip(keys, combination, strict=True)}
         own = {**settings, **{key: value for key, (_, value) in zip(keys, combination, strict=True)}, "grid": {}}
-        if own.get("kind") == "scan" and isinstance(given := own.get("sensitivity") or {}, Mapping):
+        given = own.get("sensitivity") or {}
+        if own.get("kind") == "scan" and isinstance(given, Mapping):
             own["sensitivity"] = {"top": 1, **given}  # the refits for five would cost half as much as a large scan
         if isinstance(own.get("endpoint"), str) and ":" in own["endpoint"]:
             own["endpoint"], _, own["cause"] = own["endpoint"].partition(":")

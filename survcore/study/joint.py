@@ -135,9 +135,10 @@ class Joint(Analysis):
             )
         lists: dict[str, list] = {key: getattr(self, key) or [] for key in ("adjust", "features", "knots", "landmarks")}
         lists |= {f"trajectory.{key}": getattr(self.trajectory, key) for key in ("adjust", "by_time")}
-        yield from (
-            f"{key}: {examples(twice)} stands twice." for key, each in lists.items() if (twice := repeats(each))
-        )
+        for key, each in lists.items():
+            twice = repeats(each)
+            if twice:
+                yield f"{key}: {examples(twice)} stands twice."
         both = [name for name in self.adjust if name in self.strata]
         if both:
             yield f"adjust: {examples(both)} is also in strata, which already adjust for it. Keep one."

@@ -53,8 +53,11 @@ def _anchor(value: Any, folder: Path) -> None:
         value.path = folder.absolute() / value.path
     if isinstance(value, StudySection):
         value = vars(value)
-    for inner in value.values() if isinstance(value, dict) else value if isinstance(value, list) else ():
-        _anchor(inner, folder)
+    if isinstance(value, dict):
+        value = list(value.values())
+    if isinstance(value, list):
+        for inner in value:
+            _anchor(inner, folder)
 
 
 def parse_study(mapping: Mapping[str, Any], folder: Path) -> Study:

@@ -17,7 +17,11 @@ from survcore.study.sources import Source, as_file
 from survcore.study.terms import Terms
 from survcore.study.wording import examples, spelling
 
-APPARENT, CROSS_VALIDATED, BY_CENTRE, PROFILES = OWN_COHORTS = "apparent", "cross_validated", "by_centre", "profiles"
+APPARENT = "apparent"
+CROSS_VALIDATED = "cross_validated"
+BY_CENTRE = "by_centre"
+PROFILES = "profiles"
+OWN_COHORTS = (APPARENT, CROSS_VALIDATED, BY_CENTRE, PROFILES)
 CLINICAL = "clinical"
 WITH_SIGNATURE = "clinical+signature"
 

@@ -170,7 +170,8 @@ class Study(StudySection):
         """What an analysis asks of the other sections and cannot have, each starting with a key."""
         analysis = self.analyses[name]
         for key, value, section in analysis.references:
-            if value is not None and value not in (known := getattr(self, section)):
+            known = getattr(self, section)
+            if value is not None and value not in known:
                 yield f"{key}: {value!r} is not defined. {suggestion(value, known)}"
         endpoint = self.endpoints.get(analysis.endpoint)
         if endpoint and endpoint.cause_names:
@@ -184,8 +185,10 @@ class Study(StudySection):
             yield f"grid: kind {analysis.kind} cannot be in a grid: no table compares those. Write each analysis out."
         drawn = analysis.design.case_cohort
         causes = endpoint.cause_names if endpoint else []
-        if drawn and endpoint and (unknown := [cause for cause in drawn.cases or () if cause not in causes]):
-            yield f"design.case_cohort.cases: {unknown[0]!r} is not a cause. {suggestion(unknown[0], causes)}"
+        if drawn and endpoint:
+            unknown = [cause for cause in drawn.cases or () if cause not in causes]
+            if unknown:
+                yield f"design.case_cohort.cases: {unknown[0]!r} is not a cause. {suggestion(unknown[0], causes)}"
         varying = self.varying_covariates(name)
         in_time = endpoint and (endpoint.interval_start or endpoint.censor_at)
         grouped_by_onset = analysis.group_by and self.samples.onset(analysis.group_by)
@@ -234,12 +237,13 @@ class Study(StudySection):
         selecting = self.selecting_variables(name)
         columns = map(self.samples.column_of, self.variables_of(name))
         assays = [source for source, _ in map(self.split, columns) if source in self.assays]
+        derived = [assay for assay in self.feature_columns(name) if assay in self.derived_assays]
         if assays:
             yield (
                 f"kind: a risk model reads {examples(dict.fromkeys(assays))} only through `terms`, `signature` and "
                 "derived variables. To filter, stratify or group by a feature, give it a name in samples.derive."
             )
-        elif derived := [assay for assay in self.feature_columns(name) if assay in self.derived_assays]:
+        elif derived:
             yield (
                 f"kind: a derived variable reads {examples(derived)} with the constants of all samples, also of those "
                 "that a risk model holds out. Name the score in `terms`, `compare` or `signature`."
@@ -251,10 +255,11 @@ class Study(StudySection):
                 "include: a summary such as a median decides who is in this risk model, so its validation would have "
                 "learned from the held-out samples. Write the number."
             )
-        for label, cohort in analysis.external.items() if endpoint else ():
-            differing = set(cohort.records) ^ set(self.endpoints[analysis.endpoint].record_sources)
-            if differing:
-                yield f"external.{label}.records: give exactly those that the endpoint uses: {examples(differing)}."
+        if endpoint:
+            for label, cohort in analysis.external.items():
+                differing = set(cohort.records) ^ set(self.endpoints[analysis.endpoint].record_sources)
+                if differing:
+                    yield f"external.{label}.records: give exactly those that the endpoint uses: {examples(differing)}."
 
     def broken_origin(self, assay: DerivedAssay) -> Iterator[str]:
         if assay.origin in self.derived_assays:

@@ -23,7 +23,9 @@ WITHHELD = "(withheld: it may name samples)"
 
 
 def _listed(value: Any) -> Any:
-    return [] if value is None else value if isinstance(value, list | tuple) else [value]
+    if value is None:
+        return []
+    return value if isinstance(value, list | tuple) else [value]
 
 
 def stands_for(key: str) -> BeforeValidator:
@@ -84,7 +86,8 @@ class StudySection(BaseModel):
     @classmethod
     def _nothing_is_withheld(cls, given: Any) -> Any:
         """A bundle's study file must never run as if a withheld setting had not been there."""
-        if isinstance(given, dict) and (keys := [str(key) for key in given if given[key] == WITHHELD]):
+        keys = [str(key) for key in given if given[key] == WITHHELD] if isinstance(given, dict) else []
+        if keys:
             raise ValueError(f"a bundle withheld {', '.join(keys)}. Add the file of filters that came with the inputs")
         return given
 

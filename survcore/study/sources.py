@@ -88,7 +88,8 @@ class FileSet(Source):
     @model_validator(mode="before")
     @classmethod
     def _split_list(cls, given: Any) -> Any:
-        if isinstance(given, dict) and isinstance(paths := given.get("path"), list) and paths:
+        paths = given.get("path") if isinstance(given, dict) else None
+        if isinstance(paths, list) and paths:
             return given | {"path": paths[0], "further_paths": [{"path": path} for path in paths[1:]]}
         return given
 

@@ -17,7 +17,9 @@ def _lower(value: Any) -> Any:
 
 def _as_pairs(value: Any) -> Any:
     """One pair may stand alone, and a pair may be written a*b."""
-    items = [] if value is None else value if isinstance(value, list) else [value]
+    if value is None:
+        return []
+    items = value if isinstance(value, list) else [value]
     if items and all(isinstance(item, str) and "*" not in item for item in items):
         return [items]
     return [item.split("*") if isinstance(item, str) else item for item in items]
@@ -58,9 +60,11 @@ class Terms(Analysis):
     def profile_conflicts(self, profiles: Mapping[str, Mapping[str, str]]) -> Iterator[str]:
         needed = [*self.terms, *self.strata]
         for name, profile in profiles.items():
-            for key in (strays := [key for key in profile if key not in needed]):
+            strays = [key for key in profile if key not in needed]
+            for key in strays:
                 yield f"profiles.{name}: {key!r} is neither a term nor in strata. {suggestion(key, needed)}"
-            if not strays and (absent := [key for key in needed if key not in profile]):
+            absent = [key for key in needed if key not in profile]
+            if not strays and absent:
                 yield f"profiles.{name}: give a value for {examples(absent, 20)}."
 
     def conflicts(self) -> Iterator[str]:

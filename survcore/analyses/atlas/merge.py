@@ -28,7 +28,8 @@ def run(task: Task[Atlas]) -> dict[str, Content]:
         for fit, rows in piece.groupby(FIT, sort=False):
             p[fit].append(rows["p"].to_numpy(float, copy=True))
             firth[fit] += int((rows["status"] == "firth").sum())
-    fits = [fit for name in names for own in task.models_and_causes if (fit := (name, *own)) in p]
+    fits = [(name, *own) for name in names for own in task.models_and_causes]
+    fits = [fit for fit in fits if fit in p]
     across = {
         model: Family(
             np.concatenate([[], *(part for fit in fits if fit[1:] == (model, task.cause) for part in p[fit])])

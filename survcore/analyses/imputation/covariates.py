@@ -72,7 +72,8 @@ class _Imputer:
         donors = {spelling(str(name)): rows for name, rows in drawn.donors.items()}
 
         def completed(frame: pd.DataFrame) -> Imputations:
-            own = {name: donors[key] for name in frame if (key := spelling(name)) in donors and name not in following}
+            keys = {name: spelling(name) for name in frame if name not in following}
+            own = {name: donors[key] for name, key in keys.items() if key in donors}
             return Imputations(frame, own, count)
 
         tables = list(completed(self.recorded))

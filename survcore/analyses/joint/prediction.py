@@ -17,7 +17,8 @@ def run(task: Task[Joint]) -> dict[str, pd.DataFrame]:
     predictions = []
     calibrations = []
     landmarks = landmarks_of(task.analysis, task.endpoint, task.cohort)
-    for marker in leading_markers(task) if landmarks else ():
+    markers = leading_markers(task) if landmarks else []
+    for marker in markers:
         fit = refit(task, marker)
         labels = {"cohort": "apparent", "feature": marker, "model": "joint"}
         for landmark in landmarks:
@@ -25,8 +26,9 @@ def run(task: Task[Joint]) -> dict[str, pd.DataFrame]:
             if horizons:
                 with warnings.catch_warnings(action="ignore", category=PastFollowUp):  # its row stays, without a risk
                     risks = fit.predict(landmark, horizons)
-                predictions += [risks.assign(**labels)] if len(risks) else []
-                calibrations += [fit.calibration(risks).assign(**labels)] if len(risks) else []
+                if len(risks):
+                    predictions.append(risks.assign(**labels))
+                    calibrations.append(fit.calibration(risks).assign(**labels))
     first = ["cohort", "feature", "model"]
     return {
         "predictions": stacked(predictions, [*first, "sample", "landmark", "horizon", "cause", "risk"]),

@@ -77,7 +77,9 @@ def _influence(influence: pd.DataFrame) -> Check:
         f"{worst['from']} → {worst['to']}."
     )
     large = bool(shift > LARGEST_SHIFT)
-    return Check("Influential samples", large, message + " Check its values: the influence table names it." * large)
+    if large:
+        message += " Check its values: the influence table names it."
+    return Check("Influential samples", large, message)
 
 
 def _markov(tests: pd.DataFrame, *, late: bool) -> Check:

@@ -44,11 +44,13 @@ class Multistate(Terms):
         causes = endpoint.cause_names
         reached = [state for destinations in self.transitions.values() for state in destinations]
         named = dict.fromkeys([*(state for state in self.transitions if state != START), *reached])
+        unknown = [state for state in named if state not in causes]
+        unreached = [cause for cause in causes if cause not in reached]
         if START in causes:
             yield f"endpoint: {START!r} is the name of the first state. Give its cause another."
-        elif unknown := [state for state in named if state not in causes]:
+        elif unknown:
             yield f"transitions: {unknown[0]!r} is not a cause of the endpoint. {suggestion(unknown[0], causes)}"
-        elif unreached := [cause for cause in causes if cause not in reached]:
+        elif unreached:
             yield f"transitions: none leads to {examples(unreached)}. Add one, or take it out of the endpoint."
         else:
             for state, destinations in self.followed_transitions.items():

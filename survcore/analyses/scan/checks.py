@@ -37,7 +37,9 @@ def inflation_checks(summary: pd.DataFrame, cause: str) -> list[Check]:
     if judged.empty:
         return []
     inflated = is_inflated(judged).any()
-    seen = " and ".join(f"{value:.2f}" for value in judged["inflation"]) + " in the two models" * (len(judged) > 1)
+    seen = " and ".join(f"{value:.2f}" for value in judged["inflation"])
+    if len(judged) > 1:
+        seen += " in the two models"
     message = f"For {cause}, λ is {seen}; it would be near 1 if no feature were associated."
     advice = (
         " Either many features are associated, as is common for expression, or they share a confounder such as batch."

@@ -31,7 +31,8 @@ def annotated(matrix: Matrix, source: AnnotationTable, key: str) -> Iterator[Blo
     for block in matrix.blocks():
         names = without_versions(pd.Index(block.features))
         first = first or block.features[:5]
-        if by_feature is None and (column := _key_column(keys, names)):
+        column = _key_column(keys, names) if by_feature is None else None
+        if column:
             by_feature = _one_row_each(described, keys[column])
             if not count and column in by_feature and column not in declared:
                 by_feature = by_feature.drop(columns=column)  # it would only repeat the names

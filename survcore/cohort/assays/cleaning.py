@@ -85,17 +85,22 @@ def clean(
     observed = values.shape[1] - gaps
 
     values = transformed(values, assay.transform, totals)
-    if assay.within_batch != "none" and not genotypes and (rows := is_graded(values) & verdicts.kept).any():
-        values[rows] = remove_batches(values[rows], batches, assay.within_batch == "standardise")
-    if assay.winsorise and not genotypes and (rows := verdicts.kept).any():
+    if assay.within_batch != "none" and not genotypes:
+        rows = is_graded(values) & verdicts.kept
+        if rows.any():
+            values[rows] = remove_batches(values[rows], batches, assay.within_batch == "standardise")
+    if assay.winsorise and not genotypes and verdicts.kept.any():
+        rows = verdicts.kept
         values[rows] = values[rows].clip(*winsor_limits(values[rows], assay.winsorise)[..., None])
     if assay.min_variance:
         variance = np.zeros(len(values))
         variance[observed > 1] = np.nanvar(values[observed > 1], axis=1, ddof=1)
         verdicts.drop(variance < assay.min_variance, FILTERED, f"Variance under {assay.min_variance:g}")
-    if assay.impute != "none" and (rows := verdicts.kept & (gaps > 0)).any():
-        fill = fill_values(values[rows], assay.impute, genotypes)
-        values[rows] = np.where(np.isnan(values[rows]), fill[:, None], values[rows])
+    if assay.impute != "none":
+        rows = verdicts.kept & (gaps > 0)
+        if rows.any():
+            fill = fill_values(values[rows], assay.impute, genotypes)
+            values[rows] = np.where(np.isnan(values[rows]), fill[:, None], values[rows])
     return values
 
 

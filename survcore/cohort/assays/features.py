@@ -44,7 +44,8 @@ class Features:
         self._screened = bool(getattr(analysis, "screen", None))
         self.markers = analysis.scanned_markers
         if self.assays:
-            self.names, self.per = self.assays[0].store.names, self.assays[0].per
+            self.names = self.assays[0].store.names
+            self.per = self.assays[0].per
         elif self.markers and self.visits is not None:
             self.names = self.visits.columns.drop([VISIT_ID, VISIT_TIME, *cohort.time_varying])
             self.per = study.markers[self.markers].per

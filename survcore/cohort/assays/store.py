@@ -91,11 +91,13 @@ class Store:
         if shared.empty:
             return rows
         used = shared["feature"][shared["left_out"].isna()]
-        if self._rule == "refuse" and len(repeated := used[used.duplicated()].unique()):
-            raise InputError(
-                f"{self.file}: {len(repeated)} feature name(s) repeat: {examples(repeated)}. "
-                f"Set repeated_features in {self.key} to number, first, highest_mean, mean or sum."
-            )
+        if self._rule == "refuse":
+            repeated = used[used.duplicated()].unique()
+            if len(repeated):
+                raise InputError(
+                    f"{self.file}: {len(repeated)} feature name(s) repeat: {examples(repeated)}. "
+                    f"Set repeated_features in {self.key} to number, first, highest_mean, mean or sum."
+                )
         if self._rule == "highest_mean":
             shared = shared.sort_values("mean", ascending=False, kind="stable")
         shared = shared.sort_values("left_out", key=pd.Series.notna, kind="stable")  # these yield their names

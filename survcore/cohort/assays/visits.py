@@ -65,7 +65,8 @@ class Visits:
         rows["again"] = rows.groupby(["sample", "time", "name"], dropna=False).cumcount()
         self._visit = rows.groupby(["sample", "time", "again"], dropna=False).ngroup().to_numpy()
         first = np.unique(self._visit, return_index=True)[1]
-        self.rows, self.times = self.rows[first], self.times[first]
+        self.rows = self.rows[first]
+        self.times = self.times[first]
 
     def _long_values(self, column: str, names: Sequence[str]) -> pd.DataFrame:
         failed = self.table.failed_quality_control(self.settings.id, str(self.settings.feature_column))

@@ -165,7 +165,7 @@ class SampleColumns(ExpressionColumns):
             # Reading it notes it as a source. A cell that cannot be read is no gap, and matters only if it is used.
             with suppress(InputError):
                 kind = self.kind(name)
-                read = self.numbers if kind == "number" else self.dates if kind == "date" else self.text
+                read = {"number": self.numbers, "date": self.dates}.get(kind, self.text)
                 read(name)
         return super().gaps(name)
 

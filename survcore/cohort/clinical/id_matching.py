@@ -132,8 +132,9 @@ class Matcher:
                 found[at] = meant[0]
                 restored += 1
         # Where R changed the names, A.1 may be the sample A.1 or the sample A-1.
-        for name in written.intersection(self._r_names, self._spelled) if restored else ():
-            self._refuse_clash(str(name), [str(name), *self._r_names[str(name)]])
+        if restored:
+            for name in written.intersection(self._r_names, self._spelled):
+                self._refuse_clash(str(name), [str(name), *self._r_names[str(name)]])
         return (found if self.mapping is None else [self.mapping.get(name) for name in found]), restored
 
     @property

@@ -20,8 +20,10 @@ Levels = Mapping[str, Sequence[str] | None]  # by variable; None for a number
 
 def level_meant(value: str, levels: Collection[str]) -> str | None:
     """The level that a value is, exactly or, if only one fits, in another spelling."""
+    if value in levels:
+        return value
     alike = [level for level in levels if spelling(level) == spelling(value)]
-    return value if value in levels else alike[0] if len(alike) == 1 else None
+    return alike[0] if len(alike) == 1 else None
 
 
 def read_variables(table: SampleTable, variables: Levels, rows: Mask) -> pd.DataFrame:
@@ -100,5 +102,6 @@ def raw_values(store: Store, features: Sequence[str], ids: pd.Index) -> pd.DataF
 
 
 def refuse_empty(values: pd.DataFrame, file: str) -> None:
-    if len(values) and len(empty := values.columns[values.isna().all()]):
+    empty = values.columns[values.isna().all()]
+    if len(values) and len(empty):
         raise InputError(f"{file} has no value of {len(empty)} feature(s) that the model uses: {examples(empty, 10)}.")

@@ -10,7 +10,8 @@ from survcore.errors import InputError
 def units_behind(table: SampleTable, variables: Iterable[str]) -> dict[str, str]:
     """For the columns that these variables are, or are derived from, the units that the file gives."""
     columns = filter(table.has_recorded, table.settings.variables_behind(variables))
-    return {name: unit for name in columns if (unit := table.unit(name))}
+    units = {name: table.unit(name) for name in columns}
+    return {name: unit for name, unit in units.items() if unit}
 
 
 def refuse_other_units(table: SampleTable, trained: Mapping[str, str]) -> None:

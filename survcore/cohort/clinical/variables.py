@@ -74,7 +74,11 @@ def _declared_levels(values: list[str], meanings: dict[str, str | None]) -> dict
     alike = defaultdict(set)
     for value, level in meanings.items():
         alike[spelling(value)].add(level)
-    loose = {v: next(iter(levels)) for v in values if len(levels := alike.get(spelling(v), set())) == 1}
+    loose = {}
+    for value in values:
+        levels = alike.get(spelling(value), set())
+        if len(levels) == 1:
+            loose[value] = next(iter(levels))
     return loose | {value: meanings[value] for value in values if value in meanings}
 
 

@@ -63,7 +63,9 @@ class Withdrawals:
 
     def refuse_mentions(self, study: Study) -> None:
         """The settings are stored with the results. A shorter ID cannot be told from a number."""
-        for place, section in sections(study) if self.ids else ():
+        if not self.ids:
+            return
+        for place, section in sections(study):
             for key in ("where", "include", "derive", "recode", "missing", "levels", "merge"):
                 for text in texts_in(getattr(section, key, None)):
                     if any(len(word) > 4 and word in self.ids for word in re.findall(r"[\w.-]+", text)):

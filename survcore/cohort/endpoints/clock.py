@@ -26,7 +26,8 @@ class Clock:
         self.endpoint = endpoint
         self.origins = samples.dates(endpoint.origin_date).to_numpy() if endpoint.origin_date else None
         self.zero = samples.numbers(endpoint.entry_age).to_numpy() if endpoint.entry_age else np.zeros(len(samples))
-        if endpoint.entry_age and (unit := self._own_unit(samples, endpoint.entry_age)):
+        unit = self._own_unit(samples, endpoint.entry_age) if endpoint.entry_age else None
+        if unit:
             self.zero = self._from_days(self.zero * DAYS_IN[unit])
 
     def reset(self, times: Times) -> Self:

@@ -57,7 +57,7 @@ def read_listed(study: Study, endpoint: str) -> list[Listed]:
         if len(table) > MOST_ENDPOINTS:
             raise InputError(f"{table.name} has {len(table):,} rows, over the limit of {MOST_ENDPOINTS:,}. Split it.")
         sources = template.first_of[template.listed_cause].records
-        of_source = {source: own if table.has(own := f"codes_{source}") else "codes" for source in sources}
+        of_source = {source: f"codes_{source}" if table.has(f"codes_{source}") else "codes" for source in sources}
         names = ["name", *of_source.values(), *filter(table.has, ("include", "label", "category"))]
         columns = {name: table.ids(name).fillna("").str.strip().tolist() for name in names}
         for row, values in enumerate(zip(*columns.values(), strict=True)):

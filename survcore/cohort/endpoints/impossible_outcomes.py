@@ -32,9 +32,10 @@ def refuse_placeholders(table: SampleTable, endpoint: Endpoint, rows: Mask) -> N
     times = {name: table.numbers(name).to_numpy() for name in endpoint.time_columns}
     pooled = np.concatenate(list(times.values()))
     real = pooled[~np.isnan(pooled) & ~np.isin(pooled, TIME_CODES)]
-    for name, values in times.items() if len(real) >= FEWEST_TO_JUDGE_A_CODE else ():
-        wrong = rows & np.isin(values, TIME_CODES) & (values > 1.5 * real.max())
-        table.refuse(wrong, name, f"looks like a code, since no other time passes {real.max():g}", CORRECT)
+    if len(real) >= FEWEST_TO_JUDGE_A_CODE:
+        for name, values in times.items():
+            wrong = rows & np.isin(values, TIME_CODES) & (values > 1.5 * real.max())
+            table.refuse(wrong, name, f"looks like a code, since no other time passes {real.max():g}", CORRECT)
 
 
 def _refuse_placeholder_dates(table: SampleTable, dates: Mapping[str, np.ndarray], rows: Mask) -> None:
@@ -84,7 +85,8 @@ def refuse_events_after_death(
     if not deaths:
         return []
     died = np.fmin.reduce([events[cause] for cause in deaths])
-    lag = RECORDS_LAG_DAYS / days if (days := days_in(endpoint.unit)) else 0
+    days = days_in(endpoint.unit)
+    lag = RECORDS_LAG_DAYS / days if days else 0
     notes = []
     for cause in (cause for cause in events if cause not in deaths):
         wrong = rows & later(events[cause], died + lag)

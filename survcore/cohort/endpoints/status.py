@@ -23,7 +23,7 @@ _ICD_RANGE = re.compile(rf"({_ICD}) ?[-–] ?({_ICD}|\d\d)")
 def decode(table: SampleTable, columns: list[str], meanings: Mapping[Code, str | None], rows: Mask) -> pd.Series:
     """Each sample's meaning, missing where it is not known. An undeclared value among `rows` is refused."""
     declared = {_spelt(code): meaning for code, meaning in meanings.items()}
-    texts = [table.text(name, [value for code in declared if (value := code[i])]) for i, name in enumerate(columns)]
+    texts = [table.text(name, list(filter(None, (code[i] for code in declared)))) for i, name in enumerate(columns)]
     position, distinct = pd.MultiIndex.from_arrays([text.fillna("") for text in texts]).factorize()
     found = [_meaning(_spelt(code), declared) for code in distinct]
     _refuse_subcodes(columns, distinct[pd.unique(position[rows])], declared)
@@ -62,7 +62,8 @@ def _meaning(code: Code, declared: Mapping[Code, str | None]) -> object:
 def _fits(value: str | None, declared: str | None) -> bool:
     if value is None or value == declared:
         return True
-    if declared is None or (span := _span(declared)) is None:
+    span = None if declared is None else _span(declared)
+    if span is None:
         return False
     low, high = _span(value) or (_bare(value), _bare(value))
     return span[0] <= low and high <= span[1]
@@ -70,9 +71,10 @@ def _fits(value: str | None, declared: str | None) -> bool:
 
 def _span(declared: str) -> tuple[str, str] | None:
     """The first and the last value, in sorted order, of a pattern such as I2* or a range such as I20-I25."""
+    found = _ICD_RANGE.fullmatch(declared)
     if declared.endswith(_ANY_ENDING):
         low = high = _bare(declared[:-1])
-    elif found := _ICD_RANGE.fullmatch(declared):
+    elif found:
         low = _bare(found[1])
         high = _bare(found[2] if found[2][0].isalpha() else low[0] + found[2])
     else:
@@ -94,7 +96,9 @@ def _refuse_subcodes(columns: list[str], present: Iterable[Sequence[str]], decla
     """Beside a declared I21, the value I21.9 would fall silently to another cause's wider pattern."""
     patterns = {code: tuple(f"{v}*" if v and re.fullmatch(_ICD, v) else v for v in code) for code in declared}
     widened = {patterns[code]: meaning for code, meaning in declared.items()} | dict(declared)
-    for cells in present if len(widened) > len(declared) else ():
+    if len(widened) == len(declared):
+        return
+    for cells in present:
         code = _spelt(cells)
         meaning = _meaning(code, declared)
         if all(code) and meaning is not _UNDECLARED and meaning != _meaning(code, widened):

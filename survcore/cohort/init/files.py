@@ -36,7 +36,10 @@ class Files:
             with problems.collect():
                 self._glimpses[path] = glimpse(self._source(path), scratch)
                 self.tables[path] = read_table(self._source(self._glimpses[path]))
-        ids = {name for table in self.tables.values() for column in id_columns(table) for name in table.ids(column)}
+        ids: set[str] = set()
+        for table in self.tables.values():
+            for column in id_columns(table):
+                ids.update(table.ids(column))
         self.others = with_patterns(others, ids)
         for path in self.others:
             self._glimpses[path] = path

@@ -205,6 +205,9 @@ def time_columns(columns: pd.DataFrame, times: list[str], status: str | None) ->
     shares = filled[common].groupby(values[common]).mean()
     lacking = shares[shares[times[0]] < 0.5]
     partners = [name for name in shares if _LAST_SEEN_NAME.search(name) or _DEATH_NAME.search(name)]
-    if lacking.empty or not partners or (best := lacking[partners].min()).max() < 0.5:
+    if lacking.empty or not partners:
+        return times[:1]
+    best = lacking[partners].min()
+    if best.max() < 0.5:
         return times[:1]
     return sorted([times[0], str(best.idxmax())], key=lambda name: bool(_LAST_SEEN_NAME.search(name)))

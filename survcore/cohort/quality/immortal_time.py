@@ -36,7 +36,8 @@ def immortal_time(inputs: Inputs, variables: pd.DataFrame, kept: Mask) -> Iterat
     columns = [name for name in timed if spelling(name) not in own]
     for label, values in variables.items():
         name = str(label).partition("=")[0]
-        if values.nunique() == 2 and (found := _dated(inputs, name, values, kept, columns, MOST_UNRELATED)):
+        found = _dated(inputs, name, values, kept, columns, MOST_UNRELATED) if values.nunique() == 2 else None
+        if found:
             column, seen = found
             remedy = f"declare it in samples.onsets, as {{{name}: {column}}}"
             yield Caution(

@@ -26,7 +26,8 @@ def record_notes(endpoint: Endpoint, found: Found) -> Iterator[str]:
         first = found[search]
         yield from first.notes
         matching = {code for _, code, count in first.people if count}
-        if matching and (idle := dict.fromkeys(code for _, code, _ in first.people if code not in matching)):
+        idle = dict.fromkeys(code for _, code, _ in first.people if code not in matching)
+        if matching and idle:
             yield f"{cause}: no sample has a record of {examples(idle, 20)}. Check the spelling."
         undated = np.count_nonzero(first.time == UNDATED)
         if undated:

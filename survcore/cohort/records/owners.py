@@ -22,8 +22,10 @@ class Owners:
         ids = records.column(id_column)
         self._cells = ids.codes
         theirs = ids.each_value().ids()
-        if theirs.isna().any() and (empty := theirs.isna().to_numpy()[ids.codes] & records.kept).any():
-            raise InputError(f"{ids.place(int(empty.argmax()))}: the ID is empty. Fill it in, or delete the row.")
+        if theirs.isna().any():
+            empty = theirs.isna().to_numpy()[ids.codes] & records.kept
+            if empty.any():
+                raise InputError(f"{ids.place(int(empty.argmax()))}: the ID is empty. Fill it in, or delete the row.")
         if samples.has_recorded(id_column):
             options = [samples.labels(id_column)]
         else:

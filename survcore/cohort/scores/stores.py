@@ -162,7 +162,7 @@ class OwnScores(ScoreStore):
                 f"{self.key}: {self.origin.file} has {matched:,} of the {listed:,} members of {first['feature']!r}, "
                 f"with {coverage:.0%} of its weight"
                 + ("." if pd.isna(heaviest) else f"; it lacks {heaviest!r}, for one.")
-                + f" So too for {examples(self.names[lacking[1:]])}." * (len(lacking) > 1)
+                + (f" So too for {examples(self.names[lacking[1:]])}." if len(lacking) > 1 else "")
                 + f" {build}, or lower min_coverage from {self.min_coverage:g}."
             )
 
@@ -201,11 +201,12 @@ class OwnScores(ScoreStore):
         combine = self.assay.combination
         sums = Sums(entries, len(rows), len(members), len(samples), combine)
         means, sds = np.full((2, len(members)), np.nan)
-        for block in in_blocks(np.arange(len(members)), COPIES * len(samples)) if len(members) else ():
-            values, kept = self._members(assay, members[block])
-            block = block[kept]
-            means[block], sds[block] = moments(values, spread=combine == "mean_z")
-            sums.add(block, values, means[block], sds[block] if combine == "mean_z" else None)
+        if len(members):
+            for block in in_blocks(np.arange(len(members)), COPIES * len(samples)):
+                values, kept = self._members(assay, members[block])
+                block = block[kept]
+                means[block], sds[block] = moments(values, spread=combine == "mean_z")
+                sums.add(block, values, means[block], sds[block] if combine == "mean_z" else None)
         entries = entries[~np.isnan(means[columns])]
         used = np.bincount(entries.drop_duplicates("member")["score"], minlength=len(rows))
         weight = np.bincount(entries["score"], entries["weight"].abs(), len(rows))

@@ -49,7 +49,7 @@ def match_variants(ours: pd.DataFrame, theirs: pd.DataFrame) -> VariantMatch:
         "strand-ambiguous (A/T or C/G)": pairs["ambiguous"].sum(),
     }
     kinds = "".join(f", {count:,} {kind}" for kind, count in counts.items() if count)
-    unaligned = f" {met - len(pairs):,} more have alleles that cannot be aligned." * (met > len(pairs))
+    unaligned = f" {met - len(pairs):,} more have alleles that cannot be aligned." if met > len(pairs) else ""
     note = f"{len(pairs):,} of {len(ours):,} variants were aligned{kinds}.{unaligned}"
     return VariantMatch(pairs[["member", "row", "swapped"]].reset_index(drop=True), note)
 

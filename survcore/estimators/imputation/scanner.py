@@ -147,7 +147,9 @@ class PooledScanner:
 
     def _refit(self, features: FeatureBlock, chosen: Codes, first: Estimates, draws: Floats) -> None:
         """Exact fits, in which the incomplete columns differ between features as a partner's do."""
-        for part in _parts(chosen, len(features.values)) if len(chosen) else ():
+        if not len(chosen):
+            return
+        for part in _parts(chosen, len(features.values)):
             values = features.values[:, part]
             partners = [other[:, part] for other in features.companions]
             for number, columns in enumerate(self._link.updated(self._by_subject(values))):

@@ -39,8 +39,9 @@ class Stack:
         places = places[:, (places >= 0).all(axis=0)]
         self._tables = [each.iloc[own].reset_index(drop=True) for each, own in zip(tables, places, strict=True)]
         self.table = self._tables[0].copy()
-        for other in self._tables[1:] if "note" in self.table else ():
-            self.table["note"] = self.table["note"].mask(self.table["note"].fillna("") == "", other["note"])
+        if "note" in self.table:
+            for other in self._tables[1:]:
+                self.table["note"] = self.table["note"].mask(self.table["note"].fillna("") == "", other["note"])
 
     def __getitem__(self, column: str) -> Floats:
         """Imputations x rows."""

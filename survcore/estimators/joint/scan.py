@@ -96,9 +96,10 @@ def _rows(fit: Estimation, codes: Sequence[int], per: str, ph_test: bool) -> Ite
                 yield row | failure
             elif fit.events[code] < setting.min_events:
                 yield row | {"status": "too_few_events", "note": f"It has {fit.events[code]} event(s) of this cause."}
-            elif not fit.free[place := fit.model.hazards[code].alpha[index]]:
+            elif not fit.free[fit.model.hazards[code].alpha[index]]:
                 yield row | {"status": "constant", "note": " ".join(fit.notes)}
             else:
+                place = fit.model.hazards[code].alpha[index]
                 unit = scale / fit.model.spread
                 row |= {"status": "ok", "beta": fit.theta[place] * unit, "se": se[place] * unit}
                 row |= {"loglik": fit.loglik, "random": fit.random, "trend": trends.get(place)}

@@ -41,8 +41,9 @@ class Panels:
     def _refit(self, features: Rows) -> Floats | None:
         """Firth's estimates stand in where a rare feature separates the events."""
         columns = np.hstack([self.clinical, self.path.features.exact(features).T])[self.path.rows]
-        for firth in (False, True) if len(features) else ():
-            fit = SingleFit(self.path.likelihood.sets, columns, firth=firth)
-            if fit.converged and not fit.diverges:
-                return fit.coefficients
+        if len(features):
+            for firth in (False, True):
+                fit = SingleFit(self.path.likelihood.sets, columns, firth=firth)
+                if fit.converged and not fit.diverges:
+                    return fit.coefficients
         return None

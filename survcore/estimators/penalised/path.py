@@ -40,7 +40,8 @@ class Standardised:
         self.centre = np.empty(count)
         self.scale = np.empty(count)
         self.single = np.empty(values.shape, np.float32)
-        for start in range(0, count, step := max(1, _BLOCK_CELLS // size)):
+        step = max(1, _BLOCK_CELLS // size)
+        for start in range(0, count, step):
             rows = slice(start, start + step)
             block = np.array(values[rows], float)
             centre = block @ shares
@@ -97,7 +98,9 @@ class PenaltyPath:
             # These terms have no finite maximum, so they are held at Firth's estimates.
             null = SingleFit(sets, clinical[rows], firth=True)
             self.basis = self.basis[:, :0]
-        self.start, self.offset, self.free = null.coefficients, null.columns @ null.coefficients, self.basis.shape[1]
+        self.start = null.coefficients
+        self.offset = null.columns @ null.coefficients
+        self.free = self.basis.shape[1]
         self.likelihood = Likelihood(sets)
         self.working: Rows = np.zeros(0, np.intp)
         self.columns = np.ascontiguousarray((null.columns @ self.basis).T)
@@ -117,12 +120,10 @@ class PenaltyPath:
             guess = before + fall * self.velocity
             guess[self.free :] *= guess[self.free :] * before[self.free :] > 0
             keep = np.append(np.ones(self.free, bool), likely[self.working] | (before[self.free :] != 0))
-            self.working, self.columns, self.beta, before = (
-                self.working[keep[self.free :]],
-                self.columns[keep],
-                guess[keep],
-                before[keep],
-            )
+            self.working = self.working[keep[self.free :]]
+            self.columns = self.columns[keep]
+            self.beta = guess[keep]
+            before = before[keep]
             self._admit(likely)
             while True:
                 if not self._converge(penalty):
@@ -143,7 +144,8 @@ class PenaltyPath:
         new = np.flatnonzero(wanted)
         if len(new):
             new = new[np.argsort(-self.pull[new], kind="stable")[: max(_FEWEST_ADMITTED, len(self.working))]]
-            self.working, self.beta = np.append(self.working, new), np.append(self.beta, np.zeros(len(new)))
+            self.working = np.append(self.working, new)
+            self.beta = np.append(self.beta, np.zeros(len(new)))
             self.columns = np.vstack([self.columns, self.features.exact(new)[:, self.rows]])
             self.information = None
         return bool(len(new))

@@ -92,7 +92,8 @@ def tune(problem: Problem, folds: int, seed: int, most: int | None = None) -> tu
     scores = []
     shrinkages = []
     for penalty in penalties(whole.largest):
-        found = [solution for path in paths if (solution := path.solve(penalty))]
+        attempts = (path.solve(penalty) for path in paths)
+        found = [solution for solution in attempts if solution]
         if len(found) < len(paths) or len(found[0].features) > MOST_SELECTED:
             break
         # Each choice has a solution for the whole sample, and then one for each fold.

@@ -62,7 +62,8 @@ def read_plain(grid: CellGrid, source: MatrixSource, is_sample: IsSample) -> Mat
     wordy = dict(zip(columns, grid.wordy(columns), strict=True))
     names = {column: fold(grid.header[column]) for column in columns}
     ids = [column for column in columns if _ID_NAME.search(names[column]) and not describes_features(names[column])]
-    for sample in [grid.find(source.sample_column)] if source.sample_column else dict.fromkeys([*ids, *columns]):
+    candidates = [grid.find(source.sample_column)] if source.sample_column else [*ids, *columns]
+    for sample in dict.fromkeys(candidates):
         # The feature is the column of text or, of two of numbers, the one that is called so.
         rest = [column for column in columns if column != sample]
         feature, value = sorted(rest, key=lambda c: (not wordy[c], not describes_features(names[c])))[:2]

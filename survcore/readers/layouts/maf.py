@@ -70,12 +70,14 @@ def read(grid: CellGrid, source: MatrixSource, is_sample: IsSample) -> Matrix | 
     if not in_gene.all():
         grid.notes.append(f"{grid.name}: {np.count_nonzero(~in_gene):,} row(s) name no gene, and are not counted.")
     counted = in_gene & _of_chosen_class(grid, source, cells.get(class_column)) & _called(grid, cells)
-    if "FILTER" in cells and (flagged := counted & ~spelled_as(cells["FILTER"], (*MISSING, "pass"))).any():
-        # Curated lists keep such rows on purpose, as TCGA's does those marked wga.
-        grid.notes.append(
-            f"{grid.name}: {flagged.sum():,} counted row(s) did not pass the caller's FILTER. "
-            "To leave them out, test that column in `where`."
-        )
+    if "FILTER" in cells:
+        flagged = counted & ~spelled_as(cells["FILTER"], (*MISSING, "pass"))
+        if flagged.any():
+            # Curated lists keep such rows on purpose, as TCGA's does those marked wga.
+            grid.notes.append(
+                f"{grid.name}: {flagged.sum():,} counted row(s) did not pass the caller's FILTER. "
+                "To leave them out, test that column in `where`."
+            )
     sample_codes, samples = pd.factorize(pd.Series(barcodes, dtype=STR))
     gene_codes, names = pd.factorize(_one_spelling(pd.Series(genes, dtype=STR).where(in_gene)), sort=True)
     order = np.flatnonzero(counted)[np.argsort(gene_codes[counted])]
@@ -140,9 +142,13 @@ def _class_key(name: str) -> str:
 def _called(grid: CellGrid, cells: dict[str, pa.Array]) -> np.ndarray | bool:
     called: np.ndarray | bool = True
     for column, words in _NO_MUTATION.items():
-        if column in cells and (none := spelled_as(cells[column], words)).any():
-            grid.notes.append(f"{grid.name}: {none.sum():,} row(s) are not counted, as their {column} rules them out.")
-            called = called & ~none
+        if column in cells:
+            none = spelled_as(cells[column], words)
+            if none.any():
+                grid.notes.append(
+                    f"{grid.name}: {none.sum():,} row(s) are not counted, as their {column} rules them out."
+                )
+                called = called & ~none
     return called
 
 

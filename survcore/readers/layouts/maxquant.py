@@ -35,7 +35,8 @@ def read(grid: CellGrid, source: MatrixSource, is_sample: IsSample) -> Matrix | 
     if not any(fold(name) in (fold(_IDS), "majority protein ids") for name in grid.header[:20]):
         return None
     ignored = ignored_columns(grid, source)
-    measures = {name: own for name in _MEASURES if (own := _sample_columns(grid, name, ignored))}
+    measures = {name: _sample_columns(grid, name, ignored) for name in _MEASURES}
+    measures = {name: columns for name, columns in measures.items() if columns}
     if not measures:
         return None
     choices = [name for name in measures if not source.measure or fold(name).startswith(fold(source.measure))]
@@ -51,8 +52,8 @@ def read(grid: CellGrid, source: MatrixSource, is_sample: IsSample) -> Matrix | 
     refuse_keys(source, "MaxQuant's protein groups", _KEYS)
     groups = (grid.matches(_IDS) or grid.matches("Majority protein IDs"))[0]
     names = grid.find(source.feature_column) if source.feature_column else groups
-    annotations = {found[0] for name in _ANNOTATIONS if (found := grid.matches(name))} | declared_annotations(grid)
-    flags = {found[0]: reason for name, reason in _FLAGS.items() if (found := grid.matches(name))}
+    annotations = {grid.matches(name)[0] for name in _ANNOTATIONS if grid.matches(name)} | declared_annotations(grid)
+    flags = {grid.matches(name)[0]: reason for name, reason in _FLAGS.items() if grid.matches(name)}
 
     def reason(cells: Sequence[str]) -> str | None:
         group, *marks = cells

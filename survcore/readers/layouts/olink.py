@@ -34,7 +34,8 @@ def read(grid: CellGrid, source: MatrixSource, is_sample: IsSample) -> Matrix | 
         return None
     refuse_keys(source, "an Olink export", (*long.KEYS, "qc_warnings"))
     sample, feature, value = map(grid.find, names)
-    annotations = {name: grid.find(found) for name, column in _ANNOTATIONS.items() if (found := _spelled(grid, column))}
+    spelled = {name: _spelled(grid, column) for name, column in _ANNOTATIONS.items()}
+    annotations = {name: grid.find(column) for name, column in spelled.items() if column}
     if source.qc_warnings and not quality.columns:
         raise InputError(f"`qc_warnings` has no meaning for {grid.name}, which has no QC column. Remove it.")
     matrix = long.pivot(grid, sample, feature, value, annotations, is_sample, quality)
@@ -87,7 +88,7 @@ class _Quality:
     def notes(self, can_drop: bool = True) -> Iterator[str]:
         for (name, word, warned), counts in self.flagged.items():
             fate = "kept" if warned and self._keep_warned else "read as missing"
-            remedy = " To leave them out, set `qc_warnings: drop`." * (fate == "kept" and can_drop)
+            remedy = " To leave them out, set `qc_warnings: drop`." if fate == "kept" and can_drop else ""
             # Notes are shared with the report, so they name no sample.
             whose = f"the feature(s) {examples(counts, 20)}" if _VERDICTS[name] else f"{len(counts):,} sample(s)"
             yield (

@@ -46,7 +46,9 @@ def read(grid: CellGrid, source: MatrixSource, is_sample: IsSample) -> Matrix:
         raise InputError(f"{grid.name} has only the column {examples(grid.header)}, so no matrix. Check `separator`.")
     ids = find_sample_column(grid, source, columns, is_sample)
     kind, key = ("features_in_rows", "feature_column") if ids is None else ("samples_in_rows", "sample_column")
-    keys = [key, "ignore_columns", *["orientation"] * (source.orientation == kind)]
+    keys = [key, "ignore_columns"]
+    if source.orientation == kind:
+        keys.append("orientation")
     refuse_keys(source, kind, [*keys, "annotation_columns"] if ids is None else keys)
     if ids is not None:
         named = _named(grid, [column for column in columns if column != ids])
@@ -205,11 +207,12 @@ def samples_in_rows(grid: CellGrid, ids: int, features: list[int]) -> Matrix:
         unread = np.zeros(len(grid.header), bool)
         unread[features] = True
         totals = Totals()
-        for columns, values in grid.column_blocks(features) if features else ():
-            unread[columns] = False
-            names = [grid.header[column] for column in columns]
-            totals.add(names, columns, values.T)
-            yield block(names, values)
+        if features:
+            for columns, values in grid.column_blocks(features):
+                unread[columns] = False
+                names = [grid.header[column] for column in columns]
+                totals.add(names, columns, values.T)
+                yield block(names, values)
         total = totals.find(_FEWEST_SUMMED_COLUMNS)
         if total is not None:
             raise InputError(

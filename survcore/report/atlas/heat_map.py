@@ -37,8 +37,10 @@ def heat_maps(
     note = (
         f"Every {noun} with a hit, against {counted(len(features), 'leading feature')}. Red is a ratio above 1, and "
         f"blue below; a blank is no hit. The last column is the {noun}'s strongest of all features, which is named "
-        "after its number of hits." + f" {MIRRORED}" * bool("mirrors" in hits and hits["mirrors"].any())
+        "after its number of hits."
     )
+    if "mirrors" in hits and hits["mirrors"].any():
+        note += f" {MIRRORED}"
     pages = -(-len(found) // ROWS)
     blocks: list[Block] = []
     for page, rows in enumerate(np.array_split(np.arange(len(found)), pages)):

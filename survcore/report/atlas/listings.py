@@ -79,6 +79,8 @@ def _listing(columns: dict[str, pd.Series], falling_by: str) -> dict[str, Any]:
         if pd.api.types.is_numeric_dtype(values):
             cells = [value if np.isfinite(value) else None for value in values.tolist()]
             shown.append({"title": title, "numeric": True, "cells": cells})
-        elif any(cells := values.fillna("").tolist()):
-            shown.append({"title": title, "numeric": False, "cells": cells})
+        else:
+            cells = values.fillna("").tolist()
+            if any(cells):
+                shown.append({"title": title, "numeric": False, "cells": cells})
     return {"listing": shown, "order": falling_by}

@@ -113,7 +113,9 @@ def _leading_table(leading: pd.DataFrame, labels: dict[str, str], wording: ScanW
     header: list[str | Cell] = ["Feature", "Endpoint", "Cases", measure, "p", Cell("q", "across all pairs")]
     note = f"Bold marks {HIT_TEXT}. Ratios picked for being extreme tend to overstate the association."
     opens = list(zip(leading["feature"], leading["endpoint"], strict=True))
-    caption = "The pairs with the smallest p" + ", and those named" * bool(wording.analysis.examine)
+    caption = "The pairs with the smallest p"
+    if wording.analysis.examine:
+        caption += ", and those named"
     return PageTable(caption, header, rows, ["leading"], labels=2, note=note, opens=opens)
 
 

@@ -151,7 +151,7 @@ def _contrasts(results: Results) -> Part:
 
 def _contrast_row(row: Any) -> list[str | Cell]:
     values = map(number, (row.time, row.value_numerator, row.value_denominator))
-    whole = Cell(ratio_text(row), flag="extrapolated" * row.extrapolated)
+    whole = Cell(ratio_text(row), flag="extrapolated" if row.extrapolated else "")
     return [
         row.feature,
         *values,

@@ -41,7 +41,8 @@ class JointWording(Wording):
             *shape.adjust,
             *(f"{name} by time" for name in shape.by_time),
         ]
-        return f"{listed(terms)}, with a random intercept{' and slope' * (shape.random == 'slope')}"
+        effects = "intercept and slope" if shape.random == "slope" else "intercept"
+        return f"{listed(terms)}, with a random {effects}"
 
     def design(self) -> list[str]:
         return [f"Each marker has its own joint model. Its trajectory has {self.trajectory()}.", *self.setting()]

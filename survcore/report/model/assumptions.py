@@ -103,7 +103,9 @@ def _windows(results: Results) -> list[Block]:
     rows = window_rows(rows.assign(name=rows["term"].map(labels)))
     lines = []
     for (name, span), own in rows.groupby(["name", "span"], sort=False):
-        cells = {row.model: Cell(ratio_text(row), flag="Firth" * (row.status == "firth")) for row in own.itertuples()}
+        cells = {
+            row.model: Cell(ratio_text(row), flag="Firth" if row.status == "firth" else "") for row in own.itertuples()
+        }
         lines.append([name, span, count(own["events"].iloc[0]), *(cells.get(model, MISSING) for model in models)])
     wording = Wording(results.analysis, results.endpoint)
     header = ["Term", capital(unit), "Events", *(capital(wording.measure(model)) for model in models)]
@@ -126,13 +128,15 @@ def _windows(results: Results) -> list[Block]:
 def _log_log(results: Results) -> list[Block]:
     by = results.analysis.group_by
     panels = []
-    for name, rows in _own(results, "log_log").groupby("series", sort=False) if by else ():
-        rows = rows.iloc[distinguishable(rows["time"].rank(), rows["log_hazard"], 400)]
-        description = f"Log cumulative hazard of {results.analysis.cause} against log time, by {by}."
-        panels.append(panel := Panel(f"Log-log plot by {by}: {name}", description, data=rows, source="log_log"))
-        panel.about = f"Log-log plot of {results.analysis.cause} by {by}: {name}"
-        with panel.draw(time_label(results.endpoint), "Log cumulative hazard") as axes:
-            panel.key = plots.draw_log_log(axes, rows)
+    if by:
+        for name, rows in _own(results, "log_log").groupby("series", sort=False):
+            rows = rows.iloc[distinguishable(rows["time"].rank(), rows["log_hazard"], 400)]
+            description = f"Log cumulative hazard of {results.analysis.cause} against log time, by {by}."
+            panel = Panel(f"Log-log plot by {by}: {name}", description, data=rows, source="log_log")
+            panels.append(panel)
+            panel.about = f"Log-log plot of {results.analysis.cause} by {by}: {name}"
+            with panel.draw(time_label(results.endpoint), "Log cumulative hazard") as axes:
+                panel.key = plots.draw_log_log(axes, rows)
     return [Gallery(panels, "Without any adjustment: where hazards are proportional, the curves are parallel.")]
 
 

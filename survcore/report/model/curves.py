@@ -70,7 +70,7 @@ def table_one_part(results: Results) -> Part:
         "Counts with percentages, or medians with quartiles.",
         table["missing"].gt(0).any() and "These are of those with a value.",
         compared
-        and f"SMD is the {'largest ' * (len(sizes) > 3)}standardised difference between "
+        and f"SMD is the {'largest ' if len(sizes) > 3 else ''}standardised difference between "
         f"{'two' if len(sizes) > 3 else 'the'} groups; under 0.1 is usually taken as small.",
         not results.withheld and "Follow-up is the median by reverse Kaplan–Meier, with its 95% interval.",
         design.case_cohort and "Counts are of the sample, and all else is weighted to describe the whole cohort.",
@@ -97,7 +97,10 @@ def _characteristic(rows: pd.DataFrame, groups: pd.Index) -> list[list[str]]:
     for row in rows.itertuples():
         cells.setdefault("" if pd.isna(row.level) else str(row.level), {})[row.group] = _summary(row)
     lines = [[name, level, *(own.get(group, MISSING) for group in groups), ""] for level, own in cells.items()]
-    lines[0][-1] = MISSING if pd.isna(first.smd) else "∞" if first.smd == inf else f"{first.smd:.2f}"
+    if pd.isna(first.smd):
+        lines[0][-1] = MISSING
+    else:
+        lines[0][-1] = "∞" if first.smd == inf else f"{first.smd:.2f}"
     missing = rows.groupby("group")["missing"].first().reindex(groups)
     return [*lines, [name, "missing", *map(count, missing), ""]] if missing.gt(0).any() else lines
 

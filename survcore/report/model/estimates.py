@@ -44,7 +44,8 @@ def ratios_part(results: Results) -> Part:
     labels = term_labels(adjusted)
     for term, rows in adjusted.groupby("term", sort=False):
         overall = rows["variable"].iloc[0] in set(analysis.terms).difference(*analysis.interactions)
-        if overall and (text := disagreement(rows, analysis.cause, labels[str(term)], "p_wald")):
+        text = disagreement(rows, analysis.cause, labels[str(term)], "p_wald") if overall else ""
+        if text:
             blocks.append(Note(text))
     return Part("estimates", "Ratios", [*blocks, _summary(results), *_subgroups(results)])
 

@@ -97,7 +97,8 @@ def plot_curves(table: pd.DataFrame, cause: Hashable | None = None, ax: Axes | N
     with _drawing(ax, "Time", label) as (axes, key):
         key |= plots.group_pens(rows)
         # Where time is age, the curves begin long after 0.
-        begin = first if (first := rows["time"].min()) < 0 or first > 0.2 * rows["time"].max() else 0
+        first = rows["time"].min()
+        begin = first if first < 0 or first > 0.2 * rows["time"].max() else 0
         draw_steps(axes, visible_steps(rows, column, key), key, begin, column, rows["ci_high"].max())
     return axes
 

@@ -68,7 +68,13 @@ def draw_log_log(axes: Axes, table: pd.DataFrame) -> Key:
     if times.nunique() > 1:
         axes.set_xscale("log")
         span = times.max() / times.min()
-        axes.xaxis.set_major_locator(LogLocator(subs=(1,) if span > 200 else (1, 2, 5) if span > 5 else "all"))
+        if span > 200:
+            ticks = LogLocator(subs=(1,))
+        elif span > 5:
+            ticks = LogLocator(subs=(1, 2, 5))
+        else:
+            ticks = LogLocator(subs="all")
+        axes.xaxis.set_major_locator(ticks)
         axes.xaxis.set_minor_locator(NullLocator())
         axes.xaxis.set_major_formatter(FuncFormatter(lambda value, _: f"{value:g}"))
     return pens

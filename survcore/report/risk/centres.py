@@ -27,11 +27,12 @@ def centres(results: Results, words: RiskWording) -> Iterator[Block]:
         summary = spread[spread["horizon"] == horizon]
         by = f"{analysis.cause} by {words.when(horizon)}"
         known = own.dropna(subset="estimate")
-        panels = [
-            plots.by_centre(f"{SHOWN[metric]} by {analysis.validate_by}, {by}", SHOWN[metric], rows, ideal)
-            for metric, ideal in (("auc", 0.5), ("oe_ratio", 1))
-            if len(rows := known[known["metric"] == metric])
-        ]
+        panels = []
+        for metric, ideal in (("auc", 0.5), ("oe_ratio", 1)):
+            rows = known[known["metric"] == metric]
+            if len(rows):
+                title = f"{SHOWN[metric]} by {analysis.validate_by}, {by}"
+                panels.append(plots.by_centre(title, SHOWN[metric], rows, ideal))
         tables = [
             _table(words, f"{words.predictors(str(name))}: {by}", rows, summary[summary["predictors"] == name])
             for name, rows in own.groupby("predictors", sort=False)
@@ -56,12 +57,13 @@ def _table(words: RiskWording, caption: str, figures: pd.DataFrame, spread: pd.D
         lines.append([str(centre), size if found["auc"].n else "not judged", *cells])
     summary = {row.metric: row for row in spread.itertuples()}
     lines.append(["Mean", "", *(estimate_cell(summary.get(metric), strong=True) for metric in metrics)])
-    ranges = [
-        f"{figure(row.new_low, metric)} to {figure(row.new_high, metric)}"
-        if (row := summary.get(metric)) and pd.notna(row.new_low)
-        else MISSING
-        for metric in metrics
-    ]
+    ranges = []
+    for metric in metrics:
+        row = summary.get(metric)
+        if row and pd.notna(row.new_low):
+            ranges.append(f"{figure(row.new_low, metric)} to {figure(row.new_high, metric)}")
+        else:
+            ranges.append(MISSING)
     lines.append([f"A new {words.analysis.validate_by}", "", *ranges])
     header = [words.analysis.validate_by, "Samples", *(SHOWN[metric] for metric in metrics)]
     return PageTable(caption, header, lines, ["centres", "centre_spread"])

@@ -64,7 +64,9 @@ def _ranking(subject: str, auc: Any, *, barred: bool) -> str:
 
 def _agreement(subject: str, ratio: Any, slope: Any) -> str:
     def verdict(row: Any, above: str, below: str) -> str:
-        return above if row.ci_low > 1 else below if row.ci_high < 1 else ""
+        if row.ci_low > 1:
+            return above
+        return below if row.ci_high < 1 else ""
 
     if ratio is None or slope is None:
         return ""

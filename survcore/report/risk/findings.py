@@ -74,7 +74,9 @@ def gains_finding(words: RiskWording, gains: pd.DataFrame, what: str) -> str:
         when = listed([*earlier, words.when(float(last))])
         lead = f"Averaged over {when}" if earlier else f"At {when}"
         who = "the signature" if row.predictors == WITH_SIGNATURE else f"{row.predictors} in place of {words.reference}"
-        verb = "does not clearly change" if row.p_bonferroni >= LEVEL else "raises" if row.estimate > 0 else "lowers"
+        verb = "raises" if row.estimate > 0 else "lowers"
+        if row.p_bonferroni >= LEVEL:
+            verb = "does not clearly change"
         several = ", given the number of models compared" if row.p < LEVEL <= row.p_bonferroni else ""
         verdicts.append(f"{lead}, {who} {verb} {what}{several}: the difference is {stated(row)}.")
     return paragraph(*verdicts)

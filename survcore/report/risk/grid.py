@@ -77,6 +77,7 @@ class RiskGrid(GridResults):
             lines.append(((self.cells.index(cell), analysis.models.index(model), horizon), line))
         header = ["Analysis", "Model", "Risk of", "Samples", *(METRICS[metric] for metric in SHOWN)]
         note = "With 95% intervals. Figures are comparable only for the same endpoint, horizon and samples."
-        note += f" These are the first {MOST_ROWS} rows." * (len(lines) > MOST_ROWS)
+        if len(lines) > MOST_ROWS:
+            note += f" These are the first {MOST_ROWS} rows."
         shown = [line for _, line in sorted(lines, key=lambda pair: pair[0])[:MOST_ROWS]]
         return PageTable(cohort_name(cohort), header, shown, ["overview"], labels=3, note=note)

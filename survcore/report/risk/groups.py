@@ -56,8 +56,9 @@ def _of_cohort(results: Results, words: RiskWording, cohort: str) -> Iterator[Bl
         if name in words.informed:
             yield _table(f"{cohort_name(cohort)} groups: {words.predictors(name)}", own, tests[name].iloc[0])
             yield from (Note(note) for note in own["note"].unique() if note)
-    for name, own in rows("reclassification").items() if results.analysis.terms else ():
-        yield _moves(words, name, own)
+    if results.analysis.terms:
+        for name, own in rows("reclassification").items():
+            yield _moves(words, name, own)
 
 
 def _incidence(

@@ -93,7 +93,7 @@ def feature_fold(results: Results, wording: ScanWording, feature: str, fits: pd.
     )
     lead = paragraph(caveat, *wording.findings(fits))
     blocks: list[Block] = [lead, wording.disagreement(fits), _ratios(fits, wording), Gallery(panels), *notes]
-    return Fold(feature, blocks, open=first, name=feature, detail="not significant after correction" * chance)
+    return Fold(feature, blocks, open=first, name=feature, detail="not significant after correction" if chance else "")
 
 
 def _incidence(
@@ -126,7 +126,7 @@ def _test(wording: ScanWording, fits: pd.DataFrame, cause: str) -> str:
     if rows.empty or wording.analysis.interaction:
         return ""
     row = next(rows.itertuples())
-    adjusted = ", adjusted" * (not wording.adjustment.startswith("unadjusted"))
+    adjusted = "" if wording.adjustment.startswith("unadjusted") else ", adjusted"
     return f"{wording.model(str(row.model))} model{adjusted}, {wording.step(row)}: {p_text(row.p)}"
 
 

@@ -39,10 +39,12 @@ def hits_forest(results: Results, wording: ScanWording) -> Gallery:
     )
     models = rows["model"].unique()
     measure = wording.measure(models[0]) if len(models) == 1 else wording.any_measure
-    x_label = f"{capital(measure)}, {usual}{' unless stated' * (steps.nunique() > 1)}"
+    x_label = f"{capital(measure)}, {usual}"
+    if steps.nunique() > 1:
+        x_label += " unless stated"
     title = f"Forest plot of the hits for {cause}"
     description = f"The {measure}s of {counted(rows['feature'].nunique(), 'feature')} for {cause}, as in the table."
-    panel = forest(title, description, drawn, x_label, "leading", "Carriers (events)" * bool(carried.any()))
+    panel = forest(title, description, drawn, x_label, "leading", "Carriers (events)" if carried.any() else "")
     panel.about = f"{title}, {wording.adjustment}"
     summary = results.table("summary")
     more = summary.loc[summary["cause"] == cause, "significant"].max() > rows["feature"].nunique()

@@ -81,9 +81,8 @@ def scan_methods(results: Results, wording: ScanWording, pers: list[str]) -> lis
 
 def _leading(results: Results, number: int) -> str:
     if results.endpoint.for_each:
-        return (
-            f"{counted(number, 'pair')} with the smallest p{' or named in the study' * bool(results.analysis.examine)}"
-        )
+        named = " or named in the study" if results.analysis.examine else ""
+        return f"{counted(number, 'pair')} with the smallest p{named}"
     return f"{'feature' if number == 1 else counted(number, 'feature')} with the smallest p"
 
 

@@ -134,7 +134,9 @@ def _leading_table(leading: dict[str, pd.DataFrame], fits: list[Any], wording: S
     features = fits[0].features
     if features > len(rows):
         note = f"{count(len(rows))} of {count(features)} features. {note}"
-    caption = f"The smallest p for {wording.analysis.cause}" + ", and those named" * bool(wording.analysis.examine)
+    caption = f"The smallest p for {wording.analysis.cause}"
+    if wording.analysis.examine:
+        caption += ", and those named"
     return PageTable(caption, header, rows, ["leading", "summary"], note=note, opens=opens)
 
 

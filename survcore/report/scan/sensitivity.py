@@ -59,7 +59,7 @@ def _numbers(rows: pd.DataFrame, wording: ScanWording) -> Fold:
     for (feature, label), own in rows.groupby(["feature", "label"], sort=False):
         cells = {row.model: _cell(row) for row in own.itertuples()}
         first = own.iloc[0]
-        early = f"the first {first['detail']} {wording.endpoint.unit}; " * (first["variant"] == "without_early")
+        early = f"the first {first['detail']} {wording.endpoint.unit}; " if first["variant"] == "without_early" else ""
         name = Cell(str(label), f"{early}n\u00a0=\u00a0{count(first['n'])}")
         lines.append([str(feature), name, *(cells.get(model, MISSING) for model in models)])
     header = ["Feature", "Analysis", *(capital(wording.measure(model)) for model in models)]
@@ -77,7 +77,7 @@ def _cell(row: Any) -> Cell:
     if row.verdict == "not_fitted":
         return Cell(MISSING, row.note or "not fitted")
     linearity = "" if pd.isna(row.p_linearity) else f" · linearity p {p_value(row.p_linearity)}"
-    return Cell(ratio_text(row), f"p {p_value(row.p)}{linearity}", flag=row.verdict * (row.verdict in SHAKEN))
+    return Cell(ratio_text(row), f"p {p_value(row.p)}{linearity}", flag=row.verdict if row.verdict in SHAKEN else "")
 
 
 def _tally(rows: pd.DataFrame) -> str:

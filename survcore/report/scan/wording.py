@@ -139,7 +139,7 @@ class ScanWording(Wording):
         """Which of the features that `headlines` names are there only through a competing cause."""
         hits = [(name, rows) for name, rows in leading.items() if self.significant(rows)][:NAMED]
         names = [name for name, rows in hits if mirrors(rows, rows["cause"] == self.analysis.cause).any()]
-        return f"For {listed(names)}, that only mirrors a competing cause." * bool(names)
+        return f"For {listed(names)}, that only mirrors a competing cause." if names else ""
 
     def is_indicator(self, row: Any) -> bool:
         """Whether a leading feature's ratio compares those who have it with those who do not."""

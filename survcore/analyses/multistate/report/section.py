@@ -85,7 +85,7 @@ def _ratios(results: Results) -> list[str]:
     plain = rows[~rows["spline"] & rows["variable"].isin(set(analysis.terms).difference(*analysis.interactions))]
     clear = plain[plain["p_wald"] < LEVEL].sort_values("p_wald").rename(columns={"from": "source"})
     wording = Wording(analysis, results.endpoint)
-    adjusted = "adjusted for the other terms" * len(analysis.terms[1:2])
+    adjusted = "adjusted for the other terms" if len(analysis.terms) > 1 else ""
     return [
         f"Among those in {row.source}, {step_of(row)} goes with {ratio_with_interval(row)[0]} times the rate of "
         f"{row.to} ({wording.interval(row, adjusted)})."

@@ -114,7 +114,9 @@ def _state(results: Results, state: str, groups: dict[str, pd.DataFrame]) -> Pan
     description = f"The probability of being in {state} over time. Its highest is {listed(peaks)}."
     key = group_key(pens, results.analysis.group_by) if len(pens) > 1 else {}
     panel = Panel(f"In {state}", description, key, data=data, source="occupancy")
-    panel.about = f"Probability of being in {state}" + f", by {results.analysis.group_by}" * (len(pens) > 1)
+    panel.about = f"Probability of being in {state}"
+    if len(pens) > 1:
+        panel.about += f", by {results.analysis.group_by}"
     with panel.draw(time_label(results.endpoint), "Probability") as axes:
         initial = state == states_of(results)[0]
         for group, rows in curves.items():
