@@ -128,7 +128,7 @@ def described_endpoints(inputs: Inputs) -> Iterator[str]:
     problems = Problems()
     for listed in checked_listed(study, inputs.name, table):
         endpoint = listed.within(study, key).endpoints[key]
-        with problems.collect(f"endpoints.{key}, for {listed.name!r}"):
+        with problems.collect(f"endpoints.{key}.for_each, in the row of {listed.name!r}"):
             follow_up = read_follow_up(table, endpoint, rows, inputs.found)
             status = follow_up.frame["status"][follow_up.usable & complete]
             cases[listed.name] = int((status == inputs.endpoint.listed_cause).sum())

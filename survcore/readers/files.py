@@ -65,7 +65,9 @@ def reading(path: Path, kind: str, *errors: type[BaseException]) -> Iterator[Non
         encoding = "UTF-8 text" if error.encoding == "utf-8" else "text in that encoding"
         raise InputError(f"{path.name} is not {encoding}, at {near!r}. {_ENCODING}") from None
     except faults as error:
-        cause = " ".join(str(error).split())[:200]
+        is_bytes = len(error.args) == 1 and isinstance(error.args[0], bytes)  # as pgenlib's messages are
+        cause = error.args[0].decode(errors="replace") if is_bytes else str(error)
+        cause = " ".join(cause.replace(f"{path.parent}{os.sep}", "").split())[:200].rstrip(".")
         remedy = "If it is damaged, copy it again; if it is in another format, set `format`."
         raise InputError(f"{path.name} cannot be read as {kind}: {cause}. {remedy}") from None
 

@@ -11,7 +11,8 @@ import pyarrow.compute as pc
 
 from survcore.errors import InputError
 from survcore.readers import limits
-from survcore.readers.files import read_lines, reading, require_file
+from survcore.readers.cells import tidy_name
+from survcore.readers.files import read_lines, require_file
 from survcore.readers.keys import OPTIONAL_KEYS, refuse_keys
 from survcore.study.sources import Source
 from survcore.study.wording import examples
@@ -68,11 +69,15 @@ def _sets(source: Source) -> dict[str, str]:
 
 def _records(source: Source) -> Iterator[tuple[int, list[str]]]:
     separator = {None: "\t", "tab": "\t", "space": " "}.get(source.separator) or str(source.separator)
-    with reading(source.path, "GMT", csv.Error):
-        for number, line in read_lines(source.path, source.encoding):
-            if number <= (source.header_line or 0) or line.startswith("#"):
-                continue
+    for number, line in read_lines(source.path, source.encoding):
+        if number <= (source.header_line or 0) or line.startswith("#"):
+            continue
+        try:
             cells = next(csv.reader([line], delimiter=separator, strict=True)) if '"' in line else line.split(separator)
-            cells = list(map(str.strip, cells))
-            if any(cells):
-                yield number, cells
+        except csv.Error:
+            raise InputError(
+                f"{source.path.name}, line {number} has a quote that does not close where its cell ends. Remove it."
+            ) from None
+        cells = list(map(str.strip if line.isascii() else tidy_name, cells))
+        if any(cells):
+            yield number, cells

@@ -159,7 +159,7 @@ class CellGrid(ABC):
             return found[0]
         close = difflib.get_close_matches(fold(name), list(self._by_folded_name)[:5000], n=1)
         if close:
-            advice = f"Did you mean {self.label(self._by_folded_name[close[0]][0])}?"
+            advice = f"Did you mean {examples([self.names()[self._by_folded_name[close[0]][0]]])}?"
         else:
             advice = f"Its columns are {examples(filter(None, self.names()), 12)}.{self.hint}"
         raise InputError(f"{self.name} has no column {name!r}. {advice}")

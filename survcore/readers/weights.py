@@ -13,7 +13,7 @@ from survcore.readers.formats import format_of
 from survcore.readers.formats.text import Text
 from survcore.readers.table import Table
 from survcore.study.sources import TableSource
-from survcore.study.wording import examples
+from survcore.study.wording import examples, spelling
 from survcore.text import STR
 
 ADDITIVE, DOMINANT, RECESSIVE = range(3)
@@ -31,6 +31,8 @@ _PLACES = (
     ("chr", "pos"),
     ("chr", "bp"),
 )
+_TRUE = ("true", "t", "1", "1.0", "yes", "y")
+_FALSE = ("false", "f", "0", "0.0", "no", "n")
 _NOT_ONE_VARIANT = ("is_haplotype", "is_diplotype", "is_interaction")
 
 
@@ -47,6 +49,7 @@ def read_weights(source: TableSource) -> pd.DataFrame:
     if score:
         rows["score"] = table.text(score)
         _refuse_gaps(table, score, rows["score"])
+        rows["score"] = _one_spelling(rows["score"])
     else:
         rows["score"] = pd.Series(_score_name(source), rows.index, STR)
     rows = _of_variants(table, rows) if _first(table, _EFFECT_ALLELE) else _of_features(table, rows)
@@ -54,6 +57,13 @@ def read_weights(source: TableSource) -> pd.DataFrame:
     if len(idle) or rows.empty:
         raise InputError(f"{table.name} has no weight but zero for {examples(idle.unique()) or 'any score'}.")
     return rows[rows["weight"] != 0].reset_index(drop=True)
+
+
+def _one_spelling(scores: pd.Series) -> pd.Series:
+    """LSC17 and Lsc17 are one score, under the first. Apart, each would quietly have a part of the weights."""
+    names = scores.unique().tolist()
+    first = {spelling(name): name for name in reversed(names)}
+    return scores.map({name: first[spelling(name)] for name in names}).astype(STR)
 
 
 def _of_features(table: Table, rows: pd.DataFrame) -> pd.DataFrame:
@@ -117,12 +127,19 @@ def _filled(table: Table, columns: Sequence[str]) -> pd.Series:
 def _is_set(table: Table, column: str) -> np.ndarray:
     if not table.has(column):
         return np.zeros(len(table), bool)
-    return table.text(column).str.lower().isin(["true", "t", "1", "1.0", "yes"]).to_numpy()
+    words = table.text(column).str.lower()
+    unclear = words.notna() & ~words.isin([*_TRUE, *_FALSE])
+    if unclear.any():
+        row = int(unclear.argmax())
+        raise InputError(f"{table.place(row, column)}: {words[row]!r} is neither True nor False. Write one of those.")
+    return words.isin(_TRUE).to_numpy()
 
 
 def _refuse_gaps(table: Table, column: str, values: pd.Series) -> None:
     if values.hasnans:
-        raise InputError(f"{table.place(int(values.isna().argmax()), column)} is empty. Fill it, or delete the row.")
+        raise InputError(
+            f"{table.place(int(values.isna().argmax()), column)} has no value. Fill it, or delete the row."
+        )
 
 
 def _score_name(source: TableSource) -> str:

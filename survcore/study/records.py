@@ -12,6 +12,8 @@ from survcore.study.section import Many, Text
 from survcore.study.sources import TableSource
 
 IGNORED_IN_CODES = r"[.\s]"
+# A space may lie within one code, as in I21 9 or N02B E01. It parts two only where a whole one follows, as in I60 I61.
+_BETWEEN_CODES = r"[,;\r\n]|(?<=[\d*])[\s/|]+(?=[A-Za-z]\d[\d*])"
 
 
 class RecordJoin(TableSource):
@@ -62,7 +64,7 @@ class CodeRange(NamedTuple):
 @lru_cache(2**16)
 def code_range(code: str) -> CodeRange:
     """A dash makes a range if its two sides are alike, as in I60-I64 or I60-64. LOINC's 2345-7 is one code."""
-    code = re.sub(r"\s", "", code)
+    code = re.sub(r"\s", "", re.sub(r"\sto\s", "-", code, flags=re.IGNORECASE))
     stem = re.sub(r"(\*|%|\.-|(?<=\d)\.[xX])$", "", code)
     ends = re.split("[-–—]", stem)
     if len(ends) == 2 and re.fullmatch(r"[A-Za-z]\d\d", ends[0].partition(".")[0]) and ends[1][:1].isdigit():
@@ -78,11 +80,11 @@ def code_range(code: str) -> CodeRange:
 
 
 def _split(codes: Any) -> Any:
-    """Codes may be pasted as one text, with commas between them."""
+    """Codes may be pasted as one text."""
     items = [] if codes is None else codes if isinstance(codes, list) else [codes]
     if not all(isinstance(item, str | int | float) for item in items):
         return items
-    return [code.strip() for item in items for code in re.split("[,;]", str(item)) if code.strip()]
+    return [code.strip() for item in items for code in re.split(_BETWEEN_CODES, str(item)) if code.strip()]
 
 
 def _sound(codes: list[str]) -> list[str]:

@@ -10,6 +10,7 @@ from pathlib import Path
 import pytest
 import yaml
 from hypothesis import strategies as st
+from pydantic import TypeAdapter, ValidationError
 
 from survcore.cohort.clinical.samples import SampleTable
 from survcore.cohort.clinical.selection import passing
@@ -17,7 +18,10 @@ from survcore.errors import InputError
 from survcore.study.load import parse_study
 from survcore.study.model import ModelAnalysis
 from survcore.study.parser import MAX_LENGTH, parse
+from survcore.study.patterns import matching_files, recorded_files
+from survcore.study.records import CodeList, code_range
 from survcore.study.samples import Samples
+from survcore.study.sources import FileSet
 from survcore.study.yaml_file import read_yaml
 from tests.fuzzing import LOST, fuzz, mangled, or_refused, places, replaced
 
@@ -110,12 +114,21 @@ def test_mangled_yaml_is_read_as_pyyaml_does_or_refused(tmp_path, text):
 ON = {"endpoint": "e", "cause": "a"}
 STUDY = {
     "study": {"title": "A"},
-    "samples": {"path": "s", "id": "id", "join": [{"path": "j", "id": "id"}], "factors": {"g": {"levels": ["1"]}}},
+    "samples": {
+        **{"path": "s", "id": "id", "join": [{"path": "j", "id": "id"}], "factors": {"g": {"levels": ["1"]}}},
+        **{"derive": {"y": "log(x)"}, "onsets": {"o": "u"}},
+    },
+    "records": {"h": {"path": "h", "id": "id", "code": "c", "date": "d"}},
     "endpoints": {
         "e": {"time": "t", "status": "s", "censored": "0", "causes": {"a": ["1"], "b": "2"}, "horizons": ["9"]},
         "f": {"time": "t", "first_of": {"a": {"time": "u"}}},
+        "g": {"time": "t", "after": "a", "first_of": {"a": {"time": "u"}, "b": {"records": "h", "codes": {"h": "I6"}}}},
+        "many": {"time": "t", "for_each": "l", "first_of": {"a": {"records": "h"}}},
     },
-    "assays": {"rna": {"path": "x", "id_pattern": "(.)", "id_map": {"path": "m", "name": "a", "id": "b"}}},
+    "assays": {
+        "rna": {"path": "x", "id_pattern": "(.)", "id_map": {"path": "m", "name": "a", "id": "b"}},
+        "scores": {"from": "rna", "weights": ["w"]},
+    },
     "markers": {"labs": {"path": "m", "id": "id", "time": "t"}},
     "analyses": {
         "scan": {"kind": "scan", **ON, "assay": "rna", "include": "x > 1", "sensitivity": {"adjust": {"a": ["x"]}}},
@@ -124,6 +137,14 @@ STUDY = {
         "risk": {
             **{"kind": "risk", **ON, "terms": "x", "per": {"x": "sd"}, "signature": "rna"},
             "external": {"o": {"samples": {"path": "o", "join": {"path": "p", "id": "i"}}, "assays": {"rna": "q"}}},
+        },
+        "atlas": {"kind": "scan", "endpoint": "many", "assay": "scores", "examine": {"a": ["b"]}},
+        "course": {"kind": "multistate", "endpoint": "g", "terms": ["o", "y"], "transitions": {"start": ["b"]}},
+        "drawn": {
+            "kind": "model",
+            **ON,
+            "terms": "x",
+            "design": {"case_cohort": {"subcohort": "m", "cohort_size": "9"}},
         },
         "joint": {
             **{"kind": "joint", **ON, "markers": "labs"},
@@ -163,4 +184,46 @@ def test_every_spelling_of_interactions_gives_the_same_pairs(pairs, data):
 
 
 def test_the_study_that_is_edited_is_sound():
-    assert len(parse_study(STUDY, Path("/study")).analyses) == 6
+    assert len(parse_study(STUDY, Path("/study")).analyses) == 9
+
+
+CODE_LIST = TypeAdapter(CodeList)
+# As people type them, each with the lowest and highest code that it means.
+CODES = {
+    "I60": ("I60", "I60"),
+    "i21.9": ("i219", "i219"),
+    "I21 9": ("I219", "I219"),
+    "I6*": ("I6", "I6"),
+    "C18-21": ("C18", "C21"),
+    "I60 – I64": ("I60", "I64"),
+    "E10 to E14": ("E10", "E14"),
+    "N02B E01": ("N02BE01", "N02BE01"),
+}
+
+
+@fuzz(60, st.lists(st.sampled_from(list(CODES)), unique=True), st.sampled_from([", ", ";", " ", "\n", "/", " | "]))
+def test_a_pasted_list_of_codes_means_each_of_them(codes, between):
+    found = CODE_LIST.validate_python(between.join(codes))
+    assert [code_range(code)[:2] for code in found] == [CODES[code] for code in codes]
+
+
+@fuzz(60, mangled(", ".join(CODES), [*"-–.*%,; x9I\n\0", ".-", "to"]))
+def test_a_mangled_list_of_codes_is_read_or_refused(text):
+    try:
+        codes = CODE_LIST.validate_python(text)
+    except ValidationError as error:
+        assert "is no code" in str(error) or "runs backwards" in str(error)
+    else:
+        assert all(code_range(code).low and code_range(code).high for code in codes)
+
+
+@fuzz(60, mangled("*/chr[0-9]*.b?d", [*"*?[]!-/.", "**", "**/"]))
+def test_a_run_finds_among_its_inputs_the_files_that_a_pattern_matched(tmp_path, pattern):
+    files = [tmp_path / name for name in ("a/chr1.bed", "a/chr10.bed", "a/b/chr2.bed", "chrX.bed")]
+    for file in files:
+        file.parent.mkdir(exist_ok=True)
+        file.touch()
+    path = tmp_path / pattern.replace("..", ".").lstrip("/")
+    with or_refused(""):
+        matched = [file for file in matching_files(path) if file.is_file()]
+        assert not matched or recorded_files(FileSet(path=path), files) == matched

@@ -240,10 +240,11 @@ def _not_withdrawn(names: list[str], matcher: Matcher, table: SampleTable) -> li
 
 def _open(matcher: Matcher, table: SampleTable) -> Matrix:
     """Names as R changes them settle the layout only if those as spelled do not: X1 is more often a feature."""
-    met = {"as spelled": False, "changed": False}
+    met = {"any": False, "as spelled": False, "changed": False}
 
     def is_sample(name: str) -> bool:
         found = matcher.is_sample(name)
+        met["any"] = True
         met["as spelled"] |= found
         met["changed"] |= not found and matcher.is_changed_by_r(name)
         return found
@@ -259,7 +260,7 @@ def _open(matcher: Matcher, table: SampleTable) -> Matrix:
     except InputError as error:
         if met["changed"]:
             return with_changed_names()
-        if met["as spelled"] or not matcher.assay.path.is_file():
+        if met["as spelled"] or not met["any"] or not matcher.assay.path.is_file():
             raise
         raise InputError(
             f"{error} The samples' IDs are {examples(table.ids)}; "

@@ -315,7 +315,7 @@ class SampleTable:
             return _Joined(self.derived.column(derived)), derived
         found = [(part, name) for part in self._parts if (name := part.own_name(column))]
         if not found:
-            files = " or ".join(part.table.name for part in self._parts)
+            files = " or ".join(dict.fromkeys(part.table.name for part in self._parts))
             hint = suggestion(
                 column,
                 [*self.columns, *self.settings.derive, *(name for name in self.settings.factors if name != column)],

@@ -12,6 +12,7 @@ from survcore.cohort.quality.batch_checks import SHARE, BatchCheck
 from survcore.text import STR
 
 _VARIABLES = {"variable": STR, "level": STR, "n": int, "missing": int, "median": float, "q1": float, "q3": float}
+_FARTHEST = 1e28  # single precision can still round it to nine places
 _QC = {"assay": STR, "measure": STR, "low": float, "high": float, "count": int}
 BINS = 30
 MOST_NOTES = 8
@@ -64,7 +65,7 @@ def histograms(assays: Mapping[str, CleanAssay], batches: Mapping[str, BatchChec
             measures[SHARE] = batches[name].shares.clip(0)
         for measure, values in measures.items():
             # Rounding keeps means that differ only by rounding error in one bin.
-            finite = values[np.isfinite(values)].astype(np.float32).round(9).astype(float)
+            finite = values[np.isfinite(values)].clip(-_FARTHEST, _FARTHEST).astype(np.float32).round(9).astype(float)
             varies = len(np.unique(finite)) != 1
             counts, edges = np.histogram(finite, BINS if varies else finite[[0, 0]])
             rows += [(name, measure, *cells) for cells in zip(edges[:-1], edges[1:], counts, strict=True)]
