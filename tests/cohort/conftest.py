@@ -49,7 +49,7 @@ class Workbench:
     def check(self, **analysis):
         return check_study(self.study(**analysis))
 
-    def features(self, **analysis):
+    def _built(self, analysis):
         """By way of files, as in a run."""
         study, stores = self.study(**analysis), {}
         for name in study.assays:
@@ -58,10 +58,13 @@ class Workbench:
         for name, table in build_cohort(study, "main", stores).tables().items():
             write_table(table, self.folder / f"{name}.table", "stamp")
         cohort = Cohort(study, "main", lambda name: read_table(self.folder / f"{name}.table"))
-        return Features(study, "main", cohort, stores)
+        return cohort, Features(study, "main", cohort, stores)
 
     def cohort(self, **analysis):
-        return self.features(**analysis).cohort
+        return self._built(analysis)[0]
+
+    def features(self, **analysis):
+        return self._built(analysis)[1]
 
     def block(self, **analysis):
         (block,) = self.features(**analysis).blocks()
