@@ -9,7 +9,7 @@ import pandas as pd
 
 from survcore.cohort import VISIT_ID, VISIT_TIME
 from survcore.cohort.assays.features import Features
-from survcore.cohort.assays.store import ANNOTATION, Store
+from survcore.cohort.assays.store import Store
 from survcore.cohort.cohort import Cohort
 from survcore.cohort.records.first_records import Found
 from survcore.cohort.terms import term_options
@@ -132,10 +132,9 @@ class Task(Generic[A]):
         if not (isinstance(table, pd.DataFrame) and self.analysis.scanned_assays) or "symbol" in table:
             return table
         store = self.stores.get(self.analysis.scanned_assays[0])
-        if "feature" not in table or store is None or ANNOTATION + "symbol" not in store.features:
+        if "feature" not in table or store is None or store.symbols is None:
             return table
-        symbols = store.features[ANNOTATION + "symbol"].set_axis(store.names)
-        return table.assign(symbol=symbols.reindex(table["feature"]).array)
+        return table.assign(symbol=store.symbols.reindex(table["feature"]).array)
 
     def features(self, names: Sequence[str]) -> pd.DataFrame:
         """Cleaned values for the cohort's samples, before the scaling of `per`."""

@@ -64,7 +64,7 @@ def check_study(study: Study) -> str:
         with problems.collect():
             wanted = [feature for source, feature in named if source == name]
             store = survey_whole(study, name, table) if name in origins else survey(study, name, table, wanted)
-            lines.append(f"Assay {name}: {len(store.features)} features, {len(store.samples)} matched samples")
+            lines.append(f"Assay {name}: {store.size} features, {len(store.samples)} matched samples")
             if store.strays:
                 lines[-1] += f"; {len(store.strays)} unmatched, such as {examples(store.strays, 3)}"
             stores[name] = store

@@ -131,7 +131,7 @@ class Inputs:
         stores = self.stores
         for assay, count in analysis.principal_components.items():
             if assay in stores:
-                size = len(stores[assay].features)
+                size = stores[assay].size
                 self.used[assay].append(np.arange(size))
                 if count > size:
                     self.problems.add(f"{self.key}.principal_components: {count} is more than the {size} features.")
@@ -156,13 +156,20 @@ class Inputs:
     def _use_scanned(self, main: str, wanted: list[str] | None, others: list[str]) -> None:
         """The `wanted` features of an assay, or all, with those of the same names in the assays that adjust them."""
         store = self.stores[main]
-        rows = store.find(wanted) if wanted else np.arange(len(store.features))
+        rows = store.find(wanted) if wanted else np.arange(store.size)
         self.used[main].append(rows)
         for other in others:
             partners = self.stores[other].as_partner_of(store).names.get_indexer(store.names[rows])
             self.used[other].append(partners[partners >= 0])
             if (partners < 0).all():
                 self.problems.add(f"{self.key}.feature_adjust: {other!r} has none of the names in {main!r}.")
+
+    def used_rows(self, assay: str) -> Positions:
+        """Each once, in the store's order."""
+        is_used = np.zeros(self.stores[assay].size, bool)
+        for rows in self.used[assay]:
+            is_used[rows] = True
+        return np.flatnonzero(is_used)
 
     def assay(self, name: str, ids: pd.Index) -> CleanAssay:
         table = self.table

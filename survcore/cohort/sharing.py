@@ -94,7 +94,7 @@ def shared_notes(notes: list[str], inputs: Inputs, cohort: Cohort) -> pd.DataFra
 
     def quoted(match: re.Match[str]) -> str:
         word = match[0][1:-1]
-        is_feature = any(word in store.names for store in inputs.stores.values())
+        is_feature = any(store.positions([word])[0] >= 0 for store in inputs.stores.values())
         return match[0] if word in known or is_feature or _TOOLS_WORDS.fullmatch(word) else UNSHOWN
 
     by_role = (files.sub(lambda match: " or ".join(sorted(names[match[0]])), note) for note in notes)

@@ -45,7 +45,7 @@ class Survey:
     def assay(self, name: str) -> tuple[int, int]:
         """Its numbers of matched samples and of features."""
         store = measure(self.study, name, self._table)
-        return len(store.samples), len(store.features)
+        return len(store.samples), store.size
 
     def endpoints(self, atlas: str) -> list[Any]:
         return [listed.definition for listed in checked_listed(self.study, atlas, self._table)]

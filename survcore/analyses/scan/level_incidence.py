@@ -39,9 +39,10 @@ def level_incidence(task: Task[Scan], features: Collection[str] | None = None) -
     # A marker's first value can postdate time zero, so curves by it would count time that had to be survived.
     if task.cohort.visits is not None or outcome.withheld or outcome.gaps is not None or not outcome.codes.any():
         return
-    names = task.feature_source.names
+    source = task.feature_source
     times = _times(task)
-    names = names[names.isin(_chosen(task) if features is None else features)]  # in the order in which they are stored
+    rows = source.find(_chosen(task) if features is None else list(features))
+    names = source.names_of(np.unique(rows))  # in the order in which they are stored
     per_reading = max(READ // (len(outcome) + CELLS_OF_CURVES), 1)
     for start in range(0, len(names), per_reading):
         values = task.features(names[start : start + per_reading].tolist())

@@ -5,7 +5,6 @@ from collections.abc import Sequence
 import pandas as pd
 
 from survcore.analyses.task import Task
-from survcore.cohort.assays.store import find_names
 from survcore.results.pieces import joined
 from survcore.study.analyses import Scan
 
@@ -25,8 +24,8 @@ def named_features(task: Task[Scan]) -> list[str]:
     """Those of `examine`, as the assay spells them."""
     if not task.analysis.examine:
         return []
-    names = task.feature_source.names
-    return names[find_names(task.analysis.examine, names, "The scan")].tolist()
+    source = task.feature_source
+    return source.names_of(source.find(task.analysis.examine)).tolist()
 
 
 def leading_rows(task: Task, count: int = LISTED, named: Sequence[str] = ()) -> pd.DataFrame:

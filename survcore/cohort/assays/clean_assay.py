@@ -7,20 +7,24 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
-from survcore.cohort.assays.cleaning import FILTERED, Verdicts, clean, refuse_outside_domain
+from survcore.cohort.assays.cleaning import FILTERED, LOGARITHMS, Verdicts, clean, refuse_outside_domain
 from survcore.cohort.assays.store import ANNOTATION, Positions, Store
-from survcore.cohort.assays.suspect_values import Floats, counts_note, look_like_counts
+from survcore.cohort.assays.suspect_values import Floats, counts_note
 from survcore.cohort.clinical.missing_codes import code_note
 from survcore.cohort.genotypes.scanning import Decoder, decoder_for
 from survcore.errors import InputError, Problems
 from survcore.estimators.alleles import FREQUENCY, allele_frequency
 from survcore.estimators.carriers import MIN_CARRIERS
+from survcore.readers.cells import fold
 from survcore.readers.expressions import rows_passing
 from survcore.readers.frame import FrameTable
 from survcore.study.assays import Assay, DerivedAssay
+from survcore.study.expression import columns_of
+from survcore.study.parser import parse
 from survcore.text import STR
 
 BLOCK_CELLS = 2**24
+MINOR_FREQUENCY = "minor_allele_frequency"
 MINOR_COUNT = "minor_allele_count"
 
 
@@ -71,19 +75,14 @@ class CleanAssay:
         store = self.store
         test = self.settings.include
         if test is None:
-            return np.broadcast_to(True, len(store.features))
+            return np.broadcast_to(True, store.size)
         if test not in store.passing:
             store.passing[test] = self._passing(test)
         return store.passing[test]
 
     def _passing(self, test: str) -> np.ndarray:
         store = self.store
-        table = self.annotations(np.arange(len(store.features))).assign(feature=store.names)
-        if store.genotypes or store.has_alleles:
-            table[FREQUENCY] = store.features["mean"] / 2
-            table["minor_allele_frequency"] = np.minimum(table[FREQUENCY], 1 - table[FREQUENCY])
-            observed = np.rint((1 - store.features["missing"]) * len(store.samples))
-            table[MINOR_COUNT] = _minor_count(store.features["mean"] * observed, observed)
+        table = self._tested_columns({fold(name) for name in columns_of(parse(test))})
         problems = Problems()
         with problems.collect(f"{store.key}.include"):
             passing = rows_passing(test, FrameTable(table.set_axis(store.names), "the features' annotations"))
@@ -92,13 +91,32 @@ class CleanAssay:
         problems.raise_if_any()
         return passing
 
+    def _tested_columns(self, used: set[str]) -> pd.DataFrame:
+        """Of every feature. It has all the columns only if one of `used` is unknown, for a message to list them."""
+        store = self.store
+        annotations = [name.removeprefix(ANNOTATION) for name in store.columns if name.startswith(ANNOTATION)]
+        of_alleles = [FREQUENCY, MINOR_FREQUENCY, MINOR_COUNT] if store.genotypes or store.has_alleles else []
+        wanted = list(dict.fromkeys([*annotations, "feature", *of_alleles]))
+        if used <= set(map(fold, wanted)):
+            wanted = [name for name in wanted if fold(name) in used]
+        table = store.listed([ANNOTATION + name for name in wanted if name in annotations])
+        table = table.rename(columns=lambda name: name.removeprefix(ANNOTATION)).assign(feature=store.names)
+        if set(of_alleles) & set(wanted):
+            mean = store.column("mean")
+            observed = np.rint((1 - store.column("missing")) * len(store.samples))
+            table[FREQUENCY] = mean / 2
+            table[MINOR_FREQUENCY] = np.minimum(mean, 2 - mean) / 2
+            table[MINOR_COUNT] = _minor_count(mean * observed, observed)
+        return table[wanted]
+
     def validate(self, rows: Positions) -> None:
-        features = self.store.features
+        store = self.store
         rows = rows[self.included[rows]]
-        self.store.refuse_unusable(rows)
-        used = features[features["into"].isin(rows)] if self.store.combines else features.iloc[rows]
-        lowest = used["lowest"].set_axis(used["feature"])
-        refuse_outside_domain(self.settings.transform, lowest, self.store.file, self.store.key)
+        store.refuse_unusable(rows)
+        if self.settings.transform in LOGARITHMS:
+            used = np.flatnonzero(store.column("into").isin(rows)) if store.combines else rows
+            lowest = store.column("lowest", used).set_axis(store.names_of(used))
+            refuse_outside_domain(self.settings.transform, lowest, store.file, store.key)
 
     def read(self, rows: Positions) -> tuple[Floats, Verdicts, np.ndarray]:
         """Cleaned values, verdicts, and the number of samples in which each feature was observed."""
@@ -119,8 +137,8 @@ class CleanAssay:
     def scanned_annotations(self, rows: Positions, observed: np.ndarray, totals: Floats) -> pd.DataFrame:
         annotations = self.annotations(rows)
         if self.store.genotypes and FREQUENCY in annotations:  # among the analysis's samples
-            features = self.store.features
-            copies = (features["lowest"].to_numpy()[rows] >= 0) & (features["highest"].to_numpy()[rows] <= 2.01)
+            features = self.store.listed(["lowest", "highest"], rows)
+            copies = (features["lowest"].to_numpy() >= 0) & (features["highest"].to_numpy() <= 2.01)
             totals = np.where(copies & (observed > 0), totals, np.nan)
             annotations[FREQUENCY] = allele_frequency(totals / np.maximum(observed, 1), observed)
             annotations[MINOR_COUNT] = _minor_count(totals, observed)
@@ -131,7 +149,7 @@ class CleanAssay:
         return decoder_for(self.store, self.settings, self.samples)
 
     def _repeats(self, rows: Positions) -> np.ndarray:
-        return self.store.features["into"].to_numpy()[rows] != rows
+        return self.store.column("into", rows).to_numpy() != rows
 
     def verdicts(self, rows: Positions) -> Verdicts:
         """Those that need no values."""
@@ -158,25 +176,20 @@ class CleanAssay:
         return clean(values, self.settings, sizes, batches, self.store.genotypes, verdicts), verdicts, observed
 
     def annotations(self, rows: Positions) -> pd.DataFrame:
-        features = self.store.features
-        columns = [name for name in features if name.startswith(ANNOTATION)]
-        table = features[columns].iloc[rows].rename(columns=lambda name: name.removeprefix(ANNOTATION))
+        table = self.store.listed([name for name in self.store.columns if name.startswith(ANNOTATION)], rows)
+        table = table.rename(columns=lambda name: name.removeprefix(ANNOTATION))
         if self.store.has_alleles:
-            table[FREQUENCY] = self.store.variants[FREQUENCY].to_numpy()[rows]
+            table[FREQUENCY] = self.store.variants_at(rows)[FREQUENCY].to_numpy()
         return table
-
-    @cached_property
-    def _counts(self) -> bool:
-        features = self.store.features
-        return look_like_counts(*(features[name].to_numpy() for name in ("lowest", "highest", "whole")))
 
     def notes(self, rows: Positions) -> pd.Series:
         """For each feature, what looks wrong with its values; missing if nothing does."""
-        features = self.store.features.iloc[rows]
+        features = self.store.listed(["codes", "highest"], rows)
+        are_counts = self.store.looks_like_counts
         key = self.store.key
         # Among many counts, some features end on 99 or 999 by chance.
-        codes = features["codes"].mask(self._counts & ~features["codes"].str.startswith("-", na=False))
+        codes = features["codes"].mask(are_counts & ~features["codes"].str.startswith("-", na=False))
         notes = codes.map({code: code_note(code, key) for code in codes.dropna().unique()}).astype(STR)
-        if self._counts and self.settings.transform == "none":
+        if are_counts and self.settings.transform == "none":
             notes = notes.mask(notes.isna() & (features["highest"] > 2), counts_note(key))
         return notes.reset_index(drop=True)

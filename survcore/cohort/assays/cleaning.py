@@ -18,12 +18,13 @@ from survcore.study.assays import Assay
 
 TOO_MISSING = "too_missing"
 FILTERED = "filtered"
+LOGARITHMS = ("log2", "log2p1", "log_cpm")
 
 
 def refuse_outside_domain(transform: str, lowest: pd.Series, file: str, key: str) -> None:
     """Refuse values without a logarithm, given each feature's lowest by name. They must not become gaps."""
-    outside = {"log2": lowest <= 0, "log2p1": lowest < 0, "log_cpm": lowest < 0}.get(transform)
-    if outside is not None and outside.any():
+    outside = lowest <= 0 if transform == "log2" else lowest < 0
+    if transform in LOGARITHMS and outside.any():
         needs = "positive values (log2p1 allows zeros)" if transform == "log2" else "values of zero or more"
         raise InputError(
             f"{key}.transform: {transform} needs {needs}, but {outside.sum()} feature(s) of {file} go lower; "

@@ -30,7 +30,7 @@ def principal_components(assay: CleanAssay, count: int, seed: int) -> Floats:
 
 
 def _standardised(assay: CleanAssay) -> Iterator[Floats]:
-    for rows in in_blocks(np.arange(len(assay.store.features)), len(assay.samples)):
+    for rows in in_blocks(np.arange(assay.store.size), len(assay.samples)):
         values, verdicts, _ = assay.read(rows)
         values = values[verdicts.kept & (np.fmax.reduce(values, axis=1) > np.fmin.reduce(values, axis=1))]
         values -= np.nanmean(values, axis=1, keepdims=True)

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 import pandas as pd
@@ -43,18 +44,31 @@ class Features:
         self.assays[:1] = [assay.for_testing() for assay in self.assays[:1]]
         self._screened = bool(getattr(analysis, "screen", None))
         self.markers = analysis.scanned_markers
+        self._wanted = analysis.scanned_features
+        self._own_names = pd.Index([])  # an assay's are in its store
         if self.assays:
-            self.names = self.assays[0].store.names
             self.per = self.assays[0].per
         elif self.markers and self.visits is not None:
-            self.names = self.visits.columns.drop([VISIT_ID, VISIT_TIME, *cohort.time_varying])
+            self._own_names = self.visits.columns.drop([VISIT_ID, VISIT_TIME, *cohort.time_varying])
             self.per = study.markers[self.markers].per
         else:
             self._variables = cohort.scanned_variables
-            self.names = self._variables.columns
+            self._own_names = self._variables.columns
             self.per = "auto"
-        wanted = analysis.scanned_features
-        self.rows = pd.unique(self._find(wanted)) if wanted and self.assays else np.arange(len(self.names))
+
+    @property
+    def names(self) -> pd.Index:
+        return self.assays[0].store.names if self.assays else self._own_names
+
+    def names_of(self, rows: Positions) -> pd.Index:
+        return self.assays[0].store.names_of(rows) if self.assays else self._own_names[rows]
+
+    @cached_property
+    def rows(self) -> Positions:
+        """Of the features to scan."""
+        if not self.assays:
+            return np.arange(len(self._own_names))
+        return pd.unique(self.find(self._wanted)) if self._wanted else np.arange(self.assays[0].store.size)
 
     def blocks(self, shard: int = 0, n_shards: int = 1) -> Iterator[CleanedBlock]:
         """The blocks of one shard, counted from 0. A shard without features has one empty block."""
@@ -71,14 +85,16 @@ class Features:
         return in_blocks(np.array_split(self.rows, n_shards)[shard], height)
 
     def named(self, names: Sequence[str]) -> CleanedBlock:
-        block = self.block(pd.unique(self._find(names)))
+        block = self.block(pd.unique(self.find(names)))
         return block if block.values is None else replace(block, values=block.values.astype(float))
 
-    def _find(self, names: Sequence[str]) -> Positions:
-        return find_names(list(names), self.names, self.assays[0].store.file if self.assays else "The scan")
+    def find(self, names: Sequence[str]) -> Positions:
+        if self.assays:
+            return self.assays[0].store.locate(list(names))
+        return find_names(list(names), self._own_names, "The scan")
 
     def block(self, rows: Positions) -> CleanedBlock:
-        names = self.names[rows]
+        names = self.names_of(rows)
         if self.markers and self.visits is not None:
             return self._marker_block(names, self.visits)
         if self.assays:

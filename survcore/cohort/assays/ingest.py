@@ -5,6 +5,7 @@ import json
 import re
 import tempfile
 import weakref
+from array import array
 from collections import Counter
 from collections.abc import Callable, Collection, Iterator
 from pathlib import Path
@@ -18,6 +19,7 @@ import pyarrow.parquet as pq
 from survcore.cohort.assays.annotation_table import annotated
 from survcore.cohort.assays.batches import batch_labels
 from survcore.cohort.assays.library_sizes import SpilledCounts, own_sizes
+from survcore.cohort.assays.listing import repeated_rows
 from survcore.cohort.assays.mutations import with_sequenced_samples
 from survcore.cohort.assays.store import ANNOTATION, FOOTER_KEY, Store
 from survcore.cohort.assays.suspect_values import Floats
@@ -131,6 +133,7 @@ class _StoreWriter:
         self.gaps = np.zeros(samples, int)
         self.counts = None if self.assay.library_size == "total" else SpilledCounts(samples)  # for library sizes
         self.reasons: Counter[str] = Counter()
+        self.hashes = array("q")  # of the features' names
 
     def write(self, sink: Any, stamp: str = "", digests: Digests | None = None) -> None:
         matrix = self.matrix
@@ -152,6 +155,7 @@ class _StoreWriter:
         left_out = pa.array(_left_out(block, self.assay), pa.string())
         unused = left_out.is_valid().to_numpy(zero_copy_only=False)
         self.reasons.update(left_out.drop_null().to_pylist())
+        self.hashes.extend(map(hash, block.features))
         columns = {"feature": pa.array(block.features, pa.string())}
         if self.profiler:
             columns |= self.profiler.profile(block, unused | self.only_size, self.totals, self.gaps)
@@ -199,6 +203,7 @@ class _StoreWriter:
             "genotypes": bool(matrix.genotypes),
             "absent_is_zero": matrix.mutation_list and assay.panels is None,
             "repeated_features": assay.repeated_features,
+            "repeated_rows": repeated_rows(np.asarray(self.hashes)),
             "notes": [*matrix.notes, *match.notes, *copy_notes(matrix, file), *_left_out_notes(file, self.reasons)],
         }
         if self.profiler:

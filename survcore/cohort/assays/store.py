@@ -14,14 +14,15 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 from numpy.typing import NDArray
 
+from survcore.cohort.assays import listing
 from survcore.cohort.assays.held import HeldRows
 from survcore.cohort.assays.library_sizes import Reference, SpilledCounts, own_sizes
-from survcore.cohort.assays.suspect_values import Floats
+from survcore.cohort.assays.suspect_values import Floats, look_like_counts
 from survcore.errors import InputError
 from survcore.estimators import alleles
 from survcore.estimators.alleles import find_features
 from survcore.study.wording import examples, suggestion
-from survcore.text import ARROW_TEXT, STR
+from survcore.text import STR
 
 FOOTER_KEY = b"survcore.assay"
 ANNOTATION = "annotation:"
@@ -72,51 +73,64 @@ class Store:
         self.alignment: alleles.Alignment | None = None
         self._other_versions = pd.Index([], dtype=STR)
         self._swapped = np.zeros(self._metadata.num_rows, bool)
-        self._starts = np.cumsum(
-            [0, *(self._metadata.row_group(i).num_rows for i in range(self._metadata.num_row_groups))]
-        )
+        self._starts = listing.group_starts(self._metadata)
+
+    @cached_property
+    def _listing(self) -> listing.Listing:
+        return listing.Listing(self._source, self._metadata, self.footer)
 
     @cached_property
     def features(self) -> pd.DataFrame:
-        """A row for each row of the file: a unique name, a profile of its values and its annotations.
+        """The whole `Listing`. A scan asks `listed` for what it needs, since it may have millions of features."""
+        return self._read_listed(None, self._listing.columns)
 
-        `into` is the row that stands for it, which differs from its own only where names repeat.
-        """
-        with pq.ParquetFile(self._source, metadata=self._metadata) as file:
-            columns = [name for name in file.schema_arrow.names if name != "values"]
-            table = file.read(columns).combine_chunks()  # or taking a few rows would join the chunks each time
-        rows = table.to_pandas(types_mapper={**ARROW_TEXT, pa.int64(): pd.Int64Dtype()}.get)
-        rows["into"] = rows.index
-        shared = rows[rows["feature"].duplicated(keep=False)]
-        if shared.empty:
-            return rows
-        used = shared["feature"][shared["left_out"].isna()]
-        if self._rule == "refuse":
-            repeated = used[used.duplicated()].unique()
-            if len(repeated):
-                raise InputError(
-                    f"{self.file}: {len(repeated)} feature name(s) repeat: {examples(repeated)}. "
-                    f"Set repeated_features in {self.key} to number, first, highest_mean, mean or sum."
-                )
-        if self._rule == "highest_mean":
-            shared = shared.sort_values("mean", ascending=False, kind="stable")
-        shared = shared.sort_values("left_out", key=pd.Series.notna, kind="stable")  # these yield their names
-        groups = shared.groupby("feature", sort=False)
-        if self._rule not in ("number", "refuse"):
-            rows.loc[shared.index, "into"] = groups["into"].transform("first")
-        number = groups.cumcount() + 1
-        rows.loc[number.index[number > 1], "feature"] += "#" + number[number > 1].astype(STR)
-        clash = rows["feature"].duplicated()
-        if clash.any():
-            raise InputError(f"{self.file}: numbering repeats gives {examples(rows['feature'][clash])}, which exists.")
-        return rows
+    @property
+    def _is_held(self) -> bool:
+        """Whether `features` is at hand, or small. Where it is at hand, it may differ from the file's list."""
+        return "features" in vars(self) or len(self._listing) <= listing.MOST_HELD
+
+    @property
+    def size(self) -> int:
+        return len(self.features if self._is_held else self._listing)
+
+    @property
+    def columns(self) -> list[str]:
+        return list(self.features) if self._is_held else self._listing.columns
+
+    def listed(self, columns: Sequence[str], rows: Positions | None = None) -> pd.DataFrame:
+        """A part of `features`."""
+        if not self._is_held:
+            return self._read_listed(rows, columns)
+        return (self.features if rows is None else self.features.iloc[rows])[list(columns)]
+
+    def column(self, name: str, rows: Positions | None = None) -> pd.Series:
+        if not self._is_held:
+            return self._read_listed(rows, [name])[name]
+        return self.features[name] if rows is None else self.features[name].iloc[rows]
+
+    def _read_listed(self, rows: Positions | None, columns: Sequence[str]) -> pd.DataFrame:
+        return self._listing.read(rows, columns)
 
     @cached_property
     def names(self) -> pd.Index:
-        return pd.Index(self.features["feature"])
+        return pd.Index(self.column("feature"))
 
     def names_of(self, rows: Positions) -> pd.Index:
-        return self.names[rows]
+        return pd.Index(self.column("feature", rows))
+
+    def positions(self, names: Sequence[str]) -> Positions:
+        """Of the features with exactly these names, or -1."""
+        return self.names.get_indexer(names) if self._is_held else self._listing.positions(names)
+
+    @cached_property
+    def symbols(self) -> pd.Series | None:
+        """By the features' names."""
+        has_any = ANNOTATION + "symbol" in self.columns
+        return self.column(ANNOTATION + "symbol").set_axis(self.names) if has_any else None
+
+    @cached_property
+    def looks_like_counts(self) -> bool:
+        return look_like_counts(*(self.column(name).to_numpy() for name in ("lowest", "highest", "whole")))
 
     @property
     def missing_shares(self) -> Floats:
@@ -164,18 +178,24 @@ class Store:
     @cached_property
     def variants(self) -> pd.DataFrame:
         """Every feature by name, with its alleles if it has any."""
-        features = self.features
+        return self.variants_at(None).set_axis(self.names)
+
+    def variants_at(self, rows: Positions | None) -> pd.DataFrame:
+        present = [ANNOTATION + name for name in alleles.ALLELES if ANNOTATION + name in self.columns]
+        features = self.listed([*present, "missing", "mean", "lowest", "highest"], rows)
         table = pd.DataFrame(
             {name: features.get(ANNOTATION + name) for name in alleles.ALLELES}, features.index, dtype=STR
         )
         observed = np.rint((1 - features["missing"]) * len(self.samples))
         copies = features["mean"].where((features["lowest"] >= 0) & (features["highest"] <= 2))
         table[alleles.FREQUENCY] = alleles.allele_frequency(copies.where(table.notna().any(axis=1)), observed)
-        return table.set_axis(self.names)
+        return table
 
     @cached_property
     def has_alleles(self) -> bool:
-        return ANNOTATION + alleles.ALLELES[0] in self.features and alleles.has_alleles(self.variants)
+        if ANNOTATION + alleles.ALLELES[0] not in self.columns:
+            return False
+        return any(alleles.has_alleles(self.variants_at(rows)) for rows in listing.in_held_parts(np.arange(self.size)))
 
     def aligned_with(self, variants: pd.DataFrame) -> Self:
         """The store as if its file had the names of these variants, and counted their effect alleles."""
@@ -225,14 +245,19 @@ class Store:
     def find(self, wanted: Sequence[str]) -> Positions:
         if self.alignment:
             self.alignment.refuse_problems(wanted, self.file)
-        return find_names(wanted, self.names, self.file)
+        return self.locate(wanted)
+
+    def locate(self, wanted: Sequence[str]) -> Positions:
+        """As `find_names`. It needs all the names only if one is not spelled exactly."""
+        exact = self.positions(wanted)
+        return exact if (exact >= 0).all() else find_names(wanted, self.names, self.file)
 
     def refuse_unusable(self, rows: Positions) -> None:
         """Before an analysis takes these features. Only a derived assay has grounds to refuse."""
 
     def left_out(self, rows: Positions, samples: Positions) -> pd.Series:
         """Why each feature is not to be analysed in these samples, if it is not."""
-        return self.features["left_out"].iloc[rows]
+        return self.column("left_out", rows)
 
     def checksum(self, rows: Positions, samples: Positions) -> bytes | None:
         """Something that changes whenever these values do, if it is quicker to get than they are."""
@@ -241,8 +266,8 @@ class Store:
     def read(self, rows: Positions, samples: Positions) -> Floats:
         """The values of some features (rows) for some samples (columns)."""
         values = self._read_rows(rows, samples)
-        into = self.features["into"].to_numpy()
-        extra = np.flatnonzero(np.isin(into, rows) & (into != np.arange(len(into)))) if self.combines else rows[:0]
+        into = self.column("into").to_numpy() if self.combines else rows[:0]
+        extra = np.flatnonzero(np.isin(into, rows) & (into != np.arange(len(into))))
         if len(extra):
             counts = (~np.isnan(values)).astype(np.float32)
             np.nan_to_num(values, copy=False)
@@ -254,7 +279,7 @@ class Store:
             values /= np.where(counts == 0, np.nan, counts if self._rule == "mean" else 1)
         swapped = self._swapped[rows]
         if swapped.any():
-            values[swapped] = alleles.copies_of_other_allele(values[swapped], self.names[rows[swapped]])
+            values[swapped] = alleles.copies_of_other_allele(values[swapped], self.names_of(rows[swapped]))
         return values
 
     def _read_rows(self, rows: Positions, samples: Positions) -> Floats:

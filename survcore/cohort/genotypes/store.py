@@ -2,6 +2,7 @@
 
 import base64
 import hashlib
+from collections.abc import Sequence
 from functools import cached_property
 from pathlib import Path
 from typing import cast
@@ -11,6 +12,7 @@ import pandas as pd
 import pyarrow as pa
 
 from survcore.cohort.assays.library_sizes import SpilledCounts
+from survcore.cohort.assays.listing import in_held_parts
 from survcore.cohort.assays.store import ANNOTATION, Positions, Store
 from survcore.cohort.assays.suspect_values import Floats
 from survcore.cohort.genotypes.files import ADDRESS, SampleSelection, contents
@@ -43,15 +45,15 @@ class GenotypeStore(Store):
         distinct = [np.frombuffer(base64.b64decode(text), "<i4") for text in self._record["maps"]]
         self._maps = [distinct[number] for number in self._record["map_of_file"]]
 
-    @cached_property
-    def features(self) -> pd.DataFrame:
+    def _read_listed(self, rows: Positions | None, columns: Sequence[str]) -> pd.DataFrame:
         """Where a file of dosages states no imputation quality, the estimate stands in."""
-        rows = super().features
-        estimates = rows.pop(ESTIMATED_QUALITY)
-        if self._record["has_dosages"]:
-            texts = pd.Series(pa.array(estimates).cast(pa.string()), dtype=STR)
-            rows[ANNOTATION + QUALITY] = rows[ANNOTATION + QUALITY].fillna(texts)
-        return rows
+        table = super()._read_listed(rows, columns)
+        stated = ANNOTATION + QUALITY
+        if not (self._record["has_dosages"] and stated in columns):
+            return table
+        estimates = super()._read_listed(rows, [ESTIMATED_QUALITY])[ESTIMATED_QUALITY]
+        texts = pd.Series(pa.array(estimates).cast(pa.string()), dtype=STR)
+        return table.assign(**{stated: table[stated].reset_index(drop=True).fillna(texts).array})
 
     @cached_property
     def _files(self) -> list[GenotypeFile]:
@@ -76,11 +78,11 @@ class GenotypeStore(Store):
             raise InputError(f"{file.path.name} changed after the run started. Start the run again.")
 
     def addresses(self, rows: Positions) -> Places:
-        return np.column_stack([self.features[name].array[rows].to_numpy(np.int64) for name in ADDRESS])
+        return np.column_stack([self.column(name, rows).to_numpy(np.int64) for name in ADDRESS])
 
     def in_use(self, rows: Positions) -> Positions:
         """Which of these rows have values, since the file does not rule them out."""
-        return np.flatnonzero(self.features["left_out"].array[rows].isna())
+        return np.flatnonzero(self.column("left_out", rows).isna())
 
     def _read_rows(self, rows: Positions, samples: Positions) -> Floats:
         values = np.full((len(rows), len(samples)), np.nan)
@@ -98,7 +100,8 @@ class GenotypeStore(Store):
         if len(rows) * len(samples) <= MOST_HASHED:
             return None
         digest = hashlib.sha256("".join(self._record["contents"]).encode())
-        digest.update(self.addresses(rows).tobytes())
+        for part in in_held_parts(rows):
+            digest.update(self.addresses(part).tobytes())
         for positions in self._maps:
             digest.update(positions[samples].data)
         return digest.digest()

@@ -54,19 +54,19 @@ def histograms(assays: Mapping[str, CleanAssay], batches: Mapping[str, BatchChec
     rows: list[tuple] = []
     for name, assay in assays.items():
         missing, means = _sample_measures(assay)
-        features = assay.store.features[assay.store.features["left_out"].isna()]
+        in_use = assay.store.column("left_out").isna().to_numpy()
         measures = {
             "Share missing in a sample": missing,
             "Mean value of a sample": means,
-            "Share missing in a feature": features["missing"].to_numpy(),
-            "Mean value of a feature": features["mean"].to_numpy(),
+            "Share missing in a feature": assay.store.column("missing").to_numpy()[in_use],
+            "Mean value of a feature": assay.store.column("mean").to_numpy()[in_use],
         }
         if name in batches and len(batches[name].shares):
             measures[SHARE] = batches[name].shares.clip(0)
         for measure, values in measures.items():
             # Rounding keeps means that differ only by rounding error in one bin.
             finite = values[np.isfinite(values)].clip(-_FARTHEST, _FARTHEST).astype(np.float32).round(9).astype(float)
-            varies = len(np.unique(finite)) != 1
+            varies = not len(finite) or np.ptp(finite) > 0
             counts, edges = np.histogram(finite, BINS if varies else finite[[0, 0]])
             rows += [(name, measure, *cells) for cells in zip(edges[:-1], edges[1:], counts, strict=True)]
     return pd.DataFrame(rows, columns=list(_QC)).astype(_QC)
@@ -79,7 +79,7 @@ def assay_notes(assay: CleanAssay, rows: Positions) -> list[str]:
     found = [*store.notes, *([RELATEDNESS] if store.genotypes else [])]
     counts = notes.value_counts()
     for note, count in counts[:MOST_NOTES].items():
-        first = store.names[rows[(notes == note).argmax()]]
+        first = store.names_of(rows[[(notes == note).argmax()]])[0]
         found.append(f"{store.file}, {count} feature(s) such as {first!r}: {note}")
     others = counts[MOST_NOTES:].sum()
     if others:
