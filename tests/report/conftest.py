@@ -8,7 +8,7 @@ import pandas as pd
 import pytest
 
 import survcore as sc
-from survcore.analyses import KINDS
+from survcore.analyses import KINDS, tables_of
 from survcore.analyses.task import Task
 from survcore.cohort.assays.ingest import ingest
 from survcore.cohort.assays.store import Store
@@ -92,7 +92,8 @@ def analyser(tmp_path, data):
         def page():
             for name, table in (cohort | tables).items():
                 if isinstance(table, pd.DataFrame):
-                    write_table(table, tmp_path / "results" / "scan" / f"{name}.parquet", "stamp", twin=True)
+                    is_result = name in cohort or name in tables_of(study, "scan")
+                    write_table(table, tmp_path / "results" / "scan" / f"{name}.parquet", "stamp", twin=is_result)
             provenance = {"settings_hash": "stamp", "software": {}, "inputs": {str(tmp_path / "rna.csv"): "0" * 64}}
             for name, content in report_files(study, tmp_path / "results", provenance).items():
                 (tmp_path / "results" / name).parent.mkdir(exist_ok=True)
