@@ -6,8 +6,8 @@ import pytest
 
 from survcore.pipeline import PACKAGE
 
-ESTIMATING = {"errors", "significance", "text", "engine", "estimators"}
-READING = {"errors", "significance", "text", "study", "readers"}
+ESTIMATING = {"arrays", "errors", "significance", "text", "engine", "estimators"}
+READING = {"arrays", "errors", "significance", "text", "study", "readers"}
 CLEANING = READING | {
     "cohort",
     "results",
@@ -17,11 +17,17 @@ CLEANING = READING | {
 }
 ANALYSING = CLEANING | ESTIMATING | {"analyses"}
 RUNNING = ANALYSING | {"disclosure", "report", "pipeline", "simulation", "biobank"}
-CONSTANTS = {"estimators.grouping.EVERYONE", "estimators.carriers.MIN_CARRIERS", "estimators.matched.MATCHED"}
+CONSTANTS = {
+    "estimators.grouping.EVERYONE",
+    "estimators.carriers.MIN_CARRIERS",
+    "estimators.matched.MATCHED",
+    "estimators.outcome.CENSORED",
+}
 MAY_IMPORT = {
     "__init__": set(),
     "errors": set(),
     "text": set(),
+    "arrays": set(),
     "significance": set(),
     "results": {"errors", "text", "results"},
     "simulation": {"errors"},
@@ -32,7 +38,7 @@ MAY_IMPORT = {
     "readers": READING | {"estimators.levels"},
     "cohort": CLEANING,
     "analyses": ANALYSING,
-    "disclosure": {"text", "study", "results", "analyses", "disclosure"},
+    "disclosure": {"arrays", "text", "study", "results", "analyses", "disclosure"},
     "report": READING | {"results", "analyses", "disclosure", "report"} | CONSTANTS,  # it computes nothing
     "library": ESTIMATING | CLEANING | {"report", "library"},
     "pipeline": RUNNING,

@@ -5,6 +5,7 @@ from survcore.significance import FALSE_DISCOVERY_RATE, HIT_TEXT
 
 # Beside a ratio that is pooled over imputations.
 POOLED = "fmi mc_error complete_*"
+OUTCOME = "(outcome)"  # in a table of characteristics, the variable whose levels are the causes
 
 CHECKS = ResultTable(
     "checks",

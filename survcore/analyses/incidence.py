@@ -12,6 +12,7 @@ from survcore.estimators.curve import Curve
 from survcore.estimators.descriptive import median_times
 from survcore.estimators.grouping import EVERYONE
 from survcore.estimators.incidence import curves_by_group, incidence_table
+from survcore.estimators.outcome import CENSORED
 
 MOST_CAUTIONS = 3
 
@@ -24,7 +25,7 @@ def run(task: Task) -> dict[str, pd.DataFrame]:
     curves = curves_by_group(eligible.outcome, eligible.groups, eligible.weights, eligible.cluster)
     counts = np.bincount(outcome.codes, minlength=len(outcome.causes) + 1)
     medians = median_times(cohort.whole_follow_up, weights=cohort.weights).set_index("measure")["median"]
-    outcomes = {"status": ["censored", *outcome.causes], "count": counts, "n": len(outcome)}
+    outcomes = {"status": [CENSORED, *outcome.causes], "count": counts, "n": len(outcome)}
     checks = [] if outcome.entry is None or outcome.withheld else _entry_checks(curves)
     if cohort.groups is not None and cohort.groups.name not in cohort.covariates:  # or else its fits have said so
         checks += thin_levels(cohort.groups.to_frame(), cohort.cluster)

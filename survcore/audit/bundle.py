@@ -11,7 +11,7 @@ from typing import Any
 
 from jinja2 import Environment, PackageLoader
 
-from survcore.audit.crate import METADATA, STUDY_FILE, Packed, describe_crate
+from survcore.audit.crate import METADATA, README, STUDY_FILE, Packed, describe_crate
 from survcore.audit.results import BUNDLED_RESULTS, FinishedRun
 from survcore.audit.screening import is_screened
 from survcore.audit.settings import as_yaml, withheld_part
@@ -28,7 +28,6 @@ from survcore.study.schema import Study
 from survcore.study.sharing import file_role, file_sets, shown, source_roles
 from survcore.study.wording import examples
 
-README = "README.md"
 REQUIREMENTS = "requirements.txt"
 SOFTWARE = "software"
 RESERVED = {name.lower() for name in (README, REQUIREMENTS, SOFTWARE, METADATA, STUDY_FILE, BUNDLED_RESULTS)}

@@ -3,7 +3,8 @@
 import numpy as np
 import pandas as pd
 
-from survcore.cohort.clinical.samples import Mask, SampleTable
+from survcore.arrays import Mask
+from survcore.cohort.clinical.samples import SampleTable
 from survcore.cohort.clinical.variables import factor
 from survcore.cohort.endpoints.follow_up import PREVALENT
 from survcore.cohort.inputs import Inputs

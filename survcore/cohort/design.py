@@ -5,7 +5,8 @@ from collections.abc import Callable
 import numpy as np
 import pandas as pd
 
-from survcore.cohort.clinical.samples import Mask, SampleTable
+from survcore.arrays import Mask
+from survcore.cohort.clinical.samples import SampleTable
 from survcore.cohort.clinical.variables import declaration, factor, is_number, variable
 from survcore.errors import InputError, Problems
 from survcore.estimators.grouping import FEWEST_CLUSTERS, MOST_CENSORING_GROUPS, predictor_groups

@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 import numpy as np
 import pandas as pd
 
-from survcore.cohort.clinical.samples import Mask
+from survcore.arrays import Mask
 from survcore.cohort.clinical.withdrawals import Withdrawals
 from survcore.text import STR
 

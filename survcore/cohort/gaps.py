@@ -6,13 +6,12 @@ import pandas as pd
 
 from survcore.cohort.cohort import Cohort
 from survcore.cohort.imputed_values import fillings_table
-from survcore.cohort.quality.cautions import Caution
+from survcore.cohort.quality.cautions import LARGEST_SHARE_LOST, Caution
 from survcore.readers import Table
 from survcore.study.wording import examples
 
 LARGEST_SHARE_IMPUTED = 0.5
 LARGEST_SHARE_FILLED_ONCE = 0.05
-LARGEST_SHARE_LOST = 0.1
 _COLUMNS_READ = 500
 
 

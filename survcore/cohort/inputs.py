@@ -6,10 +6,11 @@ from dataclasses import dataclass, replace
 import numpy as np
 import pandas as pd
 
+from survcore.arrays import Mask, Positions
 from survcore.cohort.assays.clean_assay import CleanAssay
-from survcore.cohort.assays.store import Positions, Store
+from survcore.cohort.assays.store import Store
 from survcore.cohort.assays.visits import Visits
-from survcore.cohort.clinical.samples import Mask, SampleTable
+from survcore.cohort.clinical.samples import SampleTable
 from survcore.cohort.clinical.selection import passing
 from survcore.cohort.design import read_columns
 from survcore.cohort.endpoints.follow_up import read_follow_up

@@ -6,7 +6,8 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
-from survcore.cohort.clinical.samples import Mask, SampleTable
+from survcore.arrays import Mask
+from survcore.cohort.clinical.samples import SampleTable
 from survcore.cohort.endpoints.follow_up import FollowUp
 from survcore.cohort.endpoints.status import CENSORED
 from survcore.cohort.flow import Roster

@@ -6,11 +6,9 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from numpy.typing import NDArray
 
 from survcore.analyses.round_steps import round_step
-
-Floats = NDArray[np.float64]
+from survcore.arrays import Floats
 
 MOST_TIMES = 30
 HEIGHTS = ("cif", "probability", "event_free")

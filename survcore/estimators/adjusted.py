@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike, NDArray
 
+from survcore.arrays import Floats
 from survcore.errors import InputError
 from survcore.estimators.baselines import STRATA_AS_TERM, STRATA_TERM, group_levels
 from survcore.estimators.curve import just_after
@@ -18,7 +19,7 @@ from survcore.estimators.levels import usual_reference
 from survcore.estimators.outcome import Outcome
 from survcore.estimators.sample import Sample
 from survcore.estimators.standardisation import StandardisedRisk, Standardiser, thinned
-from survcore.estimators.wald import Floats, normal_interval, two_sided
+from survcore.estimators.wald import normal_interval, two_sided
 
 CURVE_POINTS = 100
 ESTIMATES = ["cif", "se", "ci_low", "ci_high", "event_free", "event_free_low", "event_free_high"]

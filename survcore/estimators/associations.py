@@ -8,11 +8,12 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
+from survcore.arrays import Floats
 from survcore.engine import block
 from survcore.engine.lanes import WIDTH
 from survcore.estimators.multiplicity import adjust_p, corrections
 from survcore.estimators.sample import choose
-from survcore.estimators.wald import Floats, held_at_one, neg_log10_two_sided, ratio_columns, two_sided
+from survcore.estimators.wald import held_at_one, neg_log10_two_sided, ratio_columns, two_sided
 from survcore.text import STR
 
 P_METHODS = ("likelihood_ratio", "penalised_likelihood_ratio", "saddlepoint", "score", "screen")

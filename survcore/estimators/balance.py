@@ -5,7 +5,7 @@ from itertools import combinations
 
 import numpy as np
 
-from survcore.estimators.wald import Floats
+from survcore.arrays import Floats
 
 Moments = tuple[Floats, Floats]  # a mean, and a covariance
 

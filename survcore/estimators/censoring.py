@@ -9,10 +9,10 @@ import pandas as pd
 from numpy.typing import NDArray
 from scipy.special import chdtrc
 
+from survcore.arrays import Codes, Floats
 from survcore.estimators.grouping import MOST_DISCRETE_VALUES, has_more_values
 from survcore.estimators.jackknife import running_sum
 from survcore.estimators.outcome import Outcome
-from survcore.estimators.wald import Floats
 
 COLUMNS = ["process", "variable", "statistic", "df", "p", "rate_ratio", "depends", "groups"]
 FALSE_ALARM_RATE = 0.01
@@ -20,8 +20,6 @@ REMAINING_LEVEL = 0.1  # a number that is known to matter is cut finer while its
 FEWEST_EXPECTED = 5
 SMALLEST_GROUP = 20
 MOST_GROUPS = 32
-
-Codes = NDArray[np.int64]
 
 
 @dataclass(frozen=True)

@@ -2,9 +2,10 @@
 
 import numpy as np
 
+from survcore.arrays import Floats
 from survcore.engine.ranks import Integers, weight_before
 from survcore.estimators.fit import Fit
-from survcore.estimators.wald import Z_95, Floats
+from survcore.estimators.wald import Z_95
 
 
 def concordance(fit: Fit) -> dict[str, float]:

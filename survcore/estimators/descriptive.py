@@ -8,13 +8,13 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike, NDArray
 
+from survcore.arrays import Floats
 from survcore.estimators import balance
 from survcore.estimators.curve import Curve
 from survcore.estimators.grouping import EVERYONE, group_label, level_label
 from survcore.estimators.incidence import aalen_johansen, curves_by_group, samples_by_group
 from survcore.estimators.outcome import Outcome, merge_near_ties
 from survcore.estimators.sample import MODELS, checked_weights, choose
-from survcore.estimators.wald import Floats
 from survcore.text import STR
 
 _HALF = 1e-9  # a curve this near one half is at it

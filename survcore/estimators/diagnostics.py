@@ -5,9 +5,9 @@ import pandas as pd
 from numpy.typing import NDArray
 from scipy.special import betaincinv, stdtrit
 
+from survcore.arrays import Floats
 from survcore.estimators.grouping import level_label, quantile_codes
 from survcore.estimators.outcome import Outcome
-from survcore.estimators.wald import Floats
 
 MOST_BINS = 10
 SMALLEST_BIN = 10

@@ -6,10 +6,9 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike, NDArray
 
+from survcore.arrays import Mask
 from survcore.errors import InputError
-from survcore.estimators.outcome import Outcome, later
-
-Mask = NDArray[np.bool_]
+from survcore.estimators.outcome import CENSORED, Outcome, later
 
 
 class Intervals:
@@ -61,7 +60,7 @@ def start_stop(
     start: ArrayLike,
     stop: ArrayLike,
     status: ArrayLike,
-    censored: Hashable | Sequence[Hashable] = "censored",
+    censored: Hashable | Sequence[Hashable] = CENSORED,
     *,
     causes: Sequence[Hashable] | None = None,
 ) -> Outcome:

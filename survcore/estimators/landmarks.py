@@ -13,6 +13,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
+from survcore.arrays import Floats
 from survcore.errors import InputError
 from survcore.estimators.comparisons import attempted
 from survcore.estimators.curve import Curve, just_after, with_horizons
@@ -22,7 +23,6 @@ from survcore.estimators.outcome import Outcome
 from survcore.estimators.rank_tests import logrank_of
 from survcore.estimators.sample import Sample
 from survcore.estimators.stretches import TimeVarying, stretched
-from survcore.estimators.wald import Floats
 
 CURVE_COLUMNS = [
     "method",

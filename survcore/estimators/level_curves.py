@@ -5,11 +5,10 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
+from survcore.arrays import Floats
 from survcore.estimators.curve import FEW_AT_RISK, just_after, just_before
 from survcore.estimators.outcome import Outcome
 from survcore.estimators.product_limit import ratio_or_zero
-
-Floats = NDArray[np.float64]
 
 LEVELS = 3
 UNKNOWN = LEVELS  # the code of a missing value

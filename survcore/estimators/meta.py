@@ -6,10 +6,11 @@ import numpy as np
 import pandas as pd
 from scipy.special import bdtrc, chdtrc, ndtri_exp, stdtr
 
+from survcore.arrays import Floats
 from survcore.errors import InputError
 from survcore.estimators.alleles import ALLELES, COLUMNS, align, find_features, has_alleles
 from survcore.estimators.multiplicity import adjust_p, corrections
-from survcore.estimators.wald import Floats, neg_log10_two_sided, ratio_columns, two_sided
+from survcore.estimators.wald import neg_log10_two_sided, ratio_columns, two_sided
 from survcore.significance import FALSE_DISCOVERY_RATE
 from survcore.text import STR
 

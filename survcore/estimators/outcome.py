@@ -10,6 +10,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from survcore.errors import InputError
 
+CENSORED = "censored"  # the status of those without an event
 TIE_TOLERANCE = float(np.sqrt(np.finfo(float).eps))
 
 
@@ -56,7 +57,7 @@ class Outcome:
         self,
         time: ArrayLike,
         status: ArrayLike,
-        censored: Hashable | Sequence[Hashable] = "censored",
+        censored: Hashable | Sequence[Hashable] = CENSORED,
         entry: ArrayLike | None = None,
         *,
         start: float | None = None,
@@ -78,7 +79,7 @@ class Outcome:
 
     def __repr__(self) -> str:
         counts = np.bincount(self.codes, minlength=len(self.causes) + 1)
-        parts = ", ".join(f"{count} {name}" for name, count in zip(("censored", *self.causes), counts, strict=True))
+        parts = ", ".join(f"{count} {name}" for name, count in zip((CENSORED, *self.causes), counts, strict=True))
         return f"Outcome({len(self)} samples: {parts})"
 
     @property

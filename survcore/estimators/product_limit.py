@@ -6,7 +6,7 @@ import numpy as np
 import scipy
 from numpy.typing import ArrayLike, NDArray
 
-Floats = NDArray[np.float64]
+from survcore.arrays import Floats
 
 
 def product_limit(staying: Floats, arriving: Floats | None = None, initial: ArrayLike = 1.0) -> Floats:

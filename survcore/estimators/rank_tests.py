@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from survcore.arrays import Floats
 from survcore.errors import InputError
 from survcore.estimators.comparisons import Verdict, chi_squared
 from survcore.estimators.fit import Fit
@@ -13,7 +14,6 @@ from survcore.estimators.outcome import Outcome
 from survcore.estimators.product_limit import Ticks, product_limit, ratio_or_zero
 from survcore.estimators.sample import Sample, aligned
 from survcore.estimators.stretches import stretched
-from survcore.estimators.wald import Floats
 
 MOST_GROUPS = 100
 

@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
+from survcore.arrays import Floats
 from survcore.errors import InputError
 from survcore.estimators.curve import Curve, just_after
 from survcore.estimators.design import refuse_late_strata
@@ -16,7 +17,7 @@ from survcore.estimators.jackknife import area_under
 from survcore.estimators.levels import usual_reference
 from survcore.estimators.outcome import Outcome
 from survcore.estimators.sample import Sample
-from survcore.estimators.wald import Floats, normal_interval, two_sided
+from survcore.estimators.wald import normal_interval, two_sided
 
 ESTIMATES = ["estimate", "se", "ci_low", "ci_high", "p"]
 COLUMNS = ["measure", "group", "reference", "cause", "horizon", *ESTIMATES, "note"]

@@ -10,6 +10,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
+from survcore.arrays import Codes
 from survcore.engine.risk_sets import CENSORED, COMPETING, EVENT, RiskSets, build_risk_sets
 from survcore.errors import InputError
 from survcore.estimators.censoring import CensoringGroups, find_censoring_groups
@@ -22,8 +23,6 @@ from survcore.estimators.terms import USUAL_KNOTS, Term
 
 MODELS = ("cause_specific", "fine_gray")
 TIES = ("efron", "breslow")
-
-Codes = NDArray[np.int64]
 
 
 def choose(name: str, value: object, choices: tuple[str, ...]) -> None:

@@ -10,6 +10,7 @@ import numpy as np
 import pandas as pd
 from scipy.special import ndtri
 
+from survcore.arrays import Floats
 from survcore.engine.risk_sets import RiskSets
 from survcore.errors import InputError
 from survcore.estimators.comparisons import chi_squared, nested_test
@@ -22,7 +23,7 @@ from survcore.estimators.imputation.tables import Stack
 from survcore.estimators.sample import Sample
 from survcore.estimators.scanner import FeatureBlock, Options, Scanner
 from survcore.estimators.terms import USUAL_KNOTS, quantile_knots
-from survcore.estimators.wald import Floats, two_sided
+from survcore.estimators.wald import two_sided
 
 COLUMNS = [
     *("variant", "detail", "verdict", "status", "n", "events"),

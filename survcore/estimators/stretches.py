@@ -11,12 +11,12 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
+from survcore.arrays import Codes, Floats
 from survcore.errors import InputError
 from survcore.estimators.outcome import Outcome, merged_times, moment
-from survcore.estimators.sample import Codes, Sample, aligned
+from survcore.estimators.sample import Sample, aligned
 from survcore.estimators.subcohort import cohort_sd
 from survcore.estimators.visits import numeric_columns, whose_and_when
-from survcore.estimators.wald import Floats
 
 
 @dataclass(frozen=True)

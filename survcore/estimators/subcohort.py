@@ -15,11 +15,8 @@ import pandas as pd
 import scipy
 from numpy.typing import NDArray
 
+from survcore.arrays import Codes, Floats, Mask
 from survcore.errors import InputError
-
-Floats = NDArray[np.float64]
-Codes = NDArray[np.int64]
-Mask = NDArray[np.bool_]
 
 WEIGHT, STRATUM, DRAWN = COLUMNS = ["weight", "sampling_stratum", "drawn"]  # `drawn` is m, and 0 for a case
 FEWEST_DRAWN = 2

@@ -8,13 +8,14 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
+from survcore.arrays import Floats
 from survcore.engine.risk_sets import EVENT
 from survcore.errors import InputError
 from survcore.estimators.curve import just_after
 from survcore.estimators.design import Design
 from survcore.estimators.fit import Fit
 from survcore.estimators.terms import USUAL_KNOTS, quantile_knots, spline_basis
-from survcore.estimators.wald import Z_95, Floats
+from survcore.estimators.wald import Z_95
 
 POINTS = 60
 EVENTS_PER_KNOT = 15

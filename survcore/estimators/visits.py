@@ -6,8 +6,8 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
+from survcore.arrays import Floats
 from survcore.errors import InputError
-from survcore.estimators.wald import Floats
 
 
 def numeric_columns(visits: pd.DataFrame, markers: Sequence[Hashable]) -> Floats:

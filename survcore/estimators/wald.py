@@ -4,10 +4,10 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 from scipy.special import log_ndtr, ndtr, ndtri, stdtrit
 
+from survcore.arrays import Floats
+
 Z_95 = float(ndtri(0.975))
 LEAST_FREEDOM = 0.05  # here an interval already spans every ratio
-
-Floats = NDArray[np.float64]
 
 
 def two_sided(deviate: Floats) -> Floats:

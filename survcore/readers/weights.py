@@ -146,6 +146,7 @@ def _score_name(source: TableSource) -> str:
     """The Catalog's ID, or else a fixed word. A file's name would not do, since a bundle changes it."""
     if isinstance(format_of(source), Text):
         for _, line in takewhile(lambda line: line[1].startswith("#"), read_lines(source.path, source.encoding)):
-            if line.startswith("#pgs_id=") and (name := line.partition("=")[2].strip(" \t,;")):
+            name = line.partition("=")[2].strip(" \t,;")
+            if line.startswith("#pgs_id=") and name:
                 return name
     return "score"

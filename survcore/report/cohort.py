@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 
 from survcore.estimators.grouping import EVERYONE
+from survcore.estimators.outcome import CENSORED
 from survcore.report.drawing import BLUE, HEIGHT, PENS, Panel, Pen
 from survcore.report.flow import flow_diagram
 from survcore.report.formats import (
@@ -37,7 +38,6 @@ from survcore.report.steps import (
 )
 from survcore.study.endpoints import Endpoint
 
-CENSORED = "censored"
 CONTROLS = "controls"
 MOST_ROWS = 60
 MOST_NAMED = 1000

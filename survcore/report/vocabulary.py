@@ -11,6 +11,7 @@ from typing import Any, TypeVar
 
 import pandas as pd
 
+from survcore.analyses.common_tables import OUTCOME
 from survcore.study.labels import AssayLabel, Label, Labels
 from survcore.study.schema import Study
 from survcore.study.section import StudySection
@@ -32,7 +33,6 @@ CAUSE_COLUMNS = ("cause", "status", "state", "from", "to")
 FEATURE_COLUMNS = ("feature", "top_feature")
 SENTENCE_COLUMNS = ("message", "note", "step", "sentence")
 
-OUTCOME = "(outcome)"  # a variable whose levels are the causes
 # The messages use these in their own sense.
 OUR_WORDS = {"event", "events", "time", "risk", "group", "score", "status", "model", "weight", "entry", "follow", "a"}
 

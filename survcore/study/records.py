@@ -81,7 +81,9 @@ def code_range(code: str) -> CodeRange:
 
 def _split(codes: Any) -> Any:
     """Codes may be pasted as one text."""
-    items = [] if codes is None else codes if isinstance(codes, list) else [codes]
+    if codes is None:
+        return []
+    items = codes if isinstance(codes, list) else [codes]
     if not all(isinstance(item, str | int | float) for item in items):
         return items
     return [code.strip() for item in items for code in re.split(_BETWEEN_CODES, str(item)) if code.strip()]

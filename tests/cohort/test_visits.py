@@ -60,14 +60,14 @@ def test_a_time_varying_covariate_that_never_changes_equals_a_fixed_one(bench):
     bench.assay(ids=ids, x=rng.normal(size=40), mutation=rng.integers(0, 2, 40))
     bench.write("labs.csv", id=ids + ids[:15], day=[0] * 40 + [0.5] * 15, level=[*level, *level[:15]])
     bench.markers["labs"] = {"path": "labs.csv", "id": "id", "time": "day"}
+    cohort = bench.cohort(adjust="level")
     fixed = bench.features(adjust="level")
     settings = {"cause": "relapse", "per": "auto"}
-    expected = survcore.scan(
-        fixed.cohort.outcome, next(fixed.blocks()).values, adjust=fixed.cohort.covariates, **settings
-    )
+    expected = survcore.scan(cohort.outcome, next(fixed.blocks()).values, adjust=cohort.covariates, **settings)
+    cohort = bench.cohort(adjust="labs:level", models="cause_specific")
     varying = bench.features(adjust="labs:level", models="cause_specific")
-    visits = varying.cohort.visits.rename(columns={VISIT_ID: "sample", VISIT_TIME: "time"})
-    found = survcore.scan(varying.cohort.outcome, next(varying.blocks()).values, time_varying=visits, **settings)
+    visits = cohort.visits.rename(columns={VISIT_ID: "sample", VISIT_TIME: "time"})
+    found = survcore.scan(cohort.outcome, next(varying.blocks()).values, time_varying=visits, **settings)
     columns = ["feature", "per", "n", "beta", "se"]
     pd.testing.assert_frame_equal(found[columns], expected[columns], rtol=1e-6, check_dtype=False)
 

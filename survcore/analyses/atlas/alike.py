@@ -9,11 +9,10 @@ import pandas as pd
 
 from survcore.analyses.scan.fit import feature_rows, scan_options
 from survcore.analyses.task import Task
+from survcore.arrays import Floats, Positions
 from survcore.cohort.assays.cleaning import Counts, Verdicts, count_values, drop_by_counts, transformed
 from survcore.cohort.assays.features import CleanedBlock
 from survcore.cohort.assays.ranks import Ranks
-from survcore.cohort.assays.store import Positions
-from survcore.cohort.assays.suspect_values import Floats
 from survcore.cohort.scores.stores import ScoreStore
 from survcore.estimators.associations import Estimates
 from survcore.estimators.scanner import FeatureBlock, Scanner, Scanners

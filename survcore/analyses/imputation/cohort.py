@@ -5,6 +5,7 @@ from collections.abc import Iterator
 import numpy as np
 import pandas as pd
 
+from survcore.analyses.common_tables import OUTCOME
 from survcore.analyses.imputation.covariates import impute_cohort
 from survcore.cohort.cohort import Cohort
 from survcore.cohort.endpoints.status import CENSORED
@@ -13,7 +14,6 @@ from survcore.estimators.descriptive import table_one
 from survcore.estimators.grouping import EVERYONE
 from survcore.study.schema import Study
 
-OUTCOME = "(outcome)"
 MOST_PATTERNS = 12
 
 

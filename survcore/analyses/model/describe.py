@@ -2,6 +2,7 @@
 
 import pandas as pd
 
+from survcore.analyses.common_tables import OUTCOME
 from survcore.analyses.design import described_predictors
 from survcore.analyses.task import Task
 from survcore.cohort.endpoints.status import CENSORED
@@ -11,8 +12,6 @@ from survcore.estimators.restricted_means import restricted_means
 from survcore.estimators.sample import MODELS
 from survcore.study.model import ModelAnalysis
 from survcore.study.wording import spelling
-
-OUTCOME = "(outcome)"
 
 
 def run(task: Task[ModelAnalysis]) -> dict[str, pd.DataFrame]:

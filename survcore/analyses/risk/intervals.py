@@ -5,13 +5,13 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from survcore.arrays import Floats
 from survcore.estimators.curve import cloglog_interval
 from survcore.estimators.imputation.pooling import pool
 from survcore.estimators.imputation.tables import RISK, SURVIVAL, Stack
 from survcore.estimators.prediction.intervals import risk_errors
 from survcore.estimators.prediction.library import curves_for
 from survcore.estimators.prediction.training import Training, with_strata
-from survcore.estimators.wald import Floats
 
 
 def with_intervals(apparent: pd.DataFrame, trainings: dict[str, Training]) -> pd.DataFrame:

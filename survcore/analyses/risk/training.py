@@ -12,12 +12,12 @@ from survcore.analyses.imputation.covariates import impute_cohort
 from survcore.analyses.imputation.tasks import with_gaps
 from survcore.analyses.risk.predictor import Predictor
 from survcore.analyses.task import Task
+from survcore.arrays import Floats, Positions
 from survcore.cohort.assays.clean_assay import CleanAssay, in_blocks
 from survcore.cohort.assays.cleaning import FILTERED, Verdicts
 from survcore.cohort.assays.library_sizes import Reference
 from survcore.cohort.assays.recipes import Context, Recipe, learn_recipes
-from survcore.cohort.assays.store import Positions, Store
-from survcore.cohort.assays.suspect_values import Floats
+from survcore.cohort.assays.store import Store
 from survcore.cohort.clinical.derivation import derived_among, rederive
 from survcore.cohort.clinical.derived import Learned
 from survcore.cohort.clinical.new_samples import raw_values

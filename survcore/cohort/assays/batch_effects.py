@@ -6,7 +6,8 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-Floats = NDArray[np.float64]
+from survcore.arrays import Floats
+
 FEWEST_FOR_MEAN = 2
 FEWEST_FOR_SD = 5
 

@@ -7,9 +7,10 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
+from survcore.arrays import Floats, Positions
 from survcore.cohort.assays.cleaning import FILTERED, LOGARITHMS, Verdicts, clean, refuse_outside_domain
-from survcore.cohort.assays.store import ANNOTATION, Positions, Store
-from survcore.cohort.assays.suspect_values import Floats, counts_note
+from survcore.cohort.assays.store import ANNOTATION, Store
+from survcore.cohort.assays.suspect_values import counts_note
 from survcore.cohort.clinical.missing_codes import code_note
 from survcore.cohort.genotypes.scanning import Decoder, decoder_for
 from survcore.errors import InputError, Problems

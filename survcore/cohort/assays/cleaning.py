@@ -11,8 +11,8 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
+from survcore.arrays import Floats
 from survcore.cohort.assays.batch_effects import remove_batches
-from survcore.cohort.assays.suspect_values import Floats
 from survcore.errors import InputError
 from survcore.study.assays import Assay
 

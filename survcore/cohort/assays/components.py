@@ -4,8 +4,8 @@ from collections.abc import Iterator
 
 import numpy as np
 
+from survcore.arrays import Floats
 from survcore.cohort.assays.clean_assay import CleanAssay, in_blocks
-from survcore.cohort.assays.suspect_values import Floats
 from survcore.errors import InputError
 
 MAX_EXACT = 4000  # up to this many samples, their cross-product fits in memory

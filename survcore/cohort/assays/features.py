@@ -7,11 +7,11 @@ from functools import cached_property
 import numpy as np
 import pandas as pd
 
+from survcore.arrays import Floats, Positions
 from survcore.cohort import VISIT_ID, VISIT_TIME
 from survcore.cohort.assays.clean_assay import CleanAssay, in_blocks
 from survcore.cohort.assays.cleaning import TOO_MISSING, Verdicts
-from survcore.cohort.assays.store import Positions, Store, find_names
-from survcore.cohort.assays.suspect_values import Floats
+from survcore.cohort.assays.store import Store, find_names
 from survcore.cohort.clinical.missing_codes import code_notes
 from survcore.cohort.cohort import Cohort
 from survcore.study.schema import Study

@@ -6,9 +6,9 @@ from collections.abc import Iterator
 import numpy as np
 import pandas as pd
 
+from survcore.arrays import Positions
 from survcore.cohort.assays.clean_assay import CleanAssay, in_blocks
 from survcore.cohort.assays.listing import in_held_parts
-from survcore.cohort.assays.store import Positions
 from survcore.cohort.inputs import Inputs
 from survcore.text import STR
 

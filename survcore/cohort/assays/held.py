@@ -5,8 +5,9 @@ from collections.abc import Callable, Hashable, Sequence
 import numpy as np
 from numpy.typing import NDArray
 
+from survcore.arrays import Positions
+
 ROOM_BYTES = 2**28
-Positions = NDArray[np.intp]
 # Given the places of some of the keys, and some of the samples.
 ReadRows = Callable[[Positions, Positions], NDArray]
 
@@ -28,7 +29,7 @@ class HeldRows:
         if self._bytes + size > ROOM_BYTES:
             return read(np.arange(len(keys)), samples)
         if len(new):
-            self._rows.update(zip((keys[place] for place in new), read(new, np.arange(width)), strict=True))
+            self._rows.update(zip((keys[place] for place in new.tolist()), read(new, np.arange(width)), strict=True))
             self._bytes += size
         values: NDArray = np.empty((len(keys), len(samples)), dtype)
         for key, row in zip(keys, values, strict=True):

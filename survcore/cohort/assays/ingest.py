@@ -16,13 +16,13 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.parquet as pq
 
+from survcore.arrays import Floats
 from survcore.cohort.assays.annotation_table import annotated
 from survcore.cohort.assays.batches import batch_labels
 from survcore.cohort.assays.library_sizes import SpilledCounts, own_sizes
 from survcore.cohort.assays.listing import repeated_rows
 from survcore.cohort.assays.mutations import with_sequenced_samples
 from survcore.cohort.assays.store import ANNOTATION, FOOTER_KEY, Store
-from survcore.cohort.assays.suspect_values import Floats
 from survcore.cohort.clinical.id_matching import Match, Matcher
 from survcore.cohort.clinical.identifiers import Identifiers
 from survcore.cohort.clinical.missing_codes import missing_codes

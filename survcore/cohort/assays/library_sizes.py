@@ -7,9 +7,9 @@ from typing import Literal, Self
 import numpy as np
 import pandas as pd
 
+from survcore.arrays import Floats
 from survcore.cohort.assays import size_factors
 from survcore.cohort.assays.size_factors import Samples
-from survcore.cohort.assays.suspect_values import Floats
 from survcore.errors import InputError
 from survcore.estimators.alleles import find_features
 from survcore.readers.spill import Spill

@@ -11,12 +11,12 @@ import pyarrow.compute as pc
 import pyarrow.parquet as pq
 from numpy.typing import NDArray
 
+from survcore.arrays import Positions
 from survcore.errors import InputError
 from survcore.study.wording import examples
 from survcore.text import ARROW_TEXT, STR
 
 MOST_HELD = 2**16  # features, with all their columns
-Positions = NDArray[np.intp]
 
 
 def in_held_parts(rows: Positions) -> list[Positions]:

@@ -3,7 +3,7 @@
 import numpy as np
 from scipy.special import ndtri
 
-from survcore.cohort.assays.suspect_values import Floats
+from survcore.arrays import Floats
 
 
 class Ranks:

@@ -7,11 +7,11 @@ from typing import Literal, NamedTuple, Self
 import numpy as np
 import pandas as pd
 
+from survcore.arrays import Floats
 from survcore.cohort.assays.batch_effects import levelled, moments
 from survcore.cohort.assays.clean_assay import CleanAssay
 from survcore.cohort.assays.cleaning import fill_values, is_graded, refuse_outside_domain, transformed, winsor_limits
 from survcore.cohort.assays.store import Store
-from survcore.cohort.assays.suspect_values import Floats
 from survcore.estimators.alleles import COLUMNS
 
 MOST_RANK_KNOTS = 257

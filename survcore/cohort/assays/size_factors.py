@@ -5,7 +5,8 @@ from collections.abc import Callable, Iterable
 import numpy as np
 from numpy.typing import NDArray
 
-Floats = NDArray[np.float64]
+from survcore.arrays import Floats
+
 Samples = Callable[[], Iterable[Floats]]  # gives each sample's counts, and can be called again
 _RATIO_TRIM = 0.3
 _ABUNDANCE_TRIM = 0.05

@@ -14,10 +14,11 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 from numpy.typing import NDArray
 
+from survcore.arrays import Floats, Positions
 from survcore.cohort.assays import listing
 from survcore.cohort.assays.held import HeldRows
 from survcore.cohort.assays.library_sizes import Reference, SpilledCounts, own_sizes
-from survcore.cohort.assays.suspect_values import Floats, look_like_counts
+from survcore.cohort.assays.suspect_values import look_like_counts
 from survcore.errors import InputError
 from survcore.estimators import alleles
 from survcore.estimators.alleles import find_features
@@ -26,7 +27,6 @@ from survcore.text import STR
 
 FOOTER_KEY = b"survcore.assay"
 ANNOTATION = "annotation:"
-Positions = NDArray[np.intp]
 
 
 def find_names(wanted: Sequence[str], names: pd.Index, file: str) -> Positions:

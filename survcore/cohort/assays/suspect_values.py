@@ -3,7 +3,7 @@
 import numpy as np
 from numpy.typing import NDArray
 
-Floats = NDArray[np.float64]
+from survcore.arrays import Floats
 
 
 def look_like_counts(lowest: Floats, highest: Floats, whole: NDArray[np.bool_]) -> bool:

@@ -5,12 +5,13 @@ from collections.abc import Sequence
 import numpy as np
 import pandas as pd
 
+from survcore.arrays import Mask
 from survcore.cohort import VISIT_ID, VISIT_TIME
 from survcore.cohort.assays.cleaning import refuse_outside_domain, transformed
 from survcore.cohort.assays.store import find_names
 from survcore.cohort.clinical.id_matching import refuse_few_matches
 from survcore.cohort.clinical.missing_codes import code_notes
-from survcore.cohort.clinical.samples import Mask, SampleTable
+from survcore.cohort.clinical.samples import SampleTable
 from survcore.cohort.endpoints.clock import later
 from survcore.cohort.endpoints.follow_up import FollowUp
 from survcore.cohort.init.guesses import long_layout

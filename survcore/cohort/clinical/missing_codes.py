@@ -3,7 +3,7 @@
 import numpy as np
 import pandas as pd
 
-from survcore.cohort.assays.suspect_values import Floats
+from survcore.arrays import Floats
 
 _NEGATIVE = [
     *range(-1, -10, -1),

@@ -6,8 +6,9 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from survcore.arrays import Mask
 from survcore.cohort.assays.store import Store
-from survcore.cohort.clinical.samples import Mask, SampleTable
+from survcore.cohort.clinical.samples import SampleTable
 from survcore.cohort.clinical.variables import factor
 from survcore.errors import InputError, Problems
 from survcore.study.assays import Assay, AssayFile

@@ -3,7 +3,8 @@
 import numpy as np
 import pandas as pd
 
-from survcore.cohort.clinical.samples import Mask, SampleTable
+from survcore.arrays import Mask
+from survcore.cohort.clinical.samples import SampleTable
 from survcore.cohort.clinical.variables import declaration, factor
 from survcore.errors import InputError
 from survcore.readers.expressions.columns import holds_dates

@@ -11,6 +11,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
+from survcore.arrays import Mask
 from survcore.cohort.assays.store import Store
 from survcore.cohort.clinical.derived import Derived, Learned
 from survcore.cohort.clinical.id_matching import extract, refuse_few_matches
@@ -25,7 +26,6 @@ from survcore.study.samples import JoinedTable, Samples
 from survcore.study.wording import spelling, suggestion
 from survcore.text import STR
 
-Mask = NDArray[np.bool_]
 _PATIENT_COLUMN = re.compile(r"_?(patient|participant|subject)([ ._]?id)?|bcr_patient_barcode", re.IGNORECASE)
 _TCGA_PATIENT = r"^(TCGA[-.]\w\w[-.]\w{4})[-.]\d\d"
 
@@ -313,7 +313,8 @@ class SampleTable:
             if self.has_recorded(column):
                 raise InputError(f"samples.derive.{derived}: a table has a column of that name. Choose another.")
             return _Joined(self.derived.column(derived)), derived
-        found = [(part, name) for part in self._parts if (name := part.own_name(column))]
+        own_names = ((part, part.own_name(column)) for part in self._parts)
+        found = [(part, name) for part, name in own_names if name]
         if not found:
             files = " or ".join(dict.fromkeys(part.table.name for part in self._parts))
             hint = suggestion(

@@ -2,8 +2,9 @@
 
 import pandas as pd
 
+from survcore.arrays import Mask
 from survcore.cohort.clinical.derived import SampleColumns
-from survcore.cohort.clinical.samples import Mask, SampleTable
+from survcore.cohort.clinical.samples import SampleTable
 from survcore.readers.expressions.evaluator import Evaluator
 from survcore.study.parser import parse
 

@@ -5,7 +5,8 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from survcore.cohort.clinical.samples import Mask, SampleTable
+from survcore.arrays import Mask
+from survcore.cohort.clinical.samples import SampleTable
 from survcore.cohort.clinical.selection import passing
 from survcore.cohort.endpoints.clock import Clock, Times, later
 from survcore.cohort.endpoints.first_event import read_events

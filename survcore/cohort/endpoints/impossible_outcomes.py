@@ -5,7 +5,8 @@ from collections.abc import Mapping
 
 import numpy as np
 
-from survcore.cohort.clinical.samples import Mask, SampleTable
+from survcore.arrays import Mask
+from survcore.cohort.clinical.samples import SampleTable
 from survcore.cohort.endpoints.clock import Clock, Times, later
 from survcore.study.endpoints import DAYS_IN, Endpoint, days_in
 

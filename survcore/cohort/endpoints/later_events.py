@@ -7,7 +7,7 @@ from itertools import chain
 import numpy as np
 import pandas as pd
 
-from survcore.cohort.clinical.samples import Mask
+from survcore.arrays import Mask
 from survcore.cohort.endpoints.clock import Clock, Times, later
 from survcore.cohort.endpoints.first_event import EventTimes, FirstEvent
 from survcore.cohort.endpoints.impossible_outcomes import refuse_impossible_times

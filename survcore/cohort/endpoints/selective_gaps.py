@@ -5,7 +5,8 @@ from collections.abc import Iterator
 import numpy as np
 import pandas as pd
 
-from survcore.cohort.clinical.samples import Mask, SampleTable
+from survcore.arrays import Mask
+from survcore.cohort.clinical.samples import SampleTable
 from survcore.cohort.endpoints.status import CENSORED
 from survcore.errors import InputError
 from survcore.study.endpoints import Endpoint

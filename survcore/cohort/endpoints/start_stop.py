@@ -6,8 +6,9 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
+from survcore.arrays import Mask
 from survcore.cohort.clinical.derived import Learned
-from survcore.cohort.clinical.samples import Mask, SampleTable
+from survcore.cohort.clinical.samples import SampleTable
 from survcore.cohort.clinical.variables import factor, variable
 from survcore.cohort.endpoints.clock import Clock, later
 from survcore.cohort.endpoints.status import Code, decode

@@ -7,7 +7,8 @@ import numpy as np
 import pandas as pd
 import scipy
 
-from survcore.cohort.clinical.samples import Mask, SampleTable
+from survcore.arrays import Mask
+from survcore.cohort.clinical.samples import SampleTable
 from survcore.cohort.endpoints.clock import Times, later
 from survcore.cohort.endpoints.status import CENSORED
 from survcore.study.wording import examples

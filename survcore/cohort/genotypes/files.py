@@ -8,13 +8,13 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from survcore.arrays import Positions
 from survcore.cohort.assays.held import HeldRows
 from survcore.readers import limits
 from survcore.readers.genotypes.file import PLACE, GenotypeFile, Places, Read
 from survcore.results.digests import Digests, hash_of
 
 ADDRESS = ("file", *PLACE)
-Positions = NDArray[np.intp]
 
 
 class SamplePositions(NamedTuple):

@@ -9,7 +9,7 @@ import numpy as np
 import pyarrow as pa
 from numpy.typing import NDArray
 
-from survcore.cohort.assays.suspect_values import Floats
+from survcore.arrays import Floats
 from survcore.cohort.clinical.id_matching import Match
 from survcore.cohort.genotypes.files import ADDRESS, SampleSelection, contents
 from survcore.readers import Block, Matrix

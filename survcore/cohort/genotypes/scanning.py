@@ -5,9 +5,9 @@ import weakref
 import numpy as np
 from numpy.typing import NDArray
 
+from survcore.arrays import Floats, Positions
 from survcore.cohort.assays.cleaning import Verdicts, drop_rare, drop_sparse
-from survcore.cohort.assays.store import Positions, Store
-from survcore.cohort.assays.suspect_values import Floats
+from survcore.cohort.assays.store import Store
 from survcore.cohort.genotypes.store import GenotypeStore
 from survcore.study.assays import Assay
 

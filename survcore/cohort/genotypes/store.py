@@ -11,10 +11,10 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 
+from survcore.arrays import Floats, Positions
 from survcore.cohort.assays.library_sizes import SpilledCounts
 from survcore.cohort.assays.listing import in_held_parts
-from survcore.cohort.assays.store import ANNOTATION, Positions, Store
-from survcore.cohort.assays.suspect_values import Floats
+from survcore.cohort.assays.store import ANNOTATION, Store
 from survcore.cohort.genotypes.files import ADDRESS, SampleSelection, contents
 from survcore.cohort.genotypes.ingest import ESTIMATED_QUALITY, IN_PLACE
 from survcore.errors import InputError

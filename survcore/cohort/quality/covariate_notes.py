@@ -6,8 +6,9 @@ from contextlib import suppress
 
 import pandas as pd
 
+from survcore.arrays import Mask
 from survcore.cohort.clinical.missing_codes import code_note, codes_among
-from survcore.cohort.clinical.samples import Mask, SampleTable
+from survcore.cohort.clinical.samples import SampleTable
 from survcore.errors import InputError
 from survcore.estimators.levels import means_unknown
 from survcore.study.wording import examples

@@ -5,8 +5,8 @@ from collections.abc import Mapping
 import numpy as np
 import pandas as pd
 
+from survcore.arrays import Positions
 from survcore.cohort.assays.clean_assay import CleanAssay
-from survcore.cohort.assays.store import Positions
 from survcore.cohort.endpoints.status import CENSORED
 from survcore.cohort.quality.batch_checks import SHARE, BatchCheck
 from survcore.text import STR

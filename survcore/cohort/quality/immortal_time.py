@@ -7,7 +7,8 @@ from contextlib import suppress
 import numpy as np
 import pandas as pd
 
-from survcore.cohort.clinical.samples import Mask, SampleTable
+from survcore.arrays import Mask
+from survcore.cohort.clinical.samples import SampleTable
 from survcore.cohort.endpoints.clock import later
 from survcore.cohort.endpoints.follow_up import FollowUp
 from survcore.cohort.inputs import Inputs

@@ -7,7 +7,8 @@ from dataclasses import dataclass, replace
 import numpy as np
 import pandas as pd
 
-from survcore.cohort.clinical.samples import Mask, SampleTable
+from survcore.arrays import Mask
+from survcore.cohort.clinical.samples import SampleTable
 from survcore.cohort.records.code_index import UNDATED, CodeIndex
 from survcore.cohort.records.owners import Owners
 from survcore.errors import InputError, Problems

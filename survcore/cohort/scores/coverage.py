@@ -5,8 +5,9 @@ from collections.abc import Iterator, Mapping
 import numpy as np
 import pandas as pd
 
+from survcore.arrays import Positions
 from survcore.cohort.assays.clean_assay import CleanAssay, in_blocks
-from survcore.cohort.assays.store import ANNOTATION, Positions
+from survcore.cohort.assays.store import ANNOTATION
 from survcore.cohort.scores.stores import OwnScores
 from survcore.text import STR
 

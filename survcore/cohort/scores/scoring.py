@@ -7,11 +7,10 @@ from typing import Any, Literal, NamedTuple
 import numpy as np
 import pandas as pd
 
+from survcore.arrays import Floats, Positions
 from survcore.cohort.assays.clean_assay import in_blocks
 from survcore.cohort.assays.cleaning import refuse_outside_domain, transformed
 from survcore.cohort.assays.recipes import Context, Recipe
-from survcore.cohort.assays.store import Positions
-from survcore.cohort.assays.suspect_values import Floats
 from survcore.cohort.scores.sums import COPIES, ROUNDING, Sums
 from survcore.cohort.scores.variants import match_variants
 from survcore.errors import InputError

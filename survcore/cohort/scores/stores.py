@@ -9,12 +9,12 @@ from typing import NamedTuple, Self
 import numpy as np
 import pandas as pd
 
+from survcore.arrays import Floats, Positions
 from survcore.cohort.assays.clean_assay import BLOCK_CELLS, CleanAssay, in_blocks
 from survcore.cohort.assays.held import HeldRows
 from survcore.cohort.assays.library_sizes import Reference
 from survcore.cohort.assays.recipes import Context, Recipe, learn_recipes
-from survcore.cohort.assays.store import ANNOTATION, Positions, Store, find_names
-from survcore.cohort.assays.suspect_values import Floats
+from survcore.cohort.assays.store import ANNOTATION, Store, find_names
 from survcore.cohort.scores.definition import Definition
 from survcore.cohort.scores.scoring import ABSENT, ZERO, Located, Score, Scoring
 from survcore.cohort.scores.sums import COPIES, ROUNDING, Sums, moments

@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
-from survcore.cohort.assays.suspect_values import Floats
+from survcore.arrays import Floats
 from survcore.study.assays import Combine
 
 # Whichever allele is counted and however it acts, x copies give a + b·x + c·min(x, 1).

@@ -7,9 +7,9 @@ import pandas as pd
 from scipy import sparse
 from scipy.special import stdtr
 
+from survcore.arrays import Floats
 from survcore.estimators.members import find_members
 from survcore.estimators.multiplicity import corrections
-from survcore.estimators.wald import Floats
 from survcore.text import STR
 
 FEWEST_MEMBERS = 2

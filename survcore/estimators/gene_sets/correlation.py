@@ -13,10 +13,10 @@ import pandas as pd
 from numpy.typing import NDArray
 from scipy import sparse
 
+from survcore.arrays import Floats
 from survcore.engine.single import SingleFit
 from survcore.estimators.design import varying
 from survcore.estimators.sample import Sample
-from survcore.estimators.wald import Floats
 
 MOST_DIMENSIONS = 2048  # more samples are folded into so many, which moves a set's statistic by about 1.5%
 _SETS_AT_ONCE = 1024

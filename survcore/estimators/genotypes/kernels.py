@@ -6,9 +6,9 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from survcore.arrays import Floats
 from survcore.engine.jit import entry_point
 
-Floats = NDArray[np.float64]
 _vectorised = partial(entry_point, fastmath={"reassoc", "nsz", "contract"})
 _INFINITY_BITS = 0x7F800000
 

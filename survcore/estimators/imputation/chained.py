@@ -7,11 +7,10 @@ import numpy as np
 import pandas as pd
 from scipy.special import expit
 
+from survcore.arrays import Codes, Floats
 from survcore.errors import InputError
 from survcore.estimators.design import MOST_COLUMNS
 from survcore.estimators.imputation.regressions import LinearFit, LogisticFit, matched_donors
-from survcore.estimators.sample import Codes
-from survcore.estimators.wald import Floats
 
 SWEEPS = 5
 FEWEST_OBSERVED = 10

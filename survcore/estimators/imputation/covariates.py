@@ -7,13 +7,13 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from survcore.arrays import Floats
 from survcore.errors import InputError
 from survcore.estimators.imputation.chained import ChainedEquations, Imputations, impute_chained
 from survcore.estimators.imputation.outcome import later_predictors, outcome_predictors
 from survcore.estimators.outcome import Outcome
 from survcore.estimators.sample import Sample, aligned, choose
 from survcore.estimators.scanner import one_blas_thread
-from survcore.estimators.wald import Floats
 
 IMPUTATIONS = 20
 FEWEST_IMPUTATIONS = 5

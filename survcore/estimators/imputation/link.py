@@ -17,7 +17,7 @@ import pandas as pd
 from numpy.typing import NDArray
 from scipy.special import ndtri
 
-from survcore.estimators.wald import Floats
+from survcore.arrays import Floats
 
 _REFILLS = 4
 _SKEWED = 0.5

@@ -6,11 +6,11 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
+from survcore.arrays import Floats
 from survcore.engine.single import SingleFit
 from survcore.estimators.design import Design, varying
 from survcore.estimators.outcome import Outcome
 from survcore.estimators.sample import Sample
-from survcore.estimators.wald import Floats
 
 MOST_STRATA = 50  # finer strata are matched sets, whose indicators would be fitted to noise
 _EVENTS_PER_COEFFICIENT = 5

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.special import fdtrc, stdtr, stdtrit
 
-from survcore.estimators.wald import Floats
+from survcore.arrays import Floats
 
 _LEAST_SHARE = 1e-12
 

@@ -5,8 +5,7 @@ from numpy.typing import NDArray
 from scipy.linalg import cho_solve, cholesky, solve_triangular
 from scipy.special import expit
 
-from survcore.estimators.sample import Codes
-from survcore.estimators.wald import Floats
+from survcore.arrays import Codes, Floats
 
 DONORS = 5  # on either side
 _RIDGE = 1.0  # in samples. A centre that never recorded the variable then differs from the rest by about one SD.

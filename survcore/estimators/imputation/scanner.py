@@ -12,6 +12,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from survcore.arrays import Codes, Floats
 from survcore.engine import block
 from survcore.errors import InputError
 from survcore.estimators.associations import Estimates
@@ -19,9 +20,8 @@ from survcore.estimators.design import varying
 from survcore.estimators.imputation.covariates import Imputed
 from survcore.estimators.imputation.link import Link
 from survcore.estimators.imputation.pooling import pool, pool_deviates
-from survcore.estimators.sample import Codes, Sample
+from survcore.estimators.sample import Sample
 from survcore.estimators.scanner import FeatureBlock, Options, Scanner, Scanners, one_blas_thread
-from survcore.estimators.wald import Floats
 
 # The first-order term errs by up to half of itself times the size of the move, in standard errors.
 _LARGEST_ERROR = 0.2

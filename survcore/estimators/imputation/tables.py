@@ -7,8 +7,9 @@ import numpy as np
 import pandas as pd
 import scipy
 
+from survcore.arrays import Floats
 from survcore.estimators.imputation.pooling import pool, pool_chi_squared, pool_deviates
-from survcore.estimators.wald import Z_95, Floats, neg_log10_two_sided, two_sided
+from survcore.estimators.wald import Z_95, neg_log10_two_sided, two_sided
 
 _SMALLEST_P = 1e-300
 _CONTRAST_KEYS = ["model", "measure", "group", "cause", "horizon"]

@@ -7,7 +7,7 @@ from itertools import pairwise
 import numpy as np
 from scipy.interpolate import BSpline
 
-from survcore.estimators.wald import Floats
+from survcore.arrays import Floats
 
 BASELINES = ("weibull", "piecewise", "spline")
 EVENTS_PER_KNOT = 20

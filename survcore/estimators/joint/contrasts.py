@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from survcore.arrays import Floats
 from survcore.errors import InputError
 from survcore.estimators.joint.estimation import Estimation
 from survcore.estimators.joint.inference import freedom
@@ -14,7 +15,7 @@ from survcore.estimators.joint.model import HazardLayout
 from survcore.estimators.joint.parameters import delta_variance
 from survcore.estimators.joint.posterior import Posterior, factor
 from survcore.estimators.joint.prediction import NODES
-from survcore.estimators.wald import Floats, ratio_columns
+from survcore.estimators.wald import ratio_columns
 
 MEASURES = ("value", "slope", "area")
 

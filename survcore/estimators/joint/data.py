@@ -7,15 +7,15 @@ from typing import Any, Self
 import numpy as np
 import pandas as pd
 
+from survcore.arrays import Codes, Floats
 from survcore.errors import InputError
 from survcore.estimators.design import Design, check_rank
 from survcore.estimators.grouping import MOST_JOINT_STRATA
 from survcore.estimators.joint.baseline import BASELINES
 from survcore.estimators.joint.trajectory import LINKS
 from survcore.estimators.outcome import Outcome, merged_times
-from survcore.estimators.sample import Codes, Sample, aligned, choose
+from survcore.estimators.sample import Sample, aligned, choose
 from survcore.estimators.visits import numeric_columns, whose_and_when
-from survcore.estimators.wald import Floats
 
 MOST_KNOTS = 30
 ROLES = ("hazard", "levels", "rates")

@@ -6,17 +6,18 @@ from functools import cache, cached_property
 
 import numpy as np
 
+from survcore.arrays import Codes, Floats, Mask
 from survcore.errors import InputError
 from survcore.estimators.curve import just_after
 from survcore.estimators.design import group_codes
 from survcore.estimators.joint.baseline import Spline
 from survcore.estimators.joint.data import Measurements, Setting, Subjects
 from survcore.estimators.joint.model import JointDesign, SampleBlock
-from survcore.estimators.joint.newton import Mask, Maximum, climb_on, inverse, maximise
+from survcore.estimators.joint.newton import Maximum, climb_on, inverse, maximise
 from survcore.estimators.joint.posterior import predictor
 from survcore.estimators.joint.start import mixed_model, two_stage
-from survcore.estimators.sample import FEWEST_CLUSTERS, Codes
-from survcore.estimators.wald import Z_95, Floats
+from survcore.estimators.sample import FEWEST_CLUSTERS
+from survcore.estimators.wald import Z_95
 
 FEWEST_REPEATED = 5
 _AT_ZERO = 0.05  # in standard errors

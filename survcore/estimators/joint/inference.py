@@ -2,13 +2,12 @@
 
 import numpy as np
 
+from survcore.arrays import Codes, Floats, Mask
 from survcore.estimators.joint.estimation import UNBOUNDED, Estimation
 from survcore.estimators.joint.likelihood import Point, evaluate
 from survcore.estimators.joint.model import JointDesign
-from survcore.estimators.joint.newton import Mask, climb_on, grids, inverse
+from survcore.estimators.joint.newton import climb_on, grids, inverse
 from survcore.estimators.product_limit import Ticks, product_limit
-from survcore.estimators.sample import Codes
-from survcore.estimators.wald import Floats
 
 # Wald deviates: the quadratic is a good start; the tests differ by less than their error.
 _NEAR = 3.0

@@ -13,10 +13,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from survcore.arrays import Codes, Floats
 from survcore.estimators.joint.model import SampleBlock
 from survcore.estimators.joint.posterior import Grid, Posterior, combine
-from survcore.estimators.sample import Codes
-from survcore.estimators.wald import Floats
 
 # Each entry of the Cholesky factor multiplies a column of the random design by one of (1, u0, u1).
 _COLUMN = [0, 1, 1]

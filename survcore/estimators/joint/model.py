@@ -10,11 +10,10 @@ from dataclasses import dataclass, replace
 import numpy as np
 from numpy.typing import NDArray
 
+from survcore.arrays import Codes, Floats
 from survcore.estimators.joint.baseline import Baseline, Spline, choose_baseline
 from survcore.estimators.joint.data import Measurements, Setting, Subjects
 from survcore.estimators.joint.trajectory import TimeBasis
-from survcore.estimators.sample import Codes
-from survcore.estimators.wald import Floats
 
 _BLOCK = 384  # subjects; their arrays stay in the cache
 _ALIASED = 1e-9

@@ -5,12 +5,11 @@ from dataclasses import dataclass, replace
 from functools import partial
 
 import numpy as np
-from numpy.typing import NDArray
 
+from survcore.arrays import Floats, Mask
 from survcore.estimators.joint.likelihood import Point, evaluate
 from survcore.estimators.joint.model import SampleBlock
 from survcore.estimators.joint.posterior import Grid
-from survcore.estimators.wald import Floats
 
 _NODES = (5, 9, 15, 25, 41)
 TOLERANCE = 1e-5  # the squared length of the last step, in standard errors
@@ -24,8 +23,6 @@ _LOGLIK_GAP = 0.1
 _SQUARED_SHIFT = 0.02
 _SUBJECTS = 300
 _VARIANCE_GAP = 0.1  # of each α, relatively
-
-Mask = NDArray[np.bool_]
 
 
 @dataclass(frozen=True)

@@ -5,11 +5,11 @@ from collections.abc import Callable, Hashable, Iterator
 import numpy as np
 import pandas as pd
 
+from survcore.arrays import Floats
 from survcore.estimators.joint.baseline import Baseline, Weibull
 from survcore.estimators.joint.estimation import Estimation
 from survcore.estimators.joint.model import HazardLayout
 from survcore.estimators.joint.posterior import factor
-from survcore.estimators.wald import Floats
 from survcore.text import STR
 
 COLUMNS = ["part", "cause", "stratum", "term", "estimate", "se"]

@@ -22,8 +22,8 @@ from functools import cache
 
 import numpy as np
 
+from survcore.arrays import Floats
 from survcore.estimators.joint.model import Exposure, SampleBlock
-from survcore.estimators.wald import Floats
 
 _LARGEST_EXPONENT = 150.0
 _MODE_TOLERANCE = 1e-5

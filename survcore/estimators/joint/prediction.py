@@ -6,13 +6,13 @@ from itertools import pairwise
 import numpy as np
 import pandas as pd
 
+from survcore.arrays import Floats
 from survcore.errors import InputError
 from survcore.estimators.curve import just_after
 from survcore.estimators.joint.data import ROLES, Measurements, Subjects, marker_values
 from survcore.estimators.joint.estimation import Estimation
 from survcore.estimators.joint.posterior import Grid, Posterior, predictor
 from survcore.estimators.visits import whose_and_when
-from survcore.estimators.wald import Floats
 
 _STEPS = 16  # within a step, the causes share the fall in event-free survival in proportion
 NODES = 15

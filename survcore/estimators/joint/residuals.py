@@ -8,6 +8,7 @@ from survcore.estimators.grouping import quantile_codes
 from survcore.estimators.joint.estimation import Estimation
 from survcore.estimators.joint.posterior import Posterior
 from survcore.estimators.joint.prediction import cumulative_hazards
+from survcore.estimators.outcome import CENSORED
 
 FEWEST_SUBJECTS = 5
 _BINS = 8
@@ -31,7 +32,7 @@ def measurement_fits(fit: Estimation) -> pd.DataFrame:
     fitted = fit.theta[: model.fixed] @ design[: model.fixed] + (random * mean[marker.subject]).sum(axis=1)
     # The fit follows each measurement in part, which shrinks the residual by the trajectory's posterior variance.
     variance = noise - np.einsum("ma,mab,mb->m", random, covariance[marker.subject], random)
-    statuses = np.array(["censored", *map(str, fit.setting.outcome.causes)])
+    statuses = np.array([CENSORED, *map(str, fit.setting.outcome.causes)])
     return pd.DataFrame(
         {
             "subject": marker.subject,

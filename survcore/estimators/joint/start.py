@@ -6,12 +6,11 @@ from functools import partial
 
 import numpy as np
 
+from survcore.arrays import Codes, Floats, Mask
 from survcore.estimators.joint.likelihood import Point
 from survcore.estimators.joint.model import JointDesign, SampleBlock
-from survcore.estimators.joint.newton import Mask, Maximum, climb, climb_on
+from survcore.estimators.joint.newton import Maximum, climb, climb_on
 from survcore.estimators.joint.posterior import Posterior, combine, predictor
-from survcore.estimators.sample import Codes
-from survcore.estimators.wald import Floats
 
 _EXACT_GRID = 3, 3  # without hazards, every integrand is a polynomial of degree 4 times a normal density
 _EM_STEPS = 4

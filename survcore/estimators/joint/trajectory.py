@@ -3,7 +3,7 @@
 import numpy as np
 from scipy.interpolate import CubicSpline, PPoly
 
-from survcore.estimators.wald import Floats
+from survcore.arrays import Floats
 
 LINKS = {"value": ("value",), "slope": ("slope",), "value_slope": ("value", "slope"), "area": ("area",)}
 _KNOT_QUANTILES = (0, 1 / 3, 2 / 3, 1)

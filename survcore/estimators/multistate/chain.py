@@ -5,9 +5,9 @@ from functools import cached_property
 import numpy as np
 from numpy.typing import NDArray
 
+from survcore.arrays import Floats
 from survcore.estimators.multistate.course import Course
 from survcore.estimators.product_limit import product_limit
-from survcore.estimators.wald import Floats
 
 
 def numbered_transitions(course: Course) -> tuple[NDArray[np.int64], NDArray[np.int64]]:

@@ -7,11 +7,10 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
+from survcore.arrays import Floats, Mask
 from survcore.errors import InputError
 from survcore.estimators.multistate.paths import (
     CENSORED,
-    Floats,
-    Mask,
     Transitions,
     follow,
     observed,

@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike, NDArray
 
+from survcore.arrays import Floats
 from survcore.errors import InputError
 from survcore.estimators.curve import Curve, cloglog_interval, just_after, just_before, with_horizons
 from survcore.estimators.grouping import too_few_clusters
@@ -18,7 +19,6 @@ from survcore.estimators.multistate.variance import Changes, Moves, variances
 from survcore.estimators.product_limit import Ticks, ratio_or_zero
 from survcore.estimators.restricted_means import TimeLost, area_table
 from survcore.estimators.sample import Sample
-from survcore.estimators.wald import Floats
 
 UNOBSERVED = "Nobody in this state is followed here, so its probability is carried forward."
 

@@ -7,13 +7,11 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
+from survcore.arrays import Floats, Mask
 from survcore.errors import InputError
-from survcore.estimators.outcome import later
+from survcore.estimators.outcome import CENSORED, later
 
-Floats = NDArray[np.float64]
-Mask = NDArray[np.bool_]
 Transitions = Mapping[Hashable, Sequence[Hashable]]
-CENSORED = "censored"
 
 
 def ordered_states(transitions: Transitions) -> list[Hashable]:

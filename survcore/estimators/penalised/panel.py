@@ -6,9 +6,9 @@ If the chosen features may be refitted with less shrinkage, it can prefer the fe
 
 import numpy as np
 
+from survcore.arrays import Floats
 from survcore.engine.single import SingleFit
 from survcore.estimators.penalised.path import PenaltyPath, Rows, Solution
-from survcore.estimators.wald import Floats
 
 SHRINKAGES = (1.0, 0.75, 0.5, 0.25, 0.0)  # from the penalised coefficients to the refitted ones
 LARGEST_PANEL = 100

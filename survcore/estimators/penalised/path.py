@@ -12,11 +12,11 @@ from typing import Self
 import numpy as np
 from numpy.typing import NDArray
 
+from survcore.arrays import Floats
 from survcore.engine.linear_predictor import Likelihood, Singles
 from survcore.engine.risk_sets import RiskSets
 from survcore.engine.single import SingleFit
 from survcore.estimators.penalised.quadratic import minimise
-from survcore.estimators.wald import Floats
 
 TOLERANCE = 1e-3  # of the optimality conditions, as a share of the lasso penalty
 _SCREENING_ERROR = 1e-3  # far above that of single precision

@@ -8,9 +8,9 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.linalg.lapack import spotrf, spotrs
 
+from survcore.arrays import Floats
 from survcore.engine.jit import entry_point
 from survcore.engine.linear_predictor import Singles
-from survcore.estimators.wald import Floats
 
 _MOST_ROUNDS = 30
 _FEWEST_PASSES = 10

@@ -6,13 +6,13 @@ from dataclasses import dataclass, replace
 import numpy as np
 import pandas as pd
 
+from survcore.arrays import Floats
 from survcore.engine.linear_predictor import Likelihood
 from survcore.estimators.censoring import processes
 from survcore.estimators.folds import assign_folds
 from survcore.estimators.penalised.panel import SHRINKAGES, Panels
 from survcore.estimators.penalised.path import PenaltyPath, Solution, Standardised
 from survcore.estimators.sample import Sample
-from survcore.estimators.wald import Floats
 
 STEPS = 100
 SMALLEST_SHARE = 0.01

@@ -12,9 +12,9 @@ from typing import Self
 import numpy as np
 import pandas as pd
 
+from survcore.arrays import Floats
 from survcore.errors import InputError
 from survcore.estimators.terms import Term
-from survcore.estimators.wald import Floats
 
 DRAWS = 20
 _TAIL_SHARE = 0.01

@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike, NDArray
 
+from survcore.arrays import Floats
 from survcore.errors import InputError
 from survcore.estimators.curve import just_after
 from survcore.estimators.design import Design
@@ -15,7 +16,6 @@ from survcore.estimators.incidence import checked_horizons
 from survcore.estimators.prediction.imputer import DRAWS, Imputer
 from survcore.estimators.prediction.risk_groups import CutPoints
 from survcore.estimators.risk import Hazard, risk_until, warn_of_short_strata
-from survcore.estimators.wald import Floats
 from survcore.text import STR
 
 CLINICAL: Final = "clinical"

@@ -7,8 +7,8 @@ from itertools import pairwise
 import numpy as np
 import pandas as pd
 
+from survcore.arrays import Floats
 from survcore.errors import InputError
-from survcore.estimators.wald import Floats
 
 MOST_CUT_POINTS = 6
 _DECIMALS = 12  # so that samples with the same covariates stay in one group

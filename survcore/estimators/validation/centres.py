@@ -5,8 +5,8 @@ from collections.abc import Callable
 import numpy as np
 from scipy.special import expit, logit, stdtrit
 
+from survcore.arrays import Floats
 from survcore.estimators.meta import random_effects
-from survcore.estimators.wald import Floats
 
 SPREAD_COLUMNS = ["centres", "lowest", "highest", "estimate", "ci_low", "ci_high", "new_low", "new_high"]
 

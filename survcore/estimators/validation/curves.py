@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from survcore.arrays import Floats
 from survcore.errors import InputError
 from survcore.estimators.calibration import calibrate
 from survcore.estimators.curve import cloglog_interval
@@ -14,7 +15,7 @@ from survcore.estimators.sample import Sample
 from survcore.estimators.terms import spline_basis
 from survcore.estimators.validation.ipcw import Estimate, InverseWeights, by_cluster
 from survcore.estimators.validation.recalibration import Recalibration, cloglog, inverse_cloglog
-from survcore.estimators.wald import Z_95, Floats
+from survcore.estimators.wald import Z_95
 
 ROC_POINTS = 100
 MOST_GROUPS = 10

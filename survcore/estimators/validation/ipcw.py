@@ -9,11 +9,12 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
+from survcore.arrays import Codes, Floats
 from survcore.errors import InputError
 from survcore.estimators.curve import just_after, just_before
 from survcore.estimators.product_limit import Ticks, product_limit, ratio_or_zero
-from survcore.estimators.sample import Codes, Sample
-from survcore.estimators.wald import Z_95, Floats
+from survcore.estimators.sample import Sample
+from survcore.estimators.wald import Z_95
 
 
 @dataclass(frozen=True)

@@ -4,9 +4,9 @@ from collections.abc import Callable
 
 import numpy as np
 
+from survcore.arrays import Floats
 from survcore.engine.ranks import Integers, weight_before
 from survcore.estimators.validation.ipcw import Estimate, InverseWeights
-from survcore.estimators.wald import Floats
 
 _NO_PAIRS = 1e-12
 _ROUNDING = 1e-12

@@ -2,8 +2,8 @@
 
 import numpy as np
 
+from survcore.arrays import Floats
 from survcore.estimators.validation.ipcw import Estimate, InverseWeights
-from survcore.estimators.wald import Floats
 
 _MOST_STEPS = 200
 _SETTLED = 1e-6

@@ -15,8 +15,7 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from survcore.estimators.sample import Codes
-from survcore.estimators.wald import Floats
+from survcore.arrays import Codes, Floats
 
 # The jackknife overstates the error of a model that jumps, as selection does (Efron and Stein 1981). So the added
 # share of the variance levels off towards this limit, which simulations chose.

@@ -8,17 +8,18 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from survcore.arrays import Codes, Floats
 from survcore.errors import InputError
 from survcore.estimators.design import group_codes
 from survcore.estimators.outcome import Outcome
-from survcore.estimators.sample import Codes, Sample, aligned
+from survcore.estimators.sample import Sample, aligned
 from survcore.estimators.validation.curves import Curves
 from survcore.estimators.validation.groups import grouped_for_validation
 from survcore.estimators.validation.ipcw import Estimate
 from survcore.estimators.validation.ranking import auc_pairs, c_index_pairs, concordant_share
 from survcore.estimators.validation.recalibration import cloglog
 from survcore.estimators.validation.stability import Stability, known_shifts, of_order, shift_column
-from survcore.estimators.wald import Z_95, Floats, two_sided
+from survcore.estimators.wald import Z_95, two_sided
 
 RANGES = {
     "oe_ratio": (0, np.inf),

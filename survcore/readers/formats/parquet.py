@@ -19,11 +19,11 @@ from survcore.readers.formats.base import Format
 from survcore.readers.grid import HEAD_ROWS, TEXT, CellGrid, Rows
 from survcore.readers.keys import LAYOUT_KEYS, TABLE_KEYS
 from survcore.readers.numbers import NumberParser
+from survcore.readers.records import Words
 from survcore.readers.spill import transposed
 from survcore.study.sources import Source
 from survcore.study.wording import examples
 
-Words = dict[int, tuple[int, str]]  # for each column, the row and text of its first word
 _OPEN_COLUMNS = 50  # each holds a page and a dictionary in memory
 _NUMERIC = (pa.types.is_floating, pa.types.is_integer, pa.types.is_decimal, pa.types.is_boolean, pa.types.is_null)
 _TICKS_A_SECOND = {"s": 1, "ms": 10**3, "us": 10**6, "ns": 10**9}

@@ -12,10 +12,10 @@ from survcore.report.drawing import GREY, INK, WIDE, Panel, Pen, distinguishable
 from survcore.report.formats import capital, count, counted, listed, p_value, ratio
 from survcore.report.frame import box_of
 from survcore.report.lettering import distinct_labels, text_width
+from survcore.report.scan.thinning import GRID
 from survcore.significance import FALSE_DISCOVERY_RATE, HIT_TEXT, LEVEL
 
 LABELLED = 5
-GRID = 110
 MOST_CHROMOSOMES = 30
 # Of a label, as shares of the plot.
 LINE_HEIGHT = 0.072

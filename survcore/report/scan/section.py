@@ -5,6 +5,7 @@ from typing import Any
 
 import pandas as pd
 
+from survcore.estimators.outcome import CENSORED
 from survcore.report.cuts import cut_note
 from survcore.report.design import MOST_ROWS, censoring_tests
 from survcore.report.drawing import MODEL_PENS
@@ -147,7 +148,7 @@ def _estimate(row: Any, wording: ScanWording) -> Cell:
 
 
 def _counts(results: Results) -> list[Block]:
-    statuses = ["censored", *results.endpoint.cause_names]
+    statuses = [CENSORED, *results.endpoint.cause_names]
     table = list(results.table("status_counts").head(MOST_ROWS * len(statuses)).itertuples())
     groups = [table[start : start + len(statuses)] for start in range(0, len(table), len(statuses))]
     rows = [
