@@ -10,7 +10,7 @@ from survcore.errors import InputError
 from survcore.estimators.calibration import calibrate
 from survcore.estimators.design import Design, refuse_late_strata
 from survcore.estimators.fit import Fit
-from survcore.estimators.regression import designs_by_cause, fit_every_cause
+from survcore.estimators.regression import designs_by_cause, fit_every_cause, fit_for_risks
 from survcore.estimators.risk import Hazard, cause_specific_risk, event_free, fine_gray_risk
 from survcore.estimators.sample import Sample
 
@@ -21,18 +21,18 @@ def fits_for_risks(analysis: Any, sample: Sample, design: Design | None, model: 
     """One for each cause that occurs, or Fine-Gray's alone."""
     _refuse_few_events(analysis, sample)
     if model == "fine_gray":
-        return [Fit(sample, analysis.cause, model, analysis.ties, design)]
+        return [fit_for_risks(sample, analysis.cause, model, analysis.ties, design)]
     return list(fit_every_cause(sample, analysis.ties, design, analysis.min_events).values())
 
 
 def hazards_for_risks(analysis: Any, sample: Sample, model: str, known: Hazard | None) -> dict[Hashable, Hazard]:
     """Those of `fits_for_risks`, by cause. `known` is the cause of interest's, if that was fitted before."""
     _refuse_few_events(analysis, sample)
-    hazards = {analysis.cause: known or hazard_of(Fit(sample, analysis.cause, model, analysis.ties))}
+    hazards = {analysis.cause: known or hazard_of(fit_for_risks(sample, analysis.cause, model, analysis.ties))}
     if model == "fine_gray":
         return hazards
     return {
-        cause: hazards.get(cause) or hazard_of(Fit(sample, cause, model, analysis.ties, design))
+        cause: hazards.get(cause) or hazard_of(fit_for_risks(sample, cause, model, analysis.ties, design))
         for cause, design in designs_by_cause(sample, None, analysis.min_events).items()
     }
 

@@ -81,7 +81,9 @@ class Design:
     def without(self, variable: Hashable) -> Self:
         """Less a variable and its interactions."""
         terms = tuple(term for term in self.terms if term.variable != variable)
-        return type(self)(terms, tuple(pair for pair in self.interactions if variable not in pair))
+        return replace(
+            self, terms=terms, interactions=tuple(pair for pair in self.interactions if variable not in pair)
+        )
 
     def with_term(self, new: Term) -> Self:
         """With `new` in place of its variable's term, or else last."""

@@ -80,8 +80,9 @@ def quartiles(values: pd.Series) -> tuple[float, float]:
 def _subgroups(fit: AnyFit, term: Term) -> Iterator[tuple[str, Any, np.ndarray | None]]:
     values = fit.sample.covariates[term.variable]
     if term.levels or values.nunique() <= MOST_DISCRETE_VALUES:
-        for level in term.levels or np.unique(values):
-            yield str(level) if term.levels else f"{level:.6g}", level, (values == level).to_numpy()
+        for place, level in enumerate(term.levels or np.unique(values)):
+            if place not in term.unexposed:
+                yield str(level) if term.levels else f"{level:.6g}", level, (values == level).to_numpy()
     else:
         values = fit.sample.values(term.variable)
         yield from ((f"{value:.4g}", value, None) for value in np.unique([*quartiles(values), values.median()]))

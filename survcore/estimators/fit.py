@@ -12,12 +12,13 @@ import pandas as pd
 from scipy.special import chdtrc, stdtr
 
 from survcore.engine.influence import InfluenceFit
+from survcore.engine.linear_predictor import Likelihood
 from survcore.engine.risk_sets import RiskSets
 from survcore.errors import InputError
 from survcore.estimators.design import Design, check_rank
 from survcore.estimators.grouping import FEWEST_CLUSTERS_IN_GROUP
 from survcore.estimators.sample import Sample, aligned
-from survcore.estimators.separation import escaping, explain_separation
+from survcore.estimators.separation import escaping, explain_separation, held_at_zero
 from survcore.estimators.unexposed import at_risk, unexposed_levels
 from survcore.estimators.wald import LEAST_FREEDOM, Floats, held_at_one, ratio_columns, sandwich_bias, two_sided
 
@@ -77,6 +78,7 @@ class Fit:
             for term in self.design.terms
             if term.levels
             for place in unexposed_levels(term, exposed)
+            if place not in term.unexposed
         ]
         if levels:
             return (
@@ -235,15 +237,25 @@ class Fit:
             return float(score @ np.linalg.pinv(residuals.T @ residuals, hermitian=True) @ score)
         return float(score @ np.linalg.solve(columns.T @ null.curvature(columns), score))
 
+    @cached_property
+    def risk_beta(self) -> Floats:
+        """The coefficients behind predictions. As in `ratios`, Firth's penalty carries no ratio past 1."""
+        if not self._unbounded.size:
+            return self.beta
+        return held_at_zero(self.beta, self._unpenalised, self._unbounded, self._fit.columns.std(axis=0))
+
     def linear_predictor(self, covariates: Any) -> Floats:
         """For new samples; 0 at the means of the fitted ones."""
-        return (self.design.matrix(pd.DataFrame(covariates)) - self.centre) @ self.beta
+        return (self.design.matrix(pd.DataFrame(covariates)) - self.centre) @ self.risk_beta
 
     def baseline(self) -> pd.DataFrame:
         """The jumps of the cumulative hazard at a linear predictor of 0, by stratum code and time."""
         rows = self.event_rows
         stratum = np.zeros(len(rows), int) if self.sample.strata is None else self.sample.strata[rows]
-        jumps = pd.DataFrame({"stratum": stratum, "time": self.sample.outcome.time[rows], "hazard": self._fit.hazard})
+        hazard = self._fit.hazard
+        if not np.array_equal(self.risk_beta, self.beta):
+            hazard = Likelihood(self._sets).jumps(self._fit.columns @ self.risk_beta)
+        jumps = pd.DataFrame({"stratum": stratum, "time": self.sample.outcome.time[rows], "hazard": hazard})
         return jumps.groupby(["stratum", "time"], as_index=False).sum()
 
     def schoenfeld(self) -> pd.DataFrame:

@@ -9,6 +9,14 @@ from survcore.engine.single import SingleFit
 from survcore.estimators.design import Design
 from survcore.estimators.fit import Fit
 from survcore.estimators.sample import Sample
+from survcore.estimators.unexposed import without_unexposed
+
+
+def fit_for_risks(sample: Sample, cause: Hashable, model: str, ties: str, design: Design | None = None) -> Fit:
+    """A model that gives a hazard to every level, also to one that is never at risk at the cause's events."""
+    sets = sample.risk_sets(cause, model, "breslow" if model == "fine_gray" else ties)
+    design = without_unexposed(design or sample.design(), [sample], sets, for_risks=True)
+    return Fit(sample, cause, model, ties, design, sets)
 
 
 def fit_every_cause(
@@ -17,7 +25,7 @@ def fit_every_cause(
     """The cause-specific model of each cause that occurs."""
     fits = {fit.cause: fit for fit in known}
     return {
-        cause: fits.get(cause) or Fit(sample, cause, "cause_specific", ties, own)
+        cause: fits.get(cause) or fit_for_risks(sample, cause, "cause_specific", ties, own)
         for cause, own in designs_by_cause(sample, design, min_events).items()
     }
 

@@ -10,6 +10,8 @@ from survcore.estimators.wald import Floats
 
 _INVOLVED = 1e-3  # of the largest part that a column has in a direction
 _MOST_NAMED = 5
+_MOST_MOVES = 20  # for each coefficient; one is enough unless the directions overlap
+_NEGLIGIBLE = 1e-12
 
 
 def escaping(contrasts: Floats, unbounded: Floats, spread: Floats) -> NDArray[np.bool_]:
@@ -17,6 +19,24 @@ def escaping(contrasts: Floats, unbounded: Floats, spread: Floats) -> NDArray[np
     directions = np.linalg.qr(unbounded * spread[:, None])[0]
     standard = contrasts / spread
     return np.linalg.norm(standard @ directions, axis=1) > _INVOLVED * np.linalg.norm(standard, axis=1)
+
+
+def held_at_zero(firth: Floats, side: Floats, unbounded: Floats, spread: Floats) -> Floats:
+    """Firth's coefficients, moved back until none that escapes lies opposite its `side`, which the data give.
+
+    They move along the `unbounded` directions, so the ratios that the data do determine stay as they are.
+    """
+    involved = escaping(np.eye(len(firth)), unbounded, spread)
+    directions = np.linalg.qr(unbounded * spread[:, None])[0] * involved[:, None]
+    projection = directions @ directions.T
+    held = firth * spread
+    for _ in range(_MOST_MOVES * len(firth)):
+        past = -held * np.sign(side) * involved
+        worst = past.argmax()
+        if past[worst] <= _NEGLIGIBLE:
+            break
+        held = held - held[worst] * projection[worst] / projection[worst, worst]
+    return np.where(held == firth * spread, firth, held / spread)
 
 
 def explain_separation(

@@ -80,7 +80,7 @@ class Standardiser:
         """At each of `times`: the population's mean risk, and its integral, which is the restricted mean time lost."""
         share = np.full(len(strata), 1 / len(strata)) if weights is None else weights / weights.sum()
         columns = [fit.design.matrix(covariates) - fit.centre for fit in self.fits]
-        predictors = np.array([matrix @ fit.beta for matrix, fit in zip(columns, self.fits, strict=True)])
+        predictors = np.array([matrix @ fit.risk_beta for matrix, fit in zip(columns, self.fits, strict=True)])
         relative = np.exp(predictors.clip(max=LARGEST_LOG_HAZARD))
         members = pd.Series(strata).groupby(strata).indices
         size, cell_step, cell_stratum = len(self.fits), *np.divmod(self._cells, self._count)

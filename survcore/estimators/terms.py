@@ -27,6 +27,7 @@ class Term:
     per: float = 1.0
     knots: tuple[float, ...] = ()
     per_sd: bool = False  # whether `per` is a standard deviation
+    unexposed: tuple[int, ...] = ()  # the places of levels that have no ratio, and count as the reference
 
     @classmethod
     def of(cls, values: pd.Series, per: Any = None, spline: Any = None, reference: Hashable | None = None) -> Self:
@@ -56,7 +57,7 @@ class Term:
     @property
     def compared(self) -> list[int]:
         """The places of the levels that get a column."""
-        return [place for place in range(len(self.levels or ())) if place != self.reference]
+        return [place for place in range(len(self.levels or ())) if place not in (self.reference, *self.unexposed)]
 
     @property
     def names(self) -> list[str]:

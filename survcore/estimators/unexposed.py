@@ -1,6 +1,6 @@
 """Levels that nobody has who is at risk at an event. The partial likelihood does not depend on their ratios."""
 
-from collections.abc import Sequence
+from collections.abc import Hashable, Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -24,27 +24,47 @@ def unexposed_levels(term: Term, exposed: pd.DataFrame) -> list[int]:
     return np.setdiff1d(range(len(term.levels)), term.codes(exposed[term.variable])).tolist()
 
 
-def without_unexposed(samples: Sequence[Sample], design: Design, cause: str, model: str) -> tuple[list[Sample], Design]:
-    """The same likelihood, less the coefficients that it does not depend on. `samples` are the imputations.
+def without_unexposed(design: Design, samples: Sequence[Sample], sets: RiskSets, *, for_risks: bool = False) -> Design:
+    """Less the coefficients that the likelihood does not depend on, in any of the imputations `samples`.
 
-    The rows of such a level join the reference. A reference that is itself such a level stays, so `Fit` refuses it.
+    Such a level then has the reference's hazard. If it is the reference, or no term is left, the ratios that were
+    asked for do not exist, so `Fit` refuses. Risks need none: the commonest level becomes their reference.
     """
-    rows = at_risk(samples[0].risk_sets(cause, model))
-    exposed = pd.concat([sample.covariates.iloc[rows] for sample in samples])
-    for term in design.terms:
-        lost = unexposed_levels(term, exposed)
-        if exposed[term.variable].nunique() < 2:
-            design = design.without(term.variable) if len(design.terms) > 1 else design
-        elif term.levels and lost and term.reference not in lost:
-            reference = term.levels[term.reference]
-            kept = tuple(level for place, level in enumerate(term.levels) if place not in lost)
-            design = design.with_term(replace(term, levels=kept, reference=kept.index(reference)))
-            samples = [_merged(sample, term, lost, reference) for sample in samples]
-    return list(samples), design
+    rows = at_risk(sets)
+    if len(rows) in (0, len(sets.order)):
+        return design
+    for sample in samples:
+        exposed = sample.covariates.iloc[rows]
+        # The groups of `own_baselines` have no columns.
+        for term in [term for term in design.terms if str(term.variable) in design.places]:
+            if _is_constant(exposed, term.variable) and not _is_constant(sample.covariates, term.variable):
+                design = design.without(term.variable) if for_risks or design.terms[1:] else design
+                continue
+            lost = tuple(sorted({*term.unexposed, *unexposed_levels(term, exposed)}))
+            reference = term.reference
+            if reference in lost and for_risks:
+                codes = term.codes(exposed[term.variable])
+                reference = int(np.bincount(codes[~np.isin(codes, lost)]).argmax())
+            if reference not in lost:
+                design = design.with_term(replace(term, reference=reference, unexposed=lost))
+    return design
 
 
-def _merged(sample: Sample, term: Term, places: list[int], reference: object) -> Sample:
-    covariates = sample.covariates.copy()
-    values = covariates[term.variable]
-    covariates[term.variable] = values.mask(np.isin(term.codes(values), places), reference)
-    return replace(sample, covariates=covariates)
+def _is_constant(frame: pd.DataFrame, variable: Hashable) -> bool:
+    return frame[variable].nunique() < 2
+
+
+def left_out(design: Design, estimable: Design) -> list[str]:
+    """The variables and levels that `without_unexposed` gave no ratio."""
+    kept = {term.variable: term for term in estimable.terms}
+    names = [str(term.variable) for term in design.terms if term.variable not in kept]
+    for term in kept.values():
+        names += [f"{term.variable}={term.levels[place]}" for place in term.unexposed if term.levels]
+    return names
+
+
+def no_ratio_note(design: Design, estimable: Design) -> str:
+    lost = left_out(design, estimable)
+    if not lost:
+        return ""
+    return f"There is no ratio for {', '.join(lost)}, since those at risk at its events do not differ in that."

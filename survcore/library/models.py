@@ -157,7 +157,7 @@ class PooledModel(Examined, PooledFit):
 def _curves(fit: Fit, *, by: Hashable | None, times: Floats, grid: bool, constant_ratio: bool) -> Curves:
     if by in fit.sample.covariates and not constant_ratio:
         sample, design = own_baselines(fit.sample, fit.design, by)
-        fit = Fit(sample, fit.cause, fit.model, fit.ties, design)
+        fit = regression.fit_for_risks(sample, fit.cause, fit.model, fit.ties, design)
     fits = [fit]
     if fit.model == "cause_specific":
         fits = list(regression.fit_every_cause(fit.sample, fit.ties, fit.design, known=fits).values())

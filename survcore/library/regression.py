@@ -1,5 +1,6 @@
 """One cause-specific Cox or Fine-Gray model, and the imputation of its covariates."""
 
+import warnings
 from collections.abc import Hashable, Sequence
 from dataclasses import replace
 from typing import Any
@@ -10,6 +11,7 @@ from survcore.estimators.imputation.covariates import IMPUTATIONS, Pairs, impute
 from survcore.estimators.outcome import Outcome
 from survcore.estimators.sample import Sample, refuse_fine_gray
 from survcore.estimators.stretches import TimeVarying, stretched
+from survcore.estimators.unexposed import no_ratio_note, without_unexposed
 from survcore.library.models import Model, PooledModel
 
 
@@ -75,11 +77,17 @@ def _fitted(
 ) -> Model | PooledModel:
     interactions = terms.get("interactions") or ()
     imputed = imputed_covariates(outcome, sample, missing_covariates, imputations, auxiliary, seed, interactions)
+    completed = [sample] if imputed is None else [replace(sample, covariates=table) for table in imputed.covariates]
+    samples = [stretched(each, varying) for each in completed]
+    design = samples[0].design(**terms)
+    sets = samples[0].risk_sets(cause, model, ties)
+    estimable = without_unexposed(design, samples, sets)
+    note = no_ratio_note(design, estimable)
+    if note:
+        warnings.warn(note, stacklevel=3)
     if imputed is None:
-        rows = stretched(sample, varying)
-        return Model(rows, cause, model, ties, rows.design(**terms))
-    samples = [stretched(replace(sample, covariates=table), varying) for table in imputed.covariates]
-    return PooledModel.of(samples, cause, model, ties, samples[0].design(**terms))
+        return Model(samples[0], cause, model, ties, estimable, sets)
+    return PooledModel.of(samples, cause, model, ties, estimable)
 
 
 def impute(

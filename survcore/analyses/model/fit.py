@@ -29,7 +29,7 @@ from survcore.estimators.imputation import examined
 from survcore.estimators.imputation.fits import PooledFit
 from survcore.estimators.rank_tests import gray_test, logrank_test
 from survcore.estimators.sample import Sample
-from survcore.estimators.unexposed import without_unexposed
+from survcore.estimators.unexposed import no_ratio_note, without_unexposed
 from survcore.study.model import ModelAnalysis
 
 COLUMNS = {
@@ -88,7 +88,7 @@ def _examined(
     try:
         if events < analysis.min_events:
             raise InputError(f"It has {events} event(s), under `min_events`.")
-        samples, estimable = without_unexposed(samples, design, cause, model)
+        estimable = without_unexposed(design, samples, sample.risk_sets(cause, model))
         settings = (cause, model, analysis.ties, estimable)
         fit: Any = PooledFit.of(samples, *settings) if samples[1:] else Fit(samples[0], *settings)
         ratios = pooled_ratio_table(task, fit)
@@ -97,11 +97,8 @@ def _examined(
         yield "fits", pd.DataFrame([sizes | {"note": str(error)}])
         yield "coefficients", described(design, sample.covariates).assign(fit="multivariable", **sizes)
         return
-    note = fit.separation
-    lost = [name for name in design.names if name not in estimable.names]
-    if lost:
-        why = "since those at risk at its events do not differ in that"
-        note = f"There is no ratio for {', '.join(lost)}, {why}. {note}".strip()
+    note = f"{no_ratio_note(design, estimable)} {fit.separation}".strip()
+    if len(estimable.names) < size:
         size = len(estimable.names)
         sizes |= {"coefficients": size, "events_per_coefficient": events / size}
     about = {"status": fit.status, "censoring_weights": fit.censoring_weights, "note": note}

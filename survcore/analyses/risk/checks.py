@@ -16,6 +16,7 @@ from survcore.estimators.comparisons import Verdict, attempted, bent, continuous
 from survcore.estimators.fit import Fit
 from survcore.estimators.prediction.model import CLINICAL
 from survcore.estimators.prediction.training import Training
+from survcore.estimators.unexposed import left_out
 from survcore.study.risk import APPARENT, BY_CENTRE, CROSS_VALIDATED, Risk
 from survcore.study.wording import examples
 
@@ -41,6 +42,7 @@ def model_checks(
     if penalised:
         message = f"A term separates the events of {examples(dict.fromkeys(penalised))}, so Firth's estimates are used."
         yield Check("Separation", True, f"{message} Merge rare levels.")
+    yield from _unexposed_check(task, trainings)
     yield from _linearity_check([fit for fit in fits if fit.model == models[0]])
     yield _folds_check(task, predictions)
     yield from _named_features_check(task)
@@ -55,6 +57,23 @@ def model_checks(
         far = "; ".join(f"{name!r} in {outside}" for name, outside in profiles.to_numpy() if outside)
         message = f"Outside the range of the data, so extrapolated: {far}."
         yield Check("Profiles", bool(far), message if far else "Every value lies within the range of the data.")
+
+
+def _unexposed_check(task: Task[Risk], trainings: dict[str, Training]) -> Iterator[Check]:
+    lost = [
+        f"{name} for {fit.cause}"
+        for training in trainings.values()
+        for model in task.analysis.models
+        for fit in training.fits(model)
+        if fit.events >= task.analysis.min_events
+        for name in left_out(training.design, fit.design)
+    ]
+    if lost:
+        message = (
+            f"Those at risk at the events say nothing about {examples(dict.fromkeys(lost), 8)}. The risks take that "
+            "ratio to be 1, and their intervals do not allow for it. Merge such a level with another."
+        )
+        yield Check("Levels never at risk", True, message)
 
 
 def _linearity_check(fits: list[Fit]) -> Iterator[Check]:

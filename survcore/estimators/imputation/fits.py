@@ -39,11 +39,14 @@ class PooledFit:
         used = [term.variable for term in self.design.terms]
         self._differs = any(not each.covariates[used].equals(self.sample.covariates[used]) for each in samples)
 
-        found = [(fit.beta, fit.covariance.to_numpy(), fit.loglik, fit.separation) for fit in self.fits()]
-        betas, covariances, logliks, separations = zip(*found, strict=True)
+        found = [
+            (fit.beta, fit.risk_beta, fit.covariance.to_numpy(), fit.loglik, fit.separation) for fit in self.fits()
+        ]
+        betas, risk_betas, covariances, logliks, separations = zip(*found, strict=True)
         self._betas = np.array(betas)
         self._covariances = np.array(covariances)
         self.beta = self._betas.mean(axis=0)
+        self.risk_beta = np.mean(risk_betas, axis=0)
         self.loglik = float(np.mean(logliks))
         self.separation = next(filter(None, separations), "")
         self.status = "firth" if self.separation else first.status

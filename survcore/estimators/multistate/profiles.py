@@ -67,7 +67,7 @@ class Profile:
             sample = fit.sample
             baseline = baselines[number]
             columns = fit.design.matrix(covariates)[0] - fit.centre
-            relative = float(np.exp(min(columns @ fit.beta, LARGEST_LOG_HAZARD)))
+            relative = float(np.exp(min(columns @ fit.risk_beta, LARGEST_LOG_HAZARD)))
             self._hazards[number, np.searchsorted(self.times, baseline["time"])] = relative * baseline["hazard"]
             member = np.ones(len(sample.outcome), bool) if sample.strata is None else sample.strata == stratum
             tick = np.where(member, np.searchsorted(self.times, sample.outcome.time), len(self.times))

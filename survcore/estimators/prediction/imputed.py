@@ -15,6 +15,7 @@ from survcore.estimators.prediction.imputer import Imputer
 from survcore.estimators.prediction.model import STRATUM
 from survcore.estimators.prediction.training import Method, Training, strata_of
 from survcore.estimators.sample import Sample
+from survcore.estimators.unexposed import without_unexposed
 from survcore.estimators.wald import Floats
 
 MOST_STRATA = 50  # that may help to impute
@@ -49,7 +50,9 @@ class ImputedTraining(Training):
             return fit
         key = (fit.model, fit.cause)
         if key not in self._pooled:
-            self._pooled[key] = PooledFit.of(self._samples, fit.cause, fit.model, fit.ties, fit.design)
+            sets = self.sample.risk_sets(fit.cause, fit.model)
+            design = without_unexposed(fit.design, self._samples, sets, for_risks=True)
+            self._pooled[key] = PooledFit.of(self._samples, fit.cause, fit.model, fit.ties, design)
         return self._pooled[key]
 
     @cached_property
@@ -66,7 +69,8 @@ class ImputedTraining(Training):
     def _hazard(self, fit: Fit, likelihood: Likelihood, order: np.ndarray, beta: Floats, predictor: Floats) -> tuple:
         """Beside a signature, the terms move as far as pooling moves them without it."""
         signature = predictor - self.design.matrix(self.sample.covariates) @ beta
-        beta = beta + self.pooled(fit).beta - fit.beta if len(fit.beta) else beta
+        pooled = self.pooled(fit)
+        beta = beta + self._in_full(pooled, pooled.risk_beta) - self._in_full(fit, fit.risk_beta)
         predictors = [self.design.matrix(each.covariates) @ beta + signature for each in self._samples]
         centre = float(np.mean(predictors))
         return beta, centre, np.mean([likelihood.jumps((each - centre)[order]) for each in predictors], axis=0)

@@ -28,7 +28,7 @@ def risk_errors(fits: Sequence[Fit], horizon: float) -> Floats:
     event_times = np.unique(time[np.concatenate([fit.event_rows for fit in fits])])
     ends = thinned(event_times[event_times <= just_after(horizon)], STEPS)
     columns = [fit.design.matrix(sample.covariates) - fit.centre for fit in fits]
-    relative = np.exp([(x @ fit.beta).clip(max=LARGEST_LOG_HAZARD) for x, fit in zip(columns, fits, strict=True)])
+    relative = np.exp([(x @ fit.risk_beta).clip(max=LARGEST_LOG_HAZARD) for x, fit in zip(columns, fits, strict=True)])
     rises = np.zeros((strata.max() + 1, len(ends) + 1, len(fits)))
     for number, jumps in enumerate(fit.baseline() for fit in fits):
         np.add.at(rises[..., number], (jumps["stratum"], np.searchsorted(ends, jumps["time"])), jumps["hazard"])

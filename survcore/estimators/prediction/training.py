@@ -21,7 +21,7 @@ from survcore.estimators.penalised.tuning import Problem, tune_by_assay, weighte
 from survcore.estimators.prediction.imputer import Imputer
 from survcore.estimators.prediction.model import CLINICAL, WITH_SIGNATURE, CauseModel, RiskModel, Stratum, Weight
 from survcore.estimators.prediction.risk_groups import Grouping
-from survcore.estimators.regression import fit_every_cause
+from survcore.estimators.regression import fit_every_cause, fit_for_risks
 from survcore.estimators.sample import MODELS, Sample, choose
 from survcore.estimators.terms import Term
 from survcore.estimators.wald import Floats
@@ -100,7 +100,7 @@ class Training:
         if model not in self._fits:
             design = self.design if events >= method.min_events else Design(())
             self._fits[model] = (
-                [Fit(self.sample, method.cause, model, method.ties, design)]
+                [fit_for_risks(self.sample, method.cause, model, method.ties, design)]
                 if model == "fine_gray"
                 else list(fit_every_cause(self.sample, method.ties, self.design, method.min_events).values())
             )
@@ -173,8 +173,8 @@ class Training:
         method = self.method
         sample = self.sample
         signature = []
-        columns = self.design.matrix(sample.covariates)
-        beta = fit.beta if len(fit.beta) else np.zeros(columns.shape[1])
+        columns = fit.design.matrix(sample.covariates)
+        beta = fit.risk_beta
         predictor = columns @ beta
         names = pd.Index([]) if self.features is None else self.features.columns[candidates]
         if len(names) and fit.events >= method.min_events:
@@ -184,18 +184,23 @@ class Training:
             assays = self._runs_of_assays(names)
             solution, search = tune_by_assay(problem, assays, method.inner_folds, method.seed, method.max_features)
             self.searches.append(search.assign(model=fit.model, cause=fit.cause))
-            beta = solution.clinical
-            predictor = problem.predictor(solution)
+            beta = solution.clinical + fit.risk_beta - fit.beta
+            predictor = problem.predictor(replace(solution, clinical=beta))
             chosen = solution.features
             numbers = np.array([solution.beta / scaled.scale[chosen], scaled.centre[chosen], scaled.scale[chosen]]).T
             named = zip(names[chosen].tolist(), numbers.tolist(), strict=True)
             signature = [Weight(name, *values) for name, values in named]
         sets = sample.risk_sets(fit.cause, fit.model, fit.ties)
         rows = sets.order[sets.event_row]
-        beta, centre, jumps = self._hazard(fit, Likelihood(sets), sets.order, beta, predictor)
+        beta, centre, jumps = self._hazard(fit, Likelihood(sets), sets.order, self._in_full(fit, beta), predictor)
         baseline = pd.Series(jumps).groupby([self._stratum[rows], sample.outcome.time[rows]]).sum().reset_index()
         parts = (tuple(values.tolist()) for _, values in baseline.items())
         return CauseModel(fit.cause, float(-centre), tuple(beta.tolist()), tuple(signature), *parts)
+
+    def _in_full(self, fit: AnyFit, beta: Floats) -> Floats:
+        """A fit's coefficients, with 0 for each of the design's that it lacks."""
+        known = dict(zip(fit.design.names, beta, strict=True))
+        return np.array([known.get(name, 0.0) for name in self.design.names])
 
     def _hazard(self, fit: Fit, likelihood: Likelihood, order: np.ndarray, beta: Floats, predictor: Floats) -> tuple:
         """The terms' coefficients, the mean linear predictor, and the baseline's jumps there."""

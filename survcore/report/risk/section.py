@@ -8,9 +8,9 @@ import pandas as pd
 from survcore.report.cohort import time_label
 from survcore.report.cuts import cut_note
 from survcore.report.drawing import Panel
-from survcore.report.formats import carriers_text, count, counted, paragraph, percent, ratio_with_interval
+from survcore.report.formats import MISSING, carriers_text, count, counted, paragraph, percent, ratio_with_interval
 from survcore.report.model.estimates import main_effects
-from survcore.report.model.labels import term_labels
+from survcore.report.model.labels import term_label
 from survcore.report.risk import plots
 from survcore.report.risk.centres import centres
 from survcore.report.risk.comparison import comparison, roc_curves
@@ -223,11 +223,12 @@ def _model(results: Results, words: RiskWording) -> Iterator[Block]:
 
 def _ratios(rows: pd.DataFrame, words: RiskWording) -> tuple[list[str | Cell], Rows]:
     fits = dict.fromkeys(zip(rows["model"], rows["cause"], strict=True))
-    labels = term_labels(rows)
-    lines: Rows = [
-        [labels[term], *(Cell(hr, f"{low} to {high}") for hr, low, high in map(ratio_with_interval, own.itertuples()))]
-        for term, own in rows.groupby("term", sort=False)
-    ]
+    # A fit may lack a level, or have another reference.
+    cells: dict[str, dict[tuple, Cell]] = {}
+    for row in rows.itertuples():
+        ratio, low, high = ratio_with_interval(row)
+        cells.setdefault(term_label(row), {})[row.model, row.cause] = Cell(ratio, f"{low} to {high}")
+    lines: Rows = [[label, *(own.get(fit, MISSING) for fit in fits)] for label, own in cells.items()]
     return ["Term", *(Cell(cause, words.measure(model)) for model, cause in fits)], lines
 
 
