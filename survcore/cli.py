@@ -198,11 +198,14 @@ def predict(
     horizon: Annotated[list[float] | None, typer.Option(help="A time.", show_default="the study's")] = None,
     id_column: Annotated[str | None, typer.Option("--id", help="The ID column.", show_default="the study's")] = None,
     output: Annotated[Path, typer.Option(help="The new TSV file to write.")] = Path("predictions.tsv"),
+    predictors: Annotated[
+        list[str] | None, typer.Option(help="Apply this model, such as clinical.", show_default="all")
+    ] = None,
 ) -> None:
     """Apply a saved risk model to new samples."""
     from survcore.commands.predict import write_predictions
 
-    say(write_predictions(model, samples, assay or [], horizon or [], id_column, output))
+    say(write_predictions(model, samples, assay or [], horizon or [], id_column, output, predictors or []))
 
 
 @app.command()

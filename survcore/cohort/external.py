@@ -2,6 +2,7 @@
 
 from collections.abc import Collection, Mapping, Sequence
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -19,7 +20,7 @@ from survcore.cohort.inputs import Inputs
 from survcore.cohort.scores.opening import survey_new_samples
 from survcore.cohort.scores.scoring import Scoring
 from survcore.errors import InputError
-from survcore.study.risk import Risk
+from survcore.study.risk import External, Risk
 from survcore.study.schema import Study
 from survcore.study.wording import examples
 
@@ -70,17 +71,33 @@ class ExternalCohort:
         assert isinstance(analysis, Risk)
         files = analysis.external[label]
         scorings = scorings or {}
-        differing = set(files.assays) ^ (set(study.assays_of(name)) - set(study.derived_assays))
-        if differing:
-            raise InputError(
-                f"assays: give a file for each assay that the model uses, and no other: {examples(differing)}."
-                + " A derived assay is made from the file of its origin." * bool(scorings)
-            )
+        assays = _assay_settings(study, name, files, scorings)
+        self.name = name
         self.table = table_like_trained(files.samples, study.samples).learning(learned or Learned())
         if units_behind(self.table, analysis.covariates):
             refuse_other_units(self.table, units_behind(SampleTable(study.samples), analysis.covariates))
         design = {key: getattr(analysis, key) for key in ("weights", "cluster", "censoring_groups")}
         self.unused = [key for key, names in design.items() if names and not all(map(self._has, np.ravel(names)))]
+        parts = {
+            "samples": self.table.settings,
+            "records": files.records,
+            "assays": study.assays | assays,
+            "analyses": {name: self._own_analysis(analysis, files, chosen)},
+        }
+        self.study = study.model_copy(update=parts)
+        unread = set(self.study.assays_of(name)) - set(assays)
+        if unread:
+            raise InputError(f"include: it reads {examples(unread)}, which the model does not. Filter by a column.")
+        self.same_batches = {assay: file.same_batches for assay, file in files.assays.items()}
+        self._known = {assay: set(trained[assay].batches) if same else () for assay, same in self.same_batches.items()}
+        self._wanted = {assay: self._features_read(analysis, assay, chosen) for assay in assays}
+        of_files = {assay: self._wanted[assay] for assay in files.assays}
+        by_name = [assay for assay, features in of_files.items() if features or assay in analysis.scanned_assays]
+        variants = {assay: trained[assay].variants for assay in by_name}
+        self.stores = survey_new_samples(self.study, self.table, of_files, variants, scorings, self.same_batches)
+
+    def _own_analysis(self, analysis: Risk, files: External, chosen: Sequence[str]) -> Risk:
+        """The settings that choose and weight this cohort's samples."""
         changes = {key: Risk.model_fields[key].default for key in (*self.unused, "group_by", "validate_by")}
         changes["include"] = files.include or analysis.include
         changes["design"] = files.design
@@ -94,34 +111,23 @@ class ExternalCohort:
             )
         if analysis.signature:
             changes["signature"] = analysis.signature.model_copy(update={"features": list(chosen) or None})
-        assays = {assay: like_trained(file, study.measured_assays[assay]) for assay, file in files.assays.items()}
-        assays |= {assay: study.derived_assays[assay].model_copy(update={"include": None}) for assay in scorings}
-        parts = {"assays": study.assays | assays, "analyses": {name: analysis.model_copy(update=changes)}}
-        self.name, self.study = (
-            name,
-            study.model_copy(update=parts | {"samples": self.table.settings, "records": files.records}),
-        )
-        unread = set(self.study.assays_of(name)) - set(assays)
-        if unread:
-            raise InputError(f"include: it reads {examples(unread)}, which the model does not. Filter by a column.")
-        terms = [study.split(term) for term in analysis.covariates]
-        of_signature = analysis.signature.by_assay(chosen) if analysis.signature else {}
-        self.same_batches = {assay: file.same_batches for assay, file in files.assays.items()}
-        self._known = {assay: set(trained[assay].batches) if same else () for assay, same in self.same_batches.items()}
-        wanted = {}
-        for assay in assays:
-            wanted[assay] = [feature for source, feature in terms if source == assay]
-            wanted[assay] += self.study.feature_columns(name).get(assay, {}).values()
-            wanted[assay] += of_signature.get(assay, [])
-        of_files = {assay: wanted[assay] for assay in files.assays}
-        by_name = [assay for assay in of_files if wanted[assay] or assay in analysis.scanned_assays]
-        variants = {assay: trained[assay].variants for assay in by_name}
-        self.stores = survey_new_samples(self.study, self.table, of_files, variants, scorings, self.same_batches)
-        self.notes: list[str] = []  # on the alignment of the features that are read
-        for assay, store in self.stores.items():
-            # These are shared with the results, and a file's own name may be a person's.
-            for note in store.alignment_notes(wanted[assay]):
-                self.notes.append(f"assays.{assay}{note.removeprefix(store.file)}")
+        return analysis.model_copy(update=changes)
+
+    def _features_read(self, analysis: Risk, assay: str, chosen: Sequence[str]) -> list[str]:
+        features = [feature for source, feature in map(self.study.split, analysis.covariates) if source == assay]
+        features += self.study.feature_columns(self.name).get(assay, {}).values()
+        if analysis.signature:
+            features += analysis.signature.by_assay(chosen).get(assay, [])
+        return features
+
+    @property
+    def notes(self) -> list[str]:
+        """On the alignment of the features that are read. They are shared, and a file's name may be a person's."""
+        return [
+            f"assays.{assay}{note.removeprefix(store.file)}"
+            for assay, store in self.stores.items()
+            for note in store.alignment_notes(self._wanted[assay])
+        ]
 
     def _has(self, column: str) -> bool:
         return self.table.has(self.table.settings.column_of(column))
@@ -144,6 +150,19 @@ class ExternalCohort:
         frame = read_variables(self._inputs.table, levels, self.table.ids.isin(ids)).loc[ids]
         refuse_new_strata(frame, trained)
         return frame
+
+
+def _assay_settings(study: Study, name: str, files: External, derived: Collection[str]) -> dict[str, Any]:
+    differing = set(files.assays) ^ (set(study.assays_of(name)) - set(study.derived_assays))
+    if differing:
+        raise InputError(
+            f"assays: give a file for each assay that the model uses, and no other: {examples(differing)}."
+            + " A derived assay is made from the file of its origin." * bool(derived)
+        )
+    assays: dict[str, Any] = {
+        assay: like_trained(file, study.measured_assays[assay]) for assay, file in files.assays.items()
+    }
+    return assays | {assay: study.derived_assays[assay].model_copy(update={"include": None}) for assay in derived}
 
 
 def levels_of(cohort: Cohort) -> Levels:

@@ -72,18 +72,11 @@ def check_risk(study: Study, name: str, cohort: Cohort, stores: Mapping[str, Sto
         problems.add(
             f"endpoints.{analysis.endpoint}.horizons: {key} needs the times to predict for. Give at least one."
         )
-    groups = analysis.risk_groups
-    if groups and horizons and groups.horizon not in (None, *horizons):
-        known = ", ".join(f"{horizon:g}" for horizon in horizons)
-        problems.add(f"{key}.risk_groups.horizon: choose one of the endpoint's horizons, {known}, or add it there.")
     with problems.collect(key):
         if horizons:
             refuse_unknown_beginning(outcome, horizons)
             yield from _check_follow_up(cohort, horizons, "the study")
-    events = np.count_nonzero(outcome.codes == outcome.code(analysis.cause))
-    if events < max(analysis.min_events, 2):
-        problems.add(f"{key}.cause: {analysis.cause!r} has {events} event(s), too few for a model; see min_events.")
-    for problem in _fold_problems(analysis, cohort):
+    for problem in (*_setting_problems(analysis, cohort, horizons), *_fold_problems(analysis, cohort)):
         problems.add(f"{key}.{problem}")
     with problems.collect(f"{key}.strata"):
         refuse_late_strata(outcome, None if cohort.strata is None else group_codes(cohort.strata))
@@ -94,24 +87,37 @@ def check_risk(study: Study, name: str, cohort: Cohort, stores: Mapping[str, Sto
     for label in analysis.external:
         with problems.collect(f"{key}.external.{label}"):
             external = ExternalCohort(study, name, label, stores, learned=cohort.learned, scorings=scorings)
-            yield f"  external  {label}: {len(external.variables(cohort))} samples"
-            if external.cohort.outcome.withheld:
-                raise InputError(external.cohort.outcome.withheld)
+            yield from _check_external(label, external, cohort, horizons)
             others[label] = external.stores
-            yield from (f"  caution   In {label}: {message}" for message in external.cohort.cautions)
-            yield from (f"  note      In {label}: {message}" for message in external.cohort.notes["message"])
-            yield from (f"  note      In {label}: {note}" for note in external.notes)
-            for unused in external.unused:
-                yield f"  note      {label} lacks the column for {unused}, so its validation does without."
-            if horizons:
-                theirs = external.cohort.outcome
-                first = min(horizons)
-                refuse_late_beginning(outcome, theirs.first_entry, first, "this cohort")
-                refuse_late_beginning(theirs, outcome.first_entry, first, "the study itself")
-                yield from _check_follow_up(external.cohort, horizons, label)
-                if later(np.array(max(horizons)), end := theirs.time.max()):
-                    yield f"  note      {label} is followed only to {end:g}, so later risks are not validated."
     problems.raise_if_any()
+    yield from _check_signature(analysis, key, stores, others, len(outcome))
+
+
+def _check_external(label: str, external: ExternalCohort, ours: Cohort, horizons: Sequence[float]) -> Iterator[str]:
+    yield f"  external  {label}: {len(external.variables(ours))} samples"
+    theirs = external.cohort.outcome
+    if theirs.withheld:
+        raise InputError(theirs.withheld)
+    yield from (f"  caution   In {label}: {message}" for message in external.cohort.cautions)
+    yield from (f"  note      In {label}: {message}" for message in external.cohort.notes["message"])
+    yield from (f"  note      In {label}: {note}" for note in external.notes)
+    for unused in external.unused:
+        yield f"  note      {label} lacks the column for {unused}, so its validation does without."
+    if not horizons:
+        return
+    refuse_late_beginning(ours.outcome, theirs.first_entry, min(horizons), "this cohort")
+    refuse_late_beginning(theirs, ours.outcome.first_entry, min(horizons), "the study itself")
+    yield from _check_follow_up(external.cohort, horizons, label)
+    end = theirs.time.max()
+    if later(np.array(max(horizons)), end):
+        yield f"  note      {label} is followed only to {end:g}, so later risks are not validated."
+
+
+def _check_signature(
+    analysis: Risk, key: str, stores: Mapping[str, Store], others: Mapping[str, Mapping[str, Store]], samples: int
+) -> Iterator[str]:
+    """`others` are the external cohorts' stores."""
+    problems = Problems()
     features = 0
     for assay in analysis.scanned_assays:
         store = stores[assay]
@@ -125,12 +131,22 @@ def check_risk(study: Study, name: str, cohort: Cohort, stores: Mapping[str, Sto
                 own[assay].find(candidates)
             except InputError as error:
                 problems.add(f"{key}.external.{label}: {error} To do without, set signature.shared_features: true.")
-    if features * len(outcome) > MOST_SIGNATURE_CELLS:
+    if features * samples > MOST_SIGNATURE_CELLS:
         problems.add(
-            f"{key}.signature: {features:,} features of {len(outcome):,} samples are over the limit of "
+            f"{key}.signature: {features:,} features of {samples:,} samples are over the limit of "
             f"{MOST_SIGNATURE_CELLS:,} cells. List fewer in signature.features."
         )
     problems.raise_if_any()
+
+
+def _setting_problems(analysis: Risk, cohort: Cohort, horizons: Sequence[float]) -> Iterator[str]:
+    groups = analysis.risk_groups
+    if groups and horizons and groups.horizon not in (None, *horizons):
+        known = ", ".join(f"{horizon:g}" for horizon in horizons)
+        yield f"risk_groups.horizon: choose one of the endpoint's horizons, {known}, or add it there."
+    events = np.count_nonzero(cohort.outcome.codes == cohort.outcome.code(analysis.cause))
+    if events < max(analysis.min_events, 2):
+        yield f"cause: {analysis.cause!r} has {events} event(s), too few for a model; see min_events."
 
 
 def _fold_problems(analysis: Risk, cohort: Cohort) -> Iterator[str]:

@@ -31,12 +31,12 @@ def without_unexposed(design: Design, samples: Sequence[Sample], sets: RiskSets,
     asked for do not exist, so `Fit` refuses. Risks need none: the commonest level becomes their reference.
     """
     rows = at_risk(sets)
-    if len(rows) in (0, len(sets.order)):
+    if not len(rows):
         return design
     for sample in samples:
         exposed = sample.covariates.iloc[rows]
-        # The groups of `own_baselines` have no columns.
-        for term in [term for term in design.terms if str(term.variable) in design.places]:
+        places = design.places  # the groups of `own_baselines` have none
+        for term in [term for term in design.terms if str(term.variable) in places]:
             if _is_constant(exposed, term.variable) and not _is_constant(sample.covariates, term.variable):
                 design = design.without(term.variable) if for_risks or design.terms[1:] else design
                 continue
@@ -51,7 +51,8 @@ def without_unexposed(design: Design, samples: Sequence[Sample], sets: RiskSets,
 
 
 def _is_constant(frame: pd.DataFrame, variable: Hashable) -> bool:
-    return frame[variable].nunique() < 2
+    values = frame[variable]
+    return bool((values == values.iloc[0]).all())
 
 
 def left_out(design: Design, estimable: Design) -> list[str]:

@@ -125,6 +125,26 @@ def test_predict_gives_the_same_groups(full, tmp_path):
     assert found[expected.index].tolist() == expected["group"].tolist()
 
 
+def test_predict_needs_only_the_terms_of_the_models_that_it_applies(full, tmp_path):
+    (tmp_path / "model.json").write_text(full["model.json"])
+    assays = [f"{name}={full.folder / name}.csv" for name in ("rna", "copies")]
+
+    def predict(samples, name, assays, predictors=()):
+        samples.to_csv(tmp_path / "new.csv")
+        output = tmp_path / f"{name}.tsv"
+        write_predictions(tmp_path / "model.json", tmp_path / "new.csv", assays, [24], None, output, predictors)
+        return pd.read_csv(output, sep="\t").set_index(["predictors", "sample"]).sort_index()
+
+    whole = predict(SAMPLES.assign(arm=SAMPLES["arm"][1:]), "whole", assays)
+    assert whole.loc[("rival", SAMPLES.index[0]), "note"] == "Missing arm"
+    alone = predict(SAMPLES[["age"]], "alone", [], ["clinical"])
+    pd.testing.assert_series_equal(alone["risk"], whole.loc[["clinical"], "risk"])
+    rival = predict(SAMPLES[["age", "arm"]], "rival", assays[:1], ["rival"])
+    np.testing.assert_allclose(rival["risk"][1:], whole.loc["rival", "risk"][1:])
+    with pytest.raises(InputError, match=r"(?s)For rival: .*'arm'.*--predictors"):
+        predict(SAMPLES[["age"]], "refused", assays)
+
+
 def test_a_centre_is_an_external_cohort_of_the_others(cross, full):
     keys = {key: value for key, value in FULL.items() if key != "validate_by"}
     keys["include"] = "year < 2005 and centre != 'Bern'"

@@ -57,11 +57,11 @@ def test_its_hazard_is_another_levels_and_the_others_are_unchanged(reference):
 
 
 @pytest.mark.parametrize(
-    "keys", [{"signature": {"assay": "rna", "inner_folds": 2}}, {"missing_covariates": "multiple"}]
+    "keys", [{"signature": {"assay": "rna", "inner_folds": 2}}, {"missing_covariates": "multiple", "imputations": 5}]
 )
 def test_a_risk_analysis_predicts_everyone_and_says_what_it_assumed(tmp_path, keys):
     samples = SAMPLES.assign(age=SAMPLES["age"][:-5]) if "missing_covariates" in keys else SAMPLES
-    analysis = MODEL | keys | {"kind": "risk", "folds": 2, "interactions": ["age*arm"], "imputations": 2}
+    analysis = MODEL | keys | {"kind": "risk", "folds": 2, "interactions": ["age*arm"]}
     run = Crossed(tmp_path, DATA | {"samples": samples}, analysis | {"terms": ["age", "arm", "grade"]})
     assert run["predictions"].query("cohort == 'apparent'")["risk"].notna().all()
     assert run["fold_failures"].empty

@@ -116,7 +116,7 @@ def _joined(task: Task[Risk], predictions: dict[str, pd.DataFrame]) -> pd.DataFr
     listed = [table.assign(cohort=name) for name, table in predictions.items()]
     numbered = ["fold", "group"] if task.analysis.risk_groups else ["fold"]
     table = stacked(listed, ["cohort", *COLUMNS[:-1], *INTERVAL, "outside", *numbered, "shift"])
-    return table.astype(dict.fromkeys(numbered, "Int64")).fillna({"outside": ""})
+    return table.astype({"sample": STR} | dict.fromkeys(numbered, "Int64")).fillna({"outside": ""})
 
 
 def _model_tables(task: Task[Risk], predictor: Predictor, trainings: dict[str, Training]) -> dict[str, Any]:

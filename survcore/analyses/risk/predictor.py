@@ -22,12 +22,13 @@ from survcore.cohort.scores.scoring import Scoring
 from survcore.errors import InputError
 from survcore.estimators import alleles as genotypes
 from survcore.estimators.alleles import find_features
-from survcore.estimators.prediction.model import RiskModel
+from survcore.estimators.prediction.model import WITH_SIGNATURE, RiskModel
 from survcore.estimators.risk import warn_of_short_strata
 from survcore.estimators.terms import Term
 from survcore.results.files import write_text
 from survcore.study.assays import Assay
 from survcore.study.samples import Samples
+from survcore.study.wording import examples
 from survcore.text import STR
 
 VERSION = 3
@@ -77,6 +78,27 @@ class Predictor:
     def imputed(self) -> list[str]:
         """The terms that a sample may lack."""
         return [str(term.variable) for term in self.terms] if any(model.imputer for model in self.models) else []
+
+    @property
+    def predictors(self) -> list[str]:
+        return list(dict.fromkeys(model.predictors for model in self.models))
+
+    def only(self, *predictors: str) -> "Predictor":
+        """The models with these `predictors`, which need only their own terms and assays."""
+        if not predictors or not set(predictors) <= set(self.predictors):
+            raise InputError(f"predictors is {list(predictors)}. Choose among {examples(self.predictors, 20)}.")
+        if set(predictors) == set(self.predictors):
+            return self
+        kept = replace(self, models=tuple(model for model in self.models if model.predictors in predictors))
+        variables = kept.variables
+        columns = set(map(self.samples.column_of, self.samples.variables_behind(variables))) if self.samples else set()
+        kept = replace(
+            kept,
+            term_recipes={term: recipe for term, recipe in self.term_recipes.items() if term in variables},
+            signature_recipes=self.signature_recipes if WITH_SIGNATURE in predictors else (),
+            source_recipes={column: recipe for column, recipe in self.source_recipes.items() if column in columns},
+        )
+        return replace(kept, scorings={name: each for name, each in self.scorings.items() if name in kept.needed})
 
     def knows(self, frame: pd.DataFrame) -> np.ndarray:
         """Which rows have a stratum and levels that every model has seen."""
