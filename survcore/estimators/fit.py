@@ -156,7 +156,7 @@ class Fit:
     def influence_of_subjects(self, place: int) -> Floats:
         """As `dfbeta` for one coefficient, summed within each subject."""
         by_row = self._fit.score_residuals(self._fit.columns @ self._inverse_information[:, [place]])
-        return np.bincount(self.sample.subject[self._sets.order], by_row[:, 0])
+        return np.bincount(self.sample.subject[self._sets.order], by_row[:, 0]).astype(float)
 
     def influence_on(self, by_coefficient: Floats, by_jump: Floats) -> tuple[Floats, Floats]:
         """Rows x statistics: the influence on functions of this fit, given their derivatives.
