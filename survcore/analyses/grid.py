@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from survcore.analyses.cells import Cells
+from survcore.analyses.grid_cells import GridCells
 from survcore.estimators.multiplicity import Family, adjust_p
 from survcore.results.pieces import Content, Pieces, joined
 from survcore.significance import FALSE_DISCOVERY_RATE
@@ -17,7 +17,7 @@ KEPT_BELOW = 0.1
 ESTIMATES = ["feature", "model", "cause", "n", "events", "beta", "se", "hr", "ci_low", "ci_high", "p", "q"]
 
 
-def run(cells: Cells) -> dict[str, Content]:
+def run(cells: GridCells) -> dict[str, Content]:
     """Only the p-values are held all at once."""
     p: dict[str, list[np.ndarray]] = defaultdict(list)
     for name in cells.labels:
@@ -54,15 +54,15 @@ def run(cells: Cells) -> dict[str, Content]:
     return {**whole, "overview": pd.DataFrame(overview), "hits": ranked(hits), "leading": ranked(best)[:LISTED]}
 
 
-def _cause(cells: Cells, name: str) -> str | None:
+def _cause(cells: GridCells, name: str) -> str | None:
     return cells.study.analyses[name].cause
 
 
-def _place(cells: Cells, name: str) -> dict[str, str]:
+def _place(cells: GridCells, name: str) -> dict[str, str]:
     return {"analysis": name, **{f"grid_{key}": label for key, label in cells.labels[name].items()}}
 
 
-def _rows(cells: Cells, name: str) -> Pieces:
+def _rows(cells: GridCells, name: str) -> Pieces:
     """An analysis's `associations`, or its multivariable `coefficients` in the same form."""
     if cells.reads[0] == "associations":
         yield from cells.pieces(name, "associations")

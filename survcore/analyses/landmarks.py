@@ -6,9 +6,9 @@ import pandas as pd
 from survcore.analyses.task import Task
 from survcore.cohort import VISIT_ID, VISIT_TIME
 from survcore.errors import InputError
+from survcore.estimators.counting_process import TimeVarying, stretched
 from survcore.estimators.landmarks import CURVE_COLUMNS, GROUP_COLUMNS, curves_from_landmarks
 from survcore.estimators.sample import Sample
-from survcore.estimators.stretches import TimeVarying, stretched
 
 
 def landmark_tables(task: Task, round_times: np.ndarray) -> dict[str, pd.DataFrame]:

@@ -14,8 +14,8 @@ from survcore.cohort.cohort import Cohort
 from survcore.cohort.records.first_records import Found
 from survcore.cohort.terms import term_options
 from survcore.estimators.carriers import MIN_CARRIERS
+from survcore.estimators.counting_process import TimeVarying, stretched
 from survcore.estimators.sample import Sample
-from survcore.estimators.stretches import TimeVarying, stretched
 from survcore.results.pieces import Pieces
 from survcore.study.analyses import Analysis, Scan
 from survcore.study.endpoints import Endpoint

@@ -11,7 +11,7 @@ from typing import Any
 
 from jinja2 import Environment, PackageLoader
 
-from survcore.audit.crate import METADATA, README, STUDY_FILE, Packed, describe_crate
+from survcore.audit.crate import METADATA, README, STUDY_FILE, PackedFile, describe_crate
 from survcore.audit.results import BUNDLED_RESULTS, FinishedRun
 from survcore.audit.screening import is_screened
 from survcore.audit.settings import as_yaml, withheld_part
@@ -230,7 +230,7 @@ def _readme(record: dict[str, Any], wheel: str, with_inputs: bool) -> str:
     return templates.get_template("bundle_readme.md").render(record, wheel=wheel, with_inputs=with_inputs)
 
 
-def _pack(archive: zipfile.ZipFile, name: str, content: bytes | Path) -> Packed:
+def _pack(archive: zipfile.ZipFile, name: str, content: bytes | Path) -> PackedFile:
     entry = member(name)
     digest = hashlib.sha256()
     entry.file_size = size = len(content) if isinstance(content, bytes) else content.stat().st_size
@@ -241,4 +241,4 @@ def _pack(archive: zipfile.ZipFile, name: str, content: bytes | Path) -> Packed:
         while chunk := source.read(1 << 20):
             digest.update(chunk)
             target.write(chunk)
-    return Packed(size, digest.hexdigest())
+    return PackedFile(size, digest.hexdigest())

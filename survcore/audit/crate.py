@@ -34,13 +34,13 @@ MEDIA_TYPES = {
 
 
 @dataclass(frozen=True)
-class Packed:
+class PackedFile:
     size: int
     sha256: str
 
 
 def describe_crate(
-    manifest: dict[str, Any], files: Mapping[str, Packed], licence: str | None, authors: Iterable[str]
+    manifest: dict[str, Any], files: Mapping[str, PackedFile], licence: str | None, authors: Iterable[str]
 ) -> dict[str, Any]:
     """An input that is not in the archive is a contextual entity, since a data entity would promise its file."""
     title = manifest["settings"]["study"]["title"]
@@ -98,7 +98,7 @@ def _licence(given: str | None) -> dict[str, str]:
     return {"@id": text if is_address else "#licence", "@type": "CreativeWork", "name": name, "description": text}
 
 
-def _file(name: str, packed: Packed) -> dict[str, str]:
+def _file(name: str, packed: PackedFile) -> dict[str, str]:
     return {
         "@id": quote(name),
         "@type": "File",

@@ -11,7 +11,7 @@ from survcore.cohort.build import Builder
 from survcore.cohort.clinical.samples import SampleTable
 from survcore.cohort.cohort import Cohort
 from survcore.cohort.endpoints.follow_up import read_follow_up
-from survcore.cohort.endpoints.for_each import Listed, checked_listed
+from survcore.cohort.endpoints.for_each import ListedEndpoint, checked_listed
 from survcore.cohort.inputs import Inputs
 from survcore.cohort.quality.cautions import Caution
 from survcore.cohort.records.first_records import Found
@@ -39,7 +39,7 @@ class EndpointCohort:
 
 
 def endpoint_cohort(
-    study: Study, name: str, listed: Listed, table: SampleTable, stores: Mapping[str, Store], found: Found
+    study: Study, name: str, listed: ListedEndpoint, table: SampleTable, stores: Mapping[str, Store], found: Found
 ) -> EndpointCohort:
     """Faulty data stop the analysis. A model that cannot be fitted on this endpoint's samples stops only that."""
     key = study.analyses[name].endpoint

@@ -22,7 +22,7 @@ from survcore.study.schema import Study
 
 
 @dataclass(frozen=True)
-class Measured:
+class MarkersInUse:
     """Markers in use: those to scan, or one time-varying covariate."""
 
     visits: Visits
@@ -49,7 +49,7 @@ class Inputs:
         self.passes = pd.Series(True, table.ids, "boolean")  # missing where the filter cannot tell
         self.notes: list[str] = []
         self.used: dict[str, list[Positions]] = {assay: [] for assay in self.stores}
-        self.measured: list[Measured] = []
+        self.measured: list[MarkersInUse] = []
         self.changing: dict[str, pd.Series] = {}  # by `role:variable`, what differs between a sample's start-stop rows
 
         if found is None:
@@ -185,8 +185,8 @@ class Inputs:
                     wanted = self.analysis.scanned_features
                     markers, text = (wanted, []) if wanted else visits.marker_names()
                     self.notes += [f"{visits.table.name}: {column!r} is text, so not a marker." for column in text]
-                    self.measured.append(Measured(visits, visits.values(markers)))
+                    self.measured.append(MarkersInUse(visits, visits.values(markers)))
                 for covariate in self.analysis.covariates:
                     parts = self.study.split(covariate)
                     if parts[0] == name:
-                        self.measured.append(Measured(visits, visits.values([parts[1]]), covariate))
+                        self.measured.append(MarkersInUse(visits, visits.values([parts[1]]), covariate))

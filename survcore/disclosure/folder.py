@@ -7,7 +7,7 @@ from tempfile import TemporaryDirectory
 
 from survcore.analyses import tables_of
 from survcore.disclosure.curves import TimeGrid
-from survcore.disclosure.rare import Rare
+from survcore.disclosure.rare_ratios import RareRatios
 from survcore.disclosure.tables import disclosed, may_be_disclosed
 from survcore.results.files import DISCLOSED
 from survcore.results.pieces import joined, read_pieces, write_pieces
@@ -37,7 +37,7 @@ def disclosed_files(copies: Path) -> dict[str, bytes]:
 def _copy(study: Study, results: Path, folder: str, copies: Path, min_count: int) -> None:
     grid = _time_grid(study, results, folder, min_count)
     analyses = study.grids.get(folder)
-    rare = Rare.of_grid(results, analyses, min_count) if analyses else Rare.of(results / folder, min_count)
+    rare = RareRatios.of_grid(results, analyses, min_count) if analyses else RareRatios.of(results / folder, min_count)
     for name, table in tables_of(study, folder).items():
         path = results / folder / f"{name}.parquet"
         if not path.exists():

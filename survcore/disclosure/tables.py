@@ -9,7 +9,7 @@ from survcore.disclosure.columns import Role, role_of
 from survcore.disclosure.curves import TimeGrid, blanked
 from survcore.disclosure.numbers import coarse, is_small, rounded_up
 from survcore.disclosure.prose import without_numbers
-from survcore.disclosure.rare import Rare, few_carriers
+from survcore.disclosure.rare_ratios import RareRatios, few_carriers
 from survcore.results.declaration import ResultTable
 
 WITHHELD = "withheld"
@@ -26,7 +26,7 @@ def may_be_disclosed(table: ResultTable, columns: Sequence[str]) -> bool:
 
 
 def disclosed(
-    table: ResultTable, rows: pd.DataFrame, min_count: int, grid: TimeGrid | None, rare: Rare | None = None
+    table: ResultTable, rows: pd.DataFrame, min_count: int, grid: TimeGrid | None, rare: RareRatios | None = None
 ) -> pd.DataFrame:
     """`grid` is that of the analysis's `incidence`, if it has one."""
     if table.masking == "flow":
@@ -68,7 +68,7 @@ def _with_round_times(table: ResultTable, rows: pd.DataFrame, min_count: int, gr
 
 
 def _without_estimates_from_few(
-    table: ResultTable, rows: pd.DataFrame, min_count: int, grid: TimeGrid | None, rare: Rare | None
+    table: ResultTable, rows: pd.DataFrame, min_count: int, grid: TimeGrid | None, rare: RareRatios | None
 ) -> pd.DataFrame:
     is_rare = few_carriers(rows, min_count)
     if rare:

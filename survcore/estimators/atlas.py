@@ -9,12 +9,12 @@ import pandas as pd
 from survcore.errors import InputError
 from survcore.estimators.associations import with_corrections
 from survcore.estimators.carriers import MIN_CARRIERS
+from survcore.estimators.counting_process import stretched
 from survcore.estimators.multiplicity import corrections
 from survcore.estimators.outcome import Outcome
 from survcore.estimators.sample import Sample, positions
 from survcore.estimators.scan import numeric_matrix, refuse_unless_share
 from survcore.estimators.scanner import FeatureBlock, Options, Scanner, Scanners
-from survcore.estimators.stretches import stretched
 
 _ENDPOINTS_AT_ONCE = 25  # each holds a few copies of its covariates
 

@@ -23,7 +23,7 @@ TEST_COLUMNS = ["test", "term", "statistic", "df", "p", "method", "note"]
 F = TypeVar("F", Fit, PooledFit)
 
 
-class Verdict(NamedTuple):
+class ChiSquared(NamedTuple):
     statistic: float
     df: int
     p: float
@@ -31,22 +31,22 @@ class Verdict(NamedTuple):
     note: str = ""
 
 
-def chi_squared(statistic: float, df: int, method: str) -> Verdict:
-    return Verdict(max(statistic, 0.0), df, float(chdtrc(df, max(statistic, 0.0))), method)
+def chi_squared(statistic: float, df: int, method: str) -> ChiSquared:
+    return ChiSquared(max(statistic, 0.0), df, float(chdtrc(df, max(statistic, 0.0))), method)
 
 
-def attempted(test: Callable[[], Verdict]) -> Verdict:
+def attempted(test: Callable[[], ChiSquared]) -> ChiSquared:
     """A test whose model cannot be fitted keeps its row."""
     try:
         return test()
     except InputError as error:
-        return Verdict(np.nan, 0, np.nan, "", str(error))
+        return ChiSquared(np.nan, 0, np.nan, "", str(error))
 
 
-def wald_test(fit: AnyFit, places: NDArray[np.int64]) -> Verdict:
+def wald_test(fit: AnyFit, places: NDArray[np.int64]) -> ChiSquared:
     if isinstance(fit, PooledFit):
         pooled, p = fit.wald_test(places)
-        return Verdict(pooled, len(places), p, "pooled_wald")
+        return ChiSquared(pooled, len(places), p, "pooled_wald")
     covariance = fit.covariance.to_numpy()[np.ix_(places, places)]
     if fit.sandwich or fit.status == "firth":
         covariance = covariance + np.diag(_further_variance(fit, places))
@@ -54,7 +54,7 @@ def wald_test(fit: AnyFit, places: NDArray[np.int64]) -> Verdict:
     deviates = fit.beta[places] / se
     correlation = covariance / np.outer(se, se)
     if np.linalg.matrix_rank(correlation, 1e-12, hermitian=True) < len(se):
-        return Verdict(
+        return ChiSquared(
             np.nan, len(se), np.nan, "", "There are too few clusters or events to test so many coefficients."
         )
     statistic = deviates @ np.linalg.solve(correlation, deviates)
@@ -70,7 +70,7 @@ def _further_variance(fit: Fit, places: NDArray[np.int64]) -> NDArray[np.float64
     return np.where(further > 1e-6 * variance, further, 0)
 
 
-def nested_test(fit: F, smaller: Design, fitted: F | None = None) -> Verdict:
+def nested_test(fit: F, smaller: Design, fitted: F | None = None) -> ChiSquared:
     """Whether the fit needs more than `smaller`: the likelihood ratio where it holds, or else a sandwich test."""
     kept = set(smaller.names)
     extra = [place for place, name in enumerate(fit.design.names) if name not in kept]
@@ -97,12 +97,12 @@ def bent(fit: F, variable: Hashable) -> F:
     return fit.with_design(fit.design.with_term(replace(term, knots=knots)))
 
 
-def linearity_test(fit: F, curved: F, variable: Hashable) -> Verdict:
+def linearity_test(fit: F, curved: F, variable: Hashable) -> ChiSquared:
     term = fit.design.term(variable)
     return nested_test(curved, fit.design.with_term(replace(term, knots=())), None if term.knots else fit)
 
 
-def _trend_test(fit: AnyFit, term: Term) -> Verdict:
+def _trend_test(fit: AnyFit, term: Term) -> ChiSquared:
     def numbered(covariates: pd.DataFrame) -> pd.DataFrame:
         covariates = covariates.copy()
         covariates[term.variable] = term.codes(covariates[term.variable])
@@ -132,7 +132,7 @@ def _score_method(fit: AnyFit) -> str:
     return "sandwich_score" if fit.sandwich else "score"
 
 
-def _tests(fit: F, curve: Callable[[Hashable], F]) -> Iterator[tuple[str, str, Callable[[], Verdict]]]:
+def _tests(fit: F, curve: Callable[[Hashable], F]) -> Iterator[tuple[str, str, Callable[[], ChiSquared]]]:
     design = fit.design
     places = fit.design.places
     for term in design.terms:
@@ -151,7 +151,7 @@ def _tests(fit: F, curve: Callable[[Hashable], F]) -> Iterator[tuple[str, str, C
         yield "linearity", str(term.variable), partial(lambda v: linearity_test(fit, curve(v), v), term.variable)
 
 
-def _attempts(tests: Iterator[tuple[str, str, Callable[[], Verdict]]]) -> list[tuple]:
+def _attempts(tests: Iterator[tuple[str, str, Callable[[], ChiSquared]]]) -> list[tuple]:
     return [(test, term, *attempted(run)) for test, term, run in tests]
 
 

@@ -16,10 +16,10 @@ from survcore.engine.linear_predictor import Likelihood
 from survcore.engine.risk_sets import RiskSets
 from survcore.errors import InputError
 from survcore.estimators.design import Design, check_rank
+from survcore.estimators.empty_levels import at_risk, unexposed_levels
 from survcore.estimators.grouping import FEWEST_CLUSTERS_IN_GROUP
 from survcore.estimators.sample import Sample, aligned
 from survcore.estimators.separation import escaping, explain_separation, held_at_zero
-from survcore.estimators.unexposed import at_risk, unexposed_levels
 from survcore.estimators.wald import LEAST_FREEDOM, Floats, held_at_one, ratio_columns, sandwich_bias, two_sided
 
 _NO_INFORMATION = 1e-9

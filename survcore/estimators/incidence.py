@@ -7,11 +7,11 @@ import pandas as pd
 from numpy.typing import ArrayLike
 
 from survcore.errors import InputError
+from survcore.estimators.counting_process import stretched
 from survcore.estimators.curve import Curve, just_after, with_horizons
 from survcore.estimators.grouping import EVERYONE, group_label
 from survcore.estimators.outcome import Outcome
 from survcore.estimators.sample import Sample, aligned
-from survcore.estimators.stretches import stretched
 
 
 def aalen_johansen(

@@ -16,13 +16,13 @@ from numpy.typing import ArrayLike
 from survcore.arrays import Floats
 from survcore.errors import InputError
 from survcore.estimators.comparisons import attempted
+from survcore.estimators.counting_process import TimeVarying, stretched
 from survcore.estimators.curve import Curve, just_after, with_horizons
 from survcore.estimators.grouping import group_label
 from survcore.estimators.incidence import checked_horizons
 from survcore.estimators.outcome import Outcome
 from survcore.estimators.rank_tests import logrank_of
 from survcore.estimators.sample import Sample
-from survcore.estimators.stretches import TimeVarying, stretched
 
 CURVE_COLUMNS = [
     "method",

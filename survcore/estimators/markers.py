@@ -9,12 +9,12 @@ import pandas as pd
 
 from survcore.estimators.associations import in_parts
 from survcore.estimators.carriers import MIN_CARRIERS, count_carriers
+from survcore.estimators.counting_process import Stretches, TimeVarying
 from survcore.estimators.imputation.covariates import IMPUTATIONS, imputed_covariates
 from survcore.estimators.imputation.scanner import PooledScanner, scanner_for
 from survcore.estimators.outcome import Outcome
 from survcore.estimators.sample import Sample, refuse_fine_gray
 from survcore.estimators.scanner import FeatureBlock, Options, Scanner
-from survcore.estimators.stretches import Stretches, TimeVarying
 
 
 def scan_markers(

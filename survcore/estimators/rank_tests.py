@@ -8,24 +8,24 @@ import numpy as np
 
 from survcore.arrays import Floats
 from survcore.errors import InputError
-from survcore.estimators.comparisons import Verdict, chi_squared
+from survcore.estimators.comparisons import ChiSquared, chi_squared
+from survcore.estimators.counting_process import stretched
 from survcore.estimators.fit import Fit
 from survcore.estimators.outcome import Outcome
 from survcore.estimators.product_limit import Ticks, product_limit, ratio_or_zero
 from survcore.estimators.sample import Sample, aligned
-from survcore.estimators.stretches import stretched
 
 MOST_GROUPS = 100
 
 
 def logrank_test(
     outcome: Outcome, groups: Any, *, cause: Hashable | None = None, weights: Any = None, cluster: Any = None
-) -> Verdict:
+) -> ChiSquared:
     """With weights or clusters, the score test with a sandwich variance. Samples without a group are left out."""
     return logrank_of(_grouped(outcome, groups, weights, cluster), cause)
 
 
-def logrank_of(sample: Sample, cause: Hashable | None) -> Verdict:
+def logrank_of(sample: Sample, cause: Hashable | None) -> ChiSquared:
     """Of the sample's one covariate, the factor `group`. Where that changes in time, this is Mantel and Byar's test."""
     if sample.sampled:
         return _score_test(sample, cause, "cause_specific")
@@ -39,7 +39,7 @@ def logrank_of(sample: Sample, cause: Hashable | None) -> Verdict:
 
 def gray_test(
     outcome: Outcome, groups: Any, *, cause: Hashable | None = None, weights: Any = None, cluster: Any = None
-) -> Verdict:
+) -> ChiSquared:
     """Gray (1988). With delayed entry, weights or clusters: Fine-Gray's score test, weighted within each group."""
     sample = _grouped(outcome, groups, weights, cluster)
     if sample.sampled or sample.interrupted or (sample.outcome.entry is not None and np.ptp(sample.outcome.entry) > 0):
@@ -83,7 +83,7 @@ def _grouped(outcome: Outcome, groups: Any, weights: Any, cluster: Any) -> Sampl
     return sample.take(np.flatnonzero(labels.notna()))
 
 
-def _score_test(sample: Sample, cause: Hashable | None, model: str) -> Verdict:
+def _score_test(sample: Sample, cause: Hashable | None, model: str) -> ChiSquared:
     fit = Fit(sample, cause, model, "breslow")
     return chi_squared(fit.score_statistic(), len(fit.beta), "sandwich_score")
 
@@ -98,7 +98,7 @@ def _counts(sample: Sample, cause: Hashable | None) -> tuple[Floats, Floats, Flo
     return ticks.present(np.ones(len(group))).T, ticks.by_last_tick(own).T, ticks.by_last_tick(rival).T
 
 
-def _quadratic(score: Floats, variance: Floats) -> Verdict:
+def _quadratic(score: Floats, variance: Floats) -> ChiSquared:
     """A group that is never at risk beside another takes away a degree of freedom."""
     values, vectors = np.linalg.eigh(variance)
     kept = values > 1e-10 * max(values[-1], 1)

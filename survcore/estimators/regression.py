@@ -7,9 +7,9 @@ import pandas as pd
 
 from survcore.engine.single import SingleFit
 from survcore.estimators.design import Design
+from survcore.estimators.empty_levels import without_unexposed
 from survcore.estimators.fit import Fit
 from survcore.estimators.sample import Sample
-from survcore.estimators.unexposed import without_unexposed
 
 
 def fit_for_risks(sample: Sample, cause: Hashable, model: str, ties: str, design: Design | None = None) -> Fit:

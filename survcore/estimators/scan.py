@@ -11,12 +11,12 @@ import pandas as pd
 from survcore.errors import InputError
 from survcore.estimators.associations import in_parts, with_corrections
 from survcore.estimators.carriers import MIN_CARRIERS, too_rare
-from survcore.estimators.imputation.covariates import IMPUTATIONS, Imputed, imputed_covariates
+from survcore.estimators.counting_process import TimeVarying, stretched
+from survcore.estimators.imputation.covariates import IMPUTATIONS, ImputedSample, imputed_covariates
 from survcore.estimators.imputation.scanner import PooledScanner
 from survcore.estimators.outcome import Outcome
 from survcore.estimators.sample import Sample, positions
 from survcore.estimators.scanner import FeatureBlock, Options, Scanner, fewest_samples
-from survcore.estimators.stretches import TimeVarying, stretched
 from survcore.estimators.subcohort import cohort_sd
 
 
@@ -84,7 +84,7 @@ def prepare_scan(
     cause: Hashable | None,
     model: str,
     options: Options,
-    imputed: Imputed | None = None,
+    imputed: ImputedSample | None = None,
 ) -> Callable[[Any, Sequence[Any] | None, str, float], pd.DataFrame]:
     """Make the covariate-only fit once, for a scan whose features come in blocks."""
     subjects, first, rows = np.unique(sample.subject, return_index=True, return_inverse=True)

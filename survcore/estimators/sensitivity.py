@@ -19,7 +19,7 @@ from survcore.estimators.design import Design, varying
 from survcore.estimators.effects import quartiles
 from survcore.estimators.fit import Fit
 from survcore.estimators.grouping import MOST_DISCRETE_VALUES, has_more_values
-from survcore.estimators.imputation.tables import Stack
+from survcore.estimators.imputation.tables import TableStack
 from survcore.estimators.sample import Sample
 from survcore.estimators.scanner import FeatureBlock, Options, Scanner
 from survcore.estimators.terms import USUAL_KNOTS, quantile_knots
@@ -200,7 +200,7 @@ def pooled_variants(tables: Sequence[pd.DataFrame]) -> pd.DataFrame:
     """Of each imputation's `Sensitivity.table`. The first row is the scan's own, which is pooled already."""
     if len(tables) == 1:
         return tables[0]
-    stack = Stack([table[1:] for table in tables], ["variant", "detail"])
+    stack = TableStack([table[1:] for table in tables], ["variant", "detail"])
     stack.ratios()
     stack.worst_status()
     stack.signed_test("p")

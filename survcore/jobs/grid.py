@@ -6,7 +6,7 @@ from functools import partial
 import pandas as pd
 
 from survcore.analyses import grid_of
-from survcore.analyses.cells import Cells
+from survcore.analyses.grid_cells import GridCells
 from survcore.jobs.tables import write_output
 from survcore.pipeline import layout
 from survcore.pipeline.plan import Job, Plan
@@ -24,6 +24,6 @@ def run(plan: Plan, job: Job, stamp: str, threads: int) -> None:
     study = plan.study
     labels = {name: study.grids[job.subject][name] for name in study.analyses if name in study.grids[job.subject]}
     step = grid_of(plan.settings, job.subject).step
-    tables = pkgutil.resolve_name(step.function)(Cells(study, labels, step.reads, read, pieces))
+    tables = pkgutil.resolve_name(step.function)(GridCells(study, labels, step.reads, read, pieces))
     for table in step.writes:
         write_output(plan, job, stamp, table, partial(layout.result_files, folder=job.subject), tables[table.name])

@@ -7,11 +7,11 @@ from typing import Any
 
 import pandas as pd
 
+from survcore.estimators.counting_process import TimeVarying, stretched
+from survcore.estimators.empty_levels import no_ratio_note, without_unexposed
 from survcore.estimators.imputation.covariates import IMPUTATIONS, Pairs, imputed_covariates
 from survcore.estimators.outcome import Outcome
 from survcore.estimators.sample import Sample, refuse_fine_gray
-from survcore.estimators.stretches import TimeVarying, stretched
-from survcore.estimators.unexposed import no_ratio_note, without_unexposed
 from survcore.library.models import Model, PooledModel
 
 

@@ -8,10 +8,10 @@ import numpy as np
 from survcore.readers.file_table import FileTable
 from survcore.readers.formats import format_of, with_companions
 from survcore.readers.matrix import Block, IsSample, Matrix
+from survcore.readers.matrix_checks import vetted
 from survcore.readers.parts import read_parts
 from survcore.readers.paths import has_many_files
 from survcore.readers.table import Table
-from survcore.readers.vetting import vetted
 from survcore.study.patterns import is_pattern, matching_files
 from survcore.study.sources import ColumnRule, FileSet, MatrixSource, Source, TableSource
 

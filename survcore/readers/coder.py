@@ -10,7 +10,7 @@ _ROWS_AT_ONCE = 2**23
 _LOWEST_BYTES = np.array([2 ** (8 * count) - 1 for count in range(9)], "<u8")
 
 
-class Coder:
+class CellCoder:
     """IDs and codes mostly fit in eight bytes. While all do, they are hashed as numbers, at a third of the cost."""
 
     def __init__(self) -> None:

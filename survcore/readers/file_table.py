@@ -11,7 +11,7 @@ import pyarrow.compute as pc
 from survcore.errors import InputError
 from survcore.readers import limits
 from survcore.readers.cells import MISSING, MISSING_QUANTITY, numeric_codes, spelled_as
-from survcore.readers.coder import Coder
+from survcore.readers.coder import CellCoder
 from survcore.readers.column import DECORATED, Column
 from survcore.readers.dates import is_date
 from survcore.readers.grid import HEAD_ROWS, CellGrid
@@ -202,7 +202,7 @@ class LongTable(_GridTable):
     def __init__(self, grid: CellGrid, source: TableSource, wanted: Sequence[str]) -> None:
         super().__init__(grid, source, None)
         positions = list(dict.fromkeys(map(grid.find, wanted)))
-        coders = {position: Coder() for position in positions}
+        coders = {position: CellCoder() for position in positions}
         numbers = []
         height = 0
         for rows in grid.row_blocks(positions):

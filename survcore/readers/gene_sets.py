@@ -13,7 +13,7 @@ from survcore.errors import InputError
 from survcore.readers import limits
 from survcore.readers.cells import tidy_name
 from survcore.readers.files import read_lines, require_file
-from survcore.readers.keys import OPTIONAL_KEYS, refuse_keys
+from survcore.readers.unused_keys import OPTIONAL_KEYS, refuse_keys
 from survcore.study.sources import Source
 from survcore.study.wording import examples
 from survcore.text import as_frame
@@ -23,7 +23,7 @@ MOST_MEMBERS = 20_000_000
 _LAYOUT = "A GMT file has a line for each set: its name, a description and its members, with tabs between."
 
 
-class Listing(NamedTuple):
+class GmtFile(NamedTuple):
     members: pd.DataFrame  # a row for each `set` and `feature`
     notes: list[str]
 
@@ -34,7 +34,7 @@ def read_gene_sets(path: Path | str) -> dict[str, list[str]]:
     return {name: members.split("\n") if members else [] for name, members in sets.items()}
 
 
-def list_members(source: Source) -> Listing:
+def list_members(source: Source) -> GmtFile:
     sets = _sets(source)
     filled = {name: members for name, members in sets.items() if members}
     lists = pc.split_pattern(pa.array(filled.values(), pa.large_string()), "\n")
@@ -42,7 +42,7 @@ def list_members(source: Source) -> Listing:
     members["feature"] = lists.flatten()
     empty = [name for name, own in sets.items() if not own]
     note = f"{source.path.name}: {len(empty):,} set(s) list no member, and are left out: {examples(empty)}."
-    return Listing(as_frame(pa.table(members)), [note] if empty else [])
+    return GmtFile(as_frame(pa.table(members)), [note] if empty else [])
 
 
 def _sets(source: Source) -> dict[str, str]:

@@ -11,7 +11,7 @@ from survcore.errors import InputError
 from survcore.readers.column import Column
 from survcore.readers.file_table import LongTable
 from survcore.readers.formats import format_of
-from survcore.readers.merged import Merged
+from survcore.readers.repeated_ids import MergedTable
 from survcore.readers.table import Table, first_rows
 from survcore.study.expression import columns_of
 from survcore.study.parser import parse
@@ -85,7 +85,7 @@ class RecordTable(Table):
                 "In the join, set `by` to the records' columns that hold the same."
             )
         if groups.max() + 1 < len(table):
-            table = Merged(table, groups, joined.id[0], joined.summarise, _REMEDY)
+            table = MergedTable(table, groups, joined.id[0], joined.summarise, _REMEDY)
         elif (groups[1:] < groups[:-1]).any():
             table = table.take(first_rows(groups))
         if joined.where:

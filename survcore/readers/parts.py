@@ -11,12 +11,12 @@ from survcore.errors import InputError
 from survcore.readers.files import suffix
 from survcore.readers.formats import format_of, with_companions
 from survcore.readers.grid import NoRows
-from survcore.readers.joining import Join, joined_blocks
 from survcore.readers.layouts import maf
 from survcore.readers.matrix import Block, IsSample, Matrix
+from survcore.readers.matrix_checks import distinct_samples
 from survcore.readers.paths import files_of, label_of, sample_names
+from survcore.readers.sample_join import Join, joined_blocks
 from survcore.readers.single_samples import read_single_samples
-from survcore.readers.vetting import distinct_samples
 from survcore.study.sources import MatrixSource
 from survcore.study.wording import examples
 

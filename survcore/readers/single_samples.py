@@ -15,13 +15,13 @@ from survcore.readers.filtered import rows_in_use
 from survcore.readers.formats import format_of
 from survcore.readers.formats.text import TextGrid
 from survcore.readers.grid import CellGrid
-from survcore.readers.joining import Join, joined_blocks
-from survcore.readers.keys import refuse_keys
 from survcore.readers.layouts.wide import features_in_rows, ignored_columns
 from survcore.readers.matrix import Block, IsSample, Matrix
 from survcore.readers.paths import label_of
 from survcore.readers.records import RecordGrid
-from survcore.readers.summaries import UNASSIGNED
+from survcore.readers.sample_join import Join, joined_blocks
+from survcore.readers.summary_rows import UNASSIGNED
+from survcore.readers.unused_keys import refuse_keys
 from survcore.study.sources import MatrixSource
 from survcore.study.wording import examples
 

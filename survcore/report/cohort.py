@@ -24,7 +24,7 @@ from survcore.report.groups import group_test, undrawn, ungrouped
 from survcore.report.sampled import design_blocks
 from survcore.report.scores import coverage_block
 from survcore.report.section import Block, Fold, Gallery, Note, PageTable, Part, Results
-from survcore.report.steps import (
+from survcore.report.step_curves import (
     MOST_BANDS,
     curve_ends,
     draw_counts,

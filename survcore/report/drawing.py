@@ -23,7 +23,7 @@ from matplotlib.ticker import FixedLocator, FuncFormatter, MaxNLocator, PercentF
 from matplotlib.transforms import Bbox
 from numpy.typing import ArrayLike, NDArray
 
-from survcore.report.frame import EDGE, GAP, UNDER, draw_frame
+from survcore.report.axes import EDGE, GAP, UNDER, draw_frame
 from survcore.report.lettering import OWN_WORDS, SMALL, text_height, text_width, wrapped, wrapped_labels
 from survcore.study.paper import Paper
 

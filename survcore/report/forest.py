@@ -9,9 +9,9 @@ import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
 
+from survcore.report.axes import EDGE, box_of
 from survcore.report.drawing import GREY, INK, PENS, Panel, Pen, column_width, page_width, ratio_ticks
 from survcore.report.formats import ratio_text
-from survcore.report.frame import EDGE, box_of
 from survcore.report.lettering import SMALL, widest, wrapped_labels
 
 MARKERS = "osD^"

@@ -8,7 +8,7 @@ from survcore.report.cohort import causes_of, curves
 from survcore.report.drawing import PENS, Panel
 from survcore.report.formats import MISSING, capital, count, duration, p_value, paragraph, percent_text
 from survcore.report.section import Block, Gallery, Note, PageTable, Part, Results
-from survcore.report.steps import curve_ends, until
+from survcore.report.step_curves import curve_ends, until
 
 
 def landmark_parts(results: Results) -> list[Part]:

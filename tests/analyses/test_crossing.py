@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 from survcore.analyses import grid
-from survcore.analyses.cells import Cells
+from survcore.analyses.grid_cells import GridCells
 from tests.analyses.crossing import NAME, Crossed, differences, example_data, repeated, without
 
 DATA = example_data()
@@ -135,7 +135,7 @@ def test_a_mutation_keeps_its_carriers(tmp_path):
 
 def test_a_grid_of_models_counts_no_spline_coefficient(tmp_path):
     model = Crossed(tmp_path, DATA, MODEL | {"splines": "age"})
-    overview = grid.run(Cells(model.study, {NAME: {}}, ("coefficients",), lambda _, name: model[name], None))[
+    overview = grid.run(GridCells(model.study, {NAME: {}}, ("coefficients",), lambda _, name: model[name], None))[
         "overview"
     ]
     np.testing.assert_array_equal(overview[["tested", "significant", "significant_grid"]], [[1, 1, 1]])

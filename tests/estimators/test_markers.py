@@ -4,9 +4,9 @@ import pytest
 from scipy.optimize import minimize
 
 import survcore as sc
+from survcore.estimators.counting_process import Stretches, TimeVarying
 from survcore.estimators.fit import Fit
 from survcore.estimators.sample import Sample
-from survcore.estimators.stretches import Stretches, TimeVarying
 
 N = 70
 RNG = np.random.default_rng(8)

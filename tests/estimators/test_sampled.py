@@ -10,7 +10,7 @@ import pytest
 import survcore as sc
 from survcore.estimators.matched import signs_of_sampling
 from survcore.estimators.sample import Sample
-from survcore.estimators.sampled import case_cohort, matched_outcome
+from survcore.estimators.sampled_designs import case_cohort, matched_outcome
 
 REFERENCE = Path(__file__).parents[2] / "validation/reference/sampled"
 VALUES = pd.read_csv(REFERENCE / "values.csv").set_index(["fit", "term"])

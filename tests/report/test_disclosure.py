@@ -13,7 +13,7 @@ from survcore.analyses.common_tables import FLOW, HITS, OVERVIEW
 from survcore.analyses.scan.tables import ASSOCIATIONS, STATUS_COUNTS
 from survcore.disclosure.curves import TimeGrid
 from survcore.disclosure.prose import LEFT_OUT, without_numbers
-from survcore.disclosure.rare import Rare
+from survcore.disclosure.rare_ratios import RareRatios
 from survcore.disclosure.tables import disclosed, may_be_disclosed
 from survcore.results.declaration import ResultTable
 from tests.report.conftest import analyser, example_data
@@ -98,7 +98,7 @@ def test_a_ratio_that_other_tables_show_to_rest_on_a_few_is_withheld_everywhere(
     (tmp_path / "cell").mkdir()
     counted = fits.assign(n=300, events=90, carriers=[9, 280, 99], carrier_events=[3, 88, 30])
     counted.to_parquet(tmp_path / "cell/associations.parquet")
-    rare = Rare.of_grid(tmp_path, ["cell"], 5)
+    rare = RareRatios.of_grid(tmp_path, ["cell"], 5)
     assert disclosed(HITS, fits.assign(analysis="cell"), 5, None, rare)["feature"].tolist() == ["common"]
     overview = pd.DataFrame({"analysis": ["cell", "other"], "top_feature": "rare", "top_hr": 2.0})
     assert disclosed(OVERVIEW, overview, 5, None, rare)["top_hr"].isna().tolist() == [True, False]

@@ -16,7 +16,7 @@ from PIL import Image
 import survcore as sc
 from survcore.analyses import KINDS, grid
 from survcore.analyses.at_risk import numbers_at_risk
-from survcore.analyses.cells import Cells
+from survcore.analyses.grid_cells import GridCells
 from survcore.errors import InputError
 from survcore.estimators.incidence import curves_by_group
 from survcore.report import drawing
@@ -31,7 +31,7 @@ from survcore.report.replication import discovery_against_replication
 from survcore.report.risk.plots import tuning
 from survcore.report.scan import gene_sets, overview_plots
 from survcore.report.section import Fold, Gallery, Note, PageTable, Results
-from survcore.report.steps import on_axis
+from survcore.report.step_curves import on_axis
 from survcore.report.vocabulary import Vocabulary
 from survcore.results.tables import write_table
 from survcore.study.endpoints import Endpoint
@@ -185,7 +185,7 @@ def test_nor_of_thirty_analyses(results, tmp_path):
     choices = {f"{'MWMW_long_name_' * 2}{number}{'_of_a_subgroup' * 2}": f"age > {number}" for number in range(30)}
     settings["analyses"][NAME]["grid"] = {"include": choices}
     study = parse_study(settings, tmp_path)
-    cells = Cells(study, study.grids[NAME], ("associations",), None, lambda _, table: iter([tables[table]]))
+    cells = GridCells(study, study.grids[NAME], ("associations",), None, lambda _, table: iter([tables[table]]))
     for name, table in held_whole(grid.run(cells)).items():
         write_table(table, tmp_path / NAME / f"{name}.parquet", "stamp")
     for cell in study.grids[NAME]:

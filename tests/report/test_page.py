@@ -9,7 +9,7 @@ import pandas as pd
 from survcore.report.drawing import PENS
 from survcore.report.forest import forest
 from survcore.report.scan.overview_plots import volcano
-from survcore.report.steps import curve_ends, until
+from survcore.report.step_curves import curve_ends, until
 
 
 class Page(HTMLParser):

@@ -6,10 +6,12 @@ from dataclasses import replace
 from survcore.analyses.task import Task
 from survcore.cohort.atlas import EndpointCohort, endpoint_cohort
 from survcore.cohort.clinical.samples import SampleTable
-from survcore.cohort.endpoints.for_each import Listed
+from survcore.cohort.endpoints.for_each import ListedEndpoint
 
 
-def scans_of(task: Task, endpoints: Iterable[Listed]) -> Iterator[tuple[Listed, EndpointCohort, Task | None]]:
+def scans_of(
+    task: Task, endpoints: Iterable[ListedEndpoint]
+) -> Iterator[tuple[ListedEndpoint, EndpointCohort, Task | None]]:
     """An endpoint that cannot be fitted has no task."""
     table = SampleTable(task.study.samples)
     for listed in endpoints:

@@ -9,7 +9,7 @@ from survcore.analyses.atlas.endpoints import scans_of
 from survcore.analyses.atlas.together import Together
 from survcore.analyses.task import Task
 from survcore.cohort.atlas import NOT_FITTED, EndpointCohort
-from survcore.cohort.endpoints.for_each import Listed
+from survcore.cohort.endpoints.for_each import ListedEndpoint
 from survcore.cohort.records.code_counts import code_counts
 from survcore.errors import InputError
 from survcore.results.pieces import Content, joined
@@ -22,7 +22,9 @@ def run(task: Task[Atlas]) -> dict[str, Content]:
     shard = tuple(task.part["shard"])
     together = Together(task)
     accounts = defaultdict(list)
-    for listed, own, scan in scans_of(together.task, (Listed(*endpoint) for endpoint in task.part["endpoints"])):
+    for listed, own, scan in scans_of(
+        together.task, (ListedEndpoint(*endpoint) for endpoint in task.part["endpoints"])
+    ):
         try:
             if scan:
                 together.add(listed.name, scan)

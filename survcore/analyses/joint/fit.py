@@ -16,7 +16,7 @@ from survcore.cohort.assays.features import CleanedBlock
 from survcore.cohort.joint import covariates_by_key
 from survcore.errors import InputError
 from survcore.estimators.imputation.pooling import pool
-from survcore.estimators.imputation.tables import Stack
+from survcore.estimators.imputation.tables import TableStack
 from survcore.estimators.joint.data import Trajectory
 from survcore.estimators.joint.fit import JointFit, joint_model
 from survcore.estimators.joint.pooled import PooledJointFit
@@ -53,7 +53,7 @@ def _scanned(task: Task[Joint], markers: list[str], per: str, maxima: dict | Non
 def _pooled(task: Task[Joint], marker: str, per: str, maxima: Maxima) -> pd.DataFrame:
     keys = ["cause", "link"]
     imputed = enumerate(_completed(task, marker))
-    stack = Stack([_scanned(each, [marker], per, maxima[number]) for number, each in imputed], keys)
+    stack = TableStack([_scanned(each, [marker], per, maxima[number]) for number, each in imputed], keys)
     for prefix in ("", "cox_"):
         stack.ratios(prefix)
         stack.signed_test(f"{prefix}p", f"{prefix}beta")

@@ -24,12 +24,12 @@ from survcore.estimators.comparisons import (
     model_tests,
 )
 from survcore.estimators.design import Design
+from survcore.estimators.empty_levels import no_ratio_note, without_unexposed
 from survcore.estimators.fit import Fit
 from survcore.estimators.imputation import examined
 from survcore.estimators.imputation.fits import PooledFit
 from survcore.estimators.rank_tests import gray_test, logrank_test
 from survcore.estimators.sample import Sample
-from survcore.estimators.unexposed import no_ratio_note, without_unexposed
 from survcore.study.model import ModelAnalysis
 
 COLUMNS = {

@@ -20,16 +20,16 @@ from survcore.analyses.task import Task
 from survcore.cohort.risk import read_profiles
 from survcore.errors import InputError
 from survcore.estimators.comparisons import described, model_tests
+from survcore.estimators.counting_process import stretched
 from survcore.estimators.design import Design
 from survcore.estimators.effects import influential_samples
 from survcore.estimators.imputation.examined import ranking
 from survcore.estimators.imputation.fits import PooledFit
-from survcore.estimators.imputation.tables import RISK, Stack
+from survcore.estimators.imputation.tables import RISK, TableStack
 from survcore.estimators.multistate.course import Course
 from survcore.estimators.multistate.model import TransitionModels
 from survcore.estimators.multistate.transitions import Transition
 from survcore.estimators.sample import Sample
-from survcore.estimators.stretches import stretched
 
 PROFILE_TIMES = 25  # beside the horizons
 
@@ -97,7 +97,7 @@ def _markov(models: list[TransitionModels]) -> pd.DataFrame:
     tests = [each.markov_tests() for each in models]
     if len(tests) == 1:
         return tests[0]
-    stack = Stack(tests, ["from", "to"])
+    stack = TableStack(tests, ["from", "to"])
     stack.ratios()
     stack.signed_test("p")
     return stack.table.assign(statistic=scipy.special.chdtri(1, stack.table["p"]), method="pooled_deviate")
@@ -136,7 +136,7 @@ def _profiles(task: Task[Multistate], models: list[TransitionModels]) -> list[pd
         return [pd.DataFrame({"profile": list(task.analysis.profiles), "note": str(error)})]
     if len(predicted) == 1:
         return predicted
-    stack = Stack(predicted, ["profile", "state", "time"])
+    stack = TableStack(predicted, ["profile", "state", "time"])
     stack.estimate("probability")
     stack.interval("probability", RISK)
     return [stack.table]

@@ -12,11 +12,11 @@ from survcore.analyses.risk.folds import failed
 from survcore.analyses.task import Task
 from survcore.cohort.cohort import Cohort
 from survcore.cohort.external import ExternalCohort
-from survcore.estimators.comparisons import Verdict, attempted, bent, continuous_terms, linearity_test
+from survcore.estimators.comparisons import ChiSquared, attempted, bent, continuous_terms, linearity_test
+from survcore.estimators.empty_levels import left_out
 from survcore.estimators.fit import Fit
 from survcore.estimators.prediction.model import CLINICAL
 from survcore.estimators.prediction.training import Training
-from survcore.estimators.unexposed import left_out
 from survcore.study.risk import APPARENT, BY_CENTRE, CROSS_VALIDATED, Risk
 from survcore.study.wording import examples
 
@@ -94,7 +94,7 @@ def _linearity_check(fits: list[Fit]) -> Iterator[Check]:
         yield Check("Linearity", False, f"No clear bend in {examples(tested, 8)}.")
 
 
-def _bend_test(fit: Fit, variable: Hashable) -> Verdict:
+def _bend_test(fit: Fit, variable: Hashable) -> ChiSquared:
     return linearity_test(fit, bent(fit, variable), variable)
 
 

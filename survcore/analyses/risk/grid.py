@@ -5,13 +5,13 @@ from collections.abc import Callable, Mapping
 import numpy as np
 import pandas as pd
 
-from survcore.analyses.cells import Cells
+from survcore.analyses.grid_cells import GridCells
 from survcore.estimators.prediction.model import WITH_SIGNATURE
 from survcore.estimators.wald import two_sided
 from survcore.study.risk import APPARENT
 
 
-def run(cells: Cells) -> dict[str, pd.DataFrame]:
+def run(cells: GridCells) -> dict[str, pd.DataFrame]:
     return {"overview": summarise_risks(cells.labels, cells.table)}
 
 

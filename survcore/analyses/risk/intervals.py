@@ -8,7 +8,7 @@ import pandas as pd
 from survcore.arrays import Floats
 from survcore.estimators.curve import cloglog_interval
 from survcore.estimators.imputation.pooling import pool
-from survcore.estimators.imputation.tables import RISK, SURVIVAL, Stack
+from survcore.estimators.imputation.tables import RISK, SURVIVAL, TableStack
 from survcore.estimators.prediction.intervals import risk_errors
 from survcore.estimators.prediction.library import curves_for
 from survcore.estimators.prediction.training import Training, with_strata
@@ -50,7 +50,7 @@ def pooled_curves(
         tables.append(curves_for(each, model, rows, horizons, weights))
     if len(tables) == 1:
         return tables[0]
-    stack = Stack(tables, ["cause", "time"])
+    stack = TableStack(tables, ["cause", "time"])
     stack.estimate("cif")
     stack.interval("cif", RISK)
     stack.interval("event_free", SURVIVAL, "event_free_low", "event_free_high")

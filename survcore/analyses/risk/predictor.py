@@ -15,7 +15,7 @@ from pydantic import ConfigDict, TypeAdapter, ValidationError, with_config
 
 from survcore.cohort.assays.batch_effects import FEWEST_FOR_SD
 from survcore.cohort.assays.library_sizes import Reference
-from survcore.cohort.assays.recipes import Context, Recipe
+from survcore.cohort.assays.recipes import CleaningContext, Recipe
 from survcore.cohort.clinical.derivation import derived_among, rederive
 from survcore.cohort.clinical.derived import Learned
 from survcore.cohort.scores.scoring import Scoring
@@ -155,7 +155,7 @@ class Predictor:
         return covariates.assign(**rederive(samples, covariates, absent, self.learned)[0]) if absent else covariates
 
     def cleaned(
-        self, covariates: pd.DataFrame, assays: Mapping[str, pd.DataFrame], contexts: Mapping[str, Context]
+        self, covariates: pd.DataFrame, assays: Mapping[str, pd.DataFrame], contexts: Mapping[str, CleaningContext]
     ) -> tuple[pd.DataFrame, pd.DataFrame]:
         """The covariates with the terms that are features, and the signature's features."""
 
@@ -193,7 +193,7 @@ class Predictor:
             if len(strays):
                 raise InputError(f"{name} lacks {len(strays)} of the samples, such as {strays[0]!r}. Leave them out.")
             labels = self._batch_labels(name, (batches or {}).get(name), ids, same_batches)
-            contexts[name] = Context(self._library_sizes(name, assays[name].reindex(ids)), labels, same_batches)
+            contexts[name] = CleaningContext(self._library_sizes(name, assays[name].reindex(ids)), labels, same_batches)
         for name, features in self.needed.items():
             origin = self._origin(name)
             whole = assays[origin]

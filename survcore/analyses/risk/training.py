@@ -16,7 +16,7 @@ from survcore.arrays import Floats, Positions
 from survcore.cohort.assays.clean_assay import CleanAssay, in_blocks
 from survcore.cohort.assays.cleaning import FILTERED, Verdicts
 from survcore.cohort.assays.library_sizes import Reference
-from survcore.cohort.assays.recipes import Context, Recipe, learn_recipes
+from survcore.cohort.assays.recipes import CleaningContext, Recipe, learn_recipes
 from survcore.cohort.assays.store import Store
 from survcore.cohort.clinical.derivation import derived_among, rederive
 from survcore.cohort.clinical.derived import Learned
@@ -88,7 +88,7 @@ class Learner:
             if source:
                 (term_recipes[term],) = learn_recipes(source, assays[source], [feature])
                 values = raw_values(stores[source], [feature], ids)[feature].to_numpy()
-                covariates[term] = term_recipes[term].apply(values, Context.of(stores[source], ids))
+                covariates[term] = term_recipes[term].apply(values, CleaningContext.of(stores[source], ids))
 
         features, assay_of, removed = self._signature_features(assays)
         completed = self._completed(covariates, learned)
@@ -292,5 +292,7 @@ def cleaned_like(
     }
     stores = _sized(stores, predictor.library_references, ids)
     raw = {name: raw_values(stores[name], features, ids) for name, features in predictor.needed.items()}
-    contexts = {name: Context.of(store, ids, (same_batches or {}).get(name, True)) for name, store in stores.items()}
+    contexts = {
+        name: CleaningContext.of(store, ids, (same_batches or {}).get(name, True)) for name, store in stores.items()
+    }
     return predictor.cleaned(covariates, raw, contexts)

@@ -9,7 +9,7 @@ import pandas as pd
 from survcore.analyses.scan.refit import FEATURE, Refit
 from survcore.analyses.task import Task
 from survcore.cohort.assays.features import CleanedBlock
-from survcore.estimators.comparisons import Verdict, attempted, nested_test
+from survcore.estimators.comparisons import ChiSquared, attempted, nested_test
 from survcore.estimators.fit import Fit
 from survcore.estimators.imputation.tables import pool_p
 from survcore.study.analyses import Scan
@@ -45,8 +45,8 @@ def _overall_p(refit: Refit, model: str, cause: str) -> float:
     return pool_p(np.array([test.p for test in tests]), tests[0].df)
 
 
-def _overall_test(refit: Refit, model: str, cause: str) -> Verdict:
-    def test() -> Verdict:
+def _overall_test(refit: Refit, model: str, cause: str) -> ChiSquared:
+    def test() -> ChiSquared:
         fit = Fit(refit.sample, cause, model, refit.task.analysis.ties)
         smaller = fit.design.without(FEATURE)
         for level in refit.other_levels:

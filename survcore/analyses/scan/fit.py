@@ -14,11 +14,11 @@ from survcore.analyses.scan.factors import Fitter, fit_levels
 from survcore.analyses.task import Task
 from survcore.cohort import VISIT_ID, VISIT_TIME
 from survcore.cohort.assays.features import CleanedBlock
+from survcore.estimators.counting_process import stretched
 from survcore.estimators.imputation.covariates import imputed_covariates
 from survcore.estimators.markers import scan_markers
 from survcore.estimators.scan import prepare_scan
 from survcore.estimators.scanner import Options
-from survcore.estimators.stretches import stretched
 from survcore.study.analyses import Scan
 from survcore.text import STR
 

@@ -13,12 +13,12 @@ from survcore.analyses.scan.ranking import EXAMINED, top_features
 from survcore.analyses.task import Task
 from survcore.cohort import VISIT_ID, VISIT_TIME
 from survcore.cohort.assays.features import CleanedBlock
+from survcore.estimators.counting_process import Stretches
 from survcore.estimators.design import Design, varying
 from survcore.estimators.fit import Fit
 from survcore.estimators.risk import Hazard
 from survcore.estimators.sample import Sample
 from survcore.estimators.sensitivity import MainFit
-from survcore.estimators.stretches import Stretches
 from survcore.study.analyses import Scan
 
 FEATURE = "(feature)"

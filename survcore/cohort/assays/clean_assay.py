@@ -35,7 +35,7 @@ def in_blocks(rows: Positions, height: int, cells: int | None = None) -> Iterato
     return iter(np.array_split(rows, max(1, count)))
 
 
-class Scanned(NamedTuple):
+class ScanValues(NamedTuple):
     values: np.ndarray  # of the features that are kept; genotypes may be in single precision
     verdicts: Verdicts
     observed: np.ndarray
@@ -123,7 +123,7 @@ class CleanAssay:
         """Cleaned values, verdicts, and the number of samples in which each feature was observed."""
         return self._cleaned(rows, self.raw(rows))
 
-    def read_for_scan(self, rows: Positions) -> Scanned:
+    def read_for_scan(self, rows: Positions) -> ScanValues:
         if self.decoder:
             verdicts = self.verdicts(rows)
             values, observed, totals = self.decoder.read(rows, verdicts)
@@ -133,7 +133,7 @@ class CleanAssay:
             totals = np.nansum(raw, axis=1) if self.store.genotypes else np.zeros(len(rows))
             values, verdicts, observed = self._cleaned(rows, raw)
             values = values if verdicts.kept.all() else values[verdicts.kept]
-        return Scanned(values, verdicts, observed.astype(int), totals)
+        return ScanValues(values, verdicts, observed.astype(int), totals)
 
     def scanned_annotations(self, rows: Positions, observed: np.ndarray, totals: Floats) -> pd.DataFrame:
         annotations = self.annotations(rows)

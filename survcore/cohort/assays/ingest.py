@@ -32,8 +32,8 @@ from survcore.cohort.genotypes.store import open_store
 from survcore.errors import InputError
 from survcore.estimators.alleles import has_alleles, sites, without_versions
 from survcore.readers import Block, Matrix, open_matrix
-from survcore.readers.joining import NOT_IN_EVERY_FILE
 from survcore.readers.paths import files_of, has_many_files, sample_names
+from survcore.readers.sample_join import NOT_IN_EVERY_FILE
 from survcore.results.digests import Digests
 from survcore.results.files import atomic
 from survcore.results.tables import stamp_metadata

@@ -11,7 +11,7 @@ from survcore.errors import InputError
 from survcore.readers import Block, Matrix, limits
 from survcore.readers.cells import fold
 from survcore.readers.matrix import block
-from survcore.readers.profiled import read_panels, read_profiled
+from survcore.readers.sequencing_panels import read_panels, read_profiled
 from survcore.study.wording import examples
 
 _EVERY_GENE = ("WES", "WXS", "WGS", "WXS/WGS")

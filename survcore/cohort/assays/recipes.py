@@ -47,7 +47,7 @@ def _finite(value: float) -> float | None:
     return float(value) if np.isfinite(value) else None
 
 
-class Context(NamedTuple):
+class CleaningContext(NamedTuple):
     """What cleaning needs to know of some samples, beside their values of the feature itself."""
 
     library_sizes: Floats
@@ -77,7 +77,7 @@ class Recipe:
         """With the feature's alleles, from a table of variants by name."""
         return replace(self, **variants.reindex([self.feature], columns=COLUMNS).iloc[0].dropna().to_dict())
 
-    def apply(self, values: Floats, context: Context) -> Floats:
+    def apply(self, values: Floats, context: CleaningContext) -> Floats:
         lowest = pd.Series([np.fmin.reduce(values, initial=np.inf)], [self.feature])
         refuse_outside_domain(self.transform, lowest, "the new samples", f"assays.{self.assay}")
         if self.transform == "rank_normal":

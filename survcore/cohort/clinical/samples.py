@@ -20,7 +20,7 @@ from survcore.errors import InputError, Problems
 from survcore.readers import Table, read_table
 from survcore.readers.expressions.columns import AnyTable
 from survcore.readers.frame import FrameTable
-from survcore.readers.merged import Merged, one_row_each
+from survcore.readers.repeated_ids import MergedTable, one_row_each
 from survcore.readers.table import HELD_COLUMNS
 from survcore.study.samples import JoinedTable, Samples
 from survcore.study.wording import spelling, suggestion
@@ -88,7 +88,7 @@ class SampleTable:
         """A copy with a row for each person and set. `people` has their IDs, and `ids` tells their rows apart."""
         first, *others = self._parts
         name = first.own_name(column)
-        if not (isinstance(first.table, Merged) and name):
+        if not (isinstance(first.table, MergedTable) and name):
             return self
         whole = first.table.whole
         pairs = pd.DataFrame({"person": whole.ids(self.settings.id), "set": whole.ids(name).fillna("")})
@@ -103,14 +103,14 @@ class SampleTable:
         joined = (
             _Joined(part.table, person if part.rows is None else part.rows[person], part.prefix) for part in others
         )
-        rows = _Joined(Merged(whole, groups, self.settings.id, self.settings.summarise))
+        rows = _Joined(MergedTable(whole, groups, self.settings.id, self.settings.summarise))
         finer._use([rows, *joined], self.derived.given)
         return finer
 
     def by_row(self, column: str) -> tuple[Self, NDArray[np.intp]]:
         """A copy with every row of the table that has this column, and each row's sample. IDs then repeat."""
         owner = self._owner(column)
-        if not isinstance(owner.table, Merged):
+        if not isinstance(owner.table, MergedTable):
             return self, np.arange(len(self))
         ours = pd.DataFrame({"group": np.arange(len(self)) if owner.rows is None else owner.rows})
         theirs = pd.DataFrame({"group": owner.table.groups})
@@ -206,7 +206,7 @@ class SampleTable:
         """The samples for which the summary `last` would change, if their rows were sorted by this time."""
         part, name = self._find(column)
         own_time = part.own_name(time)
-        if not (isinstance(part.table, Merged) and own_time and part.table.summary(name) == "last"):
+        if not (isinstance(part.table, MergedTable) and own_time and part.table.summary(name) == "last"):
             return np.zeros(len(self), bool)
         differs = part.table.differs_when_sorted(name, own_time)
         return differs if part.rows is None else np.append(differs, False)[part.rows]
@@ -300,7 +300,7 @@ class SampleTable:
             values = getattr(part.table, method)(name, *arguments)
             if part.rows is not None:
                 values = values.reindex(part.rows)
-                if isinstance(part.table, Merged) and part.table.is_count(name):
+                if isinstance(part.table, MergedTable) and part.table.is_count(name):
                     values = values.fillna(0.0 if method == "numbers" else "0")
             if len(part.recent) >= HELD_COLUMNS:
                 part.recent.clear()

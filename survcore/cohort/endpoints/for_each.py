@@ -27,7 +27,7 @@ _CODES: TypeAdapter[list[str]] = TypeAdapter(CodeList)
 _FILTER: TypeAdapter[str] = TypeAdapter(Expression)
 
 
-class Listed(NamedTuple):
+class ListedEndpoint(NamedTuple):
     name: str
     codes: dict[str, list[str]]  # by source of records
     include: str | None
@@ -45,13 +45,13 @@ class Listed(NamedTuple):
         return study.model_copy(update={"endpoints": {endpoint: alone}})
 
 
-def read_listed(study: Study, endpoint: str) -> list[Listed]:
+def read_listed(study: Study, endpoint: str) -> list[ListedEndpoint]:
     """Empty for an endpoint without `for_each`."""
     template = study.endpoints[endpoint]
     if not template.for_each or not template.listed_cause:
         return []
     problems = Problems()
-    listed: dict[str, Listed] = {}
+    listed: dict[str, ListedEndpoint] = {}
     with problems.collect(f"endpoints.{endpoint}.for_each"):
         table = read_table(template.for_each)
         if len(table) > MOST_ENDPOINTS:
@@ -72,7 +72,7 @@ def read_listed(study: Study, endpoint: str) -> list[Listed]:
     return list(listed.values())
 
 
-def _listed(study: Study, endpoint: str, cells: dict[str, str], of_source: dict[str, str]) -> Listed:
+def _listed(study: Study, endpoint: str, cells: dict[str, str], of_source: dict[str, str]) -> ListedEndpoint:
     try:
         codes = {source: _CODES.validate_python(cells[column]) for source, column in of_source.items()}
         include = _FILTER.validate_python(cells["include"]) if cells.get("include") else None
@@ -83,7 +83,7 @@ def _listed(study: Study, endpoint: str, cells: dict[str, str], of_source: dict[
         raise InputError(f"it has no {'codes' if cells['name'] else 'name'}. Fill that in, or remove the row.")
     if include and study.features_behind(list(columns_of(parse(include)))):
         raise InputError("include: it reads an assay. Put that filter in the endpoint's or the analysis's include.")
-    one = Listed(cells["name"], codes, include, cells.get("label") or cells["name"], cells.get("category", ""))
+    one = ListedEndpoint(cells["name"], codes, include, cells.get("label") or cells["name"], cells.get("category", ""))
     broken = list(one.within(study, endpoint).broken_searches(endpoint))
     if broken:
         raise InputError(*broken)
@@ -95,7 +95,7 @@ def listed_searches(study: Study, endpoint: str) -> Iterator[CodeSearch]:
         yield from one.within(study, endpoint).endpoints[endpoint].searches.values()
 
 
-def checked_listed(study: Study, name: str, table: SampleTable) -> list[Listed]:
+def checked_listed(study: Study, name: str, table: SampleTable) -> list[ListedEndpoint]:
     """An atlas's endpoints. Their names and labels stand in the report, so none may hold a sample's ID."""
     atlas = study.analyses[name]
     identifiers = Identifiers(table)

@@ -16,7 +16,7 @@ from survcore.study.wording import examples
 CHANCE = 0.001
 
 
-class Dated(NamedTuple):
+class DatedOutcomes(NamedTuple):
     time: Times
     undated: Mask  # events that lack the time that such events have, and would get that of a last visit
     notes: list[str]
@@ -29,7 +29,7 @@ def first_filled(columns: Mapping[str, Times], size: int) -> Times:
     return time
 
 
-def date_outcomes(table: SampleTable, columns: Mapping[str, Times], status: pd.Series, rows: Mask) -> Dated:
+def date_outcomes(table: SampleTable, columns: Mapping[str, Times], status: pd.Series, rows: Mask) -> DatedOutcomes:
     """The first column that is filled in. But a last visit alive says only that a death came later."""
     time = first_filled(columns, len(table))
     censored = (status == CENSORED).to_numpy()
@@ -37,7 +37,7 @@ def date_outcomes(table: SampleTable, columns: Mapping[str, Times], status: pd.S
     of_events = [name for name, values in columns.items() if _dates_only_events(~np.isnan(values), event, censored)]
     of_visits = [name for name in columns if name not in of_events]
     if not of_events or not of_visits:
-        return Dated(time, np.zeros(len(table), bool), [])
+        return DatedOutcomes(time, np.zeros(len(table), bool), [])
 
     for name in of_events:
         remedy = f"If {name} is the time of the event, list it first in time. If not, remove it from time."
@@ -53,7 +53,7 @@ def date_outcomes(table: SampleTable, columns: Mapping[str, Times], status: pd.S
             f"{count} censored sample(s) have a time in {examples(leading)}, which otherwise dates events. "
             "They are censored at that time; check their status."
         )
-    return Dated(time, needs_own & ~has_own & ~np.isnan(time), notes)
+    return DatedOutcomes(time, needs_own & ~has_own & ~np.isnan(time), notes)
 
 
 def _dates_only_events(filled: Mask, event: Mask, censored: Mask) -> bool:

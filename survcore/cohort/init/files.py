@@ -21,7 +21,7 @@ from survcore.study.sources import MatrixSource, TableSource
 _WIDEST_OTHER_TABLE = 2_000  # a wider one is an assay
 
 
-class Files:
+class InitFiles:
     def __init__(
         self, clinical: Sequence[Path], others: Sequence[Path], encoding: str | None, scratch: Path, study_folder: Path
     ) -> None:

@@ -49,7 +49,7 @@ class IdMatch:
 
 
 @dataclass(frozen=True)
-class Repeated:
+class VisitColumns:
     """The columns of a table with several rows for each sample."""
 
     id: str
@@ -95,7 +95,7 @@ def link(source: MatrixSource, ids: pd.Series) -> IdMatch:
     return IdMatch(exact, keys=keys) if exact >= longer else IdMatch(longer, f"^(.{{{width}}})", keys=keys)
 
 
-def repeated(table: Table, ids: pd.Series) -> Repeated | None:
+def repeated(table: Table, ids: pd.Series) -> VisitColumns | None:
     """How a table would be read as markers, if it has a column of these IDs."""
     matches = {name: int(ids.isin(table.ids(name)).sum()) for name in table.columns[:50]}
     column = max(matches, key=lambda name: (bool(matches[name] and _ID_NAME.search(name)), matches[name]))
@@ -103,7 +103,7 @@ def repeated(table: Table, ids: pd.Series) -> Repeated | None:
         return None
     times = (name for usual in _VISIT_NAMES for name in table.columns if usual.search(name) and name != column)
     time = next(times, None)
-    return Repeated(column, time, matches[column], long_layout(table, column, time) if time else None)
+    return VisitColumns(column, time, matches[column], long_layout(table, column, time) if time else None)
 
 
 def long_layout(table: Table, sample: str, time: str) -> tuple[str, str] | None:

@@ -10,10 +10,10 @@ import numpy as np
 import pandas as pd
 
 from survcore.cohort.init.file_sets import sample_sheet
-from survcore.cohort.init.files import Files
+from survcore.cohort.init.files import InitFiles
 from survcore.cohort.init.guesses import (
     IdMatch,
-    Repeated,
+    VisitColumns,
     dates_of_follow_up,
     id_columns,
     join_columns,
@@ -41,7 +41,7 @@ from survcore.study.sources import TableSource
 
 Joins = dict[Path, tuple[str, str] | None]  # each table's ID column, and the samples' column that holds the same
 Assays = dict[str, tuple[Path, IdMatch]]
-Markers = dict[str, tuple[Path, Repeated | None]]
+Markers = dict[str, tuple[Path, VisitColumns | None]]
 Records = dict[str, tuple[Path, RecordLayout]]
 
 
@@ -57,7 +57,7 @@ class StudyLayout:
     markers: Markers
 
 
-def guess_layout(files: Files, sample_paths: Sequence[Path], marker_paths: Sequence[Path]) -> StudyLayout:
+def guess_layout(files: InitFiles, sample_paths: Sequence[Path], marker_paths: Sequence[Path]) -> StudyLayout:
     assay_paths = [path for path in files.others if path not in marker_paths]
     candidates = {path: table for path, table in files.tables.items() if path not in marker_paths}
     records = record_layouts(candidates, sample_paths)
@@ -80,7 +80,7 @@ def guess_layout(files: Files, sample_paths: Sequence[Path], marker_paths: Seque
     return StudyLayout(base, column, tables, joins, selections, named_records, assays, markers)
 
 
-def _best_ids(files: Files, clinical: list[Path], assay_paths: list[Path]) -> tuple[Path, str, list[IdMatch]]:
+def _best_ids(files: InitFiles, clinical: list[Path], assay_paths: list[Path]) -> tuple[Path, str, list[IdMatch]]:
     """The clinical table and its column that match the assays best, and how each assay matches them."""
     links = {}
     people: dict[Path, int] = {}
@@ -100,7 +100,7 @@ def _best_ids(files: Files, clinical: list[Path], assay_paths: list[Path]) -> tu
 
 
 def _assays_and_markers(
-    files: Files, paths: list[Path], matches: list[IdMatch], base: Path, column: str
+    files: InitFiles, paths: list[Path], matches: list[IdMatch], base: Path, column: str
 ) -> tuple[Assays, Markers]:
     """The paths that were given as markers come last, and have no match."""
     assays: Assays = {}
@@ -117,7 +117,7 @@ def _assays_and_markers(
     return assays, markers
 
 
-def _link(files: Files, assay: Path, table: Path, column: str) -> IdMatch:
+def _link(files: InitFiles, assay: Path, table: Path, column: str) -> IdMatch:
     sheet = sample_sheet(assay) if is_pattern(assay) else None
     by_sheet = _by_sheet(files, assay, sheet, files.ids(table, column)) if sheet else None
     if by_sheet:
@@ -129,7 +129,7 @@ def _link(files: Files, assay: Path, table: Path, column: str) -> IdMatch:
     return found
 
 
-def _by_sheet(files: Files, assay: Path, sheet: Path, ids: pd.Series) -> IdMatch | None:
+def _by_sheet(files: InitFiles, assay: Path, sheet: Path, ids: pd.Series) -> IdMatch | None:
     """The GDC's files are named by IDs of their own."""
     rows = read_table(TableSource.model_validate({"path": sheet}))
     if not rows.has("File Name"):
@@ -148,7 +148,7 @@ def _by_sheet(files: Files, assay: Path, sheet: Path, ids: pd.Series) -> IdMatch
     return IdMatch(int(matches[best]), keys=tuple(keys))
 
 
-def _holds_the_outcome(files: Files, path: Path, sample_paths: Sequence[Path]) -> bool:
+def _holds_the_outcome(files: InitFiles, path: Path, sample_paths: Sequence[Path]) -> bool:
     """Whether a file that was given as an assay is a narrow table of deaths, or of the only times and statuses."""
     table = files.tables.get(path)
     if table is None or len(table.columns) > MOST_COLUMNS or not person_column(table):
@@ -180,7 +180,7 @@ def _selected(table: Table, id_column: str, indent: int) -> tuple[Table, list[st
     return table, [f"{start}# The rows of one ID are merged, as long as the columns in use agree."]
 
 
-def _as_long_assay(table: Table, found: Repeated) -> IdMatch | None:
+def _as_long_assay(table: Table, found: VisitColumns) -> IdMatch | None:
     columns = long_assay(table, found.id)
     if not columns:
         return None

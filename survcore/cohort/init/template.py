@@ -6,7 +6,7 @@ from tempfile import TemporaryDirectory
 
 from survcore.cohort.gaps import proposed_imputation
 from survcore.cohort.init.endpoint import endpoint_of_columns, endpoint_of_records
-from survcore.cohort.init.files import Files
+from survcore.cohort.init.files import InitFiles
 from survcore.cohort.init.layout import Assays, Joins, Markers, Records, StudyLayout, guess_layout
 from survcore.cohort.init.yaml_lines import comment_lines, key_lines, path_lines, quoted
 from survcore.readers import Table
@@ -23,11 +23,11 @@ def study_template(
 ) -> str:
     """The text of a study file that will be saved in `folder`. An assay with several times a sample becomes markers."""
     with TemporaryDirectory() as scratch:
-        files = Files(sample_paths, [*assay_paths, *marker_paths], encoding, Path(scratch), folder)
+        files = InitFiles(sample_paths, [*assay_paths, *marker_paths], encoding, Path(scratch), folder)
         return "\n".join(_lines(files, guess_layout(files, sample_paths, marker_paths))) + "\n"
 
 
-def _lines(files: Files, layout: StudyLayout) -> list[str]:
+def _lines(files: InitFiles, layout: StudyLayout) -> list[str]:
     if layout.records:
         endpoint = endpoint_of_records(layout.tables, layout.records)
     else:
@@ -60,7 +60,7 @@ def _lines(files: Files, layout: StudyLayout) -> list[str]:
     ]
 
 
-def _joins(files: Files, joins: Joins, selections: dict[Path, list[str]]) -> Iterator[str]:
+def _joins(files: InitFiles, joins: Joins, selections: dict[Path, list[str]]) -> Iterator[str]:
     if joins:
         yield "  join:"
     for path, keys in joins.items():
@@ -72,7 +72,7 @@ def _joins(files: Files, joins: Joins, selections: dict[Path, list[str]]) -> Ite
         yield from selections[path]
 
 
-def _records(files: Files, records: Records) -> Iterator[str]:
+def _records(files: InitFiles, records: Records) -> Iterator[str]:
     if records:
         yield "records:  # a row for each code"
     for name, (path, layout) in records.items():
@@ -92,7 +92,7 @@ def _records(files: Files, records: Records) -> Iterator[str]:
         yield ""
 
 
-def _assays(assays: Assays, files: Files) -> Iterator[str]:
+def _assays(assays: Assays, files: InitFiles) -> Iterator[str]:
     if assays:
         yield "assays:"
     for name, (path, found) in assays.items():
@@ -108,7 +108,7 @@ def _assays(assays: Assays, files: Files) -> Iterator[str]:
         yield from ("    transform: none  # or log2, log2p1, log_cpm, rank_normal", "    max_missing: 0.2", "")
 
 
-def _markers(markers: Markers, files: Files) -> Iterator[str]:
+def _markers(markers: Markers, files: InitFiles) -> Iterator[str]:
     if markers:
         yield "markers:  # repeated measurements"
     for name, (path, found) in markers.items():

@@ -6,7 +6,7 @@ import textwrap
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 
-from survcore.cohort.init.files import Files
+from survcore.cohort.init.files import InitFiles
 
 _MOST_LISTED = 60
 
@@ -23,7 +23,7 @@ def key_lines(key: str, value: str | None, wanted: str) -> list[str]:
     return [f"    {key}: {quoted(value)}" if value else f"    {key}:  # TODO: {wanted}"]
 
 
-def path_lines(files: Files, path: Path, start: str) -> Iterator[str]:
+def path_lines(files: InitFiles, path: Path, start: str) -> Iterator[str]:
     relative = Path(os.path.relpath(path.parent.resolve() / path.name, files.study_folder.resolve()))
     yield f"{start}path: {quoted(relative.as_posix())}"
     encoding = files.encoding_of(path)

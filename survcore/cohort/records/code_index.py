@@ -10,7 +10,7 @@ from collections.abc import Collection, Iterator, Sequence
 import numpy as np
 import pandas as pd
 
-from survcore.cohort.records.owners import Owners
+from survcore.cohort.records.owners import RecordOwners
 from survcore.errors import InputError
 from survcore.readers import limits
 from survcore.readers.column import Column
@@ -33,7 +33,7 @@ class CodeIndex:
     """Holds only the samples' rows with one of the `wanted` codes."""
 
     def __init__(
-        self, source: Records, table: RecordTable, owners: Owners, wanted: Collection[str], dated: bool
+        self, source: Records, table: RecordTable, owners: RecordOwners, wanted: Collection[str], dated: bool
     ) -> None:
         self._source = source
         self._table = table

@@ -10,7 +10,7 @@ import pandas as pd
 from survcore.arrays import Mask
 from survcore.cohort.clinical.samples import SampleTable
 from survcore.cohort.records.code_index import UNDATED, CodeIndex
-from survcore.cohort.records.owners import Owners
+from survcore.cohort.records.owners import RecordOwners
 from survcore.errors import InputError, Problems
 from survcore.readers.frame import FrameTable
 from survcore.readers.joined import RecordTable
@@ -62,7 +62,7 @@ def _in_source(
     name: str, source: Records, table: SampleTable, searches: Sequence[CodeSearch]
 ) -> Iterator[tuple[CodeSearch, FirstRecords]]:
     records = RecordTable(source)
-    owners = Owners(table, records, source.id)
+    owners = RecordOwners(table, records, source.id)
     for dated in sorted({search.dated for search in searches}):
         lists = {search: dict(search.codes)[name] for search in searches if search.dated == dated}
         index = CodeIndex(source, records, owners, set().union(*lists.values()), dated)

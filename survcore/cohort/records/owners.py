@@ -14,7 +14,7 @@ from survcore.readers.joined import RecordTable
 from survcore.study.wording import examples
 
 
-class Owners:
+class RecordOwners:
     """The IDs are those of the samples' column of the same name, or else of the samples or of their patients."""
 
     def __init__(self, samples: SampleTable, records: RecordTable, id_column: str) -> None:

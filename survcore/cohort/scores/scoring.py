@@ -10,7 +10,7 @@ import pandas as pd
 from survcore.arrays import Floats, Positions
 from survcore.cohort.assays.clean_assay import in_blocks
 from survcore.cohort.assays.cleaning import refuse_outside_domain, transformed
-from survcore.cohort.assays.recipes import Context, Recipe
+from survcore.cohort.assays.recipes import CleaningContext, Recipe
 from survcore.cohort.scores.sums import COPIES, ROUNDING, Sums
 from survcore.cohort.scores.variants import match_variants
 from survcore.errors import InputError
@@ -100,7 +100,7 @@ class Scoring:
                 )
 
     def apply(
-        self, wanted: Sequence[str], located: Located, read: Callable[[Positions], Floats], context: Context
+        self, wanted: Sequence[str], located: Located, read: Callable[[Positions], Floats], context: CleaningContext
     ) -> Floats:
         """Scores × samples. `read` gives some rows of the file, as recorded."""
         entries = self._entries(wanted)
@@ -118,7 +118,7 @@ class Scoring:
         return sums.scores(self.min_coverage)
 
     def of_frame(
-        self, wanted: Sequence[str], whole: pd.DataFrame, variants: pd.DataFrame | None, context: Context
+        self, wanted: Sequence[str], whole: pd.DataFrame, variants: pd.DataFrame | None, context: CleaningContext
     ) -> pd.DataFrame:
         """Samples × scores, from samples × the origin's features."""
         whole = whole.select_dtypes("number")
@@ -148,7 +148,7 @@ class Scoring:
         return entries.astype({"score": int, "column": int, "coding": int})
 
     def _cleaned(
-        self, columns: np.ndarray, located: Located, read: Callable[[Positions], Floats], context: Context
+        self, columns: np.ndarray, located: Located, read: Callable[[Positions], Floats], context: CleaningContext
     ) -> Floats:
         rows = located.rows[columns]
         swapped = located.swapped[columns]

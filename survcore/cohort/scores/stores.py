@@ -13,7 +13,7 @@ from survcore.arrays import Floats, Positions
 from survcore.cohort.assays.clean_assay import BLOCK_CELLS, CleanAssay, in_blocks
 from survcore.cohort.assays.held import HeldRows
 from survcore.cohort.assays.library_sizes import Reference
-from survcore.cohort.assays.recipes import Context, Recipe, learn_recipes
+from survcore.cohort.assays.recipes import CleaningContext, Recipe, learn_recipes
 from survcore.cohort.assays.store import ANNOTATION, Store, find_names
 from survcore.cohort.scores.definition import Definition
 from survcore.cohort.scores.scoring import ABSENT, ZERO, Located, Score, Scoring
@@ -315,7 +315,7 @@ class FrozenScores(ScoreStore):
 
     def _compute(self, rows: Positions, samples: Positions) -> Scored:
         wanted = self.names[rows].tolist()
-        context = Context.of(self.origin, self.samples[samples], self.same_batches)
+        context = CleaningContext.of(self.origin, self.samples[samples], self.same_batches)
         values = self.scoring.apply(wanted, self.located, lambda own: self.origin.read(own, samples), context)
         present = self.located.rows != ABSENT
         used = np.array([np.count_nonzero(present[list(self.scoring.scores[name].members)]) for name in wanted])

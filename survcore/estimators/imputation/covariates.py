@@ -23,7 +23,7 @@ Pairs = Sequence[Sequence[Hashable]]
 
 
 @dataclass(frozen=True)
-class Imputed:
+class ImputedSample:
     """A sample whose covariates have gaps, with each imputation of them and the imputation's other predictors."""
 
     sample: Sample
@@ -71,7 +71,7 @@ def imputed_covariates(
     auxiliary: Any,
     seed: int,
     interactions: Pairs = (),
-) -> Imputed | None:
+) -> ImputedSample | None:
     """For the library's keywords; None if nothing is to be imputed. `imputations` may be the completed tables."""
     choose("missing_covariates", missing_covariates, ("refuse", "multiple"))
     if missing_covariates == "refuse" or not sample.covariates.isna().to_numpy().any():
@@ -90,4 +90,4 @@ def imputed_covariates(
     known = np.nan_to_num(ChainedEquations(others, np.zeros((len(others), 0))).matrix)
     with one_blas_thread():
         known = np.column_stack([outcome_predictors(sample), known])
-    return Imputed(sample, [table[sample.covariates.columns] for table in tables], known, seed)
+    return ImputedSample(sample, [table[sample.covariates.columns] for table in tables], known, seed)

@@ -17,7 +17,7 @@ from survcore.engine import block
 from survcore.errors import InputError
 from survcore.estimators.associations import Estimates
 from survcore.estimators.design import varying
-from survcore.estimators.imputation.covariates import Imputed
+from survcore.estimators.imputation.covariates import ImputedSample
 from survcore.estimators.imputation.link import Link
 from survcore.estimators.imputation.pooling import pool, pool_deviates
 from survcore.estimators.sample import Sample
@@ -61,7 +61,9 @@ class PooledEstimates(Estimates):
 class PooledScanner:
     """Stands in for a `Scanner`. The sample's rows may be stretches of follow-up, and `imputed` is by subject."""
 
-    def __init__(self, sample: Sample, imputed: Imputed, cause: Hashable | None, model: str, options: Options) -> None:
+    def __init__(
+        self, sample: Sample, imputed: ImputedSample, cause: Hashable | None, model: str, options: Options
+    ) -> None:
         if options.interaction in sample.covariates and sample.covariates[options.interaction].hasnans:
             raise InputError(
                 f"interaction: {options.interaction!r} has gaps. Imputed without each feature's product with it, they "
@@ -209,7 +211,7 @@ def _parts(features: Codes, rows: int) -> list[Codes]:
 
 
 def scanner_for(
-    sample: Sample, imputed: Imputed | None, cause: Hashable | None, model: str, options: Options
+    sample: Sample, imputed: ImputedSample | None, cause: Hashable | None, model: str, options: Options
 ) -> Scanner | PooledScanner:
     if imputed is None:
         return Scanner(sample, cause, model, options)

@@ -28,7 +28,7 @@ RISK = Scale(lambda risk: np.log(-np.log1p(-risk)), lambda value: -np.expm1(-np.
 SURVIVAL = Scale(lambda share: -np.log(-np.log(share)), lambda value: np.exp(-np.exp(-value)))
 
 
-class Stack:
+class TableStack:
     """The rows that every imputation has. `table` starts as the first's, and each method pools some of its columns.
 
     A number that one imputation lacks is missing in the pooled table too, and that imputation's `note` says why.
@@ -106,14 +106,14 @@ def pool_p(p: Floats, size: int) -> float:
 
 
 def pooled_ratios(tables: Sequence[pd.DataFrame], keys: Sequence[str]) -> pd.DataFrame:
-    stack = Stack(tables, keys)
+    stack = TableStack(tables, keys)
     stack.ratios()
     stack.worst_status()
     return stack.table
 
 
 def pooled_over_time(tables: Sequence[pd.DataFrame]) -> pd.DataFrame:
-    stack = Stack(tables, ["term", "time"])
+    stack = TableStack(tables, ["term", "time"])
     stack.interval("beta")
     stack.average("overall")
     return stack.table
@@ -129,7 +129,7 @@ def pooled_concordance(rows: Sequence[dict[str, float]]) -> dict[str, float]:
 
 def pooled_curves(tables: Sequence[pd.DataFrame]) -> pd.DataFrame:
     """Of `adjusted_curves`, with their `model`."""
-    stack = Stack(tables, ["model", "group", "cause", "time"])
+    stack = TableStack(tables, ["model", "group", "cause", "time"])
     stack.estimate("cif")
     stack.interval("cif", RISK)
     stack.interval("event_free", SURVIVAL, "event_free_low", "event_free_high")
@@ -140,7 +140,7 @@ def pooled_contrasts(tables: Sequence[pd.DataFrame]) -> pd.DataFrame:
     """Of `adjusted_curves`, with their `model`."""
     parts = []
     for scale, measures in (LOG, ["risk_ratio", "time_lost"]), (LINEAR, ["risk_difference", "time_lost_difference"]):
-        stack = Stack([each[each["measure"].isin(measures)] for each in tables], _CONTRAST_KEYS)
+        stack = TableStack([each[each["measure"].isin(measures)] for each in tables], _CONTRAST_KEYS)
         stack.estimate("estimate")
         p = stack.interval("estimate", scale)
         parts.append(stack.table.assign(p=np.where(stack.table["measure"] == "time_lost", np.nan, p)))
@@ -149,7 +149,7 @@ def pooled_contrasts(tables: Sequence[pd.DataFrame]) -> pd.DataFrame:
 
 def pooled_calibration(tables: Sequence[pd.DataFrame], keys: Sequence[str]) -> pd.DataFrame:
     """Each imputation has its own groups of rising risk, which are pooled by their number."""
-    stack = Stack(tables, [*keys, "cause", "horizon", "group"])
+    stack = TableStack(tables, [*keys, "cause", "horizon", "group"])
     stack.average("predicted", "n")
     stack.interval("observed", RISK)
     return stack.table.assign(n=stack.table["n"].round().astype(int))

@@ -72,7 +72,7 @@ class Measurements:
 
 
 @dataclass(frozen=True)
-class Scaled:
+class ScaledDesign:
     """A design, with the centre and spread that keep the fit well conditioned."""
 
     design: Design
@@ -88,7 +88,7 @@ class Scaled:
         return (self.design.matrix(frame) - self.centre) / self.spread
 
 
-class Setting:
+class JointData:
     """All that the joint models of several markers share."""
 
     def __init__(
@@ -128,7 +128,7 @@ class Setting:
         tables = (trajectory.adjust, trajectory.by_time)
         frames = [sample.covariates, *(self._aligned(table, "The trajectory's covariates") for table in tables)]
         self.frames = dict(zip(ROLES, frames, strict=True))
-        self.scaled = {r: Scaled.of(f, sample.strata if r == "hazard" else None) for r, f in self.frames.items()}
+        self.scaled = {r: ScaledDesign.of(f, sample.strata if r == "hazard" else None) for r, f in self.frames.items()}
         self.stratum_labels = self._aligned(strata, "strata")
         n = len(outcome)
         entry = np.zeros(n) if outcome.entry is None else outcome.entry

@@ -11,7 +11,7 @@ from survcore.errors import InputError
 from survcore.estimators.curve import just_after
 from survcore.estimators.design import group_codes
 from survcore.estimators.joint.baseline import Spline
-from survcore.estimators.joint.data import Measurements, Setting, Subjects
+from survcore.estimators.joint.data import JointData, Measurements, Subjects
 from survcore.estimators.joint.model import JointDesign, SampleBlock
 from survcore.estimators.joint.newton import Maximum, climb_on, inverse, maximise
 from survcore.estimators.joint.posterior import predictor
@@ -51,7 +51,7 @@ class _Attempt:
 class Estimation:
     """`run` finds the maximum. Before it, only the subjects and their measurements are known."""
 
-    def __init__(self, setting: Setting, marker: Hashable) -> None:
+    def __init__(self, setting: JointData, marker: Hashable) -> None:
         self.setting = setting
         self.name = marker
         self.notes = list[str]()

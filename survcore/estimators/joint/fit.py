@@ -11,7 +11,7 @@ from survcore.errors import InputError
 from survcore.estimators.calibration import COLUMNS, calibrate
 from survcore.estimators.joint import inference, prediction, residuals
 from survcore.estimators.joint.contrasts import Stated, contrast, typical, with_sentences
-from survcore.estimators.joint.data import Setting
+from survcore.estimators.joint.data import JointData
 from survcore.estimators.joint.estimation import Estimation
 from survcore.estimators.joint.model import HazardLayout
 from survcore.estimators.joint.parameters import parameter_table
@@ -30,7 +30,7 @@ def joint_model(outcome: Outcome, visits: pd.DataFrame, marker: Hashable, **sett
     `trajectory`, `link`, `baseline`, `knots`, `strata`, `weights`, `cluster`, `min_events` and `from_first_value`.
     A marker that cannot be fitted raises an InputError with the reason.
     """
-    return JointFit(Setting(outcome, visits, **settings), marker)
+    return JointFit(JointData(outcome, visits, **settings), marker)
 
 
 class JointFit:
@@ -39,7 +39,7 @@ class JointFit:
     `causes` are those with enough events for an α.
     """
 
-    def __init__(self, setting: Setting, marker: Hashable) -> None:
+    def __init__(self, setting: JointData, marker: Hashable) -> None:
         fit = Estimation(setting, marker)
         self._fit = fit
         with one_blas_thread():

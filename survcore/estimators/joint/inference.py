@@ -4,7 +4,7 @@ import numpy as np
 
 from survcore.arrays import Codes, Floats, Mask
 from survcore.estimators.joint.estimation import UNBOUNDED, Estimation
-from survcore.estimators.joint.likelihood import Point, evaluate
+from survcore.estimators.joint.likelihood import LikelihoodPoint, evaluate
 from survcore.estimators.joint.model import JointDesign
 from survcore.estimators.joint.newton import climb_on, grids, inverse
 from survcore.estimators.product_limit import Ticks, product_limit
@@ -42,7 +42,7 @@ def freedom(fit: Estimation, places: Codes | int) -> float:
     return float(3 / ((influence / np.linalg.norm(influence, axis=0)) ** 4).sum(axis=0).max(initial=3 / len(influence)))
 
 
-def _cluster_scores(fit: Estimation, point: Point) -> Floats:
+def _cluster_scores(fit: Estimation, point: LikelihoodPoint) -> Floats:
     scores = np.zeros((fit.clusters.max() + 1, len(point.theta)))
     for rows, places, parts in point.shares:
         np.add.at(scores, (fit.clusters[rows, None], places), parts.T)
@@ -88,7 +88,7 @@ def trend_deviates(fit: Estimation) -> dict[int, float]:
     return deviates
 
 
-def _score_deviate(fit: Estimation, point: Point, nuisance: Mask, place: int) -> float:
+def _score_deviate(fit: Estimation, point: LikelihoodPoint, nuisance: Mask, place: int) -> float:
     """|d's| / √(d'Id), for the score s and information I. d is 1 at `place`, and -I_nn⁻¹ I_np for the nuisance n."""
     direction = np.zeros(len(nuisance))
     direction[nuisance] = -inverse(point.information[nuisance][:, nuisance])[0] @ point.information[nuisance, place]

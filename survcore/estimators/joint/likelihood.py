@@ -24,7 +24,7 @@ _PAIR = np.array([[0, 1, 2], [1, 3, 4], [2, 4, 5]])  # the place of each product
 
 
 @dataclass(frozen=True)
-class Point:
+class LikelihoodPoint:
     theta: Floats
     loglik: float
     score: Floats
@@ -32,7 +32,7 @@ class Point:
     shares: list[tuple[Codes, Codes, Floats]]  # for each block: subjects, places, and their parts of the score
 
 
-def evaluate(blocks: Sequence[SampleBlock], theta: Floats, grid: Grid) -> Point:
+def evaluate(blocks: Sequence[SampleBlock], theta: Floats, grid: Grid) -> LikelihoodPoint:
     loglik = 0.0
     score = np.zeros(len(theta))
     information = np.zeros((len(theta), len(theta)))
@@ -44,7 +44,7 @@ def evaluate(blocks: Sequence[SampleBlock], theta: Floats, grid: Grid) -> Point:
         score[places] += parts.sum(axis=1)
         information[np.ix_(places, places)] += own
         shares.append((block.rows, places, parts))
-    return Point(theta, loglik, score, information, shares)
+    return LikelihoodPoint(theta, loglik, score, information, shares)
 
 
 def _derivatives(posterior: Posterior) -> tuple[Codes, Floats, Floats]:

@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 
 from survcore.arrays import Codes, Floats
 from survcore.estimators.joint.baseline import Baseline, Spline, choose_baseline
-from survcore.estimators.joint.data import Measurements, Setting, Subjects
+from survcore.estimators.joint.data import JointData, Measurements, Subjects
 from survcore.estimators.joint.trajectory import TimeBasis
 
 _BLOCK = 384  # subjects; their arrays stay in the cache
@@ -59,7 +59,9 @@ class SampleBlock:
 class JointDesign:
     """With `trend`, a function of time, each α and each baseline also get a product with it, placed last."""
 
-    def __init__(self, setting: Setting, subjects: Subjects, marker: Measurements, trend: Trend | None = None) -> None:
+    def __init__(
+        self, setting: JointData, subjects: Subjects, marker: Measurements, trend: Trend | None = None
+    ) -> None:
         self.links = setting.links
         self.trend = trend
         # The random effects describe those event-free at the first entry, since no earlier hazard can be estimated.
@@ -80,7 +82,7 @@ class JointDesign:
         self.size += count
         return np.arange(self.size - count, self.size)
 
-    def _hazard(self, setting: Setting, subjects: Subjects, code: int) -> HazardLayout:
+    def _hazard(self, setting: JointData, subjects: Subjects, code: int) -> HazardLayout:
         enough = int(np.count_nonzero(subjects.code == code)) >= setting.min_events
         alpha = self._places(len(self.links) if enough else 0)
         gamma = self._places(subjects.hazard.shape[1] if enough else 0)

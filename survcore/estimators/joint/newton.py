@@ -7,7 +7,7 @@ from functools import partial
 import numpy as np
 
 from survcore.arrays import Floats, Mask
-from survcore.estimators.joint.likelihood import Point, evaluate
+from survcore.estimators.joint.likelihood import LikelihoodPoint, evaluate
 from survcore.estimators.joint.model import SampleBlock
 from survcore.estimators.joint.posterior import Grid
 
@@ -27,7 +27,7 @@ _VARIANCE_GAP = 0.1  # of each α, relatively
 
 @dataclass(frozen=True)
 class Maximum:
-    point: Point
+    point: LikelihoodPoint
     free: Mask
     converged: bool
     first_step: float  # squared lengths, in standard errors
@@ -52,7 +52,7 @@ def inverse(information: Floats) -> tuple[Floats, float]:
     return vectors / np.maximum(np.abs(values), _FLAT) @ vectors.T, values[0]
 
 
-def _step(point: Point, free: Mask) -> tuple[Floats, float, bool]:
+def _step(point: LikelihoodPoint, free: Mask) -> tuple[Floats, float, bool]:
     """Newton's step I⁻¹s, its squared length s'I⁻¹s, and whether the log-likelihood is concave there."""
     step = np.zeros(len(free))
     if not np.isfinite(point.loglik + point.information.sum() + point.score.sum()):
@@ -63,7 +63,7 @@ def _step(point: Point, free: Mask) -> tuple[Floats, float, bool]:
 
 
 def climb(
-    function: Callable[[Floats], Point], theta: Floats, free: Mask, tolerance: float, steps: int = _MOST_STEPS
+    function: Callable[[Floats], LikelihoodPoint], theta: Floats, free: Mask, tolerance: float, steps: int = _MOST_STEPS
 ) -> Maximum:
     point = function(theta)
     step, length, concave = _step(point, free)

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from survcore.estimators.imputation.tables import Stack
+from survcore.estimators.imputation.tables import TableStack
 from survcore.estimators.joint.contrasts import Stated
 from survcore.estimators.joint.fit import JointFit, Times
 
@@ -23,7 +23,7 @@ class PooledJointFit(JointFit):
 
     @cached_property
     def parameters(self) -> pd.DataFrame:
-        stack = Stack([fit.parameters for fit in self._fits], ["part", "cause", "stratum", "term"])
+        stack = TableStack([fit.parameters for fit in self._fits], ["part", "cause", "stratum", "term"])
         stack.estimate("estimate")
         return stack.table
 
@@ -31,7 +31,7 @@ class PooledJointFit(JointFit):
         self, pair: tuple[Hashable | Stated, Hashable | Stated], times: Times, cause: Hashable | None, hold: bool
     ) -> tuple[pd.DataFrame, list[str]]:
         tables, differing = zip(*(fit._contrast(pair, times, cause, hold) for fit in self._fits), strict=True)
-        stack = Stack([table.reset_index() for table in tables], ["index"])
+        stack = TableStack([table.reset_index() for table in tables], ["index"])
         stack.ratios()
         stack.average(*tables[0].filter(regex="^alpha_|_numerator$|_denominator$"))
         factors = {name: np.exp(np.log(stack[name]).mean(axis=0)) for name in ("marker_hr", "covariate_hr")}
@@ -40,6 +40,6 @@ class PooledJointFit(JointFit):
         return stack.table.drop(columns="index").assign(**factors, covariates_equal=not known), known
 
     def predict(self, *arguments: Any, **keywords: Any) -> pd.DataFrame:
-        stack = Stack([fit.predict(*arguments, **keywords) for fit in self._fits], ["sample", "horizon", "cause"])
+        stack = TableStack([fit.predict(*arguments, **keywords) for fit in self._fits], ["sample", "horizon", "cause"])
         stack.average("risk", "event_free")
         return stack.table

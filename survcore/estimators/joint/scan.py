@@ -9,7 +9,7 @@ import pandas as pd
 
 from survcore.errors import InputError
 from survcore.estimators.joint import inference
-from survcore.estimators.joint.data import Setting
+from survcore.estimators.joint.data import JointData
 from survcore.estimators.joint.estimation import Estimation, NoEstimate
 from survcore.estimators.markers import scan_markers
 from survcore.estimators.multiplicity import adjust_p
@@ -49,7 +49,7 @@ def scan_joint(
     """
     choose("per", per, ("auto", "sd", "unit"))
     choose("ties", ties, TIES)
-    setting = Setting(outcome, visits, **settings)
+    setting = JointData(outcome, visits, **settings)
     names = [name for name in visits if name not in (setting.id, setting.time)] if features is None else list(features)
     names = list(dict.fromkeys(names))
     causes = outcome.causes if cause is None else (cause,)
@@ -119,7 +119,7 @@ def _test(fit: Estimation, place: int, se: float) -> dict[str, Any]:
 
 
 def _last_value_cox(
-    outcome: Outcome, setting: Setting, settings: dict[str, Any], causes: Sequence, ties: str, names: list[Hashable]
+    outcome: Outcome, setting: JointData, settings: dict[str, Any], causes: Sequence, ties: str, names: list[Hashable]
 ) -> pd.DataFrame:
     shared = ("id", "time", "adjust", "strata", "weights", "cluster", "min_events")
     options = {key: value for key, value in settings.items() if key in shared}

@@ -7,7 +7,7 @@ from functools import partial
 import numpy as np
 
 from survcore.arrays import Codes, Floats, Mask
-from survcore.estimators.joint.likelihood import Point
+from survcore.estimators.joint.likelihood import LikelihoodPoint
 from survcore.estimators.joint.model import JointDesign, SampleBlock
 from survcore.estimators.joint.newton import Maximum, climb, climb_on
 from survcore.estimators.joint.posterior import Posterior, combine, predictor
@@ -86,7 +86,7 @@ def two_stage(model: JointDesign, blocks: Sequence[SampleBlock], theta: Floats, 
     return climb(partial(_poisson, parts), theta, free & (events > 0), _TOLERANCE).point.theta
 
 
-def _poisson(parts: Sequence[tuple[Codes, Floats, Floats, Floats]], theta: Floats) -> Point:
+def _poisson(parts: Sequence[tuple[Codes, Floats, Floats, Floats]], theta: Floats) -> LikelihoodPoint:
     """With the trajectories held, log h = θ'd is linear, and the log-likelihood is Σ δ θ'd(T) - ∫ exp(θ'd)."""
     loglik = 0.0
     score = np.zeros(len(theta))
@@ -96,4 +96,4 @@ def _poisson(parts: Sequence[tuple[Codes, Floats, Floats, Floats]], theta: Float
         loglik += float(theta[places] @ observed - expected.sum())
         score[places] += observed - design @ expected
         information[places[:, None], places] += (design * expected) @ design.T
-    return Point(theta, loglik, score, information, [])
+    return LikelihoodPoint(theta, loglik, score, information, [])

@@ -9,6 +9,7 @@ from numpy.typing import ArrayLike
 
 from survcore.errors import InputError
 from survcore.estimators.comparisons import TEST_COLUMNS, model_tests
+from survcore.estimators.counting_process import TimeVarying, stretched
 from survcore.estimators.design import Design, refuse_late_strata
 from survcore.estimators.fit import Fit
 from survcore.estimators.incidence import checked_horizons
@@ -17,7 +18,6 @@ from survcore.estimators.multistate.occupancy import refuse_subcohort
 from survcore.estimators.multistate.profiles import Profile, hazard_models
 from survcore.estimators.multistate.transitions import fit_transitions, markov_test
 from survcore.estimators.sample import Sample
-from survcore.estimators.stretches import TimeVarying, stretched
 
 MARKOV_COLUMNS = ["from", "to", "beta", "se", "hr", "ci_low", "ci_high", "statistic", "df", "p", "method", "note"]
 

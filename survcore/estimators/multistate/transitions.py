@@ -8,12 +8,12 @@ import numpy as np
 import pandas as pd
 
 from survcore.errors import InputError
-from survcore.estimators.comparisons import Verdict, attempted, nested_test
+from survcore.estimators.comparisons import ChiSquared, attempted, nested_test
+from survcore.estimators.counting_process import TimeVarying, stretched
 from survcore.estimators.design import Design
 from survcore.estimators.fit import Fit
 from survcore.estimators.multistate.course import Course
 from survcore.estimators.sample import Sample
-from survcore.estimators.stretches import TimeVarying, stretched
 from survcore.estimators.terms import Term
 
 ARRIVAL = "(arrival)"
@@ -86,7 +86,7 @@ def markov_test(course: Course, transition: Transition) -> dict[str, Any]:
     arrival = np.full(len(course), np.nan)
     arrival[course.subject[rows]] = course.arrival[rows]
 
-    def test() -> Verdict:
+    def test() -> ChiSquared:
         covariates = fit.sample.covariates.assign(**{ARRIVAL: arrival[fit.sample.subject]})
         larger = fit.with_design(fit.design.with_term(Term(ARRIVAL)), covariates)
         ratio.update(larger.coefficients.set_index("term").loc[ARRIVAL, ["beta", "se", "hr", "ci_low", "ci_high"]])

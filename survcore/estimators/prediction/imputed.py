@@ -9,13 +9,13 @@ import pandas as pd
 
 from survcore.engine.linear_predictor import Likelihood
 from survcore.estimators.design import Design
+from survcore.estimators.empty_levels import without_unexposed
 from survcore.estimators.fit import Fit
 from survcore.estimators.imputation.fits import AnyFit, PooledFit
 from survcore.estimators.prediction.imputer import Imputer
 from survcore.estimators.prediction.model import STRATUM
 from survcore.estimators.prediction.training import Method, Training, strata_of
 from survcore.estimators.sample import Sample
-from survcore.estimators.unexposed import without_unexposed
 from survcore.estimators.wald import Floats
 
 MOST_STRATA = 50  # that may help to impute

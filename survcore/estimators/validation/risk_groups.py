@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from survcore.estimators.comparisons import Verdict, chi_squared
+from survcore.estimators.comparisons import ChiSquared, chi_squared
 from survcore.estimators.curve import just_after
 from survcore.estimators.outcome import Outcome
 from survcore.estimators.rank_tests import gray_test
@@ -15,7 +15,7 @@ from survcore.estimators.sample import aligned
 
 def risk_group_test(
     outcome: Outcome, groups: Any, *, cause: Hashable | None = None, weights: Any = None, cluster: Any = None
-) -> Verdict:
+) -> ChiSquared:
     """Gray's test of whether risk groups differ. `groups` is one column, or the table of `cross_validate`.
 
     If the risks are pure noise, the folds help to predict each other, which doubles the variance of the test's score.

@@ -6,7 +6,7 @@ from survcore.errors import InputError
 from survcore.readers.files import require_file
 from survcore.readers.formats import anndata, bgen, excel, gct, geo, parquet, plink, statistical, text, vcf
 from survcore.readers.formats.base import Format
-from survcore.readers.keys import OPTIONAL_KEYS, refuse_keys
+from survcore.readers.unused_keys import OPTIONAL_KEYS, refuse_keys
 from survcore.study.sources import Source
 
 # The first to recognise a file reads it.

@@ -15,10 +15,10 @@ from survcore.readers.annotations import describes_features, unread_note
 from survcore.readers.files import import_extra, reading
 from survcore.readers.formats.base import Format
 from survcore.readers.grid import CellGrid
-from survcore.readers.keys import TABLE_KEYS
 from survcore.readers.matrix import Block, IsSample, Matrix, block
 from survcore.readers.records import ListGrid
 from survcore.readers.spill import transposed
+from survcore.readers.unused_keys import TABLE_KEYS
 from survcore.study.sources import MatrixSource
 from survcore.study.wording import examples, suggestion
 

@@ -15,8 +15,8 @@ from survcore.readers.cells import fold
 from survcore.readers.files import import_extra, reading
 from survcore.readers.formats.base import Format
 from survcore.readers.grid import CellGrid
-from survcore.readers.keys import LAYOUT_KEYS, TABLE_KEYS
 from survcore.readers.records import ListGrid, RecordGrid
+from survcore.readers.unused_keys import LAYOUT_KEYS, TABLE_KEYS
 from survcore.study.wording import examples
 
 _CELL = re.compile(rb'c\s[^<>]*?\br="([A-Z]+)(\d+)"[^<>]*(?<!/)>')  # one with content

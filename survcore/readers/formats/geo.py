@@ -12,10 +12,10 @@ from survcore.readers.files import Piece, read_lines, read_pieces
 from survcore.readers.formats.base import Format
 from survcore.readers.formats.text import TextGrid
 from survcore.readers.grid import CellGrid
-from survcore.readers.keys import TABLE_KEYS
 from survcore.readers.layouts.wide import features_in_rows
 from survcore.readers.matrix import IsSample, Matrix
 from survcore.readers.records import ListGrid
+from survcore.readers.unused_keys import TABLE_KEYS
 from survcore.study.sources import MatrixSource, Source
 
 _BEGIN = "!series_matrix_table_begin"

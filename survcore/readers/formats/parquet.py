@@ -17,10 +17,10 @@ from survcore.readers.cells import is_number, tidy
 from survcore.readers.files import reading
 from survcore.readers.formats.base import Format
 from survcore.readers.grid import HEAD_ROWS, TEXT, CellGrid, Rows
-from survcore.readers.keys import LAYOUT_KEYS, TABLE_KEYS
 from survcore.readers.numbers import NumberParser
 from survcore.readers.records import Words
 from survcore.readers.spill import transposed
+from survcore.readers.unused_keys import LAYOUT_KEYS, TABLE_KEYS
 from survcore.study.sources import Source
 from survcore.study.wording import examples
 

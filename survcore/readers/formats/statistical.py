@@ -18,7 +18,7 @@ from survcore.readers.files import import_extra, reading, suffix
 from survcore.readers.formats.base import Format
 from survcore.readers.formats.parquet import ParquetGrid
 from survcore.readers.grid import TEXT, CellGrid
-from survcore.readers.keys import LAYOUT_KEYS, TABLE_KEYS
+from survcore.readers.unused_keys import LAYOUT_KEYS, TABLE_KEYS
 from survcore.study.sources import Source
 from survcore.study.wording import examples
 from survcore.text import STR

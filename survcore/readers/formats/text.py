@@ -16,10 +16,10 @@ from survcore.readers.delimited import may_be_comment, read_columns, split_colum
 from survcore.readers.files import UNPACKERS, Piece, read_lines, read_pieces, reading, suffix
 from survcore.readers.formats.base import Format
 from survcore.readers.grid import TEXT
-from survcore.readers.keys import LAYOUT_KEYS, TABLE_KEYS, TEXT_KEYS
 from survcore.readers.numbers import points_may_group
 from survcore.readers.records import RecordGrid
 from survcore.readers.rows import FullColumns, RaggedRows
+from survcore.readers.unused_keys import LAYOUT_KEYS, TABLE_KEYS, TEXT_KEYS
 from survcore.study.sources import Source
 
 _SEPARATORS = "\t;,| "  # of two that fit equally well, the first

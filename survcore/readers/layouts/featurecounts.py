@@ -4,9 +4,9 @@ import re
 from pathlib import PureWindowsPath
 
 from survcore.readers.grid import CellGrid
-from survcore.readers.keys import refuse_keys
 from survcore.readers.layouts.wide import features_in_rows, ignored_columns
 from survcore.readers.matrix import IsSample, Matrix
+from survcore.readers.unused_keys import refuse_keys
 from survcore.study.sources import MatrixSource
 
 _FIRST_COLUMNS = ["geneid", "chr", "start", "end", "strand", "length"]

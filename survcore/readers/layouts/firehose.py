@@ -4,10 +4,10 @@ from survcore.errors import InputError
 from survcore.readers.annotations import NUMERIC_ANNOTATIONS
 from survcore.readers.cells import MISSING_QUANTITY, fold, is_number
 from survcore.readers.grid import CellGrid
-from survcore.readers.keys import refuse_keys
 from survcore.readers.layouts.wide import features_in_rows
 from survcore.readers.matrix import IsSample, Matrix
 from survcore.readers.records import RecordGrid
+from survcore.readers.unused_keys import refuse_keys
 from survcore.study.sources import MatrixSource
 from survcore.study.wording import examples
 

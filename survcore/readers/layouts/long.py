@@ -13,10 +13,10 @@ from survcore.readers import limits
 from survcore.readers.annotations import describes_features
 from survcore.readers.cells import fold, is_number, tidy
 from survcore.readers.grid import TEXT, CellGrid, Rows
-from survcore.readers.keys import refuse_keys
 from survcore.readers.layouts.wide import batch_position
 from survcore.readers.matrix import Block, IsSample, Matrix, block
 from survcore.readers.spill import Spill
+from survcore.readers.unused_keys import refuse_keys
 from survcore.study.expression import columns_of
 from survcore.study.parser import parse
 from survcore.study.sources import MatrixSource

@@ -14,9 +14,9 @@ from survcore.readers import limits
 from survcore.readers.cells import MISSING, fold, spelled_as
 from survcore.readers.filtered import FilteredGrid
 from survcore.readers.grid import CellGrid
-from survcore.readers.keys import refuse_keys
 from survcore.readers.matrix import Block, IsSample, Matrix, block
 from survcore.readers.records import RecordGrid
+from survcore.readers.unused_keys import refuse_keys
 from survcore.study.sources import MatrixSource
 from survcore.study.wording import examples
 from survcore.text import STR

@@ -8,9 +8,9 @@ import numpy as np
 from survcore.errors import InputError
 from survcore.readers.cells import fold
 from survcore.readers.grid import CellGrid
-from survcore.readers.keys import refuse_keys
 from survcore.readers.layouts.wide import Flags, declared_annotations, features_in_rows, ignored_columns
 from survcore.readers.matrix import Block, IsSample, Matrix
+from survcore.readers.unused_keys import refuse_keys
 from survcore.study.sources import MatrixSource
 from survcore.study.wording import examples
 

@@ -9,9 +9,9 @@ import pyarrow.compute as pc
 from survcore.errors import InputError
 from survcore.readers.cells import fold, tidy
 from survcore.readers.grid import CellGrid, Rows
-from survcore.readers.keys import refuse_keys
 from survcore.readers.layouts import long
 from survcore.readers.matrix import IsSample, Matrix
+from survcore.readers.unused_keys import refuse_keys
 from survcore.study.sources import MatrixSource
 from survcore.study.wording import examples
 

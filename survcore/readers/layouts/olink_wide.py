@@ -12,11 +12,11 @@ import numpy as np
 from survcore.errors import InputError
 from survcore.readers.cells import fold
 from survcore.readers.grid import CellGrid
-from survcore.readers.keys import LAYOUT_KEYS, refuse_keys
 from survcore.readers.layouts.olink import UNUSABLE, WARNED
 from survcore.readers.layouts.wide import value_blocks
 from survcore.readers.matrix import Block, IsSample, Matrix, block
 from survcore.readers.records import RecordGrid
+from survcore.readers.unused_keys import LAYOUT_KEYS, refuse_keys
 from survcore.study.sources import MatrixSource
 
 _ANNOTATIONS = {"symbol": "assay", "uniprot": "uniprotid", "panel": "panel", "unit": "unit"}

@@ -5,9 +5,9 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 from survcore.readers.grid import CellGrid
-from survcore.readers.keys import refuse_keys
 from survcore.readers.layouts.wide import features_in_rows, ignored_columns, samples_in_rows
 from survcore.readers.matrix import Block, IsSample, Matrix, block
+from survcore.readers.unused_keys import refuse_keys
 from survcore.study.sources import MatrixSource
 
 _PEDIGREE = ("FID", "IID", "SID", "PAT", "MAT", "SEX", "PHENOTYPE")

@@ -9,10 +9,10 @@ from survcore.errors import InputError
 from survcore.readers.cells import fold
 from survcore.readers.filtered import rows_in_use
 from survcore.readers.grid import CellGrid
-from survcore.readers.keys import refuse_keys
 from survcore.readers.layouts.wide import batch_column, value_blocks
 from survcore.readers.matrix import Block, IsSample, Matrix, block
 from survcore.readers.records import RecordGrid
+from survcore.readers.unused_keys import refuse_keys
 from survcore.study.sources import MatrixSource
 from survcore.study.wording import examples
 

@@ -12,11 +12,11 @@ from survcore.errors import InputError
 from survcore.readers.annotations import NUMERIC_ANNOTATIONS, describes_features, unread_note
 from survcore.readers.cells import decimal_marks, fold, tidy
 from survcore.readers.grid import CellGrid, Rows
-from survcore.readers.keys import refuse_keys
 from survcore.readers.layouts.orientation import find_sample_column
 from survcore.readers.matrix import Block, IsSample, Matrix, block
 from survcore.readers.spill import transposed
-from survcore.readers.summaries import Totals
+from survcore.readers.summary_rows import Totals
+from survcore.readers.unused_keys import refuse_keys
 from survcore.study.sources import MatrixSource
 from survcore.study.wording import examples
 

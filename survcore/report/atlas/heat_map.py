@@ -5,10 +5,10 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from survcore.report.axes import EDGE
 from survcore.report.drawing import GREY, WIDE, Panel, page_width, ratio_ticks
 from survcore.report.fit_rows import MIRRORED
 from survcore.report.formats import count, counted, sentences
-from survcore.report.frame import EDGE
 from survcore.report.lettering import SMALLEST, distinct_labels, widest
 from survcore.report.section import Block, Fold, Gallery
 

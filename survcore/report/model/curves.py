@@ -30,7 +30,7 @@ from survcore.report.model import plots
 from survcore.report.model.estimates import test_cell
 from survcore.report.model.labels import group_tests, is_adjusted, misfit, points
 from survcore.report.section import Block, Cell, Gallery, Note, PageTable, Part, Results, of_fit
-from survcore.report.steps import (
+from survcore.report.step_curves import (
     curve_ends,
     draw_counts,
     draw_steps,

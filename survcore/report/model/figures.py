@@ -14,7 +14,7 @@ from survcore.report.drawing import MODEL_PENS
 from survcore.report.forest import draw_forest
 from survcore.report.model import plots
 from survcore.report.model.labels import ratio_rows, subgroup_rows, window_rows
-from survcore.report.steps import draw_steps, visible_steps
+from survcore.report.step_curves import draw_steps, visible_steps
 
 MEASURES = {"cause_specific": "Hazard ratio", "fine_gray": "Subdistribution hazard ratio"}
 

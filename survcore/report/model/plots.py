@@ -11,7 +11,7 @@ from matplotlib.ticker import FuncFormatter, LogLocator, NullLocator
 
 from survcore.estimators.grouping import EVERYONE
 from survcore.report.drawing import GREY, INK, PENS, Pen, ratio_ticks
-from survcore.report.steps import joining
+from survcore.report.step_curves import joining
 
 Key = dict[str, Pen]
 DOTTED = (1.5, 2)

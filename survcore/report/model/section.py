@@ -5,7 +5,7 @@ from collections.abc import Callable
 import pandas as pd
 
 from survcore.report.calibration import calibration_panels
-from survcore.report.design import censoring_tests
+from survcore.report.design_checks import censoring_tests
 from survcore.report.formats import capital, listed, paragraph
 from survcore.report.imputation import is_pooled
 from survcore.report.methods import hazard_methods

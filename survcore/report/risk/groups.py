@@ -9,7 +9,7 @@ from survcore.report.drawing import PENS, Panel
 from survcore.report.formats import count, counted, p_text, p_value, paragraph, percent, percent_text
 from survcore.report.risk.wording import RiskWording, cohort_name
 from survcore.report.section import Block, Cell, Fold, Gallery, Note, PageTable, Results
-from survcore.report.steps import curve_ends, until
+from survcore.report.step_curves import curve_ends, until
 from survcore.study.risk import CROSS_VALIDATED
 
 

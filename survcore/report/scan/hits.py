@@ -3,10 +3,10 @@
 import numpy as np
 import pandas as pd
 
+from survcore.report.axes import EDGE
 from survcore.report.drawing import BLUE, WIDE, Panel, Pen
 from survcore.report.forest import forest
 from survcore.report.formats import capital, count, counted, paragraph
-from survcore.report.frame import EDGE
 from survcore.report.lettering import text_height, widest, wrapped_labels
 from survcore.report.scan.wording import ScanWording
 from survcore.report.section import Gallery, Results

@@ -8,9 +8,9 @@ import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
 
+from survcore.report.axes import box_of
 from survcore.report.drawing import GREY, INK, WIDE, Panel, Pen, distinguishable, ratio_ticks
 from survcore.report.formats import capital, count, counted, listed, p_value, ratio
-from survcore.report.frame import box_of
 from survcore.report.lettering import distinct_labels, text_width
 from survcore.report.scan.thinning import GRID
 from survcore.significance import FALSE_DISCOVERY_RATE, HIT_TEXT, LEVEL

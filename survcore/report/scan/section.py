@@ -7,7 +7,7 @@ import pandas as pd
 
 from survcore.estimators.outcome import CENSORED
 from survcore.report.cuts import cut_note
-from survcore.report.design import MOST_ROWS, censoring_tests
+from survcore.report.design_checks import MOST_ROWS, censoring_tests
 from survcore.report.drawing import MODEL_PENS
 from survcore.report.explorer import explorer
 from survcore.report.formats import count, p_value, paragraph, percent, sentences

@@ -7,9 +7,9 @@ import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.transforms import Affine2D
 
+from survcore.report.axes import EDGE, draw_frame
 from survcore.report.drawing import GREY, MODEL_PENS, WIDE, Panel, page_width, ratio_ticks
 from survcore.report.formats import MISSING, capital, count, listed, p_value, paragraph, ratio_text, sentences
-from survcore.report.frame import EDGE, draw_frame
 from survcore.report.lettering import text_height, widest, wrapped_labels
 from survcore.report.scan.wording import ScanWording
 from survcore.report.section import Cell, Fold, Gallery, PageTable, Part, Results

@@ -8,7 +8,7 @@ from scipy.interpolate import BSpline
 from scipy.stats import norm
 
 import survcore as sc
-from survcore.estimators.joint.data import Setting
+from survcore.estimators.joint.data import JointData
 from survcore.estimators.joint.estimation import Estimation
 from survcore.estimators.joint.likelihood import evaluate
 from validation.joint_designs import simulate_joint
@@ -88,7 +88,7 @@ def test_loglik_is_the_definition(data, link, baseline):
 def test_score_and_information_are_the_derivatives():
     outcome, visits, covariates = simulate_joint(1, 150, competing=True, delayed=True, noise=0.4)
     trajectory = sc.Trajectory("spline", by_time=covariates)
-    fit = Estimation(Setting(outcome, visits, adjust=covariates, link="value_slope", trajectory=trajectory), "y")
+    fit = Estimation(JointData(outcome, visits, adjust=covariates, link="value_slope", trajectory=trajectory), "y")
     fit.run()
     se = np.sqrt(fit.maximum.covariance.diagonal())
     assert np.abs(evaluate(fit.blocks, fit.theta, (21, 21)).score * se).max() < 0.05

@@ -11,7 +11,7 @@ from survcore.report.drawing import PENS, Panel, Pen, percent_ticks
 from survcore.report.formats import MISSING, capital, listed, number, p_value, paragraph, percent, percent_text
 from survcore.report.groups import undrawn, ungrouped
 from survcore.report.section import Block, Cell, Gallery, Note, PageTable, Part, Results
-from survcore.report.steps import FEW, FEW_SHARE, MOST_BANDS, group_key, set_time_axis
+from survcore.report.step_curves import FEW, FEW_SHARE, MOST_BANDS, group_key, set_time_axis
 
 MOST_STEPS = 300
 EVENT_FREE = "#DDE1E5"

@@ -12,7 +12,7 @@ from survcore.readers import limits
 from survcore.readers.cells import numeric_codes, tidy_name
 from survcore.readers.matrix import Block, IsSample, Matrix
 from survcore.readers.paths import label_of
-from survcore.readers.summaries import UNASSIGNED
+from survcore.readers.summary_rows import UNASSIGNED
 from survcore.study.sources import MatrixSource
 from survcore.study.wording import examples
 

@@ -26,7 +26,7 @@ def few_carriers(rows: pd.DataFrame, min_count: int) -> pd.Series:
 
 
 @dataclass
-class Rare:
+class RareRatios:
     """What the tables of one folder must withhold because of what other tables count."""
 
     min_count: int
@@ -34,7 +34,7 @@ class Rare:
     indicators: Collection[str] = ()  # the variables that have levels, or only 0 and 1
 
     @classmethod
-    def of(cls, folder: Path, min_count: int) -> "Rare":
+    def of(cls, folder: Path, min_count: int) -> "RareRatios":
         rare = cls(min_count, pd.DataFrame(columns=["feature", "cause"]))
         path = folder / "variables.parquet"
         if path.exists():
@@ -50,7 +50,7 @@ class Rare:
         return rare
 
     @classmethod
-    def of_grid(cls, results: Path, analyses: Collection[str], min_count: int) -> "Rare":
+    def of_grid(cls, results: Path, analyses: Collection[str], min_count: int) -> "RareRatios":
         return cls(min_count, joined(cls.of(results / name, min_count).fits.assign(analysis=name) for name in analyses))
 
     def among(self, rows: pd.DataFrame) -> pd.Series:

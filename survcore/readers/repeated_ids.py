@@ -22,7 +22,7 @@ REMEDY = (
 )
 
 
-class Merged(Selection):
+class MergedTable(Selection):
     """A row for each group. A column is merged when it is used, so the others may differ."""
 
     def __init__(
@@ -107,7 +107,7 @@ def one_row_each(table: Table, id_column: str, summarise: Mapping[str, str]) -> 
         raise InputError(f"{table.place(int(ids.isna().argmax()), id_column)}: the ID is empty. Fill it in.")
     groups, distinct = pd.factorize(ids)
     if len(distinct) < len(ids) or summarise:
-        table = Merged(table, groups, id_column, summarise)
+        table = MergedTable(table, groups, id_column, summarise)
     return table, pd.Index(distinct.array)
 
 

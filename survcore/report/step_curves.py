@@ -12,9 +12,9 @@ from matplotlib.ticker import FixedLocator
 from matplotlib.transforms import blended_transform_factory
 from numpy.typing import ArrayLike
 
+from survcore.report.axes import EDGE, GAP, apart, box_of, keep_margins, size_of
 from survcore.report.drawing import EVERY_STEP, INK, Pen, column_width, distinguishable, percent_ticks
 from survcore.report.formats import count
-from survcore.report.frame import EDGE, GAP, apart, box_of, keep_margins, size_of
 from survcore.report.lettering import SMALLEST, text_height, widest, wrapped_labels
 
 MOST_BANDS = 4

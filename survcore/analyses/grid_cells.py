@@ -10,7 +10,7 @@ from survcore.study.schema import Study
 
 
 @dataclass(frozen=True)
-class Cells:
+class GridCells:
     study: Study
     labels: dict[str, dict[str, str]]  # by analysis, the label of each key that varies
     reads: tuple[str, ...]
