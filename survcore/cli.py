@@ -45,7 +45,8 @@ def run(
     """Run a study, redoing only what has changed."""
     from survcore.pipeline.command import run_study
 
-    run_study(study, results, cores, profile, [*["--dry-run"] * dry_run, *(flags or [])], verbose=verbose)
+    own_flags = ["--dry-run"] if dry_run else []
+    run_study(study, results, cores, profile, [*own_flags, *(flags or [])], verbose=verbose)
 
 
 @app.command()
@@ -125,7 +126,7 @@ def verify(
         found = compute_again(opened, inputs, cores, keep)
         say([*found.problems, *found.remarks])
         count += len(found.problems)
-    say([f"Not verified: {count} problem{'s' * (count > 1)}." if count else "Verified."])
+    say([f"Not verified: {count} problem{'s' if count > 1 else ''}." if count else "Verified."])
     raise typer.Exit(bool(count))
 
 

@@ -3,6 +3,7 @@
 The rates were fitted to `python -m benchmarks scale` and rounded up. They size requests and groups, never a result.
 """
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
@@ -45,7 +46,7 @@ class Size:
 
     @property
     def shard(self) -> "Size":
-        return replace(self, features=-(-self.features // self.parts))
+        return replace(self, features=math.ceil(self.features / self.parts))
 
 
 def ingestion(size: Size) -> Cost:

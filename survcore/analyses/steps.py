@@ -1,5 +1,6 @@
 """The shape of an analysis kind. This module is read at every launch, so it imports nothing heavy."""
 
+import math
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from typing import Any
@@ -19,7 +20,9 @@ class Shards:
 
     def __call__(self, size: Size, asked: int | None) -> dict[str, tuple[int, int]]:
         wanted = (
-            min(asked, size.features) if asked else min(-(-size.cells // self.cells), size.features // self.features)
+            min(asked, size.features)
+            if asked
+            else min(math.ceil(size.cells / self.cells), size.features // self.features)
         )
         count = max(1, wanted)
         return {f"{shard + 1}-of-{count}": (shard, count) for shard in range(count)}

@@ -233,7 +233,8 @@ def _readme(record: dict[str, Any], wheel: str, with_inputs: bool) -> str:
 def _pack(archive: zipfile.ZipFile, name: str, content: bytes | Path) -> PackedFile:
     entry = member(name)
     digest = hashlib.sha256()
-    entry.file_size = size = len(content) if isinstance(content, bytes) else content.stat().st_size
+    size = len(content) if isinstance(content, bytes) else content.stat().st_size
+    entry.file_size = size
     if name.endswith((".parquet", ".gz", ".xlsx", ".whl")):
         entry.compress_type = zipfile.ZIP_STORED
     source = io.BytesIO(content) if isinstance(content, bytes) else content.open("rb")

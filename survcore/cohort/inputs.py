@@ -60,7 +60,8 @@ class Inputs:
             self.table = table
         for assay, features in study.feature_columns(name).items():
             with self.problems.collect(self.key):
-                self.table = table = table.with_features(stores[assay], features)
+                table = table.with_features(stores[assay], features)
+                self.table = table
         self.problems.raise_if_any()
         with self.problems.collect(f"{self.key}.include"):
             self.passes = passing(self.analysis.include, table)

@@ -1,11 +1,13 @@
 """A risk analysis's profiles and candidate features, and its settings checked against its cohorts."""
 
+import math
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 
 import numpy as np
 import pandas as pd
 
-from survcore.cohort.assays.store import Positions, Store
+from survcore.arrays import Positions
+from survcore.cohort.assays.store import Store
 from survcore.cohort.clinical.new_samples import level_meant
 from survcore.cohort.cohort import Cohort
 from survcore.cohort.endpoints.clock import later
@@ -157,12 +159,13 @@ def _fold_problems(analysis: Risk, cohort: Cohort) -> Iterator[str]:
             f"{analysis.validate_by}, so a model would have seen a part of what it predicts. Give each cluster one."
         )
     units = len(cohort.outcome) if cohort.cluster is None else cohort.cluster.nunique()
+    trained = units - math.ceil(units / analysis.folds)
     if analysis.folds > units // 2:
         yield (
             f"folds: {analysis.folds} is too many for {units} independent samples or clusters, since risks are "
             f"compared within a fold. Choose at most {units // 2}."
         )
-    elif analysis.signature and analysis.signature.inner_folds > (trained := units + units // -analysis.folds):
+    elif analysis.signature and analysis.signature.inner_folds > trained:
         yield f"signature.inner_folds: a training set has only {trained} samples or clusters. Choose fewer folds."
 
 

@@ -34,7 +34,8 @@ def shape(fit: AnyFit, curved: AnyFit, variable: Hashable) -> pd.DataFrame:
     """The ratio at each `value` against the median, from the spline; `linear` is the fit's own, if it is a line."""
     values = fit.sample.values(variable).to_numpy(float)
     low, high = np.quantile(values, SHAPE_RANGE)
-    grid = np.union1d(np.linspace(low, high, SHAPE_POINTS), [median := np.median(values)])
+    median = np.median(values)
+    grid = np.union1d(np.linspace(low, high, SHAPE_POINTS), [median])
     rows = [{variable: value} for value in grid]
     middle = [{variable: median}]
     table = _ratios(curved, rows, middle).drop(columns="p_wald")

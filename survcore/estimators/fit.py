@@ -11,6 +11,7 @@ import numpy as np
 import pandas as pd
 from scipy.special import chdtrc, stdtr
 
+from survcore.arrays import Floats
 from survcore.engine.influence import InfluenceFit
 from survcore.engine.linear_predictor import Likelihood
 from survcore.engine.risk_sets import RiskSets
@@ -20,7 +21,7 @@ from survcore.estimators.empty_levels import at_risk, unexposed_levels
 from survcore.estimators.grouping import FEWEST_CLUSTERS_IN_GROUP
 from survcore.estimators.sample import Sample, aligned
 from survcore.estimators.separation import escaping, explain_separation, held_at_zero
-from survcore.estimators.wald import LEAST_FREEDOM, Floats, held_at_one, ratio_columns, sandwich_bias, two_sided
+from survcore.estimators.wald import LEAST_FREEDOM, held_at_one, ratio_columns, sandwich_bias, two_sided
 
 _NO_INFORMATION = 1e-9
 _UNINFORMED = 1e-6  # a column's part in the directions without information
@@ -42,7 +43,8 @@ class Fit:
         self.sample = sample
         self.model = model
         self.ties = "breslow" if model == "fine_gray" else ties
-        self._sets = sets = sets or sample.risk_sets(cause, model, self.ties)
+        sets = sets or sample.risk_sets(cause, model, self.ties)
+        self._sets = sets
         self.cause = sample.outcome.causes[sample.outcome.code(cause) - 1]
         self.n = int(np.count_nonzero(np.bincount(sample.subject)))
         self.events = len(sets.event_row)
@@ -58,7 +60,8 @@ class Fit:
         if self._fit.basis.shape[1] < columns.shape[1]:
             raise InputError(self._why_uninformed())
         reached = self._fit.loglik
-        self._unbounded, self._unpenalised = self._fit.unbounded, self._fit.coefficients
+        self._unbounded = self._fit.unbounded
+        self._unpenalised = self._fit.coefficients
         if self._fit.diverges or not self._fit.converged:
             self._fit = InfluenceFit(sets, columns, firth=True)
             self.status = "firth"
@@ -66,9 +69,11 @@ class Fit:
             raise InputError(
                 f"The model for {self.cause!r} did not converge. Use fewer covariates, or transform outliers."
             )
-        self.loglik, self.null_loglik = self._fit.loglik, self._fit.null_loglik
+        self.loglik = self._fit.loglik
+        self.null_loglik = self._fit.null_loglik
         self.supremum = float(np.fmax(reached, self.loglik))  # of the likelihood, which a Firth estimate is short of
-        self.beta, self.centre = self._fit.coefficients, self._fit.centre
+        self.beta = self._fit.coefficients
+        self.centre = self._fit.centre
 
     def _why_uninformed(self) -> str:
         """Names the levels, or else the columns, that the likelihood does not depend on."""
@@ -293,7 +298,8 @@ class Fit:
             residuals = self._independent(fit.score_residuals(columns, clock) - fit.score_residuals(explained))
             meat = residuals.T @ residuals
         tests = []
-        for term, places in [*self.design.places.items(), ("global", np.arange(len(score)))] if len(score) else []:
+        tested = [*self.design.places.items(), ("global", np.arange(len(score)))] if len(score) else []
+        for term, places in tested:
             block = np.ix_(places, places)
             testable = np.linalg.eigvalsh(variance[block]).min() > _NO_INFORMATION * np.diag(timed[block]).max()
             statistic = (

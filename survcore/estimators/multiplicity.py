@@ -23,7 +23,8 @@ class Family:
     def __init__(self, p: NDArray[np.float64]) -> None:
         """`p` is sorted in place."""
         p.sort()
-        self.count = count = int(np.searchsorted(p, np.inf))
+        count = int(np.searchsorted(p, np.inf))
+        self.count = count
         self.inflation = inflation(p[(count - 1) // 2 : count // 2 + 1]) if count else np.nan
         # q(p) is the least p_j * count / j among p_j >= p, so it steps where that ratio is below all later ones.
         ranks = [np.zeros(0, int)]

@@ -4,9 +4,9 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
+from survcore.arrays import Floats
 from survcore.estimators.design import Design
 from survcore.estimators.grouping import level_label
-from survcore.estimators.wald import Floats
 
 _INVOLVED = 1e-3  # of the largest part that a column has in a direction
 _MOST_NAMED = 5

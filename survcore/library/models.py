@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any
 import pandas as pd
 from numpy.typing import ArrayLike
 
+from survcore.arrays import Floats
 from survcore.errors import InputError
 from survcore.estimators import comparisons, effects, regression
 from survcore.estimators.adjusted import adjusted_curves
@@ -17,7 +18,6 @@ from survcore.estimators.imputation import examined
 from survcore.estimators.imputation.fits import PooledFit
 from survcore.estimators.imputation.tables import pooled_contrasts, pooled_curves
 from survcore.estimators.incidence import checked_horizons
-from survcore.estimators.wald import Floats
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes

@@ -60,7 +60,8 @@ def _work(jobs: list[Job]) -> str:
 class _Reasons:
     def __init__(self, receipts: Receipts) -> None:
         self.receipts = receipts
-        self.plan = plan = receipts.plan
+        plan = receipts.plan
+        self.plan = plan
         self.earlier = cache(lambda key: read_record(history_path(plan.results, key)))
         self.begun = {job.subject for job in plan.jobs.values() if receipts.of(job)["stamp"]}
 

@@ -67,7 +67,8 @@ class _File:
         self._headed = source.header_line is not None or not _starts_with_data(grid, sample)
         if isinstance(grid, RecordGrid) and not self._headed:
             grid.set_header(_usual_names(grid.header), grid.header_number)
-        self._grid = grid = rows_in_use(grid)
+        grid = rows_in_use(grid)
+        self._grid = grid
         ignored = ignored_columns(grid, source)
         named = [column for column, name in enumerate(grid.names()) if name and column not in ignored]
         if len(named) < 2:

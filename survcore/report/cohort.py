@@ -89,12 +89,13 @@ def _samples(results: Results) -> Part:
     note = paragraph(note, results.analysis.design.case_cohort and "These describe the sample, unweighted.")
     if results.varying:
         note = paragraph(
-            note, "Of what changes, this is the first value, or for an onset whether it came during follow-up."
+            note,
+            "A covariate that changes is shown by its first value, and an onset by whether it came during follow-up.",
         )
     header = ["Variable", "Level", "Samples", "Missing", "Median (quartiles)"]
     width = len(header) - variables["median"].isna().all()
     named = (
-        "`exclusions.tsv` in the results folder names each one in the files that was left out."
+        "`exclusions.tsv` in the results folder names each sample that was left out."
         if flow.query("kind == 'sample'")["excluded"].any()
         else ""
     )

@@ -1,5 +1,6 @@
 """Each feature's incidence by level, packed for the page's script, which draws it when the feature is opened."""
 
+import math
 from collections.abc import Collection, Sequence
 from typing import Any
 
@@ -47,7 +48,7 @@ def packed_curves(
     time = np.searchsorted(times, rows["time"].round(12))
     ticked = np.flatnonzero(np.isin(times, ticks))
     if len(ticked) < min(len(ticks), 3):
-        ticked = np.arange(0, len(times), -(-len(times) // MOST_TICKS))
+        ticked = np.arange(0, len(times), math.ceil(len(times) / MOST_TICKS))
     cif = np.full((len(levels), len(causes), len(times)), np.nan)
     cif[level, np.array([causes.index(name) for name in names])[cause_codes], time] = rows["cif"]
     at_risk = np.full((len(levels), len(times)), np.nan)

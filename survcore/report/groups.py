@@ -16,7 +16,7 @@ def group_test(results: Results, cause: str) -> str:
     """If the study asks for it and a model made it, the test that compares these curves of a cause."""
     if not (results.study.paper.p_values and results.analysis.kind == "model"):
         return ""
-    test = "gray" if results.endpoint.cause_names[1:] else "logrank"
+    test = "gray" if len(results.endpoint.cause_names) > 1 else "logrank"
     tests = results.table("tests").dropna(subset="p")
     for row in tests[(tests["test"] == test) & (tests["cause"] == cause)].itertuples():
         return f"{capital(GROUP_TESTS[test][row.method != 'rank'].removeprefix('the '))}: {p_text(row.p)}"

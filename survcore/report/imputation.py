@@ -15,16 +15,17 @@ MOST_PANELS = 6
 PENS = {"observed": Pen(BLUE, marker="o"), "imputed": Pen(VERMILION, (5, 2), "s")}
 LARGEST_MC_SHARE = 0.1  # of the standard error
 BY_KIND = {
-    "scan": "Each imputation also knew the tested feature, so that no feature stood in for a covariate's gaps. "
+    "scan": "Each imputation also used the tested feature, so that no feature stood in for a covariate's gaps. "
     "P-values pooled each imputation's signed normal deviate. The leading features' residuals and calibration are "
     "those of one imputation, and their sensitivity analyses pooled five.",
     "atlas": "Each imputation also knew the tested feature.",
-    "multistate": "The imputation knew every transition, and several coefficients had the pooled Wald test [@li1991].",
+    "multistate": "The imputation used every transition. Several coefficients were tested together by the pooled "
+    "Wald test [@li1991].",
     "model": "Several coefficients were tested together by the pooled Wald test [@li1991], and proportional hazards by "
     "pooling the chi-squares. Adjusted risks were pooled on the complementary log-log scale. Unadjusted curves and "
     "Table 1 used the recorded values.",
     "risk": "Coefficients and baselines were the imputations' means, and any signature was chosen in the first.",
-    "joint": "Each marker had imputations of its own, which knew its first, mean and last value. Residuals are those "
+    "joint": "Each marker had imputations of its own, which used its first, mean and last value. Residuals are those "
     "of one imputation.",
 }
 

@@ -32,7 +32,7 @@ class Nouns:
 
     def _add(self, ours: list[str], theirs: list[str]) -> None:
         if theirs:
-            forms = theirs[0], theirs[1] if theirs[1:] else f"{theirs[0]}s"
+            forms = theirs[0], theirs[1] if len(theirs) > 1 else f"{theirs[0]}s"
             self._forms |= dict.fromkeys(map(str.lower, ours), forms)
 
     def text(self, text: str) -> str:

@@ -18,8 +18,8 @@ def score_methods(name: str, assay: DerivedAssay) -> str:
     return paragraph(
         f"Each feature of {name} was {what.format(assay.origin)}.",
         assay.combination == "sum" and "A member's missing value counted as its mean.",
-        f"A score needed {100 * assay.least_coverage:g}% of its members' absolute weight, and a sample that share of "
-        "what was measured.",
+        f"A score needed {100 * assay.least_coverage:g}% of its members' absolute weight in the assay. A sample was "
+        "scored if it had that share of the measured members' weight.",
         assay.transform == "rank_normal" and "The scores were replaced by the normal scores of their ranks.",
         assay.winsorise and f"They were winsorised at {100 * assay.winsorise:g}% in each tail.",
         assay.impute != "none" and f"A missing score was imputed by the {assay.impute}.",

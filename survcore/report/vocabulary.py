@@ -68,7 +68,7 @@ class Vocabulary:
     def _scanned(self) -> str | None:
         """The one source of the features in a column `feature`."""
         sources = list(self._analysis.features_by_assay) or [self._analysis.scanned_markers]
-        return None if sources[1:] else sources[0]
+        return None if len(sources) > 1 else sources[0]
 
     def cause(self, name: str) -> str:
         return self.labels.causes.get(name, name)

@@ -1,5 +1,6 @@
 """Splits an atlas into jobs. A chunk's endpoints share one reading of the features."""
 
+import math
 from typing import Any
 
 from survcore.analyses.costs import BLOCKS_MB, Cost, Size, fits
@@ -21,7 +22,7 @@ def chunks(size: Size, asked: int | None) -> dict[str, Any]:
         if all(key in waiting for key in keys):
             groups.append([waiting.pop(key) for key in keys])
     new = list(waiting.values())
-    count = max(-(-len(new) // _endpoints_in_chunk(size)), min(asked or 0, len(new)))
+    count = max(math.ceil(len(new) / _endpoints_in_chunk(size)), min(asked or 0, len(new)))
     groups += [new[len(new) * chunk // count : len(new) * (chunk + 1) // count] for chunk in range(count)]
     shards = _shards(size)
     parts = {
@@ -37,13 +38,13 @@ def _endpoints_in_chunk(size: Size) -> int:
 
 
 def _shards(size: Size) -> int:
-    return max(1, -(-size.features // MOST_FEATURES))
+    return max(1, math.ceil(size.features / MOST_FEATURES))
 
 
 def cost(size: Size) -> Cost:
     endpoints = min(len(size.endpoints), _endpoints_in_chunk(size))
     shards = _shards(size)
-    one = Size(size.samples, -(-size.features // shards), size.covariates, size.fits)
+    one = Size(size.samples, math.ceil(size.features / shards), size.covariates, size.fits)
     share = SCREENED_SHARE if size.analysis.screen else 1
     held = endpoints * (size.fits * size.design * MB_PER_DESIGN_CELL + one.rows * 2e-4)
     return Cost(endpoints * fits(one).seconds * share, held + min(BLOCKS_MB, one.cells * 5e-5))

@@ -102,7 +102,7 @@ def refit(task: Task[Joint], marker: str) -> JointFit:
         joint_model(cohort.outcome, cohort.visits, marker, maxima=known.get(number), **_settings(each))
         for number, each in enumerate(_completed(task, marker))
     ]
-    return PooledJointFit(fits) if fits[1:] else fits[0]
+    return PooledJointFit(fits) if len(fits) > 1 else fits[0]
 
 
 def stacked(tables: Iterable[pd.DataFrame], first: Sequence[str]) -> pd.DataFrame:

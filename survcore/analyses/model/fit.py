@@ -90,7 +90,7 @@ def _examined(
             raise InputError(f"It has {events} event(s), under `min_events`.")
         estimable = without_unexposed(design, samples, sample.risk_sets(cause, model))
         settings = (cause, model, analysis.ties, estimable)
-        fit: Any = PooledFit.of(samples, *settings) if samples[1:] else Fit(samples[0], *settings)
+        fit: Any = PooledFit.of(samples, *settings) if len(samples) > 1 else Fit(samples[0], *settings)
         ratios = pooled_ratio_table(task, fit)
     except InputError as error:
         sizes["status"] = "too_few_events" if events < analysis.min_events else "not_converged"
@@ -113,7 +113,8 @@ def _examined(
         shapes.append(effects.shape(fit, curved, variable))
         return curved
 
-    yield "tests", (tests := model_tests(fit, curve))
+    tests = model_tests(fit, curve)
+    yield "tests", tests
     yield from (("shapes", table) for table in shapes)
     yield "over_time", examined.over_time(fit)
     yield "subgroups", effects.subgroup_ratios(fit)
@@ -129,7 +130,9 @@ def _examined(
 def _group_tests(task: Task[ModelAnalysis]) -> Iterator[tuple]:
     """They go with the descriptive curves, so they are made for each cause, whichever models are fitted."""
     cohort = task.cohort
-    for cause in task.endpoint.cause_names if cohort.groups is not None and not cohort.outcome.withheld else ():
+    if cohort.groups is None or cohort.outcome.withheld:
+        return
+    for cause in task.endpoint.cause_names:
         design = {"cause": cause, "weights": cohort.weights, "cluster": cohort.cluster}
         for model, name, test in (("cause_specific", "logrank", logrank_test), ("fine_gray", "gray", gray_test)):
             verdict = attempted(partial(test, cohort.outcome, cohort.groups, **design))

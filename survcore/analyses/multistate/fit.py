@@ -84,7 +84,7 @@ def _of_complete_cases(task: Task[Multistate], design: Design) -> pd.DataFrame |
 def _pooled(imputations: list[Transition]) -> tuple[Any, str]:
     """A transition's fit, pooled if there are several imputations, and the note on it."""
     first = imputations[0]
-    if first.fit is None or not (imputations[1:] and len(first.fit.beta)):
+    if first.fit is None or not (len(imputations) > 1 and len(first.fit.beta)):
         return first.fit, first.note
     samples = [each.sample for each in imputations if each.sample]
     try:

@@ -1,5 +1,6 @@
 """An assay as one analysis sees it: cleaned on that analysis's samples."""
 
+import math
 from collections.abc import Iterator
 from functools import cached_property
 from typing import NamedTuple
@@ -31,7 +32,7 @@ MINOR_COUNT = "minor_allele_count"
 
 def in_blocks(rows: Positions, height: int, cells: int | None = None) -> Iterator[Positions]:
     """Split features evenly, so that a block with `height` cells for each stays within the budget."""
-    count = min(len(rows), -(-len(rows) * height // (cells or BLOCK_CELLS)))
+    count = min(len(rows), math.ceil(len(rows) * height / (cells or BLOCK_CELLS)))
     return iter(np.array_split(rows, max(1, count)))
 
 

@@ -1,5 +1,6 @@
 """A store's list of features, read by rows and columns, so that millions of variants need not be held."""
 
+import math
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any
@@ -20,7 +21,7 @@ MOST_HELD = 2**16  # features, with all their columns
 
 
 def in_held_parts(rows: Positions) -> list[Positions]:
-    return np.array_split(rows, max(1, -(-len(rows) // MOST_HELD)))
+    return np.array_split(rows, max(1, math.ceil(len(rows) / MOST_HELD)))
 
 
 def repeated_rows(hashes: NDArray[np.int64]) -> list[int]:

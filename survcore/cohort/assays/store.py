@@ -1,6 +1,7 @@
 """An ingested assay: a Parquet file with a row for each feature, and the samples in its footer."""
 
 import json
+import math
 from collections.abc import Sequence
 from copy import copy
 from functools import cached_property
@@ -53,7 +54,8 @@ class Store:
         self._source = source
         self._counts = counts
         self._metadata = pq.read_metadata(source)
-        self.footer = footer = json.loads(self._metadata.metadata[FOOTER_KEY])
+        footer = json.loads(self._metadata.metadata[FOOTER_KEY])
+        self.footer = footer
         self.key: str = footer["key"]
         self.file: str = footer["file"]
         self.samples = pd.Index(footer["samples"], dtype=STR)
@@ -271,7 +273,7 @@ class Store:
         if len(extra):
             counts = (~np.isnan(values)).astype(np.float32)
             np.nan_to_num(values, copy=False)
-            for part in np.array_split(extra, -(-len(extra) // len(rows))):
+            for part in np.array_split(extra, math.ceil(len(extra) / len(rows))):
                 more = self._read_rows(part, samples)
                 target = pd.Index(rows).get_indexer(into[part])
                 np.add.at(counts, target, ~np.isnan(more))

@@ -25,7 +25,8 @@ class AfterEvent:
     def __init__(self, events: EventTimes, clock: Clock, entry: Times | None, end: Times, rows: Mask) -> None:
         table = events.table
         endpoint = events.endpoint
-        self.first = first = events.first(events.causes, rows, end)
+        first = events.first(events.causes, rows, end)
+        self.first = first
         refuse_lost_outcome(table, endpoint, first.status, np.isnan(first.time), rows)
         self.reached = (first.status == endpoint.after).to_numpy() & ~np.isnan(first.time)
         self.unknown = first.status.isna().to_numpy() | np.isnan(first.time)

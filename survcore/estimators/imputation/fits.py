@@ -8,12 +8,12 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
+from survcore.arrays import Floats
 from survcore.engine.risk_sets import RiskSets
 from survcore.estimators.design import Design
 from survcore.estimators.fit import Fit
 from survcore.estimators.imputation.pooling import pool, pool_chi_squared, pool_wald
 from survcore.estimators.sample import Sample
-from survcore.estimators.wald import Floats
 
 
 class PooledFit:

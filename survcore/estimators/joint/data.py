@@ -113,16 +113,19 @@ class JointData:
         """`maxima` gathers each marker's maximum as plain data. One that is there already is not searched for."""
         self.maxima = maxima
         self.from_first_value = None if from_first_value is None else bool(from_first_value)
-        self.trajectory = trajectory = trajectory or Trajectory()
+        trajectory = trajectory or Trajectory()
+        self.trajectory = trajectory
         self.baseline = baseline
         self.knots = None if knots is None else np.asarray(knots, float).ravel()
         self.min_events = max(min_events, 1)
         self.id = id
         self.time = time
         self.visits = visits
-        self.sample = sample = Sample.of(outcome, adjust, strata, weights, cluster)
+        sample = Sample.of(outcome, adjust, strata, weights, cluster)
+        self.sample = sample
         self._given = outcome
-        self.outcome = outcome = sample.outcome
+        outcome = sample.outcome
+        self.outcome = outcome
         self._check(link)
         self.links = LINKS[link]
         tables = (trajectory.adjust, trajectory.by_time)

@@ -4,6 +4,7 @@ The parameters are the trajectory's fixed effects, the three entries of the rand
 and for each cause its α, γ and baselines. The marker is centred and scaled.
 """
 
+import math
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 
@@ -127,7 +128,7 @@ class JointDesign:
         order = np.argsort(subjects.exit, kind="stable")
         for stratum in np.unique(subjects.stratum):
             own = order[subjects.stratum[order] == stratum]
-            for rows in np.array_split(own, -(-len(own) // _BLOCK)):
+            for rows in np.array_split(own, math.ceil(len(own) / _BLOCK)):
                 part = subjects.take(rows)
                 begin = np.full(len(rows), self.begin)
                 gap = None

@@ -44,7 +44,8 @@ class Course:
         subject, self.index = pd.factorize(stays["sample"], use_na_sentinel=False)
         state = pd.Index(self.states).get_indexer(stays["from"])
         order = np.lexsort((state, subject))
-        self._stays = stays = stays.iloc[order]
+        stays = stays.iloc[order]
+        self._stays = stays
 
         # Each of these has a value for each stay. States are numbered as in `states`.
         self.subject = subject[order]

@@ -83,7 +83,8 @@ class Occupancy:
         self.course = course
         person = np.full(len(course), -1)
         person[people.subject] = np.arange(len(people.subject))
-        self._rows = rows = np.flatnonzero((person[course.subject] >= 0) & (course.entry < course.time))
+        rows = np.flatnonzero((person[course.subject] >= 0) & (course.entry < course.time))
+        self._rows = rows
         person = person[course.subject[rows]]
         self._weights = np.ones(len(rows)) if people.weights is None else people.weights[person]
         self._units = course.subject[rows] if people.cluster is None else people.cluster[person]
@@ -94,7 +95,8 @@ class Occupancy:
         moved = self._to >= 0
         self.event_times = np.unique(course.recorded[rows[moved]])
         self._times = np.unique(course.time[rows[moved]])
-        self._ticks = ticks = Ticks.at(self._times, course.entry[rows], course.time[rows], self._state)
+        ticks = Ticks.at(self._times, course.entry[rows], course.time[rows], self._state)
+        self._ticks = ticks
         ticks.shape = len(course.states), len(self._times)
         self._at_risk = ticks.present(self._weights)
         source, target = numbered_transitions(course)

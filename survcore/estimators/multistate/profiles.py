@@ -11,6 +11,7 @@ import numpy as np
 import pandas as pd
 from scipy.special import exprel
 
+from survcore.arrays import Floats
 from survcore.errors import InputError
 from survcore.estimators.curve import just_after
 from survcore.estimators.design import Design
@@ -20,7 +21,6 @@ from survcore.estimators.multistate.course import Course
 from survcore.estimators.multistate.occupancy import intervals
 from survcore.estimators.multistate.transitions import Transition
 from survcore.estimators.standardisation import LARGEST_LOG_HAZARD
-from survcore.estimators.wald import Floats
 
 _FLAT = 1e-6
 

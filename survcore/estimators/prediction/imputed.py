@@ -7,6 +7,7 @@ from functools import cached_property
 import numpy as np
 import pandas as pd
 
+from survcore.arrays import Floats
 from survcore.engine.linear_predictor import Likelihood
 from survcore.estimators.design import Design
 from survcore.estimators.empty_levels import without_unexposed
@@ -16,7 +17,6 @@ from survcore.estimators.prediction.imputer import Imputer
 from survcore.estimators.prediction.model import STRATUM
 from survcore.estimators.prediction.training import Method, Training, strata_of
 from survcore.estimators.sample import Sample
-from survcore.estimators.wald import Floats
 
 MOST_STRATA = 50  # that may help to impute
 _TABLES_LEARNED = 5  # more imputations hardly change a covariance

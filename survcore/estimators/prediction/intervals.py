@@ -10,10 +10,10 @@ import numpy as np
 from scipy.linalg import block_diag
 from scipy.special import exprel
 
+from survcore.arrays import Floats
 from survcore.estimators.curve import just_after
 from survcore.estimators.fit import Fit
 from survcore.estimators.standardisation import LARGEST_LOG_HAZARD, thinned
-from survcore.estimators.wald import Floats
 
 STEPS = 8
 STRATA_AT_ONCE = 8

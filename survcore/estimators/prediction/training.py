@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from survcore.arrays import Floats
 from survcore.engine.linear_predictor import Likelihood
 from survcore.errors import InputError
 from survcore.estimators.carriers import MIN_CARRIERS
@@ -24,7 +25,6 @@ from survcore.estimators.prediction.risk_groups import Grouping
 from survcore.estimators.regression import fit_every_cause, fit_for_risks
 from survcore.estimators.sample import MODELS, Sample, choose
 from survcore.estimators.terms import Term
-from survcore.estimators.wald import Floats
 
 
 @dataclass(frozen=True)

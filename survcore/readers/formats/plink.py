@@ -1,5 +1,6 @@
 """PLINK's binary files, through its own pgenlib: copies of allele 1 of a .bed, and of each ALT allele of a .pgen."""
 
+import math
 import os
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -76,7 +77,7 @@ class Plink(GenotypeFile):
     @cached_property
     def _reader(self) -> Any:
         bed = self.files()[0]
-        if (bed.stat().st_size - 3) % -(-len(self.samples) // 4):
+        if (bed.stat().st_size - 3) % math.ceil(len(self.samples) / 4):
             raise self._mismatch()
         with reading(bed, "PLINK", RuntimeError):
             return import_extra("pgenlib", "plink", bed).PgenReader(os.fsencode(bed), len(self.samples))

@@ -1,5 +1,6 @@
 """Every endpoint that has a hit, against the features with the most diseases."""
 
+import math
 from typing import Any
 
 import numpy as np
@@ -36,12 +37,12 @@ def heat_maps(
     reach = max(float(hits["beta"].abs().quantile(0.98)), 0.01)
     note = (
         f"Every {noun} with a hit, against {counted(len(features), 'leading feature')}. Red is a ratio above 1, and "
-        f"blue below; a blank is no hit. The last column is the {noun}'s strongest of all features, which is named "
-        "after its number of hits."
+        f"blue below; a blank is no hit. The last column is the {noun}'s strongest of all features, whose name "
+        "follows the count of hits."
     )
     if "mirrors" in hits and hits["mirrors"].any():
         note += f" {MIRRORED}"
-    pages = -(-len(found) // ROWS)
+    pages = math.ceil(len(found) / ROWS)
     blocks: list[Block] = []
     for page, rows in enumerate(np.array_split(np.arange(len(found)), pages)):
         own = found.iloc[rows]

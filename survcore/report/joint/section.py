@@ -165,7 +165,9 @@ def _calibration(results: Results) -> Part:
     table = results.table("calibration")
     unit = results.endpoint.unit
     if table.empty:
-        text = "None: it needs a horizon of the endpoint after a landmark at which some subjects have been measured."
+        text = (
+            "There are no predictions. They need a landmark by which some subjects were measured, and a later horizon."
+        )
         return Part("calibration", "Dynamic prediction", [text])
     pens = plots.cause_pens(causes_of(results))
     known = table.dropna(subset=["predicted", "observed"]).groupby(["feature", "landmark", "horizon"], sort=False)

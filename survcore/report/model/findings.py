@@ -30,7 +30,7 @@ def findings(results: Results, wording: Wording) -> list[str]:
     changing = failing(of_fit(results.table("tests"), fit), "ph")
     model = wording.model(str(fit.model)).replace("Cause", "cause")
     tally = paragraph(
-        f"In the {model} model, {listed(clear, 8) or 'no term'} {'have' if clear[1:] else 'has'} p < {LEVEL}.",
+        f"In the {model} model, {listed(clear, 8) or 'no term'} {'have' if len(clear) > 1 else 'has'} p < {LEVEL}.",
         *(f"The interaction {row.term} has p = {p_value(row.p)}." for row in products[:MOST_PRODUCTS].itertuples()),
         len(products) > MOST_PRODUCTS and f"These are the smallest of {len(products)}.",
     )

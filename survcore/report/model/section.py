@@ -25,7 +25,7 @@ def describe(results: Results) -> Section:
     wording = Wording(results.analysis, results.endpoint)
     terms = [*analysis.terms, *wording.components]
     measures = listed(dict.fromkeys(f"{wording.measure(model)}s" for model in analysis.models))
-    subject = f"{'are' if terms[1:] else 'is'} {listed(terms, 6)}"
+    subject = f"{'are' if len(terms) > 1 else 'is'} {listed(terms, 6)}"
     parts: tuple[Callable[[Results], Part], ...] = (
         table_one_part,
         survival_part,
@@ -41,7 +41,7 @@ def describe(results: Results) -> Section:
     found = findings(results, wording)
     return Section(
         question=f"How {subject} associated with {analysis.cause}{wording.rivals}?",
-        estimand=f"One model gives {measures}{', each adjusted for the other terms' if terms[1:] else ''}.",
+        estimand=f"One model gives {measures}{', each adjusted for the other terms' if len(terms) > 1 else ''}.",
         findings=found,
         headline=paragraph(*dict.fromkeys([found[0], found[-1]])),  # the largest contrast, and the tally
         design=wording.setting(),
@@ -97,7 +97,7 @@ def _methods(results: Results) -> list[str]:
     return [
         paragraph(
             f"The terms were {listed(analysis.terms, 500)}, fitted alone and together on the same samples."
-            if analysis.terms[1:]
+            if len(analysis.terms) > 1
             else f"The only term was {analysis.terms[0]}.",
             analysis.splines and f"Restricted cubic splines were used for {listed(analysis.splines, 100)}.",
             analysis.interactions and f"The interactions were {listed(map(' × '.join, analysis.interactions), 100)}.",

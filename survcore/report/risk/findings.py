@@ -110,7 +110,7 @@ def groups_finding(words: RiskWording, groups: pd.DataFrame, tests: pd.DataFrame
         who = {CLINICAL: "the clinical model", WITH_SIGNATURE: with_signature}.get(name, name)
         rises = len(risks) > 1 and risks[-1] > risks[0] and p[name] < LEVEL
         if rises and p[name] < LEVEL / len(words.informed) and name not in barred:
-            label = f" with {who}" if words.informed[1:] else ""
+            label = f" with {who}" if len(words.informed) > 1 else ""
             rising.append(f"from {percent(risks[0])} to {percent(risks[-1])}{label}")
         else:
             level.append(who)

@@ -176,14 +176,12 @@ def _predictions(results: Results, words: RiskWording) -> Iterator[Block]:
         + (" These curves use no signature, since a profile has no features." if analysis.signature else "")
         + (" They are the clinical model's." if analysis.compare else "")
     )
-    yield Gallery(
-        [
-            plots.risk_curves(f"{words.model(model)} model", rows, begin, x_label)
-            for model in analysis.models
-            if len(rows := own[(own["model"] == model) & own["series"].isin(shown)])
-        ],
-        cut_note(own["series"].unique(), MOST_PROFILES, "curves"),
-    )
+    panels = []
+    for model in analysis.models:
+        rows = own[(own["model"] == model) & own["series"].isin(shown)]
+        if len(rows):
+            panels.append(plots.risk_curves(f"{words.model(model)} model", rows, begin, x_label))
+    yield Gallery(panels, cut_note(own["series"].unique(), MOST_PROFILES, "curves"))
     if words.competing and "cause_specific" in analysis.models:
         stacks = list(curves[curves["model"] == "cause_specific"].groupby("series", sort=False))
         causes = [analysis.cause, *words.competing]

@@ -118,10 +118,10 @@ class RiskWording(Wording):
         compared = list(self.analysis.compare)
         asked = sentences(
             f"How well can the risk of {self.analysis.cause} be predicted",
-            assays and f"{'do' if assays[1:] else 'does'} {listed(assays)} add anything",
-            compared and f"how {'do' if compared[1:] else 'does'} {listed(compared)} compare",
+            assays and f"{'do' if len(assays) > 1 else 'does'} {listed(assays)} add anything",
+            compared and f"how {'do' if len(compared) > 1 else 'does'} {listed(compared)} compare",
         )
-        return f"{', '.join(asked[:-1])}, and {asked[-1]}?" if asked[1:] else f"{asked[0]}?"
+        return f"{', '.join(asked[:-1])}, and {asked[-1]}?" if len(asked) > 1 else f"{asked[0]}?"
 
     def estimand(self) -> str:
         analysis = self.analysis
@@ -155,7 +155,8 @@ def methods(results: Results) -> list[str]:
         and paragraph(
             f"For each hazard, an elastic-net signature [@zou2005] (alpha {signature.alpha:g}) was chosen among the "
             f"standardised features of {listed(signature.assay)}, with any other predictors unpenalised.",
-            signature.assay[1:] and "The assays' penalties were in the ratio of those that were best for each alone.",
+            len(signature.assay) > 1
+            and "The assays' penalties were in the ratio of those that were best for each alone.",
             signature.max_features
             and f"It was limited to {counted(signature.max_features, 'feature')}, chosen for {analysis.cause}, and the "
             "same cross-validation chose how far to relax their shrinkage.",

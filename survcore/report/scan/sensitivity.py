@@ -1,5 +1,6 @@
 """Which of a scan's conclusions survive other analyses, in one figure."""
 
+import math
 from typing import Any
 
 import numpy as np
@@ -47,7 +48,7 @@ def sensitivity_part(results: Results, wording: ScanWording) -> Part:
     tally = _tally(rows[significant])
     note = (
         f"A conclusion holds if p stays under {LEVEL} with at least half of the log ratio; a hollow point marks "
-        "one that does not. That is a low bar for features picked from many, and no replication."
+        "one that does not. For features picked from many this is a weak test, and does not replace replication."
     )
     lead = f"The leading features' models for {cause}, fitted again in other ways. {tally}"
     return Part("sensitivity", "Sensitivity", [lead, Gallery([_figure(rows, wording)], note), _numbers(rows, wording)])
@@ -108,7 +109,7 @@ def _figure(rows: pd.DataFrame, wording: ScanWording) -> Panel:
     titles = wrapped_labels(features, wide - 0.1)
     tall = line * len(labels)
     row = UNDER + tall + max(map(text_height, titles)) + 0.1
-    down = -(-len(features) // across)
+    down = math.ceil(len(features) / across)
     key = {wording.model(model): MODEL_PENS[model] for model in rows["model"].unique()}
     description = f"The ratios of {listed(features)} under each analysis, as in the table below."
     measure = "Ratios of ratios" if wording.analysis.interaction else "Hazard ratios"

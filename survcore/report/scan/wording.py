@@ -130,7 +130,7 @@ class ScanWording(Wording):
         if not names:
             return []
         return sentences(
-            names[1:] and f"The strongest for {self.analysis.cause} are {listed(names)}.",
+            len(names) > 1 and f"The strongest for {self.analysis.cause} are {listed(names)}.",
             *self.findings(hits[names[0]]),
             next(filter(None, (self.disagreement(hits[name]) for name in names)), ""),
         )

@@ -75,7 +75,7 @@ def assumptions_part(results: Results) -> Part:
     for (move, term), rows in tests.groupby(["move", "term"], sort=False):
         found = (rows.loc[rows["test"] == test, "p"].min() for test in ("ph", "linearity"))
         lines.append([move, term, *(Cell(p_value(p), strong=p < LEVEL) for p in found)])
-    note = f"Bold marks p < {LEVEL}. Among many tests some are by chance, so the checks ask for less."
+    note = f"Bold marks p < {LEVEL}. Some of many tests pass that by chance, so the checks use a smaller level."
     header = ["Transition", "Term", "Constant ratio", "Linearity"]
     assumed = PageTable("p-values for proportional hazards and for linearity", header, lines, ["tests"], 2, note)
     arrivals: list[list[str | Cell]] = [

@@ -14,7 +14,7 @@ from survcore.significance import LEVEL
 
 QUOTED = 2
 MEANINGS = {
-    "State probability": "The share of those who began in the first state who are in this one at a given time.",
+    "State probability": "Of those who began in the first state, the share that is in this state at a given time.",
     "Transition": "A hazard ratio compares rates of one move among those who are in the state that it leaves. It is "
     "not a risk ratio, and alone it does not tell how many will reach a state: that depends on every transition.",
 }
@@ -36,7 +36,7 @@ def describe(results: Results) -> Section:
     if analysis.profiles:
         parts.append(profiles_part(results))
     associated = (
-        f", and how {'are' if terms[1:] else 'is'} {listed(terms, 6)} associated with each move" if terms else ""
+        f", and how {'are' if len(terms) > 1 else 'is'} {listed(terms, 6)} associated with each move" if terms else ""
     )
     return Section(
         question=f"How do samples move through {listed(states[1:])}{associated}?",
@@ -56,7 +56,7 @@ def answers(results: Results) -> dict[str, tuple[str, str]]:
         return dict.fromkeys(("15", "16", "17"), NOTHING)
     return (
         {"15": ("incidence", "the unadjusted ratios")}
-        if results.analysis.terms[1:]
+        if len(results.analysis.terms) > 1
         else dict.fromkeys(("16", "17"), NOTHING)
     )
 
