@@ -9,7 +9,7 @@ from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 
 BLOCKS_MB = 800  # a few copies of the largest block of features
-LISTED_MB = 5e-4  # for each feature of a store, whichever of them a job reads
+LISTED_MB = 2e-4  # for each feature of a store, if a job holds its whole list
 
 
 class Cost(NamedTuple):
@@ -80,7 +80,7 @@ def fits(size: Size) -> Cost:
 
 
 def tables(size: Size) -> Cost:
-    return Cost(0.2 + size.rows * 2e-6 + size.design * 1e-6, size.rows * 5e-4 + size.design * 3e-5)
+    return Cost(0.2 + size.rows * 2e-6 + size.design * 1e-6, size.rows * 2e-4 + size.design * 3e-5)
 
 
 def atlas_tables(size: Size) -> Cost:

@@ -18,6 +18,7 @@ from survcore.study.assays import Assay
 
 TOO_MISSING = "too_missing"
 FILTERED = "filtered"
+_CACHED_CELLS = 2**16
 LOGARITHMS = ("log2", "log2p1", "log_cpm")
 
 
@@ -90,19 +91,26 @@ def clean(
         rows = is_graded(values) & verdicts.kept
         if rows.any():
             values[rows] = remove_batches(values[rows], batches, assay.within_batch == "standardise")
-    if assay.winsorise and not genotypes and verdicts.kept.any():
-        rows = verdicts.kept
-        values[rows] = values[rows].clip(*winsor_limits(values[rows], assay.winsorise)[..., None])
+    if assay.winsorise and not genotypes:
+        for rows in _few_at_a_time(verdicts.kept, values.shape[1]):
+            own = values[rows]
+            values[rows] = own.clip(*winsor_limits(own, assay.winsorise)[..., None])
     if assay.min_variance:
         variance = np.zeros(len(values))
         variance[observed > 1] = np.nanvar(values[observed > 1], axis=1, ddof=1)
         verdicts.drop(variance < assay.min_variance, FILTERED, f"Variance under {assay.min_variance:g}")
     if assay.impute != "none":
-        rows = verdicts.kept & (gaps > 0)
-        if rows.any():
-            fill = fill_values(values[rows], assay.impute, genotypes)
-            values[rows] = np.where(np.isnan(values[rows]), fill[:, None], values[rows])
+        for rows in _few_at_a_time(verdicts.kept & (gaps > 0), values.shape[1]):
+            own = values[rows]
+            values[rows] = np.where(np.isnan(own), fill_values(own, assay.impute, genotypes)[:, None], own)
     return values
+
+
+def _few_at_a_time(chosen: NDArray[np.bool_], samples: int) -> list[NDArray]:
+    """The chosen rows, in parts that stay in the processor's cache through several passes."""
+    rows = np.flatnonzero(chosen)
+    step = max(1, _CACHED_CELLS // max(samples, 1))
+    return [rows[start : start + step] for start in range(0, len(rows), step)]
 
 
 class Counts(NamedTuple):
@@ -158,16 +166,21 @@ def is_graded(values: Floats) -> NDArray[np.bool_]:
 
 def winsor_limits(values: Floats, share: float) -> Floats:
     """The lower and the upper limits. With few values there are none, or a rare mutation's carriers would vanish."""
-    quantile: Callable = np.nanquantile if np.isnan(values).any() else np.quantile
-    limits = quantile(values, [share, 1 - share], axis=1)
+    # These are NumPy's quantiles. Its own function takes several times as long as a sort.
+    rising = np.sort(values, axis=1)  # with the gaps last
+    last = np.count_nonzero(~np.isnan(values), axis=1) - 1
+    places = np.outer([share, 1 - share], last.clip(0))
+    below = rising[np.arange(len(values)), np.floor(places).astype(int)]
+    above = rising[np.arange(len(values)), np.ceil(places).astype(int)]
+    limits = below + (above - below) * (places % 1)
     return np.where(is_graded(values), limits, [[-np.inf], [np.inf]])
 
 
 def fill_values(values: Floats, method: str, genotypes: bool) -> Floats:
     summaries: dict[str, Callable] = {"mean": np.nanmean, "median": np.nanmedian, "minimum": np.nanmin}
     fill = summaries[method](values, axis=1)
-    gaps = np.isnan(values)
     if not genotypes:
+        is_call = (values == 0) | (values == 1) | (values == 2) | np.isnan(values)
         # A fraction among 0/1 values would change `per: auto` from a unit to a standard deviation.
-        fill = np.where((np.isin(values, (0, 1, 2)) | gaps).all(axis=1), np.rint(fill), fill)
+        fill = np.where(is_call.all(axis=1), np.rint(fill), fill)
     return fill
