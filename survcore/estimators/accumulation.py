@@ -13,7 +13,6 @@ from math import comb, factorial, prod
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy.special import exprel
 
 from survcore.estimators.jackknife import running_sum
 
@@ -21,7 +20,7 @@ LARGEST_ERROR = 4e-11
 ORDERS = range(3, 8)
 MOST_TERMS = 500
 LARGEST_EXPANDED_HAZARD = 1e6
-BLOCK_CELLS = 2**18
+BLOCK_CELLS = 2**16
 
 
 def accumulate(relative: NDArray[np.float64], jumps: NDArray[np.float64], cause: int) -> NDArray[np.float64]:
@@ -40,6 +39,12 @@ def accumulate(relative: NDArray[np.float64], jumps: NDArray[np.float64], cause:
     return risk
 
 
+def mean_survival(hazard: NDArray[np.float64]) -> NDArray[np.float64]:
+    """(1 - exp(-h)) / h: the mean of survival while a hazard rises evenly from 0 to h. SciPy's `exprel` is slower."""
+    negated = np.minimum(-hazard, -np.finfo(float).tiny)
+    return np.expm1(negated) / negated
+
+
 def _blocks(rows: int, width: int) -> list[slice]:
     size = max(1, BLOCK_CELLS // max(width, 1))
     return [slice(first, first + size) for first in range(0, rows, size)]
@@ -53,8 +58,9 @@ def _directly(
     jumps = jumps[own]
     risk = np.empty(len(relative))
     for rows in _blocks(len(relative), len(jumps)):
-        negated = -relative[rows]
-        risk[rows] = (np.exp(negated @ before.T) * exprel(negated @ jumps.T)) @ jumps[:, cause]
+        surviving = np.exp(-relative[rows] @ before.T)
+        surviving *= mean_survival(relative[rows] @ jumps.T)
+        risk[rows] = surviving @ jumps[:, cause]
     return risk * relative[:, cause]
 
 

@@ -11,9 +11,8 @@ from typing import Self
 import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike, NDArray
-from scipy.special import exprel
 
-from survcore.estimators.accumulation import accumulate
+from survcore.estimators.accumulation import accumulate, mean_survival
 from survcore.estimators.curve import cloglog_interval, just_after
 from survcore.estimators.fit import Fit
 from survcore.estimators.risk import joined_baselines
@@ -110,7 +109,7 @@ class Standardiser:
             rise[:, cell_stratum[cells]] = self._rise[cells].T
             hazard = relative * (rise if self._count == 1 else rise[:, strata])
             total = hazard.sum(axis=0)
-            mean_free = exprel(-total)
+            mean_free = mean_survival(total)
             gain = hazard * mean_free
             for cell in cells[(np.diff(self._bounds)[cells] > 1) & ((self._rise[cells] > 0).sum(axis=1) > 1)]:
                 rows = members.get(cell_stratum[cell])
