@@ -49,6 +49,7 @@ _HOMES = {
     "state_occupancy": "estimators.multistate.occupancy",
     "table_one": "estimators.descriptive",
     "time_in_state": "estimators.multistate.occupancy",
+    "validate_centres": "estimators.validation.centres",
     "validate": "estimators.validation.validate",
 }
 __all__ = sorted(_HOMES)

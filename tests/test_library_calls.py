@@ -103,3 +103,29 @@ def test_a_polygenic_score_counts_each_effect_allele(tmp_path):
     assert sc.scores(copies, weights=file, alleles=alleles).iloc[:, 0].tolist() == [4, 4.5, 1]
     with pytest.raises(sc.InputError, match="alleles"):
         sc.scores(copies, weights=file)
+
+
+def test_an_imputed_risk_model_has_the_pooled_ratios_and_scores_samples_with_gaps():
+    model = sc.risk_model(OUTCOME, GAPS, imputations=5, **IMPUTING)
+    pooled = sc.cox(OUTCOME, GAPS, imputations=5, **IMPUTING)
+    assert np.allclose(next(each for each in model.hazards if each.cause == "relapse").beta, pooled.beta)
+    assert model.predict(GAPS, [24]).notna().all(axis=None)
+    curves = sc.risk_curves(OUTCOME, GAPS, imputations=5, horizons=[24], **IMPUTING)
+    alone = pooled.adjusted(horizons=[24], grid=False)[0]
+    assert np.allclose(curves[curves["time"] == 24]["cif"].sort_values(), alone["cif"].sort_values())
+
+
+def test_each_centre_is_predicted_and_imputed_without_its_own_samples():
+    centres = pd.Series(np.arange(300) % 3, SAMPLES.index).map("c{}".format)
+    risks = sc.cross_validate(OUTCOME, GAPS, horizons=[24], validate_by=centres, imputations=5, **IMPUTING)
+
+    others = SAMPLES[centres != "c0"]
+    own = SAMPLES[centres == "c0"]
+    model = sc.risk_model(sc.Outcome(others["time"], others["status"]), GAPS, imputations=5, **IMPUTING)
+    expected = model.predict(GAPS.loc[own.index], [24]).iloc[:, 0]
+    assert np.allclose(risks.loc[own.index, 24], expected)
+
+    each, spread = sc.validate_centres(OUTCOME, risks, centres, horizon=24, cause="relapse")
+    alone = sc.validate(sc.Outcome(own["time"], own["status"]), expected, horizon=24, cause="relapse").performance
+    assert np.allclose(each[each["centre"] == "c0"][["estimate", "se"]], alone[["estimate", "se"]])
+    assert (spread["centres"] == 3).all()

@@ -13,7 +13,7 @@ from survcore.analyses.risk import checks
 from survcore.analyses.risk.centres import by_centre
 from survcore.analyses.risk.folds import with_shifts
 from survcore.analyses.risk.groups import risk_groups
-from survcore.analyses.risk.intervals import pooled_curves, with_intervals
+from survcore.analyses.risk.intervals import with_intervals
 from survcore.analyses.risk.predictor import COLUMNS, Predictor
 from survcore.analyses.risk.scoring import INTERVAL, score
 from survcore.analyses.risk.sharing import with_shared_settings
@@ -27,6 +27,7 @@ from survcore.cohort.cohort import Cohort
 from survcore.cohort.external import ExternalCohort
 from survcore.cohort.flow import feature_flow
 from survcore.cohort.risk import read_profiles
+from survcore.estimators.prediction.curves import curves_for
 from survcore.estimators.prediction.model import CLINICAL
 from survcore.estimators.prediction.training import Training, with_strata
 from survcore.estimators.sample import Sample
@@ -177,7 +178,7 @@ def _curves(
     endpoint = task.endpoint
     keys = ["target", "name", "model"]
     tables = [
-        pooled_curves(training, model, rows, endpoint.horizons, weights).assign(target=target, name=name, model=model)
+        curves_for(training, model, rows, endpoint.horizons, weights).assign(target=target, name=name, model=model)
         for target, name, rows, weights in targets
         for model in task.analysis.models
     ]

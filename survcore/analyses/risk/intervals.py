@@ -1,16 +1,12 @@
 """The intervals of a risk model's own risks and curves, pooled over any imputations."""
 
-from typing import Any
-
 import numpy as np
 import pandas as pd
 
 from survcore.arrays import Floats
 from survcore.estimators.curve import cloglog_interval
 from survcore.estimators.imputation.pooling import pool
-from survcore.estimators.imputation.tables import RISK, SURVIVAL, TableStack
 from survcore.estimators.prediction.intervals import risk_errors
-from survcore.estimators.prediction.library import curves_for
 from survcore.estimators.prediction.training import Training, with_strata
 
 
@@ -36,22 +32,3 @@ def _errors(training: Training, model: str, horizons: Floats) -> Floats:
             frame = with_strata(each.sample)
             risks.append([fitted.known_risks(frame, horizons, cause=cause).to_numpy().T for cause in fitted.causes])
     return pool(np.array(risks), np.array(errors)).se if errors[1:] else errors[0]
-
-
-def pooled_curves(
-    training: Training, model: str, target: pd.DataFrame | None, horizons: list[float], weights: Any
-) -> pd.DataFrame:
-    """As `curves_for`. The gaps of `target` are filled anew for each imputation."""
-    tables = []
-    has_gaps = target is not None and training.imputer is not None and training.imputer.gaps(target).any()
-    fitted = training.model(model, signature=False) if has_gaps else None
-    for number, each in enumerate(training.imputations()):
-        rows = target if fitted is None or target is None else fitted.completed(target, number + np.arange(len(target)))
-        tables.append(curves_for(each, model, rows, horizons, weights))
-    if len(tables) == 1:
-        return tables[0]
-    stack = TableStack(tables, ["cause", "time"])
-    stack.estimate("cif")
-    stack.interval("cif", RISK)
-    stack.interval("event_free", SURVIVAL, "event_free_low", "event_free_high")
-    return stack.table

@@ -59,8 +59,34 @@ def modifying(covariates: pd.DataFrame, interactions: Pairs) -> list[Hashable]:
 def _rows_at_risk(outcome: Outcome, sample: Sample, table: pd.DataFrame) -> pd.DataFrame:
     """A completed table may have the outcome's samples, or only those that are ever at risk."""
     if table.index.equals(sample.covariates.index):
-        return table
-    return aligned(outcome, table, "imputations").iloc[sample.subject]
+        return table[sample.covariates.columns]
+    return aligned(outcome, table, "imputations").iloc[sample.subject][sample.covariates.columns]
+
+
+def imputation_count(missing_covariates: str, imputations: int | Sequence[pd.DataFrame]) -> int:
+    """By the library's keywords; 0 if gaps are refused."""
+    choose("missing_covariates", missing_covariates, ("refuse", "multiple"))
+    if missing_covariates == "refuse":
+        return 0
+    count = len(imputations) if isinstance(imputations, Sequence) else imputations
+    if not FEWEST_IMPUTATIONS <= count <= MOST_IMPUTATIONS:
+        raise InputError(f"imputations is {count}. Choose from {FEWEST_IMPUTATIONS} to {MOST_IMPUTATIONS}.")
+    return count
+
+
+def auxiliary_table(outcome: Outcome, auxiliary: Any) -> pd.DataFrame:
+    """Under names that no covariate has."""
+    return aligned(outcome, auxiliary, "auxiliary").rename(columns="auxiliary {}".format)
+
+
+def completed_tables(
+    sample: Sample, auxiliary: pd.DataFrame, count: int, seed: int, interactions: Pairs
+) -> list[pd.DataFrame]:
+    """The sample's covariates in each imputation."""
+    covariates = sample.covariates
+    modifiers = covariates.filter(modifying(covariates, interactions)) if interactions else None
+    imputed = impute_variables(sample, pd.concat([covariates, auxiliary], axis=1), count, seed, modifiers)
+    return [table[covariates.columns] for table in imputed]
 
 
 def imputed_covariates(
@@ -73,21 +99,19 @@ def imputed_covariates(
     interactions: Pairs = (),
 ) -> ImputedSample | None:
     """For the library's keywords; None if nothing is to be imputed. `imputations` may be the completed tables."""
-    choose("missing_covariates", missing_covariates, ("refuse", "multiple"))
-    if missing_covariates == "refuse" or not sample.covariates.isna().to_numpy().any():
+    # Without gaps, as in a pipeline's complete cohort, the number of imputations does not matter.
+    if missing_covariates == "multiple" and not sample.covariates.isna().to_numpy().any():
         return None
-    count = len(imputations) if isinstance(imputations, Sequence) else imputations
-    if not FEWEST_IMPUTATIONS <= count <= MOST_IMPUTATIONS:
-        raise InputError(f"imputations is {count}. Choose from {FEWEST_IMPUTATIONS} to {MOST_IMPUTATIONS}.")
-    others = aligned(outcome, auxiliary, "auxiliary").iloc[sample.subject].rename(columns="auxiliary {}".format)
+    count = imputation_count(missing_covariates, imputations)
+    if not count:
+        return None
+    others = auxiliary_table(outcome, auxiliary).iloc[sample.subject]
     if isinstance(imputations, Sequence):
         tables = [_rows_at_risk(outcome, sample, table) for table in imputations]
     else:
-        modifiers = sample.covariates.filter(modifying(sample.covariates, interactions)) if interactions else None
-        variables = pd.concat([sample.covariates, others], axis=1)
-        tables = list(impute_variables(sample, variables, count, seed, modifiers))
+        tables = completed_tables(sample, others, count, seed, interactions)
     # An auxiliary variable's own gaps hold its mean.
     known = np.nan_to_num(ChainedEquations(others, np.zeros((len(others), 0))).matrix)
     with one_blas_thread():
         known = np.column_stack([outcome_predictors(sample), known])
-    return ImputedSample(sample, [table[sample.covariates.columns] for table in tables], known, seed)
+    return ImputedSample(sample, tables, known, seed)

@@ -1,6 +1,7 @@
 """The library's calls for a risk model, its curves and its cross-validation."""
 
 from collections.abc import Hashable, Mapping
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -9,23 +10,51 @@ from numpy.typing import ArrayLike
 
 from survcore.errors import InputError
 from survcore.estimators.carriers import MIN_CARRIERS
-from survcore.estimators.design import refuse_late_strata
+from survcore.estimators.design import Design, group_codes, refuse_late_strata
 from survcore.estimators.folds import assign_folds
+from survcore.estimators.imputation.covariates import IMPUTATIONS, auxiliary_table, completed_tables, imputation_count
 from survcore.estimators.incidence import checked_horizons
 from survcore.estimators.outcome import Outcome
 from survcore.estimators.penalised.elastic_net import check_alpha
 from survcore.estimators.penalised.panel import LARGEST_PANEL
+from survcore.estimators.prediction.curves import curves_for
+from survcore.estimators.prediction.imputed import ImputedTraining
 from survcore.estimators.prediction.model import RiskModel, joined_assays
 from survcore.estimators.prediction.risk_groups import Grouping
 from survcore.estimators.prediction.training import Method, Training, with_strata
 from survcore.estimators.sample import Sample, aligned
-from survcore.estimators.standardisation import standardised_risk, thinned
 from survcore.estimators.validation.stability import shift_column, shift_weights
 
-CURVE_POINTS = 100
+
+@dataclass(frozen=True)
+class _Samples:
+    """All the samples, with the way to learn a model from some of them."""
+
+    method: Method
+    sample: Sample
+    design: Design
+    features: pd.DataFrame | None
+    assays: pd.Series | None
+    imputations: int  # 0 if gaps are refused
+    auxiliary: pd.DataFrame
+
+    def training(self, rows: np.ndarray | None = None) -> Training:
+        """Everything is learned from `rows` alone, their imputation too."""
+        sample = self.sample if rows is None else self.sample.take(rows)
+        features = self.features if rows is None or self.features is None else self.features.iloc[rows]
+        completed = [sample.covariates]
+        if self.imputations and sample.covariates.isna().to_numpy().any():
+            auxiliary = self.auxiliary.iloc[sample.subject]
+            interactions = self.method.terms.get("interactions") or ()
+            completed = completed_tables(sample, auxiliary, self.imputations, self.method.seed, interactions)
+        first = completed[0]
+        design = self.method.design(first) if rows is None else self.method.relearned(self.design, first)
+        if self.imputations:
+            return ImputedTraining(self.method, sample, completed, design, features, self.assays)
+        return Training(self.method, sample, design, features, self.assays)
 
 
-def _training(
+def _samples(
     outcome: Outcome,
     covariates: Any,
     *,
@@ -44,8 +73,11 @@ def _training(
     max_features: int | None = None,
     risk_groups: Any = None,
     horizon: float | None = None,
+    missing_covariates: str = "refuse",
+    imputations: int = IMPUTATIONS,
+    auxiliary: Any = None,
     **terms: Any,
-) -> Training:
+) -> _Samples:
     check_alpha(alpha)
     sample = Sample.of(outcome, covariates, strata, weights, cluster, censoring_groups)
     refuse_late_strata(sample.outcome, sample.strata)
@@ -56,7 +88,10 @@ def _training(
     method = Method(cause, ties, min_events, terms, alpha, inner_folds, seed, min_carriers, max_features, grouping)
     features, assays = joined_assays(features)
     frame = None if features is None else aligned(outcome, features, "The feature table").iloc[sample.subject]
-    return Training(method, sample, method.design(sample.covariates), frame, assays)
+    count = imputation_count(missing_covariates, imputations)
+    # The whole design only names the terms, so any recorded values may stand in the gaps.
+    design = method.design(sample.covariates.ffill().bfill() if count else sample.covariates)
+    return _Samples(method, sample, design, frame, assays, count, auxiliary_table(outcome, auxiliary))
 
 
 def _grouping(risk_groups: Any, horizon: float | None, sample: Sample) -> Grouping | None:
@@ -79,7 +114,7 @@ def risk_model(
     inner_folds and seed. `features` may map several assays' names to their tables, each with a penalty of its own.
     `risk_groups` are quantiles of the risk by `horizon`, or `{"risks": [...]}`.
     """
-    training = _training(outcome, covariates, **settings)
+    training = _samples(outcome, covariates, **settings).training()
     return training.model(model, signature=training.features is not None)
 
 
@@ -90,6 +125,7 @@ def cross_validate(
     horizons: ArrayLike,
     model: str = "cause_specific",
     folds: int = 10,
+    validate_by: Any = None,
     **settings: Any,
 ) -> pd.DataFrame:
     """Samples x horizons: each one's risk from the `risk_model` of the other folds, and then its `fold`.
@@ -97,24 +133,29 @@ def cross_validate(
     A risk is missing if those have nobody with the sample's stratum or level, or follow nobody for long enough.
     With `risk_groups`, by default of the last horizon, a `group` follows. Last comes a `shift_` for each horizon:
     how two folds' models differ on the sample, by which `validate` widens its intervals.
+    With `validate_by`, a column of centres, each centre is a fold.
     """
     if settings.get("risk_groups") is not None:
         settings.setdefault("horizon", np.max(horizons))
-    whole = _training(outcome, covariates, **settings)
+    whole = _samples(outcome, covariates, **settings)
     method = whole.method
     sample = whole.sample
     features = whole.features
     times = checked_horizons(horizons, sample.outcome.time.max())
-    fold = assign_folds(sample, folds, method.seed)
+    if validate_by is None:
+        fold = assign_folds(sample, folds, method.seed)
+    else:
+        centres = group_codes(aligned(outcome, validate_by, "validate_by").iloc[sample.subject], "validate_by")
+        fold = np.unique(centres, return_inverse=True)[1]
+        folds = int(fold.max()) + 1
+        if folds < 2:
+            raise InputError("validate_by has one level, so no centre can be held out.")
     frame = with_strata(sample)
     risks = np.full((len(outcome), len(times)), np.nan)
     shifts = np.zeros((len(outcome), len(times)))
     groups = np.full(len(outcome), np.nan)
     for number in range(folds):
-        part = sample.take(np.flatnonzero(fold != number))
-        candidates = None if features is None else features[fold != number]
-        training = Training(method, part, method.relearned(whole.design, part.covariates), candidates, whole.assays)
-        fitted = training.model(model, signature=features is not None)
+        fitted = whole.training(np.flatnonzero(fold != number)).model(model, signature=features is not None)
         held_out = fold == number
         weights = shift_weights(fold, number, folds)
         compared = weights != 0
@@ -159,7 +200,7 @@ def risk_curves(
 
     Columns: target, outside, cause, time, cif, se, ci_low, ci_high, and event_free with its interval.
     """
-    training = _training(outcome, covariates, **settings)
+    training = _samples(outcome, covariates, **settings).training()
     if training.features is not None:
         raise InputError("features: a penalised model has no valid intervals. Use risk_model(...).predict for curves.")
     horizons = checked_horizons(horizons, training.sample.outcome.time.max())
@@ -170,24 +211,3 @@ def risk_curves(
     targets |= {name: frame.iloc[[row]] for row, name in enumerate(frame.index)}
     tables = [curves_for(training, model, rows, horizons).assign(target=name) for name, rows in targets.items()]
     return pd.concat(tables).set_index("target").reset_index()
-
-
-def curves_for(
-    training: Training, model: str, target: pd.DataFrame | None, horizons: ArrayLike, weights: Any = None
-) -> pd.DataFrame:
-    """The mean risk of `target`'s rows, or of the fitted samples, for as long as their strata are followed."""
-    outcome = training.sample.outcome
-    fits = training.fits(model)
-    codes = None
-    outside = ""
-    if target is not None:
-        fitted = training.model(model, signature=False)
-        training.design.matrix(target)  # refuses an absent or unusable covariate by name
-        codes = fitted.stratum_codes(target)
-        codes = codes if training.sample.strata is None else np.unique(training.sample.strata)[codes]
-        flags = fitted.outside(target).unique()
-        outside = ", ".join(dict.fromkeys(name for flag in flags if flag for name in flag.split(", ")))
-    times = np.union1d(thinned(np.unique(outcome.time[outcome.codes > 0]), CURVE_POINTS), horizons)
-    table = standardised_risk(fits, times, target, codes, weights).dropna(subset="cif")
-    table.insert(0, "outside", outside)
-    return table

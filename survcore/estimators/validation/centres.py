@@ -1,12 +1,18 @@
 """How a figure of performance varies between centres, by random effects as Debray and others (2017) advise."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Hashable
+from typing import Any
 
 import numpy as np
+import pandas as pd
 from scipy.special import expit, logit, stdtrit
 
 from survcore.arrays import Floats
+from survcore.errors import InputError
 from survcore.estimators.meta import random_effects
+from survcore.estimators.outcome import Outcome
+from survcore.estimators.sample import aligned
+from survcore.estimators.validation.validate import validate
 
 SPREAD_COLUMNS = ["centres", "lowest", "highest", "estimate", "ci_low", "ci_high", "new_low", "new_high"]
 
@@ -20,6 +26,39 @@ _SCALES: dict[str, Scale] = {
     "oe_ratio": (np.log, np.reciprocal, np.exp),
 }
 _AS_IT_IS: Scale = (np.positive, np.ones_like, np.positive)
+
+
+def validate_centres(
+    outcome: Outcome, risk: Any, centres: Any, *, horizon: float, cause: Hashable | None = None, **design: Any
+) -> tuple[pd.DataFrame, pd.DataFrame]:
+    """Each centre's figures, and their spread by `metric`. A centre that cannot be judged has a row with a `note`.
+
+    `risk` comes from `cross_validate` with `validate_by`. The other keywords are those of `validate`.
+    """
+    labels = aligned(outcome, centres, "centres").iloc[:, 0]
+    risks = aligned(outcome, risk, "risk").drop(columns="fold", errors="ignore")
+    columns = {
+        name: aligned(outcome, values, name)
+        for name, values in design.items()
+        if values is not None and np.size(values)
+    }
+    tables = []
+    for centre, rows in labels.groupby(labels.to_numpy()).indices.items():
+        own: dict[str, Any] = design | {name: values.iloc[rows] for name, values in columns.items()}
+        try:
+            judged = validate(outcome.take(rows), risks.iloc[rows], horizon=horizon, cause=cause, **own)
+            table = judged.performance.assign(n=judged.n, events=judged.events, note=judged.note)
+        except InputError as error:
+            table = pd.DataFrame({"note": [str(error)]})
+        tables.append(table.assign(centre=centre))
+    table = pd.concat(tables, ignore_index=True)
+    if "metric" not in table:
+        raise InputError(f"No centre can be judged. {table['note'].iloc[0]}")
+    spreads = [
+        {"metric": metric, **spread(own["estimate"].to_numpy(float), own["se"].to_numpy(float), str(metric))}
+        for metric, own in table.groupby("metric", sort=False)
+    ]
+    return table[["centre", *table.columns.drop("centre")]], pd.DataFrame(spreads)
 
 
 def spread(estimates: Floats, errors: Floats, metric: str = "") -> dict[str, float]:
