@@ -19,6 +19,7 @@ from survcore.cohort.gaps import nothing_imputed
 from survcore.cohort.inputs import Inputs
 from survcore.cohort.scores.opening import survey_new_samples
 from survcore.cohort.scores.scoring import Scoring
+from survcore.cohort.terms import check_intervals
 from survcore.errors import InputError
 from survcore.study.risk import External, Risk
 from survcore.study.schema import Study
@@ -47,7 +48,7 @@ class _Unfitted(Builder):
         return nothing_imputed()
 
     def _check_model(self, cohort: Cohort) -> None:
-        pass
+        check_intervals(self.inputs, cohort, self.problems)
 
 
 class ExternalCohort:

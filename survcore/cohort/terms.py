@@ -49,9 +49,7 @@ def among_terms(options: Mapping[str, Any], terms: Collection[str]) -> dict[str,
 
 
 def check_design(inputs: Inputs, cohort: Cohort, problems: Problems) -> None:
-    if inputs.endpoint.interval_start:
-        for conflict in _interval_conflicts(inputs, cohort):
-            problems.add(f"{inputs.key}.{conflict}")
+    check_intervals(inputs, cohort, problems)
     if problems.found:
         return
     values = every_value(cohort)
@@ -70,8 +68,14 @@ def check_design(inputs: Inputs, cohort: Cohort, problems: Problems) -> None:
                 check_rank(own, strata, design)
 
 
-def _interval_conflicts(inputs: Inputs, cohort: Cohort) -> Iterator[str]:
+def check_intervals(inputs: Inputs, cohort: Cohort, problems: Problems) -> None:
     """What start-stop rows rule out, which only their data show."""
+    if inputs.endpoint.interval_start:
+        for conflict in _interval_conflicts(inputs, cohort):
+            problems.add(f"{inputs.key}.{conflict}")
+
+
+def _interval_conflicts(inputs: Inputs, cohort: Cohort) -> Iterator[str]:
     analysis = inputs.analysis
     changing = [name for name in cohort.time_varying if inputs.study.split(name)[0] is None]
     if changing:

@@ -78,7 +78,7 @@ class Joint(Analysis):
     uses_visits_at_exit: ClassVar[bool] = True
     designs = ("case_cohort",)
     imputes = ("single", "multiple")
-    design_checks = ("survcore.cohort.joint:check_joint",)
+    design_checks = ("survcore.cohort.terms:check_intervals", "survcore.cohort.joint:check_joint")
 
     kind: Literal["joint"]
     """The kind of analysis."""

@@ -86,7 +86,7 @@ def risk_curves(title: str, rows: pd.DataFrame, begin: float, x_label: str) -> P
             (cif, low, high) = (np.r_[0, own[c]] for c in ("cif", "ci_low", "ci_high"))
             axes.step(time, cif, where="post", **pen.line)
             axes.fill_between(time, low, high, step="post", color=pen.colour, alpha=0.13, linewidth=0)
-        top = min(1.05 * max(rows["ci_high"].max(), 0.01), 1.01)
+        top = min(1.05 * np.nanmax([0.01, *rows[["cif", "ci_high"]].max()]), 1.01)
         axes.set(xlim=(begin, None), ylim=(0, top))
         percent_ticks(axes.yaxis, top)
     return panel
