@@ -11,6 +11,10 @@ import numpy as np
 import pandas as pd
 
 import survcore as sc
+from survcore.engine import block
+from survcore.estimators.sample import Sample
+from survcore.estimators.scanner import FeatureBlock, Options, Scanner, Scanners
+from survcore.estimators.wald import two_sided
 from validation.designs import DESIGNS, FEATURES, make_study, null_variables
 
 ALPHA = 1e-4
@@ -19,6 +23,10 @@ MODELS = ("cause_specific", "fine_gray")
 STUDIES = 100  # outcomes among which a cell's null features are shared out
 EFFECT = 0.3
 EFFECT_DESIGNS = ("plain", "delayed entry", "dependent censoring")
+FAR_ALPHA = 1e-6
+FAR_LIMITS = (0.3, 1.5)
+FAR_FEATURES = 10_000  # each meets every outcome
+OUTCOMES_AT_ONCE = 40
 
 
 def null_row(design: str, n: int, model: str, features: int) -> dict[str, float]:
@@ -45,6 +53,37 @@ def null_row(design: str, n: int, model: str, features: int) -> dict[str, float]
     return {kind: hits[kind] / tested[kind] / ALPHA for kind in FEATURES} | {
         "coverage": 100 * covered / tested["normal"]
     }
+
+
+def far_tail(design: str, n: int, model: str, tests: int, alpha: float = FAR_ALPHA) -> pd.DataFrame:
+    """Null p-values under `alpha`, by kind of feature, in a design whose features are pure noise.
+
+    Only what a screen at a hundred times `alpha` lets pass is fitted. A screen loses nothing under a tenth of its own.
+    """
+    rng = np.random.default_rng([DESIGNS.index(design), n, MODELS.index(model), 2])
+    noise = rng.standard_normal((FAR_FEATURES, n)).T
+    features = {kind: shape(noise) for kind, shape in FEATURES.items()}
+    options = Options(ph_test=False, screen=100 * alpha)
+    counts = {kind: np.zeros(2, int) for kind in FEATURES}
+    for _ in range(-(-tests // (FAR_FEATURES * OUTCOMES_AT_ONCE))):
+        studies = [make_study(design, model, n, rng) for _ in range(OUTCOMES_AT_ONCE)]
+        samples = [Sample.of(each.outcome, each.covariates, None, each.options.get("weights")) for each in studies]
+        scanners = Scanners([Scanner(sample, 1, model, options) for sample in samples])
+        for kind, values in features.items():
+            screened = scanners.screen(_block(values))
+            for scanner, results in zip(scanners.scanners, screened, strict=True):
+                passed = results[block.STATUS] != block.SCREENED_OUT
+                p = two_sided(scanner.fit_exactly(_block(values[:, passed])).deviate)
+                counts[kind] += [(~passed).sum() + np.isfinite(p).sum(), (p < alpha).sum()]
+    table = pd.DataFrame(counts, ["tests", "false positives"]).T.rename_axis("features").reset_index()
+    expected = table["tests"] * alpha
+    table["÷ nominal"] = table["false positives"] / expected
+    table["Poisson error"] = np.sqrt(table["false positives"]) / expected
+    return pd.DataFrame({"design": design, "samples": n, "model": model}, table.index).join(table)
+
+
+def _block(values: np.ndarray) -> FeatureBlock:
+    return FeatureBlock(values, pd.RangeIndex(values.shape[1]))
 
 
 def effect_row(design: str, n: int, model: str, repeats: int) -> dict[str, float]:
@@ -78,6 +117,7 @@ def main() -> None:
     parser.add_argument("--designs", nargs="+", choices=DESIGNS, default=DESIGNS)
     parser.add_argument("--features", type=int, default=300_000, help="null features of each kind")
     parser.add_argument("--repeats", type=int, default=4000, help="studies with a real effect, at the fewest samples")
+    parser.add_argument("--far-tests", type=int, default=20_000_000, help="of each kind at 1e-6, in the plain design")
     parser.add_argument("--processes", type=int, default=2)
     options = parser.parse_args()
     with_effect = [design for design in EFFECT_DESIGNS if design in options.designs]
@@ -95,6 +135,11 @@ def main() -> None:
             failed |= not table["coverage"].between(*COVERAGE_LIMITS).all()
             named = pd.DataFrame(cells, columns=["design", "samples", "model"]).join(table)
             print(named.to_markdown(index=False, floatfmt=".2f"), end="\n\n", flush=True)
+        if options.far_tests and "plain" in options.designs:
+            cells = product(["plain"], options.samples, MODELS, [options.far_tests])
+            table = pd.concat(pool.map(far_tail, *zip(*cells, strict=True)))
+            failed |= not table["÷ nominal"].between(*FAR_LIMITS).all()
+            print(table.to_markdown(index=False, floatfmt=".2f"))
     raise SystemExit("Some figures are outside their limits." if failed else 0)
 
 

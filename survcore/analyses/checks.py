@@ -13,6 +13,8 @@ FEWEST_EVENTS_PER_COEFFICIENT = 10
 HOPELESS = 2
 DOMINANT_SHARE = 0.2
 LARGEST_WEIGHT = 20
+CURVES = "Unadjusted curves"  # where it is raised, no summary quotes them
+CONFOUNDING = "Confounding"  # the check whose caution stands beside the findings in every summary
 
 
 class Check(NamedTuple):
@@ -89,7 +91,7 @@ def censoring_check(tests: pd.DataFrame, named: list[str] | None, weighted: bool
         return Check(name, True, f"{seen} The censoring weights assume otherwise. {remedy}")
     if found["groups"].max() == 1:
         return Check(name, True, f"{seen} The samples are too few to estimate the censoring weights in groups.")
-    return Check(name, False, f"{seen} The censoring weights allow for that.")
+    return Check(name, False, f"{seen} The censoring weights allow for that, but not the unadjusted curves.")
 
 
 def judged_models(fits: pd.DataFrame) -> dict[str, str]:

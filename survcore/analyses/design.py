@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 
 from survcore.analyses.checks import Check, censoring_check, events_check, weights_check
+from survcore.analyses.curve_bias import curve_checks
 from survcore.analyses.task import Task
 from survcore.cohort.cohort import Cohort
 from survcore.errors import InputError
@@ -49,6 +50,7 @@ def design_checks(
         events_check(per_coefficient),
         *([] if task.analysis.design.matched else [censoring_check(censoring, groups, weighted)]),
         *(weights_check(row, len(cohort.outcome), bool(groups)) for row in spread),
+        *curve_checks(task),
         *_late_strata(cohort),
         *thin_levels(cohort.covariates, cohort.cluster),
     ]

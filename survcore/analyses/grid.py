@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 
 from survcore.analyses.grid_cells import GridCells
+from survcore.analyses.model.tables import THIN_LEVEL
 from survcore.estimators.multiplicity import Family, adjust_p
 from survcore.results.pieces import Content, Pieces, joined
 from survcore.significance import FALSE_DISCOVERY_RATE
@@ -70,6 +71,8 @@ def _rows(cells: GridCells, name: str) -> Pieces:
     table = cells.table(name, cells.reads[0])
     # One coefficient of a spline means nothing alone.
     table = table[(table["fit"] == "multivariable") & ~table["spline"].astype(bool)]
+    # As in a scan, a few people make no test.
+    table = table.assign(p_wald=table["p_wald"].mask(table["note"] == THIN_LEVEL))
     yield adjust_p(table.rename(columns={"term": "feature", "p_wald": "p"})).reindex(columns=ESTIMATES)
 
 

@@ -39,6 +39,7 @@ from survcore.cohort.quality.cautions import (
 from survcore.cohort.quality.covariate_notes import coding_notes, source_notes
 from survcore.cohort.quality.description import assay_notes, describe_variables, histograms, tally
 from survcore.cohort.quality.immortal_time import immortal_time
+from survcore.cohort.quality.open_batches import open_batches
 from survcore.cohort.records.code_counts import code_counts
 from survcore.cohort.scores.coverage import coverage_table
 from survcore.cohort.sharing import cleared_settings, shared_notes
@@ -99,6 +100,7 @@ class Builder:
             scores = principal_components(assays[name], count, self.inputs.study.study.seed)
             columns = columns.join(pd.DataFrame(scores, ids, [f"adjust:{name}:PC{i + 1}" for i in range(count)]))
         columns = columns.join(self._sources().add_prefix("source:"))
+        columns = columns.join(open_batches(self.inputs, assays, ids).add_prefix("batch:"))
         if self.sets:
             columns["matched:set"] = self.sets.codes[kept]
             columns["matched:person"] = self.sets.people[kept]

@@ -172,6 +172,11 @@ class Cohort:
         return self._role("sensitivity")
 
     @property
+    def batches(self) -> pd.DataFrame:
+        """Codes of the batches that a scan's model does not allow for."""
+        return self._role("batch")
+
+    @property
     def described(self) -> pd.DataFrame:
         """The variables that were chosen for Table 1, which may be missing."""
         return self._role("describe")

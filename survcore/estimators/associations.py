@@ -13,6 +13,7 @@ from survcore.engine import block
 from survcore.engine.lanes import WIDTH
 from survcore.estimators.multiplicity import adjust_p, corrections
 from survcore.estimators.sample import choose
+from survcore.estimators.separated_intervals import separated_interval
 from survcore.estimators.wald import held_at_one, neg_log10_two_sided, ratio_columns, two_sided
 from survcore.text import STR
 
@@ -77,6 +78,9 @@ class Estimates:
         beta = self.beta * scale
         se = self.se * scale
         ratios = held_at_one(ratio_columns(beta[0], se[0], self.freedom), self.contrary)
+        separated = (self.status == block.PENALISED) & ~self.contrary
+        limits = separated_interval(beta[0, separated], se[0, separated], self.deviate[separated])
+        ratios["ci_low"][separated], ratios["ci_high"][separated] = limits
         counted = (results[block.GENOTYPE] == 1) | heading.dosages
         columns = {
             "feature": names,

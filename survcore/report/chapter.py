@@ -7,9 +7,11 @@ from typing import Any, get_args
 import pandas as pd
 
 from survcore.analyses import KINDS
+from survcore.analyses.checks import CONFOUNDING
 from survcore.report import cohort, methods
+from survcore.report.claims import no_claim, objections
 from survcore.report.course import course_design, course_methods
-from survcore.report.formats import duration
+from survcore.report.formats import duration, paragraph
 from survcore.report.imputation import imputation_clause, imputation_parts
 from survcore.report.landmarks import landmark_parts
 from survcore.report.sampled import design_clause
@@ -64,6 +66,23 @@ class Chapter:
         """The gravest first."""
         rows = pd.concat([self.results.table(name) for name in self.check_tables]).itertuples()
         return sorted(rows, key=lambda row: VERDICTS.index(row.verdict))
+
+    @cached_property
+    def objections(self) -> list[str]:
+        return objections(self.results.analysis.kind, ((row.check, row.verdict) for row in self.checks))
+
+    @property
+    def findings(self) -> list[str]:
+        return [no_claim(self.objections)] if self.objections else list(filter(None, self.section.findings))
+
+    @property
+    def headline(self) -> str:
+        """For the summary of the whole study, where the checks have no room for their messages."""
+        raised = [row for row in self.checks if row.verdict != "pass"]
+        if self.objections:
+            return paragraph(*self.findings, next(row.message for row in raised if row.check in self.objections))
+        doubts = [row.message for row in raised if row.check == CONFOUNDING]
+        return paragraph(self.section.headline or paragraph(*self.findings[:1]), *doubts[:1])
 
     @property
     def studied(self) -> dict[str, Any]:

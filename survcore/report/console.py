@@ -4,14 +4,16 @@ import csv
 import pkgutil
 from collections import defaultdict
 from collections.abc import Iterator
-from itertools import islice
+from itertools import chain, islice
 from pathlib import Path
 from typing import Any
 
 from survcore.analyses import KINDS, grid_of
 from survcore.errors import printable
 from survcore.report import PAGE
+from survcore.report.claims import no_claim, objections
 from survcore.significance import FALSE_DISCOVERY_RATE, HIT_TEXT
+from survcore.study.wording import spelling, suggestion
 
 Row = dict[str, str]
 Settings = dict[str, Any]
@@ -23,8 +25,21 @@ LINKS = {"slope": " of its slope", "area": " of the area under it"}
 
 
 def closing_lines(results: Path, settings: Settings) -> Iterator[str]:
-    lines = *_remarks(results, settings), *_headlines(results, settings), f"Report: {_short(results / PAGE)}"
-    return map(printable, lines)
+    parts = (part(results, settings) for part in (_remarks, _unused_labels, _headlines))
+    return map(printable, chain(*parts, [f"Report: {_short(results / PAGE)}"]))
+
+
+def _unused_labels(results: Path, settings: Settings) -> Iterator[str]:
+    """Labels rerun no step, so no step's notes can know them."""
+    labels = {name: label["levels"] for name, label in settings["labels"]["variables"].items() if label["levels"]}
+    rows = [row for name in settings["analyses"] for row in rows_of(results / name, "variables")] if labels else []
+    for name, levels in labels.items():
+        own = (row["level"] for row in rows if spelling(row["variable"]) == spelling(name))
+        known = [level.removeprefix("'") for level in own if level]
+        for level in levels if known else ():
+            if spelling(level) not in map(spelling, known):
+                unused = f"No analysis has {name} {level!r}, so that label is not used."
+                yield f"Note on labels: {unused} {suggestion(level, known)}"
 
 
 def _remarks(results: Path, settings: Settings) -> Iterator[str]:
@@ -51,8 +66,17 @@ def _headlines(results: Path, settings: Settings) -> Iterator[str]:
     }
     functions |= {name: grid_of(settings, name).headline for name in settings["grids"]}
     for name, function in functions.items():
-        if function:
+        failed = [] if name in settings["grids"] else _objections(results / name, settings)
+        if failed:
+            yield f"{name}: {no_claim(failed)}"
+        elif function:
             yield from pkgutil.resolve_name(function)(name, results / name, settings)
+
+
+def _objections(folder: Path, settings: Settings) -> list[str]:
+    kind = settings["analyses"][folder.name]["kind"]
+    rows = (row for table in KINDS[kind].check_tables for row in rows_of(folder, table))
+    return objections(kind, ((row["check"], row["verdict"]) for row in rows))
 
 
 def _of_cause(rows: list[Row], analysis: Settings) -> list[Row]:
@@ -69,7 +93,12 @@ def top_hits(name: str, folder: Path, settings: Settings) -> Iterator[str]:
     """In the order of the table `leading`, as in the report. Those that only Fine-Gray finds come last."""
     in_grid = name not in settings["analyses"]
     rows = [row for row in rows_of(folder, "leading") if row["hr"] and row["p"]]
-    if not in_grid:
+    if in_grid:
+        failed = [cell for cell in settings["grids"][name] if _objections(folder.parent / cell, settings)]
+        rows = [row for row in rows if row["analysis"] not in failed]
+        if failed:
+            yield f"{name}: No finding is claimed from {len(failed)} of its analyses, since a check failed."
+    else:
         rows = _of_cause(rows, settings["analyses"][name])
     rows.sort(key=lambda row: (not _is_hit(row), row["model"] == "fine_gray"))
     best: dict[str, Row] = {}
@@ -141,11 +170,16 @@ def terms(name: str, folder: Path, settings: Settings) -> Iterator[str]:
         partners = [other for pair in pairs for other in pair if other != row["variable"]]
         where = " and ".join(f"{other} is {references.get(other) or 0}" for other in partners)
         ratio = _ratio(row, analysis, product=_is_product(row["term"], analysis))
-        yield f"  {row['term']}: {ratio}{_per(row)}{f', where {where}' if where else ''}"
+        ratio += _per(row) + (f", where {where}" if where else "")
+        yield f"  {row['term']}: {doubted(row) or ratio}"
     if len(rows) > MOST_TERMS:
         yield f"  and {len(rows) - MOST_TERMS} more"
     if rows and splines:
         yield f"  {', '.join(splines)}: no single ratio, because of a spline"
+
+
+def doubted(term: Row) -> str:
+    return f"no finding. {term['note']}" if term["note"] else ""
 
 
 def _per(term: Row) -> str:

@@ -9,6 +9,8 @@ from pathlib import Path
 import pandas as pd
 
 from survcore.analyses import KINDS
+from survcore.analyses.checks import CONFOUNDING
+from survcore.report.claims import objections
 from survcore.report.cuts import cut_note
 from survcore.report.fit_rows import MIRRORED
 from survcore.report.formats import count, counted, listed, p_value, paragraph, ratio_text, sentences
@@ -96,16 +98,23 @@ class GridResults(ABC):
     def _label(self, cell: str) -> str:
         return cell.removeprefix(f"{self.name}-")
 
+    @cached_property
+    def _checks(self) -> dict[str, pd.DataFrame]:
+        tables = KINDS[self.study.analyses[self.cells[0]].kind].check_tables
+        return {
+            cell: pd.concat([read_table(self.results / cell / f"{table}.parquet") for table in tables])
+            for cell in self.cells
+        }
+
     def _raised_checks(self) -> list[list[str]]:
         """So that an analysis without a section cannot hide a doubt."""
         raised = defaultdict(list)
         advice = {}
-        for cell in self.cells:
-            for table in KINDS[self.study.analyses[cell].kind].check_tables:
-                checks = read_table(self.results / cell / f"{table}.parquet")
-                for row in checks[checks["verdict"] != "pass"].drop_duplicates(["check", "verdict"]).itertuples():
-                    raised[check := (str(row.check), str(row.verdict))].append(self._label(cell))
-                    advice[check] = f"In {self._label(cell)}: {self.words[cell].sentence(str(row.message))}"
+        for cell, checks in self._checks.items():
+            for row in checks[checks["verdict"] != "pass"].drop_duplicates(["check", "verdict"]).itertuples():
+                check = str(row.check), str(row.verdict)
+                raised[check].append(self._label(cell))
+                advice[check] = f"In {self._label(cell)}: {self.words[cell].sentence(str(row.message))}"
         return [[*check, listed(cells, 8), count(len(cells)), advice[check]] for check, cells in sorted(raised.items())]
 
 
@@ -130,9 +139,20 @@ class AssociationGrid(GridResults):
 
     @property
     def findings(self) -> list[str]:
-        tallies = [self._tally(str(model), rows) for model, rows in self.overview.groupby("model")]
-        tally = paragraph(*tallies) or "None of these analyses tests a feature or a term."
-        return sentences(tally, self._hits.finding, self._hidden(self.overview, self._hits.total))
+        failed = self._failed
+        sound = self.overview[~self.overview["analysis"].isin(failed)]
+        tallies = [self._tally(str(model), rows) for model, rows in sound.groupby("model")]
+        left_out = failed and f"No finding is claimed from {listed(map(self._label, failed), 6)}, since a check failed."
+        doubts = [advice for check, verdict, *_, advice in self.raised if (check, verdict) == (CONFOUNDING, "caution")]
+        tally = paragraph(left_out, *tallies) or "None of these analyses tests a feature or a term."
+        hits = paragraph(self._hits.finding(failed), *doubts)
+        return sentences(tally, hits, self._hidden(self.overview, self._hits.total))
+
+    @cached_property
+    def _failed(self) -> list[str]:
+        kinds = {cell: self.study.analyses[cell].kind for cell in self.cells}
+        verdicts = {cell: self._checks[cell][["check", "verdict"]].to_numpy() for cell in self.cells}
+        return [cell for cell in self.cells if objections(kinds[cell], verdicts[cell])]
 
     def _hidden(self, overview: pd.DataFrame, shown: int) -> str:
         if not self.study.study.disclosure or (hidden := overview["significant_grid"].sum() - shown) <= 0:

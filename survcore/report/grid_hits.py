@@ -52,12 +52,12 @@ class GridHits:
         rows = self.fits[self.fits["q"] < FALSE_DISCOVERY_RATE]
         return rows.assign(feature=feature_labels(rows["feature"], rows["symbol"])) if "symbol" in rows else rows
 
-    @property
-    def finding(self) -> str:
+    def finding(self, left_out: list[str]) -> str:
         """Each analysis's strongest comes before any second strongest. A mirrored ratio is no finding."""
-        own = in_turn(self.hits[~self.hits["mirrors"]].drop_duplicates(["endpoint", "feature"]))
+        hits = self.hits[~self.hits["endpoint"].isin(left_out)]
+        own = in_turn(hits[~hits["mirrors"]].drop_duplicates(["endpoint", "feature"]))
         if own.empty:
-            return "Each hit only mirrors a competing cause." * bool(self.total)
+            return "Each hit only mirrors a competing cause." if len(hits) else ""
         names = own["feature"].unique()[:NAMED]
         return f"The leading {'hits are' if len(names) > 1 else 'hit is'} {listed(names)}."
 

@@ -6,7 +6,7 @@ from survcore.report import console
 
 RATIO = {"cause": "relapse", "model": "cause_specific", "hr": 2, "ci_low": 1.5, "ci_high": 3}
 TERM = RATIO | {"term": "age", "variable": "age", "reference": "", "fit": "multivariable"}
-TERM |= {"per": 10, "per_sd": "false", "spline": "false"}
+TERM |= {"per": 10, "per_sd": "false", "spline": "false", "note": ""}
 
 
 def said(folder, keys=(), **tables):

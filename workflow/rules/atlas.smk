@@ -96,7 +96,7 @@ rule atlas_diagnostics:
     output:
         jobs.tables("schoenfeld", "martingale", "observed_expected", "ph_tests"),
         jobs.tables("feature_incidence", "feature_at_risk"),
-        jobs.tables("calibration", "sensitivity", "level_incidence"),
+        jobs.tables("calibration", "sensitivity", "level_incidence", "hit_checks"),
     log:
         jobs.log,
     threads: jobs.threads

@@ -49,7 +49,7 @@ STEPS = (
     Step(
         "atlas_diagnostics",
         "survcore.analyses.atlas.diagnostics:run",
-        (*tables.EXAMINED, tables.LEVEL_INCIDENCE),
+        (*tables.EXAMINED, tables.LEVEL_INCIDENCE, tables.HIT_CHECKS),
         reads=("leading", "hits"),
         cost=costs.sensitivity,
         reads_files=True,

@@ -10,6 +10,7 @@ from survcore.analyses.scan.checks import FEWEST_FOR_INFLATION, fits_check, is_i
 from survcore.analyses.scan.diagnostics import count_coefficients
 from survcore.analyses.task import Task
 from survcore.cohort.atlas import FITTED, NOT_FITTED, TOO_FEW_CASES
+from survcore.cohort.quality.cautions import FAILURES
 from survcore.significance import FALSE_DISCOVERY_RATE, LEVEL
 from survcore.study.atlas import Atlas
 from survcore.study.wording import examples
@@ -39,7 +40,7 @@ def _cohort_checks(task: Task[Atlas]) -> list[Check]:
         names = rows["endpoint"].unique()
         first = rows.iloc[0]
         where = f"In {len(names):,} endpoints, such as" if len(names) > 1 else "In"
-        checks.append(Check(str(name), True, f"{where} {first['endpoint']}: {first['message']}"))
+        checks.append(Check(str(name), True, f"{where} {first['endpoint']}: {first['message']}", fail=name in FAILURES))
     return checks
 
 

@@ -7,8 +7,10 @@ import numpy as np
 import pandas as pd
 
 from survcore.analyses.atlas import tables
+from survcore.analyses.atlas.confounding import confounding_checks, endpoint_loss, richest_endpoints
 from survcore.analyses.atlas.endpoints import scans_of
 from survcore.analyses.atlas.summary import PAIR, named_pairs
+from survcore.analyses.checks import checks_table
 from survcore.analyses.scan.calibration import calibration_tables
 from survcore.analyses.scan.level_incidence import MOST_FEATURES, WHOLE, level_incidence
 from survcore.analyses.scan.ranking import EXAMINED
@@ -37,11 +39,14 @@ def run(task: Task[Atlas]) -> dict[str, pd.DataFrame]:
     examined = [pair for pair in pairs if pair in (*pairs[:EXAMINED], *named)]
     varied = [pair for pair in pairs if top and pair in (*pairs[:top], *named)]
     viewed = [*examined, *_strongest_hits(task)]
-    wanted = {endpoint for endpoint, _ in (*viewed, *varied)}
+    losses = dict.fromkeys(richest_endpoints(task))
+    wanted = {*losses, *(endpoint for endpoint, _ in (*viewed, *varied))}
     listed = [one for one in read_listed(task.study, task.analysis.endpoint) if one.name in wanted]
     found: dict[str, list[pd.DataFrame]] = defaultdict(list)
     for one, _, scan in scans_of(task, listed):
         assert scan
+        if one.name in losses:
+            losses[one.name] = endpoint_loss(task, one.name, scan)
         curves = level_incidence(scan, [feature for endpoint, feature in viewed if endpoint == one.name])
         found["level_incidence"] += [table.assign(endpoint=one.name) for table in curves]
         features = [feature for endpoint, feature in dict.fromkeys([*examined, *varied]) if endpoint == one.name]
@@ -52,7 +57,8 @@ def run(task: Task[Atlas]) -> dict[str, pd.DataFrame]:
             for name, table in own:
                 found[name].append(table.assign(endpoint=one.name))
     written = (*tables.EXAMINED, tables.LEVEL_INCIDENCE)
-    return {table.name: stacked(found[table.name], table.columns.split()) for table in written}
+    results = {table.name: stacked(found[table.name], table.columns.split()) for table in written}
+    return results | {"hit_checks": checks_table(confounding_checks(task, losses))}
 
 
 def _strongest_hits(task: Task[Atlas]) -> list[tuple[str, str]]:

@@ -61,6 +61,7 @@ ENDPOINT_CODES = replace(_by_endpoint(common.CODES, "As `codes`, for each endpoi
 ENDPOINT_CAUTIONS = ResultTable(
     "endpoint_cautions", "As `cohort_checks`, for each endpoint", "endpoint check message", shared=True
 )
+HIT_CHECKS = replace(common.CHECKS, name="hit_checks", holds="The check of confounding, as in `checks`")
 EXAMINED = tuple(
     _by_endpoint(table, "As a scan's, for the five leading pairs and those in `examine`")
     for table in (

@@ -8,6 +8,7 @@ import pandas as pd
 from survcore.analyses.checks import Check, checks_table, events_check
 from survcore.analyses.joint.fit import leading_markers, refit, stacked
 from survcore.analyses.scan.checks import fits_check, inflation_checks
+from survcore.analyses.scan.confounding import confounding_checks
 from survcore.analyses.scan.ranking import leading_rows
 from survcore.analyses.task import Task
 from survcore.cohort.joint import covariates_by_key
@@ -31,6 +32,7 @@ def run(task: Task[Joint]) -> dict[str, pd.DataFrame]:
     leading = leading_rows(task)
     checks = [fits_check(associations["status"].value_counts(), associations["p"].count()), _events_check(task)]
     checks += inflation_checks(task.table("summary"), cause)
+    checks += confounding_checks(task)
     if fits:
         examined = leading[leading["feature"].isin(list(fits))]
         checks += [_simpler_check(task, associations), _trend_check(examined), *_residual_checks(tables["residuals"])]

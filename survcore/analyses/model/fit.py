@@ -12,6 +12,7 @@ from survcore.analyses.checks import Check, checks_table
 from survcore.analyses.design import design_checks
 from survcore.analyses.imputation.tasks import POOLED_COLUMNS, completed, pooled_ratio_table
 from survcore.analyses.model import checks
+from survcore.analyses.model.doubts import confounding_checks, doubts
 from survcore.analyses.tables import stacked
 from survcore.analyses.task import Task
 from survcore.errors import InputError
@@ -35,7 +36,7 @@ from survcore.study.model import ModelAnalysis
 COLUMNS = {
     "coefficients": [
         *("fit", "term", *effects.RATIO_COLUMNS),
-        *("variable", "level", "reference", "per", "per_sd", "spline", "status", "n", "events"),
+        *("variable", "level", "reference", "per", "per_sd", "spline", "status", "n", "events", "note"),
     ],
     "tests": TEST_COLUMNS,
     "fits": [
@@ -62,7 +63,9 @@ def run(task: Task[ModelAnalysis]) -> dict[str, pd.DataFrame]:
     layouts = COLUMNS | {"coefficients": COLUMNS["coefficients"] + POOLED_COLUMNS * cohort.is_pooled}
     tables = {name: stacked(found[name], ["model", "cause", *columns]) for name, columns in layouts.items()}
     general, about_design = design_checks(task, len(design.names))
-    verdicts: list[Check] = [*checks.verdicts(tables, task.cause), *general]
+    ratios = tables["coefficients"]
+    confounded = confounding_checks(ratios[ratios["cause"] == task.cause])
+    verdicts: list[Check] = [*checks.verdicts(tables, task.cause), *confounded, *general]
     return tables | {
         "checks": checks_table(verdicts),
         "censoring": about_design["censoring"],
@@ -95,7 +98,7 @@ def _examined(
     except InputError as error:
         sizes["status"] = "too_few_events" if events < analysis.min_events else "not_converged"
         yield "fits", pd.DataFrame([sizes | {"note": str(error)}])
-        yield "coefficients", described(design, sample.covariates).assign(fit="multivariable", **sizes)
+        yield "coefficients", described(design, sample.covariates).assign(fit="multivariable", note="", **sizes)
         return
     note = f"{no_ratio_note(design, estimable)} {fit.separation}".strip()
     if len(estimable.names) < size:
@@ -103,7 +106,6 @@ def _examined(
         sizes |= {"coefficients": size, "events_per_coefficient": events / size}
     about = {"status": fit.status, "censoring_weights": fit.censoring_weights, "note": note}
     yield "fits", pd.DataFrame([sizes | about | {"loglik": fit.loglik, **examined.ranking(fit)}])
-    yield "coefficients", ratios
 
     # Each spline serves a test and a curve, and only its small table is kept.
     shapes = []
@@ -114,6 +116,7 @@ def _examined(
         return curved
 
     tests = model_tests(fit, curve)
+    yield "coefficients", ratios.assign(note=doubts(fit, ratios, tests))
     yield "tests", tests
     yield from (("shapes", table) for table in shapes)
     yield "over_time", examined.over_time(fit)

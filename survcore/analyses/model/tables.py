@@ -3,10 +3,14 @@
 from survcore.analyses.common_tables import POOLED
 from survcore.results.declaration import ResultTable
 
+THIN_LEVEL = "A level has too few samples to compare."  # a `note`
+
 COEFFICIENTS = ResultTable(
     "coefficients",
-    "Each term's `univariable` and `multivariable` ratio, with the step or reference level that it is for",
-    "model cause fit term beta se hr ci_low ci_high p_wald variable level reference per per_sd spline status n events",
+    "Each term's `univariable` and `multivariable` ratio, with the step or reference level that it is for. "
+    "A `note` says why one is no finding",
+    "model cause fit term beta se hr ci_low ci_high p_wald variable level reference per per_sd spline status n events "
+    "note",
     keys="model cause fit term",
     optional=POOLED,
     decided_by="p_wald",

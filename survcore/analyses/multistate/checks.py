@@ -6,6 +6,7 @@ import pandas as pd
 
 from survcore.analyses.checks import FEWEST_EVENTS_PER_COEFFICIENT, Check
 from survcore.analyses.model.checks import LARGEST_SHIFT
+from survcore.analyses.model.doubts import confounding_checks
 from survcore.analyses.multistate.settings import Multistate
 from survcore.analyses.task import Task
 from survcore.significance import LEVEL
@@ -29,6 +30,9 @@ def verdicts(tables: dict[str, pd.DataFrame], task: Task[Multistate]) -> Iterato
     bends = tests[(tests["test"] == "linearity") & ~tests["term"].isin(list(task.analysis.splines))]
     if len(bends):
         yield _assumption("Linearity", bends, "line fits worse than a curve", "Name such a term in `splines`.")
+    ratios = tables["coefficients"]
+    if len(ratios):
+        yield from confounding_checks(ratios.assign(term=ratios["term"] + " in " + _moves(ratios)))
     if len(influence):
         yield _influence(influence)
     markov = tables["markov"].dropna(subset="p")

@@ -9,8 +9,10 @@ import pandas as pd
 import scipy
 
 from survcore.analyses.checks import checks_table
+from survcore.analyses.curve_bias import curve_checks
 from survcore.analyses.design import thin_levels
 from survcore.analyses.imputation.tasks import beside, complete_cases, completed
+from survcore.analyses.model.doubts import doubts
 from survcore.analyses.multistate import tables
 from survcore.analyses.multistate.checks import verdicts
 from survcore.analyses.multistate.course import course_of, horizons_within
@@ -53,7 +55,7 @@ def run(task: Task[Multistate]) -> dict[str, pd.DataFrame]:
         found["coefficients"] = beside(pooled, _of_complete_cases(task, design), ["from", "to", "term"], p="p_wald")
     found["markov"] = _markov(models)
     found["profiles"] = stacked(_profiles(task, models), tables.PROFILES.columns.split())
-    checks = [*verdicts(found, task), *thin_levels(cohort.covariates, cohort.cluster)]
+    checks = [*verdicts(found, task), *curve_checks(task), *thin_levels(cohort.covariates, cohort.cluster)]
     return found | {"checks": checks_table(checks), "exclusions": cohort.exclusions, "flow": cohort.flow}
 
 
@@ -116,8 +118,10 @@ def _examined(imputations: list[Transition], n: int, min_events: int) -> Iterato
     if len(fit.beta):
         row["c_index"] = ranking(fit)["c_index"]
         terms = described(fit.design, fit.sample.covariates).drop(columns="term")
-        yield "coefficients", fit.coefficients.join(terms).assign(status=fit.status, n=fit.n, events=fit.events)
-        yield "tests", model_tests(fit)
+        ratios = fit.coefficients.join(terms).assign(status=fit.status, n=fit.n, events=fit.events)
+        tests = model_tests(fit)
+        yield "coefficients", ratios.assign(note=doubts(fit, ratios, tests))
+        yield "tests", tests
         yield "influence", influential_samples(fit)
     yield "transitions", pd.DataFrame([row])
 

@@ -13,7 +13,7 @@ TRANSITIONS = ResultTable(
 COEFFICIENTS = ResultTable(
     "coefficients",
     "Each term's ratio for each transition, adjusted for the other terms",
-    "from to term beta se hr ci_low ci_high p_wald variable level reference per per_sd spline status n events",
+    "from to term beta se hr ci_low ci_high p_wald variable level reference per per_sd spline status n events note",
     keys="from to term",
     optional=POOLED,
     decided_by="p_wald",

@@ -8,6 +8,7 @@ import pandas as pd
 from survcore.analyses.checks import Check, checks_table
 from survcore.analyses.design import described_predictors, design_checks
 from survcore.analyses.scan.checks import fits_check, inflation_checks, proportionality_checks
+from survcore.analyses.scan.confounding import confounding_checks
 from survcore.analyses.scan.level_incidence import level_incidence
 from survcore.analyses.scan.merge import rows_of
 from survcore.analyses.scan.patterns import carrier_patterns
@@ -32,6 +33,7 @@ def run(task: Task[Scan]) -> dict[str, Content]:
     checks = [
         fits_check(value_counts(task.pieces("associations", ["status"]), "status"), summary["tested"].sum()),
         *general,
+        *confounding_checks(task),
         *inflation_checks(summary, task.cause),
         *proportionality_checks(leading, task.cause, _covariate_trends(task, examined["ph_tests"])),
         *failures,

@@ -6,13 +6,16 @@ import numpy as np
 import pandas as pd
 
 from survcore.analyses.scan import tables
+from survcore.analyses.scan.confounding import Recheck
 from survcore.analyses.scan.set_members import matched_sets
 from survcore.analyses.tables import stacked
 from survcore.analyses.task import Task
+from survcore.errors import InputError
 from survcore.estimators.gene_sets.competitive import GeneSets
 from survcore.estimators.gene_sets.correlation import Directions, SetCorrelations
 from survcore.estimators.meta import ranked_list
 from survcore.estimators.wald import Floats
+from survcore.significance import FALSE_DISCOVERY_RATE, LEVEL
 from survcore.study.analyses import Scan
 
 DRAWN = 10  # sets of each model and cause
@@ -30,12 +33,31 @@ def run(task: Task[Scan]) -> dict[str, pd.DataFrame]:
         }
         for (model, cause), correlations in _correlations(task, sets, statistics).items():
             z = statistics[model, cause]
-            tests.append(sets.test(z, correlations).assign(model=model, cause=cause))
+            table = _tests(Recheck(task, model, cause), sets, z, correlations)
+            tests.append(table.assign(model=model, cause=cause))
             members += [each.assign(model=model, cause=cause) for each in _drawn(sets, z, tests[-1])]
     return {
         table.name: stacked(pieces, table.columns.split())
         for table, pieces in ((tables.GENE_SETS, tests), (tables.GENE_SET_MEMBERS, members))
     }
+
+
+def _tests(recheck: Recheck, sets: GeneSets, z: Floats, correlations: Floats) -> pd.DataFrame:
+    """With a note on each hit that loses even its own significance under a fuller adjustment."""
+    tests = sets.test(z, correlations)
+    hits = tests["q"] < FALSE_DISCOVERY_RATE
+    for adjustment in recheck.adjustments if hits.any() else ():
+        adjusted = np.full(len(z), np.nan)
+        try:
+            for block in recheck.task.feature_source.blocks():
+                rows = sets.features.get_indexer(block.kept)
+                adjusted[rows] = recheck.estimate(recheck.matrices(block), adjustment).deviate
+        except InputError:
+            continue
+        again = sets.test(np.where(np.isfinite(z), adjusted, np.nan), correlations).set_index("set").loc[tests["set"]]
+        holds = (again["p"].to_numpy() < LEVEL) & (again["direction"].to_numpy() == tests["direction"].to_numpy())
+        tests = tests.assign(note=tests["note"].mask(hits & ~holds, f"It does not hold once {adjustment.condition}."))
+    return tests
 
 
 def _correlations(task: Task[Scan], sets: GeneSets, statistics: Mapping[Fit, Floats]) -> dict[Fit, Floats]:

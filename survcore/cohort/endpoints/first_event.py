@@ -12,14 +12,14 @@ from survcore.cohort.clinical.samples import Mask, SampleTable
 from survcore.cohort.endpoints.clock import Clock, Times, later
 from survcore.cohort.endpoints.impossible_outcomes import refuse_events_after_death
 from survcore.cohort.endpoints.status import CENSORED, Code, decode
-from survcore.cohort.quality.cautions import Caution
+from survcore.cohort.quality.cautions import EVENTS_AFTER_GAP, Caution
 from survcore.errors import InputError, Problems
 from survcore.readers.cells import SPREADSHEET_ERRORS
 from survcore.study.endpoints import Endpoint
 from survcore.study.wording import examples
 from survcore.text import STR
 
-LARGEST_SHARE_AFTER_GAP = 0.05  # of the events, for them to count without a caution
+LARGEST_SHARE_AFTER_GAP = 0.05  # of the events, for them to count without failing a check
 AFTER_GAP = (
     "Set after_gap: count if that was a last visit, and any event since would be known. Set after_gap: censor if the "
     "records of some cause end there, as when deaths are linked for longer than diagnoses."
@@ -131,7 +131,7 @@ def _first_event(seen: EventTimes, unknown: Mask, rows: Mask, end: Times) -> Fir
         treated = "are censored where it ended" if endpoint.after_gap == "censor" else "count as events"
         message = f"{count:,} event(s) came after follow-up for another cause had ended. They {treated}"
         if not endpoint.after_gap and count > LARGEST_SHARE_AFTER_GAP * np.count_nonzero(has_event & rows):
-            cautions.append(Caution("Events after a gap", f"{message}. {AFTER_GAP}"))
+            cautions.append(Caution(EVENTS_AFTER_GAP, f"{message}, which may overstate every rate. {AFTER_GAP}"))
         else:
             notes.append(f"{message} (after_gap).")
     outcome = np.select([unknown, has_event], [len(causes) + 1, winner], len(causes))

@@ -28,7 +28,7 @@ class BatchCheck:
         self._count = len(set(self._labels))
         uncorrected = assay.settings.model_copy(update={"within_batch": "none", "impute": "none"})
         self._assay = CleanAssay(assay.store, uncorrected, follow_up.index[known])
-        self.p = {status: _log_rank(follow_up[known], status, self._labels) for status in (*causes, CENSORED)}
+        self.p = {status: log_rank(follow_up[known], status, self._labels) for status in (*causes, CENSORED)}
         self.shares = self._feature_p = np.zeros(0)
 
     def read_features(self) -> None:
@@ -79,7 +79,7 @@ class BatchCheck:
         return [status for status, p in self.p.items() if p < _OUTCOME_LEVEL]
 
 
-def _log_rank(follow_up: pd.DataFrame, status: str, labels: np.ndarray) -> float:
+def log_rank(follow_up: pd.DataFrame, status: str | int, labels: np.ndarray) -> float:
     """Peto's form of the test, Σ (O − E)² / E, which errs towards a large p."""
     event = (follow_up["status"] == status).to_numpy()
     if not event.any():

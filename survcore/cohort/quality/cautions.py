@@ -24,6 +24,8 @@ LARGEST_SHARE_LOST = 0.1
 # A difference in outcomes must pass both.
 LEVEL = 0.01
 LARGEST_RATIO = 1.25
+EVENTS_AFTER_GAP = "Events after a gap"
+FAILURES = (EVENTS_AFTER_GAP,)  # these bias every result, so that none can be used
 _SEX = re.compile(r"(\w+\.)?(sex|gender)", re.IGNORECASE)
 
 
@@ -55,7 +57,7 @@ class _Tally(NamedTuple):
 
 
 def cautions_table(cautions: list[Caution]) -> pd.DataFrame:
-    rows = [(caution.check, "caution", caution.message) for caution in cautions]
+    rows = [(check, "fail" if check in FAILURES else "caution", message) for check, message in cautions]
     return pd.DataFrame(rows, columns=["check", "verdict", "message"], dtype=STR)
 
 

@@ -5,6 +5,7 @@ from typing import Any
 import pandas as pd
 
 from survcore.analyses.model.checks import failing
+from survcore.estimators.carriers import MIN_CARRIERS
 from survcore.report.cuts import cut_note
 from survcore.report.formats import duration, listed, p_value, paragraph, percent, ratio_text, sentences
 from survcore.report.model.labels import is_adjusted, misfit, points, step_of, whole_tests
@@ -27,15 +28,34 @@ def findings(results: Results, wording: Wording) -> list[str]:
     tests = whole_tests(of_fit(results.table("tests"), fit))
     products = tests[tests["test"] == "interaction"].dropna(subset="p").sort_values("p")
     clear = tests[(tests["test"] != "interaction") & (tests["p"] < LEVEL)].sort_values("p")["term"].tolist()
+    rows = of_fit(results.table("coefficients"), fit).query("fit == 'multivariable'")
+    doubts = _doubts(rows)
+    aside = [term for term in clear if term in doubts]
+    clear = [term for term in clear if term not in doubts]
     changing = failing(of_fit(results.table("tests"), fit), "ph")
     model = wording.model(str(fit.model)).replace("Cause", "cause")
+    verb = "have" if len(clear) > 1 else "has"
+    opening = f"Leaving aside {listed(aside, 8)}, in" if aside else "In"
     tally = paragraph(
-        f"In the {model} model, {listed(clear, 8) or 'no term'} {'have' if len(clear) > 1 else 'has'} p < {LEVEL}.",
+        f"{opening} the {model} model, {listed(clear, 8) or 'no term'} {verb} p < {LEVEL}.",
         *(f"The interaction {row.term} has p = {p_value(row.p)}." for row in products[:MOST_PRODUCTS].itertuples()),
         len(products) > MOST_PRODUCTS and f"These are the smallest of {len(products)}.",
     )
-    risks = misfit(results, of_fit(results.table("tests"), fit)) or _risks(results, fit)
+    risks = misfit(results, of_fit(results.table("tests"), fit))
+    if not risks and spelling(results.analysis.group_by or "") not in map(spelling, doubts):
+        risks = _risks(results, fit)
     return sentences(*_terms(results, wording, fit, tests, changing), risks, tally)
+
+
+def _doubts(rows: pd.DataFrame) -> dict[str, str]:
+    """The variables whose only ratios, or whose only clear ones, are no findings. Each has its reason."""
+    doubts = {}
+    for variable, own in rows.groupby("variable", sort=False):
+        clear = own[own["p_wald"] < LEVEL]
+        notes = (clear if len(clear) else own)["note"].fillna("")
+        if (notes != "").all():
+            doubts[str(variable)] = notes.iloc[0]
+    return doubts
 
 
 def _terms(results: Results, wording: Wording, fit: Any, tests: pd.DataFrame, changing: list[str]) -> list[str]:
@@ -45,6 +65,8 @@ def _terms(results: Results, wording: Wording, fit: Any, tests: pd.DataFrame, ch
     present = set(map(spelling, analysis.terms))
     terms = [name for name in rows["variable"].unique() if spelling(name) in present]
     plain = rows[~rows["spline"] & rows["variable"].isin(set(terms).difference(*analysis.interactions))]
+    doubts = _doubts(rows)
+    plain = plain[(plain["note"].fillna("") == "") & ~plain["variable"].isin(doubts)]
     contrasts = _largest_first(plain.dropna(subset="hr")).drop_duplicates("variable")
     adjusted = rows["variable"].nunique() > 1 and "adjusted for the other terms"
     lines: list[str] = []
@@ -57,6 +79,9 @@ def _terms(results: Results, wording: Wording, fit: Any, tests: pd.DataFrame, ch
     subgroups = of_fit(results.table("subgroups"), fit)
     p = dict(zip(tests["term"], tests["p"], strict=True))
     for term in (term for term in terms if term not in set(contrasts["variable"])):
+        if term in doubts:
+            lines.append(f"For {term}, no ratio is claimed. {doubts[term]}")
+            continue
         own = rows[rows["variable"] == term]
         lines.append(_without_one_ratio(term, own, subgroups[subgroups["term"].isin(own["term"])], p.get(term)))
     return [*lines[:MOST_TERMS], cut_note(lines, MOST_TERMS, "terms")]
@@ -84,6 +109,9 @@ def _without_one_ratio(term: str, rows: pd.DataFrame, subgroups: pd.DataFrame, p
 def _risks(results: Results, fit: Any) -> str:
     """The group that differs most from the reference, at the last horizon at which they can be compared."""
     rows = of_fit(results.table("contrasts"), fit).query("measure == 'risk_difference'").dropna(subset="ci_low")
+    sizes = results.table("at_risk").groupby("group")["at_risk"].max()
+    thin = sizes.index[sizes < MIN_CARRIERS]
+    rows = rows[~rows["group"].isin(thin) & ~rows["reference"].isin(thin)]
     if rows.empty:
         return ""
     rows = rows[rows["horizon"] == rows["horizon"].max()]

@@ -45,8 +45,13 @@ def gene_sets_part(results: Results, fits: list[Any], wording: ScanWording) -> P
 def gene_sets_finding(results: Results, fit: Any) -> str:
     tests = of_fit(results.table("gene_sets"), fit)
     found = tests[tests["q"] < FALSE_DISCOVERY_RATE]
+    doubts = found["note"].fillna("")
+    found = found[doubts == ""]
     first = "".join(f", led by {row.set} ({row.direction})" for row in found[:1].itertuples())
-    return f"Gene sets with {HIT_TEXT} for {fit.cause}: {count(len(found))} of {count(tests['p'].count())}{first}."
+    return paragraph(
+        f"Gene sets with {HIT_TEXT} for {fit.cause}: {count(len(found))} of {count(tests['p'].count())}{first}.",
+        *(f"Not counted: {count(sets)}. {note}" for note, sets in doubts[doubts != ""].value_counts().items()),
+    )
 
 
 def _tally(tests: pd.DataFrame) -> str:
@@ -71,7 +76,7 @@ def _table(shown: pd.DataFrame, tests: pd.DataFrame) -> PageTable:
                 Cell(count(row.size), f"of {count(row.listed)} listed"),
                 number(round(row.correlation, 3)),
                 p_value(row.p),
-                Cell(p_value(row.q), strong=row.q < FALSE_DISCOVERY_RATE),
+                Cell(p_value(row.q), str(row.note), strong=row.q < FALSE_DISCOVERY_RATE),
             ]
         )
     header = ["Set", "Direction", "Leading members", "Tested", "Correlation", "p", "q"]

@@ -58,6 +58,7 @@ def scan_methods(results: Results, wording: ScanWording, pers: list[str]) -> lis
         tests
         and f"P-values came from {listed(tests)}, and were adjusted within each model {family} by the "
         f"Benjamini–Hochberg method [@benjamini1995]; {HIT_TEXT} was called significant. Intervals are Wald's, at 95%.",
+        firth and "Those of penalised fits instead approximate the profile likelihood's, and agree with their tests.",
     )
     examined, varied = (
         len(results.table(name).filter(["endpoint", "feature"]).drop_duplicates())

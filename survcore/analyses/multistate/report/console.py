@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from pathlib import Path
 
-from survcore.report.console import MOST_TERMS, Settings, interval, rows_of
+from survcore.report.console import MOST_TERMS, Settings, doubted, interval, rows_of
 
 
 def headline(name: str, folder: Path, settings: Settings) -> Iterator[str]:
@@ -15,4 +15,5 @@ def headline(name: str, folder: Path, settings: Settings) -> Iterator[str]:
         # Beside an interaction a ratio needs its explanation, which the report has.
         for row in () if settings["analyses"][name]["interactions"] else own[:MOST_TERMS]:
             per = " per SD" if row["per_sd"] == "true" else f" per {row['per']}" if row["per"] not in ("", "1") else ""
-            yield f"    {row['term']}: hazard ratio {interval(row, 'hr')}{per}"
+            ratio = f"hazard ratio {interval(row, 'hr')}{per}"
+            yield f"    {row['term']}: {doubted(row) or ratio}"

@@ -1,5 +1,6 @@
 """What the page says about the course through several states."""
 
+from survcore.analyses.checks import CURVES, HOPELESS
 from survcore.analyses.multistate.report.diagram import diagram
 from survcore.analyses.multistate.report.ratios import assumptions_part, ratios_part, with_moves
 from survcore.analyses.multistate.report.states import occupancy_part, profiles_part, states_of
@@ -69,7 +70,7 @@ def _counts(results: Results) -> str:
 def _probabilities(results: Results) -> str:
     table = results.table("occupancy").dropna(subset="probability")
     rows = table[(table["group"] == EVERYONE) & table["time"].isin(results.endpoint.horizons)]
-    if rows.empty:
+    if rows.empty or (results.table("checks")["check"] == CURVES).any():
         return ""
     last = rows["time"].max()
     shares = [f"{percent(row.probability)} in {row.state}" for row in rows[rows["time"] == last].itertuples()]
@@ -83,7 +84,10 @@ def _ratios(results: Results) -> list[str]:
     if rows.empty:
         return []
     plain = rows[~rows["spline"] & rows["variable"].isin(set(analysis.terms).difference(*analysis.interactions))]
-    clear = plain[plain["p_wald"] < LEVEL].sort_values("p_wald").rename(columns={"from": "source"})
+    # They are picked from every term of every transition, so the level is shared among them all.
+    is_clear = (plain["p_wald"] < LEVEL / max(len(plain), 1)) & (plain["note"].fillna("") == "")
+    is_supported = plain["events"] >= HOPELESS * plain.groupby(["from", "to"])["term"].transform("size")
+    clear = plain[is_clear & is_supported].sort_values("p_wald").rename(columns={"from": "source"})
     wording = Wording(analysis, results.endpoint)
     adjusted = "adjusted for the other terms" if len(analysis.terms) > 1 else ""
     return [
