@@ -2,7 +2,7 @@
 
 import csv
 import pkgutil
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterator
 from itertools import chain, islice
 from pathlib import Path
@@ -11,7 +11,7 @@ from typing import Any
 from survcore.analyses import KINDS, grid_of
 from survcore.errors import printable
 from survcore.report import PAGE
-from survcore.report.claims import no_claim, objections
+from survcore.report.claims import no_claim, objections, stands_alone
 from survcore.significance import FALSE_DISCOVERY_RATE, HIT_TEXT
 from survcore.study.wording import spelling, suggestion
 
@@ -95,6 +95,11 @@ def top_hits(name: str, folder: Path, settings: Settings) -> Iterator[str]:
     rows = [row for row in rows_of(folder, "leading") if row["hr"] and row["p"]]
     if in_grid:
         failed = [cell for cell in settings["grids"][name] if _objections(folder.parent / cell, settings)]
+        if any(row["analysis"] in failed and _is_hit(row) for row in rows):
+            tests = Counter[str]()
+            for row in rows_of(folder, "overview"):
+                tests[row["model"]] += int(row["tested"])
+            rows = [row for row in rows if stands_alone(float(row["p"]), tests[row["model"]])]
         rows = [row for row in rows if row["analysis"] not in failed]
         if failed:
             yield f"{name}: No finding is claimed from {len(failed)} of its analyses, since a check failed."

@@ -10,11 +10,11 @@ import pandas as pd
 
 from survcore.analyses import KINDS
 from survcore.analyses.checks import CONFOUNDING
-from survcore.report.claims import objections
+from survcore.report.claims import objections, stands_alone
 from survcore.report.cuts import cut_note
 from survcore.report.fit_rows import MIRRORED
 from survcore.report.formats import count, counted, listed, p_value, paragraph, ratio_text, sentences
-from survcore.report.grid_hits import MODELS, GridHits
+from survcore.report.grid_hits import MODELS, GridHits, leading_hits
 from survcore.report.hits import in_turn
 from survcore.report.outline import IN_FULL
 from survcore.report.section import Block, Cell, Note, PageTable, Section, feature_labels
@@ -142,11 +142,34 @@ class AssociationGrid(GridResults):
         failed = self._failed
         sound = self.overview[~self.overview["analysis"].isin(failed)]
         tallies = [self._tally(str(model), rows) for model, rows in sound.groupby("model")]
+        if self._is_tainted:
+            tallies = [f"Of the other tests, {count(len(self._claimed))} pass {self._correction}."]
         left_out = failed and f"No finding is claimed from {listed(map(self._label, failed), 6)}, since a check failed."
         doubts = [advice for check, verdict, *_, advice in self.raised if (check, verdict) == (CONFOUNDING, "caution")]
         tally = paragraph(left_out, *tallies) or "None of these analyses tests a feature or a term."
-        hits = paragraph(self._hits.finding(failed), *doubts)
+        hits = paragraph(leading_hits(self._claimed), *doubts)
         return sentences(tally, hits, self._hidden(self.overview, self._hits.total))
+
+    @property
+    def _is_tainted(self) -> bool:
+        return bool(self._failed_hits.any())
+
+    @property
+    def _failed_hits(self) -> pd.Series:
+        return self._hits.hits["endpoint"].isin(self._failed)
+
+    @property
+    def _correction(self) -> str:
+        method = "Bonferroni's correction" if self._is_tainted else f"a false discovery rate of {RATE_TEXT}"
+        return f"{method} across the grid"
+
+    @cached_property
+    def _claimed(self) -> pd.DataFrame:
+        hits = self._hits.hits[~self._failed_hits]
+        if not self._is_tainted:
+            return hits
+        tests = self.overview.groupby("model")["tested"].sum()
+        return hits[stands_alone(hits["p"], hits["model"].map(tests))]
 
     @cached_property
     def _failed(self) -> list[str]:
@@ -169,9 +192,10 @@ class AssociationGrid(GridResults):
             return section
         own = self.overview[self.overview["analysis"] == cell]
         hits = self._hits.hits[self._hits.hits["endpoint"] == cell]
-        found = hits["feature"].unique()
-        mirrored = hits.loc[hits["mirrors"], "feature"].unique()
-        where = f"a false discovery rate of {RATE_TEXT} across the grid {self.name}"
+        claimed = self._claimed[self._claimed["endpoint"] == cell]
+        found = claimed["feature"].unique()
+        mirrored = claimed.loc[claimed["mirrors"], "feature"].unique()
+        where = f"{self._correction} {self.name}"
         finding = (
             f"For {self.words[cell].cause(str(self.study.analyses[cell].cause))}, {listed(found, 6) or 'nothing'} here"
         )
@@ -181,7 +205,7 @@ class AssociationGrid(GridResults):
         hidden = self._hidden(own, len(hits))
         if hidden:
             finding = paragraph(bool(len(found)) and finding, hidden)
-        elif not len(found) and len(own) and own["top_q_grid"].notna().any():
+        elif not len(hits) and len(own) and own["top_q_grid"].notna().any():
             finding += f" The smallest q across the grid is {p_value(own['top_q_grid'].min())}."
         caveat = (
             f"This analysis is shown for its small p among {count(len(self.cells))}. Each p and q in its section "

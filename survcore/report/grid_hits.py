@@ -25,6 +25,15 @@ MOST_CURVES = 10_000
 NAMED = 5
 
 
+def leading_hits(hits: pd.DataFrame) -> str:
+    """Each analysis's strongest comes before any second strongest. A mirrored ratio is no finding."""
+    own = in_turn(hits[~hits["mirrors"]].drop_duplicates(["endpoint", "feature"]))
+    if own.empty:
+        return "Each hit only mirrors a competing cause." if len(hits) else ""
+    names = own["feature"].unique()[:NAMED]
+    return f"The leading {'hits are' if len(names) > 1 else 'hit is'} {listed(names)}."
+
+
 @dataclass
 class GridHits:
     study: Study
@@ -51,15 +60,6 @@ class GridHits:
         """Strongest first, with the features named as a reader knows them."""
         rows = self.fits[self.fits["q"] < FALSE_DISCOVERY_RATE]
         return rows.assign(feature=feature_labels(rows["feature"], rows["symbol"])) if "symbol" in rows else rows
-
-    def finding(self, left_out: list[str]) -> str:
-        """Each analysis's strongest comes before any second strongest. A mirrored ratio is no finding."""
-        hits = self.hits[~self.hits["endpoint"].isin(left_out)]
-        own = in_turn(hits[~hits["mirrors"]].drop_duplicates(["endpoint", "feature"]))
-        if own.empty:
-            return "Each hit only mirrors a competing cause." if len(hits) else ""
-        names = own["feature"].unique()[:NAMED]
-        return f"The leading {'hits are' if len(names) > 1 else 'hit is'} {listed(names)}."
 
     @cached_property
     def _analyses(self) -> pd.DataFrame:
