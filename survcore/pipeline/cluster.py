@@ -55,6 +55,11 @@ def groups(plan: Plan) -> dict[str, str]:
     return {name: f"{own[1]}x{counts[own]}" for name, own in sets.items() if counts[own] > 1 or own[0] != name}
 
 
+def group_members(group: str | None) -> int:
+    """How many sets of jobs a group joins."""
+    return int(group.rpartition("x")[2]) if group else 1
+
+
 def _set(job: Job) -> str:
     """The steps of one analysis stay together, except those that every other waits for."""
     return job.id if job.part is not None or job.rule in ("ingest", "clean") else job.subject

@@ -128,7 +128,7 @@ class Launch:
     def groups(self) -> dict[str, str]:
         groups = cluster.groups(self.plan)
         for name in groups.values():
-            self.workflow.group_settings.group_components.setdefault(name, int(name.rpartition("x")[2]))
+            self.workflow.group_settings.group_components.setdefault(name, cluster.group_members(name))
         return groups
 
     def inputs(self, job: Job) -> list[str]:

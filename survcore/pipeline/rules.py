@@ -9,6 +9,7 @@ from snakemake.ioflags import update
 
 from survcore.analyses import KINDS
 from survcore.pipeline import layout
+from survcore.pipeline.cluster import group_members
 from survcore.pipeline.launch import Launch
 from survcore.pipeline.plan import Job, job_id
 from survcore.report.outline import subjects
@@ -16,6 +17,7 @@ from survcore.study.schema import Study
 
 Wildcards = Mapping[str, str]
 INTERPRETER_MB = 700  # with the scientific stack, and room to compile the kernels
+STARTING_MINUTES = 5
 MOST_THREADS = 4
 SECONDS_FOR_A_THREAD = 300
 ANY_NAME = r"[\w-]+"
@@ -68,7 +70,9 @@ class Jobs:
 
         def runtime(wildcards: Wildcards, attempt: int) -> int:
             """In minutes, for a node at a quarter of the expected speed that must also compile the kernels."""
-            return math.ceil(5 + 4 * self._job(wildcards).seconds / 60) * 2 ** (attempt - 1)
+            # The requests of a group's members add up, and it starts only once.
+            start = max(1, STARTING_MINUTES / group_members(self.group(wildcards)))
+            return math.ceil(start + 4 * self._job(wildcards).seconds / 60) * 2 ** (attempt - 1)
 
         return {"mem_mb": mem_mb, "runtime": runtime}
 

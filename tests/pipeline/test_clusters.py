@@ -55,9 +55,10 @@ def test_a_study_is_few_cluster_jobs_and_none_waits_for_itself(project, analyses
 
 
 def test_requests_grow_with_the_data_and_on_retry(project):
-    def request(size, attempt):
+    def request(size, attempt, group=None):
         plan = plan_at(project, *size)
         launch = SimpleNamespace(plan=plan, study=None, results="", workflow=SimpleNamespace(global_resources={}))
+        launch.groups = dict.fromkeys(plan.jobs, group)
         jobs = Jobs(launch, "fit", "analysis", "part")
         wildcards = next(job.wildcards for job in plan.jobs.values() if job.rule == "fit")
         return [ask(wildcards, attempt) for ask in jobs.resources.values()], jobs.threads(wildcards)
@@ -65,6 +66,7 @@ def test_requests_grow_with_the_data_and_on_retry(project):
     (small, one), (large, several) = request((240, 4), 1), request((20_000_000, 300), 1)
     assert all(a < b for a, b in zip(small, large, strict=True)) and one == 1 < several
     assert request((240, 4), 3)[0] == [4 * amount for amount in small]
+    assert request((240, 4), 1, "fit2x64")[0] == [small[0], 2], "a group's members share its time to start"
 
 
 def test_the_libraries_keep_to_a_jobs_threads():
