@@ -12,12 +12,10 @@ def _is_later(outputs: Iterable[str]) -> bool:
 
 
 def revised_columns(table: str, outputs: Iterable[str]) -> tuple[str, ...]:
-    """What no setting brings back: a cross-validated gain's interval was wider than it needed to be."""
-    return (
-        ("se", "ci_low", "ci_high")
-        if table.endswith(("/gain.parquet", "/overview.parquet")) and not _is_later(outputs)
-        else ()
-    )
+    """What no setting brings back: cross-validated intervals did not follow how much the folds' models differ."""
+    if _is_later(outputs) or not table.endswith(("/performance.parquet", "/gain.parquet", "/overview.parquet")):
+        return ()
+    return "se", "ci_low", "ci_high"
 
 
 def as_meant(settings: dict[str, Any], outputs: Iterable[str]) -> dict[str, Any]:

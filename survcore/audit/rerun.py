@@ -58,21 +58,24 @@ def compare_runs(old: FinishedRun, new: FinishedRun) -> Findings:
         same_twin = old.manifest.outputs.get(twin) == new.manifest.outputs.get(twin)
         if name not in new.manifest.outputs or name not in old.manifest.outputs:
             found.problems.append(f"not reproduced: {name}: only the {'rerun' if new.has(name) else 'original'} has it")
-        elif not old.has(name) or old.fault(name):
+            continue
+        if not old.has(name) or old.fault(name):
             if same_twin and twin in old.manifest.outputs:
                 identical += 1
             elif changes:
                 unchecked += 1
             else:
                 found.problems.append(f"not reproduced: {name}: its twin has another checksum")
-        elif difference := compare_tables(old.folder / name, new.folder / name, across_versions=across_versions):
+            continue
+        difference = compare_tables(old.folder / name, new.folder / name, across_versions=across_versions)
+        if difference:
             if changes and difference.tolerable:
                 close += 1
             elif across_versions and name.endswith(JUDGEMENTS):
                 rejudged.append(f"  {name}: {difference.what}")
             elif across_versions and _agrees_but_for_revisions(old, new, name):
                 found.remarks.append(
-                    f"{name} agrees but for the intervals of gains, which this version makes narrower."
+                    f"{name} agrees but for its intervals, which this version computes in another way."
                 )
             else:
                 found.problems.append(f"not reproduced: {name}: {difference.what}")

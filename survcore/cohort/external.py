@@ -156,9 +156,9 @@ class ExternalCohort:
 def _assay_settings(study: Study, name: str, files: External, derived: Collection[str]) -> dict[str, Any]:
     differing = set(files.assays) ^ (set(study.assays_of(name)) - set(study.derived_assays))
     if differing:
+        hint = " A derived assay is made from the file of its origin." if derived else ""
         raise InputError(
-            f"assays: give a file for each assay that the model uses, and no other: {examples(differing)}."
-            + " A derived assay is made from the file of its origin." * bool(derived)
+            f"assays: give a file for each assay that the model uses, and no other: {examples(differing)}.{hint}"
         )
     assays: dict[str, Any] = {
         assay: like_trained(file, study.measured_assays[assay]) for assay, file in files.assays.items()

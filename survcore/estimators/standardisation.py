@@ -12,11 +12,11 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike, NDArray
 
+from survcore.arrays import Floats
 from survcore.estimators.accumulation import accumulate, mean_survival
 from survcore.estimators.curve import cloglog_interval, just_after
 from survcore.estimators.fit import Fit
 from survcore.estimators.risk import joined_baselines
-from survcore.estimators.wald import Floats
 
 STEPS = 64
 LARGEST_LOG_HAZARD = 30.0  # derivatives are differences of relative hazards, which must keep some digits
@@ -82,7 +82,8 @@ class Standardiser:
         predictors = np.array([matrix @ fit.risk_beta for matrix, fit in zip(columns, self.fits, strict=True)])
         relative = np.exp(predictors.clip(max=LARGEST_LOG_HAZARD))
         members = pd.Series(strata).groupby(strata).indices
-        size, cell_step, cell_stratum = len(self.fits), *np.divmod(self._cells, self._count)
+        size = len(self.fits)
+        cell_step, cell_stratum = np.divmod(self._cells, self._count)
 
         def totals(values: Floats) -> Floats:
             """Causes x fits x strata: the population's sums of `values` times each fit's relative hazard."""

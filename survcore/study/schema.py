@@ -289,11 +289,10 @@ class Study(StudySection):
                 yield f"censor_at: {onset!r} is not among samples.onsets. {suggestion(onset, self.samples.onsets)}"
         for cause, columns in self.endpoints[name].first_of.items():
             for source, codes in columns.codes_by_source.items():
+                digits = [code for code in codes if code_range(code).low.isdigit()]
                 if source not in self.records:
                     yield f"first_of.{cause}.records: {source!r} is not defined. {suggestion(source, self.records)}"
-                elif not self.records[source].match and (
-                    digits := [code for code in codes if code_range(code).low.isdigit()]
-                ):
+                elif not self.records[source].match and digits:
                     yield (
                         f"first_of.{cause}.codes: {examples(digits)} is all digits. Set records.{source}.match to "
                         "prefix if a code covers those that start with it (ICD-9), or to exact (SNOMED, OMOP)."

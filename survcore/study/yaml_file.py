@@ -114,7 +114,8 @@ class _ValueBuilder:
             own[key] = self._value(next(self.stream), depth)
             lines[key] = event.start_mark.line + 1
         merged = own.pop("<<", [])
-        for other in merged if isinstance(merged, list) else [merged]:
+        others = merged if isinstance(merged, list) else [merged]
+        for other in others:
             if not isinstance(other, dict):
                 raise InputError(f"{self.path}, line {lines['<<']}: << takes a mapping, or a list of them.")
             own |= {key: value for key, value in other.items() if key not in own}

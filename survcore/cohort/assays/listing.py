@@ -83,9 +83,10 @@ class Listing:
         table = self._stored(rows, [name for name in columns if name != "into"])
         if "into" in columns:
             table["into"] = table.index
-        for column in self._renamed.columns.intersection(columns) if len(self._renamed) else ():
-            is_renamed = table.index.isin(self._renamed.index)
-            table.loc[is_renamed, column] = self._renamed.loc[table.index[is_renamed], column].array
+        if len(self._renamed):
+            for column in self._renamed.columns.intersection(columns):
+                is_renamed = table.index.isin(self._renamed.index)
+                table.loc[is_renamed, column] = self._renamed.loc[table.index[is_renamed], column].array
         return table
 
     def _stored(self, rows: Positions | None, columns: list[str]) -> pd.DataFrame:
