@@ -19,6 +19,7 @@ STRATA_TERM = "(strata)"
 STRATA_AS_TERM = (
     f"Some strata hold under {SMALLEST_CELL} samples of a group, so for these curves the strata entered as a term."
 )
+NOT_ADJUSTED = "cannot be held fixed while the group changes, so these curves are not adjusted for that."
 
 
 @dataclass(frozen=True)
@@ -43,6 +44,20 @@ def group_levels(values: pd.Series) -> pd.Index:
             f"{values.name!r} has {len(levels)} values, and adjusted curves compare at most {MOST_GROUPS} groups."
         )
     return levels
+
+
+def moves_with_groups(values: pd.Series, groups: pd.Series) -> bool:
+    """Whether no sample could join another group and keep its value, as when the groups are thirds of it."""
+    known = pd.DataFrame({"value": values, "group": groups}).dropna()
+    if known["group"].nunique() < 2:
+        return False
+    by_group = known.groupby("group", observed=True)["value"]
+    if by_group.nunique().max() == 1:  # the groups subdivide its levels
+        return True
+    if not pd.api.types.is_numeric_dtype(values):
+        return bool(known.groupby("value", observed=True)["group"].nunique().max() == 1)
+    ranges = by_group.agg(["min", "max"]).sort_values("min").to_numpy()
+    return bool((ranges[:-1, 1] < ranges[1:, 0]).all())
 
 
 def own_baselines(sample: Sample, design: Design, by: Hashable) -> tuple[Sample, Design]:

@@ -86,7 +86,12 @@ def _samples(results: Results) -> Part:
         for row, first in zip(variables.head(MOST_ROWS).itertuples(), ~variables["variable"].duplicated(), strict=False)
     ]
     note = f"The first {MOST_ROWS} rows of {count(len(variables))}." if len(variables) > MOST_ROWS else ""
-    note = paragraph(note, results.analysis.design.case_cohort and "These describe the sample, unweighted.")
+    dropped = results.analysis.missing_covariates == "drop" and variables["missing"].gt(0).any()
+    note = paragraph(
+        note,
+        dropped and "The missing are counted before any were left out.",
+        results.analysis.design.case_cohort and "These describe the sample, unweighted.",
+    )
     if results.varying:
         note = paragraph(
             note,
@@ -133,7 +138,7 @@ def _quality(results: Results) -> Part:
             low, high = filled[["low", "high"]].iloc[0]
             shown = percent if str(measure).startswith("Share") else number
             span = shown(low) if shown(low) == shown(high) else f"between {shown(low)} and {shown(high)}"
-            uniform.append(f"{measure} of {assay}: always {span}.")
+            uniform.append(f"In the {assay} data, the {str(measure).lower()} is always {span}.")
     steps = flow[flow["kind"] == "feature"]
     rows = [[str(row.step), count(row.excluded), count(row.remaining)] for row in steps.itertuples()]
     table = PageTable("Flow of features", ["Step", "Left out", "Remaining"], rows if len(rows) > 1 else [], ["flow"])

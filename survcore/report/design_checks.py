@@ -1,7 +1,7 @@
 """The tables behind the checks that need no fit."""
 
 from survcore.report.cuts import cut_note
-from survcore.report.formats import number, p_value, ratio
+from survcore.report.formats import number, p_value, paragraph, ratio
 from survcore.report.section import Block, Fold, PageTable, Results
 
 MOST_ROWS = 200
@@ -16,5 +16,10 @@ def censoring_tests(results: Results) -> list[Block]:
         for row in results.table("censoring").head(MOST_ROWS).itertuples()
     ]
     header = ["Variable", "Process", "Depends", "Highest over lowest rate", "χ²", "df", "p"]
-    table = PageTable("", header, rows, ["censoring"], labels=3, note=cut_note(results.table("censoring"), MOST_ROWS))
+    note = paragraph(
+        "Dependence needs a p under 0.01 after Bonferroni's correction for the number of tests. A number is "
+        "tested by its quartiles and by its trend, and has twice the smaller p.",
+        cut_note(results.table("censoring"), MOST_ROWS),
+    )
+    table = PageTable("", header, rows, ["censoring"], labels=3, note=note)
     return [Fold("Tests of whether censoring depends on a covariate", [table])] if rows else []

@@ -4,10 +4,11 @@ from typing import Any
 
 import pandas as pd
 
+from survcore.analyses.common_tables import OUTCOME
 from survcore.report.drawing import BLUE, VERMILION, Panel, Pen
-from survcore.report.formats import MISSING, count, listed, number, p_value, paragraph, percent, ratio_text
+from survcore.report.formats import MISSING, count, listed, number, p_value, paragraph, percent, ratio_text, sentences
 from survcore.report.lettering import text_height, wrapped_labels
-from survcore.report.model.labels import term_labels
+from survcore.report.model.labels import adjusted_labels
 from survcore.report.section import Block, Cell, Gallery, PageTable, Part, Results
 
 MOST_ROWS = 60
@@ -60,10 +61,14 @@ def _share(results: Results) -> str:
     return f"There were gaps in {names}, in {count(lacking)} samples ({percent(lacking / patterns['n'].sum())})."
 
 
+def _lacking(results: Results, names: str) -> str:
+    return ", ".join(map(results.words.variable, names.split(", ")))
+
+
 def _patterns(results: Results) -> list[Block]:
     patterns = results.table("missing_patterns")
     rows = [
-        [str(row.lacking), count(row.n), percent(row.n / patterns["n"].sum()), count(row.events)]
+        [_lacking(results, str(row.lacking)), count(row.n), percent(row.n / patterns["n"].sum()), count(row.events)]
         for row in patterns.itertuples()
     ]
     lead = (
@@ -82,7 +87,8 @@ def _compared(results: Results, groups: list[str]) -> list[list[str]]:
     lines = []
     for (variable, level), own in values.groupby(["variable", "level"], sort=False):
         cells = {row.group: _summary(row) for row in own.itertuples()}
-        lines.append([str(variable), str(level), *(cells.get(group, MISSING) for group in groups)])
+        name = "Outcome" if variable == OUTCOME else str(variable)
+        lines.append([name, str(level), *(cells.get(group, MISSING) for group in groups)])
     return lines[:MOST_ROWS]
 
 
@@ -140,7 +146,7 @@ def _main_ratios(rows: pd.DataFrame, cause: str | None) -> pd.DataFrame:
     if rows.empty:
         return rows
     if "term" in rows:
-        rows = rows.assign(feature=rows["term"].map(term_labels(rows)), p=rows["p_wald"])
+        rows = rows.assign(feature=rows["term"].map(adjusted_labels(rows)), p=rows["p_wald"])
     if "endpoint" in rows:
         rows = rows.assign(feature=rows["feature"] + ", " + rows["endpoint"])
     if "from" in rows:
@@ -191,12 +197,19 @@ def imputation_methods(results: Results) -> str:
     if not _imputed_variables(results):
         return ""
     times = "once" if analysis.missing_covariates == "single" else f"{analysis.imputations} times"
-    known = ["the other covariates", *analysis.auxiliary, "each cause's indicator and cumulative hazard [@white2009]"]
+    known = sentences(
+        "the other covariates",
+        *analysis.auxiliary,
+        analysis.strata and "the strata",
+        results.endpoint.enters_late and "the entry times",
+        (analysis.weights or analysis.design.case_cohort) and "the weights",
+        "each cause's indicator and cumulative hazard [@white2009]",
+    )
     return paragraph(
         _share(results),
         f"Taking them as missing at random, we filled them {times} "
         f"by chained equations (seed {results.study.study.seed}): numbers by predictive mean matching, and levels by "
-        f"logistic regressions. The predictors were {listed(known, 30)}, with any strata, entry times and weights.",
+        f"logistic regressions. The predictors were {listed(known, 30)}.",
         analysis.kind == "atlas" and "Each endpoint had imputations of its own.",
         "Derived variables, splines and interactions were made from the completed values.",
         "Estimates were pooled by Rubin's rules, with small-sample degrees of freedom [@barnard1999], and compared "
@@ -207,6 +220,6 @@ def imputation_methods(results: Results) -> str:
         "stays partly confounded.",
         analysis.imputes_in_training
         and "The imputation was repeated within each training set. A sample with a gap, whether held out, external or "
-        "new, had its mean risk over 20 values, drawn from the training set's regressions on its other terms and its "
+        "new, had the mean risk over 20 values, drawn from the training set's regressions on the other terms and the "
         "stratum. Those used no outcome.",
     )

@@ -129,7 +129,7 @@ def _assay(name: str, assay: Assay, results: Results) -> str:
     return paragraph(
         assay.below_limit and f"In {name}, a value below a limit of detection was {PAST_LIMIT[assay.below_limit]}.",
         assay.above_limit and f"In {name}, a value above a limit was {PAST_LIMIT[assay.above_limit]}.",
-        f"The values of {name} were {listed(steps) or 'used as given'}.",
+        f"The {name} data were {listed(steps) or 'used as given'}.",
         scanned and f"Features were fitted if they {listed(filters)}.",
     )
 
@@ -142,7 +142,22 @@ def _weighting(results: Results) -> str:
         return "followed, for each endpoint, whatever its censoring or entry depended on"
     tests = results.table("censoring")
     found = tests.loc[tests["depends"] & (tests["groups"] > 1), "variable"].unique().tolist()
-    return f"were estimated within groups of {listed(found)}, on which censoring or entry depended" if found else ""
+    return f"were estimated within groups of {listed(found)}, on which {processes(results)} depended" if found else ""
+
+
+def processes(results: Results) -> str:
+    """What Fine–Gray's weights are the chances of."""
+    return "censoring or entry" if results.endpoint.enters_late else "censoring"
+
+
+def spline_methods(results: Results) -> str:
+    described = []
+    for name, knots in results.analysis.splines.items():
+        if isinstance(knots, int):
+            described.append(f"{name} ({knots} knots, at quantiles)")
+        else:
+            described.append(f"{name} (knots at {listed(f'{knot:g}' for knot in knots)})")
+    return f"Restricted cubic splines were used for {listed(described, 100)}." if described else ""
 
 
 def hazard_methods(results: Results) -> str:

@@ -8,7 +8,7 @@ from survcore.report.formats import capital
 from survcore.report.vocabulary import Vocabulary, any_of
 
 # Here the word means all who were drawn, or a specimen, and not one person.
-_OTHER_SENSES = r"sample size|(?:case-cohort|matched|[Aa]nother) sample\b|\bthe sample(?=[,.])"
+_OTHER_SENSES = r"sample size|small-sample|(?:case-cohort|matched|[Aa]nother) sample\b|\bthe sample(?=[,.])"
 _MARKUP = re.compile(r"(<(?:script|code)\b.*?</(?:script|code)>|<[^>]*>)", re.DOTALL)
 
 

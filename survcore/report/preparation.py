@@ -1,10 +1,11 @@
 """The methods' paragraph on what was done to the clinical tables and the records."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 from survcore.report.formats import listed, paragraph
 from survcore.report.section import Results
 from survcore.study.sharing import is_plain, keeps_a_kind_of_row
+from survcore.study.wording import spelling
 
 _SUMMARIES = {"min": "lowest value", "max": "highest value", "first": "first value", "last": "last value"}
 _DAYS = {"first": "first day", "middle": "middle", "last": "last day"}
@@ -12,7 +13,7 @@ MOST_CODES = 30
 
 
 def preparation(results: Results) -> str:
-    return paragraph(*_rows(results), *_cells(results), *_records(results), *_derived(results))
+    return paragraph(*_rows(results), *_cells(results), *_records(results), *_merged(results), *_derived(results))
 
 
 def _rows(results: Results) -> Iterator[str]:
@@ -27,10 +28,13 @@ def _rows(results: Results) -> Iterator[str]:
             yield f"Of several rows of {column}, we took the {_SUMMARIES.get(how, how)}."
 
 
+def _variables(results: Results) -> Iterable[str]:
+    return results.study.samples.variables_behind(results.study.variables_of(results.name))
+
+
 def _cells(results: Results) -> Iterator[str]:
     samples = results.study.samples
-    variables = samples.variables_behind(results.study.variables_of(results.name))
-    used = {samples.column_of(name).casefold() for name in variables}
+    used = {samples.column_of(name).casefold() for name in _variables(results)}
     for column, rule in samples.column_rules().items():
         changes = dict.fromkeys(rule.missing) | rule.recode
         if column.casefold() in used and changes:
@@ -56,13 +60,26 @@ def _records(results: Results) -> Iterator[str]:
         yield f"Only samples {f'with `{endpoint.include}`' if is_shown else 'that pass a filter'} were at risk."
 
 
+def _merged(results: Results) -> Iterator[str]:
+    for name, factor in results.study.samples.factors.items():
+        if factor.merge and spelling(name) in map(spelling, _variables(results)):
+            label = results.words.variable(name)
+            if not results.may_show(f"samples.factors.{name}.merge"):
+                yield f"Levels of {label} were merged."
+                continue
+            merges = [f"{listed(old)} as {results.words.level(name, new)}" for new, old in factor.merge.items()]
+            yield f"In {label}, we counted {'; '.join(merges)}."
+
+
 def _derived(results: Results) -> Iterator[str]:
-    if not results.study.samples.derived_behind(results.study.variables_of(results.name)):
-        return
-    for name, rows in results.table("derived").groupby("variable", sort=False):
+    samples = results.study.samples
+    for name in samples.derived_behind(results.study.variables_of(results.name)):
+        label = results.words.variable(name)
         if not results.may_show(f"samples.derive.{name}"):
-            yield f"{name} was derived by a rule that may name samples."
+            yield f"The rule that derived {label} is withheld, since it may name samples."
             continue
-        constants = [f"{row.summary} was {row.value:.6g}" for row in rows.dropna().itertuples()]
+        summaries = results.table("derived").dropna()
+        rows = summaries[summaries["variable"] == label]
+        constants = [f"{row.summary} was {row.value:.6g}" for row in rows.itertuples()]
         where = f", where {listed(constants, 10)}" if constants else ""
-        yield f"{name} was derived as `{results.study.samples.derive[str(name)]}`{where}."
+        yield f"{label} was derived as `{samples.derive[name]}`{where}."

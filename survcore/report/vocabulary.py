@@ -117,6 +117,12 @@ class Vocabulary:
         named = ((self.study.split(name), each.label) for name, each in self.labels.variables.items())
         return {feature: label for (source, feature), label in named if label and source and source == self._scanned}
 
+    def _feature_labels(self, features: pd.Series) -> pd.Series:
+        """The study may write a name in another case than the assay does. An exact match comes first."""
+        present = set(features.unique())
+        inexact = {name.lower(): label for name, label in self._features.items() if name not in present}
+        return _mapped(features, lambda name: self._features.get(name) or inexact.get(name.lower(), name))
+
     def _unit(self, variable: str) -> str:
         return self._label(variable).unit or ""
 
@@ -184,7 +190,7 @@ class Vocabulary:
         changes = {column: _mapped(rows[column], renames[column]) for column in texts if column in renames}
         for column in texts:
             if column in FEATURE_COLUMNS and self._features:
-                changes[column] = rows[column].map(self._features).fillna(rows[column])
+                changes[column] = self._feature_labels(rows[column])
             owners = self._owners(rows, column)
             if owners is not None:
                 changes[column] = self._levels(owners, rows[column])
@@ -249,6 +255,7 @@ class Vocabulary:
         analysis = self._analysis
         words = {name: self.assay(name) for name in self.labels.assays}
         words |= {name: self.variable(name) for name in (*analysis.covariates, *analysis.design_columns)}
+        words |= {name: self.term(name) for name in map("*".join, getattr(analysis, "interactions", ()))}
         words |= {name: self.cause(name) for name in self._causes} | self._features
         return {name: label for name, label in words.items() if label != name}
 
@@ -261,6 +268,7 @@ class Vocabulary:
         patterns = (
             "`[^`]*`",
             f"(?<=')(?:{any_of(self.names)})(?=')",
+            f"(?<=')(?i:{any_of(self._features)})(?=')",
             rf"(?:{after})(?:{any_of(words - OUR_WORDS)})(?![\w-]|[.:]\w)",
             rf"(?<=Missing )(?:{any_of(words)})$",
             rf"(?<![\w.:])(?:{any_of(self.names.keys() - words)})(?!\w|[.:]\w)",
@@ -269,7 +277,12 @@ class Vocabulary:
 
     def sentence(self, text: str) -> str:
         """Settings between backticks stay as the study file has them."""
-        return self._in_sentences.sub(lambda found: self.names.get(found[0], found[0]), text)
+        features = {name.lower(): label for name, label in self._features.items()}
+
+        def label(found: re.Match[str]) -> str:
+            return self.names.get(found[0]) or features.get(found[0].lower(), found[0])
+
+        return self._in_sentences.sub(label, text)
 
     def unlabelled(self, text: str) -> str:
         """With the names again, as for a file that must not move when a label changes."""

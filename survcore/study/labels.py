@@ -2,7 +2,7 @@
 # ruff: noqa: RUF012  (pydantic copies these defaults)
 
 from collections.abc import Iterator, Mapping
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 
 from pydantic import Field, StringConstraints
 
@@ -53,6 +53,8 @@ class Labels(StudySection):
     """Columns, or features such as `rna:GATA3`."""
     assays: dict[Text, Annotated[AssayLabel, stands_for("label")]] = {}
     """Assays, or tables of markers."""
+    models: dict[Text, Words] = {}
+    """Risk analyses, each with the name for the model of its `terms`, in place of "the clinical model"."""
 
 
 def label_problems(study: "Study") -> Iterator[str]:
@@ -60,10 +62,15 @@ def label_problems(study: "Study") -> Iterator[str]:
     labels = study.labels
     causes = [cause for endpoint in study.endpoints.values() for cause in endpoint.cause_names]
     sections = {"endpoints": list(study.endpoints), "causes": causes, "assays": [*study.assays, *study.markers]}
+    risks: dict[str, Any] = {name: each for name, each in study.analyses.items() if each.kind == "risk"}
+    sections["models"] = list(risks)
     for section, known in sections.items():
         for name in getattr(labels, section):
             if name not in known:
                 yield f"{section}: {name!r} is not defined. {suggestion(name, known)}"
+    for name, label in labels.models.items():
+        if name in risks and label in risks[name].compare:
+            yield f"models.{name}: {label!r} already names a model of `compare`. Choose other words."
     for endpoint in study.endpoints.values():
         yield from _alike("causes", [*endpoint.cause_names, "censored"], labels.causes)
     words = {spelling(name): each.label for name, each in labels.variables.items() if each.label}

@@ -76,7 +76,7 @@ def test_a_single_cause_is_not_called_cause_specific(data, analyse):
     html = results.page()
     assert not re.search("cause-specific|subdistribution", Page(html).text, re.IGNORECASE)
     assert set(results.associations.model) == {"cause_specific", "fine_gray"} and '"fits":["Cox, relapse"]' in html
-    assert "Share missing in a sample of rna: always 0.0%." in html and "at 1 month<" in html
+    assert "In the rna data, the share missing in a sample is always 0.0%." in html and "at 1 month<" in html
 
 
 def test_a_volcano_of_a_million_features_is_small_and_keeps_its_outlier():

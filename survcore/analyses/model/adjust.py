@@ -2,7 +2,7 @@
 
 from collections.abc import Hashable
 from dataclasses import replace
-from functools import cache, partial
+from functools import cache, partial, reduce
 
 import numpy as np
 import pandas as pd
@@ -13,7 +13,7 @@ from survcore.analyses.tables import stacked
 from survcore.analyses.task import Task
 from survcore.errors import InputError
 from survcore.estimators.adjusted import CONTRAST_COLUMNS, CURVE_COLUMNS, adjusted_curves
-from survcore.estimators.baselines import own_baselines
+from survcore.estimators.baselines import NOT_ADJUSTED, moves_with_groups, own_baselines
 from survcore.estimators.calibration import COLUMNS
 from survcore.estimators.design import Design
 from survcore.estimators.grouping import EVERYONE
@@ -22,17 +22,18 @@ from survcore.estimators.risk import Hazard
 from survcore.estimators.sample import Sample
 from survcore.estimators.terms import Term
 from survcore.study.model import ModelAnalysis
-from survcore.study.wording import spelling
+from survcore.study.wording import examples, spelling
 
 
 def run(task: Task[ModelAnalysis]) -> dict[str, pd.DataFrame]:
     design = task.stretches.design(**task.term_options)
     groups = task.cohort.groups
+    inseparable = _inseparable(task, design)
     if not task.cohort.is_pooled or task.stretches.varying or task.stretches.interrupted:
-        return _tables(task, design)
+        return _tables(task, design, inseparable)
     # Groups that are no term join the model behind the curves, so its imputations must know them.
     joins = groups is not None and _named_in_model(task, task.sample) is None
-    found = [_tables(each, design) for each in completed(task, pd.DataFrame(groups) if joins else None)]
+    found = [_tables(each, design, inseparable) for each in completed(task, pd.DataFrame(groups) if joins else None)]
     return {
         "adjusted": pooled_curves([each["adjusted"] for each in found]),
         "contrasts": pooled_contrasts([each["contrasts"] for each in found]),
@@ -40,7 +41,17 @@ def run(task: Task[ModelAnalysis]) -> dict[str, pd.DataFrame]:
     }
 
 
-def _tables(task: Task[ModelAnalysis], design: Design) -> dict[str, pd.DataFrame]:
+def _inseparable(task: Task[ModelAnalysis], design: Design) -> list[str]:
+    """The terms that move with `group_by`. Adjusting for one would leave only a part of the groups' difference."""
+    groups = task.cohort.groups
+    if groups is None:
+        return []
+    recorded = task.cohort.recorded_covariates
+    others = {term.variable for term in design.terms} - {_named_in_model(task, task.sample)}
+    return [str(name) for name, values in recorded.items() if name in others and moves_with_groups(values, groups)]
+
+
+def _tables(task: Task[ModelAnalysis], design: Design, inseparable: list[str]) -> dict[str, pd.DataFrame]:
     analysis = task.analysis
     horizons = task.endpoint.horizons
     sample = task.stretches
@@ -50,8 +61,9 @@ def _tables(task: Task[ModelAnalysis], design: Design) -> dict[str, pd.DataFrame
     for model in analysis.models:
         try:
             sample.refuse_risks()
-            grouped, terms, by = _with_groups(task, sample, design)
-            refitted = fits(model) if grouped is sample else fits_for_risks(analysis, grouped, terms, model)
+            grouped, terms, by = _with_groups(task, sample, reduce(Design.without, inseparable, design))
+            is_same = grouped is sample and terms is design
+            refitted = fits(model) if is_same else fits_for_risks(analysis, grouped, terms, model)
             found = adjusted_curves(refitted, by, horizons)
         except InputError as error:
             found = pd.DataFrame({"group": [EVERYONE], "cause": task.cause, "note": str(error)}), pd.DataFrame()
@@ -63,8 +75,12 @@ def _tables(task: Task[ModelAnalysis], design: Design) -> dict[str, pd.DataFrame
 
     predicts = horizons and not (sample.varying or sample.interrupted)
     calibration = apparent_calibration(sample, hazards, analysis.models, task.cause, horizons) if predicts else ()
+    adjusted = stacked(curves, ["model", *CURVE_COLUMNS])
+    if inseparable:
+        has_no_note = adjusted["note"] == ""
+        adjusted.loc[has_no_note, "note"] = f"{examples(inseparable)} {NOT_ADJUSTED}"
     return {
-        "adjusted": stacked(curves, ["model", *CURVE_COLUMNS]),
+        "adjusted": adjusted,
         "contrasts": stacked(contrasts, ["model", *CONTRAST_COLUMNS]),
         "calibration": stacked(
             [table.assign(cohort="apparent") for table in calibration], ["cohort", "model", *COLUMNS]

@@ -11,7 +11,7 @@ from survcore.report.drawing import MODEL_PENS, Panel, distinguishable
 from survcore.report.forest import forest
 from survcore.report.formats import MISSING, capital, count, number, p_value, ratio_text, with_unit
 from survcore.report.model import plots
-from survcore.report.model.labels import fits_of, term_labels, window_rows
+from survcore.report.model.labels import adjusted_labels, fits_of, term_labels, window_rows
 from survcore.report.section import Block, Cell, Gallery, Note, PageTable, Part, Results, of_fit
 from survcore.report.wording import Wording
 from survcore.significance import LEVEL
@@ -76,7 +76,7 @@ def _over_time(results: Results) -> list[Block]:
     terms = results.table("coefficients").drop_duplicates("term")
     terms = terms[terms["term"].isin(curves["term"]) & ~terms["spline"]]
     panels = []
-    labels = term_labels(terms)
+    labels = adjusted_labels(results.table("coefficients"))
     cause = results.analysis.cause
     for term in _most_doubtful(results, "ph", terms.set_index("term")["variable"]):
         description = f"The ratio of {labels[term]} for {cause} over follow-up, smoothed, beside its single ratio."
@@ -97,7 +97,7 @@ def _windows(results: Results) -> list[Block]:
     rows = table[table["term"].isin(terms.loc[~terms["spline"], "term"])]
     if rows.empty:
         return notes
-    labels = term_labels(terms)
+    labels = adjusted_labels(terms)
     unit = results.endpoint.unit
     models = rows["model"].unique()
     rows = window_rows(rows.assign(name=rows["term"].map(labels)))

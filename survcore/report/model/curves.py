@@ -233,8 +233,8 @@ def adjusted_part(results: Results) -> Part:
                 _curves(results, f"Adjusted {results.words.survival}: {name}", free, "event_free", "adjusted", crude)
             )
     lead = paragraph(
-        f"Every sample's risk is predicted as if it were in one group of {by}, keeping its other values, and the "
-        "predictions are averaged."
+        f"Each curve is the mean predicted risk if all the samples were in one group of {by}, and kept their other "
+        "values."
         if by
         else "The mean of every sample's predicted risk. Set `group_by` to compare the groups of a factor.",
         by and is_adjusted(results) and "So the gap between the curves is what the other terms do not account for.",

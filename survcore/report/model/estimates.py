@@ -7,10 +7,11 @@ import pandas as pd
 from survcore.report.cuts import cut_note
 from survcore.report.disagreement import disagreement
 from survcore.report.forest import forest
-from survcore.report.formats import MISSING, capital, count, listed, number, p_value, paragraph, ratio_text
+from survcore.report.formats import MISSING, capital, count, number, p_value, paragraph, ratio_text, sentences
 from survcore.report.imputation import is_pooled
 from survcore.report.model.assumptions import spline_curves
 from survcore.report.model.labels import (
+    conditions,
     fits_of,
     lacking_likelihood,
     ratio_rows,
@@ -54,6 +55,7 @@ def _ratios(results: Results, fit: Any, title: str) -> list[Block]:
     rows, tests = (of_fit(results.table(name), fit) for name in ("coefficients", "tests"))
     measure = Wording(results.analysis, results.endpoint).measure(fit.model)
     labels = term_labels(rows)
+    where = conditions(rows)
     by_term = {(row.fit, row.term): row for row in rows.itertuples()}
     p, trend = (part.set_index("term")["p"] for part in (whole_tests(tests), tests[tests["test"] == "trend"]))
     lines: list[list[str | Cell]] = []
@@ -63,7 +65,9 @@ def _ratios(results: Results, fit: Any, title: str) -> list[Block]:
             lines.append([f"{variable}, as a spline", MISSING, MISSING, test])
             continue
         for place, term in enumerate(own["term"]):
-            lines.append([labels[term], *(_cell(by_term.get((name, term))) for name in FITS), "" if place else test])
+            alone = _cell(by_term.get(("univariable", term)))
+            adjusted = _cell(by_term.get(("multivariable", term)), where.get(str(variable), ""))
+            lines.append([labels[term], alone, adjusted, "" if place else test])
     header = ["Term", *(f"{capital(name)} (95% CI)" for name in FITS), "p for the whole variable"]
     table = PageTable(f"{title}: {measure}s, from {count(fit.events)} events", header, lines, ["coefficients", "tests"])
     drawn = ratio_rows(rows)
@@ -76,10 +80,11 @@ def _ratios(results: Results, fit: Any, title: str) -> list[Block]:
     return [table, Gallery(panels, cut_note(terms, MOST_DRAWN, "terms"))]
 
 
-def _cell(row: Any) -> Cell:
+def _cell(row: Any, where: str = "") -> Cell:
     if row is None:
         return Cell(MISSING)
-    return Cell(ratio_text(row), f"p {p_value(row.p_wald)}", flag="Firth" if row.status == "firth" else "")
+    detail = " · ".join(sentences(where, f"p {p_value(row.p_wald)}"))
+    return Cell(ratio_text(row), detail, flag="Firth" if row.status == "firth" else "")
 
 
 def test_cell(tests: pd.DataFrame, test: str, term: str) -> Cell:
@@ -113,16 +118,8 @@ def _summary(results: Results) -> PageTable:
 
 
 def main_effects(results: Results) -> str:
-    terms = results.table("coefficients").drop_duplicates("variable").set_index("variable")["reference"]
-
-    def held(name: str) -> str:
-        return f"{name} is {terms[name] if pd.notna(terms[name]) else 0}"
-
-    partners: dict[str, list[str]] = {}
-    for pair in results.analysis.interactions:
-        for name, other in (pair, pair[::-1]):
-            partners.setdefault(name, []).append(held(other))
-    clauses = "; ".join(f"that of {name} only where {listed(where)}" for name, where in partners.items())
+    held = conditions(results.table("coefficients"))
+    clauses = "; ".join(f"that of {name} only {where}" for name, where in held.items())
     return (
         f"Beside an interaction, a main effect is no overall ratio: the multivariable model gives {clauses}. "
         "The row of a product is a ratio of ratios."

@@ -6,7 +6,7 @@ from typing import Any
 import pandas as pd
 
 from survcore.analyses.model.checks import failing
-from survcore.report.formats import number, singular, telling_decimals, unit_of
+from survcore.report.formats import listed, number, sentences, singular, telling_decimals, unit_of
 from survcore.report.groups import GROUP_TESTS
 from survcore.report.section import Results
 from survcore.report.wording import Wording
@@ -33,12 +33,36 @@ def term_labels(coefficients: pd.DataFrame) -> dict[str, str]:
     return {row.term: term_label(row) for row in coefficients.itertuples()}
 
 
+def conditions(coefficients: pd.DataFrame) -> dict[str, str]:
+    """Beside an interaction, a variable's own ratio holds at one value of its partner, as in "where sex is male"."""
+    references = coefficients.drop_duplicates("variable").set_index("variable")["reference"]
+    held: dict[str, list[str]] = {}
+    for product in (name for name in references.index if "*" in name):
+        for first in references.index:
+            second = product.removeprefix(f"{first}*")
+            if second != product and second in references.index:
+                for name, other in ((first, second), (second, first)):
+                    value = references[other] if pd.notna(references[other]) else 0
+                    held.setdefault(name, []).append(f"{other} is {value}")
+    return {name: f"where {listed(values)}" for name, values in held.items()}
+
+
+def adjusted_labels(coefficients: pd.DataFrame) -> dict[str, str]:
+    """For the terms of the multivariable model."""
+    where = conditions(coefficients)
+    return {
+        row.term: ", ".join(sentences(term_label(row), where.get(str(row.variable))))
+        for row in coefficients.itertuples()
+    }
+
+
 def step_of(row: Any) -> str:
     """What differs between those whom a ratio compares."""
     if pd.notna(row.level):
         return f"{row.variable} ({row.level} against {row.reference})"
     if row.per_sd:
-        return f"one standard deviation ({_amount(row) or 1}) more of {row.variable}"
+        size = "" if _amount(row) in ("", "1") else f" ({_amount(row)})"
+        return f"one standard deviation{size} more of {row.variable}"
     if row.per == 1:
         return f"one {_amount(row) or 'unit'} more of {row.variable}"
     return f"a step of {number(row.per)} {unit_of(row) or 'units'} up in {row.variable}"
@@ -98,7 +122,9 @@ def group_tests(results: Results) -> list[str]:
 def ratio_rows(coefficients: pd.DataFrame) -> pd.DataFrame:
     """As a forest plot takes them. A spline's coefficients mean nothing alone."""
     rows = coefficients[~coefficients["spline"]]
-    return rows.assign(label=rows["term"].map(term_labels(rows)), series=rows["fit"])
+    alone = rows["term"].map(term_labels(rows))
+    adjusted = rows["term"].map(adjusted_labels(coefficients))
+    return rows.assign(label=adjusted.where(rows["fit"] == "multivariable", alone), series=rows["fit"])
 
 
 def subgroup_rows(subgroups: pd.DataFrame) -> pd.DataFrame:

@@ -4,11 +4,12 @@ from collections.abc import Callable
 
 import pandas as pd
 
+from survcore.estimators.baselines import NOT_ADJUSTED
 from survcore.report.calibration import calibration_panels
 from survcore.report.design_checks import censoring_tests
 from survcore.report.formats import capital, listed, paragraph
 from survcore.report.imputation import is_pooled
-from survcore.report.methods import hazard_methods
+from survcore.report.methods import hazard_methods, spline_methods
 from survcore.report.model.assumptions import assumptions_part
 from survcore.report.model.curves import adjusted_part, survival_part, table_one_part
 from survcore.report.model.estimates import ratios_part
@@ -17,7 +18,6 @@ from survcore.report.model.labels import group_tests, lacking_likelihood
 from survcore.report.section import Gallery, Note, Part, Results, Section
 from survcore.report.wording import Wording
 from survcore.significance import LEVEL
-from survcore.study.model import ModelAnalysis
 
 
 def describe(results: Results) -> Section:
@@ -76,11 +76,16 @@ def _calibration_part(results: Results) -> Part:
     return Part("calibration", title, [lead, Gallery(panels), *notes])
 
 
-def _baselines(analysis: ModelAnalysis) -> str:
+def _curve_model(results: Results) -> str:
+    analysis = results.analysis
     if not analysis.group_by:
         return ""
     shape = "a constant hazard ratio" if analysis.constant_ratio else "separate baseline hazards"
-    return f"For these, the groups of {analysis.group_by} had {shape}."
+    reduced = results.table("adjusted")["note"].str.contains(NOT_ADJUSTED, regex=False, na=False).any()
+    return paragraph(
+        f"For these, the groups of {analysis.group_by} had {shape}.",
+        reduced and "Terms that cannot be held fixed while the group changes were left out of their model.",
+    )
 
 
 def _methods(results: Results) -> list[str]:
@@ -99,7 +104,7 @@ def _methods(results: Results) -> list[str]:
             f"The terms were {listed(analysis.terms, 500)}, fitted alone and together on the same samples."
             if len(analysis.terms) > 1
             else f"The only term was {analysis.terms[0]}.",
-            analysis.splines and f"Restricted cubic splines were used for {listed(analysis.splines, 100)}.",
+            spline_methods(results),
             analysis.interactions and f"The interactions were {listed(map(' × '.join, analysis.interactions), 100)}.",
             f"Whole variables{' and interactions' if analysis.interactions else ''} were tested by {nested}.",
             "trend" in ran and "An ordered factor's trend was tested with its level number as a linear term.",
@@ -121,6 +126,6 @@ def _methods(results: Results) -> list[str]:
             results.table("adjusted")["cif"].notna().any()
             and "Adjusted curves were obtained by direct standardisation [@makuch1982] to the samples analysed, with "
             "pointwise 95% intervals from influence functions.",
-            results.table("adjusted")["cif"].notna().any() and _baselines(analysis),
+            results.table("adjusted")["cif"].notna().any() and _curve_model(results),
         ),
     ]

@@ -50,7 +50,7 @@ def _performance(words: RiskWording, table: pd.DataFrame, cohort: str) -> str:
     others = [f"{figure(row.estimate, 'auc')} at {words.when(row.horizon)}" for row in earlier.itertuples()]
     when = words.when(last)
     if words.further_predictors:
-        when += " and with the signature" if words.analysis.signature else " and with the clinical model"
+        when += " and with the signature" if words.analysis.signature else f" and with {words.reference}"
     held_out = cohort == CROSS_VALIDATED
     lead = f"At {when}, the cross-validated" if held_out else f"In the external cohort {cohort}, at {when}, the"
     return paragraph(
@@ -104,10 +104,10 @@ def groups_finding(words: RiskWording, groups: pd.DataFrame, tests: pd.DataFrame
     level = []
     caveat = ""
     barred = unproven(words, gains, CROSS_VALIDATED)
-    with_signature = "the clinical model plus the signature" if words.analysis.terms else "the signature"
+    with_signature = f"{words.reference} plus the signature" if words.analysis.terms else "the signature"
     for name in words.informed:
         risks = groups.loc[groups["predictors"] == name, "observed"].tolist()
-        who = {CLINICAL: "the clinical model", WITH_SIGNATURE: with_signature}.get(name, name)
+        who = {CLINICAL: words.reference, WITH_SIGNATURE: with_signature}.get(name, name)
         rises = len(risks) > 1 and risks[-1] > risks[0] and p[name] < LEVEL
         if rises and p[name] < LEVEL / len(words.informed) and name not in barred:
             label = f" with {who}" if len(words.informed) > 1 else ""

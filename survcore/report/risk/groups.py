@@ -10,7 +10,7 @@ from survcore.report.formats import count, counted, p_text, p_value, paragraph, 
 from survcore.report.risk.wording import RiskWording, cohort_name
 from survcore.report.section import Block, Cell, Fold, Gallery, Note, PageTable, Results
 from survcore.report.step_curves import curve_ends, until
-from survcore.study.risk import CROSS_VALIDATED
+from survcore.study.risk import CLINICAL, CROSS_VALIDATED
 
 
 def risk_groups(results: Results, words: RiskWording) -> Iterator[Block]:
@@ -21,7 +21,7 @@ def risk_groups(results: Results, words: RiskWording) -> Iterator[Block]:
         return
     yield paragraph(
         f"Groups are of the predicted risk of {analysis.cause} by {words.when(groups['horizon'].iloc[0])}, from 1 for "
-        "the lowest. Each sample got its group from a model and cut-points that were fixed without it.",
+        "the lowest. Each sample's group came from a model and cut-points that were fixed without that sample.",
         analysis.risk_groups.quantiles
         and "The limits shown are the final model's, which `predict` uses; each fold had its own.",
         f"These are the groups of {words.first_model}.",
@@ -106,7 +106,7 @@ def _moves(words: RiskWording, predictors: str, moves: pd.DataFrame) -> PageTabl
         f"{count(down['n'])} down, with {count(down['events'])}. Noise moves samples too, so judge a model by its gain."
     )
     header: list[str | Cell] = [
-        "Clinical group",
+        f"{words.predictors(CLINICAL)} group",
         *(Cell(f"Group {number}", words.predictors(predictors)) for number in numbers),
     ]
     return PageTable(

@@ -31,10 +31,12 @@ def by_hand(results: Results, words: RiskWording) -> Iterator[Block]:
             analysis.splines and "A spline's columns come from its knots, which `score.tsv` gives.",
         )
     ]
+    title = f"The {words.model(model).replace('Cause', 'cause')} score"
     for name in words.informed:
-        blocks.append(_score(words.predictors(name), scores[scores["predictors"] == name]))
-        blocks.append(_baseline(words, baselines[baselines["predictors"] == name]))
-    yield Fold(f"The {words.model(model).replace('Cause', 'cause')} score, by hand", blocks, open=True, name="score")
+        caption = f"{title}: {words.predictors(name)}"
+        blocks.append(_score(caption, scores[scores["predictors"] == name]))
+        blocks.append(_baseline(f"{caption}, cumulative hazard", words, baselines[baselines["predictors"] == name]))
+    yield Fold(f"{title}, by hand", blocks, open=True, name="score")
 
 
 def _score(caption: str, rows: pd.DataFrame) -> PageTable:
@@ -47,13 +49,13 @@ def _score(caption: str, rows: pd.DataFrame) -> PageTable:
     return PageTable(caption, header, [line[:width] for line in lines], ["score"], note=cut_note(rows, MOST_ROWS))
 
 
-def _baseline(words: RiskWording, rows: pd.DataFrame) -> PageTable:
+def _baseline(caption: str, words: RiskWording, rows: pd.DataFrame) -> PageTable:
     header = ["Stratum", *(f"H at {words.when(horizon)}" for horizon in rows["horizon"].unique())]
     lines = [
         [str(stratum) or "Everyone", *map(_precise, own["cumulative_hazard"])]
         for stratum, own in rows.groupby("stratum", sort=False)
     ]
-    return PageTable("Its cumulative hazard", header, lines, ["score_baselines"])
+    return PageTable(caption, header, lines, ["score_baselines"])
 
 
 def _precise(value: float) -> str:

@@ -8,7 +8,16 @@ import pandas as pd
 from survcore.report.cohort import time_label
 from survcore.report.cuts import cut_note
 from survcore.report.drawing import Panel
-from survcore.report.formats import MISSING, carriers_text, count, counted, paragraph, percent, ratio_with_interval
+from survcore.report.formats import (
+    MISSING,
+    carriers_text,
+    count,
+    counted,
+    listed,
+    paragraph,
+    percent,
+    ratio_with_interval,
+)
 from survcore.report.model.estimates import main_effects
 from survcore.report.model.labels import term_label
 from survcore.report.risk import plots
@@ -40,7 +49,8 @@ Rows = list[list[str | Cell]]
 
 def describe(results: Results) -> Section:
     analysis = results.analysis
-    words = RiskWording(analysis, results.endpoint, results.table("risk_curves")["start"].min())
+    label = results.study.labels.models.get(results.name, "")
+    words = RiskWording(analysis, results.endpoint, results.table("risk_curves")["start"].min(), label)
     ends = conclusions(results, words)
     parts = [
         Part(
@@ -66,6 +76,8 @@ def describe(results: Results) -> Section:
     if analysis.signature:
         parts.append(Part("features", "The signature", list(_signature(results, words))))
     found = [text for text in findings(words, results.table) if text]
+    if analysis.signature:
+        found.append(_final_signature(results))
     design = words.setting()
     return Section(
         words.question(),
@@ -173,8 +185,8 @@ def _predictions(results: Results, words: RiskWording) -> Iterator[Block]:
     yield (
         f"Time is {words.clock}. An average is the mean of the curves of a cohort's samples. "
         "Curves stop where follow-up does, and bands are pointwise 95% intervals."
-        + (" These curves use no signature, since a profile has no features." if analysis.signature else "")
-        + (" They are the clinical model's." if analysis.compare else "")
+        + (f" They are those of {words.reference} alone." if words.further_predictors and analysis.terms else "")
+        + (" They use no signature." if not analysis.terms else "")
     )
     panels = []
     for model in analysis.models:
@@ -185,7 +197,10 @@ def _predictions(results: Results, words: RiskWording) -> Iterator[Block]:
     if words.competing and "cause_specific" in analysis.models:
         stacks = list(curves[curves["model"] == "cause_specific"].groupby("series", sort=False))
         causes = [analysis.cause, *words.competing]
-        note = "From the cause-specific models. Fine–Gray gives one cause only, and its separate fits can sum past one."
+        note = paragraph(
+            "From the cause-specific models.",
+            "fine_gray" in analysis.models and "Fine–Gray gives one cause only, and its fits can sum past one.",
+        )
         panels = [plots.stacked_risks(name, rows, causes, begin, x_label) for name, rows in stacks[:MOST_STACKED]]
         yield Gallery(panels, paragraph(note, cut_note(stacks, MOST_STACKED, "plots")))
     horizons = sorted(endpoint.horizons)
@@ -214,7 +229,8 @@ def _model(results: Results, words: RiskWording) -> Iterator[Block]:
         analysis.interactions and main_effects(results),
     )
     for name, rows in table.groupby("predictors", sort=False):
-        which = f"the model {name}" if name in analysis.compare else "the model of the terms alone"
+        is_named = name in analysis.compare or words.label
+        which = f"the model {words.predictors(str(name))}" if is_named else "the model of the terms alone"
         header, lines = _ratios(rows, words)
         yield PageTable(f"Ratios in {which}, with 95% intervals", header, lines, ["coefficients"], note=note)
 
@@ -234,6 +250,16 @@ def _coefficient(row: Any) -> list[str]:
     if pd.isna(row.carriers):
         return [figure(row.beta, ""), "SD"]
     return [figure(row.beta_unit, ""), f"unit; {carriers_text(row)}"]
+
+
+def _final_signature(results: Results) -> str:
+    analysis = results.analysis
+    table = results.table("signature")
+    own = table[(table["model"] == analysis.models[0]) & (table["cause"] == analysis.cause)]
+    chosen = own.loc[own["beta"] != 0, "feature"]
+    if chosen.empty:
+        return f"The final signature for {analysis.cause} has no feature."
+    return f"The final signature for {analysis.cause} has {counted(len(chosen), 'feature')}: {listed(chosen)}."
 
 
 def _signature(results: Results, words: RiskWording) -> Iterator[Block]:

@@ -7,7 +7,7 @@ from typing import Any
 import pandas as pd
 
 from survcore.report.formats import MISSING, counted, duration, listed, paragraph, sentences, telling_decimals
-from survcore.report.methods import hazard_methods
+from survcore.report.methods import hazard_methods, spline_methods
 from survcore.report.section import Cell, Results
 from survcore.report.wording import Wording
 from survcore.study.risk import APPARENT, CLINICAL, CROSS_VALIDATED, WITH_SIGNATURE, RiskGroups
@@ -64,6 +64,7 @@ def estimate_cell(row: Any, *, strong: bool = False) -> Cell:
 @dataclass(frozen=True)
 class RiskWording(Wording):
     start: float  # the first entry
+    label: str = ""  # the study's name for the model of the `terms`
 
     def when(self, horizon: float) -> str:
         return duration(horizon, self.endpoint.unit)
@@ -91,7 +92,7 @@ class RiskWording(Wording):
 
     @property
     def reference(self) -> str:
-        return "the clinical model" if self.analysis.terms else "no predictors"
+        return self.label or ("the clinical model" if self.analysis.terms else "no predictors")
 
     @property
     def first_model(self) -> str:
@@ -110,7 +111,7 @@ class RiskWording(Wording):
 
     def predictors(self, predictors: str) -> str:
         if predictors == CLINICAL:
-            return "Clinical" if self.analysis.terms else "No predictors"
+            return self.label or ("Clinical" if self.analysis.terms else "No predictors")
         return f"With {listed(self.analysis.scanned_assays)}" if predictors == WITH_SIGNATURE else predictors
 
     def question(self) -> str:
@@ -127,7 +128,7 @@ class RiskWording(Wording):
         analysis = self.analysis
         horizons = listed(f"{horizon:g}" for horizon in sorted(self.endpoint.horizons))
         inputs = sentences(*analysis.terms, analysis.signature and f"a signature of {listed(analysis.scanned_assays)}")
-        others = "".join(f"; or, in {name}, from {listed(terms)}" for name, terms in analysis.compare.items())
+        others = "".join(f"; or, in the model {name}, from {listed(terms)}" for name, terms in analysis.compare.items())
         when = f"{horizons} {self.clock.removeprefix('in ')}"
         return f"The probability of {analysis.cause} by {when}{self.rivals}, from {listed(inputs)}{others}."
 
@@ -144,7 +145,7 @@ def methods(results: Results) -> list[str]:
             hazard_methods(results),
             analysis.terms and f"The predictors were {listed(analysis.terms, 100)}.",
             *(f"The model {name} had {listed(terms, 100)} instead." for name, terms in analysis.compare.items()),
-            analysis.splines and f"Restricted cubic splines were used for {listed(analysis.splines, 100)}.",
+            spline_methods(results),
             analysis.interactions
             and f"The models had the interactions {listed(map('*'.join, analysis.interactions))}.",
             "cause_specific" in analysis.models
@@ -154,7 +155,7 @@ def methods(results: Results) -> list[str]:
         signature
         and paragraph(
             f"For each hazard, an elastic-net signature [@zou2005] (alpha {signature.alpha:g}) was chosen among the "
-            f"standardised features of {listed(signature.assay)}, with any other predictors unpenalised.",
+            f"standardised features of the {listed(signature.assay)} data, with any other predictors unpenalised.",
             len(signature.assay) > 1
             and "The assays' penalties were in the ratio of those that were best for each alone.",
             signature.max_features
@@ -169,8 +170,7 @@ def methods(results: Results) -> list[str]:
             "Cleaning, scaling, selection, tuning and fitting were repeated within each training set.",
             (analysis.scanned_features or any(results.study.split(term)[0] for term in analysis.covariates))
             and "The choice of the named features was made beforehand, and was not repeated.",
-            analysis.external
-            and f"The final models were applied unchanged to {counted(len(analysis.external), 'external cohort')}.",
+            analysis.external and f"The final models were applied unchanged to {_external_cohorts(results)}.",
             "Calibration, discrimination, prediction error and net benefit were measured as van Geloven and others "
             "describe [@vangeloven2022], with inverse-probability weights for censoring"
             + (" and delayed entry." if delayed else "."),
@@ -188,6 +188,13 @@ def methods(results: Results) -> list[str]:
         and f"Each {analysis.validate_by} was also held out in turn, with all of the training repeated, and the "
         "figures were combined by a random-effects model.",
     )
+
+
+def _external_cohorts(results: Results) -> str:
+    names = results.analysis.external
+    sizes = results.table("performance").groupby("cohort")["n"].max()
+    described = [f"{name} ({counted(sizes[name], 'sample')})" if name in sizes else name for name in names]
+    return f"the external {'cohorts' if len(names) > 1 else 'cohort'} {listed(described, 20)}"
 
 
 def _grouping(groups: RiskGroups) -> str:

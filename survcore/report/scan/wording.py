@@ -23,7 +23,7 @@ from survcore.report.formats import (
 )
 from survcore.report.section import Results
 from survcore.report.wording import Wording
-from survcore.significance import FALSE_DISCOVERY_RATE, HIT_TEXT
+from survcore.significance import CHANGING_LEVEL, FALSE_DISCOVERY_RATE, HIT_TEXT
 
 NAMED = 5
 _PLURAL = re.compile(r"(?:[a-z]{3,}[^\Wacisou]|snp)s$", re.IGNORECASE)  # proteins, but not proteomics or gwas
@@ -33,11 +33,14 @@ _PLURAL = re.compile(r"(?:[a-z]{3,}[^\Wacisou]|snp)s$", re.IGNORECASE)  # protei
 class ScanWording(Wording):
     varying: bool = False  # whether a marker is scanned or is a covariate
     factors: tuple[str, ...] = ()  # the covariates that have levels
+    contrast: str = ""  # the study's words for a feature's 1 against its 0
 
     @classmethod
     def of(cls, results: Results) -> Self:
         factors = tuple(results.table("variables").dropna(subset="level")["variable"].unique())
-        return cls(results.analysis, results.endpoint, bool(results.study.markers_of(results.name)), factors)
+        levels = results.words.feature_levels()
+        contrast = f"{levels['1']} against {levels['0']}" if levels.keys() == {"0", "1"} else ""
+        return cls(results.analysis, results.endpoint, bool(results.study.markers_of(results.name)), factors, contrast)
 
     def measure(self, model: str) -> str:
         return f"ratio of {super().measure(model)}s" if self.analysis.interaction else super().measure(model)
@@ -71,6 +74,8 @@ class ScanWording(Wording):
         return adjusted + (f", within strata of {listed(scan.strata)}" if scan.strata else "")
 
     def scale(self, pers: Sequence[str]) -> str:
+        if self.contrast and set(pers) == {"unit"}:
+            return f"per unit ({self.contrast})"
         if len(set(pers)) == 1:
             return f"per {'standard deviation' if pers[0] == 'sd' else 'unit'}"
         return "per standard deviation or unit"
@@ -161,7 +166,8 @@ class ScanWording(Wording):
         step = f"one {'standard deviation' if row.per == 'sd' else 'unit'}"
         if not self.analysis.interaction:
             change = f"{row.feature} ({self.step(row)})" if self.is_indicator(row) else f"{step} more of {row.feature}"
-            return self.ratio(row, change, self.adjustment)
+            average = getattr(row, "ph_p", 1) < CHANGING_LEVEL and "an average over time"
+            return self.ratio(row, change, "; ".join(sentences(self.adjustment, average)))
         return (
             f"For {step} of {row.feature} and {row.cause}, the {self.measure(row.model)} {self._change(row)} is "
             f"{ratio_with_interval(row)[0]} ({self.interval(row, self.adjustment)}). "
