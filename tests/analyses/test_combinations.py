@@ -111,7 +111,7 @@ def test_check_refuses_with_the_reason(tmp_path, words):
         check(Combination(words).project(tmp_path))
 
 
-@pytest.mark.parametrize(("rows", "message"), [("changing_rows", "varies in time"), ("broken_rows", "unbroken")])
+@pytest.mark.parametrize(("rows", "message"), [("changing_rows", "differ in"), ("broken_rows", "unbroken")])
 def test_an_external_cohorts_rows_are_held_to_the_same_rules(tmp_path, rows, message):
     Combination(f"risk {rows}").project(tmp_path / "other")
     project = Combination("risk rows").project(tmp_path)
