@@ -25,7 +25,9 @@ class Check(NamedTuple):
 
     @property
     def verdict(self) -> str:
-        return "fail" if self.fail else "caution" if self.caution else "pass"
+        if self.fail:
+            return "fail"
+        return "caution" if self.caution else "pass"
 
 
 def checks_table(checks: list[Check]) -> pd.DataFrame:

@@ -93,19 +93,22 @@ class Builder:
         self._missing = self._select()
         kept = self.roster.kept
         ids = self.inputs.table.ids[kept]
-        self._assays = assays = {name: self.inputs.assay(name, ids) for name in self.inputs.stores}
+        assays = {name: self.inputs.assay(name, ids) for name in self.inputs.stores}
+        self._assays = assays
         columns = finish_columns(self.columns[kept], self.key, self.analysis.covariates_key, self.problems)
         columns = self._screened(columns)
-        for name, count in sorted(self.analysis.principal_components.items()) if components else ():
-            scores = principal_components(assays[name], count, self.inputs.study.study.seed)
-            columns = columns.join(pd.DataFrame(scores, ids, [f"adjust:{name}:PC{i + 1}" for i in range(count)]))
+        if components:
+            for name, count in sorted(self.analysis.principal_components.items()):
+                scores = principal_components(assays[name], count, self.inputs.study.study.seed)
+                columns = columns.join(pd.DataFrame(scores, ids, [f"adjust:{name}:PC{i + 1}" for i in range(count)]))
         columns = columns.join(self._sources().add_prefix("source:"))
         columns = columns.join(open_batches(self.inputs, assays, ids).add_prefix("batch:"))
         if self.sets:
             columns["matched:set"] = self.sets.codes[kept]
             columns["matched:person"] = self.sets.people[kept]
         visits = self._visits()
-        self._tables = tables = {"samples": self._samples(columns), "eligible": self._eligible(), "visits": visits}
+        tables = {"samples": self._samples(columns), "eligible": self._eligible(), "visits": visits}
+        self._tables = tables
         tables["intervals"] = self._intervals()
         tables["derived"] = derivation_table(self.inputs.table, self.inputs.study.variables_of(self.inputs.name))
         tables["codes"] = code_counts(self.inputs.endpoint, self.inputs.found)
@@ -170,8 +173,9 @@ class Builder:
         checks = {
             name: BatchCheck(name, each, follow_up, causes) for name, each in assays.items() if each.settings.batch
         }
-        for check in checks.values() if with_features else ():
-            check.read_features()
+        if with_features:
+            for check in checks.values():
+                check.read_features()
         return checks
 
     def _sources(self) -> pd.DataFrame:
@@ -368,7 +372,8 @@ class Builder:
         for name in cohort.onset_names:
             followed = self.follow_up.frame.assign(time=self.follow_up.exits)[kept]
             notes += onset_notes(name, self.columns[f"onset:{name}"].to_numpy()[kept], followed)
-        if cohort.groups is not None and (ungrouped := cohort.groups.isna().sum()):
+        ungrouped = cohort.groups.isna().sum() if cohort.groups is not None else 0
+        if ungrouped:
             notes.append(f"{ungrouped} sample(s) have no {self.analysis.group_by}, so they are in no group's curve.")
         variables = pd.concat([cohort.covariates, cohort.strata, cohort.groups], axis=1)
         notes += coding_notes(variables.loc[:, [self.inputs.study.split(name)[0] is None for name in variables]])

@@ -7,12 +7,11 @@ import pandas as pd
 
 from survcore.cohort import TABLES, VISIT_ID, VISIT_TIME
 from survcore.cohort.clinical.derived import Learned, tested_levels
-from survcore.cohort.endpoints.status import CENSORED
 from survcore.cohort.imputed_values import completed_tables
 from survcore.estimators.design import group_codes
 from survcore.estimators.intervals import Intervals
 from survcore.estimators.matched import MATCHED, signs_of_sampling
-from survcore.estimators.outcome import Outcome
+from survcore.estimators.outcome import CENSORED, Outcome
 from survcore.study.analyses import Analysis
 from survcore.study.schema import Study
 
@@ -221,7 +220,8 @@ class Cohort:
 
     @property
     def strata(self) -> pd.DataFrame | None:
-        return None if (frame := self._role("strata")).empty else frame
+        frame = self._role("strata")
+        return None if frame.empty else frame
 
     @property
     def baselines(self) -> pd.DataFrame | None:

@@ -9,12 +9,12 @@ import pandas as pd
 from survcore.arrays import Mask
 from survcore.cohort.clinical.samples import SampleTable
 from survcore.cohort.endpoints.follow_up import FollowUp
-from survcore.cohort.endpoints.status import CENSORED
 from survcore.cohort.flow import Roster
 from survcore.cohort.quality.cautions import Caution
 from survcore.errors import InputError
 from survcore.estimators.grouping import EVERYONE
 from survcore.estimators.matched import set_cases
+from survcore.estimators.outcome import CENSORED
 
 _MOST_SHARED = 0.1  # the share of sets that may have several cases
 _ABOUT_TIME = ("Missing time", "Missing entry time")

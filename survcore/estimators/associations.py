@@ -42,7 +42,8 @@ class Estimates:
     def __init__(self, heading: Heading, results: Floats) -> None:
         self.heading = heading
         self.results = results
-        self.status = status = results[block.STATUS].astype(int)
+        status = results[block.STATUS].astype(int)
+        self.status = status
         fitted = status <= block.PENALISED
         screened = status == block.SCREENED_OUT
         self.tested = fitted | screened

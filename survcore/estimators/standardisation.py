@@ -76,7 +76,15 @@ class Standardiser:
     def estimates(
         self, covariates: pd.DataFrame, strata: NDArray[np.integer], weights: Floats | None = None
     ) -> Iterator[tuple[StandardisedRisk, StandardisedRisk]]:
-        """At each of `times`: the population's mean risk, and its integral, which is the restricted mean time lost."""
+        """At each of `times`: the population's mean risk, and its integral, which is the restricted mean time lost.
+
+        For one member, with H_j the cumulative hazard of cause j, η_j its linear predictor and S = exp(-Σ H_j):
+
+            risk     F_k(t) = ∫ S dH_k
+            slopes   ∂F_k(t) / ∂η_j = (∫ F_k dH_j + [j = k] F_k(t)) - F_k(t) H_j(t)
+
+        Below, `free` is S, `spent` is H, `by_predictor` is the bracket, and `gain` is a step's rise in F.
+        """
         share = np.full(len(strata), 1 / len(strata)) if weights is None else weights / weights.sum()
         columns = [fit.design.matrix(covariates) - fit.centre for fit in self.fits]
         predictors = np.array([matrix @ fit.risk_beta for matrix, fit in zip(columns, self.fits, strict=True)])

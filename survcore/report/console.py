@@ -36,7 +36,9 @@ def _unused_labels(results: Path, settings: Settings) -> Iterator[str]:
     for name, levels in labels.items():
         own = (row["level"] for row in rows if spelling(row["variable"]) == spelling(name))
         known = [level.removeprefix("'") for level in own if level]
-        for level in levels if known else ():
+        if not known:
+            continue
+        for level in levels:
             if spelling(level) not in map(spelling, known):
                 unused = f"No analysis has {name} {level!r}, so that label is not used."
                 yield f"Note on labels: {unused} {suggestion(level, known)}"
@@ -54,7 +56,7 @@ def _remarks(results: Path, settings: Settings) -> Iterator[str]:
                     remarks[kind, f"{row['check']}. {row['message']}"].append(name)
     gravest_first = sorted(remarks.items(), key=lambda remark: REMARKS.index(remark[0][0]))
     for (kind, message), names in islice(gravest_first, MOST_REMARKS):
-        yield f"{kind} on {names[0]}{f' and {len(names) - 1} more' if names[1:] else ''}: {message}"
+        yield f"{kind} on {names[0]}{f' and {len(names) - 1} more' if len(names) > 1 else ''}: {message}"
     if len(remarks) > MOST_REMARKS:
         yield f"{len(remarks) - MOST_REMARKS} more remarks are in the tables `checks` and `notes`."
 
@@ -175,7 +177,7 @@ def terms(name: str, folder: Path, settings: Settings) -> Iterator[str]:
         partners = [other for pair in pairs for other in pair if other != row["variable"]]
         where = " and ".join(f"{other} is {references.get(other) or 0}" for other in partners)
         ratio = _ratio(row, analysis, product=_is_product(row["term"], analysis))
-        ratio += _per(row) + (f", where {where}" if where else "")
+        ratio += per_text(row) + (f", where {where}" if where else "")
         yield f"  {row['term']}: {doubted(row) or ratio}"
     if len(rows) > MOST_TERMS:
         yield f"  and {len(rows) - MOST_TERMS} more"
@@ -187,7 +189,7 @@ def doubted(term: Row) -> str:
     return f"no finding. {term['note']}" if term["note"] else ""
 
 
-def _per(term: Row) -> str:
+def per_text(term: Row) -> str:
     if term["per_sd"] == "true":
         return " per SD"
     return "" if term["per"] in ("", "1") else f" per {term['per']}"

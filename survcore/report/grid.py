@@ -178,7 +178,8 @@ class AssociationGrid(GridResults):
         return [cell for cell in self.cells if objections(kinds[cell], verdicts[cell])]
 
     def _hidden(self, overview: pd.DataFrame, shown: int) -> str:
-        if not self.study.study.disclosure or (hidden := overview["significant_grid"].sum() - shown) <= 0:
+        hidden = overview["significant_grid"].sum() - shown
+        if not self.study.study.disclosure or hidden <= 0:
             return ""
         return f"Disclosure withholds {counted(hidden, 'hit')} across the grid, for resting on a few people."
 
@@ -228,7 +229,7 @@ class AssociationGrid(GridResults):
                 row.feature,
                 self._label(row.analysis),
                 MODELS.get(row.model, row.model),
-                Cell(ratio_text(row) + " ‡" * row.mirrors, strong=row.q_grid < FALSE_DISCOVERY_RATE),
+                Cell(ratio_text(row) + (" ‡" if row.mirrors else ""), strong=row.q_grid < FALSE_DISCOVERY_RATE),
                 *map(p_value, (row.p, row.q_grid)),
             ]
             for row in strongest.itertuples()

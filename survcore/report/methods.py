@@ -1,7 +1,8 @@
 """The paragraphs of the methods that all kinds share, from the settings and from what the run found."""
 
 from survcore.estimators.carriers import MIN_CARRIERS
-from survcore.report.cohort import CENSORED, CONTROLS, follow_up, outcomes_of
+from survcore.estimators.outcome import CENSORED
+from survcore.report.cohort import CONTROLS, follow_up, outcomes_of
 from survcore.report.formats import count, counted, duration, listed, paragraph, sentences
 from survcore.report.imputation import imputation_methods
 from survcore.report.preparation import preparation

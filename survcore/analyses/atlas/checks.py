@@ -91,7 +91,7 @@ def _pair_checks(task: Task[Atlas]) -> list[Check]:
     if approximate:
         message = (
             f"{approximate:,} hit(s) have only the screen's approximate estimate, since the false discovery rate "
-            "admits a p above `screen`. Raise that to fit them exactly."
+            "admits a p above `screen`. Raise `screen` to fit them exactly."
         )
         checks.append(Check("Screen", True, message))
     return checks

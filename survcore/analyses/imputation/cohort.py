@@ -8,10 +8,10 @@ import pandas as pd
 from survcore.analyses.common_tables import OUTCOME
 from survcore.analyses.imputation.covariates import impute_cohort
 from survcore.cohort.cohort import Cohort
-from survcore.cohort.endpoints.status import CENSORED
 from survcore.cohort.imputed_values import fillings_table
 from survcore.estimators.descriptive import table_one
 from survcore.estimators.grouping import EVERYONE
+from survcore.estimators.outcome import CENSORED
 from survcore.study.schema import Study
 
 MOST_PATTERNS = 12

@@ -10,11 +10,11 @@ from survcore.analyses.scan.confounding import Recheck
 from survcore.analyses.scan.set_members import matched_sets
 from survcore.analyses.tables import stacked
 from survcore.analyses.task import Task
+from survcore.arrays import Floats
 from survcore.errors import InputError
 from survcore.estimators.gene_sets.competitive import GeneSets
 from survcore.estimators.gene_sets.correlation import Directions, SetCorrelations
 from survcore.estimators.meta import ranked_list
-from survcore.estimators.wald import Floats
 from survcore.significance import FALSE_DISCOVERY_RATE, LEVEL
 from survcore.study.analyses import Scan
 
@@ -46,7 +46,8 @@ def _tests(recheck: Recheck, sets: GeneSets, z: Floats, correlations: Floats) ->
     """With a note on each hit that loses even its own significance under a fuller adjustment."""
     tests = sets.test(z, correlations)
     hits = tests["q"] < FALSE_DISCOVERY_RATE
-    for adjustment in recheck.adjustments if hits.any() else ():
+    adjustments = recheck.adjustments if hits.any() else ()
+    for adjustment in adjustments:
         adjusted = np.full(len(z), np.nan)
         try:
             for block in recheck.task.feature_source.blocks():
@@ -70,7 +71,8 @@ def _correlations(task: Task[Scan], sets: GeneSets, statistics: Mapping[Fit, Flo
         if np.isfinite(z).any()
     }
     sums = {fit: SetCorrelations(len(sets.names), each.dimensions) for fit, each in directions.items()}
-    for block in task.feature_source.blocks() if directions else ():
+    blocks = task.feature_source.blocks() if directions else ()
+    for block in blocks:
         assert block.values is not None
         rows = sets.features.get_indexer(block.values.columns)
         frames = [frame.to_numpy().T.take(sample.subject, axis=1) for frame in (block.values, *(block.adjust or ()))]

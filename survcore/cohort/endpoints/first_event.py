@@ -8,12 +8,14 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 
-from survcore.cohort.clinical.samples import Mask, SampleTable
+from survcore.arrays import Mask
+from survcore.cohort.clinical.samples import SampleTable
 from survcore.cohort.endpoints.clock import Clock, Times, later
 from survcore.cohort.endpoints.impossible_outcomes import refuse_events_after_death
-from survcore.cohort.endpoints.status import CENSORED, Code, decode
+from survcore.cohort.endpoints.status import Code, decode
 from survcore.cohort.quality.cautions import EVENTS_AFTER_GAP, Caution
 from survcore.errors import InputError, Problems
+from survcore.estimators.outcome import CENSORED
 from survcore.readers.cells import SPREADSHEET_ERRORS
 from survcore.study.endpoints import Endpoint
 from survcore.study.wording import examples

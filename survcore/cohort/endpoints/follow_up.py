@@ -15,12 +15,13 @@ from survcore.cohort.endpoints.later_events import AfterEvent, StatePath, Transi
 from survcore.cohort.endpoints.onsets import read_onset
 from survcore.cohort.endpoints.selective_gaps import refuse_lost_outcome
 from survcore.cohort.endpoints.start_stop import StartStop
-from survcore.cohort.endpoints.status import CENSORED, Code, decode
+from survcore.cohort.endpoints.status import Code, decode
 from survcore.cohort.endpoints.time_columns import date_outcomes, first_filled
 from survcore.cohort.quality.cautions import Caution
 from survcore.cohort.records.code_counts import causes_without_records, record_notes
 from survcore.cohort.records.first_records import FirstRecords, Found, RecordColumn, on_plain_days
 from survcore.errors import InputError, Problems
+from survcore.estimators.outcome import CENSORED
 from survcore.study.endpoints import Endpoint
 
 UNDATED = "Event without a time of its own, only that of a last visit"

@@ -7,8 +7,8 @@ import pandas as pd
 
 from survcore.arrays import Mask
 from survcore.cohort.clinical.samples import SampleTable
-from survcore.cohort.endpoints.status import CENSORED
 from survcore.errors import InputError
+from survcore.estimators.outcome import CENSORED
 from survcore.study.endpoints import Endpoint
 from survcore.study.wording import examples
 

@@ -13,7 +13,6 @@ from survcore.study.wording import examples, spelling
 from survcore.text import STR
 
 Code = tuple[str | None, ...]
-CENSORED = "censored"
 _UNDECLARED = object()
 _ANY_ENDING = "*"
 _AFTER_ANY_ENDING = "\U0010ffff"

@@ -10,7 +10,7 @@ import scipy
 from survcore.arrays import Mask
 from survcore.cohort.clinical.samples import SampleTable
 from survcore.cohort.endpoints.clock import Times, later
-from survcore.cohort.endpoints.status import CENSORED
+from survcore.estimators.outcome import CENSORED
 from survcore.study.wording import examples
 
 CHANCE = 0.001

@@ -1,5 +1,6 @@
 """How much of an assay follows its batches, and whether the batches follow the outcome or the censoring."""
 
+import math
 from collections.abc import Iterator, Sequence
 
 import numpy as np
@@ -8,8 +9,8 @@ import scipy
 
 from survcore.cohort.assays.batch_effects import explained_by_batch
 from survcore.cohort.assays.clean_assay import CleanAssay, in_blocks
-from survcore.cohort.endpoints.status import CENSORED
 from survcore.cohort.quality.cautions import LEVEL, Caution, expected_events
+from survcore.estimators.outcome import CENSORED
 
 MOST_FEATURES = 2_000  # spread evenly over the assay
 _OUTCOME_LEVEL = 0.05  # lax, since a confounder that is missed costs more than a needless caution
@@ -38,7 +39,7 @@ class BatchCheck:
         if self._count < 2 or not len(rows):
             return
         found = []
-        for block in in_blocks(rows[:: -(-len(rows) // MOST_FEATURES)], len(assay.samples)):
+        for block in in_blocks(rows[:: math.ceil(len(rows) / MOST_FEATURES)], len(assay.samples)):
             values, verdicts, _ = assay.read(block)
             found.append(explained_by_batch(values[verdicts.kept], self._labels))
         shares, p = np.concatenate(found, axis=1)

@@ -8,11 +8,12 @@ import numpy as np
 import pandas as pd
 import scipy
 
-from survcore.cohort.clinical.samples import Mask, SampleTable
+from survcore.arrays import Mask
+from survcore.cohort.clinical.samples import SampleTable
 from survcore.cohort.clinical.variables import factor
-from survcore.cohort.endpoints.status import CENSORED
 from survcore.estimators.grouping import level_label
 from survcore.estimators.jackknife import EventCounts, running_sum
+from survcore.estimators.outcome import CENSORED
 from survcore.study.endpoints import Endpoint
 from survcore.study.expression import columns_of
 from survcore.study.parser import parse
@@ -113,7 +114,9 @@ def _tallies(lost: Mask, kept: Mask, follow_up: pd.DataFrame) -> Iterator[_Tally
     frame = follow_up[both]
     members = lost[both]
     timed = not frame.isna().any(axis=None)
-    for outcome, total in frame["status"].value_counts().items() if members.any() else ():
+    if not members.any():
+        return
+    for outcome, total in frame["status"].value_counts().items():
         has_it = (frame["status"] == outcome).to_numpy()
         if timed and outcome == CENSORED:
             continue

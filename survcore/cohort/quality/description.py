@@ -7,8 +7,8 @@ import pandas as pd
 
 from survcore.arrays import Positions
 from survcore.cohort.assays.clean_assay import CleanAssay
-from survcore.cohort.endpoints.status import CENSORED
 from survcore.cohort.quality.batch_checks import SHARE, BatchCheck
+from survcore.estimators.outcome import CENSORED
 from survcore.text import STR
 
 _VARIABLES = {"variable": STR, "level": STR, "n": int, "missing": int, "median": float, "q1": float, "q3": float}

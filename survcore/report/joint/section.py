@@ -4,8 +4,9 @@ from typing import Any
 
 import pandas as pd
 
+from survcore.estimators.outcome import CENSORED
 from survcore.report.calibration import calibration_panel
-from survcore.report.cohort import CENSORED, causes_of, time_label
+from survcore.report.cohort import causes_of, time_label
 from survcore.report.cuts import cut_note
 from survcore.report.explorer import explorer
 from survcore.report.forest import forest

@@ -8,7 +8,8 @@ from typing import Any
 import pandas as pd
 
 from survcore.estimators.grouping import EVERYONE
-from survcore.report.cohort import CENSORED, CONTROLS, causes_of, time_label
+from survcore.estimators.outcome import CENSORED
+from survcore.report.cohort import CONTROLS, causes_of, time_label
 from survcore.report.cuts import cut_note
 from survcore.report.drawing import HEIGHT, Panel
 from survcore.report.formats import (
