@@ -5,7 +5,7 @@ import pandas as pd
 
 from survcore.analyses.at_risk import numbers_at_risk
 from survcore.analyses.checks import Check, checks_table
-from survcore.analyses.design import thin_levels
+from survcore.analyses.design_checks import thin_levels
 from survcore.analyses.landmarks import landmark_tables
 from survcore.analyses.task import Task
 from survcore.estimators.curve import Curve

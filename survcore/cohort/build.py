@@ -19,13 +19,13 @@ from survcore.cohort.clinical.patients import extra_samples
 from survcore.cohort.clinical.samples import SampleTable
 from survcore.cohort.clinical.units import units_behind
 from survcore.cohort.cohort import Cohort
-from survcore.cohort.design import finish_columns
+from survcore.cohort.columns import finish_columns
 from survcore.cohort.endpoints.follow_up import UNDATED, UNFILTERED
 from survcore.cohort.endpoints.onsets import onset_cautions, onset_notes
 from survcore.cohort.flow import Roster
-from survcore.cohort.gaps import imputation_cautions, nothing_imputed
 from survcore.cohort.inputs import Inputs
 from survcore.cohort.matched_sets import MatchedSets
+from survcore.cohort.missing_covariates import imputation_cautions, nothing_imputed
 from survcore.cohort.quality.batch_checks import BatchCheck
 from survcore.cohort.quality.cautions import (
     Caution,

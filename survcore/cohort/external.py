@@ -15,8 +15,8 @@ from survcore.cohort.clinical.new_samples import Levels, like_trained, raw_value
 from survcore.cohort.clinical.samples import SampleTable
 from survcore.cohort.clinical.units import refuse_other_units, units_behind
 from survcore.cohort.cohort import Cohort
-from survcore.cohort.gaps import nothing_imputed
 from survcore.cohort.inputs import Inputs
+from survcore.cohort.missing_covariates import nothing_imputed
 from survcore.cohort.scores.opening import survey_new_samples
 from survcore.cohort.scores.scoring import Scoring
 from survcore.cohort.terms import check_intervals

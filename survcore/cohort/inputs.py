@@ -12,7 +12,7 @@ from survcore.cohort.assays.store import Store
 from survcore.cohort.assays.visits import Visits
 from survcore.cohort.clinical.samples import SampleTable
 from survcore.cohort.clinical.selection import passing
-from survcore.cohort.design import read_columns
+from survcore.cohort.columns import read_columns
 from survcore.cohort.endpoints.follow_up import read_follow_up
 from survcore.cohort.endpoints.onsets import read_onset, refuse_contradiction
 from survcore.cohort.records.first_records import Found, by_set, find_records

@@ -10,12 +10,12 @@ from survcore.analyses import KINDS
 from survcore.analyses.checks import CONFOUNDING
 from survcore.report import cohort, methods
 from survcore.report.claims import no_claim, objections
-from survcore.report.course import course_design, course_methods
 from survcore.report.formats import duration, paragraph
 from survcore.report.imputation import imputation_clause, imputation_parts
 from survcore.report.landmarks import landmark_parts
-from survcore.report.sampled import design_clause
+from survcore.report.sampled_designs import design_clause
 from survcore.report.section import Part, Results, Section, Topic
+from survcore.report.time_varying import course_design, course_methods
 from survcore.report.withholding import withheld_note
 
 VERDICTS = ("fail", "caution", "pass")

@@ -21,7 +21,7 @@ from survcore.report.formats import (
     with_unit,
 )
 from survcore.report.groups import group_test, undrawn, ungrouped
-from survcore.report.sampled import design_blocks
+from survcore.report.sampled_designs import design_blocks
 from survcore.report.scores import coverage_block
 from survcore.report.section import Block, Fold, Gallery, Note, PageTable, Part, Results
 from survcore.report.step_curves import (

@@ -6,7 +6,7 @@ from survcore.report.cohort import CONTROLS, follow_up, outcomes_of
 from survcore.report.formats import count, counted, duration, listed, paragraph, sentences
 from survcore.report.imputation import imputation_methods
 from survcore.report.preparation import preparation
-from survcore.report.sampled import design_methods
+from survcore.report.sampled_designs import design_methods
 from survcore.report.scores import score_methods
 from survcore.report.section import Results
 from survcore.report.wording import Wording

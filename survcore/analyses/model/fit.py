@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from survcore.analyses.checks import Check, checks_table
-from survcore.analyses.design import design_checks
+from survcore.analyses.design_checks import design_checks
 from survcore.analyses.imputation.tasks import POOLED_COLUMNS, completed, pooled_ratio_table
 from survcore.analyses.model import checks
 from survcore.analyses.model.doubts import confounding_checks, doubts

@@ -10,7 +10,7 @@ import scipy
 
 from survcore.analyses.checks import checks_table
 from survcore.analyses.curve_bias import curve_checks
-from survcore.analyses.design import thin_levels
+from survcore.analyses.design_checks import thin_levels
 from survcore.analyses.imputation.tasks import beside, complete_cases, completed
 from survcore.analyses.model.doubts import doubts
 from survcore.analyses.multistate import tables

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from survcore.analyses.checks import Check, checks_table
-from survcore.analyses.design import design_checks
+from survcore.analyses.design_checks import design_checks
 from survcore.analyses.imputation.tasks import pooled_ratio_table
 from survcore.analyses.risk import checks
 from survcore.analyses.risk.centres import by_centre

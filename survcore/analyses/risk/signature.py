@@ -3,7 +3,7 @@
 import numpy as np
 import pandas as pd
 
-from survcore.analyses.design import described_predictors
+from survcore.analyses.design_checks import described_predictors
 from survcore.analyses.risk import tables
 from survcore.analyses.risk.folds import failed, signatures
 from survcore.analyses.risk.predictor import Predictor

@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from survcore.analyses.checks import Check, checks_table
-from survcore.analyses.design import described_predictors, design_checks
+from survcore.analyses.design_checks import described_predictors, design_checks
 from survcore.analyses.scan.checks import fits_check, inflation_checks, proportionality_checks
 from survcore.analyses.scan.confounding import confounding_checks
 from survcore.analyses.scan.level_incidence import level_incidence

@@ -4,11 +4,11 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from survcore.cohort.gaps import proposed_imputation
 from survcore.cohort.init.endpoint import endpoint_of_columns, endpoint_of_records
 from survcore.cohort.init.files import InitFiles
 from survcore.cohort.init.layout import Assays, Joins, Markers, Records, StudyLayout, guess_layout
 from survcore.cohort.init.yaml_lines import comment_lines, key_lines, path_lines, quoted
+from survcore.cohort.missing_covariates import proposed_imputation
 from survcore.readers import Table
 
 SCHEMA_FILE = "study.schema.json"
