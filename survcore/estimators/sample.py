@@ -220,7 +220,8 @@ class Sample:
         subcohort = self.subcohort
         units = self.units
         if units is not None:
-            influence = pd.DataFrame(influence).groupby(units).sum().to_numpy().reshape(-1, *influence.shape[1:])
+            sums = pd.DataFrame(influence).groupby(units).sum().to_numpy()
+            influence = sums.reshape(len(sums), *influence.shape[1:])
             subcohort = subcohort and subcohort.take(np.unique(units, return_index=True)[1])
         return subcohort.centred(influence) if subcohort else influence
 

@@ -20,7 +20,7 @@ from survcore.results.pieces import Pieces, read_pieces
 from survcore.significance import FALSE_DISCOVERY_RATE
 from survcore.study.schema import Study
 
-MODELS = {"cause_specific": "cause-specific", "fine_gray": "Fine–Gray"}
+MODELS = {"cause_specific": "cause-specific", "fine_gray": "Fine–Gray", "joint": "joint"}
 MOST_CURVES = 10_000
 NAMED = 5
 

@@ -20,9 +20,9 @@ WORKING = [
     "variables broken_rows start marker censor_at score modifier weights",
     "markers after_reset case_cohort multiple onset strata",
     f"atlas multiple genotypes screen splines {HARD}",
-    "model after_reset matched drop score modifier grid",
+    "model after_reset matched drop score modifier",
     "risk rows case_cohort start fine_gray polygenic group_by strata gaps",
-    f"joint after censor_at drop gene_set {HARD}",
+    f"joint after censor_at drop gene_set grid {HARD}",
     f"multistate records multiple onset score {HARD}",
 ]
 # Their every table must equal that of the same study from plain files.
@@ -79,7 +79,7 @@ def test_the_estimate_is_that_of_rows_made_by_hand(tmp_path, words):
     combination = Combination(words)
     project = combination.project(tmp_path)
     check(project)
-    project.run(report=False)
+    project.run(report=combination.has("grid"))
     for model in ["cause_specific", "fine_gray"] if combination.has("fine_gray") else ["cause_specific"]:
         found = combination.found(project, model)
         beta, se = combination.expected(model)
