@@ -2,119 +2,118 @@
 
 import numpy as np
 
-from survcore.engine.elementary import exp
-from survcore.engine.jit import kernel
+from survcore.engine.jit import inlined, kernel
 from survcore.engine.lanes import Lanes, splat, sqrt, where
 from survcore.engine.risk_sets import Floats
 from survcore.engine.workspace import Array
 
-_TILE = 128  # rows that stay in the first-level cache while each group of columns passes over them
+# Rows go four at a time, which keeps the multipliers busy. Each row that is left over stands for all four.
+Four = tuple[Lanes, Lanes, Lanes, Lanes]
+_SAME, _NEXT = np.arange(2)  # strides
+
+
+@inlined
+def _four_rows(first: int, stride: int) -> Four:
+    return np.uint64(first), np.uint64(first + stride), np.uint64(first + 2 * stride), np.uint64(first + 3 * stride)
 
 
 @kernel
-def combine(shared: Floats, own: Array, coefficients: Array, base: Array | None, out: Array) -> None:
-    """out = design @ coefficients; or, given `base`, base times its exp."""
-    n, q = shared.shape
-    for start in range(0, n, 4):  # four rows keep the multipliers busy; at the end the last repeats
-        i = np.uint64(start)
-        j = np.uint64(min(start + 1, n - 1))
-        k = np.uint64(min(start + 2, n - 1))
-        m = np.uint64(min(start + 3, n - 1))
-        a = b = c = d = splat(0.0)
-        for column in range(len(own)):
-            factor = coefficients[q + column]
-            a = a + own[column, i] * factor
-            b = b + own[column, j] * factor
-            c = c + own[column, k] * factor
-            d = d + own[column, m] * factor
-        for column in range(q):
-            factor = coefficients[column]
-            a = a + shared[i, column] * factor
-            b = b + shared[j, column] * factor
-            c = c + shared[k, column] * factor
-            d = d + shared[m, column] * factor
-        if base is None:
-            out[i] = a
-            out[j] = b
-            out[k] = c
-            out[m] = d
-        else:
-            out[i] = base[i] * exp(a)
-            out[j] = base[j] * exp(b)
-            out[k] = base[k] * exp(c)
-            out[m] = base[m] * exp(d)
+def combine(shared: Floats, own: Array, coefficients: Array, out: Array) -> None:
+    """out = design @ coefficients"""
+    combine_rows(shared, own, coefficients, np.intp(0), len(out), out)
 
 
 @kernel
-def project(shared: Floats, own: Array, values: Array, count: int, out: Array) -> None:
-    """out = design.T @ values, for the first `count` columns."""
-    n, q = shared.shape
-    last = min(q, count) - 1
-    for column in range(count):
-        out[column] = splat(0.0)
-    for start in range(0, n, _TILE):
-        end = min(start + _TILE, n)
-        for i in range(0, last + 1, 5):  # five sums fill the registers; at the end the last column repeats
-            j = min(i + 1, last)
-            k = min(i + 2, last)
-            m = min(i + 3, last)
-            p = min(i + 4, last)
-            a = out[i]
-            b = out[j]
-            c = out[k]
-            d = out[m]
-            e = out[p]
-            for row in range(np.uint64(start), np.uint64(end)):
-                value = values[row]
-                a = a + shared[row, i] * value
-                b = b + shared[row, j] * value
-                c = c + shared[row, k] * value
-                d = d + shared[row, m] * value
-                e = e + shared[row, p] * value
-            out[i] = a
-            out[j] = b
-            out[k] = c
-            out[m] = d
-            out[p] = e
-        for column in range(count - q):
-            out[q + column] += dot(own[column, start:end], values[start:end], end - start)
+def combine_rows(shared: Floats, own: Array, coefficients: Array, start: int, end: int, out: Array) -> None:
+    whole = end - (end - start) % 4
+    for row in range(start, whole, 4):
+        _combine_four(shared, own, coefficients, _four_rows(row, _NEXT), out)
+    for row in range(whole, end):
+        _combine_four(shared, own, coefficients, _four_rows(row, _SAME), out)
+
+
+@inlined
+def _combine_four(shared: Floats, own: Array, coefficients: Array, rows: Four, out: Array) -> None:
+    i, j, k, m = rows
+    q = shared.shape[1]
+    a = b = c = d = splat(0.0)
+    for column in range(len(own)):
+        factor = coefficients[np.uint64(q + column)]
+        a += own[column, i] * factor
+        b += own[column, j] * factor
+        c += own[column, k] * factor
+        d += own[column, m] * factor
+    for column in range(q):
+        factor = coefficients[column]
+        a += shared[i, column] * factor
+        b += shared[j, column] * factor
+        c += shared[k, column] * factor
+        d += shared[m, column] * factor
+    out[i] = a
+    out[j] = b
+    out[k] = c
+    out[m] = d
 
 
 @kernel
-def project_pair(shared: Floats, own: Array, first: Array, second: Array, first_out: Array, second_out: Array) -> None:
-    """`project` of two vectors, on the shared columns and one own. Twice the sums hide each other's waiting."""
-    n, q = shared.shape
-    fill(first_out, splat(0.0))
-    fill(second_out, splat(0.0))
-    for start in range(0, n, _TILE):
-        begin = np.uint64(start)
-        end = np.uint64(min(start + _TILE, n))
-        for i in range(0, max(q, 1), 4):  # at the end the last column repeats
-            j = min(i + 1, q - 1)
-            k = min(i + 2, q - 1)
-            m = min(i + 3, q - 1)
-            a = b = c = d = e = f = g = h = x = y = splat(0.0)
-            for row in range(begin, end):
-                one = first[row]
-                two = second[row]
-                if q:
-                    a = a + shared[row, i] * one
-                    b = b + shared[row, j] * one
-                    c = c + shared[row, k] * one
-                    d = d + shared[row, m] * one
-                    e = e + shared[row, i] * two
-                    f = f + shared[row, j] * two
-                    g = g + shared[row, k] * two
-                    h = h + shared[row, m] * two
-                if i == 0:
-                    x = x + own[row] * one
-                    y = y + own[row] * two
-            for column, sums in enumerate(((a, e), (b, f), (c, g), (d, h)), i):
-                if column < q:
-                    first_out[column] += sums[0]
-                    second_out[column] += sums[1]
-            first_out[q] += x
-            second_out[q] += y
+def project(shared: Floats, own: Array, values: Array, out: Array) -> None:
+    """out = design.T @ values, for as many columns as it has room for."""
+    fill(out, splat(0.0))
+    add_projections(shared, own, np.intp(0), values, out, None, None)
+
+
+@kernel
+def add_projections(
+    shared: Floats, own: Array, offset: int, values: Array, out: Array, others: Array | None, others_out: Array | None
+) -> None:
+    """Add what the rows from `offset` on give to `project`: of one vector, or of two with one reading of the design."""
+    whole = len(values) - len(values) % 4
+    for k in range(0, whole, 4):
+        _project_four(shared, own, offset, k, _NEXT, values, out, others, others_out)
+    for k in range(whole, len(values)):
+        _project_four(shared, own, offset, k, _SAME, values, out, others, others_out)
+
+
+@inlined
+def _project_four(
+    shared: Floats,
+    own: Array,
+    offset: int,
+    first: int,
+    stride: int,
+    values: Array,
+    out: Array,
+    others: Array | None,
+    others_out: Array | None,
+) -> None:
+    q = shared.shape[1]
+    i, j, k, m = _four_rows(offset + first, stride)
+    one = _four_values(values, first, stride)
+    if others is not None:
+        two = _four_values(others, first, stride)
+    for column in range(min(q, len(out))):
+        cells = shared[i, column], shared[j, column], shared[k, column], shared[m, column]
+        out[column] += _inner(one, cells)
+        if others is not None:
+            others_out[column] += _inner(two, cells)
+    for column in range(len(out) - q):
+        lanes = own[column, i], own[column, j], own[column, k], own[column, m]
+        out[np.uint64(q + column)] += _inner(one, lanes)
+        if others is not None:
+            others_out[np.uint64(q + column)] += _inner(two, lanes)
+
+
+@inlined
+def _four_values(values: Array, first: int, stride: int) -> Four:
+    """A row that stands for four counts once."""
+    i, j, k, m = _four_rows(first, stride)
+    zero = splat(0.0)
+    return (values[i], values[j], values[k], values[m]) if stride else (values[i], zero, zero, zero)
+
+
+@inlined
+def _inner(a: Four, b: Four) -> Lanes:
+    return a[0] * b[0] + a[1] * b[1] + a[2] * b[2] + a[3] * b[3]
 
 
 @kernel
@@ -134,6 +133,12 @@ def dot(a: Array, b: Array, count: int) -> Lanes:
 def fill(out: Array, value: Lanes) -> None:
     for i in range(len(out)):
         out[i] = value
+
+
+@kernel
+def copy(values: Array, out: Array) -> None:
+    for i in range(len(out)):
+        out[i] = values[i]
 
 
 @kernel

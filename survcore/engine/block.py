@@ -4,13 +4,13 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from survcore.engine.algebra import combine, dot, factorise, fill, project, solve_lower
+from survcore.engine.algebra import combine, copy, dot, factorise, fill, project, solve_lower
 from survcore.engine.bundle import Bundle
 from survcore.engine.dependence import follows_observation
 from survcore.engine.first_step import expand
 from survcore.engine.jit import entry_point, inlined, kernel
 from survcore.engine.lanes import WIDTH, Lanes, Mask, any_lane, larger, smaller, splat, sqrt, where
-from survcore.engine.likelihood import curve, evaluate, log_likelihood, solve_exactly
+from survcore.engine.likelihood import curve, log_likelihood, set_hazards, set_score, solve_exactly
 from survcore.engine.loading import (
     FeatureSource,
     Summary,
@@ -31,8 +31,7 @@ from survcore.engine.sandwich import (
     degrees_of_freedom,
     effective_units,
     finish_residuals,
-    subcohort_rebate,
-    sum_of_squares,
+    sandwich_variance,
 )
 from survcore.engine.tilt import tilt_weights
 from survcore.engine.trend import trend_statistic
@@ -76,54 +75,58 @@ def fit_blocks(
     sets: RiskSets, null: NullModel, plan: BlockPlan, source: FeatureSource, method: int, work: Workspace, out: Array
 ) -> None:
     """out[block] gets the results of each WIDTH of the source's features."""
-    rows = work.rows
-    parameters = work.parameters
-    q = null.shared.shape[1]
-    complete = work.weighting.complete
     for block in range(len(out)):
         results = out[block]
-        status = splat(OK)
         fill(results, splat(np.nan))
-        gaps = False
-        extreme = status < 0.0
-        lowest = splat(0.0)
-        for column in range(len(rows.own)):
-            values = rows.own[column]
-            product = column > plan.feature
-            summary = load(sets, source, block * WIDTH, min(column, plan.feature), lowest, product, values)
-            lowest = summary.lowest
-            gaps = has_gaps(summary, values)
-            extreme = summary.extreme
-            if column == 0 and (gaps or not complete[0]):
-                weigh_samples(sets, null, work, values, plan.trend)
-                complete[0] = not gaps and not sets.knots.count
-            rarer = splat(np.inf)
-            shared_rows = len(source.counted) < len(values)
-            if column == plan.feature:
-                carriers = count_carriers(sets, source, values, summary, plan.dosages)
-                results[CARRIERS], results[CARRIER_EVENTS], rarer = carriers
-                if shared_rows:
-                    results[COUNT], results[SD] = count_samples(source, values, summary)
-            sd = standardise(values, summary)
-            parameters.span[column] = summary.span
-            parameters.reach[q + column] = summary.reach
-            parameters.floor[q + column] = _COLLINEAR * sd * sd * summary.events
-            if column == plan.feature:
-                if not shared_rows:
-                    results[COUNT] = summary.count
-                    results[SD] = sd * summary.span
-                results[EVENTS] = summary.events
-                results[GENOTYPE] = where(summary.genotype, 1.0, 0.0)
-                status = where(status == OK, _usability(plan, summary, results[COUNT], rarer), status)
-            status = where((summary.count > 0.0) & ~(abs(summary.mean) < np.inf), INFINITE, status)
+        status, extreme = _load_block(sets, null, plan, source, block * WIDTH, work, results)
         if any_lane(status == OK):
             status = _mark(status, _orient(sets, null, plan, work), NEEDS_TILT)
         if any_lane(status == OK):
-            at_null = method == QUICK and null.converged and complete[0] > 0 and len(rows.own) == 1
-            _start(sets, null, work, at_null)
-            status = _fit(sets, null, plan, work, method, status, extreme, at_null, results)
+            status = _fit(sets, null, plan, work, method, status, extreme, results)
         results[STATUS] = status
         results[TILTED] = splat(sets.knots.count > 0)
+
+
+@kernel
+def _load_block(
+    sets: RiskSets, null: NullModel, plan: BlockPlan, source: FeatureSource, first: int, work: Workspace, results: Array
+) -> tuple[Lanes, Mask]:
+    """Load, describe and standardise the own columns. Returns each lane's status, and `Summary.extreme`."""
+    parameters = work.parameters
+    q = null.shared.shape[1]
+    complete = work.weighting.complete
+    status = splat(OK)
+    extreme = status < 0.0
+    lowest = splat(0.0)
+    for column in range(len(work.rows.own)):
+        values = work.rows.own[column]
+        summary = load(sets, source, first, min(column, plan.feature), lowest, column > plan.feature, values)
+        lowest = summary.lowest
+        extreme = summary.extreme
+        gaps = has_gaps(summary, values)
+        if column == 0 and (gaps or not complete[0]):
+            weigh_samples(sets, null, work, values, plan.trend)
+            complete[0] = not gaps and not sets.knots.count
+        rarer = splat(np.inf)
+        shared_rows = len(source.counted) < len(values)
+        if column == plan.feature:
+            carriers = count_carriers(sets, source, values, summary, plan.dosages)
+            results[CARRIERS], results[CARRIER_EVENTS], rarer = carriers
+            if shared_rows:
+                results[COUNT], results[SD] = count_samples(source, values, summary)
+        sd = standardise(values, summary)
+        parameters.span[column] = summary.span
+        parameters.reach[q + column] = summary.reach
+        parameters.floor[q + column] = _COLLINEAR * sd * sd * summary.events
+        if column == plan.feature:
+            if not shared_rows:
+                results[COUNT] = summary.count
+                results[SD] = sd * summary.span
+            results[EVENTS] = summary.events
+            results[GENOTYPE] = where(summary.genotype, 1.0, 0.0)
+            status = where(status == OK, _usability(plan, summary, results[COUNT], rarer), status)
+        status = where((summary.count > 0.0) & ~(abs(summary.mean) < np.inf), INFINITE, status)
+    return status, extreme
 
 
 @kernel
@@ -144,15 +147,14 @@ def _orient(sets: RiskSets, null: NullModel, plan: BlockPlan, work: Workspace) -
     last = len(work.rows.own) - 1
     tested = rows.own[last]
     nobody = splat(0.0) > 0.0
-    for row in range(len(tested) if plan.trend else 0):
-        rows.tested[row] = tested[row]
+    if plan.trend:
+        copy(tested, rows.tested)
     _take_out_covariates(null, work, last, tested)
     if not len(null.observation):
         return nobody
     for column in range(last):
         _take_out_covariates(null, work, column, work.tilt.columns[column])
-    for row in range(len(tested)):
-        work.tilt.columns[last, row] = tested[row]
+    copy(tested, work.tilt.columns[last])
     follows = follows_observation(null, work)
     if not sets.knots.count:
         return follows
@@ -162,53 +164,15 @@ def _orient(sets: RiskSets, null: NullModel, plan: BlockPlan, work: Workspace) -
 
 @kernel
 def _take_out_covariates(null: NullModel, work: Workspace, own: int, out: Array) -> None:
+    """out = x − Z·Z′Hx, for an own column x and the whitened covariates Z."""
     part = work.parameters.solution
     q = null.shared.shape[1]
     fill(part, splat(0.0))
-    project(null.curved, work.rows.own, work.rows.own[own], q, part)
+    project(null.curved, work.rows.own, work.rows.own[own], part[:q])
     for column in range(q):
         part[column] = -part[column]
     part[q + own] = splat(1.0)
-    combine(null.shared, work.rows.own, part, None, out)
-
-
-@kernel
-def _start(sets: RiskSets, null: NullModel, work: Workspace, at_null: bool) -> None:
-    """Evaluate the likelihood at the covariate-only fit."""
-    rows = work.rows
-    events = work.events
-    parameters = work.parameters
-    q = null.shared.shape[1]
-    own = len(rows.own)
-    tested = rows.own[own - 1]
-    share = splat(0.0)
-    for column in range(own):
-        share = observed = splat(0.0)
-        for row in sets.event_row:
-            share += work.weighting.sample[row]
-            observed += work.weighting.sample[row] * rows.own[column, row]
-        parameters.observed[q + column] = observed
-    for column in range(q):
-        fill(parameters.information[column], splat(0.0))
-        parameters.information[column, column] = share / null.events
-        parameters.reach[column] = splat(null.reach[column])
-        parameters.floor[column] = splat(NO_INFORMATION)
-    fill(parameters.value, splat(0.0))
-    if not at_null:
-        evaluate(sets, null.shared, work)
-        return
-
-    expected = splat(0.0)
-    for row in range(len(tested)):
-        rows.risk[row] = splat(null.risk[row])
-        rows.expected[row] = splat(null.expected[row])
-        expected += tested[row] * null.expected[row]
-    for event in range(len(sets.event_row)):
-        events.inverse[event] = splat(null.inverse[event])
-        events.hazard[event] = work.weighting.event[event] * null.inverse[event]
-    work.weighting.lopsided[0] = null.lopsided
-    fill(parameters.score, splat(0.0))
-    parameters.score[q] = parameters.observed[q] - expected
+    combine(null.shared, work.rows.own, part, out)
 
 
 @kernel
@@ -220,89 +184,167 @@ def _fit(
     method: int,
     status: Lanes,
     extreme: Mask,
-    at_null: bool,
     results: Array,
 ) -> Lanes:
     """Fit without the tested column, test its score, fit with it, and return each lane's status."""
-    shared = null.shared
     parameters = work.parameters
     last = len(parameters.value) - 1
-    failed = NEEDS_EXACT if method == QUICK else NOT_CONVERGED
-
-    penalty = splat(0.0)
-    without = splat(null.loglik)
-    converged = status == OK
-    if not at_null:
-        penalty = prepare(sets, shared, work, method, last)
-        penalty, gain, converged = maximise(sets, shared, work, method, last, status == OK, penalty, False)
-        without = log_likelihood(work) + penalty + gain
+    at_null = method == QUICK and null.converged and work.weighting.complete[0] > 0 and len(work.rows.own) == 1
+    _start(sets, null, work)
     if at_null:
-        _inform_at_null(sets, work)
-    elif method == QUICK:
-        prepare(sets, shared, work, method, last + 1)
-    elif method == EXACT:  # its information already has the tested column
-        factorise(parameters.information, parameters.floor, last + 1, parameters.cholesky)
-    informed = parameters.cholesky[last, last] > 0.0
+        _adopt_null_fit(sets, null, work)
+        without = splat(null.loglik)
+        penalty = splat(0.0)
+    else:
+        without, penalty, converged = _fit_without(sets, null.shared, work, method, status == OK)
+        may_separate = method == EXACT and not len(null.pool.row_sd)
+        status = _mark(status, ~converged, NEEDS_FIRTH if may_separate else _failure(method))
+
+    inverse_pivot = parameters.cholesky[last, last]
+    first_information = 1.0 / (inverse_pivot * inverse_pivot)
     dropped = _dropped(parameters.cholesky)
-    status = _mark(status, ~converged, NEEDS_FIRTH if method == EXACT and not len(null.pool.row_sd) else failed)
-    status = _mark(status, ~informed, NEEDS_EXACT if method == QUICK else COLLINEAR)
-    first_information = 1.0 / (parameters.cholesky[last, last] * parameters.cholesky[last, last])
+    status = _mark(status, ~(inverse_pivot > 0.0), NEEDS_EXACT if method == QUICK else COLLINEAR)
     # Covariates that separate stop just short of their limit, and so leave a trace of information where none is.
     status = _mark(status, (dropped > 0.0) & (first_information < _TRACE * parameters.floor[last]), COLLINEAR)
     if method != FIRTH:
-        solve_lower(parameters.cholesky, parameters.score, last + 1, parameters.step)
-        results[SCORE] = parameters.step[last]
-        if len(null.pool.row_sd):
-            results[DEVIATE] = _test_score(sets, null, work, method, first_information, status == OK)
-            if len(work.rows.own) > 1:  # which the screen by matrix products does not take
-                status = _mark(status, abs(results[DEVIATE]) < plan.screen, SCREENED_OUT)
-                beta = results[SCORE] / (sqrt(first_information) * parameters.span[len(work.rows.own) - 1])
-                results[CONTRASTS] = beta
-                results[CONTRASTS + 1] = (beta / results[DEVIATE]) * (beta / results[DEVIATE])
+        status = _test_and_screen(sets, null, plan, work, method, first_information, status, results)
         status = _mark(status, extreme, NEEDS_FIRTH)
         parameters.floor[last] = NO_INFORMATION * first_information
     if not any_lane(status == OK):
         return status
 
-    if at_null:
-        expand(sets, null, work)
-    penalty, gain, converged = maximise(sets, shared, work, method, last + 1, status == OK, penalty, at_null)
+    penalty, gain, converged = maximise(sets, null.shared, work, method, last + 1, status == OK, penalty, at_null)
     results[RATIO] = 2.0 * (log_likelihood(work) + penalty + gain - without)
+    results[WALD] = (parameters.value[last] + parameters.step[last]) / parameters.cholesky[last, last]
     converged &= results[RATIO] == results[RATIO]
-    inverse_pivot = parameters.cholesky[last, last]
-    results[WALD] = (parameters.value[last] + parameters.step[last]) / inverse_pivot
-    collapsed = ~(inverse_pivot * inverse_pivot * first_information < 1.0 / _COLLAPSED)
     if method == EXACT:
-        # Covariates that this lane's gaps separate are only near their limit, which a large effect can undo.
-        large = abs(parameters.value[last]) > _LARGE_EFFECT
-        diverging = (_dropped(parameters.cholesky) > dropped) | ((collapsed | large) & (~converged | (dropped > 0.0)))
-        status = _mark(status, diverging, NEEDS_FIRTH)
-    status = _mark(status, ~converged | (inverse_pivot == 0.0), failed)
-    for column in range(shared.shape[1], last if method == QUICK else 0):
+        status = _mark(status, _is_diverging(work, converged, first_information, dropped), NEEDS_FIRTH)
+    status = _mark(status, ~converged | (parameters.cholesky[last, last] == 0.0), _failure(method))
+    for column in range(null.shared.shape[1], last if method == QUICK else 0):
         status = _mark(status, parameters.cholesky[column, column] == 0.0, NEEDS_EXACT)
-    for index in range(len(plan.contrasts)):
-        estimate, variance = _contrast(sets, shared, plan, work, method, index, status == OK)
-        for place, value in enumerate((estimate, variance), CONTRASTS + 2 * index):
-            results[place] = where(status == SCREENED_OUT, results[place], value)
-        if plan.sampled and index == 0:
-            results[FREEDOM] = degrees_of_freedom(sets, work)
-            results[FREEDOM] = smaller(effective_units(sets, work) - 1.0, results[FREEDOM])
-    status = _mark(status, ~(results[CONTRASTS + 1] > 0.0), failed)
-    if plan.trend:
-        results[TREND] = trend_statistic(sets, shared, work, plan.sandwich, status == OK)
+    status = _report(sets, null.shared, plan, work, method, status, results)
     return _mark(status, status == OK, PENALISED if method == FIRTH else OK)
 
 
+@inlined
+def _failure(method: int) -> int:
+    return NEEDS_EXACT if method == QUICK else NOT_CONVERGED
+
+
 @kernel
-def _inform_at_null(sets: RiskSets, work: Workspace) -> None:
-    """`prepare`, where the feature is known to be orthogonal to the covariates."""
-    rows = work.rows
+def _start(sets: RiskSets, null: NullModel, work: Workspace) -> None:
+    """Put the coefficients at 0, which stands for the covariate-only fit, with that fit's information."""
+    own = work.rows.own
+    parameters = work.parameters
+    q = null.shared.shape[1]
+    events = splat(0.0)
+    for column in range(len(own)):
+        events = observed = splat(0.0)
+        for row in sets.event_row:
+            events += work.weighting.sample[row]
+            observed += work.weighting.sample[row] * own[column, row]
+        parameters.observed[q + column] = observed
+    for column in range(q):
+        fill(parameters.information[column], splat(0.0))
+        parameters.information[column, column] = events / null.events
+        parameters.reach[column] = splat(null.reach[column])
+        parameters.floor[column] = splat(NO_INFORMATION)
+    fill(parameters.value, splat(0.0))
+
+
+@kernel
+def _adopt_null_fit(sets: RiskSets, null: NullModel, work: Workspace) -> None:
+    """Where every lane has every sample, the fit without the feature is the covariate-only one."""
+    parameters = work.parameters
+    expand(sets, null, work)
+    factorise(parameters.information, parameters.floor, len(parameters.value), parameters.cholesky)
+    if len(null.pool.row_sd):  # the saddlepoint test needs each row's part
+        copy(work.rows.base, work.rows.risk)
+        set_hazards(sets, work)
+        curve(sets, work, work.rows.own[0])
+
+
+@kernel
+def _fit_without(
+    sets: RiskSets, shared: Floats, work: Workspace, method: int, active: Mask
+) -> tuple[Lanes, Lanes, Mask]:
+    """Fit all but the tested column, and add that to the factor. Returns the maximum, its penalty, and convergence."""
     parameters = work.parameters
     last = len(parameters.value) - 1
-    curve(sets, work, rows.own[0], work.events.hazard, rows.expected)
-    fill(parameters.information[last], splat(0.0))
-    parameters.information[last, last] = dot(rows.own[0], rows.curved, len(rows.curved))
-    factorise(parameters.information, parameters.floor, last + 1, parameters.cholesky)
+    copy(work.rows.base, work.rows.risk)
+    set_hazards(sets, work)
+    set_score(sets, shared, work, None)
+    penalty = prepare(sets, shared, work, method, last)
+    penalty, gain, converged = maximise(sets, shared, work, method, last, active, penalty, np.bool_(False))
+    maximum = log_likelihood(work) + penalty + gain
+    if method == QUICK:
+        prepare(sets, shared, work, method, last + 1)
+    elif method == EXACT:  # its information already has the tested column
+        factorise(parameters.information, parameters.floor, last + 1, parameters.cholesky)
+    return maximum, penalty, converged
+
+
+@kernel
+def _test_and_screen(
+    sets: RiskSets,
+    null: NullModel,
+    plan: BlockPlan,
+    work: Workspace,
+    method: int,
+    information: Lanes,
+    status: Lanes,
+    results: Array,
+) -> Lanes:
+    """The score tests. They also screen several own columns, which the screen by matrix products does not take."""
+    parameters = work.parameters
+    count = len(parameters.value)
+    own = len(work.rows.own)
+    solve_lower(parameters.cholesky, parameters.score, count, parameters.step)
+    results[SCORE] = parameters.step[count - 1]
+    if not len(null.pool.row_sd):
+        return status
+    results[DEVIATE] = _test_score(sets, null, work, method, information, status == OK)
+    if own == 1:
+        return status
+    beta = results[SCORE] / (sqrt(information) * parameters.span[own - 1])
+    se = beta / results[DEVIATE]
+    results[CONTRASTS] = beta
+    results[CONTRASTS + 1] = se * se
+    return _mark(status, abs(results[DEVIATE]) < plan.screen, SCREENED_OUT)
+
+
+@kernel
+def _is_diverging(work: Workspace, converged: Mask, first_information: Lanes, dropped_before: Lanes) -> Mask:
+    """Whether the tested coefficient was on its way to infinity."""
+    parameters = work.parameters
+    last = len(parameters.value) - 1
+    inverse_pivot = parameters.cholesky[last, last]
+    collapsed = ~(inverse_pivot * inverse_pivot * first_information < 1.0 / _COLLAPSED)
+    large = abs(parameters.value[last]) > _LARGE_EFFECT
+    # Covariates that this lane's gaps separate are only near their limit, which a large effect can undo.
+    doubtful = ~converged | (dropped_before > 0.0)
+    return (_dropped(parameters.cholesky) > dropped_before) | ((collapsed | large) & doubtful)
+
+
+@kernel
+def _report(
+    sets: RiskSets, shared: Floats, plan: BlockPlan, work: Workspace, method: int, status: Lanes, results: Array
+) -> Lanes:
+    """At the maximum: the contrasts and the test of proportional hazards."""
+    for index in range(len(plan.contrasts)):
+        estimate, variance = _contrast(sets, shared, plan, work, method, index, status == OK)
+        place = CONTRASTS + 2 * index
+        results[place] = where(status == SCREENED_OUT, results[place], estimate)
+        results[place + 1] = where(status == SCREENED_OUT, results[place + 1], variance)
+        if plan.sampled and index == 0:
+            freedom = degrees_of_freedom(sets, work)
+            results[FREEDOM] = smaller(effective_units(sets, work) - 1.0, freedom)
+    status = _mark(status, ~(results[CONTRASTS + 1] > 0.0), _failure(method))
+    if plan.trend:
+        if method == FIRTH:  # the test takes the score without the penalty's gradient
+            set_score(sets, shared, work, None)
+        results[TREND] = trend_statistic(sets, shared, work, plan.sandwich, status == OK)
+    return status
 
 
 @kernel
@@ -360,6 +402,6 @@ def _contrast(
     clear_residuals(sets, work)
     add_residuals(sets, work, work.rows.direction, False, 1.0)
     finish_residuals(sets, work)
-    sandwich = sum_of_squares(sets, work, work.rows.residual) - subcohort_rebate(sets, work.rows.residual)
+    sandwich = sandwich_variance(sets, work)
     # Under separation the residuals, and so the sandwich, stay small however little the data say.
     return estimate, larger(sandwich, variance) if method == FIRTH else sandwich + 0.0 * variance

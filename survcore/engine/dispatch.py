@@ -3,8 +3,10 @@
 import threading
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
+from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from survcore.engine import block
 from survcore.engine.block import BlockPlan, fit_blocks
@@ -13,16 +15,52 @@ from survcore.engine.lanes import WIDTH, lane_array
 from survcore.engine.loading import FeatureSource
 from survcore.engine.newton import EXACT, FIRTH, QUICK
 from survcore.engine.null_model import NullModel
-from survcore.engine.risk_sets import Floats, Indices, Integers, RiskSets
+from survcore.engine.risk_sets import Floats, Indices, Integers, RiskSets, indices
 from survcore.engine.workspace import new_workspace
 
 _CELLS_PER_TASK = 2**19
 
 
-def source_of(values: Floats, rows: Indices, features: Integers, counted: Indices, modifier: Floats) -> FeatureSource:
-    """From a C- or Fortran-contiguous array of samples by features by own columns."""
+class Layout(NamedTuple):
+    """How the rows of the risk sets read any features. See `FeatureSource`."""
+
+    rows: Indices
+    samples: Indices
+    counted: Indices
+    modifier: Floats
+
+
+def layout_of(samples: Integers, modifier: Floats) -> Layout:
+    """From the place among the features' samples of each row of the risk sets."""
+    rows = np.argsort(samples, kind="stable")
+    rising = samples[rows]
+    counted = np.sort(rows[np.diff(rising, prepend=-1) > 0])
+    return Layout(indices(rows), indices(rising), indices(counted), modifier)
+
+
+def is_readable(values: NDArray) -> bool:
+    """Whether `source_of` takes them as they are."""
+    return values.dtype in (np.float32, np.float64) and values.flags.forc
+
+
+def source_of(values: NDArray, features: Integers, layout: Layout) -> FeatureSource:
+    """From samples by features by own columns."""
     sample, feature, column = (stride // values.itemsize for stride in values.strides)
-    return FeatureSource(values.ravel(order="K"), rows, sample, feature, column, features, counted, modifier)
+    flat = values.ravel(order="K")
+    doubles = flat if flat.dtype == np.float64 else np.zeros(0)
+    singles = flat if flat.dtype == np.float32 else np.zeros(0, np.float32)
+    return FeatureSource(
+        doubles,
+        singles,
+        layout.rows,
+        layout.samples,
+        sample,
+        feature,
+        column,
+        features,
+        layout.counted,
+        layout.modifier,
+    )
 
 
 def unfitted(plan: BlockPlan, count: int) -> Floats:

@@ -5,10 +5,10 @@ from numpy.typing import NDArray
 
 from survcore.engine.jit import entry_point
 from survcore.engine.lanes import WIDTH, lane, splat
-from survcore.engine.likelihood import evaluate, log_likelihood
+from survcore.engine.likelihood import log_likelihood, set_hazards
 from survcore.engine.risk_sets import Floats, RiskSets
 from survcore.engine.single import SingleFit
-from survcore.engine.sweeps import gather
+from survcore.engine.sweeps import FIRST, gather
 from survcore.engine.workspace import Array, Workspace
 
 _LOWEST_PREDICTOR = -600.0
@@ -28,7 +28,7 @@ class Likelihood(SingleFit):
     def move_to(self, predictor: Floats) -> float:
         """The log likelihood there; `expected` and `hazard` follow."""
         shifted = (predictor - predictor[self._exposed].max()).clip(_LOWEST_PREDICTOR, 0)
-        return _evaluate(self.sets, self.columns, self._work, np.exp(shifted)) + self.counts @ shifted
+        return _evaluate(self.sets, self._work, np.exp(shifted)) + self.counts @ shifted
 
     def jumps(self, predictor: Floats) -> Floats:
         """By event: its part of the baseline hazard's jump, at a linear predictor of 0."""
@@ -51,10 +51,10 @@ class Likelihood(SingleFit):
 
 
 @entry_point
-def _evaluate(sets: RiskSets, no_columns: Floats, work: Workspace, risk: Floats) -> float:
+def _evaluate(sets: RiskSets, work: Workspace, risk: Floats) -> float:
     for row in range(len(risk)):
-        work.rows.base[row] = splat(risk[row] * sets.weight[row] * sets.exposed[row])
-    evaluate(sets, no_columns, work)
+        work.rows.risk[row] = splat(risk[row] * sets.weight[row] * sets.exposed[row])
+    set_hazards(sets, work)
     return lane(log_likelihood(work), 0)
 
 
@@ -67,7 +67,7 @@ def _means(
         for place in range(min(WIDTH, len(columns) - start)):
             for row in range(columns.shape[1]):
                 cells[row, place] = columns[start + place, row]
-        gather(sets, work.weighting, work.rows.risk, lanes, work.events.mean)
+        gather(sets, work.weighting, work.rows.risk, lanes, FIRST, work.events.mean)
         for place in range(WIDTH):
             for event in range(out.shape[1]):
                 out[start + place, event] = sums[event, place]

@@ -4,9 +4,10 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from survcore.engine.bundle import Bundle
-from survcore.engine.jit import kernel
+from survcore.engine.jit import inlined, kernel
 from survcore.engine.lanes import (
     WIDTH,
     Lanes,
@@ -26,15 +27,17 @@ from survcore.engine.risk_sets import Floats, Indices, Integers, RiskSets
 from survcore.engine.weighting import set_clock, set_weights
 from survcore.engine.workspace import Array, Workspace
 
-_AHEAD = 24  # rows: their order is not the memory's, so the processor cannot guess it
+_AHEAD = 24  # rows, whose places in memory the processor cannot guess
 
 
 @dataclass(frozen=True)
 class FeatureSource(Bundle):
     """Features in any memory layout. Each has one column of its own, or several with the same gaps."""
 
-    values: Floats  # flat
-    rows: Indices  # the place among its samples of each row of the risk sets
+    doubles: Floats  # flat, and empty if the values are in single precision
+    singles: NDArray[np.float32]
+    rows: Indices  # those of the risk sets, in the order of their samples
+    samples: Indices  # the place of each among the features' samples
     sample_stride: int
     feature_stride: int
     column_stride: int
@@ -70,14 +73,14 @@ def load(
     count = total = fractional = events = splat(0.0)
     lowest = lowest_event = splat(np.inf)
     highest = highest_event = splat(-np.inf)
-    for row in range(len(out)):
-        ahead = source.rows[min(row + _AHEAD, len(out) - 1)] * source.sample_stride
-        prefetch(source.values, int(lane(starts, 0)) + ahead)
-        prefetch(source.values, int(lane(starts, WIDTH - 1)) + ahead)
-        offset = source.rows[row] * source.sample_stride
-        value = splat(0.0)
-        for j in range(WIDTH):
-            value = with_lane(value, j, source.values[np.uint64(int(lane(starts, j)) + offset)])
+    for k in range(len(out)):
+        ahead = min(k + _AHEAD, len(out) - 1)
+        prefetch(out, source.rows[ahead])
+        row = source.rows[k]
+        if len(source.doubles):
+            value = _read(source, source.doubles, starts, k, ahead)
+        else:
+            value = _read(source, source.singles, starts, k, ahead)
         if product:
             value = (value - shift) * source.modifier[row]
         out[row] = value
@@ -96,6 +99,19 @@ def load(
     reach = where(span > 0.0, larger(highest - mean, mean - lowest) / span, 0.0)
     extreme = (highest_event == lowest) | (lowest_event == highest)
     return Summary(count, events, mean, lowest, highest, span, reach, fractional == 0.0, extreme)
+
+
+@inlined
+def _read(source: FeatureSource, values: NDArray, starts: Lanes, k: int, ahead: int) -> Lanes:
+    """The k-th sample's value of each lane's feature. A later one's are asked for."""
+    later = source.samples[ahead] * source.sample_stride
+    prefetch(values, int(lane(starts, 0)) + later)
+    prefetch(values, int(lane(starts, WIDTH - 1)) + later)
+    offset = source.samples[k] * source.sample_stride
+    value = splat(0.0)
+    for j in range(WIDTH):
+        value = with_lane(value, j, values[np.uint64(int(lane(starts, j)) + offset)])
+    return value
 
 
 @kernel

@@ -6,12 +6,19 @@ is too; a lane that converges slowly is given up, for EXACT to take over. FIRTH 
 
 import numpy as np
 
-from survcore.engine.algebra import combine, dot, factorise, fill, solve_lower, solve_upper
+from survcore.engine.algebra import combine, copy, dot, factorise, fill, solve_lower, solve_upper
 from survcore.engine.elementary import log
 from survcore.engine.firth import penalise
-from survcore.engine.jit import kernel
+from survcore.engine.jit import inlined, kernel
 from survcore.engine.lanes import Lanes, Mask, any_lane, larger, smaller, splat, sqrt, where
-from survcore.engine.likelihood import evaluate, evaluate_with_curvature, inform, log_likelihood
+from survcore.engine.likelihood import (
+    curvature,
+    evaluate,
+    evaluate_with_curvature,
+    expected_events,
+    inform,
+    log_likelihood,
+)
 from survcore.engine.risk_sets import Floats, RiskSets
 from survcore.engine.workspace import Array, Workspace
 
@@ -55,76 +62,116 @@ def maximise(
 
     Returns the penalty at the last point evaluated, the gain that the last `step` from there would bring, and which
     lanes converged. A lane stops moving when it converges, so that its neighbours do not change its result.
-    If `guided`, the first step is `parameters.guess`.
+    If `guided`, the first step is `parameters.guess`, and the start needs only its score and the factor.
     """
     parameters = work.parameters
-    value = parameters.value
     step = parameters.step
-    taken = parameters.taken
-    count = len(parameters.value)
-    converged = active & ~active
+    count = len(step)
+    nobody = active & ~active
+    converged = nobody
     best = splat(-np.inf)
     slope = splat(np.inf)
     length = last_length = last_variance = splat(0.0)
     for iteration in range(_ITERATIONS[method]):
         # The slope along the last step shows an overshoot for free, and also where the likelihood's change is lost
         # to rounding. Steps that ignore some curvature (the penalty's, or QUICK's) can swing around the maximum.
-        worse = ~(dot(parameters.score, taken, count) >= -_OVERSHOOT * slope) & (slope < np.inf)
-        fallen = converged & ~converged
+        overshot = ~(dot(parameters.score, parameters.taken, count) >= -_OVERSHOOT * slope) & (slope < np.inf)
+        fallen = nobody
         if method != QUICK:
             objective = log_likelihood(work) + penalty
             fallen = ~(objective >= best - _ROUNDING * (1.0 + abs(best)))
-            best = where(worse | fallen, best, objective)
+            best = where(overshot | fallen, best, objective)
+
+        # With I = LL′, the step is I⁻¹U. Halfway there, L⁻¹U is the step in standard errors.
         solve_lower(parameters.cholesky, parameters.score, free, step)
         length = sqrt(dot(step, step, free))
         done = length < _NEGLIGIBLE_STEP
-        leaning = converged & ~converged
+        leaning = nobody
+        guessing = guided and iteration == 0
         if method == QUICK and (free < count or len(work.rows.own) == 0):
             # Only the likelihood is wanted, whose error is of third order.
             done |= length * length * length < _LIKELIHOOD_ERROR * last_length
         elif method == QUICK:
-            inverse_pivot = parameters.cholesky[count - 1, count - 1]
-            variance = inverse_pivot * inverse_pivot
-            # How much the standard error moves for a step of length 1: as it just did, or as its heaviest row could.
-            leverage = parameters.reach[count - 1] * parameters.reach[count - 1] * variance
-            sensitivity = 0.5 * abs(last_variance / variance - 1.0) / last_length
             allowed = _SE_ERROR_AFTER_GUESS if guided and iteration == 1 else _SE_ERROR
-            done |= (length < _SHORT_STEP) & (length * larger(_PER_LEVERAGE * leverage, sensitivity) < allowed)
-            # From the covariate-only fit, the covariates' information is off by about the linear predictor's change.
-            change = 0.5 * abs(value[count - 1]) * parameters.reach[count - 1] if guided else splat(1.0)
-            leaning = _explained(parameters.cholesky, shared.shape[1]) * smaller(change, 1.0) > _LEANING
-            last_variance = variance
+            done |= (length < _SHORT_STEP) & (length * _sensitivity(work, last_variance, last_length) < allowed)
+            leaning = _is_leaning(work, shared.shape[1], guided)
+            last_variance = _variance(work)
             bent = active & (length > _LONG_STEP)
-            if any_lane(bent) and len(work.rows.own) == 1 and not (guided and iteration == 0):
-                step[count - 1] *= where(bent, _bend(sets, work, step[count - 1] * inverse_pivot * variance), 1.0)
+            if any_lane(bent) and len(work.rows.own) == 1 and not guessing:
+                step[count - 1] *= where(bent, _bend(sets, work), 1.0)
         if method == QUICK and iteration > 3:
             active &= done | (length < _SLOW_CONTRACTION * last_length) | (length > 1.0)
         solve_upper(parameters.cholesky, free, step)
-        for column in range(count if guided and iteration == 0 else 0):
-            step[column] = where(done, step[column], parameters.guess[column])
-        worse = (worse & ~done) | fallen
+        if guessing:
+            copy(parameters.guess, step)
+            done = nobody
+        worse = (overshot & ~done) | fallen
         converged |= active & done & ~leaning & ~worse
         active &= ~converged
         if not any_lane(active):
             break
 
-        room = larger(_extent(value, parameters.reach), _TRUST_RADIUS)
-        share = smaller(room / _extent(step, parameters.reach), 1.0)
-        for column in range(count):
-            move = where(worse, -0.5 * taken[column], share * step[column])
-            taken[column] = where(worse, -move, move)
-            value[column] += where(active, move, 0.0)
-        slope = where(worse, 0.5 * slope, dot(parameters.score, taken, count))
+        _move(work, active, worse)
+        slope = where(worse, 0.5 * slope, dot(parameters.score, parameters.taken, count))
         last_length = where(worse, last_length, length)
         if any_lane(active & leaning & ~worse):
             _straighten(shared, work, active & leaning & ~worse)
-        if method == QUICK and free == count and len(work.rows.own) == 1:
-            evaluate_with_curvature(sets, shared, work)
-            factorise(parameters.information, parameters.floor, free, parameters.cholesky)
-        else:
-            evaluate(sets, shared, work)
-            penalty = prepare(sets, shared, work, method, free)
+        penalty = _evaluate_again(sets, shared, work, method, free)
     return penalty, 0.5 * length * length, converged
+
+
+@kernel
+def _evaluate_again(sets: RiskSets, shared: Floats, work: Workspace, method: int, free: int) -> Lanes:
+    parameters = work.parameters
+    if method == QUICK and free == len(parameters.value) and len(work.rows.own) == 1:
+        evaluate_with_curvature(sets, shared, work)
+        factorise(parameters.information, parameters.floor, free, parameters.cholesky)
+        return splat(0.0)
+    evaluate(sets, shared, work)
+    return prepare(sets, shared, work, method, free)
+
+
+@kernel
+def _move(work: Workspace, active: Mask, worse: Mask) -> None:
+    """Take as much of the step as the trust region allows; or, where the last one made it worse, undo half of that."""
+    parameters = work.parameters
+    room = larger(_extent(parameters.value, parameters.reach), _TRUST_RADIUS)
+    share = smaller(room / _extent(parameters.step, parameters.reach), 1.0)
+    for column in range(len(parameters.value)):
+        move = where(worse, -0.5 * parameters.taken[column], share * parameters.step[column])
+        parameters.taken[column] = where(worse, -move, move)
+        parameters.value[column] += where(active, move, 0.0)
+
+
+@inlined
+def _variance(work: Workspace) -> Lanes:
+    """Of the last coefficient."""
+    last = len(work.parameters.value) - 1
+    inverse_pivot = work.parameters.cholesky[last, last]
+    return inverse_pivot * inverse_pivot
+
+
+@kernel
+def _sensitivity(work: Workspace, last_variance: Lanes, last_length: Lanes) -> Lanes:
+    """The share by which a step of length 1 moves the standard error: as it just did, or as its heaviest row could."""
+    reach = work.parameters.reach[len(work.parameters.reach) - 1]
+    variance = _variance(work)
+    return larger(_PER_LEVERAGE * reach * reach * variance, 0.5 * abs(last_variance / variance - 1.0) / last_length)
+
+
+@kernel
+def _is_leaning(work: Workspace, q: int, guided: bool) -> Mask:
+    """Whether the q shared columns explain so much of the own ones that their approximate information matters."""
+    parameters = work.parameters
+    cholesky = parameters.cholesky
+    last = len(cholesky) - 1
+    overlap = variance = splat(0.0)
+    for column in range(q, last + 1):
+        overlap += dot(cholesky[column], cholesky[column], q)
+        variance += cholesky[column, column] * cholesky[column, column]
+    # From the covariate-only fit, the covariates' information is off by about the linear predictor's change.
+    change = 0.5 * abs(parameters.value[last]) * parameters.reach[last] if guided else splat(1.0)
+    return overlap * variance * smaller(change, 1.0) > _LEANING
 
 
 @kernel
@@ -137,29 +184,23 @@ def _extent(coefficients: Array, reach: Array) -> Lanes:
 
 
 @kernel
-def _explained(cholesky: Array, q: int) -> Lanes:
-    """About the share of the own columns' information that the q shared columns account for."""
-    overlap = variance = splat(0.0)
-    for column in range(q, len(cholesky)):
-        overlap += dot(cholesky[column], cholesky[column], q)
-        variance += cholesky[column, column] * cholesky[column, column]
-    return overlap * variance
+def _bend(sets: RiskSets, work: Workspace) -> Lanes:
+    """The factor on the feature's step that is exact if its information changes exponentially, as skewed ones' does.
 
-
-@kernel
-def _bend(sets: RiskSets, work: Workspace, step_per_information: Lanes) -> Lanes:
-    """The factor on the feature's step that is exact if its information changes exponentially, as skewed ones' does."""
-    rows = work.rows
-    events = work.events
-    feature = work.rows.own[len(work.rows.own) - 1]
+    That rate is K₃/V, for the third cumulant K₃ = Σᵢ xᵢ²·(3·(Hx)ᵢ − 2·μᵢ·xᵢ) + 2·Σₑ wₑ·x̄ₑ³.
+    """
+    feature = work.rows.own[0]
     cumulant = splat(0.0)
     for row in range(len(feature)):
         value = feature[row]
-        cumulant += value * value * (3.0 * rows.curved[row] - 2.0 * rows.expected[row] * value)
+        curved = curvature(sets, work, work.cumulative.hazard, value, row)
+        cumulant += value * value * (3.0 * curved - 2.0 * expected_events(sets, work, row) * value)
     for event in range(len(sets.event_row)):
-        mean = events.mean[event]
+        mean = work.events.mean[event]
         cumulant += 2.0 * work.weighting.event[event] * mean * mean * mean
-    return bend(cumulant * step_per_information)
+    last = len(work.parameters.step) - 1
+    step = work.parameters.step[last] * work.parameters.cholesky[last, last]
+    return bend(cumulant * step * _variance(work))
 
 
 @kernel
@@ -189,4 +230,4 @@ def _straighten(shared: Floats, work: Workspace, chosen: Mask) -> None:
             parameters.taken[column] -= part[column] * parameters.taken[own]
             parameters.observed[own] += part[column] * parameters.observed[column]
         part[own] = splat(1.0)
-        combine(shared, work.rows.own, part, None, work.rows.own[own - q])
+        combine(shared, work.rows.own, part, work.rows.own[own - q])

@@ -7,6 +7,7 @@ Efron's ties and Fine-Gray's retained samples each add one more staircase, a `Sw
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -74,6 +75,9 @@ class RiskSets(Bundle):
     row_carry: Floats  # 0 at a stratum's first row
     row_slot: Indices  # the first event whose risk set holds the row; one past the last if none
     row_end: Indices  # one past the last such event
+    row_place: Indices  # where `spread` leaves its sum: at its slot, or after all slots if it is one of `placed_rows`
+    placed_rows: Indices  # those of the two sweeps, whose sums are their own
+    placed_unmet: Indices  # for each, its `row_end` if it enters late, and else one past the last event
     event_row: Indices
     event_carry: Floats  # 0 at a stratum's last event
     tied_events: Indices  # those at the same time as the one before
@@ -93,6 +97,19 @@ class RiskSets(Bundle):
     knots: Knots = NO_KNOTS
 
 
+class _Rows(NamedTuple):
+    """Sorted by stratum and falling time. Times are ranks from 1, and a row without an entry has the rank 0."""
+
+    order: Integers
+    stratum: Integers
+    entry: Integers
+    exit: Integers
+    span: int  # more than any rank, so that `group * span + rank` sorts by both
+
+    def falling_key(self, rank: Integers) -> Integers:
+        return (self.stratum + 1) * self.span - rank
+
+
 def build_risk_sets(
     time: Floats,
     kind: Integers,
@@ -110,84 +127,108 @@ def build_risk_sets(
 
     `drawn` has the rows and the rebate of each stratum of a subcohort.
     """
-    n = len(time)
-    nobody = np.zeros(n, np.int64)
-    ranks = np.unique(time if entry is None else np.concatenate([time, entry]), return_inverse=True)[1] + 1
-    order = np.lexsort((-ranks[:n], nobody if strata is None else strata))
-    exit_rank = ranks[:n][order]
-    entry_rank = nobody if entry is None else ranks[n:][order]
-    stratum = nobody if strata is None else strata[order]
+    rows = _sort_rows(time, entry, strata)
+    order = rows.order
+    nobody = np.zeros(len(time), np.int64)
     kind = kind[order] if fine_gray else np.where(kind[order] == EVENT, EVENT, CENSORED)
-    weight = np.ones(n) if weights is None else weights[order] / weights.mean()
-    span = int(ranks.max()) + 2
+    weight = np.ones(len(time)) if weights is None else weights[order] / weights.mean()
 
+    # A row is at risk for the events from its slot to just before its end.
     event_row = np.flatnonzero(kind == EVENT)
     events = np.arange(len(event_row))
-    event_rank = exit_rank[event_row]
-    event_stratum = stratum[event_row]
-    row_key = (stratum + 1) * span - exit_rank
-    entry_key = (stratum + 1) * span - entry_rank
-    event_key = row_key[event_row]
-    slot = np.searchsorted(event_key, row_key)
+    event_stratum = rows.stratum[event_row]
+    exit_key = rows.falling_key(rows.exit)
+    entry_key = rows.falling_key(rows.entry)
+    event_key = exit_key[event_row]
+    slot = np.searchsorted(event_key, exit_key)
     end = np.searchsorted(event_key, entry_key)
     exposed = slot < end
-    slot[np.append(event_stratum, -1)[slot] != stratum] = len(events)
+    slot[np.append(event_stratum, -1)[slot] != rows.stratum] = len(events)
+    entering = np.flatnonzero(rows.entry > 0)
+    late = build_sweep(entering, entry_key[entering], events, event_key, rows.span)
 
     tie = np.cumsum(np.diff(event_key, prepend=-1) > 0) - 1
-    tie_size = np.bincount(tie)
-    tie_end = np.cumsum(tie_size)
-    corrected = (tie_size > 1) & (efron and not fine_gray)
-
-    pooled = _timeline(exit_rank, entry_rank, nobody, event_rank, nobody[event_row], span)
+    weighted, tie_bounds = _efron_sweep(event_row, tie if efron and not fine_gray else events)
+    pooled = _timeline(rows, nobody, rows.exit[event_row], nobody[event_row])
     censoring = pooled
     if fine_gray:
         group = nobody if censoring_groups is None else censoring_groups[order]
-        rows = np.flatnonzero(kind == COMPETING)
-        groups = int(group.max()) + 1
-        copy_group = np.repeat(np.arange(groups), len(events))
-        copy_event = np.tile(events, groups)
-        weighted = build_sweep(
-            rows,
-            (stratum[rows] * groups + group[rows]) * span + exit_rank[rows] + 1,
-            np.arange(len(copy_event)),
-            (event_stratum[copy_event] * groups + copy_group) * span + event_rank[copy_event],
-            span,
-        )
-        copy_group = copy_group[weighted.events]
-        copy_event = copy_event[weighted.events]
-        weighted = replace(weighted, events=indices(copy_event))
-        censoring = _timeline(exit_rank, entry_rank, group, event_rank[copy_event], copy_group, span)
+        weighted, censoring = _retained_sweep(rows, np.flatnonzero(kind == COMPETING), event_row, group)
         exposed[weighted.rows] = True
-    else:
-        tied = events[corrected[tie]]
-        weighted = build_sweep(event_row[tied], tie[tied], tied, tie[tied], 1)
+    place, placed_rows, placed_unmet = _places(slot, end, len(events), late, weighted)
 
-    entering = np.flatnonzero(entry_rank > 0)
     return RiskSets(
         order=indices(order),
         weight=weight,
         kind=indices(kind),
         exposed=exposed.astype(float),
-        row_carry=_carry(stratum),
+        row_carry=_carry(rows.stratum),
         row_slot=indices(slot),
         row_end=indices(end),
+        row_place=place,
+        placed_rows=placed_rows,
+        placed_unmet=placed_unmet,
         event_row=indices(event_row),
         event_carry=_carry(event_stratum[::-1])[::-1].copy(),
         tied_events=indices(np.flatnonzero(_carry(tie))),
-        tie_bounds=indices(np.column_stack([tie_end - tie_size, tie_end])[corrected]),
-        late=build_sweep(entering, entry_key[entering], events, event_key, span),
+        tie_bounds=tie_bounds,
+        late=late,
         weighted=weighted,
         pooled=pooled,
         censoring=censoring,
-        cluster=indices(nobody[:0] if cluster is None else cluster[order]),
+        cluster=_NONE if cluster is None else indices(cluster[order]),
         cluster_count=0 if cluster is None else int(cluster.max()) + 1,
-        drawn_rows=indices(np.argsort(order)[np.concatenate([rows for rows, _ in drawn])] if drawn else nobody[:0]),
-        drawn_ends=indices(np.cumsum([len(rows) for rows, _ in drawn])),
+        drawn_rows=indices(np.argsort(order)[np.concatenate([own for own, _ in drawn])]) if drawn else _NONE,
+        drawn_ends=indices(np.cumsum([len(own) for own, _ in drawn])),
         drawn_rebate=np.array([rebate for _, rebate in drawn], float),
         lightest=float(weight.min()),
         fine_gray=fine_gray,
         has_entry=entry is not None,
     )
+
+
+def _sort_rows(time: Floats, entry: Floats | None, strata: Integers | None) -> _Rows:
+    n = len(time)
+    ranks = np.unique(time if entry is None else np.concatenate([time, entry]), return_inverse=True)[1] + 1
+    entry_rank = np.zeros(n, np.int64) if entry is None else ranks[n:]
+    stratum = np.zeros(n, np.int64) if strata is None else strata
+    order = np.lexsort((-ranks[:n], stratum))
+    return _Rows(order, stratum[order], entry_rank[order], ranks[order], int(ranks.max()) + 2)
+
+
+def _efron_sweep(event_row: Integers, tie: Integers) -> tuple[Sweep, Indices]:
+    """Pair each event that shares its `tie` with the rows of all that do. Also returns those ties' bounds."""
+    size = np.bincount(tie)
+    end = np.cumsum(size)
+    tied = np.flatnonzero(size[tie] > 1)
+    bounds = np.column_stack([end - size, end])[size > 1]
+    return build_sweep(event_row[tied], tie[tied], tied, tie[tied], 1), indices(bounds)
+
+
+def _retained_sweep(rows: _Rows, competing: Integers, event_row: Integers, group: Integers) -> tuple[Sweep, Timeline]:
+    """Pair each event with the earlier competing ones of its stratum. It has a copy for each censoring group."""
+    groups = int(group.max()) + 1
+    copy_group = np.repeat(np.arange(groups), len(event_row))
+    copy_event = np.tile(np.arange(len(event_row)), groups)
+    copy_row = event_row[copy_event]
+    row_key = (rows.stratum[competing] * groups + group[competing]) * rows.span + rows.exit[competing] + 1
+    copy_key = (rows.stratum[copy_row] * groups + copy_group) * rows.span + rows.exit[copy_row]
+    sweep = build_sweep(competing, row_key, np.arange(len(copy_event)), copy_key, rows.span)
+    paired = sweep.events
+    censoring = _timeline(rows, group, rows.exit[copy_row[paired]], copy_group[paired])
+    return replace(sweep, events=indices(copy_event[paired])), censoring
+
+
+def _places(slot: Integers, end: Integers, events: int, late: Sweep, weighted: Sweep) -> tuple[Indices, ...]:
+    """`row_place`, `placed_rows` and `placed_unmet`."""
+    unmet = np.full(len(slot), events)
+    unmet[late.rows] = end[late.rows]
+    in_a_sweep = unmet < events
+    in_a_sweep[weighted.rows] = True
+    placed = np.flatnonzero(in_a_sweep)
+    place = slot.copy()
+    place[placed] = events + 1 + np.arange(len(placed))
+    return indices(place), indices(placed), indices(unmet[placed])
 
 
 def indices(values: NDArray) -> Indices:
@@ -221,11 +262,10 @@ def build_sweep(rows: Integers, row_key: Integers, events: Integers, event_key: 
     )
 
 
-def _timeline(
-    exit_rank: Integers, entry_rank: Integers, group: Integers, event_rank: Integers, event_group: Integers, span: int
-) -> Timeline:
+def _timeline(rows: _Rows, group: Integers, event_rank: Integers, event_group: Integers) -> Timeline:
+    span = rows.span
     end = (group.max() + 1) * span  # opens an empty group, for events after the last one's last exit
-    keys = np.concatenate([group * span + exit_rank, group * span + entry_rank, [end]])
+    keys = np.concatenate([group * span + rows.exit, group * span + rows.entry, [end]])
     ticks, tick = np.unique(keys, return_inverse=True)
     event_key = event_group * span + event_rank
     event_tick = np.searchsorted(ticks, event_key)

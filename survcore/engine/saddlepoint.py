@@ -1,7 +1,10 @@
 """A score test that is right in the tails, with case weights, clusters and estimated weights too.
 
 The score is about a sum of leverage times martingale residual. Holding the leverages fixed and drawing the residuals
-from their pool gives its null distribution, whose tail Barndorff-Nielsen's r* approximates.
+from their pool gives its null distribution, whose tail Barndorff-Nielsen's r* approximates. For the cumulant
+generating function K(t) = Σᵢ Kᵢ(t·leverageᵢ), and the tilt t at which K′(t) is the score s:
+
+    r = √(2·(t·s − K(t)))        r* = r + log(t·√K″(t) / r) / r
 """
 
 import math
@@ -9,6 +12,7 @@ import math
 from survcore.engine.algebra import dot, fill
 from survcore.engine.jit import kernel
 from survcore.engine.lanes import WIDTH, Lanes, Mask, lane, larger, splat, sqrt, where, with_lane
+from survcore.engine.likelihood import expected_events
 from survcore.engine.residual_pool import NODES, ResidualPool
 from survcore.engine.risk_sets import EVENT, RiskSets
 from survcore.engine.sandwich import subcohort_rebate, sum_of_squares
@@ -38,18 +42,18 @@ def score_deviate(
     fill(sums, splat(0.0))
     fill(sizes, splat(0.0))
     for row in range(n):
-        present = rows.expected[row] > 0.0
-        sums[pool.row_cell[row]] += where(present, direction[row] - rows.curved[row] / rows.expected[row], 0.0)
+        expected = expected_events(sets, work, row)
+        present = expected > 0.0
+        sums[pool.row_cell[row]] += where(present, direction[row] - rows.curved[row] / expected, 0.0)
         sizes[pool.row_cell[row]] += where(present, 1.0, 0.0)
     for cell in range(pool.cells):
         sums[cell] /= sizes[cell]
     largest = untilted = splat(0.0)
     for row in range(n):
-        leverage = where(
-            rows.expected[row] > 0.0, (direction[row] - sums[pool.row_cell[row]]) * pool.row_factor[row], 0.0
-        )
+        expected = expected_events(sets, work, row)
+        leverage = where(expected > 0.0, (direction[row] - sums[pool.row_cell[row]]) * pool.row_factor[row], 0.0)
         terms[row] = leverage * pool.row_sd[row]  # the row's standard deviation in the score, signed
-        rows.residual[row] = leverage * (work.weighting.sample[row] * (sets.kind[row] == EVENT) - rows.expected[row])
+        rows.residual[row] = leverage * (work.weighting.sample[row] * (sets.kind[row] == EVENT) - expected)
         largest = larger(largest, abs(terms[row]))
         untilted += leverage * leverage * (pool.row_residual[row] * pool.row_residual[row])
     independent = dot(terms, terms, n)

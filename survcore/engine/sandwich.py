@@ -1,10 +1,19 @@
-"""Each sample's part in the score along one direction, and the sandwich variance that they make."""
+"""Each sample's part in the score along one direction, and the sandwich variance that they make.
+
+The variance of a contrast c′β is c′I⁻¹·(Σᵢ uᵢ·uᵢ′)·I⁻¹c, for the rows' score residuals uᵢ. That is the sum of the
+squared residuals of the single direction v = X·I⁻¹c, first summed within any clusters:
+
+    residualᵢ = (vᵢ − v̄ₑ)·weightᵢ, if row i is event e;  − (Hv)ᵢ;  + ψᵢ
+
+ψᵢ is Fine and Gray's term for the row's influence on the censoring weights.
+"""
 
 from survcore.engine.algebra import dot, fill
 from survcore.engine.jit import kernel
 from survcore.engine.lanes import Lanes, larger, splat, where
+from survcore.engine.likelihood import expected_events
 from survcore.engine.risk_sets import CENSORED, COMPETING, ENTERING, EVENT, RiskSets
-from survcore.engine.sweeps import accumulate_events, accumulate_rows
+from survcore.engine.sweeps import FIRST, ZEROTH, accumulate_events, accumulate_rows
 from survcore.engine.tilt import add_tilt_influence
 from survcore.engine.workspace import Array, Workspace
 
@@ -73,10 +82,7 @@ def _add_flow(sets: RiskSets, work: Workspace, direction: Array, hazards: Array,
                 flow[line.exit_tick[row], 1] += term
         if sets.knots.count:
             continue
-        if centring:
-            accumulate_rows(sets, weighting, risk, None)
-        else:
-            accumulate_rows(sets, weighting, risk, direction)
+        accumulate_rows(sets, weighting, risk, direction, ZEROTH if centring else FIRST)
         for k in range(len(weighted.events)):
             size = events.spare[weighted.events[k]] * weighting.event_factor[k]
             flow[line.event_tick[k], line.event_on_tick[k]] -= size * running[weighted.event_reach[k]]
@@ -84,7 +90,10 @@ def _add_flow(sets: RiskSets, work: Workspace, direction: Array, hazards: Array,
 
 @kernel
 def finish_residuals(sets: RiskSets, work: Workspace) -> None:
-    """Add each sample's influence on the score through the estimated chances of censoring and of entry."""
+    """Add each sample's influence on the score through the estimated chances of censoring and of entry.
+
+    ψᵢ = ∫ q(u) / Y(u) dMᵢ(u), for the number at risk Y and the row's censoring martingale M. Entry adds its like.
+    """
     if not sets.fine_gray:
         return
     if sets.knots.count:
@@ -116,6 +125,12 @@ def finish_residuals(sets: RiskSets, work: Workspace) -> None:
         tick = line.exit_tick[row]
         own = if_censored[tick] * (sets.kind[row] == CENSORED)
         out[row] += work.weighting.sample[row] * (own + on_exit[tick] - on_entry[line.entry_tick[row]])
+
+
+@kernel
+def sandwich_variance(sets: RiskSets, work: Workspace) -> Lanes:
+    """From the finished residuals."""
+    return sum_of_squares(sets, work, work.rows.residual) - subcohort_rebate(sets, work.rows.residual)
 
 
 @kernel
@@ -165,7 +180,7 @@ def effective_units(sets: RiskSets, work: Workspace) -> Lanes:
     rows = work.rows
     total = splat(0.0)
     for row in range(len(rows.spare)):
-        share = rows.curved[row] * rows.curved[row] / rows.expected[row]
-        rows.spare[row] = where(rows.expected[row] > 0.0, share, 0.0)
+        expected = expected_events(sets, work, row)
+        rows.spare[row] = where(expected > 0.0, rows.curved[row] * rows.curved[row] / expected, 0.0)
         total += rows.spare[row]
     return total * total / sum_of_squares(sets, work, rows.spare)

@@ -69,7 +69,7 @@ class SingleFit:
 
     @property
     def expected(self) -> Floats:
-        return self._work.rows.expected.floats[:, 0].copy()
+        return self._work.rows.risk.floats[:, 0] * self._work.cumulative.hazard.floats[self.sets.row_place, 0]
 
     @property
     def inverse(self) -> Floats:
@@ -132,7 +132,7 @@ def _fit(sets: RiskSets, shared: Floats, work: Workspace, method: int) -> tuple[
     count = shared.shape[1]
     evaluate(sets, shared, work)
     penalty = prepare(sets, shared, work, method, count)
-    converged = maximise(sets, shared, work, method, count, splat(1.0) > 0.0, penalty, count < 0)[2]
+    converged = maximise(sets, shared, work, method, count, splat(1.0) > 0.0, penalty, np.bool_(False))[2]
     for column in range(count if any_lane(converged) else 0):
         parameters.value[column] += parameters.step[column]
     evaluate(sets, shared, work)

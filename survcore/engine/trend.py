@@ -1,14 +1,22 @@
-"""The score test of proportional hazards: would the feature times a function of time, the clock, improve the fit?"""
+"""The score test of proportional hazards: would the feature x times a function of time, the clock c, improve the fit?
+
+    the new term's score     u = Σₑ cₑ·wₑ·(xₑ − x̄ₑ)
+    its information          J = Σₑ cₑ²·wₑ·varₑ(x)
+    that with the others     t = Σₑ cₑ·wₑ·covₑ(X, x)
+
+With s = I⁻¹t, the statistic is (u − s′U)² / (J − s′t). The fit's own score U is all but 0. With a sandwich, the
+denominator is the sum of the squared score residuals of c·x − Xs.
+"""
 
 import numpy as np
 
 from survcore.engine.algebra import dot, project
 from survcore.engine.jit import kernel
 from survcore.engine.lanes import Lanes, Mask, splat, where
-from survcore.engine.likelihood import curve, solve_exactly
+from survcore.engine.likelihood import curve_from_sums, solve_exactly
 from survcore.engine.risk_sets import Floats, RiskSets
-from survcore.engine.sandwich import add_residuals, clear_residuals, finish_residuals, subcohort_rebate, sum_of_squares
-from survcore.engine.sweeps import gather, spread
+from survcore.engine.sandwich import add_residuals, clear_residuals, finish_residuals, sandwich_variance
+from survcore.engine.sweeps import FIRST, gather_two, spread
 from survcore.engine.workspace import Array, Workspace
 
 # Squared errors, relative to the information. A model-based variance has this error, a sandwich its square root.
@@ -19,12 +27,13 @@ _NO_INFORMATION = 1e-9
 
 @kernel
 def curve_in_time(sets: RiskSets, work: Workspace, direction: Array) -> None:
-    """`curve`, with each event weighted by the clock."""
+    """`curve`, with each event weighted by the clock. `events.square` gets the sums of the direction's square."""
     events = work.events
     for event in range(len(sets.event_row)):
         events.timed_hazard[event] = events.hazard[event] * events.clock[event]
-    spread(sets, work.weighting, events.timed_hazard, work.rows.risk, None, None, work.rows.spare)
-    curve(sets, work, direction, events.timed_hazard, work.rows.spare)
+    spread(sets, work.weighting, events.timed_hazard, work.cumulative.spare)
+    gather_two(sets, work.weighting, work.rows.risk, direction, FIRST, events.mean, events.square)
+    curve_from_sums(sets, work, direction, events.timed_hazard, work.cumulative.spare)
 
 
 @kernel
@@ -32,22 +41,18 @@ def trend_statistic(sets: RiskSets, shared: Floats, work: Workspace, sandwich: b
     """Chi-squared on one degree of freedom; NaN where the data cannot show a trend, as with one event time."""
     rows = work.rows
     events = work.events
-    weighting = work.weighting
-    feature = work.rows.tested
+    parameters = work.parameters
+    feature = rows.tested
     curve_in_time(sets, work, feature)
-    project(shared, rows.own, rows.curved, len(work.parameters.target), work.parameters.target)
-    for row in range(len(feature)):
-        rows.direction[row] = feature[row] * feature[row]
-    gather(sets, weighting, rows.risk, rows.direction, events.spare)
+    project(shared, rows.own, rows.curved, parameters.target)
     score = information = splat(0.0)
     for event in range(len(sets.event_row)):
         row = sets.event_row[event]
+        weight = work.weighting.event[event]
         clock = events.clock[event]
         mean = events.mean[event]
-        score += clock * (weighting.sample[row] * feature[row] - weighting.event[event] * mean)
-        information += (
-            clock * clock * weighting.event[event] * (events.spare[event] * events.inverse[event] - mean * mean)
-        )
+        score += clock * (work.weighting.sample[row] * feature[row] - weight * mean)
+        information += clock * clock * weight * (events.square[event] * events.inverse[event] - mean * mean)
     if sandwich:
         clear_residuals(sets, work)
         add_residuals(sets, work, feature, True, 1.0)
@@ -56,11 +61,9 @@ def trend_statistic(sets: RiskSets, shared: Floats, work: Workspace, sandwich: b
     tolerance = information * (_SANDWICH_TOLERANCE if sandwich else _MODEL_TOLERANCE)
     variance = information - solve_exactly(sets, shared, work, where(active, tolerance, np.inf))
     testable = variance > _NO_INFORMATION * information
-    score += dot(rows.expected, rows.direction, len(feature))
-    for row in sets.event_row:
-        score -= weighting.sample[row] * rows.direction[row]
+    score -= dot(parameters.solution, parameters.score, len(parameters.score))
     if sandwich:
         add_residuals(sets, work, rows.direction, False, -1.0)
         finish_residuals(sets, work)
-        variance = sum_of_squares(sets, work, rows.residual) - subcohort_rebate(sets, rows.residual)
+        variance = sandwich_variance(sets, work)
     return where(testable, score * score / variance, np.nan)

@@ -11,6 +11,7 @@ from survcore.engine.risk_sets import Floats, RiskSets
 
 Array = Any  # an array of lanes
 POWERS = 4  # of a cubic
+TILE = 64  # rows whose values are made and then used, without leaving the nearest cache
 
 
 @dataclass(frozen=True)
@@ -61,7 +62,6 @@ class RowArrays(Bundle):
     own: Array  # by column, then row: the columns that differ between lanes
     base: Array  # the risk at coefficients of zero
     risk: Array
-    expected: Array  # the expected number of events
     direction: Array  # some combination of the columns
     curved: Array  # the Hessian in the linear predictor, times a direction
     tested: Array  # the last own column, before it is made orthogonal to the shared ones
@@ -76,9 +76,19 @@ class EventArrays(Bundle):
     inverse: Array  # 1 / the risk set's total risk
     hazard: Array
     mean: Array  # of a direction, over the risk set
+    square: Array  # the sum of its square
     spare: Array
     clock: Array  # the time scale of the test of proportional hazards
     timed_hazard: Array
+
+
+@dataclass(frozen=True)
+class Cumulative(Bundle):
+    """By a row's place: sums over the risk sets that hold it."""
+
+    hazard: Array
+    mean: Array  # of a direction, times the hazard
+    spare: Array
 
 
 @dataclass(frozen=True)
@@ -109,7 +119,9 @@ class Workspace(Bundle):
     tilt: Tilt
     rows: RowArrays
     events: EventArrays
+    cumulative: Cumulative
     parameters: Parameters
+    tiles: Array  # two, of TILE rows
     cluster_sums: Array
 
 
@@ -156,12 +168,15 @@ def new_workspace(sets: RiskSets, shared: int, own: int) -> Workspace:
     n = len(sets.order)
     events = len(sets.event_row)
     ticks = max(len(sets.pooled.carry), len(sets.censoring.carry))
+    by_row = lane_array(own + len(fields(RowArrays)) - 1, n)  # in one piece, for which the system gives larger pages
     return Workspace(
         new_weighting(sets),
         Tally(lane_array(ticks, 4), lane_array(ticks), lane_array(ticks), lane_array(ticks, 2), lane_array(3, ticks)),
         new_tilt(sets, own),
-        RowArrays(lane_array(own, n), *(lane_array(n) for _ in fields(RowArrays)[1:])),
+        RowArrays(by_row[:own], *by_row[own:]),
         EventArrays(*(lane_array(events + 1) for _ in fields(EventArrays))),
+        Cumulative(*(lane_array(events + 1 + len(sets.placed_rows)) for _ in fields(Cumulative))),
         new_parameters(shared + own),
+        lane_array(2, TILE),
         lane_array(sets.cluster_count),
     )

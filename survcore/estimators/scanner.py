@@ -12,12 +12,11 @@ from scipy.special import ndtri
 from threadpoolctl import ThreadpoolController
 
 from survcore.engine import block
-from survcore.engine.dispatch import scan_features, source_of, unfitted
+from survcore.engine.dispatch import Layout, is_readable, layout_of, scan_features, source_of, unfitted
 from survcore.engine.influence import InfluenceFit
 from survcore.engine.loading import FeatureSource
 from survcore.engine.null_model import null_model, separated_groups, unfitted_null
 from survcore.engine.projection import Projection, project
-from survcore.engine.risk_sets import indices
 from survcore.engine.screen import LENIENCE, Screen
 from survcore.errors import InputError
 from survcore.estimators.associations import Estimates, Heading
@@ -142,14 +141,14 @@ class Scanner:
         self.null = null_model(fit, pool_by, adaptive=adaptive)
         self.coefficients = fit.coefficients
         # The screen's sandwich takes each row of the features for one row of follow-up.
-        projectable = not several and not (by_saddlepoint and len(self._counted) < len(self.rows))
+        projectable = not several and not (by_saddlepoint and len(self._layout.counted) < len(self.rows))
         if (options.screen or options.projected) and self.null.converged and projectable:
             self.projection = project(fit, self.null, self.rows[self.sets.order], self.size)
 
     @cached_property
-    def _counted(self) -> Codes:
-        """For each row of the features that is in use, the first row of the risk sets that reads it."""
-        return np.sort(np.unique(self.rows[self.sets.order], return_index=True)[1])
+    def _layout(self) -> Layout:
+        order = self.sets.order
+        return layout_of(self.rows[order], self.modifier[order] if len(self.modifier) else self.modifier)
 
     def plan(self, max_missing: float) -> block.BlockPlan:
         options = self.options
@@ -157,7 +156,7 @@ class Scanner:
         return block.BlockPlan(
             contrasts=np.pad(contrasts, ((0, 0), (options.companions, 0))),
             feature=options.companions,
-            fewest_samples=fewest_samples(len(self._counted), max_missing),
+            fewest_samples=fewest_samples(len(self._layout.counted), max_missing),
             fewest_events=float(max(options.min_events, 1)),
             fewest_carriers=float(options.min_carriers if options.min_carriers > 1 else 0),
             dosages=options.dosages,
@@ -179,16 +178,13 @@ class Scanner:
         plan = self.plan(features.max_missing)
         values = features.values
         results = unfitted(plan, len(features.names)) if results is None else results
-        rows = indices(self.rows[self.sets.order])
-        counted = indices(self._counted)
-        modifier = self.modifier[self.sets.order] if len(self.modifier) else self.modifier
-        in_place = not features.companions and values.dtype == np.float64 and values.flags.forc
+        layout = self._layout
+        once = self.sets.order[layout.counted]
 
         def fetch(chosen: Codes) -> FeatureSource:
-            if in_place:
-                return source_of(values[:, :, None], rows, chosen, counted, modifier)
-            own = _own_columns([*features.companions, values], chosen)
-            return source_of(own, rows, np.arange(len(chosen)), counted, modifier)
+            if not features.companions and is_readable(values):
+                return source_of(values[:, :, None], chosen, layout)
+            return source_of(_own_columns([*features.companions, values], chosen), np.arange(len(chosen)), layout)
 
         scan_features(self.sets, self.null, plan, fetch, self.options.threads, results)
         infinite = results[block.STATUS] == block.INFINITE
@@ -198,12 +194,11 @@ class Scanner:
         if features.sd is not None:
             results[block.SD] = features.sd
         elif self._design_weights is not None:
-            once = self.sets.order[self._counted]
             results[block.SD] = cohort_sd(values[self.rows[once]], self._design_weights[once])
         tested = np.isin(results[block.STATUS], (block.OK, block.PENALISED, block.SCREENED_OUT))
         rare = features.rare | self._rare_in_a_subgroup(values)
         if not self.options.dosages:
-            rare = rare | few_off_the_median(values.T, self.options.min_carriers, rows[counted])
+            rare = rare | few_off_the_median(values.T, self.options.min_carriers, self.rows[once])
         results[block.STATUS, tested & rare] = block.FILTERED
         return Estimates(self.heading, results)
 
