@@ -64,7 +64,7 @@ def project(shared: Floats, own: Array, values: Array, out: Array) -> None:
 
 @kernel
 def add_projections(
-    shared: Floats, own: Array, offset: int, values: Array, out: Array, others: Array | None, others_out: Array | None
+    shared: Floats, own: Array, offset: int, values: Array, out: Array, others: Array | None, others_out: Array
 ) -> None:
     """Add what the rows from `offset` on give to `project`: of one vector, or of two with one reading of the design."""
     whole = len(values) - len(values) % 4
@@ -84,7 +84,7 @@ def _project_four(
     values: Array,
     out: Array,
     others: Array | None,
-    others_out: Array | None,
+    others_out: Array,
 ) -> None:
     q = shared.shape[1]
     i, j, k, m = _four_rows(offset + first, stride)

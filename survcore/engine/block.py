@@ -99,7 +99,7 @@ def _load_block(
     extreme = status < 0.0
     lowest = splat(0.0)
     for column in range(len(work.rows.own)):
-        values = work.rows.own[column]
+        values = work.rows.own[column] if column < len(work.rows.own) - 1 else work.rows.tested[0]
         summary = load(sets, source, first, min(column, plan.feature), lowest, column > plan.feature, values)
         lowest = summary.lowest
         extreme = summary.extreme
@@ -110,7 +110,7 @@ def _load_block(
         rarer = splat(np.inf)
         shared_rows = len(source.counted) < len(values)
         if column == plan.feature:
-            carriers = count_carriers(sets, source, values, summary, plan.dosages)
+            carriers = count_carriers(sets, source, values, summary, plan.dosages, plan.fewest_carriers)
             results[CARRIERS], results[CARRIER_EVENTS], rarer = carriers
             if shared_rows:
                 results[COUNT], results[SD] = count_samples(source, values, summary)
@@ -143,18 +143,15 @@ def _orient(sets: RiskSets, null: NullModel, plan: BlockPlan, work: Workspace) -
 
     Returns the lanes whose weights should follow the feature, and cannot in these risk sets.
     """
-    rows = work.rows
-    last = len(work.rows.own) - 1
-    tested = rows.own[last]
+    own = work.rows.own
+    last = len(own) - 1
     nobody = splat(0.0) > 0.0
-    if plan.trend:
-        copy(tested, rows.tested)
-    _take_out_covariates(null, work, last, tested)
+    _take_out_covariates(null, work, work.rows.tested, own[last])
     if not len(null.observation):
         return nobody
     for column in range(last):
-        _take_out_covariates(null, work, column, work.tilt.columns[column])
-    copy(tested, work.tilt.columns[last])
+        _take_out_covariates(null, work, own[column : column + 1], work.tilt.columns[column])
+    copy(own[last], work.tilt.columns[last])
     follows = follows_observation(null, work)
     if not sets.knots.count:
         return follows
@@ -163,16 +160,15 @@ def _orient(sets: RiskSets, null: NullModel, plan: BlockPlan, work: Workspace) -
 
 
 @kernel
-def _take_out_covariates(null: NullModel, work: Workspace, own: int, out: Array) -> None:
-    """out = x − Z·Z′Hx, for an own column x and the whitened covariates Z."""
+def _take_out_covariates(null: NullModel, work: Workspace, table: Array, out: Array) -> None:
+    """out = x − Z·Z′Hx, for the table's one column x and the whitened covariates Z."""
     part = work.parameters.solution
     q = null.shared.shape[1]
-    fill(part, splat(0.0))
-    project(null.curved, work.rows.own, work.rows.own[own], part[:q])
+    project(null.curved, table, table[0], part[:q])
     for column in range(q):
         part[column] = -part[column]
-    part[q + own] = splat(1.0)
-    combine(null.shared, work.rows.own, part, out)
+    part[q] = splat(1.0)
+    combine(null.shared, table, part, out)
 
 
 @kernel

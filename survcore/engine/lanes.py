@@ -166,6 +166,19 @@ def where(_: Any, mask: Any, chosen: Any, otherwise: Any) -> Any:
 
 
 @_instruction
+def carry_on(_: Any, total: Any, carry: Any, term: Any) -> Any:
+    """total * carry + term. The compiler might fuse the term's product instead, and double a running sum's wait."""
+
+    def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        kind = ir.FunctionType(_FLOATS, [_FLOATS] * 3)
+        function = cgutils.get_or_insert_function(builder.module, kind, f"llvm.fmuladd.v{WIDTH}f64")
+        operands = [_vector(context, builder, v, k) for v, k in zip(values, signature.args, strict=True)]
+        return builder.call(function, operands)
+
+    return _lanes(total, carry, term), emit
+
+
+@_instruction
 def lane(_: Any, value: Any, index: Any) -> Any:
     """One lane, as a float."""
     return types.float64(value, types.intp), lambda _, builder, __, values: builder.extract_element(*values)

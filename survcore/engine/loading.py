@@ -116,18 +116,24 @@ def _read(source: FeatureSource, values: NDArray, starts: Lanes, k: int, ahead: 
 
 @kernel
 def count_carriers(
-    sets: RiskSets, source: FeatureSource, values: Array, summary: Summary, dosages: bool
+    sets: RiskSets, source: FeatureSource, values: Array, summary: Summary, dosages: bool, enough: float
 ) -> tuple[Lanes, Lanes, Lanes]:
-    """The samples above the lowest value, their events, and the fewer of those samples and those below the highest."""
+    """The samples above the lowest value, their events, and the fewer of those samples and those below the highest.
+
+    Only a genotype's are reported, so for other features the count stops when there are `enough`.
+    """
     low = summary.lowest
     high = summary.highest
     if dosages:
         low = where(low < 0.5, 0.5, 1.5) - 1e-9
         high = where(high > 1.5, 1.5, 0.5) + 1e-9
+    reported = dosages or any_lane(summary.genotype)
     above = below = events = splat(0.0)
     for row in source.counted:
         above += where(values[row] > low, 1.0, 0.0)
         below += where(values[row] < high, 1.0, 0.0)
+        if not reported and not any_lane(smaller(above, below) < enough):
+            break
     for row in sets.event_row:
         events += where(values[row] > low, 1.0, 0.0)
     return above, events, smaller(above, below)

@@ -10,12 +10,14 @@ squared residuals of the single direction v = X·I⁻¹c, first summed within an
 
 from survcore.engine.algebra import dot, fill
 from survcore.engine.jit import kernel
-from survcore.engine.lanes import Lanes, larger, splat, where
+from survcore.engine.lanes import Lanes, carry_on, larger, splat, where
 from survcore.engine.likelihood import expected_events
 from survcore.engine.risk_sets import CENSORED, COMPETING, ENTERING, EVENT, RiskSets
 from survcore.engine.sweeps import FIRST, ZEROTH, accumulate_events, accumulate_rows
 from survcore.engine.tilt import add_tilt_influence
 from survcore.engine.workspace import Array, Workspace
+
+_IF_CENSORED, _ON_EXIT = range(2)
 
 
 @kernel
@@ -103,28 +105,28 @@ def finish_residuals(sets: RiskSets, work: Workspace) -> None:
     tally = work.tally
     lightest = sets.lightest
     out = work.rows.residual
-    if_censored = tally.influence[0]
-    on_exit = tally.influence[1]
-    on_entry = tally.influence[2]
     q = compensator = splat(0.0)
     for tick in range(len(line.carry) - 1):
-        q = q * line.carry[tick] + tally.flow[tick, 0]
+        q = carry_on(q, line.carry[tick], tally.flow[tick, 0])
         each = 1.0 / larger(tally.at_risk[tick], lightest)
-        if_censored[tick] = q * each
-        compensator -= q * each * each * tally.count[tick, CENSORED]
-        on_exit[tick] = compensator
+        compensator = carry_on(compensator, line.carry[tick], -q * (each * each * tally.count[CENSORED, tick]))
+        if_censored = q * each
         q += tally.flow[tick, 1]
-        entering = splat(0.0)
+        # The flow has been used, and its place is at hand.
+        tally.flow[tick, _IF_CENSORED] = if_censored
+        tally.flow[tick, _ON_EXIT] = compensator
         if sets.has_entry:
-            leaving = tally.count[tick, CENSORED] + tally.count[tick, EVENT] + tally.count[tick, COMPETING]
+            leaving = tally.count[CENSORED, tick] + tally.count[EVENT, tick] + tally.count[COMPETING, tick]
             staying = tally.at_risk[tick] - leaving
             entering = q / larger(tally.at_risk[tick + 1], lightest)
-            compensator += where(staying > 0.5 * lightest, entering * tally.count[tick, ENTERING] / staying, 0.0)
-        on_entry[tick] = compensator + entering
+            compensator += where(staying > 0.5 * lightest, entering * tally.count[ENTERING, tick] / staying, 0.0)
+            tally.on_entry[tick] = compensator + entering
     for row in range(len(out)):
         tick = line.exit_tick[row]
-        own = if_censored[tick] * (sets.kind[row] == CENSORED)
-        out[row] += work.weighting.sample[row] * (own + on_exit[tick] - on_entry[line.entry_tick[row]])
+        influence = tally.flow[tick, _IF_CENSORED] * (sets.kind[row] == CENSORED) + tally.flow[tick, _ON_EXIT]
+        if sets.has_entry:
+            influence -= tally.on_entry[line.entry_tick[row]]
+        out[row] += work.weighting.sample[row] * influence
 
 
 @kernel

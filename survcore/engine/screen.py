@@ -1,6 +1,10 @@
 """Score tests of many features against many outcomes, as a few matrix products in single precision.
 
 They are a lenient first pass. A feature that might be significant, or that they cannot judge, gets the exact fit.
+`projection` derives the score U and its variance V. With its third cumulant K₃, and g = U·K₃/V²:
+
+    estimate   β = (U/V)·log(1 + g) / g
+    deviate    z = (U/√V)·√(2·((1 + g)·log(1 + g) − g)) / |g|
 """
 
 from collections.abc import Sequence

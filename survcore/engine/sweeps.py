@@ -9,7 +9,7 @@ tied events at the j-th of them, K(tₑ−)/K(Tᵢ−) after a competing event i
 import numpy as np
 
 from survcore.engine.jit import inlined, kernel
-from survcore.engine.lanes import Lanes, splat
+from survcore.engine.lanes import Lanes, carry_on, splat
 from survcore.engine.risk_sets import RiskSets
 from survcore.engine.tree import add_to_range, clear_tree, fill_tree, read_leaves, sum_of_range
 from survcore.engine.workspace import Array, Weighting
@@ -32,7 +32,7 @@ def gather(sets: RiskSets, weighting: Weighting, risk: Array, values: Array, pow
     """By event: the sum over its risk set of the risks, times this power of the values."""
     total = splat(0.0)
     for row in range(len(risk)):
-        total = total * sets.row_carry[row] + _term(risk, values, power, row)
+        total = carry_on(total, sets.row_carry[row], _term(risk, values, power, row))
         out[sets.row_slot[row]] = total  # the last write stands, which saves an unpredictable branch
     _adjust(sets, weighting, risk, values, power, out)
 
@@ -47,8 +47,8 @@ def gather_two(
         term = _term(risk, values, power, row)
         carry = sets.row_carry[row]
         slot = sets.row_slot[row]
-        total = total * carry + term
-        next_total = next_total * carry + term * values[row]
+        total = carry_on(total, carry, term)
+        next_total = carry_on(next_total, carry, term * values[row])
         out[slot] = total
         next_out[slot] = next_total
     _adjust(sets, weighting, risk, values, power, out)
@@ -71,7 +71,7 @@ def _adjust(sets: RiskSets, weighting: Weighting, risk: Array, values: Array, po
             out[event] = out[event - 1]
         total = splat(0.0)
         for k in range(len(late.rows)):
-            total = total * late.row_carry[k] + _term(risk, values, power, late.rows[k])
+            total = carry_on(total, late.row_carry[k], _term(risk, values, power, late.rows[k]))
             running[k] = total
         for k in range(len(late.events)):
             out[late.events[k]] -= running[late.event_reach[k]]
@@ -92,7 +92,7 @@ def spread(sets: RiskSets, weighting: Weighting, terms: Array, out: Array) -> No
     events = len(sets.event_row)
     total = out[events] = splat(0.0)
     for event in range(events - 1, -1, -1):
-        total = total * sets.event_carry[event] + terms[event]
+        total = carry_on(total, sets.event_carry[event], terms[event])
         out[event] = total
 
     own = out[events + 1 :]
@@ -115,7 +115,8 @@ def accumulate_rows(sets: RiskSets, weighting: Weighting, risk: Array, values: A
     weighted = sets.weighted
     total = splat(0.0)
     for k in range(len(weighted.rows)):
-        total = total * weighted.row_carry[k] + weighting.row_factor[k] * _term(risk, values, power, weighted.rows[k])
+        term = weighting.row_factor[k] * _term(risk, values, power, weighted.rows[k])
+        total = carry_on(total, weighted.row_carry[k], term)
         weighting.running[k] = total
 
 
@@ -125,5 +126,5 @@ def accumulate_events(sets: RiskSets, weighting: Weighting, terms: Array) -> Non
     weighted = sets.weighted
     total = splat(0.0)
     for k in range(len(weighted.events) - 1, -1, -1):
-        total = total * weighted.event_carry[k] + weighting.event_factor[k] * terms[weighted.events[k]]
+        total = carry_on(total, weighted.event_carry[k], weighting.event_factor[k] * terms[weighted.events[k]])
         weighting.running[k] = total

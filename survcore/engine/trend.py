@@ -42,7 +42,7 @@ def trend_statistic(sets: RiskSets, shared: Floats, work: Workspace, sandwich: b
     rows = work.rows
     events = work.events
     parameters = work.parameters
-    feature = rows.tested
+    feature = rows.tested[0]
     curve_in_time(sets, work, feature)
     project(shared, rows.own, rows.curved, parameters.target)
     score = information = splat(0.0)

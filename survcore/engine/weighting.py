@@ -15,8 +15,8 @@ def set_clock(sets: RiskSets, sample: Array, tally: Tally, clock: Array) -> None
     for tick in range(len(sets.pooled.carry)):
         tally.curve[tick] = incidence
         each = event_free / larger(tally.at_risk[tick], 1.0)
-        incidence += each * tally.count[tick, EVENT]
-        event_free -= each * (tally.count[tick, EVENT] + tally.count[tick, COMPETING])
+        incidence += each * tally.count[EVENT, tick]
+        event_free -= each * (tally.count[EVENT, tick] + tally.count[COMPETING, tick])
     total = events = splat(0.0)
     for event in range(len(sets.event_row)):
         clock[event] = tally.curve[sets.pooled.event_tick[event]]
@@ -40,7 +40,10 @@ def set_weights(sets: RiskSets, weighting: Weighting, tally: Tally) -> None:
 
 @kernel
 def _share_ties(sets: RiskSets, weighting: Weighting) -> None:
-    """Efron: the j-th of d tied events has their mean weight, and a risk set without j/d of each of them."""
+    """Efron: the j-th of d tied events, from 0, has their mean weight, and a risk set without j/d of each of them.
+
+    Sⱼ = Σ r over those at risk − (j/d)·Σ r over the tied events
+    """
     place = 0
     for tie in range(len(sets.tie_bounds)):
         first = sets.tie_bounds[tie, 0]
@@ -61,7 +64,11 @@ def _share_ties(sets: RiskSets, weighting: Weighting) -> None:
 
 @kernel
 def _retain_competing(sets: RiskSets, weighting: Weighting, tally: Tally) -> None:
-    """A competing event at T keeps the weight K(t-) / K(T-), where K is the chance of being under observation."""
+    """A competing event at T keeps the weight K(t-) / K(T-), where K is the chance of being under observation.
+
+    K(t) = Π (1 − censored / at risk) over the ticks up to t. With delayed entry, each tick also has the factor
+    (those who stay + those who enter) / those who stay.
+    """
     line = sets.censoring
     lightest = sets.lightest
     _count(sets, line, weighting.sample, True, tally)
@@ -70,12 +77,12 @@ def _retain_competing(sets: RiskSets, weighting: Weighting, tally: Tally) -> Non
         if line.carry[tick] == 0.0:
             observed = splat(1.0)
         at_risk = larger(tally.at_risk[tick], lightest)
-        censored = tally.count[tick, CENSORED]
+        censored = tally.count[CENSORED, tick]
         tally.curve[tick] = where(tally.at_risk[tick] > 0.5 * lightest, observed, 0.0)
         # Where the risk set empties before others enter, one sample is taken to bridge the gap.
         factor = larger(at_risk - censored, lightest) / at_risk
         if sets.has_entry:
-            staying = at_risk - censored - tally.count[tick, EVENT] - tally.count[tick, COMPETING]
+            staying = at_risk - censored - tally.count[EVENT, tick] - tally.count[COMPETING, tick]
             factor *= larger(tally.at_risk[min(tick + 1, len(line.carry) - 1)], lightest) / larger(staying, lightest)
         observed *= factor
     for k in range(len(sets.weighted.rows)):
@@ -90,13 +97,13 @@ def _count(sets: RiskSets, line: Timeline, sample: Array, weighted: bool, tally:
     """How many exit and enter at each tick, and how many are at risk just before it."""
     count = tally.count
     for tick in range(len(line.carry)):
-        count[tick, CENSORED] = count[tick, EVENT] = count[tick, COMPETING] = count[tick, ENTERING] = splat(0.0)
+        count[CENSORED, tick] = count[EVENT, tick] = count[COMPETING, tick] = count[ENTERING, tick] = splat(0.0)
     for row in range(len(sample)):
         size = sample[row] if weighted else where(sample[row] > 0.0, 1.0, 0.0)
-        count[line.exit_tick[row], sets.kind[row]] += size
-        count[line.entry_tick[row], ENTERING] += size
+        count[sets.kind[row], line.exit_tick[row]] += size
+        count[ENTERING, line.entry_tick[row]] += size
     at_risk = splat(0.0)
     for tick in range(len(line.carry)):
         at_risk *= line.carry[tick]
         tally.at_risk[tick] = at_risk
-        at_risk += count[tick, ENTERING] - count[tick, CENSORED] - count[tick, EVENT] - count[tick, COMPETING]
+        at_risk += count[ENTERING, tick] - count[CENSORED, tick] - count[EVENT, tick] - count[COMPETING, tick]

@@ -31,11 +31,11 @@ class Weighting(Bundle):
 class Tally(Bundle):
     """By tick of a timeline."""
 
-    count: Array  # by tick, then CENSORED, EVENT, COMPETING or ENTERING
+    count: Array  # by CENSORED, EVENT, COMPETING or ENTERING, then tick
     at_risk: Array
     curve: Array
     flow: Array  # by tick, then just before it or at it
-    influence: Array  # by kind, then tick
+    on_entry: Array  # the influence of entering there
 
 
 @dataclass(frozen=True)
@@ -60,11 +60,11 @@ class RowArrays(Bundle):
     """By row."""
 
     own: Array  # by column, then row: the columns that differ between lanes
+    tested: Array  # a table of one column: the last own one, before it is made orthogonal to the shared ones
     base: Array  # the risk at coefficients of zero
     risk: Array
     direction: Array  # some combination of the columns
     curved: Array  # the Hessian in the linear predictor, times a direction
-    tested: Array  # the last own column, before it is made orthogonal to the shared ones
     residual: Array
     spare: Array
 
@@ -171,9 +171,9 @@ def new_workspace(sets: RiskSets, shared: int, own: int) -> Workspace:
     by_row = lane_array(own + len(fields(RowArrays)) - 1, n)  # in one piece, for which the system gives larger pages
     return Workspace(
         new_weighting(sets),
-        Tally(lane_array(ticks, 4), lane_array(ticks), lane_array(ticks), lane_array(ticks, 2), lane_array(3, ticks)),
+        Tally(lane_array(4, ticks), lane_array(ticks), lane_array(ticks), lane_array(ticks, 2), lane_array(ticks)),
         new_tilt(sets, own),
-        RowArrays(by_row[:own], *by_row[own:]),
+        RowArrays(by_row[:own], by_row[own : own + 1], *by_row[own + 1 :]),
         EventArrays(*(lane_array(events + 1) for _ in fields(EventArrays))),
         Cumulative(*(lane_array(events + 1 + len(sets.placed_rows)) for _ in fields(Cumulative))),
         new_parameters(shared + own),
