@@ -6,6 +6,7 @@ from collections.abc import Iterator, Mapping
 import numpy as np
 import pandas as pd
 
+from survcore.arrays import Mask
 from survcore.cohort import VISIT_ID, VISIT_TIME
 from survcore.cohort.assays.batches import without_batch
 from survcore.cohort.assays.clean_assay import CleanAssay
@@ -101,13 +102,13 @@ class Builder:
             for name, count in sorted(self.analysis.principal_components.items()):
                 scores = principal_components(assays[name], count, self.inputs.study.study.seed)
                 columns = columns.join(pd.DataFrame(scores, ids, [f"adjust:{name}:PC{i + 1}" for i in range(count)]))
-        columns = columns.join(self._sources().add_prefix("source:"))
+        columns = columns.join(self._sources().loc[kept].add_prefix("source:"))
         columns = columns.join(open_batches(self.inputs, assays, ids).add_prefix("batch:"))
         if self.sets:
             columns["matched:set"] = self.sets.codes[kept]
             columns["matched:person"] = self.sets.people[kept]
         visits = self._visits()
-        tables = {"samples": self._samples(columns), "eligible": self._eligible(), "visits": visits}
+        tables = {"samples": self._samples(columns, kept), "eligible": self._eligible(), "visits": visits}
         self._tables = tables
         tables["intervals"] = self._intervals()
         tables["derived"] = derivation_table(self.inputs.table, self.inputs.study.variables_of(self.inputs.name))
@@ -182,8 +183,9 @@ class Builder:
         """What the model's own variables are derived from, so that a step can derive them again."""
         return self.inputs.table.derived.sources([*self.analysis.covariates, *self.analysis.strata])
 
-    def _samples(self, columns: pd.DataFrame) -> pd.DataFrame:
-        return self.follow_up.frame.loc[columns.index].join(columns).rename_axis("sample").reset_index()
+    def _samples(self, columns: pd.DataFrame, rows: Mask) -> pd.DataFrame:
+        """`columns` has those `rows`. Picking them by place is far quicker than by ID."""
+        return self.follow_up.frame[rows].join(columns).rename_axis("sample").reset_index()
 
     def _intervals(self) -> pd.DataFrame:
         """The start-stop rows of the kept and the unmeasured samples."""
@@ -201,9 +203,9 @@ class Builder:
             again = patients.isin(patients[self.roster.kept]) | patients.where(unmeasured).duplicated()
             unmeasured &= ~(again & patients.notna()).to_numpy()
         roles = [label for label in self.columns if label.startswith(_DESCRIPTIVE_ROLES)]
-        columns = self.columns.loc[(self.roster.kept | unmeasured) & unmeasured.any(), roles]
-        columns = finish_columns(columns, self.key, "", Problems())
-        return self._samples(self.identifiers.screened(columns, self.key, self.problems))
+        rows = (self.roster.kept | unmeasured) & unmeasured.any()
+        columns = finish_columns(self.columns.loc[rows, roles], self.key, "", Problems())
+        return self._samples(self.identifiers.screened(columns, self.key, self.problems), rows)
 
     def _select(self) -> dict[str, int]:
         """Drop samples step by step. Returns how many of the otherwise eligible lack each covariate."""
@@ -263,12 +265,13 @@ class Builder:
             source, feature = self.inputs.study.split(covariate)
             if source in self.inputs.stores and roster.kept.any():
                 self.columns[f"adjust:{covariate}"] = self._feature_covariate(source, feature)
-        required = {label: values for label, values in self.columns.items() if not label.startswith(_OPTIONAL_ROLES)}
-        missing = {label.partition(":")[2]: int(values[roster.kept].isna().sum()) for label, values in required.items()}
+        labels = [label for label in self.columns if not label.startswith(_OPTIONAL_ROLES)]
+        required = {label: self.columns[label].isna().to_numpy() for label in labels}
+        missing = {label.partition(":")[2]: int(gaps[roster.kept].sum()) for label, gaps in required.items()}
         imputed = {f"adjust:{name}" for name in self.analysis.imputed_covariates}
-        for label, values in required.items():
+        for label, gaps in required.items():
             if label not in imputed:
-                roster.lose(values.isna(), f"Missing {label.partition(':')[2]}")
+                roster.lose(gaps, f"Missing {label.partition(':')[2]}")
         return missing
 
     def _settle_weights(self) -> None:

@@ -96,7 +96,7 @@ class Cohort:
         ended = arrivals.drop(columns=list(transitions), errors="ignore").notna().any(axis=1)
         return Outcome(until, ended, False, self.outcome.entry, causes=[True])
 
-    @property
+    @cached_property
     def people(self) -> pd.Index:
         """The sample behind each row, as the assays name it. Only in matched sets does one stand twice."""
         return pd.Index(self._samples.get("matched:person", self._samples.index))
