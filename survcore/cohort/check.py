@@ -207,7 +207,7 @@ def _described(study: Study, name: str, cohort: Cohort) -> Iterator[str]:
         yield f"  reached   {', '.join(f'{n} {state}' for state, n in cohort.path[0].count().items())}"
     yield from (f"  covariate {assay}: {n} principal components" for assay, n in analysis.principal_components.items())
     yield from (
-        f"  imputed   {name}: {cohort.recorded_covariates[name].isna().sum()} gaps" for name in cohort.incomplete
+        f"  imputed   {name}: {cohort.recorded_covariates[name].isna().sum()} missing" for name in cohort.incomplete
     )
     if analysis.missing_covariates == "drop" and {"imputations", "auxiliary"} & analysis.model_fields_set:
         yield "  note      Nothing is imputed until missing_covariates says so."

@@ -68,9 +68,9 @@ def label_problems(study: "Study") -> Iterator[str]:
         for name in getattr(labels, section):
             if name not in known:
                 yield f"{section}: {name!r} is not defined. {suggestion(name, known)}"
-    for name, label in labels.models.items():
-        if name in risks and label in risks[name].compare:
-            yield f"models.{name}: {label!r} already names a model of `compare`. Choose other words."
+    for name, model in labels.models.items():
+        if name in risks and model in risks[name].compare:
+            yield f"models.{name}: {model!r} already names a model of `compare`. Choose other words."
     for endpoint in study.endpoints.values():
         yield from _alike("causes", [*endpoint.cause_names, "censored"], labels.causes)
     words = {spelling(name): each.label for name, each in labels.variables.items() if each.label}

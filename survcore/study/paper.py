@@ -18,7 +18,7 @@ class Paper(StudySection):
     png: bool = False
     """Also write each figure as PNG, at 300 dots per inch."""
     p_values: bool = False
-    """Write the test's p on the curves that compare groups."""
+    """Write the test's p on the curves that compare a model's groups, or risk groups."""
     word: bool = False
     """Write `manuscript.docx`, with Table 1, the estimates and the methods. It needs the extra `word`."""
 

@@ -28,8 +28,8 @@ def test_terms_are_shaped_as_the_library_shapes_them(analyse, data):
     assert re.search(f"adjusted risk of relapse is .{{4,5}} with stage {largest} and .{{4,5}} with II: a diff", page)
     lead, *others = re.findall("<p>(.*?)</p>", page.partition('class="found"')[2].partition("</dd>")[0])[:4]
     plain = found.coefficients.query("model == 'cause_specific' and cause == 'relapse' and fit == 'multivariable'")
-    plain = plain[plain.variable.isin(["stage", "rna:fading"]) & (plain.p_wald < 0.05)]
-    assert f"{plain.hr[plain.beta.abs().idxmax()]:.2f} times the rate" in lead
+    assert f"{plain.hr[plain.variable == 'rna:fading'].item():.2f} times the rate" in lead
+    assert f"the ratio is {plain.hr[plain.variable == 'stage'].max():.2f}" in others[0]
     assert all(term in " ".join([lead, *others]) for term in terms) and "where sex is female" in " ".join(others)
     assert not any(sample in page for sample in found.influence["sample"])
 

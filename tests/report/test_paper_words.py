@@ -91,3 +91,12 @@ def test_the_model_of_the_terms_takes_the_studys_name(tmp_path):
         crossed(tmp_path, RISK, models={NAME: "new"})
     with pytest.raises(InputError, match="is not defined"):
         crossed(tmp_path, MODEL | {"terms": "age"}, models={NAME: "old"})
+
+
+def test_the_summary_leads_with_the_feature_or_else_the_groups(model, tmp_path):
+    assert "For one standard deviation" in model.page.partition("In the cause-specific model")[0]
+    assert "more of ONE, the cause-specific hazard ratio for relapse is" in model.page
+    clinical = crossed(tmp_path, MODEL | {"terms": ["arm", "large"], "group_by": "arm"})
+    p = clinical["coefficients"].query("fit == 'multivariable' and cause == 'relapse'")["p_wald"].tolist()
+    assert p[0] > p[1]
+    assert "Arm (treated against control) goes with" in clinical.report()["report.html"].decode()

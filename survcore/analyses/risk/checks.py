@@ -215,5 +215,5 @@ def external_check(
     if gaps:
         remarks.append(f"{gaps:,} missing values of the signature's features count as their training means.")
     remarks += external.cohort.tables()["shared_notes"]["message"].tolist()
-    counts = f"{len(theirs):,} samples were used and {len(external.cohort.exclusions):,} left out."
+    counts = f"{len(theirs):,} samples were used."
     return Check(f"External cohort {label}", bool(cautions), " ".join([counts, *cautions, *remarks, *external.notes]))

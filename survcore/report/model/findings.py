@@ -59,7 +59,7 @@ def _doubts(rows: pd.DataFrame) -> dict[str, str]:
 
 
 def _terms(results: Results, wording: Wording, fit: Any, tests: pd.DataFrame, changing: list[str]) -> list[str]:
-    """A sentence on the largest contrast, and then a line for each other term."""
+    """A line for each term: first those that the model is about, and then the largest contrasts."""
     analysis = results.analysis
     rows = of_fit(results.table("coefficients"), fit).query("fit == 'multivariable'")
     present = set(map(spelling, analysis.terms))
@@ -69,22 +69,34 @@ def _terms(results: Results, wording: Wording, fit: Any, tests: pd.DataFrame, ch
     plain = plain[(plain["note"].fillna("") == "") & ~plain["variable"].isin(doubts)]
     contrasts = _largest_first(plain.dropna(subset="hr")).drop_duplicates("variable")
     adjusted = rows["variable"].nunique() > 1 and "adjusted for the other terms"
-    lines: list[str] = []
-    for row in contrasts.itertuples():
-        average = row.variable in changing and "an average over time"
-        if lines:
-            lines.append(f"For {step_of(row)}, the ratio is {', '.join(sentences(ratio_text(row), average))}.")
-        else:
-            lines.append(wording.ratio(row, step_of(row), "; ".join(sentences(adjusted, average))))
+    contrast_of = {row.variable: row for row in contrasts.itertuples()}
     subgroups = of_fit(results.table("subgroups"), fit)
     p = dict(zip(tests["term"], tests["p"], strict=True))
-    for term in (term for term in terms if term not in set(contrasts["variable"])):
-        if term in doubts:
+    subjects = _subjects(results)
+    lines: list[str] = []
+    for term in sorted(dict.fromkeys([*contrast_of, *terms]), key=lambda term: spelling(term) not in subjects):
+        if term in contrast_of:
+            row = contrast_of[term]
+            average = term in changing and "an average over time"
+            if lines:
+                lines.append(f"For {step_of(row)}, the ratio is {', '.join(sentences(ratio_text(row), average))}.")
+            else:
+                lines.append(wording.ratio(row, step_of(row), "; ".join(sentences(adjusted, average))))
+        elif term in doubts:
             lines.append(f"For {term}, no ratio is claimed. {doubts[term]}")
-            continue
-        own = rows[rows["variable"] == term]
-        lines.append(_without_one_ratio(term, own, subgroups[subgroups["term"].isin(own["term"])], p.get(term)))
+        else:
+            own = rows[rows["variable"] == term]
+            measure = "ratio" if lines else f"{wording.measure(fit.model)} for {fit.cause}"
+            line = _without_one_ratio(term, own, subgroups[subgroups["term"].isin(own["term"])], p.get(term), measure)
+            lines.append(paragraph(line, not lines and term in changing and "Its ratios change over time."))
     return [*lines[:MOST_TERMS], cut_note(lines, MOST_TERMS, "terms")]
+
+
+def _subjects(results: Results) -> set[str]:
+    """What the other terms are there to adjust: the features and markers among the terms, or else `group_by`."""
+    analysis: Any = results.study.analyses[results.name]
+    measured = [term for term in analysis.terms if results.study.split(term)[0]]
+    return {spelling(results.words.variable(name)) for name in sentences(*(measured or [analysis.group_by]))}
 
 
 def _largest_first(rows: pd.DataFrame) -> pd.DataFrame:
@@ -93,7 +105,7 @@ def _largest_first(rows: pd.DataFrame) -> pd.DataFrame:
     return rows.assign(size=size).sort_values(["size", "p_wald"], ascending=[False, True], kind="stable")
 
 
-def _without_one_ratio(term: str, rows: pd.DataFrame, subgroups: pd.DataFrame, p: float | None) -> str:
+def _without_one_ratio(term: str, rows: pd.DataFrame, subgroups: pd.DataFrame, p: float | None, measure: str) -> str:
     test = "" if p is None or pd.isna(p) else f" (p = {p_value(p)} for the whole term)"
     if rows["spline"].any():
         return f"For {term}, the model has a curve, and so no one ratio{test}."
@@ -103,7 +115,8 @@ def _without_one_ratio(term: str, rows: pd.DataFrame, subgroups: pd.DataFrame, p
     largest = _largest_first(known).iloc[0]
     own = known[(known["term"] == largest["term"]) & (known["modifier"] == largest["modifier"])]
     ratios = (f"{ratio_text(row)} where {row.modifier} is {row.subgroup}" for row in own.itertuples())
-    return f"For {step_of(next(rows[rows['term'] == largest['term']].itertuples()))}, the ratio is {listed(ratios, 5)}."
+    step = step_of(next(rows[rows["term"] == largest["term"]].itertuples()))
+    return f"For {step}, the {measure} is {listed(ratios, 5)}."
 
 
 def _risks(results: Results, fit: Any) -> str:

@@ -43,7 +43,7 @@ def describe(results: Results) -> Section:
         question=f"How {subject} associated with {analysis.cause}{wording.rivals}?",
         estimand=f"One model gives {measures}{', each adjusted for the other terms' if len(terms) > 1 else ''}.",
         findings=found,
-        headline=paragraph(*dict.fromkeys([found[0], found[-1]])),  # the largest contrast, and the tally
+        headline=paragraph(*dict.fromkeys([found[0], found[-1]])),  # the leading term, and the tally
         design=wording.setting(),
         meanings=wording.meanings(analysis.models),
         parts=[*(part(results) for part in parts), Part("checks", "Checks", censoring_tests(results))],

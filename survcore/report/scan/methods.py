@@ -1,7 +1,7 @@
 """How a scan was done, from its settings and from the fits that it made."""
 
-from survcore.report.formats import counted, listed, paragraph
-from survcore.report.methods import hazard_methods
+from survcore.report.formats import capital, count, counted, listed, paragraph
+from survcore.report.methods import hazard_methods, processes, spline_methods
 from survcore.report.scan.wording import ScanWording
 from survcore.report.section import Results
 from survcore.significance import HIT_TEXT
@@ -31,25 +31,24 @@ def scan_methods(results: Results, wording: ScanWording, pers: list[str]) -> lis
         TESTS.get(str(name), str(name)) + (f" ({counted(n, 'fit')})" if len(used) > 1 else "")
         for name, n in used.items()
     ]
+    covered = summary["features"].iloc[0]
+    tested = summary["tested"].max()
     firth = summary["firth"].sum()
     weights = results.counts("associations", "censoring_weights")
     followed = sum(n for by, n in weights.items() if str(by).split(", ")[-1] == "feature")
     family = "across all endpoints" if results.endpoint.for_each else "and cause"
     fitting = paragraph(
-        f"The scan covered {wording.count_features(summary['features'].iloc[0])}, "
-        f"{wording.adjustment}, as a linear term {wording.scale(pers)}, on the samples in which it was observed.",
+        f"The scan covered {wording.count_features(covered)}, "
+        f"{wording.adjustment}, as a linear term {wording.scale(pers)}, on the samples that had its value.",
+        0 < tested < covered and f"Of these, {count(tested)} passed the filters and could be fitted.",
         wording.varying and "A marker was a time-varying covariate, with its last value strictly before each time.",
-        *(
-            f"{name} was a restricted cubic spline with "
-            + (f"{knots} knots." if isinstance(knots, int) else f"knots at {listed([f'{knot:g}' for knot in knots])}.")
-            for name, knots in scan.splines.items()
-        ),
+        spline_methods(results),
         scan.variables and "A factor's levels were fitted together, each against the first.",
         scan.interaction and f"The term tested was its product with {scan.interaction}.",
         hazard_methods(results),
         followed
-        and f"Censoring or entry depended on {counted(followed, 'feature')}; for each, the Fine–Gray weights also "
-        "followed that feature, through piecewise regressions of censoring and entry on it.",
+        and f"{capital(processes(results))} depended on {counted(followed, 'feature')}; for each, the Fine–Gray "
+        "weights also followed that feature, through piecewise regressions on it.",
         f"A fit needed at least {counted(scan.min_events, 'event')}.",
         scan.screen
         and f"Features whose score test left room for a p below {scan.screen:g} were fitted in full; the others "
