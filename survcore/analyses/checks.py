@@ -46,7 +46,7 @@ def events_check(per_coefficient: pd.DataFrame) -> Check:
     return Check(
         "Events per coefficient",
         few,
-        f"{seen}, with {size} in each model.{advice if few else ''}",
+        f"{seen}, with {size} coefficient(s) in each model.{advice if few else ''}",
         fail=per_coefficient["events_per_coefficient"].iloc[0] < HOPELESS,
     )
 

@@ -12,7 +12,7 @@ from typing import Any
 from jinja2 import Environment, PackageLoader
 
 from survcore.audit.crate import METADATA, README, STUDY_FILE, PackedFile, describe_crate
-from survcore.audit.results import BUNDLED_RESULTS, FinishedRun
+from survcore.audit.results import BUNDLED_RESULTS, NO_CHECKSUM, FinishedRun
 from survcore.audit.screening import is_screened
 from survcore.audit.settings import as_yaml, withheld_part
 from survcore.audit.verify import input_problems, result_problems
@@ -25,7 +25,7 @@ from survcore.results.files import atomic, is_drawn, write_text
 from survcore.results.tables import cleared_in
 from survcore.study.patterns import recorded_files
 from survcore.study.schema import Study
-from survcore.study.sharing import file_role, file_sets, shown, source_roles
+from survcore.study.sharing import file_role, file_sets, is_list_of_ids, shown, source_roles
 from survcore.study.wording import examples
 
 REQUIREMENTS = "requirements.txt"
@@ -75,6 +75,7 @@ class _BundledSettings:
     """The study's settings with its inputs at their places beside the bundle, less `filters` that may name samples."""
 
     def __init__(self, results: FinishedRun, archive: Path, *, as_they_are: bool) -> None:
+        self.as_they_are = as_they_are
         if as_they_are:
             self.places = bundle_places(results.manifest.inputs, _outside_sets(results))
             study = results.study_at(self.places)
@@ -95,15 +96,22 @@ def _bundled_record(results: FinishedRun, settings: _BundledSettings, shared: li
     """The manifest as the bundle holds it."""
     places = settings.places
     inputs = {places[name]: sha256 for name, sha256 in results.manifest.inputs.items()}
+    if not settings.as_they_are:
+        inputs |= dict.fromkeys(filter(is_list_of_ids, inputs), NO_CHECKSUM)
+    withheld = sorted(results.manifest.outputs.keys() - shared)
+    outputs = results.manifest.outputs
+    if results.study().study.disclosure:  # the rounded counts leave only a few exact tables to try
+        outputs = outputs | dict.fromkeys(withheld, NO_CHECKSUM)
     if settings.filters:
         inputs[settings.filters_file.name] = hashlib.sha256(as_yaml(settings.filters).encode()).hexdigest()
     return results.record | {
         "inputs": inputs,
+        "outputs": outputs,
         "study_folder": "..",
         "study_file": None if settings.filters else STUDY_FILE,
         "settings": settings.full,
         "jobs": [job | {"inputs": [places[name] for name in job["inputs"]]} for job in results.record["jobs"]],
-        "withheld": sorted(results.manifest.outputs.keys() - shared),
+        "withheld": withheld,
         "filters": settings.filters_file.name if settings.filters else None,
     }
 
@@ -134,6 +142,10 @@ def _left_out(results: FinishedRun, withheld: list[str], with_samples: bool) -> 
             "These results are from a survcore that did not screen them for IDs, so only their checksums are included. "
             "Run the study again, or add them with --with-samples."
         ]
+    if results.study().study.disclosure:
+        if with_samples:
+            return ["It holds the exact tables, so it does not meet the rules of `disclosure`."]
+        return ["Under `disclosure` it holds only the masked tables, and no checksum of an exact one."]
     names = sorted({Path(name).name for name in withheld if not is_drawn(name)})
     return [f"Left out as private (--with-samples adds them): {', '.join(names)}."] if names else []
 

@@ -83,7 +83,7 @@ def describe_crate(
                 "@type": "DigitalDocument",
                 "name": name,
                 "description": "An input that is not in this archive. Get it from the study's authors.",
-                "sha256": sha256,
+                **({"sha256": sha256} if sha256 else {}),
             }
             for name, sha256 in absent.items()
         ),

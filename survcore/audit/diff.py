@@ -16,7 +16,7 @@ from survcore.audit.conclusions import (
     changed_verdicts,
     described,
 )
-from survcore.audit.results import FinishedRun
+from survcore.audit.results import NO_CHECKSUM, FinishedRun
 from survcore.audit.settings import changed_settings
 from survcore.audit.tables import compare_tables
 from survcore.errors import InputError
@@ -63,7 +63,10 @@ def diff(old: FinishedRun, new: FinishedRun, level: float = LEVEL) -> Diff:
         table = Path(name)
         if not (old.has(name) and new.has(name)):
             twin = table.with_suffix(".tsv").as_posix()
-            if old.manifest.outputs.get(twin) != new.manifest.outputs.get(twin):
+            checksums = {old.manifest.outputs.get(twin), new.manifest.outputs.get(twin)}
+            if NO_CHECKSUM in checksums:
+                tables.append(f"{name}: not compared (a bundle under `disclosure` has no checksum of it)")
+            elif len(checksums) > 1:
                 tables.append(f"{name}: another checksum (a bundle leaves this table out)")
             continue
         difference = compare_tables(first, second)

@@ -8,11 +8,12 @@ from pathlib import Path
 
 from survcore.audit.files import STAMPED, models_agree, same_but_for_stamp
 from survcore.audit.released import revised_columns
-from survcore.audit.results import FinishedRun
+from survcore.audit.results import NO_CHECKSUM, FinishedRun
 from survcore.audit.settings import as_yaml, changed_settings
 from survcore.audit.tables import OF_COLUMN, RELATIVE, compare_tables
 from survcore.audit.verify import Findings, input_problems
 from survcore.errors import InputError
+from survcore.results.files import is_drawn
 from survcore.study.yaml_file import read_yaml
 
 # What the software says about the results, which a later version may improve.
@@ -52,7 +53,9 @@ def compare_runs(old: FinishedRun, new: FinishedRun) -> Findings:
     across_versions = old.manifest.code.get("source_hash") != new.manifest.code.get("source_hash")
     added = [name for name in new.tables if name not in old.manifest.outputs] if across_versions else []
     rejudged = []
-    for name in dict.fromkeys([*old.tables, *(name for name in new.tables if name not in added)]):
+    tables = _comparable_tables(old)
+    only_new = [name for name in new.tables if name not in old.manifest.outputs and name not in added]
+    for name in [*tables, *only_new]:
         twin = name.removesuffix(".parquet") + ".tsv"
         # A twin holds no stamp, so its checksum vouches even for a table that a bundle leaves out.
         same_twin = old.manifest.outputs.get(twin) == new.manifest.outputs.get(twin)
@@ -85,7 +88,7 @@ def compare_runs(old: FinishedRun, new: FinishedRun) -> Findings:
             found.problems.append(f"not reproduced: {twin}: it is not the twin of its Parquet file")
     if changes:
         found.remarks += ["The rerun had other software or another machine:", *(f"  {line}" for line in changes)]
-    found.remarks.append(f"The rerun gave {identical} of {len(old.tables)} tables identically.")
+    found.remarks.append(f"The rerun gave {identical} of {len(tables)} tables identically.")
     if close:
         found.remarks.append(
             f"{close} more agree to {RELATIVE:g} of each number, or {OF_COLUMN:g} of its column's size."
@@ -100,6 +103,13 @@ def compare_runs(old: FinishedRun, new: FinishedRun) -> Findings:
     return found
 
 
+def _comparable_tables(run: FinishedRun) -> list[str]:
+    """A bundle under `disclosure` has not even a checksum of the exact tables, so their masked copies stand in."""
+    outputs = run.manifest.outputs
+    exact = [name for name in run.tables if outputs[name] != NO_CHECKSUM]
+    return exact or [name for name in outputs if name.endswith(".parquet") and is_drawn(name)]
+
+
 def _agrees_but_for_revisions(old: FinishedRun, new: FinishedRun, name: str) -> bool:
     revised = revised_columns(name, old.manifest.outputs)
     if not revised:
@@ -112,8 +122,9 @@ def _compare_files(old: FinishedRun, new: FinishedRun, elsewhere: bool, found: F
     """A model must agree as tables do. What is drawn can be compared only if every package is the same."""
     ours = old.manifest.outputs
     theirs = new.manifest.outputs
-    twins = {name.removesuffix(".parquet") + ".tsv" for name in (*old.tables, *new.tables)}
+    twins = {name.removesuffix(".parquet") + ".tsv" for name in (*old.tables, *new.tables, *_comparable_tables(old))}
     names = [name for name in ours | theirs if not name.endswith(".parquet") and name not in twins]
+    names = [name for name in names if ours.get(name) != NO_CHECKSUM]
     alike = not elsewhere and old.manifest.packages == new.manifest.packages
     same = 0
     unchecked = []

@@ -6,7 +6,7 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from survcore.audit.results import FinishedRun
+from survcore.audit.results import NO_CHECKSUM, FinishedRun
 from survcore.audit.settings import changed_settings
 from survcore.errors import InputError
 from survcore.pipeline.plan import MANIFEST, REMOVED
@@ -41,9 +41,10 @@ def verify(results: FinishedRun, inputs: Path | None = None, *, with_inputs: boo
         if any(problem.startswith("missing") for problem in wrong):
             found.remarks.append("If the inputs lie elsewhere, give --inputs DIR. Without them, give --no-inputs.")
     else:
-        found.remarks.append(
-            f"All {len(manifest.inputs)} inputs are unchanged, as seen from {results.study_folder(inputs)}."
-        )
+        unchecked = [name for name, sha256 in manifest.inputs.items() if sha256 == NO_CHECKSUM]
+        checked = len(manifest.inputs) - len(unchecked)
+        found.remarks.append(f"All {checked} inputs are unchanged, as seen from {results.study_folder(inputs)}.")
+        found.remarks += [f"{name} is there too, but has no checksum." for name in unchecked]
     if with_inputs:
         found.remarks += _added_inputs(results, inputs)
     if with_inputs and manifest.study_file:
@@ -64,8 +65,10 @@ def result_problems(results: FinishedRun) -> Iterator[str]:
 def input_problems(results: FinishedRun, inputs: Path | None) -> Iterator[str]:
     for name, path in results.input_files(inputs).items():
         found = Digests().sha256(path)
-        if found != results.manifest.inputs[name]:
-            yield f"changed input: {name}" if found else f"missing input: {name} (looked for {path})"
+        if not found:
+            yield f"missing input: {name} (looked for {path})"
+        elif results.manifest.inputs[name] not in (found, NO_CHECKSUM):
+            yield f"changed input: {name}"
 
 
 def _added_inputs(results: FinishedRun, inputs: Path | None) -> Iterator[str]:

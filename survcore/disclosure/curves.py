@@ -1,7 +1,7 @@
 """Curves at round times, with no step of fewer than `min_count` events."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -9,6 +9,7 @@ import pandas as pd
 
 from survcore.analyses.round_steps import round_step
 from survcore.arrays import Floats
+from survcore.estimators.grouping import EVERYONE
 
 MOST_TIMES = 30
 HEIGHTS = ("cif", "probability", "event_free")
@@ -35,7 +36,9 @@ class TimeGrid:
     @classmethod
     def of(cls, incidence: pd.DataFrame, horizons: Sequence[float], min_count: int, weighted: bool) -> "TimeGrid":
         grid = cls.up_to(incidence["time"].max(), horizons, min_count, weighted)
-        grid.by_cause = {cause: grid._safe(curves, grid.times) for cause, curves in incidence.groupby("cause")}
+        for cause, curves in incidence.groupby("cause"):
+            # Everyone's times come first, so that two analyses of the same people choose among the same.
+            grid.by_cause[str(cause)] = grid._safe(curves, grid._safe_in_total(curves))
         return grid
 
     def allowed(self, cause: Any) -> Floats:
@@ -46,6 +49,18 @@ class TimeGrid:
 
     def applied(self, table: pd.DataFrame) -> pd.DataFrame:
         """A row for each curve and time, which is empty where it is withheld."""
+        if "endpoint" in table:  # an atlas has no `incidence`
+            endpoints = (self._of_first_feature(rows)._applied(rows) for rows in _split(table, ["endpoint"]))
+            return pd.concat([table[:0], *endpoints], ignore_index=True)
+        return self._applied(table)
+
+    def _of_first_feature(self, rows: pd.DataFrame) -> "TimeGrid":
+        """Each feature divides the endpoint's people anew, so all must keep to times that are safe in total."""
+        first = rows[rows["feature"] == rows["feature"].iloc[0]]
+        by_cause = {str(cause): self._safe_in_total(curves) for cause, curves in first.groupby("cause")}
+        return replace(self, by_cause=by_cause)
+
+    def _applied(self, table: pd.DataFrame) -> pd.DataFrame:
         shown = []
         in_order = np.sort(self.times)
         for_all_causes = self.allowed(None)
@@ -59,7 +74,17 @@ class TimeGrid:
 
     def _safe(self, curves: pd.DataFrame, times: Floats) -> Floats:
         """Between any two of these, every group has no event or enough, since a total would give a hidden one away."""
-        events = np.array([self._events_by(curve, times) for curve in _split(curves, _GROUPS)]).T  # time × group
+        events = np.array([self._events_by(curve, times) for curve in _split(curves, _GROUPS)])
+        return self._far_apart(events.T, times)
+
+    def _safe_in_total(self, curves: pd.DataFrame) -> Floats:
+        everyone = curves[curves["group"] == EVERYONE]
+        parts = _split(everyone if len(everyone) else curves, _GROUPS)
+        events = np.sum([self._events_by(curve, self.times) for curve in parts], axis=0)
+        return self._far_apart(events[:, None], self.times)
+
+    def _far_apart(self, events: Floats, times: Floats) -> Floats:
+        """`events` are time × group."""
         origin = np.zeros((1, events.shape[1]))
         kept: list[int] = []
         for place in range(len(times)):
@@ -106,4 +131,6 @@ def _at_times(curve: pd.DataFrame, times: Floats) -> pd.DataFrame:
     """Its last row up to each of the times that lie within it."""
     curve = curve.sort_values("time", kind="stable")
     within = times[(times >= curve["time"].iloc[0]) & (times <= curve["time"].iloc[-1])]
-    return curve.iloc[np.searchsorted(curve["time"], within, side="right") - 1].assign(time=within)
+    rows = curve.iloc[np.searchsorted(curve["time"], within, side="right") - 1]
+    # A height holds until the next step, but a number at risk does not.
+    return blanked(rows, rows["time"] < within, ["at_risk"]).assign(time=within)

@@ -54,9 +54,15 @@ def _copy(study: Study, results: Path, folder: str, copies: Path, min_count: int
 
 
 def _time_grid(study: Study, results: Path, folder: str, min_count: int) -> TimeGrid | None:
-    path = results / folder / "incidence.parquet"
-    if folder in study.grids or not path.exists():
+    if folder in study.grids:
         return None
     analysis = study.analyses[folder]
+    horizons = study.endpoints[analysis.endpoint].horizons
     weighted = bool(analysis.weights or analysis.design.case_cohort)
-    return TimeGrid.of(read_table(path), study.endpoints[analysis.endpoint].horizons, min_count, weighted)
+    incidence = results / folder / "incidence.parquet"
+    of_an_atlas = results / folder / "feature_incidence.parquet"
+    if incidence.exists():
+        return TimeGrid.of(read_table(incidence), horizons, min_count, weighted)
+    if of_an_atlas.exists():
+        return TimeGrid.up_to(read_table(of_an_atlas)["time"].max(), horizons, min_count, weighted)
+    return None

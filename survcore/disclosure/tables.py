@@ -8,8 +8,9 @@ import pandas as pd
 from survcore.disclosure.columns import Role, role_of
 from survcore.disclosure.curves import TimeGrid, blanked
 from survcore.disclosure.numbers import coarse, is_small, rounded_up
-from survcore.disclosure.prose import without_numbers
+from survcore.disclosure.prose import whole_sentences, without_numbers
 from survcore.disclosure.rare_ratios import RareRatios, few_carriers
+from survcore.disclosure.shapes import at_round_values
 from survcore.results.declaration import ResultTable
 
 WITHHELD = "withheld"
@@ -33,13 +34,14 @@ def disclosed(
         return _flow(rows, min_count)
     if table.masking == "design":
         return _design(rows, min_count)
+    if table.masking == "shapes":
+        rows = at_round_values(rows)
     rows = _with_round_times(table, rows, min_count, grid)
     rows = _without_estimates_from_few(table, rows, min_count, grid, rare)
     rows = _without_numeric_annotations(table, rows)
     rows = _with_round_counts(table, rows, min_count)
     rows = _with_coarse_summaries(table, rows)
-    prose = {column: _prose(rows[column]) for column in _columns(table, rows, "prose")}
-    return rows.assign(**prose).reset_index(drop=True)
+    return _with_masked_prose(table, rows, min_count).reset_index(drop=True)
 
 
 def _columns(table: ResultTable, rows: pd.DataFrame, *roles: Role | None) -> list[str]:
@@ -151,9 +153,14 @@ def _shares(rows: pd.DataFrame) -> pd.Series:
     return rows["n"] / rows.groupby(["variable", "group"], dropna=False)["n"].transform("sum")
 
 
-def _prose(texts: pd.Series) -> pd.Series:
-    masked = {text: without_numbers(text) for text in texts.dropna().unique()}
-    return texts.map(masked).astype(texts.dtype)
+def _with_masked_prose(table: ResultTable, rows: pd.DataFrame, min_count: int) -> pd.DataFrame:
+    for column in _columns(table, rows, "prose"):
+        masked = {text: without_numbers(text, min_count) for text in rows[column].dropna().unique()}
+        texts = rows[column].map(masked)
+        if column == "message" and "verdict" in rows:
+            texts = texts.mask(rows["verdict"] == "pass", texts.map(whole_sentences, na_action="ignore"))
+        rows = rows.assign(**{column: texts.astype(rows[column].dtype)})
+    return rows
 
 
 def _flow(rows: pd.DataFrame, min_count: int) -> pd.DataFrame:

@@ -99,13 +99,15 @@ def _samples(results: Results) -> Part:
         )
     header = ["Variable", "Level", "Samples", "Missing", "Median (quartiles)"]
     width = len(header) - variables["median"].isna().all()
+    rounded = bool(results.study.study.disclosure)
+    diagram = flow_diagram(flow[flow["kind"] == "sample"], outcomes_of(results), results.analysis.design, rounded)
     named = (
         "`exclusions.tsv` in the results folder names each sample that was left out."
         if flow.query("kind == 'sample'")["excluded"].any()
         else ""
     )
     blocks: list[Block] = [
-        Gallery([flow_diagram(flow[flow["kind"] == "sample"], outcomes_of(results), results.analysis.design)], named),
+        Gallery([diagram], named),
         *design_blocks(results),
         PageTable("Covariates", header[:width], [row[:width] for row in described], ["variables"], labels=2, note=note),
     ]

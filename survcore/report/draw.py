@@ -7,6 +7,8 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
+from jinja2 import Environment
+
 from survcore.analyses import KINDS
 from survcore.disclosure.folder import as_shared, disclosed_files
 from survcore.report.chapter import Chapter
@@ -33,15 +35,16 @@ def draw(study: Study, name: str, results: Path) -> tuple[list[Fragment], dict[s
 
 
 def _draw(study: Study, name: str, results: Path) -> tuple[list[Fragment], dict[str, bytes]]:
+    layouts = templates(results if study.study.disclosure else None)
     if name in study.grids:
         across = KINDS[study.analyses[next(iter(study.grids[name]))].kind].grid
         assert across
         with in_own_words(Vocabulary(study, next(iter(study.grids[name])))) as nouns:
             grid = pkgutil.resolve_name(across.section)(study, name, results)
-            drawn = [_overview(grid, nouns)]
-        drawn += [_chapter(Results(study, cell, results / cell), grid) for cell in grid.in_full]
+            drawn = [_overview(grid, nouns, layouts)]
+        drawn += [_chapter(Results(study, cell, results / cell), layouts, grid) for cell in grid.in_full]
     else:
-        drawn = [_chapter(Results(study, name, results / name))]
+        drawn = [_chapter(Results(study, name, results / name), layouts)]
     return [fragment for fragment, _ in drawn], {path: file for _, files in drawn for path, file in files.items()}
 
 
@@ -53,10 +56,10 @@ def in_own_words(words: Vocabulary) -> Iterator[Nouns]:
         yield nouns
 
 
-def _overview(grid: GridResults, nouns: Nouns) -> tuple[Fragment, dict[str, bytes]]:
+def _overview(grid: GridResults, nouns: Nouns, layouts: Environment) -> tuple[Fragment, dict[str, bytes]]:
     exports = Exports()
     exports.gather(grid.name, grid.blocks)
-    layout: Any = templates().get_template("grid.html").module
+    layout: Any = layouts.get_template("grid.html").module
     places = layout.summary(grid), layout.contents(grid), layout.body(grid), ""
     summary, contents, body, checklist = map(nouns.html, places)
     methods = [nouns.text(grid.methods)]
@@ -65,7 +68,9 @@ def _overview(grid: GridResults, nouns: Nouns) -> tuple[Fragment, dict[str, byte
     return replace(fragment, terms=list(grid.terms)), exports.files
 
 
-def _chapter(source: Results, grid: GridResults | None = None) -> tuple[Fragment, dict[str, bytes]]:
+def _chapter(
+    source: Results, layouts: Environment, grid: GridResults | None = None
+) -> tuple[Fragment, dict[str, bytes]]:
     kind = KINDS[source.analysis.kind]
     exports = Exports(source.words.unlabelled)
     with in_own_words(source.words) as nouns:
@@ -76,7 +81,7 @@ def _chapter(source: Results, grid: GridResults | None = None) -> tuple[Fragment
     listed = chapter.check_tables + (chapter.result_tables if source.study.study.show_samples else [])
     tables = list(exports.tables | dict.fromkeys(f"{source.name}/{table}" for table in listed))
     items, reference = CHECKLISTS[chapter.section.checklist]
-    layout: Any = templates().get_template("chapter.html").module
+    layout: Any = layouts.get_template("chapter.html").module
     answers = pkgutil.resolve_name(kind.answers)(source) if kind.answers else {}
     checklist = layout.checklist(chapter, as_answered(items, answers), REFERENCES[reference])
     summary, contents, body = map(nouns.html, (layout.summary(chapter), layout.contents(chapter), layout.body(chapter)))

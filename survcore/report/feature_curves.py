@@ -21,8 +21,17 @@ MOST_TICKS = 6
 
 def stored_curves(results: Results) -> pd.DataFrame:
     """`disclosure` lets out only those of the examined features."""
-    rows = read_table(results.path("feature_incidence" if results.study.study.disclosure else "level_incidence"))
-    return rows if "up_to" in rows else rows.assign(up_to=np.nan)
+    if not results.study.study.disclosure:
+        rows = read_table(results.path("level_incidence"))
+        return rows.assign(at_risk=rows["at_risk"].where(rows["cif"].notna()))
+    curves = read_table(results.path("feature_incidence")).drop(columns="at_risk")
+    level = curves.columns.intersection(["endpoint", "feature", "group"]).tolist()
+    ends = curves.dropna(subset="cif").groupby([*level, "cause"])["time"].max().reset_index(name="end")
+    # The numbers at risk have times of their own.
+    at_risk = ends.merge(read_table(results.path("feature_at_risk")), on=level).query("time <= end")
+    keys = [*level, "cause", "time"]
+    rows = pd.concat([curves, at_risk[[*keys, "at_risk"]]], ignore_index=True)
+    return rows.groupby(keys, sort=False, as_index=False).first().assign(up_to=np.nan)
 
 
 def packed_curves(
@@ -32,7 +41,7 @@ def packed_curves(
     packed first. Those in `sure` are packed in any case, and the others while they fit in `room` bytes.
     """
     ticks = results.table("at_risk")["time"].unique().round(12)
-    rows = rows[rows["cif"].notna()]
+    rows = rows.dropna(subset=["cif", "at_risk"], how="all")
     if rows.empty:
         return None
     feature_codes = pd.factorize(rows["feature"])[0]
@@ -52,7 +61,8 @@ def packed_curves(
     cif = np.full((len(levels), len(causes), len(times)), np.nan)
     cif[level, np.array([causes.index(name) for name in names])[cause_codes], time] = rows["cif"]
     at_risk = np.full((len(levels), len(times)), np.nan)
-    at_risk[level, time] = rows["at_risk"].to_numpy(float, na_value=np.nan)
+    counted = rows["at_risk"].notna().to_numpy()
+    at_risk[level[counted], time[counted]] = rows["at_risk"][counted]
 
     own = levels.groupby("feature", sort=False).indices
     wanted = [name for name in places if name in own]

@@ -20,7 +20,11 @@ PAGE = "feature.html"
 def feature_files(study: Study, name: str, results: Path, endpoint: str | None) -> dict[str, bytes]:
     """By their path in a folder of their own."""
     with as_shared(study, results, [name]) as shared:
-        source = Pairs(study, name, shared / name, only=endpoint) if endpoint else Results(study, name, shared / name)
+        source = Results(study, name, shared / name)
+        introduction = ""
+        if endpoint:
+            source = Pairs.of_endpoint(source, endpoint, endpoint)
+            introduction = source.introduction(endpoint)
         fits = source.table("leading")
         if fits.empty:
             raise InputError("This feature's estimates rest on so few that `disclosure` withholds them.")
@@ -28,9 +32,8 @@ def feature_files(study: Study, name: str, results: Path, endpoint: str | None) 
         exports = Exports(source.words.unlabelled)
         with in_own_words(source.words) as nouns:
             wording = ScanWording.of(source)
-            about_endpoint = f"Here {source.analysis.cause} is {endpoint}, and q is corrected across all endpoints."
             blocks = [
-                about_endpoint if endpoint else "",
+                introduction,
                 *feature_fold(source, wording, feature, fits, first=True).blocks,
                 Note(features_guide(source, wording)),
                 Note(study.study.disclosure.statement if study.study.disclosure else ""),

@@ -17,21 +17,26 @@ STEM = 0.35
 Box = tuple[list[str], bool]  # its lines, and whether it lies on the main path
 
 
-def flow_diagram(steps: pd.DataFrame, outcomes: pd.DataFrame, design: SampledDesign) -> Panel:
+def flow_diagram(steps: pd.DataFrame, outcomes: pd.DataFrame, design: SampledDesign, rounded: bool) -> Panel:
+    """With `rounded`, each total is a sum of counts that were rounded up."""
     total, kept = steps["remaining"].iloc[[0, -1]]
     left = steps[steps["excluded"] > 0]
     reasons = [f"{row.step}: {count(row.excluded)}" for row in left.itertuples()]
     # In a sample chosen by its outcome, a share would be taken for a risk.
     shares = ["" if design.columns else f" ({share:.0%})" for share in outcomes["count"] / kept]
     ends = [f"{count(row.count)} {row.status}{share}" for row, share in zip(outcomes.itertuples(), shares, strict=True)]
+    bound = "At most " if rounded else ""
+    source = f"{count(total)} in the cohort" if design.case_cohort else f"{counted(total, 'sample')} in the files"
     boxes: list[Box] = [
-        ([f"{count(total)} in the cohort" if design.case_cohort else f"{counted(total, 'sample')} in the files"], True),
-        ([f"{count(total - kept)} left out" if reasons else "None left out", *reasons], False),
+        ([bound + source], True),
+        ([f"{bound}{count(total - kept)} left out" if reasons else "None left out", *reasons], False),
         ([f"{counted(kept, 'sample')} analysed", *ends], True),
     ]
     width = column_width()
     boxes = [(_wrapped(lines, width - _left(main) - 0.22), main) for lines, main in boxes]
-    description = f"Flow diagram: of {counted(total, 'sample')}, {count(kept)} were analysed: {listed(ends)}."
+    description = (
+        f"Flow diagram: of {bound.lower()}{counted(total, 'sample')}, {count(kept)} were analysed: {listed(ends)}."
+    )
     if reasons:
         description += f" Left out were {'; '.join(reasons)}."
     ended = pd.DataFrame({"kind": "outcome", "step": outcomes["status"], "remaining": outcomes["count"]})

@@ -88,6 +88,11 @@ def coarse_shares(are_coarse: bool) -> Iterator[None]:
         _COARSE_SHARES.reset(before)
 
 
+def risk_ratio(value: float, decimals: int) -> str:
+    """Of two shares. If they are coarse, so is it, and 3.10 would claim a third digit."""
+    return f"{value:#.2g}".rstrip(".") if _COARSE_SHARES.get() and value < 100 else ratio(value, decimals)
+
+
 def percent(value: float) -> str:
     if pd.isna(value):
         return MISSING

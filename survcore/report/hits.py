@@ -75,6 +75,8 @@ def hits_note(rows: pd.DataFrame, total: int) -> str:
     shown = (rows["q"] < FALSE_DISCOVERY_RATE).sum()
     held = f"All {counted(total, 'hit')}" if shown == total else f"The {count(shown)} strongest of {count(total)} hits"
     return paragraph(
-        f"{held}, with q across all of them. Open one to see more. The table of associations has every test.",
+        f"{held}, with q across all endpoints.",
+        rows.loc[rows["q"] < FALSE_DISCOVERY_RATE, "model"].nunique() > 1 and "A pair counts once for each model.",
+        "Open one to see more. The table of associations has every test.",
         rows["mirrors"].any() and MIRRORED,
     )

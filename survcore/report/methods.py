@@ -75,6 +75,7 @@ def _cohort(results: Results) -> str:
     reasons = [f"{_lower(str(row.step))}, {count(row.excluded)}" for row in steps.itertuples() if row.excluded]
     verbs = dict.fromkeys((CENSORED, CONTROLS), "were")
     ends = [f"{count(n)} {verbs.get(status, 'had')} {status}" for status, n in outcomes.values[:, :2]]
+    bound = "at most " if results.study.study.disclosure else ""  # the total is then a sum of rounded counts
     source = "cohort" if analysis.design.case_cohort else "files"
     outcome = f"{analysis.cause}{Wording(analysis, endpoint).rivals}" if analysis.cause else "each event"
     if analysis.design.matched:
@@ -86,7 +87,7 @@ def _cohort(results: Results) -> str:
     median = follow_up(results)
     return paragraph(
         f"We analysed {counted(kept, 'sample')}{population(results)}"
-        + (f", of {count(total)} in the {source} (left out: {'; '.join(reasons)})." if reasons else "."),
+        + (f", of {bound}{count(total)} in the {source} (left out: {'; '.join(reasons)})." if reasons else "."),
         f"The outcome was the time in {endpoint.unit} from {endpoint.origin} to {outcome}.",
         endpoint.enters_late and "Samples joined the risk sets at their entry (left truncation).",
         endpoint.start is not None

@@ -1,6 +1,7 @@
 """The methods' paragraph on what was done to the clinical tables and the records."""
 
 from collections.abc import Iterable, Iterator
+from typing import Any
 
 from survcore.report.formats import listed, paragraph
 from survcore.report.section import Results
@@ -18,12 +19,20 @@ def preparation(results: Results) -> str:
 
 def _rows(results: Results) -> Iterator[str]:
     study = results.study
-    records = [table for name in results.endpoint.record_sources for table in study.records[name].tables()]
-    assays = list(filter(None, map(study.measured_assays.get, study.assays_of(results.name))))
-    for source in (*study.samples.tables(), *records, *assays):
+    sources: list[tuple[str, Any]] = [("the clinical data", table) for table in study.samples.tables()]
+    for name in results.endpoint.record_sources:
+        sources += [(name, table) for table in study.records[name].tables()]
+    for name in study.assays_of(results.name):
+        if name in study.measured_assays:
+            sources.append((results.words.assay(name), study.measured_assays[name]))
+    for name, source in sources:
         if source.where:
             is_shown = study.study.show_samples or keeps_a_kind_of_row(source.where, source)
-            yield f"Only rows with `{source.where}` were read." if is_shown else "A table's rows were filtered."
+            yield (
+                f"Of {name}, only rows with `{source.where}` were read."
+                if is_shown
+                else "A table's rows were filtered."
+            )
         for column, how in getattr(source, "summarise", {}).items():
             yield f"Of several rows of {column}, we took the {_SUMMARIES.get(how, how)}."
 

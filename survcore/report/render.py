@@ -16,7 +16,7 @@ from survcore.report.workbook import workbook
 from survcore.results.files import DISCLOSED
 from survcore.results.tables import cleared_in
 from survcore.study.schema import Study
-from survcore.study.sharing import file_role, source_roles
+from survcore.study.sharing import file_role, is_list_of_ids, source_roles
 
 
 def render_report(
@@ -54,7 +54,7 @@ def render_report(
     paragraphs = [text for name, texts in methods.items() for text in (name, *texts)]
     works = [f"[{number}] {work}" for number, work in enumerate(bibliography.cited, 1)]
     text = "\n\n".join([study.study.title, *paragraphs, software, "\n".join(works)]) + "\n"
-    tables = {table: _sheet_source(study, results, table) for fragment in fragments for table in fragment.tables}
+    tables = dict(_sheet_source(study, results, table) for fragment in fragments for table in fragment.tables)
     heading = ". ".join(filter(None, [study.study.title, rounding]))
     book = workbook(tables, heading, provenance["settings_hash"])
     files = {WORKBOOK: book, METHODS: text.encode(), PAGE: html.encode()}
@@ -64,22 +64,26 @@ def render_report(
     return files
 
 
-def _sheet_source(study: Study, results: Path, table: str) -> Path | str:
-    """The file that the workbook takes a table from, or why it takes none."""
+def _sheet_source(study: Study, results: Path, table: str) -> tuple[str, Path | str]:
+    """A table's place in the results, and the file that the workbook takes it from, or why it takes none."""
     folder, _, name = table.partition("/")
     if not study.study.show_samples and not tables_of(study, folder)[name].shared:
-        return "it may describe single samples"
-    if not study.study.disclosure:
-        return results / f"{table}.parquet"
-    masked = results / folder / DISCLOSED / f"{name}.parquet"  # written when the analysis was drawn
-    return masked if masked.exists() else "it is empty, or withheld for disclosure"
+        return table, "it may describe single samples"
+    if study.study.disclosure:
+        table = f"{folder}/{DISCLOSED}/{name}"  # written when the analysis was drawn
+        if not (results / f"{table}.parquet").exists():
+            return table, "it is empty, or withheld for disclosure"
+    return table, results / f"{table}.parquet"
 
 
 def _named_inputs(study: Study, inputs: Mapping[Path, str]) -> Iterator[tuple[str, str]]:
     roles = source_roles(study, list(map(Path, inputs)))
     for file, sha256 in inputs.items():
         role = roles.get(Path(file)) or file_role(Path(file), roles)
-        yield f"{role}: {Path(file).name}" if study.study.show_samples else role, sha256
+        if study.study.show_samples:
+            yield f"{role}: {Path(file).name}", sha256
+        else:
+            yield role, "withheld" if is_list_of_ids(role) else sha256
 
 
 def _software_methods(software: Mapping[str, str], seed: int) -> str:

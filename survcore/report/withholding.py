@@ -1,8 +1,12 @@
 """What each part of the page says of the things that `disclosure` keeps from it."""
 
+from pathlib import Path
+
 from survcore.disclosure.curves import HEIGHTS
+from survcore.disclosure.tables import WITHHELD
 from survcore.report.formats import listed, paragraph
 from survcore.report.section import Note, Results, Topic
+from survcore.results.pieces import read_pieces, value_counts
 
 # The tables that never leave, by the part that would show them.
 _WHOLE: dict[Topic, dict[str, str]] = {
@@ -35,6 +39,15 @@ def withheld_note(results: Results, topic: Topic) -> list[Note]:
         not results.withheld
         and any(rows.filter(HEIGHTS).isna().all(axis=1).any() for rows in curves)
         and "A curve skips the times at which some group had only a few new events, and so may be short or absent.",
-        topic == "estimates" and "So that nobody can be singled out, a ratio that rests on a few events is not shown.",
+        topic == "estimates"
+        and _withholds_ratios(results)
+        and "So that nobody can be singled out, a ratio that rests on a few events is not shown.",
     )
     return [Note(text, "withheld")] if text else []
+
+
+def _withholds_ratios(results: Results) -> bool:
+    if results.path("subgroups").exists() and results.table("subgroups")["hr"].isna().any():
+        return True
+    paths = filter(Path.exists, map(results.path, ("associations", "coefficients")))
+    return any(WITHHELD in value_counts(read_pieces([path], ["status"]), "status") for path in paths)

@@ -27,7 +27,7 @@ def workbook(tables: Mapping[str, Path | str], title: str, stamp: str) -> bytes:
         contents = book.add_worksheet("Contents")
         entries: list[tuple[str, str, str]] = []
         for table, source in tables.items():
-            analysis, _, name = table.partition("/")
+            analysis, *_, name = table.split("/")
             if isinstance(source, str):
                 entries.append(("", f"{table}.tsv", f"none: {source}"))
                 continue

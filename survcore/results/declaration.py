@@ -17,6 +17,7 @@ Masking = Literal[
     "flow",  # steps that each leave some out
     "design",  # counts and weights in one column
     "curves",  # a height at each time
+    "shapes",  # a ratio at each value of a variable
     "at_risk",  # a count at each time
     "hits",  # chosen for their ratios
     "leading",  # all the rows of the features that were chosen for their ratios

@@ -108,6 +108,11 @@ def source_roles(section: StudySection, inputs: Collection[Path] = ()) -> dict[P
     return roles
 
 
+def is_list_of_ids(role: str) -> bool:
+    """Such a file may be so short that its checksum would give its IDs away."""
+    return "samples.withdrawn" in role
+
+
 def file_sets(section: StudySection, inputs: Collection[Path]) -> Iterator[tuple[str, FileSet, list[Path]]]:
     """Each pattern or list, with its place and those of a run's inputs that it named."""
     for place, part in list(sections(section)):

@@ -13,6 +13,7 @@ import pandas as pd
 import pytest
 
 from survcore.audit.bundle import bundle_places, shareable
+from survcore.audit.rerun import compare_runs
 from survcore.audit.results import FinishedRun
 from survcore.audit.wheel import own_wheel
 from survcore.errors import InputError
@@ -161,6 +162,13 @@ def test_under_disclosure_only_masked_tables_leave_and_nothing_is_fitted_again(a
     assert all("/disclosed/" in name or "/figures/" in name for name in tables)
     assert survcore("verify", tmp_path / "stranger", "--no-inputs")[0] == 0
     assert survcore("verify", audited.results)[0] == 0
+
+    # Guesses at a short table could be tested against its checksum.
+    exact = hashlib.sha256((audited.results / "main/flow.tsv").read_bytes()).hexdigest().encode()
+    assert not any(exact in file.read_bytes() for file in files_in(tmp_path / "stranger").values())
+    found = compare_runs(FinishedRun.open(tmp_path / "stranger"), FinishedRun.open(audited.results))
+    masked = sum(name.endswith(".parquet") for name in tables)
+    assert not found.problems and f"The rerun gave {masked} of {masked} tables identically." in found.remarks
 
     audited.set({"study.disclosure": None})
     assert not audited.run(shards=2).contents("main/disclosed/*")

@@ -5,6 +5,7 @@ import pytest
 import survcore
 from survcore.cohort.build import build_cohort
 from survcore.cohort.check import check_study, with_data_problems
+from survcore.commands.init import write_biobank
 from survcore.errors import InputError
 from survcore.study.load import InvalidStudy, parse_study, read_yaml
 
@@ -48,6 +49,20 @@ def test_the_stage_example_gives_the_published_ratios(model, beta, se):
     cohort = build_cohort(study, "stage", {})
     row = survcore.scan(cohort.outcome, cohort.scanned_variables, cause="cancer_death", model=model).iloc[0]
     assert (row["beta"], row["se"]) == (pytest.approx(beta, abs=0.01), pytest.approx(se, abs=0.001))
+
+
+def test_the_biobank_example_fits_the_simulated_files(tmp_path):
+    write_biobank(tmp_path / "study.yaml")
+    settings = read_yaml(ROOT / "config/examples/biobank.yaml")
+    summary = check_study(parse_study(settings, tmp_path))
+    # R counts the same from the raw records, in validation/biobank.R.
+    assert "endpoints 20, with 1 to 434 cases" in summary
+    assert "3874: 3232 censored, 328 stroke, 314 death" in summary
+    assert "780: 416 censored, 328 stroke, 36 death" in summary
+    assert "caution" not in summary
+
+    settings["analyses"] = {"metabolites": settings["analyses"]["metabolites"] | {"design": {}}}
+    assert "declare the `design`" in check_study(parse_study(settings, tmp_path))
 
 
 def test_ties_that_no_model_uses_are_pointed_out(bench):

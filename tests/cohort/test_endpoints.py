@@ -84,7 +84,7 @@ def test_the_first_event_wins(pairs, order, gap, d):
     pairs.endpoint |= {"tie_order": ranking, "after_gap": gap}
     expected = {"a": (2, "relapse"), "b": (3, ranking[0]), "c": (4, "death"), "d": d, "e": (1, "censored")}
     assert pairs.outcome() == expected
-    assert "1 event(s) came after follow-up for another cause had ended" in pairs.check()
+    assert "1 event(s) came after the end of follow-up for some cause" in pairs.check()
 
 
 def test_dates_with_prevalent_cases_and_a_closing_date(bench):

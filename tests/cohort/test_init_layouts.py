@@ -84,7 +84,7 @@ def test_a_biobanks_records_dates_and_long_assay_are_recognised(bench, monkeypat
     tables = simulate_biobank(300)
     tables["participants.tsv"]["linkage_ends"] = "2022-10-31"
     tables["proteins.tsv"] = tables["proteins.tsv"].sort_values("eid", kind="stable")
-    del tables["withdrawn.txt"]
+    del tables["withdrawn.txt"], tables["diseases.tsv"]
     for name, table in tables.items():
         table.to_csv(bench.folder / name, sep="\t", index=False)
     path = bench.folder / "diagnoses.tsv"

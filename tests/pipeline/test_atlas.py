@@ -173,7 +173,8 @@ def test_every_endpoint_is_listed_and_the_counts_are_those_of_the_whole_table(fi
 
 def test_the_report_names_the_features_and_escapes_the_labels(finished):
     page = (finished.results / "report.html").read_text(encoding="utf-8")
-    assert "The features with the most diseases: stroke_driver (1)." in page
+    assert "the most diseases" not in page  # since none has several
+    assert "Incidence of disease" not in page
     assert "protein_05 with Prostate cancer" in page and "<b>Stroke" not in page
     drawn = pd.read_csv(finished.results / "main/figures/hits-by-endpoint.tsv", sep="\t")
     assert drawn["endpoint"].tolist() == ["stroke"]

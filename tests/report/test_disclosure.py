@@ -12,7 +12,7 @@ from survcore.analyses import KINDS as ALL_KINDS
 from survcore.analyses.common_tables import FLOW, HITS, OVERVIEW
 from survcore.analyses.scan.tables import ASSOCIATIONS, STATUS_COUNTS
 from survcore.disclosure.curves import TimeGrid
-from survcore.disclosure.prose import LEFT_OUT, without_numbers
+from survcore.disclosure.prose import ALL_LEFT_OUT, LEFT_OUT, without_numbers
 from survcore.disclosure.rare_ratios import RareRatios
 from survcore.disclosure.tables import disclosed, may_be_disclosed
 from survcore.results.declaration import ResultTable
@@ -174,11 +174,71 @@ def test_a_table_with_an_unknown_column_is_withheld():
         ),
         ("TP53 changes (p < 0.05) in 1,203.", "TP53 changes (p < 0.05) in …."),
         ("1 sample has none. See the plots.", f"{LEFT_OUT} See the plots."),
+        ("Of 20, 18 endpoints have under 60 cases.", "Of …, 18 endpoints have under 60 cases."),
+        ("2 features have fewer than 3 carriers.", "2 features have fewer than … carriers."),
         ("It rests on one event.", LEFT_OUT),
     ],
 )
 def test_remarks_lose_their_numbers(text, shown):
-    assert without_numbers(text) == shown
+    assert without_numbers(text, 5) == shown
+
+
+def test_a_check_that_passed_keeps_only_whole_sentences():
+    messages = ["Of 36 fits: 36 ok. None failed.", "It has 3 events.", "It has 3 events."]
+    checks = pd.DataFrame({"check": "Fits", "verdict": ["pass", "pass", "caution"], "message": messages})
+    shown = disclosed(ResultTable("checks", shared=True), checks, 5, None)
+    assert shown["message"].tolist() == ["None failed.", ALL_LEFT_OUT, "It has … events."]
+
+
+def test_the_page_and_workbook_lead_only_to_masked_tables(shared):
+    links = re.findall(r'href="([^"]*\.tsv)"', shared.html)
+    sheets = shared.tables["Contents"].dropna()
+    assert len(links) > 10 and len(sheets) > 5
+    for link in (*links, *sheets["file"]):
+        assert re.search("/(disclosed|figures)/", link) and (shared.folder / link).exists()
+
+
+def test_the_total_of_the_flow_is_called_a_bound(shared):
+    total = shared.tables["disclosed/flow"]["remaining"].iloc[0]
+    assert total > len(shared.samples)
+    assert f"At most {total} samples" in shared.html and f"of at most {total} in the files" in shared.html
+
+
+def test_a_curve_gives_no_number_at_risk_from_an_earlier_time(shared):
+    samples = shared.samples.dropna(subset="age")
+    for row in shared.tables["disclosed/incidence"].query("group == 'all'").dropna(subset="at_risk").itertuples():
+        assert 0 <= row.at_risk - (samples["time"] >= row.time).sum() < 5
+
+
+@pytest.mark.parametrize("shared", ["model"], indirect=True)
+def test_a_spline_is_shown_at_round_values_inside_its_range(shared):
+    exact = shared.shapes.query("model == 'fine_gray'")
+    shown = shared.tables["disclosed/shapes"].query("model == 'fine_gray'")
+    assert len(shown) > 20 and (shown["value"] % 0.5 == 0).all()
+    assert shown["value"].between(exact["value"].min(), exact["value"].max()).all()
+    np.testing.assert_allclose(shown["beta"], np.interp(shown["value"], exact["value"], exact["beta"]))
+
+
+def curves_of(times, groups):
+    """Every sample has the event."""
+    return sc.aalen_johansen(sc.Outcome(times, np.ones(len(times), int), []), groups)
+
+
+def assert_far_apart(times, *shown):
+    points = np.unique(np.concatenate([rows.dropna(subset="cif")["time"] for rows in shown]))
+    events = np.searchsorted(np.sort(times), points, side="right")
+    assert len(points) > 3 and not np.isin(np.diff(events), [1, 2, 3, 4]).any()
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_two_divisions_of_the_same_people_show_no_small_step_between_them(seed):
+    random = np.random.default_rng(seed)
+    times = random.uniform(0, 30, 120)
+    first, second = (curves_of(times, random.choice(["a", "b"], 120)) for _ in range(2))
+    assert_far_apart(times, *(TimeGrid.of(rows, [], 5, False).applied(rows) for rows in (first, second)))
+
+    atlas = pd.concat([first.assign(feature="x"), second.assign(feature="y")]).query("group != 'all'")
+    assert_far_apart(times, TimeGrid.up_to(30, [], 5, False).applied(atlas.assign(endpoint="gout")))
 
 
 @pytest.mark.parametrize("shared", ["scan"], indirect=True)
@@ -187,6 +247,8 @@ def test_a_features_view_has_no_curves_but_those_of_its_figures(shared):
     content = json.loads(re.search(r'<script type="application/json">(.*?)</script>', shared.html)[1])
     assert content["carried"] == "for 1 against 0"
     curves, figures = content["curves"]["0"], shared.tables["disclosed/feature_incidence"].dropna(subset="cif")
-    assert set(curves["times"]) == {0, *figures["time"]}
+    heights = [rises for _, *levels in curves["features"].values() for level in levels for rises in level[2:]]
+    drawn = {time for rises in heights for time, rise in zip(curves["times"], rises, strict=True) if rise is not None}
+    assert drawn == set(figures["time"])
     counts = [count for _, *levels in curves["features"].values() for level in levels for count in level[1] if count]
     assert counts and all(count % 5 == 0 for count in counts)

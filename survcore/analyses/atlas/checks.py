@@ -26,7 +26,9 @@ def atlas_checks(task: Task[Atlas], endpoints: pd.DataFrame) -> list[Check]:
 
 def _endpoints_check(endpoints: pd.DataFrame) -> Check:
     counts = Counter(endpoints["status"])
-    message = f"Of {len(endpoints):,}, {counts[FITTED]:,} were fitted, and {counts[TOO_FEW_CASES]:,} had too few cases."
+    message = (
+        f"{counts[FITTED]:,} endpoint(s) were fitted, and {counts[TOO_FEW_CASES]:,} endpoint(s) had too few cases."
+    )
     failed = endpoints[endpoints["status"] == NOT_FITTED]
     if len(failed):
         first = failed.iloc[0]
@@ -50,9 +52,9 @@ def _events_check(task: Task[Atlas], fitted: pd.DataFrame) -> Check:
     least = FEWEST_EVENTS_PER_COEFFICIENT * size
     few = fitted[fitted["cases"] < least]
     if few.empty:
-        return Check(name, False, f"Every endpoint has at least {least:,} cases, for {size} in each model.")
+        return Check(name, False, f"Every endpoint has at least {least:,} cases, for {size} coefficient(s).")
     message = (
-        f"{len(few):,} endpoint(s) have under {least:,} cases, for {size} in each model: {examples(few['endpoint'])}. "
+        f"{len(few):,} endpoint(s) have under {least:,} cases, for {size} coefficient(s): {examples(few['endpoint'])}. "
         "Their estimates are unstable: use fewer covariates, or raise `min_cases`."
     )
     return Check(name, True, message)
@@ -85,7 +87,7 @@ def _pair_checks(task: Task[Atlas]) -> list[Check]:
     p = np.concatenate(trends)
     if len(p):
         changing = int(np.count_nonzero(p < LEVEL / len(p)))
-        message = f"Of {len(p):,} hits, the ratio clearly changes over time for {changing:,}."
+        message = f"Of {len(p):,} hits, the ratio clearly changes over time for {changing:,} hit(s)."
         advice = " Read such a ratio as an average over follow-up; `ph_p` marks them." if changing else ""
         checks.append(Check("Proportional hazards", changing > 0, message + advice))
     if approximate:

@@ -74,6 +74,7 @@ SHAPES = ResultTable(
     "model cause variable value beta se hr ci_low ci_high linear median",
     keys="model cause variable value",
     shared=True,
+    masking="shapes",
 )
 INFLUENCE = ResultTable(
     "influence",

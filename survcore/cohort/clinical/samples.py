@@ -287,10 +287,10 @@ class SampleTable:
             table = table.take(np.flatnonzero(~unused))
         table, ids = one_row_each(table, source.id, source.summarise)
         rows = ids.get_indexer(ours)
-        if (rows < 0).any() or unused.any():
-            self.notes.append(
-                f"{table.name} has no row for {(rows < 0).sum()} sample(s), and {unused.sum()} row(s) for no sample."
-            )
+        if (rows < 0).any():
+            self.notes.append(f"{table.name} has no row for {(rows < 0).sum():,} sample(s).")
+        if unused.any():
+            self.notes.append(f"{table.name} has {unused.sum():,} row(s) whose ID is no sample's.")
         return _Joined(table, rows, source.prefix)
 
     def _read(self, method: str, part: _Joined, name: str, *arguments: frozenset[str]) -> pd.Series:

@@ -130,8 +130,8 @@ def _first_event(seen: EventTimes, unknown: Mask, rows: Mask, end: Times) -> Fir
     cautions = []
     count = np.count_nonzero(after_gap & rows & later(end, assessed))
     if count:
-        treated = "are censored where it ended" if endpoint.after_gap == "censor" else "count as events"
-        message = f"{count:,} event(s) came after follow-up for another cause had ended. They {treated}"
+        treated = "are censored there" if endpoint.after_gap == "censor" else "count as events"
+        message = f"{count:,} event(s) came after the end of follow-up for some cause. They {treated}"
         if not endpoint.after_gap and count > LARGEST_SHARE_AFTER_GAP * np.count_nonzero(has_event & rows):
             cautions.append(Caution(EVENTS_AFTER_GAP, f"{message}, which may overstate every rate. {AFTER_GAP}"))
         else:

@@ -101,6 +101,8 @@ def selective_losses(lost: Mapping[str, Mask], kept: Mask, follow_up: pd.DataFra
                 f"samples analysed suggest {worst.usual:,.0f}. So the risks here are not those of the whole cohort, "
                 "and ratios may be biased."
             )
+            if any(each.observed == 0 and each.outcome != CENSORED for each in clear):
+                message += " If every case was taken on purpose, as in a case-cohort sample, declare the `design`."
             yield Caution("Selective losses", message)
 
 

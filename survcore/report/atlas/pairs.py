@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
+from typing import Self
 
 import pandas as pd
 
@@ -20,6 +21,19 @@ class Pairs(Results):
 
     only: str = ""
     labels: dict[str, str] = field(default_factory=dict)
+
+    @classmethod
+    def of_endpoint(cls, atlas: Results, endpoint: str, label: str) -> Self:
+        """Its label stands for the atlas's general cause, unless a competing cause is called so."""
+        study = atlas.study
+        if label not in atlas.endpoint.cause_names:
+            causes = study.labels.causes | {study.analyses[atlas.name].cause: label}
+            study = study.model_copy(update={"labels": study.labels.model_copy(update={"causes": causes})})
+        return cls(study, atlas.name, atlas.folder, only=endpoint)
+
+    def introduction(self, label: str) -> str:
+        named = "" if self.analysis.cause == label else f"{self.analysis.cause} is {label}, and "
+        return f"Here {named}q is corrected across all endpoints."
 
     @property
     def endpoint(self) -> Endpoint:
@@ -46,12 +60,12 @@ def pair_parts(results: Results, wording: ScanWording, labels: dict[str, str]) -
     everything = Pairs(results.study, results.name, results.folder, labels=labels)
     blocks: list[Block] = []
     for endpoint, feature in (pair for pair in pairs if pair in examined or pair in pairs[:EXAMINED]):
-        own = Pairs(results.study, results.name, results.folder, only=endpoint)
+        own = Pairs.of_endpoint(results, endpoint, labels[endpoint])
         fits = own.table("leading")[own.table("leading")["feature"] == feature]
-        fold = feature_fold(own, wording, feature, fits, first=not blocks)
-        lead = f"Here {results.analysis.cause} is {labels[endpoint]}, and q is corrected across all endpoints."
+        fold = feature_fold(own, ScanWording.of(own), feature, fits, first=not blocks)
+        lead = own.introduction(labels[endpoint])
         title = f"{feature} with {labels[endpoint]}"
-        blocks.append(replace(fold, title=title, name=f"{feature[:14]} {endpoint}", blocks=[lead, *fold.blocks]))
+        blocks.append(replace(fold, title=title, name=title, blocks=[lead, *fold.blocks]))
     blocks = [features_guide(everything, wording), *blocks] if blocks else ["There is no fit to examine."]
     asked = sum(map(len, results.analysis.examine.values()))
     advice = (

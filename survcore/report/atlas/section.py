@@ -43,7 +43,7 @@ def describe(results: Results) -> Section:
         findings=findings,
         headline=paragraph(*findings[:2]),
         design=[
-            f"Each endpoint in turn is the cause {atlas.cause}{wording.rivals}, among those at risk of it.",
+            f"Each endpoint is analysed in turn{wording.rivals}, among those at risk of it.",
             f"A hit is a pair of feature and endpoint with a false discovery rate under {RATE_TEXT} across all pairs.",
             *wording.design(),
         ],
@@ -83,19 +83,25 @@ def _findings(
     if not hits.any():
         return [f"{tally}."]
     found = features[features["diseases"] > 0]
-    most = [f"{row.feature} ({count(row.diseases)})" for row in found[:NAMED].itertuples()]
-    richest = fitted[fitted["significant_grid"] > 0].nlargest(3, "significant_grid")
+    most_diseases = _most(found["feature"], found["diseases"], NAMED)
+    most_features = _most(fitted["label"], fitted["significant_grid"], 3)
     first = next(leading[leading["q_grid"] < FALSE_DISCOVERY_RATE].itertuples(), None)
     return sentences(
         f"{tally}: {counted(len(found), 'feature')}, with {count((hits > 0).sum())} of the "
         f"{counted(len(fitted), 'endpoint')} fitted.",
-        f"The features with the most diseases: {listed(most)}.",
-        "The endpoints with the most features: "
-        f"{listed(f'{row.label} ({count(row.significant_grid)})' for row in richest.itertuples())}.",
+        most_diseases and f"The features with the most diseases: {most_diseases}.",
+        most_features and f"The endpoints with the most features: {most_features}.",
         first is not None
         and f"The strongest pair is {first.feature} with {labels[first.endpoint]}: {wording.measure(model)} "
         f"{ratio_text(first)} {wording.scale([first.per])}.",
     )
+
+
+def _most(names: pd.Series, hits: pd.Series, room: int) -> str:
+    """Those with several hits. Of a tie, all are named or none."""
+    ahead = hits[(hits > 1) & (hits.rank(method="max", ascending=False) <= room)]
+    rows = ahead.sort_values(ascending=False, kind="stable").index
+    return listed(f"{names[row]} ({count(hits[row])})" for row in rows) if len(rows) else ""
 
 
 def _leading_table(leading: pd.DataFrame, labels: dict[str, str], wording: ScanWording, model: str) -> PageTable:

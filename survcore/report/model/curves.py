@@ -21,7 +21,7 @@ from survcore.report.formats import (
     p_value,
     paragraph,
     percent,
-    ratio,
+    risk_ratio,
     sentences,
     telling_decimals,
     with_unit,
@@ -52,6 +52,8 @@ def table_one_part(results: Results) -> Part:
     medians = results.table("medians")
     follow_up = medians[medians["measure"] == "follow_up"]
     sizes = table[table["variable"] == "(outcome)"].groupby("group", sort=False)["n"].sum()
+    if results.study.study.disclosure:  # a sum of rounded counts would exceed the size that other tables give
+        sizes.update(follow_up.set_index("group")["n"])
     header = [
         Cell(capital(EVERYONE) if group == EVERYONE else str(group), f"n = {count(n)}") for group, n in sizes.items()
     ]
@@ -301,7 +303,7 @@ def _contrast(row: Any) -> Cell:
     values = row.estimate, row.ci_low, row.ci_high
     formats: dict[str, Any] = {
         "risk_difference": partial(points, limits=values[1:]),
-        "risk_ratio": partial(ratio, decimals=telling_decimals(2, values[1:], 1)),
+        "risk_ratio": partial(risk_ratio, decimals=telling_decimals(2, values[1:], 1)),
     }
     return _with_interval(values, formats.get(row.measure, number), row.p)
 
