@@ -19,6 +19,7 @@ ANALYSING = CLEANING | ESTIMATING | {"analyses"}
 RUNNING = ANALYSING | {"disclosure", "report", "pipeline", "simulation", "biobank"}
 CONSTANTS = {
     "estimators.grouping.EVERYONE",
+    "estimators.grouping.NOT_ADJUSTED",
     "estimators.carriers.MIN_CARRIERS",
     "estimators.matched.MATCHED",
     "estimators.outcome.CENSORED",

@@ -19,7 +19,6 @@ STRATA_TERM = "(strata)"
 STRATA_AS_TERM = (
     f"Some strata hold under {SMALLEST_CELL} samples of a group, so for these curves the strata entered as a term."
 )
-NOT_ADJUSTED = "cannot be held fixed while the group changes, so these curves are not adjusted for that."
 
 
 @dataclass(frozen=True)

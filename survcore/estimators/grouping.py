@@ -5,6 +5,7 @@ import pandas as pd
 from numpy.typing import NDArray
 
 EVERYONE = "all"
+NOT_ADJUSTED = "cannot be held fixed while the group changes, so these curves are not adjusted for that."
 MOST_DISCRETE_VALUES = 10
 FEWEST_CLUSTERS = 30
 FEWEST_CLUSTERS_IN_GROUP = 5

@@ -7,7 +7,8 @@ import pandas as pd
 import pytest
 
 from survcore.errors import InputError
-from survcore.estimators.baselines import NOT_ADJUSTED, moves_with_groups
+from survcore.estimators.baselines import moves_with_groups
+from survcore.estimators.grouping import NOT_ADJUSTED
 from survcore.report.model.labels import ratio_rows
 from survcore.report.nouns import Nouns
 from survcore.report.vocabulary import Vocabulary

@@ -13,10 +13,10 @@ from survcore.analyses.tables import stacked
 from survcore.analyses.task import Task
 from survcore.errors import InputError
 from survcore.estimators.adjusted import CONTRAST_COLUMNS, CURVE_COLUMNS, adjusted_curves
-from survcore.estimators.baselines import NOT_ADJUSTED, moves_with_groups, own_baselines
+from survcore.estimators.baselines import moves_with_groups, own_baselines
 from survcore.estimators.calibration import COLUMNS
 from survcore.estimators.design import Design
-from survcore.estimators.grouping import EVERYONE
+from survcore.estimators.grouping import EVERYONE, NOT_ADJUSTED
 from survcore.estimators.imputation.tables import pooled_calibration, pooled_contrasts, pooled_curves
 from survcore.estimators.risk import Hazard
 from survcore.estimators.sample import Sample

@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 import pandas as pd
 
-from survcore.estimators.baselines import NOT_ADJUSTED
+from survcore.estimators.grouping import NOT_ADJUSTED
 from survcore.report.calibration import calibration_panels
 from survcore.report.design_checks import censoring_tests
 from survcore.report.formats import capital, listed, paragraph
