@@ -44,7 +44,7 @@ from survcore.cohort.quality.open_batches import open_batches
 from survcore.cohort.records.code_counts import code_counts
 from survcore.cohort.scores.coverage import coverage_table
 from survcore.cohort.sharing import cleared_settings, shared_notes
-from survcore.cohort.varying import described_values
+from survcore.cohort.time_varying import described_values
 from survcore.errors import InputError, Problems
 from survcore.estimators.matched import signs_of_sampling
 from survcore.study.schema import Study

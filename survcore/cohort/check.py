@@ -27,7 +27,7 @@ from survcore.cohort.records.first_records import Found, by_set, find_records
 from survcore.cohort.scores.coverage import coverage_lines
 from survcore.cohort.scores.definition import Definition
 from survcore.cohort.scores.stores import OwnScores
-from survcore.cohort.varying import described_values
+from survcore.cohort.time_varying import described_values
 from survcore.errors import InputError, Problems
 from survcore.study.grids import folded
 from survcore.study.load import InvalidStudy

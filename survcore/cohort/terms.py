@@ -11,7 +11,7 @@ from survcore.cohort.assays.clean_assay import CleanAssay
 from survcore.cohort.assays.store import Store
 from survcore.cohort.cohort import Cohort
 from survcore.cohort.inputs import Inputs
-from survcore.cohort.varying import every_value
+from survcore.cohort.time_varying import every_value
 from survcore.errors import Problems
 from survcore.estimators.design import Design, check_rank
 from survcore.study.analyses import Scan

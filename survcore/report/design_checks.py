@@ -1,8 +1,8 @@
 """The tables behind the checks that need no fit."""
 
-from survcore.report.cuts import cut_note
 from survcore.report.formats import number, p_value, paragraph, ratio
 from survcore.report.section import Block, Fold, PageTable, Results
+from survcore.report.truncation import cut_note
 
 MOST_ROWS = 200
 

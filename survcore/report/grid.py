@@ -11,13 +11,13 @@ import pandas as pd
 from survcore.analyses import KINDS
 from survcore.analyses.checks import CONFOUNDING
 from survcore.report.claims import objections, stands_alone
-from survcore.report.cuts import cut_note
 from survcore.report.fit_rows import MIRRORED
 from survcore.report.formats import count, counted, listed, p_value, paragraph, ratio_text, sentences
 from survcore.report.grid_hits import MODELS, GridHits, leading_hits
 from survcore.report.hits import in_turn
 from survcore.report.outline import IN_FULL
 from survcore.report.section import Block, Cell, Note, PageTable, Section, feature_labels
+from survcore.report.truncation import cut_note
 from survcore.report.vocabulary import Vocabulary
 from survcore.results.tables import read_table
 from survcore.significance import FALSE_DISCOVERY_RATE, HIT_TEXT, RATE_TEXT

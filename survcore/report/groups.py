@@ -1,10 +1,10 @@
 """Who is missing from the curves of `group_by`."""
 
 from survcore.estimators.grouping import EVERYONE
-from survcore.report.cuts import cut_note
 from survcore.report.drawing import PENS
 from survcore.report.formats import capital, p_text
 from survcore.report.section import Results
+from survcore.report.truncation import cut_note
 
 GROUP_TESTS = {
     "logrank": ("the log-rank test", "the Cox score test with a sandwich variance"),

@@ -1,8 +1,8 @@
 """What the report says of derived assays."""
 
-from survcore.report.cuts import cut_note
 from survcore.report.formats import count, paragraph, percent
 from survcore.report.section import PageTable, Results
+from survcore.report.truncation import cut_note
 from survcore.study.assays import DerivedAssay
 
 MOST_ROWS = 15

@@ -9,7 +9,7 @@ import pandas as pd
 from survcore.analyses.multistate.course import cohort_course
 from survcore.cohort.clinical.derivation import derived_among, rederive
 from survcore.cohort.cohort import Cohort
-from survcore.cohort.varying import described_values, summaries
+from survcore.cohort.time_varying import described_values, summaries
 from survcore.errors import InputError
 from survcore.estimators.imputation.chained import Imputations
 from survcore.estimators.imputation.covariates import impute_variables, modifying

@@ -5,7 +5,7 @@ import pandas as pd
 from survcore.analyses.common_tables import OUTCOME
 from survcore.analyses.design_checks import described_predictors
 from survcore.analyses.task import Task
-from survcore.cohort.varying import described_values
+from survcore.cohort.time_varying import described_values
 from survcore.estimators.descriptive import kaplan_meier, log_log, median_times, table_one
 from survcore.estimators.outcome import CENSORED
 from survcore.estimators.restricted_means import restricted_means

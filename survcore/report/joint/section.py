@@ -7,13 +7,13 @@ import pandas as pd
 from survcore.estimators.outcome import CENSORED
 from survcore.report.calibration import calibration_panel
 from survcore.report.cohort import causes_of, time_label
-from survcore.report.cuts import cut_note
 from survcore.report.explorer import explorer
 from survcore.report.forest import forest
 from survcore.report.formats import capital, count, duration, number, p_value, ratio, ratio_text
 from survcore.report.joint import plots
 from survcore.report.joint.wording import JointWording, methods
 from survcore.report.section import Block, Cell, Fold, Gallery, Note, PageTable, Part, Results, Section
+from survcore.report.truncation import cut_note
 from survcore.significance import FALSE_DISCOVERY_RATE, HIT_TEXT
 
 MOST_FAILURES = 30

@@ -6,13 +6,13 @@ from typing import Any
 import pandas as pd
 
 from survcore.report.cohort import time_label
-from survcore.report.cuts import cut_note
 from survcore.report.drawing import MODEL_PENS, Panel, distinguishable
 from survcore.report.forest import forest
 from survcore.report.formats import MISSING, capital, count, number, p_value, ratio_text, with_unit
 from survcore.report.model import plots
 from survcore.report.model.labels import adjusted_labels, fits_of, term_labels, window_rows
 from survcore.report.section import Block, Cell, Gallery, Note, PageTable, Part, Results, of_fit
+from survcore.report.truncation import cut_note
 from survcore.report.wording import Wording
 from survcore.significance import LEVEL
 from survcore.study.wording import spelling

@@ -10,7 +10,6 @@ import pandas as pd
 from survcore.estimators.grouping import EVERYONE
 from survcore.estimators.outcome import CENSORED
 from survcore.report.cohort import CONTROLS, causes_of, time_label
-from survcore.report.cuts import cut_note
 from survcore.report.drawing import HEIGHT, Panel
 from survcore.report.formats import (
     MISSING,
@@ -41,6 +40,7 @@ from survcore.report.step_curves import (
     until,
     visible_steps,
 )
+from survcore.report.truncation import cut_note
 from survcore.report.wording import Wording
 
 MOST_ROWS = 200

@@ -4,7 +4,6 @@ from typing import Any
 
 import pandas as pd
 
-from survcore.report.cuts import cut_note
 from survcore.report.disagreement import disagreement
 from survcore.report.forest import forest
 from survcore.report.formats import MISSING, capital, count, number, p_value, paragraph, ratio_text, sentences
@@ -20,6 +19,7 @@ from survcore.report.model.labels import (
     whole_tests,
 )
 from survcore.report.section import Block, Cell, Fold, Gallery, Note, PageTable, Part, Results, of_fit
+from survcore.report.truncation import cut_note
 from survcore.report.wording import Wording
 
 FITS = ("univariable", "multivariable")

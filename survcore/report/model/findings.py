@@ -6,10 +6,10 @@ import pandas as pd
 
 from survcore.analyses.model.checks import failing
 from survcore.estimators.carriers import MIN_CARRIERS
-from survcore.report.cuts import cut_note
 from survcore.report.formats import duration, listed, p_value, paragraph, percent, ratio_text, sentences
 from survcore.report.model.labels import is_adjusted, misfit, points, step_of, whole_tests
 from survcore.report.section import Results, of_fit
+from survcore.report.truncation import cut_note
 from survcore.report.wording import Wording
 from survcore.significance import LEVEL
 from survcore.study.wording import spelling

@@ -2,11 +2,11 @@
 
 from collections.abc import Iterator
 
-from survcore.report.cuts import cut_note
 from survcore.report.formats import listed, p_value, paragraph
 from survcore.report.risk import plots
 from survcore.report.risk.wording import METRICS, MOST_PLOTTED, RiskWording, cohort_name, estimate_cell
 from survcore.report.section import Block, Cell, Gallery, PageTable, Results
+from survcore.report.truncation import cut_note
 
 SHOWN = ("auc", "c_index", "brier")
 

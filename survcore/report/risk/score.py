@@ -4,10 +4,10 @@ from collections.abc import Iterator
 
 import pandas as pd
 
-from survcore.report.cuts import cut_note
 from survcore.report.formats import MISSING, paragraph
 from survcore.report.risk.wording import RiskWording
 from survcore.report.section import Block, Fold, PageTable, Results
+from survcore.report.truncation import cut_note
 
 MOST_ROWS = 60
 

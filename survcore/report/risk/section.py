@@ -6,7 +6,6 @@ from typing import Any
 import pandas as pd
 
 from survcore.report.cohort import time_label
-from survcore.report.cuts import cut_note
 from survcore.report.drawing import Panel
 from survcore.report.formats import (
     MISSING,
@@ -38,6 +37,7 @@ from survcore.report.risk.wording import (
     methods,
 )
 from survcore.report.section import Block, Cell, Fold, Gallery, Note, PageTable, Part, Results, Section
+from survcore.report.truncation import cut_note
 from survcore.study.risk import APPARENT, CROSS_VALIDATED
 
 MOST_STACKED = 4

@@ -7,7 +7,6 @@ import pandas as pd
 from survcore.analyses.scan.ranking import EXAMINED
 from survcore.report.calibration import calibration_panels
 from survcore.report.cohort import causes_of, curves
-from survcore.report.cuts import cut_note
 from survcore.report.drawing import Panel
 from survcore.report.formats import (
     MISSING,
@@ -24,6 +23,7 @@ from survcore.report.formats import (
 from survcore.report.scan import feature_plots
 from survcore.report.scan.wording import ScanWording
 from survcore.report.section import Block, Cell, Fold, Gallery, Note, PageTable, Part, Results
+from survcore.report.truncation import cut_note
 from survcore.significance import CHANGING_LEVEL, FALSE_DISCOVERY_RATE
 
 MOST_CAUSES = 3

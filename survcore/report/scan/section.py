@@ -6,7 +6,6 @@ from typing import Any
 import pandas as pd
 
 from survcore.estimators.outcome import CENSORED
-from survcore.report.cuts import cut_note
 from survcore.report.design_checks import MOST_ROWS, censoring_tests
 from survcore.report.drawing import MODEL_PENS
 from survcore.report.explorer import explorer
@@ -19,6 +18,7 @@ from survcore.report.scan.sensitivity import sensitivity_part
 from survcore.report.scan.thinning import plotted_rows
 from survcore.report.scan.wording import ScanWording
 from survcore.report.section import Block, Cell, Fold, Gallery, PageTable, Part, Results, Section, of_fit
+from survcore.report.truncation import cut_note
 from survcore.significance import CHANGING_LEVEL, HIT_TEXT
 
 FEWEST_FOR_VOLCANO = 3

@@ -2,13 +2,13 @@
 
 import pandas as pd
 
-from survcore.report.cuts import cut_note
 from survcore.report.drawing import Panel
 from survcore.report.forest import forest
 from survcore.report.formats import MISSING, count, duration, p_value, paragraph, ratio_text
 from survcore.report.model.estimates import main_effects
 from survcore.report.model.labels import term_labels, whole_tests
 from survcore.report.section import Block, Cell, Gallery, Note, PageTable, Part, Results
+from survcore.report.truncation import cut_note
 from survcore.significance import LEVEL
 
 MOST_DRAWN = 8
