@@ -24,12 +24,12 @@ from survcore.estimators.sample import Sample
 from survcore.estimators.scanner import FeatureBlock, Options, Scanner
 from survcore.estimators.terms import USUAL_KNOTS, quantile_knots
 from survcore.estimators.wald import two_sided
+from survcore.significance import LEVEL
 
 COLUMNS = [
     *("variant", "detail", "verdict", "status", "n", "events"),
     *("beta", "se", "hr", "ci_low", "ci_high", "p", "p_linearity", "note"),
 ]
-SIGNIFICANT = 0.05
 KEPT_SHARE = 0.5
 EARLY_SHARE = 0.1
 
@@ -187,9 +187,9 @@ def _judged(table: pd.DataFrame) -> pd.DataFrame:
     kept = table["beta"] / (table["beta"].iloc[0] or np.nan)
     verdicts = {
         "not_fitted": table["p"].isna(),
-        "no_association": (table["p"] >= SIGNIFICANT) & ~(table["p"].iloc[0] < SIGNIFICANT),
-        "lost": table["p"] >= SIGNIFICANT,
-        "appears": np.full(len(table), not table["p"].iloc[0] < SIGNIFICANT),
+        "no_association": (table["p"] >= LEVEL) & ~(table["p"].iloc[0] < LEVEL),
+        "lost": table["p"] >= LEVEL,
+        "appears": np.full(len(table), not table["p"].iloc[0] < LEVEL),
         "reversed": (kept < 0) & (table["variant"] != "spline"),
         "weakened": kept < KEPT_SHARE,
     }
