@@ -382,7 +382,7 @@ class Builder:
         notes += coding_notes(variables.loc[:, [self.inputs.study.split(name)[0] is None for name in variables]])
         notes += source_notes(self.inputs.table, list(variables), kept)
         for name, assay in assays.items():
-            notes += assay_notes(assay, np.unique(np.concatenate(self.inputs.used[name])))
+            notes += assay_notes(assay, self.inputs.used_rows(name))
             count = count_lookalikes(assay.store.strays, self.inputs.table.people.difference(assay.store.samples))
             if count:
                 notes.append(

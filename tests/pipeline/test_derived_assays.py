@@ -250,7 +250,7 @@ def test_a_polygenic_score_counts_the_effect_alleles_in_any_cohort(small):
     [
         ({}, "feature\tweight\ng0\t1\nabsent\t-3\n", "1 of the 2 members of 'score', with 25% .* lacks 'absent'"),
         ({}, "feature\tweight\ng0\t1\ng0\t2\n", "'g0' stands twice"),
-        ({}, "feature\tweight\ng0\t1\ng1\t\n", "line 3.* is empty"),
+        ({}, "feature\tweight\ng0\t1\ng1\t\n", "line 3.* has no value"),
         ({}, "feature\tsize\ng0\t1\n", "no column of weights"),
         ({}, "feature\tweight\nx\t1\n", "nothing that weights.tsv lists is in rna.tsv"),
         (

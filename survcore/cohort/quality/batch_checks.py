@@ -35,7 +35,7 @@ class BatchCheck:
     def read_features(self) -> None:
         """This needs a store with every feature's values."""
         assay = self._assay
-        rows = np.flatnonzero(assay.included & assay.store.features["left_out"].isna().to_numpy())
+        rows = np.flatnonzero(assay.included & assay.store.column("left_out").isna().to_numpy())
         if self._count < 2 or not len(rows):
             return
         found = []
