@@ -195,7 +195,7 @@ def panel_study(seed: int, planted: int, max_features: int | None) -> dict[str, 
     }
 
 
-def panels(runs: int = 100) -> None:
+def panels(runs: int = 800) -> None:
     for planted, max_features in ((0, 10), (0, None), (4, 10), (4, None)):
         means = pd.DataFrame(panel_study(seed, planted, max_features) for seed in range(runs)).mean()
         print(f"{planted} planted, max_features {max_features}: {means.round(3).to_dict()}", flush=True)
