@@ -18,7 +18,7 @@ samples:
     linkage_ends: if(country == 'Wales', '2018-02-28', '2022-10-31')
     driver_third: quantile_cut(`proteins:stroke_driver`, 3)
 records:
-  hospital:
+  hospital:                              # a row for each code; the dates are in the table of admissions
     path: biobank/diagnoses.tsv
     id: eid
     code: icd10
@@ -26,7 +26,7 @@ records:
     join: [{path: biobank/admissions.tsv, id: [eid, ins_index]}]
 endpoints:
   first_stroke:
-    <<: &follow_up
+    <<: &follow_up                       # YAML's way to name lines that the next endpoint shares
       origin_date: recruited
       time: linkage_ends
       after_gap: censor                  # deaths are linked for longer than admissions
@@ -85,8 +85,8 @@ analyses:
 labels:
   sample: participant
   variables:
-    age: {label: Age, unit: years}
+    age: {unit: years}
     bmi: {label: BMI, unit: kg/m²}
-    driver_third: {label: Third of stroke_driver, levels: {Q1: lowest, Q2: middle, Q3: highest}}
+    driver_third: {label: stroke_driver third, levels: {Q1: lowest, Q2: middle, Q3: highest}}
   assays: {proteins: {feature: protein}, metabolites: {feature: metabolite}}
 paper: {word: true}

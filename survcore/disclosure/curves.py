@@ -1,7 +1,7 @@
 """Curves at round times, with no step of fewer than `min_count` events."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
@@ -27,6 +27,7 @@ class TimeGrid:
     min_count: int
     weighted: bool
     by_cause: dict[str, Floats]  # those that are safe in `incidence`
+    followed: dict[str, float] = field(default_factory=dict)  # until when each of its groups is known to be followed
 
     @classmethod
     def up_to(cls, end: float, horizons: Sequence[float], min_count: int, weighted: bool) -> "TimeGrid":
@@ -67,10 +68,17 @@ class TimeGrid:
         for curves in _split(table, _SLICES):
             cause = curves["cause"].iloc[0] if "cause" in curves else None
             safe = self._safe(curves, self.times if "state" in curves else self.allowed(cause))
-            rows = pd.concat([_at_times(curve, in_order) for curve in _split(curves, _GROUPS)])
+            rows = pd.concat([_at_times(curve, in_order, self._end(curve)) for curve in _split(curves, _GROUPS)])
             rows = blanked(rows, ~rows["time"].isin(safe), _VALUES)
             shown.append(blanked(rows, ~rows["time"].isin(for_all_causes), _OF_ALL_CAUSES))
         return pd.concat(shown or [table[:0]], ignore_index=True)
+
+    def _end(self, curve: pd.DataFrame) -> float:
+        """The last row of a group of `incidence` is at an event. Its curve stays level while it is followed."""
+        last = curve["time"].max()
+        if "at_risk" not in curve or not set(_SLICES) & set(curve) <= {"cause"}:
+            return last
+        return max(last, self.followed.get(curve["group"].iloc[0], last))
 
     def _safe(self, curves: pd.DataFrame, times: Floats) -> Floats:
         """Between any two of these, every group has no event or enough, since a total would give a hidden one away."""
@@ -127,10 +135,10 @@ def _round_times(end: float) -> Floats:
     return np.round(step * np.arange(1, int(end // step) + 1), 12)
 
 
-def _at_times(curve: pd.DataFrame, times: Floats) -> pd.DataFrame:
+def _at_times(curve: pd.DataFrame, times: Floats, end: float) -> pd.DataFrame:
     """Its last row up to each of the times that lie within it."""
     curve = curve.sort_values("time", kind="stable")
-    within = times[(times >= curve["time"].iloc[0]) & (times <= curve["time"].iloc[-1])]
+    within = times[(times >= curve["time"].iloc[0]) & (times <= end)]
     rows = curve.iloc[np.searchsorted(curve["time"], within, side="right") - 1]
     # A height holds until the next step, but a number at risk does not.
     return blanked(rows, rows["time"] < within, ["at_risk"]).assign(time=within)

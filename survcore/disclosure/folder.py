@@ -62,7 +62,10 @@ def _time_grid(study: Study, results: Path, folder: str, min_count: int) -> Time
     incidence = results / folder / "incidence.parquet"
     of_an_atlas = results / folder / "feature_incidence.parquet"
     if incidence.exists():
-        return TimeGrid.of(read_table(incidence), horizons, min_count, weighted)
+        grid = TimeGrid.of(read_table(incidence), horizons, min_count, weighted)
+        at_risk = read_table(results / folder / "at_risk.parquet").query("at_risk > 0")
+        grid.followed = {str(group): rows["time"].max() for group, rows in at_risk.groupby("group")}
+        return grid
     if of_an_atlas.exists():
         return TimeGrid.up_to(read_table(of_an_atlas)["time"].max(), horizons, min_count, weighted)
     return None

@@ -254,6 +254,9 @@ def test_a_multistate_report(tmp_path, data):
     assert run["transitions"]["events"].tolist() == [samples["relapsed"].count(), samples["died"].count() - both, both]
     assert run["profiles"].query("time == 24")["probability"].sum() == pytest.approx(1)
     assert run["time_in_state"].query("group == 'all'")["estimate"].sum() == pytest.approx(24)
+    followed = run["state_at_risk"].query("group == 'treated'")
+    last = samples.query("arm == 'treated'")["last"]
+    assert followed["at_risk"].tolist() == [(last >= time).sum() for time in followed["time"]]
     page = page_of(run)
     assert all(text in page for text in ("States and transitions", "Stacked probabilities", "earlier states matter"))
 

@@ -224,6 +224,17 @@ def curves_of(times, groups):
     return sc.aalen_johansen(sc.Outcome(times, np.ones(len(times), int), []), groups)
 
 
+def test_a_group_whose_events_end_early_is_drawn_while_it_is_followed():
+    times = np.r_[np.linspace(0.1, 4, 20), np.linspace(0.1, 10, 60), np.full(20, 11)]
+    groups = ["early"] * 20 + ["late"] * 60 + ["early"] * 20
+    incidence = sc.aalen_johansen(sc.Outcome(times, (times < 11).astype(int), 0), groups)
+    grid = TimeGrid.of(incidence, [], 5, False)
+    grid.followed = {"early": 10}
+    shown = grid.applied(incidence).dropna(subset="cif").groupby("group").last()
+    assert shown.loc["early", "time"] == shown.loc["late", "time"] > 8
+    assert shown.loc["early", "cif"] == pytest.approx(0.5)
+
+
 def assert_far_apart(times, *shown):
     points = np.unique(np.concatenate([rows.dropna(subset="cif")["time"] for rows in shown]))
     events = np.searchsorted(np.sort(times), points, side="right")

@@ -27,9 +27,9 @@ jobs = Jobs(study, "multistate_occupancy", "analysis")
 rule multistate_occupancy:
     """Estimate the probability of each state, and the time spent in it."""
     input:
-        jobs.reads("assays", "cohort", "cohort/eligible"),
+        jobs.reads("assays", "cohort", "cohort/eligible", "at_risk"),
     output:
-        jobs.tables("occupancy", "time_in_state"),
+        jobs.tables("occupancy", "state_at_risk", "time_in_state"),
     log:
         jobs.log,
     threads: jobs.threads

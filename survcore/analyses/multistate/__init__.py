@@ -27,8 +27,8 @@ STEPS = (
     Step(
         "multistate_occupancy",
         "survcore.analyses.multistate.occupancy:run",
-        (tables.OCCUPANCY, tables.TIME_IN_STATE),
-        reads=("cohort/eligible",),
+        (tables.OCCUPANCY, tables.STATE_AT_RISK, tables.TIME_IN_STATE),
+        reads=("cohort/eligible", "at_risk"),
         ignores=("analysis.profiles", *(key for key in FITTING if key != "analysis.reference")),
     ),
 )

@@ -57,6 +57,14 @@ OCCUPANCY = ResultTable(
     shared=True,
     masking="curves",
 )
+STATE_AT_RISK = ResultTable(
+    "state_at_risk",
+    "The numbers still followed in any state that can be left, at the times of `at_risk`",
+    "group time at_risk",
+    keys="group time",
+    shared=True,
+    masking="at_risk",
+)
 TIME_IN_STATE = ResultTable(
     "time_in_state",
     "The expected `time_in_state` up to each horizon, and each group's `difference` from the reference",
