@@ -29,6 +29,7 @@ from survcore.cohort.scores.definition import Definition
 from survcore.cohort.scores.stores import OwnScores
 from survcore.cohort.time_varying import described_values
 from survcore.errors import InputError, Problems
+from survcore.study.analyses import Scan
 from survcore.study.grids import folded
 from survcore.study.load import InvalidStudy
 from survcore.study.patterns import is_pattern
@@ -213,6 +214,8 @@ def _described(study: Study, name: str, cohort: Cohort) -> Iterator[str]:
         yield "  note      Nothing is imputed until missing_covariates says so."
     if analysis.missing_covariates == "single" and "imputations" in analysis.model_fields_set:
         yield "  note      imputations does not apply, since `single` fills the gaps once."
+    if isinstance(analysis, Scan) and analysis.screen and _is_hard_to_screen(analysis, cohort):
+        yield "  note      screen saves little or no time with this model, whose features may all be fitted exactly."
     if study.endpoints[analysis.endpoint].landmarks and cohort.changing_groups is None:
         yield "  note      landmarks does not apply, since no group_by changes. To begin at one, set `start`."
     yield from (f"  score     {line}" for line in coverage_lines(tables["coverage"]))
@@ -229,6 +232,13 @@ def _described(study: Study, name: str, cohort: Cohort) -> Iterator[str]:
     for horizon in study.endpoints[analysis.endpoint].horizons:
         if horizon > longest:
             yield f"  note      Follow-up ends at {longest:g} here, so {horizon:g} gets no risk."
+
+
+def _is_hard_to_screen(scan: Scan, cohort: Cohort) -> bool:
+    """The quick test takes one column for a feature and, with a sandwich or imputations, one row for a sample."""
+    is_split = bool(cohort.varying) or cohort.outcome.gaps is not None
+    needs_samples = cohort.is_pooled or cohort.weights is not None or cohort.cluster is not None
+    return bool(scan.interaction or scan.feature_adjust) or (is_split and needs_samples)
 
 
 def _values(values: pd.Series) -> str:

@@ -136,8 +136,8 @@ class Scanner:
             self.sets = sample.risk_sets(self.cause, model, options.ties)
             fit = InfluenceFit(self.sets, covariates[self.sets.order])
         several = options.interaction is not None or options.companions
-        pooled = by_saddlepoint or (options.screen and several)
-        pool_by = _circumstances(sample, self.cause)[self.sets.order] if pooled else None
+        # With several own columns only the saddlepoint screens, and only where it is also the final test.
+        pool_by = _circumstances(sample, self.cause)[self.sets.order] if by_saddlepoint else None
         self.null = null_model(fit, pool_by, adaptive=adaptive)
         self.coefficients = fit.coefficients
         # The screen's sandwich takes each row of the features for one row of follow-up.

@@ -120,6 +120,11 @@ def test_an_external_cohorts_rows_are_held_to_the_same_rules(tmp_path, rows, mes
         check(project)
 
 
+@pytest.mark.parametrize(("words", "is_idle"), [("modifier", True), ("onset weights", True), ("onset", False)])
+def test_check_says_where_a_screen_is_idle(tmp_path, words, is_idle):
+    assert ("screen saves little" in check(Combination(f"scan screen {words}").project(tmp_path))) == is_idle
+
+
 def test_the_manual_says_which_kind_takes_which_setting(tmp_path):
     manual = (Path(__file__).parents[2] / "docs/choosing.md").read_text("utf-8")
     lines = re.search(r"\| setting \|.*?\n\n", manual, re.DOTALL)[0].strip().splitlines()

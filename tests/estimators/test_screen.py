@@ -35,8 +35,9 @@ def test_what_cannot_be_fitted_keeps_its_status():
         sc.scan(outcome, features, screen=1e-3, **options)
 
 
-def test_an_interaction_is_screened_and_keeps_an_estimate():
+def test_an_interaction_is_screened_by_its_saddlepoint_test_and_keeps_an_estimate():
     outcome, features, options = make_study("plain", 1500, 8, np.random.default_rng(1))
+    options["weights"] = np.ones(1500)
     screened, exact = (sc.scan(outcome, features[:, :8], interaction="x2", screen=s, **options) for s in (1e-3, None))
     assert (screened.status == "screened_out").sum() > 5
     assert (np.abs(screened.beta - exact.beta) < 0.1 * exact.se).all()
@@ -59,3 +60,17 @@ def test_outcomes_of_different_samples_share_a_block_of_features(screen):
         alike = alone.status == together["status"]  # what is rare in part of the rows may be fitted for safety
         assert alike.mean() > 0.7
         assert (np.abs(together["beta"] - alone.beta) / alone.se)[alike].max() < (0.01 if screen else 1e-5)
+
+
+def test_no_interaction_is_lost_beside_a_strong_main_effect_or_an_outlier():
+    random = np.random.default_rng(1)
+    time = random.exponential(size=300)
+    arm = random.integers(0, 2, 300)
+    slopes = random.normal(size=80) + random.normal(0, 0.5, 80) * arm[:, None]
+    features = np.exp((random.normal(size=(300, 80)) + slopes * (1 - time[:, None])) / 1.5)
+    options = {"adjust": pd.DataFrame({"arm": arm}), "interaction": "arm"}
+    outcome = sc.Outcome(time, np.ones(300, int), censored=[])
+    screened, exact = (sc.scan(outcome, features, screen=screen, **options) for screen in (0.01, None))
+    hits = exact.p < 0.01
+    assert hits.sum() > 20
+    np.testing.assert_allclose(screened.p[hits], exact.p[hits], rtol=1e-4)
