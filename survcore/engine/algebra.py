@@ -144,7 +144,13 @@ def copy(values: Array, out: Array) -> None:
 @kernel
 def factorise(matrix: Array, floor: Array, count: int, out: Array) -> None:
     """Cholesky's factor of the leading block, with the diagonal inverted. Pivots under `floor` are left out."""
-    for i in range(count):
+    extend_factor(matrix, floor, np.intp(0), count, out)
+
+
+@kernel
+def extend_factor(matrix: Array, floor: Array, first: int, count: int, out: Array) -> None:
+    """`factorise`, where the rows before the `first` are done."""
+    for i in range(first, count):
         for j in range(i + 1):
             rest = matrix[i, j]
             for k in range(j):

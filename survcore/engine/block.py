@@ -7,6 +7,7 @@ import numpy as np
 from survcore.engine.algebra import combine, copy, dot, factorise, fill, project, solve_lower
 from survcore.engine.bundle import Bundle
 from survcore.engine.dependence import follows_observation
+from survcore.engine.elementary import exp
 from survcore.engine.first_step import expand
 from survcore.engine.jit import entry_point, inlined, kernel
 from survcore.engine.lanes import WIDTH, Lanes, Mask, any_lane, larger, smaller, splat, sqrt, where
@@ -218,7 +219,8 @@ def _fit(
     status = _mark(status, ~converged | (parameters.cholesky[last, last] == 0.0), _failure(method))
     for column in range(null.shared.shape[1], last if method == QUICK else 0):
         status = _mark(status, parameters.cholesky[column, column] == 0.0, NEEDS_EXACT)
-    status = _report(sets, null.shared, plan, work, method, status, results)
+    drift = _drift(null, work, first_information) if at_null else splat(np.inf)
+    status = _report(sets, null.shared, plan, work, method, drift, status, results)
     return _mark(status, status == OK, PENALISED if method == FIRTH else OK)
 
 
@@ -323,8 +325,24 @@ def _is_diverging(work: Workspace, converged: Mask, first_information: Lanes, dr
 
 
 @kernel
+def _drift(null: NullModel, work: Workspace, first_information: Lanes) -> Lanes:
+    """A bound on the root mean square of the risks' relative change, exp(βx) − 1, since the covariate-only fit."""
+    last = len(work.parameters.value) - 1
+    reach = work.parameters.reach[last]
+    sd = sqrt(first_information / null.events)
+    return (exp(abs(work.parameters.value[last]) * reach) - 1.0) * sd / reach
+
+
+@kernel
 def _report(
-    sets: RiskSets, shared: Floats, plan: BlockPlan, work: Workspace, method: int, status: Lanes, results: Array
+    sets: RiskSets,
+    shared: Floats,
+    plan: BlockPlan,
+    work: Workspace,
+    method: int,
+    drift: Lanes,
+    status: Lanes,
+    results: Array,
 ) -> Lanes:
     """At the maximum: the contrasts and the test of proportional hazards."""
     for index in range(len(plan.contrasts)):
@@ -339,7 +357,7 @@ def _report(
     if plan.trend:
         if method == FIRTH:  # the test takes the score without the penalty's gradient
             set_score(sets, shared, work, None)
-        results[TREND] = trend_statistic(sets, shared, work, plan.sandwich, status == OK)
+        results[TREND] = trend_statistic(sets, shared, work, plan.sandwich, drift, status == OK)
     return status
 
 

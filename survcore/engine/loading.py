@@ -27,7 +27,7 @@ from survcore.engine.risk_sets import Floats, Indices, Integers, RiskSets
 from survcore.engine.weighting import set_clock, set_weights
 from survcore.engine.workspace import Array, Workspace
 
-_AHEAD = 24  # rows, whose places in memory the processor cannot guess
+_AHEAD = 48  # rows, whose places in memory the processor cannot guess
 
 
 @dataclass(frozen=True)

@@ -6,7 +6,7 @@ is too; a lane that converges slowly is given up, for EXACT to take over. FIRTH 
 
 import numpy as np
 
-from survcore.engine.algebra import combine, copy, dot, factorise, fill, solve_lower, solve_upper
+from survcore.engine.algebra import combine, copy, dot, extend_factor, factorise, fill, solve_lower, solve_upper
 from survcore.engine.elementary import log
 from survcore.engine.firth import penalise
 from survcore.engine.jit import inlined, kernel
@@ -125,7 +125,7 @@ def _evaluate_again(sets: RiskSets, shared: Floats, work: Workspace, method: int
     parameters = work.parameters
     if method == QUICK and free == len(parameters.value) and len(work.rows.own) == 1:
         evaluate_with_curvature(sets, shared, work)
-        factorise(parameters.information, parameters.floor, free, parameters.cholesky)
+        extend_factor(parameters.information, parameters.floor, free - 1, free, parameters.cholesky)
         return splat(0.0)
     evaluate(sets, shared, work)
     return prepare(sets, shared, work, method, free)

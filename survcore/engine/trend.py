@@ -10,9 +10,9 @@ denominator is the sum of the squared score residuals of c·x − Xs.
 
 import numpy as np
 
-from survcore.engine.algebra import dot, project
+from survcore.engine.algebra import dot, project, solve_lower, solve_upper
 from survcore.engine.jit import kernel
-from survcore.engine.lanes import Lanes, Mask, splat, where
+from survcore.engine.lanes import Lanes, Mask, any_lane, splat, where
 from survcore.engine.likelihood import curve_from_sums, solve_exactly
 from survcore.engine.risk_sets import Floats, RiskSets
 from survcore.engine.sandwich import add_residuals, clear_residuals, finish_residuals, sandwich_variance
@@ -37,8 +37,13 @@ def curve_in_time(sets: RiskSets, work: Workspace, direction: Array) -> None:
 
 
 @kernel
-def trend_statistic(sets: RiskSets, shared: Floats, work: Workspace, sandwich: bool, active: Mask) -> Lanes:
-    """Chi-squared on one degree of freedom; NaN where the data cannot show a trend, as with one event time."""
+def trend_statistic(
+    sets: RiskSets, shared: Floats, work: Workspace, sandwich: bool, drift: Lanes, active: Mask
+) -> Lanes:
+    """Chi-squared on one degree of freedom; NaN where the data cannot show a trend, as with one event time.
+
+    `drift` is the share by which the factor's information on the shared columns may be off.
+    """
     rows = work.rows
     events = work.events
     parameters = work.parameters
@@ -59,7 +64,10 @@ def trend_statistic(sets: RiskSets, shared: Floats, work: Workspace, sandwich: b
 
     # Take out what the fitted coefficients explain.
     tolerance = information * (_SANDWICH_TOLERANCE if sandwich else _MODEL_TOLERANCE)
-    variance = information - solve_exactly(sets, shared, work, where(active, tolerance, np.inf))
+    explained, error = _solve_roughly(work, shared.shape[1], drift)
+    if sandwich or any_lane(active & ~(error <= tolerance)):
+        explained = solve_exactly(sets, shared, work, where(active, tolerance, np.inf))
+    variance = information - explained
     testable = variance > _NO_INFORMATION * information
     score -= dot(parameters.solution, parameters.score, len(parameters.score))
     if sandwich:
@@ -67,3 +75,15 @@ def trend_statistic(sets: RiskSets, shared: Floats, work: Workspace, sandwich: b
         finish_residuals(sets, work)
         variance = sandwich_variance(sets, work)
     return where(testable, score * score / variance, np.nan)
+
+
+@kernel
+def _solve_roughly(work: Workspace, q: int, drift: Lanes) -> tuple[Lanes, Lanes]:
+    """Set s from the factor alone, with no pass over the rows. Returns s′t, and how far off it may be."""
+    parameters = work.parameters
+    solution = parameters.solution
+    count = len(solution)
+    solve_lower(parameters.cholesky, parameters.target, count, solution)
+    explained = dot(solution, solution, count)
+    solve_upper(parameters.cholesky, count, solution)
+    return explained, drift * dot(solution, solution, q)
