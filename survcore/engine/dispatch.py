@@ -9,7 +9,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from survcore.engine import block
-from survcore.engine.block import BlockPlan, fit_blocks
+from survcore.engine.block import BlockPlan
+from survcore.engine.fitting import fit_blocks
 from survcore.engine.knots import with_knots
 from survcore.engine.lanes import WIDTH, lane_array
 from survcore.engine.loading import FeatureSource
