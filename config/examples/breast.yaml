@@ -69,7 +69,7 @@ analyses:
     signature: {assay: rna, max_features: 10}
     risk_groups: [0.33, 0.67]
     external:
-      validation:
+      held_back:
         samples: clinical.tsv
         assays: {rna: features.parquet}
         include: cohort in [4, 5]

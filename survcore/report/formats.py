@@ -65,6 +65,11 @@ def percent_text(value: float, low: float, high: float) -> str:
     return percent(value) if pd.isna(low) else f"{percent(value)} ({percent(low)} to {percent(high)})"
 
 
+def as_code(expression: str) -> str:
+    """The page sets text between backticks as code, so an expression's own would end it early."""
+    return f"`{expression.replace('`', '')}`"
+
+
 def capital(text: str) -> str:
     return text[:1].upper() + text[1:]
 

@@ -3,7 +3,7 @@
 from survcore.estimators.carriers import MIN_CARRIERS
 from survcore.estimators.outcome import CENSORED
 from survcore.report.cohort import CONTROLS, follow_up, outcomes_of
-from survcore.report.formats import count, counted, duration, listed, paragraph, sentences
+from survcore.report.formats import as_code, count, counted, duration, listed, paragraph, sentences
 from survcore.report.imputation import imputation_methods
 from survcore.report.preparation import preparation
 from survcore.report.sampled_designs import design_methods
@@ -40,7 +40,7 @@ def population(results: Results) -> str:
     include = results.analysis.include
     if include is None:
         return ""
-    return " that pass a filter" if include == WITHHELD else f" with `{include}`"
+    return " that pass a filter" if include == WITHHELD else f" with {as_code(include)}"
 
 
 def shared_methods(results: Results) -> list[str]:
@@ -118,7 +118,7 @@ def _assay(name: str, assay: Assay, results: Results) -> str:
         assay.impute != "none" and f"imputed, where missing, by the feature's {assay.impute}",
     )
     filters = sentences(
-        assay.include and f"had `{assay.include}`",
+        assay.include and f"had {as_code(assay.include)}",
         f"were missing in at most {100 * assay.max_missing:g}% of the samples",
         assay.min_count
         and f"reached {assay.min_count:g} in {100 * (assay.min_count_share or 0.5):g}% of the observed samples",

@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Iterator
 from typing import Any
 
-from survcore.report.formats import listed, paragraph
+from survcore.report.formats import as_code, listed, paragraph
 from survcore.report.section import Results
 from survcore.study.sharing import is_plain, keeps_a_kind_of_row
 from survcore.study.wording import spelling
@@ -29,7 +29,7 @@ def _rows(results: Results) -> Iterator[str]:
         if source.where:
             is_shown = study.study.show_samples or keeps_a_kind_of_row(source.where, source)
             yield (
-                f"Of {name}, only rows with `{source.where}` were read."
+                f"Of {name}, only rows with {as_code(source.where)} were read."
                 if is_shown
                 else "A table's rows were filtered."
             )
@@ -66,7 +66,7 @@ def _records(results: Results) -> Iterator[str]:
         yield "Those with such a record at or before entry were left out."
     if endpoint.include:
         is_shown = results.may_show(f"endpoints.{results.analysis.endpoint}.include")
-        yield f"Only samples {f'with `{endpoint.include}`' if is_shown else 'that pass a filter'} were at risk."
+        yield f"Only samples {f'with {as_code(endpoint.include)}' if is_shown else 'that pass a filter'} were at risk."
 
 
 def _merged(results: Results) -> Iterator[str]:
@@ -89,6 +89,6 @@ def _derived(results: Results) -> Iterator[str]:
             continue
         summaries = results.table("derived").dropna()
         rows = summaries[summaries["variable"] == label]
-        constants = [f"{row.summary} was {row.value:.6g}" for row in rows.itertuples()]
+        constants = [f"{as_code(str(row.summary))} was {row.value:.6g}" for row in rows.itertuples()]
         where = f", where {listed(constants, 10)}" if constants else ""
-        yield f"{label} was derived as `{samples.derive[name]}`{where}."
+        yield f"We derived {label} as {as_code(samples.derive[name])}{where}."

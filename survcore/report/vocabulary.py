@@ -13,6 +13,7 @@ import pandas as pd
 
 from survcore.analyses.common_tables import OUTCOME
 from survcore.study.labels import AssayLabel, Label, Labels
+from survcore.study.risk import CLINICAL
 from survcore.study.schema import Study
 from survcore.study.section import StudySection
 from survcore.study.wording import spelling
@@ -69,6 +70,11 @@ class Vocabulary:
         """The one source of the features in a column `feature`."""
         sources = list(self._analysis.features_by_assay) or [self._analysis.scanned_markers]
         return None if len(sources) > 1 else sources[0]
+
+    @property
+    def model(self) -> str:
+        """The study's name for a risk analysis's model of its `terms`, if it has one."""
+        return self.labels.models.get(self.name, "")
 
     def cause(self, name: str) -> str:
         return self.labels.causes.get(name, name)
@@ -174,7 +180,7 @@ class Vocabulary:
 
     @cached_property
     def in_use(self) -> bool:
-        return bool(self.labels.causes or self.labels.variables or self.labels.assays)
+        return bool(self.labels.causes or self.labels.variables or self.labels.assays or self.model)
 
     def table(self, rows: pd.DataFrame) -> pd.DataFrame:
         """A table of variables or of leading features gains the column `variable_unit`, and the latter `contrast`."""
@@ -257,6 +263,7 @@ class Vocabulary:
         words |= {name: self.variable(name) for name in (*analysis.covariates, *analysis.design_columns)}
         words |= {name: self.term(name) for name in map("*".join, getattr(analysis, "interactions", ()))}
         words |= {name: self.cause(name) for name in self._causes} | self._features
+        words[f"({CLINICAL})"] = f"({self.model or CLINICAL})"  # as a risk model's checks name it
         return {name: label for name, label in words.items() if label != name}
 
     @cached_property
@@ -287,6 +294,8 @@ class Vocabulary:
     def unlabelled(self, text: str) -> str:
         """With the names again, as for a file that must not move when a label changes."""
         names = {label.lower(): name for name, label in self.names.items()}
+        if self.model:
+            names[self.model.lower()] = CLINICAL
         return re.sub(rf"(?<!\w)(?:{any_of(names)})(?!\w)", lambda found: names[found[0]], text.lower())
 
 

@@ -42,7 +42,8 @@ def model(tmp_path_factory):
 
 def test_the_methods_give_the_rules_of_labelled_variables(model):
     median = DATA["samples"]["size"].median()
-    assert f"Large tumour was derived as `size > median(size)`, where median(size) was {median:g}." in model.methods
+    assert f"We derived Large tumour as `size > median(size)`, where `median(size)` was {median:g}." in model.methods
+    assert "`quantile_cut(rna:g1, 3)`" in model.methods
     assert "In Grade, we counted I and II as low; III as high." in model.methods
 
 
@@ -85,7 +86,11 @@ def test_labels_reach_products_and_features_in_another_case_and_spare_set_phrase
 
 
 def test_the_model_of_the_terms_takes_the_studys_name(tmp_path):
-    page = crossed(tmp_path, RISK, models={NAME: "the old score"}).report()["report.html"].decode()
+    risk = crossed(tmp_path, RISK, models={NAME: "the old score"})
+    page = risk.report()["report.html"].decode()
+    words = Vocabulary(risk.study, NAME)
+    assert words.sentence("O/E of the Cox model (clinical) is") == "O/E of the Cox model (the old score) is"
+    assert words.unlabelled("Risk groups: The old score") == "risk groups: clinical"
     assert "new in place of the old score" in page
     assert "clinical model" not in page.partition("Provenance</h")[0]
     with pytest.raises(InputError, match="already names a model"):

@@ -100,7 +100,7 @@ def _windows(results: Results) -> list[Block]:
     labels = adjusted_labels(terms)
     unit = results.endpoint.unit
     models = rows["model"].unique()
-    rows = window_rows(rows.assign(name=rows["term"].map(labels)))
+    rows = window_rows(rows.assign(name=rows["term"].map(labels)), unit)
     lines = []
     for (name, span), own in rows.groupby(["name", "span"], sort=False):
         cells = {

@@ -136,9 +136,8 @@ def subgroup_rows(subgroups: pd.DataFrame) -> pd.DataFrame:
     )
 
 
-def window_rows(windows: pd.DataFrame) -> pd.DataFrame:
+def window_rows(windows: pd.DataFrame, unit: str = "") -> pd.DataFrame:
     spans = [f"{begin:.4g} to {end:.4g}" for begin, end in windows[["from", "to"]].to_numpy()]
-    return windows.assign(
-        span=spans,
-        label=[f"{term}, {span}" for term, span in zip(windows.get("name", windows["term"]), spans, strict=True)],
-    )
+    names = windows.get("name", windows["term"])
+    labels = [f"{name}; {span} {unit}".strip() for name, span in zip(names, spans, strict=True)]
+    return windows.assign(span=spans, label=labels)

@@ -32,7 +32,7 @@ def conclusions(results: Results, words: RiskWording) -> dict[str, Note]:
         last = {row.metric: row for row in own[own["horizon"] == own["horizon"].max()].itertuples()}
         if not last:
             continue
-        where = "in cross-validation" if cohort == CROSS_VALIDATED else f"in {cohort}"
+        where = "in cross-validation" if cohort == CROSS_VALIDATED else f"in the external cohort {cohort}"
         where = capital(f"{where}, at {words.when(own['horizon'].max())},")
         own_gains = gains[(gains["cohort"] == cohort) & (gains["metric"] == "auc")]
         ranking.append(_ranking(f"{where} {who}", last.get("auc"), barred=main in unproven(words, gains, cohort)))

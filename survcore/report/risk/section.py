@@ -49,8 +49,7 @@ Rows = list[list[str | Cell]]
 
 def describe(results: Results) -> Section:
     analysis = results.analysis
-    label = results.study.labels.models.get(results.name, "")
-    words = RiskWording(analysis, results.endpoint, results.table("risk_curves")["start"].min(), label)
+    words = RiskWording(analysis, results.endpoint, results.table("risk_curves")["start"].min(), results.words.model)
     ends = conclusions(results, words)
     parts = [
         Part(
