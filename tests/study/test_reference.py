@@ -41,3 +41,15 @@ def test_editors_accept_the_examples_and_mark_a_misspelt_key(path):
     validator.validate(content)
     next(iter(content["analyses"].values()))["adjsut"] = []
     assert not validator.is_valid(content)
+
+
+def test_editors_accept_the_manuals_fragments():
+    validator = jsonschema.Draft202012Validator(json_schema())
+    pages = [path.read_text(encoding="utf-8") for path in sorted((ROOT / "docs").glob("*.md"))]
+    blocks = [block for page in pages for block in re.findall(r"```yaml\n(.*?)```", page, re.DOTALL)]
+    faults = [fault for block in blocks for fault in validator.iter_errors(yaml.safe_load(block))]
+    # A fragment leaves out the other sections, and YAML's own reader makes dates of what ours keeps as text.
+    left = [fault for fault in faults if fault.path and "date(" not in repr(fault.instance)]
+    assert len(blocks) > 15
+    assert not validator.is_valid(yaml.safe_load(EXAMPLES[0].read_text()) | {"labels": {"variables": {"age": 3}}})
+    assert [(fault.json_path, fault.instance) for fault in left] == []
