@@ -11,6 +11,7 @@ from survcore.readers import Table
 from survcore.study.wording import examples
 
 LARGEST_SHARE_IMPUTED = 0.5
+LARGEST_SHARE_IN_INTERACTION = 0.1
 LARGEST_SHARE_FILLED_ONCE = 0.05
 _COLUMNS_READ = 500
 
@@ -49,6 +50,15 @@ def imputation_cautions(cohort: Cohort) -> Iterator[Caution]:
             "Compare the complete cases, and name variables that predict it in `auxiliary`."
         )
         yield Caution("Mostly imputed", message)
+    paired = {name for pair in getattr(cohort.analysis, "interactions", ()) for name in pair}
+    often = shares.index[shares > LARGEST_SHARE_IN_INTERACTION]
+    graded = [name for name in often if name in paired and cohort.recorded_covariates[name].nunique() > 2]
+    if graded:
+        message = (
+            f"{examples(graded)} is often imputed and stands in an interaction, which imputing draws towards none. "
+            "Compare its ratio with that of the complete cases."
+        )
+        yield Caution("Imputed interaction", message)
     share = gaps.any(axis=1).mean()
     if cohort.analysis.missing_covariates == "single" and share > LARGEST_SHARE_FILLED_ONCE:
         message = (

@@ -193,3 +193,9 @@ def test_a_new_interaction_imputes_again(tmp_path):
         return len(found)
 
     assert (recipes(), recipes(**MULTIPLE)) == (1, 2)
+
+
+def test_an_imputed_number_in_an_interaction_gets_a_caution(tmp_path, data):
+    model = {"kind": "model", "terms": ["age", "arm"]} | COX | MULTIPLE
+    assert "stands in an interaction" in Crossed(tmp_path, data, model | {"interactions": "age*arm"}).check()
+    assert "stands in an interaction" not in Crossed(tmp_path, data, model).check()

@@ -179,3 +179,17 @@ def test_a_model_file_of_an_earlier_version_gives_the_same_risks(version, tmp_pa
     path.write_text(json.dumps(without_checksum))
     with pytest.raises(sc.InputError, match="checksum"):
         sc.load_model(path)
+
+
+def test_a_stored_model_names_a_number_that_the_samples_lack(tmp_path):
+    sc.save_model(sc.risk_model(OUTCOME, np.arange(400.0), cause="relapse"), tmp_path / "m.json")
+    with pytest.raises(sc.InputError, match="which the model uses"):
+        sc.load_model(tmp_path / "m.json").predict(pd.DataFrame({"years": [60]}), [24])
+
+
+def test_clusters_serve_a_cause_that_has_too_few_events_for_coefficients():
+    status = np.where(np.arange(80) == 3, "death", np.where(np.arange(80) % 2, "relapse", "censored"))
+    outcome = sc.Outcome(np.arange(1.0, 81), status)
+    covariates = pd.DataFrame({"age": np.cos(np.arange(80))})
+    curves = sc.risk_curves(outcome, covariates, cause="relapse", horizons=[24], cluster=np.arange(80) // 2)
+    assert curves["ci_high"].notna().any()

@@ -226,7 +226,8 @@ class RiskModel:
         """For each row, the covariates that lie outside their range in training; empty if none does."""
         flags = np.full(len(covariates), "", object)
         for name, low, high in self.ranges:
-            flags[((covariates[name] < low) | (covariates[name] > high)).to_numpy()] += f", {name}"
+            if name in covariates:  # or else the design refuses it by name
+                flags[((covariates[name] < low) | (covariates[name] > high)).to_numpy()] += f", {name}"
         return pd.Series(flags, covariates.index, STR).str.removeprefix(", ")
 
     def _feature_values(self, frame: pd.DataFrame, features: Any) -> pd.DataFrame:
