@@ -45,12 +45,12 @@ def test_a_shift_is_the_difference_of_two_other_folds_models():
 def test_noise_is_widened_and_a_strong_score_is_not():
     assert inflation(held_out(["x0"])).max() < 1.05
     noise = inflation(held_out(X.columns[1:]))
-    assert noise[["auc", "c_index"]].between(1.5, 3).all() and noise["oe_ratio"] == 1
+    assert noise[["auc", "c_index"]].between(1.4, 2).all() and noise["oe_ratio"] == 1
 
 
-def test_unknown_shifts_double_the_variance():
+def test_unknown_shifts_count_as_those_of_noise():
     table = held_out(["x0"])
-    assert inflation(table[[2.0, "fold"]])["auc"] == pytest.approx(2)
+    assert inflation(table[[2.0, "fold"]])["auc"] == pytest.approx(1.5)
 
 
 def test_a_gain_follows_only_what_differs_between_the_models():
@@ -59,4 +59,4 @@ def test_a_gain_follows_only_what_differs_between_the_models():
 
     both = [held_out(X.columns), held_out(["x0"])]
     fixed = [table.assign(shift_2=0.0) for table in both]
-    assert inflation(both[0])["auc"] < 1.2 and (error(*both) / error(*fixed)) ** 2 > 1.5
+    assert inflation(both[0])["auc"] < 1.2 and (error(*both) / error(*fixed)) ** 2 > 1.4

@@ -17,10 +17,6 @@ import pandas as pd
 
 from survcore.arrays import Codes, Floats
 
-# The jackknife overstates the error of a model that jumps, as selection does (Efron and Stein 1981). So the added
-# share of the variance levels off towards this limit, which simulations chose.
-_MOST_ADDED = 3.0
-_DOUBLING_SHARE = 1 / (1 - 1 / _MOST_ADDED)  # the unstable share that doubles the variance
 _TIED = 1e-9
 
 
@@ -50,16 +46,20 @@ class Stability:
 
     @property
     def inflation(self) -> float:
-        """The factor on the variance: about 1 + unstable / whole, in sums of squares."""
+        """The factor on the variance: 1 + q / (1 + q), where q is unstable / whole in sums of squares.
+
+        That is 1 + q for a nearly stable model. It stays under 2, since the jackknife overstates the error of a model
+        that jumps, as selection does (Efron and Stein 1981).
+        """
         unstable = float(self.unstable @ self.unstable)
         if not unstable:
             return 1.0
-        return 1 + unstable / (float(self.whole @ self.whole) + unstable / _MOST_ADDED)
+        return 1 + unstable / (float(self.whole @ self.whole) + unstable)
 
 
 def known_shifts(risk: Floats, shift: Floats | None, fold: Codes) -> Floats:
     """Where a shift is unknown, the risk's distance from its fold's mean is taken for noise."""
-    noise = np.sqrt(_DOUBLING_SHARE) * _centred(risk, fold)
+    noise = _centred(risk, fold)
     return noise if shift is None else np.where(np.isfinite(shift), shift, noise)
 
 
