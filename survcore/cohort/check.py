@@ -30,6 +30,7 @@ from survcore.cohort.scores.stores import OwnScores
 from survcore.cohort.time_varying import described_values
 from survcore.errors import InputError, Problems
 from survcore.study.analyses import Scan
+from survcore.study.endpoints import Endpoint
 from survcore.study.grids import folded
 from survcore.study.load import InvalidStudy
 from survcore.study.patterns import is_pattern
@@ -173,9 +174,13 @@ def _check_endpoint(study: Study, name: str, table: SampleTable, found: Found | 
             "Risks are not extrapolated, so choose an earlier time."
         )
     return (
-        f"Endpoint {name}: {tally(frame['status'], endpoint.shared_causes)}, "
+        f"Endpoint {name}{_aside(endpoint)}: {tally(frame['status'], endpoint.shared_causes)}, "
         f"{len(table) - len(frame)} without a usable outcome; follow-up to {longest:.5g} {endpoint.unit}"
     )
+
+
+def _aside(endpoint: Endpoint) -> str:
+    return ", before any row's codes" if endpoint.for_each else ""
 
 
 def _described(study: Study, name: str, cohort: Cohort) -> Iterator[str]:
@@ -190,7 +195,7 @@ def _described(study: Study, name: str, cohort: Cohort) -> Iterator[str]:
     yield f"\nAnalysis {name}: {analysis.kind}{about}"
     for step in cohort.flow[1:].itertuples():
         yield f"  left out  {step.excluded}: {step.step}"
-    yield f"  samples   {len(outcome)}: {tally(status, causes)}"
+    yield f"  samples   {len(outcome)}{_aside(study.endpoints[analysis.endpoint])}: {tally(status, causes)}"
     if outcome.entry is not None:
         yield f"  entry     {outcome.entry.min():.4g} to {outcome.entry.max():.4g} {unit}"
     visits = cohort.visits

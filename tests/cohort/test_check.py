@@ -56,6 +56,7 @@ def test_the_biobank_example_fits_the_simulated_files(tmp_path):
     settings = read_yaml(ROOT / "config/examples/biobank.yaml")
     summary = check_study(parse_study(settings, tmp_path))
     # R counts the same from the raw records, in validation/biobank.R.
+    assert "3951, before any row's codes: 3602 censored, 349 death" in summary
     assert "endpoints 20, with 1 to 434 cases" in summary
     assert "3874: 3232 censored, 328 stroke, 314 death" in summary
     assert "780: 416 censored, 328 stroke, 36 death" in summary
