@@ -13,6 +13,7 @@ from survcore.report import hits
 from survcore.report.explorer import explorer
 from survcore.report.fit_rows import mirrors
 from survcore.report.formats import ratio_text
+from survcore.report.grid_hits import leading_hits
 from survcore.report.risk.wording import interval
 from survcore.report.section import Results
 from tests.analyses.crossing import Crossed, example_data
@@ -67,7 +68,7 @@ def test_every_analysis_with_a_hit_appears_also_when_the_hits_are_cut(tmp_path, 
     found = many_hits(tmp_path)
     assert found.total == 123 + 29 + 1 and found.hits.q.max() < 0.05
     assert found.hits.loc[found.hits.mirrors, "feature"].tolist() == ["AR"]
-    assert found.finding == "The leading hits are bard1, gene1, gene2, gene3 and gene4."
+    assert leading_hits(found.hits) == "The leading hits are bard1, gene1, gene2, gene3 and gene4."
     assert found.blocks()[1].panels[0].data["label"].unique().tolist() == GROUPS
     monkeypatch.setattr(hits, "MOST_HITS", 40)
     cut = many_hits(tmp_path)
