@@ -93,16 +93,16 @@ class Builder:
         """With what its fits need, but not the tables that describe it."""
         self._missing = self._select()
         kept = self.roster.kept
-        ids = self.inputs.table.ids[kept]
-        assays = {name: self.inputs.assay(name, ids) for name in self.inputs.stores}
-        self._assays = assays
         columns = finish_columns(self.columns[kept], self.key, self.analysis.covariates_key, self.problems)
         columns = self._screened(columns)
+        ids = columns.index  # a join compares every ID, unless both tables have the very same index
+        assays = {name: self.inputs.assay(name, ids) for name in self.inputs.stores}
+        self._assays = assays
         if components:
             for name, count in sorted(self.analysis.principal_components.items()):
                 scores = principal_components(assays[name], count, self.inputs.study.study.seed)
                 columns = columns.join(pd.DataFrame(scores, ids, [f"adjust:{name}:PC{i + 1}" for i in range(count)]))
-        columns = columns.join(self._sources().loc[kept].add_prefix("source:"))
+        columns = columns.join(self._sources().loc[kept].set_axis(ids).add_prefix("source:"))
         columns = columns.join(open_batches(self.inputs, assays, ids).add_prefix("batch:"))
         if self.sets:
             columns["matched:set"] = self.sets.codes[kept]
@@ -185,7 +185,7 @@ class Builder:
 
     def _samples(self, columns: pd.DataFrame, rows: Mask) -> pd.DataFrame:
         """`columns` has those `rows`. Picking them by place is far quicker than by ID."""
-        return self.follow_up.frame[rows].join(columns).rename_axis("sample").reset_index()
+        return self.follow_up.frame[rows].set_axis(columns.index).join(columns).rename_axis("sample").reset_index()
 
     def _intervals(self) -> pd.DataFrame:
         """The start-stop rows of the kept and the unmeasured samples."""

@@ -72,13 +72,13 @@ def project(fit: InfluenceFit, null: NullModel, rows: Integers, size: int) -> Pr
     residual = fit.observed - expected
     total = float(expected.sum())
 
-    def placed(*columns: NDArray) -> Singles:
-        table = np.zeros((size, sum(1 if column.ndim == 1 else column.shape[1] for column in columns)), np.float32)
-        if readers.max() > 1:
-            np.add.at(table, rows, np.column_stack(columns))
-        else:
-            table[rows] = np.column_stack(columns)
-        return np.ascontiguousarray(table.T)
+    def placed(*parts: NDArray) -> Singles:
+        """Each part is a column or a table of them."""
+        columns = [column for part in parts for column in np.atleast_2d(part.T)]
+        table = np.empty((len(columns), size), np.float32)
+        for number, column in enumerate(columns):
+            table[number] = np.bincount(rows, column, size)
+        return table
 
     stratum = np.cumsum(sets.row_carry == 0) - 1
     by_stratum = expected / np.sqrt(np.maximum(np.bincount(stratum, expected), _TINY))[stratum]

@@ -7,6 +7,7 @@ from typing import Self
 import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike, NDArray
+from pandas.api.extensions import ExtensionArray
 
 from survcore.errors import InputError
 
@@ -144,8 +145,9 @@ class Outcome:
     def _coded(
         self, status: ArrayLike, censored: Hashable | Sequence[Hashable], causes: Sequence[Hashable] | None
     ) -> tuple[tuple[Hashable, ...], NDArray[np.int64]]:
-        position, distinct = pd.factorize(self._column("status", status))
-        self._refuse(position < 0, "status is missing", np.asarray(status))
+        column = self._column("status", status)
+        position, distinct = pd.factorize(column)
+        self._refuse(position < 0, "status is missing", column.array)
         values = distinct.tolist()
         no_event = list(censored) if isinstance(censored, list | tuple | set) else [censored]
         if causes is None:
@@ -162,10 +164,10 @@ class Outcome:
             return causes.index(value) + 1 if value in causes else -1
 
         codes = np.array([code_of(value) for value in values])
-        self._refuse(codes[position] < 0, f"status is neither censored nor in {list(causes)}", np.asarray(status))
+        self._refuse(codes[position] < 0, f"status is neither censored nor in {list(causes)}", column.array)
         return tuple(causes), codes[position]
 
-    def _refuse(self, wrong: NDArray[np.bool_], what: str, values: NDArray) -> None:
+    def _refuse(self, wrong: NDArray[np.bool_], what: str, values: NDArray | ExtensionArray) -> None:
         if wrong.any():
             first = int(wrong.argmax())
             raise InputError(

@@ -6,6 +6,8 @@ from functools import cached_property
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
 
 from survcore.analyses.scan.fit import feature_rows, scan_options
 from survcore.analyses.task import Task
@@ -52,7 +54,9 @@ class Alike:
         return not any(learned) and not isinstance(assay.store, ScoreStore)
 
     def _places(self, scan: Task) -> Positions:
-        return self._task.cohort.people.get_indexer(scan.cohort.people)
+        """As `get_indexer`, which would first make a Python string of every ID."""
+        found = pc.index_in(pa.array(scan.cohort.people), pa.array(self._task.cohort.people))
+        return found.fill_null(-1).to_numpy().astype(np.int64)
 
     @property
     def _is_ranked(self) -> bool:

@@ -39,6 +39,8 @@ class Together:
             self._apart.append(_Apart(name, scan.feature_source, block_fitter(scan)))
 
     def rows(self, shard: tuple[int, int]) -> Pieces:
+        if not self._apart:  # then each block has one reader, and holding it would only copy it
+            self._held.room = 0
         for rows in self.task.feature_source.rows_to_hold(*shard):
             self._held.release()
             self._alike.fit(rows)

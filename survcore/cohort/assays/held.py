@@ -16,6 +16,7 @@ class HeldRows:
     def __init__(self) -> None:
         self._rows: dict[Hashable, NDArray] = {}
         self._bytes = 0
+        self.room = ROOM_BYTES
         self.spare: list[memoryview] = []  # the memory that decoders take in turn
 
     def release(self) -> None:
@@ -26,7 +27,7 @@ class HeldRows:
         """A new row is read for all `width` samples. If there is no room for that, nothing more is kept."""
         new = np.flatnonzero([key not in self._rows for key in keys])
         size = len(new) * width * np.dtype(dtype).itemsize
-        if self._bytes + size > ROOM_BYTES:
+        if self._bytes + size > self.room:
             return read(np.arange(len(keys)), samples)
         if len(new):
             self._rows.update(zip((keys[place] for place in new.tolist()), read(new, np.arange(width)), strict=True))
