@@ -6,14 +6,16 @@ from typing import Any
 
 from survcore.study.wording import spelling
 
+_REVISED = ("/performance.parquet", "/gain.parquet", "/overview.parquet", "/sensitivity.parquet")
+
 
 def _is_later(outputs: Iterable[str]) -> bool:
     return any(name.endswith("/cohort_checks.parquet") for name in outputs)  # which every later analysis has
 
 
 def revised_columns(table: str, outputs: Iterable[str]) -> tuple[str, ...]:
-    """What no setting brings back: cross-validated intervals did not follow how much the folds' models differ."""
-    if _is_later(outputs) or not table.endswith(("/performance.parquet", "/gain.parquet", "/overview.parquet")):
+    """What no setting brings back: the intervals of cross-validated figures, and of a sandwich without outliers."""
+    if _is_later(outputs) or not table.endswith(_REVISED):
         return ()
     return "se", "ci_low", "ci_high"
 

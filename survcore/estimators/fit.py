@@ -196,6 +196,13 @@ class Fit:
             matrix = _at_least(sandwich, matrix) if self.status == "firth" else sandwich
         return pd.DataFrame(matrix, index=self.design.names, columns=self.design.names)
 
+    def cautious_covariance(self) -> pd.DataFrame:
+        """In every direction, at least the inverse information."""
+        if not self.sandwich:
+            return self.covariance
+        matrix = _at_least(self.covariance.to_numpy(), self._inverse_information)
+        return pd.DataFrame(matrix, index=self.design.names, columns=self.design.names)
+
     @property
     def coefficients(self) -> pd.DataFrame:
         return pd.DataFrame({"term": self.design.names, **self.ratios(np.eye(len(self.beta)))})

@@ -174,7 +174,10 @@ class SensitivityFits:
 
     def _without_influential(self, count: int) -> dict[str, Any]:
         strongest = np.argsort(-np.abs(self._main.influence), kind="stable")[:count]
-        return self._refitted(self.sample.take(np.flatnonzero(~np.isin(self.sample.subject, strongest))))
+        fit = self._fit(self.sample.take(np.flatnonzero(~np.isin(self.sample.subject, strongest))))
+        # A sandwich is a sum of squared influences, so it is far too small once the largest are picked out.
+        fit.covariance = fit.cautious_covariance()
+        return self._row(fit)
 
 
 def _likelihood_ratio(fit: Fit, smaller: Design, supremum: float) -> float:

@@ -76,3 +76,12 @@ def test_features_share_the_models_without_them_and_get_the_same_rows():
         pd.testing.assert_frame_equal(variants.table({}, 0.1, 0.01).set_index("variant"), examined(covariates))
     # Of everyone, of late follow-up, and for each feature of those who are not its most influential.
     assert len(suprema) == 4
+
+
+def test_leaving_out_the_most_influential_does_not_narrow_a_sandwich_interval():
+    random = np.random.default_rng(8)
+    x = random.standard_normal(4000)
+    times = random.exponential([np.ones(4000), 40 * np.exp(-0.6 * x), np.full(4000, 10)])
+    sample = Sample.of(sc.Outcome(times.min(axis=0), times.argmin(axis=0), 0), pd.DataFrame({"x": x}))
+    table = SensitivityFits(sample, 1, "fine_gray", "efron", "x").table({}, None, 0.01).set_index("variant")
+    assert table.se["without_influential"] > table.se["main"]
