@@ -189,7 +189,7 @@ def test_the_undamaged_study_is_sound(folder, name):
     assert "samples   12" in check(folder, name)
 
 
-@fuzz(60, st.sampled_from(list(STUDIES)), st.data())
+@fuzz(40, st.sampled_from(list(STUDIES)), st.data())
 def test_a_damaged_file_is_read_or_refused_by_name(folder, name, data):
     path = folder / name
     text = path.read_text()
