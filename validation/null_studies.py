@@ -5,6 +5,7 @@ the tables, and the share whose first screen claims one, and exits non-zero if t
 """
 
 import argparse
+import json
 import tempfile
 from pathlib import Path
 from typing import Any
@@ -60,11 +61,24 @@ def claims(crossed: Crossed) -> dict[str, bool]:
     return found
 
 
+def write_study(cohort: NullCohort, folder: Path) -> None:
+    """With every analysis, the atlas and the grid too, for `survcore run`."""
+    folder.mkdir(parents=True, exist_ok=True)
+    for name, table in cohort.tables.items():
+        table.to_csv(folder / f"{name}.csv")
+    (folder / "sets.gmt").write_text(cohort.gene_sets())
+    (folder / "study.yaml").write_text(json.dumps(cohort.sections() | {"analyses": ANALYSES}, indent=1))
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--studies", type=int, default=40)
     parser.add_argument("--flaws", nargs="+", choices=IN_PROCESS, default=IN_PROCESS)
+    parser.add_argument("--write", type=Path, help="instead, write one study to this folder, to run and to read")
     options = parser.parse_args()
+    if options.write:
+        write_study(NullCohort(1), options.write)
+        return
     rows = []
     for seed in range(options.studies):
         cohort = NullCohort(seed)
