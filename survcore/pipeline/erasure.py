@@ -111,6 +111,8 @@ class _Search:
     def _in_table(self, path: Path) -> bool:
         with pq.ParquetFile(path) as file:
             for field in file.schema_arrow:
+                if self._any.ids and pa.types.is_list(field.type):  # such a cell holds people by position
+                    return True
                 people = self._any if field.name in (*SAMPLE_COLUMNS, VISIT_ID) else self._long
                 kind = getattr(field.type, "value_type", field.type)
                 if people.ids and (pa.types.is_string(kind) or pa.types.is_large_string(kind)):

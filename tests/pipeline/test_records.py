@@ -82,6 +82,10 @@ def test_a_withdrawal_reaches_every_file_also_when_the_run_makes_only_one_table(
         ".survcore/assays/rna.parquet",
     } <= before
     (project.results / "mine.txt").write_text(person)
+    by_position = [
+        project.results / f".survcore/analyses/main/refit_{name}/leading.parquet" for name in ("hazards", "influence")
+    ]
+    assert all(file.exists() for file in by_position)
 
     (project.folder / "withdrawn.txt").write_text(person + "\n")
     project.set({"samples.withdrawn": "withdrawn.txt"})
@@ -89,6 +93,7 @@ def test_a_withdrawal_reaches_every_file_also_when_the_run_makes_only_one_table(
     assert "withdrawals changed" in done.stdout, done.stdout
     assert holders(project.results, person) == {"mine.txt"}
     assert (project.results / "_removed/old/coefficients.tsv").exists()
+    assert not any(file.exists() for file in by_position)
 
     project.run()
     assert holders(project.results, person) == {"mine.txt"}
