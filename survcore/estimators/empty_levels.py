@@ -1,6 +1,6 @@
 """Levels that nobody has who is at risk at an event. The partial likelihood does not depend on their ratios."""
 
-from collections.abc import Hashable, Sequence
+from collections.abc import Collection, Hashable, Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -24,11 +24,19 @@ def unexposed_levels(term: Term, exposed: pd.DataFrame) -> list[int]:
     return np.setdiff1d(range(len(term.levels)), term.codes(exposed[term.variable])).tolist()
 
 
-def without_unexposed(design: Design, samples: Sequence[Sample], sets: RiskSets, *, for_risks: bool = False) -> Design:
+def without_unexposed(
+    design: Design,
+    samples: Sequence[Sample],
+    sets: RiskSets,
+    *,
+    for_risks: bool = False,
+    any_reference: Collection[Hashable] = (),
+) -> Design:
     """Less the coefficients that the likelihood does not depend on, in any of the imputations `samples`.
 
     Such a level then has the reference's hazard. If it is the reference, or no term is left, the ratios that were
-    asked for do not exist, so `Fit` refuses. Risks need none: the commonest level becomes their reference.
+    asked for do not exist, so `Fit` refuses. Risks need none: the commonest level becomes their reference,
+    as it does for the variables in `any_reference`.
     """
     rows = at_risk(sets)
     if not len(rows):
@@ -42,7 +50,7 @@ def without_unexposed(design: Design, samples: Sequence[Sample], sets: RiskSets,
                 continue
             lost = tuple(sorted({*term.unexposed, *unexposed_levels(term, exposed)}))
             reference = term.reference
-            if reference in lost and for_risks:
+            if reference in lost and (for_risks or term.variable in any_reference):
                 codes = term.codes(exposed[term.variable])
                 reference = int(np.bincount(codes[~np.isin(codes, lost)]).argmax())
             if reference not in lost:
@@ -68,4 +76,8 @@ def no_ratio_note(design: Design, estimable: Design) -> str:
     lost = left_out(design, estimable)
     if not lost:
         return ""
-    return f"There is no ratio for {', '.join(lost)}, since those at risk at its events do not differ in that."
+    note = f"There is no ratio for {', '.join(lost)}, since those at risk at its events do not differ in that."
+    for term in estimable.terms:
+        if term.levels and term.reference != design.term(term.variable).reference:
+            note += f" The reference of {term.variable} is {term.levels[term.reference]} instead."
+    return note

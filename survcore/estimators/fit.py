@@ -88,7 +88,7 @@ class Fit:
         if levels:
             return (
                 f"Nobody with {' or '.join(levels)} is at risk at any event of {self.cause!r}. "
-                "Merge such a level with another, or leave its samples out."
+                "Merge such a level with another, or if it is the reference, name another `reference`."
             )
         informed = np.linalg.qr(self._fit.basis * self._fit.columns.std(axis=0)[:, None])[0]
         names = np.array(self.design.names)[(informed**2).sum(axis=1) < 1 - _UNINFORMED]

@@ -9,7 +9,7 @@ import pandas as pd
 
 from survcore.estimators.counting_process import TimeVarying, stretched
 from survcore.estimators.empty_levels import no_ratio_note, without_unexposed
-from survcore.estimators.imputation.covariates import IMPUTATIONS, Pairs, imputed_covariates
+from survcore.estimators.imputation.covariates import IMPUTATIONS, Pairs, imputation_count, imputed_covariates
 from survcore.estimators.outcome import Outcome
 from survcore.estimators.sample import Sample, refuse_fine_gray
 from survcore.library.models import Model, PooledModel
@@ -81,7 +81,8 @@ def _fitted(
     samples = [stretched(each, varying) for each in completed]
     design = samples[0].design(**terms)
     sets = samples[0].risk_sets(cause, model, ties)
-    estimable = without_unexposed(design, samples, sets)
+    unstated = [term.variable for term in design.terms if term.variable not in (terms.get("reference") or ())]
+    estimable = without_unexposed(design, samples, sets, any_reference=unstated)
     note = no_ratio_note(design, estimable)
     if note:
         warnings.warn(note, stacklevel=3)
@@ -103,8 +104,9 @@ def impute(
 ) -> list[pd.DataFrame]:
     """The completed tables of covariates, by chained equations that know every cause's events and hazard.
 
-    Other calls take them as `imputations`. They hold the samples that are ever at risk.
+    Other calls take them as `imputations`, but for `cross_validate`. They hold the samples that are ever at risk.
     """
+    count = imputation_count("multiple", imputations)
     sample = Sample.of(outcome, covariates, strata, weights, allow_gaps=True)
-    imputed = imputed_covariates(outcome, sample, "multiple", imputations, auxiliary, seed, interactions)
-    return [sample.covariates.copy() for _ in range(imputations)] if imputed is None else list(imputed.covariates)
+    imputed = imputed_covariates(outcome, sample, "multiple", count, auxiliary, seed, interactions)
+    return [sample.covariates.copy() for _ in range(count)] if imputed is None else list(imputed.covariates)

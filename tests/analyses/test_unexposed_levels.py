@@ -71,3 +71,31 @@ def test_a_risk_analysis_predicts_everyone_and_says_what_it_assumed(tmp_path, ke
 def test_adjusted_curves_are_drawn(tmp_path):
     run = Crossed(tmp_path, DATA, MODEL | {"group_by": "arm"})
     assert run["adjusted"].groupby("group")["cif"].count().min() > 10 and run["calibration"]["n"].min() > 0
+
+
+def test_the_library_takes_another_reference_unless_one_was_stated():
+    terms = SAMPLES[["age", "grade"]].replace("IV", "0")
+    commonest = terms["grade"].mode()[0]
+    with pytest.warns(UserWarning, match=f"The reference of grade is {commonest} instead"):
+        fit = sc.cox(OUTCOME, terms, cause="death")
+    rest = sc.cox(OUTCOME.take(np.arange(3, 160)), terms[3:], cause="death", reference={"grade": commonest})
+    pd.testing.assert_frame_equal(fit.coefficients, rest.coefficients, rtol=1e-6)
+    with pytest.raises(InputError, match="name another `reference`"):
+        sc.cox(OUTCOME, terms, cause="death", reference={"grade": "0"})
+
+
+def test_a_transition_goes_on_and_its_plots_name_its_own_reference(tmp_path):
+    analysis = {"kind": "multistate", "cause": None, "terms": ["age", "grade"], "reference": {"grade": "IV"}}
+    times = {cause: SAMPLES["time"].where(SAMPLES["status2"] == cause) for cause in OUTCOME.causes}
+    endpoint = {"time": "time", "first_of": {cause: {"time": cause} for cause in times}, "horizons": [24]}
+    analysis["transitions"] = {"start": ["relapse", "death"]}
+    run = Crossed(tmp_path, DATA | {"samples": SAMPLES.assign(**times)}, analysis, endpoints={"first": endpoint})
+    commonest = SAMPLES["grade"].mode()[0]
+    rest = sc.cox(
+        OUTCOME.take(np.arange(3, 160)), SAMPLES[["age", "grade"]][3:], cause="death", reference={"grade": commonest}
+    )
+    np.testing.assert_allclose(run["coefficients"].query("to == 'death'")["beta"], rest.beta, rtol=1e-6)
+    assert "no ratio for grade=IV" in run["transitions"].set_index("to").loc["death", "note"]
+    page = run.report()["report.html"].decode()
+    other = next(level for level in ("I", "II") if level != commonest)
+    assert all(f"grade: {other} vs {reference}, by transition" in page for reference in ("IV", commonest))

@@ -11,8 +11,10 @@ from survcore.errors import InputError
 from survcore.estimators.comparisons import ChiSquared, attempted, nested_test
 from survcore.estimators.counting_process import TimeVarying, stretched
 from survcore.estimators.design import Design
+from survcore.estimators.empty_levels import no_ratio_note
 from survcore.estimators.fit import Fit
 from survcore.estimators.multistate.course import Course
+from survcore.estimators.regression import fit_for_risks
 from survcore.estimators.sample import Sample
 from survcore.estimators.terms import Term
 
@@ -56,7 +58,8 @@ def fit_transitions(
             try:
                 if transition.events < min_events:
                     raise InputError(f"It has {transition.events} event(s), under `min_events`.")
-                yield replace(transition, fit=Fit(sample, target, "cause_specific", ties, own), note=note.strip())
+                fit = fit_for_risks(sample, target, "cause_specific", ties, own)
+                yield replace(transition, fit=fit, note=(note + no_ratio_note(own, fit.design)).strip())
             except InputError as error:
                 yield replace(transition, note=str(error))
 

@@ -6,7 +6,7 @@ from survcore.report.drawing import Panel
 from survcore.report.forest import forest
 from survcore.report.formats import MISSING, count, duration, p_value, paragraph, ratio_text
 from survcore.report.model.estimates import main_effects
-from survcore.report.model.labels import term_labels, whole_tests
+from survcore.report.model.labels import term_label, term_labels, whole_tests
 from survcore.report.section import Block, Cell, Gallery, Note, PageTable, Part, Results
 from survcore.report.truncation import cut_note
 from survcore.significance import LEVEL
@@ -38,8 +38,10 @@ def ratios_part(results: Results) -> Part:
         if transition.note:
             blocks.append(Note(str(transition.note), str(transition.move)))
     drawn = ratios[~ratios["spline"].astype(bool)]
-    labels = term_labels(drawn)
-    panels = [_forest(label, drawn[drawn["term"] == term]) for term, label in list(labels.items())[:MOST_DRAWN]]
+    # A transition that lacks the reference level has another, so its ratios get plots of their own.
+    drawn = drawn.assign(compared=list(map(term_label, drawn.itertuples())))
+    labels = list(drawn["compared"].unique())
+    panels = [_forest(label, drawn[drawn["compared"] == label]) for label in labels[:MOST_DRAWN]]
     blocks.append(Gallery(panels, cut_note(labels, MOST_DRAWN, "terms")))
     return Part("estimates", "Ratios", blocks)
 
