@@ -5,6 +5,7 @@ import pandas as pd
 import pytest
 
 import survcore as sc
+from tests.analyses.crossing import Crossed
 
 STUDY = sc.simulate(n_samples=300, n_features=12, seed=5)
 SAMPLES = STUDY.samples
@@ -129,3 +130,97 @@ def test_each_centre_is_predicted_and_imputed_without_its_own_samples():
     alone = sc.validate(sc.Outcome(own["time"], own["status"]), expected, horizon=24, cause="relapse").performance
     assert np.allclose(each[each["centre"] == "c0"][["estimate", "se"]], alone[["estimate", "se"]])
     assert (spread["centres"] == 3).all()
+
+
+def test_scores_and_endpoints_equal_the_pipelines_where_there_are_gaps(tmp_path):
+    genes = GENES.mask(np.random.default_rng(1).random(GENES.shape) < [0.3, *[0.1] * 11]).rename_axis("sample")
+    sets = {"first": list(genes)[:4], "second": [*list(genes)[3:8], "absent"]}
+    (tmp_path / "sets.gmt").write_text("".join("\t".join([name, "", *own]) + "\n" for name, own in sets.items()))
+    assays = {"rna": {"path": "rna.csv"}, "sets": {"from": "rna", "sets": str(tmp_path / "sets.gmt")}}
+    data = {"samples": SAMPLES.rename_axis("sample"), "rna": genes}
+    analysis = {"kind": "scan", "assay": "sets", "adjust": ["age"], "models": "cause_specific"}
+    run = Crossed(tmp_path, data, analysis, {"status": "status"}, assays=assays, markers={})
+
+    found = sc.scan_endpoints({"all": OUTCOME}, sc.scores(genes, sets=sets), cause="relapse", adjust=WHOLE[["age"]])
+
+    columns = ["n", "scale", "beta", "se", "p"]
+    expected = run["associations"].query("cause == 'relapse'").set_index("feature").loc[found["feature"], columns]
+    assert np.allclose(found[columns].astype(float), expected.astype(float), rtol=1e-6)
+
+
+@pytest.mark.parametrize(
+    "weights",
+    [{"a": 2, "b": -1}, pd.Series({"a": 2, "b": -1}), pd.DataFrame({"feature": ["a", "b"], "weight": [2, -1]})],
+)
+def test_one_scores_weights_need_no_name(weights):
+    frame = pd.DataFrame({"a": [1.0, 2, 3], "b": [0.0, 5, 1]})
+    assert sc.scores(frame, weights=weights)["score"].tolist() == [2, -1, 5]
+
+
+def test_a_set_without_enough_members_is_missing_and_the_others_are_scored():
+    with pytest.warns(UserWarning, match=r"2 set\(s\) have no score"):
+        found = sc.scores(GENES.to_numpy(), sets={"empty": [], "absent": [0, 50, 51], "whole": [0, 1]})
+    assert found.notna().any().tolist() == [False, False, True]
+
+
+@pytest.mark.parametrize(
+    ("features", "keywords", "message"),
+    [
+        (GENES, {"sets": "hallmark.gmt"}, "read_gene_sets"),
+        (GENES[:1], {}, "training"),
+        (GENES.assign(fading=-np.inf), {}, "infinite"),
+        (GENES.iloc[:, [0, 0]], {"training": GENES}, "twice"),
+        (GENES, {"min_coverage": 50}, "share from 0 to 1"),
+    ],
+)
+def test_scores_refuse_what_they_cannot_use(features, keywords, message):
+    with pytest.raises(sc.InputError, match=message):
+        sc.scores(features, **{"sets": {"all": list(GENES)}} | keywords)
+
+
+def test_an_endpoint_of_one_sex_or_without_cases_does_not_stop_the_others():
+    one_sex = SAMPLES[SAMPLES["sex"] == SAMPLES["sex"].iloc[0]]
+    outcomes = {
+        "one sex": sc.Outcome(one_sex["time"], one_sex["status"] == "relapse", censored=False),
+        "no case": sc.Outcome(SAMPLES["time"], SAMPLES["time"] < 0, censored=False),
+    }
+    with pytest.warns(UserWarning, match=r"'one sex' is not adjusted for \['sex'\]"):
+        found = sc.scan_endpoints(outcomes, GENES, adjust=WHOLE, splines="age").set_index("endpoint")
+    alone = sc.scan(outcomes["one sex"], GENES, adjust=WHOLE.drop(columns="sex"), splines="age")
+    assert np.allclose(found.loc["one sex", "beta"], alone["beta"])
+    assert set(found.loc["no case", "status"]) == {"too_few_events"}
+
+
+def test_a_risk_model_uses_the_completed_tables_that_it_is_given(tables):
+    given = [table.assign(age=GAPS["age"].fillna(90)) for table in tables]
+    model = sc.risk_model(OUTCOME, GAPS, imputations=given, **IMPUTING)
+    pooled = sc.cox(OUTCOME, GAPS, imputations=given, **IMPUTING)
+    assert np.allclose(next(each for each in model.hazards if each.cause == "relapse").beta, pooled.beta)
+
+
+@pytest.mark.parametrize(
+    ("keywords", "message"),
+    [
+        ({"validate_by": "sex"}, "Give the column itself"),
+        ({"validate_by": WHOLE["stage"]}, "Leave the centre out"),
+        ({"validate_by": np.arange(300) % 2, "cluster": np.arange(300) // 2}, "150 of the clusters"),
+        ({"missing_covariates": "multiple", "imputations": [WHOLE] * 5}, "held-out"),
+        ({"onsets": SAMPLES["age"]}, "changes during follow-up"),
+    ],
+)
+def test_cross_validation_refuses_what_would_leak_or_predict_nobody(keywords, message):
+    with pytest.raises(sc.InputError, match=message):
+        sc.cross_validate(OUTCOME, WHOLE, cause="relapse", horizons=[24], **keywords)
+
+
+def test_a_sample_without_a_centre_is_not_dropped_silently():
+    with pytest.raises(sc.InputError, match="centres is missing for sample"):
+        sc.validate_centres(OUTCOME, np.full(300, 0.2), GAPS["stage"], horizon=24, cause="relapse")
+
+
+def test_a_saved_model_of_arrays_takes_arrays(tmp_path):
+    ages = GAPS[["age"]].to_numpy()
+    model = sc.risk_model(OUTCOME, ages, imputations=5, **IMPUTING)
+    sc.save_model(model, tmp_path / "model.json", horizons=[24])
+    again = sc.load_model(tmp_path / "model.json").predict(ages).query("cause == 'relapse'")
+    assert np.array_equal(again["risk"], model.predict(ages, [24])[24])

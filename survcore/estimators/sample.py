@@ -57,13 +57,21 @@ def positions(outcome: Outcome, values: Any, name: str) -> Codes:
 
 
 def aligned(outcome: Outcome, values: Any, name: str) -> pd.DataFrame:
-    """A frame with a row for each of the outcome's samples. Unnamed columns are x1, x2, and so on."""
+    """A frame with a row for each of the outcome's samples."""
     if values is None:
         return pd.DataFrame(index=outcome.index)
+    if np.isscalar(values):
+        raise InputError(f"{name} is {values!r}. Give the column itself, with a value for each sample.")
+    frame = named_columns(values)
+    return frame.iloc[positions(outcome, values if hasattr(values, "shape") else frame, name)].set_axis(outcome.index)
+
+
+def named_columns(values: Any) -> pd.DataFrame:
+    """Unnamed columns are x1, x2, and so on."""
     frame = pd.DataFrame(values)
     if isinstance(frame.columns, pd.RangeIndex):
-        frame = frame.rename(columns=lambda number: f"x{number + 1}")
-    return frame.iloc[positions(outcome, values if hasattr(values, "shape") else frame, name)].set_axis(outcome.index)
+        return frame.rename(columns=lambda number: f"x{number + 1}")
+    return frame
 
 
 @dataclass(frozen=True)

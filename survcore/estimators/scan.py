@@ -73,9 +73,9 @@ def scan(
     return fit(features, feature_adjust, per, max_missing)
 
 
-def refuse_unless_share(max_missing: float) -> None:
-    if not 0 <= max_missing <= 1:
-        raise InputError(f"max_missing is {max_missing}. Give a share from 0 to 1.")
+def refuse_unless_share(share: float, name: str = "max_missing") -> None:
+    if not 0 <= share <= 1:
+        raise InputError(f"{name} is {share}. Give a share from 0 to 1.")
 
 
 def prepare_scan(

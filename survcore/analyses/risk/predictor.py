@@ -24,6 +24,7 @@ from survcore.estimators import alleles as genotypes
 from survcore.estimators.alleles import find_features
 from survcore.estimators.prediction.model import WITH_SIGNATURE, RiskModel
 from survcore.estimators.risk import warn_of_short_strata
+from survcore.estimators.sample import named_columns
 from survcore.estimators.terms import Term
 from survcore.results.files import write_text
 from survcore.study.assays import Assay
@@ -182,8 +183,9 @@ class Predictor:
         An assay of genotypes needs its `alleles`: `effect_allele` and `other_allele`, indexed by variant.
         One that is corrected for batch needs each sample's in `batches`. They are new ones, unless `same_batches`.
         """
+        covariates = named_columns(covariates)
         ids = covariates.index
-        assays = assays or {}
+        assays = {name: named_columns(values) for name, values in (assays or {}).items()}
         values = {}
         contexts = {}
         for name in self.supplied:

@@ -56,7 +56,7 @@ def modifying(covariates: pd.DataFrame, interactions: Pairs) -> list[Hashable]:
     return list(dict.fromkeys(other for own, other in either_way if own in incomplete))
 
 
-def _rows_at_risk(outcome: Outcome, sample: Sample, table: pd.DataFrame) -> pd.DataFrame:
+def rows_at_risk(outcome: Outcome, sample: Sample, table: pd.DataFrame) -> pd.DataFrame:
     """A completed table may have the outcome's samples, or only those that are ever at risk."""
     if table.index.equals(sample.covariates.index):
         return table[sample.covariates.columns]
@@ -107,7 +107,7 @@ def imputed_covariates(
         return None
     others = auxiliary_table(outcome, auxiliary).iloc[sample.subject]
     if isinstance(imputations, Sequence):
-        tables = [_rows_at_risk(outcome, sample, table) for table in imputations]
+        tables = [rows_at_risk(outcome, sample, table) for table in imputations]
     else:
         tables = completed_tables(sample, others, count, seed, interactions)
     # An auxiliary variable's own gaps hold its mean.

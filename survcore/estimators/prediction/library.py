@@ -1,6 +1,6 @@
 """The library's calls for a risk model, its curves and its cross-validation."""
 
-from collections.abc import Hashable, Mapping
+from collections.abc import Hashable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -12,7 +12,13 @@ from survcore.errors import InputError
 from survcore.estimators.carriers import MIN_CARRIERS
 from survcore.estimators.design import Design, group_codes, refuse_late_strata
 from survcore.estimators.folds import assign_folds
-from survcore.estimators.imputation.covariates import IMPUTATIONS, auxiliary_table, completed_tables, imputation_count
+from survcore.estimators.imputation.covariates import (
+    IMPUTATIONS,
+    auxiliary_table,
+    completed_tables,
+    imputation_count,
+    rows_at_risk,
+)
 from survcore.estimators.incidence import checked_horizons
 from survcore.estimators.outcome import Outcome
 from survcore.estimators.penalised.elastic_net import check_alpha
@@ -37,13 +43,14 @@ class _Samples:
     assays: pd.Series | None
     imputations: int  # 0 if gaps are refused
     auxiliary: pd.DataFrame
+    completed: list[pd.DataFrame]  # the imputations, if they were given
 
     def training(self, rows: np.ndarray | None = None) -> Training:
         """Everything is learned from `rows` alone, their imputation too."""
         sample = self.sample if rows is None else self.sample.take(rows)
         features = self.features if rows is None or self.features is None else self.features.iloc[rows]
-        completed = [sample.covariates]
-        if self.imputations and sample.covariates.isna().to_numpy().any():
+        completed = self.completed or [sample.covariates]
+        if self.imputations and not self.completed and sample.covariates.isna().to_numpy().any():
             auxiliary = self.auxiliary.iloc[sample.subject]
             interactions = self.method.terms.get("interactions") or ()
             completed = completed_tables(sample, auxiliary, self.imputations, self.method.seed, interactions)
@@ -74,11 +81,16 @@ def _samples(
     risk_groups: Any = None,
     horizon: float | None = None,
     missing_covariates: str = "refuse",
-    imputations: int = IMPUTATIONS,
+    imputations: int | Sequence[pd.DataFrame] = IMPUTATIONS,
     auxiliary: Any = None,
     **terms: Any,
 ) -> _Samples:
     check_alpha(alpha)
+    if {"time_varying", "onsets"} & set(terms):
+        raise InputError(
+            "A covariate that changes during follow-up predicts no absolute risk from the start. "
+            "Use a landmark, or a multi-state model."
+        )
     sample = Sample.of(outcome, covariates, strata, weights, cluster, censoring_groups)
     refuse_late_strata(sample.outcome, sample.strata)
     cause = outcome.causes[outcome.code(cause) - 1]
@@ -91,7 +103,9 @@ def _samples(
     count = imputation_count(missing_covariates, imputations)
     # The whole design only names the terms, so any recorded values may stand in the gaps.
     design = method.design(sample.covariates.ffill().bfill() if count else sample.covariates)
-    return _Samples(method, sample, design, frame, assays, count, auxiliary_table(outcome, auxiliary))
+    given = imputations if count and isinstance(imputations, Sequence) else ()
+    completed = [rows_at_risk(outcome, sample, table) for table in given]
+    return _Samples(method, sample, design, frame, assays, count, auxiliary_table(outcome, auxiliary), completed)
 
 
 def _grouping(risk_groups: Any, horizon: float | None, sample: Sample) -> Grouping | None:
@@ -138,6 +152,8 @@ def cross_validate(
     if settings.get("risk_groups") is not None:
         settings.setdefault("horizon", np.max(horizons))
     whole = _samples(outcome, covariates, **settings)
+    if whole.completed:
+        raise InputError("Completed tables have seen the held-out samples' outcomes. Give imputations as a number.")
     method = whole.method
     sample = whole.sample
     features = whole.features
@@ -145,11 +161,8 @@ def cross_validate(
     if validate_by is None:
         fold = assign_folds(sample, folds, method.seed)
     else:
-        centres = group_codes(aligned(outcome, validate_by, "validate_by").iloc[sample.subject], "validate_by")
-        fold = np.unique(centres, return_inverse=True)[1]
+        fold = _centre_folds(sample, aligned(outcome, validate_by, "validate_by").iloc[sample.subject])
         folds = int(fold.max()) + 1
-        if folds < 2:
-            raise InputError("validate_by has one level, so no centre can be held out.")
     frame = with_strata(sample)
     risks = np.full((len(outcome), len(times)), np.nan)
     shifts = np.zeros((len(outcome), len(times)))
@@ -166,12 +179,27 @@ def cross_validate(
         if cuts:
             risk = _risks_of(fitted, frame, features, held_out, np.array([cuts.horizon]))[held_out, 0]
             groups[sample.subject[held_out]] = cuts.groups(pd.Series(risk)).astype(float)
+    if validate_by is not None and np.isnan(risks).all():
+        raise InputError("validate_by: no centre has a risk. Leave the centre out of the covariates and strata.")
     numbers = np.zeros(len(outcome), int)  # 0 for a sample that is never at risk
     numbers[sample.subject] = fold + 1
     table = pd.DataFrame(risks, outcome.index, times.astype(float)).assign(fold=numbers)
     if method.grouping:
         table["group"] = pd.array(groups, "Int64")
     return table.assign(**dict(zip(map(shift_column, times), shifts.T, strict=True)))
+
+
+def _centre_folds(sample: Sample, centres: pd.DataFrame) -> np.ndarray:
+    fold = group_codes(centres, "validate_by")
+    if not fold.any():
+        raise InputError("validate_by has one level, so no centre can be held out.")
+    split = 0 if sample.cluster is None else (pd.Series(fold).groupby(sample.cluster).nunique() > 1).sum()
+    if split:
+        raise InputError(
+            f"validate_by: {split} of the clusters lie in more than one centre, so a model would have seen a part of "
+            "what it predicts. Give each cluster one."
+        )
+    return fold
 
 
 def _risks_of(

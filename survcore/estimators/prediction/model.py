@@ -16,6 +16,7 @@ from survcore.estimators.incidence import checked_horizons
 from survcore.estimators.prediction.imputer import DRAWS, Imputer
 from survcore.estimators.prediction.risk_groups import CutPoints
 from survcore.estimators.risk import Hazard, risk_until, warn_of_short_strata
+from survcore.estimators.sample import named_columns
 from survcore.text import STR
 
 CLINICAL: Final = "clinical"
@@ -167,7 +168,7 @@ class RiskModel:
     ) -> pd.DataFrame:
         """As `predict`, for a caller that itself accounts for the risks that are missing."""
         features = joined_assays(features)[0]
-        frame = _named(features if covariates is None else covariates)
+        frame = named_columns(features if covariates is None else covariates)
         times = np.asarray(horizons, float)
         cause = self.cause if cause is None else cause
         if cause not in self.causes:
@@ -249,20 +250,15 @@ def joined_assays(features: Any) -> tuple[Any, pd.Series | None]:
     """A mapping of assays as one table, with columns named `assay:feature`, and each column's assay."""
     if not (isinstance(features, Mapping) and features and all(np.ndim(each) == 2 for each in features.values())):
         return features, None
-    frames = {name: _named(table).add_prefix(f"{name}:") for name, table in features.items()}
+    frames = {name: named_columns(table).add_prefix(f"{name}:") for name, table in features.items()}
     first = next(iter(frames.values()))
     joined = pd.concat([_beside(first, frame, name) for name, frame in frames.items()], axis=1)
     return joined, pd.Series([name for name, frame in frames.items() for _ in frame], joined.columns)
 
 
-def _named(values: Any) -> pd.DataFrame:
-    frame = pd.DataFrame(values)
-    return frame.rename(columns=lambda n: f"x{n + 1}") if isinstance(frame.columns, pd.RangeIndex) else frame
-
-
 def _beside(frame: pd.DataFrame, values: Any, name: str) -> pd.DataFrame:
     """A row of `values` for each of the frame's: by label if they have labels, else in order."""
-    other = _named(values)
+    other = named_columns(values)
     if not isinstance(values, pd.DataFrame | pd.Series) or other.index.equals(frame.index):
         if len(other) != len(frame):
             raise InputError(f"{name} has {len(other)} rows and the covariates {len(frame)}. Give a row to a sample.")

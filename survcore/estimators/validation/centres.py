@@ -9,6 +9,7 @@ from scipy.special import expit, logit, stdtrit
 
 from survcore.arrays import Floats
 from survcore.errors import InputError
+from survcore.estimators.design import group_codes
 from survcore.estimators.meta import random_effects
 from survcore.estimators.outcome import Outcome
 from survcore.estimators.sample import aligned
@@ -36,6 +37,7 @@ def validate_centres(
     `risk` comes from `cross_validate` with `validate_by`. The other keywords are those of `validate`.
     """
     labels = aligned(outcome, centres, "centres").iloc[:, 0]
+    codes = group_codes(labels, "centres")
     risks = aligned(outcome, risk, "risk").drop(columns="fold", errors="ignore")
     columns = {
         name: aligned(outcome, values, name)
@@ -43,14 +45,14 @@ def validate_centres(
         if values is not None and np.size(values)
     }
     tables = []
-    for centre, rows in labels.groupby(labels.to_numpy()).indices.items():
+    for rows in labels.groupby(codes).indices.values():
         own: dict[str, Any] = design | {name: values.iloc[rows] for name, values in columns.items()}
         try:
             judged = validate(outcome.take(rows), risks.iloc[rows], horizon=horizon, cause=cause, **own)
             table = judged.performance.assign(n=judged.n, events=judged.events, note=judged.note)
         except InputError as error:
             table = pd.DataFrame({"note": [str(error)]})
-        tables.append(table.assign(centre=centre))
+        tables.append(table.assign(centre=labels.iloc[rows[0]]))
     table = pd.concat(tables, ignore_index=True)
     if "metric" not in table:
         raise InputError(f"No centre can be judged. {table['note'].iloc[0]}")
