@@ -50,11 +50,13 @@ def endpoint_cohort(
     problems.raise_if_any()
     cohort = None
     status = FITTED
+    note = ""
     cautions = list(builder.follow_up.cautions)
     try:
         cohort = builder.bare_cohort()
-        note = builder.constant and f"Not adjusted for {examples(builder.constant)}, which is constant here."
-        cautions = list(builder._cautions(cohort))
+        if builder.constant:
+            note = f"Not adjusted for {examples(builder.constant)}, which is constant here."
+        cautions = list(builder.cautions(cohort))
     except InputError as error:
         if builder.identifiers.are_in(str(error)):  # a fault of the data, which no shared note may quote
             raise InputError(*(f"For {listed.name!r}: {problem}" for problem in error.problems)) from None
@@ -69,9 +71,7 @@ def endpoint_cohort(
         note = f"Fewer than {least} cases."
     flow = builder.roster.flow()
     exclusions = builder.roster.exclusions()
-    return EndpointCohort(
-        builder.inputs.study, cohort, status, note or "", kept.sum(), cases, flow, exclusions, cautions
-    )
+    return EndpointCohort(builder.inputs.study, cohort, status, note, kept.sum(), cases, flow, exclusions, cautions)
 
 
 class _CohortBuilder(Builder):
@@ -79,7 +79,7 @@ class _CohortBuilder(Builder):
     describes_gaps = False
 
     def _screened(self, columns: pd.DataFrame) -> pd.DataFrame:
-        """Only the levels of the atlas's own cohort are shown."""
+        """Without the constant covariates. No level needs screening, since only the atlas's own cohort shows any."""
         constant = [label for label in columns if label.startswith("adjust:") and _is_constant(columns[label])]
         if constant:
             self._leave_out(tuple(label.partition(":")[2] for label in constant))

@@ -101,7 +101,8 @@ class Builder:
         if components:
             for name, count in sorted(self.analysis.principal_components.items()):
                 scores = principal_components(assays[name], count, self.inputs.study.study.seed)
-                columns = columns.join(pd.DataFrame(scores, ids, [f"adjust:{name}:PC{i + 1}" for i in range(count)]))
+                labels = [f"adjust:{name}:PC{number}" for number in range(1, count + 1)]
+                columns = columns.join(pd.DataFrame(scores, ids, labels))
         columns = columns.join(self._sources().loc[kept].set_axis(ids).add_prefix("source:"))
         columns = columns.join(open_batches(self.inputs, assays, ids).add_prefix("batch:"))
         if self.sets:
@@ -130,6 +131,7 @@ class Builder:
         return cohort
 
     def _screened(self, columns: pd.DataFrame) -> pd.DataFrame:
+        """The columns with no level that names a person."""
         return self.identifiers.screened(columns, self.key, self.problems)
 
     def _describe(self, cohort: Cohort, *, with_features: bool) -> None:
@@ -153,9 +155,10 @@ class Builder:
         on_batches = [caution for check in batches.values() for caution in check.cautions(adjusted)]
         baseline = pd.concat([cohort.covariates, cohort.strata, cohort.groups, cohort.scanned_variables], axis=1)
         on_later = immortal_time(self.inputs, baseline, self.roster.kept)
-        tables["cohort_checks"] = cautions_table([*self._cautions(cohort), *on_later, *on_batches])
+        tables["cohort_checks"] = cautions_table([*self.cautions(cohort), *on_later, *on_batches])
 
     def _imputed(self, tables: dict[str, pd.DataFrame], *, in_full: bool) -> dict[str, pd.DataFrame]:
+        """The tables of the imputations. Unless `in_full`, only one is drawn."""
         study = self.inputs.study
         analysis = self.analysis
         cohort = Cohort(study, self.inputs.name, tables.__getitem__)
@@ -203,7 +206,7 @@ class Builder:
             again = patients.isin(patients[self.roster.kept]) | patients.where(unmeasured).duplicated()
             unmeasured &= ~(again & patients.notna()).to_numpy()
         roles = [label for label in self.columns if label.startswith(_DESCRIPTIVE_ROLES)]
-        rows = (self.roster.kept | unmeasured) & unmeasured.any()
+        rows = self.roster.kept | unmeasured if unmeasured.any() else np.zeros_like(unmeasured)
         columns = finish_columns(self.columns.loc[rows, roles], self.key, "", Problems())
         return self._samples(self.identifiers.screened(columns, self.key, self.problems), rows)
 
@@ -330,7 +333,7 @@ class Builder:
         for check in self.analysis.design_checks:
             pkgutil.resolve_name(check)(self.inputs, cohort, self.problems)
 
-    def _cautions(self, cohort: Cohort) -> Iterator[Caution]:
+    def cautions(self, cohort: Cohort) -> Iterator[Caution]:
         inputs = self.inputs
         kept = self.roster.kept
         follow_up = self.follow_up
@@ -379,7 +382,8 @@ class Builder:
         if ungrouped:
             notes.append(f"{ungrouped} sample(s) have no {self.analysis.group_by}, so they are in no group's curve.")
         variables = pd.concat([cohort.covariates, cohort.strata, cohort.groups], axis=1)
-        notes += coding_notes(variables.loc[:, [self.inputs.study.split(name)[0] is None for name in variables]])
+        is_clinical = [self.inputs.study.split(name)[0] is None for name in variables]
+        notes += coding_notes(variables.loc[:, is_clinical])
         notes += source_notes(self.inputs.table, list(variables), kept)
         for name, assay in assays.items():
             notes += assay_notes(assay, self.inputs.used_rows(name))

@@ -41,9 +41,8 @@ class CaseCohortSample:
         self.causes = design.cases
         if self.causes is None:  # a table of the whole cohort has every event, but only the sampled were measured
             measured = status.where(_measured(inputs))[known]
-            self.causes = list(
-                map(str, sampled_causes(measured, causes, self.member[known], stratum[known], self.sizes))
-            )
+            sampled = sampled_causes(measured, causes, self.member[known], stratum[known], self.sizes)
+            self.causes = list(map(str, sampled))
         self.case = status.isin(self.causes).to_numpy()
         weights = design_weights(self.case[known], self.member[known], stratum[known], self.sizes)
         self.weights = weights.reindex(table.ids).fillna({WEIGHT: 0.0, DRAWN: 0})
@@ -91,8 +90,10 @@ class CaseCohortSample:
 
 
 def _measured(inputs: Inputs) -> Mask:
-    in_assays = [inputs.table.people.isin(store.samples) for store in inputs.stores.values()]
-    return np.all(in_assays or [inputs.columns.filter(regex="^adjust:").notna().all(axis=1)], axis=0)
+    """Who is in every assay or, if there is none, has every covariate."""
+    if inputs.stores:
+        return np.all([inputs.table.people.isin(store.samples) for store in inputs.stores.values()], axis=0)
+    return inputs.columns.filter(regex="^adjust:").notna().all(axis=1).to_numpy()
 
 
 def _members(table: SampleTable, column: str) -> Mask:

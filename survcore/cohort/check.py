@@ -55,30 +55,12 @@ def check_study(study: Study) -> str:
         found = find_records(study.records, table, [*searches, *listed])
     lines = check_samples(study, table, problems, found)
 
-    stores: dict[str, Store] = {}
-    named = [study.split(name) for analysis in study.analyses.values() for name in analysis.covariates]
-    as_columns = {name: study.feature_columns(name) for name in study.analyses}
-    for assays in as_columns.values():
-        for columns in assays.values():
-            named += map(study.split, columns)
-    origins = {assay.origin for assay in study.derived_assays.values()}
-    for name in study.measured_assays:
-        with problems.collect():
-            wanted = [feature for source, feature in named if source == name]
-            store = survey_whole(study, name, table) if name in origins else survey(study, name, table, wanted)
-            lines.append(f"Assay {name}: {store.size} features, {len(store.samples)} matched samples")
-            if store.strays:
-                lines[-1] += f"; {len(store.strays)} unmatched, such as {examples(store.strays, 3)}"
-            stores[name] = store
-    for name, assay in study.derived_assays.items():
-        with problems.collect():
-            origin = stores.get(assay.origin)
-            if origin:
-                stores[name] = OwnScores(study, name, Definition.of(study, name, origin), origin)
-                lines.append(f"Assay {name}: {len(stores[name].names)} scores of {assay.origin}")
+    stores = _survey_assays(study, table, problems, lines)
     lines += [f"Note: {note}" for note in label_notes(study, table, stores)]
     cohorts: dict[str, pd.Index] = {}
-    for name in (name for name, assays in as_columns.items() if set(assays) <= set(stores)):
+    for name in study.analyses:
+        if not set(study.feature_columns(name)) <= set(stores):
+            continue
         if found is None and study.endpoints[study.analyses[name].endpoint].searches:
             continue
         with problems.collect():
@@ -99,11 +81,43 @@ def check_study(study: Study) -> str:
     return "\n".join(lines)
 
 
+def _survey_assays(study: Study, table: SampleTable, problems: Problems, lines: list[str]) -> dict[str, Store]:
+    """A store for each assay that can be read. Each adds its line of the summary to `lines`."""
+    stores: dict[str, Store] = {}
+    named = _named_features(study)
+    origins = {assay.origin for assay in study.derived_assays.values()}
+    for name in study.measured_assays:
+        with problems.collect():
+            wanted = [feature for source, feature in named if source == name]
+            store = survey_whole(study, name, table) if name in origins else survey(study, name, table, wanted)
+            lines.append(f"Assay {name}: {store.size} features, {len(store.samples)} matched samples")
+            if store.strays:
+                lines[-1] += f"; {len(store.strays)} unmatched, such as {examples(store.strays, 3)}"
+            stores[name] = store
+    for name, assay in study.derived_assays.items():
+        with problems.collect():
+            origin = stores.get(assay.origin)
+            if origin:
+                stores[name] = OwnScores(study, name, Definition.of(study, name, origin), origin)
+                lines.append(f"Assay {name}: {len(stores[name].names)} scores of {assay.origin}")
+    return stores
+
+
+def _named_features(study: Study) -> list[tuple[str | None, str]]:
+    """The source and name of every covariate, and of every feature that is read as a column of the samples."""
+    named = [study.split(name) for analysis in study.analyses.values() for name in analysis.covariates]
+    for name in study.analyses:
+        for columns in study.feature_columns(name).values():
+            named += map(study.split, columns)
+    return named
+
+
 def check_samples(study: Study, table: SampleTable, problems: Problems, found: Found | None = None) -> list[str]:
     """What can be checked without the assays, as lines of the summary."""
     people = len(table)
-    for column in [each.design.matched for each in study.analyses.values() if each.design.matched][:1]:
-        table, found = by_set(table, found, column)  # a person's rows may differ from set to set
+    set_columns = [each.design.matched for each in study.analyses.values() if each.design.matched]
+    if set_columns:
+        table, found = by_set(table, found, set_columns[0])  # a person's rows may differ from set to set
     starts = [each.interval_start for each in study.endpoints.values() if each.interval_start]
     rows = table
     with problems.collect("interval_start"):
@@ -164,7 +178,9 @@ def _check_endpoint(study: Study, name: str, table: SampleTable, found: Found | 
     endpoint = study.endpoints[name]
     # Wrong cells are for each analysis to refuse, since its filter may leave them out.
     graphs = (each.followed_transitions for each in study.analyses.values() if each.endpoint == name)
-    follow_up = read_follow_up(table, endpoint, np.zeros(len(table), bool), found, next(filter(None, graphs), None))
+    transitions = next(filter(None, graphs), None)
+    nobody = np.zeros(len(table), bool)
+    follow_up = read_follow_up(table, endpoint, nobody, found, transitions)
     frame = follow_up.frame[follow_up.usable]
     longest = pd.Series(follow_up.exits[follow_up.usable]).max()
     beyond = [f"{horizon:g}" for horizon in endpoint.horizons if later(np.array(horizon), longest)]
@@ -215,6 +231,15 @@ def _described(study: Study, name: str, cohort: Cohort) -> Iterator[str]:
     yield from (
         f"  imputed   {name}: {cohort.recorded_covariates[name].isna().sum()} missing" for name in cohort.incomplete
     )
+    yield from _unused_settings(study, name, cohort)
+    yield from (f"  score     {line}" for line in coverage_lines(tables["coverage"]))
+    yield from (f"  caution   {message}" for message in cohort.cautions)
+    yield from (f"  note      {message}" for message in cohort.notes["message"])
+    yield from _absent_results(study, name, cohort)
+
+
+def _unused_settings(study: Study, name: str, cohort: Cohort) -> Iterator[str]:
+    analysis = study.analyses[name]
     if analysis.missing_covariates == "drop" and {"imputations", "auxiliary"} & analysis.model_fields_set:
         yield "  note      Nothing is imputed until missing_covariates says so."
     if analysis.missing_covariates == "single" and "imputations" in analysis.model_fields_set:
@@ -223,13 +248,16 @@ def _described(study: Study, name: str, cohort: Cohort) -> Iterator[str]:
         yield "  note      screen saves little or no time with this model, whose features may all be fitted exactly."
     if study.endpoints[analysis.endpoint].landmarks and cohort.changing_groups is None:
         yield "  note      landmarks does not apply, since no group_by changes. To begin at one, set `start`."
-    yield from (f"  score     {line}" for line in coverage_lines(tables["coverage"]))
-    yield from (f"  caution   {message}" for message in cohort.cautions)
-    yield from (f"  note      {message}" for message in cohort.notes["message"])
+
+
+def _absent_results(study: Study, name: str, cohort: Cohort) -> Iterator[str]:
+    """Notes on what the study file asks for, and the fits will not give."""
+    analysis = study.analyses[name]
+    status = cohort.tables()["samples"]["status"]
     if "ties" in analysis.model_fields_set and analysis.ties == "efron" and "cause_specific" not in analysis.models:
         yield "  note      ties: efron does not apply, since Fine–Gray always uses Breslow's method."
     if not analysis.followed_transitions:
-        for cause in causes:
+        for cause in study.endpoints[analysis.endpoint].shared_causes:
             events = int((status == cause).sum())
             if events < getattr(analysis, "min_events", 0):
                 yield f"  note      {cause} has {events} event(s), under min_events, so it gets no fits."

@@ -94,7 +94,7 @@ class Cohort:
             return self.outcome
         arrivals, until = self.path
         ended = arrivals.drop(columns=list(transitions), errors="ignore").notna().any(axis=1)
-        return Outcome(until, ended, False, self.outcome.entry, causes=[True])
+        return Outcome(until, ended, censored=False, entry=self.outcome.entry, causes=[True])
 
     @cached_property
     def people(self) -> pd.Index:
@@ -102,6 +102,7 @@ class Cohort:
         return pd.Index(self._samples.get("matched:person", self._samples.index))
 
     def _role(self, role: str) -> pd.DataFrame:
+        """The samples' columns `role:variable`, named by the variable alone."""
         if role not in self._roles:
             columns = [name for name in self._samples if name.startswith(f"{role}:")]
             self._roles[role] = self._samples[columns].rename(columns=lambda name: name.partition(":")[2])
@@ -116,7 +117,8 @@ class Cohort:
         """In the order of the study file, and then any principal components."""
         frame = self._role("adjust")
         named = self.analysis.covariates
-        return frame[[name for name in dict.fromkeys([*named, *frame]) if name in frame]]
+        ordered = dict.fromkeys([*named, *frame])
+        return frame[[name for name in ordered if name in frame]]
 
     @property
     def recorded_covariates(self) -> pd.DataFrame:
@@ -156,9 +158,8 @@ class Cohort:
     def among(self, recorded: pd.DataFrame) -> "Cohort":
         """Only these samples, with these covariates, and nothing imputed."""
         samples = self._samples.loc[recorded.index].drop(columns=self._samples.filter(regex="^recorded:").columns)
-        samples = samples.assign(**{f"adjust:{name}": values for name, values in recorded.items()}).rename_axis(
-            "sample"
-        )
+        samples = samples.assign(**{f"adjust:{name}": values for name, values in recorded.items()})
+        samples = samples.rename_axis("sample")
         visits = self._read("visits")
         return self._with({"samples": samples.reset_index(), "visits": visits[visits[VISIT_ID].isin(samples.index)]})
 

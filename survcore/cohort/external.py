@@ -167,8 +167,9 @@ def _assay_settings(study: Study, name: str, files: External, derived: Collectio
 
 
 def levels_of(cohort: Cohort) -> Levels:
+    """The levels of each covariate and stratum, or None for a number."""
     frame = pd.concat([cohort.covariates, cohort.strata], axis=1)
-    return {name: None if v.dtype.kind in "iuf" else v.cat.categories.tolist() for name, v in frame.items()}
+    return {name: None if own.dtype.kind in "iuf" else own.cat.categories.tolist() for name, own in frame.items()}
 
 
 def refuse_new_strata(frame: pd.DataFrame, trained: Cohort) -> None:

@@ -22,12 +22,14 @@ def fillings_table(recorded: pd.DataFrame, tables: list[pd.DataFrame]) -> pd.Dat
 
 
 def completed_tables(recorded: pd.DataFrame, fillings: pd.DataFrame) -> list[pd.DataFrame]:
+    """The reverse of `fillings_table`: the covariates as each imputation completes them."""
     columns: dict[str, list] = {}
     for name, values in fillings.groupby("variable", observed=True)["value"]:
         own = recorded[name]
         gaps = own.isna().to_numpy()
         columns[str(name)] = [_filled(own, gaps, each) for each in values.to_numpy().reshape(-1, gaps.sum())]
-    return [recorded.assign(**dict(zip(columns, each, strict=True))) for each in zip(*columns.values(), strict=True)]
+    imputations = zip(*columns.values(), strict=True)
+    return [recorded.assign(**dict(zip(columns, filled, strict=True))) for filled in imputations]
 
 
 def _filled(recorded: pd.Series, gaps: np.ndarray, values: np.ndarray) -> pd.Series:

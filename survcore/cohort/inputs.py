@@ -116,7 +116,8 @@ class Inputs:
         for label, name in self._may_change.items():
             with self.problems.collect(self.key):
                 if self.study.samples.onset(name):
-                    self.columns[f"onset:{name}"] = times = read_onset(self.table, name, follow_up.clock, rows)
+                    times = read_onset(self.table, name, follow_up.clock, rows)
+                    self.columns[f"onset:{name}"] = times
                     refuse_contradiction(self.table, name, times, follow_up.exits, rows)
                 elif follow_up.intervals and label in self.columns:
                     values = follow_up.intervals.changing(
@@ -188,6 +189,6 @@ class Inputs:
                     self.notes += [f"{visits.table.name}: {column!r} is text, so not a marker." for column in text]
                     self.measured.append(MarkersInUse(visits, visits.values(markers)))
                 for covariate in self.analysis.covariates:
-                    parts = self.study.split(covariate)
-                    if parts[0] == name:
-                        self.measured.append(MarkersInUse(visits, visits.values([parts[1]]), covariate))
+                    source, marker = self.study.split(covariate)
+                    if source == name:
+                        self.measured.append(MarkersInUse(visits, visits.values([marker]), covariate))

@@ -36,9 +36,15 @@ def contrast_markers(contrast: Contrast, visits: pd.DataFrame) -> list[str]:
 
 
 def landmarks_of(joint: Joint, endpoint: Endpoint, cohort: Cohort) -> list[float]:
+    """Those that are set, or else one midway between the first entry and the next horizon."""
+    if joint.landmarks:
+        return sorted(joint.landmarks)
     begin = cohort.outcome.first_entry
     ahead = [horizon for horizon in endpoint.horizons if horizon > begin]
-    return sorted(joint.landmarks) or ([float(f"{(begin + min(ahead)) / 2:.4g}")] if ahead else [])
+    if not ahead:
+        return []
+    midway = (begin + min(ahead)) / 2
+    return [float(f"{midway:.4g}")]
 
 
 def check_joint(inputs: Inputs, cohort: Cohort, problems: Problems) -> None:

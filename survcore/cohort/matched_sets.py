@@ -55,9 +55,11 @@ class MatchedSets:
 
     def _in_set(self, rows: Mask) -> np.ndarray:
         """For each row, how many of these its set has."""
-        return np.bincount(self.codes + 1, rows)[self.codes + 1]
+        sets = self.codes + 1  # a row in no set has the code -1
+        return np.bincount(sets, rows)[sets]
 
     def _by_set(self, rows: Mask, kept: Mask) -> pd.Series:
+        """For each set, how many of its kept rows are among these."""
         return pd.Series(rows[kept]).groupby(self.codes[kept]).sum()
 
     def cautions(self, kept: Mask) -> Iterator[Caution]:

@@ -53,8 +53,11 @@ def candidate_rows(
     store = stores[assay]
     wanted = analysis.features_by_assay[assay]
     rows = pd.unique(store.find(wanted)) if wanted else np.arange(len(store.names))
-    for other in (theirs[assay] for theirs in others if analysis.signature.shared_features):
-        rows = rows[store.names[rows].isin(other.names[other.features["missing"] < 1])]
+    if analysis.signature.shared_features:
+        for theirs in others:
+            other = theirs[assay]
+            observed = other.names[other.features["missing"] < 1]
+            rows = rows[store.names[rows].isin(observed)]
     if not len(rows):
         raise InputError(f"signature: no feature of {store.file} is in every external cohort under the same name.")
     return rows
@@ -127,7 +130,8 @@ def _check_signature(
         features += len(rows)
         yield f"  signature {assay}: {len(rows)} candidate features"
         for label, own in others.items():
-            candidates = store.names[rows[store.features["into"].to_numpy()[rows] == rows]].tolist()
+            is_not_repeat = store.features["into"].to_numpy()[rows] == rows
+            candidates = store.names[rows[is_not_repeat]].tolist()
             yield from (f"  note      {note}" for note in own[assay].alignment_notes(candidates))
             try:
                 own[assay].find(candidates)

@@ -46,6 +46,7 @@ def cleared_settings(inputs: Inputs, identifiers: Identifiers) -> pd.DataFrame:
 
 
 def _names_groups(node: Node, inputs: Inputs, identifiers: Identifiers) -> bool:
+    """Whether every constant in an expression is a group's label or a plain bound, and so singles nobody out."""
     is_id = spelling(inputs.table.settings.id) in map(spelling, columns_of(node))
     match node:
         case Membership(ColumnName(name), constants):
@@ -84,7 +85,8 @@ def shared_notes(notes: list[str], inputs: Inputs, cohort: Cohort) -> pd.DataFra
             continue  # notes do not name its single files
         for file in source_files(source):
             names.setdefault(file.name, set()).add(roles.get(file) or file_role(file, roles))
-    files = re.compile(rf"(?<![\w.'])({'|'.join(map(re.escape, sorted(names, key=len, reverse=True)))})(?![\w'])")
+    longest_first = "|".join(map(re.escape, sorted(names, key=len, reverse=True)))
+    files = re.compile(rf"(?<![\w.'])({longest_first})(?![\w'])")
     sections = (study.samples, inputs.analysis, inputs.endpoint, *study.records.values())
     known = {*chain.from_iterable(map(published_texts, sections)), *inputs.endpoint.cause_names}
     variables = pd.concat([cohort.covariates, cohort.strata, cohort.groups, cohort.other_covariates], axis=1)

@@ -40,12 +40,13 @@ def term_options(study: Study, name: str, stores: Mapping[str, Store]) -> dict[s
 
 def among_terms(options: Mapping[str, Any], terms: Collection[str]) -> dict[str, Any]:
     """What `term_options` says of a model with only these terms."""
-    return {
-        key: [pair for pair in shapes if set(pair) <= set(terms)]
-        if key == "interactions"
-        else {term: shape for term, shape in shapes.items() if term in terms}
-        for key, shapes in options.items()
-    }
+    kept: dict[str, Any] = {}
+    for key, shapes in options.items():
+        if key == "interactions":
+            kept[key] = [pair for pair in shapes if set(pair) <= set(terms)]
+        else:
+            kept[key] = {term: shape for term, shape in shapes.items() if term in terms}
+    return kept
 
 
 def check_design(inputs: Inputs, cohort: Cohort, problems: Problems) -> None:

@@ -14,15 +14,15 @@ from survcore.pipeline.plan import Job, Plan
 def run(plan: Plan, job: Job, stamp: str, threads: int) -> None:
     name = job.subject
     step = next(step for step in KINDS[plan.study.analyses[name].kind].steps if step.rule == job.rule)
-    known = job.inputs | {f"cohort/{PurePosixPath(file).stem}": [file] for file in job.inputs["cohort"]}
+    by_role = job.inputs | {f"cohort/{PurePosixPath(file).stem}": [file] for file in job.inputs["cohort"]}
     borrowed = zip(step.borrows(plan.study.analyses[name]), job.inputs.get("other analyses", ()), strict=True)
-    known |= {role: [file] for role, file in borrowed}
+    by_role |= {role: [file] for role, file in borrowed}
 
     def files(role: str) -> list[Path]:
         """Only what the step says it reads, since no other change would rerun it."""
-        return [plan.results / file for file in known[role]]
+        return [plan.results / file for file in by_role[role]]
 
-    task = stored_task(plan, name, files, [own for own in layout.APART if f"cohort/{own}" in known])
+    task = stored_task(plan, name, files, [own for own in layout.APART if f"cohort/{own}" in by_role])
     task.part = job.part
     task.threads = threads
     task.records = open_records(plan, job)

@@ -42,11 +42,21 @@ def _plan(folder: Path, results: Path, name: str) -> Plan:
     if not (results / WORK / "analyses").is_dir():
         raise InputError(f"{results} lacks the stored data in {WORK}, as a bundle does. {_RUN_AGAIN}")
     study_folder = (results / manifest["study_folder"]).resolve()
-    plan = Plan(results, study_folder, manifest["settings"], manifest["inputs"], {}, {}, "", {}, {})
+    plan = Plan(
+        results=results,
+        folder=study_folder,
+        settings=manifest["settings"],
+        inputs=manifest["inputs"],
+        known_digests={},
+        jobs={},
+        code="",
+        software={},
+        written={},
+    )
     if name not in plan.study.analyses:
         raise InputError(f"{results} has no analysis {name!r}. {suggestion(name, list(plan.study.analyses))}")
     for job in manifest["jobs"]:
-        is_own = job["id"].split(".")[1:2] == [name]
+        is_own = job["id"].split(".")[1:2] == [name]  # an ID is rule.subject.part
         is_used = is_own or job["rule"] in ("ingest", "records")
         if is_used and read_record(receipt_path(results, job["id"])).get("stamp") != job["settings_hash"]:
             raise InputError(f"A later run has changed {results}, and did not finish. {_RUN_AGAIN}")

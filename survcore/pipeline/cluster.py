@@ -5,9 +5,9 @@ import os
 import shlex
 import shutil
 import sys
-from collections import Counter
+from collections import defaultdict
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from survcore.errors import InputError
 from survcore.pipeline.deployment import SCRATCH
@@ -33,6 +33,13 @@ while [ $# -gt 0 ] && [ "$1" != --name ]; do shift; done
 """
 
 
+class _JobSet(NamedTuple):
+    """Jobs that always share a group."""
+
+    name: str
+    stage: str
+
+
 def groups(plan: Plan) -> dict[str, str]:
     """Each job's group, as `STAGExN`. Snakemake joins the jobs of one name that read each other, then N such sets.
 
@@ -40,19 +47,29 @@ def groups(plan: Plan) -> dict[str, str]:
     """
     analyses = plan.settings["analyses"]
     depths: dict[str, int] = {}
-    sets = {}
+    sets: dict[str, _JobSet] = {}
+    work: dict[_JobSet, float] = defaultdict(float)
     for job in plan.jobs.values():
-        depths[job.id] = max((depths[need.id] + (_set(need) != _set(job)) for need in plan.needs(job)), default=0)
+        set_name = _set_name(job)
+        depths[job.id] = max((depths[need.id] + (_set_name(need) != set_name) for need in plan.needs(job)), default=0)
         if job.subject in analyses and job.rule not in ("ingest", "report", "manifest"):
-            stage = job.rule if _set(job) == job.id else analyses[job.subject]["kind"]
-            sets[job.id] = _set(job), f"{stage}{depths[job.id]}"
-    work: Counter[tuple[str, str]] = Counter()
-    for name, own in sets.items():
-        work[own] += plan.jobs[name].seconds  # type: ignore[assignment]
-    seconds = max(GROUP_SECONDS, work.total() / MOST_GROUPS)
-    # Powers of two, so that analyses of about one size share a name.
-    counts = {own: 1 << min(MOST_MEMBERS, max(1, int(seconds / work[own]))).bit_length() - 1 for own in work}
-    return {name: f"{own[1]}x{counts[own]}" for name, own in sets.items() if counts[own] > 1 or own[0] != name}
+            stands_alone = set_name == job.id
+            label = job.rule if stands_alone else analyses[job.subject]["kind"]
+            sets[job.id] = _JobSet(set_name, f"{label}{depths[job.id]}")
+            work[sets[job.id]] += job.seconds
+    group_seconds = max(GROUP_SECONDS, sum(work.values()) / MOST_GROUPS)
+    names = {}
+    for name, job_set in sets.items():
+        members = _members_within(group_seconds, work[job_set])
+        if members > 1 or job_set.name != name:
+            names[name] = f"{job_set.stage}x{members}"
+    return names
+
+
+def _members_within(group_seconds: float, set_seconds: float) -> int:
+    """How many sets fit in a group, rounded down to a power of two so that analyses of about one size share a name."""
+    fitting = min(MOST_MEMBERS, max(1, int(group_seconds / set_seconds)))
+    return 2 ** (fitting.bit_length() - 1)
 
 
 def group_members(group: str | None) -> int:
@@ -60,12 +77,13 @@ def group_members(group: str | None) -> int:
     return int(group.rpartition("x")[2]) if group else 1
 
 
-def _set(job: Job) -> str:
+def _set_name(job: Job) -> str:
     """The steps of one analysis stay together, except those that every other waits for."""
     return job.id if job.part is not None or job.rule in ("ingest", "clean") else job.subject
 
 
 def prepare(workflow: Any, plan: Plan) -> None:
+    """Refuse paths that a cluster job would misread, and put wrappers of SLURM's commands first on the PATH."""
     for path in (Path.cwd(), plan.results, plan.folder, *workflow.config_settings.configfiles):
         # Snakemake hands a cluster job its paths through a shell, without quoting these.
         found = sorted(set(str(path)) & set("'\"$`\\\n"))

@@ -55,6 +55,7 @@ def source_files(module: str) -> set[Path]:
 
 @cache
 def _used_by(file: Path) -> set[Path]:
+    """The files of survcore that this one imports, or may load by name."""
     if file.suffix != ".py":
         return set()
     source = file.read_text(encoding="utf-8")
@@ -62,9 +63,10 @@ def _used_by(file: Path) -> set[Path]:
     for package, names, module in IMPORT.findall(source):
         for dotted in (module or package, *(f"{package}.{name}" for name in re.findall(r"\w+", names))):
             used |= _files_of(dotted)
-    for loader, place in (("study/schema.py", 0), ("analyses/__init__.py", 1)):  # these load the registry's entries
-        if file == PACKAGE / loader:
-            used.update(*(_files_of(entry[place].partition(":")[0]) for entry in REGISTRY.values()))
+    if file == PACKAGE / "study" / "schema.py":
+        used.update(*(_files_of(settings.partition(":")[0]) for settings, _ in REGISTRY.values()))
+    if file == PACKAGE / "analyses" / "__init__.py":
+        used.update(*(_files_of(kind.partition(":")[0]) for _, kind in REGISTRY.values()))
     if file.parent != PACKAGE:
         # A module may load the templates beside it, and a registry may load any module beside it, by name.
         if "import_module(" in source:

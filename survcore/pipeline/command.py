@@ -32,22 +32,17 @@ def run_study(
     named = {flag.split("=")[0] for flag in flags}
     verbose = verbose or "--verbose" in named
     is_local = profile in (None, "laptop") and named.isdisjoint(["--profile", "--executor", "-e"])
-    arguments = [
-        *("--config", "--snakefile", str(SNAKEFILE), "--scheduler", "greedy"),
-        *(
-            "--nolock",
-            "--ignore-incomplete",
-            "--keep-incomplete",
-            "--rerun-triggers",
-            "mtime",
-        ),  # see the default profile
-        *(["--cores", str(cores or usable_cores())] if cores or is_local else []),
-        *(["--profile", _profile_folder(profile)] if profile else []),
-        # A profile can replace any setting and run Python, so only one that the command names is obeyed.
-        *([] if "--workflow-profile" in named else ["--workflow-profile", "none"]),
-        *_writable_folders(results),
-        *flags,
-    ]
+    arguments = ["--config", "--snakefile", str(SNAKEFILE), "--scheduler", "greedy"]
+    # The default profile gives the reasons for these.
+    arguments += ["--nolock", "--ignore-incomplete", "--keep-incomplete", "--rerun-triggers", "mtime"]
+    if cores or is_local:
+        arguments += ["--cores", str(cores or usable_cores())]
+    if profile:
+        arguments += ["--profile", _profile_folder(profile)]
+    # A profile can replace any setting and run Python, so only one that the command names is obeyed.
+    if "--workflow-profile" not in named:
+        arguments += ["--workflow-profile", "none"]
+    arguments += [*_writable_folders(results), *flags]
     os.environ.pop("SNAKEMAKE_PROFILE", None)
     os.environ["PYTHONSAFEPATH"] = "1"  # a cluster job starts with `python -m`, which imports from the working folder
 
@@ -57,10 +52,14 @@ def run_study(
     if not verbose and named.isdisjoint(["--printshellcmds", "-p", "--lint", "--report"]):
         config.append("quiet=True")
         logging.disable(logging.INFO)
-    # Only the last --config counts, and it may be the user's.
+    _snakemake(_with_config(arguments, config), hold_back=is_local and not verbose)
+
+
+def _with_config(arguments: list[str], config: list[str]) -> list[str]:
+    """Add the entries to the last --config, which alone counts, and may be the user's."""
     last = max(place for place, argument in enumerate(arguments) if argument.split("=")[0] in ("--config", "-C"))
-    arguments[last : last + 1] = ["--config", *config, *arguments[last].split("=", 1)[1:]]
-    _snakemake(arguments, hold_back=is_local and not verbose)
+    attached = arguments[last].split("=", 1)[1:]  # as in --config=shards=4
+    return [*arguments[:last], "--config", *config, *attached, *arguments[last + 1 :]]
 
 
 def _snakemake(arguments: list[str], *, hold_back: bool) -> None:

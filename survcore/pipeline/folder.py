@@ -40,6 +40,7 @@ def written_files(results: Path) -> dict[str, list[str]]:
 
 
 def _vouched_for(record: dict[str, Any]) -> list[tuple[str, str]]:
+    """The name and checksum of each result that a receipt or manifest lists."""
     listed = [record.get(key) for key in ("outputs", "replaced")]
     return [pair for files in listed if isinstance(files, dict) for pair in files.items() if is_result(pair[0])]
 
@@ -74,26 +75,25 @@ def publish(plan: Plan, job: Job, receipt: dict[str, Any]) -> None:
     The receipt goes first and lists the old checksums too, so that no kill leaves a file that nothing vouches for.
     """
     results = plan.results
-    earlier = read_receipt(plan, job)
-    ours = {
-        *_vouched_for(earlier),
-        *((name, sha256) for name in receipt["outputs"] for sha256 in plan.written.get(name, ())),
-    }
-    optional = (name for name, _ in _vouched_for(earlier) if is_drawn(name) or name == MANUSCRIPT)
-    dropped = [name for name in optional if name not in receipt["outputs"]]
-    names = [name for name in (*receipt["outputs"], *dropped) if is_result(name) and is_inside(name)]
+    outputs = receipt["outputs"]
+    earlier = _vouched_for(read_receipt(plan, job))
+    ours = {*earlier, *((name, sha256) for name in outputs for sha256 in plan.written.get(name, ()))}
+    optional = (name for name, _ in earlier if is_drawn(name) or name == MANUSCRIPT)
+    dropped = [name for name in optional if name not in outputs]
+    names = [name for name in (*outputs, *dropped) if is_result(name) and is_inside(name)]
     found = {name: plan.digests.sha256(results / name) for name in names}
     for name, sha256 in found.items():
-        if sha256 and (name, sha256) not in ours and sha256 != receipt["outputs"].get(name):
+        if sha256 and (name, sha256) not in ours and sha256 != outputs.get(name):
             _keep_edited(results / name)
-    if job.rule not in ("report", "manifest") and any(found[name] != receipt["outputs"].get(name) for name in found):
+    changes_results = any(found[name] != outputs.get(name) for name in found)
+    if changes_results and job.rule not in ("report", "manifest"):
         _mark_outdated(plan)
     replaced = {name: sha256 for name, sha256 in found.items() if (name, sha256) in ours}
     write_json(receipt | {"replaced": replaced}, receipt_path(results, job.id))
-    for name in receipt["outputs"]:
+    for name in outputs:
         (results / name).parent.mkdir(parents=True, exist_ok=True)
         shutil.move(plan.staging(job) / name, results / name)
-    for name in found.keys() - receipt["outputs"].keys():
+    for name in found.keys() - outputs.keys():
         (results / name).unlink(missing_ok=True)
     for name in found.keys() & SUMMARIES:
         if (name, Digests().sha256(outdated(results / name))) in ours:
@@ -154,6 +154,7 @@ def end_killed_runs(results: Path) -> None:
 
 
 def put_back(results: Path, run_folder: Path, names: Iterable[str]) -> None:
+    """Restore those of these files that Snakemake deleted, from the spares that `prepare` made."""
     for name in names:
         spare = run_folder / SPARES / name
         if spare.is_file() and not os.path.lexists(results / name):
@@ -216,5 +217,5 @@ def retire_results(plan: Plan, outputs: Collection[str]) -> list[str]:
 
 
 def is_inside(name: str) -> bool:
-    """The records may be a stranger's."""
+    """Whether a recorded name stays within the results folder. The records may be a stranger's."""
     return not Path(name).is_absolute() and ".." not in Path(name).parts

@@ -6,7 +6,7 @@ import resource
 import shutil
 import sys
 import time
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
@@ -46,11 +46,11 @@ def run_job(plan: Plan, job: Job, threads: int) -> bool:
 
 def _run(plan: Plan, job: Job, threads: int) -> bool:
     started = time.perf_counter()
-    spent = time.process_time()
+    cpu_started = time.process_time()
     receipts = Receipts(plan)
     stamp = receipts.stamp(job)
     logger.info("%s %s %s", job.id, LOG_OPENING, stamp)
-    _refuse_other_inputs(receipts, job)
+    _refuse_changed_inputs(receipts, job)
     if job.id not in plan.forced and receipts.hold(job):
         logger.info("what it reads has not changed, so its files stand. They came from:\n%s", receipts.of(job)["log"])
         return False
@@ -58,11 +58,11 @@ def _run(plan: Plan, job: Job, threads: int) -> bool:
     try:
         # A job's function names any further outputs, such as figures, whose names depend on the results.
         further = pkgutil.resolve_name(job.function)(plan, job, stamp, threads) or ()
-        _refuse_other_inputs(Receipts(plan), job)
+        _refuse_changed_inputs(Receipts(plan), job)
         logger.info("wrote %s", ", ".join(job.outputs))
-        peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / (2**20 if sys.platform == "darwin" else 2**10)
-        usage = time.perf_counter() - started, time.process_time() - spent, peak
-        logger.info("took %.2f s, %.2f s of CPU; the process has peaked at %.0f MiB", *usage)
+        seconds = time.perf_counter() - started
+        cpu_seconds = time.process_time() - cpu_started
+        logger.info("took %.2f s, %.2f s of CPU; the process has peaked at %.0f MiB", seconds, cpu_seconds, _peak_mib())
         receipt = {
             "stamp": stamp,
             "recipe": job.recipe,
@@ -80,8 +80,13 @@ def _run(plan: Plan, job: Job, threads: int) -> bool:
     return True
 
 
-def _refuse_other_inputs(receipts: Receipts, job: Job) -> None:
-    """Before and after the work, so that nothing can have been swapped in between."""
+def _peak_mib() -> float:
+    units_per_mib = 2**20 if sys.platform == "darwin" else 2**10  # macOS counts bytes, and Linux KiB
+    return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / units_per_mib
+
+
+def _refuse_changed_inputs(receipts: Receipts, job: Job) -> None:
+    """Stop if an input is not as planned. It is asked before and after the work, so that none is swapped in between."""
     plan = receipts.plan
     for name in job.sources:
         if plan.digests.sha256(plan.folder / name) != plan.inputs[name]:
@@ -89,11 +94,10 @@ def _refuse_other_inputs(receipts: Receipts, job: Job) -> None:
     for earlier in plan.needs(job):
         if receipts.of(earlier)["recipe"] != earlier.recipe:
             raise InputError(f"{earlier.id} last ran with other settings. Start the run again.")
-    written = (
-        receipts.results()
-        if job.rule == "manifest"
-        else {name: receipts.checksum(name) for name in receipts.counted(job)}
-    )
+    if job.rule == "manifest":
+        written: Mapping[str, str | None] = receipts.results()
+    else:
+        written = {name: receipts.checksum(name) for name in receipts.counted(job)}
     for name, sha256 in written.items():
         if plan.digests.sha256(plan.results / name) != sha256:
             raise InputError(f"{name} changed after it was written. Start the run again.")

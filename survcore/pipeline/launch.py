@@ -53,6 +53,12 @@ def _data_files(study: Study) -> list[Path]:
     return files
 
 
+def _without_prefix(name: str, rules: set[str]) -> str:
+    """The rule that a name stands for, or "". In a module, the rules' names have a prefix."""
+    endings = [rule for rule in rules if name == rule or name.endswith(f"_{rule}")]
+    return max(endings, key=len, default="")
+
+
 class Launch:
     def __init__(
         self, workflow: Any, options: dict[str, Any], results: Path, checkpoints: Any, is_module: bool
@@ -105,13 +111,14 @@ class Launch:
             if self.study is None:
                 patience = max(PATIENCE, workflow.execution_settings.latency_wait)
                 return Plan.frozen(results, os.environ[RUN_VARIABLE], patience)
-            memos = results / WORK / "memo.json", self.scratch / "memo.json"  # a dry run may write only the second
-            settings = Settings(self.study, self.folder, read_record(memos[0]) | read_record(memos[1]))
+            results_memo = results / WORK / "memo.json"
+            scratch_memo = self.scratch / "memo.json"  # a dry run may write only this one
+            settings = Settings(self.study, self.folder, read_record(results_memo) | read_record(scratch_memo))
             plan = make_plan(settings, results, self.shards, deployment.environment(workflow))
             plan = replace(plan, run=RUN_ID, study_file=self.study_file, forced=self._forced(plan))
             self.run = Run(plan)
             memo = settings.memo | {"digests": plan.digests.known}
-            write_json(memo, memos[1])
+            write_json(memo, scratch_memo)
             if workflow.dryrun:
                 self.run.describe()
             elif workflow.executor_plugin is not None and not workflow.touch:
@@ -120,7 +127,7 @@ class Launch:
                 bar = bool(self.options.get("quiet")) and os.isatty(2)
                 self.run.begin(bar=bar, expect_jobs=set(workflow.rerun_triggers) != {RerunTrigger.MTIME})
                 if self.run.due:
-                    write_json(memo, memos[0])
+                    write_json(memo, results_memo)
             write_text(RUN_ID, self.verdict_file)
         return plan
 
@@ -149,9 +156,8 @@ class Launch:
         if not asked and not flags.forceall:
             return []
         paths = set(map(os.path.realpath, asked))
-        # A module's rules have a prefix.
         ours = {job.rule for job in plan.jobs.values()}
-        rules = {max((rule for rule in ours if f"_{name}".endswith(f"_{rule}")), key=len, default="") for name in asked}
+        rules = {_without_prefix(name, ours) for name in asked}
         forced: dict[str, None] = {}
         for job in plan.jobs.values():
             is_named = job.rule in rules or any(os.path.realpath(plan.results / name) in paths for name in job.outputs)

@@ -17,7 +17,7 @@ RUN_KEYS = ("study_file", "results", "shards", "quiet")
 
 
 def load_options_study(configfiles: Iterable[Path] | None, overrides: dict[str, Any]) -> tuple[Study, Path, str | None]:
-    """The study; the first file's folder, which paths are relative to; and its name, if it gave all the settings.
+    """The study, the folder that its paths start from, and the study file's name if that gave all the settings.
 
     A module has no `configfiles`, and never falls back on the demo.
     """
@@ -28,11 +28,12 @@ def load_options_study(configfiles: Iterable[Path] | None, overrides: dict[str, 
         files = [*files, *configfiles] or [DEMO_STUDY]
         supply_demo_data(files[0])
     mapping: dict[str, Any] = {}
-    for layer in (*map(read_yaml, files), {key: overrides[key] for key in overrides if key not in RUN_KEYS}):
+    study_overrides = {key: value for key, value in overrides.items() if key not in RUN_KEYS}
+    for layer in (*map(read_yaml, files), study_overrides):
         update_config(mapping, layer)
     folder = files[0].absolute().parent if files else Path.cwd()
-    lone = files[0].name if len(files) == 1 and overrides.keys() <= set(RUN_KEYS) else None
-    return parse_or_list_all_problems(mapping, folder), folder, lone
+    study_file = files[0].name if len(files) == 1 and not study_overrides else None
+    return parse_or_list_all_problems(mapping, folder), folder, study_file
 
 
 def results_folder(overrides: dict[str, Any]) -> Path:

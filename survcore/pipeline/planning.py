@@ -26,10 +26,17 @@ def make_plan(settings: Settings, results: Path, shards: int | None = None, envi
     """`environment` describes the software that jobs run in, if that is not this process's."""
     planner = _Planner(settings, results, shards, environment)
     jobs = _in_order(list(planner.jobs()))
-    known = settings.digests.known
-    written = written_files(results)
     return Plan(
-        results, settings.folder, settings.all, settings.inputs, known, jobs, source_hash(), software(), written, shards
+        results=results,
+        folder=settings.folder,
+        settings=settings.all,
+        inputs=settings.inputs,
+        known_digests=settings.digests.known,
+        jobs=jobs,
+        code=source_hash(),
+        software=software(),
+        written=written_files(results),
+        shards=shards,
     )
 
 
@@ -120,16 +127,8 @@ class _Planner:
         if self.study.endpoints[self.study.analyses[name].endpoint].searches:
             inputs["records"] = [layout.RECORDS]
         calls = [*analysis.design_checks, *analysis.data_checks, analysis.imputer]
-        return self._job(
-            "clean",
-            {"analysis": name},
-            outputs,
-            inputs,
-            used,
-            self._with_scores(name, costs.cleaning(self.sizes[name])),
-            sources,
-            calls,
-        )
+        cost = self._with_scores(name, costs.cleaning(self.sizes[name]))
+        return self._job("clean", {"analysis": name}, outputs, inputs, used, cost, sources, calls)
 
     def _step(self, name: str, step: Step, stores: list[Job], parts: dict[str, Any]) -> Iterator[Job]:
         analysis = self.study.analyses[name]
@@ -143,14 +142,10 @@ class _Planner:
         place = layout.part_files if step.parts else layout.result_files
         outputs = [file for table in step.tables for file in place(table)]
         apart = [role for role in layout.APART if f"analysis.{role}" not in step.ignores]
-        cohort = [
-            "samples",
-            "visits",
-            "intervals",
-            "assays",
-            *apart,
-            *(("imputations", "derived") if analysis.pools else ()),
-        ]
+        cohort = ["samples", "visits", "intervals", "assays", *apart]
+        if analysis.pools:
+            cohort += ["imputations", "derived"]
+        calls = [step.function, analysis.imputer if step.builds_cohorts else ""]
         for part, meaning in parts.items():
             inputs = {
                 "assays": [job.outputs[0] for job in stores],
@@ -160,19 +155,10 @@ class _Planner:
                 "other analyses": [self._files(*other.split("/", 1))[0] for other in step.borrows(analysis)],
             }
             wildcards = {"analysis": name, "part": part} if step.parts else {"analysis": name}
-            yield self._job(
-                step.rule,
-                wildcards,
-                outputs,
-                inputs,
-                settings,
-                cost,
-                sources,
-                [step.function, analysis.imputer if step.builds_cohorts else ""],
-                meaning,
-            )
+            yield self._job(step.rule, wildcards, outputs, inputs, settings, cost, sources, calls, meaning)
 
     def _split(self, name: str, step: Step) -> dict[str, Any]:
+        """The step's parts by name, each with what it stands for. A step that is not split has one, named ""."""
         if not step.parts:
             return {"": None}
         finished = self._finished(name, step) if self.sizes[name].endpoints else ()
@@ -226,12 +212,10 @@ class _Planner:
     def _summaries(self, drawings: list[Job]) -> Iterator[Job]:
         used = [self.settings.all, self.settings.inputs, list(self.study.analyses), software()]
         cost = costs.summary(list(self.sizes.values()))
-        yield self._job(
-            "report", {}, list(ALWAYS_REPORTED), {"sections": [job.outputs[0] for job in drawings]}, used, cost
-        )
-        yield self._job(
-            "manifest", {}, [MANIFEST], {"report": list(ALWAYS_REPORTED)}, [used, source_hash()], Cost(0.5, 0)
-        )
+        sections = {"sections": [job.outputs[0] for job in drawings]}
+        report = list(ALWAYS_REPORTED)
+        yield self._job("report", {}, report, sections, used, cost)
+        yield self._job("manifest", {}, [MANIFEST], {"report": report}, [used, source_hash()], Cost(0.5, 0))
 
     def _job(
         self,

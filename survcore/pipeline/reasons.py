@@ -15,20 +15,24 @@ MOST_NAMED = 4
 def explain(receipts: Receipts, due: Collection[str]) -> Iterator[str]:
     """A line for each analysis, assay or page with work to do. Those with the same work and reasons share one."""
     subjects: dict[str, list[Job]] = defaultdict(list)
-    for job in map(receipts.plan.jobs.__getitem__, due):
+    for name in due:
+        job = receipts.plan.jobs[name]
         if job.rule != "manifest" or not subjects:
             subjects[job.subject].append(job)
     reasons = _Reasons(receipts)
     lines = defaultdict(list)
     for subject, jobs in subjects.items():
         why = list(dict.fromkeys(reason for job in jobs for reason in reasons.of(job)))
-        shared = tuple(
-            reason.removesuffix(subject) + "{}" if reason.endswith(f" {subject}") else reason for reason in why
-        )
-        lines[_work(jobs), shared].append(subject)
+        templates = tuple(_as_template(reason, subject) for reason in why)
+        lines[_work(jobs), templates].append(subject)
     for (work, causes), names in lines.items():
         because = "; ".join(_few(list(causes))).replace("{}", names[0] if len(names) == 1 else "each")
         yield f"{', '.join(_few(names))}: {work}" + (f", because {because}." if reasons.begun else ".")
+
+
+def _as_template(reason: str, subject: str) -> str:
+    """With {} for the subject's name, so that "adjust changed in a" and "adjust changed in b" are one reason."""
+    return reason.removesuffix(subject) + "{}" if reason.endswith(f" {subject}") else reason
 
 
 def _few(items: list[str]) -> list[str]:
@@ -82,29 +86,14 @@ class _Reasons:
         return found or ["its inputs changed"]
 
     def _changes(self, job: Job, then: dict[str, Any]) -> Iterator[str]:
+        """What differs from `then`, the settings and inputs with which the job last ran."""
         old = then["settings"]
         new = self.plan.settings
         study = self.plan.study
-        entries: list[tuple[str, str]] = []
         name = job.subject if "assay" not in job.wildcards and job.subject in study.analyses else None
-        if name and job.wildcards:
-            entries = [("analyses", name), ("endpoints", study.analyses[name].endpoint)]
-            entries += [("assays", each) for each in study.assays_of(name)]
-            entries += [("markers", each) for each in study.markers_of(name)]
-            entries += [("records", each) for each in study.endpoints[study.analyses[name].endpoint].record_sources]
-        elif job.rule == "records":
-            entries = [
-                *(("records", each) for each in study.records),
-                *(("endpoints", each) for each in study.endpoints),
-            ]
-        elif "assay" in job.wildcards:
-            entries = [("assays", job.wildcards["assay"])]
-        else:
-            yield from (f"the {key} changed" for key in _differing(old["study"], new["study"]) if not job.wildcards)
-            if list(old["analyses"]) != list(new["analyses"]):
-                yield "the analyses are not the same"
-            elif old | {"study": None} != new | {"study": None} or then["inputs"] != self.plan.inputs:
-                yield "settings or data changed"
+        entries = self._entries_used(job, name)
+        if entries is None:
+            yield from self._overall_changes(job, then)
             return
         for section, entry in entries:
             if entry in old.get(section, ()):
@@ -115,6 +104,31 @@ class _Reasons:
         for file in sorted({*job.sources, *(stored if job.rule == "clean" else ())}):
             if then["inputs"].get(file) not in (None, self.plan.inputs[file]):
                 yield f"{file} changed"
+
+    def _entries_used(self, job: Job, analysis: str | None) -> list[tuple[str, str]] | None:
+        """Each section and name in the study file that the job depends on. None if it sums up several analyses."""
+        study = self.plan.study
+        if analysis and job.wildcards:
+            endpoint = study.analyses[analysis].endpoint
+            entries = [("analyses", analysis), ("endpoints", endpoint)]
+            entries += [("assays", each) for each in study.assays_of(analysis)]
+            entries += [("markers", each) for each in study.markers_of(analysis)]
+            return entries + [("records", each) for each in study.endpoints[endpoint].record_sources]
+        if job.rule == "records":
+            return [("records", each) for each in study.records] + [("endpoints", each) for each in study.endpoints]
+        if "assay" in job.wildcards:
+            return [("assays", job.wildcards["assay"])]
+        return None
+
+    def _overall_changes(self, job: Job, then: dict[str, Any]) -> Iterator[str]:
+        old = then["settings"]
+        new = self.plan.settings
+        if not job.wildcards:
+            yield from (f"the {key} changed" for key in _differing(old["study"], new["study"]))
+        if list(old["analyses"]) != list(new["analyses"]):
+            yield "the analyses are not the same"
+        elif old | {"study": None} != new | {"study": None} or then["inputs"] != self.plan.inputs:
+            yield "settings or data changed"
 
 
 def _differing(old: dict[str, Any], new: dict[str, Any]) -> list[str]:

@@ -23,7 +23,7 @@ def read_receipt(plan: Plan, job: Job) -> Receipt:
 
 
 def receipts_of_parts(results: Path, rule: str, analysis: str) -> dict[str, Receipt]:
-    """By their name, those that any earlier run finished."""
+    """The receipt of each part of this step that any earlier run finished, by the part's name."""
     pattern = receipt_path(results, f"{rule}.{analysis}.*")
     return {path.stem.rpartition(".")[2]: read_record(path) for path in sorted(pattern.parent.glob(pattern.name))}
 
@@ -63,6 +63,7 @@ class Receipts:
         return [name for name in written if self.plan.digests.sha256(self.plan.results / name) != written[name]]
 
     def hold(self, job: Job) -> bool:
+        """Whether the job is up to date: nothing that it depends on has changed, and its outputs are as written."""
         return self.of(job)["stamp"] == self.stamp(job) and not self.damaged(job)
 
     def results(self) -> dict[str, str]:

@@ -17,6 +17,7 @@ from survcore.study.schema import Study
 
 Wildcards = Mapping[str, str]
 INTERPRETER_MB = 700  # with the scientific stack, and room to compile the kernels
+MEMORY_MARGIN = 1.25
 STARTING_MINUTES = 5
 MOST_THREADS = 4
 SECONDS_FOR_A_THREAD = 300
@@ -62,9 +63,9 @@ class Jobs:
     @property
     def resources(self) -> dict[str, Any]:
         def mem_mb(wildcards: Wildcards, attempt: int) -> int:
-            wanted = (
-                100 * math.ceil(1.25 * (INTERPRETER_MB + self._job(wildcards).megabytes) / 100) * 2 ** (attempt - 1)
-            )
+            estimate = MEMORY_MARGIN * (INTERPRETER_MB + self._job(wildcards).megabytes)
+            rounded = 100 * math.ceil(estimate / 100)
+            wanted = rounded * 2 ** (attempt - 1)
             limit = self.launch.workflow.global_resources.get("mem_mb")
             return min(wanted, limit.value) if limit is not None and limit.value else wanted
 
@@ -89,7 +90,10 @@ class Jobs:
         return self.launch.plan.jobs[self._id(wildcards)]
 
     def file(self, pattern: str) -> str:
-        """Narrow, so that each file has one rule, and another workflow can keep its own files in the same folder."""
+        """The pattern with each wildcard limited to this rule's names.
+
+        So each file has one rule, and another workflow can keep its own files in the same folder.
+        """
         for key in self.wildcards:
             study = self.launch.study
             names = _any_of(self._subjects(study, key), study) if study and key != "part" else ANY_NAME

@@ -94,9 +94,8 @@ class Run:
                     line += f" {kept} jobs had nothing to redo."
                 say("", line)
         with suppress(BrokenPipeError):
-            print(
-                *closing_lines(self.plan.results, self.plan.settings), sep="\n", flush=True
-            )  # the result, where the rest is progress
+            # The result goes to the standard output, and all progress to the standard error.
+            print(*closing_lines(self.plan.results, self.plan.settings), sep="\n", flush=True)
 
     def _failures(self, causes: dict[str, str]) -> Iterator[str]:
         alike = defaultdict(list)
@@ -104,7 +103,8 @@ class Run:
             alike[cause].append(name)
         for cause, (name, *others) in list(alike.items())[:MOST_FAILURES]:
             first, *more = cause.splitlines()
-            yield f"{name}{f' and {len(others)} more' if others else ''} failed. {first}"
+            failed = f"{name} and {len(others)} more" if others else name
+            yield f"{failed} failed. {first}"
             yield from (f"  {line}" for line in more)
             yield f"  Log: {self.plan.results / self.plan.jobs[name].log}"
 

@@ -55,7 +55,7 @@ class Settings:
         self.digests = Digests(memo.get("digests"))
         self._earlier: dict[str, Any] = memo.get("answers", {})
         self._answers: dict[str, Any] = {}
-        self._beside = cache(_listing)
+        self._listing_of = cache(_listing)
         study.paper.refuse_lacking_software()
         try:
             self._measure()
@@ -76,6 +76,7 @@ class Settings:
         return Survey(self.study)
 
     def _recall(self, question: Any, find: Callable[["Survey"], Any]) -> Any:
+        """An earlier run's answer to the same question or, failing that, what `find` reads from the data."""
         key = hash_of([question, code_hash("survcore.cohort.sizes")])
         if key not in self._answers:
             self._answers[key] = self._earlier[key] if key in self._earlier else find(self._survey)
@@ -86,7 +87,7 @@ class Settings:
         self._files = {id(source): self._files_of(source) for source in study.sources()}
         self.inputs = self.checksums(study.sources())
         tables = self.checksums(study.samples.tables())
-        self.samples, self._taken = self._recall([self.all, tables], lambda survey: survey.samples())
+        self.samples, self._sample_hashes = self._recall([self.all, tables], lambda survey: survey.samples())
         used = dict.fromkeys(assay for name in study.analyses for assay in study.assays_of(name))
         self.sizes: dict[str, list[int]] = {name: self._assay_size(name) for name in used}  # samples and features
         self._endpoints = {name: self._list_endpoints(name) for name in study.analyses}
@@ -111,7 +112,7 @@ class Settings:
             return [str(_relative(file, self.folder)) for file in survey.files(source)]
 
         if source.path.exists():
-            question = [str(_relative(source.path, self.folder)), source.format, self._beside(source.path.parent)]
+            question = [str(_relative(source.path, self.folder)), source.format, self._listing_of(source.path.parent)]
             names = self._recall(question, find)
         else:
             names = find(self._survey)
@@ -154,7 +155,7 @@ class Settings:
         """Of the samples, an assay needs little more than the IDs. A derived one needs its origin."""
         derived = self.study.derived_assays.get(name)
         return {
-            "samples": self.of_ingest(derived.origin) if derived else self._taken[name],
+            "samples": self.of_ingest(derived.origin) if derived else self._sample_hashes[name],
             "assay": {key: value for key, value in self.all["assays"][name].items() if key not in CLEANING_KEYS},
             "inputs": self.checksums(self.study.assays[name].sources()),
             "counts": not derived and self.study.measured_assays[name].holds_counts,

@@ -60,7 +60,7 @@ def regrouped(
     pieces: Iterable[pd.DataFrame], keys: list[str], order: Iterable[tuple]
 ) -> Iterator[tuple[tuple, pd.DataFrame]]:
     """The rows for each of the keys' values in `order`, with that value. Meanwhile they wait on disk."""
-    places: dict[tuple, list[tuple[int, int]]] = defaultdict(list)
+    places: dict[tuple, list[tuple[int, int]]] = defaultdict(list)  # the start and size of each run of bytes
     with TemporaryFile() as file:
         for piece in pieces:
             for value, rows in piece.groupby(keys, sort=False):
@@ -89,9 +89,11 @@ def write_pieces(pieces: Iterable[pd.DataFrame], path: Path, stamp: str, *, twin
             known += [field for field in table.schema if table[field.name].null_count < len(table)]
         schema = _common_schema(schemas, known)
         schema = schema.with_metadata(schema.metadata | stamp_metadata(stamp))
-        writer = stack.enter_context(pq.ParquetWriter(stack.enter_context(atomic(path)), schema))
+        partial = stack.enter_context(atomic(path))
+        writer = stack.enter_context(pq.ParquetWriter(partial, schema))
         if twin:
-            text = stack.enter_context(pa.OSFile(str(stack.enter_context(atomic(path.with_suffix(".tsv")))), "wb"))
+            partial_twin = stack.enter_context(atomic(path.with_suffix(".tsv")))
+            text = stack.enter_context(pa.OSFile(str(partial_twin), "wb"))
         for file in waiting:
             table = _conformed(pyarrow.feather.read_table(file, use_threads=False), schema)
             file.unlink()
@@ -133,6 +135,8 @@ def _common_schema(schemas: list[pa.Schema], known: list[pa.Field]) -> pa.Schema
 
 
 def _conformed(table: pa.Table, schema: pa.Schema) -> pa.Table:
+    """The table with the schema's columns and types. A column that it lacks is empty."""
+
     def column(field: pa.Field) -> pa.ChunkedArray | pa.Array:
         if field.name not in table.column_names or table[field.name].null_count == len(table):
             return pa.nulls(len(table), field.type)

@@ -78,9 +78,8 @@ def explained_by_batch(values: Floats, batches: np.ndarray) -> tuple[Floats, Flo
     residual = _ratio(within, size - groups)
     share = 1 - _ratio(residual, _ratio(within + between, size - 1))
     statistic = _ratio(_ratio(between, groups - 1), np.maximum(residual, 1e-12 * between))
-    return np.where(groups > 1, share, np.nan), fdtrc(
-        np.maximum(groups - 1, 1), np.maximum(size - groups, 1), statistic
-    )
+    p = fdtrc(np.maximum(groups - 1, 1), np.maximum(size - groups, 1), statistic)
+    return np.where(groups > 1, share, np.nan), p
 
 
 def _ratio(above: Floats, below: Floats) -> Floats:

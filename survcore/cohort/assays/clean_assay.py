@@ -151,10 +151,11 @@ class CleanAssay:
         return decoder_for(self.store, self.settings, self.samples)
 
     def _repeats(self, rows: Positions) -> np.ndarray:
+        """Which rows have a name for which another row stands."""
         return self.store.column("into", rows).to_numpy() != rows
 
     def verdicts(self, rows: Positions) -> Verdicts:
-        """Those that need no values."""
+        """The verdicts that can be reached without reading any values."""
         verdicts = Verdicts(len(rows))
         fate = "Combined with" if self.store.combines else "Passed over for"
         left_out = self.store.left_out(rows, self.samples)

@@ -94,7 +94,8 @@ def clean(
     if assay.winsorise and not genotypes:
         for rows in _few_at_a_time(verdicts.kept, values.shape[1]):
             own = values[rows]
-            values[rows] = own.clip(*winsor_limits(own, assay.winsorise)[..., None])
+            lower, upper = winsor_limits(own, assay.winsorise)
+            values[rows] = own.clip(lower[:, None], upper[:, None])
     if assay.min_variance:
         variance = np.zeros(len(values))
         variance[observed > 1] = np.nanvar(values[observed > 1], axis=1, ddof=1)

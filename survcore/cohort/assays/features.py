@@ -41,7 +41,8 @@ class Features:
         for assay in analysis.scanned_assays:
             store = stores[assay].as_partner_of(self.assays[0].store) if self.assays else stores[assay]
             self.assays.append(CleanAssay(store, study.assays[assay], cohort.people))
-        self.assays[:1] = [assay.for_testing() for assay in self.assays[:1]]
+        if self.assays:
+            self.assays[0] = self.assays[0].for_testing()
         self._screened = bool(getattr(analysis, "screen", None))
         self.markers = analysis.scanned_markers
         self._wanted = analysis.scanned_features
@@ -72,9 +73,10 @@ class Features:
 
     def blocks(self, shard: int = 0, n_shards: int = 1) -> Iterator[CleanedBlock]:
         """The blocks of one shard, counted from 0. A shard without features has one empty block."""
-        height = (
-            len(self.visits) if self.markers and self.visits is not None else len(self.ids) * max(1, len(self.assays))
-        )
+        if self.markers and self.visits is not None:
+            height = len(self.visits)
+        else:
+            height = len(self.ids) * max(1, len(self.assays))
         decoder = self.assays[0].decoder if self._screened and len(self.assays) == 1 else None
         cells = decoder.block_cells if decoder else None
         return map(self.block, in_blocks(np.array_split(self.rows, n_shards)[shard], height, cells))
@@ -120,7 +122,7 @@ class Features:
         return CleanedBlock(table, self.per, frames[0], frames[1:] or None)
 
     def table(self, rows: Positions, verdicts: Verdicts, observed: np.ndarray, copies: Floats) -> pd.DataFrame:
-        """That of a block of an assay."""
+        """`CleanedBlock.table` for these features of the scanned assay."""
         main = self.assays[0]
         table = _table(main.store.names_of(rows), verdicts, main.notes(rows), observed)
         annotations = main.scanned_annotations(rows, observed, copies)

@@ -42,6 +42,7 @@ from survcore.study.schema import Study
 from survcore.study.wording import examples
 
 ROW_GROUP_CELLS = 2**18  # small, so that fetching a few named features reads little
+SAMPLES_TO_JUDGE_WHOLE = 64  # about this many tell whether a feature's values are whole numbers
 
 
 def ingest(study: Study, name: str, path: Path, stamp: str, digests: Digests | None = None) -> None:
@@ -245,13 +246,16 @@ def _not_withdrawn(names: list[str], matcher: Matcher, table: SampleTable) -> li
 
 def _open(matcher: Matcher, table: SampleTable) -> Matrix:
     """Names as R changes them settle the layout only if those as spelled do not: X1 is more often a feature."""
-    met = {"any": False, "as spelled": False, "changed": False}
+    asked = False  # whether the reader looked for samples at all
+    any_as_spelled = False
+    any_changed = False
 
     def is_sample(name: str) -> bool:
+        nonlocal asked, any_as_spelled, any_changed
         found = matcher.is_sample(name)
-        met["any"] = True
-        met["as spelled"] |= found
-        met["changed"] |= not found and matcher.is_changed_by_r(name)
+        asked = True
+        any_as_spelled |= found
+        any_changed |= not found and matcher.is_changed_by_r(name)
         return found
 
     def share(matrix: Matrix) -> float:
@@ -263,9 +267,9 @@ def _open(matcher: Matcher, table: SampleTable) -> Matrix:
     try:
         matrix = open_matrix(matcher.assay, is_sample)
     except InputError as error:
-        if met["changed"]:
+        if any_changed:
             return with_changed_names()
-        if met["as spelled"] or not met["any"] or not matcher.assay.path.is_file():
+        if any_as_spelled or not asked or not matcher.assay.path.is_file():
             raise
         raise InputError(
             f"{error} The samples' IDs are {examples(table.ids)}; "
@@ -273,7 +277,7 @@ def _open(matcher: Matcher, table: SampleTable) -> Matrix:
         ) from None
     # A reader may skip what it does not take for a sample.
     skipped = any(not matcher.is_sample(name) and matcher.is_changed_by_r(name) for name in matrix.samples)
-    return with_changed_names() if met["changed"] and (skipped or share(matrix) < 0.5) else matrix
+    return with_changed_names() if any_changed and (skipped or share(matrix) < 0.5) else matrix
 
 
 def _left_out(block: Block, assay: Assay) -> list[str | None]:
@@ -306,7 +310,7 @@ def _profile(values: Floats, filled: Floats, absent: np.ndarray) -> dict[str, An
     lowest = np.fmin.reduce(values, axis=1)
     highest = np.fmax.reduce(values, axis=1)
     observed = values.shape[1] - absent.sum(axis=1)
-    some = filled[:, :: max(1, values.shape[1] // 64)]
+    some = filled[:, :: max(1, values.shape[1] // SAMPLES_TO_JUDGE_WHOLE)]
     return {
         "missing": 1 - observed / values.shape[1],
         "mean": filled.sum(axis=1) / np.where(observed, observed, np.nan),

@@ -25,9 +25,10 @@ def in_held_parts(rows: Positions) -> list[Positions]:
 
 
 def repeated_rows(hashes: NDArray[np.int64]) -> list[int]:
-    """Those whose names have the same hash as another's."""
+    """The rows whose names have the same hash as another's."""
     rising = np.sort(hashes)
-    return np.flatnonzero(np.isin(hashes, rising[1:][rising[1:] == rising[:-1]])).tolist()
+    repeated = rising[1:][rising[1:] == rising[:-1]]
+    return np.flatnonzero(np.isin(hashes, repeated)).tolist()
 
 
 class Listing:

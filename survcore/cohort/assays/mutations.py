@@ -30,7 +30,7 @@ def with_sequenced_samples(listed: Matrix, matcher: Matcher) -> tuple[Matrix, Ma
     position = {name: at for at, name in enumerate(listed.samples)}
     rows = np.array([position.get(name, -1) for name in named] + [-1] * len(plain))
     _refuse_near_misses(listed, matcher, match, rows)
-    genes, kinds = _panels([*named.values(), *plain.values()], matcher)
+    genes, panel_of_sample = _panels([*named.values(), *plain.values()], matcher)
     notes = listed.notes
     unsequenced = len(position.keys() - named.keys())
     if unsequenced:
@@ -46,7 +46,8 @@ def with_sequenced_samples(listed: Matrix, matcher: Matcher) -> tuple[Matrix, Ma
 
     def covered(names: list[str]) -> np.ndarray:
         """Samples × genes."""
-        return np.array([[panel is None or fold(name) in panel for name in names] for panel in folded])[kinds]
+        by_panel = np.array([[panel is None or fold(name) in panel for name in names] for panel in folded])
+        return by_panel[panel_of_sample]
 
     def blocks() -> Iterator[Block]:
         unmutated = {fold(name): name for panel in genes for name in sorted(panel or ())}
@@ -63,7 +64,8 @@ def with_sequenced_samples(listed: Matrix, matcher: Matcher) -> tuple[Matrix, Ma
                 yield block(names, np.where(sequenced, values, np.nan))
         rest = sorted(unmutated.values())
         for first in range(0, len(rest), step):
-            yield block(rest[first : first + step], np.where(covered(rest[first : first + step]), 0.0, np.nan))
+            names = rest[first : first + step]
+            yield block(names, np.where(covered(names), 0.0, np.nan))
         if outside:
             notes.append(
                 f"{matcher.file}: {outside:,} mutated gene(s) lie outside their sample's panel, so are missing."
@@ -125,7 +127,7 @@ def _refuse_near_misses(listed: Matrix, matcher: Matcher, match: Match, rows: np
 def _panels(used: list[str], matcher: Matcher) -> tuple[list[set[str] | None], np.ndarray]:
     """The genes of each panel in use, or None for every gene; and each sample's place among them."""
     defined = read_panels(matcher.assay.panels) if matcher.assay.panels else {}
-    names, kinds = np.unique(used, return_inverse=True)
+    names, panel_of_sample = np.unique(used, return_inverse=True)
     if "" in names and len(defined) > 1:
         raise InputError(
             f"{matcher.key}.panels has {len(defined)} panels, so `profiled` must be a table that gives each sample's."
@@ -137,4 +139,4 @@ def _panels(used: list[str], matcher: Matcher) -> tuple[list[set[str] | None], n
             f"{matcher.key}: `profiled` names the panel(s) {examples(unknown)}, whose genes are not known. "
             "Give their files under `panels`."
         )
-    return [defined.get(name) or None for name in names.tolist()], kinds
+    return [defined.get(name) or None for name in names.tolist()], panel_of_sample

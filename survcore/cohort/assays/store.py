@@ -28,6 +28,7 @@ from survcore.text import STR
 
 FOOTER_KEY = b"survcore.assay"
 ANNOTATION = "annotation:"
+MOST_COMPARED = 50_000  # names, in the search for one that was misspelt
 
 
 def find_names(wanted: Sequence[str], names: pd.Index, file: str) -> Positions:
@@ -40,8 +41,8 @@ def find_names(wanted: Sequence[str], names: pd.Index, file: str) -> Positions:
         positions = np.where(positions < 0, np.append(single, -1)[loose], positions)
     absent = [name for name, position in zip(wanted, positions, strict=True) if position < 0]
     if absent:
-        near = names[folded.str.startswith(absent[0][:2].lower())] if len(names) > 50_000 else names
-        hint = suggestion(absent[0], near[:50_000])
+        near = names[folded.str.startswith(absent[0][:2].lower())] if len(names) > MOST_COMPARED else names
+        hint = suggestion(absent[0], near[:MOST_COMPARED])
         raise InputError(f"{file} lacks {len(absent)} named feature(s): {examples(absent)}. {hint}")
     return positions
 
@@ -268,21 +269,27 @@ class Store:
     def read(self, rows: Positions, samples: Positions) -> Floats:
         """The values of some features (rows) for some samples (columns)."""
         values = self._read_rows(rows, samples)
-        into = self.column("into").to_numpy() if self.combines else rows[:0]
-        extra = np.flatnonzero(np.isin(into, rows) & (into != np.arange(len(into))))
-        if len(extra):
-            counts = (~np.isnan(values)).astype(np.float32)
-            np.nan_to_num(values, copy=False)
-            for part in np.array_split(extra, math.ceil(len(extra) / len(rows))):
-                more = self._read_rows(part, samples)
-                target = pd.Index(rows).get_indexer(into[part])
-                np.add.at(counts, target, ~np.isnan(more))
-                np.add.at(values, target, np.nan_to_num(more))
-            values /= np.where(counts == 0, np.nan, counts if self._rule == "mean" else 1)
+        if self.combines:
+            self._combine_repeats(values, rows, samples)
         swapped = self._swapped[rows]
         if swapped.any():
             values[swapped] = alleles.copies_of_other_allele(values[swapped], self.names_of(rows[swapped]))
         return values
+
+    def _combine_repeats(self, values: Floats, rows: Positions, samples: Positions) -> None:
+        """Turn each row of `values`, in place, into the sum or mean of all the rows that share its name."""
+        into = self.column("into").to_numpy()
+        repeats = np.flatnonzero(np.isin(into, rows) & (into != np.arange(len(into))))
+        if not len(repeats):
+            return
+        counts = (~np.isnan(values)).astype(np.float32)
+        np.nan_to_num(values, copy=False)
+        for part in np.array_split(repeats, math.ceil(len(repeats) / len(rows))):
+            more = self._read_rows(part, samples)
+            target = pd.Index(rows).get_indexer(into[part])
+            np.add.at(counts, target, ~np.isnan(more))
+            np.add.at(values, target, np.nan_to_num(more))
+        values /= np.where(counts == 0, np.nan, counts if self._rule == "mean" else 1)
 
     def _read_rows(self, rows: Positions, samples: Positions) -> Floats:
         if self.held is None:

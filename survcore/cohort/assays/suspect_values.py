@@ -12,7 +12,9 @@ def look_like_counts(lowest: Floats, highest: Floats, whole: NDArray[np.bool_]) 
     if not observed.any() or (lowest[observed] < 0).mean() > 0.1:
         return False
     top = highest[observed].max()
-    return bool(top >= 100 and whole[observed].mean() >= 0.9) or bool(top >= 1000 and observed.sum() >= 100)
+    like_counts = top >= 100 and whole[observed].mean() >= 0.9
+    like_abundances = top >= 1000 and observed.sum() >= 100
+    return bool(like_counts or like_abundances)
 
 
 def counts_note(key: str) -> str:

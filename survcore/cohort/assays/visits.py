@@ -53,9 +53,11 @@ class Visits:
             raise InputError(f"{self.table.name} has no numeric column beside the ID and the time.")
         long = long_layout(self.table, self.settings.id, self.settings.time)
         if long:
+            of_names, of_values = long
             raise InputError(
-                f"{self.table.name} seems to hold several markers in its column {long[1]!r}. If so, set feature_column "
-                f"to {long[0]!r} and value_column to {long[1]!r}. If not, name the markers in the analysis's features."
+                f"{self.table.name} seems to hold several markers in its column {of_values!r}. If so, set "
+                f"feature_column to {of_names!r} and value_column to {of_values!r}. If not, name the markers in the "
+                "analysis's features."
             )
         return [name for name in numeric if numeric[name]], [name for name in numeric if not numeric[name]]
 
@@ -114,11 +116,11 @@ class Visits:
         refuse_outside_domain(self.settings.transform, values.min(), self.table.name, self.key)
         # The mean, unlike the last row, does not depend on the file's order.
         visits = values.groupby(level=[0, 1]).mean()
+        averaged = values.count().sum() - visits.count().sum()
         counts = {
             "visit(s) after the end of follow-up were dropped": late.sum(),
             "visit(s) without a time were dropped": undated.sum(),
-            "value(s) were averaged with another of the same sample and time": values.count().sum()
-            - visits.count().sum(),
+            "value(s) were averaged with another of the same sample and time": averaged,
         }
         notes = [f"{self.table.name}: {count} {what}." for what, count in counts.items() if count]
         notes += [f"{name}: {note}" for name, note in zip(values, code_notes(values, self.key), strict=True) if note]

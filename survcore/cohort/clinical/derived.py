@@ -57,7 +57,8 @@ class Derived:
 
     def refuse_faults(self, variables: Iterable[str], rows: "Mask") -> None:
         """Among `rows`, no value behind these variables may lie outside a function's domain."""
-        for name in filter(None, (self.table.settings.derived(column_behind(self.table, each)) for each in variables)):
+        derived = (self.table.settings.derived(column_behind(self.table, each)) for each in variables)
+        for name in filter(None, derived):
             try:
                 refuse_faults(self.faults(name), ExpressionColumns(self.table), rows)
             except InputError as error:
@@ -171,7 +172,10 @@ class SampleColumns(ExpressionColumns):
 
     def faults(self, name: str) -> list[Fault]:
         derived = self.table.settings.derived(column_behind(self.table, name))
-        return [*(self.table.derived.faults(derived) if derived else ()), *filter(None, [self._unseen.get(name)])]
+        faults = list(self.table.derived.faults(derived)) if derived else []
+        if name in self._unseen:
+            faults.append(self._unseen[name])
+        return faults
 
     def _is_id(self, name: str) -> bool:
         return spelling(name) == spelling(self.table.settings.id) and not declaration(self.table, name)
@@ -180,6 +184,7 @@ class SampleColumns(ExpressionColumns):
         return not self.table.settings.derived(column_behind(self.table, name))
 
     def _noted(self, name: str, values: Values) -> Values:
+        """The values unchanged, which are kept among the `sources` unless they are derived."""
         if self._is_source(name):
             self.sources[name] = values
         return values

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterable
 from functools import cached_property
+from typing import Any
 
 import pandas as pd
 
@@ -20,6 +21,15 @@ FEW_PEOPLE = 5
 FEW_LEVELS = 5
 _SHOWN_ROLES = ("adjust", "describe", "variables", "sensitivity", "group_by", "validate_by")
 _NUMBERED_ROLES = ("strata", "censoring_groups")
+
+
+def _shown_texts(section: object, key: str, value: Any) -> list[str]:
+    """What the report shows of one setting: a label, a title, or the names that the user gave to its entries."""
+    if isinstance(section, Labels | Label):
+        return list(texts_in(value))
+    if key in ("title", "origin", "unit"):
+        return [value]
+    return list(value) if isinstance(value, dict) and key not in ("per", "splines", "recode") else []
 
 
 class Identifiers:
@@ -93,17 +103,10 @@ class Identifiers:
         problems = []
         for place, section in sections(study):
             for key, value in section:
-                if isinstance(section, Labels | Label):
-                    labels = list(texts_in(value))
-                elif key in ("title", "origin", "unit"):
-                    labels = [value]
-                else:
-                    labels = list(value) if isinstance(value, dict) and key not in ("per", "splines", "recode") else []
+                where = f"{place}.{key}".lstrip(".")
                 problems += [
-                    f"{place}.{key}: {label!r} holds a sample's ID, and the report would show it. Reword it.".lstrip(
-                        "."
-                    )
-                    for label in labels
+                    f"{where}: {label!r} holds a sample's ID, and the report would show it. Reword it."
+                    for label in _shown_texts(section, key, value)
                     if self.are_in(label)
                 ]
         if problems:

@@ -31,6 +31,7 @@ def missing_codes(values: Floats, lowest: Floats, highest: Floats) -> list[str |
 
 
 def _negative_codes(distinct: Floats) -> Floats:
+    """The codes at the bottom of the rising `distinct` values: all the negative ones, or a run far below the rest."""
     negative = distinct[distinct < 0]
     if len(negative) and np.isin(negative, _NEGATIVE).all():
         # A scale such as -2 to 2 steps down from zero, about as far as it goes up.
@@ -38,7 +39,9 @@ def _negative_codes(distinct: Floats) -> Floats:
         is_scale = steps_down and (distinct[-1] <= 2 * len(negative) or (len(negative) > 3 and 0 in distinct))
         return negative[:0] if is_scale else negative
     for count in range(_leading(np.isin(distinct[:-1], _NEGATIVE)), 0, -1):
-        if distinct[count] - distinct[count - 1] > distinct[-1] - distinct[count] and distinct[count - 1] < -6:
+        gap = distinct[count] - distinct[count - 1]
+        range_of_rest = distinct[-1] - distinct[count]
+        if gap > range_of_rest and distinct[count - 1] < -6:
             return distinct[:count]
     return distinct[:0]
 
@@ -47,7 +50,8 @@ def _high_codes(distinct: Floats, counts: np.ndarray) -> Floats:
     """The longest run of codes at the top that lies far from the rest, or is a heap above a gap."""
     if not len(distinct) or distinct[-1] not in _HIGHEST:
         return distinct[:0]
-    for first in range(len(distinct) - _leading(np.isin(distinct[:0:-1], _HIGH)), len(distinct)):
+    codes_at_top = _leading(np.isin(distinct[1:][::-1], _HIGH))  # the lowest value is never one
+    for first in range(len(distinct) - codes_at_top, len(distinct)):
         rest = distinct[:first]
         code = distinct[first]
         gap = code - rest[-1]

@@ -79,15 +79,14 @@ def like_trained(file: AssayFile, trained: Assay) -> Assay:
     """A new file of an assay, with the settings that are about the values and not about the file."""
     inherited: dict[str, Any] = {
         "missing": [*trained.missing, *file.missing],
-        "repeated_features": trained.repeated_features
-        if file.repeated_features == "refuse"
-        else file.repeated_features,
         "measure": file.measure or (trained.measure if file.path.suffix == trained.path.suffix else None),
     }
     inherited |= {key: getattr(file, key) or getattr(trained, key) for key in ("below_limit", "above_limit")}
     # A batch is needed only to correct for it.
     inherited["batch"] = file.batch or (trained.batch if trained.within_batch != "none" else None)
     inherited["variant_classes"] = file.variant_classes or trained.variant_classes
+    if file.repeated_features == "refuse":
+        inherited["repeated_features"] = trained.repeated_features
     if file.flagged_features == "drop":
         inherited["flagged_features"] = trained.flagged_features
     own = {key: getattr(file, key) for key in AssayFile.model_fields}

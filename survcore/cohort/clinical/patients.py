@@ -22,7 +22,8 @@ def extra_samples(table: SampleTable, kept: Mask, cluster: pd.Series | None) -> 
             raise InputError("samples.one_per_patient needs to know the patients. Set samples.patient.")
         rank = _rank(table, choice.lowest or choice.highest or "")[patients.index].sort_index()
         order = rank.sort_values(ascending=bool(choice.lowest), kind="stable").index
-        return table.people.isin(table.people[table.ids.isin(order[patients[order].duplicated()])])
+        passed_over = order[patients[order].duplicated()]
+        return table.people.isin(table.people[table.ids.isin(passed_over)])
     shared = patients[patients.duplicated(keep=False)]
     if cluster is not None:
         shared = shared[cluster[shared.index].groupby(shared).transform("nunique") > 1]

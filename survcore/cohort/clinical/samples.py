@@ -51,6 +51,7 @@ class _Joined:
     recent: dict[tuple, pd.Series] = field(default_factory=dict)  # many endpoints read the same few columns
 
     def own_name(self, column: str) -> str | None:
+        """The table's name for a column of the samples, or None if it does not give that column."""
         name = column[len(self.prefix) :]
         if self.only is not None and spelling(column) not in self.only:
             return None
@@ -120,12 +121,10 @@ class SampleTable:
         finer = copy(self)
         finer.__dict__.pop("patients", None)
         finer.people = finer.ids = self.ids[sample]
-        parts = [
-            whole
-            if part is owner
-            else replace(part, rows=sample if part.rows is None else part.rows[sample], recent={})
-            for part in self._parts
-        ]
+        parts = []
+        for part in self._parts:
+            rows = sample if part.rows is None else part.rows[sample]
+            parts.append(whole if part is owner else replace(part, rows=rows, recent={}))
         finer._use(parts, self.derived.given)
         return finer, sample
 
@@ -308,6 +307,7 @@ class SampleTable:
         return part.recent[key].copy(deep=False)
 
     def _search(self, column: str) -> tuple[_Joined, str]:
+        """The table that has a column, and its name there. `_find` remembers the answers."""
         derived = self.settings.derived(column)
         if derived:
             if self.has_recorded(column):

@@ -98,9 +98,10 @@ def _commonest_spellings(counts: pd.Series, name: str) -> dict[str, str]:
 def _in_order(found: set[str], order: pd.CategoricalDtype, meanings: dict[str, str | None]) -> list[str]:
     """As the file's labels or an expression list them, even those that nobody has, but again the unknown last."""
     same = {spelling(level): level for level in found}
-    listed = (
-        meanings.get(level, level if level in found else same.get(spelling(level), level)) for level in order.categories
-    )
+    listed = []
+    for level in order.categories:
+        as_found = level if level in found else same.get(spelling(level), level)
+        listed.append(meanings.get(level, as_found))
     levels = list(dict.fromkeys([*filter(None, listed), *_sorted(found)]))
     return sorted(levels, key=lambda level: means_unknown(level, levels))
 

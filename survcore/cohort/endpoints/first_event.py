@@ -55,7 +55,8 @@ class EventTimes:
 
     def not_before(self, earliest: Times, zero: Times) -> Self:
         """With earlier times moved up, and all counted from `zero`. Where `earliest` is NaN, nothing is known."""
-        times, followed = (np.maximum(each, earliest) - zero for each in (self.times, self.followed))
+        times = np.maximum(self.times, earliest) - zero
+        followed = np.maximum(self.followed, earliest) - zero
         return replace(self, times=times, followed=followed, unknown=self.unknown | np.isnan(earliest))
 
     def first(self, among: Collection[str], rows: Mask, end: Times) -> FirstEvent:
@@ -113,12 +114,8 @@ def _first_event(seen: EventTimes, unknown: Mask, rows: Mask, end: Times) -> Fir
     winner = np.select(list(winners), range(len(causes)))
     after_gap = has_event & later(first, assessed) & ~unknown
     if not endpoint.after_gap:
-        _refuse_late_events(
-            table,
-            endpoint,
-            np.array(causes, object)[winner],
-            rows & after_gap & later(np.minimum(first, end), followed),
-        )
+        late = rows & after_gap & later(np.minimum(first, end), followed)
+        _refuse_late_events(table, endpoint, np.array(causes, object)[winner], late)
     if endpoint.after_gap == "censor":
         has_event &= ~after_gap
     if not endpoint.tie_order:
@@ -136,8 +133,9 @@ def _first_event(seen: EventTimes, unknown: Mask, rows: Mask, end: Times) -> Fir
             cautions.append(Caution(EVENTS_AFTER_GAP, f"{message}, which may overstate every rate. {AFTER_GAP}"))
         else:
             notes.append(f"{message} (after_gap).")
-    outcome = np.select([unknown, has_event], [len(causes) + 1, winner], len(causes))
-    status = pd.Series(pa.array([*causes, CENSORED, None], pa.large_string()).take(outcome), table.ids, STR)
+    statuses = [*causes, CENSORED, None]
+    codes = np.select([unknown, has_event], [statuses.index(None), winner], default=len(causes))
+    status = pd.Series(pa.array(statuses, pa.large_string()).take(codes), table.ids, STR)
     return FirstEvent(np.where(has_event, first, assessed), status, notes, cautions)
 
 
@@ -153,7 +151,7 @@ def _refuse_late_events(table: SampleTable, endpoint: Endpoint, cause: np.ndarra
 
 
 def has_time(table: SampleTable, column: str, dated: bool, rows: Mask) -> Mask:
-    """Without an indicator a gap means no event, which a word such as "unknown" or #REF! may not."""
+    """Who has a time. Without an indicator a gap means no event, so a word such as "unknown" or #REF! is refused."""
     filled = (table.dates(column) if dated else table.numbers(column)).notna().to_numpy()
     remedy = "If it means that there was no event, list it under the table's key missing."
     declared = {word.lower() for source in table.settings.tables() for word in source.missing}

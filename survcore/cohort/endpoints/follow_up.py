@@ -27,6 +27,7 @@ from survcore.study.endpoints import Endpoint
 UNDATED = "Event without a time of its own, only that of a last visit"
 UNFILTERED = "Missing a value that the include filter needs"
 PREVALENT = "Prevalent: event at or before entry"
+FEWEST_TO_SUSPECT_AGES = 20
 _DECLARED_UNKNOWN = "(unknown)"
 
 
@@ -217,7 +218,8 @@ class _FollowUpReader:
         if not age or self.after:
             return
         known = self.time + self.begins > 0
-        if known.sum() >= 20 and (self.time > 2 * self.begins)[known].all():
+        # `time` already has the age added, so this asks whether the recorded time exceeds the age.
+        if known.sum() >= FEWEST_TO_SUSPECT_AGES and (self.time > 2 * self.begins)[known].all():
             self.notes.append(
                 f"Every time is greater than {age}, and was added to it. If the times are ages already, "
                 f"set entry: {age} instead of entry_age."

@@ -81,10 +81,11 @@ def follow_path(events: EventTimes, transitions: Transitions, rows: Mask, end: T
 
     notes = list(chain.from_iterable(each.notes for each in exits))
     until = np.minimum(time, end)
-    seen = {cause: events.when(cause) for cause in arrivals}
-    seen = {
-        cause: np.where(rows & ~later(own, until) & ~np.isnan(own + until), own, np.inf) for cause, own in seen.items()
-    }
+    seen = {}  # by cause, its time if that is within the follow-up, and otherwise infinity
+    for name in arrivals:
+        when = events.when(name)
+        is_seen = rows & ~later(when, until) & ~np.isnan(when + until)
+        seen[name] = np.where(is_seen, when, np.inf)
     for state, cause, subjects in passed_over(stays, graph, seen):
         if cause in reachable(graph, state) or not graph.get(cause):
             remedy = f"Add {cause} to the transitions from {state}, or correct the times."

@@ -23,7 +23,10 @@ _ICD_RANGE = re.compile(rf"({_ICD}) ?[-–] ?({_ICD}|\d\d)")
 def decode(table: SampleTable, columns: list[str], meanings: Mapping[Code, str | None], rows: Mask) -> pd.Series:
     """Each sample's meaning, missing where it is not known. An undeclared value among `rows` is refused."""
     declared = {_spelt(code): meaning for code, meaning in meanings.items()}
-    texts = [table.text(name, list(filter(None, (code[i] for code in declared)))) for i, name in enumerate(columns)]
+    texts = []
+    for place, name in enumerate(columns):
+        of_column = (code[place] for code in declared)
+        texts.append(table.text(name, list(filter(None, of_column))))
     position, distinct = pd.MultiIndex.from_arrays([text.fillna("") for text in texts]).factorize()
     found = [_meaning(_spelt(code), declared) for code in distinct]
     _refuse_subcodes(columns, distinct[pd.unique(position[rows])], declared)
@@ -36,7 +39,8 @@ def decode(table: SampleTable, columns: list[str], meanings: Mapping[Code, str |
             f"declared; {wrong.sum()} sample(s) have such a value. Declared are {known}. "
             "Say in the endpoint whether it means censored or an event, or correct the file."
         )
-    return pd.Series([None if m is _UNDECLARED else m for m in found], dtype=STR).iloc[position].set_axis(table.ids)
+    of_distinct = pd.Series([None if meaning is _UNDECLARED else meaning for meaning in found], dtype=STR)
+    return of_distinct.iloc[position].set_axis(table.ids)
 
 
 def _spelt(code: Sequence[str | None]) -> Code:

@@ -32,6 +32,7 @@ class FilePiece(NamedTuple):
 
 
 def contents(file: GenotypeFile, digests: Digests) -> str:
+    """One checksum for a file of genotypes and the files that go with it."""
     return hash_of([digests.sha256(path) for path in file.files()])
 
 

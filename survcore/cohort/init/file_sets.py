@@ -39,6 +39,7 @@ def with_patterns(paths: Sequence[Path], ids: Collection[str]) -> list[Path]:
 
 
 def _wildcard(names: Sequence[str]) -> str:
+    """A pattern for these names: what they all start and end with, around a * that takes in whole numbers."""
     if len(set(names)) == 1:
         return names[0]
     start = os.path.commonprefix(list(names))  # noqa: RUF071  (of names, not paths)

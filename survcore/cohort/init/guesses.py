@@ -28,14 +28,13 @@ _VISIT_NAMES = [re.compile(name, re.IGNORECASE) for name in ("^time$", "time|day
 _MARKER_NAME = re.compile(r"marker|test|analyte|variable|parameter|lab|name|item", re.IGNORECASE)
 _VALUE_NAME = re.compile(r"(.*[\W_])?(value|result)(num)?", re.IGNORECASE)
 _NO_CAUSE = re.compile(r"censor|alive|living|lost|unknown|withdr|^(none|no|not)([^a-z]|$)|free", re.IGNORECASE)
+MOST_ID_CANDIDATES = 50  # only this many of a table's first columns are searched for IDs
 MOST_STATUS_VALUES = 12
 MOST_LONG_COLUMNS = 30
 LEAST_FILLED = 0.9  # of the fullest status column
 LEAST_SHARE = 0.02  # of the samples, for a status value to need its own time column
-_MUTATION_KEYS = (
-    "    profiled:  # TODO: who was sequenced: all, or a file of IDs",
-    "    # panels: genes.txt  # the genes that were sequenced, unless all were in every sample",
-)
+_PROFILED_LINE = "    profiled:  # TODO: who was sequenced: all, or a file of IDs"
+_PANELS_LINE = "    # panels: genes.txt  # the genes that were sequenced, unless all were in every sample"
 
 
 @dataclass(frozen=True)
@@ -61,7 +60,7 @@ class VisitColumns:
 def id_columns(table: Table) -> list[str]:
     """The columns that could hold IDs, the likeliest first. One that is named for a person may repeat."""
     ranks = {}
-    for name in table.columns[:50]:
+    for name in table.columns[:MOST_ID_CANDIDATES]:
         ids = table.ids(name)
         is_person = bool(PERSON_NAME.fullmatch(name))
         if ids.notna().all() and (ids.is_unique or (is_person and ids.nunique() > 1)):
@@ -91,13 +90,15 @@ def link(source: MatrixSource, ids: pd.Series) -> IdMatch:
     names = matrix.samples
     exact = len(known.intersection(changed_by_r.get(name, name) for name in names))
     longer = len({name[:width] for name in names if extends_an_id(name)})
-    keys = _MUTATION_KEYS[bool(matrix.sequenced) :] if matrix.mutation_list else ()
+    keys: tuple[str, ...] = ()
+    if matrix.mutation_list:
+        keys = (_PANELS_LINE,) if matrix.sequenced else (_PROFILED_LINE, _PANELS_LINE)
     return IdMatch(exact, keys=keys) if exact >= longer else IdMatch(longer, f"^(.{{{width}}})", keys=keys)
 
 
 def repeated(table: Table, ids: pd.Series) -> VisitColumns | None:
     """How a table would be read as markers, if it has a column of these IDs."""
-    matches = {name: int(ids.isin(table.ids(name)).sum()) for name in table.columns[:50]}
+    matches = {name: int(ids.isin(table.ids(name)).sum()) for name in table.columns[:MOST_ID_CANDIDATES]}
     column = max(matches, key=lambda name: (bool(matches[name] and _ID_NAME.search(name)), matches[name]))
     if not matches[column]:
         return None
@@ -149,10 +150,13 @@ def evident_causes(values: Sequence[str]) -> tuple[str, list[str]] | None:
 
 def join_columns(base: Table, other: Table) -> tuple[str, str] | None:
     """The other table's ID column, and the base's column that holds most of those IDs."""
-    ours = [name for name in base.columns[:50] if _ID_NAME.search(name) or PERSON_NAME.fullmatch(name)] or id_columns(
-        base
-    )
-    counts = {(a, b): base.ids(b).isin(other.ids(a)).sum() for a in id_columns(other) for b in ours}
+    named = [name for name in base.columns[:MOST_ID_CANDIDATES] if _ID_NAME.search(name) or PERSON_NAME.fullmatch(name)]
+    candidates = named or id_columns(base)
+    counts = {
+        (theirs, ours): base.ids(ours).isin(other.ids(theirs)).sum()
+        for theirs in id_columns(other)
+        for ours in candidates
+    }
     return max(counts, key=counts.__getitem__) if any(counts.values()) else None
 
 

@@ -62,7 +62,7 @@ def guess_layout(files: InitFiles, sample_paths: Sequence[Path], marker_paths: S
     candidates = {path: table for path, table in files.tables.items() if path not in marker_paths}
     records = record_layouts(candidates, sample_paths)
     dating = [layout.dated_by for layout in records.values() if layout.dated_by]
-    deaths = [path for path in dating if dates_of_follow_up(date_columns(files.tables[path]))[2]]
+    deaths = [path for path in dating if _death_column(files.tables[path])]
     with_outcome = [path for path in assay_paths if _holds_the_outcome(files, path, sample_paths)]
     clinical = [path for path in (*sample_paths, *with_outcome) if path not in (*records, *dating)]
     assay_paths = [path for path in assay_paths if path not in (*records, *dating, *clinical)]
@@ -154,7 +154,12 @@ def _holds_the_outcome(files: InitFiles, path: Path, sample_paths: Sequence[Path
     if table is None or len(table.columns) > MOST_COLUMNS or not person_column(table):
         return False
     is_needed = not all(outcome_columns([files.tables[each] for each in sample_paths]))
-    return bool(dates_of_follow_up(date_columns(table))[2]) or (is_needed and all(outcome_columns([table])))
+    return bool(_death_column(table)) or (is_needed and all(outcome_columns([table])))
+
+
+def _death_column(table: Table) -> str | None:
+    _, _, death = dates_of_follow_up(date_columns(table))
+    return death
 
 
 def _selected(table: Table, id_column: str, indent: int) -> tuple[Table, list[str]]:
@@ -163,7 +168,7 @@ def _selected(table: Table, id_column: str, indent: int) -> tuple[Table, list[st
         return table, []
     start = " " * indent
     times, statuses = outcome_columns([table])
-    death = dates_of_follow_up(date_columns(table))[2]
+    death = _death_column(table)
     changing = differing(table, id_column, list(statuses)[:1])
     varying = differing(table, id_column, [*times[:3], *filter(None, [death])])
     choice = choice_of_rows(table, [id_column]) if changing or varying else None
@@ -171,7 +176,8 @@ def _selected(table: Table, id_column: str, indent: int) -> tuple[Table, list[st
     is_parameter = choice and PARAMETER_NAME.fullmatch(choice[0])
     if is_parameter or (changing and not (varying and any(map(VISIT_NAME.search, table.columns)))):
         if choice:
-            return table.take(np.flatnonzero(table.text(choice[0]) == choice[1][0])), where_lines(*choice, indent)
+            column, values = choice
+            return table.take(np.flatnonzero(table.text(column) == values[0])), where_lines(column, values, indent)
         return table, [f"{start}where:  # TODO: the rows to read, since those of one ID have different outcomes"]
     if varying:
         summaries = {name: "min" if name == death else "max" for name in varying} | dict.fromkeys(changing, "last")
@@ -184,10 +190,11 @@ def _as_long_assay(table: Table, found: VisitColumns) -> IdMatch | None:
     columns = long_assay(table, found.id)
     if not columns:
         return None
-    names = zip(("sample_column", "feature_column", "value_column"), (found.id, *columns), strict=True)
-    keys = [f"    {key}: {quoted(name)}" for key, name in names]
-    pairs = pd.DataFrame({"sample": table.ids(found.id), "feature": table.ids(columns[0])})
-    choice = choice_of_rows(table, [found.id, columns[0]]) if pairs.duplicated().any() else None
+    feature, value = columns
+    names = {"sample_column": found.id, "feature_column": feature, "value_column": value}
+    keys = [f"    {key}: {quoted(name)}" for key, name in names.items()]
+    pairs = pd.DataFrame({"sample": table.ids(found.id), "feature": table.ids(feature)})
+    choice = choice_of_rows(table, [found.id, feature]) if pairs.duplicated().any() else None
     if choice:
         keys += where_lines(*choice, 4)
     return IdMatch(found.matched, keys=tuple(keys))

@@ -150,6 +150,13 @@ def filter_on_outcome(include: str | None, endpoint: Endpoint, samples: Samples,
         yield Caution("Filter on the outcome", message)
 
 
+def _has_levels(values: pd.Series) -> bool:
+    """Whether it is a factor, or a number with two values. The first rows rule out most numbers quickly."""
+    if isinstance(values.dtype, pd.CategoricalDtype):
+        return True
+    return values.iloc[:100].nunique() <= 2 and values.nunique() == 2
+
+
 def groups_without_events(
     table: SampleTable, variables: pd.DataFrame, follow_up: pd.DataFrame, cause: str
 ) -> Iterator[Caution]:
@@ -159,11 +166,7 @@ def groups_without_events(
         return
     shares = pd.Series(expected_events(follow_up, event) / event.sum(), follow_up.index)
     factors = {spelling(name): factor(table, name) for name in filter(_SEX.fullmatch, table.columns)}
-    factors |= {
-        spelling(str(name)): values
-        for name, values in variables.items()
-        if isinstance(values.dtype, pd.CategoricalDtype) or (values.iloc[:100].nunique() <= 2 and values.nunique() == 2)
-    }
+    factors |= {spelling(str(name)): values for name, values in variables.items() if _has_levels(values)}
     for values in factors.values():
         rows = pd.DataFrame({"share": shares, "events": event, "n": 1})
         levels = rows.groupby(values.reindex(follow_up.index), observed=True).sum()

@@ -44,6 +44,7 @@ def describe_variables(frame: pd.DataFrame, missing: Mapping[str, int]) -> pd.Da
 
 
 def _sample_measures(assay: CleanAssay) -> tuple[np.ndarray, np.ndarray]:
+    """Each sample's share of missing values, and its mean value."""
     store = assay.store
     observed = store.measured - store.gaps[assay.samples]
     return store.missing_shares[assay.samples], store.totals[assay.samples] / np.where(observed, observed, np.nan)
@@ -67,7 +68,8 @@ def histograms(assays: Mapping[str, CleanAssay], batches: Mapping[str, BatchChec
             # Rounding keeps means that differ only by rounding error in one bin.
             finite = values[np.isfinite(values)].clip(-_FARTHEST, _FARTHEST).astype(np.float32).round(9).astype(float)
             varies = not len(finite) or np.ptp(finite) > 0
-            counts, edges = np.histogram(finite, BINS if varies else finite[[0, 0]])
+            bins = BINS if varies else np.repeat(finite[0], 2)  # a constant gets one bin, of no width
+            counts, edges = np.histogram(finite, bins)
             rows += [(name, measure, *cells) for cells in zip(edges[:-1], edges[1:], counts, strict=True)]
     return pd.DataFrame(rows, columns=list(_QC)).astype(_QC)
 

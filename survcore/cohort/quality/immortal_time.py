@@ -90,11 +90,8 @@ def _later_count(
             dated = later(times, begins) & ~later(times, exits) if filled_alike else inside
             count = int((dated & member).sum())
             only_theirs = count >= LEAST_AGREEMENT * dated.sum()
-            if (
-                only_theirs
-                and (related or filled_alike)
-                and count >= max(FEWEST_LATER, LEAST_SHARE_LATER * member.sum())
-            ):
+            enough = count >= max(FEWEST_LATER, LEAST_SHARE_LATER * member.sum())
+            if only_theirs and enough and (related or filled_alike):
                 return count
     return 0
 

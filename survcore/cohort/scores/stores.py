@@ -52,7 +52,8 @@ class ScoreStore(Store, ABC):
         self._size_method = "total"
         self._rule = "refuse"
         self._other_versions = pd.Index([], dtype=STR)
-        self._held: tuple[bytes, dict[int, Scored]] = b"", {}
+        self._recent_samples = b""
+        self._recent_scores: dict[int, Scored] = {}  # by row, for those samples
 
     def _describe(self, names: pd.Index, coverage: Floats, **annotations: object) -> None:
         """The scores' profiles would take a reading of the origin, so they are left empty."""
@@ -76,16 +77,21 @@ class ScoreStore(Store, ABC):
     def scored(self, rows: Positions, samples: Positions) -> Scored:
         """The last samples' scores are kept, since a score of many members is slow to make."""
         key = np.asarray(samples, np.intp).tobytes()
-        if key != self._held[0] or len(self._held[1]) * len(samples) > BLOCK_CELLS:
-            self._held = key, {}
-        held = self._held[1]
-        new = [row for row in dict.fromkeys(rows.tolist()) if row not in held]
+        if key != self._recent_samples or len(self._recent_scores) * len(samples) > BLOCK_CELLS:
+            self._recent_samples = key
+            self._recent_scores = {}
+        known = self._recent_scores
+        new = [row for row in dict.fromkeys(rows.tolist()) if row not in known]
         if new:
-            held.update(
-                zip(new, map(Scored._make, zip(*self._compute(np.array(new), samples), strict=True)), strict=True)
-            )
-        values, used, coverage = (np.array([held[row][part] for row in rows.tolist()]) for part in range(3))
-        return Scored(values.reshape(len(rows), len(samples)), used, coverage)
+            computed = self._compute(np.array(new), samples)
+            for place, row in enumerate(new):
+                known[row] = Scored(computed.values[place], computed.used[place], computed.coverage[place])
+        wanted = [known[row] for row in rows.tolist()]
+        return Scored(
+            values=np.array([score.values for score in wanted]).reshape(len(rows), len(samples)),
+            used=np.array([score.used for score in wanted]),
+            coverage=np.array([score.coverage for score in wanted]),
+        )
 
     def read(self, rows: Positions, samples: Positions) -> Floats:
         values, _, coverage = self.scored(rows, samples)
@@ -103,7 +109,7 @@ class ScoreStore(Store, ABC):
     def sized_by(self, reference: Reference, samples: Positions) -> Self:
         sized = copy(self)
         sized.origin = self.origin.sized_by(reference, samples)
-        sized._held = b"", {}
+        sized._recent_scores = {}
         return sized
 
     @abstractmethod
@@ -167,7 +173,7 @@ class OwnScores(ScoreStore):
             )
 
     def _entries(self, rows: Positions) -> pd.DataFrame:
-        """Those of these scores, which are numbered in that order."""
+        """The definition's entries for these scores, with each `score` renumbered by its place in `rows`."""
         entries = self.definition.entries
         places = pd.Index(rows).get_indexer(entries["score"])
         return entries.assign(score=places)[places >= 0]
@@ -223,8 +229,10 @@ class OwnScores(ScoreStore):
         rows, asked = np.unique(find_names(wanted, self.names, self.file), return_inverse=True)
         scored, entries, members = self._learn(rows, self.samples.get_indexer(ids))
         is_z = self.assay.combination == "mean_z"
-        counts = self._suffices(scored.coverage)[entries["score"]]
-        entries = entries[counts & (members["sd"].to_numpy()[entries["column"]] > 0 if is_z else True)]
+        usable = self._suffices(scored.coverage)[entries["score"]]
+        if is_z:
+            usable &= members["sd"].to_numpy()[entries["column"]] > 0
+        entries = entries[usable]
         columns, renumbered = np.unique(entries["column"], return_inverse=True)
         members = members.iloc[columns]
         by_score = dict(iter(entries.assign(column=renumbered).groupby("score")))
@@ -232,8 +240,12 @@ class OwnScores(ScoreStore):
         for name, place in zip(wanted, asked.tolist(), strict=True):
             own = by_score.get(place, entries[:0])
             codings = tuple(own["coding"].tolist()) if own["coding"].any() else ()
-            parts = tuple(own["column"].tolist()), tuple(own["weight"].tolist()), codings
-            scores[name] = Score(*parts, float(scored.coverage[place]))
+            scores[name] = Score(
+                members=tuple(own["column"].tolist()),
+                weights=tuple(own["weight"].tolist()),
+                codings=codings,
+                coverage=float(scored.coverage[place]),
+            )
         names = self._member_names[members["row"]]
         symbols = self.origin.features.get(ANNOTATION + "symbol")
         variants = variants_of(self.origin).iloc[members["row"]] if self.origin.has_alleles else pd.DataFrame()
@@ -269,7 +281,7 @@ class OwnScores(ScoreStore):
     def frozen(self, scoring: Scoring) -> "FrozenScores":
         rows = self.origin.names.get_indexer(pd.Index(scoring.features, dtype=STR))
         located = Located(np.where(rows < 0, ZERO, rows), np.zeros(len(rows), bool))
-        return FrozenScores(self.name, scoring, self.origin, True, located)
+        return FrozenScores(self.name, scoring, self.origin, same_batches=True, located=located)
 
 
 class FrozenScores(ScoreStore):

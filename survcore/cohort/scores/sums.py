@@ -23,6 +23,7 @@ ROUNDING = 1e-9  # of a share of the weight
 
 
 def coding(effect: np.ndarray, swapped: np.ndarray) -> np.ndarray:
+    """The row of `_CODINGS` for each variant's mode of effect, and for whether the other allele is counted."""
     return 2 * effect + swapped
 
 

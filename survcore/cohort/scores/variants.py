@@ -27,8 +27,9 @@ def variants_of(store: Store) -> pd.DataFrame:
 
 def match_variants(ours: pd.DataFrame, theirs: pd.DataFrame) -> VariantMatch:
     """`ours` has a row for each member, with its name as `feature`. `theirs` is indexed by name."""
-    named = _met(_short(pd.Index(ours["feature"], dtype=STR)), _short(theirs.index))
-    placed = _met_by_place(ours, theirs, named)
+    named = _equal_pairs(_short(pd.Index(ours["feature"], dtype=STR)), _short(theirs.index))
+    placed = _pairs_by_place(ours, theirs, named)
+    # The lowest rank wins: 0 for a match by name and 2 for one by place, each with 1 more if on the other strand.
     pairs = pd.concat([named.assign(rank=0), placed.assign(rank=2)]).drop_duplicates(["member", "row"])
     pairs = pairs[ours["effect_allele"].notna().to_numpy()[pairs["member"]]].reset_index(drop=True)
     left = ours.reindex(columns=COLUMNS).iloc[pairs["member"]].set_axis(pairs.index)
@@ -59,13 +60,14 @@ def _short(names: pd.Index) -> pd.Index:
     return names.astype(STR).str.lower().str.replace(r"^(rs\d+)\W.*$|^(rs\d+)_.*$", r"\1\2", regex=True)
 
 
-def _met(ours: pd.Index, theirs: pd.Index) -> pd.DataFrame:
+def _equal_pairs(ours: pd.Index, theirs: pd.Index) -> pd.DataFrame:
+    """Each pair of positions, as `member` and `row`, at which the two have the same key."""
     left = pd.DataFrame({"key": ours, "member": np.arange(len(ours))}).dropna()
     right = pd.DataFrame({"key": theirs, "row": np.arange(len(theirs))}).dropna()
     return left.merge(right, on="key")[["member", "row"]]
 
 
-def _met_by_place(ours: pd.DataFrame, theirs: pd.DataFrame, named: pd.DataFrame) -> pd.DataFrame:
+def _pairs_by_place(ours: pd.DataFrame, theirs: pd.DataFrame, named: pd.DataFrame) -> pd.DataFrame:
     """On whichever of the score's genome builds fits. None does if the variants that met by name lie elsewhere."""
     best = named[:0]
     builds = [columns for columns in (PLACE, [f"other_{name}" for name in PLACE]) if set(columns) <= set(ours)]
@@ -78,7 +80,7 @@ def _met_by_place(ours: pd.DataFrame, theirs: pd.DataFrame, named: pd.DataFrame)
         our_places = _places(ours[columns])
         compared = pd.DataFrame({"ours": our_places[named["member"]], "theirs": their_places[named["row"]]}).dropna()
         if 2 * (compared["ours"] == compared["theirs"]).sum() >= len(compared):
-            best = max(best, _met(our_places, their_places), key=len)
+            best = max(best, _equal_pairs(our_places, their_places), key=len)
     return best
 
 
