@@ -26,11 +26,14 @@ BLOCK_CELLS = 2**16
 def accumulate(relative: NDArray[np.float64], jumps: NDArray[np.float64], cause: int) -> NDArray[np.float64]:
     """The risk of column `cause` after all `jumps` (event times x causes), given `relative` (samples x causes)."""
     path = running_sum(jumps)
-    order = max((each for each in ORDERS if comb(each + jumps.shape[1], each) <= MOST_TERMS), default=ORDERS[0])
-    n_terms = comb(order + jumps.shape[1], order)
+    n_causes = jumps.shape[1]
+    affordable = [order for order in ORDERS if comb(order + n_causes, order) <= MOST_TERMS]
+    order = max(affordable, default=ORDERS[0])
+    n_terms = comb(order + n_causes, order)
     n_stretches = 2 / LARGEST_ERROR ** (1 / (order + 1))  # roughly
     expanded = relative @ path[-1] < LARGEST_EXPANDED_HAZARD
-    if min(len(jumps), expanded.sum()) <= n_terms * max(4, n_stretches / 10):
+    break_even = n_terms * max(4, n_stretches / 10)  # with fewer event times or samples, the direct sum is quicker
+    if min(len(jumps), expanded.sum()) <= break_even:
         return _directly(relative, path[:-1], jumps, cause)
     risk = np.empty(len(relative))
     risk[~expanded] = _directly(relative[~expanded], path[:-1], jumps, cause)
@@ -53,6 +56,7 @@ def _blocks(rows: int, width: int) -> list[slice]:
 def _directly(
     relative: NDArray[np.float64], before: NDArray[np.float64], jumps: NDArray[np.float64], cause: int
 ) -> NDArray[np.float64]:
+    """risk = r_k Σ exp(-r . L) mean_survival(r . dL) dL_k over the jumps dL, where L is the value `before` each."""
     own = jumps[:, cause] > 0
     before = before[own]
     jumps = jumps[own]
@@ -96,6 +100,7 @@ def _by_stretches(
 
 
 def _stretch_edges(path: NDArray[np.float64], share: float) -> NDArray[np.intp]:
+    """The rows of `path` at which stretches meet. Each is as long as `share` allows, and at least one jump."""
     columns = np.ascontiguousarray(path.T)
     edges = [0]
     while edges[-1] < len(path) - 1:

@@ -112,6 +112,8 @@ def _curve_rows(
 
 
 def _contrasts(model: Standardiser, own: _AtHorizon, base: _AtHorizon | None, reference: str) -> Iterator[dict]:
+    """The rows of one group's time lost, and of its differences and ratio against the reference's `base`."""
+
     def error(estimate: StandardisedRisk) -> Floats:
         return np.sqrt(np.diag(model.covariance(estimate, sampled=True)))
 
@@ -126,7 +128,8 @@ def _contrasts(model: Standardiser, own: _AtHorizon, base: _AtHorizon | None, re
     if base is None or base is own:
         return
     enough = np.minimum(own.events, base.events) >= FEWEST_EVENTS_COMPARED
-    above, below = (np.where(each.value > 0, each.value, np.nan) for each in (own.risk, base.risk))
+    above = np.where(own.risk.value > 0, own.risk.value, np.nan)
+    below = np.where(base.risk.value > 0, base.risk.value, np.nan)
     ratio = above / below
     # d(a / b) = (a / b) (da / a - db / b)
     of_ratio = replace(own.risk * (ratio / above) - base.risk * (ratio / below), value=ratio)
@@ -149,14 +152,14 @@ def _populations(model: Standardiser, by: Hashable | None) -> tuple[list[_Popula
     design = max((fit.design for fit in model.fits), key=lambda design: len(design.terms))
     if by is None:
         return [_population(model, EVERYONE, sample.covariates, model.strata, sample.outcome.time)], EVERYONE
-    values = _values(sample, by)
+    values = _group_values(sample, by)
     stratified = sample.strata_values is not None and by in sample.strata_values
     populations = []
     for level in group_levels(values):
         covariates = sample.covariates
         strata = model.strata
         if stratified:
-            strata = _moved(sample, by, level)
+            strata = _strata_at_level(sample, by, level)
         if by in covariates:
             covariates = covariates.copy()
             covariates[by] = level
@@ -172,7 +175,7 @@ def _populations(model: Standardiser, by: Hashable | None) -> tuple[list[_Popula
     return populations, populations[reference].label
 
 
-def _values(sample: Sample, by: Hashable) -> pd.Series:
+def _group_values(sample: Sample, by: Hashable) -> pd.Series:
     if by in sample.covariates:
         return sample.covariates[by]
     if sample.strata_values is not None and by in sample.strata_values:
@@ -180,7 +183,7 @@ def _values(sample: Sample, by: Hashable) -> pd.Series:
     raise InputError(f"{by!r} is neither a term nor a stratum, so the model cannot tell its groups apart. Add it.")
 
 
-def _moved(sample: Sample, by: Hashable, level: Hashable) -> NDArray[np.integer]:
+def _strata_at_level(sample: Sample, by: Hashable, level: Hashable) -> NDArray[np.integer]:
     """Each sample's stratum if it had this level; -1 where there is none."""
     assert sample.strata_values is not None and sample.strata is not None
     values = sample.strata_values.iloc[sample.subject]

@@ -35,7 +35,7 @@ Pair = tuple[str, str]  # the effect allele and the other; empty if not known
 
 @dataclass(frozen=True)
 class Alignment:
-    """For each of our variants."""
+    """Where each of our variants is among theirs, and which allele they count."""
 
     names: pd.Index
     rows: NDArray[np.intp]  # its place among theirs, or -1 if it is absent or cannot be aligned
@@ -116,6 +116,7 @@ def sites(variants: pd.DataFrame) -> list[str]:
 
 
 def align(ours: pd.DataFrame, theirs: pd.DataFrame) -> Alignment:
+    """Find each of our variants among theirs, and whether they count the same allele."""
     pairs = _paired(ours, theirs)
     rows = pairs["theirs"].to_numpy()
     sign = pairs["sign"].to_numpy(copy=True)
@@ -137,7 +138,7 @@ def align(ours: pd.DataFrame, theirs: pd.DataFrame) -> Alignment:
 def _paired(ours: pd.DataFrame, theirs: pd.DataFrame) -> pd.DataFrame:
     """For each of ours, its row among theirs and the verdict on their alleles: by its name, or else by its site."""
     rows = theirs.index.get_indexer(ours.index)
-    pairs = _judged(ours, theirs, np.flatnonzero(rows >= 0), rows[rows >= 0]).set_index("ours")
+    pairs = _verdicts(ours, theirs, np.flatnonzero(rows >= 0), rows[rows >= 0]).set_index("ours")
     pairs = pairs.reindex(range(len(ours))).fillna({"theirs": -1}).fillna(0).astype(int)
     unsettled = np.flatnonzero(pairs["sign"] == 0)
     if not len(unsettled) or not (has_alleles(ours) or has_alleles(theirs)):
@@ -146,10 +147,13 @@ def _paired(ours: pd.DataFrame, theirs: pd.DataFrame) -> pd.DataFrame:
     left = pd.DataFrame({"ours": unsettled, "site": pd.array(sites(ours.iloc[unsettled]), STR)})
     right = pd.DataFrame({"theirs": free, "site": pd.array(sites(theirs.iloc[free]), STR)})
     met = left.merge(right, on="site")
-    candidates = _judged(ours, theirs, met["ours"].to_numpy(), met["theirs"].to_numpy())
+    candidates = _verdicts(ours, theirs, met["ours"].to_numpy(), met["theirs"].to_numpy())
     # At one position, A>AT and AT>A are an insertion and a deletion, and not one variant in two orders.
     lengths = np.vectorize(len, otypes=[int])(_letters(ours.iloc[met["ours"]]))
-    two_indels = (lengths[:, 0] != lengths[:, 1]) & met["site"].str.contains(":").to_numpy() & (candidates["sign"] < 0)
+    is_indel = lengths[:, 0] != lengths[:, 1]
+    named_by_position = met["site"].str.contains(":").to_numpy()
+    two_indels = is_indel & named_by_position & (candidates["sign"] < 0)
+    # A match on the same strand beats one on the other, and a variant that still has two matches has none.
     best = candidates[(candidates["sign"] != 0) & ~two_indels]
     for side in ("ours", "theirs"):
         best = best[best["flipped"] == best.groupby(side)["flipped"].transform("min")]
@@ -160,11 +164,12 @@ def _paired(ours: pd.DataFrame, theirs: pd.DataFrame) -> pd.DataFrame:
     return pairs
 
 
-def _judged(ours: pd.DataFrame, theirs: pd.DataFrame, our_rows: np.ndarray, their_rows: np.ndarray) -> pd.DataFrame:
+def _verdicts(ours: pd.DataFrame, theirs: pd.DataFrame, our_rows: np.ndarray, their_rows: np.ndarray) -> pd.DataFrame:
     """The verdict on each pair of rows. Few combinations of alleles occur, and each is judged once."""
     letters = pd.DataFrame(np.hstack([_letters(ours.iloc[our_rows]), _letters(theirs.iloc[their_rows])]))
     combination = letters.groupby(list(letters), sort=False).ngroup().to_numpy(int)
-    verdicts = [_verdict((a, b), (c, d)) for a, b, c, d in letters.drop_duplicates().to_numpy().tolist()]
+    distinct = letters.drop_duplicates().to_numpy().tolist()
+    verdicts = [_verdict(tuple(alleles[:2]), tuple(alleles[2:])) for alleles in distinct]
     judged = pd.DataFrame(np.array(verdicts, int).reshape(-1, len(_VERDICT))[combination], columns=_VERDICT)
     return judged.assign(ours=our_rows, theirs=their_rows)
 
@@ -178,15 +183,16 @@ def _verdict(ours: Pair, theirs: Pair) -> tuple[int, bool, bool, bool]:
         theirs = theirs[0].upper(), theirs[1].upper()
     known = {*ours, *theirs} - {""}
     bases = known <= set(_COMPLEMENT)
-    sign = _order(ours, theirs)
+    sign = _order_sign(ours, theirs)
     if sign:
         ambiguous = known in ({"A", "T"}, {"C", "G"})
         return sign, False, ambiguous, bases and not ambiguous and (all(ours) or all(theirs))
-    sign = _order(ours, (_COMPLEMENT[theirs[0]], _COMPLEMENT[theirs[1]])) if bases else 0
+    sign = _order_sign(ours, (_COMPLEMENT[theirs[0]], _COMPLEMENT[theirs[1]])) if bases else 0
     return sign, bool(sign), False, bool(sign)
 
 
-def _order(ours: Pair, theirs: Pair) -> int:
+def _order_sign(ours: Pair, theirs: Pair) -> int:
+    """1 if they count our effect allele, -1 if they count our other one, and 0 if the alleles differ."""
     known = {*ours, *theirs} - {""}
     if len(known) > 2:
         return 0

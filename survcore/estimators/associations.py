@@ -130,8 +130,10 @@ def in_parts(fit: Callable[[slice], dict[str, Any]], features: int, rows: int) -
 
 
 def _words(words: Sequence[str], codes: NDArray) -> Any:
+    """A text column with the word of each code; missing for -1."""
     return pd.array(words, dtype=STR).take(codes.astype(int), allow_fill=True)
 
 
 def _counts(values: Floats, known: NDArray[np.bool_]) -> Any:
+    """An integer column that is missing where it is not `known`."""
     return pd.arrays.IntegerArray(np.where(known, values, 0).astype(np.int64), ~known)

@@ -19,15 +19,17 @@ def of_levels(shares: Floats) -> Moments:
 
 
 def largest_difference(groups: Sequence[Moments]) -> float:
-    """Over all pairs of the groups that have moments."""
+    """The largest standardised difference between any two of the groups that have moments."""
     known = [(mean, spread) for mean, spread in groups if np.isfinite(spread).all()]
     return max((_difference(*pair) for pair in combinations(known, 2)), default=np.nan)
 
 
 def _difference(first: Moments, second: Moments) -> float:
     """√(d′ S⁻¹ d), with d the difference of the means and S the mean of the two covariances (Yang and Dalton, 2012)."""
-    gap = first[0] - second[0]
-    spread = (first[1] + second[1]) / 2
+    first_mean, first_covariance = first
+    second_mean, second_covariance = second
+    gap = first_mean - second_mean
+    spread = (first_covariance + second_covariance) / 2
     solved = np.linalg.lstsq(spread, gap, rcond=1e-12)[0]
     if np.abs(spread @ solved - gap).max() > 1e-6 * np.abs(gap).max():  # the groups do not overlap
         return np.inf

@@ -6,8 +6,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 MIN_CARRIERS = 5
-_FIRST_PER_CARRIER = 3
+_FIRST_PER_CARRIER = 3  # how many samples are read at first, for each carrier that a feature needs
 _DOSAGE_NOISE = 0.1
+_LEAST_DOSAGE_SPAN = 0.5  # values that span less are not copies of an allele
 
 
 def count_carriers(values: NDArray, *, dosages: bool = False, subject: NDArray | None = None) -> NDArray[np.int64]:
@@ -15,7 +16,8 @@ def count_carriers(values: NDArray, *, dosages: bool = False, subject: NDArray |
 
     Given the `subject` of each column, in order, it counts the subjects who ever do.
     """
-    highest = lowest = np.rint(values) if dosages else values
+    highest = np.rint(values) if dosages else values
+    lowest = highest
     if subject is not None:
         firsts = np.flatnonzero(np.diff(subject, prepend=-1))
         highest = np.fmax.reduceat(highest, firsts, axis=1)
@@ -26,7 +28,7 @@ def count_carriers(values: NDArray, *, dosages: bool = False, subject: NDArray |
 
 
 def too_rare(values: NDArray, min_carriers: int, subject: NDArray | None = None) -> NDArray[np.bool_]:
-    """A constant feature is not rare, since it has a reason of its own."""
+    """Which features have too few carriers. A constant one is not rare, since it has a reason of its own."""
     carriers = count_carriers(values, subject=subject)
     return ((carriers > 0) & (carriers < min_carriers)) | few_off_the_median(values, min_carriers)
 
@@ -41,18 +43,18 @@ def few_off_the_median(values: NDArray, least: int, samples: NDArray | None = No
     if least < 2 or len(samples) <= _FIRST_PER_CARRIER * least:
         return rare
     features = np.arange(len(values))
-    few = _with_fewer(_off_the_median, least, values, features, samples)
-    rare[few] = _off_the_median(values[np.ix_(few, samples)]) > 0
+    few = _with_fewer(_count_off_the_median, least, values, features, samples)
+    rare[few] = _count_off_the_median(values[np.ix_(few, samples)]) > 0
 
-    near = features[_off_a_homozygote(values[:, samples[: _FIRST_PER_CARRIER * least]]) < least]
+    near = features[_count_off_a_homozygote(values[:, samples[: _FIRST_PER_CARRIER * least]]) < least]
     if len(near) > len(values) / 20:  # as in methylation, where one pass over all is quicker than picking them out
         span = np.fmax.reduce(values, axis=1).astype(float) - np.fmin.reduce(values, axis=1)
-        near = near[span[near] >= 0.5]
-    few = _with_fewer(_off_a_homozygote, least, values, near, samples)
+        near = near[span[near] >= _LEAST_DOSAGE_SPAN]
+    few = _with_fewer(_count_off_a_homozygote, least, values, near, samples)
     own = values[np.ix_(few, samples)].astype(float)
     lowest = np.fmin.reduce(own, axis=1)
     highest = np.fmax.reduce(own, axis=1)
-    rare[few] |= (lowest >= 0) & (highest <= 2) & (highest - lowest >= 0.5)
+    rare[few] |= (lowest >= 0) & (highest <= 2) & (highest - lowest >= _LEAST_DOSAGE_SPAN)
     return rare
 
 
@@ -68,12 +70,12 @@ def _with_fewer(
         size *= 8
 
 
-def _off_a_homozygote(values: NDArray) -> NDArray[np.int64]:
+def _count_off_a_homozygote(values: NDArray) -> NDArray[np.int64]:
     counts = [np.count_nonzero(np.abs(values - copies) > _DOSAGE_NOISE, axis=1) for copies in (0, 2)]
     return np.minimum(*counts)
 
 
-def _off_the_median(values: NDArray) -> NDArray[np.int64]:
+def _count_off_the_median(values: NDArray) -> NDArray[np.int64]:
     observed = np.count_nonzero(~np.isnan(values), axis=1)
     median = np.take_along_axis(np.sort(values, axis=1), observed[:, None] // 2, axis=1)
     return observed - np.count_nonzero(values == median, axis=1)

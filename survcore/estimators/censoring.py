@@ -49,6 +49,7 @@ class _Variable:
         known = np.isfinite(numbers)
         numbers = np.where(known, numbers - numbers[known].sum() / max(known.sum(), 1), 0)
         scores = numbers / (np.abs(numbers).max() or 1)
+        # x / sqrt((2 SD)² + x²) is nearly a line within two SDs, and never passes ±1.
         trend = scores / (np.sqrt(4 * scores.var() + scores**2) + 1e-300)
         discrete = not has_more_values(numbers, MOST_DISCRETE_VALUES)
         cuts = pd.unique(numbers) if discrete else np.quantile(numbers, [0.25, 0.5, 0.75])
@@ -148,11 +149,13 @@ class _Residuals:
         self.expected = process.weights * self.hazard
 
     def centred(self, values: Floats) -> Floats:
+        """The values less their group's mean, in which each sample counts by its expected count."""
         due = np.bincount(self.groups, self.expected)
-        return values - (np.bincount(self.groups, self.expected * values) / np.maximum(due, 1e-300))[self.groups]
+        means = np.bincount(self.groups, self.expected * values) / np.maximum(due, 1e-300)
+        return values - means[self.groups]
 
     def trend(self, values: Floats) -> float:
-        """Chi-squared on one degree of freedom."""
+        """The log-rank test for a trend in the values: a chi-squared on one degree of freedom."""
         values = self.centred(values)
         terms = values * (self.observed - self.expected)
         variance = (self.weights * self.expected) @ values**2
@@ -176,7 +179,9 @@ class _Residuals:
             variance = np.maximum(variance, np.bincount(cells % len(seen), sums**2))
         kept = np.bincount(levels, self.hazard) >= FEWEST_EXPECTED
         rates = np.where(kept, (seen + 0.5) / (due + 0.5), np.nan)
-        return float(((seen - due)[kept] ** 2 / variance[kept]).sum()), int(kept.sum()) - 1, rates[levels]
+        statistic = float(((seen - due)[kept] ** 2 / variance[kept]).sum())
+        df = int(kept.sum()) - 1
+        return statistic, df, rates[levels]
 
 
 class _Test:
@@ -186,7 +191,8 @@ class _Test:
         self.residuals = residuals
         self.variable = variable
         self.statistic, self.df, self.rates = residuals.by_level(variable.levels)
-        self.p = self.trend_p = np.nan
+        self.p = np.nan
+        self.trend_p = np.nan
         if self.df < 1:
             self.statistic = np.nan
             self.df = 0
@@ -198,7 +204,7 @@ class _Test:
             if self.trend_p < self.p:
                 self.statistic = trend
                 self.df = 1
-            self.p = min(2 * self.p, 2 * self.trend_p, 1.0)
+            self.p = min(2 * self.p, 2 * self.trend_p, 1.0)  # Bonferroni, for the two tests
 
     def raises_alarm(self, threshold: float, marked: bool) -> bool:
         return self.p < threshold or (marked and self.trend_p < REMAINING_LEVEL)

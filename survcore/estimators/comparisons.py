@@ -36,7 +36,7 @@ def chi_squared(statistic: float, df: int, method: str) -> ChiSquared:
 
 
 def attempted(test: Callable[[], ChiSquared]) -> ChiSquared:
-    """A test whose model cannot be fitted keeps its row."""
+    """Run a test. If its model cannot be fitted, the result has no p-value and gives the reason."""
     try:
         return test()
     except InputError as error:
@@ -76,8 +76,8 @@ def nested_test(fit: F, smaller: Design, fitted: F | None = None) -> ChiSquared:
     extra = [place for place, name in enumerate(fit.design.names) if name not in kept]
     if isinstance(fit, PooledFit) or not fit.likelihood_holds:
         return wald_test(fit, np.array(extra))
-    below = (fitted or fit.with_design(smaller)).supremum if kept else fit.null_loglik
-    return chi_squared(2 * (fit.supremum - below), len(extra), "likelihood_ratio")
+    smaller_loglik = (fitted or fit.with_design(smaller)).supremum if kept else fit.null_loglik
+    return chi_squared(2 * (fit.supremum - smaller_loglik), len(extra), "likelihood_ratio")
 
 
 def continuous_terms(fit: AnyFit) -> list[Term]:
@@ -116,7 +116,7 @@ def _trend_test(fit: AnyFit, term: Term) -> ChiSquared:
 
 
 def global_tests(fit: AnyFit) -> pd.DataFrame:
-    """Of the hypothesis that every ratio is 1."""
+    """The likelihood ratio, Wald and score tests of the hypothesis that every ratio is 1, where each is valid."""
     verdicts = {}
     if isinstance(fit, Fit) and fit.likelihood_holds:
         verdicts["likelihood_ratio"] = nested_test(fit, Design(()))
@@ -133,6 +133,11 @@ def _score_method(fit: AnyFit) -> str:
 
 
 def _tests(fit: F, curve: Callable[[Hashable], F]) -> Iterator[tuple[str, str, Callable[[], ChiSquared]]]:
+    """Each test's name, its term, and the function that runs it. `curve` gives the fit with a variable as a spline."""
+
+    def linearity(variable: Hashable) -> ChiSquared:
+        return linearity_test(fit, curve(variable), variable)
+
     design = fit.design
     places = fit.design.places
     for term in design.terms:
@@ -148,7 +153,7 @@ def _tests(fit: F, curve: Callable[[Hashable], F]) -> Iterator[tuple[str, str, C
         rest = tuple(other for other in design.interactions if other != pair)
         yield "interaction", f"{pair[0]}*{pair[1]}", partial(nested_test, fit, replace(design, interactions=rest))
     for term in continuous_terms(fit):
-        yield "linearity", str(term.variable), partial(lambda v: linearity_test(fit, curve(v), v), term.variable)
+        yield "linearity", str(term.variable), partial(linearity, term.variable)
 
 
 def _attempts(tests: Iterator[tuple[str, str, Callable[[], ChiSquared]]]) -> list[tuple]:
@@ -166,20 +171,31 @@ def model_tests(fit: F, curve: Callable[[Hashable], F] | None = None) -> pd.Data
     return pd.concat([global_tests(fit), pd.DataFrame(rows, columns=TEST_COLUMNS)], ignore_index=True)
 
 
+class _Coefficient(NamedTuple):
+    variable: str
+    level: str | None = None
+    reference: str | None = None
+    per: float = np.nan
+    per_sd: bool = False
+    spline: bool = False
+
+
 def described(design: Design, covariates: pd.DataFrame) -> pd.DataFrame:
     """For each coefficient: its `variable`, and its `level` and `reference`, or the step (`per`) that it is for."""
-    rows: list[tuple] = []
+    rows: list[_Coefficient] = []
     for term in design.terms:
+        name = str(term.variable)
         if term.levels is None and term.per == 1 and np.isin(covariates[term.variable], (0, 1)).all():
-            rows.append((str(term.variable), "1", "0", term.per, False, False))
+            rows.append(_Coefficient(name, level="1", reference="0", per=term.per))
         elif term.levels is None:
-            rows += [(str(term.variable), None, None, term.per, term.per_sd, bool(term.knots))] * len(term.names)
+            rows += [_Coefficient(name, per=term.per, per_sd=term.per_sd, spline=bool(term.knots))] * len(term.names)
         else:
             reference = str(term.levels[term.reference])
-            rows += [(str(term.variable), str(term.levels[k]), reference, np.nan, False, False) for k in term.compared]
-    for a, b in design.interactions:
-        spline = bool(design.term(a).knots or design.term(b).knots)
-        rows += [(f"{a}*{b}", None, None, np.nan, False, spline)] * len(design.places[f"{a}*{b}"])
+            rows += [_Coefficient(name, str(term.levels[place]), reference) for place in term.compared]
+    for first, second in design.interactions:
+        name = f"{first}*{second}"
+        spline = bool(design.term(first).knots or design.term(second).knots)
+        rows += [_Coefficient(name, spline=spline)] * len(design.places[name])
     types = {"variable": STR, "level": STR, "reference": STR, "per": float, "per_sd": bool, "spline": bool}
     return pd.DataFrame(rows, columns=list(types)).astype(types).assign(term=design.names)
 

@@ -26,17 +26,22 @@ def concordance(fit: Fit) -> dict[str, float]:
     # One axis holds the strata end to end. At one time, events come before censoring and entry.
     span = 4 * size
     origin = span * (np.zeros(size, int) if sample.strata is None else sample.strata)
-    exits, entries = origin + 2 * np.unique(np.concatenate([time, entry]), return_inverse=True)[1].reshape(2, -1)
-    exits = exits + ~event
-    entries = entries + 1
+    exit_rank, entry_rank = np.unique(np.concatenate([time, entry]), return_inverse=True)[1].reshape(2, -1)
+    exits = origin + 2 * exit_rank + ~event
+    entries = origin + 2 * entry_rank + 1
 
+    # A sample's `balance` is its concordant less its discordant pairs. First come the events while it is at risk.
     lead, pairs = _balance(exits[event], score[event], weights[event], entries, exits, score)
     balance = -lead
+    # Then, for an event, those at risk at it: all who leave later, less those who also enter later.
     later = (exits[event] + 1, origin[event] + span, score[event])
-    for keys, sign in ((exits, 1), (entries, -1))[: 1 if outcome.entry is None else 2]:
+    boundaries = [(exits, 1)] if outcome.entry is None else [(exits, 1), (entries, -1)]
+    for keys, sign in boundaries:
         lead, total = _balance(keys, score, weights, *later)
         balance[event] += sign * lead
         pairs[event] += sign * total
+
+    # Somers' D = Σ w balance / Σ w pairs, and C = (D + 1) / 2
     count = weights @ pairs
     if count <= 0:
         return dict.fromkeys(("c_index", "se", "ci_low", "ci_high"), np.nan)

@@ -60,9 +60,13 @@ def with_curves(sample: Sample, names: Sequence[Hashable], takes_splines: bool =
     discrete = ", ".join(str(name) for name in names if is_discrete(covariates[name]))
     continuous = ", ".join(str(name) for name in names if not is_discrete(covariates[name]))
     curve = f"Name {continuous} in `splines`." if takes_splines else f"Adjust for the square of {continuous} too."
-    steps = [continuous and curve, discrete and f"Declare {discrete} in `samples.factors`."]
+    steps = []
+    if continuous:
+        steps.append(curve)
+    if discrete:
+        steps.append(f"Declare {discrete} in `samples.factors`.")
     condition = f"the effect of {' and '.join(map(str, names))} may bend"
-    advice = " ".join(filter(None, steps))
+    advice = " ".join(steps)
     return Adjustment(condition, advice, replace(sample, covariates=curved), slice(None), tuple(names))
 
 

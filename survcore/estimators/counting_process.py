@@ -85,8 +85,9 @@ class Stretches:
 
         latest = _latest(self._visitor, self._visited, subject, begin)
         gap = _latest(absentee, left, subject, begin)
-        kept = ~(begin < np.append(returned, -np.inf)[gap])
-        changing = self._carry(self._measured(varying.covariates)).reindex(latest)
+        is_absent = begin < np.append(returned, -np.inf)[gap]  # a `gap` of -1, for none, finds the -inf
+        kept = ~is_absent
+        changing = self._carried_forward(self._measured(varying.covariates)).reindex(latest)
         if varying.visits is not None:
             kept &= (latest >= 0) & changing.notna().all(axis=1).to_numpy()
             if not kept.any():
@@ -112,35 +113,40 @@ class Stretches:
         """Each marker's last value at the start of each stretch, and the SD of its measurements."""
         measured = self._measured(markers, factors=False)
         weights = None if self._design_weights is None else self._design_weights[self._visitor[self._fitted]]
-        return self._carry(measured).to_numpy(float)[self._latest], cohort_sd(
-            measured[self._fitted].to_numpy(), weights
-        )
+        values = self._carried_forward(measured).to_numpy(float)[self._latest]
+        return values, cohort_sd(measured[self._fitted].to_numpy(), weights)
 
     def count_subjects(self, values: Floats) -> NDArray[np.int64]:
-        """For each column of `carried`. A subject with any value has one in its last stretch."""
-        return (~np.isnan(values[np.append(np.diff(self.sample.subject) != 0, True)])).sum(axis=0)
+        """How many subjects have a value, in each column of `carried`. One with any has one in its last stretch."""
+        is_last = np.append(np.diff(self.sample.subject) != 0, True)
+        return (~np.isnan(values[is_last])).sum(axis=0)
 
     def _measured(self, names: Sequence[Hashable], *, factors: bool = True) -> pd.DataFrame:
-        """By visit in use. Anything that is not a number is a factor."""
+        """These columns of the visits that are in use. Anything that is not a number is a factor."""
         visits = self._visits
         is_factor = [factors and name in visits and visits[name].dtype.kind not in "biuf" for name in names]
         numeric = [name for name, factor in zip(names, is_factor, strict=True) if not factor]
         values = pd.DataFrame(numeric_columns(visits, numeric)[self._used], columns=numeric)
         for place in np.flatnonzero(is_factor).tolist():
             values.insert(place, names[place], visits[names[place]].astype("category").array[self._used])
-        differs = (np.diff(self._visitor, prepend=-1) != 0) | (np.diff(self._visited, prepend=np.nan) != 0)
-        if not differs.all():
-            clash = np.argwhere(values.groupby(np.cumsum(differs)).nunique().to_numpy() > 1)
-            if len(clash):
-                row = np.flatnonzero(differs)[clash[0, 0]]
-                name = names[clash[0, 1]]
-                raise InputError(
-                    f"Sample {self._index[self._visitor[row]]} has two values of {name!r} at time "
-                    f"{self._visited[row]:g}. Keep one, or average them."
-                )
+        self._refuse_two_values(values, names)
         return values
 
-    def _carry(self, values: pd.DataFrame) -> pd.DataFrame:
+    def _refuse_two_values(self, values: pd.DataFrame, names: Sequence[Hashable]) -> None:
+        """Rows of one subject and time may repeat a value, or fill each other's gaps, but must not disagree."""
+        is_new_visit = (np.diff(self._visitor, prepend=-1) != 0) | (np.diff(self._visited, prepend=np.nan) != 0)
+        if is_new_visit.all():
+            return
+        clashes = np.argwhere(values.groupby(np.cumsum(is_new_visit)).nunique().to_numpy() > 1)
+        if len(clashes):
+            visit, column = clashes[0]
+            row = np.flatnonzero(is_new_visit)[visit]
+            raise InputError(
+                f"Sample {self._index[self._visitor[row]]} has two values of {names[column]!r} at time "
+                f"{self._visited[row]:g}. Keep one, or average them."
+            )
+
+    def _carried_forward(self, values: pd.DataFrame) -> pd.DataFrame:
         return values.groupby(self._visitor).ffill() if values.shape[1] else values
 
 

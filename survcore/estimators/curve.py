@@ -71,9 +71,10 @@ class Curve:
         return np.searchsorted(self.entries, before) - np.searchsorted(self.exits, before)
 
     def at(self, times: NDArray[np.float64], causes: Sequence[Hashable] | None = None) -> pd.DataFrame:
+        """A row for each cause and time, with the columns that `aalen_johansen` describes."""
         step = np.searchsorted(self.counts.times, just_after(times), "right")
         note, unknown = self.notes(times)
-        blank = np.where(unknown, np.nan, 0.0)
+        blank = np.where(unknown, np.nan, 0.0)  # added to a column, it blanks the unknown times
         tables = []
         for cause in causes or self.causes:
             column = self.causes.index(cause)
@@ -104,6 +105,7 @@ class Curve:
         return note, unknown
 
     def withholding(self) -> str:
+        """Why the curve is withheld, in part or whole; empty if it is not."""
         if self.withheld_from == np.inf:
             return ""
         return self._withheld or (

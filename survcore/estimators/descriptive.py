@@ -21,7 +21,7 @@ _HALF = 1e-9  # a curve this near one half is at it
 TABLE_ONE_COLUMNS = ["variable", "level", "group", "n", "missing", "share", "median", "q1", "q3", "mean", "sd", "smd"]
 
 
-def _recoded(outcome: Outcome, happened: NDArray[np.bool_]) -> Outcome:
+def _with_one_cause(outcome: Outcome, happened: NDArray[np.bool_]) -> Outcome:
     single = copy(outcome)
     single.causes = ("event",)
     single.codes = happened.astype(np.int64)
@@ -35,7 +35,7 @@ def kaplan_meier(
 
     It takes no cause, because one minus a curve that censors competing events overstates an incidence.
     """
-    any_event = _recoded(outcome, outcome.codes > 0)
+    any_event = _with_one_cause(outcome, outcome.codes > 0)
     table = aalen_johansen(any_event, groups, horizons=horizons, weights=weights, cluster=cluster)
     table = table.assign(ci_low=1 - table["ci_high"], ci_high=1 - table["ci_low"])
     return table[["group", "time", "event_free", "se", "ci_low", "ci_high", "at_risk", "note"]]
@@ -47,12 +47,12 @@ def median_times(outcome: Outcome, groups: Any = None, *, weights: Any = None, c
     Follow-up is a length, counted from each sample's entry. A median or limit that a curve does not reach is missing.
     """
     rows = []
-    followed = _recoded(outcome, outcome.codes == 0)
+    followed = _with_one_cause(outcome, outcome.codes == 0)
     if outcome.entry is not None:
         followed.time = merge_near_ties(outcome.time - outcome.entry)
         followed.entry = np.zeros(len(outcome))
     followed.gaps = None
-    for measure, recoded in (("event_free", _recoded(outcome, outcome.codes > 0)), ("follow_up", followed)):
+    for measure, recoded in (("event_free", _with_one_cause(outcome, outcome.codes > 0)), ("follow_up", followed)):
         for group, part in samples_by_group(recoded, groups, weights, cluster).items():
             curve = Curve.of(part)
             table = curve.at(curve.counts.times)
@@ -63,8 +63,12 @@ def median_times(outcome: Outcome, groups: Any = None, *, weights: Any = None, c
 
 def _halfway(curve: Curve, rising: Floats) -> float:
     """Where a curve reaches one half; if it rests there, the middle of that stretch."""
-    reached, passed = (curve.counts.times[rising > 0.5 + margin] for margin in (-_HALF, _HALF))
-    return (reached[0] + (passed[0] if len(passed) else curve.exits[-1])) / 2 if len(reached) else np.nan
+    reached = curve.counts.times[rising > 0.5 - _HALF]
+    passed = curve.counts.times[rising > 0.5 + _HALF]
+    if not len(reached):
+        return np.nan
+    rests_until = passed[0] if len(passed) else curve.exits[-1]
+    return (reached[0] + rests_until) / 2
 
 
 def log_log(
@@ -74,18 +78,16 @@ def log_log(
     choose("model", model, MODELS)
     code = outcome.code(cause)
     if model == "cause_specific":
-        outcome = _recoded(outcome, outcome.codes == code)
+        outcome = _with_one_cause(outcome, outcome.codes == code)
         code = 1
     tables = []
     for group, curve in curves_by_group(outcome, groups, weights, None).items():
         times = curve.counts.times
         risen = curve.counts.cif[1:, code - 1]
-        shown = (
-            (curve.counts.hazards[:, code - 1] > 0) & (risen > 0) & (risen < 1 - _HALF) & (times < curve.withheld_from)
-        )
-        tables.append(
-            pd.DataFrame({"group": group, "time": times[shown], "log_hazard": np.log(-np.log1p(-risen[shown]))})
-        )
+        has_event = curve.counts.hazards[:, code - 1] > 0
+        shown = has_event & (risen > 0) & (risen < 1 - _HALF) & (times < curve.withheld_from)
+        log_hazard = np.log(-np.log1p(-risen[shown]))
+        tables.append(pd.DataFrame({"group": group, "time": times[shown], "log_hazard": log_hazard}))
     return pd.concat(tables, ignore_index=True)
 
 
@@ -101,32 +103,42 @@ def table_one(variables: pd.DataFrame, groups: pd.Series | None = None, *, weigh
     if groups is not None:
         members = pd.Series(parts[EVERYONE], variables.index).groupby(groups, observed=True)
         parts |= {group_label(level): places.to_numpy() for level, places in members}
-    rows: list[tuple] = []
+    rows = []
     for name, values in variables.items():
-        numeric = values.dtype.kind in "iuf" and not values.dropna().isin((0, 1)).all()
-        numbers = values.to_numpy(float, na_value=np.nan) if numeric else np.empty(0)
-        factor = values.astype("category").cat
-        codes = factor.codes.to_numpy()
-        levels = factor.categories
-        own: list[tuple] = []
-        moments = {}
-        for group, places in parts.items():
-            known = places[codes[places] >= 0]
-            missing = len(places) - len(known)
-            if numeric or levels.empty:
-                summary = _summary(numbers[known], sizes[known])
-                own.append((None, group, len(known), missing, np.nan, *summary))
-                moments[group] = balance.of_number(*summary[-2:])
-                continue
-            counts, mass = (np.bincount(codes[known], each, len(levels)) for each in (None, sizes[known]))
-            shares = mass / (mass.sum() or 1)
-            for level, n, share in zip(levels, counts, shares, strict=True):
-                own.append((level_label(level), group, n, missing, share, *[np.nan] * 5))
-            if len(known):
-                moments[group] = balance.of_levels(shares)
+        own, moments = _describe_variable(values, sizes, parts)
         smd = balance.largest_difference([each for group, each in moments.items() if group != EVERYONE])
-        rows += [(str(name), *row, smd) for row in own]
+        rows += [{"variable": str(name), **row, "smd": smd} for row in own]
     return pd.DataFrame(rows, columns=TABLE_ONE_COLUMNS).astype({"level": STR})
+
+
+def _describe_variable(
+    values: pd.Series, weights: Floats, groups: dict[str, np.ndarray]
+) -> tuple[list[dict], dict[str, balance.Moments]]:
+    """One variable's rows of Table 1, and its moments in each group. `groups` has the places of their members."""
+    numeric = values.dtype.kind in "iuf" and not values.dropna().isin((0, 1)).all()
+    numbers = values.to_numpy(float, na_value=np.nan) if numeric else np.empty(0)
+    factor = values.astype("category").cat
+    codes = factor.codes.to_numpy()
+    levels = factor.categories
+    rows = []
+    moments = {}
+    for group, places in groups.items():
+        known = places[codes[places] >= 0]
+        about = {"group": group, "missing": len(places) - len(known)}
+        if numeric or levels.empty:
+            median, q1, q3, mean, sd = _summary(numbers[known], weights[known])
+            summary = {"median": median, "q1": q1, "q3": q3, "mean": mean, "sd": sd}
+            rows.append({"level": None, "n": len(known), **about, **summary})
+            moments[group] = balance.of_number(mean, sd)
+            continue
+        counts = np.bincount(codes[known], minlength=len(levels))
+        mass = np.bincount(codes[known], weights[known], len(levels))
+        shares = mass / (mass.sum() or 1)
+        for level, n, share in zip(levels, counts, shares, strict=True):
+            rows.append({"level": level_label(level), "n": n, "share": share, **about})
+        if len(known):
+            moments[group] = balance.of_levels(shares)
+    return rows, moments
 
 
 def _summary(values: Floats, weights: Floats) -> list[float]:

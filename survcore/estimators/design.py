@@ -58,7 +58,10 @@ class Design:
             if not isinstance(given, Mapping):
                 raise InputError(f"{key} is {given!r}. Give a mapping from covariates to values.")
             _refuse_absent(key, given, list(columns))
-        return tuple(Term.of(columns[name], *(given.get(name) for given in shapes.values())) for name in columns)
+        return tuple(
+            Term.of(values, shapes["per"].get(name), shapes["splines"].get(name), shapes["reference"].get(name))
+            for name, values in columns.items()
+        )
 
     def to_dict(self) -> dict[str, Any]:
         """Ready for JSON."""
@@ -79,18 +82,20 @@ class Design:
         raise InputError(f"{variable!r} is not in the model. Choose one of {[term.variable for term in self.terms]}.")
 
     def without(self, variable: Hashable) -> Self:
-        """Less a variable and its interactions."""
+        """The design without a variable and its interactions."""
         terms = tuple(term for term in self.terms if term.variable != variable)
-        return replace(
-            self, terms=terms, interactions=tuple(pair for pair in self.interactions if variable not in pair)
-        )
+        interactions = tuple(pair for pair in self.interactions if variable not in pair)
+        return replace(self, terms=terms, interactions=interactions)
 
     def with_term(self, new: Term) -> Self:
         """With `new` in place of its variable's term, or else last."""
-        return replace(self, terms=tuple({term.variable: term for term in (*self.terms, new)}.values()))
+        terms = {term.variable: term for term in self.terms}
+        terms[new.variable] = new
+        return replace(self, terms=tuple(terms.values()))
 
     @property
     def _blocks(self) -> list[tuple[str, list[str]]]:
+        """Each variable and then each interaction, with the names of its columns."""
         products = [
             (f"{a}*{b}", [f"{left}*{right}" for left in self.term(a).names for right in self.term(b).names])
             for a, b in self.interactions
@@ -129,7 +134,7 @@ def _pairs(interactions: Iterable[Sequence[Any]]) -> tuple[tuple[Hashable, Hasha
 
 
 def varying(frame: pd.DataFrame, kept: Collection[Hashable] = ()) -> pd.DataFrame:
-    """Less the covariates that are constant, as they can be in a part of the samples."""
+    """The frame without the covariates that are constant, as they can be in a part of the samples."""
     return frame[[name for name, values in frame.items() if name in kept or has_more_values(values, 1)]]
 
 
@@ -164,6 +169,12 @@ def check_rank(
     unit /= np.linalg.norm(unit, axis=0)
     if strata is not None and names:
         unit -= pd.DataFrame(unit).groupby(group_codes(strata)).transform("mean").to_numpy()
+    _refuse_collinear(unit, names)
+    return design, matrix
+
+
+def _refuse_collinear(unit: NDArray[np.float64], names: list[str]) -> None:
+    """Regress each standardised column on those kept before it, and name every one that they leave nothing of."""
     products = unit.T @ unit
     kept: list[int] = []
     problems = []
@@ -176,7 +187,6 @@ def check_rank(
         problems.append(f"Covariate {name!r} is collinear with {', '.join(partners) or 'the strata'}. Leave one out.")
     if problems:
         raise InputError(*problems)
-    return design, matrix
 
 
 def refuse_late_strata(outcome: Outcome, strata: NDArray[np.int64] | None, called: str = "strata") -> None:

@@ -37,9 +37,11 @@ def binned_means(
     total = np.bincount(bins, sizes)
     mean = np.bincount(bins, sizes * values) / total
     units = np.arange(len(values)) if cluster is None else cluster
-    squares = (pd.Series(sizes * (values - mean[bins])).groupby([bins, units]).sum() ** 2).groupby(level=0)
-    spare = np.where(squares.size() > 1, squares.size() - 1, np.nan)
-    margin = stdtrit(spare, 0.975) * np.sqrt(squares.sum().to_numpy() * (spare + 1) / spare) / total
+    # With u the residuals' sum in each of a bin's m units: se = sqrt(Σ u² m / (m - 1)) / total, on m - 1 df.
+    by_unit = pd.Series(sizes * (values - mean[bins])).groupby([bins, units]).sum()
+    squares = (by_unit**2).groupby(level=0)
+    freedom = np.where(squares.size() > 1, squares.size() - 1, np.nan)
+    margin = stdtrit(freedom, 0.975) * np.sqrt(squares.sum().to_numpy() * (freedom + 1) / freedom) / total
     middle = np.bincount(bins, sizes * position) / total
     return pd.DataFrame({"n": n, "position": middle, "mean": mean, "ci_low": mean - margin, "ci_high": mean + margin})
 
@@ -60,6 +62,7 @@ def qq_points(neg_log10_p: Floats) -> pd.DataFrame:
     observed = np.sort(neg_log10_p[~np.isnan(neg_log10_p)])[::-1]
     size = len(observed)
     rank = np.unique(np.geomspace(1, size, QQ_POINTS).round().astype(int)) if size else np.zeros(0, int)
+    # The k-th smallest of n uniform p-values is Beta(k, n + 1 - k).
     low, expected, high = (-np.log10(betaincinv(rank, size + 1 - rank, level)) for level in (0.975, 0.5, 0.025))
     return pd.DataFrame(
         {"rank": rank, "expected": expected, "observed": observed[rank - 1], "band_low": low, "band_high": high}

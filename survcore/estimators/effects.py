@@ -20,11 +20,14 @@ MOST_INFLUENTIAL = 10
 def typical(fit: AnyFit) -> dict[Hashable, Any]:
     """Each factor's reference, and each number's median."""
     values = fit.sample.values
-    return {t.variable: t.levels[t.reference] if t.levels else values(t.variable).median() for t in fit.design.terms}
+    return {
+        term.variable: term.levels[term.reference] if term.levels else values(term.variable).median()
+        for term in fit.design.terms
+    }
 
 
 def _ratios(fit: AnyFit, these: list[dict], against: list[dict]) -> pd.DataFrame:
-    """Between samples that are typical but for the values given."""
+    """The ratios of `these` to `against`: samples that are typical but for the values given."""
     usual = typical(fit)
     matrix = fit.design.matrix(pd.DataFrame([usual | row for row in (*these, *against)]))
     return fit.ratios(matrix[: len(these)] - matrix[len(these) :])
@@ -51,12 +54,13 @@ def subgroup_ratios(fit: AnyFit) -> pd.DataFrame:
         for variable, modifier in (pair, pair[::-1]):
             for label, value, members in _subgroups(fit, fit.design.term(modifier)):
                 names, these, against = zip(*_steps(fit, fit.design.term(variable)), strict=True)
-                rows = ([{variable: own, modifier: value} for own in side] for side in (these, against))
+                above = [{variable: own, modifier: value} for own in these]
+                below = [{variable: own, modifier: value} for own in against]
                 about = {"interaction": f"{pair[0]}*{pair[1]}", "variable": str(variable), "modifier": str(modifier)}
                 sizes = {}
                 if members is not None:
                     sizes = {"n": len(np.unique(fit.sample.subject[members])), "events": (members & event).sum()}
-                tables.append(_ratios(fit, *rows).assign(term=list(names), subgroup=label, **about, **sizes))
+                tables.append(_ratios(fit, above, below).assign(term=list(names), subgroup=label, **about, **sizes))
     return pd.concat(tables or [pd.DataFrame()], ignore_index=True).reindex(columns=SUBGROUP_COLUMNS)
 
 
@@ -73,12 +77,13 @@ def _steps(fit: AnyFit, term: Term) -> Iterator[tuple[str, Any, Any]]:
 
 
 def quartiles(values: pd.Series) -> tuple[float, float]:
-    """The outer two; of the distinct values, if most are equal."""
+    """The first and third quartiles. If those are equal, the quartiles of the distinct values."""
     low, high = values.quantile([0.25, 0.75])
     return (low, high) if low < high else tuple(values.drop_duplicates().quantile([0.25, 0.75]))
 
 
 def _subgroups(fit: AnyFit, term: Term) -> Iterator[tuple[str, Any, np.ndarray | None]]:
+    """Each subgroup's label, value and members. A continuous term gives its quartiles, which have no members."""
     values = fit.sample.covariates[term.variable]
     if term.levels or values.nunique() <= MOST_DISCRETE_VALUES:
         for place, level in enumerate(term.levels or np.unique(values)):

@@ -30,8 +30,11 @@ def assign_folds(sample: Sample, count: int, seed: int) -> NDArray[np.intp]:
     time = np.full(size, np.inf)
     np.minimum.at(time, unit, outcome.time)
     order = np.lexsort([draw, time, stratum, *-keys])
-    alike = np.diff(np.vstack([keys, stratum])[:, order], prepend=-1).any(axis=0).cumsum()
-    neighbours = (np.arange(size) - np.searchsorted(alike, alike)) // count
+    # Among units alike in statuses and stratum, each run of `count` neighbours in time is shuffled before the deal.
+    differs_from_last = np.diff(np.vstack([keys, stratum])[:, order], prepend=-1).any(axis=0)
+    alike = differs_from_last.cumsum()
+    place_among_alike = np.arange(size) - np.searchsorted(alike, alike)
+    neighbours = place_among_alike // count
     order = order[np.lexsort([draw[order], neighbours, alike])]
     fold = np.empty(size, np.intp)
     fold[order] = np.arange(size) % count

@@ -54,12 +54,14 @@ def standard_errors(
     changes, form = _influence(counts, cause)
     step = np.concatenate([counts.first, counts.stop])
     size = len(counts.codes)
-    variance, magnitude = np.zeros((2, len(form)))
+    variance = np.zeros(len(form))
+    magnitude = np.zeros(len(form))  # of the terms that were summed, to tell a variance from rounding error
     if subcohort:
         for rows, rebate in subcohort.members():
             own = np.concatenate([rows, rows + size])
             totals = np.column_stack([np.bincount(step[own], change, len(form)) for change in changes[own].T])
             variance -= rebate * (totals.cumsum(axis=0) * form).sum(axis=1) ** 2
+    # Each cluster's (b, a, y) after and before every change.
     if cluster is None:
         after = np.concatenate([changes[:size], changes[:size] + changes[size:]])
     else:
@@ -69,6 +71,7 @@ def standard_errors(
         after = pd.DataFrame(changes).groupby(np.tile(cluster, 2)[order], sort=False).cumsum().to_numpy()
     before = np.asfortranarray(after - changes)
     after = np.asfortranarray(after)
+    # variance = Σ_ij form_i form_j Σ_clusters v_i v_j, for v = (b, a, y)
     for i, j in combinations_with_replacement(range(3), 2):
         growth = np.bincount(step, after[:, i] * after[:, j] - before[:, i] * before[:, j], len(form))
         factor = (1 if i == j else 2) * form[:, i] * form[:, j]

@@ -79,11 +79,7 @@ def curves_from_landmarks(
         for code, level in enumerate(groups.cat.categories):
             part = sample.take(np.flatnonzero(groups.cat.codes == code))
             curve = Curve.of(part)
-            table = curve.at(with_horizons(curve.counts.times, np.unique(horizons[horizons > landmark])))
-            opening = curve.at(np.array([landmark])).assign(at_risk=np.count_nonzero(curve.entries <= landmark))
-            table = pd.concat([opening, table]).sort_values(
-                "cause", key=lambda names: names.map(outcome.code), kind="stable"
-            )
+            table = _curve_from(curve, landmark, horizons)
             curves.append(table.assign(group=group_label(level), **about))
             for cause, test in tests.items():
                 sizes = {"n": len(np.unique(part.subject)), "events": np.sum(part.outcome.codes == outcome.code(cause))}
@@ -92,6 +88,14 @@ def curves_from_landmarks(
                     test._asdict() | about | sizes | {"cause": cause, "group": group_label(level), "note": doubt}
                 )
     return pd.concat(curves, ignore_index=True)[CURVE_COLUMNS], pd.DataFrame(counts, columns=GROUP_COLUMNS)
+
+
+def _curve_from(curve: Curve, landmark: float, horizons: Floats) -> pd.DataFrame:
+    """Cause by cause: the curve at the landmark, and at its events and the later horizons."""
+    opening = curve.at(np.array([landmark])).assign(at_risk=np.count_nonzero(curve.entries <= landmark))
+    rest = curve.at(with_horizons(curve.counts.times, np.unique(horizons[horizons > landmark])))
+    table = pd.concat([opening, rest])
+    return table.sort_values("cause", key=lambda causes: causes.map(curve.causes.index), kind="stable")
 
 
 def usual_landmark(rows: Sample) -> float:
@@ -106,6 +110,7 @@ def usual_landmark(rows: Sample) -> float:
 
 
 def _comparisons(rows: Sample, landmarks: Floats) -> Iterator[tuple[str, float, Sample]]:
+    """Each method and landmark, with the follow-up that it compares."""
     for landmark in landmarks:
         after = rows.take(np.flatnonzero(rows.outcome.time > just_after(landmark)))
         assert after.outcome.entry is not None

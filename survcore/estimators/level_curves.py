@@ -92,7 +92,8 @@ class LevelCurves:
 
         def from_then_on(reached: NDArray[np.intp], count: int, values: Floats | None = None) -> Floats:
             """The sums over the samples whose moment is at or after each tick."""
-            return sums(reached, count + 1, values)[..., :0:-1].cumsum(axis=-1)[..., ::-1]
+            by_last_tick = sums(reached, count + 1, values)[..., 1:]
+            return by_last_tick[..., ::-1].cumsum(axis=-1)[..., ::-1]
 
         def present(at: _Ticks, values: Floats | None = None) -> Floats:
             waiting = 0 if at.entries is None else from_then_on(at.entries, at.count, values)

@@ -33,9 +33,9 @@ def meta_analysis(scans: Mapping[str, pd.DataFrame]) -> pd.DataFrame:
     values = np.nan_to_num(beta.to_numpy())
     count = (weights > 0).sum(axis=1)
     freedom = np.where(count > 1, count - 1, np.nan)
-    fixed, fixed_se, spread = _pooled(values, weights)
+    fixed, fixed_se, cochran_q = _pooled(values, weights)
     with np.errstate(divide="ignore", invalid="ignore"):
-        i2 = np.where(spread > freedom, 1 - freedom / spread, 0 * freedom)
+        i2 = np.where(cochran_q > freedom, 1 - freedom / cochran_q, 0)
     random, random_se, tau2 = random_effects(values, weights)
     later, later_se, _ = _pooled(values[:, 1:], weights[:, 1:])
     first = beta.iloc[:, 0].to_numpy()
@@ -50,9 +50,9 @@ def meta_analysis(scans: Mapping[str, pd.DataFrame]) -> pd.DataFrame:
         **{f"{name}_random": column for name, column in ratio_columns(random, random_se, freedom).items()},
         "p_random": 2 * stdtr(freedom, -np.abs(random / random_se)),
         "tau2": tau2,
-        "i2": i2,
-        "heterogeneity": spread + 0 * freedom,
-        "heterogeneity_p": chdtrc(freedom, spread),
+        "i2": np.where(count > 1, i2, np.nan),
+        "heterogeneity": np.where(count > 1, cochran_q, np.nan),
+        "heterogeneity_p": chdtrc(freedom, cochran_q),
         "discovery_beta": first,
         "discovery_se": first_se,
         "discovery_q": next(iter(scans.values())).set_index(KEYS)["q"].reindex(beta.index).to_numpy(float),
@@ -68,11 +68,14 @@ def random_effects(values: Floats, weights: Floats) -> tuple[Floats, Floats, Flo
     """For each row of estimates and inverse variances: the mean, its standard error, and the variance between them."""
     count = (weights > 0).sum(axis=1)
     freedom = np.where(count > 1, count - 1, np.nan)
-    _, fixed_se, spread = _pooled(values, weights)
+    _, fixed_se, cochran_q = _pooled(values, weights)
     with np.errstate(divide="ignore", invalid="ignore"):
-        tau2 = np.maximum(spread - freedom, 0) / (weights.sum(axis=1) - (weights**2).sum(axis=1) * fixed_se**2)
-    mean, se, left = _pooled(values, np.nan_to_num(weights / (1 + weights * tau2[:, None])))
-    return mean, se * np.sqrt(np.maximum(left / freedom, 1)), tau2
+        # τ² = (Q - df) / (Σ w - Σ w² / Σ w), and at least 0
+        tau2 = np.maximum(cochran_q - freedom, 0) / (weights.sum(axis=1) - (weights**2).sum(axis=1) * fixed_se**2)
+    random_weights = np.nan_to_num(weights / (1 + weights * tau2[:, None]))  # 1 / (variance + τ²)
+    mean, se, remaining_q = _pooled(values, random_weights)
+    knapp_hartung = np.sqrt(np.maximum(remaining_q / freedom, 1))
+    return mean, se * knapp_hartung, tau2
 
 
 def _refuse_unfit(scans: Mapping[str, pd.DataFrame]) -> None:
@@ -124,7 +127,8 @@ def _aligned(scans: Mapping[str, pd.DataFrame]) -> tuple[dict[str, pd.DataFrame]
         notes.append(pd.Series(f"{AMBIGUOUS} (A/T or C/G).", known.index[alignment.ambiguous], STR))
         known = pd.concat([known, theirs[~pd.Index(names).isin(known.index)]])
     noted = pd.concat(notes).rename("note").rename_axis("feature").reset_index().drop_duplicates()
-    return aligned, known[ALLELES].assign(note=(noted["note"] + " ").groupby(noted["feature"]).sum().str.strip())
+    joined_notes = (noted["note"] + " ").groupby(noted["feature"]).sum().str.strip()
+    return aligned, known[ALLELES].assign(note=joined_notes)
 
 
 def _named_alike(scans: Mapping[str, pd.DataFrame]) -> dict[str, pd.DataFrame]:
@@ -145,6 +149,7 @@ def _variants(scan: pd.DataFrame) -> pd.DataFrame:
 
 
 def _side_by_side(scans: Mapping[str, pd.DataFrame]) -> tuple[pd.DataFrame, pd.DataFrame]:
+    """The estimates and their standard errors, with a column for each cohort, if the scans can be combined."""
     tables: dict[str, pd.DataFrame] = {}
     for name, scan in scans.items():
         table = scan.set_index(KEYS).reindex(columns=["per", "beta", "se", "interaction", "link"])
@@ -160,8 +165,9 @@ def _side_by_side(scans: Mapping[str, pd.DataFrame]) -> tuple[pd.DataFrame, pd.D
     beta, se, per = (joined.xs(column, axis=1, level=1) for column in ("beta", "se", "per"))
     mixed = (per == "sd").any(axis=1) & (per == "unit").any(axis=1)
     if mixed.any():
+        feature = per.index[mixed].get_level_values("feature").tolist()[0]
         raise InputError(
-            f"{per.index[mixed][0][-1]!r} is per SD in one cohort and per unit in another ({mixed.sum()} such rows). "
+            f"{feature!r} is per SD in one cohort and per unit in another ({mixed.sum()} such rows). "
             "Set the assay's `per` to the same in all."
         )
     for name in list(scans)[1:]:

@@ -120,14 +120,15 @@ class Outcome:
             if self.start is None:
                 return merge_near_ties(exits), None
         entries = np.zeros(0) if entry is None else self._numbers("entry", entry)
-        start = [] if self.start is None else [self.start]
+        start = np.array([] if self.start is None else [self.start])
         merged = merge_near_ties(np.concatenate([exits, entries, start]))
-        entries = merged[len(exits) : len(exits) + len(entries)]
-        exits = merged[: len(exits)]
+        exits, entries, start = np.split(merged, [len(exits), len(exits) + len(entries)])
         if entry is None:
-            return exits, np.minimum(merged[-1], exits)
+            return exits, np.minimum(start, exits)
         self._refuse(entries > exits, "entry is after time", entries)
-        return exits, entries if self.start is None else np.minimum(np.maximum(entries, merged[-1]), exits)
+        if self.start is None:
+            return exits, entries
+        return exits, np.minimum(np.maximum(entries, start), exits)
 
     def _numbers(self, name: str, values: ArrayLike) -> NDArray[np.float64]:
         column = self._column(name, values)

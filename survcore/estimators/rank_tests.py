@@ -33,8 +33,11 @@ def logrank_of(sample: Sample, cause: Hashable | None) -> ChiSquared:
     total = at_risk.sum(axis=1)
     seen = events.sum(axis=1)
     share = at_risk / total[:, None]
+    # With d events among n at risk, and p the groups' shares of n: V = Σ d (n - d) / (n - 1) (diag(p) - p p′)
     spread = seen * (total - seen) / np.maximum(total - 1, 1)
-    return _quadratic(events.sum(axis=0) - seen @ share, np.diag(spread @ share) - (share.T * spread) @ share)
+    observed_less_expected = events.sum(axis=0) - seen @ share
+    variance = np.diag(spread @ share) - (share.T * spread) @ share
+    return _quadratic(observed_less_expected, variance)
 
 
 def gray_test(
@@ -42,10 +45,19 @@ def gray_test(
 ) -> ChiSquared:
     """Gray (1988). With delayed entry, weights or clusters: Fine-Gray's score test, weighted within each group."""
     sample = _grouped(outcome, groups, weights, cluster)
-    if sample.sampled or sample.interrupted or (sample.outcome.entry is not None and np.ptp(sample.outcome.entry) > 0):
+    has_delayed_entry = sample.outcome.entry is not None and np.ptp(sample.outcome.entry) > 0
+    if sample.sampled or sample.interrupted or has_delayed_entry:
         codes = sample.covariates["group"].cat.codes.to_numpy(np.int64)
         return _score_test(replace(sample, censoring_groups=codes, censored_by=("group",)), cause, "fine_gray")
-    at_risk, events, rivals = _counts(sample, cause)
+    return _quadratic(*_gray_score(*_counts(sample, cause)))
+
+
+def _gray_score(at_risk: Floats, events: Floats, rivals: Floats) -> tuple[Floats, Floats]:
+    """Each group's observed less expected events, and their covariance, from the tables of `_counts`.
+
+    Events are expected in proportion to the subdistribution risk sets, Y(t) (1 - F(t-)) / S(t-). The covariance adds
+    up what each group's events of the cause, and its competing events, do to the score then and later.
+    """
     event_free = product_limit(1 - ratio_or_zero(events + rivals, at_risk).T).T
     free_before = event_free[:-1]
     free = event_free[1:]
@@ -71,7 +83,7 @@ def gray_test(
         variance += (by_event.T * untied * ratio_or_zero(pooled_gain, size[:, group])) @ by_event
         untied = 1 - ratio_or_zero(np.maximum(rivals[:, group] - 1, 0), at_risk[:, group] - 1)
         variance += (by_rival.T * untied * ratio_or_zero(rivals[:, group], size[:, group] ** 2)) @ by_rival
-    return _quadratic(score, variance)
+    return score, variance
 
 
 def _grouped(outcome: Outcome, groups: Any, weights: Any, cluster: Any) -> Sample:
@@ -99,7 +111,7 @@ def _counts(sample: Sample, cause: Hashable | None) -> tuple[Floats, Floats, Flo
 
 
 def _quadratic(score: Floats, variance: Floats) -> ChiSquared:
-    """A group that is never at risk beside another takes away a degree of freedom."""
+    """The test U′ V⁻ U. A group that is never at risk beside another takes away a degree of freedom."""
     values, vectors = np.linalg.eigh(variance)
     kept = values > 1e-10 * max(values[-1], 1)
     if not kept.any():

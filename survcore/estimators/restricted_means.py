@@ -100,8 +100,9 @@ def _late_entry(groups: list[Outcome]) -> str:
         return ""
     time, codes, entry = (np.concatenate([getattr(each, key) for each in groups]) for key in ("time", "codes", "entry"))
     together = Outcome(time, codes > 0, False, entry, causes=[True])
+    group_numbers = np.repeat(np.arange(len(groups)), [len(each) for each in groups])
     try:
-        refuse_late_strata(together, np.repeat(np.arange(len(groups)), list(map(len, groups))), "groups")
+        refuse_late_strata(together, group_numbers, "groups")
     except InputError as error:
         return str(error)
     return ""
@@ -110,7 +111,8 @@ def _late_entry(groups: list[Outcome]) -> str:
 def _lost(curve: Curve, sample: Sample, horizon: float, everyone: Sample) -> Iterator[tuple[Hashable, TimeLost]]:
     notes, unknown = curve.notes(np.array([horizon]))
     rows = np.searchsorted(everyone.subject, sample.subject)
-    counts = np.bincount(sample.outcome.codes[sample.outcome.time <= just_after(horizon)], None, len(curve.causes) + 1)
+    ended = sample.outcome.time <= just_after(horizon)
+    counts = np.bincount(sample.outcome.codes[ended], minlength=len(curve.causes) + 1)
     for column, cause in enumerate(curve.causes):
         area, influence = area_under(curve.counts, column, horizon)
         by_unit = everyone.independent(np.bincount(rows, influence, len(everyone.subject)).astype(float))

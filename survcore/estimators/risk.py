@@ -46,23 +46,23 @@ def risk_until(
     horizons: ArrayLike,
     strata: NDArray[np.integer] | None,
 ) -> NDArray[np.float64]:
-    """For any samples. A stratum is followed until the last of its samples' `ends`."""
+    """As `cause_specific_risk`, for any samples. A stratum is followed until the last of its samples' `ends`."""
     times = np.asarray(horizons, float)
     column = list(hazards).index(cause)
     risks = np.full((len(ends), len(times)), np.nan)
     for rows, relative, event_times, jumps in _by_stratum(list(hazards.values()), strata):
         followed = times <= ends[rows].max()
         risk = np.zeros(len(rows))
-        spent = np.zeros(len(rows))
+        cumulative_hazard = np.zeros(len(rows))
         first = 0
         for place in np.argsort(times)[: followed.sum()]:
             stop = int(np.searchsorted(event_times, just_after(times[place]), "right"))
             hazard = relative @ jumps[first:stop].sum(axis=0)
             gain = -np.expm1(-hazard) if len(hazards) == 1 else accumulate(relative, jumps[first:stop], column)
-            risk += np.exp(-spent) * gain
-            spent = spent + hazard
+            risk += np.exp(-cumulative_hazard) * gain
+            cumulative_hazard = cumulative_hazard + hazard
             first = stop
-            risks[rows, place] = risk.clip(0, -np.expm1(-spent))
+            risks[rows, place] = risk.clip(0, -np.expm1(-cumulative_hazard))
     return risks
 
 

@@ -73,7 +73,7 @@ class SensitivityFits:
                 rows.append({"variant": variant, "detail": detail, "note": "", **run()})
             except InputError as error:
                 rows.append({"variant": variant, "detail": detail, "note": str(error)})
-        return _judged(pd.DataFrame(rows, columns=COLUMNS))
+        return _with_verdicts(pd.DataFrame(rows, columns=COLUMNS))
 
     def _variants(
         self, adjustments: Mapping[str, pd.DataFrame], early: float | None, influential: float
@@ -101,7 +101,8 @@ class SensitivityFits:
             early = float(np.quantile(times, EARLY_SHARE, method="inverted_cdf"))
         yield "without_early", f"{early:.4g}", partial(self._refitted, _after(sample, just_after(began + early)))
         # A rare feature's influence lies with its carriers, and a share of everyone would take all their events.
-        count = ceil(influential * len(pd.unique(sample.subject[values != values.mode().iloc[0]])))
+        carriers = pd.unique(sample.subject[values != values.mode().iloc[0]])
+        count = ceil(influential * len(carriers))
         yield "without_influential", str(count), partial(self._without_influential, count)
 
     @property
@@ -161,9 +162,8 @@ class SensitivityFits:
         options = Options(self.ties, min_events=1, ph_test=False, interaction=self.modifier, min_carriers=1)
         scanner = Scanner(others, self.cause, self.model, options)
         values = fit.sample.covariates[[self.feature]]
-        return float(
-            two_sided(scanner.estimate(FeatureBlock(values.to_numpy(float, copy=True), values.columns)).deviate)[0]
-        )
+        estimates = scanner.estimate(FeatureBlock(values.to_numpy(float, copy=True), values.columns))
+        return float(two_sided(estimates.deviate)[0])
 
     def _curved(self) -> dict[str, Any]:
         below = self._main.supremum
@@ -186,13 +186,15 @@ def _likelihood_ratio(fit: Fit, smaller: Design, supremum: float) -> float:
     return chi_squared(2 * (fit.supremum - supremum), extra, "likelihood_ratio").p
 
 
-def _judged(table: pd.DataFrame) -> pd.DataFrame:
+def _with_verdicts(table: pd.DataFrame) -> pd.DataFrame:
+    """Compare each variant with the main analysis in the first row. The first verdict that applies is given."""
     kept = table["beta"] / (table["beta"].iloc[0] or np.nan)
+    main_is_significant = np.full(len(table), table["p"].iloc[0] < LEVEL)
     verdicts = {
         "not_fitted": table["p"].isna(),
-        "no_association": (table["p"] >= LEVEL) & ~(table["p"].iloc[0] < LEVEL),
+        "no_association": (table["p"] >= LEVEL) & ~main_is_significant,
         "lost": table["p"] >= LEVEL,
-        "appears": np.full(len(table), not table["p"].iloc[0] < LEVEL),
+        "appears": ~main_is_significant,
         "reversed": (kept < 0) & (table["variant"] != "spline"),
         "weakened": kept < KEPT_SHARE,
     }
@@ -200,7 +202,7 @@ def _judged(table: pd.DataFrame) -> pd.DataFrame:
 
 
 def pooled_variants(tables: Sequence[pd.DataFrame]) -> pd.DataFrame:
-    """Of each imputation's `Sensitivity.table`. The first row is the scan's own, which is pooled already."""
+    """Pool each imputation's `SensitivityFits.table`. The first row is the scan's own, which is pooled already."""
     if len(tables) == 1:
         return tables[0]
     stack = TableStack([table[1:] for table in tables], ["variant", "detail"])
@@ -210,7 +212,7 @@ def pooled_variants(tables: Sequence[pd.DataFrame]) -> pd.DataFrame:
     curved = stack.table["variant"] == "spline"
     stack.table["p"] = stack.table["p"].mask(curved, stack.unsigned_test("p", USUAL_KNOTS - 1))
     stack.table["p_linearity"] = stack.unsigned_test("p_linearity", USUAL_KNOTS - 2)
-    return _judged(pd.concat([tables[0][:1], stack.table], ignore_index=True))
+    return _with_verdicts(pd.concat([tables[0][:1], stack.table], ignore_index=True))
 
 
 def _first_at_risk(sample: Sample) -> Floats:

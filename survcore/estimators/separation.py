@@ -44,10 +44,14 @@ def explain_separation(
 ) -> str:
     """`involved` marks the design's columns whose coefficients go to infinity."""
     variables = [name for name, places in design.places.items() if involved[places].any()]
-    sets = [(term.variable,) for term in design.terms if str(term.variable) in variables]
-    empty = [level for names in sets for level in _levels_without_events(covariates, names, event)]
-    pairs = [pair for pair in design.interactions if f"{pair[0]}*{pair[1]}" in variables and not empty]
-    empty += [level for pair in pairs for level in _levels_without_events(covariates, pair, event)]
+    empty = []
+    for term in design.terms:
+        if str(term.variable) in variables:
+            empty += _levels_without_events(covariates, (term.variable,), event)
+    if not empty:
+        for first, second in design.interactions:
+            if f"{first}*{second}" in variables:
+                empty += _levels_without_events(covariates, (first, second), event)
     if empty:
         more = f" or {len(empty) - _MOST_NAMED} other level(s)" if len(empty) > _MOST_NAMED else ""
         return f"No sample with {' or '.join(empty[:_MOST_NAMED])}{more} has the event."

@@ -18,7 +18,10 @@ from numpy.typing import NDArray
 from survcore.arrays import Codes, Floats, Mask
 from survcore.errors import InputError
 
-WEIGHT, STRATUM, DRAWN = COLUMNS = ["weight", "sampling_stratum", "drawn"]  # `drawn` is m, and 0 for a case
+WEIGHT = "weight"
+STRATUM = "sampling_stratum"
+DRAWN = "drawn"  # m, and 0 for a case
+COLUMNS = [WEIGHT, STRATUM, DRAWN]
 FEWEST_DRAWN = 2
 _IMPLAUSIBLE = 1e-5
 
@@ -80,8 +83,12 @@ def design_weights(case: Mask, in_subcohort: Mask, stratum: pd.Series, sizes: pd
             )
     place = sizes.index.get_indexer(stratum)
     weight = ((sizes - counts["cases"]) / counts["drawn"].clip(1)).to_numpy()[place]
-    columns = np.select([case, drawn], [1.0, weight], 0.0), stratum, counts["drawn"].to_numpy()[place] * drawn
-    return pd.DataFrame(dict(zip(COLUMNS, columns, strict=True)), stratum.index)
+    columns = {
+        WEIGHT: np.select([case, drawn], [1.0, weight], 0.0),
+        STRATUM: stratum,
+        DRAWN: counts["drawn"].to_numpy()[place] * drawn,
+    }
+    return pd.DataFrame(columns, stratum.index)
 
 
 def sampled_causes(
@@ -89,7 +96,8 @@ def sampled_causes(
 ) -> list[Hashable]:
     """The causes whose every event was taken, as its events outside the subcohort show."""
     drawn = pd.Series(in_subcohort, stratum.index).groupby(stratum, observed=True).sum()
-    chance = (drawn.reindex(sizes.index) / sizes).fillna(0).clip(upper=1).to_numpy()[sizes.index.get_indexer(stratum)]
+    sampling_fraction = (drawn.reindex(sizes.index) / sizes).fillna(0).clip(upper=1)
+    chance = sampling_fraction.to_numpy()[sizes.index.get_indexer(stratum)]
     sampled = []
     for cause in causes:
         event = (status == cause).to_numpy(bool)

@@ -82,7 +82,8 @@ class Term:
         """Each value's place among the levels, or -1."""
         factor = values.array if isinstance(values.array, pd.Categorical) else pd.Categorical(values)
         places = {level: place for place, level in enumerate(self.levels or ())}
-        return np.array([*(places.get(level, -1) for level in factor.categories.tolist()), -1])[factor.codes]
+        by_category = [places.get(level, -1) for level in factor.categories.tolist()]
+        return np.array([*by_category, -1])[factor.codes]  # a missing value's code, -1, finds the last
 
     def _refuse(self, values: pd.Series, wrong: NDArray[np.bool_], why: str) -> None:
         if wrong.any():
@@ -109,13 +110,16 @@ def spline_basis(values: NDArray[np.float64], knots: Sequence[float]) -> NDArray
 
 
 def quantile_knots(values: NDArray[np.float64], count: int = USUAL_KNOTS) -> tuple[float, ...]:
-    """Where many values are equal, as at a detection limit, a value that would hold two knots counts only once."""
+    """Knots at Harrell's quantiles. A value that would hold two of them, as a detection limit can, counts only once."""
     levels = np.linspace(OUTER_QUANTILE[count], 1 - OUTER_QUANTILE[count], count)
-    while not np.diff(knots := np.quantile(values, levels)).all():
-        crowded = values == knots[np.diff(knots).argmin()]
+    knots = np.quantile(values, levels)
+    while not np.diff(knots).all():
+        repeated = knots[np.diff(knots).argmin()]
+        crowded = values == repeated
         if crowded.sum() < 2:
-            raise InputError(f"The values near {knots[np.diff(knots).argmin()]:g} are too close together for a spline.")
-        values = np.append(values[~crowded], values[crowded][0])
+            raise InputError(f"The values near {repeated:g} are too close together for a spline.")
+        values = np.append(values[~crowded], repeated)
+        knots = np.quantile(values, levels)
     return tuple(knots.tolist())
 
 

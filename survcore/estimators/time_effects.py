@@ -43,12 +43,15 @@ def smoothed_coefficients(fit: Fit) -> pd.DataFrame:
     slopes = solver.T @ residuals
     errors = (residuals - basis @ slopes) * np.sqrt(len(rank) / (len(rank) - basis.shape[1]))
 
-    shown = np.unique(np.searchsorted(time, time[np.linspace(0, SHOWN_SHARE * len(time), POINTS).astype(int)]))
+    evenly_spaced = np.linspace(0, SHOWN_SHARE * len(time), POINTS).astype(int)
+    shown = np.unique(np.searchsorted(time, time[evenly_spaced]))  # the first event at each of those times
     tables = []
     for column, term in enumerate(fit.design.names):
         influence = events.independent(solver * errors[:, column, None])
         beta = basis[shown] @ slopes[:, column]
-        margin = Z_95 * np.sqrt(((basis[shown] @ (influence.T @ influence)) * basis[shown]).sum(axis=1).clip(0))
+        covariance = influence.T @ influence
+        variance = ((basis[shown] @ covariance) * basis[shown]).sum(axis=1)
+        margin = Z_95 * np.sqrt(variance.clip(0))
         values = (term, time[shown], beta, beta - margin, beta + margin, fit.beta[column])
         tables.append(pd.DataFrame(dict(zip(SMOOTH_COLUMNS, values, strict=True))))
     return pd.concat(tables, ignore_index=True)
@@ -59,9 +62,11 @@ def even_cuts(fit: Fit) -> Floats:
     times = fit.sample.outcome.time[fit.event_rows]
     parts = int(np.clip(len(times) // EVENTS_PER_WINDOW, 2, MOST_WINDOWS))
     exact = np.unique(np.quantile(times, np.arange(1, parts) / parts))
-    digits = 1 - int(np.floor(np.log10(np.ptp(np.quantile(times, [0.25, 0.75])) or 1)))
+    interquartile_range = np.ptp(np.quantile(times, [0.25, 0.75]))
+    digits = 1 - int(np.floor(np.log10(interquartile_range or 1)))  # two significant digits of that range
     cuts = np.unique(exact.round(digits))
-    return cuts[np.diff(np.searchsorted(np.sort(times), cuts, "right"), prepend=0) * (cuts < times.max()) > 0]
+    events_in_window = np.diff(np.searchsorted(np.sort(times), cuts, "right"), prepend=0)
+    return cuts[(events_in_window > 0) & (cuts < times.max())]
 
 
 def window_ratios(fit: Fit, cuts: ArrayLike | None = None, variables: Sequence[str] | None = None) -> pd.DataFrame:

@@ -18,6 +18,7 @@ def numeric_columns(visits: pd.DataFrame, markers: Sequence[Hashable]) -> Floats
 
 
 def whose_and_when(samples: pd.Index, visits: pd.DataFrame, id: Hashable, time: Hashable) -> tuple[NDArray, Floats]:
+    """For each visit: the place of its sample among `samples`, or -1, and its time."""
     for name in (id, time):
         if name not in visits:
             raise InputError(f"The visits have no column {name!r}. Name their columns with id= and time=.")

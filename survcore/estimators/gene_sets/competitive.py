@@ -101,7 +101,8 @@ def _leading(membership: sparse.csr_array, z: Floats, sign: Floats, labels: np.n
     for direction, (first, stop) in zip(sign.tolist(), pairwise(rising.indptr.tolist()), strict=True):
         members = rising.indices[first:stop]
         furthest = (members[::-1] if direction > 0 else members)[:MOST_LEADING]
-        leading.append(", ".join(dict.fromkeys(labels[furthest[direction * z[order[furthest]] > 0]])))
+        agreeing = furthest[direction * z[order[furthest]] > 0]
+        leading.append(", ".join(dict.fromkeys(labels[agreeing])))
     return leading
 
 

@@ -76,6 +76,7 @@ class Directions:
             others.append(tested)
             tested = tested * self.modifier
         remaining = [self._adjusted(each) for each in (*others, tested)]
+        # Gram-Schmidt: each is taken out of all the later ones, which leaves the tested term's own part.
         while len(remaining) > 1:
             first, *later = remaining
             remaining = [each - self._slopes(each, first) * first for each in later]
@@ -150,7 +151,7 @@ def _centred(values: Floats) -> Floats:
 
 
 def _filled(covariates: pd.DataFrame) -> pd.DataFrame:
-    """For a scan that imputes. Adjusting for less than it does can only overstate a correlation that they cause."""
+    """Fill gaps with the mean or mode. That adjusts for less than imputing, which can only overstate a correlation."""
     usual = {
         name: values.mean() if values.dtype.kind == "f" else values.mode().iloc[0]
         for name, values in covariates.items()

@@ -49,10 +49,11 @@ def impute_chained(frame: pd.DataFrame, known: Floats, count: int, seed: int) ->
     chain = ChainedEquations(frame.iloc[order], known[order])
     randoms = np.random.default_rng(seed).spawn(count)
     drawn = [chain.run(random) for random in randoms]
-    donors = {
-        variable.name: order[np.array([each[place] for each in drawn])][:, np.argsort(order[variable.gaps])]
-        for place, variable in enumerate(chain.incomplete)
-    }
+    donors = {}
+    for place, variable in enumerate(chain.incomplete):
+        # Both the donors and the gaps go back to the frame's own order.
+        rows = order[np.array([each[place] for each in drawn])]
+        donors[variable.name] = rows[:, np.argsort(order[variable.gaps])]
     return Imputations(frame, donors, count)
 
 
@@ -78,7 +79,8 @@ class Variable:
             self.levels = _level_codes(values)
             indicators = self.levels[:, None] == np.arange(1, min(self.levels.max(), MOST_COLUMNS) + 1)
             self.columns = indicators - indicators[self.seen].mean(axis=0)
-            self.examples = np.unique(self.levels, return_index=True)[1][int(len(self.gaps) > 0) :]
+            codes, first_rows = np.unique(self.levels, return_index=True)
+            self.examples = first_rows[codes >= 0]  # a row that has each level
         self.places = np.arange(start, start + self.columns.shape[1])
 
 

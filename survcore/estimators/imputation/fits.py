@@ -76,6 +76,7 @@ class PooledFit:
     @property
     def covariance(self) -> pd.DataFrame:
         between = np.atleast_2d(np.cov(self._betas, rowvar=False))
+        # Rubin's rule: T = W + (1 + 1 / m) B
         total = self._covariances.mean(axis=0) + (1 + 1 / len(self._betas)) * between
         return pd.DataFrame(total, self.design.names, self.design.names)
 

@@ -20,8 +20,8 @@ from scipy.special import ndtri
 from survcore.arrays import Floats
 
 _REFILLS = 4
-_SKEWED = 0.5
-_RANK = 1e-9
+_SKEWED = 0.5  # the residuals' skewness, above which a feature's normal scores are used
+_RANK = 1e-9  # a share of variance that counts as none
 _LEAST_NOISE = 0.02  # the share of a feature's residual variance that is never put down to the gaps
 
 
@@ -48,7 +48,8 @@ class Link:
         count = len(designs)
 
         # Samples that lack the same columns share one C.
-        self._pattern = np.unique(varies[np.ix_(self.rows, self.columns)], axis=0, return_inverse=True)[1].ravel()
+        lacking = varies[np.ix_(self.rows, self.columns)]
+        self._pattern = np.unique(lacking, axis=0, return_inverse=True)[1].ravel()
         self._sizes = np.bincount(self._pattern)
         parts = (
             self._deviations[:, self._pattern == k].reshape(-1, len(self.columns)) for k in range(len(self._sizes))
@@ -107,10 +108,10 @@ class Link:
         information = expected @ squares
         with np.errstate(invalid="ignore", divide="ignore"):
             change = -(self._drawn_slopes(regression) * totals).sum(axis=1) / regression.variance / information
-            told = np.einsum("kf,kl,lf->f", regression.slopes, self._total, regression.slopes) / len(self.rows)
+            explained = np.einsum("kf,kl,lf->f", regression.slopes, self._total, regression.slopes) / len(self.rows)
             # A long tail moves its few samples further than the average shows.
             tails = np.einsum("ij,ij->j", squares, squares) / (3 * len(squares) * regression.variance**2)
-            return change, np.sqrt(told / regression.variance * np.maximum(tails, 1))
+            return change, np.sqrt(explained / regression.variance * np.maximum(tails, 1))
 
     def _normalised(self, values: NDArray) -> tuple[Floats, Floats, Floats]:
         """Drawn slopes, residuals and their variance, with a skewed feature replaced by its normal scores.
@@ -138,9 +139,9 @@ class Link:
         residuals = residuals[self.rows]
         for deviations, slopes in zip(self._deviations, drawn_slopes, strict=True):
             towards = self._covariances @ slopes  # C·a, as patterns x columns x features
-            told = (towards * slopes).sum(axis=1)
-            noise = np.maximum(variance - self._sizes @ told / len(self._mean), _LEAST_NOISE * variance)
-            total = noise + told
+            explained = (towards * slopes).sum(axis=1)
+            noise = np.maximum(variance - self._sizes @ explained / len(self._mean), _LEAST_NOISE * variance)
+            total = noise + explained
             shrink = 1 / (total + np.sqrt(noise * total))  # k, written so that it holds at a′C·a = 0
             step = residuals / total[self._pattern] - shrink[self._pattern] * (deviations @ slopes)
             columns = []
