@@ -227,10 +227,9 @@ def shareable(results: FinishedRun) -> Iterator[str]:
     if not is_screened(results):
         return
     about = results.study().study
-    shows_samples = about.show_samples
-    drawn = {
-        name for job in manifest.jobs if job.rule in ("draw", "report") and not shows_samples for name in job.outputs
-    }
+    drawn = set()
+    if not about.show_samples:
+        drawn = {name for job in manifest.jobs if job.rule in ("draw", "report") for name in job.outputs}
     for name in filter(results.has, manifest.outputs):
         if name in drawn or (results.declaration(name).shared and not about.disclosure):
             yield name

@@ -43,7 +43,8 @@ def _findings(table: pd.DataFrame, measure: str) -> pd.DataFrame:
 
 def described(changes: pd.DataFrame, most: int) -> Iterator[str]:
     for (context, change), rows in changes.groupby(["context", "change"]):
-        yield f"{context}: {len(rows):,} {'changed direction' if change == 'reversed' else f'{change} significance'}"
+        what = "changed direction" if change == "reversed" else f"{change} significance"
+        yield f"{context}: {len(rows):,} {what}"
         for row in rows.head(most).itertuples():
             ratios = f", hazard ratio {_pair(row.hr_before, row.hr_after)}"
             has_ratio = pd.notna(row.hr_before) or pd.notna(row.hr_after)

@@ -77,16 +77,7 @@ def describe_crate(
         },
         {"@id": "#survcore", "@type": "SoftwareApplication", "name": "survcore", "version": version, "url": software},
         *(_file(name, packed) for name, packed in files.items()),
-        *(
-            {
-                "@id": f"#input/{quote(name)}",
-                "@type": "DigitalDocument",
-                "name": name,
-                "description": "An input that is not in this archive. Get it from the study's authors.",
-                **({"sha256": sha256} if sha256 else {}),
-            }
-            for name, sha256 in absent.items()
-        ),
+        *(_absent_input(name, sha256) for name, sha256 in absent.items()),
     ]
     return {"@context": [f"{SPECIFICATION}/context", {"sha256": "http://schema.org/sha256"}], "@graph": graph}
 
@@ -107,6 +98,16 @@ def _file(name: str, packed: PackedFile) -> dict[str, str]:
         "encodingFormat": MEDIA_TYPES.get(PurePosixPath(name).suffix.lower(), "application/octet-stream"),
         "sha256": packed.sha256,
     }
+
+
+def _absent_input(name: str, sha256: str) -> dict[str, str]:
+    entity = {
+        "@id": f"#input/{quote(name)}",
+        "@type": "DigitalDocument",
+        "name": name,
+        "description": "An input that is not in this archive. Get it from the study's authors.",
+    }
+    return entity | {"sha256": sha256} if sha256 else entity
 
 
 def _references(names: Iterable[str]) -> list[dict[str, str]]:

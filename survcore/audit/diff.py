@@ -46,14 +46,8 @@ def diff(old: FinishedRun, new: FinishedRun, level: float = LEVEL) -> Diff:
     if not 0 < level < 1:
         raise InputError(f"--level is {level:g}. Give a number between 0 and 1, such as 0.05.")
     shared = [name for name in old.tables if name in new.manifest.outputs]
-    for results in (old, new):
-        wrong = [name for name in shared if results.fault(name)]
-        if not results.seal_holds:
-            wrong.append("manifest.json")
-        if wrong:
-            raise InputError(
-                *(f"{results.folder / name} is not as its run wrote it. See survcore verify." for name in wrong)
-            )
+    _refuse_altered(old, shared)
+    _refuse_altered(new, shared)
     conclusions: dict[str, list[str]] = defaultdict(list)
     tables = list(_unshared(old, new))
     found = []
@@ -91,6 +85,16 @@ def diff(old: FinishedRun, new: FinishedRun, level: float = LEVEL) -> Diff:
         "Tables": tables,
     }
     return Diff(sections, pd.concat(found, ignore_index=True) if found else pd.DataFrame(columns=COLUMNS))
+
+
+def _refuse_altered(results: FinishedRun, tables: list[str]) -> None:
+    wrong = [name for name in tables if results.fault(name)]
+    if not results.seal_holds:
+        wrong.append("manifest.json")
+    if wrong:
+        raise InputError(
+            *(f"{results.folder / name} is not as its run wrote it. See survcore verify." for name in wrong)
+        )
 
 
 def _changed_inputs(old: dict[str, str], new: dict[str, str]) -> Iterator[str]:

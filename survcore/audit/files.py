@@ -39,6 +39,7 @@ def models_agree(first: Path, second: Path) -> bool:
 
 
 def _cut_like(old: Any, new: Any) -> Any:
+    """`new` with only the keys that `old` has, at every depth."""
     if isinstance(old, dict) and isinstance(new, dict):
         return {key: _cut_like(old[key], new.get(key)) for key in old}
     if isinstance(old, list) and isinstance(new, list) and len(old) == len(new):

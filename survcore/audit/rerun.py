@@ -131,13 +131,17 @@ def _compare_files(old: FinishedRun, new: FinishedRun, elsewhere: bool, found: F
     for name in names:
         is_model = name.endswith(".json")
         at_hand = old.has(name) and new.has(name) and not old.fault(name)
+        is_stamped = name.endswith(STAMPED)
+        # Checksums alone cannot tell a fault from rounding on another machine, or from another stamp.
+        model_must_agree = is_model and (at_hand or not elsewhere)
+        file_must_agree = alike and (at_hand or not is_stamped)
         if (
             ours.get(name) == theirs.get(name)
             or (at_hand and is_model and elsewhere and models_agree(old.folder / name, new.folder / name))
-            or (at_hand and name.endswith(STAMPED) and same_but_for_stamp(old, new, name))
+            or (at_hand and is_stamped and same_but_for_stamp(old, new, name))
         ):
             same += 1
-        elif (is_model and (at_hand or not elsewhere)) or (alike and (at_hand or not name.endswith(STAMPED))):
+        elif model_must_agree or file_must_agree:
             found.problems.append(f"not reproduced: {name}")
         else:
             unchecked.append(name)

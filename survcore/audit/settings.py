@@ -21,7 +21,9 @@ def changed_settings(old: Any, new: Any, key: str = "") -> list[str]:
         return [line for name, pair in pairs.items() for line in changed_settings(*pair, f"{key}.{name}".lstrip("."))]
     if old is _UNSET or new is _UNSET:
         value = new if old is _UNSET else old
-        return [f"{key}: {'added' if old is _UNSET else 'removed'}{'' if isinstance(value, dict) else _shown(value)}"]
+        change = "added" if old is _UNSET else "removed"
+        detail = "" if isinstance(value, dict) else _shown(value)
+        return [f"{key}: {change}{detail}"]
     if isinstance(old, list) and isinstance(new, list) and len(f"{old}{new}") > 2 * MOST_CHARACTERS:
         before, after = (dict.fromkeys(map(str, side)) for side in (old, new))
         gained = [item for item in after if item not in before]

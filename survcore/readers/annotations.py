@@ -67,13 +67,17 @@ def standard_annotations(annotations: Mapping[str, Any], height: int) -> pd.Data
         if standard in ("chromosome", "position"):
             column = column.str.replace(";.*", "", regex=True)  # of a list, as of a gene's exons, the first
         if standard == "position" and standard not in columns:
-            grouped = column.str.fullmatch(r"\d{1,3}(\D\d{3})+", na=False)
-            position = pd.to_numeric(
-                column.mask(grouped, column.str.replace(r"\D", "", regex=True)), errors="coerce"
-            ).astype(float)
-            column = position.where((position % 1 == 0) & (position.abs() < 2**53)).astype("Int64")
+            column = _positions(column)
         columns.setdefault(name if standard in columns else standard, column)
     return pd.DataFrame(columns, index=pd.RangeIndex(height))
+
+
+def _positions(cells: pd.Series) -> pd.Series:
+    """Whole numbers, which may have marks between their thousands. Anything else is missing."""
+    grouped = cells.str.fullmatch(r"\d{1,3}(\D\d{3})+", na=False)
+    plain = cells.mask(grouped, cells.str.replace(r"\D", "", regex=True))
+    position = pd.to_numeric(plain, errors="coerce").astype(float)
+    return position.where((position % 1 == 0) & (position.abs() < 2**53)).astype("Int64")
 
 
 def _reference_and_alternative(names: Collection[str]) -> dict[str, str]:

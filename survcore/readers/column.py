@@ -211,6 +211,7 @@ class Column:
             )
 
     def _without(self, cells: pa.Array, missing: tuple[str, ...]) -> pa.Array:
+        """The cells with null for each of these words for missing, and for those that the study file declares."""
         absent = spelled_as(cells, (*missing, *self.source.missing))
         codes = numeric_codes(self.source.missing)
         if codes:
@@ -222,10 +223,9 @@ class Column:
     def _numbers(self) -> Numbers:
         # The study file's own numbers have a decimal point and no unit, whatever the column's have.
         given = {at: float(cell) for at, cell in self._recoded.items() if re.fullmatch(PLAIN, cell)}
-        if self.labels:
+        if self.labels and not self._is_labelled_throughout:
             labels = self._labelled.to_pylist()
-            unknown = (at for at, label in enumerate(labels) if not label or means_unknown(label, ()))
-            given |= dict.fromkeys(() if self._is_labelled_throughout else unknown, np.nan)
+            given |= {at: np.nan for at, label in enumerate(labels) if not label or means_unknown(label, ())}
         cells = self._cells
         if given:
             cells = pc.if_else(np.isin(np.arange(len(cells)), list(given)), "", cells)
@@ -271,4 +271,5 @@ def _without_unit(cells: pa.Array) -> tuple[pa.Array, str | None]:
     if len(units) != 1:
         return cells, None
     bare = [match[1] if match else text for match, text in zip(matches, texts, strict=True)]
-    return pa.array(bare, TEXT), next(iter(units)) or "s"
+    (unit,) = units
+    return pa.array(bare, TEXT), unit or "s"  # the s of seconds was taken off as a plural's

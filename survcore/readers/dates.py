@@ -122,7 +122,8 @@ def _readings(cell: str, source: TableSource, orders: list[str]) -> dict[str, da
         candidates = {order: found | {"m": str(month)} for order in orders if month}
     elif numeric:
         year_first = len(numeric[1]) == 4
-        candidates = {o: dict(zip("ymd" if year_first else o, numeric.groups(), strict=True)) for o in orders}
+        for order in orders:
+            candidates[order] = dict(zip("ymd" if year_first else order, numeric.groups(), strict=True))
     readings = {}
     for order, parts in candidates.items():
         if len(parts["y"]) in (2, 4) and len(parts["d"]) <= 2:
@@ -185,11 +186,17 @@ def _self_evident(cell: str, source: TableSource) -> datetime | None:
 
 
 def _split_clock(cell: str) -> tuple[str, timedelta]:
+    """The cell without its time of day, and that time."""
     found = _CLOCK.fullmatch(cell)
-    if not found or int(found[2]) > (12 if found[5] else 23) or int(found[3]) > 59:
+    if not found:
         return cell, timedelta()
-    hour = int(found[2]) % 12 + 12 * (found[5] == "pm") if found[5] else int(found[2])
-    return found[1], timedelta(hours=hour, minutes=int(found[3]), seconds=float(found[4] or 0))
+    day, hours, minutes, seconds, half_of_day = found.groups()
+    hour = int(hours)
+    if hour > (12 if half_of_day else 23) or int(minutes) > 59:
+        return cell, timedelta()
+    if half_of_day:
+        hour = hour % 12 + (12 if half_of_day == "pm" else 0)
+    return day, timedelta(hours=hour, minutes=int(minutes), seconds=float(seconds or 0))
 
 
 def _year(digits: str, source: TableSource) -> int:

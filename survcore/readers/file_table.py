@@ -114,15 +114,14 @@ class FileTable(_GridTable):
         cells = self._read(position)
         return cells if self._kept is None else cells.take(self._kept)
 
-    def _first(self, count: int | None = None) -> Iterator[pa.Array]:
+    def _first_columns(self, count: int | None = None) -> Iterator[pa.Array]:
         return map(self._at, range(len(self._grid.header))[:count])
 
     @cached_property
     def _evident_marks(self) -> set[str | None]:
-        return {
-            evident_mark(marked_numbers(cells[:1000]))
-            for cells in self._first(HELD_COLUMNS if self._grid.by_column else 1000)
-        } - {None}
+        """The decimal marks that the first cells of the first columns leave in no doubt."""
+        columns = self._first_columns(HELD_COLUMNS if self._grid.by_column else 1000)
+        return {evident_mark(marked_numbers(cells[:1000])) for cells in columns} - {None}
 
     def _usual_mark(self, cells: pa.Array) -> str | None:
         """The other columns settle a column whose numbers are all like 1.234."""
@@ -137,7 +136,7 @@ class FileTable(_GridTable):
     def _drop_empty_rows(self) -> None:
         """Rows of nothing but dashes or NA, as under a header or from R."""
         empty = np.arange(len(self))
-        for cells in self._first():
+        for cells in self._first_columns():
             empty = empty[spelled_as(cells.take(empty), (*MISSING, "-"))]
             if not len(empty):
                 return
@@ -152,7 +151,7 @@ class FileTable(_GridTable):
         absent |= {cell.lower() for rule in self._rules.values() for cell in (*rule.missing, *rule.recode)}
         columns = [
             [None if cell.lower() in absent else cell for cell in cells[:HEAD_ROWS].to_pylist()]
-            for cells in self._first(200)
+            for cells in self._first_columns(200)
         ]
         count = 0
         while count < min(_MOST_FURTHER_HEADERS, len(self) - 1) and _is_header(columns, count):
@@ -162,7 +161,7 @@ class FileTable(_GridTable):
             self._drop(np.arange(count))
 
     def _refuse_summary_row(self) -> None:
-        for cells in self._first(3):
+        for cells in self._first_columns(3):
             label = cells[-1].as_py()
             if pc.equal(cells, label).true_count == 1:
                 self._grid.refuse_summary_row(self._row_numbers[-1], label)

@@ -116,7 +116,8 @@ class CellGrid(ABC):
         """The positions of cells that are not missing, and not numbers under either decimal mark."""
         unread = self.parser().parse(cells)[1]
         odd = cells.take(unread).dictionary_encode()
-        return unread[~np.array([is_number(cell) for cell in odd.dictionary.to_pylist()], bool)[odd.indices]]
+        is_word = np.array([not is_number(cell) for cell in odd.dictionary.to_pylist()], bool)
+        return unread[is_word[odd.indices]]
 
     def place(self, row_number: int, column: int | None = None) -> str:
         place = f"{self.name}, {self.row_word} {row_number}"
@@ -159,7 +160,8 @@ class CellGrid(ABC):
             return found[0]
         close = difflib.get_close_matches(fold(name), list(self._by_folded_name)[:5000], n=1)
         if close:
-            advice = f"Did you mean {examples([self.names()[self._by_folded_name[close[0]][0]]])}?"
+            nearest = self._by_folded_name[close[0]][0]
+            advice = f"Did you mean {examples([self.names()[nearest]])}?"
         else:
             advice = f"Its columns are {examples(filter(None, self.names()), 12)}.{self.hint}"
         raise InputError(f"{self.name} has no column {name!r}. {advice}")

@@ -40,6 +40,9 @@ def _only_words(row: Sequence[str]) -> bool:
 def _is_commented_header(above: Sequence[Sequence[str]], row: Sequence[str], width: int) -> bool:
     """Whether the last row above is a header such as `#IID`, rather than prose or cBioPortal's four descriptions."""
     full = [other for other in above if other[0].startswith("#") and len(other) == len(row) and all(other[:width])]
-    if len(full) != 1 or full[0] is not above[-1] or width < 2 or _has_number(full[0]) > _has_number(row):
+    if len(full) != 1 or full[0] is not above[-1] or width < 2:
         return False
-    return _has_number(row) or not full[0][0].startswith("# ")
+    comment = full[0]
+    if _has_number(row):
+        return True
+    return not _has_number(comment) and not comment[0].startswith("# ")

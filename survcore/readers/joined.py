@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from functools import reduce
+from typing import NamedTuple
 
 import numpy as np
 import pyarrow as pa
@@ -18,12 +19,17 @@ from survcore.study.parser import parse
 from survcore.study.records import RecordJoin, Records
 from survcore.study.wording import examples, suggestion
 
-# For each row of a joined table, its key, counted from 0. Then the key of each record, or -1 if no row has it.
-Keys = tuple[np.ndarray, np.ndarray]
 CACHED_ROWS = 2**16  # worked on at once, so that they stay in the processor's cache
 _MOST_SLOTS_A_ROW = 8
 _SHARED_KEYS = ("date_order", "latest_year", "date_origin", "partial_dates", "missing")
 _REMEDY = "List in the join's `id` every column that tells its rows apart, or combine them with `summarise`."
+
+
+class Keys(NamedTuple):
+    """What joins a table to the records."""
+
+    of_rows: np.ndarray  # for each row of the joined table, its key, counted from 0
+    of_records: np.ndarray  # for each record, its key, or -1 if no row has it
 
 
 class RecordTable(Table):
@@ -97,33 +103,35 @@ class RecordTable(Table):
 
 
 def _same_codes(theirs: Column, ours: Column) -> Keys:
-    values = [pa.array(column.each_value().ids()) for column in (ours, theirs)]
-    return theirs.codes, pc.index_in(*values, skip_nulls=True).fill_null(-1).to_numpy()[ours.codes]
+    our_values = pa.array(ours.each_value().ids())
+    their_values = pa.array(theirs.each_value().ids())
+    their_code = pc.index_in(our_values, their_values, skip_nulls=True).fill_null(-1).to_numpy()
+    return Keys(theirs.codes, their_code[ours.codes])
 
 
 def _crossed(first: Keys, second: Keys) -> Keys:
     """The keys of two columns together."""
     # Each first key gets a run of slots for its second keys, and -1 gets none.
-    widths = np.zeros(first[0].max() + 2, np.int64)
-    np.maximum.at(widths, first[0], second[0].astype(np.int64) + 1)
+    widths = np.zeros(first.of_rows.max() + 2, np.int64)
+    np.maximum.at(widths, first.of_rows, second.of_rows.astype(np.int64) + 1)
     starts = widths.cumsum() - widths
-    theirs = starts[first[0]] + second[0]
+    theirs = starts[first.of_rows] + second.of_rows
 
     def slots() -> Iterator[np.ndarray]:
-        for start in range(0, len(first[1]), CACHED_ROWS):
-            one = first[1][start : start + CACHED_ROWS].astype(np.intp)
-            other = second[1][start : start + CACHED_ROWS]
+        for start in range(0, len(first.of_records), CACHED_ROWS):
+            one = first.of_records[start : start + CACHED_ROWS].astype(np.intp)
+            other = second.of_records[start : start + CACHED_ROWS]
             yield np.where((other >= 0) & (other < widths.take(one)), starts.take(one) + other, -1)
 
     if widths.sum() > _MOST_SLOTS_A_ROW * len(theirs):
         coded = pa.array(theirs).dictionary_encode()
         ours = pc.index_in(pa.chunked_array(slots()), coded.dictionary)
-        return coded.indices.to_numpy(), ours.fill_null(-1).to_numpy()
+        return Keys(coded.indices.to_numpy(), ours.fill_null(-1).to_numpy())
     # A person's admissions are numbered from 0, so nearly every slot is used, and looking one up needs no hashing.
     used = np.zeros(widths.sum() + 1, bool)
     used[theirs] = True
     keys = np.where(used, used.cumsum(dtype=np.int32) - 1, -1)
-    return keys[theirs], np.concatenate([keys.take(part) for part in slots()])
+    return Keys(keys[theirs], np.concatenate([keys.take(part) for part in slots()]))
 
 
 def _tested(where: str | None) -> list[str]:

@@ -95,6 +95,7 @@ class NumberParser:
         return pa.Array.from_buffers(cells.type, len(cells), [validity, *cells.buffers()[1:]], offset=cells.offset)
 
     def _settle(self, cells: pa.Array) -> bool:
+        """Choose the decimal mark by these cells. False if they need one and leave it in doubt."""
         if b"," not in _bytes(cells) and "." in map(spelling.decimal_marks, cells[:100].drop_null().to_pylist()):
             self._decimal = "."  # as in most files, so it is worth not counting votes
             return True

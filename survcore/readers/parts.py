@@ -99,10 +99,8 @@ def _combined(source: MatrixSource, parts: list[Part], is_sample: IsSample) -> M
         notes.extend(notes_of_parts(label, [(path, matrix.notes) for path, matrix in parts]))
 
     if first.mutation_list and len(groups) < len(parts):
-        shared = next(group for group in groups if len(group) > 1)
-        raise InputError(
-            f"{shared[0][0].name} and {shared[1][0].name} list mutations of the same sample. Keep one list for each."
-        )
+        (one, _), (other, _), *_ = next(group for group in groups if len(group) > 1)
+        raise InputError(f"{one.name} and {other.name} list mutations of the same sample. Keep one list for each.")
     sequenced = [matrix.sequenced for _, matrix in parts]
     batches = [stack.batches or [""] * len(stack.samples) for stack in stacks]
     return replace(

@@ -35,7 +35,7 @@ def sample_names(files: Sequence[Path], is_sample: Callable[[str], bool]) -> lis
     """One way of naming all the files: the one that matches most samples, and then tells most files apart."""
     stems = [(path.with_suffix("") if path.suffix.lower() in UNPACKERS else path).stem for path in files]
     top = Path(os.path.commonpath([path.parent for path in files]))
-    folders = [[(path.parts[-depth:] or ("",))[0] for path in files] for depth in (2, 3)]
+    folders = [[_folder_name(path, depth) for path in files] for depth in (2, 3)]
     spellings = (
         [path.name for path in files],
         stems,
@@ -47,6 +47,12 @@ def sample_names(files: Sequence[Path], is_sample: Callable[[str], bool]) -> lis
         [path.relative_to(top).as_posix() for path in files],
     )
     return max(spellings, key=lambda names: (sum(map(is_sample, set(names) - {""})), len(set(names))))
+
+
+def _folder_name(path: Path, depth: int) -> str:
+    """The part of the path at this depth from its end, or its first part if it is shorter."""
+    last_parts = path.parts[-depth:]
+    return last_parts[0] if last_parts else ""
 
 
 def _without_shared_words(stems: list[str]) -> list[str]:

@@ -190,8 +190,11 @@ class RecordGrid(CellGrid):
         for block in self._rows(columns.tolist()):
             values = np.empty((len(block.numbers), len(columns)))
             for group, parser in groups:
-                values[:, group if len(groups) > 1 else slice(None)], unread = _parse(block, columns[group], parser)
-                words.update(unread | words)
+                parsed, unread = _parse(block, columns[group], parser)
+                places = group if len(groups) > 1 else slice(None)  # a slice is quicker to fill
+                values[:, places] = parsed
+                for column, first_word in unread.items():
+                    words.setdefault(column, first_word)
             numeric[columns] |= ~np.isnan(values).all(axis=0)
             strays = [column for column, (_, word) in words.items() if numeric[column] or is_number(word)]
             if strays:

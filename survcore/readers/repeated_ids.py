@@ -68,9 +68,11 @@ class MergedTable(Selection):
         else:
             chosen = first_rows(self.groups, filled)
         if how is None:
-            self._refuse_differences(column, filled[values[filled] != values[chosen[self.groups[filled]]]], chosen)
+            chosen_values = values[chosen[self.groups[filled]]]
+            self._refuse_differences(column, filled[values[filled] != chosen_values], chosen)
         # Where no row has a value, a word such as NA still says more than an empty cell.
-        written = first_rows(self.groups, np.flatnonzero(column.each_value().ids().notna().to_numpy()[column.codes]))
+        is_written = column.each_value().ids().notna().to_numpy()[column.codes]
+        written = first_rows(self.groups, np.flatnonzero(is_written))
         return column.take(np.select([chosen >= 0, written >= 0], [chosen, written], self.rows))
 
     def _computed(self, column: Column, grouped: "pd.api.typing.SeriesGroupBy", how: str) -> Column:

@@ -41,7 +41,8 @@ def read_profiled(source: ProfiledSamples) -> dict[str, str]:
     if not panel:
         return dict.fromkeys(ids.dropna(), "")
     panels = table.text(panel)
-    pairs = set(zip(ids[ids.notna() & panels.notna()], panels[ids.notna() & panels.notna()], strict=True))
+    known = ids.notna() & panels.notna()
+    pairs = set(zip(ids[known], panels[known], strict=True))
     found = dict(sorted(pairs))
     if len(found) < len(pairs):
         twice = sorted(name for name, own in pairs if found[name] != own)
@@ -68,9 +69,8 @@ def read_panels(source: FileSet) -> dict[str, set[str]]:
             raise InputError(
                 f"{table.name} has no column of panels. Call it `panel`, or keep only the column of genes."
             )
-        for gene, panel in zip(
-            table.ids(genes), table.ids(column) if column else [_stem(path)] * len(table), strict=True
-        ):
+        panel_of_row = table.ids(column) if column else [_stem(path)] * len(table)
+        for gene, panel in zip(table.ids(genes), panel_of_row, strict=True):
             if isinstance(gene, str) and isinstance(panel, str):
                 panels.setdefault(panel, set()).add(gene)
     if not panels or not all(panels.values()):

@@ -36,7 +36,8 @@ def read_single_samples(source: MatrixSource, files: Sequence[Path], names: list
     refuse_keys(source, "files of one sample each", _KEYS)
     label = label_of(source)
     wanted = [(column, files[column]) for column, name in enumerate(names) if is_sample(name)]
-    first = _File(source, wanted[0][1], names[wanted[0][0]])
+    first_column, first_path = wanted[0]
+    first = _File(source, first_path, names[first_column])
     notes = [f"Each of {label} is one sample.{first.choice}"]
 
     top = os.path.commonpath([path.parent for path in files])
@@ -45,12 +46,12 @@ def read_single_samples(source: MatrixSource, files: Sequence[Path], names: list
         join = Join(len(files))
         for column, path in wanted:
             place = path.relative_to(top).as_posix()
-            values = first.values_in(path) if path != wanted[0][1] else None
+            values = first.values_in(path) if path != first_path else None
             if values is not None:
                 join.add_like_first(place, column, values)
                 continue
             try:
-                file = first if path == wanted[0][1] else _File(source, path, names[column])
+                file = first if path == first_path else _File(source, path, names[column])
                 first.refuse_other_measure(file)
                 join.add(place, slice(column, column + 1), file.blocks())
             except InputError as error:
@@ -148,7 +149,8 @@ class _File:
             grid, header = self._grid.twin(path)
             ours = self._grid.header
             differing = {column for column, name in enumerate(header) if ours[column : column + 1] != [name]}
-            if not self._headed or differing <= ({self._value} if not self._measure() else set()):
+            may_differ = set() if self._measure() else {self._value}  # a lone column may be named for its sample
+            if not self._headed or differing <= may_differ:
                 counts = grid.counts(self._names, self._value) if self._whole_numbers else None
                 self._whole_numbers = counts is not None  # once it fails, it is likely to fail again
                 if counts is not None and counts.column(0).equals(self._features):

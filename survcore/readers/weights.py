@@ -53,7 +53,8 @@ def read_weights(source: TableSource) -> pd.DataFrame:
     else:
         rows["score"] = pd.Series(_score_name(source), rows.index, STR)
     rows = _of_variants(table, rows) if _first(table, _EFFECT_ALLELE) else _of_features(table, rows)
-    idle = rows["score"][~rows["score"].isin(rows["score"][rows["weight"] != 0].unique())]
+    weighted = rows["score"][rows["weight"] != 0].unique()
+    idle = rows["score"][~rows["score"].isin(weighted)]
     if len(idle) or rows.empty:
         raise InputError(f"{table.name} has no weight but zero for {examples(idle.unique()) or 'any score'}.")
     return rows[rows["weight"] != 0].reset_index(drop=True)
@@ -76,7 +77,7 @@ def _of_features(table: Table, rows: pd.DataFrame) -> pd.DataFrame:
         raise InputError(
             f"{table.place(row, column)}: {rows['feature'][row]!r} stands twice in {rows['score'][row]!r}. Keep one."
         )
-    # It shifts every sample's score alike.
+    # An intercept shifts every sample's score alike.
     return rows[~rows["feature"].str.strip("()").str.lower().eq("intercept")]
 
 

@@ -1,5 +1,6 @@
 """Pydantic's faults, in the words and at the places of the user's file."""
 
+import re
 from collections.abc import Iterator
 from typing import Any, get_args
 
@@ -51,7 +52,7 @@ def _reason(fault: Any, root: type[BaseModel]) -> str:
         shown = f"{shown[:200]}..."
     if kind == "literal_error":
         choices = fault["ctx"]["expected"]
-        hint = suggestion(str(value), choices.split("'")[1::2])
+        hint = suggestion(str(value), re.findall("'([^']*)'", choices))
         return f"is {shown}, but must be {choices}. {hint if hint.startswith('Did') else ''}".strip()
     if kind == "value_error":
         return f"is {shown}: {str(fault['ctx']['error']).rstrip('.')}."

@@ -44,9 +44,11 @@ def folded(problems: Iterable[str], grids: Grids) -> list[str]:
     found: dict[tuple[str | None, str], list[str]] = defaultdict(list)
     for problem in problems:
         place = re.match(r"analyses\.([\w-]+)", problem)
-        grid = grid_of.get(place[1]) if place else None
-        found[grid, problem[place.end() :] if place and grid else problem].append(problem)
-    return [f"analyses.{grid}{rest}" if grid and alike[1:] else alike[0] for (grid, rest), alike in found.items()]
+        if place and place[1] in grid_of:
+            found[grid_of[place[1]], problem[place.end() :]].append(problem)
+        else:
+            found[None, problem].append(problem)
+    return [f"analyses.{grid}{rest}" if grid and len(alike) > 1 else alike[0] for (grid, rest), alike in found.items()]
 
 
 def _is_grid(settings: Any) -> bool:
@@ -54,6 +56,7 @@ def _is_grid(settings: Any) -> bool:
 
 
 def _cells(name: str, settings: Mapping[str, Any], room: int) -> Iterator[tuple[str, dict[str, str], dict[str, Any]]]:
+    """Each analysis of a grid: its name, its label for each key that varies, and its settings."""
     place = f"analyses.{name}.grid"
     grid = settings["grid"]
     if not isinstance(grid, Mapping):
@@ -70,9 +73,10 @@ def _cells(name: str, settings: Mapping[str, Any], room: int) -> Iterator[tuple[
     count = math.prod(map(len, axes))
     if count > room:
         raise InputError(f"{place}: has {count} combinations, and a study at most {MOST_ANALYSES} analyses.")
-    for combination in product(*(axis.items() for axis in axes)):
-        labels = {key: label for key, (label, _) in zip(keys, combination, strict=True)}
-        own = {**settings, **{key: value for key, (_, value) in zip(keys, combination, strict=True)}, "grid": {}}
+    for combination in product(*axes):
+        labels = dict(zip(keys, combination, strict=True))
+        chosen = {key: axis[labels[key]] for key, axis in zip(keys, axes, strict=True)}
+        own = {**settings, **chosen, "grid": {}}
         given = own.get("sensitivity") or {}
         if own.get("kind") == "scan" and isinstance(given, Mapping):
             own["sensitivity"] = {"top": 1, **given}  # the refits for five would cost half as much as a large scan

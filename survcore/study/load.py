@@ -99,34 +99,41 @@ def _remove_conflicts(study: Study, given: Mapping[str, Any]) -> list[str]:
     if unknown:
         problems.append(f"grids.{unknown[0]}: write a grid as the key `grid` of an analysis.")
     for section in _NAMED:
-        entries = getattr(study, section)
-        # A derived assay comes after its origin.
-        for name, entry in sorted(entries.items(), key=lambda item: isinstance(item[1], DerivedAssay)):
-            if section == "analyses":
-                _fill_in(study, name)
-            found = list(entry.conflicts())
-            if isinstance(entry, DerivedAssay):
-                if entry.origin in _removed(study, given, "assays"):
-                    del entries[name]
-                else:
-                    found += study.broken_origin(entry)
-            if section == "endpoints":
-                if set(entry.record_sources) & _removed(study, given, "records"):
-                    del entries[name]
-                else:
-                    found += study.broken_searches(name)
-            if section == "analyses":
-                if _needs_a_faulty_entry(study, name, given):
-                    del entries[name]
-                else:
-                    found += study.broken_references(name)
-            problems += [f"{section}.{name}.{conflict}" for conflict in found]
-            if found:
-                entries.pop(name, None)
+        problems += _remove_conflicting_entries(study, given, section)
     faulty = _removed(study, given, "analyses")
     for name, analysis in study.analyses.items():
         if isinstance(analysis, Scan):
             problems += [f"analyses.{name}.replicate_in: {each}" for each in study.unfit_replications(name, faulty)]
+    return problems
+
+
+def _remove_conflicting_entries(study: Study, given: Mapping[str, Any], section: str) -> list[str]:
+    """The problems of one section. An entry that needs a faulty one goes too, with no message about that."""
+    problems = []
+    entries = getattr(study, section)
+    # A derived assay comes after its origin.
+    for name, entry in sorted(entries.items(), key=lambda item: isinstance(item[1], DerivedAssay)):
+        if section == "analyses":
+            _fill_in(study, name)
+        found = list(entry.conflicts())
+        if isinstance(entry, DerivedAssay):
+            if entry.origin in _removed(study, given, "assays"):
+                del entries[name]
+            else:
+                found += study.broken_origin(entry)
+        if section == "endpoints":
+            if set(entry.record_sources) & _removed(study, given, "records"):
+                del entries[name]
+            else:
+                found += study.broken_searches(name)
+        if section == "analyses":
+            if _needs_a_faulty_entry(study, name, given):
+                del entries[name]
+            else:
+                found += study.broken_references(name)
+        problems += [f"{section}.{name}.{conflict}" for conflict in found]
+        if found:
+            entries.pop(name, None)
     return problems
 
 
@@ -159,6 +166,7 @@ def _needs_a_faulty_entry(study: Study, name: str, given: Mapping[str, Any]) -> 
 
 
 def _removed(study: Study, given: Mapping[str, Any], section: str) -> set[str]:
+    """The names in a section of the file that were taken out of the study for their faults."""
     entries = given.get(section)
     return set(map(str, entries)) - set(getattr(study, section)) if isinstance(entries, Mapping) else set()
 

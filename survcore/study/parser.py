@@ -105,7 +105,8 @@ class _Parser:
 
     def accept(self, kind: str) -> bool:
         found = self.token.kind == kind
-        self.position += found
+        if found:
+            self.position += 1
         return found
 
     def expect(self, kind: str, wanted: str) -> None:
@@ -169,11 +170,10 @@ class _Parser:
             right = self.sum()
             if isinstance(right, Constant):
                 _refuse_constant(left)
-            test = (
-                Comparison(right, _MIRRORED[sign], left)
-                if isinstance(left, Constant)
-                else Comparison(left, sign, right)
-            )
+            if isinstance(left, Constant):
+                test = Comparison(right, _MIRRORED[sign], left)
+            else:
+                test = Comparison(left, sign, right)
             tests.append(self.placed(test, left.start))
             left = right
         return tests[0] if len(tests) == 1 else self.placed(Logic("and", tuple(tests)), start)
@@ -296,7 +296,8 @@ def _wrong_arguments(call: Call) -> str | None:
     if call.function == "if" and (len(arguments) < fewest or len(arguments) % 2 == 0):
         return "needs a value after each test, and then one for the rest, as in if(age < 60, 'young', 'old')"
     if not fewest <= len(arguments) <= most:
-        return f"needs {fewest if fewest == most else f'{fewest} to {most}'} argument(s), and has {len(arguments)}"
+        wanted = str(fewest) if fewest == most else f"{fewest} to {most}"
+        return f"needs {wanted} argument(s), and has {len(arguments)}"
     if call.function == "cut":
         return _wrong_cuts(*arguments)
     if any(isinstance(argument, Items) for argument in arguments):

@@ -68,10 +68,12 @@ def code_range(code: str) -> CodeRange:
     stem = re.sub(r"(\*|%|\.-|(?<=\d)\.[xX])$", "", code)
     ends = re.split("[-–—]", stem)
     if len(ends) == 2 and re.fullmatch(r"[A-Za-z]\d\d", ends[0].partition(".")[0]) and ends[1][:1].isdigit():
-        ends[1] = ends[0][0] + ends[1]
+        ends[1] = ends[0][0] + ends[1]  # I60-64 ends at I64
     lengths = [len(end.partition(".")[0]) for end in ends]
     is_range = len(ends) == 2 and (lengths[0] == lengths[1] or (ends[0][:1].isalpha() and min(lengths) >= 3))
-    low, high = (re.sub(IGNORED_IN_CODES, "", end) for end in (ends if is_range else (stem, stem)))
+    if not is_range:
+        ends = [stem, stem]
+    low, high = (re.sub(IGNORED_IN_CODES, "", end) for end in ends)
     if not low or not high:
         raise ValueError(f"{code!r} is no code")
     if low.upper()[: len(high)] > high.upper():

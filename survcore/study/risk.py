@@ -65,7 +65,11 @@ class Signature(StudySection):
         """The features that these labels name, for each assay that has any."""
         found: dict[str, list[str]] = {}
         for label in labels:
-            assay, _, feature = label.partition(":") if len(self.assay) > 1 else (self.assay[0], "", label)
+            if len(self.assay) > 1:
+                assay, _, feature = label.partition(":")
+            else:
+                assay = self.assay[0]
+                feature = label
             found.setdefault(assay, []).append(feature)
         return found
 

@@ -162,6 +162,7 @@ class Samples(TableSource):
 
 
 def _key_meant(name: str, keys: Mapping[str, object]) -> str | None:
-    if name in keys or not keys:
-        return name if keys else None
+    """The key that is this name, exactly or in another spelling."""
+    if name in keys:
+        return name
     return next((key for key in keys if spelling(key) == spelling(name)), None)

@@ -209,6 +209,7 @@ class Study(StudySection):
         yield from self._misplaced_onsets(analysis)
 
     def _misplaced_onsets(self, analysis: Analysis) -> Iterator[str]:
+        """An onset may be a covariate or the group_by, but no other column, and no source of a derived variable."""
         fixed = analysis.design_columns
         if analysis.group_by:
             fixed.remove(analysis.group_by)

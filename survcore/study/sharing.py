@@ -33,6 +33,10 @@ PUBLISHED_KEYS = frozenset(
 # These list the codes in a column. They are shown if all are plain.
 CODE_KEYS = frozenset({"missing", "censored", "causes", "unknown", "event", "recode", "variant_classes"})
 _PLAIN_WORD = re.compile(r"[^\W\d]+|\w{1,3}|\d{4}|(\d)\1+")
+_FILE_ENDING = re.compile(  # such as .tsv, .vcf.gz or .gct.txt
+    r"(\.gct(?=\.txt))?(\.[a-z][a-z0-9]{1,6}(?=\.(gz|bgz|bz2|xz|zst)$))?\.[a-z][a-z0-9]{1,6}$", re.IGNORECASE
+)
+MOST_KINDS_OF_ROW = 5  # a `where` with more constants may be a list of people
 
 
 def is_plain(code: str) -> bool:
@@ -47,7 +51,9 @@ def keeps_a_kind_of_row(where: str, source: StudySection) -> bool:
     excludes = any(getattr(node, "sign", None) == "!=" or getattr(node, "word", "and") != "and" for node in nodes)
     ids = texts_in([getattr(source, key, None) for key in ("id", "name", "sample_column")])
     names_ids = set(map(spelling, ids)) & set(map(spelling, columns_of(nodes[0])))
-    return not constants or not (excludes or names_ids or len(constants) > 5 or not all(map(is_plain, constants)))
+    if not constants:
+        return True
+    return not excludes and not names_ids and len(constants) <= MOST_KINDS_OF_ROW and all(map(is_plain, constants))
 
 
 def shown(section: StudySection, cleared: Collection[str], *, defaults: bool = True, place: str = "") -> dict[str, Any]:
@@ -104,7 +110,8 @@ def source_roles(section: StudySection, inputs: Collection[Path] = ()) -> dict[P
     for place, _, files in sets:
         numbers: dict[tuple[Path, bool], int] = {}  # files that go together share one
         for file in files:
-            roles.setdefault(file, f"{place}/{numbers.setdefault(_fileset(file), len(numbers) + 1)}")
+            number = numbers.setdefault(_fileset(file), len(numbers) + 1)
+            roles.setdefault(file, f"{place}/{number}")
     return roles
 
 
@@ -125,9 +132,7 @@ def file_sets(section: StudySection, inputs: Collection[Path]) -> Iterator[tuple
 def file_role(file: Path, roles: dict[Path, str]) -> str:
     """A name for any file that the study reads. One that goes with a named file, as PLINK's do, shares its role."""
     beside = (role for path, role in roles.items() if _fileset(path) == _fileset(file))
-    ending = re.search(
-        r"(\.gct(?=\.txt))?(\.[a-z][a-z0-9]{1,6}(?=\.(gz|bgz|bz2|xz|zst)$))?\.[a-z][a-z0-9]{1,6}$", file.name, re.I
-    )
+    ending = _FILE_ENDING.search(file.name)
     return (roles.get(file) or next(beside, "input")) + (ending[0] if ending else "")
 
 

@@ -54,7 +54,10 @@ class _ValueBuilder:
         self.problems = Problems()
 
     def document(self) -> dict[str, Any]:
-        found = [self._value(next(self.stream), 0) for e in self.stream if isinstance(e, events.DocumentStartEvent)]
+        found = []
+        for event in self.stream:
+            if isinstance(event, events.DocumentStartEvent):
+                found.append(self._value(next(self.stream), 0))
         self.problems.raise_if_any()
         found = [document for document in found if document is not None]
         if len(found) != 1 or not isinstance(found[0], dict):
@@ -65,6 +68,7 @@ class _ValueBuilder:
         return f"{self.path}, line {event.start_mark.line + 1}"
 
     def _spend(self, event: events.Event, count: int, depth: int) -> None:
+        """Count values at this depth against the limits."""
         self.count += count
         self.deepest = max(self.deepest, depth)
         if depth > MAX_DEPTH:

@@ -31,7 +31,8 @@ FORMATS: tuple[type[Format], ...] = (
 def format_of(source: Source) -> Format:
     require_file(source.path)
     for kind in FORMATS:
-        if kind.name == source.format.lower() if source.format else kind.recognises(source.path):
+        is_meant = kind.name == source.format.lower() if source.format else kind.recognises(source.path)
+        if is_meant:
             refuse_keys(source, kind.name, kind.keys, OPTIONAL_KEYS)
             return kind(source)
     names = ", ".join(sorted(kind.name for kind in FORMATS))

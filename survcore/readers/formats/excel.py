@@ -125,6 +125,7 @@ def _merge_notes(grid: RecordGrid, sheet: Any) -> Iterator[str]:
 
 
 def _area(sheet: Any) -> int:
+    """The number of cells from A1 to the furthest filled row and column of a sheet's XML."""
     letters = {b""}
     height = 0
     tail = b""
@@ -136,4 +137,5 @@ def _area(sheet: Any) -> int:
             height = max(height, *map(int, set(rows)))
         tail = piece[-200:]
     last = max(letters, key=lambda name: (len(name), name))
-    return height * sum((letter - 64) * 26**power for power, letter in enumerate(reversed(last)))
+    width = sum((letter - ord("A") + 1) * 26**power for power, letter in enumerate(reversed(last)))
+    return height * width

@@ -115,10 +115,13 @@ def _columns(lines: list[SampleLine]) -> dict[str, dict[int, str]]:
                     columns.setdefault(key.strip(), {})[sample] = value.strip()
     # GEO's own fields, such as status, yield their names to the submitter's characteristics.
     taken = {fold(key) for key in columns}
-    return {
-        key.replace("!", "Sample_" if fold(key[1:]) in taken else "", 1) if key.startswith("!") else key: cells
-        for key, cells in columns.items()
-    }
+    named = {}
+    for key, cells_by_sample in columns.items():
+        if key.startswith("!"):
+            field = key.removeprefix("!")
+            key = f"Sample_{field}" if fold(field) in taken else field
+        named[key] = cells_by_sample
+    return named
 
 
 def _characteristics(cell: str) -> list[tuple[str, str]]:

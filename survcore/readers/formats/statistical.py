@@ -108,15 +108,18 @@ class Sas(_ReadStat):
     def files(self) -> list[Path]:
         """SAS keeps value labels in a catalogue beside the data."""
         catalogues = (self.path.with_suffix(".sas7bcat"), self.path.with_name("formats.sas7bcat"))
-        return [self.path, *[path for path in catalogues if path.is_file()][:1]]
+        found = [path for path in catalogues if path.is_file()]
+        return [self.path, *found[:1]]
 
     def labels(self, about: Any) -> Mapping[str, Labels]:
         pyreadstat = import_extra("pyreadstat", "statistical", self.path)
-        for catalogue in self.files()[1:]:
-            with reading(catalogue, "a SAS catalogue", pyreadstat.ReadstatError, pyreadstat.PyreadstatError):
-                formats = pyreadstat.read_sas7bcat(str(catalogue), **self.options())[1].value_labels
-            return {name: formats[used] for name, used in about.variable_to_label.items() if used in formats}
-        return {}
+        _, *beside = self.files()
+        if not beside:
+            return {}
+        (catalogue,) = beside
+        with reading(catalogue, "a SAS catalogue", pyreadstat.ReadstatError, pyreadstat.PyreadstatError):
+            formats = pyreadstat.read_sas7bcat(str(catalogue), **self.options())[1].value_labels
+        return {name: formats[used] for name, used in about.variable_to_label.items() if used in formats}
 
 
 class R(Format):

@@ -23,7 +23,9 @@ def read(grid: CellGrid, source: MatrixSource, is_sample: IsSample) -> Matrix | 
     extra = [column for column in extra if not is_sample(grid.header[column])]
     samples = [column for column in rest if column not in extra]
     ids = _sample_ids([grid.header[column] for column in samples], is_sample)
-    return features_in_rows(grid, 0, [column for column in (1, 2, 5, *extra) if column not in ignored], samples, ids)
+    usual = [_FIRST_COLUMNS.index(name) for name in ("chr", "start", "length")]
+    annotations = [column for column in (*usual, *extra) if column not in ignored]
+    return features_in_rows(grid, 0, annotations, samples, ids)
 
 
 def _sample_ids(files: list[str], is_sample: IsSample) -> list[str]:

@@ -23,6 +23,7 @@ from survcore.study.sources import MatrixSource
 
 KEYS = ("sample_column", "feature_column", "value_column")
 _MOST_PLAIN_COLUMNS = 6  # with row names, and empty columns
+_LEAST_ROWS_AN_ID = 1.5  # on average
 _ID_NAME = re.compile(r"sample|patient|subject|participant|barcode|\b[ei]?id\b")
 _VISIT_NAME = re.compile(r"visit|time|date|\b(day|week|month|year)s?\b")
 _ENTRY = np.dtype([("feature", "i4"), ("sample", "i4"), ("row", "i8"), ("value", "f8")])
@@ -89,9 +90,9 @@ def _holds_recurring_ids(grid: CellGrid, column: int, is_sample: IsSample) -> bo
     for rows in grid.row_blocks([column]):
         seen.update(tidy(rows.text[0].unique()).to_pylist())
         height += len(rows.numbers)
-        if height >= 1.5 * len(seen) or len(seen) > limits.SAMPLES:
+        if height >= _LEAST_ROWS_AN_ID * len(seen) or len(seen) > limits.SAMPLES:
             break
-    return height >= 1.5 * len(seen) and any(map(is_sample, seen - {""}))
+    return height >= _LEAST_ROWS_AN_ID * len(seen) and any(map(is_sample, seen - {""}))
 
 
 def pivot(
@@ -211,6 +212,7 @@ class _Entries:
 def _scatter(
     grid: CellGrid, found: list[np.ndarray], first: int, features: list[str], samples: list[str], is_sample: IsSample
 ) -> np.ndarray:
+    """Features × samples, from the entries of the features that are numbered from `first`. A repeat is refused."""
     values = np.full((len(features), len(samples)), np.nan)
     filled = np.zeros(values.size, bool)
     places = [(entries["feature"].astype(int) - first) * len(samples) + entries["sample"] for entries in found]

@@ -79,10 +79,10 @@ class _Quality:
                     flagged = coded.indices.to_numpy() == code.as_py()
                     warned = pattern == WARNED
                     word = coded.dictionary[code.as_py()].as_py().strip()
-                    self.flagged[name, word, warned].update(
-                        tidy(rows.text[_VERDICTS[name]].filter(flagged)).to_pylist()
-                    )
-                    passing &= ~flagged | (warned and self._keep_warned)
+                    judged = rows.text[_VERDICTS[name]]  # the samples or the assays
+                    self.flagged[name, word, warned].update(tidy(judged.filter(flagged)).to_pylist())
+                    if not (warned and self._keep_warned):
+                        passing &= ~flagged
         return passing
 
     def notes(self, can_drop: bool = True) -> Iterator[str]:

@@ -76,12 +76,13 @@ class _Sheet:
         for number, cells in grid.filled_rows():
             first = next(column for column, cell in enumerate(cells) if cell)
             label = _key(cells[first])
+            is_footnote = ended and sum(map(bool, cells)) == 1
             if label in _LABELS:
                 self.labelled.setdefault(label, []).append(cells)
                 self.corner = first
                 self.width = max(self.width, *(column for column, cell in enumerate(cells, 1) if cell))
                 ended = bool(self.wells)
-            elif "olinkid" in self.labelled and sum(map(bool, cells)) > ended:
+            elif "olinkid" in self.labelled and not is_footnote:
                 if ended or first != self.corner:
                     cause = "stands below the rows of limits. Move it up" if ended else "has no sample ID. Add it"
                     raise InputError(f"{grid.place(number)} {cause}, or delete the row.")

@@ -57,10 +57,11 @@ def read_traw(grid: CellGrid, source: MatrixSource, is_sample: IsSample) -> Matr
         return None
     refuse_keys(source, "PLINK's .traw", ["feature_column", "ignore_columns", "orientation"])
     ignored = ignored_columns(grid, source)
-    grid.header[5] = "other_allele"  # whatever is not counted, also if it is the reference
+    grid.header[_TRAW_COLUMNS.index("ALT")] = "other_allele"  # whatever is not counted, also if it is the reference
     samples = [column for column in range(6, len(grid.header)) if column not in ignored]
     ids = _sample_ids([grid.header[column] for column in samples], is_sample)
-    matrix = features_in_rows(grid, grid.find(source.feature_column or "SNP"), [0, 3, 4, 5], samples, ids)
+    annotations = [_TRAW_COLUMNS.index(name) for name in ("CHR", "POS", "COUNTED", "ALT")]
+    matrix = features_in_rows(grid, grid.find(source.feature_column or "SNP"), annotations, samples, ids)
     matrix.notes.append(f"{grid.name}: values are copies of the COUNTED allele.")
     return replace(matrix, genotypes=True)
 

@@ -55,7 +55,9 @@ def read(grid: CellGrid, source: MatrixSource, is_sample: IsSample) -> Matrix | 
 def _open_table(grid: RecordGrid) -> tuple[dict[str, list[str]], list[int]]:
     """Put the grid on the wells. Gives the rows that describe the reagents, by folded name, and their columns."""
     rows = grid.filled_rows()
-    next((row for row in rows if "^table_begin" in map(str.lower, row[1][:5])), None)
+    for _, cells in rows:
+        if "^table_begin" in map(str.lower, cells[:5]):
+            break
     reagents: dict[str, list[str]] = {}
     corner = None  # the column that names the reagents' rows
     for number, cells in rows:
@@ -68,7 +70,9 @@ def _open_table(grid: RecordGrid) -> tuple[dict[str, list[str]], list[int]]:
         count = len(list(filter(None, ids)))
         if not count or not all(ids[:count]):
             break
-        grid.set_header([*cells[:corner], *[""] * (corner + 1 - len(cells[:corner])), *ids[:count]], number + 1)
+        of_wells = cells[:corner]
+        padding = [""] * (corner + 1 - len(of_wells))
+        grid.set_header([*of_wells, *padding, *ids[:count]], number + 1)
         padded = {name: [*cells, *[""] * count][:count] for name, cells in reagents.items()}
         return padded, list(range(corner + 1, corner + 1 + count))
     raise InputError(
