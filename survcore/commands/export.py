@@ -5,6 +5,7 @@ import hashlib
 import io
 from collections import Counter
 from collections.abc import Iterator
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
@@ -25,6 +26,33 @@ from survcore.study.wording import examples
 
 _RATIOS = {"cause_specific": "cause-specific hazard", "fine_gray": "subdistribution hazard"}
 _TO_ADD = "genotyping_technology, and the samples' sample_ancestry_category"
+_POSITIONS_A_CHROMOSOME = 2**40  # more than any has
+
+
+@dataclass
+class _Totals:
+    """What the metadata and the messages say of the rows that were written."""
+
+    variants: int = 0
+    screened: int = 0
+    most_samples: int = 0
+    most_cases: int = 0
+    is_sorted: bool = True
+    last_place: int = 0
+    left_out: Counter[str] = field(default_factory=Counter)
+
+    def add(self, rows: pd.DataFrame) -> None:
+        places = (rows["chromosome"] * _POSITIONS_A_CHROMOSOME + rows["base_pair_location"]).to_numpy(np.int64)
+        self.is_sorted &= bool((np.diff(places, prepend=self.last_place) >= 0).all())
+        self.last_place = places[-1]
+        self.variants += len(rows)
+        self.screened += int((rows["p_method"] == "screen").sum())
+        self.most_samples = max(self.most_samples, int(rows["n"].max()))
+        self.most_cases = max(self.most_cases, int(rows["events"].max()))
+
+    @property
+    def reasons(self) -> list[str]:
+        return [f"Left out: {number:,} that {reason}." for reason, number in self.left_out.items() if number]
 
 
 def write_gwas_ssf(scan: Path, genome: str, chosen: dict[str, str | None], output: Path) -> list[str]:
@@ -41,30 +69,7 @@ def write_gwas_ssf(scan: Path, genome: str, chosen: dict[str, str | None], outpu
     wanted |= {key: value for key, value in chosen.items() if value}
 
     is_matched = bool(analysis.get("design", {}).get("matched"))
-    left_out: Counter[str] = Counter()
-    count = samples = cases = screened = 0
-    last = 0
-    is_sorted = True
-    with atomic(output) as partial, partial.open("wb") as plain:
-        packed = output.suffix == ".gz"
-        with gzip.GzipFile("", "wb", 4, plain, mtime=0) if packed else plain as file:
-            for piece in _chosen_rows(scan, wanted):
-                rows = ssf_rows(piece, left_out)
-                if rows.empty:
-                    continue
-                if is_matched:
-                    rows = rows.rename(columns={"hazard_ratio": "odds_ratio"})
-                file.write(_as_text(rows, header=not count))
-                places = (rows["chromosome"] * 2**40 + rows["base_pair_location"]).to_numpy(np.int64)
-                is_sorted &= bool((np.diff(places, prepend=last) >= 0).all())
-                last = places[-1]
-                count += len(rows)
-                screened += int((rows["p_method"] == "screen").sum())
-                samples = max(samples, int(rows["n"].max()))
-                cases = max(cases, int(rows["events"].max()))
-        reasons = [f"Left out: {number:,} that {reason}." for reason, number in left_out.items() if number]
-        if not count:
-            raise InputError(" ".join([f"{scan} has no variant that GWAS-SSF can hold.", *reasons]))
+    totals = _write_variants(scan, wanted, output, is_matched)
 
     with output.open("rb") as written:
         md5 = hashlib.file_digest(written, lambda: hashlib.md5(usedforsecurity=False)).hexdigest()
@@ -74,26 +79,45 @@ def write_gwas_ssf(scan: Path, genome: str, chosen: dict[str, str | None], outpu
         "trait_description": [trait],
         "genome_assembly": genome,
         "coordinate_system": "1-based",
-        "samples": [{"sample_size": samples, "case_count": cases}],
+        "samples": [{"sample_size": totals.most_samples, "case_count": totals.most_cases}],
         "adjusted_covariates": analysis["adjust"],
         "analysis_software": f"survcore {manifest['software']['survcore']}",
         "data_file_name": output.name,
         "file_type": "GWAS-SSF v1.1",
         "data_file_md5sum": md5,
         "is_harmonised": False,
-        "is_sorted": is_sorted,
+        "is_sorted": totals.is_sorted,
     }
     write_text(yaml.safe_dump(metadata, sort_keys=False, allow_unicode=True), described)
-    lines = [f"Wrote {output}: {counted(count, 'variant')} for {trait}.", *reasons]
-    if screened:
-        lines.append(f"{screened:,} have the screen's approximate estimate; `p_method` marks them.")
+    lines = [f"Wrote {output}: {counted(totals.variants, 'variant')} for {trait}.", *totals.reasons]
+    if totals.screened:
+        lines.append(f"{totals.screened:,} have the screen's approximate estimate; `p_method` marks them.")
     return [*lines, f"Wrote {described}. To submit it to the GWAS Catalog, add {_TO_ADD}."]
+
+
+def _write_variants(scan: Path, wanted: dict[str, str], output: Path, is_matched: bool) -> _Totals:
+    totals = _Totals()
+    with atomic(output) as partial, partial.open("wb") as plain:
+        packed = output.suffix == ".gz"
+        with gzip.GzipFile("", "wb", compresslevel=4, fileobj=plain, mtime=0) if packed else plain as file:
+            for piece in _chosen_rows(scan, wanted):
+                rows = ssf_rows(piece, totals.left_out)
+                if rows.empty:
+                    continue
+                if is_matched:
+                    rows = rows.rename(columns={"hazard_ratio": "odds_ratio"})
+                file.write(_as_text(rows, header=not totals.variants))
+                totals.add(rows)
+        if not totals.variants:
+            raise InputError(" ".join([f"{scan} has no variant that GWAS-SSF can hold.", *totals.reasons]))
+    return totals
 
 
 def _settings(scan: Path, manifest: dict[str, Any]) -> dict[str, Any]:
     settings = manifest.get("settings", {})
     analysis = settings.get("analyses", {}).get(scan.resolve().name, {})
-    if analysis.get("kind") != "scan" or not analysis.get("assay") or not (scan / "associations.parquet").exists():
+    is_scan = analysis.get("kind") in ("scan", "atlas")
+    if not is_scan or not analysis.get("assay") or not (scan / "associations.parquet").exists():
         raise InputError(f"{scan} is not a scan of an assay in a finished run. Name its folder, such as results/gwas.")
     if settings["study"].get("disclosure"):
         raise InputError(

@@ -73,3 +73,17 @@ def test_matched_sets_give_odds_ratios(scan, tmp_path):
     said = write_gwas_ssf(scan, "GRCh38", {}, tmp_path / "out.tsv")
     assert list(pd.read_csv(tmp_path / "out.tsv", sep="\t"))[4] == "odds_ratio"
     assert "hazard" not in said[0]
+
+
+def test_an_atlas_is_exported_an_endpoint_at_a_time(scan, tmp_path):
+    manifest = json.loads((tmp_path / "manifest.json").read_text())
+    manifest["settings"]["analyses"]["gwas"]["kind"] = "atlas"
+    (tmp_path / "manifest.json").write_text(json.dumps(manifest))
+    table = pd.read_parquet(scan / "associations.parquet")
+    both = pd.concat([table.assign(endpoint="gout", beta=0.5), table.assign(endpoint="stroke")])
+    both.to_parquet(scan / "associations.parquet")
+    with pytest.raises(InputError, match="Choose one with --endpoint"):
+        write_gwas_ssf(scan, "GRCh38", {}, tmp_path / "out.tsv")
+    said = write_gwas_ssf(scan, "GRCh38", {"endpoint": "gout"}, tmp_path / "out.tsv")
+    np.testing.assert_allclose(pd.read_csv(tmp_path / "out.tsv", sep="\t")["hazard_ratio"], [np.e] * 3)
+    assert "gout: relapse" in said[0]
