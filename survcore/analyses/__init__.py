@@ -15,8 +15,9 @@ KINDS: dict[str, Kind] = {name: pkgutil.resolve_name(kind) for name, (_, kind) i
 
 
 def grid_of(settings: Mapping[str, Any], name: str) -> Grid:
-    """`settings` are a study's, as plain data."""
-    grid = KINDS[settings["analyses"][next(iter(settings["grids"][name]))]["kind"]].grid
+    """How the analyses of this grid are put together. `settings` are a study's, as plain data."""
+    first_analysis = next(iter(settings["grids"][name]))
+    grid = KINDS[settings["analyses"][first_analysis]["kind"]].grid
     assert grid
     return grid
 

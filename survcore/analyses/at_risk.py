@@ -33,8 +33,8 @@ def _round_times(curve: Curve, begin: float, endpoint: Endpoint) -> NDArray[np.f
     followed = curve.exits[at_risk >= WELL_FOLLOWED * at_risk.max()][-1]
     horizon = max((time for time in endpoint.horizons if time <= curve.exits[-1]), default=begin)
     least = (max(followed, horizon) - begin) / MOST_TICKS or 1.0
-    whole = 12 if endpoint.unit.lower().startswith("month") and least > 6 else 1
+    whole = 12 if endpoint.unit.lower().startswith("month") and least > 6 else 1  # long spans go in whole years
     step = round_step(least, whole=whole, slack=1e-9)
-    first = np.ceil(begin / step + 0.5)
+    first = np.ceil(begin / step + 0.5)  # at least half a step from the beginning
     last = max(np.ceil(followed / step - SPARE), np.ceil(horizon / step - 1e-9), first)
     return np.round(step * np.arange(first, last + 1), 12)

@@ -18,7 +18,7 @@ SMALLEST_CHANCE_OF_ENTERING = 0.01
 
 
 def fits_for_risks(analysis: Any, sample: Sample, design: Design | None, model: str) -> list[Fit]:
-    """One for each cause that occurs, or Fine-Gray's alone."""
+    """The fits behind absolute risks: one for each cause that occurs, or Fine-Gray's alone."""
     _refuse_few_events(analysis, sample)
     if model == "fine_gray":
         return [fit_for_risks(sample, analysis.cause, model, analysis.ties, design)]
@@ -51,7 +51,7 @@ def apparent_calibration(
     cause: str,
     horizons: Sequence[float],
 ) -> Iterator[pd.DataFrame]:
-    """`hazards_of` gives a model's, by cause."""
+    """A calibration table for each model and horizon. `hazards_of` gives a model's hazards, by cause."""
     outcome = sample.outcome
     represents = None
     horizons = sorted(horizons)

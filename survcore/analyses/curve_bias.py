@@ -21,7 +21,10 @@ LATE_SHARE = 0.9  # without a horizon, they are compared when this share of the 
 
 
 def curve_checks(task: Task) -> Iterator[Check]:
-    """Late entrants stand for another population, so with delayed entry there is nothing to compare with."""
+    """A caution if the curves differ from those that allow for the censoring groups.
+
+    Late entrants stand for another population, so with delayed entry there is nothing to compare with.
+    """
     sample = task.sample
     outcome = sample.outcome
     enters_late = outcome.entry is not None and np.ptp(outcome.entry) > 0

@@ -27,7 +27,7 @@ def predictors(task: Task) -> pd.DataFrame:
 
 
 def described_predictors(task: Task) -> pd.DataFrame:
-    """Less fine strata, which are matched sets or patients: their counts would name people and give their outcomes."""
+    """The `predictors` without fine strata, such as matched sets, whose counts would give people's outcomes away."""
     variables = predictors(task)
     most = min(MOST_STRATA_DESCRIBED, len(variables) / 3)
     return variables.drop(columns=[name for name in task.analysis.strata if variables[name].nunique() > most])
@@ -59,7 +59,7 @@ def design_checks(
 
 
 def _censoring_tests(task: Task) -> pd.DataFrame:
-    """Within any groups that the study names."""
+    """The tests of whether censoring depends on a predictor, within any groups that the study names."""
     sample = task.sample
     named = task.analysis.censoring_groups
     if task.analysis.design.matched:  # a control's follow-up is not censored: it ends with its set's

@@ -19,16 +19,11 @@ ESTIMATES = ["feature", "model", "cause", "n", "events", "beta", "se", "hr", "ci
 
 
 def run(cells: GridCells) -> dict[str, Content]:
-    """Only the p-values are held all at once."""
-    p: dict[str, list[np.ndarray]] = defaultdict(list)
-    for name in cells.labels:
-        for rows in _rows(cells, name):
-            for model, own in rows.loc[rows["cause"] == _cause(cells, name), ["model", "p"]].groupby("model"):
-                p[str(model)].append(own["p"].to_numpy(float, copy=True))
-    families = {model: Family(np.concatenate(p.pop(model))) for model in list(p)}
+    """The tables are read a piece at a time, and only the p-values are held all at once."""
+    families = _families(cells)
 
     def corrected(name: str) -> Pieces:
-        place = _place(cells, name)
+        place = _grid_labels(cells, name)
         for rows in _rows(cells, name):
             q = np.full(len(rows), np.nan)
             for model, family in families.items():
@@ -42,24 +37,34 @@ def run(cells: GridCells) -> dict[str, Content]:
     hits = []
     best = []
     for name in cells.labels:
-        tests = (tests_of(rows, _cause(cells, name), _place(cells, name)) for rows in corrected(name))
+        tests = (tests_of(rows, _cause(cells, name), _grid_labels(cells, name)) for rows in corrected(name))
         for row, own_hits, top in _by_model(tests):
-            overview.append(_place(cells, name) | row)
+            overview.append(_grid_labels(cells, name) | row)
             hits.append(own_hits)
             best.append(top)
     whole = {"associations": (rows for name in cells.labels for rows in corrected(name))}
     if not overview:  # such as models of a spline alone
-        place = _place(cells, next(iter(cells.labels)))
+        place = _grid_labels(cells, next(iter(cells.labels)))
         none = pd.DataFrame(columns=[*place, *ESTIMATES, "q_grid"])
         return {**whole, "overview": pd.DataFrame(columns=[*place, "model", "top_p"]), "hits": none, "leading": none}
     return {**whole, "overview": pd.DataFrame(overview), "hits": ranked(hits), "leading": ranked(best)[:LISTED]}
+
+
+def _families(cells: GridCells) -> dict[str, Family]:
+    """For each model, the tests of the cause of interest in all the analyses."""
+    p: dict[str, list[np.ndarray]] = defaultdict(list)
+    for name in cells.labels:
+        for rows in _rows(cells, name):
+            for model, own in rows.loc[rows["cause"] == _cause(cells, name), ["model", "p"]].groupby("model"):
+                p[str(model)].append(own["p"].to_numpy(float, copy=True))
+    return {model: Family(np.concatenate(p.pop(model))) for model in list(p)}
 
 
 def _cause(cells: GridCells, name: str) -> str | None:
     return cells.study.analyses[name].cause
 
 
-def _place(cells: GridCells, name: str) -> dict[str, str]:
+def _grid_labels(cells: GridCells, name: str) -> dict[str, str]:
     return {"analysis": name, **{f"grid_{key}": label for key, label in cells.labels[name].items()}}
 
 
@@ -103,7 +108,8 @@ def _by_model(tests: Iterable[pd.DataFrame]) -> Iterator[tuple[dict[str, Any], p
                 }
             )
             hits[model].append(rows[rows["q_grid"] < KEPT_BELOW])
-            best[model] = [ranked([*best[model], rows.dropna(subset="p").nsmallest(LISTED, "p", keep="all")])[:LISTED]]
+            candidates = rows.dropna(subset="p").nsmallest(LISTED, "p", keep="all")
+            best[model] = [ranked([*best[model], candidates])[:LISTED]]
     for model, (top,) in best.items():
         own = pd.DataFrame(counts[model])
         row = {"model": model, "cause": own["cause"].iloc[0], "n": own["n"].max(), "events": own["events"].max()}
@@ -116,6 +122,7 @@ def _by_model(tests: Iterable[pd.DataFrame]) -> Iterator[tuple[dict[str, Any], p
 
 
 def ranked(tables: list[pd.DataFrame]) -> pd.DataFrame:
-    """p underflows for the strongest associations, which their z-scores still rank."""
+    """The rows of all the tables by rising p. Where that underflows, the z-scores still rank them."""
     rows = pd.concat(tables, ignore_index=True)
-    return rows.iloc[np.lexsort([-(rows["beta"] / rows["se"]).abs().to_numpy(float), rows["p"]])].reset_index(drop=True)
+    z = (rows["beta"] / rows["se"]).abs().to_numpy(float)
+    return rows.iloc[np.lexsort([-z, rows["p"]])].reset_index(drop=True)

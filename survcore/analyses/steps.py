@@ -19,11 +19,11 @@ class Shards:
     features: int = 256  # at least, since setting up a scan costs about as much as fifty features
 
     def __call__(self, size: Size, asked: int | None) -> dict[str, tuple[int, int]]:
-        wanted = (
-            min(asked, size.features)
-            if asked
-            else min(math.ceil(size.cells / self.cells), size.features // self.features)
-        )
+        """Each shard's name, with its number from 0 and the number of shards."""
+        if asked:
+            wanted = min(asked, size.features)
+        else:
+            wanted = min(math.ceil(size.cells / self.cells), size.features // self.features)
         count = max(1, wanted)
         return {f"{shard + 1}-of-{count}": (shard, count) for shard in range(count)}
 

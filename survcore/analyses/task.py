@@ -107,8 +107,12 @@ class Task(Generic[A]):
         if self.analysis.design.matched:  # a cause that no set was drawn for is only something that befalls controls
             outcome = self.cohort.outcome
             causes = [each for each in causes if each == cause or outcome.code(each) in outcome.codes]
-        fits = [*(("cause_specific", each) for each in causes), ("fine_gray", cause)]
-        return [fit for fit in fits if fit[0] in self.analysis.models]
+        fits = []
+        if "cause_specific" in self.analysis.models:
+            fits += [("cause_specific", each) for each in causes]
+        if "fine_gray" in self.analysis.models:
+            fits.append(("fine_gray", cause))
+        return fits
 
     @property
     def min_carriers(self) -> int:

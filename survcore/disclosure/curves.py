@@ -81,7 +81,7 @@ class TimeGrid:
         return max(last, self.followed.get(curve["group"].iloc[0], last))
 
     def _safe(self, curves: pd.DataFrame, times: Floats) -> Floats:
-        """Between any two of these, every group has no event or enough, since a total would give a hidden one away."""
+        """The times between which every group has no event or enough, since a total would give a hidden one away."""
         events = np.array([self._events_by(curve, times) for curve in _split(curves, _GROUPS)])
         return self._far_apart(events.T, times)
 
@@ -92,7 +92,7 @@ class TimeGrid:
         return self._far_apart(events[:, None], self.times)
 
     def _far_apart(self, events: Floats, times: Floats) -> Floats:
-        """`events` are time × group."""
+        """The times at which each group's `events` (time × group) differ by 0 or enough from those kept before."""
         origin = np.zeros((1, events.shape[1]))
         kept: list[int] = []
         for place in range(len(times)):
@@ -102,7 +102,10 @@ class TimeGrid:
         return times[kept]
 
     def _events_by(self, curve: pd.DataFrame, times: Floats) -> Floats:
-        """A lower bound: a step is at least one event, and without weights at least its height × the number at risk."""
+        """A lower bound on the number of events by each time.
+
+        A step is at least one event, and without weights at least its height × the number at risk.
+        """
         height = next(name for name in HEIGHTS if name in curve)
         curve = curve.dropna(subset=height).sort_values("time", kind="stable")
         heights = curve[height].to_numpy(float)

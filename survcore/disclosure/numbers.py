@@ -12,7 +12,8 @@ def is_small(counts: pd.Series, min_count: int) -> pd.Series:
 
 def rounded_up(counts: pd.Series, min_count: int) -> pd.Series:
     """Every count is rounded, since exact totals would give a hidden part away. Zero stays zero."""
-    return -(-counts // min_count) * min_count
+    multiples = -(-counts // min_count)  # a division that rounds up, and keeps integers
+    return multiples * min_count
 
 
 def coarse(values: pd.Series) -> pd.Series:

@@ -15,7 +15,10 @@ _OF_CARRIERS = ["n", "events", "carriers", "carrier_events", "minor_allele_count
 
 
 def few_carriers(rows: pd.DataFrame, min_count: int) -> pd.Series:
-    """Or few without the feature, unless it is a genotype, whose ratio also comes from one copy against two."""
+    """The rows with few carriers or carriers' events, or few without the feature.
+
+    The last does not count for a genotype, whose ratio also comes from one copy against two.
+    """
     few = pd.Series(False, rows.index)
     for part, whole in (("carriers", "n"), ("carrier_events", "events")):
         if part in rows:
@@ -74,10 +77,15 @@ class RareRatios:
         return pd.Series(pd.MultiIndex.from_frame(rows[keys]).isin(listed), rows.index)
 
     def _levels(self, rows: pd.DataFrame) -> pd.Series:
-        """No table counts a level's events, but with k of them its Cox ratio has a variance of at least 1 / k."""
+        """The rows of levels that may have had only a few events.
+
+        No table counts a level's events, but with k of them its Cox ratio has a variance of at least 1 / k.
+        """
         terms = rows["term"]
         is_level = terms.str.contains("=", na=False) | terms.isin(list(self.indicators))
-        wide = is_level & ~terms.str.contains("*", regex=False, na=False) & (rows["se"] ** -2 <= self.min_count - 1)
+        is_interaction = terms.str.contains("*", regex=False, na=False)
+        fewest_events = rows["se"] ** -2
+        wide = is_level & ~is_interaction & (fewest_events <= self.min_count - 1)
         keys = [rows[key] for key in ("term", "cause", "from", "to", "subgroup") if key in rows]
         if "fit" in rows:  # other terms can widen a ratio that has events enough
             alone = rows["fit"] == "univariable"

@@ -53,7 +53,7 @@ def _numeric_columns(table: ResultTable, rows: pd.DataFrame, role: Role | None) 
 
 
 def _without_numeric_annotations(table: ResultTable, rows: pd.DataFrame) -> pd.DataFrame:
-    """These, such as an allele's frequency, may come from the same people."""
+    """A number that has no role, such as an allele's frequency, may come from the same people."""
     return rows.drop(columns=_numeric_columns(table, rows, None))
 
 

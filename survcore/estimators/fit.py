@@ -106,7 +106,7 @@ class Fit:
         """The same wherever `with_design` would fit the same columns on the same risk sets."""
         digest = hashlib.sha256()
         parts = [self._sets, design.matrix(self.sample.covariates)]
-        # The arrays are hashed where they lie.
+        # Pickle hands each array's own memory to the callback, so none is copied to be hashed.
         digest.update(pickle.dumps(parts, protocol=5, buffer_callback=lambda array: digest.update(array.raw())))
         return digest.digest()
 
@@ -125,6 +125,7 @@ class Fit:
         return explain_separation(self.design, self.sample.covariates, event, self._escaping(np.eye(len(self.beta))))
 
     def _escaping(self, contrasts: Floats) -> np.ndarray:
+        """Which contrasts are infinite at the supremum of the likelihood."""
         if not self._unbounded.size:
             return np.zeros(len(contrasts), bool)
         return escaping(contrasts, self._unbounded, self._fit.columns.std(axis=0))
@@ -175,6 +176,7 @@ class Fit:
 
     @cached_property
     def _shortfall(self) -> Floats:
+        """Rows whose squares raise a Firth fit's sandwich to at least the inverse information."""
         if self.status != "firth":
             return np.zeros((0, len(self.beta)))
         sandwich = self._influence.T @ self._influence
@@ -226,11 +228,13 @@ class Fit:
         # A row's part in a contrast's information is its expected events times its squared distance from the mean.
         parts = self._information_by_row @ (self._inverse_information @ contrasts.T)
         shares = self._by_cluster(parts**2)
+        # Kish's effective number of units: (Σ share)² / Σ share²
         units = np.nan_to_num(shares.sum(axis=0) ** 2 / (shares**2).sum(axis=0), nan=np.inf)
         thin = units < (FEWEST_CLUSTERS_IN_GROUP if self.sample.cluster is None else _ENOUGH_CLUSTERS)
         if not self.sample.sampled:
             return np.where(thin, np.maximum(units - 1, LEAST_FREEDOM), np.inf), thin
         influence = self._influence @ contrasts.T
+        # 3 (Σ u²)² / Σ u⁴ is about the number of influences u if they are normal, and less if a few dominate.
         steadiness = 3 / ((influence / np.linalg.norm(influence, axis=0)) ** 4).sum(axis=0)
         return np.maximum(np.fmin(units - 1, steadiness), LEAST_FREEDOM), thin
 
@@ -289,7 +293,11 @@ class Fit:
         return np.argsort(self.sample.outcome.time[self.event_rows], kind="stable")
 
     def ph_test(self) -> pd.DataFrame:
-        """The score test for a trend in each variable's coefficients over time, and in all of them (`global`)."""
+        """The score test for a trend in each variable's coefficients over time, and in all of them (`global`).
+
+        With β(t) = β + θ clock(t), the score U for θ at 0 has the variance V = I_θθ - I_θβ I_ββ⁻¹ I_βθ, and the
+        statistic is U′ V⁻¹ U. Below, I_θθ is `timed` and I_θβ is `cross`.
+        """
         fit = self._fit
         clock = self._fit.clock
         columns = fit.columns / fit.columns.std(axis=0)
@@ -309,9 +317,9 @@ class Fit:
         for term, places in tested:
             block = np.ix_(places, places)
             testable = np.linalg.eigvalsh(variance[block]).min() > _NO_INFORMATION * np.diag(timed[block]).max()
-            statistic = (
-                score[places] @ np.linalg.pinv(meat[block], hermitian=True) @ score[places] if testable else np.nan
-            )
+            statistic = np.nan
+            if testable:
+                statistic = score[places] @ np.linalg.pinv(meat[block], hermitian=True) @ score[places]
             tests.append((term, statistic, len(places), chdtrc(len(places), statistic)))
         return pd.DataFrame(tests, columns=["term", "statistic", "df", "p"])
 
@@ -319,9 +327,8 @@ class Fit:
         """Each sample's observed less its expected number of events, without its case weight."""
         residuals = (self._fit.observed - self._fit.expected) / self._sets.weight
         _, first, subject = np.unique(self.sample.subject, return_index=True, return_inverse=True)
-        return pd.Series(
-            np.bincount(subject[self._sets.order], residuals), self.sample.outcome.index[first], name="martingale"
-        )
+        by_subject = np.bincount(subject[self._sets.order], residuals)
+        return pd.Series(by_subject, self.sample.outcome.index[first], name="martingale")
 
     def observed_expected(self, groups: Any = None) -> pd.DataFrame:
         """Cumulative events, observed and as the model expects them, in each group at each event time."""

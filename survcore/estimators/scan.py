@@ -88,11 +88,12 @@ def prepare_scan(
 ) -> Callable[[Any, Sequence[Any] | None, str, float], pd.DataFrame]:
     """Make the covariate-only fit once, for a scan whose features come in blocks."""
     subjects, first, rows = np.unique(sample.subject, return_index=True, return_inverse=True)
-    table = partial(_table, outcome, subjects, None if sample.design_weights is None else sample.design_weights[first])
+    design_weights = None if sample.design_weights is None else sample.design_weights[first]
+    table = partial(_table, outcome, subjects, design_weights)
     if imputed is None:
         return partial(table, None, Scanner(sample, cause, model, options, rows, len(subjects)))
-    scanner = PooledScanner(sample, imputed, cause, model, options)
-    return partial(table, rows if len(rows) > len(subjects) else None, scanner)
+    stretch_subject = rows if len(rows) > len(subjects) else None
+    return partial(table, stretch_subject, PooledScanner(sample, imputed, cause, model, options))
 
 
 def _table(
@@ -106,6 +107,7 @@ def _table(
     per: str,
     max_missing: float,
 ) -> pd.DataFrame:
+    """One block's associations. With `stretch_subject`, each subject's values are repeated for its stretches."""
     features = features.to_frame() if isinstance(features, pd.Series) else features
     values = _matrix(outcome, subjects, features, "features")
     names = features.columns if isinstance(features, pd.DataFrame) else pd.RangeIndex(values.shape[1])
@@ -122,9 +124,8 @@ def _table(
                 f"feature_adjust has shape {np.shape(other)}. Give it that of features, {np.shape(features)}."
             )
     if stretch_subject is None:
-        return with_corrections(
-            scanner.estimate(FeatureBlock(values, names, companions, max_missing)).columns(names, per)
-        )
+        estimates = scanner.estimate(FeatureBlock(values, names, companions, max_missing))
+        return with_corrections(estimates.columns(names, per))
 
     # Imputations are updated row by row, so there the features are repeated for each stretch of follow-up.
     def fit(part: slice) -> dict[str, Any]:

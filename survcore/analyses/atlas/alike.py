@@ -45,7 +45,7 @@ class Alike:
         self._copies: list[Floats] = []
 
     def takes(self, scan: Task) -> bool:
-        """Whether a value, or its order, is the same among the endpoint's samples, and its fits are not pooled."""
+        """Whether this endpoint can join: cleaning learns nothing from its own samples, and its fits are not pooled."""
         if len(self._source.assays) != 1 or scan.cohort.is_pooled or (self._places(scan) < 0).any():
             return False
         assay = self._source.assays[0]
@@ -54,7 +54,7 @@ class Alike:
         return not any(learned) and not isinstance(assay.store, ScoreStore)
 
     def _places(self, scan: Task) -> Positions:
-        """As `get_indexer`, which would first make a Python string of every ID."""
+        """Each of the endpoint's people among the atlas's, or -1. `get_indexer` would make a string of every ID."""
         found = pc.index_in(pa.array(scan.cohort.people), pa.array(self._task.cohort.people))
         return found.fill_null(-1).to_numpy().astype(np.int64)
 
@@ -99,14 +99,14 @@ class Alike:
         return np.array([np.bincount(each.places, minlength=size) for each in self._endpoints], np.float32).T
 
     def _count(self, cells: np.ndarray) -> np.ndarray:
-        """Features × endpoints. Single precision counts exactly up to 16 million."""
+        """Features × endpoints: how many of its samples are marked. Single precision is exact up to 16 million."""
         counts = np.zeros((len(cells), len(self._endpoints)), int)
         some = cells.any(axis=1)
         counts[some] = cells[some].astype(np.float32) @ self._members
         return counts
 
     def _verdicts(self, rows: Positions, counts: Counts) -> Iterator[Verdicts]:
-        """Each endpoint's."""
+        """For each endpoint, which of these features its cleaning keeps."""
         assay = self._source.assays[0]
         common = assay.verdicts(rows)
         for column, endpoint in enumerate(self._endpoints):

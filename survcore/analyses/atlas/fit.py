@@ -22,9 +22,8 @@ def run(task: Task[Atlas]) -> dict[str, Content]:
     shard = tuple(task.part["shard"])
     together = Together(task)
     accounts = defaultdict(list)
-    for listed, own, scan in scans_of(
-        together.task, (ListedEndpoint(*endpoint) for endpoint in task.part["endpoints"])
-    ):
+    endpoints = (ListedEndpoint(*endpoint) for endpoint in task.part["endpoints"])
+    for listed, own, scan in scans_of(together.task, endpoints):
         try:
             if scan:
                 together.add(listed.name, scan)
@@ -33,8 +32,9 @@ def run(task: Task[Atlas]) -> dict[str, Content]:
             own.note = str(error)
         for name, table in _accounts(task, own).items():
             accounts[name].append(table.assign(endpoint=listed.name)[["endpoint", *table]])
-    # Every shard of the features has the same samples.
-    tables = {name: joined(own)[: 0 if shard[0] else None] for name, own in accounts.items()}
+    tables = {name: joined(own) for name, own in accounts.items()}
+    if shard[0] > 0:  # every shard of the features has the same samples, so only the first accounts for them
+        tables = {name: table[:0] for name, table in tables.items()}
     return {"fits": chain([NO_FITS], together.rows(shard)), **tables}
 
 

@@ -30,12 +30,10 @@ def run(task: Task[Atlas]) -> dict[str, Content]:
             firth[fit] += int((rows["status"] == "firth").sum())
     fits = [(name, *own) for name in names for own in task.models_and_causes]
     fits = [fit for fit in fits if fit in p]
-    across = {
-        model: Family(
-            np.concatenate([[], *(part for fit in fits if fit[1:] == (model, task.cause) for part in p[fit])])
-        )
-        for model in task.analysis.models
-    }
+    across = {}
+    for model in task.analysis.models:
+        counted = [fit for fit in fits if fit[1:] == (model, task.cause)]
+        across[model] = Family(np.concatenate([[], *(part for fit in counted for part in p[fit])]))
     within = {}
     summary = []
     for fit in fits:
@@ -46,7 +44,8 @@ def run(task: Task[Atlas]) -> dict[str, Content]:
     def associations() -> Pieces:
         yield pd.DataFrame(columns=tables.ASSOCIATIONS.columns.split())
         for fit, rows in regrouped(task.pieces("fits"), FIT, fits):
-            yield _across(corrected(rows, within[fit]), across[fit[1]], counts=fit[2] == task.cause)
+            _, model, cause = fit
+            yield _across(corrected(rows, within[fit]), across[model], counts=cause == task.cause)
 
     left_out, count = _left_out(task)
     return {
@@ -59,6 +58,7 @@ def run(task: Task[Atlas]) -> dict[str, Content]:
 
 
 def _across(rows: pd.DataFrame, family: Family, *, counts: bool) -> pd.DataFrame:
+    """With the corrections across endpoints, which are missing for a cause that does not count in them."""
     p = rows["p"].to_numpy(float) if counts else np.full(len(rows), np.nan)
     columns = ["endpoint", *rows.columns.drop(["endpoint", "reason"])]
     at = columns.index("p_bonferroni") + 1

@@ -78,9 +78,8 @@ def _endpoints(task: Task[Atlas], labels: pd.DataFrame) -> pd.DataFrame:
     table["prevalent"] = prevalent.reindex(table.index, fill_value=0)
     table["excluded"] = flow.groupby("endpoint")["excluded"].sum()
     table["significant_grid"] = joined(hits).groupby("endpoint")["hit"].sum()
-    table = table.join(summary.set_index("endpoint")[["tested", "significant", "inflation"]]).join(
-        top.add_prefix("top_")
-    )
+    table = table.join(summary.set_index("endpoint")[["tested", "significant", "inflation"]])
+    table = table.join(top.add_prefix("top_"))
     counts = ["tested", "significant", "significant_grid"]
     table[counts] = table[counts].astype(float).fillna(0).astype(int)
     return table.reset_index().filter([*tables.ENDPOINTS.columns.split(), "top_symbol"])
@@ -95,8 +94,10 @@ def _features(task: Task[Atlas]) -> pd.DataFrame:
         places = names.get_indexer(rows["feature"])
         hit = rows["hit"].to_numpy()
         higher = rows["hr"].to_numpy() > 1
-        for name, chosen in zip(counts, (slice(None), hit, hit & higher, hit & ~higher), strict=True):
-            np.add.at(counts[name], places[chosen], 1)
+        np.add.at(counts["tested"], places, 1)
+        np.add.at(counts["diseases"], places[hit], 1)
+        np.add.at(counts["higher"], places[hit & higher], 1)
+        np.add.at(counts["lower"], places[hit & ~higher], 1)
         top = [_strongest(joined([*top, rows]), "feature")]
     best = top[0].set_index("feature")[["endpoint", "hr", "p"]].add_prefix("top_")
     table = pd.DataFrame(counts, names.rename("feature")).join(best).reset_index()
@@ -106,9 +107,8 @@ def _features(task: Task[Atlas]) -> pd.DataFrame:
 def _hits(task: Task[Atlas], labels: pd.DataFrame) -> Pieces:
     for piece in task.pieces("associations"):
         rows = piece[piece["q_grid"] < FALSE_DISCOVERY_RATE]
-        annotations = rows.iloc[:, list(rows).index("note") + 1 :].drop(
-            columns=["q_grid", "p_bonferroni_grid"], errors="ignore"
-        )
+        after_note = rows.iloc[:, list(rows).index("note") + 1 :]
+        annotations = after_note.drop(columns=["q_grid", "p_bonferroni_grid"], errors="ignore")
         annotations = annotations.rename(columns={name: f"annotation_{name}" for name in labels})
         named = labels.set_index("endpoint").reindex(rows["endpoint"]).set_axis(rows.index)
         yield pd.concat([rows.assign(**named)[tables.HITS.columns.split()], annotations], axis=1)

@@ -83,6 +83,7 @@ class _Imputer:
         return tables
 
     def _later(self) -> list[Outcome]:
+        """For a multi-state analysis, the outcome in each state after the first."""
         analysis = self.cohort.analysis
         if not analysis.followed_transitions:
             return []
@@ -94,7 +95,7 @@ class _Imputer:
         return self.recorded.join(described_values(self.cohort)).filter(modifying(self.recorded, pairs))
 
     def _derive(self, table: pd.DataFrame, name: str, sources: pd.DataFrame) -> None:
-        """Only its gaps are filled."""
+        """Fill the gaps of a derived covariate, in place, from its imputed sources."""
         gaps = table[name].isna()
         with suppress(InputError):
             values = rederive(self.study.samples, sources[gaps], [name], self.cohort.learned)[0][name]

@@ -33,7 +33,8 @@ def run(task: Task[Joint]) -> dict[str, pd.DataFrame]:
     failures = []
     for name, contrast in joint.contrasts.items() or [(DEFAULT, None)]:
         named = contrast_markers(contrast, task.cohort.visits) if contrast else []
-        times = [*((contrast and contrast.times) or horizons), *np.linspace(first, last, CURVE_POINTS)]
+        stated_times = contrast.times if contrast and contrast.times else horizons
+        times = [*stated_times, *np.linspace(first, last, CURVE_POINTS)]
         for marker in named or leading_markers(task):
             try:
                 for table in _by_cause(task, fit_of(marker), contrast, times):

@@ -64,11 +64,12 @@ def _tables(task: Task[ModelAnalysis], design: Design, inseparable: list[str]) -
             grouped, terms, by = _with_groups(task, sample, reduce(Design.without, inseparable, design))
             is_same = grouped is sample and terms is design
             refitted = fits(model) if is_same else fits_for_risks(analysis, grouped, terms, model)
-            found = adjusted_curves(refitted, by, horizons)
+            own_curves, own_contrasts = adjusted_curves(refitted, by, horizons)
         except InputError as error:
-            found = pd.DataFrame({"group": [EVERYONE], "cause": task.cause, "note": str(error)}), pd.DataFrame()
-        curves.append(found[0].assign(model=model))
-        contrasts.append(found[1].assign(model=model))
+            own_curves = pd.DataFrame({"group": [EVERYONE], "cause": task.cause, "note": str(error)})
+            own_contrasts = pd.DataFrame()
+        curves.append(own_curves.assign(model=model))
+        contrasts.append(own_contrasts.assign(model=model))
 
     def hazards(model: str) -> dict[Hashable, Hazard]:
         return {fit.cause: hazard_of(fit) for fit in fits(model)}

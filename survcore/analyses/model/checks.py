@@ -22,9 +22,13 @@ def _failures(tests: pd.DataFrame, test: str) -> pd.DataFrame:
 def verdicts(tables: dict[str, pd.DataFrame], cause: str) -> Iterator[Check]:
     """The assumptions are judged for the cause of interest."""
     yield _fits(tables["fits"], cause)
-    tests, influence, terms = (
-        tables[name][tables[name]["cause"] == cause] for name in ("tests", "influence", "coefficients")
-    )
+
+    def of_cause(name: str) -> pd.DataFrame:
+        return tables[name][tables[name]["cause"] == cause]
+
+    tests = of_cause("tests")
+    influence = of_cause("influence")
+    terms = of_cause("coefficients")
     tested = set(tests.loc[tests["p"].notna(), "test"])
     models = judged_models(tables["fits"])
     if "ph" in tested:
@@ -47,8 +51,9 @@ def verdicts(tables: dict[str, pd.DataFrame], cause: str) -> Iterator[Check]:
         shift = abs(worst["dfbetas"])
         message = f"The most that one sample moves a coefficient of {cause} is {shift:.2f} standard errors, "
         message += f"for {worst['term']!r}."
-        advice = " Check its values: the influence table names it. A skewed term may need a transform."
-        yield Check("Influential samples", shift > LARGEST_SHIFT, message + advice * bool(shift > LARGEST_SHIFT))
+        if shift > LARGEST_SHIFT:
+            message += " Check its values: the influence table names it. A skewed term may need a transform."
+        yield Check("Influential samples", shift > LARGEST_SHIFT, message)
 
 
 def _fits(fits: pd.DataFrame, cause: str) -> Check:

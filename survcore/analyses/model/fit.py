@@ -60,7 +60,8 @@ def run(task: Task[ModelAnalysis]) -> dict[str, pd.DataFrame]:
         for name, table in _examined(task, samples, design, model, cause):
             found[name].append(table.assign(model=model, cause=cause))
     found["tests"].append(pd.DataFrame(_group_tests(task), columns=["model", "cause", *TEST_COLUMNS]))
-    layouts = COLUMNS | {"coefficients": COLUMNS["coefficients"] + POOLED_COLUMNS * cohort.is_pooled}
+    pooled_columns = POOLED_COLUMNS if cohort.is_pooled else []
+    layouts = COLUMNS | {"coefficients": COLUMNS["coefficients"] + pooled_columns}
     tables = {name: stacked(found[name], ["model", "cause", *columns]) for name, columns in layouts.items()}
     general, about_design = design_checks(task, len(design.names))
     ratios = tables["coefficients"]
@@ -77,7 +78,7 @@ def run(task: Task[ModelAnalysis]) -> dict[str, pd.DataFrame]:
 def _examined(
     task: Task[ModelAnalysis], samples: list[Sample], design: Design, model: str, cause: str
 ) -> Iterator[tuple[str, pd.DataFrame]]:
-    """`samples` has one for each imputation."""
+    """Fit one model and cause, and give the pieces of its tables by name. `samples` has one for each imputation."""
     sample = task.stretches
     analysis = task.analysis
     size = len(design.names)
@@ -131,7 +132,7 @@ def _examined(
 
 
 def _group_tests(task: Task[ModelAnalysis]) -> Iterator[tuple]:
-    """They go with the descriptive curves, so they are made for each cause, whichever models are fitted."""
+    """The log-rank and Gray tests. They go with the descriptive curves, so each cause has both, whatever is fitted."""
     cohort = task.cohort
     if cohort.groups is None or cohort.outcome.withheld:
         return

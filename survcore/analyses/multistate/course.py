@@ -19,5 +19,5 @@ def cohort_course(cohort: Cohort, endpoint: Endpoint) -> Course:
 
 
 def horizons_within(task: Task[Multistate], course: Course) -> list[float]:
-    """One that is past this cohort's follow-up has its row, and its reason, in the incidence table."""
+    """The horizons within this cohort's follow-up. A later one has its row, and its reason, in the incidence table."""
     return [horizon for horizon in task.endpoint.horizons if horizon <= course.recorded.max()]

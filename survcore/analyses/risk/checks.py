@@ -78,20 +78,26 @@ def _unexposed_check(task: Task[Risk], trainings: dict[str, Training]) -> Iterat
 
 def _linearity_check(fits: list[Fit]) -> Iterator[Check]:
     """A wrong shape in any cause's hazard spoils the risks, and overall calibration need not show it."""
-    lines = [(fit, t.variable) for fit in fits for t in [t for t in continuous_terms(fit) if not t.knots][:MOST_BENT]]
-    p = [attempted(partial(_bend_test, *line)).p for line in lines]
+    lines = []
+    for fit in fits:
+        straight = [term.variable for term in continuous_terms(fit) if not term.knots]
+        lines += [(fit, variable) for variable in straight[:MOST_BENT]]
+    tested = []
     bending: dict[Hashable, list[Hashable]] = {}
-    for (fit, name), own in zip(lines, p, strict=True):
-        if own < BEND_LEVEL / len(p):
-            bending.setdefault(fit.cause, []).append(name)
+    for fit, variable in lines:
+        p = attempted(partial(_bend_test, fit, variable)).p
+        if not np.isnan(p):
+            tested.append(variable)
+        if p < BEND_LEVEL / len(lines):
+            bending.setdefault(fit.cause, []).append(variable)
     if bending:
         which = "; ".join(
             f"{examples(dict.fromkeys(names), 8)} in the model of {cause}" for cause, names in bending.items()
         )
         message = f"A curve fits better than a line for {which}. Name such a term in `splines`."
         yield Check("Linearity", True, message)
-    elif tested := dict.fromkeys(name for (_, name), own in zip(lines, p, strict=True) if not np.isnan(own)):
-        yield Check("Linearity", False, f"No clear bend in {examples(tested, 8)}.")
+    elif tested:
+        yield Check("Linearity", False, f"No clear bend in {examples(dict.fromkeys(tested), 8)}.")
 
 
 def _bend_test(fit: Fit, variable: Hashable) -> ChiSquared:
@@ -151,15 +157,13 @@ def centres_check(task: Task[Risk], predictions: pd.DataFrame, figures: pd.DataF
 
 
 def _calibration_check(performance: pd.DataFrame, unit: str) -> Check:
-    rows = performance[(performance["cohort"] != APPARENT) & performance["metric"].isin(list(NAMES))].dropna(
-        subset="se"
-    )
+    held_out = performance[performance["cohort"] != APPARENT]
+    rows = held_out[held_out["metric"].isin(list(NAMES))].dropna(subset="se")
     if rows.empty:
         return Check("Calibration", True, "It could not be judged at any horizon.")
     excess = (rows["estimate"] - 1).abs() / rows["se"]
-    large = ~rows["estimate"].between(1 / LARGEST_FACTOR, LARGEST_FACTOR) & (
-        (rows["ci_low"] > 1) | (rows["ci_high"] < 1)
-    )
+    excludes_one = (rows["ci_low"] > 1) | (rows["ci_high"] < 1)
+    large = excludes_one & ~rows["estimate"].between(1 / LARGEST_FACTOR, LARGEST_FACTOR)
     # For a small departure, the limit allows for the number of figures looked at.
     clear = large | (excess > ndtri(1 - 0.025 / len(rows)))
     if not clear.any():

@@ -31,4 +31,4 @@ def _errors(training: Training, model: str, horizons: Floats) -> Floats:
             fitted = each.model(model, signature=False)
             frame = with_strata(each.sample)
             risks.append([fitted.known_risks(frame, horizons, cause=cause).to_numpy().T for cause in fitted.causes])
-    return pool(np.array(risks), np.array(errors)).se if errors[1:] else errors[0]
+    return pool(np.array(risks), np.array(errors)).se if len(errors) > 1 else errors[0]

@@ -173,8 +173,11 @@ def _levels(predictor: Predictor) -> Levels:
     if odd:
         raise InputError(f"The levels of {odd[0]!r} are not text, so no file can give them. Use load_model in Python.")
     terms = {str(term.variable): term.levels for term in predictor.terms if term.variable not in predictor.term_recipes}
-    strata = zip(model.stratified_by, zip(*(stratum.levels for stratum in model.strata), strict=True), strict=True)
-    return {**terms, **{str(name): sorted(set(levels)) for name, levels in strata}}  # type: ignore[dict-item]
+    strata = {
+        str(name): sorted({stratum.levels[place] for stratum in model.strata})
+        for place, name in enumerate(model.stratified_by)
+    }
+    return {**terms, **strata}  # type: ignore[dict-item]
 
 
 def new_files(predictor: Predictor, samples: Path, assays: Sequence[str], id_column: str | None) -> External:

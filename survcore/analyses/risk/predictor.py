@@ -247,7 +247,8 @@ class Predictor:
         end = max(stratum.followed_to for stratum in self.models[0].strata)
         if not len(times):
             raise InputError("The model was saved without horizons. Give at least one.")
-        if np.size(horizons) and len(wrong := times[~((times > (self.start or 0)) & (times <= end))]):
+        wrong = times[~((times > (self.start or 0)) & (times <= end))]
+        if np.size(horizons) and len(wrong):
             raise InputError(
                 f"The horizon {wrong[0]:g} is outside the model's follow-up, {self.start or 0:g} to {end:g} "
                 f"{self.unit}. Risks are not extrapolated."
@@ -262,9 +263,8 @@ class Predictor:
             rows = rows.assign(model=model.model, predictors=model.predictors)
             cuts = model.cut_points
             if cuts:
-                rows["group"] = cuts.groups(
-                    model.known_risks(covariates, [cuts.horizon], features=features).iloc[:, 0]
-                ).array
+                risk = model.known_risks(covariates, [cuts.horizon], features=features).iloc[:, 0]
+                rows["group"] = cuts.groups(risk).array
             for cause in model.causes:
                 risks = model.known_risks(covariates, horizons, features=features, cause=cause)
                 tables += [rows.assign(cause=cause, horizon=at, risk=risk.to_numpy()) for at, risk in risks.items()]

@@ -30,7 +30,8 @@ def signature_table(task: Task[Risk], predictor: Predictor, training: Training) 
     signature = task.analysis.signature
     dosages: list[str] = []
     annotations = []
-    for name, features in signature.by_assay(table["feature"].unique()).items() if signature else ():
+    by_assay = signature.by_assay(table["feature"].unique()) if signature else {}
+    for name, features in by_assay.items():
         assert signature
         assay = CleanAssay(task.stores[name], task.study.assays[name], training.sample.outcome.index)
         labels = [signature.prefix(name) + feature for feature in features]

@@ -35,6 +35,7 @@ from survcore.estimators.prediction.risk_groups import Grouping
 from survcore.estimators.prediction.training import Method, Training
 from survcore.estimators.sample import Sample
 from survcore.study.risk import Risk
+from survcore.study.samples import Samples
 from survcore.text import STR
 
 
@@ -68,6 +69,7 @@ class Learner:
         return {assay: candidate_rows(task.analysis, assay, task.stores, others) for assay in signature.assay}
 
     def train(self, rows: Positions) -> Trained:
+        """Learn everything from these rows alone: derived variables, cleaning, imputation and the models."""
         task = self.task
         study = self.task.study
         analysis = self.task.analysis
@@ -81,15 +83,7 @@ class Learner:
         references = self._references(ids)
         stores = _sized(task.stores, references, ids)
         assays = {name: CleanAssay(store, study.assays[name], ids) for name, store in stores.items()}
-        term_recipes = {}
-        covariates = sample.covariates.copy()
-        for term in analysis.covariates:
-            source, feature = study.split(term)
-            if source:
-                (term_recipes[term],) = learn_recipes(source, assays[source], [feature])
-                values = raw_values(stores[source], [feature], ids)[feature].to_numpy()
-                covariates[term] = term_recipes[term].apply(values, CleaningContext.of(stores[source], ids))
-
+        covariates, term_recipes = self._with_feature_terms(sample.covariates, ids, stores, assays)
         features, assay_of, removed = self._signature_features(assays)
         completed = self._completed(covariates, learned)
         trainings: dict[str, Training] = {}
@@ -106,11 +100,7 @@ class Learner:
                 trainings[name] = Training(method, recorded, design, candidates, assay_of)
         models = tuple(fitted for model in analysis.models for fitted in _models(trainings, model))
 
-        samples = study.samples
         endpoint = task.endpoint
-        variables = [*analysis.covariates, *analysis.strata]
-        factors = {name: each for name in sorted(samples.variables_behind(variables)) if (each := samples.factor(name))}
-        derive = {name: samples.derive[name] for name in sorted(samples.derived_behind(variables))}
         signature_recipes = tuple(self._signature_recipes(models, assays))
         chosen = {name: [each.feature for each in signature_recipes if each.assay == name] for name in assays}
         predictor = Predictor(
@@ -118,7 +108,7 @@ class Learner:
             origin=endpoint.origin,
             start=sample.outcome.first_entry or None,
             horizons=tuple(sorted(endpoint.horizons)),
-            samples=samples.model_copy(update={"factors": factors, "derive": derive}),
+            samples=self._settings_of_samples(),
             assays={name: study.measured_assays[name] for name in assays if name in study.measured_assays},
             term_recipes=term_recipes,
             signature_assays=tuple(self.candidates),
@@ -130,6 +120,29 @@ class Learner:
             models=models,
         )
         return Trained(predictor, trainings, removed)
+
+    def _with_feature_terms(
+        self, covariates: pd.DataFrame, ids: pd.Index, stores: Mapping[str, Store], assays: Mapping[str, CleanAssay]
+    ) -> tuple[pd.DataFrame, dict[str, Recipe]]:
+        """The covariates with each term that is a feature cleaned on these samples, and those terms' recipes."""
+        covariates = covariates.copy()
+        recipes = {}
+        for term in self.task.analysis.covariates:
+            source, feature = self.task.study.split(term)
+            if source:
+                (recipes[term],) = learn_recipes(source, assays[source], [feature])
+                values = raw_values(stores[source], [feature], ids)[feature].to_numpy()
+                covariates[term] = recipes[term].apply(values, CleaningContext.of(stores[source], ids))
+        return covariates, recipes
+
+    def _settings_of_samples(self) -> Samples:
+        """The study's `samples`, with only the factors and derived variables that the models rest on."""
+        samples = self.task.study.samples
+        variables = [*self.task.analysis.covariates, *self.task.analysis.strata]
+        declared = {name: samples.factor(name) for name in sorted(samples.variables_behind(variables))}
+        factors = {name: factor for name, factor in declared.items() if factor}
+        derive = {name: samples.derive[name] for name in sorted(samples.derived_behind(variables))}
+        return samples.model_copy(update={"factors": factors, "derive": derive})
 
     def _completed(self, covariates: pd.DataFrame, learned: Learned) -> list[pd.DataFrame]:
         """A training set's covariates in each imputation, which knows only that set's values and outcomes."""
@@ -194,7 +207,8 @@ class Learner:
         """For each fitted assay whose library sizes depend on other samples."""
         study = self.task.study
         references = {}
-        for name in filter(study.measured_assays.__contains__, study.fitted_assays_of(self.task.name)):
+        measured = [name for name in study.fitted_assays_of(self.task.name) if name in study.measured_assays]
+        for name in measured:
             store = self.task.stores[name]
             method = study.measured_assays[name].library_size
             if method != "total":
@@ -269,6 +283,7 @@ def _candidate_values(assay: CleanAssay, rows: Positions) -> tuple[Floats, Verdi
 
 
 def _sized(stores: Mapping[str, Store], references: Mapping[str, Reference], ids: pd.Index) -> dict[str, Store]:
+    """The stores, with the library sizes of these samples taken against the references."""
     sized = dict(stores)
     for name, store in stores.items():
         reference = references.get(store.origin_name if isinstance(store, ScoreStore) else name)

@@ -29,7 +29,9 @@ def fits_check(counts: pd.Series, tested: int) -> Check:
 
 
 def is_inflated(summary: pd.DataFrame) -> pd.Series:
-    return summary["inflation"] > np.maximum(1.1, 1 + 4 * INFLATION_SPREAD / np.sqrt(summary["tested"]))
+    """Whether λ is over 1.1, and more than four standard errors above 1."""
+    se = INFLATION_SPREAD / np.sqrt(summary["tested"])
+    return summary["inflation"] > np.maximum(1.1, 1 + 4 * se)
 
 
 def inflation_checks(summary: pd.DataFrame, cause: str) -> list[Check]:

@@ -86,6 +86,7 @@ class Recheck:
         return found
 
     def _bending(self) -> list:
+        """The covariates that are fitted as lines, though a curve is clearly better."""
         covariates = self.sample.covariates
         bending = []
         for name in confounding.straight_covariates(self.sample):
@@ -143,7 +144,10 @@ class Recheck:
         return any(not assay.store.genotypes for assay in self.task.feature_source.assays[:1])
 
     def _with_lowest(self, values: Floats) -> Floats | None:
-        """Gaps that follow the outcome make an association if they also follow the value, as below a limit."""
+        """The values with each feature's lowest in its gaps, where those follow the outcome; None if none do.
+
+        Such gaps make an association if they also follow the value, as below a limit of detection.
+        """
         gaps = np.isnan(values)
         gapped = np.flatnonzero(gaps.any(axis=0))
         if not (self._may_have_gaps and len(gapped)):
@@ -154,7 +158,10 @@ class Recheck:
 
 
 def _lost(before: Estimates, after: Estimates, tested: int) -> tuple[int, int, bool]:
-    """A hit holds if it keeps its direction, and Benjamini and Hochberg's q among all tests stays small."""
+    """The `hits`, `lost` and `is_confounding` of a `Loss`.
+
+    A hit holds if it keeps its direction, and Benjamini and Hochberg's q among all tests stays small.
+    """
     p = np.where(before.deviate * after.deviate > 0, two_sided(after.deviate), 1)
     lost = corrections(p)[0] * tested / len(p) >= FALSE_DISCOVERY_RATE
     explained = lost & confounding.moved(before.beta[0], before.se[0], after.beta[0], after.se[0])

@@ -23,8 +23,11 @@ def fit_levels(
     """A row for each kept column. `p_overall` tests all the levels of its variable at once."""
     values = block.values
     assert values is not None
-    several = (columns for columns in task.cohort.scanned_factors.values() if len(columns) > 1)
-    factors = list(filter(None, ([name for name in columns if name in values] for columns in several)))
+    factors = []  # the kept columns of each factor that has several
+    for columns in task.cohort.scanned_factors.values():
+        kept = [name for name in columns if name in values]
+        if len(columns) > 1 and kept:
+            factors.append(kept)
     alone = values.drop(columns=[column for columns in factors for column in columns])
     tables = [fitter(model, cause, 0)(replace(block, values=alone))]
     tables[0]["p_overall"] = tables[0]["p"]

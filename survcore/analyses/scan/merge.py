@@ -58,12 +58,13 @@ def run(task: Task[Scan]) -> dict[str, Content]:
 
 def rows_of(task: Task, fit: ModelAndCause, columns: Sequence[str] | None = None, table: str = "fits") -> Pieces:
     """The rows of one model and cause, in the order of the features."""
+    model, cause = fit
     for piece in task.pieces(table, columns and ["model", "cause", *columns]):
-        yield piece[(piece["model"] == fit[0]) & (piece["cause"] == fit[1])]
+        yield piece[(piece["model"] == model) & (piece["cause"] == cause)]
 
 
 def p_values(pieces: Iterable[pd.DataFrame]) -> tuple[np.ndarray, int]:
-    """Of every row, and how many of the fits are Firth's."""
+    """The p of every row, and how many of the fits are Firth's."""
     p = []
     firth = 0
     for rows in pieces:

@@ -96,7 +96,9 @@ def _incidence(curves: dict[str, Curve]) -> pd.DataFrame:
 def _with_cuts(table: pd.DataFrame, values: pd.Series, codes: np.ndarray, levels: list[str]) -> pd.DataFrame:
     """The levels' rows, with the cut-points of thirds, each halfway between two values."""
     ranges = values.groupby(codes).agg(["min", "max"]).set_axis(levels)
-    cuts = (ranges["max"] + ranges["min"].shift(-1)) / 2 * (1 if values.nunique() > len(THIRDS) else np.nan)
+    cuts = (ranges["max"] + ranges["min"].shift(-1)) / 2
+    if values.nunique() <= len(THIRDS):  # the levels are then the values themselves
+        cuts[:] = np.nan
     table = table[table["group"].isin(levels)]
     return table.assign(above=table["group"].map(cuts.shift()), up_to=table["group"].map(cuts))
 

@@ -64,7 +64,7 @@ def rows_at_risk(outcome: Outcome, sample: Sample, table: pd.DataFrame) -> pd.Da
 
 
 def imputation_count(missing_covariates: str, imputations: int | Sequence[pd.DataFrame]) -> int:
-    """By the library's keywords; 0 if gaps are refused."""
+    """The number of imputations that the library's keywords ask for; 0 if gaps are refused."""
     choose("missing_covariates", missing_covariates, ("refuse", "multiple"))
     if missing_covariates == "refuse":
         return 0
@@ -75,7 +75,7 @@ def imputation_count(missing_covariates: str, imputations: int | Sequence[pd.Dat
 
 
 def auxiliary_table(outcome: Outcome, auxiliary: Any) -> pd.DataFrame:
-    """Under names that no covariate has."""
+    """The auxiliary variables, under names that no covariate has."""
     return aligned(outcome, auxiliary, "auxiliary").rename(columns="auxiliary {}".format)
 
 
@@ -98,7 +98,7 @@ def imputed_covariates(
     seed: int,
     interactions: Pairs = (),
 ) -> ImputedSample | None:
-    """For the library's keywords; None if nothing is to be imputed. `imputations` may be the completed tables."""
+    """Impute as the library's keywords ask; None if there is no need. `imputations` may be the completed tables."""
     # Without gaps, as in a pipeline's complete cohort, the number of imputations does not matter.
     if missing_covariates == "multiple" and not sample.covariates.isna().to_numpy().any():
         return None

@@ -44,7 +44,8 @@ def outcome_predictors(sample: Sample, modifiers: pd.DataFrame | None = None) ->
         columns.append(outcome.entry)
     if sample.weights is not None:
         columns.append(np.log(sample.weights))
-    return np.column_stack([*columns, strata[:, None] == np.arange(1, 0 if fine else strata.max() + 1)])
+    indicated = np.arange(0) if fine else np.arange(1, strata.max() + 1)
+    return np.column_stack([*columns, strata[:, None] == indicated])
 
 
 def later_predictors(sample: Sample, outcomes: Iterable[Outcome], modifiers: pd.DataFrame | None = None) -> Floats:

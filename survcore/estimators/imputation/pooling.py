@@ -32,6 +32,7 @@ def pool(estimates: Floats, se: Floats | float, complete_freedom: Floats | float
     """With Barnard and Rubin's degrees of freedom, which never pass those of the complete data."""
     count = len(estimates)
     between = estimates.var(axis=0, ddof=1)
+    # T = W + (1 + 1/m) B, of which λ is the second term's share
     total = np.mean(np.broadcast_to(se, estimates.shape) ** 2, axis=0) + (1 + 1 / count) * between
     with np.errstate(invalid="ignore", divide="ignore"):
         share = np.maximum((1 + 1 / count) * between / total, _LEAST_SHARE)
@@ -58,12 +59,15 @@ def pool_wald(estimates: Floats, covariances: Floats, complete_freedom: float = 
     mean = estimates.mean(axis=0)
     inverse = np.linalg.inv(covariances.mean(axis=0))
     between = np.atleast_2d(np.cov(estimates, rowvar=False))
+    # With r the relative increase in variance: r = (1 + 1/m) tr(B W⁻¹) / k, and F = β′ W⁻¹ β / (k (1 + r))
     increase = max((1 + 1 / count) * np.trace(between @ inverse) / size, _LEAST_SHARE)
     statistic = float(mean @ inverse @ mean / (size * (1 + increase)))
     t = size * (count - 1)
-    large = (
-        4 + (t - 4) * (1 + (1 - 2 / t) / increase) ** 2 if t > 4 else t * (1 + 1 / size) * (1 + 1 / increase) ** 2 / 2
-    )
+    # The denominator's freedom if the complete data were infinite, and then what the observed data allow.
+    if t > 4:
+        large = 4 + (t - 4) * (1 + (1 - 2 / t) / increase) ** 2
+    else:
+        large = t * (1 + 1 / size) * (1 + 1 / increase) ** 2 / 2
     observed = complete_freedom * (1 - 2 / (complete_freedom + 3)) / (1 + increase)
     freedom = min(1 / (1 / large + 1 / observed), 1e9)
     return statistic, freedom, float(fdtrc(size, freedom, statistic))

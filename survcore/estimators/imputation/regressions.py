@@ -51,7 +51,7 @@ class LogisticFit:
 
     def __init__(self, columns: Floats, outcome: NDArray[np.bool_], beta: Floats) -> None:
         prior = np.full(len(beta), _PRIOR_PRECISION)
-        prior[0] /= 16
+        prior[0] /= 16  # the intercept's prior is four times as wide
         for _ in range(_MOST_STEPS):
             chance = expit(columns @ beta)
             weighted = columns * np.sqrt(chance * (1 - chance))[:, None]

@@ -53,7 +53,7 @@ class TableStack:
             self.table[column] = self[column].mean(axis=0)
 
     def worst_status(self) -> None:
-        """That of the first imputation that was not fitted plainly."""
+        """Give each row the first of its imputations' statuses that is not `ok`."""
         for other in self._tables[1:]:
             self.table["status"] = self.table["status"].mask(self.table["status"] == "ok", other["status"])
 
@@ -75,7 +75,7 @@ class TableStack:
             return 2 * scipy.special.stdtr(pooled.freedom, -np.abs(centre / pooled.se))
 
     def ratios(self, prefix: str = "") -> None:
-        """`beta`, `se`, `hr`, its interval, and any `p_wald`."""
+        """Pool `beta`, `se`, `hr`, its interval, and any `p_wald`."""
         beta, se, hr, low, high = (prefix + name for name in ("beta", "se", "hr", "ci_low", "ci_high"))
         self.estimate(beta, se)
         with np.errstate(all="ignore"):
@@ -128,7 +128,7 @@ def pooled_concordance(rows: Sequence[dict[str, float]]) -> dict[str, float]:
 
 
 def pooled_curves(tables: Sequence[pd.DataFrame]) -> pd.DataFrame:
-    """Of `adjusted_curves`, with their `model`."""
+    """Pool each imputation's curves from `adjusted_curves`, which must have a column `model`."""
     stack = TableStack(tables, ["model", "group", "cause", "time"])
     stack.estimate("cif")
     stack.interval("cif", RISK)
@@ -137,7 +137,7 @@ def pooled_curves(tables: Sequence[pd.DataFrame]) -> pd.DataFrame:
 
 
 def pooled_contrasts(tables: Sequence[pd.DataFrame]) -> pd.DataFrame:
-    """Of `adjusted_curves`, with their `model`."""
+    """As `pooled_curves`, for their contrasts."""
     parts = []
     for scale, measures in (LOG, ["risk_ratio", "time_lost"]), (LINEAR, ["risk_difference", "time_lost_difference"]):
         stack = TableStack([each[each["measure"].isin(measures)] for each in tables], _CONTRAST_KEYS)

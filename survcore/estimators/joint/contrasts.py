@@ -75,7 +75,9 @@ class _SubjectSide:
         mean, covariance = Posterior(self._block, theta, (NODES, NODES)).random_effects()
         scaled = theta[: model.fixed] @ self._fixed + mean[0] @ self._random
         spread = np.einsum("lat,ab,mbt->lmt", self._random, covariance[0], self._random)
-        return model.spread * scaled + model.centre * np.array([times**0, 0 * times, times]), model.spread**2 * spread
+        # The value, slope and area of the constant 1, by which the marker's centre comes back.
+        of_constant = np.array([np.ones_like(times), np.zeros_like(times), times])
+        return model.spread * scaled + model.centre * of_constant, model.spread**2 * spread
 
 
 def typical(fit: Estimation, deviations: float) -> Stated:
@@ -84,9 +86,8 @@ def typical(fit: Estimation, deviations: float) -> Stated:
     ends = np.array([subjects.entry.min(), np.quantile(subjects.exit[subjects.exit > 0], 0.75)])
     fixed, random = model.link_design("value", subjects, np.tile(ends, (len(subjects), 1)))
     spread = np.hypot(*factor(fit.theta, model.fixed).T @ random[:, 0])
-    values = model.centre + model.spread * (
-        fit.theta[: model.fixed] @ np.average(fixed, 1, subjects.weight) + deviations * spread
-    )
+    mean = fit.theta[: model.fixed] @ np.average(fixed, axis=1, weights=subjects.weight)
+    values = model.centre + model.spread * (mean + deviations * spread)
     slope = (values[1] - values[0]) / (ends[1] - ends[0])
     return Stated(float(values[0] - slope * ends[0]), float(slope))
 
@@ -120,7 +121,8 @@ def contrast(
     squared = (np.outer(alpha, alpha) + covariance[np.ix_(hazard.alpha, hazard.alpha)]) / spread**2
     variance = delta_variance(lambda theta: marker_share(theta) + theta[hazard.gamma] @ gap, fit.theta, covariance)
     variance += np.einsum("lm,lmt->t", squared, (own_a + own_b)[np.ix_(used, used)])
-    shares = marker_share(fit.theta), fit.theta[hazard.gamma] @ gap
+    by_marker = marker_share(fit.theta)
+    by_covariates = fit.theta[hazard.gamma] @ gap
     columns: dict[str, Any] = {"cause": fit.setting.outcome.causes[hazard.code - 1], "time": times}
     columns |= {"numerator": a.label, "denominator": b.label}
     for index in sorted({0, *used}):
@@ -129,11 +131,11 @@ def contrast(
     columns |= {f"alpha_{link}": value for link, value in zip(fit.model.links, estimates, strict=True)}
     with np.errstate(over="ignore"):
         columns |= {
-            "marker_hr": np.exp(shares[0]),
-            "covariate_hr": np.exp(shares[1]),
+            "marker_hr": np.exp(by_marker),
+            "covariate_hr": np.exp(by_covariates),
             "covariates_equal": not differing,
         }
-    columns |= ratio_columns(shares[0] + shares[1], np.sqrt(variance), np.array(freedom(fit, hazard.alpha)))
+    columns |= ratio_columns(by_marker + by_covariates, np.sqrt(variance), np.array(freedom(fit, hazard.alpha)))
     columns |= {"extrapolated": times > min(a.exit, b.exit)}
     return pd.DataFrame(columns), differing
 

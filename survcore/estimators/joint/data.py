@@ -131,19 +131,22 @@ class JointData:
         tables = (trajectory.adjust, trajectory.by_time)
         frames = [sample.covariates, *(self._aligned(table, "The trajectory's covariates") for table in tables)]
         self.frames = dict(zip(ROLES, frames, strict=True))
-        self.scaled = {r: ScaledDesign.of(f, sample.strata if r == "hazard" else None) for r, f in self.frames.items()}
+        self.scaled = {
+            role: ScaledDesign.of(frame, sample.strata if role == "hazard" else None)
+            for role, frame in self.frames.items()
+        }
         self.stratum_labels = self._aligned(strata, "strata")
         n = len(outcome)
         entry = np.zeros(n) if outcome.entry is None else outcome.entry
         self.subjects = Subjects(
-            np.arange(n),
-            entry,
-            entry,
-            outcome.time,
-            outcome.codes,
-            np.zeros(n, np.int64) if sample.strata is None else sample.strata,
-            np.ones(n) if sample.weights is None else sample.weights,
-            *(self.scaled[role].matrix(self.frames[role]) for role in ROLES),
+            position=np.arange(n),
+            joined=entry,
+            entry=entry,
+            exit=outcome.time,
+            code=outcome.codes,
+            stratum=np.zeros(n, np.int64) if sample.strata is None else sample.strata,
+            weight=np.ones(n) if sample.weights is None else sample.weights,
+            **{role: self.scaled[role].matrix(self.frames[role]) for role in ROLES},
         )
         subject, when = whose_and_when(outcome.index, visits, id, time)
         if len(visits) and (subject < 0).all():

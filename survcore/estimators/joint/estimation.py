@@ -149,6 +149,7 @@ class Estimation:
         return list(self.model.blocks(self.subjects, self.marker, from_entry=True)) if delayed else self.blocks
 
     def _choose(self) -> tuple[str, _Attempt]:
+        """The random effects that were asked for, or else the richest that the data bear, with their fit."""
         p = self.model.fixed
         links = self.model.links
         asked = self.setting.trajectory.random
@@ -157,8 +158,10 @@ class Estimation:
         held = {name: np.isin(np.arange(self.model.size), places) for name, places in effects.items()}
         mixed = cache(lambda name: mixed_model(self.model, self.blocks, self.estimable & ~held[name]))
         # A random effect that the marker does not show would act as a frailty, with an α of any size.
-        if _gain(mixed(asked), mixed("none")) < _SHOWN:
-            raise self._hidden("constant", "The subjects differ by no more than the noise of measurement can explain.")
+        if _likelihood_ratio(mixed(asked), mixed("none")) < _SHOWN:
+            raise self._no_estimate(
+                "constant", "The subjects differ by no more than the noise of measurement can explain."
+            )
         if "slope" in links:
             index = links.index("slope")
             of_slope = [hazard.alpha[index] for hazard in self.model.hazards.values() if len(hazard.alpha)]
@@ -168,14 +171,17 @@ class Estimation:
         if asked == "slope":
             status = "constant"
             why = "The slopes' variance is zero"
-            if "slope" in links and _gain(mixed("slope"), mixed("intercept")) < _SHOWN:
+            if "slope" in links and _likelihood_ratio(mixed("slope"), mixed("intercept")) < _SHOWN:
                 why = "The slopes differ by no more than noise can explain"
             elif attempt("slope").failure:
                 status = "not_converged"
                 why = f"The model with a random slope {attempt('slope').failure}"
             elif not _at_zero(attempt("slope").joint, p + 2):
                 return "slope", attempt("slope")
-            elif attempt("intercept").failure or _gain(attempt("slope").joint, attempt("intercept").joint) > Z_95**2:
+            elif (
+                attempt("intercept").failure
+                or _likelihood_ratio(attempt("slope").joint, attempt("intercept").joint) > Z_95**2
+            ):
                 failure = attempt("correlated").failure
                 if not failure:
                     self.notes.append("Intercept and slope are perfectly correlated, so one random effect moves both.")
@@ -183,17 +189,17 @@ class Estimation:
                 status = "not_converged"
                 why = f"The model with a random slope {failure}"
             if links == ("slope",):
-                raise self._hidden(status, f"{why}, so slopes cannot be compared.")
-            if _gain(mixed("intercept"), mixed("none")) < _SHOWN:
-                raise self._hidden(status, f"{why}, and the levels differ by no more than noise can explain.")
+                raise self._no_estimate(status, f"{why}, so slopes cannot be compared.")
+            if _likelihood_ratio(mixed("intercept"), mixed("none")) < _SHOWN:
+                raise self._no_estimate(status, f"{why}, and the levels differ by no more than noise can explain.")
             self.notes.append(f"{why}, so only the intercept is random.")
         failure = attempt("intercept").failure
         if failure:
             raise NoEstimate("not_converged", f"The model {failure}.")
         return "intercept", attempt("intercept")
 
-    def _hidden(self, status: str, reason: str) -> NoEstimate:
-        """Where outliers make up the noise, the mixed model's verdict says nothing about the subjects."""
+    def _no_estimate(self, status: str, reason: str) -> NoEstimate:
+        """The error with this reason, unless outliers make up the noise: then it says nothing about the subjects."""
         deviates = (self.marker.value - self.model.centre) / self.model.spread
         if np.mean(deviates**4) < _HEAVY_TAILS:
             return NoEstimate(status, reason)
@@ -220,6 +226,7 @@ class Estimation:
         return bool(identified and mixed.covariance[p + 3, p + 3] < UNBOUNDED**2)
 
     def _runaway(self, theta: Floats) -> bool:
+        """Whether α is so large that the random effects alone decide who has an event."""
         exposures = (exposure for block in self._at_risk for exposure in block.exposures if exposure.event.any())
         spreads = (np.hypot(*predictor(each, theta).loading[:, each.event > 0, -1]).mean() for each in exposures)
         return not max(spreads) < _RUNAWAY
@@ -274,5 +281,5 @@ def _at_zero(maximum: Maximum, place: int) -> bool:
     return abs(maximum.point.theta[place]) < _AT_ZERO * np.sqrt(maximum.covariance[place, place])
 
 
-def _gain(larger: Maximum, smaller: Maximum) -> float:
+def _likelihood_ratio(larger: Maximum, smaller: Maximum) -> float:
     return 2 * (larger.point.loglik - smaller.point.loglik)

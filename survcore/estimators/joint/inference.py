@@ -9,9 +9,8 @@ from survcore.estimators.joint.model import JointDesign
 from survcore.estimators.joint.newton import climb_on, grids, inverse
 from survcore.estimators.product_limit import Ticks, product_limit
 
-# Wald deviates: the quadratic is a good start; the tests differ by less than their error.
-_NEAR = 3.0
-_SMALL = 0.1
+_NEAR = 3.0  # a Wald deviate under which the quadratic approximation is a good start for the model without α
+_SMALL = 0.1  # and one under which the Wald and likelihood ratio tests differ by less than their error
 _TOLERANCE = 1e-3
 _TRANSFORM_POINTS = 9
 
@@ -39,7 +38,8 @@ def freedom(fit: Estimation, places: Codes | int) -> float:
         return np.inf
     places = np.ravel(places)[fit.free[np.ravel(places)]]
     influence = _cluster_scores(fit, fit.maximum.point) @ fit.maximum.covariance[:, places]
-    return float(3 / ((influence / np.linalg.norm(influence, axis=0)) ** 4).sum(axis=0).max(initial=3 / len(influence)))
+    fourth_powers = ((influence / np.linalg.norm(influence, axis=0)) ** 4).sum(axis=0)
+    return float(3 / fourth_powers.max(initial=3 / len(influence)))
 
 
 def _cluster_scores(fit: Estimation, point: LikelihoodPoint) -> Floats:

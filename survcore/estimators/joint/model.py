@@ -123,7 +123,8 @@ class JointDesign:
         n = len(subjects)
         products = np.empty((n, len(design), len(design)))
         for i, j in zip(*np.triu_indices(len(design)), strict=True):
-            products[:, i, j] = products[:, j, i] = np.bincount(marker.subject, design[i] * design[j], n)
+            products[:, i, j] = np.bincount(marker.subject, design[i] * design[j], n)
+            products[:, j, i] = products[:, i, j]
         count = np.bincount(marker.subject, minlength=n).astype(float)
         order = np.argsort(subjects.exit, kind="stable")
         for stratum in np.unique(subjects.stratum):
@@ -141,7 +142,9 @@ class JointDesign:
                 )
 
     def likelihood_blocks(self, subjects: Subjects, marker: Measurements) -> list[SampleBlock]:
-        """The wait for a first value holds no hazard. Conditioning on it as on entry is a little more exact, but the
+        """The subjects' blocks, and then, with negative weights, those for the chance of lasting until a late entry.
+
+        The wait for a first value holds no hazard. Conditioning on it as on entry is a little more exact, but the
         selection that it implies can mimic a skewed marker, and α then has no finite estimate.
         """
         late = np.flatnonzero(subjects.joined > self.begin)
@@ -196,6 +199,7 @@ class JointDesign:
 
 
 def _independent(columns: Floats) -> NDArray[np.bool_]:
+    """Which columns are no combination of those before them, by elimination on their cross-products."""
     rest = columns.T @ columns
     sizes = rest.diagonal().copy()
     kept = np.zeros(len(rest), bool)

@@ -78,10 +78,17 @@ def new_subjects(
         raise InputError(f"The covariates lack sample {visits[setting.id].iloc[subject.argmin()]!r}. Index them by ID.")
     values = marker_values(visits, fit.name)
     n = len(covariates)
-    matrices = (setting.scaled[role].matrix(covariates) for role in ROLES)
-    codes = np.zeros(n, np.int64)
-    zeros = np.zeros(n)
-    subjects = Subjects(np.arange(n), zeros, zeros, zeros, codes, _strata(fit, covariates), np.ones(n), *matrices)
+    stratum = _strata(fit, covariates)
+    subjects = Subjects(
+        position=np.arange(n),
+        joined=np.zeros(n),
+        entry=np.zeros(n),
+        exit=np.zeros(n),
+        code=np.zeros(n, np.int64),
+        stratum=stratum,
+        weight=np.ones(n),
+        **{role: setting.scaled[role].matrix(covariates) for role in ROLES},
+    )
     return covariates.index, subjects, Measurements(subject, when, values).take(~np.isnan(values))
 
 

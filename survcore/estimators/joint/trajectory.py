@@ -36,6 +36,7 @@ class TimeBasis:
 
 
 def _straight_outside(spline: CubicSpline, margin: float) -> PPoly:
+    """The spline with a straight piece added at either end. A piece's coefficients are of t³, t², t and 1."""
     low, high = spline.x[[0, -1]]
     ends = np.zeros((2, 4, 1, spline.c.shape[2]))
     ends[:, 2, 0] = spline([low, high], 1)

@@ -12,10 +12,9 @@ from survcore.estimators.product_limit import product_limit
 
 def numbered_transitions(course: Course) -> tuple[NDArray[np.int64], NDArray[np.int64]]:
     """The number of the state that each transition leaves, and of the one that it enters."""
-    source, target = (
-        np.array(list(map(course.states.index, names))) for names in zip(*course.transitions, strict=True)
-    )
-    return source, target
+    source = [course.states.index(state) for state, _ in course.transitions]
+    target = [course.states.index(state) for _, state in course.transitions]
+    return np.array(source), np.array(target)
 
 
 class MarkovChain:

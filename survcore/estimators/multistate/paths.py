@@ -59,8 +59,9 @@ def follow(
         here = ~np.isnan(arrival)
         time, destination = leave(state, here)
         time = np.maximum(time, arrival)  # a last assessment may be older than the arrival
-        for following in filter(arrivals.__contains__, transitions[state]):
-            arrivals[following] = np.where(here & (destination == following), time, arrivals[following])
+        for following in transitions[state]:
+            if following in arrivals:  # a final state has no stay
+                arrivals[following] = np.where(here & (destination == following), time, arrivals[following])
         columns = {"subject": np.arange(size), "from": state, "to": destination, "arrival": arrival, "time": time}
         stays.append(pd.DataFrame(columns)[here])
     return pd.concat(stays).sort_values("subject", kind="stable", ignore_index=True)

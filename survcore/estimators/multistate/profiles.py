@@ -87,7 +87,9 @@ class Profile:
         passed = np.searchsorted(self.times, self.course.through(times), "right")
         probability = self.chain.probabilities[:, passed]
         se = np.column_stack([self._errors(np.arange(count + 1) == count) for count in passed])
-        probability[:, times > just_after(self.end)] = se[:, times > just_after(self.end)] = np.nan
+        past_follow_up = times > just_after(self.end)
+        probability[:, past_follow_up] = np.nan
+        se[:, past_follow_up] = np.nan
         low, high = intervals(probability, se)
         columns = {"probability": probability, "se": se, "ci_low": low, "ci_high": high}
         keys = {"state": np.repeat(np.array(self.course.states, object), len(times)), "time": np.tile(times, len(low))}

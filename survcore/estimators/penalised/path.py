@@ -104,11 +104,13 @@ class PenaltyPath:
         self.likelihood = Likelihood(sets)
         self.working: Rows = np.zeros(0, np.intp)
         self.columns = np.ascontiguousarray((null.columns @ self.basis).T)
-        self.beta, self.velocity = np.zeros((2, self.free))
+        self.beta = np.zeros(self.free)  # of the `free` unpenalised columns, and then of the `working` features
+        self.velocity = np.zeros(self.free)  # its change as the log of the penalty falls
         self.information: Singles | None = None
         self._move_to(self.beta)
         self.pull = self._screen()
-        self.penalty = self.largest = float(self.pull.max(initial=0)) / alpha * (1 + TOLERANCE)
+        self.largest = float(self.pull.max(initial=0)) / alpha * (1 + TOLERANCE)  # the penalty that chooses nothing
+        self.penalty = self.largest
 
     def solve(self, penalty: float) -> Solution | None:
         """The solution at a penalty somewhat below the last; None if the iteration fails."""
@@ -116,9 +118,11 @@ class PenaltyPath:
             lasso = self.alpha * penalty
             fall = np.log(self.penalty / penalty)
             before = self.beta
+            # Features that are near the threshold already may well pass it at the new penalty.
             likely = self.pull > lasso * (1 - 0.7 * min(fall, 0.2))
             guess = before + fall * self.velocity
-            guess[self.free :] *= guess[self.free :] * before[self.free :] > 0
+            keeps_sign = guess[self.free :] * before[self.free :] > 0
+            guess[self.free :] *= keeps_sign
             keep = np.append(np.ones(self.free, bool), likely[self.working] | (before[self.free :] != 0))
             self.working = self.working[keep[self.free :]]
             self.columns = self.columns[keep]
@@ -156,6 +160,7 @@ class PenaltyPath:
         return -self.loglik / self.size
 
     def _screen(self) -> Floats:
+        """Each feature's pull, |score| / factor. It enters the model where that exceeds the lasso penalty."""
         residual = np.zeros(self.features.values.shape[1], np.float32)
         residual[self.rows] = self.residual
         return np.abs(self.features.single @ residual) / self.factors
@@ -174,6 +179,7 @@ class PenaltyPath:
         for _ in range(_MOST_STEPS):
             score = self.columns @ self.residual
             slope = score - ridge * self.beta
+            # At the solution, slope = lasso x sign(beta), or |slope| <= lasso where beta is 0.
             errors = np.where(self.beta == 0, np.abs(slope) - lasso, np.abs(slope - lasso * np.sign(self.beta)))
             error = errors.max(initial=0)
             if error < tolerance:

@@ -121,8 +121,10 @@ def tune(problem: Problem, folds: int, seed: int, most: int | None = None) -> tu
 
 
 def _is_past_best(scores: list[float]) -> bool:
-    falling = len(scores) > np.argmax(scores) + PATIENCE and scores[-1] < max(scores) - CLEARLY_WORSE
-    return bool(falling or max(scores) < max(scores[:-LONGEST_PLATEAU], default=-np.inf) + NEGLIGIBLE)
+    best = max(scores)
+    is_falling = len(scores) > np.argmax(scores) + PATIENCE and scores[-1] < best - CLEARLY_WORSE
+    best_long_ago = max(scores[:-LONGEST_PLATEAU], default=-np.inf)
+    return bool(is_falling or best < best_long_ago + NEGLIGIBLE)
 
 
 def tune_by_assay(

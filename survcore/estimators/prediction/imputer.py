@@ -35,9 +35,8 @@ class Imputable:
             raise InputError(f"The covariates lack {self.term.variable!r}, which the model uses.")
         seen = frame[self.term.variable].notna().to_numpy()
         columns = np.full((len(frame), len(self.term.names)), np.nan)
-        if self.term.levels and isinstance(
-            self.term.levels[0], float
-        ):  # a new sample's number may be neither of the two
+        is_two_numbers = self.term.levels and isinstance(self.term.levels[0], float)
+        if is_two_numbers:  # a new sample's number may be neither of the two
             low, high = np.array(self.term.levels, float)
             columns[seen] = (Term(self.term.variable).columns(frame[seen]) - low) / (high - low)
         else:
@@ -63,9 +62,9 @@ class Imputer:
     def __post_init__(self) -> None:
         width = sum(len(each.term.names) for each in self.variables)
         numbers = [each for each in self.variables if each.term.levels is None]
-        if {len(self.mean), len(self.covariance), *map(len, self.covariance)} != {width} or any(
-            (len(each.noise), len(each.limits)) != (DRAWS, 2) for each in numbers
-        ):
+        lengths = {len(self.mean), len(self.covariance), *map(len, self.covariance)}
+        numbers_are_whole = all(len(each.noise) == DRAWS and len(each.limits) == 2 for each in numbers)
+        if lengths != {width} or not numbers_are_whole:
             raise InputError("the imputer's means and covariances do not fit its variables")
 
     @classmethod
@@ -113,9 +112,8 @@ class Imputer:
                 cross = covariance[np.ix_(used, places)]
                 slopes = np.linalg.solve(covariance[np.ix_(used, used)], cross)
                 variance = covariance[places, places] - (cross * slopes).sum(axis=0)
-                values[own], columns = each.drawn(
-                    mean[places] + matrix[np.ix_(own, used)] @ slopes, variance, ranks[own]
-                )
+                expected = mean[places] + matrix[np.ix_(own, used)] @ slopes
+                values[own], columns = each.drawn(expected, variance, ranks[own])
                 matrix[np.ix_(own, places)] = columns - mean[places]
             frame[each.term.variable] = pd.Series(values, frame.index).infer_objects()
         return frame
@@ -123,12 +121,9 @@ class Imputer:
 
 def _term(values: pd.Series) -> Term:
     term = Term.of(values)
-    levels = (
-        tuple(np.unique(values).astype(float).tolist())
-        if term.levels is None and values.nunique() == 2
-        else term.levels
-    )
-    return Term(term.variable, levels)
+    if term.levels is None and values.nunique() == 2:
+        return Term(term.variable, tuple(np.unique(values).astype(float).tolist()))
+    return Term(term.variable, term.levels)
 
 
 def _places(variables: Sequence[Imputable]) -> list[np.ndarray]:

@@ -47,10 +47,10 @@ def risk_errors(fits: Sequence[Fit], horizon: float) -> Floats:
             slopes = _slopes(hazards, cause)
             parts = []
             for number, x in enumerate(columns):
-                parts.append(x[rows] * (slopes * hazards)[..., number].sum(axis=1, keepdims=True))
-                parts.append(
-                    (own * (slopes[..., number] * relative[number, rows, None])[:, None]).reshape(len(rows), -1)
-                )
+                by_coefficient = x[rows] * (slopes * hazards)[..., number].sum(axis=1, keepdims=True)
+                by_step = slopes[..., number] * relative[number, rows, None]
+                by_rise = (own * by_step[:, None]).reshape(len(rows), -1)  # 0 in the other strata's cells
+                parts += [by_coefficient, by_rise]
             gradient = np.hstack(parts)
             variances[cause, rows] = ((gradient @ covariance) * gradient).sum(axis=1)
     return np.sqrt(variances.clip(0))
@@ -68,7 +68,11 @@ def _covariance(fits: Sequence[Fit], member: np.ndarray) -> Floats:
 
 
 def _slopes(hazards: Floats, cause: int) -> Floats:
-    """The derivative of a cause's risk in each of `hazards`, which are samples x steps x causes."""
+    """The derivative of a cause's risk in each of `hazards`, which are samples x steps x causes.
+
+    The risk is Σ S h_k φ(H) over the steps, for S the survival to a step, H its total hazard and φ = (1 - exp(-H)) / H.
+    Any hazard lowers its own step's φ (φ′ is `bend`) and all later gains. The cause's own also adds S φ.
+    """
     total = hazards.sum(axis=2)
     free = np.exp(total - total.cumsum(axis=1))
     mean_free = exprel(-total)

@@ -51,5 +51,6 @@ class Grouping:
         risks = risks[known].round(_DECIMALS)
         cuts = np.quantile(risks, self.shares, method="inverted_cdf", weights=own)
         # Where many share the highest risk, as with a score of few categories, a cut there would part nobody.
-        cuts = cuts.clip(max=np.unique(risks)[-2:][0])
+        two_highest = np.unique(risks)[-2:]
+        cuts = cuts.clip(max=two_highest.min())
         return CutPoints(float(self.horizon), tuple(cuts.tolist()))

@@ -187,15 +187,15 @@ class Training:
             beta = solution.clinical + fit.risk_beta - fit.beta
             predictor = problem.predictor(replace(solution, clinical=beta))
             chosen = solution.features
-            numbers = np.array([solution.beta / scaled.scale[chosen], scaled.centre[chosen], scaled.scale[chosen]]).T
-            named = zip(names[chosen].tolist(), numbers.tolist(), strict=True)
-            signature = [Weight(name, *values) for name, values in named]
+            for name, feature, per_sd in zip(names[chosen].tolist(), chosen, solution.beta, strict=True):
+                sd = float(scaled.scale[feature])
+                signature.append(Weight(name, beta=float(per_sd) / sd, mean=float(scaled.centre[feature]), sd=sd))
         sets = sample.risk_sets(fit.cause, fit.model, fit.ties)
         rows = sets.order[sets.event_row]
         beta, centre, jumps = self._hazard(fit, Likelihood(sets), sets.order, self._in_full(fit, beta), predictor)
         baseline = pd.Series(jumps).groupby([self._stratum[rows], sample.outcome.time[rows]]).sum().reset_index()
-        parts = (tuple(values.tolist()) for _, values in baseline.items())
-        return CauseModel(fit.cause, float(-centre), tuple(beta.tolist()), tuple(signature), *parts)
+        strata, times, sizes = (tuple(values.tolist()) for _, values in baseline.items())
+        return CauseModel(fit.cause, float(-centre), tuple(beta.tolist()), tuple(signature), strata, times, sizes)
 
     def _in_full(self, fit: AnyFit, beta: Floats) -> Floats:
         """A fit's coefficients, with 0 for each of the design's that it lacks."""

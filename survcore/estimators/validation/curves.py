@@ -66,12 +66,13 @@ class Curves:
         )
         if ipcw.shape[0] == 1:
             return table
-        group = np.repeat(table.index, table["n"])[np.argsort(np.argsort(self.risk))]
-        rows = {
-            number: (ipcw.mean(members & ipcw.case) / ipcw.mean(members)).row(sample.cluster)
-            for number in table.index
-            if ipcw.mass[members := group == number].any()
-        }
+        rank = np.argsort(np.argsort(self.risk))
+        group = np.repeat(table.index, table["n"])[rank]
+        rows = {}
+        for number in table.index:
+            members = group == number
+            if ipcw.mass[members].any():
+                rows[number] = (ipcw.mean(members & ipcw.case) / ipcw.mean(members)).row(sample.cluster)
         found = pd.DataFrame.from_dict(rows, orient="index").reindex(table.index)
         low, high = cloglog_interval(found["estimate"].to_numpy(), found["se"].to_numpy())
         note = np.where(np.isnan(low), "Nobody's status at the horizon is known.", "")
@@ -82,9 +83,11 @@ class Curves:
         predictor = cloglog(self.risk)
         low, high = np.quantile(self.risk, [0.01, 0.99])
         grid = np.linspace(low, high, CURVE_POINTS)
-        for count in range(int(np.clip(2 + self.events // EVENTS_PER_KNOT, 3, 5)), 1, -1):
+        most_knots = int(np.clip(2 + self.events // EVENTS_PER_KNOT, 3, 5))
+        for count in range(most_knots, 1, -1):
             knots = np.unique(np.quantile(predictor, np.linspace(0.05, 0.95, count)))
-            if len(knots) > 1 and (fit := self._recalibration.fit(predictor, _spline(predictor, knots))):
+            fit = self._recalibration.fit(predictor, _spline(predictor, knots)) if len(knots) > 1 else None
+            if fit:
                 parts = np.array([by_cluster(estimate.influence, self.sample.cluster) for estimate in fit])
                 basis = _spline(cloglog(grid), knots)
                 centre = cloglog(grid) + np.array([estimate.value for estimate in fit]) @ basis
@@ -108,6 +111,7 @@ class Curves:
         return table.rename(columns={"estimate": "net_benefit"}).assign(treat_all=(observed - cuts) / (1 - cuts))
 
     def _net_benefit(self, threshold: float) -> Estimate:
+        """The mean of treated x (case - t) / (1 - t). Where it can, it takes the incidence among the treated alone."""
         ipcw = self.ipcw
         treated = self.risk > threshold
         if treated.any() and not ipcw.delayed and ipcw.shape[0] == 1:

@@ -20,6 +20,7 @@ def grouped_for_validation(sample: Sample, risks: pd.DataFrame, horizon: float) 
     if sample.censored_by is not None or found.codes is None:
         return sample.within(found), everyone
     whole = Curve(sample.outcome, sample.weights)
+    # The chance that someone who is event-free at the horizon is still under observation then.
     observed = whole.at_risk(np.array([horizon]))[0] / max(_event_free(whole, horizon) * len(everyone), 1e-300)
     events = sample.outcome.time[(sample.outcome.codes > 0) & (sample.outcome.time <= horizon)]
 

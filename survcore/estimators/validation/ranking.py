@@ -45,6 +45,7 @@ def auc_pairs(ipcw: InverseWeights, rank: Integers, block: Integers) -> list[Flo
     place = np.unique(block * (rank.max() + 1) + rank, return_inverse=True)[1]
 
     def below(weights: Floats) -> Floats:
+        """For each sample: the weight ranked lower in its block, with half of any tie, and the block's whole weight."""
         at_place = np.bincount(place, weights)
         in_block = np.bincount(block, weights)
         lower = (at_place.cumsum() - at_place / 2)[place] - (in_block.cumsum() - in_block)[block]

@@ -42,13 +42,17 @@ class Recalibration:
                 influences = parts if self.jackknife else map(self.ipcw.influence, parts)
                 return [Estimate(value, part) for value, part in zip(beta + step, influences, strict=True)]
             step /= max(1, np.abs(step).max())
-            while (trial := self._at(offset + (beta + step) @ columns, columns))[0] > loss * (1 + 1e-13):
+            worst_allowed = loss * (1 + 1e-13)
+            while True:
+                loss, residual, slopes, information = self._at(offset + (beta + step) @ columns, columns)
+                if not loss > worst_allowed:
+                    break
                 step /= 2
             beta = beta + step
-            (loss, residual, slopes, information) = trial
         return None
 
     def _at(self, predictor: Floats, columns: Floats) -> tuple[float, Floats, Floats, Floats]:
+        """The weighted sum of squares, the residuals, the fitted risks' derivatives, and Gauss-Newton's information."""
         hazard = np.exp(np.minimum(predictor, 30))
         free = np.exp(-hazard)
         residual = self.response - 1 + free

@@ -187,7 +187,8 @@ class Validation(Curves):
         """metric, estimate, se, ci_low, ci_high. The interval of `oe_ratio` is symmetric in its logarithm."""
         table = _table(self.sample, self.estimates, self._stabilities)
         value, se, low, high = table[["estimate", "se", "ci_low", "ci_high"]].to_numpy(copy=True).T
-        low[0], high[0] = value[0] * np.exp(np.array([-1, 1]) * Z_95 * se[0] / value[0])
+        ratio = list(self.estimates).index("oe_ratio")
+        low[ratio], high[ratio] = value[ratio] * np.exp(np.array([-1, 1]) * Z_95 * se[ratio] / value[ratio])
         limits = np.array([RANGES[metric] for metric in self.estimates]).T
         return table.assign(ci_low=low.clip(*limits), ci_high=high.clip(*limits))
 

@@ -36,9 +36,10 @@ def describe(results: Results) -> Section:
         parts.append(ratios_part(results))
     if analysis.profiles:
         parts.append(profiles_part(results))
-    associated = (
-        f", and how {'are' if len(terms) > 1 else 'is'} {listed(terms, 6)} associated with each move" if terms else ""
-    )
+    associated = ""
+    if terms:
+        verb = "are" if len(terms) > 1 else "is"
+        associated = f", and how {verb} {listed(terms, 6)} associated with each move"
     return Section(
         question=f"How do samples move through {listed(states[1:])}{associated}?",
         estimand="The probability of each state over time"
@@ -55,11 +56,9 @@ def answers(results: Results) -> dict[str, tuple[str, str]]:
     """The ratios are adjusted for each other, if there are any."""
     if results.table("coefficients").empty:
         return dict.fromkeys(("15", "16", "17"), NOTHING)
-    return (
-        {"15": ("incidence", "the unadjusted ratios")}
-        if len(results.analysis.terms) > 1
-        else dict.fromkeys(("16", "17"), NOTHING)
-    )
+    if len(results.analysis.terms) > 1:
+        return {"15": ("incidence", "the unadjusted ratios")}
+    return dict.fromkeys(("16", "17"), NOTHING)
 
 
 def _counts(results: Results) -> str:
