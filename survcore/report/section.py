@@ -76,6 +76,12 @@ class Results:
         return self.table("variables").query("varies")["variable"].unique().tolist()
 
     @property
+    def onsets(self) -> dict[str, str]:
+        """Those of `varying` that are onsets, each with the name that the study file gives it."""
+        names = read_table(self.path("variables")).query("varies")["variable"].unique()
+        return {self.words.term(name): name for name in names if self.study.samples.onset(name)}
+
+    @property
     def endpoint(self) -> Endpoint:
         return self.words.settings(self.study.endpoints[self.study.analyses[self.name].endpoint])
 

@@ -6,7 +6,7 @@ from survcore.report.section import Results
 
 def _split(results: Results) -> tuple[list[str], list[str]]:
     """The onsets among the covariates, and the others that vary."""
-    onsets = [name for name in results.varying if results.study.samples.onset(name)]
+    onsets = list(results.onsets)
     return onsets, [name for name in results.varying if name not in onsets]
 
 

@@ -106,3 +106,16 @@ def test_the_summary_leads_with_the_feature_or_else_the_groups(model, tmp_path):
     p = clinical["coefficients"].query("fit == 'multivariable' and cause == 'relapse'")["p_wald"].tolist()
     assert p[0] > p[1]
     assert "Arm (treated against control) goes with" in clinical.report()["report.html"].decode()
+
+
+def test_a_labelled_onset_is_still_described_as_one(tmp_path):
+    analysis = {"kind": "model", "models": "cause_specific", "terms": ["arm", "graft"]}
+    samples = {"path": "samples.csv", "id": "sample", "onsets": {"graft": "entry"}}
+    files = Crossed(tmp_path, DATA, analysis, samples=samples, labels={"variables": {"graft": "Transplant"}}).report()
+    assert "The covariate Transplant was time-dependent: 0 up to its time" in files["methods.txt"].decode()
+    assert "group_by: graft" in files["report.html"].decode()
+
+
+def test_the_methods_admit_that_a_labelled_feature_was_chosen_beforehand(tmp_path):
+    risk = crossed(tmp_path, {"kind": "risk", "models": "cause_specific", "terms": "rna:g1", "folds": 2})
+    assert "The choice of the named features was made beforehand" in risk.report()["methods.txt"].decode()

@@ -52,7 +52,7 @@ def describe(results: Results) -> Section:
 
 
 def _no_risks_part(results: Results) -> Part:
-    onsets = [name for name in results.varying if results.study.samples.onset(name)]
+    onsets = list(results.onsets.values())
     why = "There are none. A model predicts absolute risks only if it could be fitted, and no follow-up has a gap."
     if results.varying:
         why = f"The model predicts no absolute risk, which would need the future of {listed(results.varying)}."

@@ -140,6 +140,8 @@ def methods(results: Results) -> list[str]:
     delayed = endpoint.enters_late
     followed = results.table("performance")["note"].str.contains("weights follow").any()
     weighted = delayed or analysis.weights or analysis.censoring_groups or followed
+    terms = results.study.analyses[results.name].covariates  # without their labels, which hide an assay's name
+    names_features = analysis.scanned_features or any(results.study.split(term)[0] for term in terms)
     return sentences(
         paragraph(
             hazard_methods(results),
@@ -168,8 +170,7 @@ def methods(results: Results) -> list[str]:
             f"The models were validated by {analysis.folds}-fold cross-validation, stratified by status and time"
             + (f" and with each {analysis.cluster} kept whole." if analysis.cluster else "."),
             "Cleaning, scaling, selection, tuning and fitting were repeated within each training set.",
-            (analysis.scanned_features or any(results.study.split(term)[0] for term in analysis.covariates))
-            and "The choice of the named features was made beforehand, and was not repeated.",
+            names_features and "The choice of the named features was made beforehand, and was not repeated.",
             analysis.external and f"The final models were applied unchanged to {_external_cohorts(results)}.",
             "Calibration, discrimination, prediction error and net benefit were measured as van Geloven and others "
             "describe [@vangeloven2022], with inverse-probability weights for censoring"
