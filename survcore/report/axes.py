@@ -20,7 +20,7 @@ UNDER = 0.22  # from the axis to the end of its ticks' labels
 
 
 def size_of(axes: Axes) -> NDArray[np.float64]:
-    """Of its figure."""
+    """The width and height of its figure."""
     return np.array(axes.figure.bbox.size) / axes.figure.dpi
 
 
@@ -64,8 +64,10 @@ def _ticks(axis: Axis) -> tuple[NDArray[np.float64], list[str]]:
 
 
 def draw_frame(axes: Axes, x_label: str = "", y_label: str = "") -> None:
-    """The labels come wrapped."""
-    axes.get_xlim(), axes.get_ylim()  # settles the limits
+    """Draw the ticks, and the axis labels, which must be wrapped already, in place of Matplotlib's own."""
+    # Reading the limits makes Matplotlib settle them.
+    axes.get_xlim()
+    axes.get_ylim()
     (across, x_texts) = _ticks(axes.xaxis)
     (up, y_texts) = _ticks(axes.yaxis)
     beside = widest(y_texts) + TICK + GAP

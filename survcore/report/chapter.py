@@ -51,7 +51,7 @@ class Chapter:
 
     @property
     def result_tables(self) -> list[str]:
-        """An output with an ending of its own, such as model.json, is no table."""
+        """The names of the tables that this analysis wrote. An output such as model.json is no table."""
         kind = KINDS[self.results.analysis.kind]
         analysis = self.results.analysis
         unasked = {table for step in kind.steps if not step.runs_in(analysis) for table in step.tables}

@@ -98,7 +98,7 @@ def _samples(results: Results) -> Part:
             "A covariate that changes is shown by its first value, and an onset by whether it came during follow-up.",
         )
     header = ["Variable", "Level", "Samples", "Missing", "Median (quartiles)"]
-    width = len(header) - variables["median"].isna().all()
+    width = len(header) if variables["median"].notna().any() else len(header) - 1
     rounded = bool(results.study.study.disclosure)
     diagram = flow_diagram(flow[flow["kind"] == "sample"], outcomes_of(results), results.analysis.design, rounded)
     named = (
@@ -204,7 +204,14 @@ def _incidence(results: Results) -> Part:
             [
                 curves(
                     f"Incidence of {cause}{f' by {by}' if by else ''}",
-                    *(cause, followed, pens, times, endpoint, "incidence", at_risk, by),
+                    cause,
+                    followed,
+                    pens,
+                    times,
+                    endpoint,
+                    source="incidence",
+                    at_risk=at_risk,
+                    by=by,
                     remark=group_test(results, cause),
                 )
                 for cause in causes

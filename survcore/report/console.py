@@ -4,7 +4,7 @@ import csv
 import pkgutil
 from collections import Counter, defaultdict
 from collections.abc import Iterator
-from itertools import chain, islice
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
@@ -30,7 +30,7 @@ def closing_lines(results: Path, settings: Settings) -> Iterator[str]:
 
 
 def _unused_labels(results: Path, settings: Settings) -> Iterator[str]:
-    """Labels rerun no step, so no step's notes can know them."""
+    """A note on each label of a level that no analysis has. Labels rerun no step, so no step's notes can say this."""
     labels = {name: label["levels"] for name, label in settings["labels"]["variables"].items() if label["levels"]}
     rows = [row for name in settings["analyses"] for row in rows_of(results / name, "variables")] if labels else []
     for name, levels in labels.items():
@@ -54,9 +54,11 @@ def _remarks(results: Path, settings: Settings) -> Iterator[str]:
                 if row["verdict"] != "pass":
                     kind = "Failed check" if row["verdict"] == "fail" else "Caution"
                     remarks[kind, f"{row['check']}. {row['message']}"].append(name)
-    gravest_first = sorted(remarks.items(), key=lambda remark: REMARKS.index(remark[0][0]))
-    for (kind, message), names in islice(gravest_first, MOST_REMARKS):
-        yield f"{kind} on {names[0]}{f' and {len(names) - 1} more' if len(names) > 1 else ''}: {message}"
+    gravest_first = [(kind, message) for grade in REMARKS for kind, message in remarks if kind == grade]
+    for kind, message in gravest_first[:MOST_REMARKS]:
+        first, *others = remarks[kind, message]
+        more = f" and {len(others)} more" if others else ""
+        yield f"{kind} on {first}{more}: {message}"
     if len(remarks) > MOST_REMARKS:
         yield f"{len(remarks) - MOST_REMARKS} more remarks are in the tables `checks` and `notes`."
 
@@ -217,7 +219,9 @@ def _ratio(row: Row, analysis: Settings, *, product: bool) -> str:
     measure = "subdistribution hazard ratio" if row["model"] == "fine_gray" else "hazard ratio"
     measure = "odds ratio" if analysis["design"]["matched"] else measure
     penalty = " with Firth's penalty" if row.get("status") == "firth" else ""
-    return f"{f'ratio of {measure}s' if product else measure} {interval(row, 'hr')}{penalty}"
+    if product:
+        measure = f"ratio of {measure}s"
+    return f"{measure} {interval(row, 'hr')}{penalty}"
 
 
 def interval(row: Row, column: str) -> str:

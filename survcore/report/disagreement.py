@@ -21,7 +21,7 @@ def disagreement(rows: pd.DataFrame, cause: str, name: str, p: str = "p") -> str
 
     if own is None or incidence is None or not fits or direction(own) == direction(incidence):
         return ""
-    words = ("no clear difference in the", "a higher", "a lower")
+    words = {0: "no clear difference in the", 1: "a higher", -1: "a lower"}
     seen = (
         f"The models differ on {name}. It goes with {words[direction(own)]} rate of {cause}, and with "
         f"{words[direction(incidence)]} cumulative incidence."

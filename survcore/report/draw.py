@@ -37,9 +37,10 @@ def draw(study: Study, name: str, results: Path) -> tuple[list[Fragment], dict[s
 def _draw(study: Study, name: str, results: Path) -> tuple[list[Fragment], dict[str, bytes]]:
     layouts = templates(results if study.study.disclosure else None)
     if name in study.grids:
-        across = KINDS[study.analyses[next(iter(study.grids[name]))].kind].grid
+        first = next(iter(study.grids[name]))
+        across = KINDS[study.analyses[first].kind].grid
         assert across
-        with in_own_words(Vocabulary(study, next(iter(study.grids[name])))) as nouns:
+        with in_own_words(Vocabulary(study, first)) as nouns:
             grid = pkgutil.resolve_name(across.section)(study, name, results)
             drawn = [_overview(grid, nouns, layouts)]
         drawn += [_chapter(Results(study, cell, results / cell), layouts, grid) for cell in grid.in_full]

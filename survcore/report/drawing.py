@@ -271,7 +271,7 @@ def _texts_of(figure: Figure) -> Iterator[Text]:
 
 def _plain_number(value: float, _: object = None) -> str:
     """With no thousands' commas, since it may be a year."""
-    return f"{round(value, 12) + 0:.10g}".replace("-", "−")
+    return f"{round(value, 12):z.10g}".replace("-", "−")
 
 
 @contextmanager
@@ -321,5 +321,6 @@ def distinguishable(x: ArrayLike, y: ArrayLike, cells: int) -> NDArray[np.intp]:
     places = [np.asarray(values, float) for values in (x, y)]
     if len(places[0]) <= cells:
         return np.arange(len(places[0]))
-    column, row = (((v - v.min()) / (np.ptp(v) or 1) * cells).astype(int) for v in places)
+    shares = [(values - values.min()) / (np.ptp(values) or 1) for values in places]
+    column, row = ((share * cells).astype(int) for share in shares)
     return np.sort(np.unique(column * (cells + 1) + row, return_index=True)[1])

@@ -29,13 +29,15 @@ def mirrors(rows: pd.DataFrame, of_interest: pd.Series) -> NDArray[np.bool_]:
     direction = np.where(p < LEVEL, np.sign(beta), 0)
     is_fine_gray = (rows["model"] == "fine_gray").to_numpy(bool)
     is_own = of_interest.to_numpy(bool)
-    incidence = np.bincount(pair, direction * is_fine_gray)[pair]
+    incidence = np.bincount(pair, direction * is_fine_gray)[pair]  # the direction of its pair's Fine–Gray ratio
 
     def in_pair(chosen: NDArray[np.bool_]) -> NDArray[np.bool_]:
+        """For each row, whether its pair has a cause-specific fit among the chosen."""
         return np.bincount(pair, chosen & ~is_fine_gray)[pair] > 0
 
     unexplained = in_pair(is_own & ~np.isnan(p) & (direction != incidence))
-    return is_fine_gray & (direction != 0) & unexplained & in_pair(~is_own & (direction == -incidence))
+    opposed_by_rival = in_pair(~is_own & (direction == -incidence))
+    return is_fine_gray & (direction != 0) & unexplained & opposed_by_rival
 
 
 def strongest_first(rows: pd.DataFrame) -> pd.DataFrame:

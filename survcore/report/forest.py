@@ -103,6 +103,7 @@ def _known(rows: pd.DataFrame) -> pd.DataFrame:
 
 
 def _placed(rows: pd.DataFrame, longest: float) -> pd.DataFrame:
+    """With each row's `y`, and its label wrapped into `lines`. The last row of a label leaves room for those."""
     labels = wrapped_labels(rows["label"], longest)
     lines = np.array([label.count("\n") + 1 for label in labels])
     sizes = rows.groupby("group")["hr"].transform("size").to_numpy()

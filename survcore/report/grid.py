@@ -107,7 +107,10 @@ class GridResults(ABC):
         }
 
     def _raised_checks(self) -> list[list[str]]:
-        """So that an analysis without a section cannot hide a doubt."""
+        """For each check that did not pass: its name, its verdict, the analyses, their number and one's message.
+
+        So an analysis without a section cannot hide a doubt.
+        """
         raised = defaultdict(list)
         advice = {}
         for cell, checks in self._checks.items():
@@ -152,6 +155,7 @@ class AssociationGrid(GridResults):
 
     @property
     def _is_tainted(self) -> bool:
+        """Whether an analysis that failed a check has hits, which lower every q of the grid."""
         return bool(self._failed_hits.any())
 
     @property

@@ -1,4 +1,6 @@
-"""Who is missing from the curves of `group_by`."""
+"""The tests that compare the curves of `group_by`, and who is missing from those curves."""
+
+from typing import Any
 
 from survcore.estimators.grouping import EVERYONE
 from survcore.report.drawing import PENS
@@ -12,6 +14,12 @@ GROUP_TESTS = {
 }
 
 
+def group_test_name(row: Any) -> str:
+    """For a row of `tests` that compares the groups."""
+    rank_test, score_test = GROUP_TESTS[row.test]
+    return rank_test if row.method == "rank" else score_test
+
+
 def group_test(results: Results, cause: str) -> str:
     """If the study asks for it and a model made it, the test that compares these curves of a cause."""
     if not (results.study.paper.p_values and results.analysis.kind == "model"):
@@ -19,7 +27,7 @@ def group_test(results: Results, cause: str) -> str:
     test = "gray" if len(results.endpoint.cause_names) > 1 else "logrank"
     tests = results.table("tests").dropna(subset="p")
     for row in tests[(tests["test"] == test) & (tests["cause"] == cause)].itertuples():
-        return f"{capital(GROUP_TESTS[test][row.method != 'rank'].removeprefix('the '))}: {p_text(row.p)}"
+        return f"{capital(group_test_name(row).removeprefix('the '))}: {p_text(row.p)}"
     return ""
 
 

@@ -76,7 +76,7 @@ def _patterns(results: Results) -> list[Block]:
         "random: for reasons that the other variables and the outcome capture. The data cannot confirm it."
     )
     header = ["Lacking", "Samples", "Share", f"With {results.analysis.cause or 'an event'}"]
-    width = len(header) - (not patterns["events"].any())  # an atlas has no single event
+    width = len(header) if patterns["events"].any() else len(header) - 1  # an atlas has no single event
     return [lead, PageTable("The pattern of gaps", header[:width], [row[:width] for row in rows], ["missing_patterns"])]
 
 

@@ -74,7 +74,7 @@ def _cohort(results: Results) -> str:
     total, kept = steps["remaining"].iloc[[0, -1]]
     reasons = [f"{_lower(str(row.step))}, {count(row.excluded)}" for row in steps.itertuples() if row.excluded]
     verbs = dict.fromkeys((CENSORED, CONTROLS), "were")
-    ends = [f"{count(n)} {verbs.get(status, 'had')} {status}" for status, n in outcomes.values[:, :2]]
+    ends = [f"{count(n)} {verbs.get(status, 'had')} {status}" for status, n in outcomes[["status", "count"]].values]
     bound = "at most " if results.study.study.disclosure else ""  # the total is then a sum of rounded counts
     source = "cohort" if analysis.design.case_cohort else "files"
     outcome = f"{analysis.cause}{Wording(analysis, endpoint).rivals}" if analysis.cause else "each event"

@@ -40,9 +40,8 @@ def until(table: pd.DataFrame, ends: pd.Series, *, flat: bool = True) -> pd.Data
     """The curves up to their group's end. With `flat`, they have a row for every step and so go on level to there."""
     table = table[table["time"] <= _by_row(ends, table)]
     last = table.drop_duplicates(table.columns.intersection(["group", "cause"]), keep="last")
-    last = last[(flat and EVERY_STEP.get()) & (last["time"] < _by_row(ends, last))].drop(
-        columns="at_risk", errors="ignore"
-    )
+    goes_on_level = (flat and EVERY_STEP.get()) & (last["time"] < _by_row(ends, last))
+    last = last[goes_on_level].drop(columns="at_risk", errors="ignore")
     return pd.concat([table, last.assign(time=_by_row(ends, last))], ignore_index=True)
 
 
@@ -138,7 +137,8 @@ def draw_steps(
     """`column` is `cif` or `event_free`, and `highest` the largest value that the axis must hold."""
     for group, curve in curves.items():
         time = np.r_[begin, curve["time"]]
-        middle, low, high = (np.r_[column == "event_free", curve[name]] for name in (column, "ci_low", "ci_high"))
+        start = 1.0 if column == "event_free" else 0.0
+        middle, low, high = (np.r_[start, curve[name]] for name in (column, "ci_low", "ci_high"))
         axes.plot(time, middle, drawstyle=joining(), **pens[group].line)
         if len(pens) <= MOST_BANDS:
             step: Any = "post" if EVERY_STEP.get() else None

@@ -56,9 +56,10 @@ def _last_value(rows: pd.DataFrame) -> pd.DataFrame:
 def _estimates(results: Results, wording: JointWording, leading: pd.DataFrame) -> Part:
     panels = []
     for (cause, link), rows in leading.dropna(subset="hr").groupby(["cause", "link"], sort=False):
-        # The last value is on the scale of the current value alone.
-        series = [rows.assign(series="joint model"), _last_value(rows).assign(series="last value")]
-        drawn = pd.concat(series[: 1 + (link == "value")]).rename(columns={"feature": "label"})
+        series = [rows.assign(series="joint model")]
+        if link == "value":  # the last value is on the scale of the current value alone
+            series.append(_last_value(rows).assign(series="last value"))
+        drawn = pd.concat(series).rename(columns={"feature": "label"})
         title = f"{cause}: {link}"
         per = "SD" if rows["per"].iloc[0] == "sd" else "unit"
         description = f"Forest plot of exp(α) for {cause}, by the {link} of each leading marker"

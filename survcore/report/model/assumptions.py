@@ -56,10 +56,10 @@ def _tests(results: Results) -> PageTable:
 def _panel(
     results: Results, rows: pd.DataFrame, draw: Callable[..., plots.Key], source: str, labels: tuple[str, str, str, str]
 ) -> Panel:
-    title, description, *axis_labels = labels
+    title, description, x_label, y_label = labels
     pens = {name: MODEL_PENS[model] for name, model in rows[["series", "model"]].drop_duplicates().to_numpy()}
     panel = Panel(title, description, data=rows, source=source)
-    with panel.draw(axis_labels[0], axis_labels[1]) as axes:
+    with panel.draw(x_label, y_label) as axes:
         panel.key = draw(axes, dict(list(rows.groupby("series", sort=False))), pens)
     return panel
 
@@ -87,7 +87,9 @@ def _over_time(results: Results) -> list[Block]:
         f"Smoothed scaled Schoenfeld residuals trace each ratio for {cause} over time, with a 95% band. "
         "Under proportional hazards it keeps to the dotted line."
     )
-    return [Gallery(panels, note + ONLY_SOME * (len(terms) > MOST_PANELS))]
+    if len(terms) > MOST_PANELS:
+        note += ONLY_SOME
+    return [Gallery(panels, note)]
 
 
 def _windows(results: Results) -> list[Block]:
@@ -152,7 +154,7 @@ def _is_spline(results: Results, variable: str) -> bool:
 def _shapes(results: Results) -> list[Block]:
     linear = [name for name in _own(results, "shapes")["variable"].unique() if not _is_spline(results, name)]
     doubtful = _most_doubtful(results, "linearity", pd.Series(linear, linear))
-    return _along(results, doubtful, ONLY_SOME * (len(linear) > len(doubtful)))
+    return _along(results, doubtful, ONLY_SOME if len(linear) > len(doubtful) else "")
 
 
 def _along(results: Results, variables: list[str], more: str = "") -> list[Block]:

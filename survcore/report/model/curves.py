@@ -85,7 +85,9 @@ def table_one_part(results: Results) -> Part:
         cut,
     )
     by = f" by {results.analysis.group_by}" if results.analysis.group_by else ""
-    columns: list[str | Cell] = ["Variable", "Level", *header, *["SMD"] * int(compared)]
+    columns: list[str | Cell] = ["Variable", "Level", *header]
+    if compared:
+        columns.append("SMD")
     shown = PageTable(
         "", columns, [line[: len(columns)] for line in lines], ["table_one", "medians"], labels=2, note=note
     )
@@ -144,7 +146,7 @@ def _curves(
         source=source,
         about=f"{title}, by {by}" if by else title,
         # The tests are of one cause, and unadjusted.
-        remark="" if causes[1:] or behind is not None else group_test(results, causes[0]),
+        remark="" if len(causes) > 1 or behind is not None else group_test(results, causes[0]),
         height=HEIGHT + below,
     )
     y_label = capital(results.words.survival) if column == "event_free" else "Cumulative incidence"
@@ -169,8 +171,11 @@ def survival_part(results: Results) -> Part:
     tests = results.table("tests")
     lines = [[str(row.group), count(row.n), _median(row)] for row in medians.itertuples()]
     header = [by or "Group", "Samples", f"{capital(results.endpoint.unit)} (95% CI)"]
+    titles = {"logrank": "In its rate"}
+    if competing:
+        titles["gray"] = "In its cumulative incidence"
     compared: list[list[str | Cell]] = [
-        [cause, *(test_cell(tests[tests["cause"] == cause], test, by) for test in ("logrank", "gray")[: 1 + competing])]
+        [cause, *(test_cell(tests[tests["cause"] == cause], test, by) for test in titles)]
         for cause in (causes_of(results) if by else ())
     ]
     blocks: list[Block] = [
@@ -185,7 +190,7 @@ def survival_part(results: Results) -> Part:
         _restricted_means(results),
         PageTable(
             f"Do the groups of {by} differ?",
-            ["Event", "In its rate", "In its cumulative incidence"][: 2 + competing],
+            ["Event", *titles.values()],
             compared,
             ["tests"],
             note=f"By {listed(group_tests(results)) or 'no test'}, with no adjustment or strata.",

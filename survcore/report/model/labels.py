@@ -7,7 +7,7 @@ import pandas as pd
 
 from survcore.analyses.model.checks import failing
 from survcore.report.formats import listed, number, sentences, singular, telling_decimals, unit_of
-from survcore.report.groups import GROUP_TESTS
+from survcore.report.groups import GROUP_TESTS, group_test_name
 from survcore.report.section import Results
 from survcore.report.wording import Wording
 from survcore.study.wording import spelling
@@ -115,7 +115,7 @@ def lacking_likelihood(results: Results) -> bool:
 def group_tests(results: Results) -> list[str]:
     """The names of the tests that compared the groups' rates, and their incidence."""
     tests = results.table("tests").dropna(subset="p").itertuples()
-    names = (GROUP_TESTS[row.test][row.method != "rank"] for row in tests if row.test in GROUP_TESTS)
+    names = (group_test_name(row) for row in tests if row.test in GROUP_TESTS)
     return list(dict.fromkeys(names))
 
 

@@ -84,7 +84,8 @@ def draw_unadjusted(axes: Axes, table: pd.DataFrame, column: str, pens: Key, beg
     """Faint curves to go behind the adjusted ones."""
     for group, pen in pens.items():
         curve = table[(table["group"] == group) & table[column].notna()]
-        values = np.r_[column == "event_free", curve[column]]
+        start = 1.0 if column == "event_free" else 0.0
+        values = np.r_[start, curve[column]]
         axes.plot(np.r_[begin, curve["time"]], values, drawstyle=joining(), color=pen.colour, linewidth=0.6, alpha=0.8)
     return {"unadjusted": Pen(GREY)}
 

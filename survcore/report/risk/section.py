@@ -79,15 +79,15 @@ def describe(results: Results) -> Section:
         found.append(_final_signature(results))
     design = words.setting()
     return Section(
-        words.question(),
-        words.estimand(),
-        found,
-        design,
-        MEANINGS,
-        parts,
-        methods(results),
-        "TRIPOD+AI",
-        ends["performance"].text,
+        question=words.question(),
+        estimand=words.estimand(),
+        findings=found,
+        design=design,
+        meanings=MEANINGS,
+        parts=parts,
+        methods=methods(results),
+        checklist="TRIPOD+AI",
+        headline=ends["performance"].text,
     )
 
 
@@ -104,7 +104,8 @@ def _performance(results: Results, words: RiskWording) -> Iterator[Block]:
             for predictors, own in rows[rows["metric"] == metric].groupby("predictors", sort=False):
                 found = {row.cohort: row for row in own.itertuples()}
                 cells = [estimate_cell(found.get(cohort), strong=cohort == CROSS_VALIDATED) for cohort in cohorts]
-                lines.append([*[name, words.predictors(str(predictors))][: len(labels)], *cells])
+                which = [words.predictors(str(predictors))] if words.further_predictors else []
+                lines.append([name, *which, *cells])
         sizes = rows.groupby("cohort")[["n", "events"]].max() if "n" in rows else pd.DataFrame()
         details = {name: f"{count(n)} samples, {count(events)} events" for name, n, events in sizes.itertuples()}
         header: list[str | Cell] = [*labels, *(Cell(cohort_name(name), details.get(name, "")) for name in cohorts)]

@@ -17,7 +17,8 @@ HIGH = Pen(INK)
 def level_pens(rows: pd.DataFrame) -> dict[str, Pen]:
     """The feature's levels come lowest first."""
     levels = rows["group"].unique().tolist()
-    return dict(zip(levels, ([HIGH], [LOW, HIGH], [LOW, MIDDLE, HIGH])[len(levels) - 1], strict=True))
+    pens = {1: [HIGH], 2: [LOW, HIGH], 3: [LOW, MIDDLE, HIGH]}
+    return dict(zip(levels, pens[len(levels)], strict=True))
 
 
 def schoenfeld(feature: str, rows: pd.DataFrame, wording: ScanWording) -> Panel:
@@ -61,7 +62,8 @@ def observed_expected(feature: str, rows: pd.DataFrame, wording: ScanWording) ->
     panel.about = f"{feature}: observed and expected {wording.analysis.cause}"
     with panel.draw(time_label(wording.endpoint), "Cumulative events") as axes:
         for group, curve in rows.groupby("group", sort=False):
-            pen = panel.key[str(group)] = level_pens(rows)[str(group)]
+            pen = level_pens(rows)[str(group)]
+            panel.key[str(group)] = pen
             axes.plot(curve["time"], curve["observed"], **pen.line)
             axes.plot(curve["time"], curve["expected"], color=pen.colour, dashes=(1, 1.5), linewidth=1)
         panel.key["expected"] = Pen(GREY, (1, 1.5))

@@ -75,7 +75,8 @@ def oncoprint(results: Results) -> Gallery:
     panel = Panel(title, description, key, data=rows, source="carrier_patterns", width=WIDE, height=height)
     with panel.draw(f"Samples (n = {count(total)})", "", EDGE + widest(names) + 0.1, 1.15) as axes:
         for place, (_, own) in enumerate(rows.groupby("feature", sort=False)):
-            runs = own.groupby((own["state"] != own["state"].shift()).fillna(True).astype(int).cumsum())
+            begins_run = (own["state"] != own["state"].shift()).fillna(True)
+            runs = own.groupby(begins_run.astype(int).cumsum())
             sizes = runs["n"].sum()
             states = runs["state"].first()
             spans = np.column_stack([sizes.cumsum() - sizes, sizes])

@@ -131,9 +131,8 @@ def _details(rows: pd.DataFrame) -> list[str]:
 
 def _tally(rows: pd.DataFrame, leading: pd.DataFrame, fit: Any) -> str:
     led = f", led by {listed(_names(leading))}" if len(leading) else ""
-    tested, significant = (
-        (fit.tested, fit.significant) if fit else (len(rows), (rows["q"] < FALSE_DISCOVERY_RATE).sum())
-    )
+    tested = fit.tested if fit else len(rows)
+    significant = fit.significant if fit else (rows["q"] < FALSE_DISCOVERY_RATE).sum()
     return f"Of {counted(tested, 'feature')}, {count(significant)} have {HIT_TEXT}{led}."
 
 
@@ -144,6 +143,7 @@ def _label(axes: Axes, rows: pd.DataFrame, shown: pd.DataFrame, column: str, nar
     gap = GAP * narrowing
     across = (shown[column] - left) / (right - left)
     up = shown["neg_log10_p"] / top
+    # Each place that is taken: its left and right edges, its height, and how far it reaches up and down.
     taken = np.column_stack([across - gap / 2, across + gap / 2, up, np.full(len(shown), 0.6 * LINE_HEIGHT)])
     inches = np.ptp(box_of(axes)[::2])
     for name, x, y in zip(distinct_labels(_names(rows), 18), across[rows.index], up[rows.index], strict=True):

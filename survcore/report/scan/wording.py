@@ -107,17 +107,17 @@ class ScanWording(Wording):
             return "No feature could be tested."
         even = len({fit.tested for fit in tested}) == 1
         modifier = self.analysis.interaction
-        found = []
+        found: list[str] = []
         for fit in tested:
-            share = (count(fit.significant) if fit.significant else "none") + (
-                "" if even else f" of {count(fit.tested)}"
-            )
-            verbs = (
-                (f"interacts with {modifier}", f"interact with {modifier}")
-                if modifier
-                else ("is associated", "are associated")
-            )
-            verb = "" if fit is not tested[0] else f" {verbs[int(fit.significant > 1)]}"
+            share = count(fit.significant) if fit.significant else "none"
+            if not even:
+                share += f" of {count(fit.tested)}"
+            if found:  # only the first clause has the verb
+                verb = ""
+            elif modifier:
+                verb = f" interact with {modifier}" if fit.significant > 1 else f" interacts with {modifier}"
+            else:
+                verb = " are associated" if fit.significant > 1 else " is associated"
             quantity = "cumulative incidence" if fit.model == "fine_gray" else "rate"
             quantity = "odds" if self.analysis.design.matched else quantity
             found.append(f"{share}{verb} {'for' if modifier else 'with'} the {quantity} of {fit.cause}")
