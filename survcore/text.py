@@ -1,4 +1,4 @@
-"""The type of a column of text, the same under pandas 2 and 3."""
+"""The type of a column of text, the same under pandas 2 and 3, and the words for yes and no."""
 
 import numpy as np
 import pandas as pd
@@ -11,6 +11,10 @@ else:
     STR = pd.StringDtype("pyarrow", na_value=np.nan)
 
 ARROW_TEXT = {pa.string(): STR, pa.large_string(): STR}
+
+# In lower case.
+YES = ("1", "1.0", "yes", "y", "true", "t")
+NO = ("0", "0.0", "no", "n", "false", "f")
 
 
 def as_frame(table: pa.Table) -> pd.DataFrame:

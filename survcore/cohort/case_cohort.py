@@ -13,11 +13,9 @@ from survcore.estimators.grouping import EVERYONE
 from survcore.estimators.subcohort import DRAWN, FEWEST_DRAWN, STRATUM, WEIGHT, design_weights, sampled_causes
 from survcore.study.designs import CaseCohort
 from survcore.study.wording import examples, spelling
-from survcore.text import STR
+from survcore.text import NO, STR, YES
 
 NOT_SAMPLED = "Neither a case nor in the subcohort"
-_YES = ("1", "yes", "y", "true", "t")
-_NO = ("0", "no", "n", "false", "f")
 
 
 class CaseCohortSample:
@@ -99,10 +97,10 @@ def _measured(inputs: Inputs) -> Mask:
 def _members(table: SampleTable, column: str) -> Mask:
     """An empty cell is no member: a case outside the subcohort often has one."""
     marks = factor(table, column).astype(STR).str.lower()
-    wrong = (marks.notna() & ~marks.isin([*_YES, *_NO])).to_numpy()
+    wrong = (marks.notna() & ~marks.isin([*YES, *NO])).to_numpy()
     remedy = "Mark the subcohort with 1 and 0, or yes and no. A test in samples.derive can make such a column."
     table.refuse(wrong, table.settings.column_of(column), "is neither 1 nor 0", remedy)
-    return marks.isin(_YES).to_numpy()
+    return marks.isin(YES).to_numpy()
 
 
 def _strata(table: SampleTable, column: str, levels: pd.Index, needed: Mask) -> pd.Series:

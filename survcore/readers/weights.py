@@ -14,7 +14,7 @@ from survcore.readers.formats.text import Text
 from survcore.readers.table import Table
 from survcore.study.sources import TableSource
 from survcore.study.wording import examples, spelling
-from survcore.text import STR
+from survcore.text import NO, STR, YES
 
 ADDITIVE, DOMINANT, RECESSIVE = range(3)
 
@@ -31,8 +31,6 @@ _PLACES = (
     ("chr", "pos"),
     ("chr", "bp"),
 )
-_TRUE = ("true", "t", "1", "1.0", "yes", "y")
-_FALSE = ("false", "f", "0", "0.0", "no", "n")
 _NOT_ONE_VARIANT = ("is_haplotype", "is_diplotype", "is_interaction")
 
 
@@ -129,11 +127,11 @@ def _is_set(table: Table, column: str) -> np.ndarray:
     if not table.has(column):
         return np.zeros(len(table), bool)
     words = table.text(column).str.lower()
-    unclear = words.notna() & ~words.isin([*_TRUE, *_FALSE])
+    unclear = words.notna() & ~words.isin([*YES, *NO])
     if unclear.any():
         row = int(unclear.argmax())
         raise InputError(f"{table.place(row, column)}: {words[row]!r} is neither True nor False. Write one of those.")
-    return words.isin(_TRUE).to_numpy()
+    return words.isin(YES).to_numpy()
 
 
 def _refuse_gaps(table: Table, column: str, values: pd.Series) -> None:

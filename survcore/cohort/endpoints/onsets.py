@@ -11,10 +11,9 @@ from survcore.cohort.endpoints.clock import Clock, Times, later
 from survcore.cohort.endpoints.first_event import has_time
 from survcore.cohort.quality.cautions import Caution
 from survcore.study.wording import spelling
+from survcore.text import NO, YES
 
 FEWEST_FOR_A_CODE = 5
-_YES = ("1", "yes", "y", "true")
-_NO = ("0", "no", "n", "false")
 _DECLARE = "If it means never, list it under that column's `missing`, in samples.columns."
 
 
@@ -39,12 +38,12 @@ def refuse_contradiction(table: SampleTable, name: str, onset: Times, exits: Tim
     remedy = (
         f"If such a time is only a last assessment, derive one that is empty there: if({name} == 1, {column}, missing)."
     )
-    table.refuse(rows & _says(table, name, _NO) & later(exits, onset), column, f"is a time, but {name} says no", remedy)
+    table.refuse(rows & _says(table, name, NO) & later(exits, onset), column, f"is a time, but {name} says no", remedy)
 
 
 def onset_cautions(table: SampleTable, name: str, onset: Times, rows: Mask) -> Iterator[Caution]:
     column = str(table.settings.onset(name))
-    undated = np.count_nonzero(rows & _says(table, name, _YES) & np.isnan(onset))
+    undated = np.count_nonzero(rows & _says(table, name, YES) & np.isnan(onset))
     if undated:
         message = (
             f"{undated:,} sample(s) have {name} by the column of that name, but no time in {column!r}. "
