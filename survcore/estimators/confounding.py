@@ -18,8 +18,9 @@ from survcore.estimators.terms import quantile_knots, spline_basis
 from survcore.estimators.wald import Z_95
 
 LEAST_UNKNOWN = 0.05  # the share of samples
+MOST_UNKNOWN = 0.8  # beyond it, too few are left to compare with
 LEAST_SHRINKAGE = 0.2  # of the log ratio
-MOST_WIDENING = 1.5  # of its standard error, by which over half of the information is gone
+MOST_WIDENING = 1.5  # of its standard error, beyond an unrelated feature's: over half of the information is gone
 
 
 @dataclass(frozen=True)
@@ -75,7 +76,7 @@ def without_unknown(sample: Sample) -> Iterator[Adjustment]:
     for name, values in sample.predictors.select_dtypes("category").items():
         levels = values.cat.categories
         unknown = values.isin([level for level in levels if means_unknown(level, levels)]).to_numpy()
-        if LEAST_UNKNOWN <= unknown.mean() < 1:
+        if LEAST_UNKNOWN <= unknown.mean() <= MOST_UNKNOWN:
             rows = np.flatnonzero(~unknown)
             known = sample.take(rows)
             advice = f"List that level under `missing` in `samples.factors.{name}`."
@@ -92,12 +93,27 @@ def within_batches(sample: Sample, batches: pd.Series) -> Adjustment:
     return Adjustment(condition, advice, stratified, slice(None))
 
 
-def moved(beta: Floats, se: Floats, adjusted_beta: Floats, adjusted_se: Floats) -> Mask:
-    """Which ratios an adjustment takes towards 1 by more than chance, or leaves little information on.
+def usual_widening(sample: Sample, adjustment: Adjustment, cause: Hashable) -> float:
+    """The factor by which fewer samples, or finer strata, widen the interval even of an unrelated feature."""
+    left = _information(adjustment.sample, cause)
+    return float(np.sqrt(_information(sample, cause) / left)) if left else np.inf
+
+
+def _information(sample: Sample, cause: Hashable) -> float:
+    """On a feature with a variance of 1, an event among m samples gives 1 - 1/m."""
+    outcome = sample.outcome
+    strata = np.zeros(len(outcome)) if sample.strata is None else sample.strata
+    remaining = pd.Series(outcome.time).groupby(strata).rank(method="max", ascending=False).to_numpy()
+    return float(np.sum(1 - 1 / remaining[outcome.codes == outcome.code(cause)]))
+
+
+def moved(beta: Floats, se: Floats, adjusted_beta: Floats, adjusted_se: Floats, widening: float) -> Mask:
+    """Which ratios an adjustment takes towards 1 by more than chance, or leaves unusually little information on.
 
     Without confounding, the difference has the variance adjusted_se² - se² (Hausman 1978).
+    `widening` is the `usual_widening`.
     """
     shrinkage = (beta - adjusted_beta) * np.sign(beta)
     by_chance = Z_95 * np.sqrt(np.maximum(adjusted_se**2 - se**2, 0))
-    is_informed = adjusted_se < MOST_WIDENING * se
+    is_informed = adjusted_se < MOST_WIDENING * widening * se
     return (shrinkage > np.maximum(LEAST_SHRINKAGE * np.abs(beta), by_chance)) | ~is_informed

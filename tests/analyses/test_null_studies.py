@@ -9,6 +9,9 @@ import pandas as pd
 import pytest
 
 import survcore as sc
+from survcore.analyses.scan.confounding import Loss
+from survcore.estimators.confounding import usual_widening, within_batches
+from survcore.estimators.sample import Sample
 from survcore.report.claims import objections
 from survcore.report.console import closing_lines
 from tests.analyses.crossing import NAME, Crossed, example_data
@@ -63,6 +66,53 @@ def test_true_hits_are_still_claimed_beside_a_curved_covariate(cohort, tmp_path)
     crossed = analysed(cohort, "curved_age", tmp_path)
     assert all(claims(crossed).values())
     assert confounding(crossed)["verdict"] == "pass"
+
+
+SCAN = {"kind": "scan", "assay": "rna", "adjust": ["age"], "models": ["cause_specific"]}
+
+
+@pytest.mark.parametrize("seed", [0, 2])
+def test_a_true_effect_is_not_withheld_because_few_samples_have_a_known_level(tmp_path, seed):
+    data = example_data(120, seed)
+    data["samples"]["smoking"] = np.random.default_rng(seed).choice(["no", "yes", "Unknown"], 120, p=[0.15, 0.15, 0.7])
+    assert confounding(Crossed(tmp_path, data, SCAN | {"adjust": ["smoking"]}))["verdict"] == "pass"
+    model = Crossed(tmp_path, data, {"kind": "model", "terms": ["smoking", "rna:g1"], "models": ["cause_specific"]})
+    row = model["coefficients"].query("fit == 'multivariable' and cause == 'relapse' and term == 'rna:g1'").iloc[0]
+    assert row["p_wald"] < 0.05
+    assert row["note"] == ""
+
+
+def test_the_usual_widening_is_that_of_unrelated_features():
+    rng = np.random.default_rng(5)
+    outcome = sc.Outcome(rng.exponential(size=600), rng.integers(0, 2, 600), censored=0)
+    noise = rng.standard_normal((600, 16))
+    pairs = pd.Series(np.arange(600) // 2, name="plate")
+    widened = sc.scan(outcome, noise, strata=pairs)["se"] / sc.scan(outcome, noise)["se"]
+    sample = Sample.of(outcome)
+    assert usual_widening(sample, within_batches(sample, pairs), 1) == pytest.approx(widened.median(), rel=0.06)
+
+
+def test_one_ratio_of_many_that_moves_fails_no_scan():
+    assert Loss("", "", hits=8, lost=6, explained=1).is_confounding
+    assert not Loss("", "", hits=8, lost=6, explained=1).is_fatal
+    assert Loss("", "", hits=8, lost=6, explained=2).is_fatal
+    assert Loss("", "", hits=1, lost=1, explained=1).is_fatal
+
+
+def test_clonal_haematopoiesis_is_not_taken_for_an_array(tmp_path):
+    data = example_data()
+    data["samples"]["CHIP"] = (data["rna"]["g1"] > 0.5).astype(int)
+    data["samples"]["chip_id"] = np.arange(240) % 12
+    assert Crossed(tmp_path, data, SCAN).cohort["samples"].filter(like="batch:").columns.tolist() == ["batch:chip_id"]
+
+
+@pytest.mark.parametrize("column", ["batch", "sex"])
+def test_an_ambiguous_column_that_only_a_check_would_read_stops_no_run(tmp_path, column):
+    data = example_data()
+    data["samples"][column] = np.arange(240) % 2
+    data["more"] = 1 - data["samples"][[column]]
+    samples = {"path": "samples.csv", "id": "sample", "join": [{"path": "more.csv", "id": "sample"}]}
+    assert len(Crossed(tmp_path, data, SCAN, samples=samples).cohort["samples"]) == 240
 
 
 def test_the_first_screen_of_a_confounded_scan_gives_the_reason_and_no_hit(cohort, tmp_path):
@@ -122,6 +172,8 @@ def test_curves_that_censoring_biases_are_said_to_be_off(tmp_path):
     truth = 100 * np.mean(1 - np.exp(-24 * rate))
     assert unadjusted < truth - 8
     assert allowed_for == pytest.approx(truth, abs=4)
+    assert "at 24 " in message
+    assert "endpoint.horizons" not in next(step for step in crossed.steps if "checks" in step.tables).ignores
 
 
 def test_deaths_long_after_the_last_assessment_fail_a_check_until_declared(tmp_path):

@@ -38,10 +38,10 @@ def confounding_checks(task: Task[Atlas], losses: Mapping[str, Loss | None]) -> 
     """`losses` are by endpoint. It fails if most of the hits that were examined are lost."""
     confounded = {name: loss for name, loss in losses.items() if loss and loss.is_confounding}
     if not confounded:
-        steady = f"The hits change little under fuller adjustments, in {examples(losses)}, which have the most."
+        steady = f"Fuller adjustments show no clear confounding of the hits in {examples(losses)}, which have the most."
         return [Check(CONFOUNDING, False, steady)] if any(losses.values()) else []
     counts = {name: sum((rows["endpoint"] == name).sum() for rows in _hits(task)) for name in losses}
-    lost = sum(counts[name] * loss.lost / loss.hits for name, loss in confounded.items())
+    lost = sum(counts[name] * loss.lost / loss.hits for name, loss in confounded.items() if loss.is_beyond_chance)
     name, worst = max(confounded.items(), key=lambda each: each[1].lost)
     others = [other for other in confounded if other != name]
     message = f"Once {worst.condition}, {HIT_TEXT} is lost for {worst.lost:,} of {worst.hits:,} hit(s) in {name}."

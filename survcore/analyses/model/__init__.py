@@ -24,7 +24,7 @@ STEPS = (
             common.FLOW,
         ),
         reads=ACCOUNTS,
-        ignores=("endpoint.horizons", "endpoint.time_axis", "analysis.constant_ratio", "analysis.describe"),
+        ignores=("endpoint.time_axis", "analysis.constant_ratio", "analysis.describe"),
     ),
     INCIDENCE,
     Step(

@@ -62,7 +62,9 @@ def _lost_terms(fit: Fit, adjustment: Adjustment) -> list[str]:
     sets = sample.risk_sets(fit.cause, fit.model, fit.ties)
     adjusted = Fit(sample, fit.cause, fit.model, fit.ties, without_unexposed(design, [sample], sets), sets)
     both = fit.coefficients.merge(adjusted.coefficients, on="term", suffixes=("", "_after"))
-    moved = confounding.moved(*both[["beta", "se", "beta_after", "se_after"]].to_numpy().T)
+    beta, se, beta_after, se_after = both[["beta", "se", "beta_after", "se_after"]].to_numpy().T
+    widening = confounding.usual_widening(fit.sample, adjustment, fit.cause)
+    moved = confounding.moved(beta, se, beta_after, se_after, widening)
     holds = (both["p_wald_after"] < LEVEL) & (both["beta"] * both["beta_after"] > 0)
     return both.loc[moved & ~holds, "term"].tolist()
 

@@ -11,7 +11,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from scipy.special import chdtrc
+from scipy.special import bdtrc, chdtrc
 
 from survcore.analyses.checks import CONFOUNDING, Check
 from survcore.analyses.task import Task
@@ -44,11 +44,20 @@ class Loss:
     advice: str
     hits: int
     lost: int
-    is_confounding: bool  # whether more are lost than chance and a loss of power explain
+    explained: int  # those of the lost whose ratios moved, so that a loss of power is not the reason
+
+    @property
+    def is_confounding(self) -> bool:
+        return self.explained / self.hits >= LEAST_EXPLAINED
+
+    @property
+    def is_beyond_chance(self) -> bool:
+        """Each ratio may move by chance, so one among several proves nothing."""
+        return self.is_confounding and bool(bdtrc(self.explained - 1, self.hits, LEVEL / 2) < LEVEL)
 
     @property
     def is_fatal(self) -> bool:
-        return self.is_confounding and self.lost > self.hits / 2
+        return self.is_beyond_chance and self.lost > self.hits / 2
 
 
 class Recheck:
@@ -119,6 +128,9 @@ class Recheck:
         scanner = Scanner(sample, self.cause, self.model, self._options(self._modifier, len(partners)))
         return scanner.estimate(FeatureBlock(values, pd.RangeIndex(values.shape[1]), partners))
 
+    def widening(self, adjustment: Adjustment | None) -> float:
+        return confounding.usual_widening(self.sample, adjustment, self.cause) if adjustment else 1.0
+
     def losses(self, hits: Sequence[str], tested: int) -> Iterator[Loss]:
         """`hits` come strongest first, and are among so many tests."""
         examined = hits[: max(1, min(MOST_HITS, MOST_CELLS // len(self.sample.outcome)))]
@@ -136,7 +148,8 @@ class Recheck:
         before = self.estimate(matrices)
         for condition, advice, values, adjustment in trials:
             with suppress(InputError):
-                yield Loss(condition, advice, *_lost(before, self.estimate(values, adjustment), tested))
+                after = self.estimate(values, adjustment)
+                yield Loss(condition, advice, *_lost(before, after, tested, self.widening(adjustment)))
 
     @property
     def _may_have_gaps(self) -> bool:
@@ -157,15 +170,15 @@ class Recheck:
         return np.where(gaps & follows, np.nanmin(values, axis=0), values) if follows.any() else None
 
 
-def _lost(before: Estimates, after: Estimates, tested: int) -> tuple[int, int, bool]:
-    """The `hits`, `lost` and `is_confounding` of a `Loss`.
+def _lost(before: Estimates, after: Estimates, tested: int, widening: float) -> tuple[int, int, int]:
+    """The `hits`, `lost` and `explained` of a `Loss`.
 
     A hit holds if it keeps its direction, and Benjamini and Hochberg's q among all tests stays small.
     """
     p = np.where(before.deviate * after.deviate > 0, two_sided(after.deviate), 1)
     lost = corrections(p)[0] * tested / len(p) >= FALSE_DISCOVERY_RATE
-    explained = lost & confounding.moved(before.beta[0], before.se[0], after.beta[0], after.se[0])
-    return len(p), int(lost.sum()), bool(explained.mean() >= LEAST_EXPLAINED)
+    explained = lost & confounding.moved(before.beta[0], before.se[0], after.beta[0], after.se[0], widening)
+    return len(p), int(lost.sum()), int(explained.sum())
 
 
 def worst_loss(task: Task, fit: tuple[str, str], hits: Sequence[str], tested: int) -> Loss | None:
@@ -173,7 +186,7 @@ def worst_loss(task: Task, fit: tuple[str, str], hits: Sequence[str], tested: in
     losses = []
     with suppress(InputError):
         losses = list(Recheck(task, *fit).losses(hits, tested))
-    return max(losses, key=lambda loss: (loss.is_confounding, loss.lost), default=None)
+    return max(losses, key=lambda loss: (loss.is_fatal, loss.is_confounding, loss.lost), default=None)
 
 
 def confounding_checks(task: Task) -> Iterator[Check]:
@@ -198,10 +211,11 @@ def _hits(task: Task, fit: Any) -> list[str]:
 
 def _verdict(loss: Loss, fit: Any, *, is_of_interest: bool) -> Check:
     quantity = "cumulative incidence" if fit.model == "fine_gray" else "rate"
-    which = "strongest hit" if loss.hits < fit.significant else "hit"
+    which = "strongest " if loss.hits < fit.significant else ""
     plural = "s" if loss.hits > 1 else ""
-    tally = f"{loss.hits:,} {which}{plural} for the {quantity} of {fit.cause}"
+    tally = f"{which}{loss.hits:,} hit{plural} for the {quantity} of {fit.cause}"
     if not loss.is_confounding:
-        return Check(CONFOUNDING, False, f"Once {loss.condition}, little changes for the {tally}.")
-    message = f"Once {loss.condition}, {HIT_TEXT} is lost for {loss.lost:,} of the {tally}. {loss.advice}"
+        return Check(CONFOUNDING, False, f"Once {loss.condition}, no clear confounding shows in the {tally}.")
+    lost = f"{loss.lost:,} of the {tally}" if loss.lost < loss.hits else f"the {tally}"
+    message = f"Once {loss.condition}, {HIT_TEXT} is lost for {lost}. {loss.advice}"
     return Check(CONFOUNDING, True, message, fail=loss.is_fatal and is_of_interest)

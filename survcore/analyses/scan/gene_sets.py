@@ -12,6 +12,7 @@ from survcore.analyses.tables import stacked
 from survcore.analyses.task import Task
 from survcore.arrays import Floats
 from survcore.errors import InputError
+from survcore.estimators.confounding import moved
 from survcore.estimators.gene_sets.competitive import GeneSets
 from survcore.estimators.gene_sets.correlation import Directions, SetCorrelations
 from survcore.estimators.meta import ranked_list
@@ -43,7 +44,7 @@ def run(task: Task[Scan]) -> dict[str, pd.DataFrame]:
 
 
 def _tests(recheck: Recheck, sets: GeneSets, z: Floats, correlations: Floats) -> pd.DataFrame:
-    """With a note on each hit that loses even its own significance under a fuller adjustment."""
+    """With a note on each hit whose effect a fuller adjustment shrinks, so that it loses even its own significance."""
     tests = sets.test(z, correlations)
     hits = tests["q"] < FALSE_DISCOVERY_RATE
     adjustments = recheck.adjustments if hits.any() else ()
@@ -57,7 +58,12 @@ def _tests(recheck: Recheck, sets: GeneSets, z: Floats, correlations: Floats) ->
             continue
         again = sets.test(np.where(np.isfinite(z), adjusted, np.nan), correlations).set_index("set").loc[tests["set"]]
         holds = (again["p"].to_numpy() < LEVEL) & (again["direction"].to_numpy() == tests["direction"].to_numpy())
-        tests = tests.assign(note=tests["note"].mask(hits & ~holds, f"It does not hold once {adjustment.condition}."))
+        # A statistic is a set's effect in standard errors, and the adjustment widens these.
+        widening = recheck.widening(adjustment)
+        ones = np.ones(len(tests))
+        effects = again["statistic"].to_numpy() * widening
+        lost = hits & ~holds & moved(tests["statistic"].to_numpy(), ones, effects, ones * widening, widening)
+        tests = tests.assign(note=tests["note"].mask(lost, f"It does not hold once {adjustment.condition}."))
     return tests
 
 

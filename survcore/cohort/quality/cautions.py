@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator, Mapping
+from contextlib import suppress
 from typing import NamedTuple
 
 import numpy as np
@@ -11,6 +12,7 @@ import scipy
 from survcore.arrays import Mask
 from survcore.cohort.clinical.samples import SampleTable
 from survcore.cohort.clinical.variables import factor
+from survcore.errors import InputError
 from survcore.estimators.grouping import level_label
 from survcore.estimators.jackknife import EventCounts, running_sum
 from survcore.estimators.outcome import CENSORED
@@ -165,7 +167,10 @@ def groups_without_events(
     if not event.any():
         return
     shares = pd.Series(expected_events(follow_up, event) / event.sum(), follow_up.index)
-    factors = {spelling(name): factor(table, name) for name in filter(_SEX.fullmatch, table.columns)}
+    factors = {}
+    for name in filter(_SEX.fullmatch, table.columns):
+        with suppress(InputError):  # an analysis that uses it gives the reason
+            factors[spelling(name)] = factor(table, name)
     factors |= {spelling(str(name)): values for name, values in variables.items() if _has_levels(values)}
     for values in factors.values():
         rows = pd.DataFrame({"share": shares, "events": event, "n": 1})

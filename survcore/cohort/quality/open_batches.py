@@ -1,12 +1,16 @@
 """The batches that a scan does not allow for: an assay's own, and columns that are named like one."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from contextlib import suppress
 
+import numpy as np
 import pandas as pd
 
 from survcore.cohort.assays.clean_assay import CleanAssay
+from survcore.cohort.clinical.samples import SampleTable
 from survcore.cohort.inputs import Inputs
+from survcore.errors import InputError
 from survcore.study.analyses import Scan
 from survcore.study.wording import spelling
 
@@ -19,8 +23,7 @@ def open_batches(inputs: Inputs, assays: Mapping[str, CleanAssay], ids: pd.Index
     scan = inputs.analysis
     if not (isinstance(scan, Scan) and scan.assay):
         return pd.DataFrame(index=ids)
-    table = inputs.table
-    labels = {name: table.text(name)[ids].to_numpy() for name in table.columns if _is_named_as_batch(name)}
+    labels = dict(_named_as_batches(inputs.table, ids))
     handled = [*scan.covariates, *scan.strata]
     for assay in assays.values():
         name = assay.settings.batch
@@ -34,5 +37,13 @@ def open_batches(inputs: Inputs, assays: Mapping[str, CleanAssay], ids: pd.Index
     return frame.loc[:, frame.nunique().between(2, len(ids) / FEWEST_PER_BATCH)]
 
 
-def _is_named_as_batch(column: str) -> bool:
-    return bool(_NAMES_BATCHES.search(re.sub("(?<=[a-z])(?=[A-Z])", " ", column).lower()))
+def _named_as_batches(table: SampleTable, ids: pd.Index) -> Iterator[tuple[str, np.ndarray]]:
+    for name in table.columns:
+        words = _NAMES_BATCHES.findall(re.sub("(?<=[a-z])(?=[A-Z])", " ", name).lower())
+        if not words:
+            continue
+        with suppress(InputError):  # the study does not ask for this column, so its faults must not stop a run
+            labels = table.text(name)[ids]
+            is_diagnosis = words == ["chip"] and labels.nunique() <= 2  # clonal haematopoiesis
+            if not is_diagnosis:
+                yield name, labels.to_numpy()
