@@ -6,7 +6,10 @@ from typing import Any
 
 from survcore.study.wording import spelling
 
-_REVISED = ("/performance.parquet", "/gain.parquet", "/overview.parquet", "/sensitivity.parquet")
+# Those of cross-validated figures, and of a sandwich without outliers.
+_REVISED_ERRORS = ("/performance.parquet", "/gain.parquet", "/overview.parquet", "/sensitivity.parquet")
+# Those of Firth's estimates, and with weights or clusters.
+_REVISED_INTERVALS = ("/associations.parquet", "/leading.parquet", "/coefficients.parquet")
 
 
 def _is_later(outputs: Iterable[str]) -> bool:
@@ -14,10 +17,12 @@ def _is_later(outputs: Iterable[str]) -> bool:
 
 
 def revised_columns(table: str, outputs: Iterable[str]) -> tuple[str, ...]:
-    """What no setting brings back: the intervals of cross-validated figures, and of a sandwich without outliers."""
-    if _is_later(outputs) or not table.endswith(_REVISED):
+    """What no setting brings back."""
+    if _is_later(outputs):
         return ()
-    return "se", "ci_low", "ci_high"
+    if table.endswith(_REVISED_ERRORS):
+        return "se", "ci_low", "ci_high"
+    return ("ci_low", "ci_high") if table.endswith(_REVISED_INTERVALS) else ()
 
 
 def as_meant(settings: dict[str, Any], outputs: Iterable[str]) -> dict[str, Any]:

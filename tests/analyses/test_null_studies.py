@@ -82,6 +82,21 @@ def test_a_true_effect_is_not_withheld_because_few_samples_have_a_known_level(tm
     assert row["note"] == ""
 
 
+def test_a_true_gene_set_is_not_withheld_because_few_samples_have_a_known_level(tmp_path):
+    data = example_data()
+    samples = data["samples"]
+    rng = np.random.default_rng(1)
+    samples["smoking"] = rng.choice(["no", "yes", "Unknown"], 240, p=[0.15, 0.15, 0.7])
+    data["rna"] = genes = pd.DataFrame(rng.standard_normal((240, 60)), samples.index).add_prefix("g")
+    genes.iloc[:, :10] += 0.2 * (samples[["status2"]] == "relapse").to_numpy()
+    sets = tmp_path / "sets.gmt"
+    sets.write_text("\t".join(["planted", "about", *genes.columns[:10]]))
+    crossed = Crossed(tmp_path, data, SCAN | {"adjust": ["smoking"], "gene_sets": str(sets)})
+    row = crossed["gene_sets"].query("cause == 'relapse'").iloc[0]
+    assert row["q"] < 0.001
+    assert row["note"] == ""
+
+
 def test_the_usual_widening_is_that_of_unrelated_features():
     rng = np.random.default_rng(5)
     outcome = sc.Outcome(rng.exponential(size=600), rng.integers(0, 2, 600), censored=0)

@@ -63,18 +63,29 @@ def test_a_new_run_takes_the_folder_over_and_finds_the_same(released, survcore, 
     assert "main.censoring_groups: [] -> null" in output and "splines" not in output
 
 
-@pytest.mark.parametrize(("estimate", "reproduced"), [(0.04, True), (0.05, False)])
-def test_its_gain_is_held_to_the_estimate_and_not_the_interval(released, reseal, tmp_path, estimate, reproduced):
-    def with_gain(project, estimate, se):
-        path = project.results / "risk/gain.parquet"
-        write_table(pd.DataFrame({"estimate": [estimate], "se": se}), path, "stamp", twin=False)
+@pytest.mark.parametrize(
+    ("table", "column", "reproduced"),
+    [
+        ("risk/gain.parquet", "se", True),
+        ("risk/gain.parquet", "beta", False),
+        ("main/associations.parquet", "ci_low", True),
+        ("main/associations.parquet", "se", False),
+    ],
+)
+def test_it_is_held_to_its_estimates_and_not_to_revised_intervals(
+    released, reseal, tmp_path, table, column, reproduced
+):
+    def with_value(project, value):
+        path = project.results / table
+        rows = pd.DataFrame({"beta": [0.04], "se": 0.03, "ci_low": 0.01} | {column: [value]})
+        write_table(rows, path, "stamp", twin=False)
 
         def vouch(manifest):
-            manifest["outputs"]["risk/gain.parquet"] = hashlib.sha256(path.read_bytes()).hexdigest()
-            manifest["code"]["source_hash"] = str(se)
+            manifest["outputs"][table] = hashlib.sha256(path.read_bytes()).hexdigest()
+            manifest["code"]["source_hash"] = str(value)
 
         reseal(project.results, vouch)
         return FinishedRun.open(project.results)
 
-    later = with_gain(released.copy(tmp_path / "later"), estimate, 0.02)
-    assert (not compare_runs(with_gain(released, 0.04, 0.03), later).problems) == reproduced
+    later = with_value(released.copy(tmp_path / "later"), 0.02)
+    assert (not compare_runs(with_value(released, 0.03), later).problems) == reproduced
