@@ -3,12 +3,14 @@
 import copy
 import html
 import re
+from types import SimpleNamespace
 
 import numpy as np
 import pandas as pd
 import pytest
 
 import survcore as sc
+from survcore.analyses.atlas.confounding import confounding_checks as atlas_checks
 from survcore.analyses.scan.confounding import Loss
 from survcore.estimators.confounding import usual_widening, within_batches
 from survcore.estimators.sample import Sample
@@ -112,6 +114,15 @@ def test_one_ratio_of_many_that_moves_fails_no_scan():
     assert not Loss("", "", hits=8, lost=6, explained=1).is_fatal
     assert Loss("", "", hits=8, lost=6, explained=2).is_fatal
     assert Loss("", "", hits=1, lost=1, explained=1).is_fatal
+
+
+@pytest.mark.parametrize(("explained", "verdict"), [(0, (False, False)), (1, (True, False)), (5, (True, True))])
+def test_an_atlas_fails_only_if_its_lost_hits_are_explained(explained, verdict):
+    hits = pd.DataFrame({"endpoint": ["stroke"] * 8, "model": "cause_specific"})
+    task = SimpleNamespace(models_and_causes=[("cause_specific", "disease")], pieces=lambda *asked: [hits])
+    [check] = atlas_checks(task, {"stroke": Loss("age may bend", "", hits=8, lost=6, explained=explained)})
+    assert (check.caution, check.fail) == verdict
+    assert "stroke" in check.message
 
 
 def test_clonal_haematopoiesis_is_not_taken_for_an_array(tmp_path):
