@@ -28,11 +28,11 @@ class Toy(Analysis):
 from survcore.analyses.kind import Kind
 from survcore.analyses.steps import ACCOUNTS, INCIDENCE, Step
 from survcore.analyses import common_tables as common
-from survcore.results.declaration import Table
+from survcore.results.declaration import ResultTable
 
-MEAN = Table("mean", "The mean time over the draws, less that of another analysis", "draws mean gap", shared=True)
-DRAWN = Table("drawn")
-TIMES = Table("times", "Each sample's time", "sample time", keys="sample")
+MEAN = ResultTable("mean", "The mean time over the draws, less that of another analysis", "draws mean gap", shared=True)
+DRAWN = ResultTable("drawn")
+TIMES = ResultTable("times", "Each sample's time", "sample time", keys="sample")
 
 def draws(size, asked):
     return {f"draw{number}": number for number in range(size.analysis.draws)}
@@ -99,7 +99,8 @@ def test_a_toy_kind_runs_reruns_reports_and_is_bundled(project, tmp_path):
     root = tmp_path / "checkout"
     for folder in (PACKAGE, ROOT / "workflow", ROOT / "scripts"):
         shutil.copytree(folder, root / folder.name, ignore=shutil.ignore_patterns("__pycache__"))
-    shutil.copy(ROOT / "Snakefile", root)
+    for name in ("Snakefile", "pyproject.toml"):
+        shutil.copy(ROOT / name, root)
     for name, text in FILES.items():
         (root / name).parent.mkdir(exist_ok=True)
         (root / name).write_text(text)
