@@ -13,6 +13,9 @@ import survcore as sc
 from survcore.estimators.validation.stability import shift_column, shift_weights
 
 HORIZON, OTHER_RATE = 3.0, 0.2
+# The form of the intervals was chosen on the seeds below these, so they cannot judge it.
+GAIN_SEED = 400
+PANEL_SEED = 800
 IDEAL = pd.Series({"oe_ratio": 1, "calibration_intercept": 0, "calibration_slope": 1})
 # The log hazard ratio of a term, the number of features, that of three of them, and how the second model uses them.
 GAIN_DESIGNS = {
@@ -157,7 +160,7 @@ def gain(runs: int = 400) -> None:
     print("| second model | true gain in AUC | gain claimed | falsely | coverage | of Brier's | own AUC | own Brier |")
     print("|---" * 8 + "|")
     for label, design in GAIN_DESIGNS.items():
-        rows = pd.concat(gains(seed, **design) for seed in range(runs)).round(9)
+        rows = pd.concat(gains(GAIN_SEED + run, **design) for run in range(runs)).round(9)
         covered = rows.truth.between(rows.ci_low, rows.ci_high).groupby([rows.of, rows.metric]).mean()
         auc = rows[(rows.metric == "auc") & (rows.of == "gain")]
         shares = [(auc.ci_low > 0).mean(), ((auc.ci_low > 0) & (auc.truth <= 0)).mean(), *covered]
@@ -195,9 +198,9 @@ def panel_study(seed: int, planted: int, max_features: int | None) -> dict[str, 
     }
 
 
-def panels(runs: int = 800) -> None:
+def panels(runs: int = 400) -> None:
     for planted, max_features in ((0, 10), (0, None), (4, 10), (4, None)):
-        means = pd.DataFrame(panel_study(seed, planted, max_features) for seed in range(runs)).mean()
+        means = pd.DataFrame(panel_study(PANEL_SEED + run, planted, max_features) for run in range(runs)).mean()
         print(f"{planted} planted, max_features {max_features}: {means.round(3).to_dict()}", flush=True)
 
 
