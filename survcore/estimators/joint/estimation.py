@@ -2,7 +2,7 @@
 
 from collections.abc import Hashable
 from dataclasses import dataclass, replace
-from functools import cache, cached_property
+from functools import cached_property
 
 import numpy as np
 
@@ -12,7 +12,15 @@ from survcore.estimators.curve import just_after
 from survcore.estimators.design import group_codes
 from survcore.estimators.joint.baseline import Spline
 from survcore.estimators.joint.data import JointData, Measurements, Subjects
-from survcore.estimators.joint.model import JointDesign, SampleBlock
+from survcore.estimators.joint.model import (
+    INTERCEPT_SD,
+    LOG_NOISE,
+    OWN_SLOPE,
+    SHARED_SLOPE,
+    VARIANCE_SIZE,
+    JointDesign,
+    SampleBlock,
+)
 from survcore.estimators.joint.newton import Maximum, climb_on, inverse, maximise
 from survcore.estimators.joint.posterior import predictor
 from survcore.estimators.joint.start import mixed_model, two_stage
@@ -29,6 +37,13 @@ _IDENTIFIED = 1e-6
 _SHOWN = 6.0  # a likelihood-ratio statistic of the mixed model, which pure noise seldom reaches
 _HEAVY_TAILS = 10.0  # a kurtosis; normal values have 3
 _PROMPTED = 0.05  # the share of events that come with their subject's first value, if events prompt a measurement
+# The entries of Λ that each choice of random effects holds at zero.
+_HELD_AT_ZERO = {
+    "slope": [],
+    "correlated": [OWN_SLOPE],
+    "intercept": [SHARED_SLOPE, OWN_SLOPE],
+    "none": [INTERCEPT_SD, SHARED_SLOPE, OWN_SLOPE],
+}
 _FROM_ENTRY = "{} events came with a first value, so early events were measured too, and all follow-up counts."
 _UNCONDITIONED = "Conditioning on survival to entry did not converge, so the random effects describe those who entered."
 
@@ -123,8 +138,11 @@ class Estimation:
 
     def _search(self) -> None:
         self.blocks = self.model.likelihood_blocks(self.subjects, self.marker)
+        self._mixed_fits: dict[str, Maximum] = {}
+        self._attempts: dict[str, _Attempt] = {}
         with np.errstate(all="ignore"):  # a trial step may overflow, and is then refused
-            self.random, self._chosen = self._choose()
+            self.random = self._choose()
+        self._chosen = self._attempts[self.random]
 
     @property
     def loglik(self) -> float:
@@ -139,7 +157,7 @@ class Estimation:
 
     def start(self, free: Mask, mixed: Maximum | None = None) -> Floats:
         theta = (mixed or self._chosen.mixed).point.theta.copy()
-        deviations = self.model.fixed + np.array([0, 2])
+        deviations = self.model.fixed + np.array([INTERCEPT_SD, OWN_SLOPE])
         theta[deviations] = np.copysign(np.maximum(np.abs(theta[deviations]), _LEAST_START), theta[deviations])
         return two_stage(self.model, self._at_risk, theta * free, free)
 
@@ -148,55 +166,73 @@ class Estimation:
         delayed = np.ptp(self.subjects.entry) > 0
         return list(self.model.blocks(self.subjects, self.marker, from_entry=True)) if delayed else self.blocks
 
-    def _choose(self) -> tuple[str, _Attempt]:
-        """The random effects that were asked for, or else the richest that the data bear, with their fit."""
-        p = self.model.fixed
-        links = self.model.links
+    def _choose(self) -> str:
+        """The random effects that were asked for, or else the richest that the data bear."""
         asked = self.setting.trajectory.random
-        # The entries of Λ that each choice of random effects holds at zero.
-        effects = {"slope": (), "correlated": (p + 2,), "intercept": (p + 1, p + 2), "none": (p, p + 1, p + 2)}
-        held = {name: np.isin(np.arange(self.model.size), places) for name, places in effects.items()}
-        mixed = cache(lambda name: mixed_model(self.model, self.blocks, self.estimable & ~held[name]))
         # A random effect that the marker does not show would act as a frailty, with an α of any size.
-        if _likelihood_ratio(mixed(asked), mixed("none")) < _SHOWN:
+        if not self._marker_shows(asked, beyond="none"):
             raise self._no_estimate(
                 "constant", "The subjects differ by no more than the noise of measurement can explain."
             )
-        if "slope" in links:
-            index = links.index("slope")
-            of_slope = [hazard.alpha[index] for hazard in self.model.hazards.values() if len(hazard.alpha)]
-            held["intercept"][of_slope] = True
-        attempt = cache(lambda name: self._fit(mixed(name), self.estimable & ~held[name]))
-
         if asked == "slope":
-            status = "constant"
-            why = "The slopes' variance is zero"
-            if "slope" in links and _likelihood_ratio(mixed("slope"), mixed("intercept")) < _SHOWN:
-                why = "The slopes differ by no more than noise can explain"
-            elif attempt("slope").failure:
-                status = "not_converged"
-                why = f"The model with a random slope {attempt('slope').failure}"
-            elif not _at_zero(attempt("slope").joint, p + 2):
-                return "slope", attempt("slope")
-            elif (
-                attempt("intercept").failure
-                or _likelihood_ratio(attempt("slope").joint, attempt("intercept").joint) > Z_95**2
-            ):
-                failure = attempt("correlated").failure
-                if not failure:
-                    self.notes.append("Intercept and slope are perfectly correlated, so one random effect moves both.")
-                    return "correlated", attempt("correlated")
-                status = "not_converged"
-                why = f"The model with a random slope {failure}"
-            if links == ("slope",):
-                raise self._no_estimate(status, f"{why}, so slopes cannot be compared.")
-            if _likelihood_ratio(mixed("intercept"), mixed("none")) < _SHOWN:
-                raise self._no_estimate(status, f"{why}, and the levels differ by no more than noise can explain.")
-            self.notes.append(f"{why}, so only the intercept is random.")
-        failure = attempt("intercept").failure
+            try:
+                return self._with_random_slope()
+            except NoEstimate as why:
+                self._give_up_slope(why)
+        failure = self._attempt("intercept").failure
         if failure:
             raise NoEstimate("not_converged", f"The model {failure}.")
-        return "intercept", attempt("intercept")
+        return "intercept"
+
+    def _with_random_slope(self) -> str:
+        """`slope`, or `correlated` if the slope's own variance is zero but what it shares with the intercept is not."""
+        if "slope" in self.model.links and not self._marker_shows("slope", beyond="intercept"):
+            raise NoEstimate("constant", "The slopes differ by no more than noise can explain")
+        full = self._attempt("slope")
+        if full.failure:
+            raise NoEstimate("not_converged", f"The model with a random slope {full.failure}")
+        if not _at_zero(full.joint, self.model.fixed + OWN_SLOPE):
+            return "slope"
+        simple = self._attempt("intercept")
+        slope_matters = simple.failure or _likelihood_ratio(full.joint, simple.joint) > Z_95**2
+        if not slope_matters:
+            raise NoEstimate("constant", "The slopes' variance is zero")
+        failure = self._attempt("correlated").failure
+        if failure:
+            raise NoEstimate("not_converged", f"The model with a random slope {failure}")
+        self.notes.append("Intercept and slope are perfectly correlated, so one random effect moves both.")
+        return "correlated"
+
+    def _give_up_slope(self, why: NoEstimate) -> None:
+        if self.model.links == ("slope",):
+            raise self._no_estimate(why.status, f"{why}, so slopes cannot be compared.")
+        if not self._marker_shows("intercept", beyond="none"):
+            raise self._no_estimate(why.status, f"{why}, and the levels differ by no more than noise can explain.")
+        self.notes.append(f"{why}, so only the intercept is random.")
+
+    def _marker_shows(self, random: str, *, beyond: str) -> bool:
+        """Also if the ratio is NaN, since `_fit` then gives the better reason."""
+        return not _likelihood_ratio(self._mixed_fit(random), self._mixed_fit(beyond)) < _SHOWN
+
+    def _mixed_fit(self, random: str) -> Maximum:
+        if random not in self._mixed_fits:
+            self._mixed_fits[random] = mixed_model(self.model, self.blocks, self._free_under(random))
+        return self._mixed_fits[random]
+
+    def _attempt(self, random: str) -> _Attempt:
+        if random not in self._attempts:
+            self._attempts[random] = self._fit(self._mixed_fit(random), self._free_under(random))
+        return self._attempts[random]
+
+    def _free_under(self, random: str) -> Mask:
+        """The parameters that this choice of random effects estimates."""
+        model = self.model
+        free = self.estimable.copy()
+        free[[model.fixed + place for place in _HELD_AT_ZERO[random]]] = False
+        if random == "intercept" and "slope" in model.links:  # with no random slope, its α has nothing to act on
+            link = model.links.index("slope")
+            free[[hazard.alpha[link] for hazard in model.hazards.values() if len(hazard.alpha)]] = False
+        return free
 
     def _no_estimate(self, status: str, reason: str) -> NoEstimate:
         """The error with this reason, unless outliers make up the noise: then it says nothing about the subjects."""
@@ -219,11 +255,12 @@ class Estimation:
 
     def _separates_noise(self, mixed: Maximum) -> bool:
         p = self.model.fixed
-        if not mixed.converged or np.exp(mixed.point.theta[p + 3]) < _LEAST_NOISE:
+        noise = p + LOG_NOISE
+        if not mixed.converged or np.exp(mixed.point.theta[noise]) < _LEAST_NOISE:
             return False
-        variances = p + np.flatnonzero(mixed.free[p : p + 4])
+        variances = p + np.flatnonzero(mixed.free[p : p + VARIANCE_SIZE])
         identified = inverse(mixed.point.information[np.ix_(variances, variances)])[1] > _IDENTIFIED
-        return bool(identified and mixed.covariance[p + 3, p + 3] < UNBOUNDED**2)
+        return bool(identified and mixed.covariance[noise, noise] < UNBOUNDED**2)
 
     def _runaway(self, theta: Floats) -> bool:
         """Whether α is so large that the random effects alone decide who has an event."""

@@ -14,7 +14,15 @@ from dataclasses import dataclass
 import numpy as np
 
 from survcore.arrays import Codes, Floats
-from survcore.estimators.joint.model import SampleBlock
+from survcore.estimators.joint.model import (
+    FACTOR_SIZE,
+    INTERCEPT_SD,
+    LOG_NOISE,
+    OWN_SLOPE,
+    SHARED_SLOPE,
+    VARIANCE_SIZE,
+    SampleBlock,
+)
 from survcore.estimators.joint.posterior import Grid, Posterior, combine
 
 # Each entry of the Cholesky factor multiplies a column of the random design by one of (1, u0, u1).
@@ -53,7 +61,7 @@ def _derivatives(posterior: Posterior) -> tuple[Codes, Floats, Floats]:
     mass = posterior.mass
     u0, u1 = posterior.u
     owned = [np.append(exposure.alpha, exposure.others) for exposure in block.exposures]
-    places = np.concatenate([np.arange(posterior.fixed + 4), *owned])
+    places = np.concatenate([np.arange(posterior.fixed + VARIANCE_SIZE), *owned])
     scores = np.zeros((len(places), *mass.shape))  # l', for each subject and node
     information = np.zeros((len(places), len(places)))
 
@@ -65,7 +73,7 @@ def _derivatives(posterior: Posterior) -> tuple[Codes, Floats, Floats]:
     totals = (moments @ np.ones(mass.shape[1])).T
     if block.count.any():
         _add_marker(posterior, weighted, totals, scores, information)
-    start = posterior.fixed + 4
+    start = posterior.fixed + VARIANCE_SIZE
     for index, own in enumerate(owned):
         _add_hazard(posterior, index, start, moments, totals, scores, information)
         start += len(own)
@@ -91,21 +99,28 @@ def _add_marker(posterior: Posterior, weighted: Floats, totals: Floats, scores: 
     p = posterior.fixed
     precision = posterior.precision
     u = posterior.u
+    trajectory = slice(p + FACTOR_SIZE)  # the places of (β, Λ)
+    noise = p + LOG_NOISE
     b = combine(posterior.factor, u)
     before = posterior.residual_products[:-1, :, None]  # [X Z]'(y - Xβ)
-    after = before - (block.products[:, :-1, p:-1] @ b.transpose(1, 0, 2)).transpose(1, 0, 2)  # [X Z]'e
+    explained = block.products[:, :-1, p:-1] @ b.transpose(1, 0, 2)  # [X Z]'Zb, by subject
+    after = before - explained.transpose(1, 0, 2)  # [X Z]'e
     squares = precision * (posterior.squares[:, None] - (b * (before[p:] + after[p:])).sum(axis=0))  # e'e / σ²
+
     scores[:p] = precision * after[:p]
-    scores[p : p + 3] = precision * after[p:][_COLUMN] * u[[0, 0, 1]]
-    scores[p + 3] = squares - block.count[:, None]
-    columns = [*range(p), *(p + c for c in _COLUMN)]
+    scores[p : p + FACTOR_SIZE] = precision * after[p:][_COLUMN] * u[[effect - 1 for effect in _EFFECT]]
+    scores[noise] = squares - block.count[:, None]
+
+    # Each column of D is a column of [X Z] times one of (1, u0, u1), so E[D'D] is their products times a moment.
+    columns = [*range(p), *(p + column for column in _COLUMN)]
     effects = [0] * p + _EFFECT
     products = block.products[:, columns][:, :, columns]
-    information[: p + 3, : p + 3] = precision * np.einsum("nab,abn->ab", products, totals[_PAIR[effects][:, effects]])
-    mixed = 2 * scores[: p + 3].reshape(p + 3, -1) @ weighted.ravel()
-    information[p + 3, : p + 3] = mixed
-    information[: p + 3, p + 3] = mixed
-    information[p + 3, p + 3] = 2 * squares.ravel() @ weighted.ravel()
+    moments = totals[_PAIR[effects][:, effects]]
+    information[trajectory, trajectory] = precision * np.einsum("nab,abn->ab", products, moments)
+    by_both = 2 * scores[trajectory].reshape(len(columns), -1) @ weighted.ravel()
+    information[noise, trajectory] = by_both
+    information[trajectory, noise] = by_both
+    information[noise, noise] = 2 * squares.ravel() @ weighted.ravel()
 
 
 def _add_hazard(
@@ -132,14 +147,20 @@ def _add_hazard(
         np.concatenate([random[1:], part.latent_loading[:, 1]]),
     ]
     own = start + np.arange(len(links) + len(exposure.others))
-    targets = [np.append(np.arange(p), own), np.append([p, p + 1], links), np.append([p + 2], links)]
+    targets = [
+        np.append(np.arange(p), own),
+        np.append([p + INTERCEPT_SD, p + SHARED_SLOPE], links),
+        np.append([p + OWN_SLOPE], links),
+    ]
     expected = np.ascontiguousarray((moments @ hazard).transpose(1, 0, 2))  # E[h × each moment], at each time node
 
     # l', and the first term of -l''.
     for effect, (gradient, target) in enumerate(zip(gradients, targets, strict=True)):
         integral = (gradient.transpose(1, 0, 2) @ hazard.transpose(0, 2, 1)).transpose(1, 0, 2)
         score = (exposure.event * gradient[:, :, -1])[:, :, None] - integral
-        for place, row in zip(target, score * posterior.u[effect - 1] if effect else score, strict=True):
+        if effect:
+            score = score * posterior.u[effect - 1]
+        for place, row in zip(target, score, strict=True):
             scores[place] += row
         for other in range(effect + 1):
             scaled = (gradient * expected[_PAIR[effect, other]]).reshape(len(target), -1)
@@ -149,10 +170,10 @@ def _add_hazard(
                 information[targets[other][:, None], target] += product.T
 
     # The second term of -l''.
-    excess = expected[:3]
+    excess = expected[:3]  # E[(h - δ) × each of (1, u0, u1)]
     excess[:, :, -1] -= exposure.event * totals[:3]
     for link, fixed, loadings in zip(links, exposure.fixed, exposure.random, strict=True):
         by_factor = [np.vdot(loadings[column], excess[effect]) for column, effect in zip(_COLUMN, _EFFECT, strict=True)]
         mixed = np.append(fixed.reshape(p, -1) @ excess[0].ravel(), by_factor)
-        information[link, : p + 3] += mixed
-        information[: p + 3, link] += mixed
+        information[link, : p + FACTOR_SIZE] += mixed
+        information[: p + FACTOR_SIZE, link] += mixed

@@ -19,6 +19,12 @@ from survcore.estimators.joint.trajectory import TimeBasis
 _BLOCK = 384  # subjects; their arrays stay in the cache
 _ALIASED = 1e-9
 
+# Places in θ, counted from the end of the fixed effects. The Cholesky factor Λ has the rows
+# (INTERCEPT_SD, 0) and (SHARED_SLOPE, OWN_SLOPE), so OWN_SLOPE is the SD of the slope given the intercept.
+INTERCEPT_SD, SHARED_SLOPE, OWN_SLOPE, LOG_NOISE = range(4)
+FACTOR_SIZE = 3
+VARIANCE_SIZE = 4  # Λ and log σ
+
 Trend = Callable[[int, Floats], Floats]  # of a cause's code and times
 
 
@@ -71,7 +77,7 @@ class JointDesign:
         self.spread = float(marker.value.std())
         self.basis = TimeBasis(setting.trajectory.time, marker.time)
         self.fixed = self.basis.size + subjects.levels.shape[1] + subjects.rates.shape[1] * (self.basis.size - 1)
-        self.size = self.fixed + 4
+        self.size = self.fixed + VARIANCE_SIZE
         codes = np.unique(subjects.code[subjects.code > 0]).tolist()
         self.hazards = {code: self._hazard(setting, subjects, code) for code in codes}
         for code, hazard in self.hazards.items():

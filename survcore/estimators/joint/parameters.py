@@ -8,7 +8,7 @@ import pandas as pd
 from survcore.arrays import Floats
 from survcore.estimators.joint.baseline import Baseline, Weibull
 from survcore.estimators.joint.estimation import Estimation
-from survcore.estimators.joint.model import HazardLayout
+from survcore.estimators.joint.model import LOG_NOISE, HazardLayout
 from survcore.estimators.joint.posterior import factor
 from survcore.text import STR
 
@@ -60,7 +60,8 @@ def _trajectory(fit: Estimation, theta: Floats) -> Iterator[Row]:
     yield from (("trajectory", None, None, term, value) for term, value in terms)
     # Var(b) = ΛΛ'
     names = "var_intercept", "cov_intercept_slope", "var_slope", "sigma"
-    values = *(root @ root.T)[np.triu_indices(2)], model.spread * np.exp(theta[model.fixed + 3])
+    sigma = model.spread * np.exp(theta[model.fixed + LOG_NOISE])
+    values = *(root @ root.T)[np.triu_indices(2)], sigma
     yield from (("variation", None, None, term, value) for term, value in zip(names, values, strict=True))
 
 

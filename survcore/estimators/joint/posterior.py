@@ -23,7 +23,7 @@ from functools import cache
 import numpy as np
 
 from survcore.arrays import Floats
-from survcore.estimators.joint.model import Exposure, SampleBlock
+from survcore.estimators.joint.model import INTERCEPT_SD, LOG_NOISE, OWN_SLOPE, SHARED_SLOPE, Exposure, SampleBlock
 
 _LARGEST_EXPONENT = 150.0
 _MODE_TOLERANCE = 1e-5
@@ -44,7 +44,8 @@ class LogHazard:
 
 def factor(theta: Floats, fixed: int) -> Floats:
     """Λ, whose entries follow the fixed effects."""
-    return np.array([[theta[fixed], 0], theta[fixed + 1 : fixed + 3]])
+    entries = theta[fixed:]
+    return np.array([[entries[INTERCEPT_SD], 0], [entries[SHARED_SLOPE], entries[OWN_SLOPE]]])
 
 
 def combine(coefficients: Floats, columns: Floats) -> Floats:
@@ -83,19 +84,21 @@ class Posterior:
         self.block = block
         self.theta = theta
         self.grid = grid
-        fixed = block.products.shape[1] - 3
+        width = block.products.shape[1]
+        fixed = width - 3  # the other columns are Z's two, and y
         self.fixed = fixed
         self.factor = factor(theta, fixed)
-        self.precision = np.exp(-2 * theta[fixed + 3])  # 1 / σ²
+        log_noise = theta[fixed + LOG_NOISE]
+        self.precision = np.exp(-2 * log_noise)  # 1 / σ²
 
         # The marker's part of g. `products` is [X Z y]'[X Z y], so these are [X Z y]'r and r'r.
         contrast = np.concatenate([-theta[:fixed], [0, 0, 1]])
-        self.residual_products = (block.products.reshape(-1, fixed + 3) @ contrast).reshape(-1, fixed + 3).T
+        self.residual_products = (block.products.reshape(-1, width) @ contrast).reshape(-1, width).T
         self.squares = contrast @ self.residual_products
         random = block.products[:, fixed:-1, fixed:-1].reshape(-1, 4)
         curvature = self.precision * (random @ np.kron(self.factor, self.factor)).T[[0, 1, 3]] + [[1], [0], [1]]
         pull = self.precision * self.factor.T @ self.residual_products[fixed:-1]
-        constant = -block.count * (theta[fixed + 3] + np.log(2 * np.pi) / 2) - self.precision * self.squares / 2
+        constant = -block.count * (log_noise + np.log(2 * np.pi) / 2) - self.precision * self.squares / 2
 
         # The events' part of g, and its mode.
         self.predictors = [predictor(exposure, theta) for exposure in block.exposures]

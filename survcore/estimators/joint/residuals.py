@@ -6,6 +6,7 @@ from scipy.special import ndtri
 
 from survcore.estimators.grouping import quantile_codes
 from survcore.estimators.joint.estimation import Estimation
+from survcore.estimators.joint.model import LOG_NOISE
 from survcore.estimators.joint.posterior import Posterior
 from survcore.estimators.joint.prediction import cumulative_hazards
 from survcore.estimators.outcome import CENSORED
@@ -28,7 +29,7 @@ def measurement_fits(fit: Estimation) -> pd.DataFrame:
             mean[block.rows], covariance[block.rows] = Posterior(block, fit.theta, fit.maximum.grid).random_effects()
     design = model.marker_design(fit.subjects, marker)
     random = design[model.fixed : -1].T
-    noise = np.exp(2 * fit.theta[model.fixed + 3])
+    noise = np.exp(2 * fit.theta[model.fixed + LOG_NOISE])
     fitted = fit.theta[: model.fixed] @ design[: model.fixed] + (random * mean[marker.subject]).sum(axis=1)
     # The fit follows each measurement in part, which shrinks the residual by the trajectory's posterior variance.
     variance = noise - np.einsum("ma,mab,mb->m", random, covariance[marker.subject], random)

@@ -8,11 +8,12 @@ import numpy as np
 
 from survcore.arrays import Codes, Floats, Mask
 from survcore.estimators.joint.likelihood import LikelihoodPoint
-from survcore.estimators.joint.model import JointDesign, SampleBlock
+from survcore.estimators.joint.model import FACTOR_SIZE, LOG_NOISE, VARIANCE_SIZE, JointDesign, SampleBlock
 from survcore.estimators.joint.newton import Maximum, climb, climb_on
 from survcore.estimators.joint.posterior import Posterior, combine, predictor
 
 _EXACT_GRID = 3, 3  # without hazards, every integrand is a polynomial of degree 4 times a normal density
+_FIRST_VARIANCES = np.array([0.7, 0, 0.3, np.log(0.5)])  # Λ and log σ, for a marker whose SD is 1
 _EM_STEPS = 4
 _TOLERANCE = 1e-2
 
@@ -20,12 +21,13 @@ _TOLERANCE = 1e-2
 def mixed_model(model: JointDesign, blocks: Sequence[SampleBlock], free: Mask) -> Maximum:
     p = model.fixed
     whole = _merged(blocks)
-    free = free & (np.arange(len(free)) < p + 4)
+    free = free & (np.arange(len(free)) < p + VARIANCE_SIZE)
     theta = np.zeros(len(free))
     kept = np.flatnonzero(free[:p])
     total = combine(whole.weight, whole.products)
     theta[kept] = np.linalg.solve(total[np.ix_(kept, kept)], total[kept, -1])
-    theta[p : p + 4] = np.array([0.7, 0, 0.3, np.log(0.5)]) * free[p : p + 4]
+    variances = slice(p, p + VARIANCE_SIZE)
+    theta[variances] = _FIRST_VARIANCES * free[variances]
     for _ in range(_EM_STEPS):
         theta = _em_step(whole, theta, free)
     return climb_on([whole], theta, free, _EXACT_GRID, 1e-4)
@@ -57,8 +59,9 @@ def _em_step(block: SampleBlock, theta: Floats, free: Mask) -> Floats:
     squares = block.weight @ posterior.squares - 2 * cross + np.vdot(second, block.products[:, p:-1, p:-1])
     root = np.linalg.cholesky(second.sum(axis=0) / block.weight.sum() + 1e-10 * np.eye(2))
     theta = theta.copy()
-    theta[p : p + 3] = root[np.tril_indices(2)] * free[p : p + 3]
-    theta[p + 3] = np.log(max(squares / (block.weight @ block.count), 1e-20)) / 2
+    entries = slice(p, p + FACTOR_SIZE)
+    theta[entries] = root[np.tril_indices(2)] * free[entries]
+    theta[p + LOG_NOISE] = np.log(max(squares / (block.weight @ block.count), 1e-20)) / 2
     return theta
 
 
