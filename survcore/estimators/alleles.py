@@ -138,30 +138,43 @@ def align(ours: pd.DataFrame, theirs: pd.DataFrame) -> Alignment:
 def _paired(ours: pd.DataFrame, theirs: pd.DataFrame) -> pd.DataFrame:
     """For each of ours, its row among theirs and the verdict on their alleles: by its name, or else by its site."""
     rows = theirs.index.get_indexer(ours.index)
-    pairs = _verdicts(ours, theirs, np.flatnonzero(rows >= 0), rows[rows >= 0]).set_index("ours")
-    pairs = pairs.reindex(range(len(ours))).fillna({"theirs": -1}).fillna(0).astype(int)
+    by_name = _verdicts(ours, theirs, np.flatnonzero(rows >= 0), rows[rows >= 0]).set_index("ours")
+    pairs = by_name.reindex(range(len(ours))).fillna({"theirs": -1}).fillna(0).astype(int)
     unsettled = np.flatnonzero(pairs["sign"] == 0)
     if not len(unsettled) or not (has_alleles(ours) or has_alleles(theirs)):
         return pairs
-    free = np.setdiff1d(np.arange(len(theirs)), pairs["theirs"][pairs["sign"] != 0])
-    left = pd.DataFrame({"ours": unsettled, "site": pd.array(sites(ours.iloc[unsettled]), STR)})
-    right = pd.DataFrame({"theirs": free, "site": pd.array(sites(theirs.iloc[free]), STR)})
-    met = left.merge(right, on="site")
+    unclaimed = np.setdiff1d(np.arange(len(theirs)), pairs["theirs"][pairs["sign"] != 0])
+    by_site = _paired_by_site(ours, theirs, unsettled, unclaimed)
+    pairs.loc[by_site.index] = by_site[pairs.columns].to_numpy(int)
+    return pairs
+
+
+def _paired_by_site(
+    ours: pd.DataFrame, theirs: pd.DataFrame, our_rows: np.ndarray, their_rows: np.ndarray
+) -> pd.DataFrame:
+    """By our row: its one match at its site, or else a variant there whose alleles differ, for the message."""
+    our_sites = pd.DataFrame({"ours": our_rows, "site": pd.array(sites(ours.iloc[our_rows]), STR)})
+    their_sites = pd.DataFrame({"theirs": their_rows, "site": pd.array(sites(theirs.iloc[their_rows]), STR)})
+    met = our_sites.merge(their_sites, on="site")
     candidates = _verdicts(ours, theirs, met["ours"].to_numpy(), met["theirs"].to_numpy())
+
     # At one position, A>AT and AT>A are an insertion and a deletion, and not one variant in two orders.
     lengths = np.vectorize(len, otypes=[int])(_letters(ours.iloc[met["ours"]]))
     is_indel = lengths[:, 0] != lengths[:, 1]
     named_by_position = met["site"].str.contains(":").to_numpy()
     two_indels = is_indel & named_by_position & (candidates["sign"] < 0)
-    # A match on the same strand beats one on the other, and a variant that still has two matches has none.
-    best = candidates[(candidates["sign"] != 0) & ~two_indels]
+
+    matches = _unrivalled(candidates[(candidates["sign"] != 0) & ~two_indels])
+    mismatches = candidates[(candidates["sign"] == 0) & ~candidates["theirs"].isin(matches["theirs"])]
+    return pd.concat([matches, mismatches]).drop_duplicates("ours").set_index("ours")
+
+
+def _unrivalled(matches: pd.DataFrame) -> pd.DataFrame:
+    """A match on the same strand beats one on the other, and a variant that still has two matches has none."""
     for side in ("ours", "theirs"):
-        best = best[best["flipped"] == best.groupby(side)["flipped"].transform("min")]
-    best = best[~best["ours"].duplicated(keep=False) & ~best["theirs"].duplicated(keep=False)]
-    refused = candidates[(candidates["sign"] == 0) & ~candidates["theirs"].isin(best["theirs"])]
-    chosen = pd.concat([best, refused]).drop_duplicates("ours").set_index("ours")
-    pairs.loc[chosen.index] = chosen[pairs.columns].to_numpy(int)
-    return pairs
+        matches = matches[matches["flipped"] == matches.groupby(side)["flipped"].transform("min")]
+    has_rival = matches["ours"].duplicated(keep=False) | matches["theirs"].duplicated(keep=False)
+    return matches[~has_rival]
 
 
 def _verdicts(ours: pd.DataFrame, theirs: pd.DataFrame, our_rows: np.ndarray, their_rows: np.ndarray) -> pd.DataFrame:

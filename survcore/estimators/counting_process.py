@@ -70,44 +70,39 @@ class Stretches:
         exits, entry, visited, begun, left, returned = merged_times(
             outcome.time, entry, visited, onsets.to_numpy(float, na_value=np.nan).ravel(), left, returned
         )
+        self._keep_visits_before(exits, visitor, visited)
 
+        # Follow-up is cut at each visit, each onset, and both ends of each gap.
+        onset_owner = np.repeat(np.arange(len(outcome)), onsets.shape[1])
+        whose_cut = np.concatenate([self._visitor, onset_owner, absentee, absentee])
+        cut_times = np.concatenate([self._visited, begun, left, returned])
+        subject, begin, end = _cut(entry, exits, whose_cut, cut_times)
+
+        # A stretch counts if its subject is in sight, and has a value of every covariate.
+        gap = _latest(absentee, left, subject, begin)
+        is_absent = begin < np.append(returned, -np.inf)[gap]  # a `gap` of -1, for none, finds the -inf
+        latest = _latest(self._visitor, self._visited, subject, begin)
+        changing = self._carried_forward(self._measured(varying.covariates)).reindex(latest)
+        kept = ~is_absent
+        if varying.visits is not None:
+            kept &= (latest >= 0) & changing.notna().all(axis=1).to_numpy()
+            _refuse_no_stretch(kept, varying)
+        for name, times in zip(onsets, begun.reshape(onsets.shape).T, strict=True):
+            has_begun = times[subject] <= begin
+            changing.insert(changing.shape[1], name, has_begun.astype(float), allow_duplicates=True)
+
+        self._latest = latest[kept]
+        self._fitted = np.isin(self._visitor, subject[kept])
+        rows = _as_rows(subjects, subject[kept], begin[kept], end[kept], exits)
+        covariates = pd.concat([rows.covariates, changing[kept].set_axis(rows.outcome.index)], axis=1)
+        self.sample = replace(rows, covariates=covariates, varying=tuple(varying.names), interrupted=bool(len(left)))
+
+    def _keep_visits_before(self, exits: Floats, visitor: Codes, visited: Floats) -> None:
+        """In order of subject and time. A `visitor` of -1 is none of the subjects."""
         used = np.flatnonzero((visitor >= 0) & (visited < exits[visitor]))
         self._used = used[np.lexsort((visited[used], visitor[used]))]
         self._visitor = visitor[self._used]
         self._visited = visited[self._used]
-        owner = np.repeat(np.arange(len(outcome)), onsets.shape[1])
-        subject, begin, end = _cut(
-            entry,
-            exits,
-            np.concatenate([self._visitor, owner, absentee, absentee]),
-            np.concatenate([self._visited, begun, left, returned]),
-        )
-
-        latest = _latest(self._visitor, self._visited, subject, begin)
-        gap = _latest(absentee, left, subject, begin)
-        is_absent = begin < np.append(returned, -np.inf)[gap]  # a `gap` of -1, for none, finds the -inf
-        kept = ~is_absent
-        changing = self._carried_forward(self._measured(varying.covariates)).reindex(latest)
-        if varying.visits is not None:
-            kept &= (latest >= 0) & changing.notna().all(axis=1).to_numpy()
-            if not kept.any():
-                raise InputError(
-                    f"No sample has a value from before its exit. Check that {varying.id!r} holds the outcome's sample "
-                    f"IDs, and that {varying.time!r} has the outcome's origin and unit."
-                )
-        for name, times in zip(onsets, begun.reshape(onsets.shape).T, strict=True):
-            changing.insert(changing.shape[1], name, (times[subject] <= begin).astype(float), allow_duplicates=True)
-
-        self._latest = latest[kept]
-        self._fitted = np.isin(self._visitor, subject[kept])
-        rows = subjects.take(subject[kept])
-        split = rows.outcome
-        split.entry = begin[kept]
-        split.time = end[kept]
-        split.gaps = None
-        split.codes = np.where(split.time == exits[subject[kept]], split.codes, 0)
-        covariates = pd.concat([rows.covariates, changing[kept].set_axis(split.index)], axis=1)
-        self.sample = replace(rows, covariates=covariates, varying=tuple(varying.names), interrupted=bool(len(left)))
 
     def carried(self, markers: Sequence[Hashable]) -> tuple[Floats, Floats]:
         """Each marker's last value at the start of each stretch, and the SD of its measurements."""
@@ -148,6 +143,25 @@ class Stretches:
 
     def _carried_forward(self, values: pd.DataFrame) -> pd.DataFrame:
         return values.groupby(self._visitor).ffill() if values.shape[1] else values
+
+
+def _refuse_no_stretch(kept: NDArray[np.bool_], varying: TimeVarying) -> None:
+    if not kept.any():
+        raise InputError(
+            f"No sample has a value from before its exit. Check that {varying.id!r} holds the outcome's sample "
+            f"IDs, and that {varying.time!r} has the outcome's origin and unit."
+        )
+
+
+def _as_rows(subjects: Sample, subject: Codes, begin: Floats, end: Floats, exits: Floats) -> Sample:
+    """A copy of its subject's row for each stretch. Only the one that ends at the exit keeps the event."""
+    rows = subjects.take(subject)
+    outcome = rows.outcome
+    outcome.entry = begin
+    outcome.time = end
+    outcome.gaps = None
+    outcome.codes = np.where(end == exits[subject], outcome.codes, 0)
+    return rows
 
 
 def _entries(outcome: Outcome, *, at_first_visit: bool) -> Floats:
