@@ -21,8 +21,8 @@ from survcore.errors import InputError
 from survcore.pipeline.code import source_hash
 from survcore.pipeline.plan import MANIFEST
 from survcore.results.digests import sealed
-from survcore.results.files import atomic, is_drawn, write_text
-from survcore.results.tables import cleared_in
+from survcore.results.files import atomic, is_drawn, twin_of, write_text
+from survcore.results.tables import cleared_in, count_rows, holds_measurements
 from survcore.study.patterns import recorded_files
 from survcore.study.schema import Study
 from survcore.study.sharing import file_role, file_sets, is_list_of_ids, shown, source_roles
@@ -102,6 +102,8 @@ def _bundled_record(results: FinishedRun, settings: _BundledSettings, shared: li
     outputs = results.manifest.outputs
     if results.study().study.disclosure:  # the rounded counts leave only a few exact tables to try
         outputs = outputs | dict.fromkeys(withheld, NO_CHECKSUM)
+    elif not settings.as_they_are:
+        outputs = outputs | dict.fromkeys(_guessable(results, set(withheld)), NO_CHECKSUM)
     if settings.filters:
         inputs[settings.filters_file.name] = hashlib.sha256(as_yaml(settings.filters).encode()).hexdigest()
     return results.record | {
@@ -114,6 +116,14 @@ def _bundled_record(results: FinishedRun, settings: _BundledSettings, shared: li
         "withheld": withheld,
         "filters": settings.filters_file.name if settings.filters else None,
     }
+
+
+def _guessable(results: FinishedRun, withheld: set[str]) -> Iterator[str]:
+    """The private tables of IDs and words alone, with their twins. A checksum would confirm who is in them."""
+    for name in filter(results.has, withheld.intersection(results.tables)):
+        path = results.folder / name
+        if count_rows(path) and not holds_measurements(path):
+            yield from withheld & {name, twin_of(name)}
 
 
 def _own_files(
@@ -139,7 +149,7 @@ def _own_files(
 def _left_out(results: FinishedRun, withheld: list[str], with_samples: bool) -> list[str]:
     if not (with_samples or is_screened(results)):
         return [
-            "These results are from a survcore that did not screen them for IDs, so only their checksums are included. "
+            "These results are from a survcore that did not screen them for IDs, so they are only listed. "
             "Run the study again, or add them with --with-samples."
         ]
     if results.study().study.disclosure:

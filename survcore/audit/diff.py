@@ -20,6 +20,7 @@ from survcore.audit.results import NO_CHECKSUM, FinishedRun
 from survcore.audit.settings import changed_settings
 from survcore.audit.tables import compare_tables
 from survcore.errors import InputError
+from survcore.results.files import twin_of
 from survcore.results.tables import write_twin
 from survcore.significance import LEVEL
 
@@ -56,10 +57,10 @@ def diff(old: FinishedRun, new: FinishedRun, level: float = LEVEL) -> Diff:
         second = new.folder / name
         table = Path(name)
         if not (old.has(name) and new.has(name)):
-            twin = table.with_suffix(".tsv").as_posix()
+            twin = twin_of(name)
             checksums = {old.manifest.outputs.get(twin), new.manifest.outputs.get(twin)}
             if NO_CHECKSUM in checksums:
-                tables.append(f"{name}: not compared (a bundle under `disclosure` has no checksum of it)")
+                tables.append(f"{name}: not compared (a bundle has no checksum of it)")
             elif len(checksums) > 1:
                 tables.append(f"{name}: another checksum (a bundle leaves this table out)")
             continue

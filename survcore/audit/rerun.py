@@ -4,6 +4,7 @@ import os
 import subprocess
 import sys
 import tempfile
+from enum import Enum, auto
 from pathlib import Path
 
 from survcore.audit.files import STAMPED, models_agree, same_but_for_stamp
@@ -13,7 +14,7 @@ from survcore.audit.settings import as_yaml, changed_settings
 from survcore.audit.tables import OF_COLUMN, RELATIVE, compare_tables
 from survcore.audit.verify import Findings, input_problems
 from survcore.errors import InputError
-from survcore.results.files import is_drawn
+from survcore.results.files import is_drawn, twin_of
 from survcore.study.yaml_file import read_yaml
 
 # What the software says about the results, which a later version may improve.
@@ -43,64 +44,82 @@ def rerun(
         return compare_runs(results, FinishedRun.open(again))
 
 
+class _Verdict(Enum):
+    IDENTICAL = auto()
+    CLOSE = auto()  # within the tolerance, on another machine or with other software
+    UNCHECKED = auto()  # only its checksum is at hand, and that differs
+    REJUDGED = auto()
+    REVISED = auto()
+    DIFFERENT = auto()
+
+
 def compare_runs(old: FinishedRun, new: FinishedRun) -> Findings:
     """Tables must be identical if the machine and the software are, and else agree within the tolerance."""
     changes = changed_settings(_conditions(old), _conditions(new))
-    found = Findings()
-    identical = 0
-    close = 0
-    unchecked = 0
-    across_versions = old.manifest.code.get("source_hash") != new.manifest.code.get("source_hash")
-    added = [name for name in new.tables if name not in old.manifest.outputs] if across_versions else []
-    rejudged = []
     tables = _comparable_tables(old)
-    only_new = [name for name in new.tables if name not in old.manifest.outputs and name not in added]
-    for name in [*tables, *only_new]:
-        twin = name.removesuffix(".parquet") + ".tsv"
-        # A twin holds no stamp, so its checksum vouches even for a table that a bundle leaves out.
-        same_twin = old.manifest.outputs.get(twin) == new.manifest.outputs.get(twin)
-        if name not in new.manifest.outputs or name not in old.manifest.outputs:
-            found.problems.append(f"not reproduced: {name}: only the {'rerun' if new.has(name) else 'original'} has it")
-            continue
-        if not old.has(name) or old.fault(name):
-            if same_twin and twin in old.manifest.outputs:
-                identical += 1
-            elif changes:
-                unchecked += 1
-            else:
-                found.problems.append(f"not reproduced: {name}: its twin has another checksum")
-            continue
-        difference = compare_tables(old.folder / name, new.folder / name, across_versions=across_versions)
-        if difference:
-            if changes and difference.tolerable:
-                close += 1
-            elif across_versions and name.endswith(JUDGEMENTS):
-                rejudged.append(f"  {name}: {difference.what}")
-            elif across_versions and _agrees_but_for_revisions(old, new, name):
-                found.remarks.append(
-                    f"{name} agrees but for its intervals, which this version computes in another way."
-                )
-            else:
-                found.problems.append(f"not reproduced: {name}: {difference.what}")
-        elif same_twin or changes:
-            identical += 1
-        else:
-            found.problems.append(f"not reproduced: {twin}: it is not the twin of its Parquet file")
+    only_new = [name for name in new.tables if name not in old.manifest.outputs]
+    added = only_new if _across_versions(old, new) else []
+    lines: dict[_Verdict, list[str]] = {verdict: [] for verdict in _Verdict}
+    for name in tables if added else [*tables, *only_new]:
+        verdict, line = _table_verdict(old, new, name, elsewhere=bool(changes))
+        lines[verdict].append(line)
+
+    found = Findings([f"not reproduced: {line}" for line in lines[_Verdict.DIFFERENT]])
+    remarks = found.remarks
+    for name in lines[_Verdict.REVISED]:
+        remarks.append(f"{name} agrees but for its intervals, which this version computes in another way.")
     if changes:
-        found.remarks += ["The rerun had other software or another machine:", *(f"  {line}" for line in changes)]
-    found.remarks.append(f"The rerun gave {identical} of {len(tables)} tables identically.")
+        remarks += ["The rerun had other software or another machine:", *(f"  {line}" for line in changes)]
+    remarks.append(f"The rerun gave {len(lines[_Verdict.IDENTICAL])} of {len(tables)} tables identically.")
+    close = len(lines[_Verdict.CLOSE])
     if close:
-        found.remarks.append(
-            f"{close} more agree to {RELATIVE:g} of each number, or {OF_COLUMN:g} of its column's size."
-        )
+        remarks.append(f"{close} more agree to {RELATIVE:g} of each number, or {OF_COLUMN:g} of its column's size.")
     if added:
-        found.remarks.append(f"This version adds {len(added)} table(s), such as {added[0]}.")
-    if rejudged:
-        found.remarks += ["It words or judges these checks and notes in another way:", *rejudged]
+        remarks.append(f"This version adds {len(added)} table(s), such as {added[0]}.")
+    if lines[_Verdict.REJUDGED]:
+        remarks.append("It words or judges these checks and notes in another way:")
+        remarks += [f"  {line}" for line in lines[_Verdict.REJUDGED]]
+    unchecked = len(lines[_Verdict.UNCHECKED])
     if unchecked:
-        found.remarks.append(f"{unchecked} differ in their checksum, and are not here to be compared within tolerance.")
+        remarks.append(f"{unchecked} differ in their checksum, and are not here to be compared within tolerance.")
+    unvouched = [name for name in old.tables if old.manifest.outputs[name] == NO_CHECKSUM]
+    if unvouched:
+        remarks.append(f"{len(unvouched)} private table(s) have no checksum in the bundle, such as {unvouched[0]}.")
     _compare_files(old, new, bool(changes), found)
     return found
+
+
+def _table_verdict(old: FinishedRun, new: FinishedRun, name: str, *, elsewhere: bool) -> tuple[_Verdict, str]:
+    """How the rerun's table compares, and the file's name with what differs."""
+    if name not in new.manifest.outputs or name not in old.manifest.outputs:
+        return _Verdict.DIFFERENT, f"{name}: only the {'rerun' if new.has(name) else 'original'} has it"
+    # A twin holds no stamp, so its checksum vouches even for a table that a bundle leaves out.
+    twin = twin_of(name)
+    same_twin = old.manifest.outputs.get(twin) == new.manifest.outputs.get(twin)
+    if not old.has(name) or old.fault(name):
+        if same_twin and twin in old.manifest.outputs:
+            return _Verdict.IDENTICAL, name
+        if elsewhere:
+            return _Verdict.UNCHECKED, name
+        return _Verdict.DIFFERENT, f"{name}: its twin has another checksum"
+
+    across_versions = _across_versions(old, new)
+    difference = compare_tables(old.folder / name, new.folder / name, across_versions=across_versions)
+    if not difference:
+        if same_twin or elsewhere:
+            return _Verdict.IDENTICAL, name
+        return _Verdict.DIFFERENT, f"{twin}: it is not the twin of its Parquet file"
+    if elsewhere and difference.tolerable:
+        return _Verdict.CLOSE, name
+    if across_versions and name.endswith(JUDGEMENTS):
+        return _Verdict.REJUDGED, f"{name}: {difference.what}"
+    if across_versions and _agrees_but_for_revisions(old, new, name):
+        return _Verdict.REVISED, name
+    return _Verdict.DIFFERENT, f"{name}: {difference.what}"
+
+
+def _across_versions(old: FinishedRun, new: FinishedRun) -> bool:
+    return old.manifest.code.get("source_hash") != new.manifest.code.get("source_hash")
 
 
 def _comparable_tables(run: FinishedRun) -> list[str]:
@@ -122,7 +141,7 @@ def _compare_files(old: FinishedRun, new: FinishedRun, elsewhere: bool, found: F
     """A model must agree as tables do. What is drawn can be compared only if every package is the same."""
     ours = old.manifest.outputs
     theirs = new.manifest.outputs
-    twins = {name.removesuffix(".parquet") + ".tsv" for name in (*old.tables, *new.tables, *_comparable_tables(old))}
+    twins = {twin_of(name) for name in (*old.tables, *new.tables, *_comparable_tables(old))}
     names = [name for name in ours | theirs if not name.endswith(".parquet") and name not in twins]
     names = [name for name in names if ours.get(name) != NO_CHECKSUM]
     alike = not elsewhere and old.manifest.packages == new.manifest.packages

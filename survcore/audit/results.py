@@ -21,7 +21,7 @@ from survcore.study.schema import Study
 from survcore.study.sharing import file_sets
 
 BUNDLED_RESULTS = "results"
-NO_CHECKSUM = ""  # in a bundle, of a file so short that guesses at it could be tested against one
+NO_CHECKSUM = ""  # in a bundle, of a file at which guesses could be tested against one
 MOST_MANIFEST_BYTES = 1 << 29
 _RESTORE = "Copy it again, or run the study again."
 

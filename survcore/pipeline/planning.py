@@ -203,7 +203,11 @@ class _Planner:
             "labels": settings.all["labels"],
             "paper": settings.all["paper"],
         }
-        inputs = {"tables": [file for owner in dict.fromkeys([*analyses, name]) for file in tables[owner]]}
+        inputs = {
+            "tables": [file for owner in dict.fromkeys([*analyses, name]) for file in tables[owner]],
+            # The stamp is published. Without these in it, guesses at who was excluded could be tested against it.
+            "samples": [self._files(each, "cohort/samples")[0] for each in analyses],
+        }
         cost = costs.drawing([self.sizes[each] for each in analyses], IN_FULL)
         kind = KINDS[self.study.analyses[analyses[0]].kind]
         calls = [kind.section, kind.answers, kind.grid.section if kind.grid else ""]

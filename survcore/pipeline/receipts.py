@@ -9,7 +9,7 @@ from typing import Any
 
 from survcore.pipeline.plan import Job, Plan, is_result
 from survcore.results.digests import hash_of
-from survcore.results.files import WORK, read_record
+from survcore.results.files import WORK, read_record, twin_of
 
 Receipt = dict[str, Any]
 
@@ -53,7 +53,7 @@ class Receipts:
             earlier = (self.of(each) for each in self.plan.jobs.values() if each is not job)
             return hash_of([job.recipe, [(receipt["stamp"], receipt["outputs"]) for receipt in earlier]])
         # A result's Parquet file holds its own stamp, and its twin only the table.
-        twins = {name: name.removesuffix(".parquet") + ".tsv" for name in self.counted(job)}
+        twins = {name: twin_of(name) for name in self.counted(job)}
         contents = [self.checksum(twin if twin in self.plan.writers else name) for name, twin in twins.items()]
         return hash_of([job.recipe, contents])
 

@@ -18,6 +18,11 @@ def is_drawn(name: str) -> bool:
     return "/figures/" in name or f"/{DISCLOSED}/" in name
 
 
+def twin_of(table: str) -> str:
+    """The name of the TSV file beside a Parquet one."""
+    return table.removesuffix(".parquet") + ".tsv"
+
+
 @contextmanager
 def atomic(path: Path) -> Iterator[Path]:
     """Give a temporary path that replaces `path` once the block has succeeded."""

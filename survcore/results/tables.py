@@ -46,6 +46,10 @@ def count_rows(path: Path) -> int:
     return pq.read_metadata(path).num_rows
 
 
+def holds_measurements(path: Path) -> bool:
+    return any(map(pa.types.is_floating, pq.read_schema(path).types))
+
+
 def read_columns(path: Path) -> list[str]:
     return pq.read_schema(path).names
 

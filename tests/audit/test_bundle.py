@@ -71,6 +71,19 @@ def test_by_default_it_holds_no_sample_and_no_folder(audited, bundle, tmp_path_f
         load_study(files["study.yaml"])
 
 
+def test_no_hash_in_it_can_confirm_a_guess_at_who_was_excluded(audited, bundle):
+    stranger = FinishedRun.open(bundle())
+    own = FinishedRun.open(audited.results).manifest.outputs
+    published = b"".join(map(readable, files_in(stranger.folder.parent).values()))
+    assert not any(own[f"main/exclusions.{ending}"].encode() in published for ending in ("tsv", "parquet"))
+    assert own["main/flow.tsv"].encode() in published
+    # A stamp hashes what its job read, so each that covers the exclusions must cover the whole cohort too.
+    readers = [job for job in audited.plan().jobs.values() if "main/exclusions.parquet" in job.files]
+    assert readers and all(any("cohort/samples" in name for name in job.files) for job in readers)
+    found = compare_runs(stranger, FinishedRun.open(audited.results))
+    assert not found.problems and any("have no checksum in the bundle" in remark for remark in found.remarks)
+
+
 def test_a_table_is_private_unless_declared_and_without_sample_columns(audited, reseal):
     (audited.results / "main/novel.tsv").write_text("")
     reseal(audited.results, lambda manifest: manifest["outputs"].update({"main/novel.tsv": ""}))

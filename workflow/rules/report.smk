@@ -24,7 +24,7 @@ jobs = Jobs(study, "draw", "subject")
 rule draw:
     """Draw the figures of an analysis or grid, and its section of the report."""
     input:
-        jobs.reads("tables"),
+        jobs.reads("tables", "samples"),
     output:
         jobs.file(".survcore/analyses/{subject}/fragments.json"),
     log:
