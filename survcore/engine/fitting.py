@@ -284,12 +284,12 @@ def _test_score(
     last = len(parameters.value) - 1
     score = parameters.step[last] / parameters.cholesky[last, last]
     if not any_lane(active & (parameters.information[last, last] > (1.0 + _ROUGH_DIRECTION) * information)):
-        return score_deviate(sets, null.pool, work, work.rows.own[len(work.rows.own) - 1], score, active)
+        return score_deviate(sets, null, work, work.rows.own[len(work.rows.own) - 1], score, active)
     fill(parameters.target, splat(0.0))
     parameters.target[last] = information
     solve_exactly(sets, null.shared, work, where(active, _ROUGH_DIRECTION * information, np.inf))
     score = dot(parameters.solution, parameters.score, last + 1)
-    deviate = score_deviate(sets, null.pool, work, work.rows.direction, score, active)
+    deviate = score_deviate(sets, null, work, work.rows.direction, score, active)
     prepare(sets, null.shared, work, method, last + 1)
     return deviate
 

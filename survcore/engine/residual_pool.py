@@ -4,8 +4,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from survcore.arrays import Mask
 from survcore.engine.bundle import Bundle
-from survcore.engine.risk_sets import Floats, Indices, Integers, RiskSets
+from survcore.engine.risk_sets import EVENT, Floats, Indices, Integers, RiskSets
 
 NODES = 256
 _ROWS_PER_CLASS = 100
@@ -25,6 +26,7 @@ class ResidualPool(Bundle):
     row_sd: Floats
     row_residual: Floats
     row_third: Floats  # the third moment of its class
+    row_chance: Floats  # the weighted share of its class who have the event
     row_cell: Indices  # rows of one stratum that enter at like times, and so meet like risk sets
     row_factor: Floats  # makes up for a stratum's residuals summing to 0
     cells: int
@@ -33,11 +35,12 @@ class ResidualPool(Bundle):
     )
     kurtosis: float
     correlation: float  # of two residuals in one cluster
+    oversampling: float  # how many times as likely a case was to be sampled as another row
 
 
 _NONE = np.zeros(0, np.uint32)
 _EMPTY = np.zeros(0)
-NO_POOL = ResidualPool(_NONE, _EMPTY, _EMPTY, _EMPTY, _NONE, _EMPTY, 0, np.zeros((0, 4)), 0.0, 0.0)
+NO_POOL = ResidualPool(_NONE, _EMPTY, _EMPTY, _EMPTY, _EMPTY, _NONE, _EMPTY, 0, np.zeros((0, 4)), 0.0, 0.0, 1.0)
 
 
 def build_pool(sets: RiskSets, residual: Floats, covariates: Floats, circumstances: Floats) -> ResidualPool:
@@ -65,6 +68,8 @@ def build_pool(sets: RiskSets, residual: Floats, covariates: Floats, circumstanc
         row_sd[rows] = np.sqrt(np.mean(residual[rows] ** 2))
         tables.append(_cumulants(standardised[rows]))
     cell = _cells(sets, stratum)
+    weight = sets.weight[used]
+    is_case = sets.kind[used] == EVENT
     # With clusters, the residuals' correlation takes the factor's place.
     factor = compared if sets.cluster_count else compared * np.sqrt(company / np.maximum(company - 1, 1))
     return ResidualPool(
@@ -72,13 +77,21 @@ def build_pool(sets: RiskSets, residual: Floats, covariates: Floats, circumstanc
         row_sd,
         residual,
         (np.bincount(classes, residual[used] ** 3) / np.bincount(classes))[row_class] * compared,
+        (np.bincount(classes, weight * is_case) / np.bincount(classes, weight))[row_class],
         cell,
         factor,
         int(cell.max()) + 1,
         np.vstack(tables),
         float((standardised[used] ** 4).mean()),
         _correlation(sets, standardised, compared),
+        _oversampling(weight, is_case),
     )
+
+
+def _oversampling(weight: Floats, is_case: Mask) -> float:
+    if is_case.all() or not is_case.any():
+        return 1.0
+    return float(weight[~is_case].mean() / weight[is_case].mean())
 
 
 def _classes(residual: Floats, predictors: Floats) -> Integers:

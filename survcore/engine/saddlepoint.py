@@ -2,7 +2,7 @@
 
 The score is about a sum of leverage times martingale residual. Holding the leverages fixed and drawing the residuals
 from their pool gives its null distribution, whose tail Barndorff-Nielsen's r* approximates. For the cumulant
-generating function K(t) = Σᵢ Kᵢ(t·leverageᵢ), and the tilt t at which K′(t) is the score s:
+generating function K(t) = Σᵢ drawsᵢ·Kᵢ(t·leverageᵢ), and the tilt t at which K′(t) is the score s:
 
     r = √(2·(t·s − K(t)))        r* = r + log(t·√K″(t) / r) / r
 """
@@ -13,6 +13,7 @@ from survcore.engine.algebra import dot, fill
 from survcore.engine.jit import kernel
 from survcore.engine.lanes import WIDTH, Lanes, Mask, lane, larger, splat, sqrt, where, with_lane
 from survcore.engine.likelihood import expected_events
+from survcore.engine.null_model import NullModel
 from survcore.engine.residual_pool import NODES, ResidualPool
 from survcore.engine.risk_sets import EVENT, RiskSets
 from survcore.engine.sandwich import subcohort_rebate, sum_of_squares
@@ -29,9 +30,10 @@ _DOMINANT = 0.5  # short of the tail, normal is close enough unless z times the 
 
 @kernel
 def score_deviate(
-    sets: RiskSets, pool: ResidualPool, work: Workspace, direction: Array, score: Lanes, active: Mask
+    sets: RiskSets, null: NullModel, work: Workspace, direction: Array, score: Lanes, active: Mask
 ) -> Lanes:
     """The normal deviate with the score's tail probability. `rows.curved` holds the direction's curvature."""
+    pool = null.pool
     rows = work.rows
     n = len(work.rows.risk)
     terms = rows.spare
@@ -48,14 +50,16 @@ def score_deviate(
         sizes[pool.row_cell[row]] += where(present, 1.0, 0.0)
     for cell in range(pool.cells):
         sums[cell] /= sizes[cell]
+    _set_draws(sets, null, work)
     largest = untilted = splat(0.0)
     for row in range(n):
         expected = expected_events(sets, work, row)
         leverage = where(expected > 0.0, (direction[row] - sums[pool.row_cell[row]]) * pool.row_factor[row], 0.0)
-        terms[row] = leverage * pool.row_sd[row]  # the row's standard deviation in the score, signed
+        one_draw = leverage * pool.row_sd[row]
+        terms[row] = one_draw * sqrt(rows.draws[row])  # the row's standard deviation in the score, signed
         rows.residual[row] = leverage * (work.weighting.sample[row] * (sets.kind[row] == EVENT) - expected)
-        largest = larger(largest, abs(terms[row]))
-        untilted += leverage * leverage * (pool.row_residual[row] * pool.row_residual[row])
+        largest = larger(largest, abs(one_draw))
+        untilted += rows.draws[row] * leverage * leverage * (pool.row_residual[row] * pool.row_residual[row])
     independent = dot(terms, terms, n)
     working = independent + pool.correlation * (sum_of_squares(sets, work, terms) - independent)
     working = larger(working, 0.1 * independent)
@@ -78,15 +82,47 @@ def score_deviate(
     deviate = score / sqrt(variance)
     skewed = (abs(deviate) > _CENTRE) & (abs(deviate) * largest > _DOMINANT * sqrt(independent))
     wanted = where(active & (skewed | (abs(deviate) > _TAIL)), 1.0, 0.0)
+    for row in range(n):
+        terms[row] /= sqrt(rows.draws[row])  # of one draw again
     for j in range(WIDTH):
         if lane(wanted, j):
-            corrected = _r_star(pool, terms, j, lane(score, j), lane(independent, j), lane(variance, j))
+            corrected = _r_star(pool, terms, rows.draws, j, lane(score, j), lane(independent, j), lane(variance, j))
             deviate = with_lane(deviate, j, corrected)
     return deviate
 
 
 @kernel
-def _r_star(pool: ResidualPool, terms: Array, j: int, score: float, independent: float, variance: float) -> float:
+def _set_draws(sets: RiskSets, null: NullModel, work: Workspace) -> None:
+    """The pool knows the shared covariates alone. A lane's other columns, such as an interaction's main effect, make
+    some rows' events likelier. Such a row counts as more draws, since its residual varies more but jumps no further.
+    """
+    draws = work.rows.draws
+    pool = null.pool
+    fill(draws, splat(1.0))
+    if len(work.rows.own) == 1:
+        return
+    for row in range(len(draws)):
+        hazard_ratio = expected_events(sets, work, row) / null.expected[row]
+        before = splat(pool.row_chance[row])
+        # With steady hazards, the ratio multiplies the odds that the event comes before any other exit.
+        after = hazard_ratio * before / (1.0 - before + hazard_ratio * before)
+        growth = _residual_variance(after, pool.oversampling) / _residual_variance(before, pool.oversampling)
+        draws[row] = where(growth > 0.0, growth, 1.0)
+
+
+@kernel
+def _residual_variance(chance: Lanes, oversampling: float) -> Lanes:
+    """Of a sampled row with this chance of the event. If cases are sampled as others are, it is that chance."""
+    no_event = 1.0 - chance
+    in_cohort = chance + (oversampling - 1.0) * chance * chance * no_event
+    sampled = chance + no_event / oversampling
+    return in_cohort / sampled
+
+
+@kernel
+def _r_star(
+    pool: ResidualPool, terms: Array, draws: Array, j: int, score: float, independent: float, variance: float
+) -> float:
     """Variance beyond that of independent terms acts as if each came in that many identical copies."""
     sign = math.copysign(1.0, score)
     target = abs(score)
@@ -100,14 +136,15 @@ def _r_star(pool: ResidualPool, terms: Array, j: int, score: float, independent:
         value = slope = curvature = 0.0
         for row in range(len(terms)):
             term = sign * lane(terms[row], j)
+            count = lane(draws[row], j)
             at = tilt * term
             node = pool.row_class[row] * NODES + min(int((at / (1 + abs(at)) + 1) * (NODES / 2)), NODES - 1)
             offset = at - pool.cumulants[node, 0]
             first = pool.cumulants[node, 2]
             second = pool.cumulants[node, 3]
-            value += pool.cumulants[node, 1] + offset * (first + 0.5 * offset * second)
-            slope += term * (first + offset * second)
-            curvature += term * term * second
+            value += count * (pool.cumulants[node, 1] + offset * (first + 0.5 * offset * second))
+            slope += count * term * (first + offset * second)
+            curvature += count * term * term * second
         value = drawn * value + 0.5 * normal * tilt * tilt
         slope = drawn * slope + normal * tilt
         curvature = drawn * curvature + normal

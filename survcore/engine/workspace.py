@@ -66,6 +66,7 @@ class RowArrays(Bundle):
     direction: Array  # some combination of the columns
     curved: Array  # the Hessian in the linear predictor, times a direction
     residual: Array
+    draws: Array  # how many draws from the pool of residuals it counts as, in the saddlepoint test
     spare: Array
 
 
