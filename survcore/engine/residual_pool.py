@@ -3,8 +3,8 @@
 from dataclasses import dataclass
 
 import numpy as np
+from numpy.typing import NDArray
 
-from survcore.arrays import Mask
 from survcore.engine.bundle import Bundle
 from survcore.engine.risk_sets import EVENT, Floats, Indices, Integers, RiskSets
 
@@ -88,7 +88,7 @@ def build_pool(sets: RiskSets, residual: Floats, covariates: Floats, circumstanc
     )
 
 
-def _oversampling(weight: Floats, is_case: Mask) -> float:
+def _oversampling(weight: Floats, is_case: NDArray[np.bool_]) -> float:
     if is_case.all() or not is_case.any():
         return 1.0
     return float(weight[~is_case].mean() / weight[is_case].mean())
