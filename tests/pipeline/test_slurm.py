@@ -25,6 +25,16 @@ def slurm(*arguments):
     return subprocess.run(arguments, check=True, capture_output=True, text=True).stdout
 
 
+def all_jobs():
+    return set(slurm("squeue", "--noheader", "--states=all", "--format=%i %k %T %m %l").splitlines())
+
+
+def queued_alone():
+    """The reading of the assay, which is in no group. For a group, Snakemake does not print SLURM's status."""
+    listing = slurm("squeue", "--noheader", "--format=%i %k").splitlines()
+    return [line.split()[0] for line in listing if "ingest" in line]
+
+
 def test_it_gives_the_local_tables_despite_a_cancelled_job_and_an_edit(tmp_path):
     local = Project.create(tmp_path / "local")
     local.set({"analyses.model": {"kind": "model", "endpoint": "first", "cause": "relapse", "terms": ["age"]}})
@@ -34,9 +44,10 @@ def test_it_gives_the_local_tables_despite_a_cancelled_job_and_an_edit(tmp_path)
     (tmp_path / "sacct").chmod(0o755)
     environment = os.environ | {"PATH": f"{tmp_path}:{os.environ['PATH']}"}
 
+    earlier = all_jobs()
     slurm("scontrol", "update", "PartitionName=test", "State=DOWN")  # jobs wait in the queue
     run = cluster.start("--profile", "slurm", "--", *QUICKLY, "--config", "shards=2", env=environment)
-    while not (queued := slurm("squeue", "--noheader", "--format=%i").split()):
+    while not (queued := queued_alone()):
         assert run.poll() is None, run.communicate()[0]
         time.sleep(0.2)
     cluster.set({"analyses.main.adjust": ["sex"]})
@@ -47,8 +58,7 @@ def test_it_gives_the_local_tables_despite_a_cancelled_job_and_an_edit(tmp_path)
     assert run.returncode == 0, output
     assert "CANCELLED" in output and "JobIdRaw" in (tmp_path / "sacct.calls").read_text(), output
     assert cluster.tables() == local.tables()
-    listing = slurm("squeue", "--noheader", "--states=all", "--format=%i %k %T %m %l").splitlines()
-    jobs = [line.split()[1:] for line in listing if int(line.split()[0]) >= int(queued[0])]
+    jobs = [line.split()[1:] for line in all_jobs() - earlier]
     assert len(jobs) < len(local.receipts()) * 2 / 3, "small jobs go in groups"
     (cancelled,) = (job for job in jobs if job[1] == "CANCELLED")
     (retried,) = (job for job in jobs if job[:2] == [cancelled[0], "COMPLETED"])
