@@ -4,6 +4,8 @@ CORES ?= 2
 WORKERS ?= 2
 BIN := $(VENV)/bin
 INSTALLED := $(VENV)/installed
+# The tests start hundreds of processes, and each would compile the source again.
+unexport PYTHONDONTWRITEBYTECODE
 
 # Beside the demo, which fits four kinds and draws a report.
 QUICK := tests/readers/test_clinical_files.py tests/cohort/test_samples.py tests/readers/test_genotype_files.py
