@@ -15,11 +15,12 @@ QUICK := tests/readers/test_clinical_files.py tests/cohort/test_samples.py tests
 demo: setup
 	$(BIN)/survcore run config/config.yaml --cores $(CORES)
 
+# Reordering would leave the files with a few slow tests to the end, with one worker idle.
 test: setup
 	$(BIN)/ruff check
 	$(BIN)/ruff format --check
 	$(BIN)/mypy
-	$(BIN)/pytest -rs --numprocesses $(WORKERS) --dist loadfile
+	$(BIN)/pytest -rs --numprocesses $(WORKERS) --dist loadfile --no-loadscope-reorder
 
 setup: $(INSTALLED)
 
