@@ -71,7 +71,8 @@ def endpoint_cohort(
         note = f"Fewer than {least} cases."
     flow = builder.roster.flow()
     exclusions = builder.roster.exclusions()
-    return EndpointCohort(builder.inputs.study, cohort, status, note, kept.sum(), cases, flow, exclusions, cautions)
+    samples = int(kept.sum())
+    return EndpointCohort(builder.inputs.study, cohort, status, note, samples, cases, flow, exclusions, cautions)
 
 
 class _CohortBuilder(Builder):

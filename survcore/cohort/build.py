@@ -349,7 +349,7 @@ class Builder:
         lost.pop(UNFILTERED, None)  # many would have failed the filter, and so differ from the kept by design
         undated = lost.pop(UNDATED, None)
         if undated is not None:
-            yield undated_events(undated.sum(), inputs.endpoint)
+            yield undated_events(int(undated.sum()), inputs.endpoint)
         if not (self.case_cohort or self.sets):  # whose weights, or sets, allow for losses that follow the outcome
             yield from selective_losses(lost, kept, follow_up.frame)
         dropped = ~inputs.passes.fillna(False).to_numpy(bool) & follow_up.usable

@@ -106,7 +106,7 @@ def _classes(residual: Floats, predictors: Floats) -> Integers:
 
 def _differ_in_mean(residual: Floats, classes: Integers) -> bool:
     between = (np.bincount(classes, residual) ** 2 / np.bincount(classes)).sum()
-    return between > max(_BETWEEN_SHARE, _BETWEEN_ROWS / len(residual)) * (residual @ residual)
+    return bool(between > max(_BETWEEN_SHARE, _BETWEEN_ROWS / len(residual)) * (residual @ residual))
 
 
 def _cells(sets: RiskSets, stratum: Integers) -> Indices:

@@ -158,12 +158,12 @@ class _Residuals:
         """The log-rank test for a trend in the values: a chi-squared on one degree of freedom."""
         values = self.centred(values)
         terms = values * (self.observed - self.expected)
-        variance = (self.weights * self.expected) @ values**2
+        variance = float((self.weights * self.expected) @ values**2)
         # A few outlying samples are too few for the chi-square tail.
         if variance <= FEWEST_EXPECTED * max((self.weights * values**2).max(), 1e-18):
             return 0.0
         if self.units is not None:
-            variance = max(variance, (np.bincount(self.units, terms) ** 2).sum())
+            variance = max(variance, float((np.bincount(self.units, terms) ** 2).sum()))
         return float(terms.sum() ** 2 / variance)
 
     def by_level(self, levels: Codes) -> tuple[float, int, Floats]:

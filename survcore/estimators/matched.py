@@ -61,6 +61,6 @@ def _cases_enter_late(outcome: Outcome) -> str:
     moment = _BRIEF * np.median(length[~event])
     brief = event & (length <= moment) & (outcome.entry > outcome.first_entry + moment)
     next_longer = event & (length > moment) & (length <= 2 * moment)
-    if brief.sum() < max(_FEWEST_BRIEF, _BRIEF_SHARE * event.sum(), _BRIEF_RATIO * next_longer.sum()):
+    if brief.sum() < np.max([_FEWEST_BRIEF, _BRIEF_SHARE * event.sum(), _BRIEF_RATIO * next_longer.sum()]):
         return ""
     return f"{brief.sum():,} of {event.sum():,} cases enter just before their event"

@@ -10,7 +10,7 @@ Z_95 = float(ndtri(0.975))
 LEAST_FREEDOM = 0.05  # here an interval already spans every ratio
 
 
-def two_sided(deviate: Floats) -> Floats:
+def two_sided(deviate: Floats | np.floating) -> Floats:
     return 2 * ndtr(-np.abs(deviate))
 
 

@@ -37,7 +37,8 @@ def verdicts(tables: dict[str, pd.DataFrame], task: Task[Multistate]) -> Iterato
         yield _influence(influence)
     markov = tables["markov"].dropna(subset="p")
     if len(markov):
-        yield _markov(markov, late=task.cohort.outcome.entry is not None and task.cohort.outcome.entry.std() > 0)
+        entry = task.cohort.outcome.entry
+        yield _markov(markov, late=entry is not None and bool(entry.std() > 0))
 
 
 def _moves(rows: pd.DataFrame) -> pd.Series:

@@ -82,5 +82,5 @@ def explained_by_batch(values: Floats, batches: np.ndarray) -> tuple[Floats, Flo
     return np.where(groups > 1, share, np.nan), p
 
 
-def _ratio(above: Floats, below: Floats) -> Floats:
+def _ratio(above: Floats, below: NDArray[np.number]) -> Floats:
     return above / np.where(below > 0, below, np.nan)

@@ -4,7 +4,6 @@ Arrays have a row for each feature and a column for each sample.
 """
 
 from collections.abc import Callable
-from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -81,7 +80,7 @@ def clean(
     values: Floats, assay: Assay, totals: Floats, batches: np.ndarray, genotypes: bool, verdicts: Verdicts
 ) -> Floats:
     """The cleaned values of every feature. Those that fail a filter are marked in `verdicts`."""
-    counts = count_values(values, assay, genotypes, partial(np.sum, axis=1))
+    counts = count_values(values, assay, genotypes, lambda cells: cells.sum(axis=1))
     drop_by_counts(counts, values.shape[1], assay, verdicts)
     gaps = counts.gaps
     observed = values.shape[1] - gaps

@@ -54,7 +54,7 @@ class Listing:
             return self._named(rows, columns)
         if self._recent.empty or (self._recent.index.get_indexer(rows) < 0).any():
             # A block is asked for several times, and then the blocks after it are.
-            last = rows.max(initial=0)
+            last = int(rows.max(initial=0))
             following = np.arange(last, min(last + 1 + MOST_HELD // 2, len(self)))
             self._recent = self._named(np.union1d(rows, following), self.columns)
         return self._recent[list(columns)].loc[rows]

@@ -58,7 +58,7 @@ def typical_sample(samples: Samples) -> Floats:
     if not np.any(spreads) or np.nanmedian(quartiles) < 1e-20:
         chosen = np.argmax(spreads)
     else:
-        chosen = np.nanargmin(np.abs(quartiles - np.nanmean(quartiles)))
+        chosen = np.nanargmin(np.abs(np.array(quartiles) - np.nanmean(quartiles)))
     return next(np.nan_to_num(counts) for number, counts in enumerate(samples()) if number == chosen)
 
 

@@ -77,7 +77,7 @@ class Variable:
             self.columns = ((numbers - np.nanmean(numbers)) / np.nanstd(numbers))[:, None]
         else:
             self.levels = _level_codes(values)
-            indicators = self.levels[:, None] == np.arange(1, min(self.levels.max(), MOST_COLUMNS) + 1)
+            indicators = self.levels[:, None] == np.arange(1, min(int(self.levels.max()), MOST_COLUMNS) + 1)
             self.columns = indicators - indicators[self.seen].mean(axis=0)
             codes, first_rows = np.unique(self.levels, return_index=True)
             self.examples = first_rows[codes >= 0]  # a row that has each level

@@ -118,7 +118,7 @@ class JointFit:
             ids = fit.setting.outcome.index[subjects.position]
         nodes = prediction.NODES if random_effects == "average" else 1
         risks = prediction.incidence(fit, subjects, known, landmark, horizons, (nodes, nodes))
-        warn_of_short_strata(np.isnan(risks).any(axis=(1, 2)).sum())
+        warn_of_short_strata(int(np.isnan(risks).any(axis=(1, 2)).sum()))
         rows = pd.MultiIndex.from_product([ids, horizons, causes], names=["sample", "horizon", "cause"])
         table = rows.to_frame(index=False)
         table.insert(1, "landmark", float(landmark))

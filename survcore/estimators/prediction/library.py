@@ -150,7 +150,7 @@ def cross_validate(
     With `validate_by`, a column of centres, each centre is a fold.
     """
     if settings.get("risk_groups") is not None:
-        settings.setdefault("horizon", np.max(horizons))
+        settings.setdefault("horizon", np.asarray(horizons).max())
     whole = _samples(outcome, covariates, **settings)
     if whole.completed:
         raise InputError("Completed tables have seen the held-out samples' outcomes. Give imputations as a number.")
