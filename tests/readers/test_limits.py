@@ -13,15 +13,19 @@ from survcore.study.sources import MatrixSource, TableSource
 from tests.fuzzing import or_refused
 
 
-@pytest.mark.parametrize("unit", [b"0", b"\n", b"g,0.5\n"])
-@pytest.mark.parametrize("name", ["a.csv.gz", "a.vcf.gz"])
-def test_a_file_that_expands_hugely_is_refused(matrix, save, monkeypatch, unit, name):
+@pytest.mark.parametrize("repeated", ["digit", "empty line", "line"])
+@pytest.mark.parametrize(
+    ("name", "head", "line"),
+    [("a.csv.gz", b"gene,S1\n", b"g,0.5\n"), ("a.vcf.gz", b"##fileformat=VCFv4.2\n", b"##source=a\n")],
+)
+def test_a_file_that_expands_hugely_is_refused(matrix, save, monkeypatch, name, head, line, repeated):
+    unit = {"digit": b"0", "empty line": b"\n", "line": line}[repeated]
     monkeypatch.setattr(limits, "EMPTY_ROWS", 1000)
     monkeypatch.setattr(limits, "EXPANSION", 20)
     monkeypatch.setattr(limits, "EXPANSION_FROM_BYTES", 2**16)
     gigabyte = gzip.compress(unit * (2**20 // len(unit))) * 1024
     with pytest.raises(InputError, match="passes the limit of"):
-        matrix(save(gzip.compress(b"gene,S1\n") + gigabyte, name))
+        matrix(save(gzip.compress(head) + gigabyte, name))
 
 
 def test_a_compressed_file_that_was_cut_short_is_refused(matrix, save, frame):
