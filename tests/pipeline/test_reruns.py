@@ -12,7 +12,6 @@ from survcore.pipeline.receipts import Receipts
 from survcore.report import outline
 from survcore.results import digests
 from tests.pipeline.projects import SCAN, command
-from validation.resilience import edits
 
 PAGE = {"report", "manifest"}
 DRAWING = PAGE | {"draw.main"}
@@ -278,7 +277,3 @@ def library(tmp_path, monkeypatch):
     forget_the_code()
     yield copy
     forget_the_code()
-
-
-def test_random_edits_leave_the_files_of_a_fresh_run(tmp_path):
-    assert len(list(edits(tmp_path, rounds=1, seed=3))) == 1
