@@ -5,7 +5,6 @@ import tempfile
 from collections.abc import Iterator
 from functools import cached_property
 from pathlib import Path
-from unittest.mock import patch
 
 import numpy as np
 import pandas as pd
@@ -19,7 +18,6 @@ from survcore.cohort.check import check_study
 from survcore.cohort.genotypes.store import open_store
 from survcore.cohort.scores.definition import Definition
 from survcore.cohort.scores.stores import OwnScores
-from survcore.report.drawing import Panel
 from survcore.results.pieces import joined
 from survcore.results.tables import write_table
 from survcore.study.load import parse_study
@@ -159,12 +157,11 @@ class Crossed:
         return {name: self[name] for step in self.steps if not step.parts for name in step.tables if "." not in name}
 
     def report(self):
-        """The report's files by name, such as report.html and methods.txt. Its PDFs are slow, so are left empty."""
+        """The report's files by name, such as report.html and methods.txt."""
         for name, table in (self.cohort | self.tables()).items():
             write_table(table, self.folder / "results" / NAME / f"{name}.parquet", "stamp", twin=False)
         provenance = {"settings_hash": "stamp", "software": {}, "inputs": {}}
-        with patch.object(Panel, "pdf", b""):
-            return report_files(self.study, self.folder / "results", provenance)
+        return report_files(self.study, self.folder / "results", provenance)
 
 
 def differences(first, second, rtol=1e-5):

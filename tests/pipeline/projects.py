@@ -118,7 +118,8 @@ class Project:
         return {name: content for name, content in found.items() if not name.startswith(".")}
 
     def survcore(self, *arguments):
-        return command("survcore", "run", self.file.name, "--cores", 2, *arguments, cwd=self.folder)
+        """On one core, since a second worker would only import the libraries again. `start` takes two."""
+        return command("survcore", "run", self.file.name, "--cores", 1, *arguments, cwd=self.folder)
 
     def start(self, *arguments, **options):
         """`survcore run` in the background, in a process group of its own."""
@@ -127,5 +128,5 @@ class Project:
         return subprocess.Popen(program, cwd=self.folder, start_new_session=True, **streams)
 
     def snakemake(self, *arguments, **options):
-        start = ("--snakefile", ROOT / "Snakefile", "--configfile", self.file, "--cores", 2)
+        start = ("--snakefile", ROOT / "Snakefile", "--configfile", self.file, "--cores", 1)
         return command("snakemake", *start, *arguments, cwd=self.folder, **options)

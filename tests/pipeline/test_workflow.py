@@ -108,7 +108,7 @@ def test_a_users_rules_make_its_input_and_take_its_tables_and_figures(project):
     (project.folder / "Snakefile").write_text(USERS_SNAKEFILE)
 
     def snakemake(*arguments):
-        run = command("snakemake", "--cores", 2, "--scheduler", "greedy", *arguments, cwd=project.folder)
+        run = command("snakemake", "--cores", 1, "--scheduler", "greedy", *arguments, cwd=project.folder)
         assert run.returncode == 0, run.stdout
         return run.stdout
 

@@ -16,6 +16,7 @@ from survcore.cohort.build import build_cohort
 from survcore.results.tables import write_table
 from survcore.study.load import parse_study
 from tests.analyses.crossing import held_whole
+from tests.pdfs import real_pdfs
 from tests.report.pages import report_files
 
 
@@ -55,7 +56,8 @@ def hostile(tmp_path_factory):
     features.insert(0, "chromosome", ["1", "1", "2", "X"])
     data["rna"] = features.rename_axis(index="feature", columns=None)
     results = analyser(folder, data)(title=names[0], group_by="stage", include="sample != 'P00007'")
-    results.page()
+    with real_pdfs():
+        results.page()
     results.folder, results.names = folder / "results", names
     return results
 

@@ -38,6 +38,7 @@ from survcore.study.endpoints import Endpoint
 from survcore.study.load import parse_study
 from survcore.study.paper import Paper
 from tests.analyses.crossing import NAME, Crossed, example_data, held_whole
+from tests.pdfs import real_pdfs
 
 
 def long(ending):
@@ -262,6 +263,7 @@ def test_a_curve_stands_alone(results):
     assert panel.figure.axes[0].get_xlim() == (0, tables["at_risk"]["time"].max())
 
 
+@real_pdfs()
 def test_its_files_have_the_papers_width_and_real_text(results):
     panel = next(panel for panel in panels_in(results("model")[1]) if panel.source == "kaplan_meier")
     image = Image.open(io.BytesIO(panel.png))
