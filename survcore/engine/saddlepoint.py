@@ -2,7 +2,7 @@
 
 The score is about a sum of leverage times martingale residual. Holding the leverages fixed and drawing the residuals
 from their pool gives its null distribution, whose tail Barndorff-Nielsen's r* approximates. For the cumulant
-generating function K(t) = Σᵢ drawsᵢ·Kᵢ(t·leverageᵢ), and the tilt t at which K′(t) is the score s:
+generating function K(t) = Σᵢ Kᵢ(t·leverageᵢ), and the tilt t at which K′(t) is the score s:
 
     r = √(2·(t·s − K(t)))        r* = r + log(t·√K″(t) / r) / r
 """
@@ -10,7 +10,7 @@ generating function K(t) = Σᵢ drawsᵢ·Kᵢ(t·leverageᵢ), and the tilt t 
 import math
 
 from survcore.engine.algebra import dot, fill
-from survcore.engine.jit import kernel
+from survcore.engine.jit import inlined, kernel
 from survcore.engine.lanes import WIDTH, Lanes, Mask, lane, larger, splat, sqrt, where, with_lane
 from survcore.engine.likelihood import expected_events
 from survcore.engine.null_model import NullModel
@@ -119,6 +119,21 @@ def _residual_variance(chance: Lanes, oversampling: float) -> Lanes:
     return in_cohort / sampled
 
 
+@inlined
+def _row_cumulants(pool: ResidualPool, row: int, at: float, draws: float) -> tuple[float, float, float]:
+    """K, K′ and K″ of the sum of a row's draws."""
+    node = pool.row_class[row] * NODES + min(int((at / (1 + abs(at)) + 1) * (NODES / 2)), NODES - 1)
+    offset = at - pool.cumulants[node, 0]
+    second = pool.cumulants[node, 3]
+    value = pool.cumulants[node, 1] + offset * (pool.cumulants[node, 2] + 0.5 * offset * second)
+    first = pool.cumulants[node, 2] + offset * second
+    if draws >= 1.0:
+        return draws * value, draws * first, draws * second
+    # Less than one draw is a chance of a whole one. Scaling K would put a single event beyond what can happen.
+    tilted = draws / (draws + (1.0 - draws) * math.exp(-value))
+    return value + math.log(draws / tilted), tilted * first, tilted * (second + (1.0 - tilted) * first * first)
+
+
 @kernel
 def _r_star(
     pool: ResidualPool, terms: Array, draws: Array, j: int, score: float, independent: float, variance: float
@@ -136,15 +151,10 @@ def _r_star(
         value = slope = curvature = 0.0
         for row in range(len(terms)):
             term = sign * lane(terms[row], j)
-            count = lane(draws[row], j)
-            at = tilt * term
-            node = pool.row_class[row] * NODES + min(int((at / (1 + abs(at)) + 1) * (NODES / 2)), NODES - 1)
-            offset = at - pool.cumulants[node, 0]
-            first = pool.cumulants[node, 2]
-            second = pool.cumulants[node, 3]
-            value += count * (pool.cumulants[node, 1] + offset * (first + 0.5 * offset * second))
-            slope += count * term * (first + offset * second)
-            curvature += count * term * term * second
+            own, first, second = _row_cumulants(pool, row, tilt * term, lane(draws[row], j))
+            value += own
+            slope += term * first
+            curvature += term * term * second
         value = drawn * value + 0.5 * normal * tilt * tilt
         slope = drawn * slope + normal * tilt
         curvature = drawn * curvature + normal
