@@ -1,4 +1,4 @@
-"""PDFs take half of a report's drawing, so in the tests' own process they are empty unless a test reads them.
+"""PDFs take half of a report's drawing, so the tests' own process draws them only if a test reads them.
 
 A run through the command line, as in the tutorial, always draws them.
 """
@@ -10,8 +10,8 @@ from survcore.report.drawing import Panel
 _DRAWN = Panel.pdf
 
 
-def empty_pdfs():
-    return patch.object(Panel, "pdf", b"")
+def stand_in_pdfs():
+    return patch.object(Panel, "pdf", b"Not drawn.")
 
 
 def real_pdfs():
