@@ -105,14 +105,17 @@ def _bundled_record(results: FinishedRun, settings: _BundledSettings, shared: li
     elif not settings.as_they_are:
         outputs = outputs | dict.fromkeys(_guessable(results, set(withheld)), NO_CHECKSUM)
     if settings.filters:
-        inputs[settings.filters_file.name] = hashlib.sha256(as_yaml(settings.filters).encode()).hexdigest()
+        inputs[settings.filters_file.name] = NO_CHECKSUM
+    jobs = [job | {"inputs": [places[name] for name in job["inputs"]]} for job in results.record["jobs"]]
+    if not settings.as_they_are:  # an early job's stamp hashes little more than the filters and the withdrawals
+        jobs = [job | {"settings_hash": NO_CHECKSUM} for job in jobs]
     return results.record | {
         "inputs": inputs,
         "outputs": outputs,
         "study_folder": "..",
         "study_file": None if settings.filters else STUDY_FILE,
         "settings": settings.full,
-        "jobs": [job | {"inputs": [places[name] for name in job["inputs"]]} for job in results.record["jobs"]],
+        "jobs": jobs,
         "withheld": withheld,
         "filters": settings.filters_file.name if settings.filters else None,
     }

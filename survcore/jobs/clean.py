@@ -8,6 +8,7 @@ from survcore.jobs.tables import open_records, open_stores, write_output
 from survcore.pipeline import layout
 from survcore.pipeline.plan import Job, Plan
 from survcore.results.declaration import ResultTable
+from survcore.results.digests import Digests, hash_of
 
 
 def run(plan: Plan, job: Job, stamp: str, threads: int) -> None:
@@ -18,5 +19,14 @@ def run(plan: Plan, job: Job, stamp: str, threads: int) -> None:
     for role in layout.APART:
         tables[role] = tables["samples"].filter(regex=f"^{role}:")
         tables["samples"] = tables["samples"].drop(columns=tables[role].columns)
+    write_output(plan, job, stamp, ResultTable("samples"), layout.cohort_files, tables.pop("samples"))
+    published = _with_samples(plan, job, stamp)
     for name, table in tables.items():
-        write_output(plan, job, stamp, layout.COHORT_RESULTS.get(name, ResultTable(name)), layout.cohort_files, table)
+        declared = layout.COHORT_RESULTS.get(name, ResultTable(name))
+        write_output(plan, job, published, declared, layout.cohort_files, table)
+
+
+def _with_samples(plan: Plan, job: Job, stamp: str) -> str:
+    """The stamp for tables that are shared. The job's own would confirm a guess at who was filtered out or withdrew."""
+    samples = plan.staging(job) / layout.cohort_files("samples")[0].format(**job.wildcards)
+    return hash_of([stamp, Digests().sha256(samples)])

@@ -10,7 +10,7 @@ from survcore.results.files import write_bytes
 
 
 def run(plan: Plan, job: Job, stamp: str, threads: int) -> list[str]:
-    sections = (json.loads((plan.results / name).read_bytes()) for name in job.files)
+    sections = (json.loads((plan.results / name).read_bytes()) for name in job.inputs.get("sections", ()))
     fragments = [Fragment(**fields) for section in sections for fields in section["fragments"]]
     inputs = {plan.folder / name: sha256 for name, sha256 in plan.inputs.items()}
     provenance = {"settings_hash": stamp, "software": plan.software | software(), "inputs": inputs}

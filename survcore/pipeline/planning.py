@@ -205,20 +205,24 @@ class _Planner:
         }
         inputs = {
             "tables": [file for owner in dict.fromkeys([*analyses, name]) for file in tables[owner]],
-            # The stamp is published. Without these in it, guesses at who was excluded could be tested against it.
-            "samples": [self._files(each, "cohort/samples")[0] for each in analyses],
+            "samples": self._samples_of(analyses),
         }
         cost = costs.drawing([self.sizes[each] for each in analyses], IN_FULL)
         kind = KINDS[self.study.analyses[analyses[0]].kind]
         calls = [kind.section, kind.answers, kind.grid.section if kind.grid else ""]
         return self._job("draw", {"subject": name}, [layout.FRAGMENTS], inputs, used, cost, calls=calls)
 
+    def _samples_of(self, analyses: Iterable[str]) -> list[str]:
+        """For a published stamp. Without these in it, guesses at who was excluded could be tested against it."""
+        return [self._files(name, "cohort/samples")[0] for name in analyses]
+
     def _summaries(self, drawings: list[Job]) -> Iterator[Job]:
         used = [self.settings.all, self.settings.inputs, list(self.study.analyses), software()]
         cost = costs.summary(list(self.sizes.values()))
-        sections = {"sections": [job.outputs[0] for job in drawings]}
+        sections = [job.outputs[0] for job in drawings]
+        inputs = {"sections": sections, "samples": self._samples_of(self.study.analyses)}
         report = list(ALWAYS_REPORTED)
-        yield self._job("report", {}, report, sections, used, cost)
+        yield self._job("report", {}, report, inputs, used, cost)
         yield self._job("manifest", {}, [MANIFEST], {"report": report}, [used, source_hash()], Cost(0.5, 0))
 
     def _job(

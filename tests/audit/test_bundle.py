@@ -18,6 +18,7 @@ from survcore.audit.results import FinishedRun
 from survcore.audit.wheel import own_wheel
 from survcore.errors import InputError
 from survcore.pipeline import ROOT
+from survcore.pipeline.receipts import Receipts
 from survcore.results.declaration import ResultTable
 from survcore.study.load import load_study
 
@@ -82,6 +83,16 @@ def test_no_hash_in_it_can_confirm_a_guess_at_who_was_excluded(audited, bundle):
     assert readers and all(any("cohort/samples" in name for name in job.files) for job in readers)
     found = compare_runs(stranger, FinishedRun.open(audited.results))
     assert not found.problems and any("have no checksum in the bundle" in remark for remark in found.remarks)
+
+
+def test_no_hash_in_it_can_confirm_a_guess_at_a_filter_or_a_withdrawal(audited, bundle, tmp_path):
+    files = files_in(bundle())
+    published = b"".join(file.read_bytes() for file in files.values())
+    assert hashlib.sha256((tmp_path / "crate-filters.yaml").read_bytes()).hexdigest().encode() not in published
+    receipts = Receipts(audited.plan(shards=2))
+    shown = [job for job in receipts.plan.jobs.values() if receipts.stamp(job).encode() in published]
+    assert {"report", "scan_merge"} <= {job.rule for job in shown}, "the search is blind"
+    assert [job.id for job in shown if not any("cohort/samples" in name for name in job.files)] == []
 
 
 def test_a_table_is_private_unless_declared_and_without_sample_columns(audited, reseal):

@@ -61,7 +61,7 @@ jobs = Jobs(study, "report")
 rule report:
     """Join the sections into one page, with its workbook and methods."""
     input:
-        jobs.reads("sections"),
+        jobs.reads("sections", "samples"),
     output:
         report(jobs.file("report.html"), category="Survival study"),
         report(jobs.file("results.xlsx"), category="Survival study"),
