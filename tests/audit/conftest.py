@@ -6,7 +6,15 @@ from typer.testing import CliRunner
 from survcore.cli import app
 from survcore.errors import InputError
 from survcore.results.digests import sealed
+from tests.pdfs import real_pdfs
 from tests.pipeline.projects import Project
+
+
+@pytest.fixture(scope="module", autouse=True)
+def _with_pdfs():
+    """They are searched for IDs, and compared with those of a rerun."""
+    with real_pdfs():
+        yield
 
 
 @pytest.fixture(scope="session")
@@ -19,7 +27,8 @@ def audited_run(tmp_path_factory):
     assay.write_text("".join(f"{line}\t{'P00008 again' if not row else 1}\n" for row, line in enumerate(lines)))
     project.set({"assays.rna.ignore_columns": ["P00008 again"]})
     project.set({"analyses.main.features": ["relapse_driver", "death_driver"]})
-    return project.run(shards=2)
+    with real_pdfs():
+        return project.run(shards=2)
 
 
 @pytest.fixture

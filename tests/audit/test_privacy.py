@@ -21,7 +21,6 @@ from survcore.simulation import simulate
 from survcore.study.load import load_study, parse_study
 from survcore.study.sharing import is_plain
 from survcore.study.yaml_file import read_yaml
-from tests.pdfs import real_pdfs
 from tests.pipeline.projects import SCAN, STUDY, Project
 
 MARK = re.compile(rb"(?i)zqx|77310\d\d\d")
@@ -125,8 +124,7 @@ def plant(folder):
 
 @pytest.fixture(scope="module")
 def planted(tmp_path_factory):
-    with real_pdfs():
-        project = plant(tmp_path_factory.mktemp("ZQX") / "study").run()
+    project = plant(tmp_path_factory.mktemp("ZQX") / "study").run()
     write_bundle(FinishedRun.open(project.results), project.folder / "shared.zip")
     return project
 
