@@ -13,6 +13,7 @@ from survcore.errors import InputError
 from survcore.pipeline.code import source_hash
 from survcore.pipeline.job import run_job
 from survcore.pipeline.plan import Plan
+from survcore.results.digests import hash_of
 
 
 def test_the_manifest_lists_every_input_and_result(finished):
@@ -37,6 +38,10 @@ def test_every_result_has_its_jobs_stamp_and_a_twin(finished):
     jobs = json.loads((finished.results / "manifest.json").read_text())["jobs"]
     tables = {name: job["settings_hash"] for job in jobs for name in job["outputs"] if name.endswith(".parquet")}
     assert set(tables) == set(finished.contents("*.parquet"))
+    # The cleaning's own stamp would confirm a guess at a filter, so its tables' stamp covers the samples too.
+    (clean,) = (job for job in jobs if job["rule"] == "clean")
+    samples = hashlib.sha256((finished.results / ".survcore/analyses/main/cohort/samples.parquet").read_bytes())
+    tables |= dict.fromkeys(clean["outputs"], hash_of([clean["settings_hash"], samples.hexdigest()]))
     for name in finished.contents("main/*.parquet"):
         metadata = pq.read_schema(finished.results / name).metadata
         assert metadata[b"survcore.settings_hash"].decode() == tables[name]
